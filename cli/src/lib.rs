@@ -1,0 +1,1 @@
+//! The depan command: memory dependences of LLVM IR.

@@ -1,0 +1,1 @@
+//! Recovers validated array shapes and subscripts from byte offsets.

@@ -1,0 +1,1 @@
+//! A sound and exact memory-dependence analyser for LLVM IR.

@@ -1,0 +1,115 @@
+//! What attributes promise about functions, calls, arguments and results.
+
+use crate::IntConstant;
+
+bitflags::bitflags! {
+    /// Whether memory may be read or written.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+    pub struct ModRef: u8 {
+        /// It may be read.
+        const READ = 1;
+        /// It may be written.
+        const WRITE = 2;
+    }
+
+    /// Promises about a function or a call.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub struct PromiseFlags: u16 {
+        /// `mustprogress`
+        const MUST_PROGRESS = 1;
+        /// `willreturn`
+        const WILL_RETURN = 1 << 1;
+        /// `nounwind`
+        const NO_UNWIND = 1 << 2;
+        /// `noreturn`
+        const NO_RETURN = 1 << 3;
+        /// `nosync`
+        const NO_SYNC = 1 << 4;
+        /// `returns_twice`
+        const RETURNS_TWICE = 1 << 5;
+        /// `null_pointer_is_valid`
+        const NULL_IS_VALID = 1 << 6;
+        /// `optnone`
+        const OPT_NONE = 1 << 7;
+        /// `nobuiltin`, or `"no-builtins"`
+        const NO_BUILTIN = 1 << 8;
+    }
+
+    /// Promises about an argument or a result.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub struct ParamFlags: u16 {
+        /// `noalias`
+        const NO_ALIAS = 1;
+        /// `nocapture`, or a `captures(...)` that lets no provenance out, not even through the result
+        const NO_CAPTURE = 1 << 1;
+        /// `noundef`
+        const NO_UNDEF = 1 << 2;
+        /// `nonnull`
+        const NON_NULL = 1 << 3;
+        /// `readonly` or `readnone`
+        const NO_WRITE = 1 << 4;
+        /// `writeonly` or `readnone`
+        const NO_READ = 1 << 5;
+        /// `byval`
+        const BY_VALUE = 1 << 6;
+        /// `returned`
+        const RETURNED = 1 << 7;
+    }
+}
+
+/// The `memory(...)` attribute, or the older `readnone`, `argmemonly` and their kin.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct MemoryEffects {
+    /// Memory reached through pointer arguments.
+    pub arguments: ModRef,
+    /// Memory that the module cannot reach.
+    pub inaccessible: ModRef,
+    /// `errno`.
+    pub errno: ModRef,
+    /// Everything else.
+    pub other: ModRef,
+}
+
+impl Default for MemoryEffects {
+    fn default() -> Self {
+        Self { arguments: ModRef::all(), inaccessible: ModRef::all(), errno: ModRef::all(), other: ModRef::all() }
+    }
+}
+
+/// The integers from `low` up to but not including `high`, wrapping around.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ValueRange {
+    /// The first value.
+    pub low: IntConstant,
+    /// One past the last value.
+    pub high: IntConstant,
+}
+
+/// The attributes of one argument or result.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ParamAttributes {
+    /// Those without operands.
+    pub flags: ParamFlags,
+    /// `dereferenceable(N)`, or 0.
+    pub dereferenceable: u64,
+    /// `align N`, or 0.
+    pub align: u64,
+    /// `range(...)`, or the hull of `!range`. Outside it the value is poison.
+    pub range: Option<Box<ValueRange>>,
+}
+
+/// The attributes of a function, or of a call site merged with those of its callee.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct CallAttributes {
+    /// Those without operands.
+    pub flags: PromiseFlags,
+    /// What it may read and write.
+    pub memory: MemoryEffects,
+    /// Those of the result.
+    pub result: ParamAttributes,
+    /// Those of each argument, in order.
+    pub params: Vec<ParamAttributes>,
+}

@@ -1,0 +1,68 @@
+//! A module: its data layout, globals and function bodies.
+
+use std::borrow::Cow;
+
+use crate::{Function, GlobalId};
+
+/// What the `target datalayout` line says of pointers and byte order.
+#[derive(Clone, Debug, Default)]
+pub struct DataLayout {}
+
+/// What a global is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum GlobalKind {
+    /// A variable: an object of its own.
+    Variable {
+        /// Whether it is marked `constant`.
+        constant: bool,
+        /// Its size in bytes, if this module has its final definition.
+        size: Option<u64>,
+    },
+    /// A function.
+    Function,
+    /// An `alias` or `ifunc`, which may stand for any other global.
+    Alias,
+}
+
+/// A named object of the module.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Global<'s> {
+    /// Its name without `@`, quotes or escapes.
+    pub name: Cow<'s, str>,
+    /// What it is.
+    pub kind: GlobalKind,
+}
+
+/// A place in the source program, from debug information.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Location<'s> {
+    /// The file name as the compiler recorded it.
+    pub file: Cow<'s, str>,
+    /// The line, from 1.
+    pub line: u32,
+    /// The column, from 1; 0 if unknown.
+    pub column: u32,
+}
+
+/// A parsed module. It borrows from the text that it was read from.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Module<'s> {
+    /// Its data layout.
+    pub layout: DataLayout,
+    /// Its variables, functions and aliases.
+    pub globals: Vec<Global<'s>>,
+    /// The functions that have a body, in text order.
+    pub functions: Vec<Function<'s>>,
+}
+
+impl<'s> std::ops::Index<GlobalId> for Module<'s> {
+    type Output = Global<'s>;
+
+    fn index(&self, id: GlobalId) -> &Global<'s> {
+        &self.globals[id.index()]
+    }
+}

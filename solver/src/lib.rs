@@ -1,0 +1,1 @@
+//! A decision procedure for integer linear constraints.

@@ -1,0 +1,1 @@
+//! End-to-end and generated-program tests of depan.
