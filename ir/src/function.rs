@@ -3,7 +3,9 @@
 use std::borrow::Cow;
 use std::ops::Index;
 
-use crate::{BlockId, CallAttributes, GlobalId, MetadataId, Op, Type, ValueId};
+use rustc_hash::FxHashMap;
+
+use crate::{AccessInfo, BlockId, CallAttributes, GlobalId, MetadataId, Op, Type, ValueId};
 
 /// An argument, constant or instruction.
 #[derive(Clone, Debug)]
@@ -21,6 +23,35 @@ pub struct Value<'s> {
     pub text: &'s str,
     /// Its `!dbg` attachment.
     pub location: Option<MetadataId>,
+    /// Whether it is a load or store of a stack slot that was promoted to SSA values. It then has no uses and no
+    /// effect, and its `op` is an [`Op::Pure`] without operands; see [`Function::promoted_access`].
+    pub promoted: bool,
+}
+
+impl<'s> Value<'s> {
+    /// The opcode of an instruction or constant expression, as written. Empty for other values.
+    pub fn opcode(&self) -> &'s str {
+        match self.op {
+            Op::Phi(_) => return "phi",
+            Op::Argument(_) | Op::Int(_) | Op::Null | Op::Undef | Op::Poison => return "",
+            Op::Global(_) | Op::Metadata(_) | Op::Constant { .. } => return "",
+            _ => {}
+        }
+        let rest = &self.text[self.written_name().map_or(0, str::len)..];
+        rest.split(|c: char| !c.is_ascii_alphanumeric() && c != '_')
+            .find(|word| !matches!(*word, "" | "tail" | "musttail" | "notail"))
+            .unwrap_or("")
+    }
+
+    /// The `%name` that its text starts with.
+    fn written_name(&self) -> Option<&'s str> {
+        let name = self.text.strip_prefix('%')?;
+        let length = match name.strip_prefix('"') {
+            Some(quoted) => quoted.find('"')? + 2,
+            None => name.find(|c: char| c == '=' || c == ';' || c.is_ascii_whitespace()).unwrap_or(name.len()),
+        };
+        Some(&self.text[..=length])
+    }
 }
 
 /// A basic block.
@@ -51,6 +82,46 @@ pub struct Function<'s> {
     pub blocks: Vec<Block<'s>>,
     /// Its arguments, instructions and constants. Equal integer constants and globals share an entry.
     pub values: Vec<Value<'s>>,
+    /// The names, with `%`, of values whose text has none.
+    pub(crate) given_names: FxHashMap<ValueId, Box<str>>,
+    /// What each promoted load and store accessed, in order of id.
+    pub(crate) promoted_accesses: Vec<(ValueId, Box<AccessInfo>)>,
+}
+
+impl Function<'_> {
+    /// Its instructions, in text order.
+    pub fn instructions(&self) -> impl DoubleEndedIterator<Item = ValueId> + Clone {
+        self.blocks.iter().flat_map(|block| block.instructions.iter().copied())
+    }
+
+    /// The last instruction of `block`.
+    pub fn terminator(&self, block: BlockId) -> ValueId {
+        *self[block].instructions.last().expect("every block ends in a terminator")
+    }
+
+    /// Its blocks, in text order.
+    pub fn block_ids(&self) -> impl DoubleEndedIterator<Item = BlockId> + ExactSizeIterator + Clone + use<> {
+        (0..self.blocks.len()).map(BlockId::new)
+    }
+
+    /// Its arguments, instructions and constants, in no particular order.
+    pub fn value_ids(&self) -> impl DoubleEndedIterator<Item = ValueId> + ExactSizeIterator + Clone + use<> {
+        (0..self.values.len()).map(ValueId::new)
+    }
+
+    /// A value as an operand is written: `%n`, `%3`, `@g` or `42`. For an instruction without a result, its text.
+    pub fn name_of(&self, id: ValueId) -> Cow<'_, str> {
+        let value = &self[id];
+        Cow::Borrowed(
+            value.written_name().or_else(|| self.given_names.get(&id).map(|name| &**name)).unwrap_or(value.text),
+        )
+    }
+
+    /// What a [promoted](Value::promoted) load or store accessed. The pointer is the slot's `alloca`.
+    pub fn promoted_access(&self, id: ValueId) -> Option<&AccessInfo> {
+        let index = self.promoted_accesses.binary_search_by_key(&id, |&(id, _)| id).ok()?;
+        Some(&self.promoted_accesses[index].1)
+    }
 }
 
 impl<'s> Index<ValueId> for Function<'s> {

@@ -2,11 +2,8 @@
 
 use std::borrow::Cow;
 
-use crate::{Function, GlobalId};
-
-/// What the `target datalayout` line says of pointers and byte order.
-#[derive(Clone, Debug, Default)]
-pub struct DataLayout {}
+use crate::metadata::MetadataTable;
+use crate::{DataLayout, Function, GlobalId};
 
 /// What a global is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,6 +54,7 @@ pub struct Module<'s> {
     pub globals: Vec<Global<'s>>,
     /// The functions that have a body, in text order.
     pub functions: Vec<Function<'s>>,
+    pub(crate) metadata: MetadataTable<'s>,
 }
 
 impl<'s> std::ops::Index<GlobalId> for Module<'s> {

@@ -1,6 +1,6 @@
 //! What a value is: an argument, a constant or the result of an instruction.
 
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 use crate::{BlockId, CallAttributes, GlobalId, MetadataId, ValueId, ValueRange};
 
@@ -11,6 +11,24 @@ pub enum IntConstant {
     Small(i64),
     /// Every other.
     Big(Box<rug::Integer>),
+}
+
+impl IntConstant {
+    /// Its signed value, if that fits.
+    pub fn to_i64(&self) -> Option<i64> {
+        match self {
+            Self::Small(value) => Some(*value),
+            Self::Big(_) => None,
+        }
+    }
+
+    /// Its signed value.
+    pub fn to_integer(&self) -> rug::Integer {
+        match self {
+            Self::Small(value) => (*value).into(),
+            Self::Big(value) => (**value).clone(),
+        }
+    }
 }
 
 bitflags::bitflags! {
@@ -230,6 +248,13 @@ pub struct Call<'s> {
     pub successors: SmallVec<[BlockId; 2]>,
 }
 
+impl<'s> Call<'s> {
+    /// The callee's name after `llvm.`, type suffixes included, if it is an intrinsic.
+    pub fn intrinsic(&self) -> Option<&'s str> {
+        self.callee_name?.strip_prefix("llvm.")
+    }
+}
+
 /// How a value is computed. A constant expression has the `Op` of the like instruction, and no block.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -304,7 +329,6 @@ pub enum Op<'s> {
 impl Op<'_> {
     /// The values that it uses.
     pub fn operands(&self) -> SmallVec<[ValueId; 4]> {
-        use smallvec::smallvec;
         match self {
             Op::Argument(_)
             | Op::Int(_)
@@ -342,6 +366,28 @@ impl Op<'_> {
             | Op::Pure(operands)
             | Op::Opaque(operands)
             | Op::Transfer { operands, .. } => operands.iter().copied().collect(),
+        }
+    }
+
+    /// The blocks that it may pass control to, as written: a block may come more than once.
+    pub fn successors(&self) -> SmallVec<[BlockId; 4]> {
+        match self {
+            Op::Jump(target) => smallvec![*target],
+            Op::Branch { if_true, if_false, .. } => smallvec![*if_true, *if_false],
+            Op::Switch { default, cases, .. } => {
+                std::iter::once(*default).chain(cases.iter().map(|&(_, target)| target)).collect()
+            }
+            Op::Call(call) => SmallVec::from_slice(&call.successors),
+            Op::Transfer { successors, .. } => SmallVec::from_slice(successors),
+            _ => smallvec![],
+        }
+    }
+
+    /// Its value, if it is a scalar integer constant.
+    pub fn as_int(&self) -> Option<&IntConstant> {
+        match self {
+            Op::Int(constant) => Some(constant),
+            _ => None,
         }
     }
 
