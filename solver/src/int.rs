@@ -110,6 +110,12 @@ impl Int {
         matches!(self.0, Repr::Inline { low: 0, high: 0 })
     }
 
+    /// Whether the value is 1 or -1.
+    #[inline]
+    pub(crate) fn is_unit(&self) -> bool {
+        matches!(self.0, Repr::Inline { low: 1, high: 0 } | Repr::Inline { low: u64::MAX, high: -1 })
+    }
+
     /// Whether the value is below 0.
     #[inline]
     pub fn is_negative(&self) -> bool {
@@ -251,7 +257,11 @@ impl Int {
     /// The number in `[0, 2^width)` whose product with the value is 1 modulo `2^width`. Even values have none,
     /// except at width 0, where every number is 0.
     pub fn inverse_mod_pow2(&self, width: u32) -> Option<Int> {
-        self.to_integer().invert(&Int::pow2(width).widened()).ok().map(Int::from)
+        self.inverse_mod(&Int::pow2(width))
+    }
+
+    pub(crate) fn inverse_mod(&self, modulus: &Int) -> Option<Int> {
+        self.to_integer().invert(&modulus.widened()).ok().map(Int::from)
     }
 
     /// The square root, rounded down.

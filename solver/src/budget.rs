@@ -1,0 +1,51 @@
+//! The limit on work, and the two ways in which a search ends without a point.
+
+/// An allowance of work, counted in steps so that results repeat on any machine.
+///
+/// A step is about one operation on a short row, and takes some tens of nanoseconds. Long rows and numbers beyond
+/// 128 bits cost more steps. One budget may be shared by many queries.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Budget {
+    limit: u64,
+    spent: u64,
+}
+
+impl Budget {
+    /// Allows `steps` steps.
+    pub fn new(steps: u64) -> Budget {
+        Budget { limit: steps, spent: 0 }
+    }
+
+    /// The steps used so far. After a query that ran out, this is the whole allowance.
+    pub fn spent(&self) -> u64 {
+        self.spent
+    }
+
+    #[inline]
+    pub(crate) fn charge(&mut self, steps: usize) -> Result<(), Stop> {
+        let wanted = self.spent.saturating_add(steps as u64);
+        self.spent = wanted.min(self.limit);
+        if wanted > self.limit { Err(Stop::OutOfBudget) } else { Ok(()) }
+    }
+
+    /// Pays for `count` multiplications or divisions of `rug` integers with about `bits` bits.
+    pub(crate) fn charge_wide(&mut self, count: usize, bits: u32) -> Result<(), Stop> {
+        let words = bits as usize / 64;
+        self.charge(count.saturating_mul(1 + words.saturating_mul(words + 8) / 32))
+    }
+}
+
+/// Why there is no point to return.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Stop {
+    Infeasible,
+    OutOfBudget,
+}
+
+/// Makes infeasibility an ordinary value, for callers that have something else to try.
+pub(crate) fn if_feasible<T>(result: Result<T, Stop>) -> Result<Option<T>, Stop> {
+    match result {
+        Err(Stop::Infeasible) => Ok(None),
+        other => other.map(Some),
+    }
+}

@@ -1,0 +1,120 @@
+//! Removes variables one at a time, and records how to give them values again.
+//!
+//! Substitutions are one-to-one on integer points. A projection keeps at least the image of every integer point
+//! ([`Shadow::Real`]), at most that ([`Shadow::Dark`]), or exactly that ([`Shadow::Exact`]). So a contradiction proves
+//! the original problem infeasible unless dark shadows were taken, and a point lifts unless real ones were.
+
+mod equality;
+mod projection;
+
+use std::ops::Range;
+
+use crate::budget::{Budget, Stop};
+use crate::interval::Interval;
+use crate::linear::{coefficient_of, dot};
+use crate::problem::{Problem, Row};
+use crate::{Int, Linear};
+pub(crate) use projection::Shadow;
+use projection::Tally;
+
+/// Projections may grow a problem to twice its rows, plus this many. Past that the simplex method is cheaper.
+const SPARE_ROWS: usize = 24;
+
+/// One change to the problem, as needed to undo it on a point.
+enum Step {
+    /// The variable stood for `value`, which may mention the variable in its new meaning.
+    Substitution { variable: usize, value: Linear },
+    /// The variable was projected out of these retired rows.
+    Projection { variable: usize, rows: Range<usize> },
+}
+
+/// A problem on its way to having no rows.
+#[derive(Default)]
+pub(crate) struct Eliminator {
+    pub problem: Problem,
+    /// A variable that is never eliminated, and only ever replaced by an increasing function of itself.
+    pub objective: Option<usize>,
+    trail: Vec<Step>,
+    retired: Vec<Row>,
+    tallies: Vec<Tally>,
+}
+
+impl Eliminator {
+    pub fn new(problem: Problem, objective: Option<usize>) -> Eliminator {
+        Eliminator { problem, objective, ..Eliminator::default() }
+    }
+
+    /// Starts again on a problem without constraints, keeping the storage.
+    pub fn reset(&mut self, dimension: usize, objective: Option<usize>) {
+        self.problem.reset(dimension);
+        self.objective = objective;
+        self.trail.clear();
+        self.retired.clear();
+    }
+
+    /// Eliminates variables for as long as `shadow` and the limit on rows allow. Returns whether all rows are gone.
+    pub fn run(&mut self, shadow: Shadow, budget: &mut Budget) -> Result<bool, Stop> {
+        let row_limit = 2 * self.problem.rows.len() + SPARE_ROWS;
+        loop {
+            self.problem.fold_fixed_variables(budget)?;
+            if self.problem.rows.is_empty() {
+                return Ok(true);
+            }
+            budget.charge(1 + self.problem.rows.len() / 2 + self.problem.bounds.len() / 16)?;
+            if let Some(equality) = self.take_equality() {
+                self.eliminate_equality(equality, budget)?;
+            } else if let Some(variable) = self.choose_variable(shadow, row_limit) {
+                self.project(variable, shadow, budget)?;
+            } else {
+                return Ok(false);
+            }
+        }
+    }
+
+    /// Turns a point of the current problem into one of the original, giving each projected variable its value of
+    /// least magnitude. Fails only where a real shadow holds a point with no integer above it.
+    pub fn lift(&self, mut point: Vec<Int>) -> Result<Vec<Int>, Stop> {
+        for step in self.trail.iter().rev() {
+            match step {
+                Step::Substitution { variable, value } => point[*variable] = value.evaluate(&point),
+                Step::Projection { variable, rows } => {
+                    point[*variable] = Int::ZERO;
+                    let mut allowed = Interval::default();
+                    for row in &self.retired[rows.clone()] {
+                        let mut range = row.range.clone();
+                        range.subtract(&dot(&row.terms, &point));
+                        allowed.intersect(range.divided(retired_coefficient(row, *variable)))?;
+                    }
+                    point[*variable] = allowed.nearest_zero();
+                }
+            }
+        }
+        Ok(point)
+    }
+
+    /// What a value of the objective in the current problem stands for in the original.
+    pub fn lift_objective(&self, current: Int) -> Int {
+        self.trail.iter().rev().fold(current, |current, step| match step {
+            Step::Substitution { variable, value } if Some(*variable) == self.objective => {
+                current * &value.terms[0].1 + &value.constant
+            }
+            _ => current,
+        })
+    }
+
+    /// Moves every constraint on `variable`, its bounds included, to the end of the retired rows.
+    fn retire(&mut self, variable: usize) -> Range<usize> {
+        let start = self.retired.len();
+        let bounds = std::mem::take(&mut self.problem.bounds[variable]);
+        if !bounds.is_everything() {
+            self.retired.push(Row::bound(variable, bounds));
+        }
+        self.problem.take_rows(variable, &mut self.retired);
+        start..self.retired.len()
+    }
+}
+
+#[inline]
+fn retired_coefficient(row: &Row, variable: usize) -> &Int {
+    coefficient_of(&row.terms, variable).expect("a row is retired for a variable that it mentions")
+}

@@ -1,0 +1,139 @@
+//! Fourier–Motzkin projection over the integers.
+//!
+//! A lower limit `α <= a·x` and an upper limit `b·x <= β` leave room for a rational `x` when `a·β - b·α >= 0`, and
+//! surely for an integer when `a·β - b·α >= (a-1)(b-1)`. The first condition gives the real shadow and the second
+//! Pugh's dark shadow. They agree when `a` or `b` is 1, and both always hold for the two ends of one row whose range
+//! has at least `a` members.
+
+use super::{Eliminator, Step, retired_coefficient};
+use crate::Int;
+use crate::budget::{Budget, Stop};
+use crate::interval::Interval;
+use crate::linear::weighted_sum;
+use crate::problem::Row;
+
+/// Which projections are allowed.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Shadow {
+    /// Only those whose real and dark shadows agree.
+    Exact,
+    /// Any, at the risk of gaining points.
+    Real,
+    /// Any, at the risk of losing points.
+    Dark,
+}
+
+/// Counts of the constraints on one variable.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Tally {
+    rows: u32,
+    lower: u32,
+    upper: u32,
+    /// Constraints counted in both `lower` and `upper`.
+    two_sided: u32,
+    /// Those in `lower` whose coefficient is not ±1.
+    steep_lower: u32,
+    /// Those in `upper` whose coefficient is not ±1.
+    steep_upper: u32,
+    /// Steep two-sided rows whose range is too short to be sure of a multiple of the coefficient.
+    narrow: u32,
+    /// The other steep two-sided rows.
+    roomy: u32,
+}
+
+impl Tally {
+    #[inline]
+    fn count(&mut self, coefficient: &Int, range: &Interval) {
+        let (lower, upper) = range.oriented(coefficient);
+        let (lower, upper) = (u32::from(lower.is_some()), u32::from(upper.is_some()));
+        self.lower += lower;
+        self.upper += upper;
+        self.two_sided += lower & upper;
+        if !coefficient.is_unit() {
+            self.steep_lower += lower;
+            self.steep_upper += upper;
+            match range.width() {
+                Some(width) if &width + 1 < coefficient.abs() => self.narrow += 1,
+                Some(_) => self.roomy += 1,
+                None => {}
+            }
+        }
+    }
+
+    /// Whether each pair of a steep lower and a steep upper limit is the two ends of one roomy row.
+    fn is_exact(&self) -> bool {
+        u64::from(self.steep_lower) * u64::from(self.steep_upper) == u64::from(self.roomy)
+    }
+
+    /// How many more rows the projection makes than it removes, before any merging.
+    fn growth(&self) -> i64 {
+        let both = i64::from(self.two_sided);
+        i64::from(self.lower) * i64::from(self.upper) - both * (both + 1) / 2 - i64::from(self.rows)
+    }
+}
+
+impl Eliminator {
+    /// The variable whose projection loses least and then makes the fewest rows.
+    pub(super) fn choose_variable(&mut self, shadow: Shadow, row_limit: usize) -> Option<usize> {
+        self.tallies.clear();
+        self.tallies.resize(self.problem.bounds.len(), Tally::default());
+        for row in &self.problem.rows {
+            for (variable, coefficient) in &row.terms {
+                self.tallies[*variable].rows += 1;
+                self.tallies[*variable].count(coefficient, &row.range);
+            }
+        }
+        let room = row_limit as i64 - self.problem.rows.len() as i64;
+        let mut best = None;
+        for (variable, tally) in self.tallies.iter_mut().enumerate() {
+            if tally.rows == 0 || Some(variable) == self.objective || (shadow == Shadow::Exact && !tally.is_exact()) {
+                continue;
+            }
+            tally.count(&Int::ONE, &self.problem.bounds[variable]);
+            let rank = (!tally.is_exact(), tally.narrow, tally.growth(), variable);
+            if tally.growth() <= room && best.is_none_or(|best| rank < best) {
+                best = Some(rank);
+            }
+        }
+        best.map(|(.., variable)| variable)
+    }
+
+    /// Replaces the constraints on `variable` by what each pair of them says about the other variables.
+    pub(super) fn project(&mut self, variable: usize, shadow: Shadow, budget: &mut Budget) -> Result<(), Stop> {
+        if shadow == Shadow::Dark && self.tallies[variable].narrow > 0 {
+            return Err(Stop::Infeasible);
+        }
+        let rows = self.retire(variable);
+        budget.charge(rows.len() + rows.len() * rows.len() / 8)?;
+        for first in rows.clone() {
+            for second in first + 1..rows.end {
+                if let Some(row) = cancel(&self.retired[first], &self.retired[second], variable, shadow) {
+                    self.problem.add(row, budget)?;
+                }
+            }
+        }
+        self.trail.push(Step::Projection { variable, rows });
+        Ok(())
+    }
+}
+
+/// The combination of two rows that is free of `variable`, unless they limit it on the same side only.
+#[inline]
+fn cancel(first: &Row, second: &Row, variable: usize, shadow: Shadow) -> Option<Row> {
+    let (a, b) = (retired_coefficient(first, variable), retired_coefficient(second, variable));
+    let opposed = match (first.range.oriented(a), second.range.oriented(b)) {
+        ((Some(_), _), (_, Some(_))) | ((_, Some(_)), (Some(_), _)) => true,
+        _ => false,
+    };
+    if !opposed {
+        return None;
+    }
+    let common = if a.is_unit() || b.is_unit() { Int::ONE } else { a.gcd(b) };
+    let (first_factor, second_factor) = (b.div_trunc(&common), -a.div_trunc(&common));
+    let mut range = first.range.scaled(&first_factor);
+    range.add_scaled(&second_factor, &second.range);
+    if shadow == Shadow::Dark {
+        range.shrink(&((a.abs() - 1) * (b.abs() - 1)).div_ceil(&common));
+    }
+    Some(Row { terms: weighted_sum(&first_factor, &first.terms, &second_factor, &second.terms), range })
+}

@@ -1,0 +1,131 @@
+//! Intervals of integers, possibly open-ended.
+
+use crate::Int;
+use crate::budget::Stop;
+
+/// The integers from `lower` to `upper`, both included. `None` is an open end; the default holds every integer.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Interval {
+    pub lower: Option<Int>,
+    pub upper: Option<Int>,
+}
+
+impl Interval {
+    #[inline]
+    pub fn exactly(value: Int) -> Interval {
+        Interval { lower: Some(value.clone()), upper: Some(value) }
+    }
+
+    #[inline]
+    pub fn is_everything(&self) -> bool {
+        self.lower.is_none() && self.upper.is_none()
+    }
+
+    #[inline]
+    pub fn ends(&self) -> Option<(&Int, &Int)> {
+        self.lower.as_ref().zip(self.upper.as_ref())
+    }
+
+    /// The member of an interval that has exactly one.
+    #[inline]
+    pub fn single(&self) -> Option<&Int> {
+        self.ends().filter(|(lower, upper)| lower == upper).map(|ends| ends.0)
+    }
+
+    /// `upper - lower`, if both exist.
+    #[inline]
+    pub fn width(&self) -> Option<Int> {
+        self.ends().map(|(lower, upper)| upper - lower)
+    }
+
+    #[inline]
+    pub fn require_nonempty(&self) -> Result<(), Stop> {
+        if self.ends().is_some_and(|(lower, upper)| lower > upper) { Err(Stop::Infeasible) } else { Ok(()) }
+    }
+
+    /// The member of least magnitude.
+    #[inline]
+    pub fn nearest_zero(&self) -> Int {
+        match (&self.lower, &self.upper) {
+            (Some(lower), _) if !lower.is_negative() => lower.clone(),
+            (_, Some(upper)) if upper.is_negative() => upper.clone(),
+            _ => Int::ZERO,
+        }
+    }
+
+    #[inline]
+    pub fn raise_lower(&mut self, lower: Int) {
+        if self.lower.as_ref().is_none_or(|old| *old < lower) {
+            self.lower = Some(lower);
+        }
+    }
+
+    #[inline]
+    pub fn cut_upper(&mut self, upper: Int) {
+        if self.upper.as_ref().is_none_or(|old| *old > upper) {
+            self.upper = Some(upper);
+        }
+    }
+
+    /// Keeps the members that `other` shares, and fails if there are none.
+    #[inline]
+    pub fn intersect(&mut self, other: Interval) -> Result<(), Stop> {
+        if let Some(lower) = other.lower {
+            self.raise_lower(lower);
+        }
+        if let Some(upper) = other.upper {
+            self.cut_upper(upper);
+        }
+        self.require_nonempty()
+    }
+
+    /// Subtracts `offset` from every member.
+    #[inline]
+    pub fn subtract(&mut self, offset: &Int) {
+        if let Some(lower) = &mut self.lower {
+            *lower -= offset;
+        }
+        if let Some(upper) = &mut self.upper {
+            *upper -= offset;
+        }
+    }
+
+    /// Moves each end inwards by `margin`.
+    pub fn shrink(&mut self, margin: &Int) {
+        self.lower = self.lower.take().map(|lower| lower + margin);
+        self.upper = self.upper.take().map(|upper| upper - margin);
+    }
+
+    /// The ends that become the lower and the upper one when multiplied by `factor`.
+    #[inline]
+    pub fn oriented(&self, factor: &Int) -> (Option<&Int>, Option<&Int>) {
+        let (lower, upper) = (self.lower.as_ref(), self.upper.as_ref());
+        if factor.is_negative() { (upper, lower) } else { (lower, upper) }
+    }
+
+    /// Widens the interval to hold each sum of a member and `factor` times a member of `other`.
+    #[inline]
+    pub fn add_scaled(&mut self, factor: &Int, other: &Interval) {
+        let add = |end: &mut Option<Int>, other: Option<&Int>| match (end.as_mut(), other) {
+            (Some(end), Some(other)) => *end += factor * other,
+            _ => *end = None,
+        };
+        let (lower, upper) = other.oriented(factor);
+        add(&mut self.lower, lower);
+        add(&mut self.upper, upper);
+    }
+
+    /// The least interval that holds `factor` times each member.
+    #[inline]
+    pub fn scaled(&self, factor: &Int) -> Interval {
+        let (lower, upper) = self.oriented(factor);
+        Interval { lower: lower.map(|end| end * factor), upper: upper.map(|end| end * factor) }
+    }
+
+    /// The integers whose product with `divisor` is a member.
+    #[inline]
+    pub fn divided(&self, divisor: &Int) -> Interval {
+        let (lower, upper) = self.oriented(divisor);
+        Interval { lower: lower.map(|end| end.div_ceil(divisor)), upper: upper.map(|end| end.div_floor(divisor)) }
+    }
+}

@@ -1,0 +1,212 @@
+//! A conjunction of constraints in normal form.
+//!
+//! Adding a row never changes the set of integer points that the conjunction describes, beyond what the row itself
+//! demands: the row is only divided by a common factor of its coefficients, merged with a parallel one, or relieved of
+//! an end that the bounds of its variables imply.
+
+use crate::budget::{Budget, Stop};
+use crate::interval::Interval;
+use crate::linear::{Terms, coefficient_of};
+use crate::{Int, Linear};
+
+/// The constraint that the sum of `terms` lies in `range`.
+#[derive(Clone, Debug)]
+pub(crate) struct Row {
+    pub terms: Terms,
+    pub range: Interval,
+}
+
+impl Row {
+    /// The constraint that `variable` lies in `range`.
+    pub fn bound(variable: usize, range: Interval) -> Row {
+        Row { terms: Linear::variable(variable).terms, range }
+    }
+
+    pub fn mentions(&self, variable: usize) -> bool {
+        coefficient_of(&self.terms, variable).is_some()
+    }
+
+    /// Divides by the gcd of the coefficients, rounding the ends inwards, and makes the first coefficient positive.
+    #[inline]
+    pub fn normalize(&mut self) {
+        let mut divisor = Int::ZERO;
+        if self.terms.iter().any(|term| term.1.is_unit()) {
+            divisor = Int::ONE;
+        } else {
+            self.terms.iter().for_each(|term| divisor = term.1.gcd(&divisor));
+        }
+        if self.terms[0].1.is_negative() {
+            divisor = -divisor;
+        }
+        if divisor != 1 {
+            for (_, coefficient) in &mut self.terms {
+                *coefficient = coefficient.div_trunc(&divisor);
+            }
+            self.range = self.range.divided(&divisor);
+        }
+    }
+
+    /// Pays for making the row and bringing it to normal form.
+    #[inline]
+    pub fn charge(&self, budget: &mut Budget) -> Result<(), Stop> {
+        let numbers = self.terms.iter().map(|term| &term.1).chain(&self.range.lower).chain(&self.range.upper);
+        for number in numbers.filter(|number| number.to_i128().is_none()) {
+            budget.charge_wide(16, number.bit_length())?;
+        }
+        budget.charge(1 + self.terms.len())
+    }
+}
+
+/// Bounds on single variables, and rows that relate several.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Problem {
+    /// Indexed by variable. None is empty.
+    pub bounds: Vec<Interval>,
+    /// Normalized, each with at least two terms, and no two parallel.
+    pub rows: Vec<Row>,
+    /// Whether some variable may have been left with a single value while rows still mention it.
+    newly_fixed: bool,
+}
+
+impl Problem {
+    /// Drops every constraint and sets the number of variables, keeping the storage.
+    pub fn reset(&mut self, dimension: usize) {
+        self.bounds.clear();
+        self.bounds.resize_with(dimension, Interval::default);
+        self.rows.clear();
+        self.newly_fixed = false;
+    }
+
+    /// Adds `linear >= 0`.
+    #[inline]
+    pub fn add_nonnegative(&mut self, linear: &Linear, budget: &mut Budget) -> Result<(), Stop> {
+        // Most rows are plain bounds, which need none of the work in `add`.
+        if let [(variable, coefficient)] = &linear.terms[..]
+            && coefficient.is_unit()
+        {
+            let bounds = &mut self.bounds[*variable];
+            if coefficient.is_negative() {
+                bounds.cut_upper(linear.constant.clone());
+            } else {
+                bounds.raise_lower(-&linear.constant);
+            }
+            return bounds.require_nonempty();
+        }
+        let range = Interval { lower: Some(-&linear.constant), upper: None };
+        self.add(Row { terms: linear.terms.iter().cloned().collect(), range }, budget)
+    }
+
+    /// Adds `linear = 0`.
+    pub fn add_zero(&mut self, linear: &Linear, budget: &mut Budget) -> Result<(), Stop> {
+        self.add(Row { terms: linear.terms.clone(), range: Interval::exactly(-&linear.constant) }, budget)
+    }
+
+    /// Adds any row, and fails if it is seen to leave no point.
+    pub fn add(&mut self, mut row: Row, budget: &mut Budget) -> Result<(), Stop> {
+        row.charge(budget)?;
+        row.terms.retain(|(variable, coefficient)| {
+            self.bounds[*variable].single().map(|value| row.range.subtract(&(&*coefficient * value))).is_none()
+        });
+        if row.terms.is_empty() {
+            return row.range.intersect(Interval::exactly(Int::ZERO));
+        }
+        row.normalize();
+        if let [(variable, _)] = row.terms[..] {
+            self.bounds[variable].intersect(row.range)?;
+            self.newly_fixed |= self.bounds[variable].single().is_some();
+            return Ok(());
+        }
+        budget.charge(self.rows.len() / 8)?;
+        if let Some(parallel) = self.rows.iter_mut().find(|other| other.terms == row.terms) {
+            return parallel.range.intersect(row.range);
+        }
+        self.drop_implied_ends(&mut row)?;
+        if !row.range.is_everything() {
+            self.rows.push(row);
+        }
+        Ok(())
+    }
+
+    /// Compares a row with the values that the bounds let it reach.
+    #[inline]
+    fn drop_implied_ends(&self, row: &mut Row) -> Result<(), Stop> {
+        let mut reach = Interval::exactly(Int::ZERO);
+        for (variable, coefficient) in &row.terms {
+            reach.add_scaled(coefficient, &self.bounds[*variable]);
+        }
+        let below = |left: &Option<Int>, right: &Option<Int>| matches!((left, right), (Some(a), Some(b)) if a < b);
+        let range = &mut row.range;
+        if below(&reach.upper, &range.lower) || below(&range.upper, &reach.lower) {
+            return Err(Stop::Infeasible);
+        }
+        range.require_nonempty()?;
+        // An equality removes a variable for free, so it is worth more whole.
+        if range.single().is_none() {
+            if reach.lower.is_some() && !below(&reach.lower, &range.lower) {
+                range.lower = None;
+            }
+            if reach.upper.is_some() && !below(&range.upper, &reach.upper) {
+                range.upper = None;
+            }
+        }
+        Ok(())
+    }
+
+    /// Moves the rows that mention `variable` to the end of `taken`.
+    pub fn take_rows(&mut self, variable: usize, taken: &mut Vec<Row>) {
+        for position in (0..self.rows.len()).rev() {
+            if self.rows[position].mentions(variable) {
+                taken.push(self.rows.swap_remove(position));
+            }
+        }
+    }
+
+    /// Replaces every variable that has a single value by that value.
+    pub fn fold_fixed_variables(&mut self, budget: &mut Budget) -> Result<(), Stop> {
+        while std::mem::take(&mut self.newly_fixed) {
+            budget.charge(self.rows.len() / 2)?;
+            for position in (0..self.rows.len()).rev() {
+                if self.rows[position].terms.iter().any(|term| self.bounds[term.0].single().is_some()) {
+                    let row = self.rows.swap_remove(position);
+                    self.add(row, budget)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Splits off the rows connected to the last one, as a problem with its variables numbered from 0. Also returns
+    /// the number that each of those variables has here.
+    pub fn split_component(&mut self, budget: &mut Budget) -> Result<Option<(Problem, Vec<usize>)>, Stop> {
+        let mut rows = Vec::from_iter(self.rows.pop());
+        let mut variables = Vec::new();
+        let mut visited = 0;
+        while visited < rows.len() {
+            for position in 0..rows[visited].terms.len() {
+                let variable = rows[visited].terms[position].0;
+                if let Err(place) = variables.binary_search(&variable) {
+                    budget.charge(2 + self.rows.len() / 4)?;
+                    variables.insert(place, variable);
+                    self.take_rows(variable, &mut rows);
+                }
+            }
+            visited += 1;
+        }
+        for (variable, _) in rows.iter_mut().flat_map(|row| &mut row.terms) {
+            *variable = variables.partition_point(|other| other < variable);
+        }
+        let bounds = variables.iter().map(|&variable| self.bounds[variable].clone()).collect();
+        Ok((visited > 0).then_some((Problem { bounds, rows, newly_fixed: false }, variables)))
+    }
+
+    /// A copy, paid for.
+    pub fn duplicate(&self, budget: &mut Budget) -> Result<Problem, Stop> {
+        budget.charge(4 + self.rows.len() + self.bounds.len() / 4)?;
+        Ok(self.clone())
+    }
+
+    /// The point nearest the origin that respects the bounds, whatever the rows say.
+    pub fn corner(&self) -> Vec<Int> {
+        self.bounds.iter().map(Interval::nearest_zero).collect()
+    }
+}
