@@ -1,5 +1,7 @@
 //! The limit on work, and the two ways in which a search ends without a point.
 
+use crate::Int;
+
 /// An allowance of work, counted in steps so that results repeat on any machine.
 ///
 /// A step is about one operation on a short row, and takes some tens of nanoseconds. Long rows and numbers beyond
@@ -26,6 +28,12 @@ impl Budget {
         let wanted = self.spent.saturating_add(steps as u64);
         self.spent = wanted.min(self.limit);
         if wanted > self.limit { Err(Stop::OutOfBudget) } else { Ok(()) }
+    }
+
+    /// Pays for a row operation's use of `number`, which costs extra only if it is on the heap.
+    #[inline]
+    pub(crate) fn charge_number(&mut self, number: &Int) -> Result<(), Stop> {
+        if number.to_i128().is_some() { Ok(()) } else { self.charge_wide(16, number.bit_length()) }
     }
 
     /// Pays for `count` multiplications or divisions of `rug` integers with about `bits` bits.

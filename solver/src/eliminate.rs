@@ -11,7 +11,7 @@ use std::ops::Range;
 
 use crate::budget::{Budget, Stop};
 use crate::interval::Interval;
-use crate::linear::{coefficient_of, dot};
+use crate::linear::{Term, coefficient_of, dot};
 use crate::problem::{Problem, Row};
 use crate::{Int, Linear};
 pub(crate) use projection::Shadow;
@@ -52,15 +52,17 @@ impl Eliminator {
         self.retired.clear();
     }
 
-    /// Eliminates variables for as long as `shadow` and the limit on rows allow. Returns whether all rows are gone.
+    /// Eliminates variables for as long as `shadow` and the limit on rows allow. Returns whether it reached a
+    /// problem whose [`Eliminator::corner`] satisfies every row, and then drops the rows.
     pub fn run(&mut self, shadow: Shadow, budget: &mut Budget) -> Result<bool, Stop> {
         let row_limit = 2 * self.problem.rows.len() + SPARE_ROWS;
         loop {
             self.problem.fold_fixed_variables(budget)?;
-            if self.problem.rows.is_empty() {
+            budget.charge(1 + self.problem.term_count() / 3 + self.problem.bounds.len() / 8)?;
+            if self.problem.rows.iter().all(|row| self.holds_at_corner(row)) {
+                self.problem.rows.clear();
                 return Ok(true);
             }
-            budget.charge(1 + self.problem.rows.len() / 2 + self.problem.bounds.len() / 16)?;
             if let Some(equality) = self.take_equality() {
                 self.eliminate_equality(equality, budget)?;
             } else if let Some(variable) = self.choose_variable(shadow, row_limit) {
@@ -71,9 +73,28 @@ impl Eliminator {
         }
     }
 
+    /// The best point that the bounds allow, whatever the rows say: nearest the origin, but with the objective at its
+    /// lower bound if it has one.
+    pub fn corner(&self) -> Vec<Int> {
+        let bounds = self.problem.bounds.iter().enumerate();
+        bounds.map(|(variable, bounds)| self.preferred(variable).unwrap_or(bounds.nearest_zero()).clone()).collect()
+    }
+
+    /// A coordinate of the corner, or `None` for an objective that can fall without limit.
+    #[inline]
+    fn preferred(&self, variable: usize) -> Option<&Int> {
+        let bounds = &self.problem.bounds[variable];
+        if Some(variable) == self.objective { bounds.lower.as_ref() } else { Some(bounds.nearest_zero()) }
+    }
+
+    fn holds_at_corner(&self, row: &Row) -> bool {
+        let add = |sum, (variable, coefficient): &Term| Some(sum + coefficient * self.preferred(*variable)?);
+        row.terms.iter().try_fold(Int::ZERO, add).is_some_and(|value| row.range.contains(&value))
+    }
+
     /// Turns a point of the current problem into one of the original, giving each projected variable its value of
-    /// least magnitude. Fails only where a real shadow holds a point with no integer above it.
-    pub fn lift(&self, mut point: Vec<Int>) -> Result<Vec<Int>, Stop> {
+    /// least magnitude. It is infeasible only where a real shadow holds a point with no integer above it.
+    pub fn lift(&self, mut point: Vec<Int>, budget: &mut Budget) -> Result<Vec<Int>, Stop> {
         for step in self.trail.iter().rev() {
             match step {
                 Step::Substitution { variable, value } => point[*variable] = value.evaluate(&point),
@@ -85,9 +106,12 @@ impl Eliminator {
                         range.subtract(&dot(&row.terms, &point));
                         allowed.intersect(range.divided(retired_coefficient(row, *variable)))?;
                     }
-                    point[*variable] = allowed.nearest_zero();
+                    point[*variable] = allowed.nearest_zero().clone();
                 }
             }
+            // Values can grow at each step, far beyond any number in the rows.
+            let (Step::Substitution { variable, .. } | Step::Projection { variable, .. }) = step;
+            budget.charge_number(&point[*variable])?;
         }
         Ok(point)
     }

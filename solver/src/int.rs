@@ -5,10 +5,10 @@ mod operators;
 use std::borrow::Cow;
 use std::cmp::Ordering;
 use std::fmt;
+use std::num::ParseIntError;
 use std::str::FromStr;
 
 use rug::Integer;
-use rug::integer::ParseIntegerError;
 use rug::ops::{DivRounding, RemRounding};
 
 /// An integer of any size. Values in the range of `i128` never allocate.
@@ -85,7 +85,7 @@ impl Int {
     }
 
     /// Applies `narrow` when both operands are inline, and `wide` when they are not or `narrow` overflows.
-    #[inline]
+    #[inline(always)]
     fn combine(
         &self,
         other: &Int,
@@ -289,7 +289,7 @@ fn divide(a: i128, b: i128) -> Option<(i128, i128)> {
 }
 
 /// Euclid's algorithm, in single words as soon as both numbers fit.
-pub(crate) fn gcd(mut a: u128, mut b: u128) -> u128 {
+fn gcd(mut a: u128, mut b: u128) -> u128 {
     while b != 0 {
         let remainder = match (u64::try_from(a), u64::try_from(b)) {
             _ if b.is_power_of_two() => a & (b - 1),
@@ -326,11 +326,15 @@ impl From<Integer> for Int {
 }
 
 impl FromStr for Int {
-    type Err = ParseIntegerError;
+    type Err = ParseIntError;
 
     /// Reads a decimal number with an optional sign.
-    fn from_str(text: &str) -> Result<Int, ParseIntegerError> {
-        text.parse().map(Int::from_inline).or_else(|_| text.parse::<Integer>().map(Int::from))
+    fn from_str(text: &str) -> Result<Int, ParseIntError> {
+        text.parse().map(Int::from_inline).or_else(|error| {
+            // On its own `rug` would skip spaces and underscores.
+            let plain = text.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'+' | b'-'));
+            text.parse::<Integer>().ok().filter(|_| plain).map(Int::from).ok_or(error)
+        })
     }
 }
 

@@ -1,5 +1,7 @@
 //! Intervals of integers, possibly open-ended.
 
+use std::ops::Neg;
+
 use crate::Int;
 use crate::budget::Stop;
 
@@ -45,12 +47,22 @@ impl Interval {
 
     /// The member of least magnitude.
     #[inline]
-    pub fn nearest_zero(&self) -> Int {
+    pub fn nearest_zero(&self) -> &Int {
         match (&self.lower, &self.upper) {
-            (Some(lower), _) if !lower.is_negative() => lower.clone(),
-            (_, Some(upper)) if upper.is_negative() => upper.clone(),
-            _ => Int::ZERO,
+            (Some(lower), _) if !lower.is_negative() => lower,
+            (_, Some(upper)) if upper.is_negative() => upper,
+            _ => const { &Int::ZERO },
         }
+    }
+
+    #[inline]
+    pub fn contains(&self, value: &Int) -> bool {
+        self.lower.as_ref().is_none_or(|lower| lower <= value) && self.upper.as_ref().is_none_or(|upper| value <= upper)
+    }
+
+    #[inline]
+    pub fn negated(&self) -> Interval {
+        Interval { lower: self.upper.as_ref().map(Neg::neg), upper: self.lower.as_ref().map(Neg::neg) }
     }
 
     #[inline]

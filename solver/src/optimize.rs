@@ -4,7 +4,7 @@
 //! feasibility tests close the gap. A conjunction with an integer point is unbounded over the integers exactly when it
 //! is over the rationals, because a rational ray has an integer multiple; and real shadows keep the rays.
 
-use crate::budget::{Budget, Stop};
+use crate::budget::{Budget, Stop, if_feasible};
 use crate::eliminate::{Eliminator, Shadow};
 use crate::interval::Interval;
 use crate::problem::{Problem, Row};
@@ -25,29 +25,24 @@ pub(crate) fn find_optimum(
     budget: &mut Budget,
 ) -> Result<Optimum, Stop> {
     let Optimum { point, unbounded } = if eliminator.run(Shadow::Exact, budget)? {
-        lowest_corner(&eliminator.problem, objective)
+        lowest_corner(eliminator, objective)
     } else {
         minimize_inexact(&eliminator.problem, objective, budget)?
     };
-    Ok(Optimum { point: eliminator.lift(point)?, unbounded })
+    Ok(Optimum { point: eliminator.lift(point, budget)?, unbounded })
 }
 
 /// The optimum of a problem without rows.
-fn lowest_corner(problem: &Problem, objective: usize) -> Optimum {
-    let mut point = problem.corner();
-    let lower = &problem.bounds[objective].lower;
-    if let Some(lower) = lower {
-        point[objective] = lower.clone();
-    }
-    Optimum { point, unbounded: lower.is_none() }
+fn lowest_corner(eliminator: &Eliminator, objective: usize) -> Optimum {
+    Optimum { point: eliminator.corner(), unbounded: eliminator.problem.bounds[objective].lower.is_none() }
 }
 
 fn minimize_inexact(problem: &Problem, objective: usize, budget: &mut Budget) -> Result<Optimum, Stop> {
     let mut real = Eliminator::new(problem.duplicate(budget)?, Some(objective));
     let projected = real.run(Shadow::Real, budget)?;
     if projected {
-        let Optimum { point, unbounded } = lowest_corner(&real.problem, objective);
-        if let Ok(point) = real.lift(point) {
+        let Optimum { point, unbounded } = lowest_corner(&real, objective);
+        if let Some(point) = if_feasible(real.lift(point, budget))? {
             return Ok(Optimum { point, unbounded });
         }
     }

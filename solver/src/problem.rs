@@ -4,6 +4,8 @@
 //! demands: the row is only divided by a common factor of its coefficients, merged with a parallel one, or relieved of
 //! an end that the bounds of its variables imply.
 
+use smallvec::smallvec;
+
 use crate::budget::{Budget, Stop};
 use crate::interval::Interval;
 use crate::linear::{Terms, coefficient_of};
@@ -18,8 +20,9 @@ pub(crate) struct Row {
 
 impl Row {
     /// The constraint that `variable` lies in `range`.
+    #[inline]
     pub fn bound(variable: usize, range: Interval) -> Row {
-        Row { terms: Linear::variable(variable).terms, range }
+        Row { terms: smallvec![(variable, Int::ONE)], range }
     }
 
     pub fn mentions(&self, variable: usize) -> bool {
@@ -38,7 +41,10 @@ impl Row {
         if self.terms[0].1.is_negative() {
             divisor = -divisor;
         }
-        if divisor != 1 {
+        if divisor == -1 {
+            self.terms.iter_mut().for_each(|term| term.1 = -&term.1);
+            self.range = self.range.negated();
+        } else if divisor != 1 {
             for (_, coefficient) in &mut self.terms {
                 *coefficient = coefficient.div_trunc(&divisor);
             }
@@ -49,10 +55,9 @@ impl Row {
     /// Pays for making the row and bringing it to normal form.
     #[inline]
     pub fn charge(&self, budget: &mut Budget) -> Result<(), Stop> {
-        let numbers = self.terms.iter().map(|term| &term.1).chain(&self.range.lower).chain(&self.range.upper);
-        for number in numbers.filter(|number| number.to_i128().is_none()) {
-            budget.charge_wide(16, number.bit_length())?;
-        }
+        self.terms.iter().try_for_each(|term| budget.charge_number(&term.1))?;
+        self.range.lower.iter().try_for_each(|lower| budget.charge_number(lower))?;
+        self.range.upper.iter().try_for_each(|upper| budget.charge_number(upper))?;
         budget.charge(1 + self.terms.len())
     }
 }
@@ -104,9 +109,11 @@ impl Problem {
     /// Adds any row, and fails if it is seen to leave no point.
     pub fn add(&mut self, mut row: Row, budget: &mut Budget) -> Result<(), Stop> {
         row.charge(budget)?;
-        row.terms.retain(|(variable, coefficient)| {
-            self.bounds[*variable].single().map(|value| row.range.subtract(&(&*coefficient * value))).is_none()
-        });
+        for position in (0..row.terms.len()).rev() {
+            if let Some(value) = self.bounds[row.terms[position].0].single() {
+                row.range.subtract(&(row.terms.remove(position).1 * value));
+            }
+        }
         if row.terms.is_empty() {
             return row.range.intersect(Interval::exactly(Int::ZERO));
         }
@@ -164,7 +171,7 @@ impl Problem {
     /// Replaces every variable that has a single value by that value.
     pub fn fold_fixed_variables(&mut self, budget: &mut Budget) -> Result<(), Stop> {
         while std::mem::take(&mut self.newly_fixed) {
-            budget.charge(self.rows.len() / 2)?;
+            budget.charge(self.term_count() / 4)?;
             for position in (0..self.rows.len()).rev() {
                 if self.rows[position].terms.iter().any(|term| self.bounds[term.0].single().is_some()) {
                     let row = self.rows.swap_remove(position);
@@ -185,7 +192,7 @@ impl Problem {
             for position in 0..rows[visited].terms.len() {
                 let variable = rows[visited].terms[position].0;
                 if let Err(place) = variables.binary_search(&variable) {
-                    budget.charge(2 + self.rows.len() / 4)?;
+                    budget.charge(2 + self.term_count() / 8)?;
                     variables.insert(place, variable);
                     self.take_rows(variable, &mut rows);
                 }
@@ -201,12 +208,12 @@ impl Problem {
 
     /// A copy, paid for.
     pub fn duplicate(&self, budget: &mut Budget) -> Result<Problem, Stop> {
-        budget.charge(4 + self.rows.len() + self.bounds.len() / 4)?;
+        budget.charge(4 + self.term_count() / 2 + self.bounds.len() / 4)?;
         Ok(self.clone())
     }
 
-    /// The point nearest the origin that respects the bounds, whatever the rows say.
-    pub fn corner(&self) -> Vec<Int> {
-        self.bounds.iter().map(Interval::nearest_zero).collect()
+    /// The number of terms in all rows, which is what a pass over them costs.
+    pub fn term_count(&self) -> usize {
+        self.rows.iter().map(|row| row.terms.len()).sum()
     }
 }

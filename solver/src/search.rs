@@ -20,7 +20,7 @@ const NARROW_WIDTH: i64 = 2;
 /// An integer point of the problem that `eliminator` holds.
 pub(crate) fn find_point(eliminator: &mut Eliminator, budget: &mut Budget) -> Result<Vec<Int>, Stop> {
     eliminator.run(Shadow::Exact, budget)?;
-    let mut point = eliminator.problem.corner();
+    let mut point = eliminator.corner();
     let mut undecided = Vec::new();
     // Any part may be refuted cheaply, so the costly search waits until shadows have been tried on all.
     while let Some((part, variables)) = eliminator.problem.split_component(budget)? {
@@ -32,7 +32,7 @@ pub(crate) fn find_point(eliminator: &mut Eliminator, budget: &mut Budget) -> Re
     for (part, variables) in undecided {
         scatter(branch(&part, budget)?, &variables, &mut point);
     }
-    eliminator.lift(point)
+    eliminator.lift(point, budget)
 }
 
 /// An integer point of `problem` that also satisfies `row`, if there is one.
@@ -53,12 +53,12 @@ fn try_shadows(problem: &Problem, budget: &mut Budget) -> Result<Option<Vec<Int>
     if !real.run(Shadow::Real, budget)? {
         return Ok(None);
     }
-    if let Ok(point) = real.lift(real.problem.corner()) {
+    if let Some(point) = if_feasible(real.lift(real.corner(), budget))? {
         return Ok(Some(point));
     }
     let mut dark = Eliminator::new(problem.duplicate(budget)?, None);
     let finished = if_feasible(dark.run(Shadow::Dark, budget))? == Some(true);
-    Ok(finished.then(|| dark.lift(dark.problem.corner()).ok()).flatten())
+    if finished { if_feasible(dark.lift(dark.corner(), budget)) } else { Ok(None) }
 }
 
 /// Slices the problem along a thin direction, as in Lenstra's algorithm, and searches each slice.
@@ -116,7 +116,6 @@ fn trial_values(range: &Interval) -> impl Iterator<Item = Int> {
     let middle = (lower + upper).shr(1);
     let first = range.nearest_zero();
     let offsets = std::iter::successors(Some(Int::ZERO), |last| Some(-last + i64::from(!last.is_positive())));
-    let outwards =
-        offsets.map(move |offset| offset + &middle).take_while(move |value| (lower..=upper).contains(&value));
-    std::iter::once(first.clone()).chain(outwards.filter(move |value| *value != first))
+    let outwards = offsets.map(move |offset| offset + &middle).take_while(|value| range.contains(value));
+    std::iter::once(first.clone()).chain(outwards.filter(move |value| value != first))
 }

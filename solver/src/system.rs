@@ -1,6 +1,7 @@
 //! Systems of constraints, and the answers about them.
 
 use crate::budget::{Budget, Stop};
+use crate::shrink::shrink;
 use crate::{Int, Linear, cases};
 
 /// Constraints on integer variables, all of which must hold.
@@ -84,6 +85,16 @@ impl System {
             Ok(optimum) => Outcome::Feasible(optimum.point),
             Err(Stop::Infeasible) => Outcome::Infeasible,
             Err(Stop::OutOfBudget) => Outcome::OutOfBudget,
+        }
+    }
+
+    /// Like [`System::solve`], but spends more queries on making the point small, for a witness that will be shown or
+    /// replayed. If some point has no coordinate beyond ±1024, so has this one; otherwise lower variables are the
+    /// first to be made small. A budget that ends after a point was found gives the best one so far.
+    pub fn solve_small(&self, budget: &mut Budget) -> Outcome {
+        match self.solve(budget) {
+            Outcome::Feasible(point) => Outcome::Feasible(shrink(self, point, budget)),
+            other => other,
         }
     }
 

@@ -42,7 +42,7 @@ pub(super) struct Tally {
 }
 
 impl Tally {
-    #[inline]
+    #[inline(always)]
     fn count(&mut self, coefficient: &Int, range: &Interval) {
         let (lower, upper) = range.oriented(coefficient);
         let (lower, upper) = (u32::from(lower.is_some()), u32::from(upper.is_some()));
@@ -121,11 +121,8 @@ impl Eliminator {
 #[inline]
 fn cancel(first: &Row, second: &Row, variable: usize, shadow: Shadow) -> Option<Row> {
     let (a, b) = (retired_coefficient(first, variable), retired_coefficient(second, variable));
-    let opposed = match (first.range.oriented(a), second.range.oriented(b)) {
-        ((Some(_), _), (_, Some(_))) | ((_, Some(_)), (Some(_), _)) => true,
-        _ => false,
-    };
-    if !opposed {
+    let limits = (first.range.oriented(a), second.range.oriented(b));
+    if !matches!(limits, ((Some(_), _), (_, Some(_))) | ((_, Some(_)), (Some(_), _))) {
         return None;
     }
     let common = if a.is_unit() || b.is_unit() { Int::ONE } else { a.gcd(b) };

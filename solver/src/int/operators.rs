@@ -6,7 +6,7 @@ use super::Int;
 
 /// A checked product that is one machine multiplication when both factors fit in a word.
 #[inline]
-pub(crate) fn multiply(a: i128, b: i128) -> Option<i128> {
+fn multiply(a: i128, b: i128) -> Option<i128> {
     match (i64::try_from(a), i64::try_from(b)) {
         (Ok(a), Ok(b)) => Some(i128::from(a).wrapping_mul(i128::from(b))),
         _ => a.checked_mul(b),
@@ -18,7 +18,7 @@ macro_rules! operator {
         impl $Op<&Int> for &Int {
             type Output = Int;
 
-            #[inline]
+            #[inline(always)]
             fn $op(self, other: &Int) -> Int {
                 self.combine(other, $narrow, |a, b| a.$op(b))
             }

@@ -1,6 +1,10 @@
 //! Tests of the public interface. `DEPAN_SOLVER_ROUNDS=100` makes the seeded ones a hundred times longer.
 
 mod enumeration;
+mod examples;
+mod int;
+mod large;
+mod workload;
 
 use depan_solver::{Int, Linear};
 use fastrand::Rng;
