@@ -1,1 +1,4 @@
 //! A sound and exact memory-dependence analyser for LLVM IR.
+
+mod memory;
+mod scalars;

@@ -1,0 +1,157 @@
+//! Groups touches that alias alike, and relates two groups by trying each rule.
+
+use std::collections::BTreeSet;
+
+use depan_ir::{ControlFlow, Function, ModRef, Module};
+use indexmap::IndexSet;
+use itertools::Itertools;
+use rustc_hash::FxBuildHasher;
+use smallvec::smallvec;
+
+use super::library::Library;
+use super::origins::{Origin, OriginSet, Origins};
+use super::scopes::{ScopeResolver, Scopes};
+use super::tbaa::{TagId, TagReader, Tbaa};
+use super::touches::{Found, Order, Place};
+use super::{ClassId, Extent, Relation, Touch, Why};
+
+/// All that the rules ask of a touch.
+#[derive(Debug, PartialEq, Eq, Hash)]
+struct Class {
+    origins: OriginSet,
+    /// It cannot lie in an object smaller than this.
+    least_size: u64,
+    /// It only reads, and only memory that does not change.
+    constant: bool,
+    tag: Option<TagId>,
+    scopes: Scopes,
+    order: Order,
+}
+
+/// The classes of one function.
+pub(super) struct Classes {
+    classes: Vec<Class>,
+    tbaa: Tbaa,
+}
+
+/// Gives each touch its class.
+pub(super) fn partition(
+    module: &Module<'_>,
+    function: &Function<'_>,
+    flow: &ControlFlow,
+    library: &Library<'_, '_>,
+    found: &[Found],
+    use_tbaa: bool,
+) -> (Vec<Touch>, Classes) {
+    let origins = Origins::new(module, function, library);
+    let placed: Vec<_> = found.iter().filter_map(|found| Some((found, origins_of(found.place, &origins)?))).collect();
+    let object_sizes: BTreeSet<u64> =
+        placed.iter().flat_map(|(_, set)| set).filter_map(|origin| origin.size()).collect();
+    let resolver = ScopeResolver::new(module, function, flow);
+    let mut tags = TagReader::new(module);
+    let mut classes = IndexSet::<Class, FxBuildHasher>::default();
+    let mut touches = Vec::with_capacity(placed.len());
+    for (found, origins) in placed {
+        let tag = found.tags.tbaa.filter(|_| use_tbaa).and_then(|tag| tags.tag(tag));
+        let least_size = match found.extent {
+            // Rounded down as far as changes no answer, so that widths split few classes.
+            Extent::Exactly(size)
+                if origins.iter().any(|origin| matches!(origin, Origin::Argument(_) | Origin::Unknown)) =>
+            {
+                object_sizes.range(..size).next_back().map_or(0, |smaller| smaller + 1)
+            }
+            _ => 0,
+        };
+        let constant = found.effect == ModRef::READ
+            && (found.invariant
+                || origins.iter().all(|origin| origin.is_constant())
+                || tag.is_some_and(|tag| tags.is_immutable(tag)));
+        let scopes = resolver.resolve(found.instruction, found.tags);
+        let (class, _) = classes.insert_full(Class { origins, least_size, constant, tag, scopes, order: found.order });
+        let pointer = match found.place {
+            Place::Pointer(pointer) | Place::CoveredArgument(pointer) => Some(pointer),
+            _ => None,
+        };
+        let &Found { instruction, effect, extent, ordered, .. } = found;
+        touches.push(Touch { instruction, effect, pointer, extent, ordered, class: ClassId(class as u32) });
+    }
+    (touches, Classes { classes: classes.into_iter().collect(), tbaa: tags.finish() })
+}
+
+/// `None` if another touch of the same instruction covers `place`.
+fn origins_of(place: Place, origins: &Origins) -> Option<OriginSet> {
+    let is_reachable = |origin: &Origin| origin.is_shared() && *origin != Origin::Everything;
+    Some(match place {
+        Place::CoveredArgument(pointer) if origins.of(pointer).iter().all(is_reachable) => return None,
+        Place::Pointer(pointer) | Place::CoveredArgument(pointer) => origins.of(pointer).into(),
+        Place::Reachable { with_inaccessible: true } => smallvec![Origin::Inaccessible, Origin::Unknown],
+        Place::Reachable { with_inaccessible: false } => smallvec![Origin::Unknown],
+        Place::Inaccessible => smallvec![Origin::Inaccessible],
+        Place::Errno => smallvec![Origin::Errno],
+        Place::Everything => smallvec![Origin::Everything],
+    })
+}
+
+impl Class {
+    /// Whether its place relative to `other` is fixed by its own ordering.
+    fn orders(&self, other: &Class) -> bool {
+        let may_hold_volatile = || other.origins[..] == [Origin::Inaccessible, Origin::Unknown];
+        let is_seen = || !other.constant && other.origins.iter().any(|origin| origin.is_shared());
+        self.order.volatile && (other.order.volatile || may_hold_volatile())
+            || self.order.barrier && (other.order.barrier || is_seen())
+    }
+
+    /// The least obvious rule needed to separate every origin of one from every origin of the other.
+    fn objects_apart(&self, other: &Class, is_valid: impl Fn(Why) -> bool) -> Option<Why> {
+        let too_small = |origin: Origin, class: &Class| origin.size().is_some_and(|size| size < class.least_size);
+        self.origins.iter().cartesian_product(&other.origins).try_fold(Why::DistinctObjects, |hardest, (&a, &b)| {
+            let by_size = || (a != b && (too_small(a, other) || too_small(b, self))).then_some(Why::LargerThanObject);
+            Some(hardest.max(a.apart(b).filter(|&why| is_valid(why)).or_else(by_size)?))
+        })
+    }
+}
+
+impl Classes {
+    pub fn len(&self) -> usize {
+        self.classes.len()
+    }
+
+    /// Whether its touches synchronize with other threads, so that even a read can change what later loads see.
+    pub fn is_barrier(&self, class: ClassId) -> bool {
+        self.classes[class.index()].order.barrier
+    }
+
+    pub fn relation(&self, a: ClassId, b: ClassId) -> Relation {
+        let (a, b) = (&self.classes[a.index()], &self.classes[b.index()]);
+        if a.orders(b) || b.orders(a) {
+            Relation::Ordered
+        } else if let Some(why) = a.objects_apart(b, |_| true) {
+            Relation::Disjoint(why)
+        } else if a.constant || b.constant {
+            Relation::Disjoint(Why::ConstantMemory)
+        } else if self.types_apart(a, b) {
+            Relation::Disjoint(Why::Tbaa)
+        } else {
+            a.scopes.relation(&b.scopes)
+        }
+    }
+
+    pub fn reads_apart(&self, a: ClassId, b: ClassId) -> Option<Why> {
+        let (a, b) = (&self.classes[a.index()], &self.classes[b.index()]);
+        let restricted = a.origins.iter().chain(&b.origins).any(|origin| matches!(origin, Origin::Restricted { .. }));
+        a.objects_apart(b, |why| why != Why::NoAlias && !(restricted && why == Why::DoesNotEscape))
+    }
+
+    fn types_apart(&self, a: &Class, b: &Class) -> bool {
+        match (a.tag, b.tag) {
+            (Some(tag), _) if b.origins[..] == [Origin::Errno] => self.tbaa.excludes_errno(tag),
+            (_, Some(tag)) if a.origins[..] == [Origin::Errno] => self.tbaa.excludes_errno(tag),
+            (Some(left), Some(right)) => {
+                // Flang's tags name dummy arguments. Once two calls of a procedure are inlined, one array can have two.
+                let share_object = || a.origins.iter().any(|own| *own != Origin::Unknown && b.origins.contains(own));
+                self.tbaa.apart(left, right) && !(self.tbaa.names_variables(left) && share_object())
+            }
+            _ => false,
+        }
+    }
+}

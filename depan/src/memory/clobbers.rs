@@ -1,0 +1,201 @@
+//! Finds the writes that can change what a load reads, within a loop or between two instructions.
+//!
+//! Every search is cut off by a step budget, and a search that is cut off answers "it may be changed".
+
+use std::rc::Rc;
+
+use depan_ir::{BlockId, ControlFlow, Function, LoopId, ModRef, ValueId};
+use itertools::Itertools;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::classes::Classes;
+use super::nest::Nest;
+use super::{ClassId, Relation, Touch};
+
+/// A load with more possible writers in a loop than this is taken as changed there.
+const MAX_WRITERS: usize = 256;
+/// The blocks and writes that one search between two instructions may look at.
+const MAX_PATH_STEPS: usize = 1024;
+/// The steps of all searches together, for each value of the function and at the least.
+const STEPS_PER_VALUE: usize = 128;
+const LEAST_STEPS: usize = 1 << 18;
+
+/// The reachable touches that can change what a load sees, as positions among all touches.
+pub(super) struct Writes {
+    /// With their innermost loops, and sorted by them.
+    by_loop: Vec<(Option<LoopId>, usize)>,
+    by_block: Vec<Vec<usize>>,
+}
+
+impl Writes {
+    pub fn new(function: &Function<'_>, flow: &ControlFlow, classes: &Classes, touches: &[Touch]) -> Self {
+        let mut writes = Self { by_loop: Vec::new(), by_block: vec![Vec::new(); function.blocks.len()] };
+        for (index, touch) in touches.iter().enumerate() {
+            let Some(block) = function[touch.instruction].block.filter(|&block| flow.is_reachable(block)) else {
+                continue;
+            };
+            if touch.effect.contains(ModRef::WRITE) || classes.is_barrier(touch.class) {
+                writes.by_loop.push((flow.loop_of(block), index));
+                writes.by_block[block.index()].push(index);
+            }
+        }
+        writes.by_loop.sort_unstable();
+        writes
+    }
+
+    /// Those in a loop, or in the whole function.
+    pub fn within(&self, nest: &Nest, region: Option<LoopId>) -> impl ExactSizeIterator<Item = usize> {
+        let first_of = |number| self.by_loop.partition_point(|&(home, _)| home < Some(LoopId::new(number)));
+        let range = match region.map(|region| nest.subtree(region)) {
+            Some(loops) => first_of(loops.start)..first_of(loops.end),
+            None => 0..self.by_loop.len(),
+        };
+        self.by_loop[range].iter().map(|&(_, index)| index)
+    }
+}
+
+/// Whether `relation` separates all instances in one entry to `region`.
+pub(super) fn separates(nest: &Nest, relation: Relation, region: Option<LoopId>) -> bool {
+    match relation {
+        Relation::Disjoint(_) => true,
+        Relation::DisjointWithin(outer, _) => region != Some(outer) && nest.contains(outer, region),
+        Relation::MayOverlap | Relation::Ordered => false,
+    }
+}
+
+type WritesOfClass = (ClassId, Vec<usize>);
+
+/// Searches among [`Writes`], and remembers its answers by class.
+pub(super) struct Search<'a, 's> {
+    function: &'a Function<'s>,
+    flow: &'a ControlFlow,
+    nest: &'a Nest,
+    classes: &'a Classes,
+    touches: &'a [Touch],
+    writes: &'a Writes,
+    by_class: FxHashMap<Option<LoopId>, Rc<[WritesOfClass]>>,
+    writers: FxHashMap<(ClassId, Option<LoopId>), Option<Vec<usize>>>,
+    steps: usize,
+}
+
+impl<'a, 's> Search<'a, 's> {
+    pub fn new(
+        function: &'a Function<'s>,
+        flow: &'a ControlFlow,
+        nest: &'a Nest,
+        classes: &'a Classes,
+        touches: &'a [Touch],
+        writes: &'a Writes,
+    ) -> Self {
+        let steps = LEAST_STEPS + STEPS_PER_VALUE * function.values.len();
+        let (by_class, writers) = Default::default();
+        Self { function, flow, nest, classes, touches, writes, by_class, writers, steps }
+    }
+
+    /// Whether nothing in one entry to `region` changes `load`. `misses` says if a write's address rules it out.
+    pub fn is_unchanged_in(&mut self, load: &Touch, region: Option<LoopId>, misses: impl Fn(&Touch) -> bool) -> bool {
+        let key = (load.class, region);
+        if !self.writers.contains_key(&key) {
+            let writers = self.find_writers(load.class, region);
+            self.writers.insert(key, writers);
+        }
+        let Some(writers) = &self.writers[&key] else { return false };
+        writers.iter().all(|&index| misses(&self.touches[index]))
+    }
+
+    /// The writes in `region` that their classes do not separate from `class`; `None` if addresses cannot either.
+    fn find_writers(&mut self, class: ClassId, region: Option<LoopId>) -> Option<Vec<usize>> {
+        if !self.by_class.contains_key(&region) {
+            let writes = self.writes.within(self.nest, region);
+            self.spend(writes.len())?;
+            let groups = writes.into_group_map_by(|&index| self.touches[index].class);
+            self.by_class.insert(region, groups.into_iter().sorted_unstable().collect());
+        }
+        let mut writers = Vec::new();
+        for (other, members) in Rc::clone(&self.by_class[&region]).iter() {
+            self.spend(1)?;
+            let relation = self.classes.relation(class, *other);
+            if !separates(self.nest, relation, region) {
+                if relation == Relation::Ordered || writers.len() + members.len() > MAX_WRITERS {
+                    return None;
+                }
+                writers.extend(members);
+            }
+        }
+        Some(writers)
+    }
+
+    /// Whether nothing changes `load` after the latest execution of `earlier`, which dominates it.
+    ///
+    /// `stable` is a loop around the load in which nothing changes it.
+    pub fn is_unchanged_since(
+        &mut self,
+        load: &Touch,
+        earlier: ValueId,
+        stable: Option<LoopId>,
+        misses: impl Fn(&Touch) -> bool,
+    ) -> bool {
+        let (first, last) = (&self.function[earlier], &self.function[load.instruction]);
+        let (Some(first_block), Some(last_block)) = (first.block, last.block) else { return false };
+        let first_loop = self.nest.loop_of(first_block);
+        // Every path between the two stays inside one iteration of this loop.
+        let shared = self.nest.common(first_loop, self.nest.loop_of(last_block));
+        if stable.is_some_and(|stable| self.nest.contains(stable, shared))
+            || self.is_unchanged_in(load, shared, &misses)
+        {
+            return true;
+        }
+
+        let mut allowance = MAX_PATH_STEPS;
+        let mut seen = FxHashSet::default();
+        // Each entry is a block, and the position before which its writes count.
+        let mut pending: Vec<(BlockId, u32)> = vec![match stable {
+            Some(stable) => (self.flow[stable].header, 0),
+            None => (last_block, last.position),
+        }];
+        while let Some((block, end)) = pending.pop() {
+            let start = if block == first_block { first.position + 1 } else { 0 };
+            let writes = &self.writes.by_block[block.index()];
+            let at = |position| {
+                writes.partition_point(|&index| self.function[self.touches[index].instruction].position < position)
+            };
+            for &index in writes[at(start)..at(end.max(start))].iter().rev() {
+                let write = &self.touches[index];
+                let is_harmless = match self.classes.relation(load.class, write.class) {
+                    Relation::Disjoint(_) => true,
+                    Relation::DisjointWithin(outer, _) => self.nest.contains(outer, shared) || misses(write),
+                    Relation::MayOverlap => misses(write),
+                    Relation::Ordered => false,
+                };
+                if !is_harmless || !self.step(&mut allowance) {
+                    return false;
+                }
+            }
+            if block == first_block {
+                continue;
+            }
+            for &predecessor in self.flow.predecessors(block) {
+                if !self.step(&mut allowance) {
+                    return false;
+                }
+                let is_stable = stable.is_some_and(|stable| {
+                    self.flow[stable].header == block && self.nest.contains(stable, self.nest.loop_of(predecessor))
+                });
+                if !is_stable && self.flow.is_reachable(predecessor) && seen.insert(predecessor) {
+                    pending.push((predecessor, u32::MAX));
+                }
+            }
+        }
+        true
+    }
+
+    fn spend(&mut self, steps: usize) -> Option<()> {
+        self.steps = self.steps.checked_sub(steps)?;
+        Some(())
+    }
+
+    fn step(&mut self, allowance: &mut usize) -> bool {
+        *allowance = allowance.saturating_sub(1);
+        *allowance > 0 && self.spend(1).is_some()
+    }
+}

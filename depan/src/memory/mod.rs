@@ -1,0 +1,209 @@
+//! Which instructions touch memory, which of them can meet, and which loads always give the same value.
+//!
+//! # Why a `Disjoint` answer is sound
+//!
+//! An access must lie inside the object that its pointer is based on, or the program is undefined. [`origins`] finds
+//! for each pointer a set that holds every such object over *all* executions, so an argument about two sets holds
+//! between any two instances, whatever their iterations. The other rules rest on promises in the IR: `noalias`,
+//! constant memory and TBAA hold for a whole call of the function, and an alias scope for one execution of its
+//! declaration ([`scopes`]). These promises only speak of memory that is written, so [`Memory::relation`] is about
+//! pairs in which one side writes. Objects are told apart by identity: one that reuses the address of a freed one is
+//! another object.
+//!
+//! # Ordering
+//!
+//! | Touch | Ordered against |
+//! |---|---|
+//! | volatile | volatile touches, and calls of unknown code, which may hold some |
+//! | acquire, release, `seq_cst`, `fence` | each other, and every touch of memory that another thread could see |
+//! | monotonic | nothing more than its address says |
+//!
+//! Another thread cannot see a local object or a `noalias` argument that does not escape, nor a change to constant
+//! memory.
+
+mod classes;
+mod clobbers;
+mod library;
+mod loads;
+mod nest;
+mod origins;
+mod scopes;
+mod tbaa;
+#[cfg(test)]
+mod tests;
+mod touches;
+
+use depan_ir::{ControlFlow, Function, LoopId, ModRef, Module, ValueId};
+use rustc_hash::FxHashSet;
+
+use classes::Classes;
+use loads::Loads;
+use nest::Nest;
+
+/// One way in which an instruction may touch memory. `memcpy` has two, and a call may have several.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Touch {
+    /// The instruction.
+    pub instruction: ValueId,
+    /// What it may do there; never empty. A fence reads and writes.
+    pub effect: ModRef,
+    /// The address; a vector of addresses for a gather or scatter. `None` for memory that no operand names: what an
+    /// unknown callee can reach, `errno`, or a library's private state. The class knows which.
+    /// A call that fills the object it returns, such as `calloc`, is its own pointer.
+    pub pointer: Option<ValueId>,
+    /// Which bytes, counted from `pointer`. Without a pointer it is [`Extent::Anywhere`].
+    pub extent: Extent,
+    /// Whether it is volatile, a fence, or atomic and stronger than `unordered`.
+    pub ordered: bool,
+    /// The touches that alias as it does. A class may hold both reads and writes.
+    pub class: ClassId,
+}
+
+/// The bytes of a touch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Extent {
+    /// All of this many bytes.
+    Exactly(u64),
+    /// Some of this many bytes, perhaps none.
+    AtMost(u64),
+    /// As many bytes as this unsigned value says, perhaps none. It may be a constant.
+    Bytes(ValueId),
+    /// Any bytes of the pointer's object, before or after the pointer.
+    Anywhere,
+}
+
+/// A set of touches with the same underlying objects, alias metadata and ordering.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct ClassId(u32);
+
+impl ClassId {
+    /// Its position, below [`Memory::class_count`].
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// What is known of two touches before their addresses are compared.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Relation {
+    /// No two instances in one call of the function conflict.
+    Disjoint(Why),
+    /// Both touches are inside this loop, and instances in the same iteration of one entry to it do not conflict.
+    DisjointWithin(LoopId, Why),
+    /// The addresses decide.
+    MayOverlap,
+    /// They must stay in order whatever their addresses, even if both only read.
+    Ordered,
+}
+
+/// The rule that separates two touches.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) enum Why {
+    DistinctObjects,
+    LocalAgainstArgument,
+    NoAlias,
+    DoesNotEscape,
+    LargerThanObject,
+    Errno,
+    Inaccessible,
+    ConstantMemory,
+    Tbaa,
+    AliasScope,
+}
+
+impl Why {
+    /// A phrase that completes "independent because ...".
+    pub fn description(self) -> &'static str {
+        match self {
+            Why::DistinctObjects => "they are in distinct objects",
+            Why::LocalAgainstArgument => "an argument cannot point to an object made during the call",
+            Why::NoAlias => "one goes through a noalias argument and the other does not",
+            Why::DoesNotEscape => "the address of one's object does not escape",
+            Why::LargerThanObject => "one access is larger than the other's object",
+            Why::Errno => "one touches only errno, and the other cannot",
+            Why::Inaccessible => "one touches only memory that the program cannot address",
+            Why::ConstantMemory => "one reads memory that does not change",
+            Why::Tbaa => "their types cannot alias (TBAA)",
+            Why::AliasScope => "an alias scope separates them",
+        }
+    }
+}
+
+/// A plain load that gives one value throughout each entry to a loop. It need not run in every iteration.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct InvariantLoad {
+    /// The load.
+    pub load: ValueId,
+    /// The outermost such loop.
+    pub throughout: LoopId,
+    /// The load itself, or a dominating load whose latest value it repeats.
+    pub same_as: ValueId,
+}
+
+/// The memory behaviour of one function.
+pub(crate) struct Memory {
+    touches: Vec<Touch>,
+    markers: FxHashSet<ValueId>,
+    classes: Classes,
+    nest: Nest,
+    loads: Loads,
+}
+
+impl Memory {
+    /// Analyses `function`. Without `use_tbaa`, `!tbaa` tags are ignored.
+    pub fn new(module: &Module<'_>, function: &Function<'_>, flow: &ControlFlow, use_tbaa: bool) -> Self {
+        let nest = Nest::new(function, flow);
+        let library = library::Library::new(module, function);
+        let (found, markers) = touches::collect(function, &library);
+        let (touches, classes) = classes::partition(module, function, flow, &library, &found, use_tbaa);
+        let loads = Loads::new(module, function, flow, &nest, &classes, &touches);
+        Self { touches, markers, classes, nest, loads }
+    }
+
+    /// Every touch, reachable or not, in text order. Those of one instruction are adjacent.
+    pub fn touches(&self) -> &[Touch] {
+        &self.touches
+    }
+
+    /// Whether `instruction` is a call that only informs the optimizer, such as `llvm.assume` or a lifetime marker.
+    pub fn is_marker(&self, instruction: ValueId) -> bool {
+        self.markers.contains(&instruction)
+    }
+
+    /// The number of classes.
+    pub fn class_count(&self) -> usize {
+        self.classes.len()
+    }
+
+    /// How a touch of class `a` and one of class `b` relate, if one of them writes or is `ordered`. It is symmetric.
+    pub fn relation(&self, a: ClassId, b: ClassId) -> Relation {
+        self.classes.relation(a, b)
+    }
+
+    /// Why two reads share no byte, for input dependences. `noalias`, TBAA and scopes promise nothing about those.
+    pub fn reads_apart(&self, a: ClassId, b: ClassId) -> Option<Why> {
+        self.classes.reads_apart(a, b)
+    }
+
+    /// The loads that no write, call or fence in a loop can change, each after the loads that its address needs.
+    ///
+    /// The address is defined outside the loop, or computed inside it from such values, other invariant loads and
+    /// [`Self::equal_loads`].
+    pub fn invariant_loads(&self) -> Vec<InvariantLoad> {
+        self.loads.invariant.clone()
+    }
+
+    /// Pairs of a plain load and a dominating value whose latest instance it repeats: an earlier load, or a value that
+    /// was stored. Pairs that an [`InvariantLoad::same_as`] states are left out.
+    pub fn equal_loads(&self) -> Vec<(ValueId, ValueId)> {
+        self.loads.equal.clone()
+    }
+
+    /// The writes, as positions in [`Self::touches`], that keep a plain load from being invariant in `within`.
+    ///
+    /// Each has a pointer. If none overlaps the load, it is invariant. The list is empty if the load is invariant
+    /// already, or if no such check would do: its address varies, or a fence or unknown call is in the way.
+    pub fn blocking_writes(&self, load: ValueId, within: LoopId) -> Vec<usize> {
+        self.loads.blocking_writes(&self.nest, &self.classes, &self.touches, load, within)
+    }
+}

@@ -1,0 +1,152 @@
+use depan_ir::LoopId;
+
+use super::{Case, analyse};
+
+/// A nest of two loops, with `|` between instructions.
+fn nest(entry: &str, outer: &str, inner: &str, latch: &str) -> String {
+    format!(
+        "declare void @unknown()
+        declare void @reader() memory(read)
+        declare void @llvm.experimental.noalias.scope.decl(metadata)
+        define void @f(ptr %s, ptr %p, ptr noalias %r, i64 %k, i1 %c) {{
+        entry: | %s4 = getelementptr i8, ptr %s, i64 4 | %s8 = getelementptr i8, ptr %s, i64 8 | {entry} | br label %outer
+        outer: | %i = phi i64 [ 0, %entry ], [ %i.next, %latch ] | {outer} | br label %inner
+        inner: | {inner} | br i1 %c, label %inner, label %latch
+        latch: | {latch} | %i.next = add i64 %i, 1 | br label %outer
+        }}
+        !0 = distinct !{{!0}}
+        !1 = distinct !{{!1, !0}}
+        !2 = !{{!1}}"
+    )
+    .replace(" |", "\n")
+}
+
+fn facts(case: &Case<'_>) -> String {
+    let invariant = case.memory.invariant_loads().into_iter().map(|fact| {
+        let same = if fact.same_as == fact.load { String::new() } else { format!(" as {}", case.name(fact.same_as)) };
+        format!("{} in {}{same}", case.name(fact.load), case.header(fact.throughout))
+    });
+    let equal = case.memory.equal_loads().into_iter().map(|(a, b)| format!("{} = {}", case.name(a), case.name(b)));
+    invariant.chain(equal).collect::<Vec<_>>().join(", ")
+}
+
+#[track_caller]
+fn check(text: &str, expected: &str) {
+    analyse(text, |case| assert_eq!(facts(case), expected, "{text}"));
+}
+
+const LOAD: &str = "%n = load i64, ptr %s";
+
+#[test]
+fn a_load_is_invariant_out_to_the_first_loop_that_can_change_it() {
+    for (other, is_harmless) in [
+        ("store i64 0, ptr %r", true),
+        ("store i64 0, ptr %s8", true),
+        ("call void @reader()", true),
+        ("%v = load volatile i64, ptr %p", true),
+        ("store i64 0, ptr %s4", false),
+        ("store i64 0, ptr %p", false),
+        ("call void @unknown()", false),
+        ("fence acquire", false),
+        ("%v = load atomic i64, ptr %p acquire, align 8", false),
+    ] {
+        check(&nest("", "", &format!("{LOAD} | {other}"), ""), if is_harmless { "n in outer" } else { "" });
+        check(&nest("", "", LOAD, other), if is_harmless { "n in outer" } else { "n in inner" });
+    }
+    check(&nest("", "", "%n = load volatile i64, ptr %s", ""), "");
+}
+
+#[test]
+fn the_address_must_be_invariant_too() {
+    let indexed =
+        |index| nest("", "", &format!("%at = getelementptr i64, ptr %s, i64 {index} | %n = load i64, ptr %at"), "");
+    check(&indexed("%k"), "n in outer");
+    check(&indexed("%i"), "n in inner");
+    let chase = "%q = load ptr, ptr %r | %n = load i64, ptr %q";
+    check(&nest("", "", chase, ""), "q in outer, n in outer");
+    check(&nest("", "", chase, "store ptr %p, ptr %r"), "q in inner, n in inner");
+}
+
+#[test]
+fn fields_are_told_apart_through_a_reloaded_pointer() {
+    let body = |offset| {
+        format!(
+            "%q = load ptr, ptr %r | %n = load i64, ptr %q | %again = load ptr, ptr %r |
+            %field = getelementptr i8, ptr %again, i64 {offset} | store i64 0, ptr %field"
+        )
+    };
+    check(&nest("", "", &body(8), ""), "q in outer, n in outer, again in outer as q");
+    check(&nest("", "", &body(7), ""), "q in outer, again in outer as q");
+}
+
+#[test]
+fn a_scope_helps_only_inside_the_loop_that_declares_it() {
+    let declare = "call void @llvm.experimental.noalias.scope.decl(metadata !2)";
+    let body = "%n = load i64, ptr %s, !alias.scope !2 | store i64 0, ptr %p, !noalias !2";
+    check(&nest(declare, "", body, ""), "n in outer");
+    check(&nest("", declare, body, ""), "n in inner");
+    check(&nest("", "", &format!("{declare} | {body}"), ""), "");
+}
+
+#[test]
+fn a_load_repeats_an_earlier_value_unless_a_write_can_come_between() {
+    let (first, write) = ("%first = load i64, ptr %s", "store i64 0, ptr %p");
+    check(&nest(first, "", LOAD, ""), "n in outer as first");
+    check(&nest(&format!("{write} | {first}"), "", LOAD, ""), "n in outer as first");
+    check(&nest(&format!("{first} | {write}"), "", LOAD, ""), "n in outer");
+    check(&nest(first, "", LOAD, write), "n in inner");
+    check(&nest("", first, LOAD, write), "n in inner as first");
+    check(&nest("", "", &format!("{first} | {LOAD} | {write}"), ""), "n = first");
+    check(&nest("", "", &format!("{first} | {write} | {LOAD}"), ""), "");
+    check(&nest("", first, &format!("{LOAD} | {write}"), ""), "");
+    check(&nest("%first = load i32, ptr %s", "", LOAD, ""), "n in outer");
+    check(&nest("store i64 %k, ptr %s", "", LOAD, ""), "n in outer, n = k");
+    check(&nest("store i64 %k, ptr %s | store i8 0, ptr %s4", "", LOAD, ""), "n in outer");
+}
+
+#[test]
+fn equal_computations_are_one_address() {
+    let twice = |index| {
+        let entry = format!(
+            "%a = getelementptr i64, ptr %s, i64 %k | %x = load i64, ptr %a | %other = add i64 %k, 1 |
+            %b = getelementptr inbounds i64, ptr %s, i64 {index} | %y = load i64, ptr %b"
+        );
+        nest(&entry, "", "", "")
+    };
+    check(&twice("%k"), "y = x");
+    check(&twice("%other"), "");
+}
+
+#[test]
+fn a_write_on_one_path_separates_two_loads() {
+    let diamond = |pointer| {
+        format!(
+            "define void @f(ptr %s, ptr %p, ptr noalias %r, i1 %c) {{
+            entry: | %first = load i64, ptr %s | br i1 %c, label %side, label %join
+            side: | store i64 0, ptr {pointer} | br label %join
+            join: | {LOAD} | store i64 0, ptr %p | ret void
+            }}"
+        )
+        .replace(" |", "\n")
+    };
+    check(&diamond("%r"), "n = first");
+    check(&diamond("%p"), "");
+}
+
+#[test]
+fn blocking_writes_are_those_that_a_check_could_rule_out() {
+    let blocking = |inner: &str, expected: &[&str]| {
+        analyse(&nest("", "", inner, "store i8 0, ptr %p ; later"), |case| {
+            let writes = case.memory.blocking_writes(case.value("n"), LoopId::new(0));
+            let names: Vec<_> =
+                writes.iter().map(|&index| case.name(case.memory.touches()[index].instruction)).collect();
+            assert_eq!(names, expected);
+        });
+    };
+    blocking(
+        &format!("{LOAD} | store i64 0, ptr %s8 | store i64 0, ptr %r | store i64 0, ptr %p ; data"),
+        &["data", "later"],
+    );
+    blocking(&format!("{LOAD} | call void @unknown()"), &[]);
+    blocking("%at = getelementptr i64, ptr %s, i64 %i | %n = load i64, ptr %at", &[]);
+}

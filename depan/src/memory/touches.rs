@@ -1,0 +1,201 @@
+//! Turns instructions into the places that they read and write.
+
+use depan_ir::{
+    AccessInfo, AliasTags, Call, Function, IntConstant, MemoryEffects, ModRef, Op, Ordering, ParamFlags, PromiseFlags,
+    Scalar, Type, ValueId,
+};
+use rustc_hash::FxHashSet;
+
+use super::Extent;
+use super::library::{Known, Library};
+
+/// Where a touch goes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Place {
+    Pointer(ValueId),
+    /// A pointer argument of a call that does as much to [`Place::Reachable`]. It matters only if that misses it.
+    CoveredArgument(ValueId),
+    /// Whatever unknown code can reach; `with_inaccessible` adds the memory that only such code can.
+    Reachable {
+        with_inaccessible: bool,
+    },
+    Inaccessible,
+    Errno,
+    /// Every object, escaped or not.
+    Everything,
+}
+
+/// The constraints on moving a touch, beyond those of its address.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub(super) struct Order {
+    pub volatile: bool,
+    /// It synchronizes with other threads.
+    pub barrier: bool,
+}
+
+/// A touch that has no class yet.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Found {
+    pub instruction: ValueId,
+    pub effect: ModRef,
+    pub place: Place,
+    pub extent: Extent,
+    pub order: Order,
+    pub ordered: bool,
+    pub tags: AliasTags,
+    /// `!invariant.load`
+    pub invariant: bool,
+}
+
+impl Found {
+    fn at(self, place: Place, effect: ModRef, extent: Extent) -> Self {
+        Self { place, effect, extent, ..self }
+    }
+
+    fn of_access(self, access: &AccessInfo, effect: ModRef) -> Self {
+        Self {
+            order: Order { volatile: access.volatile, barrier: access.ordering > Ordering::Monotonic },
+            ordered: access.volatile || access.ordering > Ordering::Unordered,
+            tags: access.tags,
+            invariant: access.invariant,
+            ..self.at(Place::Pointer(access.pointer), effect, access.size.map_or(Extent::Anywhere, Extent::Exactly))
+        }
+    }
+}
+
+/// The touches of `function` in text order, and its markers.
+pub(super) fn collect(function: &Function<'_>, library: &Library<'_, '_>) -> (Vec<Found>, FxHashSet<ValueId>) {
+    let mut found = Vec::new();
+    let mut markers = FxHashSet::default();
+    for instruction in function.instructions() {
+        let value = &function[instruction];
+        let unknown = Found {
+            instruction,
+            effect: ModRef::all(),
+            place: Place::Reachable { with_inaccessible: true },
+            extent: Extent::Anywhere,
+            order: Order::default(),
+            ordered: false,
+            tags: AliasTags::default(),
+            invariant: false,
+        };
+        match &value.op {
+            Op::Load(access) => found.push(unknown.of_access(access, ModRef::READ)),
+            Op::Store { access, .. } => found.push(unknown.of_access(access, ModRef::WRITE)),
+            Op::AtomicRmw { access, .. } | Op::CmpXchg { access, .. } => {
+                found.push(unknown.of_access(access, ModRef::all()));
+            }
+            Op::Fence => {
+                found.push(Found { order: Order { volatile: false, barrier: true }, ordered: true, ..unknown })
+            }
+            // Its operands count as escaped, so they are among what it reaches.
+            Op::Opaque(_) => found.push(unknown),
+            // Leaving a handler destroys the exception object, which runs unknown code.
+            Op::Transfer { .. } if value.text.starts_with("catchret") => found.push(unknown),
+            Op::Call(call) => match library.recognize(call) {
+                Some(Known::Marker) => drop(markers.insert(instruction)),
+                known => collect_call(function, call, known, Found { tags: call.tags, ..unknown }, &mut found),
+            },
+            _ => {}
+        }
+    }
+    (found, markers)
+}
+
+fn collect_call(function: &Function<'_>, call: &Call<'_>, known: Option<Known>, mut base: Found, out: &mut Vec<Found>) {
+    let arg = |position: usize| Place::Pointer(call.args[position]);
+    let lanes_of = |vector: ValueId| vector_bytes(function[vector].ty).map_or(Extent::Anywhere, Extent::AtMost);
+    let mut effects = call.attributes.memory;
+    match known {
+        Some(Known::Marker | Known::Forward) => {}
+        Some(Known::Copy | Known::Fill) => {
+            // The element-wise atomic forms have an element size where the others have their `i1` volatile flag.
+            let volatile = call.args.get(3).is_some_and(|&flag| {
+                function[flag].ty == Type::Int(1) && function[flag].op != Op::Int(IntConstant::Small(0))
+            });
+            (base.order.volatile, base.ordered) = (volatile, volatile);
+            if known == Some(Known::Copy) {
+                out.push(base.at(arg(1), ModRef::READ, Extent::Bytes(call.args[2])));
+            }
+            out.push(base.at(arg(0), ModRef::WRITE, Extent::Bytes(call.args[2])));
+        }
+        Some(Known::MaskedLoad) => out.push(base.at(arg(0), ModRef::READ, lanes_of(base.instruction))),
+        Some(Known::MaskedStore) => out.push(base.at(arg(1), ModRef::WRITE, lanes_of(call.args[0]))),
+        Some(Known::Gather) => out.push(base.at(arg(0), ModRef::READ, Extent::Anywhere)),
+        Some(Known::Scatter) => out.push(base.at(arg(1), ModRef::WRITE, Extent::Anywhere)),
+        Some(Known::Allocate | Known::Free | Known::Math) => {
+            effects.other = ModRef::empty();
+            effects.errno &= if known == Some(Known::Free) { ModRef::empty() } else { ModRef::WRITE };
+            if known == Some(Known::Math) {
+                effects.inaccessible = ModRef::empty();
+            }
+            collect_effects(function, call, effects, base, out);
+        }
+        // A second return comes after code further on has run, which may have written any object.
+        None if call.attributes.flags.contains(PromiseFlags::RETURNS_TWICE) => {
+            out.push(Found { place: Place::Everything, tags: AliasTags::default(), ..base });
+        }
+        None => {
+            if call.bundle_operands.iter().any(|&operand| function[operand].ty != Type::Other) {
+                effects.other |= ModRef::READ;
+            }
+            collect_effects(function, call, effects, base, out);
+        }
+    }
+}
+
+fn collect_effects(
+    function: &Function<'_>,
+    call: &Call<'_>,
+    effects: MemoryEffects,
+    base: Found,
+    out: &mut Vec<Found>,
+) {
+    let mut add = |place, effect: ModRef| {
+        if !effect.is_empty() {
+            out.push(base.at(place, effect, Extent::Anywhere));
+        }
+    };
+    let with_inaccessible = effects.inaccessible == effects.other;
+    add(Place::Reachable { with_inaccessible }, effects.other);
+    if !with_inaccessible {
+        add(Place::Inaccessible, effects.inaccessible);
+    }
+    if !effects.other.contains(effects.errno) {
+        add(Place::Errno, effects.errno);
+    }
+    // A callee may fill the object that it returns, which none of its effects describes.
+    let is_fresh = call.attributes.result.flags.contains(ParamFlags::NO_ALIAS) || call.callee_name == Some("calloc");
+    if is_fresh && !matches!(call.callee_name, Some("malloc" | "aligned_alloc")) {
+        add(Place::Pointer(base.instruction), ModRef::WRITE);
+    }
+    for (&arg, param) in call.args.iter().zip(&call.attributes.params) {
+        let value = &function[arg];
+        if !holds_pointers(value.ty) || matches!(value.op, Op::Undef | Op::Poison) {
+            continue;
+        }
+        let mut effect = effects.arguments;
+        effect.set(ModRef::WRITE, effect.contains(ModRef::WRITE) && !param.flags.contains(ParamFlags::NO_WRITE));
+        effect.set(ModRef::READ, effect.contains(ModRef::READ) && !param.flags.contains(ParamFlags::NO_READ));
+        if param.flags.contains(ParamFlags::BY_VALUE) {
+            // The call copies the object, and the callee's attributes describe the copy.
+            effect = ModRef::READ;
+        }
+        add(if effects.other.contains(effect) { Place::CoveredArgument(arg) } else { Place::Pointer(arg) }, effect);
+    }
+}
+
+/// Whether `ty` is a pointer or a vector of them.
+pub(super) fn holds_pointers(ty: Type) -> bool {
+    matches!(ty, Type::Ptr(_) | Type::Vector { element: Scalar::Ptr(_), .. })
+}
+
+/// A bound on the bytes of a vector in memory.
+fn vector_bytes(ty: Type) -> Option<u64> {
+    match ty {
+        Type::Vector { lanes, scalable: false, element: Scalar::Int(bits) | Scalar::Float(bits) } => {
+            Some(u64::from(lanes) * u64::from(bits).next_power_of_two().div_ceil(8))
+        }
+        _ => None,
+    }
+}

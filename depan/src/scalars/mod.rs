@@ -1,0 +1,197 @@
+//! Classifies the values that a loop carries from one iteration to the next in its header phis.
+//!
+//! # Why a class frees a loop
+//!
+//! - A reduction's partial values feed nothing in the loop but the next partial value, through one associative
+//!   operator, and each holds the phi exactly once. So the terms can be combined in any grouping.
+//! - The next value of a fixed-order recurrence does not depend on the phi, through operands or through branches. So
+//!   all iterations can compute it first, and then pass it on. A dependence through memory is the graph's to report.
+
+mod body;
+mod reduction;
+#[cfg(test)]
+mod tests;
+
+use depan_ir::{ControlFlow, Flags, FloatOp, Function, LoopId, Op, ValueId};
+use rustc_hash::FxHashMap;
+
+use body::Body;
+
+/// A header phi and what it computes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Recurrence {
+    /// The phi.
+    pub phi: ValueId,
+    /// Its class.
+    pub kind: RecurrenceKind,
+}
+
+/// How a header phi's next value depends on the present one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum RecurrenceKind {
+    /// An integer or pointer that is a function of the iteration number, or a value that never changes.
+    Induction,
+    /// A floating-point value that moves by an invariant step.
+    #[non_exhaustive]
+    FloatInduction {
+        /// Whether computing it from the iteration number takes a licence that its flags do not give.
+        needs_reassociation: bool,
+    },
+    /// An accumulator whose partial values the loop does not otherwise use.
+    #[non_exhaustive]
+    Reduction {
+        /// What combines the terms.
+        operator: ReductionOperator,
+        /// Whether regrouping may change a floating-point result, and its flags do not allow that.
+        needs_reassociation: bool,
+    },
+    /// A value from a fixed number of iterations ago.
+    #[non_exhaustive]
+    FixedOrder {
+        /// How many iterations ago.
+        order: u32,
+        /// The value that it repeats. That may be a constant, or a phi of another class.
+        previous: ValueId,
+        /// Whether `previous` depends on something that the loop reads from memory.
+        depends_on_load: bool,
+    },
+    /// Anything else: each iteration needs the one before.
+    Other,
+}
+
+/// The operator of a reduction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ReductionOperator {
+    /// Integer sum, with terms added or subtracted.
+    Add,
+    /// Integer product.
+    Mul,
+    /// Bitwise and.
+    And,
+    /// Bitwise or.
+    Or,
+    /// Bitwise exclusive or.
+    Xor,
+    /// Signed minimum.
+    SMin,
+    /// Signed maximum.
+    SMax,
+    /// Unsigned minimum.
+    UMin,
+    /// Unsigned maximum.
+    UMax,
+    /// Floating-point sum, with terms added or subtracted.
+    FAdd,
+    /// Floating-point product.
+    FMul,
+    /// Floating-point minimum.
+    FMin,
+    /// Floating-point maximum.
+    FMax,
+    /// One invariant value if any iteration chooses it, else the start value.
+    AnyOf,
+}
+
+impl ReductionOperator {
+    /// Its name in reports: `add`, `fmin`, `any-of` and so on.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Add => "add",
+            Self::Mul => "mul",
+            Self::And => "and",
+            Self::Or => "or",
+            Self::Xor => "xor",
+            Self::SMin => "smin",
+            Self::SMax => "smax",
+            Self::UMin => "umin",
+            Self::UMax => "umax",
+            Self::FAdd => "fadd",
+            Self::FMul => "fmul",
+            Self::FMin => "fmin",
+            Self::FMax => "fmax",
+            Self::AnyOf => "any-of",
+        }
+    }
+}
+
+/// Classifies each phi in the header of `within`, in text order, in time near-linear in the size of the loop.
+///
+/// `is_induction` is asked first about every phi, and should accept the integers and pointers that have a closed form.
+pub(crate) fn classify(
+    function: &Function<'_>,
+    flow: &ControlFlow,
+    within: LoopId,
+    is_induction: &dyn Fn(ValueId) -> bool,
+) -> Vec<Recurrence> {
+    let header = &function[flow[within].header].instructions;
+    let phis = header.iter().copied().filter(|&value| matches!(function[value].op, Op::Phi(_)));
+    // Most loops carry only inductions, and need no look at their bodies.
+    let body = std::cell::LazyCell::new(|| Body::new(function, flow, within));
+    let mut recurrences: Vec<_> = phis
+        .map(|phi| Recurrence {
+            phi,
+            kind: if is_induction(phi) { RecurrenceKind::Induction } else { kind_of(&body, phi) },
+        })
+        .collect();
+    join_delays(&mut recurrences);
+    recurrences
+}
+
+fn kind_of(body: &Body<'_, '_>, phi: ValueId) -> RecurrenceKind {
+    let next = body.next_values(phi);
+    match next[..] {
+        [only] if only == phi => RecurrenceKind::Induction,
+        [previous] if !body.feeds_itself(phi) => {
+            RecurrenceKind::FixedOrder { order: 1, previous, depends_on_load: body.depends_on_load(previous) }
+        }
+        [only] if let Some(induction) = float_induction(body, phi, only) => induction,
+        _ => reduction::recognize(body, phi, &next).unwrap_or(RecurrenceKind::Other),
+    }
+}
+
+/// Recognizes `next` as `phi` plus and minus invariants.
+fn float_induction(body: &Body<'_, '_>, phi: ValueId, mut next: ValueId) -> Option<RecurrenceKind> {
+    let mut needs_reassociation = false;
+    // An unrolled loop takes a few steps. The bound also ends a cycle in malformed code.
+    for _ in 0..64 {
+        let Op::Float { op: op @ (FloatOp::Add | FloatOp::Sub), flags, lhs, rhs } = body.function[next].op else {
+            break;
+        };
+        needs_reassociation |= !flags.contains(Flags::REASSOC);
+        next = match (body.holds(lhs), body.holds(rhs)) {
+            (true, false) => lhs,
+            (false, true) if op == FloatOp::Add => rhs,
+            _ => break,
+        };
+        if next == phi {
+            return Some(RecurrenceKind::FloatInduction { needs_reassociation });
+        }
+    }
+    None
+}
+
+/// Gives a recurrence that repeats another fixed-order recurrence the sum of their orders.
+fn join_delays(recurrences: &mut [Recurrence]) {
+    let position: FxHashMap<_, _> = recurrences.iter().enumerate().map(|(index, found)| (found.phi, index)).collect();
+    let source_of = |recurrences: &[Recurrence], index: usize| match recurrences[index].kind {
+        RecurrenceKind::FixedOrder { previous, .. } => position
+            .get(&previous)
+            .copied()
+            .filter(|&source| matches!(recurrences[source].kind, RecurrenceKind::FixedOrder { .. })),
+        _ => None,
+    };
+    for start in 0..recurrences.len() {
+        // No such recurrence feeds itself, so the chain ends.
+        let chain: Vec<_> = std::iter::successors(Some(start), |&index| source_of(recurrences, index)).collect();
+        for pair in chain.windows(2).rev() {
+            let mut kind = recurrences[pair[1]].kind;
+            if let RecurrenceKind::FixedOrder { order, .. } = &mut kind {
+                *order += 1;
+            }
+            recurrences[pair[0]].kind = kind;
+        }
+    }
+}
