@@ -44,8 +44,8 @@
 //!    Here `i = j + 2^61·q - 4`, which turns the bounds of `i` into the row `4 <= j + 2^61·q <= 1003`.
 //! 3. **Exact projection** (Fourier–Motzkin) removes variables for which it loses nothing over the integers. Removing
 //!    `j`, which lies in `[0, 999]`, leaves `-995 <= 2^61·q <= 1003`, so `q = 0`. Once the point nearest the origin
-//!    satisfies the remaining rows, the steps are undone, and each variable takes its value of least magnitude: `j = 4`,
-//!    then `i = 0`.
+//!    satisfies the remaining rows, the steps are undone, and each variable takes its value of least magnitude:
+//!    `j = 4`, then `i = 0`.
 //! 4. **Shadows.** What remains is split into unconnected parts, and each is projected inexactly, as in the Omega test.
 //!    The real shadow can refute a part and often yields a point; the dark shadow can only yield one.
 //! 5. **Slicing.** An exact simplex method refutes the rational relaxation, or finds a point so deep inside that it can

@@ -12,7 +12,7 @@ pub(crate) type Term = (usize, Int);
 /// Terms in increasing order of variable, none with a zero coefficient.
 pub(crate) type Terms = SmallVec<[Term; 4]>;
 
-/// `constant + Σ coefficient·variable`, where each variable is an index that stands for an integer of any size and sign.
+/// `constant + Σ coefficient·variable`, where a variable is an index that stands for an integer of any size and sign.
 ///
 /// Equal expressions compare and hash alike, however they were built. The default is 0.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]

@@ -10,7 +10,7 @@ const STEPS: u64 = 50_000_000;
 
 fn for_queries(count: u64, check: impl Fn(&str, Query, &mut Rng)) {
     for (family, generate) in FAMILIES {
-        let count = if family == "dense" { count / 10 } else { count };
+        let count = if matches!(family, "tangled" | "dense") { count / 10 } else { count };
         for_seeds(count, |seed, rng| check(&format!("{family}, seed {seed}"), generate(rng), rng));
     }
 }

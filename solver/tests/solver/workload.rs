@@ -12,7 +12,7 @@ pub type Query = (System, Linear);
 pub type Generator = fn(&mut Rng) -> Query;
 
 /// Every generator, by name.
-pub const FAMILIES: [(&str, Generator); 8] = [
+pub const FAMILIES: [(&str, Generator); 9] = [
     ("implication", |rng| guards(rng, 2..=16, 1..=6)),
     ("many guards", |rng| guards(rng, 12..=25, 15..=30)),
     ("loop nest", |rng| loop_nest(rng, &[1, 1, -1, 2, 4, 100], false)),
@@ -20,6 +20,7 @@ pub const FAMILIES: [(&str, Generator); 8] = [
     ("wrapping nest", |rng| loop_nest(rng, &[1, 1, -1, 2, 4, 100], true)),
     ("floor division", floor_division),
     ("huge strides", |rng| loop_nest(rng, &[1, (1 << 62) + 1, (1 << 59) + 1, -3], true)),
+    ("tangled", tangled),
     ("dense", dense),
 ];
 
@@ -168,6 +169,19 @@ fn floor_division(rng: &mut Rng) -> Query {
     }
     let guards = rng.usize(1..=4);
     builder.with_guards(rng, guards)
+}
+
+/// Many short rows that all pass near one point, so that few variables can be projected exactly.
+fn tangled(rng: &mut Rng) -> Query {
+    let mut builder = Builder::default();
+    let point: Vec<_> = (0..rng.usize(6..=20)).map(|_| (builder.signed(32), rng.i128(-20..=20)).1).collect();
+    for _ in 0..rng.usize(10..=30) {
+        let length = rng.usize(2..=4);
+        let terms = builder.random_terms(rng, length, &[1, -1, 1, -1, 1, -1, 2, -2, 4, -4, 8, -8, 800]);
+        let value: i128 = terms.iter().map(|&(variable, coefficient)| coefficient * point[variable]).sum();
+        builder.at_least(&terms, value - rng.i128(-1..=4));
+    }
+    builder.with_guards(rng, 0)
 }
 
 /// Narrow windows with large unrelated coefficients, which no shortcut settles.
