@@ -1,1 +1,78 @@
-//! Runs a function of LLVM IR on concrete inputs, tracking poison and addresses.
+//! Runs a function of LLVM IR on concrete inputs, tracking poison, undefined behaviour and addresses.
+//!
+//! It is the judge of depan's analyses and shares nothing with them but the IR reader:
+//!
+//! - [`generate`] writes seeded loop nests and inputs for them.
+//! - [`Interpreter`] runs a function and shows an [`Observer`] every value, block, loop and access.
+//! - [`Trace`] is an observer that lists the [conflicts](Trace::conflicts) of a run, and tells whether a loop could
+//!   have run [in another order](Trace::reorder).
+//!
+//! ```
+//! use depan_interp::{Argument, Buffer, Direction, End, Fill, Input, Interpreter, Kind, Trace};
+//!
+//! let module = depan_ir::parse(
+//!     "define void @shift(ptr %a) {
+//!      entry:
+//!        br label %loop
+//!      loop:
+//!        %i = phi i64 [ 0, %entry ], [ %next, %loop ]
+//!        %from = getelementptr inbounds i8, ptr %a, i64 %i
+//!        %to = getelementptr inbounds i8, ptr %from, i64 4
+//!        %byte = load i8, ptr %from
+//!        store i8 %byte, ptr %to
+//!        %next = add nuw i64 %i, 1
+//!        %done = icmp eq i64 %next, 20
+//!        br i1 %done, label %exit, label %loop
+//!      exit:
+//!        ret void
+//!      }",
+//! )?;
+//! let function = &module.functions[0];
+//! let flow = depan_ir::ControlFlow::new(function);
+//! let buffer = Buffer { size: 1 << 40, fill: Fill::Random };
+//! let input = Input::new(vec![Argument::Pointer { buffer: 0, offset: 0 }], vec![buffer]);
+//!
+//! let mut trace = Trace::new(function, &flow);
+//! assert_eq!(Interpreter::new(&module, function, &flow).run(&input, &mut trace), End::Returned(None));
+//! let [conflict] = &trace.conflicts()[..] else { panic!() };
+//! assert_eq!(conflict.kind, Kind::Flow);
+//! assert_eq!(conflict.vectors[0].directions, [Direction::Less]);
+//! assert_eq!(conflict.vectors[0].distances, [4..=4]);
+//! # Ok::<(), depan_ir::ParseError>(())
+//! ```
+//!
+//! # What is not computed
+//!
+//! Floating-point results, `undef`, uninitialized memory and the contents of constant globals are
+//! [opaque](Value::Opaque): a run that branches on one, or takes an address from one, ends as [`End::Unsupported`]. So
+//! does a call of a function with a body, unless it touches no memory and returns.
+//!
+//! These promises are not checked: TBAA, alias scopes, `!invariant.load`, `!nonnull`, `!noundef` and `captures`.
+
+mod calls;
+mod conflicts;
+mod end;
+mod evaluate;
+mod generate;
+mod input;
+mod int;
+mod intrinsics;
+mod machine;
+mod memory;
+mod observer;
+mod reorder;
+mod trace;
+mod transfer;
+mod value;
+mod vectors;
+
+pub use conflicts::{Conflict, Direction, Kind, Vector};
+pub use end::{End, Undefined};
+pub use generate::{Profile, Program, generate};
+pub use input::{Argument, Buffer, Cell, Fill, Input};
+pub use int::Int;
+pub use machine::Interpreter;
+pub use observer::{Access, Observer, State};
+pub use reorder::{Order, Reordered};
+pub use trace::Trace;
+pub use value::{Pointer, Value};
