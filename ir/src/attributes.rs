@@ -113,3 +113,39 @@ pub struct CallAttributes {
     /// Those of each argument, in order.
     pub params: Vec<ParamAttributes>,
 }
+
+impl MemoryEffects {
+    /// The same access to every kind of memory.
+    pub const fn uniform(access: ModRef) -> Self {
+        Self { arguments: access, inaccessible: access, errno: access, other: access }
+    }
+
+    fn combine(self, with: Self, operation: fn(ModRef, ModRef) -> ModRef) -> Self {
+        Self {
+            arguments: operation(self.arguments, with.arguments),
+            inaccessible: operation(self.inaccessible, with.inaccessible),
+            errno: operation(self.errno, with.errno),
+            other: operation(self.other, with.other),
+        }
+    }
+
+    pub(crate) fn union(self, with: Self) -> Self {
+        self.combine(with, ModRef::union)
+    }
+
+    pub(crate) fn intersection(self, with: Self) -> Self {
+        self.combine(with, ModRef::intersection)
+    }
+}
+
+impl ParamAttributes {
+    /// Adds what `other` promises of the same value.
+    pub(crate) fn include(&mut self, other: &Self) {
+        self.flags |= other.flags;
+        self.dereferenceable = self.dereferenceable.max(other.dereferenceable);
+        self.align = self.align.max(other.align);
+        if self.range.is_none() {
+            self.range.clone_from(&other.range);
+        }
+    }
+}

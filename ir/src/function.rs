@@ -29,6 +29,11 @@ pub struct Value<'s> {
 }
 
 impl<'s> Value<'s> {
+    /// A value that is in no block.
+    pub(crate) fn new(op: Op<'s>, ty: Type, text: &'s str) -> Self {
+        Self { op, ty, block: None, position: 0, text, location: None, promoted: false }
+    }
+
     /// The opcode of an instruction or constant expression, as written. Empty for other values.
     pub fn opcode(&self) -> &'s str {
         match self.op {
@@ -64,6 +69,8 @@ pub struct Block<'s> {
     pub instructions: Vec<ValueId>,
     /// Whether its terminator has `llvm.loop.mustprogress`.
     pub must_progress: bool,
+    /// The `!llvm.loop` attachment of its terminator.
+    pub loop_metadata: Option<MetadataId>,
 }
 
 /// A function with a body.
@@ -86,6 +93,8 @@ pub struct Function<'s> {
     pub(crate) given_names: FxHashMap<ValueId, Box<str>>,
     /// What each promoted load and store accessed, in order of id.
     pub(crate) promoted_accesses: Vec<(ValueId, Box<AccessInfo>)>,
+    /// The values that are variables of the source, in order of id, with the text of their debug nodes.
+    pub(crate) variables: Vec<(ValueId, &'s str)>,
 }
 
 impl Function<'_> {

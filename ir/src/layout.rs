@@ -94,6 +94,26 @@ impl DataLayout {
         listed_or_natural(&self.vectors, bits)
     }
 
+    /// The sizes and alignments of a common target, for a module that has no layout line. Else the default.
+    pub(crate) fn of_triple(triple: &str) -> Self {
+        let text = match triple.split('-').next().unwrap_or_default() {
+            "x86_64" if triple.ends_with("x32") => "p:32:32-i64:64-i128:128-f80:128",
+            "x86_64" | "amd64" => "p270:32:32-p271:32:32-i64:64-i128:128-f80:128",
+            "i386" | "i486" | "i586" | "i686" if triple.contains("windows") => "p:32:32-i64:64-i128:128-f80:128",
+            "i386" | "i486" | "i586" | "i686" if triple.contains("apple") => "p:32:32-i128:128-f64:32-f80:128",
+            "i386" | "i486" | "i586" | "i686" => "p:32:32-i128:128-f64:32-f80:32",
+            "aarch64" | "arm64" | "riscv64" | "loongarch64" | "powerpc64le" | "wasm64" | "nvptx64" => "i64:64-i128:128",
+            "aarch64_be" | "powerpc64" | "mips64" | "sparcv9" => "E-i64:64-i128:128",
+            "s390x" => "E-i64:64-f128:64-v128:64",
+            "wasm32" => "p:32:32-i64:64-i128:128",
+            "riscv32" | "mipsel" => "p:32:32-i64:64",
+            "powerpc" | "mips" => "E-p:32:32-i64:64",
+            arch if arch == "arm" || arch.starts_with("armv") || arch.starts_with("thumbv") => "p:32:32-i64:64-v128:64",
+            _ => "",
+        };
+        Self::parse(text).expect("the layouts above are well formed")
+    }
+
     /// Reads a layout string, or returns the part of it that is malformed.
     pub(crate) fn parse(text: &str) -> Result<Self, &str> {
         let mut layout = Self::default();

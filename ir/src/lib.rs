@@ -1,6 +1,7 @@
 //! Reads LLVM IR text, and finds its control flow, dominators and loops.
 
 mod attributes;
+mod debug;
 mod error;
 mod flow;
 mod function;
@@ -10,9 +11,12 @@ pub mod limits;
 mod metadata;
 mod module;
 mod op;
+mod reader;
 mod types;
+mod verify;
 
 pub use attributes::{CallAttributes, MemoryEffects, ModRef, ParamAttributes, ParamFlags, PromiseFlags, ValueRange};
+pub use debug::{Language, LoopMarks};
 pub use error::ParseError;
 pub use flow::{ControlFlow, Loop};
 pub use function::{Block, Function, Value};
@@ -23,9 +27,5 @@ pub use module::{Global, GlobalKind, Location, Module};
 pub use op::{
     AccessInfo, AliasTags, BinaryOp, Call, CastOp, Flags, FloatOp, GepStep, IntConstant, Op, Ordering, Predicate,
 };
+pub use reader::{describe_foreign, parse};
 pub use types::{Scalar, Type};
-
-/// Reads a module.
-pub fn parse(_text: &str) -> Result<Module<'_>, ParseError> {
-    Err(ParseError { line: 1, column: 1, span: 0..0, message: "the reader is not built yet".into() })
-}

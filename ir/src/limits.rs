@@ -8,3 +8,5 @@ pub const INTEGER_WIDTH: u32 = 1 << 16;
 pub const NESTING: u32 = 256;
 /// Loops within loops.
 pub const LOOP_DEPTH: u32 = 256;
+/// Bytes in a type.
+pub const TYPE_SIZE: u64 = i64::MAX as u64;

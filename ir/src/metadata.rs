@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use crate::{Location, MetadataId, Module};
+use crate::{MetadataId, Module};
 
 /// One element of a metadata tuple.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,6 +17,16 @@ pub enum MetadataOperand<'s> {
     Int(i64),
     /// Anything else, such as `null` or a node written in place.
     Other,
+}
+
+impl MetadataOperand<'_> {
+    /// The node, if it is one.
+    pub fn node(self) -> Option<MetadataId> {
+        match self {
+            Self::Node(id) => Some(id),
+            _ => None,
+        }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -58,10 +68,5 @@ impl<'s> Module<'s> {
     /// The nodes listed under `name`, which is given without its `!`.
     pub fn named_metadata(&self, name: &str) -> &[MetadataId] {
         self.metadata.named.get(name).map_or(&[], Vec::as_slice)
-    }
-
-    /// The place that a debug node names.
-    pub fn location(&self, _id: MetadataId) -> Option<Location<'s>> {
-        None
     }
 }

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use crate::metadata::MetadataTable;
-use crate::{DataLayout, Function, GlobalId};
+use crate::{DataLayout, Function, GlobalId, MetadataId};
 
 /// What a global is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,6 +30,8 @@ pub struct Global<'s> {
     pub name: Cow<'s, str>,
     /// What it is.
     pub kind: GlobalKind,
+    /// Its `!dbg` attachment.
+    pub debug_info: Option<MetadataId>,
 }
 
 /// A place in the source program, from debug information.
@@ -54,6 +56,10 @@ pub struct Module<'s> {
     pub globals: Vec<Global<'s>>,
     /// The functions that have a body, in text order.
     pub functions: Vec<Function<'s>>,
+    /// Its `target triple`.
+    pub triple: Option<&'s str>,
+    /// Its `source_filename`.
+    pub source_file: Option<Cow<'s, str>>,
     pub(crate) metadata: MetadataTable<'s>,
 }
 

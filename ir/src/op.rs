@@ -383,10 +383,45 @@ impl Op<'_> {
         }
     }
 
+    /// Whether it ends a block.
+    pub fn is_terminator(&self) -> bool {
+        match self {
+            Op::Call(call) => !call.successors.is_empty(),
+            Op::Jump(_) | Op::Branch { .. } | Op::Switch { .. } => true,
+            Op::Return(_) | Op::Unreachable | Op::Transfer { .. } => true,
+            _ => false,
+        }
+    }
+
     /// Its value, if it is a scalar integer constant.
     pub fn as_int(&self) -> Option<&IntConstant> {
         match self {
             Op::Int(constant) => Some(constant),
+            _ => None,
+        }
+    }
+
+    /// Visits its successors, or the predecessors that a phi names.
+    pub(crate) fn for_each_block_mut(&mut self, visit: impl FnMut(&mut BlockId)) {
+        match self {
+            Op::Phi(incoming) => incoming.iter_mut().map(|(block, _)| block).for_each(visit),
+            Op::Jump(target) => [target].into_iter().for_each(visit),
+            Op::Branch { if_true, if_false, .. } => [if_true, if_false].into_iter().for_each(visit),
+            Op::Switch { default, cases, .. } => {
+                cases.iter_mut().map(|(_, block)| block).chain([default]).for_each(visit);
+            }
+            Op::Call(call) => call.successors.iter_mut().for_each(visit),
+            Op::Transfer { successors, .. } => successors.iter_mut().for_each(visit),
+            _ => {}
+        }
+    }
+
+    pub(crate) fn tags_mut(&mut self) -> Option<&mut AliasTags> {
+        match self {
+            Op::Load(access) | Op::Store { access, .. } | Op::AtomicRmw { access, .. } | Op::CmpXchg { access, .. } => {
+                Some(&mut access.tags)
+            }
+            Op::Call(call) => Some(&mut call.tags),
             _ => None,
         }
     }

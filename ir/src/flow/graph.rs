@@ -1,5 +1,7 @@
 //! The edges between blocks, and a depth-first search over them.
 
+use std::borrow::Cow;
+
 use crate::{BlockId, Function};
 
 /// Stands for "no number" in tables of positions.
@@ -7,13 +9,13 @@ pub(super) const NONE: u32 = u32::MAX;
 
 /// One list of blocks per block, stored end to end.
 #[derive(Clone, Debug)]
-struct Lists {
+pub(crate) struct Lists {
     starts: Vec<u32>,
     items: Vec<BlockId>,
 }
 
 impl Lists {
-    fn get(&self, block: BlockId) -> &[BlockId] {
+    pub fn get(&self, block: BlockId) -> &[BlockId] {
         &self.items[self.starts[block.index()] as usize..self.starts[block.index() + 1] as usize]
     }
 
@@ -120,6 +122,15 @@ impl Graph {
     /// The reachable ones, in text order.
     pub fn predecessors(&self, block: BlockId) -> &[BlockId] {
         self.predecessors.get(block)
+    }
+
+    /// The predecessors of every block, unreachable ones included.
+    pub fn all_predecessors(&self) -> Cow<'_, Lists> {
+        if self.search.pre_order.len() == self.block_count() {
+            Cow::Borrowed(&self.predecessors)
+        } else {
+            Cow::Owned(self.successors.reversed(|_| true))
+        }
     }
 
     pub fn is_reachable(&self, block: BlockId) -> bool {

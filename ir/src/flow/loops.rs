@@ -144,6 +144,19 @@ impl LoopForest {
     }
 }
 
+/// The header of a loop that has `limit` loops around it.
+pub(crate) fn header_deeper_than(limit: u32, graph: &Graph, dominators: &Dominators) -> Option<BlockId> {
+    if graph.block_count() <= limit as usize {
+        return None;
+    }
+    let nesting = Nesting::new(graph, dominators);
+    let mut depths = vec![0; graph.block_count()];
+    graph.search.pre_order.iter().copied().filter(|block| nesting.is_header[block.index()]).find(|header| {
+        depths[header.index()] = 1 + nesting.header_around[header.index()].map_or(0, |outer| depths[outer.index()]);
+        depths[header.index()] > limit
+    })
+}
+
 /// The loop tree, with loops named by their headers.
 struct Nesting {
     is_header: Vec<bool>,

@@ -12,6 +12,7 @@ pub(crate) use dominators::Dominators;
 pub(crate) use graph::Graph;
 pub use loops::Loop;
 use loops::LoopForest;
+pub(crate) use loops::header_deeper_than;
 
 use crate::{BlockId, Function, LoopId};
 

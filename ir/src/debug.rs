@@ -1,0 +1,155 @@
+//! What debug information and loop metadata say of the source program.
+
+use std::borrow::Cow;
+
+use crate::metadata::MetadataTable;
+use crate::reader::{Cursor, Kind, unquote};
+use crate::{ControlFlow, Function, GlobalId, Location, LoopId, MetadataId, MetadataOperand, Module, ValueId};
+
+/// Links from node to node are followed this far, which also ends a cycle.
+const LINK_LIMIT: usize = 64;
+
+/// The first token of a field of a node such as `!DILocation(line: 3, scope: !7)`. `label` ends in its colon.
+fn field<'s>(node: &'s str, label: &str) -> Option<Cursor<'s>> {
+    let mut cursor = Cursor::new(node, 0).peek();
+    cursor.expect(b'(').ok()?;
+    while !(cursor.token.kind == Kind::Label && cursor.text() == label) {
+        cursor.visit_group(|_| ()).ok()?;
+    }
+    Some(cursor.peek())
+}
+
+fn string_field<'s>(node: &'s str, label: &str) -> Option<Cow<'s, str>> {
+    Some(unquote(field(node, label)?.string().ok()?)).filter(|text| !text.is_empty())
+}
+
+fn number_field(node: &str, label: &str) -> Option<u32> {
+    field(node, label)?.text().parse().ok()
+}
+
+impl<'s> MetadataTable<'s> {
+    /// The text of the node that a field refers to.
+    fn follow(&self, node: &'s str, label: &str) -> Option<&'s str> {
+        let value = field(node, label)?;
+        match value.node_id() {
+            Some(id) => Some(self.node(id)?.text),
+            None => Some(&node[value.token.start..]),
+        }
+    }
+
+    /// The operands of the property `name` in the list of an `!llvm.loop` node.
+    pub(crate) fn loop_property(&self, node: Option<MetadataId>, name: &str) -> Option<&[MetadataOperand<'s>]> {
+        self.tuple(node?)?.iter().find_map(|operand| match self.tuple(operand.node()?)? {
+            [MetadataOperand::Str(key), operands @ ..] if *key == name => Some(operands),
+            _ => None,
+        })
+    }
+}
+
+/// What the `!llvm.loop` metadata of a loop says.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct LoopMarks<'s> {
+    /// Where the loop statement starts.
+    pub start: Option<Location<'s>>,
+    /// The vectorizer made it, as a vector loop or as the scalar remainder of one.
+    pub vectorized: bool,
+    /// It may not be unrolled: because it has been, or because a pragma or `-fno-unroll-loops` says so.
+    pub unroll_disabled: bool,
+}
+
+/// The language that a module was compiled from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "named after the languages")]
+pub enum Language {
+    C,
+    Cpp,
+    Fortran,
+    Rust,
+}
+
+impl<'s> Module<'s> {
+    /// The place that a debug node names: a location, function, variable or block. For inlined code this is the place
+    /// in the inlined function. `None` for line 0, which marks code of the compiler's own.
+    pub fn location(&self, id: MetadataId) -> Option<Location<'s>> {
+        let node = self.metadata.node(id)?.text;
+        let line = number_field(node, "line:").filter(|&line| line > 0)?;
+        let scopes = std::iter::successors(Some(node), |scope| self.metadata.follow(scope, "scope:"));
+        let file = scopes.take(LINK_LIMIT).find_map(|scope| self.metadata.follow(scope, "file:"))?;
+        Some(Location {
+            file: string_field(file, "filename:")?,
+            line,
+            column: number_field(node, "column:").unwrap_or(0),
+        })
+    }
+
+    /// The location of the call that the code at location `id` was inlined into.
+    pub fn inlined_at(&self, id: MetadataId) -> Option<MetadataId> {
+        field(self.metadata.node(id)?.text, "inlinedAt:")?.node_id()
+    }
+
+    /// The name of a global variable or function in the source.
+    pub fn source_name(&self, global: GlobalId) -> Option<Cow<'s, str>> {
+        let node = self.metadata.node(self[global].debug_info?)?.text;
+        string_field(self.metadata.follow(node, "var:").unwrap_or(node), "name:")
+    }
+
+    /// What the metadata on the latches of a loop says of it.
+    pub fn loop_marks(&self, function: &Function<'_>, flow: &ControlFlow, id: LoopId) -> LoopMarks<'s> {
+        let node = flow[id].latches.iter().find_map(|&latch| function[latch].loop_metadata);
+        let operands = node.and_then(|node| self.metadata(node)).unwrap_or_default();
+        let property = |name| self.metadata.loop_property(node, name);
+        LoopMarks {
+            start: operands.iter().find_map(|operand| self.location(operand.node()?)),
+            vectorized: property("llvm.loop.isvectorized").is_some_and(|value| value != [MetadataOperand::Int(0)]),
+            unroll_disabled: property("llvm.loop.unroll.disable").is_some(),
+        }
+    }
+
+    fn compile_unit(&self) -> Option<&'s str> {
+        Some(self.metadata.node(*self.named_metadata("llvm.dbg.cu").first()?)?.text)
+    }
+
+    /// The compiler and its version, such as `clang version 22.1.0`.
+    pub fn producer(&self) -> Option<Cow<'s, str>> {
+        match self.named_metadata("llvm.ident").first().and_then(|&id| self.metadata(id)) {
+            Some([MetadataOperand::Str(text)]) => Some(unquote(text)),
+            _ => string_field(self.compile_unit()?, "producer:"),
+        }
+    }
+
+    /// The source language, going by debug information, else the compiler, else the name of the source file.
+    pub fn language(&self) -> Option<Language> {
+        let tag = self
+            .compile_unit()
+            .and_then(|unit| field(unit, "language:").or_else(|| field(unit, "sourceLanguageName:")));
+        let tag = tag.map_or("", |at| at.word().trim_start_matches("DW_LANG_").trim_start_matches("DW_LNAME_"));
+        let producer = self.producer().unwrap_or_default();
+        let extension =
+            self.source_file.as_deref().and_then(|name| name.rsplit_once('.')).map(|(_, extension)| extension);
+        Some(match (tag.trim_end_matches(|c: char| c.is_ascii_digit() || c == '_'), extension) {
+            ("C", _) => Language::C,
+            ("C_plus_plus", _) => Language::Cpp,
+            ("Fortran", _) => Language::Fortran,
+            ("Rust", _) => Language::Rust,
+            _ if producer.contains("rustc") => Language::Rust,
+            _ if producer.contains("flang") => Language::Fortran,
+            (_, Some("c")) => Language::C,
+            (_, Some("cpp" | "cc" | "cxx" | "c++" | "C" | "cu")) => Language::Cpp,
+            _ => return None,
+        })
+    }
+}
+
+impl<'s> Function<'s> {
+    /// The variable of the source that a value holds or, for a stack slot, is the address of.
+    pub fn source_name(&self, id: ValueId) -> Option<Cow<'s, str>> {
+        string_field(self.variable(id)?, "name:")
+    }
+
+    /// The text of the debug node of that variable.
+    pub(crate) fn variable(&self, id: ValueId) -> Option<&'s str> {
+        Some(self.variables[self.variables.binary_search_by_key(&id, |&(value, _)| value).ok()?].1)
+    }
+}

@@ -1,0 +1,123 @@
+//! Reads metadata within a body: attachments, operands and debug records.
+
+use super::Body;
+use crate::error::Result;
+use crate::reader::literals::wrap;
+use crate::reader::outline::skip_constant;
+use crate::reader::{Kind, undefined};
+use crate::{AliasTags, Call, IntConstant, MetadataId, MetadataOperand, Op, Type, Value, ValueId, ValueRange};
+
+/// The expression that says a variable is the value itself, not something computed from it.
+const PLAIN_EXPRESSION: &str = "!DIExpression()";
+
+impl<'s> Body<'_, 's> {
+    /// A node written in place is passed over, which only loses what it promises.
+    pub(super) fn attachments(&mut self, value: &mut Value<'s>) -> Result<()> {
+        let mut tags = AliasTags::default();
+        while self.cursor.eat(b',') {
+            let kind = self.cursor.expect_kind(Kind::Metadata, "an attachment such as `!dbg`")?;
+            let node = self.node()?;
+            match (kind, &mut value.op) {
+                ("!dbg", _) => value.location = node,
+                ("!tbaa", _) => tags.tbaa = node,
+                ("!alias.scope", _) => tags.scopes = node,
+                ("!noalias", _) => tags.noalias = node,
+                ("!invariant.load", Op::Load(access)) => access.invariant = true,
+                ("!range", Op::Load(access)) => access.range = self.range(node, value.ty),
+                ("!range", Op::Call(call)) if call.attributes.result.range.is_none() => {
+                    call.attributes.result.range = self.range(node, value.ty);
+                }
+                ("!llvm.loop", op) if op.is_terminator() => {
+                    let metadata = &self.outline.metadata;
+                    let block = self.current_block();
+                    block.loop_metadata = node;
+                    block.must_progress = metadata.loop_property(node, "llvm.loop.mustprogress").is_some();
+                }
+                _ => {}
+            }
+        }
+        if let Some(own) = value.op.tags_mut() {
+            *own = tags;
+        }
+        Ok(())
+    }
+
+    fn node(&mut self) -> Result<Option<MetadataId>> {
+        let token = self.cursor.text();
+        match self.cursor.skip_metadata()? {
+            Some(id) if self.outline.metadata.node(id).is_none() => Err(undefined(self.outline.source, token, "node")),
+            node => Ok(node),
+        }
+    }
+
+    /// The intervals of `!range` are disjoint and in order, and only the last may wrap. So all lie between the start
+    /// of the first and the end of the last.
+    fn range(&self, node: Option<MetadataId>, ty: Type) -> Option<Box<ValueRange>> {
+        let Type::Int(width) = ty else { return None };
+        let bound = |operand: &MetadataOperand<'_>| match *operand {
+            MetadataOperand::Int(value) if wrap(value, width) == value => Some(value),
+            _ => None,
+        };
+        let bounds: Vec<i64> = self.outline.metadata.tuple(node?)?.iter().map(bound).collect::<Option<_>>()?;
+        let (&high, rest) = bounds.split_last()?;
+        let (&low, &last_low) = (rest.first()?, rest.last()?);
+        let well_formed = bounds.len().is_multiple_of(2) && rest.is_sorted() && (high > last_low || high < low);
+        well_formed.then(|| Box::new(ValueRange { low: IntConstant::Small(low), high: IntConstant::Small(high) }))
+    }
+
+    /// Reads metadata, or a value wrapped as metadata. Returns the node or the local, if it is one.
+    fn metadata_or_value(&mut self) -> Result<(Option<MetadataId>, Option<&'s str>)> {
+        if self.cursor.at(b'!') || self.cursor.token.kind == Kind::Metadata {
+            return Ok((self.node()?, None));
+        }
+        self.value_type()?;
+        if self.cursor.token.kind == Kind::Local {
+            return Ok((None, Some(self.cursor.take())));
+        }
+        skip_constant(&mut self.cursor, |_| ())?;
+        Ok((None, None))
+    }
+
+    /// Reads what follows `metadata` in a list of arguments. A value wrapped there is not used by the call.
+    pub(super) fn metadata_operand(&mut self) -> Result<ValueId> {
+        let start = self.cursor.token.start;
+        let (node, _) = self.metadata_or_value()?;
+        Ok(self.intern(Op::Metadata(node), Type::Other, self.cursor.since(start)))
+    }
+
+    /// Notes the variable that a call of a debug intrinsic describes.
+    pub(super) fn debug_call(&mut self, call: &Call<'s>) {
+        if let (Some("dbg.value" | "dbg.declare"), &[value, variable, expression]) = (call.intrinsic(), &call.args[..])
+            && let Op::Metadata(Some(variable)) = self.function[variable].op
+            && self.function[expression].text == PLAIN_EXPRESSION
+            && let Some(sigil) = self.function[value].text.rfind(" %")
+        {
+            self.variables.push((&self.function[value].text[sigil + 1..], variable));
+        }
+    }
+
+    pub(super) fn debug_record(&mut self) -> Result<()> {
+        let describes_variable = matches!(self.cursor.take(), "#dbg_value" | "#dbg_declare" | "#dbg_assign");
+        let opening = self.cursor;
+        self.cursor.expect(b'(')?;
+        if describes_variable && let (_, Some(local)) = self.metadata_or_value()? {
+            self.cursor.expect(b',')?;
+            let variable = self.node()?;
+            let is_plain = self.cursor.source[self.cursor.token.end..].trim_ascii_start().starts_with(PLAIN_EXPRESSION);
+            self.variables.extend(variable.filter(|_| is_plain).map(|variable| (local, variable)));
+        }
+        self.cursor = opening;
+        self.cursor.skip_arguments()
+    }
+
+    /// Ties each value to the first variable that it was said to be.
+    pub(super) fn resolve_variables(&mut self) {
+        let resolved = self.variables.iter().filter_map(|&(local, variable)| {
+            Some((self.locals.value(local)?, self.outline.metadata.node(variable)?.text))
+        });
+        let variables = &mut self.function.variables;
+        variables.extend(resolved);
+        variables.sort_by_key(|&(value, _)| value);
+        variables.dedup_by_key(|&mut (value, _)| value);
+    }
+}

@@ -1,0 +1,200 @@
+//! Reads calls, and gathers what their sites, callees and LLVM's definitions promise.
+
+use smallvec::SmallVec;
+
+use super::Body;
+use super::constants::is_constant_word;
+use super::instructions::{Typed, is_opcode};
+use crate::error::{Result, quoted};
+use crate::reader::attributes::{FunctionAttributes, WrittenAttributes};
+use crate::reader::intrinsics::Intrinsic;
+use crate::reader::types::is_type_word;
+use crate::reader::{Cursor, Kind, Name};
+use crate::{
+    AliasTags, Call, CallAttributes, Flags, MemoryEffects, ModRef, Op, ParamAttributes, ParamFlags, PromiseFlags, Type,
+    ValueId,
+};
+
+type ArgumentTypes = SmallVec<[Type; 8]>;
+
+fn call_of<'s>(callee: ValueId) -> Box<Call<'s>> {
+    Box::new(Call {
+        callee,
+        callee_name: None,
+        args: SmallVec::new(),
+        bundle_operands: Vec::new(),
+        attributes: CallAttributes::default(),
+        flags: Flags::empty(),
+        tags: AliasTags::default(),
+        successors: SmallVec::new(),
+    })
+}
+
+impl<'s> Body<'_, 's> {
+    pub(super) fn call(&mut self, opcode: &str) -> Result<Typed<'s>> {
+        let flags = self.flags()?;
+        let mut result = WrittenAttributes::default();
+        result.read(&mut self.cursor, |word| is_type_word(word) || word == "addrspace")?;
+        let address_space = self.types.address_space(&mut self.cursor)?;
+        let ty = self.types.shape(&mut self.cursor)?.ty;
+        let at_callee = self.cursor;
+        let mut call =
+            call_of(self.operand(Type::Ptr(address_space.unwrap_or(self.outline.layout.program_address_space)))?);
+        call.callee_name = at_callee.text().strip_prefix('@').map(|name| name.trim_matches('"'));
+        call.flags = flags;
+        call.attributes.result = result.on(ty);
+        let types = self.arguments(&mut call)?;
+        self.debug_call(&call);
+
+        let mut site = FunctionAttributes::default();
+        site.read(&mut self.cursor, |at| at.starts_line() || at.text() == "to" || is_opcode(at.text()))?;
+        site.include_groups(&self.outline.groups);
+        let bundle_access = self.bundles(&mut call.bundle_operands)?;
+        if !self.include_callee(&mut call, ty, &types, bundle_access) {
+            return Err(at_callee.fault(format!("the types of this call do not fit {}", quoted(at_callee.text()))));
+        }
+        include_site(&mut call.attributes, &site);
+
+        if opcode != "call" {
+            self.cursor.expect_word("to")?;
+            call.successors.push(self.label()?);
+            if opcode == "invoke" {
+                self.cursor.expect_word("unwind")?;
+                call.successors.push(self.label()?);
+            } else {
+                self.labels(&mut call.successors)?;
+            }
+        }
+        Ok((Op::Call(call), ty))
+    }
+
+    fn arguments(&mut self, call: &mut Call<'s>) -> Result<ArgumentTypes> {
+        let (mut types, mut params) = (ArgumentTypes::new(), SmallVec::<[ParamAttributes; 8]>::new());
+        self.cursor.expect(b'(')?;
+        let mut first = true;
+        while self.cursor.next_item(b')', &mut first)? {
+            let mut written = WrittenAttributes::default();
+            let (value, ty) = if self.cursor.eat_word("...") {
+                continue;
+            } else if self.cursor.eat_word("metadata") {
+                (self.metadata_operand()?, Type::Other)
+            } else {
+                let ty = self.value_type()?;
+                written.read(&mut self.cursor, is_constant_word)?;
+                (self.operand(ty)?, ty)
+            };
+            call.args.push(value);
+            params.push(written.on(ty));
+            types.push(ty);
+        }
+        call.attributes.params = params.into_iter().collect();
+        Ok(types)
+    }
+
+    /// Reads operand bundles, and returns what they may do to any memory.
+    fn bundles(&mut self, operands: &mut Vec<ValueId>) -> Result<ModRef> {
+        let mut access = ModRef::empty();
+        if !self.cursor.eat(b'[') {
+            return Ok(access);
+        }
+        let mut first = true;
+        while self.cursor.next_item(b']', &mut first)? {
+            access |= match self.cursor.string()? {
+                "ptrauth" | "kcfi" | "convergencectrl" => ModRef::empty(),
+                "deopt" | "funclet" => ModRef::READ,
+                _ => ModRef::all(),
+            };
+            self.cursor.expect(b'(')?;
+            self.operand_list(b')', operands)?;
+        }
+        Ok(access)
+    }
+
+    /// Adds the callee's promises, less those that bundles break. False if it is an intrinsic that the types do not fit.
+    fn include_callee(&self, call: &mut Call<'s>, result: Type, arguments: &[Type], bundle_access: ModRef) -> bool {
+        let site_flags: SmallVec<[ParamFlags; 8]> = call.attributes.params.iter().map(|param| param.flags).collect();
+        let intrinsic = call.intrinsic();
+        let attributes = &mut call.attributes;
+        if let Op::Global(global) = self.function[call.callee].op
+            && let Some(signature) = &self.outline.signatures[global.index()]
+        {
+            if signature.accepts(result, arguments) {
+                attributes.flags = signature.attributes.flags;
+                attributes.memory = signature.attributes.memory;
+                attributes.result.include(&signature.result_attributes);
+                for (param, parameter) in attributes.params.iter_mut().zip(&signature.parameters) {
+                    param.include(&parameter.attributes);
+                }
+            } else {
+                attributes.flags = signature.attributes.flags & PromiseFlags::RETURNS_TWICE;
+            }
+        }
+        if intrinsic.and_then(Intrinsic::named).is_some_and(|known| !known.apply(result, arguments, attributes)) {
+            return false;
+        }
+        // The bundles of `llvm.assume` only state facts.
+        if !bundle_access.is_empty() && intrinsic != Some("assume") {
+            attributes.memory = attributes.memory.union(MemoryEffects::uniform(bundle_access));
+            let mut broken = ParamFlags::NO_READ;
+            broken.set(ParamFlags::NO_WRITE, bundle_access.contains(ModRef::WRITE));
+            for (param, at_site) in attributes.params.iter_mut().zip(site_flags) {
+                param.flags = (param.flags - broken) | at_site;
+            }
+        }
+        true
+    }
+
+    /// Reads to the end of the line, and keeps every value and block that is named there. With successors it is a
+    /// call of something unknown, since no other terminator may touch memory.
+    pub(super) fn unknown_instruction(&mut self, opcode: &'s str) -> Result<Op<'s>> {
+        let (mut operands, mut successors) = (SmallVec::<[ValueId; 4]>::new(), SmallVec::new());
+        let end = line_end(self.cursor)?;
+        while self.cursor.token.start < end {
+            let token = self.cursor.text();
+            match self.cursor.token.kind {
+                Kind::Word if token == "label" => successors.push(self.label()?),
+                Kind::Global => operands.push(self.global(Type::Ptr(0))?),
+                Kind::Local
+                    if !self.outline.types.indices.contains_key(&Name::of_token(token))
+                        || self.locals.value(token).is_some() =>
+                {
+                    operands.push(self.use_untyped_value()?);
+                }
+                _ => self.cursor.advance(),
+            }
+        }
+        if successors.is_empty() {
+            return Ok(Op::Opaque(operands[..].into()));
+        }
+        let mut call =
+            call_of(self.intern(Op::Constant { text: opcode, operands: Box::default() }, Type::Ptr(0), opcode));
+        call.attributes.params = vec![ParamAttributes::default(); operands.len()];
+        (call.args, call.successors) = (operands, successors);
+        Ok(Op::Call(call))
+    }
+}
+
+/// Where the operands of an unknown instruction end: with the line, outside brackets, or at its attachments.
+fn line_end(mut cursor: Cursor<'_>) -> Result<usize> {
+    while !(cursor.starts_line() || cursor.at(b'}')) {
+        if !cursor.at(b',') {
+            cursor.visit_group(|_| ())?;
+        } else if !cursor.eat_operand_comma() {
+            break;
+        }
+    }
+    Ok(cursor.taken)
+}
+
+fn include_site(attributes: &mut CallAttributes, site: &FunctionAttributes) {
+    if site.builtin {
+        attributes.flags -= PromiseFlags::NO_BUILTIN;
+    }
+    attributes.flags |= site.flags;
+    attributes.memory = attributes.memory.intersection(site.memory);
+    // The call itself reads a `byval` argument, and the callee's attributes speak only of its copy.
+    for param in attributes.params.iter_mut().filter(|param| param.flags.contains(ParamFlags::BY_VALUE)) {
+        param.flags = (param.flags - ParamFlags::NO_READ) | ParamFlags::NO_WRITE | ParamFlags::NO_CAPTURE;
+        attributes.memory.arguments |= ModRef::READ;
+    }
+}

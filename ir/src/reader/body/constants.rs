@@ -1,0 +1,189 @@
+//! Reads constants. Equal ones share a value.
+
+use super::Body;
+use super::instructions::is_opcode;
+use crate::error::{Result, quoted};
+use crate::reader::outline::skip_constant;
+use crate::reader::{Kind, Name, undefined};
+use crate::{GlobalId, IntConstant, Op, Type, Value, ValueId};
+
+#[derive(PartialEq, Eq, Hash)]
+pub(super) enum ConstantKey<'s> {
+    Int(IntConstant),
+    Global(GlobalId),
+    Text(&'s str),
+}
+
+/// Whether `word` starts a constant, and so ends the attributes of an argument.
+pub(super) fn is_constant_word(word: &str) -> bool {
+    match word {
+        "noundef" | "nonnull" | "align" => false,
+        "true"
+        | "false"
+        | "null"
+        | "none"
+        | "undef"
+        | "poison"
+        | "zeroinitializer"
+        | "c"
+        | "splat"
+        | "asm"
+        | "blockaddress"
+        | "dso_local_equivalent"
+        | "no_cfi"
+        | "ptrauth" => true,
+        _ => word.get(1..3) == Some("0x") || is_opcode(word),
+    }
+}
+
+impl<'s> Body<'_, 's> {
+    pub(super) fn constant(&mut self, ty: Type) -> Result<ValueId> {
+        let start = self.cursor.token.start;
+        let is_pointer = matches!(ty, Type::Ptr(_));
+        let op = match (self.cursor.token.kind, ty) {
+            (Kind::Integer, Type::Int(width)) => Op::Int(self.cursor.integer(width)?),
+            (Kind::Global, Type::Ptr(_)) => return self.global(ty),
+            (Kind::Float, Type::Float(_)) | (Kind::Integer, Type::Other) => self.literal()?,
+            (Kind::Mark(b'[' | b'{' | b'<'), Type::Aggregate | Type::Vector { .. } | Type::Other) => {
+                self.nested(|body| body.aggregate(ty))?
+            }
+            (Kind::Word, _) => match (self.cursor.text(), ty) {
+                ("null" | "zeroinitializer", Type::Ptr(_)) => self.single_word(Op::Null),
+                ("zeroinitializer", Type::Int(_)) => self.single_word(Op::Int(IntConstant::Small(0))),
+                ("undef", _) => self.single_word(Op::Undef),
+                ("poison", _) => self.single_word(Op::Poison),
+                ("zeroinitializer", _) | ("none", Type::Other) | ("c", Type::Aggregate) => self.literal()?,
+                ("blockaddress", Type::Ptr(_)) => self.literal()?,
+                ("asm", Type::Ptr(_)) => self.inline_assembly()?,
+                ("dso_local_equivalent" | "no_cfi", Type::Ptr(_)) if self.cursor.peek().token.kind == Kind::Global => {
+                    self.cursor.advance();
+                    Op::Constant { operands: [self.global(ty)?].into(), text: self.cursor.since(start) }
+                }
+                ("splat" | "ptrauth", _) if is_pointer == (self.cursor.text() == "ptrauth") => self.nested(|body| {
+                    body.cursor.advance();
+                    body.cursor.expect(b'(')?;
+                    Ok(Op::Constant { operands: body.elements(b')', ty)?.1, text: body.cursor.since(start) })
+                })?,
+                (word, _) if is_opcode(word) => self.nested(|body| body.expression(ty))?,
+                (word, Type::Float(_)) if word.starts_with("f0x") => self.literal()?,
+                (word, Type::Int(width)) if is_constant_word(word) => Op::Int(self.cursor.integer(width)?),
+                _ => return Err(self.expected_constant(ty)),
+            },
+            _ => return Err(self.expected_constant(ty)),
+        };
+        Ok(self.intern(op, ty, self.cursor.since(start)))
+    }
+
+    fn expected_constant(&self, ty: Type) -> crate::error::Fault {
+        let what = if self.in_constant { "constant" } else { "value" };
+        self.cursor.expected(&format!("a {what} of type {ty}"))
+    }
+
+    pub(super) fn intern(&mut self, op: Op<'s>, ty: Type, text: &'s str) -> ValueId {
+        let key = match &op {
+            Op::Int(constant) => ConstantKey::Int(constant.clone()),
+            Op::Global(id) => ConstantKey::Global(*id),
+            _ => ConstantKey::Text(text),
+        };
+        let values = &mut self.function.values;
+        *self.constants.entry((ty, key)).or_insert_with(|| {
+            values.push(Value::new(op, ty, text));
+            ValueId::new(values.len() - 1)
+        })
+    }
+
+    fn single_word(&mut self, op: Op<'s>) -> Op<'s> {
+        self.cursor.advance();
+        op
+    }
+
+    /// A constant that is kept as text alone.
+    fn literal(&mut self) -> Result<Op<'s>> {
+        let start = self.cursor.token.start;
+        skip_constant(&mut self.cursor, |_| ())?;
+        Ok(Op::Constant { text: self.cursor.since(start), operands: Box::default() })
+    }
+
+    pub(super) fn global(&mut self, ty: Type) -> Result<ValueId> {
+        let token = self.cursor.take();
+        match self.outline.global_ids.get(&Name::of_token(token)) {
+            Some(&id) => Ok(self.intern(Op::Global(id), ty, token)),
+            None if token.starts_with("@llvm.") => {
+                let id = self.intern(Op::Constant { text: token, operands: Box::default() }, ty, token);
+                self.undeclared_intrinsics.push(id);
+                Ok(id)
+            }
+            None => Err(undefined(self.outline.source, token, "global")),
+        }
+    }
+
+    fn inline_assembly(&mut self) -> Result<Op<'s>> {
+        let start = self.cursor.token.start;
+        while self.cursor.token.kind == Kind::Word {
+            self.cursor.advance();
+        }
+        self.cursor.string()?;
+        self.cursor.expect(b',')?;
+        self.cursor.string()?;
+        Ok(Op::Constant { text: self.cursor.since(start), operands: Box::default() })
+    }
+
+    /// Reads a constant that holds others.
+    fn nested(&mut self, read: impl FnOnce(&mut Self) -> Result<Op<'s>>) -> Result<Op<'s>> {
+        self.cursor.enter()?;
+        let was_in_constant = std::mem::replace(&mut self.in_constant, true);
+        let op = read(self)?;
+        self.in_constant = was_in_constant;
+        self.cursor.leave();
+        Ok(op)
+    }
+
+    fn aggregate(&mut self, ty: Type) -> Result<Op<'s>> {
+        let start = self.cursor.token.start;
+        let opening = self.cursor.take();
+        let packed = opening == "<" && ty == Type::Aggregate && self.cursor.eat(b'{');
+        let close = match opening {
+            "[" => b']',
+            "<" if !packed => b'>',
+            _ => b'}',
+        };
+        let (count, operands) = self.elements(close, ty)?;
+        if packed {
+            self.cursor.expect(b'>')?;
+        }
+        match ty {
+            Type::Vector { lanes, .. } if count != lanes as usize => Err(self.unexpected_since(start, &ty.to_string())),
+            _ => Ok(Op::Constant { text: self.cursor.since(start), operands }),
+        }
+    }
+
+    /// Reads the elements of a constant of type `ty`. Returns their number, and those that may hold an address.
+    fn elements(&mut self, close: u8, ty: Type) -> Result<(usize, Box<[ValueId]>)> {
+        let (mut count, mut operands) = (0, Vec::new());
+        let mut first = true;
+        while self.cursor.next_item(close, &mut first)? {
+            let element = match ty {
+                Type::Vector { element, .. } => self.operand_of(element.into())?,
+                _ => self.typed_operand()?.0,
+            };
+            let op = &self.function[element].op;
+            if matches!(op, Op::Global(_)) || !op.operands().is_empty() {
+                operands.push(element);
+            }
+            count += 1;
+        }
+        Ok((count, operands.into()))
+    }
+
+    fn expression(&mut self, expected: Type) -> Result<Op<'s>> {
+        let (at_opcode, start) = (self.cursor, self.cursor.token.start);
+        let opcode = self.cursor.take();
+        let (op, ty) = self.computation(opcode)?.ok_or_else(|| at_opcode.expected("a constant"))?;
+        self.cursor.expect(b')')?;
+        if ty != expected {
+            let text = quoted(self.cursor.since(start));
+            return Err(self.cursor.fault_since(start, format!("expected {expected}, but {text} is {ty}")));
+        }
+        Ok(op)
+    }
+}

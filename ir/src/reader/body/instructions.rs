@@ -1,0 +1,236 @@
+//! Tells instructions apart, and reads those that belong to no larger family.
+
+use super::Body;
+use crate::error::Result;
+use crate::reader::Kind;
+use crate::reader::types::{Form, is_type_word};
+use crate::{Flags, Op, Scalar, Type, ValueId};
+
+/// What an instruction computes, and the type of its result.
+pub(super) type Typed<'s> = (Op<'s>, Type);
+
+#[rustfmt::skip]
+pub(in crate::reader) fn is_opcode(word: &str) -> bool {
+    matches!(
+        word,
+        "ret" | "br" | "switch" | "indirectbr" | "invoke" | "callbr" | "resume" | "catchswitch" | "catchret"
+            | "cleanupret" | "unreachable" | "fneg" | "add" | "fadd" | "sub" | "fsub" | "mul" | "fmul" | "udiv" | "sdiv"
+            | "fdiv" | "urem" | "srem" | "frem" | "shl" | "lshr" | "ashr" | "and" | "or" | "xor" | "extractelement"
+            | "insertelement" | "shufflevector" | "extractvalue" | "insertvalue" | "alloca" | "load" | "store" | "fence"
+            | "cmpxchg" | "atomicrmw" | "getelementptr" | "trunc" | "zext" | "sext" | "fptrunc" | "fpext" | "fptoui"
+            | "fptosi" | "uitofp" | "sitofp" | "ptrtoint" | "ptrtoaddr" | "inttoptr" | "bitcast" | "addrspacecast"
+            | "icmp" | "fcmp" | "phi" | "select" | "freeze" | "call" | "tail" | "musttail" | "notail" | "va_arg"
+            | "landingpad" | "catchpad" | "cleanuppad"
+    )
+}
+
+impl<'s> Body<'_, 's> {
+    /// Reads from the opcode up to the attachments. The type is `None` if the instruction is unknown.
+    pub(super) fn instruction(&mut self) -> Result<(Op<'s>, Option<Type>)> {
+        let at_opcode = self.cursor;
+        let opcode = self.cursor.expect_kind(Kind::Word, "an instruction")?;
+        let (op, ty) = match opcode {
+            "load" => self.load()?,
+            "store" => self.store()?,
+            "br" => (self.branch()?, Type::Void),
+            "call" | "invoke" | "callbr" => self.call(opcode)?,
+            "tail" | "musttail" | "notail" => {
+                self.cursor.expect_word("call")?;
+                self.call("call")?
+            }
+            "phi" => self.phi()?,
+            "alloca" => self.alloca()?,
+            "ret" => (self.ret()?, Type::Void),
+            "unreachable" => (Op::Unreachable, Type::Void),
+            "switch" => (self.switch()?, Type::Void),
+            "atomicrmw" => self.atomic_update()?,
+            "cmpxchg" => self.compare_exchange()?,
+            "fence" => self.ordering().map(|_| (Op::Fence, Type::Void))?,
+            "freeze" => self.typed_operand().map(|(value, ty)| (Op::Freeze(value), ty))?,
+            "va_arg" => {
+                let (list, _) = self.typed_operand()?;
+                self.cursor.expect(b',')?;
+                (Op::Opaque([list].into()), self.value_type()?)
+            }
+            "landingpad" => self.landing_pad()?,
+            "catchpad" | "cleanuppad" => (self.funclet_pad()?, Type::Other),
+            "catchswitch" => (self.transfer(opcode)?, Type::Other),
+            "indirectbr" | "resume" | "catchret" | "cleanupret" => (self.transfer(opcode)?, Type::Void),
+            _ => match self.computation(opcode)? {
+                Some(typed) => typed,
+                None if self.may_be_opcode(&at_opcode) => return Ok((self.unknown_instruction(opcode)?, None)),
+                None => return Err(at_opcode.expected("an instruction")),
+            },
+        };
+        Ok((op, Some(ty)))
+    }
+
+    /// An unknown word is taken for a new opcode where one would stand: first on its line or after `=`.
+    fn may_be_opcode(&self, at: &crate::reader::Cursor<'s>) -> bool {
+        let word = at.text();
+        (at.starts_line() || at.source[..at.taken].ends_with('='))
+            && word.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'_')
+            && !is_type_word(word)
+            && !crate::reader::outline::is_item_word(word)
+            && !self.cursor.at(b'=')
+    }
+
+    /// Reads what can be an instruction or, with its operands in parentheses, a constant expression.
+    pub(super) fn computation(&mut self, opcode: &str) -> Result<Option<Typed<'s>>> {
+        Ok(Some(match opcode {
+            "getelementptr" => self.element_pointer()?,
+            "icmp" => self.integer_comparison()?,
+            "select" => self.select()?,
+            "extractvalue" | "insertvalue" => self.aggregate_operation(opcode == "insertvalue")?,
+            "extractelement" | "insertelement" | "shufflevector" => self.vector_operation(opcode)?,
+            _ => return self.arithmetic(opcode),
+        }))
+    }
+
+    /// Reads flags, and in a constant expression the parenthesis after them.
+    pub(super) fn flags_and_opening(&mut self) -> Result<Flags> {
+        let flags = self.flags()?;
+        self.opening()?;
+        Ok(flags)
+    }
+
+    pub(super) fn opening(&mut self) -> Result<()> {
+        if self.in_constant { self.cursor.expect(b'(') } else { Ok(()) }
+    }
+
+    pub(super) fn flags(&mut self) -> Result<Flags> {
+        let mut flags = Flags::empty();
+        loop {
+            flags |= match self.cursor.word() {
+                "inbounds" => Flags::IN_BOUNDS | Flags::NUSW,
+                "nuw" => Flags::NUW,
+                "nsw" => Flags::NSW,
+                "nusw" => Flags::NUSW,
+                "exact" => Flags::EXACT,
+                "disjoint" => Flags::DISJOINT,
+                "nneg" => Flags::NNEG,
+                "samesign" => Flags::SAME_SIGN,
+                "fast" => Flags::REASSOC | Flags::NO_NANS | Flags::NO_SIGNED_ZEROS,
+                "reassoc" => Flags::REASSOC,
+                "nnan" => Flags::NO_NANS,
+                "nsz" => Flags::NO_SIGNED_ZEROS,
+                "ninf" | "arcp" | "contract" | "afn" => Flags::empty(),
+                "inrange" => {
+                    self.cursor.advance();
+                    self.cursor.skip_arguments()?;
+                    continue;
+                }
+                _ => return Ok(flags),
+            };
+            self.cursor.advance();
+        }
+    }
+
+    fn phi(&mut self) -> Result<Typed<'s>> {
+        self.flags()?;
+        let ty = self.value_type()?;
+        let mut incoming = smallvec::SmallVec::<[_; 8]>::new();
+        let mut more = self.cursor.at(b'[');
+        while more {
+            self.cursor.expect(b'[')?;
+            let value = self.operand(ty)?;
+            self.cursor.expect(b',')?;
+            incoming.push((self.use_block()?, value));
+            self.cursor.expect(b']')?;
+            more = self.cursor.eat_operand_comma();
+        }
+        Ok((Op::Phi(incoming[..].into()), ty))
+    }
+
+    fn select(&mut self) -> Result<Typed<'s>> {
+        let flags = self.flags_and_opening()?;
+        let (condition, mask) = self.operand_that("i1", |ty| ty.scalar() == Some(Scalar::Int(1)))?;
+        self.cursor.expect(b',')?;
+        let fits = |ty: Type| mask == Type::Int(1) || ty == Type::Other || ty.with_element(Scalar::Int(1)) == mask;
+        let (if_true, ty) = self.operand_that("a vector as long as the condition", fits)?;
+        self.cursor.expect(b',')?;
+        Ok((Op::Select { flags, condition, if_true, if_false: self.operand_of(ty)? }, ty))
+    }
+
+    fn aggregate_operation(&mut self, inserts: bool) -> Result<Typed<'s>> {
+        self.opening()?;
+        let start = self.cursor.token.start;
+        let mut shape = self.types.shape(&mut self.cursor)?;
+        if shape.ty != Type::Aggregate {
+            return Err(self.unexpected_since(start, "a struct or array"));
+        }
+        let aggregate = self.operand(Type::Aggregate)?;
+        self.cursor.expect(b',')?;
+        let inserted = if inserts { Some(self.typed_operand()?) } else { None };
+        if inserts {
+            self.cursor.expect(b',')?;
+        }
+        let mut indices = smallvec::SmallVec::<[u32; 4]>::new();
+        while indices.is_empty() || self.cursor.eat_operand_comma() {
+            let start = self.cursor.token.start;
+            let index = self.cursor.number("an index")?;
+            shape = match shape.form {
+                Form::Struct { first, count } if index < count => self.types.member(first + index).shape,
+                Form::Array { element } => self.types.member(element).shape,
+                _ => return Err(self.unexpected_since(start, "the index of a member")),
+            };
+            indices.push(index);
+        }
+        match (inserted, &indices[..]) {
+            (Some((value, ty)), _) if ty == shape.ty => Ok((Op::Pure([aggregate, value].into()), Type::Aggregate)),
+            (Some((_, ty)), _) => {
+                Err(self.cursor.fault_since(start, format!("expected {} to insert, found {ty}", shape.ty)))
+            }
+            (None, &[index]) => Ok((Op::ExtractValue { aggregate, index }, shape.ty)),
+            (None, _) => Ok((Op::Pure([aggregate].into()), shape.ty)),
+        }
+    }
+
+    fn vector_operation(&mut self, opcode: &str) -> Result<Typed<'s>> {
+        self.opening()?;
+        let (vector, ty) = self.operand_that("a vector", |ty| matches!(ty, Type::Vector { .. } | Type::Other))?;
+        let element = ty.scalar().map_or(Type::Other, Type::from);
+        let mut operands = vec![vector];
+        self.cursor.expect(b',')?;
+        if opcode != "extractelement" {
+            operands.push(self.operand_of(if opcode == "insertelement" { element } else { ty })?);
+            self.cursor.expect(b',')?;
+        }
+        let (selector, selector_type) = self.operand_that("an index", Type::holds_integers)?;
+        operands.push(selector);
+        let result = match opcode {
+            "extractelement" => element,
+            "insertelement" => ty,
+            _ => ty.scalar().map_or(Type::Other, |element| selector_type.with_element(element)),
+        };
+        Ok((Op::Pure(operands.into()), result))
+    }
+
+    fn landing_pad(&mut self) -> Result<Typed<'s>> {
+        let ty = self.value_type()?;
+        let mut clauses = Vec::new();
+        self.cursor.eat_word("cleanup");
+        while self.cursor.eat_word("catch") || self.cursor.eat_word("filter") {
+            clauses.push(self.typed_operand()?.0);
+        }
+        Ok((Op::Pure(clauses.into()), ty))
+    }
+
+    fn funclet_pad(&mut self) -> Result<Op<'s>> {
+        self.cursor.expect_word("within")?;
+        let mut operands = vec![self.operand(Type::Other)?];
+        self.cursor.expect(b'[')?;
+        self.operand_list(b']', &mut operands)?;
+        Ok(Op::Opaque(operands.into()))
+    }
+
+    /// Reads types and values up to `close`.
+    pub(super) fn operand_list(&mut self, close: u8, operands: &mut Vec<ValueId>) -> Result<()> {
+        let mut first = true;
+        while self.cursor.next_item(close, &mut first)? {
+            let is_metadata = self.cursor.eat_word("metadata");
+            operands.push(if is_metadata { self.metadata_operand()? } else { self.typed_operand()?.0 });
+        }
+        Ok(())
+    }
+}

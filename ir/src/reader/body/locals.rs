@@ -1,0 +1,217 @@
+//! The names of a function's values and blocks, which may be used before they are defined.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::Body;
+use crate::error::{Fault, Result, quoted};
+use crate::reader::{Kind, Name, redefinition, undefined};
+use crate::{BlockId, Op, Type, Value, ValueId};
+
+#[derive(Clone, Copy, Default)]
+enum Local {
+    #[default]
+    Unseen,
+    /// Only used so far. Its entry in the table of values holds the type and text of the first use.
+    Awaited(ValueId),
+    Value(ValueId),
+    /// A position in `labels`. Instructions hold these until all blocks are numbered.
+    Label(u32),
+}
+
+pub(super) struct Locals<'s> {
+    /// The number of the next value or block without a name.
+    pub next_number: u64,
+    numbered: Vec<Local>,
+    /// Greater numbers go in `named`, so that one huge number takes no huge table.
+    dense_limit: usize,
+    named: FxHashMap<Name<'s>, Local>,
+    /// The block of each label once it is defined, and its first mention.
+    labels: Vec<(Option<BlockId>, &'s str)>,
+    awaited: Vec<ValueId>,
+    /// Values that only unknown instructions have named. They take the first type that is written for them.
+    untyped: FxHashSet<ValueId>,
+}
+
+impl<'s> Locals<'s> {
+    pub fn new(text_size: usize) -> Self {
+        let (numbered, named, labels, awaited, untyped) = Default::default();
+        Self { next_number: 0, numbered, dense_limit: text_size / 8, named, labels, awaited, untyped }
+    }
+
+    #[inline]
+    fn entry(&mut self, name: Name<'s>) -> &mut Local {
+        match name {
+            Name::Number(number) if (number as usize) < self.dense_limit => {
+                if self.numbered.len() <= number as usize {
+                    self.numbered.resize(number as usize + 64, Local::Unseen);
+                }
+                &mut self.numbered[number as usize]
+            }
+            _ => self.named.entry(name).or_default(),
+        }
+    }
+
+    /// The value that `token` names, if it is defined.
+    pub fn value(&mut self, token: &'s str) -> Option<ValueId> {
+        match *self.entry(Name::of_token(token)) {
+            Local::Value(id) => Some(id),
+            _ => None,
+        }
+    }
+}
+
+impl<'s> Body<'_, 's> {
+    /// Reads the name of a value of type `ty`.
+    pub(super) fn use_value(&mut self, ty: Type) -> Result<ValueId> {
+        let token = self.cursor.take();
+        let entry = self.locals.entry(Name::of_token(token));
+        match *entry {
+            Local::Value(id) | Local::Awaited(id) => {
+                let value = &mut self.function.values[id.index()];
+                if value.ty != ty {
+                    if !self.locals.untyped.remove(&id) {
+                        let actual = value.ty;
+                        return Err(self.type_mismatch(token, ty, actual));
+                    }
+                    value.ty = ty;
+                }
+                Ok(id)
+            }
+            Local::Unseen => {
+                let id = ValueId::new(self.function.values.len());
+                *entry = Local::Awaited(id);
+                self.locals.awaited.push(id);
+                Ok(self.add(Value::new(Op::Undef, ty, token)))
+            }
+            Local::Label(_) => Err(self.fault(token, format!("expected a value, but {} is a block", quoted(token)))),
+        }
+    }
+
+    /// Reads the name of a value whose type is not written.
+    pub(super) fn use_untyped_value(&mut self) -> Result<ValueId> {
+        if let Local::Value(id) | Local::Awaited(id) = *self.locals.entry(Name::of_token(self.cursor.text())) {
+            self.cursor.advance();
+            return Ok(id);
+        }
+        let id = self.use_value(Type::Other)?;
+        self.locals.untyped.insert(id);
+        Ok(id)
+    }
+
+    fn type_mismatch(&self, token: &str, expected: Type, actual: Type) -> Fault {
+        self.fault(token, format!("expected {expected}, but {} is {actual}", quoted(token)))
+    }
+
+    /// Reads the name of a block.
+    pub(super) fn use_block(&mut self) -> Result<BlockId> {
+        let token = self.cursor.expect_kind(Kind::Local, "the name of a block")?;
+        let next = self.locals.labels.len();
+        let entry = self.locals.entry(Name::of_token(token));
+        match *entry {
+            Local::Label(label) => Ok(BlockId::new(label as usize)),
+            Local::Unseen => {
+                *entry = Local::Label(next as u32);
+                self.locals.labels.push((None, token));
+                Ok(BlockId::new(next))
+            }
+            _ => Err(self.fault(token, format!("expected a block, but {} is a value", quoted(token)))),
+        }
+    }
+
+    /// The name of a definition, given without sigil or colon, or else the next number. Numbers must rise.
+    fn defined_name(&mut self, written: Option<&'s str>, place: &'s str) -> Result<Name<'s>> {
+        let next = self.locals.next_number;
+        let name = match written {
+            Some(written) => Name::new(written),
+            None => Name::Number(next.try_into().map_err(|_| self.fault(place, "no number is left for this".into()))?),
+        };
+        if let Name::Number(number) = name {
+            if u64::from(number) < next {
+                return Err(self.fault(place, format!("expected a number of at least {next}, found {}", quoted(place))));
+            }
+            self.locals.next_number = u64::from(number) + 1;
+        }
+        Ok(name)
+    }
+
+    #[inline]
+    pub(super) fn define_value(&mut self, token: Option<&'s str>, value: Value<'s>) -> Result<ValueId> {
+        let place = token.unwrap_or_else(|| if value.text.is_empty() { self.cursor.text() } else { value.text });
+        let name = self.defined_name(token.map(|token| &token[1..]), place)?;
+        let fresh = ValueId::new(self.function.values.len());
+        let entry = self.locals.entry(name);
+        let id = match std::mem::replace(entry, Local::Value(fresh)) {
+            Local::Unseen => self.add(value),
+            Local::Awaited(id) => {
+                *entry = Local::Value(id);
+                let first_use = &self.function[id];
+                if !self.locals.untyped.remove(&id) && first_use.ty != value.ty {
+                    return Err(self.type_mismatch(first_use.text, first_use.ty, value.ty));
+                }
+                self.function.values[id.index()] = value;
+                id
+            }
+            Local::Label(label) if let (None, first_use) = self.locals.labels[label as usize] => {
+                return Err(self.fault(first_use, format!("expected a block, but {} is a value", quoted(first_use))));
+            }
+            _ => return Err(redefinition(self.outline.source, place)),
+        };
+        if token.is_none() {
+            self.function.given_names.insert(id, format!("%{}", self.locals.next_number - 1).into());
+        }
+        Ok(id)
+    }
+
+    /// Defines the result of an unknown instruction.
+    pub(super) fn define_untyped_value(&mut self, token: &'s str, mut value: Value<'s>) -> Result<ValueId> {
+        if let Local::Awaited(id) = *self.locals.entry(Name::of_token(token))
+            && !self.locals.untyped.contains(&id)
+        {
+            value.ty = self.function[id].ty;
+            return self.define_value(Some(token), value);
+        }
+        let id = self.define_value(Some(token), value)?;
+        self.locals.untyped.insert(id);
+        Ok(id)
+    }
+
+    /// Gives `label` to the block that is added next.
+    pub(super) fn define_block(&mut self, label: Option<&'s str>) -> Result<()> {
+        let place = label.unwrap_or(self.cursor.text());
+        let name = self.defined_name(label, place)?;
+        let (block, next) = (Some(BlockId::new(self.function.blocks.len())), self.locals.labels.len() as u32);
+        let entry = self.locals.entry(name);
+        match *entry {
+            Local::Unseen => {
+                *entry = Local::Label(next);
+                self.locals.labels.push((block, place));
+            }
+            Local::Label(label) => {
+                if std::mem::replace(&mut self.locals.labels[label as usize].0, block).is_some() {
+                    return Err(redefinition(self.outline.source, place));
+                }
+            }
+            Local::Awaited(id) => {
+                let first_use = self.function[id].text;
+                return Err(self.fault(first_use, format!("expected a value, but {} is a block", quoted(first_use))));
+            }
+            _ => return Err(redefinition(self.outline.source, place)),
+        }
+        Ok(())
+    }
+
+    /// Checks that every name is defined, and replaces labels by the numbers of their blocks.
+    pub(super) fn resolve_locals(&mut self) -> Result<()> {
+        let source = self.outline.source;
+        if let Some(value) = self.locals.awaited.iter().map(|&id| &self.function[id]).find(|it| it.block.is_none()) {
+            return Err(undefined(source, value.text, "value"));
+        }
+        let blocks =
+            self.locals.labels.iter().map(|&(block, text)| block.ok_or_else(|| undefined(source, text, "block")));
+        let blocks = blocks.collect::<Result<Vec<_>>>()?;
+        for value in &mut self.function.values {
+            value.op.for_each_block_mut(|label| *label = blocks[label.index()]);
+        }
+        Ok(())
+    }
+}

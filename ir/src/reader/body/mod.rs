@@ -1,0 +1,208 @@
+//! Reads the body of one function. Every operand is checked against the type that is written for it.
+
+mod arithmetic;
+mod attachments;
+mod calls;
+mod constants;
+mod instructions;
+mod locals;
+mod memory;
+mod terminators;
+
+use std::borrow::Cow;
+
+use rustc_hash::FxHashMap;
+
+use self::constants::ConstantKey;
+pub(super) use self::instructions::is_opcode;
+use self::locals::Locals;
+use super::cursor::Cursor;
+use super::lexer::Kind;
+use super::literals::unquote;
+use super::outline::{Definition, Outline, skip_use_list_order};
+use super::signature::Signature;
+use super::types::TypeReader;
+use crate::error::{Fault, Result, quoted};
+use crate::{Block, BlockId, CallAttributes, Function, MetadataId, Op, Type, Value, ValueId};
+
+/// About how many bytes of text each value takes, for sizing tables.
+const BYTES_PER_VALUE: usize = 48;
+
+struct Body<'m, 's> {
+    outline: &'m Outline<'s>,
+    cursor: Cursor<'s>,
+    types: TypeReader<'m, 's>,
+    function: Function<'s>,
+    result: Type,
+    locals: Locals<'s>,
+    constants: FxHashMap<(Type, ConstantKey<'s>), ValueId>,
+    /// Whether the operands being read are those of a constant.
+    in_constant: bool,
+    undeclared_intrinsics: Vec<ValueId>,
+    /// The locals that debug information ties to a variable of the source.
+    variables: Vec<(&'s str, MetadataId)>,
+}
+
+/// Returns the function, and its values that name intrinsics without a declaration.
+pub(super) fn read<'s>(outline: &Outline<'s>, definition: &Definition) -> Result<(Function<'s>, Vec<ValueId>)> {
+    let mut cursor = Cursor::new(outline.source, definition.span.start);
+    let mut types = TypeReader::new(&outline.layout, Some(&outline.types));
+    let mut signature = Signature::read(&mut cursor, &mut types, true)?;
+    signature.attributes.include_groups(&outline.groups);
+    let function = Function {
+        name: outline.globals[definition.global.index()].name.clone(),
+        global: definition.global,
+        arguments: Vec::with_capacity(signature.parameters.len()),
+        attributes: CallAttributes {
+            flags: signature.attributes.flags,
+            memory: signature.attributes.memory,
+            result: signature.result_attributes,
+            params: Vec::with_capacity(signature.parameters.len()),
+        },
+        blocks: Vec::new(),
+        values: Vec::with_capacity(definition.span.len() / BYTES_PER_VALUE),
+        given_names: FxHashMap::default(),
+        promoted_accesses: Vec::new(),
+        variables: Vec::new(),
+    };
+    let mut body = Body {
+        outline,
+        cursor,
+        types,
+        function,
+        result: signature.result,
+        locals: Locals::new(definition.span.len()),
+        constants: FxHashMap::default(),
+        in_constant: false,
+        undeclared_intrinsics: Vec::new(),
+        variables: Vec::new(),
+    };
+    for (position, parameter) in (0..).zip(signature.parameters) {
+        let value = Value::new(Op::Argument(position), parameter.ty, parameter.name.unwrap_or(""));
+        let id = body.define_value(parameter.name, value)?;
+        body.function.arguments.push(id);
+        body.function.attributes.params.push(parameter.attributes);
+    }
+    body.blocks()?;
+    body.resolve_locals()?;
+    body.resolve_variables();
+    Ok((body.function, body.undeclared_intrinsics))
+}
+
+impl<'s> Body<'_, 's> {
+    fn blocks(&mut self) -> Result<()> {
+        self.cursor.expect(b'{')?;
+        let mut instructions = Vec::new();
+        loop {
+            self.start_block()?;
+            while !self.statement(&mut instructions)? {}
+            self.current_block().instructions = instructions.clone();
+            instructions.clear();
+            while self.cursor.eat_word("uselistorder") {
+                skip_use_list_order(&mut self.cursor)?;
+            }
+            if self.cursor.at(b'}') {
+                return Ok(());
+            }
+        }
+    }
+
+    fn start_block(&mut self) -> Result<()> {
+        let label = (self.cursor.token.kind == Kind::Label).then(|| self.cursor.take().trim_end_matches(':'));
+        let name = label.map_or_else(|| Cow::Owned(self.locals.next_number.to_string()), unquote);
+        self.define_block(label)?;
+        self.function.blocks.push(Block { name, instructions: Vec::new(), must_progress: false, loop_metadata: None });
+        Ok(())
+    }
+
+    fn current_block(&mut self) -> &mut Block<'s> {
+        self.function.blocks.last_mut().expect("instructions are read within a block")
+    }
+
+    /// Reads an instruction or a debug record, and tells whether it ends the block.
+    fn statement(&mut self, instructions: &mut Vec<ValueId>) -> Result<bool> {
+        let start = self.cursor.token.start;
+        let name = match self.cursor.token.kind {
+            Kind::Local => {
+                let name = self.cursor.take();
+                self.cursor.expect(b'=')?;
+                Some(name)
+            }
+            Kind::Word => None,
+            Kind::Hash if self.cursor.text().starts_with("#dbg_") => return self.debug_record().map(|()| false),
+            Kind::Label | Kind::Mark(b'}') => {
+                let block = quoted(&self.current_block().name);
+                return Err(self.cursor.expected(&format!("a terminator such as `br` or `ret` to end block {block}")));
+            }
+            _ => return Err(self.cursor.expected("an instruction")),
+        };
+        self.types.members.clear();
+        let (op, ty) = self.instruction()?;
+        let mut value = Value::new(op, ty.unwrap_or(if name.is_some() { Type::Other } else { Type::Void }), "");
+        self.attachments(&mut value)?;
+        value.text = self.cursor.since(start);
+        value.block = Some(BlockId::new(self.function.blocks.len() - 1));
+        value.position = instructions.len() as u32;
+        let ends_block = value.op.is_terminator();
+        let id = match name {
+            Some(name) if value.ty == Type::Void => {
+                return Err(self.fault(name, format!("{} names an instruction that has no result", quoted(name))));
+            }
+            None if value.ty == Type::Void => self.add(value),
+            Some(name) if ty.is_none() => self.define_untyped_value(name, value)?,
+            _ => self.define_value(name, value)?,
+        };
+        instructions.push(id);
+        Ok(ends_block)
+    }
+
+    fn add(&mut self, value: Value<'s>) -> ValueId {
+        self.function.values.push(value);
+        ValueId::new(self.function.values.len() - 1)
+    }
+
+    fn value_type(&mut self) -> Result<Type> {
+        self.types.value_type(&mut self.cursor)
+    }
+
+    /// Reads a type, which `accepts` must hold of.
+    fn type_that(&mut self, what: &str, accepts: impl FnOnce(Type) -> bool) -> Result<Type> {
+        let start = self.cursor.token.start;
+        let ty = self.value_type()?;
+        if accepts(ty) { Ok(ty) } else { Err(self.unexpected_since(start, what)) }
+    }
+
+    /// Reads a value whose type is known.
+    fn operand(&mut self, ty: Type) -> Result<ValueId> {
+        if self.cursor.token.kind == Kind::Local && !self.in_constant { self.use_value(ty) } else { self.constant(ty) }
+    }
+
+    /// Reads a type and a value.
+    fn typed_operand(&mut self) -> Result<(ValueId, Type)> {
+        self.operand_that("", |_| true)
+    }
+
+    /// Reads a type, which `accepts` must hold of, and a value.
+    fn operand_that(&mut self, what: &str, accepts: impl FnOnce(Type) -> bool) -> Result<(ValueId, Type)> {
+        let ty = self.type_that(what, accepts)?;
+        Ok((self.operand(ty)?, ty))
+    }
+
+    /// Reads a type, which must be `expected`, and a value.
+    fn operand_of(&mut self, expected: Type) -> Result<ValueId> {
+        let start = self.cursor.token.start;
+        if self.value_type()? != expected {
+            return Err(self.unexpected_since(start, &expected.to_string()));
+        }
+        self.operand(expected)
+    }
+
+    #[cold]
+    fn unexpected_since(&self, start: usize, what: &str) -> Fault {
+        self.cursor.fault_since(start, format!("expected {what}, found {}", quoted(self.cursor.since(start))))
+    }
+
+    fn fault(&self, part: &str, message: String) -> Fault {
+        Fault::at(self.outline.source, part, message)
+    }
+}

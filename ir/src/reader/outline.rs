@@ -1,0 +1,262 @@
+//! The first pass: everything at the top level of a module. Function bodies are only stepped over.
+
+use rustc_hash::FxHashMap;
+
+use super::attributes::{AttributeGroups, FunctionAttributes};
+use super::cursor::Cursor;
+use super::lexer::Kind;
+use super::literals::{Name, unquote};
+use super::named_types::NamedTypes;
+use super::signature::Signature;
+use super::types::{TypeReader, is_type_word};
+use crate::error::{Fault, Result, quoted};
+use crate::metadata::MetadataTable;
+use crate::{DataLayout, Global, GlobalId, GlobalKind};
+
+/// Where a function is defined.
+pub(super) struct Definition {
+    pub global: GlobalId,
+    /// From after `define` to the end of the body.
+    pub span: std::ops::Range<usize>,
+}
+
+/// What the bodies of functions refer to.
+#[derive(Default)]
+pub(super) struct Outline<'s> {
+    pub source: &'s str,
+    pub layout: DataLayout,
+    pub types: NamedTypes<'s>,
+    pub groups: AttributeGroups,
+    pub metadata: MetadataTable<'s>,
+    pub globals: Vec<Global<'s>>,
+    pub global_ids: FxHashMap<Name<'s>, GlobalId>,
+    /// By global.
+    pub signatures: Vec<Option<Box<Signature<'s>>>>,
+    pub definitions: Vec<Definition>,
+    pub triple: Option<&'s str>,
+    pub source_file: Option<&'s str>,
+    has_layout: bool,
+    /// Each variable, where its type starts, and whether its definition is final.
+    variables: Vec<(GlobalId, usize, bool)>,
+    /// Globals that an initializer names before they are defined.
+    awaited: Vec<&'s str>,
+}
+
+pub(super) fn is_item_word(word: &str) -> bool {
+    matches!(word, "define" | "declare" | "attributes" | "target" | "source_filename" | "module")
+}
+
+impl<'s> Outline<'s> {
+    pub fn read(source: &'s str) -> Result<Self> {
+        let mut outline = Self { source, ..Self::default() };
+        let mut cursor = Cursor::new(source, source.len() - source.trim_start_matches('\u{feff}').len());
+        while cursor.token.kind != Kind::End {
+            outline.item(&mut cursor)?;
+        }
+        outline.resolve()?;
+        Ok(outline)
+    }
+
+    fn resolve(&mut self) -> Result<()> {
+        self.metadata.sort(self.source)?;
+        self.types.lay_out(self.source, &self.layout)?;
+        if let Some(name) = self.awaited.iter().find(|name| !self.global_ids.contains_key(&Name::of_token(name))) {
+            return Err(super::undefined(self.source, name, "global"));
+        }
+        for signature in self.signatures.iter_mut().flatten() {
+            signature.attributes.include_groups(&self.groups);
+        }
+        for &(id, start, is_final) in &self.variables {
+            let shape = TypeReader::new(&self.layout, Some(&self.types)).shape(&mut Cursor::new(self.source, start))?;
+            if let GlobalKind::Variable { size, .. } = &mut self.globals[id.index()].kind {
+                *size = shape.fixed(shape.stride()).filter(|_| is_final);
+            }
+        }
+        Ok(())
+    }
+
+    fn item(&mut self, cursor: &mut Cursor<'s>) -> Result<()> {
+        let at_start = *cursor;
+        let first = cursor.take();
+        match (at_start.token.kind, first) {
+            (Kind::Metadata, _) => self.metadata.define(at_start, cursor, &self.layout),
+            (Kind::Word, "define" | "declare") => self.function(cursor, first == "define"),
+            (Kind::Global, _) => self.global(first, cursor),
+            (Kind::Local, _) => {
+                cursor.expect(b'=')?;
+                cursor.expect_word("type")?;
+                self.types.define(first, cursor, &self.layout)
+            }
+            (Kind::Word, "attributes") => self.attribute_group(cursor),
+            (Kind::Word, "target") => self.target(cursor),
+            (Kind::Word, "source_filename") => {
+                cursor.expect(b'=')?;
+                self.source_file = Some(cursor.string()?);
+                Ok(())
+            }
+            (Kind::Word, "module") => {
+                cursor.expect_word("asm")?;
+                cursor.skip_arguments()?;
+                cursor.string()?;
+                while cursor.token.kind == Kind::Str {
+                    cursor.advance();
+                }
+                Ok(())
+            }
+            (Kind::Word, "uselistorder" | "uselistorder_bb") => skip_use_list_order(cursor),
+            (Kind::Comdat, _) => {
+                cursor.expect(b'=')?;
+                cursor.expect_word("comdat")?;
+                cursor.expect_kind(Kind::Word, "a kind of comdat").map(drop)
+            }
+            (Kind::Summary, _) => {
+                cursor.expect(b'=')?;
+                cursor.expect_kind(Kind::Label, "a kind of summary")?;
+                if cursor.at(b'(') { cursor.skip_arguments() } else { cursor.visit_group(|_| ()) }
+            }
+            _ => Err(at_start.expected("`define`, `declare`, a global, a type, attributes or metadata")),
+        }
+    }
+
+    fn target(&mut self, cursor: &mut Cursor<'s>) -> Result<()> {
+        let is_triple = cursor.eat_word("triple");
+        if !is_triple && !cursor.eat_word("datalayout") {
+            return Err(cursor.expected("`triple` or `datalayout`"));
+        }
+        cursor.expect(b'=')?;
+        let text = cursor.string()?;
+        if is_triple {
+            self.triple = Some(text);
+            if !self.has_layout {
+                self.layout = DataLayout::of_triple(text);
+            }
+        } else if !text.is_empty() {
+            self.has_layout = true;
+            self.layout = DataLayout::parse(text).map_err(|part| {
+                Fault::at(self.source, part, format!("{} is malformed in a data layout", quoted(part)))
+            })?;
+        }
+        Ok(())
+    }
+
+    fn attribute_group(&mut self, cursor: &mut Cursor<'s>) -> Result<()> {
+        let number = cursor.text().strip_prefix('#').and_then(|digits| digits.parse().ok());
+        let number = number.ok_or_else(|| cursor.expected("a group such as `#0`"))?;
+        cursor.advance();
+        cursor.expect(b'=')?;
+        cursor.expect(b'{')?;
+        FunctionAttributes::read(self.groups.entry(number).or_default(), cursor, |at| is_item_word(at.text()))?;
+        cursor.expect(b'}')
+    }
+
+    fn add_global(&mut self, name: &'s str, kind: GlobalKind) -> Result<GlobalId> {
+        let id = GlobalId::new(self.globals.len());
+        if self.global_ids.insert(Name::of_token(name), id).is_some() {
+            return Err(super::redefinition(self.source, name));
+        }
+        self.globals.push(Global { name: unquote(&name[1..]), kind, debug_info: None });
+        self.signatures.push(None);
+        Ok(id)
+    }
+
+    fn function(&mut self, cursor: &mut Cursor<'s>, has_body: bool) -> Result<()> {
+        let start = cursor.token.start;
+        let signature = Signature::read(cursor, &mut TypeReader::new(&self.layout, None), has_body)?;
+        let global = self.add_global(signature.name, GlobalKind::Function)?;
+        self.globals[global.index()].debug_info = signature.subprogram;
+        self.signatures[global.index()] = Some(Box::new(signature));
+        if has_body {
+            if !cursor.at(b'{') {
+                return Err(cursor.expected("`{`"));
+            }
+            cursor.skip_to_match(b'}')?;
+            self.definitions.push(Definition { global, span: start..cursor.taken });
+        }
+        Ok(())
+    }
+
+    fn global(&mut self, name: &'s str, cursor: &mut Cursor<'s>) -> Result<()> {
+        cursor.expect(b'=')?;
+        let (mut initialized, mut is_final) = (true, true);
+        let kind = loop {
+            match cursor.word() {
+                word @ ("global" | "constant") => {
+                    break GlobalKind::Variable { constant: word != "global", size: None };
+                }
+                "alias" | "ifunc" => break GlobalKind::Alias,
+                "external" | "extern_weak" => (initialized, is_final) = (false, false),
+                "weak" | "linkonce" | "common" | "appending" => is_final = false,
+                word if word.is_empty() || is_type_word(word) => {
+                    return Err(cursor.expected("`global`, `constant`, `alias` or `ifunc`"));
+                }
+                _ => {}
+            }
+            cursor.advance();
+            cursor.skip_arguments()?;
+        };
+        cursor.advance();
+        let id = self.add_global(name, kind)?;
+        let mut types = TypeReader::new(&self.layout, None);
+        self.variables.push((id, cursor.token.start, is_final));
+        types.shape(cursor)?;
+        if kind == GlobalKind::Alias {
+            cursor.expect(b',')?;
+            if cursor.word().is_empty() || is_type_word(cursor.word()) {
+                types.shape(cursor)?;
+            }
+        }
+        if initialized || kind == GlobalKind::Alias {
+            skip_constant(cursor, |at| {
+                if at.token.kind == Kind::Global && !self.global_ids.contains_key(&Name::of_token(at.text())) {
+                    self.awaited.push(at.text());
+                }
+            })?;
+        }
+        self.global_properties(id, cursor)
+    }
+
+    /// Reads a tail such as `, section "s", align 4, !dbg !0 #1`.
+    fn global_properties(&mut self, id: GlobalId, cursor: &mut Cursor<'s>) -> Result<()> {
+        while cursor.eat(b',') {
+            if cursor.token.kind == Kind::Metadata {
+                let (kind, node) = (cursor.take(), cursor.skip_metadata()?);
+                let debug_info = &mut self.globals[id.index()].debug_info;
+                *debug_info = debug_info.or(node.filter(|_| kind == "!dbg"));
+            } else {
+                cursor.expect_kind(Kind::Word, "a property of a global")?;
+                cursor.skip_arguments()?;
+                if matches!(cursor.token.kind, Kind::Str | Kind::Integer) {
+                    cursor.advance();
+                }
+            }
+        }
+        FunctionAttributes::default().read(cursor, |at| at.starts_line() || is_item_word(at.text()))
+    }
+}
+
+/// Skips a constant without its type, and shows its tokens to `visit`.
+pub(super) fn skip_constant<'s>(cursor: &mut Cursor<'s>, mut visit: impl FnMut(&Cursor<'s>)) -> Result<()> {
+    if is_item_word(cursor.word()) {
+        return Err(cursor.expected("a constant"));
+    }
+    if matches!(cursor.word(), "c" | "dso_local_equivalent" | "no_cfi") {
+        cursor.advance();
+    } else if super::body::is_opcode(cursor.word()) {
+        while cursor.token.kind == Kind::Word {
+            if cursor.take() == "inrange" {
+                cursor.skip_arguments()?;
+            }
+        }
+    }
+    let may_take_arguments = !cursor.at_opening();
+    cursor.visit_group(&mut visit)?;
+    if may_take_arguments && cursor.at(b'(') { cursor.visit_group(visit) } else { Ok(()) }
+}
+
+/// Skips what follows `uselistorder`: a value, then a list of numbers in braces.
+pub(super) fn skip_use_list_order(cursor: &mut Cursor<'_>) -> Result<()> {
+    while !(cursor.eat(b',') && cursor.at(b'{')) {
+        cursor.visit_group(|_| ())?;
+    }
+    cursor.skip_to_match(b'}')
+}

@@ -1,0 +1,98 @@
+//! What follows `define` or `declare`, up to the body.
+
+use super::attributes::{FunctionAttributes, WrittenAttributes};
+use super::cursor::Cursor;
+use super::lexer::Kind;
+use super::outline::{is_item_word, skip_constant};
+use super::types::{TypeReader, is_type_word};
+use crate::error::Result;
+use crate::{MetadataId, ParamAttributes, Type};
+
+pub(super) struct Parameter<'s> {
+    pub ty: Type,
+    pub attributes: ParamAttributes,
+    /// With its `%`.
+    pub name: Option<&'s str>,
+}
+
+pub(super) struct Signature<'s> {
+    /// With its `@`.
+    pub name: &'s str,
+    pub result: Type,
+    pub result_attributes: ParamAttributes,
+    pub parameters: Vec<Parameter<'s>>,
+    pub variadic: bool,
+    pub attributes: FunctionAttributes,
+    /// Its `!dbg` attachment.
+    pub subprogram: Option<MetadataId>,
+}
+
+impl<'s> Signature<'s> {
+    pub fn read(cursor: &mut Cursor<'s>, types: &mut TypeReader<'_, 's>, has_body: bool) -> Result<Self> {
+        attachments(cursor)?;
+        let mut written = WrittenAttributes::default();
+        written.read(cursor, is_type_word)?;
+        let result = types.shape(cursor)?.ty;
+        let mut signature = Self {
+            name: cursor.expect_kind(Kind::Global, "the name of a function")?,
+            result,
+            result_attributes: written.on(result),
+            parameters: Vec::new(),
+            variadic: false,
+            attributes: FunctionAttributes::default(),
+            subprogram: None,
+        };
+        signature.parameters(cursor, types)?;
+        let takes_constant = |word: &str| matches!(word, "personality" | "prefix" | "prologue");
+        // An unknown word that starts a line after a declaration is more likely a misspelt `define` than an attribute.
+        let ends =
+            |at: &Cursor<'_>| takes_constant(at.text()) || is_item_word(at.text()) || !has_body && at.starts_line();
+        signature.attributes.read(cursor, ends)?;
+        while takes_constant(cursor.word()) {
+            cursor.advance();
+            types.shape(cursor)?;
+            skip_constant(cursor, |_| ())?;
+        }
+        if has_body {
+            signature.subprogram = attachments(cursor)?;
+        }
+        Ok(signature)
+    }
+
+    fn parameters(&mut self, cursor: &mut Cursor<'s>, types: &mut TypeReader<'_, 's>) -> Result<()> {
+        cursor.expect(b'(')?;
+        let mut first = true;
+        while cursor.next_item(b')', &mut first)? {
+            if cursor.eat_word("...") {
+                self.variadic = true;
+                return cursor.expect(b')');
+            }
+            let ty = types.value_type(cursor)?;
+            let mut written = WrittenAttributes::default();
+            written.read(cursor, is_type_word)?;
+            let name = (cursor.token.kind == Kind::Local).then(|| cursor.take());
+            self.parameters.push(Parameter { ty, attributes: written.on(ty), name });
+        }
+        Ok(())
+    }
+
+    /// Whether a call with these types may rely on the attributes.
+    pub fn accepts(&self, result: Type, arguments: &[Type]) -> bool {
+        let count = self.parameters.len();
+        result == self.result
+            && (arguments.len() == count || self.variadic && arguments.len() > count)
+            && self.parameters.iter().zip(arguments).all(|(parameter, &ty)| parameter.ty == ty)
+    }
+}
+
+/// Skips attachments, and returns that of `!dbg`.
+fn attachments(cursor: &mut Cursor<'_>) -> Result<Option<MetadataId>> {
+    let mut debug = None;
+    while cursor.token.kind == Kind::Metadata {
+        let (kind, node) = (cursor.take(), cursor.skip_metadata()?);
+        if kind == "!dbg" {
+            debug = node;
+        }
+    }
+    Ok(debug)
+}

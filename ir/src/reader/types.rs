@@ -1,0 +1,329 @@
+//! Reads types and lays them out in bytes.
+
+use smallvec::SmallVec;
+
+use super::cursor::Cursor;
+use super::lexer::Kind;
+use super::literals::Name;
+use super::named_types::NamedTypes;
+use crate::error::{Result, quoted};
+use crate::{DataLayout, Scalar, Type, limits};
+
+/// What is known of a type's size. An aggregate has the greatest of its members'.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Extent {
+    Fixed,
+    /// The size is multiplied by `vscale`.
+    Scalable,
+    /// Only the target knows.
+    Unknown,
+    /// It cannot be in memory.
+    Unsized,
+}
+
+/// Members are positions in the table of [`Member`]s.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Form {
+    Simple,
+    Array {
+        element: u32,
+    },
+    Vector {
+        element: u32,
+    },
+    Struct {
+        first: u32,
+        count: u32,
+    },
+    /// A function type; `ty` is that of its result.
+    Function,
+}
+
+/// A type with its layout.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Shape {
+    pub ty: Type,
+    pub form: Form,
+    pub extent: Extent,
+    /// The bytes that a store writes.
+    pub size: u64,
+    pub align: u64,
+}
+
+impl Shape {
+    pub fn without_size(ty: Type) -> Self {
+        Self { ty, form: Form::Simple, extent: Extent::Unsized, size: 0, align: 1 }
+    }
+
+    /// The distance between neighbours in an array.
+    pub fn stride(&self) -> u64 {
+        self.size.next_multiple_of(self.align)
+    }
+
+    pub fn fixed(&self, bytes: u64) -> Option<u64> {
+        (self.extent == Extent::Fixed).then_some(bytes)
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Member {
+    pub offset: u64,
+    pub shape: Shape,
+}
+
+/// What a single word says of a type.
+#[derive(Clone, Copy)]
+enum Keyword {
+    Scalar(Scalar),
+    Bytes(u32),
+    Void,
+    Unsized,
+    Target,
+}
+
+#[inline]
+fn keyword(word: &str) -> Option<Keyword> {
+    let width = |digits: &str| digits.parse::<u64>().ok().map(|width| width.try_into().unwrap_or(u32::MAX));
+    Some(match word.as_bytes() {
+        b"ptr" => Keyword::Scalar(Scalar::Ptr(0)),
+        b"i32" => Keyword::Scalar(Scalar::Int(32)),
+        b"i64" => Keyword::Scalar(Scalar::Int(64)),
+        [b'i', b'0'..=b'9', ..] => Keyword::Scalar(Scalar::Int(width(&word[1..])?)),
+        [b'b', b'1'..=b'9', ..] => Keyword::Bytes(width(&word[1..])?),
+        b"half" | b"bfloat" => Keyword::Scalar(Scalar::Float(16)),
+        b"float" => Keyword::Scalar(Scalar::Float(32)),
+        b"double" => Keyword::Scalar(Scalar::Float(64)),
+        b"x86_fp80" => Keyword::Scalar(Scalar::Float(80)),
+        b"fp128" | b"ppc_fp128" => Keyword::Scalar(Scalar::Float(128)),
+        b"void" => Keyword::Void,
+        b"label" | b"metadata" | b"token" => Keyword::Unsized,
+        b"target" | b"x86_mmx" | b"x86_amx" => Keyword::Target,
+        _ => return None,
+    })
+}
+
+#[inline]
+pub(super) fn is_type_word(word: &str) -> bool {
+    keyword(word).is_some()
+}
+
+pub(super) fn integer_width(word: &str) -> Option<u32> {
+    match keyword(word)? {
+        Keyword::Scalar(Scalar::Int(width @ 1..=limits::INTEGER_WIDTH)) => Some(width),
+        _ => None,
+    }
+}
+
+pub(super) struct TypeReader<'m, 's> {
+    pub layout: &'m DataLayout,
+    /// `None` while the definitions are still being collected: every name then reads as an opaque struct.
+    named: Option<&'m NamedTypes<'s>>,
+    /// Members of the types read here. Their positions follow those of `named`.
+    pub members: Vec<Member>,
+    /// The named types that a layout needed and that have none yet.
+    pub awaited: Vec<usize>,
+}
+
+impl<'m, 's> TypeReader<'m, 's> {
+    pub fn new(layout: &'m DataLayout, named: Option<&'m NamedTypes<'s>>) -> Self {
+        Self { layout, named, members: Vec::new(), awaited: Vec::new() }
+    }
+
+    fn shared_members(&self) -> &'m [Member] {
+        self.named.map_or(&[], |named| &named.members)
+    }
+
+    pub fn member(&self, position: u32) -> Member {
+        let shared = self.shared_members();
+        *shared.get(position as usize).unwrap_or_else(|| &self.members[position as usize - shared.len()])
+    }
+
+    fn add_members(&mut self, members: impl IntoIterator<Item = Member>) -> u32 {
+        let first = self.shared_members().len() + self.members.len();
+        self.members.extend(members);
+        first as u32
+    }
+
+    /// Reads the type of a value, and spares the common ones their layout.
+    pub fn value_type(&mut self, cursor: &mut Cursor<'s>) -> Result<Type> {
+        let start = cursor.token.start;
+        if let Some(Keyword::Scalar(scalar)) = keyword(cursor.word())
+            && !matches!(scalar, Scalar::Int(width) if width == 0 || width > limits::INTEGER_WIDTH)
+        {
+            cursor.advance();
+            if !(cursor.at(b'*') || cursor.at(b'(') || cursor.word() == "addrspace") {
+                return Ok(scalar.into());
+            }
+            cursor.rewind(start);
+        }
+        match self.shape(cursor)? {
+            Shape { form: Form::Function, .. } | Shape { ty: Type::Void, .. } => {
+                Err(cursor.fault_since(start, "expected the type of a value"))
+            }
+            shape => Ok(shape.ty),
+        }
+    }
+
+    /// Reads a type that can be in memory.
+    pub fn sized_shape(&mut self, cursor: &mut Cursor<'s>) -> Result<Shape> {
+        let start = cursor.token.start;
+        match self.shape(cursor)? {
+            Shape { extent: Extent::Unsized, .. } => Err(cursor.fault_since(start, "expected a type that has a size")),
+            shape => Ok(shape),
+        }
+    }
+
+    pub fn shape(&mut self, cursor: &mut Cursor<'s>) -> Result<Shape> {
+        let awaited = self.awaited.len();
+        let mut shape = match cursor.token.kind {
+            Kind::Local => self.named_shape(cursor)?,
+            Kind::Mark(b'[' | b'{' | b'<') => self.composite(cursor)?,
+            _ => self.primitive(cursor)?,
+        };
+        loop {
+            if cursor.at(b'(') {
+                cursor.skip_arguments()?;
+                shape = Shape { form: Form::Function, ..Shape::without_size(shape.ty) };
+            } else if cursor.at(b'*') || cursor.word() == "addrspace" {
+                let address_space = self.address_space(cursor)?.unwrap_or(0);
+                cursor.expect(b'*')?;
+                shape = self.scalar(Scalar::Ptr(address_space));
+                self.awaited.truncate(awaited);
+            } else {
+                return Ok(shape);
+            }
+        }
+    }
+
+    /// Reads `addrspace(N)`, if it comes next.
+    pub fn address_space(&self, cursor: &mut Cursor<'s>) -> Result<Option<u32>> {
+        if !cursor.eat_word("addrspace") {
+            return Ok(None);
+        }
+        cursor.expect(b'(')?;
+        let address_space = match cursor.text() {
+            "\"A\"" => self.layout.alloca_address_space,
+            "\"G\"" => self.layout.global_address_space,
+            "\"P\"" => self.layout.program_address_space,
+            digits => digits.parse().map_err(|_| cursor.expected("an address space"))?,
+        };
+        cursor.advance();
+        cursor.expect(b')')?;
+        Ok(Some(address_space))
+    }
+
+    fn scalar(&self, scalar: Scalar) -> Shape {
+        let (size, align) = (self.layout.width_of(scalar).div_ceil(8).into(), self.layout.scalar_align(scalar));
+        Shape { ty: scalar.into(), form: Form::Simple, extent: Extent::Fixed, size, align }
+    }
+
+    fn primitive(&self, cursor: &mut Cursor<'s>) -> Result<Shape> {
+        let keyword = keyword(cursor.word()).ok_or_else(|| cursor.expected("a type"))?;
+        if let Keyword::Scalar(Scalar::Int(width)) | Keyword::Bytes(width) = keyword
+            && !(1..=limits::INTEGER_WIDTH).contains(&width)
+        {
+            return Err(cursor.expected(&format!("a type of 1 to {} bits", limits::INTEGER_WIDTH)));
+        }
+        let word = cursor.take();
+        Ok(match keyword {
+            Keyword::Scalar(Scalar::Ptr(_)) => self.scalar(Scalar::Ptr(self.address_space(cursor)?.unwrap_or(0))),
+            Keyword::Scalar(scalar) => self.scalar(scalar),
+            Keyword::Bytes(width) => Shape { ty: Type::Other, ..self.scalar(Scalar::Int(width)) },
+            Keyword::Void => Shape::without_size(Type::Void),
+            Keyword::Unsized => Shape::without_size(Type::Other),
+            Keyword::Target => {
+                if word == "target" {
+                    cursor.skip_arguments()?;
+                }
+                Shape { extent: Extent::Unknown, ..Shape::without_size(Type::Other) }
+            }
+        })
+    }
+
+    fn named_shape(&mut self, cursor: &mut Cursor<'s>) -> Result<Shape> {
+        let mut shape = None;
+        if let Some(named) = self.named {
+            let Some(&index) = named.indices.get(&Name::of_token(cursor.text())) else {
+                return Err(cursor.fault(format!("expected a type, but none is named {}", quoted(cursor.text()))));
+            };
+            shape = named.shapes[index];
+            if shape.is_none() {
+                self.awaited.push(index);
+            }
+        }
+        cursor.advance();
+        Ok(shape.unwrap_or(Shape::without_size(Type::Aggregate)))
+    }
+
+    fn composite(&mut self, cursor: &mut Cursor<'s>) -> Result<Shape> {
+        let start = cursor.token.start;
+        cursor.enter()?;
+        let shape = if cursor.eat(b'[') {
+            self.array(cursor)?
+        } else if cursor.eat(b'<') {
+            let shape = if cursor.at(b'{') { self.structure(cursor, true)? } else { Some(self.vector(cursor)?) };
+            cursor.expect(b'>')?;
+            shape
+        } else {
+            self.structure(cursor, false)?
+        };
+        cursor.leave();
+        let too_large = || cursor.fault_since(start, format!("a type may have at most {} bytes", limits::TYPE_SIZE));
+        shape.filter(|shape| shape.size <= limits::TYPE_SIZE).ok_or_else(too_large)
+    }
+
+    /// `None` if its size overflows.
+    fn array(&mut self, cursor: &mut Cursor<'s>) -> Result<Option<Shape>> {
+        let length: u64 = cursor.number("the length of an array")?;
+        cursor.expect_word("x")?;
+        let shape = self.shape(cursor)?;
+        cursor.expect(b']')?;
+        let form = Form::Array { element: self.add_members([Member { offset: 0, shape }]) };
+        Ok(shape.stride().checked_mul(length).map(|size| Shape { ty: Type::Aggregate, form, size, ..shape }))
+    }
+
+    fn vector(&mut self, cursor: &mut Cursor<'s>) -> Result<Shape> {
+        let scalable = cursor.eat_word("vscale");
+        if scalable {
+            cursor.expect_word("x")?;
+        }
+        let lanes = cursor.number::<std::num::NonZeroU32>("the length of a vector")?.get();
+        cursor.expect_word("x")?;
+        let (start, first_word) = (cursor.token.start, keyword(cursor.word()));
+        let shape = self.shape(cursor)?;
+        let (ty, width) = match (shape.ty.scalar(), first_word) {
+            (Some(element), _) if shape.form == Form::Simple => {
+                (Type::Vector { lanes, scalable, element }, self.layout.width_of(element))
+            }
+            (_, Some(Keyword::Bytes(width))) => (Type::Other, width),
+            // A named type that is not laid out yet.
+            _ if self.named.is_none() || !self.awaited.is_empty() => (Type::Other, 0),
+            _ => return Err(cursor.fault_since(start, "expected an integer, pointer or floating-point type")),
+        };
+        let bits = u64::from(lanes) * u64::from(width);
+        let form = Form::Vector { element: self.add_members([Member { offset: 0, shape }]) };
+        let extent = if scalable { Extent::Scalable } else { Extent::Fixed };
+        Ok(Shape { ty, form, extent, size: bits.div_ceil(8), align: self.layout.vector_align(bits) })
+    }
+
+    /// `None` if its size overflows.
+    fn structure(&mut self, cursor: &mut Cursor<'s>, packed: bool) -> Result<Option<Shape>> {
+        cursor.expect(b'{')?;
+        let mut fields = SmallVec::<[Member; 4]>::new();
+        let (mut end, mut align, mut extent) = (Some(0_u64), 1, Extent::Fixed);
+        let mut first = true;
+        while cursor.next_item(b'}', &mut first)? {
+            let shape = self.shape(cursor)?;
+            let field_align = if packed { 1 } else { shape.align };
+            let offset = end.and_then(|end| end.checked_next_multiple_of(field_align));
+            end = offset.and_then(|offset| offset.checked_add(shape.stride()));
+            align = align.max(field_align);
+            extent = extent.max(if shape.extent == Extent::Scalable { Extent::Unknown } else { shape.extent });
+            fields.push(Member { offset: offset.unwrap_or(0), shape });
+        }
+        let form = Form::Struct { count: fields.len() as u32, first: self.add_members(fields) };
+        let size = end.and_then(|end| end.checked_next_multiple_of(align));
+        let align = if packed { 1 } else { align.max(self.layout.aggregate_align) };
+        Ok(size.map(|size| Shape { ty: Type::Aggregate, form, extent, size, align }))
+    }
+}
