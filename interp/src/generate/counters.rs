@@ -3,7 +3,7 @@
 use depan_ir::BinaryOp;
 use depan_ir::Predicate::{self, *};
 
-use super::builder::{Role, Trust, Ty, Val};
+use super::builder::{Name, Role, Trust, Ty, Val};
 use super::signature::Kind;
 use super::subscripts::Shape;
 use super::{Generator, Profile};
@@ -87,7 +87,9 @@ impl Generator {
             self.upward_counter(width)
         };
         if counter.start.ty != Ty::Ptr && self.dare() {
-            counter.flags = self.wrap_flags();
+            // Adding a negative step breaks `nuw` at once.
+            let falls = matches!(counter.step.name, Name::Constant(..0));
+            counter.flags = if falls && self.percent(85) { " nsw" } else { self.wrap_flags() };
         }
         counter
     }

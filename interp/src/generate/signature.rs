@@ -130,7 +130,7 @@ impl Generator {
         input.seed = self.rng.u64(..);
         input.globals = Fill::Random;
         input.invent_calls = true;
-        input.max_steps = 20_000;
+        input.max_steps = if self.profile == Profile::ConstantAffine { 1_000_000 } else { 20_000 };
         // Straddling the signed limit or ending near the top makes pointer comparisons interesting.
         let top = u64::MAX >> (64 - pointer_width);
         input.first_address = self.pick(&[0, 0, top / 2 + 1 - data.size / 2, top - data.size - 255]);
