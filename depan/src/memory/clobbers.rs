@@ -10,6 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::classes::Classes;
 use super::nest::Nest;
+use super::values::Values;
 use super::{ClassId, Relation, Touch};
 
 /// A load with more possible writers in a loop than this is taken as changed there.
@@ -67,11 +68,11 @@ type WritesOfClass = (ClassId, Vec<usize>);
 
 /// Searches among [`Writes`], and remembers its answers by class.
 pub(super) struct Search<'a, 's> {
-    function: &'a Function<'s>,
-    flow: &'a ControlFlow,
-    nest: &'a Nest,
+    pub function: &'a Function<'s>,
+    pub flow: &'a ControlFlow,
+    pub nest: &'a Nest,
     classes: &'a Classes,
-    touches: &'a [Touch],
+    pub touches: &'a [Touch],
     writes: &'a Writes,
     by_class: FxHashMap<Option<LoopId>, Rc<[WritesOfClass]>>,
     writers: FxHashMap<(ClassId, Option<LoopId>), Option<Vec<usize>>>,
@@ -92,8 +93,17 @@ impl<'a, 's> Search<'a, 's> {
         Self { function, flow, nest, classes, touches, writes, by_class, writers, steps }
     }
 
+    /// The outermost loop, from `innermost` on, in which neither the address of `read` nor its bytes change.
+    pub fn outermost_unchanged(&mut self, read: &Touch, innermost: Option<LoopId>, values: &Values) -> Option<LoopId> {
+        let (nest, varies) = (self.nest, values.varies[read.pointer?.index()]);
+        let is_unchanged = |&outer: &LoopId| {
+            !nest.contains(outer, varies) && self.is_unchanged_in(read, Some(outer), |write| values.misses(read, write))
+        };
+        std::iter::successors(innermost, |&inner| nest.parent(inner)).take_while(is_unchanged).last()
+    }
+
     /// Whether nothing in one entry to `region` changes `load`. `misses` says if a write's address rules it out.
-    pub fn is_unchanged_in(&mut self, load: &Touch, region: Option<LoopId>, misses: impl Fn(&Touch) -> bool) -> bool {
+    fn is_unchanged_in(&mut self, load: &Touch, region: Option<LoopId>, misses: impl Fn(&Touch) -> bool) -> bool {
         let key = (load.class, region);
         if !self.writers.contains_key(&key) {
             let writers = self.find_writers(load.class, region);

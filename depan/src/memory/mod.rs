@@ -26,12 +26,14 @@ mod clobbers;
 mod library;
 mod loads;
 mod nest;
+mod numbering;
 mod origins;
 mod scopes;
 mod tbaa;
 #[cfg(test)]
 mod tests;
 mod touches;
+mod values;
 
 use depan_ir::{ControlFlow, Function, LoopId, ModRef, Module, ValueId};
 use rustc_hash::FxHashSet;
@@ -96,16 +98,16 @@ pub(crate) enum Relation {
     Ordered,
 }
 
-/// The rule that separates two touches.
+/// The rule that separates two touches. Where several are needed, the last in this order is named.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Why {
     DistinctObjects,
+    Inaccessible,
     LocalAgainstArgument,
     NoAlias,
     DoesNotEscape,
     LargerThanObject,
     Errno,
-    Inaccessible,
     ConstantMemory,
     Tbaa,
     AliasScope,
@@ -188,7 +190,7 @@ impl Memory {
     /// The loads that no write, call or fence in a loop can change, each after the loads that its address needs.
     ///
     /// The address is defined outside the loop, or computed inside it from such values, other invariant loads and
-    /// [`Self::equal_loads`].
+    /// [`Self::equal_loads`]. A load from a copy of such memory counts too, although the loop makes the copy.
     pub fn invariant_loads(&self) -> Vec<InvariantLoad> {
         self.loads.invariant.clone()
     }
@@ -201,8 +203,8 @@ impl Memory {
 
     /// The writes, as positions in [`Self::touches`], that keep a plain load from being invariant in `within`.
     ///
-    /// Each has a pointer. If none overlaps the load, it is invariant. The list is empty if the load is invariant
-    /// already, or if no such check would do: its address varies, or a fence or unknown call is in the way.
+    /// Each has a pointer. If none overlaps the load, it is invariant. The list is empty if no write is in the way,
+    /// or if no such check would do: its address varies, or the loop has a fence or unknown call that can change it.
     pub fn blocking_writes(&self, load: ValueId, within: LoopId) -> Vec<usize> {
         self.loads.blocking_writes(&self.nest, &self.classes, &self.touches, load, within)
     }

@@ -6,6 +6,7 @@ use super::{Case, analyse};
 fn nest(entry: &str, outer: &str, inner: &str, latch: &str) -> String {
     format!(
         "declare void @unknown()
+        declare void @llvm.memcpy.p0.p0.i64(ptr, ptr, i64, i1)
         declare void @reader() memory(read)
         declare void @llvm.experimental.noalias.scope.decl(metadata)
         define void @f(ptr %s, ptr %p, ptr noalias %r, i64 %k, i1 %c) {{
@@ -102,6 +103,23 @@ fn a_load_repeats_an_earlier_value_unless_a_write_can_come_between() {
     check(&nest("%first = load i32, ptr %s", "", LOAD, ""), "n in outer");
     check(&nest("store i64 %k, ptr %s", "", LOAD, ""), "n in outer, n = k");
     check(&nest("store i64 %k, ptr %s | store i8 0, ptr %s4", "", LOAD, ""), "n in outer");
+}
+
+#[test]
+fn a_copy_of_invariant_memory_is_invariant() {
+    let slots = "%t = alloca [16 x i8] | %u = alloca [16 x i8] | %t8 = getelementptr i8, ptr %t, i64 8";
+    let copy =
+        |to, from, bytes| format!("call void @llvm.memcpy.p0.p0.i64(ptr {to}, ptr {from}, i64 {bytes}, i1 false)");
+    let (whole, read) = (copy("%t", "%s", 16), "%n = load i64, ptr %t8");
+    check(&nest(slots, "", &format!("{whole} | {read}"), ""), "n in outer");
+    check(&nest(slots, "", &format!("{whole} | {read}"), "store i8 0, ptr %p"), "n in inner");
+    check(&nest(slots, "", &format!("{whole} | store i8 0, ptr %t8 | {read}"), ""), "");
+    check(&nest(slots, "", &format!("{read} | {whole}"), ""), "");
+    check(&nest(slots, "", &format!("{} | {read}", copy("%t", "%s", 12)), ""), "");
+    for (from, expected) in [("%s8", "n in outer, m in outer as n"), ("%s4", "n in outer, m in outer")] {
+        let body = format!("{whole} | {read} | {} | %m = load i64, ptr %u", copy("%u", from, 8));
+        check(&nest(slots, "", &body, ""), expected);
+    }
 }
 
 #[test]

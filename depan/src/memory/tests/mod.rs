@@ -3,6 +3,7 @@
 mod loads;
 mod metadata;
 mod objects;
+mod walks;
 
 use depan_ir::{ControlFlow, Function, LoopId, ValueId};
 
