@@ -15,12 +15,14 @@ fn programs() -> u64 {
     std::env::var("DEPAN_PROGRAMS").map_or(1000, |count| count.parse().expect("DEPAN_PROGRAMS is a number"))
 }
 
+/// Instruction, step, bytes, whether it writes, and iterations.
+type Touch = (ValueId, u64, std::ops::Range<u64>, bool, Vec<u64>);
+
 #[derive(Default)]
 struct Summary {
     most_backedges: u64,
     poison: bool,
-    /// Instruction, step, bytes, whether it writes, and iterations.
-    accesses: Vec<(ValueId, u64, std::ops::Range<u64>, bool, Vec<u64>)>,
+    accesses: Vec<Touch>,
 }
 
 impl Observer for Summary {
