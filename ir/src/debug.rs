@@ -148,6 +148,13 @@ impl<'s> Function<'s> {
         string_field(self.variable(id)?, "name:")
     }
 
+    /// Ties values to variables. A value keeps the first that it is given.
+    pub(crate) fn add_variables(&mut self, variables: impl IntoIterator<Item = (ValueId, &'s str)>) {
+        self.variables.extend(variables);
+        self.variables.sort_by_key(|&(value, _)| value);
+        self.variables.dedup_by_key(|&mut (value, _)| value);
+    }
+
     /// The text of the debug node of that variable.
     pub(crate) fn variable(&self, id: ValueId) -> Option<&'s str> {
         Some(self.variables[self.variables.binary_search_by_key(&id, |&(value, _)| value).ok()?].1)

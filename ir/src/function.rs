@@ -49,7 +49,7 @@ impl<'s> Value<'s> {
     }
 
     /// The `%name` that its text starts with.
-    fn written_name(&self) -> Option<&'s str> {
+    pub(crate) fn written_name(&self) -> Option<&'s str> {
         let name = self.text.strip_prefix('%')?;
         let length = match name.strip_prefix('"') {
             Some(quoted) => quoted.find('"')? + 2,

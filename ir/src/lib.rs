@@ -11,6 +11,7 @@ pub mod limits;
 mod metadata;
 mod module;
 mod op;
+mod promote;
 mod reader;
 mod types;
 mod verify;

@@ -5,7 +5,7 @@ pub const TEXT_SIZE: usize = 1 << 31;
 /// Bits in an integer or pointer type.
 pub const INTEGER_WIDTH: u32 = 1 << 16;
 /// Types within types, and constants within constants.
-pub const NESTING: u32 = 256;
+pub const NESTING: u32 = 128;
 /// Loops within loops.
 pub const LOOP_DEPTH: u32 = 256;
 /// Bytes in a type.

@@ -253,6 +253,11 @@ impl<'s> Call<'s> {
     pub fn intrinsic(&self) -> Option<&'s str> {
         self.callee_name?.strip_prefix("llvm.")
     }
+
+    /// The callee's name after `llvm.` without type suffixes, such as `memcpy` or `sadd.with.overflow`.
+    pub fn intrinsic_family(&self) -> Option<&'s str> {
+        self.intrinsic().map(crate::reader::intrinsic_family)
+    }
 }
 
 /// How a value is computed. A constant expression has the `Op` of the like instruction, and no block.
@@ -398,6 +403,47 @@ impl Op<'_> {
         match self {
             Op::Int(constant) => Some(constant),
             _ => None,
+        }
+    }
+
+    /// Visits the operands of an instruction that need not be constants.
+    pub(crate) fn for_each_operand_mut(&mut self, visit: impl FnMut(&mut ValueId)) {
+        match self {
+            Op::Argument(_) | Op::Int(_) | Op::Null | Op::Undef | Op::Poison | Op::Global(_) | Op::Metadata(_) => {}
+            Op::Constant { .. } | Op::Fence | Op::Jump(_) | Op::Unreachable => {}
+            Op::Binary { lhs, rhs, .. } | Op::Float { lhs, rhs, .. } | Op::ICmp { lhs, rhs, .. } => {
+                [lhs, rhs].into_iter().for_each(visit);
+            }
+            Op::Cast { value, .. }
+            | Op::Freeze(value)
+            | Op::ExtractValue { aggregate: value, .. }
+            | Op::Branch { condition: value, .. }
+            | Op::Switch { value, .. } => [value].into_iter().for_each(visit),
+            Op::Select { condition, if_true, if_false, .. } => {
+                [condition, if_true, if_false].into_iter().for_each(visit)
+            }
+            Op::Phi(incoming) => incoming.iter_mut().map(|(_, value)| value).for_each(visit),
+            Op::Gep { base, steps, .. } => {
+                let indices = steps.iter_mut().filter_map(|step| match step {
+                    GepStep::Scaled { index, .. } => Some(index),
+                    GepStep::Field(_) => None,
+                });
+                indices.chain([base]).for_each(visit);
+            }
+            Op::Alloca { count: value, .. } | Op::Return(value) => value.iter_mut().for_each(visit),
+            Op::Load(access) => [&mut access.pointer].into_iter().for_each(visit),
+            Op::Store { access, value } | Op::AtomicRmw { access, value, .. } => {
+                [&mut access.pointer, value].into_iter().for_each(visit);
+            }
+            Op::CmpXchg { access, expected, value } => {
+                [&mut access.pointer, expected, value].into_iter().for_each(visit)
+            }
+            Op::Call(call) => {
+                call.args.iter_mut().chain(&mut call.bundle_operands).chain([&mut call.callee]).for_each(visit)
+            }
+            Op::Pure(operands) | Op::Opaque(operands) | Op::Transfer { operands, .. } => {
+                operands.iter_mut().for_each(visit)
+            }
         }
     }
 

@@ -1,5 +1,7 @@
 //! The dominator tree, by Lengauer and Tarjan's algorithm with simple path compression.
 
+use std::ops::Range;
+
 use super::graph::{Graph, NONE};
 use crate::BlockId;
 
@@ -38,6 +40,11 @@ impl Dominators {
 
     pub fn immediate(&self, block: BlockId) -> Option<BlockId> {
         self.nodes[block.index()].parent
+    }
+
+    /// The positions, in a pre-order walk of the tree, of the blocks that `block` dominates.
+    pub fn subtree(&self, block: BlockId) -> Range<u32> {
+        self.nodes[block.index()].first..self.nodes[block.index()].end
     }
 
     /// An unreachable block dominates, and is dominated by, itself alone.

@@ -133,6 +133,15 @@ impl Graph {
         }
     }
 
+    /// By block, its position in reverse post-order.
+    pub fn reverse_post_order_ranks(&self) -> Vec<u32> {
+        let mut ranks = vec![NONE; self.block_count()];
+        for (rank, block) in (0..).zip(self.search.post_order.iter().rev()) {
+            ranks[block.index()] = rank;
+        }
+        ranks
+    }
+
     pub fn is_reachable(&self, block: BlockId) -> bool {
         self.search.number[block.index()] != NONE
     }

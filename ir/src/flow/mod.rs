@@ -9,7 +9,7 @@ use std::ops::Index;
 use smallvec::SmallVec;
 
 pub(crate) use dominators::Dominators;
-pub(crate) use graph::Graph;
+pub(crate) use graph::{Graph, Lists};
 pub use loops::Loop;
 use loops::LoopForest;
 pub(crate) use loops::header_deeper_than;

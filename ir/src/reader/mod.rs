@@ -17,6 +17,7 @@ use rayon::prelude::*;
 
 pub(crate) use cursor::Cursor;
 pub use foreign::describe_foreign;
+pub(crate) use intrinsics::family as intrinsic_family;
 pub(crate) use lexer::Kind;
 pub(crate) use literals::{Name, unquote};
 use outline::{Definition, Outline};
@@ -71,6 +72,8 @@ fn read_function<'s>(outline: &Outline<'s>, definition: &Definition) -> Result<(
     let graph = Graph::of(&function);
     let dominators = Dominators::new(&graph);
     crate::verify::verify(outline.source, &mut function, &graph, &dominators)?;
+    crate::promote::promote(&mut function, &graph, &dominators);
+    function.values.shrink_to_fit();
     Ok((function, undeclared))
 }
 

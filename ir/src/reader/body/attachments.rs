@@ -115,9 +115,6 @@ impl<'s> Body<'_, 's> {
         let resolved = self.variables.iter().filter_map(|&(local, variable)| {
             Some((self.locals.value(local)?, self.outline.metadata.node(variable)?.text))
         });
-        let variables = &mut self.function.variables;
-        variables.extend(resolved);
-        variables.sort_by_key(|&(value, _)| value);
-        variables.dedup_by_key(|&mut (value, _)| value);
+        self.function.add_variables(resolved);
     }
 }

@@ -1,0 +1,185 @@
+//! Promotes stack slots to SSA values, so that unoptimized code shows its counters and pointers.
+//!
+//! A slot whose address is only ever the pointer of plain loads and stores of one type can be reached by nothing else.
+//! Each load then reads the value of the last store on the path taken, or `undef` if the `alloca` ran since. That fails
+//! only where control flow has edges that the graph does not show, so functions that call `setjmp` are left alone.
+//! Leaving a slot in memory is always correct, and is what happens when the budget runs out.
+
+mod names;
+mod reaching;
+mod slots;
+
+use rustc_hash::FxHashMap;
+
+use self::names::PhiNames;
+use self::reaching::Reaching;
+use self::slots::Slot;
+use crate::flow::{Dominators, Graph};
+use crate::{BlockId, Call, Function, Op, PromiseFlags, Type, Value, ValueId, limits};
+
+/// Promoting a slot that holds the address of another frees that one for the next round.
+const ROUND_LIMIT: usize = 32;
+
+pub(crate) fn promote(function: &mut Function<'_>, graph: &Graph, dominators: &Dominators) {
+    let mut slots = slots::promotable(function);
+    if slots.is_empty()
+        || function.values.iter().any(|value| matches!(&value.op, Op::Call(call) if returns_twice(call)))
+    {
+        return;
+    }
+    let mut reaching = Reaching::new(graph, dominators, function.values.len());
+    let mut names = PhiNames::new(function);
+    for _ in 0..ROUND_LIMIT {
+        let mut rewrite = Rewrite::new(function, &slots);
+        slots.retain(|slot| reaching.resolve(function, slot, &mut rewrite));
+        rewrite.remove_trivial_phis(graph);
+        let frees_slots = slots.iter().any(|slot| slot.holds_address(function));
+        rewrite.apply(function, &slots, &mut names);
+        slots = if frees_slots { slots::promotable(function) } else { Vec::new() };
+        if slots.is_empty() {
+            break;
+        }
+    }
+    function.promoted_accesses.sort_unstable_by_key(|&(id, _)| id);
+}
+
+/// The names are for code compiled without builtins, where the attribute may be missing.
+fn returns_twice(call: &Call<'_>) -> bool {
+    let name = call.callee_name.unwrap_or_default().trim_start_matches('_');
+    call.attributes.flags.contains(PromiseFlags::RETURNS_TWICE)
+        || matches!(name, "setjmp" | "sigsetjmp" | "savectx" | "vfork" | "getcontext")
+}
+
+struct NewPhi {
+    slot: ValueId,
+    block: BlockId,
+    incoming: Vec<(BlockId, ValueId)>,
+}
+
+/// The changes of one round. The ids of new phis follow those of the function's values.
+struct Rewrite {
+    /// By value, one that stands for it, or itself.
+    replacement: Vec<ValueId>,
+    phis: Vec<NewPhi>,
+    first_phi: usize,
+    undefined: FxHashMap<Type, ValueId>,
+}
+
+impl Rewrite {
+    fn new(function: &mut Function<'_>, slots: &[Slot]) -> Self {
+        let mut undefined = FxHashMap::default();
+        for slot in slots {
+            undefined.entry(slot.ty).or_insert_with(|| {
+                function.values.push(Value::new(Op::Undef, slot.ty, "undef"));
+                ValueId::new(function.values.len() - 1)
+            });
+        }
+        Self {
+            replacement: function.value_ids().collect(),
+            phis: Vec::new(),
+            first_phi: function.values.len(),
+            undefined,
+        }
+    }
+
+    fn add_phi(&mut self, slot: ValueId, block: BlockId) -> ValueId {
+        let id = ValueId::new(self.replacement.len());
+        self.replacement.push(id);
+        self.phis.push(NewPhi { slot, block, incoming: Vec::new() });
+        id
+    }
+
+    fn resolve(&mut self, mut id: ValueId) -> ValueId {
+        while self.replacement[id.index()] != id {
+            self.replacement[id.index()] = self.replacement[self.replacement[id.index()].index()];
+            id = self.replacement[id.index()];
+        }
+        id
+    }
+
+    /// Replaces each phi that merges only itself and one other value. A pass follows forward edges to their end.
+    fn remove_trivial_phis(&mut self, graph: &Graph) {
+        if self.phis.is_empty() {
+            return;
+        }
+        let rank = graph.reverse_post_order_ranks();
+        let mut remaining: Vec<usize> = (0..self.phis.len()).collect();
+        remaining.sort_by_key(|&index| rank[self.phis[index].block.index()]);
+        for _ in 0..=limits::LOOP_DEPTH {
+            let before = remaining.len();
+            remaining.retain(|&index| !self.replace_if_trivial(index, graph));
+            if remaining.len() == before {
+                break;
+            }
+        }
+    }
+
+    fn replace_if_trivial(&mut self, index: usize, graph: &Graph) -> bool {
+        let (phi, mut only) = (ValueId::new(self.first_phi + index), None);
+        for entry in 0..self.phis[index].incoming.len() {
+            let (from, value) = self.phis[index].incoming[entry];
+            let value = self.resolve(value);
+            if graph.is_reachable(from) && value != phi && *only.get_or_insert(value) != value {
+                return false;
+            }
+        }
+        only.map(|value| self.replacement[phi.index()] = value).is_some()
+    }
+
+    fn apply(mut self, function: &mut Function<'_>, slots: &[Slot], names: &mut PhiNames) {
+        let final_ids = self.insert_phis(function, slots, names);
+        let mut final_id = |id| {
+            let id = self.resolve(id);
+            id.index().checked_sub(self.first_phi).map_or(id, |index| final_ids[index])
+        };
+        for value in function.values.iter_mut().filter(|value| value.block.is_some()) {
+            value.op.for_each_operand_mut(|operand| *operand = final_id(*operand));
+        }
+        let mut variables = Vec::new();
+        for slot in slots {
+            let variable = function.variable(slot.alloca);
+            for &id in &slot.uses {
+                let access = match std::mem::replace(&mut function.values[id.index()].op, Op::Pure(Box::default())) {
+                    Op::Load(access) => access,
+                    Op::Store { access, value } => {
+                        if function[value].block.is_some() || matches!(function[value].op, Op::Argument(_)) {
+                            variables.extend(variable.map(|variable| (value, variable)));
+                        }
+                        access
+                    }
+                    _ => continue,
+                };
+                function.values[id.index()].promoted = true;
+                function.promoted_accesses.push((id, access));
+            }
+        }
+        function.add_variables(variables);
+    }
+
+    /// Puts the phis that remain at the start of their blocks, and returns the id of each.
+    fn insert_phis(&mut self, function: &mut Function<'_>, slots: &[Slot], names: &mut PhiNames) -> Vec<ValueId> {
+        let types: FxHashMap<_, _> = slots.iter().map(|slot| (slot.alloca, slot.ty)).collect();
+        let (mut final_ids, mut inserted, mut variables) = (Vec::new(), Vec::new(), Vec::new());
+        for (index, phi) in (self.first_phi..).zip(std::mem::take(&mut self.phis)) {
+            let id = ValueId::new(function.values.len());
+            final_ids.push(id);
+            if self.replacement[index].index() == index {
+                let value = Value::new(Op::Phi(phi.incoming.into()), types[&phi.slot], "");
+                function.values.push(Value { block: Some(phi.block), ..value });
+                function.given_names.insert(id, names.next(function, phi.slot));
+                variables.extend(function.variable(phi.slot).map(|variable| (id, variable)));
+                inserted.push((phi.block, id));
+            }
+        }
+        function.add_variables(variables);
+        inserted.sort_unstable();
+        for phis in inserted.chunk_by(|a, b| a.0 == b.0) {
+            let instructions = &mut function.blocks[phis[0].0.index()].instructions;
+            instructions.splice(0..0, phis.iter().map(|&(_, id)| id));
+            for (position, id) in (0..).zip(instructions) {
+                function.values[id.index()].position = position;
+            }
+        }
+        final_ids
+    }
+}
