@@ -1,0 +1,60 @@
+//! Turns bitcode into text with LLVM's disassembler.
+
+use std::cmp::Reverse;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::{env, fs};
+
+use itertools::Itertools;
+
+use crate::diagnostic::Failure;
+
+/// Whether `bytes` start with the signature of bitcode, bare or in Apple's wrapper.
+pub fn is_bitcode(bytes: &[u8]) -> bool {
+    bytes.starts_with(b"BC\xc0\xde") || bytes.starts_with(b"\xde\xc0\x17\x0b")
+}
+
+/// The text of `bitcode`, the contents of the input `name`.
+pub fn disassemble(name: &str, bitcode: &[u8]) -> Result<Vec<u8>, Failure> {
+    let mut first_complaint = None;
+    for program in disassemblers() {
+        match run(&program, bitcode) {
+            Ok(text) => return Ok(text),
+            Err(error) => first_complaint.get_or_insert(format!("{} cannot read it: {error}", program.display())),
+        };
+    }
+    let complaint = first_complaint.unwrap_or("there is no `llvm-dis` on PATH to read it".into());
+    Err(Failure::new(format!("{name} is LLVM bitcode, and {complaint}")).help(
+        "install an LLVM as new as the compiler (on Debian, `apt-get install llvm-22`), \
+         or have the compiler write text with `-S -emit-llvm`",
+    ))
+}
+
+/// The highest-numbered `llvm-dis-N` on `PATH`, and then the plain `llvm-dis`, whose name hides its version.
+fn disassemblers() -> impl Iterator<Item = PathBuf> {
+    let search_path = env::var_os("PATH").unwrap_or_default();
+    let directories = env::split_paths(&search_path).collect_vec();
+    let numbered = directories.iter().flat_map(fs::read_dir).flatten().flatten().filter_map(|entry| {
+        let version: u32 = entry.file_name().to_str()?.strip_prefix("llvm-dis-")?.parse().ok()?;
+        Some((version, entry.path()))
+    });
+    let newest = numbered.min_by_key(|&(version, _)| Reverse(version)).map(|(_, path)| path);
+    let plain_name = format!("llvm-dis{}", env::consts::EXE_SUFFIX);
+    let plain = directories.iter().map(|directory| directory.join(&plain_name)).find(|path| path.is_file());
+    newest.into_iter().chain(plain)
+}
+
+fn run(program: &Path, bitcode: &[u8]) -> io::Result<Vec<u8>> {
+    let mut child =
+        Command::new(program).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+    // It reads all its input before it writes. If it stops early, its status tells why.
+    let _ = child.stdin.take().map(|mut stdin| stdin.write_all(bitcode));
+    let output = child.wait_with_output()?;
+    if output.status.success() {
+        return Ok(output.stdout);
+    }
+    let complaint = String::from_utf8_lossy(&output.stderr);
+    let first_line = complaint.lines().next().map(|line| line.rsplit("error: ").next().unwrap_or(line).to_owned());
+    Err(io::Error::other(first_line.unwrap_or(output.status.to_string())))
+}

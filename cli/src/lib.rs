@@ -1,1 +1,0 @@
-//! The depan command: memory dependences of LLVM IR.
