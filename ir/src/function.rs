@@ -20,6 +20,8 @@ pub struct Value<'s> {
     /// Its position among the instructions of `block`.
     pub position: u32,
     /// An instruction's text, without indentation or comment; an argument's name; a constant without its type.
+    /// A `switch`, `invoke` or `landingpad` may span lines, with all that is between them. Empty for an argument
+    /// without a name and for a phi made by promotion.
     pub text: &'s str,
     /// Its `!dbg` attachment.
     pub location: Option<MetadataId>,

@@ -1,4 +1,44 @@
 //! Reads LLVM IR text, and finds its control flow, dominators and loops.
+//!
+//! ```
+//! let text = "
+//!     define void @clear(ptr %a, i64 %n) {
+//!     entry:
+//!       br label %loop
+//!     loop:
+//!       %i = phi i64 [ 0, %entry ], [ %next, %loop ]
+//!       %p = getelementptr inbounds i32, ptr %a, i64 %i
+//!       store i32 0, ptr %p
+//!       %next = add nuw i64 %i, 1
+//!       %done = icmp eq i64 %next, %n
+//!       br i1 %done, label %exit, label %loop
+//!     exit:
+//!       ret void
+//!     }";
+//! let module = depan_ir::parse(text)?;
+//! let function = &module.functions[0];
+//! let flow = depan_ir::ControlFlow::new(function);
+//!
+//! let store = function.instructions().map(|id| &function[id]).find(|value| value.opcode() == "store").unwrap();
+//! let access = store.op.access().unwrap();
+//! assert_eq!((&*function.name_of(access.pointer), access.size), ("%p", Some(4)));
+//! let around = flow.loop_of(store.block.unwrap()).unwrap();
+//! assert_eq!(function[flow[around].header].name, "loop");
+//! # Ok::<(), depan_ir::ParseError>(())
+//! ```
+//!
+//! # What a module guarantees
+//!
+//! - Every value, block, global and type that is used is defined, and operands have the types that their instruction
+//!   needs. So do the arguments of common intrinsics; those of any other call may differ from its callee's.
+//! - Every block ends in its only terminator, and nothing branches to the entry.
+//! - In reachable code, definitions dominate their uses. Unreachable code may hold cycles without a phi.
+//! - Stack slots that are only loaded and stored are [promoted](Value::promoted) to SSA values.
+//! - An attribute or attachment that is not known promises nothing. An instruction that is not known is an
+//!   [`Op::Opaque`], which may touch any memory.
+//!
+//! The reader takes the text of LLVM 14 and later, with typed or opaque pointers, within the [`limits`]. A string must
+//! end on the line where it starts. Without a `target datalayout`, a common `target triple` decides the layout.
 
 mod attributes;
 mod debug;
@@ -11,6 +51,7 @@ pub mod limits;
 mod metadata;
 mod module;
 mod op;
+mod operands;
 mod promote;
 mod reader;
 mod types;

@@ -1,6 +1,6 @@
 //! What a value is: an argument, a constant or the result of an instruction.
 
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use crate::{BlockId, CallAttributes, GlobalId, MetadataId, ValueId, ValueRange};
 
@@ -226,7 +226,7 @@ pub struct AccessInfo {
     pub range: Option<Box<ValueRange>>,
 }
 
-/// A `call`, `invoke` or `callbr`.
+/// A `call`, `invoke` or `callbr`. An unknown instruction with successors is a call of an [`Op::Constant`].
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Call<'s> {
@@ -291,7 +291,7 @@ pub enum Op<'s> {
     ICmp { predicate: Predicate, flags: Flags, lhs: ValueId, rhs: ValueId },
     /// `select`
     Select { flags: Flags, condition: ValueId, if_true: ValueId, if_false: ValueId },
-    /// `phi`, with one entry per distinct predecessor.
+    /// `phi`, with one entry per distinct predecessor, unreachable ones included.
     Phi(Box<[(BlockId, ValueId)]>),
     /// `getelementptr`
     Gep { flags: Flags, base: ValueId, steps: Box<[GepStep]> },
@@ -329,156 +329,4 @@ pub enum Op<'s> {
     Unreachable,
     /// Any other terminator: `indirectbr`, `resume`, `catchswitch`, `catchret`, `cleanupret`.
     Transfer { operands: Box<[ValueId]>, successors: Box<[BlockId]> },
-}
-
-impl Op<'_> {
-    /// The values that it uses.
-    pub fn operands(&self) -> SmallVec<[ValueId; 4]> {
-        match self {
-            Op::Argument(_)
-            | Op::Int(_)
-            | Op::Null
-            | Op::Undef
-            | Op::Poison
-            | Op::Global(_)
-            | Op::Metadata(_)
-            | Op::Fence
-            | Op::Jump(_)
-            | Op::Unreachable => smallvec![],
-            Op::Binary { lhs, rhs, .. } | Op::Float { lhs, rhs, .. } | Op::ICmp { lhs, rhs, .. } => {
-                smallvec![*lhs, *rhs]
-            }
-            Op::Cast { value, .. }
-            | Op::Freeze(value)
-            | Op::ExtractValue { aggregate: value, .. }
-            | Op::Branch { condition: value, .. }
-            | Op::Switch { value, .. } => smallvec![*value],
-            Op::Select { condition, if_true, if_false, .. } => smallvec![*condition, *if_true, *if_false],
-            Op::Phi(incoming) => incoming.iter().map(|&(_, value)| value).collect(),
-            Op::Gep { base, steps, .. } => {
-                let indices = steps.iter().filter_map(|step| match step {
-                    GepStep::Scaled { index, .. } => Some(*index),
-                    GepStep::Field(_) => None,
-                });
-                std::iter::once(*base).chain(indices).collect()
-            }
-            Op::Alloca { count: value, .. } | Op::Return(value) => value.iter().copied().collect(),
-            Op::Load(access) => smallvec![access.pointer],
-            Op::Store { access, value } | Op::AtomicRmw { access, value, .. } => smallvec![access.pointer, *value],
-            Op::CmpXchg { access, expected, value } => smallvec![access.pointer, *expected, *value],
-            Op::Call(call) => call.args.iter().chain(&call.bundle_operands).chain([&call.callee]).copied().collect(),
-            Op::Constant { operands, .. }
-            | Op::Pure(operands)
-            | Op::Opaque(operands)
-            | Op::Transfer { operands, .. } => operands.iter().copied().collect(),
-        }
-    }
-
-    /// The blocks that it may pass control to, as written: a block may come more than once.
-    pub fn successors(&self) -> SmallVec<[BlockId; 4]> {
-        match self {
-            Op::Jump(target) => smallvec![*target],
-            Op::Branch { if_true, if_false, .. } => smallvec![*if_true, *if_false],
-            Op::Switch { default, cases, .. } => {
-                std::iter::once(*default).chain(cases.iter().map(|&(_, target)| target)).collect()
-            }
-            Op::Call(call) => SmallVec::from_slice(&call.successors),
-            Op::Transfer { successors, .. } => SmallVec::from_slice(successors),
-            _ => smallvec![],
-        }
-    }
-
-    /// Whether it ends a block.
-    pub fn is_terminator(&self) -> bool {
-        match self {
-            Op::Call(call) => !call.successors.is_empty(),
-            Op::Jump(_) | Op::Branch { .. } | Op::Switch { .. } => true,
-            Op::Return(_) | Op::Unreachable | Op::Transfer { .. } => true,
-            _ => false,
-        }
-    }
-
-    /// Its value, if it is a scalar integer constant.
-    pub fn as_int(&self) -> Option<&IntConstant> {
-        match self {
-            Op::Int(constant) => Some(constant),
-            _ => None,
-        }
-    }
-
-    /// Visits the operands of an instruction that need not be constants.
-    pub(crate) fn for_each_operand_mut(&mut self, visit: impl FnMut(&mut ValueId)) {
-        match self {
-            Op::Argument(_) | Op::Int(_) | Op::Null | Op::Undef | Op::Poison | Op::Global(_) | Op::Metadata(_) => {}
-            Op::Constant { .. } | Op::Fence | Op::Jump(_) | Op::Unreachable => {}
-            Op::Binary { lhs, rhs, .. } | Op::Float { lhs, rhs, .. } | Op::ICmp { lhs, rhs, .. } => {
-                [lhs, rhs].into_iter().for_each(visit);
-            }
-            Op::Cast { value, .. }
-            | Op::Freeze(value)
-            | Op::ExtractValue { aggregate: value, .. }
-            | Op::Branch { condition: value, .. }
-            | Op::Switch { value, .. } => [value].into_iter().for_each(visit),
-            Op::Select { condition, if_true, if_false, .. } => {
-                [condition, if_true, if_false].into_iter().for_each(visit)
-            }
-            Op::Phi(incoming) => incoming.iter_mut().map(|(_, value)| value).for_each(visit),
-            Op::Gep { base, steps, .. } => {
-                let indices = steps.iter_mut().filter_map(|step| match step {
-                    GepStep::Scaled { index, .. } => Some(index),
-                    GepStep::Field(_) => None,
-                });
-                indices.chain([base]).for_each(visit);
-            }
-            Op::Alloca { count: value, .. } | Op::Return(value) => value.iter_mut().for_each(visit),
-            Op::Load(access) => [&mut access.pointer].into_iter().for_each(visit),
-            Op::Store { access, value } | Op::AtomicRmw { access, value, .. } => {
-                [&mut access.pointer, value].into_iter().for_each(visit);
-            }
-            Op::CmpXchg { access, expected, value } => {
-                [&mut access.pointer, expected, value].into_iter().for_each(visit)
-            }
-            Op::Call(call) => {
-                call.args.iter_mut().chain(&mut call.bundle_operands).chain([&mut call.callee]).for_each(visit)
-            }
-            Op::Pure(operands) | Op::Opaque(operands) | Op::Transfer { operands, .. } => {
-                operands.iter_mut().for_each(visit)
-            }
-        }
-    }
-
-    /// Visits its successors, or the predecessors that a phi names.
-    pub(crate) fn for_each_block_mut(&mut self, visit: impl FnMut(&mut BlockId)) {
-        match self {
-            Op::Phi(incoming) => incoming.iter_mut().map(|(block, _)| block).for_each(visit),
-            Op::Jump(target) => [target].into_iter().for_each(visit),
-            Op::Branch { if_true, if_false, .. } => [if_true, if_false].into_iter().for_each(visit),
-            Op::Switch { default, cases, .. } => {
-                cases.iter_mut().map(|(_, block)| block).chain([default]).for_each(visit);
-            }
-            Op::Call(call) => call.successors.iter_mut().for_each(visit),
-            Op::Transfer { successors, .. } => successors.iter_mut().for_each(visit),
-            _ => {}
-        }
-    }
-
-    pub(crate) fn tags_mut(&mut self) -> Option<&mut AliasTags> {
-        match self {
-            Op::Load(access) | Op::Store { access, .. } | Op::AtomicRmw { access, .. } | Op::CmpXchg { access, .. } => {
-                Some(&mut access.tags)
-            }
-            Op::Call(call) => Some(&mut call.tags),
-            _ => None,
-        }
-    }
-
-    /// The memory operand of a load, store, `atomicrmw` or `cmpxchg`.
-    pub fn access(&self) -> Option<&AccessInfo> {
-        match self {
-            Op::Load(access) | Op::Store { access, .. } | Op::AtomicRmw { access, .. } | Op::CmpXchg { access, .. } => {
-                Some(access)
-            }
-            _ => None,
-        }
-    }
 }

@@ -91,11 +91,20 @@ impl Uses<'_, '_> {
                 .iter()
                 .find(|&&(from, value)| self.graph.is_reachable(from) && !self.reaches_edge(value, from, block))
                 .map(|&(_, value)| value),
-            op => op.operands().iter().copied().find(|&value| !self.reaches(value, block, user.position)),
+            op => {
+                let mut stray = None;
+                op.for_each_operand(|value| {
+                    if !self.reaches(value, block, user.position) {
+                        stray.get_or_insert(value);
+                    }
+                });
+                stray
+            }
         };
         stray.map_or(Ok(()), |value| Err(self.not_dominated(value, user)))
     }
 
+    #[inline(always)]
     fn reaches(&self, id: ValueId, block: BlockId, position: u32) -> bool {
         let value = &self.function[id];
         let Some(home) = value.block else { return true };

@@ -90,18 +90,18 @@ pub(super) fn promotable(function: &Function<'_>) -> Vec<Slot> {
     }
     for id in function.instructions() {
         let user = &function[id];
-        for (position, &operand) in user.op.operands().iter().enumerate() {
-            let Some(owner) = owners[operand.index()] else { continue };
+        user.op.for_each_operand(|operand| {
+            let Some(owner) = owners[operand.index()] else { return };
             let candidate = &mut candidates[owner as usize];
             match &user.op {
                 Op::Load(access) if is_slot(operand) => candidate.add_access(function, id, access, user.ty),
-                Op::Store { access, value } if is_slot(operand) && position == 0 => {
+                Op::Store { access, value } if is_slot(operand) && *value != operand => {
                     candidate.add_access(function, id, access, function[*value].ty);
                 }
                 Op::Call(call) if is_lifetime_marker(call) => candidate.slot.uses.push(id),
                 _ => candidate.escapes |= owners[id.index()] != Some(owner),
             }
-        }
+        });
     }
     candidates.into_iter().filter(|it| !it.escapes && !it.slot.uses.is_empty()).map(|it| it.slot).collect()
 }

@@ -19,13 +19,13 @@ pub(crate) struct Cursor<'s> {
 
 impl<'s> Cursor<'s> {
     pub fn new(source: &'s str, start: usize) -> Self {
-        Self { source, token: lexer::token_at(source, start), taken: start, nesting: 0 }
+        Self { source, token: Token { kind: Kind::End, start, end: start }, taken: start, nesting: 0 }.peek()
     }
 
     #[inline(never)]
     pub fn advance(&mut self) {
         self.taken = self.token.end;
-        self.token = lexer::token_at(self.source, self.taken);
+        lexer::read_token(self.source, self.taken, &mut self.token);
     }
 
     /// Goes back to the token that starts at `start`.
@@ -35,6 +35,7 @@ impl<'s> Cursor<'s> {
     }
 
     /// Takes the next token and returns its text.
+    #[inline]
     pub fn take(&mut self) -> &'s str {
         let text = self.text();
         self.advance();
@@ -73,6 +74,11 @@ impl<'s> Cursor<'s> {
         self.token.kind == Kind::Mark(mark)
     }
 
+    #[inline(always)]
+    pub fn at_word(&self, word: &str) -> bool {
+        self.token.kind == Kind::Word && self.source.as_bytes().get(self.token.span()) == Some(word.as_bytes())
+    }
+
     pub fn at_opening(&self) -> bool {
         matches!(self.token.kind, Kind::Mark(b'(' | b'[' | b'{' | b'<'))
     }
@@ -86,9 +92,9 @@ impl<'s> Cursor<'s> {
         found
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn eat_word(&mut self, word: &str) -> bool {
-        let found = self.word() == word;
+        let found = self.at_word(word);
         if found {
             self.advance();
         }
@@ -116,8 +122,9 @@ impl<'s> Cursor<'s> {
         self.expected(&format!("`{}`", char::from(mark)))
     }
 
+    #[inline(always)]
     pub fn expect_word(&mut self, word: &str) -> Result<()> {
-        if self.eat_word(word) { Ok(()) } else { Err(self.expected(&format!("`{word}`"))) }
+        if self.eat_word(word) { Ok(()) } else { Err(self.expected(&quoted(word))) }
     }
 
     pub fn expect_kind(&mut self, kind: Kind, what: &str) -> Result<&'s str> {
@@ -211,6 +218,7 @@ impl<'s> Cursor<'s> {
     }
 
     /// Skips a list in parentheses, if one comes next.
+    #[inline]
     pub fn skip_arguments(&mut self) -> Result<()> {
         if self.at(b'(') { self.skip_to_match(b')') } else { Ok(()) }
     }

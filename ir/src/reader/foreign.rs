@@ -10,12 +10,11 @@ pub fn describe_foreign(bytes: &[u8]) -> Option<&'static str> {
         [0, b'a', b's', b'm', ..] => Some("a WebAssembly module"),
         [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => Some("UTF-16 text"),
         [0x1f, 0x8b, ..] => Some("a gzip file"),
+        // The signature after a lossy conversion to text.
+        _ if bytes.starts_with("BC\u{fffd}".as_bytes()) => Some("LLVM bitcode"),
         _ if bytes.starts_with(b"!<arch>\n") => Some("a static library"),
         _ => {
             let head = String::from_utf8_lossy(&bytes[..bytes.len().min(16 << 10)]);
-            if head.contains("\u{fffd}\u{fffd}") && head.starts_with("BC") {
-                return Some("LLVM bitcode");
-            }
             match head.trim_start_matches('\u{feff}').lines().find_map(|line| language_of(line.trim())) {
                 Some(Line::Ir) => None,
                 _ if head.contains('\0') => Some("binary data"),
@@ -35,7 +34,7 @@ fn language_of(line: &str) -> Option<Line> {
     let first = line.split(|c: char| c.is_whitespace() || "(<*\"".contains(c)).next()?;
     Some(Line::Foreign(match first.to_ascii_lowercase().as_str() {
         "define" | "declare" | "target" | "source_filename" | "attributes" => return Some(Line::Ir),
-        _ if line.starts_with("; ModuleID") || line.starts_with("module asm") => return Some(Line::Ir),
+        _ if line.starts_with([';', '%', '@']) || line.starts_with("module asm") => return Some(Line::Ir),
         "#include" | "#define" | "#pragma" | "#if" | "#ifdef" | "#ifndef" | "typedef" | "template" | "namespace"
         | "void" | "int" | "long" | "char" | "unsigned" | "float" | "double" | "static" => "C or C++ source code",
         "fn" | "pub" | "impl" | "use" => "Rust source code",

@@ -46,15 +46,38 @@ impl Token {
     }
 }
 
-const IN_NAME: [bool; 256] = {
-    let mut table = [false; 256];
+/// What a byte can be within the common tokens. Those from `Letter` on can be in a name.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+enum Class {
+    Rare,
+    Mark,
+    Percent,
+    Letter,
+    Digit,
+    OtherInName,
+}
+
+const CLASSES: [Class; 256] = {
+    let mut table = [Class::Rare; 256];
     let mut byte = 0;
-    while byte < 128u8 {
-        table[byte as usize] = byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'$' | b'.' | b'_');
+    while byte < table.len() {
+        table[byte] = match byte as u8 {
+            b',' | b'=' | b'(' | b')' | b'[' | b']' | b'{' | b'}' | b'<' | b'>' | b'*' | b'|' | b':' => Class::Mark,
+            b'%' => Class::Percent,
+            b'a'..=b'z' | b'A'..=b'Z' | b'_' | b'.' => Class::Letter,
+            b'0'..=b'9' => Class::Digit,
+            b'-' | b'$' => Class::OtherInName,
+            _ => Class::Rare,
+        };
         byte += 1;
     }
     table
 };
+
+#[inline(always)]
+fn in_name(byte: u8) -> bool {
+    CLASSES[usize::from(byte)] >= Class::Letter
+}
 
 #[inline(always)]
 fn run_end(bytes: &[u8], mut at: usize, accepts: impl Fn(u8) -> bool) -> usize {
@@ -66,28 +89,38 @@ fn run_end(bytes: &[u8], mut at: usize, accepts: impl Fn(u8) -> bool) -> usize {
 
 #[inline(always)]
 fn name_end(bytes: &[u8], at: usize) -> usize {
-    run_end(bytes, at, |byte| IN_NAME[usize::from(byte)])
+    run_end(bytes, at, in_name)
 }
 
-/// The first token at or after `start`.
+/// Sets `token` to the first at or after `from`. Reading spends more time here than anywhere else, so the common
+/// tokens take a path without calls.
 #[inline(always)]
-pub(crate) fn token_at(text: &str, mut start: usize) -> Token {
+pub(crate) fn read_token(text: &str, from: usize, token: &mut Token) {
     let bytes = text.as_bytes();
-    loop {
-        let Some(&first) = bytes.get(start) else { return Token { kind: Kind::End, start, end: start } };
-        let (kind, end) = match first {
-            b' ' | b'\n' | b'\t' | b'\r' => {
-                start += 1;
-                continue;
-            }
-            b'a'..=b'z' | b'A'..=b'Z' | b'_' | b'.' => label_or(Kind::Word, bytes, name_end(bytes, start + 1)),
+    let start = run_end(bytes, from, |byte| byte == b' ' || byte == b'\n');
+    let Some(&[first, second]) = bytes.get(start..).and_then(<[u8]>::first_chunk) else {
+        return read_rare_token(text, start, token);
+    };
+    let (kind, end) = match CLASSES[usize::from(first)] {
+        Class::Letter => label_or(Kind::Word, bytes, name_end(bytes, start + 1)),
+        Class::Mark => (Kind::Mark(first), start + 1),
+        Class::Percent if in_name(second) => (Kind::Local, name_end(bytes, start + 2)),
+        Class::Digit if !in_name(second) && second != b':' => (Kind::Integer, start + 1),
+        _ => return read_rare_token(text, start, token),
+    };
+    *token = Token { kind, start, end };
+}
+
+#[inline(never)]
+fn read_rare_token(text: &str, mut start: usize, token: &mut Token) {
+    let bytes = text.as_bytes();
+    let (kind, end) = loop {
+        let Some(&first) = bytes.get(start) else { break (Kind::End, start) };
+        break match first {
             b'%' => name_after_sigil(Kind::Local, bytes, start),
             b'@' => name_after_sigil(Kind::Global, bytes, start),
             b'0'..=b'9' | b'-' | b'+' => number(bytes, start),
-            b',' | b'=' | b'(' | b')' | b'[' | b']' | b'{' | b'}' | b'<' | b'>' | b'*' | b'|' | b':' => {
-                (Kind::Mark(first), start + 1)
-            }
-            b'!' => match run_end(bytes, start + 1, |byte| IN_NAME[usize::from(byte)] || byte == b'\\') {
+            b'!' => match run_end(bytes, start + 1, |byte| in_name(byte) || byte == b'\\') {
                 end if end == start + 1 => (Kind::Mark(first), end),
                 end => (Kind::Metadata, end),
             },
@@ -98,16 +131,20 @@ pub(crate) fn token_at(text: &str, mut start: usize) -> Token {
                 label_or(kind, bytes, end)
             }
             b'"' => string_end(bytes, start).map_or((Kind::Invalid, start + 1), |end| label_or(Kind::Str, bytes, end)),
-            _ => match comment_end(bytes, start) {
-                Some(end) => {
-                    start = end;
-                    continue;
-                }
-                None => (Kind::Invalid, text.ceil_char_boundary(start + 1)),
-            },
+            b' ' | b'\n' | b'\t' | b'\r' => {
+                start += 1;
+                continue;
+            }
+            _ if CLASSES[usize::from(first)] == Class::Mark => (Kind::Mark(first), start + 1),
+            _ if in_name(first) => label_or(Kind::Word, bytes, name_end(bytes, start + 1)),
+            _ if let Some(end) = comment_end(bytes, start) => {
+                start = end;
+                continue;
+            }
+            _ => (Kind::Invalid, text.ceil_char_boundary(start + 1)),
         };
-        return Token { kind, start, end };
-    }
+    };
+    *token = Token { kind, start, end };
 }
 
 #[inline(always)]

@@ -15,7 +15,7 @@ pub(crate) enum Name<'s> {
 
 impl<'s> Name<'s> {
     /// The name written without its sigil or colon.
-    #[inline]
+    #[inline(always)]
     pub fn new(written: &'s str) -> Self {
         match written.as_bytes().first() {
             Some(b'0'..=b'9') if let Ok(number) = written.parse() => Self::Number(number),
@@ -25,7 +25,7 @@ impl<'s> Name<'s> {
     }
 
     /// The name in a token such as `%n` or `@g`.
-    #[inline]
+    #[inline(always)]
     pub fn of_token(token: &'s str) -> Self {
         Self::new(&token[1..])
     }

@@ -81,7 +81,7 @@ enum Keyword {
     Target,
 }
 
-#[inline]
+#[inline(always)]
 fn keyword(word: &str) -> Option<Keyword> {
     let width = |digits: &str| digits.parse::<u64>().ok().map(|width| width.try_into().unwrap_or(u32::MAX));
     Some(match word.as_bytes() {
@@ -144,18 +144,28 @@ impl<'m, 's> TypeReader<'m, 's> {
         first as u32
     }
 
-    /// Reads the type of a value, and spares the common ones their layout.
-    pub fn value_type(&mut self, cursor: &mut Cursor<'s>) -> Result<Type> {
+    /// Reads a scalar type that is a single word, as most are.
+    #[inline(always)]
+    fn plain_scalar(cursor: &mut Cursor<'s>) -> Option<Scalar> {
         let start = cursor.token.start;
-        if let Some(Keyword::Scalar(scalar)) = keyword(cursor.word())
-            && !matches!(scalar, Scalar::Int(width) if width == 0 || width > limits::INTEGER_WIDTH)
-        {
-            cursor.advance();
-            if !(cursor.at(b'*') || cursor.at(b'(') || cursor.word() == "addrspace") {
-                return Ok(scalar.into());
-            }
-            cursor.rewind(start);
+        let Keyword::Scalar(scalar) = keyword(cursor.word())? else { return None };
+        if matches!(scalar, Scalar::Int(width) if width == 0 || width > limits::INTEGER_WIDTH) {
+            return None;
         }
+        cursor.advance();
+        if cursor.at(b'*') || cursor.at(b'(') || cursor.at_word("addrspace") {
+            cursor.rewind(start);
+            return None;
+        }
+        Some(scalar)
+    }
+
+    /// Reads the type of a value.
+    pub fn value_type(&mut self, cursor: &mut Cursor<'s>) -> Result<Type> {
+        if let Some(scalar) = Self::plain_scalar(cursor) {
+            return Ok(scalar.into());
+        }
+        let start = cursor.token.start;
         match self.shape(cursor)? {
             Shape { form: Form::Function, .. } | Shape { ty: Type::Void, .. } => {
                 Err(cursor.fault_since(start, "expected the type of a value"))
@@ -166,6 +176,9 @@ impl<'m, 's> TypeReader<'m, 's> {
 
     /// Reads a type that can be in memory.
     pub fn sized_shape(&mut self, cursor: &mut Cursor<'s>) -> Result<Shape> {
+        if let Some(scalar) = Self::plain_scalar(cursor) {
+            return Ok(self.scalar(scalar));
+        }
         let start = cursor.token.start;
         match self.shape(cursor)? {
             Shape { extent: Extent::Unsized, .. } => Err(cursor.fault_since(start, "expected a type that has a size")),
@@ -184,7 +197,7 @@ impl<'m, 's> TypeReader<'m, 's> {
             if cursor.at(b'(') {
                 cursor.skip_arguments()?;
                 shape = Shape { form: Form::Function, ..Shape::without_size(shape.ty) };
-            } else if cursor.at(b'*') || cursor.word() == "addrspace" {
+            } else if cursor.at(b'*') || cursor.at_word("addrspace") {
                 let address_space = self.address_space(cursor)?.unwrap_or(0);
                 cursor.expect(b'*')?;
                 shape = self.scalar(Scalar::Ptr(address_space));

@@ -37,6 +37,7 @@ pub(super) fn is_constant_word(word: &str) -> bool {
 }
 
 impl<'s> Body<'_, 's> {
+    #[inline(never)]
     pub(super) fn constant(&mut self, ty: Type) -> Result<ValueId> {
         let start = self.cursor.token.start;
         let is_pointer = matches!(ty, Type::Ptr(_));

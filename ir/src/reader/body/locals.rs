@@ -27,6 +27,8 @@ pub(super) struct Locals<'s> {
     named: FxHashMap<Name<'s>, Local>,
     /// The block of each label once it is defined, and its first mention.
     labels: Vec<(Option<BlockId>, &'s str)>,
+    /// The phis and terminators.
+    pub label_users: Vec<ValueId>,
     awaited: Vec<ValueId>,
     /// Values that only unknown instructions have named. They take the first type that is written for them.
     untyped: FxHashSet<ValueId>,
@@ -34,11 +36,11 @@ pub(super) struct Locals<'s> {
 
 impl<'s> Locals<'s> {
     pub fn new(text_size: usize) -> Self {
-        let (numbered, named, labels, awaited, untyped) = Default::default();
-        Self { next_number: 0, numbered, dense_limit: text_size / 8, named, labels, awaited, untyped }
+        let (numbered, named, labels, label_users, awaited, untyped) = Default::default();
+        Self { next_number: 0, numbered, dense_limit: text_size / 8, named, labels, label_users, awaited, untyped }
     }
 
-    #[inline]
+    #[inline(always)]
     fn entry(&mut self, name: Name<'s>) -> &mut Local {
         match name {
             Name::Number(number) if (number as usize) < self.dense_limit => {
@@ -47,8 +49,13 @@ impl<'s> Locals<'s> {
                 }
                 &mut self.numbered[number as usize]
             }
-            _ => self.named.entry(name).or_default(),
+            _ => self.named_entry(name),
         }
+    }
+
+    #[inline(never)]
+    fn named_entry(&mut self, name: Name<'s>) -> &mut Local {
+        self.named.entry(name).or_default()
     }
 
     /// The value that `token` names, if it is defined.
@@ -119,6 +126,7 @@ impl<'s> Body<'_, 's> {
     }
 
     /// The name of a definition, given without sigil or colon, or else the next number. Numbers must rise.
+    #[inline(always)]
     fn defined_name(&mut self, written: Option<&'s str>, place: &'s str) -> Result<Name<'s>> {
         let next = self.locals.next_number;
         let name = match written {
@@ -134,7 +142,7 @@ impl<'s> Body<'_, 's> {
         Ok(name)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn define_value(&mut self, token: Option<&'s str>, value: Value<'s>) -> Result<ValueId> {
         let place = token.unwrap_or_else(|| if value.text.is_empty() { self.cursor.text() } else { value.text });
         let name = self.defined_name(token.map(|token| &token[1..]), place)?;
@@ -209,8 +217,8 @@ impl<'s> Body<'_, 's> {
         let blocks =
             self.locals.labels.iter().map(|&(block, text)| block.ok_or_else(|| undefined(source, text, "block")));
         let blocks = blocks.collect::<Result<Vec<_>>>()?;
-        for value in &mut self.function.values {
-            value.op.for_each_block_mut(|label| *label = blocks[label.index()]);
+        for id in &self.locals.label_users {
+            self.function.values[id.index()].op.for_each_block_mut(|label| *label = blocks[label.index()]);
         }
         Ok(())
     }

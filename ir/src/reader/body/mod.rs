@@ -144,6 +144,7 @@ impl<'s> Body<'_, 's> {
         value.block = Some(BlockId::new(self.function.blocks.len() - 1));
         value.position = instructions.len() as u32;
         let ends_block = value.op.is_terminator();
+        let names_blocks = ends_block || matches!(value.op, Op::Phi(_));
         let id = match name {
             Some(name) if value.ty == Type::Void => {
                 return Err(self.fault(name, format!("{} names an instruction that has no result", quoted(name))));
@@ -153,6 +154,9 @@ impl<'s> Body<'_, 's> {
             _ => self.define_value(name, value)?,
         };
         instructions.push(id);
+        if names_blocks {
+            self.locals.label_users.push(id);
+        }
         Ok(ends_block)
     }
 
@@ -173,6 +177,7 @@ impl<'s> Body<'_, 's> {
     }
 
     /// Reads a value whose type is known.
+    #[inline(always)]
     fn operand(&mut self, ty: Type) -> Result<ValueId> {
         if self.cursor.token.kind == Kind::Local && !self.in_constant { self.use_value(ty) } else { self.constant(ty) }
     }

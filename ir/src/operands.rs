@@ -1,0 +1,140 @@
+//! The values and blocks that an [`Op`] refers to.
+
+use smallvec::{SmallVec, smallvec};
+
+use crate::{AccessInfo, AliasTags, BlockId, GepStep, IntConstant, Op, ValueId};
+
+/// The one list of where operands are, for both shared and mutable visits.
+macro_rules! visit_operands {
+    ($op:expr, $visit:expr, $iter:ident $(, $mut:tt)?) => {{
+        let mut visit = $visit;
+        match $op {
+            Op::Argument(_) | Op::Int(_) | Op::Null | Op::Undef | Op::Poison | Op::Global(_) | Op::Metadata(_) => {}
+            Op::Fence | Op::Jump(_) | Op::Unreachable => {}
+            Op::Binary { lhs, rhs, .. } | Op::Float { lhs, rhs, .. } | Op::ICmp { lhs, rhs, .. } => {
+                visit(lhs);
+                visit(rhs);
+            }
+            Op::Cast { value, .. }
+            | Op::Freeze(value)
+            | Op::ExtractValue { aggregate: value, .. }
+            | Op::Branch { condition: value, .. }
+            | Op::Switch { value, .. } => visit(value),
+            Op::Select { condition, if_true, if_false, .. } => {
+                [condition, if_true, if_false].into_iter().for_each(visit)
+            }
+            Op::Phi(incoming) => incoming.$iter().for_each(|(_, value)| visit(value)),
+            Op::Gep { base, steps, .. } => {
+                visit(base);
+                for step in steps.$iter() {
+                    if let GepStep::Scaled { index, .. } = step {
+                        visit(index);
+                    }
+                }
+            }
+            Op::Alloca { count: value, .. } | Op::Return(value) => value.$iter().for_each(visit),
+            Op::Load(access) => visit(&$($mut)? access.pointer),
+            Op::Store { access, value } | Op::AtomicRmw { access, value, .. } => {
+                visit(&$($mut)? access.pointer);
+                visit(value);
+            }
+            Op::CmpXchg { access, expected, value } => {
+                [&$($mut)? access.pointer, expected, value].into_iter().for_each(visit)
+            }
+            Op::Call(call) => {
+                call.args.$iter().chain(call.bundle_operands.$iter()).for_each(&mut visit);
+                visit(&$($mut)? call.callee);
+            }
+            Op::Constant { operands, .. }
+            | Op::Pure(operands)
+            | Op::Opaque(operands)
+            | Op::Transfer { operands, .. } => operands.$iter().for_each(visit),
+        }
+    }};
+}
+
+impl Op<'_> {
+    /// The values that it uses.
+    pub fn operands(&self) -> SmallVec<[ValueId; 4]> {
+        let mut operands = SmallVec::new();
+        self.for_each_operand(|operand| operands.push(operand));
+        operands
+    }
+
+    /// Visits the values that it uses, in the order of [`Self::operands`].
+    #[inline]
+    pub fn for_each_operand(&self, mut visit: impl FnMut(ValueId)) {
+        visit_operands!(self, |operand: &ValueId| visit(*operand), iter);
+    }
+
+    pub(crate) fn for_each_operand_mut(&mut self, visit: impl FnMut(&mut ValueId)) {
+        visit_operands!(self, visit, iter_mut, mut);
+    }
+
+    /// The blocks that it may pass control to, as written: a block may come more than once.
+    pub fn successors(&self) -> SmallVec<[BlockId; 4]> {
+        match self {
+            Op::Jump(target) => smallvec![*target],
+            Op::Branch { if_true, if_false, .. } => smallvec![*if_true, *if_false],
+            Op::Switch { default, cases, .. } => {
+                std::iter::once(*default).chain(cases.iter().map(|&(_, target)| target)).collect()
+            }
+            Op::Call(call) => SmallVec::from_slice(&call.successors),
+            Op::Transfer { successors, .. } => SmallVec::from_slice(successors),
+            _ => smallvec![],
+        }
+    }
+
+    /// Whether it ends a block.
+    pub fn is_terminator(&self) -> bool {
+        match self {
+            Op::Call(call) => !call.successors.is_empty(),
+            Op::Jump(_) | Op::Branch { .. } | Op::Switch { .. } => true,
+            Op::Return(_) | Op::Unreachable | Op::Transfer { .. } => true,
+            _ => false,
+        }
+    }
+
+    /// Its value, if it is a scalar integer constant.
+    pub fn as_int(&self) -> Option<&IntConstant> {
+        match self {
+            Op::Int(constant) => Some(constant),
+            _ => None,
+        }
+    }
+
+    /// Visits its successors, or the predecessors that a phi names.
+    pub(crate) fn for_each_block_mut(&mut self, visit: impl FnMut(&mut BlockId)) {
+        match self {
+            Op::Phi(incoming) => incoming.iter_mut().map(|(block, _)| block).for_each(visit),
+            Op::Jump(target) => [target].into_iter().for_each(visit),
+            Op::Branch { if_true, if_false, .. } => [if_true, if_false].into_iter().for_each(visit),
+            Op::Switch { default, cases, .. } => {
+                cases.iter_mut().map(|(_, block)| block).chain([default]).for_each(visit);
+            }
+            Op::Call(call) => call.successors.iter_mut().for_each(visit),
+            Op::Transfer { successors, .. } => successors.iter_mut().for_each(visit),
+            _ => {}
+        }
+    }
+
+    pub(crate) fn tags_mut(&mut self) -> Option<&mut AliasTags> {
+        match self {
+            Op::Load(access) | Op::Store { access, .. } | Op::AtomicRmw { access, .. } | Op::CmpXchg { access, .. } => {
+                Some(&mut access.tags)
+            }
+            Op::Call(call) => Some(&mut call.tags),
+            _ => None,
+        }
+    }
+
+    /// The memory operand of a load, store, `atomicrmw` or `cmpxchg`.
+    pub fn access(&self) -> Option<&AccessInfo> {
+        match self {
+            Op::Load(access) | Op::Store { access, .. } | Op::AtomicRmw { access, .. } | Op::CmpXchg { access, .. } => {
+                Some(access)
+            }
+            _ => None,
+        }
+    }
+}
