@@ -1,0 +1,254 @@
+//! Anchors from allocation bounds.
+//!
+//! Two executed accesses through one base lie in one object, so their real distance is below half the address space.
+//! If their offsets also differ by no more than that, the two differences are congruent and too close to be a lap
+//! apart: they are equal. Such links join each execution to the one in the iteration before, loop by loop, back to a
+//! first execution, whose offset is the anchor. Every link needs the earlier execution to have happened; nothing is
+//! said across skipped iterations.
+
+use std::rc::Rc;
+
+use depan_ir::{CastOp, LoopId, Op, ValueId};
+use depan_solver::Int;
+use itertools::Itertools;
+
+use super::{Address, Anchor, Reach, largest_object};
+use crate::integer::Lifter;
+use crate::values::Frame;
+use crate::{End, ExprId, Fact, Interval, Kind, Poly, Scev, Source, Symbol};
+
+/// How many dominating instructions are searched for an access that can lend its anchor.
+const MAX_LENDERS: usize = 64;
+
+/// One loop across which the executions of an access are joined.
+struct Level {
+    id: LoopId,
+    /// The first iteration in which the access can run.
+    first: Int,
+    /// What the position gains in each iteration; if zero, nothing has been shown of earlier iterations.
+    step: Poly,
+    /// The position in the first iteration of this loop and of those inside it.
+    position: Poly,
+    slack: Int,
+}
+
+impl Scev<'_> {
+    /// Whether all accesses through this base are in one object. An address made from an integer may be in several.
+    fn names_one_object(&self, base: ExprId) -> bool {
+        let from_integer =
+            |value: ValueId| matches!(self.function[value].op, Op::Null | Op::Cast { op: CastOp::IntToPtr, .. });
+        !self.arena.any(base, &|part| matches!(self.arena[part].kind, Kind::Unknown(value) if self.arena[part].pointer && from_integer(value)))
+    }
+
+    pub(super) fn anchor_by_allocation(&mut self, address: &mut Address, size: u64) {
+        let levels = if self.names_one_object(address.base) { self.executed_levels(address) } else { Vec::new() };
+        let reach = Int::pow2(address.width - 1) + Int::from(size);
+        let is_small = |poly: &Poly| {
+            self.interval(poly, &address.context).magnitude().is_some_and(|length| length.shl(3) <= reach)
+        };
+        if !levels.iter().all(|level| is_small(&level.step)) {
+            self.learn_sizes(address, &levels);
+        }
+        let mut linked = None;
+        for (count, level) in levels.iter().enumerate() {
+            let limit = &reach - level.slack.shl(1);
+            let range = Interval::new(-&limit, limit);
+            if !self.implies_within(&address.context, &level.step, &range)
+                && !self.rows_adjoin(address, &levels[..=count], &range)
+            {
+                break;
+            }
+            linked = Some(level);
+        }
+        if let Some(level) = linked {
+            self.add_anchor(
+                address,
+                Anchor { position: level.position.clone(), slack: level.slack.clone(), source: Source::Allocation },
+            );
+        }
+    }
+
+    fn add_anchor(&self, address: &mut Address, anchor: Anchor) {
+        let (distance, limit) = (&address.offset - &anchor.position, largest_object(address.width) + &anchor.slack);
+        for row in [-&distance + &limit, distance + limit] {
+            self.assume(&mut address.context, Fact::nonnegative(row));
+        }
+        address.anchors.insert(0, anchor);
+    }
+
+    /// The loops, innermost first, in all of whose earlier iterations the access has run.
+    fn executed_levels(&mut self, address: &Address) -> Vec<Level> {
+        let nest = self.flow.nest_of(address.context.block);
+        let short = Int::pow2(address.width.saturating_sub(4));
+        let mut levels: Vec<Level> = Vec::new();
+        let (mut position, mut slack) = (address.offset.clone(), Int::ZERO);
+        for &id in nest.iter().rev() {
+            let counter = Symbol::counter(id);
+            let is_regular = |symbol: &Symbol| *symbol == counter || self.is_invariant_symbol(*symbol, id);
+            let (regular, rest): (Vec<_>, Vec<_>) =
+                position.all_terms().partition(|term| term.0.iter().all(is_regular));
+            let (step, start) = Poly::collect(regular).split(counter);
+            let total = self.symbols.range(&Poly::collect(rest)).magnitude().map(|length| length + &slack);
+            let Some(total) = total.filter(|total| *total <= short) else { break };
+            if !self.arena.is_invariant(address.base, id) || !self.is_invariant_poly(&step, id) {
+                break;
+            }
+            let targets: Vec<_> =
+                levels.iter().rev().map(|level| (level.id, Poly::from(level.first.clone()))).collect();
+            let first = self.bound(&address.context, &counter.into(), End::Min).unwrap_or_default();
+            if !step.is_zero() && !self.has_run_before(&address.context, id, &first, &targets) {
+                break;
+            }
+            (position, slack) = (start + &step * &first, total);
+            levels.push(Level { id, first, step, position: position.clone(), slack: slack.clone() });
+        }
+        levels
+    }
+
+    /// Adds bounds on the sizes that strides are made of: those that a loop's accesses could not exceed, and what
+    /// the guards said at the first execution.
+    fn learn_sizes(&mut self, address: &mut Address, levels: &[Level]) {
+        for level in levels {
+            for fact in self.footprint(level.id).iter() {
+                self.assume(&mut address.context, fact.clone());
+            }
+        }
+        let Some(outermost) = levels.iter().rposition(|level| !level.step.is_zero()) else { return };
+        let at_first = |scev: &Scev<'_>, symbol: Symbol| match levels[..=outermost]
+            .iter()
+            .find(|level| Some(level.id) == symbol.as_counter())
+        {
+            Some(level) => (!level.step.is_zero()).then(|| level.first.clone().into()),
+            None => scev.is_invariant_symbol(symbol, levels[outermost].id).then(|| symbol.into()),
+        };
+        let varies = |row: &&Poly| !self.is_invariant_poly(row, levels[outermost].id);
+        let rows: Vec<Poly> =
+            self.relations(&address.context).filter_map(Fact::as_row).filter(varies).take(32).cloned().collect();
+        let mut lifter = Lifter::new(self, address.context.clone());
+        for row in rows {
+            if let Some(row) = lifter.rebuild(&row, &at_first) {
+                lifter.learn(row);
+            }
+        }
+        address.context = lifter.context;
+    }
+
+    /// Whether the first execution in each iteration of the outermost of `levels` is within `range` of the last one in
+    /// the iteration before. That links rows whose length has no bound of its own.
+    fn rows_adjoin(&mut self, address: &Address, levels: &[Level], range: &Interval) -> bool {
+        let Some((outer, inner)) = levels.split_last().filter(|split| !split.1.is_empty() && split.0.slack.is_zero())
+        else {
+            return false;
+        };
+        let candidates: Vec<Vec<_>> = inner.iter().rev().map(|level| self.last_iterations(address, level.id)).collect();
+        candidates.into_iter().multi_cartesian_product().take(9).any(|lasts| {
+            let at_last = |poly: Poly, (id, last): &(LoopId, Poly)| {
+                poly.substitute(|symbol| (symbol == Symbol::counter(*id)).then(|| last.clone()))
+            };
+            let row_end = lasts.iter().rev().fold(address.offset.clone(), at_last);
+            let next_row = &inner[inner.len() - 1].position + &outer.step;
+            let gap = next_row - row_end;
+            self.is_invariant_poly(&gap, outer.id)
+                && self.implies_within(&address.context, &gap, range)
+                && self.has_run_before(&address.context, outer.id, &outer.first, &lasts)
+        })
+    }
+
+    /// Guesses at the last iteration of a loop in which the access runs: the upper bounds of its counter.
+    fn last_iterations(&self, address: &Address, id: LoopId) -> Vec<(LoopId, Poly)> {
+        let counter = Symbol::counter(id);
+        let rows = self.relations(&address.context).filter_map(Fact::as_row).map(|row| row.split(counter));
+        let bounds = rows
+            .filter(|(factor, rest)| *factor == Poly::from(-1) && self.is_invariant_poly(rest, id))
+            .map(|split| split.1);
+        let is_plain =
+            |bound: &Poly| bound.is_linear() && bound.symbols().all(|symbol| self.symbols[symbol].weight == 1);
+        let constant = self.interval(&counter.into(), &address.context).high.map(Poly::from);
+        bounds.filter(is_plain).unique().take(2).chain(constant).map(|last| (id, last)).collect()
+    }
+
+    /// Bounds on the trip count of a loop that is sure to finish: an access that moves by a constant in every
+    /// iteration has to stay in one object.
+    fn footprint(&mut self, id: LoopId) -> Rc<[Fact]> {
+        if let Some(known) = &self.cache.loops[id.index()].footprint {
+            return known.clone();
+        }
+        let (function, flow) = (self.function, self.flow);
+        let mut facts = Vec::new();
+        if let [(exiting, count)] = &self.cache.loops[id.index()].exit_iterations.clone()[..]
+            && self.exiting_blocks(id).len() == 1
+            && self.progress(id).calls_return
+            && self.inner_cycles_end(id)
+        {
+            let blocks: Vec<_> =
+                flow.blocks_of(id).iter().filter(|&&block| self.runs_every_iteration(block, id)).collect();
+            for (block, value) in blocks
+                .into_iter()
+                .flat_map(|&block| function[block].instructions.iter().map(move |&value| (block, value)))
+            {
+                let Some((pointer, size @ 1..)) =
+                    function[value].op.access().and_then(|access| Some((access.pointer, access.size?)))
+                else {
+                    continue;
+                };
+                let expr = self.evaluate(pointer, Frame::Function);
+                let step = self.arena.as_affine(expr, id).and_then(|(_, step)| self.arena.as_constant(step));
+                if let Some(step) = step.filter(|_| self.names_one_object(self.arena.pointer_base(expr))) {
+                    let moves = count.clone() - i64::from(!flow.dominates(block, *exiting));
+                    facts.push(Fact::nonnegative(
+                        &moves * &-step.abs() + (largest_object(self.arena[expr].width) - Int::from(size)),
+                    ));
+                }
+            }
+        }
+        self.cache.loops[id.index()].footprint.insert(facts.into_iter().unique().collect()).clone()
+    }
+
+    /// Takes over the anchor of a dominating access that is a short constant distance away.
+    pub(super) fn borrow_anchor(
+        &mut self,
+        address: &mut Address,
+        instruction: ValueId,
+        pointer: ValueId,
+        reach: Reach,
+    ) {
+        let (function, flow, block) = (self.function, self.flow, address.context.block);
+        let short = Int::pow2(address.width.saturating_sub(4));
+        let (Reach::Always(own) | Reach::Sometimes(own)) = reach;
+        if !self.names_one_object(address.base) || Int::from(own) > short {
+            return;
+        }
+        let own = self.evaluate(pointer, Frame::Function);
+        let dominators =
+            std::iter::successors(flow.immediate_dominator(block), |&above| flow.immediate_dominator(above));
+        let earlier = dominators
+            .take_while(|&above| flow.loop_of(above) == flow.loop_of(block))
+            .flat_map(|above| function[above].instructions.iter().rev());
+        for &other in earlier.take(MAX_LENDERS).filter(|&&other| other != instruction) {
+            let Some((pointer, size @ 1..)) =
+                function[other].op.access().and_then(|access| Some((access.pointer, access.size?)))
+            else {
+                continue;
+            };
+            let expr = self.evaluate(pointer, Frame::Function);
+            if self.arena.pointer_base(expr) != address.base {
+                continue;
+            }
+            let distance = self.arena.difference(own, expr);
+            if self.arena.as_constant(distance).is_none() {
+                continue;
+            }
+            let Some(lender) = self.own_address(other, pointer, Reach::Always(size)) else { continue };
+            if lender.no_wrap(self).is_some()
+                && (&address.offset - &lender.offset).as_constant().is_some_and(|distance| distance.abs() <= short)
+            {
+                self.layers
+                    .facts_since(&lender.context, &lender.guards)
+                    .into_iter()
+                    .for_each(|fact| self.assume(&mut address.context, fact));
+                address.anchors.insert_many(0, lender.anchors);
+            }
+            return;
+        }
+    }
+}

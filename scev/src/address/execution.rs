@@ -1,0 +1,125 @@
+//! Whether a block has run in the earlier iterations of a loop.
+//!
+//! An earlier iteration ended by a backedge. If it missed the block, it took some edge from which the block can no
+//! longer be reached in that iteration. So it is enough to refute, for each such edge, the facts that taking it gives.
+
+use depan_ir::{BlockId, LoopId};
+use depan_solver::Int;
+use rustc_hash::FxHashSet;
+
+use crate::{Context, Model, Poly, Scev, Symbol};
+
+/// The most blocks on the way to the block, and the most edges that can miss it, within one loop.
+const MAX_REGION: usize = 96;
+const MAX_EDGES: usize = 8;
+
+/// An earlier iteration of `outer`, seen from `now`.
+struct Earlier<'e> {
+    now: &'e Context,
+    outer: LoopId,
+    first: &'e Int,
+}
+
+impl Scev<'_> {
+    /// Whether, whenever the point of `now` runs, its block has run in each iteration of `outer` from `first` to the
+    /// one before the present, with the loops in between, outermost first, at the iterations that `targets` gives.
+    pub(super) fn has_run_before(
+        &mut self,
+        now: &Context,
+        outer: LoopId,
+        first: &Int,
+        targets: &[(LoopId, Poly)],
+    ) -> bool {
+        let (flow, earlier) = (self.flow, Earlier { now, outer, first });
+        (0..=targets.len()).all(|depth| {
+            let (reached, rest) = targets.split_at(depth);
+            let within = reached.last().map_or(outer, |target| target.0);
+            let goal = rest.first().map_or(now.block, |target| flow[target.0].header);
+            let Some(edges) = self.edges_that_miss(goal, within, outer) else { return false };
+            edges.into_iter().all(|edge| self.refutes_edge(&earlier, edge, reached, None))
+                && rest.first().is_none_or(|target| self.reaches_iteration(&earlier, reached, target))
+        })
+    }
+
+    /// Whether an inner loop, once entered, gets to the iteration that `target` names.
+    fn reaches_iteration(
+        &mut self,
+        earlier: &Earlier<'_>,
+        reached: &[(LoopId, Poly)],
+        (id, target): &(LoopId, Poly),
+    ) -> bool {
+        let flow = self.flow;
+        if target.is_zero() {
+            return true;
+        }
+        let entry = self.context_at_start(flow[*id].header);
+        let short = target - Poly::from(Symbol::counter(*id)) - 1;
+        let exits: Vec<_> = flow[*id].exits.iter().filter(|exit| flow.contains(earlier.outer, exit.1)).collect();
+        exits.len() <= MAX_EDGES
+            && self.refutes_then(earlier, &entry, reached, Some(&(-target - 1)), &[])
+            && exits.into_iter().all(|&edge| self.refutes_edge(earlier, edge, reached, Some(&short)))
+    }
+
+    /// The edges by which an iteration of `within` can miss `goal` and yet stay in `outer`.
+    fn edges_that_miss(&self, goal: BlockId, within: LoopId, outer: LoopId) -> Option<Vec<(BlockId, BlockId)>> {
+        let (flow, header) = (self.flow, self.flow[within].header);
+        if goal == header || (within == outer && self.runs_every_iteration(goal, outer)) {
+            return Some(Vec::new());
+        }
+        let mut region = vec![goal];
+        let mut next = 0;
+        while let Some(&block) = region.get(next) {
+            next += 1;
+            let before =
+                flow.predecessors(block).iter().filter(|&&from| block != header && !flow.dominates(goal, from));
+            let fresh: Vec<_> = before.filter(|from| !region.contains(from)).collect();
+            region.extend(fresh);
+            if region.len() > MAX_REGION {
+                return None;
+            }
+        }
+        let ahead: FxHashSet<_> = region.iter().copied().filter(|&block| block != header).collect();
+        let edges = region[1..].iter().flat_map(|&from| flow.successors(from).iter().map(move |&to| (from, to)));
+        let missing: Vec<_> = edges.filter(|(_, to)| !ahead.contains(to) && flow.contains(outer, *to)).collect();
+        (missing.len() <= MAX_EDGES).then_some(missing)
+    }
+
+    fn refutes_edge(
+        &mut self,
+        earlier: &Earlier<'_>,
+        (from, to): (BlockId, BlockId),
+        reached: &[(LoopId, Poly)],
+        given: Option<&Poly>,
+    ) -> bool {
+        let (before, edge) = (self.context_at_end(from).0, Context { block: from, ..self.context_on_edge(from, to) });
+        let condition: Vec<Poly> =
+            self.layers.facts_since(&edge, &before).iter().flat_map(|fact| fact.rows().cloned()).collect();
+        self.refutes_then(earlier, &edge, reached, given, &condition)
+    }
+
+    /// Whether the point of `then` cannot have run in an earlier iteration, at the iterations in `reached` and with
+    /// `given >= 0`. The facts about `subjects` are the ones to look at.
+    fn refutes_then(
+        &self,
+        earlier: &Earlier<'_>,
+        then: &Context,
+        reached: &[(LoopId, Poly)],
+        given: Option<&Poly>,
+        subjects: &[Poly],
+    ) -> bool {
+        let mut model = Model::of_pair(self, earlier.now, then, self.flow[earlier.outer].parent);
+        let counter = Poly::from(Symbol::counter(earlier.outer));
+        let pinned: Vec<_> = reached.iter().map(|(id, target)| target - Poly::from(Symbol::counter(*id))).collect();
+        let subjects: Vec<_> = subjects.iter().chain(&pinned).chain(given).chain([&counter]).collect();
+        model.add_facts_about(&subjects);
+        for subject in subjects {
+            model.linear(&model.second(subject));
+        }
+        let then = model.second(&counter);
+        model.require(&(&counter - &then - 1));
+        model.require(&(then - earlier.first));
+        pinned.iter().for_each(|pin| model.require_zero(&model.second(pin)));
+        given.iter().for_each(|row| model.require(&model.second(row)));
+        self.refutes(&model)
+    }
+}

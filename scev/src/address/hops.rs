@@ -1,0 +1,110 @@
+//! The pointer arithmetic from a base to an address, and the anchor that its `inbounds` flags and small steps give.
+
+use depan_ir::{Flags, GepStep, Op, ValueId};
+use depan_solver::Int;
+use smallvec::SmallVec;
+
+use super::{Anchor, largest_object};
+use crate::integer::{Lifter, small_product};
+use crate::values::{Arithmetic, Frame};
+use crate::{Interval, Poly, Sign, Source, Symbol};
+
+/// How many instructions back an address is followed with its flags.
+const MAX_HOPS: usize = 24;
+
+/// One step of pointer arithmetic.
+pub(crate) struct Hop {
+    /// Congruent to the distance moved; equal to it if `in_bounds`.
+    pub delta: Poly,
+    /// Unless it does not move, it starts and ends in the object.
+    in_bounds: bool,
+}
+
+impl Lifter<'_, '_> {
+    /// The steps from a pointer that is not poison back to its base.
+    pub(crate) fn hops(&mut self, mut pointer: ValueId) -> SmallVec<[Hop; 4]> {
+        let mut hops = SmallVec::new();
+        for visited in 0.. {
+            let expr = self.scev.evaluate(pointer, Frame::Function);
+            let base = self.scev.arena.pointer_base(expr);
+            if expr == base {
+                break;
+            }
+            match (visited < MAX_HOPS).then(|| self.hop(pointer, self.scev.arena[expr].width)).flatten() {
+                Some((hop, source)) => {
+                    hops.push(hop);
+                    pointer = source;
+                }
+                None => {
+                    let rest = self.scev.arena.pointer_offset(expr);
+                    hops.push(Hop { delta: self.congruent(rest), in_bounds: false });
+                    break;
+                }
+            }
+        }
+        hops
+    }
+
+    fn hop(&mut self, pointer: ValueId, width: u32) -> Option<(Hop, ValueId)> {
+        if let Some(id) = self.scev.loop_headed_by(pointer) {
+            let delta = small_product(&self.flagged_step(pointer, id, None)?, &Symbol::counter(id).into())?;
+            return Some((Hop { delta, in_bounds: true }, self.scev.start_of(pointer, id)?));
+        }
+        if let Some(Arithmetic::Copy(source)) = self.scev.matched(pointer) {
+            return Some((Hop { delta: Poly::default(), in_bounds: true }, source));
+        }
+        let Op::Gep { flags, base, ref steps } = self.scev.function[pointer].op else { return None };
+        let mut hop = Hop { delta: Poly::default(), in_bounds: flags.contains(Flags::IN_BOUNDS) };
+        for step in steps {
+            let (index, stride) = match *step {
+                GepStep::Field(offset) => (Poly::from(1), Int::from(offset)),
+                GepStep::Scaled { index, stride, .. } => {
+                    let is_signed = hop.in_bounds || self.scev.width_of(index)? < width;
+                    (self.read(index, is_signed.then_some(Sign::Signed)), stride.into())
+                }
+            };
+            hop.in_bounds &= stride <= largest_object(width);
+            if hop.in_bounds && flags.contains(Flags::NUW) && !stride.is_zero() {
+                self.learn(index.clone());
+            }
+            hop.in_bounds &= !matches!(*step, GepStep::Scaled { index, .. } if self.scev.width_of(index) > Some(width));
+            hop.delta = hop.delta + &index * &stride;
+        }
+        Some((hop, base))
+    }
+
+    /// Walks back from the access for as long as each step stays in the object or is too short to wrap.
+    pub(super) fn anchors_along(
+        &mut self,
+        hops: &[Hop],
+        offset: &Poly,
+        mut slack: Int,
+        width: u32,
+    ) -> SmallVec<[Anchor; 1]> {
+        let (turn, short) = (Int::pow2(width), Int::pow2(width.saturating_sub(2)));
+        let (mut walked, mut source) = (Poly::default(), Source::Ranges);
+        for hop in hops {
+            if hop.in_bounds {
+                walked = walked + &hop.delta;
+                source = Source::Flags;
+                continue;
+            }
+            let delta = self.scev.reduced(&hop.delta, &turn);
+            match self.interval(&delta).magnitude().map(|length| length + &slack).filter(|total| *total <= short) {
+                Some(total) => (slack, walked) = (total, walked + delta),
+                None => break,
+            }
+        }
+        let limit = largest_object(width) + &slack;
+        self.learn_within(&walked, &Interval::new(-&limit, limit));
+        let mut anchors =
+            SmallVec::<[_; 1]>::from_iter([Anchor { position: offset - walked, slack: slack.clone(), source }]);
+        if !anchors[0].position.is_zero()
+            && let Some(slack) =
+                self.interval(offset).magnitude().map(|length| length + slack).filter(|total| *total <= short)
+        {
+            anchors.insert(0, Anchor { position: Poly::default(), slack, source: Source::Ranges });
+        }
+        anchors
+    }
+}

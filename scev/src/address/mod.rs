@@ -1,0 +1,188 @@
+//! Addresses as a base and an integer offset, and how the offsets of two accesses compare.
+//!
+//! An address is congruent to its base plus its offset, modulo 2^width. That alone leaves open how many times the
+//! difference of two offsets has gone round the address space. An anchor closes it: a position, in the same terms as
+//! the offset, that is known to lie in or near the accessed object, with no wrap between it and the access. Accesses
+//! that conflict are in one object, which is smaller than half the address space, so their anchors are that close too.
+//!
+//! Anchors come from `inbounds` arithmetic, from offsets too small to wrap, and from [`allocation`] bounds. The base
+//! itself is an anchor only where one of those shows it, since it may lie far outside the object.
+
+mod allocation;
+mod execution;
+mod hops;
+
+use depan_ir::ValueId;
+use depan_solver::{Int, Linear};
+use smallvec::SmallVec;
+
+use crate::integer::Lifter;
+use crate::{Context, ExprId, Interval, Model, NoWrap, Poly, Scev, Source};
+
+/// Which bytes an instruction touches, from its pointer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Reach {
+    /// This many, whenever it runs.
+    Always(u64),
+    /// Perhaps none; if any, the first is at most this far past the pointer.
+    Sometimes(u64),
+}
+
+#[derive(Clone, Debug)]
+struct Anchor {
+    position: Poly,
+    /// How far outside the object the position may be.
+    slack: Int,
+    source: Source,
+}
+
+/// The address of an access, in an execution that touches at least one byte.
+#[derive(Clone, Debug)]
+pub struct Address {
+    base: ExprId,
+    offset: Poly,
+    width: u32,
+    anchors: SmallVec<[Anchor; 1]>,
+    /// The facts at the instruction; then with those of flags; then with those of allocation bounds.
+    pub(crate) guards: Context,
+    pub(crate) flagged: Context,
+    context: Context,
+}
+
+impl Address {
+    /// The pointer that it is computed from.
+    pub fn base(&self) -> ExprId {
+        self.base
+    }
+
+    /// Its distance from the base in bytes, modulo 2^width. [`Model::laps`] says how two of these compare.
+    pub fn offset(&self) -> &Poly {
+        &self.offset
+    }
+
+    /// The width of an index in its address space.
+    pub fn width(&self) -> u32 {
+        self.width
+    }
+
+    /// Everything that holds when the access is executed.
+    pub fn context(&self) -> &Context {
+        &self.context
+    }
+
+    /// The proof that the offset does not wrap between any two executions that have the same base.
+    pub fn no_wrap(&self, scev: &Scev<'_>) -> Option<NoWrap> {
+        let block = self.context.block;
+        let outermost = scev.flow.nest_of(block).into_iter().find(|&id| scev.arena.is_invariant(self.base, id));
+        let is_fixed = |anchor: &&Anchor| outermost.is_none_or(|id| scev.is_invariant_poly(&anchor.position, id));
+        self.anchors.iter().find(is_fixed).map(|anchor| NoWrap(anchor.source))
+    }
+}
+
+/// How far the difference of two offsets is from the real distance between two accesses that conflict.
+#[derive(Clone, Debug)]
+pub enum Laps {
+    /// The real distance is the difference less this multiple of 2^width.
+    Known(Int, NoWrap),
+    /// The real distance is the difference less 2^width times this variable of the model.
+    Unknown(usize),
+}
+
+/// The size of the largest object.
+fn largest_object(width: u32) -> Int {
+    Int::pow2(width - 1) - 1
+}
+
+impl Scev<'_> {
+    /// The address of an instruction that touches memory through `pointer`. `None` if that is a vector, or the
+    /// instruction is unreachable.
+    pub fn address(&mut self, instruction: ValueId, pointer: ValueId, reach: Reach) -> Option<Address> {
+        let mut address = self.own_address(instruction, pointer, reach)?;
+        if address.no_wrap(self).is_none() {
+            self.borrow_anchor(&mut address, instruction, pointer, reach);
+        }
+        self.layers.seal(&mut address.context);
+        Some(address)
+    }
+
+    fn own_address(&mut self, instruction: ValueId, pointer: ValueId, reach: Reach) -> Option<Address> {
+        self.function[instruction].block.filter(|&block| self.flow.is_reachable(block))?;
+        let expr = self.expression(pointer).filter(|&expr| self.arena[expr].pointer)?;
+        let (base, width, guards) =
+            (self.arena.pointer_base(expr), self.arena[expr].width, self.context_at(instruction));
+        let mut lifter = Lifter::new(self, guards.clone());
+        lifter.use_induction = true;
+        let hops = lifter.hops(pointer);
+        let offset = hops.iter().fold(Poly::default(), |sum, hop| sum + &hop.delta);
+        let offset = lifter.scev.reduced(&offset, &Int::pow2(width));
+        let slack = if let Reach::Sometimes(bytes) = reach { bytes.into() } else { Int::ZERO };
+        let anchors = lifter.anchors_along(&hops, &offset, slack, width);
+        let mut flagged = lifter.context;
+        self.layers.seal(&mut flagged);
+        let mut address = Address { base, offset, width, anchors, guards, context: flagged.clone(), flagged };
+        if let Reach::Always(size @ 1..) = reach
+            && address.no_wrap(self).is_none()
+        {
+            self.anchor_by_allocation(&mut address, size);
+        }
+        Some(address)
+    }
+
+    /// The value of an integer operand that would make `address`'s instruction undefined if it were poison.
+    pub fn operand_at(&mut self, address: &mut Address, operand: ValueId, sign: crate::Sign) -> Option<Poly> {
+        self.width_of(operand)?;
+        let mut lifter = Lifter::new(self, address.context.clone());
+        let poly = lifter.value(operand, sign);
+        address.context = lifter.context;
+        Some(poly)
+    }
+}
+
+impl Model<'_> {
+    /// How the offsets of two accesses with one base compare, if the first starts within `window` bytes of the second.
+    /// Where that is not fixed, what the anchors say of the number of laps is added to the model.
+    pub fn laps(&mut self, first: &Address, second: &Address, window: &Int) -> Laps {
+        let turn = Int::pow2(first.width);
+        let mut limits: SmallVec<[(Poly, Int); 3]> = SmallVec::new();
+        let anchors = itertools::iproduct!(&first.anchors, &second.anchors);
+        let anchors = anchors.map(|(a, b)| {
+            (&a.position, &b.position, largest_object(first.width) + &a.slack + &b.slack, a.source.max(b.source))
+        });
+        for (a, b, limit, source) in anchors.chain([(&first.offset, &second.offset, window.clone(), Source::Ranges)]) {
+            let gap = a - self.second(b);
+            if let Interval { low: Some(low), high: Some(high) } = self.interval(&gap) {
+                let (least, most) = ((low - &limit).div_ceil(&turn), (high + &limit).div_floor(&turn));
+                if least >= most {
+                    return Laps::Known(least * turn, NoWrap(source));
+                }
+            }
+            limits.push((gap, limit));
+        }
+        limits.pop();
+        let laps = self.fresh_variable();
+        for (gap, limit) in limits {
+            let mut real = self.linear(&gap);
+            real.add_term(laps, &-&turn);
+            for mut row in [real.negated(), real] {
+                row.add_constant(&limit);
+                self.system.require_nonnegative(row);
+            }
+        }
+        Laps::Unknown(laps)
+    }
+
+    /// [`Laps::Known`] if the facts in the model leave no lap possible.
+    pub fn without_laps(&mut self, scev: &Scev<'_>, laps: Laps) -> Laps {
+        let Laps::Unknown(variable) = laps else { return laps };
+        let is_zero = [Linear::variable(variable), Linear::variable(variable).negated()].into_iter().all(|mut row| {
+            let checkpoint = self.system.checkpoint();
+            row.add_constant(&-Int::ONE);
+            self.system.require_nonnegative(row);
+            let refuted = scev.refutes(self);
+            self.system.rollback(checkpoint);
+            refuted
+        });
+        if is_zero { Laps::Known(Int::ZERO, NoWrap(Source::Allocation)) } else { laps }
+    }
+}

@@ -1,0 +1,123 @@
+//! Exits in which everything is a constant: solved outright, wraps included, or run for a while.
+
+use depan_ir::{Predicate, ValueId};
+use depan_solver::Int;
+
+use super::{ExitCount, Search};
+use crate::values::Frame;
+use crate::{End, ExprId, Sign};
+
+/// How many iterations of a loop without a closed form are run.
+const MAX_SIMULATED: i64 = 128;
+
+/// How many phis and outside values a simulated exit test may depend on.
+const MAX_STATE: usize = 8;
+
+impl Search<'_, '_> {
+    /// The count of a loop that goes on while a constant affine recurrence and a constant compare as `predicate`.
+    pub(super) fn of_constants(&mut self, predicate: Predicate, lhs: ValueId, rhs: ValueId) -> Option<ExitCount> {
+        use Predicate::*;
+        let (id, a, b) = (self.id, self.expression(lhs)?, self.expression(rhs)?);
+        let (predicate, a, b) = if self.is_invariant(a) { (predicate.swapped(), b, a) } else { (predicate, a, b) };
+        let (arena, sign) = (self.arena(), Sign::of(predicate));
+        let ((start, step), width) = (arena.as_affine(a, id)?, arena[a].width);
+        let (start, step, bound) = (arena.as_constant(start)?, arena.as_constant(step)?, arena.constant_as(b, sign)?);
+        let (least, greatest) = (sign.limit(End::Min, width), sign.limit(End::Max, width));
+        let (first, last) = match predicate {
+            Ult | Slt => (bound, greatest),
+            Ule | Sle => (bound + 1, greatest),
+            Ugt | Sgt => (least, bound),
+            Uge | Sge => (least, bound - 1),
+            Ne => (bound.clone(), bound),
+            Eq => (&bound + 1, bound + Int::pow2(width) - 1),
+        };
+        let low = (&first - start).wrap_unsigned(width);
+        let (high, modulus) = (&low + (&last - &first), Int::pow2(width));
+        let count = match () {
+            _ if last < first => None,
+            _ if high >= modulus => Some(Int::ZERO),
+            _ => first_multiple_within(step.wrap_unsigned(width), modulus, low, high),
+        };
+        Some(count.map_or(ExitCount::Never, |count| ExitCount::Exactly(arena.constant(count, width))))
+    }
+
+    /// Runs the loop's phis from constant starts until the condition ends it.
+    pub(super) fn by_simulation(&mut self, condition: ValueId, exit_if: bool) -> Option<ExitCount> {
+        let (id, frame) = (self.id, self.frame);
+        let scev = self.scev();
+        let test = scev.evaluate(condition, Frame::Iteration(id));
+        let mut pending = scev.arena.unknowns(test);
+        let mut state: Vec<(ValueId, ExprId)> = Vec::new();
+        let mut updates = Vec::new();
+        while let Some(leaf) = pending.pop() {
+            if state.iter().any(|entry| entry.0 == leaf) {
+                continue;
+            }
+            let is_phi = scev.loop_headed_by(leaf) == Some(id);
+            if state.len() == MAX_STATE || (!is_phi && scev.is_defined_in(leaf, id)) {
+                return None;
+            }
+            let first = scev.evaluate(if is_phi { scev.start_of(leaf, id)? } else { leaf }, frame);
+            scev.arena.as_constant(first)?;
+            let next = if is_phi { scev.next_of(leaf, id)? } else { first };
+            pending.extend(scev.arena.unknowns(next));
+            state.push((leaf, first));
+            updates.push(next);
+        }
+        let arena = &mut scev.arena;
+        for iteration in 0..MAX_SIMULATED {
+            let lookup = |leaf| state.iter().find(|entry| entry.0 == leaf).map(|entry| entry.1);
+            let outcome = arena.bind(test, &lookup)?;
+            if arena.as_constant(outcome)?.is_zero() != exit_if {
+                return Some(ExitCount::Exactly(arena.constant(iteration, 32)));
+            }
+            let next: Vec<_> = updates.iter().map(|&update| arena.bind(update, &lookup)).collect::<Option<_>>()?;
+            state.iter_mut().zip(next).for_each(|(entry, next)| entry.1 = next);
+        }
+        None
+    }
+}
+
+/// The least `k >= 0` with `low <= step·k mod modulus <= high`, for `0 <= low <= high < modulus`.
+///
+/// If no multiple of `step` falls in the window before the first wrap, the window lies between two multiples, and
+/// the number of wraps `y` is the least with `modulus·y mod step` in the mirrored window: Euclid's descent.
+fn first_multiple_within(mut step: Int, mut modulus: Int, mut low: Int, mut high: Int) -> Option<Int> {
+    let mut descent = Vec::new();
+    let mut answer = loop {
+        if low.is_zero() {
+            break Int::ZERO;
+        }
+        if step.is_zero() {
+            return None;
+        }
+        let direct = low.div_ceil(&step);
+        if &direct * &step <= high {
+            break direct;
+        }
+        let next = (modulus.mod_floor(&step), step.clone(), (-&high).mod_floor(&step), (-&low).mod_floor(&step));
+        descent.push((step, modulus, low));
+        (step, modulus, low, high) = next;
+    };
+    for (step, modulus, low) in descent.into_iter().rev() {
+        answer = (low + modulus * answer).div_ceil(&step);
+    }
+    Some(answer)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn first_multiple_agrees_with_stepping() {
+        let modulus = 32i64;
+        for (step, low, high) in
+            itertools::iproduct!(0..modulus, 0..modulus, 0..modulus).filter(|case| case.1 <= case.2)
+        {
+            let stepped = (0..modulus).find(|k| (low..=high).contains(&(step * k % modulus)));
+            let solved = first_multiple_within(step.into(), modulus.into(), low.into(), high.into());
+            assert_eq!(solved, stepped.map(Int::from), "step {step}, window {low}..={high}");
+        }
+    }
+}

@@ -1,0 +1,244 @@
+//! The operand of an exit test as a start and a step, with what its flags promise.
+//!
+//! The test runs in every iteration and a branch on poison is undefined, so the operand is never poison there. Its
+//! flags, and those of the chain that carries its phi round the loop, therefore held in every iteration so far.
+
+use depan_ir::{Flags, GepStep, Op, ValueId};
+use depan_solver::Int;
+
+use super::Search;
+use crate::integer::Interval;
+use crate::values::{Arithmetic, Operand, Ring};
+use crate::{End, ExprId, Sign};
+
+const MAX_DEPTH: u32 = 8;
+
+bitflags::bitflags! {
+    /// How the integer value is known to move from one iteration to the next.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    pub(super) struct Moves: u8 {
+        /// The signed value, by the signed step.
+        const SIGNED = 1;
+        /// The unsigned value, up by the unsigned step.
+        const UP = 1 << 1;
+        /// The unsigned value, down by the unsigned negated step.
+        const DOWN = 1 << 2;
+        /// The unsigned value, by the signed step.
+        const ADDRESS = 1 << 3;
+    }
+}
+
+/// A narrow recurrence that has been extended in the hope that it does not wrap before the loop ends.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Hope {
+    pub start: ExprId,
+    pub step: ExprId,
+    pub sign: Sign,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Counter {
+    pub start: ExprId,
+    pub step: ExprId,
+    pub moves: Moves,
+    pub hopes: Vec<Hope>,
+}
+
+/// The ways of moving that survive adding an invariant under these flags.
+fn kept_by(flags: Flags) -> Moves {
+    let mut kept = Moves::empty();
+    kept.set(Moves::SIGNED, flags.contains(Flags::NSW));
+    kept.set(Moves::UP | Moves::DOWN | Moves::ADDRESS, flags.intersects(Flags::NUW | Flags::NUSW));
+    kept
+}
+
+impl Search<'_, '_> {
+    pub(super) fn counter(&mut self, value: ValueId) -> Option<Counter> {
+        self.counter_within(value, MAX_DEPTH)
+    }
+
+    fn counter_within(&mut self, value: ValueId, depth: u32) -> Option<Counter> {
+        let expr = self.expression(value).filter(|&expr| !self.is_invariant(expr))?;
+        let flagged = depth.checked_sub(1).and_then(|depth| self.flagged_counter(value, expr, depth));
+        flagged.or_else(|| self.unflagged_counter(expr))
+    }
+
+    fn unflagged_counter(&mut self, expr: ExprId) -> Option<Counter> {
+        let id = self.id;
+        let node = self.arena()[expr].clone();
+        let sign = match node.kind {
+            crate::Kind::ZExt => Sign::Unsigned,
+            crate::Kind::SExt => Sign::Signed,
+            _ => {
+                let (start, step) = self.arena().as_affine(expr, id)?;
+                return Some(Counter { start, step, moves: Moves::empty(), hopes: Vec::new() });
+            }
+        };
+        let narrow = self.unflagged_counter(node.operands[0])?;
+        Some(self.widened(narrow, sign, node.width))
+    }
+
+    fn flagged_counter(&mut self, value: ValueId, expr: ExprId, depth: u32) -> Option<Counter> {
+        let (id, function, width) = (self.id, self.lifter.scev.function, self.arena()[expr].width);
+        let (source, kept) = match (self.scev().matched(value), &function[value].op) {
+            (Some(Arithmetic::Copy(source)), _) => return self.counter_within(source, depth),
+            (Some(Arithmetic::Extend { sign, value: source, nonnegative }), _) => {
+                let narrow = self.counter_within(source, depth)?;
+                let sign = if nonnegative && narrow.moves.contains(Moves::SIGNED) { Sign::Signed } else { sign };
+                return Some(self.widened(narrow, sign, width));
+            }
+            (Some(Arithmetic::Ring { op, lhs, rhs, flags }), _) => {
+                return self.combined(op, [lhs, rhs], flags, width, depth);
+            }
+            (_, &Op::Cast { op: depan_ir::CastOp::PtrToInt, value: source, .. })
+                if self.scev().width_of(source) == Some(width) =>
+            {
+                (source, Moves::all())
+            }
+            (_, &Op::Gep { flags, base, .. }) => (base, kept_by(flags)),
+            (_, Op::Phi(_)) if self.scev().loop_headed_by(value) == Some(id) => {
+                let mut counter = self.unflagged_counter(expr).filter(|counter| counter.hopes.is_empty())?;
+                let inputs = self.scev().phi_inputs(value, id, true);
+                let each = inputs.iter().map(|input| self.increment(input.1, value, counter.step, MAX_DEPTH));
+                counter.moves = each.fold(Moves::all(), |all, moves| all & moves);
+                return Some(counter);
+            }
+            _ => return None,
+        };
+        let (from, mut counter) = (self.counter_within(source, depth)?, self.unflagged_counter(expr)?);
+        if from.step == counter.step && from.hopes.is_empty() && counter.hopes.is_empty() {
+            counter.moves = from.moves & kept;
+        }
+        Some(counter)
+    }
+
+    /// A counter plus, less or times an invariant.
+    fn combined(
+        &mut self,
+        op: Ring,
+        [lhs, rhs]: [Operand; 2],
+        flags: Flags,
+        width: u32,
+        depth: u32,
+    ) -> Option<Counter> {
+        let mut invariant = |operand: &Operand| match *operand {
+            Operand::Constant(ref constant) => Some(self.arena().constant(constant.clone(), width)),
+            Operand::Value(value) => self.expression(value).filter(|&expr| self.is_invariant(expr)),
+        };
+        let (source, other) = match (invariant(&lhs), invariant(&rhs)) {
+            (None, Some(other)) => (&lhs, other),
+            (Some(other), None) if op != Ring::Sub => (&rhs, other),
+            _ => return None,
+        };
+        let &Operand::Value(source) = source else { return None };
+        let mut counter = self.counter_within(source, depth)?;
+        let arena = self.arena();
+        counter.moves &= kept_by(flags);
+        counter.start = match op {
+            Ring::Add => arena.add(counter.start, other),
+            Ring::Sub => arena.sub(counter.start, other),
+            Ring::Mul => {
+                let product = arena.as_constant(counter.step).zip(arena.as_constant(other)).map(|(a, b)| a * b);
+                let fits = product.is_some_and(|product| product.wrap_signed(width) == product);
+                counter.moves &= if fits { Moves::SIGNED | Moves::UP } else { Moves::UP };
+                counter.step = arena.mul(counter.step, other);
+                arena.mul(counter.start, other)
+            }
+        };
+        Some(counter)
+    }
+
+    /// What the flags promise if `next` is `phi` plus `step` in one instruction.
+    fn increment(&mut self, next: ValueId, phi: ValueId, step: ExprId, depth: u32) -> Moves {
+        let (function, is_phi) = (self.lifter.scev.function, |operand: &Operand| *operand == Operand::Value(phi));
+        let Some(depth) = depth.checked_sub(1) else { return Moves::empty() };
+        let mut moves = Moves::empty();
+        match (self.scev().matched(next), &function[next].op) {
+            (Some(Arithmetic::Copy(source)), _) => return self.increment(source, phi, step, depth),
+            (Some(Arithmetic::Ring { op: Ring::Add, lhs, rhs, flags }), _) if is_phi(&lhs) || is_phi(&rhs) => {
+                moves = kept_by(flags) & (Moves::SIGNED | Moves::UP);
+            }
+            (Some(Arithmetic::Ring { op: Ring::Sub, lhs, flags, .. }), _) if is_phi(&lhs) => {
+                moves = kept_by(flags) & (Moves::SIGNED | Moves::DOWN);
+                // Subtracting the least number moves up, though the step reads as negative.
+                let least = Sign::Signed.limit(End::Min, self.arena()[step].width);
+                let above_least = self.read(step, Sign::Signed) - least - 1;
+                moves &= if self.lifter.implies(&above_least) { Moves::all() } else { Moves::DOWN };
+            }
+            (_, Op::Gep { flags, base, steps })
+                if *base == phi && steps.iter().all(|step| !matches!(step, GepStep::Scaled { scalable: true, .. })) =>
+            {
+                moves.set(Moves::UP, flags.contains(Flags::NUW));
+                moves.set(Moves::ADDRESS, flags.contains(Flags::NUSW));
+            }
+            (_, Op::Phi(incoming)) if incoming.len() <= 2 && self.scev().loop_headed_by(next).is_none() => {
+                moves =
+                    incoming.iter().fold(Moves::all(), |all, input| all & self.increment(input.1, phi, step, depth));
+            }
+            _ => {}
+        }
+        moves
+    }
+
+    /// Whether the value, read with `sign`, moves towards `end` by the size of its step and never wraps.
+    pub(super) fn moves_towards(&mut self, counter: &Counter, sign: Sign, end: End) -> bool {
+        let direct = if end == End::Max { Moves::UP } else { Moves::DOWN };
+        if sign == Sign::Unsigned && counter.moves.contains(direct) {
+            return true;
+        }
+        let by_signed_step = match sign {
+            Sign::Signed => counter.moves.contains(Moves::SIGNED),
+            Sign::Unsigned if counter.moves.contains(Moves::ADDRESS) => true,
+            Sign::Unsigned => {
+                end == End::Max && counter.moves.contains(Moves::SIGNED) && {
+                    let start = self.read(counter.start, Sign::Signed);
+                    self.lifter.implies(&start)
+                }
+            }
+        };
+        by_signed_step && {
+            let step = self.read(counter.step, Sign::Signed);
+            self.lifter.implies(&if end == End::Max { step } else { -&step })
+        }
+    }
+
+    /// The counter extended to `width`; with a hope if its flags do not justify that.
+    pub(super) fn widened(&mut self, mut counter: Counter, sign: Sign, width: u32) -> Counter {
+        let (start, step) = (counter.start, counter.step);
+        let by_signed_step = if sign == Sign::Signed { Moves::SIGNED } else { Moves::ADDRESS };
+        let mut moves = Moves::SIGNED;
+        moves.set(Moves::ADDRESS, sign == Sign::Unsigned);
+        let wide_step = if counter.moves.contains(by_signed_step) {
+            self.arena().extend(step, Sign::Signed, width)
+        } else if self.moves_towards(&counter, sign, End::Max) {
+            self.arena().extend(step, Sign::Unsigned, width)
+        } else if self.moves_towards(&counter, sign, End::Min) {
+            let size = self.arena().negate(step);
+            let size = self.arena().extend(size, Sign::Unsigned, width);
+            self.arena().negate(size)
+        } else {
+            counter.hopes.push(Hope { start, step, sign });
+            self.arena().extend(step, Sign::Signed, width)
+        };
+        Counter { start: self.arena().extend(start, sign, width), step: wide_step, moves, hopes: counter.hopes }
+    }
+
+    /// Whether each hoped-for recurrence is still in range in iteration `count`, and so in all before it.
+    pub(super) fn come_true(&mut self, hopes: &[Hope], count: ExprId) -> bool {
+        hopes.iter().all(|hope| {
+            let (start, step) = (self.read(hope.start, hope.sign), self.read(hope.step, Sign::Signed));
+            let last = start + step * self.read(count, Sign::Unsigned);
+            let range = Interval::of_type(hope.sign, self.arena()[hope.start].width);
+            self.lifter.scev.implies_within(&self.lifter.context, &last, &range)
+        })
+    }
+
+    /// Whether a step of this size brings a wrapping value back to the very values that it had before.
+    pub(super) fn revisits(&mut self, size: ExprId) -> bool {
+        self.arena().constant_as(size, Sign::Unsigned).as_ref().and_then(crate::expr::log2).is_some()
+    }
+
+    pub(super) fn constant_step(&mut self, counter: &Counter) -> Option<Int> {
+        self.arena().as_constant(counter.step).cloned()
+    }
+}

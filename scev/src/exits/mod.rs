@@ -1,0 +1,330 @@
+//! Trip counts.
+//!
+//! An exit whose test runs in every iteration has a count: the first iteration in which it would leave. The loop takes
+//! at most that many backedges, whatever its other exits do. A count may rest on the absence of undefined behaviour,
+//! which is why it says nothing of executions that have some.
+//!
+//! Counts come in two layers. A plain count uses no guards, so that recurrences of outer loops can use it. A full
+//! count uses the guards at the loop's entry, which rest on full counts of earlier and outer loops only.
+
+mod constants;
+mod counter;
+mod equality;
+mod ordering;
+mod progress;
+
+use std::rc::Rc;
+
+use depan_ir::{BlockId, LoopId, Op, Predicate, ValueId};
+use depan_solver::Int;
+
+pub(crate) use progress::Progress;
+
+use crate::conditions::Logic;
+use crate::expr::Operands;
+use crate::integer::{Context, Lifter, Poly};
+use crate::values::{Frame, Stop};
+use crate::{End, ExprId, Scev, Sign};
+
+/// A loop with more exiting blocks than this has counts for the first ones only.
+const MAX_EXITS: usize = 32;
+
+/// How deep into `and` and `or` an exit condition is followed.
+const MAX_LOGIC_DEPTH: u32 = 6;
+
+/// In which iteration an exit is taken, as an unsigned number.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ExitCount {
+    /// In none.
+    Never,
+    /// Nothing is known.
+    Unknown,
+    /// No later than this one.
+    AtMost(ExprId),
+    /// In this one, if the loop gets that far, and in no earlier one.
+    Exactly(ExprId),
+}
+
+impl ExitCount {
+    /// The last iteration that the exit lets the loop reach.
+    pub fn limit(self) -> Option<ExprId> {
+        match self {
+            ExitCount::AtMost(count) | ExitCount::Exactly(count) => Some(count),
+            _ => None,
+        }
+    }
+
+    /// The count, if it is exact.
+    pub fn exact(self) -> Option<ExprId> {
+        self.limit().filter(|&count| self == ExitCount::Exactly(count))
+    }
+}
+
+/// How often a loop takes a backedge between being entered and leaving by an exit.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct TripCount {
+    /// The count over all exits.
+    pub total: ExitCount,
+    /// That of each exiting block.
+    pub exits: Vec<(BlockId, ExitCount)>,
+}
+
+/// The search for the count of one exit.
+struct Search<'l, 'a> {
+    /// Holds the facts at the loop's entry.
+    lifter: Lifter<'l, 'a>,
+    id: LoopId,
+    frame: Frame,
+    is_plain: bool,
+    exiting: BlockId,
+    /// Whether the comparison at hand is the only way out of the loop, and every call in the loop returns.
+    is_only_way_out: bool,
+}
+
+impl Scev<'_> {
+    /// The backedge-taken count of a loop, valid once it is entered.
+    pub fn trip_count(&mut self, id: LoopId) -> Rc<TripCount> {
+        self.count_query(self.cache.loops[id.index()].trip_count.is_some());
+        if let Some(known) = &self.cache.loops[id.index()].trip_count {
+            return known.clone();
+        }
+        let context = self.context_before_loop(id);
+        let count = Rc::new(self.count_exits(id, Frame::Function, Some(context)));
+        self.cache.loops[id.index()].trip_count = Some(count.clone());
+        count
+    }
+
+    /// A constant that the backedge-taken count never exceeds.
+    pub fn constant_max_count(&mut self, id: LoopId) -> Option<Int> {
+        let count = self.trip_count(id).total.limit()?;
+        let context = self.context_before_loop(id);
+        let mut lifter = Lifter::new(self, context);
+        let poly = lifter.exact(count, Sign::Unsigned);
+        let widest = Sign::Unsigned.limit(End::Max, lifter.scev.arena[count].width);
+        Some(lifter.scev.bound(&lifter.context, &poly, End::Max)?.clamp(Int::ZERO, widest))
+    }
+
+    /// The exact count as far as it is known without guards.
+    pub(crate) fn plain_count(&mut self, id: LoopId, frame: Frame) -> Result<Option<ExprId>, Stop> {
+        if let Some(&(_, known)) = self.cache.loops[id.index()].plain_counts.iter().find(|entry| entry.0 == frame) {
+            return Ok(known);
+        }
+        for block in self.exiting_blocks(id).into_iter().take(MAX_EXITS) {
+            if let Op::Branch { condition: tested, .. } | Op::Switch { value: tested, .. } =
+                self.function[self.function.terminator(block)].op
+            {
+                self.evaluated(tested, frame)?;
+            }
+        }
+        let count = self.count_exits(id, frame, None).total.exact();
+        self.cache.loops[id.index()].plain_counts.push((frame, count));
+        Ok(count)
+    }
+
+    pub(crate) fn exiting_blocks(&self, id: LoopId) -> Vec<BlockId> {
+        let mut blocks: Vec<_> = self.flow[id].exits.iter().map(|exit| exit.0).collect();
+        blocks.sort_by_key(|&block| self.flow.order_of(block));
+        blocks.dedup();
+        blocks
+    }
+
+    pub(crate) fn runs_every_iteration(&self, block: BlockId, id: LoopId) -> bool {
+        self.flow[id].latches.iter().all(|&latch| self.flow.dominates(block, latch))
+    }
+
+    fn count_exits(&mut self, id: LoopId, frame: Frame, guards: Option<Context>) -> TripCount {
+        let (blocks, header, is_plain) = (self.exiting_blocks(id), self.flow[id].header, guards.is_none());
+        let is_only_way_out = blocks.len() == 1 && self.progress(id).calls_return;
+        let lifter = Lifter::new(self, guards.unwrap_or_else(|| Context::empty(header)));
+        let mut search = Search { lifter, id, frame, is_plain, exiting: header, is_only_way_out };
+        let mut result = TripCount { total: ExitCount::Never, exits: Vec::new() };
+        for (position, block) in blocks.into_iter().enumerate() {
+            (search.exiting, search.is_only_way_out) = (block, is_only_way_out);
+            let mut count = if position < MAX_EXITS { search.of_block() } else { ExitCount::Unknown };
+            if count != ExitCount::Never && !search.lifter.scev.runs_every_iteration(block, id) {
+                count = ExitCount::Unknown;
+            }
+            result.total = search.earlier(result.total, count, true);
+            result.exits.push((block, count));
+        }
+        result
+    }
+}
+
+impl<'a> Search<'_, 'a> {
+    fn scev(&mut self) -> &mut Scev<'a> {
+        self.lifter.scev
+    }
+
+    fn arena(&mut self) -> &mut crate::expr::Arena {
+        &mut self.lifter.scev.arena
+    }
+
+    /// The expression of a value as the exit test reads it.
+    fn expression(&mut self, value: ValueId) -> Option<ExprId> {
+        let (frame, exiting, inside) = (self.frame, self.exiting, self.is_plain.then_some(self.id));
+        self.scev().retrying(frame, |scev| {
+            let expr = scev.evaluated_as_integer(value, frame)?;
+            scev.after_loops(expr, exiting, frame, inside)
+        })
+    }
+
+    fn is_invariant(&self, expr: ExprId) -> bool {
+        self.lifter.scev.arena.is_invariant(expr, self.id)
+    }
+
+    fn read(&mut self, expr: ExprId, sign: Sign) -> Poly {
+        self.lifter.exact(expr, sign)
+    }
+
+    /// Whether the program is undefined unless this comparison ends the loop.
+    fn must_exit(&mut self) -> bool {
+        let id = self.id;
+        self.is_only_way_out && self.scev().progress(id).is_finite
+    }
+
+    /// Whether the loop iterates without end unless this comparison ends it.
+    fn keeps_iterating(&mut self) -> bool {
+        let id = self.id;
+        self.is_only_way_out && self.scev().inner_cycles_end(id)
+    }
+
+    fn constant(&mut self, value: impl Into<Int>, like: ExprId) -> ExprId {
+        let width = self.arena()[like].width;
+        self.arena().constant(value, width)
+    }
+
+    /// The count of leaving by whichever comes first. If `in_sequence`, the second may be poison when the first is 0.
+    fn earlier(&mut self, a: ExitCount, b: ExitCount, in_sequence: bool) -> ExitCount {
+        let count = match (a.limit(), b.limit()) {
+            _ if a == ExitCount::Never => return b,
+            _ if b == ExitCount::Never => return a,
+            (None, None) => return ExitCount::Unknown,
+            (Some(only), None) | (None, Some(only)) => only,
+            (Some(x), Some(y)) => {
+                let arena = self.arena();
+                let width = arena[x].width.max(arena[y].width);
+                let both: Operands = [x, y].iter().map(|&count| arena.extend(count, Sign::Unsigned, width)).collect();
+                if in_sequence { arena.sequential_umin(&both) } else { arena.extremum(Sign::Unsigned, End::Min, &both) }
+            }
+        };
+        let is_exact = (a.exact().is_some() && b.exact().is_some()) || self.arena().is_zero(count);
+        if is_exact { ExitCount::Exactly(count) } else { ExitCount::AtMost(count) }
+    }
+
+    fn of_block(&mut self) -> ExitCount {
+        let (function, flow, id) = (self.lifter.scev.function, self.lifter.scev.flow, self.id);
+        match function[function.terminator(self.exiting)].op {
+            Op::Branch { condition, if_true, .. } => {
+                let exit_if = !flow.contains(id, if_true);
+                let count = self.of_condition(condition, exit_if, MAX_LOGIC_DEPTH);
+                if count.exact().is_some() { count } else { self.by_simulation(condition, exit_if).unwrap_or(count) }
+            }
+            Op::Switch { value, default, ref cases } if cases.len() <= MAX_EXITS => {
+                let default_stays = flow.contains(id, default);
+                let others: Vec<_> = cases.iter().filter(|case| flow.contains(id, case.1) != default_stays).collect();
+                self.is_only_way_out &= others.len() == 1;
+                match (default_stays, &others[..]) {
+                    (true, _) => others.iter().fold(ExitCount::Never, |so_far, case| {
+                        let count = self.of_comparison(Predicate::Ne, value, case.0, false);
+                        self.earlier(so_far, count, false)
+                    }),
+                    (false, [case]) => self.of_comparison(Predicate::Eq, value, case.0, false),
+                    _ => ExitCount::Unknown,
+                }
+            }
+            _ => ExitCount::Unknown,
+        }
+    }
+
+    /// Whether a condition has one known value in every iteration.
+    fn decided(&mut self, condition: ValueId) -> Option<bool> {
+        let expr = self.expression(condition).filter(|&expr| self.is_invariant(expr))?;
+        let poly = self.read(expr, Sign::Unsigned);
+        self.lifter.interval(&poly).as_point().map(|bit| !bit.is_zero())
+    }
+
+    fn of_condition(&mut self, condition: ValueId, exit_if: bool, depth: u32) -> ExitCount {
+        let Some(expr) = self.expression(condition) else { return ExitCount::Unknown };
+        let logic = self.scev().logic(condition);
+        let at_once = |search: &mut Self| {
+            let width =
+                if let Logic::Compare { lhs, .. } = logic { search.scev().width_of(lhs).unwrap_or(1) } else { 1 };
+            ExitCount::Exactly(search.arena().constant(0, width))
+        };
+        if self.is_invariant(expr) {
+            return match self.decided(condition) {
+                Some(value) if value != exit_if => ExitCount::Never,
+                None if !self.must_exit() => ExitCount::Unknown,
+                _ => at_once(self),
+            };
+        }
+        let Some(depth) = depth.checked_sub(1) else { return ExitCount::Unknown };
+        let count = match logic {
+            Logic::Not(inner) => self.of_condition(inner, !exit_if, depth),
+            Logic::Compare { predicate, lhs, rhs, same_sign } => {
+                self.of_comparison(if exit_if { predicate.negated() } else { predicate }, lhs, rhs, same_sign)
+            }
+            Logic::Junction { decisive, operands, in_sequence } => {
+                let wanted = |(operand, negated): (ValueId, bool)| (operand, exit_if != negated);
+                self.of_junction(operands.map(wanted), decisive == exit_if, in_sequence, depth)
+            }
+            Logic::Overflow(aggregate) if exit_if => self.of_overflow(aggregate).unwrap_or(ExitCount::Unknown),
+            _ => self.of_bit(expr, exit_if),
+        };
+        match count {
+            ExitCount::Unknown | ExitCount::AtMost(_) if self.is_true_at_first(expr, exit_if) => at_once(self),
+            _ => count,
+        }
+    }
+
+    fn of_junction(
+        &mut self,
+        operands: [(ValueId, bool); 2],
+        either_exits: bool,
+        in_sequence: bool,
+        depth: u32,
+    ) -> ExitCount {
+        for [(known, exit_if), other] in [operands, [operands[1], operands[0]]] {
+            if self.decided(known) == Some(exit_if != either_exits) {
+                return self.of_condition(other.0, other.1, depth);
+            }
+        }
+        let was_only = std::mem::replace(&mut self.is_only_way_out, false);
+        let [a, b] = operands.map(|(operand, exit_if)| self.of_condition(operand, exit_if, depth));
+        self.is_only_way_out = was_only;
+        match () {
+            _ if either_exits => self.earlier(a, b, in_sequence),
+            _ if a == ExitCount::Never || (b == ExitCount::Never && !in_sequence) => ExitCount::Never,
+            // While the first operand keeps the loop going, the second may be poison, and its flags prove nothing.
+            _ if a == b && a.exact().is_some() && !in_sequence => a,
+            _ => ExitCount::Unknown,
+        }
+    }
+
+    fn is_true_at_first(&mut self, condition: ExprId, wanted: bool) -> bool {
+        let (id, zero) = (self.id, self.arena().constant(0, 1));
+        let first = self.arena().in_iteration(condition, id, zero).filter(|&first| self.is_invariant(first));
+        first.is_some_and(|first| self.read(first, Sign::Unsigned) == Poly::from(i64::from(wanted)))
+    }
+
+    /// The count of a loop that goes on while `lhs predicate rhs` holds.
+    fn of_comparison(&mut self, predicate: Predicate, lhs: ValueId, rhs: ValueId, same_sign: bool) -> ExitCount {
+        let count = match predicate {
+            Predicate::Eq | Predicate::Ne => self.of_equality(predicate == Predicate::Eq, lhs, rhs),
+            _ => {
+                let signs = [Some(Sign::of(predicate)), same_sign.then_some(Sign::of(predicate).other())];
+                let counts: Vec<_> = signs
+                    .into_iter()
+                    .flatten()
+                    .filter_map(|sign| self.of_ordering(predicate, sign, lhs, rhs))
+                    .collect();
+                counts.iter().find(|count| count.exact().is_some()).or(counts.first()).copied()
+            }
+        };
+        let exact = count.filter(|count| count.exact().is_some());
+        exact.or_else(|| self.of_constants(predicate, lhs, rhs)).or(count).unwrap_or(ExitCount::Unknown)
+    }
+}

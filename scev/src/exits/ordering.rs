@@ -1,0 +1,167 @@
+//! Exits of the form "go on while the counter has not reached the bound".
+
+use depan_ir::{Predicate, ValueId};
+use depan_solver::Int;
+
+use super::counter::{Counter, Moves};
+use super::{ExitCount, Search};
+use crate::integer::Poly;
+use crate::values::Ring;
+use crate::{End, ExprId, Sign};
+
+/// The loop goes on while the counter, read with `sign`, is on the near side of `bound` as it moves towards `end`.
+#[derive(Clone, Copy)]
+struct Race {
+    sign: Sign,
+    end: End,
+    bound: ExprId,
+    /// Whether it also goes on at the bound itself.
+    inclusive: bool,
+}
+
+impl Search<'_, '_> {
+    pub(super) fn of_ordering(
+        &mut self,
+        predicate: Predicate,
+        sign: Sign,
+        lhs: ValueId,
+        rhs: ValueId,
+    ) -> Option<ExitCount> {
+        use Predicate::*;
+        let (low, high) = if matches!(predicate, Ult | Ule | Slt | Sle) { (lhs, rhs) } else { (rhs, lhs) };
+        let inclusive = matches!(predicate, Ule | Uge | Sle | Sge);
+        let (rising, falling) = (self.counter(low), self.counter(high));
+        if let (Some(rising), Some(falling)) = (rising.clone(), falling.clone())
+            && let Some(count) = self.of_closing_gap(rising, falling, sign, inclusive)
+        {
+            return Some(ExitCount::Exactly(count));
+        }
+        [(rising, End::Max, high), (falling, End::Min, low)].into_iter().find_map(|(counter, end, bound)| {
+            let (counter, bound) = (counter?, self.expression(bound)?);
+            if self.is_invariant(bound) {
+                return self.race(&counter, Race { sign, end, bound, inclusive }).map(ExitCount::Exactly);
+            }
+            // A bound that changes is no further off than its range allows, but it need not be the same on a second
+            // lap, so a wrap does not make the loop endless.
+            let poly = self.read(bound, sign);
+            let type_limit = sign.limit(end, self.arena()[bound].width);
+            let furthest = end.opposite().pick(self.lifter.interval(&poly).end(end)?.clone(), type_limit);
+            let bound = self.constant(furthest, bound);
+            let was_only = std::mem::replace(&mut self.is_only_way_out, false);
+            let count = self.race(&counter, Race { sign, end, bound, inclusive });
+            self.is_only_way_out = was_only;
+            count.map(ExitCount::AtMost)
+        })
+    }
+
+    /// Two counters meet when their difference, taken in a wider type, reaches zero.
+    fn of_closing_gap(&mut self, rising: Counter, falling: Counter, sign: Sign, inclusive: bool) -> Option<ExprId> {
+        let width = (2 * self.arena()[rising.start].width).max(8);
+        let (rising, falling) = (self.widened(rising, sign, width), self.widened(falling, sign, width));
+        let (start, step) =
+            (self.arena().sub(rising.start, falling.start), self.arena().sub(rising.step, falling.step));
+        let gap = Counter { start, step, moves: Moves::SIGNED, hopes: Vec::new() };
+        self.constant_step(&gap).filter(Int::is_positive)?;
+        let (bound, was_only) = (self.constant(0, start), std::mem::replace(&mut self.is_only_way_out, false));
+        let count = self.race(&gap, Race { sign: Sign::Signed, end: End::Max, bound, inclusive });
+        self.is_only_way_out = was_only;
+        count.filter(|&count| self.come_true(&rising.hopes, count) && self.come_true(&falling.hopes, count))
+    }
+
+    /// The exit is taken when a `with.overflow` addition or subtraction of a constant to a counter overflows.
+    pub(super) fn of_overflow(&mut self, aggregate: ValueId) -> Option<ExitCount> {
+        let (sign, op, lhs, rhs) = self.scev().checked_operation(aggregate)?;
+        let (counter, width) = (self.counter(lhs)?, self.scev().width_of(lhs)?);
+        let constant = sign.wrap(&self.scev().literal(rhs)?, width);
+        let change = match op {
+            Ring::Add => constant,
+            Ring::Sub => -constant,
+            Ring::Mul => return None,
+        };
+        let end = if change.is_negative() { End::Min } else { End::Max };
+        let bound = self.arena().constant(sign.limit(end, width) - change, width);
+        self.race(&counter, Race { sign, end, bound, inclusive: true }).map(ExitCount::Exactly)
+    }
+
+    fn race(&mut self, counter: &Counter, race: Race) -> Option<ExprId> {
+        let count = self.race_without_hopes(counter, race)?;
+        // A narrow counter that wrapped would be back among values that did not end the loop, and would stay there.
+        let wrap_is_endless = |search: &mut Self| match counter.hopes[..] {
+            [hope] if hope.sign == Sign::Unsigned || race.sign == Sign::Signed => {
+                let width = search.arena()[counter.start].width;
+                let size = if race.end == End::Max { hope.step } else { search.arena().negate(hope.step) };
+                search.arena().extend(hope.start, hope.sign, width) == counter.start
+                    && search.arena().extend(hope.step, Sign::Signed, width) == counter.step
+                    && search.constant_step(counter).is_some_and(|step| step.is_positive() == (race.end == End::Max))
+                    && search.revisits(size)
+                    && search.must_exit()
+            }
+            _ => false,
+        };
+        (self.come_true(&counter.hopes, count) || wrap_is_endless(self)).then_some(count)
+    }
+
+    /// A value read so that the race's direction is upwards.
+    fn progress_of(&mut self, expr: ExprId, race: Race) -> Poly {
+        let poly = self.read(expr, race.sign);
+        if race.end == End::Max { poly } else { -&poly }
+    }
+
+    fn race_without_hopes(&mut self, counter: &Counter, mut race: Race) -> Option<ExprId> {
+        let width = self.arena()[counter.start].width;
+        let mut size = if race.end == End::Max { counter.step } else { self.arena().negate(counter.step) };
+        let last = self.arena().constant(race.sign.limit(race.end, width), width);
+        let room = self.progress_of(last, race) - self.progress_of(race.bound, race);
+        let stride = self.read(size, Sign::Unsigned);
+
+        let is_flagged = self.moves_towards(counter, race.sign, race.end);
+        let cannot_jump_the_end = is_flagged
+            || self.lifter.implies(&(&room - &stride + i64::from(!race.inclusive)))
+            || (self.revisits(size) && self.must_exit());
+        if !cannot_jump_the_end {
+            return None;
+        }
+        if !self.lifter.implies(&(stride - 1)) {
+            // With a step of zero the loop ends at once or never.
+            let one = self.must_exit().then(|| self.constant(1, size))?;
+            size = self.arena().extremum(Sign::Unsigned, End::Max, &[size, one]);
+        }
+        if race.inclusive {
+            if !self.lifter.implies(&(room - 1)) && !self.must_exit() {
+                // The count can be 2^width.
+                let wide = Counter { hopes: Vec::new(), ..counter.clone() };
+                let wide = is_flagged.then(|| self.widened(wide, race.sign, (2 * width).max(8)))?;
+                let bound = self.arena().extend(race.bound, race.sign, (2 * width).max(8));
+                return self.race_without_hopes(&wide, Race { sign: Sign::Signed, bound, ..race });
+            }
+            race.bound = self.arena().add_constant(race.bound, if race.end == End::Max { 1 } else { -1 });
+        }
+        Some(self.steps_to_reach(counter.start, size, race))
+    }
+
+    /// The distance to the bound, if it lies ahead, divided by `size` and rounded up.
+    fn steps_to_reach(&mut self, start: ExprId, size: ExprId, race: Race) -> ExprId {
+        let ahead = self.progress_of(race.bound, race) - self.progress_of(start, race);
+        if self.lifter.implies(&-&ahead) {
+            return self.constant(0, start);
+        }
+        let padded = ahead + self.read(size, Sign::Unsigned) - 1;
+        let widest = Sign::Unsigned.limit(End::Max, self.arena()[start].width);
+        let padding_fits = self.lifter.implies(&(-&padded + widest));
+        let target = match padding_fits && self.lifter.implies(&padded) {
+            true => race.bound,
+            false => self.arena().extremum(race.sign, race.end, &[start, race.bound]),
+        };
+        let (one, arena) = (self.constant(1, start), self.arena());
+        let distance = if race.end == End::Max { arena.sub(target, start) } else { arena.sub(start, target) };
+        if padding_fits || size == one {
+            let padded = arena.add(distance, size);
+            let padded = arena.sub(padded, one);
+            return arena.divide(Sign::Unsigned, padded, size);
+        }
+        let first = arena.extremum(Sign::Unsigned, End::Min, &[distance, one]);
+        let rest = arena.sub(distance, first);
+        let later = arena.divide(Sign::Unsigned, rest, size);
+        arena.add(first, later)
+    }
+}

@@ -1,0 +1,203 @@
+//! The facts that hold at each block: the branches taken on the way down the dominator tree, the bounds of the loop
+//! counters, `llvm.assume`, and divisors that were not zero.
+//!
+//! A fact speaks of the latest values of symbols that dominate the place where it was learned. That place runs again
+//! after any of them changes and before a block that it dominates is reached, so the fact holds there too.
+
+use depan_ir::{BinaryOp, BlockId, LoopId, Op, Predicate, ValueId};
+
+use crate::conditions::Logic;
+use crate::integer::{Context, Fact, Interval, Lifter, Poly, Symbol};
+use crate::place::Rank;
+use crate::{Scev, Sign};
+
+/// The most cases of a switch, and the most paths into a join, that become facts.
+const MAX_WAYS: usize = 6;
+
+impl Scev<'_> {
+    /// The facts on entry to a block.
+    pub(crate) fn context_at_start(&mut self, block: BlockId) -> Context {
+        let mut missing = Vec::new();
+        let mut next = Some(block).filter(|&block| self.flow.is_reachable(block));
+        while let Some(current) = next.filter(|current| self.cache.at_start[current.index()].is_none()) {
+            missing.push(current);
+            next = self.flow.immediate_dominator(current);
+        }
+        for current in missing.into_iter().rev() {
+            let mut context = match self.flow.loop_of(current).filter(|&id| self.flow[id].header == current) {
+                Some(id) => self.context_in_loop(id),
+                None => self.context_on_arrival(current),
+            };
+            self.layers.seal(&mut context);
+            self.cache.at_start[current.index()] = Some(context);
+        }
+        self.cache.at_start[block.index()].clone().unwrap_or_else(|| Context::empty(block))
+    }
+
+    /// The facts just before an instruction, without those that its own operands' flags give.
+    pub fn context_at(&mut self, instruction: ValueId) -> Context {
+        let definition = &self.function[instruction];
+        let Some(block) = definition.block else { return Context::empty(BlockId::new(0)) };
+        let (context, settled_at) = self.context_at_end(block);
+        if definition.position >= settled_at { context } else { self.context_at_start(block) }
+    }
+
+    /// The facts at a block's terminator, and the position from which they all hold.
+    pub(crate) fn context_at_end(&mut self, block: BlockId) -> (Context, u32) {
+        if let Some(known) = &self.cache.at_end[block.index()] {
+            return known.clone();
+        }
+        let (function, context) = (self.function, self.context_at_start(block));
+        let mut settled_at = 0;
+        let is_reachable = self.flow.is_reachable(block);
+        let mut lifter = Lifter::new(self, context);
+        for &value in function[block].instructions.iter().filter(|_| is_reachable) {
+            match function[value].op {
+                Op::Call(ref call) if matches!(call.intrinsic(), Some("assume" | "experimental.guard")) => {
+                    let condition =
+                        call.args.first().filter(|&&condition| function[condition].ty == depan_ir::Type::Int(1));
+                    let Some(&condition) = condition else { continue };
+                    lifter.learn_condition(condition, true);
+                }
+                Op::Binary { op: BinaryOp::UDiv | BinaryOp::SDiv | BinaryOp::URem | BinaryOp::SRem, rhs, .. }
+                    if lifter.scev.width_of(rhs).is_some() && function[rhs].op.as_int().is_none() =>
+                {
+                    let sign = lifter.scev.promised_or_fitting_sign(rhs);
+                    let divisor = lifter.value(rhs, sign);
+                    lifter.learn_nonzero(divisor);
+                }
+                _ => continue,
+            }
+            settled_at = function[value].position + 1;
+        }
+        let mut context = lifter.context;
+        self.layers.seal(&mut context);
+        self.cache.at_end[block.index()].insert((context, settled_at)).clone()
+    }
+
+    /// The facts on entry to a loop.
+    pub fn context_before_loop(&mut self, id: LoopId) -> Context {
+        if let Some(known) = &self.cache.loops[id.index()].entry {
+            return known.clone();
+        }
+        let mut context = self.context_on_arrival(self.flow[id].header);
+        self.layers.seal(&mut context);
+        self.cache.loops[id.index()].entry.insert(context).clone()
+    }
+
+    fn context_in_loop(&mut self, id: LoopId) -> Context {
+        let (count, context) = (self.trip_count(id), self.context_before_loop(id));
+        let mut lifter = Lifter::new(self, context);
+        let mut limits = Vec::new();
+        for &(exiting, count) in &count.exits {
+            let Some(limit) = count.limit() else { continue };
+            let limit = lifter.exact(limit, Sign::Unsigned);
+            let most = lifter.interval(&limit).high;
+            lifter.context.bound(Symbol::counter(id), Interval { low: None, high: most });
+            lifter.context.add_row(&lifter.scev.symbols, &limit - Poly::from(Symbol::counter(id)));
+            limits.extend(count.exact().map(|_| (exiting, limit)));
+        }
+        let context = lifter.context;
+        self.cache.loops[id.index()].exit_iterations = limits;
+        context
+    }
+
+    /// The facts on reaching a block from outside any loop that it heads.
+    fn context_on_arrival(&mut self, block: BlockId) -> Context {
+        let flow = self.flow;
+        let Some(fork) = flow.immediate_dominator(block) else { return Context::empty(block) };
+        let ways: Vec<_> =
+            flow.predecessors(block).iter().copied().filter(|&from| !flow.dominates(block, from)).collect();
+        if ways == [fork] {
+            return self.context_on_edge(fork, block);
+        }
+        let base = Context { block, ..self.context_at_end(fork).0 };
+        if !self.is_partial_join(fork, block, &ways) {
+            return base;
+        }
+        let latest = Rank::of_block(flow, fork);
+        let mut cases = Vec::new();
+        for from in ways {
+            let context = self.context_on_edge(from, block);
+            let mut facts = self.layers.facts_since(&context, &base);
+            facts.retain(|fact| {
+                fact.rows()
+                    .flat_map(Poly::symbols)
+                    .all(|symbol| self.symbols[symbol].ranks.iter().all(|&rank| rank <= latest))
+            });
+            cases.push(facts);
+        }
+        let mut lifter = Lifter::new(self, base);
+        lifter.learn_one_of(cases);
+        lifter.context
+    }
+
+    /// Whether a join is reached from its dominator by a few straight paths, as in `if (a || b)`, while others
+    /// pass it by.
+    fn is_partial_join(&self, fork: BlockId, join: BlockId, ways: &[BlockId]) -> bool {
+        let mut region = vec![fork];
+        for &way in ways {
+            let mut block = way;
+            while !region.contains(&block) {
+                region.push(block);
+                match self.flow.predecessors(block) {
+                    &[only] if region.len() <= MAX_WAYS => block = only,
+                    _ => return false,
+                }
+            }
+        }
+        let passes_by = |&block: &BlockId| {
+            self.flow.successors(block).iter().any(|next| *next != join && !region[1..].contains(next))
+        };
+        region.iter().any(passes_by)
+    }
+
+    /// The facts when control passes from `from` to `to`.
+    pub(crate) fn context_on_edge(&mut self, from: BlockId, to: BlockId) -> Context {
+        let (function, flow) = (self.function, self.flow);
+        let context = Context { block: to, ..self.context_at_end(from).0 };
+        if flow.successors(from).len() == 1 {
+            return context;
+        }
+        let mut lifter = Lifter::new(self, context);
+        let is_counted = lifter.learn_exit_iteration(from, to);
+        match function[function.terminator(from)].op {
+            Op::Branch { condition, if_true, .. } => {
+                let is_equality = matches!(
+                    lifter.scev.logic(condition),
+                    Logic::Compare { predicate: Predicate::Eq | Predicate::Ne, .. }
+                );
+                if !(is_counted && is_equality) {
+                    lifter.learn_condition(condition, to == if_true);
+                }
+            }
+            Op::Switch { value, default, ref cases } if !is_counted => {
+                let listed: Vec<_> =
+                    cases.iter().filter(|case| (case.1 == to) != (default == to)).take(MAX_WAYS + 1).collect();
+                if default == to {
+                    listed.iter().for_each(|case| lifter.learn_comparison(Predicate::Ne, value, case.0, false));
+                } else if listed.len() <= MAX_WAYS {
+                    let each = listed.iter().map(|case| {
+                        lifter.supposing(|lifter| lifter.learn_comparison(Predicate::Eq, value, case.0, false))
+                    });
+                    let cases: Vec<Vec<Fact>> = each.collect();
+                    lifter.learn_one_of(cases);
+                }
+            }
+            _ => {}
+        }
+        lifter.context
+    }
+}
+
+impl Lifter<'_, '_> {
+    /// At an exit with an exact count, leaving means that the counter has reached it and staying that it has not.
+    fn learn_exit_iteration(&mut self, from: BlockId, to: BlockId) -> bool {
+        let Some(id) = self.scev.flow.loop_of(from) else { return false };
+        let iterations = &self.scev.cache.loops[id.index()].exit_iterations;
+        let Some((_, last)) = iterations.iter().find(|entry| entry.0 == from) else { return false };
+        let remaining = last - Poly::from(Symbol::counter(id));
+        self.learn(if self.scev.flow.contains(id, to) { remaining - 1 } else { -&remaining });
+        true
+    }
+}

@@ -1,0 +1,226 @@
+//! Wraps, quotients, extrema and choices of polynomials. Each is a plain polynomial where the facts decide it, and a
+//! derived symbol otherwise.
+
+use depan_ir::ValueId;
+use depan_solver::Int;
+use rustc_hash::FxHashMap;
+
+use super::{Context, Definition, Fact, Interval, Poly, Symbol};
+use crate::{End, Scev, Sign};
+
+/// One question about the integer values of expressions at a point.
+pub(crate) struct Lifter<'l, 'a> {
+    pub scev: &'l mut Scev<'a>,
+    /// The facts at the point, with those that flags have added along the way.
+    pub context: Context,
+    /// Whether induction proofs may be used. Guards and trip counts do without, as those proofs rest on them.
+    pub use_induction: bool,
+    pub(super) values: FxHashMap<(ValueId, Option<Sign>), Poly>,
+    pub(super) depth: u32,
+}
+
+impl<'l, 'a> Lifter<'l, 'a> {
+    pub fn new(scev: &'l mut Scev<'a>, context: Context) -> Self {
+        Self { scev, context, use_induction: false, values: FxHashMap::default(), depth: 0 }
+    }
+
+    pub fn implies(&self, poly: &Poly) -> bool {
+        self.scev.implies(&self.context, poly)
+    }
+
+    pub fn interval(&self, poly: &Poly) -> Interval {
+        self.scev.interval(poly, &self.context)
+    }
+
+    /// Records that `poly >= 0` at the point.
+    pub fn learn(&mut self, poly: Poly) {
+        if !self.interval(&poly).is_nonnegative() {
+            self.context.add_row(&self.scev.symbols, poly);
+        }
+    }
+
+    pub fn learn_fact(&mut self, fact: Fact) {
+        self.context.add(&self.scev.symbols, fact);
+    }
+
+    pub fn learn_within(&mut self, poly: &Poly, range: &Interval) {
+        let known = self.interval(poly);
+        if let Some(low) = range.low.as_ref().filter(|_| known.low < range.low) {
+            self.context.add_row(&self.scev.symbols, poly.clone() - low);
+        }
+        if let Some(high) = range.high.as_ref().filter(|&high| known.high.as_ref().is_none_or(|known| known > high)) {
+            self.context.add_row(&self.scev.symbols, -poly + high);
+        }
+    }
+
+    fn derived(&mut self, definition: Definition) -> Poly {
+        self.scev.symbols.derived(definition).into()
+    }
+
+    /// The integer that `poly` stands for as a `width`-bit pattern.
+    pub fn wrap(&mut self, poly: Poly, sign: Sign, width: u32) -> Poly {
+        self.wrap_into(poly, &sign.limit(End::Min, width), &Int::pow2(width))
+    }
+
+    /// The integer from `low` to `low + modulus - 1` that is congruent to `poly`.
+    pub fn wrap_into(&mut self, poly: Poly, low: &Int, modulus: &Int) -> Poly {
+        if let Some(shifted) = self.shifted_into(&poly, low, modulus) {
+            return shifted;
+        }
+        let reduced = self.scev.reduced(&poly, modulus);
+        if reduced != poly
+            && let Some(shifted) = self.shifted_into(&reduced, low, modulus)
+        {
+            return shifted;
+        }
+        let range = Interval::new(low.clone(), low + modulus - 1);
+        // A constant of the upper half looks negative, so the unsigned value may lie one turn up.
+        let turned = (low.is_zero() && reduced.constant().is_negative()).then(|| reduced.clone() + modulus);
+        let candidates = [Some(&reduced), Some(&poly).filter(|&poly| *poly != reduced), turned.as_ref()];
+        if let Some(fitting) = candidates
+            .into_iter()
+            .flatten()
+            .find(|&candidate| self.scev.implies_within(&self.context, candidate, &range))
+        {
+            return fitting.clone();
+        }
+        let factor = reduced.content().gcd(modulus).gcd(low);
+        if factor > 1 {
+            let divided = reduced.map_coefficients(|coefficient| coefficient.div_floor(&factor));
+            let inner = self.wrap_into(divided, &low.div_floor(&factor), &modulus.div_floor(&factor));
+            return &inner * &factor + reduced.constant().mod_floor(&factor);
+        }
+        self.derived(Definition::Wrap { value: reduced, low: low.clone(), modulus: modulus.clone() })
+    }
+
+    /// `poly` less a fixed multiple of the modulus, if its interval lies within one turn.
+    fn shifted_into(&self, poly: &Poly, low: &Int, modulus: &Int) -> Option<Poly> {
+        let interval = self.interval(poly);
+        let [first, last] = [interval.low?, interval.high?].map(|end| (end - low).div_floor(modulus));
+        (first == last).then(|| poly.clone() - first * modulus)
+    }
+
+    /// `poly / divisor`, rounded down, for a positive divisor.
+    pub fn floor(&mut self, poly: &Poly, divisor: &Int) -> Poly {
+        let (whole, rest): (Vec<_>, Vec<_>) =
+            poly.terms().iter().cloned().partition(|term| term.1.is_multiple_of(divisor));
+        let whole = Poly::collect(whole).map_coefficients(|coefficient| coefficient.div_floor(divisor));
+        let whole = whole + poly.constant().div_floor(divisor);
+        let rest = Poly::collect(rest) + poly.constant().mod_floor(divisor);
+        if let Some(quotient) = self.interval(&rest).div_floor(divisor).as_point() {
+            return whole + quotient;
+        }
+        let factor = rest.content().gcd(divisor);
+        let rest = rest.map_coefficients(|coefficient| coefficient.div_floor(&factor));
+        whole + self.derived(Definition::Quotient(rest, divisor.div_floor(&factor).into()))
+    }
+
+    /// `dividend / divisor`, rounded towards zero, unless that needs the sign of a divisor that is not constant.
+    pub fn quotient(&mut self, dividend: &Poly, divisor: &Poly) -> Option<Poly> {
+        let Some(constant) = divisor.as_constant() else {
+            let defined = self.implies(dividend) && self.implies(divisor);
+            return defined.then(|| self.derived(Definition::Quotient(dividend.clone(), divisor.clone())));
+        };
+        if constant.is_zero() {
+            return Some(Poly::default());
+        }
+        let (size, zero) = (constant.abs(), Poly::default());
+        let above = self.extremum(End::Max, dividend, &zero);
+        let below = &above - dividend;
+        Some(&(self.floor(&above, &size) - self.floor(&below, &size)) * &Int::from(constant.signum()))
+    }
+
+    pub fn extremum(&mut self, end: End, a: &Poly, b: &Poly) -> Poly {
+        let lead = if end == End::Max { a - b } else { b - a };
+        match () {
+            _ if self.implies(&lead) => a.clone(),
+            _ if self.implies(&-&lead) => b.clone(),
+            _ => self.derived(Definition::Extremum(end, a.min(b).clone(), a.max(b).clone())),
+        }
+    }
+
+    /// `a` if `test >= 0`, else `b`.
+    pub fn choice(&mut self, test: &Poly, a: Poly, b: Poly) -> Poly {
+        match () {
+            _ if a == b || self.implies(test) => a,
+            _ if self.implies(&(-test - 1)) => b,
+            _ => self.derived(Definition::Choice(test.clone(), a, b)),
+        }
+    }
+
+    /// `poly` with symbols replaced, also inside derived ones, and those simplified anew. `None` if `replacement`
+    /// refuses a counter, value or opaque symbol.
+    pub fn rebuild(&mut self, poly: &Poly, replacement: &impl Fn(&Scev<'_>, Symbol) -> Option<Poly>) -> Option<Poly> {
+        let mut complete = true;
+        let rebuilt = poly.substitute(|symbol| {
+            let rebuilt = self.rebuild_symbol(symbol, replacement);
+            complete &= rebuilt.is_some();
+            rebuilt
+        });
+        complete.then_some(rebuilt)
+    }
+
+    fn rebuild_symbol(
+        &mut self,
+        symbol: Symbol,
+        replacement: &impl Fn(&Scev<'_>, Symbol) -> Option<Poly>,
+    ) -> Option<Poly> {
+        const MAX_REBUILT_WEIGHT: u32 = 64;
+        let info = &self.scev.symbols[symbol];
+        let definition = (info.weight <= MAX_REBUILT_WEIGHT).then(|| info.definition.clone())?;
+        let operands = definition.operands().into_iter().map(|operand| self.rebuild(operand, replacement));
+        let operands: Vec<Poly> = operands.collect::<Option<_>>()?;
+        match (&definition, &operands[..]) {
+            (Definition::Wrap { low, modulus, .. }, [value]) => Some(self.wrap_into(value.clone(), low, modulus)),
+            (Definition::Quotient(_, before), [a, b]) => match before.as_constant() {
+                Some(divisor) => Some(self.floor(a, divisor)),
+                None => self.quotient(a, b),
+            },
+            (Definition::Extremum(end, ..), [a, b]) => Some(self.extremum(*end, a, b)),
+            (Definition::Choice(..), [test, a, b]) => Some(self.choice(test, a.clone(), b.clone())),
+            _ => replacement(self.scev, symbol),
+        }
+    }
+}
+
+impl Scev<'_> {
+    /// A polynomial congruent to `poly`, without the wraps that the modulus hides and with small coefficients.
+    pub(crate) fn reduced(&self, poly: &Poly, modulus: &Int) -> Poly {
+        const MAX_TERMS: usize = 48;
+        let mut pending: Vec<_> = poly.all_terms().collect();
+        let mut finished = Vec::with_capacity(pending.len());
+        while let Some((mut monomial, coefficient)) = pending.pop() {
+            let hidden = monomial.iter().enumerate().find_map(|(position, &symbol)| match self.definition(symbol) {
+                Definition::Wrap { value, modulus: own, .. } if (own * &coefficient).is_multiple_of(modulus) => {
+                    Some((position, value))
+                }
+                _ => None,
+            });
+            match hidden.filter(|_| pending.len() + finished.len() < MAX_TERMS) {
+                Some((position, value)) => {
+                    monomial.remove(position);
+                    pending.extend((Poly::term(&monomial, coefficient) * value).all_terms());
+                }
+                None => finished.push((monomial, coefficient)),
+            }
+        }
+        let half = modulus.shr(1);
+        let centred = |coefficient: &Int| {
+            if coefficient.abs() < half || *coefficient == 1 {
+                coefficient.clone()
+            } else {
+                (coefficient + &half).mod_floor(modulus) - &half
+            }
+        };
+        Poly::collect(finished).map_coefficients(centred)
+    }
+
+    /// An equal polynomial in which the derived symbols that these facts decide are gone.
+    pub fn simplify(&mut self, poly: &Poly, context: &Context) -> Poly {
+        if poly.symbols().all(|symbol| self.symbols[symbol].weight == 1) {
+            return poly.clone();
+        }
+        let simplified = Lifter::new(self, context.clone()).rebuild(poly, &|_, symbol| Some(symbol.into()));
+        simplified.unwrap_or_else(|| poly.clone())
+    }
+}

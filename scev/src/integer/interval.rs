@@ -1,0 +1,106 @@
+//! Intervals of integers, with either end possibly open.
+
+use depan_solver::Int;
+
+use crate::{End, Sign};
+
+/// The integers from `low` to `high`, both included. `None` is no bound.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Interval {
+    /// The least member.
+    pub low: Option<Int>,
+    /// The greatest member.
+    pub high: Option<Int>,
+}
+
+impl Interval {
+    pub(crate) fn new(low: Int, high: Int) -> Self {
+        Self { low: Some(low), high: Some(high) }
+    }
+
+    pub(crate) fn point(value: Int) -> Self {
+        Self::new(value.clone(), value)
+    }
+
+    pub(crate) fn of_type(sign: Sign, width: u32) -> Self {
+        Self::new(sign.limit(End::Min, width), sign.limit(End::Max, width))
+    }
+
+    /// The bound at one end.
+    pub fn end(&self, end: End) -> Option<&Int> {
+        if end == End::Min { self.low.as_ref() } else { self.high.as_ref() }
+    }
+
+    /// The greatest absolute value of a member.
+    pub fn magnitude(&self) -> Option<Int> {
+        Some(self.low.as_ref()?.abs().max(self.high.as_ref()?.abs()))
+    }
+
+    /// Whether no member is negative.
+    pub fn is_nonnegative(&self) -> bool {
+        self.low.as_ref().is_some_and(|low| !low.is_negative())
+    }
+
+    pub(crate) fn is_negative(&self) -> bool {
+        self.high.as_ref().is_some_and(Int::is_negative)
+    }
+
+    pub(crate) fn as_point(&self) -> Option<&Int> {
+        self.low.as_ref().filter(|_| self.low == self.high)
+    }
+
+    /// Narrows it to the members of `other`.
+    pub(crate) fn restrict(&mut self, other: &Interval) {
+        if other.low > self.low {
+            self.low.clone_from(&other.low);
+        }
+        if other.high.as_ref().is_some_and(|high| self.high.as_ref().is_none_or(|own| high < own)) {
+            self.high.clone_from(&other.high);
+        }
+    }
+
+    pub(crate) fn hull(&self, other: &Interval) -> Interval {
+        Interval { low: both(&self.low, &other.low, End::Min), high: both(&self.high, &other.high, End::Max) }
+    }
+
+    /// The interval of the least or greatest of two members.
+    pub(crate) fn extremum(&self, end: End, other: &Interval) -> Interval {
+        let either = |a: &Option<Int>, b: &Option<Int>| both(a, b, end).or_else(|| a.clone()).or_else(|| b.clone());
+        match end {
+            End::Min => Interval { low: both(&self.low, &other.low, end), high: either(&self.high, &other.high) },
+            End::Max => Interval { low: either(&self.low, &other.low), high: both(&self.high, &other.high, end) },
+        }
+    }
+
+    /// Adds `factor` times a member of `other`.
+    pub(crate) fn add_scaled(&mut self, other: &Interval, factor: &Int) {
+        let (low, high) = if factor.is_negative() { (&other.high, &other.low) } else { (&other.low, &other.high) };
+        for (own, added) in [(&mut self.low, low), (&mut self.high, high)] {
+            *own = own.take().zip(added.as_ref()).map(|(own, added)| own + added * factor);
+        }
+    }
+
+    pub(crate) fn times(&self, other: &Interval) -> Interval {
+        let mut result: Option<Interval> = None;
+        for (a, a_sign) in [(&self.low, -1), (&self.high, 1)] {
+            for (b, b_sign) in [(&other.low, -1), (&other.high, 1)] {
+                let sign = a.as_ref().map_or(a_sign, Int::signum) * b.as_ref().map_or(b_sign, Int::signum);
+                let corner = match (a, b) {
+                    (Some(a), Some(b)) => Interval::point(a * b),
+                    _ => Interval { low: (sign >= 0).then_some(Int::ZERO), high: (sign <= 0).then_some(Int::ZERO) },
+                };
+                result = Some(result.map_or_else(|| corner.clone(), |so_far| so_far.hull(&corner)));
+            }
+        }
+        result.unwrap_or_default()
+    }
+
+    pub(crate) fn div_floor(&self, divisor: &Int) -> Interval {
+        let divide = |end: &Option<Int>| end.as_ref().map(|end| end.div_floor(divisor));
+        Interval { low: divide(&self.low), high: divide(&self.high) }
+    }
+}
+
+fn both(a: &Option<Int>, b: &Option<Int>, end: End) -> Option<Int> {
+    Some(end.pick(a.clone()?, b.clone()?))
+}

@@ -1,0 +1,156 @@
+//! The integer value of an SSA value that is known not to be poison at the point.
+//!
+//! Such a value kept every promise of its flags, and so did each operand that would have passed poison on to it.
+//! Under `nsw` the signed result is then the exact sum or product of the signed operands, and likewise under `nuw`.
+//! Where the chain of such operands ends, the value's expression is read without flags.
+
+use depan_ir::{Flags, ValueId};
+use depan_solver::Int;
+
+use super::lift_expr::small_product;
+use super::{Interval, Lifter, Poly, Symbol};
+use crate::values::{Arithmetic, Frame, Operand, Ring};
+use crate::{End, Kind, Scev, Sign};
+
+/// How many instructions back flags are followed, and how many values one question looks at.
+const MAX_DEPTH: u32 = 24;
+const MAX_VALUES: usize = 256;
+
+impl Lifter<'_, '_> {
+    /// The value read with this sign.
+    pub fn value(&mut self, value: ValueId, sign: Sign) -> Poly {
+        self.read(value, Some(sign))
+    }
+
+    /// The value read with a sign or, without one, any polynomial congruent to it.
+    pub fn read(&mut self, value: ValueId, sign: Option<Sign>) -> Poly {
+        if let Some(known) = self.values.get(&(value, sign)) {
+            return known.clone();
+        }
+        let expr = self.scev.evaluate(value, Frame::Function);
+        let (width, kind) = (self.scev.arena[expr].width, &self.scev.arena[expr].kind);
+        let follow = !matches!(kind, Kind::Constant(_) | Kind::Unknown(_))
+            && self.depth < MAX_DEPTH
+            && self.values.len() < MAX_VALUES;
+        self.depth += 1;
+        let by_flags = if follow { self.read_instruction(value, sign, width) } else { None };
+        self.depth -= 1;
+        let poly = match (by_flags, sign) {
+            (Some((poly, read_as)), Some(sign)) if read_as != Some(sign) => self.wrap(poly, sign, width),
+            (Some((poly, _)), _) => poly,
+            (None, Some(sign)) => self.exact(expr, sign),
+            (None, None) => self.congruent(expr),
+        };
+        self.values.insert((value, sign), poly.clone());
+        poly
+    }
+
+    fn read_operand(&mut self, operand: &Operand, sign: Option<Sign>, width: u32) -> Poly {
+        match operand {
+            Operand::Value(value) => self.read(*value, sign),
+            Operand::Constant(constant) => sign.unwrap_or(Sign::Signed).wrap(constant, width).into(),
+        }
+    }
+
+    /// A polynomial congruent to the value, and the sign with which it is exact, if any.
+    fn read_instruction(&mut self, value: ValueId, wanted: Option<Sign>, width: u32) -> Option<(Poly, Option<Sign>)> {
+        if let Some(id) = self.scev.loop_headed_by(value) {
+            let order = wanted.map_or([Sign::Signed, Sign::Unsigned], |sign| [sign, sign.other()]);
+            let (step, sign) =
+                order.into_iter().find_map(|sign| Some((self.flagged_step(value, id, Some(sign))?, sign)))?;
+            let poly =
+                self.value(self.scev.start_of(value, id)?, sign) + small_product(&step, &Symbol::counter(id).into())?;
+            self.learn_within(&poly, &Interval::of_type(sign, width));
+            return Some((poly, Some(sign)));
+        }
+        Some(match self.scev.matched(value)? {
+            Arithmetic::Copy(source) => (self.read(source, wanted), wanted),
+            Arithmetic::Ring { op, lhs, rhs, flags } => {
+                let sign = promised_sign(flags, wanted);
+                let (a, b) = (self.read_operand(&lhs, sign, width), self.read_operand(&rhs, sign, width));
+                let poly = match op {
+                    Ring::Add => a + b,
+                    Ring::Sub => a - b,
+                    Ring::Mul => small_product(&a, &b)?,
+                };
+                if let Some(sign) = sign {
+                    self.learn_within(&poly, &Interval::of_type(sign, width));
+                }
+                (poly, sign)
+            }
+            Arithmetic::Extend { value: source, nonnegative: true, .. } => {
+                let sign = self.scev.promised_or_fitting_sign(source);
+                let poly = self.value(source, sign);
+                self.learn_within(
+                    &poly,
+                    &Interval::new(Int::ZERO, Sign::Signed.limit(End::Max, self.scev.width_of(source)?)),
+                );
+                (poly, wanted)
+            }
+            Arithmetic::Extend { sign: Sign::Unsigned, value: source, .. } => {
+                (self.value(source, Sign::Unsigned), wanted)
+            }
+            Arithmetic::Extend { sign, value: source, .. } => (self.value(source, sign), Some(sign)),
+            Arithmetic::Truncate { value: source, flags } => {
+                let sign = promised_sign(flags, wanted);
+                let poly = self.read(source, sign);
+                if let Some(sign) = sign {
+                    self.learn_within(&poly, &Interval::of_type(sign, width));
+                }
+                (poly, sign)
+            }
+            Arithmetic::Div { sign, lhs, rhs } => {
+                let (a, b) = (self.value(lhs, sign), self.value(rhs, sign));
+                (self.quotient(&a, &b)?, None)
+            }
+            Arithmetic::Rem { sign, lhs, rhs } => {
+                let (a, b) = (self.value(lhs, sign), self.value(rhs, sign));
+                match b.as_constant().filter(|modulus| modulus.is_positive() && self.implies(&a)) {
+                    Some(modulus) => (self.wrap_into(a, &Int::ZERO, modulus), Some(sign)),
+                    None => (&a - small_product(&self.quotient(&a, &b)?, &b)?, Some(sign)),
+                }
+            }
+            Arithmetic::ShiftRight { sign, value: source, shift, exact } => {
+                let (whole, divisor) = (self.value(source, sign), Int::pow2(shift));
+                let quotient = self.floor(&whole, &divisor);
+                if exact {
+                    self.learn(&quotient * &divisor - whole);
+                }
+                (quotient, Some(sign))
+            }
+            Arithmetic::Field { value: source, low, high } => {
+                let whole = self.read(source, None);
+                let kept = self.wrap(whole, Sign::Unsigned, high);
+                (&self.floor(&kept, &Int::pow2(low)) * &Int::pow2(low), Some(Sign::Unsigned))
+            }
+            Arithmetic::Extremum { sign, end, lhs, rhs } => {
+                let (a, b) = (self.value(lhs, sign), self.value(rhs, sign));
+                (self.extremum(end, &a, &b), Some(sign))
+            }
+            _ => return None,
+        })
+    }
+}
+
+/// The wanted sign if the flags promise it, else whichever they promise.
+fn promised_sign(flags: Flags, wanted: Option<Sign>) -> Option<Sign> {
+    wanted.into_iter().chain([Sign::Signed, Sign::Unsigned]).find(|sign| flags.contains(sign.flag()))
+}
+
+impl Scev<'_> {
+    /// The sign with which a value is least likely to need a wrap.
+    pub(crate) fn promised_or_fitting_sign(&mut self, value: ValueId) -> Sign {
+        let expr = self.evaluate(value, Frame::Function);
+        let fitting = self.fitting_sign(expr);
+        let producer = match self.loop_headed_by(value) {
+            Some(id) => self.phi_inputs(value, id, true).first().map_or(value, |input| input.1),
+            None => value,
+        };
+        match self.matched(producer) {
+            Some(Arithmetic::Ring { flags, .. } | Arithmetic::Truncate { flags, .. }) => {
+                promised_sign(flags, Some(fitting)).unwrap_or(fitting)
+            }
+            _ => fitting,
+        }
+    }
+}

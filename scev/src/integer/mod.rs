@@ -1,0 +1,27 @@
+//! Mathematical integers: polynomials over loop counters, unknown values and derived symbols, and the facts that
+//! hold of them at a program point.
+//!
+//! A modular expression becomes a polynomial only through [`Lifter`]. It drops a wrap only where flags, ranges or the
+//! solver rule it out at that point, and otherwise keeps it as a symbol with an exact definition.
+
+mod atoms;
+mod facts;
+mod interval;
+mod lift_expr;
+mod lift_value;
+mod lower;
+mod model;
+mod poly;
+mod prove;
+mod steps;
+mod symbols;
+
+pub(crate) use atoms::Lifter;
+pub(crate) use facts::Layers;
+pub use facts::{Context, Fact};
+pub use interval::Interval;
+pub(crate) use lift_expr::small_product;
+pub use model::Model;
+pub use poly::{Monomial, Poly};
+pub(crate) use symbols::Symbols;
+pub use symbols::{Definition, Symbol};

@@ -1,0 +1,98 @@
+//! Ranges and implications at a program point: intervals first, then the solver.
+
+use depan_solver::{Budget, Int, Minimum, Outcome};
+
+use super::{Context, Fact, Interval, Model, Poly, Symbol};
+use crate::{End, Scev};
+
+/// The solver's steps for one question.
+const STEPS_PER_QUESTION: u64 = 20_000;
+
+/// A derived symbol heavier than this keeps the range that it has at every point.
+const MAX_REFINED_WEIGHT: u32 = 32;
+
+pub(super) fn evaluate_interval(poly: &Poly, mut of: impl FnMut(Symbol) -> Interval) -> Interval {
+    let mut sum = Interval::point(poly.constant().clone());
+    for (monomial, coefficient) in poly.terms() {
+        let product = monomial.iter().map(|&symbol| of(symbol)).reduce(|a, b| a.times(&b));
+        sum.add_scaled(&product.unwrap_or_default(), coefficient);
+    }
+    sum
+}
+
+impl Scev<'_> {
+    pub(crate) fn symbol_interval(&self, symbol: Symbol, context: &Context) -> Interval {
+        let info = &self.symbols[symbol];
+        let mut interval = info.range.clone();
+        self.layers.restrict(&mut interval, symbol, context);
+        if (2..=MAX_REFINED_WEIGHT).contains(&info.weight) {
+            interval.restrict(&info.definition.range(|operand| self.interval(operand, context)));
+        }
+        interval
+    }
+
+    /// A quick range of a polynomial, from the range of each symbol alone.
+    pub fn interval(&self, poly: &Poly, context: &Context) -> Interval {
+        evaluate_interval(poly, |symbol| self.symbol_interval(symbol, context))
+    }
+
+    /// Adds a fact to a context. It is the caller's assumption: what is proved with it holds only if it does.
+    pub fn assume(&self, context: &mut Context, fact: Fact) {
+        context.add(&self.symbols, fact);
+    }
+
+    /// The facts of a context that relate several symbols, nearest first.
+    pub fn relations<'s>(&'s self, context: &'s Context) -> impl Iterator<Item = &'s Fact> {
+        self.layers.of(context).flat_map(|layer| layer.relations.iter().map(|relation| &relation.fact))
+    }
+
+    /// Whether the facts prove `poly >= 0`.
+    pub fn implies(&self, context: &Context, poly: &Poly) -> bool {
+        let interval = self.interval(poly, context);
+        interval.is_nonnegative() || (!interval.is_negative() && self.solver_implies(context, poly))
+    }
+
+    /// Whether the facts prove `low <= poly <= high`.
+    pub(crate) fn implies_within(&self, context: &Context, poly: &Poly, range: &Interval) -> bool {
+        let above = range.low.as_ref().is_none_or(|low| self.implies(context, &(poly.clone() - low)));
+        above && range.high.as_ref().is_none_or(|high| self.implies(context, &(-poly + high)))
+    }
+
+    /// Whether the solver may know more of `poly` than its interval says.
+    fn is_related(&self, context: &Context, poly: &Poly) -> bool {
+        let filter = poly.symbols().fold(0, |filter, symbol| filter | symbol.filter_bit());
+        poly.symbols().any(|symbol| self.symbols[symbol].weight > 1)
+            || self.layers.of(context).any(|layer| layer.relations.iter().any(|relation| relation.filter & filter != 0))
+    }
+
+    fn solver_implies(&self, context: &Context, poly: &Poly) -> bool {
+        if !self.is_related(context, poly) {
+            return false;
+        }
+        let mut model = Model::of_point(self, context);
+        model.add_facts_about(&[poly]);
+        model.require(&(-poly - 1));
+        self.refutes(&model)
+    }
+
+    pub(crate) fn refutes(&self, model: &Model<'_>) -> bool {
+        self.count(|stats| stats.solver_calls += 1);
+        matches!(model.system.solve(&mut Budget::new(STEPS_PER_QUESTION)), Outcome::Infeasible)
+    }
+
+    /// The tightest constant bound on `poly` that the facts give.
+    pub fn bound(&self, context: &Context, poly: &Poly, end: End) -> Option<Int> {
+        let quick = self.interval(poly, context).end(end).cloned();
+        if !self.is_related(context, poly) {
+            return quick;
+        }
+        let mut model = Model::of_point(self, context);
+        model.add_facts_about(&[poly]);
+        let objective = model.linear(&if end == End::Min { poly.clone() } else { -poly });
+        self.count(|stats| stats.solver_calls += 1);
+        match model.system.minimize(&objective, &mut Budget::new(STEPS_PER_QUESTION)) {
+            Minimum::At(least) => Some(if end == End::Min { least } else { -least }),
+            _ => quick,
+        }
+    }
+}

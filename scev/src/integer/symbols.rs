@@ -1,0 +1,238 @@
+//! The variables of polynomials, and what each stands for.
+
+use std::ops::Index;
+
+use depan_ir::{LoopId, ValueId};
+use depan_solver::Int;
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::{Interval, Poly};
+use crate::expr::mix;
+use crate::place::Rank;
+use crate::{End, ExprId, Scev, Sign};
+
+/// An integer that has a value at a program point. It is named by what it stands for, not by when it was made, so
+/// the order of terms does not depend on the order of queries.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Symbol(u64);
+
+const VALUE: u64 = 1 << 62;
+const DERIVED: u64 = 1 << 63;
+
+impl Symbol {
+    /// The number of the loop's latest iteration, from 0.
+    pub fn counter(id: LoopId) -> Symbol {
+        Symbol((id.index() as u64) << 1)
+    }
+
+    /// The loop that it counts the iterations of.
+    pub fn as_counter(self) -> Option<LoopId> {
+        (self.0 < VALUE).then(|| LoopId::new((self.0 >> 1) as usize))
+    }
+
+    /// The same quantity in the second of two executions.
+    pub(crate) fn twin(self) -> Symbol {
+        Symbol(self.0 | 1)
+    }
+
+    pub(crate) fn original(self) -> Symbol {
+        Symbol(self.0 & !1)
+    }
+
+    /// One bit of a 64-bit filter over sets of symbols.
+    pub(crate) fn filter_bit(self) -> u64 {
+        1 << (self.original().0.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 58)
+    }
+}
+
+/// What a symbol stands for.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Definition {
+    /// The number of the loop's latest iteration, from 0.
+    Counter(LoopId),
+    /// An SSA value read with this sign; for a pointer, its address.
+    Value(ValueId, Sign),
+    /// The integer from `low` to `low + modulus - 1` that is congruent to `value`.
+    Wrap {
+        /// What is wrapped.
+        value: Poly,
+        /// The least result.
+        low: Int,
+        /// The number of possible results.
+        modulus: Int,
+    },
+    /// The first divided by the second, rounded down. Either the divisor is a positive constant, or neither is
+    /// negative; a divisor of zero gives zero.
+    Quotient(Poly, Poly),
+    /// The lesser or greater of two.
+    Extremum(End, Poly, Poly),
+    /// The second if the first is not negative, else the third.
+    Choice(Poly, Poly, Poly),
+    /// An expression read with this sign, of which only a range is known.
+    Opaque(ExprId, Sign),
+}
+
+impl Definition {
+    /// The polynomials that it is defined from.
+    pub fn operands(&self) -> SmallVec<[&Poly; 3]> {
+        match self {
+            Definition::Counter(_) | Definition::Value(..) | Definition::Opaque(..) => SmallVec::new(),
+            Definition::Wrap { value, .. } => SmallVec::from_slice(&[value]),
+            Definition::Quotient(a, b) | Definition::Extremum(_, a, b) => SmallVec::from_slice(&[a, b]),
+            Definition::Choice(test, a, b) => SmallVec::from_slice(&[test, a, b]),
+        }
+    }
+
+    /// Its range, given those of its operands.
+    pub(crate) fn range(&self, of: impl Fn(&Poly) -> Interval) -> Interval {
+        match self {
+            Definition::Counter(_) => Interval { low: Some(Int::ZERO), high: None },
+            Definition::Value(..) | Definition::Opaque(..) => Interval::default(),
+            Definition::Wrap { low, modulus, .. } => Interval::new(low.clone(), low + modulus - 1),
+            Definition::Quotient(a, b) => match b.as_constant() {
+                Some(divisor) => of(a).div_floor(divisor),
+                None => Interval { low: Some(Int::ZERO), high: of(a).high },
+            },
+            Definition::Extremum(end, a, b) => of(a).extremum(*end, &of(b)),
+            Definition::Choice(_, a, b) => of(a).hull(&of(b)),
+        }
+    }
+}
+
+pub(crate) struct SymbolInfo {
+    pub definition: Definition,
+    /// Its range at every point.
+    pub range: Interval,
+    /// The counters, values and opaque expressions that it is made of; itself if it is one of those.
+    pub leaves: SmallVec<[Symbol; 2]>,
+    /// Every place at which it may change.
+    pub ranks: SmallVec<[Rank; 2]>,
+    /// The number of symbols in its definition, written out as a tree.
+    pub weight: u32,
+}
+
+#[derive(Default)]
+pub(crate) struct Symbols(FxHashMap<Symbol, SymbolInfo>);
+
+impl Index<Symbol> for Symbols {
+    type Output = SymbolInfo;
+
+    fn index(&self, symbol: Symbol) -> &SymbolInfo {
+        &self.0[&symbol.original()]
+    }
+}
+
+impl Symbols {
+    pub fn with_counters(flow: &depan_ir::ControlFlow) -> Self {
+        let mut symbols = Self::default();
+        for id in flow.loop_ids() {
+            let rank = Rank::of_entry(flow, id).header();
+            let range = Definition::Counter(id).range(|_| Interval::default());
+            symbols.insert_leaf(Symbol::counter(id), Definition::Counter(id), range, &[rank]);
+        }
+        symbols
+    }
+
+    fn insert_leaf(&mut self, symbol: Symbol, definition: Definition, range: Interval, ranks: &[Rank]) {
+        let leaves = SmallVec::from_slice(&[symbol]);
+        self.0.insert(symbol, SymbolInfo { definition, range, leaves, ranks: ranks.into(), weight: 1 });
+    }
+
+    /// The symbol that `definition` has, or the free one that it should get.
+    fn find(&self, hash: u64, definition: &Definition) -> Result<Symbol, Symbol> {
+        let mut symbol = Symbol((hash | DERIVED) & !1);
+        loop {
+            match self.0.get(&symbol) {
+                None => return Err(symbol),
+                Some(info) if info.definition == *definition => return Ok(symbol),
+                Some(_) => symbol = Symbol(symbol.0.wrapping_add(2) | DERIVED),
+            }
+        }
+    }
+
+    /// The symbol for a definition in terms of other symbols.
+    pub fn derived(&mut self, definition: Definition) -> Symbol {
+        self.find(mix(&definition), &definition).unwrap_or_else(|symbol| {
+            let (mut leaves, mut ranks, mut weight) = (SmallVec::new(), SmallVec::new(), 1u32);
+            for part in definition.operands().into_iter().flat_map(Poly::symbols) {
+                leaves.extend_from_slice(&self[part].leaves);
+                ranks.extend_from_slice(&self[part].ranks);
+                weight = weight.saturating_add(self[part].weight);
+            }
+            leaves.sort_unstable();
+            leaves.dedup();
+            ranks.sort_unstable();
+            ranks.dedup();
+            let range = definition.range(|operand| self.range(operand));
+            self.0.insert(symbol, SymbolInfo { definition, range, leaves, ranks, weight });
+            symbol
+        })
+    }
+
+    /// The range that a polynomial has at every point.
+    pub fn range(&self, poly: &Poly) -> Interval {
+        super::prove::evaluate_interval(poly, |symbol| self[symbol].range.clone())
+    }
+
+    pub fn leaves<'s>(&'s self, poly: &'s Poly) -> impl Iterator<Item = Symbol> + 's {
+        poly.symbols().flat_map(|symbol| self[symbol].leaves.iter().copied())
+    }
+}
+
+impl Scev<'_> {
+    /// What a symbol stands for.
+    pub fn definition(&self, symbol: Symbol) -> &Definition {
+        &self.symbols[symbol].definition
+    }
+
+    /// Whether a symbol that is read inside the loop has one value throughout each entry to it.
+    pub fn is_invariant_symbol(&self, symbol: Symbol, within: LoopId) -> bool {
+        self.symbols[symbol].ranks.iter().all(|&rank| rank <= Rank::of_entry(self.flow, within))
+    }
+
+    /// Whether a polynomial that is read inside the loop has one value throughout each entry to it.
+    pub fn is_invariant_poly(&self, poly: &Poly, within: LoopId) -> bool {
+        poly.symbols().all(|symbol| self.is_invariant_symbol(symbol, within))
+    }
+
+    /// The counters, values and opaque expressions that a polynomial is made of, with repeats.
+    pub fn leaves<'s>(&'s self, poly: &'s Poly) -> impl Iterator<Item = Symbol> + 's {
+        self.symbols.leaves(poly)
+    }
+
+    pub(crate) fn value_symbol(&mut self, value: ValueId, width: u32) -> Symbol {
+        let symbol = Symbol(VALUE | (value.index() as u64) << 1);
+        if !self.symbols.0.contains_key(&symbol) {
+            let sign = self.natural_sign(value);
+            let range = self.declared_range(value, sign, width);
+            self.symbols.insert_leaf(symbol, Definition::Value(value, sign), range, &[self.rank_of(value)]);
+        }
+        symbol
+    }
+
+    /// A symbol for an expression that has no polynomial form. `range` must hold at every point.
+    pub(crate) fn opaque_symbol(
+        &mut self,
+        expr: ExprId,
+        sign: Sign,
+        range: impl FnOnce(&mut Self) -> Interval,
+    ) -> Symbol {
+        let (definition, hash) = (Definition::Opaque(expr, sign), mix((self.arena.fingerprint(expr), sign)));
+        if let Ok(known) = self.symbols.find(hash, &definition) {
+            return known;
+        }
+        let range = range(self);
+        let mut ranks = Vec::new();
+        self.arena.walk(expr, &mut |part| {
+            ranks.push(self.arena[part].rank);
+            true
+        });
+        ranks.sort_unstable();
+        ranks.dedup();
+        let (Ok(symbol) | Err(symbol)) = self.symbols.find(hash, &definition);
+        self.symbols.insert_leaf(symbol, definition, range, &ranks);
+        symbol
+    }
+}

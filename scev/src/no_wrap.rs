@@ -1,0 +1,210 @@
+//! The no-wrap question.
+//!
+//! A sum, product or recurrence does not wrap at a point if doing its operation on the integer values of its operands
+//! gives a number in range. That number is a polynomial, so the question is whether the facts at the point bound it.
+//! Each source of proof only adds facts that hold whenever the point is executed without undefined behaviour.
+
+use depan_ir::{LoopId, Op, ValueId};
+
+use crate::expr::Operands;
+use crate::integer::Lifter;
+use crate::{Address, Context, ExprId, Interval, Kind, Poly, Reach, Scev, Sign, Symbol};
+
+/// Where a no-wrap proof comes from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum Source {
+    /// The ranges of the operands, under the guards.
+    Ranges,
+    /// The loop's trip count or exit test bounds the counter.
+    Induction,
+    /// Flags on the way to a use at which poison would be undefined.
+    Flags,
+    /// Executed accesses lie in one object, which is smaller than half the address space.
+    Allocation,
+}
+
+impl Source {
+    /// Its name in explanations.
+    pub fn name(self) -> &'static str {
+        match self {
+            Source::Ranges => "constant ranges",
+            Source::Induction => "induction over the trip count",
+            Source::Flags => "IR flags",
+            Source::Allocation => "allocation bounds",
+        }
+    }
+}
+
+/// A proof that something does not wrap at a program point. Only the core makes one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct NoWrap(pub(crate) Source);
+
+impl NoWrap {
+    /// Where it comes from.
+    pub fn source(self) -> Source {
+        self.0
+    }
+}
+
+impl Scev<'_> {
+    /// Whether the operation at the root of `expr` gives the same result on unbounded integers, with operands and
+    /// result read with `sign`, whenever the instruction `at` is executed. All leaves of `expr` must dominate `at`.
+    pub fn no_wrap(&mut self, expr: ExprId, sign: Sign, at: ValueId) -> Option<NoWrap> {
+        let known = self.cache.no_wrap.get(&(expr, sign, at)).copied();
+        self.count_query(known.is_some());
+        known.unwrap_or_else(|| {
+            let proof = self.prove_no_wrap(expr, sign, at).map(NoWrap);
+            *self.cache.no_wrap.entry((expr, sign, at)).or_insert(proof)
+        })
+    }
+
+    /// `expr` extended to `width` as it is read at `at`, with the extension moved inwards as far as nothing wraps.
+    pub fn extended(&mut self, expr: ExprId, sign: Sign, width: u32, at: ValueId) -> ExprId {
+        let node = self.arena[expr].clone();
+        if node.pointer
+            || width <= node.width
+            || !matches!(node.kind, Kind::Add | Kind::Mul | Kind::Recurrence(_))
+            || self.no_wrap(expr, sign, at).is_none()
+        {
+            let integer = self.arena.integer(expr);
+            return self.arena.resize(integer, sign, width);
+        }
+        let operands: Operands = node.operands.iter().map(|&operand| self.extended(operand, sign, width, at)).collect();
+        self.arena.build(&node.kind, &operands, width)
+    }
+
+    /// Whether a polynomial fits the index width of an address, read with `sign`, whenever the access is executed.
+    /// An unsigned one must also never step down.
+    pub fn index_no_wrap(&self, address: &Address, index: &Poly, sign: Sign) -> Option<NoWrap> {
+        self.count_query(false);
+        let has_counter = |term: &&(crate::Monomial, _)| term.0.iter().any(|symbol| symbol.as_counter().is_some());
+        if sign == Sign::Unsigned && index.terms().iter().filter(has_counter).any(|term| term.1.is_negative()) {
+            return None;
+        }
+        let range = Interval::of_type(sign, address.width());
+        let by_guards =
+            if index.terms().iter().any(|term| has_counter(&term)) { Source::Induction } else { Source::Ranges };
+        let tiers =
+            [(&address.guards, by_guards), (&address.flagged, Source::Flags), (address.context(), Source::Allocation)];
+        let quickly = |context: &Context| {
+            let interval = self.interval(index, context);
+            interval.hull(&range) == range
+        };
+        let found = tiers.iter().find(|tier| quickly(tier.0)).or_else(|| {
+            let fits = |tier: &&(&Context, Source)| self.implies_within(tier.0, index, &range);
+            tiers.last().filter(fits).map(|last| tiers[..2].iter().find(fits).unwrap_or(last))
+        });
+        found.map(|tier| NoWrap(tier.1))
+    }
+
+    fn prove_no_wrap(&mut self, expr: ExprId, sign: Sign, at: ValueId) -> Option<Source> {
+        let (function, guards) = (self.function, self.context_at(at));
+        let expr = self.arena.integer(expr);
+        if self.fits(expr, sign, guards.clone()) {
+            let has_counter = self.arena.any(expr, &|part| matches!(self.arena[part].kind, Kind::Recurrence(_)));
+            return Some(if has_counter { Source::Induction } else { Source::Ranges });
+        }
+        if self.induction(expr, sign) == Some(sign) {
+            return Some(Source::Induction);
+        }
+        self.flow.is_reachable(function[at].block?).then_some(())?;
+        let (used, size) = match &function[at].op {
+            &Op::Branch { condition: used, .. } | &Op::Switch { value: used, .. } => (used, None),
+            op => op.access().filter(|access| access.size != Some(0)).map(|access| (access.pointer, access.size))?,
+        };
+        let mut lifter = Lifter::new(self, guards);
+        lifter.learn_flags_of(used, sign);
+        let flagged = lifter.context;
+        if self.fits(expr, sign, flagged.clone()) {
+            return Some(Source::Flags);
+        }
+        let address = self.address(at, used, Reach::Always(size?))?;
+        let mut allocated = flagged;
+        self.layers
+            .facts_since(address.context(), &address.guards)
+            .into_iter()
+            .for_each(|fact| self.assume(&mut allocated, fact));
+        self.fits(expr, sign, allocated).then_some(Source::Allocation)
+    }
+
+    fn fits(&mut self, expr: ExprId, sign: Sign, context: Context) -> bool {
+        let node = self.arena[expr].clone();
+        let mut lifter = Lifter::new(self, context);
+        lifter.use_induction = true;
+        let mut operands = || node.operands.iter().map(|&operand| lifter.exact(operand, sign)).collect::<Vec<_>>();
+        let unbounded = match node.kind {
+            Kind::Add | Kind::Trunc => Some(operands().into_iter().fold(Poly::default(), |sum, term| sum + term)),
+            Kind::Mul => operands()
+                .iter()
+                .try_fold(Poly::from(1), |product, factor| crate::integer::small_product(&product, factor)),
+            Kind::Recurrence(id) => {
+                let operands = operands();
+                lifter.closed_form(id, &operands)
+            }
+            _ => return true,
+        };
+        unbounded.is_some_and(|poly| {
+            lifter.scev.implies_within(&lifter.context, &poly, &Interval::of_type(sign, node.width))
+        })
+    }
+
+    /// The sign of the step with which an affine recurrence never wraps, read with `sign`, in any iteration of its
+    /// loop. It is tried once: the answer holds throughout the loop, and a failure is remembered too.
+    fn induction(&mut self, expr: ExprId, sign: Sign) -> Option<Sign> {
+        let Kind::Recurrence(id) = self.arena[expr].kind else { return None };
+        let (start, step) = self.arena.as_affine(expr, id)?;
+        if let Some(&known) = self.cache.loops[id.index()].inductions.get(&(expr, sign)) {
+            return known;
+        }
+        self.count(|stats| stats.induction_proofs += 1);
+        let readings = if sign == Sign::Signed { &[Sign::Signed][..] } else { &Sign::BOTH };
+        let proved = readings.iter().copied().find(|&reading| self.stays_in_range(id, (start, sign), (step, reading)));
+        *self.cache.loops[id.index()].inductions.entry((expr, sign)).or_insert(proved)
+    }
+
+    /// The induction step: in range now, and taking a backedge, means in range in the next iteration.
+    fn stays_in_range(&mut self, id: LoopId, (start, sign): (ExprId, Sign), (step, reading): (ExprId, Sign)) -> bool {
+        let (flow, range) = (self.flow, Interval::of_type(sign, self.arena[start].width));
+        flow[id].latches.iter().all(|&latch| {
+            let context = self.context_on_edge(latch, flow[id].header);
+            let mut lifter = Lifter::new(self, context);
+            let step = lifter.exact(step, reading);
+            let now = lifter.exact(start, sign) + &step * Poly::from(Symbol::counter(id));
+            lifter.learn_within(&now, &range);
+            lifter.scev.implies_within(&lifter.context, &(now + step), &range)
+        })
+    }
+}
+
+impl Lifter<'_, '_> {
+    /// The value of a recurrence that induction shows not to wrap.
+    pub(crate) fn by_induction(&mut self, expr: ExprId, sign: Sign) -> Option<Poly> {
+        let reading = self.scev.induction(expr, sign)?;
+        let Kind::Recurrence(id) = self.scev.arena[expr].kind else { return None };
+        let (start, step) = self.scev.arena.as_affine(expr, id)?;
+        let operands = [self.exact(start, sign), self.exact(step, reading)];
+        let poly = self.closed_form(id, &operands)?;
+        self.learn_within(&poly, &Interval::of_type(sign, self.scev.arena[expr].width));
+        Some(poly)
+    }
+
+    /// Records what the flags say on every way by which poison would reach `value`, which is not poison.
+    fn learn_flags_of(&mut self, value: ValueId, sign: Sign) {
+        const MAX_VALUES: usize = 32;
+        let mut found = vec![value];
+        let mut next = 0;
+        while let Some(&value) = found.get(next).filter(|_| next < MAX_VALUES) {
+            if let op @ (Op::Binary { .. } | Op::Cast { .. } | Op::ICmp { .. } | Op::Gep { .. }) =
+                &self.scev.function[value].op
+            {
+                let fresh: Vec<_> = op.operands().into_iter().filter(|operand| !found.contains(operand)).collect();
+                found.extend(fresh);
+            }
+            if matches!(self.scev.function[value].ty, depan_ir::Type::Int(_)) {
+                self.value(value, sign);
+            }
+            next += 1;
+        }
+    }
+}

@@ -1,0 +1,98 @@
+//! Phis that join two sides of a branch, and values that have left their loop.
+
+use depan_ir::{BlockId, LoopId, Op, ValueId};
+
+use super::{Attempt, Frame, Stop};
+use crate::expr::Operands;
+use crate::{ExprId, Kind, Scev};
+
+/// A phi with more inputs than this stays unknown.
+const MAX_INPUTS: usize = 8;
+
+impl Scev<'_> {
+    pub(super) fn attempt_merge(&mut self, phi: ValueId, incoming: &[(BlockId, ValueId)], frame: Frame) -> Attempt {
+        let flow = self.flow;
+        let block = self.function[phi].block.ok_or(Stop::Opaque)?;
+        let live: Vec<_> = incoming.iter().filter(|(from, _)| flow.is_reachable(*from)).collect();
+        // An input from later in the order comes round an irreducible cycle.
+        if live.len() > MAX_INPUTS || live.iter().any(|(from, _)| flow.order_of(*from) >= flow.order_of(block)) {
+            return Err(Stop::Opaque);
+        }
+        let mut inputs = Operands::new();
+        for &&(_, input) in &live {
+            let input = self.evaluated(input, frame)?;
+            let input =
+                if self.is_available_at(input, block) { input } else { self.after_loops(input, block, frame, None)? };
+            if !self.is_available_at(input, block) {
+                return Err(Stop::Opaque);
+            }
+            inputs.push(input);
+        }
+        if inputs.iter().all(|&input| input == inputs[0]) {
+            return Ok(inputs[0]);
+        }
+        let (&[&(first, _), &(second, _)], Some(fork)) = (&live[..], flow.immediate_dominator(block)) else {
+            return Err(Stop::Opaque);
+        };
+        let Op::Branch { condition, if_true, if_false } = self.function[self.function.terminator(fork)].op else {
+            return Err(Stop::Opaque);
+        };
+        let follows = |side, from| self.follows(fork, side, from, block);
+        let (if_true, if_false) = match () {
+            _ if follows(if_true, first) && follows(if_false, second) => (inputs[0], inputs[1]),
+            _ if follows(if_true, second) && follows(if_false, first) => (inputs[1], inputs[0]),
+            _ => return Err(Stop::Opaque),
+        };
+        let condition = self.evaluated(condition, frame)?;
+        if flow.loop_of(block).is_some_and(|id| self.arena.is_invariant(condition, id)) {
+            return Ok(self.arena.select(condition, if_true, if_false));
+        }
+        self.arena.select_as_arithmetic(condition, if_true, if_false).ok_or(Stop::Opaque)
+    }
+
+    fn is_available_at(&self, expr: ExprId, block: BlockId) -> bool {
+        !self.arena.any(expr, &|part| !self.arena[part].rank.is_available_at(self.flow, block))
+    }
+
+    /// Whether the edge from `from` to `join` is taken only after the branch at `fork` went to `side`.
+    pub(crate) fn follows(&self, fork: BlockId, side: BlockId, from: BlockId, join: BlockId) -> bool {
+        if from == fork { side == join } else { self.edge_dominates(fork, side, from) }
+    }
+
+    /// Whether every path to `block` takes the edge, and does not come back to `from` without taking it again.
+    pub(crate) fn edge_dominates(&self, from: BlockId, to: BlockId, block: BlockId) -> bool {
+        let only_way_in =
+            self.flow.predecessors(to).iter().all(|&other| other == from || self.flow.dominates(to, other));
+        only_way_in && self.flow.dominates(to, block) && !self.flow.dominates(to, from)
+    }
+
+    /// `expr` with the counters of the loops that `block` is outside of replaced by their final values, as far as
+    /// those are known without guards. `inside` limits this to the loops within that one.
+    pub(crate) fn after_loops(
+        &mut self,
+        mut expr: ExprId,
+        block: BlockId,
+        frame: Frame,
+        inside: Option<LoopId>,
+    ) -> Attempt {
+        let mut tried = Vec::new();
+        loop {
+            let mut latest = None;
+            self.arena.walk(expr, &mut |part| {
+                if let Kind::Recurrence(id) = self.arena[part].kind
+                    && !self.flow.contains(id, block)
+                    && inside.is_none_or(|outer| self.flow.encloses(outer, id))
+                    && !tried.contains(&id)
+                {
+                    latest = latest.max(Some((self.arena[part].rank, id)));
+                }
+                true
+            });
+            let Some((_, id)) = latest else { return Ok(expr) };
+            tried.push(id);
+            if let Some(count) = self.plain_count(id, frame)? {
+                expr = self.arena.in_iteration(expr, id, count).unwrap_or(expr);
+            }
+        }
+    }
+}

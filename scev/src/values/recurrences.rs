@@ -1,0 +1,210 @@
+//! Header phis as recurrences.
+//!
+//! The phis of a loop are solved together in the frame of one iteration, which depends on inner loops only. The
+//! resulting summaries speak of values outside the loop, and are bound to the expressions of those on use.
+
+use std::rc::Rc;
+
+use depan_ir::{BlockId, LoopId, Op, ValueId};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::{Attempt, Frame, Stop};
+use crate::expr::Operands;
+use crate::{ExprId, Kind, Scev};
+
+/// The most operands of a recurrence.
+const MAX_ORDER: usize = 6;
+
+#[derive(Clone, Copy, Debug)]
+enum Summary {
+    /// The phi is this recurrence or invariant.
+    Solved(ExprId),
+    /// The phi is `start` and then what `next` was one iteration before, and `next` does not depend on it.
+    Lagging { start: ExprId, next: ExprId },
+}
+
+/// What is known of the header phis of one loop, in terms of values defined outside it.
+#[derive(Debug, Default)]
+pub(crate) struct Summaries(FxHashMap<ValueId, Summary>);
+
+impl Scev<'_> {
+    pub(super) fn attempt_header_phi(&mut self, phi: ValueId, id: LoopId, frame: Frame) -> Attempt {
+        match *self.summaries(id).0.get(&phi).ok_or(Stop::Opaque)? {
+            Summary::Solved(expr) => self.instantiated(expr, frame),
+            Summary::Lagging { start, next } => {
+                let (start, next) = (self.instantiated(start, frame)?, self.instantiated(next, frame)?);
+                self.shifted_back(start, next, id).ok_or(Stop::Opaque)
+            }
+        }
+    }
+
+    /// A summary with its leaves replaced by their expressions in an enclosing frame.
+    fn instantiated(&mut self, summary: ExprId, frame: Frame) -> Attempt {
+        let mut bindings: SmallVec<[(ValueId, ExprId); 4]> = SmallVec::new();
+        for leaf in self.arena.unknowns(summary) {
+            bindings.push((leaf, self.evaluated(leaf, frame)?));
+        }
+        let lookup = |leaf| bindings.iter().find(|binding| binding.0 == leaf).map(|binding| binding.1);
+        self.arena.bind(summary, &lookup).ok_or(Stop::Opaque)
+    }
+
+    pub(crate) fn header_phis(&self, id: LoopId) -> impl Iterator<Item = ValueId> + use<'_> {
+        let instructions = self.function[self.flow[id].header].instructions.iter().copied();
+        instructions
+            .take_while(|&value| matches!(self.function[value].op, Op::Phi(_)))
+            .filter(|&phi| self.width_of(phi).is_some())
+    }
+
+    /// The inputs of a header phi from inside the loop, or from outside it.
+    pub(crate) fn phi_inputs(&self, phi: ValueId, id: LoopId, inside: bool) -> SmallVec<[(BlockId, ValueId); 2]> {
+        let Op::Phi(incoming) = &self.function[phi].op else { return SmallVec::new() };
+        let wanted = |from: BlockId| self.flow.is_reachable(from) && self.flow.contains(id, from) == inside;
+        incoming.iter().copied().filter(|&(from, _)| wanted(from)).collect()
+    }
+
+    /// The one value that a header phi takes on entry to its loop.
+    pub(crate) fn start_of(&self, phi: ValueId, id: LoopId) -> Option<ValueId> {
+        let inputs = self.phi_inputs(phi, id, false);
+        inputs.first().map(|first| first.1).filter(|&first| inputs.iter().all(|input| input.1 == first))
+    }
+
+    /// The value of a header phi in the next iteration, in the frame of this one.
+    pub(crate) fn next_of(&mut self, phi: ValueId, id: LoopId) -> Option<ExprId> {
+        let (frame, header) = (Frame::Iteration(id), self.flow[id].header);
+        let mut agreed = None;
+        for (latch, input) in self.phi_inputs(phi, id, true) {
+            let next = self.evaluate(input, frame);
+            let next = self.given_backedge(next, latch, id, frame)?;
+            let next = self.retrying(frame, |scev| scev.after_loops(next, header, frame, Some(id)))?;
+            if *agreed.get_or_insert(next) != next {
+                return None;
+            }
+        }
+        agreed
+    }
+
+    /// Runs `attempt` until every value that it needs has been evaluated.
+    pub(crate) fn retrying<T>(&mut self, frame: Frame, attempt: impl Fn(&mut Self) -> Result<T, Stop>) -> Option<T> {
+        loop {
+            match attempt(self) {
+                Ok(result) => return Some(result),
+                Err(Stop::Opaque) => return None,
+                Err(Stop::Needs(value)) => self.evaluate(value, frame),
+            };
+        }
+    }
+
+    /// `next` with the conditions that taking the backedge decides replaced by their values.
+    pub(crate) fn given_backedge(&mut self, next: ExprId, latch: BlockId, id: LoopId, frame: Frame) -> Option<ExprId> {
+        let Op::Branch { condition, if_true, if_false } = self.function[self.function.terminator(latch)].op else {
+            return Some(next);
+        };
+        if if_true == if_false || !self.arena.any(next, &|part| self.arena[part].width == 1) {
+            return Some(next);
+        }
+        let mut decided = Vec::new();
+        for (value, truth) in self.conjuncts(condition, if_true == self.flow[id].header) {
+            decided.push((self.evaluate(value, frame), truth));
+        }
+        self.arena.rewrite(next, &mut |arena, part| {
+            decided.iter().find(|known| known.0 == part).map(|known| arena.constant(i64::from(known.1), 1))
+        })
+    }
+
+    fn summaries(&mut self, id: LoopId) -> Rc<Summaries> {
+        if let Some(known) = &self.cache.loops[id.index()].summaries {
+            return known.clone();
+        }
+        let mut open = Vec::new();
+        for phi in self.header_phis(id).collect::<Vec<_>>() {
+            if let Some(start) = self.start_of(phi, id)
+                && let Some(next) = self.next_of(phi, id)
+            {
+                open.push((phi, self.evaluate(start, Frame::Iteration(id)), next));
+            }
+        }
+        // A phi whose step is another phi is solved one round after that one.
+        let mut solved = FxHashMap::default();
+        for _ in 0..MAX_ORDER {
+            let before = open.len();
+            open.retain_mut(|(phi, start, next)| {
+                *next = self.arena.bind(*next, &|leaf| solved.get(&leaf).copied()).unwrap_or(*next);
+                self.solve(*phi, *start, *next, id).map(|recurrence| solved.insert(*phi, recurrence)).is_none()
+            });
+            if open.len() == before {
+                break;
+            }
+        }
+        let lagging = open.into_iter().filter(|&(_, _, next)| self.arena.is_computable(next, id));
+        let lagging = lagging.map(|(phi, start, next)| (phi, Summary::Lagging { start, next }));
+        let solved = solved.into_iter().map(|(phi, expr)| (phi, Summary::Solved(expr)));
+        let summaries = Rc::new(Summaries(solved.chain(lagging).collect()));
+        self.cache.loops[id.index()].summaries = Some(summaries.clone());
+        summaries
+    }
+
+    fn solve(&mut self, phi: ValueId, start: ExprId, next: ExprId, id: LoopId) -> Option<ExprId> {
+        let current = self.leaf(phi);
+        if self.arena[next].pointer && self.arena.pointer_base(next) != current {
+            return None;
+        }
+        let step = self.arena.difference(next, current);
+        let mut operands = Operands::from_slice(&[start]);
+        operands.extend(self.arena.flattened(step, &Kind::Recurrence(id)));
+        let valid = operands.len() <= MAX_ORDER && operands.iter().all(|&operand| self.arena.is_invariant(operand, id));
+        valid.then(|| self.arena.recurrence(id, &operands))
+    }
+
+    /// The phi as `next` one iteration earlier, if that gives `start` in the first iteration and is as well defined.
+    fn shifted_back(&mut self, start: ExprId, next: ExprId, id: LoopId) -> Option<ExprId> {
+        let shifted = self.arena.rewrite(next, &mut |arena, part| {
+            let mut operands = (arena[part].kind == Kind::Recurrence(id)).then(|| arena[part].operands.clone())?;
+            for position in (1..operands.len()).rev() {
+                operands[position - 1] = arena.sub(operands[position - 1], operands[position]);
+            }
+            Some(arena.recurrence(id, &operands))
+        })?;
+        let zero = self.arena.constant(0, 1);
+        let agrees = self.arena.in_iteration(shifted, id, zero)? == start;
+        (agrees && self.is_harmless_at_first(shifted, start, id)).then_some(shifted)
+    }
+
+    /// The program never computes `shifted` for iteration 0. It must not divide by zero there, nor be poison when
+    /// `start` is not.
+    fn is_harmless_at_first(&mut self, shifted: ExprId, start: ExprId, id: LoopId) -> bool {
+        let mut poisons_start = Vec::new();
+        self.arena.walk(start, &mut |part| {
+            poisons_start.push(part);
+            !matches!(self.arena[part].kind, Kind::Select | Kind::SequentialUMin | Kind::Recurrence(_))
+        });
+        let zero = self.arena.constant(0, 1);
+        let mut pending = vec![shifted];
+        while let Some(part) = pending.pop() {
+            let expr = self.arena[part].clone();
+            let mut second_at_first = || {
+                let second = self.arena.in_iteration(expr.operands[1], id, zero)?;
+                self.arena.as_constant(second).cloned()
+            };
+            let harmless = match expr.kind {
+                _ if poisons_start.contains(&part) => continue,
+                Kind::Recurrence(of) if of == id => {
+                    pending.push(expr.operands[0]);
+                    continue;
+                }
+                Kind::Div(sign) => {
+                    second_at_first().is_some_and(|by| !by.is_zero() && sign.wrap(&by, expr.width) != -1)
+                }
+                Kind::Bitwise(depan_ir::BinaryOp::And | depan_ir::BinaryOp::Or | depan_ir::BinaryOp::Xor) => true,
+                Kind::Bitwise(_) => second_at_first().is_some_and(|by| by >= 0 && by < i64::from(expr.width)),
+                Kind::Unknown(value) => self.is_never_poison(value),
+                _ => true,
+            };
+            if !harmless {
+                return false;
+            }
+            pending.extend(expr.operands);
+        }
+        true
+    }
+}

@@ -1,0 +1,178 @@
+//! The core checks itself: a fresh one, asked in a shuffled order, must give every answer again.
+
+use std::fmt;
+
+use depan_ir::{LoopId, Op, ValueId};
+
+use crate::expr::Operands;
+use crate::{ExitCount, ExprId, Kind, Scev, Sign};
+
+/// An answer that a fresh core does not repeat.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Mismatch {
+    /// What was asked.
+    pub subject: String,
+    /// This core's answer.
+    pub old: String,
+    /// The fresh core's answer.
+    pub new: String,
+    /// The old less the new, if both are expressions of one width.
+    pub delta: Option<String>,
+}
+
+impl fmt::Display for Mismatch {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}\n  old: {}\n  new: {}", self.subject, self.old, self.new)?;
+        self.delta.iter().try_for_each(|delta| write!(f, "\n  delta: {delta}"))
+    }
+}
+
+/// What [`Scev::verify`] checked and found.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Verification {
+    /// Mappings from a value to its expression.
+    pub expressions: usize,
+    /// Loops, each with the count of every exit and its constant maximum.
+    pub trip_counts: usize,
+    /// No-wrap answers.
+    pub no_wrap_answers: usize,
+    /// Entries of the forward and reverse maps that were looked up in the other.
+    pub map_entries: usize,
+    /// Empty if all is well.
+    pub mismatches: Vec<Mismatch>,
+}
+
+#[derive(Clone, Copy)]
+enum Question {
+    Expression(ValueId),
+    TripCount(LoopId),
+    NoWrap(ValueId, Sign, ValueId),
+}
+
+impl<'a> Scev<'a> {
+    /// Answers every question about reachable code in text order, from memory where it can, and compares with a fresh
+    /// core that is asked in an order drawn from `seed`. Expressions that contain `undef` are skipped.
+    pub fn verify(&mut self, seed: u64) -> Verification {
+        let mut questions = self.questions();
+        for &question in &questions {
+            match question {
+                Question::Expression(value) => drop(self.expression(value)),
+                Question::TripCount(id) => drop(self.trip_count(id)),
+                Question::NoWrap(value, sign, at) => drop(self.value_no_wrap(value, sign, at)),
+            }
+        }
+        fastrand::Rng::with_seed(seed).shuffle(&mut questions);
+        let mut fresh = Scev::with_layout(self.layout, self.function, self.flow);
+        fresh.declare_loads(self.invariant_loads.clone(), self.equal_loads.clone());
+        let mut result = Verification::default();
+        questions.into_iter().for_each(|question| self.compare_answer(&mut fresh, question, &mut result));
+        self.compare_maps(&mut result);
+        result
+    }
+
+    /// [`Self::no_wrap`] for the expression of a value.
+    pub fn value_no_wrap(&mut self, value: ValueId, sign: Sign, at: ValueId) -> Option<crate::NoWrap> {
+        let expr = self.expression(value)?;
+        self.no_wrap(expr, sign, at)
+    }
+
+    fn questions(&self) -> Vec<Question> {
+        let function = self.function;
+        let mut questions: Vec<_> = self.flow.loop_ids().map(Question::TripCount).collect();
+        for value in function
+            .instructions()
+            .filter(|&value| function[value].block.is_some_and(|block| self.flow.is_reachable(block)))
+        {
+            let subject = function[value].op.access().map_or(value, |access| access.pointer);
+            questions.extend(self.width_of(value).map(|_| Question::Expression(value)));
+            if self.width_of(subject).is_some() {
+                questions.extend(Sign::BOTH.map(|sign| Question::NoWrap(subject, sign, value)));
+            }
+        }
+        questions
+    }
+
+    fn compare_answer(&mut self, fresh: &mut Scev<'a>, question: Question, result: &mut Verification) {
+        let function = self.function;
+        let mut differs = |subject: String, old: &dyn fmt::Debug, new: &dyn fmt::Debug| {
+            let (old, new) = (format!("{old:?}"), format!("{new:?}"));
+            result.mismatches.extend((old != new).then_some(Mismatch { subject, old, new, delta: None }));
+        };
+        let mut pairs = Vec::new();
+        match question {
+            Question::Expression(value) => {
+                result.expressions += 1;
+                let subject = format!("the expression of {}", function.name_of(value));
+                pairs.extend(self.expression(value).zip(fresh.expression(value)).map(|(old, new)| (subject, old, new)));
+            }
+            Question::NoWrap(value, sign, at) => {
+                result.no_wrap_answers += 1;
+                let subject = format!("{sign:?} no-wrap of {} at `{}`", function.name_of(value), function[at].text);
+                differs(subject, &self.value_no_wrap(value, sign, at), &fresh.value_no_wrap(value, sign, at));
+            }
+            Question::TripCount(id) => {
+                result.trip_counts += 1;
+                let subject = || format!("a trip count of loop %{}", function[self.flow[id].header].name);
+                let subject = subject();
+                let (old, new) = (self.trip_count(id), fresh.trip_count(id));
+                let counts = |count: &crate::TripCount| {
+                    count.exits.iter().map(|exit| exit.1).chain([count.total]).collect::<Vec<ExitCount>>()
+                };
+                for (old, new) in counts(&old).into_iter().zip(counts(&new)) {
+                    differs(subject.clone(), &std::mem::discriminant(&old), &std::mem::discriminant(&new));
+                    pairs.extend(old.limit().zip(new.limit()).map(|(old, new)| (subject.clone(), old, new)));
+                }
+                differs(subject, &self.constant_max_count(id), &fresh.constant_max_count(id));
+            }
+        }
+        for (subject, old, new) in pairs {
+            result.mismatches.extend(fresh.compare_expressions(subject, self, old, new));
+        }
+    }
+
+    fn compare_expressions(&mut self, subject: String, other: &Scev<'_>, old: ExprId, new: ExprId) -> Option<Mismatch> {
+        let old = self.import(other, old);
+        let is_undef = |part: ExprId| matches!(self.arena[part].kind, Kind::Unknown(value) if self.function[value].op == Op::Undef);
+        if old == new || self.arena.any(old, &is_undef) || self.arena.any(new, &is_undef) {
+            return None;
+        }
+        let delta = (self.arena[old].width == self.arena[new].width).then(|| self.arena.difference(old, new));
+        let text = |expr| self.display(expr).to_string();
+        Some(Mismatch { subject, old: text(old), new: text(new), delta: delta.map(text) })
+    }
+
+    /// The expression of another core of the same function, in this one.
+    fn import(&mut self, other: &Scev<'_>, id: ExprId) -> ExprId {
+        let expr = &other.arena[id];
+        let operands: Operands = expr.operands.iter().map(|&operand| self.import(other, operand)).collect();
+        self.arena.intern(crate::Expr { operands, ..expr.clone() })
+    }
+
+    fn compare_maps(&self, result: &mut Verification) {
+        let forward =
+            self.function.value_ids().filter_map(|value| Some((value, self.cache.expressions[value.index()]?)));
+        let mut reverse: Vec<_> = self
+            .cache
+            .values
+            .iter()
+            .flat_map(|(&expr, values)| values.iter().map(move |&value| (value, expr)))
+            .collect();
+        reverse.sort_by_key(|entry| entry.0);
+        for (value, expr) in forward.chain(reverse) {
+            result.map_entries += 1;
+            let recorded = self.cache.expressions[value.index()];
+            if recorded != Some(expr) || !self.values_of(expr).contains(&value) {
+                result.mismatches.push(Mismatch {
+                    subject: format!("the forward and reverse entries of {}", self.function.name_of(value)),
+                    old: self.display(expr).to_string(),
+                    new: recorded
+                        .filter(|&other| other != expr)
+                        .map_or("no entry".into(), |other| self.display(other).to_string()),
+                    delta: None,
+                });
+            }
+        }
+    }
+}
