@@ -39,7 +39,12 @@ impl Machine<'_> {
                 return Err(Undefined::FailedAssume.into());
             }
             ("assume" | "dbg" | "donothing" | "sideeffect" | "prefetch" | "stackrestore" | "pseudoprobe", _) => nothing,
-            ("experimental", _) if is_named(rest, "noalias.scope.decl") => nothing,
+            ("experimental", _) if is_named(rest, "noalias.scope.decl") => {
+                if let Some(&Op::Metadata(Some(list))) = call.args.first().map(|&list| &self.function[list].op) {
+                    self.observer.scopes_declared(&self.state, list);
+                }
+                nothing
+            }
             ("experimental", [holds, ..]) if is_named(rest, "guard") => {
                 if holds.known(Undefined::BranchOnPoison)?.is_zero() { return Err(Halt::Stopped) } else { nothing }
             }

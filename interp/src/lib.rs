@@ -47,7 +47,8 @@
 //! [opaque](Value::Opaque): a run that branches on one, or takes an address from one, ends as [`End::Unsupported`]. So
 //! does a call of a function with a body, unless it touches no memory and returns.
 //!
-//! These promises are not checked: TBAA, alias scopes, `!invariant.load`, `!nonnull`, `!noundef` and `captures`.
+//! The promises of metadata, such as TBAA and alias scopes, do not end a run: [`Promises`] watches for them. `captures`
+//! is not checked.
 
 mod calls;
 mod conflicts;
@@ -60,6 +61,7 @@ mod intrinsics;
 mod machine;
 mod memory;
 mod observer;
+mod promises;
 mod reorder;
 mod trace;
 mod transfer;
@@ -73,6 +75,7 @@ pub use input::{Argument, Buffer, Cell, Fill, Input};
 pub use int::Int;
 pub use machine::Interpreter;
 pub use observer::{Access, Observer, State};
+pub use promises::Promises;
 pub use reorder::{Order, Reordered};
 pub use trace::Trace;
 pub use value::{Pointer, Value};

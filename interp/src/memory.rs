@@ -13,7 +13,7 @@ use crate::{Fill, Input, Pointer, Undefined};
 
 const CHUNK: u64 = 16;
 /// Where objects start: aligned enough for any global, whose own alignment is not known.
-const OBJECT_ALIGN: u64 = 64;
+pub(crate) const OBJECT_ALIGN: u64 = 64;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Byte {

@@ -1,9 +1,9 @@
 //! Watching a run.
 
-use depan_ir::{BlockId, LoopId, ValueId};
+use depan_ir::{BlockId, LoopId, MetadataId, ValueId};
 
-use crate::Value;
 use crate::memory::{Byte, Memory};
+use crate::{Pointer, Value};
 
 /// A run in progress.
 pub struct State {
@@ -29,6 +29,14 @@ impl State {
         self.steps
     }
 
+    /// The object that a pointer is based on, numbered as [`Access::object`] is, and its offset from that object's start.
+    pub fn locate(&self, pointer: Pointer) -> Option<(usize, i64)> {
+        let object = self.memory.object_index(pointer)?;
+        let unused_bits = 64u32.saturating_sub(self.memory.pointer_width);
+        let offset = pointer.address.wrapping_sub(self.memory.objects[object].start);
+        Some((object, (offset << unused_bits) as i64 >> unused_bits))
+    }
+
     pub(crate) fn get(&self, id: ValueId) -> &Value {
         self.value(id).unwrap_or(&Value::Opaque(0))
     }
@@ -44,6 +52,8 @@ pub struct Access<'a> {
     pub object: usize,
     /// The address of the first byte.
     pub address: u64,
+    /// How far that is from the start of the object.
+    pub offset: u64,
     /// The number of bytes.
     pub size: u64,
     /// Whether it is a write.
@@ -71,6 +81,9 @@ pub trait Observer {
     /// A loop is left along `edge`, having taken `backedges` back edges. Values are those of its last iteration.
     fn loop_left(&mut self, state: &State, id: LoopId, edge: (BlockId, BlockId), backedges: u64) {}
 
+    /// A new instance begins of each alias scope in `list`.
+    fn scopes_declared(&mut self, state: &State, list: MetadataId) {}
+
     /// Memory is read, or is about to be written. The access has passed every check.
     fn access(&mut self, state: &State, access: &Access<'_>) {}
 }
@@ -96,6 +109,11 @@ impl<A: Observer, B: Observer> Observer for (A, B) {
     fn loop_left(&mut self, state: &State, id: LoopId, edge: (BlockId, BlockId), backedges: u64) {
         self.0.loop_left(state, id, edge, backedges);
         self.1.loop_left(state, id, edge, backedges);
+    }
+
+    fn scopes_declared(&mut self, state: &State, list: MetadataId) {
+        self.0.scopes_declared(state, list);
+        self.1.scopes_declared(state, list);
     }
 
     fn access(&mut self, state: &State, access: &Access<'_>) {

@@ -51,7 +51,8 @@ impl Machine<'_> {
             self.nests[block.index()].iter().map(|&id| self.state.iteration(id)).collect();
         let size = bytes.len() as u64;
         if size > 0 {
-            let access = Access { instruction, object, address, size, writes, iterations: &iterations, bytes };
+            let offset = address - self.state.memory.objects[object].start;
+            let access = Access { instruction, object, address, offset, size, writes, iterations: &iterations, bytes };
             self.observer.access(&self.state, &access);
         }
     }
