@@ -1,1 +1,174 @@
 //! Recovers validated array shapes and subscripts from byte offsets.
+//!
+//! An offset is divided by candidate row sizes, which come from its strides and never from the types in the IR. The
+//! division is an identity of integers: `offset = element · (s₀ + d₁·(s₁ + d₂·s₂ ...))`. If every subscript but the
+//! outermost lies in `[0, d)`, two offsets of one shape are equal only when all their subscripts are, since mixed-radix
+//! digits are unique. Each such bound is either proved from the facts at the access, or returned as an obligation.
+//!
+//! ```
+//! use depan_delin::{Site, delinearize};
+//! use depan_scev::{Reach, Scev};
+//!
+//! let module = depan_ir::parse("
+//!     define void @clear(ptr %a) {
+//!     entry:
+//!       br label %rows
+//!     rows:
+//!       %i = phi i64 [ 0, %entry ], [ %i.next, %row.done ]
+//!       br label %columns
+//!     columns:
+//!       %j = phi i64 [ 0, %rows ], [ %j.next, %columns ]
+//!       %p = getelementptr [7 x i32], ptr %a, i64 %i, i64 %j
+//!       store i32 0, ptr %p
+//!       %j.next = add i64 %j, 1
+//!       %more.columns = icmp ult i64 %j.next, 7
+//!       br i1 %more.columns, label %columns, label %row.done
+//!     row.done:
+//!       %i.next = add i64 %i, 1
+//!       %more.rows = icmp ult i64 %i.next, 9
+//!       br i1 %more.rows, label %rows, label %done
+//!     done:
+//!       ret void
+//!     }")?;
+//! let function = &module.functions[0];
+//! let flow = depan_ir::ControlFlow::new(function);
+//! let mut scev = Scev::new(&module, function, &flow);
+//! let [_, pointer, store, ..] = function.blocks[2].instructions[..] else { unreachable!() };
+//! let address = scev.address(store, pointer, Reach::Always(4)).unwrap();
+//!
+//! let site = Site { offset: address.offset(), context: address.context(), size: 4 };
+//! let [subscripts] = &delinearize(&scev, &[site])[..] else { unreachable!() };
+//! assert_eq!(subscripts.dimensions(), [7.into()]);
+//! assert!(subscripts.obligations().is_empty());
+//! # Ok::<(), depan_ir::ParseError>(())
+//! ```
+
+mod candidates;
+mod rows;
+
+use depan_scev::{Context, Poly, Scev};
+use depan_solver::Int;
+
+use candidates::Strides;
+use rows::Row;
+
+/// The most dimensions of a shape.
+const MAX_DIMENSIONS: usize = 8;
+
+/// One access to an array.
+#[derive(Clone, Copy, Debug)]
+pub struct Site<'s> {
+    /// Its distance from the array's base, in bytes.
+    pub offset: &'s Poly,
+    /// What holds when it is executed.
+    pub context: &'s Context,
+    /// How many bytes it touches; at least one.
+    pub size: u64,
+}
+
+/// A bound on a subscript that could not be proved.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Obligation {
+    /// The position of the subscript, outermost first.
+    pub subscript: usize,
+    /// What must not be negative whenever the access is executed.
+    pub margin: Poly,
+}
+
+/// An offset as subscripts of an array. They mean nothing unless the [`obligations`](Self::obligations) hold.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Subscripts {
+    element: Int,
+    dimensions: Vec<Poly>,
+    indices: Vec<Poly>,
+    obligations: Vec<Obligation>,
+}
+
+impl Subscripts {
+    /// The one-dimensional form of an offset, which is always valid.
+    pub fn flat(offset: &Poly, size: u64) -> Subscripts {
+        Self::in_elements(offset, element_size(offset, size))
+    }
+
+    fn in_elements(offset: &Poly, element: Int) -> Subscripts {
+        let index = offset.map_coefficients(|coefficient| coefficient.div_floor(&element));
+        Subscripts { element, dimensions: Vec::new(), indices: vec![index], obligations: Vec::new() }
+    }
+
+    /// The size of an element in bytes.
+    pub fn element(&self) -> &Int {
+        &self.element
+    }
+
+    /// The size, in elements, of each dimension but the outermost; outermost first.
+    pub fn dimensions(&self) -> &[Poly] {
+        &self.dimensions
+    }
+
+    /// The subscripts, outermost first.
+    pub fn indices(&self) -> &[Poly] {
+        &self.indices
+    }
+
+    /// The bounds that a run-time check would have to establish. Empty for a validated shape.
+    pub fn obligations(&self) -> &[Obligation] {
+        &self.obligations
+    }
+
+    /// The part of the shape that is validated: the dimensions inside the innermost obligation.
+    pub fn validated(&self) -> Subscripts {
+        let merged = self.obligations.iter().map(|obligation| obligation.subscript).max().unwrap_or(0);
+        let outer = (1..=merged)
+            .fold(self.indices[0].clone(), |outer, at| outer * &self.dimensions[at - 1] + &self.indices[at]);
+        let indices = std::iter::once(outer).chain(self.indices[merged + 1..].iter().cloned()).collect();
+        Subscripts {
+            element: self.element.clone(),
+            dimensions: self.dimensions[merged..].to_vec(),
+            indices,
+            obligations: Vec::new(),
+        }
+    }
+
+    /// Splits the outermost subscript into rows of this size.
+    fn split(&mut self, size: &Poly, row: Row) {
+        self.indices.splice(..1, [row.number, row.column]);
+        self.dimensions.insert(0, size.clone());
+        self.obligations.iter_mut().for_each(|obligation| obligation.subscript += 1);
+        self.obligations.extend(row.unproved.into_iter().map(|margin| Obligation { subscript: 1, margin }));
+    }
+}
+
+fn element_size(offset: &Poly, size: u64) -> Int {
+    offset.content().gcd(offset.constant()).gcd(&size.max(1).into())
+}
+
+/// Finds one shape for the accesses to one base in one loop nest, and the subscripts of each.
+///
+/// A shape that can be validated is preferred. Failing that, it is the one that a run-time check would likely pass.
+pub fn delinearize(scev: &Scev<'_>, sites: &[Site<'_>]) -> Vec<Subscripts> {
+    let element = sites.iter().fold(Int::ZERO, |element, site| element.gcd(&element_size(site.offset, site.size)));
+    let mut all: Vec<_> = sites.iter().map(|site| Subscripts::in_elements(site.offset, element.clone())).collect();
+    let mut spans: Vec<_> = sites.iter().map(|site| Int::from(site.size).div_ceil(&element)).collect();
+    for _ in 1..MAX_DIMENSIONS {
+        let strides =
+            Strides::of(scev, sites.iter().zip(&all).map(|(site, so_far)| (&so_far.indices[0], site.context)));
+        let divide = |size: &Poly, must_validate: bool| {
+            let each = itertools::izip!(sites, &all, &spans);
+            let rows = each
+                .map(|(site, so_far, span)| Row::of(scev, site.context, &so_far.indices[0], size, span, must_validate));
+            let rows: Vec<Row> = rows.collect::<Option<_>>()?;
+            rows.iter().any(|row| strides.varies(&row.column)).then(|| (size.clone(), rows))
+        };
+        let sizes = strides.row_sizes();
+        let validated = sizes.iter().find_map(|size| divide(size, true));
+        let likely = || sizes.iter().filter(|size| candidates::is_likely(size)).find_map(|size| divide(size, false));
+        let Some((size, rows)) = validated.or_else(likely) else { break };
+        all.iter_mut().zip(rows).for_each(|(subscripts, row)| subscripts.split(&size, row));
+        spans.fill(Int::ONE);
+    }
+    if all.first().is_some_and(|first| first.dimensions.is_empty()) {
+        return sites.iter().map(|site| Subscripts::flat(site.offset, site.size)).collect();
+    }
+    all
+}

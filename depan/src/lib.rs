@@ -1,4 +1,66 @@
 //! A sound and exact memory-dependence analyser for LLVM IR.
+//!
+//! ```
+//! use depan::{Direction, Kind, Options};
+//!
+//! // for (long i = 4; i < 100; i++) a[i] = a[i - 4];
+//! let module = depan::ir::parse("
+//!     define void @shift(ptr %a) {
+//!     entry:
+//!       br label %loop
+//!     loop:
+//!       %i = phi i64 [ 4, %entry ], [ %next, %loop ]
+//!       %to = getelementptr i64, ptr %a, i64 %i
+//!       %from = getelementptr i64, ptr %to, i64 -4
+//!       %x = load i64, ptr %from
+//!       store i64 %x, ptr %to
+//!       %next = add i64 %i, 1
+//!       %more = icmp slt i64 %next, 100
+//!       br i1 %more, label %loop, label %done
+//!     done:
+//!       ret void
+//!     }")?;
+//! let analysis = depan::analyse(&module, &module.functions[0], &Options::default());
+//!
+//! let [dependence] = &analysis.dependences().collect::<Vec<_>>()[..] else { unreachable!() };
+//! assert_eq!((dependence.source, dependence.sink, dependence.kind), (1, 0, Kind::Flow));
+//! assert_eq!(dependence.vectors[0].direction[..], [Direction::Less]);
+//! assert_eq!(dependence.vectors[0].distance[..], [Some(4)]);
+//!
+//! let verdict = &analysis.loops[0];
+//! assert_eq!(verdict.max_safe_width, Some(4));
+//! assert!(verdict.vectorizable && !verdict.parallel);
+//! # Ok::<(), depan::ir::ParseError>(())
+//! ```
+//!
+//! [`Analyser`] also explains a pair and finds witnesses.
 
+mod analyser;
+mod analysis;
+mod checks;
+mod explain;
+mod groups;
+mod layout;
 mod memory;
+mod naming;
+mod pairs;
+mod relations;
+mod report;
 mod scalars;
+mod sites;
+mod verdicts;
+
+pub use analyser::Analyser;
+pub use analysis::Analysis;
+pub use depan_ir as ir;
+pub use depan_solver::Int;
+pub use report::{
+    Access, AddressNotes, Blocker, Check, CheckKind, Component, Dependence, Direction, DistanceRange, Explanation,
+    Kind, Legality, Loop, Obstacle, Operator, Options, Reason, Scope, Subscript, Term, UnknownGroup, Vector, Witness,
+};
+pub use scalars::{Recurrence, RecurrenceKind, ReductionOperator};
+
+/// The dependences of one function, and what they allow for each of its loops.
+pub fn analyse(module: &ir::Module<'_>, function: &ir::Function<'_>, options: &Options) -> Analysis {
+    Analyser::new(module, function, &ir::ControlFlow::new(function), options).analyse()
+}

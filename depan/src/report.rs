@@ -229,7 +229,19 @@ pub struct Check {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 #[expect(missing_docs, reason = "each does what its name says")]
-pub enum Operator { And, Or, Eq, Ne, Lt, Le, Add, Mul, FloorDiv, Min, Max }
+pub enum Operator {
+    And,
+    Or,
+    Eq,
+    Ne,
+    Lt,
+    Le,
+    Add,
+    Mul,
+    FloorDiv,
+    Min,
+    Max,
+}
 
 names! {
     Operator { And "and", Or "or", Eq "eq", Ne "ne", Lt "lt", Le "le", Add "add", Mul "mul", FloorDiv "floordiv", Min "min", Max "max" }

@@ -36,6 +36,12 @@ impl Linear {
         linear
     }
 
+    /// Adds `factor·other`.
+    pub fn add_scaled(&mut self, other: &Linear, factor: &Int) {
+        other.terms.iter().for_each(|(variable, coefficient)| self.add_term(*variable, &(coefficient * factor)));
+        self.constant += &other.constant * factor;
+    }
+
     /// Adds `coefficient·variable`.
     pub fn add_term(&mut self, variable: usize, coefficient: &Int) {
         match self.terms.binary_search_by_key(&variable, |term| term.0) {

@@ -71,6 +71,13 @@ impl Address {
         &self.context
     }
 
+    /// Whether the base plus the offset is the address itself, without any wrap.
+    pub fn is_exact(&self) -> bool {
+        self.anchors
+            .iter()
+            .any(|anchor| anchor.position.is_zero() && anchor.slack.is_zero() && anchor.source != Source::Allocation)
+    }
+
     /// The proof that the offset does not wrap between any two executions that have the same base.
     pub fn no_wrap(&self, scev: &Scev<'_>) -> Option<NoWrap> {
         let block = self.context.block;
@@ -129,13 +136,26 @@ impl Scev<'_> {
         Some(address)
     }
 
-    /// The value of an integer operand that would make `address`'s instruction undefined if it were poison.
-    pub fn operand_at(&mut self, address: &mut Address, operand: ValueId, sign: crate::Sign) -> Option<Poly> {
-        self.width_of(operand)?;
+    /// The number of bytes that the instruction of `address` touches, given the operand that says so.
+    pub fn length_at(&mut self, address: &mut Address, length: ValueId) -> Option<Poly> {
+        self.width_of(length)?;
         let mut lifter = Lifter::new(self, address.context.clone());
-        let poly = lifter.value(operand, sign);
+        let bytes = lifter.value(length, crate::Sign::Unsigned);
+        lifter.learn_within(&bytes, &Interval::new(Int::ONE, largest_object(address.width)));
         address.context = lifter.context;
-        Some(poly)
+        Some(bytes)
+    }
+
+    /// The value of an integer, read with `sign` under these facts and without relying on any flag.
+    pub fn integer_value(&mut self, value: ValueId, sign: crate::Sign, context: &Context) -> Option<Poly> {
+        let expr = self.expression(value).filter(|&expr| !self.arena[expr].pointer)?;
+        Some(Lifter::new(self, context.clone()).exact(expr, sign))
+    }
+
+    /// A polynomial that is congruent to an integer modulo 2^width, under these facts.
+    pub fn congruent_value(&mut self, value: ValueId, context: &Context) -> Option<Poly> {
+        let expr = self.expression(value).filter(|&expr| !self.arena[expr].pointer)?;
+        Some(Lifter::new(self, context.clone()).congruent(expr))
     }
 }
 

@@ -18,6 +18,9 @@ use crate::{End, Scev};
 /// The most facts that one model takes from its contexts.
 const MAX_FACTS: usize = 64;
 
+/// How many layers of one point are searched for a guard that the other point contradicts.
+const MAX_CLASHING_LAYERS: usize = 8;
+
 /// A derived symbol heavier than this is known by its range alone.
 const MAX_DEFINED_WEIGHT: u32 = 64;
 
@@ -63,8 +66,7 @@ impl<'m> Model<'m> {
     /// Whether a symbol has the same value in both executions.
     pub fn is_shared(&self, symbol: Symbol) -> bool {
         let Some(second) = self.second else { return true };
-        let blocks = [self.first.block, second.block];
-        self.scev.symbols[symbol].ranks.iter().all(|&rank| self.scev.is_fixed(rank, blocks, self.same_iteration))
+        self.scev.is_same_symbol_at(symbol, [self.first.block, second.block], self.same_iteration)
     }
 
     /// A polynomial as read by the second execution.
@@ -124,6 +126,85 @@ impl<'m> Model<'m> {
                 self.add_fact(&relation.fact, is_second);
             }
         }
+    }
+
+    /// Adds the guards of the two points that contradict each other, such as `n > 0` and `n <= 0`.
+    pub fn add_clashing_guards(&mut self) {
+        let Some(second) = self.second.filter(|second| !self.scev.flow.dominates(second.block, self.first.block))
+        else {
+            return;
+        };
+        if self.scev.flow.dominates(self.first.block, second.block) {
+            return;
+        }
+        let bounds = self.scev.layers.of(second).take(MAX_CLASHING_LAYERS).flat_map(|layer| &layer.bounds);
+        let clashes = |(symbol, bound): &(Symbol, Interval)| {
+            let mut both = bound.clone();
+            self.scev.layers.restrict(&mut both, *symbol, self.first);
+            both.low.zip(both.high).is_some_and(|(low, high)| low > high) && self.is_shared(*symbol)
+        };
+        if bounds.into_iter().any(clashes) {
+            self.require(&Poly::from(-1));
+        }
+    }
+
+    /// Adds what both points know of any symbol, as far as it fits: a solution is then more likely to reach them.
+    pub fn add_all_guards(&mut self) {
+        let layers =
+            [Some(self.first), self.second].into_iter().flatten().flat_map(|context| self.scev.layers.of(context));
+        let symbols = layers.flat_map(|layer| {
+            layer
+                .bounds
+                .iter()
+                .map(|bound| bound.0)
+                .chain(layer.relations.iter().flat_map(|relation| relation.leaves.clone()))
+        });
+        let subjects: Vec<Poly> =
+            symbols.filter(|&symbol| self.is_shared(symbol)).take(MAX_FACTS).map(Poly::from).collect();
+        self.add_facts_about(&subjects.iter().collect::<Vec<_>>());
+        subjects.iter().for_each(|subject| drop(self.linear(subject)));
+    }
+
+    /// An equal polynomial without the shared wraps and extrema that the two points together decide. One access may
+    /// know that a stride is positive where the other does not.
+    pub fn plainest(&self, poly: &Poly) -> Poly {
+        let plainer = |symbol: Symbol| match self.scev.definition(symbol) {
+            Definition::Wrap { value, .. } if self.is_shared(symbol) => {
+                let range = &self.scev.symbols[symbol].range;
+                (self.interval(value).hull(range) == *range).then(|| value.clone())
+            }
+            Definition::Extremum(end, a, b) if self.is_shared(symbol) => {
+                [(a, b), (b, a)].into_iter().find_map(|(winner, loser)| {
+                    let lead = if *end == End::Max { winner - loser } else { loser - winner };
+                    self.interval(&lead).is_nonnegative().then(|| winner.clone())
+                })
+            }
+            _ => None,
+        };
+        if poly.symbols().all(|symbol| self.scev.symbols[symbol].weight == 1) {
+            poly.clone()
+        } else {
+            poly.substitute(plainer)
+        }
+    }
+
+    /// Whether the system defines a symbol exactly, which it does not where that takes a product that varies.
+    pub fn is_linearly_defined(&self, symbol: Symbol) -> bool {
+        let info = &self.scev.symbols[symbol];
+        let is_linear =
+            |operand: &&Poly| operand.is_linear() && operand.symbols().all(|part| self.is_linearly_defined(part));
+        let divides_by_symbol =
+            matches!(&info.definition, Definition::Quotient(_, divisor) if divisor.as_constant().is_none());
+        self.is_shared(symbol)
+            || (info.weight <= MAX_DEFINED_WEIGHT
+                && !divides_by_symbol
+                && info.definition.operands().iter().all(is_linear))
+    }
+
+    /// Decides the system.
+    pub fn solve(&self, budget: &mut depan_solver::Budget) -> depan_solver::Outcome {
+        self.scev.count(|stats| stats.solver_calls += 1);
+        self.system.solve(budget)
     }
 
     fn add_fact(&mut self, fact: &Fact, is_second: bool) {
@@ -264,6 +345,28 @@ impl<'m> Model<'m> {
 }
 
 impl Scev<'_> {
+    /// Whether a symbol is the same at any two executions of `blocks` that are in one iteration of `same_iteration`.
+    pub fn is_same_symbol_at(
+        &self,
+        symbol: Symbol,
+        blocks: [depan_ir::BlockId; 2],
+        same_iteration: Option<LoopId>,
+    ) -> bool {
+        self.symbols[symbol].ranks.iter().all(|&rank| self.is_fixed(rank, blocks, same_iteration))
+    }
+
+    /// Whether any fact at the point mentions a symbol.
+    pub fn is_constrained(&self, context: &Context, symbol: Symbol) -> bool {
+        let bit = symbol.filter_bit();
+        self.layers.of(context).any(|layer| {
+            layer.bounds.iter().any(|bound| bound.0 == symbol)
+                || layer
+                    .relations
+                    .iter()
+                    .any(|relation| relation.filter & bit != 0 && relation.leaves.contains(&symbol))
+        })
+    }
+
     /// Whether what changes at `rank` is the same at two executions of `blocks` in one iteration of `same_iteration`.
     ///
     /// The place dominates both blocks, so it can run between them only by a cycle through itself and one of them.

@@ -1,0 +1,87 @@
+//! Divides an index into a row and a column, and validates the column.
+
+use depan_scev::{Context, End, Monomial, Poly, Scev};
+use depan_solver::Int;
+
+use crate::candidates::leading_term;
+
+/// How many rows an invariant part of the index may be moved by, in the order tried.
+const SHIFTS: [i64; 5] = [0, -1, 1, -2, 2];
+
+/// `index = number · size + column`.
+pub(crate) struct Row {
+    pub number: Poly,
+    pub column: Poly,
+    /// The margins of the column within its row that were not shown to be non-negative.
+    pub unproved: Vec<Poly>,
+}
+
+impl Row {
+    /// The division in which `span` elements from the column on stay in the row. Unless it `must_validate`, it is enough
+    /// that the facts do not rule that out.
+    pub fn of(
+        scev: &Scev<'_>,
+        context: &Context,
+        index: &Poly,
+        size: &Poly,
+        span: &Int,
+        must_validate: bool,
+    ) -> Option<Row> {
+        let (number, column) = divide(index, size);
+        let shifted = |rows: &Int| (number.clone() + rows, &column - size * rows);
+        let splits: Vec<_> = match size.as_constant() {
+            // Where the column can go without bound, it is taken to start in its row.
+            Some(size) => {
+                let least = scev
+                    .bound(context, &column, End::Min)
+                    .filter(|least| (column.constant() - least).abs() < size.shl(1));
+                vec![shifted(&least.as_ref().unwrap_or(column.constant()).div_floor(size))]
+            }
+            None => SHIFTS.iter().map(|&rows| shifted(&rows.into())).collect(),
+        };
+        let mut fallback = None;
+        for (number, column) in splits {
+            let margins = [column.clone(), size - &column - span];
+            let starts_inside = scev.implies(context, &margins[0]);
+            if starts_inside && scev.implies(context, &margins[1]) {
+                return Some(Row { number, column, unproved: Vec::new() });
+            }
+            if !must_validate && fallback.is_none() && margins.iter().all(|margin| is_plausible(scev, context, margin))
+            {
+                let unproved = margins.into_iter().filter(|margin| !scev.implies(context, margin)).collect();
+                fallback = Some(Row { number, column, unproved });
+            }
+        }
+        fallback
+    }
+}
+
+/// Whether some arguments could keep the margin from going negative.
+fn is_plausible(scev: &Scev<'_>, context: &Context, margin: &Poly) -> bool {
+    let only_counters = scev.leaves(margin).all(|leaf| leaf.as_counter().is_some());
+    let is_decided =
+        || only_counters && scev.interval(margin, context).magnitude().is_some_and(|most| most.bit_length() < 24);
+    scev.implies(context, margin) || !(is_decided() || scev.implies(context, &(-margin - 1)))
+}
+
+/// `(quotient, remainder)` with small coefficients in the remainder.
+fn divide(index: &Poly, size: &Poly) -> (Poly, Poly) {
+    let quotient = match size.as_constant() {
+        Some(size) => index.map_coefficients(|coefficient| (coefficient + (size - 1).shr(1)).div_floor(size)),
+        None => {
+            let (factors, leading) = leading_term(size);
+            let divisible = index.terms().iter().filter(|term| term.1.is_multiple_of(&leading));
+            Poly::collect(divisible.filter_map(|term| Some((without(&term.0, &factors)?, term.1.div_floor(&leading)))))
+        }
+    };
+    let remainder = index - &quotient * size;
+    (quotient, remainder)
+}
+
+fn without(monomial: &Monomial, factors: &Monomial) -> Option<Monomial> {
+    let mut rest = monomial.clone();
+    for factor in factors {
+        rest.remove(rest.iter().position(|other| other == factor)?);
+    }
+    Some(rest)
+}

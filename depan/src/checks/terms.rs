@@ -1,0 +1,191 @@
+//! Conditions as trees over the values that are known on entry to a loop, and their text.
+
+use depan_ir::{LoopId, ValueId};
+use depan_scev::{Definition, End, ExprId, Kind, Poly, Scev, Sign, Symbol};
+use depan_solver::Int;
+use itertools::Itertools;
+
+use crate::naming::Names;
+use crate::{Check, CheckKind, Operator, Term};
+
+/// How deep derived symbols and counters are expanded.
+const MAX_DEPTH: u32 = 8;
+
+pub(super) fn apply(operator: Operator, operands: impl IntoIterator<Item = Term>) -> Term {
+    let is_associative = matches!(
+        operator,
+        Operator::And | Operator::Or | Operator::Add | Operator::Mul | Operator::Min | Operator::Max
+    );
+    let mut flat = Vec::new();
+    for operand in operands {
+        match operand {
+            Term::Apply(inner, operands) if is_associative && inner == operator => flat.extend(operands),
+            Term::Constant(zero) if operator == Operator::Add && zero.is_zero() => {}
+            Term::Constant(one) if operator == Operator::Mul && one == 1 => {}
+            _ => flat.push(operand),
+        }
+    }
+    match flat.len() {
+        0 => Term::Constant(i64::from(operator != Operator::Add).into()),
+        1 => flat.remove(0),
+        _ => Term::Apply(operator, flat),
+    }
+}
+
+/// Writes polynomials in terms of the values that are known on entry to one loop.
+pub(super) struct Entry<'e, 'a> {
+    pub scev: &'e mut Scev<'a>,
+    pub id: LoopId,
+}
+
+impl Entry<'_, '_> {
+    fn value(&self, value: ValueId, sign: Sign) -> Option<Term> {
+        let (flow, definition) = (self.scev.flow(), &self.scev.function()[value]);
+        let header = flow[self.id].header;
+        let is_known = definition.block.is_none_or(|block| block != header && flow.dominates(block, header));
+        let is_written = !matches!(definition.op, depan_ir::Op::Undef | depan_ir::Op::Poison);
+        (is_known && is_written).then_some(Term::Value { value, signed: sign == Sign::Signed })
+    }
+
+    /// An SSA value that is the expression.
+    pub fn expression(&self, expr: ExprId, sign: Sign) -> Option<Term> {
+        let Kind::Unknown(value) = *self.scev.expr(expr).kind() else { return None };
+        self.value(value, sign)
+    }
+
+    pub fn poly(&mut self, poly: &Poly) -> Option<Term> {
+        self.poly_within(poly, MAX_DEPTH)
+    }
+
+    fn poly_within(&mut self, poly: &Poly, depth: u32) -> Option<Term> {
+        let mut terms = Vec::new();
+        for (monomial, coefficient) in poly.all_terms().sorted_by_key(|term| (term.0.is_empty(), term.1.is_negative()))
+        {
+            let factors: Vec<_> =
+                monomial.iter().map(|&symbol| self.symbol(symbol, depth.checked_sub(1)?)).collect::<Option<_>>()?;
+            terms.push(apply(Operator::Mul, std::iter::once(Term::Constant(coefficient)).chain(factors)));
+        }
+        Some(apply(Operator::Add, terms))
+    }
+
+    fn symbol(&mut self, symbol: Symbol, depth: u32) -> Option<Term> {
+        match self.scev.definition(symbol).clone() {
+            Definition::Value(value, sign) => self.value(value, sign),
+            Definition::Counter(id) => self.counter(id, depth),
+            Definition::Wrap { value, low, modulus } => self.other_reading(&value, &low, &modulus).or_else(|| {
+                let laps = apply(
+                    Operator::FloorDiv,
+                    [self.poly_within(&(value.clone() - &low), depth)?, Term::Constant(modulus.clone())],
+                );
+                Some(apply(
+                    Operator::Add,
+                    [self.poly_within(&value, depth)?, apply(Operator::Mul, [Term::Constant(-modulus), laps])],
+                ))
+            }),
+            Definition::Quotient(dividend, divisor) => Some(apply(
+                Operator::FloorDiv,
+                [self.poly_within(&dividend, depth)?, Term::Constant(divisor.as_constant()?.clone())],
+            )),
+            Definition::Extremum(end, a, b) => {
+                Some(apply(extremum(end), [self.poly_within(&a, depth)?, self.poly_within(&b, depth)?]))
+            }
+            _ => None,
+        }
+    }
+
+    /// A wrap that only changes the sign with which a value is read.
+    fn other_reading(&self, wrapped: &Poly, low: &Int, modulus: &Int) -> Option<Term> {
+        let symbol = wrapped.symbols().next().filter(|&symbol| *wrapped == Poly::from(symbol))?;
+        let &Definition::Value(value, _) = self.scev.definition(symbol) else { return None };
+        let depan_ir::Type::Int(width) = self.scev.function()[value].ty else { return None };
+        let sign =
+            Sign::BOTH.into_iter().find(|sign| sign.limit(End::Min, width) == *low && Int::pow2(width) == *modulus)?;
+        self.value(value, sign)
+    }
+
+    /// The iteration number of an outer loop, from a phi that counts it without wrapping.
+    fn counter(&mut self, id: LoopId, depth: u32) -> Option<Term> {
+        let (function, flow) = (self.scev.function(), self.scev.flow());
+        let phis = function[flow[id].header]
+            .instructions
+            .iter()
+            .take_while(|&&value| matches!(function[value].op, depan_ir::Op::Phi(_)));
+        let (context, is_around) = (self.scev.context_before_loop(self.id), flow.encloses(id, self.id));
+        phis.cartesian_product([Sign::Signed, Sign::Unsigned]).filter(|_| is_around).find_map(|(&phi, sign)| {
+            let (step, start) = self.scev.integer_value(phi, sign, &context)?.split(Symbol::counter(id));
+            let step = step.as_constant().filter(|step| !step.is_zero())?;
+            let direction = Int::from(step.signum());
+            let now = apply(Operator::Mul, [Term::Constant(direction.clone()), self.value(phi, sign)?]);
+            let travelled = apply(Operator::Add, [now, self.poly_within(&(&start * &-direction), depth)?]);
+            Some(if step.abs() == 1 {
+                travelled
+            } else {
+                apply(Operator::FloorDiv, [travelled, Term::Constant(step.abs())])
+            })
+        })
+    }
+
+    /// The least or greatest of some polynomials.
+    pub fn extreme(&mut self, candidates: &[Poly], end: End) -> Option<Term> {
+        let terms: Vec<_> = candidates.iter().map(|poly| self.poly(poly)).collect::<Option<_>>()?;
+        Some(apply(extremum(end), terms))
+    }
+
+    /// `margin >= 0`, with the negative terms on the left.
+    pub fn nonnegative(&mut self, margin: &Poly) -> Option<Term> {
+        let side = |sign: i32| {
+            margin.map_coefficients(
+                |coefficient| if coefficient.signum() == sign { coefficient.abs() } else { Int::ZERO },
+            )
+        };
+        Some(apply(Operator::Le, [self.poly(&side(-1))?, self.poly(&side(1))?]))
+    }
+}
+
+fn extremum(end: End) -> Operator {
+    if end == End::Min { Operator::Min } else { Operator::Max }
+}
+
+impl Names<'_> {
+    pub(super) fn check(&self, kind: CheckKind, id: LoopId, condition: Term) -> Check {
+        Check { kind, in_loop: Some(id.index()), text: self.term(&condition), condition }
+    }
+
+    pub(super) fn term(&self, term: &Term) -> String {
+        let (operator, operands) = match term {
+            Term::Constant(constant) => return crate::naming::number(constant),
+            Term::Value { value, .. } => return self.value(*value),
+            Term::Apply(operator, operands) => (*operator, operands),
+        };
+        let each = |binds_below: u8| {
+            operands.iter().map(move |operand| match operand {
+                Term::Apply(inner, _) if precedence(*inner) < binds_below => format!("({})", self.term(operand)),
+                _ => self.term(operand),
+            })
+        };
+        let infix = match operator {
+            Operator::Min | Operator::Max => return format!("{}({})", operator.name(), each(0).join(", ")),
+            Operator::FloorDiv => return format!("floor({})", each(precedence(Operator::Mul)).join(" / ")),
+            Operator::Add => return each(precedence(operator)).join(" + ").replace("+ -", "- "),
+            Operator::Mul => return each(precedence(operator)).join("*").replace("-1*", "-"),
+            Operator::And => " and ",
+            Operator::Or => " or ",
+            Operator::Eq => " == ",
+            Operator::Ne => " != ",
+            Operator::Lt => " < ",
+            Operator::Le => " <= ",
+        };
+        each(precedence(operator)).join(infix)
+    }
+}
+
+fn precedence(operator: Operator) -> u8 {
+    match operator {
+        Operator::Or => 0,
+        Operator::And => 1,
+        Operator::Eq | Operator::Ne | Operator::Lt | Operator::Le => 2,
+        Operator::Add => 3,
+        Operator::Mul => 4,
+        Operator::FloorDiv | Operator::Min | Operator::Max => 5,
+    }
+}

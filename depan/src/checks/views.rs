@@ -1,0 +1,226 @@
+//! The accesses to one array as they are under checks: indices that do not wrap, and subscripts that stay in bounds.
+
+use std::rc::Rc;
+
+use depan_ir::LoopId;
+use depan_scev::{Context, Definition, End, Poly, Scev};
+use depan_solver::Int;
+use rustc_hash::FxHashMap;
+
+use super::terms::Entry;
+use super::{Checker, extremes, strides};
+use crate::layout::Nest;
+use crate::naming::Names;
+use crate::pairs::{Coordinates, Found, OVERFLOW_BITS, Pair, Side};
+use crate::sites::{Footprint, Sites};
+use crate::{Check, CheckKind};
+
+/// `margin >= 0`, on entry to a loop.
+#[derive(Clone, Debug)]
+struct Requirement {
+    kind: CheckKind,
+    id: LoopId,
+    margin: Poly,
+}
+
+/// An access under its checks.
+#[derive(Clone, Debug)]
+pub(super) struct View {
+    pub offset: Poly,
+    pub context: Context,
+    pub size: u64,
+    pub coordinates: Option<Coordinates>,
+    /// Those under which `offset` is right.
+    pub offset_checks: Vec<Check>,
+    /// Those under which `coordinates` are, besides.
+    pub shape_checks: Vec<Check>,
+}
+
+/// By position among all sites.
+type BySite<T> = FxHashMap<usize, T>;
+
+pub(super) struct Array {
+    views: BySite<Rc<View>>,
+    /// The checks that keep each offset too small to go round the address space. Few arrays need them.
+    small: Option<BySite<Vec<Check>>>,
+}
+
+impl Checker<'_> {
+    pub(super) fn view(&mut self, scev: &mut Scev<'_>, sites: &Sites, site: usize, nest: Nest) -> Option<Rc<View>> {
+        let key = (sites.all[site].base()?, nest);
+        let array = self.arrays.entry(key).or_insert_with(|| Array::new(scev, &self.names, sites, &sites.arrays[&key]));
+        array.views.get(&site).cloned()
+    }
+
+    fn smallness(&mut self, scev: &mut Scev<'_>, sites: &Sites, site: usize, nest: Nest) -> Option<Vec<Check>> {
+        let Array { views, small } = self.arrays.get_mut(&(sites.all[site].base()?, nest))?;
+        let width = sites.all[site].footprint.as_ref()?.address.width();
+        let small = small.get_or_insert_with(|| {
+            let limit = Int::pow2(width.saturating_sub(2));
+            let each = views.iter().filter_map(|(&site, view)| {
+                let margins = [view.offset.clone() + &limit, -&view.offset + (&limit - Int::from(view.size))];
+                Some((site, require(scev, &view.context, CheckKind::NoWrap, &margins)?))
+            });
+            let requirements = each.collect();
+            merge(scev, &self.names, requirements)
+        });
+        small.get(&site).cloned()
+    }
+
+    /// Annotates the vectors of a pair on one base that checks would remove.
+    pub fn narrow_pair(
+        &mut self,
+        scev: &mut Scev<'_>,
+        sites: &Sites,
+        positions: [usize; 2],
+        nest: Nest,
+        pair: &Pair<'_>,
+        found: &mut Found,
+    ) {
+        let [Some(a), Some(b)] = positions.map(|site| self.view(scev, sites, site, nest)) else { return };
+        let mut checks: Vec<Check> =
+            [&a, &b].iter().flat_map(|view| view.offset_checks.iter().chain(&view.shape_checks)).cloned().collect();
+        if checks.is_empty() && !found.may_lap {
+            return self.separate_fields(scev, sites, positions, nest, &pair.common, found);
+        }
+        let test = |scev: &Scev<'_>, is_checked_small: bool| {
+            let sides = [(&a, &pair.sides[0]), (&b, &pair.sides[1])].map(|(view, side)| Side {
+                context: &view.context,
+                offset: &view.offset,
+                coordinates: view.coordinates.clone(),
+                is_checked_small,
+                ..*side
+            });
+            Pair { sides, ..*pair }.test(scev)
+        };
+        let mut narrow = test(scev, false);
+        if narrow.may_lap
+            && let [Some(first), Some(second)] = positions.map(|site| self.smallness(scev, sites, site, nest))
+        {
+            let small = test(scev, true);
+            if small.vectors != narrow.vectors {
+                checks.extend(first.into_iter().chain(second));
+                narrow = small;
+            }
+        }
+        self.narrow(found, narrow, checks);
+    }
+}
+
+impl Array {
+    fn new(scev: &mut Scev<'_>, names: &Names<'_>, sites: &Sites, members: &[usize]) -> Array {
+        let mut views: Vec<(usize, &Footprint, View)> = Vec::new();
+        let mut requirements = BySite::default();
+        for (site, footprint) in members.iter().filter_map(|&site| Some((site, sites.all[site].footprint.as_ref()?))) {
+            let (address, mut margins) = (&footprint.address, Vec::new());
+            let mut offset = unwrapped(scev, address.offset(), &mut margins);
+            match require(scev, address.context(), CheckKind::NoWrap, &margins) {
+                Some(required) => drop(requirements.insert(site, required)),
+                None => (offset, margins) = (address.offset().clone(), Vec::new()),
+            }
+            let (context, size) = (footprint.assuming(scev, margins), footprint.constant_size().unwrap_or(0));
+            views.push((
+                site,
+                footprint,
+                View { offset, context, size, coordinates: None, offset_checks: Vec::new(), shape_checks: Vec::new() },
+            ));
+        }
+        let mut checks = merge(scev, names, requirements);
+        views.iter_mut().for_each(|(site, _, view)| view.offset_checks = checks.remove(site).unwrap_or_default());
+
+        let mut sized: Vec<_> = views.iter_mut().filter(|entry| entry.2.size > 0).collect();
+        if !strides::separate(scev, names, &mut sized.iter_mut().map(|entry| &mut entry.2).collect::<Vec<_>>()) {
+            let shapes = match sized.iter().all(|(_, footprint, view)| view.offset == *footprint.address.offset()) {
+                true => sized.iter().map(|entry| entry.1.subscripts.clone()).collect(),
+                false => {
+                    let each = sized.iter().map(|(_, _, view)| depan_delin::Site {
+                        offset: &view.offset,
+                        context: &view.context,
+                        size: view.size,
+                    });
+                    depan_delin::delinearize(scev, &each.collect::<Vec<_>>())
+                }
+            };
+            let mut requirements = BySite::default();
+            for ((site, _, view), shape) in sized.iter_mut().zip(shapes) {
+                let margins: Vec<_> = shape.obligations().iter().map(|obligation| obligation.margin.clone()).collect();
+                let required = require(scev, &view.context, CheckKind::InBounds, &margins);
+                view.coordinates = Coordinates::of(&if required.is_some() { shape } else { shape.validated() });
+                requirements.extend(required.map(|required| (*site, required)));
+            }
+            let mut checks = merge(scev, names, requirements);
+            sized.iter_mut().for_each(|(site, _, view)| view.shape_checks = checks.remove(site).unwrap_or_default());
+        }
+        Array { views: views.into_iter().map(|(site, _, view)| (site, Rc::new(view))).collect(), small: None }
+    }
+}
+
+/// `poly` as it is if no index in it overflows, with the margins that say so.
+fn unwrapped(scev: &Scev<'_>, poly: &Poly, margins: &mut Vec<Poly>) -> Poly {
+    const MAX_MARGINS: usize = 16;
+    poly.substitute(|symbol| match scev.definition(symbol) {
+        Definition::Wrap { value, low, modulus }
+            if modulus.bit_length() > OVERFLOW_BITS && margins.len() < MAX_MARGINS =>
+        {
+            let value = unwrapped(scev, value, margins);
+            margins.extend([value.clone() - low, -&value + (low + modulus - 1)]);
+            Some(value)
+        }
+        _ => None,
+    })
+}
+
+/// What has to hold on entry to loops around a point for these margins not to be negative there.
+fn require(scev: &mut Scev<'_>, context: &Context, kind: CheckKind, margins: &[Poly]) -> Option<Vec<Requirement>> {
+    let nest = scev.flow().nest_of(context.block());
+    let mut required = Vec::new();
+    for margin in margins {
+        if scev.implies(context, margin) {
+            continue;
+        }
+        let placed = nest.iter().enumerate().find_map(|(level, &within)| {
+            let least = extremes(scev, context, margin, End::Min, within)?;
+            let id = *nest[level..]
+                .iter()
+                .find(|&&id| least.iter().all(|margin| Entry { scev, id }.poly(margin).is_some()))?;
+            Some((id, least))
+        });
+        let (id, least) = placed?;
+        let entry = scev.context_before_loop(id);
+        for margin in least {
+            if scev.implies(&entry, &(-&margin - 1)) {
+                return None;
+            }
+            let content = margin.content().max(Int::ONE);
+            let margin = margin.map_coefficients(|coefficient| coefficient.div_floor(&content));
+            required.extend((!scev.implies(&entry, &margin)).then_some(Requirement { kind, id, margin }));
+        }
+    }
+    Some(required)
+}
+
+/// The checks of each site. Requirements that differ by a constant become one check, the strongest.
+fn merge(scev: &mut Scev<'_>, names: &Names<'_>, requirements: BySite<Vec<Requirement>>) -> BySite<Vec<Check>> {
+    let mut check = |own: &Requirement| {
+        let alike = requirements
+            .values()
+            .flatten()
+            .filter(|other| other.id == own.id && other.margin.terms() == own.margin.terms());
+        let strongest = alike.min_by_key(|other| other.margin.constant()).unwrap_or(own);
+        Some(names.check(own.kind, own.id, Entry { scev, id: own.id }.nonnegative(&strongest.margin)?))
+    };
+    let each = requirements.iter().map(|(&site, required)| {
+        (
+            site,
+            required.iter().map(|own| check(own).expect("a requirement is placed where it can be written")).collect(),
+        )
+    });
+    each.collect()
+}
+
+/// The text of the check that would keep a margin from being negative, if there is one.
+pub(crate) fn margin_text(scev: &mut Scev<'_>, names: &Names<'_>, context: &Context, margin: &Poly) -> Option<String> {
+    let required = require(scev, context, CheckKind::InBounds, std::slice::from_ref(margin))?;
+    let checks = merge(scev, names, BySite::from_iter([(0, required)])).remove(&0)?;
+    Some(itertools::join(checks.iter().map(|check| &check.text), " and "))
+}

@@ -1,0 +1,99 @@
+//! The compact form of the pairs of which nothing is known.
+
+use std::collections::BTreeMap;
+
+use depan_ir::ModRef;
+use depan_scev::ExprId;
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use crate::relations::{Contact, Kinds, Region};
+use crate::{Analysis, Reason, UnknownGroup};
+
+/// An access on the right, and the parts of the left side that it shares a base with, ascending.
+type Candidate<'c> = (usize, &'c [usize]);
+
+impl Analysis {
+    /// Whether a group says exactly what the contact of this pair does.
+    pub(crate) fn is_grouped(&self, source: usize, sink: usize, contact: Contact) -> bool {
+        let effect = |access: usize| {
+            let (mut effect, access) = (ModRef::empty(), &self.accesses[access]);
+            effect.set(ModRef::READ, access.reads);
+            effect.set(ModRef::WRITE, access.writes);
+            effect
+        };
+        let nest = |access| self.layout.place(access).nest();
+        contact.levels == Contact::ALL_LEVELS
+            && contact.kinds == Kinds::between(effect(source), effect(sink))
+            && !(self.assumes_no_overlap && contact.reason == Reason::MayAlias)
+            && nest(source).is_some()
+            && nest(source) == nest(sink)
+    }
+
+    pub(crate) fn find_groups(&self) -> Vec<UnknownGroup> {
+        let mut groups = Vec::new();
+        for region in &self.regions {
+            let mut nests: BTreeMap<_, BTreeMap<u32, Vec<usize>>> = BTreeMap::new();
+            for (&access, &signature) in region.members.iter().zip(&region.signatures) {
+                nests.entry(self.layout.place(access).nest()).or_default().entry(signature).or_default().push(access);
+            }
+            nests.values().for_each(|alike| self.group_nest(region, alike, &mut groups));
+        }
+        groups
+    }
+
+    /// `alike` has the accesses of one nest by signature.
+    fn group_nest(&self, region: &Region, alike: &BTreeMap<u32, Vec<usize>>, groups: &mut Vec<UnknownGroup>) {
+        for (&signature, left) in alike {
+            let mut by_reason: BTreeMap<Reason, Vec<usize>> = BTreeMap::new();
+            for &(other, contact) in region.contacts[signature as usize].iter().filter(|entry| entry.0 >= signature) {
+                if let Some(right) = alike.get(&other).filter(|right| self.is_grouped(left[0], right[0], contact)) {
+                    by_reason.entry(contact.reason).or_default().extend(right);
+                }
+            }
+            if by_reason.is_empty() {
+                continue;
+            }
+            let mut parts: Vec<Vec<usize>> =
+                left.iter().copied().into_group_map_by(|&access| &self.bases[access]).into_values().collect();
+            parts.sort();
+            let mut parts_with: FxHashMap<ExprId, Vec<usize>> = FxHashMap::default();
+            for (number, part) in parts.iter().enumerate() {
+                self.bases[part[0]].iter().for_each(|&base| parts_with.entry(base).or_default().push(number));
+            }
+            let sharing = |access: usize| {
+                self.bases[access].iter().filter_map(|base| parts_with.get(base)).flatten().copied().sorted().collect()
+            };
+            for (reason, mut right) in by_reason {
+                right.sort_unstable();
+                let shared: Vec<SmallVec<[usize; 2]>> = right.iter().map(|&access| sharing(access)).collect();
+                let candidates = right.iter().zip(&shared).map(|(&access, shared)| (access, &shared[..])).collect();
+                group_halves(&parts, 0, candidates, reason, groups);
+            }
+        }
+    }
+}
+
+/// Pairs `parts`, numbered from `first`, with each candidate except where they share a base. Halving keeps the total
+/// length of the groups near linear.
+fn group_halves(
+    parts: &[Vec<usize>],
+    first: usize,
+    candidates: Vec<Candidate<'_>>,
+    reason: Reason,
+    groups: &mut Vec<UnknownGroup>,
+) {
+    let numbers = first..first + parts.len();
+    let (sharing, apart): (Vec<Candidate<'_>>, Vec<_>) =
+        candidates.into_iter().partition(|(_, shared)| shared.iter().any(|part| numbers.contains(part)));
+    if !apart.is_empty() {
+        let left = parts.iter().flatten().copied().sorted().collect();
+        groups.push(UnknownGroup { left, right: apart.into_iter().map(|candidate| candidate.0).collect(), reason });
+    }
+    if parts.len() > 1 && !sharing.is_empty() {
+        let (low, high) = parts.split_at(parts.len() / 2);
+        group_halves(low, first, sharing.clone(), reason, groups);
+        group_halves(high, first + low.len(), sharing, reason, groups);
+    }
+}

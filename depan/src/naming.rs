@@ -1,0 +1,137 @@
+//! Values and polynomials as a person would write them, with source names where there is debug information.
+
+use depan_ir::{Function, LoopId, Module, Op, ValueId};
+use depan_scev::{Definition, End, Kind, Poly, Scev, Sign, Symbol};
+use depan_solver::Int;
+use itertools::Itertools;
+
+/// How deep derived symbols are written out.
+const MAX_DEPTH: u32 = 4;
+
+#[derive(Clone, Copy)]
+pub(crate) struct Names<'a> {
+    pub module: &'a Module<'a>,
+    pub function: &'a Function<'a>,
+}
+
+/// A number, with a large one near a power of two written as such.
+pub(crate) fn number(value: &Int) -> String {
+    let size = value.abs();
+    let exponent = (&size + 1024).bit_length() - 1;
+    let rest = &size - Int::pow2(exponent);
+    match (value.is_negative(), rest.signum()) {
+        _ if exponent < 24 || rest.abs() > 1024 => value.to_string(),
+        (is_negative, 0) => format!("{}2^{exponent}", if is_negative { "-" } else { "" }),
+        (is_negative, sign) => format!(
+            "{}(2^{exponent} {} {})",
+            if is_negative { "-" } else { "" },
+            if sign < 0 { '-' } else { '+' },
+            rest.abs()
+        ),
+    }
+}
+
+impl Names<'_> {
+    pub fn value(&self, value: ValueId) -> String {
+        let source = match self.function[value].op {
+            Op::Global(global) => self.module.source_name(global),
+            _ => self.function.source_name(value),
+        };
+        let name = source.unwrap_or_else(|| self.function.name_of(value));
+        let is_word = |rest: &&str| rest.starts_with(|first: char| first.is_alphabetic() || first == '_');
+        name.strip_prefix(['%', '@']).filter(is_word).unwrap_or(&name).to_string()
+    }
+
+    pub fn expression(&self, scev: &Scev<'_>, expr: depan_scev::ExprId) -> String {
+        match *scev.expr(expr).kind() {
+            Kind::Unknown(value) => self.value(value),
+            _ => scev.display(expr).to_string(),
+        }
+    }
+
+    /// A polynomial in which a loop's iteration number is written `#header`.
+    pub fn poly(&self, scev: &Scev<'_>, poly: &Poly) -> String {
+        self.written(scev, poly, &[], MAX_DEPTH)
+    }
+
+    /// A polynomial in terms of the loops' own counting variables, as far as they count by one.
+    pub fn in_source_terms(&self, scev: &mut Scev<'_>, poly: &Poly, context: &depan_scev::Context) -> String {
+        let (mut poly, mut variables) = (poly.clone(), Vec::new());
+        for &id in scev.flow().nest_of(context.block()).iter().rev() {
+            let counter = Symbol::counter(id);
+            let is_plain = |poly: &Poly| {
+                poly.symbols().all(|symbol| symbol == counter || !scev.leaves(&symbol.into()).contains(&counter))
+            };
+            if is_plain(&poly)
+                && let Some((phi, start, step)) = self.counting_variable(scev, id, context)
+            {
+                // The counter's symbol now stands for the variable: counter = (variable - start) / step.
+                let (factor, rest) = poly.split(counter);
+                if factor.content().gcd(factor.constant()).is_multiple_of(&step) && !factor.symbols().contains(&counter)
+                {
+                    poly = factor.map_coefficients(|coefficient| coefficient.div_floor(&step))
+                        * (Poly::from(counter) - start)
+                        + rest;
+                    variables.push((id, phi));
+                }
+            }
+        }
+        self.written(scev, &poly, &variables, MAX_DEPTH)
+    }
+
+    /// The phi that best names a loop's counter, with its start and step.
+    fn counting_variable(
+        &self,
+        scev: &mut Scev<'_>,
+        id: LoopId,
+        context: &depan_scev::Context,
+    ) -> Option<(ValueId, Poly, Int)> {
+        let header = &self.function[scev.flow()[id].header].instructions;
+        let phis = header.iter().copied().take_while(|&value| matches!(self.function[value].op, Op::Phi(_)));
+        let counting = phis.filter(|&phi| matches!(self.function[phi].ty, depan_ir::Type::Int(_))).filter_map(|phi| {
+            let (step, start) = scev.congruent_value(phi, context)?.split(Symbol::counter(id));
+            Some((phi, start, step.as_constant().filter(|step| !step.is_zero())?.clone()))
+        });
+        counting
+            .min_by_key(|(phi, _, step)| (self.function.source_name(*phi).is_none(), step.is_negative(), step.abs()))
+    }
+
+    fn written(&self, scev: &Scev<'_>, poly: &Poly, variables: &[(LoopId, ValueId)], depth: u32) -> String {
+        let terms = poly
+            .all_terms()
+            .filter(|term| !term.1.is_zero())
+            .sorted_by_key(|term| (term.0.is_empty(), term.1.is_negative()));
+        let mut each = terms.map(|(monomial, coefficient)| {
+            let factors = monomial.iter().map(|&symbol| self.symbol(scev, symbol, variables, depth));
+            let size = (coefficient.abs() != 1 || monomial.is_empty()).then(|| number(&coefficient.abs()));
+            format!("{}{}", if coefficient.is_negative() { "-" } else { "" }, size.into_iter().chain(factors).join("*"))
+        });
+        if poly.is_zero() { "0".into() } else { each.join(" + ").replace("+ -", "- ") }
+    }
+
+    fn symbol(&self, scev: &Scev<'_>, symbol: Symbol, variables: &[(LoopId, ValueId)], depth: u32) -> String {
+        let part =
+            |poly: &Poly| depth.checked_sub(1).map_or("...".into(), |depth| self.written(scev, poly, variables, depth));
+        match scev.definition(symbol) {
+            &Definition::Counter(id) => match variables.iter().find(|variable| variable.0 == id) {
+                Some(&(_, phi)) => self.value(phi),
+                None => format!("#{}", self.function[scev.flow()[id].header].name),
+            },
+            &Definition::Value(value, _) => self.value(value),
+            Definition::Wrap { value, low, modulus }
+                if modulus.bit_length() > 8 && Some(modulus.bit_length() - 1) == modulus.trailing_zeros() =>
+            {
+                let sign = if low.is_zero() { Sign::Unsigned } else { Sign::Signed };
+                format!("{}{}({})", if sign == Sign::Signed { 'i' } else { 'u' }, modulus.bit_length() - 1, part(value))
+            }
+            Definition::Wrap { value, modulus, .. } => format!("(({}) mod {modulus})", part(value)),
+            Definition::Quotient(dividend, divisor) => format!("floor(({}) / {})", part(dividend), part(divisor)),
+            Definition::Extremum(end, a, b) => {
+                format!("{}({}, {})", if *end == End::Min { "min" } else { "max" }, part(a), part(b))
+            }
+            Definition::Choice(test, a, b) => format!("({} >= 0 ? {} : {})", part(test), part(a), part(b)),
+            &Definition::Opaque(expr, _) => self.expression(scev, expr),
+            _ => "?".into(),
+        }
+    }
+}

@@ -1,0 +1,199 @@
+//! Refines the system of one level into direction vectors and distances, by adding and retracting constraints.
+
+use depan_solver::{Budget, Int, Linear, Minimum, Outcome};
+use smallvec::SmallVec;
+
+use super::products::combination;
+use super::{Found, Overlap, Pair};
+use crate::{Direction, Reason, Vector};
+
+/// The solver's steps for one question, and the questions for one level of one pair.
+const STEPS_PER_QUESTION: u64 = 100_000;
+const MAX_QUESTIONS: u32 = 1_500;
+
+/// How many loops inside the carrying one get directions of their own.
+const MAX_REFINED_LOOPS: usize = 5;
+
+/// A solution, or `None` if the solver could not tell whether there is one.
+type Sample = Option<Vec<Int>>;
+
+pub(super) struct Refinement<'r> {
+    overlap: Overlap<'r>,
+    pair: &'r Pair<'r>,
+    level: usize,
+    /// For each common loop from the level inwards, the sink's iteration less the source's.
+    distances: Vec<Linear>,
+    /// Those that are the same in all solutions of the level.
+    fixed: SmallVec<[Option<Int>; 4]>,
+    questions_left: u32,
+    gave_up: bool,
+}
+
+impl<'r> Refinement<'r> {
+    pub fn new(mut overlap: Overlap<'r>, pair: &'r Pair<'r>, level: usize) -> Self {
+        let loops = if level < pair.common.last_level() { &pair.common.loops[level..] } else { &[] };
+        let distances = loops.iter().take(MAX_REFINED_LOOPS + 1).map(|&id| overlap.distance(id, id)).collect();
+        let gave_up = loops.len() > MAX_REFINED_LOOPS + 1;
+        Self { overlap, pair, level, distances, fixed: SmallVec::new(), questions_left: MAX_QUESTIONS, gave_up }
+    }
+
+    /// Adds the vectors of the level. Returns false if no deeper level can have any.
+    pub fn run(mut self, found: &mut Found) -> bool {
+        let Some(sample) = self.solve() else { return false };
+        let (pair, level) = (self.pair, self.level);
+        if self.distances.is_empty() {
+            pair.orders(level).for_each(|order| found.add(order, [pair.common.widest(level)], self.reason()));
+            return true;
+        }
+        let carried = self.constant_distance(0, &sample);
+        self.fixed.push(carried.clone());
+        if carried.as_ref().is_some_and(Int::is_zero) {
+            return true;
+        }
+        for at in 1..self.distances.len() {
+            let distance = self.constant_distance(at, &sample);
+            self.fixed.push(distance);
+        }
+        for order in pair.orders(level) {
+            let mut vectors = Vec::new();
+            self.descend(&mut pair.common.widest(level), 0, &sample, &mut vectors);
+            found.add(order, vectors, self.reason());
+            self.distances.iter_mut().for_each(|distance| *distance = distance.negated());
+            self.fixed.iter_mut().flatten().for_each(|distance| *distance = -&*distance);
+        }
+        carried.is_none()
+    }
+
+    fn reason(&self) -> Option<Reason> {
+        self.overlap.reason.or((self.gave_up || !self.overlap.model.is_complete()).then_some(Reason::Budget))
+    }
+
+    /// `None` if there is no solution.
+    fn solve(&mut self) -> Option<Sample> {
+        let outcome = match self.questions_left.checked_sub(1) {
+            Some(left) => {
+                self.questions_left = left;
+                self.overlap.model.solve(&mut Budget::new(STEPS_PER_QUESTION))
+            }
+            None => Outcome::OutOfBudget,
+        };
+        match outcome {
+            Outcome::Infeasible => None,
+            Outcome::Feasible(point) => Some(Some(point)),
+            Outcome::OutOfBudget => {
+                (self.gave_up, self.questions_left) = (true, self.questions_left / 4);
+                Some(None)
+            }
+        }
+    }
+
+    /// Runs `then` with the rows added, unless they leave no solution.
+    fn given<T>(&mut self, rows: &[Linear], sample: &Sample, then: impl FnOnce(&mut Self, &Sample) -> T) -> Option<T> {
+        let checkpoint = self.overlap.model.system.checkpoint();
+        rows.iter().for_each(|row| self.overlap.model.system.require_nonnegative(row.clone()));
+        let result = match sample {
+            Some(point) if rows.iter().all(|row| !row.evaluate(point).is_negative()) => Some(then(self, sample)),
+            _ => self.solve().map(|sample| then(self, &sample)),
+        };
+        self.overlap.model.system.rollback(checkpoint);
+        result
+    }
+
+    /// `sign · distance >= least`
+    fn at_least(&self, at: usize, sign: i64, least: Int) -> Linear {
+        combination(-least, &[(&self.distances[at], sign.into())])
+    }
+
+    /// The distance in a loop, if all solutions agree on it.
+    fn constant_distance(&mut self, at: usize, sample: &Sample) -> Option<Int> {
+        let value = self.distances[at].evaluate(sample.as_ref()?);
+        let others = [self.at_least(at, 1, &value + 1), self.at_least(at, -1, -&value + 1)];
+        let mirrored = self.pair.is_self && value.is_zero();
+        others[..2 - usize::from(mirrored)]
+            .iter()
+            .all(|other| self.given(std::slice::from_ref(other), &None, |_, _| ()).is_none())
+            .then_some(value)
+    }
+
+    /// Chooses the direction in each loop from the one at `at` inwards.
+    fn descend(&mut self, vector: &mut Vector, at: usize, sample: &Sample, vectors: &mut Vec<Vector>) {
+        if at == self.distances.len() || (at > 0 && sample.is_none()) {
+            vector.direction[self.level + at..].fill(Direction::Any);
+            return vectors.push(self.measured(vector, sample));
+        }
+        let mut ends = SmallVec::<[usize; 4]>::from_slice(&[vectors.len()]);
+        let choices = [(Direction::Less, 1), (Direction::Equal, 0), (Direction::Greater, -1)];
+        for &(direction, sign) in &choices[..if at == 0 { 1 } else { 3 }] {
+            if self.fixed[at].as_ref().is_none_or(|distance| i64::from(distance.signum()) == sign) {
+                let rows: SmallVec<[Linear; 2]> = match sign {
+                    0 => [1, -1].into_iter().map(|sign| self.at_least(at, sign, Int::ZERO)).collect(),
+                    _ => smallvec::smallvec![self.at_least(at, sign, Int::ONE)],
+                };
+                vector.direction[self.level + at] = direction;
+                self.given(&rows, sample, |refinement, sample| refinement.descend(vector, at + 1, sample, vectors));
+            }
+            ends.push(vectors.len());
+        }
+        if let [start, less, equal, greater] = ends[..] {
+            merge_directions(vectors, [start, less, equal, greater], self.level + at);
+        }
+    }
+
+    /// The vector with its constant distances and its least carried distance.
+    fn measured(&mut self, vector: &Vector, sample: &Sample) -> Vector {
+        let mut vector = vector.clone();
+        for at in 0..self.distances.len() {
+            let distance = match vector.direction[self.level + at] {
+                _ if self.fixed[at].is_some() => self.fixed[at].clone(),
+                Direction::Equal => Some(Int::ZERO),
+                Direction::Any => None,
+                direction => self.constant_size(at, if direction == Direction::Less { 1 } else { -1 }, sample),
+            };
+            vector.distance[self.level + at] = distance.as_ref().and_then(Int::to_i64);
+            if at == 0 {
+                let least = distance.or_else(|| self.least_distance(sample.as_ref()?));
+                vector.min_distance = Some(least.map_or(1, |least| least.to_u64().unwrap_or(u64::MAX)));
+            }
+        }
+        vector
+    }
+
+    /// Like [`Self::constant_distance`], for a distance whose sign is already fixed.
+    fn constant_size(&mut self, at: usize, sign: i64, sample: &Sample) -> Option<Int> {
+        let size = self.distances[at].evaluate(sample.as_ref()?).abs();
+        let others = [self.at_least(at, sign, &size + 1), self.at_least(at, -sign, -&size + 1)];
+        let is_only = others[..if size == 1 { 1 } else { 2 }]
+            .iter()
+            .all(|other| self.given(std::slice::from_ref(other), &None, |_, _| ()).is_none());
+        is_only.then(|| size * sign)
+    }
+
+    fn least_distance(&mut self, point: &[Int]) -> Option<Int> {
+        if self.distances[0].evaluate(point) == 1 {
+            return Some(Int::ONE);
+        }
+        match self.overlap.model.system.minimize(&self.distances[0], &mut Budget::new(STEPS_PER_QUESTION)) {
+            Minimum::At(least) => Some(least),
+            _ => None,
+        }
+    }
+}
+
+/// Replaces three runs of vectors that differ only in being `<`, `=` and `>` at one position by one run with `*`.
+fn merge_directions(vectors: &mut Vec<Vector>, [start, less, equal, end]: [usize; 4], at: usize) {
+    let widened = |run: &[Vector]| {
+        let widen = |vector: &Vector| {
+            let mut vector = vector.clone();
+            let tells_nothing_more = vector.distance[at].is_none_or(|distance| distance == 0);
+            (vector.direction[at], vector.distance[at]) = (Direction::Any, None);
+            tells_nothing_more.then_some(vector)
+        };
+        run.iter().map(widen).collect::<Option<Vec<_>>>()
+    };
+    if less > start
+        && let Some(merged) = widened(&vectors[start..less])
+        && [less..equal, equal..end].into_iter().all(|run| widened(&vectors[run]).as_ref() == Some(&merged))
+    {
+        vectors.splice(start.., merged);
+    }
+}

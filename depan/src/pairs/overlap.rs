@@ -1,0 +1,113 @@
+//! The system that says that two instances of one level overlap.
+
+use depan_scev::{Definition, Laps, Model, NoWrap, Poly, Scev, Symbol};
+use depan_solver::{Int, Linear};
+
+use super::products::Products;
+use super::{Coordinates, Pair};
+use crate::Reason;
+
+/// An index that wraps at this many bits or more is one that overflows, not a ring buffer.
+pub(crate) const OVERFLOW_BITS: u32 = 29;
+
+pub(crate) struct Overlap<'m> {
+    pub model: Model<'m>,
+    pub(super) products: Products,
+    /// Why solutions may not be real.
+    pub reason: Option<Reason>,
+    /// Why the offsets do not wrap round the address space between the instances, if the core has shown that.
+    pub no_laps: Option<NoWrap>,
+    pub may_lap: bool,
+    /// Whether subscripts were compared, and not flat offsets.
+    pub by_subscripts: bool,
+}
+
+impl<'m> Overlap<'m> {
+    pub fn new(scev: &'m Scev<'m>, pair: &'m Pair<'m>, level: usize) -> Self {
+        let [a, b] = &pair.sides;
+        let mut model = Model::of_pair(scev, a.context, b.context, pair.common.same_iteration(level));
+        let counters: Vec<Poly> = pair.common.loops.iter().map(|&id| Symbol::counter(id).into()).collect();
+        let subjects: Vec<&Poly> = [a.offset, b.offset, a.size, b.size].into_iter().chain(&counters).collect();
+        model.add_facts_about(&subjects);
+        model.add_clashing_guards();
+
+        let sizes = [a.size.clone(), model.second(b.size)];
+        let widest =
+            sizes.iter().map(|size| model.interval(size).high).reduce(|x, y| x.zip(y).map(|(x, y)| x.max(y))).flatten();
+        let laps = model.laps(a.address, b.address, &widest.unwrap_or_else(|| Int::pow2(a.address.width())));
+        let (shift, no_laps, lap_variable) = match model.without_laps(scev, laps) {
+            Laps::Known(shift, proof) => (shift, Some(proof), None),
+            Laps::Unknown(_) if a.is_checked_small && b.is_checked_small => (Int::ZERO, None, None),
+            Laps::Unknown(variable) => (Int::ZERO, None, Some(variable)),
+        };
+        let same_shape = |(x, y): &(&Coordinates, &Coordinates)| {
+            shift.is_zero()
+                && lap_variable.is_none()
+                && x.shape == y.shape
+                && x.shape.iter().flat_map(Poly::symbols).all(|symbol| model.is_shared(symbol))
+        };
+        let shaped = a.coordinates.as_ref().zip(b.coordinates.as_ref()).filter(same_shape);
+        let mut overlap = Overlap {
+            model,
+            products: Products::default(),
+            reason: None,
+            no_laps,
+            may_lap: lap_variable.is_some(),
+            by_subscripts: shaped.is_some(),
+        };
+
+        let mut distance = match shaped {
+            Some((x, y)) => {
+                for (first, second) in x.rows.iter().zip(&y.rows) {
+                    let gap = overlap.difference(scev, first, second);
+                    overlap.model.system.require_zero(gap);
+                }
+                overlap.difference(scev, &x.bytes, &y.bytes)
+            }
+            None => overlap.difference(scev, &(a.offset.clone() - shift), b.offset),
+        };
+        if let Some(variable) = lap_variable {
+            distance.add_term(variable, &-Int::pow2(a.address.width()));
+            overlap.reason = overlap.reason.filter(|&reason| reason == Reason::NonAffine).or(Some(Reason::MayWrap));
+        }
+        // The first starts before the second ends, and the second before the first ends.
+        for (size, lead) in [(&sizes[1], distance.negated()), (&sizes[0], distance)] {
+            overlap.model.require(&(size.clone() - 1));
+            let mut row = overlap.model.linear(&(size.clone() - 1));
+            row.add_scaled(&lead, &Int::ONE);
+            overlap.model.system.require_nonnegative(row);
+        }
+        overlap
+    }
+
+    /// The first instance's `first` less the second instance's `second`.
+    fn difference(&mut self, scev: &Scev<'_>, first: &Poly, second: &Poly) -> Linear {
+        let gap = self.model.plainest(&(first - self.model.second(second)));
+        let overflows = |symbol: Symbol| matches!(scev.definition(symbol), Definition::Wrap { modulus, .. } if modulus.bit_length() > OVERFLOW_BITS);
+        let is_data = |leaf: Symbol| leaf.as_counter().is_none() && !self.model.is_shared(leaf);
+        let reason = match () {
+            _ if scev.leaves(&gap).any(is_data) => Some(Reason::NonAffine),
+            _ if gap.symbols().any(|symbol| overflows(symbol) && !self.model.is_shared(symbol)) => {
+                Some(Reason::MayWrap)
+            }
+            _ if gap
+                .terms()
+                .iter()
+                .any(|term| term.0.iter().filter(|&&symbol| !self.model.is_shared(symbol)).count() > 1) =>
+            {
+                Some(Reason::NonAffine)
+            }
+            _ if gap.symbols().any(|symbol| !self.model.is_linearly_defined(symbol)) => Some(Reason::NonAffine),
+            _ if !gap.is_linear() => Some(Reason::UnvalidatedShape),
+            _ => None,
+        };
+        self.reason = self.reason.or(reason);
+        self.products.linear(&mut self.model, &gap)
+    }
+
+    /// The second instance's iteration of a loop less the first's.
+    pub fn distance(&mut self, first: depan_ir::LoopId, second: depan_ir::LoopId) -> Linear {
+        let [first, second] = [first, second].map(|id| Poly::from(Symbol::counter(id)));
+        self.model.linear(&(self.model.second(&second) - first))
+    }
+}

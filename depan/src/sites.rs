@@ -1,0 +1,187 @@
+//! Each touch of memory with its address and shape, as the SCEV core and the delinearizer give them.
+
+use std::ops::Range;
+
+use depan_delin::Subscripts;
+use depan_ir::{ModRef, Op, ValueId};
+use depan_scev::{Address, ExprId, Fact, Poly, Reach, Scev, Sign};
+use rustc_hash::FxHashMap;
+
+use crate::layout::{Layout, Nest};
+use crate::memory::{Extent, Touch};
+use crate::{Access, Subscript};
+
+/// Beyond this many distinct moving offsets on one base in one nest, no shape is looked for.
+const MAX_SHAPED_SITES: usize = 256;
+
+/// The bytes of a touch whose address is understood.
+#[derive(Clone, Debug)]
+pub(crate) struct Footprint {
+    pub address: Address,
+    /// How many bytes from the address it may touch.
+    pub size: Poly,
+    /// Its shape, which may have obligations.
+    pub subscripts: Subscripts,
+}
+
+#[derive(Debug)]
+pub(crate) struct Site {
+    pub touch: Touch,
+    pub access: usize,
+    pub footprint: Option<Footprint>,
+}
+
+impl Site {
+    pub fn base(&self) -> Option<ExprId> {
+        self.footprint.as_ref().map(|footprint| footprint.address.base())
+    }
+
+    pub fn writes(&self) -> bool {
+        self.touch.effect.contains(ModRef::WRITE)
+    }
+}
+
+impl Footprint {
+    fn of(scev: &mut Scev<'_>, touch: &Touch) -> Option<Footprint> {
+        let function = scev.function();
+        let constant = |length: ValueId| {
+            let width = if let depan_ir::Type::Int(width) = function[length].ty { width } else { return None };
+            Sign::Unsigned.wrap(&function[length].op.as_int()?.to_integer().into(), width).to_u64()
+        };
+        let (reach, size) = match touch.extent {
+            Extent::Exactly(bytes) => (Reach::Always(bytes), Ok(bytes)),
+            Extent::AtMost(bytes) => (Reach::Sometimes(bytes), Ok(bytes)),
+            Extent::Bytes(length) => {
+                constant(length).map_or((Reach::Sometimes(0), Err(length)), |bytes| (Reach::Always(bytes), Ok(bytes)))
+            }
+            Extent::Anywhere => return None,
+        };
+        let mut address = scev.address(touch.instruction, touch.pointer?, reach)?;
+        let subscripts = Subscripts::flat(address.offset(), size.unwrap_or(1));
+        let size = match size {
+            Ok(bytes) => Poly::from(crate::Int::from(bytes)),
+            Err(length) => scev.length_at(&mut address, length)?,
+        };
+        Some(Footprint { address, size, subscripts })
+    }
+
+    pub fn constant_size(&self) -> Option<u64> {
+        self.size.as_constant()?.to_u64()
+    }
+
+    /// Its facts, with the assumption that none of these is negative.
+    pub fn assuming(&self, scev: &Scev<'_>, margins: impl IntoIterator<Item = Poly>) -> depan_scev::Context {
+        let mut context = self.address.context().clone();
+        margins.into_iter().for_each(|margin| scev.assume(&mut context, Fact::nonnegative(margin)));
+        context
+    }
+}
+
+/// The accesses of a function and their touches.
+#[derive(Debug)]
+pub(crate) struct Sites {
+    pub all: Vec<Site>,
+    /// By access, its positions in `all`.
+    ranges: Vec<Range<usize>>,
+    /// The positions of the sites that share a base and a nest, and so a shape.
+    pub arrays: FxHashMap<(ExprId, Nest), Vec<usize>>,
+}
+
+/// The instructions that are listed as accesses, in text order.
+pub(crate) fn access_instructions(function: &depan_ir::Function<'_>, touches: &[Touch]) -> Vec<ValueId> {
+    let mut touching = touches.iter().map(|touch| touch.instruction).peekable();
+    let is_listed = |&value: &ValueId| {
+        let touches = std::iter::from_fn(|| touching.next_if_eq(&value)).count() > 0;
+        touches
+            || function[value].op.access().is_some()
+            || (function[value].promoted && function.promoted_access(value).is_some())
+    };
+    function.instructions().filter(is_listed).collect()
+}
+
+impl Sites {
+    pub fn new(scev: &mut Scev<'_>, touches: &[Touch], instructions: &[ValueId], layout: &Layout) -> Self {
+        let mut sites =
+            Sites { all: Vec::with_capacity(touches.len()), ranges: Vec::new(), arrays: FxHashMap::default() };
+        let mut touches = touches.iter().peekable();
+        for (access, &instruction) in instructions.iter().enumerate() {
+            let start = sites.all.len();
+            while let Some(touch) = touches.next_if(|touch| touch.instruction == instruction) {
+                let site = Site { touch: *touch, access, footprint: Footprint::of(scev, touch) };
+                if let Some(key) = site.base().zip(layout.places[access].as_ref().and_then(|place| place.nest())) {
+                    sites.arrays.entry(key).or_default().push(sites.all.len());
+                }
+                sites.all.push(site);
+            }
+            sites.ranges.push(start..sites.all.len());
+        }
+        for members in sites.arrays.values() {
+            find_shape(scev, &mut sites.all, members);
+        }
+        sites
+    }
+
+    pub fn of(&self, access: usize) -> &[Site] {
+        &self.all[self.ranges[access].clone()]
+    }
+
+    pub fn positions_of(&self, access: usize) -> Range<usize> {
+        self.ranges[access].clone()
+    }
+
+    /// The footprint that an access is described by: that of its write, if it has several.
+    pub fn main_footprint(&self, access: usize) -> Option<&Footprint> {
+        self.of(access).iter().min_by_key(|site| !site.writes())?.footprint.as_ref()
+    }
+
+    pub fn describe(&self, scev: &mut Scev<'_>, access: usize, instruction: ValueId) -> Access {
+        let (function, flow) = (scev.function(), scev.flow());
+        let value = &function[instruction];
+        let effect = self.of(access).iter().fold(ModRef::empty(), |effect, site| effect | site.touch.effect);
+        let footprint = self.main_footprint(access);
+        let info =
+            value.op.access().or_else(|| value.promoted.then(|| function.promoted_access(instruction)).flatten());
+        let is_plain = |opcode: &str| !matches!(value.op, Op::Call(_)) && effect.is_empty() && value.opcode() == opcode;
+        Access {
+            instruction,
+            in_loop: value.block.and_then(|block| flow.loop_of(block)).map(|id| id.index()),
+            reads: effect.contains(ModRef::READ) || is_plain("load"),
+            writes: effect.contains(ModRef::WRITE) || is_plain("store"),
+            promoted: value.promoted,
+            base: footprint.map(|footprint| scev.display(footprint.address.base()).to_string()),
+            size: info.map_or_else(|| footprint?.constant_size(), |info| info.size),
+            subscripts: footprint.and_then(|footprint| describe_subscripts(scev, footprint)).unwrap_or_default(),
+        }
+    }
+}
+
+fn describe_subscripts(scev: &mut Scev<'_>, footprint: &Footprint) -> Option<Vec<Subscript>> {
+    let (shape, address) = (footprint.subscripts.validated(), &footprint.address);
+    let sizes = std::iter::once(None).chain(shape.dimensions().iter().map(Some));
+    let described = sizes.zip(shape.indices()).map(|(size, index)| {
+        let mut text = |poly: &Poly| match poly.as_constant() {
+            Some(constant) => Some(constant.to_string()),
+            None => scev.lower(poly, address.width()).map(|expr| scev.display(expr).to_string()),
+        };
+        let (dimension, expr) = (size.map_or(Some(None), |size| text(size).map(Some))?, text(index)?);
+        let [nuw, nsw] =
+            Sign::BOTH.map(|sign| scev.index_no_wrap(address, index, sign).map(|proof| proof.source().name()));
+        Some(Subscript { dimension, expr, nuw, nsw })
+    });
+    described.collect()
+}
+
+fn find_shape(scev: &Scev<'_>, all: &mut [Site], members: &[usize]) {
+    let shaped = |&position: &usize| {
+        let footprint = all[position].footprint.as_ref()?;
+        let (size, address) = (footprint.constant_size().filter(|&size| size > 0)?, &footprint.address);
+        Some((position, depan_delin::Site { offset: address.offset(), context: address.context(), size }))
+    };
+    let (positions, sites): (Vec<_>, Vec<_>) = members.iter().filter_map(shaped).unzip();
+    if sites.len() > MAX_SHAPED_SITES || sites.iter().all(|site| site.offset.terms().len() < 2) {
+        return;
+    }
+    for (position, subscripts) in positions.into_iter().zip(depan_delin::delinearize(scev, &sites)) {
+        all[position].footprint.iter_mut().for_each(|footprint| footprint.subscripts = subscripts.clone());
+    }
+}
