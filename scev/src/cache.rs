@@ -1,5 +1,6 @@
 //! Everything that the core remembers, and counts of what it did.
 
+use std::cell::RefCell;
 use std::rc::Rc;
 
 use depan_ir::{BlockId, ControlFlow, Function, ValueId};
@@ -56,6 +57,8 @@ pub(crate) struct Cache {
     pub at_start: Vec<Option<Context>>,
     pub at_end: Vec<Option<(Context, u32)>>,
     pub no_wrap: FxHashMap<(ExprId, Sign, ValueId), Option<NoWrap>>,
+    /// Whether facts prove a polynomial not negative. The key holds the whole question, so no entry can go stale.
+    pub implications: RefCell<FxHashMap<(Context, Poly), bool>>,
 }
 
 impl Cache {
@@ -68,6 +71,7 @@ impl Cache {
             at_start: vec![None; function.blocks.len()],
             at_end: vec![None; function.blocks.len()],
             no_wrap: FxHashMap::default(),
+            implications: RefCell::default(),
         }
     }
 
@@ -86,11 +90,11 @@ impl Cache {
         }
     }
 
-    pub fn erase(&mut self, value: ValueId) {
-        if let Some(expr) = self.expressions[value.index()].take()
-            && let Some(values) = self.values.get_mut(&expr)
-        {
-            values.retain(|other| *other != value);
+    /// Removes the expressions of these values, from the forward and the reverse map.
+    pub fn erase(&mut self, is_stale: impl Fn(ValueId) -> bool) {
+        for values in self.values.values_mut() {
+            values.iter().filter(|&&value| is_stale(value)).for_each(|value| self.expressions[value.index()] = None);
+            values.retain(|value| !is_stale(*value));
         }
     }
 }

@@ -132,7 +132,7 @@ impl Lifter<'_, '_> {
         let mut alternatives = Vec::new();
         for facts in cases {
             let mut expanded: Vec<Vec<Poly>> = vec![Vec::new()];
-            for fact in facts {
+            for fact in facts.into_iter().filter(|fact| fact.rows().all(|row| self.is_defined(row))) {
                 if expanded.len() * fact.cases().len() <= MAX_CASES {
                     let extend = |rows: &Vec<Poly>| {
                         fact.cases().iter().map(|case| [&rows[..], case].concat()).collect::<Vec<_>>()

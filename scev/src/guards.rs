@@ -14,6 +14,9 @@ use crate::{Scev, Sign};
 /// The most cases of a switch, and the most paths into a join, that become facts.
 const MAX_WAYS: usize = 6;
 
+/// A larger switch gives no facts, since each of its edges would search all its cases.
+const MAX_CASES: usize = 256;
+
 impl Scev<'_> {
     /// The facts on entry to a block.
     pub(crate) fn context_at_start(&mut self, block: BlockId) -> Context {
@@ -171,7 +174,7 @@ impl Scev<'_> {
                     lifter.learn_condition(condition, to == if_true);
                 }
             }
-            Op::Switch { value, default, ref cases } if !is_counted => {
+            Op::Switch { value, default, ref cases } if !is_counted && cases.len() <= MAX_CASES => {
                 let listed: Vec<_> =
                     cases.iter().filter(|case| (case.1 == to) != (default == to)).take(MAX_WAYS + 1).collect();
                 if default == to {

@@ -4,7 +4,7 @@
 //! gives a number in range. That number is a polynomial, so the question is whether the facts at the point bound it.
 //! Each source of proof only adds facts that hold whenever the point is executed without undefined behaviour.
 
-use depan_ir::{LoopId, Op, ValueId};
+use depan_ir::{BinaryOp, LoopId, Op, ValueId};
 
 use crate::expr::Operands;
 use crate::integer::Lifter;
@@ -100,7 +100,6 @@ impl Scev<'_> {
 
     fn prove_no_wrap(&mut self, expr: ExprId, sign: Sign, at: ValueId) -> Option<Source> {
         let (function, guards) = (self.function, self.context_at(at));
-        let expr = self.arena.integer(expr);
         if self.fits(expr, sign, guards.clone()) {
             let has_counter = self.arena.any(expr, &|part| matches!(self.arena[part].kind, Kind::Recurrence(_)));
             return Some(if has_counter { Source::Induction } else { Source::Ranges });
@@ -142,6 +141,8 @@ impl Scev<'_> {
                 let operands = operands();
                 lifter.closed_form(id, &operands)
             }
+            Kind::Bitwise(BinaryOp::Shl) => None,
+            Kind::Div(Sign::Signed) => return lifter.scev.arena.as_constant(node.operands[1]).is_some(),
             _ => return true,
         };
         unbounded.is_some_and(|poly| {

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use depan_ir::{LoopId, Op, ValueId};
+use rustc_hash::FxHashSet;
 
 use crate::expr::Operands;
 use crate::{ExitCount, ExprId, Kind, Scev, Sign};
@@ -160,10 +161,11 @@ impl<'a> Scev<'a> {
             .flat_map(|(&expr, values)| values.iter().map(move |&value| (value, expr)))
             .collect();
         reverse.sort_by_key(|entry| entry.0);
+        let listed: FxHashSet<_> = reverse.iter().copied().collect();
         for (value, expr) in forward.chain(reverse) {
             result.map_entries += 1;
             let recorded = self.cache.expressions[value.index()];
-            if recorded != Some(expr) || !self.values_of(expr).contains(&value) {
+            if recorded != Some(expr) || !listed.contains(&(value, expr)) {
                 result.mismatches.push(Mismatch {
                     subject: format!("the forward and reverse entries of {}", self.function.name_of(value)),
                     old: self.display(expr).to_string(),

@@ -1,10 +1,11 @@
-//! Exits in which everything is a constant: solved outright, wraps included, or run for a while.
+//! Exits in which everything is a constant: solved outright, wraps included, or run for a while. Also those that
+//! test a value which ends up constant.
 
 use depan_ir::{Predicate, ValueId};
 use depan_solver::Int;
 
 use super::{ExitCount, Search};
-use crate::values::Frame;
+use crate::values::{Arithmetic, Frame, Operand, Ring};
 use crate::{End, ExprId, Sign};
 
 /// How many iterations of a loop without a closed form are run.
@@ -71,10 +72,46 @@ impl Search<'_, '_> {
             if arena.as_constant(outcome)?.is_zero() != exit_if {
                 return Some(ExitCount::Exactly(arena.constant(iteration, 32)));
             }
-            let next: Vec<_> = updates.iter().map(|&update| arena.bind(update, &lookup)).collect::<Option<_>>()?;
+            let mut advance = |update| arena.bind(update, &lookup).filter(|&next| arena.as_constant(next).is_some());
+            let next: Vec<_> = updates.iter().map(|&update| advance(update)).collect::<Option<_>>()?;
+            if state.iter().map(|entry| &entry.1).eq(&next) {
+                return Some(ExitCount::Never);
+            }
             state.iter_mut().zip(next).for_each(|(entry, next)| entry.1 = next);
         }
         None
+    }
+
+    /// A phi that loses at least one bit in each iteration comes to rest within as many iterations as it has bits. That
+    /// bounds the loop if the test, which reads nothing else that changes, ends it at every value of rest.
+    pub(super) fn by_draining(&mut self, condition: ValueId, exit_if: bool) -> Option<ExitCount> {
+        let (id, scev) = (self.id, self.scev());
+        let test = scev.evaluate(condition, Frame::Iteration(id));
+        let phi = scev.arena.unknowns(test).into_iter().find(|&leaf| scev.loop_headed_by(leaf) == Some(id))?;
+        let ([(_, next)], width) = (scev.phi_inputs(phi, id, true)[..].try_into().ok()?, scev.width_of(phi)?);
+        let rests: &[i64] = match scev.matched(next)? {
+            Arithmetic::ShiftRight { sign, value, shift: 1.., .. } if value == phi => {
+                if sign == Sign::Signed {
+                    &[0, -1]
+                } else {
+                    &[0]
+                }
+            }
+            Arithmetic::Div { sign, lhs, rhs } if lhs == phi && sign.wrap(&scev.literal(rhs)?, width).abs() > 1 => &[0],
+            Arithmetic::Ring { op: Ring::Mul, lhs, rhs: Operand::Constant(factor), .. }
+                if lhs == Operand::Value(phi) && factor.is_multiple_of(&2.into()) =>
+            {
+                &[0]
+            }
+            _ => return None,
+        };
+        let arena = &mut scev.arena;
+        for &rest in rests {
+            let rest = arena.constant(rest, width);
+            let outcome = arena.bind(test, &|leaf| (leaf == phi).then_some(rest))?;
+            arena.as_constant(outcome).filter(|bit| bit.is_zero() != exit_if)?;
+        }
+        Some(ExitCount::AtMost(arena.constant(i64::from(width), 32)))
     }
 }
 

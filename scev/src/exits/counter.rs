@@ -34,6 +34,8 @@ pub(super) struct Hope {
     pub start: ExprId,
     pub step: ExprId,
     pub sign: Sign,
+    /// The width that it was extended to.
+    pub width: u32,
 }
 
 #[derive(Clone, Debug)]
@@ -59,7 +61,10 @@ impl Search<'_, '_> {
 
     fn counter_within(&mut self, value: ValueId, depth: u32) -> Option<Counter> {
         let expr = self.expression(value).filter(|&expr| !self.is_invariant(expr))?;
-        let flagged = depth.checked_sub(1).and_then(|depth| self.flagged_counter(value, expr, depth));
+        let flagged = depth
+            .checked_sub(1)
+            .filter(|_| self.runs_always)
+            .and_then(|depth| self.flagged_counter(value, expr, depth));
         flagged.or_else(|| self.unflagged_counter(expr))
     }
 
@@ -95,7 +100,10 @@ impl Search<'_, '_> {
             {
                 (source, Moves::all())
             }
-            (_, &Op::Gep { flags, base, .. }) => (base, kept_by(flags)),
+            (_, &Op::Gep { flags, base, ref steps }) => match self.expression(base) {
+                Some(fixed) if self.is_invariant(fixed) => return self.indexed(expr, flags, steps, depth),
+                _ => (base, kept_by(flags)),
+            },
             (_, Op::Phi(_)) if self.scev().loop_headed_by(value) == Some(id) => {
                 let mut counter = self.unflagged_counter(expr).filter(|counter| counter.hopes.is_empty())?;
                 let inputs = self.scev().phi_inputs(value, id, true);
@@ -109,6 +117,24 @@ impl Search<'_, '_> {
         if from.step == counter.step && from.hopes.is_empty() && counter.hopes.is_empty() {
             counter.moves = from.moves & kept;
         }
+        Some(counter)
+    }
+
+    /// An invariant pointer moved by a counter. Under `nusw` it moves as the scaled index does.
+    fn indexed(&mut self, address: ExprId, flags: Flags, steps: &[GepStep], depth: u32) -> Option<Counter> {
+        let (mut counter, width) = (self.unflagged_counter(address)?, self.arena()[address].width);
+        let mut distance = Int::ZERO;
+        for step in steps {
+            let GepStep::Scaled { index, stride, .. } = *step else { continue };
+            let expr = self.expression(index)?;
+            if !self.is_invariant(expr) {
+                let index = self.counter_within(index, depth).filter(|index| index.hopes.is_empty())?;
+                (index.moves.contains(Moves::SIGNED) && self.arena()[expr].width == width).then_some(())?;
+                distance += self.constant_step(&index)? * Sign::Signed.wrap(&stride.into(), width);
+            }
+        }
+        let is_exact = flags.contains(Flags::NUSW) && self.constant_step(&counter) == Some(distance);
+        counter.moves.set(Moves::ADDRESS, is_exact);
         Some(counter)
     }
 
@@ -217,7 +243,7 @@ impl Search<'_, '_> {
             let size = self.arena().extend(size, Sign::Unsigned, width);
             self.arena().negate(size)
         } else {
-            counter.hopes.push(Hope { start, step, sign });
+            counter.hopes.push(Hope { start, step, sign, width });
             self.arena().extend(step, Sign::Signed, width)
         };
         Counter { start: self.arena().extend(start, sign, width), step: wide_step, moves, hopes: counter.hopes }

@@ -14,7 +14,10 @@ impl Search<'_, '_> {
             return Some(ExitCount::Exactly(count));
         }
         let gap = self.gap(lhs, rhs)?;
-        let count = if stays_if_equal { self.until_nonzero(&gap)? } else { self.until_zero(&gap)? };
+        let solve =
+            |search: &mut Self| if stays_if_equal { search.until_nonzero(&gap) } else { search.until_zero(&gap) };
+        // Where the hoped-for gap would never end the loop, the wrap of a narrow counter still may.
+        let count = if gap.hopes.is_empty() { solve(self) } else { self.without_progress(solve) }?;
         count.limit().map_or(gap.hopes.is_empty(), |count| self.come_true(&gap.hopes, count)).then_some(count)
     }
 

@@ -79,6 +79,8 @@ struct Search<'l, 'a> {
     frame: Frame,
     is_plain: bool,
     exiting: BlockId,
+    /// Whether the test runs in every iteration, so that what its flags promise held in all of them.
+    runs_always: bool,
     /// Whether the comparison at hand is the only way out of the loop, and every call in the loop returns.
     is_only_way_out: bool,
 }
@@ -111,12 +113,16 @@ impl Scev<'_> {
         if let Some(&(_, known)) = self.cache.loops[id.index()].plain_counts.iter().find(|entry| entry.0 == frame) {
             return Ok(known);
         }
+        // What the search will read is evaluated first, so that a chain of loops does not become a chain of calls.
         for block in self.exiting_blocks(id).into_iter().take(MAX_EXITS) {
             if let Op::Branch { condition: tested, .. } | Op::Switch { value: tested, .. } =
                 self.function[self.function.terminator(block)].op
             {
                 self.evaluated(tested, frame)?;
             }
+        }
+        for start in self.header_phis(id).filter_map(|phi| self.start_of(phi, id)).collect::<Vec<_>>() {
+            self.evaluated(start, frame)?;
         }
         let count = self.count_exits(id, frame, None).total.exact();
         self.cache.loops[id.index()].plain_counts.push((frame, count));
@@ -138,12 +144,13 @@ impl Scev<'_> {
         let (blocks, header, is_plain) = (self.exiting_blocks(id), self.flow[id].header, guards.is_none());
         let is_only_way_out = blocks.len() == 1 && self.progress(id).calls_return;
         let lifter = Lifter::new(self, guards.unwrap_or_else(|| Context::empty(header)));
-        let mut search = Search { lifter, id, frame, is_plain, exiting: header, is_only_way_out };
+        let mut search = Search { lifter, id, frame, is_plain, exiting: header, runs_always: true, is_only_way_out };
         let mut result = TripCount { total: ExitCount::Never, exits: Vec::new() };
         for (position, block) in blocks.into_iter().enumerate() {
             (search.exiting, search.is_only_way_out) = (block, is_only_way_out);
+            search.runs_always = search.lifter.scev.runs_every_iteration(block, id);
             let mut count = if position < MAX_EXITS { search.of_block() } else { ExitCount::Unknown };
-            if count != ExitCount::Never && !search.lifter.scev.runs_every_iteration(block, id) {
+            if count != ExitCount::Never && !search.runs_always {
                 count = ExitCount::Unknown;
             }
             result.total = search.earlier(result.total, count, true);
@@ -191,6 +198,14 @@ impl<'a> Search<'_, 'a> {
         self.is_only_way_out && self.scev().inner_cycles_end(id)
     }
 
+    /// Runs a search that may not argue from the loop's having to end.
+    fn without_progress<T>(&mut self, search: impl FnOnce(&mut Self) -> T) -> T {
+        let was_only = std::mem::replace(&mut self.is_only_way_out, false);
+        let result = search(self);
+        self.is_only_way_out = was_only;
+        result
+    }
+
     fn constant(&mut self, value: impl Into<Int>, like: ExprId) -> ExprId {
         let width = self.arena()[like].width;
         self.arena().constant(value, width)
@@ -220,7 +235,13 @@ impl<'a> Search<'_, 'a> {
             Op::Branch { condition, if_true, .. } => {
                 let exit_if = !flow.contains(id, if_true);
                 let count = self.of_condition(condition, exit_if, MAX_LOGIC_DEPTH);
-                if count.exact().is_some() { count } else { self.by_simulation(condition, exit_if).unwrap_or(count) }
+                match count {
+                    ExitCount::Exactly(_) | ExitCount::Never => count,
+                    _ => self
+                        .by_simulation(condition, exit_if)
+                        .or_else(|| self.by_draining(condition, exit_if))
+                        .unwrap_or(count),
+                }
             }
             Op::Switch { value, default, ref cases } if cases.len() <= MAX_EXITS => {
                 let default_stays = flow.contains(id, default);
@@ -292,9 +313,8 @@ impl<'a> Search<'_, 'a> {
                 return self.of_condition(other.0, other.1, depth);
             }
         }
-        let was_only = std::mem::replace(&mut self.is_only_way_out, false);
-        let [a, b] = operands.map(|(operand, exit_if)| self.of_condition(operand, exit_if, depth));
-        self.is_only_way_out = was_only;
+        let [a, b] = operands
+            .map(|(operand, exit_if)| self.without_progress(|search| search.of_condition(operand, exit_if, depth)));
         match () {
             _ if either_exits => self.earlier(a, b, in_sequence),
             _ if a == ExitCount::Never || (b == ExitCount::Never && !in_sequence) => ExitCount::Never,
@@ -312,6 +332,9 @@ impl<'a> Search<'_, 'a> {
 
     /// The count of a loop that goes on while `lhs predicate rhs` holds.
     fn of_comparison(&mut self, predicate: Predicate, lhs: ValueId, rhs: ValueId, same_sign: bool) -> ExitCount {
+        if let Some(count) = self.of_constants(predicate, lhs, rhs) {
+            return count;
+        }
         let count = match predicate {
             Predicate::Eq | Predicate::Ne => self.of_equality(predicate == Predicate::Eq, lhs, rhs),
             _ => {
@@ -324,7 +347,6 @@ impl<'a> Search<'_, 'a> {
                 counts.iter().find(|count| count.exact().is_some()).or(counts.first()).copied()
             }
         };
-        let exact = count.filter(|count| count.exact().is_some());
-        exact.or_else(|| self.of_constants(predicate, lhs, rhs)).or(count).unwrap_or(ExitCount::Unknown)
+        count.unwrap_or(ExitCount::Unknown)
     }
 }

@@ -47,10 +47,8 @@ impl Search<'_, '_> {
             let type_limit = sign.limit(end, self.arena()[bound].width);
             let furthest = end.opposite().pick(self.lifter.interval(&poly).end(end)?.clone(), type_limit);
             let bound = self.constant(furthest, bound);
-            let was_only = std::mem::replace(&mut self.is_only_way_out, false);
-            let count = self.race(&counter, Race { sign, end, bound, inclusive });
-            self.is_only_way_out = was_only;
-            count.map(ExitCount::AtMost)
+            self.without_progress(|search| search.race(&counter, Race { sign, end, bound, inclusive }))
+                .map(ExitCount::AtMost)
         })
     }
 
@@ -62,9 +60,8 @@ impl Search<'_, '_> {
             (self.arena().sub(rising.start, falling.start), self.arena().sub(rising.step, falling.step));
         let gap = Counter { start, step, moves: Moves::SIGNED, hopes: Vec::new() };
         self.constant_step(&gap).filter(Int::is_positive)?;
-        let (bound, was_only) = (self.constant(0, start), std::mem::replace(&mut self.is_only_way_out, false));
-        let count = self.race(&gap, Race { sign: Sign::Signed, end: End::Max, bound, inclusive });
-        self.is_only_way_out = was_only;
+        let race = Race { sign: Sign::Signed, end: End::Max, bound: self.constant(0, start), inclusive };
+        let count = self.without_progress(|search| search.race(&gap, race));
         count.filter(|&count| self.come_true(&rising.hopes, count) && self.come_true(&falling.hopes, count))
     }
 
@@ -90,7 +87,8 @@ impl Search<'_, '_> {
             [hope] if hope.sign == Sign::Unsigned || race.sign == Sign::Signed => {
                 let width = search.arena()[counter.start].width;
                 let size = if race.end == End::Max { hope.step } else { search.arena().negate(hope.step) };
-                search.arena().extend(hope.start, hope.sign, width) == counter.start
+                (hope.width == width || hope.sign == Sign::Unsigned)
+                    && search.arena().extend(hope.start, hope.sign, width) == counter.start
                     && search.arena().extend(hope.step, Sign::Signed, width) == counter.step
                     && search.constant_step(counter).is_some_and(|step| step.is_positive() == (race.end == End::Max))
                     && search.revisits(size)
@@ -114,7 +112,10 @@ impl Search<'_, '_> {
         let room = self.progress_of(last, race) - self.progress_of(race.bound, race);
         let stride = self.read(size, Sign::Unsigned);
 
-        let is_flagged = self.moves_towards(counter, race.sign, race.end);
+        // A flagged counter that moves away from the bound leaves at once, or runs on into undefined behaviour.
+        let by_signed_step = if race.sign == Sign::Signed { Moves::SIGNED } else { Moves::ADDRESS };
+        let is_flagged = self.moves_towards(counter, race.sign, race.end)
+            || (counter.moves.contains(by_signed_step) && counter.hopes.is_empty() && self.keeps_iterating());
         let cannot_jump_the_end = is_flagged
             || self.lifter.implies(&(&room - &stride + i64::from(!race.inclusive)))
             || (self.revisits(size) && self.must_exit());
@@ -127,14 +128,15 @@ impl Search<'_, '_> {
             size = self.arena().extremum(Sign::Unsigned, End::Max, &[size, one]);
         }
         if race.inclusive {
+            let onwards = if race.end == End::Max { 1 } else { -1 };
             if !self.lifter.implies(&(room - 1)) && !self.must_exit() {
                 // The count can be 2^width.
-                let wide = Counter { hopes: Vec::new(), ..counter.clone() };
-                let wide = is_flagged.then(|| self.widened(wide, race.sign, (2 * width).max(8)))?;
+                let wide = is_flagged.then(|| self.widened(counter.clone(), race.sign, (2 * width).max(8)))?;
                 let bound = self.arena().extend(race.bound, race.sign, (2 * width).max(8));
-                return self.race_without_hopes(&wide, Race { sign: Sign::Signed, bound, ..race });
+                let bound = self.arena().add_constant(bound, onwards);
+                return self.race_without_hopes(&wide, Race { sign: Sign::Signed, bound, inclusive: false, ..race });
             }
-            race.bound = self.arena().add_constant(race.bound, if race.end == End::Max { 1 } else { -1 });
+            race.bound = self.arena().add_constant(race.bound, onwards);
         }
         Some(self.steps_to_reach(counter.start, size, race))
     }

@@ -5,6 +5,7 @@ use depan_solver::Int;
 use smallvec::SmallVec;
 
 use super::{Arena, ExprId, Kind, Operands};
+use crate::values::Ring;
 
 impl Arena {
     pub fn add(&mut self, a: ExprId, b: ExprId) -> ExprId {
@@ -33,6 +34,14 @@ impl Arena {
 
     pub fn mul(&mut self, a: ExprId, b: ExprId) -> ExprId {
         self.product(&[a, b])
+    }
+
+    pub fn ring(&mut self, op: Ring, a: ExprId, b: ExprId) -> ExprId {
+        match op {
+            Ring::Add => self.add(a, b),
+            Ring::Sub => self.sub(a, b),
+            Ring::Mul => self.mul(a, b),
+        }
     }
 
     pub fn scale(&mut self, a: ExprId, factor: impl Into<Int>) -> ExprId {

@@ -6,7 +6,10 @@ use depan_solver::Int;
 use rustc_hash::FxHashMap;
 
 use super::{Context, Definition, Fact, Interval, Poly, Symbol};
-use crate::{End, Scev, Sign};
+use crate::{End, ExprId, Scev, Sign};
+
+/// The definition of a symbol heavier than this is not followed.
+const MAX_REBUILT_WEIGHT: u32 = 64;
 
 /// One question about the integer values of expressions at a point.
 pub(crate) struct Lifter<'l, 'a> {
@@ -16,12 +19,14 @@ pub(crate) struct Lifter<'l, 'a> {
     /// Whether induction proofs may be used. Guards and trip counts do without, as those proofs rest on them.
     pub use_induction: bool,
     pub(super) values: FxHashMap<(ValueId, Option<Sign>), Poly>,
+    pub(super) expressions: FxHashMap<(ExprId, Sign), Poly>,
     pub(super) depth: u32,
 }
 
 impl<'l, 'a> Lifter<'l, 'a> {
     pub fn new(scev: &'l mut Scev<'a>, context: Context) -> Self {
-        Self { scev, context, use_induction: false, values: FxHashMap::default(), depth: 0 }
+        let (values, expressions) = Default::default();
+        Self { scev, context, use_induction: false, values, expressions, depth: 0 }
     }
 
     pub fn implies(&self, poly: &Poly) -> bool {
@@ -130,6 +135,21 @@ impl<'l, 'a> Lifter<'l, 'a> {
         Some(&(self.floor(&above, &size) - self.floor(&below, &size)) * &Int::from(constant.signum()))
     }
 
+    /// Whether the facts here give each quotient in `poly` the signs that its definition requires. A polynomial that was
+    /// made under further facts must pass this test before it is used without them.
+    pub fn is_defined(&self, poly: &Poly) -> bool {
+        poly.symbols().all(|symbol| {
+            let info = &self.scev.symbols[symbol];
+            let has_signs = || match &info.definition {
+                Definition::Quotient(a, b) if b.as_constant().is_none() => self.implies(a) && self.implies(b),
+                _ => true,
+            };
+            info.weight <= MAX_REBUILT_WEIGHT
+                && info.definition.operands().into_iter().all(|operand| self.is_defined(operand))
+                && has_signs()
+        })
+    }
+
     pub fn extremum(&mut self, end: End, a: &Poly, b: &Poly) -> Poly {
         let lead = if end == End::Max { a - b } else { b - a };
         match () {
@@ -165,7 +185,6 @@ impl<'l, 'a> Lifter<'l, 'a> {
         symbol: Symbol,
         replacement: &impl Fn(&Scev<'_>, Symbol) -> Option<Poly>,
     ) -> Option<Poly> {
-        const MAX_REBUILT_WEIGHT: u32 = 64;
         let info = &self.scev.symbols[symbol];
         let definition = (info.weight <= MAX_REBUILT_WEIGHT).then(|| info.definition.clone())?;
         let operands = definition.operands().into_iter().map(|operand| self.rebuild(operand, replacement));

@@ -42,14 +42,14 @@ impl Fact {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Relation {
     pub fact: Fact,
     pub leaves: SmallVec<[Symbol; 4]>,
     pub filter: u64,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Layer {
     parent: Option<u32>,
     /// Facts about one symbol each.
@@ -60,7 +60,7 @@ pub(crate) struct Layer {
 }
 
 /// The facts that hold at a program point.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Context {
     pub(crate) block: BlockId,
     pub(crate) top: Layer,

@@ -5,7 +5,7 @@ use depan_solver::Int;
 use crate::{End, Sign};
 
 /// The integers from `low` to `high`, both included. `None` is no bound.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Interval {
     /// The least member.
     pub low: Option<Int>,

@@ -20,9 +20,20 @@ pub(crate) fn small_product(a: &Poly, b: &Poly) -> Option<Poly> {
 impl Lifter<'_, '_> {
     /// The value of an expression read with this sign.
     pub fn exact(&mut self, id: ExprId, sign: Sign) -> Poly {
+        if let Some(constant) = self.scev.arena.constant_as(id, sign) {
+            return constant.into();
+        }
+        if let Some(known) = self.expressions.get(&(id, sign)) {
+            return known.clone();
+        }
+        let poly = self.exact_anew(id, sign);
+        self.expressions.insert((id, sign), poly.clone());
+        poly
+    }
+
+    fn exact_anew(&mut self, id: ExprId, sign: Sign) -> Poly {
         let expr = self.scev.arena[id].clone();
         match expr.kind {
-            Kind::Constant(value) => sign.wrap(&value, expr.width).into(),
             Kind::ZExt => self.exact(expr.operands[0], Sign::Unsigned),
             Kind::SExt if sign == Sign::Signed => self.exact(expr.operands[0], sign),
             Kind::Extremum(own, _) if own == sign => self.congruent(id),

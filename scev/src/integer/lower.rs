@@ -37,7 +37,10 @@ impl Scev<'_> {
                 let integer = self.arena.integer(leaf);
                 self.arena.resize(integer, sign, width)
             }
-            Definition::Opaque(expr, sign) => self.arena.resize(expr, sign, width),
+            Definition::Opaque(expr, sign) => {
+                let integer = self.arena.integer(expr);
+                self.arena.resize(integer, sign, width)
+            }
             Definition::Wrap { modulus, .. } => match log2(&modulus) {
                 Some(bits) => self.arena.low_bits(operands[0], sign, bits.clamp(1, width)),
                 None => {

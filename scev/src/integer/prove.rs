@@ -8,6 +8,9 @@ use crate::{End, Scev};
 /// The solver's steps for one question.
 const STEPS_PER_QUESTION: u64 = 20_000;
 
+/// How many of the solver's answers are kept.
+const MAX_REMEMBERED: usize = 1 << 12;
+
 /// A derived symbol heavier than this keeps the range that it has at every point.
 const MAX_REFINED_WEIGHT: u32 = 32;
 
@@ -46,6 +49,11 @@ impl Scev<'_> {
         self.layers.of(context).flat_map(|layer| layer.relations.iter().map(|relation| &relation.fact))
     }
 
+    /// The symbols on which a context has constant bounds, with repeats.
+    pub fn bounded_symbols<'s>(&'s self, context: &'s Context) -> impl Iterator<Item = Symbol> {
+        self.layers.of(context).flat_map(|layer| layer.bounds.iter().map(|bound| bound.0))
+    }
+
     /// Whether the facts prove `poly >= 0`.
     pub fn implies(&self, context: &Context, poly: &Poly) -> bool {
         let interval = self.interval(poly, context);
@@ -69,10 +77,20 @@ impl Scev<'_> {
         if !self.is_related(context, poly) {
             return false;
         }
+        let question = (context.clone(), poly.clone());
+        if let Some(&known) = self.cache.implications.borrow().get(&question) {
+            return known;
+        }
         let mut model = Model::of_point(self, context);
         model.add_facts_about(&[poly]);
         model.require(&(-poly - 1));
-        self.refutes(&model)
+        let is_implied = self.refutes(&model);
+        let mut implications = self.cache.implications.borrow_mut();
+        if implications.len() == MAX_REMEMBERED {
+            implications.clear();
+        }
+        implications.insert(question, is_implied);
+        is_implied
     }
 
     pub(crate) fn refutes(&self, model: &Model<'_>) -> bool {

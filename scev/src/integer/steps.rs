@@ -32,7 +32,7 @@ impl Lifter<'_, '_> {
         // The steps were computed only if an iteration has been completed, so what their flags say is not kept.
         let mut inner = Lifter::new(self.scev, self.context.clone());
         inner.depth = self.depth + 4;
-        inner.step_of(&mut Chain { phi, id, sign, links_left: MAX_LINKS })
+        inner.step_of(&mut Chain { phi, id, sign, links_left: MAX_LINKS }).filter(|step| self.is_defined(step))
     }
 
     fn step_of(&mut self, chain: &mut Chain) -> Option<Poly> {

@@ -8,7 +8,7 @@ mod matcher;
 mod merges;
 mod recurrences;
 
-use depan_ir::{CastOp, GepStep, LoopId, Op, Type, ValueId};
+use depan_ir::{CastOp, GepStep, LoopId, Op, Predicate, Type, ValueId};
 use depan_solver::Int;
 
 pub(crate) use matcher::{Arithmetic, Operand, Ring};
@@ -127,6 +127,7 @@ impl Scev<'_> {
                 let (lhs, rhs) = (self.evaluated_as_integer(lhs, frame)?, self.evaluated_as_integer(rhs, frame)?);
                 Ok(self.arena.comparison(predicate, lhs, rhs))
             }
+            Op::ExtractValue { aggregate, index: 1 } => self.attempt_overflow_bit(aggregate, frame),
             Op::Cast { op: CastOp::PtrToInt | CastOp::PtrToAddr, value: pointer, .. } => {
                 if matches!(function[pointer].ty, Type::Ptr(space) if self.layout.is_non_integral(space)) {
                     return Err(Stop::Opaque);
@@ -146,6 +147,17 @@ impl Scev<'_> {
             Type::Ptr(_) if self.function[value].op == Op::Null => Ok(self.arena.constant(0, width)),
             _ => self.evaluated(value, frame).map(|expr| self.arena.integer(expr)),
         }
+    }
+
+    /// An operation overflows if it has another result in a type of twice the width.
+    fn attempt_overflow_bit(&mut self, aggregate: ValueId, frame: Frame) -> Attempt {
+        let (sign, op, lhs, rhs) = self.checked_operation(aggregate).ok_or(Stop::Opaque)?;
+        let width = self.width_of(lhs).ok_or(Stop::Opaque)?;
+        let operands = [self.evaluated(lhs, frame)?, self.evaluated(rhs, frame)?];
+        let [a, b] = operands.map(|operand| self.arena.extend(operand, sign, 2 * width));
+        let whole = self.arena.ring(op, a, b);
+        let wrapped = self.arena.low_bits(whole, sign, width);
+        Ok(self.arena.comparison(Predicate::Ne, whole, wrapped))
     }
 
     fn attempt_gep(&mut self, base: ValueId, steps: &[GepStep], width: u32, frame: Frame) -> Attempt {
@@ -179,9 +191,7 @@ impl Scev<'_> {
         let arena = &mut self.arena;
         Ok(match *arithmetic {
             Arithmetic::Copy(_) => a,
-            Arithmetic::Ring { op: Ring::Add, .. } => arena.add(a, b),
-            Arithmetic::Ring { op: Ring::Sub, .. } => arena.sub(a, b),
-            Arithmetic::Ring { op: Ring::Mul, .. } => arena.mul(a, b),
+            Arithmetic::Ring { op, .. } => arena.ring(op, a, b),
             Arithmetic::Div { sign, .. } => arena.divide(sign, a, b),
             Arithmetic::Rem { sign, .. } => arena.remainder(sign, a, b),
             Arithmetic::ShiftRight { sign, shift, .. } => arena.shift_right(sign, a, shift),
