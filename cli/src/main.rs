@@ -1,37 +1,59 @@
 //! The depan command: memory dependences of LLVM IR.
 
+mod arguments;
 mod bitcode;
 mod diagnostic;
 mod input;
 mod names;
+mod report;
+mod run;
 
-use std::path::PathBuf;
 use std::process::ExitCode;
+use std::{panic, thread};
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 
-/// Checks LLVM IR and lists its functions.
-#[derive(Parser)]
-struct Arguments {
-    files: Vec<PathBuf>,
-}
+use arguments::{Arguments, Command, Format};
+use report::{delin, dot, explain, json, scev, text, verify};
 
 fn main() -> ExitCode {
-    let mut status = ExitCode::SUCCESS;
-    for path in Arguments::parse().files {
-        let listed = input::Input::read(&path).and_then(|input| {
-            for function in &input.parse()?.functions {
-                println!(
-                    "{}",
-                    names::printable(&names::demangled(&function.name).unwrap_or(function.name.to_string()))
-                );
-            }
-            Ok(())
-        });
-        if let Err(failure) = listed {
-            failure.report();
-            status = ExitCode::FAILURE;
+    let arguments = Arguments::parse();
+    let worker = thread::Builder::new().stack_size(run::STACK_SIZE).spawn(|| dispatch(arguments));
+    match worker {
+        Ok(worker) => worker.join().unwrap_or_else(|panic| panic::resume_unwind(panic)),
+        Err(error) => {
+            diagnostic::Failure::new(format!("cannot start a thread: {error}")).report();
+            ExitCode::FAILURE
         }
     }
-    status
+}
+
+fn dispatch(arguments: Arguments) -> ExitCode {
+    match arguments.command {
+        None => analyse(&arguments),
+        Some(Command::Explain(explain)) => {
+            let report = explain::Explain { pair: [explain.source, explain.sink], options: explain.model.options() };
+            run::run(&report, &explain.files())
+        }
+        Some(Command::Delin { files, model }) => run::run(&delin::Delin { options: model.options() }, &files),
+        Some(Command::Scev { files, json }) => run::run(&scev::Evolution::new(json, files.paths.len()), &files),
+        Some(Command::Verify { files, seed }) => run::run(&verify::Verify::new(seed), &files),
+        Some(Command::Schema) => run::print(|out| json::write_schema(out)),
+        Some(Command::Completions { shell }) => run::print(|out| {
+            // The generator panics on a failed write.
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "depan", &mut script);
+            out.write_all(&script)
+        }),
+    }
+}
+
+fn analyse(arguments: &Arguments) -> ExitCode {
+    let Arguments { files, compact, limit, .. } = arguments;
+    let options = arguments.options();
+    match arguments.format() {
+        Format::Text => run::run(&text::Text::new(options, *limit, files.wants_colour()), files),
+        Format::Json => run::run(&json::Json::new(options, *compact, files.paths.len()), files),
+        Format::Dot => run::run(&dot::Dot { options, compact: *compact }, files),
+    }
 }

@@ -1,0 +1,194 @@
+//! The command line.
+
+use std::io;
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{Args, Parser, Subcommand, ValueEnum, ValueHint};
+use depan::{CheckKind, Options, Scope};
+
+const EXAMPLES: &str = "\
+Examples:
+  clang -S -emit-llvm -g loop.c -o - | depan -
+  depan loop.ll --json
+  depan loop.ll --function shift --format dot | dot -Tsvg -o shift.svg
+  depan explain loop.ll --function shift 1 0
+
+Exit status: 0 done, 1 bad input or a failed check, 2 bad usage.";
+
+/// Says which memory accesses in LLVM IR depend on which, in which loop directions and at what distance.
+#[derive(Parser)]
+#[command(name = "depan", version, after_help = EXAMPLES)]
+#[command(arg_required_else_help = true, args_conflicts_with_subcommands = true, subcommand_negates_reqs = true)]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+    #[command(flatten)]
+    pub files: Files,
+    /// What to write [default: text]
+    #[arg(long, value_enum)]
+    format: Option<Format>,
+    /// Short for --format json
+    #[arg(long, conflicts_with = "format")]
+    json: bool,
+    /// In JSON and DOT, group the pairs of which nothing is known; by itself it means JSON
+    #[arg(long)]
+    pub compact: bool,
+    /// In the text report, cut each list after this many entries
+    #[arg(long, value_name = "N", default_value_t = 8)]
+    pub limit: usize,
+    /// Test the pairs inside each loop nest, or all pairs of a function
+    #[arg(long, default_value = "nest", value_parser = one_of(Scope::ALL, Scope::name))]
+    scope: Scope,
+    #[command(flatten)]
+    model: Model,
+}
+
+impl Arguments {
+    pub fn format(&self) -> Format {
+        self.format.unwrap_or(if self.json || self.compact { Format::Json } else { Format::Text })
+    }
+
+    pub fn options(&self) -> Options {
+        let mut options = self.model.options();
+        options.scope = self.scope;
+        options
+    }
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Format {
+    /// A verdict for each loop
+    Text,
+    /// The whole graph, one document per input
+    Json,
+    /// The graph for Graphviz, clustered by loop
+    Dot,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Show why two accesses do or do not depend on each other
+    Explain(Explain),
+    /// Show each address as subscripts and dimensions, and how they were validated
+    Delin {
+        #[command(flatten)]
+        files: Files,
+        #[command(flatten)]
+        model: Model,
+    },
+    /// Print expressions, ranges and trip counts, as LLVM's print<scalar-evolution> does
+    Scev {
+        #[command(flatten)]
+        files: Files,
+        /// Write JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Check that a fresh SCEV core, asked in a shuffled order, repeats every answer
+    Verify {
+        #[command(flatten)]
+        files: Files,
+        /// Chooses the order
+        #[arg(long, value_name = "N", default_value_t = 0)]
+        seed: u64,
+    },
+    /// Print the JSON Schema of --json
+    Schema,
+    /// Print a script that completes depan's arguments
+    Completions {
+        /// The shell that will run it
+        shell: clap_complete::Shell,
+    },
+}
+
+/// What to read, and where to write.
+#[derive(Args)]
+pub struct Files {
+    /// LLVM IR, as text or bitcode; - is standard input
+    #[arg(value_name = "FILE", required = true, value_hint = ValueHint::FilePath)]
+    pub paths: Vec<PathBuf>,
+    /// Only this function, by its symbol or demangled name; may be repeated
+    #[arg(long = "function", short, value_name = "NAME")]
+    pub functions: Vec<String>,
+    /// Write to this file, which is replaced only once it is complete
+    #[arg(long, short, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    output: Option<PathBuf>,
+    /// The most threads to use [default: one per core]
+    #[arg(long, short, value_name = "N")]
+    pub jobs: Option<NonZeroUsize>,
+    /// Print times and counts on standard error
+    #[arg(long)]
+    pub stats: bool,
+}
+
+impl Files {
+    /// The file to write; `None` for standard output.
+    pub fn output(&self) -> Option<&PathBuf> {
+        self.output.as_ref().filter(|&path| path != "-")
+    }
+
+    pub fn wants_colour(&self) -> bool {
+        self.output().is_none() && anstream::AutoStream::choice(&io::stdout()) != anstream::ColorChoice::Never
+    }
+}
+
+/// What counts as a dependence.
+#[derive(Args)]
+pub struct Model {
+    /// Ignore type-based alias metadata
+    #[arg(long)]
+    no_tbaa: bool,
+    /// Also report pairs of reads
+    #[arg(long)]
+    input_deps: bool,
+    /// Take the run-time checks of these kinds as true
+    #[arg(long, value_name = "KIND", value_delimiter = ',', value_parser = one_of(CheckKind::ALL, CheckKind::name))]
+    assume: Vec<CheckKind>,
+}
+
+impl Model {
+    pub fn options(&self) -> Options {
+        let mut options = Options::default();
+        options.ignore_tbaa = self.no_tbaa;
+        options.input_dependences = self.input_deps;
+        options.assume = CheckKind::ALL.iter().copied().filter(|kind| self.assume.contains(kind)).collect();
+        options
+    }
+}
+
+#[derive(Args)]
+pub struct Explain {
+    /// LLVM IR, as text or bitcode; - is standard input
+    #[arg(value_hint = ValueHint::FilePath)]
+    file: PathBuf,
+    /// The function, by its symbol or demangled name; not needed if there is only one
+    #[arg(long, short, value_name = "NAME")]
+    function: Option<String>,
+    /// The id of an access, as the reports give it
+    #[arg(value_name = "SRC", value_parser = access_id)]
+    pub source: usize,
+    /// The id of the other access
+    #[arg(value_name = "DST", value_parser = access_id)]
+    pub sink: usize,
+    #[command(flatten)]
+    pub model: Model,
+}
+
+impl Explain {
+    pub fn files(&self) -> Files {
+        let functions = self.function.iter().cloned().collect();
+        Files { paths: vec![self.file.clone()], functions, output: None, jobs: None, stats: false }
+    }
+}
+
+fn access_id(text: &str) -> Result<usize, &'static str> {
+    text.trim_start_matches('#').parse().or(Err("expected the number of an access"))
+}
+
+/// Reads one of the library's enums by the names that it has in reports.
+fn one_of<T: Copy + Send + Sync>(all: &'static [T], name: fn(T) -> &'static str) -> impl TypedValueParser<Value = T> {
+    PossibleValuesParser::new(all.iter().copied().map(name))
+        .try_map(move |text| all.iter().copied().find(|&value| name(value) == text).ok_or("unknown name"))
+}

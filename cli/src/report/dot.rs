@@ -1,0 +1,104 @@
+//! The graph for Graphviz: a cluster for each function and loop, a node for each access.
+
+use std::io::{self, Write};
+
+use depan::{Analysis, Dependence, Kind, Options};
+use depan_ir::Function;
+use itertools::{Either, Itertools};
+
+use super::{Report, Subject, notation};
+use crate::names::printable;
+use crate::run::Stop;
+
+pub struct Dot {
+    pub options: Options,
+    pub compact: bool,
+}
+
+impl Report for Dot {
+    fn begin(&self, input: &str, _: &[&Function<'_>], out: &mut dyn Write) -> Result<(), Stop> {
+        writeln!(out, "digraph {} {{", quoted([input]))?;
+        writeln!(out, "  graph [fontname=Helvetica, fontsize=11, labeljust=l, style=rounded, color=gray60]")?;
+        writeln!(out, "  node [fontname=Helvetica, fontsize=11, shape=box, style=filled]")?;
+        Ok(writeln!(out, "  edge [fontname=Helvetica, fontsize=10]")?)
+    }
+
+    fn function(&self, subject: &Subject<'_>, out: &mut dyn Write) -> Result<(), Stop> {
+        if !subject.has_pairs(self.options.scope) {
+            return Ok(());
+        }
+        let (mut analyser, analysis) = subject.analyse(&self.options);
+        let prefix = format!("f{}", subject.position);
+        let assumed = self.options.assume.iter().map(|kind| format!("assuming {}", kind.name()));
+        let checks = analysis.checks.iter().enumerate().map(|(id, check)| notation::check(id, check));
+        let label = quoted([subject.title()].into_iter().chain(assumed).chain(checks));
+        writeln!(out, "  subgraph cluster_{prefix} {{\n    label={label}")?;
+
+        let listed = (0..analysis.accesses.len()).filter(|&id| !analysis.accesses[id].promoted);
+        let by_loop = listed.into_group_map_by(|&id| analysis.accesses[id].in_loop);
+        let mut write_nodes = |within: Option<usize>, out: &mut dyn Write| {
+            by_loop.get(&within).into_iter().flatten().try_for_each(|&id| {
+                let label = quoted([subject.access_title(&mut analyser, &analysis, id)]);
+                let fill = if analysis.accesses[id].writes { "#ffe9c7" } else { "#e3f0fb" };
+                writeln!(out, "    {prefix}_{id} [label={label}, fillcolor=\"{fill}\"]")
+            })
+        };
+        if subject.has_pairs_outside_loops(self.options.scope) {
+            write_nodes(None, out)?;
+        }
+        // Loops come in pre-order, so each closes the clusters that are deeper than the next one's parent.
+        for (id, current) in analysis.loops.iter().enumerate() {
+            let label = quoted([subject.loop_title(&analysis, id)]);
+            writeln!(out, "    subgraph cluster_{prefix}_loop{id} {{\n    label={label}")?;
+            write_nodes(Some(id), out)?;
+            let next_depth = analysis.loops.get(id + 1).map_or(1, |next| next.depth);
+            (next_depth..=current.depth).try_for_each(|_| writeln!(out, "    }}"))?;
+        }
+        self.write_edges(&analysis, &prefix, out)?;
+        Ok(writeln!(out, "  }}")?)
+    }
+
+    fn end(&self, _: &str, out: &mut dyn Write) -> io::Result<()> {
+        writeln!(out, "}}")
+    }
+}
+
+impl Dot {
+    fn write_edges(&self, analysis: &Analysis, prefix: &str, out: &mut dyn Write) -> io::Result<()> {
+        let (edges, groups) = match self.compact {
+            true => (Either::Left(analysis.known_dependences()), analysis.unknown_groups()),
+            false => (Either::Right(analysis.dependences()), &[][..]),
+        };
+        for edge in edges {
+            writeln!(out, "    {prefix}_{} -> {prefix}_{} [{}]", edge.source, edge.sink, attributes(&edge))?;
+        }
+        for (number, group) in groups.iter().enumerate() {
+            let hub = format!("{prefix}_unknown{number}");
+            writeln!(out, "    {hub} [label={}, shape=diamond, fillcolor=gray92]", quoted([group.reason.name()]))?;
+            let [left, right] =
+                [&group.left, &group.right].map(|ids| ids.iter().map(|id| format!("{prefix}_{id}")).join(" "));
+            writeln!(out, "    {{{left}}} -> {hub} -> {{{right}}} [dir=none, style=dotted]")?;
+        }
+        Ok(())
+    }
+}
+
+fn attributes(edge: &Dependence) -> String {
+    let colour = match edge.kind {
+        Kind::Flow => "firebrick",
+        Kind::Anti => "royalblue4",
+        Kind::Output => "darkgreen",
+        _ => "gray40",
+    };
+    let kind =
+        edge.reason.map_or(edge.kind.name().into(), |reason| format!("{} ({})", edge.kind.name(), reason.name()));
+    let label = quoted([kind].into_iter().chain(edge.vectors.iter().map(notation::vector)));
+    let style = if edge.reason.is_some() { "dashed" } else { "solid" };
+    format!("label={label}, color={colour}, fontcolor={colour}, style={style}")
+}
+
+/// A DOT string that shows `lines` as they are.
+fn quoted(lines: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    let escape = |line: &str| printable(line).replace('\\', "\\\\").replace('"', "\\\"").replace('&', "&amp;");
+    format!("\"{}\"", lines.into_iter().map(|line| escape(line.as_ref())).join("\\n"))
+}

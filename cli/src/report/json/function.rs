@@ -1,0 +1,199 @@
+//! A function, its accesses and its checks as JSON.
+
+use std::borrow::Cow;
+
+use depan::{Analysis, Term};
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::edges::{Dependence, Edges};
+use super::loops::Loop;
+use crate::names::demangled;
+use crate::report::Subject;
+use crate::report::notation::one_line;
+
+/// A function with a body.
+#[derive(Serialize, JsonSchema)]
+pub struct Function<'a> {
+    /// Its symbol, without `@` or quotes.
+    name: &'a str,
+    /// Its name in the source, if the symbol is mangled.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    demangled: Option<String>,
+    /// Its natural loops, each before those inside it.
+    loops: Vec<Loop<'a>>,
+    /// Its instructions that touch memory, in text order.
+    accesses: Vec<Access<'a>>,
+    /// A pair in scope that is neither here nor in `unknown` is proved independent.
+    #[schemars(with = "Vec<Dependence>")]
+    pub dependences: Edges<'a>,
+    /// With `--compact`, the pairs of which nothing is known.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    unknown: Option<Vec<UnknownGroup<'a>>>,
+    /// The run-time checks that vectors refer to.
+    checks: Vec<Check<'a>>,
+}
+
+impl<'a> Function<'a> {
+    pub fn new(subject: &Subject<'a>, analysis: &'a Analysis, compact: bool) -> Self {
+        let groups = analysis.unknown_groups().iter();
+        let groups =
+            groups.map(|group| UnknownGroup { left: &group.left, right: &group.right, reason: group.reason.name() });
+        let checks = analysis.checks.iter().enumerate().map(|(id, check)| Check {
+            id,
+            kind: check.kind.name(),
+            in_loop: check.in_loop,
+            text: &check.text,
+            condition: Condition::new(subject.function, &check.condition),
+        });
+        Self {
+            name: &subject.function.name,
+            demangled: demangled(&subject.function.name),
+            loops: analysis.loops.iter().enumerate().map(|(id, verdict)| Loop::new(subject, id, verdict)).collect(),
+            accesses: analysis
+                .accesses
+                .iter()
+                .enumerate()
+                .map(|(id, access)| Access::new(subject, id, access))
+                .collect(),
+            dependences: Edges::new(analysis, compact),
+            unknown: compact.then(|| groups.collect()),
+            checks: checks.collect(),
+        }
+    }
+}
+
+/// A place in the source program, from debug information.
+#[derive(Serialize, JsonSchema)]
+pub struct Location<'a> {
+    file: Cow<'a, str>,
+    line: u32,
+    /// 0 if unknown.
+    column: u32,
+}
+
+impl<'a> From<depan_ir::Location<'a>> for Location<'a> {
+    fn from(location: depan_ir::Location<'a>) -> Self {
+        Self { file: location.file, line: location.line, column: location.column }
+    }
+}
+
+/// An instruction that touches memory.
+#[derive(Serialize, JsonSchema)]
+struct Access<'a> {
+    /// The same under every scope and filter.
+    id: usize,
+    /// `load`, `store`, `call`, `atomicrmw` and so on.
+    opcode: &'a str,
+    /// Its text.
+    instruction: Cow<'a, str>,
+    /// The id of the innermost loop around it.
+    #[serde(rename = "loop")]
+    in_loop: Option<usize>,
+    /// Whether it may read.
+    reads: bool,
+    /// Whether it may write.
+    writes: bool,
+    /// Present if it is on a stack slot that became an SSA value. It then has no edges.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    promoted: bool,
+    /// The pointer that its address is computed from.
+    base: Option<&'a str>,
+    /// Its size in bytes, if constant.
+    size: Option<u64>,
+    /// The validated shape in elements, outermost first; the outermost size is null. Empty if it is not understood.
+    dimensions: Vec<Option<&'a str>>,
+    /// The index in each dimension.
+    subscripts: Vec<Subscript<'a>>,
+    location: Option<Location<'a>>,
+}
+
+/// The index of an access in one dimension.
+#[derive(Serialize, JsonSchema)]
+struct Subscript<'a> {
+    /// In the notation of LLVM's scalar evolution.
+    expr: &'a str,
+    /// Which of `nuw` and `nsw` the SCEV core proved.
+    nowrap: &'static [&'static str],
+}
+
+impl<'a> Access<'a> {
+    fn new(subject: &Subject<'a>, id: usize, access: &'a depan::Access) -> Self {
+        let value = &subject.function[access.instruction];
+        let subscripts = access.subscripts.iter().map(|subscript| Subscript {
+            expr: &subscript.expr,
+            nowrap: &["nuw", "nsw"][usize::from(subscript.nuw.is_none())..1 + usize::from(subscript.nsw.is_some())],
+        });
+        Self {
+            id,
+            opcode: value.opcode(),
+            instruction: one_line(value.text),
+            in_loop: access.in_loop,
+            reads: access.reads,
+            writes: access.writes,
+            promoted: access.promoted,
+            base: access.base.as_deref(),
+            size: access.size,
+            dimensions: access.subscripts.iter().map(|subscript| subscript.dimension.as_deref()).collect(),
+            subscripts: subscripts.collect(),
+            location: subject.location_of(access.instruction).map(Location::from),
+        }
+    }
+}
+
+/// Any access on the left may depend on any on the right, in both orders and all directions, if one of them writes.
+#[derive(Serialize, JsonSchema)]
+struct UnknownGroup<'a> {
+    left: &'a [usize],
+    right: &'a [usize],
+    /// Why nothing is known.
+    reason: &'static str,
+}
+
+/// A condition that can be evaluated on entry to a loop, and that real programs normally pass.
+#[derive(Serialize, JsonSchema)]
+struct Check<'a> {
+    id: usize,
+    /// `no-overlap`, `in-bounds`, `nonzero-stride`, `no-wrap` and so on.
+    kind: &'static str,
+    /// The id of the loop; null for the function.
+    #[serde(rename = "loop")]
+    in_loop: Option<usize>,
+    /// The condition, for people.
+    text: &'a str,
+    condition: Condition<'a>,
+}
+
+/// A tree over unbounded integers.
+#[derive(Serialize, JsonSchema)]
+#[serde(untagged)]
+enum Condition<'a> {
+    Constant {
+        /// Decimal digits, perhaps after a minus sign.
+        #[serde(rename = "const")]
+        digits: String,
+    },
+    Value {
+        /// An SSA value or a global; a pointer is its unsigned address.
+        value: Cow<'a, str>,
+        /// Whether it is read as a signed number.
+        signed: bool,
+    },
+    Apply {
+        /// `and`, `or`, `eq`, `ne`, `lt`, `le`, `add`, `mul`, `floordiv`, `min` or `max`.
+        op: &'static str,
+        args: Vec<Condition<'a>>,
+    },
+}
+
+impl<'a> Condition<'a> {
+    fn new(function: &'a depan_ir::Function<'_>, term: &Term) -> Self {
+        match term {
+            Term::Constant(number) => Self::Constant { digits: number.to_string() },
+            &Term::Value { value, signed } => Self::Value { value: function.name_of(value), signed },
+            Term::Apply(operator, terms) => {
+                Self::Apply { op: operator.name(), args: terms.iter().map(|term| Self::new(function, term)).collect() }
+            }
+        }
+    }
+}

@@ -1,0 +1,115 @@
+//! Writes a document in pieces: its head, then each element of the list that ends it.
+
+use std::io::{self, BufWriter, Write};
+
+use serde::Serialize;
+use serde_json::Serializer;
+use serde_json::ser::Formatter;
+
+use crate::names::is_unprintable;
+
+/// The serializer makes many small writes, which must not each go through `dyn Write`.
+const BUFFER_SIZE: usize = 32 << 10;
+
+/// Where lines break.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Layout {
+    /// After each loop, access and dependence.
+    RecordPerLine,
+    /// After each document, as in JSON Lines.
+    DocumentPerLine,
+}
+
+impl Layout {
+    pub fn for_inputs(count: usize) -> Self {
+        if count > 1 { Self::DocumentPerLine } else { Self::RecordPerLine }
+    }
+
+    /// Writes `document`, whose last field is an empty list, up to the inside of that list.
+    pub fn open(self, document: &impl Serialize, out: &mut dyn Write) -> io::Result<()> {
+        let mut text = Vec::new();
+        document.serialize(&mut Serializer::with_formatter(&mut text, Lines { depth: 0, broken_depth: 0 }))?;
+        out.write_all(text.strip_suffix(b"]}").expect("a document ends in a list"))
+    }
+
+    /// Writes the element at `position` of that list.
+    pub fn element(self, position: usize, element: &impl Serialize, out: &mut dyn Write) -> io::Result<()> {
+        let mut out = BufWriter::with_capacity(BUFFER_SIZE, out);
+        let lines = Lines { depth: 0, broken_depth: if self == Self::RecordPerLine { 2 } else { 0 } };
+        out.write_all(if position > 0 { b"," } else { b"" })?;
+        out.write_all(self.line_break())?;
+        element.serialize(&mut Serializer::with_formatter(&mut out, lines))?;
+        out.into_inner().map(drop).map_err(io::IntoInnerError::into_error)
+    }
+
+    pub fn close(self, out: &mut dyn Write) -> io::Result<()> {
+        out.write_all(self.line_break())?;
+        out.write_all(b"]}\n")
+    }
+
+    fn line_break(self) -> &'static [u8] {
+        if self == Self::RecordPerLine { b"\n" } else { b"" }
+    }
+}
+
+/// Compact JSON, with a line for each member of the objects and arrays down to `broken_depth`.
+struct Lines {
+    depth: usize,
+    broken_depth: usize,
+}
+
+impl Lines {
+    #[inline]
+    fn member(&self, out: &mut (impl Write + ?Sized), is_first: bool) -> io::Result<()> {
+        if !is_first {
+            out.write_all(b",")?;
+        }
+        match self.depth {
+            depth if depth > self.broken_depth => Ok(()),
+            1 if is_first => Ok(()),
+            depth => out.write_all(&b"\n   "[..2 * depth]),
+        }
+    }
+}
+
+impl Formatter for Lines {
+    fn begin_array<W: Write + ?Sized>(&mut self, out: &mut W) -> io::Result<()> {
+        self.depth += 1;
+        out.write_all(b"[")
+    }
+
+    fn end_array<W: Write + ?Sized>(&mut self, out: &mut W) -> io::Result<()> {
+        self.depth -= 1;
+        out.write_all(b"]")
+    }
+
+    fn begin_object<W: Write + ?Sized>(&mut self, out: &mut W) -> io::Result<()> {
+        self.depth += 1;
+        out.write_all(b"{")
+    }
+
+    fn end_object<W: Write + ?Sized>(&mut self, out: &mut W) -> io::Result<()> {
+        self.depth -= 1;
+        out.write_all(b"}")
+    }
+
+    fn begin_array_value<W: Write + ?Sized>(&mut self, out: &mut W, is_first: bool) -> io::Result<()> {
+        self.member(out, is_first)
+    }
+
+    fn begin_object_key<W: Write + ?Sized>(&mut self, out: &mut W, is_first: bool) -> io::Result<()> {
+        self.member(out, is_first)
+    }
+
+    /// JSON lets some control characters stand unescaped, but the output may be a terminal.
+    #[inline]
+    fn write_string_fragment<W: Write + ?Sized>(&mut self, out: &mut W, fragment: &str) -> io::Result<()> {
+        if fragment.bytes().fold(0, u8::max) < 0x7f {
+            return out.write_all(fragment.as_bytes());
+        }
+        fragment.chars().try_for_each(|character| match is_unprintable(character) {
+            true => write!(out, "\\u{:04x}", u32::from(character)),
+            false => write!(out, "{character}"),
+        })
+    }
+}

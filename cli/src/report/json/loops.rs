@@ -1,0 +1,189 @@
+//! A loop and its verdict as JSON.
+
+use std::borrow::Cow;
+
+use depan::RecurrenceKind;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::edges;
+use super::function::Location;
+use crate::report::Subject;
+use crate::report::notation::one_line;
+
+/// A natural loop.
+#[derive(Serialize, JsonSchema)]
+pub struct Loop<'a> {
+    id: usize,
+    /// The label of its header, without `%` or quotes.
+    header: &'a str,
+    /// The id of the loop around it.
+    parent: Option<usize>,
+    /// 1 for an outermost loop.
+    depth: u32,
+    /// Exact once the loop is entered; null if unknown. A constant is unsigned decimal digits.
+    backedge_taken_count: Option<&'a str>,
+    /// How many consecutive iterations memory allows in lockstep with no run-time check; null for any number.
+    max_safe_width: Option<u64>,
+    location: Option<Location<'a>>,
+    verdict: Verdict<'a>,
+    /// Its header phis: the dependences that it carries through SSA values.
+    phis: Vec<Phi<'a>>,
+    /// The strongly connected components of its statement graph. It can be distributed into a loop for each, in order.
+    components: Vec<Component<'a>>,
+    /// Whether it may be interchanged with its parent, if it is the parent's only loop.
+    interchange: Option<Legality>,
+    /// Whether it may be fused with the sibling loop that runs next, if there is one.
+    fusion: Option<Legality>,
+}
+
+/// What the dependences of a loop allow.
+#[derive(Serialize, JsonSchema)]
+struct Verdict<'a> {
+    /// Whether memory allows a width above 1 and there are no obstacles.
+    vectorizable: bool,
+    /// Whether it carries nothing through memory, and nothing through phis but inductions and reductions.
+    parallel: bool,
+    /// Ids of the checks that remove a vector which it carries.
+    checks: &'a [usize],
+    /// `max_safe_width` when those checks pass.
+    width_under_checks: Option<u64>,
+    vectorizable_under_checks: bool,
+    parallel_under_checks: bool,
+    /// The first few dependences that it carries, the most limiting first.
+    blockers: Vec<Blocker<'a>>,
+    has_more_blockers: bool,
+    /// What stands in a vectorizer's way besides memory.
+    obstacles: Vec<Obstacle<'a>>,
+}
+
+/// A carried dependence that limits a verdict.
+#[derive(Serialize, JsonSchema)]
+struct Blocker<'a> {
+    /// With only the vectors that this loop carries.
+    #[serde(serialize_with = "edges::serialize_one")]
+    #[schemars(with = "edges::Dependence")]
+    dependence: &'a depan::Dependence,
+    /// The width that it allows; null if it rules out parallel execution only.
+    width: Option<u64>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Obstacle<'a> {
+    /// `call`, `early-exit`, `unknown-trip-count`, `recurrence`, `reassociation` or `irreducible`.
+    kind: &'static str,
+    /// The text of the first instruction to blame.
+    instruction: Option<Cow<'a, str>>,
+    location: Option<Location<'a>>,
+}
+
+/// A value that a loop passes from one iteration to the next.
+#[derive(Serialize, JsonSchema)]
+struct Phi<'a> {
+    /// Its name in the IR.
+    value: Cow<'a, str>,
+    /// Its name in the source, from debug information.
+    variable: Option<Cow<'a, str>>,
+    #[serde(flatten)]
+    class: Class<'a>,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(tag = "kind", rename_all = "kebab-case")]
+enum Class<'a> {
+    /// An integer or pointer that is a function of the iteration number.
+    Induction,
+    /// A floating-point value that moves by an invariant step.
+    FloatInduction { needs_reassociation: bool },
+    /// An accumulator whose partial values the loop does not otherwise use.
+    Reduction { operator: &'static str, needs_reassociation: bool },
+    /// The value `previous`, from `order` iterations ago.
+    FixedOrder { order: u32, previous: Cow<'a, str>, depends_on_load: bool },
+    /// Each iteration needs the one before.
+    Other,
+}
+
+/// Accesses that depend on each other in a cycle, or a single one that is in none.
+#[derive(Serialize, JsonSchema)]
+struct Component<'a> {
+    accesses: &'a [usize],
+    /// Whether the loop carries a dependence within it, through memory or a phi.
+    cyclic: bool,
+}
+
+/// Whether a transformation keeps every dependence.
+#[derive(Serialize, JsonSchema)]
+struct Legality {
+    /// The id of the other loop.
+    with: usize,
+    /// Whether it is legal with no run-time check.
+    legal: bool,
+    /// The source and sink of a dependence that forbids it, if one through memory does.
+    blocked_by: Option<(usize, usize)>,
+}
+
+impl From<&depan::Legality> for Legality {
+    fn from(&depan::Legality { with, legal, blocked_by, .. }: &depan::Legality) -> Self {
+        Self { with, legal, blocked_by }
+    }
+}
+
+impl<'a> Loop<'a> {
+    pub fn new(subject: &Subject<'a>, id: usize, found: &'a depan::Loop) -> Self {
+        let components = found.components.iter();
+        Self {
+            id,
+            header: &subject.function[found.header].name,
+            parent: found.parent,
+            depth: found.depth,
+            backedge_taken_count: found.backedge_taken_count.as_deref(),
+            max_safe_width: found.max_safe_width,
+            location: subject.location_of_loop(id).map(Location::from),
+            verdict: Verdict::new(subject, found),
+            phis: found.recurrences.iter().map(|recurrence| Phi::new(subject.function, recurrence)).collect(),
+            components: components.map(|part| Component { accesses: &part.accesses, cyclic: part.cyclic }).collect(),
+            interchange: found.interchange.as_ref().map(Legality::from),
+            fusion: found.fusion.as_ref().map(Legality::from),
+        }
+    }
+}
+
+impl<'a> Verdict<'a> {
+    fn new(subject: &Subject<'a>, found: &'a depan::Loop) -> Self {
+        let blockers =
+            found.blockers.iter().map(|blocker| Blocker { dependence: &blocker.dependence, width: blocker.width });
+        let obstacles = found.obstacles.iter().map(|&(obstacle, blame)| Obstacle {
+            kind: obstacle.name(),
+            instruction: blame.map(|instruction| one_line(subject.function[instruction].text)),
+            location: blame.and_then(|instruction| subject.location_of(instruction)).map(Location::from),
+        });
+        Self {
+            vectorizable: found.vectorizable,
+            parallel: found.parallel,
+            checks: &found.checks,
+            width_under_checks: found.width_under_checks,
+            vectorizable_under_checks: found.vectorizable_under_checks,
+            parallel_under_checks: found.parallel_under_checks,
+            blockers: blockers.collect(),
+            has_more_blockers: found.has_more_blockers,
+            obstacles: obstacles.collect(),
+        }
+    }
+}
+
+impl<'a> Phi<'a> {
+    fn new(function: &'a depan_ir::Function<'a>, recurrence: &depan::Recurrence) -> Self {
+        let class = match recurrence.kind {
+            RecurrenceKind::Induction => Class::Induction,
+            RecurrenceKind::FloatInduction { needs_reassociation, .. } => Class::FloatInduction { needs_reassociation },
+            RecurrenceKind::Reduction { operator, needs_reassociation, .. } => {
+                Class::Reduction { operator: operator.name(), needs_reassociation }
+            }
+            RecurrenceKind::FixedOrder { order, previous, depends_on_load, .. } => {
+                Class::FixedOrder { order, previous: function.name_of(previous), depends_on_load }
+            }
+            _ => Class::Other,
+        };
+        Self { value: function.name_of(recurrence.phi), variable: function.source_name(recurrence.phi), class }
+    }
+}

@@ -1,0 +1,105 @@
+//! What the command can say of a function: one module for each format and subcommand.
+
+pub mod delin;
+pub mod dot;
+pub mod explain;
+pub mod json;
+mod notation;
+mod page;
+pub mod scev;
+pub mod text;
+pub mod verify;
+
+use std::io::{self, Write};
+
+use depan::{Analyser, Analysis, Options, Scope};
+use depan_ir::{ControlFlow, Function, Location, LoopId, Module, ValueId};
+use depan_scev::Scev;
+
+use crate::names::demangled;
+use crate::run::{Phase, Stats, Stop};
+pub use notation::counted;
+
+/// Output that is written function by function. Several threads may be in [`Report::function`] at once.
+pub trait Report: Sync {
+    /// Writes what comes before the functions of one input.
+    fn begin(&self, _input: &str, _functions: &[&Function<'_>], _out: &mut dyn Write) -> Result<(), Stop> {
+        Ok(())
+    }
+
+    /// Analyses one function and writes its part.
+    fn function(&self, subject: &Subject<'_>, out: &mut dyn Write) -> Result<(), Stop>;
+
+    /// Writes what comes after the functions of one input.
+    fn end(&self, _input: &str, _out: &mut dyn Write) -> io::Result<()> {
+        Ok(())
+    }
+
+    /// Whether it has written something that makes the run a failure.
+    fn has_failed(&self) -> bool {
+        false
+    }
+}
+
+/// A function to report on.
+pub struct Subject<'a> {
+    pub module: &'a Module<'a>,
+    pub function: &'a Function<'a>,
+    pub flow: &'a ControlFlow,
+    /// Its position among the chosen functions of its input.
+    pub position: usize,
+    pub stats: &'a Stats,
+}
+
+impl<'a> Subject<'a> {
+    /// Its analysis, and the analyser for further questions.
+    fn analyse(&self, options: &'a Options) -> (Analyser<'a>, Analysis) {
+        let (analyser, analysis) = self.stats.time(Phase::Analyse, || {
+            let mut analyser = Analyser::new(self.module, self.function, self.flow, options);
+            let analysis = analyser.analyse();
+            (analyser, analysis)
+        });
+        self.stats.count(&[("accesses", analysis.accesses.len() as u64)]);
+        self.stats.count_core(&analyser.stats());
+        (analyser, analysis)
+    }
+
+    /// Puts questions to a SCEV core of its own, which knows nothing of memory.
+    fn ask_core<T>(&self, ask: impl FnOnce(&mut Scev<'a>) -> T) -> T {
+        let mut scev = Scev::new(self.module, self.function, self.flow);
+        let answer = self.stats.time(Phase::Analyse, || ask(&mut scev));
+        self.stats.count_core(&scev.stats());
+        answer
+    }
+
+    /// Whether `scope` may hold pairs of accesses outside its natural loops.
+    fn has_pairs_outside_loops(&self, scope: Scope) -> bool {
+        scope == Scope::Function || self.flow.has_irreducible_cycles()
+    }
+
+    /// Whether `scope` may hold any pair of its accesses.
+    fn has_pairs(&self, scope: Scope) -> bool {
+        self.flow.loop_count() > 0 || self.has_pairs_outside_loops(scope)
+    }
+
+    /// Its name, demangled.
+    fn title(&self) -> String {
+        demangled(&self.function.name).unwrap_or_else(|| self.function.name.to_string())
+    }
+
+    fn location(&self) -> Option<Location<'a>> {
+        self.module.location(self.module[self.function.global].debug_info?)
+    }
+
+    fn location_of(&self, instruction: ValueId) -> Option<Location<'a>> {
+        self.module.location(self.function[instruction].location?)
+    }
+
+    /// Where the loop statement starts, or else the first place that its header names.
+    fn location_of_loop(&self, id: usize) -> Option<Location<'a>> {
+        let id = LoopId::new(id);
+        let header = &self.function[self.flow[id].header].instructions;
+        let start = self.module.loop_marks(self.function, self.flow, id).start;
+        start.or_else(|| header.iter().find_map(|&instruction| self.location_of(instruction)))
+    }
+}

@@ -1,0 +1,105 @@
+//! The short forms that the reports for people share.
+
+use std::borrow::Cow;
+
+use depan::{Analyser, Analysis, Check, Dependence, Direction, Vector};
+use depan_ir::{Function, Location, Op, ValueId};
+use itertools::Itertools;
+
+use super::Subject;
+use crate::names::demangled_path;
+
+/// `1 loop`, `2 loops`.
+pub fn counted(count: usize, noun: &str) -> String {
+    match noun.strip_suffix('y') {
+        _ if count == 1 => format!("1 {noun}"),
+        Some(stem) => format!("{count} {stem}ies"),
+        None if noun.ends_with(['s', 'h']) => format!("{count} {noun}es"),
+        None => format!("{count} {noun}s"),
+    }
+}
+
+/// The first `limit` of `items` as text, and then how many are left.
+pub fn cut<T>(items: &[T], limit: usize, text: impl FnMut(&T) -> String) -> Vec<String> {
+    let rest = (items.len() > limit).then(|| format!("and {} more", items.len() - limit));
+    items.iter().take(limit).map(text).chain(rest).collect()
+}
+
+/// ` at loop.c:3:5`, or nothing.
+pub fn at(location: Option<Location<'_>>) -> String {
+    match location {
+        Some(Location { file, line, column: 0, .. }) => format!(" at {file}:{line}"),
+        Some(Location { file, line, column, .. }) => format!(" at {file}:{line}:{column}"),
+        None => String::new(),
+    }
+}
+
+/// The text of an instruction, which for `invoke` and `switch` takes several lines, on one.
+pub fn one_line(text: &str) -> Cow<'_, str> {
+    if text.contains('\n') { Cow::Owned(text.lines().map(str::trim).join(" ")) } else { Cow::Borrowed(text) }
+}
+
+/// The source's name for a value, or else the IR's.
+pub fn variable(function: &Function<'_>, value: ValueId) -> String {
+    function.source_name(value).unwrap_or_else(|| function.name_of(value)).into_owned()
+}
+
+/// `[1, -1]` or `[0, 4+, *]`: in each loop the distance, or its lower bound, or else the direction.
+pub fn vector(vector: &Vector) -> String {
+    let mut levels = vector.direction.iter().zip(&vector.distance).enumerate().map(|(level, entry)| {
+        match (entry, vector.min_distance.filter(|_| vector.carrying_level() == Some(level))) {
+            ((_, Some(distance)), _) => distance.to_string(),
+            ((Direction::Equal, None), _) => "0".into(),
+            ((Direction::Less, None), Some(least @ 2..)) => format!("{least}+"),
+            ((direction, None), _) => direction.name().into(),
+        }
+    });
+    let unless = vector.unless.iter().map(|id| format!("c{id}")).join(" and ");
+    format!("[{}]{}{unless}", levels.join(", "), if unless.is_empty() { "" } else { " unless " })
+}
+
+/// The first `limit` vectors of a dependence, and why they may be too wide.
+pub fn vectors(dependence: &Dependence, limit: usize) -> String {
+    let reason = dependence.reason.map_or(String::new(), |reason| format!(" ({})", reason.name()));
+    format!("{}{reason}", cut(&dependence.vectors, limit, vector).join(", "))
+}
+
+/// `c0 in-bounds: m <= lda`
+pub fn check(id: usize, check: &Check) -> String {
+    format!("c{id} {}: {}", check.kind.name(), check.text)
+}
+
+impl Subject<'_> {
+    /// `loop 0 (%for.body) at loop.c:2:3`
+    pub(super) fn loop_title(&self, analysis: &Analysis, id: usize) -> String {
+        format!("loop {id} (%{}){}", self.function[analysis.loops[id].header].name, at(self.location_of_loop(id)))
+    }
+
+    /// `#1 store a[i], line 3`
+    pub(super) fn access_title(&self, analyser: &mut Analyser<'_>, analysis: &Analysis, id: usize) -> String {
+        let access = &analysis.accesses[id];
+        let target = self.callee(access.instruction).or_else(|| analyser.notes(id).reference);
+        let target = target.or_else(|| Some(format!("via {}", access.base.as_ref()?)));
+        format!("#{id} {}", self.instruction_title(access.instruction, target))
+    }
+
+    /// The opcode of an instruction, what it acts on, and its line.
+    pub(super) fn instruction_title(&self, instruction: ValueId, target: Option<String>) -> String {
+        let line = self.location_of(instruction).map(|location| format!("(line {})", location.line));
+        [Some(self.function[instruction].opcode().to_owned()), target, line].into_iter().flatten().join(" ")
+    }
+
+    /// The function that an instruction calls, if it is a call.
+    pub(super) fn callee(&self, instruction: ValueId) -> Option<String> {
+        let Op::Call(call) = &self.function[instruction].op else { return None };
+        Some(match (call.intrinsic_family(), &self.function[call.callee].op) {
+            (Some(family), _) => format!("llvm.{family}"),
+            (None, &Op::Global(callee)) => {
+                let symbol = &self.module[callee].name;
+                demangled_path(symbol).unwrap_or_else(|| symbol.to_string())
+            }
+            (None, Op::Constant { .. }) => "asm".into(),
+            (None, _) => variable(self.function, call.callee),
+        })
+    }
+}

@@ -1,0 +1,119 @@
+//! The lines of the text report on one loop.
+
+use std::io;
+
+use anstyle::Style;
+use depan::{Legality, Loop, Obstacle, Recurrence, RecurrenceKind};
+use depan_ir::ValueId;
+
+use super::Writer;
+use crate::report::notation::{self, counted, cut, variable};
+use crate::report::page::{BAD, CONDITIONAL, GOOD, PLAIN, Page};
+
+impl Writer<'_, '_> {
+    pub(super) fn write_loop(&mut self, page: &mut Page<'_>, id: usize) -> io::Result<()> {
+        let (analysis, limit) = (self.analysis, self.limit);
+        let verdict = &analysis.loops[id];
+        page.heading(verdict.depth as usize, self.subject.loop_title(analysis, id))?;
+        let (style, text) = vectorization(verdict);
+        page.row("vectorizable", style, text)?;
+        let (style, text) = match (verdict.parallel, verdict.parallel_under_checks) {
+            (true, _) => (GOOD, "yes"),
+            (false, true) => (CONDITIONAL, "with run-time checks"),
+            (false, false) => (BAD, "no"),
+        };
+        page.row("parallel", style, text)?;
+        page.rows("carries", self.blockers(verdict))?;
+        page.rows("obstacles", cut(&verdict.obstacles, limit, |&(obstacle, blame)| self.obstacle(obstacle, blame)))?;
+        page.rows("checks", cut(&verdict.checks, limit, |&id| notation::check(id, &analysis.checks[id])))?;
+        let scalars: Vec<_> = verdict.recurrences.iter().filter(|phi| phi.kind != RecurrenceKind::Induction).collect();
+        page.rows("scalars", cut(&scalars, limit, |recurrence| self.recurrence(recurrence)))?;
+        page.rows("backedges", &verdict.backedge_taken_count)?;
+        // Distribution is of interest when it sets a part of the loop free.
+        let cyclic = verdict.components.iter().filter(|component| component.cyclic).count();
+        if 0 < cyclic && cyclic < verdict.components.len() {
+            let parts = cut(&verdict.components, limit, |component| {
+                format!("{}{}", if component.cyclic { "cycle " } else { "" }, self.ids(&component.accesses))
+            });
+            page.row("distribution", PLAIN, parts.join(", "))?;
+        }
+        page.rows("interchange", verdict.interchange.as_ref().map(legality))?;
+        page.rows("fusion", verdict.fusion.as_ref().map(legality))
+    }
+
+    fn blockers(&mut self, verdict: &Loop) -> Vec<String> {
+        // The first few show what is to blame, and the graph repeats them.
+        let shown = verdict.blockers.iter().take(self.limit.div_ceil(2));
+        let mut lines: Vec<_> = shown.map(|blocker| self.dependence(&blocker.dependence)).collect();
+        match (verdict.blockers.len() - lines.len(), verdict.has_more_blockers) {
+            (0, false) => {}
+            (left, false) => lines.push(format!("and {left} more")),
+            (left, true) => lines.push(format!("and at least {} more", left + 1)),
+        }
+        lines
+    }
+
+    fn obstacle(&self, obstacle: Obstacle, blame: Option<ValueId>) -> String {
+        let subject = self.subject;
+        let what = match obstacle {
+            Obstacle::Call => "a call that has side effects or may not return",
+            Obstacle::EarlyExit => "an early exit",
+            Obstacle::UnknownTripCount => "the trip count is not known on entry",
+            Obstacle::Recurrence => "each iteration needs a value from the one before",
+            Obstacle::Reassociation => "floating-point operations may not be reordered",
+            Obstacle::Irreducible => "a cycle with several entries",
+            other => other.name(),
+        };
+        let Some(instruction) = blame else { return what.into() };
+        let value = &subject.function[instruction];
+        let target = match (value.opcode(), value.block) {
+            ("phi", _) => Some(variable(subject.function, instruction)),
+            (_, block) => {
+                subject.callee(instruction).or(block.map(|block| format!("in %{}", subject.function[block].name)))
+            }
+        };
+        format!("{what}: {}", subject.instruction_title(instruction, target))
+    }
+
+    fn recurrence(&self, recurrence: &Recurrence) -> String {
+        let function = self.subject.function;
+        let order = |is_strict| if is_strict { ", in strict order" } else { "" };
+        let class = match recurrence.kind {
+            RecurrenceKind::FloatInduction { needs_reassociation, .. } => {
+                format!("floating-point induction{}", order(needs_reassociation))
+            }
+            RecurrenceKind::Reduction { operator, needs_reassociation, .. } => {
+                format!("{} reduction{}", operator.name(), order(needs_reassociation))
+            }
+            RecurrenceKind::FixedOrder { order, previous, .. } => {
+                format!("{} of {} ago", variable(function, previous), counted(order as usize, "iteration"))
+            }
+            _ => "recurrence".into(),
+        };
+        format!("{}: {class}", variable(function, recurrence.phi))
+    }
+}
+
+fn vectorization(verdict: &Loop) -> (Style, String) {
+    let lanes = |width: Option<u64>| width.map_or("any width".into(), |width| format!("up to {width} lanes"));
+    let (plain, checked) = (lanes(verdict.max_safe_width), lanes(verdict.width_under_checks));
+    match verdict {
+        Loop { vectorizable: true, .. } if plain == checked => (GOOD, format!("yes, {plain}")),
+        Loop { vectorizable: true, .. } => (GOOD, format!("yes, {plain}; with run-time checks, {checked}")),
+        Loop { vectorizable_under_checks: true, .. } => (CONDITIONAL, format!("with run-time checks, {checked}")),
+        Loop { width_under_checks: Some(1), .. } => (BAD, "no".into()),
+        Loop { max_safe_width: Some(1), .. } => {
+            (BAD, format!("no, though with run-time checks memory allows {checked}"))
+        }
+        _ => (BAD, format!("no, though memory allows {plain}")),
+    }
+}
+
+fn legality(legality: &Legality) -> String {
+    let answer = match (legality.legal, legality.blocked_by) {
+        (true, _) => "legal".into(),
+        (false, Some((source, sink))) => format!("blocked by #{source} -> #{sink}"),
+        (false, None) => "not shown to be legal".into(),
+    };
+    format!("with loop {}: {answer}", legality.with)
+}

@@ -1,0 +1,71 @@
+//! Notices input that was compiled in a way that hides the loops of its source.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use depan_ir::{LoopId, Module, Op};
+
+use crate::diagnostic::note;
+use crate::names::demangled_path;
+use crate::report::{Subject, counted};
+
+/// The ends of the names of the C++ and Rust functions that loops go through until they are inlined.
+const ACCESSORS: [&str; 7] =
+    ["operator[]", "operator++", "operator*", "operator()", ">::next", ">::index", ">::index_mut"];
+
+/// How many loops of one input show each sign.
+#[derive(Default)]
+pub struct Advice {
+    vectorized: AtomicUsize,
+    unrolled: AtomicUsize,
+    uninlined: AtomicUsize,
+}
+
+impl Advice {
+    pub fn inspect(&self, subject: &Subject<'_>) {
+        let Subject { module, function, flow, .. } = subject;
+        let marks: Vec<_> = flow.loop_ids().map(|id| module.loop_marks(function, flow, id)).collect();
+        // The unroller marks the remainder that it leaves, whereas `-fno-unroll-loops` marks every loop.
+        let may_unroll = flow.loop_ids().any(|id| {
+            !marks[id.index()].unroll_disabled
+                && flow[id].latches.iter().any(|&latch| function[latch].loop_metadata.is_some())
+        });
+        for (id, marks) in flow.loop_ids().zip(&marks) {
+            let header = &function[flow[id].header].name;
+            let is_remainder =
+                header.contains(".epil") || header.contains(".prol") || marks.unroll_disabled && may_unroll;
+            self.vectorized.fetch_add(marks.vectorized.into(), Ordering::Relaxed);
+            self.unrolled.fetch_add((is_remainder && !marks.vectorized).into(), Ordering::Relaxed);
+            self.uninlined.fetch_add(calls_accessor(subject, id).into(), Ordering::Relaxed);
+        }
+    }
+
+    pub fn print(self, input: &str, module: &Module<'_>) {
+        if module.functions.is_empty() {
+            note(format!("{input} defines no functions"));
+        }
+        let signs = [
+            (self.vectorized, "already vectorized", "distances count vector iterations"),
+            (self.unrolled, "left over from unrolling, it seems", "distances may count unrolled iterations"),
+            (
+                self.uninlined,
+                "calling iterators or indexing functions that are not inlined",
+                "their accesses are hidden",
+            ),
+        ];
+        for (count, sign, effect) in signs {
+            if let count @ 1.. = count.into_inner() {
+                let loops = counted(count, "loop");
+                note(format!("{input} has {loops} {sign}, so {effect}; docs/getting-ir.md has the compiler flags"));
+            }
+        }
+    }
+}
+
+fn calls_accessor(Subject { function, flow, .. }: &Subject<'_>, id: LoopId) -> bool {
+    let own_blocks = flow.blocks_of(id).iter().filter(|&&block| flow.loop_of(block) == Some(id));
+    own_blocks.flat_map(|&block| &function[block].instructions).any(|&instruction| {
+        let Op::Call(call) = &function[instruction].op else { return false };
+        let path = call.callee_name.and_then(|name| demangled_path(name.trim_matches('"')));
+        path.is_some_and(|path| ACCESSORS.iter().any(|accessor| path.ends_with(accessor)))
+    })
+}
