@@ -7,6 +7,7 @@
 //! check passes, the margin is a fact at the access, and the ordinary pair test is run again with it. A check may sit
 //! on an inner loop, where its values are known: an access in that loop cannot run unless the check has been made.
 
+mod evaluate;
 mod extremes;
 mod ranges;
 mod strides;
