@@ -52,8 +52,8 @@ pub(super) fn write_address(
     page.row("shape", PLAIN, shape)?;
     let subscripts = access.subscripts.iter().map(|subscript| {
         let proofs = [("nuw", subscript.nuw), ("nsw", subscript.nsw)];
-        let proofs = proofs.iter().filter_map(|&(flag, source)| Some(format!("  {flag} ({})", source?)));
-        format!("{}{}", subscript.expr, proofs.format(""))
+        let proofs = proofs.iter().filter_map(|&(flag, source)| source.and(Some(flag)));
+        [subscript.expr.as_str()].into_iter().chain(proofs).join(" ")
     });
     page.rows("subscripts", subscripts)?;
     page.rows("validation", &notes.validation)?;

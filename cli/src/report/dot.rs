@@ -16,8 +16,8 @@ pub struct Dot {
 }
 
 impl Report for Dot {
-    fn begin(&self, input: &str, _: &[&Function<'_>], out: &mut dyn Write) -> Result<(), Stop> {
-        writeln!(out, "digraph {} {{", quoted([input]))?;
+    fn begin(&self, _: &str, _: &[&Function<'_>], out: &mut dyn Write) -> Result<(), Stop> {
+        writeln!(out, "digraph dependences {{")?;
         writeln!(out, "  graph [fontname=Helvetica, fontsize=11, labeljust=l, style=rounded, color=gray60]")?;
         writeln!(out, "  node [fontname=Helvetica, fontsize=11, shape=box, style=filled]")?;
         Ok(writeln!(out, "  edge [fontname=Helvetica, fontsize=10]")?)
@@ -97,8 +97,8 @@ fn attributes(edge: &Dependence) -> String {
     format!("label={label}, color={colour}, fontcolor={colour}, style={style}")
 }
 
-/// A DOT string that shows `lines` as they are.
+/// A DOT string that shows `lines` as they are, flush left and clear of the lines of the drawing.
 fn quoted(lines: impl IntoIterator<Item = impl AsRef<str>>) -> String {
     let escape = |line: &str| printable(line).replace('\\', "\\\\").replace('"', "\\\"").replace('&', "&amp;");
-    format!("\"{}\"", lines.into_iter().map(|line| escape(line.as_ref())).join("\\n"))
+    format!("\"{}\"", lines.into_iter().map(|line| format!(" {} \\l", escape(line.as_ref()))).join(""))
 }

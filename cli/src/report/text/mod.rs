@@ -105,6 +105,20 @@ struct Writer<'w, 'a> {
 
 impl Writer<'_, '_> {
     fn write_graph(&mut self, page: &mut Page<'_>) -> io::Result<()> {
+        let all = self.analysis.dependences().take(self.limit.saturating_add(1)).collect_vec();
+        let lines = match all.len() <= self.limit {
+            true => all.iter().map(|dependence| self.dependence(dependence)).collect(),
+            false => self.start_of_compact_graph(),
+        };
+        page.depth = 1;
+        if lines.is_empty() {
+            return page.row("dependences", PLAIN, "none");
+        }
+        page.heading(1, "dependences")?;
+        lines.iter().try_for_each(|line| page.line(line))
+    }
+
+    fn start_of_compact_graph(&mut self) -> Vec<String> {
         let analysis = self.analysis;
         let mut known = analysis.known_dependences();
         let mut lines = known.by_ref().take(self.limit).map(|dependence| self.dependence(&dependence)).collect_vec();
@@ -112,12 +126,7 @@ impl Writer<'_, '_> {
         lines.extend(cut(analysis.unknown_groups(), self.limit, |group| {
             format!("unknown {} with {} ({})", self.ids(&group.left), self.ids(&group.right), group.reason.name())
         }));
-        page.depth = 1;
-        if lines.is_empty() {
-            return page.row("dependences", PLAIN, "none");
-        }
-        page.heading(1, "dependences")?;
-        lines.iter().try_for_each(|line| page.line(line))
+        lines
     }
 
     /// `flow #1 store a[i] -> #0 load a[i - 4]  [4]`

@@ -1,0 +1,90 @@
+//! Input straight from the compilers.
+
+use std::process::Command;
+
+use serde_json::{Value, json};
+
+use crate::{assert_contains, command, depan, depan_on, function_names, list, path_in, run};
+
+const KERNELS: &str = include_str!("kernels.c");
+const SCALAR: [&str; 3] = ["-fno-vectorize", "-fno-slp-vectorize", "-fno-unroll-loops"];
+
+/// Those of the supported versions that are installed, oldest first. No one release of Debian need have them all.
+fn clangs() -> Vec<&'static str> {
+    let is_installed = |clang: &&str| Command::new(clang).arg("--version").output().is_ok();
+    let clangs: Vec<_> = ["clang-14", "clang-16", "clang-19", "clang-22"].into_iter().filter(is_installed).collect();
+    assert!(!clangs.is_empty(), "no clang is installed; scripts/test installs the tools");
+    clangs
+}
+
+fn newest_clang() -> &'static str {
+    clangs().pop().unwrap()
+}
+
+fn compile(clang: &str, language: &str, source: &str, flags: &[&str]) -> String {
+    let arguments = ["-x", language, "-", "-S", "-emit-llvm", "-o", "-"];
+    run(Command::new(clang).args(arguments).args(flags), source.as_bytes()).text()
+}
+
+/// Each kernel's name, and the width in the comment above it.
+fn expected_widths() -> Vec<Value> {
+    let kernels = KERNELS.split("\n// ").skip(1).map(|kernel| kernel.split_once("\nvoid ").unwrap());
+    kernels.map(|(width, code)| json!([code.split('(').next(), [width.parse::<Value>().unwrap()]])).collect()
+}
+
+fn innermost_widths(function: &Value) -> Value {
+    let loops = list(&function["loops"]);
+    let innermost = loops.iter().filter(|outer| loops.iter().all(|inner| inner["parent"] != outer["id"]));
+    json!([function["name"], innermost.map(|found| &found["max_safe_width"]).collect::<Vec<_>>()])
+}
+
+#[test]
+fn every_clang_and_level_gives_the_same_widths() {
+    let mut differences = Vec::new();
+    for clang in clangs() {
+        for level in [&["-O0"][..], &["-O0", "-g"], &["-O2", "-g"]] {
+            let outcome = depan_on(compile(clang, "c", KERNELS, &[level, &SCALAR].concat()), &["-", "--json"]);
+            assert_eq!(outcome.stderr, "", "{clang} {level:?}");
+            let document = outcome.json();
+            for (function, expected) in itertools::zip_eq(list(&document["functions"]), expected_widths()) {
+                let found = innermost_widths(function);
+                differences.extend((found != expected).then(|| format!("{clang} {level:?}: {found}, not {expected}")));
+            }
+        }
+    }
+    assert!(differences.is_empty(), "{}", differences.join("\n"));
+}
+
+#[test]
+fn vectorized_and_unrolled_input_gets_a_note() {
+    let notes = |flags: &[&str]| depan_on(compile(newest_clang(), "c", KERNELS, flags), &["-"]).stderr;
+    assert_contains(&notes(&["-O2"]), &["vectorized", "docs/getting-ir.md"]);
+    let unrolled = notes(&["-O2", "--target=x86_64-linux-gnu", "-fno-vectorize"]);
+    assert_contains(&unrolled, &["unroll", "docs/getting-ir.md"]);
+    assert!(!unrolled.contains("vectorized"), "{unrolled}");
+}
+
+#[test]
+fn uninlined_input_gets_a_note() {
+    let source = "struct Row { long *p; long &operator[](long i) { return p[i]; } };
+        void shift(Row row, long n) { for (long i = 4; i < n; i++) row[i] = row[i - 4]; }";
+    let notes = |level| depan_on(compile(newest_clang(), "c++", source, &[level, "-fno-unroll-loops"]), &["-"]).stderr;
+    assert_contains(&notes("-O0"), &["not inlined", "docs/getting-ir.md"]);
+    assert_eq!(notes("-O1"), "");
+}
+
+#[test]
+fn bitcode_is_read_or_the_tool_is_named() {
+    let directory = tempfile::tempdir().unwrap();
+    let path = path_in(&directory, "kernels.bc");
+    let arguments = ["-x", "c", "-", "-c", "-emit-llvm", "-o", &path];
+    run(Command::new(newest_clang()).args(arguments), KERNELS.as_bytes()).text();
+
+    let document = depan(&[&path, "--json", "--function", "shift"]).json();
+    assert_eq!(function_names(&document), ["shift"]);
+    assert_eq!(document["functions"][0]["loops"][0]["max_safe_width"], 4);
+
+    let damaged = &std::fs::read(&path).unwrap()[..100];
+    depan_on(damaged, &["-"]).assert_refused(1, &["bitcode", "cannot read it"]);
+    run(command(&["-"]).env("PATH", directory.path()), damaged).assert_refused(1, &["llvm-dis", "apt-get install"]);
+}

@@ -1,0 +1,95 @@
+//! The JSON document, and the options that change it.
+
+use std::process::{Command, Stdio};
+
+use serde_json::{Value, json};
+
+use crate::{EXAMPLE, TANGLE, assert_contains, command, depan, depan_on, list, run, stores};
+
+fn function(name: &str, options: &[&str]) -> Value {
+    depan(&[&[EXAMPLE, "--json", "--function", name], options].concat()).json()["functions"][0].take()
+}
+
+#[test]
+fn a_shift_by_four_has_one_dependence() {
+    let shift = function("shift", &[]);
+    let vector = json!({"direction": ["<"], "distance": [4], "min_distance": 4, "unless": []});
+    assert_eq!(
+        shift["dependences"],
+        json!([{"source": 1, "sink": 0, "kind": "flow", "reason": null, "vectors": [vector]}])
+    );
+    let (only_loop, store) = (&shift["loops"][0], &shift["accesses"][1]);
+    assert_eq!(only_loop["header"], "for.body");
+    assert_eq!(only_loop["backedge_taken_count"], "(-5 + %n)");
+    assert_eq!(only_loop["max_safe_width"], 4);
+    assert_eq!(only_loop["location"], json!({"file": "loop.c", "line": 2, "column": 3}));
+    assert_eq!(only_loop["phis"], json!([{"value": "%i.07", "variable": "i", "kind": "induction"}]));
+    assert_eq!(
+        json!([store["opcode"], store["base"], store["size"], store["dimensions"]]),
+        json!(["store", "%a", 8, [null]])
+    );
+    assert_eq!(store["subscripts"], json!([{"expr": "{4,+,1}<%for.body>", "nowrap": ["nuw", "nsw"]}]));
+}
+
+#[test]
+fn assuming_a_check_removes_its_vectors_and_is_said() {
+    let saxpy = function("saxpy", &[]);
+    assert_eq!(saxpy["checks"][0]["kind"], "no-overlap");
+    assert_eq!(saxpy["loops"][0]["max_safe_width"], 1);
+    assert_eq!(saxpy["loops"][0]["verdict"]["width_under_checks"], Value::Null);
+
+    let assumed = depan(&[EXAMPLE, "--json", "--function", "saxpy", "--assume", "no-wrap,no-overlap"]).json();
+    assert_eq!(assumed["assumed"], json!(["no-overlap", "no-wrap"]));
+    assert_eq!(assumed["functions"][0]["loops"][0]["max_safe_width"], Value::Null);
+    assert_eq!(list(&assumed["functions"][0]["dependences"]).len(), 1);
+}
+
+#[test]
+fn pairs_of_reads_are_listed_on_request() {
+    let has_input =
+        |options| list(&function("saxpy", options)["dependences"]).iter().any(|edge| edge["kind"] == "input");
+    assert!(has_input(&["--input-deps"]) && !has_input(&[]));
+}
+
+#[test]
+fn type_metadata_can_be_ignored() {
+    let text = "define void @f(ptr %a, ptr %b) {\n store i32 0, ptr %a, !tbaa !3\n store float 0.0, ptr %b, !tbaa !4\n ret void\n}
+        !0 = !{!\"root\"}\n!1 = !{!\"int\", !0, i64 0}\n!2 = !{!\"float\", !0, i64 0}
+        !3 = !{!1, !1, i64 0}\n!4 = !{!2, !2, i64 0}";
+    let count = |options: &[&str]| {
+        let document = depan_on(text, &[&["-", "--json", "--scope", "function"], options].concat()).json();
+        list(&document["functions"][0]["dependences"]).len()
+    };
+    assert_eq!((count(&[]), count(&["--no-tbaa"])), (0, 1));
+}
+
+#[test]
+fn real_output_matches_the_schema() {
+    let schema = depan(&["schema"]).json();
+    let validator = jsonschema::validator_for(&schema).unwrap();
+    for (path, form) in itertools::iproduct!([EXAMPLE, TANGLE], ["--json", "--compact"]) {
+        let mut document = depan(&[path, form, "--scope", "function"]).json();
+        validator.validate(&document).unwrap();
+        document["functions"][0]["dependences"][0]["vectors"][0]["distance"] = json!("far");
+        assert!(!validator.is_valid(&document));
+    }
+}
+
+#[test]
+fn a_million_edges_bring_a_note() {
+    let directory = tempfile::tempdir().unwrap();
+    let path = crate::path_in(&directory, "large.ll");
+    std::fs::write(&path, stores("f", 600)).unwrap();
+    let notes = |form| command(&[&path, form]).stdout(Stdio::null()).output().unwrap().stderr;
+    assert_contains(&String::from_utf8(notes("--json")).unwrap(), &["edges; --compact"]);
+    assert_eq!(notes("--compact"), b"");
+}
+
+#[test]
+fn the_example_script_reads_it() {
+    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/../examples/widths.py");
+    let document = depan(&[EXAMPLE, "--compact"]).text();
+    let verdicts = |lanes| run(Command::new("python3").args([script, lanes]), document.as_bytes()).text();
+    assert_contains(&verdicts("4"), &["shift %for.body: yes", "skew %for.body4: yes", "saxpy %for.body: if "]);
+    assert_contains(&verdicts("8"), &["shift %for.body: no: flow dependence from access 1 to 0"]);
+}
