@@ -178,3 +178,75 @@ impl<'a> Scev<'a> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::rc::Rc;
+
+    use super::*;
+    use crate::{NoWrap, Source};
+
+    /// The mismatches found after `spoil` has changed a core that had passed. It is given the counter and its increment.
+    fn mismatches(spoil: impl FnOnce(&mut Scev<'_>, ValueId, ValueId)) -> Vec<String> {
+        let module = depan_ir::parse(
+            "define void @f(i8 %n) {
+             entry:
+               br label %loop
+             loop:
+               %i = phi i8 [ 0, %entry ], [ %next, %loop ]
+               %next = add i8 %i, 1
+               %more = icmp ne i8 %next, %n
+               br i1 %more, label %loop, label %done
+             done:
+               ret void
+             }",
+        )
+        .unwrap();
+        let function = &module.functions[0];
+        let flow = depan_ir::ControlFlow::new(function);
+        let mut scev = Scev::new(&module, function, &flow);
+        let sound = scev.verify(0);
+        assert_eq!((sound.expressions, sound.trip_counts, sound.no_wrap_answers, sound.mismatches), (3, 1, 6, vec![]));
+        spoil(&mut scev, function.blocks[1].instructions[0], function.blocks[1].instructions[1]);
+        scev.verify(1).mismatches.iter().map(|mismatch| mismatch.to_string().replace("\n ", ";")).collect()
+    }
+
+    #[test]
+    fn a_stale_expression_is_reported_with_its_delta() {
+        let found = mismatches(|scev, counter, next| {
+            let stale = scev.expression(counter).unwrap();
+            scev.cache.erase(|value| value == next);
+            scev.cache.record(next, crate::values::Frame::Function, stale);
+        });
+        let expected = "the expression of %next; old: {0,+,1}<%loop>; new: {1,+,1}<%loop>; delta: -1";
+        assert!(found.iter().any(|mismatch| mismatch == expected), "{found:?}");
+    }
+
+    #[test]
+    fn a_stale_trip_count_is_reported() {
+        let found = mismatches(|scev, _, _| {
+            let mut count = (*scev.trip_count(LoopId::new(0))).clone();
+            count.exits[0].1 = ExitCount::Exactly(scev.expression(scev.function.arguments[0]).unwrap());
+            scev.cache.loops[0].trip_count = Some(Rc::new(count));
+        });
+        assert_eq!(found, ["a trip count of loop %loop; old: %n; new: (-1 + %n); delta: 1"]);
+    }
+
+    #[test]
+    fn a_stale_no_wrap_answer_is_reported() {
+        let found = mismatches(|scev, counter, _| {
+            let expr = scev.expression(counter).unwrap();
+            scev.cache.no_wrap.insert((expr, Sign::Signed, counter), Some(NoWrap(Source::Flags)));
+        });
+        assert!(matches!(&found[..], [only] if only.starts_with("Signed no-wrap of %i at")), "{found:?}");
+    }
+
+    #[test]
+    fn a_missing_reverse_entry_is_reported() {
+        let found = mismatches(|scev, counter, _| {
+            let expr = scev.expression(counter).unwrap();
+            scev.cache.values.remove(&expr);
+        });
+        assert_eq!(found, ["the forward and reverse entries of %i; old: {0,+,1}<%loop>; new: no entry"]);
+    }
+}

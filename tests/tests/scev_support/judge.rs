@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use depan_interp::{Access, Input, Interpreter, Observer, State, Value};
 use depan_ir::{BlockId, LoopId, Module, Type, ValueId};
-use depan_scev::{ExitCount, ExprId, Int, Scev, Sign};
+use depan_scev::{Definition, ExitCount, ExprId, Int, Scev, Sign};
 
 use super::claims::Claims;
 use super::evaluate::{Moment, number};
@@ -80,8 +80,17 @@ impl Verdict {
             });
         }
         for (symbol, interval) in &claims.intervals {
+            // The solver is told that a quotient by a symbol has no negative operand.
+            let is_defined = match scev.definition(*symbol) {
+                Definition::Quotient(a, b) if b.as_constant().is_none() => {
+                    [a, b].iter().all(|operand| now.poly(operand).is_none_or(|value| !value.is_negative()))
+                }
+                _ => true,
+            };
             let holds = now.symbol(*symbol).map(|value| {
-                interval.low.iter().all(|low| *low <= value) && interval.high.iter().all(|high| value <= *high)
+                is_defined
+                    && interval.low.iter().all(|low| *low <= value)
+                    && interval.high.iter().all(|high| value <= *high)
             });
             self.record("intervals", holds, || format!("{:?} in {interval:?} at `{text}`", scev.definition(*symbol)));
         }
