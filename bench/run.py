@@ -1,0 +1,131 @@
+#!/usr/bin/env python3
+"""Times depan against LLVM's dependence analysis and Polly, and prints Markdown. See docs/benchmark.md."""
+
+import argparse
+import json
+import os
+import re
+import subprocess
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import prepare
+from measure import Command, Cost, compare
+
+CORES = len(os.sched_getaffinity(0))
+# Polly computes dependences only when something asks for them, which printing does.
+POLLY = ["opt-22", "-disable-output", "-passes=polly-custom<deps>", "-polly-process-unprofitable", "-polly-print-deps"]
+
+
+def output(*command: str | Path) -> str:
+    return subprocess.run(command, check=True, capture_output=True, text=True).stdout
+
+
+def row(*cells: str) -> None:
+    print("|", " | ".join(cells), "|", flush=True)
+
+
+def table(title: str, *columns: str) -> None:
+    print(f"\n### {title}\n")
+    row(*columns)
+    row("---", *["--:"] * (len(columns) - 1))
+
+
+def ratio(slow: Cost | None, fast: Cost | None) -> str:
+    return f"{slow.seconds / fast.seconds:.1f}x" if slow and fast else "-"
+
+
+@dataclass(frozen=True)
+class Benchmark:
+    depan: Path
+    baseline: Path
+    runs: int
+    limit: float
+
+    def analyse(self, module: Path, jobs: int = 1) -> Command:
+        return [self.depan, module, "--json", "--compact", "--jobs", str(jobs)]
+
+    def costs(self, *commands: Command) -> list[Cost | None]:
+        return compare(commands, self.runs, self.limit)
+
+    def cell(self, cost: Cost | None) -> str:
+        return f"{cost.seconds * 1000:,.1f} ms, {cost.megabytes:.0f} MB" if cost else f"over {self.limit:g} s"
+
+    def against_llvm(self, title: str, modules: list[Path]) -> dict[Path, list[Cost | None]]:
+        """Prints a table, and returns the costs of LLVM and of depan with one job."""
+        table(title, "Input", "Size", "Pairs", "LLVM", "depan, 1 job", "Speed-up", f"depan, {CORES} jobs", "Speed-up")
+        costs = {}
+        for module in modules:
+            llvm, alone, parallel = self.costs(
+                [self.baseline, module], self.analyse(module), self.analyse(module, CORES)
+            )
+            pairs = f"{json.loads(output(self.baseline, module))['pairs']:,}" if llvm else "-"
+            row(
+                module.stem,
+                f"{module.stat().st_size / 1000:,.0f} kB",
+                pairs,
+                self.cell(llvm),
+                self.cell(alone),
+                ratio(llvm, alone),
+                self.cell(parallel),
+                ratio(llvm, parallel),
+            )
+            costs[module] = [llvm, alone]
+        return costs
+
+    def kernels(self) -> None:
+        self.against_llvm("Kernels", [prepare.empty(), *prepare.kernels()])
+
+    def programs(self) -> None:
+        self.against_llvm("Whole programs", prepare.programs())
+
+    def scaling(self) -> None:
+        sizes = prepare.scaling()
+        costs = self.against_llvm("Generated inputs", [module for pair in sizes for module in pair])
+        table("Time for ten times the input", "Inputs", "LLVM", "depan, 1 job")
+        for small, large in sizes:
+            row(f"{small.stem} to {large.stem}", *map(ratio, costs[large], costs[small]))
+
+    def polly(self) -> None:
+        module = prepare.affine_kernels()
+        kernels = len(re.findall("^define ", module.read_text(), re.MULTILINE))
+        regions = output(*POLLY, module).count("RAW dependences:")
+        polly, depan = self.costs([*POLLY, module], self.analyse(module))
+        table("Polly", "Input", "Kernels", "Regions that Polly models", "Polly", "depan, 1 job", "Speed-up")
+        row(module.stem, str(kernels), str(regions), self.cell(polly), self.cell(depan), ratio(polly, depan))
+
+    def stress(self) -> None:
+        modules = prepare.stress()
+        table("Stress inputs", "Input", "depan, 1 job")
+        for module in modules:
+            row(module.stem, *map(self.cell, self.costs(self.analyse(module))))
+
+
+PARTS: dict[str, Callable[[Benchmark], None]] = {
+    part.__name__: part
+    for part in (Benchmark.kernels, Benchmark.programs, Benchmark.scaling, Benchmark.polly, Benchmark.stress)
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS), help="the parts to run")
+    parser.add_argument("--runs", type=int, default=3, help="timed runs of each command, at least (default: 3)")
+    parser.add_argument("--limit", type=float, default=60, help="seconds after which a run is given up (default: 60)")
+    parser.add_argument("--depan", type=Path, help="time this binary instead of building one")
+    options = parser.parse_args()
+
+    prepare.WORK.mkdir(parents=True, exist_ok=True)
+    prepare.install_packages()
+    depan = options.depan.resolve() if options.depan else prepare.build_depan()
+    benchmark = Benchmark(depan, prepare.build_baseline(), options.runs, options.limit)
+
+    processor = re.findall(r"Model name: *(.*)", output("lscpu"))[0]
+    print(f"{processor}, {CORES} cores; LLVM {output('llvm-config-22', '--version').strip()}.")
+    for part in options.only:
+        PARTS[part](benchmark)
+
+
+if __name__ == "__main__":
+    main()
