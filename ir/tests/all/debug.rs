@@ -4,7 +4,7 @@ use depan_ir::{ControlFlow, GlobalId, Language, LoopId, MetadataId};
 
 use crate::{id_of, named, read};
 
-pub const WITH_DEBUG_INFO: &str = include_str!("with-debug-info.ll");
+const WITH_DEBUG_INFO: &str = include_str!("with-debug-info.ll");
 
 #[test]
 fn locations_take_the_file_of_their_scope() {

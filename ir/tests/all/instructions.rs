@@ -4,7 +4,7 @@ use depan_ir::{BlockId, Flags, Function, IntConstant, MetadataOperand, Op, Order
 
 use crate::{id_of, named, read};
 
-pub const EVERY_CONSTRUCT: &str = include_str!("every-construct.ll");
+const EVERY_CONSTRUCT: &str = include_str!("every-construct.ll");
 
 fn operands(function: &Function<'_>, name: &str) -> Vec<String> {
     named(function, name).op.operands().iter().map(|&id| function.name_of(id).into()).collect()

@@ -6,7 +6,6 @@ mod errors;
 mod flow;
 mod instructions;
 mod layout;
-mod mutation;
 mod promotion;
 mod scale;
 
