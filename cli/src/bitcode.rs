@@ -24,11 +24,28 @@ pub fn disassemble(name: &str, bitcode: &[u8]) -> Result<Vec<u8>, Failure> {
             Err(error) => first_complaint.get_or_insert(format!("{} cannot read it: {error}", program.display())),
         };
     }
+    // The linked LLVM comes last, because `llvm-ir` loses flags and metadata that precision depends on.
+    #[cfg(feature = "llvm")]
+    if first_complaint.is_none() {
+        match convert(name, bitcode) {
+            Ok(text) => return Ok(text.into_bytes()),
+            Err(error) => first_complaint = Some(format!("there is no `llvm-dis` on PATH, and {error}")),
+        }
+    }
     let complaint = first_complaint.unwrap_or("there is no `llvm-dis` on PATH to read it".into());
     Err(Failure::new(format!("{name} is LLVM bitcode, and {complaint}")).help(
         "install an LLVM as new as the compiler (on Debian, `apt-get install llvm-22`), \
          or have the compiler write text with `-S -emit-llvm`",
     ))
+}
+
+#[cfg(feature = "llvm")]
+fn convert(name: &str, bitcode: &[u8]) -> Result<String, Box<dyn std::error::Error>> {
+    let mut file = tempfile::NamedTempFile::new()?;
+    file.write_all(bitcode)?;
+    let text = depan::ir::llvm::read_to_text(file.path())?;
+    crate::diagnostic::note(format!("{name} was read without alias metadata; for tighter answers, install `llvm-dis`"));
+    Ok(text)
 }
 
 /// The highest-numbered `llvm-dis-N` on `PATH`, and then the plain `llvm-dis`, whose name hides its version.

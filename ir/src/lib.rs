@@ -39,6 +39,8 @@
 //!
 //! The reader takes the text of LLVM 14 and later, with typed or opaque pointers, within the [`limits`]. A string must
 //! end on the line where it starts. Without a `target datalayout`, a common `target triple` decides the layout.
+//!
+//! The cargo feature `llvm` adds the module `llvm`, which reads bitcode and converts modules of the `llvm-ir` crate.
 
 mod attributes;
 mod debug;
@@ -48,6 +50,8 @@ mod function;
 mod ids;
 mod layout;
 pub mod limits;
+#[cfg(feature = "llvm")]
+pub mod llvm;
 mod metadata;
 mod module;
 mod op;

@@ -88,3 +88,15 @@ fn bitcode_is_read_or_the_tool_is_named() {
     depan_on(damaged, &["-"]).assert_refused(1, &["bitcode", "cannot read it"]);
     run(command(&["-"]).env("PATH", directory.path()), damaged).assert_refused(1, &["llvm-dis", "apt-get install"]);
 }
+
+#[cfg(feature = "llvm")]
+#[test]
+fn the_linked_llvm_reads_bitcode_without_any_tool() {
+    let directory = tempfile::tempdir().unwrap();
+    let path = path_in(&directory, "kernels.bc");
+    run(Command::new("clang-19").args(["-x", "c", "-", "-c", "-emit-llvm", "-o", &path]), KERNELS.as_bytes()).text();
+
+    let outcome = run(command(&[&path, "--json", "--function", "shift"]).env("PATH", directory.path()), b"");
+    assert_contains(&outcome.stderr, &["without alias metadata"]);
+    assert_eq!(outcome.json()["functions"][0]["loops"][0]["max_safe_width"], 4);
+}
