@@ -89,7 +89,7 @@ impl Lifter<'_, '_> {
         let (mut sum, mut falling, mut factorial) = (operands[0].clone(), Poly::from(1), Int::ONE);
         for (order, operand) in (1i64..).zip(&operands[1..]) {
             falling = falling * (counter.clone() - (order - 1));
-            factorial = factorial * order;
+            factorial *= order;
             let term = match operand.content().gcd(operand.constant()).is_multiple_of(&factorial) {
                 true => {
                     small_product(&operand.map_coefficients(|coefficient| coefficient.div_floor(&factorial)), &falling)
