@@ -265,6 +265,7 @@ pub(crate) fn comparable<'p>(
             contact,
             can_precede,
             is_self: positions[0] == positions[1],
+            use_shortcuts: true,
         }
     })
 }

@@ -17,7 +17,7 @@ use crate::{Int, Linear, System};
 
 thread_local! {
     /// Storage that spares small queries from allocating. Nothing in it outlives a case.
-    static SCRATCH: RefCell<Eliminator> = RefCell::default();
+    pub(crate) static SCRATCH: RefCell<Eliminator> = RefCell::default();
 }
 
 /// One alternative of one disjunction.

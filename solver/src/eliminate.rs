@@ -5,6 +5,7 @@
 //! the original problem infeasible unless dark shadows were taken, and a point lifts unless real ones were.
 
 mod equality;
+mod image;
 mod projection;
 
 use std::ops::Range;
@@ -14,6 +15,7 @@ use crate::interval::Interval;
 use crate::linear::{Term, coefficient_of, dot};
 use crate::problem::{Problem, Row};
 use crate::{Int, Linear};
+pub(crate) use image::image;
 pub(crate) use projection::Shadow;
 use projection::Tally;
 
@@ -34,6 +36,8 @@ pub(crate) struct Eliminator {
     pub problem: Problem,
     /// A variable that is never eliminated, and only ever replaced by an increasing function of itself.
     pub objective: Option<usize>,
+    /// By variable, whether it is never eliminated either. Empty unless an [`image`] is being made.
+    kept: Vec<bool>,
     trail: Vec<Step>,
     retired: Vec<Row>,
     tallies: Vec<Tally>,
@@ -48,6 +52,7 @@ impl Eliminator {
     pub fn reset(&mut self, dimension: usize, objective: Option<usize>) {
         self.problem.reset(dimension);
         self.objective = objective;
+        self.kept.clear();
         self.trail.clear();
         self.retired.clear();
     }

@@ -98,6 +98,16 @@ impl System {
         }
     }
 
+    /// A system, usually far smaller, in which variable `i` takes exactly the values that `outputs[i]` takes here,
+    /// jointly for all `i`. Many questions about a few expressions cost less there. `None` if the budget ends first.
+    pub fn image(&self, outputs: &[Linear], budget: &mut Budget) -> Option<System> {
+        match cases::SCRATCH.with_borrow_mut(|scratch| crate::eliminate::image(scratch, self, outputs, budget)) {
+            Ok(image) => Some(image),
+            Err(Stop::Infeasible) => Some(System { disjunctions: vec![Vec::new()], ..System::default() }),
+            Err(Stop::OutOfBudget) => None,
+        }
+    }
+
     /// Finds the least value of `objective` over the integer points. For the greatest, minimize its negation.
     pub fn minimize(&self, objective: &Linear, budget: &mut Budget) -> Minimum {
         match cases::search(self, Some(objective), budget) {

@@ -1,6 +1,7 @@
 //! Refines the system of one level into direction vectors and distances, by adding and retracting constraints.
 
-use depan_solver::{Budget, Int, Linear, Minimum, Outcome};
+use depan_scev::Scev;
+use depan_solver::{Budget, Int, Linear, Minimum, Outcome, System};
 use smallvec::SmallVec;
 
 use super::products::combination;
@@ -8,7 +9,7 @@ use super::{Found, Overlap, Pair};
 use crate::{Direction, Reason, Vector};
 
 /// The solver's steps for one question, and the questions for one level of one pair.
-const STEPS_PER_QUESTION: u64 = 100_000;
+const STEPS_PER_QUESTION: u64 = 30_000;
 const MAX_QUESTIONS: u32 = 1_500;
 
 /// How many loops inside the carrying one get directions of their own.
@@ -18,8 +19,13 @@ const MAX_REFINED_LOOPS: usize = 5;
 type Sample = Option<Vec<Int>>;
 
 pub(super) struct Refinement<'r> {
-    overlap: Overlap<'r>,
+    scev: &'r Scev<'r>,
     pair: &'r Pair<'r>,
+    system: System,
+    /// Why solutions may not be real.
+    reason: Option<Reason>,
+    /// Whether an inner level's own system would say no more than this one with the outer distances at zero.
+    pub serves_inner_levels: bool,
     level: usize,
     /// For each common loop from the level inwards, the sink's iteration less the source's.
     distances: Vec<Linear>,
@@ -30,17 +36,44 @@ pub(super) struct Refinement<'r> {
 }
 
 impl<'r> Refinement<'r> {
-    pub fn new(mut overlap: Overlap<'r>, pair: &'r Pair<'r>, level: usize) -> Self {
+    pub fn new(scev: &'r Scev<'r>, pair: &'r Pair<'r>, level: usize, found: &mut Found) -> Self {
+        let mut overlap = Overlap::new(scev, pair, level);
         let loops = if level < pair.common.last_level() { &pair.common.loops[level..] } else { &[] };
-        let distances = loops.iter().take(MAX_REFINED_LOOPS + 1).map(|&id| overlap.distance(id, id)).collect();
-        let gave_up = loops.len() > MAX_REFINED_LOOPS + 1;
-        Self { overlap, pair, level, distances, fixed: SmallVec::new(), questions_left: MAX_QUESTIONS, gave_up }
+        let mut distances: Vec<_> =
+            loops.iter().take(MAX_REFINED_LOOPS + 1).map(|&id| overlap.distance(id, id)).collect();
+        let gave_up = loops.len() > distances.len();
+        let reason = overlap.reason.or((!overlap.model.is_complete()).then_some(Reason::Budget));
+        let serves_inner_levels =
+            reason.is_none() && !gave_up && pair.common.irreducible_at.is_none() && !overlap.model.has_varying_data();
+        found.may_lap |= overlap.may_lap;
+        let mut system = overlap.model.system;
+        if pair.use_shortcuts
+            && !distances.is_empty()
+            && let Some(image) = system.image(&distances, &mut Budget::new(STEPS_PER_QUESTION))
+        {
+            (system, distances) = (image, (0..distances.len()).map(Linear::variable).collect());
+        }
+        Self {
+            scev,
+            pair,
+            system,
+            reason,
+            serves_inner_levels,
+            level,
+            distances,
+            fixed: SmallVec::new(),
+            questions_left: MAX_QUESTIONS,
+            gave_up,
+        }
     }
 
-    /// Adds the vectors of the level. Returns false if no deeper level can have any.
-    pub fn run(mut self, found: &mut Found) -> bool {
+    /// Adds the vectors of a level, which is this system's or an inner one. Returns false if no deeper level can have any.
+    pub fn run(&mut self, level: usize, found: &mut Found) -> bool {
+        self.distances.drain(..level - self.level).for_each(|outer| self.system.require_zero(outer));
+        (self.level, self.questions_left) = (level, MAX_QUESTIONS);
+        self.fixed.clear();
         let Some(sample) = self.solve() else { return false };
-        let (pair, level) = (self.pair, self.level);
+        let pair = self.pair;
         if self.distances.is_empty() {
             pair.orders(level).for_each(|order| found.add(order, [pair.common.widest(level)], self.reason()));
             return true;
@@ -54,10 +87,12 @@ impl<'r> Refinement<'r> {
             let distance = self.constant_distance(at, &sample);
             self.fixed.push(distance);
         }
-        for order in pair.orders(level) {
-            let mut vectors = Vec::new();
-            self.descend(&mut pair.common.widest(level), 0, &sample, &mut vectors);
-            found.add(order, vectors, self.reason());
+        for order in 0..2 {
+            if pair.orders(level).any(|possible| possible == order) {
+                let mut vectors = Vec::new();
+                self.descend(&mut pair.common.widest(level), 0, &sample, &mut vectors);
+                found.add(order, vectors, self.reason());
+            }
             self.distances.iter_mut().for_each(|distance| *distance = distance.negated());
             self.fixed.iter_mut().flatten().for_each(|distance| *distance = -&*distance);
         }
@@ -65,7 +100,7 @@ impl<'r> Refinement<'r> {
     }
 
     fn reason(&self) -> Option<Reason> {
-        self.overlap.reason.or((self.gave_up || !self.overlap.model.is_complete()).then_some(Reason::Budget))
+        self.reason.or(self.gave_up.then_some(Reason::Budget))
     }
 
     /// `None` if there is no solution.
@@ -73,7 +108,7 @@ impl<'r> Refinement<'r> {
         let outcome = match self.questions_left.checked_sub(1) {
             Some(left) => {
                 self.questions_left = left;
-                self.overlap.model.solve(&mut Budget::new(STEPS_PER_QUESTION))
+                self.scev.decide(&self.system, &mut Budget::new(STEPS_PER_QUESTION))
             }
             None => Outcome::OutOfBudget,
         };
@@ -81,7 +116,7 @@ impl<'r> Refinement<'r> {
             Outcome::Infeasible => None,
             Outcome::Feasible(point) => Some(Some(point)),
             Outcome::OutOfBudget => {
-                (self.gave_up, self.questions_left) = (true, self.questions_left / 4);
+                (self.gave_up, self.questions_left) = (true, self.questions_left / 16);
                 Some(None)
             }
         }
@@ -89,13 +124,13 @@ impl<'r> Refinement<'r> {
 
     /// Runs `then` with the rows added, unless they leave no solution.
     fn given<T>(&mut self, rows: &[Linear], sample: &Sample, then: impl FnOnce(&mut Self, &Sample) -> T) -> Option<T> {
-        let checkpoint = self.overlap.model.system.checkpoint();
-        rows.iter().for_each(|row| self.overlap.model.system.require_nonnegative(row.clone()));
+        let checkpoint = self.system.checkpoint();
+        rows.iter().for_each(|row| self.system.require_nonnegative(row.clone()));
         let result = match sample {
             Some(point) if rows.iter().all(|row| !row.evaluate(point).is_negative()) => Some(then(self, sample)),
             _ => self.solve().map(|sample| then(self, &sample)),
         };
-        self.overlap.model.system.rollback(checkpoint);
+        self.system.rollback(checkpoint);
         result
     }
 
@@ -172,7 +207,7 @@ impl<'r> Refinement<'r> {
         if self.distances[0].evaluate(point) == 1 {
             return Some(Int::ONE);
         }
-        match self.overlap.model.system.minimize(&self.distances[0], &mut Budget::new(STEPS_PER_QUESTION)) {
+        match self.system.minimize(&self.distances[0], &mut Budget::new(STEPS_PER_QUESTION)) {
             Minimum::At(least) => Some(least),
             _ => None,
         }

@@ -19,6 +19,7 @@ use depan_scev::{Address, Context, Poly, Scev};
 
 use directions::Refinement;
 pub(crate) use overlap::{OVERFLOW_BITS, Overlap};
+use shortcuts::Answer;
 
 use crate::layout::Common;
 use crate::relations::Contact;
@@ -80,6 +81,8 @@ pub(crate) struct Pair<'p> {
     pub can_precede: [bool; 2],
     /// Whether they are one and the same touch, so that both orders have the same answer.
     pub is_self: bool,
+    /// Off only in tests, which compare the answers.
+    pub use_shortcuts: bool,
 }
 
 /// The vectors from the first touch to the second, and from the second to the first.
@@ -113,30 +116,31 @@ impl Pair<'_> {
     }
 
     pub fn test(&self, scev: &Scev<'_>) -> Found {
-        self.test_with(scev, true)
-    }
-
-    pub fn test_with(&self, scev: &Scev<'_>, use_shortcuts: bool) -> Found {
         let mut found = Found::default();
-        let blocks = self.sides.each_ref().map(|side| side.context.block());
+        let [first, second] = self.sides.each_ref().map(|side| side.context);
+        // The system of an outer level, as long as it also serves for the inner ones.
+        let mut reusable: Option<Refinement<'_>> = None;
         for level in (0..=self.common.last_level())
-            .filter(|&level| self.contact.has_level(level) && self.orders(level).next().is_some())
+            .take_while(|&level| self.contact.has_level(level) && self.orders(level).next().is_some())
         {
+            let same_iteration = self.common.same_iteration(level);
             let mut widest =
                 |reason| self.orders(level).for_each(|order| found.add(order, [self.common.widest(level)], reason));
-            if !scev.is_same_at(self.sides[0].address.base(), blocks, self.common.same_iteration(level)) {
-                widest(Some(Reason::MayAlias));
-                continue;
-            }
-            match use_shortcuts.then(|| self.shortcut(scev, level)).flatten() {
-                Some(shortcuts::Answer::Never) => break,
-                Some(shortcuts::Answer::Always) => widest(None),
+            let is_one_base =
+                scev.is_same_at(self.sides[0].address.base(), [first.block(), second.block()], same_iteration);
+            let answer = (is_one_base && self.use_shortcuts).then(|| self.shortcut(scev, level)).flatten();
+            match answer {
+                Some(Answer::Never) => break,
+                _ if scev.guards_clash(first, second, same_iteration) => break,
+                _ if !is_one_base => widest(Some(Reason::MayAlias)),
+                Some(Answer::Always) => widest(None),
                 None => {
-                    let overlap = Overlap::new(scev, self, level);
-                    found.may_lap |= overlap.may_lap;
-                    if !Refinement::new(overlap, self, level).run(&mut found) {
+                    let mut refinement =
+                        reusable.take().unwrap_or_else(|| Refinement::new(scev, self, level, &mut found));
+                    if !refinement.run(level, &mut found) {
                         break;
                     }
+                    reusable = (self.use_shortcuts && refinement.serves_inner_levels).then_some(refinement);
                 }
             }
         }

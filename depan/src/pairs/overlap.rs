@@ -26,10 +26,20 @@ impl<'m> Overlap<'m> {
     pub fn new(scev: &'m Scev<'m>, pair: &'m Pair<'m>, level: usize) -> Self {
         let [a, b] = &pair.sides;
         let mut model = Model::of_pair(scev, a.context, b.context, pair.common.same_iteration(level));
-        let counters: Vec<Poly> = pair.common.loops.iter().map(|&id| Symbol::counter(id).into()).collect();
+        let counters: Vec<Poly> = [a, b]
+            .iter()
+            .flat_map(|side| scev.flow().nest_of(side.context.block()))
+            .map(|id| Symbol::counter(id).into())
+            .collect();
         let subjects: Vec<&Poly> = [a.offset, b.offset, a.size, b.size].into_iter().chain(&counters).collect();
         model.add_facts_about(&subjects);
-        model.add_clashing_guards();
+        for (side, is_second) in [(a, false), (b, true)] {
+            // A loop around only one of the two still has to get as far as the access.
+            for &id in &scev.flow().nest_of(side.context.block())[pair.common.loops.len()..] {
+                let counter = Poly::from(Symbol::counter(id));
+                model.linear(&if is_second { model.second(&counter) } else { counter });
+            }
+        }
 
         let sizes = [a.size.clone(), model.second(b.size)];
         let widest =

@@ -101,7 +101,7 @@ impl Analyser<'_> {
             let mut backward = overlap.distance(first, second).negated();
             backward.add_constant(&-Int::ONE);
             overlap.model.system.require_nonnegative(backward);
-            !matches!(overlap.model.solve(&mut Budget::new(STEPS_PER_PAIR)), Outcome::Infeasible)
+            !matches!(self.scev.decide(&overlap.model.system, &mut Budget::new(STEPS_PER_PAIR)), Outcome::Infeasible)
         })
     }
 

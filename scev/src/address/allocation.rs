@@ -46,7 +46,9 @@ impl Scev<'_> {
         let is_small = |poly: &Poly| {
             self.interval(poly, &address.context).magnitude().is_some_and(|length| length.shl(3) <= reach)
         };
-        if !levels.iter().all(|level| is_small(&level.step)) {
+        if !levels.iter().all(|level| is_small(&level.step))
+            || levels.last().is_some_and(|level| !is_small(&level.position))
+        {
             self.learn_sizes(address, &levels);
         }
         let mut linked = None;

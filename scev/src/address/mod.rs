@@ -114,10 +114,17 @@ impl Scev<'_> {
     }
 
     fn own_address(&mut self, instruction: ValueId, pointer: ValueId, reach: Reach) -> Option<Address> {
-        self.function[instruction].block.filter(|&block| self.flow.is_reachable(block))?;
+        let block = self.function[instruction].block.filter(|&block| self.flow.is_reachable(block))?;
         let expr = self.expression(pointer).filter(|&expr| self.arena[expr].pointer)?;
-        let (base, width, guards) =
-            (self.arena.pointer_base(expr), self.arena[expr].width, self.context_at(instruction));
+        let (base, width) = (self.arena.pointer_base(expr), self.arena[expr].width);
+        // Most accesses are fields outside any loop, and finding their guards would cost more than all the rest.
+        let is_field = self
+            .arena
+            .flattened(expr, &crate::Kind::Add)
+            .iter()
+            .all(|&term| term == base || self.arena.as_constant(term).is_some());
+        let is_plain = is_field && self.flow.loop_of(block).is_none() && matches!(reach, Reach::Always(_));
+        let guards = if is_plain { Context::empty(block) } else { self.context_at(instruction) };
         let mut lifter = Lifter::new(self, guards.clone());
         lifter.use_induction = true;
         let hops = lifter.hops(pointer);

@@ -55,6 +55,8 @@ pub(crate) struct Layer {
     /// Facts about one symbol each.
     pub bounds: Vec<(Symbol, Interval)>,
     bounded: u64,
+    /// Whether one of its facts is false whatever the symbols are.
+    pub is_contradictory: bool,
     /// All other facts.
     pub relations: Vec<Relation>,
 }
@@ -125,6 +127,7 @@ impl Context {
         leaves.sort_unstable();
         leaves.dedup();
         let filter = leaves.iter().fold(0, |filter, leaf: &Symbol| filter | leaf.filter_bit());
+        self.top.is_contradictory |= fact.0.is_empty() || fact.as_row().is_some_and(|row| row.as_constant().is_some());
         self.top.relations.push(Relation { fact, leaves, filter });
     }
 }

@@ -106,6 +106,9 @@ impl<'m> Model<'m> {
                     {
                         continue;
                     }
+                    if self.second.is_some() && !self.is_of_use_to_pairs(&relation.fact) {
+                        continue;
+                    }
                     if taken.len() == MAX_FACTS {
                         self.is_complete = false;
                         break;
@@ -128,24 +131,21 @@ impl<'m> Model<'m> {
         }
     }
 
-    /// Adds the guards of the two points that contradict each other, such as `n > 0` and `n <= 0`.
-    pub fn add_clashing_guards(&mut self) {
-        let Some(second) = self.second.filter(|second| !self.scev.flow.dominates(second.block, self.first.block))
-        else {
-            return;
+    /// A product that differs between the executions is a variable that nothing else constrains, so a fact about one
+    /// only makes the system larger.
+    fn is_of_use_to_pairs(&self, fact: &Fact) -> bool {
+        let is_of_use = |monomial: &Monomial| match monomial[..] {
+            [symbol] => self.scev.symbols[symbol].weight == 1 || self.is_linearly_defined(symbol),
+            _ => monomial.iter().all(|&symbol| self.is_shared(symbol)),
         };
-        if self.scev.flow.dominates(self.first.block, second.block) {
-            return;
-        }
-        let bounds = self.scev.layers.of(second).take(MAX_CLASHING_LAYERS).flat_map(|layer| &layer.bounds);
-        let clashes = |(symbol, bound): &(Symbol, Interval)| {
-            let mut both = bound.clone();
-            self.scev.layers.restrict(&mut both, *symbol, self.first);
-            both.low.zip(both.high).is_some_and(|(low, high)| low > high) && self.is_shared(*symbol)
-        };
-        if bounds.into_iter().any(clashes) {
-            self.require(&Poly::from(-1));
-        }
+        fact.rows().flat_map(Poly::terms).all(|term| is_of_use(&term.0))
+    }
+
+    /// Whether the system has a value that may differ between the two executions, other than through the counters.
+    /// If not, a model with more loops in common would say no more than this one does with their counters equal.
+    pub fn has_varying_data(&self) -> bool {
+        let leaves = self.variables.keys().flatten().flat_map(|&symbol| &self.scev.symbols[symbol].leaves);
+        leaves.into_iter().any(|&leaf| leaf.as_counter().is_none() && !self.is_shared(leaf))
     }
 
     /// Adds what both points know of any symbol, as far as it fits: a solution is then more likely to reach them.
@@ -199,12 +199,6 @@ impl<'m> Model<'m> {
             || (info.weight <= MAX_DEFINED_WEIGHT
                 && !divides_by_symbol
                 && info.definition.operands().iter().all(is_linear))
-    }
-
-    /// Decides the system.
-    pub fn solve(&self, budget: &mut depan_solver::Budget) -> depan_solver::Outcome {
-        self.scev.count(|stats| stats.solver_calls += 1);
-        self.system.solve(budget)
     }
 
     fn add_fact(&mut self, fact: &Fact, is_second: bool) {
@@ -353,6 +347,32 @@ impl Scev<'_> {
         same_iteration: Option<LoopId>,
     ) -> bool {
         self.symbols[symbol].ranks.iter().all(|&rank| self.is_fixed(rank, blocks, same_iteration))
+    }
+
+    /// Whether the guards of two points cannot both hold at executions in one iteration of `same_iteration`, as with
+    /// `n > 0` and `n <= 0`, or one of them is plainly false.
+    pub fn guards_clash(&self, first: &Context, second: &Context, same_iteration: Option<LoopId>) -> bool {
+        let blocks = [first.block, second.block];
+        let is_false =
+            |context| self.layers.of(context).take(MAX_CLASHING_LAYERS * 4).any(|layer| layer.is_contradictory);
+        let clashes = |(symbol, bound): &(Symbol, Interval)| {
+            let mut both = bound.clone();
+            self.layers.restrict(&mut both, *symbol, first);
+            both.low.zip(both.high).is_some_and(|(low, high)| low > high)
+                && self.is_same_symbol_at(*symbol, blocks, same_iteration)
+        };
+        let are_on_one_path =
+            self.flow.dominates(first.block, second.block) || self.flow.dominates(second.block, first.block);
+        is_false(first)
+            || is_false(second)
+            || (!are_on_one_path
+                && self.layers.of(second).take(MAX_CLASHING_LAYERS).flat_map(|layer| &layer.bounds).any(clashes))
+    }
+
+    /// Decides a system, and counts that in the statistics.
+    pub fn decide(&self, system: &System, budget: &mut depan_solver::Budget) -> depan_solver::Outcome {
+        self.count(|stats| stats.solver_calls += 1);
+        system.solve(budget)
     }
 
     /// Whether any fact at the point mentions a symbol.

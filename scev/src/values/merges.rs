@@ -44,6 +44,9 @@ impl Scev<'_> {
             _ => return Err(Stop::Opaque),
         };
         let condition = self.evaluated(condition, frame)?;
+        if let Some(general) = self.general_arm(condition, if_true, if_false) {
+            return Ok(general);
+        }
         if flow.loop_of(block).is_some_and(|id| self.arena.is_invariant(condition, id)) {
             return Ok(self.arena.select(condition, if_true, if_false));
         }

@@ -4,6 +4,7 @@
 //! results of its operands, so no result is ever computed from a placeholder that is later withdrawn.
 
 mod bits;
+mod equalities;
 mod matcher;
 mod merges;
 mod recurrences;

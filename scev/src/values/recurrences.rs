@@ -172,7 +172,7 @@ impl Scev<'_> {
 
     /// The program never computes `shifted` for iteration 0. It must not divide by zero there, nor be poison when
     /// `start` is not.
-    fn is_harmless_at_first(&mut self, shifted: ExprId, start: ExprId, id: LoopId) -> bool {
+    pub(super) fn is_harmless_at_first(&mut self, shifted: ExprId, start: ExprId, id: LoopId) -> bool {
         let mut poisons_start = Vec::new();
         self.arena.walk(start, &mut |part| {
             poisons_start.push(part);

@@ -16,7 +16,7 @@ impl Eliminator {
 
     /// The term to solve for: the smallest coefficient, and among those a variable without bounds to carry along.
     fn pivot<'a>(&self, equality: &'a Row) -> &'a Term {
-        let candidates = equality.terms.iter().filter(|term| Some(term.0) != self.objective);
+        let candidates = equality.terms.iter().filter(|term| !self.is_kept(term.0));
         candidates
             .min_by_key(|(variable, coefficient)| (coefficient.abs(), !self.problem.bounds[*variable].is_everything()))
             .expect("an equality keeps a variable besides the objective")

@@ -86,7 +86,8 @@ impl Eliminator {
         let room = row_limit as i64 - self.problem.rows.len() as i64;
         let mut best = None;
         for (variable, tally) in self.tallies.iter_mut().enumerate() {
-            if tally.rows == 0 || Some(variable) == self.objective || (shadow == Shadow::Exact && !tally.is_exact()) {
+            let is_kept = Some(variable) == self.objective || self.kept.get(variable) == Some(&true);
+            if tally.rows == 0 || is_kept || (shadow == Shadow::Exact && !tally.is_exact()) {
                 continue;
             }
             tally.count(&Int::ONE, &self.problem.bounds[variable]);
