@@ -142,6 +142,13 @@ impl Classes {
         a.objects_apart(b, |why| why != Why::NoAlias && !(restricted && why == Why::DoesNotEscape))
     }
 
+    /// As [`Self::relation`], but for the rule on constant memory, which would also separate a read from itself.
+    pub fn apart_if_written(&self, a: ClassId, b: ClassId) -> Option<Why> {
+        let (a, b) = (&self.classes[a.index()], &self.classes[b.index()]);
+        let by_scope = || matches!(a.scopes.relation(&b.scopes), Relation::Disjoint(_)).then_some(Why::AliasScope);
+        a.objects_apart(b, |_| true).or_else(|| self.types_apart(a, b).then_some(Why::Tbaa)).or_else(by_scope)
+    }
+
     fn types_apart(&self, a: &Class, b: &Class) -> bool {
         match (a.tag, b.tag) {
             (Some(tag), _) if b.origins[..] == [Origin::Errno] => self.tbaa.excludes_errno(tag),

@@ -28,6 +28,7 @@ mod loads;
 mod nest;
 mod numbering;
 mod origins;
+mod reads;
 mod scopes;
 mod tbaa;
 #[cfg(test)]
