@@ -65,6 +65,8 @@ pub enum Format {
     Json,
     /// The graph for Graphviz, clustered by loop
     Dot,
+    /// Every pair of a function, as LLVM's print<da> writes them
+    Llvm,
 }
 
 #[derive(Subcommand)]
@@ -94,6 +96,8 @@ pub enum Command {
         #[arg(long, value_name = "N", default_value_t = 0)]
         seed: u64,
     },
+    /// Compare with LLVM's dependence analyser, and look for runs that show who is right
+    Compare(crate::llvm::CompareArgs),
     /// Print the JSON Schema of --json
     Schema,
     /// Print a script that completes depan's arguments

@@ -18,7 +18,7 @@ pub fn is_bitcode(bytes: &[u8]) -> bool {
 /// The text of `bitcode`, the contents of the input `name`.
 pub fn disassemble(name: &str, bitcode: &[u8]) -> Result<Vec<u8>, Failure> {
     let mut first_complaint = None;
-    for program in disassemblers() {
+    for program in llvm_programs("llvm-dis") {
         match run(&program, bitcode) {
             Ok(text) => return Ok(text),
             Err(error) => first_complaint.get_or_insert(format!("{} cannot read it: {error}", program.display())),
@@ -48,16 +48,16 @@ fn convert(name: &str, bitcode: &[u8]) -> Result<String, Box<dyn std::error::Err
     Ok(text)
 }
 
-/// The highest-numbered `llvm-dis-N` on `PATH`, and then the plain `llvm-dis`, whose name hides its version.
-fn disassemblers() -> impl Iterator<Item = PathBuf> {
+/// The highest-numbered `NAME-N` on `PATH`, and then the plain `NAME`, whose name hides its version.
+pub fn llvm_programs(name: &str) -> impl Iterator<Item = PathBuf> {
     let search_path = env::var_os("PATH").unwrap_or_default();
     let directories = env::split_paths(&search_path).collect_vec();
     let numbered = directories.iter().flat_map(fs::read_dir).flatten().flatten().filter_map(|entry| {
-        let version: u32 = entry.file_name().to_str()?.strip_prefix("llvm-dis-")?.parse().ok()?;
+        let version: u32 = entry.file_name().to_str()?.strip_prefix(name)?.strip_prefix('-')?.parse().ok()?;
         Some((version, entry.path()))
     });
     let newest = numbered.min_by_key(|&(version, _)| Reverse(version)).map(|(_, path)| path);
-    let plain_name = format!("llvm-dis{}", env::consts::EXE_SUFFIX);
+    let plain_name = format!("{name}{}", env::consts::EXE_SUFFIX);
     let plain = directories.iter().map(|directory| directory.join(&plain_name)).find(|path| path.is_file());
     newest.into_iter().chain(plain)
 }

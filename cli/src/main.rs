@@ -4,6 +4,7 @@ mod arguments;
 mod bitcode;
 mod diagnostic;
 mod input;
+mod llvm;
 mod names;
 mod report;
 mod run;
@@ -38,6 +39,7 @@ fn dispatch(arguments: Arguments) -> ExitCode {
         Some(Command::Delin { files, model }) => run::run(&delin::Delin { options: model.options() }, &files),
         Some(Command::Scev { files, json }) => run::run(&scev::Evolution::new(json, files.paths.len()), &files),
         Some(Command::Verify { files, seed }) => run::run(&verify::Verify::new(seed), &files),
+        Some(Command::Compare(arguments)) => llvm::compare(arguments),
         Some(Command::Schema) => run::print(|out| json::write_schema(out)),
         Some(Command::Completions { shell }) => run::print(|out| {
             // The generator panics on a failed write.
@@ -54,6 +56,7 @@ fn analyse(arguments: &Arguments) -> ExitCode {
     match arguments.format() {
         Format::Text => run::run(&text::Text::new(options, *limit, files.wants_colour()), files),
         Format::Json => run::run(&json::Json::new(options, *compact, files.paths.len()), files),
+        Format::Llvm => run::run(&report::llvm::Llvm { options: llvm::all_pairs(options) }, files),
         Format::Dot => run::run(&dot::Dot { options, compact: *compact }, files),
     }
 }

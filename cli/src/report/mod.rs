@@ -4,6 +4,7 @@ pub mod delin;
 pub mod dot;
 pub mod explain;
 pub mod json;
+pub mod llvm;
 mod notation;
 mod page;
 pub mod scev;

@@ -21,7 +21,7 @@ use crate::input::Input;
 use crate::report::{Report, Subject};
 use advice::Advice;
 use output::Output;
-use selection::Selection;
+pub use selection::Selection;
 pub use stats::{Phase, Stats};
 
 /// The stack of each thread. It is address space: only the part that gets used takes memory.
@@ -33,7 +33,7 @@ const PARALLEL_SIZE: usize = 16 << 10;
 /// Below this many bytes of text, a run is over before a progress bar can be read.
 const PROGRESS_SIZE: usize = 2 << 20;
 
-const BAD_USAGE: u8 = 2;
+pub const BAD_USAGE: u8 = 2;
 
 /// Why an input got no complete report.
 pub enum Stop {

@@ -1,0 +1,45 @@
+//! Finds and runs LLVM's `opt`.
+
+use std::io::{self, Seek, Write};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use crate::bitcode::llvm_programs;
+use crate::diagnostic::Failure;
+use crate::input::Input;
+
+/// The newest `opt` on `PATH`.
+pub fn find() -> Result<PathBuf, Failure> {
+    let newest_first = llvm_programs("opt").min_by_key(|program| std::cmp::Reverse(major_version(program)));
+    newest_first.ok_or_else(|| {
+        Failure::new("there is no `opt` on PATH to compare with").help(
+            "install LLVM (on Debian, `apt-get install llvm-22`), name the program with --opt, \
+             or give its saved output with --llvm-output",
+        )
+    })
+}
+
+fn major_version(program: &Path) -> Option<u32> {
+    let output = Command::new(program).arg("--version").stdin(Stdio::null()).output().ok()?;
+    String::from_utf8_lossy(&output.stdout).split_once("LLVM version ")?.1.split('.').next()?.parse().ok()
+}
+
+/// What `program` prints for `input`.
+pub fn print_dependences(program: &Path, input: &Input) -> Result<String, Failure> {
+    let run = || {
+        let mut text = tempfile::tempfile()?;
+        text.write_all(input.text.as_bytes())?;
+        text.rewind()?;
+        Command::new(program).args(["-disable-output", "-passes=print<da>"]).stdin(text).output()
+    };
+    let name = program.display();
+    let output = run().map_err(|error: io::Error| Failure::new(format!("cannot run {name}: {error}")))?;
+    let printed = String::from_utf8_lossy(&output.stderr).into_owned();
+    if output.status.success() {
+        return Ok(printed);
+    }
+    let complaint = printed.lines().find(|line| line.contains("error: ") || line.contains("ERROR: "));
+    let complaint = complaint.map_or(output.status.to_string(), |line| line.replace("<stdin>", &input.name));
+    Err(Failure::new(format!("{name} failed on {}: {complaint}", input.name))
+        .help("the LLVM must be at least as new as the compiler that wrote the file; choose another with --opt"))
+}
