@@ -6,12 +6,12 @@
 //! first execution, whose offset is the anchor. Every link needs the earlier execution to have happened; nothing is
 //! said across skipped iterations.
 
-use std::rc::Rc;
-
 use depan_ir::{CastOp, LoopId, Op, ValueId};
 use depan_solver::Int;
 use itertools::Itertools;
 
+use super::execution::Iterations;
+use super::extents::at_iterations;
 use super::{Address, Anchor, Reach, largest_object};
 use crate::integer::Lifter;
 use crate::values::Frame;
@@ -21,20 +21,20 @@ use crate::{End, ExprId, Fact, Interval, Kind, Poly, Scev, Source, Symbol};
 const MAX_LENDERS: usize = 64;
 
 /// One loop across which the executions of an access are joined.
-struct Level {
-    id: LoopId,
+pub(super) struct Level {
+    pub id: LoopId,
     /// The first iteration in which the access can run.
-    first: Int,
+    pub first: Int,
     /// What the position gains in each iteration; if zero, nothing has been shown of earlier iterations.
-    step: Poly,
+    pub step: Poly,
     /// The position in the first iteration of this loop and of those inside it.
-    position: Poly,
-    slack: Int,
+    pub position: Poly,
+    pub slack: Int,
 }
 
 impl Scev<'_> {
     /// Whether all accesses through this base are in one object. An address made from an integer may be in several.
-    fn names_one_object(&self, base: ExprId) -> bool {
+    pub(super) fn names_one_object(&self, base: ExprId) -> bool {
         let from_integer =
             |value: ValueId| matches!(self.function[value].op, Op::Null | Op::Cast { op: CastOp::IntToPtr, .. });
         !self.arena.any(base, &|part| matches!(self.arena[part].kind, Kind::Unknown(value) if self.arena[part].pointer && from_integer(value)))
@@ -46,10 +46,11 @@ impl Scev<'_> {
         let is_small = |poly: &Poly| {
             self.interval(poly, &address.context).magnitude().is_some_and(|length| length.shl(3) <= reach)
         };
-        if !levels.iter().all(|level| is_small(&level.step))
-            || levels.last().is_some_and(|level| !is_small(&level.position))
-        {
+        let is_large = !levels.iter().all(|level| is_small(&level.step))
+            || levels.last().is_some_and(|level| !is_small(&level.position));
+        if is_large {
             self.learn_sizes(address, &levels);
+            self.learn_outer_extents(address, &levels, size);
         }
         let mut linked = None;
         for (count, level) in levels.iter().enumerate() {
@@ -63,6 +64,9 @@ impl Scev<'_> {
             linked = Some(level);
         }
         if let Some(level) = linked {
+            if is_large && levels.last().is_some_and(|outermost| outermost.id == level.id) {
+                self.learn_far_corner(address, &levels, size);
+            }
             self.add_anchor(
                 address,
                 Anchor { position: level.position.clone(), slack: level.slack.clone(), source: Source::Allocation },
@@ -98,7 +102,7 @@ impl Scev<'_> {
             let targets: Vec<_> =
                 levels.iter().rev().map(|level| (level.id, Poly::from(level.first.clone()))).collect();
             let first = self.bound(&address.context, &counter.into(), End::Min).unwrap_or_default();
-            if !step.is_zero() && !self.has_run_before(&address.context, id, &first, &targets) {
+            if !step.is_zero() && !self.runs_in(&address.context, id, Iterations::Before(&first), &targets) {
                 break;
             }
             (position, slack) = (start + &step * &first, total);
@@ -144,15 +148,12 @@ impl Scev<'_> {
         };
         let candidates: Vec<Vec<_>> = inner.iter().rev().map(|level| self.last_iterations(address, level.id)).collect();
         candidates.into_iter().multi_cartesian_product().take(9).any(|lasts| {
-            let at_last = |poly: Poly, (id, last): &(LoopId, Poly)| {
-                poly.substitute(|symbol| (symbol == Symbol::counter(*id)).then(|| last.clone()))
-            };
-            let row_end = lasts.iter().rev().fold(address.offset.clone(), at_last);
+            let row_end = at_iterations(&address.offset, &lasts);
             let next_row = &inner[inner.len() - 1].position + &outer.step;
             let gap = next_row - row_end;
             self.is_invariant_poly(&gap, outer.id)
                 && self.implies_within(&address.context, &gap, range)
-                && self.has_run_before(&address.context, outer.id, &outer.first, &lasts)
+                && self.runs_in(&address.context, outer.id, Iterations::Before(&outer.first), &lasts)
         })
     }
 
@@ -167,43 +168,6 @@ impl Scev<'_> {
             |bound: &Poly| bound.is_linear() && bound.symbols().all(|symbol| self.symbols[symbol].weight == 1);
         let constant = self.interval(&counter.into(), &address.context).high.map(Poly::from);
         bounds.filter(is_plain).unique().take(2).chain(constant).map(|last| (id, last)).collect()
-    }
-
-    /// Bounds on the trip count of a loop that is sure to finish: an access that moves by a constant in every
-    /// iteration has to stay in one object.
-    fn footprint(&mut self, id: LoopId) -> Rc<[Fact]> {
-        if let Some(known) = &self.cache.loops[id.index()].footprint {
-            return known.clone();
-        }
-        let (function, flow) = (self.function, self.flow);
-        let mut facts = Vec::new();
-        if let [(exiting, count)] = &self.cache.loops[id.index()].exit_iterations.clone()[..]
-            && self.exiting_blocks(id).len() == 1
-            && self.progress(id).calls_return
-            && self.inner_cycles_end(id)
-        {
-            let blocks: Vec<_> =
-                flow.blocks_of(id).iter().filter(|&&block| self.runs_every_iteration(block, id)).collect();
-            for (block, value) in blocks
-                .into_iter()
-                .flat_map(|&block| function[block].instructions.iter().map(move |&value| (block, value)))
-            {
-                let Some((pointer, size @ 1..)) =
-                    function[value].op.access().and_then(|access| Some((access.pointer, access.size?)))
-                else {
-                    continue;
-                };
-                let expr = self.evaluate(pointer, Frame::Function);
-                let step = self.arena.as_affine(expr, id).and_then(|(_, step)| self.arena.as_constant(step));
-                if let Some(step) = step.filter(|_| self.names_one_object(self.arena.pointer_base(expr))) {
-                    let moves = count.clone() - i64::from(!flow.dominates(block, *exiting));
-                    facts.push(Fact::nonnegative(
-                        &moves * &-step.abs() + (largest_object(self.arena[expr].width) - Int::from(size)),
-                    ));
-                }
-            }
-        }
-        self.cache.loops[id.index()].footprint.insert(facts.into_iter().unique().collect()).clone()
     }
 
     /// Takes over the anchor of a dominating access that is a short constant distance away.

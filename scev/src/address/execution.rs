@@ -1,6 +1,6 @@
-//! Whether a block has run in the earlier iterations of a loop.
+//! Whether a block runs in other iterations of a loop.
 //!
-//! An earlier iteration ended by a backedge. If it missed the block, it took some edge from which the block can no
+//! Each of those iterations gets to a latch. If it missed the block, it took some edge from which the block can no
 //! longer be reached in that iteration. So it is enough to refute, for each such edge, the facts that taking it gives.
 
 use depan_ir::{BlockId, LoopId};
@@ -13,38 +13,47 @@ use crate::{Context, Model, Poly, Scev, Symbol};
 const MAX_REGION: usize = 96;
 const MAX_EDGES: usize = 8;
 
-/// An earlier iteration of `outer`, seen from `now`.
-struct Earlier<'e> {
+/// Iterations of a loop that run, or will run, all the way to a latch.
+#[derive(Clone, Copy)]
+pub(super) enum Iterations<'i> {
+    /// From this one to the one before the present.
+    Before(&'i Int),
+    /// From the first to the second, which the loop must be sure to complete.
+    Through(&'i Int, &'i Poly),
+}
+
+/// Another iteration of `outer`, seen from `now`.
+struct Other<'e> {
     now: &'e Context,
     outer: LoopId,
-    first: &'e Int,
+    iterations: Iterations<'e>,
 }
 
 impl Scev<'_> {
-    /// Whether, whenever the point of `now` runs, its block has run in each iteration of `outer` from `first` to the
-    /// one before the present, with the loops in between, outermost first, at the iterations that `targets` gives.
-    pub(super) fn has_run_before(
+    /// Whether, whenever the point of `now` runs, its block runs in each of these iterations of `outer`,
+    /// with the loops in between, outermost first, at the iterations that `targets` gives.
+    pub(super) fn runs_in(
         &mut self,
         now: &Context,
         outer: LoopId,
-        first: &Int,
+        iterations: Iterations<'_>,
         targets: &[(LoopId, Poly)],
     ) -> bool {
-        let (flow, earlier) = (self.flow, Earlier { now, outer, first });
+        let (flow, other) = (self.flow, Other { now, outer, iterations });
         (0..=targets.len()).all(|depth| {
             let (reached, rest) = targets.split_at(depth);
             let within = reached.last().map_or(outer, |target| target.0);
             let goal = rest.first().map_or(now.block, |target| flow[target.0].header);
             let Some(edges) = self.edges_that_miss(goal, within, outer) else { return false };
-            edges.into_iter().all(|edge| self.refutes_edge(&earlier, edge, reached, None))
-                && rest.first().is_none_or(|target| self.reaches_iteration(&earlier, reached, target))
+            edges.into_iter().all(|edge| self.refutes_edge(&other, edge, reached, None))
+                && rest.first().is_none_or(|target| self.reaches_iteration(&other, reached, target))
         })
     }
 
     /// Whether an inner loop, once entered, gets to the iteration that `target` names.
     fn reaches_iteration(
         &mut self,
-        earlier: &Earlier<'_>,
+        other: &Other<'_>,
         reached: &[(LoopId, Poly)],
         (id, target): &(LoopId, Poly),
     ) -> bool {
@@ -54,10 +63,10 @@ impl Scev<'_> {
         }
         let entry = self.context_at_start(flow[*id].header);
         let short = target - Poly::from(Symbol::counter(*id)) - 1;
-        let exits: Vec<_> = flow[*id].exits.iter().filter(|exit| flow.contains(earlier.outer, exit.1)).collect();
+        let exits: Vec<_> = flow[*id].exits.iter().filter(|exit| flow.contains(other.outer, exit.1)).collect();
         exits.len() <= MAX_EDGES
-            && self.refutes_then(earlier, &entry, reached, Some(&(-target - 1)), &[])
-            && exits.into_iter().all(|&edge| self.refutes_edge(earlier, edge, reached, Some(&short)))
+            && self.refutes_then(other, &entry, reached, Some(&(-target - 1)), &[])
+            && exits.into_iter().all(|&edge| self.refutes_edge(other, edge, reached, Some(&short)))
     }
 
     /// The edges by which an iteration of `within` can miss `goal` and yet stay in `outer`.
@@ -86,7 +95,7 @@ impl Scev<'_> {
 
     fn refutes_edge(
         &mut self,
-        earlier: &Earlier<'_>,
+        other: &Other<'_>,
         (from, to): (BlockId, BlockId),
         reached: &[(LoopId, Poly)],
         given: Option<&Poly>,
@@ -94,21 +103,21 @@ impl Scev<'_> {
         let (before, edge) = (self.context_at_end(from).0, Context { block: from, ..self.context_on_edge(from, to) });
         let condition: Vec<Poly> =
             self.layers.facts_since(&edge, &before).iter().flat_map(|fact| fact.rows().cloned()).collect();
-        self.refutes_then(earlier, &edge, reached, given, &condition)
+        self.refutes_then(other, &edge, reached, given, &condition)
     }
 
-    /// Whether the point of `then` cannot have run in an earlier iteration, at the iterations in `reached` and with
+    /// Whether the point of `then` cannot have run in another iteration, at the iterations in `reached` and with
     /// `given >= 0`. The facts about `subjects` are the ones to look at.
     fn refutes_then(
         &self,
-        earlier: &Earlier<'_>,
+        other: &Other<'_>,
         then: &Context,
         reached: &[(LoopId, Poly)],
         given: Option<&Poly>,
         subjects: &[Poly],
     ) -> bool {
-        let mut model = Model::of_pair(self, earlier.now, then, self.flow[earlier.outer].parent);
-        let counter = Poly::from(Symbol::counter(earlier.outer));
+        let mut model = Model::of_pair(self, other.now, then, self.flow[other.outer].parent);
+        let counter = Poly::from(Symbol::counter(other.outer));
         let pinned: Vec<_> = reached.iter().map(|(id, target)| target - Poly::from(Symbol::counter(*id))).collect();
         let subjects: Vec<_> = subjects.iter().chain(&pinned).chain(given).chain([&counter]).collect();
         model.add_facts_about(&subjects);
@@ -116,8 +125,12 @@ impl Scev<'_> {
             model.linear(&model.second(subject));
         }
         let then = model.second(&counter);
-        model.require(&(&counter - &then - 1));
-        model.require(&(then - earlier.first));
+        let (first, last) = match other.iterations {
+            Iterations::Before(first) => (first, counter.clone() - 1),
+            Iterations::Through(first, last) => (first, last.clone()),
+        };
+        model.require(&(last - &then));
+        model.require(&(then - first));
         pinned.iter().for_each(|pin| model.require_zero(&model.second(pin)));
         given.iter().for_each(|row| model.require(&model.second(row)));
         self.refutes(&model)

@@ -10,6 +10,7 @@
 
 mod allocation;
 mod execution;
+mod extents;
 mod hops;
 
 use depan_ir::ValueId;

@@ -21,12 +21,14 @@ pub(crate) struct Lifter<'l, 'a> {
     pub(super) values: FxHashMap<(ValueId, Option<Sign>), Poly>,
     pub(super) expressions: FxHashMap<(ExprId, Sign), Poly>,
     pub(super) depth: u32,
+    /// How many iterations back it is reading.
+    pub(super) lag: u32,
 }
 
 impl<'l, 'a> Lifter<'l, 'a> {
     pub fn new(scev: &'l mut Scev<'a>, context: Context) -> Self {
         let (values, expressions) = Default::default();
-        Self { scev, context, use_induction: false, values, expressions, depth: 0 }
+        Self { scev, context, use_induction: false, values, expressions, depth: 0, lag: 0 }
     }
 
     pub fn implies(&self, poly: &Poly) -> bool {

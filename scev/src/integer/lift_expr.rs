@@ -57,7 +57,9 @@ impl Lifter<'_, '_> {
         let operands = &expr.operands[..];
         Some(match expr.kind {
             Kind::Constant(value) => value.into(),
-            Kind::Unknown(value) => self.scev.value_symbol(value, expr.width).into(),
+            Kind::Unknown(value) => {
+                self.lagging(value).unwrap_or_else(|| self.scev.value_symbol(value, expr.width).into())
+            }
             Kind::Trunc | Kind::PtrToInt => self.congruent(operands[0]),
             Kind::ZExt => self.exact(operands[0], Sign::Unsigned),
             Kind::SExt => self.exact(operands[0], Sign::Signed),

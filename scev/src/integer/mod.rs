@@ -7,6 +7,7 @@
 mod atoms;
 mod facts;
 mod interval;
+mod lagging;
 mod lift_expr;
 mod lift_value;
 mod lower;

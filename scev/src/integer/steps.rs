@@ -54,6 +54,15 @@ impl Lifter<'_, '_> {
         let function = self.scev.function;
         match (self.scev.matched(value), &function[value].op, chain.sign) {
             (Some(Arithmetic::Copy(source)), ..) => self.gain(source, chain),
+            // A counter that an inner loop widens keeps its value through casts that promise to.
+            (Some(Arithmetic::Truncate { value: source, flags }), _, Some(sign)) if flags.contains(sign.flag()) => {
+                self.gain(source, chain)
+            }
+            (Some(Arithmetic::Extend { sign: own, value: source, nonnegative }), _, Some(sign))
+                if own == sign || nonnegative =>
+            {
+                self.gain(source, chain)
+            }
             (Some(Arithmetic::Ring { op: op @ (Ring::Add | Ring::Sub), lhs, rhs, flags }), _, Some(sign))
                 if flags.contains(sign.flag()) =>
             {

@@ -1,0 +1,147 @@
+//! What a loop that is sure to finish says of sizes.
+//!
+//! If a loop has one exit, every call in it returns and every cycle in it ends, then once it is entered it runs to its
+//! count, or the program is undefined. So its later accesses count as executed too, and all that one access covers
+//! has to fit in one object.
+
+use std::rc::Rc;
+
+use depan_ir::{BlockId, LoopId};
+use depan_solver::Int;
+use itertools::Itertools;
+
+use super::allocation::Level;
+use super::execution::Iterations;
+use super::{Address, Anchor, largest_object};
+use crate::values::Frame;
+use crate::{ExprId, Fact, Poly, Scev, Source, Symbol};
+
+/// How many accesses of a loop are used for its footprint.
+const MAX_ACCESSES: usize = 32;
+
+/// An access that moves by a constant in every iteration.
+struct Walk {
+    address: ExprId,
+    size: Int,
+    step: Int,
+    /// Whether it also runs in the iteration that leaves the loop.
+    runs_in_last: bool,
+}
+
+pub(super) fn at_iterations(position: &Poly, iterations: &[(LoopId, Poly)]) -> Poly {
+    let at = |poly: Poly, (id, iteration): &(LoopId, Poly)| {
+        poly.substitute(|symbol| (symbol == Symbol::counter(*id)).then(|| iteration.clone()))
+    };
+    iterations.iter().rev().fold(position.clone(), at)
+}
+
+impl Scev<'_> {
+    /// The exiting block and the count of a loop that is sure to finish.
+    fn sure_count(&mut self, id: LoopId) -> Option<(BlockId, Poly)> {
+        let [exit] = &self.cache.loops[id.index()].exit_iterations.clone()[..] else { return None };
+        (self.exiting_blocks(id).len() == 1 && self.progress(id).calls_return && self.inner_cycles_end(id))
+            .then(|| exit.clone())
+    }
+
+    /// The last iteration that runs all the way to a latch, in a loop that is sure to finish.
+    fn last_full_iteration(&mut self, id: LoopId) -> Option<Poly> {
+        let (exiting, count) = self.sure_count(id)?;
+        Some(count - i64::from(self.flow[id].latches != [exiting]))
+    }
+
+    /// Bounds on the count of a loop, from its own accesses that move by a constant in every iteration.
+    pub(super) fn footprint(&mut self, id: LoopId) -> Rc<[Fact]> {
+        if let Some(known) = &self.cache.loops[id.index()].footprint {
+            return known.clone();
+        }
+        let mut facts = Vec::new();
+        if let Some((exiting, count)) = self.sure_count(id) {
+            let walks = self.walks(id, exiting);
+            for (low, high) in
+                walks.iter().cartesian_product(&walks).filter(|(low, high)| low.runs_in_last == high.runs_in_last)
+            {
+                let (width, is_one_base) = (
+                    self.arena[low.address].width,
+                    self.arena.pointer_base(low.address) == self.arena.pointer_base(high.address),
+                );
+                let gap = is_one_base.then(|| self.arena.difference(high.address, low.address));
+                // A gap this short fits beside no moves at all, so the fact also holds if the accesses never run.
+                let gap = gap
+                    .and_then(|gap| self.arena.as_constant(gap))
+                    .filter(|gap| !gap.is_negative() && gap.bit_length() + 2 < width);
+                if let Some(gap) = gap {
+                    let moves = count.clone() - i64::from(!low.runs_in_last);
+                    facts.push(Fact::nonnegative(
+                        &moves * &-low.step.abs() + (largest_object(width) - gap - &high.size),
+                    ));
+                }
+            }
+        }
+        self.cache.loops[id.index()].footprint.insert(facts.into_iter().unique().collect()).clone()
+    }
+
+    fn walks(&mut self, id: LoopId, exiting: BlockId) -> Vec<Walk> {
+        let (function, flow) = (self.function, self.flow);
+        let blocks: Vec<_> =
+            flow.blocks_of(id).iter().copied().filter(|&block| self.runs_every_iteration(block, id)).collect();
+        let accesses = blocks.into_iter().flat_map(|block| {
+            function[block].instructions.iter().filter_map(move |&value| Some((block, function[value].op.access()?)))
+        });
+        let walks = accesses.filter_map(|(block, access)| {
+            let address = self.evaluate(access.pointer, Frame::Function);
+            let size = Int::from(access.size?);
+            let step = self.arena.as_constant(self.arena.as_affine(address, id)?.1)?.clone();
+            let is_usable = size.is_positive()
+                && size.bit_length() + 2 < self.arena[address].width
+                && self.names_one_object(self.arena.pointer_base(address));
+            is_usable.then(|| Walk { address, size, step, runs_in_last: flow.dominates(block, exiting) })
+        });
+        walks.take(MAX_ACCESSES).collect()
+    }
+
+    fn learn_distance(&self, address: &mut Address, distance: Poly, slack: &Int, size: u64) {
+        let limit = largest_object(address.width) + slack.shl(1) - Int::from(size);
+        for row in [-&distance + &limit, distance + limit] {
+            self.assume(&mut address.context, Fact::nonnegative(row));
+        }
+    }
+
+    /// Bounds the count of each outer loop in which the access moves by a short constant, as along the top row of a
+    /// walk down columns. Those executions are linked to each other whatever the inner strides are.
+    pub(super) fn learn_outer_extents(&mut self, address: &mut Address, levels: &[Level], size: u64) {
+        for (depth, level) in levels.iter().enumerate().skip(1).filter(|(_, level)| level.slack.is_zero()) {
+            let firsts: Vec<_> =
+                levels[..depth].iter().rev().map(|inner| (inner.id, Poly::from(inner.first.clone()))).collect();
+            if level.step.as_constant().is_some_and(|step| !step.is_zero())
+                && let Some(last) = self.last_full_iteration(level.id)
+                && self.implies(&address.context, &(last.clone() - &level.first))
+                && self.runs_in(&address.context, level.id, Iterations::Through(&level.first, &last), &firsts)
+            {
+                self.learn_distance(address, (last - &level.first) * &level.step, &level.slack, size);
+            }
+        }
+    }
+
+    /// Uses the far corner of the linked inner loops: it bounds their extent, and in the first iteration of the
+    /// outermost loop it is a second anchor, which is close to the start of the next plane.
+    pub(super) fn learn_far_corner(&mut self, address: &mut Address, levels: &[Level], size: u64) -> Option<()> {
+        let (outer, inner) = levels.split_last().filter(|(outer, inner)| inner.len() > 1 && outer.slack.is_zero())?;
+        let lasts: Vec<_> = inner
+            .iter()
+            .rev()
+            .map(|level| Some((level.id, self.last_full_iteration(level.id)?)))
+            .collect::<Option<_>>()?;
+        let (widest, ((id, last), within)) = (inner.last()?, lasts.split_first()?);
+        let will_run = self.implies(&address.context, &(last.clone() - &widest.first))
+            && self.runs_in(&address.context, *id, Iterations::Through(&widest.first, last), within);
+        let corner = will_run.then(|| at_iterations(&address.offset, &lasts))?;
+        self.learn_distance(address, &corner - &widest.position, &outer.slack, size);
+        let position = at_iterations(&corner, &[(outer.id, outer.first.clone().into())]);
+        if self.is_invariant_poly(&position, outer.id)
+            && self.runs_in(&address.context, outer.id, Iterations::Before(&outer.first), &lasts)
+        {
+            address.anchors.push(Anchor { position, slack: Int::ZERO, source: Source::Allocation });
+        }
+        Some(())
+    }
+}
