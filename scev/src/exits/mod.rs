@@ -332,10 +332,8 @@ impl<'a> Search<'_, 'a> {
 
     /// The count of a loop that goes on while `lhs predicate rhs` holds.
     fn of_comparison(&mut self, predicate: Predicate, lhs: ValueId, rhs: ValueId, same_sign: bool) -> ExitCount {
-        if let Some(count) = self.of_constants(predicate, lhs, rhs) {
-            return count;
-        }
-        let count = match predicate {
+        let stepped = self.of_constants(predicate, lhs, rhs);
+        let argued = match predicate {
             Predicate::Eq | Predicate::Ne => self.of_equality(predicate == Predicate::Eq, lhs, rhs),
             _ => {
                 let signs = [Some(Sign::of(predicate)), same_sign.then_some(Sign::of(predicate).other())];
@@ -347,6 +345,11 @@ impl<'a> Search<'_, 'a> {
                 counts.iter().find(|count| count.exact().is_some()).or(counts.first()).copied()
             }
         };
-        count.unwrap_or(ExitCount::Unknown)
+        let mut constant = |count: Option<ExitCount>| self.arena().constant_as(count?.exact()?, Sign::Unsigned);
+        match (constant(stepped), constant(argued), argued.and_then(ExitCount::limit)) {
+            // The counter would break its flags before it got there, so no defined execution leaves by this test.
+            (Some(reached), Some(allowed), Some(limit)) if allowed < reached => ExitCount::AtMost(limit),
+            _ => stepped.or(argued).unwrap_or(ExitCount::Unknown),
+        }
     }
 }

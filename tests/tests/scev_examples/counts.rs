@@ -63,6 +63,7 @@ fn a_symbolic_step_may_be_zero_or_negative() {
 fn inequality_is_solved_modulo_the_width() {
     let until = |start, step, bound| counting(start, step, &format!("%more = icmp ne i8 %i, {bound}"));
     check_count(&until("0", "add i8 %i, 3", "1"), "-85");
+    check_count(&until("0", "add nuw i8 %i, 3", "100"), "at most 33");
     check_count(&until("0", "add i8 %i, 3", "%n"), "(-85 * %n)");
     check_count(&until("0", "add i8 %i, 6", "4"), "86");
     check_count(&until("0", "add i8 %i, 6", "5"), "never");
