@@ -130,7 +130,10 @@ impl<'a> Analyser<'a> {
                 _ => {}
             }
         }
-        members.into_values().map(|members| Region::new(&self.aliasing, &self.sites, members)).collect()
+        members
+            .into_iter()
+            .map(|(nest, members)| Region::new(&self.aliasing, &self.sites, members, nest.is_some()))
+            .collect()
     }
 
     /// Tests the pairs that share a base.

@@ -108,9 +108,13 @@ impl Analysis {
                 let region = &self.regions[region as usize];
                 let mut contacts = vec![None; region.contacts.len()];
                 for &(signature, contact) in &region.contacts[region.signatures[position as usize] as usize] {
-                    contacts[signature as usize] = Some(contact);
+                    // Within one nest, accesses that share a signature are all wanted or all not.
+                    let is_possible =
+                        !region.is_one_nest || is_wanted(source, region.examples[signature as usize], contact);
+                    contacts[signature as usize] = is_possible.then_some(contact);
                 }
-                for (&sink, &signature) in region.members.iter().zip(&region.signatures) {
+                let sinks = if contacts.iter().any(Option::is_some) { &region.members[..] } else { &[] };
+                for (&sink, &signature) in sinks.iter().zip(&region.signatures) {
                     if let Some(contact) = contacts[signature as usize]
                         && is_wanted(source, sink, contact)
                         && !self.shares_base(source, sink)

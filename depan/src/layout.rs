@@ -25,11 +25,12 @@ pub(crate) struct Place {
     cycles: Vec<Option<u32>>,
     /// Its block's position in reverse post-order, and its own in the block.
     pub order: (u32, u32),
+    nest: Option<Nest>,
 }
 
 impl Place {
     pub fn nest(&self) -> Option<Nest> {
-        self.cycles.first().copied().flatten().map(Nest::Cycle).or(self.loops.first().map(|&id| Nest::Loop(id)))
+        self.nest
     }
 }
 
@@ -93,8 +94,9 @@ impl Layout {
             let loops = flow.nest_of(block);
             let levels =
                 std::iter::once(None).chain(loops.iter().copied().map(Some)).filter(|_| flow.has_irreducible_cycles());
-            let cycles = levels.map(|within| flow.irreducible_cycle(block, within)).collect();
-            Some(Place { loops, cycles, order: (flow.order_of(block), value.position) })
+            let cycles: Vec<_> = levels.map(|within| flow.irreducible_cycle(block, within)).collect();
+            let nest = cycles.first().copied().flatten().map(Nest::Cycle).or(loops.first().map(|&id| Nest::Loop(id)));
+            Some(Place { nest, loops, cycles, order: (flow.order_of(block), value.position) })
         };
         let forward = |&from: &BlockId| {
             let targets = flow.successors(from).iter().filter(move |&&to| !flow.dominates(to, from));

@@ -141,18 +141,23 @@ pub(crate) struct Region {
     pub members: Vec<usize>,
     /// By member, the number of its signature.
     pub signatures: Vec<u32>,
+    /// By signature, the id of an access that has it.
+    pub examples: Vec<usize>,
+    pub is_one_nest: bool,
     /// By signature, the others that it has contact with, ascending.
     pub contacts: Vec<Vec<(u32, Contact)>>,
 }
 
 impl Region {
-    pub fn new(aliasing: &Aliasing<'_>, sites: &Sites, members: Vec<usize>) -> Region {
+    pub fn new(aliasing: &Aliasing<'_>, sites: &Sites, members: Vec<usize>, is_one_nest: bool) -> Region {
+        let mut examples = Vec::new();
         let mut numbers: FxHashMap<Signature, u32> = FxHashMap::default();
         let mut distinct: Vec<Signature> = Vec::new();
         let number = |&access: &usize| {
             *numbers.entry(sites.of(access).iter().map(|site| aliasing.profile(site)).collect()).or_insert_with_key(
                 |signature| {
                     distinct.push(signature.clone());
+                    examples.push(access);
                     distinct.len() as u32 - 1
                 },
             )
@@ -168,7 +173,7 @@ impl Region {
                 }
             }
         }
-        Region { members, signatures, contacts }
+        Region { members, signatures, examples, is_one_nest, contacts }
     }
 
     /// The contact from one member to another, by their positions.

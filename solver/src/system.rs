@@ -98,6 +98,24 @@ impl System {
         }
     }
 
+    /// The least and greatest value of a variable that is constrained by such bounds alone; `None` at an open end.
+    /// It then takes every value between them in a system that has a point, whatever the other variables are.
+    pub fn plain_bounds(&self, variable: usize) -> Option<(Option<Int>, Option<Int>)> {
+        let mentions = |row: &&Linear| row.terms.iter().any(|term| term.0 == variable);
+        if self.zero.iter().chain(self.disjunctions.iter().flatten().flatten()).any(|row| mentions(&row)) {
+            return None;
+        }
+        let mut bounds = crate::interval::Interval::default();
+        for row in self.nonnegative.iter().filter(mentions) {
+            match &row.terms[..] {
+                [(_, coefficient)] if *coefficient == 1 => bounds.raise_lower(-&row.constant),
+                [(_, coefficient)] if *coefficient == -1 => bounds.cut_upper(row.constant.clone()),
+                _ => return None,
+            }
+        }
+        Some((bounds.lower, bounds.upper))
+    }
+
     /// A system, usually far smaller, in which variable `i` takes exactly the values that `outputs[i]` takes here,
     /// jointly for all `i`. Many questions about a few expressions cost less there. `None` if the budget ends first.
     pub fn image(&self, outputs: &[Linear], budget: &mut Budget) -> Option<System> {

@@ -164,6 +164,12 @@ impl Names<'_> {
             })
         };
         let infix = match operator {
+            Operator::Max
+                if let [size, Term::Apply(Operator::Mul, negated)] = &operands[..]
+                    && *negated == [Term::Constant(-Int::ONE), size.clone()] =>
+            {
+                return format!("|{}|", self.term(size));
+            }
             Operator::Min | Operator::Max => return format!("{}({})", operator.name(), each(0).join(", ")),
             Operator::FloorDiv => return format!("floor({})", each(precedence(Operator::Mul)).join(" / ")),
             Operator::Add => return each(precedence(operator)).join(" + ").replace("+ -", "- "),

@@ -1,19 +1,21 @@
 //! The accesses to one array as they are under checks: indices that do not wrap, and subscripts that stay in bounds.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use depan_ir::LoopId;
 use depan_scev::{Context, Definition, End, Poly, Scev};
 use depan_solver::Int;
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::terms::Entry;
+use super::terms::{Entry, apply};
 use super::{Checker, extremes, strides};
 use crate::layout::Nest;
 use crate::naming::Names;
 use crate::pairs::{Coordinates, Found, OVERFLOW_BITS, Pair, Side};
 use crate::sites::{Footprint, Sites};
-use crate::{Check, CheckKind};
+use crate::{Check, CheckKind, Operator};
 
 /// `margin >= 0`, on entry to a loop.
 #[derive(Clone, Debug)]
@@ -53,7 +55,8 @@ impl Checker<'_> {
     }
 
     fn smallness(&mut self, scev: &mut Scev<'_>, sites: &Sites, site: usize, nest: Nest) -> Option<Vec<Check>> {
-        let Array { views, small } = self.arrays.get_mut(&(sites.all[site].base()?, nest))?;
+        let base = sites.all[site].base()?;
+        let Array { views, small } = self.arrays.get_mut(&(base, nest))?;
         let width = sites.all[site].footprint.as_ref()?.address.width();
         let small = small.get_or_insert_with(|| {
             let limit = Int::pow2(width.saturating_sub(2));
@@ -62,7 +65,28 @@ impl Checker<'_> {
                 Some((site, require(scev, &view.context, CheckKind::NoWrap, &margins)?))
             });
             let requirements = each.collect();
-            merge(scev, &self.names, requirements)
+            let by_site = merge(scev, &self.names, requirements);
+            // Each corner of each access has a bound of its own, but a reader wants one check for the array.
+            let mut by_loop: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
+            by_site
+                .values()
+                .flatten()
+                .for_each(|check| _ = by_loop.entry(check.in_loop).or_default().insert(check.condition.clone()));
+            let text = format!(
+                "offsets from {} stay within ±{} bytes",
+                self.names.expression(scev, base),
+                crate::naming::number(&limit)
+            );
+            let whole = |in_loop| Check {
+                kind: CheckKind::NoWrap,
+                in_loop,
+                text: text.clone(),
+                condition: apply(Operator::And, by_loop[&in_loop].iter().cloned()),
+            };
+            by_site
+                .iter()
+                .map(|(&site, checks)| (site, checks.iter().map(|check| check.in_loop).unique().map(whole).collect()))
+                .collect()
         });
         small.get(&site).cloned()
     }

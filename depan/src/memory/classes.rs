@@ -112,10 +112,6 @@ impl Class {
 }
 
 impl Classes {
-    pub fn len(&self) -> usize {
-        self.classes.len()
-    }
-
     /// Whether its touches synchronize with other threads, so that even a read can change what later loads see.
     pub fn is_barrier(&self, class: ClassId) -> bool {
         self.classes[class.index()].order.barrier

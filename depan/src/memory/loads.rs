@@ -1,21 +1,17 @@
 //! The facts about a function's loads, in the form in which they are asked for.
 
-use depan_ir::{ControlFlow, Function, LoopId, Module, Op, Ordering, ValueId};
+use depan_ir::{ControlFlow, Function, Module, Op, Ordering, ValueId};
 
 use super::classes::Classes;
-use super::clobbers::{Search, Writes, separates};
+use super::clobbers::{Search, Writes};
 use super::nest::Nest;
-use super::numbering::{self, Facts, PlainLoads, reachable_instructions};
-use super::values::Values;
-use super::{InvariantLoad, Relation, Touch};
+use super::numbering::{self, Facts, reachable_instructions};
+use super::{InvariantLoad, Touch};
 
 /// The facts about the loads of a function.
 pub(super) struct Loads {
     pub invariant: Vec<InvariantLoad>,
     pub equal: Vec<(ValueId, ValueId)>,
-    values: Values,
-    writes: Writes,
-    plain: PlainLoads,
 }
 
 impl Loads {
@@ -36,7 +32,7 @@ impl Loads {
             })
             .collect();
         let search = Search::new(function, flow, nest, classes, touches, &writes);
-        let Facts { values, mut repeats, throughout } = numbering::run(module, search, &plain);
+        let Facts { mut repeats, throughout } = numbering::run(module, search, &plain);
 
         let (mut invariant, mut equal) = (Vec::new(), Vec::new());
         for load in reachable_instructions(function, flow).filter(|&value| is_plain_load(value)) {
@@ -48,39 +44,6 @@ impl Loads {
             }
             equal.extend(earlier.map(|earlier| (load, earlier)));
         }
-        Self { invariant, equal, values, writes, plain }
-    }
-
-    pub fn blocking_writes(
-        &self,
-        nest: &Nest,
-        classes: &Classes,
-        touches: &[Touch],
-        load: ValueId,
-        within: LoopId,
-    ) -> Vec<usize> {
-        let Some(&(index, home)) = self.plain.get(&load) else { return Vec::new() };
-        let load = &touches[index];
-        let address_varies =
-            load.pointer.is_none_or(|pointer| nest.contains(within, self.values.varies[pointer.index()]));
-        if address_varies || !nest.contains(within, home) {
-            return Vec::new();
-        }
-        let mut blocking = Vec::new();
-        for index in self.writes.within(nest, Some(within)) {
-            let write = &touches[index];
-            let relation = classes.relation(load.class, write.class);
-            if separates(nest, relation, Some(within)) {
-                continue;
-            }
-            if relation == Relation::Ordered || write.pointer.is_none() {
-                return Vec::new();
-            }
-            if !self.values.misses(load, write) {
-                blocking.push(index);
-            }
-        }
-        blocking.sort_unstable();
-        blocking
+        Self { invariant, equal }
     }
 }

@@ -80,7 +80,7 @@ pub(crate) enum Extent {
 pub(crate) struct ClassId(u32);
 
 impl ClassId {
-    /// Its position, below [`Memory::class_count`].
+    /// Its position among the classes.
     pub fn index(self) -> usize {
         self.0 as usize
     }
@@ -148,7 +148,6 @@ pub(crate) struct Memory {
     touches: Vec<Touch>,
     markers: FxHashSet<ValueId>,
     classes: Classes,
-    nest: Nest,
     loads: Loads,
 }
 
@@ -160,7 +159,7 @@ impl Memory {
         let (found, markers) = touches::collect(function, &library);
         let (touches, classes) = classes::partition(module, function, flow, &library, &found, use_tbaa);
         let loads = Loads::new(module, function, flow, &nest, &classes, &touches);
-        Self { touches, markers, classes, nest, loads }
+        Self { touches, markers, classes, loads }
     }
 
     /// Every touch, reachable or not, in text order. Those of one instruction are adjacent.
@@ -171,11 +170,6 @@ impl Memory {
     /// Whether `instruction` is a call that only informs the optimizer, such as `llvm.assume` or a lifetime marker.
     pub fn is_marker(&self, instruction: ValueId) -> bool {
         self.markers.contains(&instruction)
-    }
-
-    /// The number of classes.
-    pub fn class_count(&self) -> usize {
-        self.classes.len()
     }
 
     /// How a touch of class `a` and one of class `b` relate, if one of them writes or is `ordered`. It is symmetric.
@@ -200,13 +194,5 @@ impl Memory {
     /// was stored. Pairs that an [`InvariantLoad::same_as`] states are left out.
     pub fn equal_loads(&self) -> Vec<(ValueId, ValueId)> {
         self.loads.equal.clone()
-    }
-
-    /// The writes, as positions in [`Self::touches`], that keep a plain load from being invariant in `within`.
-    ///
-    /// Each has a pointer. If none overlaps the load, it is invariant. The list is empty if no write is in the way,
-    /// or if no such check would do: its address varies, or the loop has a fence or unknown call that can change it.
-    pub fn blocking_writes(&self, load: ValueId, within: LoopId) -> Vec<usize> {
-        self.loads.blocking_writes(&self.nest, &self.classes, &self.touches, load, within)
     }
 }

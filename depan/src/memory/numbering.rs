@@ -27,7 +27,6 @@ pub(super) type PlainLoads = FxHashMap<ValueId, (usize, Option<LoopId>)>;
 
 /// What the rounds found.
 pub(super) struct Facts {
-    pub values: Values,
     /// The dominating value that a load repeats.
     pub repeats: FxHashMap<ValueId, ValueId>,
     /// The outermost loop in which a load is invariant.
@@ -58,7 +57,7 @@ pub(super) fn run<'a>(module: &Module<'_>, search: Search<'a, '_>, plain: &'a Pl
             break;
         }
     }
-    Facts { values: numbering.values, repeats: numbering.repeats, throughout: numbering.throughout }
+    Facts { repeats: numbering.repeats, throughout: numbering.throughout }
 }
 
 type Computation<'s> = (Operation<'s>, Type, SmallVec<[ValueId; 4]>);

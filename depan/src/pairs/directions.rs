@@ -31,6 +31,8 @@ pub(super) struct Refinement<'r> {
     distances: Vec<Linear>,
     /// Those that are the same in all solutions of the level.
     fixed: SmallVec<[Option<Int>; 4]>,
+    /// For each of those loops, whether its distance takes at least -2 to 2, whatever the others are.
+    free: SmallVec<[bool; 8]>,
     questions_left: u32,
     gave_up: bool,
 }
@@ -47,10 +49,15 @@ impl<'r> Refinement<'r> {
             reason.is_none() && !gave_up && pair.common.irreducible_at.is_none() && !overlap.model.has_varying_data();
         found.may_lap |= overlap.may_lap;
         let mut system = overlap.model.system;
+        let mut free = smallvec::smallvec![false; distances.len()];
         if pair.use_shortcuts
             && !distances.is_empty()
             && let Some(image) = system.image(&distances, &mut Budget::new(STEPS_PER_QUESTION))
         {
+            let is_wide = |(low, high): (Option<Int>, Option<Int>)| {
+                low.is_none_or(|low| low <= -2) && high.is_none_or(|high| high >= 2)
+            };
+            free = (0..distances.len()).map(|at| image.plain_bounds(at).is_some_and(is_wide)).collect();
             (system, distances) = (image, (0..distances.len()).map(Linear::variable).collect());
         }
         Self {
@@ -62,6 +69,7 @@ impl<'r> Refinement<'r> {
             level,
             distances,
             fixed: SmallVec::new(),
+            free,
             questions_left: MAX_QUESTIONS,
             gave_up,
         }
@@ -70,6 +78,7 @@ impl<'r> Refinement<'r> {
     /// Adds the vectors of a level, which is this system's or an inner one. Returns false if no deeper level can have any.
     pub fn run(&mut self, level: usize, found: &mut Found) -> bool {
         self.distances.drain(..level - self.level).for_each(|outer| self.system.require_zero(outer));
+        self.free.drain(..level - self.level);
         (self.level, self.questions_left) = (level, MAX_QUESTIONS);
         self.fixed.clear();
         let Some(sample) = self.solve() else { return false };
@@ -141,7 +150,7 @@ impl<'r> Refinement<'r> {
 
     /// The distance in a loop, if all solutions agree on it.
     fn constant_distance(&mut self, at: usize, sample: &Sample) -> Option<Int> {
-        let value = self.distances[at].evaluate(sample.as_ref()?);
+        let value = self.distances[at].evaluate(sample.as_ref().filter(|_| !self.free[at])?);
         let others = [self.at_least(at, 1, &value + 1), self.at_least(at, -1, -&value + 1)];
         let mirrored = self.pair.is_self && value.is_zero();
         others[..2 - usize::from(mirrored)]
@@ -155,6 +164,10 @@ impl<'r> Refinement<'r> {
         if at == self.distances.len() || (at > 0 && sample.is_none()) {
             vector.direction[self.level + at..].fill(Direction::Any);
             return vectors.push(self.measured(vector, sample));
+        }
+        if at > 0 && self.free[at] {
+            vector.direction[self.level + at] = Direction::Any;
+            return self.descend(vector, at + 1, sample, vectors);
         }
         let mut ends = SmallVec::<[usize; 4]>::from_slice(&[vectors.len()]);
         let choices = [(Direction::Less, 1), (Direction::Equal, 0), (Direction::Greater, -1)];
@@ -182,11 +195,13 @@ impl<'r> Refinement<'r> {
                 _ if self.fixed[at].is_some() => self.fixed[at].clone(),
                 Direction::Equal => Some(Int::ZERO),
                 Direction::Any => None,
+                _ if self.free[at] => None,
                 direction => self.constant_size(at, if direction == Direction::Less { 1 } else { -1 }, sample),
             };
             vector.distance[self.level + at] = distance.as_ref().and_then(Int::to_i64);
             if at == 0 {
-                let least = distance.or_else(|| self.least_distance(sample.as_ref()?));
+                let least =
+                    distance.or(self.free[0].then_some(Int::ONE)).or_else(|| self.least_distance(sample.as_ref()?));
                 vector.min_distance = Some(least.map_or(1, |least| least.to_u64().unwrap_or(u64::MAX)));
             }
         }

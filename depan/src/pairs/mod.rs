@@ -13,6 +13,8 @@ mod directions;
 mod overlap;
 mod products;
 mod shortcuts;
+#[cfg(test)]
+mod tests;
 mod witness;
 
 use depan_scev::{Address, Context, Poly, Scev};

@@ -320,9 +320,8 @@ impl<'m> Model<'m> {
                 let small = divisor - &rest - 1;
                 match divisor.as_constant() {
                     Some(_) => vec![Fact::nonnegative(rest), Fact::nonnegative(small)],
-                    None => {
-                        vec![Fact::nonnegative(rest), Fact::nonnegative(dividend - own()), Fact::any([small, -divisor])]
-                    }
+                    // It has a meaning only where neither operand is negative, which a second execution need not know.
+                    None => vec![Fact(vec![vec![rest, small, dividend - own()], vec![-divisor], vec![-dividend - 1]])],
                 }
             }
             Definition::Extremum(end, a, b) => {

@@ -93,7 +93,7 @@ impl Definition {
             Definition::Wrap { low, modulus, .. } => Interval::new(low.clone(), low + modulus - 1),
             Definition::Quotient(a, b) => match b.as_constant() {
                 Some(divisor) => of(a).div_floor(divisor),
-                None => Interval { low: Some(Int::ZERO), high: of(a).high },
+                None => Interval { low: Some(Int::ZERO), high: of(a).high.map(|high| high.max(Int::ZERO)) },
             },
             Definition::Extremum(end, a, b) => of(a).extremum(*end, &of(b)),
             Definition::Choice(_, a, b) => of(a).hull(&of(b)),

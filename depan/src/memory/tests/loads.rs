@@ -150,21 +150,3 @@ fn a_write_on_one_path_separates_two_loads() {
     check(&diamond("%r"), "n = first");
     check(&diamond("%p"), "");
 }
-
-#[test]
-fn blocking_writes_are_those_that_a_check_could_rule_out() {
-    let blocking = |inner: &str, expected: &[&str]| {
-        analyse(&nest("", "", inner, "store i8 0, ptr %p ; later"), |case| {
-            let writes = case.memory.blocking_writes(case.value("n"), LoopId::new(0));
-            let names: Vec<_> =
-                writes.iter().map(|&index| case.name(case.memory.touches()[index].instruction)).collect();
-            assert_eq!(names, expected);
-        });
-    };
-    blocking(
-        &format!("{LOAD} | store i64 0, ptr %s8 | store i64 0, ptr %r | store i64 0, ptr %p ; data"),
-        &["data", "later"],
-    );
-    blocking(&format!("{LOAD} | call void @unknown()"), &[]);
-    blocking("%at = getelementptr i64, ptr %s, i64 %i | %n = load i64, ptr %at", &[]);
-}

@@ -300,6 +300,9 @@ fn long_chains_and_wide_merges() {
     text += "%merged = load i8, ptr %m40\nret void\n}";
     analyse(&text, |case| {
         case.relate(&[("far", "plain", "NoAlias"), ("merged", "first", "may")]);
-        assert_eq!(case.memory.class_count(), 4);
+        assert_eq!(
+            case.memory.touches().iter().map(|touch| touch.class).collect::<std::collections::BTreeSet<_>>().len(),
+            4
+        );
     });
 }

@@ -1,0 +1,263 @@
+; A column-major 6 by 4 array; the row is a zero-extended counter, and countdowns end both loops.
+;; 0 -> 1 anti [= =]
+;; loop 0: width any, parallel, [0] [1]
+;; loop 1: width any, parallel, interchange, [0] [1]
+define void @column_major(ptr noalias %a) {
+entry:
+  br label %i
+i:
+  %row = phi i32 [ 1, %entry ], [ %row.next, %i.latch ]
+  %rows.left = phi i64 [ 6, %entry ], [ %rows.fewer, %i.latch ]
+  %wide = zext i32 %row to i64
+  %top = getelementptr i16, ptr %a, i64 %wide
+  br label %j
+j:
+  %column = phi i64 [ 1, %i ], [ %column.next, %j ]
+  %columns.left = phi i64 [ 4, %i ], [ %columns.fewer, %j ]
+  %biased = getelementptr [6 x i16], ptr %top, i64 %column
+  %cell = getelementptr i8, ptr %biased, i64 -14
+  %old = load i16, ptr %cell
+  %new = shl i16 %old, 1
+  store i16 %new, ptr %cell
+  %column.next = add i64 %column, 1
+  %columns.fewer = add i64 %columns.left, -1
+  %more.columns = icmp ne i64 %columns.fewer, 0
+  br i1 %more.columns, label %j, label %i.latch
+i.latch:
+  %row.next = add i32 %row, 1
+  %rows.fewer = add i64 %rows.left, -1
+  %more.rows = icmp ugt i64 %rows.left, 1
+  br i1 %more.rows, label %i, label %done
+done:
+  ret void
+}
+
+; One row too many: the last cell of a column is the first of the next.
+;; 0 -> 1 anti [6 -1] [= =]
+;; 1 -> 0 flow [6 -1]
+;; 1 -> 1 output [6 -1]
+;; loop 0: width 6, [0, 1]*
+;; loop 1: width any, parallel, no interchange, [0] [1]
+define void @column_major_overrun(ptr noalias %a) {
+entry:
+  br label %i
+i:
+  %row = phi i32 [ 1, %entry ], [ %row.next, %i.latch ]
+  %rows.left = phi i64 [ 7, %entry ], [ %rows.fewer, %i.latch ]
+  %wide = zext i32 %row to i64
+  %top = getelementptr i16, ptr %a, i64 %wide
+  br label %j
+j:
+  %column = phi i64 [ 1, %i ], [ %column.next, %j ]
+  %columns.left = phi i64 [ 4, %i ], [ %columns.fewer, %j ]
+  %biased = getelementptr [6 x i16], ptr %top, i64 %column
+  %cell = getelementptr i8, ptr %biased, i64 -14
+  %old = load i16, ptr %cell
+  %new = shl i16 %old, 1
+  store i16 %new, ptr %cell
+  %column.next = add i64 %column, 1
+  %columns.fewer = add i64 %columns.left, -1
+  %more.columns = icmp ne i64 %columns.fewer, 0
+  br i1 %more.columns, label %j, label %i.latch
+i.latch:
+  %row.next = add i32 %row, 1
+  %rows.fewer = add i64 %rows.left, -1
+  %more.rows = icmp ugt i64 %rows.left, 1
+  br i1 %more.rows, label %i, label %done
+done:
+  ret void
+}
+
+; a[i*n + j] with no flags at all: a finished row bounds n, so rows cannot meet by wrapping.
+;; loop 0: width any, parallel
+;; loop 1: width any, parallel, interchange
+define void @rows_without_flags(ptr %a, i64 %m, i64 %n) {
+entry:
+  %tall = icmp sgt i64 %m, 0
+  %wide = icmp sgt i64 %n, 1
+  %ok = and i1 %tall, %wide
+  %less = add i64 %n, -1
+  %more = add i64 %n, 1
+  br i1 %ok, label %i, label %done
+i:
+  %i.n = phi i64 [ 0, %entry ], [ %i.next, %i.latch ]
+  br label %j
+j:
+  %j.n = phi i64 [ 0, %i ], [ %j.next, %j ]
+  %row = mul i64 %i.n, %n
+  %at = add i64 %row, %j.n
+  %to = getelementptr i32, ptr %a, i64 %at
+  store i32 0, ptr %to
+  %j.next = add nuw nsw i64 %j.n, 1
+  %j.last = icmp eq i64 %j.next, %n
+  br i1 %j.last, label %i.latch, label %j
+i.latch:
+  %i.next = add nuw nsw i64 %i.n, 1
+  %i.last = icmp eq i64 %i.next, %m
+  br i1 %i.last, label %done, label %i
+done:
+  ret void
+}
+
+; The same with j <= n.
+;; 0 -> 0 output [1 >] unvalidated-shape
+;; loop 0: width 1, [0]*
+;; loop 1: width any, parallel, no interchange
+define void @rows_one_too_long(ptr %a, i64 %m, i64 %n) {
+entry:
+  %tall = icmp sgt i64 %m, 0
+  %wide = icmp sgt i64 %n, 1
+  %ok = and i1 %tall, %wide
+  %less = add i64 %n, -1
+  %more = add i64 %n, 1
+  br i1 %ok, label %i, label %done
+i:
+  %i.n = phi i64 [ 0, %entry ], [ %i.next, %i.latch ]
+  br label %j
+j:
+  %j.n = phi i64 [ 0, %i ], [ %j.next, %j ]
+  %row = mul i64 %i.n, %n
+  %at = add i64 %row, %j.n
+  %to = getelementptr i32, ptr %a, i64 %at
+  store i32 0, ptr %to
+  %j.next = add nuw nsw i64 %j.n, 1
+  %j.last = icmp eq i64 %j.next, %more
+  br i1 %j.last, label %i.latch, label %j
+i.latch:
+  %i.next = add nuw nsw i64 %i.n, 1
+  %i.last = icmp eq i64 %i.next, %m
+  br i1 %i.last, label %done, label %i
+done:
+  ret void
+}
+
+; a[i+1][j] = a[i][j+1]
+;; 1 -> 0 flow [1 -1]
+;; loop 0: width 1, [0, 1]*
+;; loop 1: width any, parallel, no interchange, [0] [1]
+define void @diagonal_neighbour(ptr %a, i64 %m, i64 %n) {
+entry:
+  %tall = icmp sgt i64 %m, 0
+  %wide = icmp sgt i64 %n, 1
+  %ok = and i1 %tall, %wide
+  %less = add i64 %n, -1
+  %more = add i64 %n, 1
+  br i1 %ok, label %i, label %done
+i:
+  %i.n = phi i64 [ 0, %entry ], [ %i.next, %i.latch ]
+  br label %j
+j:
+  %j.n = phi i64 [ 0, %i ], [ %j.next, %j ]
+  %row = mul i64 %i.n, %n
+  %at = add i64 %row, %j.n
+  %right = add i64 %at, 1
+  %below = add i64 %at, %n
+  %from = getelementptr i32, ptr %a, i64 %right
+  %x = load i32, ptr %from
+  %to = getelementptr i32, ptr %a, i64 %below
+  store i32 %x, ptr %to
+  %j.next = add nuw nsw i64 %j.n, 1
+  %j.last = icmp eq i64 %j.next, %less
+  br i1 %j.last, label %i.latch, label %j
+i.latch:
+  %i.next = add nuw nsw i64 %i.n, 1
+  %i.last = icmp eq i64 %i.next, %m
+  br i1 %i.last, label %done, label %i
+done:
+  ret void
+}
+
+; a[j][i] = a[i][j] for j < i.
+;; loop 0: width any, parallel, [0] [1]
+;; loop 1: width any, parallel, interchange, [0] [1]
+define void @lower_to_upper(ptr %a) {
+entry:
+  br label %i
+i:
+  %i.n = phi i64 [ 0, %entry ], [ %i.next, %i.latch ]
+  %edge = add i64 %i.n, 1
+  br label %j
+j:
+  %j.n = phi i64 [ 0, %i ], [ %j.next, %j ]
+  %r = mul i64 %edge, 10
+  %rc = add i64 %r, %j.n
+  %c = mul i64 %j.n, 10
+  %cr = add i64 %c, %edge
+  %from = getelementptr inbounds i32, ptr %a, i64 %rc
+  %x = load i32, ptr %from
+  %to = getelementptr inbounds i32, ptr %a, i64 %cr
+  store i32 %x, ptr %to
+  %j.next = add nuw nsw i64 %j.n, 1
+  %j.last = icmp eq i64 %j.next, %edge
+  br i1 %j.last, label %i.latch, label %j
+i.latch:
+  %i.next = add nuw nsw i64 %i.n, 1
+  %i.last = icmp eq i64 %i.next, 9
+  br i1 %i.last, label %done, label %i
+done:
+  ret void
+}
+
+; The same for j <= i, which takes in the diagonal.
+;; 0 -> 1 anti [= =]
+;; loop 0: width any, parallel, [0] [1]
+;; loop 1: width any, parallel, interchange, [0] [1]
+define void @lower_and_diagonal(ptr %a) {
+entry:
+  br label %i
+i:
+  %i.n = phi i64 [ 0, %entry ], [ %i.next, %i.latch ]
+  %edge = add i64 %i.n, 1
+  br label %j
+j:
+  %j.n = phi i64 [ 0, %i ], [ %j.next, %j ]
+  %r = mul i64 %i.n, 10
+  %rc = add i64 %r, %j.n
+  %c = mul i64 %j.n, 10
+  %cr = add i64 %c, %i.n
+  %from = getelementptr inbounds i32, ptr %a, i64 %rc
+  %x = load i32, ptr %from
+  %to = getelementptr inbounds i32, ptr %a, i64 %cr
+  store i32 %x, ptr %to
+  %j.next = add nuw nsw i64 %j.n, 1
+  %j.last = icmp eq i64 %j.next, %edge
+  br i1 %j.last, label %i.latch, label %j
+i.latch:
+  %i.next = add nuw nsw i64 %i.n, 1
+  %i.last = icmp eq i64 %i.next, 9
+  br i1 %i.last, label %done, label %i
+done:
+  ret void
+}
+
+; a[i][j] through row pointers: exact within a row, unknown across rows.
+;; 1 -> 2 anti [< *] may-alias
+;; 2 -> 1 flow [< *] [= 2] may-alias
+;; 2 -> 2 output [< *] may-alias
+;; loop 0: width 1, [0] [1, 2]*
+;; loop 1: width 2, no interchange, [1, 2]*
+define void @row_pointers(ptr noalias %rows) {
+entry:
+  br label %i
+i:
+  %i.n = phi i64 [ 0, %entry ], [ %i.next, %i.latch ]
+  %slot = getelementptr ptr, ptr %rows, i64 %i.n
+  %a = load ptr, ptr %slot
+  br label %j
+j:
+  %j.n = phi i64 [ 0, %i ], [ %j.next, %j ]
+  %ahead = add i64 %j.n, 2
+  %from = getelementptr inbounds i32, ptr %a, i64 %j.n
+  %x = load i32, ptr %from
+  %to = getelementptr inbounds i32, ptr %a, i64 %ahead
+  store i32 %x, ptr %to
+  %j.next = add nuw nsw i64 %j.n, 1
+  %j.last = icmp eq i64 %j.next, 8
+  br i1 %j.last, label %i.latch, label %j
+i.latch:
+  %i.next = add nuw nsw i64 %i.n, 1
+  %i.last = icmp eq i64 %i.next, 8
+  br i1 %i.last, label %done, label %i
+done:
+  ret void
+}
