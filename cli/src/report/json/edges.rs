@@ -1,17 +1,20 @@
 //! Dependences as JSON.
 
-use std::cell::Cell;
+use std::collections::hash_map::Entry;
+use std::io::{self, Write};
 
-use depan::{Analysis, Direction};
-use itertools::Either;
+use depan::{Direction, Kind, Reason};
 use rustc_hash::FxHashMap;
 use schemars::JsonSchema;
-use serde::ser::{Error, SerializeSeq};
-use serde::{Serialize, Serializer};
-use serde_json::value::{RawValue, to_raw_value};
+use serde::Serialize;
 
-/// How many distinct lists of vectors keep their text.
+use super::Layout;
+
+/// How many distinct endings of an edge keep their text.
 const CACHE_SIZE: usize = 4096;
+
+/// How many bytes are gathered for each write.
+const BATCH_SIZE: usize = 64 << 10;
 
 /// Some instance of `source` may run before one of `sink` that touches a common byte.
 #[derive(Serialize, JsonSchema)]
@@ -25,8 +28,7 @@ pub struct Dependence<'a> {
     /// Why the vectors may be too wide; null if they come from an exact model of the pair.
     reason: Option<&'static str>,
     /// Their union covers every dependent pair of instances.
-    #[schemars(with = "Vec<Vector>")]
-    vectors: &'a RawValue,
+    vectors: Vec<Vector<'a>>,
 }
 
 /// A direction vector over the common loops, outermost first.
@@ -42,68 +44,58 @@ struct Vector<'a> {
     unless: &'a [usize],
 }
 
+impl<'a> From<&'a depan::Dependence> for Dependence<'a> {
+    fn from(dependence: &'a depan::Dependence) -> Self {
+        let &depan::Dependence { source, sink, kind, reason, ref vectors, .. } = dependence;
+        Self::new([source, sink], kind, reason, vectors)
+    }
+}
+
 impl<'a> Dependence<'a> {
-    /// `dependence`, given the [`vectors_text`] of its vectors.
-    fn new(dependence: &depan::Dependence, vectors: &'a RawValue) -> Self {
-        let &depan::Dependence { source, sink, kind, reason, .. } = dependence;
-        Self { source, sink, kind: kind.name(), reason: reason.map(|reason| reason.name()), vectors }
+    fn new([source, sink]: [usize; 2], kind: Kind, reason: Option<Reason>, vectors: &'a [depan::Vector]) -> Self {
+        let vectors = vectors.iter().map(|vector| Vector {
+            direction: vector.direction.iter().copied().map(Direction::name).collect(),
+            distance: &vector.distance,
+            min_distance: vector.min_distance,
+            unless: &vector.unless,
+        });
+        Self { source, sink, kind: kind.name(), reason: reason.map(Reason::name), vectors: vectors.collect() }
     }
 }
 
-fn vectors_text(vectors: &[depan::Vector]) -> serde_json::Result<Box<RawValue>> {
-    let vectors = vectors.iter().map(|vector| Vector {
-        direction: vector.direction.iter().copied().map(Direction::name).collect(),
-        distance: &vector.distance,
-        min_distance: vector.min_distance,
-        unless: &vector.unless,
-    });
-    to_raw_value(&vectors.collect::<Vec<_>>())
-}
-
-/// Serializes one dependence by itself.
-pub fn serialize_one<S: Serializer>(dependence: &depan::Dependence, serializer: S) -> Result<S::Ok, S::Error> {
-    Dependence::new(dependence, &vectors_text(&dependence.vectors).map_err(S::Error::custom)?).serialize(serializer)
-}
-
-/// The dependences of a function, which exist one at a time while they are serialized.
-pub struct Edges<'a> {
-    analysis: &'a Analysis,
-    known_only: bool,
-    written: Cell<u64>,
-}
-
-impl<'a> Edges<'a> {
-    pub fn new(analysis: &'a Analysis, known_only: bool) -> Self {
-        Self { analysis, known_only, written: Cell::new(0) }
-    }
-
-    pub fn written(&self) -> u64 {
-        self.written.get()
-    }
-}
-
-impl Serialize for Edges<'_> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let dependences = match self.known_only {
-            true => Either::Left(self.analysis.known_dependences()),
-            false => Either::Right(self.analysis.dependences()),
-        };
-        // Millions of edges share a few lists of vectors, which are most of their text.
-        let mut texts: FxHashMap<Vec<depan::Vector>, Box<RawValue>> = FxHashMap::default();
-        let mut list = serializer.serialize_seq(None)?;
-        for dependence in dependences {
-            self.written.update(|count| count + 1);
-            if let Some(text) = texts.get(&dependence.vectors) {
-                list.serialize_element(&Dependence::new(&dependence, text))?;
-                continue;
-            }
-            let text = vectors_text(&dependence.vectors).map_err(S::Error::custom)?;
-            list.serialize_element(&Dependence::new(&dependence, &text))?;
-            if texts.len() == CACHE_SIZE {
-                texts.clear();
-            }
-            texts.insert(dependence.vectors, text);
+/// Writes `dependences` as the inside of a list, one at a time, and returns how many there were.
+///
+/// Millions of edges differ only in their two ids, so the text that follows those is serialized once and kept.
+pub fn write(
+    dependences: impl Iterator<Item = depan::Dependence>,
+    layout: Layout,
+    out: &mut dyn Write,
+) -> io::Result<u64> {
+    let mut endings = FxHashMap::default();
+    let (mut batch, mut count) = (Vec::new(), 0);
+    for depan::Dependence { source, sink, kind, reason, vectors, .. } in dependences {
+        if endings.len() == CACHE_SIZE {
+            endings.clear();
         }
-        list.end()
+        let ending = match endings.entry((kind, reason, vectors)) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(new) => {
+                let text = serde_json::to_vec(&Dependence::new([0, 0], kind, reason, &new.key().2))?;
+                new.insert(text.strip_prefix(br#"{"source":0,"sink":0"#).expect("the ids come first").to_vec())
+            }
+        };
+        batch.extend_from_slice(layout.before_record(count == 0));
+        batch.extend_from_slice(br#"{"source":"#);
+        batch.extend_from_slice(itoa::Buffer::new().format(source).as_bytes());
+        batch.extend_from_slice(br#","sink":"#);
+        batch.extend_from_slice(itoa::Buffer::new().format(sink).as_bytes());
+        batch.extend_from_slice(ending);
+        count += 1;
+        if batch.len() >= BATCH_SIZE {
+            out.write_all(&batch)?;
+            batch.clear();
+        }
     }
+    out.write_all(&batch)?;
+    Ok(count)
 }

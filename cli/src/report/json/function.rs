@@ -6,7 +6,7 @@ use depan::{Analysis, Term};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::edges::{Dependence, Edges};
+use super::edges::Dependence;
 use super::loops::Loop;
 use crate::names::demangled;
 use crate::report::Subject;
@@ -24,17 +24,17 @@ pub struct Function<'a> {
     loops: Vec<Loop<'a>>,
     /// Its instructions that touch memory, in text order.
     accesses: Vec<Access<'a>>,
-    /// A pair in scope that is neither here nor in `unknown` is proved independent.
-    #[schemars(with = "Vec<Dependence>")]
-    pub dependences: Edges<'a>,
     /// With `--compact`, the pairs of which nothing is known.
     #[serde(skip_serializing_if = "Option::is_none")]
     unknown: Option<Vec<UnknownGroup<'a>>>,
     /// The run-time checks that vectors refer to.
     checks: Vec<Check<'a>>,
+    /// A pair in scope that is neither here nor in `unknown` is proved independent.
+    dependences: Vec<Dependence<'a>>,
 }
 
 impl<'a> Function<'a> {
+    /// All but its dependences, which are streamed.
     pub fn new(subject: &Subject<'a>, analysis: &'a Analysis, compact: bool) -> Self {
         let groups = analysis.unknown_groups().iter();
         let groups =
@@ -56,9 +56,9 @@ impl<'a> Function<'a> {
                 .enumerate()
                 .map(|(id, access)| Access::new(subject, id, access))
                 .collect(),
-            dependences: Edges::new(analysis, compact),
             unknown: compact.then(|| groups.collect()),
             checks: checks.collect(),
+            dependences: Vec::new(),
         }
     }
 }

@@ -1,6 +1,6 @@
-//! Writes a document in pieces: its head, then each element of the list that ends it.
+//! Writes a document in pieces: its head, then each function, whose last list may be streamed in turn.
 
-use std::io::{self, BufWriter, Write};
+use std::io::{self, Write};
 
 use serde::Serialize;
 use serde_json::Serializer;
@@ -8,8 +8,8 @@ use serde_json::ser::Formatter;
 
 use crate::names::is_unprintable;
 
-/// The serializer makes many small writes, which must not each go through `dyn Write`.
-const BUFFER_SIZE: usize = 32 << 10;
+/// The end of an object whose last field is a list.
+const CLOSING: &[u8] = b"]}";
 
 /// Where lines break.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -25,31 +25,41 @@ impl Layout {
         if count > 1 { Self::DocumentPerLine } else { Self::RecordPerLine }
     }
 
-    /// Writes `document`, whose last field is an empty list, up to the inside of that list.
+    /// Writes `document`, whose last field is an empty list of functions, up to the inside of that list.
     pub fn open(self, document: &impl Serialize, out: &mut dyn Write) -> io::Result<()> {
-        let mut text = Vec::new();
-        document.serialize(&mut Serializer::with_formatter(&mut text, Lines { depth: 0, broken_depth: 0 }))?;
-        out.write_all(text.strip_suffix(b"]}").expect("a document ends in a list"))
+        write_unclosed(document, 0, out)
     }
 
-    /// Writes the element at `position` of that list.
-    pub fn element(self, position: usize, element: &impl Serialize, out: &mut dyn Write) -> io::Result<()> {
-        let mut out = BufWriter::with_capacity(BUFFER_SIZE, out);
-        let lines = Lines { depth: 0, broken_depth: if self == Self::RecordPerLine { 2 } else { 0 } };
+    /// Writes the function at `position` of that list, leaving open the list that is its own last field.
+    pub fn open_function(self, position: usize, function: &impl Serialize, out: &mut dyn Write) -> io::Result<()> {
         out.write_all(if position > 0 { b"," } else { b"" })?;
         out.write_all(self.line_break())?;
-        element.serialize(&mut Serializer::with_formatter(&mut out, lines))?;
-        out.into_inner().map(drop).map_err(io::IntoInnerError::into_error)
+        write_unclosed(function, if self == Self::RecordPerLine { 2 } else { 0 }, out)
+    }
+
+    /// What comes before a record in the open list of a function.
+    pub fn before_record(self, is_first: bool) -> &'static [u8] {
+        let separator: &[u8] = if self == Self::RecordPerLine { b",\n   " } else { b"," };
+        &separator[usize::from(is_first)..]
+    }
+
+    pub fn close_function(self, out: &mut dyn Write) -> io::Result<()> {
+        out.write_all(CLOSING)
     }
 
     pub fn close(self, out: &mut dyn Write) -> io::Result<()> {
-        out.write_all(self.line_break())?;
-        out.write_all(b"]}\n")
+        out.write_all(&[self.line_break(), CLOSING, b"\n"].concat())
     }
 
     fn line_break(self) -> &'static [u8] {
         if self == Self::RecordPerLine { b"\n" } else { b"" }
     }
+}
+
+fn write_unclosed(object: &impl Serialize, broken_depth: usize, out: &mut dyn Write) -> io::Result<()> {
+    let mut text = Vec::new();
+    object.serialize(&mut Serializer::with_formatter(&mut text, Lines { depth: 0, broken_depth }))?;
+    out.write_all(text.strip_suffix(CLOSING).expect("the last field is a list"))
 }
 
 /// Compact JSON, with a line for each member of the objects and arrays down to `broken_depth`.
@@ -104,7 +114,7 @@ impl Formatter for Lines {
     /// JSON lets some control characters stand unescaped, but the output may be a terminal.
     #[inline]
     fn write_string_fragment<W: Write + ?Sized>(&mut self, out: &mut W, fragment: &str) -> io::Result<()> {
-        if fragment.bytes().fold(0, u8::max) < 0x7f {
+        if fragment.bytes().all(|byte| byte < 0x7f) {
             return out.write_all(fragment.as_bytes());
         }
         fragment.chars().try_for_each(|character| match is_unprintable(character) {

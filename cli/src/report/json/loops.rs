@@ -6,7 +6,7 @@ use depan::RecurrenceKind;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::edges;
+use super::edges::Dependence;
 use super::function::Location;
 use crate::report::Subject;
 use crate::report::notation::one_line;
@@ -61,9 +61,7 @@ struct Verdict<'a> {
 #[derive(Serialize, JsonSchema)]
 struct Blocker<'a> {
     /// With only the vectors that this loop carries.
-    #[serde(serialize_with = "edges::serialize_one")]
-    #[schemars(with = "edges::Dependence")]
-    dependence: &'a depan::Dependence,
+    dependence: Dependence<'a>,
     /// The width that it allows; null if it rules out parallel execution only.
     width: Option<u64>,
 }
@@ -150,8 +148,10 @@ impl<'a> Loop<'a> {
 
 impl<'a> Verdict<'a> {
     fn new(subject: &Subject<'a>, found: &'a depan::Loop) -> Self {
-        let blockers =
-            found.blockers.iter().map(|blocker| Blocker { dependence: &blocker.dependence, width: blocker.width });
+        let blockers = found
+            .blockers
+            .iter()
+            .map(|blocker| Blocker { dependence: (&blocker.dependence).into(), width: blocker.width });
         let obstacles = found.obstacles.iter().map(|&(obstacle, blame)| Obstacle {
             kind: obstacle.name(),
             instruction: blame.map(|instruction| one_line(subject.function[instruction].text)),

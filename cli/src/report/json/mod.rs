@@ -61,8 +61,12 @@ impl Report for Json {
     fn function(&self, subject: &Subject<'_>, out: &mut dyn Write) -> Result<(), Stop> {
         let (_, analysis) = subject.analyse(&self.options);
         let function = function::Function::new(subject, &analysis, self.compact);
-        self.layout.element(subject.position, &function, out)?;
-        let edges = function.dependences.written();
+        self.layout.open_function(subject.position, &function, out)?;
+        let edges = match self.compact {
+            true => edges::write(analysis.known_dependences(), self.layout, out)?,
+            false => edges::write(analysis.dependences(), self.layout, out)?,
+        };
+        self.layout.close_function(out)?;
         subject.stats.count(&[("edges", edges)]);
         self.edges.fetch_add(edges, Ordering::Relaxed);
         Ok(())

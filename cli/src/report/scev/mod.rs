@@ -41,7 +41,9 @@ impl Report for Evolution {
     fn function(&self, subject: &Subject<'_>, out: &mut dyn Write) -> Result<(), Stop> {
         let facts = subject.ask_core(Facts::gather);
         Ok(match self.json {
-            Some(layout) => layout.element(subject.position, &facts, out),
+            Some(layout) => {
+                layout.open_function(subject.position, &facts, out).and_then(|()| layout.close_function(out))
+            }
             None => write_text(&mut Page::new(out), &facts),
         }?)
     }
