@@ -93,7 +93,8 @@ impl Program {
         let mut lines: Vec<_> = printed.lines().map(String::from).collect();
         lines[original] = format!("  da analyze - {result}");
         self.save(&lines.join("\n"));
-        document(self.run(&["compare", "--json", "--llvm-output", "saved.txt"]))["rows"][1].clone()
+        document(self.run(&["compare", "--json", "--llvm-output", "saved.txt", "--search-steps", "200000"]))["rows"][1]
+            .clone()
     }
 }
 
@@ -119,7 +120,8 @@ fn the_format_is_that_of_opt_where_the_answers_agree() {
         SHIFT,
         "%q = getelementptr inbounds i64, ptr %p, i64 4; %v = load i64, ptr %q; store i64 %v, ptr %p",
         "%v = load i64, ptr %a; store i64 %v, ptr %a",
-        "%v = load i64, ptr %p, !tbaa !23; store double 1.000000e+00, ptr %b, !tbaa !24",
+        "%v = load i64, ptr %p, !tbaa !23; store double -0.25, ptr %b, !tbaa !24",
+        "%v = load [2 x i8*]*, [2 x i8*]** %a; store <2 x i8*> zeroinitializer, <2 x i8*>* %b",
         "%v = load i64, ptr %b; store i64 %v,  ptr %p; call void @anything()",
     ] {
         let program = Program::new(body);

@@ -29,13 +29,14 @@ impl<'a> Spelling<'a> {
         Self { function, numbers: preorder(module, roots.collect()).unwrap_or_default() }
     }
 
-    /// The instruction with single spaces, a name for its result, an explicit alignment, and metadata renumbered.
+    /// The instruction with single spaces, `ptr`, a name for its result, an explicit alignment, and metadata renumbered.
     pub fn of(&self, id: ValueId) -> String {
         let instruction = &self.function[id];
         let mut text = instruction.text.to_owned();
         if !text.contains(['"', ';']) {
             text = text.replace(',', ", ").split_whitespace().join(" ").replace(" ,", ",");
-            text = text.replace(" to label ", "\n          to label ");
+            text = text.split(' ').map(|word| float_literal(word).unwrap_or(word.into())).join(" ");
+            text = with_opaque_pointers(&text).replace(" to label ", "\n          to label ");
         }
         let name = self.function.name_of(id);
         if name.starts_with('%') && !text.starts_with('%') {
@@ -54,6 +55,34 @@ impl<'a> Spelling<'a> {
             |part| leading_node(part).and_then(|(id, rest)| Some(format!("{}{rest}", self.numbers.get(&id)?)));
         text.split(" !").map(|part| renumbered(part).unwrap_or(part.into())).join(" !")
     }
+}
+
+/// A decimal literal, with any punctuation after it, in the form `1.500000e+00`, if that loses nothing.
+fn float_literal(word: &str) -> Option<String> {
+    let (literal, punctuation) = word.split_at(word.trim_end_matches([',', ')', '>']).len());
+    let value: f64 = literal.parse().ok().filter(|_| literal.contains('.'))?;
+    let short = format!("{value:.6e}");
+    let (digits, exponent) = short.split_once('e').filter(|_| short.parse() == Ok(value))?;
+    Some(format!("{digits}e{:+03}{punctuation}", exponent.parse::<i32>().ok()?))
+}
+
+/// `text` with `ptr` for each typed pointer, such as `[4 x i8]**`. Pointers to functions or other address spaces stay.
+fn with_opaque_pointers(text: &str) -> String {
+    let mut parts = text.split('*');
+    let mut result = parts.next().unwrap_or_default().to_owned();
+    for part in parts {
+        let mut nesting = 0;
+        let before_type = result.rfind(|character| {
+            nesting += i32::from("]}>".contains(character)) - i32::from("[{<".contains(character));
+            nesting < 0 || nesting == 0 && " (".contains(character)
+        });
+        match before_type.filter(|_| !result.ends_with(')')) {
+            Some(position) => result.replace_range(position + 1.., "ptr"),
+            None => result.push('*'),
+        }
+        result.push_str(part);
+    }
+    result
 }
 
 /// The node whose number `text` starts with, and the rest.

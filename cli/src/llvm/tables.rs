@@ -53,7 +53,7 @@ fn lines_of(row: &Row) -> Vec<String> {
     add("depan", if row.depan.is_empty() { &none } else { &row.depan });
     add("reason", row.reason.map(String::from).as_slice());
     if row.unfinished_run.is_some() {
-        add("note", &["this run contradicts LLVM, but is too long to be checked to its end".into()]);
+        add("note", &["they meet in this run, which is too long to finish and may go on to be undefined".into()]);
     }
     if let Some(replay) = row.refutation.as_ref().or(row.unfinished_run.as_ref()) {
         let arguments = replay.arguments.iter().map(|argument| format!("{} = {}", argument.name, argument.value));
