@@ -111,6 +111,9 @@ impl Scev<'_> {
         let Some(fork) = flow.immediate_dominator(block) else { return Context::empty(block) };
         let ways: Vec<_> =
             flow.predecessors(block).iter().copied().filter(|&from| !flow.dominates(block, from)).collect();
+        if let Some(finished) = flow.loop_of(fork).filter(|&id| !flow.contains(id, block) && self.leaves_no_trace(id)) {
+            return Context { block, ..self.context_before_loop(finished) };
+        }
         if ways == [fork] {
             return self.context_on_edge(fork, block);
         }
@@ -133,6 +136,25 @@ impl Scev<'_> {
         let mut lifter = Lifter::new(self, base);
         lifter.learn_one_of(cases);
         lifter.context
+    }
+
+    /// Whether a loop has one way out and none of its values is used after it. What was learned in it is then of
+    /// little use there, and would only lengthen every later search.
+    fn leaves_no_trace(&self, id: LoopId) -> bool {
+        let (function, flow) = (self.function, self.flow);
+        let is_used_after = self.loops_used_after.get_or_init(|| {
+            let mut is_used_after = vec![false; flow.loop_count()];
+            for (user, block) in function.instructions().filter_map(|user| Some((user, function[user].block?))) {
+                function[user].op.for_each_operand(|operand| {
+                    let home = function[operand].block.and_then(|home| flow.loop_of(home));
+                    let left =
+                        std::iter::successors(home, |&id| flow[id].parent).take_while(|&id| !flow.contains(id, block));
+                    left.for_each(|id| is_used_after[id.index()] = true);
+                });
+            }
+            is_used_after
+        });
+        flow[id].exits.len() == 1 && !is_used_after[id.index()]
     }
 
     /// Whether a join is reached from its dominator by a few straight paths, as in `if (a || b)`, while others

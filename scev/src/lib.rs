@@ -88,6 +88,8 @@ pub struct Scev<'a> {
     layers: integer::Layers,
     cache: cache::Cache,
     sign_votes: OnceCell<Vec<i32>>,
+    /// By loop, whether a value defined in it is used outside it.
+    loops_used_after: OnceCell<Vec<bool>>,
     stats: Cell<Stats>,
 }
 
@@ -109,6 +111,7 @@ impl<'a> Scev<'a> {
             layers: integer::Layers::default(),
             cache: cache::Cache::new(function, flow),
             sign_votes: OnceCell::new(),
+            loops_used_after: OnceCell::new(),
             stats: Cell::default(),
         }
     }

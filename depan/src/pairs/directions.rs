@@ -8,11 +8,14 @@ use super::products::combination;
 use super::{Found, Overlap, Pair};
 use crate::{Direction, Reason, Vector};
 
-/// The solver's steps for one question, and the questions for one level of one pair.
+/// The solver's steps for one question, and for all questions about one pair.
 const STEPS_PER_QUESTION: u64 = 30_000;
-const MAX_QUESTIONS: u32 = 1_500;
+pub(super) const STEPS_PER_PAIR: u64 = 1_500_000;
 
-/// How many loops inside the carrying one get directions of their own.
+/// Steps on a model that is not exact buy less, so they count this many times.
+const INEXACT_STEP_COST: u64 = 16;
+
+/// How many loops inside the carrying one get directions of their own; none, if there are twice as many.
 const MAX_REFINED_LOOPS: usize = 5;
 
 /// A solution, or `None` if the solver could not tell whether there is one.
@@ -33,7 +36,8 @@ pub(super) struct Refinement<'r> {
     fixed: SmallVec<[Option<Int>; 4]>,
     /// For each of those loops, whether its distance takes at least -2 to 2, whatever the others are.
     free: SmallVec<[bool; 8]>,
-    questions_left: u32,
+    /// How many more steps the pair may take.
+    pub steps_left: u64,
     gave_up: bool,
 }
 
@@ -41,8 +45,8 @@ impl<'r> Refinement<'r> {
     pub fn new(scev: &'r Scev<'r>, pair: &'r Pair<'r>, level: usize, found: &mut Found) -> Self {
         let mut overlap = Overlap::new(scev, pair, level);
         let loops = if level < pair.common.last_level() { &pair.common.loops[level..] } else { &[] };
-        let mut distances: Vec<_> =
-            loops.iter().take(MAX_REFINED_LOOPS + 1).map(|&id| overlap.distance(id, id)).collect();
+        let refined = if loops.len() > 2 * MAX_REFINED_LOOPS { 1 } else { MAX_REFINED_LOOPS + 1 };
+        let mut distances: Vec<_> = loops.iter().take(refined).map(|&id| overlap.distance(id, id)).collect();
         let gave_up = loops.len() > distances.len();
         let reason = overlap.reason.or((!overlap.model.is_complete()).then_some(Reason::Budget));
         let serves_inner_levels =
@@ -70,7 +74,7 @@ impl<'r> Refinement<'r> {
             distances,
             fixed: SmallVec::new(),
             free,
-            questions_left: MAX_QUESTIONS,
+            steps_left: 0,
             gave_up,
         }
     }
@@ -79,7 +83,7 @@ impl<'r> Refinement<'r> {
     pub fn run(&mut self, level: usize, found: &mut Found) -> bool {
         self.distances.drain(..level - self.level).for_each(|outer| self.system.require_zero(outer));
         self.free.drain(..level - self.level);
-        (self.level, self.questions_left) = (level, MAX_QUESTIONS);
+        self.level = level;
         self.fixed.clear();
         let Some(sample) = self.solve() else { return false };
         let pair = self.pair;
@@ -114,18 +118,15 @@ impl<'r> Refinement<'r> {
 
     /// `None` if there is no solution.
     fn solve(&mut self) -> Option<Sample> {
-        let outcome = match self.questions_left.checked_sub(1) {
-            Some(left) => {
-                self.questions_left = left;
-                self.scev.decide(&self.system, &mut Budget::new(STEPS_PER_QUESTION))
-            }
-            None => Outcome::OutOfBudget,
-        };
+        let mut budget = Budget::new(self.steps_left.min(STEPS_PER_QUESTION));
+        let outcome = self.scev.decide(&self.system, &mut budget);
+        let cost = if self.reason.is_some() { INEXACT_STEP_COST } else { 1 };
+        self.steps_left = self.steps_left.saturating_sub(budget.spent().saturating_mul(cost));
         match outcome {
             Outcome::Infeasible => None,
             Outcome::Feasible(point) => Some(Some(point)),
             Outcome::OutOfBudget => {
-                (self.gave_up, self.questions_left) = (true, self.questions_left / 16);
+                self.gave_up = true;
                 Some(None)
             }
         }

@@ -19,7 +19,7 @@ mod witness;
 
 use depan_scev::{Address, Context, Poly, Scev};
 
-use directions::Refinement;
+use directions::{Refinement, STEPS_PER_PAIR};
 pub(crate) use overlap::{OVERFLOW_BITS, Overlap};
 use shortcuts::Answer;
 
@@ -118,7 +118,7 @@ impl Pair<'_> {
     }
 
     pub fn test(&self, scev: &Scev<'_>) -> Found {
-        let mut found = Found::default();
+        let (mut found, mut steps_left) = (Found::default(), STEPS_PER_PAIR);
         let [first, second] = self.sides.each_ref().map(|side| side.context);
         // The system of an outer level, as long as it also serves for the inner ones.
         let mut reusable: Option<Refinement<'_>> = None;
@@ -136,12 +136,16 @@ impl Pair<'_> {
                 _ if scev.guards_clash(first, second, same_iteration) => break,
                 _ if !is_one_base => widest(Some(Reason::MayAlias)),
                 Some(Answer::Always) => widest(None),
+                None if steps_left == 0 && level < self.common.last_level() => widest(Some(Reason::Budget)),
                 None => {
                     let mut refinement =
                         reusable.take().unwrap_or_else(|| Refinement::new(scev, self, level, &mut found));
+                    // The last level is one question, and is always asked.
+                    refinement.steps_left = steps_left.max(STEPS_PER_PAIR / 64);
                     if !refinement.run(level, &mut found) {
                         break;
                     }
+                    steps_left = refinement.steps_left;
                     reusable = (self.use_shortcuts && refinement.serves_inner_levels).then_some(refinement);
                 }
             }

@@ -114,6 +114,9 @@ impl Context {
             }
             _ => {}
         }
+        if let Some(rows) = distributed(symbols, &row) {
+            return rows.into_iter().for_each(|row| self.add_row(symbols, row));
+        }
         let parallel = |other: &&mut Relation| other.fact.as_row().is_some_and(|other| other.terms() == row.terms());
         match self.top.relations.iter_mut().find(parallel) {
             Some(other) if other.fact.0[0][0].constant() <= row.constant() => {}
@@ -130,6 +133,18 @@ impl Context {
         self.top.is_contradictory |= fact.0.is_empty() || fact.as_row().is_some_and(|row| row.as_constant().is_some());
         self.top.relations.push(Relation { fact, leaves, filter });
     }
+}
+
+/// `x <= min(a, b)` as `x <= a` and `x <= b`, which spares the solver the cases of the minimum.
+fn distributed(symbols: &Symbols, row: &Poly) -> Option<[Poly; 2]> {
+    const MAX_WEIGHT: u32 = 16;
+    let weight = row.symbols().fold(0u32, |weight, symbol| weight.saturating_add(symbols[symbol].weight));
+    row.terms().iter().filter(|term| term.0.len() == 1 && weight <= MAX_WEIGHT).find_map(|(monomial, coefficient)| {
+        let super::Definition::Extremum(end, a, b) = &symbols[monomial[0]].definition else { return None };
+        let rest = row - Poly::term(monomial, coefficient.clone());
+        (coefficient.is_positive() == (*end == crate::End::Min))
+            .then(|| [a, b].map(|operand| operand * coefficient + &rest))
+    })
 }
 
 impl Layer {

@@ -15,7 +15,7 @@ use super::facts::Relation;
 use super::{Context, Definition, Fact, Interval, Monomial, Poly, Symbol};
 use crate::{End, Scev};
 
-/// The most facts that one model takes from its contexts.
+/// The most facts that a model of two points takes from their contexts. One of a single point takes a third.
 const MAX_FACTS: usize = 64;
 
 /// How many layers of one point are searched for a guard that the other point contradicts.
@@ -109,7 +109,7 @@ impl<'m> Model<'m> {
                     if self.second.is_some() && !self.is_of_use_to_pairs(&relation.fact) {
                         continue;
                     }
-                    if taken.len() == MAX_FACTS {
+                    if taken.len() == if self.second.is_some() { MAX_FACTS } else { MAX_FACTS / 3 } {
                         self.is_complete = false;
                         break;
                     }
