@@ -21,6 +21,9 @@ use crate::names::demangled;
 use crate::run::{Phase, Stats, Stop};
 pub use notation::counted;
 
+/// How many levels of inlining are followed, which also ends a cycle in the metadata.
+const INLINING_DEPTH: usize = 64;
+
 /// Output that is written function by function. Several threads may be in [`Report::function`] at once.
 pub trait Report: Sync {
     /// Writes what comes before the functions of one input.
@@ -96,11 +99,16 @@ impl<'a> Subject<'a> {
         self.module.location(self.function[instruction].location?)
     }
 
-    /// Where the loop statement starts, or else the first place that its header names.
+    /// Where the loop statement starts, or else the first place that its header names. A place in the function's own
+    /// file comes first, since the loop of an inlined iterator is in the library.
     fn location_of_loop(&self, id: usize) -> Option<Location<'a>> {
         let id = LoopId::new(id);
         let header = &self.function[self.flow[id].header].instructions;
         let start = self.module.loop_marks(self.function, self.flow, id).start;
-        start.or_else(|| header.iter().find_map(|&instruction| self.location_of(instruction)))
+        let calls = |node| std::iter::successors(Some(node), |&node| self.module.inlined_at(node)).take(INLINING_DEPTH);
+        let nodes = header.iter().filter_map(|&instruction| self.function[instruction].location).flat_map(calls);
+        let mut places = start.into_iter().chain(nodes.filter_map(|node| self.module.location(node))).peekable();
+        let first = places.peek().cloned()?;
+        self.location().and_then(|own| places.find(|place| place.file == own.file)).or(Some(first))
     }
 }

@@ -100,3 +100,16 @@ fn the_linked_llvm_reads_bitcode_without_any_tool() {
     assert_contains(&outcome.stderr, &["without alias metadata"]);
     assert_eq!(outcome.json()["functions"][0]["loops"][0]["max_safe_width"], 4);
 }
+
+#[test]
+fn an_inlined_loop_is_placed_at_its_call_and_an_early_exit_qualifies_the_verdict() {
+    let source = r#"# 100 "library.h"
+        static inline void fill(long *a, long *b, long n, long k) {
+          for (long i = 0; i < n; i++) { a[i] = i; if (i == k) break; a[i] += b[i]; } }
+        # 7 "user.c"
+        void user(long *a, long *b, long n, long k) {
+          fill(a, b, n, k);
+        }"#;
+    let text = depan_on(compile(newest_clang(), "c", source, &["-O1", "-g", "-fno-unroll-loops"]), &["-"]).text();
+    assert_contains(&text, &[") at user.c:8:", "an early exit", "as far as dependences go"]);
+}

@@ -22,7 +22,11 @@ impl Writer<'_, '_> {
             (false, true) => (CONDITIONAL, "with run-time checks"),
             (false, false) => (BAD, "no"),
         };
-        page.row("parallel", style, text)?;
+        let is_control = |&(obstacle, _): &(Obstacle, _)| obstacle != Obstacle::Reassociation;
+        match style != BAD && verdict.obstacles.iter().any(is_control) {
+            true => page.row("parallel", CONDITIONAL, format!("{text}, as far as dependences go"))?,
+            false => page.row("parallel", style, text)?,
+        }
         page.rows("carries", self.blockers(verdict))?;
         page.rows("obstacles", cut(&verdict.obstacles, limit, |&(obstacle, blame)| self.obstacle(obstacle, blame)))?;
         page.rows("checks", cut(&verdict.checks, limit, |&id| notation::check(id, &analysis.checks[id])))?;
