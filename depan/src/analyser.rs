@@ -258,7 +258,8 @@ pub(crate) fn comparable<'p>(
 ) -> Option<Pair<'p>> {
     let [x, y] = positions.map(|site| &sites.all[site]);
     let (first, second) = (x.footprint.as_ref()?, y.footprint.as_ref()?);
-    (contact.reason != Reason::Ordering && x.base() == y.base()).then(|| {
+    let is_reentered = [x, y].iter().all(|site| layout.place(site.access).is_reentered);
+    (contact.reason != Reason::Ordering && x.base() == y.base() && !is_reentered).then(|| {
         let common = layout.common(x.access, y.access);
         let can_precede =
             [(x, y), (y, x)].map(|(source, sink)| layout.can_precede(source.access, sink.access, &common));

@@ -2,13 +2,17 @@
 
 use std::sync::OnceLock;
 
-use depan_ir::{BlockId, ControlFlow, Function, LoopId, ValueId};
+use depan_ir::{BlockId, ControlFlow, Function, LoopId, Op, PromiseFlags, ValueId};
+use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use crate::{Direction, Vector};
 
 /// In a function with more blocks than this, an access is taken to reach all that come later in the order.
 const MAX_BLOCKS_WITH_PATHS: usize = 12_000;
+
+/// The cycle that `longjmp` makes of all that follows a `setjmp`.
+const REENTRY_CYCLE: u32 = u32::MAX;
 
 /// An outermost loop, or an irreducible cycle outside all loops.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -25,6 +29,8 @@ pub(crate) struct Place {
     cycles: Vec<Option<u32>>,
     /// Its block's position in reverse post-order, and its own in the block.
     pub order: (u32, u32),
+    /// Whether a second return of `setjmp` can run it again, with new values for what is defined once.
+    pub is_reentered: bool,
     nest: Option<Nest>,
 }
 
@@ -86,17 +92,36 @@ pub(crate) struct Layout {
     paths: OnceLock<Vec<u64>>,
 }
 
+/// The blocks that hold or follow a call that can return twice.
+fn after_returning_twice(function: &Function<'_>, flow: &ControlFlow) -> FxHashSet<BlockId> {
+    let returns_twice = |&value: &ValueId| matches!(&function[value].op, Op::Call(call) if call.attributes.flags.contains(PromiseFlags::RETURNS_TWICE));
+    let mut pending: Vec<BlockId> =
+        function.instructions().filter(returns_twice).filter_map(|call| function[call].block).collect();
+    let mut found = FxHashSet::default();
+    while let Some(block) = pending.pop() {
+        if found.insert(block) {
+            pending.extend(flow.successors(block));
+        }
+    }
+    found
+}
+
 impl Layout {
     pub fn new(function: &Function<'_>, flow: &ControlFlow, instructions: impl Iterator<Item = ValueId>) -> Self {
+        let reentered = after_returning_twice(function, flow);
         let place = |instruction: ValueId| {
             let value = &function[instruction];
             let block = value.block.filter(|&block| flow.is_reachable(block) && !value.promoted)?;
             let loops = flow.nest_of(block);
             let levels =
                 std::iter::once(None).chain(loops.iter().copied().map(Some)).filter(|_| flow.has_irreducible_cycles());
-            let cycles: Vec<_> = levels.map(|within| flow.irreducible_cycle(block, within)).collect();
+            let mut cycles: Vec<_> = levels.map(|within| flow.irreducible_cycle(block, within)).collect();
+            let is_reentered = reentered.contains(&block);
+            if is_reentered {
+                cycles = vec![Some(REENTRY_CYCLE)];
+            }
             let nest = cycles.first().copied().flatten().map(Nest::Cycle).or(loops.first().map(|&id| Nest::Loop(id)));
-            Some(Place { nest, loops, cycles, order: (flow.order_of(block), value.position) })
+            Some(Place { is_reentered, nest, loops, cycles, order: (flow.order_of(block), value.position) })
         };
         let forward = |&from: &BlockId| {
             let targets = flow.successors(from).iter().filter(move |&&to| !flow.dominates(to, from));

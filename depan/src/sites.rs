@@ -49,6 +49,8 @@ impl Footprint {
             Sign::Unsigned.wrap(&function[length].op.as_int()?.to_integer().into(), width).to_u64()
         };
         let (reach, size) = match touch.extent {
+            // A volatile access need not be in any object, so it says nothing of allocation bounds.
+            Extent::Exactly(bytes) if touch.ordered => (Reach::Sometimes(0), Ok(bytes)),
             Extent::Exactly(bytes) => (Reach::Always(bytes), Ok(bytes)),
             Extent::AtMost(bytes) => (Reach::Sometimes(bytes), Ok(bytes)),
             Extent::Bytes(length) => {

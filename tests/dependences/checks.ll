@@ -126,3 +126,28 @@ i:
 done:
   ret void
 }
+
+; a[i*s] = a[i+1]: only the store has a stride of its own, and a check keeps it apart from itself alone.
+;; 0 -> 1 anti [1] [=] unvalidated-shape
+;; 1 -> 0 flow [<] unvalidated-shape
+;; 1 -> 1 output [<]!0 unvalidated-shape
+;; !0 nonzero-stride: s != 0
+;; loop 0: width 1, [0, 1]*
+define void @mixed_strides(ptr %a, i64 %n, i64 %s) {
+entry:
+  %ok = icmp sgt i64 %n, 0
+  br i1 %ok, label %i, label %done
+i:
+  %i.n = phi i64 [ 0, %entry ], [ %i.next, %i ]
+  %at = mul nsw i64 %i.n, %s
+  %ahead = add nsw i64 %i.n, 1
+  %from = getelementptr inbounds i32, ptr %a, i64 %ahead
+  %x = load i32, ptr %from
+  %to = getelementptr inbounds i32, ptr %a, i64 %at
+  store i32 %x, ptr %to
+  %i.next = add nuw nsw i64 %i.n, 1
+  %i.last = icmp eq i64 %i.next, %n
+  br i1 %i.last, label %done, label %i
+done:
+  ret void
+}

@@ -183,3 +183,65 @@ j:
 done:
   ret void
 }
+
+; a[i+1][j-1] = a[i][j] for j from 20-i: equal iteration numbers, but an earlier j.
+;; 1 -> 0 flow [1 =]
+;; loop 0: width 1, [0, 1]*
+;; loop 1: width any, parallel, no interchange, [0] [1]
+define void @start_moves_back(ptr %a) {
+entry:
+  br label %i
+i:
+  %i.n = phi i64 [ 0, %entry ], [ %i.next, %i.latch ]
+  %start = sub i64 20, %i.n
+  br label %j
+j:
+  %j.n = phi i64 [ %start, %i ], [ %j.next, %j ]
+  %row = mul i64 %i.n, 40
+  %at = add i64 %row, %j.n
+  %later = add i64 %at, 39
+  %from = getelementptr inbounds i32, ptr %a, i64 %at
+  %x = load i32, ptr %from
+  %to = getelementptr inbounds i32, ptr %a, i64 %later
+  store i32 %x, ptr %to
+  %j.next = add nuw nsw i64 %j.n, 1
+  %j.last = icmp eq i64 %j.next, 30
+  br i1 %j.last, label %i.latch, label %j
+i.latch:
+  %i.next = add nuw nsw i64 %i.n, 1
+  %i.last = icmp eq i64 %i.next, 8
+  br i1 %i.last, label %done, label %i
+done:
+  ret void
+}
+
+; a[i+1][j+1] = a[i][j] for j from 2+i.
+;; 1 -> 0 flow [1 =]
+;; loop 0: width 1, [0, 1]*
+;; loop 1: width any, parallel, interchange, [0] [1]
+define void @start_moves_along(ptr %a) {
+entry:
+  br label %i
+i:
+  %i.n = phi i64 [ 0, %entry ], [ %i.next, %i.latch ]
+  %start = add i64 2, %i.n
+  br label %j
+j:
+  %j.n = phi i64 [ %start, %i ], [ %j.next, %j ]
+  %row = mul i64 %i.n, 40
+  %at = add i64 %row, %j.n
+  %later = add i64 %at, 41
+  %from = getelementptr inbounds i32, ptr %a, i64 %at
+  %x = load i32, ptr %from
+  %to = getelementptr inbounds i32, ptr %a, i64 %later
+  store i32 %x, ptr %to
+  %j.next = add nuw nsw i64 %j.n, 1
+  %j.last = icmp eq i64 %j.next, 30
+  br i1 %j.last, label %i.latch, label %j
+i.latch:
+  %i.next = add nuw nsw i64 %i.n, 1
+  %i.last = icmp eq i64 %i.next, 8
+  br i1 %i.last, label %done, label %i
+done:
+  ret void
+}

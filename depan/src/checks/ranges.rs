@@ -90,6 +90,10 @@ impl Checker<'_> {
         nest: Nest,
         common: &Common<'_>,
     ) -> Option<(usize, Vec<Check>)> {
+        // One byte may have a different address in each address space.
+        let [first, second] =
+            positions.map(|site| sites.all[site].touch.pointer.map(|pointer| scev.function()[pointer].ty));
+        (first == second).then_some(())?;
         common.loops[..common.last_level()].iter().enumerate().find_map(|(level, &within)| {
             let own = [
                 self.span(scev, sites, positions[0], nest, within)?,

@@ -48,7 +48,10 @@ pub(super) fn separate(scev: &mut Scev<'_>, names: &Names<'_>, views: &mut [&mut
         let placed =
             loops.iter().find_map(|&id| Some((id, condition(&mut Entry { scev, id }, &axes, &(&last - &first))?)));
         if let Some((id, condition)) = placed {
-            let (shape, rows) = axes.iter().map(|axis| (axis.stride.clone(), axis.indices[at].clone())).unzip();
+            let (mut shape, rows): (Vec<_>, _) =
+                axes.iter().map(|axis| (axis.stride.clone(), axis.indices[at].clone())).unzip();
+            // Only accesses that this very condition was made for may be compared by these coordinates.
+            shape.extend([origins[at].clone() - origins[at].constant() + &first, last.clone().into()]);
             view.coordinates = Some(Coordinates { shape, rows, bytes: origins[at].constant().clone().into() });
             view.shape_checks = vec![names.check(CheckKind::NonzeroStride, id, condition)];
         }

@@ -174,6 +174,10 @@ impl Array {
             }
             let mut checks = merge(scev, names, requirements);
             sized.iter_mut().for_each(|(site, _, view)| view.shape_checks = checks.remove(site).unwrap_or_default());
+            // An access with a stride of its own can at least be kept apart from itself.
+            for (_, _, view) in sized.iter_mut().filter(|entry| entry.2.coordinates.is_none()) {
+                strides::separate(scev, names, &mut [view]);
+            }
         }
         Array { views: views.into_iter().map(|(site, _, view)| (site, Rc::new(view))).collect(), small: None }
     }
@@ -201,6 +205,13 @@ fn require(scev: &mut Scev<'_>, context: &Context, kind: CheckKind, margins: &[P
     for margin in margins {
         if scev.implies(context, margin) {
             continue;
+        }
+        // A subscript made of values that change in the nest is a guess at a shape, which real runs often break.
+        let is_data = |leaf: depan_scev::Symbol| {
+            leaf.as_counter().is_none() && nest.first().is_some_and(|&id| !scev.is_invariant_symbol(leaf, id))
+        };
+        if kind == CheckKind::InBounds && scev.leaves(margin).any(is_data) {
+            return None;
         }
         let placed = nest.iter().enumerate().find_map(|(level, &within)| {
             let least = extremes(scev, context, margin, End::Min, within)?;

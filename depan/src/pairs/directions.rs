@@ -9,11 +9,11 @@ use super::{Found, Overlap, Pair};
 use crate::{Direction, Reason, Vector};
 
 /// The solver's steps for one question, and for all questions about one pair.
-const STEPS_PER_QUESTION: u64 = 30_000;
-pub(super) const STEPS_PER_PAIR: u64 = 1_500_000;
+const STEPS_PER_QUESTION: u64 = 400_000;
+pub(super) const STEPS_PER_PAIR: u64 = 3_000_000;
 
 /// Steps on a model that is not exact buy less, so they count this many times.
-const INEXACT_STEP_COST: u64 = 16;
+const INEXACT_STEP_COST: u64 = 32;
 
 /// How many loops inside the carrying one get directions of their own; none, if there are twice as many.
 const MAX_REFINED_LOOPS: usize = 5;
@@ -116,13 +116,17 @@ impl<'r> Refinement<'r> {
         self.reason.or(self.gave_up.then_some(Reason::Budget))
     }
 
+    fn within_budget<T>(&mut self, question: impl FnOnce(&Self, &mut Budget) -> T) -> T {
+        let cost = if self.reason.is_some() { INEXACT_STEP_COST } else { 1 };
+        let mut budget = Budget::new(self.steps_left.min(STEPS_PER_QUESTION) / cost);
+        let answer = question(self, &mut budget);
+        self.steps_left = self.steps_left.saturating_sub(budget.spent().saturating_mul(cost));
+        answer
+    }
+
     /// `None` if there is no solution.
     fn solve(&mut self) -> Option<Sample> {
-        let mut budget = Budget::new(self.steps_left.min(STEPS_PER_QUESTION));
-        let outcome = self.scev.decide(&self.system, &mut budget);
-        let cost = if self.reason.is_some() { INEXACT_STEP_COST } else { 1 };
-        self.steps_left = self.steps_left.saturating_sub(budget.spent().saturating_mul(cost));
-        match outcome {
+        match self.within_budget(|refinement, budget| refinement.scev.decide(&refinement.system, budget)) {
             Outcome::Infeasible => None,
             Outcome::Feasible(point) => Some(Some(point)),
             Outcome::OutOfBudget => {
@@ -196,7 +200,7 @@ impl<'r> Refinement<'r> {
                 _ if self.fixed[at].is_some() => self.fixed[at].clone(),
                 Direction::Equal => Some(Int::ZERO),
                 Direction::Any => None,
-                _ if self.free[at] => None,
+                _ if self.free[at] || (at > 0 && self.reason.is_some()) => None,
                 direction => self.constant_size(at, if direction == Direction::Less { 1 } else { -1 }, sample),
             };
             vector.distance[self.level + at] = distance.as_ref().and_then(Int::to_i64);
@@ -223,9 +227,12 @@ impl<'r> Refinement<'r> {
         if self.distances[0].evaluate(point) == 1 {
             return Some(Int::ONE);
         }
-        match self.system.minimize(&self.distances[0], &mut Budget::new(STEPS_PER_QUESTION)) {
+        match self.within_budget(|refinement, budget| refinement.system.minimize(&refinement.distances[0], budget)) {
             Minimum::At(least) => Some(least),
-            _ => None,
+            _ => {
+                self.gave_up = true;
+                None
+            }
         }
     }
 }

@@ -141,7 +141,7 @@ impl Pair<'_> {
                     let mut refinement =
                         reusable.take().unwrap_or_else(|| Refinement::new(scev, self, level, &mut found));
                     // The last level is one question, and is always asked.
-                    refinement.steps_left = steps_left.max(STEPS_PER_PAIR / 64);
+                    refinement.steps_left = steps_left.max(STEPS_PER_PAIR / 16);
                     if !refinement.run(level, &mut found) {
                         break;
                     }

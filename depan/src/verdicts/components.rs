@@ -13,7 +13,7 @@ use rustc_hash::FxHashMap;
 use super::{edges_among, is_carried_at, within_one_entry};
 use crate::{Analyser, Analysis, Component, Recurrence, RecurrenceKind};
 
-/// A loop with more accesses than this is one component.
+/// A loop with more accesses than this is one component, as is one that a call may leave halfway.
 const MAX_ACCESSES: usize = 96;
 
 /// Each edge says whether the loop carries it.
@@ -38,7 +38,11 @@ impl Analyser<'_> {
         members: &[usize],
         recurrences: &[Recurrence],
     ) -> Vec<Component> {
-        if members.is_empty() || members.len() > MAX_ACCESSES || self.has_irreducible_cycle(id) {
+        if members.is_empty()
+            || members.len() > MAX_ACCESSES
+            || self.has_irreducible_cycle(id)
+            || self.stops(id).next().is_some()
+        {
             return Vec::from_iter(
                 (!members.is_empty()).then(|| Component { accesses: members.to_vec(), cyclic: true }),
             );
@@ -86,6 +90,9 @@ impl Analyser<'_> {
             let is_phi = matches!(function[user].op, Op::Phi(_));
             let is_carried = is_phi && block == header;
             if !(is_carried && is_induction(user)) {
+                // Which value a header phi takes also depends on which latch was taken.
+                let latches = flow[id].latches.iter().filter(|_| is_carried && flow[id].latches.len() > 1);
+                latches.for_each(|&latch| statements.link(function.terminator(latch), user, true));
                 function[user].op.for_each_operand(|operand| statements.link(operand, user, is_carried));
             }
             // A block's terminator stands for "this block runs, and goes this way".

@@ -86,6 +86,7 @@ impl Analyser<'_> {
 
         let is_sequential =
             obstacles.iter().any(|obstacle| !matches!(obstacle.0, Obstacle::EarlyExit | Obstacle::Call))
+                || self.stops(id).next().is_some()
                 || recurrences.iter().any(|recurrence| matches!(recurrence.kind, RecurrenceKind::FixedOrder { .. }));
         let is_vectorizable = |limit: Limit| obstacles.is_empty() && limit.width != Some(1);
         Loop {

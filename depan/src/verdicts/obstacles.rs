@@ -43,6 +43,18 @@ impl Analyser<'_> {
         })
     }
 
+    /// The calls in a loop that may unwind or never return. Each is an exit that no count describes.
+    pub(super) fn stops(&self, id: LoopId) -> impl Iterator<Item = ValueId> {
+        let function = self.aliasing.function;
+        let instructions = self
+            .aliasing
+            .flow
+            .blocks_of(id)
+            .iter()
+            .flat_map(move |&block| function[block].instructions.iter().copied());
+        instructions.filter(move |&value| may_stop(&function[value].op))
+    }
+
     pub(super) fn obstacles(&mut self, id: LoopId, recurrences: &[Recurrence]) -> Vec<(Obstacle, Option<ValueId>)> {
         let (function, flow) = (self.aliasing.function, self.aliasing.flow);
         let mut instructions =
@@ -83,10 +95,15 @@ pub(super) fn needs_reassociation(kind: &RecurrenceKind) -> bool {
     )
 }
 
-fn is_troublesome_call(op: &Op<'_>) -> bool {
+fn may_stop(op: &Op<'_>) -> bool {
     let Op::Call(call) = op else { return matches!(op, Op::Opaque(_)) };
-    let (flags, memory) = (call.attributes.flags, call.attributes.memory);
+    !call.attributes.flags.contains(PromiseFlags::WILL_RETURN | PromiseFlags::NO_UNWIND)
+}
+
+fn is_troublesome_call(op: &Op<'_>) -> bool {
+    let Op::Call(call) = op else { return may_stop(op) };
+    let memory = call.attributes.memory;
     let writes = (memory.arguments | memory.inaccessible | memory.errno | memory.other).contains(ModRef::WRITE);
     let is_masked_access = call.intrinsic().is_some_and(|name| name.starts_with("masked."));
-    !flags.contains(PromiseFlags::WILL_RETURN | PromiseFlags::NO_UNWIND) || (writes && !is_masked_access)
+    may_stop(op) || (writes && !is_masked_access)
 }

@@ -1,6 +1,7 @@
 //! Whether loops may be interchanged or fused, as far as dependences go.
 
-use depan_ir::LoopId;
+use depan_ir::{LoopId, Op, Type};
+use depan_scev::Symbol;
 use depan_solver::{Budget, Int, Outcome};
 
 use super::obstacles::needs_reassociation;
@@ -17,7 +18,7 @@ impl Analyser<'_> {
     /// Interchange reverses exactly the dependences that go forward in the outer loop and backward in the inner. The
     /// statements outside the inner loop have to be distributed away first, so nothing may be carried to or from them.
     pub(super) fn interchange(
-        &self,
+        &mut self,
         analysis: &Analysis,
         inner: LoopId,
         members: &[Vec<usize>],
@@ -26,11 +27,12 @@ impl Analyser<'_> {
         let flow = self.aliasing.flow;
         let outer = flow[inner].parent.filter(|&outer| flow[outer].children.len() == 1)?;
         let level = flow[outer].depth as usize - 1;
+        let is_skewed = self.starts_further_back(inner, outer);
         let is_inside = |access: usize| members[inner.index()].binary_search(&access).is_ok();
         let blocking = edges_among(analysis, &members[outer.index()]).find(|edge| {
             let mut carried = edge.vectors.iter().filter(|vector| is_carried_at(vector, level));
             match (is_inside(edge.source), is_inside(edge.sink)) {
-                (true, true) => {
+                (true, true) if !is_skewed => {
                     carried.any(|vector| matches!(vector.direction[level + 1], Direction::Greater | Direction::Any))
                 }
                 _ => carried.next().is_some(),
@@ -44,8 +46,29 @@ impl Analyser<'_> {
             loops[id.index()].backedge_taken_count.is_none()
                 || (id == outer && !loops[id.index()].recurrences.iter().all(|found| is_free(&found.kind)))
         };
-        let legal = blocking.is_none() && !is_ordered(outer) && !is_ordered(inner);
+        let legal =
+            blocking.is_none() && !is_ordered(outer) && !is_ordered(inner) && self.stops(outer).next().is_none();
         Some(Legality { with: outer.index(), legal, blocked_by: blocking.map(|edge| (edge.source, edge.sink)) })
+    }
+
+    /// Whether an index of the inner loop may start further back in each outer iteration, so that an equal or later
+    /// iteration number can be an earlier index.
+    fn starts_further_back(&mut self, inner: LoopId, outer: LoopId) -> bool {
+        let function = self.aliasing.function;
+        let header = function[self.aliasing.flow[inner].header].instructions.iter().copied();
+        let indices =
+            header.filter(|&value| matches!((&function[value].op, function[value].ty), (Op::Phi(_), Type::Int(_))));
+        let context = self.scev.context_before_loop(inner);
+        indices.into_iter().any(|index| {
+            let Some((step, start)) =
+                self.scev.congruent_value(index, &context).map(|poly| poly.split(Symbol::counter(inner)))
+            else {
+                return false;
+            };
+            let (drift, rest) = start.split(Symbol::counter(outer));
+            let moves_along = (&drift * &step).as_constant().is_some_and(|product| !product.is_negative());
+            !step.is_zero() && !(moves_along && self.scev.is_invariant_poly(&rest, outer))
+        })
     }
 
     /// Fusion reverses exactly the dependences from an iteration of the first loop to an earlier one of the second.
@@ -61,7 +84,9 @@ impl Analyser<'_> {
         let (earlier, later) = (&members[first.index()], &members[second.index()]);
         let mut verdict = Legality { with: second.index(), legal: false, blocked_by: None };
         if earlier.len() * later.len() > MAX_FUSED_PAIRS
-            || [first, second].iter().any(|id| loops[id.index()].backedge_taken_count.is_none())
+            || [first, second]
+                .iter()
+                .any(|id| loops[id.index()].backedge_taken_count.is_none() || self.stops(*id).next().is_some())
         {
             return Some(verdict);
         }
@@ -112,7 +137,7 @@ impl Analyser<'_> {
             blocks.flat_map(|block| &function[block].instructions).flat_map(|&user| function[user].op.operands());
         operands.any(|operand| {
             function[operand].block.is_some_and(|block| flow.contains(id, block))
-                && self.scev.exit_value(operand).is_none()
+                && self.scev.exit_value(operand).is_none_or(|last| !self.scev.is_invariant(last, id))
         })
     }
 }

@@ -35,8 +35,19 @@ pub(super) struct Level {
 impl Scev<'_> {
     /// Whether all accesses through this base are in one object. An address made from an integer may be in several.
     pub(super) fn names_one_object(&self, base: ExprId) -> bool {
-        let from_integer =
-            |value: ValueId| matches!(self.function[value].op, Op::Null | Op::Cast { op: CastOp::IntToPtr, .. });
+        let from_integer = |value: ValueId| {
+            let is_made =
+                |value: ValueId| matches!(self.function[value].op, Op::Null | Op::Cast { op: CastOp::IntToPtr, .. });
+            let passes_on = matches!(self.function[value].op, Op::Freeze(_) | Op::Phi(_));
+            // Null beside other inputs is a missing object, not a number.
+            is_made(value)
+                || (passes_on
+                    && self.function[value]
+                        .op
+                        .operands()
+                        .into_iter()
+                        .any(|input| is_made(input) && self.function[input].op != Op::Null))
+        };
         !self.arena.any(base, &|part| matches!(self.arena[part].kind, Kind::Unknown(value) if self.arena[part].pointer && from_integer(value)))
     }
 
@@ -191,8 +202,11 @@ impl Scev<'_> {
             .take_while(|&above| flow.loop_of(above) == flow.loop_of(block))
             .flat_map(|above| function[above].instructions.iter().rev());
         for &other in earlier.take(MAX_LENDERS).filter(|&&other| other != instruction) {
-            let Some((pointer, size @ 1..)) =
-                function[other].op.access().and_then(|access| Some((access.pointer, access.size?)))
+            let Some((pointer, size @ 1..)) = function[other]
+                .op
+                .access()
+                .filter(|access| !access.volatile)
+                .and_then(|access| Some((access.pointer, access.size?)))
             else {
                 continue;
             };

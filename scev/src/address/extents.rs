@@ -80,6 +80,16 @@ impl Scev<'_> {
         self.cache.loops[id.index()].footprint.insert(facts.into_iter().unique().collect()).clone()
     }
 
+    /// A loop that ends on `i != n` without a guard has a count that wraps for `n = 0`. Its footprint rules that out.
+    pub(super) fn rule_out_wrapped_counts(&mut self, address: &mut Address) {
+        for id in self.flow.nest_of(address.context.block) {
+            let wraps = |symbol| matches!(self.definition(symbol), crate::Definition::Wrap { modulus, .. } if modulus.bit_length() > address.width);
+            if self.cache.loops[id.index()].exit_iterations.iter().any(|exit| exit.1.symbols().any(wraps)) {
+                self.footprint(id).iter().for_each(|fact| self.assume(&mut address.context, fact.clone()));
+            }
+        }
+    }
+
     fn walks(&mut self, id: LoopId, exiting: BlockId) -> Vec<Walk> {
         let (function, flow) = (self.function, self.flow);
         let blocks: Vec<_> =
@@ -91,7 +101,8 @@ impl Scev<'_> {
             let address = self.evaluate(access.pointer, Frame::Function);
             let size = Int::from(access.size?);
             let step = self.arena.as_constant(self.arena.as_affine(address, id)?.1)?.clone();
-            let is_usable = size.is_positive()
+            let is_usable = !access.volatile
+                && size.is_positive()
                 && size.bit_length() + 2 < self.arena[address].width
                 && self.names_one_object(self.arena.pointer_base(address));
             is_usable.then(|| Walk { address, size, step, runs_in_last: flow.dominates(block, exiting) })

@@ -136,6 +136,7 @@ impl Scev<'_> {
         let mut flagged = lifter.context;
         self.layers.seal(&mut flagged);
         let mut address = Address { base, offset, width, anchors, guards, context: flagged.clone(), flagged };
+        self.rule_out_wrapped_counts(&mut address);
         if let Reach::Always(size @ 1..) = reach
             && address.no_wrap(self).is_none()
         {
