@@ -64,6 +64,8 @@ impl Names<'_> {
             };
             if is_plain(&poly)
                 && let Some((phi, start, step)) = self.counting_variable(scev, id, context)
+                // Inlined library code can give the counters of two loops one name.
+                && variables.iter().all(|&(_, other)| self.value(other) != self.value(phi))
             {
                 // The counter's symbol now stands for the variable: counter = (variable - start) / step.
                 let (factor, rest) = poly.split(counter);

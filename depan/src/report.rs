@@ -331,7 +331,9 @@ pub struct Loop {
     pub width_under_checks: Option<u64>,
     /// Ids of the checks that remove a vector carried by this loop.
     pub checks: Vec<usize>,
-    /// Whether it carries nothing through memory, and nothing through phis but inductions and reductions.
+    /// Whether it carries nothing through memory, and nothing through phis but inductions and reductions that may be
+    /// regrouped; its trip count is known on entry; and its calls return. It may still have a call or a counted exit
+    /// among its `obstacles`.
     pub parallel: bool,
     /// The same, when the checks in `checks` pass.
     pub parallel_under_checks: bool,

@@ -261,3 +261,125 @@ i.latch:
 done:
   ret void
 }
+
+; a[k++] in a nest, after k has been widened from 32 bits.
+;; loop 0: width any, parallel
+;; loop 1: width any, parallel, interchange
+define void @running_index(ptr %a) {
+entry:
+  br label %i
+i:
+  %i.n = phi i64 [ 0, %entry ], [ %i.next, %i.latch ]
+  %k = phi i64 [ 0, %entry ], [ %k.next, %i.latch ]
+  %high = shl i64 %k, 32
+  %start = ashr exact i64 %high, 32
+  br label %j
+j:
+  %j.n = phi i64 [ 0, %i ], [ %j.next, %j ]
+  %at = phi i64 [ %start, %i ], [ %k.next, %j ]
+  %k.next = add nsw i64 %at, 1
+  %to = getelementptr i32, ptr %a, i64 %at
+  store i32 0, ptr %to
+  %j.next = add nuw nsw i64 %j.n, 1
+  %j.last = icmp eq i64 %j.next, 10
+  br i1 %j.last, label %i.latch, label %j
+i.latch:
+  %i.next = add nuw nsw i64 %i.n, 1
+  %i.last = icmp eq i64 %i.next, 40
+  br i1 %i.last, label %done, label %i
+done:
+  ret void
+}
+
+; The same from 7 bits, which wrap.
+;; 0 -> 0 output [12+ <] [13+ >]
+;; loop 0: width 12, [0]*
+;; loop 1: width any, parallel, no interchange
+define void @running_index_that_wraps(ptr %a) {
+entry:
+  br label %i
+i:
+  %i.n = phi i64 [ 0, %entry ], [ %i.next, %i.latch ]
+  %k = phi i64 [ 0, %entry ], [ %k.next, %i.latch ]
+  %high = shl i64 %k, 57
+  %start = ashr exact i64 %high, 57
+  br label %j
+j:
+  %j.n = phi i64 [ 0, %i ], [ %j.next, %j ]
+  %at = phi i64 [ %start, %i ], [ %k.next, %j ]
+  %k.next = add nsw i64 %at, 1
+  %to = getelementptr i32, ptr %a, i64 %at
+  store i32 0, ptr %to
+  %j.next = add nuw nsw i64 %j.n, 1
+  %j.last = icmp eq i64 %j.next, 10
+  br i1 %j.last, label %i.latch, label %j
+i.latch:
+  %i.next = add nuw nsw i64 %i.n, 1
+  %i.last = icmp eq i64 %i.next, 40
+  br i1 %i.last, label %done, label %i
+done:
+  ret void
+}
+
+; a[j*n + i] with no flags: the top row is sure to be finished, which bounds n.
+;; loop 0: width any, parallel
+;; loop 1: width any, parallel, interchange
+define void @down_columns(ptr %a, i64 %m, i64 %n) {
+entry:
+  %tall = icmp ugt i64 %m, 1
+  %wide = icmp ugt i64 %n, 1
+  %ok = and i1 %tall, %wide
+  br i1 %ok, label %i, label %done
+i:
+  %i.n = phi i64 [ 0, %entry ], [ %i.next, %i.latch ]
+  br label %j
+j:
+  %j.n = phi i64 [ 0, %i ], [ %j.next, %j ]
+  %row = mul i64 %j.n, %n
+  %at = add i64 %row, %i.n
+  %to = getelementptr i32, ptr %a, i64 %at
+  store i32 0, ptr %to
+  %j.next = add nuw nsw i64 %j.n, 1
+  %j.last = icmp eq i64 %j.next, %m
+  br i1 %j.last, label %i.latch, label %j
+i.latch:
+  %i.next = add nuw nsw i64 %i.n, 1
+  %i.last = icmp eq i64 %i.next, %n
+  br i1 %i.last, label %done, label %i
+done:
+  ret void
+}
+
+; With a call that may not return, n can be 2^62, and a column is then one cell.
+;; 0 -> 0 output [< <]!0 [4611686018427387904 =]!0 [< >]!0 [= <]!0 may-wrap
+;; !0 no-wrap: offsets from a stay within ±2^62 bytes
+;; loop 0: width 1, any under checks, call, [0]*
+;; loop 1: width any, call, no interchange, [0]*
+define void @down_columns_may_stop(ptr %a, i64 %m, i64 %n) {
+entry:
+  %tall = icmp ugt i64 %m, 1
+  %wide = icmp ugt i64 %n, 1
+  %ok = and i1 %tall, %wide
+  br i1 %ok, label %i, label %done
+i:
+  %i.n = phi i64 [ 0, %entry ], [ %i.next, %i.latch ]
+  br label %j
+j:
+  %j.n = phi i64 [ 0, %i ], [ %j.next, %j ]
+  %row = mul i64 %j.n, %n
+  %at = add i64 %row, %i.n
+  %to = getelementptr i32, ptr %a, i64 %at
+  store i32 0, ptr %to
+  call void @may_stop()
+  %j.next = add nuw nsw i64 %j.n, 1
+  %j.last = icmp eq i64 %j.next, %m
+  br i1 %j.last, label %i.latch, label %j
+i.latch:
+  %i.next = add nuw nsw i64 %i.n, 1
+  %i.last = icmp eq i64 %i.next, %n
+  br i1 %i.last, label %done, label %i
+done:
+  ret void
+}
+
+declare void @may_stop() memory(none)

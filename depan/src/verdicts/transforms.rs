@@ -67,7 +67,7 @@ impl Analyser<'_> {
             };
             let (drift, rest) = start.split(Symbol::counter(outer));
             let moves_along = (&drift * &step).as_constant().is_some_and(|product| !product.is_negative());
-            !step.is_zero() && !(moves_along && self.scev.is_invariant_poly(&rest, outer))
+            !(step.is_zero() || (moves_along && self.scev.is_invariant_poly(&rest, outer)))
         })
     }
 

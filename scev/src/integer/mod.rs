@@ -14,6 +14,7 @@ mod lower;
 mod model;
 mod poly;
 mod prove;
+mod sharing;
 mod steps;
 mod symbols;
 

@@ -93,6 +93,12 @@ impl Scev<'_> {
         is_implied
     }
 
+    /// Decides a system, and counts that in the statistics.
+    pub fn decide(&self, system: &depan_solver::System, budget: &mut Budget) -> Outcome {
+        self.count(|stats| stats.solver_calls += 1);
+        system.solve(budget)
+    }
+
     pub(crate) fn refutes(&self, model: &Model<'_>) -> bool {
         self.count(|stats| stats.solver_calls += 1);
         matches!(model.system.solve(&mut Budget::new(STEPS_PER_QUESTION)), Outcome::Infeasible)

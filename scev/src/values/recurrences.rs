@@ -136,6 +136,9 @@ impl Scev<'_> {
                 break;
             }
         }
+        for (phi, start, next) in &mut open {
+            *next = self.through_low_bits(*phi, *start, *next, id).unwrap_or(*next);
+        }
         let lagging = open.into_iter().filter(|&(_, _, next)| self.arena.is_computable(next, id));
         let lagging = lagging.map(|(phi, start, next)| (phi, Summary::Lagging { start, next }));
         let solved = solved.into_iter().map(|(phi, expr)| (phi, Summary::Solved(expr)));
@@ -154,6 +157,22 @@ impl Scev<'_> {
         operands.extend(self.arena.flattened(step, &Kind::Recurrence(id)));
         let valid = operands.len() <= MAX_ORDER && operands.iter().all(|&operand| self.arena.is_invariant(operand, id));
         valid.then(|| self.arena.recurrence(id, &operands))
+    }
+
+    /// `next` without the phi, if it uses only the phi's low bits and those are a recurrence. Widening a counter
+    /// leaves this form: `next = sext(trunc(phi)) + step`.
+    fn through_low_bits(&mut self, phi: ValueId, start: ExprId, next: ExprId, id: LoopId) -> Option<ExprId> {
+        let (current, arena) = (self.leaf(phi), &mut self.arena);
+        let mut low = None;
+        arena.walk(next, &mut |part| {
+            low = low.or((arena[part].kind == Kind::Trunc && arena[part].operands[0] == current).then_some(part));
+            low.is_none()
+        });
+        let low = low?;
+        let [narrow_start, narrow_next] = [start, next].map(|expr| arena.truncate(expr, arena[low].width));
+        let step = Some(arena.sub(narrow_next, low)).filter(|&step| arena.is_invariant(step, id))?;
+        let recurrence = arena.recurrence(id, &[narrow_start, step]);
+        arena.rewrite(next, &mut |_, part| (part == low).then_some(recurrence))
     }
 
     /// The phi as `next` one iteration earlier, if that gives `start` in the first iteration and is as well defined.

@@ -1,5 +1,3 @@
-use depan_ir::LoopId;
-
 use super::{Case, analyse};
 
 /// A nest of two loops, with `|` between instructions.

@@ -1,0 +1,60 @@
+//! What two executions of program points have in common, and when their guards exclude each other.
+
+use depan_ir::{BlockId, LoopId};
+
+use super::{Context, Interval, Symbol};
+use crate::Scev;
+use crate::place::Rank;
+
+/// How many layers of one point are searched for a guard that the other point contradicts.
+const MAX_CLASHING_LAYERS: usize = 8;
+
+impl Scev<'_> {
+    /// Whether a symbol is the same at any two executions of `blocks` that are in one iteration of `same_iteration`.
+    pub fn is_same_symbol_at(&self, symbol: Symbol, blocks: [BlockId; 2], same_iteration: Option<LoopId>) -> bool {
+        self.symbols[symbol].ranks.iter().all(|&rank| self.is_fixed(rank, blocks, same_iteration))
+    }
+
+    /// Whether the guards of two points cannot both hold at executions in one iteration of `same_iteration`, as with
+    /// `n > 0` and `n <= 0`, or one of them is plainly false.
+    pub fn guards_clash(&self, first: &Context, second: &Context, same_iteration: Option<LoopId>) -> bool {
+        let blocks = [first.block, second.block];
+        let is_false =
+            |context| self.layers.of(context).take(MAX_CLASHING_LAYERS * 4).any(|layer| layer.is_contradictory);
+        let clashes = |(symbol, bound): &(Symbol, Interval)| {
+            let mut both = bound.clone();
+            self.layers.restrict(&mut both, *symbol, first);
+            both.low.zip(both.high).is_some_and(|(low, high)| low > high)
+                && self.is_same_symbol_at(*symbol, blocks, same_iteration)
+        };
+        let are_on_one_path =
+            self.flow.dominates(first.block, second.block) || self.flow.dominates(second.block, first.block);
+        is_false(first)
+            || is_false(second)
+            || (!are_on_one_path
+                && self.layers.of(second).take(MAX_CLASHING_LAYERS).flat_map(|layer| &layer.bounds).any(clashes))
+    }
+
+    /// Whether any fact at the point mentions a symbol.
+    pub fn is_constrained(&self, context: &Context, symbol: Symbol) -> bool {
+        let bit = symbol.filter_bit();
+        self.layers.of(context).any(|layer| {
+            layer.bounds.iter().any(|bound| bound.0 == symbol)
+                || layer
+                    .relations
+                    .iter()
+                    .any(|relation| relation.filter & bit != 0 && relation.leaves.contains(&symbol))
+        })
+    }
+
+    /// Whether what changes at `rank` is the same at two executions of `blocks` in one iteration of `same_iteration`.
+    ///
+    /// The place dominates both blocks, so it can run between them only by a cycle through itself and one of them.
+    pub(crate) fn is_fixed(&self, rank: Rank, blocks: [BlockId; 2], same_iteration: Option<LoopId>) -> bool {
+        let flow = self.flow;
+        let mut around = std::iter::successors(rank.home(flow), |&id| flow[id].parent);
+        let innermost = around.find(|&id| blocks.iter().any(|&block| flow.contains(id, block)));
+        innermost.is_none_or(|id| same_iteration.is_some_and(|same| flow.encloses(id, same)))
+            && !rank.is_in_irreducible_cycle(flow)
+    }
+}
