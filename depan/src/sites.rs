@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use depan_delin::Subscripts;
-use depan_ir::{ModRef, Op, ValueId};
+use depan_ir::{ModRef, Op, PromiseFlags, Scalar, Type, ValueId};
 use depan_scev::{Address, ExprId, Fact, Poly, Reach, Scev, Sign};
 use rustc_hash::FxHashMap;
 
@@ -45,7 +45,7 @@ impl Footprint {
     fn of(scev: &mut Scev<'_>, touch: &Touch) -> Option<Footprint> {
         let function = scev.function();
         let constant = |length: ValueId| {
-            let width = if let depan_ir::Type::Int(width) = function[length].ty { width } else { return None };
+            let width = if let Type::Int(width) = function[length].ty { width } else { return None };
             Sign::Unsigned.wrap(&function[length].op.as_int()?.to_integer().into(), width).to_u64()
         };
         let (reach, size) = match touch.extent {
@@ -56,7 +56,7 @@ impl Footprint {
             Extent::Bytes(length) => {
                 constant(length).map_or((Reach::Sometimes(0), Err(length)), |bytes| (Reach::Always(bytes), Ok(bytes)))
             }
-            Extent::Anywhere => return None,
+            Extent::Anywhere => return Self::of_scalable(scev, touch),
         };
         let mut address = scev.address(touch.instruction, touch.pointer?, reach)?;
         let subscripts = Subscripts::flat(address.offset(), size.unwrap_or(1));
@@ -65,6 +65,42 @@ impl Footprint {
             Err(length) => scev.length_at(&mut address, length)?,
         };
         Some(Footprint { address, size, subscripts })
+    }
+
+    /// A load or store of a scalable vector.
+    fn of_scalable(scev: &mut Scev<'_>, touch: &Touch) -> Option<Footprint> {
+        let function = scev.function();
+        let vector = match function[touch.instruction].op {
+            Op::Load(_) if !touch.ordered => touch.instruction,
+            Op::Store { value, .. } if !touch.ordered => value,
+            _ => return None,
+        };
+        let Type::Vector { lanes, scalable: true, element: Scalar::Int(bits) | Scalar::Float(bits) } =
+            function[vector].ty
+        else {
+            return None;
+        };
+        let least = (bits % 8 == 0).then(|| u64::from(lanes) * u64::from(bits / 8))?;
+        let address = scev.address(touch.instruction, touch.pointer?, Reach::Always(least))?;
+        Some(Footprint {
+            subscripts: Subscripts::flat(address.offset(), least),
+            size: &scev.vscale()? * &crate::Int::from(least),
+            address,
+        })
+    }
+
+    /// Whether running the access is undefined because its pointer leads to no object.
+    pub fn leads_nowhere(&self, scev: &Scev<'_>) -> bool {
+        let function = scev.function();
+        let depan_scev::Kind::Unknown(base) = *scev.expr(self.address.base()).kind() else { return false };
+        let null_is_no_object =
+            function[base].ty == Type::Ptr(0) && !function.attributes.flags.contains(PromiseFlags::NULL_IS_VALID);
+        match function[base].op {
+            Op::Undef | Op::Poison => true,
+            // Without `inbounds`, an offset from null is how some programs spell an integer address.
+            Op::Null => null_is_no_object && self.address.is_exact(),
+            _ => false,
+        }
     }
 
     pub fn constant_size(&self) -> Option<u64> {
@@ -110,6 +146,9 @@ impl Sites {
             let start = sites.all.len();
             while let Some(touch) = touches.next_if(|touch| touch.instruction == instruction) {
                 let site = Site { touch: *touch, access, footprint: Footprint::of(scev, touch) };
+                if !touch.ordered && site.footprint.as_ref().is_some_and(|footprint| footprint.leads_nowhere(scev)) {
+                    continue;
+                }
                 if let Some(key) = site.base().zip(layout.places[access].as_ref().and_then(|place| place.nest())) {
                     sites.arrays.entry(key).or_default().push(sites.all.len());
                 }

@@ -60,6 +60,7 @@ mod promote;
 mod reader;
 mod types;
 mod verify;
+mod vscale;
 
 pub use attributes::{CallAttributes, MemoryEffects, ModRef, ParamAttributes, ParamFlags, PromiseFlags, ValueRange};
 pub use debug::{Language, LoopMarks};

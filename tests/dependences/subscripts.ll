@@ -237,3 +237,67 @@ done:
 }
 
 declare void @llvm.memset.p0.i64(ptr, i8, i64, i1)
+
+; One scalable vector in each step.
+;; loop 0: width any, parallel
+define void @scalable(ptr %a) {
+entry:
+  br label %i
+i:
+  %i.n = phi i64 [ 0, %entry ], [ %i.next, %i ]
+  %to = getelementptr <vscale x 4 x i32>, ptr %a, i64 %i.n
+  store <vscale x 4 x i32> zeroinitializer, ptr %to
+  %i.next = add nuw nsw i64 %i.n, 1
+  %i.last = icmp eq i64 %i.next, 9
+  br i1 %i.last, label %done, label %i
+done:
+  ret void
+}
+
+; Steps of 16 bytes, which a scalable vector may exceed.
+;; 0 -> 0 output [<]
+;; loop 0: width any, [0]*
+define void @scalable_overlapping(ptr %a) {
+entry:
+  br label %i
+i:
+  %i.n = phi i64 [ 0, %entry ], [ %i.next, %i ]
+  %to = getelementptr <4 x i32>, ptr %a, i64 %i.n
+  store <vscale x 4 x i32> zeroinitializer, ptr %to
+  %i.next = add nuw nsw i64 %i.n, 1
+  %i.last = icmp eq i64 %i.next, 9
+  br i1 %i.last, label %done, label %i
+done:
+  ret void
+}
+
+; A store through null cannot run.
+;; loop 0: width any, parallel
+define void @through_null() {
+entry:
+  br label %i
+i:
+  %i.n = phi i64 [ 0, %entry ], [ %i.next, %i ]
+  store i32 0, ptr null
+  %i.next = add nuw nsw i64 %i.n, 1
+  %i.last = icmp eq i64 %i.next, 9
+  br i1 %i.last, label %done, label %i
+done:
+  ret void
+}
+
+; It can in another address space.
+;; 0 -> 0 output [<]
+;; loop 0: width any, [0]*
+define void @through_other_null() {
+entry:
+  br label %i
+i:
+  %i.n = phi i64 [ 0, %entry ], [ %i.next, %i ]
+  store i32 0, ptr addrspace(1) null
+  %i.next = add nuw nsw i64 %i.n, 1
+  %i.last = icmp eq i64 %i.next, 9
+  br i1 %i.last, label %done, label %i
+done:
+  ret void
+}

@@ -43,7 +43,8 @@ impl Entry<'_, '_> {
         let (flow, definition) = (self.scev.flow(), &self.scev.function()[value]);
         let header = flow[self.id].header;
         let is_known = definition.block.is_none_or(|block| block != header && flow.dominates(block, header));
-        let is_written = !matches!(definition.op, depan_ir::Op::Undef | depan_ir::Op::Poison);
+        let is_written = !matches!(definition.op, depan_ir::Op::Undef | depan_ir::Op::Poison)
+            && self.scev.function().vscale() != Some(value);
         (is_known && is_written).then_some(Term::Value { value, signed: sign == Sign::Signed })
     }
 

@@ -73,6 +73,7 @@ fn read_function<'s>(outline: &Outline<'s>, definition: &Definition) -> Result<(
     let dominators = Dominators::new(&graph);
     crate::verify::verify(outline.source, &mut function, &graph, &dominators)?;
     crate::promote::promote(&mut function, &graph, &dominators);
+    function.add_vscale_if_used();
     function.values.shrink_to_fit();
     Ok((function, undeclared))
 }

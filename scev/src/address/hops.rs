@@ -58,9 +58,12 @@ impl Lifter<'_, '_> {
         for step in steps {
             let (index, stride) = match *step {
                 GepStep::Field(offset) => (Poly::from(1), Int::from(offset)),
-                GepStep::Scaled { index, stride, .. } => {
+                GepStep::Scaled { index, stride, scalable } => {
                     let is_signed = hop.in_bounds || self.scev.width_of(index)? < width;
-                    (self.read(index, is_signed.then_some(Sign::Signed)), stride.into())
+                    let index = self.read(index, is_signed.then_some(Sign::Signed));
+                    // A scalable stride may itself be too large for the flags to describe.
+                    hop.in_bounds &= !scalable || Int::from(stride).shl(32) <= largest_object(width);
+                    (if scalable { index * self.scev.vscale()? } else { index }, stride.into())
                 }
             };
             hop.in_bounds &= stride <= largest_object(width);

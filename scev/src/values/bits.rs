@@ -97,9 +97,9 @@ impl Scev<'_> {
         }
         match &self.function[value].op {
             Op::Null => Interval::point(Int::ZERO),
+            _ if self.function.vscale() == Some(value) => between(Int::ONE, -Int::ONE),
             Op::Call(call) => match call.intrinsic().and_then(|name| name.split('.').next()) {
                 Some("ctpop" | "ctlz" | "cttz") => between(Int::ZERO, width.into()),
-                Some("vscale") => between(Int::ONE, -Int::ONE),
                 _ => full,
             },
             Op::Phi(incoming) => {

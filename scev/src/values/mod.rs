@@ -118,6 +118,9 @@ impl Scev<'_> {
                 Some(id) => self.attempt_header_phi(value, id, frame),
                 None => self.attempt_merge(value, incoming, frame),
             },
+            Op::Call(ref call) if call.intrinsic().is_some_and(|name| name.starts_with("vscale")) => {
+                self.vscale_expression(width).ok_or(Stop::Opaque)
+            }
             Op::Gep { base, ref steps, .. } => self.attempt_gep(base, steps, width, frame),
             Op::Select { condition, if_true, if_false, .. } => {
                 let condition = self.evaluated(condition, frame)?;
@@ -161,6 +164,16 @@ impl Scev<'_> {
         Ok(self.arena.comparison(Predicate::Ne, whole, wrapped))
     }
 
+    fn vscale_expression(&mut self, width: u32) -> Option<ExprId> {
+        let vscale = self.leaf(self.function.vscale()?);
+        Some(self.arena.resize(vscale, Sign::Unsigned, width))
+    }
+
+    /// The integer `vscale`, if the function depends on it.
+    pub fn vscale(&mut self) -> Option<crate::Poly> {
+        Some(self.value_symbol(self.function.vscale()?, 32).into())
+    }
+
     fn attempt_gep(&mut self, base: ValueId, steps: &[GepStep], width: u32, frame: Frame) -> Attempt {
         let mut terms = Operands::from_slice(&[self.evaluated(base, frame)?]);
         for &step in steps {
@@ -168,10 +181,11 @@ impl Scev<'_> {
                 GepStep::Field(offset) => self.arena.constant(offset, width),
                 GepStep::Scaled { index, stride, scalable } => {
                     let index = self.evaluated(index, frame)?;
-                    if scalable && !self.arena.is_zero(index) {
-                        return Err(Stop::Opaque);
+                    let mut index = self.arena.resize(index, Sign::Signed, width);
+                    if scalable {
+                        let vscale = self.vscale_expression(width).ok_or(Stop::Opaque)?;
+                        index = self.arena.mul(index, vscale);
                     }
-                    let index = self.arena.resize(index, Sign::Signed, width);
                     self.arena.scale(index, stride)
                 }
             });
