@@ -1,6 +1,6 @@
 //! Divides an index into a row and a column, and validates the column.
 
-use depan_scev::{Context, End, Monomial, Poly, Scev};
+use depan_scev::{Context, End, Fact, Monomial, Poly, Scev};
 use depan_solver::Int;
 
 use crate::candidates::leading_term;
@@ -59,8 +59,16 @@ impl Row {
 /// Whether some arguments could keep the margin from going negative.
 fn is_plausible(scev: &Scev<'_>, context: &Context, margin: &Poly) -> bool {
     let only_counters = scev.leaves(margin).all(|leaf| leaf.as_counter().is_some());
-    let is_decided =
-        || only_counters && scev.interval(margin, context).magnitude().is_some_and(|most| most.bit_length() < 24);
+    let ties_to_a_value = |row: &Poly| {
+        scev.leaves(row).any(|leaf| leaf.as_counter().is_none())
+            && scev.leaves(row).any(|leaf| scev.leaves(margin).any(|own| own == leaf))
+    };
+    // Where constants alone bound the counters, no argument changes whether the margin holds.
+    let is_decided = || {
+        only_counters
+            && scev.interval(margin, context).magnitude().is_some_and(|most| most.bit_length() < 24)
+            && !scev.relations(context).filter_map(Fact::as_row).any(ties_to_a_value)
+    };
     scev.implies(context, margin) || !(is_decided() || scev.implies(context, &(-margin - 1)))
 }
 
