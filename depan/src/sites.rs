@@ -75,7 +75,7 @@ impl Footprint {
             Op::Store { value, .. } if !touch.ordered => value,
             _ => return None,
         };
-        let Type::Vector { lanes, scalable: true, element: Scalar::Int(bits) | Scalar::Float(bits) } =
+        let Type::Vector { lanes, scalable: true, element: Scalar::Int(bits) | Scalar::Float(bits), .. } =
             function[vector].ty
         else {
             return None;

@@ -107,8 +107,8 @@ impl Machine<'_> {
             return Ok(None);
         };
         let lane_type = match element {
-            Scalar::Int(width) | Scalar::Float(width) => Type::Int(width),
             Scalar::Ptr(space) => Type::Ptr(space),
+            _ => Type::Int(self.module.layout.width_of(element)),
         };
         let stride = if matches!(stem, "load" | "store") { size } else { 0 };
         let result = lanewise(data_type, |lane| {

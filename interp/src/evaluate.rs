@@ -1,6 +1,6 @@
 //! The result of one instruction or constant, with poison as LLVM's language reference defines it.
 
-use depan_ir::{BinaryOp, CastOp, Flags, GepStep, Op, Predicate, Scalar, Type, ValueId};
+use depan_ir::{Alloca, BinaryOp, CastOp, Flags, GepStep, Op, Predicate, Scalar, Type, ValueId};
 use smallvec::SmallVec;
 
 use crate::end::Halt;
@@ -25,18 +25,18 @@ impl Machine<'_> {
             Op::Int(ref constant) => Ok(Value::Int(Int::from_constant(self.lane_width(ty), constant))),
             Op::Null => Ok(Value::Pointer(Pointer { address: 0, origin: None })),
             Op::Poison => Ok(Value::Poison),
-            Op::Constant { text, .. } => Ok(self.constant(text, ty)),
-            Op::Binary { op, flags, lhs, rhs } => {
+            Op::Constant { .. } => Ok(self.constant(function[id].text, ty)),
+            Op::Binary { op, flags, lhs, rhs, .. } => {
                 lanewise(ty, |lane| binary(op, flags, state.get(lhs).part(lane), state.get(rhs).part(lane)))
             }
-            Op::ICmp { predicate, flags, lhs, rhs } => lanewise(ty, |lane| {
+            Op::ICmp { predicate, flags, lhs, rhs, .. } => lanewise(ty, |lane| {
                 Ok(self.compare(predicate, flags, state.get(lhs).part(lane), state.get(rhs).part(lane)))
             }),
             Op::Float { op, lhs, rhs, .. } => lanewise(ty, |lane| {
                 Ok(Value::tainted(&[state.get(lhs).part(lane), state.get(rhs).part(lane), &Value::Opaque(op as u64)]))
             }),
             Op::Cast { op: CastOp::BitCast, value, .. } => Ok(self.bitcast(state.get(value), function[value].ty, ty)),
-            Op::Cast { op, flags, value } => {
+            Op::Cast { op, flags, value, .. } => {
                 let (value, width) = (state.get(value).clone(), self.lane_width(ty));
                 lanewise(ty, |lane| Ok(self.cast(op, flags, value.part(lane), width)))
             }
@@ -49,13 +49,14 @@ impl Machine<'_> {
                     condition => Ok(select(condition, if_true, if_false)),
                 }
             }
-            Op::Gep { flags, base, ref steps } => lanewise(ty, |lane| Ok(self.gep(flags, base, steps, lane))),
+            Op::Gep { flags, base, ref steps, .. } => lanewise(ty, |lane| Ok(self.gep(flags, base, steps, lane))),
             Op::Freeze(value) => lanewise(ty, |lane| {
                 let value = if ty == Type::Aggregate { state.get(value) } else { state.get(value).part(lane) };
                 Ok(if value.has_poison() { self.invent(ty, lane) } else { value.clone() })
             }),
-            Op::ExtractValue { aggregate, index } => Ok(state.get(aggregate).part(index as usize).clone()),
-            Op::Alloca { element_size, count, align } => {
+            Op::ExtractValue { aggregate, index, .. } => Ok(state.get(aggregate).part(index as usize).clone()),
+            Op::Alloca(ref alloca) => {
+                let Alloca { element_size, count, align, .. } = **alloca;
                 let count =
                     count.map_or(Ok(Some(1)), |id| state.get(id).known(Undefined::PoisonAccess).map(Int::to_u128))?;
                 let size =
@@ -63,9 +64,9 @@ impl Machine<'_> {
                 self.state.memory.allocate_local(size.unwrap_or(u64::MAX), align, None).map(Value::Pointer)
             }
             Op::Load(ref access) => self.load(access, ty),
-            Op::Store { ref access, value } => self.store(access, &state.get(value).clone(), function[value].ty),
-            Op::AtomicRmw { ref access, operation, value } => self.update(access, operation, value),
-            Op::CmpXchg { ref access, expected, value } => self.exchange(access, expected, value),
+            Op::Store { ref access, value, .. } => self.store(access, &state.get(value).clone(), function[value].ty),
+            Op::AtomicRmw { ref access, operation, value, .. } => self.update(access, operation, value),
+            Op::CmpXchg { ref access, expected, value, .. } => self.exchange(access, expected, value),
             Op::Call(ref call) => self.call(call, ty),
             Op::Pure(ref operands) => Ok(self.pure(function[id].opcode(), operands, ty)),
             Op::Undef | Op::Metadata(_) | Op::Fence => Ok(Value::opaque(id)),

@@ -52,9 +52,9 @@ impl Int {
     }
 
     pub(crate) fn from_constant(width: u32, constant: &IntConstant) -> Self {
-        match constant {
-            IntConstant::Small(value) => Self::new(width, (*value).into()),
-            IntConstant::Big(value) => Self::from_integer(width, value),
+        match constant.to_i64() {
+            Some(value) => Self::new(width, value.into()),
+            None => Self::from_integer(width, &constant.to_integer()),
         }
     }
 

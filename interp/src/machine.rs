@@ -2,7 +2,7 @@
 
 use depan_ir::{
     BlockId, ControlFlow, Function, GepStep, GlobalId, GlobalKind, LoopId, ModRef, Module, Op, ParamAttributes,
-    ParamFlags, PromiseFlags, Scalar, Type, ValueId,
+    ParamFlags, PromiseFlags, Scalar, Switch, Type, ValueId,
 };
 use smallvec::SmallVec;
 
@@ -195,9 +195,7 @@ impl Machine<'_> {
             (Argument::Int(address), Scalar::Ptr(_)) => {
                 Value::Pointer(self.state.memory.pointer_at(address.to_u64_wrapping()))
             }
-            (Argument::Int(value), Scalar::Int(width) | Scalar::Float(width)) => {
-                Value::Int(Int::from_integer(width, value))
-            }
+            (Argument::Int(value), _) => Value::Int(Int::from_integer(self.module.layout.width_of(scalar), value)),
             (&Argument::Pointer { buffer, offset }, _) => {
                 let flags = attributes.flags;
                 if flags.contains(ParamFlags::NO_WRITE) {
@@ -215,7 +213,7 @@ impl Machine<'_> {
     fn global(&mut self, id: GlobalId) -> Result<Value, Halt> {
         let memory = &mut self.state.memory;
         let (constant, size) = match self.module[id].kind {
-            GlobalKind::Variable { constant, size } => {
+            GlobalKind::Variable { constant, size, .. } => {
                 (constant, size.unwrap_or(1 << (memory.pointer_width.min(64) / 2)))
             }
             GlobalKind::Function => (true, 0),
@@ -284,14 +282,15 @@ impl Machine<'_> {
             }
             let target = match &function[function.terminator(block)].op {
                 Op::Jump(target) => *target,
-                Op::Branch { condition, if_true, if_false } => {
+                Op::Branch { condition, if_true, if_false, .. } => {
                     if self.state.get(*condition).known(Undefined::BranchOnPoison)?.is_zero() {
                         *if_false
                     } else {
                         *if_true
                     }
                 }
-                Op::Switch { value, default, cases } => {
+                Op::Switch(switch) => {
+                    let Switch { value, default, cases, .. } = &**switch;
                     let value = self.state.get(*value).known(Undefined::BranchOnPoison)?;
                     cases
                         .iter()

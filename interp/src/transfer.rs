@@ -1,6 +1,6 @@
 //! Loads, stores and atomic updates: values to bytes and back.
 
-use depan_ir::{AccessInfo, BinaryOp, Flags, Predicate, Scalar, Type, ValueId};
+use depan_ir::{AccessInfo, AtomicOp, BinaryOp, Flags, Predicate, Scalar, Type, ValueId};
 use rug::Integer;
 use rug::integer::Order;
 use smallvec::{SmallVec, smallvec};
@@ -80,21 +80,22 @@ impl Machine<'_> {
     }
 
     /// `atomicrmw`
-    pub fn update(&mut self, access: &AccessInfo, operation: &str, operand: ValueId) -> Result<Value, Halt> {
+    pub fn update(&mut self, access: &AccessInfo, operation: AtomicOp, operand: ValueId) -> Result<Value, Halt> {
         let (ty, operand) = (self.function[operand].ty, self.state.get(operand).clone());
         let old = self.load(access, ty)?;
         let arithmetic = |op| binary(op, Flags::empty(), &old, &operand);
         let extremum = |name| on_integers(name, &[&old, &operand]).unwrap_or(Value::opaque(&old));
         let new = match operation {
-            "xchg" => operand.clone(),
-            "add" => arithmetic(BinaryOp::Add)?,
-            "sub" => arithmetic(BinaryOp::Sub)?,
-            "and" => arithmetic(BinaryOp::And)?,
-            "or" => arithmetic(BinaryOp::Or)?,
-            "xor" => arithmetic(BinaryOp::Xor)?,
-            "min" => extremum("smin"),
-            "max" => extremum("smax"),
-            "umin" | "umax" => extremum(operation),
+            AtomicOp::Xchg => operand.clone(),
+            AtomicOp::Add => arithmetic(BinaryOp::Add)?,
+            AtomicOp::Sub => arithmetic(BinaryOp::Sub)?,
+            AtomicOp::And => arithmetic(BinaryOp::And)?,
+            AtomicOp::Or => arithmetic(BinaryOp::Or)?,
+            AtomicOp::Xor => arithmetic(BinaryOp::Xor)?,
+            AtomicOp::Min => extremum("smin"),
+            AtomicOp::Max => extremum("smax"),
+            AtomicOp::UMin => extremum("umin"),
+            AtomicOp::UMax => extremum("umax"),
             _ => Value::tainted(&[&old, &operand]),
         };
         self.store(access, &new, ty)?;
@@ -156,6 +157,7 @@ impl Machine<'_> {
             digits.reverse();
         }
         let word = digits.iter().rev().fold(0, |word, &digit| word << 8 | i128::from(digit));
+        let width = self.module.layout.width_of(scalar);
         match (scalar, bytes[0]) {
             (Scalar::Ptr(_), Byte::Known(_, origin @ Some(_)))
                 if bytes.iter().all(|byte| matches!(*byte, Byte::Known(_, other) if other == origin)) =>
@@ -163,10 +165,8 @@ impl Machine<'_> {
                 Value::Pointer(Pointer { address: word as u64, origin })
             }
             (Scalar::Ptr(_), _) => Value::Pointer(memory.pointer_at(word as u64)),
-            (Scalar::Int(width) | Scalar::Float(width), _) if width <= 128 => Value::Int(Int::new(width, word)),
-            (Scalar::Int(width) | Scalar::Float(width), _) => {
-                Value::Int(Int::from_integer(width, &Integer::from_digits(&digits, Order::Lsf)))
-            }
+            _ if width <= 128 => Value::Int(Int::new(width, word)),
+            _ => Value::Int(Int::from_integer(width, &Integer::from_digits(&digits, Order::Lsf))),
         }
     }
 

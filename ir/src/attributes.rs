@@ -1,6 +1,6 @@
 //! What attributes promise about functions, calls, arguments and results.
 
-use crate::IntConstant;
+use crate::{IntConstant, List};
 
 bitflags::bitflags! {
     /// Whether memory may be read or written.
@@ -29,10 +29,8 @@ bitflags::bitflags! {
         const RETURNS_TWICE = 1 << 5;
         /// `null_pointer_is_valid`
         const NULL_IS_VALID = 1 << 6;
-        /// `optnone`
-        const OPT_NONE = 1 << 7;
         /// `nobuiltin`, or `"no-builtins"`
-        const NO_BUILTIN = 1 << 8;
+        const NO_BUILTIN = 1 << 7;
     }
 
     /// Promises about an argument or a result.
@@ -79,6 +77,7 @@ impl Default for MemoryEffects {
 
 /// The integers from `low` up to but not including `high`, wrapping around.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct ValueRange {
     /// The first value.
     pub low: IntConstant,
@@ -111,7 +110,7 @@ pub struct CallAttributes {
     /// Those of the result.
     pub result: ParamAttributes,
     /// Those of each argument, in order.
-    pub params: Vec<ParamAttributes>,
+    pub params: List<ParamAttributes>,
 }
 
 impl MemoryEffects {

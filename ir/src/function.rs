@@ -5,7 +5,7 @@ use std::ops::Index;
 
 use rustc_hash::FxHashMap;
 
-use crate::{AccessInfo, BlockId, CallAttributes, GlobalId, MetadataId, Op, Type, ValueId};
+use crate::{AccessInfo, BlockId, CallAttributes, GlobalId, List, MetadataId, Op, Type, ValueId};
 
 /// An argument, constant or instruction.
 #[derive(Clone, Debug)]
@@ -68,7 +68,7 @@ pub struct Block<'s> {
     /// Its label without quotes or escapes; an unnamed block has its number.
     pub name: Cow<'s, str>,
     /// Its instructions: phis first, and one terminator last.
-    pub instructions: Vec<ValueId>,
+    pub instructions: List<ValueId>,
     /// Whether its terminator has `llvm.loop.mustprogress`.
     pub must_progress: bool,
     /// The `!llvm.loop` attachment of its terminator.
@@ -84,7 +84,7 @@ pub struct Function<'s> {
     /// Its entry in the module's table of globals.
     pub global: GlobalId,
     /// Its arguments, in order.
-    pub arguments: Vec<ValueId>,
+    pub arguments: List<ValueId>,
     /// Its attributes, with one `params` entry per argument.
     pub attributes: CallAttributes,
     /// Its blocks, in text order.

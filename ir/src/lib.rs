@@ -48,14 +48,17 @@ mod error;
 mod flow;
 mod function;
 mod ids;
+mod integer;
 mod layout;
 pub mod limits;
+mod list;
 #[cfg(feature = "llvm")]
 pub mod llvm;
 mod metadata;
 mod module;
 mod op;
 mod operands;
+mod operators;
 mod promote;
 mod reader;
 mod types;
@@ -68,11 +71,12 @@ pub use error::ParseError;
 pub use flow::{ControlFlow, Loop};
 pub use function::{Block, Function, Value};
 pub use ids::{BlockId, GlobalId, LoopId, MetadataId, ValueId};
+pub use integer::IntConstant;
 pub use layout::DataLayout;
+pub use list::List;
 pub use metadata::MetadataOperand;
 pub use module::{Global, GlobalKind, Location, Module};
-pub use op::{
-    AccessInfo, AliasTags, BinaryOp, Call, CastOp, Flags, FloatOp, GepStep, IntConstant, Op, Ordering, Predicate,
-};
+pub use op::{AccessInfo, AliasTags, Alloca, Call, GepStep, Op, Ordering, Switch};
+pub use operators::{AtomicOp, BinaryOp, CastOp, Flags, FloatOp, Predicate};
 pub use reader::{describe_foreign, parse};
 pub use types::{Scalar, Type};

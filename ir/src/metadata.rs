@@ -8,6 +8,7 @@ use crate::{MetadataId, Module};
 
 /// One element of a metadata tuple.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum MetadataOperand<'s> {
     /// A numbered node.
     Node(MetadataId),

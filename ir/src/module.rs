@@ -10,6 +10,7 @@ use crate::{DataLayout, Function, GlobalId, MetadataId};
 #[non_exhaustive]
 pub enum GlobalKind {
     /// A variable: an object of its own.
+    #[non_exhaustive]
     Variable {
         /// Whether it is marked `constant`.
         constant: bool,

@@ -1,167 +1,9 @@
 //! What a value is: an argument, a constant or the result of an instruction.
 
-use smallvec::SmallVec;
-
-use crate::{BlockId, CallAttributes, GlobalId, MetadataId, ValueId, ValueRange};
-
-/// An integer constant, sign-extended from its width: `i1 true` is -1.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum IntConstant {
-    /// Every constant that fits 64 bits.
-    Small(i64),
-    /// Every other.
-    Big(Box<rug::Integer>),
-}
-
-impl IntConstant {
-    /// Its signed value, if that fits.
-    pub fn to_i64(&self) -> Option<i64> {
-        match self {
-            Self::Small(value) => Some(*value),
-            Self::Big(_) => None,
-        }
-    }
-
-    /// Its signed value.
-    pub fn to_integer(&self) -> rug::Integer {
-        match self {
-            Self::Small(value) => (*value).into(),
-            Self::Big(value) => (**value).clone(),
-        }
-    }
-}
-
-bitflags::bitflags! {
-    /// The flags of an instruction. All but the floating-point ones make its result poison when broken.
-    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-    pub struct Flags: u16 {
-        /// `nuw`
-        const NUW = 1;
-        /// `nsw`
-        const NSW = 1 << 1;
-        /// `exact`
-        const EXACT = 1 << 2;
-        /// `disjoint`
-        const DISJOINT = 1 << 3;
-        /// `nneg`
-        const NNEG = 1 << 4;
-        /// `samesign`
-        const SAME_SIGN = 1 << 5;
-        /// `inbounds`; `NUSW` is set with it
-        const IN_BOUNDS = 1 << 6;
-        /// `nusw`
-        const NUSW = 1 << 7;
-        /// `reassoc` or `fast`
-        const REASSOC = 1 << 8;
-        /// `nnan` or `fast`
-        const NO_NANS = 1 << 9;
-        /// `nsz` or `fast`
-        const NO_SIGNED_ZEROS = 1 << 10;
-    }
-}
-
-/// An integer operation on two operands.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[expect(missing_docs, reason = "named after LLVM's opcodes")]
-pub enum BinaryOp {
-    Add,
-    Sub,
-    Mul,
-    UDiv,
-    SDiv,
-    URem,
-    SRem,
-    Shl,
-    LShr,
-    AShr,
-    And,
-    Or,
-    Xor,
-}
-
-/// A floating-point operation.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[expect(missing_docs, reason = "named after LLVM's opcodes")]
-pub enum FloatOp {
-    Add,
-    Sub,
-    Mul,
-    Div,
-    Rem,
-    Neg,
-    Cmp,
-}
-
-/// A conversion between integers and pointers. Those to and from floating point are [`Op::Pure`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[expect(missing_docs, reason = "named after LLVM's opcodes")]
-pub enum CastOp {
-    Trunc,
-    ZExt,
-    SExt,
-    PtrToInt,
-    PtrToAddr,
-    IntToPtr,
-    BitCast,
-    AddrSpaceCast,
-}
-
-/// An integer comparison.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[expect(missing_docs, reason = "named after LLVM's predicates")]
-pub enum Predicate {
-    Eq,
-    Ne,
-    Ult,
-    Ule,
-    Ugt,
-    Uge,
-    Slt,
-    Sle,
-    Sgt,
-    Sge,
-}
-
-impl Predicate {
-    /// The predicate that holds exactly when this one does not.
-    pub fn negated(self) -> Self {
-        use Predicate::*;
-        match self {
-            Eq => Ne,
-            Ne => Eq,
-            Ult => Uge,
-            Ule => Ugt,
-            Ugt => Ule,
-            Uge => Ult,
-            Slt => Sge,
-            Sle => Sgt,
-            Sgt => Sle,
-            Sge => Slt,
-        }
-    }
-
-    /// The same comparison with its operands exchanged.
-    pub fn swapped(self) -> Self {
-        use Predicate::*;
-        match self {
-            Eq => Eq,
-            Ne => Ne,
-            Ult => Ugt,
-            Ule => Uge,
-            Ugt => Ult,
-            Uge => Ule,
-            Slt => Sgt,
-            Sle => Sge,
-            Sgt => Slt,
-            Sge => Sle,
-        }
-    }
-
-    /// Whether it orders its operands as signed numbers.
-    pub fn is_signed(self) -> bool {
-        matches!(self, Self::Slt | Self::Sle | Self::Sgt | Self::Sge)
-    }
-}
+use crate::{
+    AtomicOp, BinaryOp, BlockId, CallAttributes, CastOp, Flags, FloatOp, GlobalId, IntConstant, List, MetadataId,
+    Predicate, ValueId, ValueRange,
+};
 
 /// One index of a `getelementptr`, with its type resolved to bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -169,6 +11,7 @@ pub enum GepStep {
     /// A struct field at this byte offset.
     Field(u64),
     /// `index`, sign-extended or truncated to the index width, times `stride` bytes.
+    #[non_exhaustive]
     Scaled {
         /// The index operand.
         index: ValueId,
@@ -181,6 +24,7 @@ pub enum GepStep {
 
 /// How a memory operation is ordered with other threads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
 #[expect(missing_docs, reason = "named after LLVM's orderings")]
 pub enum Ordering {
     NotAtomic,
@@ -226,6 +70,30 @@ pub struct AccessInfo {
     pub range: Option<Box<ValueRange>>,
 }
 
+/// An `alloca`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Alloca {
+    /// The allocation size of one element; `None` for a scalable type.
+    pub element_size: Option<u64>,
+    /// The number of elements; `None` for one.
+    pub count: Option<ValueId>,
+    /// The alignment: as written, else that of the type.
+    pub align: u64,
+}
+
+/// A `switch`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Switch {
+    /// What is tested.
+    pub value: ValueId,
+    /// Where it goes if no case matches.
+    pub default: BlockId,
+    /// Each an [`Op::Int`], and where it goes.
+    pub cases: List<(ValueId, BlockId)>,
+}
+
 /// A `call`, `invoke` or `callbr`. An unknown instruction with successors is a call of an [`Op::Constant`].
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -235,9 +103,9 @@ pub struct Call<'s> {
     /// The callee's name without `@`, if the call is direct.
     pub callee_name: Option<&'s str>,
     /// The arguments. A metadata operand is an [`Op::Metadata`].
-    pub args: SmallVec<[ValueId; 4]>,
+    pub args: List<ValueId>,
     /// The operands of all operand bundles.
-    pub bundle_operands: Vec<ValueId>,
+    pub bundle_operands: List<ValueId>,
     /// Those of the call site, the callee and, for an intrinsic, LLVM's definition; one `params` entry per argument.
     pub attributes: CallAttributes,
     /// Fast-math flags.
@@ -245,7 +113,7 @@ pub struct Call<'s> {
     /// Alias metadata.
     pub tags: AliasTags,
     /// Empty for `call`. The first is where `invoke` and `callbr` continue normally.
-    pub successors: SmallVec<[BlockId; 2]>,
+    pub successors: List<BlockId>,
 }
 
 impl<'s> Call<'s> {
@@ -279,54 +147,68 @@ pub enum Op<'s> {
     Global(GlobalId),
     /// A metadata operand; `None` unless it is a numbered node.
     Metadata(Option<MetadataId>),
-    /// Any other constant, as its text and the globals and constant expressions in it.
-    Constant { text: &'s str, operands: Box<[ValueId]> },
+    /// Any other constant, with the globals and constant expressions in it. Only its [text](crate::Value::text) tells
+    /// it from another.
+    #[non_exhaustive]
+    Constant { operands: List<ValueId> },
     /// Integer arithmetic, on scalars or vectors.
+    #[non_exhaustive]
     Binary { op: BinaryOp, flags: Flags, lhs: ValueId, rhs: ValueId },
     /// Floating-point arithmetic or comparison. `fneg` has its operand on both sides.
+    #[non_exhaustive]
     Float { op: FloatOp, flags: Flags, lhs: ValueId, rhs: ValueId },
     /// A conversion.
+    #[non_exhaustive]
     Cast { op: CastOp, flags: Flags, value: ValueId },
     /// `icmp`
+    #[non_exhaustive]
     ICmp { predicate: Predicate, flags: Flags, lhs: ValueId, rhs: ValueId },
     /// `select`
+    #[non_exhaustive]
     Select { flags: Flags, condition: ValueId, if_true: ValueId, if_false: ValueId },
     /// `phi`, with one entry per distinct predecessor, unreachable ones included.
-    Phi(Box<[(BlockId, ValueId)]>),
+    Phi(List<(BlockId, ValueId)>),
     /// `getelementptr`
-    Gep { flags: Flags, base: ValueId, steps: Box<[GepStep]> },
+    #[non_exhaustive]
+    Gep { flags: Flags, base: ValueId, steps: List<GepStep> },
     /// `freeze`
     Freeze(ValueId),
     /// `extractvalue` with one index; with more it is [`Op::Pure`].
+    #[non_exhaustive]
     ExtractValue { aggregate: ValueId, index: u32 },
-    /// `alloca` of `count` elements; `element_size` is `None` for a scalable type.
-    Alloca { element_size: Option<u64>, count: Option<ValueId>, align: u64 },
+    /// `alloca`
+    Alloca(Box<Alloca>),
     /// `load`
     Load(Box<AccessInfo>),
     /// `store`
+    #[non_exhaustive]
     Store { access: Box<AccessInfo>, value: ValueId },
-    /// `atomicrmw`, with its operation as written.
-    AtomicRmw { access: Box<AccessInfo>, operation: &'s str, value: ValueId },
+    /// `atomicrmw`
+    #[non_exhaustive]
+    AtomicRmw { access: Box<AccessInfo>, operation: AtomicOp, value: ValueId },
     /// `cmpxchg`
+    #[non_exhaustive]
     CmpXchg { access: Box<AccessInfo>, expected: ValueId, value: ValueId },
     /// `fence`
     Fence,
     /// `call`, `invoke` or `callbr`.
     Call(Box<Call<'s>>),
     /// Any other instruction that touches no memory.
-    Pure(Box<[ValueId]>),
+    Pure(List<ValueId>),
     /// `va_arg`, a funclet pad, or an instruction that the reader does not know: it may touch any memory.
-    Opaque(Box<[ValueId]>),
+    Opaque(List<ValueId>),
     /// `br` without a condition.
     Jump(BlockId),
     /// `br` with a condition.
+    #[non_exhaustive]
     Branch { condition: ValueId, if_true: BlockId, if_false: BlockId },
-    /// `switch`; each case is an [`Op::Int`].
-    Switch { value: ValueId, default: BlockId, cases: Box<[(ValueId, BlockId)]> },
+    /// `switch`
+    Switch(Box<Switch>),
     /// `ret`
     Return(Option<ValueId>),
     /// `unreachable`
     Unreachable,
     /// Any other terminator: `indirectbr`, `resume`, `catchswitch`, `catchret`, `cleanupret`.
-    Transfer { operands: Box<[ValueId]>, successors: Box<[BlockId]> },
+    #[non_exhaustive]
+    Transfer { operand: ValueId, successors: List<BlockId> },
 }

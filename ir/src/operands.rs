@@ -1,8 +1,10 @@
 //! The values and blocks that an [`Op`] refers to.
 
+use std::ops::Deref;
+
 use smallvec::{SmallVec, smallvec};
 
-use crate::{AccessInfo, AliasTags, BlockId, GepStep, IntConstant, Op, ValueId};
+use crate::{AccessInfo, AliasTags, BlockId, GepStep, IntConstant, List, Op, ValueId};
 
 /// The one list of where operands are, for both shared and mutable visits.
 macro_rules! visit_operands {
@@ -19,7 +21,8 @@ macro_rules! visit_operands {
             | Op::Freeze(value)
             | Op::ExtractValue { aggregate: value, .. }
             | Op::Branch { condition: value, .. }
-            | Op::Switch { value, .. } => visit(value),
+            | Op::Transfer { operand: value, .. } => visit(value),
+            Op::Switch(switch) => visit(&$($mut)? switch.value),
             Op::Select { condition, if_true, if_false, .. } => {
                 [condition, if_true, if_false].into_iter().for_each(visit)
             }
@@ -32,7 +35,8 @@ macro_rules! visit_operands {
                     }
                 }
             }
-            Op::Alloca { count: value, .. } | Op::Return(value) => value.$iter().for_each(visit),
+            Op::Alloca(alloca) => alloca.count.$iter().for_each(visit),
+            Op::Return(value) => value.$iter().for_each(visit),
             Op::Load(access) => visit(&$($mut)? access.pointer),
             Op::Store { access, value } | Op::AtomicRmw { access, value, .. } => {
                 visit(&$($mut)? access.pointer);
@@ -45,23 +49,26 @@ macro_rules! visit_operands {
                 call.args.$iter().chain(call.bundle_operands.$iter()).for_each(&mut visit);
                 visit(&$($mut)? call.callee);
             }
-            Op::Constant { operands, .. }
-            | Op::Pure(operands)
-            | Op::Opaque(operands)
-            | Op::Transfer { operands, .. } => operands.$iter().for_each(visit),
+            Op::Constant { operands } | Op::Pure(operands) | Op::Opaque(operands) => operands.$iter().for_each(visit),
         }
     }};
 }
 
 impl Op<'_> {
-    /// The values that it uses.
+    /// A constant that holds no address.
+    pub(crate) fn literal() -> Self {
+        Op::Constant { operands: List::default() }
+    }
+
+    /// What [`Self::for_each_operand`] visits. For depan's own crates: not part of the stable interface.
+    #[doc(hidden)]
     pub fn operands(&self) -> SmallVec<[ValueId; 4]> {
         let mut operands = SmallVec::new();
         self.for_each_operand(|operand| operands.push(operand));
         operands
     }
 
-    /// Visits the values that it uses, in the order of [`Self::operands`].
+    /// Visits the values that it uses.
     #[inline]
     pub fn for_each_operand(&self, mut visit: impl FnMut(ValueId)) {
         visit_operands!(self, |operand: &ValueId| visit(*operand), iter);
@@ -72,16 +79,25 @@ impl Op<'_> {
     }
 
     /// The blocks that it may pass control to, as written: a block may come more than once.
-    pub fn successors(&self) -> SmallVec<[BlockId; 4]> {
+    pub fn successors(&self) -> impl Deref<Target = [BlockId]> + IntoIterator<Item = BlockId> + use<> {
         match self {
             Op::Jump(target) => smallvec![*target],
             Op::Branch { if_true, if_false, .. } => smallvec![*if_true, *if_false],
-            Op::Switch { default, cases, .. } => {
-                std::iter::once(*default).chain(cases.iter().map(|&(_, target)| target)).collect()
+            Op::Switch(switch) => {
+                std::iter::once(switch.default).chain(switch.cases.iter().map(|&(_, target)| target)).collect()
             }
-            Op::Call(call) => SmallVec::from_slice(&call.successors),
+            Op::Call(call) => SmallVec::<[BlockId; 4]>::from_slice(&call.successors),
             Op::Transfer { successors, .. } => SmallVec::from_slice(successors),
             _ => smallvec![],
+        }
+    }
+
+    /// The value that a conditional `br` or a `switch` tests.
+    pub fn tested(&self) -> Option<ValueId> {
+        match self {
+            Op::Branch { condition, .. } => Some(*condition),
+            Op::Switch(switch) => Some(switch.value),
+            _ => None,
         }
     }
 
@@ -89,7 +105,7 @@ impl Op<'_> {
     pub fn is_terminator(&self) -> bool {
         match self {
             Op::Call(call) => !call.successors.is_empty(),
-            Op::Jump(_) | Op::Branch { .. } | Op::Switch { .. } => true,
+            Op::Jump(_) | Op::Branch { .. } | Op::Switch(_) => true,
             Op::Return(_) | Op::Unreachable | Op::Transfer { .. } => true,
             _ => false,
         }
@@ -109,8 +125,8 @@ impl Op<'_> {
             Op::Phi(incoming) => incoming.iter_mut().map(|(block, _)| block).for_each(visit),
             Op::Jump(target) => [target].into_iter().for_each(visit),
             Op::Branch { if_true, if_false, .. } => [if_true, if_false].into_iter().for_each(visit),
-            Op::Switch { default, cases, .. } => {
-                cases.iter_mut().map(|(_, block)| block).chain([default]).for_each(visit);
+            Op::Switch(switch) => {
+                switch.cases.iter_mut().map(|(_, block)| block).chain([&mut switch.default]).for_each(visit);
             }
             Op::Call(call) => call.successors.iter_mut().for_each(visit),
             Op::Transfer { successors, .. } => successors.iter_mut().for_each(visit),

@@ -2,6 +2,7 @@
 
 /// The element of a vector.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Scalar {
     /// An integer of this many bits.
     Int(u32),
@@ -24,6 +25,7 @@ pub enum Type {
     /// A floating-point number of this many bits.
     Float(u32),
     /// A vector.
+    #[non_exhaustive]
     Vector {
         /// The number of lanes; times `vscale` if scalable.
         lanes: u32,

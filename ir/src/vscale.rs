@@ -7,7 +7,8 @@ const NAME: &str = "vscale";
 impl Function<'_> {
     /// The constant that stands for `vscale`, a positive `i32` read unsigned, if the function depends on it.
     pub fn vscale(&self) -> Option<ValueId> {
-        matches!(self.values.last()?.op, Op::Constant { text: NAME, .. }).then(|| ValueId::new(self.values.len() - 1))
+        let is_vscale = matches!(self.values.last()?, Value { op: Op::Constant { .. }, text: NAME, .. });
+        is_vscale.then(|| ValueId::new(self.values.len() - 1))
     }
 
     pub(crate) fn add_vscale_if_used(&mut self) {
@@ -17,8 +18,7 @@ impl Function<'_> {
             _ => matches!(value.ty, Type::Vector { scalable: true, .. }),
         };
         if self.values.iter().any(depends) {
-            let op = Op::Constant { text: NAME, operands: Box::default() };
-            self.values.push(Value::new(op, Type::Int(32), NAME));
+            self.values.push(Value::new(Op::literal(), Type::Int(32), NAME));
         }
     }
 }

@@ -40,7 +40,7 @@ impl Scev<'_> {
             ty => matches!(ty, Type::Int(_)),
         };
         match self.function[condition].op {
-            Op::ICmp { predicate, flags, lhs, rhs } if comparable(lhs) => {
+            Op::ICmp { predicate, flags, lhs, rhs, .. } if comparable(lhs) => {
                 Logic::Compare { predicate, lhs, rhs, same_sign: flags.contains(Flags::SAME_SIGN) }
             }
             Op::Binary { op: BinaryOp::Xor, lhs, rhs, .. } if truth(rhs) == Some(true) => Logic::Not(lhs),
@@ -60,7 +60,7 @@ impl Scev<'_> {
                 }
                 _ => Logic::Other,
             },
-            Op::ExtractValue { aggregate, index: 1 } if self.checked_operation(aggregate).is_some() => {
+            Op::ExtractValue { aggregate, index: 1, .. } if self.checked_operation(aggregate).is_some() => {
                 Logic::Overflow(aggregate)
             }
             _ => Logic::Other,

@@ -4,7 +4,7 @@
 //! A fact speaks of the latest values of symbols that dominate the place where it was learned. That place runs again
 //! after any of them changes and before a block that it dominates is reached, so the fact holds there too.
 
-use depan_ir::{BinaryOp, BlockId, LoopId, Op, Predicate, ValueId};
+use depan_ir::{BinaryOp, BlockId, LoopId, Op, Predicate, Switch, ValueId};
 
 use crate::conditions::Logic;
 use crate::integer::{Context, Fact, Interval, Lifter, Poly, Symbol};
@@ -196,7 +196,8 @@ impl Scev<'_> {
                     lifter.learn_condition(condition, to == if_true);
                 }
             }
-            Op::Switch { value, default, ref cases } if !is_counted && cases.len() <= MAX_CASES => {
+            Op::Switch(ref switch) if !is_counted && switch.cases.len() <= MAX_CASES => {
+                let Switch { value, default, ref cases, .. } = **switch;
                 let listed: Vec<_> =
                     cases.iter().filter(|case| (case.1 == to) != (default == to)).take(MAX_WAYS + 1).collect();
                 if default == to {

@@ -109,7 +109,7 @@ impl Scev<'_> {
         }
         self.flow.is_reachable(function[at].block?).then_some(())?;
         let (used, size) = match &function[at].op {
-            &Op::Branch { condition: used, .. } | &Op::Switch { value: used, .. } => (used, None),
+            op if let Some(used) = op.tested() => (used, None),
             op => op.access().filter(|access| access.size != Some(0)).map(|access| (access.pointer, access.size))?,
         };
         let mut lifter = Lifter::new(self, guards);

@@ -108,7 +108,7 @@ impl<'s> Numbering<'_, 's> {
         let value = &self.function[id];
         match &value.op {
             Op::Load(_) => self.visit_load(id),
-            Op::Store { access, value: stored } if !access.volatile && access.ordering == Ordering::NotAtomic => {
+            Op::Store { access, value: stored, .. } if !access.volatile && access.ordering == Ordering::NotAtomic => {
                 let key = (self.values.address(access.pointer), self.function[*stored].ty);
                 self.seen.accessed.entry(key).or_default().push(id);
             }

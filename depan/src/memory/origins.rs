@@ -8,7 +8,7 @@
 //! a pointer is [`Origin::Unknown`], which stands for every object but the locals that do not escape. Nothing but
 //! derivation can carry the address of such a local.
 
-use depan_ir::{CastOp, Function, GlobalKind, IntConstant, Module, Op, ParamFlags, PromiseFlags, Type, Value, ValueId};
+use depan_ir::{CastOp, Function, GlobalKind, Module, Op, ParamFlags, PromiseFlags, Type, Value, ValueId};
 use petgraph::graph::{DiGraph, NodeIndex};
 use smallvec::{SmallVec, smallvec};
 
@@ -223,13 +223,17 @@ fn root(
     Some(match &function[value].op {
         Op::Undef | Op::Poison => return None,
         Op::Null if function[value].ty == Type::Ptr(0) && !null_is_valid => return None,
-        Op::Alloca { element_size, count, .. } => {
-            let count = match count.map(|count| &function[count].op) {
+        Op::Alloca(alloca) => {
+            let count = match alloca.count.map(|count| &function[count].op) {
                 None => Some(1),
-                Some(Op::Int(IntConstant::Small(count))) => u64::try_from(*count).ok(),
+                Some(Op::Int(count)) => count.to_i64().and_then(|count| u64::try_from(count).ok()),
                 Some(_) => None,
             };
-            Origin::Local { value, escapes, size: element_size.zip(count).and_then(|(size, n)| size.checked_mul(n)) }
+            Origin::Local {
+                value,
+                escapes,
+                size: alloca.element_size.zip(count).and_then(|(size, n)| size.checked_mul(n)),
+            }
         }
         Op::Argument(position) => match function.attributes.params[*position as usize].flags {
             flags if flags.contains(ParamFlags::BY_VALUE) => Origin::Local { value, escapes, size: None },
@@ -239,7 +243,7 @@ fn root(
             _ => Origin::Argument(value),
         },
         Op::Global(global) => match module[*global].kind {
-            GlobalKind::Variable { constant, size } => {
+            GlobalKind::Variable { constant, size, .. } => {
                 Origin::Global { index: global.index(), constant, size, is_errno: module[*global].name == "errno" }
             }
             _ => Origin::Unknown,

@@ -111,7 +111,7 @@ fn collect_call(function: &Function<'_>, call: &Call<'_>, known: Option<Known>, 
         Some(Known::Copy | Known::Fill) => {
             // The element-wise atomic forms have an element size where the others have their `i1` volatile flag.
             let volatile = call.args.get(3).is_some_and(|&flag| {
-                function[flag].ty == Type::Int(1) && function[flag].op != Op::Int(IntConstant::Small(0))
+                function[flag].ty == Type::Int(1) && function[flag].op != Op::Int(IntConstant::from(0))
             });
             (base.order.volatile, base.ordered) = (volatile, volatile);
             if known == Some(Known::Copy) {
@@ -193,7 +193,7 @@ pub(super) fn holds_pointers(ty: Type) -> bool {
 /// A bound on the bytes of a vector in memory.
 fn vector_bytes(ty: Type) -> Option<u64> {
     match ty {
-        Type::Vector { lanes, scalable: false, element: Scalar::Int(bits) | Scalar::Float(bits) } => {
+        Type::Vector { lanes, scalable: false, element: Scalar::Int(bits) | Scalar::Float(bits), .. } => {
             Some(u64::from(lanes) * u64::from(bits).next_power_of_two().div_ceil(8))
         }
         _ => None,

@@ -101,7 +101,7 @@ pub(super) fn operation<'s>(op: &Op<'s>) -> Option<(Operation<'s>, SmallVec<[Val
             let name = call.intrinsic()?;
             let family = name.split('.').next()?;
             let is_known = ["smin", "smax", "umin", "umax", "abs", "threadlocal"].contains(&family);
-            return is_known.then(|| (Operation::Intrinsic(name), call.args.clone()));
+            return is_known.then(|| (Operation::Intrinsic(name), call.args[..].into()));
         }
         _ => return None,
     };

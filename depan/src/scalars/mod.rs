@@ -157,7 +157,7 @@ fn float_induction(body: &Body<'_, '_>, phi: ValueId, mut next: ValueId) -> Opti
     let mut needs_reassociation = false;
     // An unrolled loop takes a few steps. The bound also ends a cycle in malformed code.
     for _ in 0..64 {
-        let Op::Float { op: op @ (FloatOp::Add | FloatOp::Sub), flags, lhs, rhs } = body.function[next].op else {
+        let Op::Float { op: op @ (FloatOp::Add | FloatOp::Sub), flags, lhs, rhs, .. } = body.function[next].op else {
             break;
         };
         needs_reassociation |= !flags.contains(Flags::REASSOC);

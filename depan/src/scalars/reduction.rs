@@ -138,7 +138,7 @@ impl<'a, 's> Chain<'a, 's> {
                 let is_extreme = |&user: &ValueId| matches!(*self.op(user), Op::Select { condition, .. } if condition == member && self.min_max(user).is_some());
                 (!self.next.contains(&member) && self.body.users(member).iter().all(is_extreme)).then_some(Step::Pass)
             }
-            Op::Float { op, flags, lhs, rhs } => match (op, self.only(&[lhs, rhs])?) {
+            Op::Float { op, flags, lhs, rhs, .. } => match (op, self.only(&[lhs, rhs])?) {
                 (FloatOp::Add, _) | (FloatOp::Sub, 0) => Some(rounding(FAdd, flags)),
                 (FloatOp::Mul, _) => Some(rounding(FMul, flags)),
                 _ => None,
@@ -195,7 +195,7 @@ impl<'a, 's> Chain<'a, 's> {
     /// A select between a partial value and a term, by their comparison.
     fn min_max(&self, select: ValueId) -> Option<Step> {
         use Predicate::*;
-        let Op::Select { flags, condition, if_true, if_false } = *self.op(select) else { return None };
+        let Op::Select { flags, condition, if_true, if_false, .. } = *self.op(select) else { return None };
         self.only(&[if_true, if_false])?;
         let [lhs, rhs] = self.op(condition).operands()[..] else { return None };
         let is_swapped = (lhs, rhs) == (if_false, if_true);

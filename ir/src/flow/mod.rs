@@ -97,7 +97,8 @@ impl ControlFlow {
         self.contains(outer, self[inner].header)
     }
 
-    /// The loops around `block`, outermost first.
+    /// The loops around `block`, outermost first. For depan's own crates: not part of the stable interface.
+    #[doc(hidden)]
     pub fn nest_of(&self, block: BlockId) -> SmallVec<[LoopId; 4]> {
         let mut nest: SmallVec<_> = self.forest.around(block).collect();
         nest.reverse();

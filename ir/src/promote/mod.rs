@@ -15,7 +15,7 @@ use self::names::PhiNames;
 use self::reaching::Reaching;
 use self::slots::Slot;
 use crate::flow::{Dominators, Graph};
-use crate::{BlockId, Call, Function, Op, PromiseFlags, Type, Value, ValueId, limits};
+use crate::{BlockId, Call, Function, List, Op, PromiseFlags, Type, Value, ValueId, limits};
 
 /// Promoting a slot that holds the address of another frees that one for the next round.
 const ROUND_LIMIT: usize = 32;
@@ -139,7 +139,7 @@ impl Rewrite {
         for slot in slots {
             let variable = function.variable(slot.alloca);
             for &id in &slot.uses {
-                let access = match std::mem::replace(&mut function.values[id.index()].op, Op::Pure(Box::default())) {
+                let access = match std::mem::replace(&mut function.values[id.index()].op, Op::Pure(List::default())) {
                     Op::Load(access) => access,
                     Op::Store { access, value } => {
                         if function[value].block.is_some() || matches!(function[value].op, Op::Argument(_)) {
@@ -164,7 +164,7 @@ impl Rewrite {
             let id = ValueId::new(function.values.len());
             final_ids.push(id);
             if self.replacement[index].index() == index {
-                let value = Value::new(Op::Phi(phi.incoming.into()), types[&phi.slot], "");
+                let value = Value::new(Op::Phi(List::new(phi.incoming)), types[&phi.slot], "");
                 function.values.push(Value { block: Some(phi.block), ..value });
                 function.given_names.insert(id, names.next(function, phi.slot));
                 variables.extend(function.variable(phi.slot).map(|variable| (id, variable)));
@@ -175,8 +175,8 @@ impl Rewrite {
         inserted.sort_unstable();
         for phis in inserted.chunk_by(|a, b| a.0 == b.0) {
             let instructions = &mut function.blocks[phis[0].0.index()].instructions;
-            instructions.splice(0..0, phis.iter().map(|&(_, id)| id));
-            for (position, id) in (0..).zip(instructions) {
+            *instructions = phis.iter().map(|&(_, id)| id).chain(instructions.iter().copied()).collect();
+            for (position, id) in (0..).zip(instructions.iter()) {
                 function.values[id.index()].position = position;
             }
         }

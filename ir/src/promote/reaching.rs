@@ -90,7 +90,7 @@ impl<'a> Reaching<'a> {
                     rewrite.replacement[id.index()] = if id == slot.alloca { id } else { undefined };
                     continue;
                 }
-                Op::Alloca { .. } => undefined,
+                Op::Alloca(_) => undefined,
                 Op::Store { value, .. } => value,
                 Op::Load(_) => {
                     match self.states[block.index()].stored {

@@ -1,7 +1,7 @@
 //! Finds the stack slots that can be promoted.
 
 use crate::reader::{Cursor, Kind};
-use crate::{AccessInfo, Call, CastOp, Function, GepStep, IntConstant, Op, Type, Value, ValueId};
+use crate::{AccessInfo, Call, CastOp, Function, GepStep, Op, Type, Value, ValueId};
 
 pub(super) struct Slot {
     pub alloca: ValueId,
@@ -14,7 +14,7 @@ pub(super) struct Slot {
 impl Slot {
     /// Whether the address of a slot is stored in it.
     pub fn holds_address(&self, function: &Function<'_>) -> bool {
-        let is_slot = |id: ValueId| matches!(function[id].op, Op::Alloca { .. });
+        let is_slot = |id: ValueId| matches!(function[id].op, Op::Alloca(_));
         self.uses.iter().any(|&id| matches!(function[id].op, Op::Store { value, .. } if is_slot(value)))
     }
 }
@@ -58,7 +58,7 @@ fn written_type<'s>(access: &Value<'s>) -> &'s str {
 fn retyped(function: &Function<'_>, op: &Op<'_>) -> Option<ValueId> {
     let stays = |step: &GepStep| match *step {
         GepStep::Field(offset) => offset == 0,
-        GepStep::Scaled { index, .. } => function[index].op == Op::Int(IntConstant::Small(0)),
+        GepStep::Scaled { index, .. } => function[index].op == Op::Int(0.into()),
     };
     match op {
         Op::Cast { op: CastOp::BitCast, value, .. } => Some(*value),
@@ -72,17 +72,17 @@ pub(super) fn promotable(function: &Function<'_>) -> Vec<Slot> {
     // By value: the candidate that it is the address of.
     let mut owners: Vec<Option<u32>> = Vec::new();
     for alloca in function.instructions() {
-        if let Op::Alloca { element_size, .. } = function[alloca].op {
+        if let Op::Alloca(allocation) = &function[alloca].op {
             owners.resize(function.values.len(), None);
             owners[alloca.index()] = Some(candidates.len() as u32);
             let slot = Slot { alloca, ty: Type::Void, uses: Vec::new() };
-            candidates.push(Candidate { slot, size: element_size, first_access: None, escapes: false });
+            candidates.push(Candidate { slot, size: allocation.element_size, first_access: None, escapes: false });
         }
     }
     if candidates.is_empty() {
         return Vec::new();
     }
-    let is_slot = |id: ValueId| matches!(function[id].op, Op::Alloca { .. });
+    let is_slot = |id: ValueId| matches!(function[id].op, Op::Alloca(_));
     for id in function.instructions() {
         if let Some(base) = retyped(function, &function[id].op).filter(|&base| is_slot(base)) {
             owners[id.index()] = owners[base.index()];

@@ -74,7 +74,6 @@ impl FunctionAttributes {
             "nosync" => PromiseFlags::NO_SYNC,
             "returns_twice" => PromiseFlags::RETURNS_TWICE,
             "null_pointer_is_valid" => PromiseFlags::NULL_IS_VALID,
-            "optnone" => PromiseFlags::OPT_NONE,
             "nobuiltin" => PromiseFlags::NO_BUILTIN,
             _ => PromiseFlags::empty(),
         };

@@ -3,7 +3,6 @@
 use std::str::FromStr;
 
 use super::lexer::{self, Kind, Token};
-use super::literals;
 use crate::error::{Fault, Result, quoted};
 use crate::{IntConstant, MetadataId, limits};
 
@@ -143,7 +142,7 @@ impl<'s> Cursor<'s> {
     }
 
     pub fn integer(&mut self, width: u32) -> Result<IntConstant> {
-        let constant = literals::integer(self.text(), width);
+        let constant = IntConstant::parse(self.text(), width);
         let constant = constant.ok_or_else(|| self.expected(&format!("a value of type i{width}")))?;
         self.advance();
         Ok(constant)
@@ -157,7 +156,7 @@ impl<'s> Cursor<'s> {
 
     /// The next token if it is a node such as `!12`.
     pub fn node_id(&self) -> Option<MetadataId> {
-        let number = self.text().strip_prefix('!')?.parse::<u32>().ok()?;
+        let number = self.text().strip_prefix('!')?.parse::<u32>().ok().filter(|&number| number < u32::MAX)?;
         Some(MetadataId::new(number as usize))
     }
 

@@ -119,7 +119,7 @@ impl Intrinsic {
         let Some(form) = self.forms.split('|').find(|form| fits(form, result, arguments)) else { return false };
         attributes.flags |= self.flags;
         attributes.memory = attributes.memory.intersection(self.memory);
-        for (letter, param) in form.bytes().skip(1).zip(&mut attributes.params) {
+        for (letter, param) in form.bytes().skip(1).zip(attributes.params.iter_mut()) {
             param.flags |= match letter {
                 b'p' => ParamFlags::NO_CAPTURE,
                 b'r' => ParamFlags::NO_CAPTURE | ParamFlags::NO_WRITE,

@@ -1,10 +1,6 @@
-//! The meaning of single tokens: names, strings and integers.
+//! The meaning of single tokens: names and strings.
 
 use std::borrow::Cow;
-
-use rug::Integer;
-
-use crate::IntConstant;
 
 /// What identifies a value, block, global or type. `%3` and `%"3"` differ; `%a` and `%"\61"` do not.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -59,31 +55,4 @@ fn unescape_bytes(text: &str) -> Cow<'_, [u8]> {
         bytes.push(byte);
         rest = &rest[length..];
     }
-}
-
-/// An integer literal, wrapped to `width` bits.
-pub(crate) fn integer(literal: &str, width: u32) -> Option<IntConstant> {
-    if let Ok(value) = literal.parse() {
-        return Some(IntConstant::Small(wrap(value, width)));
-    }
-    let value = match literal.split_at_checked(3) {
-        _ if literal == "true" && width == 1 => return Some(IntConstant::Small(-1)),
-        _ if literal == "false" && width == 1 => return Some(IntConstant::Small(0)),
-        Some(("u0x", digits)) => Integer::from_str_radix(digits, 16).ok()?,
-        // The sign bit of `s0x` is the highest bit that is set.
-        Some(("s0x", digits)) => {
-            let magnitude = Integer::from_str_radix(digits, 16).ok()?;
-            let bits = u32::try_from(magnitude.significant_digits::<bool>()).ok()?;
-            magnitude.keep_signed_bits(bits)
-        }
-        _ => Integer::from_str_radix(literal, 10).ok()?,
-    };
-    let value = value.keep_signed_bits(width);
-    Some(value.to_i64().map_or_else(|| IntConstant::Big(Box::new(value)), IntConstant::Small))
-}
-
-/// The low `width` bits of `value`, sign-extended.
-pub(crate) fn wrap(value: i64, width: u32) -> i64 {
-    let unused = 64_u32.saturating_sub(width);
-    value << unused >> unused
 }

@@ -2,12 +2,11 @@
 
 use super::cursor::Cursor;
 use super::lexer::Kind;
-use super::literals;
 use super::outline::skip_constant;
 use super::types::TypeReader;
 use crate::error::{Fault, Result};
 use crate::metadata::{MetadataNode, MetadataTable};
-use crate::{DataLayout, MetadataOperand, Type};
+use crate::{DataLayout, IntConstant, MetadataOperand, Type};
 
 impl<'s> MetadataTable<'s> {
     /// Reads from the `=` after the name at `name`.
@@ -57,7 +56,7 @@ fn operand<'s>(cursor: &mut Cursor<'s>, layout: &DataLayout) -> Result<MetadataO
         return Ok(MetadataOperand::Other);
     }
     let value = match TypeReader::new(layout, None).value_type(cursor)? {
-        Type::Int(width) => literals::integer(cursor.text(), width).and_then(|constant| constant.to_i64()),
+        Type::Int(width) => IntConstant::parse(cursor.text(), width).and_then(|constant| constant.to_i64()),
         _ => None,
     };
     skip_constant(cursor, |_| ())?;

@@ -43,8 +43,8 @@ fn values_get_their_names_types_and_operands() {
 fn integers_are_sign_extended_from_their_width() {
     let function = &read(EVERY_CONSTRUCT).functions[0];
     let constant = |name| named(function, name).op.as_int().unwrap();
-    assert_eq!(constant("255"), &IntConstant::Small(-1));
-    assert_eq!(constant("340282366920938463463374607431768211455"), &IntConstant::Small(-1));
+    assert_eq!(constant("255"), &IntConstant::from(-1));
+    assert_eq!(constant("340282366920938463463374607431768211455"), &IntConstant::from(-1));
     assert_eq!(constant("18446744073709551616").to_integer(), 1_u128 << 64);
 }
 

@@ -11,7 +11,8 @@ const I386: &str = "target datalayout = \"e-p:32:32-f64:32:64-f80:32\"";
 fn measure(head: &str, ty: &str) -> (Option<u64>, Option<u64>, u64) {
     let text = format!("{head}\ndefine void @f(ptr %p) {{\n%a = alloca {ty}\n%v = load {ty}, ptr %p\nret void\n}}");
     let function = &read(&text).functions[0];
-    let Op::Alloca { element_size, align, .. } = named(function, "%a").op else { panic!() };
+    let Op::Alloca(alloca) = &named(function, "%a").op else { panic!() };
+    let depan_ir::Alloca { element_size, align, .. } = **alloca;
     (named(function, "%v").op.access().unwrap().size, element_size, align)
 }
 
@@ -68,7 +69,7 @@ fn indices_become_strides_and_offsets() {
         let Op::Gep { steps, .. } = &named(function, name).op else { panic!() };
         let describe = |step: &GepStep| match *step {
             GepStep::Field(offset) => format!("{offset}"),
-            GepStep::Scaled { index, stride, scalable } => {
+            GepStep::Scaled { index, stride, scalable, .. } => {
                 format!("{}*{stride}{}", function.name_of(index), if scalable { "*vscale" } else { "" })
             }
         };
@@ -87,8 +88,11 @@ fn only_a_final_definition_has_a_size() {
          @d = external global [0 x i32]
          @e = alias i32, getelementptr inbounds ([3 x i32], [3 x i32]* @a, i32 0, i32 1)",
     );
-    let variable = |constant, size| GlobalKind::Variable { constant, size };
-    let kinds: Vec<_> = module.globals.iter().map(|global| global.kind).collect();
-    let unknown = variable(false, None);
-    assert_eq!(kinds, [variable(false, Some(12)), variable(true, Some(2)), unknown, unknown, GlobalKind::Alias]);
+    let variable = |kind| match kind {
+        GlobalKind::Variable { constant, size, .. } => Some((constant, size)),
+        _ => None,
+    };
+    let variables: Vec<_> = module.globals.iter().filter_map(|global| variable(global.kind)).collect();
+    assert_eq!(variables, [(false, Some(12)), (true, Some(2)), (false, None), (false, None)]);
+    assert_eq!(module.globals[4].kind, GlobalKind::Alias);
 }

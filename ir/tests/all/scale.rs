@@ -40,7 +40,7 @@ fn types_and_constants_nest_up_to_the_limit() {
 fn a_long_chain_of_named_types_is_laid_out() {
     let text = repeat(50_000, |n| format!("%t{n} = type {{ i8, %t{} }}\n", n + 1))
         + "%t50000 = type {}\n@g = global %t0 undef";
-    assert_eq!(read(&text).globals[0].kind, depan_ir::GlobalKind::Variable { constant: false, size: Some(50_000) });
+    assert!(matches!(read(&text).globals[0].kind, depan_ir::GlobalKind::Variable { size: Some(50_000), .. }));
 }
 
 #[test]

@@ -41,11 +41,11 @@ impl<'m> Listing<'m> {
                 let bytes = steps.iter().map(|(GepStep::Field(bytes) | GepStep::Scaled { stride: bytes, .. })| bytes);
                 format!("{:?} {:?}", *flags & Flags::IN_BOUNDS, bytes.collect::<Vec<_>>())
             }
-            Op::Alloca { element_size, align, .. } => format!("{element_size:?} {align}"),
+            Op::Alloca(alloca) => format!("{:?} {}", alloca.element_size, alloca.align),
             Op::Load(access) | Op::Store { access, .. } => format!("{}", access.align),
-            Op::AtomicRmw { operation, .. } => operation.to_string(),
+            Op::AtomicRmw { operation, .. } => format!("{operation:?}"),
             Op::ExtractValue { index, .. } => index.to_string(),
-            Op::Switch { cases, .. } => cases.iter().map(|&(case, _)| self.operand(case)).collect(),
+            Op::Switch(switch) => switch.cases.iter().map(|&(case, _)| self.operand(case)).collect(),
             Op::Call(call) => {
                 operands.retain(|operand| !call.bundle_operands.contains(operand));
                 String::new()

@@ -53,12 +53,12 @@ impl Lifter<'_, '_> {
         if let Some(Arithmetic::Copy(source)) = self.scev.matched(pointer) {
             return Some((Hop { delta: Poly::default(), in_bounds: true }, source));
         }
-        let Op::Gep { flags, base, ref steps } = self.scev.function[pointer].op else { return None };
+        let Op::Gep { flags, base, ref steps, .. } = self.scev.function[pointer].op else { return None };
         let mut hop = Hop { delta: Poly::default(), in_bounds: flags.contains(Flags::IN_BOUNDS) };
         for step in steps {
             let (index, stride) = match *step {
                 GepStep::Field(offset) => (Poly::from(1), Int::from(offset)),
-                GepStep::Scaled { index, stride, scalable } => {
+                GepStep::Scaled { index, stride, scalable, .. } => {
                     let is_signed = hop.in_bounds || self.scev.width_of(index)? < width;
                     let index = self.read(index, is_signed.then_some(Sign::Signed));
                     // A scalable stride may itself be too large for the flags to describe.

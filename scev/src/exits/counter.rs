@@ -100,7 +100,7 @@ impl Search<'_, '_> {
             {
                 (source, Moves::all())
             }
-            (_, &Op::Gep { flags, base, ref steps }) => match self.expression(base) {
+            (_, &Op::Gep { flags, base, ref steps, .. }) => match self.expression(base) {
                 Some(fixed) if self.is_invariant(fixed) => return self.indexed(expr, flags, steps, depth),
                 _ => (base, kept_by(flags)),
             },
@@ -191,7 +191,7 @@ impl Search<'_, '_> {
                 let above_least = self.read(step, Sign::Signed) - least - 1;
                 moves &= if self.lifter.implies(&above_least) { Moves::all() } else { Moves::DOWN };
             }
-            (_, Op::Gep { flags, base, steps })
+            (_, Op::Gep { flags, base, steps, .. })
                 if *base == phi && steps.iter().all(|step| !matches!(step, GepStep::Scaled { scalable: true, .. })) =>
             {
                 moves.set(Moves::UP, flags.contains(Flags::NUW));

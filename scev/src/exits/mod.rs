@@ -15,7 +15,7 @@ mod progress;
 
 use std::rc::Rc;
 
-use depan_ir::{BlockId, LoopId, Op, Predicate, ValueId};
+use depan_ir::{BlockId, LoopId, Op, Predicate, Switch, ValueId};
 use depan_solver::Int;
 
 pub(crate) use progress::Progress;
@@ -115,9 +115,7 @@ impl Scev<'_> {
         }
         // What the search will read is evaluated first, so that a chain of loops does not become a chain of calls.
         for block in self.exiting_blocks(id).into_iter().take(MAX_EXITS) {
-            if let Op::Branch { condition: tested, .. } | Op::Switch { value: tested, .. } =
-                self.function[self.function.terminator(block)].op
-            {
+            if let Some(tested) = self.function[self.function.terminator(block)].op.tested() {
                 self.evaluated(tested, frame)?;
             }
         }
@@ -243,7 +241,8 @@ impl<'a> Search<'_, 'a> {
                         .unwrap_or(count),
                 }
             }
-            Op::Switch { value, default, ref cases } if cases.len() <= MAX_EXITS => {
+            Op::Switch(ref switch) if switch.cases.len() <= MAX_EXITS => {
+                let Switch { value, default, ref cases, .. } = **switch;
                 let default_stays = flow.contains(id, default);
                 let others: Vec<_> = cases.iter().filter(|case| flow.contains(id, case.1) != default_stays).collect();
                 self.is_only_way_out &= others.len() == 1;

@@ -75,11 +75,11 @@ impl Lifter<'_, '_> {
                     Some(if op == Ring::Add { rest + added } else { rest - added })
                 })
             }
-            (_, Op::Gep { flags, base, steps }, None) if flags.contains(Flags::IN_BOUNDS) => {
+            (_, Op::Gep { flags, base, steps, .. }, None) if flags.contains(Flags::IN_BOUNDS) => {
                 let width = self.scev.width_of(value)?;
                 steps.iter().try_fold(self.gain(*base, chain)?, |sum, step| match *step {
                     GepStep::Field(offset) => Some(sum + Int::from(offset)),
-                    GepStep::Scaled { index, stride, scalable: false } if self.scev.width_of(index)? <= width => {
+                    GepStep::Scaled { index, stride, scalable: false, .. } if self.scev.width_of(index)? <= width => {
                         let index = self.addend(&Operand::Value(index), Sign::Signed, width, chain)?;
                         Some(sum + &index * &Sign::Signed.wrap(&stride.into(), width))
                     }
@@ -133,7 +133,8 @@ impl Lifter<'_, '_> {
     fn is_excluded(&mut self, from: depan_ir::BlockId, to: depan_ir::BlockId, id: LoopId) -> bool {
         let flow = self.scev.flow;
         let Some(fork) = flow.immediate_dominator(to).filter(|_| flow.is_reachable(from)) else { return true };
-        let Op::Branch { condition, if_true, if_false } = self.scev.function[self.scev.function.terminator(fork)].op
+        let Op::Branch { condition, if_true, if_false, .. } =
+            self.scev.function[self.scev.function.terminator(fork)].op
         else {
             return false;
         };

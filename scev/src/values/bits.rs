@@ -59,7 +59,7 @@ impl Scev<'_> {
     pub(crate) fn low_zeros(&self, value: ValueId) -> u32 {
         match (&self.function[value].op, self.function[value].ty) {
             (_, Type::Int(width)) => trailing_ones(&self.zero_bits(value, width)),
-            (Op::Alloca { align, .. }, _) => align.max(&1).trailing_zeros(),
+            (Op::Alloca(alloca), _) => alloca.align.max(1).trailing_zeros(),
             (&Op::Argument(index), _) => self.function.attributes.params[index as usize].align.max(1).trailing_zeros(),
             _ => 0,
         }

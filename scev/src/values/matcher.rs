@@ -134,10 +134,10 @@ impl Scev<'_> {
             }
             (&Op::Freeze(value), _) if self.is_never_poison(value) => Some(Arithmetic::Copy(value)),
             (Op::Call(call), _) => self.matched_call(call, definition.ty),
-            (&Op::Binary { op, flags, lhs, rhs }, Type::Int(width)) => {
+            (&Op::Binary { op, flags, lhs, rhs, .. }, Type::Int(width)) => {
                 Some(self.matched_binary(op, flags, lhs, rhs, width))
             }
-            (&Op::Cast { op, flags, value }, Type::Int(_)) => match op {
+            (&Op::Cast { op, flags, value, .. }, Type::Int(_)) => match op {
                 CastOp::Trunc => Some(Arithmetic::Truncate { value, flags }),
                 CastOp::SExt => Some(Arithmetic::Extend { sign: Sign::Signed, value, nonnegative: false }),
                 CastOp::ZExt => {
@@ -145,7 +145,7 @@ impl Scev<'_> {
                 }
                 _ => None,
             },
-            (&Op::ExtractValue { aggregate, index: 0 }, Type::Int(_)) => {
+            (&Op::ExtractValue { aggregate, index: 0, .. }, Type::Int(_)) => {
                 let (sign, op, lhs, rhs) = self.checked_operation(aggregate)?;
                 let guarded = definition.block.is_some_and(|block| self.overflow_is_excluded(aggregate, block));
                 Some(self.ring(op, lhs, rhs, if guarded { sign.flag() } else { Flags::empty() }))
@@ -259,10 +259,10 @@ impl Scev<'_> {
     /// Whether `block` is reached only past a branch that found the overflow bit of `aggregate` clear.
     pub(crate) fn overflow_is_excluded(&self, aggregate: ValueId, block: BlockId) -> bool {
         let Some(home) = self.function[aggregate].block else { return false };
-        let Op::Branch { condition, if_true, if_false } = self.function[self.function.terminator(home)].op else {
+        let Op::Branch { condition, if_true, if_false, .. } = self.function[self.function.terminator(home)].op else {
             return false;
         };
-        self.function[condition].op == Op::ExtractValue { aggregate, index: 1 }
+        matches!(self.function[condition].op, Op::ExtractValue { aggregate: tested, index: 1, .. } if tested == aggregate)
             && if_true != if_false
             && self.flow.predecessors(if_false) == [home]
             && self.flow.dominates(if_false, block)

@@ -34,7 +34,7 @@ impl Scev<'_> {
         let (&[&(first, _), &(second, _)], Some(fork)) = (&live[..], flow.immediate_dominator(block)) else {
             return Err(Stop::Opaque);
         };
-        let Op::Branch { condition, if_true, if_false } = self.function[self.function.terminator(fork)].op else {
+        let Op::Branch { condition, if_true, if_false, .. } = self.function[self.function.terminator(fork)].op else {
             return Err(Stop::Opaque);
         };
         let follows = |side, from| self.follows(fork, side, from, block);

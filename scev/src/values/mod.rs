@@ -131,7 +131,7 @@ impl Scev<'_> {
                 let (lhs, rhs) = (self.evaluated_as_integer(lhs, frame)?, self.evaluated_as_integer(rhs, frame)?);
                 Ok(self.arena.comparison(predicate, lhs, rhs))
             }
-            Op::ExtractValue { aggregate, index: 1 } => self.attempt_overflow_bit(aggregate, frame),
+            Op::ExtractValue { aggregate, index: 1, .. } => self.attempt_overflow_bit(aggregate, frame),
             Op::Cast { op: CastOp::PtrToInt | CastOp::PtrToAddr, value: pointer, .. } => {
                 if matches!(function[pointer].ty, Type::Ptr(space) if self.layout.is_non_integral(space)) {
                     return Err(Stop::Opaque);
@@ -179,7 +179,7 @@ impl Scev<'_> {
         for &step in steps {
             terms.push(match step {
                 GepStep::Field(offset) => self.arena.constant(offset, width),
-                GepStep::Scaled { index, stride, scalable } => {
+                GepStep::Scaled { index, stride, scalable, .. } => {
                     let index = self.evaluated(index, frame)?;
                     let mut index = self.arena.resize(index, Sign::Signed, width);
                     if scalable {

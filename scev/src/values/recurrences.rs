@@ -97,7 +97,7 @@ impl Scev<'_> {
 
     /// `next` with the conditions that taking the backedge decides replaced by their values.
     pub(crate) fn given_backedge(&mut self, next: ExprId, latch: BlockId, id: LoopId, frame: Frame) -> Option<ExprId> {
-        let Op::Branch { condition, if_true, if_false } = self.function[self.function.terminator(latch)].op else {
+        let Op::Branch { condition, if_true, if_false, .. } = self.function[self.function.terminator(latch)].op else {
             return Some(next);
         };
         if if_true == if_false || !self.arena.any(next, &|part| self.arena[part].width == 1) {

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
-use depan_ir::{Op, ValueId};
+use depan_ir::ValueId;
 use depan_scev::{Description, ExprId, Fact, Int, Interval, Kind, Poly, Scev, Sign, Symbol, TripCount};
 
 /// What holds whenever an instruction is executed.
@@ -44,7 +44,7 @@ fn claims_at(scev: &mut Scev<'_>, at: ValueId) -> PointClaims {
     let (function, mut claims) = (scev.function(), PointClaims::default());
     let Some(block) = function[at].block.filter(|&block| scev.flow().is_reachable(block)) else { return claims };
     let subject = match &function[at].op {
-        &Op::Branch { condition: tested, .. } | &Op::Switch { value: tested, .. } => tested,
+        op if let Some(tested) = op.tested() => tested,
         op => op.access().map_or(at, |access| access.pointer),
     };
     let mut parts: Vec<_> = scev.expression(subject).into_iter().chain(scev.simplified(subject)).collect();

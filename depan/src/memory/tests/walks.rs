@@ -51,7 +51,7 @@ fn walk(case: &Case<'_>, rng: &mut Rng) -> usize {
         for &id in &case.function[block].instructions {
             match &case.function[id].op {
                 Op::Freeze(_) => drop(latest.insert(id, rng.u64(..))),
-                Op::Store { access, value } => cells[cell(access.pointer)] = latest[value],
+                Op::Store { access, value, .. } => cells[cell(access.pointer)] = latest[value],
                 Op::Call(copy) => cells[cell(copy.args[0])] = cells[cell(copy.args[1])],
                 Op::Load(access) => {
                     let value = cells[cell(access.pointer)];

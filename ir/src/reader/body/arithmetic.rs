@@ -3,7 +3,7 @@
 use super::Body;
 use super::instructions::Typed;
 use crate::error::Result;
-use crate::{BinaryOp, CastOp, FloatOp, Op, Predicate, Scalar, Type, ValueId};
+use crate::{BinaryOp, CastOp, FloatOp, List, Op, Predicate, Scalar, Type, ValueId};
 
 impl<'s> Body<'_, 's> {
     /// `None` if `opcode` is of another family.
@@ -104,7 +104,7 @@ impl<'s> Body<'_, 's> {
         if !converts(opcode, from, to) {
             return Err(self.cursor.fault_since(start, format!("`{opcode}` cannot convert {from} to {to}")));
         }
-        Ok((op.map_or_else(|| Op::Pure([value].into()), |op| Op::Cast { op, flags, value }), to))
+        Ok((op.map_or_else(|| Op::Pure(List::new([value])), |op| Op::Cast { op, flags, value }), to))
     }
 }
 

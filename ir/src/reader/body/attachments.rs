@@ -2,7 +2,6 @@
 
 use super::Body;
 use crate::error::Result;
-use crate::reader::literals::wrap;
 use crate::reader::outline::skip_constant;
 use crate::reader::{Kind, undefined};
 use crate::{AliasTags, Call, IntConstant, MetadataId, MetadataOperand, Op, Type, Value, ValueId, ValueRange};
@@ -55,14 +54,14 @@ impl<'s> Body<'_, 's> {
     fn range(&self, node: Option<MetadataId>, ty: Type) -> Option<Box<ValueRange>> {
         let Type::Int(width) = ty else { return None };
         let bound = |operand: &MetadataOperand<'_>| match *operand {
-            MetadataOperand::Int(value) if wrap(value, width) == value => Some(value),
+            MetadataOperand::Int(value) if IntConstant::wrapping(value, width) == value.into() => Some(value),
             _ => None,
         };
         let bounds: Vec<i64> = self.outline.metadata.tuple(node?)?.iter().map(bound).collect::<Option<_>>()?;
         let (&high, rest) = bounds.split_last()?;
         let (&low, &last_low) = (rest.first()?, rest.last()?);
         let well_formed = bounds.len().is_multiple_of(2) && rest.is_sorted() && (high > last_low || high < low);
-        well_formed.then(|| Box::new(ValueRange { low: IntConstant::Small(low), high: IntConstant::Small(high) }))
+        well_formed.then(|| Box::new(ValueRange { low: low.into(), high: high.into() }))
     }
 
     /// Reads metadata, or a value wrapped as metadata. Returns the node or the local, if it is one.

@@ -11,8 +11,8 @@ use crate::reader::intrinsics::Intrinsic;
 use crate::reader::types::is_type_word;
 use crate::reader::{Cursor, Kind, Name};
 use crate::{
-    AliasTags, Call, CallAttributes, Flags, MemoryEffects, ModRef, Op, ParamAttributes, ParamFlags, PromiseFlags, Type,
-    ValueId,
+    AliasTags, Call, CallAttributes, Flags, List, MemoryEffects, ModRef, Op, ParamAttributes, ParamFlags, PromiseFlags,
+    Type, ValueId,
 };
 
 type ArgumentTypes = SmallVec<[Type; 8]>;
@@ -21,12 +21,12 @@ fn call_of<'s>(callee: ValueId) -> Box<Call<'s>> {
     Box::new(Call {
         callee,
         callee_name: None,
-        args: SmallVec::new(),
-        bundle_operands: Vec::new(),
+        args: List::default(),
+        bundle_operands: List::default(),
         attributes: CallAttributes::default(),
         flags: Flags::empty(),
         tags: AliasTags::default(),
-        successors: SmallVec::new(),
+        successors: List::default(),
     })
 }
 
@@ -49,7 +49,7 @@ impl<'s> Body<'_, 's> {
         let mut site = FunctionAttributes::default();
         site.read(&mut self.cursor, |at| at.starts_line() || at.text() == "to" || is_opcode(at.text()))?;
         site.include_groups(&self.outline.groups);
-        let bundle_access = self.bundles(&mut call.bundle_operands)?;
+        let bundle_access = self.bundles(&mut call)?;
         if !self.include_callee(&mut call, ty, &types, bundle_access) {
             return Err(at_callee.fault(format!("the types of this call do not fit {}", quoted(at_callee.text()))));
         }
@@ -57,19 +57,21 @@ impl<'s> Body<'_, 's> {
 
         if opcode != "call" {
             self.cursor.expect_word("to")?;
-            call.successors.push(self.label()?);
+            let mut successors = vec![self.label()?];
             if opcode == "invoke" {
                 self.cursor.expect_word("unwind")?;
-                call.successors.push(self.label()?);
+                successors.push(self.label()?);
             } else {
-                self.labels(&mut call.successors)?;
+                self.labels(&mut successors)?;
             }
+            call.successors = List::new(successors);
         }
         Ok((Op::Call(call), ty))
     }
 
     fn arguments(&mut self, call: &mut Call<'s>) -> Result<ArgumentTypes> {
         let (mut types, mut params) = (ArgumentTypes::new(), SmallVec::<[ParamAttributes; 8]>::new());
+        let mut values = SmallVec::<[ValueId; 8]>::new();
         self.cursor.expect(b'(')?;
         let mut first = true;
         while self.cursor.next_item(b')', &mut first)? {
@@ -83,21 +85,22 @@ impl<'s> Body<'_, 's> {
                 written.read(&mut self.cursor, is_constant_word)?;
                 (self.operand(ty)?, ty)
             };
-            call.args.push(value);
+            values.push(value);
             params.push(written.on(ty));
             types.push(ty);
         }
+        call.args = List::new(&values[..]);
         call.attributes.params = params.into_iter().collect();
         Ok(types)
     }
 
     /// Reads operand bundles, and returns what they may do to any memory.
-    fn bundles(&mut self, operands: &mut Vec<ValueId>) -> Result<ModRef> {
+    fn bundles(&mut self, call: &mut Call<'s>) -> Result<ModRef> {
         let mut access = ModRef::empty();
         if !self.cursor.eat(b'[') {
             return Ok(access);
         }
-        let mut first = true;
+        let (mut operands, mut first) = (Vec::new(), true);
         while self.cursor.next_item(b']', &mut first)? {
             access |= match self.cursor.string()? {
                 "ptrauth" | "kcfi" | "convergencectrl" => ModRef::empty(),
@@ -105,8 +108,9 @@ impl<'s> Body<'_, 's> {
                 _ => ModRef::all(),
             };
             self.cursor.expect(b'(')?;
-            self.operand_list(b')', operands)?;
+            self.operand_list(b')', &mut operands)?;
         }
+        call.bundle_operands = List::new(operands);
         Ok(access)
     }
 
@@ -147,7 +151,7 @@ impl<'s> Body<'_, 's> {
     /// Reads to the end of the line, and keeps every value and block that is named there. With successors it is a
     /// call of something unknown, since no other terminator may touch memory.
     pub(super) fn unknown_instruction(&mut self, opcode: &'s str) -> Result<Op<'s>> {
-        let (mut operands, mut successors) = (SmallVec::<[ValueId; 4]>::new(), SmallVec::new());
+        let (mut operands, mut successors) = (Vec::new(), Vec::new());
         let end = line_end(self.cursor)?;
         while self.cursor.token.start < end {
             let token = self.cursor.text();
@@ -164,12 +168,11 @@ impl<'s> Body<'_, 's> {
             }
         }
         if successors.is_empty() {
-            return Ok(Op::Opaque(operands[..].into()));
+            return Ok(Op::Opaque(List::new(operands)));
         }
-        let mut call =
-            call_of(self.intern(Op::Constant { text: opcode, operands: Box::default() }, Type::Ptr(0), opcode));
-        call.attributes.params = vec![ParamAttributes::default(); operands.len()];
-        (call.args, call.successors) = (operands, successors);
+        let mut call = call_of(self.intern(Op::literal(), Type::Ptr(0), opcode));
+        call.attributes.params = operands.iter().map(|_| ParamAttributes::default()).collect();
+        (call.args, call.successors) = (List::new(operands), List::new(successors));
         Ok(Op::Call(call))
     }
 }

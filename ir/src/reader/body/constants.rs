@@ -5,7 +5,7 @@ use super::instructions::is_opcode;
 use crate::error::{Result, quoted};
 use crate::reader::outline::skip_constant;
 use crate::reader::{Kind, Name, undefined};
-use crate::{GlobalId, IntConstant, Op, Type, Value, ValueId};
+use crate::{GlobalId, IntConstant, List, Op, Type, Value, ValueId};
 
 #[derive(PartialEq, Eq, Hash)]
 pub(super) enum ConstantKey<'s> {
@@ -50,7 +50,7 @@ impl<'s> Body<'_, 's> {
             }
             (Kind::Word, _) => match (self.cursor.text(), ty) {
                 ("null" | "zeroinitializer", Type::Ptr(_)) => self.single_word(Op::Null),
-                ("zeroinitializer", Type::Int(_)) => self.single_word(Op::Int(IntConstant::Small(0))),
+                ("zeroinitializer", Type::Int(_)) => self.single_word(Op::Int(0.into())),
                 ("undef", _) => self.single_word(Op::Undef),
                 ("poison", _) => self.single_word(Op::Poison),
                 ("zeroinitializer", _) | ("none", Type::Other) | ("c", Type::Aggregate) => self.literal()?,
@@ -58,12 +58,12 @@ impl<'s> Body<'_, 's> {
                 ("asm", Type::Ptr(_)) => self.inline_assembly()?,
                 ("dso_local_equivalent" | "no_cfi", Type::Ptr(_)) if self.cursor.peek().token.kind == Kind::Global => {
                     self.cursor.advance();
-                    Op::Constant { operands: [self.global(ty)?].into(), text: self.cursor.since(start) }
+                    Op::Constant { operands: List::new([self.global(ty)?]) }
                 }
                 ("splat" | "ptrauth", _) if is_pointer == (self.cursor.text() == "ptrauth") => self.nested(|body| {
                     body.cursor.advance();
                     body.cursor.expect(b'(')?;
-                    Ok(Op::Constant { operands: body.elements(b')', ty)?.1, text: body.cursor.since(start) })
+                    Ok(Op::Constant { operands: body.elements(b')', ty)?.1 })
                 })?,
                 (word, _) if is_opcode(word) => self.nested(|body| body.expression(ty))?,
                 (word, Type::Float(_)) if word.starts_with("f0x") => self.literal()?,
@@ -100,9 +100,8 @@ impl<'s> Body<'_, 's> {
 
     /// A constant that is kept as text alone.
     fn literal(&mut self) -> Result<Op<'s>> {
-        let start = self.cursor.token.start;
         skip_constant(&mut self.cursor, |_| ())?;
-        Ok(Op::Constant { text: self.cursor.since(start), operands: Box::default() })
+        Ok(Op::literal())
     }
 
     pub(super) fn global(&mut self, ty: Type) -> Result<ValueId> {
@@ -110,7 +109,7 @@ impl<'s> Body<'_, 's> {
         match self.outline.global_ids.get(&Name::of_token(token)) {
             Some(&id) => Ok(self.intern(Op::Global(id), ty, token)),
             None if token.starts_with("@llvm.") => {
-                let id = self.intern(Op::Constant { text: token, operands: Box::default() }, ty, token);
+                let id = self.intern(Op::literal(), ty, token);
                 self.undeclared_intrinsics.push(id);
                 Ok(id)
             }
@@ -119,14 +118,13 @@ impl<'s> Body<'_, 's> {
     }
 
     fn inline_assembly(&mut self) -> Result<Op<'s>> {
-        let start = self.cursor.token.start;
         while self.cursor.token.kind == Kind::Word {
             self.cursor.advance();
         }
         self.cursor.string()?;
         self.cursor.expect(b',')?;
         self.cursor.string()?;
-        Ok(Op::Constant { text: self.cursor.since(start), operands: Box::default() })
+        Ok(Op::literal())
     }
 
     /// Reads a constant that holds others.
@@ -154,12 +152,12 @@ impl<'s> Body<'_, 's> {
         }
         match ty {
             Type::Vector { lanes, .. } if count != lanes as usize => Err(self.unexpected_since(start, &ty.to_string())),
-            _ => Ok(Op::Constant { text: self.cursor.since(start), operands }),
+            _ => Ok(Op::Constant { operands }),
         }
     }
 
     /// Reads the elements of a constant of type `ty`. Returns their number, and those that may hold an address.
-    fn elements(&mut self, close: u8, ty: Type) -> Result<(usize, Box<[ValueId]>)> {
+    fn elements(&mut self, close: u8, ty: Type) -> Result<(usize, List<ValueId>)> {
         let (mut count, mut operands) = (0, Vec::new());
         let mut first = true;
         while self.cursor.next_item(close, &mut first)? {
@@ -173,7 +171,7 @@ impl<'s> Body<'_, 's> {
             }
             count += 1;
         }
-        Ok((count, operands.into()))
+        Ok((count, List::new(operands)))
     }
 
     fn expression(&mut self, expected: Type) -> Result<Op<'s>> {

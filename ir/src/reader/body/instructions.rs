@@ -4,7 +4,7 @@ use super::Body;
 use crate::error::Result;
 use crate::reader::Kind;
 use crate::reader::types::{Form, is_type_word};
-use crate::{Flags, Op, Scalar, Type, ValueId};
+use crate::{Flags, List, Op, Scalar, Type, ValueId};
 
 /// What an instruction computes, and the type of its result.
 pub(super) type Typed<'s> = (Op<'s>, Type);
@@ -50,7 +50,7 @@ impl<'s> Body<'_, 's> {
             "va_arg" => {
                 let (list, _) = self.typed_operand()?;
                 self.cursor.expect(b',')?;
-                (Op::Opaque([list].into()), self.value_type()?)
+                (Op::Opaque(List::new([list])), self.value_type()?)
             }
             "landingpad" => self.landing_pad()?,
             "catchpad" | "cleanuppad" => (self.funclet_pad()?, Type::Other),
@@ -139,7 +139,7 @@ impl<'s> Body<'_, 's> {
             self.cursor.expect(b']')?;
             more = self.cursor.eat_operand_comma();
         }
-        Ok((Op::Phi(incoming[..].into()), ty))
+        Ok((Op::Phi(List::new(&incoming[..])), ty))
     }
 
     fn select(&mut self) -> Result<Typed<'s>> {
@@ -177,12 +177,12 @@ impl<'s> Body<'_, 's> {
             indices.push(index);
         }
         match (inserted, &indices[..]) {
-            (Some((value, ty)), _) if ty == shape.ty => Ok((Op::Pure([aggregate, value].into()), Type::Aggregate)),
+            (Some((value, ty)), _) if ty == shape.ty => Ok((Op::Pure(List::new([aggregate, value])), Type::Aggregate)),
             (Some((_, ty)), _) => {
                 Err(self.cursor.fault_since(start, format!("expected {} to insert, found {ty}", shape.ty)))
             }
             (None, &[index]) => Ok((Op::ExtractValue { aggregate, index }, shape.ty)),
-            (None, _) => Ok((Op::Pure([aggregate].into()), shape.ty)),
+            (None, _) => Ok((Op::Pure(List::new([aggregate])), shape.ty)),
         }
     }
 
@@ -203,7 +203,7 @@ impl<'s> Body<'_, 's> {
             "insertelement" => ty,
             _ => ty.scalar().map_or(Type::Other, |element| selector_type.with_element(element)),
         };
-        Ok((Op::Pure(operands.into()), result))
+        Ok((Op::Pure(List::new(operands)), result))
     }
 
     fn landing_pad(&mut self) -> Result<Typed<'s>> {
@@ -213,7 +213,7 @@ impl<'s> Body<'_, 's> {
         while self.cursor.eat_word("catch") || self.cursor.eat_word("filter") {
             clauses.push(self.typed_operand()?.0);
         }
-        Ok((Op::Pure(clauses.into()), ty))
+        Ok((Op::Pure(List::new(clauses)), ty))
     }
 
     fn funclet_pad(&mut self) -> Result<Op<'s>> {
@@ -221,7 +221,7 @@ impl<'s> Body<'_, 's> {
         let mut operands = vec![self.operand(Type::Other)?];
         self.cursor.expect(b'[')?;
         self.operand_list(b']', &mut operands)?;
-        Ok(Op::Opaque(operands.into()))
+        Ok(Op::Opaque(List::new(operands)))
     }
 
     /// Reads types and values up to `close`.

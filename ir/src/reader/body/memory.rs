@@ -7,7 +7,7 @@ use super::instructions::Typed;
 use crate::error::Result;
 use crate::reader::Kind;
 use crate::reader::types::{Extent, Form, Shape};
-use crate::{AccessInfo, AliasTags, GepStep, Op, Ordering, Scalar, Type, ValueId};
+use crate::{AccessInfo, AliasTags, Alloca, AtomicOp, GepStep, List, Op, Ordering, Scalar, Type, ValueId};
 
 #[derive(Clone, Copy, Default)]
 struct Qualifiers {
@@ -29,7 +29,10 @@ impl<'s> Body<'_, 's> {
                 count = Some(self.operand_that("an integer count", |ty| matches!(ty, Type::Int(_)))?.0);
             }
         }
-        Ok((Op::Alloca { element_size: shape.fixed(shape.stride()), count, align }, Type::Ptr(address_space)))
+        Ok((
+            Op::Alloca(Box::new(Alloca { element_size: shape.fixed(shape.stride()), count, align })),
+            Type::Ptr(address_space),
+        ))
     }
 
     pub(super) fn load(&mut self) -> Result<Typed<'s>> {
@@ -50,7 +53,19 @@ impl<'s> Body<'_, 's> {
 
     pub(super) fn atomic_update(&mut self) -> Result<Typed<'s>> {
         let qualifiers = Qualifiers { atomic: true, ..self.qualifiers() };
-        let operation = self.cursor.expect_kind(Kind::Word, "an operation such as `add`")?;
+        let operation = match self.cursor.expect_kind(Kind::Word, "an operation such as `add`")? {
+            "xchg" => AtomicOp::Xchg,
+            "add" => AtomicOp::Add,
+            "sub" => AtomicOp::Sub,
+            "and" => AtomicOp::And,
+            "or" => AtomicOp::Or,
+            "xor" => AtomicOp::Xor,
+            "min" => AtomicOp::Min,
+            "max" => AtomicOp::Max,
+            "umin" => AtomicOp::UMin,
+            "umax" => AtomicOp::UMax,
+            _ => AtomicOp::Other,
+        };
         let (pointer, value, shape) = self.pointer_and_operand()?;
         Ok((Op::AtomicRmw { access: self.access(pointer, shape, qualifiers)?, operation, value }, shape.ty))
     }
@@ -175,8 +190,8 @@ impl<'s> Body<'_, 's> {
             };
             steps.push(GepStep::Scaled { index, stride, scalable: shape.extent == Extent::Scalable });
         }
-        let op = Op::Gep { flags, base, steps: steps[..].into() };
-        Ok((if has_layout { op } else { Op::Pure(op.operands()[..].into()) }, ty))
+        let op = Op::Gep { flags, base, steps: List::new(&steps[..]) };
+        Ok((if has_layout { op } else { Op::Pure(List::new(&op.operands()[..])) }, ty))
     }
 
     /// The value of a constant index, or of the first lane of a constant vector of equal indices.
@@ -184,9 +199,9 @@ impl<'s> Body<'_, 's> {
         let value = &self.function[index];
         match &value.op {
             Op::Int(constant) => constant.to_i64()?.try_into().ok(),
-            Op::Constant { text: "zeroinitializer", .. } => Some(0),
-            Op::Constant { text, .. } if value.ty.scalar() == Some(Scalar::Int(32)) => {
-                text.split(|c: char| !c.is_ascii_alphanumeric() && c != '-').find_map(|word| word.parse().ok())
+            Op::Constant { .. } if value.text == "zeroinitializer" => Some(0),
+            Op::Constant { .. } if value.ty.scalar() == Some(Scalar::Int(32)) => {
+                value.text.split(|c: char| !c.is_ascii_alphanumeric() && c != '-').find_map(|word| word.parse().ok())
             }
             _ => None,
         }

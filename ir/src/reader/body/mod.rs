@@ -23,7 +23,7 @@ use super::outline::{Definition, Outline, skip_use_list_order};
 use super::signature::Signature;
 use super::types::TypeReader;
 use crate::error::{Fault, Result, quoted};
-use crate::{Block, BlockId, CallAttributes, Function, MetadataId, Op, Type, Value, ValueId};
+use crate::{Block, BlockId, CallAttributes, Function, List, MetadataId, Op, Type, Value, ValueId};
 
 /// About how many bytes of text each value takes, for sizing tables.
 const BYTES_PER_VALUE: usize = 48;
@@ -52,12 +52,12 @@ pub(super) fn read<'s>(outline: &Outline<'s>, definition: &Definition) -> Result
     let function = Function {
         name: outline.globals[definition.global.index()].name.clone(),
         global: definition.global,
-        arguments: Vec::with_capacity(signature.parameters.len()),
+        arguments: (0..signature.parameters.len()).map(ValueId::new).collect(),
         attributes: CallAttributes {
             flags: signature.attributes.flags,
             memory: signature.attributes.memory,
             result: signature.result_attributes,
-            params: Vec::with_capacity(signature.parameters.len()),
+            params: signature.parameters.iter().map(|parameter| parameter.attributes.clone()).collect(),
         },
         blocks: Vec::new(),
         values: Vec::with_capacity(definition.span.len() / BYTES_PER_VALUE),
@@ -79,9 +79,7 @@ pub(super) fn read<'s>(outline: &Outline<'s>, definition: &Definition) -> Result
     };
     for (position, parameter) in (0..).zip(signature.parameters) {
         let value = Value::new(Op::Argument(position), parameter.ty, parameter.name.unwrap_or(""));
-        let id = body.define_value(parameter.name, value)?;
-        body.function.arguments.push(id);
-        body.function.attributes.params.push(parameter.attributes);
+        body.define_value(parameter.name, value)?;
     }
     body.blocks()?;
     body.resolve_locals()?;
@@ -96,7 +94,7 @@ impl<'s> Body<'_, 's> {
         loop {
             self.start_block()?;
             while !self.statement(&mut instructions)? {}
-            self.current_block().instructions = instructions.clone();
+            self.current_block().instructions = List::new(&instructions[..]);
             instructions.clear();
             while self.cursor.eat_word("uselistorder") {
                 skip_use_list_order(&mut self.cursor)?;
@@ -111,7 +109,12 @@ impl<'s> Body<'_, 's> {
         let label = (self.cursor.token.kind == Kind::Label).then(|| self.cursor.take().trim_end_matches(':'));
         let name = label.map_or_else(|| Cow::Owned(self.locals.next_number.to_string()), unquote);
         self.define_block(label)?;
-        self.function.blocks.push(Block { name, instructions: Vec::new(), must_progress: false, loop_metadata: None });
+        self.function.blocks.push(Block {
+            name,
+            instructions: List::default(),
+            must_progress: false,
+            loop_metadata: None,
+        });
         Ok(())
     }
 

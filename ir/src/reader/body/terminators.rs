@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 
 use super::Body;
 use crate::error::{Result, quoted};
-use crate::{BlockId, Op, Type};
+use crate::{BlockId, List, Op, Switch, Type};
 
 impl<'s> Body<'_, 's> {
     /// Reads `label %name`.
@@ -14,11 +14,11 @@ impl<'s> Body<'_, 's> {
     }
 
     /// Reads labels in square brackets.
-    pub(super) fn labels(&mut self, blocks: &mut impl Extend<BlockId>) -> Result<()> {
+    pub(super) fn labels(&mut self, blocks: &mut Vec<BlockId>) -> Result<()> {
         self.cursor.expect(b'[')?;
         let mut first = true;
         while self.cursor.next_item(b']', &mut first)? {
-            blocks.extend([self.label()?]);
+            blocks.push(self.label()?);
         }
         Ok(())
     }
@@ -67,7 +67,7 @@ impl<'s> Body<'_, 's> {
             }
             cases.push((case, self.label_after_comma()?));
         }
-        Ok(Op::Switch { value, default, cases: cases.into() })
+        Ok(Op::Switch(Box::new(Switch { value, default, cases: List::new(cases) })))
     }
 
     /// Reads `indirectbr`, or one of the terminators of exception handling.
@@ -102,6 +102,6 @@ impl<'s> Body<'_, 's> {
             }
             _ => {}
         }
-        Ok(Op::Transfer { operands: [operand].into(), successors: successors.into() })
+        Ok(Op::Transfer { operand, successors: List::new(successors) })
     }
 }
