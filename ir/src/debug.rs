@@ -13,8 +13,8 @@ const LINK_LIMIT: usize = 64;
 fn field<'s>(node: &'s str, label: &str) -> Option<Cursor<'s>> {
     let mut cursor = Cursor::new(node, 0).peek();
     cursor.expect(b'(').ok()?;
-    while !(cursor.token.kind == Kind::Label && cursor.text() == label) {
-        cursor.visit_group(|_| ()).ok()?;
+    while !(cursor.is(Kind::Label) && cursor.text() == label) {
+        cursor.skip_group().ok()?;
     }
     Some(cursor.peek())
 }
@@ -33,7 +33,7 @@ impl<'s> MetadataTable<'s> {
         let value = field(node, label)?;
         match value.node_id() {
             Some(id) => Some(self.node(id)?.text),
-            None => Some(&node[value.token.start..]),
+            None => Some(&node[value.start..]),
         }
     }
 

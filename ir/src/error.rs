@@ -39,7 +39,8 @@ impl Fault {
     pub fn locate(self, text: &str) -> ParseError {
         let (span, raw_message) = *self.0;
         let before = text[..span.start].trim_start_matches('\u{feff}');
-        let line_start = before.rfind('\n').map_or(0, |newline| newline + 1);
+        let line_start = before.rfind(['\n', '\r']).map_or(0, |line_end| line_end + 1);
+        let line_ends = before.matches(['\n', '\r']).count() - before.matches("\r\n").count();
         let mut message = String::new();
         for character in raw_message.chars() {
             if character.is_control() {
@@ -49,7 +50,7 @@ impl Fault {
             }
         }
         ParseError {
-            line: before.matches('\n').count() as u32 + 1,
+            line: line_ends as u32 + 1,
             column: before[line_start..].chars().count() as u32 + 1,
             span,
             message,

@@ -2,9 +2,11 @@
 
 use std::borrow::Cow;
 use std::ops::Index;
+use std::sync::{Arc, OnceLock};
 
 use rustc_hash::FxHashMap;
 
+use crate::flow::Skeleton;
 use crate::{AccessInfo, BlockId, CallAttributes, GlobalId, List, MetadataId, Op, Type, ValueId};
 
 /// An argument, constant or instruction.
@@ -55,7 +57,7 @@ impl<'s> Value<'s> {
         let name = self.text.strip_prefix('%')?;
         let length = match name.strip_prefix('"') {
             Some(quoted) => quoted.find('"')? + 2,
-            None => name.find(|c: char| c == '=' || c == ';' || c.is_ascii_whitespace()).unwrap_or(name.len()),
+            None => crate::reader::name_end(name.as_bytes(), 0),
         };
         Some(&self.text[..=length])
     }
@@ -75,7 +77,7 @@ pub struct Block<'s> {
     pub loop_metadata: Option<MetadataId>,
 }
 
-/// A function with a body.
+/// A function with a body. Its fields are for reading: its names and control flow do not follow changes to them.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Function<'s> {
@@ -97,6 +99,7 @@ pub struct Function<'s> {
     pub(crate) promoted_accesses: Vec<(ValueId, Box<AccessInfo>)>,
     /// The values that are variables of the source, in order of id, with the text of their debug nodes.
     pub(crate) variables: Vec<(ValueId, &'s str)>,
+    pub(crate) skeleton: OnceLock<Arc<Skeleton>>,
 }
 
 impl Function<'_> {

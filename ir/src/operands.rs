@@ -1,8 +1,6 @@
 //! The values and blocks that an [`Op`] refers to.
 
-use std::ops::Deref;
-
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use crate::{AccessInfo, AliasTags, BlockId, GepStep, IntConstant, List, Op, ValueId};
 
@@ -69,26 +67,39 @@ impl Op<'_> {
     }
 
     /// Visits the values that it uses.
-    #[inline]
+    #[inline(always)]
     pub fn for_each_operand(&self, mut visit: impl FnMut(ValueId)) {
-        visit_operands!(self, |operand: &ValueId| visit(*operand), iter);
+        self.for_each_operand_ref(
+            #[inline(always)]
+            |&operand| visit(operand),
+        );
+    }
+
+    #[inline(always)]
+    fn for_each_operand_ref(&self, visit: impl FnMut(&ValueId)) {
+        visit_operands!(self, visit, iter);
     }
 
     pub(crate) fn for_each_operand_mut(&mut self, visit: impl FnMut(&mut ValueId)) {
         visit_operands!(self, visit, iter_mut, mut);
     }
 
-    /// The blocks that it may pass control to, as written: a block may come more than once.
-    pub fn successors(&self) -> impl Deref<Target = [BlockId]> + IntoIterator<Item = BlockId> + use<> {
+    /// Visits the blocks that it may pass control to, as written: a block may come more than once.
+    #[inline]
+    pub fn for_each_successor(&self, mut visit: impl FnMut(BlockId)) {
         match self {
-            Op::Jump(target) => smallvec![*target],
-            Op::Branch { if_true, if_false, .. } => smallvec![*if_true, *if_false],
-            Op::Switch(switch) => {
-                std::iter::once(switch.default).chain(switch.cases.iter().map(|&(_, target)| target)).collect()
+            Op::Jump(target) => visit(*target),
+            Op::Branch { if_true, if_false, .. } => {
+                visit(*if_true);
+                visit(*if_false);
             }
-            Op::Call(call) => SmallVec::<[BlockId; 4]>::from_slice(&call.successors),
-            Op::Transfer { successors, .. } => SmallVec::from_slice(successors),
-            _ => smallvec![],
+            Op::Switch(switch) => {
+                visit(switch.default);
+                switch.cases.iter().for_each(|&(_, target)| visit(target));
+            }
+            Op::Call(call) => call.successors.iter().copied().for_each(visit),
+            Op::Transfer { successors, .. } => successors.iter().copied().for_each(visit),
+            _ => {}
         }
     }
 

@@ -70,8 +70,11 @@ fn check_phis(source: &str, function: &mut Function<'_>, graph: &Graph) -> Resul
     Ok(())
 }
 
-/// By block, whether just one edge enters it from blocks that it does not dominate.
+/// By block, whether just one edge enters it from blocks that it does not dominate. Empty unless a call ends a block.
 fn continuations(function: &Function<'_>, graph: &Graph, dominators: &Dominators) -> Vec<bool> {
+    if !function.block_ids().any(|block| matches!(function[function.terminator(block)].op, Op::Call(_))) {
+        return Vec::new();
+    }
     let entries = |block| graph.predecessors(block).iter().filter(|&&from| !dominators.dominates(block, from)).count();
     function.block_ids().map(|block| entries(block) == 1).collect()
 }
@@ -93,11 +96,14 @@ impl Uses<'_, '_> {
                 .map(|&(_, value)| value),
             op => {
                 let mut stray = None;
-                op.for_each_operand(|value| {
-                    if !self.reaches(value, block, user.position) {
-                        stray.get_or_insert(value);
-                    }
-                });
+                op.for_each_operand(
+                    #[inline(always)]
+                    |value| {
+                        if !self.reaches(value, block, user.position) {
+                            stray.get_or_insert(value);
+                        }
+                    },
+                );
                 stray
             }
         };
@@ -108,17 +114,21 @@ impl Uses<'_, '_> {
     fn reaches(&self, id: ValueId, block: BlockId, position: u32) -> bool {
         let value = &self.function[id];
         let Some(home) = value.block else { return true };
-        match invoke_edges(value) {
-            // The result of an `invoke` exists only past its normal edge.
-            Some([normal, unwind]) => {
-                normal != unwind
-                    && self.continuations[normal.index()]
-                    && self.dominators.immediate(normal) == Some(home)
-                    && self.dominators.dominates(normal, block)
-            }
-            None if home == block => value.position < position,
-            None => self.dominators.dominates(home, block),
+        if !self.continuations.is_empty()
+            && let Some(edges) = invoke_edges(value)
+        {
+            return self.is_past_normal_edge(block, home, edges);
         }
+        if home == block { value.position < position } else { self.dominators.dominates(home, block) }
+    }
+
+    /// The result of an `invoke` in `home` exists only there.
+    #[inline(never)]
+    fn is_past_normal_edge(&self, block: BlockId, home: BlockId, [normal, unwind]: [BlockId; 2]) -> bool {
+        normal != unwind
+            && self.continuations[normal.index()]
+            && self.dominators.immediate(normal) == Some(home)
+            && self.dominators.dominates(normal, block)
     }
 
     fn reaches_edge(&self, id: ValueId, from: BlockId, to: BlockId) -> bool {
@@ -130,9 +140,8 @@ impl Uses<'_, '_> {
     fn not_dominated(&self, value: ValueId, user: &Value<'_>) -> Fault {
         let name = self.function.name_of(value);
         let mut cursor = Cursor::new(user.text, 0).peek();
-        let names_value =
-            |at: &Cursor<'_>| at.token.kind == Kind::Local && Name::of_token(at.text()) == Name::of_token(&name);
-        while cursor.token.kind != Kind::End && !names_value(&cursor) {
+        let names_value = |at: &Cursor<'_>| at.is(Kind::Local) && Name::of_token(at.text()) == Name::of_token(&name);
+        while cursor.kind() != Kind::End && !names_value(&cursor) {
             cursor.advance();
         }
         Fault::at(self.source, cursor.text(), format!("the definition of {} does not dominate this use", quoted(&name)))

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::graph::{Graph, NONE};
+use super::graph::{Graph, NONE, Visit};
 use crate::BlockId;
 
 /// A block's place in the tree. Its subtree is the positions `first..end` of a pre-order walk.
@@ -13,27 +13,26 @@ struct Node {
     end: u32,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub(crate) struct Dominators {
     nodes: Vec<Node>,
 }
 
 impl Dominators {
-    pub fn new(graph: &Graph) -> Self {
-        let blocks = &graph.search.pre_order;
-        let parents = immediate_dominators(graph);
-        let mut sizes = vec![1; blocks.len()];
-        for number in (1..blocks.len()).rev() {
-            sizes[parents[number] as usize] += sizes[number];
+    pub(super) fn new(graph: &Graph, pre_order: &[Visit]) -> Self {
+        let mut vertices = Forest::with_dominators(graph, pre_order).vertices;
+        for number in (1..vertices.len()).rev() {
+            let Vertex { dominator, size, .. } = vertices[number];
+            vertices[dominator as usize].size += size;
         }
         let mut nodes = vec![Node::default(); graph.block_count()];
         nodes[0].end = 1;
         // While the tree is laid out, `end` is where the next child goes.
-        for number in 1..blocks.len() {
-            let parent = blocks[parents[number] as usize];
+        for (visit, vertex) in pre_order.iter().zip(&vertices).skip(1) {
+            let parent = pre_order[vertex.dominator as usize].block;
             let first = nodes[parent.index()].end;
-            nodes[parent.index()].end += sizes[number];
-            nodes[blocks[number].index()] = Node { parent: Some(parent), first, end: first + 1 };
+            nodes[parent.index()].end += vertex.size;
+            nodes[visit.block.index()] = Node { parent: Some(parent), first, end: first + 1 };
         }
         Self { nodes }
     }
@@ -54,63 +53,94 @@ impl Dominators {
     }
 }
 
-/// The part of the search tree that is already processed. All indices are depth-first numbers.
+/// A reachable block. It and all that it refers to go by their positions in the pre-order of the search.
+#[derive(Clone, Copy)]
+struct Vertex {
+    /// Set once it is processed.
+    ancestor: u32,
+    /// The vertex of least semidominator on the compressed path to `ancestor`.
+    best: u32,
+    semidominator: u32,
+    dominator: u32,
+    /// Linked lists of the vertices that wait for their semidominator to be linked.
+    first_waiting: u32,
+    next_waiting: u32,
+    /// How many it dominates.
+    size: u32,
+}
+
+/// The search tree, linked from its last vertex to its first.
 struct Forest {
-    ancestor: Vec<u32>,
-    /// The node of least semidominator on the compressed path to `ancestor`.
-    best: Vec<u32>,
-    semidominator: Vec<u32>,
-    path: Vec<usize>,
+    vertices: Vec<Vertex>,
+    path: Vec<u32>,
 }
 
 impl Forest {
-    /// The node of least semidominator between `node` and the root of its tree, the root left out.
-    fn evaluate(&mut self, node: u32) -> usize {
-        let mut at = node as usize;
-        while self.ancestor[at] != NONE && self.ancestor[self.ancestor[at] as usize] != NONE {
-            self.path.push(at);
-            at = self.ancestor[at] as usize;
+    fn with_dominators(graph: &Graph, pre_order: &[Visit]) -> Self {
+        let vertex = |(number, &Visit { parent, .. })| Vertex {
+            ancestor: NONE,
+            best: number,
+            semidominator: parent,
+            dominator: parent,
+            first_waiting: NONE,
+            next_waiting: NONE,
+            size: 1,
+        };
+        let mut forest =
+            Self { vertices: (0..pre_order.len() as u32).zip(pre_order).map(vertex).collect(), path: Vec::new() };
+        for (number, visit) in pre_order.iter().enumerate().skip(1).rev() {
+            forest.link(graph, number as u32, *visit);
         }
-        while let Some(below) = self.path.pop() {
-            if self.semidominator[self.best[at] as usize] < self.semidominator[self.best[below] as usize] {
-                self.best[below] = self.best[at];
+        for number in 1..pre_order.len() {
+            let Vertex { dominator, semidominator, .. } = forest.vertices[number];
+            if dominator != semidominator {
+                forest.vertices[number].dominator = forest.at(dominator).dominator;
             }
-            self.ancestor[below] = self.ancestor[at];
-            at = below;
         }
-        self.best[node as usize] as usize
+        forest
     }
-}
 
-/// The immediate dominator of each reachable block, both as depth-first numbers.
-fn immediate_dominators(graph: &Graph) -> Vec<u32> {
-    let search = &graph.search;
-    let count = search.pre_order.len();
-    let identity: Vec<u32> = (0..count as u32).collect();
-    let mut forest =
-        Forest { ancestor: vec![NONE; count], best: identity.clone(), semidominator: identity, path: Vec::new() };
-    let mut dominator = vec![0; count];
-    // Linked lists of the nodes that wait for their semidominator to be linked.
-    let (mut first_waiting, mut next_waiting) = (vec![NONE; count], vec![NONE; count]);
-    for node in (1..count).rev() {
-        for predecessor in graph.predecessors(search.pre_order[node]) {
-            let best = forest.evaluate(search.number[predecessor.index()]);
-            forest.semidominator[node] = forest.semidominator[node].min(forest.semidominator[best]);
+    fn at(&mut self, number: u32) -> &mut Vertex {
+        &mut self.vertices[number as usize]
+    }
+
+    fn link(&mut self, graph: &Graph, number: u32, Visit { block, parent }: Visit) {
+        let mut semidominator = parent;
+        for predecessor in graph.predecessors(block) {
+            let from = graph.number[predecessor.index()];
+            semidominator = semidominator.min(if from <= number { from } else { self.evaluate(from).1 });
         }
-        next_waiting[node] = std::mem::replace(&mut first_waiting[forest.semidominator[node] as usize], node as u32);
-        let parent = search.parent[node];
-        forest.ancestor[node] = parent;
-        let mut waiting = std::mem::replace(&mut first_waiting[parent as usize], NONE);
+        (self.at(number).semidominator, self.at(number).ancestor) = (semidominator, parent);
+        // A parent that is the semidominator is the dominator too, as it is for most blocks.
+        if semidominator != parent {
+            self.at(number).next_waiting = std::mem::replace(&mut self.at(semidominator).first_waiting, number);
+        }
+        let mut waiting = std::mem::replace(&mut self.at(parent).first_waiting, NONE);
         while waiting != NONE {
-            let best = forest.evaluate(waiting);
-            dominator[waiting as usize] = if forest.semidominator[best] < parent { best as u32 } else { parent };
-            waiting = next_waiting[waiting as usize];
+            let (best, least) = self.evaluate(waiting);
+            self.at(waiting).dominator = if least < parent { best } else { parent };
+            waiting = self.at(waiting).next_waiting;
         }
     }
-    for node in 1..count {
-        if dominator[node] != forest.semidominator[node] {
-            dominator[node] = dominator[dominator[node] as usize];
+
+    /// The vertex of least semidominator between a linked one and the root of its tree, the root left out. Also
+    /// returns that semidominator.
+    fn evaluate(&mut self, mut number: u32) -> (u32, u32) {
+        while let ancestor = self.at(number).ancestor
+            && self.at(ancestor).ancestor != NONE
+        {
+            self.path.push(number);
+            number = ancestor;
         }
+        let Vertex { ancestor: root, mut best, .. } = *self.at(number);
+        let mut least = self.at(best).semidominator;
+        while let Some(below) = self.path.pop() {
+            let own = self.at(below).best;
+            if self.at(own).semidominator <= least {
+                (best, least) = (own, self.at(own).semidominator);
+            }
+            (self.at(below).best, self.at(below).ancestor) = (best, root);
+        }
+        (best, least)
     }
-    dominator
 }

@@ -24,95 +24,99 @@ impl Lists {
         let count = self.starts.len() - 1;
         let sources = (0..count).map(BlockId::new).filter(|&block| keep(block));
         let mut starts = vec![0; count + 1];
-        for target in sources.clone().flat_map(|source| self.get(source)) {
-            starts[target.index()] += 1;
+        for source in sources.clone() {
+            self.get(source).iter().for_each(|target| starts[target.index()] += 1);
         }
-        for index in 0..count {
-            starts[index + 1] += starts[index];
+        let mut total = 0;
+        for start in &mut starts {
+            total += *start;
+            *start = total;
         }
-        let mut items = vec![BlockId::new(0); starts[count] as usize];
+        let mut items = vec![BlockId::new(0); total as usize];
         for source in sources.rev() {
             for target in self.get(source) {
-                starts[target.index()] -= 1;
-                items[starts[target.index()] as usize] = source;
+                let start = &mut starts[target.index()];
+                *start -= 1;
+                items[*start as usize] = source;
             }
         }
         Self { starts, items }
     }
 }
 
-/// A depth-first search from the entry.
-#[derive(Clone, Debug, Default)]
-pub(super) struct Search {
-    /// The reachable blocks as they were first met.
-    pub pre_order: Vec<BlockId>,
-    /// Each block's position in `pre_order`, or [`NONE`].
-    pub number: Vec<u32>,
-    /// By position in `pre_order`, the position of the block that the search came from.
-    pub parent: Vec<u32>,
-    /// The reachable blocks as they were left.
-    pub post_order: Vec<BlockId>,
-}
-
-impl Search {
-    /// Takes later blocks first, so that reverse post-order follows the text where it can.
-    fn new(successors: &Lists) -> Self {
-        enum Step {
-            Enter { block: BlockId, parent: u32 },
-            Leave(BlockId),
-        }
-        let mut search = Self { number: vec![NONE; successors.starts.len() - 1], ..Self::default() };
-        let mut stack = vec![Step::Enter { block: BlockId::new(0), parent: 0 }];
-        let mut sorted = Vec::new();
-        while let Some(step) = stack.pop() {
-            match step {
-                Step::Leave(block) => search.post_order.push(block),
-                Step::Enter { block, .. } if search.number[block.index()] != NONE => {}
-                Step::Enter { block, parent } => {
-                    let number = search.pre_order.len() as u32;
-                    search.number[block.index()] = number;
-                    search.pre_order.push(block);
-                    search.parent.push(parent);
-                    stack.push(Step::Leave(block));
-                    sorted.extend_from_slice(successors.get(block));
-                    sorted.sort_unstable();
-                    stack.extend(sorted.drain(..).map(|block| Step::Enter { block, parent: number }));
-                }
-            }
-        }
-        search
-    }
+/// A reachable block, as a depth-first search from the entry first meets it.
+#[derive(Clone, Copy)]
+pub(super) struct Visit {
+    pub block: BlockId,
+    /// The position in pre-order of the block that the search came from.
+    pub parent: u32,
 }
 
 /// The distinct edges of a function.
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub(crate) struct Graph {
     successors: Lists,
     predecessors: Lists,
-    pub(super) search: Search,
+    /// Each block's position in pre-order, or [`NONE`].
+    pub(super) number: Vec<u32>,
+    /// The reachable blocks as the search left them.
+    pub(super) post_order: Vec<BlockId>,
+}
+
+/// The numbers, pre-order and post-order of a search that takes later blocks first, so that reverse post-order follows
+/// the text where it can.
+fn search(successors: &Lists) -> (Vec<u32>, Vec<Visit>, Vec<BlockId>) {
+    const LEAVE: u32 = NONE;
+    let count = successors.starts.len() - 1;
+    let (mut number, mut pre_order, mut post_order) =
+        (vec![NONE; count], Vec::with_capacity(count), Vec::with_capacity(count));
+    let mut stack = Vec::with_capacity(count + successors.items.len() + 1);
+    stack.push(Visit { block: BlockId::new(0), parent: 0 });
+    while let Some(visit @ Visit { block, parent }) = stack.pop() {
+        if parent == LEAVE {
+            post_order.push(block);
+        } else if number[block.index()] == NONE {
+            let parent = pre_order.len() as u32;
+            number[block.index()] = parent;
+            pre_order.push(visit);
+            stack.push(Visit { block, parent: LEAVE });
+            match *successors.get(block) {
+                [block] => stack.push(Visit { block, parent }),
+                [a, b] => stack.extend([a.min(b), a.max(b)].map(|block| Visit { block, parent })),
+                ref targets => {
+                    let first = stack.len();
+                    stack.extend(targets.iter().map(|&block| Visit { block, parent }));
+                    stack[first..].sort_unstable_by_key(|visit| visit.block);
+                }
+            }
+        }
+    }
+    (number, pre_order, post_order)
 }
 
 impl Graph {
-    pub fn of(function: &Function<'_>) -> Self {
-        Self::new(function.blocks.len(), |block| function[function.terminator(block)].op.successors())
-    }
-
-    pub fn new<I: IntoIterator<Item = BlockId>>(count: usize, targets_of: impl Fn(BlockId) -> I) -> Self {
-        let mut successors = Lists { starts: Vec::with_capacity(count + 1), items: Vec::with_capacity(count * 2) };
+    /// Also returns the reachable blocks in pre-order.
+    pub(super) fn new(function: &Function<'_>) -> (Self, Vec<Visit>) {
+        let count = function.blocks.len();
+        let (mut starts, mut items) = (Vec::with_capacity(count + 1), Vec::with_capacity(count * 2));
         let mut last_source = vec![None; count];
-        successors.starts.push(0);
-        for source in (0..count).map(BlockId::new) {
-            let is_new = |target: &BlockId| last_source[target.index()].replace(source) != Some(source);
-            successors.items.extend(targets_of(source).into_iter().filter(is_new));
-            successors.starts.push(successors.items.len() as u32);
+        starts.push(0);
+        for source in function.block_ids() {
+            function[function.terminator(source)].op.for_each_successor(|target| {
+                if last_source[target.index()].replace(source) != Some(source) {
+                    items.push(target);
+                }
+            });
+            starts.push(items.len() as u32);
         }
-        let search = Search::new(&successors);
-        let predecessors = successors.reversed(|block| search.number[block.index()] != NONE);
-        Self { successors, predecessors, search }
+        let successors = Lists { starts, items };
+        let (number, pre_order, post_order) = search(&successors);
+        let predecessors = successors.reversed(|block| number[block.index()] != NONE);
+        (Self { successors, predecessors, number, post_order }, pre_order)
     }
 
     pub fn block_count(&self) -> usize {
-        self.search.number.len()
+        self.number.len()
     }
 
     pub fn successors(&self, block: BlockId) -> &[BlockId] {
@@ -126,7 +130,7 @@ impl Graph {
 
     /// The predecessors of every block, unreachable ones included.
     pub fn all_predecessors(&self) -> Cow<'_, Lists> {
-        if self.search.pre_order.len() == self.block_count() {
+        if self.post_order.len() == self.block_count() {
             Cow::Borrowed(&self.predecessors)
         } else {
             Cow::Owned(self.successors.reversed(|_| true))
@@ -136,13 +140,13 @@ impl Graph {
     /// By block, its position in reverse post-order.
     pub fn reverse_post_order_ranks(&self) -> Vec<u32> {
         let mut ranks = vec![NONE; self.block_count()];
-        for (rank, block) in (0..).zip(self.search.post_order.iter().rev()) {
+        for (rank, block) in (0..).zip(self.post_order.iter().rev()) {
             ranks[block.index()] = rank;
         }
         ranks
     }
 
     pub fn is_reachable(&self, block: BlockId) -> bool {
-        self.search.number[block.index()] != NONE
+        self.number[block.index()] != NONE
     }
 }

@@ -61,7 +61,7 @@ impl LoopForest {
         let count = graph.block_count();
         let (mut first_member, mut next_member) = (vec![None; count], vec![None; count]);
         let mut next = None;
-        for &block in &graph.search.post_order {
+        for &block in &graph.post_order {
             let list = nesting.header_around[block.index()].map_or(&mut next, |it| &mut first_member[it.index()]);
             next_member[block.index()] = list.replace(block);
         }
@@ -151,7 +151,7 @@ pub(crate) fn header_deeper_than(limit: u32, graph: &Graph, dominators: &Dominat
     }
     let nesting = Nesting::new(graph, dominators);
     let mut depths = vec![0; graph.block_count()];
-    graph.search.pre_order.iter().copied().filter(|block| nesting.is_header[block.index()]).find(|header| {
+    graph.post_order.iter().rev().copied().filter(|block| nesting.is_header[block.index()]).find(|header| {
         depths[header.index()] = 1 + nesting.header_around[header.index()].map_or(0, |outer| depths[outer.index()]);
         depths[header.index()] > limit
     })
@@ -170,8 +170,8 @@ impl Nesting {
         let count = graph.block_count();
         let mut nesting = Self { is_header: vec![false; count], header_around: vec![None; count] };
         let mut leader: Vec<BlockId> = (0..count).map(BlockId::new).collect();
-        let mut pending = Vec::new();
-        for &header in &graph.search.post_order {
+        let mut pending = Vec::with_capacity(count);
+        for &header in &graph.post_order {
             pending.extend(graph.predecessors(header).iter().filter(|&&latch| dominators.dominates(header, latch)));
             nesting.is_header[header.index()] = !pending.is_empty();
             while let Some(mut block) = pending.pop() {

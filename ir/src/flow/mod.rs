@@ -5,6 +5,7 @@ mod graph;
 mod loops;
 
 use std::ops::Index;
+use std::sync::Arc;
 
 use smallvec::SmallVec;
 
@@ -19,36 +20,47 @@ use crate::{BlockId, Function, LoopId};
 /// The shape of a function. Unreachable blocks are in no order, no loop and no dominance relation but with themselves.
 #[derive(Clone, Debug)]
 pub struct ControlFlow {
-    graph: Graph,
-    dominators: Dominators,
+    skeleton: Arc<Skeleton>,
     forest: LoopForest,
+}
+
+/// The part of control flow that checking a function needs, and that the function then keeps.
+#[derive(Debug)]
+pub(crate) struct Skeleton {
+    pub graph: Graph,
+    pub dominators: Dominators,
+}
+
+impl Function<'_> {
+    pub(crate) fn skeleton(&self) -> Arc<Skeleton> {
+        let skeleton = self.skeleton.get_or_init(|| {
+            let (graph, pre_order) = Graph::new(self);
+            Arc::new(Skeleton { dominators: Dominators::new(&graph, &pre_order), graph })
+        });
+        Arc::clone(skeleton)
+    }
 }
 
 impl ControlFlow {
     /// Analyses `function`, in time near-linear in its blocks and edges.
     pub fn new(function: &Function<'_>) -> Self {
-        Self::of_graph(Graph::of(function))
-    }
-
-    fn of_graph(graph: Graph) -> Self {
-        let dominators = Dominators::new(&graph);
-        let forest = LoopForest::new(&graph, &dominators);
-        Self { graph, dominators, forest }
+        let skeleton = function.skeleton();
+        Self { forest: LoopForest::new(&skeleton.graph, &skeleton.dominators), skeleton }
     }
 
     /// The distinct blocks that `block` may pass control to, in the order that its terminator names them.
     pub fn successors(&self, block: BlockId) -> &[BlockId] {
-        self.graph.successors(block)
+        self.skeleton.graph.successors(block)
     }
 
     /// The distinct reachable blocks that may pass control to `block`, in text order.
     pub fn predecessors(&self, block: BlockId) -> &[BlockId] {
-        self.graph.predecessors(block)
+        self.skeleton.graph.predecessors(block)
     }
 
     /// Whether a path leads from the entry to `block`.
     pub fn is_reachable(&self, block: BlockId) -> bool {
-        self.graph.is_reachable(block)
+        self.skeleton.graph.is_reachable(block)
     }
 
     /// The reachable blocks, each after its dominators, with every natural loop contiguous and its header first.
@@ -64,12 +76,12 @@ impl ControlFlow {
 
     /// The nearest other block that dominates `block`.
     pub fn immediate_dominator(&self, block: BlockId) -> Option<BlockId> {
-        self.dominators.immediate(block)
+        self.skeleton.dominators.immediate(block)
     }
 
     /// Whether every path from the entry to `b` passes `a`. A block dominates itself.
     pub fn dominates(&self, a: BlockId, b: BlockId) -> bool {
-        self.dominators.dominates(a, b)
+        self.skeleton.dominators.dominates(a, b)
     }
 
     /// The natural loops in pre-order, siblings in the order of their headers.

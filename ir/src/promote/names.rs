@@ -2,7 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::{Function, ValueId};
+use crate::{Function, Value, ValueId};
 
 pub(super) struct PhiNames {
     /// The names in the text that a new one could repeat.
@@ -12,7 +12,7 @@ pub(super) struct PhiNames {
 
 impl PhiNames {
     pub fn new(function: &Function<'_>) -> Self {
-        let names = function.values.iter().filter_map(|value| value.written_name());
+        let names = function.values.iter().filter_map(Value::written_name);
         let taken = names.filter(|name| name.contains(".phi")).map(|name| name.replace('"', "")).collect();
         Self { taken, counts: FxHashMap::default() }
     }

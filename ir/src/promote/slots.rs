@@ -27,6 +27,21 @@ struct Candidate {
 }
 
 impl Candidate {
+    /// Notes that instruction `id` uses `address`, which is the slot or the slot with another type.
+    #[inline(never)]
+    fn add_use(&mut self, function: &Function<'_>, id: ValueId, address: ValueId, retypes: bool) {
+        let is_direct = address == self.slot.alloca;
+        match &function[id].op {
+            _ if self.escapes => {}
+            Op::Load(access) if is_direct => self.add_access(function, id, access, function[id].ty),
+            Op::Store { access, value } if is_direct && *value != address => {
+                self.add_access(function, id, access, function[*value].ty);
+            }
+            Op::Call(call) if is_lifetime_marker(call) => self.slot.uses.push(id),
+            _ => self.escapes = !retypes,
+        }
+    }
+
     fn add_access(&mut self, function: &Function<'_>, id: ValueId, access: &AccessInfo, ty: Type) {
         let first = *self.first_access.get_or_insert(id);
         if first == id {
@@ -44,65 +59,61 @@ impl Candidate {
 /// The text of the aggregate type in a load or store, since [`Type`] does not tell aggregates apart.
 fn written_type<'s>(access: &Value<'s>) -> &'s str {
     let mut cursor = Cursor::new(access.text, 0);
-    while !matches!(cursor.token.kind, Kind::Word | Kind::End) {
+    while !matches!(cursor.kind(), Kind::Word | Kind::End) {
         cursor.advance();
     }
-    while cursor.token.kind == Kind::Word {
+    while cursor.is(Kind::Word) {
         cursor.advance();
     }
-    let start = cursor.token.start;
-    cursor.visit_group(|_| ()).map_or(access.text, |()| cursor.since(start))
+    let start = cursor.start;
+    cursor.skip_group().map_or(access.text, |()| cursor.since(start))
 }
 
-/// The pointer that `op` merely gives another type, as typed pointers need for lifetime markers.
-fn retyped(function: &Function<'_>, op: &Op<'_>) -> Option<ValueId> {
+/// Whether `op` merely gives a pointer another type, as typed pointers need for lifetime markers.
+fn only_retypes(function: &Function<'_>, op: &Op<'_>) -> bool {
     let stays = |step: &GepStep| match *step {
         GepStep::Field(offset) => offset == 0,
         GepStep::Scaled { index, .. } => function[index].op == Op::Int(0.into()),
     };
     match op {
-        Op::Cast { op: CastOp::BitCast, value, .. } => Some(*value),
-        Op::Gep { base, steps, .. } if steps.iter().all(stays) => Some(*base),
-        _ => None,
+        Op::Cast { op, .. } => *op == CastOp::BitCast,
+        Op::Gep { steps, .. } => steps.iter().all(stays),
+        _ => false,
     }
 }
 
 pub(super) fn promotable(function: &Function<'_>) -> Vec<Slot> {
-    let mut candidates = Vec::new();
-    // By value: the candidate that it is the address of.
-    let mut owners: Vec<Option<u32>> = Vec::new();
-    for alloca in function.instructions() {
-        if let Op::Alloca(allocation) = &function[alloca].op {
-            owners.resize(function.values.len(), None);
-            owners[alloca.index()] = Some(candidates.len() as u32);
-            let slot = Slot { alloca, ty: Type::Void, uses: Vec::new() };
-            candidates.push(Candidate { slot, size: allocation.element_size, first_access: None, escapes: false });
-        }
-    }
-    if candidates.is_empty() {
+    let (mut candidates, mut retypings) = (Vec::new(), Vec::new());
+    let is_slot = |id: ValueId| matches!(function[id].op, Op::Alloca(_));
+    if !function.value_ids().any(is_slot) {
         return Vec::new();
     }
-    let is_slot = |id: ValueId| matches!(function[id].op, Op::Alloca(_));
-    for id in function.instructions() {
-        if let Some(base) = retyped(function, &function[id].op).filter(|&base| is_slot(base)) {
-            owners[id.index()] = owners[base.index()];
+    // By value: the candidate that it is the address of.
+    let mut owners: Vec<Option<u32>> = vec![None; function.values.len()];
+    function.instructions().for_each(|id| match &function[id].op {
+        Op::Alloca(alloca) => {
+            owners[id.index()] = Some(candidates.len() as u32);
+            let slot = Slot { alloca: id, ty: Type::Void, uses: Vec::new() };
+            candidates.push(Candidate { slot, size: alloca.element_size, first_access: None, escapes: false });
         }
+        op @ &(Op::Gep { base, .. } | Op::Cast { value: base, .. }) if is_slot(base) && only_retypes(function, op) => {
+            retypings.push((id, base));
+        }
+        _ => {}
+    });
+    for (id, base) in retypings {
+        owners[id.index()] = owners[base.index()];
     }
-    for id in function.instructions() {
-        let user = &function[id];
-        user.op.for_each_operand(|operand| {
-            let Some(owner) = owners[operand.index()] else { return };
-            let candidate = &mut candidates[owner as usize];
-            match &user.op {
-                Op::Load(access) if is_slot(operand) => candidate.add_access(function, id, access, user.ty),
-                Op::Store { access, value } if is_slot(operand) && *value != operand => {
-                    candidate.add_access(function, id, access, function[*value].ty);
+    function.instructions().for_each(|id| {
+        function[id].op.for_each_operand(
+            #[inline(always)]
+            |operand| {
+                if let Some(owner) = owners[operand.index()] {
+                    candidates[owner as usize].add_use(function, id, operand, owners[id.index()] == Some(owner));
                 }
-                Op::Call(call) if is_lifetime_marker(call) => candidate.slot.uses.push(id),
-                _ => candidate.escapes |= owners[id.index()] != Some(owner),
-            }
-        });
-    }
+            },
+        );
+    });
     candidates.into_iter().filter(|it| !it.escapes && !it.slot.uses.is_empty()).map(|it| it.slot).collect()
 }
 

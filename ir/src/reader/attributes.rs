@@ -23,21 +23,17 @@ pub(super) type AttributeGroups = FxHashMap<u32, FunctionAttributes>;
 
 impl FunctionAttributes {
     /// Reads attributes up to a token that is none, or a word at which `ends` holds.
-    pub fn read(&mut self, cursor: &mut Cursor<'_>, ends: impl Fn(&Cursor<'_>) -> bool) -> Result<()> {
+    pub fn read(&mut self, cursor: &mut Cursor<'_>, ends: impl Fn(&Cursor<'_>, &str) -> bool) -> Result<()> {
         loop {
-            match cursor.token.kind {
-                Kind::Hash if let Ok(group) = cursor.text()[1..].parse() => {
-                    self.groups.push(group);
-                    cursor.advance();
-                }
-                Kind::Str => {
-                    let key = string_attribute(cursor)?;
-                    if key.starts_with("no-builtin") {
+            match cursor.word() {
+                "" if let Some(group) = cursor.eat_group() => self.groups.push(group),
+                "" if cursor.is(Kind::Str) => {
+                    if string_attribute(cursor)?.starts_with("no-builtin") {
                         self.flags |= PromiseFlags::NO_BUILTIN;
                     }
                 }
-                Kind::Word if !ends(cursor) => self.keyword(cursor)?,
-                _ => return Ok(()),
+                word if word.is_empty() || ends(cursor, word) => return Ok(()),
+                word => self.keyword(word, cursor)?,
             }
         }
     }
@@ -51,9 +47,9 @@ impl FunctionAttributes {
         }
     }
 
-    fn keyword(&mut self, cursor: &mut Cursor<'_>) -> Result<()> {
+    fn keyword(&mut self, word: &str, cursor: &mut Cursor<'_>) -> Result<()> {
         let (none, all) = (MemoryEffects::uniform(ModRef::empty()), ModRef::all());
-        let word = cursor.take();
+        cursor.pass(word);
         let memory = match word {
             "memory" => memory_effects(cursor)?,
             "readnone" => none,
@@ -77,8 +73,8 @@ impl FunctionAttributes {
             "nobuiltin" => PromiseFlags::NO_BUILTIN,
             _ => PromiseFlags::empty(),
         };
-        if cursor.eat(b'=') || cursor.token.kind == Kind::Integer {
-            cursor.visit_group(|_| ())?;
+        if cursor.eat(b'=') || cursor.is(Kind::Integer) {
+            cursor.skip_group()?;
         }
         cursor.skip_arguments()
     }
@@ -100,7 +96,7 @@ fn memory_effects(cursor: &mut Cursor<'_>) -> Result<MemoryEffects> {
     cursor.expect(b'(')?;
     let mut first = true;
     while cursor.next_item(b')', &mut first)? {
-        let place = if cursor.token.kind == Kind::Label { cursor.take() } else { "" };
+        let place = if cursor.is(Kind::Label) { cursor.take() } else { "" };
         let access = match cursor.word() {
             "none" => ModRef::empty(),
             "read" => ModRef::READ,
@@ -130,12 +126,17 @@ pub(super) struct WrittenAttributes {
 
 impl WrittenAttributes {
     /// Reads attributes up to a token that is none, or a word at which `ends` holds.
+    #[inline(always)]
     pub fn read(&mut self, cursor: &mut Cursor<'_>, ends: impl Fn(&str) -> bool) -> Result<()> {
+        // Clang puts this on nearly every argument.
+        if cursor.eat_word("noundef") {
+            self.attributes.flags |= ParamFlags::NO_UNDEF;
+        }
         loop {
-            match cursor.token.kind {
-                Kind::Str => drop(string_attribute(cursor)?),
-                Kind::Word if !ends(cursor.text()) => self.keyword(cursor)?,
-                _ => return Ok(()),
+            match cursor.word() {
+                "" if cursor.is(Kind::Str) => drop(string_attribute(cursor)?),
+                word if word.is_empty() || ends(word) => return Ok(()),
+                word => self.keyword(word, cursor)?,
             }
         }
     }
@@ -148,9 +149,10 @@ impl WrittenAttributes {
         self.attributes
     }
 
-    fn keyword(&mut self, cursor: &mut Cursor<'_>) -> Result<()> {
+    fn keyword(&mut self, word: &str, cursor: &mut Cursor<'_>) -> Result<()> {
         let attributes = &mut self.attributes;
-        match cursor.take() {
+        cursor.pass(word);
+        match word {
             "noundef" => attributes.flags |= ParamFlags::NO_UNDEF,
             "nonnull" => attributes.flags |= ParamFlags::NON_NULL,
             "noalias" => attributes.flags |= ParamFlags::NO_ALIAS,
@@ -167,8 +169,8 @@ impl WrittenAttributes {
             "cc" => drop(cursor.number::<u32>("a calling convention")?),
             "captures" if cursor.at(b'(') => {
                 let mut keeps_provenance = true;
-                cursor.visit_group(|at| {
-                    keeps_provenance &= matches!(at.word(), "" | "none" | "address" | "address_is_null");
+                cursor.visit_group(|kind, text| {
+                    keeps_provenance &= kind != Kind::Word || matches!(text, "none" | "address" | "address_is_null");
                 })?;
                 attributes.flags.set(ParamFlags::NO_CAPTURE, keeps_provenance);
             }

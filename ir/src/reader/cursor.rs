@@ -1,44 +1,88 @@
-//! A position in the text, with one token of lookahead and the small steps that the grammar is built from.
+//! A position in the text, and the small steps that the grammar is built from.
+//!
+//! The grammar nearly always knows what may come next, and testing for that is cheaper than finding out what a token
+//! is. So no token is read ahead: the steps look at the bytes, and ask the lexer only about what is unusual.
 
 use std::str::FromStr;
 
 use super::lexer::{self, Kind, Token};
+use super::name::Name;
+use super::scan::{self, Class, Lines};
 use crate::error::{Fault, Result, quoted};
 use crate::{IntConstant, MetadataId, limits};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Cursor<'s> {
     pub source: &'s str,
-    /// The next token to be taken.
-    pub token: Token,
+    /// The start of the next token.
+    pub start: usize,
     /// The end of the last token taken.
     pub taken: usize,
+    /// The byte at `start`, or zero at the end.
+    first: u8,
     nesting: u32,
 }
 
 impl<'s> Cursor<'s> {
     pub fn new(source: &'s str, start: usize) -> Self {
-        Self { source, token: Token { kind: Kind::End, start, end: start }, taken: start, nesting: 0 }.peek()
+        let mut cursor = Self { source, start, taken: start, first: 0, nesting: 0 };
+        cursor.skip_blanks();
+        cursor
+    }
+
+    #[inline(always)]
+    fn bytes(&self) -> &'s [u8] {
+        self.source.as_bytes()
+    }
+
+    /// Takes the text up to `end`.
+    #[inline(always)]
+    fn take_to(&mut self, end: usize) {
+        self.taken = end;
+        match scan::window(self.bytes(), end) {
+            Some(&[b' ', next]) if scan::class(next) != Class::Blank => (self.start, self.first) = (end + 1, next),
+            Some(&[next, _]) if scan::class(next) != Class::Blank => (self.start, self.first) = (end, next),
+            _ => self.skip_blanks(),
+        }
     }
 
     #[inline(never)]
-    pub fn advance(&mut self) {
-        self.taken = self.token.end;
-        lexer::read_token(self.source, self.taken, &mut self.token);
+    fn skip_blanks(&mut self) {
+        self.start = match scan::window(self.bytes(), self.taken) {
+            Some(&[b'\n', b' ', b' ', next]) if scan::class(next) != Class::Blank => self.taken + 3,
+            _ => scan::blanks_end(self.bytes(), self.taken),
+        };
+        self.first = scan::byte_at(self.bytes(), self.start);
     }
 
-    /// Goes back to the token that starts at `start`.
-    pub fn rewind(&mut self, start: usize) {
-        self.token.end = start;
-        self.advance();
+    /// The next token.
+    pub fn token(&self) -> Token {
+        lexer::token_at(self.source, self.start)
+    }
+
+    pub fn kind(&self) -> Kind {
+        self.token().kind
+    }
+
+    /// The text of the next token.
+    pub fn text(&self) -> &'s str {
+        &self.source[self.token().span()]
+    }
+
+    pub fn advance(&mut self) {
+        self.take_to(self.token().end);
+    }
+
+    /// Takes `text`, which is that of the next token, and returns it.
+    #[inline(always)]
+    pub fn pass<'t>(&mut self, text: &'t str) -> &'t str {
+        self.take_to(self.start.wrapping_add(text.len()));
+        text
     }
 
     /// Takes the next token and returns its text.
-    #[inline]
     pub fn take(&mut self) -> &'s str {
-        let text = self.text();
-        self.advance();
-        text
+        self.pass(self.text())
     }
 
     /// The cursor one token on.
@@ -47,46 +91,68 @@ impl<'s> Cursor<'s> {
         self
     }
 
-    /// The text of the next token.
-    #[inline]
-    pub fn text(&self) -> &'s str {
-        &self.source[self.token.span()]
-    }
-
     /// The next token if it is a word, else the empty string.
-    #[inline]
+    #[inline(always)]
     pub fn word(&self) -> &'s str {
-        if self.token.kind == Kind::Word { self.text() } else { "" }
+        if scan::class(self.first) != Class::Letter {
+            return "";
+        }
+        let end = scan::name_end(self.bytes(), self.start);
+        if scan::byte_at(self.bytes(), end) == b':' { "" } else { &self.source[self.start..end] }
     }
 
     /// The text taken since `start`.
+    #[inline(always)]
     pub fn since(&self, start: usize) -> &'s str {
         &self.source[start..self.taken.max(start)]
     }
 
-    pub fn starts_line(&self) -> bool {
-        self.source.as_bytes()[self.taken..self.token.start].contains(&b'\n')
+    /// The text from the next token on.
+    #[inline(always)]
+    pub fn rest(&self) -> &'s [u8] {
+        &self.bytes()[self.start..]
     }
 
-    #[inline]
+    pub fn starts_line(&self) -> bool {
+        self.bytes()[self.taken..self.start].iter().copied().any(scan::is_line_end)
+    }
+
+    /// Whether the next token is of this kind. The first bytes mostly tell.
+    #[inline(always)]
+    pub fn is(&self, kind: Kind) -> bool {
+        let sigil = match kind {
+            Kind::Local => b'%',
+            Kind::Global => b'@',
+            Kind::Metadata => b'!',
+            Kind::Hash => return self.first == b'#',
+            Kind::Word => return !self.word().is_empty(),
+            Kind::Str => return self.first == b'"' && self.kind() == kind,
+            _ => return self.kind() == kind,
+        };
+        self.first == sigil
+            && (scan::in_name(scan::byte_at(self.bytes(), self.start.wrapping_add(1))) || self.kind() == kind)
+    }
+
+    #[inline(always)]
     pub fn at(&self, mark: u8) -> bool {
-        self.token.kind == Kind::Mark(mark)
+        self.first == mark && (mark != b'!' || !self.is(Kind::Metadata))
     }
 
     #[inline(always)]
     pub fn at_word(&self, word: &str) -> bool {
-        self.token.kind == Kind::Word && self.source.as_bytes().get(self.token.span()) == Some(word.as_bytes())
+        word.as_bytes().first() == Some(&self.first)
+            && self.rest().strip_prefix(word.as_bytes()).is_some_and(|rest| scan::ends_word(scan::byte_at(rest, 0)))
     }
 
     pub fn at_opening(&self) -> bool {
-        matches!(self.token.kind, Kind::Mark(b'(' | b'[' | b'{' | b'<'))
+        matches!(self.first, b'(' | b'[' | b'{' | b'<')
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn eat(&mut self, mark: u8) -> bool {
         let found = self.at(mark);
         if found {
-            self.advance();
+            self.take_to(self.start.wrapping_add(1));
         }
         found
     }
@@ -95,23 +161,97 @@ impl<'s> Cursor<'s> {
     pub fn eat_word(&mut self, word: &str) -> bool {
         let found = self.at_word(word);
         if found {
-            self.advance();
+            self.pass(word);
         }
         found
     }
 
+    /// Takes `word`, which the next token starts with, if it is all of that token and nothing extends it as a type.
+    #[inline(always)]
+    pub fn eat_whole_type(&mut self, word: &str) -> bool {
+        let end = self.start.wrapping_add(word.len());
+        match scan::window(self.bytes(), end) {
+            Some(&[b',', _]) => (self.taken, self.start, self.first) = (end, end, b','),
+            Some(&[b' ', next]) if !matches!(next, b'*' | b'(' | b'a') && scan::class(next) != Class::Blank => {
+                (self.taken, self.start, self.first) = (end, end + 1, next);
+            }
+            _ => return false,
+        }
+        true
+    }
+
     /// Takes a comma, unless it leads on to a metadata attachment.
+    #[inline(always)]
     pub fn eat_operand_comma(&mut self) -> bool {
         let found = self.at(b',')
-            && match self.source.as_bytes()[self.token.end..] {
-                [b' ', b'!', ..] => false,
-                [b' ', b'a'..=b'z' | b'[', ..] => true,
-                _ => self.peek().token.kind != Kind::Metadata,
+            && match scan::window(self.bytes(), self.start) {
+                Some([_, b' ', b'!']) => false,
+                Some([_, b' ', b'a'..=b'z' | b'[']) => true,
+                _ => !self.peek().is(Kind::Metadata),
             };
         found && self.eat(b',')
     }
 
-    #[inline]
+    /// Takes a token that is known to be a [`Kind::Local`] or a [`Kind::Global`].
+    #[inline(always)]
+    pub fn take_name(&mut self) -> Name<'s> {
+        let Some((name, end)) = Name::simple_at(self.bytes(), self.start.wrapping_add(1)) else {
+            return Name::of_token(self.take());
+        };
+        self.take_to(end);
+        name
+    }
+
+    /// Takes a label, if one comes next. Returns its name, also as it is written before the colon.
+    #[inline(always)]
+    pub fn eat_label(&mut self) -> Option<(Name<'s>, &'s str)> {
+        if let Some((name, end)) = Name::simple_at(self.bytes(), self.start)
+            && scan::byte_at(self.bytes(), end) == b':'
+        {
+            let written = &self.source[self.start..end];
+            self.take_to(end + 1);
+            return Some((name, written));
+        }
+        let written = self.is(Kind::Label).then(|| self.take().trim_end_matches(':'))?;
+        Some((Name::new(written), written))
+    }
+
+    /// Takes a short number that starts `offset` bytes into the next token and ends it.
+    #[inline(always)]
+    fn eat_digits(&mut self, offset: usize) -> Option<u32> {
+        let (number, end) = scan::short_number(self.bytes(), self.start.wrapping_add(offset))?;
+        let next = scan::byte_at(self.bytes(), end);
+        (scan::ends_word(next) && next != b'\\').then(|| self.take_to(end))?;
+        Some(number)
+    }
+
+    /// Takes an integer if it is short and decimal, as most are.
+    #[inline(always)]
+    pub fn eat_short_integer(&mut self) -> Option<i64> {
+        let negative = self.first == b'-';
+        let magnitude = i64::from(self.eat_digits(negative.into())?);
+        Some(if negative { -magnitude } else { magnitude })
+    }
+
+    /// Takes a group of attributes such as `#0`, if one comes next.
+    pub fn eat_group(&mut self) -> Option<u32> {
+        if !self.is(Kind::Hash) {
+            return None;
+        }
+        self.eat_digits(1).or_else(|| self.text()[1..].parse().ok().inspect(|_| self.advance()))
+    }
+
+    /// Takes a node such as `!12`, if one comes next.
+    #[inline(always)]
+    pub fn eat_node_id(&mut self) -> Option<MetadataId> {
+        if self.first != b'!' {
+            return None;
+        }
+        let short = self.eat_digits(1).map(|number| MetadataId::new(number as usize));
+        short.or_else(|| self.node_id().inspect(|_| self.advance()))
+    }
+
+    #[inline(always)]
     pub fn expect(&mut self, mark: u8) -> Result<()> {
         if self.eat(mark) { Ok(()) } else { Err(self.expected_mark(mark)) }
     }
@@ -123,11 +263,21 @@ impl<'s> Cursor<'s> {
 
     #[inline(always)]
     pub fn expect_word(&mut self, word: &str) -> Result<()> {
-        if self.eat_word(word) { Ok(()) } else { Err(self.expected(&quoted(word))) }
+        if self.eat_word(word) { Ok(()) } else { Err(self.expected_word(word)) }
+    }
+
+    #[cold]
+    fn expected_word(&self, word: &str) -> Fault {
+        self.expected(&quoted(word))
     }
 
     pub fn expect_kind(&mut self, kind: Kind, what: &str) -> Result<&'s str> {
-        if self.token.kind == kind { Ok(self.take()) } else { Err(self.expected(what)) }
+        let token = self.token();
+        if token.kind != kind {
+            return Err(self.expected(what));
+        }
+        self.take_to(token.end);
+        Ok(&self.source[token.span()])
     }
 
     /// Takes a string and returns what is between its quotes.
@@ -148,9 +298,10 @@ impl<'s> Cursor<'s> {
         Ok(constant)
     }
 
+    #[inline(always)]
     pub fn alignment(&mut self) -> Result<u64> {
-        let start = self.token.start;
-        let align: u64 = self.number("an alignment")?;
+        let start = self.start;
+        let align = self.eat_digits(0).map_or_else(|| self.number("an alignment"), |short| Ok(u64::from(short)))?;
         if align.is_power_of_two() { Ok(align) } else { Err(self.fault_since(start, "expected a power of two")) }
     }
 
@@ -161,6 +312,7 @@ impl<'s> Cursor<'s> {
     }
 
     /// Steps through a list whose opening bracket is taken: tells whether an item follows, else takes `close`.
+    #[inline(always)]
     pub fn next_item(&mut self, close: u8, first: &mut bool) -> Result<bool> {
         if self.eat(close) {
             Ok(false)
@@ -184,21 +336,27 @@ impl<'s> Cursor<'s> {
         self.nesting -= 1;
     }
 
-    /// Skips a token, or a bracket and all up to its match, and shows each token to `visit`.
-    pub fn visit_group(&mut self, mut visit: impl FnMut(&Self)) -> Result<()> {
+    /// Skips a token, or a bracket and all up to its match.
+    pub fn skip_group(&mut self) -> Result<()> {
+        self.visit_group(|_, _| ())
+    }
+
+    /// Like [`Self::skip_group`], and shows each token but the brackets to `visit`.
+    pub fn visit_group(&mut self, mut visit: impl FnMut(Kind, &'s str)) -> Result<()> {
         let opening = *self;
         let mut depth = 0_usize;
         loop {
-            match self.token.kind {
+            let token = self.token();
+            match token.kind {
                 Kind::Mark(b'(' | b'[' | b'{' | b'<') => depth += 1,
                 Kind::Mark(b')' | b']' | b'}' | b'>') if depth > 0 => depth -= 1,
                 Kind::End if depth > 0 => return Err(opening.not_closed()),
                 Kind::Mark(b')' | b']' | b'}' | b'>') | Kind::Invalid | Kind::End => {
                     return Err(self.expected("an operand"));
                 }
-                _ => visit(self),
+                kind => visit(kind, &self.source[token.span()]),
             }
-            self.advance();
+            self.take_to(token.end);
             if depth == 0 {
                 return Ok(());
             }
@@ -207,12 +365,20 @@ impl<'s> Cursor<'s> {
 
     /// Skips from the bracket that comes next to its match, `close`.
     pub fn skip_to_match(&mut self, close: u8) -> Result<()> {
-        match lexer::bracket_end(self.source, self.token.start, close) {
-            Ok(end) => self.token.end = end,
-            Err(start) if start == self.token.start => return Err(self.not_closed()),
+        self.skip_brackets(close, Lines::All)
+    }
+
+    /// Skips the body of a function, which is checked when it is read.
+    pub fn skip_body(&mut self) -> Result<()> {
+        self.skip_brackets(b'}', Lines::WithBrackets)
+    }
+
+    fn skip_brackets(&mut self, close: u8, lines: Lines) -> Result<()> {
+        match scan::bracket_end(self.bytes(), self.start, close, lines) {
+            Ok(end) => self.take_to(end),
+            Err(start) if start == self.start => return Err(self.not_closed()),
             Err(start) => return Err(Self::new(self.source, start).expected("an operand")),
         }
-        self.advance();
         Ok(())
     }
 
@@ -224,8 +390,7 @@ impl<'s> Cursor<'s> {
 
     /// Skips `!12`, `!"text"`, `!{...}` or `!DIKind(...)`, and returns the node in the first case.
     pub fn skip_metadata(&mut self) -> Result<Option<MetadataId>> {
-        if let Some(id) = self.node_id() {
-            self.advance();
+        if let Some(id) = self.eat_node_id() {
             return Ok(Some(id));
         }
         self.eat_word("distinct");
@@ -247,7 +412,7 @@ impl<'s> Cursor<'s> {
 
     #[cold]
     pub fn expected(&self, what: &str) -> Fault {
-        let found = match self.token.kind {
+        let found = match self.kind() {
             Kind::End => "the end of the text".to_owned(),
             Kind::Invalid if self.text().ends_with('"') => "a string that is not closed on its line".to_owned(),
             _ => quoted(self.text()),
@@ -258,7 +423,7 @@ impl<'s> Cursor<'s> {
     /// A fault in the next token.
     #[cold]
     pub fn fault(&self, message: impl Into<String>) -> Fault {
-        Fault::new(self.token.span(), message)
+        Fault::new(self.token().span(), message)
     }
 
     /// A fault in the text taken since `start`.

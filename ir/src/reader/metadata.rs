@@ -13,7 +13,7 @@ impl<'s> MetadataTable<'s> {
     pub(super) fn define(&mut self, name: Cursor<'s>, cursor: &mut Cursor<'s>, layout: &DataLayout) -> Result<()> {
         cursor.expect(b'=')?;
         cursor.eat_word("distinct");
-        let (start, first) = (cursor.token.start, self.operands.len());
+        let (start, first) = (cursor.start, self.operands.len());
         let is_tuple = cursor.eat(b'!');
         if is_tuple {
             cursor.expect(b'{')?;
@@ -45,11 +45,11 @@ impl<'s> MetadataTable<'s> {
 }
 
 fn operand<'s>(cursor: &mut Cursor<'s>, layout: &DataLayout) -> Result<MetadataOperand<'s>> {
-    if cursor.at(b'!') && cursor.peek().token.kind == Kind::Str {
+    if cursor.at(b'!') && cursor.peek().is(Kind::Str) {
         cursor.advance();
         return Ok(MetadataOperand::Str(cursor.string()?));
     }
-    if cursor.at(b'!') || cursor.token.kind == Kind::Metadata {
+    if cursor.at(b'!') || cursor.is(Kind::Metadata) {
         return Ok(cursor.skip_metadata()?.map_or(MetadataOperand::Other, MetadataOperand::Node));
     }
     if cursor.eat_word("null") {
@@ -59,6 +59,6 @@ fn operand<'s>(cursor: &mut Cursor<'s>, layout: &DataLayout) -> Result<MetadataO
         Type::Int(width) => IntConstant::parse(cursor.text(), width).and_then(|constant| constant.to_i64()),
         _ => None,
     };
-    skip_constant(cursor, |_| ())?;
+    skip_constant(cursor, |_, _| ())?;
     Ok(value.map_or(MetadataOperand::Other, MetadataOperand::Int))
 }

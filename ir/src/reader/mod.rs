@@ -6,10 +6,12 @@ mod cursor;
 mod foreign;
 mod intrinsics;
 mod lexer;
-mod literals;
+
 mod metadata;
+mod name;
 mod named_types;
 mod outline;
+mod scan;
 mod signature;
 mod types;
 
@@ -19,15 +21,18 @@ pub(crate) use cursor::Cursor;
 pub use foreign::describe_foreign;
 pub(crate) use intrinsics::family as intrinsic_family;
 pub(crate) use lexer::Kind;
-pub(crate) use literals::{Name, unquote};
+pub(crate) use name::{Name, unquote};
 use outline::{Definition, Outline};
+pub(crate) use scan::name_end;
 
 use crate::error::{Fault, Result, quoted};
-use crate::flow::{Dominators, Graph};
-use crate::{Function, Global, GlobalId, GlobalKind, Module, Op, ParseError, ValueId, limits};
+use crate::{Function, Global, GlobalId, GlobalKind, Module, Op, ParseError, Value, ValueId, limits};
 
 /// Below this many bytes of function bodies, starting threads costs more than it saves.
 const PARALLEL_SIZE: usize = 256 << 10;
+
+/// A function with more values keeps the table that it was read into: a copy would touch more memory than it frees.
+const COPIED_VALUES: usize = 1 << 13;
 
 /// Reads and checks a module, and promotes its stack slots to SSA values.
 ///
@@ -48,13 +53,14 @@ fn read_module(source: &str) -> Result<Module<'_>> {
         Some(description) => Fault::new(0..0, format!("expected LLVM IR text, found {description}")),
         None => fault,
     })?;
-    let read = |definition| read_function(&outline, definition);
+    let read = |spare: &mut _, definition| read_function(&outline, definition, spare);
     let size: usize = outline.definitions.iter().map(|definition| definition.span.len()).sum();
     // All results are kept, so that the error is the first in the text however the threads ran.
     let results: Vec<_> = if size < PARALLEL_SIZE || outline.definitions.len() == 1 {
-        outline.definitions.iter().map(read).collect()
+        let mut spare = Vec::new();
+        outline.definitions.iter().map(|definition| read(&mut spare, definition)).collect()
     } else {
-        outline.definitions.par_iter().map(read).collect()
+        outline.definitions.par_iter().map_init(Vec::new, read).collect()
     };
     let declare = |result: Result<_>| {
         let (mut function, undeclared): (_, Vec<_>) = result?;
@@ -66,15 +72,26 @@ fn read_module(source: &str) -> Result<Module<'_>> {
     Ok(Module { layout, globals, functions, metadata, triple, source_file: source_file.map(unquote) })
 }
 
-/// Returns the function, and its values that name intrinsics without a declaration.
-fn read_function<'s>(outline: &Outline<'s>, definition: &Definition) -> Result<(Function<'s>, Vec<ValueId>)> {
-    let (mut function, undeclared) = body::read(outline, definition)?;
-    let graph = Graph::of(&function);
-    let dominators = Dominators::new(&graph);
-    crate::verify::verify(outline.source, &mut function, &graph, &dominators)?;
-    crate::promote::promote(&mut function, &graph, &dominators);
+/// Returns the function, and its values that name intrinsics without a declaration. The values are gathered in `spare`,
+/// which passes from one function to the next, so that each keeps no more room than it needs.
+fn read_function<'s>(
+    outline: &Outline<'s>,
+    definition: &Definition,
+    spare: &mut Vec<Value<'s>>,
+) -> Result<(Function<'s>, Vec<ValueId>)> {
+    // A stray quote is the likely cause of whatever else went wrong.
+    let stray_quote = || Cursor::new(outline.source, definition.body).skip_to_match(b'}').err();
+    let (mut function, undeclared) =
+        body::read(outline, definition, std::mem::take(spare)).map_err(|fault| stray_quote().unwrap_or(fault))?;
+    let skeleton = function.skeleton();
+    crate::verify::verify(outline.source, &mut function, &skeleton.graph, &skeleton.dominators)?;
+    crate::promote::promote(&mut function, &skeleton.graph, &skeleton.dominators);
     function.add_vscale_if_used();
-    function.values.shrink_to_fit();
+    if function.values.len() <= COPIED_VALUES {
+        *spare = std::mem::take(&mut function.values);
+        function.values.reserve_exact(spare.len());
+        function.values.append(spare);
+    }
     Ok((function, undeclared))
 }
 

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::cursor::Cursor;
-use super::literals::Name;
+use super::name::Name;
 use super::types::{Member, Shape, TypeReader};
 use crate::error::{Fault, Result, quoted};
 use crate::{DataLayout, Type};
@@ -24,7 +24,7 @@ impl<'s> NamedTypes<'s> {
         if self.indices.insert(Name::of_token(name), self.shapes.len()).is_some() {
             return Err(super::redefinition(cursor.source, name));
         }
-        self.definitions.push((name, cursor.token.start));
+        self.definitions.push((name, cursor.start));
         if cursor.eat_word("opaque") {
             self.shapes.push(Some(Shape::without_size(Type::Aggregate)));
         } else {

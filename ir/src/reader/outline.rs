@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use super::attributes::{AttributeGroups, FunctionAttributes};
 use super::cursor::Cursor;
 use super::lexer::Kind;
-use super::literals::{Name, unquote};
+use super::name::{Name, unquote};
 use super::named_types::NamedTypes;
 use super::signature::Signature;
 use super::types::{TypeReader, is_type_word};
@@ -18,6 +18,8 @@ pub(super) struct Definition {
     pub global: GlobalId,
     /// From after `define` to the end of the body.
     pub span: std::ops::Range<usize>,
+    /// The brace that opens the body.
+    pub body: usize,
 }
 
 /// What the bodies of functions refer to.
@@ -50,7 +52,7 @@ impl<'s> Outline<'s> {
     pub fn read(source: &'s str) -> Result<Self> {
         let mut outline = Self { source, ..Self::default() };
         let mut cursor = Cursor::new(source, source.len() - source.trim_start_matches('\u{feff}').len());
-        while cursor.token.kind != Kind::End {
+        while !cursor.rest().is_empty() {
             outline.item(&mut cursor)?;
         }
         outline.resolve()?;
@@ -77,8 +79,10 @@ impl<'s> Outline<'s> {
 
     fn item(&mut self, cursor: &mut Cursor<'s>) -> Result<()> {
         let at_start = *cursor;
-        let first = cursor.take();
-        match (at_start.token.kind, first) {
+        let token = cursor.token();
+        let first = &self.source[token.span()];
+        cursor.pass(first);
+        match (token.kind, first) {
             (Kind::Metadata, _) => self.metadata.define(at_start, cursor, &self.layout),
             (Kind::Word, "define" | "declare") => self.function(cursor, first == "define"),
             (Kind::Global, _) => self.global(first, cursor),
@@ -98,7 +102,7 @@ impl<'s> Outline<'s> {
                 cursor.expect_word("asm")?;
                 cursor.skip_arguments()?;
                 cursor.string()?;
-                while cursor.token.kind == Kind::Str {
+                while cursor.is(Kind::Str) {
                     cursor.advance();
                 }
                 Ok(())
@@ -112,7 +116,7 @@ impl<'s> Outline<'s> {
             (Kind::Summary, _) => {
                 cursor.expect(b'=')?;
                 cursor.expect_kind(Kind::Label, "a kind of summary")?;
-                if cursor.at(b'(') { cursor.skip_arguments() } else { cursor.visit_group(|_| ()) }
+                if cursor.at(b'(') { cursor.skip_arguments() } else { cursor.skip_group() }
             }
             _ => Err(at_start.expected("`define`, `declare`, a global, a type, attributes or metadata")),
         }
@@ -140,12 +144,10 @@ impl<'s> Outline<'s> {
     }
 
     fn attribute_group(&mut self, cursor: &mut Cursor<'s>) -> Result<()> {
-        let number = cursor.text().strip_prefix('#').and_then(|digits| digits.parse().ok());
-        let number = number.ok_or_else(|| cursor.expected("a group such as `#0`"))?;
-        cursor.advance();
+        let number = cursor.eat_group().ok_or_else(|| cursor.expected("a group such as `#0`"))?;
         cursor.expect(b'=')?;
         cursor.expect(b'{')?;
-        FunctionAttributes::read(self.groups.entry(number).or_default(), cursor, |at| is_item_word(at.text()))?;
+        FunctionAttributes::read(self.groups.entry(number).or_default(), cursor, |_, word| is_item_word(word))?;
         cursor.expect(b'}')
     }
 
@@ -160,7 +162,7 @@ impl<'s> Outline<'s> {
     }
 
     fn function(&mut self, cursor: &mut Cursor<'s>, has_body: bool) -> Result<()> {
-        let start = cursor.token.start;
+        let start = cursor.start;
         let signature = Signature::read(cursor, &mut TypeReader::new(&self.layout, None), has_body)?;
         let global = self.add_global(signature.name, GlobalKind::Function)?;
         self.globals[global.index()].debug_info = signature.subprogram;
@@ -169,8 +171,9 @@ impl<'s> Outline<'s> {
             if !cursor.at(b'{') {
                 return Err(cursor.expected("`{`"));
             }
-            cursor.skip_to_match(b'}')?;
-            self.definitions.push(Definition { global, span: start..cursor.taken });
+            let body = cursor.start;
+            cursor.skip_body()?;
+            self.definitions.push(Definition { global, span: start..cursor.taken, body });
         }
         Ok(())
     }
@@ -197,7 +200,7 @@ impl<'s> Outline<'s> {
         cursor.advance();
         let id = self.add_global(name, kind)?;
         let mut types = TypeReader::new(&self.layout, None);
-        self.variables.push((id, cursor.token.start, is_final));
+        self.variables.push((id, cursor.start, is_final));
         types.shape(cursor)?;
         if kind == GlobalKind::Alias {
             cursor.expect(b',')?;
@@ -206,9 +209,9 @@ impl<'s> Outline<'s> {
             }
         }
         if initialized || kind == GlobalKind::Alias {
-            skip_constant(cursor, |at| {
-                if at.token.kind == Kind::Global && !self.global_ids.contains_key(&Name::of_token(at.text())) {
-                    self.awaited.push(at.text());
+            skip_constant(cursor, |kind, text| {
+                if kind == Kind::Global && !self.global_ids.contains_key(&Name::of_token(text)) {
+                    self.awaited.push(text);
                 }
             })?;
         }
@@ -218,31 +221,31 @@ impl<'s> Outline<'s> {
     /// Reads a tail such as `, section "s", align 4, !dbg !0 #1`.
     fn global_properties(&mut self, id: GlobalId, cursor: &mut Cursor<'s>) -> Result<()> {
         while cursor.eat(b',') {
-            if cursor.token.kind == Kind::Metadata {
+            if cursor.is(Kind::Metadata) {
                 let (kind, node) = (cursor.take(), cursor.skip_metadata()?);
                 let debug_info = &mut self.globals[id.index()].debug_info;
                 *debug_info = debug_info.or(node.filter(|_| kind == "!dbg"));
             } else {
                 cursor.expect_kind(Kind::Word, "a property of a global")?;
                 cursor.skip_arguments()?;
-                if matches!(cursor.token.kind, Kind::Str | Kind::Integer) {
+                if matches!(cursor.kind(), Kind::Str | Kind::Integer) {
                     cursor.advance();
                 }
             }
         }
-        FunctionAttributes::default().read(cursor, |at| at.starts_line() || is_item_word(at.text()))
+        FunctionAttributes::default().read(cursor, |at, word| at.starts_line() || is_item_word(word))
     }
 }
 
 /// Skips a constant without its type, and shows its tokens to `visit`.
-pub(super) fn skip_constant<'s>(cursor: &mut Cursor<'s>, mut visit: impl FnMut(&Cursor<'s>)) -> Result<()> {
+pub(super) fn skip_constant<'s>(cursor: &mut Cursor<'s>, mut visit: impl FnMut(Kind, &'s str)) -> Result<()> {
     if is_item_word(cursor.word()) {
         return Err(cursor.expected("a constant"));
     }
     if matches!(cursor.word(), "c" | "dso_local_equivalent" | "no_cfi") {
         cursor.advance();
     } else if super::body::is_opcode(cursor.word()) {
-        while cursor.token.kind == Kind::Word {
+        while cursor.is(Kind::Word) {
             if cursor.take() == "inrange" {
                 cursor.skip_arguments()?;
             }
@@ -256,7 +259,7 @@ pub(super) fn skip_constant<'s>(cursor: &mut Cursor<'s>, mut visit: impl FnMut(&
 /// Skips what follows `uselistorder`: a value, then a list of numbers in braces.
 pub(super) fn skip_use_list_order(cursor: &mut Cursor<'_>) -> Result<()> {
     while !(cursor.eat(b',') && cursor.at(b'{')) {
-        cursor.visit_group(|_| ())?;
+        cursor.skip_group()?;
     }
     cursor.skip_to_match(b'}')
 }

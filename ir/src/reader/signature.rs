@@ -46,12 +46,12 @@ impl<'s> Signature<'s> {
         let takes_constant = |word: &str| matches!(word, "personality" | "prefix" | "prologue");
         // An unknown word that starts a line after a declaration is more likely a misspelt `define` than an attribute.
         let ends =
-            |at: &Cursor<'_>| takes_constant(at.text()) || is_item_word(at.text()) || !has_body && at.starts_line();
+            |at: &Cursor<'_>, word: &str| takes_constant(word) || is_item_word(word) || !has_body && at.starts_line();
         signature.attributes.read(cursor, ends)?;
         while takes_constant(cursor.word()) {
             cursor.advance();
             types.shape(cursor)?;
-            skip_constant(cursor, |_| ())?;
+            skip_constant(cursor, |_, _| ())?;
         }
         if has_body {
             signature.subprogram = attachments(cursor)?;
@@ -70,7 +70,7 @@ impl<'s> Signature<'s> {
             let ty = types.value_type(cursor)?;
             let mut written = WrittenAttributes::default();
             written.read(cursor, is_type_word)?;
-            let name = (cursor.token.kind == Kind::Local).then(|| cursor.take());
+            let name = (cursor.is(Kind::Local)).then(|| cursor.take());
             self.parameters.push(Parameter { ty, attributes: written.on(ty), name });
         }
         Ok(())
@@ -88,7 +88,7 @@ impl<'s> Signature<'s> {
 /// Skips attachments, and returns that of `!dbg`.
 fn attachments(cursor: &mut Cursor<'_>) -> Result<Option<MetadataId>> {
     let mut debug = None;
-    while cursor.token.kind == Kind::Metadata {
+    while cursor.is(Kind::Metadata) {
         let (kind, node) = (cursor.take(), cursor.skip_metadata()?);
         if kind == "!dbg" {
             debug = node;

@@ -4,7 +4,6 @@ use smallvec::SmallVec;
 
 use super::cursor::Cursor;
 use super::lexer::Kind;
-use super::literals::Name;
 use super::named_types::NamedTypes;
 use crate::error::{Result, quoted};
 use crate::{DataLayout, Scalar, Type, limits};
@@ -57,7 +56,8 @@ impl Shape {
 
     /// The distance between neighbours in an array.
     pub fn stride(&self) -> u64 {
-        self.size.next_multiple_of(self.align)
+        // Alignments are powers of two, which spares a division.
+        (self.size + (self.align - 1)) & !(self.align - 1)
     }
 
     pub fn fixed(&self, bytes: u64) -> Option<u64> {
@@ -144,28 +144,35 @@ impl<'m, 's> TypeReader<'m, 's> {
         first as u32
     }
 
-    /// Reads a scalar type that is a single word, as most are.
+    /// Reads one of the scalar types that most types are.
     #[inline(always)]
-    fn plain_scalar(cursor: &mut Cursor<'s>) -> Option<Scalar> {
-        let start = cursor.token.start;
-        let Keyword::Scalar(scalar) = keyword(cursor.word())? else { return None };
-        if matches!(scalar, Scalar::Int(width) if width == 0 || width > limits::INTEGER_WIDTH) {
-            return None;
-        }
-        cursor.advance();
-        if cursor.at(b'*') || cursor.at(b'(') || cursor.at_word("addrspace") {
-            cursor.rewind(start);
-            return None;
-        }
-        Some(scalar)
+    fn common_scalar(cursor: &mut Cursor<'s>) -> Option<Scalar> {
+        let (scalar, word) = match cursor.rest().first_chunk::<6>()? {
+            [b'p', b't', b'r', ..] => (Scalar::Ptr(0), "ptr"),
+            [b'i', b'6', b'4', ..] => (Scalar::Int(64), "i64"),
+            [b'i', b'3', b'2', ..] => (Scalar::Int(32), "i32"),
+            [b'i', b'1', b'6', ..] => (Scalar::Int(16), "i16"),
+            [b'i', b'8', ..] => (Scalar::Int(8), "i8"),
+            [b'i', b'1', ..] => (Scalar::Int(1), "i1"),
+            [b'f', b'l', b'o', b'a', b't', ..] => (Scalar::Float(32), "float"),
+            b"double" => (Scalar::Float(64), "double"),
+            _ => return None,
+        };
+        cursor.eat_whole_type(word).then_some(scalar)
     }
 
     /// Reads the type of a value.
+    #[inline(always)]
     pub fn value_type(&mut self, cursor: &mut Cursor<'s>) -> Result<Type> {
-        if let Some(scalar) = Self::plain_scalar(cursor) {
-            return Ok(scalar.into());
+        match Self::common_scalar(cursor) {
+            Some(scalar) => Ok(scalar.into()),
+            None => self.any_value_type(cursor),
         }
-        let start = cursor.token.start;
+    }
+
+    #[inline(never)]
+    fn any_value_type(&mut self, cursor: &mut Cursor<'s>) -> Result<Type> {
+        let start = cursor.start;
         match self.shape(cursor)? {
             Shape { form: Form::Function, .. } | Shape { ty: Type::Void, .. } => {
                 Err(cursor.fault_since(start, "expected the type of a value"))
@@ -175,11 +182,17 @@ impl<'m, 's> TypeReader<'m, 's> {
     }
 
     /// Reads a type that can be in memory.
+    #[inline(always)]
     pub fn sized_shape(&mut self, cursor: &mut Cursor<'s>) -> Result<Shape> {
-        if let Some(scalar) = Self::plain_scalar(cursor) {
-            return Ok(self.scalar(scalar));
+        match Self::common_scalar(cursor) {
+            Some(scalar) => Ok(self.scalar(scalar)),
+            None => self.any_sized_shape(cursor),
         }
-        let start = cursor.token.start;
+    }
+
+    #[inline(never)]
+    fn any_sized_shape(&mut self, cursor: &mut Cursor<'s>) -> Result<Shape> {
+        let start = cursor.start;
         match self.shape(cursor)? {
             Shape { extent: Extent::Unsized, .. } => Err(cursor.fault_since(start, "expected a type that has a size")),
             shape => Ok(shape),
@@ -188,9 +201,9 @@ impl<'m, 's> TypeReader<'m, 's> {
 
     pub fn shape(&mut self, cursor: &mut Cursor<'s>) -> Result<Shape> {
         let awaited = self.awaited.len();
-        let mut shape = match cursor.token.kind {
-            Kind::Local => self.named_shape(cursor)?,
-            Kind::Mark(b'[' | b'{' | b'<') => self.composite(cursor)?,
+        let mut shape = match cursor.rest().first() {
+            Some(b'[' | b'{' | b'<') => self.composite(cursor)?,
+            _ if cursor.is(Kind::Local) => self.named_shape(cursor)?,
             _ => self.primitive(cursor)?,
         };
         loop {
@@ -225,19 +238,21 @@ impl<'m, 's> TypeReader<'m, 's> {
         Ok(Some(address_space))
     }
 
+    #[inline(always)]
     fn scalar(&self, scalar: Scalar) -> Shape {
         let (size, align) = (self.layout.width_of(scalar).div_ceil(8).into(), self.layout.scalar_align(scalar));
         Shape { ty: scalar.into(), form: Form::Simple, extent: Extent::Fixed, size, align }
     }
 
     fn primitive(&self, cursor: &mut Cursor<'s>) -> Result<Shape> {
-        let keyword = keyword(cursor.word()).ok_or_else(|| cursor.expected("a type"))?;
+        let word = cursor.word();
+        let keyword = keyword(word).ok_or_else(|| cursor.expected("a type"))?;
         if let Keyword::Scalar(Scalar::Int(width)) | Keyword::Bytes(width) = keyword
             && !(1..=limits::INTEGER_WIDTH).contains(&width)
         {
             return Err(cursor.expected(&format!("a type of 1 to {} bits", limits::INTEGER_WIDTH)));
         }
-        let word = cursor.take();
+        cursor.pass(word);
         Ok(match keyword {
             Keyword::Scalar(Scalar::Ptr(_)) => self.scalar(Scalar::Ptr(self.address_space(cursor)?.unwrap_or(0))),
             Keyword::Scalar(scalar) => self.scalar(scalar),
@@ -254,22 +269,22 @@ impl<'m, 's> TypeReader<'m, 's> {
     }
 
     fn named_shape(&mut self, cursor: &mut Cursor<'s>) -> Result<Shape> {
-        let mut shape = None;
+        let (start, name, mut shape) = (cursor.start, cursor.take_name(), None);
         if let Some(named) = self.named {
-            let Some(&index) = named.indices.get(&Name::of_token(cursor.text())) else {
-                return Err(cursor.fault(format!("expected a type, but none is named {}", quoted(cursor.text()))));
+            let Some(&index) = named.indices.get(&name) else {
+                let written = quoted(cursor.since(start));
+                return Err(cursor.fault_since(start, format!("expected a type, but none is named {written}")));
             };
             shape = named.shapes[index];
             if shape.is_none() {
                 self.awaited.push(index);
             }
         }
-        cursor.advance();
         Ok(shape.unwrap_or(Shape::without_size(Type::Aggregate)))
     }
 
     fn composite(&mut self, cursor: &mut Cursor<'s>) -> Result<Shape> {
-        let start = cursor.token.start;
+        let start = cursor.start;
         cursor.enter()?;
         let shape = if cursor.eat(b'[') {
             self.array(cursor)?
@@ -302,7 +317,7 @@ impl<'m, 's> TypeReader<'m, 's> {
         }
         let lanes = cursor.number::<std::num::NonZeroU32>("the length of a vector")?.get();
         cursor.expect_word("x")?;
-        let (start, first_word) = (cursor.token.start, keyword(cursor.word()));
+        let (start, first_word) = (cursor.start, keyword(cursor.word()));
         let shape = self.shape(cursor)?;
         let (ty, width) = match (shape.ty.scalar(), first_word) {
             (Some(element), _) if shape.form == Form::Simple => {

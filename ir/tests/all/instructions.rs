@@ -61,7 +61,8 @@ fn atomics_keep_their_strongest_ordering() {
 fn every_terminator_has_its_successors() {
     let function = &read(EVERY_CONSTRUCT).functions[1];
     let describe = |block: BlockId| {
-        let successors = function[function.terminator(block)].op.successors();
+        let mut successors = Vec::new();
+        function[function.terminator(block)].op.for_each_successor(|target| successors.push(target));
         let names: Vec<_> = successors.iter().map(|&it| &*function[it].name).collect();
         format!("{}: {}", function[block].name, names.join(", "))
     };

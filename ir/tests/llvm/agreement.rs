@@ -56,7 +56,8 @@ impl<'m> Listing<'m> {
         let access = value.op.access().map(|access| (access.size, access.volatile, access.ordering));
         let operands: Vec<_> = operands.iter().map(|&operand| self.operand(operand)).collect();
         let place = value.location.and_then(|node| self.module.location(node));
-        let (opcode, successors) = (value.opcode(), value.op.successors());
+        let (opcode, mut successors) = (value.opcode(), Vec::new());
+        value.op.for_each_successor(|target| successors.push(target));
         format!("{:?} {} {opcode} {details} {operands:?} {access:?} {successors:?} {place:?}", value.block, value.ty)
     }
 }

@@ -74,7 +74,8 @@ impl<'s> Body<'_, 's> {
 
     pub(super) fn integer_comparison(&mut self) -> Result<Typed<'s>> {
         let flags = self.flags()?;
-        let predicate = match self.cursor.word() {
+        let word = self.cursor.word();
+        let predicate = match word {
             "eq" => Predicate::Eq,
             "ne" => Predicate::Ne,
             "ult" => Predicate::Ult,
@@ -87,7 +88,7 @@ impl<'s> Body<'_, 's> {
             "sge" => Predicate::Sge,
             _ => return Err(self.cursor.expected("a predicate such as `eq` or `slt`")),
         };
-        self.cursor.advance();
+        self.cursor.pass(word);
         self.opening()?;
         let (lhs, ty) =
             self.operand_that("an integer or pointer type", |ty| ty.holds_integers() || ty.holds_pointers())?;
@@ -97,7 +98,7 @@ impl<'s> Body<'_, 's> {
     /// `op` is `None` for conversions of floating-point numbers.
     fn cast(&mut self, opcode: &str, op: Option<CastOp>) -> Result<Typed<'s>> {
         let flags = self.flags_and_opening()?;
-        let start = self.cursor.token.start;
+        let start = self.cursor.start;
         let (value, from) = self.typed_operand()?;
         self.cursor.expect_word("to")?;
         let to = self.value_type()?;

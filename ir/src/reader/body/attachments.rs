@@ -11,10 +11,15 @@ const PLAIN_EXPRESSION: &str = "!DIExpression()";
 
 impl<'s> Body<'_, 's> {
     /// A node written in place is passed over, which only loses what it promises.
+    #[inline(always)]
     pub(super) fn attachments(&mut self, value: &mut Value<'s>) -> Result<()> {
         let mut tags = AliasTags::default();
         while self.cursor.eat(b',') {
-            let kind = self.cursor.expect_kind(Kind::Metadata, "an attachment such as `!dbg`")?;
+            let kind = match self.cursor.rest() {
+                rest if rest.starts_with(b"!tbaa ") => self.cursor.pass("!tbaa"),
+                rest if rest.starts_with(b"!dbg ") => self.cursor.pass("!dbg"),
+                _ => self.cursor.expect_kind(Kind::Metadata, "an attachment such as `!dbg`")?,
+            };
             let node = self.node()?;
             match (kind, &mut value.op) {
                 ("!dbg", _) => value.location = node,
@@ -41,11 +46,13 @@ impl<'s> Body<'_, 's> {
         Ok(())
     }
 
+    #[inline(always)]
     fn node(&mut self) -> Result<Option<MetadataId>> {
-        let token = self.cursor.text();
-        match self.cursor.skip_metadata()? {
-            Some(id) if self.outline.metadata.node(id).is_none() => Err(undefined(self.outline.source, token, "node")),
-            node => Ok(node),
+        let start = self.cursor.start;
+        match self.cursor.eat_node_id() {
+            Some(id) if self.outline.metadata.node(id).is_some() => Ok(Some(id)),
+            Some(_) => Err(undefined(self.outline.source, self.cursor.since(start), "node")),
+            None => self.cursor.skip_metadata(),
         }
     }
 
@@ -66,20 +73,20 @@ impl<'s> Body<'_, 's> {
 
     /// Reads metadata, or a value wrapped as metadata. Returns the node or the local, if it is one.
     fn metadata_or_value(&mut self) -> Result<(Option<MetadataId>, Option<&'s str>)> {
-        if self.cursor.at(b'!') || self.cursor.token.kind == Kind::Metadata {
+        if self.cursor.at(b'!') || self.cursor.is(Kind::Metadata) {
             return Ok((self.node()?, None));
         }
         self.value_type()?;
-        if self.cursor.token.kind == Kind::Local {
+        if self.cursor.is(Kind::Local) {
             return Ok((None, Some(self.cursor.take())));
         }
-        skip_constant(&mut self.cursor, |_| ())?;
+        skip_constant(&mut self.cursor, |_, _| ())?;
         Ok((None, None))
     }
 
     /// Reads what follows `metadata` in a list of arguments. A value wrapped there is not used by the call.
     pub(super) fn metadata_operand(&mut self) -> Result<ValueId> {
-        let start = self.cursor.token.start;
+        let start = self.cursor.start;
         let (node, _) = self.metadata_or_value()?;
         Ok(self.intern(Op::Metadata(node), Type::Other, self.cursor.since(start)))
     }
@@ -102,7 +109,7 @@ impl<'s> Body<'_, 's> {
         if describes_variable && let (_, Some(local)) = self.metadata_or_value()? {
             self.cursor.expect(b',')?;
             let variable = self.node()?;
-            let is_plain = self.cursor.source[self.cursor.token.end..].trim_ascii_start().starts_with(PLAIN_EXPRESSION);
+            let is_plain = self.cursor.peek().rest().starts_with(PLAIN_EXPRESSION.as_bytes());
             self.variables.extend(variable.filter(|_| is_plain).map(|variable| (local, variable)));
         }
         self.cursor = opening;

@@ -40,14 +40,15 @@ impl<'s> Body<'_, 's> {
         let at_callee = self.cursor;
         let mut call =
             call_of(self.operand(Type::Ptr(address_space.unwrap_or(self.outline.layout.program_address_space)))?);
-        call.callee_name = at_callee.text().strip_prefix('@').map(|name| name.trim_matches('"'));
+        call.callee_name =
+            at_callee.is(Kind::Global).then(|| self.cursor.since(at_callee.start)[1..].trim_matches('"'));
         call.flags = flags;
         call.attributes.result = result.on(ty);
         let types = self.arguments(&mut call)?;
         self.debug_call(&call);
 
         let mut site = FunctionAttributes::default();
-        site.read(&mut self.cursor, |at| at.starts_line() || at.text() == "to" || is_opcode(at.text()))?;
+        site.read(&mut self.cursor, |at, word| at.starts_line() || word == "to" || is_opcode(word))?;
         site.include_groups(&self.outline.groups);
         let bundle_access = self.bundles(&mut call)?;
         if !self.include_callee(&mut call, ty, &types, bundle_access) {
@@ -116,7 +117,8 @@ impl<'s> Body<'_, 's> {
 
     /// Adds the callee's promises, less those that bundles break. False if it is an intrinsic that the types do not fit.
     fn include_callee(&self, call: &mut Call<'s>, result: Type, arguments: &[Type], bundle_access: ModRef) -> bool {
-        let site_flags: SmallVec<[ParamFlags; 8]> = call.attributes.params.iter().map(|param| param.flags).collect();
+        let params = if bundle_access.is_empty() { &[] } else { &call.attributes.params[..] };
+        let site_flags: Vec<ParamFlags> = params.iter().map(|param| param.flags).collect();
         let intrinsic = call.intrinsic();
         let attributes = &mut call.attributes;
         if let Op::Global(global) = self.function[call.callee].op
@@ -153,9 +155,9 @@ impl<'s> Body<'_, 's> {
     pub(super) fn unknown_instruction(&mut self, opcode: &'s str) -> Result<Op<'s>> {
         let (mut operands, mut successors) = (Vec::new(), Vec::new());
         let end = line_end(self.cursor)?;
-        while self.cursor.token.start < end {
+        while self.cursor.start < end {
             let token = self.cursor.text();
-            match self.cursor.token.kind {
+            match self.cursor.kind() {
                 Kind::Word if token == "label" => successors.push(self.label()?),
                 Kind::Global => operands.push(self.global(Type::Ptr(0))?),
                 Kind::Local
@@ -181,7 +183,7 @@ impl<'s> Body<'_, 's> {
 fn line_end(mut cursor: Cursor<'_>) -> Result<usize> {
     while !(cursor.starts_line() || cursor.at(b'}')) {
         if !cursor.at(b',') {
-            cursor.visit_group(|_| ())?;
+            cursor.skip_group()?;
         } else if !cursor.eat_operand_comma() {
             break;
         }

@@ -1,17 +1,39 @@
 //! Reads constants. Equal ones share a value.
 
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
 use super::Body;
 use super::instructions::is_opcode;
 use crate::error::{Result, quoted};
 use crate::reader::outline::skip_constant;
-use crate::reader::{Kind, Name, undefined};
+use crate::reader::{Kind, undefined};
 use crate::{GlobalId, IntConstant, List, Op, Type, Value, ValueId};
 
+/// About how many bytes of text each distinct constant of a kind takes, for sizing tables.
+const BYTES_PER_CONSTANT: usize = 512;
+
+/// The constants of a function so far.
+pub(super) struct Constants<'s> {
+    /// By width and value, those that fit 64 bits.
+    integers: FxHashMap<(u32, i64), ValueId>,
+    others: FxHashMap<(Type, Key<'s>), ValueId>,
+}
+
 #[derive(PartialEq, Eq, Hash)]
-pub(super) enum ConstantKey<'s> {
+enum Key<'s> {
     Int(IntConstant),
     Global(GlobalId),
     Text(&'s str),
+}
+
+impl Constants<'_> {
+    pub fn new(text_size: usize) -> Self {
+        let capacity = (4 + text_size / BYTES_PER_CONSTANT).min(200);
+        Self {
+            integers: FxHashMap::with_capacity_and_hasher(capacity, FxBuildHasher),
+            others: FxHashMap::with_capacity_and_hasher(capacity, FxBuildHasher),
+        }
+    }
 }
 
 /// Whether `word` starts a constant, and so ends the attributes of an argument.
@@ -37,26 +59,42 @@ pub(super) fn is_constant_word(word: &str) -> bool {
 }
 
 impl<'s> Body<'_, 's> {
+    /// Reads a constant of an integer type. Most are short numbers that the function has used before.
+    #[inline(never)]
+    pub(super) fn integer(&mut self, width: u32) -> Result<ValueId> {
+        let start = self.cursor.start;
+        let Some(value) = self.cursor.eat_short_integer() else { return self.constant(Type::Int(width)) };
+        Ok(match self.constants.integers.get(&(width, value)) {
+            Some(&id) => id,
+            None => {
+                self.intern(Op::Int(IntConstant::wrapping(value, width)), Type::Int(width), self.cursor.since(start))
+            }
+        })
+    }
+
     #[inline(never)]
     pub(super) fn constant(&mut self, ty: Type) -> Result<ValueId> {
-        let start = self.cursor.token.start;
+        let start = self.cursor.start;
         let is_pointer = matches!(ty, Type::Ptr(_));
-        let op = match (self.cursor.token.kind, ty) {
+        if is_pointer && self.cursor.is(Kind::Global) {
+            return self.global(ty);
+        }
+        let op = match (self.cursor.kind(), ty) {
+            _ if is_pointer && self.cursor.eat_word("null") => Op::Null,
             (Kind::Integer, Type::Int(width)) => Op::Int(self.cursor.integer(width)?),
-            (Kind::Global, Type::Ptr(_)) => return self.global(ty),
             (Kind::Float, Type::Float(_)) | (Kind::Integer, Type::Other) => self.literal()?,
             (Kind::Mark(b'[' | b'{' | b'<'), Type::Aggregate | Type::Vector { .. } | Type::Other) => {
                 self.nested(|body| body.aggregate(ty))?
             }
-            (Kind::Word, _) => match (self.cursor.text(), ty) {
-                ("null" | "zeroinitializer", Type::Ptr(_)) => self.single_word(Op::Null),
+            (Kind::Word, _) => match (self.cursor.word(), ty) {
+                ("zeroinitializer", Type::Ptr(_)) => self.single_word(Op::Null),
                 ("zeroinitializer", Type::Int(_)) => self.single_word(Op::Int(0.into())),
                 ("undef", _) => self.single_word(Op::Undef),
                 ("poison", _) => self.single_word(Op::Poison),
                 ("zeroinitializer", _) | ("none", Type::Other) | ("c", Type::Aggregate) => self.literal()?,
                 ("blockaddress", Type::Ptr(_)) => self.literal()?,
                 ("asm", Type::Ptr(_)) => self.inline_assembly()?,
-                ("dso_local_equivalent" | "no_cfi", Type::Ptr(_)) if self.cursor.peek().token.kind == Kind::Global => {
+                ("dso_local_equivalent" | "no_cfi", Type::Ptr(_)) if self.cursor.peek().is(Kind::Global) => {
                     self.cursor.advance();
                     Op::Constant { operands: List::new([self.global(ty)?]) }
                 }
@@ -81,16 +119,17 @@ impl<'s> Body<'_, 's> {
     }
 
     pub(super) fn intern(&mut self, op: Op<'s>, ty: Type, text: &'s str) -> ValueId {
-        let key = match &op {
-            Op::Int(constant) => ConstantKey::Int(constant.clone()),
-            Op::Global(id) => ConstantKey::Global(*id),
-            _ => ConstantKey::Text(text),
+        let fresh = ValueId::new(self.function.values.len());
+        let Constants { integers, others } = &mut self.constants;
+        let id = *match (&op, ty) {
+            (Op::Int(constant), Type::Int(width)) if let Some(value) = constant.to_i64() => {
+                integers.entry((width, value)).or_insert(fresh)
+            }
+            (Op::Int(constant), _) => others.entry((ty, Key::Int(constant.clone()))).or_insert(fresh),
+            (Op::Global(global), _) => others.entry((ty, Key::Global(*global))).or_insert(fresh),
+            _ => others.entry((ty, Key::Text(text))).or_insert(fresh),
         };
-        let values = &mut self.function.values;
-        *self.constants.entry((ty, key)).or_insert_with(|| {
-            values.push(Value::new(op, ty, text));
-            ValueId::new(values.len() - 1)
-        })
+        if id == fresh { self.add(Value::new(op, ty, text)) } else { id }
     }
 
     fn single_word(&mut self, op: Op<'s>) -> Op<'s> {
@@ -100,13 +139,14 @@ impl<'s> Body<'_, 's> {
 
     /// A constant that is kept as text alone.
     fn literal(&mut self) -> Result<Op<'s>> {
-        skip_constant(&mut self.cursor, |_| ())?;
+        skip_constant(&mut self.cursor, |_, _| ())?;
         Ok(Op::literal())
     }
 
     pub(super) fn global(&mut self, ty: Type) -> Result<ValueId> {
-        let token = self.cursor.take();
-        match self.outline.global_ids.get(&Name::of_token(token)) {
+        let start = self.cursor.start;
+        let (name, token) = (self.cursor.take_name(), self.cursor.since(start));
+        match self.outline.global_ids.get(&name) {
             Some(&id) => Ok(self.intern(Op::Global(id), ty, token)),
             None if token.starts_with("@llvm.") => {
                 let id = self.intern(Op::literal(), ty, token);
@@ -118,7 +158,7 @@ impl<'s> Body<'_, 's> {
     }
 
     fn inline_assembly(&mut self) -> Result<Op<'s>> {
-        while self.cursor.token.kind == Kind::Word {
+        while self.cursor.is(Kind::Word) {
             self.cursor.advance();
         }
         self.cursor.string()?;
@@ -138,7 +178,7 @@ impl<'s> Body<'_, 's> {
     }
 
     fn aggregate(&mut self, ty: Type) -> Result<Op<'s>> {
-        let start = self.cursor.token.start;
+        let start = self.cursor.start;
         let opening = self.cursor.take();
         let packed = opening == "<" && ty == Type::Aggregate && self.cursor.eat(b'{');
         let close = match opening {
@@ -175,7 +215,7 @@ impl<'s> Body<'_, 's> {
     }
 
     fn expression(&mut self, expected: Type) -> Result<Op<'s>> {
-        let (at_opcode, start) = (self.cursor, self.cursor.token.start);
+        let (at_opcode, start) = (self.cursor, self.cursor.start);
         let opcode = self.cursor.take();
         let (op, ty) = self.computation(opcode)?.ok_or_else(|| at_opcode.expected("a constant"))?;
         self.cursor.expect(b')')?;

@@ -2,7 +2,7 @@
 
 use super::Body;
 use crate::error::Result;
-use crate::reader::Kind;
+use crate::reader::Cursor;
 use crate::reader::types::{Form, is_type_word};
 use crate::{Flags, List, Op, Scalar, Type, ValueId};
 
@@ -26,9 +26,10 @@ pub(in crate::reader) fn is_opcode(word: &str) -> bool {
 
 impl<'s> Body<'_, 's> {
     /// Reads from the opcode up to the attachments. The type is `None` if the instruction is unknown.
-    pub(super) fn instruction(&mut self) -> Result<(Op<'s>, Option<Type>)> {
-        let at_opcode = self.cursor;
-        let opcode = self.cursor.expect_kind(Kind::Word, "an instruction")?;
+    #[inline(always)]
+    pub(super) fn instruction(&mut self, opcode: &'s str) -> Result<(Op<'s>, Option<Type>)> {
+        let before = self.cursor.taken;
+        self.cursor.pass(opcode);
         let (op, ty) = match opcode {
             "load" => self.load()?,
             "store" => self.store()?,
@@ -58,16 +59,16 @@ impl<'s> Body<'_, 's> {
             "indirectbr" | "resume" | "catchret" | "cleanupret" => (self.transfer(opcode)?, Type::Void),
             _ => match self.computation(opcode)? {
                 Some(typed) => typed,
-                None if self.may_be_opcode(&at_opcode) => return Ok((self.unknown_instruction(opcode)?, None)),
-                None => return Err(at_opcode.expected("an instruction")),
+                None if self.may_be_opcode(opcode, before) => return Ok((self.unknown_instruction(opcode)?, None)),
+                None => return Err(Cursor::new(self.cursor.source, before).expected("an instruction")),
             },
         };
         Ok((op, Some(ty)))
     }
 
     /// An unknown word is taken for a new opcode where one would stand: first on its line or after `=`.
-    fn may_be_opcode(&self, at: &crate::reader::Cursor<'s>) -> bool {
-        let word = at.text();
+    fn may_be_opcode(&self, word: &str, before: usize) -> bool {
+        let at = Cursor::new(self.cursor.source, before);
         (at.starts_line() || at.source[..at.taken].ends_with('='))
             && word.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'_')
             && !is_type_word(word)
@@ -76,6 +77,7 @@ impl<'s> Body<'_, 's> {
     }
 
     /// Reads what can be an instruction or, with its operands in parentheses, a constant expression.
+    #[inline(always)]
     pub(super) fn computation(&mut self, opcode: &str) -> Result<Option<Typed<'s>>> {
         Ok(Some(match opcode {
             "getelementptr" => self.element_pointer()?,
@@ -88,20 +90,39 @@ impl<'s> Body<'_, 's> {
     }
 
     /// Reads flags, and in a constant expression the parenthesis after them.
+    #[inline(always)]
     pub(super) fn flags_and_opening(&mut self) -> Result<Flags> {
         let flags = self.flags()?;
         self.opening()?;
         Ok(flags)
     }
 
+    #[inline(always)]
     pub(super) fn opening(&mut self) -> Result<()> {
         if self.in_constant { self.cursor.expect(b'(') } else { Ok(()) }
     }
 
+    #[inline(always)]
     pub(super) fn flags(&mut self) -> Result<Flags> {
+        // Compilers write the common ones in this order, and then most often a type or a predicate.
         let mut flags = Flags::empty();
+        if self.cursor.eat_word("inbounds") {
+            flags = Flags::IN_BOUNDS | Flags::NUSW;
+        }
+        flags.set(Flags::NUW, self.cursor.eat_word("nuw"));
+        flags.set(Flags::NSW, self.cursor.eat_word("nsw"));
+        match self.cursor.rest() {
+            [b'i', b'0'..=b'9', ..] | [b'p' | b'%' | b'[' | b'u' | b'v', ..] | [b'e', b'q', ..] | [b'n', b'e', ..] => {
+                Ok(flags)
+            }
+            _ => self.more_flags(flags),
+        }
+    }
+
+    fn more_flags(&mut self, mut flags: Flags) -> Result<Flags> {
         loop {
-            flags |= match self.cursor.word() {
+            let word = self.cursor.word();
+            flags |= match word {
                 "inbounds" => Flags::IN_BOUNDS | Flags::NUSW,
                 "nuw" => Flags::NUW,
                 "nsw" => Flags::NSW,
@@ -122,7 +143,7 @@ impl<'s> Body<'_, 's> {
                 }
                 _ => return Ok(flags),
             };
-            self.cursor.advance();
+            self.cursor.pass(word);
         }
     }
 
@@ -154,7 +175,7 @@ impl<'s> Body<'_, 's> {
 
     fn aggregate_operation(&mut self, inserts: bool) -> Result<Typed<'s>> {
         self.opening()?;
-        let start = self.cursor.token.start;
+        let start = self.cursor.start;
         let mut shape = self.types.shape(&mut self.cursor)?;
         if shape.ty != Type::Aggregate {
             return Err(self.unexpected_since(start, "a struct or array"));
@@ -167,7 +188,7 @@ impl<'s> Body<'_, 's> {
         }
         let mut indices = smallvec::SmallVec::<[u32; 4]>::new();
         while indices.is_empty() || self.cursor.eat_operand_comma() {
-            let start = self.cursor.token.start;
+            let start = self.cursor.start;
             let index = self.cursor.number("an index")?;
             shape = match shape.form {
                 Form::Struct { first, count } if index < count => self.types.member(first + index).shape,

@@ -7,6 +7,9 @@ use crate::error::{Fault, Result, quoted};
 use crate::reader::{Kind, Name, redefinition, undefined};
 use crate::{BlockId, Op, Type, Value, ValueId};
 
+/// The name that a definition gives, and its text.
+type Written<'s> = (Name<'s>, &'s str);
+
 #[derive(Clone, Copy, Default)]
 enum Local {
     #[default]
@@ -36,25 +39,30 @@ pub(super) struct Locals<'s> {
 
 impl<'s> Locals<'s> {
     pub fn new(text_size: usize) -> Self {
-        let (numbered, named, labels, label_users, awaited, untyped) = Default::default();
+        let (numbered, named, awaited, untyped) = Default::default();
+        let (labels, label_users) = (Vec::with_capacity(text_size / 128), Vec::with_capacity(text_size / 64));
         Self { next_number: 0, numbered, dense_limit: text_size / 8, named, labels, label_users, awaited, untyped }
     }
 
     #[inline(always)]
     fn entry(&mut self, name: Name<'s>) -> &mut Local {
         match name {
-            Name::Number(number) if (number as usize) < self.dense_limit => {
-                if self.numbered.len() <= number as usize {
-                    self.numbered.resize(number as usize + 64, Local::Unseen);
-                }
-                &mut self.numbered[number as usize]
-            }
-            _ => self.named_entry(name),
+            Name::Number(number) if (number as usize) < self.numbered.len() => &mut self.numbered[number as usize],
+            _ => self.other_entry(name),
         }
     }
 
     #[inline(never)]
-    fn named_entry(&mut self, name: Name<'s>) -> &mut Local {
+    fn other_entry(&mut self, name: Name<'s>) -> &mut Local {
+        if let Name::Number(number) = name
+            && (number as usize) < self.dense_limit
+        {
+            self.numbered.resize((2 * number as usize + 64).min(self.dense_limit), Local::Unseen);
+            return &mut self.numbered[number as usize];
+        }
+        if self.named.capacity() == 0 {
+            self.named.reserve(self.dense_limit / 6);
+        }
         self.named.entry(name).or_default()
     }
 
@@ -69,8 +77,18 @@ impl<'s> Locals<'s> {
 
 impl<'s> Body<'_, 's> {
     /// Reads the name of a value of type `ty`.
+    #[inline(always)]
     pub(super) fn use_value(&mut self, ty: Type) -> Result<ValueId> {
-        let token = self.cursor.take();
+        let start = self.cursor.start;
+        match *self.locals.entry(self.cursor.take_name()) {
+            Local::Value(id) if self.function[id].ty == ty => Ok(id),
+            _ => self.use_unsettled_value(self.cursor.since(start), ty),
+        }
+    }
+
+    /// Uses a name that is not defined as a value of type `ty` so far.
+    #[inline(never)]
+    fn use_unsettled_value(&mut self, token: &'s str, ty: Type) -> Result<ValueId> {
         let entry = self.locals.entry(Name::of_token(token));
         match *entry {
             Local::Value(id) | Local::Awaited(id) => {
@@ -111,26 +129,29 @@ impl<'s> Body<'_, 's> {
 
     /// Reads the name of a block.
     pub(super) fn use_block(&mut self) -> Result<BlockId> {
-        let token = self.cursor.expect_kind(Kind::Local, "the name of a block")?;
-        let next = self.locals.labels.len();
-        let entry = self.locals.entry(Name::of_token(token));
+        if !self.cursor.is(Kind::Local) {
+            return Err(self.cursor.expected("the name of a block"));
+        }
+        let (start, next) = (self.cursor.start, self.locals.labels.len());
+        let entry = self.locals.entry(self.cursor.take_name());
+        let token = || self.cursor.since(start);
         match *entry {
             Local::Label(label) => Ok(BlockId::new(label as usize)),
             Local::Unseen => {
                 *entry = Local::Label(next as u32);
-                self.locals.labels.push((None, token));
+                self.locals.labels.push((None, token()));
                 Ok(BlockId::new(next))
             }
-            _ => Err(self.fault(token, format!("expected a block, but {} is a value", quoted(token)))),
+            _ => Err(self.fault(token(), format!("expected a block, but {} is a value", quoted(token())))),
         }
     }
 
-    /// The name of a definition, given without sigil or colon, or else the next number. Numbers must rise.
+    /// The name of a definition as written, or else the next number. Numbers must rise.
     #[inline(always)]
-    fn defined_name(&mut self, written: Option<&'s str>, place: &'s str) -> Result<Name<'s>> {
+    fn defined_name(&mut self, written: Option<Name<'s>>, place: &'s str) -> Result<Name<'s>> {
         let next = self.locals.next_number;
         let name = match written {
-            Some(written) => Name::new(written),
+            Some(name) => name,
             None => Name::Number(next.try_into().map_err(|_| self.fault(place, "no number is left for this".into()))?),
         };
         if let Name::Number(number) = name {
@@ -143,9 +164,13 @@ impl<'s> Body<'_, 's> {
     }
 
     #[inline(always)]
-    pub(super) fn define_value(&mut self, token: Option<&'s str>, value: Value<'s>) -> Result<ValueId> {
-        let place = token.unwrap_or_else(|| if value.text.is_empty() { self.cursor.text() } else { value.text });
-        let name = self.defined_name(token.map(|token| &token[1..]), place)?;
+    pub(super) fn define_value(&mut self, written: Option<Written<'s>>, value: Value<'s>) -> Result<ValueId> {
+        let place = match written {
+            Some((_, token)) => token,
+            None if value.text.is_empty() => self.cursor.text(),
+            None => value.text,
+        };
+        let name = self.defined_name(written.map(|(name, _)| name), place)?;
         let fresh = ValueId::new(self.function.values.len());
         let entry = self.locals.entry(name);
         let id = match std::mem::replace(entry, Local::Value(fresh)) {
@@ -164,29 +189,29 @@ impl<'s> Body<'_, 's> {
             }
             _ => return Err(redefinition(self.outline.source, place)),
         };
-        if token.is_none() {
+        if written.is_none() {
             self.function.given_names.insert(id, format!("%{}", self.locals.next_number - 1).into());
         }
         Ok(id)
     }
 
     /// Defines the result of an unknown instruction.
-    pub(super) fn define_untyped_value(&mut self, token: &'s str, mut value: Value<'s>) -> Result<ValueId> {
-        if let Local::Awaited(id) = *self.locals.entry(Name::of_token(token))
+    pub(super) fn define_untyped_value(&mut self, written: Written<'s>, mut value: Value<'s>) -> Result<ValueId> {
+        if let Local::Awaited(id) = *self.locals.entry(written.0)
             && !self.locals.untyped.contains(&id)
         {
             value.ty = self.function[id].ty;
-            return self.define_value(Some(token), value);
+            return self.define_value(Some(written), value);
         }
-        let id = self.define_value(Some(token), value)?;
+        let id = self.define_value(Some(written), value)?;
         self.locals.untyped.insert(id);
         Ok(id)
     }
 
     /// Gives `label` to the block that is added next.
-    pub(super) fn define_block(&mut self, label: Option<&'s str>) -> Result<()> {
-        let place = label.unwrap_or(self.cursor.text());
-        let name = self.defined_name(label, place)?;
+    pub(super) fn define_block(&mut self, label: Option<Written<'s>>) -> Result<()> {
+        let place = label.map_or_else(|| self.cursor.text(), |(_, text)| text);
+        let name = self.defined_name(label.map(|(name, _)| name), place)?;
         let (block, next) = (Some(BlockId::new(self.function.blocks.len())), self.locals.labels.len() as u32);
         let entry = self.locals.entry(name);
         match *entry {

@@ -78,23 +78,26 @@ impl<'s> Body<'_, 's> {
         Ok((Op::CmpXchg { access: self.access(pointer, shape, qualifiers)?, expected, value }, Type::Aggregate))
     }
 
+    #[inline(always)]
     fn qualifiers(&mut self) -> Qualifiers {
         let mut qualifiers = Qualifiers::default();
         loop {
-            match self.cursor.word() {
-                "atomic" => qualifiers.atomic = true,
-                "volatile" => qualifiers.volatile = true,
-                "weak" | "elementwise" => {}
-                _ => return qualifiers,
+            if self.cursor.eat_word("atomic") {
+                qualifiers.atomic = true;
+            } else if self.cursor.eat_word("volatile") {
+                qualifiers.volatile = true;
+            } else if !self.cursor.eat_word("weak") && !self.cursor.eat_word("elementwise") {
+                return qualifiers;
             }
-            self.cursor.advance();
         }
     }
 
+    #[inline(always)]
     fn pointer(&mut self) -> Result<ValueId> {
         Ok(self.operand_that("a pointer", |ty| matches!(ty, Type::Ptr(_)))?.0)
     }
 
+    #[inline(always)]
     fn sized_operand(&mut self) -> Result<(ValueId, Shape)> {
         let shape = self.types.sized_shape(&mut self.cursor)?;
         Ok((self.operand(shape.ty)?, shape))
@@ -108,6 +111,7 @@ impl<'s> Body<'_, 's> {
     }
 
     /// Reads the ordering and alignment that end an access.
+    #[inline(always)]
     fn access(&mut self, pointer: ValueId, shape: Shape, qualifiers: Qualifiers) -> Result<Box<AccessInfo>> {
         let ordering = if qualifiers.atomic { self.ordering()? } else { Ordering::NotAtomic };
         let mut align = shape.align;
@@ -161,7 +165,7 @@ impl<'s> Body<'_, 's> {
         let mut steps = SmallVec::<[GepStep; 4]>::new();
         while self.cursor.eat_operand_comma() {
             self.cursor.eat_word("inrange");
-            let start = self.cursor.token.start;
+            let start = self.cursor.start;
             let (index, index_type) = self.operand_that("an integer index", Type::holds_integers)?;
             if let (Type::Vector { .. }, Some(pointer)) = (index_type, ty.scalar()) {
                 if ty != pointer.into() && ty != index_type.with_element(pointer) {

@@ -10,23 +10,25 @@ mod memory;
 mod terminators;
 
 use std::borrow::Cow;
+use std::sync::OnceLock;
 
 use rustc_hash::FxHashMap;
 
-use self::constants::ConstantKey;
+use self::constants::Constants;
 pub(super) use self::instructions::is_opcode;
 use self::locals::Locals;
 use super::cursor::Cursor;
 use super::lexer::Kind;
-use super::literals::unquote;
+use super::name::{Name, unquote};
 use super::outline::{Definition, Outline, skip_use_list_order};
 use super::signature::Signature;
 use super::types::TypeReader;
 use crate::error::{Fault, Result, quoted};
 use crate::{Block, BlockId, CallAttributes, Function, List, MetadataId, Op, Type, Value, ValueId};
 
-/// About how many bytes of text each value takes, for sizing tables.
-const BYTES_PER_VALUE: usize = 48;
+/// About how many bytes of text each value and each block take, for sizing tables.
+const BYTES_PER_VALUE: usize = 32;
+const BYTES_PER_BLOCK: usize = 256;
 
 struct Body<'m, 's> {
     outline: &'m Outline<'s>,
@@ -35,7 +37,7 @@ struct Body<'m, 's> {
     function: Function<'s>,
     result: Type,
     locals: Locals<'s>,
-    constants: FxHashMap<(Type, ConstantKey<'s>), ValueId>,
+    constants: Constants<'s>,
     /// Whether the operands being read are those of a constant.
     in_constant: bool,
     undeclared_intrinsics: Vec<ValueId>,
@@ -43,12 +45,17 @@ struct Body<'m, 's> {
     variables: Vec<(&'s str, MetadataId)>,
 }
 
-/// Returns the function, and its values that name intrinsics without a declaration.
-pub(super) fn read<'s>(outline: &Outline<'s>, definition: &Definition) -> Result<(Function<'s>, Vec<ValueId>)> {
+/// Returns the function, and its values that name intrinsics without a declaration. `values` is empty.
+pub(super) fn read<'s>(
+    outline: &Outline<'s>,
+    definition: &Definition,
+    mut values: Vec<Value<'s>>,
+) -> Result<(Function<'s>, Vec<ValueId>)> {
     let mut cursor = Cursor::new(outline.source, definition.span.start);
     let mut types = TypeReader::new(&outline.layout, Some(&outline.types));
     let mut signature = Signature::read(&mut cursor, &mut types, true)?;
     signature.attributes.include_groups(&outline.groups);
+    values.reserve(definition.span.len() / BYTES_PER_VALUE);
     let function = Function {
         name: outline.globals[definition.global.index()].name.clone(),
         global: definition.global,
@@ -59,11 +66,12 @@ pub(super) fn read<'s>(outline: &Outline<'s>, definition: &Definition) -> Result
             result: signature.result_attributes,
             params: signature.parameters.iter().map(|parameter| parameter.attributes.clone()).collect(),
         },
-        blocks: Vec::new(),
-        values: Vec::with_capacity(definition.span.len() / BYTES_PER_VALUE),
+        blocks: Vec::with_capacity(definition.span.len() / BYTES_PER_BLOCK),
+        values,
         given_names: FxHashMap::default(),
         promoted_accesses: Vec::new(),
         variables: Vec::new(),
+        skeleton: OnceLock::new(),
     };
     let mut body = Body {
         outline,
@@ -72,14 +80,14 @@ pub(super) fn read<'s>(outline: &Outline<'s>, definition: &Definition) -> Result
         function,
         result: signature.result,
         locals: Locals::new(definition.span.len()),
-        constants: FxHashMap::default(),
+        constants: Constants::new(definition.span.len()),
         in_constant: false,
         undeclared_intrinsics: Vec::new(),
         variables: Vec::new(),
     };
     for (position, parameter) in (0..).zip(signature.parameters) {
         let value = Value::new(Op::Argument(position), parameter.ty, parameter.name.unwrap_or(""));
-        body.define_value(parameter.name, value)?;
+        body.define_value(parameter.name.map(|token| (Name::of_token(token), token)), value)?;
     }
     body.blocks()?;
     body.resolve_locals()?;
@@ -90,7 +98,7 @@ pub(super) fn read<'s>(outline: &Outline<'s>, definition: &Definition) -> Result
 impl<'s> Body<'_, 's> {
     fn blocks(&mut self) -> Result<()> {
         self.cursor.expect(b'{')?;
-        let mut instructions = Vec::new();
+        let mut instructions = Vec::with_capacity(64);
         loop {
             self.start_block()?;
             while !self.statement(&mut instructions)? {}
@@ -100,14 +108,19 @@ impl<'s> Body<'_, 's> {
                 skip_use_list_order(&mut self.cursor)?;
             }
             if self.cursor.at(b'}') {
+                self.function.blocks.shrink_to_fit();
                 return Ok(());
             }
         }
     }
 
     fn start_block(&mut self) -> Result<()> {
-        let label = (self.cursor.token.kind == Kind::Label).then(|| self.cursor.take().trim_end_matches(':'));
-        let name = label.map_or_else(|| Cow::Owned(self.locals.next_number.to_string()), unquote);
+        let label = self.cursor.eat_label();
+        let name = match label {
+            Some((_, written)) if written.starts_with('"') => unquote(written),
+            Some((_, written)) => Cow::Borrowed(written),
+            None => Cow::Owned(self.locals.next_number.to_string()),
+        };
         self.define_block(label)?;
         self.function.blocks.push(Block {
             name,
@@ -124,23 +137,24 @@ impl<'s> Body<'_, 's> {
 
     /// Reads an instruction or a debug record, and tells whether it ends the block.
     fn statement(&mut self, instructions: &mut Vec<ValueId>) -> Result<bool> {
-        let start = self.cursor.token.start;
-        let name = match self.cursor.token.kind {
-            Kind::Local => {
-                let name = self.cursor.take();
-                self.cursor.expect(b'=')?;
-                Some(name)
-            }
-            Kind::Word => None,
-            Kind::Hash if self.cursor.text().starts_with("#dbg_") => return self.debug_record().map(|()| false),
-            Kind::Label | Kind::Mark(b'}') => {
-                let block = quoted(&self.current_block().name);
-                return Err(self.cursor.expected(&format!("a terminator such as `br` or `ret` to end block {block}")));
-            }
-            _ => return Err(self.cursor.expected("an instruction")),
-        };
+        let start = self.cursor.start;
+        let mut name = None;
+        if self.cursor.is(Kind::Local) {
+            name = Some((self.cursor.take_name(), self.cursor.since(start)));
+            self.cursor.expect(b'=')?;
+        } else if self.cursor.is(Kind::Hash) && self.cursor.rest().starts_with(b"#dbg_") {
+            return self.debug_record().map(|()| false);
+        }
+        let opcode = self.cursor.word();
+        if opcode.is_empty() {
+            return Err(if name.is_some() {
+                self.cursor.expected("an instruction")
+            } else {
+                self.expected_statement()
+            });
+        }
         self.types.members.clear();
-        let (op, ty) = self.instruction()?;
+        let (op, ty) = self.instruction(opcode)?;
         let mut value = Value::new(op, ty.unwrap_or(if name.is_some() { Type::Other } else { Type::Void }), "");
         self.attachments(&mut value)?;
         value.text = self.cursor.since(start);
@@ -149,7 +163,7 @@ impl<'s> Body<'_, 's> {
         let ends_block = value.op.is_terminator();
         let names_blocks = ends_block || matches!(value.op, Op::Phi(_));
         let id = match name {
-            Some(name) if value.ty == Type::Void => {
+            Some((_, name)) if value.ty == Type::Void => {
                 return Err(self.fault(name, format!("{} names an instruction that has no result", quoted(name))));
             }
             None if value.ty == Type::Void => self.add(value),
@@ -163,18 +177,30 @@ impl<'s> Body<'_, 's> {
         Ok(ends_block)
     }
 
+    #[cold]
+    fn expected_statement(&mut self) -> Fault {
+        if !matches!(self.cursor.kind(), Kind::Label | Kind::Mark(b'}')) {
+            return self.cursor.expected("an instruction");
+        }
+        let block = quoted(&self.current_block().name);
+        self.cursor.expected(&format!("a terminator such as `br` or `ret` to end block {block}"))
+    }
+
+    #[inline(always)]
     fn add(&mut self, value: Value<'s>) -> ValueId {
         self.function.values.push(value);
         ValueId::new(self.function.values.len() - 1)
     }
 
+    #[inline(always)]
     fn value_type(&mut self) -> Result<Type> {
         self.types.value_type(&mut self.cursor)
     }
 
     /// Reads a type, which `accepts` must hold of.
+    #[inline(always)]
     fn type_that(&mut self, what: &str, accepts: impl FnOnce(Type) -> bool) -> Result<Type> {
-        let start = self.cursor.token.start;
+        let start = self.cursor.start;
         let ty = self.value_type()?;
         if accepts(ty) { Ok(ty) } else { Err(self.unexpected_since(start, what)) }
     }
@@ -182,7 +208,11 @@ impl<'s> Body<'_, 's> {
     /// Reads a value whose type is known.
     #[inline(always)]
     fn operand(&mut self, ty: Type) -> Result<ValueId> {
-        if self.cursor.token.kind == Kind::Local && !self.in_constant { self.use_value(ty) } else { self.constant(ty) }
+        match ty {
+            _ if self.cursor.is(Kind::Local) && !self.in_constant => self.use_value(ty),
+            Type::Int(width) => self.integer(width),
+            _ => self.constant(ty),
+        }
     }
 
     /// Reads a type and a value.
@@ -191,14 +221,16 @@ impl<'s> Body<'_, 's> {
     }
 
     /// Reads a type, which `accepts` must hold of, and a value.
+    #[inline(always)]
     fn operand_that(&mut self, what: &str, accepts: impl FnOnce(Type) -> bool) -> Result<(ValueId, Type)> {
         let ty = self.type_that(what, accepts)?;
         Ok((self.operand(ty)?, ty))
     }
 
     /// Reads a type, which must be `expected`, and a value.
+    #[inline(always)]
     fn operand_of(&mut self, expected: Type) -> Result<ValueId> {
-        let start = self.cursor.token.start;
+        let start = self.cursor.start;
         if self.value_type()? != expected {
             return Err(self.unexpected_since(start, &expected.to_string()));
         }

@@ -41,7 +41,7 @@ impl<'s> Body<'_, 's> {
             return Ok(Op::Return(Some(self.operand_of(self.result)?)));
         }
         // A typed pointer to a function may start with `void` too.
-        let start = self.cursor.token.start;
+        let start = self.cursor.start;
         match self.types.shape(&mut self.cursor)?.ty {
             ty if ty != self.result => Err(self.unexpected_since(start, &self.result.to_string())),
             Type::Void => Ok(Op::Return(None)),
@@ -55,7 +55,7 @@ impl<'s> Body<'_, 's> {
         self.cursor.expect(b'[')?;
         let (mut cases, mut seen) = (Vec::new(), FxHashSet::default());
         while !self.cursor.eat(b']') {
-            let start = self.cursor.token.start;
+            let start = self.cursor.start;
             let case = self.operand_of(ty)?;
             if self.function[case].op.as_int().is_none() {
                 return Err(self.unexpected_since(start, "an integer constant"));
