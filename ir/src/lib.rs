@@ -62,7 +62,6 @@ mod operators;
 mod promote;
 mod reader;
 mod types;
-mod verify;
 mod vscale;
 
 pub use attributes::{CallAttributes, MemoryEffects, ModRef, ParamAttributes, ParamFlags, PromiseFlags, ValueRange};

@@ -54,6 +54,12 @@ impl<'s> MetadataTable<'s> {
         direct.or_else(|| Some(&self.nodes[self.nodes.binary_search_by_key(&id, |node| node.id).ok()?]))
     }
 
+    #[inline]
+    pub fn defines(&self, id: MetadataId) -> bool {
+        let has_no_gaps = self.nodes.last().is_some_and(|last| last.id.index() + 1 == self.nodes.len());
+        if has_no_gaps { id.index() < self.nodes.len() } else { self.node(id).is_some() }
+    }
+
     pub fn tuple(&self, id: MetadataId) -> Option<&[MetadataOperand<'s>]> {
         let range = self.node(id)?.operands.as_ref()?;
         Some(&self.operands[range.start as usize..range.end as usize])

@@ -14,13 +14,14 @@ use rustc_hash::FxHashMap;
 use self::names::PhiNames;
 use self::reaching::Reaching;
 use self::slots::Slot;
-use crate::flow::{Dominators, Graph};
+use crate::flow::{Graph, Skeleton};
 use crate::{BlockId, Call, Function, List, Op, PromiseFlags, Type, Value, ValueId, limits};
 
 /// Promoting a slot that holds the address of another frees that one for the next round.
 const ROUND_LIMIT: usize = 32;
 
-pub(crate) fn promote(function: &mut Function<'_>, graph: &Graph, dominators: &Dominators) {
+/// `text` is that of the function.
+pub(crate) fn promote(function: &mut Function<'_>, text: &str, Skeleton { graph, dominators }: &Skeleton) {
     let mut slots = slots::promotable(function);
     if slots.is_empty()
         || function.values.iter().any(|value| matches!(&value.op, Op::Call(call) if returns_twice(call)))
@@ -28,7 +29,7 @@ pub(crate) fn promote(function: &mut Function<'_>, graph: &Graph, dominators: &D
         return;
     }
     let mut reaching = Reaching::new(graph, dominators, function.values.len());
-    let mut names = PhiNames::new(function);
+    let mut names = PhiNames::new(function, text);
     for _ in 0..ROUND_LIMIT {
         let mut rewrite = Rewrite::new(function, &slots);
         slots.retain(|slot| reaching.resolve(function, slot, &mut rewrite));
@@ -133,7 +134,10 @@ impl Rewrite {
             id.index().checked_sub(self.first_phi).map_or(id, |index| final_ids[index])
         };
         for value in function.values.iter_mut().filter(|value| value.block.is_some()) {
-            value.op.for_each_operand_mut(|operand| *operand = final_id(*operand));
+            value.op.for_each_operand_mut(
+                #[inline(always)]
+                |operand| *operand = final_id(*operand),
+            );
         }
         let mut variables = Vec::new();
         for slot in slots {

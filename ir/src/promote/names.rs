@@ -11,8 +11,9 @@ pub(super) struct PhiNames {
 }
 
 impl PhiNames {
-    pub fn new(function: &Function<'_>) -> Self {
-        let names = function.values.iter().filter_map(Value::written_name);
+    pub fn new(function: &Function<'_>, text: &str) -> Self {
+        let values = if text.contains(".phi") { &function.values[..] } else { &[] };
+        let names = values.iter().filter_map(Value::written_name);
         let taken = names.filter(|name| name.contains(".phi")).map(|name| name.replace('"', "")).collect();
         Self { taken, counts: FxHashMap::default() }
     }

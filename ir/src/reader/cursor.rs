@@ -194,7 +194,7 @@ impl<'s> Cursor<'s> {
 
     /// Takes a token that is known to be a [`Kind::Local`] or a [`Kind::Global`].
     #[inline(always)]
-    pub fn take_name(&mut self) -> Name<'s> {
+    pub(super) fn take_name(&mut self) -> Name<'s> {
         let Some((name, end)) = Name::simple_at(self.bytes(), self.start.wrapping_add(1)) else {
             return Name::of_token(self.take());
         };
@@ -204,7 +204,7 @@ impl<'s> Cursor<'s> {
 
     /// Takes a label, if one comes next. Returns its name, also as it is written before the colon.
     #[inline(always)]
-    pub fn eat_label(&mut self) -> Option<(Name<'s>, &'s str)> {
+    pub(super) fn eat_label(&mut self) -> Option<(Name<'s>, &'s str)> {
         if let Some((name, end)) = Name::simple_at(self.bytes(), self.start)
             && scan::byte_at(self.bytes(), end) == b':'
         {
@@ -244,7 +244,7 @@ impl<'s> Cursor<'s> {
     /// Takes a node such as `!12`, if one comes next.
     #[inline(always)]
     pub fn eat_node_id(&mut self) -> Option<MetadataId> {
-        if self.first != b'!' {
+        if self.first != b'!' || !scan::byte_at(self.rest(), 1).is_ascii_digit() {
             return None;
         }
         let short = self.eat_digits(1).map(|number| MetadataId::new(number as usize));
@@ -397,7 +397,11 @@ impl<'s> Cursor<'s> {
         if self.eat(b'!') {
             if self.at(b'{') { self.skip_to_match(b'}') } else { self.string().map(drop) }?;
         } else {
-            self.expect_kind(Kind::Metadata, "a metadata node")?;
+            if self.rest().starts_with(b"!DILocation(") {
+                self.pass("!DILocation");
+            } else {
+                self.expect_kind(Kind::Metadata, "a metadata node")?;
+            }
             if !self.at(b'(') {
                 return Err(self.expected_mark(b'('));
             }

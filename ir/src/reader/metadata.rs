@@ -1,16 +1,34 @@
 //! Reads the definitions of metadata nodes.
 
+use std::ops::Range;
+
 use super::cursor::Cursor;
 use super::lexer::Kind;
 use super::outline::skip_constant;
 use super::types::TypeReader;
 use crate::error::{Fault, Result};
 use crate::metadata::{MetadataNode, MetadataTable};
-use crate::{DataLayout, IntConstant, MetadataOperand, Type};
+use crate::{DataLayout, IntConstant, MetadataId, MetadataOperand, Type};
 
 impl<'s> MetadataTable<'s> {
-    /// Reads from the `=` after the name at `name`.
-    pub(super) fn define(&mut self, name: Cursor<'s>, cursor: &mut Cursor<'s>, layout: &DataLayout) -> Result<()> {
+    /// Reads from the `=` after `!12`.
+    pub(super) fn define(&mut self, id: MetadataId, cursor: &mut Cursor<'s>, layout: &DataLayout) -> Result<()> {
+        let (text, operands) = self.read_node(cursor, layout)?;
+        self.nodes.push(MetadataNode { id, text, operands });
+        Ok(())
+    }
+
+    /// Reads from the `=` after `!name`.
+    pub(super) fn define_list(&mut self, name: &'s str, cursor: &mut Cursor<'s>, layout: &DataLayout) -> Result<()> {
+        let first = self.operands.len();
+        self.read_node(cursor, layout)?;
+        self.named.entry(name).or_default().extend(self.operands.drain(first..).filter_map(MetadataOperand::node));
+        Ok(())
+    }
+
+    /// Returns its text and, if it is a tuple, the operands that it added.
+    #[inline(always)]
+    fn read_node(&mut self, cursor: &mut Cursor<'s>, layout: &DataLayout) -> Result<(&'s str, Option<Range<u32>>)> {
         cursor.expect(b'=')?;
         cursor.eat_word("distinct");
         let (start, first) = (cursor.start, self.operands.len());
@@ -24,19 +42,14 @@ impl<'s> MetadataTable<'s> {
         } else {
             cursor.skip_metadata()?;
         }
-        if let Some(id) = name.node_id() {
-            let operands = is_tuple.then_some(first as u32..self.operands.len() as u32);
-            self.nodes.push(MetadataNode { id, text: cursor.since(start), operands });
-        } else {
-            let nodes = self.operands.drain(first..).filter_map(MetadataOperand::node);
-            self.named.entry(&name.text()[1..]).or_default().extend(nodes);
-        }
-        Ok(())
+        Ok((cursor.since(start), is_tuple.then_some(first as u32..self.operands.len() as u32)))
     }
 
     pub(super) fn sort(&mut self, source: &str) -> Result<()> {
+        if self.nodes.is_sorted_by(|first, second| first.id < second.id) {
+            return Ok(());
+        }
         self.nodes.sort_by_key(|node| node.id);
-        self.nodes.shrink_to_fit();
         match self.nodes.array_windows().find(|[first, second]| first.id == second.id) {
             Some([_, node]) => Err(Fault::at(source, node.text, format!("`!{}` is defined twice", node.id.index()))),
             None => Ok(()),

@@ -14,6 +14,7 @@ mod outline;
 mod scan;
 mod signature;
 mod types;
+mod verify;
 
 use rayon::prelude::*;
 
@@ -21,18 +22,16 @@ pub(crate) use cursor::Cursor;
 pub use foreign::describe_foreign;
 pub(crate) use intrinsics::family as intrinsic_family;
 pub(crate) use lexer::Kind;
-pub(crate) use name::{Name, unquote};
+use name::Name;
+pub(crate) use name::unquote;
 use outline::{Definition, Outline};
 pub(crate) use scan::name_end;
 
 use crate::error::{Fault, Result, quoted};
-use crate::{Function, Global, GlobalId, GlobalKind, Module, Op, ParseError, Value, ValueId, limits};
+use crate::{Function, Global, GlobalId, GlobalKind, Module, Op, ParseError, ValueId, limits};
 
 /// Below this many bytes of function bodies, starting threads costs more than it saves.
 const PARALLEL_SIZE: usize = 256 << 10;
-
-/// A function with more values keeps the table that it was read into: a copy would touch more memory than it frees.
-const COPIED_VALUES: usize = 1 << 13;
 
 /// Reads and checks a module, and promotes its stack slots to SSA values.
 ///
@@ -53,14 +52,13 @@ fn read_module(source: &str) -> Result<Module<'_>> {
         Some(description) => Fault::new(0..0, format!("expected LLVM IR text, found {description}")),
         None => fault,
     })?;
-    let read = |spare: &mut _, definition| read_function(&outline, definition, spare);
+    let read = |definition| read_function(&outline, definition);
     let size: usize = outline.definitions.iter().map(|definition| definition.span.len()).sum();
     // All results are kept, so that the error is the first in the text however the threads ran.
     let results: Vec<_> = if size < PARALLEL_SIZE || outline.definitions.len() == 1 {
-        let mut spare = Vec::new();
-        outline.definitions.iter().map(|definition| read(&mut spare, definition)).collect()
+        outline.definitions.iter().map(read).collect()
     } else {
-        outline.definitions.par_iter().map_init(Vec::new, read).collect()
+        outline.definitions.par_iter().map(read).collect()
     };
     let declare = |result: Result<_>| {
         let (mut function, undeclared): (_, Vec<_>) = result?;
@@ -72,27 +70,18 @@ fn read_module(source: &str) -> Result<Module<'_>> {
     Ok(Module { layout, globals, functions, metadata, triple, source_file: source_file.map(unquote) })
 }
 
-/// Returns the function, and its values that name intrinsics without a declaration. The values are gathered in `spare`,
-/// which passes from one function to the next, so that each keeps no more room than it needs.
-fn read_function<'s>(
-    outline: &Outline<'s>,
-    definition: &Definition,
-    spare: &mut Vec<Value<'s>>,
-) -> Result<(Function<'s>, Vec<ValueId>)> {
+/// Returns the function, and its values that name intrinsics without a declaration.
+fn read_function<'s>(outline: &Outline<'s>, definition: &Definition) -> Result<(Function<'s>, Vec<ValueId>)> {
     // A stray quote is the likely cause of whatever else went wrong.
     let stray_quote = || Cursor::new(outline.source, definition.body).skip_to_match(b'}').err();
-    let (mut function, undeclared) =
-        body::read(outline, definition, std::mem::take(spare)).map_err(|fault| stray_quote().unwrap_or(fault))?;
+    let body::Unchecked { mut function, uses, undeclared_intrinsics } =
+        body::read(outline, definition).map_err(|fault| stray_quote().unwrap_or(fault))?;
     let skeleton = function.skeleton();
-    crate::verify::verify(outline.source, &mut function, &skeleton.graph, &skeleton.dominators)?;
-    crate::promote::promote(&mut function, &skeleton.graph, &skeleton.dominators);
+    verify::verify(outline.source, &mut function, &skeleton, &uses)?;
+    crate::promote::promote(&mut function, &outline.source[definition.span.clone()], &skeleton);
     function.add_vscale_if_used();
-    if function.values.len() <= COPIED_VALUES {
-        *spare = std::mem::take(&mut function.values);
-        function.values.reserve_exact(spare.len());
-        function.values.append(spare);
-    }
-    Ok((function, undeclared))
+    function.values.shrink_to_fit();
+    Ok((function, undeclared_intrinsics))
 }
 
 fn declare_intrinsics<'s>(outline: &mut Outline<'s>, function: &mut Function<'s>, undeclared: &[ValueId]) {

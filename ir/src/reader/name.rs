@@ -6,11 +6,10 @@ use std::hash::{Hash, Hasher};
 use super::scan;
 
 /// `%3` and `%"3"` differ; `%a` and `%"\61"` do not.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Name<'s> {
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Name<'s> {
     Number(u32),
-    /// Up to 15 bytes, then zeros, then their count: most names compare without a visit to the text.
-    Short([u64; 2]),
+    Short(Packed),
     Long(Escaped<'s>),
 }
 
@@ -28,7 +27,7 @@ impl<'s> Name<'s> {
             return Self::Long(Escaped(text));
         }
         window[..bytes.len()].copy_from_slice(&bytes);
-        Self::short(&window, bytes.len())
+        Self::Short(Packed::new(&window, bytes.len()))
     }
 
     /// The name in a token such as `%n` or `@g`.
@@ -38,42 +37,51 @@ impl<'s> Name<'s> {
 
     /// The name that starts at `at`, and its end, if it is a plain number or a short word.
     #[inline(always)]
-    pub(super) fn simple_at(bytes: &[u8], at: usize) -> Option<(Self, usize)> {
+    pub fn simple_at(bytes: &[u8], at: usize) -> Option<(Self, usize)> {
         let window = scan::window::<16>(bytes, at)?;
         if window[0].is_ascii_digit() {
             let (number, end) = scan::short_number(bytes, at)?;
             return (!scan::in_name(scan::byte_at(bytes, end))).then_some((Self::Number(number), end));
         }
         let length = scan::name_length(window);
-        (1..16).contains(&length).then(|| (Self::short(window, length), at + length))
-    }
-
-    #[inline(always)]
-    fn short(window: &[u8; 16], length: usize) -> Self {
-        let packed = u128::from_le_bytes(*window) & !(u128::MAX << (8 * length)) | (length as u128) << 120;
-        Self::Short([packed as u64, (packed >> 64) as u64])
+        (1..16).contains(&length).then(|| (Self::Short(Packed::new(window, length)), at + length))
     }
 }
 
-impl Hash for Name<'_> {
+/// Up to 15 bytes, then zeros, then their count. Most names are such, and compare without a visit to the text.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Packed(u64, u64);
+
+impl Packed {
+    #[inline(always)]
+    fn new(window: &[u8; 16], length: usize) -> Self {
+        let packed = u128::from_le_bytes(*window) & !(u128::MAX << (8 * length)) | (length as u128) << 120;
+        Self(packed as u64, (packed >> 64) as u64)
+    }
+}
+
+impl Hash for Packed {
+    /// The hasher's multiplications carry only upwards, so the last bytes of each half also go in lower down.
     #[inline(always)]
     fn hash<H: Hasher>(&self, state: &mut H) {
-        match *self {
-            Self::Number(number) => state.write_u32(number),
-            // The hasher's multiplications carry only upwards, so the last bytes of each half also go in lower down.
-            Self::Short([low, high]) => [low ^ low >> 32, high ^ high >> 32].into_iter().for_each(|it| it.hash(state)),
-            Self::Long(Escaped(text)) => state.write(&unescape(text)),
-        }
+        state.write_u64(self.0 ^ self.0 >> 32);
+        state.write_u64(self.1 ^ self.1 >> 32);
     }
 }
 
 /// Text that is equal to another if their escapes give the same bytes.
 #[derive(Clone, Copy, Debug, Eq)]
-pub(crate) struct Escaped<'s>(&'s str);
+pub(super) struct Escaped<'s>(&'s str);
 
 impl PartialEq for Escaped<'_> {
     fn eq(&self, other: &Self) -> bool {
         self.0 == other.0 || unescape(self.0) == unescape(other.0)
+    }
+}
+
+impl Hash for Escaped<'_> {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        state.write(&unescape(self.0));
     }
 }
 

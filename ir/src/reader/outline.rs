@@ -78,12 +78,15 @@ impl<'s> Outline<'s> {
     }
 
     fn item(&mut self, cursor: &mut Cursor<'s>) -> Result<()> {
+        if let Some(id) = cursor.eat_node_id() {
+            return self.metadata.define(id, cursor, &self.layout);
+        }
         let at_start = *cursor;
         let token = cursor.token();
         let first = &self.source[token.span()];
         cursor.pass(first);
         match (token.kind, first) {
-            (Kind::Metadata, _) => self.metadata.define(at_start, cursor, &self.layout),
+            (Kind::Metadata, _) => self.metadata.define_list(&first[1..], cursor, &self.layout),
             (Kind::Word, "define" | "declare") => self.function(cursor, first == "define"),
             (Kind::Global, _) => self.global(first, cursor),
             (Kind::Local, _) => {

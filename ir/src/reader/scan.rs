@@ -70,6 +70,7 @@ pub(super) fn window<const N: usize>(bytes: &[u8], at: usize) -> Option<&[u8; N]
     bytes.get(at..at.checked_add(N)?)?.first_chunk()
 }
 
+#[inline]
 pub(super) fn run_end(bytes: &[u8], at: usize, accepts: impl Fn(u8) -> bool) -> usize {
     at + bytes[at..].iter().take_while(|&&byte| accepts(byte)).count()
 }
@@ -95,7 +96,12 @@ pub(super) fn name_length(window: &[u8; 16]) -> usize {
 
 /// The end of the run of lanes that `length` counts, where `accepts` says the same of single bytes.
 #[inline(always)]
-fn wide_run_end(bytes: &[u8], mut at: usize, length: impl Fn(&[u8; 16]) -> usize, accepts: fn(u8) -> bool) -> usize {
+fn wide_run_end(
+    bytes: &[u8],
+    mut at: usize,
+    length: impl Fn(&[u8; 16]) -> usize,
+    accepts: impl Fn(u8) -> bool,
+) -> usize {
     while let Some(window) = window(bytes, at) {
         match length(window) {
             length @ ..16 => return at + length,
@@ -107,13 +113,24 @@ fn wide_run_end(bytes: &[u8], mut at: usize, length: impl Fn(&[u8; 16]) -> usize
 
 #[cold]
 #[inline(never)]
-fn last_run_end(bytes: &[u8], at: usize, accepts: fn(u8) -> bool) -> usize {
+fn last_run_end(bytes: &[u8], at: usize, accepts: impl Fn(u8) -> bool) -> usize {
     run_end(bytes, at, accepts)
 }
 
 #[inline(always)]
 pub(crate) fn name_end(bytes: &[u8], at: usize) -> usize {
     wide_run_end(bytes, at, name_length, in_name)
+}
+
+/// The position of the first of `targets` from `at`, or the end. Over a short way this beats a call of `memchr`.
+#[inline(always)]
+fn find_any<const N: usize>(bytes: &[u8], at: usize, targets: [u8; N]) -> usize {
+    let others = |window: &[u8; 16]| {
+        let lanes = u8x16::from_array(*window);
+        let found = targets.iter().fold(u8x16::splat(0), |found, &target| found | equals(lanes, target));
+        found.to_bitmask().trailing_zeros() as usize
+    };
+    wide_run_end(bytes, at, others, |byte| !targets.contains(&byte))
 }
 
 /// The value and the end of one to seven decimal digits at `at`. `None` also within eight bytes of the end.
@@ -154,13 +171,13 @@ pub(super) fn blanks_end(bytes: &[u8], mut at: usize) -> usize {
 
 /// A string ends on the line that it starts on, so that a missing quote is reported where it is missing.
 pub(super) fn string_end(bytes: &[u8], start: usize) -> Option<usize> {
-    let last = start + 1 + memchr::memchr3(b'"', b'\n', b'\r', &bytes[start + 1..])?;
-    (bytes[last] == b'"').then_some(last + 1)
+    let last = find_any(bytes, start + 1, *b"\"\n\r");
+    (byte_at(bytes, last) == b'"').then_some(last + 1)
 }
 
 fn comment_end(bytes: &[u8], start: usize) -> Option<usize> {
     match &bytes[start..] {
-        [b';', rest @ ..] => Some(start + 1 + memchr::memchr2(b'\n', b'\r', rest).unwrap_or(rest.len())),
+        [b';', ..] => Some(find_any(bytes, start, *b"\n\r")),
         [b'/', b'*', rest @ ..] => Some(start + 4 + memchr::memmem::find(rest, b"*/")?),
         _ => None,
     }
@@ -177,22 +194,23 @@ pub(super) enum Lines {
 /// The end of the bracket `close` that matches the one at `start`, found without splitting what is between into
 /// tokens. On failure, the start of the bracket, string or comment that is left open.
 pub(super) fn bracket_end(bytes: &[u8], start: usize, close: u8, lines: Lines) -> Result<usize, usize> {
-    let (mut at, mut depth) = (start + 1, 1_usize);
+    let open = bytes[start];
+    let (mut at, mut depth, mut next_bracket) = (start + 1, 1_usize, start);
     while depth > 0 {
-        let found = at + memchr::memchr3(bytes[start], close, b'/', &bytes[at..]).ok_or(start)?;
-        if lines == Lines::WithBrackets {
-            // With no `/*` before it, only its own line can hide what was found.
-            at += memchr::memrchr2(b'\n', b'\r', &bytes[at..found]).unwrap_or(0);
+        if lines == Lines::WithBrackets && at > next_bracket {
+            next_bracket = at + memchr::memchr3(open, close, b'/', &bytes[at..]).ok_or(start)?;
+            // With no `/*` before it, only its own line can hide it.
+            at += memchr::memrchr2(b'\n', b'\r', &bytes[at..next_bracket]).unwrap_or(0);
         }
-        while let Some(offset) = bytes.get(at..=found).and_then(|rest| memchr::memchr3(b'"', b';', b'/', rest)) {
-            let opening = at + offset;
-            let end = if bytes[opening] == b'"' { string_end(bytes, opening) } else { comment_end(bytes, opening) };
-            at = end.ok_or(opening)?;
-        }
-        if at <= found {
-            at = found + 1;
-            depth = if bytes[found] == close { depth - 1 } else { depth + 1 };
-        }
+        let found = find_any(bytes, at, [open, close, b'"', b';', b'/']);
+        at = match *bytes.get(found).ok_or(start)? {
+            b'"' => string_end(bytes, found).ok_or(found)?,
+            b';' | b'/' => comment_end(bytes, found).ok_or(found)?,
+            bracket => {
+                depth = if bracket == close { depth - 1 } else { depth + 1 };
+                found + 1
+            }
+        };
     }
     Ok(at)
 }

@@ -25,6 +25,8 @@ pub(super) struct Signature<'s> {
     pub attributes: FunctionAttributes,
     /// Its `!dbg` attachment.
     pub subprogram: Option<MetadataId>,
+    /// Whether it uses named types, which the first pass takes for structs.
+    pub names_types: bool,
 }
 
 impl<'s> Signature<'s> {
@@ -41,6 +43,7 @@ impl<'s> Signature<'s> {
             variadic: false,
             attributes: FunctionAttributes::default(),
             subprogram: None,
+            names_types: false,
         };
         signature.parameters(cursor, types)?;
         let takes_constant = |word: &str| matches!(word, "personality" | "prefix" | "prologue");
@@ -56,6 +59,7 @@ impl<'s> Signature<'s> {
         if has_body {
             signature.subprogram = attachments(cursor)?;
         }
+        signature.names_types = types.saw_name;
         Ok(signature)
     }
 

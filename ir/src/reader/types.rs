@@ -122,11 +122,13 @@ pub(super) struct TypeReader<'m, 's> {
     pub members: Vec<Member>,
     /// The named types that a layout needed and that have none yet.
     pub awaited: Vec<usize>,
+    /// Whether any type read here used a named one.
+    pub saw_name: bool,
 }
 
 impl<'m, 's> TypeReader<'m, 's> {
     pub fn new(layout: &'m DataLayout, named: Option<&'m NamedTypes<'s>>) -> Self {
-        Self { layout, named, members: Vec::new(), awaited: Vec::new() }
+        Self { layout, named, members: Vec::new(), awaited: Vec::new(), saw_name: false }
     }
 
     fn shared_members(&self) -> &'m [Member] {
@@ -270,6 +272,7 @@ impl<'m, 's> TypeReader<'m, 's> {
 
     fn named_shape(&mut self, cursor: &mut Cursor<'s>) -> Result<Shape> {
         let (start, name, mut shape) = (cursor.start, cursor.take_name(), None);
+        self.saw_name = true;
         if let Some(named) = self.named {
             let Some(&index) = named.indices.get(&name) else {
                 let written = quoted(cursor.since(start));

@@ -50,7 +50,7 @@ impl<'s> Body<'_, 's> {
     fn node(&mut self) -> Result<Option<MetadataId>> {
         let start = self.cursor.start;
         match self.cursor.eat_node_id() {
-            Some(id) if self.outline.metadata.node(id).is_some() => Ok(Some(id)),
+            Some(id) if self.outline.metadata.defines(id) => Ok(Some(id)),
             Some(_) => Err(undefined(self.outline.source, self.cursor.since(start), "node")),
             None => self.cursor.skip_metadata(),
         }

@@ -9,9 +9,6 @@ use crate::reader::outline::skip_constant;
 use crate::reader::{Kind, undefined};
 use crate::{GlobalId, IntConstant, List, Op, Type, Value, ValueId};
 
-/// About how many bytes of text each distinct constant of a kind takes, for sizing tables.
-const BYTES_PER_CONSTANT: usize = 512;
-
 /// The constants of a function so far.
 pub(super) struct Constants<'s> {
     /// By width and value, those that fit 64 bits.
@@ -27,8 +24,8 @@ enum Key<'s> {
 }
 
 impl Constants<'_> {
-    pub fn new(text_size: usize) -> Self {
-        let capacity = (4 + text_size / BYTES_PER_CONSTANT).min(200);
+    pub fn new(lines: usize) -> Self {
+        let capacity = (4 + lines / 8).min(200);
         Self {
             integers: FxHashMap::with_capacity_and_hasher(capacity, FxBuildHasher),
             others: FxHashMap::with_capacity_and_hasher(capacity, FxBuildHasher),

@@ -151,6 +151,7 @@ impl<'s> Body<'_, 's> {
         self.flags()?;
         let ty = self.value_type()?;
         let mut incoming = smallvec::SmallVec::<[_; 8]>::new();
+        let earlier_uses = self.locals.uses.len();
         let mut more = self.cursor.at(b'[');
         while more {
             self.cursor.expect(b'[')?;
@@ -160,6 +161,8 @@ impl<'s> Body<'_, 's> {
             self.cursor.expect(b']')?;
             more = self.cursor.eat_operand_comma();
         }
+        // A phi uses its operands on the edges that they come by.
+        self.locals.uses.truncate(earlier_uses);
         Ok((Op::Phi(List::new(&incoming[..])), ty))
     }
 

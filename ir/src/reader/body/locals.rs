@@ -4,6 +4,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Body;
 use crate::error::{Fault, Result, quoted};
+use crate::reader::name::Packed;
+use crate::reader::verify::DistantUse;
 use crate::reader::{Kind, Name, redefinition, undefined};
 use crate::{BlockId, Op, Type, Value, ValueId};
 
@@ -25,31 +27,57 @@ pub(super) struct Locals<'s> {
     /// The number of the next value or block without a name.
     pub next_number: u64,
     numbered: Vec<Local>,
-    /// Greater numbers go in `named`, so that one huge number takes no huge table.
+    /// Greater numbers go in `others`, so that one huge number takes no huge table.
     dense_limit: usize,
-    named: FxHashMap<Name<'s>, Local>,
+    /// About how many names there are.
+    lines: usize,
+    short: FxHashMap<Packed, Local>,
+    others: FxHashMap<Name<'s>, Local>,
     /// The block of each label once it is defined, and its first mention.
     labels: Vec<(Option<BlockId>, &'s str)>,
     /// The phis and terminators.
     pub label_users: Vec<ValueId>,
+    pub uses: Vec<DistantUse>,
     awaited: Vec<ValueId>,
     /// Values that only unknown instructions have named. They take the first type that is written for them.
     untyped: FxHashSet<ValueId>,
 }
 
 impl<'s> Locals<'s> {
-    pub fn new(text_size: usize) -> Self {
-        let (numbered, named, awaited, untyped) = Default::default();
-        let (labels, label_users) = (Vec::with_capacity(text_size / 128), Vec::with_capacity(text_size / 64));
-        Self { next_number: 0, numbered, dense_limit: text_size / 8, named, labels, label_users, awaited, untyped }
+    pub fn new(text_size: usize, lines: usize) -> Self {
+        let (numbered, short, others, awaited, untyped) = Default::default();
+        let (labels, label_users) = (Vec::with_capacity(lines / 4), Vec::with_capacity(lines / 2));
+        let uses = Vec::with_capacity(lines);
+        Self {
+            next_number: 0,
+            numbered,
+            dense_limit: text_size / 8,
+            short,
+            others,
+            labels,
+            label_users,
+            uses,
+            awaited,
+            untyped,
+            lines,
+        }
     }
 
     #[inline(always)]
     fn entry(&mut self, name: Name<'s>) -> &mut Local {
         match name {
             Name::Number(number) if (number as usize) < self.numbered.len() => &mut self.numbered[number as usize],
+            Name::Short(name) => self.short_entry(name),
             _ => self.other_entry(name),
         }
+    }
+
+    #[inline(never)]
+    fn short_entry(&mut self, name: Packed) -> &mut Local {
+        if self.short.capacity() == 0 {
+            self.short.reserve(self.lines);
+        }
+        self.short.entry(name).or_default()
     }
 
     #[inline(never)]
@@ -57,13 +85,10 @@ impl<'s> Locals<'s> {
         if let Name::Number(number) = name
             && (number as usize) < self.dense_limit
         {
-            self.numbered.resize((2 * number as usize + 64).min(self.dense_limit), Local::Unseen);
+            self.numbered.resize((2 * number as usize + self.lines + 8).min(self.dense_limit), Local::Unseen);
             return &mut self.numbered[number as usize];
         }
-        if self.named.capacity() == 0 {
-            self.named.reserve(self.dense_limit / 6);
-        }
-        self.named.entry(name).or_default()
+        self.others.entry(name).or_default()
     }
 
     /// The value that `token` names, if it is defined.
@@ -80,9 +105,19 @@ impl<'s> Body<'_, 's> {
     #[inline(always)]
     pub(super) fn use_value(&mut self, ty: Type) -> Result<ValueId> {
         let start = self.cursor.start;
-        match *self.locals.entry(self.cursor.take_name()) {
-            Local::Value(id) if self.function[id].ty == ty => Ok(id),
-            _ => self.use_unsettled_value(self.cursor.since(start), ty),
+        let id = match *self.locals.entry(self.cursor.take_name()) {
+            Local::Value(id) if self.function[id].ty == ty => id,
+            _ => self.use_unsettled_value(self.cursor.since(start), ty)?,
+        };
+        self.note_use(id, start);
+        Ok(id)
+    }
+
+    #[inline(always)]
+    fn note_use(&mut self, id: ValueId, start: usize) {
+        let value = &self.function[id];
+        if value.block != Some(self.block) && !matches!(value.op, Op::Argument(_)) {
+            self.locals.uses.push(DistantUse { value: id, block: self.block, start: start as u32 });
         }
     }
 
@@ -115,6 +150,7 @@ impl<'s> Body<'_, 's> {
     /// Reads the name of a value whose type is not written.
     pub(super) fn use_untyped_value(&mut self) -> Result<ValueId> {
         if let Local::Value(id) | Local::Awaited(id) = *self.locals.entry(Name::of_token(self.cursor.text())) {
+            self.note_use(id, self.cursor.start);
             self.cursor.advance();
             return Ok(id);
         }
@@ -212,7 +248,7 @@ impl<'s> Body<'_, 's> {
     pub(super) fn define_block(&mut self, label: Option<Written<'s>>) -> Result<()> {
         let place = label.map_or_else(|| self.cursor.text(), |(_, text)| text);
         let name = self.defined_name(label.map(|(name, _)| name), place)?;
-        let (block, next) = (Some(BlockId::new(self.function.blocks.len())), self.locals.labels.len() as u32);
+        let (block, next) = (Some(self.block), self.locals.labels.len() as u32);
         let entry = self.locals.entry(name);
         match *entry {
             Local::Unseen => {

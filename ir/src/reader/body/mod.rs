@@ -23,12 +23,9 @@ use super::name::{Name, unquote};
 use super::outline::{Definition, Outline, skip_use_list_order};
 use super::signature::Signature;
 use super::types::TypeReader;
+use super::verify::DistantUse;
 use crate::error::{Fault, Result, quoted};
 use crate::{Block, BlockId, CallAttributes, Function, List, MetadataId, Op, Type, Value, ValueId};
-
-/// About how many bytes of text each value and each block take, for sizing tables.
-const BYTES_PER_VALUE: usize = 32;
-const BYTES_PER_BLOCK: usize = 256;
 
 struct Body<'m, 's> {
     outline: &'m Outline<'s>,
@@ -36,26 +33,43 @@ struct Body<'m, 's> {
     types: TypeReader<'m, 's>,
     function: Function<'s>,
     result: Type,
+    /// The block being read.
+    block: BlockId,
     locals: Locals<'s>,
     constants: Constants<'s>,
     /// Whether the operands being read are those of a constant.
     in_constant: bool,
+    /// It is reported after undefined names, since the cause is often a damaged label.
+    misplaced_phi: Option<&'s str>,
     undeclared_intrinsics: Vec<ValueId>,
     /// The locals that debug information ties to a variable of the source.
     variables: Vec<(&'s str, MetadataId)>,
 }
 
-/// Returns the function, and its values that name intrinsics without a declaration. `values` is empty.
-pub(super) fn read<'s>(
-    outline: &Outline<'s>,
-    definition: &Definition,
-    mut values: Vec<Value<'s>>,
-) -> Result<(Function<'s>, Vec<ValueId>)> {
-    let mut cursor = Cursor::new(outline.source, definition.span.start);
+/// A function that is yet to be verified.
+pub(super) struct Unchecked<'s> {
+    pub function: Function<'s>,
+    pub uses: Vec<DistantUse>,
+    /// The values that name intrinsics without a declaration.
+    pub undeclared_intrinsics: Vec<ValueId>,
+}
+
+pub(super) fn read<'s>(outline: &Outline<'s>, definition: &Definition) -> Result<Unchecked<'s>> {
     let mut types = TypeReader::new(&outline.layout, Some(&outline.types));
-    let mut signature = Signature::read(&mut cursor, &mut types, true)?;
-    signature.attributes.include_groups(&outline.groups);
-    values.reserve(definition.span.len() / BYTES_PER_VALUE);
+    let mut with_named_types;
+    let signature = match &outline.signatures[definition.global.index()] {
+        Some(signature) if !signature.names_types => &**signature,
+        _ => {
+            with_named_types =
+                Signature::read(&mut Cursor::new(outline.source, definition.span.start), &mut types, true)?;
+            with_named_types.attributes.include_groups(&outline.groups);
+            &with_named_types
+        }
+    };
+    let cursor = Cursor::new(outline.source, definition.body);
+    // Tables are sized by lines, which vary less than bytes with names and debug information.
+    let lines = memchr::memchr_iter(b'\n', &outline.source.as_bytes()[definition.span.clone()]).count();
+    let lines = lines.min(definition.span.len() / 16);
     let function = Function {
         name: outline.globals[definition.global.index()].name.clone(),
         global: definition.global,
@@ -63,11 +77,11 @@ pub(super) fn read<'s>(
         attributes: CallAttributes {
             flags: signature.attributes.flags,
             memory: signature.attributes.memory,
-            result: signature.result_attributes,
+            result: signature.result_attributes.clone(),
             params: signature.parameters.iter().map(|parameter| parameter.attributes.clone()).collect(),
         },
-        blocks: Vec::with_capacity(definition.span.len() / BYTES_PER_BLOCK),
-        values,
+        blocks: Vec::with_capacity(1 + lines / 6),
+        values: Vec::with_capacity(lines + signature.parameters.len() + 4),
         given_names: FxHashMap::default(),
         promoted_accesses: Vec::new(),
         variables: Vec::new(),
@@ -79,20 +93,25 @@ pub(super) fn read<'s>(
         types,
         function,
         result: signature.result,
-        locals: Locals::new(definition.span.len()),
-        constants: Constants::new(definition.span.len()),
+        block: BlockId::new(0),
+        locals: Locals::new(definition.span.len(), lines),
+        constants: Constants::new(lines),
         in_constant: false,
+        misplaced_phi: None,
         undeclared_intrinsics: Vec::new(),
         variables: Vec::new(),
     };
-    for (position, parameter) in (0..).zip(signature.parameters) {
+    for (position, parameter) in (0..).zip(&signature.parameters) {
         let value = Value::new(Op::Argument(position), parameter.ty, parameter.name.unwrap_or(""));
         body.define_value(parameter.name.map(|token| (Name::of_token(token), token)), value)?;
     }
     body.blocks()?;
     body.resolve_locals()?;
+    if let Some(phi) = body.misplaced_phi {
+        return Err(body.fault(phi, "a phi must come before the other instructions of its block".into()));
+    }
     body.resolve_variables();
-    Ok((body.function, body.undeclared_intrinsics))
+    Ok(Unchecked { function: body.function, uses: body.locals.uses, undeclared_intrinsics: body.undeclared_intrinsics })
 }
 
 impl<'s> Body<'_, 's> {
@@ -108,7 +127,6 @@ impl<'s> Body<'_, 's> {
                 skip_use_list_order(&mut self.cursor)?;
             }
             if self.cursor.at(b'}') {
-                self.function.blocks.shrink_to_fit();
                 return Ok(());
             }
         }
@@ -121,6 +139,7 @@ impl<'s> Body<'_, 's> {
             Some((_, written)) => Cow::Borrowed(written),
             None => Cow::Owned(self.locals.next_number.to_string()),
         };
+        self.block = BlockId::new(self.function.blocks.len());
         self.define_block(label)?;
         self.function.blocks.push(Block {
             name,
@@ -132,7 +151,7 @@ impl<'s> Body<'_, 's> {
     }
 
     fn current_block(&mut self) -> &mut Block<'s> {
-        self.function.blocks.last_mut().expect("instructions are read within a block")
+        &mut self.function.blocks[self.block.index()]
     }
 
     /// Reads an instruction or a debug record, and tells whether it ends the block.
@@ -158,10 +177,13 @@ impl<'s> Body<'_, 's> {
         let mut value = Value::new(op, ty.unwrap_or(if name.is_some() { Type::Other } else { Type::Void }), "");
         self.attachments(&mut value)?;
         value.text = self.cursor.since(start);
-        value.block = Some(BlockId::new(self.function.blocks.len() - 1));
+        value.block = Some(self.block);
         value.position = instructions.len() as u32;
         let ends_block = value.op.is_terminator();
-        let names_blocks = ends_block || matches!(value.op, Op::Phi(_));
+        let is_phi = matches!(value.op, Op::Phi(_));
+        if is_phi && instructions.last().is_some_and(|&last| !matches!(self.function[last].op, Op::Phi(_))) {
+            self.misplaced_phi.get_or_insert(value.text);
+        }
         let id = match name {
             Some((_, name)) if value.ty == Type::Void => {
                 return Err(self.fault(name, format!("{} names an instruction that has no result", quoted(name))));
@@ -171,7 +193,7 @@ impl<'s> Body<'_, 's> {
             _ => self.define_value(name, value)?,
         };
         instructions.push(id);
-        if names_blocks {
+        if ends_block || is_phi {
             self.locals.label_users.push(id);
         }
         Ok(ends_block)
