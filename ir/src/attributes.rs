@@ -23,14 +23,12 @@ bitflags::bitflags! {
         const NO_UNWIND = 1 << 2;
         /// `noreturn`
         const NO_RETURN = 1 << 3;
-        /// `nosync`
-        const NO_SYNC = 1 << 4;
         /// `returns_twice`
-        const RETURNS_TWICE = 1 << 5;
+        const RETURNS_TWICE = 1 << 4;
         /// `null_pointer_is_valid`
-        const NULL_IS_VALID = 1 << 6;
+        const NULL_IS_VALID = 1 << 5;
         /// `nobuiltin`, or `"no-builtins"`
-        const NO_BUILTIN = 1 << 7;
+        const NO_BUILTIN = 1 << 6;
     }
 
     /// Promises about an argument or a result.

@@ -58,17 +58,6 @@ pub struct LoopMarks<'s> {
     pub unroll_disabled: bool,
 }
 
-/// The language that a module was compiled from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-#[expect(missing_docs, reason = "named after the languages")]
-pub enum Language {
-    C,
-    Cpp,
-    Fortran,
-    Rust,
-}
-
 impl<'s> Module<'s> {
     /// The place that a debug node names: a location, function, variable or block. For inlined code this is the place
     /// in the inlined function. `None` for line 0, which marks code of the compiler's own.
@@ -105,40 +94,6 @@ impl<'s> Module<'s> {
             vectorized: property("llvm.loop.isvectorized").is_some_and(|value| value != [MetadataOperand::Int(0)]),
             unroll_disabled: property("llvm.loop.unroll.disable").is_some(),
         }
-    }
-
-    fn compile_unit(&self) -> Option<&'s str> {
-        Some(self.metadata.node(*self.named_metadata("llvm.dbg.cu").first()?)?.text)
-    }
-
-    /// The compiler and its version, such as `clang version 22.1.0`.
-    pub fn producer(&self) -> Option<Cow<'s, str>> {
-        match self.named_metadata("llvm.ident").first().and_then(|&id| self.metadata(id)) {
-            Some([MetadataOperand::Str(text)]) => Some(unquote(text)),
-            _ => string_field(self.compile_unit()?, "producer:"),
-        }
-    }
-
-    /// The source language, going by debug information, else the compiler, else the name of the source file.
-    pub fn language(&self) -> Option<Language> {
-        let tag = self
-            .compile_unit()
-            .and_then(|unit| field(unit, "language:").or_else(|| field(unit, "sourceLanguageName:")));
-        let tag = tag.map_or("", |at| at.word().trim_start_matches("DW_LANG_").trim_start_matches("DW_LNAME_"));
-        let producer = self.producer().unwrap_or_default();
-        let extension =
-            self.source_file.as_deref().and_then(|name| name.rsplit_once('.')).map(|(_, extension)| extension);
-        Some(match (tag.trim_end_matches(|c: char| c.is_ascii_digit() || c == '_'), extension) {
-            ("C", _) => Language::C,
-            ("C_plus_plus", _) => Language::Cpp,
-            ("Fortran", _) => Language::Fortran,
-            ("Rust", _) => Language::Rust,
-            _ if producer.contains("rustc") => Language::Rust,
-            _ if producer.contains("flang") => Language::Fortran,
-            (_, Some("c")) => Language::C,
-            (_, Some("cpp" | "cc" | "cxx" | "c++" | "C" | "cu")) => Language::Cpp,
-            _ => return None,
-        })
     }
 }
 

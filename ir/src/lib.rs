@@ -37,8 +37,15 @@
 //! - An attribute or attachment that is not known promises nothing. An instruction that is not known is an
 //!   [`Op::Opaque`], which may touch any memory.
 //!
-//! The reader takes the text of LLVM 14 and later, with typed or opaque pointers, within the [`limits`]. A string must
-//! end on the line where it starts. Without a `target datalayout`, a common `target triple` decides the layout.
+//! The reader takes the text of LLVM 14 and later, with typed or opaque pointers, within the [`limits`]. Lines end in
+//! LF, CR or both, and a string must end on the line where it starts. Without a `target datalayout`, a common
+//! `target triple` decides the layout.
+//!
+//! # Stability
+//!
+//! A module is for reading. Its structs and enums are `#[non_exhaustive]` unless their documentation says that they are
+//! closed. The numbers behind ids and flags, the [`limits`], which may rise, and `Debug` output can differ between
+//! releases.
 //!
 //! The cargo feature `llvm` adds the module `llvm`, which reads bitcode and converts modules of the `llvm-ir` crate.
 
@@ -65,7 +72,7 @@ mod types;
 mod vscale;
 
 pub use attributes::{CallAttributes, MemoryEffects, ModRef, ParamAttributes, ParamFlags, PromiseFlags, ValueRange};
-pub use debug::{Language, LoopMarks};
+pub use debug::LoopMarks;
 pub use error::ParseError;
 pub use flow::{ControlFlow, Loop};
 pub use function::{Block, Function, Value};

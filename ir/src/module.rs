@@ -57,10 +57,6 @@ pub struct Module<'s> {
     pub globals: Vec<Global<'s>>,
     /// The functions that have a body, in text order.
     pub functions: Vec<Function<'s>>,
-    /// Its `target triple`.
-    pub triple: Option<&'s str>,
-    /// Its `source_filename`.
-    pub source_file: Option<Cow<'s, str>>,
     pub(crate) metadata: MetadataTable<'s>,
 }
 

@@ -5,7 +5,8 @@ use crate::{
     Predicate, ValueId, ValueRange,
 };
 
-/// One index of a `getelementptr`, with its type resolved to bytes.
+/// One index of a `getelementptr`, with its type resolved to bytes. The set is closed: an address that these cannot
+/// describe is an [`Op::Pure`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum GepStep {
     /// A struct field at this byte offset.

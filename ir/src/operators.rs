@@ -96,7 +96,7 @@ pub enum AtomicOp {
     Other,
 }
 
-/// An integer comparison.
+/// An integer comparison. The set is closed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[expect(missing_docs, reason = "named after LLVM's predicates")]
 pub enum Predicate {

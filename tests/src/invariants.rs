@@ -18,7 +18,6 @@ pub fn check_reader(text: &str) -> Option<Module<'_>> {
         })
         .ok()?;
     module.functions.iter().for_each(|function| check_structure(&module, function));
-    module.language();
     assert!((0..16).filter_map(|node| module.location(MetadataId::new(node))).all(|place| place.line > 0));
     Some(module)
 }

@@ -70,6 +70,9 @@ impl ControlFlow {
     }
 
     /// The position of `block` in [`Self::reverse_post_order`]; `u32::MAX` if it is unreachable.
+    ///
+    /// For depan's own crates: not part of the stable interface.
+    #[doc(hidden)]
     pub fn order_of(&self, block: BlockId) -> u32 {
         self.forest.position[block.index()]
     }
@@ -128,6 +131,9 @@ impl ControlFlow {
     ///
     /// This is a strongly connected component of the body, without its back edges and with each child loop collapsed
     /// to one node. Ids are unique in the function.
+    ///
+    /// For depan's own crates: not part of the stable interface.
+    #[doc(hidden)]
     pub fn irreducible_cycle(&self, block: BlockId, within: Option<LoopId>) -> Option<u32> {
         if !self.has_irreducible_cycles() || within.is_some_and(|id| self[id].header == block) {
             return None;

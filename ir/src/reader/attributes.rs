@@ -67,7 +67,6 @@ impl FunctionAttributes {
             "willreturn" => PromiseFlags::WILL_RETURN,
             "nounwind" => PromiseFlags::NO_UNWIND,
             "noreturn" => PromiseFlags::NO_RETURN,
-            "nosync" => PromiseFlags::NO_SYNC,
             "returns_twice" => PromiseFlags::RETURNS_TWICE,
             "null_pointer_is_valid" => PromiseFlags::NULL_IS_VALID,
             "nobuiltin" => PromiseFlags::NO_BUILTIN,
@@ -188,7 +187,7 @@ fn in_parentheses<'s, T>(cursor: &mut Cursor<'s>, read: impl FnOnce(&mut Cursor<
 }
 
 fn range(cursor: &mut Cursor<'_>) -> Result<(u32, Option<Box<ValueRange>>)> {
-    let width = super::types::integer_width(cursor.word()).ok_or_else(|| cursor.expected("an integer type"))?;
+    let width = super::words::integer_width(cursor.word()).ok_or_else(|| cursor.expected("an integer type"))?;
     cursor.advance();
     let low = cursor.integer(width)?;
     cursor.expect(b',')?;

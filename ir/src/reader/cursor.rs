@@ -7,7 +7,7 @@ use std::str::FromStr;
 
 use super::lexer::{self, Kind, Token};
 use super::name::Name;
-use super::scan::{self, Class, Lines};
+use super::scan::{self, Class};
 use crate::error::{Fault, Result, quoted};
 use crate::{IntConstant, MetadataId, limits};
 
@@ -37,7 +37,7 @@ impl<'s> Cursor<'s> {
 
     /// Takes the text up to `end`.
     #[inline(always)]
-    fn take_to(&mut self, end: usize) {
+    pub(super) fn take_to(&mut self, end: usize) {
         self.taken = end;
         match scan::window(self.bytes(), end) {
             Some(&[b' ', next]) if scan::class(next) != Class::Blank => (self.start, self.first) = (end + 1, next),
@@ -221,6 +221,7 @@ impl<'s> Cursor<'s> {
     fn eat_digits(&mut self, offset: usize) -> Option<u32> {
         let (number, end) = scan::short_number(self.bytes(), self.start.wrapping_add(offset))?;
         let next = scan::byte_at(self.bytes(), end);
+        // The name of metadata may go on with an escape.
         (scan::ends_word(next) && next != b'\\').then(|| self.take_to(end))?;
         Some(number)
     }
@@ -257,7 +258,7 @@ impl<'s> Cursor<'s> {
     }
 
     #[cold]
-    fn expected_mark(&self, mark: u8) -> Fault {
+    pub(super) fn expected_mark(&self, mark: u8) -> Fault {
         self.expected(&format!("`{}`", char::from(mark)))
     }
 
@@ -334,84 +335,6 @@ impl<'s> Cursor<'s> {
 
     pub fn leave(&mut self) {
         self.nesting -= 1;
-    }
-
-    /// Skips a token, or a bracket and all up to its match.
-    pub fn skip_group(&mut self) -> Result<()> {
-        self.visit_group(|_, _| ())
-    }
-
-    /// Like [`Self::skip_group`], and shows each token but the brackets to `visit`.
-    pub fn visit_group(&mut self, mut visit: impl FnMut(Kind, &'s str)) -> Result<()> {
-        let opening = *self;
-        let mut depth = 0_usize;
-        loop {
-            let token = self.token();
-            match token.kind {
-                Kind::Mark(b'(' | b'[' | b'{' | b'<') => depth += 1,
-                Kind::Mark(b')' | b']' | b'}' | b'>') if depth > 0 => depth -= 1,
-                Kind::End if depth > 0 => return Err(opening.not_closed()),
-                Kind::Mark(b')' | b']' | b'}' | b'>') | Kind::Invalid | Kind::End => {
-                    return Err(self.expected("an operand"));
-                }
-                kind => visit(kind, &self.source[token.span()]),
-            }
-            self.take_to(token.end);
-            if depth == 0 {
-                return Ok(());
-            }
-        }
-    }
-
-    /// Skips from the bracket that comes next to its match, `close`.
-    pub fn skip_to_match(&mut self, close: u8) -> Result<()> {
-        self.skip_brackets(close, Lines::All)
-    }
-
-    /// Skips the body of a function, which is checked when it is read.
-    pub fn skip_body(&mut self) -> Result<()> {
-        self.skip_brackets(b'}', Lines::WithBrackets)
-    }
-
-    fn skip_brackets(&mut self, close: u8, lines: Lines) -> Result<()> {
-        match scan::bracket_end(self.bytes(), self.start, close, lines) {
-            Ok(end) => self.take_to(end),
-            Err(start) if start == self.start => return Err(self.not_closed()),
-            Err(start) => return Err(Self::new(self.source, start).expected("an operand")),
-        }
-        Ok(())
-    }
-
-    /// Skips a list in parentheses, if one comes next.
-    #[inline]
-    pub fn skip_arguments(&mut self) -> Result<()> {
-        if self.at(b'(') { self.skip_to_match(b')') } else { Ok(()) }
-    }
-
-    /// Skips `!12`, `!"text"`, `!{...}` or `!DIKind(...)`, and returns the node in the first case.
-    pub fn skip_metadata(&mut self) -> Result<Option<MetadataId>> {
-        if let Some(id) = self.eat_node_id() {
-            return Ok(Some(id));
-        }
-        self.eat_word("distinct");
-        if self.eat(b'!') {
-            if self.at(b'{') { self.skip_to_match(b'}') } else { self.string().map(drop) }?;
-        } else {
-            if self.rest().starts_with(b"!DILocation(") {
-                self.pass("!DILocation");
-            } else {
-                self.expect_kind(Kind::Metadata, "a metadata node")?;
-            }
-            if !self.at(b'(') {
-                return Err(self.expected_mark(b'('));
-            }
-            self.skip_arguments()?;
-        }
-        Ok(None)
-    }
-
-    fn not_closed(&self) -> Fault {
-        self.fault(format!("this {} is never closed", quoted(self.text())))
     }
 
     #[cold]

@@ -7,7 +7,7 @@ const HIDDEN_STATE: MemoryEffects = MemoryEffects { inaccessible: ModRef::all(),
 const READS_ARGUMENTS: MemoryEffects = MemoryEffects { arguments: ModRef::READ, ..NO_MEMORY };
 const WRITES_ARGUMENTS: MemoryEffects = MemoryEffects { arguments: ModRef::WRITE, ..NO_MEMORY };
 const UPDATES_ARGUMENTS: MemoryEffects = MemoryEffects { arguments: ModRef::all(), ..NO_MEMORY };
-const RETURNS: PromiseFlags = PromiseFlags::WILL_RETURN.union(PromiseFlags::NO_UNWIND).union(PromiseFlags::NO_SYNC);
+const RETURNS: PromiseFlags = PromiseFlags::WILL_RETURN.union(PromiseFlags::NO_UNWIND);
 
 /// The name of an intrinsic without its type suffixes: `memcpy.inline` for `memcpy.inline.p0.p0.i64`.
 pub(crate) fn family(name: &str) -> &str {
@@ -109,9 +109,7 @@ impl Intrinsic {
             }
             _ => return None,
         };
-        // A volatile copy or fill may synchronize.
-        let flags = if family.starts_with("mem") { RETURNS - PromiseFlags::NO_SYNC } else { RETURNS };
-        Some(Self { forms, memory, flags })
+        Some(Self { forms, memory, flags: RETURNS })
     }
 
     /// Adds its attributes to those of a call, unless the types fit none of its forms.

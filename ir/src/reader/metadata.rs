@@ -4,7 +4,6 @@ use std::ops::Range;
 
 use super::cursor::Cursor;
 use super::lexer::Kind;
-use super::outline::skip_constant;
 use super::types::TypeReader;
 use crate::error::{Fault, Result};
 use crate::metadata::{MetadataNode, MetadataTable};
@@ -72,6 +71,6 @@ fn operand<'s>(cursor: &mut Cursor<'s>, layout: &DataLayout) -> Result<MetadataO
         Type::Int(width) => IntConstant::parse(cursor.text(), width).and_then(|constant| constant.to_i64()),
         _ => None,
     };
-    skip_constant(cursor, |_, _| ())?;
+    cursor.skip_constant()?;
     Ok(value.map_or(MetadataOperand::Other, MetadataOperand::Int))
 }

@@ -12,9 +12,12 @@ mod name;
 mod named_types;
 mod outline;
 mod scan;
+mod shape;
 mod signature;
+mod skip;
 mod types;
 mod verify;
+mod words;
 
 use rayon::prelude::*;
 
@@ -66,8 +69,8 @@ fn read_module(source: &str) -> Result<Module<'_>> {
         Ok(function)
     };
     let functions = results.into_iter().map(declare).collect::<Result<_>>()?;
-    let Outline { layout, globals, metadata, triple, source_file, .. } = outline;
-    Ok(Module { layout, globals, functions, metadata, triple, source_file: source_file.map(unquote) })
+    let Outline { layout, globals, metadata, .. } = outline;
+    Ok(Module { layout, globals, functions, metadata })
 }
 
 /// Returns the function, and its values that name intrinsics without a declaration.

@@ -4,7 +4,8 @@ use rustc_hash::FxHashMap;
 
 use super::cursor::Cursor;
 use super::name::Name;
-use super::types::{Member, Shape, TypeReader};
+use super::shape::{Member, Shape};
+use super::types::TypeReader;
 use crate::error::{Fault, Result, quoted};
 use crate::{DataLayout, Type};
 

@@ -8,7 +8,8 @@ use super::lexer::Kind;
 use super::name::{Name, unquote};
 use super::named_types::NamedTypes;
 use super::signature::Signature;
-use super::types::{TypeReader, is_type_word};
+use super::types::TypeReader;
+use super::words::{is_item_word, is_type_word};
 use crate::error::{Fault, Result, quoted};
 use crate::metadata::MetadataTable;
 use crate::{DataLayout, Global, GlobalId, GlobalKind};
@@ -35,17 +36,11 @@ pub(super) struct Outline<'s> {
     /// By global.
     pub signatures: Vec<Option<Box<Signature<'s>>>>,
     pub definitions: Vec<Definition>,
-    pub triple: Option<&'s str>,
-    pub source_file: Option<&'s str>,
     has_layout: bool,
     /// Each variable, where its type starts, and whether its definition is final.
     variables: Vec<(GlobalId, usize, bool)>,
     /// Globals that an initializer names before they are defined.
     awaited: Vec<&'s str>,
-}
-
-pub(super) fn is_item_word(word: &str) -> bool {
-    matches!(word, "define" | "declare" | "attributes" | "target" | "source_filename" | "module")
 }
 
 impl<'s> Outline<'s> {
@@ -77,6 +72,14 @@ impl<'s> Outline<'s> {
         Ok(())
     }
 
+    /// Reads a signature again, now that named types are known.
+    pub fn full_signature(&self, definition: &Definition) -> Result<Signature<'s>> {
+        let mut types = TypeReader::new(&self.layout, Some(&self.types));
+        let mut signature = Signature::read(&mut Cursor::new(self.source, definition.span.start), &mut types, true)?;
+        signature.attributes.include_groups(&self.groups);
+        Ok(signature)
+    }
+
     fn item(&mut self, cursor: &mut Cursor<'s>) -> Result<()> {
         if let Some(id) = cursor.eat_node_id() {
             return self.metadata.define(id, cursor, &self.layout);
@@ -98,8 +101,7 @@ impl<'s> Outline<'s> {
             (Kind::Word, "target") => self.target(cursor),
             (Kind::Word, "source_filename") => {
                 cursor.expect(b'=')?;
-                self.source_file = Some(cursor.string()?);
-                Ok(())
+                cursor.string().map(drop)
             }
             (Kind::Word, "module") => {
                 cursor.expect_word("asm")?;
@@ -110,7 +112,7 @@ impl<'s> Outline<'s> {
                 }
                 Ok(())
             }
-            (Kind::Word, "uselistorder" | "uselistorder_bb") => skip_use_list_order(cursor),
+            (Kind::Word, "uselistorder" | "uselistorder_bb") => cursor.skip_use_list_order(),
             (Kind::Comdat, _) => {
                 cursor.expect(b'=')?;
                 cursor.expect_word("comdat")?;
@@ -133,7 +135,6 @@ impl<'s> Outline<'s> {
         cursor.expect(b'=')?;
         let text = cursor.string()?;
         if is_triple {
-            self.triple = Some(text);
             if !self.has_layout {
                 self.layout = DataLayout::of_triple(text);
             }
@@ -212,7 +213,7 @@ impl<'s> Outline<'s> {
             }
         }
         if initialized || kind == GlobalKind::Alias {
-            skip_constant(cursor, |kind, text| {
+            cursor.visit_constant(|kind, text| {
                 if kind == Kind::Global && !self.global_ids.contains_key(&Name::of_token(text)) {
                     self.awaited.push(text);
                 }
@@ -238,31 +239,4 @@ impl<'s> Outline<'s> {
         }
         FunctionAttributes::default().read(cursor, |at, word| at.starts_line() || is_item_word(word))
     }
-}
-
-/// Skips a constant without its type, and shows its tokens to `visit`.
-pub(super) fn skip_constant<'s>(cursor: &mut Cursor<'s>, mut visit: impl FnMut(Kind, &'s str)) -> Result<()> {
-    if is_item_word(cursor.word()) {
-        return Err(cursor.expected("a constant"));
-    }
-    if matches!(cursor.word(), "c" | "dso_local_equivalent" | "no_cfi") {
-        cursor.advance();
-    } else if super::body::is_opcode(cursor.word()) {
-        while cursor.is(Kind::Word) {
-            if cursor.take() == "inrange" {
-                cursor.skip_arguments()?;
-            }
-        }
-    }
-    let may_take_arguments = !cursor.at_opening();
-    cursor.visit_group(&mut visit)?;
-    if may_take_arguments && cursor.at(b'(') { cursor.visit_group(visit) } else { Ok(()) }
-}
-
-/// Skips what follows `uselistorder`: a value, then a list of numbers in braces.
-pub(super) fn skip_use_list_order(cursor: &mut Cursor<'_>) -> Result<()> {
-    while !(cursor.eat(b',') && cursor.at(b'{')) {
-        cursor.skip_group()?;
-    }
-    cursor.skip_to_match(b'}')
 }

@@ -3,8 +3,8 @@
 use super::attributes::{FunctionAttributes, WrittenAttributes};
 use super::cursor::Cursor;
 use super::lexer::Kind;
-use super::outline::{is_item_word, skip_constant};
-use super::types::{TypeReader, is_type_word};
+use super::types::TypeReader;
+use super::words::{is_item_word, is_type_word};
 use crate::error::Result;
 use crate::{MetadataId, ParamAttributes, Type};
 
@@ -54,7 +54,7 @@ impl<'s> Signature<'s> {
         while takes_constant(cursor.word()) {
             cursor.advance();
             types.shape(cursor)?;
-            skip_constant(cursor, |_, _| ())?;
+            cursor.skip_constant()?;
         }
         if has_body {
             signature.subprogram = attachments(cursor)?;

@@ -5,114 +5,10 @@ use smallvec::SmallVec;
 use super::cursor::Cursor;
 use super::lexer::Kind;
 use super::named_types::NamedTypes;
+use super::shape::{Extent, Form, Member, Shape};
+use super::words::{TypeWord, type_word};
 use crate::error::{Result, quoted};
 use crate::{DataLayout, Scalar, Type, limits};
-
-/// What is known of a type's size. An aggregate has the greatest of its members'.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Extent {
-    Fixed,
-    /// The size is multiplied by `vscale`.
-    Scalable,
-    /// Only the target knows.
-    Unknown,
-    /// It cannot be in memory.
-    Unsized,
-}
-
-/// Members are positions in the table of [`Member`]s.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Form {
-    Simple,
-    Array {
-        element: u32,
-    },
-    Vector {
-        element: u32,
-    },
-    Struct {
-        first: u32,
-        count: u32,
-    },
-    /// A function type; `ty` is that of its result.
-    Function,
-}
-
-/// A type with its layout.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Shape {
-    pub ty: Type,
-    pub form: Form,
-    pub extent: Extent,
-    /// The bytes that a store writes.
-    pub size: u64,
-    pub align: u64,
-}
-
-impl Shape {
-    pub fn without_size(ty: Type) -> Self {
-        Self { ty, form: Form::Simple, extent: Extent::Unsized, size: 0, align: 1 }
-    }
-
-    /// The distance between neighbours in an array.
-    pub fn stride(&self) -> u64 {
-        // Alignments are powers of two, which spares a division.
-        (self.size + (self.align - 1)) & !(self.align - 1)
-    }
-
-    pub fn fixed(&self, bytes: u64) -> Option<u64> {
-        (self.extent == Extent::Fixed).then_some(bytes)
-    }
-}
-
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Member {
-    pub offset: u64,
-    pub shape: Shape,
-}
-
-/// What a single word says of a type.
-#[derive(Clone, Copy)]
-enum Keyword {
-    Scalar(Scalar),
-    Bytes(u32),
-    Void,
-    Unsized,
-    Target,
-}
-
-#[inline(always)]
-fn keyword(word: &str) -> Option<Keyword> {
-    let width = |digits: &str| digits.parse::<u64>().ok().map(|width| width.try_into().unwrap_or(u32::MAX));
-    Some(match word.as_bytes() {
-        b"ptr" => Keyword::Scalar(Scalar::Ptr(0)),
-        b"i32" => Keyword::Scalar(Scalar::Int(32)),
-        b"i64" => Keyword::Scalar(Scalar::Int(64)),
-        [b'i', b'0'..=b'9', ..] => Keyword::Scalar(Scalar::Int(width(&word[1..])?)),
-        [b'b', b'1'..=b'9', ..] => Keyword::Bytes(width(&word[1..])?),
-        b"half" | b"bfloat" => Keyword::Scalar(Scalar::Float(16)),
-        b"float" => Keyword::Scalar(Scalar::Float(32)),
-        b"double" => Keyword::Scalar(Scalar::Float(64)),
-        b"x86_fp80" => Keyword::Scalar(Scalar::Float(80)),
-        b"fp128" | b"ppc_fp128" => Keyword::Scalar(Scalar::Float(128)),
-        b"void" => Keyword::Void,
-        b"label" | b"metadata" | b"token" => Keyword::Unsized,
-        b"target" | b"x86_mmx" | b"x86_amx" => Keyword::Target,
-        _ => return None,
-    })
-}
-
-#[inline]
-pub(super) fn is_type_word(word: &str) -> bool {
-    keyword(word).is_some()
-}
-
-pub(super) fn integer_width(word: &str) -> Option<u32> {
-    match keyword(word)? {
-        Keyword::Scalar(Scalar::Int(width @ 1..=limits::INTEGER_WIDTH)) => Some(width),
-        _ => None,
-    }
-}
 
 pub(super) struct TypeReader<'m, 's> {
     pub layout: &'m DataLayout,
@@ -248,20 +144,20 @@ impl<'m, 's> TypeReader<'m, 's> {
 
     fn primitive(&self, cursor: &mut Cursor<'s>) -> Result<Shape> {
         let word = cursor.word();
-        let keyword = keyword(word).ok_or_else(|| cursor.expected("a type"))?;
-        if let Keyword::Scalar(Scalar::Int(width)) | Keyword::Bytes(width) = keyword
+        let meaning = type_word(word).ok_or_else(|| cursor.expected("a type"))?;
+        if let TypeWord::Scalar(Scalar::Int(width)) | TypeWord::Bytes(width) = meaning
             && !(1..=limits::INTEGER_WIDTH).contains(&width)
         {
             return Err(cursor.expected(&format!("a type of 1 to {} bits", limits::INTEGER_WIDTH)));
         }
         cursor.pass(word);
-        Ok(match keyword {
-            Keyword::Scalar(Scalar::Ptr(_)) => self.scalar(Scalar::Ptr(self.address_space(cursor)?.unwrap_or(0))),
-            Keyword::Scalar(scalar) => self.scalar(scalar),
-            Keyword::Bytes(width) => Shape { ty: Type::Other, ..self.scalar(Scalar::Int(width)) },
-            Keyword::Void => Shape::without_size(Type::Void),
-            Keyword::Unsized => Shape::without_size(Type::Other),
-            Keyword::Target => {
+        Ok(match meaning {
+            TypeWord::Scalar(Scalar::Ptr(_)) => self.scalar(Scalar::Ptr(self.address_space(cursor)?.unwrap_or(0))),
+            TypeWord::Scalar(scalar) => self.scalar(scalar),
+            TypeWord::Bytes(width) => Shape { ty: Type::Other, ..self.scalar(Scalar::Int(width)) },
+            TypeWord::Void => Shape::without_size(Type::Void),
+            TypeWord::Unsized => Shape::without_size(Type::Other),
+            TypeWord::Target => {
                 if word == "target" {
                     cursor.skip_arguments()?;
                 }
@@ -320,13 +216,13 @@ impl<'m, 's> TypeReader<'m, 's> {
         }
         let lanes = cursor.number::<std::num::NonZeroU32>("the length of a vector")?.get();
         cursor.expect_word("x")?;
-        let (start, first_word) = (cursor.start, keyword(cursor.word()));
+        let (start, first_word) = (cursor.start, type_word(cursor.word()));
         let shape = self.shape(cursor)?;
         let (ty, width) = match (shape.ty.scalar(), first_word) {
             (Some(element), _) if shape.form == Form::Simple => {
                 (Type::Vector { lanes, scalable, element }, self.layout.width_of(element))
             }
-            (_, Some(Keyword::Bytes(width))) => (Type::Other, width),
+            (_, Some(TypeWord::Bytes(width))) => (Type::Other, width),
             // A named type that is not laid out yet.
             _ if self.named.is_none() || !self.awaited.is_empty() => (Type::Other, 0),
             _ => return Err(cursor.fault_since(start, "expected an integer, pointer or floating-point type")),

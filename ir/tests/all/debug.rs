@@ -1,6 +1,6 @@
 //! Debug information leads back to the source.
 
-use depan_ir::{ControlFlow, GlobalId, Language, LoopId, MetadataId};
+use depan_ir::{ControlFlow, GlobalId, LoopId, MetadataId};
 
 use crate::{id_of, named, read};
 
@@ -33,16 +33,4 @@ fn loops_carry_their_start_and_history() {
     let function = &module.functions[0];
     let marks = module.loop_marks(function, &ControlFlow::new(function), LoopId::new(0));
     assert_eq!((marks.start.map(|start| start.line), marks.vectorized, marks.unroll_disabled), (Some(3), true, false));
-}
-
-#[test]
-fn the_language_comes_from_the_best_evidence() {
-    assert_eq!(read(WITH_DEBUG_INFO).producer().unwrap(), "clang version 22.1.0");
-    assert_eq!(read(WITH_DEBUG_INFO).language(), Some(Language::Cpp));
-    assert_eq!(read("source_filename = \"a.c\"").language(), Some(Language::C));
-    assert_eq!(
-        read("source_filename = \"a.c\"\n!llvm.ident = !{!0}\n!0 = !{!\"rustc 1\"}").language(),
-        Some(Language::Rust)
-    );
-    assert_eq!(read("").language(), None);
 }

@@ -32,6 +32,7 @@ fn syntax() {
     check_body("%x = load i32, ptr %p, align «3»", "expected a power of two");
     check_body("%x = add i32 %n, 1 «oops»", "expected an instruction, found `oops`");
     check_body("call void asm \"nop\", «\"»()", "expected an operand, found a string that is not closed on its line");
+    check_body("%x = add i«\"»32 %n, 1", "expected an operand, found a string that is not closed on its line");
     check_body("«\u{1b}»[0m", "expected an instruction, found `\\u{1b}`");
     check("define void @f() «{»\nret void\n", "this `{` is never closed");
     check("define void @f(i32«»", "expected `,` or `)`, found the end of the text");
@@ -108,6 +109,8 @@ fn dominance() {
     let diamond = "br i1 %c, label %a, label %b\na: %x = add i32 1, 1\nbr label %b\nb:";
     let invoke = "%x = invoke i32 @g() to label %ok unwind label %pad";
     check_body("%x = add i32 «%x», 1", message);
+    check_body("%y = teleport «%x»\n%x = add i32 1, 1", message);
+    check_body(&format!("{diamond} %y = teleport «%x»"), message);
     check_body(&format!("{diamond} %y = add i32 «%x», 1"), message);
     check_body(&format!("{diamond} %y = phi i32 [ «%x», %entry ], [ 0, %a ]"), message);
     check_body(&format!("{invoke}\nok: ret void\npad: %y = add i32 «%x», 1"), message);

@@ -8,6 +8,7 @@ mod instructions;
 mod layout;
 mod promotion;
 mod scale;
+mod spelling;
 
 use depan_ir::{Function, Module, Value, ValueId};
 

@@ -85,7 +85,7 @@ fn check(source: &str, flags: &str) {
     let ours = parse(&our_text).unwrap();
     let theirs = parse(&their_text).unwrap_or_else(|error| panic!("{flags}: {error}\n{their_text}"));
     assert!(!ours.functions.is_empty());
-    assert_eq!((ours.functions.len(), ours.triple), (theirs.functions.len(), theirs.triple));
+    assert_eq!(ours.functions.len(), theirs.functions.len());
     for (our_function, their_function) in ours.functions.iter().zip(&theirs.functions) {
         let context = format!("{} with {flags}", our_function.name);
         assert_eq!(our_function.name, their_function.name);

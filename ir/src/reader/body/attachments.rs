@@ -1,13 +1,9 @@
-//! Reads metadata within a body: attachments, operands and debug records.
+//! Reads metadata within a body: attachments and operands.
 
 use super::Body;
 use crate::error::Result;
-use crate::reader::outline::skip_constant;
 use crate::reader::{Kind, undefined};
-use crate::{AliasTags, Call, IntConstant, MetadataId, MetadataOperand, Op, Type, Value, ValueId, ValueRange};
-
-/// The expression that says a variable is the value itself, not something computed from it.
-const PLAIN_EXPRESSION: &str = "!DIExpression()";
+use crate::{AliasTags, IntConstant, MetadataId, MetadataOperand, Op, Type, Value, ValueId, ValueRange};
 
 impl<'s> Body<'_, 's> {
     /// A node written in place is passed over, which only loses what it promises.
@@ -15,6 +11,7 @@ impl<'s> Body<'_, 's> {
     pub(super) fn attachments(&mut self, value: &mut Value<'s>) -> Result<()> {
         let mut tags = AliasTags::default();
         while self.cursor.eat(b',') {
+            // The common kinds need no lexer.
             let kind = match self.cursor.rest() {
                 rest if rest.starts_with(b"!tbaa ") => self.cursor.pass("!tbaa"),
                 rest if rest.starts_with(b"!dbg ") => self.cursor.pass("!dbg"),
@@ -47,7 +44,7 @@ impl<'s> Body<'_, 's> {
     }
 
     #[inline(always)]
-    fn node(&mut self) -> Result<Option<MetadataId>> {
+    pub(super) fn node(&mut self) -> Result<Option<MetadataId>> {
         let start = self.cursor.start;
         match self.cursor.eat_node_id() {
             Some(id) if self.outline.metadata.defines(id) => Ok(Some(id)),
@@ -72,7 +69,7 @@ impl<'s> Body<'_, 's> {
     }
 
     /// Reads metadata, or a value wrapped as metadata. Returns the node or the local, if it is one.
-    fn metadata_or_value(&mut self) -> Result<(Option<MetadataId>, Option<&'s str>)> {
+    pub(super) fn metadata_or_value(&mut self) -> Result<(Option<MetadataId>, Option<&'s str>)> {
         if self.cursor.at(b'!') || self.cursor.is(Kind::Metadata) {
             return Ok((self.node()?, None));
         }
@@ -80,7 +77,7 @@ impl<'s> Body<'_, 's> {
         if self.cursor.is(Kind::Local) {
             return Ok((None, Some(self.cursor.take())));
         }
-        skip_constant(&mut self.cursor, |_, _| ())?;
+        self.cursor.skip_constant()?;
         Ok((None, None))
     }
 
@@ -89,38 +86,5 @@ impl<'s> Body<'_, 's> {
         let start = self.cursor.start;
         let (node, _) = self.metadata_or_value()?;
         Ok(self.intern(Op::Metadata(node), Type::Other, self.cursor.since(start)))
-    }
-
-    /// Notes the variable that a call of a debug intrinsic describes.
-    pub(super) fn debug_call(&mut self, call: &Call<'s>) {
-        if let (Some("dbg.value" | "dbg.declare"), &[value, variable, expression]) = (call.intrinsic(), &call.args[..])
-            && let Op::Metadata(Some(variable)) = self.function[variable].op
-            && self.function[expression].text == PLAIN_EXPRESSION
-            && let Some(sigil) = self.function[value].text.rfind(" %")
-        {
-            self.variables.push((&self.function[value].text[sigil + 1..], variable));
-        }
-    }
-
-    pub(super) fn debug_record(&mut self) -> Result<()> {
-        let describes_variable = matches!(self.cursor.take(), "#dbg_value" | "#dbg_declare" | "#dbg_assign");
-        let opening = self.cursor;
-        self.cursor.expect(b'(')?;
-        if describes_variable && let (_, Some(local)) = self.metadata_or_value()? {
-            self.cursor.expect(b',')?;
-            let variable = self.node()?;
-            let is_plain = self.cursor.peek().rest().starts_with(PLAIN_EXPRESSION.as_bytes());
-            self.variables.extend(variable.filter(|_| is_plain).map(|variable| (local, variable)));
-        }
-        self.cursor = opening;
-        self.cursor.skip_arguments()
-    }
-
-    /// Ties each value to the first variable that it was said to be.
-    pub(super) fn resolve_variables(&mut self) {
-        let resolved = self.variables.iter().filter_map(|&(local, variable)| {
-            Some((self.locals.value(local)?, self.outline.metadata.node(variable)?.text))
-        });
-        self.function.add_variables(resolved);
     }
 }

@@ -3,13 +3,12 @@
 use smallvec::SmallVec;
 
 use super::Body;
-use super::constants::is_constant_word;
-use super::instructions::{Typed, is_opcode};
+use super::instructions::Typed;
 use crate::error::{Result, quoted};
+use crate::reader::Kind;
 use crate::reader::attributes::{FunctionAttributes, WrittenAttributes};
 use crate::reader::intrinsics::Intrinsic;
-use crate::reader::types::is_type_word;
-use crate::reader::{Cursor, Kind, Name};
+use crate::reader::words::{is_constant_word, is_opcode, is_type_word};
 use crate::{
     AliasTags, Call, CallAttributes, Flags, List, MemoryEffects, ModRef, Op, ParamAttributes, ParamFlags, PromiseFlags,
     Type, ValueId,
@@ -17,7 +16,7 @@ use crate::{
 
 type ArgumentTypes = SmallVec<[Type; 8]>;
 
-fn call_of<'s>(callee: ValueId) -> Box<Call<'s>> {
+pub(super) fn call_of<'s>(callee: ValueId) -> Box<Call<'s>> {
     Box::new(Call {
         callee,
         callee_name: None,
@@ -149,46 +148,6 @@ impl<'s> Body<'_, 's> {
         }
         true
     }
-
-    /// Reads to the end of the line, and keeps every value and block that is named there. With successors it is a
-    /// call of something unknown, since no other terminator may touch memory.
-    pub(super) fn unknown_instruction(&mut self, opcode: &'s str) -> Result<Op<'s>> {
-        let (mut operands, mut successors) = (Vec::new(), Vec::new());
-        let end = line_end(self.cursor)?;
-        while self.cursor.start < end {
-            let token = self.cursor.text();
-            match self.cursor.kind() {
-                Kind::Word if token == "label" => successors.push(self.label()?),
-                Kind::Global => operands.push(self.global(Type::Ptr(0))?),
-                Kind::Local
-                    if !self.outline.types.indices.contains_key(&Name::of_token(token))
-                        || self.locals.value(token).is_some() =>
-                {
-                    operands.push(self.use_untyped_value()?);
-                }
-                _ => self.cursor.advance(),
-            }
-        }
-        if successors.is_empty() {
-            return Ok(Op::Opaque(List::new(operands)));
-        }
-        let mut call = call_of(self.intern(Op::literal(), Type::Ptr(0), opcode));
-        call.attributes.params = operands.iter().map(|_| ParamAttributes::default()).collect();
-        (call.args, call.successors) = (List::new(operands), List::new(successors));
-        Ok(Op::Call(call))
-    }
-}
-
-/// Where the operands of an unknown instruction end: with the line, outside brackets, or at its attachments.
-fn line_end(mut cursor: Cursor<'_>) -> Result<usize> {
-    while !(cursor.starts_line() || cursor.at(b'}')) {
-        if !cursor.at(b',') {
-            cursor.skip_group()?;
-        } else if !cursor.eat_operand_comma() {
-            break;
-        }
-    }
-    Ok(cursor.taken)
 }
 
 fn include_site(attributes: &mut CallAttributes, site: &FunctionAttributes) {

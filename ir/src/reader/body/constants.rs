@@ -3,9 +3,8 @@
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::Body;
-use super::instructions::is_opcode;
 use crate::error::{Result, quoted};
-use crate::reader::outline::skip_constant;
+use crate::reader::words::{is_constant_word, is_opcode};
 use crate::reader::{Kind, undefined};
 use crate::{GlobalId, IntConstant, List, Op, Type, Value, ValueId};
 
@@ -30,28 +29,6 @@ impl Constants<'_> {
             integers: FxHashMap::with_capacity_and_hasher(capacity, FxBuildHasher),
             others: FxHashMap::with_capacity_and_hasher(capacity, FxBuildHasher),
         }
-    }
-}
-
-/// Whether `word` starts a constant, and so ends the attributes of an argument.
-pub(super) fn is_constant_word(word: &str) -> bool {
-    match word {
-        "noundef" | "nonnull" | "align" => false,
-        "true"
-        | "false"
-        | "null"
-        | "none"
-        | "undef"
-        | "poison"
-        | "zeroinitializer"
-        | "c"
-        | "splat"
-        | "asm"
-        | "blockaddress"
-        | "dso_local_equivalent"
-        | "no_cfi"
-        | "ptrauth" => true,
-        _ => word.get(1..3) == Some("0x") || is_opcode(word),
     }
 }
 
@@ -136,7 +113,7 @@ impl<'s> Body<'_, 's> {
 
     /// A constant that is kept as text alone.
     fn literal(&mut self) -> Result<Op<'s>> {
-        skip_constant(&mut self.cursor, |_, _| ())?;
+        self.cursor.skip_constant()?;
         Ok(Op::literal())
     }
 

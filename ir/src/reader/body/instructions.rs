@@ -3,26 +3,11 @@
 use super::Body;
 use crate::error::Result;
 use crate::reader::Cursor;
-use crate::reader::types::{Form, is_type_word};
+use crate::reader::shape::Form;
 use crate::{Flags, List, Op, Scalar, Type, ValueId};
 
 /// What an instruction computes, and the type of its result.
 pub(super) type Typed<'s> = (Op<'s>, Type);
-
-#[rustfmt::skip]
-pub(in crate::reader) fn is_opcode(word: &str) -> bool {
-    matches!(
-        word,
-        "ret" | "br" | "switch" | "indirectbr" | "invoke" | "callbr" | "resume" | "catchswitch" | "catchret"
-            | "cleanupret" | "unreachable" | "fneg" | "add" | "fadd" | "sub" | "fsub" | "mul" | "fmul" | "udiv" | "sdiv"
-            | "fdiv" | "urem" | "srem" | "frem" | "shl" | "lshr" | "ashr" | "and" | "or" | "xor" | "extractelement"
-            | "insertelement" | "shufflevector" | "extractvalue" | "insertvalue" | "alloca" | "load" | "store" | "fence"
-            | "cmpxchg" | "atomicrmw" | "getelementptr" | "trunc" | "zext" | "sext" | "fptrunc" | "fpext" | "fptoui"
-            | "fptosi" | "uitofp" | "sitofp" | "ptrtoint" | "ptrtoaddr" | "inttoptr" | "bitcast" | "addrspacecast"
-            | "icmp" | "fcmp" | "phi" | "select" | "freeze" | "call" | "tail" | "musttail" | "notail" | "va_arg"
-            | "landingpad" | "catchpad" | "cleanuppad"
-    )
-}
 
 impl<'s> Body<'_, 's> {
     /// Reads from the opcode up to the attachments. The type is `None` if the instruction is unknown.
@@ -64,16 +49,6 @@ impl<'s> Body<'_, 's> {
             },
         };
         Ok((op, Some(ty)))
-    }
-
-    /// An unknown word is taken for a new opcode where one would stand: first on its line or after `=`.
-    fn may_be_opcode(&self, word: &str, before: usize) -> bool {
-        let at = Cursor::new(self.cursor.source, before);
-        (at.starts_line() || at.source[..at.taken].ends_with('='))
-            && word.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'_')
-            && !is_type_word(word)
-            && !crate::reader::outline::is_item_word(word)
-            && !self.cursor.at(b'=')
     }
 
     /// Reads what can be an instruction or, with its operands in parentheses, a constant expression.

@@ -6,7 +6,7 @@ use super::Body;
 use super::instructions::Typed;
 use crate::error::Result;
 use crate::reader::Kind;
-use crate::reader::types::{Extent, Form, Shape};
+use crate::reader::shape::{Extent, Form, Shape};
 use crate::{AccessInfo, AliasTags, Alloca, AtomicOp, GepStep, List, Op, Ordering, Scalar, Type, ValueId};
 
 #[derive(Clone, Copy, Default)]

@@ -8,6 +8,8 @@ mod instructions;
 mod locals;
 mod memory;
 mod terminators;
+mod unknown;
+mod variables;
 
 use std::borrow::Cow;
 use std::sync::OnceLock;
@@ -15,12 +17,11 @@ use std::sync::OnceLock;
 use rustc_hash::FxHashMap;
 
 use self::constants::Constants;
-pub(super) use self::instructions::is_opcode;
 use self::locals::Locals;
 use super::cursor::Cursor;
 use super::lexer::Kind;
 use super::name::{Name, unquote};
-use super::outline::{Definition, Outline, skip_use_list_order};
+use super::outline::{Definition, Outline};
 use super::signature::Signature;
 use super::types::TypeReader;
 use super::verify::DistantUse;
@@ -39,7 +40,8 @@ struct Body<'m, 's> {
     constants: Constants<'s>,
     /// Whether the operands being read are those of a constant.
     in_constant: bool,
-    /// It is reported after undefined names, since the cause is often a damaged label.
+    /// The first phi that follows another kind of instruction. It is reported after undefined names, since the cause is
+    /// often a damaged label.
     misplaced_phi: Option<&'s str>,
     undeclared_intrinsics: Vec<ValueId>,
     /// The locals that debug information ties to a variable of the source.
@@ -55,52 +57,15 @@ pub(super) struct Unchecked<'s> {
 }
 
 pub(super) fn read<'s>(outline: &Outline<'s>, definition: &Definition) -> Result<Unchecked<'s>> {
-    let mut types = TypeReader::new(&outline.layout, Some(&outline.types));
-    let mut with_named_types;
+    let with_named_types;
     let signature = match &outline.signatures[definition.global.index()] {
         Some(signature) if !signature.names_types => &**signature,
         _ => {
-            with_named_types =
-                Signature::read(&mut Cursor::new(outline.source, definition.span.start), &mut types, true)?;
-            with_named_types.attributes.include_groups(&outline.groups);
+            with_named_types = outline.full_signature(definition)?;
             &with_named_types
         }
     };
-    let cursor = Cursor::new(outline.source, definition.body);
-    // Tables are sized by lines, which vary less than bytes with names and debug information.
-    let lines = memchr::memchr_iter(b'\n', &outline.source.as_bytes()[definition.span.clone()]).count();
-    let lines = lines.min(definition.span.len() / 16);
-    let function = Function {
-        name: outline.globals[definition.global.index()].name.clone(),
-        global: definition.global,
-        arguments: (0..signature.parameters.len()).map(ValueId::new).collect(),
-        attributes: CallAttributes {
-            flags: signature.attributes.flags,
-            memory: signature.attributes.memory,
-            result: signature.result_attributes.clone(),
-            params: signature.parameters.iter().map(|parameter| parameter.attributes.clone()).collect(),
-        },
-        blocks: Vec::with_capacity(1 + lines / 6),
-        values: Vec::with_capacity(lines + signature.parameters.len() + 4),
-        given_names: FxHashMap::default(),
-        promoted_accesses: Vec::new(),
-        variables: Vec::new(),
-        skeleton: OnceLock::new(),
-    };
-    let mut body = Body {
-        outline,
-        cursor,
-        types,
-        function,
-        result: signature.result,
-        block: BlockId::new(0),
-        locals: Locals::new(definition.span.len(), lines),
-        constants: Constants::new(lines),
-        in_constant: false,
-        misplaced_phi: None,
-        undeclared_intrinsics: Vec::new(),
-        variables: Vec::new(),
-    };
+    let mut body = Body::new(outline, definition, signature);
     for (position, parameter) in (0..).zip(&signature.parameters) {
         let value = Value::new(Op::Argument(position), parameter.ty, parameter.name.unwrap_or(""));
         body.define_value(parameter.name.map(|token| (Name::of_token(token), token)), value)?;
@@ -114,7 +79,44 @@ pub(super) fn read<'s>(outline: &Outline<'s>, definition: &Definition) -> Result
     Ok(Unchecked { function: body.function, uses: body.locals.uses, undeclared_intrinsics: body.undeclared_intrinsics })
 }
 
-impl<'s> Body<'_, 's> {
+impl<'m, 's> Body<'m, 's> {
+    fn new(outline: &'m Outline<'s>, definition: &Definition, signature: &Signature<'s>) -> Self {
+        // Tables are sized by lines, which vary less than bytes with names and debug information.
+        let text = &outline.source.as_bytes()[definition.span.clone()];
+        let lines = memchr::memchr_iter(b'\n', text).count().min(text.len() / 16);
+        let function = Function {
+            name: outline.globals[definition.global.index()].name.clone(),
+            global: definition.global,
+            arguments: (0..signature.parameters.len()).map(ValueId::new).collect(),
+            attributes: CallAttributes {
+                flags: signature.attributes.flags,
+                memory: signature.attributes.memory,
+                result: signature.result_attributes.clone(),
+                params: signature.parameters.iter().map(|parameter| parameter.attributes.clone()).collect(),
+            },
+            blocks: Vec::with_capacity(1 + lines / 6),
+            values: Vec::with_capacity(lines + signature.parameters.len() + 4),
+            given_names: FxHashMap::default(),
+            promoted_accesses: Vec::new(),
+            variables: Vec::new(),
+            skeleton: OnceLock::new(),
+        };
+        Self {
+            outline,
+            cursor: Cursor::new(outline.source, definition.body),
+            types: TypeReader::new(&outline.layout, Some(&outline.types)),
+            function,
+            result: signature.result,
+            block: BlockId::new(0),
+            locals: Locals::new(text.len(), lines),
+            constants: Constants::new(lines),
+            in_constant: false,
+            misplaced_phi: None,
+            undeclared_intrinsics: Vec::new(),
+            variables: Vec::new(),
+        }
+    }
+
     fn blocks(&mut self) -> Result<()> {
         self.cursor.expect(b'{')?;
         let mut instructions = Vec::with_capacity(64);
@@ -124,7 +126,7 @@ impl<'s> Body<'_, 's> {
             self.current_block().instructions = List::new(&instructions[..]);
             instructions.clear();
             while self.cursor.eat_word("uselistorder") {
-                skip_use_list_order(&mut self.cursor)?;
+                self.cursor.skip_use_list_order()?;
             }
             if self.cursor.at(b'}') {
                 return Ok(());
@@ -166,11 +168,7 @@ impl<'s> Body<'_, 's> {
         }
         let opcode = self.cursor.word();
         if opcode.is_empty() {
-            return Err(if name.is_some() {
-                self.cursor.expected("an instruction")
-            } else {
-                self.expected_statement()
-            });
+            return Err(self.expected_instruction(name.is_some()));
         }
         self.types.members.clear();
         let (op, ty) = self.instruction(opcode)?;
@@ -200,8 +198,8 @@ impl<'s> Body<'_, 's> {
     }
 
     #[cold]
-    fn expected_statement(&mut self) -> Fault {
-        if !matches!(self.cursor.kind(), Kind::Label | Kind::Mark(b'}')) {
+    fn expected_instruction(&mut self, after_name: bool) -> Fault {
+        if after_name || !matches!(self.cursor.kind(), Kind::Label | Kind::Mark(b'}')) {
             return self.cursor.expected("an instruction");
         }
         let block = quoted(&self.current_block().name);
