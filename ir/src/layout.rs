@@ -79,6 +79,7 @@ impl DataLayout {
         }
     }
 
+    #[inline(always)]
     pub(crate) fn scalar_align(&self, scalar: Scalar) -> u64 {
         match scalar {
             Scalar::Int(width) => {

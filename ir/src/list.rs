@@ -11,6 +11,19 @@ impl<T> List<T> {
         Self(items.into())
     }
 
+    /// Most lists are too short to be worth a call of `memcpy`.
+    #[inline(always)]
+    pub(crate) fn copied(items: &[T]) -> Self
+    where
+        T: Copy,
+    {
+        match *items {
+            [only] => Self::new([only]),
+            [first, second] => Self::new([first, second]),
+            _ => Self::new(items),
+        }
+    }
+
     pub(crate) fn iter_mut(&mut self) -> std::slice::IterMut<'_, T> {
         self.0.iter_mut()
     }

@@ -18,7 +18,6 @@ pub(crate) struct Cursor<'s> {
     pub start: usize,
     /// The end of the last token taken.
     pub taken: usize,
-    /// The byte at `start`, or zero at the end.
     first: u8,
     nesting: u32,
 }
@@ -55,7 +54,14 @@ impl<'s> Cursor<'s> {
         self.first = scan::byte_at(self.bytes(), self.start);
     }
 
+    /// The first byte of the next token, or zero at the end.
+    #[inline(always)]
+    pub fn first(&self) -> u8 {
+        self.first
+    }
+
     /// The next token.
+    #[inline]
     pub fn token(&self) -> Token {
         lexer::token_at(self.source, self.start)
     }
@@ -169,11 +175,20 @@ impl<'s> Cursor<'s> {
     /// Takes `word`, which the next token starts with, if it is all of that token and nothing extends it as a type.
     #[inline(always)]
     pub fn eat_whole_type(&mut self, word: &str) -> bool {
+        let extends = |byte| matches!(byte, b'*' | b'(' | b'a');
         let end = self.start.wrapping_add(word.len());
         match scan::window(self.bytes(), end) {
             Some(&[b',', _]) => (self.taken, self.start, self.first) = (end, end, b','),
-            Some(&[b' ', next]) if !matches!(next, b'*' | b'(' | b'a') && scan::class(next) != Class::Blank => {
+            Some(&[b' ', next]) if !extends(next) && scan::class(next) != Class::Blank => {
                 (self.taken, self.start, self.first) = (end, end + 1, next);
+            }
+            Some(&[b'\n', _]) => {
+                let mut after = *self;
+                after.take_to(end);
+                if extends(after.first) {
+                    return false;
+                }
+                *self = after;
             }
             _ => return false,
         }

@@ -5,6 +5,7 @@ use smallvec::SmallVec;
 use super::cursor::Cursor;
 use super::lexer::Kind;
 use super::named_types::NamedTypes;
+use super::scan;
 use super::shape::{Extent, Form, Member, Shape};
 use super::words::{TypeWord, type_word};
 use crate::error::{Result, quoted};
@@ -45,7 +46,7 @@ impl<'m, 's> TypeReader<'m, 's> {
     /// Reads one of the scalar types that most types are.
     #[inline(always)]
     fn common_scalar(cursor: &mut Cursor<'s>) -> Option<Scalar> {
-        let (scalar, word) = match cursor.rest().first_chunk::<6>()? {
+        let (scalar, word) = match scan::window::<6>(cursor.source.as_bytes(), cursor.start)? {
             [b'p', b't', b'r', ..] => (Scalar::Ptr(0), "ptr"),
             [b'i', b'6', b'4', ..] => (Scalar::Int(64), "i64"),
             [b'i', b'3', b'2', ..] => (Scalar::Int(32), "i32"),
@@ -99,8 +100,8 @@ impl<'m, 's> TypeReader<'m, 's> {
 
     pub fn shape(&mut self, cursor: &mut Cursor<'s>) -> Result<Shape> {
         let awaited = self.awaited.len();
-        let mut shape = match cursor.rest().first() {
-            Some(b'[' | b'{' | b'<') => self.composite(cursor)?,
+        let mut shape = match cursor.first() {
+            b'[' | b'{' | b'<' => self.composite(cursor)?,
             _ if cursor.is(Kind::Local) => self.named_shape(cursor)?,
             _ => self.primitive(cursor)?,
         };

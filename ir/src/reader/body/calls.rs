@@ -89,7 +89,7 @@ impl<'s> Body<'_, 's> {
             params.push(written.on(ty));
             types.push(ty);
         }
-        call.args = List::new(&values[..]);
+        call.args = List::copied(&values);
         call.attributes.params = params.into_iter().collect();
         Ok(types)
     }

@@ -12,13 +12,14 @@ use crate::{GlobalId, IntConstant, List, Op, Type, Value, ValueId};
 pub(super) struct Constants<'s> {
     /// By width and value, those that fit 64 bits.
     integers: FxHashMap<(u32, i64), ValueId>,
+    /// By address space, the globals and `null`.
+    addresses: FxHashMap<(u32, Option<GlobalId>), ValueId>,
     others: FxHashMap<(Type, Key<'s>), ValueId>,
 }
 
 #[derive(PartialEq, Eq, Hash)]
 enum Key<'s> {
     Int(IntConstant),
-    Global(GlobalId),
     Text(&'s str),
 }
 
@@ -27,7 +28,8 @@ impl Constants<'_> {
         let capacity = (4 + lines / 8).min(200);
         Self {
             integers: FxHashMap::with_capacity_and_hasher(capacity, FxBuildHasher),
-            others: FxHashMap::with_capacity_and_hasher(capacity, FxBuildHasher),
+            addresses: FxHashMap::with_capacity_and_hasher(capacity, FxBuildHasher),
+            others: FxHashMap::default(),
         }
     }
 }
@@ -53,8 +55,10 @@ impl<'s> Body<'_, 's> {
         if is_pointer && self.cursor.is(Kind::Global) {
             return self.global(ty);
         }
+        if is_pointer && self.cursor.eat_word("null") {
+            return Ok(self.intern(Op::Null, ty, self.cursor.since(start)));
+        }
         let op = match (self.cursor.kind(), ty) {
-            _ if is_pointer && self.cursor.eat_word("null") => Op::Null,
             (Kind::Integer, Type::Int(width)) => Op::Int(self.cursor.integer(width)?),
             (Kind::Float, Type::Float(_)) | (Kind::Integer, Type::Other) => self.literal()?,
             (Kind::Mark(b'[' | b'{' | b'<'), Type::Aggregate | Type::Vector { .. } | Type::Other) => {
@@ -92,15 +96,17 @@ impl<'s> Body<'_, 's> {
         self.cursor.expected(&format!("a {what} of type {ty}"))
     }
 
+    #[inline(always)]
     pub(super) fn intern(&mut self, op: Op<'s>, ty: Type, text: &'s str) -> ValueId {
         let fresh = ValueId::new(self.function.values.len());
-        let Constants { integers, others } = &mut self.constants;
+        let Constants { integers, addresses, others } = &mut self.constants;
         let id = *match (&op, ty) {
             (Op::Int(constant), Type::Int(width)) if let Some(value) = constant.to_i64() => {
                 integers.entry((width, value)).or_insert(fresh)
             }
+            (&Op::Global(global), Type::Ptr(space)) => addresses.entry((space, Some(global))).or_insert(fresh),
+            (Op::Null, Type::Ptr(space)) if text == "null" => addresses.entry((space, None)).or_insert(fresh),
             (Op::Int(constant), _) => others.entry((ty, Key::Int(constant.clone()))).or_insert(fresh),
-            (Op::Global(global), _) => others.entry((ty, Key::Global(*global))).or_insert(fresh),
             _ => others.entry((ty, Key::Text(text))).or_insert(fresh),
         };
         if id == fresh { self.add(Value::new(op, ty, text)) } else { id }

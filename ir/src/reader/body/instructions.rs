@@ -12,19 +12,31 @@ pub(super) type Typed<'s> = (Op<'s>, Type);
 impl<'s> Body<'_, 's> {
     /// Reads from the opcode up to the attachments. The type is `None` if the instruction is unknown.
     #[inline(always)]
-    pub(super) fn instruction(&mut self, opcode: &'s str) -> Result<(Op<'s>, Option<Type>)> {
+    pub(super) fn instruction(&mut self, after_name: bool) -> Result<(Op<'s>, Option<Type>)> {
+        // Most instructions are one of these, which their first bytes tell apart.
+        let (op, ty) = match self.cursor.first() {
+            b'l' if self.cursor.eat_word("load") => self.load()?,
+            b's' if self.cursor.eat_word("store") => self.store()?,
+            b'b' if self.cursor.eat_word("br") => (self.branch()?, Type::Void),
+            b'p' if self.cursor.eat_word("phi") => self.phi()?,
+            b'g' if self.cursor.eat_word("getelementptr") => self.element_pointer()?,
+            b'i' if self.cursor.eat_word("icmp") => self.integer_comparison()?,
+            _ => return self.other_instruction(after_name),
+        };
+        Ok((op, Some(ty)))
+    }
+
+    #[inline(never)]
+    fn other_instruction(&mut self, after_name: bool) -> Result<(Op<'s>, Option<Type>)> {
         let before = self.cursor.taken;
-        self.cursor.pass(opcode);
+        let opcode = self.cursor.pass(self.cursor.word());
         let (op, ty) = match opcode {
-            "load" => self.load()?,
-            "store" => self.store()?,
-            "br" => (self.branch()?, Type::Void),
+            "" => return Err(self.expected_instruction(after_name)),
             "call" | "invoke" | "callbr" => self.call(opcode)?,
             "tail" | "musttail" | "notail" => {
                 self.cursor.expect_word("call")?;
                 self.call("call")?
             }
-            "phi" => self.phi()?,
             "alloca" => self.alloca()?,
             "ret" => (self.ret()?, Type::Void),
             "unreachable" => (Op::Unreachable, Type::Void),
@@ -138,7 +150,7 @@ impl<'s> Body<'_, 's> {
         }
         // A phi uses its operands on the edges that they come by.
         self.locals.uses.truncate(earlier_uses);
-        Ok((Op::Phi(List::new(&incoming[..])), ty))
+        Ok((Op::Phi(List::copied(&incoming)), ty))
     }
 
     fn select(&mut self) -> Result<Typed<'s>> {

@@ -194,7 +194,7 @@ impl<'s> Body<'_, 's> {
             };
             steps.push(GepStep::Scaled { index, stride, scalable: shape.extent == Extent::Scalable });
         }
-        let op = Op::Gep { flags, base, steps: List::new(&steps[..]) };
+        let op = Op::Gep { flags, base, steps: List::copied(&steps) };
         Ok((if has_layout { op } else { Op::Pure(List::new(&op.operands()[..])) }, ty))
     }
 

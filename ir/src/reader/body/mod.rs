@@ -123,7 +123,7 @@ impl<'m, 's> Body<'m, 's> {
         loop {
             self.start_block()?;
             while !self.statement(&mut instructions)? {}
-            self.current_block().instructions = List::new(&instructions[..]);
+            self.current_block().instructions = List::copied(&instructions);
             instructions.clear();
             while self.cursor.eat_word("uselistorder") {
                 self.cursor.skip_use_list_order()?;
@@ -166,12 +166,8 @@ impl<'m, 's> Body<'m, 's> {
         } else if self.cursor.is(Kind::Hash) && self.cursor.rest().starts_with(b"#dbg_") {
             return self.debug_record().map(|()| false);
         }
-        let opcode = self.cursor.word();
-        if opcode.is_empty() {
-            return Err(self.expected_instruction(name.is_some()));
-        }
         self.types.members.clear();
-        let (op, ty) = self.instruction(opcode)?;
+        let (op, ty) = self.instruction(name.is_some())?;
         let mut value = Value::new(op, ty.unwrap_or(if name.is_some() { Type::Other } else { Type::Void }), "");
         self.attachments(&mut value)?;
         value.text = self.cursor.since(start);
