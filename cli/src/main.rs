@@ -17,6 +17,10 @@ use clap::{CommandFactory, Parser};
 use arguments::{Arguments, Command, Format};
 use report::{delin, dot, explain, json, scev, text, verify};
 
+/// The analysis makes many small, short-lived allocations, on which the system's allocator is slow.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> ExitCode {
     let arguments = Arguments::parse();
     let worker = thread::Builder::new().stack_size(run::STACK_SIZE).spawn(|| dispatch(arguments));

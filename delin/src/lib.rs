@@ -46,6 +46,8 @@
 mod candidates;
 mod rows;
 
+use std::borrow::Cow;
+
 use depan_scev::{Context, Poly, Scev};
 use depan_solver::Int;
 
@@ -117,17 +119,19 @@ impl Subscripts {
     }
 
     /// The part of the shape that is validated: the dimensions inside the innermost obligation.
-    pub fn validated(&self) -> Subscripts {
-        let merged = self.obligations.iter().map(|obligation| obligation.subscript).max().unwrap_or(0);
+    pub fn validated(&self) -> Cow<'_, Subscripts> {
+        let Some(merged) = self.obligations.iter().map(|obligation| obligation.subscript).max() else {
+            return Cow::Borrowed(self);
+        };
         let outer = (1..=merged)
             .fold(self.indices[0].clone(), |outer, at| outer * &self.dimensions[at - 1] + &self.indices[at]);
         let indices = std::iter::once(outer).chain(self.indices[merged + 1..].iter().cloned()).collect();
-        Subscripts {
+        Cow::Owned(Subscripts {
             element: self.element.clone(),
             dimensions: self.dimensions[merged..].to_vec(),
             indices,
             obligations: Vec::new(),
-        }
+        })
     }
 
     /// Splits the outermost subscript into rows of this size.

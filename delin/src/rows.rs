@@ -29,18 +29,18 @@ impl Row {
     ) -> Option<Row> {
         let (number, column) = divide(index, size);
         let shifted = |rows: &Int| (number.clone() + rows, &column - size * rows);
-        let splits: Vec<_> = match size.as_constant() {
+        let shifts: Vec<Int> = match size.as_constant() {
             // Where the column can go without bound, it is taken to start in its row.
             Some(size) => {
                 let least = scev
                     .bound(context, &column, End::Min)
                     .filter(|least| (column.constant() - least).abs() < size.shl(1));
-                vec![shifted(&least.as_ref().unwrap_or(column.constant()).div_floor(size))]
+                vec![least.as_ref().unwrap_or(column.constant()).div_floor(size)]
             }
-            None => SHIFTS.iter().map(|&rows| shifted(&rows.into())).collect(),
+            None => SHIFTS.map(Int::from).into(),
         };
         let mut fallback = None;
-        for (number, column) in splits {
+        for (number, column) in shifts.iter().map(shifted) {
             let margins = [column.clone(), size - &column - span];
             let starts_inside = scev.implies(context, &margins[0]);
             if starts_inside && scev.implies(context, &margins[1]) {
@@ -87,9 +87,5 @@ fn divide(index: &Poly, size: &Poly) -> (Poly, Poly) {
 }
 
 fn without(monomial: &Monomial, factors: &Monomial) -> Option<Monomial> {
-    let mut rest = monomial.clone();
-    for factor in factors {
-        rest.remove(rest.iter().position(|other| other == factor)?);
-    }
-    Some(rest)
+    factors.iter().try_fold(monomial.clone(), |rest, &factor| rest.without(factor))
 }

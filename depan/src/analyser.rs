@@ -6,18 +6,18 @@ use std::sync::Arc;
 use depan_ir::{ControlFlow, Function, Module, ValueId};
 use depan_scev::{ExprId, Scev, Stats};
 use itertools::Itertools;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-use crate::analysis::{reason_in, widest_vectors};
 use crate::checks::{Checker, MAX_CHECKED_ACCESSES};
+use crate::edges::{reason_in, widest_vectors};
 use crate::layout::{Layout, Nest};
 use crate::memory::Memory;
 use crate::naming::Names;
 use crate::pairs::{Found, Pair, Side};
 use crate::relations::{Aliasing, Contact, Region};
 use crate::sites::{Sites, access_instructions};
-use crate::{Analysis, CheckKind, Dependence, Options, Reason, Scope};
+use crate::{Analysis, CheckKind, Dependence, Options, Reason, Scope, Vector};
 
 /// The analysis of one function, with all that is needed to explain it.
 pub struct Analyser<'a> {
@@ -26,12 +26,13 @@ pub struct Analyser<'a> {
     pub(crate) scev: Scev<'a>,
     /// By access.
     pub(crate) instructions: Vec<ValueId>,
-    /// The reverse of `instructions`, for those that can run.
-    pub(crate) access_ids: FxHashMap<ValueId, usize>,
     pub(crate) layout: Arc<Layout>,
     pub(crate) sites: Sites,
     pub(crate) checker: Checker<'a>,
-    nest_sizes: FxHashMap<Nest, usize>,
+    /// By access, its nest, if that is a loop with few enough accesses for checks.
+    checked_nests: Vec<Option<Nest>>,
+    /// The distinct lists of vectors, which are far fewer than the edges.
+    vector_lists: FxHashSet<Arc<[Vector]>>,
 }
 
 impl<'a> Analyser<'a> {
@@ -46,28 +47,25 @@ impl<'a> Analyser<'a> {
         let instructions = access_instructions(function, memory.touches());
         let layout = Layout::new(function, flow, instructions.iter().copied());
         let sites = Sites::new(&mut scev, memory.touches(), &instructions, &layout);
-        let mut nest_sizes = FxHashMap::default();
-        layout
-            .places
-            .iter()
-            .flatten()
-            .filter_map(|place| place.nest())
-            .for_each(|nest| *nest_sizes.entry(nest).or_default() += 1);
+        let nests = || layout.places.iter().map(|place| place.as_ref()?.nest());
+        let mut sizes = vec![0; flow.loop_count()];
+        nests().for_each(|nest| {
+            if let Some(Nest::Loop(id)) = nest {
+                sizes[id.index()] += 1;
+            }
+        });
+        let is_checked = |nest: &Nest| matches!(nest, Nest::Loop(id) if sizes[id.index()] <= MAX_CHECKED_ACCESSES);
+        let checked_nests = nests().map(|nest| nest.filter(is_checked)).collect();
         Self {
             options: options.clone(),
             aliasing: Aliasing { memory, function, flow, input_dependences: options.input_dependences },
             scev,
-            access_ids: instructions
-                .iter()
-                .copied()
-                .zip(0..)
-                .filter(|&(_, access)| layout.places[access].is_some())
-                .collect(),
             instructions,
             layout: Arc::new(layout),
             sites,
             checker: Checker::new(Names { module, function }, options.assume.clone()),
-            nest_sizes,
+            checked_nests,
+            vector_lists: FxHashSet::default(),
         }
     }
 
@@ -97,9 +95,7 @@ impl<'a> Analyser<'a> {
             layout: self.layout.clone(),
             regions: Vec::new(),
             membership: vec![None; count],
-            bases: (0..count)
-                .map(|access| self.sites.of(access).iter().filter_map(|site| site.base()).unique().collect())
-                .collect(),
+            bases: (0..count).map(|access| self.sites.bases_of(access)).collect(),
             tested: vec![Vec::new(); count],
             separations: FxHashMap::default(),
             assumes_no_overlap: self.options.assume.contains(&CheckKind::NoOverlap),
@@ -139,21 +135,24 @@ impl<'a> Analyser<'a> {
     /// Tests the pairs that share a base.
     fn test_region(&mut self, region: &Region, analysis: &mut Analysis) {
         let mut users: FxHashMap<ExprId, Vec<usize>> = FxHashMap::default();
+        let (mut firsts, mut edges) = (Vec::new(), Vec::new());
         for (second, &b) in region.members.iter().enumerate() {
-            let mut firsts: Vec<usize> = Vec::new();
             for &base in &analysis.bases[b] {
                 let users = users.entry(base).or_default();
                 users.push(second);
-                firsts.extend(users.iter().filter(|&&first| region.contact(first, second).is_some()));
+                firsts.extend(users.iter().filter_map(|&first| Some((first, region.contact(first, second)?))));
             }
             if analysis.bases[b].len() > 1 {
-                firsts.sort_unstable();
+                firsts.sort_unstable_by_key(|first| first.0);
                 firsts.dedup();
             }
-            for first in firsts {
-                self.test_accesses(region.members[first], b)
-                    .into_iter()
-                    .for_each(|edge| analysis.tested[edge.source].push(edge));
+            for (first, contact) in firsts.drain(..) {
+                let a = region.members[first];
+                match [a, b].map(|access| self.sites.positions_of(access)) {
+                    [x, y] if x.len() + y.len() == 2 => self.add_edges([x.start, y.start], contact, &mut edges),
+                    _ => edges = self.test_accesses(a, b),
+                }
+                edges.drain(..).for_each(|edge| analysis.tested[edge.source].push(edge));
             }
         }
     }
@@ -179,8 +178,7 @@ impl<'a> Analyser<'a> {
 
     /// The nest of two accesses, if they have the same one and it is small enough for checks.
     fn checked_nest(&self, a: usize, b: usize) -> Option<Nest> {
-        let nest = self.layout.place(a).nest().filter(|&nest| self.layout.place(b).nest() == Some(nest))?;
-        (matches!(nest, Nest::Loop(_)) && self.nest_sizes[&nest] <= MAX_CHECKED_ACCESSES).then_some(nest)
+        self.checked_nests[a].filter(|&nest| self.checked_nests[b] == Some(nest))
     }
 
     fn separate_accesses(&mut self, a: usize, b: usize) -> Option<crate::analysis::Separation> {
@@ -208,23 +206,36 @@ impl<'a> Analyser<'a> {
 
     /// The dependences between two accesses that can run, in both orders.
     pub(crate) fn test_accesses(&mut self, a: usize, b: usize) -> Vec<Dependence> {
-        let mut edges: Vec<Dependence> = Vec::new();
-        for (positions, contact) in self.contacts(a, b) {
-            let found = self.test_touches(positions, contact);
-            let orders = [(a, b, contact.kinds), (b, a, contact.kinds.reversed())];
-            for ((source, sink, kinds), vectors, reason) in itertools::izip!(orders, found.vectors, found.reasons) {
-                for kind in kinds.each().filter(|_| !vectors.is_empty()) {
-                    match edges.iter_mut().find(|edge| (edge.source, edge.sink, edge.kind) == (source, sink, kind)) {
-                        Some(edge) => {
-                            edge.reason = edge.reason.or(reason);
-                            edge.vectors = edge.vectors.iter().chain(&vectors).unique().cloned().collect();
-                        }
-                        None => edges.push(Dependence { source, sink, kind, reason, vectors: vectors.clone() }),
+        let mut edges = Vec::new();
+        self.contacts(a, b).into_iter().for_each(|(positions, contact)| self.add_edges(positions, contact, &mut edges));
+        edges
+    }
+
+    /// Tests two touches, and adds what it finds to the `edges` between their accesses.
+    fn add_edges(&mut self, positions: [usize; 2], contact: Contact, edges: &mut Vec<Dependence>) {
+        let [a, b] = positions.map(|site| self.sites.all[site].access);
+        let found = self.test_touches(positions, contact);
+        let orders = [(a, b, contact.kinds), (b, a, contact.kinds.reversed())];
+        for (order, (source, sink, kinds)) in orders.into_iter().enumerate() {
+            let (vectors, reason) = (&found.vectors[order][..], found.reasons[order]);
+            for kind in kinds.each().filter(|_| !vectors.is_empty()) {
+                match edges.iter_mut().find(|edge| (edge.source, edge.sink, edge.kind) == (source, sink, kind)) {
+                    Some(edge) => {
+                        edge.reason = edge.reason.or(reason);
+                        edge.vectors = edge.vectors.iter().chain(vectors).unique().cloned().collect();
                     }
+                    None => edges.push(Dependence { source, sink, kind, reason, vectors: self.shared_list(vectors) }),
                 }
             }
         }
-        edges
+    }
+
+    fn shared_list(&mut self, vectors: &[Vector]) -> Arc<[Vector]> {
+        self.vector_lists.get(vectors).cloned().unwrap_or_else(|| {
+            let list = Arc::<[Vector]>::from(vectors);
+            self.vector_lists.insert(list.clone());
+            list
+        })
     }
 
     fn test_touches(&mut self, positions: [usize; 2], contact: Contact) -> Found {
@@ -237,8 +248,8 @@ impl<'a> Analyser<'a> {
             }
             return found;
         }
-        let mut vectors =
-            [(a, b), (b, a)].map(|(source, sink)| widest_vectors(&self.layout, source, sink, &common, contact));
+        let mut vectors = [(a, b), (b, a)]
+            .map(|(source, sink)| widest_vectors(&common, contact, self.layout.can_precede(source, sink, &common)));
         if let Some(nest) = nest.filter(|_| contact.reason == Reason::MayAlias)
             && let Some((level, checks)) = self.checker.separate(&mut self.scev, &self.sites, positions, nest, &common)
         {

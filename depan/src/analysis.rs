@@ -1,7 +1,4 @@
 //! The dependence graph of one function.
-//!
-//! Only pairs on one base have edges of their own. The edges of all other pairs follow from aliasing and control flow,
-//! and are built when they are asked for, so a graph with millions of them takes little memory.
 
 use std::sync::OnceLock;
 
@@ -10,12 +7,13 @@ use petgraph::graph::{DiGraph, NodeIndex};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use crate::layout::{Common, Layout};
-use crate::relations::{Contact, Region};
-use crate::{Access, Check, Dependence, Loop, Reason, UnknownGroup, Vector};
+use crate::edges::Edges;
+use crate::layout::Layout;
+use crate::relations::Region;
+use crate::{Access, Check, Dependence, Loop, UnknownGroup, Vector};
 
 /// Checks that keep two accesses apart from some level inwards.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Separation {
     pub from_level: usize,
     pub checks: SmallVec<[usize; 2]>,
@@ -24,6 +22,8 @@ pub(crate) struct Separation {
 }
 
 /// The accesses of one function, their dependences, and what those allow for each loop.
+///
+/// Most edges are built when they are asked for, so a graph with millions of them takes little memory.
 #[derive(Debug)]
 pub struct Analysis {
     /// The instructions that touch memory, in text order.
@@ -49,12 +49,12 @@ pub struct Analysis {
 impl Analysis {
     /// Every dependence in scope, sorted by source, sink and kind. A pair that has none is proved independent.
     pub fn dependences(&self) -> impl Iterator<Item = Dependence> {
-        self.dependences_where(|_, _, _| true)
+        Edges::of(self).all_where(|_, _, _| true)
     }
 
     /// The dependences that [`Self::unknown_groups`] does not stand for.
     pub fn known_dependences(&self) -> impl Iterator<Item = Dependence> {
-        self.dependences_where(|source, sink, contact| !self.is_grouped(source, sink, contact))
+        Edges::of(self).all_where(|source, sink, contact| !self.is_grouped(source, sink, contact))
     }
 
     /// The pairs of which nothing is known, in few entries. They leave out which checks would separate them.
@@ -64,17 +64,9 @@ impl Analysis {
 
     /// The dependences from one access to another; none if the pair is out of scope.
     pub fn between(&self, source: usize, sink: usize) -> Vec<Dependence> {
-        let (Some(&Some(from)), Some(&Some(to))) = (self.membership.get(source), self.membership.get(sink)) else {
-            return Vec::new();
-        };
-        if self.shares_base(source, sink) {
-            let edges = &self.tested[source];
-            let first = edges.partition_point(|edge| edge.sink < sink);
-            return edges[first..].iter().take_while(|edge| edge.sink == sink).cloned().collect();
-        }
-        let contact =
-            (from.0 == to.0).then(|| self.regions[from.0 as usize].contact(from.1 as usize, to.1 as usize)).flatten();
-        contact.map_or_else(Vec::new, |contact| self.untested(source, sink, contact).collect())
+        let mut found = Vec::new();
+        Edges::of(self).between(source, sink, &mut found);
+        found
     }
 
     /// The ids of the loops around both accesses, outermost first. A vector has one entry for each.
@@ -100,51 +92,6 @@ impl Analysis {
     pub(crate) fn shares_base(&self, a: usize, b: usize) -> bool {
         self.bases[a].iter().any(|base| self.bases[b].contains(base))
     }
-
-    fn dependences_where(&self, is_wanted: impl Fn(usize, usize, Contact) -> bool) -> impl Iterator<Item = Dependence> {
-        (0..self.accesses.len()).flat_map(move |source| {
-            let mut edges = self.tested[source].clone();
-            if let Some((region, position)) = self.membership[source] {
-                let region = &self.regions[region as usize];
-                let mut contacts = vec![None; region.contacts.len()];
-                for &(signature, contact) in &region.contacts[region.signatures[position as usize] as usize] {
-                    // Within one nest, accesses that share a signature are all wanted or all not.
-                    let is_possible =
-                        !region.is_one_nest || is_wanted(source, region.examples[signature as usize], contact);
-                    contacts[signature as usize] = is_possible.then_some(contact);
-                }
-                let sinks = if contacts.iter().any(Option::is_some) { &region.members[..] } else { &[] };
-                for (&sink, &signature) in sinks.iter().zip(&region.signatures) {
-                    if let Some(contact) = contacts[signature as usize]
-                        && is_wanted(source, sink, contact)
-                        && !self.shares_base(source, sink)
-                    {
-                        edges.extend(self.untested(source, sink, contact));
-                    }
-                }
-            }
-            edges.sort_by_key(|edge| (edge.sink, edge.kind));
-            edges
-        })
-    }
-
-    /// The edges of a pair whose addresses were not compared.
-    fn untested(&self, source: usize, sink: usize, contact: Contact) -> impl Iterator<Item = Dependence> + use<> {
-        let common = self.layout.common(source, sink);
-        let mut vectors = widest_vectors(&self.layout, source, sink, &common, contact);
-        if let Some(separation) = self.separations.get(&(source.min(sink), source.max(sink))) {
-            separation.apply(&mut vectors);
-        }
-        let reason = Some(reason_in(&common, contact.reason));
-        let kinds: SmallVec<[_; 4]> = contact.kinds.each().filter(|_| !vectors.is_empty()).collect();
-        itertools::repeat_n(vectors, kinds.len()).zip(kinds).map(move |(vectors, kind)| Dependence {
-            source,
-            sink,
-            kind,
-            reason,
-            vectors,
-        })
-    }
 }
 
 impl Separation {
@@ -158,23 +105,4 @@ impl Separation {
             !(is_removed && self.is_assumed)
         });
     }
-}
-
-/// A vector for every level at which `source` can run before `sink`.
-pub(crate) fn widest_vectors(
-    layout: &Layout,
-    source: usize,
-    sink: usize,
-    common: &Common<'_>,
-    contact: Contact,
-) -> Vec<Vector> {
-    let levels = (0..=common.last_level()).filter(|&level| contact.has_level(level));
-    levels
-        .filter(|&level| level < common.last_level() || layout.can_precede(source, sink, common))
-        .map(|level| common.widest(level))
-        .collect()
-}
-
-pub(crate) fn reason_in(common: &Common<'_>, reason: Reason) -> Reason {
-    if common.irreducible_at.is_some() { Reason::Irreducible } else { reason }
 }

@@ -64,17 +64,14 @@ impl Common<'_> {
     /// The vector of all pairs of instances of a level in which the source comes first.
     pub fn widest(&self, level: usize) -> Vector {
         let is_carried = level < self.last_level();
-        let direction = |at: usize| match at.cmp(&level) {
-            std::cmp::Ordering::Less => Direction::Equal,
-            std::cmp::Ordering::Equal if is_carried => Direction::Less,
-            _ => Direction::Any,
-        };
-        Vector {
-            direction: (0..self.loops.len()).map(direction).collect(),
-            distance: (0..self.loops.len()).map(|at| (at < level).then_some(0)).collect(),
-            min_distance: is_carried.then_some(1),
-            unless: SmallVec::new(),
+        let mut direction = SmallVec::from_elem(Direction::Any, self.loops.len());
+        let mut distance = SmallVec::from_elem(None, self.loops.len());
+        direction[..level].fill(Direction::Equal);
+        distance[..level].fill(Some(0));
+        if is_carried {
+            direction[level] = Direction::Less;
         }
+        Vector { direction, distance, min_distance: is_carried.then_some(1), unless: SmallVec::new() }
     }
 }
 

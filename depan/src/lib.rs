@@ -38,9 +38,11 @@
 mod analyser;
 mod analysis;
 mod checks;
+mod edges;
 mod explain;
 mod groups;
 mod layout;
+mod loop_graph;
 mod memory;
 mod naming;
 mod pairs;

@@ -1,6 +1,7 @@
 //! What the analysis of one function says, as plain data.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use depan_ir::{BlockId, ValueId};
 use depan_solver::Int;
@@ -195,7 +196,7 @@ pub struct Dependence {
     /// `None` if the vectors come from an exact model of the pair.
     pub reason: Option<Reason>,
     /// Their union covers every dependent pair of instances.
-    pub vectors: Vec<Vector>,
+    pub vectors: Arc<[Vector]>,
 }
 
 /// Accesses of one nest of which nothing is known: any on the left may depend on any on the right, in both orders and

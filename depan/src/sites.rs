@@ -4,11 +4,13 @@ use std::ops::Range;
 
 use depan_delin::Subscripts;
 use depan_ir::{ModRef, Op, PromiseFlags, Scalar, Type, ValueId};
-use depan_scev::{Address, ExprId, Fact, Poly, Reach, Scev, Sign};
+use depan_scev::{Address, ExprId, Fact, Poly, Reach, Scev, Sign, Symbol};
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use crate::layout::{Layout, Nest};
 use crate::memory::{Extent, Touch};
+use crate::pairs::Coordinates;
 use crate::{Access, Subscript};
 
 /// Beyond this many distinct moving offsets on one base in one nest, no shape is looked for.
@@ -22,6 +24,10 @@ pub(crate) struct Footprint {
     pub size: Poly,
     /// Its shape, which may have obligations.
     pub subscripts: Subscripts,
+    /// The validated part of that, if it has rows.
+    pub coordinates: Option<Box<Coordinates>>,
+    /// At a constant offset, in how many loops, outermost first, nothing is known of when it runs; otherwise 0.
+    pub free_loops: usize,
 }
 
 #[derive(Debug)]
@@ -42,6 +48,13 @@ impl Site {
 }
 
 impl Footprint {
+    fn new(scev: &Scev<'_>, address: Address, size: Poly, element: u64) -> Footprint {
+        let (context, subscripts) = (address.context(), Subscripts::flat(address.offset(), element));
+        let loops = address.offset().as_constant().map(|_| scev.flow().nest_of(context.block())).unwrap_or_default();
+        let free_loops = loops.iter().take_while(|&&id| !scev.is_constrained(context, Symbol::counter(id))).count();
+        Footprint { address, size, subscripts, coordinates: None, free_loops }
+    }
+
     fn of(scev: &mut Scev<'_>, touch: &Touch) -> Option<Footprint> {
         let function = scev.function();
         let constant = |length: ValueId| {
@@ -59,12 +72,11 @@ impl Footprint {
             Extent::Anywhere => return Self::of_scalable(scev, touch),
         };
         let mut address = scev.address(touch.instruction, touch.pointer?, reach)?;
-        let subscripts = Subscripts::flat(address.offset(), size.unwrap_or(1));
-        let size = match size {
+        let bytes = match size {
             Ok(bytes) => Poly::from(crate::Int::from(bytes)),
             Err(length) => scev.length_at(&mut address, length)?,
         };
-        Some(Footprint { address, size, subscripts })
+        Some(Footprint::new(scev, address, bytes, size.unwrap_or(1)))
     }
 
     /// A load or store of a scalable vector.
@@ -82,11 +94,8 @@ impl Footprint {
         };
         let least = (bits % 8 == 0).then(|| u64::from(lanes) * u64::from(bits / 8))?;
         let address = scev.address(touch.instruction, touch.pointer?, Reach::Always(least))?;
-        Some(Footprint {
-            subscripts: Subscripts::flat(address.offset(), least),
-            size: &scev.vscale()? * &crate::Int::from(least),
-            address,
-        })
+        let bytes = scev.vscale()? * &crate::Int::from(least);
+        Some(Footprint::new(scev, address, bytes, least))
     }
 
     /// Whether running the access is undefined because its pointer leads to no object.
@@ -139,8 +148,11 @@ pub(crate) fn access_instructions(function: &depan_ir::Function<'_>, touches: &[
 
 impl Sites {
     pub fn new(scev: &mut Scev<'_>, touches: &[Touch], instructions: &[ValueId], layout: &Layout) -> Self {
-        let mut sites =
-            Sites { all: Vec::with_capacity(touches.len()), ranges: Vec::new(), arrays: FxHashMap::default() };
+        let mut sites = Sites {
+            all: Vec::with_capacity(touches.len()),
+            ranges: Vec::with_capacity(instructions.len()),
+            arrays: FxHashMap::default(),
+        };
         let mut touches = touches.iter().peekable();
         for (access, &instruction) in instructions.iter().enumerate() {
             let start = sites.all.len();
@@ -170,6 +182,17 @@ impl Sites {
         self.ranges[access].clone()
     }
 
+    /// The distinct bases of the touches of an access.
+    pub fn bases_of(&self, access: usize) -> SmallVec<[ExprId; 2]> {
+        let mut bases = SmallVec::new();
+        for base in self.of(access).iter().filter_map(Site::base) {
+            if !bases.contains(&base) {
+                bases.push(base);
+            }
+        }
+        bases
+    }
+
     /// The footprint that an access is described by: that of its write, if it has several.
     pub fn main_footprint(&self, access: usize) -> Option<&Footprint> {
         self.of(access).iter().min_by_key(|site| !site.writes())?.footprint.as_ref()
@@ -189,7 +212,7 @@ impl Sites {
             reads: effect.contains(ModRef::READ) || is_plain("load"),
             writes: effect.contains(ModRef::WRITE) || is_plain("store"),
             promoted: value.promoted,
-            base: footprint.map(|footprint| scev.display(footprint.address.base()).to_string()),
+            base: footprint.map(|footprint| scev.text_of(footprint.address.base())),
             size: info.map_or_else(|| footprint?.constant_size(), |info| info.size),
             subscripts: footprint.and_then(|footprint| describe_subscripts(scev, footprint)).unwrap_or_default(),
         }
@@ -202,7 +225,7 @@ fn describe_subscripts(scev: &mut Scev<'_>, footprint: &Footprint) -> Option<Vec
     let described = sizes.zip(shape.indices()).map(|(size, index)| {
         let mut text = |poly: &Poly| match poly.as_constant() {
             Some(constant) => Some(constant.to_string()),
-            None => scev.lower(poly, address.width()).map(|expr| scev.display(expr).to_string()),
+            None => scev.lower(poly, address.width()).map(|expr| scev.text_of(expr)),
         };
         let (dimension, expr) = (size.map_or(Some(None), |size| text(size).map(Some))?, text(index)?);
         let [nuw, nsw] =
@@ -218,11 +241,19 @@ fn find_shape(scev: &Scev<'_>, all: &mut [Site], members: &[usize]) {
         let (size, address) = (footprint.constant_size().filter(|&size| size > 0)?, &footprint.address);
         Some((position, depan_delin::Site { offset: address.offset(), context: address.context(), size }))
     };
+    let is_simple =
+        |&position: &usize| all[position].footprint.iter().all(|own| own.address.offset().terms().len() < 2);
+    if members.iter().all(is_simple) {
+        return;
+    }
     let (positions, sites): (Vec<_>, Vec<_>) = members.iter().filter_map(shaped).unzip();
     if sites.len() > MAX_SHAPED_SITES || sites.iter().all(|site| site.offset.terms().len() < 2) {
         return;
     }
     for (position, subscripts) in positions.into_iter().zip(depan_delin::delinearize(scev, &sites)) {
-        all[position].footprint.iter_mut().for_each(|footprint| footprint.subscripts = subscripts.clone());
+        if let Some(footprint) = &mut all[position].footprint {
+            footprint.coordinates = Coordinates::of(&subscripts.validated()).map(Box::new);
+            footprint.subscripts = subscripts;
+        }
     }
 }

@@ -4,10 +4,12 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use depan_ir::{BlockId, ControlFlow, Function, ValueId};
+use hashbrown::HashTable;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::exits::Progress;
+use crate::integer::Implication;
 use crate::values::{Frame, Summaries};
 use crate::{Context, ExprId, Fact, NoWrap, Poly, Scev, Sign, TripCount};
 
@@ -50,22 +52,21 @@ pub(crate) struct LoopCache {
 
 pub(crate) struct Cache {
     pub expressions: Vec<Option<ExprId>>,
-    /// The reverse of `expressions`.
-    pub values: FxHashMap<ExprId, SmallVec<[ValueId; 2]>>,
+    /// The reverse of `expressions`, by expression.
+    pub values: Vec<SmallVec<[ValueId; 2]>>,
     pub in_iterations: FxHashMap<(ValueId, Frame), ExprId>,
     pub loops: Vec<LoopCache>,
     pub at_start: Vec<Option<Context>>,
     pub at_end: Vec<Option<(Context, u32)>>,
     pub no_wrap: FxHashMap<(ExprId, Sign, ValueId), Option<NoWrap>>,
-    /// Whether facts prove a polynomial not negative. The key holds the whole question, so no entry can go stale.
-    pub implications: RefCell<FxHashMap<(Context, Poly), bool>>,
+    pub implications: RefCell<HashTable<Implication>>,
 }
 
 impl Cache {
     pub fn new(function: &Function<'_>, flow: &ControlFlow) -> Self {
         Self {
             expressions: vec![None; function.values.len()],
-            values: FxHashMap::default(),
+            values: Vec::with_capacity(function.values.len()),
             in_iterations: FxHashMap::default(),
             loops: vec![LoopCache::default(); flow.loop_count()],
             at_start: vec![None; function.blocks.len()],
@@ -86,13 +87,16 @@ impl Cache {
         if frame != Frame::Function {
             self.in_iterations.insert((value, frame), expr);
         } else if self.expressions[value.index()].replace(expr).is_none() {
-            self.values.entry(expr).or_default().push(value);
+            if self.values.len() <= expr.index() {
+                self.values.resize_with(expr.index() + 1, SmallVec::new);
+            }
+            self.values[expr.index()].push(value);
         }
     }
 
     /// Removes the expressions of these values, from the forward and the reverse map.
     pub fn erase(&mut self, is_stale: impl Fn(ValueId) -> bool) {
-        for values in self.values.values_mut() {
+        for values in &mut self.values {
             values.iter().filter(|&&value| is_stale(value)).for_each(|value| self.expressions[value.index()] = None);
             values.retain(|value| !is_stale(*value));
         }
@@ -107,7 +111,7 @@ impl Scev<'_> {
 
     /// The values that have been found to have this expression.
     pub fn values_of(&self, expr: ExprId) -> &[ValueId] {
-        self.cache.values.get(&expr).map_or(&[], |values| values)
+        self.cache.values.get(expr.index()).map_or(&[], |values| values)
     }
 
     pub(crate) fn count(&self, update: impl FnOnce(&mut Stats)) {

@@ -120,7 +120,7 @@ impl Lifter<'_, '_> {
 
     /// The facts that `learn` would add, without adding them.
     pub(crate) fn supposing(&mut self, learn: impl FnOnce(&mut Lifter<'_, '_>)) -> Vec<Fact> {
-        self.scev.layers.seal(&mut self.context);
+        self.scev.layers.seal(&self.scev.symbols, &mut self.context);
         let mut case = Lifter::new(self.scev, self.context.clone());
         learn(&mut case);
         let context = case.context;
@@ -134,9 +134,8 @@ impl Lifter<'_, '_> {
             let mut expanded: Vec<Vec<Poly>> = vec![Vec::new()];
             for fact in facts.into_iter().filter(|fact| fact.rows().all(|row| self.is_defined(row))) {
                 if expanded.len() * fact.cases().len() <= MAX_CASES {
-                    let extend = |rows: &Vec<Poly>| {
-                        fact.cases().iter().map(|case| [&rows[..], case].concat()).collect::<Vec<_>>()
-                    };
+                    let extend =
+                        |rows: &Vec<Poly>| fact.cases().map(|case| [&rows[..], case].concat()).collect::<Vec<_>>();
                     expanded = expanded.iter().flat_map(extend).collect();
                 }
             }
@@ -144,7 +143,7 @@ impl Lifter<'_, '_> {
         }
         alternatives.retain(|rows| !rows.iter().any(|row| self.interval(row).is_negative()));
         if alternatives.len() <= MAX_CASES && alternatives.iter().all(|rows| !rows.is_empty()) {
-            self.learn_fact(Fact(alternatives));
+            self.learn_fact(Fact::one_of(alternatives));
         }
     }
 
@@ -160,9 +159,8 @@ impl Lifter<'_, '_> {
         let mut sign = if same_sign || matches!(predicate, Eq | Ne) { fitting } else { Sign::of(predicate) };
         let upper = self.value(high, sign);
         let half = Sign::Signed.limit(End::Max, self.scev.width_of(lhs).unwrap_or(1));
-        let is_small = |lifter: &Self, poly: &Poly| {
-            lifter.interval(&(-poly + &half)).is_nonnegative() && lifter.interval(poly).is_nonnegative()
-        };
+        let small = Interval::new(0.into(), half);
+        let is_small = |lifter: &Self, poly: &Poly| lifter.interval(poly).is_within(&small);
         // Below a bound that fits the signed range, the unsigned order is a signed range check.
         let is_range_check = matches!(predicate, Ult | Ule | Ugt | Uge) && is_small(self, &upper);
         if is_range_check {
@@ -172,7 +170,7 @@ impl Lifter<'_, '_> {
         if is_range_check {
             self.learn(lower.clone());
         } else if same_sign && is_small(self, &lower) {
-            self.learn_within(&upper, &Interval::new(0.into(), half));
+            self.learn_within(&upper, &small);
         }
         let gap = upper - lower;
         match predicate {
@@ -184,9 +182,11 @@ impl Lifter<'_, '_> {
     }
 
     pub(crate) fn learn_nonzero(&mut self, poly: Poly) {
-        let (above, below) = (poly.clone() - 1, -&poly - 1);
-        if !self.interval(&above).is_nonnegative() && !self.interval(&below).is_nonnegative() {
-            self.learn_one_of([above, below].map(|row| vec![Fact::nonnegative(row)]));
+        let Interval { low, high } = self.interval(&poly);
+        let (low, high) = (low.map_or(-1, |low| low.signum()), high.map_or(1, |high| high.signum()));
+        if low <= 0 && high >= 0 && self.is_defined(&poly) {
+            let sides = [(high > 0).then(|| poly.clone() - 1), (low < 0).then(|| -poly - 1)];
+            self.learn_fact(Fact::one_of(sides.into_iter().flatten().map(|row| vec![row]).collect()));
         }
     }
 

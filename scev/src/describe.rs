@@ -91,8 +91,8 @@ impl Scev<'_> {
         } else {
             lifter.read(value, None)
         };
-        let poly = self.reduced(&poly, &Int::pow2(width));
-        let is_plain = poly.symbols().all(|symbol| self.symbols[symbol].weight == 1);
+        let poly = self.reduced(poly, &Int::pow2(width));
+        let is_plain = self.symbols.are_all_leaves(&poly);
         let Some(lowered) = is_plain.then(|| self.lower(&poly, width)).flatten() else { return Some(expr) };
         Some(if is_pointer { self.arena.add(self.arena.pointer_base(expr), lowered) } else { lowered })
     }

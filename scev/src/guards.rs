@@ -5,6 +5,7 @@
 //! after any of them changes and before a block that it dominates is reached, so the fact holds there too.
 
 use depan_ir::{BinaryOp, BlockId, LoopId, Op, Predicate, Switch, ValueId};
+use smallvec::SmallVec;
 
 use crate::conditions::Logic;
 use crate::integer::{Context, Fact, Interval, Lifter, Poly, Symbol};
@@ -20,7 +21,10 @@ const MAX_CASES: usize = 256;
 impl Scev<'_> {
     /// The facts on entry to a block.
     pub(crate) fn context_at_start(&mut self, block: BlockId) -> Context {
-        let mut missing = Vec::new();
+        if let Some(known) = &self.cache.at_start[block.index()] {
+            return known.clone();
+        }
+        let mut missing = SmallVec::<[_; 16]>::new();
         let mut next = Some(block).filter(|&block| self.flow.is_reachable(block));
         while let Some(current) = next.filter(|current| self.cache.at_start[current.index()].is_none()) {
             missing.push(current);
@@ -31,7 +35,7 @@ impl Scev<'_> {
                 Some(id) => self.context_in_loop(id),
                 None => self.context_on_arrival(current),
             };
-            self.layers.seal(&mut context);
+            self.layers.seal(&self.symbols, &mut context);
             self.cache.at_start[current.index()] = Some(context);
         }
         self.cache.at_start[block.index()].clone().unwrap_or_else(|| Context::empty(block))
@@ -74,7 +78,7 @@ impl Scev<'_> {
             settled_at = function[value].position + 1;
         }
         let mut context = lifter.context;
-        self.layers.seal(&mut context);
+        self.layers.seal(&self.symbols, &mut context);
         self.cache.at_end[block.index()].insert((context, settled_at)).clone()
     }
 
@@ -84,7 +88,7 @@ impl Scev<'_> {
             return known.clone();
         }
         let mut context = self.context_on_arrival(self.flow[id].header);
-        self.layers.seal(&mut context);
+        self.layers.seal(&self.symbols, &mut context);
         self.cache.loops[id.index()].entry.insert(context).clone()
     }
 
@@ -109,15 +113,15 @@ impl Scev<'_> {
     fn context_on_arrival(&mut self, block: BlockId) -> Context {
         let flow = self.flow;
         let Some(fork) = flow.immediate_dominator(block) else { return Context::empty(block) };
-        let ways: Vec<_> =
+        let ways: SmallVec<[_; 4]> =
             flow.predecessors(block).iter().copied().filter(|&from| !flow.dominates(block, from)).collect();
         if let Some(finished) = flow.loop_of(fork).filter(|&id| !flow.contains(id, block) && self.leaves_no_trace(id)) {
-            return Context { block, ..self.context_before_loop(finished) };
+            return self.context_before_loop(finished).at(block);
         }
-        if ways == [fork] {
+        if ways[..] == [fork] {
             return self.context_on_edge(fork, block);
         }
-        let base = Context { block, ..self.context_at_end(fork).0 };
+        let base = self.context_at_end(fork).0.at(block);
         if !self.is_partial_join(fork, block, &ways) {
             return base;
         }
@@ -160,7 +164,7 @@ impl Scev<'_> {
     /// Whether a join is reached from its dominator by a few straight paths, as in `if (a || b)`, while others
     /// pass it by.
     fn is_partial_join(&self, fork: BlockId, join: BlockId, ways: &[BlockId]) -> bool {
-        let mut region = vec![fork];
+        let mut region = SmallVec::<[_; 8]>::from_slice(&[fork]);
         for &way in ways {
             let mut block = way;
             while !region.contains(&block) {
@@ -180,7 +184,7 @@ impl Scev<'_> {
     /// The facts when control passes from `from` to `to`.
     pub(crate) fn context_on_edge(&mut self, from: BlockId, to: BlockId) -> Context {
         let (function, flow) = (self.function, self.flow);
-        let context = Context { block: to, ..self.context_at_end(from).0 };
+        let context = self.context_at_end(from).0.at(to);
         if flow.successors(from).len() == 1 {
             return context;
         }

@@ -106,7 +106,10 @@ impl<'a> Scev<'a> {
             flow,
             invariant_loads: FxHashMap::default(),
             equal_loads: FxHashMap::default(),
-            arena: expr::Arena::new(flow.loop_ids().map(|id| place::Rank::of_entry(flow, id)).collect()),
+            arena: expr::Arena::new(
+                flow.loop_ids().map(|id| place::Rank::of_entry(flow, id)).collect(),
+                function.values.len() / 2,
+            ),
             symbols: integer::Symbols::with_counters(flow),
             layers: integer::Layers::default(),
             cache: cache::Cache::new(function, flow),
@@ -141,6 +144,14 @@ impl<'a> Scev<'a> {
     /// The text of an expression, in the notation of LLVM's `print<scalar-evolution>`.
     pub fn display(&self, id: ExprId) -> impl Display + '_ {
         self.printer(id, &[])
+    }
+
+    /// The same as a string, which for a leaf takes no formatting.
+    pub fn text_of(&self, id: ExprId) -> String {
+        match self.arena[id].kind {
+            Kind::Unknown(value) => self.function.name_of(value).into_owned(),
+            _ => self.display(id).to_string(),
+        }
     }
 
     fn printer<'p>(&'p self, id: ExprId, marks: &'p [(ExprId, Sign)]) -> expr::Printer<'p> {

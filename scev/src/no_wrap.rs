@@ -87,10 +87,7 @@ impl Scev<'_> {
             if index.terms().iter().any(|term| has_counter(&term)) { Source::Induction } else { Source::Ranges };
         let tiers =
             [(&address.guards, by_guards), (&address.flagged, Source::Flags), (address.context(), Source::Allocation)];
-        let quickly = |context: &Context| {
-            let interval = self.interval(index, context);
-            interval.hull(&range) == range
-        };
+        let quickly = |context: &Context| self.interval(index, context).is_within(&range);
         let found = tiers.iter().find(|tier| quickly(tier.0)).or_else(|| {
             let fits = |tier: &&(&Context, Source)| self.implies_within(tier.0, index, &range);
             tiers.last().filter(fits).map(|last| tiers[..2].iter().find(fits).unwrap_or(last))

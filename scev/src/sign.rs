@@ -46,6 +46,7 @@ impl Sign {
     }
 
     /// The least or greatest integer of `width` bits.
+    #[inline]
     pub fn limit(self, end: End, width: u32) -> Int {
         match (self, end) {
             (Sign::Unsigned, End::Min) => Int::ZERO,

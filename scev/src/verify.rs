@@ -154,12 +154,9 @@ impl<'a> Scev<'a> {
     fn compare_maps(&self, result: &mut Verification) {
         let forward =
             self.function.value_ids().filter_map(|value| Some((value, self.cache.expressions[value.index()]?)));
-        let mut reverse: Vec<_> = self
-            .cache
-            .values
-            .iter()
-            .flat_map(|(&expr, values)| values.iter().map(move |&value| (value, expr)))
-            .collect();
+        let by_expression = self.cache.values.iter().enumerate().map(|(index, values)| (ExprId::new(index), values));
+        let mut reverse: Vec<_> =
+            by_expression.flat_map(|(expr, values)| values.iter().map(move |&value| (value, expr))).collect();
         reverse.sort_by_key(|entry| entry.0);
         let listed: FxHashSet<_> = reverse.iter().copied().collect();
         for (value, expr) in forward.chain(reverse) {
@@ -245,7 +242,7 @@ mod tests {
     fn a_missing_reverse_entry_is_reported() {
         let found = mismatches(|scev, counter, _| {
             let expr = scev.expression(counter).unwrap();
-            scev.cache.values.remove(&expr);
+            scev.cache.values[expr.index()].clear();
         });
         assert_eq!(found, ["the forward and reverse entries of %i; old: {0,+,1}<%loop>; new: no entry"]);
     }

@@ -23,9 +23,18 @@ impl Budget {
         self.spent
     }
 
+    pub(crate) fn left(&self) -> u64 {
+        self.limit - self.spent
+    }
+
     #[inline]
     pub(crate) fn charge(&mut self, steps: usize) -> Result<(), Stop> {
-        let wanted = self.spent.saturating_add(steps as u64);
+        self.spend(steps as u64)
+    }
+
+    #[inline]
+    pub(crate) fn spend(&mut self, steps: u64) -> Result<(), Stop> {
+        let wanted = self.spent.saturating_add(steps);
         self.spent = wanted.min(self.limit);
         if wanted > self.limit { Err(Stop::OutOfBudget) } else { Ok(()) }
     }

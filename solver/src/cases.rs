@@ -4,7 +4,6 @@
 //! cases below it. It is closed when it has no point (or none better than the best so far), or when its answer happens
 //! to satisfy the disjunctions that it ignored. Otherwise it is split on all alternatives of one of them.
 
-use std::cell::RefCell;
 use std::cmp::Reverse;
 
 use smallvec::SmallVec;
@@ -12,17 +11,16 @@ use smallvec::SmallVec;
 use crate::budget::{Budget, Stop, if_feasible};
 use crate::eliminate::Eliminator;
 use crate::optimize::{Optimum, find_optimum};
+use crate::problem::Problem;
 use crate::search::find_point;
+use crate::system::Constraint;
+use crate::words::{self, Tableau};
 use crate::{Int, Linear, System};
-
-thread_local! {
-    /// Storage that spares small queries from allocating. Nothing in it outlives a case.
-    pub(crate) static SCRATCH: RefCell<Eliminator> = RefCell::default();
-}
 
 /// One alternative of one disjunction.
 struct Choice {
     disjunction: usize,
+    /// Its number in the system.
     alternative: usize,
 }
 
@@ -40,24 +38,28 @@ struct Cases<'a> {
 
 /// A point of `system`, which minimizes `objective` if there is one.
 pub(crate) fn search(system: &System, objective: Option<&Linear>, budget: &mut Budget) -> Result<Optimum, Stop> {
-    let failures = SmallVec::from_elem(0, system.disjunctions.len());
-    let rows = system.nonnegative.iter().chain(&system.zero).chain(system.disjunctions.iter().flatten().flatten());
-    let dimension = rows.chain(objective).map(Linear::dimension).fold(0, usize::max);
+    if (0..system.disjunction_count()).any(|disjunction| system.alternatives_of(disjunction).is_empty()) {
+        return Err(Stop::Infeasible);
+    }
+    let failures = SmallVec::from_elem(0, system.disjunction_count());
+    let dimension = system.dimension().max(objective.map_or(0, Linear::dimension));
     let mut cases = Cases { system, objective, dimension, path: SmallVec::new(), failures };
-    SCRATCH.with_borrow_mut(|scratch| cases.explore(scratch, budget))
+    Tableau::with_scratch(|tableau| {
+        let fits = words::decided(tableau.prepare(system, objective, dimension, budget))?.is_some();
+        cases.explore(fits.then_some(tableau), budget)
+    })
 }
 
-impl Cases<'_> {
-    fn explore(&mut self, scratch: &mut Eliminator, budget: &mut Budget) -> Result<Optimum, Stop> {
-        if self.system.disjunctions.iter().any(Vec::is_empty) {
-            return Err(Stop::Infeasible);
-        }
+impl<'a> Cases<'a> {
+    fn explore(&mut self, mut tableau: Option<&mut Tableau>, budget: &mut Budget) -> Result<Optimum, Stop> {
         let mut best: Option<Optimum> = None;
         loop {
-            let found = if_feasible(self.solve_case(best.as_ref(), scratch, budget))?;
+            // The objective's value is one more variable, after all the others.
+            let ceiling = best.as_ref().map(|best| &best.point[self.dimension] - 1);
+            let found = if_feasible(self.solve_case(ceiling, tableau.as_deref_mut(), budget))?;
             if let Some(found) = found {
                 if let Some(disjunction) = self.next_split(&found, budget)? {
-                    self.path.push(Choice { disjunction, alternative: 0 });
+                    self.path.push(Choice { disjunction, alternative: self.system.alternatives_of(disjunction).start });
                     continue;
                 }
                 self.verify(&found.point)?;
@@ -74,62 +76,57 @@ impl Cases<'_> {
         }
     }
 
-    /// Solves the current case, among the points that improve on `best`.
+    /// The constraints that the current case takes from disjunctions.
+    fn chosen(&self) -> impl Iterator<Item = Constraint<'a>> + Clone {
+        self.path.iter().flat_map(|choice| self.system.alternative(choice.alternative))
+    }
+
+    /// Solves the current case among the points where the objective is at most `ceiling`, in machine words if it can.
     fn solve_case(
         &self,
-        best: Option<&Optimum>,
-        scratch: &mut Eliminator,
+        ceiling: Option<Int>,
+        tableau: Option<&mut Tableau>,
         budget: &mut Budget,
     ) -> Result<Optimum, Stop> {
-        let system = self.system;
-        // The objective's value is one more variable, after all the others.
-        let value = self.objective.map(|_| self.dimension);
-        let dimension = self.dimension.saturating_add(usize::from(value.is_some()));
-        budget.charge(2 + dimension / 2 + system.nonnegative.len() / 2 + self.path.len())?;
-        scratch.reset(dimension, value);
-
-        // Bounds go first, so that they can simplify the longer rows.
-        let problem = &mut scratch.problem;
-        for long in [false, true] {
-            let chosen =
-                self.path.iter().flat_map(|choice| &system.disjunctions[choice.disjunction][choice.alternative]);
-            let mut rows = system.nonnegative.iter().chain(chosen).filter(|row| (row.terms.len() > 1) == long);
-            rows.try_for_each(|row| problem.add_nonnegative(row, budget))?;
+        let constraints = || self.system.required().chain(self.chosen());
+        if let Some(tableau) = tableau {
+            if !self.path.is_empty() {
+                tableau.restart();
+            }
+            if let Some(found) = words::decided(tableau.solve(self.chosen(), ceiling.as_ref(), budget))?
+                && (!tableau.is_relaxed() || (!found.unbounded && constraints().all(|row| row.holds_at(&found.point))))
+            {
+                return Ok(found);
+            }
         }
-        system.zero.iter().try_for_each(|row| problem.add_zero(row, budget))?;
-
-        let Some((objective, value)) = self.objective.zip(value) else {
-            return Ok(Optimum { point: find_point(scratch, budget)?, unbounded: false });
+        let dimension = self.dimension.saturating_add(usize::from(self.objective.is_some()));
+        let mut problem = Problem::of(dimension, constraints(), budget)?;
+        let Some(objective) = self.objective else {
+            return Ok(Optimum { point: find_point(&mut Eliminator::new(problem, None), budget)?, unbounded: false });
         };
-        problem.bounds[value].upper = best.map(|best| &best.point[value] - 1);
-        let mut definition = objective.clone();
-        definition.add_term(value, &Int::from(-1));
-        problem.add_zero(&definition, budget)?;
-        find_optimum(scratch, value, budget)
+        problem.bounds[self.dimension].upper = ceiling;
+        problem.define(self.dimension, objective, budget)?;
+        find_optimum(&mut Eliminator::new(problem, Some(self.dimension)), self.dimension, budget)
     }
 
     /// The ignored disjunction to split on, if `found` is not yet an answer.
     fn next_split(&self, found: &Optimum, budget: &mut Budget) -> Result<Option<usize>, Stop> {
-        let mut best = None;
-        for (disjunction, alternatives) in self.system.disjunctions.iter().enumerate() {
-            budget.charge(alternatives.iter().map(Vec::len).sum::<usize>() + self.path.len() / 32)?;
-            if self.path.iter().any(|choice| choice.disjunction == disjunction) {
-                continue;
-            }
+        budget.charge(self.system.optional().len() / 2 + self.system.disjunction_count() * self.path.len() / 32)?;
+        let ignored = (0..self.system.disjunction_count())
+            .filter(|&disjunction| self.path.iter().all(|choice| choice.disjunction != disjunction));
+        let candidates = ignored.filter_map(|disjunction| {
             // One point says nothing of the whole ray, so an unbounded case must choose from every disjunction.
-            let violated = !any_holds(alternatives, &found.point);
-            if violated || found.unbounded {
-                best = best.max(Some((self.failures[disjunction], violated, Reverse(disjunction))));
-            }
-        }
-        Ok(best.map(|(.., Reverse(disjunction))| disjunction))
+            let violated = !self.system.disjunction_holds_at(disjunction, &found.point);
+            (violated || found.unbounded).then(|| (self.failures[disjunction], violated, Reverse(disjunction)))
+        });
+        Ok(candidates.max().map(|(.., Reverse(disjunction))| disjunction))
     }
 
     /// Moves on from a closed case, and returns whether any case is left.
     fn advance(&mut self) -> bool {
         while let Some(last) = self.path.last_mut() {
             last.alternative += 1;
-            if last.alternative < self.system.disjunctions[last.disjunction].len() {
+            if last.alternative < self.system.alternatives_of(last.disjunction).end {
                 return true;
             }
             self.path.pop();
@@ -137,21 +134,11 @@ impl Cases<'_> {
         false
     }
 
-    /// Substitutes `point` into the constraints as the caller wrote them. A failure is a bug in the solver; a release
-    /// build then gives the one answer that claims nothing.
+    /// Substitutes `point`, which satisfies the ignored disjunctions, into the other constraints as the caller wrote
+    /// them. A failure is a bug in the solver; a release build then gives the one answer that claims nothing.
     fn verify(&self, point: &[Int]) -> Result<(), Stop> {
-        let holds = all_hold(&self.system.nonnegative, point)
-            && self.system.zero.iter().all(|row| row.evaluate(point).is_zero())
-            && self.system.disjunctions.iter().all(|alternatives| any_holds(alternatives, point));
+        let holds = self.system.required().chain(self.chosen()).all(|constraint| constraint.holds_at(point));
         debug_assert!(holds, "{point:?} does not satisfy {:?}", self.system);
         if holds { Ok(()) } else { Err(Stop::OutOfBudget) }
     }
-}
-
-fn all_hold(rows: &[Linear], point: &[Int]) -> bool {
-    rows.iter().all(|row| !row.evaluate(point).is_negative())
-}
-
-fn any_holds(alternatives: &[Vec<Linear>], point: &[Int]) -> bool {
-    alternatives.iter().any(|rows| all_hold(rows, point))
 }

@@ -14,13 +14,12 @@ use crate::budget::{Budget, Stop};
 use crate::interval::Interval;
 use crate::linear::{Term, coefficient_of, dot};
 use crate::problem::{Problem, Row};
+use crate::tally::Tally;
 use crate::{Int, Linear};
-pub(crate) use image::image;
 pub(crate) use projection::Shadow;
-use projection::Tally;
 
 /// Projections may grow a problem to twice its rows, plus this many. Past that the simplex method is cheaper.
-const SPARE_ROWS: usize = 24;
+pub(crate) const SPARE_ROWS: usize = 24;
 
 /// One change to the problem, as needed to undo it on a point.
 enum Step {
@@ -36,7 +35,7 @@ pub(crate) struct Eliminator {
     pub problem: Problem,
     /// A variable that is never eliminated, and only ever replaced by an increasing function of itself.
     pub objective: Option<usize>,
-    /// By variable, whether it is never eliminated either. Empty unless an [`image`] is being made.
+    /// By variable, whether it is never eliminated either. Empty unless an image is being made.
     kept: Vec<bool>,
     trail: Vec<Step>,
     retired: Vec<Row>,
@@ -46,15 +45,6 @@ pub(crate) struct Eliminator {
 impl Eliminator {
     pub fn new(problem: Problem, objective: Option<usize>) -> Eliminator {
         Eliminator { problem, objective, ..Eliminator::default() }
-    }
-
-    /// Starts again on a problem without constraints, keeping the storage.
-    pub fn reset(&mut self, dimension: usize, objective: Option<usize>) {
-        self.problem.reset(dimension);
-        self.objective = objective;
-        self.kept.clear();
-        self.trail.clear();
-        self.retired.clear();
     }
 
     /// Eliminates variables for as long as `shadow` and the limit on rows allow. Returns whether it reached a

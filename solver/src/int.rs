@@ -5,11 +5,14 @@ mod operators;
 use std::borrow::Cow;
 use std::cmp::Ordering;
 use std::fmt;
+use std::hash::{Hash, Hasher};
 use std::num::ParseIntError;
 use std::str::FromStr;
 
 use rug::Integer;
 use rug::ops::{DivRounding, RemRounding};
+
+pub(crate) use operators::multiply;
 
 /// An integer of any size. Values in the range of `i128` never allocate.
 ///
@@ -22,11 +25,11 @@ use rug::ops::{DivRounding, RemRounding};
 /// assert_eq!(huge.wrap_unsigned(32), 5);
 /// assert_eq!(Int::from(-7).div_floor(&Int::from(2)), -4);
 /// ```
-#[derive(Clone, PartialEq, Eq, Hash)]
+#[derive(PartialEq, Eq)]
 pub struct Int(Repr);
 
-/// Each value has one representation, which the derived equality and hash rely on.
-#[derive(Clone, PartialEq, Eq, Hash)]
+/// Each value has one representation, which equality and the hash rely on.
+#[derive(PartialEq, Eq)]
 enum Repr {
     /// The halves of an `i128`, whose own 16-byte alignment would pad every `Int` to 32 bytes.
     Inline { low: u64, high: i64 },
@@ -92,10 +95,12 @@ impl Int {
         narrow: impl FnOnce(i128, i128) -> Option<i128>,
         wide: fn(Integer, &Integer) -> Integer,
     ) -> Int {
-        match self.to_i128().zip(other.to_i128()).and_then(|(a, b)| narrow(a, b)) {
-            Some(value) => Int::from_inline(value),
-            None => self.combine_wide(other, wide),
+        if let (Some(a), Some(b)) = (self.to_i128(), other.to_i128())
+            && let Some(value) = narrow(a, b)
+        {
+            return Int::from_inline(value);
         }
+        self.combine_wide(other, wide)
     }
 
     #[cold]
@@ -261,6 +266,9 @@ impl Int {
     }
 
     pub(crate) fn inverse_mod(&self, modulus: &Int) -> Option<Int> {
+        if self.is_unit() {
+            return Some(self.mod_floor(modulus));
+        }
         self.to_integer().invert(&modulus.widened()).ok().map(Int::from)
     }
 
@@ -283,22 +291,50 @@ fn divide(a: i128, b: i128) -> Option<(i128, i128)> {
         (_, Ok(1)) => a,
         (_, Ok(-1)) => a.checked_neg()?,
         (Ok(a), Ok(b)) => i128::from(a.checked_div(b)?),
+        _ if b > 0 && (b as u128).is_power_of_two() => (a + if a < 0 { b - 1 } else { 0 }) >> b.trailing_zeros(),
         _ => a.checked_div(b)?,
     };
     Some((quotient, a.wrapping_sub(quotient.wrapping_mul(b))))
 }
 
 /// Euclid's algorithm, in single words as soon as both numbers fit.
-fn gcd(mut a: u128, mut b: u128) -> u128 {
+pub(crate) fn gcd(mut a: u128, mut b: u128) -> u128 {
     while b != 0 {
+        if b.is_power_of_two() {
+            return 1 << (a | b).trailing_zeros();
+        }
         let remainder = match (u64::try_from(a), u64::try_from(b)) {
-            _ if b.is_power_of_two() => a & (b - 1),
             (Ok(a), Ok(b)) => u128::from(a % b),
             _ => a % b,
         };
         (a, b) = (b, remainder);
     }
     a
+}
+
+impl Clone for Int {
+    #[inline(always)]
+    fn clone(&self) -> Int {
+        #[cold]
+        #[inline(never)]
+        fn boxed(value: &Integer) -> Box<Integer> {
+            Box::new(value.clone())
+        }
+        Int(match self.0 {
+            Repr::Inline { low, high } => Repr::Inline { low, high },
+            Repr::Boxed(ref value) => Repr::Boxed(boxed(value)),
+        })
+    }
+}
+
+impl Hash for Int {
+    #[inline]
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        match self.0 {
+            Repr::Inline { low, high } => state.write_u64(low ^ (high as u64).rotate_left(32)),
+            Repr::Boxed(ref value) => value.hash(state),
+        }
+    }
 }
 
 impl Default for Int {
@@ -341,6 +377,7 @@ impl FromStr for Int {
 impl fmt::Display for Int {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.to_i128() {
+            Some(value) if let Ok(short) = i64::try_from(value) => fmt::Display::fmt(&short, formatter),
             Some(value) => fmt::Display::fmt(&value, formatter),
             None => fmt::Display::fmt(&self.widened(), formatter),
         }

@@ -6,7 +6,7 @@ use crate::Int;
 use crate::budget::Stop;
 
 /// The integers from `lower` to `upper`, both included. `None` is an open end; the default holds every integer.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Interval {
     pub lower: Option<Int>,
     pub upper: Option<Int>,
@@ -65,29 +65,21 @@ impl Interval {
         Interval { lower: self.upper.as_ref().map(Neg::neg), upper: self.lower.as_ref().map(Neg::neg) }
     }
 
+    /// Keeps the members that `other` shares.
     #[inline]
-    pub fn raise_lower(&mut self, lower: Int) {
-        if self.lower.as_ref().is_none_or(|old| *old < lower) {
-            self.lower = Some(lower);
+    pub fn restrict(&mut self, other: Interval) {
+        if other.lower > self.lower {
+            self.lower = other.lower;
         }
-    }
-
-    #[inline]
-    pub fn cut_upper(&mut self, upper: Int) {
-        if self.upper.as_ref().is_none_or(|old| *old > upper) {
-            self.upper = Some(upper);
+        if other.upper.as_ref().is_some_and(|upper| self.upper.as_ref().is_none_or(|old| old > upper)) {
+            self.upper = other.upper;
         }
     }
 
     /// Keeps the members that `other` shares, and fails if there are none.
     #[inline]
     pub fn intersect(&mut self, other: Interval) -> Result<(), Stop> {
-        if let Some(lower) = other.lower {
-            self.raise_lower(lower);
-        }
-        if let Some(upper) = other.upper {
-            self.cut_upper(upper);
-        }
+        self.restrict(other);
         self.require_nonempty()
     }
 

@@ -53,6 +53,9 @@
 //!    value in that direction goes back to stage 2 as an equality. The number of slices follows the dimension, not the
 //!    size of the numbers.
 //!
+//! Stages 1 to 3 and the real shadow are tried in machine words first, on the part of the system that the origin
+//! violates. What that leaves undecided starts again on unbounded integers. Each thread remembers its recent answers.
+//!
 //! An objective becomes a variable that is never projected out, so its minimum is usually read from its bounds; if
 //! not, feasibility tests close in on it from there. A disjunction is ignored until a point violates it. Every point is
 //! substituted into the original constraints before it is returned.
@@ -60,18 +63,24 @@
 mod budget;
 mod cases;
 mod eliminate;
+mod image;
 mod int;
 mod interval;
 mod lattice;
 mod linear;
+mod memo;
 mod optimize;
 mod problem;
+mod queries;
 mod search;
 mod shrink;
 mod simplex;
 mod system;
+mod tally;
+mod words;
 
 pub use budget::Budget;
 pub use int::Int;
 pub use linear::Linear;
-pub use system::{Checkpoint, Minimum, Outcome, System};
+pub use queries::{Minimum, Outcome};
+pub use system::{Checkpoint, System};

@@ -5,6 +5,7 @@ use std::cmp::Ordering;
 use smallvec::SmallVec;
 
 use crate::Int;
+use crate::int::multiply;
 
 /// A variable and its coefficient.
 pub(crate) type Term = (usize, Int);
@@ -43,7 +44,16 @@ impl Linear {
     }
 
     /// Adds `coefficient·variable`.
+    #[inline]
     pub fn add_term(&mut self, variable: usize, coefficient: &Int) {
+        if self.dimension() > variable {
+            self.add_inner_term(variable, coefficient);
+        } else if !coefficient.is_zero() {
+            self.terms.push((variable, coefficient.clone()));
+        }
+    }
+
+    fn add_inner_term(&mut self, variable: usize, coefficient: &Int) {
         match self.terms.binary_search_by_key(&variable, |term| term.0) {
             Ok(position) => {
                 self.terms[position].1 += coefficient;
@@ -64,8 +74,9 @@ impl Linear {
 
     /// The expression times -1.
     pub fn negated(&self) -> Linear {
-        let terms = self.terms.iter().map(|(variable, coefficient)| (*variable, -coefficient)).collect();
-        Linear { terms, constant: -&self.constant }
+        let mut negated = Linear::constant(-&self.constant);
+        self.terms.iter().for_each(|(variable, coefficient)| negated.terms.push((*variable, -coefficient)));
+        negated
     }
 
     /// The value at `point`, which is indexed by variable. Variables past its end are 0, so the point of a system
@@ -76,6 +87,7 @@ impl Linear {
     }
 
     /// One more than the largest variable.
+    #[inline]
     pub(crate) fn dimension(&self) -> usize {
         self.terms.last().map_or(0, |term| term.0.saturating_add(1))
     }
@@ -84,13 +96,9 @@ impl Linear {
 /// The value of `terms` at `point`.
 #[inline]
 pub(crate) fn dot(terms: &[Term], point: &[Int]) -> Int {
-    let mut sum = Int::ZERO;
-    for (variable, coefficient) in terms {
-        if let Some(value) = point.get(*variable).filter(|value| !value.is_zero()) {
-            sum += coefficient * value;
-        }
-    }
-    sum
+    let products = || terms.iter().filter_map(|(variable, coefficient)| Some((coefficient, point.get(*variable)?)));
+    let in_words = products().try_fold(0i128, |sum, (a, b)| sum.checked_add(multiply(a.to_i128()?, b.to_i128()?)?));
+    in_words.map_or_else(|| products().fold(Int::ZERO, |sum, (a, b)| sum + a * b), Int::from)
 }
 
 /// The coefficient of `variable`, unless it is 0.

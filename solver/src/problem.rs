@@ -9,6 +9,7 @@ use smallvec::smallvec;
 use crate::budget::{Budget, Stop};
 use crate::interval::Interval;
 use crate::linear::{Terms, coefficient_of};
+use crate::system::Constraint;
 use crate::{Int, Linear};
 
 /// The constraint that the sum of `terms` lies in `range`.
@@ -74,36 +75,27 @@ pub(crate) struct Problem {
 }
 
 impl Problem {
-    /// Drops every constraint and sets the number of variables, keeping the storage.
-    pub fn reset(&mut self, dimension: usize) {
-        self.bounds.clear();
-        self.bounds.resize_with(dimension, Interval::default);
-        self.rows.clear();
-        self.newly_fixed = false;
-    }
-
-    /// Adds `linear >= 0`.
-    #[inline]
-    pub fn add_nonnegative(&mut self, linear: &Linear, budget: &mut Budget) -> Result<(), Stop> {
-        // Most rows are plain bounds, which need none of the work in `add`.
-        if let [(variable, coefficient)] = &linear.terms[..]
-            && coefficient.is_unit()
-        {
-            let bounds = &mut self.bounds[*variable];
-            if coefficient.is_negative() {
-                bounds.cut_upper(linear.constant.clone());
-            } else {
-                bounds.raise_lower(-&linear.constant);
+    /// The conjunction of `constraints`, on `dimension` variables.
+    pub fn of<'s>(
+        dimension: usize,
+        constraints: impl Iterator<Item = Constraint<'s>> + Clone,
+        budget: &mut Budget,
+    ) -> Result<Problem, Stop> {
+        budget.charge(2 + dimension / 2)?;
+        let mut problem = Problem { bounds: vec![Interval::default(); dimension], ..Problem::default() };
+        // Bounds go first, so that they can simplify the longer rows.
+        for is_long in [false, true] {
+            for Constraint { terms, range } in constraints.clone().filter(|row| (row.terms.len() > 1) == is_long) {
+                problem.add(Row { terms: terms.into(), range: range.clone() }, budget)?;
             }
-            return bounds.require_nonempty();
         }
-        let range = Interval { lower: Some(-&linear.constant), upper: None };
-        self.add(Row { terms: linear.terms.iter().cloned().collect(), range }, budget)
+        Ok(problem)
     }
 
-    /// Adds `linear = 0`.
-    pub fn add_zero(&mut self, linear: &Linear, budget: &mut Budget) -> Result<(), Stop> {
-        self.add(Row { terms: linear.terms.clone(), range: Interval::exactly(-&linear.constant) }, budget)
+    /// Adds `variable = value`, for a variable past those of `value`.
+    pub fn define(&mut self, variable: usize, value: &Linear, budget: &mut Budget) -> Result<(), Stop> {
+        let terms = value.terms.iter().cloned().chain([(variable, -Int::ONE)]).collect();
+        self.add(Row { terms, range: Interval::exactly(-&value.constant) }, budget)
     }
 
     /// Adds any row, and fails if it is seen to leave no point.

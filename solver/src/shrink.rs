@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::{Budget, Int, Linear, Outcome, System};
+use crate::{Budget, Int, Outcome, System};
 
 /// The half-widths of the boxes tried, in order.
 const RADII: [i64; 4] = [4, 64, 1024, 1 << 31];
@@ -34,11 +34,8 @@ impl Shrinker<'_> {
     /// Keeps `variables` within `radius` of 0 from now on, if a point allows it.
     fn confine(&mut self, variables: Range<usize>, radius: i64) -> bool {
         let checkpoint = self.system.checkpoint();
-        for axis in variables.clone().map(Linear::variable) {
-            for mut side in [axis.negated(), axis] {
-                side.add_constant(&Int::from(radius));
-                self.system.require_nonnegative(side);
-            }
+        for variable in variables.clone() {
+            self.system.require_bounds(variable, Some(Int::from(-radius)), Some(Int::from(radius)));
         }
         if self.point[variables].iter().any(|value| value.abs() > radius) {
             let Outcome::Feasible(point) = self.system.solve(self.budget) else {

@@ -1,138 +1,203 @@
-//! Systems of constraints, and the answers about them.
+//! Systems of constraints, and how they are stored.
 
-use crate::budget::{Budget, Stop};
-use crate::shrink::shrink;
-use crate::{Int, Linear, cases};
+use std::borrow::Borrow;
+use std::ops::Range;
+
+use crate::interval::Interval;
+use crate::linear::{Term, dot};
+use crate::{Int, Linear};
 
 /// Constraints on integer variables, all of which must hold.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct System {
-    pub(crate) nonnegative: Vec<Linear>,
-    pub(crate) zero: Vec<Linear>,
-    pub(crate) disjunctions: Vec<Vec<Vec<Linear>>>,
+    /// The terms of all constraints, back to back.
+    terms: Vec<Term>,
+    required: Vec<Stored>,
+    /// The constraints of all alternatives.
+    optional: Vec<Stored>,
+    /// Positions in `optional`.
+    alternatives: Vec<Range<usize>>,
+    /// Positions in `alternatives`.
+    disjunctions: Vec<Range<usize>>,
+    /// One more than the largest variable.
+    dimension: usize,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+struct Stored {
+    terms: Range<usize>,
+    range: Interval,
+}
+
+/// The demand that the sum of `terms` lies in `range`.
+#[derive(Clone, Copy)]
+pub(crate) struct Constraint<'s> {
+    pub terms: &'s [Term],
+    pub range: &'s Interval,
+}
+
+impl Constraint<'_> {
+    pub fn holds_at(self, point: &[Int]) -> bool {
+        self.range.contains(&dot(self.terms, point))
+    }
 }
 
 /// A state of a [`System`] to return to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Checkpoint {
-    nonnegative: usize,
-    zero: usize,
-    disjunctions: usize,
-}
-
-/// The answer of [`System::solve`].
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Outcome {
-    /// No integer point satisfies the system.
-    Infeasible,
-    /// This point does, as checked by substitution. It has a value for each variable up to the largest one used.
-    Feasible(Vec<Int>),
-    /// The budget ended first, and nothing is known.
-    OutOfBudget,
-}
-
-/// The answer of [`System::minimize`].
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Minimum {
-    /// No integer point satisfies the system.
-    Infeasible,
-    /// Integer points take the objective below every limit.
-    Unbounded,
-    /// The least value of the objective over the integer points.
-    At(Int),
-    /// The budget ended first, and nothing is known.
-    OutOfBudget,
-}
+pub struct Checkpoint([usize; 6]);
 
 impl System {
+    /// A system without constraints, which can take about `constraints` of them before it allocates again.
+    pub fn with_capacity(constraints: usize) -> System {
+        let (terms, required) = (Vec::with_capacity(2 * constraints), Vec::with_capacity(constraints));
+        System { terms, required, ..System::default() }
+    }
+
     /// Requires `linear >= 0`.
-    #[inline]
-    pub fn require_nonnegative(&mut self, linear: Linear) {
-        self.nonnegative.push(linear);
+    pub fn require_nonnegative(&mut self, linear: impl Borrow<Linear>) {
+        let stored = self.store_nonnegative(linear.borrow());
+        self.required.push(stored);
     }
 
     /// Requires `linear = 0`.
-    #[inline]
-    pub fn require_zero(&mut self, linear: Linear) {
-        self.zero.push(linear);
+    pub fn require_zero(&mut self, linear: impl Borrow<Linear>) {
+        let Linear { terms, constant } = linear.borrow();
+        self.require(terms, Interval::exactly(-constant));
+    }
+
+    /// Requires `lower <= variable <= upper`, where `None` is no bound.
+    pub fn require_bounds(&mut self, variable: usize, lower: Option<Int>, upper: Option<Int>) {
+        if lower.is_some() || upper.is_some() {
+            self.require(&[(variable, Int::ONE)], Interval { lower, upper });
+        }
     }
 
     /// Requires that, in at least one of the `alternatives`, every expression is `>= 0`. An empty alternative always
     /// holds, and an empty list of them never does.
     ///
     /// The search splits into cases only when a point that it found without this constraint violates it.
-    pub fn require_any(&mut self, alternatives: Vec<Vec<Linear>>) {
-        self.disjunctions.push(alternatives);
+    pub fn require_any(&mut self, alternatives: impl IntoIterator<Item: IntoIterator<Item: Borrow<Linear>>>) {
+        self.require_one_of(alternatives, |system, linear| system.store_nonnegative(linear.borrow()));
+    }
+
+    pub(crate) fn require(&mut self, terms: &[Term], range: Interval) {
+        let stored = self.store(terms, range);
+        self.required.push(stored);
+    }
+
+    /// Requires the disjunctions of `other`, with the variables of each constraint renamed by `rename`.
+    pub(crate) fn require_renamed_disjunctions(&mut self, other: &System, mut rename: impl FnMut(usize) -> usize) {
+        for disjunction in 0..other.disjunction_count() {
+            let alternatives = other.alternatives_of(disjunction).map(|alternative| other.alternative(alternative));
+            self.require_one_of(alternatives, |system, Constraint { terms, range }| {
+                let stored = system.store(terms, range.clone());
+                let renamed = &mut system.terms[stored.terms.clone()];
+                renamed.iter_mut().for_each(|term| term.0 = rename(term.0));
+                renamed.sort_unstable_by_key(|term| term.0);
+                stored
+            });
+        }
+        self.dimension = self.terms.iter().map(|term| term.0 + 1).max().unwrap_or(0);
+    }
+
+    fn require_one_of<T>(
+        &mut self,
+        alternatives: impl IntoIterator<Item: IntoIterator<Item = T>>,
+        mut store: impl FnMut(&mut System, T) -> Stored,
+    ) {
+        let first_alternative = self.alternatives.len();
+        for alternative in alternatives {
+            let first = self.optional.len();
+            for constraint in alternative {
+                let stored = store(self, constraint);
+                self.optional.push(stored);
+            }
+            self.alternatives.push(first..self.optional.len());
+        }
+        self.disjunctions.push(first_alternative..self.alternatives.len());
+    }
+
+    fn store_nonnegative(&mut self, linear: &Linear) -> Stored {
+        self.store(&linear.terms, Interval { lower: Some(-&linear.constant), upper: None })
+    }
+
+    #[inline]
+    fn store(&mut self, terms: &[Term], range: Interval) -> Stored {
+        let first = self.terms.len();
+        self.terms.extend_from_slice(terms);
+        self.dimension = self.dimension.max(terms.last().map_or(0, |term| term.0.saturating_add(1)));
+        Stored { terms: first..self.terms.len(), range }
     }
 
     /// Marks the constraints required so far.
     pub fn checkpoint(&self) -> Checkpoint {
-        let System { nonnegative, zero, disjunctions } = self;
-        Checkpoint { nonnegative: nonnegative.len(), zero: zero.len(), disjunctions: disjunctions.len() }
+        let System { terms, required, optional, alternatives, disjunctions, dimension } = self;
+        Checkpoint([terms.len(), required.len(), optional.len(), alternatives.len(), disjunctions.len(), *dimension])
     }
 
     /// Drops the constraints required since `checkpoint`. Checkpoints taken after that one lose their meaning.
     pub fn rollback(&mut self, checkpoint: Checkpoint) {
-        self.nonnegative.truncate(checkpoint.nonnegative);
-        self.zero.truncate(checkpoint.zero);
-        self.disjunctions.truncate(checkpoint.disjunctions);
-    }
-
-    /// Decides whether an integer point satisfies the system. The point returned leans towards small magnitudes,
-    /// without a promise to be the smallest.
-    pub fn solve(&self, budget: &mut Budget) -> Outcome {
-        match cases::search(self, None, budget) {
-            Ok(optimum) => Outcome::Feasible(optimum.point),
-            Err(Stop::Infeasible) => Outcome::Infeasible,
-            Err(Stop::OutOfBudget) => Outcome::OutOfBudget,
-        }
-    }
-
-    /// Like [`System::solve`], but spends more queries on making the point small, for a witness that will be shown or
-    /// replayed. If some point has no coordinate beyond ±1024, so has this one; otherwise lower variables are the
-    /// first to be made small. A budget that ends after a point was found gives the best one so far.
-    pub fn solve_small(&self, budget: &mut Budget) -> Outcome {
-        match self.solve(budget) {
-            Outcome::Feasible(point) => Outcome::Feasible(shrink(self, point, budget)),
-            other => other,
-        }
+        let Checkpoint([terms, required, optional, alternatives, disjunctions, dimension]) = checkpoint;
+        self.terms.truncate(terms);
+        self.required.truncate(required);
+        self.optional.truncate(optional);
+        self.alternatives.truncate(alternatives);
+        self.disjunctions.truncate(disjunctions);
+        self.dimension = dimension;
     }
 
     /// The least and greatest value of a variable that is constrained by such bounds alone; `None` at an open end.
     /// It then takes every value between them in a system that has a point, whatever the other variables are.
     pub fn plain_bounds(&self, variable: usize) -> Option<(Option<Int>, Option<Int>)> {
-        let mentions = |row: &&Linear| row.terms.iter().any(|term| term.0 == variable);
-        if self.zero.iter().chain(self.disjunctions.iter().flatten().flatten()).any(|row| mentions(&row)) {
+        let mentions = |constraint: &Constraint<'_>| constraint.terms.iter().any(|term| term.0 == variable);
+        if self.optional().any(|constraint| mentions(&constraint)) {
             return None;
         }
-        let mut bounds = crate::interval::Interval::default();
-        for row in self.nonnegative.iter().filter(mentions) {
-            match &row.terms[..] {
-                [(_, coefficient)] if *coefficient == 1 => bounds.raise_lower(-&row.constant),
-                [(_, coefficient)] if *coefficient == -1 => bounds.cut_upper(row.constant.clone()),
-                _ => return None,
-            }
+        let mut bounds = Interval::default();
+        for Constraint { terms, range } in self.required().filter(mentions) {
+            let [(_, coefficient)] = terms else { return None };
+            bounds.restrict(range.divided(coefficient));
         }
         Some((bounds.lower, bounds.upper))
     }
 
-    /// A system, usually far smaller, in which variable `i` takes exactly the values that `outputs[i]` takes here,
-    /// jointly for all `i`. Many questions about a few expressions cost less there. `None` if the budget ends first.
-    pub fn image(&self, outputs: &[Linear], budget: &mut Budget) -> Option<System> {
-        match cases::SCRATCH.with_borrow_mut(|scratch| crate::eliminate::image(scratch, self, outputs, budget)) {
-            Ok(image) => Some(image),
-            Err(Stop::Infeasible) => Some(System { disjunctions: vec![Vec::new()], ..System::default() }),
-            Err(Stop::OutOfBudget) => None,
-        }
+    pub(crate) fn dimension(&self) -> usize {
+        self.dimension
     }
 
-    /// Finds the least value of `objective` over the integer points. For the greatest, minimize its negation.
-    pub fn minimize(&self, objective: &Linear, budget: &mut Budget) -> Minimum {
-        match cases::search(self, Some(objective), budget) {
-            Ok(optimum) if optimum.unbounded => Minimum::Unbounded,
-            Ok(optimum) => Minimum::At(objective.evaluate(&optimum.point)),
-            Err(Stop::Infeasible) => Minimum::Infeasible,
-            Err(Stop::OutOfBudget) => Minimum::OutOfBudget,
-        }
+    pub(crate) fn term_count(&self) -> usize {
+        self.terms.len()
+    }
+
+    #[inline]
+    fn view<'s>(&'s self, stored: &'s [Stored]) -> impl ExactSizeIterator<Item = Constraint<'s>> + Clone {
+        stored.iter().map(|stored| Constraint { terms: &self.terms[stored.terms.clone()], range: &stored.range })
+    }
+
+    /// The constraints outside all disjunctions.
+    pub(crate) fn required(&self) -> impl ExactSizeIterator<Item = Constraint<'_>> + Clone {
+        self.view(&self.required)
+    }
+
+    /// The constraints inside disjunctions.
+    pub(crate) fn optional(&self) -> impl ExactSizeIterator<Item = Constraint<'_>> + Clone {
+        self.view(&self.optional)
+    }
+
+    pub(crate) fn disjunction_count(&self) -> usize {
+        self.disjunctions.len()
+    }
+
+    /// The numbers of the alternatives of a disjunction.
+    pub(crate) fn alternatives_of(&self, disjunction: usize) -> Range<usize> {
+        self.disjunctions[disjunction].clone()
+    }
+
+    pub(crate) fn alternative(&self, number: usize) -> impl ExactSizeIterator<Item = Constraint<'_>> + Clone {
+        self.view(&self.optional[self.alternatives[number].clone()])
+    }
+
+    pub(crate) fn disjunction_holds_at(&self, disjunction: usize, point: &[Int]) -> bool {
+        self.alternatives_of(disjunction).any(|number| self.alternative(number).all(|row| row.holds_at(point)))
     }
 }

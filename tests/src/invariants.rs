@@ -60,7 +60,7 @@ fn options_for(text: &str) -> Options {
 fn check_dependence(analysis: &Analysis, dependence: &Dependence) {
     let depth = analysis.common_loops(dependence.source, dependence.sink).len();
     assert!(!dependence.vectors.is_empty(), "{dependence:?}");
-    for vector in &dependence.vectors {
+    for vector in dependence.vectors.iter() {
         assert_eq!((vector.direction.len(), vector.distance.len()), (depth, depth), "{dependence:?}");
         assert!(vector.unless.iter().all(|&check| check < analysis.checks.len()));
         for (direction, distance) in vector.direction.iter().zip(&vector.distance) {

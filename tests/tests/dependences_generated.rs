@@ -84,7 +84,7 @@ fn judge_conflicts(analysis: &Analysis, trace: &Trace<'_>, passed: &[bool], tall
         let (source, sink) = (access_of(analysis, conflict.source), access_of(analysis, conflict.sink));
         let edges = analysis.between(source, sink);
         let claimed: Vec<_> =
-            edges.iter().filter(|edge| edge.kind == kind_of(&conflict)).flat_map(|edge| &edge.vectors).collect();
+            edges.iter().filter(|edge| edge.kind == kind_of(&conflict)).flat_map(|edge| edge.vectors.iter()).collect();
         for seen in &conflict.vectors {
             tally.vectors += 1;
             if !claimed.iter().any(|vector| !is_removed(vector) && covers(vector, seen)) {
@@ -93,7 +93,7 @@ fn judge_conflicts(analysis: &Analysis, trace: &Trace<'_>, passed: &[bool], tall
         }
     }
     tally.vectors_removed_by_checks +=
-        analysis.dependences().flat_map(|edge| edge.vectors).filter(is_removed).count() as u64;
+        analysis.dependences().flat_map(|edge| edge.vectors.to_vec()).filter(is_removed).count() as u64;
     Ok(())
 }
 
@@ -131,7 +131,7 @@ fn judge_exactness(analysis: &Analysis, trace: &Trace<'_>) -> Result<(), String>
             conflict.vectors.iter().map(|vector| vector.directions.iter().copied().map(direction_of).collect());
         seen.insert((source, sink, kind), directions.collect());
         for claimed in
-            analysis.between(source, sink).iter().filter(|edge| edge.kind == kind).flat_map(|edge| &edge.vectors)
+            analysis.between(source, sink).iter().filter(|edge| edge.kind == kind).flat_map(|edge| edge.vectors.iter())
         {
             let covered: Vec<_> = conflict.vectors.iter().filter(|vector| covers(claimed, vector)).collect();
             for (level, distance) in claimed.distance.iter().enumerate() {

@@ -14,6 +14,9 @@ mod strides;
 mod terms;
 mod views;
 
+use std::cell::OnceCell;
+use std::rc::Rc;
+
 use depan_scev::ExprId;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -28,6 +31,22 @@ pub(crate) use views::margin_text;
 
 /// In a nest with more accesses than this, no checks are made: there would be too many to be worth running.
 pub(crate) const MAX_CHECKED_ACCESSES: usize = 160;
+
+/// A check that pairs may come to use. It is cheap to copy, and gets an id on its first use.
+#[derive(Clone, Debug)]
+pub(crate) struct Offer(Rc<(Check, OnceCell<usize>)>);
+
+impl From<Check> for Offer {
+    fn from(check: Check) -> Offer {
+        Offer(Rc::new((check, OnceCell::new())))
+    }
+}
+
+impl Offer {
+    fn check(&self) -> &Check {
+        &self.0.0
+    }
+}
 
 /// Makes the checks of one function.
 pub(crate) struct Checker<'a> {
@@ -49,8 +68,11 @@ impl<'a> Checker<'a> {
     }
 
     /// The ids of some checks, and whether all of them are assumed.
-    fn register(&mut self, checks: impl IntoIterator<Item = Check>) -> (SmallVec<[usize; 2]>, bool) {
-        let mut ids: SmallVec<[usize; 2]> = checks.into_iter().map(|check| self.used.insert_full(check).0).collect();
+    fn register(&mut self, checks: impl IntoIterator<Item = Offer>) -> (SmallVec<[usize; 2]>, bool) {
+        let mut ids: SmallVec<[usize; 2]> = checks
+            .into_iter()
+            .map(|offer| *offer.0.1.get_or_init(|| self.used.insert_full(offer.check().clone()).0))
+            .collect();
         ids.sort_unstable();
         ids.dedup();
         let is_assumed = ids.iter().all(|&id| self.assumed.contains(&self.used[id].kind));
@@ -58,7 +80,7 @@ impl<'a> Checker<'a> {
     }
 
     /// Marks the vectors of `wide` that `checks` narrow, and lists what is left of them beside them.
-    fn narrow(&mut self, wide: &mut Found, narrow: Found, checks: Vec<Check>) {
+    fn narrow(&mut self, wide: &mut Found, narrow: Found, checks: Vec<Offer>) {
         let stays = |order: usize, vector: &Vector| narrow.vectors[order].iter().any(|other| covers(other, vector));
         if checks.is_empty() || (0..2).all(|order| wide.vectors[order].iter().all(|vector| stays(order, vector))) {
             return;

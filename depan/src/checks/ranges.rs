@@ -3,12 +3,12 @@
 use depan_ir::{LoopId, Op, ValueId};
 use depan_scev::{End, ExprId, Poly, Scev, Sign};
 use depan_solver::Int;
-use itertools::Itertools;
-use rustc_hash::FxHashMap;
+use indexmap::IndexSet;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::Checker;
 use super::extremes::{extremes, keep_extreme};
 use super::terms::{Entry, apply};
+use super::{Checker, Offer};
 use crate::analysis::Separation;
 use crate::layout::{Common, Nest};
 use crate::pairs::Found;
@@ -29,34 +29,34 @@ pub(super) struct Span {
     is_exact: bool,
 }
 
+/// A position among the distinct spans.
+type SpanId = usize;
+
 #[derive(Default)]
 pub(super) struct Memo {
-    of_sites: FxHashMap<(usize, LoopId), Option<Span>>,
-    of_arrays: FxHashMap<(ExprId, LoopId), Option<Span>>,
-    checks: FxHashMap<([Span; 2], LoopId), Option<Check>>,
+    spans: IndexSet<Span, FxBuildHasher>,
+    of_sites: FxHashMap<(usize, LoopId), Option<SpanId>>,
+    of_arrays: FxHashMap<(ExprId, LoopId), Option<SpanId>>,
+    checks: FxHashMap<([SpanId; 2], LoopId), Option<Offer>>,
 }
 
 impl Checker<'_> {
-    fn span(&mut self, scev: &mut Scev<'_>, sites: &Sites, site: usize, nest: Nest, within: LoopId) -> Option<Span> {
-        if let Some(known) = self.ranges.of_sites.get(&(site, within)) {
-            return known.clone();
-        }
+    fn span(&mut self, scev: &mut Scev<'_>, sites: &Sites, site: usize, nest: Nest, within: LoopId) -> Option<SpanId> {
         let footprint = sites.all[site].footprint.as_ref()?;
         let address = &footprint.address;
-        if !scev.flow().contains(within, address.context().block()) || !scev.is_invariant(address.base(), within) {
+        if !scev.is_invariant(address.base(), within) || !scev.flow().contains(within, address.context().block()) {
             return None;
+        }
+        if let Some(&known) = self.ranges.of_sites.get(&(site, within)) {
+            return known;
         }
         let span = self.view(scev, sites, site, nest).and_then(|view| {
             let first = extremes(scev, &view.context, &view.offset, End::Min, within)?;
             let last = extremes(scev, &view.context, &(&view.offset + &footprint.size), End::Max, within)?;
-            Some(Span {
-                base: address.base(),
-                ends: [first, last],
-                width: address.width(),
-                is_exact: address.is_exact(),
-            })
+            let (base, width, is_exact) = (address.base(), address.width(), address.is_exact());
+            Some(self.ranges.spans.insert_full(Span { base, ends: [first, last], width, is_exact }).0)
         });
-        self.ranges.of_sites.entry((site, within)).or_insert(span).clone()
+        *self.ranges.of_sites.entry((site, within)).or_insert(span)
     }
 
     /// The span of all accesses to a base in a loop that have one, so that two arrays need one check.
@@ -64,21 +64,22 @@ impl Checker<'_> {
         &mut self,
         scev: &mut Scev<'_>,
         sites: &Sites,
-        base: ExprId,
-        nest: Nest,
+        array: (ExprId, Nest),
         within: LoopId,
-    ) -> Option<Span> {
-        if let Some(known) = self.ranges.of_arrays.get(&(base, within)) {
-            return known.clone();
+    ) -> Option<SpanId> {
+        if let Some(&known) = self.ranges.of_arrays.get(&(array.0, within)) {
+            return known;
         }
-        let spans = sites.arrays[&(base, nest)].iter().filter_map(|&site| self.span(scev, sites, site, nest, within));
-        let whole = spans.reduce(|mut whole, part| {
+        let parts: Vec<_> =
+            sites.arrays[&array].iter().filter_map(|&site| self.span(scev, sites, site, array.1, within)).collect();
+        let whole = parts.into_iter().map(|part| self.ranges.spans[part].clone()).reduce(|mut whole, part| {
             for ((candidates, more), end) in whole.ends.iter_mut().zip(part.ends).zip([End::Min, End::Max]) {
                 more.into_iter().for_each(|bound| keep_extreme(candidates, bound, end));
             }
             Span { is_exact: whole.is_exact && part.is_exact, ..whole }
         });
-        self.ranges.of_arrays.entry((base, within)).or_insert(whole).clone()
+        let whole = whole.map(|whole| self.ranges.spans.insert_full(whole).0);
+        *self.ranges.of_arrays.entry((array.0, within)).or_insert(whole)
     }
 
     /// The checks that keep two touches apart throughout the outermost common loop for which there are any.
@@ -89,7 +90,7 @@ impl Checker<'_> {
         positions: [usize; 2],
         nest: Nest,
         common: &Common<'_>,
-    ) -> Option<(usize, Vec<Check>)> {
+    ) -> Option<(usize, Vec<Offer>)> {
         // One byte may have a different address in each address space.
         let [first, second] =
             positions.map(|site| sites.all[site].touch.pointer.map(|pointer| scev.function()[pointer].ty));
@@ -99,17 +100,17 @@ impl Checker<'_> {
                 self.span(scev, sites, positions[0], nest, within)?,
                 self.span(scev, sites, positions[1], nest, within)?,
             ];
-            let whole = (own[0].base != own[1].base)
-                .then(|| own.each_ref().map(|span| self.array_span(scev, sites, span.base, nest, within)));
+            let bases = own.map(|span| self.ranges.spans[span].base);
+            let whole =
+                (bases[0] != bases[1]).then(|| bases.map(|base| self.array_span(scev, sites, (base, nest), within)));
             let whole = whole.and_then(|[a, b]| Some([a?, b?]));
             let views = positions.map(|site| self.view(scev, sites, site, nest));
-            let inner = views
-                .iter()
-                .flatten()
-                .flat_map(|view| scev.flow().nest_of(view.context.block()).into_iter().skip(level));
-            let places: Vec<LoopId> = inner.unique().collect();
-            let check = itertools::iproduct!(whole.into_iter().chain([own]), places)
-                .find_map(|(spans, id)| self.overlap_check(scev, spans, id))?;
+            let [first, second] =
+                positions.map(|site| &sites.all[site]).map(|site| scev.function()[site.touch.instruction].block);
+            let mut places = scev.flow().nest_of(first?);
+            places.extend_from_slice(&scev.flow().nest_of(second?)[common.loops.len()..]);
+            let check = itertools::iproduct!(whole.into_iter().chain([own]), &places[level..])
+                .find_map(|(spans, &id)| self.overlap_check(scev, spans, id))?;
             Some((
                 level,
                 views.iter().flatten().flat_map(|view| view.offset_checks.iter().cloned()).chain([check]).collect(),
@@ -117,18 +118,18 @@ impl Checker<'_> {
         })
     }
 
-    pub fn separation(&mut self, from_level: usize, checks: Vec<Check>) -> Separation {
+    pub fn separation(&mut self, from_level: usize, checks: Vec<Offer>) -> Separation {
         let (checks, is_assumed) = self.register(checks);
         Separation { from_level, checks, is_assumed }
     }
 
-    fn overlap_check(&mut self, scev: &mut Scev<'_>, spans: [Span; 2], id: LoopId) -> Option<Check> {
-        let names = &self.names;
-        let make = |(spans, id): &([Span; 2], LoopId)| {
+    fn overlap_check(&mut self, scev: &mut Scev<'_>, spans: [SpanId; 2], id: LoopId) -> Option<Offer> {
+        let (names, distinct) = (&self.names, &self.ranges.spans);
+        let make = |(spans, id): &([SpanId; 2], LoopId)| {
             let mut entry = Entry { scev, id: *id };
             let mut limits = Vec::new();
             let mut ranges = Vec::new();
-            for span in spans {
+            for span in spans.map(|span| &distinct[span]) {
                 let base = entry.expression(span.base, Sign::Unsigned)?;
                 let first = apply(Operator::Add, [base.clone(), entry.extreme(&span.ends[0], End::Min)?]);
                 let end = apply(Operator::Add, [base, entry.extreme(&span.ends[1], End::Max)?]);
@@ -145,10 +146,8 @@ impl Checker<'_> {
             let apart = [(0, 1), (1, 0)]
                 .map(|(low, high)| apply(Operator::Le, [ranges[low].1.clone(), ranges[high].0.clone()]));
             let condition = apply(Operator::And, std::iter::once(apply(Operator::Or, apart)).chain(limits));
-            Some(Check {
-                text: format!("bytes {a} and {b} do not overlap"),
-                ..names.check(CheckKind::NoOverlap, *id, condition)
-            })
+            let text = format!("bytes {a} and {b} do not overlap");
+            Some(Check { kind: CheckKind::NoOverlap, in_loop: Some(id.index()), text, condition }.into())
         };
         self.ranges.checks.entry((spans, id)).or_insert_with_key(make).clone()
     }

@@ -53,7 +53,7 @@ pub(super) fn separate(scev: &mut Scev<'_>, names: &Names<'_>, views: &mut [&mut
             // Only accesses that this very condition was made for may be compared by these coordinates.
             shape.extend([origins[at].clone() - origins[at].constant() + &first, last.clone().into()]);
             view.coordinates = Some(Coordinates { shape, rows, bytes: origins[at].constant().clone().into() });
-            view.shape_checks = vec![names.check(CheckKind::NonzeroStride, id, condition)];
+            view.shape_checks = vec![names.check(CheckKind::NonzeroStride, id, condition).into()];
         }
     }
     true
@@ -71,7 +71,7 @@ fn axes(scev: &Scev<'_>, views: &[&mut View], nest: LoopId) -> Option<Vec<Axis>>
         .map(|split| split.0)
         .unique()
         .collect();
-    if strides.is_empty() || strides.len() > MAX_STRIDES || strides.iter().any(Monomial::is_empty) {
+    if strides.is_empty() || strides.len() > MAX_STRIDES || strides.iter().any(|stride| stride.is_empty()) {
         return None;
     }
     let axis = |stride: &Monomial| {

@@ -10,7 +10,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::terms::{Entry, apply};
-use super::{Checker, extremes, strides};
+use super::{Checker, Offer, extremes, strides};
 use crate::layout::Nest;
 use crate::naming::Names;
 use crate::pairs::{Coordinates, Found, OVERFLOW_BITS, Pair, Side};
@@ -33,9 +33,9 @@ pub(super) struct View {
     pub size: u64,
     pub coordinates: Option<Coordinates>,
     /// Those under which `offset` is right.
-    pub offset_checks: Vec<Check>,
+    pub offset_checks: Vec<Offer>,
     /// Those under which `coordinates` are, besides.
-    pub shape_checks: Vec<Check>,
+    pub shape_checks: Vec<Offer>,
 }
 
 /// By position among all sites.
@@ -44,7 +44,7 @@ type BySite<T> = FxHashMap<usize, T>;
 pub(super) struct Array {
     views: BySite<Rc<View>>,
     /// The checks that keep each offset too small to go round the address space. Few arrays need them.
-    small: Option<BySite<Vec<Check>>>,
+    small: Option<BySite<Vec<Offer>>>,
 }
 
 impl Checker<'_> {
@@ -54,7 +54,7 @@ impl Checker<'_> {
         array.views.get(&site).cloned()
     }
 
-    fn smallness(&mut self, scev: &mut Scev<'_>, sites: &Sites, site: usize, nest: Nest) -> Option<Vec<Check>> {
+    fn smallness(&mut self, scev: &mut Scev<'_>, sites: &Sites, site: usize, nest: Nest) -> Option<Vec<Offer>> {
         let base = sites.all[site].base()?;
         let Array { views, small } = self.arrays.get_mut(&(base, nest))?;
         let width = sites.all[site].footprint.as_ref()?.address.width();
@@ -68,24 +68,27 @@ impl Checker<'_> {
             let by_site = merge(scev, &self.names, requirements);
             // Each corner of each access has a bound of its own, but a reader wants one check for the array.
             let mut by_loop: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
-            by_site
-                .values()
-                .flatten()
-                .for_each(|check| _ = by_loop.entry(check.in_loop).or_default().insert(check.condition.clone()));
+            by_site.values().flatten().for_each(|offer| {
+                _ = by_loop.entry(offer.check().in_loop).or_default().insert(offer.check().condition.clone())
+            });
             let text = format!(
                 "offsets from {} stay within ±{} bytes",
                 self.names.expression(scev, base),
                 crate::naming::number(&limit)
             );
-            let whole = |in_loop| Check {
-                kind: CheckKind::NoWrap,
-                in_loop,
-                text: text.clone(),
-                condition: apply(Operator::And, by_loop[&in_loop].iter().cloned()),
+            let whole = |in_loop| {
+                Offer::from(Check {
+                    kind: CheckKind::NoWrap,
+                    in_loop,
+                    text: text.clone(),
+                    condition: apply(Operator::And, by_loop[&in_loop].iter().cloned()),
+                })
             };
             by_site
                 .iter()
-                .map(|(&site, checks)| (site, checks.iter().map(|check| check.in_loop).unique().map(whole).collect()))
+                .map(|(&site, checks)| {
+                    (site, checks.iter().map(|offer| offer.check().in_loop).unique().map(whole).collect())
+                })
                 .collect()
         });
         small.get(&site).cloned()
@@ -102,7 +105,7 @@ impl Checker<'_> {
         found: &mut Found,
     ) {
         let [Some(a), Some(b)] = positions.map(|site| self.view(scev, sites, site, nest)) else { return };
-        let mut checks: Vec<Check> =
+        let mut checks: Vec<Offer> =
             [&a, &b].iter().flat_map(|view| view.offset_checks.iter().chain(&view.shape_checks)).cloned().collect();
         if checks.is_empty() && !found.may_lap {
             return self.separate_fields(scev, sites, positions, nest, &pair.common, found);
@@ -111,7 +114,7 @@ impl Checker<'_> {
             let sides = [(&a, &pair.sides[0]), (&b, &pair.sides[1])].map(|(view, side)| Side {
                 context: &view.context,
                 offset: &view.offset,
-                coordinates: view.coordinates.clone(),
+                coordinates: view.coordinates.as_ref(),
                 is_checked_small,
                 ..*side
             });
@@ -169,7 +172,8 @@ impl Array {
             for ((site, _, view), shape) in sized.iter_mut().zip(shapes) {
                 let margins: Vec<_> = shape.obligations().iter().map(|obligation| obligation.margin.clone()).collect();
                 let required = require(scev, &view.context, CheckKind::InBounds, &margins);
-                view.coordinates = Coordinates::of(&if required.is_some() { shape } else { shape.validated() });
+                view.coordinates =
+                    if required.is_some() { Coordinates::of(&shape) } else { Coordinates::of(&shape.validated()) };
                 requirements.extend(required.map(|required| (*site, required)));
             }
             let mut checks = merge(scev, names, requirements);
@@ -235,14 +239,14 @@ fn require(scev: &mut Scev<'_>, context: &Context, kind: CheckKind, margins: &[P
 }
 
 /// The checks of each site. Requirements that differ by a constant become one check, the strongest.
-fn merge(scev: &mut Scev<'_>, names: &Names<'_>, requirements: BySite<Vec<Requirement>>) -> BySite<Vec<Check>> {
+fn merge(scev: &mut Scev<'_>, names: &Names<'_>, requirements: BySite<Vec<Requirement>>) -> BySite<Vec<Offer>> {
     let mut check = |own: &Requirement| {
         let alike = requirements
             .values()
             .flatten()
             .filter(|other| other.id == own.id && other.margin.terms() == own.margin.terms());
         let strongest = alike.min_by_key(|other| other.margin.constant()).unwrap_or(own);
-        Some(names.check(own.kind, own.id, Entry { scev, id: own.id }.nonnegative(&strongest.margin)?))
+        Some(names.check(own.kind, own.id, Entry { scev, id: own.id }.nonnegative(&strongest.margin)?).into())
     };
     let each = requirements.iter().map(|(&site, required)| {
         (
@@ -257,5 +261,5 @@ fn merge(scev: &mut Scev<'_>, names: &Names<'_>, requirements: BySite<Vec<Requir
 pub(crate) fn margin_text(scev: &mut Scev<'_>, names: &Names<'_>, context: &Context, margin: &Poly) -> Option<String> {
     let required = require(scev, context, CheckKind::InBounds, std::slice::from_ref(margin))?;
     let checks = merge(scev, names, BySite::from_iter([(0, required)])).remove(&0)?;
-    Some(itertools::join(checks.iter().map(|check| &check.text), " and "))
+    Some(itertools::join(checks.iter().map(|offer| &offer.check().text), " and "))
 }

@@ -1,12 +1,9 @@
 //! Groups touches that alias alike, and relates two groups by trying each rule.
 
-use std::collections::BTreeSet;
-
 use depan_ir::{ControlFlow, Function, ModRef, Module};
 use indexmap::IndexSet;
 use itertools::Itertools;
 use rustc_hash::FxBuildHasher;
-use smallvec::smallvec;
 
 use super::library::Library;
 use super::origins::{Origin, OriginSet, Origins};
@@ -44,21 +41,23 @@ pub(super) fn partition(
     use_tbaa: bool,
 ) -> (Vec<Touch>, Classes) {
     let origins = Origins::new(module, function, library);
-    let placed: Vec<_> = found.iter().filter_map(|found| Some((found, origins_of(found.place, &origins)?))).collect();
-    let object_sizes: BTreeSet<u64> =
-        placed.iter().flat_map(|(_, set)| set).filter_map(|origin| origin.size()).collect();
+    let placed = || found.iter().filter_map(|found| Some((found, origins_of(found.place, &origins)?)));
+    let object_sizes = placed().flat_map(|(_, set)| set).filter_map(|origin| origin.size());
+    let object_sizes: Vec<u64> = object_sizes.sorted_unstable().dedup().collect();
     let resolver = ScopeResolver::new(module, function, flow);
     let mut tags = TagReader::new(module);
-    let mut classes = IndexSet::<Class, FxBuildHasher>::default();
-    let mut touches = Vec::with_capacity(placed.len());
-    for (found, origins) in placed {
+    let mut classes = IndexSet::with_capacity_and_hasher(found.len().min(64), FxBuildHasher);
+    let mut touches = Vec::with_capacity(found.len());
+    for (found, origins) in placed() {
         let tag = found.tags.tbaa.filter(|_| use_tbaa).and_then(|tag| tags.tag(tag));
         let least_size = match found.extent {
             // Rounded down as far as changes no answer, so that widths split few classes.
             Extent::Exactly(size)
                 if origins.iter().any(|origin| matches!(origin, Origin::Argument(_) | Origin::Unknown)) =>
             {
-                object_sizes.range(..size).next_back().map_or(0, |smaller| smaller + 1)
+                object_sizes[..object_sizes.partition_point(|&other| other < size)]
+                    .last()
+                    .map_or(0, |smaller| smaller + 1)
             }
             _ => 0,
         };
@@ -67,7 +66,14 @@ pub(super) fn partition(
                 || origins.iter().all(|origin| origin.is_constant())
                 || tag.is_some_and(|tag| tags.is_immutable(tag)));
         let scopes = resolver.resolve(found.instruction, found.tags);
-        let (class, _) = classes.insert_full(Class { origins, least_size, constant, tag, scopes, order: found.order });
+        let (class, _) = classes.insert_full(Class {
+            origins: OriginSet::from_slice(origins),
+            least_size,
+            constant,
+            tag,
+            scopes,
+            order: found.order,
+        });
         let pointer = match found.place {
             Place::Pointer(pointer) | Place::CoveredArgument(pointer) => Some(pointer),
             _ => None,
@@ -79,16 +85,16 @@ pub(super) fn partition(
 }
 
 /// `None` if another touch of the same instruction covers `place`.
-fn origins_of(place: Place, origins: &Origins) -> Option<OriginSet> {
+fn origins_of(place: Place, origins: &Origins) -> Option<&[Origin]> {
     let is_reachable = |origin: &Origin| origin.is_shared() && *origin != Origin::Everything;
     Some(match place {
         Place::CoveredArgument(pointer) if origins.of(pointer).iter().all(is_reachable) => return None,
-        Place::Pointer(pointer) | Place::CoveredArgument(pointer) => origins.of(pointer).into(),
-        Place::Reachable { with_inaccessible: true } => smallvec![Origin::Inaccessible, Origin::Unknown],
-        Place::Reachable { with_inaccessible: false } => smallvec![Origin::Unknown],
-        Place::Inaccessible => smallvec![Origin::Inaccessible],
-        Place::Errno => smallvec![Origin::Errno],
-        Place::Everything => smallvec![Origin::Everything],
+        Place::Pointer(pointer) | Place::CoveredArgument(pointer) => origins.of(pointer),
+        Place::Reachable { with_inaccessible: true } => &[Origin::Inaccessible, Origin::Unknown],
+        Place::Reachable { with_inaccessible: false } => &[Origin::Unknown],
+        Place::Inaccessible => &[Origin::Inaccessible],
+        Place::Errno => &[Origin::Errno],
+        Place::Everything => &[Origin::Everything],
     })
 }
 
@@ -104,7 +110,8 @@ impl Class {
     /// The least obvious rule needed to separate every origin of one from every origin of the other.
     fn objects_apart(&self, other: &Class, is_valid: impl Fn(Why) -> bool) -> Option<Why> {
         let too_small = |origin: Origin, class: &Class| origin.size().is_some_and(|size| size < class.least_size);
-        self.origins.iter().cartesian_product(&other.origins).try_fold(Why::DistinctObjects, |hardest, (&a, &b)| {
+        let mut pairs = self.origins.iter().flat_map(|a| other.origins.iter().map(move |b| (a, b)));
+        pairs.try_fold(Why::DistinctObjects, |hardest, (&a, &b)| {
             let by_size = || (a != b && (too_small(a, other) || too_small(b, self))).then_some(Why::LargerThanObject);
             Some(hardest.max(a.apart(b).filter(|&why| is_valid(why)).or_else(by_size)?))
         })

@@ -5,8 +5,8 @@
 use std::rc::Rc;
 
 use depan_ir::{BlockId, ControlFlow, Function, LoopId, ModRef, ValueId};
-use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
 
 use super::classes::Classes;
 use super::nest::Nest;
@@ -25,12 +25,13 @@ const LEAST_STEPS: usize = 1 << 18;
 pub(super) struct Writes {
     /// With their innermost loops, and sorted by them.
     by_loop: Vec<(Option<LoopId>, usize)>,
-    by_block: Vec<Vec<usize>>,
+    by_block: Vec<SmallVec<[usize; 2]>>,
 }
 
 impl Writes {
     pub fn new(function: &Function<'_>, flow: &ControlFlow, classes: &Classes, touches: &[Touch]) -> Self {
-        let mut writes = Self { by_loop: Vec::new(), by_block: vec![Vec::new(); function.blocks.len()] };
+        let mut writes =
+            Self { by_loop: Vec::new(), by_block: function.blocks.iter().map(|_| SmallVec::new()).collect() };
         for (index, touch) in touches.iter().enumerate() {
             let Some(block) = function[touch.instruction].block.filter(|&block| flow.is_reachable(block)) else {
                 continue;
@@ -64,7 +65,8 @@ pub(super) fn separates(nest: &Nest, relation: Relation, region: Option<LoopId>)
     }
 }
 
-type WritesOfClass = (ClassId, Vec<usize>);
+/// A class, and the position of a touch that has it.
+type Write = (ClassId, usize);
 
 /// Searches among [`Writes`], and remembers its answers by class.
 pub(super) struct Search<'a, 's> {
@@ -74,7 +76,8 @@ pub(super) struct Search<'a, 's> {
     classes: &'a Classes,
     pub touches: &'a [Touch],
     writes: &'a Writes,
-    by_class: FxHashMap<Option<LoopId>, Rc<[WritesOfClass]>>,
+    /// The writes in each region, sorted by class.
+    by_class: FxHashMap<Option<LoopId>, Rc<[Write]>>,
     writers: FxHashMap<(ClassId, Option<LoopId>), Option<Vec<usize>>>,
     steps: usize,
 }
@@ -118,18 +121,19 @@ impl<'a, 's> Search<'a, 's> {
         if !self.by_class.contains_key(&region) {
             let writes = self.writes.within(self.nest, region);
             self.spend(writes.len())?;
-            let groups = writes.into_group_map_by(|&index| self.touches[index].class);
-            self.by_class.insert(region, groups.into_iter().sorted_unstable().collect());
+            let mut by_class: Vec<_> = writes.map(|index| (self.touches[index].class, index)).collect();
+            by_class.sort_unstable();
+            self.by_class.insert(region, by_class.into());
         }
         let mut writers = Vec::new();
-        for (other, members) in Rc::clone(&self.by_class[&region]).iter() {
+        for members in Rc::clone(&self.by_class[&region]).chunk_by(|a, b| a.0 == b.0) {
             self.spend(1)?;
-            let relation = self.classes.relation(class, *other);
+            let relation = self.classes.relation(class, members[0].0);
             if !separates(self.nest, relation, region) {
                 if relation == Relation::Ordered || writers.len() + members.len() > MAX_WRITERS {
                     return None;
                 }
-                writers.extend(members);
+                writers.extend(members.iter().map(|write| write.1));
             }
         }
         Some(writers)

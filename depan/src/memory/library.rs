@@ -110,6 +110,10 @@ const MATH: &[&str] = &[
     "trunc",
 ];
 
+fn is_math(name: &str) -> bool {
+    MATH.contains(&name) || name.strip_suffix(['f', 'l']).is_some_and(|stem| MATH.contains(&stem))
+}
+
 /// Recognizes the calls of one function.
 pub(super) struct Library<'a, 's> {
     module: &'a Module<'s>,
@@ -138,7 +142,9 @@ impl<'a, 's> Library<'a, 's> {
             "memset" => Known::Fill,
             "malloc" | "calloc" | "aligned_alloc" => Known::Allocate,
             "free" => Known::Free,
-            _ if MATH.contains(&name) || name.strip_suffix(['f', 'l']).is_some_and(|stem| MATH.contains(&stem)) => {
+            _ if call.args.first().is_some_and(|&arg| matches!(self.function[arg].ty, Type::Float(_)))
+                && is_math(name) =>
+            {
                 Known::Math
             }
             _ => return None,
@@ -156,7 +162,7 @@ impl<'a, 's> Library<'a, 's> {
 
     fn fits(&self, known: Known, call: &Call<'_>) -> bool {
         use Type::{Float, Int, Ptr, Vector};
-        let types: smallvec::SmallVec<[Type; 4]> = call.args.iter().map(|&arg| self.function[arg].ty).collect();
+        let types: smallvec::SmallVec<[Type; 4]> = call.args.iter().take(4).map(|&arg| self.function[arg].ty).collect();
         match known {
             Known::Marker => true,
             Known::Forward | Known::MaskedLoad => matches!(types[..], [Ptr(_), ..]),

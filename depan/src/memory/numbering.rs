@@ -45,13 +45,17 @@ pub(super) fn run<'a>(module: &Module<'_>, search: Search<'a, '_>, plain: &'a Pl
         pair[0].instruction == pair[1].instruction && matches!(pair[0].extent, Extent::Bytes(_)) && !pair[0].ordered
     };
     let copies = touches.array_windows().filter(is_copy).map(|pair| (pair[0].instruction, pair)).collect();
-    let (seen, repeats, throughout) = Default::default();
+    let (repeats, throughout) = Default::default();
+    let mut seen = Seen::default();
+    seen.computed.reserve(function.values.len() / 3);
+    seen.accessed.reserve(touches.len());
     let mut numbering =
         Numbering { function, flow, nest, touches, plain, copies, search, values, seen, repeats, throughout };
     numbering.number_constants();
-    for _ in 0..MAX_ROUNDS {
+    let has_cycles = flow.loop_count() > 0 || flow.has_irreducible_cycles();
+    for _ in 0..if has_cycles { MAX_ROUNDS } else { 1 } {
         let known = numbering.repeats.len() + numbering.throughout.len();
-        numbering.seen = Seen::default();
+        numbering.seen.clear();
         reachable_instructions(function, flow).for_each(|value| numbering.visit(value));
         if numbering.repeats.len() + numbering.throughout.len() == known {
             break;
@@ -76,6 +80,17 @@ struct Seen<'s> {
     read_from_copy: FxHashMap<(Address, Type), Instructions>,
     /// The innermost loop of the copy that each of those reads.
     copy_loop: FxHashMap<ValueId, Option<LoopId>>,
+}
+
+impl Seen<'_> {
+    fn clear(&mut self) {
+        let Seen { computed, accessed, copied_to, read_from_copy, copy_loop } = self;
+        computed.clear();
+        accessed.clear();
+        copied_to.clear();
+        read_from_copy.clear();
+        copy_loop.clear();
+    }
 }
 
 /// The state of the rounds. Every entry is a proved fact, so a round may use whatever earlier ones found.
@@ -128,7 +143,7 @@ impl<'s> Numbering<'_, 's> {
         self.values.varies[id.index()] = varies.flatten();
         if let Some((base, offset)) = self.constant_offset(id) {
             self.values.address[id.index()] = (base, offset);
-            (operation, operands) = (Operation::Offset(offset), [base][..].into());
+            (operation, operands) = (Operation::Offset(offset), SmallVec::from_slice(&[base]));
         }
         for operand in &mut operands {
             *operand = self.values.leader[operand.index()];

@@ -9,7 +9,9 @@
 //! derivation can carry the address of such a local.
 
 use depan_ir::{CastOp, Function, GlobalKind, Module, Op, ParamFlags, PromiseFlags, Type, Value, ValueId};
-use petgraph::graph::{DiGraph, NodeIndex};
+use itertools::Itertools;
+use petgraph::Direction::Incoming;
+use petgraph::graph::{DiGraph, node_index};
 use smallvec::{SmallVec, smallvec};
 
 use super::Why;
@@ -95,56 +97,74 @@ impl Origin {
 
 /// The origins of every pointer in a function.
 pub(super) struct Origins {
-    /// Pointers that derive from each other share a set.
+    /// By value, a position in `sets`, of which the first is empty.
     set_of: Vec<usize>,
     sets: Vec<OriginSet>,
 }
 
 impl Origins {
     pub fn new(module: &Module<'_>, function: &Function<'_>, library: &Library<'_, '_>) -> Self {
-        let mut derivation = DiGraph::<(), ()>::with_capacity(function.values.len(), 0);
-        for _ in &function.values {
-            derivation.add_node(());
-        }
-        let mut escaping = Vec::new();
+        let count = function.values.len();
+        // An edge leads from a pointer to one that it derives from.
+        let mut derivation = DiGraph::<(), ()>::with_capacity(count, count / 2);
+        (0..count).for_each(|_| _ = derivation.add_node(()));
+        let (mut escaping, mut roots) = (Vec::with_capacity(count), Vec::with_capacity(count / 2));
         for (index, value) in function.values.iter().enumerate() {
-            for source in sources(function, library, value) {
-                derivation.add_edge(NodeIndex::new(index), NodeIndex::new(source.index()), ());
+            let sources = sources(function, library, value);
+            if sources.is_empty() && (holds_pointers(value.ty) || matches!(value.op, Op::Call(_))) {
+                roots.push(node_index(index));
             }
-            escaping.extend(captured(library, value).into_iter().map(|operand| NodeIndex::new(operand.index())));
+            sources
+                .iter()
+                .for_each(|source| _ = derivation.add_edge(node_index(index), node_index(source.index()), ()));
+            for_each_captured(library, value, |operand| escaping.push(node_index(operand.index())));
         }
-        let mut escapes = vec![false; function.values.len()];
+        let mut escapes = vec![false; count];
         while let Some(node) = escaping.pop() {
             if !std::mem::replace(&mut escapes[node.index()], true) {
                 escaping.extend(derivation.neighbors(node));
             }
         }
 
-        // Components come sources first.
-        let mut origins = Self { set_of: vec![usize::MAX; function.values.len()], sets: Vec::new() };
-        for component in petgraph::algo::kosaraju_scc(&derivation) {
-            let mut set = OriginSet::new();
-            for &node in &component {
-                let id = ValueId::new(node.index());
-                if derivation.neighbors(node).next().is_none() {
-                    set.extend(root(module, function, library, id, escapes[node.index()]));
-                }
-                for source in derivation.neighbors(node) {
-                    set.extend(origins.sets.get(origins.set_of[source.index()]).into_iter().flatten().copied());
-                }
+        let mut origins = Self { set_of: vec![0; count], sets: vec![smallvec![], smallvec![Origin::Unknown]] };
+        for node in &roots {
+            origins.set_of[node.index()] =
+                match root(module, function, library, ValueId::new(node.index()), escapes[node.index()]) {
+                    None => 0,
+                    Some(Origin::Unknown) => 1,
+                    Some(origin) => origins.add(smallvec![origin]),
+                };
+        }
+        // A set grows at most `MAX_ORIGINS + 1` times, which bounds the visits to each pointer.
+        let mut grown = roots;
+        while let Some(source) = grown.pop() {
+            for derived in derivation.neighbors_directed(source, Incoming) {
+                let before = origins.set_of[derived.index()];
+                origins.set_of[derived.index()] = origins.union(before, origins.set_of[source.index()]);
+                grown.extend((origins.set_of[derived.index()] != before).then_some(derived));
             }
-            set.sort_unstable();
-            set.dedup();
-            if set.len() > MAX_ORIGINS || set.first() == Some(&Origin::Everything) {
-                set = smallvec![Origin::Everything];
-            }
-            set.shrink_to_fit();
-            for node in component {
-                origins.set_of[node.index()] = origins.sets.len();
-            }
-            origins.sets.push(set);
         }
         origins
+    }
+
+    fn add(&mut self, set: OriginSet) -> usize {
+        self.sets.push(set);
+        self.sets.len() - 1
+    }
+
+    /// The union of two sets, which is `own` itself if that is large enough.
+    fn union(&mut self, own: usize, other: usize) -> usize {
+        let holds = |set: usize, part: usize| {
+            self.sets[set][..] == [Origin::Everything]
+                || self.sets[part].iter().all(|origin| self.sets[set].contains(origin))
+        };
+        if own == other || holds(own, other) {
+            return own;
+        } else if holds(other, own) {
+            return other;
+        }
+        let both: OriginSet = itertools::merge(&self.sets[own], &self.sets[other]).dedup().copied().collect();
+        self.add(if both.len() > MAX_ORIGINS { smallvec![Origin::Everything] } else { both })
     }
 
     /// Never empty: an access through nothing but null or `undef` is not taken as proof of anything.
@@ -179,35 +199,32 @@ fn sources(function: &Function<'_>, library: &Library<'_, '_>, value: &Value<'_>
     }
 }
 
-/// The operands whose objects `value` lets escape.
-fn captured(library: &Library<'_, '_>, value: &Value<'_>) -> SmallVec<[ValueId; 4]> {
+/// Visits the operands whose objects `value` lets escape.
+fn for_each_captured(library: &Library<'_, '_>, value: &Value<'_>, mut visit: impl FnMut(ValueId)) {
     match &value.op {
         // A returned pointer is seen only once this call of the function is over.
-        Op::Load(_) | Op::ICmp { .. } | Op::Return(_) | Op::Cast { op: CastOp::PtrToAddr, .. } => smallvec![],
+        Op::Load(_) | Op::ICmp { .. } | Op::Return(_) | Op::Cast { op: CastOp::PtrToAddr, .. } => {}
         Op::Gep { .. }
         | Op::Freeze(_)
         | Op::Select { .. }
         | Op::Phi(_)
         | Op::Cast { op: CastOp::BitCast | CastOp::AddrSpaceCast, .. }
-            if holds_pointers(value.ty) =>
-        {
-            smallvec![]
-        }
-        Op::Store { value, .. } | Op::AtomicRmw { value, .. } => smallvec![*value],
-        Op::CmpXchg { expected, value, .. } => smallvec![*expected, *value],
+            if holds_pointers(value.ty) => {}
+        Op::Store { value, .. } | Op::AtomicRmw { value, .. } => visit(*value),
+        Op::CmpXchg { expected, value, .. } => [*expected, *value].into_iter().for_each(visit),
         Op::Call(call) => match library.recognize(call) {
-            Some(Known::MaskedStore | Known::Scatter) => smallvec![call.args[0]],
+            Some(Known::MaskedStore | Known::Scatter) => visit(call.args[0]),
             // The lanes that are masked off come from an operand.
-            Some(Known::MaskedLoad | Known::Gather) => call.args[1..].into(),
-            Some(_) => smallvec![],
+            Some(Known::MaskedLoad | Known::Gather) => call.args[1..].iter().copied().for_each(visit),
+            Some(_) => {}
             None => {
                 let kept = ParamFlags::NO_CAPTURE | ParamFlags::BY_VALUE;
                 let params = call.args.iter().zip(&call.attributes.params);
                 let args = params.filter(|(_, param)| !param.flags.intersects(kept)).map(|(arg, _)| arg);
-                args.chain(&call.bundle_operands).chain([&call.callee]).copied().collect()
+                args.chain(&call.bundle_operands).chain([&call.callee]).copied().for_each(visit);
             }
         },
-        op => op.operands(),
+        op => op.for_each_operand(visit),
     }
 }
 

@@ -8,9 +8,10 @@
 //! systems and promise nothing. A tag that is malformed, or in the newer format with sizes, is ignored.
 
 use depan_ir::MetadataOperand::{Int, Node, Str};
-use depan_ir::{MetadataId, Module};
+use depan_ir::{MetadataId, MetadataOperand, Module};
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap};
+use smallvec::SmallVec;
 
 /// A type nested deeper than this, or cyclic, is ignored.
 const MAX_DEPTH: usize = 128;
@@ -22,18 +23,32 @@ pub(super) struct TagId(usize);
 /// A position in [`TagReader::types`].
 type TypeId = usize;
 
-/// Nodes with equal contents are one type, whatever their numbers.
-#[derive(PartialEq, Eq, Hash)]
-struct TypeNode<'s> {
+/// How many pairs of nodes are compared to find whether two types with one name are the same.
+const MAX_COMPARISONS: u32 = 1024;
+
+/// A type as written. Only the fields that a tag passes through are looked into, as a struct may have hundreds.
+#[derive(Clone, Copy)]
+struct TypeNode<'a, 's> {
     name: &'s str,
-    /// With their offsets. A scalar's one field is its parent, and a root has none.
-    fields: Vec<(TypeId, i64)>,
+    /// Each field's type and offset. A scalar's one field is its parent, whose offset may be left out; a root has none.
+    members: &'a [MetadataOperand<'s>],
+}
+
+impl TypeNode<'_, '_> {
+    /// `None` stands for a field that is malformed.
+    fn fields(self) -> impl DoubleEndedIterator<Item = Option<(MetadataId, i64)>> + ExactSizeIterator {
+        self.members.chunks(2).map(move |member| match *member {
+            [Node(field), Int(offset)] => Some((field, offset)),
+            [Node(parent)] if self.members.len() == 1 => Some((parent, 0)),
+            _ => None,
+        })
+    }
 }
 
 #[derive(PartialEq, Eq, Hash)]
 struct Tag {
     /// The types and offsets passed on the way from the base type to the root.
-    path: Vec<(TypeId, i64)>,
+    path: SmallVec<[(TypeId, i64); 6]>,
     access: TypeId,
     root: TypeId,
     immutable: bool,
@@ -77,7 +92,9 @@ impl Tbaa {
 /// Reads tags as they are met.
 pub(super) struct TagReader<'a, 's> {
     module: &'a Module<'s>,
-    types: IndexSet<TypeNode<'s>, FxBuildHasher>,
+    /// Nodes with equal contents are one type, whatever their numbers.
+    types: Vec<TypeNode<'a, 's>>,
+    named: FxHashMap<&'s str, SmallVec<[TypeId; 2]>>,
     type_of: FxHashMap<MetadataId, Option<TypeId>>,
     tags: IndexSet<Tag, FxBuildHasher>,
     tag_of: FxHashMap<MetadataId, Option<TagId>>,
@@ -85,8 +102,8 @@ pub(super) struct TagReader<'a, 's> {
 
 impl<'a, 's> TagReader<'a, 's> {
     pub fn new(module: &'a Module<'s>) -> Self {
-        let (types, type_of, tags, tag_of) = Default::default();
-        Self { module, types, type_of, tags, tag_of }
+        let (types, named, type_of, tags, tag_of) = Default::default();
+        Self { module, types, named, type_of, tags, tag_of }
     }
 
     pub fn tag(&mut self, node: MetadataId) -> Option<TagId> {
@@ -110,50 +127,71 @@ impl<'a, 's> TagReader<'a, 's> {
     }
 
     fn read_tag(&mut self, node: MetadataId) -> Option<Tag> {
-        let (base, access, offset, flag) = match *self.module.metadata(node)? {
-            [Node(base), Node(access), Int(offset)] => (self.ty(base, 0)?, self.ty(access, 0)?, offset, 0),
-            [Node(base), Node(access), Int(offset), Int(flag)] => {
-                (self.ty(base, 0)?, self.ty(access, 0)?, offset, flag)
-            }
+        let operands = self.module.metadata(node)?;
+        let (base, access, offset, flag) = match *operands {
+            [Node(base), Node(access), Int(offset)] => (self.ty(base)?, self.ty(access)?, offset, 0),
+            [Node(base), Node(access), Int(offset), Int(flag)] => (self.ty(base)?, self.ty(access)?, offset, flag),
             // The oldest form is a scalar type, with the flag where a type has its offset.
-            [Str(name), Node(parent), Int(flag)] => {
-                let fields = vec![(self.ty(parent, 0)?, 0)];
-                let (scalar, _) = self.types.insert_full(TypeNode { name, fields });
+            [Str(name), Node(_), Int(flag)] => {
+                let scalar = self.number(TypeNode { name, members: &operands[1..2] })?;
                 (scalar, scalar, 0, flag)
             }
-            [Str(_), ..] => (self.ty(node, 0)?, self.ty(node, 0)?, 0, 0),
+            [Str(_), ..] => (self.ty(node)?, self.ty(node)?, 0, 0),
             _ => return None,
         };
-        // A type is numbered after its fields, so the walk ends.
-        let step = |&(ty, offset): &(TypeId, i64)| {
-            let &(field, start) = self.types[ty].fields.iter().rfind(|&&(_, start)| start <= offset)?;
-            Some((field, offset.checked_sub(start)?))
-        };
-        let path: Vec<_> = std::iter::successors(Some((base, offset)), step).collect();
-        let &(root, _) = path.last()?;
-        let names_variables = self.types[root].name.starts_with("Flang");
-        let is_scalar = self.types[access].fields.len() <= 1;
-        let is_well_formed = is_scalar && path.contains(&(access, 0)) && self.types[root].fields.is_empty();
+        let (mut path, mut last) = (SmallVec::new(), (base, offset));
+        path.push(last);
+        while !self.types[last.0].members.is_empty() {
+            let holding = self.types[last.0].fields().rfind(|field| field.is_none_or(|(_, start)| start <= last.1));
+            let (field, start) = holding.flatten().filter(|_| path.len() < MAX_DEPTH)?;
+            last = (self.ty(field)?, last.1.checked_sub(start)?);
+            path.push(last);
+        }
+        let (root, names_variables) = (last.0, self.types[last.0].name.starts_with("Flang"));
+        let is_well_formed = self.types[access].fields().len() <= 1 && path.contains(&(access, 0));
         is_well_formed.then_some(Tag { path, access, root, immutable: flag == 1, names_variables })
     }
 
-    fn ty(&mut self, node: MetadataId, depth: usize) -> Option<TypeId> {
+    fn written(&self, node: MetadataId) -> Option<TypeNode<'a, 's>> {
+        let [Str(name), ref members @ ..] = *self.module.metadata(node)? else { return None };
+        Some(TypeNode { name, members })
+    }
+
+    fn ty(&mut self, node: MetadataId) -> Option<TypeId> {
         if let Some(&known) = self.type_of.get(&node) {
             return known;
         }
-        // Stays so if the node is malformed, and is what a cycle finds.
-        self.type_of.insert(node, None);
-        let [Str(name), ref members @ ..] = *self.module.metadata(node).filter(|_| depth < MAX_DEPTH)? else {
-            return None;
-        };
-        let fields = members.chunks(2).map(|member| match *member {
-            [Node(field), Int(offset)] => Some((self.ty(field, depth + 1)?, offset)),
-            [Node(parent)] if members.len() == 1 => Some((self.ty(parent, depth + 1)?, 0)),
-            _ => None,
-        });
-        let fields = fields.collect::<Option<_>>()?;
-        let (id, _) = self.types.insert_full(TypeNode { name, fields });
-        self.type_of.insert(node, Some(id));
-        Some(id)
+        let id =
+            self.written(node).filter(|ty| ty.fields().all(|field| field.is_some())).and_then(|ty| self.number(ty));
+        *self.type_of.entry(node).or_insert(id)
+    }
+
+    /// `None` if it cannot be told whether the type is a new one.
+    fn number(&mut self, ty: TypeNode<'a, 's>) -> Option<TypeId> {
+        let mut comparisons_left = MAX_COMPARISONS;
+        for &namesake in self.named.get(ty.name).into_iter().flatten() {
+            if self.is_same(ty, self.types[namesake], &mut comparisons_left)? {
+                return Some(namesake);
+            }
+        }
+        self.named.entry(ty.name).or_default().push(self.types.len());
+        self.types.push(ty);
+        Some(self.types.len() - 1)
+    }
+
+    fn is_same(&self, a: TypeNode<'a, 's>, b: TypeNode<'a, 's>, comparisons_left: &mut u32) -> Option<bool> {
+        *comparisons_left = comparisons_left.checked_sub(1)?;
+        if a.name != b.name || a.fields().len() != b.fields().len() {
+            return Some(false);
+        }
+        for (own, other) in a.fields().zip(b.fields()) {
+            let ((own, start), (other, other_start)) = (own?, other?);
+            if start != other_start
+                || (own != other && !self.is_same(self.written(own)?, self.written(other)?, comparisons_left)?)
+            {
+                return Some(false);
+            }
+        }
+        Some(true)
     }
 }

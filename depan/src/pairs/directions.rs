@@ -1,5 +1,7 @@
 //! Refines the system of one level into direction vectors and distances, by adding and retracting constraints.
 
+use std::rc::Rc;
+
 use depan_scev::Scev;
 use depan_solver::{Budget, Int, Linear, Minimum, Outcome, System};
 use smallvec::SmallVec;
@@ -18,8 +20,11 @@ const INEXACT_STEP_COST: u64 = 32;
 /// How many loops inside the carrying one get directions of their own; none, if there are twice as many.
 const MAX_REFINED_LOOPS: usize = 5;
 
+/// How many earlier solutions are tried before the solver is asked for another.
+const MAX_SAMPLES_TRIED: usize = 16;
+
 /// A solution, or `None` if the solver could not tell whether there is one.
-type Sample = Option<Vec<Int>>;
+type Sample = Option<Rc<[Int]>>;
 
 pub(super) struct Refinement<'r> {
     scev: &'r Scev<'r>,
@@ -36,6 +41,9 @@ pub(super) struct Refinement<'r> {
     fixed: SmallVec<[Option<Int>; 4]>,
     /// For each of those loops, whether its distance takes at least -2 to 2, whatever the others are.
     free: SmallVec<[bool; 8]>,
+    /// The latest solutions, and the rows added to the system, which one of them must satisfy to serve again.
+    samples: Vec<Rc<[Int]>>,
+    added: Vec<Linear>,
     /// How many more steps the pair may take.
     pub steps_left: u64,
     gave_up: bool,
@@ -74,6 +82,8 @@ impl<'r> Refinement<'r> {
             distances,
             fixed: SmallVec::new(),
             free,
+            samples: Vec::new(),
+            added: Vec::new(),
             steps_left: 0,
             gave_up,
         }
@@ -81,7 +91,10 @@ impl<'r> Refinement<'r> {
 
     /// Adds the vectors of a level, which is this system's or an inner one. Returns false if no deeper level can have any.
     pub fn run(&mut self, level: usize, found: &mut Found) -> bool {
-        self.distances.drain(..level - self.level).for_each(|outer| self.system.require_zero(outer));
+        for outer in self.distances.drain(..level - self.level) {
+            self.samples.retain(|point| outer.evaluate(point).is_zero());
+            self.system.require_zero(outer);
+        }
         self.free.drain(..level - self.level);
         self.level = level;
         self.fixed.clear();
@@ -126,9 +139,17 @@ impl<'r> Refinement<'r> {
 
     /// `None` if there is no solution.
     fn solve(&mut self) -> Option<Sample> {
+        let mut earlier = self.samples.iter().rev().take(MAX_SAMPLES_TRIED);
+        if let Some(point) = earlier.find(|point| self.added.iter().rev().all(|row| !row.evaluate(point).is_negative()))
+        {
+            return Some(Some(point.clone()));
+        }
         match self.within_budget(|refinement, budget| refinement.scev.decide(&refinement.system, budget)) {
             Outcome::Infeasible => None,
-            Outcome::Feasible(point) => Some(Some(point)),
+            Outcome::Feasible(point) => {
+                self.samples.push(point.into());
+                Some(self.samples.last().cloned())
+            }
             Outcome::OutOfBudget => {
                 self.gave_up = true;
                 Some(None)
@@ -137,15 +158,25 @@ impl<'r> Refinement<'r> {
     }
 
     /// Runs `then` with the rows added, unless they leave no solution.
-    fn given<T>(&mut self, rows: &[Linear], sample: &Sample, then: impl FnOnce(&mut Self, &Sample) -> T) -> Option<T> {
-        let checkpoint = self.system.checkpoint();
-        rows.iter().for_each(|row| self.system.require_nonnegative(row.clone()));
-        let result = match sample {
-            Some(point) if rows.iter().all(|row| !row.evaluate(point).is_negative()) => Some(then(self, sample)),
-            _ => self.solve().map(|sample| then(self, &sample)),
-        };
+    fn given<T>(
+        &mut self,
+        rows: impl IntoIterator<Item = Linear>,
+        then: impl FnOnce(&mut Self, &Sample) -> T,
+    ) -> Option<T> {
+        let (checkpoint, count) = (self.system.checkpoint(), self.added.len());
+        for row in rows {
+            self.system.require_nonnegative(&row);
+            self.added.push(row);
+        }
+        let result = self.solve().map(|sample| then(self, &sample));
         self.system.rollback(checkpoint);
+        self.added.truncate(count);
         result
+    }
+
+    /// Whether no solution has `sign · distance >= least`.
+    fn never_reaches(&mut self, at: usize, sign: i64, least: Int) -> bool {
+        self.given([self.at_least(at, sign, least)], |_, _| ()).is_none()
     }
 
     /// `sign · distance >= least`
@@ -156,11 +187,8 @@ impl<'r> Refinement<'r> {
     /// The distance in a loop, if all solutions agree on it.
     fn constant_distance(&mut self, at: usize, sample: &Sample) -> Option<Int> {
         let value = self.distances[at].evaluate(sample.as_ref().filter(|_| !self.free[at])?);
-        let others = [self.at_least(at, 1, &value + 1), self.at_least(at, -1, -&value + 1)];
         let mirrored = self.pair.is_self && value.is_zero();
-        others[..2 - usize::from(mirrored)]
-            .iter()
-            .all(|other| self.given(std::slice::from_ref(other), &None, |_, _| ()).is_none())
+        (self.never_reaches(at, 1, &value + 1) && (mirrored || self.never_reaches(at, -1, -&value + 1)))
             .then_some(value)
     }
 
@@ -178,12 +206,12 @@ impl<'r> Refinement<'r> {
         let choices = [(Direction::Less, 1), (Direction::Equal, 0), (Direction::Greater, -1)];
         for &(direction, sign) in &choices[..if at == 0 { 1 } else { 3 }] {
             if self.fixed[at].as_ref().is_none_or(|distance| i64::from(distance.signum()) == sign) {
-                let rows: SmallVec<[Linear; 2]> = match sign {
-                    0 => [1, -1].into_iter().map(|sign| self.at_least(at, sign, Int::ZERO)).collect(),
-                    _ => smallvec::smallvec![self.at_least(at, sign, Int::ONE)],
+                let rows = match sign {
+                    0 => [1, -1].map(|sign| Some(self.at_least(at, sign, Int::ZERO))),
+                    _ => [Some(self.at_least(at, sign, Int::ONE)), None],
                 };
                 vector.direction[self.level + at] = direction;
-                self.given(&rows, sample, |refinement, sample| refinement.descend(vector, at + 1, sample, vectors));
+                self.given(rows.into_iter().flatten(), |this, sample| this.descend(vector, at + 1, sample, vectors));
             }
             ends.push(vectors.len());
         }
@@ -216,10 +244,8 @@ impl<'r> Refinement<'r> {
     /// Like [`Self::constant_distance`], for a distance whose sign is already fixed.
     fn constant_size(&mut self, at: usize, sign: i64, sample: &Sample) -> Option<Int> {
         let size = self.distances[at].evaluate(sample.as_ref()?).abs();
-        let others = [self.at_least(at, sign, &size + 1), self.at_least(at, -sign, -&size + 1)];
-        let is_only = others[..if size == 1 { 1 } else { 2 }]
-            .iter()
-            .all(|other| self.given(std::slice::from_ref(other), &None, |_, _| ()).is_none());
+        let is_only =
+            self.never_reaches(at, sign, &size + 1) && (size == 1 || self.never_reaches(at, -sign, -&size + 1));
         is_only.then(|| size * sign)
     }
 

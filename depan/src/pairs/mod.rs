@@ -46,29 +46,30 @@ impl Coordinates {
 }
 
 /// One touch as a test sees it.
-#[derive(Clone, Debug)]
+#[derive(Clone, Copy, Debug)]
 pub(crate) struct Side<'s> {
     pub address: &'s Address,
     pub context: &'s Context,
     /// The address's offset, or one that is equal to it under `context`.
     pub offset: &'s Poly,
     pub size: &'s Poly,
-    pub coordinates: Option<Coordinates>,
+    pub coordinates: Option<&'s Coordinates>,
+    /// See [`Footprint::free_loops`].
+    pub free_loops: usize,
     /// Whether a check keeps the offset too small to wrap.
     pub is_checked_small: bool,
 }
 
 impl<'s> Side<'s> {
     pub fn of(footprint: &'s Footprint) -> Self {
-        let (address, subscripts) = (&footprint.address, &footprint.subscripts);
-        let coordinates =
-            (!subscripts.dimensions().is_empty()).then(|| Coordinates::of(&subscripts.validated())).flatten();
+        let address = &footprint.address;
         Side {
             address,
             context: address.context(),
             offset: address.offset(),
             size: &footprint.size,
-            coordinates,
+            coordinates: footprint.coordinates.as_deref(),
+            free_loops: footprint.free_loops,
             is_checked_small: false,
         }
     }

@@ -26,18 +26,11 @@ impl<'m> Overlap<'m> {
     pub fn new(scev: &'m Scev<'m>, pair: &'m Pair<'m>, level: usize) -> Self {
         let [a, b] = &pair.sides;
         let mut model = Model::of_pair(scev, a.context, b.context, pair.common.same_iteration(level));
-        let counters: Vec<Poly> = [a, b]
-            .iter()
-            .flat_map(|side| scev.flow().nest_of(side.context.block()))
-            .map(|id| Symbol::counter(id).into())
-            .collect();
-        let subjects: Vec<&Poly> = [a.offset, b.offset, a.size, b.size].into_iter().chain(&counters).collect();
-        model.add_facts_about(&subjects);
+        model.add_facts_about_iterations_and(&[a.offset, b.offset, a.size, b.size]);
         for (side, is_second) in [(a, false), (b, true)] {
             // A loop around only one of the two still has to get as far as the access.
             for &id in &scev.flow().nest_of(side.context.block())[pair.common.loops.len()..] {
-                let counter = Poly::from(Symbol::counter(id));
-                model.linear(&if is_second { model.second(&counter) } else { counter });
+                model.iteration(id, is_second);
             }
         }
 
@@ -56,7 +49,7 @@ impl<'m> Overlap<'m> {
                 && x.shape == y.shape
                 && x.shape.iter().flat_map(Poly::symbols).all(|symbol| model.is_shared(symbol))
         };
-        let shaped = a.coordinates.as_ref().zip(b.coordinates.as_ref()).filter(same_shape);
+        let shaped = a.coordinates.zip(b.coordinates).filter(same_shape);
         let mut overlap = Overlap {
             model,
             products: Products::default(),
@@ -82,8 +75,11 @@ impl<'m> Overlap<'m> {
         }
         // The first starts before the second ends, and the second before the first ends.
         for (size, lead) in [(&sizes[1], distance.negated()), (&sizes[0], distance)] {
-            overlap.model.require(&(size.clone() - 1));
-            let mut row = overlap.model.linear(&(size.clone() - 1));
+            let mut row = overlap.model.linear(size);
+            row.add_constant(&-Int::ONE);
+            if size.as_constant().is_none_or(|size| !size.is_positive()) {
+                overlap.model.system.require_nonnegative(&row);
+            }
             row.add_scaled(&lead, &Int::ONE);
             overlap.model.system.require_nonnegative(row);
         }
@@ -92,7 +88,7 @@ impl<'m> Overlap<'m> {
 
     /// The first instance's `first` less the second instance's `second`.
     fn difference(&mut self, scev: &Scev<'_>, first: &Poly, second: &Poly) -> Linear {
-        let gap = self.model.plainest(&(first - self.model.second(second)));
+        let gap = self.model.plainest(first - self.model.second(second));
         let overflows = |symbol: Symbol| matches!(scev.definition(symbol), Definition::Wrap { modulus, .. } if modulus.bit_length() > OVERFLOW_BITS);
         let is_data = |leaf: Symbol| leaf.as_counter().is_none() && !self.model.is_shared(leaf);
         let reason = match () {
@@ -117,7 +113,9 @@ impl<'m> Overlap<'m> {
 
     /// The second instance's iteration of a loop less the first's.
     pub fn distance(&mut self, first: depan_ir::LoopId, second: depan_ir::LoopId) -> Linear {
-        let [first, second] = [first, second].map(|id| Poly::from(Symbol::counter(id)));
-        self.model.linear(&(self.model.second(&second) - first))
+        let mut distance = Linear::default();
+        distance.add_term(self.model.iteration(first, false), &-Int::ONE);
+        distance.add_term(self.model.iteration(second, true), &Int::ONE);
+        distance
     }
 }

@@ -78,6 +78,6 @@ impl Product {
                 cases.extend([once, vec![is_on_side.clone(), combination((-2).into(), &[(&rest, Int::ONE)]), far]]);
             }
         }
-        model.system.require_any(cases);
+        model.system.require_any(cases.iter());
     }
 }

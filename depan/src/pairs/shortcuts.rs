@@ -1,9 +1,9 @@
 //! Cheap exact answers that spare the solver. The tests compare each with the solver's.
 
-use depan_scev::{Scev, Symbol};
+use depan_scev::Scev;
 use depan_solver::Int;
 
-use super::{Pair, Side};
+use super::Pair;
 
 pub(super) enum Answer {
     /// No instances of this level, or of any deeper one, overlap.
@@ -21,7 +21,6 @@ impl Pair<'_> {
         let (first_size, second_size) = (a.size.as_constant()?, b.size.as_constant()?);
         let (blocks, same) = ([a.context.block(), b.context.block()], self.common.same_iteration(level));
         let mut modulus = Int::pow2(a.address.width());
-        let turn = modulus.clone();
         for (own, other) in [(a, b), (b, a)] {
             for term in own.offset.terms() {
                 if !(other.offset.terms().contains(term)
@@ -35,14 +34,7 @@ impl Pair<'_> {
         if first_size.is_zero() || second_size.is_zero() || (ahead >= *second_size && &modulus - ahead >= *first_size) {
             return Some(Answer::Never);
         }
-        let is_still = |side: &Side<'_>| side.offset.as_constant().is_some();
-        (modulus == turn && is_still(a) && is_still(b) && self.sides.iter().all(|side| self.runs_freely(scev, side)))
-            .then_some(Answer::Always)
-    }
-
-    /// Whether nothing is known of when the access runs in the common loops, of which there is at least one.
-    fn runs_freely(&self, scev: &Scev<'_>, side: &Side<'_>) -> bool {
-        !self.common.loops.is_empty()
-            && self.common.loops.iter().all(|&id| !scev.is_constrained(side.context, Symbol::counter(id)))
+        let depth = self.common.loops.len();
+        (depth > 0 && self.sides.iter().all(|side| side.free_loops >= depth)).then_some(Answer::Always)
     }
 }

@@ -1,89 +1,62 @@
 //! What depends on what inside one loop, through operands and through branches.
 
-use depan_ir::{BlockId, ControlFlow, Function, LoopId, ModRef, Op, ValueId};
+use depan_ir::{ControlFlow, Function, LoopId, ModRef, Op, ValueId};
 use itertools::Itertools;
-use petgraph::graph::{DiGraph, NodeIndex};
 use petgraph::visit::Dfs;
-use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
+
+use crate::loop_graph::LoopGraph;
 
 /// The instructions of a loop and of the loops inside it.
 pub(super) struct Body<'a, 's> {
     pub function: &'a Function<'s>,
     flow: &'a ControlFlow,
     within: LoopId,
-    instructions: FxHashMap<ValueId, Instruction>,
-}
-
-#[derive(Default)]
-struct Instruction {
-    /// Those in the loop, each once.
-    users: SmallVec<[ValueId; 2]>,
-    feeds_itself: bool,
-    depends_on_load: bool,
-}
-
-/// A node of the dependence graph.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Node {
-    Value(ValueId),
-    /// The way in which an iteration reaches a block, which decides among the operands of its phis.
-    Path(BlockId),
-    Memory,
+    /// The node of a block stands for the way in which an iteration reaches it, which decides among the operands of its
+    /// phis. The last node stands for memory.
+    dependences: LoopGraph<'a, 's, ()>,
+    /// By node, whether it lies on a cycle with another, and whether it depends on memory.
+    is_on_cycle: Vec<bool>,
+    is_after_load: Vec<bool>,
 }
 
 impl<'a, 's> Body<'a, 's> {
     pub fn new(function: &'a Function<'s>, flow: &'a ControlFlow, within: LoopId) -> Self {
-        let mut body = Self { function, flow, within, instructions: FxHashMap::default() };
-        let mut graph = DiGraph::<Node, ()>::new();
-        let memory = graph.add_node(Node::Memory);
-        let mut nodes = FxHashMap::<Node, NodeIndex>::from_iter([(Node::Memory, memory)]);
-        let mut depend = |from: Node, to: Node| {
-            let [from, to] = [from, to].map(|node| *nodes.entry(node).or_insert_with(|| graph.add_node(node)));
-            graph.add_edge(from, to, ());
-        };
-        let header = flow[within].header;
+        let mut dependences = LoopGraph::new(function, flow, within);
+        let (memory, header) = (dependences.graph.add_node(None), flow[within].header);
         for &block in flow.blocks_of(within) {
+            let path = dependences.block(block);
+            let mut node = path;
             for &user in &function[block].instructions {
+                node = petgraph::graph::node_index(node.index() + 1);
                 let op = &function[user].op;
-                for operand in op.operands() {
-                    if body.holds(operand) {
-                        let users = &mut body.instructions.entry(operand).or_default().users;
-                        if users.last() != Some(&user) {
-                            users.push(user);
-                        }
-                        depend(Node::Value(operand), Node::Value(user));
-                    }
-                }
+                op.for_each_operand(|operand| {
+                    dependences
+                        .node(operand)
+                        .into_iter()
+                        .for_each(|from| _ = dependences.graph.add_edge(from, node, ()));
+                });
                 if matches!(op, Op::Phi(_)) && block != header {
-                    depend(Node::Path(block), Node::Value(user));
+                    dependences.graph.add_edge(path, node, ());
                 } else if reads_memory(op) {
-                    depend(Node::Memory, Node::Value(user));
+                    dependences.graph.add_edge(memory, node, ());
                 }
             }
             let onward = || flow.successors(block).iter().filter(|&&next| flow.contains(within, next));
+            // A branch that only decides whether to leave the loop chooses no value inside it.
+            let terminator = onward().nth(1).map(|_| node);
             for &next in onward().filter(|&&next| next != header) {
-                depend(Node::Path(block), Node::Path(next));
-                // A branch that only decides whether to leave the loop chooses no value inside it.
-                if onward().nth(1).is_some() {
-                    depend(Node::Value(function.terminator(block)), Node::Path(next));
-                }
+                let next = dependences.block(next);
+                std::iter::once(path).chain(terminator).for_each(|from| _ = dependences.graph.add_edge(from, next, ()));
             }
         }
-
-        let mut note = |node: NodeIndex, set: fn(&mut Instruction)| {
-            if let Node::Value(value) = graph[node] {
-                set(body.instructions.entry(value).or_default());
-            }
-        };
-        for cycle in petgraph::algo::kosaraju_scc(&graph).into_iter().filter(|component| component.len() > 1) {
-            cycle.into_iter().for_each(|node| note(node, |instruction| instruction.feeds_itself = true));
+        let (numbers, sizes) = dependences.components();
+        let is_on_cycle = numbers.iter().map(|&number| sizes[number] > 1).collect();
+        let (mut from_memory, mut is_after_load) = (Dfs::new(&dependences.graph, memory), vec![false; numbers.len()]);
+        while let Some(node) = from_memory.next(&dependences.graph) {
+            is_after_load[node.index()] = true;
         }
-        let mut from_memory = Dfs::new(&graph, memory);
-        while let Some(node) = from_memory.next(&graph) {
-            note(node, |instruction| instruction.depends_on_load = true);
-        }
-        body
+        Self { function, flow, within, dependences, is_on_cycle, is_after_load }
     }
 
     /// Whether `value` is defined in the loop.
@@ -103,18 +76,22 @@ impl<'a, 's> Body<'a, 's> {
         inside.map(|&(_, value)| value).unique().collect()
     }
 
-    /// The instructions in the loop that use `value`.
-    pub fn users(&self, value: ValueId) -> &[ValueId] {
-        self.instructions.get(&value).map_or(&[], |instruction| &instruction.users)
+    /// The instructions in the loop that use `value`, each once, in the order of its blocks.
+    pub fn users(&self, value: ValueId) -> SmallVec<[ValueId; 4]> {
+        let graph = &self.dependences.graph;
+        let latest_first = self.dependences.node(value).into_iter().flat_map(|node| graph.neighbors(node));
+        let mut users: SmallVec<_> = latest_first.filter_map(|user| graph[user]).dedup().collect();
+        users.reverse();
+        users
     }
 
     /// Whether `value` lies on a cycle with another instruction.
     pub fn feeds_itself(&self, value: ValueId) -> bool {
-        self.instructions.get(&value).is_some_and(|instruction| instruction.feeds_itself)
+        self.dependences.node(value).is_some_and(|node| self.is_on_cycle[node.index()])
     }
 
     pub fn depends_on_load(&self, value: ValueId) -> bool {
-        self.instructions.get(&value).is_some_and(|instruction| instruction.depends_on_load)
+        self.dependences.node(value).is_some_and(|node| self.is_after_load[node.index()])
     }
 }
 

@@ -118,7 +118,7 @@ impl<'a, 's> Chain<'a, 's> {
     fn is_on_every_path(&self, member: ValueId) -> bool {
         let is_last =
             |&next: &ValueId| next == member || matches!(*self.op(next), Op::Cast { value, .. } if value == member);
-        self.body.users(self.phi) == [member] || self.next.iter().all(is_last)
+        self.body.users(self.phi)[..] == [member] || self.next.iter().all(is_last)
     }
 
     fn step(&self, member: ValueId) -> Option<Step> {

@@ -6,31 +6,28 @@
 
 use depan_ir::{BlockId, LoopId, Op, ValueId};
 use itertools::Itertools;
-use petgraph::graph::{DiGraph, NodeIndex};
 use petgraph::visit::EdgeRef;
-use rustc_hash::FxHashMap;
 
-use super::{edges_among, is_carried_at, within_one_entry};
+use super::{is_carried_at, within_one_entry};
+use crate::edges::Edges;
+use crate::loop_graph::LoopGraph;
 use crate::{Analyser, Analysis, Component, Recurrence, RecurrenceKind};
 
 /// A loop with more accesses than this is one component, as is one that a call may leave halfway.
 const MAX_ACCESSES: usize = 96;
 
 /// Each edge says whether the loop carries it.
-struct Statements {
-    graph: DiGraph<ValueId, bool>,
-    nodes: FxHashMap<ValueId, NodeIndex>,
-}
+type Statements<'a> = LoopGraph<'a, 'a, bool>;
 
-impl Statements {
+impl Statements<'_> {
     fn link(&mut self, from: ValueId, to: ValueId, is_carried: bool) {
-        if let (Some(&from), Some(&to)) = (self.nodes.get(&from), self.nodes.get(&to)) {
+        if let (Some(from), Some(to)) = (self.node(from), self.node(to)) {
             self.graph.add_edge(from, to, is_carried);
         }
     }
 }
 
-impl Analyser<'_> {
+impl<'a> Analyser<'a> {
     pub(super) fn components(
         &mut self,
         analysis: &Analysis,
@@ -49,40 +46,33 @@ impl Analyser<'_> {
         }
         let mut statements = self.statements(id, recurrences);
         let level = self.aliasing.flow[id].depth as usize - 1;
-        for edge in edges_among(analysis, members)
+        for edge in Edges::of(analysis)
+            .among(members)
             .filter(|edge| edge.vectors.iter().any(|vector| within_one_entry(vector, level)))
         {
             let is_carried = edge.vectors.iter().any(|vector| is_carried_at(vector, level));
             statements.link(self.instructions[edge.source], self.instructions[edge.sink], is_carried);
         }
-        let Statements { graph, nodes } = statements;
-        let components = petgraph::algo::kosaraju_scc(&graph);
-        let mut number = vec![0; graph.node_count()];
-        components
-            .iter()
-            .enumerate()
-            .for_each(|(index, component)| component.iter().for_each(|node| number[node.index()] = index));
-        let mut found: Vec<_> = components.iter().map(|_| Component { accesses: Vec::new(), cyclic: false }).collect();
-        members
-            .iter()
-            .for_each(|&access| found[number[nodes[&self.instructions[access]].index()]].accesses.push(access));
-        for edge in graph
-            .edge_references()
-            .filter(|edge| *edge.weight() && number[edge.source().index()] == number[edge.target().index()])
+        let (numbers, sizes) = statements.components();
+        let mut found = vec![Component { accesses: Vec::new(), cyclic: false }; sizes.len()];
+        for (access, node) in
+            members.iter().filter_map(|&access| Some((access, statements.node(self.instructions[access])?)))
         {
-            found[number[edge.source().index()]].cyclic = true;
+            found[numbers[node.index()]].accesses.push(access);
+        }
+        for edge in statements.graph.edge_references().filter(|edge| *edge.weight()) {
+            let [from, to] = [edge.source(), edge.target()].map(|node| numbers[node.index()]);
+            found[from].cyclic |= from == to;
         }
         found.into_iter().rev().filter(|component| !component.accesses.is_empty()).collect()
     }
 
     /// The graph without its edges through memory.
-    fn statements(&mut self, id: LoopId, recurrences: &[Recurrence]) -> Statements {
+    fn statements(&mut self, id: LoopId, recurrences: &[Recurrence]) -> Statements<'a> {
         let (function, flow) = (self.aliasing.function, self.aliasing.flow);
         let (header, count) = (flow[id].header, self.scev.trip_count(id));
-        let mut graph = DiGraph::new();
         let instructions = || flow.blocks_of(id).iter().flat_map(|&block| function[block].instructions.iter().copied());
-        let nodes = instructions().map(|value| (value, graph.add_node(value))).collect();
-        let mut statements = Statements { graph, nodes };
+        let mut statements = Statements::new(function, flow, id);
         let is_induction =
             |phi: ValueId| recurrences.iter().any(|found| found.phi == phi && found.kind == RecurrenceKind::Induction);
         for user in instructions() {

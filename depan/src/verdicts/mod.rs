@@ -12,7 +12,8 @@ use depan_ir::LoopId;
 use depan_scev::{Kind, Sign};
 use itertools::Itertools;
 
-use crate::{Analyser, Analysis, Blocker, Dependence, Direction, Loop, Obstacle, RecurrenceKind, Vector};
+use crate::edges::Edges;
+use crate::{Analyser, Analysis, Blocker, Direction, Loop, Obstacle, RecurrenceKind, Vector};
 
 /// How many blocking dependences are listed for a loop.
 const MAX_BLOCKERS: usize = 8;
@@ -47,11 +48,6 @@ fn is_carried_at(vector: &Vector, level: usize) -> bool {
 /// Whether a vector has instances in the same iteration of every loop outside the one at `level`.
 fn within_one_entry(vector: &Vector, level: usize) -> bool {
     vector.direction[..level].iter().all(|direction| matches!(direction, Direction::Equal | Direction::Any))
-}
-
-/// The dependences among some accesses.
-fn edges_among<'e>(analysis: &'e Analysis, members: &'e [usize]) -> impl Iterator<Item = Dependence> + 'e {
-    itertools::iproduct!(members, members).flat_map(|(&source, &sink)| analysis.between(source, sink))
 }
 
 impl Analyser<'_> {
@@ -115,14 +111,13 @@ impl Analyser<'_> {
         let natural = &self.aliasing.flow[id];
         let level = natural.depth as usize - 1;
         let mut carried = Carried::default();
-        for mut edge in edges_among(analysis, members) {
-            edge.vectors.retain(|vector| is_carried_at(vector, level));
-            let is_kept = natural.children.is_empty()
+        let is_straight = natural.children.is_empty() && !self.has_irreducible_cycle(id);
+        for edge in Edges::of(analysis).among(members) {
+            let is_kept = is_straight
                 && edge.reason != Some(crate::Reason::Irreducible)
-                && self.layout.place(edge.source).order <= self.layout.place(edge.sink).order
-                && !self.has_irreducible_cycle(id);
+                && self.layout.place(edge.source).order <= self.layout.place(edge.sink).order;
             let mut own = Limit::default();
-            for vector in &edge.vectors {
+            for vector in edge.vectors.iter().filter(|vector| is_carried_at(vector, level)) {
                 let distance = vector.min_distance.filter(|_| vector.carrying_level() == Some(level)).unwrap_or(1);
                 let width = (!is_kept).then_some(distance);
                 own.tighten(width);
@@ -135,8 +130,10 @@ impl Analyser<'_> {
             if own.carries {
                 let rank = |width: Option<u64>| width.unwrap_or(u64::MAX);
                 let position = carried.blockers.partition_point(|other| rank(other.width) <= rank(own.width));
-                carried.blockers.insert(position, Blocker { dependence: edge, width: own.width });
-                carried.blockers.truncate(MAX_BLOCKERS + 1);
+                if position <= MAX_BLOCKERS {
+                    carried.blockers.insert(position, Blocker { dependence: edge, width: own.width });
+                    carried.blockers.truncate(MAX_BLOCKERS + 1);
+                }
             }
             // Nothing later can change the verdict, and no check can help.
             if carried.checked.width == Some(1)
@@ -146,6 +143,10 @@ impl Analyser<'_> {
                 carried.checks.clear();
                 break;
             }
+        }
+        for Blocker { dependence, .. } in &mut carried.blockers {
+            dependence.vectors =
+                dependence.vectors.iter().filter(|vector| is_carried_at(vector, level)).cloned().collect();
         }
         carried.checks = carried.checks.into_iter().sorted().dedup().collect();
         carried

@@ -1,12 +1,13 @@
 //! Whether loops may be interchanged or fused, as far as dependences go.
 
-use depan_ir::{LoopId, Op, Type};
+use depan_ir::{LoopId, Op, Type, ValueId};
 use depan_scev::Symbol;
 use depan_solver::{Budget, Int, Outcome};
 
+use super::is_carried_at;
 use super::obstacles::needs_reassociation;
-use super::{edges_among, is_carried_at};
 use crate::analyser::comparable;
+use crate::edges::Edges;
 use crate::pairs::Overlap;
 use crate::{Analyser, Analysis, Direction, Legality, Loop, RecurrenceKind};
 
@@ -29,7 +30,7 @@ impl Analyser<'_> {
         let level = flow[outer].depth as usize - 1;
         let is_skewed = self.starts_further_back(inner, outer);
         let is_inside = |access: usize| members[inner.index()].binary_search(&access).is_ok();
-        let blocking = edges_among(analysis, &members[outer.index()]).find(|edge| {
+        let blocking = Edges::of(analysis).among(&members[outer.index()]).find(|edge| {
             let mut carried = edge.vectors.iter().filter(|vector| is_carried_at(vector, level));
             match (is_inside(edge.source), is_inside(edge.sink)) {
                 (true, true) if !is_skewed => {
@@ -97,8 +98,8 @@ impl Analyser<'_> {
         let between = gap
             .iter()
             .flat_map(|&block| &self.aliasing.function[block].instructions)
-            .filter_map(|value| self.access_ids.get(value));
-        let mut moved = between.flat_map(|&access| {
+            .filter_map(|&value| self.access_of(value));
+        let mut moved = between.flat_map(|access| {
             earlier.iter().map(move |&other| (other, access)).chain(later.iter().map(move |&other| (access, other)))
         });
         verdict.blocked_by = moved.find(|&(a, b)| !self.contacts(a, b).is_empty());
@@ -108,6 +109,13 @@ impl Analyser<'_> {
         verdict.legal =
             verdict.blocked_by.is_none() && !self.uses_result(first, gap.iter().chain(flow.blocks_of(second)).copied());
         Some(verdict)
+    }
+
+    /// The id of an instruction, if it is an access that can run.
+    fn access_of(&self, instruction: ValueId) -> Option<usize> {
+        let place = |value: ValueId| (self.aliasing.function[value].block, self.aliasing.function[value].position);
+        let access = self.instructions.binary_search_by_key(&place(instruction), |&other| place(other)).ok()?;
+        self.layout.places[access].as_ref().map(|_| access)
     }
 
     fn is_reversed_by_fusion(&self, a: usize, b: usize, first: LoopId, second: LoopId) -> bool {

@@ -175,8 +175,7 @@ impl Scev<'_> {
         let bounds = rows
             .filter(|(factor, rest)| *factor == Poly::from(-1) && self.is_invariant_poly(rest, id))
             .map(|split| split.1);
-        let is_plain =
-            |bound: &Poly| bound.is_linear() && bound.symbols().all(|symbol| self.symbols[symbol].weight == 1);
+        let is_plain = |bound: &Poly| bound.is_linear() && self.symbols.are_all_leaves(bound);
         let constant = self.interval(&counter.into(), &address.context).high.map(Poly::from);
         bounds.filter(is_plain).unique().take(2).chain(constant).map(|last| (id, last)).collect()
     }

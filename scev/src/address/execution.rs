@@ -100,7 +100,7 @@ impl Scev<'_> {
         reached: &[(LoopId, Poly)],
         given: Option<&Poly>,
     ) -> bool {
-        let (before, edge) = (self.context_at_end(from).0, Context { block: from, ..self.context_on_edge(from, to) });
+        let (before, edge) = (self.context_at_end(from).0, self.context_on_edge(from, to).at(from));
         let condition: Vec<Poly> =
             self.layers.facts_since(&edge, &before).iter().flat_map(|fact| fact.rows().cloned()).collect();
         self.refutes_then(other, &edge, reached, given, &condition)

@@ -83,7 +83,10 @@ impl Scev<'_> {
     /// A loop that ends on `i != n` without a guard has a count that wraps for `n = 0`. Its footprint rules that out.
     pub(super) fn rule_out_wrapped_counts(&mut self, address: &mut Address) {
         for id in self.flow.nest_of(address.context.block) {
-            let wraps = |symbol| matches!(self.definition(symbol), crate::Definition::Wrap { modulus, .. } if modulus.bit_length() > address.width);
+            let wraps = |symbol: Symbol| {
+                symbol.is_derived()
+                    && matches!(self.definition(symbol), crate::Definition::Wrap { modulus, .. } if modulus.bit_length() > address.width)
+            };
             if self.cache.loops[id.index()].exit_iterations.iter().any(|exit| exit.1.symbols().any(wraps)) {
                 self.footprint(id).iter().for_each(|fact| self.assume(&mut address.context, fact.clone()));
             }

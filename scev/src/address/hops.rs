@@ -71,7 +71,7 @@ impl Lifter<'_, '_> {
                 self.learn(index.clone());
             }
             hop.in_bounds &= !matches!(*step, GepStep::Scaled { index, .. } if self.scev.width_of(index) > Some(width));
-            hop.delta = hop.delta + &index * &stride;
+            hop.delta = hop.delta + index * &stride;
         }
         Some((hop, base))
     }
@@ -92,7 +92,7 @@ impl Lifter<'_, '_> {
                 source = Source::Flags;
                 continue;
             }
-            let delta = self.scev.reduced(&hop.delta, &turn);
+            let delta = self.scev.reduced(hop.delta.clone(), &turn);
             match self.interval(&delta).magnitude().map(|length| length + &slack).filter(|total| *total <= short) {
                 Some(total) => (slack, walked) = (total, walked + delta),
                 None => break,
@@ -100,8 +100,7 @@ impl Lifter<'_, '_> {
         }
         let limit = largest_object(width) + &slack;
         self.learn_within(&walked, &Interval::new(-&limit, limit));
-        let mut anchors =
-            SmallVec::<[_; 1]>::from_iter([Anchor { position: offset - walked, slack: slack.clone(), source }]);
+        let mut anchors = SmallVec::from_buf([Anchor { position: offset - walked, slack: slack.clone(), source }]);
         if !anchors[0].position.is_zero()
             && let Some(slack) =
                 self.interval(offset).magnitude().map(|length| length + slack).filter(|total| *total <= short)

@@ -81,6 +81,9 @@ impl Address {
 
     /// The proof that the offset does not wrap between any two executions that have the same base.
     pub fn no_wrap(&self, scev: &Scev<'_>) -> Option<NoWrap> {
+        if let Some(first) = self.anchors.first().filter(|anchor| anchor.position.as_constant().is_some()) {
+            return Some(NoWrap(first.source));
+        }
         let block = self.context.block;
         let outermost = scev.flow.nest_of(block).into_iter().find(|&id| scev.arena.is_invariant(self.base, id));
         let is_fixed = |anchor: &&Anchor| outermost.is_none_or(|id| scev.is_invariant_poly(&anchor.position, id));
@@ -110,7 +113,7 @@ impl Scev<'_> {
         if address.no_wrap(self).is_none() {
             self.borrow_anchor(&mut address, instruction, pointer, reach);
         }
-        self.layers.seal(&mut address.context);
+        self.layers.seal(&self.symbols, &mut address.context);
         Some(address)
     }
 
@@ -119,22 +122,23 @@ impl Scev<'_> {
         let expr = self.expression(pointer).filter(|&expr| self.arena[expr].pointer)?;
         let (base, width) = (self.arena.pointer_base(expr), self.arena[expr].width);
         // Most accesses are fields outside any loop, and finding their guards would cost more than all the rest.
-        let is_field = self
-            .arena
-            .flattened(expr, &crate::Kind::Add)
-            .iter()
-            .all(|&term| term == base || self.arena.as_constant(term).is_some());
-        let is_plain = is_field && self.flow.loop_of(block).is_none() && matches!(reach, Reach::Always(_));
+        let is_field = || match self.arena[expr].operands[..] {
+            [constant, pointer] if self.arena[expr].kind == crate::Kind::Add => {
+                pointer == base && self.arena.as_constant(constant).is_some()
+            }
+            _ => expr == base,
+        };
+        let is_plain = self.flow.loop_of(block).is_none() && matches!(reach, Reach::Always(_)) && is_field();
         let guards = if is_plain { Context::empty(block) } else { self.context_at(instruction) };
         let mut lifter = Lifter::new(self, guards.clone());
         lifter.use_induction = true;
         let hops = lifter.hops(pointer);
         let offset = hops.iter().fold(Poly::default(), |sum, hop| sum + &hop.delta);
-        let offset = lifter.scev.reduced(&offset, &Int::pow2(width));
+        let offset = lifter.scev.reduced(offset, &Int::pow2(width));
         let slack = if let Reach::Sometimes(bytes) = reach { bytes.into() } else { Int::ZERO };
         let anchors = lifter.anchors_along(&hops, &offset, slack, width);
         let mut flagged = lifter.context;
-        self.layers.seal(&mut flagged);
+        self.layers.seal(&self.symbols, &mut flagged);
         let mut address = Address { base, offset, width, anchors, guards, context: flagged.clone(), flagged };
         self.rule_out_wrapped_counts(&mut address);
         if let Reach::Always(size @ 1..) = reach

@@ -45,7 +45,13 @@ impl Arena {
     }
 
     pub fn scale(&mut self, a: ExprId, factor: impl Into<Int>) -> ExprId {
-        let factor = self.constant(factor, self[a].width);
+        let (factor, width) = (factor.into(), self[a].width);
+        if let Some(constant) = self.as_constant(a) {
+            return self.constant(constant * factor, width);
+        } else if factor == 1 {
+            return a;
+        }
+        let factor = self.constant(factor, width);
         self.mul(factor, a)
     }
 
@@ -53,7 +59,17 @@ impl Arena {
         let width = self[operands[0]].width;
         let mut terms = Operands::new();
         for &operand in operands.iter().filter(|&&operand| !self.is_zero(operand)) {
-            terms.extend(self.flattened(operand, &Kind::Add));
+            match self[operand].kind {
+                Kind::Add => terms.extend_from_slice(&self[operand].operands),
+                _ => terms.push(operand),
+            }
+        }
+        // A field of an object, the commonest sum, has nothing to fold or collect.
+        if let [a, b] = terms[..]
+            && let (Kind::Constant(_), Kind::Unknown(_)) | (Kind::Unknown(_), Kind::Constant(_)) =
+                (&self[a].kind, &self[b].kind)
+        {
+            return self.commutative(Kind::Add, terms, 0, width);
         }
         if terms.len() > 1 {
             if let Some(folded) = self.fold_sum_into_recurrence(&terms) {
@@ -81,7 +97,8 @@ impl Arena {
         if expr.kind == Kind::Mul
             && let Some(coefficient) = self.as_constant(expr.operands[0])
         {
-            let (coefficient, rest, width) = (coefficient.clone(), expr.operands[1..].into(), expr.width);
+            let (coefficient, rest, width) =
+                (coefficient.clone(), Operands::from_slice(&expr.operands[1..]), expr.width);
             return (coefficient, self.commutative(Kind::Mul, rest, 1, width));
         }
         (Int::ONE, term)
@@ -146,7 +163,11 @@ impl Arena {
         let width = self[operands[0]].width;
         let mut coefficient = Int::ONE;
         let mut factors = Operands::new();
-        for factor in operands.iter().flat_map(|&operand| self.flattened(operand, &Kind::Mul)) {
+        let flattened = operands.iter().flat_map(|operand| match self[*operand].kind {
+            Kind::Mul => &self[*operand].operands,
+            _ => std::slice::from_ref(operand),
+        });
+        for &factor in flattened {
             match self.as_constant(factor) {
                 Some(value) => coefficient = (coefficient * value).wrap_signed(width),
                 None => factors.push(factor),

@@ -12,9 +12,11 @@ impl Arena {
     }
 
     pub fn truncate(&mut self, id: ExprId, width: u32) -> ExprId {
+        if self[id].width == width {
+            return id;
+        }
         let expr = self[id].clone();
         match expr.kind {
-            _ if expr.width == width => id,
             Kind::Constant(value) => self.constant(value, width),
             Kind::Trunc | Kind::ZExt => self.resize(expr.operands[0], Sign::Unsigned, width),
             Kind::SExt => self.resize(expr.operands[0], Sign::Signed, width),

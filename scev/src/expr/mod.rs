@@ -17,7 +17,7 @@ use std::ops::Index;
 
 use depan_ir::{BinaryOp, LoopId, Predicate, ValueId};
 use depan_solver::Int;
-use indexmap::IndexSet;
+use hashbrown::HashTable;
 use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 
@@ -30,6 +30,16 @@ use crate::place::Rank;
 /// An expression of one [`Scev`](crate::Scev). Two ids are equal exactly when the expressions are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct ExprId(u32);
+
+impl ExprId {
+    pub(crate) fn new(index: usize) -> ExprId {
+        ExprId(index as u32)
+    }
+
+    pub(crate) fn index(self) -> usize {
+        self.0 as usize
+    }
+}
 
 pub(crate) type Operands = SmallVec<[ExprId; 4]>;
 
@@ -118,7 +128,7 @@ impl Kind {
 }
 
 /// One node of an expression.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Debug, PartialEq, Eq)]
 pub struct Expr {
     pub(crate) kind: Kind,
     pub(crate) operands: Operands,
@@ -126,6 +136,13 @@ pub struct Expr {
     pub(crate) pointer: bool,
     /// The latest place at which one of its leaves or loop counters changes.
     pub(crate) rank: Rank,
+}
+
+impl Clone for Expr {
+    #[inline]
+    fn clone(&self) -> Expr {
+        Expr { kind: self.kind.clone(), operands: Operands::from_slice(&self.operands), ..*self }
+    }
 }
 
 impl Expr {
@@ -161,7 +178,9 @@ struct Measures {
 
 /// The table of all expressions of one function.
 pub(crate) struct Arena {
-    nodes: IndexSet<Expr, FxBuildHasher>,
+    nodes: Vec<Expr>,
+    /// The ids, by fingerprint.
+    ids: HashTable<ExprId>,
     measures: Vec<Measures>,
     loop_entries: Vec<Rank>,
 }
@@ -169,30 +188,35 @@ pub(crate) struct Arena {
 impl Index<ExprId> for Arena {
     type Output = Expr;
 
+    #[inline]
     fn index(&self, id: ExprId) -> &Expr {
         &self.nodes[id.0 as usize]
     }
 }
 
 impl Arena {
-    pub fn new(loop_entries: Vec<Rank>) -> Self {
-        Self { nodes: IndexSet::default(), measures: Vec::new(), loop_entries }
+    /// An arena with room for `capacity` expressions.
+    pub fn new(loop_entries: Vec<Rank>, capacity: usize) -> Self {
+        let (nodes, measures) = (Vec::with_capacity(capacity), Vec::with_capacity(capacity));
+        Self { nodes, ids: HashTable::with_capacity(capacity), measures, loop_entries }
     }
 
+    #[inline]
     pub fn intern(&mut self, expr: Expr) -> ExprId {
-        let (index, fresh) = self.nodes.insert_full(expr);
-        if fresh {
-            let expr = &self.nodes[index];
-            let mut size = 1u32;
-            let mut fingerprint = mix((&expr.kind, expr.width, expr.rank));
-            for operand in &expr.operands {
-                let measures = &self.measures[operand.0 as usize];
-                size = size.saturating_add(measures.size);
-                fingerprint = mix((fingerprint, measures.fingerprint));
-            }
-            self.measures.push(Measures { size, fingerprint });
+        let mut own = Measures { size: 1, fingerprint: mix((&expr.kind, expr.width, expr.rank)) };
+        for operand in &expr.operands {
+            let measures = &self.measures[operand.index()];
+            own.size = own.size.saturating_add(measures.size);
+            own.fingerprint = mix((own.fingerprint, measures.fingerprint));
         }
-        ExprId(index as u32)
+        if let Some(&known) = self.ids.find(own.fingerprint, |&known| self[known] == expr) {
+            return known;
+        }
+        let id = ExprId::new(self.nodes.len());
+        self.ids.insert_unique(own.fingerprint, id, |other| self.measures[other.index()].fingerprint);
+        self.nodes.push(expr);
+        self.measures.push(own);
+        id
     }
 
     /// Interns a node as it is, without simplifying it.
@@ -202,11 +226,12 @@ impl Arena {
         if let Kind::Recurrence(id) = kind {
             rank = rank.max(self.loop_entries[id.index()].header());
         }
-        self.intern(Expr { kind, operands: operands.into(), width, pointer, rank })
+        self.intern(Expr { kind, operands: Operands::from_slice(operands), width, pointer, rank })
     }
 
     pub fn constant(&mut self, value: impl Into<Int>, width: u32) -> ExprId {
-        self.node(Kind::Constant(value.into().wrap_signed(width)), &[], width)
+        let kind = Kind::Constant(value.into().wrap_signed(width));
+        self.intern(Expr { kind, operands: Operands::new(), width, pointer: false, rank: Rank::START })
     }
 
     pub fn unknown(&mut self, value: ValueId, width: u32, pointer: bool, rank: Rank) -> ExprId {
@@ -271,7 +296,7 @@ impl Arena {
 
     /// The operands of `id` if it is of this kind, else `id` alone.
     pub fn flattened(&self, id: ExprId, kind: &Kind) -> Operands {
-        if self[id].kind == *kind { self[id].operands.clone() } else { Operands::from_slice(&[id]) }
+        Operands::from_slice(if self[id].kind == *kind { &self[id].operands } else { std::slice::from_ref(&id) })
     }
 }
 

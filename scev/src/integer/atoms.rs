@@ -3,7 +3,6 @@
 
 use depan_ir::ValueId;
 use depan_solver::Int;
-use rustc_hash::FxHashMap;
 
 use super::{Context, Definition, Fact, Interval, Poly, Symbol};
 use crate::{End, ExprId, Scev, Sign};
@@ -18,8 +17,9 @@ pub(crate) struct Lifter<'l, 'a> {
     pub context: Context,
     /// Whether induction proofs may be used. Guards and trip counts do without, as those proofs rest on them.
     pub use_induction: bool,
-    pub(super) values: FxHashMap<(ValueId, Option<Sign>), Poly>,
-    pub(super) expressions: FxHashMap<(ExprId, Sign), Poly>,
+    /// What has been read so far, which is too little for hashing to pay.
+    pub(super) values: Vec<((ValueId, Option<Sign>), Poly)>,
+    pub(super) expressions: Vec<((ExprId, Sign), Poly)>,
     pub(super) depth: u32,
     /// How many iterations back it is reading.
     pub(super) lag: u32,
@@ -51,13 +51,9 @@ impl<'l, 'a> Lifter<'l, 'a> {
     }
 
     pub fn learn_within(&mut self, poly: &Poly, range: &Interval) {
-        let known = self.interval(poly);
-        if let Some(low) = range.low.as_ref().filter(|_| known.low < range.low) {
-            self.context.add_row(&self.scev.symbols, poly.clone() - low);
-        }
-        if let Some(high) = range.high.as_ref().filter(|&high| known.high.as_ref().is_none_or(|known| known > high)) {
-            self.context.add_row(&self.scev.symbols, -poly + high);
-        }
+        let [low, high] = self.interval(poly).ends_beyond(range);
+        low.into_iter().for_each(|low| self.context.add_row(&self.scev.symbols, poly.clone() - low));
+        high.into_iter().for_each(|high| self.context.add_row(&self.scev.symbols, -poly + high));
     }
 
     fn derived(&mut self, definition: Definition) -> Poly {
@@ -71,25 +67,27 @@ impl<'l, 'a> Lifter<'l, 'a> {
 
     /// The integer from `low` to `low + modulus - 1` that is congruent to `poly`.
     pub fn wrap_into(&mut self, poly: Poly, low: &Int, modulus: &Int) -> Poly {
-        if let Some(shifted) = self.shifted_into(&poly, low, modulus) {
-            return shifted;
+        let (range, quick) = (Interval::new(low.clone(), low + modulus - 1), self.interval(&poly));
+        if quick.is_within(&range) {
+            return poly;
+        } else if let Some(turns) = whole_turns(&quick, low, modulus) {
+            return poly - turns;
         }
-        let reduced = self.scev.reduced(&poly, modulus);
-        if reduced != poly
-            && let Some(shifted) = self.shifted_into(&reduced, low, modulus)
-        {
-            return shifted;
+        let reduced = self.scev.reduced(poly.clone(), modulus);
+        let reduced_range = if reduced == poly { quick.clone() } else { self.interval(&reduced) };
+        if let Some(turns) = whole_turns(&reduced_range, low, modulus) {
+            return reduced - turns;
         }
-        let range = Interval::new(low.clone(), low + modulus - 1);
+        let fits = |poly: &Poly, quick: &Interval| self.scev.implies_within_given(&self.context, poly, quick, &range);
+        if fits(&reduced, &reduced_range) {
+            return reduced;
+        } else if poly != reduced && fits(&poly, &quick) {
+            return poly;
+        }
         // A constant of the upper half looks negative, so the unsigned value may lie one turn up.
         let turned = (low.is_zero() && reduced.constant().is_negative()).then(|| reduced.clone() + modulus);
-        let candidates = [Some(&reduced), Some(&poly).filter(|&poly| *poly != reduced), turned.as_ref()];
-        if let Some(fitting) = candidates
-            .into_iter()
-            .flatten()
-            .find(|&candidate| self.scev.implies_within(&self.context, candidate, &range))
-        {
-            return fitting.clone();
+        if let Some(turned) = turned.filter(|turned| fits(turned, &self.interval(turned))) {
+            return turned;
         }
         let factor = reduced.content().gcd(modulus).gcd(low);
         if factor > 1 {
@@ -98,13 +96,6 @@ impl<'l, 'a> Lifter<'l, 'a> {
             return &inner * &factor + reduced.constant().mod_floor(&factor);
         }
         self.derived(Definition::Wrap { value: reduced, low: low.clone(), modulus: modulus.clone() })
-    }
-
-    /// `poly` less a fixed multiple of the modulus, if its interval lies within one turn.
-    fn shifted_into(&self, poly: &Poly, low: &Int, modulus: &Int) -> Option<Poly> {
-        let interval = self.interval(poly);
-        let [first, last] = [interval.low?, interval.high?].map(|end| (end - low).div_floor(modulus));
-        (first == last).then(|| poly.clone() - first * modulus)
     }
 
     /// `poly / divisor`, rounded down, for a positive divisor.
@@ -140,7 +131,7 @@ impl<'l, 'a> Lifter<'l, 'a> {
     /// Whether the facts here give each quotient in `poly` the signs that its definition requires. A polynomial that was
     /// made under further facts must pass this test before it is used without them.
     pub fn is_defined(&self, poly: &Poly) -> bool {
-        poly.symbols().all(|symbol| {
+        poly.symbols().filter(|symbol| symbol.is_derived()).all(|symbol| {
             let info = &self.scev.symbols[symbol];
             let has_signs = || match &info.definition {
                 Definition::Quotient(a, b) if b.as_constant().is_none() => self.implies(a) && self.implies(b),
@@ -156,7 +147,7 @@ impl<'l, 'a> Lifter<'l, 'a> {
         let lead = if end == End::Max { a - b } else { b - a };
         match () {
             _ if self.implies(&lead) => a.clone(),
-            _ if self.implies(&-&lead) => b.clone(),
+            _ if self.implies(&-lead) => b.clone(),
             _ => self.derived(Definition::Extremum(end, a.min(b).clone(), a.max(b).clone())),
         }
     }
@@ -204,26 +195,18 @@ impl<'l, 'a> Lifter<'l, 'a> {
     }
 }
 
+/// The multiple of the modulus that takes all of `interval` into the turn from `low` on, if one does.
+fn whole_turns(interval: &Interval, low: &Int, modulus: &Int) -> Option<Int> {
+    let (first, last) = (interval.low.as_ref()? - low, interval.high.as_ref()? - low);
+    let turns = first.div_floor(modulus);
+    (turns == last.div_floor(modulus)).then(|| turns * modulus)
+}
+
 impl Scev<'_> {
     /// A polynomial congruent to `poly`, without the wraps that the modulus hides and with small coefficients.
-    pub(crate) fn reduced(&self, poly: &Poly, modulus: &Int) -> Poly {
-        const MAX_TERMS: usize = 48;
-        let mut pending: Vec<_> = poly.all_terms().collect();
-        let mut finished = Vec::with_capacity(pending.len());
-        while let Some((mut monomial, coefficient)) = pending.pop() {
-            let hidden = monomial.iter().enumerate().find_map(|(position, &symbol)| match self.definition(symbol) {
-                Definition::Wrap { value, modulus: own, .. } if (own * &coefficient).is_multiple_of(modulus) => {
-                    Some((position, value))
-                }
-                _ => None,
-            });
-            match hidden.filter(|_| pending.len() + finished.len() < MAX_TERMS) {
-                Some((position, value)) => {
-                    monomial.remove(position);
-                    pending.extend((Poly::term(&monomial, coefficient) * value).all_terms());
-                }
-                None => finished.push((monomial, coefficient)),
-            }
+    pub(crate) fn reduced(&self, mut poly: Poly, modulus: &Int) -> Poly {
+        if poly.symbols().any(Symbol::is_derived) {
+            poly = self.without_hidden_wraps(&poly, modulus);
         }
         let half = modulus.shr(1);
         let centred = |coefficient: &Int| {
@@ -233,12 +216,31 @@ impl Scev<'_> {
                 (coefficient + &half).mod_floor(modulus) - &half
             }
         };
-        Poly::collect(finished).map_coefficients(centred)
+        poly.with_coefficients(centred)
+    }
+
+    fn without_hidden_wraps(&self, poly: &Poly, modulus: &Int) -> Poly {
+        const MAX_TERMS: usize = 48;
+        let mut pending: Vec<_> = poly.all_terms().collect();
+        let mut finished = Vec::with_capacity(pending.len());
+        while let Some((monomial, coefficient)) = pending.pop() {
+            let hidden = monomial.iter().find_map(|&symbol| match self.definition(symbol) {
+                Definition::Wrap { value, modulus: own, .. } if (own * &coefficient).is_multiple_of(modulus) => {
+                    Some((monomial.without(symbol)?, value))
+                }
+                _ => None,
+            });
+            match hidden.filter(|_| pending.len() + finished.len() < MAX_TERMS) {
+                Some((rest, value)) => pending.extend((Poly::term(&rest, coefficient) * value).all_terms()),
+                None => finished.push((monomial, coefficient)),
+            }
+        }
+        Poly::collect(finished)
     }
 
     /// An equal polynomial in which the derived symbols that these facts decide are gone.
     pub fn simplify(&mut self, poly: &Poly, context: &Context) -> Poly {
-        if poly.symbols().all(|symbol| self.symbols[symbol].weight == 1) {
+        if self.symbols.are_all_leaves(poly) {
             return poly.clone();
         }
         let simplified = Lifter::new(self, context.clone()).rebuild(poly, &|_, symbol| Some(symbol.into()));

@@ -22,6 +22,7 @@ impl Interval {
         Self::new(value.clone(), value)
     }
 
+    #[inline]
     pub(crate) fn of_type(sign: Sign, width: u32) -> Self {
         Self::new(sign.limit(End::Min, width), sign.limit(End::Max, width))
     }
@@ -49,7 +50,24 @@ impl Interval {
         self.low.as_ref().filter(|_| self.low == self.high)
     }
 
+    /// The lower and the upper end of `range`, each only if some member lies beyond it.
+    pub(crate) fn ends_beyond<'r>(&self, range: &'r Interval) -> [Option<&'r Int>; 2] {
+        let low = range.low.as_ref().filter(|&low| self.low.as_ref().is_none_or(|own| own < low));
+        [low, range.high.as_ref().filter(|&high| self.high.as_ref().is_none_or(|own| own > high))]
+    }
+
+    pub(crate) fn is_within(&self, range: &Interval) -> bool {
+        self.ends_beyond(range) == [None, None]
+    }
+
+    /// Whether neither lies wholly on one side of the other.
+    pub(crate) fn meets(&self, other: &Interval) -> bool {
+        let is_below = |a: &Interval, b: &Interval| matches!((&a.high, &b.low), (Some(high), Some(low)) if high < low);
+        !is_below(self, other) && !is_below(other, self)
+    }
+
     /// Narrows it to the members of `other`.
+    #[inline]
     pub(crate) fn restrict(&mut self, other: &Interval) {
         if other.low > self.low {
             self.low.clone_from(&other.low);
@@ -73,14 +91,26 @@ impl Interval {
     }
 
     /// Adds `factor` times a member of `other`.
+    #[inline]
     pub(crate) fn add_scaled(&mut self, other: &Interval, factor: &Int) {
         let (low, high) = if factor.is_negative() { (&other.high, &other.low) } else { (&other.low, &other.high) };
         for (own, added) in [(&mut self.low, low), (&mut self.high, high)] {
-            *own = own.take().zip(added.as_ref()).map(|(own, added)| own + added * factor);
+            match (own.as_mut(), added) {
+                (Some(own), Some(added)) => *own += added * factor,
+                _ => *own = None,
+            }
         }
     }
 
     pub(crate) fn times(&self, other: &Interval) -> Interval {
+        if let (Some(a), Some(b), Some(c), Some(d)) = (&self.low, &self.high, &other.low, &other.high)
+            && !a.is_negative()
+            && !c.is_negative()
+            && a <= b
+            && c <= d
+        {
+            return Interval::new(a * c, b * d);
+        }
         let mut result: Option<Interval> = None;
         for (a, a_sign) in [(&self.low, -1), (&self.high, 1)] {
             for (b, b_sign) in [(&other.low, -1), (&other.high, 1)] {

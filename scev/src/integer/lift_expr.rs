@@ -23,11 +23,11 @@ impl Lifter<'_, '_> {
         if let Some(constant) = self.scev.arena.constant_as(id, sign) {
             return constant.into();
         }
-        if let Some(known) = self.expressions.get(&(id, sign)) {
+        if let Some((_, known)) = self.expressions.iter().rfind(|known| known.0 == (id, sign)) {
             return known.clone();
         }
         let poly = self.exact_anew(id, sign);
-        self.expressions.insert((id, sign), poly.clone());
+        self.expressions.push(((id, sign), poly.clone()));
         poly
     }
 
@@ -38,10 +38,14 @@ impl Lifter<'_, '_> {
             Kind::SExt if sign == Sign::Signed => self.exact(expr.operands[0], sign),
             Kind::Extremum(own, _) if own == sign => self.congruent(id),
             Kind::Select => self.select(&expr, |lifter, arm| lifter.exact(arm, sign)),
+            _ if !(self.use_induction && matches!(expr.kind, Kind::Recurrence(_))) => {
+                let poly = self.congruent(id);
+                self.wrap(poly, sign, expr.width)
+            }
             _ => {
                 let poly = self.congruent(id);
                 let wrapped = self.wrap(poly.clone(), sign, expr.width);
-                let may_wrap = self.use_induction && wrapped.terms() != poly.terms();
+                let may_wrap = wrapped.terms() != poly.terms();
                 may_wrap.then(|| self.by_induction(id, sign)).flatten().unwrap_or(wrapped)
             }
         }

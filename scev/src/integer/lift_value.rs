@@ -24,14 +24,15 @@ impl Lifter<'_, '_> {
 
     /// The value read with a sign or, without one, any polynomial congruent to it.
     pub fn read(&mut self, value: ValueId, sign: Option<Sign>) -> Poly {
-        if let Some(known) = self.values.get(&(value, sign)) {
+        if let Some((_, known)) = self.values.iter().rfind(|known| known.0 == (value, sign)) {
             return known.clone();
         }
         let expr = self.scev.evaluate(value, Frame::Function);
+        if let Some(constant) = self.scev.arena.constant_as(expr, sign.unwrap_or(Sign::Signed)) {
+            return constant.into();
+        }
         let (width, kind) = (self.scev.arena[expr].width, &self.scev.arena[expr].kind);
-        let follow = !matches!(kind, Kind::Constant(_) | Kind::Unknown(_))
-            && self.depth < MAX_DEPTH
-            && self.values.len() < MAX_VALUES;
+        let follow = !matches!(kind, Kind::Unknown(_)) && self.depth < MAX_DEPTH && self.values.len() < MAX_VALUES;
         self.depth += 1;
         let by_flags = if follow { self.read_instruction(value, sign, width) } else { None };
         self.depth -= 1;
@@ -41,7 +42,7 @@ impl Lifter<'_, '_> {
             (None, Some(sign)) => self.exact(expr, sign),
             (None, None) => self.congruent(expr),
         };
-        self.values.insert((value, sign), poly.clone());
+        self.values.push(((value, sign), poly.clone()));
         poly
     }
 

@@ -13,7 +13,7 @@ impl Scev<'_> {
         let mut terms = Operands::new();
         for (monomial, coefficient) in poly.all_terms() {
             let mut factors = Operands::from_slice(&[self.arena.constant(coefficient, width)]);
-            for symbol in monomial {
+            for &symbol in monomial.iter() {
                 factors.push(self.lower_symbol(symbol, width)?);
             }
             terms.push(self.arena.product(&factors));

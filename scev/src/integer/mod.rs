@@ -5,25 +5,31 @@
 //! solver rule it out at that point, and otherwise keeps it as a symbol with an exact definition.
 
 mod atoms;
-mod facts;
+mod context;
+mod fact;
 mod interval;
 mod lagging;
 mod lift_expr;
 mod lift_value;
 mod lower;
 mod model;
+mod monomial;
 mod poly;
 mod prove;
+mod relevance;
 mod sharing;
 mod steps;
 mod symbols;
 
 pub(crate) use atoms::Lifter;
-pub(crate) use facts::Layers;
-pub use facts::{Context, Fact};
+pub use context::Context;
+pub(crate) use context::Layers;
+pub use fact::Fact;
 pub use interval::Interval;
 pub(crate) use lift_expr::small_product;
 pub use model::Model;
-pub use poly::{Monomial, Poly};
+pub use monomial::Monomial;
+pub use poly::Poly;
+pub(crate) use prove::Implication;
 pub(crate) use symbols::Symbols;
 pub use symbols::{Definition, Symbol};

@@ -6,45 +6,47 @@
 //! A model may describe two executions, each of its own point, that are in the same iteration of some loops. A symbol
 //! is one variable for both if nothing can change it between them, and two variables otherwise.
 
+use std::cell::RefCell;
+
 use depan_ir::LoopId;
 use depan_solver::{Int, Linear, System};
-use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::facts::Relation;
 use super::{Context, Definition, Fact, Interval, Monomial, Poly, Symbol};
 use crate::{End, Scev};
-
-/// The most facts that a model of two points takes from their contexts. One of a single point takes a third.
-const MAX_FACTS: usize = 64;
 
 /// A derived symbol heavier than this is known by its range alone.
 const MAX_DEFINED_WEIGHT: u32 = 64;
 
 /// A system of integer constraints on the symbols of one or two program points.
 pub struct Model<'m> {
-    scev: &'m Scev<'m>,
-    first: &'m Context,
-    second: Option<&'m Context>,
+    pub(super) scev: &'m Scev<'m>,
+    pub(super) first: &'m Context,
+    pub(super) second: Option<&'m Context>,
     same_iteration: Option<LoopId>,
     /// The constraints so far. Encode every polynomial that is needed before taking a checkpoint of it.
     pub system: System,
-    variables: FxHashMap<Monomial, usize>,
+    /// The variables of symbols, and of products of several. Few enough for a linear search.
+    variables: SmallVec<[(Symbol, usize); 16]>,
+    products: Vec<(Monomial, usize)>,
     next_variable: usize,
-    is_complete: bool,
+    /// What [`Model::is_shared`] has answered.
+    sharing: RefCell<SmallVec<[(Symbol, bool); 8]>>,
+    pub(super) is_complete: bool,
 }
 
 impl<'m> Model<'m> {
     /// A model of one execution of a point.
     pub fn of_point(scev: &'m Scev<'m>, context: &'m Context) -> Self {
-        let (system, variables) = Default::default();
         Self {
             scev,
             first: context,
             second: None,
             same_iteration: None,
-            system,
-            variables,
+            system: System::with_capacity(16),
+            variables: SmallVec::new(),
+            products: Vec::new(),
+            sharing: RefCell::default(),
             next_variable: 0,
             is_complete: true,
         }
@@ -63,15 +65,31 @@ impl<'m> Model<'m> {
     /// Whether a symbol has the same value in both executions.
     pub fn is_shared(&self, symbol: Symbol) -> bool {
         let Some(second) = self.second else { return true };
-        self.scev.is_same_symbol_at(symbol, [self.first.block, second.block], self.same_iteration)
+        let mut sharing = self.sharing.borrow_mut();
+        sharing.iter().find(|known| known.0 == symbol).map(|known| known.1).unwrap_or_else(|| {
+            let is_shared = self.scev.is_same_symbol_at(symbol, [self.first.block, second.block], self.same_iteration);
+            sharing.push((symbol, is_shared));
+            is_shared
+        })
+    }
+
+    /// A symbol as read by the second execution.
+    fn twin(&self, symbol: Symbol) -> Symbol {
+        if self.is_shared(symbol) { symbol } else { symbol.twin() }
     }
 
     /// A polynomial as read by the second execution.
     pub fn second(&self, poly: &Poly) -> Poly {
-        let twin = |&symbol: &Symbol| if self.is_shared(symbol) { symbol } else { symbol.twin() };
-        Poly::collect(
-            poly.all_terms().map(|(monomial, coefficient)| (monomial.iter().map(twin).collect(), coefficient)),
-        )
+        let twin = |(monomial, coefficient): &(Monomial, Int)| match monomial[..] {
+            [symbol] => (self.twin(symbol).into(), coefficient.clone()),
+            _ => (monomial.iter().map(|&symbol| self.twin(symbol)).collect(), coefficient.clone()),
+        };
+        Poly::collect(poly.terms().iter().map(twin)) + poly.constant()
+    }
+
+    /// The iteration of a loop in the first execution or the second.
+    pub fn iteration(&mut self, id: LoopId, is_second: bool) -> usize {
+        self.variable(if is_second { self.twin(Symbol::counter(id)) } else { Symbol::counter(id) })
     }
 
     /// Whether no relevant fact or definition was left out for reasons of size.
@@ -79,92 +97,18 @@ impl<'m> Model<'m> {
         self.is_complete
     }
 
-    /// Adds the facts that bear on these polynomials, directly or through other facts.
-    pub fn add_facts_about(&mut self, polys: &[&Poly]) {
-        let scev = self.scev;
-        let mut relevant: SmallVec<[Symbol; 16]> = polys.iter().flat_map(|poly| scev.symbols.leaves(poly)).collect();
-        let mut filter = relevant.iter().fold(0, |filter, symbol| filter | symbol.filter_bit());
-        let sides = [(Some(self.first), false), (self.second, true)];
-        let mut taken: SmallVec<[(&Relation, bool); 16]> = SmallVec::new();
-        let mut known = 0;
-        while std::mem::replace(&mut known, relevant.len()) < relevant.len() {
-            for (context, is_second) in sides.into_iter().filter_map(|(context, is_second)| Some((context?, is_second)))
-            {
-                for relation in scev.layers.of(context).flat_map(|layer| &layer.relations) {
-                    // The bounds of a finished loop matter only if its counter does.
-                    let is_finished = |leaf: &Symbol| {
-                        leaf.as_counter().is_some_and(|id| !scev.flow.contains(id, context.block))
-                            && !relevant.contains(leaf)
-                    };
-                    if relation.filter & filter == 0
-                        || !relation.leaves.iter().any(|leaf| relevant.contains(leaf))
-                        || relation.leaves.iter().any(is_finished)
-                        || taken.iter().any(|&(other, side)| std::ptr::eq(other, relation) && side == is_second)
-                    {
-                        continue;
-                    }
-                    if self.second.is_some() && !self.is_of_use_to_pairs(&relation.fact) {
-                        continue;
-                    }
-                    if taken.len() == if self.second.is_some() { MAX_FACTS } else { MAX_FACTS / 3 } {
-                        self.is_complete = false;
-                        break;
-                    }
-                    taken.push((relation, is_second));
-                    filter |= relation.filter;
-                    for leaf in &relation.leaves {
-                        if !relevant.contains(leaf) {
-                            relevant.push(*leaf);
-                        }
-                    }
-                }
-            }
-        }
-        for &(relation, is_second) in &taken {
-            let in_first = || taken.iter().any(|&(other, side)| std::ptr::eq(other, relation) && !side);
-            if !(is_second && relation.leaves.iter().all(|&leaf| self.is_shared(leaf)) && in_first()) {
-                self.add_fact(&relation.fact, is_second);
-            }
-        }
-    }
-
-    /// A product that differs between the executions is a variable that nothing else constrains, so a fact about one
-    /// only makes the system larger.
-    fn is_of_use_to_pairs(&self, fact: &Fact) -> bool {
-        let is_of_use = |monomial: &Monomial| match monomial[..] {
-            [symbol] => self.scev.symbols[symbol].weight == 1 || self.is_linearly_defined(symbol),
-            _ => monomial.iter().all(|&symbol| self.is_shared(symbol)),
-        };
-        fact.rows().flat_map(Poly::terms).all(|term| is_of_use(&term.0))
-    }
-
     /// Whether the system has a value that may differ between the two executions, other than through the counters.
     /// If not, a model with more loops in common would say no more than this one does with their counters equal.
     pub fn has_varying_data(&self) -> bool {
-        let leaves = self.variables.keys().flatten().flat_map(|&symbol| &self.scev.symbols[symbol].leaves);
-        leaves.into_iter().any(|&leaf| leaf.as_counter().is_none() && !self.is_shared(leaf))
-    }
-
-    /// Adds what both points know of any symbol, as far as it fits: a solution is then more likely to reach them.
-    pub fn add_all_guards(&mut self) {
-        let layers =
-            [Some(self.first), self.second].into_iter().flatten().flat_map(|context| self.scev.layers.of(context));
-        let symbols = layers.flat_map(|layer| {
-            layer
-                .bounds
-                .iter()
-                .map(|bound| bound.0)
-                .chain(layer.relations.iter().flat_map(|relation| relation.leaves.clone()))
-        });
-        let subjects: Vec<Poly> =
-            symbols.filter(|&symbol| self.is_shared(symbol)).take(MAX_FACTS).map(Poly::from).collect();
-        self.add_facts_about(&subjects.iter().collect::<Vec<_>>());
-        subjects.iter().for_each(|subject| drop(self.linear(subject)));
+        let factors = self.products.iter().flat_map(|product| &product.0[..]);
+        let symbols = self.variables.iter().map(|variable| &variable.0).chain(factors);
+        let mut leaves = symbols.flat_map(|&symbol| &self.scev.symbols[symbol].leaves);
+        leaves.any(|&leaf| leaf.as_counter().is_none() && !self.is_shared(leaf))
     }
 
     /// An equal polynomial without the shared wraps and extrema that the two points together decide. One access may
     /// know that a stride is positive where the other does not.
-    pub fn plainest(&self, poly: &Poly) -> Poly {
+    pub fn plainest(&self, poly: Poly) -> Poly {
         let plainer = |symbol: Symbol| match self.scev.definition(symbol) {
             Definition::Wrap { value, .. } if self.is_shared(symbol) => {
                 let range = &self.scev.symbols[symbol].range;
@@ -178,15 +122,14 @@ impl<'m> Model<'m> {
             }
             _ => None,
         };
-        if poly.symbols().all(|symbol| self.scev.symbols[symbol].weight == 1) {
-            poly.clone()
-        } else {
-            poly.substitute(plainer)
-        }
+        if self.scev.symbols.are_all_leaves(&poly) { poly } else { poly.substitute(plainer) }
     }
 
     /// Whether the system defines a symbol exactly, which it does not where that takes a product that varies.
     pub fn is_linearly_defined(&self, symbol: Symbol) -> bool {
+        if !symbol.is_derived() {
+            return true;
+        }
         let info = &self.scev.symbols[symbol];
         let is_linear =
             |operand: &&Poly| operand.is_linear() && operand.symbols().all(|part| self.is_linearly_defined(part));
@@ -198,19 +141,24 @@ impl<'m> Model<'m> {
                 && info.definition.operands().iter().all(is_linear))
     }
 
-    fn add_fact(&mut self, fact: &Fact, is_second: bool) {
+    pub(super) fn add_fact(&mut self, fact: &Fact, is_second: bool) {
         if let Some(row) = fact.as_row() {
-            let row = self.encode(row, is_second);
-            return self.system.require_nonnegative(row);
+            return self.require_of(row, is_second);
         }
-        let cases = fact.0.iter().map(|case| case.iter().map(|row| self.encode(row, is_second)).collect()).collect();
-        self.system.require_any(cases);
+        // Encoding a row may define a variable, which must not happen in the middle of the disjunction.
+        let rows: SmallVec<[Linear; 4]> = fact.rows().map(|row| self.encode(row, is_second)).collect();
+        let mut rest = &rows[..];
+        self.system.require_any(fact.cases().map(|case| rest.split_off(..case.len()).unwrap_or_default()));
     }
 
     /// Requires `poly >= 0`.
     pub fn require(&mut self, poly: &Poly) {
-        let row = self.linear(poly);
-        self.system.require_nonnegative(row);
+        self.require_of(poly, false);
+    }
+
+    fn require_of(&mut self, poly: &Poly, is_second: bool) {
+        let row = self.encode(poly, is_second);
+        self.system.require_nonnegative(&row);
     }
 
     /// Requires `poly == 0`.
@@ -225,15 +173,9 @@ impl<'m> Model<'m> {
         self.next_variable - 1
     }
 
-    /// The variable of a symbol, if it has been used.
-    pub fn variable_of(&self, symbol: Symbol) -> Option<usize> {
-        self.variables.get(&[symbol][..]).copied()
-    }
-
     /// The symbols in use as the first execution reads them, each with its variable.
     pub fn symbols(&self) -> impl Iterator<Item = (Symbol, usize)> {
-        let single = self.variables.iter().filter(|(monomial, _)| monomial.len() == 1);
-        single.map(|(monomial, &variable)| (monomial[0], variable)).filter(|(symbol, _)| symbol.original() == *symbol)
+        self.variables.iter().copied().filter(|(symbol, _)| symbol.original() == *symbol)
     }
 
     /// A polynomial over the solver's variables.
@@ -244,15 +186,12 @@ impl<'m> Model<'m> {
     fn encode(&mut self, poly: &Poly, is_second: bool) -> Linear {
         let mut linear = Linear::constant(poly.constant().clone());
         for (monomial, coefficient) in poly.terms() {
-            let mut monomial = monomial.clone();
-            if is_second {
-                monomial
-                    .iter_mut()
-                    .filter(|symbol| !self.is_shared(**symbol))
-                    .for_each(|symbol| *symbol = symbol.twin());
-                monomial.sort_unstable();
-            }
-            linear.add_term(self.variable(monomial), coefficient);
+            let variable = match monomial[..] {
+                [symbol] => self.variable(if is_second { self.twin(symbol) } else { symbol }),
+                _ if is_second => self.product(monomial.iter().map(|&symbol| self.twin(symbol)).collect()),
+                _ => self.product(monomial.clone()),
+            };
+            linear.add_term(variable, coefficient);
         }
         linear
     }
@@ -262,7 +201,7 @@ impl<'m> Model<'m> {
         let original = symbol.original();
         match self.second {
             Some(second) if original != symbol => self.scev.symbol_interval(original, second),
-            Some(second) if self.is_shared(symbol) => {
+            Some(second) if !std::ptr::eq(second, self.first) && self.is_shared(symbol) => {
                 let mut interval = self.scev.symbol_interval(symbol, self.first);
                 interval.restrict(&self.scev.symbol_interval(symbol, second));
                 interval
@@ -276,60 +215,79 @@ impl<'m> Model<'m> {
         super::prove::evaluate_interval(poly, |symbol| self.symbol_interval(symbol))
     }
 
-    fn variable(&mut self, monomial: Monomial) -> usize {
-        if let Some(&known) = self.variables.get(&monomial) {
-            return known;
-        }
+    fn variable_within(&mut self, range: Interval) -> usize {
         let variable = self.fresh_variable();
-        let factors = monomial.iter().map(|&symbol| self.symbol_interval(symbol));
-        let interval = factors.reduce(|a, b| a.times(&b)).unwrap_or_default();
-        for (end, direction) in [(interval.low, Int::ONE), (interval.high, -Int::ONE)] {
-            if let Some(end) = end {
-                let mut row = Linear::constant(-(end * &direction));
-                row.add_term(variable, &direction);
-                self.system.require_nonnegative(row);
-            }
+        self.system.require_bounds(variable, range.low, range.high);
+        variable
+    }
+
+    fn variable(&mut self, symbol: Symbol) -> usize {
+        if let Some(known) = self.variables.iter().find(|known| known.0 == symbol) {
+            return known.1;
         }
-        self.variables.insert(monomial.clone(), variable);
-        if let [symbol] = monomial[..] {
-            self.define(symbol.original(), symbol.original() != symbol);
+        let variable = self.variable_within(self.symbol_interval(symbol));
+        self.variables.push((symbol, variable));
+        if symbol.is_derived() {
+            self.define(symbol.original(), variable, symbol.original() != symbol);
         }
         variable
     }
 
-    fn define(&mut self, symbol: Symbol, is_second: bool) {
+    fn product(&mut self, monomial: Monomial) -> usize {
+        if let Some(known) = self.products.iter().find(|known| known.0 == monomial) {
+            return known.1;
+        }
+        let factors = monomial.iter().map(|&symbol| self.symbol_interval(symbol));
+        let variable = self.variable_within(factors.reduce(|a, b| a.times(&b)).unwrap_or_default());
+        self.products.push((monomial, variable));
+        variable
+    }
+
+    /// Ties the variable of a derived symbol to those of its operands.
+    fn define(&mut self, symbol: Symbol, variable: usize, is_second: bool) {
         let info = &self.scev.symbols[symbol];
         if info.weight > MAX_DEFINED_WEIGHT {
             self.is_complete = false;
             return;
         }
-        let own = || Poly::from(symbol);
-        let equal = |to: &Poly| [own() - to, to - own()];
-        let facts = match &info.definition {
-            Definition::Counter(_) | Definition::Value(..) | Definition::Opaque(..) => return,
+        let excess_over = |model: &mut Self, operand: &Poly| {
+            let mut excess = model.encode(operand, is_second);
+            excess.add_term(variable, &-Int::ONE);
+            (excess.negated(), excess)
+        };
+        match &info.definition {
+            Definition::Counter(_) | Definition::Value(..) | Definition::Opaque(..) => {}
             Definition::Wrap { value, modulus, .. } => {
-                let mut row = self.encode(&(own() - value), is_second);
-                row.add_term(self.fresh_variable(), modulus);
-                return self.system.require_zero(row);
+                let (mut excess, _) = excess_over(self, value);
+                excess.add_term(self.fresh_variable(), modulus);
+                self.system.require_zero(excess);
             }
             Definition::Quotient(dividend, divisor) => {
-                let rest = dividend - own() * divisor;
-                let small = divisor - &rest - 1;
-                match divisor.as_constant() {
-                    Some(_) => vec![Fact::nonnegative(rest), Fact::nonnegative(small)],
-                    // It has a meaning only where neither operand is negative, which a second execution need not know.
-                    None => vec![Fact(vec![vec![rest, small, dividend - own()], vec![-divisor], vec![-dividend - 1]])],
+                let rest = dividend - Poly::from(symbol) * divisor;
+                let mut cases = vec![vec![divisor - &rest - 1, rest]];
+                if divisor.as_constant().is_some() {
+                    return cases[0].iter().rev().for_each(|row| self.require_of(row, is_second));
                 }
+                // It has a meaning only where neither operand is negative, which a second execution need not know.
+                cases[0].push(dividend - Poly::from(symbol));
+                cases.extend([vec![-divisor], vec![-dividend - 1]]);
+                self.add_fact(&Fact::one_of(cases), is_second);
             }
             Definition::Extremum(end, a, b) => {
-                let beyond = |operand: &Poly| if *end == End::Max { own() - operand } else { operand - own() };
-                vec![Fact::nonnegative(beyond(a)), Fact::nonnegative(beyond(b)), Fact::any([-&beyond(a), -&beyond(b)])]
+                let [(beyond_a, short_of_a), (beyond_b, short_of_b)] = [a, b].map(|operand| {
+                    let (above, below) = excess_over(self, operand);
+                    if *end == End::Max { (above, below) } else { (below, above) }
+                });
+                self.system.require_nonnegative(beyond_a);
+                self.system.require_nonnegative(beyond_b);
+                self.system.require_any([[&short_of_a], [&short_of_b]]);
             }
             Definition::Choice(test, a, b) => {
-                let case = |test: Poly, result: &Poly| equal(result).into_iter().chain([test]).collect();
-                vec![Fact(vec![case(test.clone(), a), case(-test - 1, b)])]
+                let (a, holds, b) = (excess_over(self, a), self.encode(test, is_second), excess_over(self, b));
+                let mut fails = holds.negated();
+                fails.add_constant(&-Int::ONE);
+                self.system.require_any([[&a.0, &a.1, &holds], [&b.0, &b.1, &fails]]);
             }
-        };
-        facts.iter().for_each(|fact| self.add_fact(fact, is_second));
+        }
     }
 }

@@ -1,15 +1,10 @@
 //! Polynomials with integer coefficients.
 
-use std::cmp::Ordering;
 use std::ops::{Add, Mul, Neg, Sub};
 
 use depan_solver::Int;
-use smallvec::SmallVec;
 
-use super::Symbol;
-
-/// A product of one or more symbols, in ascending order.
-pub type Monomial = SmallVec<[Symbol; 2]>;
+use super::{Monomial, Symbol};
 
 /// A polynomial over the unbounded integers. Unlike an expression it never wraps.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -33,25 +28,24 @@ impl From<i64> for Poly {
 
 impl From<Symbol> for Poly {
     fn from(symbol: Symbol) -> Self {
-        Self::term(&[symbol], Int::ONE)
+        Self { terms: vec![(symbol.into(), Int::ONE)], constant: Int::ZERO }
     }
 }
 
 impl Poly {
     /// `coefficient` times the product of `symbols`.
     pub fn term(symbols: &[Symbol], coefficient: Int) -> Self {
-        Self::collect([(symbols.into(), coefficient)])
+        Self::collect([(symbols.iter().copied().collect(), coefficient)])
     }
 
     /// The sum of these terms. An empty monomial is 1.
     pub fn collect(terms: impl IntoIterator<Item = (Monomial, Int)>) -> Self {
         let mut result = Self::default();
-        for (mut monomial, coefficient) in terms {
+        for (monomial, coefficient) in terms {
             if monomial.is_empty() {
                 result.constant += coefficient;
                 continue;
             }
-            monomial.sort_unstable();
             match result.terms.binary_search_by(|term| term.0.cmp(&monomial)) {
                 Ok(found) => result.terms[found].1 += coefficient,
                 Err(gap) => result.terms.insert(gap, (monomial, coefficient)),
@@ -68,7 +62,7 @@ impl Poly {
 
     /// Every term; the constant is last, with an empty monomial.
     pub fn all_terms(&self) -> impl Iterator<Item = (Monomial, Int)> {
-        self.terms.iter().cloned().chain([(Monomial::new(), self.constant.clone())])
+        self.terms.iter().cloned().chain([(Monomial::default(), self.constant.clone())])
     }
 
     /// The constant term.
@@ -98,23 +92,28 @@ impl Poly {
 
     /// The greatest common divisor of the coefficients other than the constant; 0 if there are none.
     pub fn content(&self) -> Int {
-        self.terms.iter().fold(Int::ZERO, |content, term| content.gcd(&term.1))
+        let sizes = self.terms.iter().map(|term| term.1.abs());
+        sizes.reduce(|content, size| if content == 1 { content } else { content.gcd(&size) }).unwrap_or_default()
     }
 
     /// `(quotient, rest)` with `self = symbol·quotient + rest`, where `rest` lacks the symbol.
     pub fn split(&self, symbol: Symbol) -> (Poly, Poly) {
-        let (with, without): (Vec<_>, Vec<_>) = self.all_terms().partition(|term| term.0.contains(&symbol));
-        let divided = with.into_iter().map(|(mut monomial, coefficient)| {
-            monomial.remove(monomial.iter().position(|&factor| factor == symbol).unwrap_or(0));
-            (monomial, coefficient)
-        });
-        (Self::collect(divided), Self::collect(without))
+        let divided = self.terms.iter().filter_map(|term| Some((term.0.without(symbol)?, term.1.clone())));
+        let without = self.terms.iter().filter(|term| !term.0.contains(&symbol));
+        (Self::collect(divided), Poly { terms: without.cloned().collect(), constant: self.constant.clone() })
     }
 
     /// The same monomials with each coefficient, and the constant, changed.
     pub fn map_coefficients(&self, change: impl Fn(&Int) -> Int) -> Poly {
-        let terms = self.terms.iter().map(|(monomial, coefficient)| (monomial.clone(), change(coefficient)));
-        Poly { terms: terms.filter(|term| !term.1.is_zero()).collect(), constant: change(&self.constant) }
+        self.clone().with_coefficients(change)
+    }
+
+    pub(crate) fn with_coefficients(mut self, change: impl Fn(&Int) -> Int) -> Poly {
+        self.terms.retain_mut(|(_, coefficient)| {
+            *coefficient = change(coefficient);
+            !coefficient.is_zero()
+        });
+        Poly { constant: change(&self.constant), terms: self.terms }
     }
 
     /// Replaces each symbol that `replacement` has a polynomial for.
@@ -122,7 +121,7 @@ impl Poly {
         let mut result = Poly::from(self.constant.clone());
         for (monomial, coefficient) in &self.terms {
             let factors = monomial.iter().map(|&symbol| replacement(symbol).unwrap_or_else(|| symbol.into()));
-            result = result + factors.fold(Poly::from(coefficient.clone()), |product, factor| product * factor);
+            result = result + factors.reduce(Poly::mul).unwrap_or_default() * coefficient;
         }
         result
     }
@@ -137,62 +136,71 @@ impl Poly {
         Some(sum)
     }
 
-    fn merged(&self, other: &Poly, subtract: bool) -> Poly {
+    /// `self + other`, or `self - other`, in the storage of `self`.
+    fn merged(mut self, other: &Poly, subtract: bool) -> Poly {
         let signed = |value: &Int| if subtract { -value } else { value.clone() };
-        let mut terms = Vec::with_capacity(self.terms.len() + other.terms.len());
-        let (mut left, mut right) = (&self.terms[..], &other.terms[..]);
-        while let ([a, left_rest @ ..], [b, right_rest @ ..]) = (left, right) {
-            let order = a.0.cmp(&b.0);
-            let term = match order {
-                Ordering::Less => a.clone(),
-                Ordering::Equal => (a.0.clone(), &a.1 + signed(&b.1)),
-                Ordering::Greater => (b.0.clone(), signed(&b.1)),
-            };
-            terms.extend((!term.1.is_zero()).then_some(term));
-            (left, right) =
-                (if order.is_le() { left_rest } else { left }, if order.is_ge() { right_rest } else { right });
+        let mut position = 0;
+        for (monomial, coefficient) in &other.terms {
+            position += self.terms[position..].iter().take_while(|term| term.0 < *monomial).count();
+            match self.terms.get_mut(position).filter(|term| term.0 == *monomial) {
+                None => self.terms.insert(position, (monomial.clone(), signed(coefficient))),
+                Some(term) => {
+                    term.1 += signed(coefficient);
+                    if term.1.is_zero() {
+                        self.terms.remove(position);
+                    }
+                }
+            }
         }
-        terms.extend_from_slice(left);
-        terms.extend(right.iter().map(|term| (term.0.clone(), signed(&term.1))));
-        Poly { terms, constant: &self.constant + signed(&other.constant) }
+        self + signed(&other.constant)
+    }
+
+    /// A copy with room for the terms of `other` as well.
+    fn with_room_for(&self, other: &Poly) -> Poly {
+        let mut terms = Vec::with_capacity(self.terms.len() + other.terms.len());
+        terms.extend_from_slice(&self.terms);
+        Poly { terms, constant: self.constant.clone() }
     }
 
     fn multiplied(&self, other: &Poly) -> Poly {
         match (self.as_constant(), other.as_constant()) {
             (Some(factor), _) => other * factor,
             (_, Some(factor)) => self * factor,
-            _ => {
-                Poly::collect(self.all_terms().flat_map(|a| {
-                    other.all_terms().map(move |b| (a.0.iter().chain(&b.0).copied().collect(), &a.1 * b.1))
-                }))
-            }
+            _ => Poly::collect(self.all_terms().flat_map(|a| {
+                other.all_terms().map(move |b| (a.0.iter().chain(&*b.0).copied().collect(), &a.1 * b.1))
+            })),
         }
     }
 }
 
 macro_rules! operators {
-    ($($name:ident $method:ident |$a:ident, $b:ident| $body:expr;)*) => {$(
-        operators!(@one $name $method, Poly, Poly, |$a, $b| $body);
-        operators!(@one $name $method, Poly, &Poly, |$a, $b| $body);
-        operators!(@one $name $method, &Poly, Poly, |$a, $b| $body);
-        operators!(@one $name $method, &Poly, &Poly, |$a, $b| $body);
-    )*};
-    (@one $name:ident $method:ident, $left:ty, $right:ty, |$a:ident, $b:ident| $body:expr) => {
+    ($($name:ident $method:ident, $left:ty, $right:ty, |$a:ident, $b:ident| $body:expr;)*) => {$(
         impl $name<$right> for $left {
             type Output = Poly;
 
-            fn $method(self, other: $right) -> Poly {
-                let ($a, $b): (&Poly, &Poly) = (&self, &other);
+            fn $method(self, $b: $right) -> Poly {
+                let $a = self;
                 $body
             }
         }
-    };
+    )*};
 }
 
 operators! {
-    Add add |a, b| a.merged(b, false);
-    Sub sub |a, b| a.merged(b, true);
-    Mul mul |a, b| a.multiplied(b);
+    Add add, Poly, Poly, |a, b| if a.terms.len() < b.terms.len() { b + &a } else { a + &b };
+    Add add, Poly, &Poly, |a, b| a.merged(b, false);
+    Add add, &Poly, Poly, |a, b| b + a;
+    Add add, &Poly, &Poly, |a, b| a.with_room_for(b) + b;
+    Sub sub, Poly, Poly, |a, b| a - &b;
+    Sub sub, Poly, &Poly, |a, b| a.merged(b, true);
+    Sub sub, &Poly, Poly, |a, b| -b + a;
+    Sub sub, &Poly, &Poly, |a, b| a.with_room_for(b) - b;
+    Mul mul, Poly, Poly, |a, b| a.multiplied(&b);
+    Mul mul, Poly, &Poly, |a, b| a.multiplied(b);
+    Mul mul, &Poly, Poly, |a, b| a.multiplied(&b);
+    Mul mul, &Poly, &Poly, |a, b| a.multiplied(b);
+    Mul mul, Poly, &Int, |a, b| a.with_coefficients(|coefficient| coefficient * b);
+    Mul mul, &Poly, &Int, |a, b| a.clone() * b;
 }
 
 macro_rules! constant_operators {
@@ -217,11 +225,11 @@ macro_rules! constant_operators {
 
 constant_operators!(i64, Int, &Int);
 
-impl Mul<&Int> for &Poly {
+impl Neg for Poly {
     type Output = Poly;
 
-    fn mul(self, factor: &Int) -> Poly {
-        self.map_coefficients(|coefficient| coefficient * factor)
+    fn neg(self) -> Poly {
+        self.with_coefficients(|coefficient| -coefficient)
     }
 }
 
@@ -229,6 +237,6 @@ impl Neg for &Poly {
     type Output = Poly;
 
     fn neg(self) -> Poly {
-        self.map_coefficients(|coefficient| -coefficient)
+        -self.clone()
     }
 }

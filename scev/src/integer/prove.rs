@@ -1,6 +1,9 @@
 //! Ranges and implications at a program point: intervals first, then the solver.
 
+use std::hash::BuildHasher;
+
 use depan_solver::{Budget, Int, Minimum, Outcome};
+use rustc_hash::FxBuildHasher;
 
 use super::{Context, Fact, Interval, Model, Poly, Symbol};
 use crate::{End, Scev};
@@ -14,11 +17,22 @@ const MAX_REMEMBERED: usize = 1 << 12;
 /// A derived symbol heavier than this keeps the range that it has at every point.
 const MAX_REFINED_WEIGHT: u32 = 32;
 
+/// Whether the facts of a context prove a polynomial not negative. It holds the whole question, so it cannot go stale.
+pub(crate) struct Implication {
+    hash: u64,
+    context: Context,
+    poly: Poly,
+    is_implied: bool,
+}
+
 pub(super) fn evaluate_interval(poly: &Poly, mut of: impl FnMut(Symbol) -> Interval) -> Interval {
     let mut sum = Interval::point(poly.constant().clone());
     for (monomial, coefficient) in poly.terms() {
-        let product = monomial.iter().map(|&symbol| of(symbol)).reduce(|a, b| a.times(&b));
-        sum.add_scaled(&product.unwrap_or_default(), coefficient);
+        let mut product = of(monomial[0]);
+        for &factor in &monomial[1..] {
+            product = product.times(&of(factor));
+        }
+        sum.add_scaled(&product, coefficient);
     }
     sum
 }
@@ -27,7 +41,7 @@ impl Scev<'_> {
     pub(crate) fn symbol_interval(&self, symbol: Symbol, context: &Context) -> Interval {
         let info = &self.symbols[symbol];
         let mut interval = info.range.clone();
-        self.layers.restrict(&mut interval, symbol, context);
+        self.layers.restrict(&mut interval, symbol, info, context);
         if (2..=MAX_REFINED_WEIGHT).contains(&info.weight) {
             interval.restrict(&info.definition.range(|operand| self.interval(operand, context)));
         }
@@ -57,39 +71,56 @@ impl Scev<'_> {
     /// Whether the facts prove `poly >= 0`.
     pub fn implies(&self, context: &Context, poly: &Poly) -> bool {
         let interval = self.interval(poly, context);
-        interval.is_nonnegative() || (!interval.is_negative() && self.solver_implies(context, poly))
+        interval.is_nonnegative()
+            || (!interval.is_negative() && self.is_related(context, poly) && self.solver_implies(context, poly))
     }
 
     /// Whether the facts prove `low <= poly <= high`.
     pub(crate) fn implies_within(&self, context: &Context, poly: &Poly, range: &Interval) -> bool {
-        let above = range.low.as_ref().is_none_or(|low| self.implies(context, &(poly.clone() - low)));
-        above && range.high.as_ref().is_none_or(|high| self.implies(context, &(-poly + high)))
+        self.implies_within_given(context, poly, &self.interval(poly, context), range)
+    }
+
+    /// The same, given the quick range of `poly`.
+    pub(crate) fn implies_within_given(
+        &self,
+        context: &Context,
+        poly: &Poly,
+        quick: &Interval,
+        range: &Interval,
+    ) -> bool {
+        let [low, high] = quick.ends_beyond(range);
+        (low.is_none() && high.is_none())
+            || (quick.meets(range)
+                && self.is_related(context, poly)
+                && low.is_none_or(|low| self.solver_implies(context, &(poly.clone() - low)))
+                && high.is_none_or(|high| self.solver_implies(context, &(-poly + high))))
     }
 
     /// Whether the solver may know more of `poly` than its interval says.
     fn is_related(&self, context: &Context, poly: &Poly) -> bool {
-        let filter = poly.symbols().fold(0, |filter, symbol| filter | symbol.filter_bit());
-        poly.symbols().any(|symbol| self.symbols[symbol].weight > 1)
-            || self.layers.of(context).any(|layer| layer.relations.iter().any(|relation| relation.filter & filter != 0))
+        poly.symbols().any(|symbol| {
+            let info = &self.symbols[symbol];
+            info.weight > 1 || self.layers.is_related(symbol, info, context)
+        })
     }
 
     fn solver_implies(&self, context: &Context, poly: &Poly) -> bool {
-        if !self.is_related(context, poly) {
-            return false;
-        }
-        let question = (context.clone(), poly.clone());
-        if let Some(&known) = self.cache.implications.borrow().get(&question) {
-            return known;
+        let hash = FxBuildHasher.hash_one((context, poly));
+        let mut implications = self.cache.implications.borrow_mut();
+        if let Some(known) = implications.find(hash, |known| known.poly == *poly && known.context == *context) {
+            return known.is_implied;
         }
         let mut model = Model::of_point(self, context);
         model.add_facts_about(&[poly]);
-        model.require(&(-poly - 1));
+        let mut opposite = model.linear(poly).negated();
+        opposite.add_constant(&-Int::ONE);
+        model.system.require_nonnegative(opposite);
         let is_implied = self.refutes(&model);
-        let mut implications = self.cache.implications.borrow_mut();
         if implications.len() == MAX_REMEMBERED {
             implications.clear();
         }
-        implications.insert(question, is_implied);
+        let known = Implication { hash, context: context.clone(), poly: poly.clone(), is_implied };
+        implications.insert_unique(hash, known, |known| known.hash);
         is_implied
     }
 

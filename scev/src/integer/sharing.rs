@@ -7,7 +7,7 @@ use crate::Scev;
 use crate::place::Rank;
 
 /// How many layers of one point are searched for a guard that the other point contradicts.
-const MAX_CLASHING_LAYERS: usize = 8;
+const MAX_CLASHING_LAYERS: usize = 7;
 
 impl Scev<'_> {
     /// Whether a symbol is the same at any two executions of `blocks` that are in one iteration of `same_iteration`.
@@ -19,32 +19,24 @@ impl Scev<'_> {
     /// `n > 0` and `n <= 0`, or one of them is plainly false.
     pub fn guards_clash(&self, first: &Context, second: &Context, same_iteration: Option<LoopId>) -> bool {
         let blocks = [first.block, second.block];
-        let is_false =
-            |context| self.layers.of(context).take(MAX_CLASHING_LAYERS * 4).any(|layer| layer.is_contradictory);
         let clashes = |(symbol, bound): &(Symbol, Interval)| {
             let mut both = bound.clone();
-            self.layers.restrict(&mut both, *symbol, first);
+            self.layers.restrict(&mut both, *symbol, &self.symbols[*symbol], first);
             both.low.zip(both.high).is_some_and(|(low, high)| low > high)
                 && self.is_same_symbol_at(*symbol, blocks, same_iteration)
         };
         let are_on_one_path =
             self.flow.dominates(first.block, second.block) || self.flow.dominates(second.block, first.block);
-        is_false(first)
-            || is_false(second)
+        first.is_contradictory
+            || second.is_contradictory
             || (!are_on_one_path
                 && self.layers.of(second).take(MAX_CLASHING_LAYERS).flat_map(|layer| &layer.bounds).any(clashes))
     }
 
     /// Whether any fact at the point mentions a symbol.
     pub fn is_constrained(&self, context: &Context, symbol: Symbol) -> bool {
-        let bit = symbol.filter_bit();
-        self.layers.of(context).any(|layer| {
-            layer.bounds.iter().any(|bound| bound.0 == symbol)
-                || layer
-                    .relations
-                    .iter()
-                    .any(|relation| relation.filter & bit != 0 && relation.leaves.contains(&symbol))
-        })
+        let info = &self.symbols[symbol];
+        self.layers.is_bounded(symbol, info, context) || self.layers.is_related(symbol, info, context)
     }
 
     /// Whether what changes at `rank` is the same at two executions of `blocks` in one iteration of `same_iteration`.

@@ -1,5 +1,6 @@
 //! The variables of polynomials, and what each stands for.
 
+use std::cell::Cell;
 use std::ops::Index;
 
 use depan_ir::{LoopId, ValueId};
@@ -29,6 +30,11 @@ impl Symbol {
     /// The loop that it counts the iterations of.
     pub fn as_counter(self) -> Option<LoopId> {
         (self.0 < VALUE).then(|| LoopId::new((self.0 >> 1) as usize))
+    }
+
+    /// Whether it is neither a counter nor an SSA value.
+    pub(crate) fn is_derived(self) -> bool {
+        self.0 >= DERIVED
     }
 
     /// The same quantity in the second of two executions.
@@ -111,14 +117,25 @@ pub(crate) struct SymbolInfo {
     pub ranks: SmallVec<[Rank; 2]>,
     /// The number of symbols in its definition, written out as a tree.
     pub weight: u32,
+    /// The numbers of the first sealed layers with a bound and with a relation on it, where searches for those end.
+    pub first_bounded: Cell<u32>,
+    pub first_related: Cell<u32>,
+}
+
+impl SymbolInfo {
+    fn new(definition: Definition, range: Interval, leaves: SmallVec<[Symbol; 2]>, ranks: SmallVec<[Rank; 2]>) -> Self {
+        let (first_bounded, first_related) = (Cell::new(u32::MAX), Cell::new(u32::MAX));
+        Self { definition, range, leaves, ranks, weight: 1, first_bounded, first_related }
+    }
 }
 
 #[derive(Default)]
-pub(crate) struct Symbols(FxHashMap<Symbol, SymbolInfo>);
+pub(crate) struct Symbols(FxHashMap<Symbol, Box<SymbolInfo>>);
 
 impl Index<Symbol> for Symbols {
     type Output = SymbolInfo;
 
+    #[inline]
     fn index(&self, symbol: Symbol) -> &SymbolInfo {
         &self.0[&symbol.original()]
     }
@@ -127,6 +144,7 @@ impl Index<Symbol> for Symbols {
 impl Symbols {
     pub fn with_counters(flow: &depan_ir::ControlFlow) -> Self {
         let mut symbols = Self::default();
+        symbols.0.reserve(4 * flow.loop_count());
         for id in flow.loop_ids() {
             let rank = Rank::of_entry(flow, id).header();
             let range = Definition::Counter(id).range(|_| Interval::default());
@@ -137,7 +155,7 @@ impl Symbols {
 
     fn insert_leaf(&mut self, symbol: Symbol, definition: Definition, range: Interval, ranks: &[Rank]) {
         let leaves = SmallVec::from_slice(&[symbol]);
-        self.0.insert(symbol, SymbolInfo { definition, range, leaves, ranks: ranks.into(), weight: 1 });
+        self.0.insert(symbol, Box::new(SymbolInfo::new(definition, range, leaves, SmallVec::from_slice(ranks))));
     }
 
     /// The symbol that `definition` has, or the free one that it should get.
@@ -166,7 +184,7 @@ impl Symbols {
             ranks.sort_unstable();
             ranks.dedup();
             let range = definition.range(|operand| self.range(operand));
-            self.0.insert(symbol, SymbolInfo { definition, range, leaves, ranks, weight });
+            self.0.insert(symbol, Box::new(SymbolInfo { weight, ..SymbolInfo::new(definition, range, leaves, ranks) }));
             symbol
         })
     }
@@ -176,8 +194,24 @@ impl Symbols {
         super::prove::evaluate_interval(poly, |symbol| self[symbol].range.clone())
     }
 
-    pub fn leaves<'s>(&'s self, poly: &'s Poly) -> impl Iterator<Item = Symbol> + 's {
-        poly.symbols().flat_map(|symbol| self[symbol].leaves.iter().copied())
+    /// The leaves of a symbol, of which a twin has the originals.
+    fn leaves_of(&self, symbol: Symbol) -> impl Iterator<Item = Symbol> {
+        let derived = if symbol.is_derived() { &self[symbol].leaves[..] } else { &[] };
+        derived.iter().copied().chain((!symbol.is_derived()).then_some(symbol.original()))
+    }
+
+    /// Adds the leaves of `poly` that `found` lacks.
+    pub fn gather_leaves<A: smallvec::Array<Item = Symbol>>(&self, poly: &Poly, found: &mut SmallVec<A>) {
+        poly.symbols().flat_map(|symbol| self.leaves_of(symbol)).for_each(|leaf| {
+            if !found.contains(&leaf) {
+                found.push(leaf);
+            }
+        });
+    }
+
+    /// Whether no symbol of `poly` is defined from others.
+    pub fn are_all_leaves(&self, poly: &Poly) -> bool {
+        poly.symbols().all(|symbol| !symbol.is_derived() || self[symbol].weight == 1)
     }
 }
 
@@ -199,7 +233,7 @@ impl Scev<'_> {
 
     /// The counters, values and opaque expressions that a polynomial is made of, with repeats.
     pub fn leaves<'s>(&'s self, poly: &'s Poly) -> impl Iterator<Item = Symbol> + 's {
-        self.symbols.leaves(poly)
+        poly.symbols().flat_map(|symbol| self.symbols.leaves_of(symbol))
     }
 
     pub(crate) fn value_symbol(&mut self, value: ValueId, width: u32) -> Symbol {

@@ -11,6 +11,7 @@ use crate::budget::{Budget, Stop};
 use crate::interval::Interval;
 use crate::linear::weighted_sum;
 use crate::problem::Row;
+use crate::tally::{Limit, Tally};
 
 /// Which projections are allowed.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -23,53 +24,15 @@ pub(crate) enum Shadow {
     Dark,
 }
 
-/// Counts of the constraints on one variable.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Tally {
-    rows: u32,
-    lower: u32,
-    upper: u32,
-    /// Constraints counted in both `lower` and `upper`.
-    two_sided: u32,
-    /// Those in `lower` whose coefficient is not ±1.
-    steep_lower: u32,
-    /// Those in `upper` whose coefficient is not ±1.
-    steep_upper: u32,
-    /// Steep two-sided rows whose range is too short to be sure of a multiple of the coefficient.
-    narrow: u32,
-    /// The other steep two-sided rows.
-    roomy: u32,
+fn sides(coefficient: &Int, range: &Interval) -> [bool; 2] {
+    let (lower, upper) = range.oriented(coefficient);
+    [lower.is_some(), upper.is_some()]
 }
 
-impl Tally {
-    #[inline(always)]
-    fn count(&mut self, coefficient: &Int, range: &Interval) {
-        let (lower, upper) = range.oriented(coefficient);
-        let (lower, upper) = (u32::from(lower.is_some()), u32::from(upper.is_some()));
-        self.lower += lower;
-        self.upper += upper;
-        self.two_sided += lower & upper;
-        if !coefficient.is_unit() {
-            self.steep_lower += lower;
-            self.steep_upper += upper;
-            match range.width() {
-                Some(width) if &width + 1 < coefficient.abs() => self.narrow += 1,
-                Some(_) => self.roomy += 1,
-                None => {}
-            }
-        }
-    }
-
-    /// Whether each pair of a steep lower and a steep upper limit is the two ends of one roomy row.
-    fn is_exact(&self) -> bool {
-        u64::from(self.steep_lower) * u64::from(self.steep_upper) == u64::from(self.roomy)
-    }
-
-    /// How many more rows the projection makes than it removes, before any merging.
-    fn growth(&self) -> i64 {
-        let both = i64::from(self.two_sided);
-        i64::from(self.lower) * i64::from(self.upper) - both * (both + 1) / 2 - i64::from(self.rows)
-    }
+fn limit(coefficient: &Int, range: &Interval) -> Limit {
+    let is_steep = !coefficient.is_unit();
+    let is_narrow = is_steep && range.width().is_some_and(|width| width + 1 < coefficient.abs());
+    Limit { sides: sides(coefficient, range), is_steep, is_narrow }
 }
 
 impl Eliminator {
@@ -79,8 +42,7 @@ impl Eliminator {
         self.tallies.resize(self.problem.bounds.len(), Tally::default());
         for row in &self.problem.rows {
             for (variable, coefficient) in &row.terms {
-                self.tallies[*variable].rows += 1;
-                self.tallies[*variable].count(coefficient, &row.range);
+                self.tallies[*variable].count_row(limit(coefficient, &row.range));
             }
         }
         let room = row_limit as i64 - self.problem.rows.len() as i64;
@@ -90,8 +52,8 @@ impl Eliminator {
             if tally.rows == 0 || is_kept || (shadow == Shadow::Exact && !tally.is_exact()) {
                 continue;
             }
-            tally.count(&Int::ONE, &self.problem.bounds[variable]);
-            let rank = (!tally.is_exact(), tally.narrow, tally.growth(), variable);
+            tally.count_bounds(sides(&Int::ONE, &self.problem.bounds[variable]));
+            let rank = (tally.rank(), variable);
             if tally.growth() <= room && best.is_none_or(|best| rank < best) {
                 best = Some(rank);
             }

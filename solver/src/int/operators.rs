@@ -5,8 +5,8 @@ use std::ops::{Add, AddAssign, Mul, MulAssign, Neg, Sub, SubAssign};
 use super::Int;
 
 /// A checked product that is one machine multiplication when both factors fit in a word.
-#[inline]
-fn multiply(a: i128, b: i128) -> Option<i128> {
+#[inline(always)]
+pub(crate) fn multiply(a: i128, b: i128) -> Option<i128> {
     match (i64::try_from(a), i64::try_from(b)) {
         (Ok(a), Ok(b)) => Some(i128::from(a).wrapping_mul(i128::from(b))),
         _ => a.checked_mul(b),

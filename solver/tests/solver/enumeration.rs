@@ -96,7 +96,7 @@ impl Case {
         self.nonnegative.iter().for_each(|form| system.require_nonnegative(translate(form)));
         self.zero.iter().for_each(|form| system.require_zero(translate(form)));
         for alternatives in &self.disjunctions {
-            system.require_any(alternatives.iter().map(|forms| forms.iter().map(&translate).collect()).collect());
+            system.require_any(alternatives.iter().map(|forms| forms.iter().map(&translate)));
         }
         system
     }

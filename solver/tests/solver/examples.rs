@@ -38,13 +38,13 @@ fn degenerate_systems() {
     assert_eq!(solve(&system), point(&[]));
     assert_eq!(minimize(&system, &[]), at(0));
     assert_eq!(minimize(&system, &[0, 3]), Minimum::Unbounded);
-    system.require_any(vec![vec![]]);
+    system.require_any([Vec::<Linear>::new()]);
     system.require_zero(linear(&[], 0));
     assert_eq!(solve(&system), point(&[]));
 
     let (checkpoint, saved) = (system.checkpoint(), system.clone());
     let contradictions: [fn(&mut System); 3] = [
-        |system| system.require_any(vec![]),
+        |system| system.require_any(Vec::<Vec<Linear>>::new()),
         |system| system.require_zero(linear(&[2], 1)),
         |system| system.require_nonnegative(linear(&[], -1)),
     ];

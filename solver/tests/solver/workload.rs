@@ -142,7 +142,7 @@ fn nest_with_cases(rng: &mut Rng) -> Query {
     let (mut system, distance) = loop_nest(rng, &[1, 1, -1, 2, 100], false);
     for _ in 0..rng.usize(1..=4) {
         let (variable, excluded) = (rng.usize(..3), rng.i128(0..=2));
-        system.require_any([1, -1].map(|sign| vec![expression(&[(variable, sign)], -sign * excluded - 1)]).into());
+        system.require_any([1, -1].map(|sign| vec![expression(&[(variable, sign)], -sign * excluded - 1)]));
     }
     (system, distance)
 }

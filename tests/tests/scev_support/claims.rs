@@ -69,7 +69,7 @@ fn claims_at(scev: &mut Scev<'_>, at: ValueId) -> PointClaims {
         let context = scev.context_at(at);
         claims.facts = scev.relations(&context).cloned().collect();
         let mut symbols = BTreeSet::new();
-        let rows = claims.facts.iter().flat_map(|fact| fact.cases().iter().flatten());
+        let rows = claims.facts.iter().flat_map(|fact| fact.cases().flatten());
         let mut pending: Vec<_> = rows.flat_map(Poly::symbols).collect();
         pending.extend(scev.bounded_symbols(&context));
         while let Some(symbol) = pending.pop() {

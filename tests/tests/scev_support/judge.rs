@@ -72,9 +72,9 @@ impl Verdict {
         }
         for fact in &claims.facts {
             let row_may_hold = |row| now.poly(row).is_none_or(|value| !value.is_negative());
-            let holds = fact.cases().iter().any(|case| case.iter().all(row_may_hold));
+            let holds = fact.cases().any(|case| case.iter().all(row_may_hold));
             self.record("facts", Some(holds), || {
-                let symbols = fact.cases().iter().flatten().flat_map(|row| row.symbols());
+                let symbols = fact.cases().flatten().flat_map(|row| row.symbols());
                 let meanings: Vec<_> = symbols.map(|symbol| (symbol, scev.definition(symbol))).collect();
                 format!("{fact:?} at `{text}`, where {meanings:?}")
             });

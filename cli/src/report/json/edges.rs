@@ -2,6 +2,7 @@
 
 use std::collections::hash_map::Entry;
 use std::io::{self, Write};
+use std::sync::Arc;
 
 use depan::{Direction, Kind, Reason};
 use rustc_hash::FxHashMap;
@@ -35,13 +36,19 @@ pub struct Dependence<'a> {
 #[derive(Serialize, JsonSchema)]
 struct Vector<'a> {
     /// The source's iteration number against the sink's: `<`, `=`, `>` or `*`.
-    direction: Vec<&'static str>,
+    #[serde(serialize_with = "direction_names")]
+    #[schemars(with = "Vec<String>")]
+    direction: &'a [Direction],
     /// The sink's iteration less the source's, where that is one constant.
     distance: &'a [Option<i64>],
     /// A lower bound on the distance in the carrying loop, if there is one.
     min_distance: Option<u64>,
     /// Ids of checks. If each holds at every entry to its loop, this vector does not occur. Empty: no check removes it.
     unless: &'a [usize],
+}
+
+fn direction_names<S: serde::Serializer>(directions: &[Direction], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_seq(directions.iter().map(|direction| direction.name()))
 }
 
 impl<'a> From<&'a depan::Dependence> for Dependence<'a> {
@@ -54,7 +61,7 @@ impl<'a> From<&'a depan::Dependence> for Dependence<'a> {
 impl<'a> Dependence<'a> {
     fn new([source, sink]: [usize; 2], kind: Kind, reason: Option<Reason>, vectors: &'a [depan::Vector]) -> Self {
         let vectors = vectors.iter().map(|vector| Vector {
-            direction: vector.direction.iter().copied().map(Direction::name).collect(),
+            direction: &vector.direction,
             distance: &vector.distance,
             min_distance: vector.min_distance,
             unless: &vector.unless,
@@ -65,7 +72,7 @@ impl<'a> Dependence<'a> {
 
 /// Writes `dependences` as the inside of a list, one at a time, and returns how many there were.
 ///
-/// Millions of edges differ only in their two ids, so the text that follows those is serialized once and kept.
+/// Millions of edges share their vectors and differ only in their two ids, so the text that follows those is serialized once and kept.
 pub fn write(
     dependences: impl Iterator<Item = depan::Dependence>,
     layout: Layout,
@@ -77,11 +84,13 @@ pub fn write(
         if endings.len() == CACHE_SIZE {
             endings.clear();
         }
-        let ending = match endings.entry((kind, reason, vectors)) {
+        // An entry keeps its vectors alive, so no others can take their address.
+        let (_, ending) = match endings.entry((kind, reason, Arc::as_ptr(&vectors))) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(new) => {
-                let text = serde_json::to_vec(&Dependence::new([0, 0], kind, reason, &new.key().2))?;
-                new.insert(text.strip_prefix(br#"{"source":0,"sink":0"#).expect("the ids come first").to_vec())
+                let mut text = serde_json::to_vec(&Dependence::new([0, 0], kind, reason, &vectors))?;
+                text.drain(..br#"{"source":0,"sink":0"#.len());
+                new.insert((vectors, text))
             }
         };
         batch.extend_from_slice(layout.before_record(count == 0));

@@ -36,9 +36,10 @@ pub struct Function<'a> {
 impl<'a> Function<'a> {
     /// All but its dependences, which are streamed.
     pub fn new(subject: &Subject<'a>, analysis: &'a Analysis, compact: bool) -> Self {
-        let groups = analysis.unknown_groups().iter();
-        let groups =
-            groups.map(|group| UnknownGroup { left: &group.left, right: &group.right, reason: group.reason.name() });
+        let groups = || {
+            let groups = analysis.unknown_groups().iter();
+            groups.map(|group| UnknownGroup { left: &group.left, right: &group.right, reason: group.reason.name() })
+        };
         let checks = analysis.checks.iter().enumerate().map(|(id, check)| Check {
             id,
             kind: check.kind.name(),
@@ -56,7 +57,7 @@ impl<'a> Function<'a> {
                 .enumerate()
                 .map(|(id, access)| Access::new(subject, id, access))
                 .collect(),
-            unknown: compact.then(|| groups.collect()),
+            unknown: compact.then(|| groups().collect()),
             checks: checks.collect(),
             dependences: Vec::new(),
         }

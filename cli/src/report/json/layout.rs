@@ -57,9 +57,19 @@ impl Layout {
 }
 
 fn write_unclosed(object: &impl Serialize, broken_depth: usize, out: &mut dyn Write) -> io::Result<()> {
-    let mut text = Vec::new();
+    let mut text = Vec::with_capacity(16 << 10);
     object.serialize(&mut Serializer::with_formatter(&mut text, Lines { depth: 0, broken_depth }))?;
-    out.write_all(text.strip_suffix(CLOSING).expect("the last field is a list"))
+    let text = text.strip_suffix(CLOSING).expect("the last field is a list");
+    if text.iter().fold(0, |highest, &byte| byte.max(highest)) < 0x7f {
+        return out.write_all(text);
+    }
+    // JSON lets some control characters stand unescaped, but the output may be a terminal.
+    String::from_utf8_lossy(text).chars().try_for_each(|character| {
+        match character >= '\x7f' && is_unprintable(character) {
+            true => write!(out, "\\u{:04x}", u32::from(character)),
+            false => out.write_all(character.encode_utf8(&mut [0; 4]).as_bytes()),
+        }
+    })
 }
 
 /// Compact JSON, with a line for each member of the objects and arrays down to `broken_depth`.
@@ -109,17 +119,5 @@ impl Formatter for Lines {
 
     fn begin_object_key<W: Write + ?Sized>(&mut self, out: &mut W, is_first: bool) -> io::Result<()> {
         self.member(out, is_first)
-    }
-
-    /// JSON lets some control characters stand unescaped, but the output may be a terminal.
-    #[inline]
-    fn write_string_fragment<W: Write + ?Sized>(&mut self, out: &mut W, fragment: &str) -> io::Result<()> {
-        if fragment.bytes().all(|byte| byte < 0x7f) {
-            return out.write_all(fragment.as_bytes());
-        }
-        fragment.chars().try_for_each(|character| match is_unprintable(character) {
-            true => write!(out, "\\u{:04x}", u32::from(character)),
-            false => write!(out, "{character}"),
-        })
     }
 }

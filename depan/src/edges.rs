@@ -1,0 +1,129 @@
+//! Builds the dependences of an analysis as they are asked for.
+//!
+//! Only pairs on one base have stored edges. Those of all other pairs follow from aliasing and control flow.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use crate::analysis::Separation;
+use crate::layout::Common;
+use crate::relations::Contact;
+use crate::{Analysis, Dependence, Reason, Vector};
+
+/// All that the vectors of a pair rest on, if its addresses were not compared.
+#[derive(PartialEq, Eq, Hash)]
+struct Circumstances<'a> {
+    depth: usize,
+    irreducible_at: Option<usize>,
+    levels: u8,
+    can_precede: bool,
+    separation: Option<&'a Separation>,
+}
+
+/// A source of edges, among which those that have equal vectors share them.
+pub(crate) struct Edges<'a> {
+    analysis: &'a Analysis,
+    vectors: FxHashMap<Circumstances<'a>, Arc<[Vector]>>,
+}
+
+impl<'a> Edges<'a> {
+    pub fn of(analysis: &'a Analysis) -> Self {
+        Self { analysis, vectors: FxHashMap::default() }
+    }
+
+    /// Adds the dependences from one access to another; none if the pair is out of scope.
+    pub fn between(&mut self, source: usize, sink: usize, found: &mut Vec<Dependence>) {
+        let analysis = self.analysis;
+        let (Some(&Some(from)), Some(&Some(to))) = (analysis.membership.get(source), analysis.membership.get(sink))
+        else {
+            return;
+        };
+        let contact =
+            (from.0 == to.0).then(|| analysis.regions[from.0 as usize].contact(from.1 as usize, to.1 as usize));
+        let Some(contact) = contact.flatten() else { return };
+        if analysis.shares_base(source, sink) {
+            let edges = &analysis.tested[source];
+            let first = edges.partition_point(|edge| edge.sink < sink);
+            found.extend(edges[first..].iter().take_while(|edge| edge.sink == sink).cloned());
+        } else {
+            self.untested(source, sink, contact, found);
+        }
+    }
+
+    /// The dependences among some accesses, by source and then by sink.
+    pub fn among(mut self, members: &'a [usize]) -> impl Iterator<Item = Dependence> {
+        let (mut pairs, mut ready) = (itertools::iproduct!(members, members), Vec::new());
+        std::iter::from_fn(move || {
+            while ready.is_empty() {
+                let (&source, &sink) = pairs.next()?;
+                self.between(source, sink, &mut ready);
+                ready.reverse();
+            }
+            ready.pop()
+        })
+    }
+
+    /// Every stored dependence, and the others of the pairs that are wanted, sorted by source, sink and kind. Within one
+    /// nest, `is_wanted` must not tell apart accesses that share a signature.
+    pub fn all_where(mut self, is_wanted: impl Fn(usize, usize, Contact) -> bool) -> impl Iterator<Item = Dependence> {
+        let analysis = self.analysis;
+        let mut wanted_contacts = FxHashMap::default();
+        (0..analysis.accesses.len()).flat_map(move |source| {
+            let mut edges = analysis.tested[source].clone();
+            let Some((number, position)) = analysis.membership[source] else { return edges };
+            let region = &analysis.regions[number as usize];
+            let own = region.signatures[position as usize];
+            let is_possible = |&(other, contact): &(u32, Contact)| {
+                !region.is_one_nest || is_wanted(source, region.examples[other as usize], contact)
+            };
+            let contacts = &region.contacts[own as usize];
+            if !*wanted_contacts.entry((number, own)).or_insert_with(|| contacts.iter().any(is_possible)) {
+                return edges;
+            }
+            let mut by_signature = vec![None; region.contacts.len()];
+            for &(other, contact) in contacts.iter().filter(|entry| is_possible(entry)) {
+                by_signature[other as usize] = Some(contact);
+            }
+            for (&sink, &signature) in region.members.iter().zip(&region.signatures) {
+                if let Some(contact) = by_signature[signature as usize]
+                    && is_wanted(source, sink, contact)
+                    && !analysis.shares_base(source, sink)
+                {
+                    self.untested(source, sink, contact, &mut edges);
+                }
+            }
+            edges.sort_by_key(|edge| (edge.sink, edge.kind));
+            edges
+        })
+    }
+
+    /// Adds the edges of a pair whose addresses were not compared.
+    fn untested(&mut self, source: usize, sink: usize, contact: Contact, found: &mut Vec<Dependence>) {
+        let Analysis { layout, separations, .. } = self.analysis;
+        let common = layout.common(source, sink);
+        let (can_precede, separation) =
+            (layout.can_precede(source, sink, &common), separations.get(&(source.min(sink), source.max(sink))));
+        let (depth, irreducible_at, levels) = (common.loops.len(), common.irreducible_at, contact.levels);
+        let circumstances = Circumstances { depth, irreducible_at, levels, can_precede, separation };
+        let vectors = self.vectors.entry(circumstances).or_insert_with(|| {
+            let mut vectors = widest_vectors(&common, contact, can_precede);
+            separation.into_iter().for_each(|separation| separation.apply(&mut vectors));
+            vectors.into()
+        });
+        let reason = Some(reason_in(&common, contact.reason));
+        for kind in contact.kinds.each().filter(|_| !vectors.is_empty()) {
+            found.push(Dependence { source, sink, kind, reason, vectors: vectors.clone() });
+        }
+    }
+}
+
+/// A vector for every level at which the source can run first: the carried ones, and the last if it `can_precede`.
+pub(crate) fn widest_vectors(common: &Common<'_>, contact: Contact, can_precede: bool) -> Vec<Vector> {
+    let levels = (0..common.last_level() + usize::from(can_precede)).filter(|&level| contact.has_level(level));
+    levels.map(|level| common.widest(level)).collect()
+}
+
+pub(crate) fn reason_in(common: &Common<'_>, reason: Reason) -> Reason {
+    if common.irreducible_at.is_some() { Reason::Irreducible } else { reason }
+}

@@ -1,0 +1,216 @@
+//! What is known at a program point, stored in layers that follow the dominator tree.
+
+use std::rc::Rc;
+
+use depan_ir::BlockId;
+use depan_solver::Int;
+use smallvec::SmallVec;
+
+use super::symbols::SymbolInfo;
+use super::{Fact, Interval, Poly, Symbol, Symbols};
+
+/// How many layers back from a point facts are looked for, so that the cost of a query is bounded.
+const MAX_LAYERS: usize = 192;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Relation {
+    pub fact: Fact,
+    pub leaves: SmallVec<[Symbol; 4]>,
+    /// The filter bits of the leaves.
+    pub filter: u64,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Layer {
+    /// Facts about one symbol each.
+    pub bounds: Vec<(Symbol, Interval)>,
+    /// All other facts.
+    pub relations: Vec<Relation>,
+    /// The filter bits of the symbols in `bounds`, and of the leaves of `relations`.
+    bounded: u64,
+    pub related: u64,
+    parent: Option<u32>,
+}
+
+/// The facts that hold at a program point. It is cheap to copy.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Context {
+    pub(crate) block: BlockId,
+    /// The nearest of its layers in [`Layers`].
+    sealed: Option<u32>,
+    /// The facts that it has beyond those.
+    own: Option<Rc<Layer>>,
+    /// Whether one of its facts is false whatever the symbols are.
+    pub(crate) is_contradictory: bool,
+}
+
+impl Context {
+    pub(crate) fn empty(block: BlockId) -> Context {
+        Context { block, sealed: None, own: None, is_contradictory: false }
+    }
+
+    /// The same facts, at another block.
+    pub(crate) fn at(self, block: BlockId) -> Context {
+        Context { block, ..self }
+    }
+
+    /// The block of the point.
+    pub fn block(&self) -> BlockId {
+        self.block
+    }
+
+    fn own_mut(&mut self) -> &mut Layer {
+        Rc::make_mut(self.own.get_or_insert_with(|| Rc::new(Layer { parent: self.sealed, ..Layer::default() })))
+    }
+
+    pub(crate) fn bound(&mut self, symbol: Symbol, interval: Interval) {
+        let own = self.own_mut();
+        own.bounded |= symbol.filter_bit();
+        match own.bounds.iter_mut().find(|bound| bound.0 == symbol) {
+            Some(bound) => bound.1.restrict(&interval),
+            None => push_sparingly(&mut own.bounds, (symbol, interval)),
+        }
+    }
+
+    pub(crate) fn add(&mut self, symbols: &Symbols, fact: Fact) {
+        if let Some(fact) = fact.into_rows(|row| self.add_row(symbols, row)) {
+            self.add_relation(symbols, fact);
+        }
+    }
+
+    pub(crate) fn add_row(&mut self, symbols: &Symbols, mut row: Poly) {
+        let content = row.content();
+        if content > 1 {
+            row = row.map_coefficients(|coefficient| coefficient.div_floor(&content));
+        }
+        match row.terms() {
+            [] if !row.constant().is_negative() => return,
+            [(monomial, coefficient)] if let [symbol] = monomial[..] => {
+                let interval = match coefficient.is_positive() {
+                    true => Interval { low: Some(-row.constant()), high: None },
+                    false => Interval { low: None, high: Some(row.constant().clone()) },
+                };
+                self.bound(symbol, interval);
+                // A bound on a derived symbol also says something of its parts, so it is a relation as well.
+                if !symbol.is_derived() || symbols[symbol].weight == 1 {
+                    return;
+                }
+            }
+            _ => {}
+        }
+        if let Some(rows) = distributed(symbols, &row) {
+            return rows.into_iter().for_each(|row| self.add_row(symbols, row));
+        }
+        let rows = self.own.iter().flat_map(|own| &own.relations).map(|relation| relation.fact.as_row());
+        match rows.enumerate().find_map(|(at, other)| Some((at, other.filter(|other| other.terms() == row.terms())?))) {
+            Some((_, parallel)) if parallel.constant() <= row.constant() => {}
+            Some((position, _)) => self.own_mut().relations[position].fact = Fact::nonnegative(row),
+            None => self.add_relation(symbols, Fact::nonnegative(row)),
+        }
+    }
+
+    fn add_relation(&mut self, symbols: &Symbols, fact: Fact) {
+        let mut leaves = SmallVec::new();
+        fact.rows().for_each(|row| symbols.gather_leaves(row, &mut leaves));
+        leaves.sort_unstable();
+        let filter = leaves.iter().fold(0, |filter, leaf: &Symbol| filter | leaf.filter_bit());
+        self.is_contradictory |=
+            fact.cases().len() == 0 || fact.as_row().is_some_and(|row| row.as_constant().is_some());
+        let own = self.own_mut();
+        own.related |= filter;
+        push_sparingly(&mut own.relations, Relation { fact, leaves, filter });
+    }
+}
+
+/// Most layers have one fact, and a `Vec` would make room for four.
+fn push_sparingly<T>(list: &mut Vec<T>, item: T) {
+    list.reserve_exact(usize::from(list.is_empty()));
+    list.push(item);
+}
+
+/// `x <= min(a, b)` as `x <= a` and `x <= b`, which spares the solver the cases of the minimum.
+fn distributed(symbols: &Symbols, row: &Poly) -> Option<[Poly; 2]> {
+    const MAX_WEIGHT: u32 = 16;
+    let weight = || row.symbols().fold(0u32, |weight, symbol| weight.saturating_add(symbols[symbol].weight));
+    row.terms().iter().filter(|term| term.0.len() == 1 && term.0[0].is_derived()).find_map(|(monomial, coefficient)| {
+        let super::Definition::Extremum(end, a, b) = &symbols[monomial[0]].definition else { return None };
+        (coefficient.is_positive() == (*end == crate::End::Min) && weight() <= MAX_WEIGHT).then(|| {
+            let rest = row - Poly::term(monomial, coefficient.clone());
+            [a, b].map(|operand| operand * coefficient + &rest)
+        })
+    })
+}
+
+impl Layer {
+    /// Its bounds and relations as facts.
+    pub fn facts(&self) -> impl Iterator<Item = Fact> {
+        let rows = self.bounds.iter().flat_map(|(symbol, interval)| {
+            let above = interval.low.as_ref().map(|low| Poly::from(*symbol) - low);
+            let below = interval.high.as_ref().map(|high| Poly::term(&[*symbol], -Int::ONE) + high);
+            above.into_iter().chain(below)
+        });
+        rows.map(Fact::nonnegative).chain(self.relations.iter().map(|relation| relation.fact.clone()))
+    }
+}
+
+/// The layers that contexts share. Each comes after its parent.
+#[derive(Default)]
+pub(crate) struct Layers(Vec<Layer>);
+
+impl Layers {
+    /// Moves a context's own facts into shared storage, so that adding to a copy of it does not copy them.
+    pub fn seal(&mut self, symbols: &Symbols, context: &mut Context) {
+        let Some(own) = context.own.take() else { return };
+        let number = self.0.len() as u32;
+        let mention = |first: &std::cell::Cell<u32>| first.set(first.get().min(number));
+        own.bounds.iter().for_each(|bound| mention(&symbols[bound.0].first_bounded));
+        own.relations
+            .iter()
+            .flat_map(|relation| &relation.leaves)
+            .for_each(|&leaf| mention(&symbols[leaf].first_related));
+        context.sealed = Some(number);
+        self.0.push(Rc::unwrap_or_clone(own));
+    }
+
+    /// The layers of a context, nearest first.
+    pub fn of<'s>(&'s self, context: &'s Context) -> impl Iterator<Item = &'s Layer> {
+        self.since(context, 0)
+    }
+
+    /// The same, without the sealed ones that come before number `first`.
+    #[inline]
+    pub fn since<'s>(&'s self, context: &'s Context, first: u32) -> impl Iterator<Item = &'s Layer> {
+        let sealed =
+            move |number: Option<u32>| number.filter(|&number| number >= first).map(|number| &self.0[number as usize]);
+        let nearest = context.own.as_deref().or_else(|| sealed(context.sealed));
+        std::iter::successors(nearest, move |layer| sealed(layer.parent)).take(MAX_LAYERS)
+    }
+
+    /// The facts that `context` has beyond those of `base`, a sealed context that it grew from.
+    pub fn facts_since(&self, context: &Context, base: &Context) -> Vec<Fact> {
+        self.since(context, base.sealed.map_or(0, |number| number + 1)).flat_map(Layer::facts).collect()
+    }
+
+    /// Narrows `interval` to the bounds that `context` has on a symbol.
+    #[inline]
+    pub fn restrict(&self, interval: &mut Interval, symbol: Symbol, info: &SymbolInfo, context: &Context) {
+        let bit = symbol.filter_bit();
+        for layer in self.since(context, info.first_bounded.get()).filter(|layer| layer.bounded & bit != 0) {
+            if let Some((_, bound)) = layer.bounds.iter().find(|bound| bound.0 == symbol) {
+                interval.restrict(bound);
+            }
+        }
+    }
+
+    /// Whether `context` has a bound on a symbol.
+    pub fn is_bounded(&self, symbol: Symbol, info: &SymbolInfo, context: &Context) -> bool {
+        self.since(context, info.first_bounded.get()).any(|layer| layer.bounds.iter().any(|bound| bound.0 == symbol))
+    }
+
+    /// Whether `context` has a relation on a leaf.
+    pub fn is_related(&self, leaf: Symbol, info: &SymbolInfo, context: &Context) -> bool {
+        let layers =
+            self.since(context, info.first_related.get()).filter(|layer| layer.related & leaf.filter_bit() != 0);
+        layers.flat_map(|layer| &layer.relations).any(|relation| relation.leaves.contains(&leaf))
+    }
+}

@@ -1,0 +1,63 @@
+//! Reduces a system to a small one that allows the same values of some expressions.
+//!
+//! Only one-to-one substitutions and exact projections are made, so no value is gained or lost.
+
+use smallvec::SmallVec;
+
+use crate::budget::{Budget, Stop};
+use crate::eliminate::Eliminator;
+use crate::interval::Interval;
+use crate::linear::Term;
+use crate::words::{self, Tableau};
+use crate::{Int, Linear, System};
+
+/// A system whose first variables take exactly the values that `outputs` take on the points of `system`.
+pub(crate) fn image(system: &System, outputs: &[Linear], budget: &mut Budget) -> Result<System, Stop> {
+    // Each output is a variable of its own, after all the others.
+    let first_output = outputs.iter().map(Linear::dimension).fold(system.dimension(), usize::max);
+    let dimension = first_output.saturating_add(outputs.len());
+    budget.charge(1 + dimension / 4)?;
+    let mut image = Image { system: System::with_capacity(8), variables: (first_output..dimension).collect() };
+    Tableau::with_scratch(|tableau| match words::decided(tableau.reduce(system, outputs, first_output, budget))? {
+        Some(()) => {
+            tableau.for_each_row(|terms, range| image.require(terms, range));
+            Ok(image.finish(system, |variable| tableau.bounds_of(variable)))
+        }
+        None => {
+            let problem = Eliminator::reduced(system, outputs, first_output, budget)?;
+            problem.rows.into_iter().for_each(|mut row| image.require(&mut row.terms, row.range));
+            Ok(image.finish(system, |variable| problem.bounds[variable].clone()))
+        }
+    })
+}
+
+/// What is left of a system, with its variables numbered anew in order of use.
+struct Image {
+    system: System,
+    /// The old number of each variable.
+    variables: SmallVec<[usize; 16]>,
+}
+
+fn renumber(variables: &mut SmallVec<[usize; 16]>, old: usize) -> usize {
+    variables.iter().position(|&other| other == old).unwrap_or_else(|| {
+        variables.push(old);
+        variables.len() - 1
+    })
+}
+
+impl Image {
+    fn require(&mut self, terms: &mut [Term], range: Interval) {
+        terms.iter_mut().for_each(|term| term.0 = renumber(&mut self.variables, term.0));
+        terms.sort_unstable_by_key(|term| term.0);
+        self.system.require(terms, range);
+    }
+
+    fn finish(mut self, original: &System, bounds_of: impl Fn(usize) -> Interval) -> System {
+        self.system.require_renamed_disjunctions(original, |old| renumber(&mut self.variables, old));
+        let bounds = self.variables.iter().map(|&old| bounds_of(old)).enumerate();
+        for (variable, bounds) in bounds.filter(|(_, bounds)| !bounds.is_everything()) {
+            self.system.require(&[(variable, Int::ONE)], bounds);
+        }
+        self.system
+    }
+}

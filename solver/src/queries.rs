@@ -1,0 +1,82 @@
+//! The questions that can be asked of a system, and their answers.
+
+use crate::budget::{Budget, Stop};
+use crate::memo::{IMAGES, OPTIMA, recalled};
+use crate::optimize::Optimum;
+use crate::shrink::shrink;
+use crate::{Int, Linear, System, cases, image};
+
+/// The answer of [`System::solve`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Outcome {
+    /// No integer point satisfies the system.
+    Infeasible,
+    /// This point does, as checked by substitution. It has a value for each variable up to the largest one used.
+    Feasible(Vec<Int>),
+    /// The budget ended first, and nothing is known.
+    OutOfBudget,
+}
+
+/// The answer of [`System::minimize`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Minimum {
+    /// No integer point satisfies the system.
+    Infeasible,
+    /// Integer points take the objective below every limit.
+    Unbounded,
+    /// The least value of the objective over the integer points.
+    At(Int),
+    /// The budget ended first, and nothing is known.
+    OutOfBudget,
+}
+
+impl System {
+    /// Decides whether an integer point satisfies the system. The point returned leans towards small magnitudes,
+    /// without a promise to be the smallest.
+    pub fn solve(&self, budget: &mut Budget) -> Outcome {
+        match self.search(None, budget) {
+            Ok(optimum) => Outcome::Feasible(optimum.point),
+            Err(Stop::Infeasible) => Outcome::Infeasible,
+            Err(Stop::OutOfBudget) => Outcome::OutOfBudget,
+        }
+    }
+
+    /// Like [`System::solve`], but spends more queries on making the point small, for a witness that will be shown or
+    /// replayed. If some point has no coordinate beyond ±1024, so has this one; otherwise lower variables are the
+    /// first to be made small. A budget that ends after a point was found gives the best one so far.
+    pub fn solve_small(&self, budget: &mut Budget) -> Outcome {
+        match self.solve(budget) {
+            Outcome::Feasible(point) => Outcome::Feasible(shrink(self, point, budget)),
+            other => other,
+        }
+    }
+
+    /// Finds the least value of `objective` over the integer points. For the greatest, minimize its negation.
+    pub fn minimize(&self, objective: &Linear, budget: &mut Budget) -> Minimum {
+        match self.search(Some(objective), budget) {
+            Ok(optimum) if optimum.unbounded => Minimum::Unbounded,
+            Ok(optimum) => Minimum::At(objective.evaluate(&optimum.point)),
+            Err(Stop::Infeasible) => Minimum::Infeasible,
+            Err(Stop::OutOfBudget) => Minimum::OutOfBudget,
+        }
+    }
+
+    /// A system, usually far smaller, in which variable `i` takes exactly the values that `outputs[i]` takes here,
+    /// jointly for all `i`. Many questions about a few expressions cost less there. `None` if the budget ends first.
+    pub fn image(&self, outputs: &[Linear], budget: &mut Budget) -> Option<System> {
+        match recalled(&IMAGES, self, outputs, budget, |budget| image::image(self, outputs, budget)) {
+            Ok(image) => Some(image),
+            Err(Stop::Infeasible) => {
+                let mut empty = System::default();
+                empty.require_any(Vec::<Vec<Linear>>::new());
+                Some(empty)
+            }
+            Err(Stop::OutOfBudget) => None,
+        }
+    }
+
+    fn search(&self, objective: Option<&Linear>, budget: &mut Budget) -> Result<Optimum, Stop> {
+        let objectives = objective.map_or(&[][..], std::slice::from_ref);
+        recalled(&OPTIMA, self, objectives, budget, |budget| cases::search(self, objective, budget))
+    }
+}

@@ -1,0 +1,169 @@
+//! Takes variables out of a tableau by substitution and projection, and gives them values again.
+
+use std::ops::Range;
+
+use super::number::{Span, add, floor, gcd, is_unit};
+use super::rows::Row;
+use super::variables::{Variables, members, only};
+use super::{Halt, Tableau};
+use crate::budget::Budget;
+
+/// One change to the tableau, as needed to undo it on a point.
+pub(super) enum Step {
+    /// The variable was solved for in this equality, where its coefficient is ±1.
+    Solution { variable: usize, equality: Row },
+    /// The variable stood for itself plus this sum of others.
+    Shift { variable: usize, sum: Row },
+    /// The variable was projected out of these retired rows.
+    Projection { variable: usize, rows: Range<usize> },
+}
+
+impl Tableau {
+    /// The variable among `candidates` to solve an equality for: the one with the smallest coefficient, and among
+    /// those one without bounds to carry along.
+    pub(super) fn pivot(&self, equality: &Row, candidates: Variables) -> Option<usize> {
+        members(equality.variables & candidates)
+            .min_by_key(|&variable| (self.size(equality, variable), !self.bounds[variable].is_everything()))
+    }
+
+    /// Removes the equality at `position` and one of `candidates`, running Euclid's algorithm on its coefficients
+    /// until one is ±1.
+    pub(super) fn eliminate_equality(
+        &mut self,
+        position: usize,
+        candidates: Variables,
+        budget: &mut Budget,
+    ) -> Result<(), Halt> {
+        let mut equality = self.rows.swap_remove(position);
+        loop {
+            let variable = self.pivot(&equality, candidates).ok_or(Halt::Undecided)?;
+            let coefficient = self.coefficient(&equality, variable);
+            if is_unit(coefficient) {
+                return self.substitute(Step::Solution { variable, equality }, budget);
+            }
+            // Each other coefficient ends up at most half of the pivot's.
+            let mut sum = self.new_row(Span::exactly(0));
+            let size = coefficient.abs();
+            for other in members(equality.variables & !only(variable)) {
+                let times = floor(self.coefficient(&equality, other) + size / 2, size);
+                self.set_term(&mut sum, other, -times * coefficient.signum());
+            }
+            if sum.variables == 0 {
+                return Err(Halt::Undecided);
+            }
+            budget.charge(1 + equality.variables.count_ones() as usize)?;
+            equality = self.plus_multiple(&equality, coefficient, &sum)?;
+            self.substitute(Step::Shift { variable, sum }, budget)?;
+        }
+    }
+
+    /// Rewrites every constraint on the variable of a substitution, its bounds included.
+    fn substitute(&mut self, step: Step, budget: &mut Budget) -> Result<(), Halt> {
+        let (Step::Solution { variable, .. } | Step::Shift { variable, .. } | Step::Projection { variable, .. }) = step;
+        let rows = self.retire(variable);
+        for position in rows.clone() {
+            let row = self.rewritten(self.retired[position], &step)?;
+            self.add(row, budget)?;
+        }
+        self.retired.truncate(rows.start);
+        self.trail.push(step);
+        Ok(())
+    }
+
+    /// What `row` says in the variables that are left after `step`.
+    pub(super) fn rewritten(&mut self, row: Row, step: &Step) -> Result<Row, Halt> {
+        match *step {
+            Step::Solution { variable, ref equality } if row.mentions(variable) => {
+                let factor = self.coefficient(&row, variable);
+                self.plus_multiple(
+                    &row,
+                    if equality.negative & only(variable) == 0 { -factor } else { factor },
+                    equality,
+                )
+            }
+            Step::Shift { variable, ref sum } if row.mentions(variable) => {
+                self.plus_multiple(&row, self.coefficient(&row, variable), sum)
+            }
+            Step::Projection { variable, .. } if row.mentions(variable) => Err(Halt::Undecided),
+            _ => Ok(row),
+        }
+    }
+
+    /// Replaces the constraints on `variable` by what each pair of them says about the others: the real shadow.
+    pub(super) fn project(&mut self, variable: usize, budget: &mut Budget) -> Result<(), Halt> {
+        let rows = self.retire(variable);
+        budget.charge(1 + rows.len() * rows.len() / 8)?;
+        // With the variable positive in each row, two of them cancel it in their difference.
+        for position in rows.clone() {
+            let row = self.retired[position];
+            self.retired[position] = row.negated_if(row.negative & only(variable) != 0);
+        }
+        for first in rows.clone() {
+            let left = self.retired[first];
+            for second in first + 1..rows.end {
+                let right = self.retired[second].negated_if(true);
+                if (left.range.has_lower() && right.range.has_lower())
+                    || (left.range.has_upper() && right.range.has_upper())
+                {
+                    let row = self.cancel(&left, &right, variable)?;
+                    self.add(row, budget)?;
+                }
+            }
+        }
+        self.trail.push(Step::Projection { variable, rows });
+        Ok(())
+    }
+
+    /// The combination without `variable` of two rows in which it has opposite signs.
+    #[inline(always)]
+    fn cancel(&mut self, left: &Row, right: &Row, variable: usize) -> Result<Row, Halt> {
+        if (left.steep | right.steep) & only(variable) == 0 {
+            return self.sum(left, right);
+        }
+        let (a, b) = (self.size(left, variable), self.size(right, variable));
+        let common = gcd(a, b);
+        let left = self.scaled(left, floor(b, common))?;
+        self.plus_multiple(&left, floor(a, common), right)
+    }
+
+    /// Moves every constraint on `variable`, its bounds included, to the end of the retired rows.
+    fn retire(&mut self, variable: usize) -> Range<usize> {
+        let start = self.retired.len();
+        let bounds = self.bounds[variable];
+        self.set_bounds(variable, Span::EVERYTHING);
+        if !bounds.is_everything() {
+            let mut row = self.new_row(bounds);
+            self.set_term(&mut row, variable, 1);
+            self.retired.push(row);
+        }
+        for position in (0..self.rows.len()).rev() {
+            if self.rows[position].mentions(variable) {
+                self.retired.push(self.rows.swap_remove(position));
+            }
+        }
+        start..self.retired.len()
+    }
+
+    /// Turns a point of the tableau as it is into one of the original, giving each projected variable its value of
+    /// least magnitude. A real shadow may hold a point with no integer above it, which decides nothing.
+    pub(super) fn lift(&self, point: &mut [i128]) -> Result<(), Halt> {
+        for step in self.trail.iter().rev() {
+            let (variable, rows) = match step {
+                Step::Shift { variable, sum } => {
+                    point[*variable] = add(point[*variable], self.value_at(sum, sum.variables, |other| point[other])?)?;
+                    continue;
+                }
+                Step::Solution { variable, equality } => (*variable, std::slice::from_ref(equality)),
+                Step::Projection { variable, rows } => (*variable, &self.retired[rows.clone()]),
+            };
+            let mut allowed = Span::EVERYTHING;
+            for row in rows {
+                let others = self.value_at(row, row.variables & !only(variable), |other| point[other])?;
+                let range = row.range.plus(Span::exactly(-others))?.divided(self.coefficient(row, variable));
+                allowed = allowed.intersection(range).or(Err(Halt::Undecided))?;
+            }
+            point[variable] = allowed.nearest_zero();
+        }
+        Ok(())
+    }
+}
