@@ -11,6 +11,7 @@ use crate::trace::Event;
 
 /// Which of the two accesses write.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
 pub enum Kind {
     /// A write, then a read.
     Flow,
@@ -56,8 +57,6 @@ pub struct Vector {
     pub directions: Vec<Direction>,
     /// For each common loop, the least and greatest of the sink's iteration minus the source's.
     pub distances: Vec<RangeInclusive<i64>>,
-    /// One such pair: the iterations of all loops around the source, and of all around the sink.
-    pub example: (Vec<u64>, Vec<u64>),
 }
 
 impl Trace<'_> {
@@ -133,7 +132,6 @@ impl Conflict {
             None => self.vectors.push(Vector {
                 directions: directions().collect(),
                 distances: distances().map(|distance| distance..=distance).collect(),
-                example: (source.to_vec(), sink.to_vec()),
             }),
         }
     }

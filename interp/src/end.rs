@@ -17,7 +17,7 @@ pub enum End {
     Undefined(Undefined, ValueId),
     /// [`Input::max_steps`](crate::Input::max_steps) ran out.
     OutOfSteps,
-    /// The interpreter cannot go on, or the input does not fit the function: why, and where if anywhere.
+    /// The interpreter cannot go on, or the input does not fit the function: why, in words that may change, and where.
     Unsupported(&'static str, Option<ValueId>),
 }
 

@@ -2,12 +2,14 @@
 
 use rug::Integer;
 
-/// The value of one argument, or of a [`Cell`].
+/// The value of one argument.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Argument {
-    /// An integer, taken modulo 2^width. For a floating-point type it is the bit pattern, for a vector every lane, and
-    /// for a pointer a bare address, so 0 is null.
+    /// What [`Argument::int`] makes.
+    ///
+    /// For depan's own crates: not part of the stable interface.
+    #[doc(hidden)]
     Int(Integer),
     /// A pointer derived from one of [`Input::buffers`].
     Pointer {
@@ -21,7 +23,8 @@ pub enum Argument {
 }
 
 impl Argument {
-    /// An integer argument.
+    /// An integer of any primitive type, taken modulo 2^width. For a floating-point type it is the bit pattern, for a
+    /// vector every lane, and for a pointer a bare address, so 0 is null.
     pub fn int(value: impl Into<Integer>) -> Self {
         Self::Int(value.into())
     }
@@ -75,23 +78,29 @@ pub struct Input {
     /// What pointer arguments point into.
     pub buffers: Vec<Buffer>,
     /// Values laid over the buffers' fill.
+    ///
+    /// For depan's own crates: not part of the stable interface.
+    #[doc(hidden)]
     pub cells: Vec<Cell>,
     /// The contents of global variables that are not constant. Initializers are not read.
     pub globals: Fill,
     /// Objects are laid out from this address on, buffers first, and from the bottom once the top is reached.
-    pub first_address: u64,
-    /// Decides random fills, frozen poison and invented calls.
+    pub(crate) first_address: u64,
+    /// Decides what the program leaves open, such as random fills and frozen poison.
     pub seed: u64,
     /// Whether a function that is only declared may do anything its attributes allow: return a made-up integer, touch
     /// the byte behind a pointer argument, or not return. Off, its result is opaque and the run is unsupported if it
     /// may write visible memory, since it might be a library function with one right behaviour.
+    ///
+    /// For depan's own crates: not part of the stable interface.
+    #[doc(hidden)]
     pub invent_calls: bool,
     /// How many instructions may run.
     pub max_steps: u64,
 }
 
 impl Input {
-    /// An input with zero-filled globals, no invented calls and a limit of 100,000 steps.
+    /// An input with zero-filled globals, the seed 0 and a limit of 100,000 steps.
     pub fn new(arguments: Vec<Argument>, buffers: Vec<Buffer>) -> Self {
         Self {
             arguments,

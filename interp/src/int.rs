@@ -34,7 +34,7 @@ fn sign_extend(bits: u128, width: u32) -> i128 {
 
 impl Int {
     /// `value` modulo 2^`width`. The width is at least 1.
-    pub fn new(width: u32, value: i128) -> Self {
+    pub(crate) fn new(width: u32, value: i128) -> Self {
         if width <= 128 {
             Self { width, bits: Bits::Word(value as u128 & mask(width)) }
         } else {
@@ -43,7 +43,7 @@ impl Int {
     }
 
     /// `value` modulo 2^`width`. The width is at least 1.
-    pub fn from_integer(width: u32, value: &Integer) -> Self {
+    pub(crate) fn from_integer(width: u32, value: &Integer) -> Self {
         if width <= 128 {
             Self::new(width, value.to_i128_wrapping())
         } else {
@@ -68,6 +68,9 @@ impl Int {
     }
 
     /// The value read as unsigned.
+    ///
+    /// For depan's own crates: not part of the stable interface.
+    #[doc(hidden)]
     pub fn unsigned(&self) -> Integer {
         match &self.bits {
             Bits::Word(bits) => (*bits).into(),
@@ -76,6 +79,9 @@ impl Int {
     }
 
     /// The value read as two's complement.
+    ///
+    /// For depan's own crates: not part of the stable interface.
+    #[doc(hidden)]
     pub fn signed(&self) -> Integer {
         self.unsigned().keep_signed_bits(self.width)
     }
@@ -102,7 +108,7 @@ impl Int {
     }
 
     /// Whether the top bit is set.
-    pub fn is_negative(&self) -> bool {
+    pub(crate) fn is_negative(&self) -> bool {
         self.bit(self.width - 1)
     }
 

@@ -2,10 +2,8 @@
 //!
 //! It is the judge of depan's analyses and shares nothing with them but the IR reader:
 //!
-//! - [`generate`] writes seeded loop nests and inputs for them.
 //! - [`Interpreter`] runs a function and shows an [`Observer`] every value, block, loop and access.
-//! - [`Trace`] is an observer that lists the [conflicts](Trace::conflicts) of a run, and tells whether a loop could
-//!   have run [in another order](Trace::reorder).
+//! - [`Trace`] is an observer that lists the [conflicts](Trace::conflicts) of a run.
 //!
 //! ```
 //! use depan_interp::{Argument, Buffer, Direction, End, Fill, Input, Interpreter, Kind, Trace};
@@ -47,8 +45,7 @@
 //! [opaque](Value::Opaque): a run that branches on one, or takes an address from one, ends as [`End::Unsupported`]. So
 //! does a call of a function with a body, unless it touches no memory and returns.
 //!
-//! The promises of metadata, such as TBAA and alias scopes, do not end a run: [`Promises`] watches for them. `captures`
-//! is not checked.
+//! The promises of metadata, such as TBAA and alias scopes, are not checked, and neither is `captures`.
 
 mod calls;
 mod conflicts;
@@ -72,12 +69,18 @@ mod vectors;
 
 pub use conflicts::{Conflict, Direction, Kind, Vector};
 pub use end::{End, Undefined};
-pub use generate::{Profile, Program, generate};
-pub use input::{Argument, Buffer, Cell, Fill, Input};
+pub use input::{Argument, Buffer, Fill, Input};
 pub use int::Int;
 pub use interpreter::Interpreter;
 pub use observer::{Access, Observer, State};
-pub use promises::Promises;
-pub use reorder::{Order, Reordered};
 pub use trace::Trace;
 pub use value::{Pointer, Value};
+
+// For depan's own crates: not part of the stable interface.
+#[doc(hidden)]
+pub use {
+    generate::{Profile, Program, generate},
+    input::Cell,
+    promises::Promises,
+    reorder::{Order, Reordered},
+};

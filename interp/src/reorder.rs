@@ -38,6 +38,9 @@ pub enum Reordered {
 
 impl Trace<'_> {
     /// Compares the recorded run with one in which the loop runs in `order` each time that it is entered.
+    ///
+    /// For depan's own crates: not part of the stable interface.
+    #[doc(hidden)]
     pub fn reorder(&self, id: LoopId, order: Order) -> Reordered {
         let mut starts: Vec<_> = self.entries.iter().filter(|entry| entry.0 == id).map(|entry| entry.1).collect();
         starts.push(self.events.len());
