@@ -1,14 +1,11 @@
 //! Turns bitcode into text with LLVM's disassembler.
 
-use std::cmp::Reverse;
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::{Command, Stdio};
-use std::{env, fs};
-
-use itertools::Itertools;
 
 use crate::diagnostic::Failure;
+use crate::programs::llvm_programs;
 
 /// Whether `bytes` start with the signature of bitcode, bare or in Apple's wrapper.
 pub fn is_bitcode(bytes: &[u8]) -> bool {
@@ -46,20 +43,6 @@ fn convert(name: &str, bitcode: &[u8]) -> Result<String, Box<dyn std::error::Err
     let text = depan::ir::llvm::read_to_text(file.path())?;
     crate::diagnostic::note(format!("{name} was read without alias metadata; for tighter answers, install `llvm-dis`"));
     Ok(text)
-}
-
-/// The highest-numbered `NAME-N` on `PATH`, and then the plain `NAME`, whose name hides its version.
-pub fn llvm_programs(name: &str) -> impl Iterator<Item = PathBuf> {
-    let search_path = env::var_os("PATH").unwrap_or_default();
-    let directories = env::split_paths(&search_path).collect_vec();
-    let numbered = directories.iter().flat_map(fs::read_dir).flatten().flatten().filter_map(|entry| {
-        let version: u32 = entry.file_name().to_str()?.strip_prefix(name)?.strip_prefix('-')?.parse().ok()?;
-        Some((version, entry.path()))
-    });
-    let newest = numbered.min_by_key(|&(version, _)| Reverse(version)).map(|(_, path)| path);
-    let plain_name = format!("{name}{}", env::consts::EXE_SUFFIX);
-    let plain = directories.iter().map(|directory| directory.join(&plain_name)).find(|path| path.is_file());
-    newest.into_iter().chain(plain)
 }
 
 fn run(program: &Path, bitcode: &[u8]) -> io::Result<Vec<u8>> {

@@ -6,6 +6,7 @@ mod diagnostic;
 mod input;
 mod llvm;
 mod names;
+mod programs;
 mod report;
 mod run;
 

@@ -12,7 +12,8 @@ use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 use serde::Serialize;
 
-use super::classify::{Class, Comparison, Row, Summary, Task};
+use super::class::{Class, Summary};
+use super::comparison::{Comparison, Row, Task};
 use super::reader::{self, Section};
 use super::{all_pairs, opt, tables};
 use crate::diagnostic::Failure;

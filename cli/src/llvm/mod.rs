@@ -1,8 +1,9 @@
 //! LLVM's dependence analyser: writing its format, reading it, and finding out who is right where the answers differ.
 
 mod claim;
-mod classify;
+mod class;
 mod command;
+mod comparison;
 mod listing;
 mod opt;
 mod printer;

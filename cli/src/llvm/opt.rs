@@ -4,9 +4,9 @@ use std::io::{self, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use crate::bitcode::llvm_programs;
 use crate::diagnostic::Failure;
 use crate::input::Input;
+use crate::programs::llvm_programs;
 
 /// The newest `opt` on `PATH`.
 pub fn find() -> Result<PathBuf, Failure> {

@@ -4,7 +4,8 @@ use std::io::{self, Write};
 
 use itertools::Itertools;
 
-use super::classify::{Class, Comparison, Row, Summary};
+use super::class::{Class, Summary};
+use super::comparison::{Comparison, Row};
 use super::refute::{Instance, Replay};
 use crate::names::{demangled_path, printable};
 

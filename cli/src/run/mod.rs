@@ -33,6 +33,10 @@ const PARALLEL_SIZE: usize = 16 << 10;
 /// Below this many bytes of text, a run is over before a progress bar can be read.
 const PROGRESS_SIZE: usize = 2 << 20;
 
+/// More threads than this would only use up address space.
+const MAX_THREADS: usize = 256;
+
+/// The exit status that clap gives to bad usage too.
 pub const BAD_USAGE: u8 = 2;
 
 /// Why an input got no complete report.
@@ -176,9 +180,6 @@ impl Run<'_> {
             .with_message(crate::names::printable(&input.name).into_owned())
     }
 }
-
-/// More threads than this would only use up address space.
-const MAX_THREADS: usize = 256;
 
 /// Names the function that was being analysed, should depan panic.
 struct Blame<'a> {

@@ -7,18 +7,19 @@
 //! instances that touch one byte at a distance that LLVM excludes.
 
 mod inputs;
+mod replay;
 mod watch;
 
 use depan::{Analyser, Analysis, Witness};
-use depan_interp::{Argument, End, Fill, Input, Interpreter, Promises};
+use depan_interp::{End, Input, Interpreter, Promises};
 use depan_ir::{ControlFlow, Function, Module};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
-use serde::Serialize;
 
 use super::region::{Region, Span};
 use inputs::Inputs;
-use watch::{Event, Watch};
+pub use replay::{Instance, Replay};
+use watch::Watch;
 
 /// How many inputs are tried for one function, at most.
 const MAX_INPUTS: usize = 600;
@@ -30,12 +31,16 @@ const MAX_WITNESSES: usize = 48;
 const SHORT_RUN: u64 = 20_000;
 /// The steps that setting a run up is charged as.
 const SETUP_COST: u64 = 100;
+/// How many witnesses the solver is asked for, for one pair.
+const QUESTIONS_PER_PAIR: usize = 4;
 
 /// A pair for which LLVM rules out something that depan keeps.
 pub struct Dispute {
     /// The ids of the accesses, in text order.
     pub accesses: [usize; 2],
+    /// The distances that depan allows.
     pub kept: Vec<Region>,
+    /// The distances that LLVM rules out.
     pub excluded: Vec<Region>,
 }
 
@@ -44,38 +49,6 @@ pub enum Finding {
     Refuted(Replay),
     /// A run that shows the meeting but is too long to finish. It proves nothing, as it may go on to be undefined.
     Unfinished(Replay),
-}
-
-/// A run, and two instances in it that LLVM says cannot meet.
-#[derive(Serialize)]
-pub struct Replay {
-    pub arguments: Vec<Binding>,
-    /// The buffers that the arguments point into, and what they hold.
-    pub memory: Vec<String>,
-    /// The object in which the two meet.
-    pub object: String,
-    /// The instance that runs first.
-    pub first: Instance,
-    pub second: Instance,
-}
-
-/// The value of an argument.
-#[derive(Serialize)]
-pub struct Binding {
-    pub name: String,
-    pub value: String,
-}
-
-/// One execution of an access.
-#[derive(Serialize)]
-pub struct Instance {
-    pub access: usize,
-    /// Of each loop around it, outermost first, from 0.
-    pub iteration: Vec<u64>,
-    pub writes: bool,
-    /// From the start of the object.
-    pub offset: u64,
-    pub size: u64,
 }
 
 /// The function in dispute.
@@ -149,44 +122,6 @@ impl Subject<'_> {
             || b.writes
             || (a.instruction == b.instruction || a.base.is_some() && a.base == b.base) && !has_promise()
     }
-
-    fn describe(&self, input: &Input, meeting: [&Event; 2]) -> Replay {
-        let value = |argument: &Argument| match argument {
-            Argument::Int(value) => value.to_string(),
-            Argument::Pointer { buffer, offset: 0 } => format!("buffer{buffer}"),
-            Argument::Pointer { buffer, offset } => format!("buffer{buffer}{offset:+}"),
-            _ => "poison".into(),
-        };
-        let contents = |fill| match fill {
-            Fill::Zero => "zeros".to_owned(),
-            Fill::Below { size, limit } => format!("{size}-byte integers below {limit} (seed {})", input.seed),
-            _ => format!("random bytes (seed {})", input.seed),
-        };
-        let buffers = input.buffers.iter().enumerate();
-        let buffers =
-            buffers.map(|(n, buffer)| format!("buffer{n} is {} bytes of {}", buffer.size, contents(buffer.fill)));
-        let cells = input.cells.iter().map(|cell| {
-            let end = cell.offset + u64::from(cell.size);
-            format!("bytes {}..{end} of buffer{} hold {}", cell.offset, cell.buffer, value(&cell.value))
-        });
-        let globals = (input.globals != Fill::Zero).then(|| format!("globals hold {}", contents(input.globals)));
-        let arguments = self.function.arguments.iter().zip(&input.arguments);
-        let arguments =
-            arguments.map(|(&id, given)| Binding { name: self.function.name_of(id).into(), value: value(given) });
-        let object = match meeting[0].object {
-            buffer if buffer < input.buffers.len() => format!("buffer{buffer}"),
-            _ => self.analysis.accesses[meeting[0].access].base.clone().unwrap_or("one object".into()),
-        };
-        let [first, second] = meeting.map(|&Event { access, ref iteration, writes, offset, size, .. }| Instance {
-            access,
-            iteration: iteration.clone(),
-            writes,
-            offset,
-            size,
-        });
-        let memory = buffers.chain(cells).chain(globals).collect();
-        Replay { arguments: arguments.collect(), memory, object, first, second }
-    }
 }
 
 impl Dispute {
@@ -200,7 +135,10 @@ impl Dispute {
         let runs_forward =
             |part: &Region| part.0.iter().find(|&&span| span != Span::ZERO).is_none_or(|span| span.max > 0);
         let orders = orders.filter(move |(_, _, part)| runs_forward(part));
-        orders.map(move |(source, sink, part)| (source, sink, part.0.iter().map(range).collect())).unique().take(4)
+        orders
+            .map(move |(source, sink, part)| (source, sink, part.0.iter().map(range).collect()))
+            .unique()
+            .take(QUESTIONS_PER_PAIR)
     }
 }
 
@@ -242,7 +180,7 @@ impl<'a> Search<'a> {
         if end == End::OutOfSteps && is_clean {
             for dispute in &self.open {
                 if let Some(meeting) = watch.meeting(dispute) {
-                    self.found.insert(dispute.accesses, Finding::Unfinished(self.subject.describe(input, meeting)));
+                    self.found.insert(dispute.accesses, Finding::Unfinished(self.subject.replay(input, meeting)));
                 }
             }
         } else if limit > SHORT_RUN {
@@ -255,7 +193,7 @@ impl<'a> Search<'a> {
     fn settle(&mut self, input: &Input, watch: &Watch<'_>) {
         self.open.retain(|dispute| {
             let Some(meeting) = watch.meeting(dispute) else { return true };
-            self.found.insert(dispute.accesses, Finding::Refuted(self.subject.describe(input, meeting)));
+            self.found.insert(dispute.accesses, Finding::Refuted(self.subject.replay(input, meeting)));
             false
         });
     }

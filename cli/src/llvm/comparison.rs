@@ -1,84 +1,15 @@
 //! Sets the two answers for each pair of a function side by side.
 
-use std::ops::AddAssign;
-
 use depan::{Analyser, Dependence, Options, Reason};
 use depan_ir::{ControlFlow, Function, Module};
 use itertools::Itertools;
 use serde::Serialize;
 
+use super::class::{Class, Summary};
 use super::listing;
 use super::reader::Section;
 use super::refute::{self, Dispute, Finding, Replay};
-use super::region::{Answer, Region, Span};
-
-/// How the two answers for a pair relate.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, clap::ValueEnum)]
-#[serde(rename_all = "snake_case")]
-pub enum Class {
-    /// Both keep the same distances
-    Equal,
-    /// depan rules out more
-    #[value(alias = "depan_tighter")]
-    DepanTighter,
-    /// LLVM rules out more, and no run was found that contradicts it
-    #[value(alias = "llvm_tighter")]
-    LlvmTighter,
-    /// Each rules out something that the other keeps
-    Incomparable,
-    /// A well-defined run has a dependence that LLVM rules out
-    #[value(alias = "llvm_refuted")]
-    LlvmRefuted,
-}
-
-impl Class {
-    pub const ALL: [Self; 5] =
-        [Self::Equal, Self::DepanTighter, Self::LlvmTighter, Self::Incomparable, Self::LlvmRefuted];
-
-    pub fn title(self) -> &'static str {
-        ["equal", "depan tighter", "LLVM tighter", "incomparable", "LLVM refuted"][self as usize]
-    }
-
-    /// `kept` is what depan allows, and `excluded` what LLVM rules out.
-    fn of(kept: &[Region], excluded: &[Region], depth: usize, is_self_pair: bool) -> Self {
-        let llvm_rules_out_more = kept.iter().cartesian_product(excluded).any(|(a, b)| a.intersection(b).is_some());
-        // An instance does not depend on itself, so ruling that out is no gain.
-        let same_instance = is_self_pair.then(|| Region::uniform(Span::ZERO, depth));
-        let cover = excluded.iter().chain(kept).cloned().chain(same_instance).collect_vec();
-        match (llvm_rules_out_more, !Region::uniform(Span::ALL, depth).is_covered_by(&cover)) {
-            (false, false) => Self::Equal,
-            (false, true) => Self::DepanTighter,
-            (true, false) => Self::LlvmTighter,
-            (true, true) => Self::Incomparable,
-        }
-    }
-}
-
-/// The number of pairs in each class.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Summary([u64; Class::ALL.len()]);
-
-impl Summary {
-    pub fn count(&self, class: Class) -> u64 {
-        self.0[class as usize]
-    }
-
-    pub fn total(&self) -> u64 {
-        self.0.iter().sum()
-    }
-}
-
-impl AddAssign for Summary {
-    fn add_assign(&mut self, other: Self) {
-        self.0.iter_mut().zip(other.0).for_each(|(count, more)| *count += more);
-    }
-}
-
-impl Serialize for Summary {
-    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_map(Class::ALL.into_iter().zip(self.0))
-    }
-}
+use super::region::Answer;
 
 /// One pair.
 #[derive(Serialize)]
@@ -177,7 +108,7 @@ impl Task<'_> {
                 None => (None, None),
             };
             let class = if refutation.is_some() { Class::LlvmRefuted } else { class };
-            comparison.summary.0[class as usize] += 1;
+            comparison.summary.add(class);
             if self.shown.contains(&class) {
                 let [src, dst] =
                     pair.map(|id| Side { id, instruction: function[analysis.accesses[id].instruction].text.into() });
@@ -211,33 +142,4 @@ fn describe(dependence: &Dependence, src: usize) -> String {
     });
     let [from, to] = [dependence.source, dependence.sink].map(|id| if id == src { "src" } else { "dst" });
     format!("{} {from} -> {to} {}", dependence.kind.name(), vectors.format(" "))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::super::claim::Claim;
-    use super::*;
-
-    fn class(llvm: &str, depan: &[Span], is_self_pair: bool) -> Class {
-        let kept = depan.iter().map(|&span| Region(vec![span])).collect_vec();
-        Class::of(&kept, &Claim::parse(llvm).unwrap().excluded(1, is_self_pair).unwrap(), 1, is_self_pair)
-    }
-
-    #[test]
-    fn answers_are_compared_as_sets_of_distances() {
-        assert_eq!(class("anti [-4]", &[Span::only(-4)], false), Class::Equal);
-        assert_eq!(class("anti [<=|<]", &[Span::ZERO, Span::POSITIVE], false), Class::Equal);
-        assert_eq!(class("confused", &[Span::NEGATIVE, Span::ZERO, Span::POSITIVE], false), Class::Equal);
-        assert_eq!(class("anti [>]", &[Span::only(-4)], false), Class::DepanTighter);
-        assert_eq!(class("anti [-4]", &[Span::NEGATIVE], false), Class::LlvmTighter);
-        assert_eq!(class("none", &[Span::ZERO], false), Class::LlvmTighter);
-        assert_eq!(class("anti [4]", &[Span::only(-4)], false), Class::Incomparable);
-    }
-
-    #[test]
-    fn an_instance_meeting_itself_counts_for_nothing() {
-        assert_eq!(class("output [0]", &[], true), Class::Equal);
-        assert_eq!(class("output [S]", &[Span::NEGATIVE, Span::POSITIVE], true), Class::Equal);
-        assert_eq!(class("output [0|<]", &[], false), Class::DepanTighter);
-    }
 }
