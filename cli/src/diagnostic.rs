@@ -7,6 +7,7 @@ use std::ops::Range;
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 use depan_ir::ParseError;
 
+use crate::lines::{BOM, LINE_ENDS};
 use crate::names::printable;
 
 /// How many bytes of a source line are quoted on each side of a fault.
@@ -37,10 +38,10 @@ impl Failure {
     /// A fault in `text`, the contents of `file`.
     pub fn located(file: &str, text: &str, error: &ParseError) -> Self {
         let start = error.span.start;
-        let before = text[text.ceil_char_boundary(start.saturating_sub(CONTEXT))..start].rsplit('\n').next();
-        let rest = text[start..text.floor_char_boundary(start + CONTEXT)].lines().next().unwrap_or("");
+        let before = text[text.ceil_char_boundary(start.saturating_sub(CONTEXT))..start].rsplit(LINE_ENDS).next();
+        let rest = text[start..text.floor_char_boundary(start + CONTEXT)].split(LINE_ENDS).next().unwrap_or("");
         let (fault, after) = rest.split_at(error.span.len().min(rest.len()));
-        let [before, fault, after] = [before.unwrap_or("").trim_start_matches('\u{feff}'), fault, after].map(printable);
+        let [before, fault, after] = [before.unwrap_or("").trim_start_matches(BOM), fault, after].map(printable);
         let place = Place {
             origin: format!("{file}:{}:{}", error.line, error.column),
             line: error.line as usize,

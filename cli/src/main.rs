@@ -4,6 +4,7 @@ mod arguments;
 mod bitcode;
 mod diagnostic;
 mod input;
+mod lines;
 mod llvm;
 mod names;
 mod programs;

@@ -284,3 +284,33 @@ fn missing_or_unfitting_output_is_an_error() {
         assert_fails_with(program.run(&["compare", "--llvm-output", "saved.txt"]), message);
     }
 }
+
+#[test]
+fn the_way_that_files_were_saved_changes_nothing() {
+    let text = r#"declare void @"may throw"()
+define void @f(ptr %a) personality ptr null {
+entry:
+  invoke void @"may throw"()
+          to label %done unwind label %failed
+failed:
+  %pad = landingpad i8 cleanup
+  br label %done
+done:
+  store i8 0, ptr %a, align 1
+  ret void
+}
+"#;
+    let plain = Program::from_text(text);
+    let (printed, expected) = (plain.opt(), plain.compare());
+    assert_eq!(
+        expected["rows"][0]["src"]["instruction"],
+        r#"invoke void @"may throw"() to label %done unwind label %failed"#
+    );
+    for (start, line_end) in [("", "\r\n"), ("", "\r"), ("\u{feff}", "\n")] {
+        let program = Program::from_text(&format!("{start}{}", text.replace('\n', line_end)));
+        assert_eq!(formatted(&program), formatted(&plain));
+        assert_eq!(program.compare(), expected);
+        program.save(&format!("{start}{}", printed.replace('\n', &format!("  {line_end}"))));
+        assert_eq!(document(program.run(&["compare", "--json", "--llvm-output", "saved.txt"])), expected);
+    }
+}

@@ -10,6 +10,7 @@ use super::listing;
 use super::reader::Section;
 use super::refute::{self, Dispute, Finding, Replay};
 use super::region::Answer;
+use crate::lines::one_line;
 
 /// One pair.
 #[derive(Serialize)]
@@ -110,8 +111,10 @@ impl Task<'_> {
             let class = if refutation.is_some() { Class::LlvmRefuted } else { class };
             comparison.summary.add(class);
             if self.shown.contains(&class) {
-                let [src, dst] =
-                    pair.map(|id| Side { id, instruction: function[analysis.accesses[id].instruction].text.into() });
+                let [src, dst] = pair.map(|id| Side {
+                    id,
+                    instruction: one_line(function[analysis.accesses[id].instruction].text).into(),
+                });
                 let Answer { dependences, apart_if_written, .. } = Answer::new(&analyser, &analysis, src.id, dst.id);
                 comparison.rows.push(Row {
                     input: comparison.input.clone(),

@@ -6,6 +6,7 @@ use std::process::{Command, Stdio};
 
 use crate::diagnostic::Failure;
 use crate::input::Input;
+use crate::lines::BOM;
 use crate::programs::llvm_programs;
 
 /// The newest `opt` on `PATH`.
@@ -28,7 +29,7 @@ fn major_version(program: &Path) -> Option<u32> {
 pub fn print_dependences(program: &Path, input: &Input) -> Result<String, Failure> {
     let run = || {
         let mut text = tempfile::tempfile()?;
-        text.write_all(input.text.as_bytes())?;
+        text.write_all(input.text.trim_start_matches(BOM).as_bytes())?;
         text.rewind()?;
         Command::new(program).args(["-disable-output", "-passes=print<da>"]).stdin(text).output()
     };

@@ -3,6 +3,7 @@
 use itertools::Itertools;
 
 use super::claim::Claim;
+use crate::lines::{BOM, lines};
 
 const HEADER: &str = "'Dependence Analysis' for function '";
 const RESULT: &str = "da analyze - ";
@@ -34,7 +35,7 @@ pub type Fault = (usize, String);
 
 /// The sections of `output`. Lines that belong to none, such as warnings, are skipped.
 pub fn read(output: &str) -> Result<Vec<Section<'_>>, Fault> {
-    let lines = (1..).zip(output.lines()).collect_vec();
+    let lines = (1..).zip(lines(output.trim_start_matches(BOM)).map(str::trim_end)).collect_vec();
     let chunks = lines.chunk_by(|_, (_, line)| name_in(line).is_none());
     chunks.filter_map(|lines| Some(section(name_in(lines[0].1)?, lines))).collect()
 }

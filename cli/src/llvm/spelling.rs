@@ -4,6 +4,8 @@ use depan_ir::{Function, MetadataId, Module, ValueId};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
+use crate::lines::lines;
+
 /// The named metadata that compilers write when there is no debug information.
 const NAMED: [&str; 6] = [
     "llvm.commandline",
@@ -32,7 +34,7 @@ impl<'a> Spelling<'a> {
     /// The instruction with single spaces, `ptr`, a name for its result, an explicit alignment, and metadata renumbered.
     pub fn of(&self, id: ValueId) -> String {
         let instruction = &self.function[id];
-        let mut text = instruction.text.to_owned();
+        let mut text = lines(instruction.text).join("\n");
         if !text.contains(['"', ';']) {
             text = text.replace(',', ", ").split_whitespace().join(" ").replace(" ,", ",");
             text = text.split(' ').map(|word| float_literal(word).unwrap_or(word.into())).join(" ");

@@ -46,7 +46,7 @@ fn lines_of(row: &Row) -> Vec<String> {
         lines.extend(labels.zip(texts).map(|(label, text)| format!("  {label:9}{text}")));
     };
     for (label, side) in [("src", &row.src), ("dst", &row.dst)] {
-        add(label, &[format!("#{}  {}", side.id, side.instruction.lines().map(str::trim).join(" "))]);
+        add(label, &[format!("#{}  {}", side.id, side.instruction)]);
     }
     add("LLVM", std::slice::from_ref(&row.llvm));
     add("assuming", &row.llvm_assumptions);

@@ -1,12 +1,11 @@
 //! The short forms that the reports for people share.
 
-use std::borrow::Cow;
-
 use depan::{Analyser, Analysis, Check, Dependence, Direction, Vector};
 use depan_ir::{Function, Location, Op, ValueId};
 use itertools::Itertools;
 
 use super::Subject;
+pub use crate::lines::one_line;
 use crate::names::demangled_path;
 
 /// `1 loop`, `2 loops`.
@@ -32,11 +31,6 @@ pub fn at(location: Option<Location<'_>>) -> String {
         Some(Location { file, line, column, .. }) => format!(" at {file}:{line}:{column}"),
         None => String::new(),
     }
-}
-
-/// The text of an instruction, which for `invoke` and `switch` takes several lines, on one.
-pub fn one_line(text: &str) -> Cow<'_, str> {
-    if text.contains('\n') { Cow::Owned(text.lines().map(str::trim).join(" ")) } else { Cow::Borrowed(text) }
 }
 
 /// The source's name for a value, or else the IR's.
@@ -75,7 +69,7 @@ impl Subject<'_> {
         format!("loop {id} (%{}){}", self.function[analysis.loops[id].header].name, at(self.location_of_loop(id)))
     }
 
-    /// `#1 store a[i], line 3`
+    /// `#1 store a[i] (line 3)`
     pub(super) fn access_title(&self, analyser: &mut Analyser<'_>, analysis: &Analysis, id: usize) -> String {
         let access = &analysis.accesses[id];
         let target = self.callee(access.instruction).or_else(|| analyser.notes(id).reference);

@@ -4,8 +4,11 @@ use crate::{EXAMPLE, depan, depan_on, stores};
 
 #[test]
 fn a_fault_is_shown_in_its_line() {
-    let outcome = depan_on("define i32 @f() {\n  %x = add i32 1, %y\n  ret i32 %x\n}\n", &["-", "--json"]);
-    outcome.assert_refused(1, &["-:2:19: ", "`%y`", "2 |   %x = add i32 1, %y\n  |                   ^^"]);
+    let lines = ["define i32 @f() {", "  %x = add i32 1, %y", "  ret i32 %x", "}"];
+    for line_end in ["\n", "\r\n", "\r"] {
+        let outcome = depan_on(lines.join(line_end), &["-", "--json"]);
+        outcome.assert_refused(1, &["-:2:19: ", "`%y`", "2 |   %x = add i32 1, %y\n  |                   ^^"]);
+    }
 }
 
 #[test]
@@ -32,7 +35,8 @@ fn the_way_that_text_was_saved_changes_nothing() {
     let plain = stores("f", 2);
     let expected = depan_on(&plain, &["-", "--json"]).text();
     let latin1_comment = [b"; ModuleID = 'caf\xe9.c'\n", plain.as_bytes()].concat();
-    let saved = [plain.replace('\n', "\r\n"), format!("\u{feff}{plain}"), plain.trim_end().into()];
+    let saved =
+        [plain.replace('\n', "\r\n"), plain.replace('\n', "\r"), format!("\u{feff}{plain}"), plain.trim_end().into()];
     for variant in saved.map(String::into_bytes).into_iter().chain([latin1_comment]) {
         assert_eq!(depan_on(variant, &["-", "--json"]).text(), expected);
     }
