@@ -5,7 +5,8 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use clap::{Args, Parser, Subcommand, ValueEnum, ValueHint};
+use clap::error::ErrorKind;
+use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum, ValueHint};
 use depan::{CheckKind, Options, Scope};
 
 const EXAMPLES: &str = "\
@@ -35,24 +36,44 @@ pub struct Arguments {
     /// In JSON and DOT, group the pairs of which nothing is known; by itself it means JSON
     #[arg(long)]
     pub compact: bool,
-    /// In the text report, cut each list after this many entries
-    #[arg(long, value_name = "N", default_value_t = 8)]
-    pub limit: usize,
-    /// Test the pairs inside each loop nest, or all pairs of a function
-    #[arg(long, default_value = "nest", value_parser = one_of(Scope::ALL, Scope::name))]
-    scope: Scope,
+    /// In the text report, cut each list after this many entries [default: 8]
+    #[arg(long, value_name = "N")]
+    limit: Option<usize>,
+    /// Test the pairs inside each loop nest, or all pairs of a function [default: nest]
+    #[arg(long, value_parser = one_of(Scope::ALL, Scope::name))]
+    scope: Option<Scope>,
     #[command(flatten)]
     model: Model,
 }
 
 impl Arguments {
+    /// Reads the command line, and exits if it is bad. An option that the format would ignore is bad.
+    pub fn read() -> Self {
+        let arguments = Self::parse();
+        let format = arguments.format();
+        let complaint = if arguments.compact && !matches!(format, Format::Json | Format::Dot) {
+            "--compact is for JSON and DOT only"
+        } else if arguments.limit.is_some() && !matches!(format, Format::Text) {
+            "--limit is for the text report only"
+        } else if arguments.scope == Some(Scope::Nest) && matches!(format, Format::Llvm) {
+            "--format llvm lists every pair of a function, so it cannot have --scope nest"
+        } else {
+            return arguments;
+        };
+        Self::command().error(ErrorKind::ArgumentConflict, complaint).exit()
+    }
+
+    pub fn limit(&self) -> usize {
+        self.limit.unwrap_or(8)
+    }
+
     pub fn format(&self) -> Format {
         self.format.unwrap_or(if self.json || self.compact { Format::Json } else { Format::Text })
     }
 
     pub fn options(&self) -> Options {
         let mut options = self.model.options();
-        options.scope = self.scope;
+        options.scope = self.scope.unwrap_or(Scope::Nest);
         options
     }
 }
@@ -78,7 +99,7 @@ pub enum Command {
         #[command(flatten)]
         files: Files,
         #[command(flatten)]
-        model: Model,
+        metadata: Metadata,
     },
     /// Print expressions, ranges and trip counts, as LLVM's print<scalar-evolution> does
     Scev {
@@ -92,7 +113,7 @@ pub enum Command {
     Verify {
         #[command(flatten)]
         files: Files,
-        /// Chooses the order
+        /// Choose the order
         #[arg(long, value_name = "N", default_value_t = 0)]
         seed: u64,
     },
@@ -116,7 +137,7 @@ pub struct Files {
     /// Only this function, by its symbol or demangled name; may be repeated
     #[arg(long = "function", short, value_name = "NAME")]
     pub functions: Vec<String>,
-    /// Write to this file, which is replaced only once it is complete
+    /// Write to this file, which is replaced only once it is complete; - is standard output
     #[arg(long, short, value_name = "FILE", value_hint = ValueHint::FilePath)]
     output: Option<PathBuf>,
     /// The most threads to use [default: one per core]
@@ -138,12 +159,27 @@ impl Files {
     }
 }
 
-/// What counts as a dependence.
+/// Which of the input's promises to trust.
 #[derive(Args)]
-pub struct Model {
+pub struct Metadata {
     /// Ignore type-based alias metadata
     #[arg(long)]
     no_tbaa: bool,
+}
+
+impl Metadata {
+    pub fn options(&self) -> Options {
+        let mut options = Options::default();
+        options.ignore_tbaa = self.no_tbaa;
+        options
+    }
+}
+
+/// What counts as a dependence.
+#[derive(Args)]
+pub struct Model {
+    #[command(flatten)]
+    metadata: Metadata,
     /// Also report pairs of reads
     #[arg(long)]
     input_deps: bool,
@@ -154,8 +190,7 @@ pub struct Model {
 
 impl Model {
     pub fn options(&self) -> Options {
-        let mut options = Options::default();
-        options.ignore_tbaa = self.no_tbaa;
+        let mut options = self.metadata.options();
         options.input_dependences = self.input_deps;
         options.assume = CheckKind::ALL.iter().copied().filter(|kind| self.assume.contains(kind)).collect();
         options

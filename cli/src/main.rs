@@ -14,7 +14,7 @@ mod run;
 use std::process::ExitCode;
 use std::{panic, thread};
 
-use clap::{CommandFactory, Parser};
+use clap::CommandFactory;
 
 use arguments::{Arguments, Command, Format};
 use report::{delin, dot, explain, json, scev, text, verify};
@@ -24,7 +24,7 @@ use report::{delin, dot, explain, json, scev, text, verify};
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
-    let arguments = Arguments::parse();
+    let arguments = Arguments::read();
     let worker = thread::Builder::new().stack_size(run::STACK_SIZE).spawn(|| dispatch(arguments));
     match worker {
         Ok(worker) => worker.join().unwrap_or_else(|panic| panic::resume_unwind(panic)),
@@ -42,7 +42,7 @@ fn dispatch(arguments: Arguments) -> ExitCode {
             let report = explain::Explain { pair: [explain.source, explain.sink], options: explain.model.options() };
             run::run(&report, &explain.files())
         }
-        Some(Command::Delin { files, model }) => run::run(&delin::Delin { options: model.options() }, &files),
+        Some(Command::Delin { files, metadata }) => run::run(&delin::Delin { options: metadata.options() }, &files),
         Some(Command::Scev { files, json }) => run::run(&scev::Evolution::new(json, files.paths.len()), &files),
         Some(Command::Verify { files, seed }) => run::run(&verify::Verify::new(seed), &files),
         Some(Command::Compare(arguments)) => llvm::compare(arguments),
@@ -57,10 +57,10 @@ fn dispatch(arguments: Arguments) -> ExitCode {
 }
 
 fn analyse(arguments: &Arguments) -> ExitCode {
-    let Arguments { files, compact, limit, .. } = arguments;
+    let Arguments { files, compact, .. } = arguments;
     let options = arguments.options();
     match arguments.format() {
-        Format::Text => run::run(&text::Text::new(options, *limit, files.wants_colour()), files),
+        Format::Text => run::run(&text::Text::new(options, arguments.limit(), files.wants_colour()), files),
         Format::Json => run::run(&json::Json::new(options, *compact, files.paths.len()), files),
         Format::Llvm => run::run(&report::llvm::Llvm { options: llvm::all_pairs(options) }, files),
         Format::Dot => run::run(&dot::Dot { options, compact: *compact }, files),

@@ -176,7 +176,7 @@ fn functions_can_be_chosen() {
 fn a_wrong_answer_is_refuted_with_its_run() {
     let program = Program::new(RING);
     let row = &program.compare()["rows"][0];
-    assert_eq!((&row["class"], &row["llvm"]), (&json!("llvm_refuted"), &json!("none")));
+    assert_eq!((&row["class"], &row["llvm"]), (&json!("llvm-refuted"), &json!("none")));
     let iteration = |instance: &str| row["refutation"][instance]["iteration"][0].as_u64().unwrap();
     let bound: u64 = row["refutation"]["arguments"][2]["value"].as_str().unwrap().parse().unwrap();
     assert!(iteration("second") - iteration("first") == 8 && iteration("second") < bound, "{row}");
@@ -186,14 +186,14 @@ fn a_wrong_answer_is_refuted_with_its_run() {
         assert!(report.contains(expected), "{report}");
     }
     let unsearched = document(program.run(&["compare", "--json", "--search-steps", "0"]));
-    assert_eq!(unsearched["rows"][0]["class"], "llvm_tighter");
+    assert_eq!(unsearched["rows"][0]["class"], "llvm-tighter");
 }
 
 #[test]
 fn the_exit_status_follows_fail_on() {
     let status = |body, class| Program::new(body).run(&["compare", "--fail-on", class]).status.code();
     assert_eq!(status(RING, "llvm-refuted"), Some(1));
-    assert_eq!(status(RING, "equal,llvm_refuted"), Some(1));
+    assert_eq!(status(RING, "equal,llvm-refuted"), Some(1));
     assert_eq!(status(RING, "llvm-tighter"), Some(0));
     assert_eq!(status(SHIFT, "llvm-refuted"), Some(0));
 }
@@ -206,20 +206,20 @@ fn an_answer_under_an_assumption_is_not_refuted() {
     assert_eq!(row["class"], "equal");
 
     let assumed = "none!\n  Runtime Assumptions:\n  Compare predicate: %n ule) 4";
-    assert_eq!(Program::new(SHIFT).row_if_llvm_said(assumed)["class"], "llvm_tighter");
+    assert_eq!(Program::new(SHIFT).row_if_llvm_said(assumed)["class"], "llvm-tighter");
 }
 
 #[test]
 fn saved_answers_are_classed() {
     let program = Program::new(SHIFT);
     for (result, class) in [
-        ("confused!", "depan_tighter"),
-        ("anti [>]!", "depan_tighter"),
+        ("confused!", "depan-tighter"),
+        ("anti [>]!", "depan-tighter"),
         ("normalized - consistent flow [4]!", "equal"),
         ("anti [-4] / assuming 1 loop level(s) fused:  [-4 0]!", "equal"),
-        ("anti [<>] splitable!\n  da analyze - split level = 1, iteration = 2!", "depan_tighter"),
-        ("consistent anti [4]!", "llvm_refuted"),
-        ("none!", "llvm_refuted"),
+        ("anti [<>] splitable!\n  da analyze - split level = 1, iteration = 2!", "depan-tighter"),
+        ("consistent anti [4]!", "llvm-refuted"),
+        ("none!", "llvm-refuted"),
     ] {
         assert_eq!(program.row_if_llvm_said(result)["class"], class, "{result}");
     }
@@ -237,7 +237,7 @@ fn the_search_shares_buffers_and_fills_in_pointers_and_bounds() {
         program.save(&program.opt().lines().map(say_none).collect::<Vec<_>>().join("\n"));
         let rows = document(program.run(&["compare", "--json", "--llvm-output", "saved.txt"]))["rows"].clone();
         let mut pairs = rows.as_array().unwrap().iter().filter(|row| row["src"] != row["dst"]);
-        assert!(pairs.any(|row| row["class"] == "llvm_refuted"), "{body}: {rows}");
+        assert!(pairs.any(|row| row["class"] == "llvm-refuted"), "{body}: {rows}");
     }
 }
 
@@ -248,11 +248,11 @@ fn say_none(line: &str) -> &str {
 #[test]
 fn a_run_that_is_undefined_or_breaks_a_promise_refutes_nothing() {
     let class = |rest: &str| Program::new(&format!("{SHIFT}; {rest}")).row_if_llvm_said("none!")["class"].clone();
-    assert_eq!(class("%c = load i64, ptr %b; %d = udiv i64 %c, 3"), "llvm_refuted");
-    assert_eq!(class("%c = load i64, ptr %b; %z = and i64 %c, 0; %d = udiv i64 1, %z"), "llvm_tighter");
-    assert_eq!(class("store i64 0, ptr %b, !tbaa !23; %c = load i64, ptr %b, !tbaa !23"), "llvm_refuted");
-    assert_eq!(class("store i64 0, ptr %b, !tbaa !23; %c = load i64, ptr %b, !tbaa !24"), "llvm_tighter");
-    assert_eq!(class("store i64 0, ptr %b, !alias.scope !12; %c = load i64, ptr %b, !noalias !12"), "llvm_tighter");
+    assert_eq!(class("%c = load i64, ptr %b; %d = udiv i64 %c, 3"), "llvm-refuted");
+    assert_eq!(class("%c = load i64, ptr %b; %z = and i64 %c, 0; %d = udiv i64 1, %z"), "llvm-tighter");
+    assert_eq!(class("store i64 0, ptr %b, !tbaa !23; %c = load i64, ptr %b, !tbaa !23"), "llvm-refuted");
+    assert_eq!(class("store i64 0, ptr %b, !tbaa !23; %c = load i64, ptr %b, !tbaa !24"), "llvm-tighter");
+    assert_eq!(class("store i64 0, ptr %b, !alias.scope !12; %c = load i64, ptr %b, !noalias !12"), "llvm-tighter");
 }
 
 #[test]
@@ -260,7 +260,7 @@ fn a_run_that_cannot_be_finished_is_shown_but_not_counted() {
     let shift = Program::new(SHIFT);
     let text = std::fs::read_to_string(&shift.path).unwrap();
     let row = Program::from_text(&text.replace("%next, %n", "%next, 1000000000000")).row_if_llvm_said("none!");
-    assert_eq!((&row["class"], &row["refutation"]), (&json!("llvm_tighter"), &Value::Null));
+    assert_eq!((&row["class"], &row["refutation"]), (&json!("llvm-tighter"), &Value::Null));
     assert_eq!(row["unfinished_run"]["second"]["iteration"], json!([4]));
 }
 

@@ -9,20 +9,17 @@ use super::region::{Region, Span};
 
 /// How the two answers for a pair relate.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, clap::ValueEnum)]
-#[serde(rename_all = "snake_case")]
+#[serde(rename_all = "kebab-case")]
 pub enum Class {
     /// Both keep the same distances
     Equal,
     /// depan rules out more
-    #[value(alias = "depan_tighter")]
     DepanTighter,
     /// LLVM rules out more, and no run was found that contradicts it
-    #[value(alias = "llvm_tighter")]
     LlvmTighter,
     /// Each rules out something that the other keeps
     Incomparable,
     /// A well-defined run has a dependence that LLVM rules out
-    #[value(alias = "llvm_refuted")]
     LlvmRefuted,
 }
 
@@ -75,7 +72,8 @@ impl AddAssign for Summary {
 
 impl Serialize for Summary {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_map(Class::ALL.into_iter().zip(self.0))
+        let fields = ["equal", "depan_tighter", "llvm_tighter", "incomparable", "llvm_refuted"];
+        serializer.collect_map(fields.into_iter().zip(self.0))
     }
 }
 

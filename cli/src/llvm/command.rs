@@ -23,8 +23,8 @@ use crate::run::{self, Selection};
 /// The arguments of `depan compare`.
 #[derive(clap::Args)]
 pub struct CompareArgs {
-    /// Files of LLVM IR or bitcode; `-` is standard input
-    #[arg(required = true, value_name = "FILE")]
+    /// LLVM IR, as text or bitcode; - is standard input
+    #[arg(required = true, value_name = "FILE", value_hint = clap::ValueHint::FilePath)]
     files: Vec<PathBuf>,
 
     /// The `opt` to run, from LLVM 19 or 22 [default: the newest on PATH]
@@ -83,6 +83,13 @@ pub fn compare(args: CompareArgs) -> ExitCode {
 
 impl CompareArgs {
     fn run(&self) -> Result<ExitCode, Failure> {
+        let (inputs, saved) = (self.files.len(), self.llvm_output.len());
+        if saved != 0 && saved != inputs {
+            Failure::new(format!("{inputs} to compare, but {saved} given by --llvm-output"))
+                .help("give --llvm-output once for each input, in the same order")
+                .report();
+            return Ok(run::BAD_USAGE.into());
+        }
         let selection = Mutex::new(Selection::new(&self.functions));
         let outcomes: Vec<_> = self
             .files
@@ -112,12 +119,10 @@ impl CompareArgs {
     }
 
     fn sources(&self) -> Result<Vec<Source<'_>>, Failure> {
-        match (self.files.len(), self.llvm_output.len()) {
-            (inputs, 0) => Ok(vec![Source::Opt(self.opt.clone().map_or_else(opt::find, Ok)?); inputs]),
-            (inputs, saved) if inputs == saved => Ok(self.llvm_output.iter().map(|path| Source::Saved(path)).collect()),
-            (inputs, saved) => Err(Failure::new(format!("{inputs} to compare, but {saved} given by --llvm-output"))
-                .help("give --llvm-output once for each input, in the same order")),
-        }
+        Ok(match &self.llvm_output[..] {
+            [] => vec![Source::Opt(self.opt.clone().map_or_else(opt::find, Ok)?); self.files.len()],
+            saved => saved.iter().map(|path| Source::Saved(path)).collect(),
+        })
     }
 
     fn compare_file(

@@ -41,7 +41,7 @@ impl Advice {
 
     pub fn print(self, input: &str, module: &Module<'_>) {
         if module.functions.is_empty() {
-            note(format!("{input} defines no functions"));
+            note(format!("{input} defines no functions; docs/getting-ir.md says how to make a compiler emit them"));
         }
         let signs = [
             (self.vectorized, "already vectorized", "distances count vector iterations"),

@@ -55,6 +55,10 @@ fn bad_usage_has_status_2() {
     depan(&[EXAMPLE, "--jobs", "0"]).assert_refused(2, &["--jobs"]);
     depan(&[EXAMPLE, "--assume", "luck"]).assert_refused(2, &["no-overlap"]);
     depan(&[EXAMPLE, "--json", "--format", "dot"]).assert_refused(2, &["--json"]);
+    depan(&[EXAMPLE, "--compact", "--format", "text"]).assert_refused(2, &["--compact is for"]);
+    depan(&[EXAMPLE, "--json", "--limit", "3"]).assert_refused(2, &["--limit is for"]);
+    depan(&[EXAMPLE, "--format", "llvm", "--scope", "nest"]).assert_refused(2, &["every pair"]);
+    depan(&["compare", EXAMPLE, EXAMPLE, "--llvm-output", "one.txt"]).assert_refused(2, &["once for each input"]);
     depan(&["explain", EXAMPLE, "0", "1"]).assert_refused(2, &["--function", "`saxpy`"]);
     depan(&["explain", EXAMPLE, "--function", "shift", "0", "2"]).assert_refused(2, &["no access 2", "2 accesses"]);
 }

@@ -81,6 +81,7 @@ fn scev_has_the_layout_of_llvm() {
     );
     let function = &depan(&["scev", EXAMPLE, "--json"]).json()["functions"][0];
     assert_eq!(function["values"][0]["signed_range"], json!(["4", "9223372036854775806"]));
+    assert_eq!(function["values"][0]["dispositions"], json!([{"loop": 0, "kind": "computable"}]));
     assert_eq!(function["loops"][0]["backedge_taken_count"], "(-5 + %n)");
 }
 

@@ -36,7 +36,16 @@ pub struct Value<'a> {
 pub struct Behaviour {
     #[serde(rename = "loop")]
     pub in_loop: usize,
-    pub kind: &'static str,
+    pub kind: BehaviourKind,
+}
+
+/// The names of the variants are those that LLVM prints.
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum BehaviourKind {
+    Invariant,
+    Computable,
+    Variant,
 }
 
 #[derive(Serialize)]
@@ -97,9 +106,9 @@ impl<'a> Value<'a> {
         let dispositions = description.dispositions.iter().map(|&(id, disposition)| Behaviour {
             in_loop: id.index(),
             kind: match disposition {
-                Disposition::Invariant => "Invariant",
-                Disposition::Computable => "Computable",
-                Disposition::Variant => "Variant",
+                Disposition::Invariant => BehaviourKind::Invariant,
+                Disposition::Computable => BehaviourKind::Computable,
+                Disposition::Variant => BehaviourKind::Variant,
             },
         });
         Some(Self {

@@ -74,7 +74,7 @@ fn classification(value: &Value<'_>, loops: &[Loop<'_>]) -> String {
     }
     let exit_value = value.exit_value.as_deref().unwrap_or("<<Unknown>>");
     let dispositions =
-        value.dispositions.iter().map(|entry| format!("%{}: {}", loops[entry.in_loop].header, entry.kind));
+        value.dispositions.iter().map(|entry| format!("%{}: {:?}", loops[entry.in_loop].header, entry.kind));
     format!("{text}\t\tExits: {exit_value}\t\tLoopDispositions: {{ {} }}", dispositions.format(", "))
 }
 
