@@ -1,6 +1,6 @@
 # Sourced by the other scripts. Installs the Debian packages that are missing, and says so on standard error.
 
-# rug builds GMP from source, which takes a C toolchain and m4.
+# GMP (for rug) and mimalloc are built from source. Both take a C compiler, and GMP also make and m4.
 build_packages="gcc libc6-dev make m4"
 
 as_root() {
