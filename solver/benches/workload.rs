@@ -21,22 +21,26 @@ const OPERATIONS: [(&str, Operation); 2] = [
     ("minimize", |(system, objective), budget| system.minimize(objective, budget) != Minimum::OutOfBudget),
 ];
 
-/// The best time of a few runs, the steps spent, and whether they sufficed.
-fn measure(operation: Operation, query: &Query) -> (Duration, u64, bool) {
-    let runs = (0..3).map(|_| {
+/// For each query, the best time of a few passes, the steps spent, and whether they sufficed.
+fn measure(operation: Operation, queries: &[Query]) -> Vec<(Duration, u64, bool)> {
+    let run = |query| {
         let (mut budget, start) = (Budget::new(STEPS), Instant::now());
         let answered = operation(black_box(query), &mut budget);
         (start.elapsed(), budget.spent(), answered)
-    });
-    runs.min().expect("there are runs")
+    };
+    // A thread remembers its answers, so each pass takes a new one.
+    let pass = || -> Vec<_> {
+        std::thread::scope(|scope| scope.spawn(|| queries.iter().map(run).collect()).join().expect("no query panics"))
+    };
+    (0..2).fold(pass(), |best, _| best.into_iter().zip(pass()).map(|(best, run)| best.min(run)).collect())
 }
 
 fn main() {
     println!("family           query       median       mean        p99  max steps  ns/step  unanswered");
     for (family, generate) in FAMILIES {
+        let queries: Vec<_> = (0..QUERIES).map(|seed| generate(&mut Rng::with_seed(seed))).collect();
         for (name, operation) in OPERATIONS {
-            let measure_seed = |seed| measure(operation, &generate(&mut Rng::with_seed(seed)));
-            let mut runs: Vec<_> = (0..QUERIES).map(measure_seed).collect();
+            let mut runs = measure(operation, &queries);
             runs.sort();
             let total: Duration = runs.iter().map(|run| run.0).sum();
             let [median, p99] = [50, 99].map(|percent| runs[runs.len() * percent / 100].0);

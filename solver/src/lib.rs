@@ -2,8 +2,8 @@
 //!
 //! A [`System`] holds equalities, inequalities and disjunctions over integers of any size. [`System::solve`] answers
 //! with a point, with a proven "infeasible", or with "out of budget"; [`System::minimize`] gives the exact least value
-//! of an objective. Given enough [`Budget`], every query is decided. Answers and step counts depend on nothing but the
-//! query.
+//! of an objective; [`System::image`] reduces a system to what it says of a few expressions. Given enough [`Budget`],
+//! every query is decided. Answers and step counts depend on nothing but the query and the steps left.
 //!
 //! ```
 //! use depan_solver::{Budget, Int, Linear, Minimum, Outcome, System};
@@ -53,8 +53,9 @@
 //!    value in that direction goes back to stage 2 as an equality. The number of slices follows the dimension, not the
 //!    size of the numbers.
 //!
-//! Stages 1 to 3 and the real shadow are tried in machine words first, on the part of the system that the origin
-//! violates. What that leaves undecided starts again on unbounded integers. Each thread remembers its recent answers.
+//! With at most 64 variables and numbers below 2^120, stages 1 to 3 and the real shadow are tried in machine words
+//! first, on the rows that the point nearest the origin violates. What that leaves undecided starts again on unbounded
+//! integers. Each thread remembers its recent answers, and charges for them the steps that they first took.
 //!
 //! An objective becomes a variable that is never projected out, so its minimum is usually read from its bounds; if
 //! not, feasibility tests close in on it from there. A disjunction is ignored until a point violates it. Every point is
@@ -72,6 +73,8 @@ mod memo;
 mod optimize;
 mod problem;
 mod queries;
+#[cfg(test)]
+mod random;
 mod search;
 mod shrink;
 mod simplex;

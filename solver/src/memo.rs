@@ -3,6 +3,9 @@
 //! The key is the whole query, and a remembered answer is charged the steps that it took. A search does not look at
 //! its budget until that runs out, so neither answers nor step counts depend on what was asked before.
 
+#[cfg(test)]
+mod tests;
+
 use std::cell::RefCell;
 use std::hash::BuildHasher;
 use std::thread::LocalKey;
@@ -17,8 +20,8 @@ use crate::{Linear, System};
 /// A system with fewer terms is solved about as quickly as it is looked up.
 const LEAST_TERMS: usize = 12;
 
-/// How many terms the keys of one table may have in all, which keeps it to a few megabytes.
-const MAX_TERMS: usize = 1 << 16;
+/// The [`weight`] that the entries of one table may have in all, which keeps it to a few megabytes.
+const MAX_WEIGHT: usize = 1 << 17;
 
 thread_local! {
     pub(crate) static OPTIMA: RefCell<Memo<Optimum>> = const { RefCell::new(Memo::EMPTY) };
@@ -27,11 +30,11 @@ thread_local! {
 
 pub(crate) struct Memo<T> {
     entries: HashTable<Box<Entry<T>>>,
-    terms: usize,
+    weight: usize,
 }
 
 impl<T> Memo<T> {
-    const EMPTY: Self = Memo { entries: HashTable::new(), terms: 0 };
+    const EMPTY: Self = Memo { entries: HashTable::new(), weight: 0 };
 }
 
 struct Entry<T> {
@@ -43,7 +46,14 @@ struct Entry<T> {
     steps: u64,
 }
 
-/// What `compute` gives for the query about `expressions` in `system`.
+/// About how many numbers an entry holds. A point has one for each variable up to the largest, used or not.
+fn weight(system: &System, expressions: &[Linear]) -> usize {
+    let dimension = expressions.iter().map(Linear::dimension).fold(system.dimension(), usize::max);
+    let terms = system.term_count() + expressions.iter().map(|linear| 1 + linear.terms.len()).sum::<usize>();
+    dimension.saturating_add(terms + system.required().len() + system.optional().len())
+}
+
+/// What `compute` gives for the query about `expressions` in `system`. It must not ask a remembered query itself.
 pub(crate) fn recalled<T: Clone>(
     memo: &'static LocalKey<RefCell<Memo<T>>>,
     system: &System,
@@ -51,7 +61,7 @@ pub(crate) fn recalled<T: Clone>(
     budget: &mut Budget,
     compute: impl FnOnce(&mut Budget) -> Result<T, Stop>,
 ) -> Result<T, Stop> {
-    if !(LEAST_TERMS..MAX_TERMS).contains(&system.term_count()) {
+    if system.term_count() < LEAST_TERMS {
         return compute(budget);
     }
     let hash = FxBuildHasher.hash_one((system, expressions));
@@ -68,10 +78,13 @@ pub(crate) fn recalled<T: Clone>(
         }
         let before = budget.spent();
         let answer = compute(budget);
-        if memo.terms + system.term_count() > MAX_TERMS {
+        let weight = weight(system, expressions);
+        if weight > MAX_WEIGHT {
+            return answer;
+        } else if memo.weight + weight > MAX_WEIGHT {
             *memo = Memo::EMPTY;
         }
-        memo.terms += system.term_count();
+        memo.weight += weight;
         let (system, expressions, steps) = (system.clone(), expressions.to_vec(), budget.spent() - before);
         let entry = Entry { hash, system, expressions, answer: answer.clone(), steps };
         memo.entries.insert_unique(hash, Box::new(entry), |entry| entry.hash);

@@ -13,7 +13,7 @@ use crate::simplex::Simplex;
 use crate::{Int, Linear};
 
 /// An integer point. The objective is least there, unless it has no least value.
-#[derive(Clone)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Optimum {
     pub point: Vec<Int>,
     pub unbounded: bool,

@@ -48,6 +48,7 @@ pub struct Checkpoint([usize; 6]);
 
 impl System {
     /// A system without constraints, which can take about `constraints` of them before it allocates again.
+    #[doc(hidden)]
     pub fn with_capacity(constraints: usize) -> System {
         let (terms, required) = (Vec::with_capacity(2 * constraints), Vec::with_capacity(constraints));
         System { terms, required, ..System::default() }
@@ -135,7 +136,8 @@ impl System {
         Checkpoint([terms.len(), required.len(), optional.len(), alternatives.len(), disjunctions.len(), *dimension])
     }
 
-    /// Drops the constraints required since `checkpoint`. Checkpoints taken after that one lose their meaning.
+    /// Drops the constraints required since `checkpoint`. Checkpoints taken after that one lose their meaning: with
+    /// one of those, or one of another system, later queries may panic.
     pub fn rollback(&mut self, checkpoint: Checkpoint) {
         let Checkpoint([terms, required, optional, alternatives, disjunctions, dimension]) = checkpoint;
         self.terms.truncate(terms);
@@ -146,8 +148,9 @@ impl System {
         self.dimension = dimension;
     }
 
-    /// The least and greatest value of a variable that is constrained by such bounds alone; `None` at an open end.
-    /// It then takes every value between them in a system that has a point, whatever the other variables are.
+    /// The lower and upper bound of a variable, each `None` if open, unless a disjunction or a constraint on several
+    /// variables mentions it. In a system that has a point, it takes every value between them whatever the others are.
+    #[doc(hidden)]
     pub fn plain_bounds(&self, variable: usize) -> Option<(Option<Int>, Option<Int>)> {
         let mentions = |constraint: &Constraint<'_>| constraint.terms.iter().any(|term| term.0 == variable);
         if self.optional().any(|constraint| mentions(&constraint)) {

@@ -21,7 +21,7 @@ pub(super) enum Step {
 impl Tableau {
     /// The variable among `candidates` to solve an equality for: the one with the smallest coefficient, and among
     /// those one without bounds to carry along.
-    pub(super) fn pivot(&self, equality: &Row, candidates: Variables) -> Option<usize> {
+    fn pivot(&self, equality: &Row, candidates: Variables) -> Option<usize> {
         members(equality.variables & candidates)
             .min_by_key(|&variable| (self.size(equality, variable), !self.bounds[variable].is_everything()))
     }
@@ -39,7 +39,9 @@ impl Tableau {
             let variable = self.pivot(&equality, candidates).ok_or(Halt::Undecided)?;
             let coefficient = self.coefficient(&equality, variable);
             if is_unit(coefficient) {
-                return self.substitute(Step::Solution { variable, equality }, budget);
+                self.substitute(variable, &equality.negated_if(coefficient > 0), budget)?;
+                self.trail.push(Step::Solution { variable, equality });
+                return Ok(());
             }
             // Each other coefficient ends up at most half of the pivot's.
             let mut sum = self.new_row(Span::exactly(0));
@@ -53,40 +55,22 @@ impl Tableau {
             }
             budget.charge(1 + equality.variables.count_ones() as usize)?;
             equality = self.plus_multiple(&equality, coefficient, &sum)?;
-            self.substitute(Step::Shift { variable, sum }, budget)?;
+            self.substitute(variable, &sum, budget)?;
+            self.trail.push(Step::Shift { variable, sum });
         }
     }
 
-    /// Rewrites every constraint on the variable of a substitution, its bounds included.
-    fn substitute(&mut self, step: Step, budget: &mut Budget) -> Result<(), Halt> {
-        let (Step::Solution { variable, .. } | Step::Shift { variable, .. } | Step::Projection { variable, .. }) = step;
+    /// Replaces `variable` by itself plus `shift` in every constraint on it, its bounds included. The range of `shift`
+    /// is the single value to subtract from its sum.
+    fn substitute(&mut self, variable: usize, shift: &Row, budget: &mut Budget) -> Result<(), Halt> {
         let rows = self.retire(variable);
         for position in rows.clone() {
-            let row = self.rewritten(self.retired[position], &step)?;
+            let row = self.retired[position];
+            let row = self.plus_multiple(&row, self.coefficient(&row, variable), shift)?;
             self.add(row, budget)?;
         }
         self.retired.truncate(rows.start);
-        self.trail.push(step);
         Ok(())
-    }
-
-    /// What `row` says in the variables that are left after `step`.
-    pub(super) fn rewritten(&mut self, row: Row, step: &Step) -> Result<Row, Halt> {
-        match *step {
-            Step::Solution { variable, ref equality } if row.mentions(variable) => {
-                let factor = self.coefficient(&row, variable);
-                self.plus_multiple(
-                    &row,
-                    if equality.negative & only(variable) == 0 { -factor } else { factor },
-                    equality,
-                )
-            }
-            Step::Shift { variable, ref sum } if row.mentions(variable) => {
-                self.plus_multiple(&row, self.coefficient(&row, variable), sum)
-            }
-            Step::Projection { variable, .. } if row.mentions(variable) => Err(Halt::Undecided),
-            _ => Ok(row),
-        }
     }
 
     /// Replaces the constraints on `variable` by what each pair of them says about the others: the real shadow.

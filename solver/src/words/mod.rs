@@ -1,16 +1,23 @@
-//! Substitution and projection in machine words, which settle nearly every query without allocating.
+//! Substitution and projection in machine words, which settle nearly every query and allocate only its answer.
 //!
 //! # Why its answers are right
 //!
 //! The steps are those of [`crate::eliminate`]: substitutions are one-to-one on integer points, and a real shadow keeps
-//! the image of every one. So a contradiction proves that there is no point. A number that does not fit ends the attempt
-//! as undecided, except at an end of a range, which may be left open since that only adds points. The caller checks
-//! each point against the constraints as they were written, and leaves what is undecided to the unbounded search.
+//! the image of every one. So a contradiction proves that there is no point. A number that does not fit ends the
+//! attempt as undecided, except at an end of a given range, which may be left open since that only adds points. The
+//! caller checks each point against the constraints as they were written, and leaves what is undecided to the unbounded
+//! search.
+//!
+//! The objective is never replaced, so its lower bound holds at every point, and a point that lifts from that bound is
+//! optimal. If a point lifts while neither a bound nor a row holds the objective from below, it has no least value,
+//! because real shadows keep the rays of a system. An image takes only exact steps, and no range that was left open.
 
 mod eliminate;
 mod number;
 mod rows;
 mod strategy;
+#[cfg(test)]
+mod tests;
 mod variables;
 
 use std::cell::RefCell;
@@ -71,7 +78,7 @@ pub(crate) struct Tableau {
     cells_used: usize,
     trail: Vec<Step>,
     retired: Vec<Row>,
-    /// Whether an end of a range was left open for its size.
+    /// Whether an end of a range was left open for its size, in this case or an earlier one.
     is_relaxed: bool,
     /// The variable that stands for the objective, if there is one.
     objective: Variables,
@@ -126,7 +133,7 @@ impl Tableau {
             }
         }
         for constraint in system.required().filter(|constraint| constraint.terms.len() != 1) {
-            self.require(constraint, 0, budget)?;
+            self.require(constraint, budget)?;
         }
         for (output, variable) in outputs.iter().zip(first_output..) {
             let mut definition = self.row_of(&output.terms, Span::exactly(-word(&output.constant)?))?;
@@ -143,17 +150,15 @@ impl Tableau {
         span
     }
 
-    /// Adds a constraint on the original variables, of which the first `steps` steps have replaced some.
-    fn require(&mut self, constraint: Constraint<'_>, steps: usize, budget: &mut Budget) -> Result<(), Halt> {
+    /// Adds a constraint on variables that no step has touched.
+    fn require(&mut self, constraint: Constraint<'_>, budget: &mut Budget) -> Result<(), Halt> {
         let range = self.span_around(constraint.range);
-        let mut row = self.row_of(constraint.terms, range)?;
-        let trail = std::mem::take(&mut self.trail);
-        let rewritten = trail[..steps].iter().try_for_each(|step| self.rewritten(row, step).map(|new| row = new));
-        self.trail = trail;
-        rewritten.and_then(|()| self.add(row, budget))
+        let row = self.row_of(constraint.terms, range)?;
+        self.add(row, budget)
     }
 
-    /// Does the work that all cases of `system` share. The objective, if any, is variable `dimension`.
+    /// Does the work that all cases of `system` share, which leaves the variables of its disjunctions as they are. The
+    /// objective, if any, is variable `dimension`.
     pub fn prepare(
         &mut self,
         system: &System,
@@ -193,7 +198,7 @@ impl Tableau {
         budget: &mut Budget,
     ) -> Result<Optimum, Halt> {
         for constraint in chosen {
-            self.require(constraint, self.trail.len(), budget)?;
+            self.require(constraint, budget)?;
         }
         if let Some(ceiling) = ceiling {
             self.confine(variables::lowest(self.objective), Span { upper: word(ceiling)?, ..Span::EVERYTHING })?;
@@ -209,7 +214,7 @@ impl Tableau {
         Ok(Optimum { point: lifted?, unbounded })
     }
 
-    /// Whether it stands for a system with more points than the one that it was given.
+    /// Whether it may stand for a system with more points than the one that it was given.
     pub fn is_relaxed(&self) -> bool {
         self.is_relaxed
     }

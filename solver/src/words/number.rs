@@ -7,7 +7,7 @@ use crate::interval::Interval;
 /// Stands for an open end. No number comes near it.
 const OPEN: i128 = i128::MAX;
 
-/// `value`, if it is at most 2^120 in magnitude. A sum with one such number for each variable cannot overflow.
+/// `value`, if it lies in `[-2^120, 2^120)`. A sum with one such number for each variable cannot overflow.
 #[inline(always)]
 pub(super) fn checked(value: i128) -> Result<i128, Halt> {
     if matches!((value >> 64) as i64 >> 56, -1 | 0) { Ok(value) } else { Err(Halt::Undecided) }

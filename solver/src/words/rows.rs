@@ -209,7 +209,7 @@ impl Tableau {
         Ok(())
     }
 
-    /// The least value that the bounds let the sum in `row` take, if there is one and it fits.
+    /// The least value that the bounds let the sum in `row` take, if there is one and each of its terms fits.
     #[inline(always)]
     fn least(&self, row: &Row) -> Option<i128> {
         let positive = row.variables & !row.negative;

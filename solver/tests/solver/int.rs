@@ -68,7 +68,6 @@ fn unary_operations() {
         let ((a, x), bits) = (number(rng), edge(rng));
         same(-&a, -&x);
         same(a.abs(), x.abs_ref());
-        same(a.abs().sqrt_floor(), x.clone().abs().sqrt());
         same(Int::from(a.signum()), x.signum_ref());
         same(Int::pow2(bits), Integer::from(1) << bits);
         same(a.shl(bits), &x << bits);

@@ -2,18 +2,15 @@
 
 mod enumeration;
 mod examples;
+mod image;
 mod int;
 mod large;
+#[path = "../../src/random/seeds.rs"]
+mod seeds;
 mod workload;
 
 use depan_solver::{Int, Linear};
-use fastrand::Rng;
-
-/// Runs `check` on `count` seeds, or a multiple of that for a long campaign.
-fn for_seeds(count: u64, check: impl Fn(u64, &mut Rng)) {
-    let rounds = std::env::var("DEPAN_SOLVER_ROUNDS").map_or(1, |text| text.parse().expect("a number of rounds"));
-    (0..count * rounds).for_each(|seed| check(seed, &mut Rng::with_seed(seed)));
-}
+use seeds::for_seeds;
 
 /// `constant + Σ coefficients[i]·variable i`.
 fn linear(coefficients: &[i128], constant: i128) -> Linear {

@@ -2,6 +2,8 @@
 
 use depan_solver::{Budget, Int, Linear, Outcome, System};
 
+use crate::for_seeds;
+
 fn random_row(rng: &mut fastrand::Rng) -> Linear {
     let mut row = Linear::constant(rng.i64(-6..=9).into());
     for _ in 0..rng.usize(1..=3) {
@@ -26,8 +28,7 @@ fn allows(system: &System, outputs: &[Linear], values: [i64; 2]) -> bool {
 #[test]
 fn an_image_allows_the_same_values() {
     let (mut allowed, mut refused, mut bounded) = (0, 0, 0);
-    for seed in 0..600 {
-        let rng = &mut fastrand::Rng::with_seed(seed);
+    for_seeds(600, |seed, rng| {
         let mut system = System::default();
         (0..rng.usize(2..9)).for_each(|_| system.require_nonnegative(random_row(rng)));
         (0..rng.usize(..2)).for_each(|_| system.require_zero(random_row(rng)));
@@ -46,6 +47,6 @@ fn an_image_allows_the_same_values() {
                 bounded += 1;
             }
         }
-    }
+    });
     assert!(allowed > 1_000 && refused > 1_000 && bounded > 100, "{allowed} {refused} {bounded}");
 }
