@@ -38,8 +38,9 @@ impl<'s> Strides<'s> {
                     monomial.iter().copied().partition(|&symbol| found.moves(symbol));
                 (moving, (fixed, coefficient.clone()))
             });
-            for (_, terms) in split.filter(|(moving, _)| !moving.is_empty()).into_group_map() {
-                let stride = Poly::collect(terms);
+            let split = split.filter(|(moving, _)| !moving.is_empty()).sorted_unstable().collect_vec();
+            for terms in split.chunk_by(|a, b| a.0 == b.0) {
+                let stride = Poly::collect(terms.iter().map(|term| term.1.clone()));
                 found.strides.push(if leading_term(&stride).1.is_negative() { -&stride } else { stride });
             }
         }
@@ -79,6 +80,11 @@ impl<'s> Strides<'s> {
             sizes.extend([stride.clone(), stride.map_coefficients(|coefficient| coefficient.div_floor(&common))]);
             sizes.extend(monomial.iter().map(|&factor| Poly::from(factor)));
         }
-        sizes.into_iter().unique().take(MAX_CANDIDATES).collect()
+        sizes.into_iter().fold(Vec::new(), |mut distinct, size| {
+            if distinct.len() < MAX_CANDIDATES && !distinct.contains(&size) {
+                distinct.push(size);
+            }
+            distinct
+        })
     }
 }

@@ -36,7 +36,7 @@
 //! let [_, pointer, store, ..] = function.blocks[2].instructions[..] else { unreachable!() };
 //! let address = scev.address(store, pointer, Reach::Always(4)).unwrap();
 //!
-//! let site = Site { offset: address.offset(), context: address.context(), size: 4 };
+//! let site = Site::new(address.offset(), address.context(), 4);
 //! let [subscripts] = &delinearize(&scev, &[site])[..] else { unreachable!() };
 //! assert_eq!(subscripts.dimensions(), [7.into()]);
 //! assert!(subscripts.obligations().is_empty());
@@ -60,12 +60,16 @@ const MAX_DIMENSIONS: usize = 8;
 /// One access to an array.
 #[derive(Clone, Copy, Debug)]
 pub struct Site<'s> {
-    /// Its distance from the array's base, in bytes.
-    pub offset: &'s Poly,
-    /// What holds when it is executed.
-    pub context: &'s Context,
-    /// How many bytes it touches; at least one.
-    pub size: u64,
+    offset: &'s Poly,
+    context: &'s Context,
+    size: u64,
+}
+
+impl<'s> Site<'s> {
+    /// An access of `size` bytes, at least one, at `offset` from the array's base. `context` holds when it is executed.
+    pub fn new(offset: &'s Poly, context: &'s Context, size: u64) -> Self {
+        Self { offset, context, size }
+    }
 }
 
 /// A bound on a subscript that could not be proved.
@@ -89,6 +93,7 @@ pub struct Subscripts {
 
 impl Subscripts {
     /// The one-dimensional form of an offset, which is always valid.
+    #[doc(hidden)]
     pub fn flat(offset: &Poly, size: u64) -> Subscripts {
         Self::in_elements(offset, element_size(offset, size))
     }

@@ -41,14 +41,14 @@ impl Row {
         };
         let mut fallback = None;
         for (number, column) in shifts.iter().map(shifted) {
-            let margins = [column.clone(), size - &column - span];
-            let starts_inside = scev.implies(context, &margins[0]);
-            if starts_inside && scev.implies(context, &margins[1]) {
+            let room = size - &column - span;
+            let margins = [&column, &room];
+            if margins.iter().all(|margin| scev.implies(context, margin)) {
                 return Some(Row { number, column, unproved: Vec::new() });
             }
             if !must_validate && fallback.is_none() && margins.iter().all(|margin| is_plausible(scev, context, margin))
             {
-                let unproved = margins.into_iter().filter(|margin| !scev.implies(context, margin)).collect();
+                let unproved = margins.into_iter().filter(|margin| !scev.implies(context, margin)).cloned().collect();
                 fallback = Some(Row { number, column, unproved });
             }
         }

@@ -36,7 +36,7 @@ fn shape(columns: &str, index: &str) -> String {
     let mut scev = Scev::new(&module, function, &flow);
     let store = function.instructions().find(|&value| matches!(function[value].op, Op::Store { .. })).unwrap();
     let address = scev.address(store, function[store].op.access().unwrap().pointer, Reach::Always(4)).unwrap();
-    let found = delinearize(&scev, &[Site { offset: address.offset(), context: address.context(), size: 4 }]).remove(0);
+    let found = delinearize(&scev, &[Site::new(address.offset(), address.context(), 4)]).remove(0);
     let mut list = |polys: &[Poly]| {
         let each =
             polys.iter().map(|poly| scev.lower(poly, 64).map(|expr| format!("[{}]", scev.display(expr))).unwrap());

@@ -9,6 +9,7 @@ use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
+use crate::analysis::Separation;
 use crate::checks::{Checker, MAX_CHECKED_ACCESSES};
 use crate::edges::{reason_in, widest_vectors};
 use crate::layout::{Layout, Nest};
@@ -70,11 +71,13 @@ impl<'a> Analyser<'a> {
     }
 
     /// The SCEV core, which knows the loads that aliasing has shown to be invariant.
+    #[doc(hidden)]
     pub fn scev(&mut self) -> &mut Scev<'a> {
         &mut self.scev
     }
 
     /// How much work the SCEV core and the solver have done.
+    #[doc(hidden)]
     pub fn stats(&self) -> Stats {
         self.scev.stats()
     }
@@ -108,7 +111,7 @@ impl<'a> Analyser<'a> {
             self.test_region(region, &mut analysis);
             self.separate_region(region, &mut analysis);
         }
-        analysis.tested.iter_mut().for_each(|edges| edges.sort_by_key(|edge| (edge.sink, edge.kind)));
+        analysis.tested.iter_mut().for_each(|edges| edges.sort_unstable_by_key(|edge| (edge.sink, edge.kind)));
         analysis.regions = regions;
         analysis.checks = self.checker.checks();
         analysis.loops = self.judge_loops(&analysis);
@@ -159,16 +162,13 @@ impl<'a> Analyser<'a> {
 
     /// Finds the checks that separate the pairs on different bases.
     fn separate_region(&mut self, region: &Region, analysis: &mut Analysis) {
-        let checked = region
-            .members
-            .iter()
-            .enumerate()
-            .filter_map(|(position, &access)| Some((self.checked_nest(access, access)?, (position, access))));
-        for members in checked.into_grouping_map().collect::<Vec<_>>().into_iter().sorted().map(|entry| entry.1) {
-            for (&(first, a), &(second, b)) in members.iter().tuple_combinations() {
+        let checked = region.members.iter().enumerate();
+        let checked = checked.filter_map(|(position, &access)| Some((self.checked_nests[access]?, position, access)));
+        for members in checked.sorted_unstable().collect_vec().chunk_by(|a, b| a.0 == b.0) {
+            for (&(nest, first, a), &(_, second, b)) in members.iter().tuple_combinations() {
                 if region.contact(first, second).is_some_and(|contact| contact.reason == Reason::MayAlias)
                     && !analysis.shares_base(a, b)
-                    && let Some(separation) = self.separate_accesses(a, b)
+                    && let Some(separation) = self.separate_accesses(a, b, nest)
                 {
                     analysis.separations.insert((a, b), separation);
                 }
@@ -181,8 +181,8 @@ impl<'a> Analyser<'a> {
         self.checked_nests[a].filter(|&nest| self.checked_nests[b] == Some(nest))
     }
 
-    fn separate_accesses(&mut self, a: usize, b: usize) -> Option<crate::analysis::Separation> {
-        let (nest, common) = (self.checked_nest(a, b)?, self.layout.common(a, b));
+    fn separate_accesses(&mut self, a: usize, b: usize, nest: Nest) -> Option<Separation> {
+        let common = self.layout.common(a, b);
         let (mut from_level, mut checks) = (0, Vec::new());
         for (x, y) in itertools::iproduct!(self.sites.positions_of(a), self.sites.positions_of(b)) {
             if let Some(contact) = self.aliasing.contact(&self.sites.all[x], &self.sites.all[y]) {

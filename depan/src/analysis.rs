@@ -80,6 +80,21 @@ impl Analysis {
     }
 
     /// The whole graph. Each node's index and weight are the id of an access.
+    ///
+    /// ```
+    /// let module = depan::ir::parse("
+    ///     define void @spin(ptr %p) {
+    ///       br label %loop
+    ///     loop:
+    ///       %x = load i8, ptr %p
+    ///       store i8 %x, ptr %p
+    ///       br label %loop
+    ///     }")?;
+    /// let graph = depan::analyse(&module, &module.functions[0], &Default::default()).graph();
+    /// assert_eq!((graph.node_count(), graph.edge_count()), (2, 3));
+    /// assert!(graph.contains_edge(1.into(), 0.into()) && !graph.contains_edge(0.into(), 0.into()));
+    /// # Ok::<(), depan::ir::ParseError>(())
+    /// ```
     pub fn graph(&self) -> DiGraph<usize, Dependence> {
         let mut graph = DiGraph::new();
         (0..self.accesses.len()).for_each(|access| _ = graph.add_node(access));

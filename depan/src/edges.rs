@@ -68,32 +68,26 @@ impl<'a> Edges<'a> {
     /// nest, `is_wanted` must not tell apart accesses that share a signature.
     pub fn all_where(mut self, is_wanted: impl Fn(usize, usize, Contact) -> bool) -> impl Iterator<Item = Dependence> {
         let analysis = self.analysis;
-        let mut wanted_contacts = FxHashMap::default();
+        let mut possible_sinks = FxHashMap::default();
         (0..analysis.accesses.len()).flat_map(move |source| {
             let mut edges = analysis.tested[source].clone();
             let Some((number, position)) = analysis.membership[source] else { return edges };
             let region = &analysis.regions[number as usize];
             let own = region.signatures[position as usize];
-            let is_possible = |&(other, contact): &(u32, Contact)| {
-                !region.is_one_nest || is_wanted(source, region.examples[other as usize], contact)
-            };
-            let contacts = &region.contacts[own as usize];
-            if !*wanted_contacts.entry((number, own)).or_insert_with(|| contacts.iter().any(is_possible)) {
-                return edges;
-            }
-            let mut by_signature = vec![None; region.contacts.len()];
-            for &(other, contact) in contacts.iter().filter(|entry| is_possible(entry)) {
-                by_signature[other as usize] = Some(contact);
-            }
-            for (&sink, &signature) in region.members.iter().zip(&region.signatures) {
-                if let Some(contact) = by_signature[signature as usize]
-                    && is_wanted(source, sink, contact)
-                    && !analysis.shares_base(source, sink)
-                {
-                    self.untested(source, sink, contact, &mut edges);
+            let sinks = possible_sinks.entry((number, own)).or_insert_with(|| {
+                let is_possible = |&&(other, contact): &&(u32, Contact)| {
+                    !region.is_one_nest || is_wanted(source, region.alike[other as usize][0], contact)
+                };
+                region.contacts[own as usize].iter().filter(is_possible).collect::<Vec<_>>()
+            });
+            for &&(other, contact) in sinks.iter() {
+                for &sink in &region.alike[other as usize] {
+                    if !analysis.shares_base(source, sink) && (region.is_one_nest || is_wanted(source, sink, contact)) {
+                        self.untested(source, sink, contact, &mut edges);
+                    }
                 }
             }
-            edges.sort_by_key(|edge| (edge.sink, edge.kind));
+            edges.sort_unstable_by_key(|edge| (edge.sink, edge.kind));
             edges
         })
     }

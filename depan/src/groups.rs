@@ -11,7 +11,7 @@ use smallvec::SmallVec;
 use crate::relations::{Contact, Kinds, Region};
 use crate::{Analysis, Reason, UnknownGroup};
 
-/// An access on the right, and the parts of the left side that it shares a base with, ascending.
+/// An access on the right, and the parts of the left side that it shares a base with.
 type Candidate<'c> = (usize, &'c [usize]);
 
 impl Analysis {
@@ -34,9 +34,12 @@ impl Analysis {
     pub(crate) fn find_groups(&self) -> Vec<UnknownGroup> {
         let mut groups = Vec::new();
         for region in &self.regions {
-            let mut nests: BTreeMap<_, BTreeMap<u32, Vec<usize>>> = BTreeMap::new();
-            for (&access, &signature) in region.members.iter().zip(&region.signatures) {
-                nests.entry(self.layout.place(access).nest()).or_default().entry(signature).or_default().push(access);
+            let mut nests: BTreeMap<_, FxHashMap<u32, Vec<usize>>> = BTreeMap::new();
+            for (signature, alike) in (0..).zip(&region.alike) {
+                for run in alike.chunk_by(|&a, &b| self.layout.place(a).nest() == self.layout.place(b).nest()) {
+                    let in_nest = nests.entry(self.layout.place(run[0]).nest()).or_default();
+                    in_nest.entry(signature).or_default().extend(run);
+                }
             }
             nests.values().for_each(|alike| self.group_nest(region, alike, &mut groups));
         }
@@ -44,8 +47,8 @@ impl Analysis {
     }
 
     /// `alike` has the accesses of one nest by signature.
-    fn group_nest(&self, region: &Region, alike: &BTreeMap<u32, Vec<usize>>, groups: &mut Vec<UnknownGroup>) {
-        for (&signature, left) in alike {
+    fn group_nest(&self, region: &Region, alike: &FxHashMap<u32, Vec<usize>>, groups: &mut Vec<UnknownGroup>) {
+        for (&signature, left) in alike.iter().sorted_unstable_by_key(|entry| entry.0) {
             let mut by_reason: BTreeMap<Reason, Vec<usize>> = BTreeMap::new();
             for &(other, contact) in region.contacts[signature as usize].iter().filter(|entry| entry.0 >= signature) {
                 if let Some(right) = alike.get(&other).filter(|right| self.is_grouped(left[0], right[0], contact)) {
@@ -55,15 +58,20 @@ impl Analysis {
             if by_reason.is_empty() {
                 continue;
             }
-            let mut parts: Vec<Vec<usize>> =
-                left.iter().copied().into_group_map_by(|&access| &self.bases[access]).into_values().collect();
-            parts.sort();
-            let mut parts_with: FxHashMap<ExprId, Vec<usize>> = FxHashMap::default();
+            let by_base = left.iter().copied().sorted_by_key(|&access| &self.bases[access][..]).collect_vec();
+            let mut parts: Vec<&[usize]> = by_base.chunk_by(|&a, &b| self.bases[a] == self.bases[b]).collect();
+            parts.sort_unstable();
+            let mut parts_with: FxHashMap<ExprId, SmallVec<[usize; 2]>> = FxHashMap::default();
             for (number, part) in parts.iter().enumerate() {
                 self.bases[part[0]].iter().for_each(|&base| parts_with.entry(base).or_default().push(number));
             }
             let sharing = |access: usize| {
-                self.bases[access].iter().filter_map(|base| parts_with.get(base)).flatten().copied().sorted().collect()
+                let mut shared = SmallVec::new();
+                self.bases[access]
+                    .iter()
+                    .filter_map(|base| parts_with.get(base))
+                    .for_each(|parts| shared.extend_from_slice(parts));
+                shared
             };
             for (reason, mut right) in by_reason {
                 right.sort_unstable();
@@ -78,7 +86,7 @@ impl Analysis {
 /// Pairs `parts`, numbered from `first`, with each candidate except where they share a base. Halving keeps the total
 /// length of the groups near linear.
 fn group_halves(
-    parts: &[Vec<usize>],
+    parts: &[&[usize]],
     first: usize,
     candidates: Vec<Candidate<'_>>,
     reason: Reason,
@@ -88,7 +96,7 @@ fn group_halves(
     let (sharing, apart): (Vec<Candidate<'_>>, Vec<_>) =
         candidates.into_iter().partition(|(_, shared)| shared.iter().any(|part| numbers.contains(part)));
     if !apart.is_empty() {
-        let left = parts.iter().flatten().copied().sorted().collect();
+        let left = parts.iter().copied().flatten().copied().sorted_unstable().collect();
         groups.push(UnknownGroup { left, right: apart.into_iter().map(|candidate| candidate.0).collect(), reason });
     }
     if parts.len() > 1 && !sharing.is_empty() {

@@ -56,6 +56,8 @@ pub use analyser::Analyser;
 pub use analysis::Analysis;
 pub use depan_ir as ir;
 pub use depan_solver::Int;
+/// The version of `petgraph` that [`Analysis::graph`] uses.
+pub use petgraph;
 pub use report::{
     Access, AddressNotes, Blocker, Check, CheckKind, Component, Dependence, Direction, DistanceRange, Explanation,
     Kind, Legality, Loop, Obstacle, Operator, Options, Reason, Scope, Subscript, Term, UnknownGroup, Vector, Witness,

@@ -1,5 +1,7 @@
 //! Values and polynomials as a person would write them, with source names where there is debug information.
 
+use std::borrow::Cow;
+
 use depan_ir::{Function, LoopId, Module, Op, ValueId};
 use depan_scev::{Definition, End, Kind, Poly, Scev, Sign, Symbol};
 use depan_solver::Int;
@@ -31,20 +33,24 @@ pub(crate) fn number(value: &Int) -> String {
     }
 }
 
-impl Names<'_> {
-    pub fn value(&self, value: ValueId) -> String {
+impl<'a> Names<'a> {
+    pub fn value(&self, value: ValueId) -> Cow<'a, str> {
         let source = match self.function[value].op {
             Op::Global(global) => self.module.source_name(global),
             _ => self.function.source_name(value),
         };
         let name = source.unwrap_or_else(|| self.function.name_of(value));
         let is_word = |rest: &&str| rest.starts_with(|first: char| first.is_alphabetic() || first == '_');
-        name.strip_prefix(['%', '@']).filter(is_word).unwrap_or(&name).to_string()
+        let sigil = usize::from(name.strip_prefix(['%', '@']).filter(is_word).is_some());
+        match name {
+            Cow::Borrowed(name) => name[sigil..].into(),
+            Cow::Owned(name) => name[sigil..].to_owned().into(),
+        }
     }
 
     pub fn expression(&self, scev: &Scev<'_>, expr: depan_scev::ExprId) -> String {
         match *scev.expr(expr).kind() {
-            Kind::Unknown(value) => self.value(value),
+            Kind::Unknown(value) => self.value(value).into(),
             _ => scev.display(expr).to_string(),
         }
     }
@@ -116,10 +122,10 @@ impl Names<'_> {
             |poly: &Poly| depth.checked_sub(1).map_or("...".into(), |depth| self.written(scev, poly, variables, depth));
         match scev.definition(symbol) {
             &Definition::Counter(id) => match variables.iter().find(|variable| variable.0 == id) {
-                Some(&(_, phi)) => self.value(phi),
+                Some(&(_, phi)) => self.value(phi).into(),
                 None => format!("#{}", self.function[scev.flow()[id].header].name),
             },
-            &Definition::Value(value, _) => self.value(value),
+            &Definition::Value(value, _) => self.value(value).into(),
             Definition::Wrap { value, low, modulus }
                 if modulus.bit_length() > 8 && Some(modulus.bit_length() - 1) == modulus.trailing_zeros() =>
             {

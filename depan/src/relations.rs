@@ -2,7 +2,8 @@
 //! the pairs of signatures and not the pairs of accesses.
 
 use depan_ir::{ControlFlow, ModRef, Op};
-use rustc_hash::FxHashMap;
+use indexmap::IndexSet;
+use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 
 use crate::memory::{ClassId, Memory, Relation};
@@ -104,6 +105,13 @@ impl Aliasing<'_> {
         self.contact_of_profiles(self.profile(a), self.profile(b))
     }
 
+    fn contact_of_signatures(&self, a: &[Profile], b: &[Profile]) -> Option<Contact> {
+        if let (&[a], &[b]) = (a, b) {
+            return self.contact_of_profiles(a, b);
+        }
+        itertools::iproduct!(a, b).filter_map(|(&x, &y)| self.contact_of_profiles(x, y)).reduce(Contact::merged)
+    }
+
     fn contact_of_profiles(&self, a: Profile, b: Profile) -> Option<Contact> {
         let mut contact = Contact {
             kinds: Kinds::between(a.effect, b.effect),
@@ -141,8 +149,8 @@ pub(crate) struct Region {
     pub members: Vec<usize>,
     /// By member, the number of its signature.
     pub signatures: Vec<u32>,
-    /// By signature, the id of an access that has it.
-    pub examples: Vec<usize>,
+    /// By signature, the ids of the accesses that have it, ascending.
+    pub alike: Vec<Vec<usize>>,
     pub is_one_nest: bool,
     /// By signature, the others that it has contact with, ascending.
     pub contacts: Vec<Vec<(u32, Contact)>>,
@@ -150,30 +158,25 @@ pub(crate) struct Region {
 
 impl Region {
     pub fn new(aliasing: &Aliasing<'_>, sites: &Sites, members: Vec<usize>, is_one_nest: bool) -> Region {
-        let mut examples = Vec::new();
-        let mut numbers: FxHashMap<Signature, u32> = FxHashMap::default();
-        let mut distinct: Vec<Signature> = Vec::new();
+        let (mut distinct, mut alike) = (IndexSet::<Signature, FxBuildHasher>::default(), Vec::new());
         let number = |&access: &usize| {
-            *numbers.entry(sites.of(access).iter().map(|site| aliasing.profile(site)).collect()).or_insert_with_key(
-                |signature| {
-                    distinct.push(signature.clone());
-                    examples.push(access);
-                    distinct.len() as u32 - 1
-                },
-            )
+            let (number, is_new) =
+                distinct.insert_full(sites.of(access).iter().map(|site| aliasing.profile(site)).collect());
+            alike.extend(is_new.then(Vec::new));
+            alike[number].push(access);
+            number as u32
         };
         let signatures = members.iter().map(number).collect();
         let mut contacts = vec![Vec::new(); distinct.len()];
         for (first, a) in distinct.iter().enumerate() {
             for (second, b) in distinct.iter().enumerate().skip(first) {
-                let each = itertools::iproduct!(a, b).filter_map(|(&x, &y)| aliasing.contact_of_profiles(x, y));
-                if let Some(contact) = each.reduce(Contact::merged) {
+                if let Some(contact) = aliasing.contact_of_signatures(a, b) {
                     contacts[first].push((second as u32, contact));
                     contacts[second].extend((first != second).then_some((first as u32, contact.reversed())));
                 }
             }
         }
-        Region { members, signatures, examples, is_one_nest, contacts }
+        Region { members, signatures, alike, is_one_nest, contacts }
     }
 
     /// The contact from one member to another, by their positions.

@@ -228,8 +228,7 @@ fn describe_subscripts(scev: &mut Scev<'_>, footprint: &Footprint) -> Option<Vec
             None => scev.lower(poly, address.width()).map(|expr| scev.text_of(expr)),
         };
         let (dimension, expr) = (size.map_or(Some(None), |size| text(size).map(Some))?, text(index)?);
-        let [nuw, nsw] =
-            Sign::BOTH.map(|sign| scev.index_no_wrap(address, index, sign).map(|proof| proof.source().name()));
+        let [nuw, nsw] = Sign::BOTH.map(|sign| scev.index_fits(address, index, sign));
         Some(Subscript { dimension, expr, nuw, nsw })
     });
     described.collect()
@@ -239,7 +238,7 @@ fn find_shape(scev: &Scev<'_>, all: &mut [Site], members: &[usize]) {
     let shaped = |&position: &usize| {
         let footprint = all[position].footprint.as_ref()?;
         let (size, address) = (footprint.constant_size().filter(|&size| size > 0)?, &footprint.address);
-        Some((position, depan_delin::Site { offset: address.offset(), context: address.context(), size }))
+        Some((position, depan_delin::Site::new(address.offset(), address.context(), size)))
     };
     let is_simple =
         |&position: &usize| all[position].footprint.iter().all(|own| own.address.offset().terms().len() < 2);
@@ -247,7 +246,7 @@ fn find_shape(scev: &Scev<'_>, all: &mut [Site], members: &[usize]) {
         return;
     }
     let (positions, sites): (Vec<_>, Vec<_>) = members.iter().filter_map(shaped).unzip();
-    if sites.len() > MAX_SHAPED_SITES || sites.iter().all(|site| site.offset.terms().len() < 2) {
+    if sites.len() > MAX_SHAPED_SITES {
         return;
     }
     for (position, subscripts) in positions.into_iter().zip(depan_delin::delinearize(scev, &sites)) {

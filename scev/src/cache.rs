@@ -110,8 +110,15 @@ impl Scev<'_> {
     }
 
     /// The values that have been found to have this expression.
+    #[doc(hidden)]
     pub fn values_of(&self, expr: ExprId) -> &[ValueId] {
         self.cache.values.get(expr.index()).map_or(&[], |values| values)
+    }
+
+    /// Counts systems that a client gave to the solver.
+    #[doc(hidden)]
+    pub fn count_solver_calls(&self, calls: u64) {
+        self.count(|stats| stats.solver_calls += calls);
     }
 
     pub(crate) fn count(&self, update: impl FnOnce(&mut Stats)) {

@@ -9,6 +9,7 @@ use crate::integer::Symbols;
 impl Scev<'_> {
     /// Takes as given that each load has one value throughout each entry to the loop beside it, and that each load in
     /// `equal` repeats the latest instance of the dominating value beside it. All earlier answers are forgotten.
+    #[doc(hidden)]
     pub fn declare_loads(
         &mut self,
         invariant: impl IntoIterator<Item = (ValueId, LoopId)>,

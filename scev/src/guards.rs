@@ -42,6 +42,7 @@ impl Scev<'_> {
     }
 
     /// The facts just before an instruction, without those that its own operands' flags give.
+    #[doc(hidden)]
     pub fn context_at(&mut self, instruction: ValueId) -> Context {
         let definition = &self.function[instruction];
         let Some(block) = definition.block else { return Context::empty(BlockId::new(0)) };
@@ -83,6 +84,7 @@ impl Scev<'_> {
     }
 
     /// The facts on entry to a loop.
+    #[doc(hidden)]
     pub fn context_before_loop(&mut self, id: LoopId) -> Context {
         if let Some(known) = &self.cache.loops[id.index()].entry {
             return known.clone();

@@ -43,6 +43,8 @@
 //! 2. Guards and full trip counts, in dominator order: a loop's count uses the facts at its entry, and bounds its counter.
 //! 3. Induction proofs, which use the facts on a loop's backedges.
 //! 4. No-wrap answers and [`Address`]es, which add the flags on the way to one use, and allocation bounds.
+//!
+//! Items that this documentation does not show serve the other crates of depan, and may change in any version.
 
 mod address;
 mod cache;
@@ -65,13 +67,17 @@ use std::fmt::Display;
 use depan_ir::{ControlFlow, DataLayout, Function, LoopId, Module, ValueId};
 use rustc_hash::FxHashMap;
 
-pub use address::{Address, Laps, Reach};
+#[doc(hidden)]
+pub use address::Laps;
+pub use address::{Address, Reach};
 pub use cache::Stats;
 pub use depan_solver::Int;
 pub use describe::{Description, Disposition};
 pub use exits::{ExitCount, TripCount};
 pub use expr::{End, Expr, ExprId, Kind};
-pub use integer::{Context, Definition, Fact, Interval, Model, Monomial, Poly, Symbol};
+pub use integer::{Context, Definition, Monomial, Poly, Symbol};
+#[doc(hidden)]
+pub use integer::{Fact, Interval, Model};
 pub use no_wrap::{NoWrap, Source};
 pub use sign::Sign;
 pub use verify::{Mismatch, Verification};
@@ -108,7 +114,7 @@ impl<'a> Scev<'a> {
             equal_loads: FxHashMap::default(),
             arena: expr::Arena::new(
                 flow.loop_ids().map(|id| place::Rank::of_entry(flow, id)).collect(),
-                function.values.len() / 2,
+                function.values.len().max(32),
             ),
             symbols: integer::Symbols::with_counters(flow),
             layers: integer::Layers::default(),
@@ -147,6 +153,7 @@ impl<'a> Scev<'a> {
     }
 
     /// The same as a string, which for a leaf takes no formatting.
+    #[doc(hidden)]
     pub fn text_of(&self, id: ExprId) -> String {
         match self.arena[id].kind {
             Kind::Unknown(value) => self.function.name_of(value).into_owned(),
@@ -170,6 +177,7 @@ impl<'a> Scev<'a> {
 
     /// Whether an expression is the same at any two executions of `blocks`, within one call, that are in the same
     /// iteration of `same_iteration` and the loops around it.
+    #[doc(hidden)]
     pub fn is_same_at(&self, id: ExprId, blocks: [depan_ir::BlockId; 2], same_iteration: Option<LoopId>) -> bool {
         !self.arena.any(id, &|part| !self.is_fixed(self.arena[part].rank, blocks, same_iteration))
     }

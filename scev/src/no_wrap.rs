@@ -8,7 +8,7 @@ use depan_ir::{BinaryOp, LoopId, Op, ValueId};
 
 use crate::expr::Operands;
 use crate::integer::Lifter;
-use crate::{Address, Context, ExprId, Interval, Kind, Poly, Reach, Scev, Sign, Symbol};
+use crate::{Address, Context, ExprId, Int, Interval, Kind, Monomial, Poly, Reach, Scev, Sign, Symbol};
 
 /// Where a no-wrap proof comes from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -47,6 +47,10 @@ impl NoWrap {
     }
 }
 
+fn has_counter(monomial: &Monomial) -> bool {
+    monomial.iter().any(|symbol| symbol.as_counter().is_some())
+}
+
 impl Scev<'_> {
     /// Whether the operation at the root of `expr` gives the same result on unbounded integers, with operands and
     /// result read with `sign`, whenever the instruction `at` is executed. All leaves of `expr` must dominate `at`.
@@ -76,22 +80,25 @@ impl Scev<'_> {
 
     /// Whether a polynomial fits the index width of an address, read with `sign`, whenever the access is executed.
     /// An unsigned one must also never step down.
-    pub fn index_no_wrap(&self, address: &Address, index: &Poly, sign: Sign) -> Option<NoWrap> {
+    #[doc(hidden)]
+    pub fn index_fits(&self, address: &Address, index: &Poly, sign: Sign) -> bool {
         self.count_query(false);
-        let has_counter = |term: &&(crate::Monomial, _)| term.0.iter().any(|symbol| symbol.as_counter().is_some());
-        if sign == Sign::Unsigned && index.terms().iter().filter(has_counter).any(|term| term.1.is_negative()) {
-            return None;
-        }
+        let steps_down = |(monomial, coefficient): &(Monomial, Int)| coefficient.is_negative() && has_counter(monomial);
+        (sign == Sign::Signed || !index.terms().iter().any(steps_down))
+            && self.implies_within(address.context(), index, &Interval::of_type(sign, address.width()))
+    }
+
+    /// The same, with the source of the proof.
+    #[doc(hidden)]
+    pub fn index_no_wrap(&self, address: &Address, index: &Poly, sign: Sign) -> Option<NoWrap> {
+        self.index_fits(address, index, sign).then_some(())?;
         let range = Interval::of_type(sign, address.width());
         let by_guards =
-            if index.terms().iter().any(|term| has_counter(&term)) { Source::Induction } else { Source::Ranges };
+            if index.terms().iter().any(|term| has_counter(&term.0)) { Source::Induction } else { Source::Ranges };
         let tiers =
             [(&address.guards, by_guards), (&address.flagged, Source::Flags), (address.context(), Source::Allocation)];
-        let quickly = |context: &Context| self.interval(index, context).is_within(&range);
-        let found = tiers.iter().find(|tier| quickly(tier.0)).or_else(|| {
-            let fits = |tier: &&(&Context, Source)| self.implies_within(tier.0, index, &range);
-            tiers.last().filter(fits).map(|last| tiers[..2].iter().find(fits).unwrap_or(last))
-        });
+        let quickly = tiers.iter().find(|tier| self.interval(index, tier.0).is_within(&range));
+        let found = quickly.or_else(|| tiers.iter().find(|tier| self.implies_within(tier.0, index, &range)));
         found.map(|tier| NoWrap(tier.1))
     }
 

@@ -47,6 +47,7 @@ impl Sign {
 
     /// The least or greatest integer of `width` bits.
     #[inline]
+    #[doc(hidden)]
     pub fn limit(self, end: End, width: u32) -> Int {
         match (self, end) {
             (Sign::Unsigned, End::Min) => Int::ZERO,

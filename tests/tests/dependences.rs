@@ -89,11 +89,8 @@ fn a_zero_extended_counter_beside_a_countdown_has_a_shape_and_no_wrap_flags() {
     let analysis = depan::analyse(&module, &module.functions[0], &Options::default());
     assert_eq!(analysis.accesses.len(), 2);
     for access in &analysis.accesses {
-        let shape: Vec<_> = access
-            .subscripts
-            .iter()
-            .map(|index| (index.dimension.as_deref(), &index.expr[..], index.nsw.is_some()))
-            .collect();
+        let shape: Vec<_> =
+            access.subscripts.iter().map(|index| (index.dimension.as_deref(), &index.expr[..], index.nsw)).collect();
         assert_eq!(shape, [(None, "{0,+,1}<%j>", true), (Some("6"), "{0,+,1}<%i>", true)]);
     }
 }

@@ -52,7 +52,7 @@ pub(super) fn write_address(
     page.row("shape", PLAIN, shape)?;
     let subscripts = access.subscripts.iter().map(|subscript| {
         let proofs = [("nuw", subscript.nuw), ("nsw", subscript.nsw)];
-        let proofs = proofs.iter().filter_map(|&(flag, source)| source.and(Some(flag)));
+        let proofs = proofs.iter().filter_map(|&(flag, is_proved)| is_proved.then_some(flag));
         [subscript.expr.as_str()].into_iter().chain(proofs).join(" ")
     });
     page.rows("subscripts", subscripts)?;

@@ -10,8 +10,10 @@
 mod evaluate;
 mod extremes;
 mod ranges;
+mod requirements;
 mod strides;
 mod terms;
+mod text;
 mod views;
 
 use std::cell::OnceCell;
@@ -27,7 +29,7 @@ use crate::pairs::Found;
 use crate::{Check, CheckKind, Direction, Vector};
 
 use extremes::extremes;
-pub(crate) use views::margin_text;
+pub(crate) use requirements::margin_text;
 
 /// In a nest with more accesses than this, no checks are made: there would be too many to be worth running.
 pub(crate) const MAX_CHECKED_ACCESSES: usize = 160;

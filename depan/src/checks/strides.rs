@@ -65,6 +65,12 @@ fn axes(scev: &Scev<'_>, views: &[&mut View], nest: LoopId) -> Option<Vec<Axis>>
         monomial.iter().copied().partition(|&symbol| scev.is_invariant_symbol(symbol, nest))
     };
     let terms = || views.iter().flat_map(|view| view.offset.terms());
+    // A term that is one moving symbol has a constant stride.
+    if terms().all(|term| term.0.len() == 1)
+        || terms().any(|term| matches!(term.0[..], [only] if !scev.is_invariant_symbol(only, nest)))
+    {
+        return None;
+    }
     let strides: Vec<Monomial> = terms()
         .map(|term| split(&term.0))
         .filter(|(_, moving)| !moving.is_empty())

@@ -1,12 +1,11 @@
-//! Conditions as trees over the values that are known on entry to a loop, and their text.
+//! Conditions as trees over the values that are known on entry to a loop.
 
 use depan_ir::{LoopId, ValueId};
 use depan_scev::{Definition, End, ExprId, Kind, Poly, Scev, Sign, Symbol};
 use depan_solver::Int;
 use itertools::Itertools;
 
-use crate::naming::Names;
-use crate::{Check, CheckKind, Operator, Term};
+use crate::{Operator, Term};
 
 /// How deep derived symbols and counters are expanded.
 const MAX_DEPTH: u32 = 8;
@@ -145,54 +144,4 @@ impl Entry<'_, '_> {
 
 fn extremum(end: End) -> Operator {
     if end == End::Min { Operator::Min } else { Operator::Max }
-}
-
-impl Names<'_> {
-    pub(super) fn check(&self, kind: CheckKind, id: LoopId, condition: Term) -> Check {
-        Check { kind, in_loop: Some(id.index()), text: self.term(&condition), condition }
-    }
-
-    pub(super) fn term(&self, term: &Term) -> String {
-        let (operator, operands) = match term {
-            Term::Constant(constant) => return crate::naming::number(constant),
-            Term::Value { value, .. } => return self.value(*value),
-            Term::Apply(operator, operands) => (*operator, operands),
-        };
-        let each = |binds_below: u8| {
-            operands.iter().map(move |operand| match operand {
-                Term::Apply(inner, _) if precedence(*inner) < binds_below => format!("({})", self.term(operand)),
-                _ => self.term(operand),
-            })
-        };
-        let infix = match operator {
-            Operator::Max
-                if let [size, Term::Apply(Operator::Mul, negated)] = &operands[..]
-                    && *negated == [Term::Constant(-Int::ONE), size.clone()] =>
-            {
-                return format!("|{}|", self.term(size));
-            }
-            Operator::Min | Operator::Max => return format!("{}({})", operator.name(), each(0).join(", ")),
-            Operator::FloorDiv => return format!("floor({})", each(precedence(Operator::Mul)).join(" / ")),
-            Operator::Add => return each(precedence(operator)).join(" + ").replace("+ -", "- "),
-            Operator::Mul => return each(precedence(operator)).join("*").replace("-1*", "-"),
-            Operator::And => " and ",
-            Operator::Or => " or ",
-            Operator::Eq => " == ",
-            Operator::Ne => " != ",
-            Operator::Lt => " < ",
-            Operator::Le => " <= ",
-        };
-        each(precedence(operator)).join(infix)
-    }
-}
-
-fn precedence(operator: Operator) -> u8 {
-    match operator {
-        Operator::Or => 0,
-        Operator::And => 1,
-        Operator::Eq | Operator::Ne | Operator::Lt | Operator::Le => 2,
-        Operator::Add => 3,
-        Operator::Mul => 4,
-        Operator::FloorDiv | Operator::Min | Operator::Max => 5,
-    }
 }

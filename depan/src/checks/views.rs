@@ -3,27 +3,18 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
-use depan_ir::LoopId;
-use depan_scev::{Context, Definition, End, Poly, Scev};
+use depan_scev::{Context, Definition, Poly, Scev};
 use depan_solver::Int;
 use itertools::Itertools;
-use rustc_hash::FxHashMap;
 
-use super::terms::{Entry, apply};
-use super::{Checker, Offer, extremes, strides};
+use super::requirements::{BySite, merge, require};
+use super::terms::apply;
+use super::{Checker, Offer, strides};
 use crate::layout::Nest;
 use crate::naming::Names;
 use crate::pairs::{Coordinates, Found, OVERFLOW_BITS, Pair, Side};
 use crate::sites::{Footprint, Sites};
 use crate::{Check, CheckKind, Operator};
-
-/// `margin >= 0`, on entry to a loop.
-#[derive(Clone, Debug)]
-struct Requirement {
-    kind: CheckKind,
-    id: LoopId,
-    margin: Poly,
-}
 
 /// An access under its checks.
 #[derive(Clone, Debug)]
@@ -37,9 +28,6 @@ pub(super) struct View {
     /// Those under which `coordinates` are, besides.
     pub shape_checks: Vec<Offer>,
 }
-
-/// By position among all sites.
-type BySite<T> = FxHashMap<usize, T>;
 
 pub(super) struct Array {
     views: BySite<Rc<View>>,
@@ -160,11 +148,8 @@ impl Array {
             let shapes = match sized.iter().all(|(_, footprint, view)| view.offset == *footprint.address.offset()) {
                 true => sized.iter().map(|entry| entry.1.subscripts.clone()).collect(),
                 false => {
-                    let each = sized.iter().map(|(_, _, view)| depan_delin::Site {
-                        offset: &view.offset,
-                        context: &view.context,
-                        size: view.size,
-                    });
+                    let each =
+                        sized.iter().map(|(_, _, view)| depan_delin::Site::new(&view.offset, &view.context, view.size));
                     depan_delin::delinearize(scev, &each.collect::<Vec<_>>())
                 }
             };
@@ -190,6 +175,9 @@ impl Array {
 /// `poly` as it is if no index in it overflows, with the margins that say so.
 fn unwrapped(scev: &Scev<'_>, poly: &Poly, margins: &mut Vec<Poly>) -> Poly {
     const MAX_MARGINS: usize = 16;
+    if poly.symbols().all(|symbol| !matches!(scev.definition(symbol), Definition::Wrap { .. })) {
+        return poly.clone();
+    }
     poly.substitute(|symbol| match scev.definition(symbol) {
         Definition::Wrap { value, low, modulus }
             if modulus.bit_length() > OVERFLOW_BITS && margins.len() < MAX_MARGINS =>
@@ -200,66 +188,4 @@ fn unwrapped(scev: &Scev<'_>, poly: &Poly, margins: &mut Vec<Poly>) -> Poly {
         }
         _ => None,
     })
-}
-
-/// What has to hold on entry to loops around a point for these margins not to be negative there.
-fn require(scev: &mut Scev<'_>, context: &Context, kind: CheckKind, margins: &[Poly]) -> Option<Vec<Requirement>> {
-    let nest = scev.flow().nest_of(context.block());
-    let mut required = Vec::new();
-    for margin in margins {
-        if scev.implies(context, margin) {
-            continue;
-        }
-        // A subscript made of values that change in the nest is a guess at a shape, which real runs often break.
-        let is_data = |leaf: depan_scev::Symbol| {
-            leaf.as_counter().is_none() && nest.first().is_some_and(|&id| !scev.is_invariant_symbol(leaf, id))
-        };
-        if kind == CheckKind::InBounds && scev.leaves(margin).any(is_data) {
-            return None;
-        }
-        let placed = nest.iter().enumerate().find_map(|(level, &within)| {
-            let least = extremes(scev, context, margin, End::Min, within)?;
-            let id = *nest[level..]
-                .iter()
-                .find(|&&id| least.iter().all(|margin| Entry { scev, id }.poly(margin).is_some()))?;
-            Some((id, least))
-        });
-        let (id, least) = placed?;
-        let entry = scev.context_before_loop(id);
-        for margin in least {
-            if scev.implies(&entry, &(-&margin - 1)) {
-                return None;
-            }
-            let content = margin.content().max(Int::ONE);
-            let margin = margin.map_coefficients(|coefficient| coefficient.div_floor(&content));
-            required.extend((!scev.implies(&entry, &margin)).then_some(Requirement { kind, id, margin }));
-        }
-    }
-    Some(required)
-}
-
-/// The checks of each site. Requirements that differ by a constant become one check, the strongest.
-fn merge(scev: &mut Scev<'_>, names: &Names<'_>, requirements: BySite<Vec<Requirement>>) -> BySite<Vec<Offer>> {
-    let mut check = |own: &Requirement| {
-        let alike = requirements
-            .values()
-            .flatten()
-            .filter(|other| other.id == own.id && other.margin.terms() == own.margin.terms());
-        let strongest = alike.min_by_key(|other| other.margin.constant()).unwrap_or(own);
-        Some(names.check(own.kind, own.id, Entry { scev, id: own.id }.nonnegative(&strongest.margin)?).into())
-    };
-    let each = requirements.iter().map(|(&site, required)| {
-        (
-            site,
-            required.iter().map(|own| check(own).expect("a requirement is placed where it can be written")).collect(),
-        )
-    });
-    each.collect()
-}
-
-/// The text of the check that would keep a margin from being negative, if there is one.
-pub(crate) fn margin_text(scev: &mut Scev<'_>, names: &Names<'_>, context: &Context, margin: &Poly) -> Option<String> {
-    let required = require(scev, context, CheckKind::InBounds, std::slice::from_ref(margin))?;
-    let checks = merge(scev, names, BySite::from_iter([(0, required)])).remove(&0)?;
-    Some(itertools::join(checks.iter().map(|offer| &offer.check().text), " and "))
 }

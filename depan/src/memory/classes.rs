@@ -110,11 +110,15 @@ impl Class {
     /// The least obvious rule needed to separate every origin of one from every origin of the other.
     fn objects_apart(&self, other: &Class, is_valid: impl Fn(Why) -> bool) -> Option<Why> {
         let too_small = |origin: Origin, class: &Class| origin.size().is_some_and(|size| size < class.least_size);
-        let mut pairs = self.origins.iter().flat_map(|a| other.origins.iter().map(move |b| (a, b)));
-        pairs.try_fold(Why::DistinctObjects, |hardest, (&a, &b)| {
-            let by_size = || (a != b && (too_small(a, other) || too_small(b, self))).then_some(Why::LargerThanObject);
-            Some(hardest.max(a.apart(b).filter(|&why| is_valid(why)).or_else(by_size)?))
-        })
+        let mut hardest = Why::DistinctObjects;
+        for &a in &self.origins {
+            for &b in &other.origins {
+                let by_size =
+                    || (a != b && (too_small(a, other) || too_small(b, self))).then_some(Why::LargerThanObject);
+                hardest = hardest.max(a.apart(b).filter(|&why| is_valid(why)).or_else(by_size)?);
+            }
+        }
+        Some(hardest)
     }
 }
 
@@ -126,7 +130,7 @@ impl Classes {
 
     pub fn relation(&self, a: ClassId, b: ClassId) -> Relation {
         let (a, b) = (&self.classes[a.index()], &self.classes[b.index()]);
-        if a.orders(b) || b.orders(a) {
+        if (a.order != Order::default() || b.order != Order::default()) && (a.orders(b) || b.orders(a)) {
             Relation::Ordered
         } else if let Some(why) = a.objects_apart(b, |_| true) {
             Relation::Disjoint(why)
@@ -154,8 +158,8 @@ impl Classes {
 
     fn types_apart(&self, a: &Class, b: &Class) -> bool {
         match (a.tag, b.tag) {
-            (Some(tag), _) if b.origins[..] == [Origin::Errno] => self.tbaa.excludes_errno(tag),
-            (_, Some(tag)) if a.origins[..] == [Origin::Errno] => self.tbaa.excludes_errno(tag),
+            (Some(tag), _) if matches!(b.origins[..], [Origin::Errno]) => self.tbaa.excludes_errno(tag),
+            (_, Some(tag)) if matches!(a.origins[..], [Origin::Errno]) => self.tbaa.excludes_errno(tag),
             (Some(left), Some(right)) => {
                 // Flang's tags name dummy arguments. Once two calls of a procedure are inlined, one array can have two.
                 let share_object = || a.origins.iter().any(|own| *own != Origin::Unknown && b.origins.contains(own));

@@ -138,9 +138,11 @@ impl<'s> Numbering<'_, 's> {
     fn visit_computation(&mut self, id: ValueId, block: Option<BlockId>) {
         let value = &self.function[id];
         let Some((mut operation, mut operands)) = operation(&value.op) else { return };
-        let home = block.and_then(|block| self.nest.loop_of(block));
-        let varies = operands.iter().map(|operand| self.nest.common(self.values.varies[operand.index()], home)).max();
-        self.values.varies[id.index()] = varies.flatten();
+        if let Some(home) = block.and_then(|block| self.nest.loop_of(block)) {
+            let varies =
+                operands.iter().map(|operand| self.nest.common(self.values.varies[operand.index()], Some(home)));
+            self.values.varies[id.index()] = varies.max().flatten();
+        }
         if let Some((base, offset)) = self.constant_offset(id) {
             self.values.address[id.index()] = (base, offset);
             (operation, operands) = (Operation::Offset(offset), SmallVec::from_slice(&[base]));

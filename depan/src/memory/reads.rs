@@ -10,6 +10,7 @@ use crate::Analyser;
 impl Analyser<'_> {
     /// For two accesses that only read and need not stay in order: why they could not meet if one of them wrote,
     /// whatever their addresses. It is `None` for any other pair.
+    #[doc(hidden)]
     pub fn apart_if_written(&self, a: usize, b: usize) -> Option<&'static str> {
         let sites = |access: usize| if access < self.instructions.len() { self.sites.of(access) } else { &[] };
         let reasons = sites(a).iter().cartesian_product(sites(b)).map(|(a, b)| {

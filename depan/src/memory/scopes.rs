@@ -51,6 +51,9 @@ pub(super) struct Scopes {
 
 impl Scopes {
     pub fn relation(&self, other: &Scopes) -> Relation {
+        if self.inside.is_empty() && other.inside.is_empty() {
+            return Relation::MayOverlap;
+        }
         // Both accesses are in every loop named, so a lower number is a loop further out.
         match self.separations(other).chain(other.separations(self)).min() {
             None => Relation::MayOverlap,
@@ -111,7 +114,9 @@ impl<'a, 's> ScopeResolver<'a, 's> {
 
     /// The scopes of `instruction`.
     pub fn resolve(&self, instruction: ValueId, tags: AliasTags) -> Scopes {
-        let Some(block) = self.function[instruction].block.filter(|_| !self.unreadable) else {
+        let Some(block) =
+            self.function[instruction].block.filter(|_| !self.unreadable && tags.scopes.or(tags.noalias).is_some())
+        else {
             return Scopes::default();
         };
         let resolve_list = |list: Option<MetadataId>| {

@@ -1,24 +1,24 @@
 //! Refines the system of one level into direction vectors and distances, by adding and retracting constraints.
 
+use std::cell::RefCell;
 use std::rc::Rc;
 
-use depan_scev::Scev;
 use depan_solver::{Budget, Int, Linear, Minimum, Outcome, System};
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::products::combination;
-use super::{Found, Overlap, Pair};
-use crate::{Direction, Reason, Vector};
+use crate::{Direction, Vector};
 
 /// The solver's steps for one question, and for all questions about one pair.
-const STEPS_PER_QUESTION: u64 = 400_000;
+pub(super) const STEPS_PER_QUESTION: u64 = 400_000;
 pub(super) const STEPS_PER_PAIR: u64 = 3_000_000;
 
 /// Steps on a model that is not exact buy less, so they count this many times.
 const INEXACT_STEP_COST: u64 = 32;
 
-/// How many loops inside the carrying one get directions of their own; none, if there are twice as many.
-const MAX_REFINED_LOOPS: usize = 5;
+/// How many answers each thread remembers.
+const MAX_REMEMBERED: usize = 1024;
 
 /// How many earlier solutions are tried before the solver is asked for another.
 const MAX_SAMPLES_TRIED: usize = 16;
@@ -26,111 +26,118 @@ const MAX_SAMPLES_TRIED: usize = 16;
 /// A solution, or `None` if the solver could not tell whether there is one.
 type Sample = Option<Rc<[Int]>>;
 
-pub(super) struct Refinement<'r> {
-    scev: &'r Scev<'r>,
-    pair: &'r Pair<'r>,
-    system: System,
-    /// Why solutions may not be real.
-    reason: Option<Reason>,
-    /// Whether an inner level's own system would say no more than this one with the outer distances at zero.
-    pub serves_inner_levels: bool,
-    level: usize,
+/// All that the vectors of a level depend on.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) struct Question {
+    pub system: System,
     /// For each common loop from the level inwards, the sink's iteration less the source's.
+    pub distances: Vec<Linear>,
+    /// For each of those loops, whether its distance takes at least -2 to 2, whatever the others are.
+    pub free: SmallVec<[bool; 8]>,
+    pub level: usize,
+    /// The vector that is being refined.
+    pub widest: Vector,
+    /// Whether the first touch can be the source, and the second.
+    pub orders: [bool; 2],
+    /// Whether the two touches are one, so that solutions come in mirrored pairs.
+    pub is_self: bool,
+    /// Whether every solution is real.
+    pub is_exact: bool,
+    /// Whether some of the pair's questions have already gone unanswered.
+    pub gave_up: bool,
+    pub steps: u64,
+}
+
+#[derive(Default)]
+pub(super) struct Answer {
+    /// For each order, its vectors, and whether a question had gone unanswered by the time they were found.
+    pub vectors: [Vec<Vector>; 2],
+    pub gave_up: [bool; 2],
+    /// `None` if no deeper level can have any vectors.
+    pub steps_left: Option<u64>,
+    pub solver_calls: u64,
+}
+
+impl Question {
+    pub fn answer(&self) -> Answer {
+        let Question { level, gave_up, steps: steps_left, .. } = *self;
+        let (system, distances) = (self.system.clone(), self.distances.clone());
+        let (fixed, samples, added) = Default::default();
+        let mut refinement = Refinement {
+            question: self,
+            system,
+            level,
+            distances,
+            fixed,
+            samples,
+            added,
+            steps_left,
+            gave_up,
+            calls: 0,
+        };
+        let mut answer = Answer::default();
+        let goes_deeper = refinement.run(&mut answer);
+        answer.gave_up[1] = refinement.gave_up;
+        Answer { steps_left: goes_deeper.then_some(refinement.steps_left), solver_calls: refinement.calls, ..answer }
+    }
+
+    /// The same, from memory if this thread has met the question lately. Many pairs reduce to one system.
+    pub fn recalled_answer(&self) -> Rc<Answer> {
+        thread_local! {
+            static ANSWERS: RefCell<FxHashMap<Box<Question>, Rc<Answer>>> = RefCell::default();
+        }
+        ANSWERS.with_borrow_mut(|answers| {
+            answers.get(self).cloned().unwrap_or_else(|| {
+                if answers.len() == MAX_REMEMBERED {
+                    answers.clear();
+                }
+                answers.entry(Box::new(self.clone())).or_insert(Rc::new(self.answer())).clone()
+            })
+        })
+    }
+}
+
+struct Refinement<'q> {
+    question: &'q Question,
+    system: System,
+    level: usize,
+    /// Those of the question, in the order at hand.
     distances: Vec<Linear>,
     /// Those that are the same in all solutions of the level.
     fixed: SmallVec<[Option<Int>; 4]>,
-    /// For each of those loops, whether its distance takes at least -2 to 2, whatever the others are.
-    free: SmallVec<[bool; 8]>,
     /// The latest solutions, and the rows added to the system, which one of them must satisfy to serve again.
     samples: Vec<Rc<[Int]>>,
     added: Vec<Linear>,
-    /// How many more steps the pair may take.
-    pub steps_left: u64,
+    steps_left: u64,
     gave_up: bool,
+    calls: u64,
 }
 
-impl<'r> Refinement<'r> {
-    pub fn new(scev: &'r Scev<'r>, pair: &'r Pair<'r>, level: usize, found: &mut Found) -> Self {
-        let mut overlap = Overlap::new(scev, pair, level);
-        let loops = if level < pair.common.last_level() { &pair.common.loops[level..] } else { &[] };
-        let refined = if loops.len() > 2 * MAX_REFINED_LOOPS { 1 } else { MAX_REFINED_LOOPS + 1 };
-        let mut distances: Vec<_> = loops.iter().take(refined).map(|&id| overlap.distance(id, id)).collect();
-        let gave_up = loops.len() > distances.len();
-        let reason = overlap.reason.or((!overlap.model.is_complete()).then_some(Reason::Budget));
-        let serves_inner_levels =
-            reason.is_none() && !gave_up && pair.common.irreducible_at.is_none() && !overlap.model.has_varying_data();
-        found.may_lap |= overlap.may_lap;
-        let mut system = overlap.model.system;
-        let mut free = smallvec::smallvec![false; distances.len()];
-        if pair.use_shortcuts
-            && !distances.is_empty()
-            && let Some(image) = system.image(&distances, &mut Budget::new(STEPS_PER_QUESTION))
-        {
-            let is_wide = |(low, high): (Option<Int>, Option<Int>)| {
-                low.is_none_or(|low| low <= -2) && high.is_none_or(|high| high >= 2)
-            };
-            free = (0..distances.len()).map(|at| image.plain_bounds(at).is_some_and(is_wide)).collect();
-            (system, distances) = (image, (0..distances.len()).map(Linear::variable).collect());
-        }
-        Self {
-            scev,
-            pair,
-            system,
-            reason,
-            serves_inner_levels,
-            level,
-            distances,
-            fixed: SmallVec::new(),
-            free,
-            samples: Vec::new(),
-            added: Vec::new(),
-            steps_left: 0,
-            gave_up,
-        }
-    }
-
-    /// Adds the vectors of a level, which is this system's or an inner one. Returns false if no deeper level can have any.
-    pub fn run(&mut self, level: usize, found: &mut Found) -> bool {
-        for outer in self.distances.drain(..level - self.level) {
-            self.samples.retain(|point| outer.evaluate(point).is_zero());
-            self.system.require_zero(outer);
-        }
-        self.free.drain(..level - self.level);
-        self.level = level;
-        self.fixed.clear();
+impl Refinement<'_> {
+    /// Finds the vectors. Returns false if no deeper level can have any.
+    fn run(&mut self, answer: &mut Answer) -> bool {
         let Some(sample) = self.solve() else { return false };
-        let pair = self.pair;
-        if self.distances.is_empty() {
-            pair.orders(level).for_each(|order| found.add(order, [pair.common.widest(level)], self.reason()));
-            return true;
-        }
-        let carried = self.constant_distance(0, &sample);
-        self.fixed.push(carried.clone());
-        if carried.as_ref().is_some_and(Int::is_zero) {
-            return true;
-        }
-        for at in 1..self.distances.len() {
+        for at in 0..self.distances.len() {
             let distance = self.constant_distance(at, &sample);
+            if at == 0 && distance.as_ref().is_some_and(Int::is_zero) {
+                return true;
+            }
             self.fixed.push(distance);
         }
         for order in 0..2 {
-            if pair.orders(level).any(|possible| possible == order) {
-                let mut vectors = Vec::new();
-                self.descend(&mut pair.common.widest(level), 0, &sample, &mut vectors);
-                found.add(order, vectors, self.reason());
+            if self.question.orders[order] {
+                self.descend(&mut self.question.widest.clone(), 0, &sample, &mut answer.vectors[order]);
             }
+            answer.gave_up[order] = self.gave_up;
             self.distances.iter_mut().for_each(|distance| *distance = distance.negated());
             self.fixed.iter_mut().flatten().for_each(|distance| *distance = -&*distance);
         }
-        carried.is_none()
-    }
-
-    fn reason(&self) -> Option<Reason> {
-        self.reason.or(self.gave_up.then_some(Reason::Budget))
+        self.fixed.first().is_none_or(Option::is_none)
     }
 
     fn within_budget<T>(&mut self, question: impl FnOnce(&Self, &mut Budget) -> T) -> T {
-        let cost = if self.reason.is_some() { INEXACT_STEP_COST } else { 1 };
+        let cost = if self.question.is_exact { 1 } else { INEXACT_STEP_COST };
+        self.calls += 1;
         let mut budget = Budget::new(self.steps_left.min(STEPS_PER_QUESTION) / cost);
         let answer = question(self, &mut budget);
         self.steps_left = self.steps_left.saturating_sub(budget.spent().saturating_mul(cost));
@@ -144,7 +151,7 @@ impl<'r> Refinement<'r> {
         {
             return Some(Some(point.clone()));
         }
-        match self.within_budget(|refinement, budget| refinement.scev.decide(&refinement.system, budget)) {
+        match self.within_budget(|refinement, budget| refinement.system.solve(budget)) {
             Outcome::Infeasible => None,
             Outcome::Feasible(point) => {
                 self.samples.push(point.into());
@@ -186,8 +193,8 @@ impl<'r> Refinement<'r> {
 
     /// The distance in a loop, if all solutions agree on it.
     fn constant_distance(&mut self, at: usize, sample: &Sample) -> Option<Int> {
-        let value = self.distances[at].evaluate(sample.as_ref().filter(|_| !self.free[at])?);
-        let mirrored = self.pair.is_self && value.is_zero();
+        let value = self.distances[at].evaluate(sample.as_ref().filter(|_| !self.question.free[at])?);
+        let mirrored = self.question.is_self && value.is_zero();
         (self.never_reaches(at, 1, &value + 1) && (mirrored || self.never_reaches(at, -1, -&value + 1)))
             .then_some(value)
     }
@@ -198,7 +205,7 @@ impl<'r> Refinement<'r> {
             vector.direction[self.level + at..].fill(Direction::Any);
             return vectors.push(self.measured(vector, sample));
         }
-        if at > 0 && self.free[at] {
+        if at > 0 && self.question.free[at] {
             vector.direction[self.level + at] = Direction::Any;
             return self.descend(vector, at + 1, sample, vectors);
         }
@@ -228,13 +235,14 @@ impl<'r> Refinement<'r> {
                 _ if self.fixed[at].is_some() => self.fixed[at].clone(),
                 Direction::Equal => Some(Int::ZERO),
                 Direction::Any => None,
-                _ if self.free[at] || (at > 0 && self.reason.is_some()) => None,
+                _ if self.question.free[at] || (at > 0 && !self.question.is_exact) => None,
                 direction => self.constant_size(at, if direction == Direction::Less { 1 } else { -1 }, sample),
             };
             vector.distance[self.level + at] = distance.as_ref().and_then(Int::to_i64);
             if at == 0 {
-                let least =
-                    distance.or(self.free[0].then_some(Int::ONE)).or_else(|| self.least_distance(sample.as_ref()?));
+                let least = distance
+                    .or(self.question.free[0].then_some(Int::ONE))
+                    .or_else(|| self.least_distance(sample.as_ref()?));
                 vector.min_distance = Some(least.map_or(1, |least| least.to_u64().unwrap_or(u64::MAX)));
             }
         }

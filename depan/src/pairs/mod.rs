@@ -10,6 +10,7 @@
 //! counts as having found a solution.
 
 mod directions;
+mod levels;
 mod overlap;
 mod products;
 mod shortcuts;
@@ -19,7 +20,8 @@ mod witness;
 
 use depan_scev::{Address, Context, Poly, Scev};
 
-use directions::{Refinement, STEPS_PER_PAIR};
+use directions::STEPS_PER_PAIR;
+use levels::LevelSystem;
 pub(crate) use overlap::{OVERFLOW_BITS, Overlap};
 use shortcuts::Answer;
 
@@ -122,7 +124,7 @@ impl Pair<'_> {
         let (mut found, mut steps_left) = (Found::default(), STEPS_PER_PAIR);
         let [first, second] = self.sides.each_ref().map(|side| side.context);
         // The system of an outer level, as long as it also serves for the inner ones.
-        let mut reusable: Option<Refinement<'_>> = None;
+        let mut reusable: Option<Box<LevelSystem>> = None;
         for level in (0..=self.common.last_level())
             .take_while(|&level| self.contact.has_level(level) && self.orders(level).next().is_some())
         {
@@ -139,15 +141,13 @@ impl Pair<'_> {
                 Some(Answer::Always) => widest(None),
                 None if steps_left == 0 && level < self.common.last_level() => widest(Some(Reason::Budget)),
                 None => {
-                    let mut refinement =
-                        reusable.take().unwrap_or_else(|| Refinement::new(scev, self, level, &mut found));
+                    let mut system =
+                        reusable.take().unwrap_or_else(|| Box::new(LevelSystem::new(scev, self, level, &mut found)));
                     // The last level is one question, and is always asked.
-                    refinement.steps_left = steps_left.max(STEPS_PER_PAIR / 16);
-                    if !refinement.run(level, &mut found) {
-                        break;
-                    }
-                    steps_left = refinement.steps_left;
-                    reusable = (self.use_shortcuts && refinement.serves_inner_levels).then_some(refinement);
+                    let steps = steps_left.max(STEPS_PER_PAIR / 16);
+                    let Some(left) = system.refine(scev, self, level, steps, &mut found) else { break };
+                    steps_left = left;
+                    reusable = (self.use_shortcuts && system.serves_inner_levels).then_some(system);
                 }
             }
         }

@@ -51,33 +51,39 @@ impl Products {
 impl Product {
     fn relax(&self, model: &mut Model<'_>, symbol: Symbol) {
         let (range, product) = (model.symbol_interval(symbol), Linear::variable(self.variable));
-        let zero =
-            |rows: [&Linear; 2]| rows.into_iter().flat_map(|row| [row.clone(), row.negated()]).collect::<Vec<_>>();
-        let mut cases = vec![zero([&self.rest, &product])];
+        // A row is a constant, and the coefficients of the factor, the rest and the product.
+        let row =
+            |constant: Int, factor: i64, rest: Int, product: i64| (constant, [factor.into(), rest, product.into()]);
+        let zero = |constant: i64, factor: i64, rest: i64, product: i64| {
+            [1, -1].map(|sign| row((sign * constant).into(), sign * factor, (sign * rest).into(), sign * product))
+        };
+        let mut cases = vec![[zero(0, 0, 1, 0), zero(0, 0, 0, 1)].concat()];
         let sides =
             [(1, range.low.clone(), range.high.clone()), (-1, range.high.map(|high| -high), range.low.map(|low| -low))];
         if sides.iter().all(|(_, least, _)| least.as_ref().is_none_or(|least| !least.is_positive())) {
-            cases.push(zero([&self.factor, &product]));
+            cases.push([zero(0, 1, 0, 0), zero(0, 0, 0, 1)].concat());
         }
         for (factor_sign, least, _) in
             sides.into_iter().filter(|(_, _, most)| most.as_ref().is_none_or(Int::is_positive))
         {
             let least = least.unwrap_or_default().max(Int::ONE);
-            let factor = combination(Int::ZERO, &[(&self.factor, factor_sign.into())]);
-            let is_on_side = combination(-Int::ONE, &[(&factor, Int::ONE)]);
+            let is_on_side = || row(-Int::ONE, factor_sign, Int::ZERO, 0);
             for rest_sign in [1, -1] {
-                let rest = combination(Int::ZERO, &[(&self.rest, rest_sign.into())]);
-                let size = combination(Int::ZERO, &[(&product, (factor_sign * rest_sign).into())]);
-                let mut once = zero([
-                    &combination(-Int::ONE, &[(&rest, Int::ONE)]),
-                    &combination(Int::ZERO, &[(&size, Int::ONE), (&factor, -Int::ONE)]),
-                ]);
-                once.push(is_on_side.clone());
+                let size_sign = factor_sign * rest_sign;
+                cases.push(
+                    [&zero(-1, 0, rest_sign, 0)[..], &zero(0, -factor_sign, 0, size_sign), &[is_on_side()]].concat(),
+                );
                 // (factor - least)·(rest - 2) >= 0
-                let far = combination(&least * 2, &[(&size, Int::ONE), (&factor, (-2).into()), (&rest, -&least)]);
-                cases.extend([once, vec![is_on_side.clone(), combination((-2).into(), &[(&rest, Int::ONE)]), far]]);
+                let far = row(&least * 2, -2 * factor_sign, &least * -rest_sign, size_sign);
+                cases.push(vec![is_on_side(), row((-2).into(), 0, rest_sign.into(), 0), far]);
             }
         }
-        model.system.require_any(cases.iter());
+        let linear = |(constant, coefficients): (Int, [Int; 3])| {
+            let mut sum = Linear::constant(constant);
+            let parts = [&self.factor, &self.rest, &product].into_iter().zip(&coefficients);
+            parts.filter(|part| !part.1.is_zero()).for_each(|(part, coefficient)| sum.add_scaled(part, coefficient));
+            sum
+        };
+        model.system.require_any(cases.into_iter().map(|rows| rows.into_iter().map(linear)));
     }
 }

@@ -73,7 +73,7 @@ impl<'a, 's> Body<'a, 's> {
     pub fn next_values(&self, phi: ValueId) -> SmallVec<[ValueId; 2]> {
         let Op::Phi(incoming) = &self.function[phi].op else { return SmallVec::new() };
         let inside = incoming.iter().filter(|&&(block, _)| self.flow.contains(self.within, block));
-        inside.map(|&(_, value)| value).unique().collect()
+        inside.map(|&(_, value)| value).sorted_unstable().dedup().collect()
     }
 
     /// The instructions in the loop that use `value`, each once, in the order of its blocks.

@@ -92,10 +92,11 @@ impl<'a, 's> Chain<'a, 's> {
         let mut visited = 0;
         while let Some(&member) = members.get_index(visited) {
             visited += 1;
-            if members.len() + body.users(member).len() > MAX_CHAIN {
+            let users = body.users(member);
+            if members.len() + users.len() > MAX_CHAIN {
                 return None;
             }
-            members.extend(body.users(member));
+            members.extend(users);
         }
         next.iter().all(|value| members.contains(value)).then_some(Self { body, phi, next, members })
     }

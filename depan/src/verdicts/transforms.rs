@@ -134,7 +134,8 @@ impl Analyser<'_> {
             let mut backward = overlap.distance(first, second).negated();
             backward.add_constant(&-Int::ONE);
             overlap.model.system.require_nonnegative(backward);
-            !matches!(self.scev.decide(&overlap.model.system, &mut Budget::new(STEPS_PER_PAIR)), Outcome::Infeasible)
+            self.scev.count_solver_calls(1);
+            overlap.model.system.solve(&mut Budget::new(STEPS_PER_PAIR)) != Outcome::Infeasible
         })
     }
 

@@ -71,13 +71,14 @@ impl Scev<'_> {
                     .filter(|gap| !gap.is_negative() && gap.bit_length() + 2 < width);
                 if let Some(gap) = gap {
                     let moves = count.clone() - i64::from(!low.runs_in_last);
-                    facts.push(Fact::nonnegative(
-                        &moves * &-low.step.abs() + (largest_object(width) - gap - &high.size),
-                    ));
+                    let fact = Fact::nonnegative(moves * &-low.step.abs() + (largest_object(width) - gap - &high.size));
+                    if !facts.contains(&fact) {
+                        facts.push(fact);
+                    }
                 }
             }
         }
-        self.cache.loops[id.index()].footprint.insert(facts.into_iter().unique().collect()).clone()
+        self.cache.loops[id.index()].footprint.insert(facts.into()).clone()
     }
 
     /// A loop that ends on `i != n` without a guard has a count that wraps for `n = 0`. Its footprint rules that out.

@@ -57,7 +57,7 @@ impl Address {
         self.base
     }
 
-    /// Its distance from the base in bytes, modulo 2^width. [`Model::laps`] says how two of these compare.
+    /// Its distance from the base in bytes, modulo 2^width.
     pub fn offset(&self) -> &Poly {
         &self.offset
     }
@@ -73,6 +73,7 @@ impl Address {
     }
 
     /// Whether the base plus the offset is the address itself, without any wrap.
+    #[doc(hidden)]
     pub fn is_exact(&self) -> bool {
         self.anchors
             .iter()
@@ -150,6 +151,7 @@ impl Scev<'_> {
     }
 
     /// The number of bytes that the instruction of `address` touches, given the operand that says so.
+    #[doc(hidden)]
     pub fn length_at(&mut self, address: &mut Address, length: ValueId) -> Option<Poly> {
         self.width_of(length)?;
         let mut lifter = Lifter::new(self, address.context.clone());
@@ -160,12 +162,14 @@ impl Scev<'_> {
     }
 
     /// The value of an integer, read with `sign` under these facts and without relying on any flag.
+    #[doc(hidden)]
     pub fn integer_value(&mut self, value: ValueId, sign: crate::Sign, context: &Context) -> Option<Poly> {
         let expr = self.expression(value).filter(|&expr| !self.arena[expr].pointer)?;
         Some(Lifter::new(self, context.clone()).exact(expr, sign))
     }
 
     /// A polynomial that is congruent to an integer modulo 2^width, under these facts.
+    #[doc(hidden)]
     pub fn congruent_value(&mut self, value: ValueId, context: &Context) -> Option<Poly> {
         let expr = self.expression(value).filter(|&expr| !self.arena[expr].pointer)?;
         Some(Lifter::new(self, context.clone()).congruent(expr))

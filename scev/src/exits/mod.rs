@@ -12,25 +12,22 @@ mod counter;
 mod equality;
 mod ordering;
 mod progress;
+mod search;
 
 use std::rc::Rc;
 
-use depan_ir::{BlockId, LoopId, Op, Predicate, Switch, ValueId};
+use depan_ir::{BlockId, LoopId};
 use depan_solver::Int;
 
 pub(crate) use progress::Progress;
+use search::Search;
 
-use crate::conditions::Logic;
-use crate::expr::Operands;
-use crate::integer::{Context, Lifter, Poly};
+use crate::integer::{Context, Lifter};
 use crate::values::{Frame, Stop};
 use crate::{End, ExprId, Scev, Sign};
 
 /// A loop with more exiting blocks than this has counts for the first ones only.
 const MAX_EXITS: usize = 32;
-
-/// How deep into `and` and `or` an exit condition is followed.
-const MAX_LOGIC_DEPTH: u32 = 6;
 
 /// In which iteration an exit is taken, as an unsigned number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -69,20 +66,6 @@ pub struct TripCount {
     pub total: ExitCount,
     /// That of each exiting block.
     pub exits: Vec<(BlockId, ExitCount)>,
-}
-
-/// The search for the count of one exit.
-struct Search<'l, 'a> {
-    /// Holds the facts at the loop's entry.
-    lifter: Lifter<'l, 'a>,
-    id: LoopId,
-    frame: Frame,
-    is_plain: bool,
-    exiting: BlockId,
-    /// Whether the test runs in every iteration, so that what its flags promise held in all of them.
-    runs_always: bool,
-    /// Whether the comparison at hand is the only way out of the loop, and every call in the loop returns.
-    is_only_way_out: bool,
 }
 
 impl Scev<'_> {
@@ -155,200 +138,5 @@ impl Scev<'_> {
             result.exits.push((block, count));
         }
         result
-    }
-}
-
-impl<'a> Search<'_, 'a> {
-    fn scev(&mut self) -> &mut Scev<'a> {
-        self.lifter.scev
-    }
-
-    fn arena(&mut self) -> &mut crate::expr::Arena {
-        &mut self.lifter.scev.arena
-    }
-
-    /// The expression of a value as the exit test reads it.
-    fn expression(&mut self, value: ValueId) -> Option<ExprId> {
-        let (frame, exiting, inside) = (self.frame, self.exiting, self.is_plain.then_some(self.id));
-        self.scev().retrying(frame, |scev| {
-            let expr = scev.evaluated_as_integer(value, frame)?;
-            scev.after_loops(expr, exiting, frame, inside)
-        })
-    }
-
-    fn is_invariant(&self, expr: ExprId) -> bool {
-        self.lifter.scev.arena.is_invariant(expr, self.id)
-    }
-
-    fn read(&mut self, expr: ExprId, sign: Sign) -> Poly {
-        self.lifter.exact(expr, sign)
-    }
-
-    /// Whether the program is undefined unless this comparison ends the loop.
-    fn must_exit(&mut self) -> bool {
-        let id = self.id;
-        self.is_only_way_out && self.scev().progress(id).is_finite
-    }
-
-    /// Whether the loop iterates without end unless this comparison ends it.
-    fn keeps_iterating(&mut self) -> bool {
-        let id = self.id;
-        self.is_only_way_out && self.scev().inner_cycles_end(id)
-    }
-
-    /// Runs a search that may not argue from the loop's having to end.
-    fn without_progress<T>(&mut self, search: impl FnOnce(&mut Self) -> T) -> T {
-        let was_only = std::mem::replace(&mut self.is_only_way_out, false);
-        let result = search(self);
-        self.is_only_way_out = was_only;
-        result
-    }
-
-    fn constant(&mut self, value: impl Into<Int>, like: ExprId) -> ExprId {
-        let width = self.arena()[like].width;
-        self.arena().constant(value, width)
-    }
-
-    /// The count of leaving by whichever comes first. If `in_sequence`, the second may be poison when the first is 0.
-    fn earlier(&mut self, a: ExitCount, b: ExitCount, in_sequence: bool) -> ExitCount {
-        let count = match (a.limit(), b.limit()) {
-            _ if a == ExitCount::Never => return b,
-            _ if b == ExitCount::Never => return a,
-            (None, None) => return ExitCount::Unknown,
-            (Some(only), None) | (None, Some(only)) => only,
-            (Some(x), Some(y)) => {
-                let arena = self.arena();
-                let width = arena[x].width.max(arena[y].width);
-                let both: Operands = [x, y].iter().map(|&count| arena.extend(count, Sign::Unsigned, width)).collect();
-                if in_sequence { arena.sequential_umin(&both) } else { arena.extremum(Sign::Unsigned, End::Min, &both) }
-            }
-        };
-        let is_exact = (a.exact().is_some() && b.exact().is_some()) || self.arena().is_zero(count);
-        if is_exact { ExitCount::Exactly(count) } else { ExitCount::AtMost(count) }
-    }
-
-    fn of_block(&mut self) -> ExitCount {
-        let (function, flow, id) = (self.lifter.scev.function, self.lifter.scev.flow, self.id);
-        match function[function.terminator(self.exiting)].op {
-            Op::Branch { condition, if_true, .. } => {
-                let exit_if = !flow.contains(id, if_true);
-                let count = self.of_condition(condition, exit_if, MAX_LOGIC_DEPTH);
-                match count {
-                    ExitCount::Exactly(_) | ExitCount::Never => count,
-                    _ => self
-                        .by_simulation(condition, exit_if)
-                        .or_else(|| self.by_draining(condition, exit_if))
-                        .unwrap_or(count),
-                }
-            }
-            Op::Switch(ref switch) if switch.cases.len() <= MAX_EXITS => {
-                let Switch { value, default, ref cases, .. } = **switch;
-                let default_stays = flow.contains(id, default);
-                let others: Vec<_> = cases.iter().filter(|case| flow.contains(id, case.1) != default_stays).collect();
-                self.is_only_way_out &= others.len() == 1;
-                match (default_stays, &others[..]) {
-                    (true, _) => others.iter().fold(ExitCount::Never, |so_far, case| {
-                        let count = self.of_comparison(Predicate::Ne, value, case.0, false);
-                        self.earlier(so_far, count, false)
-                    }),
-                    (false, [case]) => self.of_comparison(Predicate::Eq, value, case.0, false),
-                    _ => ExitCount::Unknown,
-                }
-            }
-            _ => ExitCount::Unknown,
-        }
-    }
-
-    /// Whether a condition has one known value in every iteration.
-    fn decided(&mut self, condition: ValueId) -> Option<bool> {
-        let expr = self.expression(condition).filter(|&expr| self.is_invariant(expr))?;
-        let poly = self.read(expr, Sign::Unsigned);
-        self.lifter.interval(&poly).as_point().map(|bit| !bit.is_zero())
-    }
-
-    fn of_condition(&mut self, condition: ValueId, exit_if: bool, depth: u32) -> ExitCount {
-        let Some(expr) = self.expression(condition) else { return ExitCount::Unknown };
-        let logic = self.scev().logic(condition);
-        let at_once = |search: &mut Self| {
-            let width =
-                if let Logic::Compare { lhs, .. } = logic { search.scev().width_of(lhs).unwrap_or(1) } else { 1 };
-            ExitCount::Exactly(search.arena().constant(0, width))
-        };
-        if self.is_invariant(expr) {
-            return match self.decided(condition) {
-                Some(value) if value != exit_if => ExitCount::Never,
-                None if !self.must_exit() => ExitCount::Unknown,
-                _ => at_once(self),
-            };
-        }
-        let Some(depth) = depth.checked_sub(1) else { return ExitCount::Unknown };
-        let count = match logic {
-            Logic::Not(inner) => self.of_condition(inner, !exit_if, depth),
-            Logic::Compare { predicate, lhs, rhs, same_sign } => {
-                self.of_comparison(if exit_if { predicate.negated() } else { predicate }, lhs, rhs, same_sign)
-            }
-            Logic::Junction { decisive, operands, in_sequence } => {
-                let wanted = |(operand, negated): (ValueId, bool)| (operand, exit_if != negated);
-                self.of_junction(operands.map(wanted), decisive == exit_if, in_sequence, depth)
-            }
-            Logic::Overflow(aggregate) if exit_if => self.of_overflow(aggregate).unwrap_or(ExitCount::Unknown),
-            _ => self.of_bit(expr, exit_if),
-        };
-        match count {
-            ExitCount::Unknown | ExitCount::AtMost(_) if self.is_true_at_first(expr, exit_if) => at_once(self),
-            _ => count,
-        }
-    }
-
-    fn of_junction(
-        &mut self,
-        operands: [(ValueId, bool); 2],
-        either_exits: bool,
-        in_sequence: bool,
-        depth: u32,
-    ) -> ExitCount {
-        for [(known, exit_if), other] in [operands, [operands[1], operands[0]]] {
-            if self.decided(known) == Some(exit_if != either_exits) {
-                return self.of_condition(other.0, other.1, depth);
-            }
-        }
-        let [a, b] = operands
-            .map(|(operand, exit_if)| self.without_progress(|search| search.of_condition(operand, exit_if, depth)));
-        match () {
-            _ if either_exits => self.earlier(a, b, in_sequence),
-            _ if a == ExitCount::Never || (b == ExitCount::Never && !in_sequence) => ExitCount::Never,
-            // While the first operand keeps the loop going, the second may be poison, and its flags prove nothing.
-            _ if a == b && a.exact().is_some() && !in_sequence => a,
-            _ => ExitCount::Unknown,
-        }
-    }
-
-    fn is_true_at_first(&mut self, condition: ExprId, wanted: bool) -> bool {
-        let (id, zero) = (self.id, self.arena().constant(0, 1));
-        let first = self.arena().in_iteration(condition, id, zero).filter(|&first| self.is_invariant(first));
-        first.is_some_and(|first| self.read(first, Sign::Unsigned) == Poly::from(i64::from(wanted)))
-    }
-
-    /// The count of a loop that goes on while `lhs predicate rhs` holds.
-    fn of_comparison(&mut self, predicate: Predicate, lhs: ValueId, rhs: ValueId, same_sign: bool) -> ExitCount {
-        let stepped = self.of_constants(predicate, lhs, rhs);
-        let argued = match predicate {
-            Predicate::Eq | Predicate::Ne => self.of_equality(predicate == Predicate::Eq, lhs, rhs),
-            _ => {
-                let signs = [Some(Sign::of(predicate)), same_sign.then_some(Sign::of(predicate).other())];
-                let counts: Vec<_> = signs
-                    .into_iter()
-                    .flatten()
-                    .filter_map(|sign| self.of_ordering(predicate, sign, lhs, rhs))
-                    .collect();
-                counts.iter().find(|count| count.exact().is_some()).or(counts.first()).copied()
-            }
-        };
-        let mut constant = |count: Option<ExitCount>| self.arena().constant_as(count?.exact()?, Sign::Unsigned);
-        match (constant(stepped), constant(argued), argued.and_then(ExitCount::limit)) {
-            // The counter would break its flags before it got there, so no defined execution leaves by this test.
-            (Some(reached), Some(allowed), Some(limit)) if allowed < reached => ExitCount::AtMost(limit),
-            _ => stepped.or(argued).unwrap_or(ExitCount::Unknown),
-        }
     }
 }

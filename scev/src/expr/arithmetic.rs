@@ -51,11 +51,19 @@ impl Arena {
         } else if factor == 1 {
             return a;
         }
+        if let Kind::Recurrence(id) = self[a].kind {
+            let operands = Operands::from_slice(&self[a].operands);
+            let scaled: Operands = operands.iter().map(|&operand| self.scale(operand, factor.clone())).collect();
+            return self.recurrence(id, &scaled);
+        }
         let factor = self.constant(factor, width);
         self.mul(factor, a)
     }
 
     pub fn sum(&mut self, operands: &[ExprId]) -> ExprId {
+        if let &[only] = operands {
+            return only;
+        }
         let width = self[operands[0]].width;
         let mut terms = Operands::new();
         for &operand in operands.iter().filter(|&&operand| !self.is_zero(operand)) {
@@ -63,6 +71,11 @@ impl Arena {
                 Kind::Add => terms.extend_from_slice(&self[operand].operands),
                 _ => terms.push(operand),
             }
+        }
+        if let [a, b] = terms[..]
+            && let (Some(a), Some(b)) = (self.as_constant(a), self.as_constant(b))
+        {
+            return self.constant(a + b, width);
         }
         // A field of an object, the commonest sum, has nothing to fold or collect.
         if let [a, b] = terms[..]

@@ -79,7 +79,13 @@ impl Arena {
 
     /// `a - b` for two integers or two pointers.
     pub fn difference(&mut self, a: ExprId, b: ExprId) -> ExprId {
-        let (a, b) = (self.integer(a), self.integer(b));
+        if a == b {
+            return self.constant(0, self[a].width);
+        }
+        let (a, b) = match self[a].pointer && self.pointer_base(a) == self.pointer_base(b) {
+            true => (self.pointer_offset(a), self.pointer_offset(b)),
+            false => (self.integer(a), self.integer(b)),
+        };
         self.sub(a, b)
     }
 }

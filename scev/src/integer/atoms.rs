@@ -162,7 +162,7 @@ impl<'l, 'a> Lifter<'l, 'a> {
     }
 
     /// `poly` with symbols replaced, also inside derived ones, and those simplified anew. `None` if `replacement`
-    /// refuses a counter, value or opaque symbol.
+    /// refuses a counter, value or opaque symbol. A derived symbol that it has an answer for is not looked into.
     pub fn rebuild(&mut self, poly: &Poly, replacement: &impl Fn(&Scev<'_>, Symbol) -> Option<Poly>) -> Option<Poly> {
         let mut complete = true;
         let rebuilt = poly.substitute(|symbol| {
@@ -178,6 +178,9 @@ impl<'l, 'a> Lifter<'l, 'a> {
         symbol: Symbol,
         replacement: &impl Fn(&Scev<'_>, Symbol) -> Option<Poly>,
     ) -> Option<Poly> {
+        if let Some(replaced) = replacement(self.scev, symbol) {
+            return Some(replaced);
+        }
         let info = &self.scev.symbols[symbol];
         let definition = (info.weight <= MAX_REBUILT_WEIGHT).then(|| info.definition.clone())?;
         let operands = definition.operands().into_iter().map(|operand| self.rebuild(operand, replacement));
@@ -190,7 +193,7 @@ impl<'l, 'a> Lifter<'l, 'a> {
             },
             (Definition::Extremum(end, ..), [a, b]) => Some(self.extremum(*end, a, b)),
             (Definition::Choice(..), [test, a, b]) => Some(self.choice(test, a.clone(), b.clone())),
-            _ => replacement(self.scev, symbol),
+            _ => None,
         }
     }
 }
@@ -236,14 +239,5 @@ impl Scev<'_> {
             }
         }
         Poly::collect(finished)
-    }
-
-    /// An equal polynomial in which the derived symbols that these facts decide are gone.
-    pub fn simplify(&mut self, poly: &Poly, context: &Context) -> Poly {
-        if self.symbols.are_all_leaves(poly) {
-            return poly.clone();
-        }
-        let simplified = Lifter::new(self, context.clone()).rebuild(poly, &|_, symbol| Some(symbol.into()));
-        simplified.unwrap_or_else(|| poly.clone())
     }
 }

@@ -191,15 +191,17 @@ impl Layers {
         self.since(context, base.sealed.map_or(0, |number| number + 1)).flat_map(Layer::facts).collect()
     }
 
-    /// Narrows `interval` to the bounds that `context` has on a symbol.
+    /// The tightest lower and upper bound on a symbol, from its own range and the bounds in `context`.
     #[inline]
-    pub fn restrict(&self, interval: &mut Interval, symbol: Symbol, info: &SymbolInfo, context: &Context) {
-        let bit = symbol.filter_bit();
+    pub fn ends<'s>(&'s self, symbol: Symbol, info: &'s SymbolInfo, context: &'s Context) -> [Option<&'s Int>; 2] {
+        let ([mut low, mut high], bit) = (info.range.ends(), symbol.filter_bit());
         for layer in self.since(context, info.first_bounded.get()).filter(|layer| layer.bounded & bit != 0) {
             if let Some((_, bound)) = layer.bounds.iter().find(|bound| bound.0 == symbol) {
-                interval.restrict(bound);
+                low = low.max(bound.low.as_ref());
+                high = high.into_iter().chain(&bound.high).min();
             }
         }
+        [low, high]
     }
 
     /// Whether `context` has a bound on a symbol.
@@ -207,10 +209,15 @@ impl Layers {
         self.since(context, info.first_bounded.get()).any(|layer| layer.bounds.iter().any(|bound| bound.0 == symbol))
     }
 
-    /// Whether `context` has a relation on a leaf.
-    pub fn is_related(&self, leaf: Symbol, info: &SymbolInfo, context: &Context) -> bool {
+    /// The relations that `context` has on a leaf.
+    pub fn relations_on<'s>(
+        &'s self,
+        leaf: Symbol,
+        info: &SymbolInfo,
+        context: &'s Context,
+    ) -> impl Iterator<Item = &'s Relation> {
         let layers =
-            self.since(context, info.first_related.get()).filter(|layer| layer.related & leaf.filter_bit() != 0);
-        layers.flat_map(|layer| &layer.relations).any(|relation| relation.leaves.contains(&leaf))
+            self.since(context, info.first_related.get()).filter(move |layer| layer.related & leaf.filter_bit() != 0);
+        layers.flat_map(|layer| &layer.relations).filter(move |relation| relation.leaves.contains(&leaf))
     }
 }

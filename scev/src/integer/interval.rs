@@ -38,7 +38,7 @@ impl Interval {
     }
 
     /// Whether no member is negative.
-    pub fn is_nonnegative(&self) -> bool {
+    pub(crate) fn is_nonnegative(&self) -> bool {
         self.low.as_ref().is_some_and(|low| !low.is_negative())
     }
 
@@ -90,10 +90,14 @@ impl Interval {
         }
     }
 
-    /// Adds `factor` times a member of `other`.
+    pub(crate) fn ends(&self) -> [Option<&Int>; 2] {
+        [self.low.as_ref(), self.high.as_ref()]
+    }
+
+    /// Adds `factor` times a number between these ends.
     #[inline]
-    pub(crate) fn add_scaled(&mut self, other: &Interval, factor: &Int) {
-        let (low, high) = if factor.is_negative() { (&other.high, &other.low) } else { (&other.low, &other.high) };
+    pub(crate) fn add_scaled(&mut self, [low, high]: [Option<&Int>; 2], factor: &Int) {
+        let (low, high) = if factor.is_negative() { (high, low) } else { (low, high) };
         for (own, added) in [(&mut self.low, low), (&mut self.high, high)] {
             match (own.as_mut(), added) {
                 (Some(own), Some(added)) => *own += added * factor,

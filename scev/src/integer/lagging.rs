@@ -33,7 +33,7 @@ impl Lifter<'_, '_> {
         let previous = Poly::from(Symbol::counter(id)) - 1;
         let next = self.rebuild(&next, &|scev, symbol| match symbol == Symbol::counter(id) {
             true => Some(previous.clone()),
-            false => scev.is_invariant_symbol(symbol, id).then(|| symbol.into()),
+            false => (scev.symbols[symbol].weight == 1 && scev.is_invariant_symbol(symbol, id)).then(|| symbol.into()),
         })?;
         let poly = self.choice(&previous, next, start);
         // Guards know the phi by its own symbol.

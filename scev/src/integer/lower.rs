@@ -9,6 +9,7 @@ const MAX_WEIGHT: u32 = 64;
 
 impl Scev<'_> {
     /// An expression of this width with the value of `poly`, as long as no part of that overflows the width.
+    #[doc(hidden)]
     pub fn lower(&mut self, poly: &Poly, width: u32) -> Option<ExprId> {
         let mut terms = Operands::new();
         for (monomial, coefficient) in poly.all_terms() {

@@ -37,7 +37,7 @@ pub struct Model<'m> {
 
 impl<'m> Model<'m> {
     /// A model of one execution of a point.
-    pub fn of_point(scev: &'m Scev<'m>, context: &'m Context) -> Self {
+    pub(crate) fn of_point(scev: &'m Scev<'m>, context: &'m Context) -> Self {
         Self {
             scev,
             first: context,
@@ -152,7 +152,7 @@ impl<'m> Model<'m> {
     }
 
     /// Requires `poly >= 0`.
-    pub fn require(&mut self, poly: &Poly) {
+    pub(crate) fn require(&mut self, poly: &Poly) {
         self.require_of(poly, false);
     }
 
@@ -162,7 +162,7 @@ impl<'m> Model<'m> {
     }
 
     /// Requires `poly == 0`.
-    pub fn require_zero(&mut self, poly: &Poly) {
+    pub(crate) fn require_zero(&mut self, poly: &Poly) {
         let row = self.linear(poly);
         self.system.require_zero(row);
     }
@@ -237,8 +237,8 @@ impl<'m> Model<'m> {
         if let Some(known) = self.products.iter().find(|known| known.0 == monomial) {
             return known.1;
         }
-        let factors = monomial.iter().map(|&symbol| self.symbol_interval(symbol));
-        let variable = self.variable_within(factors.reduce(|a, b| a.times(&b)).unwrap_or_default());
+        let variable =
+            self.variable_within(super::prove::product_interval(&monomial, |symbol| self.symbol_interval(symbol)));
         self.products.push((monomial, variable));
         variable
     }

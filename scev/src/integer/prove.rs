@@ -5,7 +5,7 @@ use std::hash::BuildHasher;
 use depan_solver::{Budget, Int, Minimum, Outcome};
 use rustc_hash::FxBuildHasher;
 
-use super::{Context, Fact, Interval, Model, Poly, Symbol};
+use super::{Context, Fact, Interval, Model, Monomial, Poly, Symbol};
 use crate::{End, Scev};
 
 /// The solver's steps for one question.
@@ -25,14 +25,14 @@ pub(crate) struct Implication {
     is_implied: bool,
 }
 
+pub(super) fn product_interval(monomial: &Monomial, of: impl FnMut(Symbol) -> Interval) -> Interval {
+    monomial.iter().copied().map(of).reduce(|a, b| a.times(&b)).unwrap_or_default()
+}
+
 pub(super) fn evaluate_interval(poly: &Poly, mut of: impl FnMut(Symbol) -> Interval) -> Interval {
     let mut sum = Interval::point(poly.constant().clone());
     for (monomial, coefficient) in poly.terms() {
-        let mut product = of(monomial[0]);
-        for &factor in &monomial[1..] {
-            product = product.times(&of(factor));
-        }
-        sum.add_scaled(&product, coefficient);
+        sum.add_scaled(product_interval(monomial, &mut of).ends(), coefficient);
     }
     sum
 }
@@ -40,8 +40,8 @@ pub(super) fn evaluate_interval(poly: &Poly, mut of: impl FnMut(Symbol) -> Inter
 impl Scev<'_> {
     pub(crate) fn symbol_interval(&self, symbol: Symbol, context: &Context) -> Interval {
         let info = &self.symbols[symbol];
-        let mut interval = info.range.clone();
-        self.layers.restrict(&mut interval, symbol, info, context);
+        let [low, high] = self.layers.ends(symbol, info, context);
+        let mut interval = Interval { low: low.cloned(), high: high.cloned() };
         if (2..=MAX_REFINED_WEIGHT).contains(&info.weight) {
             interval.restrict(&info.definition.range(|operand| self.interval(operand, context)));
         }
@@ -49,21 +49,37 @@ impl Scev<'_> {
     }
 
     /// A quick range of a polynomial, from the range of each symbol alone.
+    #[doc(hidden)]
     pub fn interval(&self, poly: &Poly, context: &Context) -> Interval {
-        evaluate_interval(poly, |symbol| self.symbol_interval(symbol, context))
+        let mut sum = Interval::point(poly.constant().clone());
+        for (monomial, coefficient) in poly.terms() {
+            match monomial[..] {
+                [symbol] if !symbol.is_derived() => {
+                    sum.add_scaled(self.layers.ends(symbol, &self.symbols[symbol], context), coefficient)
+                }
+                _ => sum.add_scaled(
+                    product_interval(monomial, |symbol| self.symbol_interval(symbol, context)).ends(),
+                    coefficient,
+                ),
+            }
+        }
+        sum
     }
 
     /// Adds a fact to a context. It is the caller's assumption: what is proved with it holds only if it does.
+    #[doc(hidden)]
     pub fn assume(&self, context: &mut Context, fact: Fact) {
         context.add(&self.symbols, fact);
     }
 
     /// The facts of a context that relate several symbols, nearest first.
+    #[doc(hidden)]
     pub fn relations<'s>(&'s self, context: &'s Context) -> impl Iterator<Item = &'s Fact> {
         self.layers.of(context).flat_map(|layer| layer.relations.iter().map(|relation| &relation.fact))
     }
 
     /// The symbols on which a context has constant bounds, with repeats.
+    #[doc(hidden)]
     pub fn bounded_symbols<'s>(&'s self, context: &'s Context) -> impl Iterator<Item = Symbol> {
         self.layers.of(context).flat_map(|layer| layer.bounds.iter().map(|bound| bound.0))
     }
@@ -72,7 +88,9 @@ impl Scev<'_> {
     pub fn implies(&self, context: &Context, poly: &Poly) -> bool {
         let interval = self.interval(poly, context);
         interval.is_nonnegative()
-            || (!interval.is_negative() && self.is_related(context, poly) && self.solver_implies(context, poly))
+            || (!interval.is_negative()
+                && self.is_held_back(context, poly, End::Min)
+                && self.solver_implies(context, poly))
     }
 
     /// Whether the facts prove `low <= poly <= high`.
@@ -91,16 +109,26 @@ impl Scev<'_> {
         let [low, high] = quick.ends_beyond(range);
         (low.is_none() && high.is_none())
             || (quick.meets(range)
-                && self.is_related(context, poly)
+                && (low.is_none() || self.is_held_back(context, poly, End::Min))
+                && (high.is_none() || self.is_held_back(context, poly, End::Max))
                 && low.is_none_or(|low| self.solver_implies(context, &(poly.clone() - low)))
                 && high.is_none_or(|high| self.solver_implies(context, &(-poly + high))))
     }
 
-    /// Whether the solver may know more of `poly` than its interval says.
-    fn is_related(&self, context: &Context, poly: &Poly) -> bool {
-        poly.symbols().any(|symbol| {
-            let info = &self.symbols[symbol];
-            info.weight > 1 || self.layers.is_related(symbol, info, context)
+    /// Whether a fact may keep `poly` from one end of its quick range. If none does, the solver can say no more.
+    fn is_held_back(&self, context: &Context, poly: &Poly, end: End) -> bool {
+        poly.terms().iter().any(|(monomial, coefficient)| {
+            let must_fall = coefficient.is_positive() == (end == End::Min);
+            let resists = |(other, factor): &(Monomial, Int)| match other == monomial {
+                true => factor.is_positive() == must_fall,
+                false => {
+                    other.iter().any(|&part| part.is_derived() && self.symbols[part].leaves.contains(&monomial[0]))
+                }
+            };
+            monomial.iter().any(|&symbol| symbol.is_derived() && self.symbols[symbol].weight > 1)
+                || (self.layers.relations_on(monomial[0], &self.symbols[monomial[0]], context)).any(|relation| {
+                    relation.fact.cases().any(|case| case.iter().any(|row| row.terms().iter().any(resists)))
+                })
         })
     }
 
@@ -124,27 +152,21 @@ impl Scev<'_> {
         is_implied
     }
 
-    /// Decides a system, and counts that in the statistics.
-    pub fn decide(&self, system: &depan_solver::System, budget: &mut Budget) -> Outcome {
-        self.count(|stats| stats.solver_calls += 1);
-        system.solve(budget)
-    }
-
     pub(crate) fn refutes(&self, model: &Model<'_>) -> bool {
-        self.count(|stats| stats.solver_calls += 1);
+        self.count_solver_calls(1);
         matches!(model.system.solve(&mut Budget::new(STEPS_PER_QUESTION)), Outcome::Infeasible)
     }
 
     /// The tightest constant bound on `poly` that the facts give.
     pub fn bound(&self, context: &Context, poly: &Poly, end: End) -> Option<Int> {
         let quick = self.interval(poly, context).end(end).cloned();
-        if !self.is_related(context, poly) {
+        if !self.is_held_back(context, poly, end) {
             return quick;
         }
         let mut model = Model::of_point(self, context);
         model.add_facts_about(&[poly]);
         let objective = model.linear(&if end == End::Min { poly.clone() } else { -poly });
-        self.count(|stats| stats.solver_calls += 1);
+        self.count_solver_calls(1);
         match model.system.minimize(&objective, &mut Budget::new(STEPS_PER_QUESTION)) {
             Minimum::At(least) => Some(if end == End::Min { least } else { -least }),
             _ => quick,

@@ -10,7 +10,7 @@ const MAX_FACTS: usize = 64;
 
 impl Model<'_> {
     /// Adds the facts that bear on these polynomials, directly or through other facts.
-    pub fn add_facts_about(&mut self, polys: &[&Poly]) {
+    pub(crate) fn add_facts_about(&mut self, polys: &[&Poly]) {
         let mut leaves = SmallVec::new();
         polys.iter().for_each(|poly| self.scev.symbols.gather_leaves(poly, &mut leaves));
         self.add_facts_on(leaves);

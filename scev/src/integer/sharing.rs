@@ -11,18 +11,19 @@ const MAX_CLASHING_LAYERS: usize = 7;
 
 impl Scev<'_> {
     /// Whether a symbol is the same at any two executions of `blocks` that are in one iteration of `same_iteration`.
+    #[doc(hidden)]
     pub fn is_same_symbol_at(&self, symbol: Symbol, blocks: [BlockId; 2], same_iteration: Option<LoopId>) -> bool {
         self.symbols[symbol].ranks.iter().all(|&rank| self.is_fixed(rank, blocks, same_iteration))
     }
 
     /// Whether the guards of two points cannot both hold at executions in one iteration of `same_iteration`, as with
     /// `n > 0` and `n <= 0`, or one of them is plainly false.
+    #[doc(hidden)]
     pub fn guards_clash(&self, first: &Context, second: &Context, same_iteration: Option<LoopId>) -> bool {
         let blocks = [first.block, second.block];
         let clashes = |(symbol, bound): &(Symbol, Interval)| {
-            let mut both = bound.clone();
-            self.layers.restrict(&mut both, *symbol, &self.symbols[*symbol], first);
-            both.low.zip(both.high).is_some_and(|(low, high)| low > high)
+            let [low, high] = self.layers.ends(*symbol, &self.symbols[*symbol], first);
+            low.max(bound.low.as_ref()).is_some_and(|low| high.into_iter().chain(&bound.high).any(|high| low > high))
                 && self.is_same_symbol_at(*symbol, blocks, same_iteration)
         };
         let are_on_one_path =
@@ -34,9 +35,11 @@ impl Scev<'_> {
     }
 
     /// Whether any fact at the point mentions a symbol.
+    #[doc(hidden)]
     pub fn is_constrained(&self, context: &Context, symbol: Symbol) -> bool {
         let info = &self.symbols[symbol];
-        self.layers.is_bounded(symbol, info, context) || self.layers.is_related(symbol, info, context)
+        self.layers.is_bounded(symbol, info, context)
+            || self.layers.relations_on(symbol, info, context).next().is_some()
     }
 
     /// Whether what changes at `rank` is the same at two executions of `blocks` in one iteration of `same_iteration`.

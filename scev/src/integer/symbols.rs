@@ -82,6 +82,7 @@ pub enum Definition {
 
 impl Definition {
     /// The polynomials that it is defined from.
+    #[doc(hidden)]
     pub fn operands(&self) -> SmallVec<[&Poly; 3]> {
         match self {
             Definition::Counter(_) | Definition::Value(..) | Definition::Opaque(..) => SmallVec::new(),
@@ -222,16 +223,19 @@ impl Scev<'_> {
     }
 
     /// Whether a symbol that is read inside the loop has one value throughout each entry to it.
+    #[doc(hidden)]
     pub fn is_invariant_symbol(&self, symbol: Symbol, within: LoopId) -> bool {
         self.symbols[symbol].ranks.iter().all(|&rank| rank <= Rank::of_entry(self.flow, within))
     }
 
     /// Whether a polynomial that is read inside the loop has one value throughout each entry to it.
+    #[doc(hidden)]
     pub fn is_invariant_poly(&self, poly: &Poly, within: LoopId) -> bool {
         poly.symbols().all(|symbol| self.is_invariant_symbol(symbol, within))
     }
 
     /// The counters, values and opaque expressions that a polynomial is made of, with repeats.
+    #[doc(hidden)]
     pub fn leaves<'s>(&'s self, poly: &'s Poly) -> impl Iterator<Item = Symbol> + 's {
         poly.symbols().flat_map(|symbol| self.symbols.leaves_of(symbol))
     }

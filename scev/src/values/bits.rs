@@ -161,7 +161,7 @@ fn sign_votes_of(function: &Function<'_>, user: ValueId, inherited: i32, cast: &
         }
         _ => return,
     };
-    op.operands().into_iter().for_each(|operand| cast(operand, vote));
+    op.for_each_operand(|operand| cast(operand, vote));
 }
 
 fn ones(count: u32) -> Int {

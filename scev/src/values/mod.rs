@@ -75,7 +75,7 @@ impl Scev<'_> {
         if let Ok(known) = self.evaluated(value, frame) {
             return known;
         }
-        let mut waiting = Vec::new();
+        let mut waiting = smallvec::SmallVec::<[ValueId; 16]>::new();
         let mut current = value;
         loop {
             let result = match self.attempt(current, frame) {
@@ -100,7 +100,10 @@ impl Scev<'_> {
             return Ok(known);
         }
         if let (Some(constant), Some(width)) = (self.literal(value), self.width_of(value)) {
-            return Ok(self.arena.constant(constant, width));
+            let known = self.cache.expression(value, Frame::Function);
+            let constant = known.unwrap_or_else(|| self.arena.constant(constant, width));
+            self.cache.record(value, Frame::Function, constant);
+            return Ok(constant);
         }
         let unreachable = self.function[value].block.is_some_and(|block| !self.flow.is_reachable(block));
         let given = matches!(frame, Frame::Iteration(id) if !self.is_defined_in(value, id) || self.loop_headed_by(value) == Some(id));
@@ -170,6 +173,7 @@ impl Scev<'_> {
     }
 
     /// The integer `vscale`, if the function depends on it.
+    #[doc(hidden)]
     pub fn vscale(&mut self) -> Option<crate::Poly> {
         Some(self.value_symbol(self.function.vscale()?, 32).into())
     }

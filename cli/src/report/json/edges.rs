@@ -9,13 +9,10 @@ use rustc_hash::FxHashMap;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::Layout;
+use super::layout::{Layout, Records};
 
 /// How many distinct endings of an edge keep their text.
 const CACHE_SIZE: usize = 4096;
-
-/// How many bytes are gathered for each write.
-const BATCH_SIZE: usize = 64 << 10;
 
 /// Some instance of `source` may run before one of `sink` that touches a common byte.
 #[derive(Serialize, JsonSchema)]
@@ -79,7 +76,7 @@ pub fn write(
     out: &mut dyn Write,
 ) -> io::Result<u64> {
     let mut endings = FxHashMap::default();
-    let (mut batch, mut count) = (Vec::new(), 0);
+    let mut records = Records::new(layout, out);
     for depan::Dependence { source, sink, kind, reason, vectors, .. } in dependences {
         if endings.len() == CACHE_SIZE {
             endings.clear();
@@ -93,18 +90,12 @@ pub fn write(
                 new.insert((vectors, text))
             }
         };
-        batch.extend_from_slice(layout.before_record(count == 0));
+        let batch = records.start()?;
         batch.extend_from_slice(br#"{"source":"#);
         batch.extend_from_slice(itoa::Buffer::new().format(source).as_bytes());
         batch.extend_from_slice(br#","sink":"#);
         batch.extend_from_slice(itoa::Buffer::new().format(sink).as_bytes());
         batch.extend_from_slice(ending);
-        count += 1;
-        if batch.len() >= BATCH_SIZE {
-            out.write_all(&batch)?;
-            batch.clear();
-        }
     }
-    out.write_all(&batch)?;
-    Ok(count)
+    records.finish()
 }

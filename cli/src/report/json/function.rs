@@ -1,4 +1,4 @@
-//! A function, its accesses and its checks as JSON.
+//! A function, its groups and its checks as JSON.
 
 use std::borrow::Cow;
 
@@ -6,11 +6,11 @@ use depan::{Analysis, Term};
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::accesses::Access;
 use super::edges::Dependence;
 use super::loops::Loop;
 use crate::names::demangled;
 use crate::report::Subject;
-use crate::report::notation::one_line;
 
 /// A function with a body.
 #[derive(Serialize, JsonSchema)]
@@ -22,19 +22,19 @@ pub struct Function<'a> {
     demangled: Option<String>,
     /// Its natural loops, each before those inside it.
     loops: Vec<Loop<'a>>,
-    /// Its instructions that touch memory, in text order.
-    accesses: Vec<Access<'a>>,
     /// With `--compact`, the pairs of which nothing is known.
     #[serde(skip_serializing_if = "Option::is_none")]
     unknown: Option<Vec<UnknownGroup<'a>>>,
     /// The run-time checks that vectors refer to.
     checks: Vec<Check<'a>>,
+    /// Its instructions that touch memory, in text order.
+    accesses: Vec<Access<'a>>,
     /// A pair in scope that is neither here nor in `unknown` is proved independent.
     dependences: Vec<Dependence<'a>>,
 }
 
 impl<'a> Function<'a> {
-    /// All but its dependences, which are streamed.
+    /// All but its accesses and dependences, which are streamed.
     pub fn new(subject: &Subject<'a>, analysis: &'a Analysis, compact: bool) -> Self {
         let groups = || {
             let groups = analysis.unknown_groups().iter();
@@ -51,12 +51,7 @@ impl<'a> Function<'a> {
             name: &subject.function.name,
             demangled: demangled(&subject.function.name),
             loops: analysis.loops.iter().enumerate().map(|(id, verdict)| Loop::new(subject, id, verdict)).collect(),
-            accesses: analysis
-                .accesses
-                .iter()
-                .enumerate()
-                .map(|(id, access)| Access::new(subject, id, access))
-                .collect(),
+            accesses: Vec::new(),
             unknown: compact.then(|| groups().collect()),
             checks: checks.collect(),
             dependences: Vec::new(),
@@ -76,69 +71,6 @@ pub struct Location<'a> {
 impl<'a> From<depan_ir::Location<'a>> for Location<'a> {
     fn from(location: depan_ir::Location<'a>) -> Self {
         Self { file: location.file, line: location.line, column: location.column }
-    }
-}
-
-/// An instruction that touches memory.
-#[derive(Serialize, JsonSchema)]
-struct Access<'a> {
-    /// The same under every scope and filter.
-    id: usize,
-    /// `load`, `store`, `call`, `atomicrmw` and so on.
-    opcode: &'a str,
-    /// Its text.
-    instruction: Cow<'a, str>,
-    /// The id of the innermost loop around it.
-    #[serde(rename = "loop")]
-    in_loop: Option<usize>,
-    /// Whether it may read.
-    reads: bool,
-    /// Whether it may write.
-    writes: bool,
-    /// Present if it is on a stack slot that became an SSA value. It then has no edges.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    promoted: bool,
-    /// The pointer that its address is computed from.
-    base: Option<&'a str>,
-    /// Its size in bytes, if constant.
-    size: Option<u64>,
-    /// The validated shape in elements, outermost first; the outermost size is null. Empty if it is not understood.
-    dimensions: Vec<Option<&'a str>>,
-    /// The index in each dimension.
-    subscripts: Vec<Subscript<'a>>,
-    location: Option<Location<'a>>,
-}
-
-/// The index of an access in one dimension.
-#[derive(Serialize, JsonSchema)]
-struct Subscript<'a> {
-    /// In the notation of LLVM's scalar evolution.
-    expr: &'a str,
-    /// Which of `nuw` and `nsw` the SCEV core proved.
-    nowrap: &'static [&'static str],
-}
-
-impl<'a> Access<'a> {
-    fn new(subject: &Subject<'a>, id: usize, access: &'a depan::Access) -> Self {
-        let value = &subject.function[access.instruction];
-        let subscripts = access.subscripts.iter().map(|subscript| Subscript {
-            expr: &subscript.expr,
-            nowrap: &["nuw", "nsw"][usize::from(subscript.nuw.is_none())..1 + usize::from(subscript.nsw.is_some())],
-        });
-        Self {
-            id,
-            opcode: value.opcode(),
-            instruction: one_line(value.text),
-            in_loop: access.in_loop,
-            reads: access.reads,
-            writes: access.writes,
-            promoted: access.promoted,
-            base: access.base.as_deref(),
-            size: access.size,
-            dimensions: access.subscripts.iter().map(|subscript| subscript.dimension.as_deref()).collect(),
-            subscripts: subscripts.collect(),
-            location: subject.location_of(access.instruction).map(Location::from),
-        }
     }
 }
 

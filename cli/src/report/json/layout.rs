@@ -1,4 +1,4 @@
-//! Writes a document in pieces: its head, then each function, whose last list may be streamed in turn.
+//! Writes a document in pieces: its head, then each function, whose last lists may be streamed in turn.
 
 use std::io::{self, Write};
 
@@ -10,6 +10,9 @@ use crate::names::is_unprintable;
 
 /// The end of an object whose last field is a list.
 const CLOSING: &[u8] = b"]}";
+
+/// How many bytes are gathered for each write.
+const BATCH_SIZE: usize = 6 << 10;
 
 /// Where lines break.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -27,20 +30,29 @@ impl Layout {
 
     /// Writes `document`, whose last field is an empty list of functions, up to the inside of that list.
     pub fn open(self, document: &impl Serialize, out: &mut dyn Write) -> io::Result<()> {
-        write_unclosed(document, 0, out)
+        write_unclosed(document, 0, CLOSING, out)
     }
 
-    /// Writes the function at `position` of that list, leaving open the list that is its own last field.
-    pub fn open_function(self, position: usize, function: &impl Serialize, out: &mut dyn Write) -> io::Result<()> {
+    /// Writes the function at `position` of that list, up to the inside of an empty list of its own. Only the empty
+    /// `later_lists` may follow that.
+    pub fn open_function(
+        self,
+        position: usize,
+        function: &impl Serialize,
+        later_lists: &[&str],
+        out: &mut dyn Write,
+    ) -> io::Result<()> {
         out.write_all(if position > 0 { b"," } else { b"" })?;
         out.write_all(self.line_break())?;
-        write_unclosed(function, if self == Self::RecordPerLine { 2 } else { 0 }, out)
+        let mut ending = Vec::with_capacity(32);
+        later_lists.iter().try_for_each(|list| self.next_list(list, &mut ending))?;
+        ending.extend_from_slice(CLOSING);
+        write_unclosed(function, if self == Self::RecordPerLine { 2 } else { 0 }, &ending, out)
     }
 
-    /// What comes before a record in the open list of a function.
-    pub fn before_record(self, is_first: bool) -> &'static [u8] {
-        let separator: &[u8] = if self == Self::RecordPerLine { b",\n   " } else { b"," };
-        &separator[usize::from(is_first)..]
+    /// Closes the open list of a function, and opens its next.
+    pub fn next_list(self, name: &str, out: &mut dyn Write) -> io::Result<()> {
+        write!(out, "],{}\"{name}\":[", if self == Self::RecordPerLine { "\n " } else { "" })
     }
 
     pub fn close_function(self, out: &mut dyn Write) -> io::Result<()> {
@@ -56,10 +68,46 @@ impl Layout {
     }
 }
 
-fn write_unclosed(object: &impl Serialize, broken_depth: usize, out: &mut dyn Write) -> io::Result<()> {
-    let mut text = Vec::with_capacity(16 << 10);
+/// The inside of an open list, written in batches.
+pub struct Records<'a> {
+    separator: &'static [u8],
+    batch: Vec<u8>,
+    count: u64,
+    out: &'a mut dyn Write,
+}
+
+impl<'a> Records<'a> {
+    pub fn new(layout: Layout, out: &'a mut dyn Write) -> Self {
+        let separator: &[u8] = if layout == Layout::RecordPerLine { b",\n   " } else { b"," };
+        Self { separator, batch: Vec::new(), count: 0, out }
+    }
+
+    /// Where the next record goes.
+    pub fn start(&mut self) -> io::Result<&mut Vec<u8>> {
+        if self.batch.len() >= BATCH_SIZE {
+            write_printably(&self.batch, self.out)?;
+            self.batch.clear();
+        }
+        self.batch.reserve(if self.count == 0 { BATCH_SIZE + BATCH_SIZE / 4 } else { 0 });
+        self.batch.extend_from_slice(&self.separator[usize::from(self.count == 0)..]);
+        self.count += 1;
+        Ok(&mut self.batch)
+    }
+
+    /// Writes what is left, and returns the number of records.
+    pub fn finish(self) -> io::Result<u64> {
+        write_printably(&self.batch, self.out).map(|()| self.count)
+    }
+}
+
+/// Writes `object` without the `ending` of its text.
+fn write_unclosed(object: &impl Serialize, broken_depth: usize, ending: &[u8], out: &mut dyn Write) -> io::Result<()> {
+    let mut text = Vec::with_capacity(BATCH_SIZE);
     object.serialize(&mut Serializer::with_formatter(&mut text, Lines { depth: 0, broken_depth }))?;
-    let text = text.strip_suffix(CLOSING).expect("the last field is a list");
+    write_printably(text.strip_suffix(ending).expect("the last fields are empty lists"), out)
+}
+
+fn write_printably(text: &[u8], out: &mut dyn Write) -> io::Result<()> {
     if text.iter().fold(0, |highest, &byte| byte.max(highest)) < 0x7f {
         return out.write_all(text);
     }

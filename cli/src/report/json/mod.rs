@@ -1,5 +1,6 @@
 //! The JSON document, streamed: a function's dependences are built as they are written.
 
+mod accesses;
 mod edges;
 mod function;
 mod layout;
@@ -61,7 +62,9 @@ impl Report for Json {
     fn function(&self, subject: &Subject<'_>, out: &mut dyn Write) -> Result<(), Stop> {
         let (_, analysis) = subject.analyse(&self.options);
         let function = function::Function::new(subject, &analysis, self.compact);
-        self.layout.open_function(subject.position, &function, out)?;
+        self.layout.open_function(subject.position, &function, &["dependences"], out)?;
+        accesses::write(subject, &analysis.accesses, self.layout, out)?;
+        self.layout.next_list("dependences", out)?;
         let edges = match self.compact {
             true => edges::write(analysis.known_dependences(), self.layout, out)?,
             false => edges::write(analysis.dependences(), self.layout, out)?,

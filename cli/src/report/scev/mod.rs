@@ -42,7 +42,7 @@ impl Report for Evolution {
         let facts = subject.ask_core(Facts::gather);
         Ok(match self.json {
             Some(layout) => {
-                layout.open_function(subject.position, &facts, out).and_then(|()| layout.close_function(out))
+                layout.open_function(subject.position, &facts, &[], out).and_then(|()| layout.close_function(out))
             }
             None => write_text(&mut Page::new(out), &facts),
         }?)

@@ -1,0 +1,74 @@
+//! Run-time checks and their conditions.
+
+use depan_ir::ValueId;
+use depan_solver::Int;
+
+/// A condition that can be evaluated on entry to a loop. Its id is its position in the analysis.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct Check {
+    /// What it asks.
+    pub kind: CheckKind,
+    /// The id of the loop; `None` for the function.
+    pub in_loop: Option<usize>,
+    /// The condition, for people.
+    pub text: String,
+    /// The condition, for programs.
+    pub condition: Term,
+}
+
+/// What a run-time check asks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum CheckKind {
+    /// Two byte ranges are apart.
+    NoOverlap,
+    /// A subscript stays in its row.
+    InBounds,
+    /// A stride keeps elements apart.
+    NonzeroStride,
+    /// An index or offset does not wrap.
+    NoWrap,
+}
+
+/// A tree over unbounded integers.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Term {
+    /// A constant.
+    Constant(Int),
+    /// An SSA value that is defined on entry to the check's loop; a pointer is its unsigned address.
+    Value {
+        /// The value.
+        value: ValueId,
+        /// Whether it is read as a signed number.
+        signed: bool,
+    },
+    /// An operation: a comparison or division has two operands, the others two or more.
+    Apply(Operator, Vec<Term>),
+}
+
+/// An operation on unbounded integers; a truth value is 0 or 1.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "each does what its name says")]
+pub enum Operator {
+    And,
+    Or,
+    Eq,
+    Ne,
+    Lt,
+    Le,
+    Add,
+    Mul,
+    FloorDiv,
+    Min,
+    Max,
+}
+
+names! {
+    CheckKind { NoOverlap "no-overlap", InBounds "in-bounds", NonzeroStride "nonzero-stride", NoWrap "no-wrap" }
+    Operator {
+        And "and", Or "or", Eq "eq", Ne "ne", Lt "lt", Le "le", Add "add", Mul "mul", FloorDiv "floordiv", Min "min",
+        Max "max"
+    }
+}
