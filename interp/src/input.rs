@@ -49,11 +49,19 @@ pub enum Fill {
 
 /// An object that exists before the call. Only the bytes that are touched cost anything.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Buffer {
     /// Its size in bytes, less than half the address space.
     pub size: u64,
     /// Its contents.
     pub fill: Fill,
+}
+
+impl Buffer {
+    /// An object of `size` bytes with these contents.
+    pub fn new(size: u64, fill: Fill) -> Self {
+        Self { size, fill }
+    }
 }
 
 /// A value stored in a buffer before the call.

@@ -27,7 +27,7 @@
 //! )?;
 //! let function = &module.functions[0];
 //! let flow = depan_ir::ControlFlow::new(function);
-//! let buffer = Buffer { size: 1 << 40, fill: Fill::Random };
+//! let buffer = Buffer::new(1 << 40, Fill::Random);
 //! let input = Input::new(vec![Argument::Pointer { buffer: 0, offset: 0 }], vec![buffer]);
 //!
 //! let mut trace = Trace::new(function, &flow);

@@ -25,7 +25,7 @@ fn is_doubted(body: &str) -> bool {
     let text = format!("define void @f(ptr %p) {{\n{}\nret void\n}}{METADATA}", body.replace(';', "\n"));
     let module = depan_ir::parse(&text).unwrap();
     let function = &module.functions[0];
-    let buffers = vec![Buffer { size: 16, fill: Fill::Zero }];
+    let buffers = vec![Buffer::new(16, Fill::Zero)];
     let input = Input::new(vec![Argument::Pointer { buffer: 0, offset: 0 }], buffers);
     let mut promises = Promises::new(&module, function);
     assert!(Interpreter::new(&module, function, &ControlFlow::new(function)).run(&input, &mut promises).is_defined());

@@ -33,7 +33,7 @@ declare { i8, i1 } @llvm.smul.with.overflow.i8(i8, i8)
 
 /// Two pointers to the start of one zeroed buffer of 16 bytes.
 fn input() -> Input {
-    Input::new(vec![Argument::Pointer { buffer: 0, offset: 0 }; 2], vec![Buffer { size: 16, fill: Fill::Zero }])
+    Input::new(vec![Argument::Pointer { buffer: 0, offset: 0 }; 2], vec![Buffer::new(16, Fill::Zero)])
 }
 
 fn outcome(text: &str, input: &Input) -> String {
@@ -288,7 +288,7 @@ fn the_data_layout_decides_byte_order_and_address_wrap() {
 fn inputs_that_do_not_fit_are_refused() {
     let text = "define void @f(ptr %p) {\nret void\n}";
     let with_size =
-        |size| Input::new(vec![Argument::Pointer { buffer: 0, offset: 0 }], vec![Buffer { size, fill: Fill::Zero }]);
+        |size| Input::new(vec![Argument::Pointer { buffer: 0, offset: 0 }], vec![Buffer::new(size, Fill::Zero)]);
     assert_eq!(outcome(text, &with_size((1 << 63) - 1)), "returned");
     assert_eq!(outcome(text, &with_size(1 << 63)), "Unsupported");
     assert_eq!(outcome(text, &input()), "Unsupported");

@@ -18,7 +18,7 @@ fn traced<T>(
     let module = depan_ir::parse(text).unwrap();
     let function = module.functions.iter().find(|function| function.name == name).unwrap();
     let flow = ControlFlow::new(function);
-    let input = Input::new(arguments.to_vec(), vec![Buffer { size: 1 << 21, fill: Fill::Random }; 2]);
+    let input = Input::new(arguments.to_vec(), vec![Buffer::new(1 << 21, Fill::Random); 2]);
     let mut trace = Trace::new(function, &flow);
     let end = Interpreter::new(&module, function, &flow).run(&input, &mut trace);
     assert!(end.is_defined(), "{end:?}");

@@ -43,7 +43,7 @@ impl Fault {
         let line_ends = before.matches(['\n', '\r']).count() - before.matches("\r\n").count();
         let mut message = String::new();
         for character in raw_message.chars() {
-            if character.is_control() {
+            if character.is_control() || (character.is_whitespace() && character != ' ') {
                 message.extend(character.escape_default());
             } else {
                 message.push(character);

@@ -18,6 +18,9 @@ const MAX_WAYS: usize = 6;
 /// A larger switch gives no facts, since each of its edges would search all its cases.
 const MAX_CASES: usize = 256;
 
+/// A block with more facts than this gets further layers, since each new fact is compared with all in its own.
+const MAX_FACTS_PER_LAYER: usize = 64;
+
 impl Scev<'_> {
     /// The facts on entry to a block.
     pub(crate) fn context_at_start(&mut self, block: BlockId) -> Context {
@@ -77,6 +80,9 @@ impl Scev<'_> {
                 _ => continue,
             }
             settled_at = function[value].position + 1;
+            if lifter.context.own_count() > MAX_FACTS_PER_LAYER {
+                lifter.scev.layers.seal(&lifter.scev.symbols, &mut lifter.context);
+            }
         }
         let mut context = lifter.context;
         self.layers.seal(&self.symbols, &mut context);

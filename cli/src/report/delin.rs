@@ -5,9 +5,10 @@ use std::io::{self, Write};
 use depan::{Access, AddressNotes, Options};
 use itertools::Itertools;
 
-use super::notation::{at, one_line};
+use super::notation::at;
 use super::page::{PLAIN, Page};
 use super::{Report, Subject};
+use crate::lines::one_line;
 use crate::run::Stop;
 
 pub struct Delin {

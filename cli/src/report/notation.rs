@@ -5,7 +5,6 @@ use depan_ir::{Function, Location, Op, ValueId};
 use itertools::Itertools;
 
 use super::Subject;
-pub use crate::lines::one_line;
 use crate::names::demangled_path;
 
 /// `1 loop`, `2 loops`.

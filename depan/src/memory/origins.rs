@@ -10,8 +10,8 @@
 
 use depan_ir::{CastOp, Function, GlobalKind, Module, Op, ParamFlags, PromiseFlags, Type, Value, ValueId};
 use itertools::Itertools;
-use petgraph::Direction::Incoming;
-use petgraph::graph::{DiGraph, node_index};
+use petgraph::Direction::{Incoming, Outgoing};
+use petgraph::graph::{DiGraph, NodeIndex, node_index};
 use smallvec::{SmallVec, smallvec};
 
 use super::Why;
@@ -108,15 +108,11 @@ impl Origins {
         // An edge leads from a pointer to one that it derives from.
         let mut derivation = DiGraph::<(), ()>::with_capacity(count, count / 2);
         (0..count).for_each(|_| _ = derivation.add_node(()));
-        let (mut escaping, mut roots) = (Vec::with_capacity(count), Vec::with_capacity(count / 2));
+        let mut escaping = Vec::with_capacity(count);
         for (index, value) in function.values.iter().enumerate() {
-            let sources = sources(function, library, value);
-            if sources.is_empty() && (holds_pointers(value.ty) || matches!(value.op, Op::Call(_))) {
-                roots.push(node_index(index));
+            for source in sources(function, library, value) {
+                derivation.add_edge(node_index(index), node_index(source.index()), ());
             }
-            sources
-                .iter()
-                .for_each(|source| _ = derivation.add_edge(node_index(index), node_index(source.index()), ()));
             for_each_captured(library, value, |operand| escaping.push(node_index(operand.index())));
         }
         let mut escapes = vec![false; count];
@@ -127,6 +123,14 @@ impl Origins {
         }
 
         let mut origins = Self { set_of: vec![0; count], sets: vec![smallvec![], smallvec![Origin::Unknown]] };
+        // A pointer may derive from a value of another type, and a call that fills an object stands for that object.
+        let matters = |node: &NodeIndex| {
+            let value = &function.values[node.index()];
+            holds_pointers(value.ty)
+                || matches!(value.op, Op::Call(_))
+                || derivation.first_edge(*node, Incoming).is_some()
+        };
+        let roots = derivation.externals(Outgoing).filter(matters).collect_vec();
         for node in &roots {
             origins.set_of[node.index()] =
                 match root(module, function, library, ValueId::new(node.index()), escapes[node.index()]) {

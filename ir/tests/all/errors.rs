@@ -34,6 +34,7 @@ fn syntax() {
     check_body("call void asm \"nop\", «\"»()", "expected an operand, found a string that is not closed on its line");
     check_body("%x = add i«\"»32 %n, 1", "expected an operand, found a string that is not closed on its line");
     check_body("«\u{1b}»[0m", "expected an instruction, found `\\u{1b}`");
+    check_body("%x = add «\u{a0}»i32 %n, 1", "expected a type, found `\\u{a0}`");
     check("define void @f() «{»\nret void\n", "this `{` is never closed");
     check("define void @f(i32«»", "expected `,` or `)`, found the end of the text");
     check("target datalayout = \"e-«p:0:8»\"", "`p:0:8` is malformed in a data layout");

@@ -10,6 +10,26 @@ use crate::{End, ExprId, Scev, Sign};
 /// The definition of a symbol heavier than this is not followed.
 const MAX_REBUILT_WEIGHT: u32 = 64;
 
+/// What one question has read so far, which is usually too little for hashing to pay.
+pub(super) struct Readings<K>(Vec<(K, Poly)>);
+
+impl<K: PartialEq> Readings<K> {
+    /// Only this many of the latest are searched, and an older one is read again.
+    const MAX_SEARCHED: usize = 512;
+
+    pub fn get(&self, key: K) -> Option<Poly> {
+        self.0.iter().rev().take(Self::MAX_SEARCHED).find(|known| known.0 == key).map(|known| known.1.clone())
+    }
+
+    pub fn insert(&mut self, key: K, poly: &Poly) {
+        self.0.push((key, poly.clone()));
+    }
+
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+}
+
 /// One question about the integer values of expressions at a point.
 pub(crate) struct Lifter<'l, 'a> {
     pub scev: &'l mut Scev<'a>,
@@ -17,9 +37,8 @@ pub(crate) struct Lifter<'l, 'a> {
     pub context: Context,
     /// Whether induction proofs may be used. Guards and trip counts do without, as those proofs rest on them.
     pub use_induction: bool,
-    /// What has been read so far, which is too little for hashing to pay.
-    pub(super) values: Vec<((ValueId, Option<Sign>), Poly)>,
-    pub(super) expressions: Vec<((ExprId, Sign), Poly)>,
+    pub(super) values: Readings<(ValueId, Option<Sign>)>,
+    pub(super) expressions: Readings<(ExprId, Sign)>,
     pub(super) depth: u32,
     /// How many iterations back it is reading.
     pub(super) lag: u32,
@@ -27,7 +46,7 @@ pub(crate) struct Lifter<'l, 'a> {
 
 impl<'l, 'a> Lifter<'l, 'a> {
     pub fn new(scev: &'l mut Scev<'a>, context: Context) -> Self {
-        let (values, expressions) = Default::default();
+        let (values, expressions) = (Readings(Vec::new()), Readings(Vec::new()));
         Self { scev, context, use_induction: false, values, expressions, depth: 0, lag: 0 }
     }
 

@@ -30,6 +30,8 @@ pub(crate) struct Layer {
     bounded: u64,
     pub related: u64,
     parent: Option<u32>,
+    /// Its position in [`Layers`]; past all of those until it is sealed.
+    pub number: u32,
 }
 
 /// The facts that hold at a program point. It is cheap to copy.
@@ -59,8 +61,16 @@ impl Context {
         self.block
     }
 
+    /// How many of its facts are not sealed.
+    pub(crate) fn own_count(&self) -> usize {
+        self.own.as_ref().map_or(0, |own| own.bounds.len() + own.relations.len())
+    }
+
     fn own_mut(&mut self) -> &mut Layer {
-        Rc::make_mut(self.own.get_or_insert_with(|| Rc::new(Layer { parent: self.sealed, ..Layer::default() })))
+        Rc::make_mut(
+            self.own
+                .get_or_insert_with(|| Rc::new(Layer { parent: self.sealed, number: u32::MAX, ..Layer::default() })),
+        )
     }
 
     pub(crate) fn bound(&mut self, symbol: Symbol, interval: Interval) {
@@ -169,7 +179,7 @@ impl Layers {
             .flat_map(|relation| &relation.leaves)
             .for_each(|&leaf| mention(&symbols[leaf].first_related));
         context.sealed = Some(number);
-        self.0.push(Rc::unwrap_or_clone(own));
+        self.0.push(Layer { number, ..Rc::unwrap_or_clone(own) });
     }
 
     /// The layers of a context, nearest first.
@@ -179,7 +189,7 @@ impl Layers {
 
     /// The same, without the sealed ones that come before number `first`.
     #[inline]
-    pub fn since<'s>(&'s self, context: &'s Context, first: u32) -> impl Iterator<Item = &'s Layer> {
+    fn since<'s>(&'s self, context: &'s Context, first: u32) -> impl Iterator<Item = &'s Layer> {
         let sealed =
             move |number: Option<u32>| number.filter(|&number| number >= first).map(|number| &self.0[number as usize]);
         let nearest = context.own.as_deref().or_else(|| sealed(context.sealed));
@@ -188,7 +198,7 @@ impl Layers {
 
     /// The facts that `context` has beyond those of `base`, a sealed context that it grew from.
     pub fn facts_since(&self, context: &Context, base: &Context) -> Vec<Fact> {
-        self.since(context, base.sealed.map_or(0, |number| number + 1)).flat_map(Layer::facts).collect()
+        self.of(context).take_while(|layer| Some(layer.number) != base.sealed).flat_map(Layer::facts).collect()
     }
 
     /// The tightest lower and upper bound on a symbol, from its own range and the bounds in `context`.

@@ -23,11 +23,11 @@ impl Lifter<'_, '_> {
         if let Some(constant) = self.scev.arena.constant_as(id, sign) {
             return constant.into();
         }
-        if let Some((_, known)) = self.expressions.iter().rfind(|known| known.0 == (id, sign)) {
-            return known.clone();
+        if let Some(known) = self.expressions.get((id, sign)) {
+            return known;
         }
         let poly = self.exact_anew(id, sign);
-        self.expressions.push(((id, sign), poly.clone()));
+        self.expressions.insert((id, sign), &poly);
         poly
     }
 

@@ -24,8 +24,8 @@ impl Lifter<'_, '_> {
 
     /// The value read with a sign or, without one, any polynomial congruent to it.
     pub fn read(&mut self, value: ValueId, sign: Option<Sign>) -> Poly {
-        if let Some((_, known)) = self.values.iter().rfind(|known| known.0 == (value, sign)) {
-            return known.clone();
+        if let Some(known) = self.values.get((value, sign)) {
+            return known;
         }
         let expr = self.scev.evaluate(value, Frame::Function);
         if let Some(constant) = self.scev.arena.constant_as(expr, sign.unwrap_or(Sign::Signed)) {
@@ -42,7 +42,7 @@ impl Lifter<'_, '_> {
             (None, Some(sign)) => self.exact(expr, sign),
             (None, None) => self.congruent(expr),
         };
-        self.values.push(((value, sign), poly.clone()));
+        self.values.insert((value, sign), &poly);
         poly
     }
 

@@ -40,7 +40,11 @@ impl Model<'_> {
         let mut known = 0;
         while std::mem::replace(&mut known, relevant.len()) < relevant.len() {
             for (context, is_second) in std::iter::once((self.first, false)).chain(self.second.zip(Some(true))) {
-                'layers: for layer in scev.layers.since(context, first_layer) {
+                'layers: for layer in scev.layers.of(context) {
+                    // The cut-off moves with each fact taken. It depends on earlier queries, so it must skip nothing.
+                    if layer.number < first_layer {
+                        break;
+                    }
                     for relation in if layer.related & filter == 0 { &[][..] } else { &layer.relations } {
                         // The bounds of a finished loop matter only if its counter does.
                         let is_finished = |leaf: &Symbol| {

@@ -22,7 +22,7 @@ pub fn inputs_for(function: &Function<'_>, count: u64) -> Vec<Input> {
             _ => Argument::int(0),
         });
         let fill = if seed % 2 == 0 { Fill::Random } else { Fill::Below { size: 4, limit: 9 } };
-        let mut input = Input::new(arguments.collect(), vec![Buffer { size: 1 << 14, fill }]);
+        let mut input = Input::new(arguments.collect(), vec![Buffer::new(1 << 14, fill)]);
         (input.seed, input.invent_calls, input.max_steps) = (seed, true, 3000);
         input
     };

@@ -116,3 +116,32 @@ fn the_deepest_nest() {
     }
     check_large(&(body + "e0:"), &format!("%n{depth}"), &format!("{{(1 + %i{}),+,1}}<%l{depth}>", depth - 1));
 }
+
+/// More facts bear on the second loop than a model takes. Which are taken must not follow what was asked of the first.
+#[test]
+fn the_choice_among_many_facts_does_not_depend_on_other_branches() {
+    let counted = |name: &str, before: &str| {
+        format!(
+            "{name}:
+               %{name}.i = phi i32 [ 0, %{before} ], [ %{name}.next, %{name} ]
+               %{name}.p = getelementptr inbounds i32, ptr %a, i32 %{name}.i
+               store i32 0, ptr %{name}.p
+               %{name}.next = add i32 %{name}.i, 1
+               %{name}.more = icmp sle i32 %{name}.next, %x
+               br i1 %{name}.more, label %{name}, label %exit\n"
+        )
+    };
+    let guard = |name: &str, test: &str, next: &str| {
+        format!("{name}:\n%{name}.test = icmp {test}\nbr i1 %{name}.test, label %{next}, label %exit\n")
+    };
+    let limits: String = (0..25).map(|k| format!(", i32 %p{k}")).collect();
+    let mut ir = format!("define void @f(i1 %c, i32 %x, i32 %y, i32 %z, i32 %w, ptr %a{limits}) {{\n");
+    ir += "entry:\nbr i1 %c, label %side, label %g0\n";
+    ir += &(guard("side", "slt i32 %x, %w", "first") + &counted("first", "side"));
+    (0..25).for_each(|k| ir += &guard(&format!("g{k}"), &format!("sge i32 %y, %p{k}"), &format!("g{}", k + 1)));
+    ir += &(guard("g25", "sle i32 %x, %y", "near") + &guard("near", "slt i32 %y, %z", "second"));
+    ir += &(counted("second", "near") + "exit:\nret void\n}");
+    for seed in 0..6 {
+        assert_eq!(with_core(&ir, |_, scev| scev.verify(seed).mismatches), []);
+    }
+}

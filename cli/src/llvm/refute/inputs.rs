@@ -114,7 +114,7 @@ impl<'a> Inputs<'a> {
             // Each is half as large as the one before, so that all fit the address space.
             let size = ((1u64 << (self.pointer_width - 1)) >> input.buffers.len().min(12)) - 2 * ALIGN as u64;
             let size = if input.buffers.len() < 4 { size } else { size.min(1 << (self.pointer_width * 5 / 8)) };
-            input.buffers.push(Buffer { size, fill: input.globals });
+            input.buffers.push(Buffer::new(size, input.globals));
         }
         let buffer = if shares { 0 } else { input.buffers.len() - 1 };
         let shift = if shares && is_drawn { 8 * self.random.i64(-2..=2) } else { 0 };

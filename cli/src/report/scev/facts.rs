@@ -6,7 +6,7 @@ use depan_ir::{BlockId, LoopId, Op, ValueId};
 use depan_scev::{Disposition, ExitCount, ExprId, Int, Scev};
 use serde::{Serialize, Serializer};
 
-use crate::report::notation::one_line;
+use crate::lines::one_line;
 
 #[derive(Serialize)]
 pub struct Facts<'a> {

@@ -306,3 +306,26 @@ fn long_chains_and_wide_merges() {
         );
     });
 }
+
+#[test]
+fn a_pointer_made_from_another_type_may_lead_anywhere() {
+    let text = "
+        declare ptr @same(b64 returned)
+        define void @f(b64 %bytes, i1 %c, ptr %p) {
+          %slot = alloca i32
+          %other = alloca i32
+          %cast = bitcast b64 %bytes to ptr
+          %returned = call ptr @same(b64 %bytes) memory(none)
+          %first = select i1 %c, ptr %cast, ptr %slot
+          %second = select i1 %c, ptr %returned, ptr %slot
+          %third = select i1 %c, ptr %other, ptr %slot
+          store i32 0, ptr %first ; by-cast
+          store i32 0, ptr %second ; by-call
+          store i32 0, ptr %third ; local
+          store i32 0, ptr %p ; p
+          ret void
+        }";
+    analyse(text, |case| {
+        case.relate(&[("by-cast", "p", "may"), ("by-call", "p", "may"), ("local", "p", "LocalAgainstArgument")]);
+    });
+}
