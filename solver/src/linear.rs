@@ -39,8 +39,12 @@ impl Linear {
 
     /// Adds `factor·other`.
     pub fn add_scaled(&mut self, other: &Linear, factor: &Int) {
-        other.terms.iter().for_each(|(variable, coefficient)| self.add_term(*variable, &(coefficient * factor)));
-        self.constant += &other.constant * factor;
+        for (variable, coefficient) in &other.terms {
+            self.add_term(*variable, &(coefficient * factor));
+        }
+        if !other.constant.is_zero() {
+            self.constant += &other.constant * factor;
+        }
     }
 
     /// Adds `coefficient·variable`.

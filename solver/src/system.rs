@@ -50,7 +50,7 @@ impl System {
     /// A system without constraints, which can take about `constraints` of them before it allocates again.
     #[doc(hidden)]
     pub fn with_capacity(constraints: usize) -> System {
-        let (terms, required) = (Vec::with_capacity(2 * constraints), Vec::with_capacity(constraints));
+        let (terms, required) = (Vec::with_capacity(4 * constraints), Vec::with_capacity(constraints));
         System { terms, required, ..System::default() }
     }
 
@@ -107,6 +107,10 @@ impl System {
         mut store: impl FnMut(&mut System, T) -> Stored,
     ) {
         let first_alternative = self.alternatives.len();
+        if first_alternative == 0 {
+            self.optional.reserve(16);
+            self.alternatives.reserve(8);
+        }
         for alternative in alternatives {
             let first = self.optional.len();
             for constraint in alternative {

@@ -51,31 +51,34 @@ impl Products {
 impl Product {
     fn relax(&self, model: &mut Model<'_>, symbol: Symbol) {
         let (range, product) = (model.symbol_interval(symbol), Linear::variable(self.variable));
-        // A row is a constant, and the coefficients of the factor, the rest and the product.
-        let row =
-            |constant: Int, factor: i64, rest: Int, product: i64| (constant, [factor.into(), rest, product.into()]);
-        let zero = |constant: i64, factor: i64, rest: i64, product: i64| {
-            [1, -1].map(|sign| row((sign * constant).into(), sign * factor, (sign * rest).into(), sign * product))
-        };
-        let mut cases = vec![[zero(0, 0, 1, 0), zero(0, 0, 0, 1)].concat()];
         let sides =
             [(1, range.low.clone(), range.high.clone()), (-1, range.high.map(|high| -high), range.low.map(|low| -low))];
+        // A row is a constant, and the coefficients of the factor, the rest and the product.
+        let row = |constant: i64, factor: i64, rest: i64, product: i64| {
+            (Int::from(constant), [factor.into(), rest.into(), product.into()])
+        };
+        let is_zero =
+            |factor, rest| vec![row(0, factor, rest, 0), row(0, -factor, -rest, 0), row(0, 0, 0, 1), row(0, 0, 0, -1)];
+        let mut cases = Vec::with_capacity(10);
+        cases.push(is_zero(0, 1));
         if sides.iter().all(|(_, least, _)| least.as_ref().is_none_or(|least| !least.is_positive())) {
-            cases.push([zero(0, 1, 0, 0), zero(0, 0, 0, 1)].concat());
+            cases.push(is_zero(1, 0));
         }
-        for (factor_sign, least, _) in
-            sides.into_iter().filter(|(_, _, most)| most.as_ref().is_none_or(Int::is_positive))
-        {
+        for (factor, least, _) in sides.into_iter().filter(|(_, _, most)| most.as_ref().is_none_or(Int::is_positive)) {
             let least = least.unwrap_or_default().max(Int::ONE);
-            let is_on_side = || row(-Int::ONE, factor_sign, Int::ZERO, 0);
-            for rest_sign in [1, -1] {
-                let size_sign = factor_sign * rest_sign;
-                cases.push(
-                    [&zero(-1, 0, rest_sign, 0)[..], &zero(0, -factor_sign, 0, size_sign), &[is_on_side()]].concat(),
-                );
+            // With these signs, the factor and the rest are positive, and so is the product with that of `size`.
+            for (rest, size) in [(1, factor), (-1, -factor)] {
+                let is_on_side = || row(-1, factor, 0, 0);
+                cases.push(vec![
+                    row(-1, 0, rest, 0),
+                    row(1, 0, -rest, 0),
+                    row(0, -factor, 0, size),
+                    row(0, factor, 0, -size),
+                    is_on_side(),
+                ]);
                 // (factor - least)·(rest - 2) >= 0
-                let far = row(&least * 2, -2 * factor_sign, &least * -rest_sign, size_sign);
-                cases.push(vec![is_on_side(), row((-2).into(), 0, rest_sign.into(), 0), far]);
+                let far = (&least * 2, [(-2 * factor).into(), &least * -rest, size.into()]);
+                cases.push(vec![is_on_side(), row(-2, 0, rest, 0), far]);
             }
         }
         let linear = |(constant, coefficients): (Int, [Int; 3])| {

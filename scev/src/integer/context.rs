@@ -190,10 +190,16 @@ impl Layers {
     /// The same, without the sealed ones that come before number `first`.
     #[inline]
     fn since<'s>(&'s self, context: &'s Context, first: u32) -> impl Iterator<Item = &'s Layer> {
-        let sealed =
-            move |number: Option<u32>| number.filter(|&number| number >= first).map(|number| &self.0[number as usize]);
-        let nearest = context.own.as_deref().or_else(|| sealed(context.sealed));
-        std::iter::successors(nearest, move |layer| sealed(layer.parent)).take(MAX_LAYERS)
+        let (mut own, mut next, mut left) = (context.own.as_deref(), context.sealed, MAX_LAYERS);
+        std::iter::from_fn(move || {
+            left = left.checked_sub(1)?;
+            if own.is_some() {
+                return own.take();
+            }
+            let layer = &self.0[next.filter(|&number| number >= first)? as usize];
+            next = layer.parent;
+            Some(layer)
+        })
     }
 
     /// The facts that `context` has beyond those of `base`, a sealed context that it grew from.
@@ -205,10 +211,16 @@ impl Layers {
     #[inline]
     pub fn ends<'s>(&'s self, symbol: Symbol, info: &'s SymbolInfo, context: &'s Context) -> [Option<&'s Int>; 2] {
         let ([mut low, mut high], bit) = (info.range.ends(), symbol.filter_bit());
-        for layer in self.since(context, info.first_bounded.get()).filter(|layer| layer.bounded & bit != 0) {
-            if let Some((_, bound)) = layer.bounds.iter().find(|bound| bound.0 == symbol) {
-                low = low.max(bound.low.as_ref());
-                high = high.into_iter().chain(&bound.high).min();
+        for layer in self.since(context, info.first_bounded.get()) {
+            if layer.bounded & bit != 0
+                && let Some((_, bound)) = layer.bounds.iter().find(|bound| bound.0 == symbol)
+            {
+                if bound.low.as_ref() > low {
+                    low = bound.low.as_ref();
+                }
+                if bound.high.as_ref().is_some_and(|bound| high.is_none_or(|high| bound < high)) {
+                    high = bound.high.as_ref();
+                }
             }
         }
         [low, high]

@@ -203,11 +203,14 @@ impl Symbols {
 
     /// Adds the leaves of `poly` that `found` lacks.
     pub fn gather_leaves<A: smallvec::Array<Item = Symbol>>(&self, poly: &Poly, found: &mut SmallVec<A>) {
-        poly.symbols().flat_map(|symbol| self.leaves_of(symbol)).for_each(|leaf| {
-            if !found.contains(&leaf) {
-                found.push(leaf);
+        for symbol in poly.terms().iter().flat_map(|term| &term.0[..]) {
+            let own = [symbol.original()];
+            for leaf in if symbol.is_derived() { &self[*symbol].leaves[..] } else { &own } {
+                if !found.contains(leaf) {
+                    found.push(*leaf);
+                }
             }
-        });
+        }
     }
 
     /// Whether no symbol of `poly` is defined from others.
