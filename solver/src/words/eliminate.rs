@@ -128,8 +128,8 @@ impl Tableau {
         start..self.retired.len()
     }
 
-    /// Turns a point of the tableau as it is into one of the original, giving each projected variable its value of
-    /// least magnitude. A real shadow may hold a point with no integer above it, which decides nothing.
+    /// Turns a point of the tableau as it is into one of the original, giving each projected variable its value
+    /// nearest the start. A real shadow may hold a point with no integer above it, which decides nothing.
     pub(super) fn lift(&self, point: &mut [i128]) -> Result<(), Halt> {
         for step in self.trail.iter().rev() {
             let (variable, rows) = match step {
@@ -146,7 +146,7 @@ impl Tableau {
                 let range = row.range.plus(Span::exactly(-others))?.divided(self.coefficient(row, variable));
                 allowed = allowed.intersection(range).or(Err(Halt::Undecided))?;
             }
-            point[variable] = allowed.nearest_zero();
+            point[variable] = allowed.nearest(self.start[variable]);
         }
         Ok(())
     }

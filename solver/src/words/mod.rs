@@ -82,6 +82,10 @@ pub(crate) struct Tableau {
     is_relaxed: bool,
     /// The variable that stands for the objective, if there is one.
     objective: Variables,
+    /// Where the search starts, and the variables that are not 0 there. It is the origin for the first case, and then
+    /// the latest point found, which violates little of the next case.
+    start: Vec<i128>,
+    moved: Variables,
     shared: Shared,
     point: Vec<i128>,
     tallies: Vec<Tally>,
@@ -121,6 +125,9 @@ impl Tableau {
         budget.charge(1 + system.required().len() / 2)?;
         self.bounds.clear();
         self.bounds.resize(first_output + outputs.len(), Span::EVERYTHING);
+        self.start.clear();
+        self.start.resize(self.bounds.len(), 0);
+        self.moved = 0;
         self.rows.clear();
         self.trail.clear();
         self.retired.clear();
@@ -210,6 +217,10 @@ impl Tableau {
         point.extend((0..self.bounds.len()).map(|variable| self.corner(variable, self.objective)));
         let unbounded = members(self.objective).any(|objective| !self.bounds[objective].has_lower());
         let lifted = self.lift(&mut point).map(|()| point.iter().map(|&value| Int::from(value)).collect());
+        if lifted.is_ok() {
+            self.moved = point.iter().rfold(0, |moved, &value| moved << 1 | Variables::from(value != 0));
+            std::mem::swap(&mut self.start, &mut point);
+        }
         self.point = point;
         Ok(Optimum { point: lifted?, unbounded })
     }

@@ -122,8 +122,8 @@ impl Span {
     }
 
     #[inline(always)]
-    pub fn nearest_zero(self) -> i128 {
-        self.lower.max(0).min(self.upper)
+    pub fn nearest(self, value: i128) -> i128 {
+        self.lower.max(value).min(self.upper)
     }
 
     /// The members that `other` shares, of which there must be one.

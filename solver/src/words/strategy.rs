@@ -10,7 +10,7 @@ use crate::tally::{Limit, Tally};
 type Choice = (usize, bool);
 
 impl Tableau {
-    /// Eliminates variables other than `objective` until the corner satisfies every row: the point nearest the origin
+    /// Eliminates variables other than `objective` until the corner satisfies every row: the point nearest the start
     /// that the bounds allow, with the objective at its lower bound. Only what is tied to a violated row is touched.
     pub(super) fn eliminate_until_satisfied(&mut self, objective: Variables, budget: &mut Budget) -> Result<(), Halt> {
         let row_limit = 2 * self.rows.len() + crate::eliminate::SPARE_ROWS;
@@ -81,14 +81,19 @@ impl Tableau {
     #[inline(always)]
     pub(super) fn corner(&self, variable: usize, objective: Variables) -> i128 {
         let bounds = self.bounds[variable];
-        if only(variable) == objective && bounds.has_lower() { bounds.lower } else { bounds.nearest_zero() }
+        if only(variable) == objective && bounds.has_lower() {
+            bounds.lower
+        } else {
+            bounds.nearest(self.start[variable])
+        }
     }
 
     /// An objective that can fall without limit has no place at the corner, so no row on it holds there.
     #[inline(always)]
     fn holds_at_corner(&self, row: &Row, objective: Variables) -> bool {
-        let value =
-            self.value_at(row, row.variables & (self.traits.off_origin | objective), |at| self.corner(at, objective));
+        let value = self.value_at(row, row.variables & (self.traits.off_origin | self.moved | objective), |at| {
+            self.corner(at, objective)
+        });
         value.is_ok_and(|value| row.range.contains(value))
             && members(row.variables & objective).all(|objective| self.bounds[objective].has_lower())
     }
