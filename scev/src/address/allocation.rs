@@ -20,6 +20,9 @@ use crate::{End, ExprId, Fact, Interval, Kind, Poly, Scev, Source, Symbol};
 /// How many dominating instructions are searched for an access that can lend its anchor.
 const MAX_LENDERS: usize = 64;
 
+/// A heavier invariant symbol is not simplified again under the sizes learned, which takes a proof for each part.
+const MAX_SIMPLIFIED_WEIGHT: u32 = 4;
+
 /// One loop across which the executions of an access are joined.
 pub(super) struct Level {
     pub id: LoopId,
@@ -136,7 +139,10 @@ impl Scev<'_> {
             .find(|level| Some(level.id) == symbol.as_counter())
         {
             Some(level) => (!level.step.is_zero()).then(|| level.first.clone().into()),
-            None => scev.is_invariant_symbol(symbol, levels[outermost].id).then(|| symbol.into()),
+            None => {
+                let is_kept = !(2..=MAX_SIMPLIFIED_WEIGHT).contains(&scev.symbols[symbol].weight);
+                (is_kept && scev.is_invariant_symbol(symbol, levels[outermost].id)).then(|| symbol.into())
+            }
         };
         let varies = |row: &&Poly| !self.is_invariant_poly(row, levels[outermost].id);
         let rows: Vec<Poly> =
