@@ -21,10 +21,10 @@ pub fn disassemble(name: &str, bitcode: &[u8]) -> Result<Vec<u8>, Failure> {
             Err(error) => first_complaint.get_or_insert(format!("{} cannot read it: {error}", program.display())),
         };
     }
-    // The linked LLVM comes last, because `llvm-ir` loses flags and metadata that precision depends on.
+    // The linked LLVM comes last, because damaged bitcode can make it end this process.
     #[cfg(feature = "llvm")]
     if first_complaint.is_none() {
-        match convert(name, bitcode) {
+        match depan::ir::llvm::disassemble(bitcode) {
             Ok(text) => return Ok(text.into_bytes()),
             Err(error) => first_complaint = Some(format!("there is no `llvm-dis` on PATH, and {error}")),
         }
@@ -34,15 +34,6 @@ pub fn disassemble(name: &str, bitcode: &[u8]) -> Result<Vec<u8>, Failure> {
         "install an LLVM as new as the compiler (on Debian, `apt-get install llvm-22`), \
          or have the compiler write text with `-S -emit-llvm`",
     ))
-}
-
-#[cfg(feature = "llvm")]
-fn convert(name: &str, bitcode: &[u8]) -> Result<String, Box<dyn std::error::Error>> {
-    let mut file = tempfile::NamedTempFile::new()?;
-    file.write_all(bitcode)?;
-    let text = depan::ir::llvm::read_to_text(file.path())?;
-    crate::diagnostic::note(format!("{name} was read without alias metadata; for tighter answers, install `llvm-dis`"));
-    Ok(text)
 }
 
 fn run(program: &Path, bitcode: &[u8]) -> io::Result<Vec<u8>> {

@@ -97,8 +97,30 @@ fn the_linked_llvm_reads_bitcode_without_any_tool() {
     run(Command::new("clang-19").args(["-x", "c", "-", "-c", "-emit-llvm", "-o", &path]), KERNELS.as_bytes()).text();
 
     let outcome = run(command(&[&path, "--json", "--function", "shift"]).env("PATH", directory.path()), b"");
-    assert_contains(&outcome.stderr, &["without alias metadata"]);
     assert_eq!(outcome.json()["functions"][0]["loops"][0]["max_safe_width"], 4);
+}
+
+#[cfg(feature = "llvm")]
+#[test]
+fn the_linked_llvm_keeps_a_pointer_that_only_a_bundle_passes() {
+    let directory = tempfile::tempdir().unwrap();
+    let path = path_in(&directory, "bundle.bc");
+    let edges = |bundle: &str| {
+        let text = format!(
+            "declare void @g()
+             define void @f() {{
+               %slot = alloca i32
+               store i32 1, ptr %slot
+               call void @g() {bundle}
+               ret void
+             }}"
+        );
+        run(Command::new("llvm-as-19").args(["-o", &path]), text.as_bytes()).text();
+        let outcome = run(command(&[&path, "--json", "--scope", "function"]).env("PATH", directory.path()), b"");
+        outcome.json()["functions"][0]["dependences"].as_array().unwrap().len()
+    };
+    assert!(edges(r#"[ "deopt"(ptr %slot) ]"#) > 0);
+    assert_eq!(edges(""), 0);
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! The front end for modules of the [`llvm_ir`] crate, and for bitcode of LLVM 19 and older.
 //!
-//! A [`Module`](crate::Module) borrows from text, so a conversion gives text for [`parse`](crate::parse).
+//! A [`Module`](crate::Module) borrows from text, so [`to_text`] and [`disassemble`] give text for
+//! [`parse`](crate::parse).
 //!
 //! ```
 //! use depan_ir::llvm::{llvm_ir, to_text};
@@ -13,7 +14,8 @@
 //!
 //! # What is lost
 //!
-//! `llvm-ir` keeps only part of a module. The text promises less than the original did, so answers may be looser.
+//! [`disassemble`] loses nothing. `llvm-ir` keeps only part of a module, so the text of [`to_text`] promises less than
+//! the original did, and answers may be looser.
 //!
 //! | `llvm-ir` does not keep | In the text |
 //! |---|---|
@@ -25,7 +27,7 @@
 //! | Operand bundles | Absent; a function with a garbage collector is an [`Error`] |
 //!
 //! Bundles are the one loss that cannot be detected. A module that hands a pointer to its callee only through a
-//! bundle, as `"deopt"` can, must be read as text instead.
+//! bundle, as `"deopt"` can, must be read as text or bitcode instead.
 
 mod attributes;
 mod instructions;
@@ -34,9 +36,10 @@ mod spelling;
 
 use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::path::Path;
 
 use indexmap::IndexSet;
+use inkwell::context::Context;
+use inkwell::memory_buffer::MemoryBuffer;
 use itertools::Itertools;
 pub use llvm_ir;
 use llvm_ir::function::FunctionDeclaration;
@@ -50,7 +53,7 @@ use spelling::{global, identifier, local, string, type_name};
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
-    /// LLVM 19 refused the file.
+    /// LLVM 19 refused the bitcode.
     #[error("LLVM 19 cannot read it: {0}")]
     Unreadable(String),
     /// `llvm-ir` panicked, as it does on constructs that it does not know. The panic hook has run.
@@ -61,17 +64,19 @@ pub enum Error {
     Incomplete(&'static str),
 }
 
-/// Reads a file of bitcode or text with LLVM 19, and converts it as [`to_text`] does.
+/// The text of bitcode, as LLVM 19 prints it.
 ///
 /// LLVM runs in this process and trusts its input, so it may abort on damaged bitcode.
 ///
 /// # Errors
 ///
-/// If LLVM or `llvm-ir` cannot read it, or if [`to_text`] fails.
-pub fn read_to_text(path: &Path) -> Result<String, Error> {
-    // This takes bitcode too, and returns errors on which `from_bc_path` has LLVM end the process.
-    let module = without_panic(|| Module::from_ir_path(path).map_err(|error| Error::Unreadable(first_line(&error))))?;
-    to_text(&module)
+/// If LLVM cannot read it.
+pub fn disassemble(bitcode: &[u8]) -> Result<String, Error> {
+    let context = Context::create();
+    // The reader of any IR returns errors on which that of bitcode alone has LLVM end the process.
+    let module = context.create_module_from_ir(MemoryBuffer::create_from_memory_range_copy(bitcode, "bitcode"));
+    let module = module.map_err(|error| Error::Unreadable(first_line(&error.to_string_lossy())))?;
+    Ok(module.print_to_string().to_string_lossy().into_owned())
 }
 
 /// Writes a module as text for [`parse`](crate::parse). The text is meant for analysis, and is no program to run.
@@ -80,11 +85,7 @@ pub fn read_to_text(path: &Path) -> Result<String, Error> {
 ///
 /// If the module holds something that `llvm-ir` does not keep enough of, or on which it panics.
 pub fn to_text(module: &Module) -> Result<String, Error> {
-    without_panic(|| Writer::new(module).module())
-}
-
-fn without_panic<T>(work: impl FnOnce() -> Result<T, Error>) -> Result<T, Error> {
-    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|payload| {
+    catch_unwind(AssertUnwindSafe(|| Writer::new(module).module())).unwrap_or_else(|payload| {
         let message = payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref().copied());
         Err(Error::Panicked(first_line(message.unwrap_or_default())))
     })

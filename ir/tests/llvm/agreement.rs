@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::process::Command;
 
-use depan_ir::llvm::read_to_text;
+use depan_ir::llvm::{llvm_ir, to_text};
 use depan_ir::{CallAttributes, Flags, Function, GepStep, Module, Op, ValueId, parse};
 
 /// One line per instruction, without names or anything that `llvm-ir` loses.
@@ -81,7 +81,8 @@ fn check(source: &str, flags: &str) {
     assert!(clang.status().expect("clang-19 is installed").success());
     assert!(Command::new("llvm-as-19").arg(&text).status().expect("llvm-19 is installed").success());
 
-    let (our_text, their_text) = (std::fs::read_to_string(text).unwrap(), read_to_text(&bitcode).unwrap());
+    let our_text = std::fs::read_to_string(text).unwrap();
+    let their_text = to_text(&llvm_ir::Module::from_bc_path(&bitcode).unwrap()).unwrap();
     let ours = parse(&our_text).unwrap();
     let theirs = parse(&their_text).unwrap_or_else(|error| panic!("{flags}: {error}\n{their_text}"));
     assert!(!ours.functions.is_empty());

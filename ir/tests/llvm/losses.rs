@@ -1,6 +1,6 @@
 //! What `llvm-ir` does not keep becomes unknown or an error, never a guess.
 
-use depan_ir::llvm::{Error, llvm_ir, read_to_text, to_text};
+use depan_ir::llvm::{Error, disassemble, llvm_ir, to_text};
 use depan_ir::{Function, GepStep, Op, PromiseFlags, parse};
 
 fn convert(text: &str) -> Result<String, Error> {
@@ -56,18 +56,18 @@ fn lost_control_flow_and_bundles_are_errors() {
     }
 }
 
-fn read(contents: &[u8]) -> Result<String, Error> {
-    let file = tempfile::NamedTempFile::new().unwrap();
-    std::fs::write(&file, contents).unwrap();
-    read_to_text(file.path())
-}
-
 #[test]
 fn a_panic_of_llvm_ir_is_an_error() {
-    assert!(matches!(read(b"define ptr @f() { ret ptr no_cfi @f }"), Err(Error::Panicked(_))));
+    let text = "define void @f() personality ptr @f { invoke void @f() to label %done unwind label %pad
+                pad: landingpad i8 cleanup \n br label %done \n done: ret void }";
+    let mut module = llvm_ir::Module::from_ir_str(text).unwrap();
+    assert!(to_text(&module).is_ok());
+    let llvm_ir::Terminator::Invoke(invoke) = &mut module.functions[0].basic_blocks[0].term else { panic!() };
+    invoke.function_ty = module.types.i32();
+    assert!(matches!(to_text(&module), Err(Error::Panicked(_))));
 }
 
 #[test]
 fn cut_off_bitcode_is_an_error() {
-    assert!(matches!(read(b"BC\xc0\xde\x35\x14\0\0"), Err(Error::Unreadable(_))));
+    assert!(matches!(disassemble(b"BC\xc0\xde\x35\x14\0\0"), Err(Error::Unreadable(_))));
 }
