@@ -15,7 +15,7 @@ pub(super) const STEPS_PER_QUESTION: u64 = 400_000;
 pub(super) const STEPS_PER_PAIR: u64 = 3_000_000;
 
 /// Steps on a model that is not exact buy less, so they count this many times.
-const INEXACT_STEP_COST: u64 = 32;
+const INEXACT_STEP_COST: u64 = 16;
 
 /// How many answers each thread remembers.
 const MAX_REMEMBERED: usize = 1024;
