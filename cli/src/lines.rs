@@ -16,5 +16,7 @@ pub fn lines(text: &str) -> impl Iterator<Item = &str> {
 
 /// The text of an instruction, which for `invoke` and `switch` takes several lines, on one.
 pub fn one_line(text: &str) -> Cow<'_, str> {
-    if text.contains(LINE_ENDS) { Cow::Owned(lines(text).map(str::trim).join(" ")) } else { Cow::Borrowed(text) }
+    // A search for one character is much faster than one for a set.
+    let is_broken = LINE_ENDS.iter().any(|&end| text.contains(end));
+    if is_broken { Cow::Owned(lines(text).map(str::trim).join(" ")) } else { Cow::Borrowed(text) }
 }

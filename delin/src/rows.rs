@@ -28,7 +28,6 @@ impl Row {
         must_validate: bool,
     ) -> Option<Row> {
         let (number, column) = divide(index, size);
-        let shifted = |rows: &Int| (number.clone() + rows, &column - size * rows);
         let shifts: Vec<Int> = match size.as_constant() {
             // Where the column can go without bound, it is taken to start in its row.
             Some(size) => {
@@ -39,12 +38,21 @@ impl Row {
             }
             None => SHIFTS.map(Int::from).into(),
         };
-        let mut fallback = None;
-        for (number, column) in shifts.iter().map(shifted) {
+        let (mut fallback, mut open) = (None, shifts.clone());
+        for shift in &shifts {
+            let is_open = open.contains(shift);
+            if !is_open && (must_validate || fallback.is_some()) {
+                continue;
+            }
+            let (number, column) = (number.clone() + shift, &column - size * shift);
             let room = size - &column - span;
             let margins = [&column, &room];
-            if margins.iter().all(|margin| scev.implies(context, margin)) {
-                return Some(Row { number, column, unproved: Vec::new() });
+            // A valid row has a positive size, so moving further the same way cannot mend a margin.
+            match is_open.then(|| margins.iter().position(|margin| !scev.implies(context, margin))) {
+                Some(None) => return Some(Row { number, column, unproved: Vec::new() }),
+                Some(Some(0)) => open.retain(|other| other < shift),
+                Some(Some(_)) => open.retain(|other| other > shift),
+                None => {}
             }
             if !must_validate && fallback.is_none() && margins.iter().all(|margin| is_plausible(scev, context, margin))
             {

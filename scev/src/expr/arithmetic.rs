@@ -131,7 +131,10 @@ impl Arena {
                 None => groups.push((rest, coefficient, Some(term))),
             }
         }
-        let mut collected = Operands::from_slice(&[self.constant(constant, width)]);
+        let mut collected = Operands::new();
+        if !constant.is_zero() {
+            collected.push(self.constant(constant, width));
+        }
         for (rest, coefficient, unchanged) in groups {
             collected.push(unchanged.unwrap_or_else(|| self.scale(rest, coefficient)));
         }
