@@ -332,7 +332,7 @@ impl Hash for Int {
     #[inline]
     fn hash<H: Hasher>(&self, state: &mut H) {
         match self.0 {
-            Repr::Inline { low, high } => state.write_u64(low ^ (high as u64).rotate_left(32)),
+            Repr::Inline { low, high } => (low, high).hash(state),
             Repr::Boxed(ref value) => value.hash(state),
         }
     }

@@ -16,7 +16,6 @@ use std::hash::{BuildHasher, Hash};
 
 use depan_ir::{BinaryOp, LoopId, Predicate, ValueId};
 use depan_solver::Int;
-use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 
 pub(crate) use arena::Arena;
@@ -167,6 +166,8 @@ impl Expr {
 /// depth of every recursion over expressions and the length of their text.
 pub(crate) const MAX_SIZE: u32 = 160;
 
+/// A hash that is good enough to name things by. Symbols whose hashes collide are numbered in order of creation, and a
+/// linear hash such as `FxHash` collides on numbers that differ by 2^63.
 pub(crate) fn mix(value: impl Hash) -> u64 {
-    FxBuildHasher.hash_one(value)
+    foldhash::quality::FixedState::default().hash_one(value)
 }

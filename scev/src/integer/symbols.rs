@@ -277,3 +277,21 @@ impl Scev<'_> {
         symbol
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_name_of_a_symbol_does_not_depend_on_those_made_before() {
+        let sizes = [Int::ZERO, Int::ONE, Int::pow2(32), Int::pow2(63), Int::pow2(64)];
+        let numbers: Vec<Int> = sizes.iter().flat_map(|size| [size.clone(), size - 1, -size, -size - 1]).collect();
+        let mut all = Symbols::default();
+        for (value, low, modulus) in itertools::iproduct!(&numbers, &numbers, &sizes[1..]) {
+            let definition =
+                Definition::Wrap { value: value.clone().into(), low: low.clone(), modulus: modulus.clone() };
+            let alone = Symbols::default().derived(definition.clone());
+            assert_eq!(all.derived(definition), alone, "{value} wrapped into {modulus} numbers from {low}");
+        }
+    }
+}
