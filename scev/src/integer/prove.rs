@@ -9,7 +9,7 @@ use super::{Context, Fact, Interval, Model, Monomial, Poly, Symbol};
 use crate::{End, Scev};
 
 /// The solver's steps for one question.
-const STEPS_PER_QUESTION: u64 = 20_000;
+const STEPS_PER_QUESTION: u64 = 80_000;
 
 /// How many of the solver's answers are kept.
 const MAX_REMEMBERED: usize = 1 << 12;
