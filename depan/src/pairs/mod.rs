@@ -139,11 +139,10 @@ impl Pair<'_> {
                 _ if scev.guards_clash(first, second, same_iteration) => break,
                 _ if !is_one_base => widest(Some(Reason::MayAlias)),
                 Some(Answer::Always) => widest(None),
-                None if steps_left == 0 && level < self.common.last_level() => widest(Some(Reason::Budget)),
                 None => {
                     let mut system =
                         reusable.take().unwrap_or_else(|| Box::new(LevelSystem::new(scev, self, level, &mut found)));
-                    // The last level is one question, and is always asked.
+                    // Every level is asked, so that the details of an outer one cannot cost an inner loop its proof.
                     let steps = steps_left.max(STEPS_PER_PAIR / 16);
                     let Some(left) = system.refine(scev, self, level, steps, &mut found) else { break };
                     steps_left = left;
