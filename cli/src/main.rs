@@ -1,4 +1,8 @@
 //! The depan command: memory dependences of LLVM IR.
+//!
+//! ```sh
+//! clang -S -emit-llvm -g loop.c -o - | depan - --json
+//! ```
 
 mod arguments;
 mod bitcode;

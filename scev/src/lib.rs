@@ -67,9 +67,9 @@ use std::fmt::Display;
 use depan_ir::{ControlFlow, DataLayout, Function, LoopId, Module, ValueId};
 use rustc_hash::FxHashMap;
 
-#[doc(hidden)]
-pub use address::Laps;
 pub use address::{Address, Reach};
+#[doc(hidden)]
+pub use address::{Laps, NearBase};
 pub use cache::Stats;
 pub use depan_solver::Int;
 pub use describe::{Description, Disposition};

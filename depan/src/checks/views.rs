@@ -3,8 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
-use depan_scev::{Context, Definition, Poly, Scev};
-use depan_solver::Int;
+use depan_scev::{Context, NearBase, Poly, Scev};
 use itertools::Itertools;
 
 use super::requirements::{BySite, merge, require};
@@ -12,7 +11,7 @@ use super::terms::apply;
 use super::{Checker, Offer, strides};
 use crate::layout::Nest;
 use crate::naming::Names;
-use crate::pairs::{Coordinates, Found, OVERFLOW_BITS, Pair, Side};
+use crate::pairs::{Coordinates, Found, Pair, Side};
 use crate::sites::{Footprint, Sites};
 use crate::{Check, CheckKind, Operator};
 
@@ -45,11 +44,11 @@ impl Checker<'_> {
     fn smallness(&mut self, scev: &mut Scev<'_>, sites: &Sites, site: usize, nest: Nest) -> Option<Vec<Offer>> {
         let base = sites.all[site].base()?;
         let Array { views, small } = self.arrays.get_mut(&(base, nest))?;
-        let width = sites.all[site].footprint.as_ref()?.address.width();
+        let (address, own) = (&sites.all[site].footprint.as_ref()?.address, views.get(&site)?);
         let small = small.get_or_insert_with(|| {
-            let limit = Int::pow2(width.saturating_sub(2));
+            let limit = address.near_base(&own.offset, own.size).limit;
             let each = views.iter().filter_map(|(&site, view)| {
-                let margins = [view.offset.clone() + &limit, -&view.offset + (&limit - Int::from(view.size))];
+                let margins = address.near_base(&view.offset, view.size).margins;
                 Some((site, require(scev, &view.context, CheckKind::NoWrap, &margins)?))
             });
             let requirements = each.collect();
@@ -98,21 +97,23 @@ impl Checker<'_> {
         if checks.is_empty() && !found.may_lap {
             return self.separate_fields(scev, sites, positions, nest, &pair.common, found);
         }
-        let test = |scev: &Scev<'_>, is_checked_small: bool| {
-            let sides = [(&a, &pair.sides[0]), (&b, &pair.sides[1])].map(|(view, side)| Side {
-                context: &view.context,
-                offset: &view.offset,
-                coordinates: view.coordinates.as_ref(),
-                is_checked_small,
-                ..*side
+        let views = [&a, &b];
+        let test = |scev: &Scev<'_>, near_base: [Option<&NearBase>; 2]| {
+            let sides = [0, 1].map(|at| Side {
+                context: &views[at].context,
+                offset: &views[at].offset,
+                coordinates: views[at].coordinates.as_ref(),
+                near_base: near_base[at],
+                ..pair.sides[at]
             });
             Pair { sides, ..*pair }.test(scev)
         };
-        let mut narrow = test(scev, false);
+        let mut narrow = test(scev, [None; 2]);
         if narrow.may_lap
             && let [Some(first), Some(second)] = positions.map(|site| self.smallness(scev, sites, site, nest))
         {
-            let small = test(scev, true);
+            let near_base = [0, 1].map(|at| pair.sides[at].address.near_base(&views[at].offset, views[at].size));
+            let small = test(scev, near_base.each_ref().map(Some));
             if small.vectors != narrow.vectors {
                 checks.extend(first.into_iter().chain(second));
                 narrow = small;
@@ -128,7 +129,7 @@ impl Array {
         let mut requirements = BySite::default();
         for (site, footprint) in members.iter().filter_map(|&site| Some((site, sites.all[site].footprint.as_ref()?))) {
             let (address, mut margins) = (&footprint.address, Vec::new());
-            let mut offset = unwrapped(scev, address.offset(), &mut margins);
+            let mut offset = scev.without_overflow(address.offset(), &mut margins);
             match require(scev, address.context(), CheckKind::NoWrap, &margins) {
                 Some(required) => drop(requirements.insert(site, required)),
                 None => (offset, margins) = (address.offset().clone(), Vec::new()),
@@ -170,22 +171,4 @@ impl Array {
         }
         Array { views: views.into_iter().map(|(site, _, view)| (site, Rc::new(view))).collect(), small: None }
     }
-}
-
-/// `poly` as it is if no index in it overflows, with the margins that say so.
-fn unwrapped(scev: &Scev<'_>, poly: &Poly, margins: &mut Vec<Poly>) -> Poly {
-    const MAX_MARGINS: usize = 16;
-    if poly.symbols().all(|symbol| !matches!(scev.definition(symbol), Definition::Wrap { .. })) {
-        return poly.clone();
-    }
-    poly.substitute(|symbol| match scev.definition(symbol) {
-        Definition::Wrap { value, low, modulus }
-            if modulus.bit_length() > OVERFLOW_BITS && margins.len() < MAX_MARGINS =>
-        {
-            let value = unwrapped(scev, value, margins);
-            margins.extend([value.clone() - low, -&value + (low + modulus - 1)]);
-            Some(value)
-        }
-        _ => None,
-    })
 }

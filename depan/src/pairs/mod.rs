@@ -18,11 +18,11 @@ mod shortcuts;
 mod tests;
 mod witness;
 
-use depan_scev::{Address, Context, Poly, Scev};
+use depan_scev::{Address, Context, NearBase, Poly, Scev};
 
 use directions::STEPS_PER_PAIR;
 use levels::LevelSystem;
-pub(crate) use overlap::{OVERFLOW_BITS, Overlap};
+pub(crate) use overlap::Overlap;
 use shortcuts::Answer;
 
 use crate::layout::Common;
@@ -58,8 +58,8 @@ pub(crate) struct Side<'s> {
     pub coordinates: Option<&'s Coordinates>,
     /// See [`Footprint::free_loops`].
     pub free_loops: usize,
-    /// Whether a check keeps the offset too small to wrap.
-    pub is_checked_small: bool,
+    /// The core's condition against laps, if a check makes it hold.
+    pub near_base: Option<&'s NearBase>,
 }
 
 impl<'s> Side<'s> {
@@ -72,7 +72,7 @@ impl<'s> Side<'s> {
             size: &footprint.size,
             coordinates: footprint.coordinates.as_deref(),
             free_loops: footprint.free_loops,
-            is_checked_small: false,
+            near_base: None,
         }
     }
 }

@@ -1,14 +1,11 @@
 //! The system that says that two instances of one level overlap.
 
-use depan_scev::{Definition, Laps, Model, NoWrap, Poly, Scev, Symbol};
+use depan_scev::{Laps, Model, NoWrap, Poly, Scev, Symbol};
 use depan_solver::{Int, Linear};
 
 use super::products::Products;
 use super::{Coordinates, Pair};
 use crate::Reason;
-
-/// An index that wraps at this many bits or more is one that overflows, not a ring buffer.
-pub(crate) const OVERFLOW_BITS: u32 = 29;
 
 pub(crate) struct Overlap<'m> {
     pub model: Model<'m>,
@@ -38,9 +35,8 @@ impl<'m> Overlap<'m> {
         let widest =
             sizes.iter().map(|size| model.interval(size).high).reduce(|x, y| x.zip(y).map(|(x, y)| x.max(y))).flatten();
         let laps = model.laps(a.address, b.address, &widest.unwrap_or_else(|| Int::pow2(a.address.width())));
-        let (shift, no_laps, lap_variable) = match model.without_laps(scev, laps) {
+        let (shift, no_laps, lap_variable) = match model.without_laps(scev, laps).given([a.near_base, b.near_base]) {
             Laps::Known(shift, proof) => (shift, Some(proof), None),
-            Laps::Unknown(_) if a.is_checked_small && b.is_checked_small => (Int::ZERO, None, None),
             Laps::Unknown(variable) => (Int::ZERO, None, Some(variable)),
         };
         let same_shape = |(x, y): &(&Coordinates, &Coordinates)| {
@@ -89,11 +85,10 @@ impl<'m> Overlap<'m> {
     /// The first instance's `first` less the second instance's `second`.
     fn difference(&mut self, scev: &Scev<'_>, first: &Poly, second: &Poly) -> Linear {
         let gap = self.model.plainest(first - self.model.second(second));
-        let overflows = |symbol: Symbol| matches!(scev.definition(symbol), Definition::Wrap { modulus, .. } if modulus.bit_length() > OVERFLOW_BITS);
         let is_data = |leaf: Symbol| leaf.as_counter().is_none() && !self.model.is_shared(leaf);
         let reason = match () {
             _ if scev.leaves(&gap).any(is_data) => Some(Reason::NonAffine),
-            _ if gap.symbols().any(|symbol| overflows(symbol) && !self.model.is_shared(symbol)) => {
+            _ if gap.symbols().any(|symbol| scev.may_overflow(symbol) && !self.model.is_shared(symbol)) => {
                 Some(Reason::MayWrap)
             }
             _ if gap

@@ -9,6 +9,7 @@
 //! itself is an anchor only where one of those shows it, since it may lie far outside the object.
 
 mod allocation;
+mod conditional;
 mod execution;
 mod extents;
 mod hops;
@@ -16,6 +17,8 @@ mod hops;
 use depan_ir::ValueId;
 use depan_solver::{Int, Linear};
 use smallvec::SmallVec;
+
+pub use conditional::NearBase;
 
 use crate::integer::Lifter;
 use crate::{Context, ExprId, Interval, Model, NoWrap, Poly, Scev, Source};
