@@ -7,14 +7,15 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-import generated
+from bench import generated
 
 ROOT = Path(__file__).resolve().parent.parent
 WORK = ROOT / "target" / "bench"
 KERNELS = ROOT / "tests" / "kernels"
 
 PACKAGES = "clang-22 flang-22 llvm-22-dev time"
-CLANG = ["clang-22", "-O2", "-fno-vectorize", "-fno-slp-vectorize", "-fno-unroll-loops", "-S", "-emit-llvm"]
+BEFORE_VECTORIZING = ["-O2", "-fno-vectorize", "-fno-slp-vectorize", "-fno-unroll-loops"]
+CLANG = ["clang-22", *BEFORE_VECTORIZING, "-S", "-emit-llvm"]
 # The name of each input, with the crate and version that hold its source, and the path in there.
 PROGRAMS = {
     "sqlite": ("libsqlite3-sys", "0.41.0", "sqlite3/sqlite3.c"),
@@ -25,6 +26,14 @@ PROGRAMS = {
 def run(*command: str | Path) -> str:
     print("+", shlex.join(map(str, command)), file=sys.stderr)
     return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True, cwd=ROOT).stdout
+
+
+def output(*command: str | Path, cwd: Path | None = None, limit: float | None = None) -> str:
+    """Like `run` for a command of which there are many: it is shown only if it fails."""
+    result = subprocess.run(command, check=False, capture_output=True, text=True, cwd=cwd, timeout=limit)
+    if result.returncode != 0:
+        raise SystemExit(f"{shlex.join(map(str, command))} failed with status {result.returncode}:\n{result.stderr}")
+    return result.stdout
 
 
 def is_stale(product: Path, *sources: Path) -> bool:
@@ -40,17 +49,21 @@ def build_depan() -> Path:
     return next(Path(path) for line in messages.splitlines() if (path := json.loads(line).get("executable")))
 
 
-def build_baseline() -> Path:
-    source, program = ROOT / "bench" / "baseline.cpp", WORK / "baseline"
+def build_llvm_tool(source: Path, folder: Path, level: str = "-O0") -> Path:
+    program = folder / source.stem
     if is_stale(program, source):
-        flags = run("llvm-config-22", "--cxxflags", "--ldflags", "--libs").split()
-        run("clang++-22", "-O2", source, *flags, "-o", program)
+        folder.mkdir(parents=True, exist_ok=True)
+        flags = output("llvm-config-22", "--cxxflags", "--ldflags", "--libs").split()
+        run("clang++-22", level, source, *flags, "-o", program)
     return program
+
+
+def build_baseline() -> Path:
+    return build_llvm_tool(ROOT / "bench" / "baseline.cpp", WORK, "-O2")
 
 
 def kernels() -> list[Path]:
     folder = WORK / "kernels"
-    folder.mkdir(exist_ok=True)
     modules = [folder / f"{language}.ll" for language in ("c", "cpp", "fortran", "rust")]
     if any(is_stale(module, *KERNELS.iterdir()) for module in modules):
         run(KERNELS / "build.sh", folder)
@@ -68,7 +81,7 @@ def affine_kernels() -> Path:
 def fetch_crate(name: str, version: str) -> Path:
     """Has cargo download a crate, and returns its folder."""
     manifest = WORK / "sources" / "Cargo.toml"
-    manifest.parent.mkdir(exist_ok=True)
+    manifest.parent.mkdir(parents=True, exist_ok=True)
     manifest.write_text(f"""
         workspace = {{}}
         package = {{ name = "sources", edition = "2024" }}

@@ -5,35 +5,28 @@ import argparse
 import json
 import os
 import re
-import subprocess
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-import prepare
-from measure import Command, Cost, compare
+sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
+
+from bench import libraries, prepare
+from bench.markdown import row, table
+from bench.measure import Command, Cost, compare
+from bench.prepare import output
 
 CORES = len(os.sched_getaffinity(0))
 # Polly computes dependences only when something asks for them, which printing does.
 POLLY = ["opt-22", "-disable-output", "-passes=polly-custom<deps>", "-polly-process-unprofitable", "-polly-print-deps"]
 
 
-def output(*command: str | Path) -> str:
-    return subprocess.run(command, check=True, capture_output=True, text=True).stdout
-
-
-def row(*cells: str) -> None:
-    print("|", " | ".join(cells), "|", flush=True)
-
-
-def table(title: str, *columns: str) -> None:
-    print(f"\n### {title}\n")
-    row(*columns)
-    row("---", *["--:"] * (len(columns) - 1))
-
-
 def ratio(slow: Cost | None, fast: Cost | None) -> str:
-    return f"{slow.seconds / fast.seconds:.1f}x" if slow and fast else "-"
+    if not (slow and fast):
+        return "-"
+    factor = slow.seconds / fast.seconds
+    return f"{factor:.1f}x" if factor >= 1 else f"{factor:.2g}x"
 
 
 @dataclass(frozen=True)
@@ -80,6 +73,12 @@ class Benchmark:
     def programs(self) -> None:
         self.against_llvm("Whole programs", prepare.programs())
 
+    def libraries(self) -> None:
+        self.against_llvm("Libraries", libraries.linked())
+
+    def hard(self) -> None:
+        self.against_llvm("Hard LAPACK files", libraries.hard())
+
     def scaling(self) -> None:
         sizes = prepare.scaling()
         costs = self.against_llvm("Generated inputs", [module for pair in sizes for module in pair])
@@ -104,7 +103,15 @@ class Benchmark:
 
 PARTS: dict[str, Callable[[Benchmark], None]] = {
     part.__name__: part
-    for part in (Benchmark.kernels, Benchmark.programs, Benchmark.scaling, Benchmark.polly, Benchmark.stress)
+    for part in (
+        Benchmark.kernels,
+        Benchmark.programs,
+        Benchmark.libraries,
+        Benchmark.hard,
+        Benchmark.scaling,
+        Benchmark.polly,
+        Benchmark.stress,
+    )
 }
 
 

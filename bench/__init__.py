@@ -1,0 +1,1 @@
+"""The benchmark. See docs/benchmark.md."""
