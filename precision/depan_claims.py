@@ -1,0 +1,38 @@
+"""Reads claims and checks from depan's JSON."""
+
+import json
+from pathlib import Path
+
+from bench.prepare import output
+from precision.checks import Check, Json
+from precision.claims import ANY_SIGN, Claims, Vector
+
+
+def analyse(depan: Path, module: Path) -> dict[str, Json]:
+    document = json.loads(output(depan, module, "--json", "--scope", "function"))
+    return {function["name"]: function for function in document["functions"]}
+
+
+def checks(function: Json) -> list[Check]:
+    headers = {None: None} | {loop["id"]: loop["header"] for loop in function["loops"]}
+    return [Check(check["text"], headers[check["loop"]], check["condition"]) for check in function["checks"]]
+
+
+def claims(function: Json, passed: set[int]) -> Claims:
+    """What depan claims of the runs in which the checks `passed` hold."""
+    traced = [access["id"] for access in function["accesses"] if access["opcode"] in ("load", "store")]
+    positions = {access: position for position, access in enumerate(traced)}
+    result = Claims()
+    for loop in function["loops"]:
+        verdict = loop["verdict"]
+        guarded = verdict["checks"] and passed >= set(verdict["checks"])
+        result.widths[loop["header"]] = verdict["width_under_checks"] if guarded else loop["max_safe_width"]
+    for edge in function["dependences"]:
+        if edge["source"] not in positions or edge["sink"] not in positions:
+            continue
+        for vector in edge["vectors"]:
+            if not (vector["unless"] and passed >= set(vector["unless"])):
+                signs = [sign.replace("*", ANY_SIGN) for sign in vector["direction"]]
+                pair = positions[edge["source"]], positions[edge["sink"]]
+                result.vectors[pair].append(Vector(signs, vector["distance"], vector["min_distance"]))
+    return result
