@@ -1,5 +1,5 @@
 // Prints a line of JSON for each loop, with LLVM's exact backedge-taken count: digits if it is a constant, else
-// "symbolic" or null. `opt -passes='print<scalar-evolution>'` takes too long on a large module, as it prints every value.
+// "symbolic" or null. `opt -passes='print<scalar-evolution>'` is slow on a large module, as it prints every value.
 // Usage: llvm_trip_counts FILE.ll
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Analysis/AssumptionCache.h"

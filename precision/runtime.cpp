@@ -129,7 +129,8 @@ extern "C" Frame *__trace_enter(int64_t function) { return new Frame{function, {
 
 extern "C" void __trace_leave(Frame *frame) { delete frame; }
 
-extern "C" void __trace_check(Frame *frame, uint64_t check, int64_t iteration, int64_t count, const uint64_t *operands) {
+extern "C" void __trace_check(Frame *frame, uint64_t check, int64_t iteration, int64_t count,
+                              const uint64_t *operands) {
   if (iteration != 0)
     return;
   std::vector<uint64_t> words{uint64_t(frame->function), check};
