@@ -23,12 +23,16 @@ bitflags::bitflags! {
         const NO_UNWIND = 1 << 2;
         /// `noreturn`
         const NO_RETURN = 1 << 3;
-        /// `returns_twice`
+        /// `returns_twice`, or a call of a C library function that does
         const RETURNS_TWICE = 1 << 4;
         /// `null_pointer_is_valid`
         const NULL_IS_VALID = 1 << 5;
         /// `nobuiltin`, or `"no-builtins"`
         const NO_BUILTIN = 1 << 6;
+        /// `nosync`
+        const NO_SYNC = 1 << 7;
+        /// `strictfp`
+        const STRICT_FP = 1 << 8;
     }
 
     /// Promises about an argument or a result.

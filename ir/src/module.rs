@@ -9,13 +9,16 @@ use crate::{DataLayout, Function, GlobalId, MetadataId};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum GlobalKind {
-    /// A variable: an object of its own.
+    /// A variable: an object of its own, unless it `is_unsized`.
     #[non_exhaustive]
     Variable {
         /// Whether it is marked `constant`.
         constant: bool,
         /// Its size in bytes, if this module has its final definition.
         size: Option<u64>,
+        /// Whether it is only declared, with a type of no bytes. That is how CUDA's dynamic shared memory and the
+        /// symbols of a linker script are named, and several such names may be one object.
+        is_unsized: bool,
     },
     /// A function.
     Function,

@@ -4,9 +4,6 @@ use llvm_ir::function::{FunctionAttribute, MemoryEffect, ParameterAttribute};
 
 use super::spelling::{string, type_name};
 
-/// The functions of the C library that return twice, without leading underscores.
-const RETURN_TWICE: [&str; 6] = ["setjmp", "setjmpex", "sigsetjmp", "savectx", "vfork", "getcontext"];
-
 /// Those of an argument or result, each with a space after it.
 pub(super) fn of_value(attributes: &[ParameterAttribute]) -> String {
     let write = |attribute: &ParameterAttribute| match attribute {
@@ -34,6 +31,7 @@ pub(super) fn of_function(attributes: &[FunctionAttribute]) -> String {
         FunctionAttribute::NullPointerIsValid => " null_pointer_is_valid".into(),
         FunctionAttribute::OptNone => " optnone".into(),
         FunctionAttribute::ReturnsTwice => " returns_twice".into(),
+        FunctionAttribute::StrictFP => " strictfp".into(),
         FunctionAttribute::WillReturn => " willreturn".into(),
         FunctionAttribute::Memory { default, argmem, inaccessible_mem } => {
             let [other, arguments, inaccessible] = [default, argmem, inaccessible_mem].map(access);
@@ -51,7 +49,7 @@ pub(super) fn of_function(attributes: &[FunctionAttribute]) -> String {
 pub(super) fn of_declaration(name: &str) -> &'static str {
     match name {
         _ if name.starts_with("llvm.") && !name.ends_with("setjmp") => "",
-        _ if name.starts_with("llvm.") || RETURN_TWICE.contains(&name.trim_start_matches('_')) => "returns_twice",
+        _ if name.starts_with("llvm.") => "returns_twice",
         _ => "nobuiltin",
     }
 }

@@ -70,6 +70,8 @@ impl FunctionAttributes {
             "returns_twice" => PromiseFlags::RETURNS_TWICE,
             "null_pointer_is_valid" => PromiseFlags::NULL_IS_VALID,
             "nobuiltin" => PromiseFlags::NO_BUILTIN,
+            "nosync" => PromiseFlags::NO_SYNC,
+            "strictfp" => PromiseFlags::STRICT_FP,
             _ => PromiseFlags::empty(),
         };
         if cursor.eat(b'=') || cursor.is(Kind::Integer) {

@@ -65,8 +65,10 @@ impl<'s> Outline<'s> {
         }
         for &(id, start, is_final) in &self.variables {
             let shape = TypeReader::new(&self.layout, Some(&self.types)).shape(&mut Cursor::new(self.source, start))?;
-            if let GlobalKind::Variable { size, .. } = &mut self.globals[id.index()].kind {
-                *size = shape.fixed(shape.stride()).filter(|_| is_final);
+            if let GlobalKind::Variable { size, is_unsized, .. } = &mut self.globals[id.index()].kind {
+                let declared = shape.fixed(shape.stride());
+                *size = declared.filter(|_| is_final);
+                *is_unsized = !is_final && declared.is_none_or(|bytes| bytes == 0);
             }
         }
         Ok(())
@@ -188,7 +190,7 @@ impl<'s> Outline<'s> {
         let kind = loop {
             match cursor.word() {
                 word @ ("global" | "constant") => {
-                    break GlobalKind::Variable { constant: word != "global", size: None };
+                    break GlobalKind::Variable { constant: word != "global", size: None, is_unsized: false };
                 }
                 "alias" | "ifunc" => break GlobalKind::Alias,
                 "external" | "extern_weak" => (initialized, is_final) = (false, false),

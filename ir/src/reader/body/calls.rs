@@ -54,6 +54,9 @@ impl<'s> Body<'_, 's> {
             return Err(at_callee.fault(format!("the types of this call do not fit {}", quoted(at_callee.text()))));
         }
         include_site(&mut call.attributes, &site);
+        if call.callee_name.is_some_and(returns_twice) {
+            call.attributes.flags |= PromiseFlags::RETURNS_TWICE;
+        }
 
         if opcode != "call" {
             self.cursor.expect_word("to")?;
@@ -131,7 +134,7 @@ impl<'s> Body<'_, 's> {
                     param.include(&parameter.attributes);
                 }
             } else {
-                attributes.flags = signature.attributes.flags & PromiseFlags::RETURNS_TWICE;
+                attributes.flags = signature.attributes.flags & (PromiseFlags::RETURNS_TWICE | PromiseFlags::STRICT_FP);
             }
         }
         if intrinsic.and_then(Intrinsic::named).is_some_and(|known| !known.apply(result, arguments, attributes)) {
@@ -148,6 +151,14 @@ impl<'s> Body<'_, 's> {
         }
         true
     }
+}
+
+/// Whether a function of the C library with this name returns twice. Compilers do not always say so in freestanding code.
+fn returns_twice(name: &str) -> bool {
+    matches!(
+        name.trim_start_matches('_'),
+        "setjmp" | "setjmp3" | "setjmpex" | "sigsetjmp" | "savectx" | "vfork" | "getcontext"
+    )
 }
 
 fn include_site(attributes: &mut CallAttributes, site: &FunctionAttributes) {
