@@ -7,7 +7,6 @@ use depan_ir::{ControlFlow, Function, Module, ValueId};
 use depan_scev::{ExprId, Scev, Stats};
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
-use smallvec::SmallVec;
 
 use crate::analysis::Separation;
 use crate::checks::{Checker, MAX_CHECKED_ACCESSES};
@@ -18,6 +17,7 @@ use crate::naming::Names;
 use crate::pairs::{Found, Pair, Side};
 use crate::relations::{Aliasing, Contact, Region};
 use crate::sites::{Sites, access_instructions};
+use crate::verdicts::{Subject, judge_loops};
 use crate::{Analysis, CheckKind, Dependence, Options, Reason, Scope, Vector};
 
 /// The analysis of one function, with all that is needed to explain it.
@@ -114,7 +114,8 @@ impl<'a> Analyser<'a> {
         analysis.tested.iter_mut().for_each(|edges| edges.sort_unstable_by_key(|edge| (edge.sink, edge.kind)));
         analysis.regions = regions;
         analysis.checks = self.checker.checks();
-        analysis.loops = self.judge_loops(&analysis);
+        let subject = Subject { aliasing: &self.aliasing, sites: &self.sites, analysis: &analysis };
+        analysis.loops = judge_loops(&mut self.scev, &subject);
         analysis
     }
 
@@ -195,19 +196,13 @@ impl<'a> Analyser<'a> {
         Some(self.checker.separation(from_level, checks))
     }
 
-    /// The pairs of touches of two accesses that aliasing does not separate. Each is listed in one order only.
-    pub(crate) fn contacts(&self, a: usize, b: usize) -> SmallVec<[([usize; 2], Contact); 2]> {
-        let pairs = itertools::iproduct!(self.sites.positions_of(a), self.sites.positions_of(b))
-            .filter(|(x, y)| a != b || x <= y);
-        pairs
-            .filter_map(|(x, y)| Some(([x, y], self.aliasing.contact(&self.sites.all[x], &self.sites.all[y])?)))
-            .collect()
-    }
-
     /// The dependences between two accesses that can run, in both orders.
     pub(crate) fn test_accesses(&mut self, a: usize, b: usize) -> Vec<Dependence> {
         let mut edges = Vec::new();
-        self.contacts(a, b).into_iter().for_each(|(positions, contact)| self.add_edges(positions, contact, &mut edges));
+        self.aliasing
+            .contacts(&self.sites, a, b)
+            .into_iter()
+            .for_each(|(positions, contact)| self.add_edges(positions, contact, &mut edges));
         edges
     }
 

@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 
 use crate::edges::Edges;
 use crate::layout::Layout;
-use crate::relations::Region;
+use crate::relations::{Contact, Region};
 use crate::{Access, Check, Dependence, Loop, UnknownGroup, Vector};
 
 /// Checks that keep two accesses apart from some level inwards.
@@ -102,6 +102,12 @@ impl Analysis {
             graph.add_edge(NodeIndex::new(edge.source), NodeIndex::new(edge.sink), edge);
         }
         graph
+    }
+
+    /// What aliasing says of a pair in scope.
+    pub(crate) fn contact(&self, source: usize, sink: usize) -> Option<Contact> {
+        let (from, to) = ((*self.membership.get(source)?)?, (*self.membership.get(sink)?)?);
+        (from.0 == to.0).then(|| self.regions[from.0 as usize].contact(from.1 as usize, to.1 as usize))?
     }
 
     pub(crate) fn shares_base(&self, a: usize, b: usize) -> bool {

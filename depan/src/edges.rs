@@ -35,13 +35,7 @@ impl<'a> Edges<'a> {
     /// Adds the dependences from one access to another; none if the pair is out of scope.
     pub fn between(&mut self, source: usize, sink: usize, found: &mut Vec<Dependence>) {
         let analysis = self.analysis;
-        let (Some(&Some(from)), Some(&Some(to))) = (analysis.membership.get(source), analysis.membership.get(sink))
-        else {
-            return;
-        };
-        let contact =
-            (from.0 == to.0).then(|| analysis.regions[from.0 as usize].contact(from.1 as usize, to.1 as usize));
-        let Some(contact) = contact.flatten() else { return };
+        let Some(contact) = analysis.contact(source, sink) else { return };
         if analysis.shares_base(source, sink) {
             let edges = &analysis.tested[source];
             let first = edges.partition_point(|edge| edge.sink < sink);

@@ -73,8 +73,12 @@ impl Analyser<'_> {
         let edges = self.test_accesses(a, b).into_iter().sorted_by_key(|edge| (edge.source != a, edge.kind));
         let dependences =
             edges.map(|edge| (edge.clone(), edge.reason.is_none().then(|| self.witness_of(&edge)).flatten())).collect();
-        let mut tests =
-            self.contacts(a, b).into_iter().map(|(positions, contact)| self.test_name(positions, contact)).unique();
+        let mut tests = self
+            .aliasing
+            .contacts(&self.sites, a, b)
+            .into_iter()
+            .map(|(positions, contact)| self.test_name(positions, contact))
+            .unique();
         Explanation {
             accesses,
             test: Some(tests.join("; ")).filter(|test| !test.is_empty()).unwrap_or_else(|| self.why_apart(a, b)),

@@ -159,6 +159,14 @@ impl Layout {
         }
     }
 
+    /// Whether `source` is `sink`, or is before it in every order of the blocks that follows their edges. Both are in
+    /// one innermost loop, which has no irreducible cycle.
+    pub fn leads_to(&self, source: usize, sink: usize) -> bool {
+        let (source, sink) = (self.place(source).order, self.place(sink).order);
+        source <= sink
+            && (source.0 == sink.0 || self.block_count <= MAX_BLOCKS_WITH_PATHS && self.reaches(source.0, sink.0))
+    }
+
     /// Whether a path without backedges leads from one position in reverse post-order to another.
     pub fn reaches(&self, from: u32, to: u32) -> bool {
         if self.block_count > MAX_BLOCKS_WITH_PATHS || (from > to && !self.has_irreducible_cycles) {

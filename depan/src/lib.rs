@@ -42,7 +42,6 @@ mod edges;
 mod explain;
 mod groups;
 mod layout;
-mod loop_graph;
 mod memory;
 mod naming;
 mod pairs;
@@ -50,6 +49,7 @@ mod relations;
 mod report;
 mod scalars;
 mod sites;
+mod statements;
 mod verdicts;
 
 pub use analyser::Analyser;

@@ -51,6 +51,8 @@ pub(crate) struct Contact {
     pub reason: Reason,
     /// How many levels, outermost first, can have them.
     pub levels: u8,
+    /// Whether the order matters. It does not for two reads that are only listed on request.
+    pub binds: bool,
 }
 
 impl Contact {
@@ -69,6 +71,7 @@ impl Contact {
             kinds: self.kinds | other.kinds,
             reason: self.reason.max(other.reason),
             levels: self.levels.max(other.levels),
+            binds: self.binds || other.binds,
         }
     }
 }
@@ -105,6 +108,13 @@ impl Aliasing<'_> {
         self.contact_of_profiles(self.profile(a), self.profile(b))
     }
 
+    /// The pairs of touches of two accesses that aliasing does not separate. Each is listed in one order only.
+    pub fn contacts(&self, sites: &Sites, a: usize, b: usize) -> SmallVec<[([usize; 2], Contact); 2]> {
+        let pairs =
+            itertools::iproduct!(sites.positions_of(a), sites.positions_of(b)).filter(|(x, y)| a != b || x <= y);
+        pairs.filter_map(|(x, y)| Some(([x, y], self.contact(&sites.all[x], &sites.all[y])?))).collect()
+    }
+
     fn contact_of_signatures(&self, a: &[Profile], b: &[Profile]) -> Option<Contact> {
         if let (&[a], &[b]) = (a, b) {
             return self.contact_of_profiles(a, b);
@@ -117,6 +127,7 @@ impl Aliasing<'_> {
             kinds: Kinds::between(a.effect, b.effect),
             reason: Reason::MayAlias,
             levels: Contact::ALL_LEVELS,
+            binds: true,
         };
         if a.is_vague_call || b.is_vague_call {
             contact.reason = Reason::Call;
@@ -129,8 +140,10 @@ impl Aliasing<'_> {
                 return Some(Contact { kinds, reason: Reason::Ordering, ..contact });
             }
             _ if contact.kinds.is_empty() => {
-                let is_wanted = self.input_dependences && self.memory.reads_apart(a.class, b.class).is_none();
-                return is_wanted.then_some(Contact { kinds: Kinds::INPUT, ..contact });
+                let binds = a.is_ordered && self.memory.are_coherent(a.class, b.class);
+                let is_wanted =
+                    (binds || self.input_dependences) && self.memory.reads_apart(a.class, b.class).is_none();
+                return is_wanted.then_some(Contact { kinds: Kinds::INPUT, binds, ..contact });
             }
             Some(Relation::Disjoint(_)) => return None,
             Some(Relation::DisjointWithin(id, _)) => {

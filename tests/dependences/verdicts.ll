@@ -245,3 +245,96 @@ i.latch:
 done:
   ret void
 }
+
+; A pointer that counts is held to the same rule as an index.
+;; 1 -> 0 flow [1 =]
+;; loop 0: width 1, [0, 1]*
+;; loop 1: width any, parallel, no interchange, [0] [1]
+define void @pointer_moves_back(ptr %a) {
+entry:
+  br label %i
+i:
+  %i.n = phi i64 [ 0, %entry ], [ %i.next, %i.latch ]
+  %column = sub i64 20, %i.n
+  %start = getelementptr inbounds i32, ptr %a, i64 %column
+  %end = getelementptr inbounds i32, ptr %start, i64 8
+  br label %j
+j:
+  %p = phi ptr [ %start, %i ], [ %p.next, %j ]
+  %from = getelementptr inbounds [40 x i32], ptr %p, i64 %i.n
+  %x = load i32, ptr %from
+  %to = getelementptr inbounds i32, ptr %from, i64 39
+  store i32 %x, ptr %to
+  %p.next = getelementptr inbounds i32, ptr %p, i64 1
+  %j.last = icmp eq ptr %p.next, %end
+  br i1 %j.last, label %i.latch, label %j
+i.latch:
+  %i.next = add nuw nsw i64 %i.n, 1
+  %i.last = icmp eq i64 %i.next, 20
+  br i1 %i.last, label %done, label %i
+done:
+  ret void
+}
+
+; So it may move along.
+;; 1 -> 0 flow [1 =]
+;; loop 0: width 1, [0, 1]*
+;; loop 1: width any, parallel, interchange, [0] [1]
+define void @pointer_moves_along(ptr %a) {
+entry:
+  br label %i
+i:
+  %i.n = phi i64 [ 0, %entry ], [ %i.next, %i.latch ]
+  %column = add i64 2, %i.n
+  %start = getelementptr inbounds i32, ptr %a, i64 %column
+  %end = getelementptr inbounds i32, ptr %start, i64 8
+  br label %j
+j:
+  %p = phi ptr [ %start, %i ], [ %p.next, %j ]
+  %from = getelementptr inbounds [40 x i32], ptr %p, i64 %i.n
+  %x = load i32, ptr %from
+  %to = getelementptr inbounds i32, ptr %from, i64 41
+  store i32 %x, ptr %to
+  %p.next = getelementptr inbounds i32, ptr %p, i64 1
+  %j.last = icmp eq ptr %p.next, %end
+  br i1 %j.last, label %i.latch, label %j
+i.latch:
+  %i.next = add nuw nsw i64 %i.n, 1
+  %i.last = icmp eq i64 %i.next, 20
+  br i1 %i.last, label %done, label %i
+done:
+  ret void
+}
+
+; The same loops as in `fusable`, with a call between them that may not return.
+;; 0 -> 1 flow []
+;; loop 0: width any, parallel, no fusion
+;; loop 1: width any, parallel, [1] [2]
+define void @stop_between(ptr noalias %a, ptr noalias %b) {
+entry:
+  br label %i
+i:
+  %i.n = phi i64 [ 0, %entry ], [ %i.next, %i ]
+  %cell = getelementptr i32, ptr %a, i64 %i.n
+  store i32 0, ptr %cell
+  %i.next = add nuw nsw i64 %i.n, 1
+  %i.last = icmp eq i64 %i.next, 9
+  br i1 %i.last, label %gap, label %i
+gap:
+  call void @may_stop()
+  br label %j
+j:
+  %j.n = phi i64 [ 0, %gap ], [ %j.next, %j ]
+  %at = add i64 %j.n, -1
+  %from = getelementptr inbounds i32, ptr %a, i64 %at
+  %x = load i32, ptr %from
+  %to = getelementptr inbounds i32, ptr %b, i64 %j.n
+  store i32 %x, ptr %to
+  %j.next = add nuw nsw i64 %j.n, 1
+  %j.last = icmp eq i64 %j.next, 9
+  br i1 %j.last, label %done, label %j
+done:
+  ret void
+}
+
+declare void @may_stop() memory(none)

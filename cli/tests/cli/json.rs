@@ -4,7 +4,7 @@ use std::process::{Command, Stdio};
 
 use serde_json::{Value, json};
 
-use crate::{EXAMPLE, TANGLE, assert_contains, command, depan, depan_on, list, run, stores};
+use crate::{EXAMPLE, SUMS, TANGLE, assert_contains, command, depan, depan_on, list, run, stores};
 
 fn function(name: &str, options: &[&str]) -> Value {
     depan(&[&[EXAMPLE, "--json", "--function", name], options].concat()).json()["functions"][0].take()
@@ -73,6 +73,23 @@ fn real_output_matches_the_schema() {
         document["functions"][0]["dependences"][0]["vectors"][0]["distance"] = json!("far");
         assert!(!validator.is_valid(&document));
     }
+}
+
+#[test]
+fn a_document_saved_by_the_first_release_matches_the_schema() {
+    let saved = serde_json::from_str(include_str!("tangle-schema-1.json")).unwrap();
+    jsonschema::validate(&depan(&["schema"]).json(), &saved).unwrap();
+}
+
+#[test]
+fn pairs_of_reads_change_no_verdict() {
+    let loops = |options: &[&str]| {
+        let document = depan_on(SUMS, &[&["-", "--json"], options].concat()).json();
+        document["functions"][0]["loops"].clone()
+    };
+    assert_eq!(loops(&["--input-deps"]), loops(&[]));
+    assert_eq!(loops(&[])[0]["verdict"]["parallel"], true);
+    assert_eq!(loops(&[])[0]["phis"][2]["needs_flags_dropped"], true);
 }
 
 #[test]

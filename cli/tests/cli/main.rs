@@ -20,6 +20,30 @@ const EXAMPLE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../examples/loop.ll"
 /// Two nests and some straight code, with calls, unrelated pointers and a volatile access.
 const TANGLE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cli/tangle.ll");
 
+/// `a[i] = t; t += i; s += b[i] * b[0];`
+const SUMS: &str = "
+    define i64 @sums(ptr noalias %a, ptr %b) {
+    entry:
+      br label %loop
+    loop:
+      %t = phi i64 [ 0, %entry ], [ %t.next, %loop ]
+      %i = phi i64 [ 0, %entry ], [ %i.next, %loop ]
+      %s = phi i64 [ 0, %entry ], [ %s.next, %loop ]
+      %to = getelementptr i64, ptr %a, i64 %i
+      store i64 %t, ptr %to
+      %t.next = add i64 %t, %i
+      %from = getelementptr i64, ptr %b, i64 %i
+      %x = load i64, ptr %from
+      %y = load i64, ptr %b
+      %term = mul i64 %x, %y
+      %s.next = add nsw i64 %s, %term
+      %i.next = add i64 %i, 1
+      %more = icmp ult i64 %i.next, 100
+      br i1 %more, label %loop, label %done
+    done:
+      ret i64 %s.next
+    }";
+
 #[derive(Debug)]
 struct Outcome {
     status: i32,

@@ -4,7 +4,7 @@ use std::process::Command;
 
 use serde_json::json;
 
-use crate::{EXAMPLE, TANGLE, assert_contains, command, depan, depan_on, list, run, stores};
+use crate::{EXAMPLE, SUMS, TANGLE, assert_contains, command, depan, depan_on, list, run, stores};
 
 #[test]
 fn the_text_report_has_a_verdict_for_each_loop() {
@@ -22,6 +22,14 @@ fn the_text_report_has_a_verdict_for_each_loop() {
     );
     assert_contains(&depan(&[TANGLE]).text(), &["%sum: fadd reduction, in strict order", "call opaque"]);
     assert_contains(&depan(&[EXAMPLE, "--assume", "no-overlap"]).text(), &["assuming     no-overlap"]);
+}
+
+#[test]
+fn a_second_induction_is_named_and_the_counter_is_not() {
+    let text = depan_on(SUMS, &["-"]).text();
+    let scalars = "scalars      %t: induction {0,+,0,+,1}<%loop>\n                 %s: add reduction, which may wrap";
+    assert_contains(&text, &["parallel     yes, if each iteration computes its own %t\n", scalars]);
+    assert!(!text.contains("%i: ") && !depan(&[EXAMPLE]).text().contains("induction"), "{text}");
 }
 
 #[test]

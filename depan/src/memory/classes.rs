@@ -5,6 +5,7 @@ use indexmap::IndexSet;
 use itertools::Itertools;
 use rustc_hash::FxBuildHasher;
 
+use super::fortran::{Association, Associations};
 use super::library::Library;
 use super::origins::{Origin, OriginSet, Origins};
 use super::scopes::{ScopeResolver, Scopes};
@@ -20,7 +21,11 @@ struct Class {
     least_size: u64,
     /// It only reads, and only memory that does not change.
     constant: bool,
+    /// It is an `!invariant.load`: a write to its bytes can only repeat their value.
+    invariant: bool,
     tag: Option<TagId>,
+    /// How long the tag holds, if it is one of flang's.
+    association: Option<Association>,
     scopes: Scopes,
     order: Order,
 }
@@ -45,6 +50,7 @@ pub(super) fn partition(
     let object_sizes = placed().flat_map(|(_, set)| set).filter_map(|origin| origin.size());
     let object_sizes: Vec<u64> = object_sizes.sorted_unstable().dedup().collect();
     let resolver = ScopeResolver::new(module, function, flow);
+    let associations = Associations::new(function, flow, &origins, found);
     let mut tags = TagReader::new(module);
     let mut classes = IndexSet::with_capacity_and_hasher(found.len().min(64), FxBuildHasher);
     let mut touches = Vec::with_capacity(found.len());
@@ -62,15 +68,15 @@ pub(super) fn partition(
             _ => 0,
         };
         let constant = found.effect == ModRef::READ
-            && (found.invariant
-                || origins.iter().all(|origin| origin.is_constant())
-                || tag.is_some_and(|tag| tags.is_immutable(tag)));
+            && (origins.iter().all(|origin| origin.is_constant()) || tag.is_some_and(|tag| tags.is_immutable(tag)));
         let scopes = resolver.resolve(found.instruction, found.tags);
         let (class, _) = classes.insert_full(Class {
             origins: OriginSet::from_slice(origins),
             least_size,
             constant,
+            invariant: found.invariant && found.effect == ModRef::READ,
             tag,
+            association: tag.and_then(|tag| tags.fortran(tag)).map(|tag| associations.of(found, tag)),
             scopes,
             order: found.order,
         });
@@ -101,10 +107,16 @@ fn origins_of(place: Place, origins: &Origins) -> Option<&[Origin]> {
 impl Class {
     /// Whether its place relative to `other` is fixed by its own ordering.
     fn orders(&self, other: &Class) -> bool {
-        let may_hold_volatile = || other.origins[..] == [Origin::Inaccessible, Origin::Unknown];
-        let is_seen = || !other.constant && other.origins.iter().any(|origin| origin.is_shared());
-        self.order.volatile && (other.order.volatile || may_hold_volatile())
-            || self.order.barrier && (other.order.barrier || is_seen())
+        self.order.volatile && (other.order.volatile || other.order.hides_volatile)
+            || self.order.barrier && (other.order.barrier || other.is_seen_by_other_threads())
+    }
+
+    fn is_seen_by_other_threads(&self) -> bool {
+        !self.constant && !self.invariant && self.origins.iter().any(|origin| origin.is_shared())
+    }
+
+    fn shares_origin(&self, other: &Class, counts: impl Fn(Origin) -> bool) -> bool {
+        self.origins.iter().any(|&own| counts(own) && other.origins.contains(&own))
     }
 
     /// The least obvious rule needed to separate every origin of one from every origin of the other.
@@ -130,17 +142,32 @@ impl Classes {
 
     pub fn relation(&self, a: ClassId, b: ClassId) -> Relation {
         let (a, b) = (&self.classes[a.index()], &self.classes[b.index()]);
-        if (a.order != Order::default() || b.order != Order::default()) && (a.orders(b) || b.orders(a)) {
+        if a.orders(b) || b.orders(a) {
             Relation::Ordered
         } else if let Some(why) = a.objects_apart(b, |_| true) {
             Relation::Disjoint(why)
-        } else if a.constant || b.constant {
+        } else if a.constant || b.constant || (a.invariant || b.invariant) && !a.shares_origin(b, |_| true) {
             Relation::Disjoint(Why::ConstantMemory)
-        } else if self.types_apart(a, b) {
-            Relation::Disjoint(Why::Tbaa)
         } else {
-            a.scopes.relation(&b.scopes)
+            self.by_metadata(a, b)
         }
+    }
+
+    /// As [`Self::relation`], for the question whether `write` can change the value that `load` reads.
+    pub fn clobbering(&self, load: ClassId, write: ClassId) -> Relation {
+        if self.classes[load.index()].invariant {
+            Relation::Disjoint(Why::ConstantMemory)
+        } else {
+            self.relation(load, write)
+        }
+    }
+
+    /// Whether two reads must stay in order where they share a byte.
+    pub fn are_coherent(&self, a: ClassId, b: ClassId) -> bool {
+        [a, b]
+            .iter()
+            .map(|class| &self.classes[class.index()])
+            .all(|class| class.order.coherent && class.is_seen_by_other_threads())
     }
 
     pub fn reads_apart(&self, a: ClassId, b: ClassId) -> Option<Why> {
@@ -152,20 +179,39 @@ impl Classes {
     /// As [`Self::relation`], but for the rule on constant memory, which would also separate a read from itself.
     pub fn apart_if_written(&self, a: ClassId, b: ClassId) -> Option<Why> {
         let (a, b) = (&self.classes[a.index()], &self.classes[b.index()]);
-        let by_scope = || matches!(a.scopes.relation(&b.scopes), Relation::Disjoint(_)).then_some(Why::AliasScope);
-        a.objects_apart(b, |_| true).or_else(|| self.types_apart(a, b).then_some(Why::Tbaa)).or_else(by_scope)
+        a.objects_apart(b, |_| true).or_else(|| match self.by_metadata(a, b) {
+            Relation::Disjoint(why) => Some(why),
+            _ => None,
+        })
     }
 
-    fn types_apart(&self, a: &Class, b: &Class) -> bool {
-        match (a.tag, b.tag) {
+    /// The stronger of what TBAA and alias scopes say.
+    fn by_metadata(&self, a: &Class, b: &Class) -> Relation {
+        match self.by_types(a, b) {
+            always @ Relation::Disjoint(_) => always,
+            types @ Relation::DisjointWithin(own, _) => match a.scopes.relation(&b.scopes) {
+                // Both loops are around both accesses, so the lower number is further out.
+                scopes @ Relation::DisjointWithin(other, _) if other < own => scopes,
+                always @ Relation::Disjoint(_) => always,
+                _ => types,
+            },
+            _ => a.scopes.relation(&b.scopes),
+        }
+    }
+
+    fn by_types(&self, a: &Class, b: &Class) -> Relation {
+        let are_apart = match (a.tag, b.tag) {
             (Some(tag), _) if matches!(b.origins[..], [Origin::Errno]) => self.tbaa.excludes_errno(tag),
             (_, Some(tag)) if matches!(a.origins[..], [Origin::Errno]) => self.tbaa.excludes_errno(tag),
-            (Some(left), Some(right)) => {
-                // Flang's tags name dummy arguments. Once two calls of a procedure are inlined, one array can have two.
-                let share_object = || a.origins.iter().any(|own| *own != Origin::Unknown && b.origins.contains(own));
-                self.tbaa.apart(left, right) && !(self.tbaa.names_variables(left) && share_object())
-            }
+            (Some(left), Some(right)) => self.tbaa.apart(left, right),
             _ => false,
+        };
+        match a.association.zip(b.association) {
+            _ if !are_apart => Relation::MayOverlap,
+            None => Relation::Disjoint(Why::Tbaa),
+            // One object under two names shows that they are of two calls.
+            Some(_) if a.shares_origin(b, |origin| origin != Origin::Unknown) => Relation::MayOverlap,
+            Some((left, right)) => left.relation(right),
         }
     }
 }

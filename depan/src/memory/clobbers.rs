@@ -128,7 +128,7 @@ impl<'a, 's> Search<'a, 's> {
         let mut writers = Vec::new();
         for members in Rc::clone(&self.by_class[&region]).chunk_by(|a, b| a.0 == b.0) {
             self.spend(1)?;
-            let relation = self.classes.relation(class, members[0].0);
+            let relation = self.classes.clobbering(class, members[0].0);
             if !separates(self.nest, relation, region) {
                 if relation == Relation::Ordered || writers.len() + members.len() > MAX_WRITERS {
                     return None;
@@ -175,7 +175,7 @@ impl<'a, 's> Search<'a, 's> {
             };
             for &index in writes[at(start)..at(end.max(start))].iter().rev() {
                 let write = &self.touches[index];
-                let is_harmless = match self.classes.relation(load.class, write.class) {
+                let is_harmless = match self.classes.clobbering(load.class, write.class) {
                     Relation::Disjoint(_) => true,
                     Relation::DisjointWithin(outer, _) => self.nest.contains(outer, shared) || misses(write),
                     Relation::MayOverlap => misses(write),

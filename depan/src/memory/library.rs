@@ -110,6 +110,10 @@ const MATH: &[&str] = &[
     "trunc",
 ];
 
+/// They touch only the bytes behind their arguments, with plain accesses. LLVM does not mark them `nosync`.
+const STRING_FUNCTIONS: &str = "bcmp bcopy bzero memccpy memchr memcmp mempcpy memrchr stpcpy stpncpy strcasecmp strcat \
+    strchr strcmp strcpy strcspn strlen strncasecmp strncat strncmp strncpy strnlen strpbrk strrchr strspn strstr wcslen";
+
 fn is_math(name: &str) -> bool {
     MATH.contains(&name) || name.strip_suffix(['f', 'l']).is_some_and(|stem| MATH.contains(&stem))
 }
@@ -149,8 +153,22 @@ impl<'a, 's> Library<'a, 's> {
             }
             _ => return None,
         };
-        let is_builtin = !(call.attributes.flags | self.function.attributes.flags).contains(PromiseFlags::NO_BUILTIN);
-        (is_builtin && self.fits(known, call) && !self.is_defined_here(call)).then_some(known)
+        (self.fits(known, call) && self.is_builtin(call)).then_some(known)
+    }
+
+    /// Whether a call that is not [recognized](Self::recognize) may synchronize with another thread. That takes memory
+    /// which both can reach.
+    pub fn may_synchronize(&self, call: &Call<'_>) -> bool {
+        let memory = call.attributes.memory;
+        let is_string_function = |name| STRING_FUNCTIONS.split(' ').any(|known| known == name) && self.is_builtin(call);
+        !(call.attributes.flags.contains(PromiseFlags::NO_SYNC)
+            || (memory.arguments | memory.inaccessible | memory.other).is_empty()
+            || call.callee_name.is_some_and(is_string_function))
+    }
+
+    fn is_builtin(&self, call: &Call<'_>) -> bool {
+        !(call.attributes.flags | self.function.attributes.flags).contains(PromiseFlags::NO_BUILTIN)
+            && !self.is_defined_here(call)
     }
 
     fn is_defined_here(&self, call: &Call<'_>) -> bool {

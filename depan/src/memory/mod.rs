@@ -5,8 +5,11 @@
 //! An access must lie inside the object that its pointer is based on, or the program is undefined. [`origins`] finds
 //! for each pointer a set that holds every such object over *all* executions, so an argument about two sets holds
 //! between any two instances, whatever their iterations. The other rules rest on promises in the IR: `noalias`,
-//! constant memory and TBAA hold for a whole call of the function, and an alias scope for one execution of its
-//! declaration ([`scopes`]). These promises only speak of memory that is written, so [`Memory::relation`] is about
+//! constant memory and TBAA hold for a whole call of the function, but for flang's tags ([`fortran`]), and an alias
+//! scope for one execution of its declaration ([`scopes`]). An `!invariant.load` is compared with the writes through
+//! pointers of its own origin; any other write to its bytes is left out, as it can only repeat their value.
+//!
+//! These promises only speak of memory that is written, so [`Memory::relation`] is about
 //! pairs in which one side writes. Objects are told apart by identity: one that reuses the address of a freed one is
 //! another object.
 //!
@@ -14,15 +17,17 @@
 //!
 //! | Touch | Ordered against |
 //! |---|---|
-//! | volatile | volatile touches, and calls of unknown code, which may hold some |
-//! | acquire, release, `seq_cst`, `fence` | each other, and every touch of memory that another thread could see |
-//! | monotonic | nothing more than its address says |
+//! | volatile | volatile touches, and calls that may hold some: those without `nosync` or with inaccessible memory |
+//! | acquire, release, `seq_cst`, `fence`, a call without `nosync` | each other, and all that another thread could see |
+//! | monotonic | atomic touches of a common byte, even if both only read |
+//! | a `strictfp` call | whatever touches inaccessible memory, where the floating-point environment is |
 //!
 //! Another thread cannot see a local object or a `noalias` argument that does not escape, nor a change to constant
 //! memory.
 
 mod classes;
 mod clobbers;
+mod fortran;
 mod library;
 mod loads;
 mod nest;
@@ -56,7 +61,7 @@ pub(crate) struct Touch {
     pub pointer: Option<ValueId>,
     /// Which bytes, counted from `pointer`. Without a pointer it is [`Extent::Anywhere`].
     pub extent: Extent,
-    /// Whether it is volatile, a fence, or atomic and stronger than `unordered`.
+    /// Whether it is volatile, a fence, atomic and stronger than `unordered`, or a call that may synchronize.
     pub ordered: bool,
     /// The touches that alias as it does. A class may hold both reads and writes.
     pub class: ClassId,
@@ -175,6 +180,11 @@ impl Memory {
     /// How a touch of class `a` and one of class `b` relate, if one of them writes or is `ordered`. It is symmetric.
     pub fn relation(&self, a: ClassId, b: ClassId) -> Relation {
         self.classes.relation(a, b)
+    }
+
+    /// Whether two reads are atomic, so that they must stay in order where they share a byte.
+    pub fn are_coherent(&self, a: ClassId, b: ClassId) -> bool {
+        self.classes.are_coherent(a, b)
     }
 
     /// Why two reads share no byte, for input dependences. `noalias`, TBAA and scopes promise nothing about those.

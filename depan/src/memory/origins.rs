@@ -44,7 +44,8 @@ pub(super) enum Origin {
     },
     Errno,
     Global {
-        index: usize,
+        /// `None` for all that are declared without a size, which may be one object.
+        index: Option<usize>,
         constant: bool,
         size: Option<u64>,
         is_errno: bool,
@@ -264,8 +265,9 @@ fn root(
             _ => Origin::Argument(value),
         },
         Op::Global(global) => match module[*global].kind {
-            GlobalKind::Variable { constant, size, .. } => {
-                Origin::Global { index: global.index(), constant, size, is_errno: module[*global].name == "errno" }
+            GlobalKind::Variable { constant, size, is_unsized, .. } => {
+                let index = (!is_unsized).then_some(global.index());
+                Origin::Global { index, constant, size, is_errno: module[*global].name == "errno" }
             }
             _ => Origin::Unknown,
         },

@@ -5,7 +5,8 @@
 //! A tag says "the scalar type `access`, at `offset` in an object of type `base`". The front end promises that two
 //! accesses to one byte, one of them a write, have tags of which one leads to the other: by stepping from a struct into
 //! the field at the offset, and from a scalar to its parent. Tags under different roots come from different type
-//! systems and promise nothing. A tag that is malformed, or in the newer format with sizes, is ignored.
+//! systems and promise nothing. A tag that is malformed, or in the newer format with sizes, is ignored. The tags of
+//! flang hold only [for a time](super::fortran).
 
 use depan_ir::MetadataOperand::{Int, Node, Str};
 use depan_ir::{MetadataId, MetadataOperand, Module};
@@ -52,7 +53,15 @@ struct Tag {
     access: TypeId,
     root: TypeId,
     immutable: bool,
-    names_variables: bool,
+}
+
+/// What a tag of flang's stands for.
+#[derive(Clone, Copy)]
+pub(super) struct FortranTag<'s> {
+    /// The mangled name of the procedure that it was made for.
+    pub procedure: &'s str,
+    pub is_descriptor: bool,
+    pub is_dummy: bool,
 }
 
 impl Tag {
@@ -81,11 +90,6 @@ impl Tbaa {
     /// Whether an access with this tag cannot be to `errno`.
     pub fn excludes_errno(&self, tag: TagId) -> bool {
         !self.errno.is_empty() && self.errno.iter().all(|&errno| self.apart(tag, errno))
-    }
-
-    /// Whether the tag comes from flang, whose types stand for the variables of one procedure.
-    pub fn names_variables(&self, tag: TagId) -> bool {
-        self.tags[tag.0].names_variables
     }
 }
 
@@ -120,6 +124,15 @@ impl<'a, 's> TagReader<'a, 's> {
         self.tags[tag.0].immutable
     }
 
+    /// `None` unless the tag comes from flang.
+    pub fn fortran(&self, tag: TagId) -> Option<FortranTag<'s>> {
+        let tag = &self.tags[tag.0];
+        let root = self.types[tag.root].name.strip_prefix("Flang")?;
+        let is_under = |kind| tag.path.iter().any(|&(ty, _)| self.types[ty].name.starts_with(kind));
+        let procedure = root.strip_prefix(" function root ").unwrap_or(root);
+        Some(FortranTag { procedure, is_descriptor: is_under("descriptor"), is_dummy: is_under("dummy") })
+    }
+
     pub fn finish(mut self) -> Tbaa {
         let errno: Option<_> =
             self.module.named_metadata("llvm.errno.tbaa").iter().map(|&node| self.tag(node)).collect();
@@ -147,9 +160,8 @@ impl<'a, 's> TagReader<'a, 's> {
             last = (self.ty(field)?, last.1.checked_sub(start)?);
             path.push(last);
         }
-        let (root, names_variables) = (last.0, self.types[last.0].name.starts_with("Flang"));
         let is_well_formed = self.types[access].fields().len() <= 1 && path.contains(&(access, 0));
-        is_well_formed.then_some(Tag { path, access, root, immutable: flag == 1, names_variables })
+        is_well_formed.then_some(Tag { path, access, root: last.0, immutable: flag == 1 })
     }
 
     fn written(&self, node: MetadataId) -> Option<TypeNode<'a, 's>> {

@@ -29,8 +29,12 @@ pub(super) enum Place {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct Order {
     pub volatile: bool,
-    /// It synchronizes with other threads.
+    /// It belongs to code that is not seen, and that may make a volatile access.
+    pub hides_volatile: bool,
+    /// It may synchronize with other threads.
     pub barrier: bool,
+    /// It is atomic and at least monotonic, so it may not see an older value than an earlier such access did.
+    pub coherent: bool,
 }
 
 /// A touch that has no class yet.
@@ -45,6 +49,8 @@ pub(super) struct Found {
     pub tags: AliasTags,
     /// `!invariant.load`
     pub invariant: bool,
+    /// It is a call, and not of an intrinsic or a library function that is known.
+    pub runs_unknown_code: bool,
 }
 
 impl Found {
@@ -54,7 +60,12 @@ impl Found {
 
     fn of_access(self, access: &AccessInfo, effect: ModRef) -> Self {
         Self {
-            order: Order { volatile: access.volatile, barrier: access.ordering > Ordering::Monotonic },
+            order: Order {
+                volatile: access.volatile,
+                hides_volatile: false,
+                barrier: access.ordering > Ordering::Monotonic,
+                coherent: access.ordering > Ordering::Unordered,
+            },
             ordered: access.volatile || access.ordering > Ordering::Unordered,
             tags: access.tags,
             invariant: access.invariant,
@@ -78,22 +89,32 @@ pub(super) fn collect(function: &Function<'_>, library: &Library<'_, '_>) -> (Ve
             ordered: false,
             tags: AliasTags::default(),
             invariant: false,
+            runs_unknown_code: false,
         };
+        let unknown_code =
+            Found { order: Order { hides_volatile: true, ..unknown.order }, runs_unknown_code: true, ..unknown };
         match &value.op {
             Op::Load(access) => found.push(unknown.of_access(access, ModRef::READ)),
             Op::Store { access, .. } => found.push(unknown.of_access(access, ModRef::WRITE)),
             Op::AtomicRmw { access, .. } | Op::CmpXchg { access, .. } => {
                 found.push(unknown.of_access(access, ModRef::all()));
             }
-            Op::Fence => {
-                found.push(Found { order: Order { volatile: false, barrier: true }, ordered: true, ..unknown })
-            }
+            Op::Fence => found.push(Found {
+                order: Order { barrier: true, hides_volatile: true, ..unknown.order },
+                ordered: true,
+                ..unknown
+            }),
             // Its operands count as escaped, so they are among what it reaches.
-            Op::Opaque(_) => found.push(unknown),
+            Op::Opaque(_) => found.push(unknown_code),
             // Leaving a handler destroys the exception object, which runs unknown code.
-            Op::Transfer { .. } if value.text.starts_with("catchret") => found.push(unknown),
+            Op::Transfer { .. } if value.text.starts_with("catchret") => found.push(unknown_code),
             Op::Call(call) => match library.recognize(call) {
                 Some(Known::Marker) => drop(markers.insert(instruction)),
+                None => {
+                    let order = order_of_unknown_call(call, library);
+                    let base = Found { tags: call.tags, order, ordered: order.barrier, ..unknown_code };
+                    collect_call(function, call, None, base, &mut found);
+                }
                 known => collect_call(function, call, known, Found { tags: call.tags, ..unknown }, &mut found),
             },
             _ => {}
@@ -102,10 +123,28 @@ pub(super) fn collect(function: &Function<'_>, library: &Library<'_, '_>) -> (Ve
     (found, markers)
 }
 
+/// LLVM infers no `nosync` for a function with a volatile access, and may count that access as inaccessible memory.
+fn order_of_unknown_call(call: &Call<'_>, library: &Library<'_, '_>) -> Order {
+    let memory = call.attributes.memory;
+    // A call that may read and write all shared memory stays in order with it as it is, for the reason `call`.
+    let barrier = (memory.other & memory.inaccessible) != ModRef::all() && library.may_synchronize(call);
+    let hides_volatile = !memory.inaccessible.is_empty() || library.may_synchronize(call);
+    Order { barrier, hides_volatile, ..Order::default() }
+}
+
+/// Whether a call may read the rounding mode or raise a floating-point exception that the program can see.
+fn uses_float_environment(function: &Function<'_>, call: &Call<'_>) -> bool {
+    let is_float = |&arg: &ValueId| matches!(function[arg].ty.scalar(), Some(Scalar::Float(_)));
+    // An intrinsic that uses it without a floating-point argument says so in its attributes.
+    (call.attributes.flags | function.attributes.flags).contains(PromiseFlags::STRICT_FP)
+        && (call.intrinsic().is_none() || call.args.iter().any(is_float))
+}
+
 fn collect_call(function: &Function<'_>, call: &Call<'_>, known: Option<Known>, mut base: Found, out: &mut Vec<Found>) {
     let arg = |position: usize| Place::Pointer(call.args[position]);
     let lanes_of = |vector: ValueId| vector_bytes(function[vector].ty).map_or(Extent::Anywhere, Extent::AtMost);
     let mut effects = call.attributes.memory;
+    let environment = if uses_float_environment(function, call) { ModRef::all() } else { ModRef::empty() };
     match known {
         Some(Known::Marker | Known::Forward) => {}
         Some(Known::Copy | Known::Fill) => {
@@ -127,7 +166,7 @@ fn collect_call(function: &Function<'_>, call: &Call<'_>, known: Option<Known>, 
             effects.other = ModRef::empty();
             effects.errno &= if known == Some(Known::Free) { ModRef::empty() } else { ModRef::WRITE };
             if known == Some(Known::Math) {
-                effects.inaccessible = ModRef::empty();
+                effects.inaccessible = environment;
             }
             collect_effects(function, call, effects, base, out);
         }
@@ -139,6 +178,7 @@ fn collect_call(function: &Function<'_>, call: &Call<'_>, known: Option<Known>, 
             if call.bundle_operands.iter().any(|&operand| function[operand].ty != Type::Other) {
                 effects.other |= ModRef::READ;
             }
+            effects.inaccessible |= environment;
             collect_effects(function, call, effects, base, out);
         }
     }

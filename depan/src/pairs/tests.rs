@@ -15,7 +15,7 @@ fn shortcuts_agree_with_the_solver() {
         let (function, flow) = (&module.functions[0], ControlFlow::new(&module.functions[0]));
         let analyser = Analyser::new(&module, function, &flow, &Options::default());
         for accesses in (0..analyser.instructions.len()).combinations_with_replacement(2) {
-            for (positions, contact) in analyser.contacts(accesses[0], accesses[1]) {
+            for (positions, contact) in analyser.aliasing.contacts(&analyser.sites, accesses[0], accesses[1]) {
                 let pair = comparable(&analyser.sites, &analyser.layout, positions, contact).unwrap();
                 let quick = pair.test(&analyser.scev);
                 let plain = Pair { use_shortcuts: false, ..pair }.test(&analyser.scev);

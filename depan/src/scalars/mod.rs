@@ -3,19 +3,24 @@
 //! # Why a class frees a loop
 //!
 //! - A reduction's partial values feed nothing in the loop but the next partial value, through one associative
-//!   operator, and each holds the phi exactly once. So the terms can be combined in any grouping.
+//!   operator, and each holds the phi exactly once. So the terms can be combined in any grouping, provided that the code
+//!   after the loop sees only their [total](results).
 //! - The next value of a fixed-order recurrence does not depend on the phi, through operands or through branches. So
-//!   all iterations can compute it first, and then pass it on. A dependence through memory is the graph's to report.
+//!   all iterations can compute it first, and then pass it on. The verdict also looks for a cycle through memory.
 
 mod body;
 mod reduction;
+mod results;
 #[cfg(test)]
 mod tests;
 
 use depan_ir::{ControlFlow, Flags, FloatOp, Function, LoopId, Op, ValueId};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use body::Body;
+pub(crate) use results::Uses;
+
+use crate::statements::{Links, header_phis};
 
 /// A header phi and what it computes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,6 +30,8 @@ pub struct Recurrence {
     pub phi: ValueId,
     /// Its class.
     pub kind: RecurrenceKind,
+    /// Whether it is the induction that counts the loop. Iterations that run apart must compute any other themselves.
+    pub is_counter: bool,
 }
 
 /// How a header phi's next value depends on the present one.
@@ -39,15 +46,17 @@ pub enum RecurrenceKind {
         /// Whether computing it from the iteration number takes a licence that its flags do not give.
         needs_reassociation: bool,
     },
-    /// An accumulator whose partial values the loop does not otherwise use.
+    /// An accumulator whose partial values nothing else uses, in the loop or after it.
     #[non_exhaustive]
     Reduction {
         /// What combines the terms.
         operator: ReductionOperator,
         /// Whether regrouping may change a floating-point result, and its flags do not allow that.
         needs_reassociation: bool,
+        /// Whether a step has a flag such as `nsw`, which another grouping may break. Regrouped steps must go without.
+        needs_flags_dropped: bool,
     },
-    /// A value from a fixed number of iterations ago.
+    /// A value from a fixed number of iterations ago, which all lanes can compute before any of them uses it.
     #[non_exhaustive]
     FixedOrder {
         /// How many iterations ago.
@@ -59,6 +68,20 @@ pub enum RecurrenceKind {
     },
     /// Anything else: each iteration needs the one before.
     Other,
+}
+
+impl RecurrenceKind {
+    pub(crate) fn needs_reassociation(&self) -> bool {
+        matches!(
+            self,
+            Self::Reduction { needs_reassociation: true, .. } | Self::FloatInduction { needs_reassociation: true }
+        )
+    }
+
+    /// Whether it lets the iterations run in any order.
+    pub(crate) fn allows_any_order(&self) -> bool {
+        !self.needs_reassociation() && !matches!(self, Self::Other | Self::FixedOrder { .. })
+    }
 }
 
 /// The operator of a reduction.
@@ -117,30 +140,31 @@ impl ReductionOperator {
     }
 }
 
-/// Classifies each phi in the header of `within`, in text order, in time near-linear in the size of the loop.
+/// Classifies each phi in the header of `within`, in text order, and gathers the partial values of its reductions.
 ///
-/// `is_induction` is asked first about every phi, and should accept the integers and pointers that have a closed form.
-pub(crate) fn classify(
-    function: &Function<'_>,
-    flow: &ControlFlow,
+/// `inductions` are the integers and pointers that have a closed form, ascending.
+pub(crate) fn classify<'a>(
+    function: &'a Function<'a>,
+    flow: &'a ControlFlow,
     within: LoopId,
-    is_induction: &dyn Fn(ValueId) -> bool,
-) -> Vec<Recurrence> {
-    let header = &function[flow[within].header].instructions;
-    let phis = header.iter().copied().filter(|&value| matches!(function[value].op, Op::Phi(_)));
+    inductions: &[ValueId],
+    links: impl FnOnce() -> &'a Links<'a>,
+    uses: &Uses<'_>,
+) -> (Vec<Recurrence>, FxHashSet<ValueId>) {
     // Most loops carry only inductions, and need no look at their bodies.
-    let body = std::cell::LazyCell::new(|| Body::new(function, flow, within));
-    let mut recurrences: Vec<_> = phis
-        .map(|phi| Recurrence {
-            phi,
-            kind: if is_induction(phi) { RecurrenceKind::Induction } else { kind_of(&body, phi) },
-        })
-        .collect();
+    let body = std::cell::LazyCell::new(|| Body::new(function, flow, within, links()));
+    let mut partials = FxHashSet::default();
+    let recurrence = |phi| {
+        let is_induction = inductions.binary_search(&phi).is_ok();
+        let kind = if is_induction { RecurrenceKind::Induction } else { kind_of(&body, uses, phi, &mut partials) };
+        Recurrence { phi, kind, is_counter: false }
+    };
+    let mut recurrences: Vec<_> = header_phis(function, flow, within).map(recurrence).collect();
     join_delays(&mut recurrences);
-    recurrences
+    (recurrences, partials)
 }
 
-fn kind_of(body: &Body<'_, '_>, phi: ValueId) -> RecurrenceKind {
+fn kind_of(body: &Body<'_>, uses: &Uses<'_>, phi: ValueId, partials: &mut FxHashSet<ValueId>) -> RecurrenceKind {
     let next = body.next_values(phi);
     match next[..] {
         [only] if only == phi => RecurrenceKind::Induction,
@@ -148,12 +172,16 @@ fn kind_of(body: &Body<'_, '_>, phi: ValueId) -> RecurrenceKind {
             RecurrenceKind::FixedOrder { order: 1, previous, depends_on_load: body.depends_on_load(previous) }
         }
         [only] if let Some(induction) = float_induction(body, phi, only) => induction,
-        _ => reduction::recognize(body, phi, &next).unwrap_or(RecurrenceKind::Other),
+        _ if let Some((reduction, own)) = reduction::recognize(body, uses, phi, &next) => {
+            partials.extend(own);
+            reduction
+        }
+        _ => RecurrenceKind::Other,
     }
 }
 
 /// Recognizes `next` as `phi` plus and minus invariants.
-fn float_induction(body: &Body<'_, '_>, phi: ValueId, mut next: ValueId) -> Option<RecurrenceKind> {
+fn float_induction(body: &Body<'_>, phi: ValueId, mut next: ValueId) -> Option<RecurrenceKind> {
     let mut needs_reassociation = false;
     // An unrolled loop takes a few steps. The bound also ends a cycle in malformed code.
     for _ in 0..64 {

@@ -1,98 +1,134 @@
 //! Recognizes reductions: every value in the loop that depends on the phi must be a step of one accumulation.
 
-use depan_ir::{BinaryOp, Call, CastOp, Flags, FloatOp, Op, Predicate, Scalar, Type, ValueId};
-use indexmap::IndexSet;
-use rustc_hash::FxBuildHasher;
+use depan_ir::{BinaryOp, Call, CastOp, Flags, FloatOp, Op, Predicate, Type, ValueId};
+use itertools::Itertools;
 
 use super::RecurrenceKind;
 use super::ReductionOperator::{self, *};
 use super::body::Body;
+use super::results::{Accumulation, Partials, Uses, bits_read, width_of};
 
 /// A longer chain is not examined, so that a loop with many phis costs no more than this for each.
 const MAX_CHAIN: usize = 4096;
+
+/// The flags that speak of one grouping of the terms.
+const GROUPING_FLAGS: Flags =
+    Flags::NSW.union(Flags::NUW).union(Flags::DISJOINT).union(Flags::NNEG).union(Flags::SAME_SIGN);
 
 /// What one member of the chain does to a partial value.
 #[derive(Clone, Copy)]
 enum Step {
     /// Passes one on, or is the comparison of a minimum or maximum.
     Pass,
-    Combine {
-        operator: ReductionOperator,
-        needs_reassociation: bool,
-    },
+    Combine(Operator),
     /// Passes one on, or replaces it with this invariant.
     Choose(ValueId),
     /// Changes its width, and keeps at least the bits of the phi.
     Resize,
-    /// Drops high bits. If it does so with a mask, it is also an `and`.
+    /// Keeps only this many low bits. If it does so with a mask, it is also an `and`.
     Narrow {
+        bits: u32,
         is_mask: bool,
     },
 }
 
-fn exact(operator: ReductionOperator) -> Step {
-    Step::Combine { operator, needs_reassociation: false }
+#[derive(Clone, Copy)]
+struct Operator {
+    name: ReductionOperator,
+    needs_reassociation: bool,
+    on_nan: OnNan,
 }
 
-fn rounding(operator: ReductionOperator, flags: Flags) -> Step {
-    Step::Combine { operator, needs_reassociation: !flags.contains(Flags::REASSOC) }
+/// What a step makes of a NaN. Minima that differ in this are different operators: `minimumnum(minimum(s, a), b)`
+/// starts afresh after each NaN in `a`.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum OnNan {
+    Propagates,
+    TakesTheOther,
+    KeepsPartial,
+    TakesTerm,
 }
 
-/// A minimum or maximum whose result depends on the order of NaNs and signed zeros, unless `flags` rule them out.
-fn extreme(operator: ReductionOperator, flags: Flags) -> Step {
-    Step::Combine { operator, needs_reassociation: !flags.contains(Flags::NO_NANS | Flags::NO_SIGNED_ZEROS) }
+fn exact(name: ReductionOperator) -> Step {
+    Step::Combine(Operator { name, needs_reassociation: false, on_nan: OnNan::Propagates })
 }
 
-/// Recognizes `phi`, whose values on the back edges are `next`.
-pub(super) fn recognize(body: &Body<'_, '_>, phi: ValueId, next: &[ValueId]) -> Option<RecurrenceKind> {
+fn rounding(name: ReductionOperator, flags: Flags) -> Step {
+    Step::Combine(Operator { name, needs_reassociation: !flags.contains(Flags::REASSOC), on_nan: OnNan::Propagates })
+}
+
+/// A minimum or maximum. Unless it `is_total`, its result depends on the order of NaNs and signed zeros.
+fn extreme(name: ReductionOperator, flags: Flags, on_nan: OnNan, is_total: bool) -> Step {
+    let needs_reassociation = !is_total && !flags.contains(Flags::NO_NANS | Flags::NO_SIGNED_ZEROS);
+    Step::Combine(Operator { name, needs_reassociation, on_nan })
+}
+
+/// Recognizes `phi`, whose values on the back edges are `next`, and gives its partial values.
+pub(super) fn recognize(
+    body: &Body<'_>,
+    uses: &Uses<'_>,
+    phi: ValueId,
+    next: &[ValueId],
+) -> Option<(RecurrenceKind, Partials)> {
     let chain = Chain::new(body, phi, next)?;
     let steps: Vec<_> =
         chain.members.iter().skip(1).map(|&member| Some((member, chain.step(member)?))).collect::<Option<_>>()?;
-
-    let (mut operator, mut chosen, mut needs_reassociation) = (None, None, false);
-    for &(_, step) in &steps {
-        let own = match step {
-            Step::Combine { operator, needs_reassociation: needs } => {
-                needs_reassociation |= needs;
-                operator
-            }
-            Step::Choose(value) if *chosen.get_or_insert(value) == value => AnyOf,
-            Step::Choose(_) => return None,
-            Step::Pass | Step::Resize | Step::Narrow { .. } => continue,
-        };
-        if *operator.get_or_insert(own) != own {
-            return None;
-        }
+    let combining = || {
+        steps.iter().filter_map(
+            |&(member, step)| if let Step::Combine(operator) = step { Some((member, operator)) } else { None },
+        )
+    };
+    let chosen = || steps.iter().filter_map(|step| if let Step::Choose(value) = step.1 { Some(value) } else { None });
+    let has_mask = steps.iter().any(|(_, step)| matches!(step, Step::Narrow { is_mask: true, .. }));
+    let operator = match combining().map(|(_, operator)| operator.name).chain(chosen().map(|_| AnyOf)).all_equal_value()
+    {
+        Ok(operator) => operator,
+        Err(None) if has_mask => And,
+        Err(_) => return None,
+    };
+    let treats_nan_alike = combining().map(|(_, operator)| operator.on_nan).all_equal()
+        || combining().all(|(member, _)| chain.flags(member).contains(Flags::NO_NANS));
+    if !chosen().all_equal() || !treats_nan_alike {
+        return None;
     }
-    let has_mask = steps.iter().any(|(_, step)| matches!(step, Step::Narrow { is_mask: true }));
-    let operator = operator.or(has_mask.then_some(And))?;
 
     // With these operators the low bits of a result depend only on the low bits of the operands.
     let is_modular = matches!(operator, Add | Mul | And | Or | Xor);
-    let widths_fit = steps.iter().all(|&(member, step)| match step {
-        Step::Narrow { is_mask: true } if operator == And => true,
-        Step::Narrow { .. } => is_modular && chain.is_on_every_path(member),
-        Step::Resize => is_modular,
-        _ => true,
+    let mut kept_bits = None;
+    for &(_, step) in &steps {
+        match step {
+            Step::Narrow { is_mask: true, .. } if operator == And => {}
+            Step::Narrow { bits, .. } if is_modular => kept_bits = Some(bits.min(kept_bits.unwrap_or(bits))),
+            Step::Narrow { .. } | Step::Resize if !is_modular => return None,
+            _ => {}
+        }
+    }
+    let kept_bits = kept_bits.filter(|&bits| Some(bits) < width_of(body.function[phi].ty));
+    Accumulation { body, uses, phi, partials: &chain.members, kept_bits }.has_one_result().then_some(())?;
+
+    let needs_reassociation = combining().any(|(_, operator)| operator.needs_reassociation);
+    let needs_flags_dropped = chain.members.iter().any(|&member| {
+        chain.flags(member).intersects(GROUPING_FLAGS)
+            || matches!(chain.op(member), Op::Call(call) if call.attributes.result.range.is_some())
     });
-    widths_fit.then_some(RecurrenceKind::Reduction { operator, needs_reassociation })
+    Some((RecurrenceKind::Reduction { operator, needs_reassociation, needs_flags_dropped }, chain.members))
 }
 
 /// A phi, and then all that depends on it in the loop through operands.
-struct Chain<'a, 's> {
-    body: &'a Body<'a, 's>,
+struct Chain<'a> {
+    body: &'a Body<'a>,
     phi: ValueId,
     next: &'a [ValueId],
-    members: IndexSet<ValueId, FxBuildHasher>,
+    members: Partials,
 }
 
-impl<'a, 's> Chain<'a, 's> {
-    fn new(body: &'a Body<'a, 's>, phi: ValueId, next: &'a [ValueId]) -> Option<Self> {
-        let mut members = IndexSet::<_, FxBuildHasher>::from_iter([phi]);
+impl<'a> Chain<'a> {
+    fn new(body: &'a Body<'a>, phi: ValueId, next: &'a [ValueId]) -> Option<Self> {
+        let mut members = Partials::from_iter([phi]);
         let mut visited = 0;
         while let Some(&member) = members.get_index(visited) {
             visited += 1;
-            let users = body.users(member);
+            let users = body.links.users(member);
             if members.len() + users.len() > MAX_CHAIN {
                 return None;
             }
@@ -101,7 +137,7 @@ impl<'a, 's> Chain<'a, 's> {
         next.iter().all(|value| members.contains(value)).then_some(Self { body, phi, next, members })
     }
 
-    fn op(&self, value: ValueId) -> &'a Op<'s> {
+    fn op(&self, value: ValueId) -> &'a Op<'a> {
         &self.body.function[value].op
     }
 
@@ -115,11 +151,17 @@ impl<'a, 's> Chain<'a, 's> {
         positions.next().filter(|_| positions.next().is_none())
     }
 
-    /// Whether each iteration applies `member` first, or last but for a widening.
-    fn is_on_every_path(&self, member: ValueId) -> bool {
-        let is_last =
-            |&next: &ValueId| next == member || matches!(*self.op(next), Op::Cast { value, .. } if value == member);
-        self.body.users(self.phi)[..] == [member] || self.next.iter().all(is_last)
+    /// The flags of a member. Those of a select include its comparison's.
+    fn flags(&self, member: ValueId) -> Flags {
+        match *self.op(member) {
+            Op::Select { flags, condition, .. } if let Op::Float { flags: compared, .. } = *self.op(condition) => {
+                flags | compared
+            }
+            Op::Binary { flags, .. } | Op::Float { flags, .. } | Op::Cast { flags, .. } => flags,
+            Op::ICmp { flags, .. } | Op::Select { flags, .. } => flags,
+            Op::Call(ref call) => call.flags,
+            _ => Flags::empty(),
+        }
     }
 
     fn step(&self, member: ValueId) -> Option<Step> {
@@ -128,7 +170,9 @@ impl<'a, 's> Chain<'a, 's> {
             Op::Binary { op, lhs, rhs, .. } => match (op, self.only(&[lhs, rhs])?) {
                 (BinaryOp::Add, _) | (BinaryOp::Sub, 0) => Some(exact(Add)),
                 (BinaryOp::Mul, _) | (BinaryOp::Shl, 0) => Some(exact(Mul)),
-                (BinaryOp::And, _) if self.is_low_mask(rhs) => Some(Step::Narrow { is_mask: true }),
+                (BinaryOp::And, _) if let Some(bits) = bits_read(self.body.function, member) => {
+                    Some(Step::Narrow { bits, is_mask: true })
+                }
                 (BinaryOp::And, _) => Some(exact(And)),
                 (BinaryOp::Or, _) => Some(exact(Or)),
                 (BinaryOp::Xor, _) => Some(exact(Xor)),
@@ -137,7 +181,8 @@ impl<'a, 's> Chain<'a, 's> {
             // A comparison may serve only as the condition of minima and maxima, which `select` checks.
             Op::ICmp { .. } | Op::Float { op: FloatOp::Cmp, .. } => {
                 let is_extreme = |&user: &ValueId| matches!(*self.op(user), Op::Select { condition, .. } if condition == member && self.min_max(user).is_some());
-                (!self.next.contains(&member) && self.body.users(member).iter().all(is_extreme)).then_some(Step::Pass)
+                (!self.next.contains(&member) && self.body.links.users(member).iter().all(is_extreme))
+                    .then_some(Step::Pass)
             }
             Op::Float { op, flags, lhs, rhs, .. } => match (op, self.only(&[lhs, rhs])?) {
                 (FloatOp::Add, _) | (FloatOp::Sub, 0) => Some(rounding(FAdd, flags)),
@@ -145,9 +190,9 @@ impl<'a, 's> Chain<'a, 's> {
                 _ => None,
             },
             Op::Cast { op: CastOp::Trunc | CastOp::ZExt | CastOp::SExt, .. } => {
-                let is_narrow = bits(value.ty)? < bits(self.body.function[self.phi].ty)?
-                    && matches!(value.op, Op::Cast { op: CastOp::Trunc, .. });
-                Some(if is_narrow { Step::Narrow { is_mask: false } } else { Step::Resize })
+                let whole = width_of(self.body.function[self.phi].ty)?;
+                let narrowed = bits_read(self.body.function, member).filter(|&bits| bits < whole);
+                Some(narrowed.map_or(Step::Resize, |bits| Step::Narrow { bits, is_mask: false }))
             }
             Op::Select { condition, if_true, if_false, .. } if self.has(condition) => self
                 .min_max(member)
@@ -196,7 +241,7 @@ impl<'a, 's> Chain<'a, 's> {
     /// A select between a partial value and a term, by their comparison.
     fn min_max(&self, select: ValueId) -> Option<Step> {
         use Predicate::*;
-        let Op::Select { flags, condition, if_true, if_false, .. } = *self.op(select) else { return None };
+        let Op::Select { condition, if_true, if_false, .. } = *self.op(select) else { return None };
         self.only(&[if_true, if_false])?;
         let [lhs, rhs] = self.op(condition).operands()[..] else { return None };
         let is_swapped = (lhs, rhs) == (if_false, if_true);
@@ -211,13 +256,17 @@ impl<'a, 's> Chain<'a, 's> {
                 Ugt | Uge => Some(exact(UMax)),
                 Eq | Ne => None,
             },
-            Op::Float { op: FloatOp::Cmp, flags: own, .. } => {
-                let is_less = self.body.function[condition].text.split_whitespace().find_map(|word| match word {
-                    "olt" | "ole" | "ult" | "ule" => Some(true),
-                    "ogt" | "oge" | "ugt" | "uge" => Some(false),
-                    _ => None,
-                })?;
-                Some(extreme(if is_less != is_swapped { FMin } else { FMax }, flags | own))
+            Op::Float { op: FloatOp::Cmp, .. } => {
+                let predicates = ["olt", "ole", "ult", "ule", "ogt", "oge", "ugt", "uge"];
+                let mut words = self.body.function[condition].text.split_whitespace();
+                let predicate = words.find(|word| predicates.contains(word))?;
+                let on_nan = if self.has(if predicate.starts_with('u') { if_true } else { if_false }) {
+                    OnNan::KeepsPartial
+                } else {
+                    OnNan::TakesTerm
+                };
+                let name = if predicate.contains('l') != is_swapped { FMin } else { FMax };
+                Some(extreme(name, self.flags(select), on_nan, false))
             }
             _ => None,
         }
@@ -239,26 +288,13 @@ impl<'a, 's> Chain<'a, 's> {
             ("smax", _) => exact(SMax),
             ("umin", _) => exact(UMin),
             ("umax", _) => exact(UMax),
-            ("minimum" | "minimumnum" | "fminimum", _) => exact(FMin),
-            ("maximum" | "maximumnum" | "fmaximum", _) => exact(FMax),
-            ("minnum" | "fmin", _) => extreme(FMin, call.flags),
-            ("maxnum" | "fmax", _) => extreme(FMax, call.flags),
+            ("minimum" | "fminimum", _) => extreme(FMin, call.flags, OnNan::Propagates, true),
+            ("maximum" | "fmaximum", _) => extreme(FMax, call.flags, OnNan::Propagates, true),
+            ("minimumnum", _) => extreme(FMin, call.flags, OnNan::TakesTheOther, true),
+            ("maximumnum", _) => extreme(FMax, call.flags, OnNan::TakesTheOther, true),
+            ("minnum" | "fmin", _) => extreme(FMin, call.flags, OnNan::TakesTheOther, false),
+            ("maxnum" | "fmax", _) => extreme(FMax, call.flags, OnNan::TakesTheOther, false),
             _ => return None,
         })
-    }
-
-    fn is_low_mask(&self, value: ValueId) -> bool {
-        self.op(value)
-            .as_int()
-            .and_then(|int| int.to_i64())
-            .is_some_and(|mask| mask > 0 && mask & mask.wrapping_add(1) == 0)
-    }
-}
-
-/// The width of an integer, or of each lane.
-fn bits(ty: Type) -> Option<u32> {
-    match ty {
-        Type::Int(bits) | Type::Vector { element: Scalar::Int(bits), .. } => Some(bits),
-        _ => None,
     }
 }

@@ -1,12 +1,18 @@
 use depan_ir::{ControlFlow, LoopId};
 
-use super::{RecurrenceKind, classify};
+use super::{RecurrenceKind, Uses, classify};
+use crate::statements::Links;
 
 /// Classifies the phis of a loop whose `%s` of type `ty` becomes `%next`, with ` | ` between the lines of `body`.
+/// The lines after ` || `, or else `ret`urning `%next`, follow the loop.
 fn classes(ty: &str, body: &str) -> String {
+    let usual = format!("ret {ty} %next");
+    let (body, after) = body.split_once(" || ").unwrap_or((body, &usual));
     let text = format!(
         "declare double @llvm.fmuladd.f64(double, double, double)
         declare double @llvm.maxnum.f64(double, double)
+        declare double @llvm.minimum.f64(double, double)
+        declare double @llvm.minimumnum.f64(double, double)
         declare i32 @llvm.umin.i32(i32, i32)
         declare i32 @llvm.vector.reduce.add.v4i32(<4 x i32>)
         define {ty} @f(ptr %p, {ty} %start, {ty} %step, i1 %c) {{
@@ -14,7 +20,7 @@ fn classes(ty: &str, body: &str) -> String {
         loop: | %i = phi i64 [ 0, %entry ], [ %i.next, %latch ] | %s = phi {ty} [ %start, %entry ], [ %next, %latch ]
         {} | br label %latch
         latch: | %i.next = add i64 %i, 1 | br i1 %c, label %loop, label %exit
-        exit: | ret {ty} %next
+        exit: | {after}
         }}",
         body.replace("LOAD", &format!("%x = load {ty}, ptr %p"))
     )
@@ -22,14 +28,17 @@ fn classes(ty: &str, body: &str) -> String {
     let module = depan_ir::parse(&text).unwrap();
     let function = &module.functions[0];
     let flow = ControlFlow::new(function);
-    let found = classify(function, &flow, LoopId::new(0), &|phi| function.name_of(phi) == "%i");
+    let (id, inductions) = (LoopId::new(0), [function.blocks[1].instructions[0]]);
+    let links = Links::new(function, &flow, id, &inductions);
+    let (found, _) = classify(function, &flow, id, &inductions, || &links, &Uses::new(function, &flow));
     assert_eq!(found[0].kind, RecurrenceKind::Induction);
     let licence = |needed| if needed { " reassociated" } else { "" };
     let names = found[1..].iter().map(|recurrence| match recurrence.kind {
         RecurrenceKind::Induction => "induction".into(),
         RecurrenceKind::FloatInduction { needs_reassociation } => format!("stepping{}", licence(needs_reassociation)),
-        RecurrenceKind::Reduction { operator, needs_reassociation } => {
-            format!("{}{}", operator.name(), licence(needs_reassociation))
+        RecurrenceKind::Reduction { operator, needs_reassociation, needs_flags_dropped } => {
+            let flags = if needs_flags_dropped { " without flags" } else { "" };
+            format!("{}{}{flags}", operator.name(), licence(needs_reassociation))
         }
         RecurrenceKind::FixedOrder { order, previous, depends_on_load } => {
             format!("{} {order} ago{}", function.name_of(previous), if depends_on_load { " loaded" } else { "" })
@@ -52,6 +61,8 @@ fn integer_reductions() {
         "i32",
         &[
             ("LOAD | %next = add i32 %x, %s", "add"),
+            ("LOAD | %next = add nsw i32 %x, %s", "add without flags"),
+            ("LOAD | %next = or disjoint i32 %x, %s", "or without flags"),
             ("LOAD | %t = add i32 %s, %x | %next = sub i32 %t, %step", "add"),
             ("LOAD | %next = sub i32 %x, %s", "other"),
             ("LOAD | %t = add i32 %s, %x | %next = add i32 %t, %s", "other"),
@@ -101,6 +112,50 @@ fn a_partial_value_may_feed_nothing_else() {
 }
 
 #[test]
+fn only_the_total_may_leave_the_loop() {
+    let midway = |leaving| {
+        format!(
+            "LOAD | %t = add i32 %s, %x | br i1 %c, label %exit, label %on | on: | %next = add i32 %t, %step || \
+            %r = phi i32 [ {leaving}, %loop ], [ %next, %latch ] | ret i32 %r"
+        )
+    };
+    check(
+        "i32",
+        &[
+            ("LOAD | %next = add i32 %s, %x || ret i32 %s", "other"),
+            ("LOAD | %t = add i32 %s, %x | %next = add i32 %t, %x || ret i32 %t", "other"),
+            ("LOAD | %t = add i32 %s, %x | %next = select i1 %c, i32 %t, i32 %s || ret i32 %t", "other"),
+            (
+                "LOAD | %t = icmp slt i32 %s, %x | %next = select i1 %t, i32 %x, i32 %s || %r = zext i1 %t to i32 | ret i32 %r",
+                "other",
+            ),
+            (&midway("%t"), "add"),
+            (&midway("0"), "add"),
+            (&midway("%s"), "other"),
+        ],
+    );
+}
+
+#[test]
+fn minima_must_treat_nan_alike() {
+    let both = |flags, first, second| {
+        format!(
+            "LOAD | %t = call {flags} double @llvm.{first}.f64(double %s, double %x) |
+            %next = call {flags} double @llvm.{second}.f64(double %t, double %step)"
+        )
+    };
+    check(
+        "double",
+        &[
+            (&both("", "minimum", "minimum"), "fmin"),
+            (&both("", "minimumnum", "minimumnum"), "fmin"),
+            (&both("", "minimum", "minimumnum"), "other"),
+            (&both("nnan", "minimum", "minimumnum"), "fmin"),
+        ],
+    );
+}
+
+#[test]
 fn conditional_updates() {
     let branchy = |kept| {
         format!(
@@ -124,6 +179,7 @@ fn conditional_updates() {
 
 #[test]
 fn changes_of_width() {
+    let before = |after| format!("LOAD | %low = and i32 %s, 255 | %next = add i32 %low, %x || {after}");
     check(
         "i8",
         &[
@@ -141,7 +197,15 @@ fn changes_of_width() {
     check(
         "i32",
         &[
-            ("LOAD | %low = and i32 %s, 255 | %next = add i32 %low, %x", "add"),
+            ("LOAD | %low = and i32 %s, 255 | %next = add i32 %low, %x", "other"),
+            (&before("%r = and i32 %next, 15 | ret i32 %r"), "add"),
+            (&before("%r = and i32 %next, 511 | ret i32 %r"), "other"),
+            (&before("%l = phi i32 [ %next, %latch ] | %r = trunc i32 %l to i8 | ret i32 0"), "add"),
+            (&before("%l = phi i32 [ %next, %latch ] | %r = trunc i32 %l to i8 | ret i32 %l"), "other"),
+            (&before("%r = trunc nuw i32 %next to i8 | ret i32 0"), "other"),
+            ("LOAD | %t = add i32 %s, %x | %next = and i32 %t, 255", "add"),
+            ("LOAD | %t = add i32 %s, %x | %low = trunc i32 %t to i8 | %next = sext i8 %low to i32", "add"),
+            ("LOAD | %low = and i32 %s, 255 | %t = add i32 %low, %x | %next = and i32 %t, 511", "other"),
             ("LOAD | %low = and i32 %s, 254 | %next = add i32 %low, %x", "other"),
             ("LOAD | %low = and i32 %s, 255 | %t = select i1 %c, i32 %low, i32 %s | %next = add i32 %t, %x", "other"),
         ],

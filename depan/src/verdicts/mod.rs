@@ -1,161 +1,119 @@
-//! What the dependences allow for each loop.
+//! What each loop's [statement graph](crate::statements) allows.
 //!
-//! In lockstep, each instruction is done for all lanes before the next. That keeps a carried dependence whose source
-//! comes first in the body, or is its own sink, and breaks any other whose distance is below the width. In a loop that
-//! contains loops, every carried dependence is taken to limit the width.
+//! # Why a loop that is called parallel is
+//!
+//! No link leads from one iteration to another, but through an induction, which each iteration can compute for itself,
+//! or through a reduction, whose terms may come in any order. Which iterations there are is known on entry.
 
 mod components;
+mod fusion;
+mod inductions;
+mod interchange;
+mod lockstep;
 mod obstacles;
-mod transforms;
 
 use depan_ir::LoopId;
-use depan_scev::{Kind, Sign};
-use itertools::Itertools;
+use depan_scev::{Kind, Scev, Sign};
 
-use crate::edges::Edges;
-use crate::{Analyser, Analysis, Blocker, Direction, Loop, Obstacle, RecurrenceKind, Vector};
+use fusion::Fusion;
+use lockstep::{Carried, Limit};
 
-/// How many blocking dependences are listed for a loop.
-const MAX_BLOCKERS: usize = 8;
+use crate::relations::Aliasing;
+use crate::scalars::{self, Uses};
+use crate::sites::Sites;
+use crate::statements::StatementGraph;
+use crate::{Analysis, Loop, RecurrenceKind};
 
-/// What memory allows, with or without checks.
-#[derive(Clone, Copy, Default)]
-struct Limit {
-    carries: bool,
-    width: Option<u64>,
+/// A function whose pairs have been tested.
+pub(crate) struct Subject<'a> {
+    pub aliasing: &'a Aliasing<'a>,
+    pub sites: &'a Sites,
+    pub analysis: &'a Analysis,
 }
 
-impl Limit {
-    fn tighten(&mut self, width: Option<u64>) {
-        self.carries = true;
-        self.width = self.width.into_iter().chain(width).min();
+/// The verdict of each loop, by id.
+pub(crate) fn judge_loops(scev: &mut Scev<'_>, subject: &Subject<'_>) -> Vec<Loop> {
+    let (function, flow) = (subject.aliasing.function, subject.aliasing.flow);
+    let mut members = vec![Vec::new(); flow.loop_count()];
+    for (access, place) in subject.analysis.layout.places.iter().enumerate() {
+        place.iter().flat_map(|place| &place.loops).for_each(|id| members[id.index()].push(access));
     }
-}
-
-#[derive(Default)]
-struct Carried {
-    plain: Limit,
-    checked: Limit,
-    checks: Vec<usize>,
-    blockers: Vec<Blocker>,
-}
-
-/// Whether a vector has instances in different iterations of the loop at `level`, within one entry to it.
-fn is_carried_at(vector: &Vector, level: usize) -> bool {
-    within_one_entry(vector, level) && vector.direction[level] != Direction::Equal
-}
-
-/// Whether a vector has instances in the same iteration of every loop outside the one at `level`.
-fn within_one_entry(vector: &Vector, level: usize) -> bool {
-    vector.direction[..level].iter().all(|direction| matches!(direction, Direction::Equal | Direction::Any))
-}
-
-impl Analyser<'_> {
-    pub(crate) fn judge_loops(&mut self, analysis: &Analysis) -> Vec<Loop> {
-        let flow = self.aliasing.flow;
-        let mut members = vec![Vec::new(); flow.loop_count()];
-        for (access, place) in self.layout.places.iter().enumerate() {
-            place.iter().flat_map(|place| &place.loops).for_each(|id| members[id.index()].push(access));
-        }
-        let mut loops: Vec<Loop> = flow.loop_ids().map(|id| self.judge(analysis, id, &members[id.index()])).collect();
-        let mut previous_child = vec![None; flow.loop_count() + 1];
-        for id in flow.loop_ids() {
-            loops[id.index()].interchange = self.interchange(analysis, id, &members, &loops);
-            if let Some(before) = previous_child[flow[id].parent.map_or(0, |parent| parent.index() + 1)].replace(id) {
-                loops[before.index()].fusion = self.fusion([before, id], &members, &loops);
-            }
-        }
-        loops
+    let (uses, mut loops) = (Uses::new(function, flow), Vec::with_capacity(flow.loop_count()));
+    // Backwards, so that a loop's first child is the one that was judged just before it.
+    for id in flow.loop_ids().rev() {
+        let verdict = judge(scev, subject, &uses, (id, &members[id.index()]), loops.last_mut());
+        loops.push(verdict);
     }
-
-    fn judge(&mut self, analysis: &Analysis, id: LoopId, members: &[usize]) -> Loop {
-        let natural = &self.aliasing.flow[id];
-        let count = self.scev.trip_count(id).total.exact().map(|count| match self.scev.expr(count).kind() {
-            Kind::Constant(value) => Sign::Unsigned.wrap(value, self.scev.expr(count).width()).to_string(),
-            _ => self.scev.display(count).to_string(),
-        });
-        let recurrences = self.recurrences(id, members);
-        let obstacles = self.obstacles(id, &recurrences);
-        let Carried { plain, checked, checks, mut blockers } = self.carried(analysis, id, members);
-        let has_more_blockers = blockers.len() > MAX_BLOCKERS;
-        blockers.truncate(MAX_BLOCKERS);
-
-        let is_sequential =
-            obstacles.iter().any(|obstacle| !matches!(obstacle.0, Obstacle::EarlyExit | Obstacle::Call))
-                || self.stops(id).next().is_some()
-                || recurrences.iter().any(|recurrence| matches!(recurrence.kind, RecurrenceKind::FixedOrder { .. }));
-        let is_vectorizable = |limit: Limit| obstacles.is_empty() && limit.width != Some(1);
-        Loop {
-            header: natural.header,
-            parent: natural.parent.map(LoopId::index),
-            depth: natural.depth,
-            backedge_taken_count: count,
-            max_safe_width: plain.width,
-            width_under_checks: checked.width,
-            checks,
-            parallel: !plain.carries && !is_sequential,
-            parallel_under_checks: !checked.carries && !is_sequential,
-            vectorizable: is_vectorizable(plain),
-            vectorizable_under_checks: is_vectorizable(checked),
-            blockers,
-            has_more_blockers,
-            components: self.components(analysis, id, members, &recurrences),
-            obstacles,
-            recurrences,
-            interchange: None,
-            fusion: None,
+    loops.reverse();
+    let mut previous_child = vec![None; flow.loop_count() + 1];
+    for id in flow.loop_ids() {
+        if let Some(before) = previous_child[flow[id].parent.map_or(0, |parent| parent.index() + 1)].replace(id) {
+            let accesses = [before, id].map(|id: LoopId| &members[id.index()][..]);
+            loops[before.index()].fusion = Fusion { subject, loops: [before, id], accesses }.legality(scev, &loops);
         }
     }
+    loops
+}
 
-    fn carried(&self, analysis: &Analysis, id: LoopId, members: &[usize]) -> Carried {
-        let natural = &self.aliasing.flow[id];
-        let level = natural.depth as usize - 1;
-        let mut carried = Carried::default();
-        let is_straight = natural.children.is_empty() && !self.has_irreducible_cycle(id);
-        for edge in Edges::of(analysis).among(members) {
-            let is_kept = is_straight
-                && edge.reason != Some(crate::Reason::Irreducible)
-                && self.layout.place(edge.source).order <= self.layout.place(edge.sink).order;
-            let mut own = Limit::default();
-            for vector in edge.vectors.iter().filter(|vector| is_carried_at(vector, level)) {
-                let distance = vector.min_distance.filter(|_| vector.carrying_level() == Some(level)).unwrap_or(1);
-                let width = (!is_kept).then_some(distance);
-                own.tighten(width);
-                carried.plain.tighten(width);
-                if vector.unless.is_empty() {
-                    carried.checked.tighten(width);
-                }
-                carried.checks.extend(&vector.unless);
-            }
-            if own.carries {
-                let rank = |width: Option<u64>| width.unwrap_or(u64::MAX);
-                let position = carried.blockers.partition_point(|other| rank(other.width) <= rank(own.width));
-                if position <= MAX_BLOCKERS {
-                    carried.blockers.insert(position, Blocker { dependence: edge, width: own.width });
-                    carried.blockers.truncate(MAX_BLOCKERS + 1);
-                }
-            }
-            // Nothing later can change the verdict, and no check can help.
-            if carried.checked.width == Some(1)
-                && carried.blockers.len() > MAX_BLOCKERS
-                && members.len() > crate::checks::MAX_CHECKED_ACCESSES / 4
-            {
-                carried.checks.clear();
-                break;
-            }
+/// Judges a loop, and whether its only child, which is then `following`, may be interchanged with it.
+fn judge(
+    scev: &mut Scev<'_>,
+    subject: &Subject<'_>,
+    uses: &Uses<'_>,
+    (id, accesses): (LoopId, &[usize]),
+    following: Option<&mut Loop>,
+) -> Loop {
+    let Aliasing { function, flow, memory, .. } = subject.aliasing;
+    let mut closed = inductions::closed_forms(scev, id);
+    let forwarded: Vec<_> =
+        closed.extract_if(.., |phi| inductions::is_forwarded_store(scev, subject, *phi, accesses)).collect();
+    let graph = StatementGraph::new(function, flow, subject.analysis, (id, accesses), scev.trip_count(id), closed);
+
+    let (mut recurrences, partials) = scalars::classify(function, flow, id, &graph.inductions, || graph.links(), uses);
+    let counter = inductions::counter(&graph);
+    for found in &mut recurrences {
+        let steps = matches!(found.kind, RecurrenceKind::FloatInduction { .. });
+        if forwarded.contains(&found.phi) || steps && inductions::is_forwarded_store(scev, subject, found.phi, accesses)
+        {
+            found.kind = RecurrenceKind::Other;
         }
-        for Blocker { dependence, .. } in &mut carried.blockers {
-            dependence.vectors =
-                dependence.vectors.iter().filter(|vector| is_carried_at(vector, level)).cloned().collect();
-        }
-        carried.checks = carried.checks.into_iter().sorted().dedup().collect();
-        carried
+        found.is_counter = counter == Some(found.phi);
+    }
+    let carried = Carried::by(&graph);
+    carried.demote_phis_on_cycles(&graph, &mut recurrences);
+    if let (&[child], Some(inner)) = (&flow[id].children[..], following) {
+        inner.interchange = Some(interchange::interchange(scev, &graph, (&recurrences, &partials), (child, inner)));
     }
 
-    /// Whether an iteration of the loop can go round a cycle that is not a natural loop.
-    fn has_irreducible_cycle(&self, id: LoopId) -> bool {
-        let flow = self.aliasing.flow;
-        flow.has_irreducible_cycles()
-            && flow.blocks_of(id).iter().any(|&block| flow.irreducible_cycle(block, flow.loop_of(block)).is_some())
+    let count = graph.count.total.exact().map(|count| match scev.expr(count).kind() {
+        Kind::Constant(value) => Sign::Unsigned.wrap(value, scev.expr(count).width()).to_string(),
+        _ => scev.display(count).to_string(),
+    });
+    let obstacles = obstacles::obstacles(&graph, memory, &recurrences);
+    let is_free = count.is_some()
+        && recurrences.iter().all(|found| found.kind.allows_any_order())
+        && !graph.has_irreducible_cycle()
+        && !graph.may_stop();
+    let Carried { plain, checked, checks, blockers, has_more_blockers } = carried;
+    let is_vectorizable = |limit: Limit| obstacles.is_empty() && limit.width != Some(1);
+    Loop {
+        header: flow[id].header,
+        parent: flow[id].parent.map(LoopId::index),
+        depth: flow[id].depth,
+        backedge_taken_count: count,
+        max_safe_width: plain.width,
+        width_under_checks: checked.width,
+        checks,
+        parallel: is_free && !plain.carries,
+        parallel_under_checks: is_free && !checked.carries,
+        vectorizable: is_vectorizable(plain),
+        vectorizable_under_checks: is_vectorizable(checked),
+        blockers,
+        has_more_blockers,
+        components: components::components(&graph),
+        obstacles,
+        recurrences,
+        interchange: None,
+        fusion: None,
     }
 }

@@ -171,10 +171,11 @@ impl Scev<'_> {
         Some(Lifter::new(self, context.clone()).exact(expr, sign))
     }
 
-    /// A polynomial that is congruent to an integer modulo 2^width, under these facts.
+    /// A polynomial that is congruent to an integer or an address modulo 2^width, under these facts.
     #[doc(hidden)]
     pub fn congruent_value(&mut self, value: ValueId, context: &Context) -> Option<Poly> {
-        let expr = self.expression(value).filter(|&expr| !self.arena[expr].pointer)?;
+        let expr = self.expression(value)?;
+        let expr = self.arena.integer(expr);
         Some(Lifter::new(self, context.clone()).congruent(expr))
     }
 }

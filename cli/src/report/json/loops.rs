@@ -24,6 +24,7 @@ pub struct Loop<'a> {
     /// Exact once the loop is entered; null if unknown. A constant is unsigned decimal digits.
     backedge_taken_count: Option<&'a str>,
     /// How many consecutive iterations memory allows in lockstep with no run-time check; null for any number.
+    /// It holds for every order of the loop's blocks in which each comes after those that lead to it.
     max_safe_width: Option<u64>,
     location: Option<Location<'a>>,
     verdict: Verdict<'a>,
@@ -93,8 +94,14 @@ enum Class<'a> {
     Induction,
     /// A floating-point value that moves by an invariant step.
     FloatInduction { needs_reassociation: bool },
-    /// An accumulator whose partial values the loop does not otherwise use.
-    Reduction { operator: &'static str, needs_reassociation: bool },
+    /// An accumulator whose partial values nothing else uses, in the loop or after it.
+    Reduction {
+        operator: &'static str,
+        needs_reassociation: bool,
+        /// Present, and true, if regrouped steps must go without flags such as `nsw`.
+        #[serde(skip_serializing_if = "std::ops::Not::not")]
+        needs_flags_dropped: bool,
+    },
     /// The value `previous`, from `order` iterations ago.
     FixedOrder { order: u32, previous: Cow<'a, str>, depends_on_load: bool },
     /// Each iteration needs the one before.
@@ -176,8 +183,8 @@ impl<'a> Phi<'a> {
         let class = match recurrence.kind {
             RecurrenceKind::Induction => Class::Induction,
             RecurrenceKind::FloatInduction { needs_reassociation, .. } => Class::FloatInduction { needs_reassociation },
-            RecurrenceKind::Reduction { operator, needs_reassociation, .. } => {
-                Class::Reduction { operator: operator.name(), needs_reassociation }
+            RecurrenceKind::Reduction { operator, needs_reassociation, needs_flags_dropped, .. } => {
+                Class::Reduction { operator: operator.name(), needs_reassociation, needs_flags_dropped }
             }
             RecurrenceKind::FixedOrder { order, previous, depends_on_load, .. } => {
                 Class::FixedOrder { order, previous: function.name_of(previous), depends_on_load }

@@ -4,7 +4,8 @@ use std::io;
 
 use anstyle::Style;
 use depan::{Legality, Loop, Obstacle, Recurrence, RecurrenceKind};
-use depan_ir::ValueId;
+use depan_ir::{LoopId, ValueId};
+use itertools::Itertools;
 
 use super::Writer;
 use crate::report::notation::{self, counted, cut, variable};
@@ -17,20 +18,12 @@ impl Writer<'_, '_> {
         page.heading(verdict.depth as usize, self.subject.loop_title(analysis, id))?;
         let (style, text) = vectorization(verdict);
         page.row("vectorizable", style, text)?;
-        let (style, text) = match (verdict.parallel, verdict.parallel_under_checks) {
-            (true, _) => (GOOD, "yes"),
-            (false, true) => (CONDITIONAL, "with run-time checks"),
-            (false, false) => (BAD, "no"),
-        };
-        let is_control = |&(obstacle, _): &(Obstacle, _)| obstacle != Obstacle::Reassociation;
-        match style != BAD && verdict.obstacles.iter().any(is_control) {
-            true => page.row("parallel", CONDITIONAL, format!("{text}, as far as dependences go"))?,
-            false => page.row("parallel", style, text)?,
-        }
+        let scalars = self.scalars(id, verdict);
+        let (style, text) = self.parallelism(verdict, &scalars);
+        page.row("parallel", style, text)?;
         page.rows("carries", self.blockers(verdict))?;
         page.rows("obstacles", cut(&verdict.obstacles, limit, |&(obstacle, blame)| self.obstacle(obstacle, blame)))?;
         page.rows("checks", cut(&verdict.checks, limit, |&id| notation::check(id, &analysis.checks[id])))?;
-        let scalars: Vec<_> = verdict.recurrences.iter().filter(|phi| phi.kind != RecurrenceKind::Induction).collect();
         page.rows("scalars", cut(&scalars, limit, |recurrence| self.recurrence(recurrence)))?;
         page.rows("backedges", &verdict.backedge_taken_count)?;
         // Distribution is of interest when it sets a part of the loop free.
@@ -43,6 +36,37 @@ impl Writer<'_, '_> {
         }
         page.rows("interchange", verdict.interchange.as_ref().map(legality))?;
         page.rows("fusion", verdict.fusion.as_ref().map(legality))
+    }
+
+    /// The header phis that iterations cannot simply share, but for the loop's own counter and its copies.
+    fn scalars(&mut self, id: usize, verdict: &Loop) -> Vec<Recurrence> {
+        let (function, scev) = (self.subject.function, self.analyser.scev());
+        let counter = verdict.recurrences.iter().find(|found| found.is_counter);
+        let counter = counter.map(|counter| variable(function, counter.phi));
+        let mut is_second = |phi: ValueId| {
+            Some(variable(function, phi)) != counter
+                && scev.expression(phi).is_some_and(|expr| !scev.is_invariant(expr, LoopId::new(id)))
+        };
+        let shown = |found: &&Recurrence| found.kind != RecurrenceKind::Induction || is_second(found.phi);
+        verdict.recurrences.iter().filter(shown).copied().collect()
+    }
+
+    fn parallelism(&self, verdict: &Loop, scalars: &[Recurrence]) -> (Style, String) {
+        let mut text = match (verdict.parallel, verdict.parallel_under_checks) {
+            (true, _) => "yes".to_owned(),
+            (false, true) => "with run-time checks".to_owned(),
+            (false, false) => return (BAD, "no".into()),
+        };
+        if !verdict.obstacles.is_empty() {
+            text += ", as far as dependences go";
+        }
+        let inductions = scalars.iter().filter(|found| !matches!(found.kind, RecurrenceKind::Reduction { .. }));
+        let names = inductions.map(|found| variable(self.subject.function, found.phi)).unique().collect_vec();
+        if !names.is_empty() {
+            text +=
+                &format!(", if each iteration computes its own {}", cut(&names, self.limit, String::clone).join(", "));
+        }
+        (if text == "yes" { GOOD } else { CONDITIONAL }, text)
     }
 
     fn blockers(&mut self, verdict: &Loop) -> Vec<String> {
@@ -79,15 +103,21 @@ impl Writer<'_, '_> {
         format!("{what}: {}", subject.instruction_title(instruction, target))
     }
 
-    fn recurrence(&self, recurrence: &Recurrence) -> String {
+    fn recurrence(&mut self, recurrence: &Recurrence) -> String {
         let function = self.subject.function;
         let order = |is_strict| if is_strict { ", in strict order" } else { "" };
         let class = match recurrence.kind {
+            RecurrenceKind::Induction => {
+                let scev = self.analyser.scev();
+                let form = scev.expression(recurrence.phi).map(|expr| format!(" {}", scev.display(expr)));
+                format!("induction{}", form.unwrap_or_default())
+            }
             RecurrenceKind::FloatInduction { needs_reassociation, .. } => {
                 format!("floating-point induction{}", order(needs_reassociation))
             }
-            RecurrenceKind::Reduction { operator, needs_reassociation, .. } => {
-                format!("{} reduction{}", operator.name(), order(needs_reassociation))
+            RecurrenceKind::Reduction { operator, needs_reassociation, needs_flags_dropped, .. } => {
+                let flags = if needs_flags_dropped { ", which may wrap once regrouped" } else { "" };
+                format!("{} reduction{}{flags}", operator.name(), order(needs_reassociation))
             }
             RecurrenceKind::FixedOrder { order, previous, .. } => {
                 format!("{} of {} ago", variable(function, previous), counted(order as usize, "iteration"))

@@ -5,7 +5,8 @@ fn nest(entry: &str, outer: &str, inner: &str, latch: &str) -> String {
     format!(
         "declare void @unknown()
         declare void @llvm.memcpy.p0.p0.i64(ptr, ptr, i64, i1)
-        declare void @reader() memory(read)
+        declare void @reader() nosync memory(read)
+        declare void @waiter(ptr) memory(argmem: readwrite)
         declare void @llvm.experimental.noalias.scope.decl(metadata)
         define void @f(ptr %s, ptr %p, ptr noalias %r, i64 %k, i1 %c) {{
         entry: | %s4 = getelementptr i8, ptr %s, i64 4 | %s8 = getelementptr i8, ptr %s, i64 8 | {entry} | br label %outer
@@ -43,6 +44,8 @@ fn a_load_is_invariant_out_to_the_first_loop_that_can_change_it() {
         ("store i64 0, ptr %s8", true),
         ("call void @reader()", true),
         ("%v = load volatile i64, ptr %p", true),
+        ("call void @waiter(ptr nocapture %r) nosync", true),
+        ("call void @waiter(ptr nocapture %r)", false),
         ("store i64 0, ptr %s4", false),
         ("store i64 0, ptr %p", false),
         ("call void @unknown()", false),

@@ -62,22 +62,52 @@ fn types_and_struct_paths() {
     analyse_with(TYPED, false, |case| case.relate(&[("int", "float", "may"), ("int", "frozen", "may")]));
 }
 
+/// Checks two stores in a nest, one tagged `x` and one `y`, both of the given `kind` of variable of `procedure`.
+#[track_caller]
+fn check_fortran(procedure: &str, kind: &str, bases: [&str; 2], in_outer_loop: &str, answer: &str) {
+    let text = format!(
+        r#"declare void @move_alloc()
+        @u = global ptr null
+        @v = global ptr null
+        define void @step_(ptr %p, ptr %q, ptr noalias readonly %shape, i1 %c) {{
+        entry: | br label %outer
+        outer: | %either = phi ptr [ %p, %entry ], [ %q, %latch ] | %swapped = load ptr, ptr %either
+          %u = load ptr, ptr @u | %v = load ptr, ptr @v | %shaped = load ptr, ptr %shape | br label %inner
+        inner: | store i32 0, ptr {}, !tbaa !4 ; x | store i32 1, ptr {}, !tbaa !5 ; y
+          %bound = load i32, ptr %u, !tbaa !7 | br i1 %c, label %inner, label %latch
+        latch: | {in_outer_loop} | br label %outer
+        }}
+        !0 = !{{!"Flang function root {procedure}"}}
+        !1 = !{{!"{kind} data", !0, i64 0}}
+        !2 = !{{!"{kind} data/x", !1, i64 0}}
+        !3 = !{{!"{kind} data/y", !1, i64 0}}
+        !4 = !{{!2, !2, i64 0}}
+        !5 = !{{!3, !3, i64 0}}
+        !6 = !{{!"descriptor member", !0, i64 0}}
+        !7 = !{{!6, !6, i64 0}}"#,
+        bases[0], bases[1]
+    );
+    analyse(&text.replace(" |", "\n"), |case| case.relate(&[("x", "y", answer), ("x", "bound", "Tbaa")]));
+}
+
 #[test]
-fn one_array_under_two_dummy_names_is_still_one_array() {
-    let text = r#"
-        define void @f(ptr %p, ptr %q) {
-          %x = load i32, ptr %p, !tbaa !4
-          %y = load i32, ptr %q, !tbaa !5
-          %swapped = load i32, ptr %p, !tbaa !5
-          ret void
-        }
-        !0 = !{!"Flang function root _QPstep"}
-        !1 = !{!"dummy arg data", !0, i64 0}
-        !2 = !{!"dummy arg data/x", !1, i64 0}
-        !3 = !{!"dummy arg data/y", !1, i64 0}
-        !4 = !{!2, !2, i64 0}
-        !5 = !{!3, !3, i64 0}"#;
-    analyse(text, |case| case.relate(&[("x", "y", "Tbaa"), ("x", "swapped", "may")]));
+fn the_tag_of_a_dummy_holds_only_in_its_own_procedure() {
+    check_fortran("_QPstep", "dummy arg", ["%p", "%q"], "", "Tbaa");
+    check_fortran("step_", "dummy arg", ["%u", "%v"], "", "Tbaa");
+    check_fortran("_QPinlined", "dummy arg", ["%p", "%q"], "", "may");
+    check_fortran("_QMmPstep", "dummy arg", ["%u", "%v"], "", "may");
+    check_fortran("_QPstep - Scope 1", "dummy arg", ["%u", "%v"], "", "may");
+    check_fortran("_QPstep", "dummy arg", ["%p", "%either"], "", "may");
+    check_fortran("_QPstep", "dummy arg", ["%u", "%swapped"], "", "may");
+}
+
+#[test]
+fn the_tag_of_an_allocatable_holds_until_a_call() {
+    let call = "call void @move_alloc()";
+    check_fortran("_QPinlined", "direct", ["%u", "%v"], "", "Tbaa");
+    check_fortran("_QPstep", "direct", ["%u", "%v"], call, "within outer");
+    check_fortran("_QPstep", "dummy arg", ["%u", "%v"], call, "within outer");
+    check_fortran("_QPstep", "dummy arg", ["%shaped", "%v"], call, "Tbaa");
 }
 
 /// Checks a body in which `DECLARE`, `INSIDE` and `OUTSIDE` stand for a declaration and two accesses.

@@ -97,7 +97,7 @@ fn only_an_object_that_escapes_meets_unknown_pointers() {
                   store i32 0, ptr %inside ; own
                   store i32 0, ptr %loaded ; indirect
                   store i32 0, ptr %forged ; integer
-                  %called = call i32 @other() memory(readwrite, inaccessiblemem: none)
+                  %called = call i32 @other() nosync memory(readwrite, inaccessiblemem: none)
                   ret ptr %inside
                 }}
                 declare i32 @other()"
@@ -207,7 +207,7 @@ fn errno_and_private_state() {
         @g = global i32 0
         @errno = external global i32
         declare double @sqrt(double)
-        declare void @tick() memory(inaccessiblemem: readwrite)
+        declare void @tick() nosync memory(inaccessiblemem: readwrite)
         declare void @unknown()
         define void @f(ptr %p, ptr noalias %r) {
           %root = call double @sqrt(double 2.0)
@@ -283,6 +283,72 @@ fn volatile_and_atomic_accesses_keep_their_order() {
         ]);
         assert!(case.touches("relaxed")[0].ordered && !case.touches("plain")[0].ordered);
     });
+}
+
+#[test]
+fn a_call_keeps_the_order_of_what_it_may_hold() {
+    let text = "
+        @g = global i32 0
+        @h = global i32 0
+        declare i64 @f(ptr)
+        declare i64 @strlen(ptr) memory(argmem: read)
+        declare double @sqrt(double) memory(errnomem: write)
+        declare double @llvm.fabs.f64(double)
+        declare i32 @llvm.smax.i32(i32, i32)
+        declare void @mode() nosync memory(inaccessiblemem: write)
+        define void @test(double %x) {
+          %slot = alloca [2 x i32]
+          %port = load volatile i32, ptr %slot
+          %plain = load i32, ptr @h
+          %own = load i32, ptr %slot
+          %syncing = call i64 @f(ptr @g) memory(argmem: readwrite)
+          %waiting = call i64 @f(ptr @g) memory(argmem: read)
+          %quiet = call i64 @f(ptr @g) nosync memory(argmem: readwrite)
+          %polling = call i64 @f(ptr @g) nosync memory(argmem: readwrite, inaccessiblemem: readwrite)
+          %length = call i64 @strlen(ptr @g)
+          %strict = call double @sqrt(double %x) strictfp
+          %loose = call double @sqrt(double %x)
+          %magnitude = call double @llvm.fabs.f64(double %x) strictfp
+          %integer = call i32 @llvm.smax.i32(i32 1, i32 2) strictfp
+          call void @mode() ; mode
+          ret void
+        }";
+    analyse(text, |case| {
+        case.relate(&[
+            ("syncing", "plain", "ordered"),
+            ("waiting", "plain", "ordered"),
+            ("syncing", "port", "ordered"),
+            ("syncing", "own", "DistinctObjects"),
+            ("quiet", "plain", "DistinctObjects"),
+            ("quiet", "port", "DistinctObjects"),
+            ("polling", "port", "ordered"),
+            ("polling", "plain", "Inaccessible, DistinctObjects"),
+            ("length", "plain", "DistinctObjects"),
+            ("strict", "mode", "may, Inaccessible"),
+            ("loose", "mode", "Inaccessible"),
+            ("magnitude", "mode", "may"),
+        ]);
+        assert!(case.touches("integer").is_empty());
+    });
+}
+
+#[test]
+fn symbols_declared_without_a_size_may_be_one_object() {
+    let text = "
+        @a = external addrspace(3) global [0 x float]
+        @b = external addrspace(3) global [0 x i32]
+        @c = external addrspace(3) global [8 x i32]
+        @d = global [8 x i32] zeroinitializer
+        @e = alias [8 x i32], ptr @d
+        define void @f() {
+          store i32 0, ptr addrspace(3) @a ; a
+          store i32 0, ptr addrspace(3) @b ; b
+          store i32 0, ptr addrspace(3) @c ; c
+          store i32 0, ptr @d ; d
+          store i32 0, ptr @e ; e
+          ret void
+        }";
+    analyse(text, |case| case.relate(&[("a", "b", "may"), ("a", "c", "DistinctObjects"), ("d", "e", "may")]));
 }
 
 #[test]

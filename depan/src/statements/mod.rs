@@ -1,0 +1,182 @@
+//! The statement graph of a loop: all that ties its instructions to an order, through memory, phis and branches.
+//!
+//! # Why an order that keeps its links is as good as the program's
+//!
+//! What an instruction does is decided by its operands, by the bytes that it reads, and by the branches that lead to it.
+//! Each of those is a link here, and so is every pair of accesses that writes a common byte or must stay in order. Only
+//! what can be computed on entry is left out: the value of an induction, and the iteration in which a counted loop ends.
+//!
+//! A cycle may run through links of several kinds, so no verdict may look at one kind alone:
+//!
+//! ```c
+//! a[i + 2] = p;        // the store reaches the load through memory,
+//! p = 3 * a[i] + 1;    // and the load reaches the store through the phi of `p`
+//! ```
+
+mod links;
+
+use std::cell::OnceCell;
+use std::rc::Rc;
+
+use depan_ir::{ControlFlow, Function, LoopId, Op, PromiseFlags, ValueId};
+use depan_scev::TripCount;
+use itertools::{Either, Itertools};
+
+pub(crate) use links::{Components, Link, Links};
+
+use crate::edges::Edges;
+use crate::{Analysis, Dependence, Direction, Kind, Vector};
+
+/// The accesses of a loop with more than this are not linked in pairs.
+const MAX_LINKED_ACCESSES: usize = 96;
+
+/// The statement graph of one entry to a loop.
+pub(crate) struct StatementGraph<'a> {
+    pub function: &'a Function<'a>,
+    pub flow: &'a ControlFlow,
+    pub analysis: &'a Analysis,
+    pub id: LoopId,
+    /// The ids of its accesses, ascending.
+    pub accesses: &'a [usize],
+    pub count: Rc<TripCount>,
+    /// The header phis that have a closed form, ascending.
+    pub inductions: Vec<ValueId>,
+    /// `None` if there are too many accesses to keep them.
+    dependences: Option<Vec<Dependence>>,
+    links: OnceCell<Links<'a>>,
+}
+
+impl<'a> StatementGraph<'a> {
+    pub fn new(
+        function: &'a Function<'a>,
+        flow: &'a ControlFlow,
+        analysis: &'a Analysis,
+        (id, accesses): (LoopId, &'a [usize]),
+        count: Rc<TripCount>,
+        mut inductions: Vec<ValueId>,
+    ) -> Self {
+        inductions.sort_unstable();
+        let links = OnceCell::new();
+        let mut graph = Self { function, flow, analysis, id, accesses, count, inductions, dependences: None, links };
+        graph.dependences = (accesses.len() <= MAX_LINKED_ACCESSES).then(|| graph.dependences().collect());
+        graph
+    }
+
+    /// The position of this loop in a vector.
+    pub fn level(&self) -> usize {
+        self.flow[self.id].depth as usize - 1
+    }
+
+    pub fn instructions(&self) -> impl Iterator<Item = ValueId> + use<'a> {
+        let function = self.function;
+        self.flow.blocks_of(self.id).iter().flat_map(|&block| function[block].instructions.iter().copied())
+    }
+
+    /// The dependences that order two of its accesses, by source and then by sink.
+    pub fn dependences(&self) -> impl Iterator<Item = Dependence> {
+        let binds = |edge: &Dependence| {
+            edge.vectors.iter().any(|vector| self.is_within_one_entry(vector))
+                && (edge.kind != Kind::Input
+                    || self.analysis.contact(edge.source, edge.sink).is_some_and(|contact| contact.binds))
+        };
+        match &self.dependences {
+            Some(kept) => Either::Left(kept.iter().cloned()),
+            None => Either::Right(Edges::of(self.analysis).among(self.accesses).filter(binds)),
+        }
+    }
+
+    /// The dependences that [`Link::Memory`] numbers; `None` if the accesses are not linked in pairs.
+    pub fn linked_dependences(&self) -> Option<&[Dependence]> {
+        self.dependences.as_deref()
+    }
+
+    /// Whether a vector has instances in the same iteration of every loop outside this one.
+    fn is_within_one_entry(&self, vector: &Vector) -> bool {
+        vector.direction[..self.level()].iter().all(|direction| matches!(direction, Direction::Equal | Direction::Any))
+    }
+
+    /// Whether a vector has instances in different iterations of one entry to this loop.
+    pub fn carries(&self, vector: &Vector) -> bool {
+        self.is_within_one_entry(vector) && vector.direction[self.level()] != Direction::Equal
+    }
+
+    /// The fewest iterations between two instances of a vector in one entry to this loop, if it has any there.
+    pub fn least_distance(&self, vector: &Vector) -> Option<u64> {
+        self.is_within_one_entry(vector).then(|| match vector.direction[self.level()] {
+            Direction::Equal | Direction::Any => 0,
+            _ => vector.min_distance.filter(|_| vector.carrying_level() == Some(self.level())).unwrap_or(1),
+        })
+    }
+
+    /// Whether it has a call that may unwind or never return, which is an exit that no count describes.
+    pub fn may_stop(&self) -> bool {
+        self.instructions().any(|value| may_stop(&self.function[value].op))
+    }
+
+    /// Whether an iteration can go round a cycle that is not a natural loop.
+    pub fn has_irreducible_cycle(&self) -> bool {
+        let flow = self.flow;
+        let is_on_cycle = |&block| {
+            flow.nest_of(block)[self.level()..]
+                .iter()
+                .any(|&within| flow.irreducible_cycle(block, Some(within)).is_some())
+        };
+        flow.has_irreducible_cycles() && flow.blocks_of(self.id).iter().any(is_on_cycle)
+    }
+
+    /// Its nodes and edges, which are made when they are first asked for.
+    pub fn links(&self) -> &Links<'a> {
+        self.links.get_or_init(|| {
+            let mut links = Links::new(self.function, self.flow, self.id, &self.inductions);
+            self.link_memory(&mut links);
+            self.link_exits(&mut links);
+            if header_phis(self.function, self.flow, self.id).count() > self.inductions.len() {
+                self.link_inner_loops(&mut links);
+            }
+            links
+        })
+    }
+
+    fn link_memory(&self, links: &mut Links<'_>) {
+        let instruction = |access: usize| self.analysis.accesses[access].instruction;
+        let Some(dependences) = &self.dependences else {
+            let in_order = self.accesses.iter().sorted_by_key(|&&access| self.analysis.layout.place(access).order);
+            return in_order
+                .tuple_windows()
+                .for_each(|(&a, &b)| links.add(instruction(a), instruction(b), Link::NextAccess));
+        };
+        for (position, edge) in (0..).zip(dependences) {
+            links.add(instruction(edge.source), instruction(edge.sink), Link::Memory(position));
+        }
+    }
+
+    /// Without a count, nothing may run until the exits before it are known not to be taken.
+    fn link_exits(&self, links: &mut Links<'_>) {
+        let exits = self.count.exits.iter().map(|exit| self.function.terminator(exit.0)).collect_vec();
+        if let Some(&first) = exits.first().filter(|_| self.count.total.exact().is_none()) {
+            exits.iter().for_each(|&exit| links.add(exit, first, Link::Exit));
+            self.instructions().for_each(|value| links.add(first, value, Link::Exit));
+        }
+    }
+
+    fn link_inner_loops(&self, links: &mut Links<'_>) {
+        for &inner in &self.flow[self.id].children {
+            let hub = self.function.terminator(self.flow[inner].header);
+            for &value in self.flow.blocks_of(inner).iter().flat_map(|&block| &self.function[block].instructions) {
+                links.add(hub, value, Link::InnerLoop);
+                links.add(value, hub, Link::InnerLoop);
+            }
+        }
+    }
+}
+
+pub(crate) fn header_phis(function: &Function<'_>, flow: &ControlFlow, id: LoopId) -> impl Iterator<Item = ValueId> {
+    let header = &function[flow[id].header].instructions;
+    header.iter().copied().take_while(|&value| matches!(function[value].op, Op::Phi(_)))
+}
+
+/// Whether an instruction may unwind or never return.
+pub(crate) fn may_stop(op: &Op<'_>) -> bool {
+    let Op::Call(call) = op else { return matches!(op, Op::Opaque(_)) };
+    !call.attributes.flags.contains(PromiseFlags::WILL_RETURN | PromiseFlags::NO_UNWIND)
+}
