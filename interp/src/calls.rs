@@ -1,20 +1,21 @@
 //! Calls: intrinsics that touch memory, allocation, and functions that are only declared.
 
-use depan_ir::{BinaryOp, Call, ModRef, Op, ParamFlags, PromiseFlags, Scalar, Type};
+use depan_ir::{BinaryOp, Call, Function, ModRef, Op, ParamFlags, PromiseFlags, Scalar, Type};
 use smallvec::{SmallVec, smallvec};
 
+use crate::callees::run_callee;
 use crate::end::Halt;
 use crate::evaluate::lanewise;
 use crate::intrinsics::{is_named, on_integers, reduce};
 use crate::machine::{Machine, lanes_of};
 use crate::memory::Byte;
 use crate::transfer::encode_lane;
-use crate::{Fill, Int, Pointer, Undefined, Value};
+use crate::{Fill, Int, Pointer, Undefined, Value, floats};
 
 /// An invented call that may not return stops once in this many times.
 const STOP_ODDS: u64 = 24;
 
-impl Machine<'_> {
+impl<'a> Machine<'a> {
     pub fn call(&mut self, call: &Call<'_>, ty: Type) -> Result<Value, Halt> {
         let args = call.args.iter().zip(&call.attributes.params);
         let args: SmallVec<[Value; 4]> = args
@@ -22,10 +23,13 @@ impl Machine<'_> {
             .collect::<Result<_, _>>()?;
         let known = match call.intrinsic() {
             Some(name) => self.intrinsic(name, call, &args, ty)?,
+            None if let Some(callee) = self.body_of(call).filter(|_| self.input.enters_calls) => {
+                Some(run_callee(self, callee, &args)?)
+            }
             None => self.allocation(call, &args)?,
         };
         let result = known.map_or_else(|| self.unknown(call, &args, ty), Ok)?;
-        if ty == Type::Void { Ok(result) } else { self.constrain(result, &call.attributes.result) }
+        if ty == Type::Void || self.drops_flags { Ok(result) } else { self.constrain(result, &call.attributes.result) }
     }
 
     fn intrinsic(&mut self, name: &str, call: &Call<'_>, args: &[Value], ty: Type) -> Result<Option<Value>, Halt> {
@@ -62,6 +66,12 @@ impl Machine<'_> {
             ("vector", [vector]) if let Some(operation) = rest.strip_prefix("reduce.") => {
                 let lanes = lanes_of(self.function[call.args[0]].ty).map_or(0, |(lanes, _)| lanes as usize);
                 return Ok(reduce(operation, (0..lanes).map(|lane| vector.part(lane))));
+            }
+            _ if self.input.computes_floats
+                && ty == Type::Float(64)
+                && let Some(value) = floats::intrinsic(stem, call.flags, args) =>
+            {
+                value
             }
             // A struct of vectors is not computed lane by lane.
             _ if ty == Type::Aggregate
@@ -126,8 +136,12 @@ impl Machine<'_> {
         result.map(Some)
     }
 
+    fn body_of(&self, call: &Call<'_>) -> Option<&'a Function<'a>> {
+        self.module.functions.iter().find(|function| self.function[call.callee].op == Op::Global(function.global))
+    }
+
     fn has_body(&self, call: &Call<'_>) -> bool {
-        self.module.functions.iter().any(|function| self.function[call.callee].op == Op::Global(function.global))
+        self.body_of(call).is_some()
     }
 
     /// The allocation functions of C and C++.
@@ -176,6 +190,7 @@ impl Machine<'_> {
             }
             return Ok(Value::opaque((call.callee, args, self.state.steps)));
         }
+        self.state.memory.log.note_declared_call(call);
         if may_stop && !must_return && self.random(usize::MAX).is_multiple_of(STOP_ODDS) {
             return Err(Halt::Stopped);
         }

@@ -63,7 +63,7 @@ impl Trace<'_> {
     /// The conflicts of the run, in order of source, sink and kind. The time is quadratic in the number of accesses
     /// to one byte.
     pub fn conflicts(&self) -> Vec<Conflict> {
-        let key = |event: &Event| (event.address, event.bytes.len(), event.instruction, event.writes);
+        let key = |event: &Event| (event.address, event.size, event.instruction, event.writes);
         let mut events: Vec<_> = self.events.iter().collect();
         events.sort_by_key(|event| key(event));
         // The events of a group differ only in time, and are in order of it.

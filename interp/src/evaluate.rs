@@ -3,10 +3,11 @@
 use depan_ir::{Alloca, BinaryOp, CastOp, Flags, GepStep, Op, Predicate, Scalar, Type, ValueId};
 use smallvec::SmallVec;
 
+use crate::effects::Resource;
 use crate::end::Halt;
 use crate::machine::{Machine, lanes_of};
 use crate::value::mix;
-use crate::{Int, Pointer, Undefined, Value};
+use crate::{Int, Pointer, Undefined, Value, floats};
 
 /// Computes a scalar as lane 0, or each lane of a vector.
 pub(crate) fn lanewise(ty: Type, mut lane: impl FnMut(usize) -> Result<Value, Halt>) -> Result<Value, Halt> {
@@ -20,17 +21,22 @@ impl Machine<'_> {
     pub fn evaluate(&mut self, id: ValueId) -> Result<Value, Halt> {
         let function = self.function;
         let (op, ty) = (&function[id].op, function[id].ty);
-        let state = &self.state;
+        let (state, kept) = (&self.state, if self.drops_flags { Flags::empty() } else { Flags::all() });
+        if self.input.computes_floats
+            && let Some(value) = self.on_doubles(id)
+        {
+            return Ok(value);
+        }
         match *op {
             Op::Int(ref constant) => Ok(Value::Int(Int::from_constant(self.lane_width(ty), constant))),
             Op::Null => Ok(Value::Pointer(Pointer { address: 0, origin: None })),
             Op::Poison => Ok(Value::Poison),
             Op::Constant { .. } => Ok(self.constant(function[id].text, ty)),
             Op::Binary { op, flags, lhs, rhs, .. } => {
-                lanewise(ty, |lane| binary(op, flags, state.get(lhs).part(lane), state.get(rhs).part(lane)))
+                lanewise(ty, |lane| binary(op, flags & kept, state.get(lhs).part(lane), state.get(rhs).part(lane)))
             }
             Op::ICmp { predicate, flags, lhs, rhs, .. } => lanewise(ty, |lane| {
-                Ok(self.compare(predicate, flags, state.get(lhs).part(lane), state.get(rhs).part(lane)))
+                Ok(self.compare(predicate, flags & kept, state.get(lhs).part(lane), state.get(rhs).part(lane)))
             }),
             Op::Float { op, lhs, rhs, .. } => lanewise(ty, |lane| {
                 Ok(Value::tainted(&[state.get(lhs).part(lane), state.get(rhs).part(lane), &Value::Opaque(op as u64)]))
@@ -38,7 +44,7 @@ impl Machine<'_> {
             Op::Cast { op: CastOp::BitCast, value, .. } => Ok(self.bitcast(state.get(value), function[value].ty, ty)),
             Op::Cast { op, flags, value, .. } => {
                 let (value, width) = (state.get(value).clone(), self.lane_width(ty));
-                lanewise(ty, |lane| Ok(self.cast(op, flags, value.part(lane), width)))
+                lanewise(ty, |lane| Ok(self.cast(op, flags & kept, value.part(lane), width)))
             }
             Op::Select { condition, if_true, if_false, .. } => {
                 let (if_true, if_false) = (state.get(if_true), state.get(if_false));
@@ -69,9 +75,26 @@ impl Machine<'_> {
             Op::CmpXchg { ref access, expected, value, .. } => self.exchange(access, expected, value),
             Op::Call(ref call) => self.call(call, ty),
             Op::Pure(ref operands) => Ok(self.pure(function[id].opcode(), operands, ty)),
-            Op::Undef | Op::Metadata(_) | Op::Fence => Ok(Value::opaque(id)),
+            Op::Undef | Op::Metadata(_) => Ok(Value::opaque(id)),
+            Op::Fence => {
+                self.state.memory.log.note(Resource::Synchronization, true);
+                Ok(Value::opaque(id))
+            }
             Op::Unreachable => Err(Undefined::Unreachable.into()),
             _ => Err(Halt::Unsupported("this instruction is not interpreted")),
+        }
+    }
+
+    fn on_doubles(&self, id: ValueId) -> Option<Value> {
+        let (value, state) = (&self.function[id], &self.state);
+        match value.op {
+            Op::Float { op, flags, lhs, rhs, .. } if self.function[lhs].ty == Type::Float(64) => {
+                floats::binary(op, flags, value.text, state.get(lhs), state.get(rhs))
+            }
+            _ if value.ty != Type::Float(64) => None,
+            Op::Constant { .. } => floats::constant(value.text),
+            Op::Pure(ref operands) if value.opcode() == "sitofp" => floats::from_signed(state.get(*operands.first()?)),
+            _ => None,
         }
     }
 

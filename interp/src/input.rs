@@ -103,6 +103,10 @@ pub struct Input {
     /// For depan's own crates: not part of the stable interface.
     #[doc(hidden)]
     pub invent_calls: bool,
+    /// Whether a call runs its callee's body, where the module has one. The callee's own promises are not checked.
+    pub(crate) enters_calls: bool,
+    /// Whether arithmetic on `double` is computed.
+    pub(crate) computes_floats: bool,
     /// How many instructions may run.
     pub max_steps: u64,
 }
@@ -118,7 +122,17 @@ impl Input {
             first_address: 0,
             seed: 0,
             invent_calls: false,
+            enters_calls: false,
+            computes_floats: false,
             max_steps: 100_000,
         }
+    }
+
+    /// The same, for a run that also enters the bodies of callees, makes up what other calls do, and computes `double`.
+    ///
+    /// For depan's own crates: not part of the stable interface.
+    #[doc(hidden)]
+    pub fn thorough(self) -> Self {
+        Self { invent_calls: true, enters_calls: true, computes_floats: true, ..self }
     }
 }

@@ -14,8 +14,8 @@ const MAX_BITS: u64 = 1 << 16;
 /// A function, ready to be run on any number of inputs.
 pub struct Interpreter<'a> {
     module: &'a Module<'a>,
-    function: &'a Function<'a>,
-    flow: &'a ControlFlow,
+    pub(crate) function: &'a Function<'a>,
+    pub(crate) flow: &'a ControlFlow,
     /// The constants, each after its operands.
     constants: Vec<ValueId>,
     /// The loops around each block, outermost first.
@@ -47,15 +47,19 @@ impl<'a> Interpreter<'a> {
 
     /// Runs the function once.
     pub fn run(&self, input: &Input, observer: &mut impl Observer) -> End {
-        if self.unsupported.is_some() {
-            return End::Unsupported(
-                "a type is too wide, scalable, or a pointer of an unusual layout",
-                self.unsupported,
-            );
-        }
-        if input.arguments.len() != self.function.arguments.len() {
-            return End::Unsupported("the input has the wrong number of arguments", None);
-        }
+        self.run_on(&mut self.machine(input, observer))
+    }
+
+    pub(crate) fn is_supported(&self) -> bool {
+        self.unsupported.is_none()
+    }
+
+    pub(crate) fn constants(&self) -> &[ValueId] {
+        &self.constants
+    }
+
+    /// A machine that has not been set up.
+    pub(crate) fn machine<'m>(&'m self, input: &'m Input, observer: &'m mut dyn Observer) -> Machine<'m> {
         let layout = &self.module.layout;
         let state = State {
             values: vec![None; self.function.values.len()],
@@ -63,7 +67,7 @@ impl<'a> Interpreter<'a> {
             steps: 0,
             memory: Memory::new(input, layout.pointer_width(0), layout.is_big_endian()),
         };
-        let mut machine = Machine {
+        Machine {
             module: self.module,
             function: self.function,
             nests: &self.nests,
@@ -72,7 +76,21 @@ impl<'a> Interpreter<'a> {
             state,
             steps_left: input.max_steps,
             at: None,
-        };
+            depth: 0,
+            drops_flags: false,
+        }
+    }
+
+    pub(crate) fn run_on(&self, machine: &mut Machine<'_>) -> End {
+        if self.unsupported.is_some() {
+            return End::Unsupported(
+                "a type is too wide, scalable, or a pointer of an unusual layout",
+                self.unsupported,
+            );
+        }
+        if machine.input.arguments.len() != self.function.arguments.len() {
+            return End::Unsupported("the input has the wrong number of arguments", None);
+        }
         match machine.set_up(&self.constants).and_then(|()| machine.run(self.flow)) {
             Ok(result) => End::Returned(result),
             Err(halt) => match (machine.at, halt) {

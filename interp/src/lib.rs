@@ -47,10 +47,13 @@
 //!
 //! The promises of metadata, such as TBAA and alias scopes, are not checked, and neither is `captures`.
 
+mod callees;
 mod calls;
 mod conflicts;
+mod effects;
 mod end;
 mod evaluate;
+mod floats;
 mod generate;
 mod input;
 mod int;
@@ -60,7 +63,7 @@ mod machine;
 mod memory;
 mod observer;
 mod promises;
-mod reorder;
+mod replay;
 mod setup;
 mod trace;
 mod transfer;
@@ -82,5 +85,5 @@ pub use {
     generate::{Profile, Program, generate},
     input::Cell,
     promises::Promises,
-    reorder::{Order, Reordered},
+    replay::{Claims, Exits, Failure, Order, Part, Recording, Reduction},
 };

@@ -31,6 +31,10 @@ pub(crate) struct Machine<'a> {
     pub steps_left: u64,
     /// The instruction or argument being worked on.
     pub at: Option<ValueId>,
+    /// How many calls deep it is. All that a callee does is one step of its caller.
+    pub depth: u32,
+    /// Whether flags such as `nsw`, and the range of a call's result, are ignored.
+    pub drops_flags: bool,
 }
 
 impl Machine<'_> {
@@ -60,6 +64,12 @@ impl Machine<'_> {
         }
     }
 
+    /// The iteration of each loop around an instruction, outermost first.
+    pub fn iterations_around(&self, instruction: ValueId) -> SmallVec<[u64; 4]> {
+        let nest = self.function[instruction].block.map_or(&[][..], |block| &self.nests[block.index()]);
+        nest.iter().map(|&id| self.state.iteration(id)).collect()
+    }
+
     /// Takes `steps` off what [`Input::max_steps`] allows.
     pub fn charge(&mut self, steps: u64) -> Result<(), Halt> {
         self.steps_left = self.steps_left.checked_sub(steps).ok_or(Halt::OutOfSteps)?;
@@ -79,15 +89,17 @@ impl Machine<'_> {
                 }
                 self.at = Some(id);
                 self.charge(1)?;
-                self.state.steps += 1;
+                self.state.steps += u64::from(self.depth == 0);
                 let value = match instruction.op {
-                    Op::Phi(_) | Op::Jump(_) | Op::Branch { .. } | Op::Switch { .. } | Op::Return(_) => continue,
+                    Op::Phi(_) => continue,
+                    Op::Jump(_) | Op::Branch { .. } | Op::Switch { .. } | Op::Return(_) => Value::Poison,
                     _ => self.evaluate(id)?,
                 };
                 if instruction.ty != Type::Void {
                     self.state.values[id.index()] = Some(value);
                     self.observer.value(&self.state, id, self.state.get(id));
                 }
+                self.observer.executed(&self.state, id);
             }
             let target = match &function[function.terminator(block)].op {
                 Op::Jump(target) => *target,

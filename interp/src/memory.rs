@@ -4,9 +4,10 @@
 
 use std::ops::RangeInclusive;
 
-use depan_ir::ModRef;
+use depan_ir::{GlobalId, ModRef};
 use rustc_hash::FxHashMap;
 
+use crate::effects::EffectLog;
 use crate::end::Halt;
 use crate::value::mix;
 use crate::{Fill, Input, Pointer, Undefined};
@@ -43,6 +44,8 @@ pub(crate) struct Object {
     pub fill: Option<Fill>,
     pub constant: bool,
     pub live: bool,
+    /// Whether it was made during the run.
+    pub is_local: bool,
 }
 
 impl Object {
@@ -79,6 +82,11 @@ pub(crate) struct Memory {
     pub pointer_width: u32,
     pub big_endian: bool,
     has_no_alias: bool,
+    /// The globals that have been laid out.
+    pub globals: FxHashMap<GlobalId, Pointer>,
+    /// Whether lifetime markers and `free` are ignored.
+    pub keeps_objects: bool,
+    pub log: EffectLog,
 }
 
 impl Memory {
@@ -95,7 +103,25 @@ impl Memory {
             pointer_width,
             big_endian,
             has_no_alias: false,
+            globals: FxHashMap::default(),
+            keeps_objects: false,
+            log: EffectLog::default(),
         }
+    }
+
+    /// Takes on the objects that another run of the same input went on to make, without their contents.
+    pub fn adopt_objects(&mut self, other: &Memory) {
+        (self.objects, self.origins) = (other.objects.clone(), other.origins.clone());
+        (self.exposed, self.globals) = (other.exposed.clone(), other.globals.clone());
+        (self.free, self.keeps_objects) = (other.free, other.keeps_objects);
+    }
+
+    /// Whether another thread is sure to be allowed to change what a pointer leads to.
+    pub fn is_shared(&self, pointer: Pointer) -> bool {
+        let origin = pointer.origin.map(|origin| self.origins[origin.0 as usize]);
+        origin.is_some_and(|origin| {
+            !origin.no_alias && !self.objects[origin.object].is_local && !self.objects[origin.object].constant
+        })
     }
 
     /// An address modulo the size of the address space.
@@ -112,7 +138,7 @@ impl Memory {
             Some(start)
         });
         let start = start.ok_or(Halt::Unsupported("an object does not fit the address space"))?;
-        self.objects.push(Object { start, size, fill, constant: false, live: true });
+        self.objects.push(Object { start, size, fill, constant: false, live: true, is_local: false });
         Ok(self.objects.len() - 1)
     }
 
@@ -125,6 +151,7 @@ impl Memory {
 
     pub fn allocate_local(&mut self, size: u64, align: u64, fill: Option<Fill>) -> Result<Pointer, Halt> {
         let object = self.allocate(size, align, fill)?;
+        self.objects[object].is_local = true;
         Ok(self.derive(Origin { object, allowed: ModRef::all(), no_alias: false }))
     }
 
@@ -152,7 +179,7 @@ impl Memory {
 
     /// Starts or ends the life of an object, and forgets its contents.
     pub fn set_live(&mut self, pointer: Pointer, live: bool) {
-        let Some(index) = self.object_index(pointer) else { return };
+        let Some(index) = self.object_index(pointer).filter(|_| !self.keeps_objects) else { return };
         let object = &mut self.objects[index];
         (object.live, object.fill) = (live, None);
         let span = object.span();

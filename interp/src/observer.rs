@@ -2,7 +2,7 @@
 
 use depan_ir::{BlockId, LoopId, MetadataId, ValueId};
 
-use crate::memory::{Byte, Memory};
+use crate::memory::Memory;
 use crate::{Pointer, Value};
 
 /// A run in progress.
@@ -63,7 +63,6 @@ pub struct Access<'a> {
     pub writes: bool,
     /// The iteration of each loop around the instruction, outermost first.
     pub iterations: &'a [u64],
-    pub(crate) bytes: &'a [Byte],
 }
 
 /// Is told what a run does. `()` ignores everything, and a pair tells both of its members.
@@ -74,6 +73,12 @@ pub struct Access<'a> {
 pub trait Observer {
     /// An argument was bound, or an instruction gave its result. All arguments and constants are set by then.
     fn value(&mut self, state: &State, id: ValueId, value: &Value) {}
+
+    /// An instruction other than a phi is done.
+    ///
+    /// For depan's own crates: not part of the stable interface.
+    #[doc(hidden)]
+    fn executed(&mut self, state: &State, id: ValueId) {}
 
     /// A block starts.
     fn block(&mut self, state: &State, block: BlockId) {}
@@ -100,6 +105,11 @@ impl<A: Observer, B: Observer> Observer for (A, B) {
     fn value(&mut self, state: &State, id: ValueId, value: &Value) {
         self.0.value(state, id, value);
         self.1.value(state, id, value);
+    }
+
+    fn executed(&mut self, state: &State, id: ValueId) {
+        self.0.executed(state, id);
+        self.1.executed(state, id);
     }
 
     fn block(&mut self, state: &State, block: BlockId) {

@@ -44,16 +44,21 @@ impl Machine<'_> {
             };
             self.state.values[id.index()] = Some(self.constrain(value, attributes)?);
         }
+        self.set_up_constants(constants)?;
+        for &id in &function.arguments {
+            self.observer.value(&self.state, id, self.state.get(id));
+        }
+        Ok(())
+    }
+
+    pub fn set_up_constants(&mut self, constants: &[ValueId]) -> Result<(), Halt> {
         for &id in constants {
             self.at = Some(id);
-            let value = match function[id].op {
+            let value = match self.function[id].op {
                 Op::Global(global) => self.global(global)?,
                 _ => self.evaluate(id).unwrap_or_else(|_| Value::opaque(id)),
             };
             self.state.values[id.index()] = Some(value);
-        }
-        for &id in &function.arguments {
-            self.observer.value(&self.state, id, self.state.get(id));
         }
         Ok(())
     }
@@ -95,6 +100,9 @@ impl Machine<'_> {
 
     fn global(&mut self, id: GlobalId) -> Result<Value, Halt> {
         let memory = &mut self.state.memory;
+        if let Some(&pointer) = memory.globals.get(&id) {
+            return Ok(Value::Pointer(pointer));
+        }
         let (constant, size) = match self.module[id].kind {
             GlobalKind::Variable { constant, size, .. } => {
                 (constant, size.unwrap_or(1 << (memory.pointer_width.min(64) / 2)))
@@ -107,6 +115,7 @@ impl Machine<'_> {
         let allowed = if constant { ModRef::all() } else { self.function.attributes.memory.other };
         let pointer = memory.derive(Origin { object, allowed, no_alias: false });
         memory.expose(pointer);
+        memory.globals.insert(id, pointer);
         Ok(Value::Pointer(pointer))
     }
 }

@@ -5,7 +5,6 @@ use std::ops::Range;
 use depan_ir::{ControlFlow, Function, LoopId, ValueId};
 use smallvec::SmallVec;
 
-use crate::memory::Byte;
 use crate::{Access, Observer, State};
 
 /// An [`Observer`] that records the accesses of one run.
@@ -13,10 +12,6 @@ pub struct Trace<'a> {
     pub(crate) function: &'a Function<'a>,
     pub(crate) flow: &'a ControlFlow,
     pub(crate) events: Vec<Event>,
-    /// For each byte of each event: what was there before, and what was there after.
-    pub(crate) bytes: Vec<(Byte, Byte)>,
-    /// Each entry to a loop, with the number of events before it.
-    pub(crate) entries: Vec<(LoopId, usize)>,
 }
 
 pub(crate) struct Event {
@@ -24,22 +19,21 @@ pub(crate) struct Event {
     /// The same for the accesses of one execution of an instruction, and greater for later ones.
     pub instance: u64,
     pub address: u64,
+    pub size: u64,
     pub writes: bool,
     pub iterations: SmallVec<[u64; 4]>,
-    /// Positions in [`Trace::bytes`].
-    pub bytes: Range<usize>,
 }
 
 impl Event {
     pub fn addresses(&self) -> Range<u64> {
-        self.address..self.address + self.bytes.len() as u64
+        self.address..self.address + self.size
     }
 }
 
 impl<'a> Trace<'a> {
     /// An empty record for a run of `function`.
     pub fn new(function: &'a Function<'a>, flow: &'a ControlFlow) -> Self {
-        Self { function, flow, events: Vec::new(), bytes: Vec::new(), entries: Vec::new() }
+        Self { function, flow, events: Vec::new() }
     }
 
     /// The loops around an instruction, outermost first.
@@ -49,22 +43,14 @@ impl<'a> Trace<'a> {
 }
 
 impl Observer for Trace<'_> {
-    fn loop_entered(&mut self, _: &State, id: LoopId) {
-        self.entries.push((id, self.events.len()));
-    }
-
     fn access(&mut self, state: &State, access: &Access<'_>) {
-        let first = self.bytes.len();
-        for (&byte, address) in access.bytes.iter().zip(access.address..=u64::MAX) {
-            self.bytes.push((if access.writes { state.memory.peek(access.object, address) } else { byte }, byte));
-        }
         self.events.push(Event {
             instruction: access.instruction,
             instance: state.steps,
             address: access.address,
+            size: access.size,
             writes: access.writes,
             iterations: SmallVec::from_slice(access.iterations),
-            bytes: first..self.bytes.len(),
         });
     }
 }

@@ -5,6 +5,7 @@ use rug::Integer;
 use rug::integer::Order;
 use smallvec::{SmallVec, smallvec};
 
+use crate::effects::Resource;
 use crate::end::Halt;
 use crate::evaluate::{binary, lanewise};
 use crate::intrinsics::on_integers;
@@ -28,7 +29,7 @@ impl Machine<'_> {
     pub fn read(&mut self, pointer: Pointer, size: u64, align: u64) -> Result<Bytes, Halt> {
         let (object, mut bytes) = (self.admit(pointer, size, align, false)?, Bytes::new());
         self.state.memory.read(object, pointer.address, size, &mut bytes);
-        self.report(object, pointer.address, &bytes, false);
+        self.report(object, pointer.address, size, false);
         Ok(bytes)
     }
 
@@ -40,30 +41,36 @@ impl Machine<'_> {
         bytes: impl FnOnce(&Self) -> Bytes,
     ) -> Result<(), Halt> {
         let (object, bytes) = (self.admit(pointer, size, align, true)?, bytes(self));
-        self.report(object, pointer.address, &bytes, true);
+        self.report(object, pointer.address, bytes.len() as u64, true);
         self.state.memory.write(object, pointer.address, &bytes);
         Ok(())
     }
 
-    fn report(&mut self, object: usize, address: u64, bytes: &[Byte], writes: bool) {
-        let Some((instruction, block)) = self.at.and_then(|id| Some((id, self.function[id].block?))) else { return };
-        let iterations: SmallVec<[u64; 4]> =
-            self.nests[block.index()].iter().map(|&id| self.state.iteration(id)).collect();
-        let size = bytes.len() as u64;
+    fn report(&mut self, object: usize, address: u64, size: u64, writes: bool) {
+        let Some(instruction) = self.at.filter(|&id| self.function[id].block.is_some()) else { return };
+        let iterations = self.iterations_around(instruction);
         if size > 0 {
+            self.state.memory.log.note(Resource::Bytes { object, address, size }, writes);
+            if writes {
+                self.state.memory.log.note(Resource::Progress, false);
+            }
             let offset = address - self.state.memory.objects[object].start;
-            let access = Access { instruction, object, address, offset, size, writes, iterations: &iterations, bytes };
+            let access = Access { instruction, object, address, offset, size, writes, iterations: &iterations };
             self.observer.access(&self.state, &access);
         }
     }
 
-    fn operand_of(&self, access: &AccessInfo) -> Result<(Pointer, u64), Halt> {
+    /// The address and size of an access that is about to be made.
+    fn begin(&mut self, access: &AccessInfo) -> Result<(Pointer, u64), Halt> {
         let size = access.size.ok_or(Halt::Unsupported("the size of the access is not constant"))?;
-        Ok((self.state.get(access.pointer).accessed()?, size))
+        let (pointer, memory) = (self.state.get(access.pointer).accessed()?, &mut self.state.memory);
+        let is_shared = memory.is_shared(pointer) && !access.invariant;
+        memory.log.note_ordering(access, pointer.address, is_shared);
+        Ok((pointer, size))
     }
 
     pub fn load(&mut self, access: &AccessInfo, ty: Type) -> Result<Value, Halt> {
-        let (pointer, size) = self.operand_of(access)?;
+        let (pointer, size) = self.begin(access)?;
         let bytes = self.read(pointer, size, access.align)?;
         let value = self.decode(&bytes, ty);
         let Some(range) = &access.range else { return Ok(value) };
@@ -74,7 +81,7 @@ impl Machine<'_> {
     }
 
     pub fn store(&mut self, access: &AccessInfo, value: &Value, ty: Type) -> Result<Value, Halt> {
-        let (pointer, size) = self.operand_of(access)?;
+        let (pointer, size) = self.begin(access)?;
         self.write(pointer, size, access.align, |this| this.encode(value, ty, size))?;
         Ok(Value::Poison)
     }

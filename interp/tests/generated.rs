@@ -5,11 +5,12 @@ use std::io::Write;
 use std::process::{Command, Stdio};
 
 use depan_interp::{
-    Access, Conflict, Direction, End, Interpreter, Observer, Order, Profile, Reordered, State, Trace, generate,
+    Access, Claims, Conflict, Direction, End, Exits, Interpreter, Observer, Order, Profile, Recording, State, Trace,
+    generate,
 };
 use depan_ir::{BlockId, ControlFlow, LoopId, ValueId};
 
-const PROFILES: [Profile; 3] = [Profile::Arithmetic, Profile::Memory, Profile::ConstantAffine];
+const PROFILES: [Profile; 4] = [Profile::Arithmetic, Profile::Memory, Profile::ConstantAffine, Profile::Verdicts];
 
 fn programs() -> u64 {
     std::env::var("DEPAN_PROGRAMS").map_or(1000, |count| count.parse().expect("DEPAN_PROGRAMS is a number"))
@@ -160,20 +161,31 @@ fn conflicts_match_a_comparison_of_all_pairs() {
 #[test]
 fn only_carried_conflicts_make_order_matter_and_most_do() {
     let (mut carrying, mut noticed) = (0, 0);
-    for_each_run(Profile::Memory, programs() / 5, |seed, flow, end, _, trace| {
-        if !end.is_defined() || flow.has_irreducible_cycles() {
-            return;
-        }
+    for seed in 0..programs() / 5 {
+        let program = generate(Profile::Memory, seed);
+        let module = depan_ir::parse(&program.text).unwrap();
+        let (function, input) = (&module.functions[0], &program.inputs[0]);
+        let flow = ControlFlow::new(function);
+        let (interpreter, mut trace) = (Interpreter::new(&module, function, &flow), Trace::new(function, &flow));
+        interpreter.run(input, &mut trace);
+        // The order of calls matters in ways that are no conflicts.
+        let is_plain = !flow.has_irreducible_cycles() && !program.text.contains("inaccessiblemem");
+        let Some(recording) = Recording::new(&interpreter, input).filter(|_| is_plain) else { continue };
         let conflicts = trace.conflicts();
         for id in flow.loop_ids() {
             let level = flow[id].depth as usize - 1;
             let carried = conflicts.iter().any(|c| c.loops.get(level) == Some(&id) && carries(c, level));
-            let [reversed, lockstep] = [Order::Reversed, Order::Lockstep(4)].map(|order| trace.reorder(id, order));
-            assert!(carried || [reversed, lockstep] == [Reordered::Same; 2], "seed {seed}");
+            let header = function[flow[id].header].instructions.iter().copied();
+            let inductions = header.filter(|&value| function[value].opcode() == "phi").collect();
+            let claims = Claims { inductions, reductions: Vec::new(), exits: Exits::Given };
+            let differs = |order| recording.replay(id, &order, &claims).is_err();
+            let any_differs =
+                differs(Order::Lockstep { width: 4, seed }) || (0..4).any(|seed| differs(Order::Shuffled { seed }));
+            assert!(carried || !any_differs, "seed {seed}");
             carrying += u32::from(carried);
-            noticed += u32::from(reversed != Reordered::Same);
+            noticed += u32::from(any_differs);
         }
-    });
-    println!("reversal shows {noticed} of {carrying} carrying loops");
+    }
+    println!("reordering shows {noticed} of {carrying} carrying loops");
     assert!(noticed * 10 > carrying * 9);
 }

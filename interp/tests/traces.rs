@@ -1,10 +1,8 @@
-//! What observers see: events, conflicts, and runs in another order.
+//! What observers see: events and conflicts.
 
 use std::fmt::Write;
 
-use depan_interp::{
-    Argument, Buffer, Conflict, Fill, Input, Interpreter, Observer, Order, Reordered, State, Trace, Value,
-};
+use depan_interp::{Argument, Buffer, Conflict, Fill, Input, Interpreter, Observer, State, Trace, Value};
 use depan_ir::{BlockId, ControlFlow, Function, LoopId, ValueId};
 
 const MIDDLE: Argument = Argument::Pointer { buffer: 0, offset: 1 << 20 };
@@ -101,36 +99,6 @@ fn an_instance_does_not_conflict_with_itself() {
         |length| single_loop(&format!("call void @llvm.memmove.p0.p0.i32(ptr %here, ptr %here, i32 {length}, i1 0)"));
     assert!(conflicts(&copy(4), "f", &[MIDDLE]).is_empty());
     assert_eq!(conflicts(&copy(5), "f", &[MIDDLE]), ["Flow [1..=1]", "Anti [1..=1]", "Output [1..=1]"]);
-}
-
-#[test]
-fn reordering_shows_exactly_the_dependences_that_it_breaks() {
-    let table = [
-        ("%x = load i32, ptr %here; %y = add i32 %x, 1; store i32 %y, ptr %here", 12, true),
-        ("%x = load i32, ptr %here; store i32 %x, ptr %ahead", 4, false),
-        ("%x = load i32, ptr %ahead; store i32 %x, ptr %here", 12, false),
-        ("store i32 %i, ptr %here; %x = load i32, ptr %ahead", 4, false),
-        ("store i32 %i, ptr %here; store i32 %i, ptr %ahead", 4, false),
-        ("store i32 %i, ptr %a", 12, false),
-    ];
-    for (body, widest, reversible) in table {
-        traced(&single_loop(body), "f", &[MIDDLE], |_, trace| {
-            let same = |order| trace.reorder(LoopId::new(0), order) == Reordered::Same;
-            assert_eq!((1..=12).take_while(|&width| same(Order::Lockstep(width))).count(), widest, "{body}");
-            assert_eq!(same(Order::Reversed), reversible, "{body}");
-        });
-    }
-}
-
-#[test]
-fn each_loop_of_a_nest_is_reordered_alone() {
-    traced(&case("hoisted-negative-byte-offset"), "kernel", &[MIDDLE], |_, trace| {
-        let (outer, inner) = (LoopId::new(0), LoopId::new(1));
-        assert_eq!(trace.reorder(outer, Order::Reversed), Reordered::Same);
-        assert_eq!(trace.reorder(outer, Order::Lockstep(8)), Reordered::Same);
-        assert_eq!(trace.reorder(inner, Order::Lockstep(2)), Reordered::Same);
-        assert!(matches!(trace.reorder(inner, Order::Lockstep(3)), Reordered::ReadDiffers(_)));
-    });
 }
 
 struct Log<'a>(&'a Function<'a>, String);

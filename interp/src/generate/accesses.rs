@@ -83,7 +83,8 @@ impl Generator {
             15 | 16 if general => self.at_address(Self::block_operation),
             17 if general && self.odd() => self.at_address(|this, address| {
                 let (name, effect) = this.pick(&[("peek", "read"), ("poke", "write"), ("update", "readwrite")]);
-                this.code.declare(format!("declare void @{name}(ptr) willreturn nounwind memory(argmem: {effect})"));
+                this.code
+                    .declare(format!("declare void @{name}(ptr) willreturn nounwind nosync memory(argmem: {effect})"));
                 this.code.effect(format_args!("call void @{name}({:#})", address.pointer));
             }),
             18 if general && self.odd() => self.at_address(|this, Address { pointer, .. }| {
@@ -129,6 +130,7 @@ impl Generator {
         let width = match self.access_type() {
             Ty::Int(width) => width,
             Ty::Ptr => self.style.pointer_width,
+            Ty::Double => 64,
         };
         let loaded = self.choose(|value| value.role == Role::Loaded);
         let mut value = loaded.map_or(self.constant(width, 1, 100), |value| self.convert(value, width));

@@ -8,6 +8,7 @@ use depan_ir::Predicate;
 pub(super) enum Ty {
     Int(u32),
     Ptr,
+    Double,
 }
 
 impl Display for Ty {
@@ -15,6 +16,7 @@ impl Display for Ty {
         match self {
             Ty::Int(width) => write!(f, "i{width}"),
             Ty::Ptr => f.write_str("ptr"),
+            Ty::Double => f.write_str("double"),
         }
     }
 }
@@ -63,11 +65,11 @@ impl Val {
         Self { name: Name::Constant(value), ty: Ty::Int(width), trust, role: Role::Plain }
     }
 
-    /// Zero for a pointer.
+    /// Zero unless it is an integer.
     pub fn width(self) -> u32 {
         match self.ty {
             Ty::Int(width) => width,
-            Ty::Ptr => 0,
+            Ty::Ptr | Ty::Double => 0,
         }
     }
 
@@ -86,6 +88,7 @@ impl Display for Val {
             Name::Register(number) => write!(f, "%v{number}"),
             Name::Argument(number) => write!(f, "%a{number}"),
             Name::Constant(value) if self.ty == Ty::Int(1) => write!(f, "{}", value != 0),
+            Name::Constant(bits) if self.ty == Ty::Double => write!(f, "0x{bits:016X}"),
             Name::Constant(value) => write!(f, "{value}"),
         }
     }
@@ -187,9 +190,15 @@ impl Builder {
         marked
     }
 
-    pub fn phi(&mut self, trust: Trust, role: Role, incoming: Vec<(Val, Label)>) -> Val {
-        let value = self.register(incoming[0].0.ty, trust, role);
+    /// A phi that stays out of scope.
+    pub fn hidden_phi(&mut self, incoming: Vec<(Val, Label)>) -> Val {
+        let value = self.register(incoming[0].0.ty, Trust::Defined, Role::Plain);
         self.blocks[self.current.0].phis.push((value, incoming));
+        value
+    }
+
+    pub fn phi(&mut self, trust: Trust, role: Role, incoming: Vec<(Val, Label)>) -> Val {
+        let value = Val { trust, role, ..self.hidden_phi(incoming) };
         self.scope.push(value);
         value
     }

@@ -10,6 +10,7 @@ mod conditions;
 mod constant_affine;
 mod counters;
 mod expressions;
+mod kernels;
 mod loops;
 mod signature;
 mod statements;
@@ -34,21 +35,29 @@ pub enum Profile {
     /// Constant or triangular bounds and affine subscripts on one pointer. Nothing wraps and nothing depends on the
     /// input, so its one run is defined and shows every dependence there is.
     ConstantAffine,
+    /// Plain loops with recurrences of every class and near misses, values used after them, alias metadata, volatile
+    /// and atomic accesses, and calls of defined functions.
+    Verdicts,
 }
 
 /// A generated module and what to run it on.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Program {
-    /// The module. It defines one function, `@nest`.
+    /// The module. Its first function is `@nest`.
     pub text: String,
     /// Inputs for that function.
     pub inputs: Vec<Input>,
+    /// Whether its TBAA tags are left over from inlined Fortran, and so promise nothing.
+    pub has_stale_tags: bool,
 }
 
 /// The program of this profile and seed, the same on every machine.
 pub fn generate(profile: Profile, seed: u64) -> Program {
     let mut rng = Rng::with_seed(crate::value::mix(seed, profile as u64));
+    if profile == Profile::Verdicts {
+        return kernels::program(rng);
+    }
     let style = Style::draw(profile, &mut rng);
     let mut generator = Generator {
         profile,
@@ -62,7 +71,7 @@ pub fn generate(profile: Profile, seed: u64) -> Program {
     };
     generator.declare_arguments();
     generator.function_body();
-    Program { text: generator.module_text(), inputs: generator.inputs() }
+    Program { text: generator.module_text(), inputs: generator.inputs(), has_stale_tags: false }
 }
 
 /// The leanings of one program. Chances are in percent.
@@ -92,14 +101,14 @@ impl Style {
         let width = match profile {
             Profile::Arithmetic => pick(rng, &[8, 8, 8, 8, 8, 16, 16, 32, 64]),
             Profile::Memory => pick(rng, &[64, 64, 64, 64, 32, 32, 32, 16, 8]).min(pointer_width),
-            Profile::ConstantAffine => pick(rng, &[64, 64, 32]),
+            _ => pick(rng, &[64, 64, 32]),
         };
         let shape = Shape::draw(rng);
         let depth = pick(rng, if shape == Shape::Rows { &[2, 2, 3] } else { &[1, 1, 1, 2, 2, 3] });
         let oddness = match profile {
             Profile::Arithmetic => pick(rng, &[10, 25, 40]),
             Profile::Memory => pick(rng, &[0, 5, 15, 30]),
-            Profile::ConstantAffine => 0,
+            _ => 0,
         };
         Self {
             depth,

@@ -190,12 +190,13 @@ impl Generator {
         let ty = Ty::Int(self.style.width);
         match self.below(4) {
             0 | 1 => {
-                self.code.declare("declare void @may_stop() memory(inaccessiblemem: readwrite)");
+                self.code.declare("declare void @may_stop() nosync memory(inaccessiblemem: readwrite)");
                 self.code.effect("call void @may_stop()");
             }
             kind => {
-                self.code
-                    .declare(format!("declare {ty} @next() willreturn nounwind memory(inaccessiblemem: readwrite)"));
+                self.code.declare(format!(
+                    "declare {ty} @next() willreturn nounwind nosync memory(inaccessiblemem: readwrite)"
+                ));
                 if kind == 2 {
                     self.code.emit(ty, Trust::Defined, format_args!("call {ty} @next()"));
                 } else {

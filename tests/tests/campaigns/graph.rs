@@ -1,24 +1,18 @@
-//! Runs generated nests in the interpreter and holds the analysis to what happens.
-//!
-//! `DEPAN_PROGRAMS` sets how many programs of each profile are run, and `DEPAN_FIRST_SEED` where the seeds start.
+//! Holds the dependence graph to the conflicts of a run.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use depan::{Analysis, Direction, Int, Options, Scope, Vector};
+use depan::{Analysis, Direction, Int, Scope, Vector};
 use depan_interp as interp;
-use depan_interp::{Interpreter, Observer, Order, Profile, Reordered, State, Trace, Value};
-use depan_ir::{ControlFlow, LoopId, ValueId};
+use depan_interp::{Observer, State, Trace, Value};
+use depan_ir::{LoopId, ValueId};
 
-fn seeds(default_count: u64) -> std::ops::Range<u64> {
-    let setting = |name| std::env::var(name).ok().map(|text| text.parse::<u64>().unwrap());
-    let first = setting("DEPAN_FIRST_SEED").unwrap_or(0);
-    first..first + setting("DEPAN_PROGRAMS").unwrap_or(default_count)
-}
+use crate::Tally;
 
 /// Evaluates each check at every entry to its loop.
-struct Checks<'a> {
-    analysis: &'a Analysis,
-    passed: Vec<bool>,
+pub struct Checks<'a> {
+    pub analysis: &'a Analysis,
+    pub passed: Vec<bool>,
 }
 
 impl Observer for Checks<'_> {
@@ -63,24 +57,21 @@ fn kind_of(conflict: &interp::Conflict) -> depan::Kind {
     }
 }
 
-/// How much the runs put to the test.
-#[derive(Debug, Default)]
-struct Tally {
-    runs: u64,
-    vectors: u64,
-    vectors_removed_by_checks: u64,
-    lockstep_loops: u64,
-    reversed_loops: u64,
-    faults: Vec<String>,
-}
-
 fn access_of(analysis: &Analysis, instruction: ValueId) -> usize {
     analysis.accesses.iter().position(|access| access.instruction == instruction).expect("every access is listed")
 }
 
-fn judge_conflicts(analysis: &Analysis, trace: &Trace<'_>, passed: &[bool], tally: &mut Tally) -> Result<(), String> {
+pub fn judge_conflicts(
+    analysis: &Analysis,
+    scope: Scope,
+    trace: &Trace<'_>,
+    passed: &[bool],
+    tally: &mut Tally,
+) -> Result<(), String> {
     let is_removed = |vector: &Vector| !vector.unless.is_empty() && vector.unless.iter().all(|&check| passed[check]);
-    for conflict in trace.conflicts() {
+    for conflict in
+        trace.conflicts().into_iter().filter(|conflict| scope == Scope::Function || !conflict.loops.is_empty())
+    {
         let (source, sink) = (access_of(analysis, conflict.source), access_of(analysis, conflict.sink));
         let edges = analysis.between(source, sink);
         let claimed: Vec<_> =
@@ -97,32 +88,10 @@ fn judge_conflicts(analysis: &Analysis, trace: &Trace<'_>, passed: &[bool], tall
     Ok(())
 }
 
-fn judge_verdicts(analysis: &Analysis, trace: &Trace<'_>, passed: &[bool], tally: &mut Tally) -> Result<(), String> {
-    for (id, verdict) in analysis.loops.iter().enumerate() {
-        let (width, parallel) = match verdict.checks.iter().all(|&check| passed[check]) {
-            true => (verdict.width_under_checks, verdict.parallel_under_checks),
-            false => (verdict.max_safe_width, verdict.parallel),
-        };
-        let orders = [
-            (width != Some(1)).then_some(Order::Lockstep(width.unwrap_or(1 << 20))),
-            parallel.then_some(Order::Reversed),
-        ];
-        tally.lockstep_loops += u64::from(orders[0].is_some());
-        tally.reversed_loops += u64::from(parallel);
-        for order in orders.into_iter().flatten() {
-            let outcome = trace.reorder(LoopId::new(id), order);
-            if !matches!(outcome, Reordered::Same | Reordered::NoLockstep) {
-                return Err(format!("loop {id} in order {order:?}: {outcome:?}"));
-            }
-        }
-    }
-    Ok(())
-}
-
 type Edges = BTreeMap<(usize, usize, depan::Kind), BTreeSet<Vec<Direction>>>;
 
 /// On a program whose one run shows everything, no direction may be claimed that it lacks, and no constant distance lost.
-fn judge_exactness(analysis: &Analysis, trace: &Trace<'_>) -> Result<(), String> {
+pub fn judge_exactness(analysis: &Analysis, trace: &Trace<'_>) -> Result<(), String> {
     let mut seen = Edges::new();
     for conflict in trace.conflicts() {
         let (source, sink, kind) =
@@ -166,60 +135,4 @@ fn judge_exactness(analysis: &Analysis, trace: &Trace<'_>) -> Result<(), String>
         }
     }
     Ok(())
-}
-
-fn campaign(profile: Profile, default_count: u64) -> Tally {
-    let mut tally = Tally::default();
-    let mut options = Options::default();
-    options.scope = Scope::Function;
-    for seed in seeds(default_count) {
-        let program = interp::generate(profile, seed);
-        let module = depan_ir::parse(&program.text).unwrap();
-        let function = &module.functions[0];
-        let flow = ControlFlow::new(function);
-        let analysis =
-            std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| depan::analyse(&module, function, &options)));
-        let analysis = analysis.unwrap_or_else(|_| panic!("the analysis of {profile:?} {seed} panicked"));
-        for (number, input) in program.inputs.iter().enumerate() {
-            let mut observers = (
-                Trace::new(function, &flow),
-                Checks { analysis: &analysis, passed: vec![true; analysis.checks.len()] },
-            );
-            if !Interpreter::new(&module, function, &flow).run(input, &mut observers).is_defined() {
-                continue;
-            }
-            tally.runs += 1;
-            let (trace, Checks { passed, .. }) = observers;
-            let judged = judge_conflicts(&analysis, &trace, &passed, &mut tally)
-                .and_then(|()| judge_verdicts(&analysis, &trace, &passed, &mut tally))
-                .and_then(
-                    |()| if profile == Profile::ConstantAffine { judge_exactness(&analysis, &trace) } else { Ok(()) },
-                );
-            if let Err(fault) = judged {
-                tally.faults.push(format!("{profile:?} {seed}, input {number}: {fault}"));
-                break;
-            }
-        }
-    }
-    assert!(
-        tally.faults.is_empty(),
-        "{} faults:\n{}",
-        tally.faults.len(),
-        tally.faults[..tally.faults.len().min(12)].join("\n")
-    );
-    println!("{profile:?}: {tally:?}");
-    tally
-}
-
-#[test]
-fn every_conflict_is_covered_and_every_verdict_holds() {
-    let tally = campaign(Profile::Memory, 1_500);
-    assert!(tally.vectors > tally.runs && tally.vectors_removed_by_checks > 0, "{tally:?}");
-    assert!(tally.lockstep_loops > 0 && tally.reversed_loops > 0, "{tally:?}");
-}
-
-#[test]
-fn constant_affine_nests_are_exact() {
-    let tally = campaign(Profile::ConstantAffine, 500);
-    assert!(tally.vectors > tally.runs, "{tally:?}");
 }

@@ -1,0 +1,78 @@
+//! Which branches decide whether an instance runs, by post-dominance within one iteration of a loop.
+
+use depan_ir::{BlockId, ControlFlow, LoopId, Op};
+use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
+
+use super::Exits;
+use super::recording::{Entry, Recording};
+
+/// The instances of branches that an instance has to wait for.
+pub(super) type Guards = SmallVec<[usize; 2]>;
+
+/// The successors of a block within the loop, where the header stands for the end of the iteration.
+fn onward(flow: &ControlFlow, id: LoopId, block: BlockId) -> impl Iterator<Item = BlockId> {
+    flow.successors(block).iter().copied().filter(move |&next| flow.contains(id, next))
+}
+
+/// For each block, the branches with one way that must lead to it and another that need not.
+pub(super) fn control_dependences(flow: &ControlFlow, id: LoopId) -> FxHashMap<BlockId, Vec<BlockId>> {
+    let header = flow[id].header;
+    let deciders_of = |&block: &BlockId| {
+        // The blocks from which an iteration can end without passing `block`.
+        let (mut avoiding, mut pending) = (FxHashSet::from_iter([header]), flow[id].latches.clone());
+        while let Some(from) = pending.pop() {
+            if from != block && avoiding.insert(from) {
+                pending.extend(flow.predecessors(from));
+            }
+        }
+        let decides = |&branch: &BlockId| {
+            let ways = || onward(flow, id, branch).map(|next| avoiding.contains(&next));
+            ways().any(|avoids| avoids) && ways().any(|avoids| !avoids)
+        };
+        (block, flow.blocks_of(id).iter().copied().filter(decides).collect())
+    };
+    flow.blocks_of(id)[1..].iter().map(deciders_of).collect()
+}
+
+/// The guards of each instance of an entry, in order.
+pub(super) fn guards(
+    recording: &Recording<'_>,
+    entry: &Entry,
+    deciders: &FxHashMap<BlockId, Vec<BlockId>>,
+    exits: Exits,
+) -> Vec<Guards> {
+    let (function, flow, id) = (recording.interpreter.function, recording.interpreter.flow, entry.id);
+    let (mut all, mut last_exit) = (Vec::with_capacity(entry.span().len()), None);
+    // The branch that made control take the latest edge.
+    let mut chooser = None;
+    for iteration in 0..entry.count() {
+        let (mut branches, mut decider) = (FxHashMap::default(), None);
+        let mut starts_block = true;
+        for at in entry.iteration(iteration) {
+            let (value, block) = (recording.instances[at].id, recording.instances[at].block);
+            if starts_block {
+                decider =
+                    deciders.get(&block).into_iter().flatten().filter_map(|from| branches.get(from).copied()).max();
+            }
+            let mut guards: Guards = decider.into_iter().chain(last_exit).collect();
+            if let Op::Phi(incoming) = &function[value].op {
+                let mut choices = incoming.iter().filter(|entry| flow.contains(id, entry.0)).map(|entry| entry.1);
+                let has_choice =
+                    block != flow[id].header || choices.next().is_some_and(|one| choices.any(|other| other != one));
+                guards.extend(chooser.filter(|_| has_choice));
+            }
+            all.push(guards);
+            starts_block = value == function.terminator(block);
+            if starts_block {
+                let ways = onward(flow, id, block).count();
+                branches.insert(block, at);
+                chooser = if ways > 1 { Some(at) } else { decider };
+                if exits == Exits::Unknown && ways < flow.successors(block).len() {
+                    last_exit = Some(at);
+                }
+            }
+        }
+    }
+    all
+}

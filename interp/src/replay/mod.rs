@@ -1,0 +1,108 @@
+//! Runs a function again with one loop transformed, to judge a claim that it may be.
+//!
+//! A [`Recording`] holds each instance of an instruction in a run, with the instances that gave it its operands. A
+//! replay evaluates them all again, on fresh memory and in the order of the transformed loop. It differs if:
+//!
+//! - an instance is due before one of its operands, or before a branch that decides whether it runs;
+//! - any value, in the loop or after it, is another than in the recording, but for the partial values of a reduction;
+//! - volatile, atomic, synchronizing or `strictfp` operations come in another order;
+//! - memory ends up different.
+//!
+//! Objects live for the whole of both runs, as a transformation has to move or drop lifetime markers.
+
+mod control;
+mod lockstep;
+mod orders;
+mod recording;
+mod reductions;
+mod run;
+
+use depan_ir::{LoopId, ValueId};
+
+pub use recording::Recording;
+
+/// How a loop is run.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Order {
+    /// `width` iterations at a time, each instruction for all lanes before the next. `seed` picks an order of the blocks
+    /// that follows their edges. An instruction that waits for a phi is overtaken by those that do not conflict with it.
+    Lockstep {
+        /// The number of lanes.
+        width: u64,
+        /// Picks the order of the blocks.
+        seed: u64,
+    },
+    /// By a few threads, which take the iterations in a random order and run at random speeds.
+    Shuffled {
+        /// Decides both.
+        seed: u64,
+    },
+    /// Swapped with the loop inside it. The statements before and after that loop get loops of their own.
+    Interchanged {
+        /// The inner loop.
+        inner: LoopId,
+        /// The inner counter whose values the new outer loop runs over; `None` for the iteration number.
+        by: Option<ValueId>,
+    },
+    /// Fused with this loop, which follows it. What lies between them runs first.
+    Fused(LoopId),
+    /// As one loop for each part, in this order.
+    Distributed(Vec<Part>),
+}
+
+/// One of the loops that a loop is distributed into.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Part {
+    /// Its instructions that touch memory.
+    pub accesses: Vec<ValueId>,
+    /// Whether it carries nothing, which is put to the test by running it backwards.
+    pub is_free: bool,
+}
+
+/// What a transformation takes for granted of its loop.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Claims {
+    /// The header phis that each iteration can compute for itself. Any other takes its value from the iteration before.
+    pub inductions: Vec<ValueId>,
+    /// The header phis that get an accumulator for each lane or thread.
+    pub reductions: Vec<Reduction>,
+    /// What is known of the ways out.
+    pub exits: Exits,
+}
+
+/// A header phi whose terms may be regrouped. All code after the loop sees the total.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Reduction {
+    /// The phi.
+    pub phi: ValueId,
+    /// What combines two accumulators: `add`, `smin`, `fmul`, `any-of` and so on.
+    pub operator: &'static str,
+    /// Whether its steps run without flags such as `nsw`.
+    pub drops_flags: bool,
+}
+
+/// What is known of the ways out of a loop.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exits {
+    /// Nothing, so what follows an exit branch has to wait for it.
+    Unknown,
+    /// The iteration in which a branch leaves is known on entry.
+    Counted,
+    /// So is that in which a call does not return. This is for claims about memory alone.
+    Given,
+}
+
+/// Why a replay does not confirm a claim.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Failure {
+    /// This instruction was due before something that it needs.
+    TooEarly(ValueId),
+    /// This instruction gave or used another value, or had undefined behaviour.
+    ValueDiffers(ValueId),
+    /// This instruction changed places with one that it must stay in order with.
+    OutOfOrder(ValueId),
+    /// Memory holds another byte at this address.
+    MemoryDiffers(u64),
+    /// The replay cannot be made, which says nothing about the claim.
+    Skipped(&'static str),
+}

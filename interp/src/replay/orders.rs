@@ -1,0 +1,151 @@
+//! The order in which each transformation runs the instances of one entry to its loop.
+
+use depan_ir::{BinaryOp, LoopId, Op, ValueId};
+use fastrand::Rng;
+
+use super::recording::{Entry, Recording};
+use super::reductions::Accumulators;
+use super::run::Replay;
+use super::{Claims, Failure, Order, Part, lockstep};
+
+const THREADS: usize = 3;
+
+pub(super) fn run<'r>(
+    replay: &mut Replay<'r>,
+    entry: &'r Entry,
+    order: &Order,
+    claims: &'r Claims,
+) -> Result<(), Failure> {
+    replay.enter(entry, claims);
+    let workers = workers(order, entry.count());
+    let reductions = claims.reductions.iter().map(|claim| Accumulators::new(replay, entry, claim, &workers));
+    let reductions = reductions.collect::<Result<Vec<_>, _>>()?;
+    match *order {
+        Order::Lockstep { seed, .. } => lockstep::run(replay, entry, workers.len(), seed),
+        Order::Shuffled { seed } => interleave(replay, entry, &workers, seed),
+        Order::Interchanged { inner, by } => {
+            for row in replay.recording.entries_within(inner, entry.span()) {
+                reductions.iter().for_each(|reduction| reduction.share_with(replay, row));
+            }
+            interchange(replay, entry, inner, by)
+        }
+        Order::Fused(second) => fuse(replay, entry, second),
+        Order::Distributed(ref parts) => distribute(replay, entry, parts),
+    }?;
+    replay.run_rest(entry.span())?;
+    reductions.iter().try_for_each(|reduction| reduction.combine(replay))
+}
+
+/// The iterations that each lane or thread runs, in its order.
+fn workers(order: &Order, count: usize) -> Vec<Vec<usize>> {
+    let mut iterations: Vec<_> = (0..count).collect();
+    let workers = match *order {
+        Order::Lockstep { width, .. } => width.clamp(1, count as u64) as usize,
+        Order::Shuffled { seed } => {
+            let mut rng = Rng::with_seed(seed);
+            iterations.sort_by_cached_key(|_| rng.u32(..));
+            THREADS
+        }
+        Order::Interchanged { .. } => count,
+        Order::Fused(_) | Order::Distributed(_) => 1,
+    };
+    (0..workers).map(|worker| iterations.iter().copied().skip(worker).step_by(workers).collect()).collect()
+}
+
+fn interleave(replay: &mut Replay<'_>, entry: &Entry, workers: &[Vec<usize>], seed: u64) -> Result<(), Failure> {
+    let instances =
+        |iterations: &Vec<usize>| iterations.clone().into_iter().flat_map(|number| entry.iteration(number)).peekable();
+    let (mut rng, mut threads) = (Rng::with_seed(seed), workers.iter().map(instances).collect::<Vec<_>>());
+    while !threads.is_empty() {
+        let chosen = rng.u32(..threads.len() as u32) as usize;
+        threads[chosen].by_ref().take(rng.u32(1..24) as usize).try_for_each(|at| replay.run(at))?;
+        threads.retain_mut(|thread| thread.peek().is_some());
+    }
+    Ok(())
+}
+
+fn interchange(replay: &mut Replay<'_>, entry: &Entry, inner: LoopId, by: Option<ValueId>) -> Result<(), Failure> {
+    let (recording, mut rows) = (replay.recording, Vec::new());
+    for iteration in (0..entry.count()).map(|number| entry.iteration(number)) {
+        match recording.entries_within(inner, iteration.clone()).collect::<Vec<_>>()[..] {
+            [] => replay.run_rest(iteration)?,
+            [row] => {
+                replay.run_rest(iteration.start..row.span().start)?;
+                rows.push(row);
+            }
+            _ => return Err(Failure::Skipped("an inner loop is entered twice in one iteration")),
+        }
+    }
+    let numbers = || rows.iter().map(|row| (0..row.count() as i128).collect()).collect();
+    let columns: Vec<Vec<i128>> = by.and_then(|counter| positions(recording, &rows, counter)).unwrap_or_else(numbers);
+    let mut cells = Vec::new();
+    for (row, columns) in rows.iter().zip(columns) {
+        cells.extend(columns.into_iter().enumerate().map(|(number, column)| (column, row.iteration(number))));
+    }
+    cells.sort_by_key(|cell| cell.0);
+    cells.into_iter().try_for_each(|cell| replay.run_rest(cell.1))
+}
+
+/// For each row, how far a counter is along its way in each iteration; `None` unless it keeps to one direction.
+fn positions(recording: &Recording<'_>, rows: &[&Entry], counter: ValueId) -> Option<Vec<Vec<i128>>> {
+    let bits = |row: &Entry, number| {
+        recording.instances[recording.phi_in(row, number, counter)]
+            .value
+            .as_ref()?
+            .to_bits(recording.memory.pointer_width)
+    };
+    let origin = bits(rows.first()?, 0)?;
+    // A counter that goes a quarter of the way round its type may have wrapped.
+    let position = |row, number| {
+        let distance = bits(row, number)?.wrapping(BinaryOp::Sub, &origin);
+        distance.to_i128().filter(|_| distance.width() > 2 && distance.fits(distance.width() - 2, true))
+    };
+    let all = rows.iter().map(|row| (0..row.count()).map(|number| position(row, number)).collect());
+    let mut all: Vec<Vec<i128>> = all.collect::<Option<_>>()?;
+    let direction = all.iter().find_map(|row| Some((row.get(1)? - row[0]).signum()))?;
+    all.iter_mut().flatten().for_each(|position| *position *= direction);
+    all.iter().all(|row| row.is_sorted_by(|a, b| a < b)).then_some(all)
+}
+
+fn fuse(replay: &mut Replay<'_>, first: &Entry, second: LoopId) -> Result<(), Failure> {
+    let (recording, flow) = (replay.recording, replay.recording.interpreter.flow);
+    let (function, instances) = (recording.interpreter.function, &recording.instances);
+    let is_between = |&at: &usize| {
+        let block = instances[at].block;
+        (flow.order_of(flow[first.id].header)..flow.order_of(flow[second].header)).contains(&flow.order_of(block))
+            && !flow.contains(first.id, block)
+    };
+    let gap = first.span().end..first.span().end + (first.span().end..instances.len()).take_while(is_between).count();
+    let Some(second) = recording.entries_within(second, gap.end..gap.end + 1).next() else { return Ok(()) };
+    // A closed form stands for what needs no more from memory than values that never change.
+    let is_known_on_entry = |at: usize| {
+        let mut others = instances[first.span()].iter().filter(|other| other.id == instances[at].id);
+        let is_invariant_load = matches!(function[instances[at].id].op, Op::Load(_))
+            && others.all(|other| other.value == instances[at].value);
+        first.span().contains(&at) && (instances[at].effects.is_empty() || is_invariant_load)
+    };
+    gap.into_iter().try_for_each(|at| replay.run_after(at, is_known_on_entry))?;
+    for number in 0..first.count().max(second.count()) {
+        if number < first.count() {
+            replay.run_rest(first.iteration(number))?;
+        }
+        if number < second.count() {
+            second.iteration(number).try_for_each(|at| replay.run_after(at, is_known_on_entry))?;
+        }
+    }
+    Ok(())
+}
+
+/// Each loop computes the values that its accesses need, and takes from earlier loops those that they loaded.
+fn distribute(replay: &mut Replay<'_>, entry: &Entry, parts: &[Part]) -> Result<(), Failure> {
+    let instances = &replay.recording.instances;
+    let is_computed = |at: usize| instances[at].effects.is_empty();
+    for part in parts {
+        for number in 0..entry.count() {
+            let iteration = entry.iteration(if part.is_free { entry.count() - 1 - number } else { number });
+            let mut own = iteration.filter(|&at| part.accesses.contains(&instances[at].id));
+            own.try_for_each(|at| replay.run_after(at, is_computed))?;
+        }
+    }
+    Ok(())
+}

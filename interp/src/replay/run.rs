@@ -1,0 +1,171 @@
+//! Evaluates the instances of a recording again, in whatever order it is told.
+
+use std::ops::Range;
+
+use depan_ir::{BlockId, LoopId, Op, Type, ValueId};
+use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
+
+use super::control::{self, Guards};
+use super::recording::{Entry, Recording};
+use super::{Claims, Exits, Failure};
+use crate::Value;
+use crate::effects::{Effect, Resource};
+use crate::machine::Machine;
+
+/// Where an instance of a header phi gets its value, if not from the iteration before.
+pub(super) enum Rewired {
+    To(usize),
+    Value(Value),
+}
+
+pub(super) struct Replay<'r> {
+    pub recording: &'r Recording<'r>,
+    pub machine: Machine<'r>,
+    exits: Exits,
+    /// By instance, once it has run; the totals of reductions follow.
+    pub values: Vec<Option<Value>>,
+    pub rewired: FxHashMap<usize, Rewired>,
+    /// For an instance of a partial value: from which instance on its users see another, and which. The last counts.
+    pub replaced: FxHashMap<usize, SmallVec<[(usize, usize); 2]>>,
+    /// The partial values of reductions, which may differ from the recording, and whether each runs without its flags.
+    pub partials: FxHashMap<ValueId, bool>,
+    /// The guards of the current entry, and its first instance.
+    guards: (Vec<Guards>, usize),
+    deciders: FxHashMap<LoopId, FxHashMap<BlockId, Vec<BlockId>>>,
+    /// The instances in the order in which they ran.
+    history: Vec<usize>,
+}
+
+impl<'r> Replay<'r> {
+    pub fn new(recording: &'r Recording<'r>, mut machine: Machine<'r>, exits: Exits) -> Result<Self, Failure> {
+        machine.set_up(recording.interpreter.constants()).map_err(|_| Failure::Skipped("the set-up differs"))?;
+        machine.state.memory.adopt_objects(&recording.memory);
+        let (rewired, replaced, partials, guards, deciders, history) = Default::default();
+        let values = vec![None; recording.instances.len()];
+        Ok(Self { recording, machine, exits, values, rewired, replaced, partials, guards, deciders, history })
+    }
+
+    /// Makes the instances of an entry wait for their branches, and gives its inductions their values.
+    pub fn enter(&mut self, entry: &Entry, claims: &Claims) {
+        let (recording, flow) = (self.recording, self.recording.interpreter.flow);
+        let deciders = self.deciders.entry(entry.id).or_insert_with(|| control::control_dependences(flow, entry.id));
+        self.guards = (control::guards(recording, entry, deciders, claims.exits), entry.span().start);
+        for &phi in &claims.inductions {
+            for at in (0..entry.count()).map(|iteration| recording.phi_in(entry, iteration, phi)) {
+                self.values[at].clone_from(&recording.instances[at].value);
+            }
+        }
+    }
+
+    pub fn has_run(&self, at: usize) -> bool {
+        self.values[at].is_some()
+    }
+
+    fn source(&self, user: usize, recorded: usize) -> usize {
+        let replacements = self.replaced.get(&recorded).into_iter().flatten();
+        replacements.rev().find(|&&(from, _)| user >= from).map_or(recorded, |&(_, other)| other)
+    }
+
+    /// An instance that `at` needs and that has not run.
+    pub fn awaited(&self, at: usize) -> Option<usize> {
+        let guards = at.checked_sub(self.guards.1).and_then(|position| self.guards.0.get(position));
+        let operand = match self.rewired.get(&at) {
+            Some(&Rewired::To(source)) => Some(source).filter(|&source| !self.has_run(source)),
+            Some(Rewired::Value(_)) => None,
+            None => {
+                let sources = self.recording.instances[at].operands.iter().filter_map(|operand| operand.1);
+                sources.map(|source| self.source(at, source)).find(|&source| !self.has_run(source))
+            }
+        };
+        operand.or_else(|| guards?.iter().copied().find(|&guard| !self.has_run(guard)))
+    }
+
+    /// Runs an instance, unless it has run.
+    pub fn run(&mut self, at: usize) -> Result<(), Failure> {
+        self.run_after(at, |_| false)
+    }
+
+    pub fn run_rest(&mut self, mut instances: Range<usize>) -> Result<(), Failure> {
+        instances.try_for_each(|at| self.run(at))
+    }
+
+    /// Runs an instance, and before it whatever it needs that `can_move` ahead.
+    pub fn run_after(&mut self, goal: usize, can_move: impl Fn(usize) -> bool) -> Result<(), Failure> {
+        let mut pending: SmallVec<[usize; 8]> = (!self.has_run(goal)).then_some(goal).into_iter().collect();
+        while let Some(&at) = pending.last() {
+            match self.awaited(at) {
+                Some(first) if can_move(first) => pending.push(first),
+                Some(_) => return Err(Failure::TooEarly(self.recording.instances[goal].id)),
+                None => {
+                    let differs = Failure::ValueDiffers(self.recording.instances[at].id);
+                    self.values[at] = Some(self.evaluate(at).ok_or(differs)?);
+                    self.history.push(at);
+                    pending.pop();
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// `None` if it departs from the recording where it must not.
+    fn evaluate(&mut self, at: usize) -> Option<Value> {
+        let instances = &self.recording.instances;
+        let (instance, instruction) = (&instances[at], &self.machine.function[instances[at].id]);
+        match self.rewired.get(&at) {
+            Some(&Rewired::To(source)) => return self.values[source].clone(),
+            Some(Rewired::Value(value)) => return Some(value.clone()),
+            None => {}
+        }
+        for (operand, source) in instance.operands.iter().filter_map(|&(operand, source)| Some((operand, source?))) {
+            let value = self.values[self.source(at, source)].clone();
+            (instruction.ty != Type::Void || value == instances[source].value).then_some(())?;
+            self.machine.state.values[operand.index()] = value;
+        }
+        let drops_flags = self.partials.get(&instance.id).copied();
+        (self.machine.at, self.machine.state.steps) = (Some(instance.id), instance.step);
+        self.machine.drops_flags = drops_flags == Some(true);
+        let value = match instruction.op {
+            Op::Phi(_) => return Some(self.machine.state.get(instance.operands.first()?.0).clone()),
+            Op::Jump(_) | Op::Branch { .. } | Op::Switch(_) | Op::Return(_) => Value::Poison,
+            _ if instance.allocates && instance.effects.is_empty() => return instance.value.clone(),
+            _ => self.machine.evaluate(instance.id).ok()?,
+        };
+        (drops_flags.is_some() || instance.value.as_ref().is_none_or(|recorded| *recorded == value)).then_some(value)
+    }
+
+    /// Whether the order of an effect is to be kept.
+    pub fn counts(&self, effect: &Effect) -> bool {
+        effect.resource != Resource::Progress || self.exits != Exits::Given
+    }
+
+    /// Compares the order of effects and the final memory, and tells whether any instance moved.
+    pub fn finish(self) -> Result<bool, Failure> {
+        let recording = self.recording;
+        let expected: FxHashSet<_> = self.last_writers(0..recording.instances.len()).collect();
+        if let Some((at, ..)) = self.last_writers(self.history.iter().copied()).find(|seen| !expected.contains(seen)) {
+            return Err(Failure::OutOfOrder(recording.instances[at].id));
+        }
+        for effect in recording.effects.iter().filter(|effect| effect.writes) {
+            let Resource::Bytes { object, address, size } = effect.resource else { continue };
+            let differs =
+                |&byte: &u64| self.machine.state.memory.peek(object, byte) != recording.memory.peek(object, byte);
+            (address..address + size).find(differs).map_or(Ok(()), |byte| Err(Failure::MemoryDiffers(byte)))?;
+        }
+        Ok(!self.history.is_sorted())
+    }
+
+    /// For each effect on something other than bytes: its instance, and the one that last wrote there.
+    fn last_writers(
+        &self,
+        order: impl Iterator<Item = usize>,
+    ) -> impl Iterator<Item = (usize, Resource, Option<usize>)> {
+        let mut writers = FxHashMap::default();
+        let effects = order.flat_map(|at| self.recording.effects_of(at).iter().map(move |effect| (at, effect)));
+        effects.filter(|(_, effect)| !matches!(effect.resource, Resource::Bytes { .. }) && self.counts(effect)).map(
+            move |(at, &Effect { resource, writes })| {
+                (at, resource, if writes { writers.insert(resource, at) } else { writers.get(&resource).copied() })
+            },
+        )
+    }
+}

@@ -1,0 +1,189 @@
+//! A replay confirms what is true of a loop, and refutes the claim next to it.
+
+use depan_interp::{
+    Argument, Buffer, Claims, Exits, Failure, Fill, Input, Interpreter, Order, Part, Recording, Reduction,
+};
+use depan_ir::{ControlFlow, Function, LoopId, ValueId};
+
+const OTHERS: &str = "
+    @g = global i32 0
+    declare void @mode() nosync willreturn memory(inaccessiblemem: write)
+    declare double @sqrt(double) nosync willreturn memory(none)
+    declare double @llvm.minimum.f64(double, double)
+    declare double @llvm.minimumnum.f64(double, double)
+    define i32 @poll(ptr %p) {
+      %x = load volatile i32, ptr %p
+      ret i32 %x
+    }";
+
+/// A loop `name` of 12 iterations after the block `from`. In `body`, `%NAME.here` is `&a[i]` and `%NAME.ahead` is
+/// `&a[i + 4]`.
+fn counted(name: &str, from: &str, phis: &str, body: &str) -> String {
+    format!(
+        "br label %{name}; {name}: ; %{name}.n = phi i32 [ 0, %{from} ], [ %{name}.next, %{name}.latch ]; {phis}
+        %{name}.here = getelementptr i32, ptr %a, i32 %{name}.n; %{name}.ahead = getelementptr i32, ptr %{name}.here, i32 4
+        {body}; br label %{name}.latch
+        {name}.latch: ; %{name}.next = add i32 %{name}.n, 1; %{name}.more = icmp ult i32 %{name}.next, 12
+        br i1 %{name}.more, label %{name}, label %{name}.exit; {name}.exit: ;"
+    )
+}
+
+fn named(function: &Function<'_>, name: &str) -> Option<ValueId> {
+    function.instructions().find(|&value| function.name_of(value) == name)
+}
+
+/// Replays the first loop of `code`. Its counters are inductions, and `%s` is a reduction if it has an operator.
+fn replay(
+    code: &str,
+    reduction: Option<(&'static str, bool)>,
+    order: impl FnOnce(&Function<'_>) -> Order,
+) -> Result<bool, Failure> {
+    let text = format!("define void @f(ptr %a, ptr %b) {{\nentry:\n{}\nret void\n}}{OTHERS}", code.replace(';', "\n"));
+    let module = depan_ir::parse(&text).unwrap();
+    let function = &module.functions[0];
+    let flow = ControlFlow::new(function);
+    let arguments = (0..2).map(|buffer| Argument::Pointer { buffer, offset: 1024 }).collect();
+    let input = Input::new(arguments, vec![Buffer::new(4096, Fill::Random); 2]).thorough();
+    let interpreter = Interpreter::new(&module, function, &flow);
+    let reduction = reduction.map(|(operator, drops_flags)| Reduction {
+        phi: named(function, "%s").unwrap(),
+        operator,
+        drops_flags,
+    });
+    let inductions = Vec::from_iter(named(function, "%i.n"));
+    let claims = Claims { inductions, reductions: Vec::from_iter(reduction), exits: Exits::Counted };
+    Recording::new(&interpreter, &input).unwrap().replay(LoopId::new(0), &order(function), &claims)
+}
+
+/// The most lanes that work, up to all 12, and whether any order of the iterations does.
+fn freedom(code: &str, reduction: Option<(&'static str, bool)>) -> (usize, bool) {
+    let works = |order: Order| replay(code, reduction, |_| order).is_ok();
+    let widest = (1..=12).take_while(|&width| (0..4).all(|seed| works(Order::Lockstep { width, seed }))).count();
+    (widest, (0..4).all(|seed| works(Order::Shuffled { seed })))
+}
+
+#[test]
+fn memory_and_order_limit_the_lanes() {
+    let branches = "%odd = trunc i32 %i.n to i1; br i1 %odd, label %x, label %y
+        x: ; %v = load i32, ptr %i.here; br label %z
+        y: ; %on = getelementptr i32, ptr %i.here, i32 3; store i32 0, ptr %on; br label %z; z: ";
+    for (body, expected) in [
+        ("%x = load i32, ptr %i.here; %y = add i32 %x, 1; store i32 %y, ptr %i.here", (12, true)),
+        ("%x = load i32, ptr %i.here; store i32 %x, ptr %i.ahead", (4, false)),
+        ("%x = load i32, ptr %i.ahead; store i32 %x, ptr %i.here", (12, false)),
+        ("store i32 %i.n, ptr %i.here; store i32 %i.n, ptr %i.ahead", (4, false)),
+        ("store i32 %i.n, ptr %a", (12, false)),
+        (branches, (3, false)),
+        ("%x = load i32, ptr @g; %y = load i32, ptr @g", (12, true)),
+        (
+            "%x = load atomic i32, ptr @g monotonic, align 4; %y = load atomic i32, ptr @g monotonic, align 4",
+            (1, false),
+        ),
+        ("%x = load atomic i32, ptr %i.here monotonic, align 4; %y = load i32, ptr @g", (12, true)),
+        ("%x = load atomic i32, ptr %i.here acquire, align 4; %y = load i32, ptr @g", (1, false)),
+        ("%x = call i32 @poll(ptr %i.here); %y = load volatile i32, ptr @g", (1, false)),
+        ("call void @mode(); %x = call double @sqrt(double 2.0)", (12, false)),
+        ("call void @mode(); %x = call double @sqrt(double 2.0) strictfp", (1, false)),
+    ] {
+        assert_eq!(freedom(&counted("i", "entry", "", body), None), expected, "{body}");
+    }
+}
+
+#[test]
+fn a_phi_needs_its_value_for_all_lanes_at_once() {
+    for (body, expected) in [
+        ("store i32 %p, ptr %b; %x = load i32, ptr %i.here", 12),
+        ("store i32 %p, ptr %i.ahead; %x = load i32, ptr %i.here", 4),
+        ("store i32 %p, ptr %i.here; %x = load i32, ptr %i.here", 1),
+        ("%x = mul i32 %p, 3", 1),
+    ] {
+        let code = counted("i", "entry", "%p = phi i32 [ 1, %entry ], [ %x, %i.latch ]", body);
+        assert_eq!(freedom(&code, None), (expected, false), "{body}");
+    }
+}
+
+#[test]
+fn a_reduction_has_one_result_for_any_grouping() {
+    let swinging = "%odd = trunc i32 %i.n to i1; %big = select i1 %odd, i32 -2000000000, i32 2000000000
+        %t = add nsw i32 %s, %big";
+    for (steps, result, claim, holds) in [
+        ("%t = add i32 %s, %x", "%t", ("add", false), true),
+        ("%t = add i32 %s, %x", "%t", ("xor", false), false),
+        ("%t = add i32 %s, %x", "%s", ("add", false), false),
+        ("%t = sub i32 %x, %s", "%t", ("add", false), false),
+        ("%u = add i32 %s, %x; %t = and i32 %u, 255", "%t", ("add", false), true),
+        ("%u = and i32 %s, 255; %t = add i32 %u, %x", "%t", ("add", false), false),
+        ("%t = add i32 %s, %x; store i32 %t, ptr %i.here", "%t", ("add", false), false),
+        (swinging, "%t", ("add", true), true),
+        (swinging, "%t", ("add", false), false),
+    ] {
+        let (phi, body) =
+            ("%s = phi i32 [ 7, %entry ], [ %t, %i.latch ]", format!("%x = load i32, ptr %i.here; {steps}"));
+        let code = format!("{} store i32 {result}, ptr %b", counted("i", "entry", phi, &body));
+        assert_eq!(freedom(&code, Some(claim)) == (12, true), holds, "{steps} gives {result} as {claim:?}");
+    }
+}
+
+#[test]
+fn a_nan_shows_minima_that_differ() {
+    for (first, holds) in [("minimumnum", true), ("minimum", false)] {
+        let body = format!(
+            "%x = sitofp i32 %i.n to double; %gap = icmp eq i32 %i.n, 6; %y = select i1 %gap, double 0x7FF8000000000000, double %x
+            %u = call double @llvm.{first}.f64(double %s, double %y); %t = call double @llvm.minimumnum.f64(double %u, double %x)"
+        );
+        let code = counted("i", "entry", "%s = phi double [ 9.0, %entry ], [ %t, %i.latch ]", &body);
+        assert_eq!(freedom(&format!("{code} store double %t, ptr %b"), Some(("fmin", false))).1, holds, "{first}");
+    }
+}
+
+#[test]
+fn an_interchange_goes_by_iteration_number_or_by_a_counter() {
+    // a[i + 1][j + shift] = a[i][j], where j counts up from 12 - i
+    let works = |shift: i32, by: Option<&str>| {
+        let body = format!(
+            "%c.next = add i32 %c, 1; %from = getelementptr [40 x i8], ptr %a, i32 %i.n, i32 %c
+            %to = getelementptr [40 x i8], ptr %from, i32 1, i32 {shift}; %x = load i8, ptr %from; store i8 %x, ptr %to"
+        );
+        let inner = counted("j", "i", "%c = phi i32 [ %first, %i ], [ %c.next, %j.latch ]", &body);
+        let code = counted("i", "entry", "", &format!("%first = sub i32 12, %i.n; {inner}"));
+        replay(&code, None, |f| Order::Interchanged { inner: LoopId::new(1), by: by.and_then(|name| named(f, name)) })
+            == Ok(true)
+    };
+    assert_eq!([0, -1, -2].map(|shift| works(shift, None)), [true, true, false]);
+    assert_eq!([0, -1, -2].map(|shift| works(shift, Some("%c"))), [true, false, false]);
+}
+
+#[test]
+fn a_fused_loop_may_not_look_ahead() {
+    for (between, second, holds) in [
+        ("", "%y = load i32, ptr %j.here", true),
+        ("", "%y = load i32, ptr %j.ahead", false),
+        ("", "store i32 %i.next, ptr %b", true),
+        ("", "store i32 %x, ptr %b", false),
+        ("%y = load i32, ptr %b;", "", true),
+        ("%y = load i32, ptr %a;", "", false),
+    ] {
+        let first = counted("i", "entry", "", "%x = load i32, ptr %i.here; store i32 0, ptr %i.here");
+        let code = format!("{first} {between} {}", counted("j", "i.exit", "", second));
+        assert_eq!(replay(&code, None, |_| Order::Fused(LoopId::new(1))) == Ok(true), holds, "{between} {second}");
+    }
+}
+
+#[test]
+fn distributed_loops_follow_memory_values_and_branches() {
+    let guarded = "%odd = trunc i32 %x to i1; br i1 %odd, label %then, label %join; then: ; %y = load i32, ptr %b
+        br label %join; join: ";
+    for (second, [in_order, reversed]) in [
+        ("%y = load i32, ptr %i.ahead", [true, true]),
+        ("%y = atomicrmw add ptr %i.ahead, i32 1 monotonic", [false, true]),
+        ("%y = atomicrmw add ptr %b, i32 %x monotonic", [true, false]),
+        (guarded, [true, false]),
+    ] {
+        let code = counted("i", "entry", "", &format!("%x = load i32, ptr %i.here; {second}"));
+        let works = |names: [&str; 2]| {
+            let part = |f: &Function<'_>, name| Part { accesses: Vec::from_iter(named(f, name)), is_free: false };
+            replay(&code, None, |f| Order::Distributed(names.map(|name| part(f, name)).into())).is_ok()
+        };
+        assert_eq!([works(["%x", "%y"]), works(["%y", "%x"])], [in_order, reversed], "{second}");
+    }
+}
