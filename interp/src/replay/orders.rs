@@ -7,6 +7,7 @@ use super::recording::{Entry, Recording};
 use super::reductions::Accumulators;
 use super::run::Replay;
 use super::{Claims, Failure, Order, Part, lockstep};
+use crate::Int;
 
 const THREADS: usize = 3;
 
@@ -117,12 +118,16 @@ fn fuse(replay: &mut Replay<'_>, first: &Entry, second: LoopId) -> Result<(), Fa
     };
     let gap = first.span().end..first.span().end + (first.span().end..instances.len()).take_while(is_between).count();
     let Some(second) = recording.entries_within(second, gap.end..gap.end + 1).next() else { return Ok(()) };
-    // A closed form stands for what needs no more from memory than values that never change.
+    // A closed form stands for a value that moves in even steps, or that needs no more from memory than such values.
+    for at in first.iteration(first.count() - 1) {
+        if instances[at].effects.is_empty() && moves_evenly(recording, first, instances[at].id) {
+            replay.values[at].clone_from(&instances[at].value);
+        }
+    }
     let is_known_on_entry = |at: usize| {
-        let mut others = instances[first.span()].iter().filter(|other| other.id == instances[at].id);
-        let is_invariant_load = matches!(function[instances[at].id].op, Op::Load(_))
-            && others.all(|other| other.value == instances[at].value);
-        first.span().contains(&at) && (instances[at].effects.is_empty() || is_invariant_load)
+        let is_even_load =
+            || matches!(function[instances[at].id].op, Op::Load(_)) && moves_evenly(recording, first, instances[at].id);
+        first.span().contains(&at) && (instances[at].effects.is_empty() || is_even_load())
     };
     gap.into_iter().try_for_each(|at| replay.run_after(at, is_known_on_entry))?;
     for number in 0..first.count().max(second.count()) {
@@ -134,6 +139,15 @@ fn fuse(replay: &mut Replay<'_>, first: &Entry, second: LoopId) -> Result<(), Fa
         }
     }
     Ok(())
+}
+
+/// Whether the results of an instruction in one entry are equally far apart.
+fn moves_evenly(recording: &Recording<'_>, entry: &Entry, id: ValueId) -> bool {
+    let own = recording.instances[entry.span()].iter().filter(|instance| instance.id == id);
+    let bits: Option<Vec<_>> =
+        own.map(|instance| instance.value.as_ref()?.to_bits(recording.memory.pointer_width)).collect();
+    let step = |from: &Int, to: &Int| to.wrapping(BinaryOp::Sub, from);
+    bits.is_some_and(|bits| bits.array_windows().all(|[a, b, c]| step(a, b) == step(b, c)))
 }
 
 /// Each loop computes the values that its accesses need, and takes from earlier loops those that they loaded.
