@@ -37,5 +37,5 @@ def run_campaign(name: str, programs: int) -> list[str]:
 
 def report(scale: float) -> list[str]:
     """Returns the output of the campaigns that failed."""
-    table("Generated nests", "Campaign", *(key.capitalize() for key in (*COUNTS, *REORDERINGS)))
+    table("Generated programs", "Campaign", *(key.capitalize() for key in (*COUNTS, *REORDERINGS)))
     return [fault for name, full in PROGRAMS.items() for fault in run_campaign(name, max(1, round(full * scale)))]

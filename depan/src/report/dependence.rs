@@ -48,7 +48,7 @@ pub enum Reason {
     UnvalidatedShape,
     /// A call touches memory that is not known exactly.
     Call,
-    /// A volatile or atomic access, or a fence, must stay in order.
+    /// A volatile or atomic access, a fence, or a call that may hold one, must stay in order.
     Ordering,
     /// The solver ran out of steps.
     Budget,

@@ -17,7 +17,8 @@ pub struct Loop {
     pub depth: u32,
     /// The exact count once the loop is entered; a constant is unsigned decimal digits.
     pub backedge_taken_count: Option<String>,
-    /// How many consecutive iterations memory allows in lockstep with no check; `None` for any number.
+    /// How many consecutive iterations memory allows in lockstep with no check; `None` for any number. It holds for
+    /// every order of the loop's blocks that follows their edges.
     pub max_safe_width: Option<u64>,
     /// The same, when the checks in `checks` pass.
     pub width_under_checks: Option<u64>,
