@@ -174,3 +174,65 @@ done:
 
 declare i1 @toss() nounwind willreturn memory(none)
 !0 = !{}
+
+; post(i); while (!acknowledged(i)); may not be split, as the other thread answers only what was posted.
+;; loop 0: width any, wait, [0, 1]*
+;; loop 1: width any, unknown-trip-count, wait, no interchange, [1]*
+define void @handshake(ptr noalias %posts, ptr noalias %acks) {
+entry:
+  br label %i
+i:
+  %i.n = phi i64 [ 0, %entry ], [ %i.next, %i.latch ]
+  %post = getelementptr inbounds i8, ptr %posts, i64 %i.n
+  %ack = getelementptr inbounds i8, ptr %acks, i64 %i.n
+  store atomic i8 1, ptr %post monotonic, align 1
+  br label %spin
+spin:
+  %seen = load atomic i8, ptr %ack monotonic, align 1
+  %waits = icmp eq i8 %seen, 0
+  br i1 %waits, label %spin, label %i.latch
+i.latch:
+  %i.next = add nuw nsw i64 %i.n, 1
+  %i.last = icmp eq i64 %i.next, 20
+  br i1 %i.last, label %done, label %i
+done:
+  ret void
+}
+
+; A search through plain memory waits for no one.
+;; loop 0: width any, parallel, [0] [1]
+;; loop 1: width any, unknown-trip-count, no interchange, [1]*
+define void @search(ptr noalias %posts, ptr noalias %text) {
+entry:
+  br label %i
+i:
+  %i.n = phi i64 [ 0, %entry ], [ %i.next, %i.latch ]
+  %post = getelementptr inbounds i8, ptr %posts, i64 %i.n
+  store atomic i8 1, ptr %post monotonic, align 1
+  br label %scan
+scan:
+  %p = phi ptr [ %text, %i ], [ %p.next, %scan ]
+  %seen = load i8, ptr %p
+  %p.next = getelementptr inbounds i8, ptr %p, i64 1
+  %goes.on = icmp ne i8 %seen, 0
+  br i1 %goes.on, label %scan, label %i.latch
+i.latch:
+  %i.next = add nuw nsw i64 %i.n, 1
+  %i.last = icmp eq i64 %i.next, 20
+  br i1 %i.last, label %done, label %i
+done:
+  ret void
+}
+
+; A loop that never ends would leave no time for a second.
+;; 0 -> 0 output [<]
+;; 1 -> 1 output [<]
+;; loop 0: width any, unknown-trip-count, [0, 1]*
+define void @forever() {
+entry:
+  br label %i
+i:
+  store i64 0, ptr @g
+  store i64 0, ptr @h
+  br label %i
+}

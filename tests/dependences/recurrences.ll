@@ -190,3 +190,29 @@ i.latch:
 done:
   ret i64 %t
 }
+
+; Each inner iteration starts again from the outer sum, so only the last column counts.
+;; loop 0: width any, parallel
+;; loop 1: width any, parallel, no interchange
+define i64 @sum_of_the_last_column(ptr %a) {
+entry:
+  br label %i
+i:
+  %i.n = phi i64 [ 0, %entry ], [ %i.next, %i.latch ]
+  %s = phi i64 [ 0, %entry ], [ %sum, %i.latch ]
+  br label %j
+j:
+  %j.n = phi i64 [ 0, %i ], [ %j.next, %j ]
+  %from = getelementptr inbounds [8 x i64], ptr %a, i64 %i.n, i64 %j.n
+  %x = load i64, ptr %from
+  %sum = add i64 %s, %x
+  %j.next = add nuw nsw i64 %j.n, 1
+  %j.last = icmp eq i64 %j.next, 8
+  br i1 %j.last, label %i.latch, label %j
+i.latch:
+  %i.next = add nuw nsw i64 %i.n, 1
+  %i.last = icmp eq i64 %i.next, 20
+  br i1 %i.last, label %done, label %i
+done:
+  ret i64 %sum
+}

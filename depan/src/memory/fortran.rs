@@ -12,7 +12,8 @@
 //! Two tags that differ separate their accesses only while both variables keep their storage.
 //!
 //! - A dummy argument keeps it for one call. The IR does not say where an inlined call ends, so the tag of a dummy
-//!   counts only in the procedure that its root names, and not if a recursion that became a loop exchanges dummies.
+//!   counts only in the procedure that its root names. Even there a recursion may have become a loop, so the address
+//!   must also come from one argument of the function.
 //! - Storage passes between two allocatable variables only in a call, of `move_alloc` or of code that may use it.
 //!   Within one entry to a loop that has no such call, it stays where it is.
 //! - A descriptor is never a variable's data.
@@ -82,8 +83,11 @@ impl<'a, 's> Associations<'a, 's> {
             Place::Pointer(pointer) => pointer,
             _ => return Association::Unknown,
         };
-        match self.descriptor_of(pointer).map(|descriptor| self.origins.of(descriptor)) {
-            Some([_, _, ..] | [Origin::Everything]) if tag.is_dummy => Association::Unknown,
+        let descriptor = self.descriptor_of(pointer).map(|descriptor| self.origins.of(descriptor));
+        let is_one_argument =
+            matches!(descriptor.unwrap_or(self.origins.of(pointer)), [Origin::Argument(_) | Origin::Restricted { .. }]);
+        match descriptor {
+            _ if tag.is_dummy && !is_one_argument => Association::Unknown,
             Some([descriptor]) if descriptor.is_constant() => Association::Fixed,
             _ if self.origins.of(pointer).iter().all(|&origin| self.is_never_allocated(origin)) => Association::Fixed,
             _ => self.of_allocatable(touch.instruction),

@@ -67,6 +67,8 @@ pub enum Obstacle {
     Reassociation,
     /// A cycle that is not a natural loop.
     Irreducible,
+    /// A loop without a bound, this one or one inside it, that may wait for another thread or a device.
+    Wait,
 }
 
 /// A dependence that a loop carries and that limits its verdict.
@@ -104,6 +106,6 @@ pub struct Legality {
 names! {
     Obstacle {
         Call "call", EarlyExit "early-exit", UnknownTripCount "unknown-trip-count", Recurrence "recurrence",
-        Reassociation "reassociation", Irreducible "irreducible"
+        Reassociation "reassociation", Irreducible "irreducible", Wait "wait"
     }
 }

@@ -151,11 +151,11 @@ impl<'a> Chain<'a> {
         positions.next().filter(|_| positions.next().is_none())
     }
 
-    /// The flags of a member. Those of a select include its comparison's.
+    /// The flags of a member. A NaN makes a select poison through its comparison too.
     fn flags(&self, member: ValueId) -> Flags {
         match *self.op(member) {
             Op::Select { flags, condition, .. } if let Op::Float { flags: compared, .. } = *self.op(condition) => {
-                flags | compared
+                flags | compared & Flags::NO_NANS
             }
             Op::Binary { flags, .. } | Op::Float { flags, .. } | Op::Cast { flags, .. } => flags,
             Op::ICmp { flags, .. } | Op::Select { flags, .. } => flags,
@@ -206,10 +206,12 @@ impl<'a> Chain<'a> {
             // Another header phi would carry a partial value into the next iteration.
             Op::Phi(_) if !self.body.is_in_header(member) => self.merge(&self.body.next_values(member)),
             Op::Call(ref call) => self.intrinsic(call),
-            // A vectorized inner loop starts from a vector with the partial value in one lane.
+            // A vectorized inner loop starts from a vector with the partial value in its first lane. From two lanes, a
+            // choice that is made lane by lane could take it twice.
             Op::Pure(ref operands) if value.opcode() == "insertelement" => {
+                let is_first = self.op(*operands.get(2)?).as_int()?.to_i64() == Some(0);
                 let is_scalar = !matches!(self.body.function[self.phi].ty, Type::Vector { .. });
-                (is_scalar && self.only(operands)? == 1).then_some(Step::Pass)
+                (is_scalar && is_first && self.only(operands)? == 1).then_some(Step::Pass)
             }
             _ => None,
         }

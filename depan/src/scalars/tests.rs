@@ -224,7 +224,11 @@ fn floating_point_says_when_it_needs_a_licence() {
             ("LOAD | %next = call double @llvm.fmuladd.f64(double %s, double %x, double %x)", "other"),
             ("LOAD | %next = call fast double @llvm.maxnum.f64(double %s, double %x)", "fmax"),
             ("LOAD | %t = fcmp olt double %x, %s | %next = select i1 %t, double %x, double %s", "fmin reassociated"),
-            ("LOAD | %t = fcmp fast olt double %x, %s | %next = select i1 %t, double %s, double %x", "fmax"),
+            ("LOAD | %t = fcmp nnan olt double %x, %s | %next = select nsz i1 %t, double %s, double %x", "fmax"),
+            (
+                "LOAD | %t = fcmp fast olt double %x, %s | %next = select i1 %t, double %s, double %x",
+                "fmax reassociated",
+            ),
             ("%next = fadd double %s, 1.0 | store double %next, ptr %p", "stepping reassociated"),
             ("%next = fsub reassoc double %s, %step", "stepping"),
             ("%next = fsub double %step, %s", "other"),
@@ -244,7 +248,14 @@ fn a_sum_over_a_nest_is_a_reduction_of_the_outer_loop() {
         inner: | %v = phi <4 x i32> [ %first, %loop ], [ %w, %inner ] | %x = load <4 x i32>, ptr %p |
         %w = add <4 x i32> %v, %x | br i1 %c, label %inner, label %after |
         after: | %next = call i32 @llvm.vector.reduce.add.v4i32(<4 x i32> %w)";
-    check("i32", &[(&inner(""), "add"), (&inner("store i32 %t, ptr %p"), "other"), (vectorized, "add")]);
+    let twice = "%u = insertelement <4 x i32> zeroinitializer, i32 %s, i64 0 |
+        %v = insertelement <4 x i32> zeroinitializer, i32 %s, i64 1 | %mask = load <4 x i1>, ptr %p |
+        %w = select <4 x i1> %mask, <4 x i32> %u, <4 x i32> %v |
+        %next = call i32 @llvm.vector.reduce.add.v4i32(<4 x i32> %w)";
+    check(
+        "i32",
+        &[(twice, "other"), (&inner(""), "add"), (&inner("store i32 %t, ptr %p"), "other"), (vectorized, "add")],
+    );
 }
 
 #[test]

@@ -41,6 +41,8 @@ pub(crate) struct StatementGraph<'a> {
     pub count: Rc<TripCount>,
     /// The header phis that have a closed form, ascending.
     pub inductions: Vec<ValueId>,
+    /// An access by which this loop, or one inside it, may wait for another thread or a device.
+    pub wait: Option<ValueId>,
     /// `None` if there are too many accesses to keep them.
     dependences: Option<Vec<Dependence>>,
     links: OnceCell<Links<'a>>,
@@ -54,10 +56,12 @@ impl<'a> StatementGraph<'a> {
         (id, accesses): (LoopId, &'a [usize]),
         count: Rc<TripCount>,
         mut inductions: Vec<ValueId>,
+        wait: Option<ValueId>,
     ) -> Self {
         inductions.sort_unstable();
         let links = OnceCell::new();
-        let mut graph = Self { function, flow, analysis, id, accesses, count, inductions, dependences: None, links };
+        let mut graph =
+            Self { function, flow, analysis, id, accesses, count, inductions, wait, dependences: None, links };
         graph.dependences = (accesses.len() <= MAX_LINKED_ACCESSES).then(|| graph.dependences().collect());
         graph
     }
@@ -108,9 +112,12 @@ impl<'a> StatementGraph<'a> {
         })
     }
 
-    /// Whether it has a call that may unwind or never return, which is an exit that no count describes.
+    /// Whether it may stall or be left in a way that no exit describes: it never ends, waits for something outside, or
+    /// has a call that may unwind or never return.
     pub fn may_stop(&self) -> bool {
-        self.instructions().any(|value| may_stop(&self.function[value].op))
+        self.count.exits.is_empty()
+            || self.wait.is_some()
+            || self.instructions().any(|value| may_stop(&self.function[value].op))
     }
 
     /// Whether an iteration can go round a cycle that is not a natural loop.

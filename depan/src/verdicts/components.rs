@@ -9,7 +9,7 @@ pub(super) fn components(graph: &StatementGraph<'_>) -> Vec<Component> {
     if graph.accesses.is_empty() {
         return Vec::new();
     }
-    // A call that leaves halfway must find all that came before it done, and nothing else.
+    // Whatever stops it halfway must find all that came before it done, and nothing else.
     let dependences = graph.linked_dependences().filter(|_| !graph.has_irreducible_cycle() && !graph.may_stop());
     let Some(dependences) = dependences else {
         return vec![Component { accesses: graph.accesses.to_vec(), cyclic: true }];

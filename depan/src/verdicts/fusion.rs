@@ -15,7 +15,7 @@ use super::Subject;
 use crate::analyser::comparable;
 use crate::pairs::Overlap;
 use crate::statements::may_stop;
-use crate::{Legality, Loop};
+use crate::{Legality, Loop, Obstacle};
 
 /// Loops with more pairs of accesses between them than this are not called fusable.
 const MAX_FUSED_PAIRS: usize = 4_096;
@@ -45,8 +45,11 @@ impl Fusion<'_> {
             flow.irreducible_cycle(block, flow[first].parent).is_some()
                 || instructions(block).any(|value| may_stop(&function[value].op))
         };
+        let is_open_ended = |verdict: &Loop| {
+            verdict.backedge_taken_count.is_none() || verdict.obstacles.iter().any(|found| found.0 == Obstacle::Wait)
+        };
         if earlier.len() * later.len() > MAX_FUSED_PAIRS
-            || self.loops.iter().any(|id| verdicts[id.index()].backedge_taken_count.is_none())
+            || self.loops.iter().any(|id| is_open_ended(&verdicts[id.index()]))
             || span.clone().any(is_irregular)
         {
             return Some(verdict);

@@ -39,14 +39,17 @@ pub(super) fn interchange(
             false => carried.next().is_some(),
         }
     });
-    // One accumulator serves both loops only if it is a reduction of each.
-    let is_accumulated_by_both =
-        |found: &Recurrence| !partials.contains(&found.phi) || matches!(found.kind, RecurrenceKind::Reduction { .. });
+    // One accumulator serves both loops only if it enters the inner one through a reduction of its own.
+    let is_in_inner = |value: ValueId| outer.function[value].block.is_some_and(|block| flow.contains(id, block));
+    let is_accumulated_by_both = |&value: &ValueId| match inner.recurrences.iter().find(|found| found.phi == value) {
+        Some(found) => matches!(found.kind, RecurrenceKind::Reduction { .. }),
+        None => outer.function[value].op.operands().iter().all(|&from| is_in_inner(from) || !partials.contains(&from)),
+    };
     let legal = blocking.is_none()
         && outer.count.total.exact().is_some()
         && inner.backedge_taken_count.is_some()
         && recurrences.iter().all(|found| found.kind.allows_any_order())
-        && inner.recurrences.iter().all(is_accumulated_by_both)
+        && partials.iter().filter(|&&value| is_in_inner(value)).all(is_accumulated_by_both)
         && flow.irreducible_cycle(flow[id].header, Some(outer.id)).is_none()
         && !outer.may_stop();
     Legality { with: outer.id.index(), legal, blocked_by: blocking.map(|edge| (edge.source, edge.sink)) }

@@ -22,7 +22,7 @@ use crate::relations::Aliasing;
 use crate::scalars::{self, Uses};
 use crate::sites::Sites;
 use crate::statements::StatementGraph;
-use crate::{Analysis, Loop, RecurrenceKind};
+use crate::{Analysis, Loop, Obstacle, RecurrenceKind};
 
 /// A function whose pairs have been tested.
 pub(crate) struct Subject<'a> {
@@ -39,9 +39,8 @@ pub(crate) fn judge_loops(scev: &mut Scev<'_>, subject: &Subject<'_>) -> Vec<Loo
         place.iter().flat_map(|place| &place.loops).for_each(|id| members[id.index()].push(access));
     }
     let (uses, mut loops) = (Uses::new(function, flow), Vec::with_capacity(flow.loop_count()));
-    // Backwards, so that a loop's first child is the one that was judged just before it.
     for id in flow.loop_ids().rev() {
-        let verdict = judge(scev, subject, &uses, (id, &members[id.index()]), loops.last_mut());
+        let verdict = judge(scev, subject, &uses, (id, &members[id.index()]), &mut loops);
         loops.push(verdict);
     }
     loops.reverse();
@@ -55,19 +54,24 @@ pub(crate) fn judge_loops(scev: &mut Scev<'_>, subject: &Subject<'_>) -> Vec<Loo
     loops
 }
 
-/// Judges a loop, and whether its only child, which is then `following`, may be interchanged with it.
+/// Judges a loop, and whether its only child may be interchanged with it. `later` has the verdicts of all loops with
+/// higher ids, backwards.
 fn judge(
     scev: &mut Scev<'_>,
     subject: &Subject<'_>,
     uses: &Uses<'_>,
     (id, accesses): (LoopId, &[usize]),
-    following: Option<&mut Loop>,
+    later: &mut [Loop],
 ) -> Loop {
     let Aliasing { function, flow, memory, .. } = subject.aliasing;
     let mut closed = inductions::closed_forms(scev, id);
     let forwarded: Vec<_> =
         closed.extract_if(.., |phi| inductions::is_forwarded_store(scev, subject, *phi, accesses)).collect();
-    let graph = StatementGraph::new(function, flow, subject.analysis, (id, accesses), scev.trip_count(id), closed);
+    let (count, position) = (scev.trip_count(id), |child: &LoopId| flow.loop_count() - 1 - child.index());
+    let inner_obstacles = flow[id].children.iter().flat_map(|child| &later[position(child)].obstacles);
+    let inner_wait = inner_obstacles.filter(|obstacle| obstacle.0 == Obstacle::Wait).find_map(|obstacle| obstacle.1);
+    let wait = inner_wait.or_else(|| obstacles::wait(subject, &count, accesses));
+    let graph = StatementGraph::new(function, flow, subject.analysis, (id, accesses), count, closed, wait);
 
     let (mut recurrences, partials) = scalars::classify(function, flow, id, &graph.inductions, || graph.links(), uses);
     let counter = inductions::counter(&graph);
@@ -81,7 +85,8 @@ fn judge(
     }
     let carried = Carried::by(&graph);
     carried.demote_phis_on_cycles(&graph, &mut recurrences);
-    if let (&[child], Some(inner)) = (&flow[id].children[..], following) {
+    if let [child] = flow[id].children[..] {
+        let inner = &mut later[position(&child)];
         inner.interchange = Some(interchange::interchange(scev, &graph, (&recurrences, &partials), (child, inner)));
     }
 

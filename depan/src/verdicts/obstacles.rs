@@ -1,9 +1,11 @@
 //! What stands in a vectorizer's way besides dependences through memory.
 
 use depan_ir::{ModRef, Op, ValueId};
-use depan_scev::ExitCount;
+use depan_scev::{ExitCount, TripCount};
 
+use super::Subject;
 use crate::memory::Memory;
+use crate::sites::Site;
 use crate::statements::{StatementGraph, may_stop};
 use crate::{Obstacle, Recurrence, RecurrenceKind};
 
@@ -29,8 +31,22 @@ pub(super) fn obstacles(
         (Obstacle::Recurrence, phi_where(|kind| *kind == RecurrenceKind::Other)),
         (Obstacle::Reassociation, phi_where(RecurrenceKind::needs_reassociation)),
         (Obstacle::Irreducible, graph.has_irreducible_cycle().then_some(None)),
+        (Obstacle::Wait, graph.wait.map(Some)),
     ];
     found.into_iter().filter_map(|(obstacle, blamed)| Some((obstacle, blamed?))).collect()
+}
+
+/// An access by which a loop may wait for another thread or a device, which may in turn wait for what the program does
+/// first. That takes a loop with no bound, such as `while (atomic_load(&ack) != i);`.
+pub(super) fn wait(subject: &Subject<'_>, count: &TripCount, accesses: &[usize]) -> Option<ValueId> {
+    let mut sites =
+        accesses.iter().filter(|_| count.total.limit().is_none()).flat_map(|&access| subject.sites.of(access));
+    // LLVM counts an atomic load in a callee as a write. A callee that may not return is an obstacle as it is.
+    let may_poll = |site: &Site| match &subject.aliasing.function[site.touch.instruction].op {
+        op @ Op::Call(call) => call.intrinsic().is_none() && !may_stop(op) && (site.writes() || site.touch.ordered),
+        _ => site.touch.ordered,
+    };
+    sites.find(|site| may_poll(site)).map(|site| site.touch.instruction)
 }
 
 /// The branch that counts the iterations: the last exit with a count, or else the last.

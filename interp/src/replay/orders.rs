@@ -119,16 +119,17 @@ fn fuse(replay: &mut Replay<'_>, first: &Entry, second: LoopId) -> Result<(), Fa
     let gap = first.span().end..first.span().end + (first.span().end..instances.len()).take_while(is_between).count();
     let Some(second) = recording.entries_within(second, gap.end..gap.end + 1).next() else { return Ok(()) };
     // A closed form stands for a value that moves in even steps, or that needs no more from memory than such values.
-    for at in first.iteration(first.count() - 1) {
-        if instances[at].effects.is_empty() && moves_evenly(recording, first, instances[at].id) {
+    let is_even_load = |at: usize| {
+        matches!(function[instances[at].id].op, Op::Load(_)) && moves_evenly(recording, first, instances[at].id)
+    };
+    let operands = instances[gap.start..second.span().end].iter().flat_map(|user| &user.operands);
+    for at in operands.filter_map(|operand| operand.1).filter(|at| first.span().contains(at)) {
+        if is_even_load(at) || instances[at].effects.is_empty() && moves_evenly(recording, first, instances[at].id) {
             replay.values[at].clone_from(&instances[at].value);
         }
     }
-    let is_known_on_entry = |at: usize| {
-        let is_even_load =
-            || matches!(function[instances[at].id].op, Op::Load(_)) && moves_evenly(recording, first, instances[at].id);
-        first.span().contains(&at) && (instances[at].effects.is_empty() || is_even_load())
-    };
+    let is_known_on_entry =
+        |at: usize| first.span().contains(&at) && (instances[at].effects.is_empty() || is_even_load(at));
     gap.into_iter().try_for_each(|at| replay.run_after(at, is_known_on_entry))?;
     for number in 0..first.count().max(second.count()) {
         if number < first.count() {

@@ -69,7 +69,7 @@ struct Blocker<'a> {
 
 #[derive(Serialize, JsonSchema)]
 struct Obstacle<'a> {
-    /// `call`, `early-exit`, `unknown-trip-count`, `recurrence`, `reassociation` or `irreducible`.
+    /// `call`, `early-exit`, `unknown-trip-count`, `recurrence`, `reassociation`, `irreducible` or `wait`.
     kind: &'static str,
     /// The text of the first instruction to blame.
     instruction: Option<Cow<'a, str>>,

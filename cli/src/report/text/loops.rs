@@ -90,6 +90,7 @@ impl Writer<'_, '_> {
             Obstacle::Recurrence => "each iteration needs a value from the one before",
             Obstacle::Reassociation => "floating-point operations may not be reordered",
             Obstacle::Irreducible => "a cycle with several entries",
+            Obstacle::Wait => "a loop may wait for another thread or a device",
             other => other.name(),
         };
         let Some(instruction) = blame else { return what.into() };

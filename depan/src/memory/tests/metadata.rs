@@ -71,8 +71,9 @@ fn check_fortran(procedure: &str, kind: &str, bases: [&str; 2], in_outer_loop: &
         @v = global ptr null
         define void @step_(ptr %p, ptr %q, ptr noalias readonly %shape, i1 %c) {{
         entry: | br label %outer
-        outer: | %either = phi ptr [ %p, %entry ], [ %q, %latch ] | %swapped = load ptr, ptr %either
-          %u = load ptr, ptr @u | %v = load ptr, ptr @v | %shaped = load ptr, ptr %shape | br label %inner
+        outer: | %either = phi ptr [ %p, %entry ], [ %q, %latch ]
+          %passed = phi ptr [ %p, %entry ], [ %u, %latch ] | %from.p = load ptr, ptr %p | %from.q = load ptr, ptr %q
+          %u = load ptr, ptr @u | %v = load ptr, ptr @v | %swapped = load ptr, ptr %either | %shaped = load ptr, ptr %shape | br label %inner
         inner: | store i32 0, ptr {}, !tbaa !4 ; x | store i32 1, ptr {}, !tbaa !5 ; y
           %bound = load i32, ptr %u, !tbaa !7 | br i1 %c, label %inner, label %latch
         latch: | {in_outer_loop} | br label %outer
@@ -93,12 +94,13 @@ fn check_fortran(procedure: &str, kind: &str, bases: [&str; 2], in_outer_loop: &
 #[test]
 fn the_tag_of_a_dummy_holds_only_in_its_own_procedure() {
     check_fortran("_QPstep", "dummy arg", ["%p", "%q"], "", "Tbaa");
-    check_fortran("step_", "dummy arg", ["%u", "%v"], "", "Tbaa");
+    check_fortran("step_", "dummy arg", ["%from.p", "%from.q"], "", "Tbaa");
     check_fortran("_QPinlined", "dummy arg", ["%p", "%q"], "", "may");
-    check_fortran("_QMmPstep", "dummy arg", ["%u", "%v"], "", "may");
-    check_fortran("_QPstep - Scope 1", "dummy arg", ["%u", "%v"], "", "may");
+    check_fortran("_QMmPstep", "dummy arg", ["%from.p", "%from.q"], "", "may");
+    check_fortran("_QPstep - Scope 1", "dummy arg", ["%from.p", "%from.q"], "", "may");
     check_fortran("_QPstep", "dummy arg", ["%p", "%either"], "", "may");
-    check_fortran("_QPstep", "dummy arg", ["%u", "%swapped"], "", "may");
+    check_fortran("_QPstep", "dummy arg", ["%passed", "%from.q"], "", "may");
+    check_fortran("_QPstep", "dummy arg", ["%from.p", "%swapped"], "", "may");
 }
 
 #[test]
@@ -106,8 +108,8 @@ fn the_tag_of_an_allocatable_holds_until_a_call() {
     let call = "call void @move_alloc()";
     check_fortran("_QPinlined", "direct", ["%u", "%v"], "", "Tbaa");
     check_fortran("_QPstep", "direct", ["%u", "%v"], call, "within outer");
-    check_fortran("_QPstep", "dummy arg", ["%u", "%v"], call, "within outer");
-    check_fortran("_QPstep", "dummy arg", ["%shaped", "%v"], call, "Tbaa");
+    check_fortran("_QPstep", "dummy arg", ["%from.p", "%from.q"], call, "within outer");
+    check_fortran("_QPstep", "dummy arg", ["%shaped", "%from.q"], call, "Tbaa");
 }
 
 /// Checks a body in which `DECLARE`, `INSIDE` and `OUTSIDE` stand for a declaration and two accesses.

@@ -104,7 +104,7 @@ impl Arrays {
             Scopes => writer.code.declare(SCOPES),
         }
         let is_exclusive = std::array::from_fn(|_| writer.percent(exclusive));
-        let [ordering, calling] = [(); 2].map(|()| writer.pick(&[0, 0, 0, 0, 0, 50]));
+        let (ordering, calling) = if writer.percent(30) { writer.pick(&[(50, 0), (0, 50), (40, 60)]) } else { (0, 0) };
         Self { bases, is_exclusive, tagging, ordering, calling }
     }
 
@@ -131,7 +131,8 @@ impl Arrays {
         } else {
             writer.pick(&[1, 1, 1, 1, 1, 2, 2, -1, 0])
         };
-        let mut subscript = index(writer.pick(&[0, 0, 0, 0, 1, 1, -1, -1, 2, -2, 3, 4]));
+        let shifts: &[i32] = if at.row.is_some() { &[0, 0, 1, -1] } else { &[0, 0, 0, 0, 1, 1, -1, -1, 2, -2, 3, 4] };
+        let mut subscript = index(writer.pick(shifts));
         if cursor.is_none() {
             let scaled = writer.apply("mul nsw", at.column, index(scale));
             subscript = writer.apply("add nsw", scaled, subscript);
@@ -238,8 +239,7 @@ impl Arrays {
 
     fn call(&self, writer: &mut Writer, at: Position) {
         if writer.percent(8) {
-            writer.code.declare("declare void @may_stop() nosync memory(none)");
-            return writer.code.effect("call void @may_stop()");
+            return call_that_may_stop(writer);
         }
         let ((name, attributes, body), cell) = (writer.pick(CALLEES), self.cell(writer, at));
         writer.code.declare("@state = global i32 0");
@@ -247,4 +247,9 @@ impl Arrays {
         let value = writer.private(Ty::Int(32), format_args!("call i32 @{name}(ptr {cell})"));
         writer.share(value);
     }
+}
+
+pub(super) fn call_that_may_stop(writer: &mut Writer) {
+    writer.code.declare("declare void @may_stop() nosync memory(none)");
+    writer.code.effect("call void @may_stop()");
 }

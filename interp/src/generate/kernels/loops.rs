@@ -1,7 +1,7 @@
 //! One loop, two in a row, or a nest of two, with the values that leave them.
 
 use super::super::builder::{Label, Ty, Val};
-use super::accesses::{Arrays, Position};
+use super::accesses::{Arrays, Position, call_that_may_stop};
 use super::recurrences::Recurrence;
 use super::{COUNT, Writer, argument, index};
 
@@ -32,6 +32,9 @@ pub(super) fn function_body(writer: &mut Writer, arrays: &Arrays) {
         if writer.percent(15) {
             results.drain(..).for_each(|result| result.publish(writer));
         }
+        if writer.percent(8) {
+            call_that_may_stop(writer);
+        }
         if writer.percent(15) {
             arrays.statement(writer, Position { column: index(2), row: None, cursor: None });
         }
@@ -44,15 +47,15 @@ pub(super) fn function_body(writer: &mut Writer, arrays: &Arrays) {
 fn plan_counter(writer: &mut Writer, arrays: &Arrays, row: Option<Val>) -> (Val, Val, i32) {
     let step = writer.pick(&[1, 1, 1, 1, 1, -1]);
     let start = match row {
-        Some(row) if writer.percent(30) => {
-            let op = writer.pick(&["add nsw", "sub nsw"]);
+        Some(row) if writer.percent(45) => {
+            let op = writer.pick(&["add nsw", "sub nsw", "sub nsw"]);
             writer.apply(op, index(12), row)
         }
         _ => index(if step < 0 { 9 } else { writer.pick(&[0, 0, 1]) }),
     };
     let count = if writer.percent(60) { argument(COUNT) } else { index(writer.rng.i32(3..=8)) };
     let limit = writer.apply(if step < 0 { "sub nsw" } else { "add nsw" }, start, count);
-    if !writer.percent(20) {
+    if !writer.percent(if row.is_some() { 35 } else { 15 }) {
         return (start, limit, step);
     }
     let [start, limit] = [start, limit].map(|subscript| offset(writer, arrays.bases[0], subscript));
