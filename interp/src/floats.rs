@@ -26,7 +26,7 @@ pub(crate) fn constant(text: &str) -> Option<Value> {
 }
 
 pub(crate) fn from_signed(value: &Value) -> Option<Value> {
-    Some(double(value.as_int()?.to_i128()? as f64))
+    Some(if value.has_poison() { Value::Poison } else { double(value.as_int()?.to_i128()? as f64) })
 }
 
 /// `text` is the instruction, which names the predicate of a comparison.
@@ -63,6 +63,9 @@ fn compare(predicate: &str, a: f64, b: f64) -> Option<bool> {
 
 /// The intrinsic `family`, given without `llvm.` and type suffixes.
 pub(crate) fn intrinsic(family: &str, flags: Flags, operands: &[Value]) -> Option<Value> {
+    if operands.contains(&Value::Poison) {
+        return Some(Value::Poison);
+    }
     let numbers: Vec<f64> = operands.iter().map(number).collect::<Option<_>>()?;
     let result = match (family, &numbers[..]) {
         ("fmuladd", &[a, b, c]) => a * b + c,
