@@ -4,21 +4,23 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use depan_ir::{ControlFlow, Function, Module, ValueId};
-use depan_scev::{ExprId, Scev, Stats};
+use depan_scev::{Scev, Stats};
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::analysis::Separation;
-use crate::checks::{Checker, MAX_CHECKED_ACCESSES};
+use crate::checks::Checker;
 use crate::edges::{reason_in, widest_vectors};
 use crate::layout::{Layout, Nest};
+use crate::limits::Reached;
 use crate::memory::Memory;
 use crate::naming::Names;
-use crate::pairs::{Found, Pair, Side};
+use crate::pairs::{Found, Pair, Side, Tester};
 use crate::relations::{Aliasing, Contact, Region};
-use crate::sites::{Sites, access_instructions};
-use crate::verdicts::{Subject, judge_loops};
-use crate::{Analysis, CheckKind, Dependence, Options, Reason, Scope, Vector};
+use crate::sites::{Group, Sites, access_instructions};
+use crate::statements::Subject;
+use crate::verdicts::judge_loops;
+use crate::{Analysis, CheckKind, Dependence, Limit, Options, Reason, Scope, Vector};
 
 /// The analysis of one function, with all that is needed to explain it.
 pub struct Analyser<'a> {
@@ -32,6 +34,9 @@ pub struct Analyser<'a> {
     pub(crate) checker: Checker<'a>,
     /// By access, its nest, if that is a loop with few enough accesses for checks.
     checked_nests: Vec<Option<Nest>>,
+    pub(crate) tester: Tester,
+    /// The limits that the pair tests so far have lost something to.
+    reached: Reached,
     /// The distinct lists of vectors, which are far fewer than the edges.
     vector_lists: FxHashSet<Arc<[Vector]>>,
 }
@@ -40,14 +45,14 @@ impl<'a> Analyser<'a> {
     /// Finds the accesses of a function and their addresses.
     pub fn new(module: &'a Module<'a>, function: &'a Function<'a>, flow: &'a ControlFlow, options: &Options) -> Self {
         let memory = Memory::new(module, function, flow, !options.ignore_tbaa);
-        let mut scev = Scev::new(module, function, flow);
+        let mut scev = Scev::with_limits(module, function, flow, options.limits.of_core());
         let invariant = memory.invariant_loads();
         let repeated = invariant.iter().map(|load| (load.load, load.same_as)).chain(memory.equal_loads());
         scev.declare_loads(invariant.iter().map(|load| (load.load, load.throughout)), repeated);
 
         let instructions = access_instructions(function, memory.touches());
         let layout = Layout::new(function, flow, instructions.iter().copied());
-        let sites = Sites::new(&mut scev, memory.touches(), &instructions, &layout);
+        let sites = Sites::new(&mut scev, memory.touches(), &instructions, &layout, &options.limits);
         let nests = || layout.places.iter().map(|place| place.as_ref()?.nest());
         let mut sizes = vec![0; flow.loop_count()];
         nests().for_each(|nest| {
@@ -55,7 +60,7 @@ impl<'a> Analyser<'a> {
                 sizes[id.index()] += 1;
             }
         });
-        let is_checked = |nest: &Nest| matches!(nest, Nest::Loop(id) if sizes[id.index()] <= MAX_CHECKED_ACCESSES);
+        let is_checked = |nest: &Nest| matches!(nest, Nest::Loop(id) if sizes[id.index()] <= options.limits.count(Limit::CheckedAccesses));
         let checked_nests = nests().map(|nest| nest.filter(is_checked)).collect();
         Self {
             options: options.clone(),
@@ -66,6 +71,8 @@ impl<'a> Analyser<'a> {
             sites,
             checker: Checker::new(Names { module, function }, options.assume.clone()),
             checked_nests,
+            tester: Tester::new(flow, options.limits),
+            reached: Reached::default(),
             vector_lists: FxHashSet::default(),
         }
     }
@@ -86,6 +93,8 @@ impl<'a> Analyser<'a> {
     pub fn analyse(&mut self) -> Analysis {
         let count = self.instructions.len();
         let regions = self.regions();
+        self.tester = Tester::new(self.aliasing.flow, self.options.limits);
+        self.reached = Reached::when(!self.sites.crowded.is_empty(), Limit::ComparedPairs);
         let mut analysis = Analysis {
             accesses: self
                 .instructions
@@ -95,10 +104,11 @@ impl<'a> Analyser<'a> {
                 .collect(),
             loops: Vec::new(),
             checks: Vec::new(),
+            limits_reached: Vec::new(),
             layout: self.layout.clone(),
             regions: Vec::new(),
             membership: vec![None; count],
-            bases: (0..count).map(|access| self.sites.bases_of(access)).collect(),
+            bases: (0..count).map(|access| self.sites.groups_of(access)).collect(),
             tested: vec![Vec::new(); count],
             separations: FxHashMap::default(),
             assumes_no_overlap: self.options.assume.contains(&CheckKind::NoOverlap),
@@ -114,8 +124,9 @@ impl<'a> Analyser<'a> {
         analysis.tested.iter_mut().for_each(|edges| edges.sort_unstable_by_key(|edge| (edge.sink, edge.kind)));
         analysis.regions = regions;
         analysis.checks = self.checker.checks();
-        let subject = Subject { aliasing: &self.aliasing, sites: &self.sites, analysis: &analysis };
-        analysis.loops = judge_loops(&mut self.scev, &subject);
+        let (aliasing, sites, limits) = (&self.aliasing, &self.sites, &self.options.limits);
+        let (loops, lost) = judge_loops(&mut self.scev, &Subject { aliasing, sites, analysis: &analysis, limits });
+        (analysis.loops, analysis.limits_reached) = (loops, (self.reached | lost).to_vec());
         analysis
     }
 
@@ -138,7 +149,7 @@ impl<'a> Analyser<'a> {
 
     /// Tests the pairs that share a base.
     fn test_region(&mut self, region: &Region, analysis: &mut Analysis) {
-        let mut users: FxHashMap<ExprId, Vec<usize>> = FxHashMap::default();
+        let mut users: FxHashMap<Group, Vec<usize>> = FxHashMap::default();
         let (mut firsts, mut edges) = (Vec::new(), Vec::new());
         for (second, &b) in region.members.iter().enumerate() {
             for &base in &analysis.bases[b] {
@@ -216,7 +227,7 @@ impl<'a> Analyser<'a> {
             for kind in kinds.each().filter(|_| !vectors.is_empty()) {
                 match edges.iter_mut().find(|edge| (edge.source, edge.sink, edge.kind) == (source, sink, kind)) {
                     Some(edge) => {
-                        edge.reason = edge.reason.or(reason);
+                        edge.reason = Reason::of_both(edge.reason, reason);
                         edge.vectors = edge.vectors.iter().chain(vectors).unique().cloned().collect();
                     }
                     None => edges.push(Dependence { source, sink, kind, reason, vectors: self.shared_list(vectors) }),
@@ -237,10 +248,18 @@ impl<'a> Analyser<'a> {
         let [a, b] = positions.map(|site| self.sites.all[site].access);
         let (nest, common) = (self.checked_nest(a, b), self.layout.common(a, b));
         if let Some(pair) = comparable(&self.sites, &self.layout, positions, contact) {
-            let mut found = pair.test(&self.scev);
+            let mut found = self.tester.test(&self.scev, &pair);
             if let Some(nest) = nest.filter(|_| !found.is_empty()) {
-                self.checker.narrow_pair(&mut self.scev, &self.sites, positions, nest, &pair, &mut found);
+                self.checker.narrow_pair(
+                    (&mut self.scev, &mut self.tester),
+                    &self.sites,
+                    positions,
+                    nest,
+                    &pair,
+                    &mut found,
+                );
             }
+            self.reached |= found.reached;
             return found;
         }
         let mut vectors = [(a, b), (b, a)]
@@ -251,7 +270,7 @@ impl<'a> Analyser<'a> {
             let separation = self.checker.separation(level, checks);
             vectors.iter_mut().for_each(|vectors| separation.apply(vectors));
         }
-        Found { vectors, reasons: [Some(reason_in(&common, contact.reason)); 2], may_lap: false }
+        Found { vectors, reasons: [Some(reason_in(&common, contact.reason)); 2], ..Found::default() }
     }
 }
 
@@ -275,7 +294,6 @@ pub(crate) fn comparable<'p>(
             contact,
             can_precede,
             is_self: positions[0] == positions[1],
-            use_shortcuts: true,
         }
     })
 }

@@ -2,7 +2,6 @@
 
 use std::sync::OnceLock;
 
-use depan_scev::ExprId;
 use petgraph::graph::{DiGraph, NodeIndex};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -10,7 +9,8 @@ use smallvec::SmallVec;
 use crate::edges::Edges;
 use crate::layout::Layout;
 use crate::relations::{Contact, Region};
-use crate::{Access, Check, Dependence, Loop, UnknownGroup, Vector};
+use crate::sites::Group;
+use crate::{Access, Check, Dependence, Limit, Loop, UnknownGroup, Vector};
 
 /// Checks that keep two accesses apart from some level inwards.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -32,12 +32,14 @@ pub struct Analysis {
     pub loops: Vec<Loop>,
     /// The run-time checks that vectors refer to.
     pub checks: Vec<Check>,
+    /// The limits that made an edge wider, or kept a check or a verdict from being found. As a rule there are none.
+    pub limits_reached: Vec<Limit>,
     pub(crate) layout: std::sync::Arc<Layout>,
     pub(crate) regions: Vec<Region>,
     /// By access, its region and its position there.
     pub(crate) membership: Vec<Option<(u32, u32)>>,
-    /// By access, the bases of its touches.
-    pub(crate) bases: Vec<SmallVec<[ExprId; 2]>>,
+    /// By access, the groups of its touches. Only accesses that share one are compared by address.
+    pub(crate) bases: Vec<SmallVec<[Group; 1]>>,
     /// The edges of pairs that share a base, by source and sorted by sink.
     pub(crate) tested: Vec<Vec<Dependence>>,
     /// By pair, the lesser id first.

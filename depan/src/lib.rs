@@ -42,6 +42,7 @@ mod edges;
 mod explain;
 mod groups;
 mod layout;
+mod limits;
 mod memory;
 mod naming;
 mod pairs;
@@ -56,6 +57,7 @@ pub use analyser::Analyser;
 pub use analysis::Analysis;
 pub use depan_ir as ir;
 pub use depan_solver::Int;
+pub use limits::{Limit, Limits};
 /// The version of `petgraph` that [`Analysis::graph`] uses.
 pub use petgraph;
 pub use report::{

@@ -2,6 +2,7 @@
 //! the pairs of signatures and not the pairs of accesses.
 
 use depan_ir::{ControlFlow, ModRef, Op};
+use depan_scev::ExprId;
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
@@ -84,6 +85,8 @@ pub(crate) struct Profile {
     is_ordered: bool,
     /// Whether it belongs to a call that does not say which bytes it touches.
     is_vague_call: bool,
+    /// Its base, if that has too many pairs to compare them all.
+    crowded_base: Option<ExprId>,
 }
 
 type Signature = SmallVec<[Profile; 2]>;
@@ -101,7 +104,13 @@ impl Aliasing<'_> {
         let touch = &site.touch;
         let is_vague_call = site.footprint.is_none()
             && matches!(self.function[touch.instruction].op, Op::Call(_) | Op::Opaque(_) | Op::Transfer { .. });
-        Profile { class: touch.class, effect: touch.effect, is_ordered: touch.ordered, is_vague_call }
+        Profile {
+            class: touch.class,
+            effect: touch.effect,
+            is_ordered: touch.ordered,
+            is_vague_call,
+            crowded_base: None,
+        }
     }
 
     pub fn contact(&self, a: &Site, b: &Site) -> Option<Contact> {
@@ -131,6 +140,8 @@ impl Aliasing<'_> {
         };
         if a.is_vague_call || b.is_vague_call {
             contact.reason = Reason::Call;
+        } else if a.crowded_base.is_some() && a.crowded_base == b.crowded_base {
+            contact.reason = Reason::Budget;
         }
         let relation =
             (!contact.kinds.is_empty() || a.is_ordered || b.is_ordered).then(|| self.memory.relation(a.class, b.class));
@@ -173,8 +184,11 @@ impl Region {
     pub fn new(aliasing: &Aliasing<'_>, sites: &Sites, members: Vec<usize>, is_one_nest: bool) -> Region {
         let (mut distinct, mut alike) = (IndexSet::<Signature, FxBuildHasher>::default(), Vec::new());
         let number = |&access: &usize| {
-            let (number, is_new) =
-                distinct.insert_full(sites.of(access).iter().map(|site| aliasing.profile(site)).collect());
+            let profile = |site: &Site| Profile {
+                crowded_base: site.base().filter(|base| sites.crowded.contains(base)),
+                ..aliasing.profile(site)
+            };
+            let (number, is_new) = distinct.insert_full(sites.of(access).iter().map(profile).collect());
             alike.extend(is_new.then(Vec::new));
             alike[number].push(access);
             number as u32

@@ -3,18 +3,16 @@
 use std::ops::Range;
 
 use depan_delin::Subscripts;
-use depan_ir::{ModRef, Op, PromiseFlags, Scalar, Type, ValueId};
+use depan_ir::{LoopId, ModRef, Op, PromiseFlags, Scalar, Type, ValueId};
 use depan_scev::{Address, ExprId, Fact, Poly, Reach, Scev, Sign, Symbol};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use crate::layout::{Layout, Nest};
+use crate::limits::Reached;
 use crate::memory::{Extent, Touch};
 use crate::pairs::Coordinates;
-use crate::{Access, Subscript};
-
-/// Beyond this many distinct moving offsets on one base in one nest, no shape is looked for.
-const MAX_SHAPED_SITES: usize = 256;
+use crate::{Access, Limit, Limits, Subscript};
 
 /// The bytes of a touch whose address is understood.
 #[derive(Clone, Debug)]
@@ -28,13 +26,22 @@ pub(crate) struct Footprint {
     pub coordinates: Option<Box<Coordinates>>,
     /// At a constant offset, in how many loops, outermost first, nothing is known of when it runs; otherwise 0.
     pub free_loops: usize,
+    /// Whether its offset is linear in counters and in values that its nest does not change.
+    pub is_plain: bool,
+    /// The limits that have cost its address or shape something.
+    pub reached: Reached,
 }
+
+/// Sites on one base: all of them or, where that would make too many pairs, those in one loop.
+pub(crate) type Group = (ExprId, Option<LoopId>);
 
 #[derive(Debug)]
 pub(crate) struct Site {
     pub touch: Touch,
     pub access: usize,
     pub footprint: Option<Footprint>,
+    /// The sites that it is compared with by address.
+    pub group: Option<Group>,
 }
 
 impl Site {
@@ -52,7 +59,13 @@ impl Footprint {
         let (context, subscripts) = (address.context(), Subscripts::flat(address.offset(), element));
         let loops = address.offset().as_constant().map(|_| scev.flow().nest_of(context.block())).unwrap_or_default();
         let free_loops = loops.iter().take_while(|&&id| !scev.is_constrained(context, Symbol::counter(id))).count();
-        Footprint { address, size, subscripts, coordinates: None, free_loops }
+        let nest = scev.flow().nest_of(context.block()).first().copied();
+        let is_steady = |symbol: Symbol| {
+            symbol.as_counter().is_some() || nest.is_none_or(|id| scev.is_invariant_symbol(symbol, id))
+        };
+        let is_plain = address.offset().is_linear() && address.offset().symbols().all(is_steady);
+        let reached = context.omissions().into();
+        Footprint { address, size, subscripts, coordinates: None, free_loops, is_plain, reached }
     }
 
     fn of(scev: &mut Scev<'_>, touch: &Touch) -> Option<Footprint> {
@@ -132,6 +145,8 @@ pub(crate) struct Sites {
     ranges: Vec<Range<usize>>,
     /// The positions of the sites that share a base and a nest, and so a shape.
     pub arrays: FxHashMap<(ExprId, Nest), Vec<usize>>,
+    /// The bases that have too many pairs in some nest.
+    pub crowded: FxHashSet<ExprId>,
 }
 
 /// The instructions that are listed as accesses, in text order.
@@ -147,17 +162,27 @@ pub(crate) fn access_instructions(function: &depan_ir::Function<'_>, touches: &[
 }
 
 impl Sites {
-    pub fn new(scev: &mut Scev<'_>, touches: &[Touch], instructions: &[ValueId], layout: &Layout) -> Self {
+    pub fn new(
+        scev: &mut Scev<'_>,
+        touches: &[Touch],
+        instructions: &[ValueId],
+        layout: &Layout,
+        limits: &Limits,
+    ) -> Self {
         let mut sites = Sites {
             all: Vec::with_capacity(touches.len()),
             ranges: Vec::with_capacity(instructions.len()),
             arrays: FxHashMap::default(),
+            crowded: FxHashSet::default(),
         };
         let mut touches = touches.iter().peekable();
         for (access, &instruction) in instructions.iter().enumerate() {
             let start = sites.all.len();
             while let Some(touch) = touches.next_if(|touch| touch.instruction == instruction) {
-                let site = Site { touch: *touch, access, footprint: Footprint::of(scev, touch) };
+                let unfinished = scev.stats().unfinished_proofs;
+                let mut site = Site { touch: *touch, access, footprint: Footprint::of(scev, touch), group: None };
+                let is_cut_short = scev.stats().unfinished_proofs > unfinished;
+                site.footprint.iter_mut().for_each(|own| own.reached |= Reached::when(is_cut_short, Limit::ProofSteps));
                 if !touch.ordered && site.footprint.as_ref().is_some_and(|footprint| footprint.leads_nowhere(scev)) {
                     continue;
                 }
@@ -169,9 +194,32 @@ impl Sites {
             sites.ranges.push(start..sites.all.len());
         }
         for members in sites.arrays.values() {
-            find_shape(scev, &mut sites.all, members);
+            find_shape(scev, &mut sites.all, members, limits);
         }
+        sites.group(layout, limits.get(Limit::ComparedPairs));
         sites
+    }
+
+    /// Gives each site its group: that of the outermost loop in which its base has at most `most` pairs.
+    fn group(&mut self, layout: &Layout, most: u64) {
+        self.all.iter_mut().for_each(|site| site.group = site.base().map(|base| (base, None)));
+        for (&(base, _), members) in self.arrays.iter().filter(|array| (array.1.len() as u64).pow(2) > most) {
+            // How many of the sites in each loop, and in the whole nest, only read, and how many write.
+            let mut counts = FxHashMap::<Option<LoopId>, [u64; 2]>::default();
+            let around =
+                |site: &Site| std::iter::once(None).chain(layout.place(site.access).loops.iter().copied().map(Some));
+            for site in members.iter().map(|&position| &self.all[position]) {
+                around(site).for_each(|within| counts.entry(within).or_default()[usize::from(site.writes())] += 1);
+            }
+            let fits = |within: &Option<LoopId>| {
+                let [reads, writes] = counts[within];
+                writes * reads + writes * (writes + 1) / 2 <= most
+            };
+            for &position in members {
+                self.all[position].group = around(&self.all[position]).find(fits).map(|within| (base, within));
+            }
+            self.crowded.extend((!fits(&None)).then_some(base));
+        }
     }
 
     pub fn of(&self, access: usize) -> &[Site] {
@@ -182,15 +230,12 @@ impl Sites {
         self.ranges[access].clone()
     }
 
-    /// The distinct bases of the touches of an access.
-    pub fn bases_of(&self, access: usize) -> SmallVec<[ExprId; 2]> {
-        let mut bases = SmallVec::new();
-        for base in self.of(access).iter().filter_map(Site::base) {
-            if !bases.contains(&base) {
-                bases.push(base);
-            }
-        }
-        bases
+    /// The distinct groups of the touches of an access.
+    pub fn groups_of(&self, access: usize) -> SmallVec<[Group; 1]> {
+        let mut groups: SmallVec<_> = self.of(access).iter().filter_map(|site| site.group).collect();
+        groups.sort_unstable();
+        groups.dedup();
+        groups
     }
 
     /// The footprint that an access is described by: that of its write, if it has several.
@@ -234,7 +279,7 @@ fn describe_subscripts(scev: &mut Scev<'_>, footprint: &Footprint) -> Option<Vec
     described.collect()
 }
 
-fn find_shape(scev: &Scev<'_>, all: &mut [Site], members: &[usize]) {
+fn find_shape(scev: &Scev<'_>, all: &mut [Site], members: &[usize], limits: &Limits) {
     let shaped = |&position: &usize| {
         let footprint = all[position].footprint.as_ref()?;
         let (size, address) = (footprint.constant_size().filter(|&size| size > 0)?, &footprint.address);
@@ -246,13 +291,19 @@ fn find_shape(scev: &Scev<'_>, all: &mut [Site], members: &[usize]) {
         return;
     }
     let (positions, sites): (Vec<_>, Vec<_>) = members.iter().filter_map(shaped).unzip();
-    if sites.len() > MAX_SHAPED_SITES {
-        return;
-    }
-    for (position, subscripts) in positions.into_iter().zip(depan_delin::delinearize(scev, &sites)) {
-        if let Some(footprint) = &mut all[position].footprint {
+    let (unfinished, is_crowded) = (scev.stats().unfinished_proofs, sites.len() > limits.count(Limit::ShapedAccesses));
+    let mut shapes = if is_crowded { Vec::new() } else { depan_delin::delinearize(scev, &sites) }.into_iter();
+    let is_cut_short = scev.stats().unfinished_proofs > unfinished;
+    for position in positions {
+        let Some(footprint) = &mut all[position].footprint else { continue };
+        if let Some(subscripts) = shapes.next() {
             footprint.coordinates = Coordinates::of(&subscripts.validated()).map(Box::new);
             footprint.subscripts = subscripts;
+        }
+        // Constant strides are compared exactly without a shape.
+        if !footprint.address.offset().is_linear() && footprint.coordinates.is_none() {
+            footprint.reached |=
+                Reached::when(is_crowded, Limit::ShapedAccesses) | Reached::when(is_cut_short, Limit::ProofSteps);
         }
     }
 }

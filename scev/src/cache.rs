@@ -25,6 +25,8 @@ pub struct Stats {
     pub induction_proofs: u64,
     /// Systems that went to the solver.
     pub solver_calls: u64,
+    /// Questions that were left open because their steps ran out.
+    pub unfinished_proofs: u64,
 }
 
 impl std::ops::AddAssign for Stats {
@@ -33,6 +35,7 @@ impl std::ops::AddAssign for Stats {
         self.cache_hits += other.cache_hits;
         self.induction_proofs += other.induction_proofs;
         self.solver_calls += other.solver_calls;
+        self.unfinished_proofs += other.unfinished_proofs;
     }
 }
 

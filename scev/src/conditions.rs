@@ -5,11 +5,11 @@ use depan_ir::{BinaryOp, Flags, Op, Predicate, Type, ValueId};
 use crate::integer::{Fact, Interval, Lifter, Poly};
 use crate::{End, Scev, Sign};
 
-/// How deep into `and` and `or` a condition is followed.
-const MAX_DEPTH: u32 = 5;
+/// Whatever the limits, a condition is followed no deeper than this, as operands may be shared.
+const MAX_DEPTH: usize = 16;
 
-/// A disjunction with more cases than this is dropped.
-const MAX_CASES: usize = 8;
+/// How many conditions are listed as following from one.
+const MAX_CONJUNCTS: usize = 32;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Logic {
@@ -71,7 +71,7 @@ impl Scev<'_> {
     pub(crate) fn conjuncts(&self, condition: ValueId, truth: bool) -> Vec<(ValueId, bool)> {
         let mut found = vec![(condition, truth)];
         let mut next = 0;
-        while let Some(&(condition, truth)) = found.get(next).filter(|_| next < 1 << MAX_DEPTH) {
+        while let Some(&(condition, truth)) = found.get(next).filter(|_| next < MAX_CONJUNCTS) {
             match self.logic(condition) {
                 Logic::Not(inner) => found.push((inner, !truth)),
                 Logic::Junction { decisive, operands, .. } if decisive != truth => {
@@ -88,11 +88,11 @@ impl Scev<'_> {
 impl Lifter<'_, '_> {
     /// Records what follows from a condition that is not poison having this value.
     pub(crate) fn learn_condition(&mut self, condition: ValueId, truth: bool) {
-        self.learn_within_depth(condition, truth, MAX_DEPTH);
+        self.learn_within_depth(condition, truth, self.scev.limits.condition_size.min(MAX_DEPTH));
     }
 
-    fn learn_within_depth(&mut self, condition: ValueId, truth: bool, depth: u32) {
-        let Some(depth) = depth.checked_sub(1) else { return };
+    fn learn_within_depth(&mut self, condition: ValueId, truth: bool, depth: usize) {
+        let Some(depth) = depth.checked_sub(1) else { return self.context.omissions.large_condition = true };
         match self.scev.logic(condition) {
             Logic::Not(inner) => self.learn_within_depth(inner, !truth, depth),
             Logic::Compare { predicate, lhs, rhs, same_sign } => {
@@ -124,16 +124,19 @@ impl Lifter<'_, '_> {
         let mut case = Lifter::new(self.scev, self.context.clone());
         learn(&mut case);
         let context = case.context;
+        self.context.omissions |= context.omissions;
         self.scev.layers.facts_since(&context, &self.context)
     }
 
     /// Records that all the facts of at least one case hold.
     pub(crate) fn learn_one_of(&mut self, cases: impl IntoIterator<Item = Vec<Fact>>) {
-        let mut alternatives = Vec::new();
+        let (mut alternatives, most, mut is_cut) = (Vec::new(), self.scev.limits.condition_size + 2, false);
         for facts in cases {
             let mut expanded: Vec<Vec<Poly>> = vec![Vec::new()];
             for fact in facts.into_iter().filter(|fact| fact.rows().all(|row| self.is_defined(row))) {
-                if expanded.len() * fact.cases().len() <= MAX_CASES {
+                if expanded.len() * fact.cases().len() > most {
+                    is_cut = true;
+                } else {
                     let extend =
                         |rows: &Vec<Poly>| fact.cases().map(|case| [&rows[..], case].concat()).collect::<Vec<_>>();
                     expanded = expanded.iter().flat_map(extend).collect();
@@ -142,8 +145,11 @@ impl Lifter<'_, '_> {
             alternatives.extend(expanded);
         }
         alternatives.retain(|rows| !rows.iter().any(|row| self.interval(row).is_negative()));
-        if alternatives.len() <= MAX_CASES && alternatives.iter().all(|rows| !rows.is_empty()) {
-            self.learn_fact(Fact::one_of(alternatives));
+        if alternatives.iter().all(|rows| !rows.is_empty()) {
+            self.context.omissions.large_condition |= is_cut || alternatives.len() > most;
+            if alternatives.len() <= most {
+                self.learn_fact(Fact::one_of(alternatives));
+            }
         }
     }
 

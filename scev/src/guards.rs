@@ -10,9 +10,10 @@ use smallvec::SmallVec;
 use crate::conditions::Logic;
 use crate::integer::{Context, Fact, Interval, Lifter, Poly, Symbol};
 use crate::place::Rank;
-use crate::{Scev, Sign};
+use crate::values::Frame;
+use crate::{ExprId, Kind, Scev, Sign};
 
-/// The most cases of a switch, and the most paths into a join, that become facts.
+/// The most blocks on the paths into a join that become facts.
 const MAX_WAYS: usize = 6;
 
 /// A larger switch gives no facts, since each of its edges would search all its cases.
@@ -210,11 +211,18 @@ impl Scev<'_> {
             }
             Op::Switch(ref switch) if !is_counted && switch.cases.len() <= MAX_CASES => {
                 let Switch { value, default, ref cases, .. } = **switch;
+                let most = lifter.scev.limits.condition_size;
                 let listed: Vec<_> =
-                    cases.iter().filter(|case| (case.1 == to) != (default == to)).take(MAX_WAYS + 1).collect();
+                    cases.iter().filter(|case| (case.1 == to) != (default == to)).take(most + 2).collect();
+                // Data goes either way, so nothing is lost with a switch on that.
+                let is_cut = listed.len() > most + usize::from(default == to);
+                lifter.context.omissions.large_condition |= is_cut && !lifter.scev.is_data(value);
                 if default == to {
-                    listed.iter().for_each(|case| lifter.learn_comparison(Predicate::Ne, value, case.0, false));
-                } else if listed.len() <= MAX_WAYS {
+                    listed
+                        .iter()
+                        .take(most + 1)
+                        .for_each(|case| lifter.learn_comparison(Predicate::Ne, value, case.0, false));
+                } else if !is_cut {
                     let each = listed.iter().map(|case| {
                         lifter.supposing(|lifter| lifter.learn_comparison(Predicate::Eq, value, case.0, false))
                     });
@@ -222,9 +230,19 @@ impl Scev<'_> {
                     lifter.learn_one_of(cases);
                 }
             }
+            Op::Switch(ref switch) if !is_counted => {
+                lifter.context.omissions.large_condition |= !lifter.scev.is_data(switch.value);
+            }
             _ => {}
         }
         lifter.context
+    }
+
+    /// Whether a value changes in a loop in a way that is not known.
+    fn is_data(&mut self, value: ValueId) -> bool {
+        let expr = self.evaluate(value, Frame::Function);
+        let varies = |part: ExprId| self.arena[part].rank.home(self.flow).is_some();
+        self.arena.any(expr, &|part| matches!(self.arena[part].kind, Kind::Unknown(_)) && varies(part))
     }
 }
 

@@ -55,6 +55,7 @@ mod expr;
 mod forget;
 mod guards;
 mod integer;
+mod limits;
 mod no_wrap;
 mod place;
 mod sign;
@@ -78,6 +79,7 @@ pub use expr::{End, Expr, ExprId, Kind};
 pub use integer::{Context, Definition, Monomial, Poly, Symbol};
 #[doc(hidden)]
 pub use integer::{Fact, Interval, Model};
+pub use limits::{Limits, Omissions};
 pub use no_wrap::{NoWrap, Source};
 pub use sign::Sign;
 pub use verify::{Mismatch, Verification};
@@ -87,6 +89,7 @@ pub struct Scev<'a> {
     layout: &'a DataLayout,
     function: &'a Function<'a>,
     flow: &'a ControlFlow,
+    limits: Limits,
     invariant_loads: FxHashMap<ValueId, LoopId>,
     equal_loads: FxHashMap<ValueId, ValueId>,
     arena: expr::Arena,
@@ -102,14 +105,25 @@ pub struct Scev<'a> {
 impl<'a> Scev<'a> {
     /// A core that has been asked nothing yet.
     pub fn new(module: &'a Module<'a>, function: &'a Function<'a>, flow: &'a ControlFlow) -> Self {
-        Self::with_layout(&module.layout, function, flow)
+        Self::with_limits(module, function, flow, Limits::default())
     }
 
-    fn with_layout(layout: &'a DataLayout, function: &'a Function<'a>, flow: &'a ControlFlow) -> Self {
+    /// The same, with other limits on its work.
+    pub fn with_limits(
+        module: &'a Module<'a>,
+        function: &'a Function<'a>,
+        flow: &'a ControlFlow,
+        limits: Limits,
+    ) -> Self {
+        Self::with_layout(&module.layout, function, flow, limits)
+    }
+
+    fn with_layout(layout: &'a DataLayout, function: &'a Function<'a>, flow: &'a ControlFlow, limits: Limits) -> Self {
         Self {
             layout,
             function,
             flow,
+            limits,
             invariant_loads: FxHashMap::default(),
             equal_loads: FxHashMap::default(),
             arena: expr::Arena::new(
@@ -117,7 +131,7 @@ impl<'a> Scev<'a> {
                 function.values.len().max(32),
             ),
             symbols: integer::Symbols::with_counters(flow),
-            layers: integer::Layers::default(),
+            layers: integer::Layers::new(limits.guard_depth),
             cache: cache::Cache::new(function, flow),
             sign_votes: OnceCell::new(),
             loops_used_after: OnceCell::new(),

@@ -65,7 +65,7 @@ impl<'a> Scev<'a> {
             }
         }
         fastrand::Rng::with_seed(seed).shuffle(&mut questions);
-        let mut fresh = Scev::with_layout(self.layout, self.function, self.flow);
+        let mut fresh = Scev::with_layout(self.layout, self.function, self.flow, self.limits);
         fresh.declare_loads(self.invariant_loads.clone(), self.equal_loads.clone());
         let mut result = Verification::default();
         questions.into_iter().for_each(|question| self.compare_answer(&mut fresh, question, &mut result));

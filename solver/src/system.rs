@@ -172,7 +172,8 @@ impl System {
         self.dimension
     }
 
-    pub(crate) fn term_count(&self) -> usize {
+    /// How many terms its constraints have in all, as a measure of its size.
+    pub fn term_count(&self) -> usize {
         self.terms.len()
     }
 

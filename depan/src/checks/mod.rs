@@ -31,9 +31,6 @@ use crate::{Check, CheckKind, Direction, Vector};
 use extremes::extremes;
 pub(crate) use requirements::margin_text;
 
-/// In a nest with more accesses than this, no checks are made: there would be too many to be worth running.
-pub(crate) const MAX_CHECKED_ACCESSES: usize = 160;
-
 /// A check that pairs may come to use. It is cheap to copy, and gets an id on its first use.
 #[derive(Clone, Debug)]
 pub(crate) struct Offer(Rc<(Check, OnceCell<usize>)>);
@@ -83,6 +80,7 @@ impl<'a> Checker<'a> {
 
     /// Marks the vectors of `wide` that `checks` narrow, and lists what is left of them beside them.
     fn narrow(&mut self, wide: &mut Found, narrow: Found, checks: Vec<Offer>) {
+        wide.reached |= narrow.reached;
         let stays = |order: usize, vector: &Vector| narrow.vectors[order].iter().any(|other| covers(other, vector));
         if checks.is_empty() || (0..2).all(|order| wide.vectors[order].iter().all(|vector| stays(order, vector))) {
             return;

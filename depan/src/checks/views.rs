@@ -11,7 +11,7 @@ use super::terms::apply;
 use super::{Checker, Offer, strides};
 use crate::layout::Nest;
 use crate::naming::Names;
-use crate::pairs::{Coordinates, Found, Pair, Side};
+use crate::pairs::{Coordinates, Found, Pair, Side, Tester};
 use crate::sites::{Footprint, Sites};
 use crate::{Check, CheckKind, Operator};
 
@@ -84,7 +84,7 @@ impl Checker<'_> {
     /// Annotates the vectors of a pair on one base that checks would remove.
     pub fn narrow_pair(
         &mut self,
-        scev: &mut Scev<'_>,
+        (scev, tester): (&mut Scev<'_>, &mut Tester),
         sites: &Sites,
         positions: [usize; 2],
         nest: Nest,
@@ -98,7 +98,7 @@ impl Checker<'_> {
             return self.separate_fields(scev, sites, positions, nest, &pair.common, found);
         }
         let views = [&a, &b];
-        let test = |scev: &Scev<'_>, near_base: [Option<&NearBase>; 2]| {
+        let mut test = |scev: &Scev<'_>, near_base: [Option<&NearBase>; 2]| {
             let sides = [0, 1].map(|at| Side {
                 context: &views[at].context,
                 offset: &views[at].offset,
@@ -106,7 +106,7 @@ impl Checker<'_> {
                 near_base: near_base[at],
                 ..pair.sides[at]
             });
-            Pair { sides, ..*pair }.test(scev)
+            tester.test(scev, &Pair { sides, ..*pair })
         };
         let mut narrow = test(scev, [None; 2]);
         if narrow.may_lap

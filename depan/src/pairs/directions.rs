@@ -10,12 +10,10 @@ use smallvec::SmallVec;
 use super::products::combination;
 use crate::{Direction, Vector};
 
-/// The solver's steps for one question, and for all questions about one pair.
-pub(super) const STEPS_PER_QUESTION: u64 = 400_000;
-pub(super) const STEPS_PER_PAIR: u64 = 3_000_000;
-
-/// Steps on a model that is not exact buy less, so they count this many times.
-const INEXACT_STEP_COST: u64 = 16;
+/// Steps on a model that is not exact buy less, so each counts as several.
+pub(super) fn step_cost(is_exact: bool) -> u64 {
+    if is_exact { 1 } else { 16 }
+}
 
 /// How many answers each thread remembers.
 const MAX_REMEMBERED: usize = 1024;
@@ -43,9 +41,8 @@ pub(super) struct Question {
     pub is_self: bool,
     /// Whether every solution is real.
     pub is_exact: bool,
-    /// Whether some of the pair's questions have already gone unanswered.
-    pub gave_up: bool,
-    pub steps: u64,
+    /// The most steps for one call of the solver.
+    pub per_question: u64,
 }
 
 #[derive(Default)]
@@ -53,45 +50,57 @@ pub(super) struct Answer {
     /// For each order, its vectors, and whether a question had gone unanswered by the time they were found.
     pub vectors: [Vec<Vector>; 2],
     pub gave_up: [bool; 2],
-    /// `None` if no deeper level can have any vectors.
-    pub steps_left: Option<u64>,
+    /// Whether a deeper level can have any vectors.
+    pub goes_deeper: bool,
+    /// The steps that it was given, and those that it took.
+    allowed: u64,
+    pub spent: u64,
     pub solver_calls: u64,
 }
 
+impl Answer {
+    /// Whether it would have come out the same with this many steps.
+    fn holds_for(&self, steps: u64) -> bool {
+        steps == self.allowed || (self.spent < self.allowed.min(steps) && self.gave_up == [false; 2])
+    }
+}
+
 impl Question {
-    pub fn answer(&self) -> Answer {
-        let Question { level, gave_up, steps: steps_left, .. } = *self;
+    pub fn answer(&self, steps: u64) -> Answer {
         let (system, distances) = (self.system.clone(), self.distances.clone());
         let (fixed, samples, added) = Default::default();
         let mut refinement = Refinement {
             question: self,
             system,
-            level,
+            level: self.level,
             distances,
             fixed,
             samples,
             added,
-            steps_left,
-            gave_up,
+            steps_left: steps,
+            gave_up: false,
             calls: 0,
         };
         let mut answer = Answer::default();
         let goes_deeper = refinement.run(&mut answer);
         answer.gave_up[1] = refinement.gave_up;
-        Answer { steps_left: goes_deeper.then_some(refinement.steps_left), solver_calls: refinement.calls, ..answer }
+        let spent = steps - refinement.steps_left;
+        Answer { goes_deeper, allowed: steps, spent, solver_calls: refinement.calls, ..answer }
     }
 
     /// The same, from memory if this thread has met the question lately. Many pairs reduce to one system.
-    pub fn recalled_answer(&self) -> Rc<Answer> {
+    pub fn recalled_answer(&self, steps: u64) -> Rc<Answer> {
         thread_local! {
             static ANSWERS: RefCell<FxHashMap<Box<Question>, Rc<Answer>>> = RefCell::default();
         }
         ANSWERS.with_borrow_mut(|answers| {
-            answers.get(self).cloned().unwrap_or_else(|| {
+            answers.get(self).filter(|known| known.holds_for(steps)).cloned().unwrap_or_else(|| {
                 if answers.len() == MAX_REMEMBERED {
                     answers.clear();
                 }
-                answers.entry(Box::new(self.clone())).or_insert(Rc::new(self.answer())).clone()
+                let answer = Rc::new(self.answer(steps));
+                answers.insert(Box::new(self.clone()), answer.clone());
+                answer
             })
         })
     }
@@ -136,9 +145,9 @@ impl Refinement<'_> {
     }
 
     fn within_budget<T>(&mut self, question: impl FnOnce(&Self, &mut Budget) -> T) -> T {
-        let cost = if self.question.is_exact { 1 } else { INEXACT_STEP_COST };
+        let cost = step_cost(self.question.is_exact);
         self.calls += 1;
-        let mut budget = Budget::new(self.steps_left.min(STEPS_PER_QUESTION) / cost);
+        let mut budget = Budget::new(self.steps_left.min(self.question.per_question) / cost);
         let answer = question(self, &mut budget);
         self.steps_left = self.steps_left.saturating_sub(budget.spent().saturating_mul(cost));
         answer

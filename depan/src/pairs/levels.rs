@@ -3,37 +3,59 @@
 use depan_scev::Scev;
 use depan_solver::{Budget, Int, Linear};
 
-use super::directions::{Question, STEPS_PER_QUESTION};
-use super::{Found, Overlap, Pair};
-use crate::Reason;
+use super::directions::{Question, step_cost};
+use super::{Overlap, Pair};
+use crate::limits::Reached;
+use crate::{Limit, Limits, Reason, Vector};
 
-/// How many loops inside the carrying one get directions of their own; none, if there are twice as many.
-const MAX_REFINED_LOOPS: usize = 5;
+/// Writing a term of a system takes about as long as this many steps of the solver.
+const STEPS_PER_TERM: u64 = 6;
+
+/// One question may take at most this fraction of the steps of its pair.
+const QUESTIONS_PER_PAIR: u64 = 7;
+
+/// What one level has.
+pub(super) struct LevelVectors {
+    /// For each order.
+    pub vectors: [Vec<Vector>; 2],
+    pub reached: [Reached; 2],
+    /// Why solutions may not be real.
+    pub reason: Option<Reason>,
+    /// Whether a deeper level can have any vectors.
+    pub goes_deeper: bool,
+    /// In steps, with those for making the system.
+    pub cost: u64,
+}
 
 pub(super) struct LevelSystem {
     question: Question,
-    /// Why solutions may not be real.
     reason: Option<Reason>,
+    /// The limits that have cost the system something.
+    reached: Reached,
     /// Whether an inner level's own system would say no more than this one with the outer distances at zero.
     pub serves_inner_levels: bool,
+    pub may_lap: bool,
     is_reduced: bool,
+    /// The steps that making it took, until they are charged.
+    unpaid: u64,
 }
 
 impl LevelSystem {
-    pub fn new(scev: &Scev<'_>, pair: &Pair<'_>, level: usize, found: &mut Found) -> Self {
-        let mut overlap = Overlap::new(scev, pair, level);
+    pub fn new(mut overlap: Overlap<'_>, pair: &Pair<'_>, level: usize, limits: &Limits, reduces: bool) -> Self {
         let loops = if level < pair.common.last_level() { &pair.common.loops[level..] } else { &[] };
-        let refined = if loops.len() > 2 * MAX_REFINED_LOOPS { 1 } else { MAX_REFINED_LOOPS + 1 };
+        // In a nest of twice that depth, the directions would say too little for their cost.
+        let most = limits.count(Limit::RefinedLoops);
+        let refined = if loops.len() > most.saturating_mul(2) { 1 } else { most + 1 };
         let mut distances: Vec<_> = loops.iter().take(refined).map(|&id| overlap.distance(id, id)).collect();
-        let gave_up = loops.len() > distances.len();
-        let reason = overlap.reason.or((!overlap.model.is_complete()).then_some(Reason::Budget));
+        let omitted = Reached::from(overlap.model.omissions());
+        let reached = omitted | Reached::when(loops.len() > distances.len(), Limit::RefinedLoops);
+        let (reason, is_exact) = (overlap.reason, overlap.reason.is_none() && omitted.is_empty());
         let serves_inner_levels =
-            reason.is_none() && !gave_up && pair.common.irreducible_at.is_none() && !overlap.model.has_varying_data();
-        found.may_lap |= overlap.may_lap;
-        let mut system = overlap.model.system;
-        let mut free = smallvec::smallvec![false; distances.len()];
-        let wants_image = pair.use_shortcuts && !distances.is_empty();
-        let image = wants_image.then(|| system.image(&distances, &mut Budget::new(STEPS_PER_QUESTION))).flatten();
+            is_exact && reached.is_empty() && pair.common.irreducible_at.is_none() && !overlap.model.has_varying_data();
+        let written = STEPS_PER_TERM * overlap.model.system.term_count() as u64 + overlap.model.steps_spent();
+        let (mut system, per_question) = (overlap.model.system, limits.get(Limit::PairSteps) / QUESTIONS_PER_PAIR);
+        let (mut free, mut budget) = (smallvec::smallvec![false; distances.len()], Budget::new(per_question));
+        let image = (reduces && !distances.is_empty()).then(|| system.image(&distances, &mut budget)).flatten();
         let is_reduced = image.is_some();
         if let Some(image) = image {
             let is_wide = |(low, high): (Option<Int>, Option<Int>)| {
@@ -44,46 +66,36 @@ impl LevelSystem {
             }
             system = image;
         }
-        let question = Question {
-            system,
-            distances,
-            free,
-            level,
-            widest: pair.common.widest(level),
-            orders: [false; 2],
-            is_self: pair.is_self,
-            is_exact: reason.is_none(),
-            gave_up,
-            steps: 0,
-        };
-        Self { question, reason, serves_inner_levels, is_reduced }
+        let widest = pair.common.widest(level);
+        let (orders, is_self) = ([false; 2], pair.is_self);
+        let question = Question { system, distances, free, level, widest, orders, is_self, is_exact, per_question };
+        let unpaid = (written + budget.spent()) * step_cost(is_exact);
+        Self { question, reason, reached, serves_inner_levels, may_lap: overlap.may_lap, is_reduced, unpaid }
     }
 
-    /// Adds the vectors of a level, which is this system's or an inner one, within `steps`. Returns the steps that are
-    /// left, or `None` if no deeper level can have any vectors.
+    /// The vectors of a level, which is this system's or an inner one, within `steps`, which `limit` sets.
     pub fn refine(
         &mut self,
         scev: &Scev<'_>,
         pair: &Pair<'_>,
         level: usize,
-        steps: u64,
-        found: &mut Found,
-    ) -> Option<u64> {
+        (steps, limit): (u64, Limit),
+    ) -> LevelVectors {
         let question = &mut self.question;
         if level > question.level {
             question.distances.drain(..level - question.level).for_each(|outer| question.system.require_zero(outer));
             question.free.drain(..level - question.level);
             (question.level, question.widest) = (level, pair.common.widest(level));
         }
-        question.orders = [0, 1].map(|order| pair.orders(level).any(|possible| possible == order));
-        question.steps = steps;
-        let answer = if self.is_reduced { question.recalled_answer() } else { question.answer().into() };
+        question.orders = pair.orders(level);
+        let answer = if self.is_reduced { question.recalled_answer(steps) } else { question.answer(steps).into() };
         scev.count_solver_calls(answer.solver_calls);
-        for order in 0..2 {
-            let reason = self.reason.or(answer.gave_up[order].then_some(Reason::Budget));
-            found.add(order, answer.vectors[order].iter().cloned(), reason);
+        LevelVectors {
+            vectors: answer.vectors.clone(),
+            reached: answer.gave_up.map(|gave_up| self.reached | Reached::when(gave_up, limit)),
+            reason: self.reason,
+            goes_deeper: answer.goes_deeper,
+            cost: answer.spent + std::mem::take(&mut self.unpaid),
         }
-        question.gave_up = answer.gave_up[1];
-        answer.steps_left
     }
 }

@@ -9,23 +9,24 @@
 //! both shapes are the same and validated. Products are relaxed, never dropped, and a solver that runs out of steps
 //! counts as having found a solution.
 
+mod accounts;
 mod directions;
 mod levels;
 mod overlap;
 mod products;
 mod shortcuts;
+mod tester;
 #[cfg(test)]
 mod tests;
 mod witness;
 
-use depan_scev::{Address, Context, NearBase, Poly, Scev};
+use depan_scev::{Address, Context, NearBase, Poly};
 
-use directions::STEPS_PER_PAIR;
-use levels::LevelSystem;
 pub(crate) use overlap::Overlap;
-use shortcuts::Answer;
+pub(crate) use tester::Tester;
 
 use crate::layout::Common;
+use crate::limits::Reached;
 use crate::relations::Contact;
 use crate::sites::Footprint;
 use crate::{Reason, Vector};
@@ -58,6 +59,10 @@ pub(crate) struct Side<'s> {
     pub coordinates: Option<&'s Coordinates>,
     /// See [`Footprint::free_loops`].
     pub free_loops: usize,
+    /// See [`Footprint::is_plain`].
+    pub is_plain: bool,
+    /// The limits that have cost its address something.
+    pub reached: Reached,
     /// The core's condition against laps, if a check makes it hold.
     pub near_base: Option<&'s NearBase>,
 }
@@ -72,6 +77,8 @@ impl<'s> Side<'s> {
             size: &footprint.size,
             coordinates: footprint.coordinates.as_deref(),
             free_loops: footprint.free_loops,
+            is_plain: footprint.is_plain,
+            reached: footprint.reached,
             near_base: None,
         }
     }
@@ -86,8 +93,6 @@ pub(crate) struct Pair<'p> {
     pub can_precede: [bool; 2],
     /// Whether they are one and the same touch, so that both orders have the same answer.
     pub is_self: bool,
-    /// Off only in tests, which compare the answers.
-    pub use_shortcuts: bool,
 }
 
 /// The vectors from the first touch to the second, and from the second to the first.
@@ -97,6 +102,7 @@ pub(crate) struct Found {
     pub reasons: [Option<Reason>; 2],
     /// Whether the number of laps was open at some level.
     pub may_lap: bool,
+    pub reached: Reached,
 }
 
 impl Found {
@@ -108,51 +114,15 @@ impl Found {
         let before = self.vectors[order].len();
         self.vectors[order].extend(vectors);
         if self.vectors[order].len() > before {
-            self.reasons[order] = self.reasons[order].or(reason);
+            self.reasons[order] = Reason::of_both(self.reasons[order], reason);
         }
     }
 }
 
 impl Pair<'_> {
-    /// The orders in which the instances of a level can run.
-    fn orders(&self, level: usize) -> impl Iterator<Item = usize> {
-        (0..2 - usize::from(self.is_self))
-            .filter(move |&order| level < self.common.last_level() || self.can_precede[order])
-    }
-
-    pub fn test(&self, scev: &Scev<'_>) -> Found {
-        let (mut found, mut steps_left) = (Found::default(), STEPS_PER_PAIR);
-        let [first, second] = self.sides.each_ref().map(|side| side.context);
-        // The system of an outer level, as long as it also serves for the inner ones.
-        let mut reusable: Option<Box<LevelSystem>> = None;
-        for level in (0..=self.common.last_level())
-            .take_while(|&level| self.contact.has_level(level) && self.orders(level).next().is_some())
-        {
-            let same_iteration = self.common.same_iteration(level);
-            let mut widest =
-                |reason| self.orders(level).for_each(|order| found.add(order, [self.common.widest(level)], reason));
-            let is_one_base =
-                scev.is_same_at(self.sides[0].address.base(), [first.block(), second.block()], same_iteration);
-            let answer = (is_one_base && self.use_shortcuts).then(|| self.shortcut(scev, level)).flatten();
-            match answer {
-                Some(Answer::Never) => break,
-                _ if scev.guards_clash(first, second, same_iteration) => break,
-                _ if !is_one_base => widest(Some(Reason::MayAlias)),
-                Some(Answer::Always) => widest(None),
-                None => {
-                    let mut system =
-                        reusable.take().unwrap_or_else(|| Box::new(LevelSystem::new(scev, self, level, &mut found)));
-                    // Every level is asked, so that the details of an outer one cannot cost an inner loop its proof.
-                    let steps = steps_left.max(STEPS_PER_PAIR / 16);
-                    let Some(left) = system.refine(scev, self, level, steps, &mut found) else { break };
-                    steps_left = left;
-                    reusable = (self.use_shortcuts && system.serves_inner_levels).then_some(system);
-                }
-            }
-        }
-        if self.common.irreducible_at.is_some() {
-            found.reasons = [Some(Reason::Irreducible); 2];
-        }
-        found
+    /// Whether the first touch can be the source at a level, and the second.
+    fn orders(&self, level: usize) -> [bool; 2] {
+        let [first, second] = self.can_precede.map(|can_precede| can_precede || level < self.common.last_level());
+        [first, second && !self.is_self]
     }
 }

@@ -1,6 +1,6 @@
 //! The system that says that two instances of one level overlap.
 
-use depan_scev::{Laps, Model, NoWrap, Poly, Scev, Symbol};
+use depan_scev::{Context, Laps, Model, NoWrap, Poly, Scev, Symbol};
 use depan_solver::{Int, Linear};
 
 use super::products::Products;
@@ -19,18 +19,36 @@ pub(crate) struct Overlap<'m> {
     pub by_subscripts: bool,
 }
 
+/// A model of two instances of a level, with the facts of `contexts` that bear on their iterations or on `subjects`.
+fn both_run<'m>(
+    scev: &'m Scev<'m>,
+    pair: &Pair<'_>,
+    level: usize,
+    contexts: [&'m Context; 2],
+    subjects: &[&Poly],
+) -> Model<'m> {
+    let mut model = Model::of_pair(scev, contexts[0], contexts[1], pair.common.same_iteration(level));
+    model.add_facts_about_iterations_and(subjects);
+    for (context, is_second) in contexts.into_iter().zip([false, true]) {
+        // A loop around only one of the two still has to get as far as the access.
+        for &id in &scev.flow().nest_of(context.block())[pair.common.loops.len()..] {
+            model.iteration(id, is_second);
+        }
+    }
+    model
+}
+
 impl<'m> Overlap<'m> {
+    /// The system that says only that both instances run.
+    pub(super) fn of_domain(scev: &'m Scev<'m>, pair: &'m Pair<'m>, level: usize) -> Self {
+        let model = both_run(scev, pair, level, pair.sides.each_ref().map(|side| side.address.guards()), &[]);
+        let products = Products::default();
+        Overlap { model, products, reason: None, no_laps: None, may_lap: false, by_subscripts: false }
+    }
+
     pub fn new(scev: &'m Scev<'m>, pair: &'m Pair<'m>, level: usize) -> Self {
         let [a, b] = &pair.sides;
-        let mut model = Model::of_pair(scev, a.context, b.context, pair.common.same_iteration(level));
-        model.add_facts_about_iterations_and(&[a.offset, b.offset, a.size, b.size]);
-        for (side, is_second) in [(a, false), (b, true)] {
-            // A loop around only one of the two still has to get as far as the access.
-            for &id in &scev.flow().nest_of(side.context.block())[pair.common.loops.len()..] {
-                model.iteration(id, is_second);
-            }
-        }
-
+        let mut model = both_run(scev, pair, level, [a.context, b.context], &[a.offset, b.offset, a.size, b.size]);
         let sizes = [a.size.clone(), model.second(b.size)];
         let widest =
             sizes.iter().map(|size| model.interval(size).high).reduce(|x, y| x.zip(y).map(|(x, y)| x.max(y))).flatten();

@@ -1,40 +1,81 @@
 //! Cheap exact answers that spare the solver. The tests compare each with the solver's.
 
-use depan_scev::Scev;
+use depan_scev::{Definition, Poly, Scev, Symbol};
 use depan_solver::Int;
 
-use super::Pair;
+use super::{Pair, Side};
+use crate::Reason;
 
-pub(super) enum Answer {
+/// A value that may take this many bits' worth of values can make up for anything else in an address.
+const FREE_BITS: u32 = 15;
+
+pub(super) enum Shortcut {
     /// No instances of this level, or of any deeper one, overlap.
     Never,
     /// All instances of this level overlap.
     Always,
+    /// Any two instances that run overlap or, for this reason, may.
+    Whenever(Option<Reason>),
 }
 
 impl Pair<'_> {
     /// Whether no two instances overlap at this level, by divisibility alone.
     ///
     /// The distance is a constant plus multiples of the coefficients that do not cancel, and of 2^width.
-    pub(super) fn shortcut(&self, scev: &Scev<'_>, level: usize) -> Option<Answer> {
+    pub(super) fn shortcut(&self, scev: &Scev<'_>, level: usize) -> Option<Shortcut> {
         let [a, b] = &self.sides;
         let (first_size, second_size) = (a.size.as_constant()?, b.size.as_constant()?);
         let (blocks, same) = ([a.context.block(), b.context.block()], self.common.same_iteration(level));
-        let mut modulus = Int::pow2(a.address.width());
+        let (mut modulus, mut is_constant) = (Int::pow2(a.address.width()), true);
         for (own, other) in [(a, b), (b, a)] {
             for term in own.offset.terms() {
                 if !(other.offset.terms().contains(term)
                     && term.0.iter().all(|&symbol| scev.is_same_symbol_at(symbol, blocks, same)))
                 {
-                    modulus = modulus.gcd(&term.1);
+                    (modulus, is_constant) = (modulus.gcd(&term.1), false);
                 }
             }
         }
         let ahead = (a.offset.constant() - b.offset.constant()).mod_floor(&modulus);
         if first_size.is_zero() || second_size.is_zero() || (ahead >= *second_size && &modulus - ahead >= *first_size) {
-            return Some(Answer::Never);
+            return Some(Shortcut::Never);
         }
         let depth = self.common.loops.len();
-        (depth > 0 && self.sides.iter().all(|side| side.free_loops >= depth)).then_some(Answer::Always)
+        match () {
+            _ if depth > 0 && self.sides.iter().all(|side| side.free_loops >= depth) => Some(Shortcut::Always),
+            _ if is_constant => Some(Shortcut::Whenever(None)),
+            _ => self.is_hopeless(scev, level).then_some(Shortcut::Whenever(Some(Reason::NonAffine))),
+        }
+    }
+
+    /// Whether one side has data in each subscript that can take it wherever the other side is, as `a[index[i]]` has.
+    fn is_hopeless(&self, scev: &Scev<'_>, level: usize) -> bool {
+        let [a, b] = &self.sides;
+        let (blocks, same) = ([a.context.block(), b.context.block()], self.common.same_iteration(level));
+        let is_data = |leaf: Symbol| leaf.as_counter().is_none() && !scev.is_same_symbol_at(leaf, blocks, same);
+        let is_free = |side: &Side<'_>, poly: &Poly| {
+            let is_wide = |symbol: Symbol| {
+                let symbol = Poly::from(symbol);
+                scev.leaves(&symbol).any(is_data)
+                    && scev.interval(&symbol, side.context).magnitude().is_none_or(|most| most.bit_length() > FREE_BITS)
+            };
+            // A guard may tie an index to a counter, which says little once it is multiplied by a stride.
+            poly.terms().iter().any(|(monomial, _)| match monomial[..] {
+                [only] => {
+                    matches!(scev.definition(only), Definition::Value(..))
+                        && is_wide(only)
+                        && !scev.is_constrained(side.address.guards(), only)
+                        && scev.interval(&only.into(), side.context).low.is_none_or(|low| low.is_negative())
+                }
+                _ => monomial.iter().copied().any(is_wide),
+            })
+        };
+        match a.coordinates.zip(b.coordinates).filter(|(x, y)| x.shape == y.shape) {
+            Some((x, y)) => {
+                let mut subscripts = x.rows.iter().zip(&y.rows).chain([(&x.bytes, &y.bytes)]);
+                subscripts.all(|(first, second)| is_free(a, first) || is_free(b, second))
+            }
+            None => is_free(a, a.offset) || is_free(b, b.offset),
+        }
     }
 }

@@ -2,9 +2,9 @@ use depan_interp::{Profile, generate};
 use depan_ir::ControlFlow;
 use itertools::Itertools;
 
-use super::Pair;
+use super::Tester;
 use crate::analyser::comparable;
-use crate::{Analyser, Options};
+use crate::{Analyser, Limits, Options};
 
 #[test]
 fn shortcuts_agree_with_the_solver() {
@@ -17,8 +17,11 @@ fn shortcuts_agree_with_the_solver() {
         for accesses in (0..analyser.instructions.len()).combinations_with_replacement(2) {
             for (positions, contact) in analyser.aliasing.contacts(&analyser.sites, accesses[0], accesses[1]) {
                 let pair = comparable(&analyser.sites, &analyser.layout, positions, contact).unwrap();
-                let quick = pair.test(&analyser.scev);
-                let plain = Pair { use_shortcuts: false, ..pair }.test(&analyser.scev);
+                let [quick, plain] = [true, false].map(|uses_shortcuts| {
+                    let mut tester = Tester::new(&flow, Limits::default());
+                    tester.uses_shortcuts = uses_shortcuts;
+                    tester.test(&analyser.scev, &pair)
+                });
                 assert_eq!(quick.vectors, plain.vectors, "seed {seed}, accesses {accesses:?}");
                 compared += 1;
                 independent += usize::from(quick.is_empty());

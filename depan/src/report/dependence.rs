@@ -50,10 +50,17 @@ pub enum Reason {
     Call,
     /// A volatile or atomic access, a fence, or a call that may hold one, must stay in order.
     Ordering,
-    /// The solver ran out of steps.
+    /// A [limit](crate::Limit) was reached.
     Budget,
     /// The pair is in a cycle that is not a natural loop.
     Irreducible,
+}
+
+impl Reason {
+    /// The reason for vectors that have either: the first, unless the second is a limit, which must not stay hidden.
+    pub(crate) fn of_both(first: Option<Reason>, second: Option<Reason>) -> Option<Reason> {
+        if second == Some(Reason::Budget) { second } else { first.or(second) }
+    }
 }
 
 /// A direction vector over the common loops, outermost first.

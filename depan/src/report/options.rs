@@ -1,6 +1,7 @@
 //! How to analyse.
 
 use super::CheckKind;
+use crate::Limits;
 
 /// Which pairs of accesses are tested.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -25,6 +26,8 @@ pub struct Options {
     pub input_dependences: bool,
     /// Kinds of check that are taken as true: the vectors that they remove are left out, also from loop verdicts.
     pub assume: Vec<CheckKind>,
+    /// How much work a function may take.
+    pub limits: Limits,
 }
 
 names! {

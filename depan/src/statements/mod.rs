@@ -25,10 +25,18 @@ use itertools::{Either, Itertools};
 pub(crate) use links::{Components, Link, Links};
 
 use crate::edges::Edges;
-use crate::{Analysis, Dependence, Direction, Kind, Vector};
+use crate::relations::Aliasing;
+use crate::sites::Sites;
+use crate::{Analysis, Dependence, Direction, Kind, Limit, Limits, Vector};
 
-/// The accesses of a loop with more than this are not linked in pairs.
-const MAX_LINKED_ACCESSES: usize = 96;
+/// A function whose pairs have been tested.
+#[derive(Clone, Copy)]
+pub(crate) struct Subject<'a> {
+    pub aliasing: &'a Aliasing<'a>,
+    pub sites: &'a Sites,
+    pub analysis: &'a Analysis,
+    pub limits: &'a Limits,
+}
 
 /// The statement graph of one entry to a loop.
 pub(crate) struct StatementGraph<'a> {
@@ -50,19 +58,19 @@ pub(crate) struct StatementGraph<'a> {
 
 impl<'a> StatementGraph<'a> {
     pub fn new(
-        function: &'a Function<'a>,
-        flow: &'a ControlFlow,
-        analysis: &'a Analysis,
+        subject: &Subject<'a>,
         (id, accesses): (LoopId, &'a [usize]),
         count: Rc<TripCount>,
         mut inductions: Vec<ValueId>,
         wait: Option<ValueId>,
     ) -> Self {
         inductions.sort_unstable();
+        let (function, flow, analysis) = (subject.aliasing.function, subject.aliasing.flow, subject.analysis);
         let links = OnceCell::new();
         let mut graph =
             Self { function, flow, analysis, id, accesses, count, inductions, wait, dependences: None, links };
-        graph.dependences = (accesses.len() <= MAX_LINKED_ACCESSES).then(|| graph.dependences().collect());
+        graph.dependences =
+            (accesses.len() <= subject.limits.count(Limit::LinkedAccesses)).then(|| graph.dependences().collect());
         graph
     }
 

@@ -11,15 +11,14 @@ use depan_ir::{BlockId, LoopId, ValueId};
 use depan_scev::Scev;
 use depan_solver::{Budget, Int, Outcome};
 
-use super::Subject;
 use crate::analyser::comparable;
+use crate::limits::Reached;
 use crate::pairs::Overlap;
-use crate::statements::may_stop;
-use crate::{Legality, Loop, Obstacle};
+use crate::statements::{Subject, may_stop};
+use crate::{Legality, Limit, Loop, Obstacle};
 
-/// Loops with more pairs of accesses between them than this are not called fusable.
-const MAX_FUSED_PAIRS: usize = 4_096;
-const STEPS_PER_PAIR: u64 = 50_000;
+/// The test of two loops may take this fraction of the steps of one pair.
+const SHARE_OF_STEPS: u64 = 8;
 
 /// Two sibling loops, each with its accesses.
 pub(super) struct Fusion<'a> {
@@ -30,7 +29,7 @@ pub(super) struct Fusion<'a> {
 
 impl Fusion<'_> {
     /// `None` if the second loop cannot follow the first.
-    pub fn legality(&self, scev: &mut Scev<'_>, verdicts: &[Loop]) -> Option<Legality> {
+    pub fn legality(&self, scev: &mut Scev<'_>, verdicts: &[Loop], reached: &mut Reached) -> Option<Legality> {
         let (function, flow, layout) = (scev.function(), scev.flow(), &self.subject.analysis.layout);
         let ([first, second], [earlier, later]) = (self.loops, self.accesses);
         let [start, end] = self.loops.map(|id| flow.order_of(flow[id].header));
@@ -48,12 +47,15 @@ impl Fusion<'_> {
         let is_open_ended = |verdict: &Loop| {
             verdict.backedge_taken_count.is_none() || verdict.obstacles.iter().any(|found| found.0 == Obstacle::Wait)
         };
-        if earlier.len() * later.len() > MAX_FUSED_PAIRS
-            || self.loops.iter().any(|id| is_open_ended(&verdicts[id.index()]))
-            || span.clone().any(is_irregular)
-        {
+        if self.loops.iter().any(|id| is_open_ended(&verdicts[id.index()])) || span.clone().any(is_irregular) {
             return Some(verdict);
         }
+        if earlier.len() * later.len() > self.subject.limits.count(Limit::FusedPairs) {
+            *reached |= Limit::FusedPairs.into();
+            return Some(verdict);
+        }
+        let steps = self.subject.limits.get(Limit::PairSteps) / SHARE_OF_STEPS;
+        let mut budget = Budget::new(steps);
         let after_first = span.filter(|&block| !flow.contains(first, block));
         let gap = after_first.clone().filter(|&block| !flow.contains(second, block)).flat_map(instructions);
         let mut moved = gap.filter_map(|value| self.access_of(value)).flat_map(|access| {
@@ -62,7 +64,8 @@ impl Fusion<'_> {
         let mut pairs = itertools::iproduct!(earlier.iter().copied(), later.iter().copied());
         verdict.blocked_by = moved
             .find(|&(a, b)| self.subject.aliasing.contacts(self.subject.sites, a, b).iter().any(|found| found.1.binds))
-            .or_else(|| pairs.find(|&(a, b)| self.reverses(scev, a, b)));
+            .or_else(|| pairs.find(|&(a, b)| self.reverses(scev, [a, b], &mut budget)));
+        *reached |= Reached::when(budget.spent() == steps, Limit::PairSteps);
         let mut operands = after_first.flat_map(instructions).flat_map(|user| function[user].op.operands());
         let is_result = |operand: ValueId| {
             function[operand].block.is_some_and(|block| flow.contains(first, block))
@@ -82,8 +85,8 @@ impl Fusion<'_> {
     }
 
     /// Whether `a` in the first loop may meet `b` in an earlier iteration of the second.
-    fn reverses(&self, scev: &Scev<'_>, a: usize, b: usize) -> bool {
-        let Subject { aliasing, sites, analysis } = *self.subject;
+    fn reverses(&self, scev: &Scev<'_>, [a, b]: [usize; 2], budget: &mut Budget) -> bool {
+        let Subject { aliasing, sites, analysis, .. } = *self.subject;
         aliasing.contacts(sites, a, b).into_iter().filter(|found| found.1.binds).any(|(positions, contact)| {
             let Some(pair) = comparable(sites, &analysis.layout, positions, contact) else { return true };
             let (level, blocks) = (pair.common.loops.len(), pair.sides.each_ref().map(|side| side.context.block()));
@@ -97,7 +100,7 @@ impl Fusion<'_> {
             backward.add_constant(&-Int::ONE);
             overlap.model.system.require_nonnegative(backward);
             scev.count_solver_calls(1);
-            overlap.model.system.solve(&mut Budget::new(STEPS_PER_PAIR)) != Outcome::Infeasible
+            overlap.model.system.solve(budget) != Outcome::Infeasible
         })
     }
 }

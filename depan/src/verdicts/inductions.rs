@@ -4,9 +4,8 @@ use depan_ir::{LoopId, Op, ValueId};
 use depan_scev::{Disposition, Scev};
 use rustc_hash::FxHashSet;
 
-use super::Subject;
 use super::obstacles::counting_exit;
-use crate::statements::{StatementGraph, header_phis};
+use crate::statements::{StatementGraph, Subject, header_phis};
 
 /// The header phis that the core has a closed form for.
 pub(super) fn closed_forms(scev: &mut Scev<'_>, id: LoopId) -> Vec<ValueId> {

@@ -19,14 +19,17 @@ use crate::{Blocker, Dependence, Reason, Recurrence, RecurrenceKind, Vector};
 /// How many blocking dependences are listed for a loop.
 const MAX_BLOCKERS: usize = 8;
 
+/// In a loop with more accesses than this, the search for blockers ends once nothing can change the verdict.
+const MAX_FULLY_SCANNED: usize = 40;
+
 /// What memory allows, with or without checks.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Limit {
+pub(super) struct Allowed {
     pub carries: bool,
     pub width: Option<u64>,
 }
 
-impl Limit {
+impl Allowed {
     fn tighten(&mut self, width: Option<u64>) {
         self.carries = true;
         self.width = self.width.into_iter().chain(width).min();
@@ -36,8 +39,8 @@ impl Limit {
 /// The dependences that a loop carries through memory.
 #[derive(Default)]
 pub(super) struct Carried {
-    pub plain: Limit,
-    pub checked: Limit,
+    pub plain: Allowed,
+    pub checked: Allowed,
     /// The ids of the checks that `checked` takes as passed, ascending.
     pub checks: Vec<usize>,
     pub blockers: Vec<Blocker>,
@@ -54,9 +57,7 @@ impl Carried {
                 && graph.analysis.layout.leads_to(edge.source, edge.sink);
             carried.add(graph, edge, is_kept);
             // Nothing later can change the verdict, and no check can help.
-            if carried.checked.width == Some(1)
-                && carried.has_more_blockers
-                && graph.accesses.len() > crate::checks::MAX_CHECKED_ACCESSES / 4
+            if carried.checked.width == Some(1) && carried.has_more_blockers && graph.accesses.len() > MAX_FULLY_SCANNED
             {
                 carried.checks.clear();
                 break;
@@ -70,7 +71,7 @@ impl Carried {
     }
 
     fn add(&mut self, graph: &StatementGraph<'_>, edge: Dependence, is_kept: bool) {
-        let mut own = Limit::default();
+        let mut own = Allowed::default();
         for vector in edge.vectors.iter().filter(|vector| graph.carries(vector)) {
             let width = graph.least_distance(vector).filter(|_| !is_kept).map(|distance| distance.max(1));
             own.tighten(width);
@@ -94,13 +95,13 @@ impl Carried {
     /// Makes a plain recurrence of each fixed-order phi that lies on a cycle at a width that memory allows.
     pub fn demote_phis_on_cycles(&self, graph: &StatementGraph<'_>, recurrences: &mut [Recurrence]) {
         let is_fixed_order = |found: &Recurrence| matches!(found.kind, RecurrenceKind::FixedOrder { .. });
-        for (limit, passed) in [(self.plain, &[][..]), (self.checked, &self.checks)] {
-            if limit.width == Some(1) || !recurrences.iter().any(is_fixed_order) {
+        for (allowed, passed) in [(self.plain, &[][..]), (self.checked, &self.checks)] {
+            if allowed.width == Some(1) || !recurrences.iter().any(is_fixed_order) {
                 continue;
             }
             let binds = |vector: &Vector| {
                 let is_removed = !vector.unless.is_empty() && vector.unless.iter().all(|check| passed.contains(check));
-                let is_short = |distance| limit.width.is_none_or(|width| distance < width);
+                let is_short = |distance| allowed.width.is_none_or(|width| distance < width);
                 !is_removed && graph.least_distance(vector).is_some_and(is_short)
             };
             let (links, dependences) = (graph.links(), graph.linked_dependences().unwrap_or_default());

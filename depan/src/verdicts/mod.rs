@@ -16,23 +16,16 @@ use depan_ir::LoopId;
 use depan_scev::{Kind, Scev, Sign};
 
 use fusion::Fusion;
-use lockstep::{Carried, Limit};
+use lockstep::{Allowed, Carried};
 
+use crate::limits::Reached;
 use crate::relations::Aliasing;
 use crate::scalars::{self, Uses};
-use crate::sites::Sites;
-use crate::statements::StatementGraph;
-use crate::{Analysis, Loop, Obstacle, RecurrenceKind};
+use crate::statements::{StatementGraph, Subject};
+use crate::{Limit, Loop, Obstacle, RecurrenceKind};
 
-/// A function whose pairs have been tested.
-pub(crate) struct Subject<'a> {
-    pub aliasing: &'a Aliasing<'a>,
-    pub sites: &'a Sites,
-    pub analysis: &'a Analysis,
-}
-
-/// The verdict of each loop, by id.
-pub(crate) fn judge_loops(scev: &mut Scev<'_>, subject: &Subject<'_>) -> Vec<Loop> {
+/// The verdict of each loop, by id, and the limits that they lost something to.
+pub(crate) fn judge_loops(scev: &mut Scev<'_>, subject: &Subject<'_>) -> (Vec<Loop>, Reached) {
     let (function, flow) = (subject.aliasing.function, subject.aliasing.flow);
     let mut members = vec![Vec::new(); flow.loop_count()];
     for (access, place) in subject.analysis.layout.places.iter().enumerate() {
@@ -44,14 +37,26 @@ pub(crate) fn judge_loops(scev: &mut Scev<'_>, subject: &Subject<'_>) -> Vec<Loo
         loops.push(verdict);
     }
     loops.reverse();
+    let mut reached = Reached::default();
+    flow.loop_ids().for_each(|id| reached |= losses(scev, subject, id, members[id.index()].len()));
     let mut previous_child = vec![None; flow.loop_count() + 1];
     for id in flow.loop_ids() {
         if let Some(before) = previous_child[flow[id].parent.map_or(0, |parent| parent.index() + 1)].replace(id) {
             let accesses = [before, id].map(|id: LoopId| &members[id.index()][..]);
-            loops[before.index()].fusion = Fusion { subject, loops: [before, id], accesses }.legality(scev, &loops);
+            loops[before.index()].fusion =
+                Fusion { subject, loops: [before, id], accesses }.legality(scev, &loops, &mut reached);
         }
     }
-    loops
+    (loops, reached)
+}
+
+/// The limits on the size of a loop that may have cost its verdict something. `count` is the number of its accesses.
+fn losses(scev: &mut Scev<'_>, subject: &Subject<'_>, id: LoopId, count: usize) -> Reached {
+    let is_past = |limit, count: usize| Reached::when(count > subject.limits.count(limit), limit);
+    let checked = if scev.flow()[id].parent.is_none() { count } else { 0 };
+    is_past(Limit::LinkedAccesses, count)
+        | is_past(Limit::CheckedAccesses, checked)
+        | is_past(Limit::Exits, scev.trip_count(id).exits.len())
 }
 
 /// Judges a loop, and whether its only child may be interchanged with it. `later` has the verdicts of all loops with
@@ -71,7 +76,7 @@ fn judge(
     let inner_obstacles = flow[id].children.iter().flat_map(|child| &later[position(child)].obstacles);
     let inner_wait = inner_obstacles.filter(|obstacle| obstacle.0 == Obstacle::Wait).find_map(|obstacle| obstacle.1);
     let wait = inner_wait.or_else(|| obstacles::wait(subject, &count, accesses));
-    let graph = StatementGraph::new(function, flow, subject.analysis, (id, accesses), count, closed, wait);
+    let graph = StatementGraph::new(subject, (id, accesses), count, closed, wait);
 
     let (mut recurrences, partials) = scalars::classify(function, flow, id, &graph.inductions, || graph.links(), uses);
     let counter = inductions::counter(&graph);
@@ -100,7 +105,7 @@ fn judge(
         && !graph.has_irreducible_cycle()
         && !graph.may_stop();
     let Carried { plain, checked, checks, blockers, has_more_blockers } = carried;
-    let is_vectorizable = |limit: Limit| obstacles.is_empty() && limit.width != Some(1);
+    let is_vectorizable = |allowed: Allowed| obstacles.is_empty() && allowed.width != Some(1);
     Loop {
         header: flow[id].header,
         parent: flow[id].parent.map(LoopId::index),

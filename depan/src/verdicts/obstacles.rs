@@ -3,10 +3,9 @@
 use depan_ir::{ModRef, Op, ValueId};
 use depan_scev::{ExitCount, TripCount};
 
-use super::Subject;
 use crate::memory::Memory;
 use crate::sites::Site;
-use crate::statements::{StatementGraph, may_stop};
+use crate::statements::{StatementGraph, Subject, may_stop};
 use crate::{Obstacle, Recurrence, RecurrenceKind};
 
 /// Each obstacle with the first instruction to blame.

@@ -133,6 +133,6 @@ impl Scev<'_> {
         model.require(&(then - first));
         pinned.iter().for_each(|pin| model.require_zero(&model.second(pin)));
         given.iter().for_each(|row| model.require(&model.second(row)));
-        self.refutes(&model)
+        self.refutes(&mut model)
     }
 }

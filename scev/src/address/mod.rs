@@ -75,6 +75,11 @@ impl Address {
         &self.context
     }
 
+    /// What holds whenever its instruction is reached, whatever the address is.
+    pub fn guards(&self) -> &Context {
+        &self.guards
+    }
+
     /// Whether the base plus the offset is the address itself, without any wrap.
     #[doc(hidden)]
     pub fn is_exact(&self) -> bool {

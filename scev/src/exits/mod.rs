@@ -26,9 +26,6 @@ use crate::integer::{Context, Lifter};
 use crate::values::{Frame, Stop};
 use crate::{End, ExprId, Scev, Sign};
 
-/// A loop with more exiting blocks than this has counts for the first ones only.
-const MAX_EXITS: usize = 32;
-
 /// In which iteration an exit is taken, as an unsigned number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -97,7 +94,7 @@ impl Scev<'_> {
             return Ok(known);
         }
         // What the search will read is evaluated first, so that a chain of loops does not become a chain of calls.
-        for block in self.exiting_blocks(id).into_iter().take(MAX_EXITS) {
+        for block in self.exiting_blocks(id).into_iter().take(self.limits.exits) {
             if let Some(tested) = self.function[self.function.terminator(block)].op.tested() {
                 self.evaluated(tested, frame)?;
             }
@@ -130,7 +127,8 @@ impl Scev<'_> {
         for (position, block) in blocks.into_iter().enumerate() {
             (search.exiting, search.is_only_way_out) = (block, is_only_way_out);
             search.runs_always = search.lifter.scev.runs_every_iteration(block, id);
-            let mut count = if position < MAX_EXITS { search.of_block() } else { ExitCount::Unknown };
+            let mut count =
+                if position < search.lifter.scev.limits.exits { search.of_block() } else { ExitCount::Unknown };
             if count != ExitCount::Never && !search.runs_always {
                 count = ExitCount::Unknown;
             }

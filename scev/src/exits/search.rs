@@ -3,7 +3,7 @@
 use depan_ir::{BlockId, LoopId, Op, Predicate, Switch, ValueId};
 use depan_solver::Int;
 
-use super::{ExitCount, MAX_EXITS};
+use super::ExitCount;
 use crate::conditions::Logic;
 use crate::expr::Operands;
 use crate::integer::{Lifter, Poly};
@@ -110,7 +110,7 @@ impl<'a> Search<'_, 'a> {
                         .unwrap_or(count),
                 }
             }
-            Op::Switch(ref switch) if switch.cases.len() <= MAX_EXITS => {
+            Op::Switch(ref switch) if switch.cases.len() <= self.lifter.scev.limits.exits => {
                 let Switch { value, default, ref cases, .. } = **switch;
                 let default_stays = flow.contains(id, default);
                 let others: Vec<_> = cases.iter().filter(|case| flow.contains(id, case.1) != default_stays).collect();

@@ -8,9 +8,7 @@ use smallvec::SmallVec;
 
 use super::symbols::SymbolInfo;
 use super::{Fact, Interval, Poly, Symbol, Symbols};
-
-/// How many layers back from a point facts are looked for, so that the cost of a query is bounded.
-const MAX_LAYERS: usize = 192;
+use crate::Omissions;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Relation {
@@ -30,6 +28,8 @@ pub(crate) struct Layer {
     bounded: u64,
     pub related: u64,
     parent: Option<u32>,
+    /// How many layers lie above it, once it is sealed.
+    depth: u32,
     /// Its position in [`Layers`]; past all of those until it is sealed.
     pub number: u32,
 }
@@ -44,11 +44,12 @@ pub struct Context {
     own: Option<Rc<Layer>>,
     /// Whether one of its facts is false whatever the symbols are.
     pub(crate) is_contradictory: bool,
+    pub(crate) omissions: Omissions,
 }
 
 impl Context {
     pub(crate) fn empty(block: BlockId) -> Context {
-        Context { block, sealed: None, own: None, is_contradictory: false }
+        Context { block, sealed: None, own: None, is_contradictory: false, omissions: Omissions::default() }
     }
 
     /// The same facts, at another block.
@@ -59,6 +60,11 @@ impl Context {
     /// The block of the point.
     pub fn block(&self) -> BlockId {
         self.block
+    }
+
+    /// The limits that have kept facts out of it.
+    pub fn omissions(&self) -> Omissions {
+        self.omissions
     }
 
     /// How many of its facts are not sealed.
@@ -164,14 +170,21 @@ impl Layer {
 }
 
 /// The layers that contexts share. Each comes after its parent.
-#[derive(Default)]
-pub(crate) struct Layers(Vec<Layer>);
+pub(crate) struct Layers {
+    all: Vec<Layer>,
+    /// How many layers back from a point facts are looked for, so that the cost of a query is bounded.
+    reach: usize,
+}
 
 impl Layers {
+    pub fn new(reach: usize) -> Self {
+        Self { all: Vec::new(), reach }
+    }
+
     /// Moves a context's own facts into shared storage, so that adding to a copy of it does not copy them.
     pub fn seal(&mut self, symbols: &Symbols, context: &mut Context) {
         let Some(own) = context.own.take() else { return };
-        let number = self.0.len() as u32;
+        let number = self.all.len() as u32;
         let mention = |first: &std::cell::Cell<u32>| first.set(first.get().min(number));
         own.bounds.iter().for_each(|bound| mention(&symbols[bound.0].first_bounded));
         own.relations
@@ -179,7 +192,10 @@ impl Layers {
             .flat_map(|relation| &relation.leaves)
             .for_each(|&leaf| mention(&symbols[leaf].first_related));
         context.sealed = Some(number);
-        self.0.push(Layer { number, ..Rc::unwrap_or_clone(own) });
+        let depth = own.parent.map_or(0, |parent| self.all[parent as usize].depth + 1);
+        // A context that grows from this one has a layer of its own as well.
+        context.omissions.distant_guards |= depth as usize + 2 > self.reach;
+        self.all.push(Layer { number, depth, ..Rc::unwrap_or_clone(own) });
     }
 
     /// The layers of a context, nearest first.
@@ -190,13 +206,13 @@ impl Layers {
     /// The same, without the sealed ones that come before number `first`.
     #[inline]
     fn since<'s>(&'s self, context: &'s Context, first: u32) -> impl Iterator<Item = &'s Layer> {
-        let (mut own, mut next, mut left) = (context.own.as_deref(), context.sealed, MAX_LAYERS);
+        let (mut own, mut next, mut left) = (context.own.as_deref(), context.sealed, self.reach);
         std::iter::from_fn(move || {
             left = left.checked_sub(1)?;
             if own.is_some() {
                 return own.take();
             }
-            let layer = &self.0[next.filter(|&number| number >= first)? as usize];
+            let layer = &self.all[next.filter(|&number| number >= first)? as usize];
             next = layer.parent;
             Some(layer)
         })

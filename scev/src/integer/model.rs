@@ -13,7 +13,7 @@ use depan_solver::{Int, Linear, System};
 use smallvec::SmallVec;
 
 use super::{Context, Definition, Fact, Interval, Monomial, Poly, Symbol};
-use crate::{End, Scev};
+use crate::{End, Omissions, Scev};
 
 /// A derived symbol heavier than this is known by its range alone.
 const MAX_DEFINED_WEIGHT: u32 = 64;
@@ -32,7 +32,9 @@ pub struct Model<'m> {
     next_variable: usize,
     /// What [`Model::is_shared`] has answered.
     sharing: RefCell<SmallVec<[(Symbol, bool); 8]>>,
-    pub(super) is_complete: bool,
+    pub(super) omissions: Omissions,
+    /// The solver's steps for the questions that the core has asked of it.
+    pub(super) steps_spent: u64,
 }
 
 impl<'m> Model<'m> {
@@ -48,7 +50,8 @@ impl<'m> Model<'m> {
             products: Vec::new(),
             sharing: RefCell::default(),
             next_variable: 0,
-            is_complete: true,
+            omissions: context.omissions,
+            steps_spent: 0,
         }
     }
 
@@ -59,7 +62,9 @@ impl<'m> Model<'m> {
         second: &'m Context,
         same_iteration: Option<LoopId>,
     ) -> Self {
-        Self { second: Some(second), same_iteration, ..Self::of_point(scev, first) }
+        let mut model = Self { second: Some(second), same_iteration, ..Self::of_point(scev, first) };
+        model.omissions |= second.omissions;
+        model
     }
 
     /// Whether a symbol has the same value in both executions.
@@ -92,9 +97,14 @@ impl<'m> Model<'m> {
         self.variable(if is_second { self.twin(Symbol::counter(id)) } else { Symbol::counter(id) })
     }
 
-    /// Whether no relevant fact or definition was left out for reasons of size.
-    pub fn is_complete(&self) -> bool {
-        self.is_complete
+    /// The limits that have kept facts or definitions out of it.
+    pub fn omissions(&self) -> Omissions {
+        self.omissions
+    }
+
+    /// The solver's steps for the questions that the core has asked of it.
+    pub fn steps_spent(&self) -> u64 {
+        self.steps_spent
     }
 
     /// Whether the system has a value that may differ between the two executions, other than through the counters.
@@ -247,7 +257,7 @@ impl<'m> Model<'m> {
     fn define(&mut self, symbol: Symbol, variable: usize, is_second: bool) {
         let info = &self.scev.symbols[symbol];
         if info.weight > MAX_DEFINED_WEIGHT {
-            self.is_complete = false;
+            self.omissions.surplus_facts = true;
             return;
         }
         let excess_over = |model: &mut Self, operand: &Poly| {

@@ -8,9 +8,6 @@ use rustc_hash::FxBuildHasher;
 use super::{Context, Fact, Interval, Model, Monomial, Poly, Symbol};
 use crate::{End, Scev};
 
-/// The solver's steps for one question.
-const STEPS_PER_QUESTION: u64 = 80_000;
-
 /// How many of the solver's answers are kept.
 const MAX_REMEMBERED: usize = 1 << 12;
 
@@ -22,7 +19,8 @@ pub(crate) struct Implication {
     hash: u64,
     context: Context,
     poly: Poly,
-    is_implied: bool,
+    /// `None` if the steps ran out.
+    is_implied: Option<bool>,
 }
 
 pub(super) fn product_interval(monomial: &Monomial, of: impl FnMut(Symbol) -> Interval) -> Interval {
@@ -136,25 +134,38 @@ impl Scev<'_> {
         let hash = FxBuildHasher.hash_one((context, poly));
         let mut implications = self.cache.implications.borrow_mut();
         if let Some(known) = implications.find(hash, |known| known.poly == *poly && known.context == *context) {
-            return known.is_implied;
+            return self.settled(known.is_implied);
         }
         let mut model = Model::of_point(self, context);
         model.add_facts_about(&[poly]);
         let mut opposite = model.linear(poly).negated();
         opposite.add_constant(&-Int::ONE);
         model.system.require_nonnegative(opposite);
-        let is_implied = self.refutes(&model);
+        let is_implied = self.try_to_refute(&mut model);
         if implications.len() == MAX_REMEMBERED {
             implications.clear();
         }
         let known = Implication { hash, context: context.clone(), poly: poly.clone(), is_implied };
         implications.insert_unique(hash, known, |known| known.hash);
-        is_implied
+        self.settled(is_implied)
     }
 
-    pub(crate) fn refutes(&self, model: &Model<'_>) -> bool {
+    /// Takes a question that was left open as not proved, and counts it.
+    fn settled(&self, answer: Option<bool>) -> bool {
+        self.count(|stats| stats.unfinished_proofs += u64::from(answer.is_none()));
+        answer == Some(true)
+    }
+
+    pub(crate) fn refutes(&self, model: &mut Model<'_>) -> bool {
+        self.settled(self.try_to_refute(model))
+    }
+
+    fn try_to_refute(&self, model: &mut Model<'_>) -> Option<bool> {
         self.count_solver_calls(1);
-        matches!(model.system.solve(&mut Budget::new(STEPS_PER_QUESTION)), Outcome::Infeasible)
+        let mut budget = Budget::new(self.limits.proof_steps);
+        let outcome = model.system.solve(&mut budget);
+        model.steps_spent += budget.spent();
+        (outcome != Outcome::OutOfBudget).then_some(outcome == Outcome::Infeasible)
     }
 
     /// The tightest constant bound on `poly` that the facts give.
@@ -167,8 +178,12 @@ impl Scev<'_> {
         model.add_facts_about(&[poly]);
         let objective = model.linear(&if end == End::Min { poly.clone() } else { -poly });
         self.count_solver_calls(1);
-        match model.system.minimize(&objective, &mut Budget::new(STEPS_PER_QUESTION)) {
+        match model.system.minimize(&objective, &mut Budget::new(self.limits.proof_steps)) {
             Minimum::At(least) => Some(if end == End::Min { least } else { -least }),
+            Minimum::OutOfBudget => {
+                self.settled(None);
+                quick
+            }
             _ => quick,
         }
     }

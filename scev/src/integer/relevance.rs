@@ -5,9 +5,6 @@ use smallvec::SmallVec;
 use super::context::Relation;
 use super::{Fact, Model, Monomial, Poly, Symbol};
 
-/// The most facts that a model of two points takes from their contexts. One of a single point takes a third.
-const MAX_FACTS: usize = 64;
-
 impl Model<'_> {
     /// Adds the facts that bear on these polynomials, directly or through other facts.
     pub(crate) fn add_facts_about(&mut self, polys: &[&Poly]) {
@@ -35,7 +32,7 @@ impl Model<'_> {
             *first_layer = scev.symbols[leaf].first_related.get().min(*first_layer);
         };
         relevant.iter().for_each(|&leaf| note(leaf, &mut filter, &mut first_layer));
-        let most = if self.second.is_some() { MAX_FACTS } else { MAX_FACTS / 3 };
+        let most = if self.second.is_some() { scev.limits.facts } else { scev.limits.facts / 3 };
         let mut taken: SmallVec<[(&Relation, bool); 16]> = SmallVec::new();
         let mut known = 0;
         while std::mem::replace(&mut known, relevant.len()) < relevant.len() {
@@ -60,7 +57,7 @@ impl Model<'_> {
                             continue;
                         }
                         if taken.len() == most {
-                            self.is_complete = false;
+                            self.omissions.surplus_facts = true;
                             break 'layers;
                         }
                         taken.push((relation, is_second));
@@ -100,7 +97,7 @@ impl Model<'_> {
             layer.bounds.iter().map(|bound| bound.0).chain(related)
         });
         let subjects: Vec<Poly> =
-            symbols.filter(|&symbol| self.is_shared(symbol)).take(MAX_FACTS).map(Poly::from).collect();
+            symbols.filter(|&symbol| self.is_shared(symbol)).take(self.scev.limits.facts).map(Poly::from).collect();
         self.add_facts_about(&subjects.iter().collect::<Vec<_>>());
         subjects.iter().for_each(|subject| drop(self.linear(subject)));
     }

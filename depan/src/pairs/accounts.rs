@@ -1,0 +1,85 @@
+//! Bounds the solver's work on a whole nest.
+//!
+//! Each test of a level draws on an account, and pays in a little first. Plain pairs cost less than that, so a nest of
+//! any size that has only those stays exact. Costly ones share what the account starts with. An innermost loop has
+//! accounts of its own, so that neither outer levels nor other loops can take the steps for its verdict.
+//!
+//! The pairs of a nest are always tested together and in one order, so the answers depend on nothing else.
+
+use depan_ir::{ControlFlow, LoopId};
+use rustc_hash::FxHashMap;
+
+/// What a test may overdraw, which lets a plain one finish on a nearly empty account.
+const OVERDRAFT: i64 = 20_000;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Account {
+    pub payer: Payer,
+    pub work: Work,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Work {
+    /// A pair whose offsets are linear in counters and invariants.
+    PlainPair,
+    CostlyPair,
+    /// The iterations in which two blocks run, whatever their addresses.
+    Domain,
+}
+
+impl Work {
+    /// What each test pays in, and the fraction of a nest's steps that an account starts with.
+    fn terms(self) -> (i64, i64) {
+        match self {
+            Work::PlainPair => (400, 1),
+            Work::CostlyPair => (50, 1),
+            Work::Domain => (400, 6),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Payer {
+    Innermost(LoopId),
+    /// The other levels in this outermost loop.
+    Nest(LoopId),
+    /// The pairs that no verdict rests on.
+    Function,
+}
+
+pub(super) struct Accounts {
+    per_nest: i64,
+    /// By loop, how many innermost loops its nest has.
+    shares: Vec<i64>,
+    balances: FxHashMap<Account, i64>,
+}
+
+impl Accounts {
+    pub fn new(flow: &ControlFlow, per_nest: u64) -> Self {
+        let ids: Vec<_> = flow.loop_ids().collect();
+        let shares = ids.chunk_by(|_, &next| flow[next].parent.is_some()).flat_map(|nest| {
+            let innermost = nest.iter().filter(|&&id| flow[id].children.is_empty()).count();
+            std::iter::repeat_n(innermost as i64, nest.len())
+        });
+        Self { per_nest: per_nest as i64, shares: shares.collect(), balances: FxHashMap::default() }
+    }
+
+    fn balance(&mut self, account: Account) -> &mut i64 {
+        let start = self.per_nest / account.work.terms().1;
+        self.balances.entry(account).or_insert_with(|| match account.payer {
+            Payer::Innermost(id) => start / self.shares[id.index()],
+            Payer::Nest(_) | Payer::Function => start,
+        })
+    }
+
+    /// The steps that one more test may take; `None` if the account is in debt.
+    pub fn grant(&mut self, account: Account) -> Option<u64> {
+        let balance = self.balance(account);
+        *balance += account.work.terms().0;
+        (*balance > 0).then(|| (*balance / 2 + OVERDRAFT) as u64)
+    }
+
+    pub fn charge(&mut self, account: Account, steps: u64) {
+        *self.balance(account) -= steps as i64;
+    }
+}

@@ -1,0 +1,164 @@
+//! Tests pairs level by level, each in the cheapest way that loses nothing, and within the work allowed for its nest.
+
+use depan_ir::ControlFlow;
+use depan_scev::{Context, Scev};
+use rustc_hash::FxHashMap;
+
+use super::accounts::{Account, Accounts, Payer, Work};
+use super::levels::{LevelSystem, LevelVectors};
+use super::shortcuts::Shortcut;
+use super::{Found, Overlap, Pair};
+use crate::limits::Reached;
+use crate::{Limit, Limits, Reason};
+
+/// All that the vectors of a level depend on, if the addresses have no say.
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Domain {
+    guards: [Context; 2],
+    level: usize,
+    orders: [bool; 2],
+}
+
+/// The pair tests of one function.
+pub(crate) struct Tester {
+    limits: Limits,
+    accounts: Accounts,
+    /// The pairs between two blocks whose addresses have no say are one question. `None` if it could not be paid for.
+    domains: FxHashMap<Domain, Option<LevelVectors>>,
+    /// Off only in tests, which compare the answers.
+    pub uses_shortcuts: bool,
+}
+
+impl Tester {
+    pub fn new(flow: &ControlFlow, limits: Limits) -> Self {
+        let accounts = Accounts::new(flow, limits.get(Limit::NestSteps));
+        Self { limits, accounts, domains: FxHashMap::default(), uses_shortcuts: true }
+    }
+
+    pub fn test(&mut self, scev: &Scev<'_>, pair: &Pair<'_>) -> Found {
+        let per_pair = self.limits.get(Limit::PairSteps);
+        let (mut found, mut steps_left) = (Found::default(), per_pair);
+        let [first, second] = pair.sides.each_ref().map(|side| side.context);
+        // The system of an outer level, as long as it also serves for the inner ones.
+        let mut reusable: Option<Box<LevelSystem>> = None;
+        let is_possible = |&level: &usize| pair.contact.has_level(level) && pair.orders(level) != [false; 2];
+        for level in (0..=pair.common.last_level()).take_while(is_possible) {
+            let same_iteration = pair.common.same_iteration(level);
+            let is_one_base =
+                scev.is_same_at(pair.sides[0].address.base(), [first.block(), second.block()], same_iteration);
+            let shortcut = (is_one_base && self.uses_shortcuts).then(|| pair.shortcut(scev, level)).flatten();
+            if matches!(shortcut, Some(Shortcut::Never)) || scev.guards_clash(first, second, same_iteration) {
+                break;
+            }
+            let goes_deeper = match shortcut {
+                _ if !is_one_base => found.add_widest(pair, level, Some(Reason::MayAlias)),
+                Some(Shortcut::Always) => found.add_widest(pair, level, None),
+                Some(Shortcut::Whenever(reason)) if reusable.is_none() => {
+                    self.add_domain(scev, pair, level, reason, &mut found)
+                }
+                _ if let Some(granted) = self.accounts.grant(account_of(scev, pair, level)) => {
+                    let mut system = reusable
+                        .take()
+                        .unwrap_or_else(|| Box::new(self.system(Overlap::new(scev, pair, level), pair, level)));
+                    // Every level is asked, so that the details of an outer one cannot cost an inner loop its proof.
+                    let allowed = steps_left.max(per_pair / 16);
+                    let cause = if granted < allowed { Limit::NestSteps } else { Limit::PairSteps };
+                    let answer = system.refine(scev, pair, level, (allowed.min(granted), cause));
+                    self.accounts.charge(account_of(scev, pair, level), answer.cost);
+                    steps_left = allowed.saturating_sub(answer.cost);
+                    found.may_lap |= system.may_lap;
+                    reusable = (self.uses_shortcuts && system.serves_inner_levels).then_some(system);
+                    found.add_level(&answer, None)
+                }
+                _ => {
+                    found.reached |= Limit::NestSteps.into();
+                    self.add_domain(scev, pair, level, Some(Reason::Budget), &mut found)
+                }
+            };
+            if !goes_deeper {
+                break;
+            }
+        }
+        found.conclude(pair);
+        found
+    }
+
+    fn system(&self, overlap: Overlap<'_>, pair: &Pair<'_>, level: usize) -> LevelSystem {
+        LevelSystem::new(overlap, pair, level, &self.limits, self.uses_shortcuts)
+    }
+
+    /// Adds the vectors of all instances that run, whatever their addresses. Tells whether a deeper level can have any.
+    fn add_domain(
+        &mut self,
+        scev: &Scev<'_>,
+        pair: &Pair<'_>,
+        level: usize,
+        reason: Option<Reason>,
+        found: &mut Found,
+    ) -> bool {
+        let guards = pair.sides.each_ref().map(|side| side.address.guards().clone());
+        let domain = Domain { guards, level, orders: pair.orders(level) };
+        if !self.domains.contains_key(&domain) {
+            let account = Account { work: Work::Domain, ..account_of(scev, pair, level) };
+            let answer = self.accounts.grant(account).map(|granted| {
+                let mut system = self.system(Overlap::of_domain(scev, pair, level), pair, level);
+                system.refine(scev, pair, level, (granted, Limit::NestSteps))
+            });
+            self.accounts.charge(account, answer.as_ref().map_or(0, |answer| answer.cost));
+            self.domains.insert(domain.clone(), answer);
+        }
+        match &self.domains[&domain] {
+            Some(known) => found.add_level(known, reason),
+            None => {
+                found.reached |= Limit::NestSteps.into();
+                found.add_widest(pair, level, Some(Reason::Budget))
+            }
+        }
+    }
+}
+
+fn account_of(scev: &Scev<'_>, pair: &Pair<'_>, level: usize) -> Account {
+    let payer = match *pair.common.loops {
+        _ if !pair.contact.binds => Payer::Function,
+        [.., last] if scev.flow()[last].children.is_empty() && level + 1 >= pair.common.loops.len() => {
+            Payer::Innermost(last)
+        }
+        [outermost, ..] => Payer::Nest(outermost),
+        [] => Payer::Function,
+    };
+    Account {
+        payer,
+        work: if pair.sides.iter().all(|side| side.is_plain) { Work::PlainPair } else { Work::CostlyPair },
+    }
+}
+
+impl Found {
+    fn add_widest(&mut self, pair: &Pair<'_>, level: usize, reason: Option<Reason>) -> bool {
+        for order in (0..2).filter(|&order| pair.orders(level)[order]) {
+            self.add(order, [pair.common.widest(level)], reason);
+        }
+        true
+    }
+
+    /// Tells whether a deeper level can have any vectors.
+    fn add_level(&mut self, level: &LevelVectors, reason: Option<Reason>) -> bool {
+        for order in (0..2).filter(|&order| !level.vectors[order].is_empty()) {
+            self.reached |= level.reached[order];
+            let own = if level.reached[order].is_empty() { reason.or(level.reason) } else { Some(Reason::Budget) };
+            self.add(order, level.vectors[order].iter().cloned(), own);
+        }
+        level.goes_deeper
+    }
+
+    /// Names what the addresses themselves lost to limits, and the cycles that hide everything else.
+    fn conclude(&mut self, pair: &Pair<'_>) {
+        let lost = pair.sides.iter().fold(Reached::default(), |lost, side| lost | side.reached);
+        if self.is_empty() {
+            self.reached = Reached::default();
+        } else if pair.common.irreducible_at.is_some() {
+            self.reasons = [Some(Reason::Irreducible); 2];
+        } else if !lost.is_empty() {
+            (self.reached, self.reasons) = (self.reached | lost, [Some(Reason::Budget); 2]);
+        }
+    }
+}
