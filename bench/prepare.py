@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from bench import generated
+from bench import generated, large_nests
 
 ROOT = Path(__file__).resolve().parent.parent
 WORK = ROOT / "target" / "bench"
@@ -109,6 +109,10 @@ def generate(shape: Callable[[int], str], size: int) -> Path:
 
 def scaling() -> list[tuple[Path, Path]]:
     return [(generate(shape, size), generate(shape, 10 * size)) for shape, size in generated.SCALING]
+
+
+def growth() -> list[tuple[Path, Path]]:
+    return [(generate(shape, small), generate(shape, large)) for shape, small, large in large_nests.GROWTH]
 
 
 def stress() -> list[Path]:

@@ -20,6 +20,8 @@ from bench.prepare import output
 CORES = len(os.sched_getaffinity(0))
 # Polly computes dependences only when something asks for them, which printing does.
 POLLY = ["opt-22", "-disable-output", "-passes=polly-custom<deps>", "-polly-process-unprofitable", "-polly-print-deps"]
+# How many times the time and the memory may grow for ten times the nest.
+TIME_TARGET, MEMORY_TARGET = 20, 12
 
 
 def ratio(slow: Cost | None, fast: Cost | None) -> str:
@@ -38,6 +40,9 @@ class Benchmark:
 
     def analyse(self, module: Path, jobs: int = 1) -> Command:
         return [self.depan, module, "--json", "--compact", "--jobs", str(jobs)]
+
+    def report(self, module: Path) -> Command:
+        return [self.depan, module, "--jobs", "1"]
 
     def costs(self, *commands: Command) -> list[Cost | None]:
         return compare(commands, self.runs, self.limit)
@@ -86,6 +91,15 @@ class Benchmark:
         for small, large in sizes:
             row(f"{small.stem} to {large.stem}", *map(ratio, costs[large], costs[small]))
 
+    def growth(self) -> None:
+        targets = f"Time (target {TIME_TARGET}x)", f"Memory (target {MEMORY_TARGET}x)"
+        table("The text report of ten times the nest", "Inputs", "Small", "Large", *targets)
+        for modules in prepare.growth():
+            small, large = self.costs(*map(self.report, modules))
+            memory = f"{large.megabytes / small.megabytes:.1f}x" if small and large else "-"
+            names = " to ".join(module.stem for module in modules)
+            row(names, self.cell(small), self.cell(large), ratio(large, small), memory)
+
     def polly(self) -> None:
         module = prepare.affine_kernels()
         kernels = len(re.findall("^define ", module.read_text(), re.MULTILINE))
@@ -109,6 +123,7 @@ PARTS: dict[str, Callable[[Benchmark], None]] = {
         Benchmark.libraries,
         Benchmark.hard,
         Benchmark.scaling,
+        Benchmark.growth,
         Benchmark.polly,
         Benchmark.stress,
     )
