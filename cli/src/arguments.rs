@@ -118,7 +118,7 @@ pub enum Command {
         seed: u64,
     },
     /// Compare with LLVM's dependence analyser, and look for runs that show who is right
-    Compare(crate::llvm::CompareArgs),
+    Compare(crate::compare::CompareArgs),
     /// Print the JSON Schema of --json
     Schema,
     /// Print a script that completes depan's arguments

@@ -6,8 +6,8 @@ use std::ops::Range;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 use depan_ir::ParseError;
+use depan_ir::lines::{BOM, LINE_ENDS};
 
-use crate::lines::{BOM, LINE_ENDS};
 use crate::names::printable;
 
 /// How many bytes of a source line are quoted on each side of a fault.

@@ -6,10 +6,9 @@
 
 mod arguments;
 mod bitcode;
+mod compare;
 mod diagnostic;
 mod input;
-mod lines;
-mod llvm;
 mod names;
 mod programs;
 mod report;
@@ -49,7 +48,7 @@ fn dispatch(arguments: Arguments) -> ExitCode {
         Some(Command::Delin { files, metadata }) => run::run(&delin::Delin { options: metadata.options() }, &files),
         Some(Command::Scev { files, json }) => run::run(&scev::Evolution::new(json, files.paths.len()), &files),
         Some(Command::Verify { files, seed }) => run::run(&verify::Verify::new(seed), &files),
-        Some(Command::Compare(arguments)) => llvm::compare(arguments),
+        Some(Command::Compare(arguments)) => compare::compare(arguments),
         Some(Command::Schema) => run::print(|out| json::write_schema(out)),
         Some(Command::Completions { shell }) => run::print(|out| {
             // The generator panics on a failed write.
@@ -66,7 +65,7 @@ fn analyse(arguments: &Arguments) -> ExitCode {
     match arguments.format() {
         Format::Text => run::run(&text::Text::new(options, arguments.limit(), files.wants_colour()), files),
         Format::Json => run::run(&json::Json::new(options, *compact, files.paths.len()), files),
-        Format::Llvm => run::run(&report::llvm::Llvm { options: llvm::all_pairs(options) }, files),
+        Format::Llvm => run::run(&report::llvm::Llvm { options: depan_compare::all_pairs(options) }, files),
         Format::Dot => run::run(&dot::Dot { options, compact: *compact }, files),
     }
 }

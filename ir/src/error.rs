@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use crate::lines::BOM;
+
 /// Why a text is not a valid module.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{line}:{column}: {message}")]
@@ -38,7 +40,7 @@ impl Fault {
 
     pub fn locate(self, text: &str) -> ParseError {
         let (span, raw_message) = *self.0;
-        let before = text[..span.start].trim_start_matches('\u{feff}');
+        let before = text[..span.start].trim_start_matches(BOM);
         let line_start = before.rfind(['\n', '\r']).map_or(0, |line_end| line_end + 1);
         let line_ends = before.matches(['\n', '\r']).count() - before.matches("\r\n").count();
         let mut message = String::new();

@@ -58,6 +58,8 @@ mod ids;
 mod integer;
 mod layout;
 pub mod limits;
+#[doc(hidden)]
+pub mod lines;
 mod list;
 #[cfg(feature = "llvm")]
 pub mod llvm;

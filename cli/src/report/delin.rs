@@ -3,12 +3,12 @@
 use std::io::{self, Write};
 
 use depan::{Access, AddressNotes, Options};
+use depan_ir::lines::one_line;
 use itertools::Itertools;
 
 use super::notation::at;
 use super::page::{PLAIN, Page};
 use super::{Report, Subject};
-use crate::lines::one_line;
 use crate::run::Stop;
 
 pub struct Delin {

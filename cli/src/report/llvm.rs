@@ -5,7 +5,6 @@ use std::io::{self, Write};
 use depan::Options;
 
 use super::{Report, Subject};
-use crate::llvm;
 use crate::names::printable;
 use crate::run::Stop;
 
@@ -16,7 +15,14 @@ pub struct Llvm {
 impl Report for Llvm {
     fn function(&self, subject: &Subject<'_>, out: &mut dyn Write) -> Result<(), Stop> {
         let (analyser, analysis) = subject.analyse(&self.options);
-        Ok(llvm::print(subject.module, subject.function, subject.flow, &analyser, &analysis, &mut Escaping(out))?)
+        Ok(depan_compare::print(
+            subject.module,
+            subject.function,
+            subject.flow,
+            &analyser,
+            &analysis,
+            &mut Escaping(out),
+        )?)
     }
 }
 

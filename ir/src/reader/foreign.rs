@@ -1,5 +1,7 @@
 //! Recognizes the files that get mistaken for IR text.
 
+use crate::lines::BOM;
+
 /// What `bytes` are, such as "LLVM bitcode" or "C or C++ source code", if they look like something other than IR
 /// text. It goes by signatures and by how lines start, so ask it only about input that failed to be read.
 ///
@@ -18,7 +20,7 @@ pub fn describe_foreign(bytes: &[u8]) -> Option<&'static str> {
         _ if bytes.starts_with(b"!<arch>\n") => Some("a static library"),
         _ => {
             let head = String::from_utf8_lossy(&bytes[..bytes.len().min(16 << 10)]);
-            match head.trim_start_matches('\u{feff}').split(['\n', '\r']).find_map(|line| language_of(line.trim())) {
+            match head.trim_start_matches(BOM).split(['\n', '\r']).find_map(|line| language_of(line.trim())) {
                 Some(Line::Ir) => None,
                 _ if head.contains('\0') => Some("binary data"),
                 Some(Line::Foreign(description)) => Some(description),

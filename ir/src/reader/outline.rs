@@ -11,6 +11,7 @@ use super::signature::Signature;
 use super::types::TypeReader;
 use super::words::{is_item_word, is_type_word};
 use crate::error::{Fault, Result, quoted};
+use crate::lines::BOM;
 use crate::metadata::MetadataTable;
 use crate::{DataLayout, Global, GlobalId, GlobalKind};
 
@@ -46,7 +47,7 @@ pub(super) struct Outline<'s> {
 impl<'s> Outline<'s> {
     pub fn read(source: &'s str) -> Result<Self> {
         let mut outline = Self { source, ..Self::default() };
-        let mut cursor = Cursor::new(source, source.len() - source.trim_start_matches('\u{feff}').len());
+        let mut cursor = Cursor::new(source, source.len() - source.trim_start_matches(BOM).len());
         while !cursor.rest().is_empty() {
             outline.item(&mut cursor)?;
         }

@@ -8,8 +8,8 @@ use serde::Serialize;
 
 use super::function::Location;
 use super::layout::{Layout, Records};
-use crate::lines::one_line;
 use crate::report::Subject;
+use depan_ir::lines::one_line;
 
 /// An instruction that touches memory.
 #[derive(Serialize, JsonSchema)]

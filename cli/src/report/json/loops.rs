@@ -8,8 +8,8 @@ use serde::Serialize;
 
 use super::edges::Dependence;
 use super::function::Location;
-use crate::lines::one_line;
 use crate::report::Subject;
+use depan_ir::lines::one_line;
 
 /// A natural loop.
 #[derive(Serialize, JsonSchema)]

@@ -2,11 +2,10 @@
 
 use std::borrow::Cow;
 
+use depan_ir::lines::one_line;
 use depan_ir::{BlockId, LoopId, Op, ValueId};
 use depan_scev::{Disposition, ExitCount, ExprId, Int, Scev};
 use serde::{Serialize, Serializer};
-
-use crate::lines::one_line;
 
 #[derive(Serialize)]
 pub struct Facts<'a> {

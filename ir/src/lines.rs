@@ -1,9 +1,8 @@
-//! Lines as the IR reader counts them: each ends at LF, CR LF or a lone CR.
+//! Lines as the reader counts them: each ends at LF, CR LF or a lone CR.
 
 use std::borrow::Cow;
 
-use itertools::Itertools;
-
+/// The characters that end a line.
 pub const LINE_ENDS: [char; 2] = ['\n', '\r'];
 
 /// The byte order mark, which some editors put before the first line.
@@ -18,5 +17,5 @@ pub fn lines(text: &str) -> impl Iterator<Item = &str> {
 pub fn one_line(text: &str) -> Cow<'_, str> {
     // A search for one character is much faster than one for a set.
     let is_broken = LINE_ENDS.iter().any(|&end| text.contains(end));
-    if is_broken { Cow::Owned(lines(text).map(str::trim).join(" ")) } else { Cow::Borrowed(text) }
+    if is_broken { Cow::Owned(lines(text).map(str::trim).collect::<Vec<_>>().join(" ")) } else { Cow::Borrowed(text) }
 }

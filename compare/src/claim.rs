@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::region::{Region, Span};
+use crate::region::{Region, Span};
 
 /// What LLVM says of a pair.
 #[derive(Clone, Debug, PartialEq, Eq)]

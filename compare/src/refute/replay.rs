@@ -7,8 +7,10 @@ use super::Subject;
 use super::watch::Event;
 
 /// A run, and two instances in it that LLVM says cannot meet.
-#[derive(Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
 pub struct Replay {
+    /// The arguments of the function, in order.
     pub arguments: Vec<Binding>,
     /// The buffers that the arguments point into, and what they hold.
     pub memory: Vec<String>,
@@ -16,25 +18,33 @@ pub struct Replay {
     pub object: String,
     /// The instance that runs first.
     pub first: Instance,
+    /// The instance that runs later.
     pub second: Instance,
 }
 
 /// The value of an argument.
-#[derive(Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
 pub struct Binding {
+    /// Its name in the IR, such as `%n`.
     pub name: String,
+    /// An integer, or a pointer such as `buffer0+8`.
     pub value: String,
 }
 
 /// One execution of an access.
-#[derive(Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
 pub struct Instance {
+    /// The id of the access.
     pub access: usize,
     /// Of each loop around it, outermost first, from 0.
     pub iteration: Vec<u64>,
+    /// Whether it writes.
     pub writes: bool,
     /// From the start of the object.
     pub offset: u64,
+    /// In bytes.
     pub size: u64,
 }
 

@@ -4,9 +4,10 @@ use std::io::{self, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
+use depan_ir::lines::BOM;
+
 use crate::diagnostic::Failure;
 use crate::input::Input;
-use crate::lines::BOM;
 use crate::programs::llvm_programs;
 
 /// The newest `opt` on `PATH`.

@@ -8,11 +8,18 @@ use depan_ir::{ControlFlow, Function, LoopId, Module, Op, ValueId};
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
-use super::listing;
-use super::region::{Answer, Region, Span};
-use super::spelling::Spelling;
+use crate::listing;
+use crate::region::{Answer, Region, Span};
+use crate::spelling::Spelling;
 
-/// Prints every pair that LLVM would. `analysis` has the scope of the whole function, and input dependences.
+/// Writes depan's answer for every pair that LLVM would, in the format of LLVM 22's `print<da>`.
+///
+/// `analysis` must come from `analyser`, and that must have the options of [`all_pairs`](crate::all_pairs): any pair that
+/// it left out would read as independent.
+///
+/// # Errors
+///
+/// If `out` fails.
 pub fn print(
     module: &Module<'_>,
     function: &Function<'_>,

@@ -1,10 +1,9 @@
 //! Instructions as LLVM prints them on their own, which is not quite as they stand in the file.
 
+use depan_ir::lines::lines;
 use depan_ir::{Function, MetadataId, Module, ValueId};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
-
-use crate::lines::lines;
 
 /// The named metadata that compilers write when there is no debug information.
 const NAMED: [&str; 6] = [

@@ -1,21 +1,20 @@
 //! The `compare` subcommand.
 
+mod opt;
+mod tables;
+
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::{Mutex, PoisonError};
 
-use depan::Options;
-use depan_ir::Function;
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
+use depan_compare::{Answers, Class, Comparison, Error, Row, Settings, Summary};
 use itertools::Itertools;
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 use serde::Serialize;
 
-use super::class::{Class, Summary};
-use super::comparison::{Comparison, Row, Task};
-use super::reader::{self, Section};
-use super::{all_pairs, opt, tables};
 use crate::diagnostic::Failure;
 use crate::input::Input;
 use crate::run::{self, Selection};
@@ -44,24 +43,64 @@ pub struct CompareArgs {
     json: bool,
 
     /// List the pairs of these classes [default: those where LLVM rules out more; with --json, all]
-    #[arg(long, value_name = "CLASS", value_delimiter = ',')]
+    #[arg(long, value_name = "CLASS", value_delimiter = ',', value_parser = class_by_name())]
     show: Vec<Class>,
 
     /// Exit with status 1 if a pair is in one of these classes
-    #[arg(long, value_name = "CLASS", value_delimiter = ',')]
+    #[arg(long, value_name = "CLASS", value_delimiter = ',', value_parser = class_by_name())]
     fail_on: Vec<Class>,
 
     /// How many instructions to interpret, for each function, in search of runs that refute LLVM
-    #[arg(long, value_name = "N", default_value_t = 8_000_000)]
+    #[arg(long, value_name = "N", default_value_t = Settings::default().search_steps)]
     search_steps: u64,
+}
+
+fn class_by_name() -> impl TypedValueParser<Value = Class> {
+    PossibleValuesParser::new(Class::ALL.iter().map(|class| PossibleValue::new(class.name()).help(class.meaning())))
+        .try_map(|text| Class::ALL.iter().copied().find(|class| class.name() == text).ok_or("unknown name"))
+}
+
+/// The outcome for one function of one input.
+struct Compared {
+    input: String,
+    name: String,
+    comparison: Comparison,
 }
 
 #[derive(Serialize)]
 struct Document<'a> {
     schema: u32,
     summary: Summary,
-    functions: &'a [Comparison],
-    rows: Vec<&'a Row>,
+    functions: Vec<FunctionRecord<'a>>,
+    rows: Vec<RowRecord<'a>>,
+}
+
+#[derive(Serialize)]
+struct FunctionRecord<'a> {
+    input: &'a str,
+    name: &'a str,
+    summary: Summary,
+    left_out: u64,
+}
+
+#[derive(Serialize)]
+struct RowRecord<'a> {
+    input: &'a str,
+    function: &'a str,
+    #[serde(flatten)]
+    row: &'a Row,
+}
+
+impl<'a> Document<'a> {
+    fn new(compared: &'a [Compared], summary: Summary) -> Self {
+        let mut document = Self { schema: 1, summary, functions: Vec::new(), rows: Vec::new() };
+        for Compared { input, name, comparison } in compared {
+            let &Comparison { summary, left_out, .. } = comparison;
+            document.functions.push(FunctionRecord { input, name, summary, left_out });
+            document.rows.extend(comparison.rows.iter().map(|row| RowRecord { input, function: name, row }));
+        }
+        document
+    }
 }
 
 /// Where LLVM's answers for one input come from.
@@ -108,7 +147,7 @@ impl CompareArgs {
         }
         let functions = compared.into_iter().flatten().collect_vec();
         let mut summary = Summary::default();
-        functions.iter().for_each(|function| summary += function.summary);
+        functions.iter().for_each(|function| summary += function.comparison.summary);
         let status = run::print(|out| self.write(out, &functions, summary));
         let found = self.fail_on.iter().filter(|&&class| summary.count(class) > 0).collect_vec();
         if !found.is_empty() {
@@ -130,7 +169,7 @@ impl CompareArgs {
         path: &Path,
         source: &Source<'_>,
         selection: &Mutex<Selection<'_>>,
-    ) -> Result<Vec<Comparison>, Failure> {
+    ) -> Result<Vec<Compared>, Failure> {
         let input = Input::read(path)?;
         let module = input.parse()?;
         let (origin, output) = match source {
@@ -143,60 +182,44 @@ impl CompareArgs {
                 (path.display().to_string(), String::from_utf8_lossy(&bytes).into_owned())
             }
         };
-        let sections =
-            reader::read(&output).map_err(|(line, fault)| Failure::new(format!("{origin}:{line}: {fault}")))?;
-        let mismatch = |fault: String| {
-            Failure::new(format!("{origin} does not fit {}: {fault}", input.name)).help(format!(
+        let failure = |error| match error {
+            Error::Syntax { line, message } => Failure::new(format!("{origin}:{line}: {message}")),
+            _ => Failure::new(format!("{origin} does not fit {}: {error}", input.name)).help(format!(
                 "expected what LLVM 19 or 22 writes to standard error for `opt -disable-output -passes='print<da>' {}`",
                 input.name
-            ))
+            )),
         };
-        check_names(&module.functions, &sections).map_err(mismatch)?;
+        let answers = depan_compare::read(&module, &output).map_err(failure)?;
 
         let chosen = selection.lock().unwrap_or_else(PoisonError::into_inner).choose(&module);
         let chosen: FxHashSet<_> = chosen.iter().map(|function| function.global).collect();
-        let options = all_pairs(Options::default());
-        let task = Task { input: &input.name, options: &options, search_steps: self.search_steps, shown: self.shown() };
-        let compare = |(function, section): (&Function<'_>, _)| {
-            task.run(&module, function, section).map_err(|fault| mismatch(format!("in '{}', {fault}", function.name)))
+        let settings = self.settings();
+        let compare = |answers: &Answers<'_>| {
+            let comparison = answers.compare(&settings).map_err(failure)?;
+            Ok(Compared { input: input.name.clone(), name: answers.function().name.to_string(), comparison })
         };
+        let answers = answers.par_iter().filter(|answers| chosen.contains(&answers.function().global));
         // Collected first, so that the failure reported does not depend on timing.
-        let functions = module.functions.par_iter().zip(&sections);
-        functions
-            .filter(|(function, _)| chosen.contains(&function.global))
-            .map(compare)
-            .collect::<Vec<_>>()
-            .into_iter()
-            .collect()
+        answers.map(compare).collect::<Vec<_>>().into_iter().collect()
     }
 
-    fn shown(&self) -> &[Class] {
-        match &self.show[..] {
-            [] if self.json => &Class::ALL,
-            [] => &[Class::LlvmTighter, Class::Incomparable, Class::LlvmRefuted],
-            chosen => chosen,
-        }
+    fn settings(&self) -> Settings {
+        let mut settings = Settings::default();
+        settings.search_steps = self.search_steps;
+        settings.listed = match &self.show[..] {
+            [] if self.json => Class::ALL.to_vec(),
+            [] => vec![Class::LlvmTighter, Class::Incomparable, Class::LlvmRefuted],
+            chosen => chosen.to_vec(),
+        };
+        settings
     }
 
-    fn write(&self, out: &mut dyn Write, functions: &[Comparison], summary: Summary) -> io::Result<()> {
+    fn write(&self, out: &mut dyn Write, functions: &[Compared], summary: Summary) -> io::Result<()> {
         if self.json {
-            let rows = functions.iter().flat_map(|function| &function.rows).collect();
-            serde_json::to_writer(&mut *out, &Document { schema: 1, summary, functions, rows })?;
+            serde_json::to_writer(&mut *out, &Document::new(functions, summary))?;
             writeln!(out)
         } else {
             tables::write(out, functions, summary)
         }
     }
-}
-
-fn check_names(functions: &[Function<'_>], sections: &[Section<'_>]) -> Result<(), String> {
-    for (position, function) in functions.iter().enumerate() {
-        let is_unnamed = function.name.bytes().all(|byte| byte.is_ascii_digit());
-        match sections.get(position) {
-            Some(section) if section.name == function.name || is_unnamed && section.name.is_empty() => {}
-            Some(section) => return Err(format!("it has function '{}' in place of '{}'", section.name, function.name)),
-            None => return Err(format!("it has nothing on function '{}'", function.name)),
-        }
-    }
-    sections.get(functions.len()).map_or(Ok(()), |extra| Err(format!("the input has no function '{}'", extra.name)))
 }

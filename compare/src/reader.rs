@@ -1,9 +1,9 @@
 //! Reads the output of `opt -passes='print<da>'`, as LLVM 19 and 22 write it.
 
+use depan_ir::lines::{BOM, lines};
 use itertools::Itertools;
 
-use super::claim::Claim;
-use crate::lines::{BOM, lines};
+use crate::claim::Claim;
 
 const HEADER: &str = "'Dependence Analysis' for function '";
 const RESULT: &str = "da analyze - ";

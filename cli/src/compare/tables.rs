@@ -2,34 +2,35 @@
 
 use std::io::{self, Write};
 
+use depan_compare::{Class, Instance, Replay, Row, Summary};
 use itertools::Itertools;
 
-use super::class::{Class, Summary};
-use super::comparison::{Comparison, Row};
-use super::refute::{Instance, Replay};
+use super::Compared;
 use crate::names::{demangled_path, printable};
 
 /// Writes the chosen pairs and a table of functions for each input, and then the totals.
-pub fn write(out: &mut dyn Write, functions: &[Comparison], summary: Summary) -> io::Result<()> {
+pub fn write(out: &mut dyn Write, functions: &[Compared], summary: Summary) -> io::Result<()> {
     for of_input in functions.chunk_by(|a, b| a.input == b.input) {
         writeln!(out, "{}\n", printable(&of_input[0].input))?;
-        for row in of_input.iter().flat_map(|function| &function.rows) {
-            lines_of(row).iter().try_for_each(|line| writeln!(out, "  {}", printable(line)))?;
-            writeln!(out)?;
-        }
-        writeln!(out, "  {}  function", Class::ALL.map(Class::title).join("  "))?;
         for function in of_input {
-            let counts = Class::ALL.map(|class| format!("{:1$}", function.summary.count(class), class.title().len()));
-            writeln!(out, "  {}  {}", counts.join("  "), printable(&readable(&function.name)))?;
+            for row in &function.comparison.rows {
+                lines_of(&function.name, row).iter().try_for_each(|line| writeln!(out, "  {}", printable(line)))?;
+                writeln!(out)?;
+            }
+        }
+        writeln!(out, "  {}  function", Class::ALL.iter().map(|class| class.title()).format("  "))?;
+        for function in of_input {
+            let cell = |&class: &Class| format!("{:1$}", function.comparison.summary.count(class), class.title().len());
+            writeln!(out, "  {}  {}", Class::ALL.iter().map(cell).format("  "), printable(&readable(&function.name)))?;
         }
         writeln!(out)?;
     }
     writeln!(out, "{:15}{:9}", "pairs compared", summary.total())?;
-    for class in Class::ALL {
+    for &class in Class::ALL {
         let share = 100.0 * summary.count(class) as f64 / summary.total().max(1) as f64;
         writeln!(out, "  {:13}{:9} {share:5.1}%", class.title(), summary.count(class))?;
     }
-    match functions.iter().map(|function| function.left_out).sum::<u64>() {
+    match functions.iter().map(|function| function.comparison.left_out).sum::<u64>() {
         0 => Ok(()),
         count => writeln!(out, "{:15}{count:9} with a marker or a promoted stack slot", "left out"),
     }
@@ -39,8 +40,8 @@ fn readable(symbol: &str) -> String {
     demangled_path(symbol).unwrap_or(symbol.to_owned())
 }
 
-fn lines_of(row: &Row) -> Vec<String> {
-    let mut lines = vec![format!("{} in {}", row.class.title(), readable(&row.function))];
+fn lines_of(function: &str, row: &Row) -> Vec<String> {
+    let mut lines = vec![format!("{} in {}", row.class.title(), readable(function))];
     let mut add = |label: &str, texts: &[String]| {
         let labels = std::iter::once(label).chain(std::iter::repeat(""));
         lines.extend(labels.zip(texts).map(|(label, text)| format!("  {label:9}{text}")));
@@ -58,7 +59,7 @@ fn lines_of(row: &Row) -> Vec<String> {
     }
     if let Some(replay) = row.refutation.as_ref().or(row.unfinished_run.as_ref()) {
         let arguments = replay.arguments.iter().map(|argument| format!("{} = {}", argument.name, argument.value));
-        add("run", &[format!("@{}({})", row.function, arguments.format(", "))]);
+        add("run", &[format!("@{function}({})", arguments.format(", "))]);
         add("memory", &replay.memory);
         add("first", &[instance(row, replay, &replay.first)]);
         add("then", &[instance(row, replay, &replay.second)]);

@@ -16,9 +16,9 @@ use depan_ir::{ControlFlow, Function, Module};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::region::{Region, Span};
+use crate::region::{Region, Span};
 use inputs::Inputs;
-pub use replay::{Instance, Replay};
+pub use replay::{Binding, Instance, Replay};
 use watch::Watch;
 
 /// How many inputs are tried for one function, at most.

@@ -5,34 +5,53 @@ use std::ops::AddAssign;
 use itertools::Itertools;
 use serde::Serialize;
 
-use super::region::{Region, Span};
+use crate::region::{Region, Span};
 
 /// How the two answers for a pair relate.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
 pub enum Class {
-    /// Both keep the same distances
+    /// Both keep the same distances.
     Equal,
-    /// depan rules out more
+    /// depan rules out more.
     DepanTighter,
-    /// LLVM rules out more, and no run was found that contradicts it
+    /// LLVM rules out more, and no run was found that contradicts it.
     LlvmTighter,
-    /// Each rules out something that the other keeps
+    /// Each rules out something that the other keeps.
     Incomparable,
-    /// A well-defined run has a dependence that LLVM rules out
+    /// A well-defined run has a dependence that LLVM rules out.
     LlvmRefuted,
 }
 
 impl Class {
-    pub const ALL: [Self; 5] =
-        [Self::Equal, Self::DepanTighter, Self::LlvmTighter, Self::Incomparable, Self::LlvmRefuted];
+    /// Every variant.
+    pub const ALL: &[Self] =
+        &[Self::Equal, Self::DepanTighter, Self::LlvmTighter, Self::Incomparable, Self::LlvmRefuted];
 
+    /// The name that it serializes to.
+    pub fn name(self) -> &'static str {
+        ["equal", "depan-tighter", "llvm-tighter", "incomparable", "llvm-refuted"][self as usize]
+    }
+
+    /// Its name in a sentence.
     pub fn title(self) -> &'static str {
         ["equal", "depan tighter", "LLVM tighter", "incomparable", "LLVM refuted"][self as usize]
     }
 
+    /// What it says of a pair, in one line.
+    pub fn meaning(self) -> &'static str {
+        match self {
+            Self::Equal => "Both keep the same distances",
+            Self::DepanTighter => "depan rules out more",
+            Self::LlvmTighter => "LLVM rules out more, and no run was found that contradicts it",
+            Self::Incomparable => "Each rules out something that the other keeps",
+            Self::LlvmRefuted => "A well-defined run has a dependence that LLVM rules out",
+        }
+    }
+
     /// `kept` is what depan allows, and `excluded` what LLVM rules out.
-    pub fn of(kept: &[Region], excluded: &[Region], depth: usize, is_self_pair: bool) -> Self {
+    pub(crate) fn of(kept: &[Region], excluded: &[Region], depth: usize, is_self_pair: bool) -> Self {
         let llvm_rules_out_more = kept.iter().cartesian_product(excluded).any(|(a, b)| a.intersection(b).is_some());
         // An instance does not depend on itself, so ruling that out is no gain.
         let same_instance = is_self_pair.then(|| Region::uniform(Span::ZERO, depth));
@@ -47,18 +66,20 @@ impl Class {
 }
 
 /// The number of pairs in each class.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Summary([u64; Class::ALL.len()]);
 
 impl Summary {
-    pub fn add(&mut self, class: Class) {
+    pub(crate) fn add(&mut self, class: Class) {
         self.0[class as usize] += 1;
     }
 
+    /// The pairs in one class.
     pub fn count(&self, class: Class) -> u64 {
         self.0[class as usize]
     }
 
+    /// The pairs in all classes.
     pub fn total(&self) -> u64 {
         self.0.iter().sum()
     }
@@ -79,8 +100,8 @@ impl Serialize for Summary {
 
 #[cfg(test)]
 mod tests {
-    use super::super::claim::Claim;
     use super::*;
+    use crate::claim::Claim;
 
     fn class(llvm: &str, depan: &[Span], is_self_pair: bool) -> Class {
         let kept = depan.iter().map(|&span| Region(vec![span])).collect_vec();
