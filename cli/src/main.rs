@@ -49,7 +49,7 @@ fn dispatch(arguments: Arguments) -> ExitCode {
         Some(Command::Scev { files, json }) => run::run(&scev::Evolution::new(json, files.paths.len()), &files),
         Some(Command::Verify { files, seed }) => run::run(&verify::Verify::new(seed), &files),
         Some(Command::Compare(arguments)) => compare::compare(arguments),
-        Some(Command::Schema) => run::print(|out| json::write_schema(out)),
+        Some(Command::Schema) => run::print(|out| writeln!(out, "{}", depan::json::schema())),
         Some(Command::Completions { shell }) => run::print(|out| {
             // The generator panics on a failed write.
             let mut script = Vec::new();

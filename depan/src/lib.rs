@@ -33,14 +33,17 @@
 //! # Ok::<(), depan::ir::ParseError>(())
 //! ```
 //!
-//! [`Analyser`] also explains a pair and finds witnesses.
+//! [`Analyser`] also explains a pair and finds witnesses, and [`json`] serializes the result.
 
 mod analyser;
 mod analysis;
 mod checks;
+#[doc(hidden)]
+pub mod demangle;
 mod edges;
 mod explain;
 mod groups;
+pub mod json;
 mod layout;
 mod limits;
 mod memory;

@@ -2,11 +2,12 @@
 
 use std::io::{self, Write};
 
+use depan::demangle::demangled_path;
 use depan_compare::{Class, Instance, Replay, Row, Summary};
 use itertools::Itertools;
 
 use super::Compared;
-use crate::names::{demangled_path, printable};
+use crate::names::printable;
 
 /// Writes the chosen pairs and a table of functions for each input, and then the totals.
 pub fn write(out: &mut dyn Write, functions: &[Compared], summary: Summary) -> io::Result<()> {

@@ -13,16 +13,13 @@ pub mod verify;
 
 use std::io::{self, Write};
 
+use depan::demangle::demangled;
 use depan::{Analyser, Analysis, Options, Scope};
 use depan_ir::{ControlFlow, Function, Location, LoopId, Module, ValueId};
 use depan_scev::Scev;
 
-use crate::names::demangled;
 use crate::run::{Phase, Stats, Stop};
 pub use notation::counted;
-
-/// How many levels of inlining are followed, which also ends a cycle in the metadata.
-const INLINING_DEPTH: usize = 64;
 
 /// Output that is written function by function. Several threads may be in [`Report::function`] at once.
 pub trait Report: Sync {
@@ -92,23 +89,14 @@ impl<'a> Subject<'a> {
     }
 
     fn location(&self) -> Option<Location<'a>> {
-        self.module.location(self.module[self.function.global].debug_info?)
+        self.module.location_of_function(self.function)
     }
 
     fn location_of(&self, instruction: ValueId) -> Option<Location<'a>> {
         self.module.location(self.function[instruction].location?)
     }
 
-    /// Where the loop statement starts, or else the first place that its header names. A place in the function's own
-    /// file comes first, since the loop of an inlined iterator is in the library.
     fn location_of_loop(&self, id: usize) -> Option<Location<'a>> {
-        let id = LoopId::new(id);
-        let header = &self.function[self.flow[id].header].instructions;
-        let start = self.module.loop_marks(self.function, self.flow, id).start;
-        let calls = |node| std::iter::successors(Some(node), |&node| self.module.inlined_at(node)).take(INLINING_DEPTH);
-        let nodes = header.iter().filter_map(|&instruction| self.function[instruction].location).flat_map(calls);
-        let mut places = start.into_iter().chain(nodes.filter_map(|node| self.module.location(node))).peekable();
-        let first = places.peek().cloned()?;
-        self.location().and_then(|own| places.find(|place| place.file == own.file)).or(Some(first))
+        self.module.location_of_loop(self.function, self.flow, LoopId::new(id))
     }
 }

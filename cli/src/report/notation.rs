@@ -1,11 +1,11 @@
 //! The short forms that the reports for people share.
 
+use depan::demangle::demangled_path;
 use depan::{Analyser, Analysis, Check, Dependence, Direction, Vector};
 use depan_ir::{Function, Location, Op, ValueId};
 use itertools::Itertools;
 
 use super::Subject;
-use crate::names::demangled_path;
 
 /// `1 loop`, `2 loops`.
 pub fn counted(count: usize, noun: &str) -> String {

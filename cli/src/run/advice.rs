@@ -2,10 +2,10 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use depan::demangle::demangled_path;
 use depan_ir::{LoopId, Module, Op};
 
 use crate::diagnostic::note;
-use crate::names::demangled_path;
 use crate::report::{Subject, counted};
 
 /// The ends of the names of the C++ and Rust functions that loops go through until they are inlined.

@@ -1,10 +1,10 @@
 //! Finds the functions that `--function` names.
 
+use depan::demangle::{demangled, demangled_path};
 use depan_ir::{Function, Module};
 use itertools::Itertools;
 
 use crate::diagnostic::Failure;
-use crate::names::{demangled, demangled_path};
 
 const SUGGESTIONS: usize = 5;
 

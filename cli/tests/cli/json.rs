@@ -2,6 +2,8 @@
 
 use std::process::{Command, Stdio};
 
+use depan::json::{Document, Function};
+use depan::{CheckKind, Options, Scope};
 use serde_json::{Value, json};
 
 use crate::{EXAMPLE, SUMS, TANGLE, assert_contains, command, depan, depan_on, list, run, stores};
@@ -72,6 +74,29 @@ fn real_output_matches_the_schema() {
         validator.validate(&document).unwrap();
         document["functions"][0]["dependences"][0]["vectors"][0]["distance"] = json!("far");
         assert!(!validator.is_valid(&document));
+    }
+}
+
+#[test]
+fn the_library_serializes_to_the_same_bytes() {
+    let mut options = Options::default();
+    options.scope = Scope::Function;
+    options.assume = vec![CheckKind::NoWrap, CheckKind::InBounds, CheckKind::NoWrap];
+    let paths = [EXAMPLE, TANGLE];
+    for form in ["--json", "--compact"] {
+        // With several inputs, a document is one line.
+        let printed =
+            depan(&[&paths[..], &[form, "--scope", "function", "--assume", "no-wrap,in-bounds"]].concat()).text();
+        for (path, line) in itertools::zip_eq(paths, printed.lines()) {
+            let text = std::fs::read_to_string(path).unwrap();
+            let module = depan::ir::parse(&text).unwrap();
+            let analyses: Vec<_> =
+                module.functions.iter().map(|function| depan::analyse(&module, function, &options)).collect();
+            let record = if form == "--json" { Function::new } else { Function::compact };
+            let functions =
+                module.functions.iter().zip(&analyses).map(|(function, found)| record(&module, function, found));
+            assert_eq!(serde_json::to_string(&Document::new(path, &options, functions)).unwrap(), line);
+        }
     }
 }
 

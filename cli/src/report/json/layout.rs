@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 
+use depan::json::stream::List;
 use serde::Serialize;
 use serde_json::Serializer;
 use serde_json::ser::Formatter;
@@ -77,13 +78,21 @@ pub struct Records<'a> {
 }
 
 impl<'a> Records<'a> {
-    pub fn new(layout: Layout, out: &'a mut dyn Write) -> Self {
+    /// Writes the records that `fill` adds, and returns their number.
+    pub fn write(
+        layout: Layout,
+        out: &'a mut dyn Write,
+        fill: impl FnOnce(&mut Self) -> io::Result<()>,
+    ) -> io::Result<u64> {
         let separator: &[u8] = if layout == Layout::RecordPerLine { b",\n   " } else { b"," };
-        Self { separator, batch: Vec::new(), count: 0, out }
+        let mut records = Self { separator, batch: Vec::new(), count: 0, out };
+        fill(&mut records)?;
+        write_printably(&records.batch, records.out).map(|()| records.count)
     }
+}
 
-    /// Where the next record goes.
-    pub fn start(&mut self) -> io::Result<&mut Vec<u8>> {
+impl List for Records<'_> {
+    fn next_element(&mut self) -> io::Result<&mut Vec<u8>> {
         if self.batch.len() >= BATCH_SIZE {
             write_printably(&self.batch, self.out)?;
             self.batch.clear();
@@ -92,11 +101,6 @@ impl<'a> Records<'a> {
         self.batch.extend_from_slice(&self.separator[usize::from(self.count == 0)..]);
         self.count += 1;
         Ok(&mut self.batch)
-    }
-
-    /// Writes what is left, and returns the number of records.
-    pub fn finish(self) -> io::Result<u64> {
-        write_printably(&self.batch, self.out).map(|()| self.count)
     }
 }
 

@@ -2,14 +2,15 @@
 
 use std::borrow::Cow;
 
-use depan::RecurrenceKind;
+use depan_ir::lines::one_line;
+use depan_ir::{ControlFlow, LoopId};
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::Subject;
 use super::edges::Dependence;
 use super::function::Location;
-use crate::report::Subject;
-use depan_ir::lines::one_line;
+use crate::RecurrenceKind;
 
 /// A natural loop.
 #[derive(Serialize, JsonSchema)]
@@ -127,23 +128,24 @@ struct Legality {
     blocked_by: Option<(usize, usize)>,
 }
 
-impl From<&depan::Legality> for Legality {
-    fn from(&depan::Legality { with, legal, blocked_by, .. }: &depan::Legality) -> Self {
+impl From<&crate::Legality> for Legality {
+    fn from(&crate::Legality { with, legal, blocked_by, .. }: &crate::Legality) -> Self {
         Self { with, legal, blocked_by }
     }
 }
 
 impl<'a> Loop<'a> {
-    pub fn new(subject: &Subject<'a>, id: usize, found: &'a depan::Loop) -> Self {
+    pub(super) fn new(subject: Subject<'a>, flow: &ControlFlow, id: LoopId) -> Self {
+        let found = &subject.analysis.loops[id.index()];
         let components = found.components.iter();
         Self {
-            id,
+            id: id.index(),
             header: &subject.function[found.header].name,
             parent: found.parent,
             depth: found.depth,
             backedge_taken_count: found.backedge_taken_count.as_deref(),
             max_safe_width: found.max_safe_width,
-            location: subject.location_of_loop(id).map(Location::from),
+            location: subject.module.location_of_loop(subject.function, flow, id).map(Location::from),
             verdict: Verdict::new(subject, found),
             phis: found.recurrences.iter().map(|recurrence| Phi::new(subject.function, recurrence)).collect(),
             components: components.map(|part| Component { accesses: &part.accesses, cyclic: part.cyclic }).collect(),
@@ -154,7 +156,7 @@ impl<'a> Loop<'a> {
 }
 
 impl<'a> Verdict<'a> {
-    fn new(subject: &Subject<'a>, found: &'a depan::Loop) -> Self {
+    fn new(subject: Subject<'a>, found: &'a crate::Loop) -> Self {
         let blockers = found
             .blockers
             .iter()
@@ -162,7 +164,7 @@ impl<'a> Verdict<'a> {
         let obstacles = found.obstacles.iter().map(|&(obstacle, blame)| Obstacle {
             kind: obstacle.name(),
             instruction: blame.map(|instruction| one_line(subject.function[instruction].text)),
-            location: blame.and_then(|instruction| subject.location_of(instruction)).map(Location::from),
+            location: blame.and_then(|instruction| subject.location_of(instruction)),
         });
         Self {
             vectorizable: found.vectorizable,
@@ -179,7 +181,7 @@ impl<'a> Verdict<'a> {
 }
 
 impl<'a> Phi<'a> {
-    fn new(function: &'a depan_ir::Function<'a>, recurrence: &depan::Recurrence) -> Self {
+    fn new(function: &'a depan_ir::Function<'a>, recurrence: &crate::Recurrence) -> Self {
         let class = match recurrence.kind {
             RecurrenceKind::Induction => Class::Induction,
             RecurrenceKind::FloatInduction { needs_reassociation, .. } => Class::FloatInduction { needs_reassociation },

@@ -2,15 +2,16 @@
 
 use std::borrow::Cow;
 
-use depan::{Analysis, Term};
+use depan_ir::{ControlFlow, Module};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::accesses::Access;
-use super::edges::Dependence;
+use super::Subject;
+use super::accesses::{Access, Accesses};
+use super::edges::{Dependence, Dependences};
 use super::loops::Loop;
-use crate::names::demangled;
-use crate::report::Subject;
+use crate::demangle::demangled;
+use crate::{Analysis, Term};
 
 /// A function with a body.
 #[derive(Serialize, JsonSchema)]
@@ -28,14 +29,39 @@ pub struct Function<'a> {
     /// The run-time checks that vectors refer to.
     checks: Vec<Check<'a>>,
     /// Its instructions that touch memory, in text order.
-    accesses: Vec<Access<'a>>,
+    #[schemars(with = "Vec<Access<'a>>")]
+    accesses: Accesses<'a>,
     /// A pair in scope that is neither here nor in `unknown` is proved independent.
-    dependences: Vec<Dependence<'a>>,
+    #[schemars(with = "Vec<Dependence<'a>>")]
+    dependences: Dependences<'a>,
 }
 
 impl<'a> Function<'a> {
-    /// All but its accesses and dependences, which are streamed.
-    pub fn new(subject: &Subject<'a>, analysis: &'a Analysis, compact: bool) -> Self {
+    /// `function` with every edge of `analysis`, which must be its own.
+    pub fn new(module: &'a Module<'a>, function: &'a depan_ir::Function<'a>, analysis: &'a Analysis) -> Self {
+        Self::whole(Subject { module, function, analysis }, false)
+    }
+
+    /// The same as with `--compact`: the pairs of which nothing is known are in groups instead of edges.
+    pub fn compact(module: &'a Module<'a>, function: &'a depan_ir::Function<'a>, analysis: &'a Analysis) -> Self {
+        Self::whole(Subject { module, function, analysis }, true)
+    }
+
+    fn whole(subject: Subject<'a>, compact: bool) -> Self {
+        Self {
+            accesses: Accesses::Of(subject),
+            dependences: if compact {
+                Dependences::Known(subject.analysis)
+            } else {
+                Dependences::All(subject.analysis)
+            },
+            ..Self::head(subject, &ControlFlow::new(subject.function), compact)
+        }
+    }
+
+    /// All but its accesses and dependences.
+    pub(super) fn head(subject: Subject<'a>, flow: &ControlFlow, compact: bool) -> Self {
+        let analysis = subject.analysis;
         let groups = || {
             let groups = analysis.unknown_groups().iter();
             groups.map(|group| UnknownGroup { left: &group.left, right: &group.right, reason: group.reason.name() })
@@ -50,11 +76,11 @@ impl<'a> Function<'a> {
         Self {
             name: &subject.function.name,
             demangled: demangled(&subject.function.name),
-            loops: analysis.loops.iter().enumerate().map(|(id, verdict)| Loop::new(subject, id, verdict)).collect(),
-            accesses: Vec::new(),
+            loops: flow.loop_ids().map(|id| Loop::new(subject, flow, id)).collect(),
+            accesses: Accesses::Empty,
             unknown: compact.then(|| groups().collect()),
             checks: checks.collect(),
-            dependences: Vec::new(),
+            dependences: Dependences::Empty,
         }
     }
 }
