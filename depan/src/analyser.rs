@@ -105,6 +105,7 @@ impl<'a> Analyser<'a> {
             loops: Vec::new(),
             checks: Vec::new(),
             limits_reached: Vec::new(),
+            scope: self.options.scope,
             layout: self.layout.clone(),
             regions: Vec::new(),
             membership: vec![None; count],

@@ -10,7 +10,7 @@ use crate::edges::Edges;
 use crate::layout::Layout;
 use crate::relations::{Contact, Region};
 use crate::sites::Group;
-use crate::{Access, Check, Dependence, Limit, Loop, UnknownGroup, Vector};
+use crate::{Access, Check, Dependence, Limit, Loop, Scope, UnknownGroup, Vector};
 
 /// Checks that keep two accesses apart from some level inwards.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -34,6 +34,7 @@ pub struct Analysis {
     pub checks: Vec<Check>,
     /// The limits that made an edge wider, or kept a check or a verdict from being found. As a rule there are none.
     pub limits_reached: Vec<Limit>,
+    pub(crate) scope: Scope,
     pub(crate) layout: std::sync::Arc<Layout>,
     pub(crate) regions: Vec<Region>,
     /// By access, its region and its position there.
@@ -64,7 +65,8 @@ impl Analysis {
         self.groups.get_or_init(|| self.find_groups())
     }
 
-    /// The dependences from one access to another; none if the pair is out of scope.
+    /// The dependences from one access to another; none if the pair is out of scope, which [`Self::pair`] tells
+    /// from independence.
     pub fn between(&self, source: usize, sink: usize) -> Vec<Dependence> {
         let mut found = Vec::new();
         Edges::of(self).between(source, sink, &mut found);

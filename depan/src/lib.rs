@@ -42,12 +42,15 @@ mod checks;
 pub mod demangle;
 mod edges;
 mod explain;
+mod expression;
 mod groups;
+mod ids;
 pub mod json;
 mod layout;
 mod limits;
 mod memory;
 mod naming;
+mod pair_answer;
 mod pairs;
 mod relations;
 mod report;
@@ -59,8 +62,12 @@ mod verdicts;
 pub use analyser::Analyser;
 pub use analysis::Analysis;
 pub use depan_ir as ir;
+pub use depan_scev as scev;
 pub use depan_solver::Int;
+pub use expression::{Expression, SubscriptExpression};
+pub use ids::{AccessId, CheckId};
 pub use limits::{Limit, Limits};
+pub use pair_answer::PairAnswer;
 /// The version of `petgraph` that [`Analysis::graph`] uses.
 pub use petgraph;
 pub use report::{

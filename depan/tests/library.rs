@@ -1,0 +1,163 @@
+//! The typed ids, the answer for a pair, expressions and ownership, through the public interface.
+
+use std::sync::Arc;
+
+use depan::ir::{ControlFlow, OwnedModule};
+use depan::scev::{Kind, Sign};
+use depan::{AccessId, Analyser, Analysis, CheckKind, Expression, Options, PairAnswer, Scope};
+use itertools::Itertools;
+
+/// A nest over a matrix, a second loop of 201 iterations, and accesses that are in neither.
+const TEXT: &str = "
+    define void @f(ptr %a, ptr %b, i64 %n, ptr noalias %c) {
+    entry:
+      %slot = alloca i8
+      %before = load i32, ptr %a
+      br label %rows
+    rows:
+      %i = phi i64 [ 0, %entry ], [ %i.next, %row.done ]
+      br label %columns
+    columns:
+      %j = phi i64 [ 0, %rows ], [ %j.next, %columns ]
+      %cell = getelementptr inbounds [7 x i32], ptr %a, i64 %i, i64 %j
+      %source = getelementptr inbounds i32, ptr %b, i64 %j
+      %overlapping = load i32, ptr %source
+      store i32 %overlapping, ptr %cell
+      %apart = load i32, ptr %c
+      store i8 0, ptr %slot
+      %promoted = load i8, ptr %slot
+      %j.next = add nuw nsw i64 %j, 1
+      %more.columns = icmp ult i64 %j.next, 7
+      br i1 %more.columns, label %columns, label %row.done
+    row.done:
+      %i.next = add nuw nsw i64 %i, 1
+      %more.rows = icmp ne i64 %i.next, %n
+      br i1 %more.rows, label %rows, label %second
+    second:
+      %k = phi i8 [ 0, %row.done ], [ %k.next, %second ]
+      %later = load i32, ptr %a
+      %k.next = add i8 %k, 1
+      %more = icmp ne i8 %k, 200
+      br i1 %more, label %second, label %done
+    dead:
+      %unreachable = load i32, ptr %a
+      br label %done
+    done:
+      ret void
+    }";
+
+/// `TEXT` and its analysis.
+struct Analysed {
+    owned: OwnedModule,
+    analysis: Analysis,
+}
+
+impl Analysed {
+    fn new(scope: Scope) -> Self {
+        let (owned, mut options) = (OwnedModule::parse(TEXT).unwrap(), Options::default());
+        options.scope = scope;
+        let analysis = depan::analyse(owned.module(), &owned.module().functions[0], &options);
+        Self { owned, analysis }
+    }
+
+    /// The access whose text starts with `start`.
+    fn access(&self, start: &str) -> AccessId {
+        let function = &self.owned.module().functions[0];
+        let instruction = function.instructions().find(|&id| function[id].text.starts_with(start)).unwrap();
+        self.analysis.access_of(instruction).unwrap()
+    }
+
+    fn pair(&self, first: &str, second: &str) -> PairAnswer {
+        self.analysis.pair(self.access(first), self.access(second))
+    }
+
+    fn ask<T>(&self, question: impl FnOnce(&mut Analyser<'_>) -> T) -> T {
+        let module = self.owned.module();
+        let flow = ControlFlow::new(&module.functions[0]);
+        question(&mut Analyser::new(module, &module.functions[0], &flow, &Options::default()))
+    }
+}
+
+const STORE: &str = "store i32";
+
+#[test]
+fn a_pair_out_of_scope_is_not_called_independent() {
+    let [nest, function] = [Scope::Nest, Scope::Function].map(Analysed::new);
+    assert_eq!(nest.pair(STORE, "%apart"), PairAnswer::Independent);
+    assert_eq!(nest.pair(STORE, STORE), PairAnswer::Independent);
+    assert_eq!(nest.pair("%before", "%before"), PairAnswer::Untested);
+    for outside in ["%before", "%later"] {
+        assert_eq!(nest.pair(STORE, outside), PairAnswer::Untested);
+        assert!(matches!(function.pair(STORE, outside), PairAnswer::Dependent(edges) if edges.len() == 1));
+    }
+    assert_eq!(function.pair("store i8", "%promoted"), PairAnswer::Untested);
+    assert_eq!(function.pair(STORE, "%unreachable"), PairAnswer::Untested);
+}
+
+#[test]
+fn the_answer_for_a_pair_has_both_orders() {
+    let found = Analysed::new(Scope::Nest);
+    let PairAnswer::Dependent(edges) = found.pair(STORE, "%overlapping") else { panic!() };
+    let [store, load] = [STORE, "%overlapping"].map(|start| found.access(start));
+    let ends = edges.iter().map(|edge| (edge.source_id(), edge.sink_id())).collect_vec();
+    assert_eq!(ends, [(store, load), (load, store)]);
+}
+
+#[test]
+fn typed_ids_lead_to_what_the_numbers_do() {
+    let found = Analysed::new(Scope::Nest);
+    let analysis = &found.analysis;
+    let (rows, columns, _) = analysis.loop_ids().collect_tuple().unwrap();
+    let [store, load] = [STORE, "%overlapping"].map(|start| found.access(start));
+    assert_eq!(analysis.access_ids().map(|id| &analysis[id]).collect_vec(), analysis.accesses.iter().collect_vec());
+    assert_eq!((analysis[store].loop_id(), analysis[columns].parent_id()), (Some(columns), Some(rows)));
+    assert!(analysis[columns].components.iter().any(|part| part.access_ids().eq([load, store])));
+
+    let interchange = analysis[columns].interchange.as_ref().unwrap();
+    assert_eq!(interchange.loop_id(), rows);
+    assert!([Some((store, load)), Some((load, store))].contains(&interchange.access_ids()));
+    let grouped = analysis.unknown_groups()[0].access_ids().into_iter().flatten();
+    assert_eq!(grouped.sorted().dedup().collect_vec(), [load, store]);
+
+    let check = analysis[rows].check_ids().next().unwrap();
+    assert_eq!((analysis[check].kind, analysis[check].loop_id()), (CheckKind::NoOverlap, Some(rows)));
+    assert_eq!(analysis.check_ids().nth(check.index()), Some(check));
+    assert!(analysis[rows].blockers[0].dependence.vectors[0].check_ids().eq([check]));
+}
+
+#[test]
+fn subscripts_come_as_trees() {
+    let found = Analysed::new(Scope::Nest);
+    let (rows, columns, _) = found.analysis.loop_ids().collect_tuple().unwrap();
+    let [row, column] = &found.ask(|analyser| analyser.subscripts(found.access(STORE)))[..] else { panic!() };
+    assert_eq!((&row.dimension, &row.index.kind), (&None, &Kind::Recurrence(rows)));
+    assert_eq!(column.dimension.as_ref().unwrap().constant(Sign::Signed), Some(7.into()));
+    assert_eq!((&column.index.kind, column.index.constant(Sign::Signed)), (&Kind::Recurrence(columns), None));
+    for id in found.analysis.access_ids() {
+        assert_eq!(found.ask(|analyser| analyser.subscripts(id)).len(), found.analysis[id].subscripts.len());
+    }
+}
+
+#[test]
+fn trip_counts_come_as_trees() {
+    let found = Analysed::new(Scope::Nest);
+    let (rows, _, second) = found.analysis.loop_ids().collect_tuple().unwrap();
+    let count = |id| found.ask(|analyser| analyser.backedge_taken_count(id)).unwrap();
+    assert_eq!((count(second).width, count(second).constant(Sign::Unsigned)), (8, Some(200.into())));
+
+    let Expression { kind, operands, .. } = count(rows);
+    let n = found.owned.module().functions[0].arguments[2];
+    assert_eq!(kind, Kind::Add);
+    assert_eq!(
+        operands.into_iter().map(|term| term.kind).collect_vec(),
+        [Kind::Constant((-1).into()), Kind::Unknown(n)]
+    );
+}
+
+#[test]
+fn a_module_and_its_analysis_can_be_shared_with_another_thread() {
+    let shared = Arc::new(Analysed::new(Scope::Nest));
+    let worker = std::thread::spawn(move || (shared.pair(STORE, "%apart"), shared.owned.text() == TEXT));
+    assert_eq!(worker.join().unwrap(), (PairAnswer::Independent, true));
+    assert_eq!(OwnedModule::parse("define").unwrap_err(), depan::ir::parse("define").unwrap_err());
+}
