@@ -1,7 +1,7 @@
 //! The command line.
 
 use std::io;
-use std::num::NonZeroUsize;
+use std::num::{NonZeroU64, NonZeroUsize};
 use std::path::PathBuf;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
@@ -74,6 +74,7 @@ impl Arguments {
     pub fn options(&self) -> Options {
         let mut options = self.model.options();
         options.scope = self.scope.unwrap_or(Scope::Nest);
+        options.omit_subscripts = !matches!(self.format(), Format::Json);
         options
     }
 }
@@ -99,7 +100,7 @@ pub enum Command {
         #[command(flatten)]
         files: Files,
         #[command(flatten)]
-        metadata: Metadata,
+        settings: Settings,
     },
     /// Print expressions, ranges and trip counts, as LLVM's print<scalar-evolution> does
     Scev {
@@ -159,18 +160,22 @@ impl Files {
     }
 }
 
-/// Which of the input's promises to trust.
+/// Which of the input's promises to trust, and how much work to spend.
 #[derive(Args)]
-pub struct Metadata {
+pub struct Settings {
     /// Ignore type-based alias metadata
     #[arg(long)]
     no_tbaa: bool,
+    /// Multiply every limit on the work for a function
+    #[arg(long, value_name = "FACTOR")]
+    raise_limits: Option<NonZeroU64>,
 }
 
-impl Metadata {
+impl Settings {
     pub fn options(&self) -> Options {
         let mut options = Options::default();
         options.ignore_tbaa = self.no_tbaa;
+        options.limits = options.limits.times(self.raise_limits.map_or(1, NonZeroU64::get));
         options
     }
 }
@@ -179,7 +184,7 @@ impl Metadata {
 #[derive(Args)]
 pub struct Model {
     #[command(flatten)]
-    metadata: Metadata,
+    settings: Settings,
     /// Also report pairs of reads
     #[arg(long)]
     input_deps: bool,
@@ -190,7 +195,7 @@ pub struct Model {
 
 impl Model {
     pub fn options(&self) -> Options {
-        let mut options = self.metadata.options();
+        let mut options = self.settings.options();
         options.input_dependences = self.input_deps;
         options.assume = CheckKind::ALL.iter().copied().filter(|kind| self.assume.contains(kind)).collect();
         options

@@ -45,7 +45,7 @@ fn dispatch(arguments: Arguments) -> ExitCode {
             let report = explain::Explain { pair: [explain.source, explain.sink], options: explain.model.options() };
             run::run(&report, &explain.files())
         }
-        Some(Command::Delin { files, metadata }) => run::run(&delin::Delin { options: metadata.options() }, &files),
+        Some(Command::Delin { files, settings }) => run::run(&delin::Delin { options: settings.options() }, &files),
         Some(Command::Scev { files, json }) => run::run(&scev::Evolution::new(json, files.paths.len()), &files),
         Some(Command::Verify { files, seed }) => run::run(&verify::Verify::new(seed), &files),
         Some(Command::Compare(arguments)) => compare::compare(arguments),

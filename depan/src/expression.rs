@@ -1,9 +1,9 @@
 //! Subscripts and trip counts as trees, which are built only when they are asked for.
 
-use depan_ir::LoopId;
 use depan_scev::{ExprId, Kind, Poly, Scev, Sign};
 
-use crate::{AccessId, Analyser, Int};
+use crate::Int;
+use crate::sites::Footprint;
 
 /// A value modulo 2<sup>`width`</sup>: the tree behind a text such as `{4,+,1}<%loop>`. It borrows nothing.
 ///
@@ -69,7 +69,7 @@ impl Expression {
         Some(sign.wrap(value, self.width))
     }
 
-    fn of(scev: &Scev<'_>, id: ExprId) -> Self {
+    pub(crate) fn of(scev: &Scev<'_>, id: ExprId) -> Self {
         let root = scev.expr(id);
         let operands = root.operands().iter().map(|&operand| Self::of(scev, operand)).collect();
         Self { kind: root.kind().clone(), operands, width: root.width() }
@@ -80,30 +80,16 @@ impl Expression {
     }
 }
 
-impl Analyser<'_> {
-    /// [`Loop::backedge_taken_count`](crate::Loop::backedge_taken_count) as a tree.
-    ///
-    /// # Panics
-    ///
-    /// If the function has no such loop.
-    pub fn backedge_taken_count(&mut self, id: LoopId) -> Option<Expression> {
-        self.scev.trip_count(id).total.exact().map(|count| Expression::of(&self.scev, count))
-    }
-
-    /// [`Access::subscripts`](crate::Access::subscripts) as trees, one for each.
-    ///
-    /// # Panics
-    ///
-    /// If the function has no such access.
-    pub fn subscripts(&mut self, access: AccessId) -> Vec<SubscriptExpression> {
-        let Some(footprint) = self.sites.main_footprint(access.index()) else { return Vec::new() };
+impl SubscriptExpression {
+    /// The validated subscripts of a footprint.
+    pub(crate) fn all(scev: &mut Scev<'_>, footprint: &Footprint) -> Option<Vec<Self>> {
         let shape = footprint.subscripts.validated();
-        let mut tree = |poly| Expression::of_poly(&mut self.scev, poly, footprint.address.width());
+        let mut tree = |poly| Expression::of_poly(scev, poly, footprint.address.width());
         let sizes = std::iter::once(None).chain(shape.dimensions().iter().map(Some));
         let subscripts = sizes.zip(shape.indices()).map(|(size, index)| {
             let dimension = size.map_or(Some(None), |size| tree(size).map(Some))?;
-            Some(SubscriptExpression { dimension, index: tree(index)? })
+            Some(Self { dimension, index: tree(index)? })
         });
-        subscripts.collect::<Option<_>>().unwrap_or_default()
+        subscripts.collect()
     }
 }

@@ -8,9 +8,6 @@ use smallvec::SmallVec;
 
 use crate::{Direction, Vector};
 
-/// In a function with more blocks than this, an access is taken to reach all that come later in the order.
-const MAX_BLOCKS_WITH_PATHS: usize = 12_000;
-
 /// The cycle that `longjmp` makes of all that follows a `setjmp`.
 const REENTRY_CYCLE: u32 = u32::MAX;
 
@@ -84,6 +81,8 @@ pub(crate) struct Layout {
     /// The edges between positions, without backedges.
     edges: Vec<(u32, u32)>,
     block_count: usize,
+    /// If the function has too many blocks for this, an access is taken to reach all that come later in the order.
+    pub knows_paths: bool,
     has_irreducible_cycles: bool,
     /// For each position, a bit for each that it can reach.
     paths: OnceLock<Vec<u64>>,
@@ -104,7 +103,12 @@ fn after_returning_twice(function: &Function<'_>, flow: &ControlFlow) -> FxHashS
 }
 
 impl Layout {
-    pub fn new(function: &Function<'_>, flow: &ControlFlow, instructions: impl Iterator<Item = ValueId>) -> Self {
+    pub fn new(
+        function: &Function<'_>,
+        flow: &ControlFlow,
+        instructions: impl Iterator<Item = ValueId>,
+        most_blocks: usize,
+    ) -> Self {
         let reentered = after_returning_twice(function, flow);
         let place = |instruction: ValueId| {
             let value = &function[instruction];
@@ -129,6 +133,7 @@ impl Layout {
             headers: flow.loop_ids().map(|id| flow.order_of(flow[id].header)).collect(),
             edges: flow.reverse_post_order().iter().rev().flat_map(forward).collect(),
             block_count: flow.reverse_post_order().len(),
+            knows_paths: flow.reverse_post_order().len() <= most_blocks,
             has_irreducible_cycles: flow.has_irreducible_cycles(),
             paths: OnceLock::new(),
         }
@@ -163,13 +168,12 @@ impl Layout {
     /// one innermost loop, which has no irreducible cycle.
     pub fn leads_to(&self, source: usize, sink: usize) -> bool {
         let (source, sink) = (self.place(source).order, self.place(sink).order);
-        source <= sink
-            && (source.0 == sink.0 || self.block_count <= MAX_BLOCKS_WITH_PATHS && self.reaches(source.0, sink.0))
+        source <= sink && (source.0 == sink.0 || self.knows_paths && self.reaches(source.0, sink.0))
     }
 
     /// Whether a path without backedges leads from one position in reverse post-order to another.
     pub fn reaches(&self, from: u32, to: u32) -> bool {
-        if self.block_count > MAX_BLOCKS_WITH_PATHS || (from > to && !self.has_irreducible_cycles) {
+        if !self.knows_paths || (from > to && !self.has_irreducible_cycles) {
             return from < to || self.has_irreducible_cycles;
         }
         let words = self.block_count.div_ceil(64);

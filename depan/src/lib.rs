@@ -35,6 +35,7 @@
 //!
 //! [`Analyser`] also explains a pair and finds witnesses, and [`json`] serializes the result.
 
+mod accesses;
 mod analyser;
 mod analysis;
 mod checks;
@@ -43,6 +44,7 @@ pub mod demangle;
 mod edges;
 mod explain;
 mod expression;
+mod graph;
 mod groups;
 mod ids;
 pub mod json;
@@ -50,11 +52,13 @@ mod layout;
 mod limits;
 mod memory;
 mod naming;
+mod notes;
 mod pair_answer;
 mod pairs;
 mod relations;
 mod report;
 mod scalars;
+mod search;
 mod sites;
 mod statements;
 mod verdicts;

@@ -52,6 +52,10 @@ limits! {
     LinkedAccesses "linked-accesses" 96,
     /// Pairs of accesses between two loops that are tested for fusion.
     FusedPairs "fused-pairs" 4_096,
+    /// Blocks in a function in which it is known which reaches which.
+    Blocks "blocks" 12_000,
+    /// Blocks and writes that are searched for one that changes a load.
+    ClobberSteps "clobber-steps" 1_024,
     /// Solver steps for one proof that an index does not wrap, or stays in its row.
     ProofSteps "proof-steps" core().proof_steps,
     /// Dominating branches that are searched for guards.

@@ -117,13 +117,6 @@ impl Aliasing<'_> {
         self.contact_of_profiles(self.profile(a), self.profile(b))
     }
 
-    /// The pairs of touches of two accesses that aliasing does not separate. Each is listed in one order only.
-    pub fn contacts(&self, sites: &Sites, a: usize, b: usize) -> SmallVec<[([usize; 2], Contact); 2]> {
-        let pairs =
-            itertools::iproduct!(sites.positions_of(a), sites.positions_of(b)).filter(|(x, y)| a != b || x <= y);
-        pairs.filter_map(|(x, y)| Some(([x, y], self.contact(&sites.all[x], &sites.all[y])?))).collect()
-    }
-
     fn contact_of_signatures(&self, a: &[Profile], b: &[Profile]) -> Option<Contact> {
         if let (&[a], &[b]) = (a, b) {
             return self.contact_of_profiles(a, b);

@@ -197,7 +197,18 @@ impl Sites {
             find_shape(scev, &mut sites.all, members, limits);
         }
         sites.group(layout, limits.get(Limit::ComparedPairs));
+        sites.note_uncounted_exits(scev, layout, limits.count(Limit::Exits));
         sites
+    }
+
+    /// An exit that gets no count may be what bounds the iterations of the accesses in its loop.
+    fn note_uncounted_exits(&mut self, scev: &mut Scev<'_>, layout: &Layout, most: usize) {
+        let is_past: Vec<bool> = scev.flow().loop_ids().map(|id| scev.trip_count(id).exits.len() > most).collect();
+        for site in &mut self.all {
+            if let (Some(footprint), Some(place)) = (&mut site.footprint, &layout.places[site.access]) {
+                footprint.reached |= Reached::when(place.loops.iter().any(|id| is_past[id.index()]), Limit::Exits);
+            }
+        }
     }
 
     /// Gives each site its group: that of the outermost loop in which its base has at most `most` pairs.
@@ -243,7 +254,7 @@ impl Sites {
         self.of(access).iter().min_by_key(|site| !site.writes())?.footprint.as_ref()
     }
 
-    pub fn describe(&self, scev: &mut Scev<'_>, access: usize, instruction: ValueId) -> Access {
+    pub fn describe(&self, scev: &mut Scev<'_>, access: usize, instruction: ValueId, with_subscripts: bool) -> Access {
         let (function, flow) = (scev.function(), scev.flow());
         let value = &function[instruction];
         let effect = self.of(access).iter().fold(ModRef::empty(), |effect, site| effect | site.touch.effect);
@@ -259,7 +270,10 @@ impl Sites {
             promoted: value.promoted,
             base: footprint.map(|footprint| scev.text_of(footprint.address.base())),
             size: info.map_or_else(|| footprint?.constant_size(), |info| info.size),
-            subscripts: footprint.and_then(|footprint| describe_subscripts(scev, footprint)).unwrap_or_default(),
+            subscripts: footprint
+                .filter(|_| with_subscripts)
+                .and_then(|footprint| describe_subscripts(scev, footprint))
+                .unwrap_or_default(),
         }
     }
 }

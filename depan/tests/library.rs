@@ -161,3 +161,34 @@ fn a_module_and_its_analysis_can_be_shared_with_another_thread() {
     assert_eq!(worker.join().unwrap(), (PairAnswer::Independent, true));
     assert_eq!(OwnedModule::parse("define").unwrap_err(), depan::ir::parse("define").unwrap_err());
 }
+
+#[test]
+fn check_ids_do_not_depend_on_what_was_explained_first() {
+    let text = "
+        define void @f(ptr %a, ptr %b, ptr %c) {
+        entry:
+          br label %loop
+        loop:
+          %i = phi i64 [ 0, %entry ], [ %next, %loop ]
+          %p = getelementptr inbounds i8, ptr %a, i64 %i
+          %q = getelementptr inbounds i8, ptr %b, i64 %i
+          %r = getelementptr inbounds i8, ptr %c, i64 %i
+          store i8 0, ptr %p
+          store i8 0, ptr %q
+          store i8 0, ptr %r
+          %next = add nsw i64 %i, 1
+          %more = icmp slt i64 %next, 100
+          br i1 %more, label %loop, label %done
+        done:
+          ret void
+        }";
+    let module = depan::ir::parse(text).unwrap();
+    let (function, options) = (&module.functions[0], Options::default());
+    let (flow, plain) = (ControlFlow::new(function), depan::analyse(&module, function, &options));
+    assert_eq!(plain.checks.len(), 3);
+
+    let mut analyser = Analyser::new(&module, function, &flow, &options);
+    let explained = analyser.explain(1, 2).dependences.remove(0).0;
+    assert_eq!([explained], plain.between(1, 2)[..]);
+    assert_eq!(analyser.analyse().checks, plain.checks);
+}

@@ -1,6 +1,6 @@
 //! What must hold whatever the text: a sensible error, or a module and an analysis that keep their promises.
 
-use depan::{Analyser, Analysis, CheckKind, Dependence, Direction, Options, Scope};
+use depan::{Analyser, Analysis, CheckKind, Dependence, Direction, Options, Reason, Scope};
 use depan_ir::{ControlFlow, Function, MetadataId, Module, Op, parse};
 
 /// How many pairs of a function are explained, which costs more than finding them.
@@ -39,7 +39,9 @@ pub fn check_pipeline(text: &str) -> bool {
             assert!(verdict.checks.iter().all(|&check| check < analysis.checks.len()));
             assert!(!verdict.parallel || verdict.max_safe_width.is_none(), "{verdict:?}");
         }
-        for dependence in analysis.known_dependences().take(EXPLAINED_PAIRS) {
+        for dependence in
+            analysis.known_dependences().filter(|edge| edge.reason != Some(Reason::Budget)).take(EXPLAINED_PAIRS)
+        {
             assert!(!analyser.explain(dependence.source, dependence.sink).dependences.is_empty(), "{dependence:?}");
         }
         assert_eq!(analyser.scev().verify(0).mismatches, []);

@@ -71,7 +71,7 @@ impl Subject<'_> {
     /// `#1 store a[i] (line 3)`
     pub(super) fn access_title(&self, analyser: &mut Analyser<'_>, analysis: &Analysis, id: usize) -> String {
         let access = &analysis.accesses[id];
-        let target = self.callee(access.instruction).or_else(|| analyser.notes(id).reference);
+        let target = self.callee(access.instruction).or_else(|| analyser.reference(id));
         let target = target.or_else(|| Some(format!("via {}", access.base.as_ref()?)));
         format!("#{id} {}", self.instruction_title(access.instruction, target))
     }

@@ -5,6 +5,7 @@ mod compilers;
 mod files;
 mod graph;
 mod json;
+mod limits;
 mod names;
 mod reports;
 

@@ -49,7 +49,7 @@ impl Offer {
 
 /// Makes the checks of one function.
 pub(crate) struct Checker<'a> {
-    pub names: Names<'a>,
+    names: Names<'a>,
     assumed: Vec<CheckKind>,
     used: indexmap::IndexSet<Check, rustc_hash::FxBuildHasher>,
     arrays: FxHashMap<(ExprId, Nest), views::Array>,

@@ -28,6 +28,10 @@ pub struct Function<'a> {
     unknown: Option<Vec<UnknownGroup<'a>>>,
     /// The run-time checks that vectors refer to.
     checks: Vec<Check<'a>>,
+    /// The limits on work that made an edge wider, or cost a check or a verdict. Empty as a rule.
+    // Documents that were saved without it stay valid.
+    #[schemars(skip_serializing_if = "Vec::is_empty")]
+    limits_reached: Vec<&'static str>,
     /// Its instructions that touch memory, in text order.
     #[schemars(with = "Vec<Access<'a>>")]
     accesses: Accesses<'a>,
@@ -80,6 +84,7 @@ impl<'a> Function<'a> {
             accesses: Accesses::Empty,
             unknown: compact.then(|| groups().collect()),
             checks: checks.collect(),
+            limits_reached: analysis.limits_reached.iter().map(|limit| limit.name()).collect(),
             dependences: Dependences::Empty,
         }
     }

@@ -2,6 +2,7 @@
 //!
 //! Every search is cut off by a step budget, and a search that is cut off answers "it may be changed".
 
+use std::cell::Cell;
 use std::rc::Rc;
 
 use depan_ir::{BlockId, ControlFlow, Function, LoopId, ModRef, ValueId};
@@ -13,13 +14,31 @@ use super::nest::Nest;
 use super::values::Values;
 use super::{ClassId, Relation, Touch};
 
-/// A load with more possible writers in a loop than this is taken as changed there.
-const MAX_WRITERS: usize = 256;
-/// The blocks and writes that one search between two instructions may look at.
-const MAX_PATH_STEPS: usize = 1024;
-/// The steps of all searches together, for each value of the function and at the least.
-const STEPS_PER_VALUE: usize = 128;
-const LEAST_STEPS: usize = 1 << 18;
+/// How far the searches in one function may go.
+pub(super) struct Allowance {
+    /// The blocks and writes that one search between two instructions may look at.
+    pub steps: usize,
+    /// Whether a search has been cut off.
+    pub is_reached: Cell<bool>,
+}
+
+impl Allowance {
+    /// A load with more possible writers in a loop than this is taken as changed there.
+    fn writers(&self) -> usize {
+        self.steps / 4
+    }
+
+    /// The steps of all searches together.
+    fn total(&self, function: &Function<'_>) -> usize {
+        self.steps.saturating_mul(256 + function.values.len() / 8)
+    }
+
+    /// Passes on `is_within`, and remembers if it was ever false.
+    fn note(&self, is_within: bool) -> bool {
+        self.is_reached.set(self.is_reached.get() || !is_within);
+        is_within
+    }
+}
 
 /// The reachable touches that can change what a load sees, as positions among all touches.
 pub(super) struct Writes {
@@ -79,6 +98,7 @@ pub(super) struct Search<'a, 's> {
     /// The writes in each region, sorted by class.
     by_class: FxHashMap<Option<LoopId>, Rc<[Write]>>,
     writers: FxHashMap<(ClassId, Option<LoopId>), Option<Vec<usize>>>,
+    allowance: &'a Allowance,
     steps: usize,
 }
 
@@ -90,10 +110,11 @@ impl<'a, 's> Search<'a, 's> {
         classes: &'a Classes,
         touches: &'a [Touch],
         writes: &'a Writes,
+        allowance: &'a Allowance,
     ) -> Self {
-        let steps = LEAST_STEPS + STEPS_PER_VALUE * function.values.len();
+        let steps = allowance.total(function);
         let (by_class, writers) = Default::default();
-        Self { function, flow, nest, classes, touches, writes, by_class, writers, steps }
+        Self { function, flow, nest, classes, touches, writes, by_class, writers, allowance, steps }
     }
 
     /// The outermost loop, from `innermost` on, in which neither the address of `read` nor its bytes change.
@@ -130,7 +151,9 @@ impl<'a, 's> Search<'a, 's> {
             self.spend(1)?;
             let relation = self.classes.clobbering(class, members[0].0);
             if !separates(self.nest, relation, region) {
-                if relation == Relation::Ordered || writers.len() + members.len() > MAX_WRITERS {
+                if relation == Relation::Ordered
+                    || !self.allowance.note(writers.len() + members.len() <= self.allowance.writers())
+                {
                     return None;
                 }
                 writers.extend(members.iter().map(|write| write.1));
@@ -160,7 +183,7 @@ impl<'a, 's> Search<'a, 's> {
             return true;
         }
 
-        let mut allowance = MAX_PATH_STEPS;
+        let mut allowance = self.allowance.steps;
         let mut seen = FxHashSet::default();
         // Each entry is a block, and the position before which its writes count.
         let mut pending: Vec<(BlockId, u32)> = vec![match stable {
@@ -204,12 +227,11 @@ impl<'a, 's> Search<'a, 's> {
     }
 
     fn spend(&mut self, steps: usize) -> Option<()> {
-        self.steps = self.steps.checked_sub(steps)?;
-        Some(())
+        self.allowance.note(steps <= self.steps).then(|| self.steps -= steps)
     }
 
     fn step(&mut self, allowance: &mut usize) -> bool {
         *allowance = allowance.saturating_sub(1);
-        *allowance > 0 && self.spend(1).is_some()
+        self.allowance.note(*allowance > 0) && self.spend(1).is_some()
     }
 }

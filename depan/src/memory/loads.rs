@@ -3,7 +3,7 @@
 use depan_ir::{ControlFlow, Function, Module, Op, Ordering, ValueId};
 
 use super::classes::Classes;
-use super::clobbers::{Search, Writes};
+use super::clobbers::{Allowance, Search, Writes};
 use super::nest::Nest;
 use super::numbering::{self, Facts, reachable_instructions};
 use super::{InvariantLoad, Touch};
@@ -12,6 +12,7 @@ use super::{InvariantLoad, Touch};
 pub(super) struct Loads {
     pub invariant: Vec<InvariantLoad>,
     pub equal: Vec<(ValueId, ValueId)>,
+    pub is_cut_short: bool,
 }
 
 impl Loads {
@@ -22,6 +23,7 @@ impl Loads {
         nest: &Nest,
         classes: &Classes,
         touches: &[Touch],
+        steps: usize,
     ) -> Self {
         let writes = Writes::new(function, flow, classes, touches);
         let is_plain_load = |value: ValueId| matches!(&function[value].op, Op::Load(access) if !access.volatile && access.ordering == Ordering::NotAtomic);
@@ -31,7 +33,8 @@ impl Loads {
                 (touch.instruction, (index, function[touch.instruction].block.and_then(|block| nest.loop_of(block))))
             })
             .collect();
-        let search = Search::new(function, flow, nest, classes, touches, &writes);
+        let allowance = Allowance { steps, is_reached: false.into() };
+        let search = Search::new(function, flow, nest, classes, touches, &writes, &allowance);
         let Facts { mut repeats, throughout } = numbering::run(module, search, &plain);
 
         let (mut invariant, mut equal) = (Vec::new(), Vec::new());
@@ -44,6 +47,6 @@ impl Loads {
             }
             equal.extend(earlier.map(|earlier| (load, earlier)));
         }
-        Self { invariant, equal }
+        Self { invariant, equal, is_cut_short: allowance.is_reached.get() }
     }
 }

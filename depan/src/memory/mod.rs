@@ -33,7 +33,6 @@ mod loads;
 mod nest;
 mod numbering;
 mod origins;
-mod reads;
 mod scopes;
 mod tbaa;
 #[cfg(test)]
@@ -43,6 +42,8 @@ mod values;
 
 use depan_ir::{ControlFlow, Function, LoopId, ModRef, Module, ValueId};
 use rustc_hash::FxHashSet;
+
+use crate::{Limit, Options};
 
 use classes::Classes;
 use loads::Loads;
@@ -157,14 +158,24 @@ pub(crate) struct Memory {
 }
 
 impl Memory {
-    /// Analyses `function`. Without `use_tbaa`, `!tbaa` tags are ignored.
-    pub fn new(module: &Module<'_>, function: &Function<'_>, flow: &ControlFlow, use_tbaa: bool) -> Self {
+    pub fn new(module: &Module<'_>, function: &Function<'_>, flow: &ControlFlow, options: &Options) -> Self {
         let nest = Nest::new(function, flow);
         let library = library::Library::new(module, function);
         let (found, markers) = touches::collect(function, &library);
-        let (touches, classes) = classes::partition(module, function, flow, &library, &found, use_tbaa);
-        let loads = Loads::new(module, function, flow, &nest, &classes, &touches);
+        let (touches, classes) = classes::partition(module, function, flow, &library, &found, !options.ignore_tbaa);
+        let loads =
+            Loads::new(module, function, flow, &nest, &classes, &touches, options.limits.count(Limit::ClobberSteps));
         Self { touches, markers, classes, loads }
+    }
+
+    /// Whether the search for what changes a load was cut off, so that a load may be taken as changing though it is not.
+    pub fn is_cut_short(&self) -> bool {
+        self.loads.is_cut_short
+    }
+
+    /// For two plain reads, why they could not meet if one of them wrote.
+    pub fn apart_if_written(&self, a: ClassId, b: ClassId) -> Option<Why> {
+        self.classes.apart_if_written(a, b)
     }
 
     /// Every touch, reachable or not, in text order. Those of one instruction are adjacent.

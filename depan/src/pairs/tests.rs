@@ -3,8 +3,8 @@ use depan_ir::ControlFlow;
 use itertools::Itertools;
 
 use super::Tester;
-use crate::analyser::comparable;
-use crate::{Analyser, Limits, Options};
+use crate::accesses::Accesses;
+use crate::{Limits, Options};
 
 #[test]
 fn shortcuts_agree_with_the_solver() {
@@ -13,14 +13,14 @@ fn shortcuts_agree_with_the_solver() {
         let program = generate(Profile::ConstantAffine, seed);
         let module = depan_ir::parse(&program.text).unwrap();
         let (function, flow) = (&module.functions[0], ControlFlow::new(&module.functions[0]));
-        let analyser = Analyser::new(&module, function, &flow, &Options::default());
-        for accesses in (0..analyser.instructions.len()).combinations_with_replacement(2) {
-            for (positions, contact) in analyser.aliasing.contacts(&analyser.sites, accesses[0], accesses[1]) {
-                let pair = comparable(&analyser.sites, &analyser.layout, positions, contact).unwrap();
+        let (all, scev) = Accesses::find(&module, function, &flow, &Options::default());
+        for accesses in (0..all.instructions.len()).combinations_with_replacement(2) {
+            for (positions, contact) in all.contacts(accesses[0], accesses[1]) {
+                let pair = all.comparable(positions, contact).unwrap();
                 let [quick, plain] = [true, false].map(|uses_shortcuts| {
                     let mut tester = Tester::new(&flow, Limits::default());
                     tester.uses_shortcuts = uses_shortcuts;
-                    tester.test(&analyser.scev, &pair)
+                    tester.test(&scev, &pair)
                 });
                 assert_eq!(quick.vectors, plain.vectors, "seed {seed}, accesses {accesses:?}");
                 compared += 1;

@@ -26,6 +26,8 @@ pub struct Options {
     pub input_dependences: bool,
     /// Kinds of check that are taken as true: the vectors that they remove are left out, also from loop verdicts.
     pub assume: Vec<CheckKind>,
+    /// Leave [`Access::subscripts`](crate::Access::subscripts) empty, which saves the proofs of their flags.
+    pub omit_subscripts: bool,
     /// How much work a function may take.
     pub limits: Limits,
 }

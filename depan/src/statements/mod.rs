@@ -24,16 +24,14 @@ use itertools::{Either, Itertools};
 
 pub(crate) use links::{Components, Link, Links};
 
+use crate::accesses::Accesses;
 use crate::edges::Edges;
-use crate::relations::Aliasing;
-use crate::sites::Sites;
 use crate::{Analysis, Dependence, Direction, Kind, Limit, Limits, Vector};
 
 /// A function whose pairs have been tested.
 #[derive(Clone, Copy)]
 pub(crate) struct Subject<'a> {
-    pub aliasing: &'a Aliasing<'a>,
-    pub sites: &'a Sites,
+    pub accesses: &'a Accesses<'a>,
     pub analysis: &'a Analysis,
     pub limits: &'a Limits,
 }
@@ -65,7 +63,8 @@ impl<'a> StatementGraph<'a> {
         wait: Option<ValueId>,
     ) -> Self {
         inductions.sort_unstable();
-        let (function, flow, analysis) = (subject.aliasing.function, subject.aliasing.flow, subject.analysis);
+        let (function, flow, analysis) =
+            (subject.accesses.aliasing.function, subject.accesses.aliasing.flow, subject.analysis);
         let links = OnceCell::new();
         let mut graph =
             Self { function, flow, analysis, id, accesses, count, inductions, wait, dependences: None, links };

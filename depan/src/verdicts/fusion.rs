@@ -11,7 +11,6 @@ use depan_ir::{BlockId, LoopId, ValueId};
 use depan_scev::Scev;
 use depan_solver::{Budget, Int, Outcome};
 
-use crate::analyser::comparable;
 use crate::limits::Reached;
 use crate::pairs::Overlap;
 use crate::statements::{Subject, may_stop};
@@ -63,7 +62,7 @@ impl Fusion<'_> {
         });
         let mut pairs = itertools::iproduct!(earlier.iter().copied(), later.iter().copied());
         verdict.blocked_by = moved
-            .find(|&(a, b)| self.subject.aliasing.contacts(self.subject.sites, a, b).iter().any(|found| found.1.binds))
+            .find(|&(a, b)| self.subject.accesses.contacts(a, b).iter().any(|found| found.1.binds))
             .or_else(|| pairs.find(|&(a, b)| self.reverses(scev, [a, b], &mut budget)));
         *reached |= Reached::when(budget.spent() == steps, Limit::PairSteps);
         let mut operands = after_first.flat_map(instructions).flat_map(|user| function[user].op.operands());
@@ -77,7 +76,7 @@ impl Fusion<'_> {
 
     /// The id of an instruction, if it is an access that can run.
     fn access_of(&self, instruction: ValueId) -> Option<usize> {
-        let (function, analysis) = (self.subject.aliasing.function, self.subject.analysis);
+        let (function, analysis) = (self.subject.accesses.aliasing.function, self.subject.analysis);
         let place = |value: ValueId| (function[value].block, function[value].position);
         let access =
             analysis.accesses.binary_search_by_key(&place(instruction), |other| place(other.instruction)).ok()?;
@@ -86,9 +85,9 @@ impl Fusion<'_> {
 
     /// Whether `a` in the first loop may meet `b` in an earlier iteration of the second.
     fn reverses(&self, scev: &Scev<'_>, [a, b]: [usize; 2], budget: &mut Budget) -> bool {
-        let Subject { aliasing, sites, analysis, .. } = *self.subject;
-        aliasing.contacts(sites, a, b).into_iter().filter(|found| found.1.binds).any(|(positions, contact)| {
-            let Some(pair) = comparable(sites, &analysis.layout, positions, contact) else { return true };
+        let all = self.subject.accesses;
+        all.contacts(a, b).into_iter().filter(|found| found.1.binds).any(|(positions, contact)| {
+            let Some(pair) = all.comparable(positions, contact) else { return true };
             let (level, blocks) = (pair.common.loops.len(), pair.sides.each_ref().map(|side| side.context.block()));
             if pair.common.irreducible_at.is_some()
                 || !scev.is_same_at(pair.sides[0].address.base(), blocks, pair.common.same_iteration(level))

@@ -24,7 +24,7 @@ pub(super) fn is_forwarded_store(scev: &mut Scev<'_>, subject: &Subject<'_>, phi
         accesses.iter().any(|&access| {
             let store = &function[subject.analysis.accesses[access].instruction].op;
             matches!(store, Op::Store { value, .. } if inputs.contains(value))
-                && subject.sites.of(access).iter().any(|site| site.base() == base)
+                && subject.accesses.sites.of(access).iter().any(|site| site.base() == base)
         })
     })
 }

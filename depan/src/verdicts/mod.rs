@@ -26,7 +26,7 @@ use crate::{Limit, Loop, Obstacle, RecurrenceKind};
 
 /// The verdict of each loop, by id, and the limits that they lost something to.
 pub(crate) fn judge_loops(scev: &mut Scev<'_>, subject: &Subject<'_>) -> (Vec<Loop>, Reached) {
-    let (function, flow) = (subject.aliasing.function, subject.aliasing.flow);
+    let (function, flow) = (subject.accesses.aliasing.function, subject.accesses.aliasing.flow);
     let mut members = vec![Vec::new(); flow.loop_count()];
     for (access, place) in subject.analysis.layout.places.iter().enumerate() {
         place.iter().flat_map(|place| &place.loops).for_each(|id| members[id.index()].push(access));
@@ -68,7 +68,7 @@ fn judge(
     (id, accesses): (LoopId, &[usize]),
     later: &mut [Loop],
 ) -> Loop {
-    let Aliasing { function, flow, memory, .. } = subject.aliasing;
+    let Aliasing { function, flow, memory, .. } = &subject.accesses.aliasing;
     let mut closed = inductions::closed_forms(scev, id);
     let forwarded: Vec<_> =
         closed.extract_if(.., |phi| inductions::is_forwarded_store(scev, subject, *phi, accesses)).collect();

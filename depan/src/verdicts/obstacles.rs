@@ -39,9 +39,9 @@ pub(super) fn obstacles(
 /// first. That takes a loop with no bound, such as `while (atomic_load(&ack) != i);`.
 pub(super) fn wait(subject: &Subject<'_>, count: &TripCount, accesses: &[usize]) -> Option<ValueId> {
     let mut sites =
-        accesses.iter().filter(|_| count.total.limit().is_none()).flat_map(|&access| subject.sites.of(access));
+        accesses.iter().filter(|_| count.total.limit().is_none()).flat_map(|&access| subject.accesses.sites.of(access));
     // LLVM counts an atomic load in a callee as a write. A callee that may not return is an obstacle as it is.
-    let may_poll = |site: &Site| match &subject.aliasing.function[site.touch.instruction].op {
+    let may_poll = |site: &Site| match &subject.accesses.aliasing.function[site.touch.instruction].op {
         op @ Op::Call(call) => call.intrinsic().is_none() && !may_stop(op) && (site.writes() || site.touch.ordered),
         _ => site.touch.ordered,
     };

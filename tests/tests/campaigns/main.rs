@@ -7,7 +7,7 @@ mod verdicts;
 
 use std::collections::BTreeMap;
 
-use depan::{Options, Scope};
+use depan::{Limit, Limits, Options, Scope};
 use depan_interp::{End, Interpreter, Profile, Promises, Recording, Trace};
 use depan_ir::ControlFlow;
 use rayon::prelude::*;
@@ -48,14 +48,14 @@ impl Tally {
     }
 }
 
-fn judge_program(profile: Profile, seed: u64, tally: &mut Tally) -> Result<(), String> {
+fn judge_program(profile: Profile, seed: u64, limits: Limits, tally: &mut Tally) -> Result<(), String> {
     let program = depan_interp::generate(profile, seed);
     let module = depan_ir::parse(&program.text).map_err(|error| error.to_string())?;
     let function = &module.functions[0];
     let flow = ControlFlow::new(function);
     let analyses = [Scope::Function, Scope::Nest].map(|scope| {
         let mut options = Options::default();
-        options.scope = scope;
+        (options.scope, options.limits) = (scope, limits);
         depan::analyse(&module, function, &options)
     });
     // Checks are numbered by scope. Verdicts that are the same in both need no second replay.
@@ -90,13 +90,14 @@ fn judge_program(profile: Profile, seed: u64, tally: &mut Tally) -> Result<(), S
     Ok(())
 }
 
-fn campaign(profile: Profile, default_count: u64) -> Tally {
+fn campaign(profile: Profile, default_count: u64, limits: fn(u64) -> Limits) -> Tally {
     let setting = |name| std::env::var(name).ok().map(|text| text.parse::<u64>().unwrap());
     let first = setting("DEPAN_FIRST_SEED").unwrap_or(0);
     let judged = (first..first + setting("DEPAN_PROGRAMS").unwrap_or(default_count)).into_par_iter().map(|seed| {
         let mut tally = Tally { programs: 1, ..Tally::default() };
-        let outcome =
-            std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| judge_program(profile, seed, &mut tally)));
+        let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
+            judge_program(profile, seed, limits(seed), &mut tally)
+        }));
         let fault = outcome.unwrap_or_else(|_| Err("a panic".into())).err();
         tally.faults.extend(fault.map(|fault| format!("{profile:?} {seed}: {fault}")));
         tally
@@ -116,20 +117,40 @@ fn campaign(profile: Profile, default_count: u64) -> Tally {
 
 #[test]
 fn verdicts() {
-    let tally = campaign(Profile::Verdicts, 3_000);
+    let tally = campaign(Profile::Verdicts, 3_000, |_| Limits::default());
     assert!(tally.runs > 2 * tally.programs, "{tally:?}");
     assert!(tally.reorderings.values().all(|&count| count * 20 > tally.programs), "{tally:?}");
 }
 
 #[test]
 fn memory() {
-    let tally = campaign(Profile::Memory, 1_500);
+    let tally = campaign(Profile::Memory, 1_500, |_| Limits::default());
     assert!(tally.vectors > tally.runs && tally.vectors_removed_by_checks > 0, "{tally:?}");
     assert!(tally.reorderings.values().all(|&count| count > 0), "{tally:?}");
 }
 
 #[test]
 fn constant_affine() {
-    let tally = campaign(Profile::ConstantAffine, 500);
+    let tally = campaign(Profile::ConstantAffine, 500, |_| Limits::default());
     assert!(tally.vectors > tally.runs && tally.inexact * 10_000 <= tally.programs, "{tally:?}");
+}
+
+/// One limit, and on every other round a second, so low that small programs reach it.
+fn low_limits(seed: u64) -> Limits {
+    let count = Limit::ALL.len() as u64;
+    let lower = |limits: Limits, choice: u64| {
+        let limit = Limit::ALL[(choice % count) as usize];
+        let is_steps = matches!(limit, Limit::NestSteps | Limit::PairSteps | Limit::ProofSteps);
+        limits.with(limit, seed / count % 5 * if is_steps { 100 } else { 1 })
+    };
+    let limits = lower(Limits::default(), seed);
+    if seed / count % 2 == 1 { lower(limits, seed / count / 2) } else { limits }
+}
+
+#[test]
+fn low_limits_cost_precision_only_and_say_so() {
+    campaign(Profile::Verdicts, 600, low_limits);
+    campaign(Profile::Memory, 450, low_limits);
+    let tally = campaign(Profile::ConstantAffine, 300, low_limits);
+    assert!(tally.inexact * 20 > tally.programs, "{tally:?}");
 }

@@ -78,6 +78,10 @@ impl Report for Text {
         if !self.options.assume.is_empty() {
             page.row("assuming", CONDITIONAL, self.options.assume.iter().map(|kind| kind.name()).join(", "))?;
         }
+        if !analysis.limits_reached.is_empty() {
+            let names = analysis.limits_reached.iter().map(|limit| limit.name()).join(", ");
+            page.row("limits", CONDITIONAL, format!("reached {names}; --raise-limits may give a better answer"))?;
+        }
         let mut writer = Writer { subject, analyser, analysis: &analysis, limit: self.limit };
         for id in 0..analysis.loops.len() {
             writer.write_loop(&mut page, id)?;

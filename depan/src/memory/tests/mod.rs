@@ -24,7 +24,8 @@ fn analyse_with(text: &str, use_tbaa: bool, test: impl FnOnce(&Case<'_>)) {
     let module = depan_ir::parse(text).unwrap();
     let function = &module.functions[0];
     let flow = ControlFlow::new(function);
-    let memory = Memory::new(&module, function, &flow, use_tbaa);
+    let memory =
+        Memory::new(&module, function, &flow, &crate::Options { ignore_tbaa: !use_tbaa, ..Default::default() });
     test(&Case { text, function, flow, memory });
 }
 

@@ -1,0 +1,167 @@
+//! What is known of the accesses of a function before any pair of them is tested.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use depan_ir::{ControlFlow, Function, Module, ValueId};
+use depan_scev::Scev;
+use itertools::Itertools;
+use smallvec::SmallVec;
+
+use crate::layout::{Layout, Nest};
+use crate::limits::Reached;
+use crate::memory::Memory;
+use crate::naming::Names;
+use crate::pairs::{Pair, Side};
+use crate::relations::{Aliasing, Contact, Region};
+use crate::sites::{Sites, access_instructions};
+use crate::{Limit, Options, Reason, Scope};
+
+/// The accesses of a function: their places in its loops, their addresses, and which of them may alias.
+pub(crate) struct Accesses<'a> {
+    pub names: Names<'a>,
+    pub aliasing: Aliasing<'a>,
+    /// By access.
+    pub instructions: Vec<ValueId>,
+    pub layout: Arc<Layout>,
+    pub sites: Sites,
+    /// By access, its nest, if that is a loop with few enough accesses for checks.
+    pub checked_nests: Vec<Option<Nest>>,
+}
+
+impl<'a> Accesses<'a> {
+    /// Finds them, and gives the SCEV core in which their addresses are expressed.
+    pub fn find(
+        module: &'a Module<'a>,
+        function: &'a Function<'a>,
+        flow: &'a ControlFlow,
+        options: &Options,
+    ) -> (Self, Scev<'a>) {
+        let memory = Memory::new(module, function, flow, options);
+        let mut scev = Scev::with_limits(module, function, flow, options.limits.of_core());
+        let invariant = memory.invariant_loads();
+        let repeated = invariant.iter().map(|load| (load.load, load.same_as)).chain(memory.equal_loads());
+        scev.declare_loads(invariant.iter().map(|load| (load.load, load.throughout)), repeated);
+
+        let instructions = access_instructions(function, memory.touches());
+        let layout = Layout::new(function, flow, instructions.iter().copied(), options.limits.count(Limit::Blocks));
+        let sites = Sites::new(&mut scev, memory.touches(), &instructions, &layout, &options.limits);
+        let nests = || layout.places.iter().map(|place| place.as_ref()?.nest());
+        let mut sizes = vec![0; flow.loop_count()];
+        nests().for_each(|nest| {
+            if let Some(Nest::Loop(id)) = nest {
+                sizes[id.index()] += 1;
+            }
+        });
+        let is_checked = |nest: &Nest| matches!(nest, Nest::Loop(id) if sizes[id.index()] <= options.limits.count(Limit::CheckedAccesses));
+        let checked_nests = nests().map(|nest| nest.filter(is_checked)).collect();
+        let aliasing = Aliasing { memory, function, flow, input_dependences: options.input_dependences };
+        let (names, layout) = (Names { module, function }, Arc::new(layout));
+        (Self { names, aliasing, instructions, layout, sites, checked_nests }, scev)
+    }
+
+    /// The limits that concern the whole function, and that it is past.
+    pub fn limits_reached(&self) -> Reached {
+        Reached::when(!self.sites.crowded.is_empty(), Limit::ComparedPairs)
+            | Reached::when(!self.layout.knows_paths, Limit::Blocks)
+            | Reached::when(self.aliasing.memory.is_cut_short(), Limit::ClobberSteps)
+    }
+
+    pub fn exists(&self, access: usize) -> bool {
+        access < self.instructions.len()
+    }
+
+    pub fn can_run(&self, access: usize) -> bool {
+        self.layout.places.get(access).is_some_and(Option::is_some)
+    }
+
+    /// The sets of accesses within which every pair is in `scope`.
+    pub fn regions(&self, scope: Scope) -> Vec<Region> {
+        let mut members: BTreeMap<Option<Nest>, Vec<usize>> = BTreeMap::new();
+        for (access, place) in
+            self.layout.places.iter().enumerate().filter(|&(access, _)| !self.sites.of(access).is_empty())
+        {
+            match (place, scope) {
+                (Some(_), Scope::Function) => members.entry(None).or_default().push(access),
+                (Some(place), _) if place.nest().is_some() => members.entry(place.nest()).or_default().push(access),
+                _ => {}
+            }
+        }
+        members
+            .into_iter()
+            .map(|(nest, members)| Region::new(&self.aliasing, &self.sites, members, nest.is_some()))
+            .collect()
+    }
+
+    /// The nest of two accesses, if they have the same one and it is small enough for checks.
+    pub fn checked_nest(&self, a: usize, b: usize) -> Option<Nest> {
+        self.checked_nests[a].filter(|&nest| self.checked_nests[b] == Some(nest))
+    }
+
+    /// The pairs of touches of two accesses that may conflict.
+    pub fn contacts(&self, a: usize, b: usize) -> SmallVec<[([usize; 2], Contact); 2]> {
+        let Self { aliasing, sites, .. } = self;
+        let pairs =
+            itertools::iproduct!(sites.positions_of(a), sites.positions_of(b)).filter(|(x, y)| a != b || x <= y);
+        pairs.filter_map(|(x, y)| Some(([x, y], aliasing.contact(&sites.all[x], &sites.all[y])?))).collect()
+    }
+
+    /// The pair test of two touches, if their addresses decide and have one base.
+    pub fn comparable(&self, positions: [usize; 2], contact: Contact) -> Option<Pair<'_>> {
+        let Self { sites, layout, .. } = self;
+        let [x, y] = positions.map(|site| &sites.all[site]);
+        let (first, second) = (x.footprint.as_ref()?, y.footprint.as_ref()?);
+        let is_reentered = [x, y].iter().all(|site| layout.place(site.access).is_reentered);
+        (contact.reason != Reason::Ordering && x.base() == y.base() && !is_reentered).then(|| {
+            let common = layout.common(x.access, y.access);
+            let can_precede =
+                [(x, y), (y, x)].map(|(source, sink)| layout.can_precede(source.access, sink.access, &common));
+            Pair {
+                sides: [Side::of(first), Side::of(second)],
+                common,
+                contact,
+                can_precede,
+                is_self: positions[0] == positions[1],
+            }
+        })
+    }
+
+    /// For two plain reads, why they could not meet if one of them wrote.
+    pub fn apart_if_written(&self, a: usize, b: usize) -> Option<&'static str> {
+        let sites = |access: usize| if self.exists(access) { self.sites.of(access) } else { &[] };
+        let reasons = sites(a).iter().cartesian_product(sites(b)).map(|(a, b)| {
+            let only_read = [a, b].iter().all(|site| !site.writes() && !site.touch.ordered);
+            self.aliasing.memory.apart_if_written(a.touch.class, b.touch.class).filter(|_| only_read)
+        });
+        Some(reasons.collect::<Option<Vec<_>>>()?.into_iter().max()?.description())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use depan_ir::ControlFlow;
+
+    use crate::{Analyser, Options};
+
+    #[test]
+    fn only_plain_reads_that_a_promise_separates_are_apart() {
+        let module = depan_ir::parse(
+            "define void @f(ptr noalias readonly %own, ptr %p, ptr %q) {
+               %a = load i8, ptr %own
+               %b = load i8, ptr %p
+               %c = load i8, ptr %q
+               %d = load volatile i8, ptr %q
+               store i8 0, ptr %q
+               ret void
+             }",
+        )
+        .unwrap();
+        let function = &module.functions[0];
+        let flow = ControlFlow::new(function);
+        let analyser = Analyser::new(&module, function, &flow, &Options::default());
+        assert!(analyser.apart_if_written(0, 1).is_some_and(|why| why.contains("noalias")));
+        for (a, b) in [(0, 0), (1, 2), (0, 3), (0, 4), (0, 5)] {
+            assert_eq!(analyser.apart_if_written(a, b), None, "{a} {b}");
+        }
+    }
+}

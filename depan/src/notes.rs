@@ -1,0 +1,63 @@
+//! How the address of an access is understood, in words.
+
+use depan_scev::{Poly, Scev, Sign};
+use itertools::Itertools;
+
+use crate::AddressNotes;
+use crate::accesses::Accesses;
+use crate::checks::margin_text;
+
+/// `a[i][j + 1]`
+pub(crate) fn reference(accesses: &Accesses<'_>, scev: &mut Scev<'_>, access: usize) -> Option<String> {
+    let footprint = accesses.exists(access).then(|| accesses.sites.main_footprint(access))??;
+    let (names, address) = (accesses.names, &footprint.address);
+    let indices = footprint.subscripts.indices().iter();
+    let indices = indices.map(|index| names.in_source_terms(scev, index, address.context())).join("][");
+    Some(format!("{}[{indices}]", names.expression(scev, address.base())))
+}
+
+pub(crate) fn notes(accesses: &Accesses<'_>, scev: &mut Scev<'_>, access: usize) -> AddressNotes {
+    let Some(footprint) = accesses.exists(access).then(|| accesses.sites.main_footprint(access)).flatten() else {
+        return AddressNotes::default();
+    };
+    let (names, address) = (accesses.names, &footprint.address);
+    let (context, shape) = (address.context(), &footprint.subscripts);
+    let pointer =
+        accesses.sites.of(access).iter().min_by_key(|site| !site.writes()).and_then(|site| site.touch.pointer);
+    let indices: Vec<String> =
+        shape.indices().iter().map(|index| names.in_source_terms(scev, index, context)).collect();
+
+    let mut validation = Vec::new();
+    for (position, size) in (1..).zip(shape.dimensions()) {
+        let bounds = format!("0 <= {} < {}", indices[position], names.poly(scev, size));
+        let margins: Vec<&Poly> =
+            shape.obligations().iter().filter(|open| open.subscript == position).map(|open| &open.margin).collect();
+        let checks: Option<Vec<String>> =
+            margins.iter().map(|margin| margin_text(scev, &names, context, margin)).collect();
+        validation.push(match checks {
+            Some(checks) if checks.is_empty() => format!("{bounds}: proved from the loop bounds and guards"),
+            Some(checks) => format!("{bounds}: not proved; holds if {}", checks.join(" and ")),
+            None => format!("{bounds}: not proved"),
+        });
+    }
+    let mut no_wrap = vec![match address.no_wrap(scev) {
+        Some(proof) => format!("the offset does not wrap round the address space: {}", proof.source().name()),
+        None => "the offset may wrap round the address space, so it is compared modulo its size".into(),
+    }];
+    for (index, text) in shape.indices().iter().zip(&indices).filter(|(index, _)| index.as_constant().is_none()) {
+        let proofs = [(Sign::Unsigned, "nuw"), (Sign::Signed, "nsw")]
+            .map(|(sign, flag)| (flag, scev.index_no_wrap(address, index, sign)));
+        no_wrap.extend(
+            proofs
+                .into_iter()
+                .filter_map(|(flag, proof)| Some(format!("{text} is {flag}: {}", proof?.source().name()))),
+        );
+    }
+    AddressNotes {
+        address: pointer.and_then(|pointer| scev.simplified(pointer)).map(|expr| scev.display(expr).to_string()),
+        offset: Some(names.poly(scev, address.offset())),
+        reference: reference(accesses, scev, access),
+        validation,
+        no_wrap,
+    }
+}

@@ -1,0 +1,123 @@
+//! The edges between two accesses, from the pair test where addresses decide and from aliasing elsewhere.
+
+use std::sync::Arc;
+
+use depan_scev::Scev;
+use itertools::Itertools;
+use rustc_hash::FxHashSet;
+
+use crate::accesses::Accesses;
+use crate::analysis::Separation;
+use crate::checks::Checker;
+use crate::edges::{reason_in, widest_vectors};
+use crate::layout::Nest;
+use crate::limits::Reached;
+use crate::pairs::{Found, Tester};
+use crate::relations::Contact;
+use crate::{Dependence, Limits, Reason, Vector};
+
+/// A run of pair tests. Each run has the whole of the [`Limits`] to spend.
+pub(crate) struct EdgeSearch<'s, 'a> {
+    accesses: &'s Accesses<'a>,
+    scev: &'s mut Scev<'a>,
+    checker: &'s mut Checker<'a>,
+    tester: Tester,
+    /// The limits that the tests so far have lost something to.
+    pub reached: Reached,
+    /// The distinct lists of vectors, which are far fewer than the edges.
+    vector_lists: FxHashSet<Arc<[Vector]>>,
+}
+
+impl<'s, 'a> EdgeSearch<'s, 'a> {
+    pub fn new(
+        accesses: &'s Accesses<'a>,
+        scev: &'s mut Scev<'a>,
+        checker: &'s mut Checker<'a>,
+        limits: Limits,
+    ) -> Self {
+        let tester = Tester::new(accesses.aliasing.flow, limits);
+        Self { accesses, scev, checker, tester, reached: Reached::default(), vector_lists: FxHashSet::default() }
+    }
+
+    /// The checks under which two accesses of `nest` on different bases do not meet.
+    pub fn separation(&mut self, a: usize, b: usize, nest: Nest) -> Option<Separation> {
+        let Accesses { aliasing, layout, sites, .. } = self.accesses;
+        let common = layout.common(a, b);
+        let (mut from_level, mut checks) = (0, Vec::new());
+        for (x, y) in itertools::iproduct!(sites.positions_of(a), sites.positions_of(b)) {
+            if let Some(contact) = aliasing.contact(&sites.all[x], &sites.all[y]) {
+                (contact.reason == Reason::MayAlias).then_some(())?;
+                let (level, more) = self.checker.separate(self.scev, sites, [x, y], nest, &common)?;
+                from_level = from_level.max(level);
+                checks.extend(more);
+            }
+        }
+        Some(self.checker.separation(from_level, checks))
+    }
+
+    /// The dependences between two accesses that can run, in both orders.
+    pub fn between(&mut self, a: usize, b: usize) -> Vec<Dependence> {
+        let mut edges = Vec::new();
+        for (positions, contact) in self.accesses.contacts(a, b) {
+            self.add_edges(positions, contact, &mut edges);
+        }
+        edges
+    }
+
+    /// Tests two touches, and adds what it finds to the `edges` between their accesses.
+    pub fn add_edges(&mut self, positions: [usize; 2], contact: Contact, edges: &mut Vec<Dependence>) {
+        let [a, b] = positions.map(|site| self.accesses.sites.all[site].access);
+        let found = self.test_touches(positions, contact);
+        let orders = [(a, b, contact.kinds), (b, a, contact.kinds.reversed())];
+        for (order, (source, sink, kinds)) in orders.into_iter().enumerate() {
+            let (vectors, reason) = (&found.vectors[order][..], found.reasons[order]);
+            for kind in kinds.each().filter(|_| !vectors.is_empty()) {
+                match edges.iter_mut().find(|edge| (edge.source, edge.sink, edge.kind) == (source, sink, kind)) {
+                    Some(edge) => {
+                        edge.reason = Reason::of_both(edge.reason, reason);
+                        edge.vectors = edge.vectors.iter().chain(vectors).unique().cloned().collect();
+                    }
+                    None => edges.push(Dependence { source, sink, kind, reason, vectors: self.shared_list(vectors) }),
+                }
+            }
+        }
+    }
+
+    fn shared_list(&mut self, vectors: &[Vector]) -> Arc<[Vector]> {
+        self.vector_lists.get(vectors).cloned().unwrap_or_else(|| {
+            let list = Arc::<[Vector]>::from(vectors);
+            self.vector_lists.insert(list.clone());
+            list
+        })
+    }
+
+    fn test_touches(&mut self, positions: [usize; 2], contact: Contact) -> Found {
+        let accesses @ Accesses { layout, sites, .. } = self.accesses;
+        let [a, b] = positions.map(|site| sites.all[site].access);
+        let (nest, common) = (accesses.checked_nest(a, b), layout.common(a, b));
+        if let Some(pair) = accesses.comparable(positions, contact) {
+            let mut found = self.tester.test(self.scev, &pair);
+            if let Some(nest) = nest.filter(|_| !found.is_empty()) {
+                self.checker.narrow_pair((self.scev, &mut self.tester), sites, positions, nest, &pair, &mut found);
+            }
+            if !layout.knows_paths && layout.place(a).order.0 != layout.place(b).order.0 {
+                for (vectors, reason) in found.vectors.iter().zip(&mut found.reasons) {
+                    if vectors.iter().any(|vector| vector.carrying_level().is_none()) {
+                        *reason = Some(Reason::Budget);
+                    }
+                }
+            }
+            self.reached |= found.reached;
+            return found;
+        }
+        let mut vectors = [(a, b), (b, a)]
+            .map(|(source, sink)| widest_vectors(&common, contact, layout.can_precede(source, sink, &common)));
+        if let Some(nest) = nest.filter(|_| contact.reason == Reason::MayAlias)
+            && let Some((level, checks)) = self.checker.separate(self.scev, sites, positions, nest, &common)
+        {
+            let separation = self.checker.separation(level, checks);
+            vectors.iter_mut().for_each(|vectors| separation.apply(vectors));
+        }
+        Found { vectors, reasons: [Some(reason_in(&common, contact.reason)); 2], ..Found::default() }
+    }
+}
