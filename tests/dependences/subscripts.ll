@@ -301,3 +301,46 @@ i:
 done:
   ret void
 }
+
+; `a[8 * key + 1]` steps over `a[3..8]`, whatever the key is.
+;; loop 0: width any, parallel, [0] [1] [2]
+define void @looked_up_row_misses_the_columns(ptr noalias %a, ptr noalias %keys) {
+entry:
+  br label %i
+i:
+  %i.n = phi i64 [ 3, %entry ], [ %i.next, %i ]
+  %key = getelementptr i32, ptr %keys, i64 %i.n
+  %narrow = load i32, ptr %key
+  %row = sext i32 %narrow to i64
+  %from = getelementptr inbounds [8 x i64], ptr %a, i64 %row, i64 1
+  %x = load i64, ptr %from
+  %to = getelementptr inbounds i64, ptr %a, i64 %i.n
+  store i64 %x, ptr %to
+  %i.next = add nuw nsw i64 %i.n, 1
+  %i.last = icmp eq i64 %i.next, 9
+  br i1 %i.last, label %done, label %i
+done:
+  ret void
+}
+
+; One iteration more gets to `a[9]`.
+;; 1 -> 2 anti [<] [=] non-affine
+;; loop 0: width any, [0] [1] [2]
+define void @looked_up_row_meets_a_column(ptr noalias %a, ptr noalias %keys) {
+entry:
+  br label %i
+i:
+  %i.n = phi i64 [ 3, %entry ], [ %i.next, %i ]
+  %key = getelementptr i32, ptr %keys, i64 %i.n
+  %narrow = load i32, ptr %key
+  %row = sext i32 %narrow to i64
+  %from = getelementptr inbounds [8 x i64], ptr %a, i64 %row, i64 1
+  %x = load i64, ptr %from
+  %to = getelementptr inbounds i64, ptr %a, i64 %i.n
+  store i64 %x, ptr %to
+  %i.next = add nuw nsw i64 %i.n, 1
+  %i.last = icmp eq i64 %i.next, 10
+  br i1 %i.last, label %done, label %i
+done:
+  ret void
+}

@@ -53,16 +53,18 @@ impl Pair<'_> {
         let [a, b] = &self.sides;
         let (blocks, same) = ([a.context.block(), b.context.block()], self.common.same_iteration(level));
         let is_data = |leaf: Symbol| leaf.as_counter().is_none() && !scev.is_same_symbol_at(leaf, blocks, same);
-        let is_free = |side: &Side<'_>, poly: &Poly| {
+        let is_free = |side: &Side<'_>, poly: &Poly, other: &Poly| {
             let is_wide = |symbol: Symbol| {
                 let symbol = Poly::from(symbol);
                 scev.leaves(&symbol).any(is_data)
                     && scev.interval(&symbol, side.context).magnitude().is_none_or(|most| most.bit_length() > FREE_BITS)
             };
             // A guard may tie an index to a counter, which says little once it is multiplied by a stride.
-            poly.terms().iter().any(|(monomial, _)| match monomial[..] {
+            poly.terms().iter().any(|(monomial, step)| match monomial[..] {
                 [only] => {
-                    matches!(scev.definition(only), Definition::Value(..))
+                    // With a longer step than another term, it leaves gaps that the other side may keep to.
+                    poly.terms().iter().chain(other.terms()).all(|term| term.1.mod_floor(&step.abs()).is_zero())
+                        && matches!(scev.definition(only), Definition::Value(..))
                         && is_wide(only)
                         && !scev.is_constrained(side.address.guards(), only)
                         && scev.interval(&only.into(), side.context).low.is_none_or(|low| low.is_negative())
@@ -73,9 +75,9 @@ impl Pair<'_> {
         match a.coordinates.zip(b.coordinates).filter(|(x, y)| x.shape == y.shape) {
             Some((x, y)) => {
                 let mut subscripts = x.rows.iter().zip(&y.rows).chain([(&x.bytes, &y.bytes)]);
-                subscripts.all(|(first, second)| is_free(a, first) || is_free(b, second))
+                subscripts.all(|(first, second)| is_free(a, first, second) || is_free(b, second, first))
             }
-            None => is_free(a, a.offset) || is_free(b, b.offset),
+            None => is_free(a, a.offset, b.offset) || is_free(b, b.offset, a.offset),
         }
     }
 }
