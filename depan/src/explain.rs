@@ -53,9 +53,9 @@ impl Explainer<'_, '_> {
         };
         let overlap = Overlap::new(self.scev, &pair, level);
         let subject = if overlap.by_subscripts { "validated subscripts" } else { "byte offsets" };
-        let laps = overlap.no_laps.map_or("modulo the address space".into(), |proof| {
-            format!("which do not wrap ({})", proof.source().name())
-        });
+        let laps = overlap
+            .no_laps
+            .map_or("modulo the address space".into(), |proof| format!("which do not wrap ({})", proof.name()));
         let scope = if level == 0 {
             String::new()
         } else {

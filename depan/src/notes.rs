@@ -46,11 +46,9 @@ pub(crate) fn notes(accesses: &Accesses<'_>, scev: &mut Scev<'_>, access: usize)
     }];
     for (index, text) in shape.indices().iter().zip(&indices).filter(|(index, _)| index.as_constant().is_none()) {
         let proofs = [(Sign::Unsigned, "nuw"), (Sign::Signed, "nsw")]
-            .map(|(sign, flag)| (flag, scev.index_no_wrap(address, index, sign)));
+            .map(|(sign, flag)| (flag, scev.why_index_fits(address, index, sign)));
         no_wrap.extend(
-            proofs
-                .into_iter()
-                .filter_map(|(flag, proof)| Some(format!("{text} is {flag}: {}", proof?.source().name()))),
+            proofs.into_iter().filter_map(|(flag, proof)| Some(format!("{text} is {flag}: {}", proof?.name()))),
         );
     }
     AddressNotes {

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use depan_delin::Subscripts;
 use depan_ir::{LoopId, ModRef, Op, PromiseFlags, Scalar, Type, ValueId};
-use depan_scev::{Address, ExprId, Fact, Poly, Reach, Scev, Sign, Symbol};
+use depan_scev::{Address, ExprId, Poly, Reach, Scev, Sign, Symbol};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
@@ -127,13 +127,6 @@ impl Footprint {
 
     pub fn constant_size(&self) -> Option<u64> {
         self.size.as_constant()?.to_u64()
-    }
-
-    /// Its facts, with the assumption that none of these is negative.
-    pub fn assuming(&self, scev: &Scev<'_>, margins: impl IntoIterator<Item = Poly>) -> depan_scev::Context {
-        let mut context = self.address.context().clone();
-        margins.into_iter().for_each(|margin| scev.assume(&mut context, Fact::nonnegative(margin)));
-        context
     }
 }
 

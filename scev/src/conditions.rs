@@ -3,7 +3,7 @@
 use depan_ir::{BinaryOp, Flags, Op, Predicate, Type, ValueId};
 
 use crate::integer::{Fact, Interval, Lifter, Poly};
-use crate::{End, Scev, Sign};
+use crate::{End, Origin, Scev, Sign};
 
 /// Whatever the limits, a condition is followed no deeper than this, as operands may be shared.
 const MAX_DEPTH: usize = 16;
@@ -113,7 +113,7 @@ impl Lifter<'_, '_> {
             Logic::Overflow(aggregate) if !truth => self.learn_no_overflow(aggregate),
             _ => {
                 let bit = self.value(condition, Sign::Unsigned);
-                self.learn(if truth { bit - 1 } else { -&bit });
+                self.learn(Origin::Guard, if truth { bit - 1 } else { -&bit });
             }
         }
     }
@@ -148,7 +148,7 @@ impl Lifter<'_, '_> {
         if alternatives.iter().all(|rows| !rows.is_empty()) {
             self.context.omissions.large_condition |= is_cut || alternatives.len() > most;
             if alternatives.len() <= most {
-                self.learn_fact(Fact::one_of(alternatives));
+                self.learn_fact(Fact::one_of(Origin::Guard, alternatives));
             }
         }
     }
@@ -174,15 +174,15 @@ impl Lifter<'_, '_> {
         }
         let lower = self.value(low, sign);
         if is_range_check {
-            self.learn(lower.clone());
+            self.learn(Origin::Guard, lower.clone());
         } else if same_sign && is_small(self, &lower) {
-            self.learn_within(&upper, &small);
+            self.learn_within(Origin::Guard, &upper, &small);
         }
         let gap = upper - lower;
         match predicate {
-            Ult | Slt | Ugt | Sgt => self.learn(gap - 1),
-            Ule | Sle | Uge | Sge => self.learn(gap),
-            Eq => self.learn_within(&gap, &Interval::point(0.into())),
+            Ult | Slt | Ugt | Sgt => self.learn(Origin::Guard, gap - 1),
+            Ule | Sle | Uge | Sge => self.learn(Origin::Guard, gap),
+            Eq => self.learn_within(Origin::Guard, &gap, &Interval::point(0.into())),
             Ne => self.learn_nonzero(gap),
         }
     }
@@ -192,7 +192,7 @@ impl Lifter<'_, '_> {
         let (low, high) = (low.map_or(-1, |low| low.signum()), high.map_or(1, |high| high.signum()));
         if low <= 0 && high >= 0 && self.is_defined(&poly) {
             let sides = [(high > 0).then(|| poly.clone() - 1), (low < 0).then(|| -poly - 1)];
-            self.learn_fact(Fact::one_of(sides.into_iter().flatten().map(|row| vec![row]).collect()));
+            self.learn_fact(Fact::one_of(Origin::Guard, sides.into_iter().flatten().map(|row| vec![row]).collect()));
         }
     }
 
@@ -206,6 +206,6 @@ impl Lifter<'_, '_> {
             Ring::Sub => a - b,
             Ring::Mul => a * b,
         };
-        self.learn_within(&result, &Interval::of_type(sign, width));
+        self.learn_within(Origin::Guard, &result, &Interval::of_type(sign, width));
     }
 }

@@ -11,7 +11,7 @@ use crate::conditions::Logic;
 use crate::integer::{Context, Fact, Interval, Lifter, Poly, Symbol};
 use crate::place::Rank;
 use crate::values::Frame;
-use crate::{ExprId, Kind, Scev, Sign};
+use crate::{ExprId, Kind, Origin, Scev, Sign};
 
 /// The most blocks on the paths into a join that become facts.
 const MAX_WAYS: usize = 6;
@@ -109,8 +109,8 @@ impl Scev<'_> {
             let Some(limit) = count.limit() else { continue };
             let limit = lifter.exact(limit, Sign::Unsigned);
             let most = lifter.interval(&limit).high;
-            lifter.context.bound(Symbol::counter(id), Interval { low: None, high: most });
-            lifter.context.add_row(&lifter.scev.symbols, &limit - Poly::from(Symbol::counter(id)));
+            lifter.context.bound(Origin::TripCount, Symbol::counter(id), Interval { low: None, high: most });
+            lifter.context.add_row(&lifter.scev.symbols, Origin::TripCount, &limit - Poly::from(Symbol::counter(id)));
             limits.extend(count.exact().map(|_| (exiting, limit)));
         }
         let context = lifter.context;
@@ -253,7 +253,7 @@ impl Lifter<'_, '_> {
         let iterations = &self.scev.cache.loops[id.index()].exit_iterations;
         let Some((_, last)) = iterations.iter().find(|entry| entry.0 == from) else { return false };
         let remaining = last - Poly::from(Symbol::counter(id));
-        self.learn(if self.scev.flow.contains(id, to) { remaining - 1 } else { -&remaining });
+        self.learn(Origin::TripCount, if self.scev.flow.contains(id, to) { remaining - 1 } else { -&remaining });
         true
     }
 }

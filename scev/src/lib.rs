@@ -58,6 +58,7 @@ mod integer;
 mod limits;
 mod no_wrap;
 mod place;
+mod proof;
 mod sign;
 mod values;
 mod verify;
@@ -70,7 +71,7 @@ use rustc_hash::FxHashMap;
 
 pub use address::{Address, Reach};
 #[doc(hidden)]
-pub use address::{Laps, NearBase};
+pub use address::{Executions, WrapCount};
 pub use cache::Stats;
 pub use depan_solver::Int;
 pub use describe::{Description, Disposition};
@@ -78,9 +79,11 @@ pub use exits::{ExitCount, TripCount};
 pub use expr::{End, Expr, ExprId, Kind};
 pub use integer::{Context, Definition, Monomial, Poly, Symbol};
 #[doc(hidden)]
-pub use integer::{Fact, Interval, Model};
+pub use integer::{Fact, Interval, Model, Origin};
 pub use limits::{Limits, Omissions};
-pub use no_wrap::{NoWrap, Source};
+#[doc(hidden)]
+pub use proof::Conditional;
+pub use proof::{NoWrap, Source};
 pub use sign::Sign;
 pub use verify::{Mismatch, Verification};
 

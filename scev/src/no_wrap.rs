@@ -8,44 +8,9 @@ use depan_ir::{BinaryOp, LoopId, Op, ValueId};
 
 use crate::expr::Operands;
 use crate::integer::Lifter;
-use crate::{Address, Context, ExprId, Int, Interval, Kind, Monomial, Poly, Reach, Scev, Sign, Symbol};
-
-/// Where a no-wrap proof comes from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[non_exhaustive]
-pub enum Source {
-    /// The ranges of the operands, under the guards.
-    Ranges,
-    /// The loop's trip count or exit test bounds the counter.
-    Induction,
-    /// Flags on the way to a use at which poison would be undefined.
-    Flags,
-    /// Executed accesses lie in one object, which is smaller than half the address space.
-    Allocation,
-}
-
-impl Source {
-    /// Its name in explanations.
-    pub fn name(self) -> &'static str {
-        match self {
-            Source::Ranges => "constant ranges",
-            Source::Induction => "induction over the trip count",
-            Source::Flags => "IR flags",
-            Source::Allocation => "allocation bounds",
-        }
-    }
-}
-
-/// A proof that something does not wrap at a program point. Only the core makes one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct NoWrap(pub(crate) Source);
-
-impl NoWrap {
-    /// Where it comes from.
-    pub fn source(self) -> Source {
-        self.0
-    }
-}
+use crate::{
+    Address, Context, ExprId, Int, Interval, Kind, Monomial, NoWrap, Origin, Poly, Reach, Scev, Sign, Source, Symbol,
+};
 
 fn has_counter(monomial: &Monomial) -> bool {
     monomial.iter().any(|symbol| symbol.as_counter().is_some())
@@ -58,7 +23,7 @@ impl Scev<'_> {
         let known = self.cache.no_wrap.get(&(expr, sign, at)).copied();
         self.count_query(known.is_some());
         known.unwrap_or_else(|| {
-            let proof = self.prove_no_wrap(expr, sign, at).map(NoWrap);
+            let proof = self.prove_no_wrap(expr, sign, at).map(|source| NoWrap::new(source, expr, Some(sign), at));
             *self.cache.no_wrap.entry((expr, sign, at)).or_insert(proof)
         })
     }
@@ -88,10 +53,10 @@ impl Scev<'_> {
             && self.implies_within(address.context(), index, &Interval::of_type(sign, address.width()))
     }
 
-    /// The same, with the source of the proof.
+    /// The same, with the reason, for an address that rests on no conditions.
     #[doc(hidden)]
-    pub fn index_no_wrap(&self, address: &Address, index: &Poly, sign: Sign) -> Option<NoWrap> {
-        self.index_fits(address, index, sign).then_some(())?;
+    pub fn why_index_fits(&self, address: &Address, index: &Poly, sign: Sign) -> Option<Source> {
+        (address.conditions().is_empty() && self.index_fits(address, index, sign)).then_some(())?;
         let range = Interval::of_type(sign, address.width());
         let by_guards =
             if index.terms().iter().any(|term| has_counter(&term.0)) { Source::Induction } else { Source::Ranges };
@@ -99,7 +64,7 @@ impl Scev<'_> {
             [(&address.guards, by_guards), (&address.flagged, Source::Flags), (address.context(), Source::Allocation)];
         let quickly = tiers.iter().find(|tier| self.interval(index, tier.0).is_within(&range));
         let found = quickly.or_else(|| tiers.iter().find(|tier| self.implies_within(tier.0, index, &range)));
-        found.map(|tier| NoWrap(tier.1))
+        found.map(|tier| tier.1)
     }
 
     fn prove_no_wrap(&mut self, expr: ExprId, sign: Sign, at: ValueId) -> Option<Source> {
@@ -127,7 +92,7 @@ impl Scev<'_> {
         self.layers
             .facts_since(address.context(), &address.guards)
             .into_iter()
-            .for_each(|fact| self.assume(&mut allocated, fact));
+            .for_each(|fact| self.record(&mut allocated, fact));
         self.fits(expr, sign, allocated).then_some(Source::Allocation)
     }
 
@@ -176,7 +141,7 @@ impl Scev<'_> {
             let mut lifter = Lifter::new(self, context);
             let step = lifter.exact(step, reading);
             let now = lifter.exact(start, sign) + &step * Poly::from(Symbol::counter(id));
-            lifter.learn_within(&now, &range);
+            lifter.learn_within(Origin::Induction, &now, &range);
             lifter.scev.implies_within(&lifter.context, &(now + step), &range)
         })
     }
@@ -190,7 +155,7 @@ impl Lifter<'_, '_> {
         let (start, step) = self.scev.arena.as_affine(expr, id)?;
         let operands = [self.exact(start, sign), self.exact(step, reading)];
         let poly = self.closed_form(id, &operands)?;
-        self.learn_within(&poly, &Interval::of_type(sign, self.scev.arena[expr].width));
+        self.learn_within(Origin::Induction, &poly, &Interval::of_type(sign, self.scev.arena[expr].width));
         Some(poly)
     }
 

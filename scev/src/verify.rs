@@ -112,7 +112,8 @@ impl<'a> Scev<'a> {
             Question::NoWrap(value, sign, at) => {
                 result.no_wrap_answers += 1;
                 let subject = format!("{sign:?} no-wrap of {} at `{}`", function.name_of(value), function[at].text);
-                differs(subject, &self.value_no_wrap(value, sign, at), &fresh.value_no_wrap(value, sign, at));
+                let source = |scev: &mut Scev<'_>| scev.value_no_wrap(value, sign, at).map(crate::NoWrap::source);
+                differs(subject, &source(self), &source(fresh));
             }
             Question::TripCount(id) => {
                 result.trip_counts += 1;
@@ -234,7 +235,10 @@ mod tests {
     fn a_stale_no_wrap_answer_is_reported() {
         let found = mismatches(|scev, counter, _| {
             let expr = scev.expression(counter).unwrap();
-            scev.cache.no_wrap.insert((expr, Sign::Signed, counter), Some(NoWrap(Source::Flags)));
+            scev.cache.no_wrap.insert(
+                (expr, Sign::Signed, counter),
+                Some(NoWrap::new(Source::Flags, expr, Some(Sign::Signed), counter)),
+            );
         });
         assert!(matches!(&found[..], [only] if only.starts_with("Signed no-wrap of %i at")), "{found:?}");
     }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
-use depan_scev::{Context, NearBase, Poly, Scev};
+use depan_scev::{Address, Context, Poly, Scev};
 use itertools::Itertools;
 
 use super::requirements::{BySite, merge, require};
@@ -18,6 +18,8 @@ use crate::{Check, CheckKind, Operator};
 /// An access under its checks.
 #[derive(Clone, Debug)]
 pub(super) struct View {
+    /// Its address under `offset_checks`, if that is not the plain one.
+    checked: Option<Address>,
     pub offset: Poly,
     pub context: Context,
     pub size: u64,
@@ -30,8 +32,14 @@ pub(super) struct View {
 
 pub(super) struct Array {
     views: BySite<Rc<View>>,
-    /// The checks that keep each offset too small to go round the address space. Few arrays need them.
-    small: Option<BySite<Vec<Offer>>>,
+    /// Few arrays need these.
+    small: Option<BySite<Rc<NearBase>>>,
+}
+
+/// An address that is too near its base to go round the address space, with the checks that keep it so.
+struct NearBase {
+    address: Address,
+    checks: Vec<Offer>,
 }
 
 impl Checker<'_> {
@@ -41,17 +49,18 @@ impl Checker<'_> {
         array.views.get(&site).cloned()
     }
 
-    fn smallness(&mut self, scev: &mut Scev<'_>, sites: &Sites, site: usize, nest: Nest) -> Option<Vec<Offer>> {
+    fn smallness(&mut self, scev: &mut Scev<'_>, sites: &Sites, site: usize, nest: Nest) -> Option<Rc<NearBase>> {
         let base = sites.all[site].base()?;
         let Array { views, small } = self.arrays.get_mut(&(base, nest))?;
-        let (address, own) = (&sites.all[site].footprint.as_ref()?.address, views.get(&site)?);
+        let limit = sites.all[site].footprint.as_ref()?.address.near_distance();
         let small = small.get_or_insert_with(|| {
-            let limit = address.near_base(&own.offset, own.size).limit;
             let each = views.iter().filter_map(|(&site, view)| {
-                let margins = address.near_base(&view.offset, view.size).margins;
-                Some((site, require(scev, &view.context, CheckKind::NoWrap, &margins)?))
+                let address = view.checked.as_ref().unwrap_or(&sites.all[site].footprint.as_ref()?.address);
+                let check = |margins: &[Poly]| require(scev, &view.context, CheckKind::NoWrap, margins);
+                let (near, required) = address.near_base(view.size).accept(check)?;
+                Some(((site, near), (site, required)))
             });
-            let requirements = each.collect();
+            let (addresses, requirements): (Vec<_>, BySite<_>) = each.unzip();
             let by_site = merge(scev, &self.names, requirements);
             // Each corner of each access has a bound of its own, but a reader wants one check for the array.
             let mut by_loop: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
@@ -71,12 +80,11 @@ impl Checker<'_> {
                     condition: apply(Operator::And, by_loop[&in_loop].iter().cloned()),
                 })
             };
-            by_site
-                .iter()
-                .map(|(&site, checks)| {
-                    (site, checks.iter().map(|offer| offer.check().in_loop).unique().map(whole).collect())
-                })
-                .collect()
+            let with_checks = |(site, address)| {
+                let checks = by_site[&site].iter().map(|offer| offer.check().in_loop).unique().map(whole).collect();
+                (site, Rc::new(NearBase { address, checks }))
+            };
+            addresses.into_iter().map(with_checks).collect()
         });
         small.get(&site).cloned()
     }
@@ -98,24 +106,23 @@ impl Checker<'_> {
             return self.separate_fields(scev, sites, positions, nest, &pair.common, found);
         }
         let views = [&a, &b];
-        let mut test = |scev: &Scev<'_>, near_base: [Option<&NearBase>; 2]| {
+        let mut test = |scev: &Scev<'_>, addresses: [&Address; 2]| {
             let sides = [0, 1].map(|at| Side {
-                context: &views[at].context,
-                offset: &views[at].offset,
+                address: addresses[at],
+                context: addresses[at].context(),
+                offset: addresses[at].offset(),
                 coordinates: views[at].coordinates.as_ref(),
-                near_base: near_base[at],
                 ..pair.sides[at]
             });
             tester.test(scev, &Pair { sides, ..*pair })
         };
-        let mut narrow = test(scev, [None; 2]);
+        let mut narrow = test(scev, [0, 1].map(|at| views[at].checked.as_ref().unwrap_or(pair.sides[at].address)));
         if narrow.may_lap
             && let [Some(first), Some(second)] = positions.map(|site| self.smallness(scev, sites, site, nest))
         {
-            let near_base = [0, 1].map(|at| pair.sides[at].address.near_base(&views[at].offset, views[at].size));
-            let small = test(scev, near_base.each_ref().map(Some));
+            let small = test(scev, [&first.address, &second.address]);
             if small.vectors != narrow.vectors {
-                checks.extend(first.into_iter().chain(second));
+                checks.extend(first.checks.iter().chain(&second.checks).cloned());
                 narrow = small;
             }
         }
@@ -128,17 +135,27 @@ impl Array {
         let mut views: Vec<(usize, &Footprint, View)> = Vec::new();
         let mut requirements = BySite::default();
         for (site, footprint) in members.iter().filter_map(|&site| Some((site, sites.all[site].footprint.as_ref()?))) {
-            let (address, mut margins) = (&footprint.address, Vec::new());
-            let mut offset = scev.without_overflow(address.offset(), &mut margins);
-            match require(scev, address.context(), CheckKind::NoWrap, &margins) {
-                Some(required) => drop(requirements.insert(site, required)),
-                None => (offset, margins) = (address.offset().clone(), Vec::new()),
-            }
-            let (context, size) = (footprint.assuming(scev, margins), footprint.constant_size().unwrap_or(0));
+            let conditional = scev.without_overflow(&footprint.address);
+            let check = |conditional: depan_scev::Conditional<Address>| {
+                conditional.accept(|margins| require(scev, footprint.address.context(), CheckKind::NoWrap, margins))
+            };
+            let (checked, required) = conditional.and_then(check).unzip();
+            requirements.extend(required.map(|required| (site, required)));
+            let address = checked.as_ref().unwrap_or(&footprint.address);
+            let (offset, context) = (address.offset().clone(), address.context().clone());
+            let size = footprint.constant_size().unwrap_or(0);
             views.push((
                 site,
                 footprint,
-                View { offset, context, size, coordinates: None, offset_checks: Vec::new(), shape_checks: Vec::new() },
+                View {
+                    checked,
+                    offset,
+                    context,
+                    size,
+                    coordinates: None,
+                    offset_checks: Vec::new(),
+                    shape_checks: Vec::new(),
+                },
             ));
         }
         let mut checks = merge(scev, names, requirements);

@@ -5,12 +5,13 @@
 //! The pairs of instances are split by level: those that agree in the first `c` common loops and differ in the next.
 //! For each level one integer system holds the facts that the SCEV core gives for both instances, and says that their
 //! byte ranges overlap. Every real conflict is a solution of it, so a direction without a solution does not occur.
-//! The system uses offsets only as far as [`Model::laps`] relates them to real distances, and subscripts only where
+//! The system uses offsets only as far as a [`WrapCount`](depan_scev::WrapCount) relates them to real distances, and subscripts only where
 //! both shapes are the same and validated. Products are relaxed, never dropped, and a solver that runs out of steps
 //! counts as having found a solution.
 
 mod accounts;
 mod directions;
+mod facts;
 mod levels;
 mod overlap;
 mod products;
@@ -20,7 +21,7 @@ mod tester;
 mod tests;
 mod witness;
 
-use depan_scev::{Address, Context, NearBase, Poly};
+use depan_scev::{Address, Context, Poly};
 
 pub(crate) use overlap::Overlap;
 pub(crate) use tester::Tester;
@@ -53,7 +54,7 @@ impl Coordinates {
 pub(crate) struct Side<'s> {
     pub address: &'s Address,
     pub context: &'s Context,
-    /// The address's offset, or one that is equal to it under `context`.
+    /// That of the address, as `context` is.
     pub offset: &'s Poly,
     pub size: &'s Poly,
     pub coordinates: Option<&'s Coordinates>,
@@ -63,8 +64,6 @@ pub(crate) struct Side<'s> {
     pub is_plain: bool,
     /// The limits that have cost its address something.
     pub reached: Reached,
-    /// The core's condition against laps, if a check makes it hold.
-    pub near_base: Option<&'s NearBase>,
 }
 
 impl<'s> Side<'s> {
@@ -79,7 +78,6 @@ impl<'s> Side<'s> {
             free_loops: footprint.free_loops,
             is_plain: footprint.is_plain,
             reached: footprint.reached,
-            near_base: None,
         }
     }
 }

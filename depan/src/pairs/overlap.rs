@@ -1,8 +1,9 @@
 //! The system that says that two instances of one level overlap.
 
-use depan_scev::{Context, Laps, Model, NoWrap, Poly, Scev, Symbol};
+use depan_scev::{Executions, Model, Poly, Scev, Source, Symbol};
 use depan_solver::{Int, Linear};
 
+use super::facts::add_domain;
 use super::products::Products;
 use super::{Coordinates, Pair};
 use crate::Reason;
@@ -13,53 +14,33 @@ pub(crate) struct Overlap<'m> {
     /// Why solutions may not be real.
     pub reason: Option<Reason>,
     /// Why the offsets do not wrap round the address space between the instances, if the core has shown that.
-    pub no_laps: Option<NoWrap>,
+    pub no_laps: Option<Source>,
     pub may_lap: bool,
     /// Whether subscripts were compared, and not flat offsets.
     pub by_subscripts: bool,
 }
 
-/// A model of two instances of a level, with the facts of `contexts` that bear on their iterations or on `subjects`.
-fn both_run<'m>(
-    scev: &'m Scev<'m>,
-    pair: &Pair<'_>,
-    level: usize,
-    contexts: [&'m Context; 2],
-    subjects: &[&Poly],
-) -> Model<'m> {
-    let mut model = Model::of_pair(scev, contexts[0], contexts[1], pair.common.same_iteration(level));
-    model.add_facts_about_iterations_and(subjects);
-    for (context, is_second) in contexts.into_iter().zip([false, true]) {
-        // A loop around only one of the two still has to get as far as the access.
-        for &id in &scev.flow().nest_of(context.block())[pair.common.loops.len()..] {
-            model.iteration(id, is_second);
-        }
-    }
-    model
-}
-
 impl<'m> Overlap<'m> {
     /// The system that says only that both instances run.
     pub(super) fn of_domain(scev: &'m Scev<'m>, pair: &'m Pair<'m>, level: usize) -> Self {
-        let model = both_run(scev, pair, level, pair.sides.each_ref().map(|side| side.address.guards()), &[]);
-        let products = Products::default();
+        let guards = pair.sides.each_ref().map(|side| side.address.guards());
+        let mut executions = Executions::of_points(scev, guards, pair.common.same_iteration(level));
+        add_domain(&mut executions, scev.flow(), pair, &[]);
+        let (model, products) = (executions.into_model(), Products::default());
         Overlap { model, products, reason: None, no_laps: None, may_lap: false, by_subscripts: false }
     }
 
     pub fn new(scev: &'m Scev<'m>, pair: &'m Pair<'m>, level: usize) -> Self {
         let [a, b] = &pair.sides;
-        let mut model = both_run(scev, pair, level, [a.context, b.context], &[a.offset, b.offset, a.size, b.size]);
+        let mut executions = Executions::of_accesses(scev, [a.address, b.address], pair.common.same_iteration(level));
+        add_domain(&mut executions, scev.flow(), pair, &[a.offset, b.offset, a.size, b.size]);
+        let model = executions.model();
         let sizes = [a.size.clone(), model.second(b.size)];
         let widest =
             sizes.iter().map(|size| model.interval(size).high).reduce(|x, y| x.zip(y).map(|(x, y)| x.max(y))).flatten();
-        let laps = model.laps(a.address, b.address, &widest.unwrap_or_else(|| Int::pow2(a.address.width())));
-        let (shift, no_laps, lap_variable) = match model.without_laps(scev, laps).given([a.near_base, b.near_base]) {
-            Laps::Known(shift, proof) => (shift, Some(proof), None),
-            Laps::Unknown(variable) => (Int::ZERO, None, Some(variable)),
-        };
+        let (model, wraps) = executions.compare_offsets(widest.unwrap_or_else(|| Int::pow2(a.address.width())));
         let same_shape = |(x, y): &(&Coordinates, &Coordinates)| {
-            shift.is_zero()
-                && lap_variable.is_none()
+            wraps.is_zero()
                 && x.shape == y.shape
                 && x.shape.iter().flat_map(Poly::symbols).all(|symbol| model.is_shared(symbol))
         };
@@ -68,12 +49,12 @@ impl<'m> Overlap<'m> {
             model,
             products: Products::default(),
             reason: None,
-            no_laps,
-            may_lap: lap_variable.is_some(),
+            no_laps: wraps.source(),
+            may_lap: wraps.is_open(),
             by_subscripts: shaped.is_some(),
         };
 
-        let mut distance = match shaped {
+        let distance = match shaped {
             Some((x, y)) => {
                 for (first, second) in x.rows.iter().zip(&y.rows) {
                     let gap = overlap.difference(scev, first, second);
@@ -81,10 +62,9 @@ impl<'m> Overlap<'m> {
                 }
                 overlap.difference(scev, &x.bytes, &y.bytes)
             }
-            None => overlap.difference(scev, &(a.offset.clone() - shift), b.offset),
+            None => wraps.distance(|first, second| overlap.difference(scev, first, second)),
         };
-        if let Some(variable) = lap_variable {
-            distance.add_term(variable, &-Int::pow2(a.address.width()));
+        if wraps.is_open() {
             overlap.reason = overlap.reason.filter(|&reason| reason == Reason::NonAffine).or(Some(Reason::MayWrap));
         }
         // The first starts before the second ends, and the second before the first ends.

@@ -4,6 +4,7 @@ use depan_ir::LoopId;
 use depan_scev::{Definition, Poly, Scev, Symbol};
 use depan_solver::{Budget, Int, Linear, Outcome};
 
+use super::facts::add_shared_guards;
 use super::products::combination;
 use super::{Overlap, Pair};
 use crate::{DistanceRange, Witness};
@@ -48,7 +49,7 @@ impl Overlap<'_> {
         let counter = |id: &LoopId| Poly::from(Symbol::counter(*id));
         let source: Vec<Linear> = first.iter().map(|id| self.model.linear(&counter(id))).collect();
         let sink: Vec<Linear> = second.iter().map(|id| self.model.linear(&self.model.second(&counter(id)))).collect();
-        self.model.add_all_guards();
+        add_shared_guards(&mut self.model);
         let point = self.exact_point(0, &mut 64)?;
         let value_of = |(symbol, variable): (Symbol, usize)| match *scev.definition(symbol) {
             Definition::Value(value, _) => Some((value, Linear::variable(variable).evaluate(&point))),

@@ -15,7 +15,7 @@ use super::extents::at_iterations;
 use super::{Address, Anchor, Reach, largest_object};
 use crate::integer::Lifter;
 use crate::values::Frame;
-use crate::{End, ExprId, Fact, Interval, Kind, Poly, Scev, Source, Symbol};
+use crate::{End, ExprId, Fact, Interval, Kind, Origin, Poly, Scev, Source, Symbol};
 
 /// How many dominating instructions are searched for an access that can lend its anchor.
 const MAX_LENDERS: usize = 64;
@@ -91,7 +91,7 @@ impl Scev<'_> {
     fn add_anchor(&self, address: &mut Address, anchor: Anchor) {
         let (distance, limit) = (&address.offset - &anchor.position, largest_object(address.width) + &anchor.slack);
         for row in [-&distance + &limit, distance + limit] {
-            self.assume(&mut address.context, Fact::nonnegative(row));
+            self.record(&mut address.context, Fact::nonnegative(Origin::Allocation, row));
         }
         address.anchors.insert(0, anchor);
     }
@@ -130,7 +130,7 @@ impl Scev<'_> {
     fn learn_sizes(&mut self, address: &mut Address, levels: &[Level]) {
         for level in levels {
             for fact in self.footprint(level.id).iter() {
-                self.assume(&mut address.context, fact.clone());
+                self.record(&mut address.context, fact.clone());
             }
         }
         let Some(outermost) = levels.iter().rposition(|level| !level.step.is_zero()) else { return };
@@ -144,13 +144,12 @@ impl Scev<'_> {
                 (is_kept && scev.is_invariant_symbol(symbol, levels[outermost].id)).then(|| symbol.into())
             }
         };
-        let varies = |row: &&Poly| !self.is_invariant_poly(row, levels[outermost].id);
-        let rows: Vec<Poly> =
-            self.relations(&address.context).filter_map(Fact::as_row).filter(varies).take(32).cloned().collect();
+        let varies = |fact: &&Fact| fact.as_row().is_some_and(|row| !self.is_invariant_poly(row, levels[outermost].id));
+        let facts: Vec<Fact> = self.relations(&address.context).filter(varies).take(32).cloned().collect();
         let mut lifter = Lifter::new(self, address.context.clone());
-        for row in rows {
-            if let Some(row) = lifter.rebuild(&row, &at_first) {
-                lifter.learn(row);
+        for fact in facts {
+            if let Some(row) = fact.as_row().and_then(|row| lifter.rebuild(row, &at_first)) {
+                lifter.learn(fact.origin(), row);
             }
         }
         address.context = lifter.context;
@@ -230,7 +229,7 @@ impl Scev<'_> {
                 self.layers
                     .facts_since(&lender.context, &lender.guards)
                     .into_iter()
-                    .for_each(|fact| self.assume(&mut address.context, fact));
+                    .for_each(|fact| self.record(&mut address.context, fact));
                 address.anchors.insert_many(0, lender.anchors);
             }
             return;

@@ -3,46 +3,59 @@
 //! # Why the margins are enough
 //!
 //! A wrapped value is its argument brought into a range, so it is the argument itself where that lies in the range.
+//! In `a[i + k]` with `unsigned` operands, the index is the sum itself where `i + k <= UINT_MAX`.
 //!
-//! Two offsets within a quarter of the address space of their base differ by at most half of it. With a lap, the
+//! Two offsets within a quarter of the address space of their base differ by at most half of it. With a wrap, the
 //! accesses would start at least half the address space apart, and no object is that large.
 
 use depan_solver::Int;
 
-use super::{Address, Laps};
-use crate::{Definition, NoWrap, Poly, Scev, Source, Symbol};
+use super::Address;
+use crate::{Conditional, Definition, Fact, Origin, Poly, Scev, Symbol};
 
 /// An index that wraps at more bits than this is one that overflows, not a ring buffer.
 const OVERFLOW_BITS: u32 = 29;
 
 const MAX_MARGINS: usize = 16;
 
-/// The condition that the bytes of an access lie within `limit` of its base.
+/// What an address has beyond its proofs.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct NearBase {
-    /// In bytes, on either side.
-    pub limit: Int,
-    /// The condition holds where both are non-negative.
-    pub margins: [Poly; 2],
+pub(super) struct Assumed {
+    /// Equal to the proved offset where the conditions hold.
+    pub offset: Poly,
+    /// Whether they keep the access within [`Address::near_distance`] of its base.
+    pub is_near_base: bool,
+    conditions: Vec<Poly>,
 }
 
 impl Address {
-    /// The condition under which `size` bytes at `offset`, which stands for its own, cannot lap the address space.
+    /// The polynomials that must not be negative at the access for its offset and its facts to be right.
     #[doc(hidden)]
-    pub fn near_base(&self, offset: &Poly, size: u64) -> NearBase {
-        let limit = Int::pow2(self.width.saturating_sub(2));
-        NearBase { margins: [offset.clone() + &limit, -offset + (&limit - Int::from(size))], limit }
+    pub fn conditions(&self) -> &[Poly] {
+        self.assumed.as_ref().map_or(&[], |assumed| &assumed.conditions)
     }
-}
 
-impl Laps {
-    /// The laps where the conditions that are given for the two accesses hold.
-    pub fn given(self, conditions: [Option<&NearBase>; 2]) -> Laps {
-        match (self, conditions) {
-            (Laps::Unknown(_), [Some(_), Some(_)]) => Laps::Known(Int::ZERO, NoWrap(Source::Ranges)),
-            (laps, _) => laps,
-        }
+    /// How many bytes to either side of its base [`Self::near_base`] allows.
+    #[doc(hidden)]
+    pub fn near_distance(&self) -> Int {
+        Int::pow2(self.width.saturating_sub(2))
+    }
+
+    /// The address if `size` bytes at it lie near its base. No wrap lies between two such addresses.
+    #[doc(hidden)]
+    pub fn near_base(&self, size: u64) -> Conditional<Address> {
+        let (offset, limit) = (self.offset(), self.near_distance());
+        let margins = vec![offset.clone() + &limit, -offset + (limit - Int::from(size))];
+        Conditional::new(self.assuming(&margins, offset.clone(), true), margins)
+    }
+
+    pub(super) fn is_near_base(&self) -> bool {
+        self.assumed.as_ref().is_some_and(|assumed| assumed.is_near_base)
+    }
+
+    fn assuming(&self, margins: &[Poly], offset: Poly, is_near_base: bool) -> Address {
+        let assumed = Assumed { offset, is_near_base, conditions: [self.conditions(), margins].concat() };
+        Address { assumed: Some(Box::new(assumed)), ..self.clone() }
     }
 }
 
@@ -53,15 +66,24 @@ impl Scev<'_> {
         matches!(self.definition(symbol), Definition::Wrap { modulus, .. } if modulus.bit_length() > OVERFLOW_BITS)
     }
 
-    /// `poly` as it is if no index in it overflows, with the margins that say so.
+    /// The address if no index in its offset overflows. `None` if none can.
     #[doc(hidden)]
-    pub fn without_overflow(&self, poly: &Poly, margins: &mut Vec<Poly>) -> Poly {
-        if !poly.symbols().any(|symbol| self.may_overflow(symbol)) {
-            return poly.clone();
+    pub fn without_overflow(&self, address: &Address) -> Option<Conditional<Address>> {
+        address.offset().symbols().any(|symbol| self.may_overflow(symbol)).then_some(())?;
+        let mut margins = Vec::new();
+        let offset = self.unwrapped(address.offset(), &mut margins);
+        let mut assumed = address.assuming(&margins, offset, address.is_near_base());
+        for margin in &margins {
+            self.record(&mut assumed.context, Fact::nonnegative(Origin::Assumed, margin.clone()));
         }
+        Some(Conditional::new(assumed, margins))
+    }
+
+    /// `poly` as it is if no index in it overflows, with the margins that say so.
+    fn unwrapped(&self, poly: &Poly, margins: &mut Vec<Poly>) -> Poly {
         poly.substitute(|symbol| match self.definition(symbol) {
             Definition::Wrap { value, low, modulus } if self.may_overflow(symbol) && margins.len() < MAX_MARGINS => {
-                let value = self.without_overflow(value, margins);
+                let value = self.unwrapped(value, margins);
                 margins.extend([value.clone() - low, -&value + (low + modulus - 1)]);
                 Some(value)
             }

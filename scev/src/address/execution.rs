@@ -116,11 +116,11 @@ impl Scev<'_> {
         given: Option<&Poly>,
         subjects: &[Poly],
     ) -> bool {
-        let mut model = Model::of_pair(self, other.now, then, self.flow[other.outer].parent);
+        let mut model = Model::of_executions(self, [other.now, then], self.flow[other.outer].parent);
         let counter = Poly::from(Symbol::counter(other.outer));
         let pinned: Vec<_> = reached.iter().map(|(id, target)| target - Poly::from(Symbol::counter(*id))).collect();
         let subjects: Vec<_> = subjects.iter().chain(&pinned).chain(given).chain([&counter]).collect();
-        model.add_facts_about(&subjects);
+        model.add_facts_about(subjects.iter().flat_map(|subject| subject.symbols()), Model::ties_all_terms);
         for subject in subjects {
             model.linear(&model.second(subject));
         }

@@ -14,7 +14,7 @@ use super::allocation::Level;
 use super::execution::Iterations;
 use super::{Address, Anchor, largest_object};
 use crate::values::Frame;
-use crate::{ExprId, Fact, Poly, Scev, Source, Symbol};
+use crate::{ExprId, Fact, Origin, Poly, Scev, Source, Symbol};
 
 /// How many accesses of a loop are used for its footprint.
 const MAX_ACCESSES: usize = 32;
@@ -71,7 +71,10 @@ impl Scev<'_> {
                     .filter(|gap| !gap.is_negative() && gap.bit_length() + 2 < width);
                 if let Some(gap) = gap {
                     let moves = count.clone() - i64::from(!low.runs_in_last);
-                    let fact = Fact::nonnegative(moves * &-low.step.abs() + (largest_object(width) - gap - &high.size));
+                    let fact = Fact::nonnegative(
+                        Origin::Allocation,
+                        moves * &-low.step.abs() + (largest_object(width) - gap - &high.size),
+                    );
                     if !facts.contains(&fact) {
                         facts.push(fact);
                     }
@@ -89,7 +92,7 @@ impl Scev<'_> {
                     && matches!(self.definition(symbol), crate::Definition::Wrap { modulus, .. } if modulus.bit_length() > address.width)
             };
             if self.cache.loops[id.index()].exit_iterations.iter().any(|exit| exit.1.symbols().any(wraps)) {
-                self.footprint(id).iter().for_each(|fact| self.assume(&mut address.context, fact.clone()));
+                self.footprint(id).iter().for_each(|fact| self.record(&mut address.context, fact.clone()));
             }
         }
     }
@@ -117,7 +120,7 @@ impl Scev<'_> {
     fn learn_distance(&self, address: &mut Address, distance: Poly, slack: &Int, size: u64) {
         let limit = largest_object(address.width) + slack.shl(1) - Int::from(size);
         for row in [-&distance + &limit, distance + limit] {
-            self.assume(&mut address.context, Fact::nonnegative(row));
+            self.record(&mut address.context, Fact::nonnegative(Origin::Allocation, row));
         }
     }
 

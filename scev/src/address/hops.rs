@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use super::{Anchor, largest_object};
 use crate::integer::{Lifter, small_product};
 use crate::values::{Arithmetic, Frame};
-use crate::{Interval, Poly, Sign, Source, Symbol};
+use crate::{Interval, Origin, Poly, Sign, Source, Symbol};
 
 /// How many instructions back an address is followed with its flags.
 const MAX_HOPS: usize = 24;
@@ -68,7 +68,7 @@ impl Lifter<'_, '_> {
             };
             hop.in_bounds &= stride <= largest_object(width);
             if hop.in_bounds && flags.contains(Flags::NUW) && !stride.is_zero() {
-                self.learn(index.clone());
+                self.learn(Origin::Flag, index.clone());
             }
             hop.in_bounds &= !matches!(*step, GepStep::Scaled { index, .. } if self.scev.width_of(index) > Some(width));
             hop.delta = hop.delta + index * &stride;
@@ -99,7 +99,7 @@ impl Lifter<'_, '_> {
             }
         }
         let limit = largest_object(width) + &slack;
-        self.learn_within(&walked, &Interval::new(-&limit, limit));
+        self.learn_within(Origin::Flag, &walked, &Interval::new(-&limit, limit));
         let mut anchors = SmallVec::from_buf([Anchor { position: offset - walked, slack: slack.clone(), source }]);
         if !anchors[0].position.is_zero()
             && let Some(slack) =

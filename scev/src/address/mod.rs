@@ -9,19 +9,21 @@
 //! itself is an anchor only where one of those shows it, since it may lie far outside the object.
 
 mod allocation;
+mod comparison;
 mod conditional;
 mod execution;
 mod extents;
 mod hops;
 
 use depan_ir::ValueId;
-use depan_solver::{Int, Linear};
+use depan_solver::Int;
 use smallvec::SmallVec;
 
-pub use conditional::NearBase;
+pub use comparison::{Executions, WrapCount};
+use conditional::Assumed;
 
 use crate::integer::Lifter;
-use crate::{Context, ExprId, Interval, Model, NoWrap, Poly, Scev, Source};
+use crate::{Context, ExprId, Interval, NoWrap, Origin, Poly, Scev, Source};
 
 /// Which bytes an instruction touches, from its pointer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,6 +46,8 @@ struct Anchor {
 /// The address of an access, in an execution that touches at least one byte.
 #[derive(Clone, Debug)]
 pub struct Address {
+    instruction: ValueId,
+    pointer: ExprId,
     base: ExprId,
     offset: Poly,
     width: u32,
@@ -52,6 +56,7 @@ pub struct Address {
     pub(crate) guards: Context,
     pub(crate) flagged: Context,
     context: Context,
+    assumed: Option<Box<Assumed>>,
 }
 
 impl Address {
@@ -62,7 +67,7 @@ impl Address {
 
     /// Its distance from the base in bytes, modulo 2^width.
     pub fn offset(&self) -> &Poly {
-        &self.offset
+        self.assumed.as_ref().map_or(&self.offset, |assumed| &assumed.offset)
     }
 
     /// The width of an index in its address space.
@@ -83,30 +88,27 @@ impl Address {
     /// Whether the base plus the offset is the address itself, without any wrap.
     #[doc(hidden)]
     pub fn is_exact(&self) -> bool {
-        self.anchors
-            .iter()
-            .any(|anchor| anchor.position.is_zero() && anchor.slack.is_zero() && anchor.source != Source::Allocation)
+        self.assumed.is_none()
+            && self.anchors.iter().any(|anchor| {
+                anchor.position.is_zero() && anchor.slack.is_zero() && anchor.source != Source::Allocation
+            })
     }
 
     /// The proof that the offset does not wrap between any two executions that have the same base.
     pub fn no_wrap(&self, scev: &Scev<'_>) -> Option<NoWrap> {
+        let source = self.no_wrap_source(scev).filter(|_| self.assumed.is_none())?;
+        Some(NoWrap::new(source, self.pointer, None, self.instruction))
+    }
+
+    fn no_wrap_source(&self, scev: &Scev<'_>) -> Option<Source> {
         if let Some(first) = self.anchors.first().filter(|anchor| anchor.position.as_constant().is_some()) {
-            return Some(NoWrap(first.source));
+            return Some(first.source);
         }
         let block = self.context.block;
         let outermost = scev.flow.nest_of(block).into_iter().find(|&id| scev.arena.is_invariant(self.base, id));
         let is_fixed = |anchor: &&Anchor| outermost.is_none_or(|id| scev.is_invariant_poly(&anchor.position, id));
-        self.anchors.iter().find(is_fixed).map(|anchor| NoWrap(anchor.source))
+        self.anchors.iter().find(is_fixed).map(|anchor| anchor.source)
     }
-}
-
-/// How far the difference of two offsets is from the real distance between two accesses that conflict.
-#[derive(Clone, Debug)]
-pub enum Laps {
-    /// The real distance is the difference less this multiple of 2^width.
-    Known(Int, NoWrap),
-    /// The real distance is the difference less 2^width times this variable of the model.
-    Unknown(usize),
 }
 
 /// The size of the largest object.
@@ -148,7 +150,18 @@ impl Scev<'_> {
         let anchors = lifter.anchors_along(&hops, &offset, slack, width);
         let mut flagged = lifter.context;
         self.layers.seal(&self.symbols, &mut flagged);
-        let mut address = Address { base, offset, width, anchors, guards, context: flagged.clone(), flagged };
+        let mut address = Address {
+            instruction,
+            pointer: expr,
+            base,
+            offset,
+            width,
+            anchors,
+            guards,
+            context: flagged.clone(),
+            flagged,
+            assumed: None,
+        };
         self.rule_out_wrapped_counts(&mut address);
         if let Reach::Always(size @ 1..) = reach
             && address.no_wrap(self).is_none()
@@ -164,7 +177,7 @@ impl Scev<'_> {
         self.width_of(length)?;
         let mut lifter = Lifter::new(self, address.context.clone());
         let bytes = lifter.value(length, crate::Sign::Unsigned);
-        lifter.learn_within(&bytes, &Interval::new(Int::ONE, largest_object(address.width)));
+        lifter.learn_within(Origin::Allocation, &bytes, &Interval::new(Int::ONE, largest_object(address.width)));
         address.context = lifter.context;
         Some(bytes)
     }
@@ -182,53 +195,5 @@ impl Scev<'_> {
         let expr = self.expression(value)?;
         let expr = self.arena.integer(expr);
         Some(Lifter::new(self, context.clone()).congruent(expr))
-    }
-}
-
-impl Model<'_> {
-    /// How the offsets of two accesses with one base compare, if the first starts within `window` bytes of the second.
-    /// Where that is not fixed, what the anchors say of the number of laps is added to the model.
-    pub fn laps(&mut self, first: &Address, second: &Address, window: &Int) -> Laps {
-        let turn = Int::pow2(first.width);
-        let mut limits: SmallVec<[(Poly, Int); 3]> = SmallVec::new();
-        let anchors = itertools::iproduct!(&first.anchors, &second.anchors);
-        let anchors = anchors.map(|(a, b)| {
-            (&a.position, &b.position, largest_object(first.width) + &a.slack + &b.slack, a.source.max(b.source))
-        });
-        for (a, b, limit, source) in anchors.chain([(&first.offset, &second.offset, window.clone(), Source::Ranges)]) {
-            let gap = a - self.second(b);
-            if let Interval { low: Some(low), high: Some(high) } = self.interval(&gap) {
-                let (least, most) = ((low - &limit).div_ceil(&turn), (high + &limit).div_floor(&turn));
-                if least >= most {
-                    return Laps::Known(least * turn, NoWrap(source));
-                }
-            }
-            limits.push((gap, limit));
-        }
-        limits.pop();
-        let laps = self.fresh_variable();
-        for (gap, limit) in limits {
-            let mut real = self.linear(&gap);
-            real.add_term(laps, &-&turn);
-            for mut row in [real.negated(), real] {
-                row.add_constant(&limit);
-                self.system.require_nonnegative(row);
-            }
-        }
-        Laps::Unknown(laps)
-    }
-
-    /// [`Laps::Known`] if the facts in the model leave no lap possible.
-    pub fn without_laps(&mut self, scev: &Scev<'_>, laps: Laps) -> Laps {
-        let Laps::Unknown(variable) = laps else { return laps };
-        let is_zero = [Linear::variable(variable), Linear::variable(variable).negated()].into_iter().all(|mut row| {
-            let checkpoint = self.system.checkpoint();
-            row.add_constant(&-Int::ONE);
-            self.system.require_nonnegative(row);
-            let refuted = scev.refutes(self);
-            self.system.rollback(checkpoint);
-            refuted
-        });
-        if is_zero { Laps::Known(Int::ZERO, NoWrap(Source::Allocation)) } else { laps }
     }
 }

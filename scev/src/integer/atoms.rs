@@ -4,7 +4,7 @@
 use depan_ir::ValueId;
 use depan_solver::Int;
 
-use super::{Context, Definition, Fact, Interval, Poly, Symbol};
+use super::{Context, Definition, Fact, Interval, Origin, Poly, Symbol};
 use crate::{End, ExprId, Scev, Sign};
 
 /// The definition of a symbol heavier than this is not followed.
@@ -59,9 +59,9 @@ impl<'l, 'a> Lifter<'l, 'a> {
     }
 
     /// Records that `poly >= 0` at the point.
-    pub fn learn(&mut self, poly: Poly) {
+    pub fn learn(&mut self, origin: Origin, poly: Poly) {
         if !self.interval(&poly).is_nonnegative() {
-            self.context.add_row(&self.scev.symbols, poly);
+            self.context.add_row(&self.scev.symbols, origin, poly);
         }
     }
 
@@ -69,10 +69,10 @@ impl<'l, 'a> Lifter<'l, 'a> {
         self.context.add(&self.scev.symbols, fact);
     }
 
-    pub fn learn_within(&mut self, poly: &Poly, range: &Interval) {
+    pub fn learn_within(&mut self, origin: Origin, poly: &Poly, range: &Interval) {
         let [low, high] = self.interval(poly).ends_beyond(range);
-        low.into_iter().for_each(|low| self.context.add_row(&self.scev.symbols, poly.clone() - low));
-        high.into_iter().for_each(|high| self.context.add_row(&self.scev.symbols, -poly + high));
+        low.into_iter().for_each(|low| self.context.add_row(&self.scev.symbols, origin, poly.clone() - low));
+        high.into_iter().for_each(|high| self.context.add_row(&self.scev.symbols, origin, -poly + high));
     }
 
     fn derived(&mut self, definition: Definition) -> Poly {

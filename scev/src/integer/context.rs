@@ -7,7 +7,7 @@ use depan_solver::Int;
 use smallvec::SmallVec;
 
 use super::symbols::SymbolInfo;
-use super::{Fact, Interval, Poly, Symbol, Symbols};
+use super::{Fact, Interval, Origin, Poly, Symbol, Symbols};
 use crate::Omissions;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -20,8 +20,8 @@ pub(crate) struct Relation {
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Layer {
-    /// Facts about one symbol each.
-    pub bounds: Vec<(Symbol, Interval)>,
+    /// Facts about one symbol each, with the origins of the lower and the upper end.
+    pub bounds: Vec<(Symbol, Interval, [Origin; 2])>,
     /// All other facts.
     pub relations: Vec<Relation>,
     /// The filter bits of the symbols in `bounds`, and of the leaves of `relations`.
@@ -79,22 +79,28 @@ impl Context {
         )
     }
 
-    pub(crate) fn bound(&mut self, symbol: Symbol, interval: Interval) {
+    pub(crate) fn bound(&mut self, origin: Origin, symbol: Symbol, interval: Interval) {
         let own = self.own_mut();
         own.bounded |= symbol.filter_bit();
         match own.bounds.iter_mut().find(|bound| bound.0 == symbol) {
-            Some(bound) => bound.1.restrict(&interval),
-            None => push_sparingly(&mut own.bounds, (symbol, interval)),
+            Some((_, known, origins)) => {
+                for (end, tighter) in origins.iter_mut().zip(known.ends_beyond(&interval)) {
+                    *end = tighter.map_or(*end, |_| origin);
+                }
+                known.restrict(&interval);
+            }
+            None => push_sparingly(&mut own.bounds, (symbol, interval, [origin; 2])),
         }
     }
 
     pub(crate) fn add(&mut self, symbols: &Symbols, fact: Fact) {
-        if let Some(fact) = fact.into_rows(|row| self.add_row(symbols, row)) {
+        let origin = fact.origin();
+        if let Some(fact) = fact.into_rows(|row| self.add_row(symbols, origin, row)) {
             self.add_relation(symbols, fact);
         }
     }
 
-    pub(crate) fn add_row(&mut self, symbols: &Symbols, mut row: Poly) {
+    pub(crate) fn add_row(&mut self, symbols: &Symbols, origin: Origin, mut row: Poly) {
         let content = row.content();
         if content > 1 {
             row = row.map_coefficients(|coefficient| coefficient.div_floor(&content));
@@ -106,7 +112,7 @@ impl Context {
                     true => Interval { low: Some(-row.constant()), high: None },
                     false => Interval { low: None, high: Some(row.constant().clone()) },
                 };
-                self.bound(symbol, interval);
+                self.bound(origin, symbol, interval);
                 // A bound on a derived symbol also says something of its parts, so it is a relation as well.
                 if !symbol.is_derived() || symbols[symbol].weight == 1 {
                     return;
@@ -115,19 +121,19 @@ impl Context {
             _ => {}
         }
         if let Some(rows) = distributed(symbols, &row) {
-            return rows.into_iter().for_each(|row| self.add_row(symbols, row));
+            return rows.into_iter().for_each(|row| self.add_row(symbols, origin, row));
         }
         let rows = self.own.iter().flat_map(|own| &own.relations).map(|relation| relation.fact.as_row());
         match rows.enumerate().find_map(|(at, other)| Some((at, other.filter(|other| other.terms() == row.terms())?))) {
             Some((_, parallel)) if parallel.constant() <= row.constant() => {}
-            Some((position, _)) => self.own_mut().relations[position].fact = Fact::nonnegative(row),
-            None => self.add_relation(symbols, Fact::nonnegative(row)),
+            Some((position, _)) => self.own_mut().relations[position].fact = Fact::nonnegative(origin, row),
+            None => self.add_relation(symbols, Fact::nonnegative(origin, row)),
         }
     }
 
     fn add_relation(&mut self, symbols: &Symbols, fact: Fact) {
         let mut leaves = SmallVec::new();
-        fact.rows().for_each(|row| symbols.gather_leaves(row, &mut leaves));
+        fact.rows().flat_map(Poly::symbols).for_each(|symbol| symbols.gather_leaves_of(symbol, &mut leaves));
         leaves.sort_unstable();
         let filter = leaves.iter().fold(0, |filter, leaf: &Symbol| filter | leaf.filter_bit());
         self.is_contradictory |=
@@ -160,12 +166,12 @@ fn distributed(symbols: &Symbols, row: &Poly) -> Option<[Poly; 2]> {
 impl Layer {
     /// Its bounds and relations as facts.
     pub fn facts(&self) -> impl Iterator<Item = Fact> {
-        let rows = self.bounds.iter().flat_map(|(symbol, interval)| {
+        let rows = self.bounds.iter().flat_map(|(symbol, interval, origins)| {
             let above = interval.low.as_ref().map(|low| Poly::from(*symbol) - low);
             let below = interval.high.as_ref().map(|high| Poly::term(&[*symbol], -Int::ONE) + high);
-            above.into_iter().chain(below)
+            [above, below].into_iter().zip(origins).filter_map(|(row, &origin)| Some(Fact::nonnegative(origin, row?)))
         });
-        rows.map(Fact::nonnegative).chain(self.relations.iter().map(|relation| relation.fact.clone()))
+        rows.chain(self.relations.iter().map(|relation| relation.fact.clone()))
     }
 }
 
@@ -229,7 +235,7 @@ impl Layers {
         let ([mut low, mut high], bit) = (info.range.ends(), symbol.filter_bit());
         for layer in self.since(context, info.first_bounded.get()) {
             if layer.bounded & bit != 0
-                && let Some((_, bound)) = layer.bounds.iter().find(|bound| bound.0 == symbol)
+                && let Some((_, bound, _)) = layer.bounds.iter().find(|bound| bound.0 == symbol)
             {
                 if bound.low.as_ref() > low {
                     low = bound.low.as_ref();

@@ -2,9 +2,27 @@
 
 use super::Poly;
 
-/// A disjunction of conjunctions of `polynomial >= 0`.
+/// Why a fact holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Origin {
+    /// A branch that was taken, `llvm.assume`, or a division that was executed.
+    Guard,
+    /// A flag of a value that is not poison.
+    Flag,
+    /// The count of a loop or of one of its exits.
+    TripCount,
+    /// An argument from one iteration to the next.
+    Induction,
+    /// Executed accesses lie in one object.
+    Allocation,
+    /// Nothing proves it: it is a condition that a client has undertaken to check.
+    Assumed,
+}
+
+/// A disjunction of conjunctions of `polynomial >= 0`, with its origin.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Fact(Form);
+pub struct Fact(Form, Origin);
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 enum Form {
@@ -15,16 +33,21 @@ enum Form {
 
 impl Fact {
     /// `poly >= 0`
-    pub fn nonnegative(poly: Poly) -> Fact {
-        Fact(Form::Row(poly))
+    pub(crate) fn nonnegative(origin: Origin, poly: Poly) -> Fact {
+        Fact(Form::Row(poly), origin)
     }
 
     /// In at least one of `cases`, no polynomial is negative.
-    pub(crate) fn one_of(mut cases: Vec<Vec<Poly>>) -> Fact {
+    pub(crate) fn one_of(origin: Origin, mut cases: Vec<Vec<Poly>>) -> Fact {
         match &mut cases[..] {
-            [case] if case.len() == 1 => Fact::nonnegative(case.swap_remove(0)),
-            _ => Fact(Form::Cases(cases)),
+            [case] if case.len() == 1 => Fact::nonnegative(origin, case.swap_remove(0)),
+            _ => Fact(Form::Cases(cases), origin),
         }
+    }
+
+    /// Why it holds.
+    pub fn origin(&self) -> Origin {
+        self.1
     }
 
     /// The cases of which one holds, each a list of polynomials that are not negative.

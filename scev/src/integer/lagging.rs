@@ -3,7 +3,7 @@
 
 use depan_ir::{Type, ValueId};
 
-use super::{Context, Lifter, Poly, Symbol};
+use super::{Context, Lifter, Origin, Poly, Symbol};
 use crate::values::Frame;
 
 /// How many phis may trail each other.
@@ -39,7 +39,7 @@ impl Lifter<'_, '_> {
         // Guards know the phi by its own symbol.
         let own = Poly::from(self.scev.value_symbol(phi, self.scev.width_of(phi)?));
         if self.lag == 0 {
-            self.learn_within(&(own - &poly), &super::Interval::point(0.into()));
+            self.learn_within(Origin::Induction, &(own - &poly), &super::Interval::point(0.into()));
         }
         Some(poly)
     }

@@ -10,7 +10,7 @@ use depan_solver::Int;
 use super::lift_expr::small_product;
 use super::{Interval, Lifter, Poly, Symbol};
 use crate::values::{Arithmetic, Frame, Operand, Ring};
-use crate::{End, Kind, Scev, Sign};
+use crate::{End, Kind, Origin, Scev, Sign};
 
 /// How many instructions back flags are followed, and how many values one question looks at.
 const MAX_DEPTH: u32 = 24;
@@ -61,7 +61,7 @@ impl Lifter<'_, '_> {
                 order.into_iter().find_map(|sign| Some((self.flagged_step(value, id, Some(sign))?, sign)))?;
             let poly =
                 self.value(self.scev.start_of(value, id)?, sign) + small_product(&step, &Symbol::counter(id).into())?;
-            self.learn_within(&poly, &Interval::of_type(sign, width));
+            self.learn_within(Origin::Flag, &poly, &Interval::of_type(sign, width));
             return Some((poly, Some(sign)));
         }
         Some(match self.scev.matched(value)? {
@@ -75,7 +75,7 @@ impl Lifter<'_, '_> {
                     Ring::Mul => small_product(&a, &b)?,
                 };
                 if let Some(sign) = sign {
-                    self.learn_within(&poly, &Interval::of_type(sign, width));
+                    self.learn_within(Origin::Flag, &poly, &Interval::of_type(sign, width));
                 }
                 (poly, sign)
             }
@@ -83,6 +83,7 @@ impl Lifter<'_, '_> {
                 let sign = self.scev.promised_or_fitting_sign(source);
                 let poly = self.value(source, sign);
                 self.learn_within(
+                    Origin::Flag,
                     &poly,
                     &Interval::new(Int::ZERO, Sign::Signed.limit(End::Max, self.scev.width_of(source)?)),
                 );
@@ -96,7 +97,7 @@ impl Lifter<'_, '_> {
                 let sign = promised_sign(flags, wanted);
                 let poly = self.read(source, sign);
                 if let Some(sign) = sign {
-                    self.learn_within(&poly, &Interval::of_type(sign, width));
+                    self.learn_within(Origin::Flag, &poly, &Interval::of_type(sign, width));
                 }
                 (poly, sign)
             }
@@ -115,7 +116,7 @@ impl Lifter<'_, '_> {
                 let (whole, divisor) = (self.value(source, sign), Int::pow2(shift));
                 let quotient = self.floor(&whole, &divisor);
                 if exact {
-                    self.learn(&quotient * &divisor - whole);
+                    self.learn(Origin::Flag, &quotient * &divisor - whole);
                 }
                 (quotient, Some(sign))
             }

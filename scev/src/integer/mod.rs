@@ -24,7 +24,7 @@ mod symbols;
 pub(crate) use atoms::Lifter;
 pub use context::Context;
 pub(crate) use context::Layers;
-pub use fact::Fact;
+pub use fact::{Fact, Origin};
 pub use interval::Interval;
 pub(crate) use lift_expr::small_product;
 pub use model::Model;

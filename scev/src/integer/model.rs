@@ -20,7 +20,7 @@ const MAX_DEFINED_WEIGHT: u32 = 64;
 
 /// A system of integer constraints on the symbols of one or two program points.
 pub struct Model<'m> {
-    pub(super) scev: &'m Scev<'m>,
+    pub(crate) scev: &'m Scev<'m>,
     pub(super) first: &'m Context,
     pub(super) second: Option<&'m Context>,
     same_iteration: Option<LoopId>,
@@ -56,10 +56,9 @@ impl<'m> Model<'m> {
     }
 
     /// A model of two executions, within one call, in the same iteration of `same_iteration` and the loops around it.
-    pub fn of_pair(
+    pub(crate) fn of_executions(
         scev: &'m Scev<'m>,
-        first: &'m Context,
-        second: &'m Context,
+        [first, second]: [&'m Context; 2],
         same_iteration: Option<LoopId>,
     ) -> Self {
         let mut model = Self { second: Some(second), same_iteration, ..Self::of_point(scev, first) };
@@ -151,14 +150,27 @@ impl<'m> Model<'m> {
                 && info.definition.operands().iter().all(is_linear))
     }
 
+    /// Whether each term of a fact is tied to its symbols by the system, or is one variable for both executions. Any
+    /// other product is a variable that nothing else constrains.
+    pub fn ties_all_terms(&self, fact: &Fact) -> bool {
+        fact.rows().flat_map(Poly::terms).all(|(monomial, _)| match monomial[..] {
+            [symbol] => self.is_linearly_defined(symbol),
+            _ => monomial.iter().all(|&symbol| self.is_shared(symbol)),
+        })
+    }
+
     pub(super) fn add_fact(&mut self, fact: &Fact, is_second: bool) {
         if let Some(row) = fact.as_row() {
             return self.require_of(row, is_second);
         }
+        self.require_any_of(fact.cases(), is_second);
+    }
+
+    fn require_any_of<'c>(&mut self, cases: impl Iterator<Item = &'c [Poly]> + Clone, is_second: bool) {
         // Encoding a row may define a variable, which must not happen in the middle of the disjunction.
-        let rows: SmallVec<[Linear; 4]> = fact.rows().map(|row| self.encode(row, is_second)).collect();
+        let rows: SmallVec<[Linear; 4]> = cases.clone().flatten().map(|row| self.encode(row, is_second)).collect();
         let mut rest = &rows[..];
-        self.system.require_any(fact.cases().map(|case| rest.split_off(..case.len()).unwrap_or_default()));
+        self.system.require_any(cases.map(|case| rest.split_off(..case.len()).unwrap_or_default()));
     }
 
     /// Requires `poly >= 0`.
@@ -281,7 +293,7 @@ impl<'m> Model<'m> {
                 // It has a meaning only where neither operand is negative, which a second execution need not know.
                 cases[0].push(dividend - Poly::from(symbol));
                 cases.extend([vec![-divisor], vec![-dividend - 1]]);
-                self.add_fact(&Fact::one_of(cases), is_second);
+                self.require_any_of(cases.iter().map(Vec::as_slice), is_second);
             }
             Definition::Extremum(end, a, b) => {
                 let [(beyond_a, short_of_a), (beyond_b, short_of_b)] = [a, b].map(|operand| {

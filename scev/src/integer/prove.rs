@@ -64,10 +64,15 @@ impl Scev<'_> {
         sum
     }
 
-    /// Adds a fact to a context. It is the caller's assumption: what is proved with it holds only if it does.
-    #[doc(hidden)]
-    pub fn assume(&self, context: &mut Context, fact: Fact) {
+    /// Adds a fact to a context.
+    pub(crate) fn record(&self, context: &mut Context, fact: Fact) {
         context.add(&self.symbols, fact);
+    }
+
+    /// All the facts of a context, nearest first.
+    #[doc(hidden)]
+    pub fn facts<'s>(&'s self, context: &'s Context) -> impl Iterator<Item = Fact> {
+        self.layers.of(context).flat_map(|layer| layer.facts())
     }
 
     /// The facts of a context that relate several symbols, nearest first.
@@ -137,7 +142,7 @@ impl Scev<'_> {
             return self.settled(known.is_implied);
         }
         let mut model = Model::of_point(self, context);
-        model.add_facts_about(&[poly]);
+        model.add_facts_about(poly.symbols(), |_, _| true);
         let mut opposite = model.linear(poly).negated();
         opposite.add_constant(&-Int::ONE);
         model.system.require_nonnegative(opposite);
@@ -175,7 +180,7 @@ impl Scev<'_> {
             return quick;
         }
         let mut model = Model::of_point(self, context);
-        model.add_facts_about(&[poly]);
+        model.add_facts_about(poly.symbols(), |_, _| true);
         let objective = model.linear(&if end == End::Min { poly.clone() } else { -poly });
         self.count_solver_calls(1);
         match model.system.minimize(&objective, &mut Budget::new(self.limits.proof_steps)) {

@@ -3,29 +3,18 @@
 use smallvec::SmallVec;
 
 use super::context::Relation;
-use super::{Fact, Model, Monomial, Poly, Symbol};
+use super::{Fact, Model, Symbol};
 
 impl Model<'_> {
-    /// Adds the facts that bear on these polynomials, directly or through other facts.
-    pub(crate) fn add_facts_about(&mut self, polys: &[&Poly]) {
-        let mut leaves = SmallVec::new();
-        polys.iter().for_each(|poly| self.scev.symbols.gather_leaves(poly, &mut leaves));
-        self.add_facts_on(leaves);
-    }
-
-    /// Adds the facts that bear on these polynomials, or on the iteration of any loop around either point.
-    pub fn add_facts_about_iterations_and(&mut self, polys: &[&Poly]) {
-        let (flow, mut leaves) = (self.scev.flow, SmallVec::new());
-        for context in std::iter::once(self.first).chain(self.second) {
-            let loops = std::iter::successors(flow.loop_of(context.block), |&id| flow[id].parent);
-            loops.for_each(|id| leaves.push(Symbol::counter(id)));
-        }
-        polys.iter().for_each(|poly| self.scev.symbols.gather_leaves(poly, &mut leaves));
-        self.add_facts_on(leaves);
-    }
-
-    fn add_facts_on(&mut self, mut relevant: SmallVec<[Symbol; 16]>) {
+    /// Adds the facts that bear on these symbols, directly or through other facts, and that `admits` lets in.
+    pub fn add_facts_about(
+        &mut self,
+        symbols: impl IntoIterator<Item = Symbol>,
+        admits: impl Fn(&Self, &Fact) -> bool,
+    ) {
         let scev = self.scev;
+        let mut relevant = SmallVec::<[Symbol; 16]>::new();
+        symbols.into_iter().for_each(|symbol| scev.symbols.gather_leaves_of(symbol, &mut relevant));
         let (mut filter, mut first_layer) = (0, u32::MAX);
         let note = |leaf: Symbol, filter: &mut u64, first_layer: &mut u32| {
             *filter |= leaf.filter_bit();
@@ -52,7 +41,7 @@ impl Model<'_> {
                             || taken.iter().any(|&(other, side)| std::ptr::eq(other, relation) && side == is_second)
                             || !relation.leaves.iter().any(|leaf| relevant.contains(leaf))
                             || relation.leaves.iter().any(is_finished)
-                            || (self.second.is_some() && !self.is_of_use_to_pairs(&relation.fact))
+                            || !admits(self, &relation.fact)
                         {
                             continue;
                         }
@@ -79,26 +68,14 @@ impl Model<'_> {
         }
     }
 
-    /// A product that differs between the executions is a variable that nothing else constrains, so a fact about one
-    /// only makes the system larger.
-    fn is_of_use_to_pairs(&self, fact: &Fact) -> bool {
-        let is_of_use = |monomial: &Monomial| match monomial[..] {
-            [symbol] => self.is_linearly_defined(symbol),
-            _ => monomial.iter().all(|&symbol| self.is_shared(symbol)),
-        };
-        fact.rows().flat_map(Poly::terms).all(|term| is_of_use(&term.0))
-    }
-
-    /// Adds what both points know of any symbol, as far as it fits: a solution is then more likely to reach them.
-    pub fn add_all_guards(&mut self) {
+    /// The symbols that the facts of its points mention and that all its executions share, nearest first and with
+    /// repeats, as many as a system has room for.
+    pub fn shared_symbols_of_facts(&self) -> Vec<Symbol> {
         let layers = std::iter::once(self.first).chain(self.second).flat_map(|context| self.scev.layers.of(context));
         let symbols = layers.flat_map(|layer| {
             let related = layer.relations.iter().flat_map(|relation| relation.leaves.clone());
             layer.bounds.iter().map(|bound| bound.0).chain(related)
         });
-        let subjects: Vec<Poly> =
-            symbols.filter(|&symbol| self.is_shared(symbol)).take(self.scev.limits.facts).map(Poly::from).collect();
-        self.add_facts_about(&subjects.iter().collect::<Vec<_>>());
-        subjects.iter().for_each(|subject| drop(self.linear(subject)));
+        symbols.filter(|&symbol| self.is_shared(symbol)).take(self.scev.limits.facts).collect()
     }
 }

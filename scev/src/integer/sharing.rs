@@ -21,7 +21,7 @@ impl Scev<'_> {
     #[doc(hidden)]
     pub fn guards_clash(&self, first: &Context, second: &Context, same_iteration: Option<LoopId>) -> bool {
         let blocks = [first.block, second.block];
-        let clashes = |(symbol, bound): &(Symbol, Interval)| {
+        let clashes = |(symbol, bound, _): &(Symbol, Interval, _)| {
             let [low, high] = self.layers.ends(*symbol, &self.symbols[*symbol], first);
             low.max(bound.low.as_ref()).is_some_and(|low| high.into_iter().chain(&bound.high).any(|high| low > high))
                 && self.is_same_symbol_at(*symbol, blocks, same_iteration)

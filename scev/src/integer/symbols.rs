@@ -201,14 +201,13 @@ impl Symbols {
         derived.iter().copied().chain((!symbol.is_derived()).then_some(symbol.original()))
     }
 
-    /// Adds the leaves of `poly` that `found` lacks.
-    pub fn gather_leaves<A: smallvec::Array<Item = Symbol>>(&self, poly: &Poly, found: &mut SmallVec<A>) {
-        for symbol in poly.terms().iter().flat_map(|term| &term.0[..]) {
-            let own = [symbol.original()];
-            for leaf in if symbol.is_derived() { &self[*symbol].leaves[..] } else { &own } {
-                if !found.contains(leaf) {
-                    found.push(*leaf);
-                }
+    /// Adds the leaves of `symbol` that `found` lacks.
+    #[inline]
+    pub fn gather_leaves_of<A: smallvec::Array<Item = Symbol>>(&self, symbol: Symbol, found: &mut SmallVec<A>) {
+        let own = [symbol.original()];
+        for leaf in if symbol.is_derived() { &self[symbol].leaves[..] } else { &own } {
+            if !found.contains(leaf) {
+                found.push(*leaf);
             }
         }
     }

@@ -3,6 +3,7 @@
 mod counts;
 mod inputs;
 mod limits;
+mod proofs;
 mod rules;
 #[path = "../scev_support/mod.rs"]
 mod scev_support;

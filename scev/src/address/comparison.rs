@@ -1,0 +1,207 @@
+//! How the offsets of two executed accesses through one base compare.
+//!
+//! # Why the wrap count is right
+//!
+//! The real distance is the difference of the offsets less 2^width times an integer, the wrap count. Accesses that
+//! start within a few bytes of each other are in one object, so the real distance between their anchors is at most the
+//! size of the largest object plus their slack, and it has the same wrap count. If that leaves one count, it is the
+//! count. Otherwise the count is a variable, with those limits as constraints.
+//!
+//! ```llvm
+//! %p = getelementptr inbounds i32, ptr %a, i64 %i   ; both anchors are 0, so the count is 0
+//! %q = getelementptr i32, ptr %a, i64 %i            ; `%i` and `%i + 2^62` are one address: the count is open
+//! ```
+
+use depan_ir::LoopId;
+use depan_solver::{Int, Linear};
+use smallvec::SmallVec;
+
+use super::{Address, largest_object};
+use crate::{Context, Fact, Interval, Model, Poly, Scev, Source, Symbol};
+
+/// Two executions within one call, each of a [`Context`]'s point or of an [`Address`]'s access.
+///
+/// Its model holds only facts of the core. A client chooses among those, and can add constraints of its own only once
+/// the core has drawn its conclusions:
+///
+/// ```
+/// # use depan_scev::{Address, Executions, Int};
+/// fn constrain(executions: Executions<'_, Address>, row: depan_solver::Linear) {
+///     let (mut model, _) = executions.compare_offsets(Int::ONE);
+///     model.system.require_zero(row);
+/// }
+/// ```
+///
+/// ```compile_fail,E0596
+/// # use depan_scev::{Address, Executions};
+/// fn constrain(executions: Executions<'_, Address>, row: depan_solver::Linear) {
+///     executions.model().system.require_zero(row);
+/// }
+/// ```
+pub struct Executions<'m, P> {
+    model: Model<'m>,
+    points: [&'m P; 2],
+}
+
+impl<'m> Executions<'m, Context> {
+    /// Executions of two points in the same iteration of `same_iteration` and the loops around it.
+    pub fn of_points(scev: &'m Scev<'m>, points: [&'m Context; 2], same_iteration: Option<LoopId>) -> Self {
+        Self { model: Model::of_executions(scev, points, same_iteration), points }
+    }
+}
+
+impl<'m, P> Executions<'m, P> {
+    /// The model so far.
+    pub fn model(&self) -> &Model<'m> {
+        &self.model
+    }
+
+    /// The model, for a client to add to.
+    pub fn into_model(self) -> Model<'m> {
+        self.model
+    }
+
+    /// See [`Model::add_facts_about`].
+    pub fn add_facts_about(
+        &mut self,
+        symbols: impl IntoIterator<Item = Symbol>,
+        admits: impl Fn(&Model<'m>, &Fact) -> bool,
+    ) {
+        self.model.add_facts_about(symbols, admits);
+    }
+
+    /// Adds the iteration of a loop in the first execution or the second, with its bounds.
+    pub fn add_iteration(&mut self, id: LoopId, is_second: bool) {
+        self.model.iteration(id, is_second);
+    }
+}
+
+impl<'m> Executions<'m, Address> {
+    /// Executions of two accesses in the same iteration of `same_iteration` and the loops around it.
+    pub fn of_accesses(scev: &'m Scev<'m>, points: [&'m Address; 2], same_iteration: Option<LoopId>) -> Self {
+        Self { model: Model::of_executions(scev, points.map(Address::context), same_iteration), points }
+    }
+
+    /// How their offsets compare, if their bases have one value and they start within `window` bytes of each other.
+    pub fn compare_offsets(mut self, window: Int) -> (Model<'m>, WrapCount<'m>) {
+        let count = match self.count_by_anchors(window) {
+            Count::Open(variable) if self.is_zero(variable) => Count::Known(Int::ZERO, Source::Allocation),
+            Count::Open(_) if self.points.iter().all(|address| address.is_near_base()) => {
+                Count::Known(Int::ZERO, Source::Ranges)
+            }
+            count => count,
+        };
+        (self.model, WrapCount { addresses: self.points, count })
+    }
+
+    fn count_by_anchors(&mut self, window: Int) -> Count {
+        let ([first, second], model) = (self.points, &mut self.model);
+        let modulus = Int::pow2(first.width);
+        let mut limits: SmallVec<[(Poly, Int); 3]> = SmallVec::new();
+        let anchors = itertools::iproduct!(&first.anchors, &second.anchors).map(|(a, b)| {
+            (&a.position, &b.position, largest_object(first.width) + &a.slack + &b.slack, a.source.max(b.source))
+        });
+        for (a, b, limit, source) in anchors.chain([(&first.offset, &second.offset, window, Source::Ranges)]) {
+            let gap = a - model.second(b);
+            if let Interval { low: Some(low), high: Some(high) } = model.interval(&gap) {
+                let (least, most) = ((low - &limit).div_ceil(&modulus), (high + &limit).div_floor(&modulus));
+                if least >= most {
+                    return Count::Known(least * modulus, source);
+                }
+            }
+            limits.push((gap, limit));
+        }
+        limits.pop();
+        let variable = model.fresh_variable();
+        for (gap, limit) in limits {
+            let mut real = model.linear(&gap);
+            real.add_term(variable, &-&modulus);
+            for mut row in [real.negated(), real] {
+                row.add_constant(&limit);
+                model.system.require_nonnegative(row);
+            }
+        }
+        Count::Open(variable)
+    }
+
+    fn is_zero(&mut self, variable: usize) -> bool {
+        let model = &mut self.model;
+        [Linear::variable(variable), Linear::variable(variable).negated()].into_iter().all(|mut row| {
+            let checkpoint = model.system.checkpoint();
+            row.add_constant(&-Int::ONE);
+            model.system.require_nonnegative(row);
+            let refuted = model.scev.refutes(model);
+            model.system.rollback(checkpoint);
+            refuted
+        })
+    }
+}
+
+#[derive(Clone, Debug)]
+enum Count {
+    /// The count times 2^width.
+    Known(Int, Source),
+    /// The variable of the model that stands for it.
+    Open(usize),
+}
+
+/// The proof of how often the difference of two offsets has gone round the address space. It names the two addresses,
+/// and so the conditions that they rest on.
+///
+/// ```
+/// # use depan_scev::{Poly, WrapCount};
+/// fn conditions<'m>(proof: WrapCount<'m>) -> Vec<&'m Poly> {
+///     proof.addresses().into_iter().flat_map(|address| address.conditions()).collect()
+/// }
+/// ```
+///
+/// It cannot be passed off as a proof about others:
+///
+/// ```compile_fail,E0451
+/// # use depan_scev::{Address, WrapCount};
+/// fn moved<'m>(proof: WrapCount<'m>, addresses: [&'m Address; 2]) -> WrapCount<'m> {
+///     WrapCount { addresses, ..proof }
+/// }
+/// ```
+#[derive(Clone, Debug)]
+pub struct WrapCount<'m> {
+    addresses: [&'m Address; 2],
+    count: Count,
+}
+
+impl<'m> WrapCount<'m> {
+    /// The accesses that it is about.
+    pub fn addresses(&self) -> [&'m Address; 2] {
+        self.addresses
+    }
+
+    /// Whether the difference of the offsets is the real distance.
+    pub fn is_zero(&self) -> bool {
+        matches!(&self.count, Count::Known(shift, _) if shift.is_zero())
+    }
+
+    /// Whether the count is a variable of the model.
+    pub fn is_open(&self) -> bool {
+        matches!(self.count, Count::Open(_))
+    }
+
+    /// Why the count is known, if it is and neither address rests on conditions.
+    pub fn source(&self) -> Option<Source> {
+        let Count::Known(_, source) = self.count else { return None };
+        self.addresses.iter().all(|address| address.conditions().is_empty()).then_some(source)
+    }
+
+    /// The real distance from the second access to the first. `difference` encodes a polynomial of the first execution
+    /// less one of the second.
+    pub fn distance(&self, difference: impl FnOnce(&Poly, &Poly) -> Linear) -> Linear {
+        let [first, second] = self.addresses;
+        match &self.count {
+            Count::Known(shift, _) => difference(&(first.offset().clone() - shift), second.offset()),
+            Count::Open(variable) => {
+                let mut distance = difference(first.offset(), second.offset());
+                distance.add_term(*variable, &-Int::pow2(first.width));
+                distance
+            }
+        }
+    }
+}

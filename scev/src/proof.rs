@@ -1,0 +1,130 @@
+//! Proofs, and conclusions that rest on conditions. A client can read both and make neither.
+
+use depan_ir::ValueId;
+
+use crate::expr::ExprId;
+use crate::integer::Poly;
+use crate::sign::Sign;
+
+/// Where a no-wrap proof comes from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum Source {
+    /// The ranges of the operands, under the guards.
+    Ranges,
+    /// The loop's trip count or exit test bounds the counter.
+    Induction,
+    /// Flags on the way to a use at which poison would be undefined.
+    Flags,
+    /// Executed accesses lie in one object, which is smaller than half the address space.
+    Allocation,
+}
+
+impl Source {
+    /// Its name in explanations.
+    pub fn name(self) -> &'static str {
+        match self {
+            Source::Ranges => "constant ranges",
+            Source::Induction => "induction over the trip count",
+            Source::Flags => "IR flags",
+            Source::Allocation => "allocation bounds",
+        }
+    }
+}
+
+/// A proof that an expression does not wrap at an instruction. Two proofs are equal if their sources are; the other
+/// methods tell what each is a proof of.
+///
+/// Only the core makes one. A client can take one apart:
+///
+/// ```
+/// # use depan_scev::NoWrap;
+/// fn point_of(proof: NoWrap) -> depan_ir::ValueId {
+///     let NoWrap { .. } = proof;
+///     proof.point()
+/// }
+/// ```
+///
+/// It cannot move one to another point:
+///
+/// ```compile_fail,E0451
+/// # use depan_scev::NoWrap;
+/// fn moved(proof: NoWrap, point: depan_ir::ValueId) -> NoWrap {
+///     NoWrap { point, ..proof }
+/// }
+/// ```
+#[derive(Clone, Copy, Debug, Eq)]
+pub struct NoWrap {
+    source: Source,
+    expression: ExprId,
+    sign: Option<Sign>,
+    point: ValueId,
+}
+
+impl PartialEq for NoWrap {
+    fn eq(&self, other: &Self) -> bool {
+        self.source == other.source
+    }
+}
+
+impl NoWrap {
+    pub(crate) fn new(source: Source, expression: ExprId, sign: Option<Sign>, point: ValueId) -> Self {
+        Self { source, expression, sign, point }
+    }
+
+    /// Where it comes from.
+    pub fn source(self) -> Source {
+        self.source
+    }
+
+    /// What does not wrap.
+    pub fn expression(self) -> ExprId {
+        self.expression
+    }
+
+    /// The reading in which the operation at the root of the expression does not wrap. `None` if the proof is about
+    /// the offset of an address from one execution to another.
+    pub fn sign(self) -> Option<Sign> {
+        self.sign
+    }
+
+    /// The instruction at whose executions it holds.
+    pub fn point(self) -> ValueId {
+        self.point
+    }
+}
+
+/// A conclusion that holds where some polynomials are not negative.
+///
+/// The one way to it leads past those conditions:
+///
+/// ```
+/// # use depan_scev::{Address, Conditional, Poly};
+/// fn with_conditions(conditional: Conditional<Address>) -> Option<(Address, Vec<Poly>)> {
+///     conditional.accept(|conditions| Some(conditions.to_vec()))
+/// }
+/// ```
+///
+/// ```compile_fail,E0616
+/// # use depan_scev::{Address, Conditional};
+/// fn without_conditions(conditional: Conditional<Address>) -> Address {
+///     conditional.conclusion
+/// }
+/// ```
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Conditional<T> {
+    conclusion: T,
+    conditions: Vec<Poly>,
+}
+
+impl<T> Conditional<T> {
+    pub(crate) fn new(conclusion: T, conditions: Vec<Poly>) -> Self {
+        Self { conclusion, conditions }
+    }
+
+    /// The conclusion with the checks that `check` makes of the conditions, if it can make any.
+    pub fn accept<C>(self, check: impl FnOnce(&[Poly]) -> Option<C>) -> Option<(T, C)> {
+        check(&self.conditions).map(|checks| (self.conclusion, checks))
+    }
+}
