@@ -47,155 +47,43 @@
 //! Items that this documentation does not show serve the other crates of depan, and may change in any version.
 
 mod address;
-mod cache;
-mod conditions;
-mod describe;
+mod code;
 mod exits;
 mod expr;
-mod forget;
+mod facts;
+mod flags;
+mod front;
 mod guards;
+mod induction;
 mod integer;
+mod lift;
 mod limits;
-mod no_wrap;
 mod place;
 mod proof;
+mod prover;
 mod sign;
+mod stats;
 mod values;
-mod verify;
-
-use std::cell::{Cell, OnceCell};
-use std::fmt::Display;
-
-use depan_ir::{ControlFlow, DataLayout, Function, LoopId, Module, ValueId};
-use rustc_hash::FxHashMap;
+mod wrapping;
 
 pub use address::{Address, Reach};
 #[doc(hidden)]
 pub use address::{Executions, WrapCount};
-pub use cache::Stats;
 pub use depan_solver::Int;
-pub use describe::{Description, Disposition};
 pub use exits::{ExitCount, TripCount};
-pub use expr::{End, Expr, ExprId, Kind};
-pub use integer::{Context, Definition, Monomial, Poly, Symbol};
+pub use expr::{Expr, ExprId, Kind};
+pub use facts::Context;
 #[doc(hidden)]
-pub use integer::{Fact, Interval, Model, Origin};
+pub use facts::{Fact, Origin};
+pub use front::{Description, Disposition, Mismatch, Scev, Verification};
+#[doc(hidden)]
+pub use integer::Interval;
+pub use integer::{Definition, Monomial, Poly, Symbol};
 pub use limits::{Limits, Omissions};
 #[doc(hidden)]
 pub use proof::Conditional;
 pub use proof::{NoWrap, Source};
-pub use sign::Sign;
-pub use verify::{Mismatch, Verification};
-
-/// The scalar evolution of one function. It computes what it is asked for, and remembers it.
-pub struct Scev<'a> {
-    layout: &'a DataLayout,
-    function: &'a Function<'a>,
-    flow: &'a ControlFlow,
-    limits: Limits,
-    invariant_loads: FxHashMap<ValueId, LoopId>,
-    equal_loads: FxHashMap<ValueId, ValueId>,
-    arena: expr::Arena,
-    symbols: integer::Symbols,
-    layers: integer::Layers,
-    cache: cache::Cache,
-    sign_votes: OnceCell<Vec<i32>>,
-    /// By loop, whether a value defined in it is used outside it.
-    loops_used_after: OnceCell<Vec<bool>>,
-    stats: Cell<Stats>,
-}
-
-impl<'a> Scev<'a> {
-    /// A core that has been asked nothing yet.
-    pub fn new(module: &'a Module<'a>, function: &'a Function<'a>, flow: &'a ControlFlow) -> Self {
-        Self::with_limits(module, function, flow, Limits::default())
-    }
-
-    /// The same, with other limits on its work.
-    pub fn with_limits(
-        module: &'a Module<'a>,
-        function: &'a Function<'a>,
-        flow: &'a ControlFlow,
-        limits: Limits,
-    ) -> Self {
-        Self::with_layout(&module.layout, function, flow, limits)
-    }
-
-    fn with_layout(layout: &'a DataLayout, function: &'a Function<'a>, flow: &'a ControlFlow, limits: Limits) -> Self {
-        Self {
-            layout,
-            function,
-            flow,
-            limits,
-            invariant_loads: FxHashMap::default(),
-            equal_loads: FxHashMap::default(),
-            arena: expr::Arena::new(
-                flow.loop_ids().map(|id| place::Rank::of_entry(flow, id)).collect(),
-                function.values.len().max(32),
-            ),
-            symbols: integer::Symbols::with_counters(flow),
-            layers: integer::Layers::new(limits.guard_depth),
-            cache: cache::Cache::new(function, flow),
-            sign_votes: OnceCell::new(),
-            loops_used_after: OnceCell::new(),
-            stats: Cell::default(),
-        }
-    }
-
-    /// The function that it describes.
-    pub fn function(&self) -> &'a Function<'a> {
-        self.function
-    }
-
-    /// That function's control flow.
-    pub fn flow(&self) -> &'a ControlFlow {
-        self.flow
-    }
-
-    /// The expression of an integer or pointer value. Unless the value is poison, the two are equal.
-    pub fn expression(&mut self, value: ValueId) -> Option<ExprId> {
-        self.width_of(value)?;
-        self.count_query(self.cache.expression(value, values::Frame::Function).is_some());
-        Some(self.evaluate(value, values::Frame::Function))
-    }
-
-    /// The root of an expression.
-    pub fn expr(&self, id: ExprId) -> &Expr {
-        &self.arena[id]
-    }
-
-    /// The text of an expression, in the notation of LLVM's `print<scalar-evolution>`.
-    pub fn display(&self, id: ExprId) -> impl Display + '_ {
-        self.printer(id, &[])
-    }
-
-    /// The same as a string, which for a leaf takes no formatting.
-    #[doc(hidden)]
-    pub fn text_of(&self, id: ExprId) -> String {
-        match self.arena[id].kind {
-            Kind::Unknown(value) => self.function.name_of(value).into_owned(),
-            _ => self.display(id).to_string(),
-        }
-    }
-
-    fn printer<'p>(&'p self, id: ExprId, marks: &'p [(ExprId, Sign)]) -> expr::Printer<'p> {
-        expr::Printer { arena: &self.arena, function: self.function, flow: self.flow, id, marks }
-    }
-
-    /// The leaf or select that a pointer is computed from.
-    pub fn pointer_base(&self, pointer: ExprId) -> ExprId {
-        self.arena.pointer_base(pointer)
-    }
-
-    /// Whether an expression that is read inside the loop has one value throughout each entry to it.
-    pub fn is_invariant(&self, id: ExprId, within: LoopId) -> bool {
-        self.arena.is_invariant(id, within)
-    }
-
-    /// Whether an expression is the same at any two executions of `blocks`, within one call, that are in the same
-    /// iteration of `same_iteration` and the loops around it.
-    #[doc(hidden)]
-    pub fn is_same_at(&self, id: ExprId, blocks: [depan_ir::BlockId; 2], same_iteration: Option<LoopId>) -> bool {
-        !self.arena.any(id, &|part| !self.is_fixed(self.arena[part].rank, blocks, same_iteration))
-    }
-}
+#[doc(hidden)]
+pub use prover::Model;
+pub use sign::{End, Sign};
+pub use stats::Stats;

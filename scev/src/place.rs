@@ -45,3 +45,12 @@ impl Rank {
         self < Rank::of_block(flow, block) && flow.dominates(self.block(flow), block)
     }
 }
+
+/// What an evaluation treats as given.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Frame {
+    /// Only what cannot be looked into.
+    Function,
+    /// Also the header phis of this loop, and all that is defined outside it: the view of a single iteration.
+    Iteration(LoopId),
+}

@@ -1,9 +1,7 @@
-//! The two ways to read a bit pattern as an integer.
+//! The two ways to read a bit pattern as an integer, and the two ends of their orders.
 
 use depan_ir::{Flags, IntConstant, Predicate};
 use depan_solver::Int;
-
-use crate::End;
 
 /// How a bit pattern is read as an integer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -37,6 +35,11 @@ impl Sign {
         }
     }
 
+    /// The wanted sign if the flags promise it, else whichever they promise.
+    pub(crate) fn promised(flags: Flags, wanted: Option<Sign>) -> Option<Sign> {
+        wanted.into_iter().chain([Sign::Signed, Sign::Unsigned]).find(|sign| flags.contains(sign.flag()))
+    }
+
     /// The integer that the low `width` bits of `value` stand for.
     pub fn wrap(self, value: &Int, width: u32) -> Int {
         match self {
@@ -60,4 +63,31 @@ impl Sign {
 
 pub(crate) fn integer_of(constant: &IntConstant) -> Int {
     constant.to_i64().map_or_else(|| constant.to_integer().into(), Int::from)
+}
+
+/// Which end of an order an extremum picks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum End {
+    /// The least value.
+    Min,
+    /// The greatest value.
+    Max,
+}
+
+impl End {
+    /// The other end.
+    #[doc(hidden)]
+    pub fn opposite(self) -> Self {
+        match self {
+            End::Min => End::Max,
+            End::Max => End::Min,
+        }
+    }
+
+    pub(crate) fn pick(self, a: Int, b: Int) -> Int {
+        match self {
+            End::Min => a.min(b),
+            End::Max => a.max(b),
+        }
+    }
 }

@@ -12,10 +12,15 @@ use itertools::Itertools;
 
 use super::execution::Iterations;
 use super::extents::at_iterations;
-use super::{Address, Anchor, Reach, largest_object};
-use crate::integer::Lifter;
-use crate::values::Frame;
-use crate::{End, ExprId, Fact, Interval, Kind, Origin, Poly, Scev, Source, Symbol};
+use super::{Address, Addresses, Anchor, Reach, largest_object};
+use crate::expr::{ExprId, Kind};
+use crate::facts::{Fact, Origin};
+use crate::integer::{Interval, Poly, Symbol};
+use crate::lift::Lifter;
+use crate::place::Frame;
+use crate::proof::Source;
+use crate::prover::Prover;
+use crate::sign::End;
 
 /// How many dominating instructions are searched for an access that can lend its anchor.
 const MAX_LENDERS: usize = 64;
@@ -35,21 +40,22 @@ pub(super) struct Level {
     pub slack: Int,
 }
 
-impl Scev<'_> {
+impl Addresses<'_, '_> {
     /// Whether all accesses through this base are in one object. An address made from an integer may be in several.
     pub(super) fn names_one_object(&self, base: ExprId) -> bool {
         let from_integer = |value: ValueId| {
-            let is_made =
-                |value: ValueId| matches!(self.function[value].op, Op::Null | Op::Cast { op: CastOp::IntToPtr, .. });
-            let passes_on = matches!(self.function[value].op, Op::Freeze(_) | Op::Phi(_));
+            let is_made = |value: ValueId| {
+                matches!(self.code.function[value].op, Op::Null | Op::Cast { op: CastOp::IntToPtr, .. })
+            };
+            let passes_on = matches!(self.code.function[value].op, Op::Freeze(_) | Op::Phi(_));
             // Null beside other inputs is a missing object, not a number.
             is_made(value)
                 || (passes_on
-                    && self.function[value]
+                    && self.code.function[value]
                         .op
                         .operands()
                         .into_iter()
-                        .any(|input| is_made(input) && self.function[input].op != Op::Null))
+                        .any(|input| is_made(input) && self.code.function[input].op != Op::Null))
         };
         !self.arena.any(base, &|part| matches!(self.arena[part].kind, Kind::Unknown(value) if self.arena[part].pointer && from_integer(value)))
     }
@@ -58,7 +64,7 @@ impl Scev<'_> {
         let levels = if self.names_one_object(address.base) { self.executed_levels(address) } else { Vec::new() };
         let reach = Int::pow2(address.width - 1) + Int::from(size);
         let is_small = |poly: &Poly| {
-            self.interval(poly, &address.context).magnitude().is_some_and(|length| length.shl(3) <= reach)
+            self.prover.interval(poly, &address.context).magnitude().is_some_and(|length| length.shl(3) <= reach)
         };
         let is_large = !levels.iter().all(|level| is_small(&level.step))
             || levels.last().is_some_and(|level| !is_small(&level.position));
@@ -70,7 +76,7 @@ impl Scev<'_> {
         for (count, level) in levels.iter().enumerate() {
             let limit = &reach - level.slack.shl(1);
             let range = Interval::new(-&limit, limit);
-            if !self.implies_within(&address.context, &level.step, &range)
+            if !self.prover.implies_within(&address.context, &level.step, &range)
                 && !self.rows_adjoin(address, &levels[..=count], &range)
             {
                 break;
@@ -91,31 +97,31 @@ impl Scev<'_> {
     fn add_anchor(&self, address: &mut Address, anchor: Anchor) {
         let (distance, limit) = (&address.offset - &anchor.position, largest_object(address.width) + &anchor.slack);
         for row in [-&distance + &limit, distance + limit] {
-            self.record(&mut address.context, Fact::nonnegative(Origin::Allocation, row));
+            self.prover.record(&mut address.context, Fact::nonnegative(Origin::Allocation, row));
         }
         address.anchors.insert(0, anchor);
     }
 
     /// The loops, innermost first, in all of whose earlier iterations the access has run.
     fn executed_levels(&mut self, address: &Address) -> Vec<Level> {
-        let nest = self.flow.nest_of(address.context.block);
+        let nest = self.code.flow.nest_of(address.context.block);
         let short = Int::pow2(address.width.saturating_sub(4));
         let mut levels: Vec<Level> = Vec::new();
         let (mut position, mut slack) = (address.offset.clone(), Int::ZERO);
         for &id in nest.iter().rev() {
             let counter = Symbol::counter(id);
-            let is_regular = |symbol: &Symbol| *symbol == counter || self.is_invariant_symbol(*symbol, id);
+            let is_regular = |symbol: &Symbol| *symbol == counter || self.prover.is_invariant_symbol(*symbol, id);
             let (regular, rest): (Vec<_>, Vec<_>) =
                 position.all_terms().partition(|term| term.0.iter().all(is_regular));
             let (step, start) = Poly::collect(regular).split(counter);
-            let total = self.symbols.range(&Poly::collect(rest)).magnitude().map(|length| length + &slack);
+            let total = self.prover.symbols.range(&Poly::collect(rest)).magnitude().map(|length| length + &slack);
             let Some(total) = total.filter(|total| *total <= short) else { break };
-            if !self.arena.is_invariant(address.base, id) || !self.is_invariant_poly(&step, id) {
+            if !self.arena.is_invariant(address.base, id) || !self.prover.is_invariant_poly(&step, id) {
                 break;
             }
             let targets: Vec<_> =
                 levels.iter().rev().map(|level| (level.id, Poly::from(level.first.clone()))).collect();
-            let first = self.bound(&address.context, &counter.into(), End::Min).unwrap_or_default();
+            let first = self.prover.bound(&address.context, &counter.into(), End::Min).unwrap_or_default();
             if !step.is_zero() && !self.runs_in(&address.context, id, Iterations::Before(&first), &targets) {
                 break;
             }
@@ -130,23 +136,24 @@ impl Scev<'_> {
     fn learn_sizes(&mut self, address: &mut Address, levels: &[Level]) {
         for level in levels {
             for fact in self.footprint(level.id).iter() {
-                self.record(&mut address.context, fact.clone());
+                self.prover.record(&mut address.context, fact.clone());
             }
         }
         let Some(outermost) = levels.iter().rposition(|level| !level.step.is_zero()) else { return };
-        let at_first = |scev: &Scev<'_>, symbol: Symbol| match levels[..=outermost]
+        let at_first = |prover: &Prover<'_>, symbol: Symbol| match levels[..=outermost]
             .iter()
             .find(|level| Some(level.id) == symbol.as_counter())
         {
             Some(level) => (!level.step.is_zero()).then(|| level.first.clone().into()),
             None => {
-                let is_kept = !(2..=MAX_SIMPLIFIED_WEIGHT).contains(&scev.symbols[symbol].weight);
-                (is_kept && scev.is_invariant_symbol(symbol, levels[outermost].id)).then(|| symbol.into())
+                let is_kept = !(2..=MAX_SIMPLIFIED_WEIGHT).contains(&prover.symbols[symbol].weight);
+                (is_kept && prover.is_invariant_symbol(symbol, levels[outermost].id)).then(|| symbol.into())
             }
         };
-        let varies = |fact: &&Fact| fact.as_row().is_some_and(|row| !self.is_invariant_poly(row, levels[outermost].id));
-        let facts: Vec<Fact> = self.relations(&address.context).filter(varies).take(32).cloned().collect();
-        let mut lifter = Lifter::new(self, address.context.clone());
+        let varies =
+            |fact: &&Fact| fact.as_row().is_some_and(|row| !self.prover.is_invariant_poly(row, levels[outermost].id));
+        let facts: Vec<Fact> = self.prover.relations(&address.context).filter(varies).take(32).cloned().collect();
+        let mut lifter = Lifter::by_flags(self.values(), address.context.clone());
         for fact in facts {
             if let Some(row) = fact.as_row().and_then(|row| lifter.rebuild(row, &at_first)) {
                 lifter.learn(fact.origin(), row);
@@ -167,8 +174,8 @@ impl Scev<'_> {
             let row_end = at_iterations(&address.offset, &lasts);
             let next_row = &inner[inner.len() - 1].position + &outer.step;
             let gap = next_row - row_end;
-            self.is_invariant_poly(&gap, outer.id)
-                && self.implies_within(&address.context, &gap, range)
+            self.prover.is_invariant_poly(&gap, outer.id)
+                && self.prover.implies_within(&address.context, &gap, range)
                 && self.runs_in(&address.context, outer.id, Iterations::Before(&outer.first), &lasts)
         })
     }
@@ -176,12 +183,12 @@ impl Scev<'_> {
     /// Guesses at the last iteration of a loop in which the access runs: the upper bounds of its counter.
     fn last_iterations(&self, address: &Address, id: LoopId) -> Vec<(LoopId, Poly)> {
         let counter = Symbol::counter(id);
-        let rows = self.relations(&address.context).filter_map(Fact::as_row).map(|row| row.split(counter));
+        let rows = self.prover.relations(&address.context).filter_map(Fact::as_row).map(|row| row.split(counter));
         let bounds = rows
-            .filter(|(factor, rest)| *factor == Poly::from(-1) && self.is_invariant_poly(rest, id))
+            .filter(|(factor, rest)| *factor == Poly::from(-1) && self.prover.is_invariant_poly(rest, id))
             .map(|split| split.1);
-        let is_plain = |bound: &Poly| bound.is_linear() && self.symbols.are_all_leaves(bound);
-        let constant = self.interval(&counter.into(), &address.context).high.map(Poly::from);
+        let is_plain = |bound: &Poly| bound.is_linear() && self.prover.symbols.are_all_leaves(bound);
+        let constant = self.prover.interval(&counter.into(), &address.context).high.map(Poly::from);
         bounds.filter(is_plain).unique().take(2).chain(constant).map(|last| (id, last)).collect()
     }
 
@@ -193,13 +200,13 @@ impl Scev<'_> {
         pointer: ValueId,
         reach: Reach,
     ) {
-        let (function, flow, block) = (self.function, self.flow, address.context.block);
+        let (function, flow, block) = (self.code.function, self.code.flow, address.context.block);
         let short = Int::pow2(address.width.saturating_sub(4));
         let (Reach::Always(own) | Reach::Sometimes(own)) = reach;
         if !self.names_one_object(address.base) || Int::from(own) > short {
             return;
         }
-        let own = self.evaluate(pointer, Frame::Function);
+        let own = self.values().evaluate(pointer, Frame::Function);
         let dominators =
             std::iter::successors(flow.immediate_dominator(block), |&above| flow.immediate_dominator(above));
         let earlier = dominators
@@ -214,7 +221,7 @@ impl Scev<'_> {
             else {
                 continue;
             };
-            let expr = self.evaluate(pointer, Frame::Function);
+            let expr = self.values().evaluate(pointer, Frame::Function);
             if self.arena.pointer_base(expr) != address.base {
                 continue;
             }
@@ -223,13 +230,14 @@ impl Scev<'_> {
                 continue;
             }
             let Some(lender) = self.own_address(other, pointer, Reach::Always(size)) else { continue };
-            if lender.no_wrap(self).is_some()
+            if lender.proof(self.arena, self.prover).is_some()
                 && (&address.offset - &lender.offset).as_constant().is_some_and(|distance| distance.abs() <= short)
             {
-                self.layers
+                self.prover
+                    .layers
                     .facts_since(&lender.context, &lender.guards)
                     .into_iter()
-                    .for_each(|fact| self.record(&mut address.context, fact));
+                    .for_each(|fact| self.prover.record(&mut address.context, fact));
                 address.anchors.insert_many(0, lender.anchors);
             }
             return;

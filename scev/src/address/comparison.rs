@@ -17,7 +17,10 @@ use depan_solver::{Int, Linear};
 use smallvec::SmallVec;
 
 use super::{Address, largest_object};
-use crate::{Context, Fact, Interval, Model, Poly, Scev, Source, Symbol};
+use crate::facts::{Context, Fact};
+use crate::integer::{Interval, Poly, Symbol};
+use crate::proof::Source;
+use crate::prover::{Model, Prover};
 
 /// Two executions within one call, each of a [`Context`]'s point or of an [`Address`]'s access.
 ///
@@ -43,14 +46,16 @@ pub struct Executions<'m, P> {
     points: [&'m P; 2],
 }
 
-impl<'m> Executions<'m, Context> {
-    /// Executions of two points in the same iteration of `same_iteration` and the loops around it.
-    pub fn of_points(scev: &'m Scev<'m>, points: [&'m Context; 2], same_iteration: Option<LoopId>) -> Self {
-        Self { model: Model::of_executions(scev, points, same_iteration), points }
-    }
-}
-
 impl<'m, P> Executions<'m, P> {
+    pub(crate) fn new(
+        prover: &'m Prover<'m>,
+        points: [&'m P; 2],
+        context_of: fn(&P) -> &Context,
+        same_iteration: Option<LoopId>,
+    ) -> Self {
+        Self { model: Model::of_executions(prover, points.map(context_of), same_iteration), points }
+    }
+
     /// The model so far.
     pub fn model(&self) -> &Model<'m> {
         &self.model
@@ -77,11 +82,6 @@ impl<'m, P> Executions<'m, P> {
 }
 
 impl<'m> Executions<'m, Address> {
-    /// Executions of two accesses in the same iteration of `same_iteration` and the loops around it.
-    pub fn of_accesses(scev: &'m Scev<'m>, points: [&'m Address; 2], same_iteration: Option<LoopId>) -> Self {
-        Self { model: Model::of_executions(scev, points.map(Address::context), same_iteration), points }
-    }
-
     /// How their offsets compare, if their bases have one value and they start within `window` bytes of each other.
     pub fn compare_offsets(mut self, window: Int) -> (Model<'m>, WrapCount<'m>) {
         let count = match self.count_by_anchors(window) {
@@ -130,7 +130,7 @@ impl<'m> Executions<'m, Address> {
             let checkpoint = model.system.checkpoint();
             row.add_constant(&-Int::ONE);
             model.system.require_nonnegative(row);
-            let refuted = model.scev.refutes(model);
+            let refuted = model.prover.refutes(model);
             model.system.rollback(checkpoint);
             refuted
         })

@@ -11,7 +11,10 @@
 use depan_solver::Int;
 
 use super::Address;
-use crate::{Conditional, Definition, Fact, Origin, Poly, Scev, Symbol};
+use crate::facts::{Fact, Origin};
+use crate::integer::{Definition, Poly, Symbol};
+use crate::proof::Conditional;
+use crate::prover::Prover;
 
 /// An index that wraps at more bits than this is one that overflows, not a ring buffer.
 const OVERFLOW_BITS: u32 = 29;
@@ -59,35 +62,31 @@ impl Address {
     }
 }
 
-impl Scev<'_> {
-    /// Whether a symbol is an index that wraps only by overflowing.
-    #[doc(hidden)]
-    pub fn may_overflow(&self, symbol: Symbol) -> bool {
-        matches!(self.definition(symbol), Definition::Wrap { modulus, .. } if modulus.bit_length() > OVERFLOW_BITS)
-    }
+/// Whether a symbol is an index that wraps only by overflowing.
+pub(crate) fn may_overflow(prover: &Prover<'_>, symbol: Symbol) -> bool {
+    matches!(prover.definition(symbol), Definition::Wrap { modulus, .. } if modulus.bit_length() > OVERFLOW_BITS)
+}
 
-    /// The address if no index in its offset overflows. `None` if none can.
-    #[doc(hidden)]
-    pub fn without_overflow(&self, address: &Address) -> Option<Conditional<Address>> {
-        address.offset().symbols().any(|symbol| self.may_overflow(symbol)).then_some(())?;
-        let mut margins = Vec::new();
-        let offset = self.unwrapped(address.offset(), &mut margins);
-        let mut assumed = address.assuming(&margins, offset, address.is_near_base());
-        for margin in &margins {
-            self.record(&mut assumed.context, Fact::nonnegative(Origin::Assumed, margin.clone()));
+/// The address if no index in its offset overflows. `None` if none can.
+pub(crate) fn without_overflow(prover: &Prover<'_>, address: &Address) -> Option<Conditional<Address>> {
+    address.offset().symbols().any(|symbol| may_overflow(prover, symbol)).then_some(())?;
+    let mut margins = Vec::new();
+    let offset = unwrapped(prover, address.offset(), &mut margins);
+    let mut assumed = address.assuming(&margins, offset, address.is_near_base());
+    for margin in &margins {
+        prover.record(&mut assumed.context, Fact::nonnegative(Origin::Assumed, margin.clone()));
+    }
+    Some(Conditional::new(assumed, margins))
+}
+
+/// `poly` as it is if no index in it overflows, with the margins that say so.
+fn unwrapped(prover: &Prover<'_>, poly: &Poly, margins: &mut Vec<Poly>) -> Poly {
+    poly.substitute(|symbol| match prover.definition(symbol) {
+        Definition::Wrap { value, low, modulus } if may_overflow(prover, symbol) && margins.len() < MAX_MARGINS => {
+            let value = unwrapped(prover, value, margins);
+            margins.extend([value.clone() - low, -&value + (low + modulus - 1)]);
+            Some(value)
         }
-        Some(Conditional::new(assumed, margins))
-    }
-
-    /// `poly` as it is if no index in it overflows, with the margins that say so.
-    fn unwrapped(&self, poly: &Poly, margins: &mut Vec<Poly>) -> Poly {
-        poly.substitute(|symbol| match self.definition(symbol) {
-            Definition::Wrap { value, low, modulus } if self.may_overflow(symbol) && margins.len() < MAX_MARGINS => {
-                let value = self.unwrapped(value, margins);
-                margins.extend([value.clone() - low, -&value + (low + modulus - 1)]);
-                Some(value)
-            }
-            _ => None,
-        })
-    }
+        _ => None,
+    })
 }

@@ -7,7 +7,10 @@ use depan_ir::{BlockId, LoopId};
 use depan_solver::Int;
 use rustc_hash::FxHashSet;
 
-use crate::{Context, Model, Poly, Scev, Symbol};
+use super::Addresses;
+use crate::facts::Context;
+use crate::integer::{Poly, Symbol};
+use crate::prover::Model;
 
 /// The most blocks on the way to the block, and the most edges that can miss it, within one loop.
 const MAX_REGION: usize = 96;
@@ -29,7 +32,7 @@ struct Other<'e> {
     iterations: Iterations<'e>,
 }
 
-impl Scev<'_> {
+impl Addresses<'_, '_> {
     /// Whether, whenever the point of `now` runs, its block runs in each of these iterations of `outer`,
     /// with the loops in between, outermost first, at the iterations that `targets` gives.
     pub(super) fn runs_in(
@@ -39,7 +42,7 @@ impl Scev<'_> {
         iterations: Iterations<'_>,
         targets: &[(LoopId, Poly)],
     ) -> bool {
-        let (flow, other) = (self.flow, Other { now, outer, iterations });
+        let (flow, other) = (self.code.flow, Other { now, outer, iterations });
         (0..=targets.len()).all(|depth| {
             let (reached, rest) = targets.split_at(depth);
             let within = reached.last().map_or(outer, |target| target.0);
@@ -57,11 +60,11 @@ impl Scev<'_> {
         reached: &[(LoopId, Poly)],
         (id, target): &(LoopId, Poly),
     ) -> bool {
-        let flow = self.flow;
+        let flow = self.code.flow;
         if target.is_zero() {
             return true;
         }
-        let entry = self.context_at_start(flow[*id].header);
+        let entry = self.guards().context_at_start(flow[*id].header);
         let short = target - Poly::from(Symbol::counter(*id)) - 1;
         let exits: Vec<_> = flow[*id].exits.iter().filter(|exit| flow.contains(other.outer, exit.1)).collect();
         exits.len() <= MAX_EDGES
@@ -71,8 +74,8 @@ impl Scev<'_> {
 
     /// The edges by which an iteration of `within` can miss `goal` and yet stay in `outer`.
     fn edges_that_miss(&self, goal: BlockId, within: LoopId, outer: LoopId) -> Option<Vec<(BlockId, BlockId)>> {
-        let (flow, header) = (self.flow, self.flow[within].header);
-        if goal == header || (within == outer && self.runs_every_iteration(goal, outer)) {
+        let (flow, header) = (self.code.flow, self.code.flow[within].header);
+        if goal == header || (within == outer && self.code.runs_every_iteration(goal, outer)) {
             return Some(Vec::new());
         }
         let mut region = vec![goal];
@@ -100,9 +103,9 @@ impl Scev<'_> {
         reached: &[(LoopId, Poly)],
         given: Option<&Poly>,
     ) -> bool {
-        let (before, edge) = (self.context_at_end(from).0, self.context_on_edge(from, to).at(from));
+        let (before, edge) = (self.guards().context_at_end(from).0, self.guards().context_on_edge(from, to).at(from));
         let condition: Vec<Poly> =
-            self.layers.facts_since(&edge, &before).iter().flat_map(|fact| fact.rows().cloned()).collect();
+            self.prover.layers.facts_since(&edge, &before).iter().flat_map(|fact| fact.rows().cloned()).collect();
         self.refutes_then(other, &edge, reached, given, &condition)
     }
 
@@ -116,7 +119,7 @@ impl Scev<'_> {
         given: Option<&Poly>,
         subjects: &[Poly],
     ) -> bool {
-        let mut model = Model::of_executions(self, [other.now, then], self.flow[other.outer].parent);
+        let mut model = Model::of_executions(self.prover, [other.now, then], self.code.flow[other.outer].parent);
         let counter = Poly::from(Symbol::counter(other.outer));
         let pinned: Vec<_> = reached.iter().map(|(id, target)| target - Poly::from(Symbol::counter(*id))).collect();
         let subjects: Vec<_> = subjects.iter().chain(&pinned).chain(given).chain([&counter]).collect();
@@ -133,6 +136,6 @@ impl Scev<'_> {
         model.require(&(then - first));
         pinned.iter().for_each(|pin| model.require_zero(&model.second(pin)));
         given.iter().for_each(|row| model.require(&model.second(row)));
-        self.refutes(&mut model)
+        self.prover.refutes(&mut model)
     }
 }

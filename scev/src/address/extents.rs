@@ -12,9 +12,12 @@ use itertools::Itertools;
 
 use super::allocation::Level;
 use super::execution::Iterations;
-use super::{Address, Anchor, largest_object};
-use crate::values::Frame;
-use crate::{ExprId, Fact, Origin, Poly, Scev, Source, Symbol};
+use super::{Address, Addresses, Anchor, largest_object};
+use crate::expr::ExprId;
+use crate::facts::{Fact, Origin};
+use crate::integer::{Definition, Poly, Symbol};
+use crate::place::Frame;
+use crate::proof::Source;
 
 /// How many accesses of a loop are used for its footprint.
 const MAX_ACCESSES: usize = 32;
@@ -35,23 +38,25 @@ pub(super) fn at_iterations(position: &Poly, iterations: &[(LoopId, Poly)]) -> P
     iterations.iter().rev().fold(position.clone(), at)
 }
 
-impl Scev<'_> {
+impl Addresses<'_, '_> {
     /// The exiting block and the count of a loop that is sure to finish.
     fn sure_count(&mut self, id: LoopId) -> Option<(BlockId, Poly)> {
-        let [exit] = &self.cache.loops[id.index()].exit_iterations.clone()[..] else { return None };
-        (self.exiting_blocks(id).len() == 1 && self.progress(id).calls_return && self.inner_cycles_end(id))
-            .then(|| exit.clone())
+        let [exit] = &self.exit_iterations(id).to_vec()[..] else { return None };
+        (self.code.exiting_blocks(id).len() == 1
+            && self.code.progress(id).calls_return
+            && self.values().inner_cycles_end(id))
+        .then(|| exit.clone())
     }
 
     /// The last iteration that runs all the way to a latch, in a loop that is sure to finish.
     fn last_full_iteration(&mut self, id: LoopId) -> Option<Poly> {
         let (exiting, count) = self.sure_count(id)?;
-        Some(count - i64::from(self.flow[id].latches != [exiting]))
+        Some(count - i64::from(self.code.flow[id].latches != [exiting]))
     }
 
     /// Bounds on the count of a loop, from its own accesses that move by a constant in every iteration.
     pub(super) fn footprint(&mut self, id: LoopId) -> Rc<[Fact]> {
-        if let Some(known) = &self.cache.loops[id.index()].footprint {
+        if let Some(known) = &self.memo.0[id.index()] {
             return known.clone();
         }
         let mut facts = Vec::new();
@@ -81,31 +86,31 @@ impl Scev<'_> {
                 }
             }
         }
-        self.cache.loops[id.index()].footprint.insert(facts.into()).clone()
+        self.memo.0[id.index()].insert(facts.into()).clone()
     }
 
     /// A loop that ends on `i != n` without a guard has a count that wraps for `n = 0`. Its footprint rules that out.
     pub(super) fn rule_out_wrapped_counts(&mut self, address: &mut Address) {
-        for id in self.flow.nest_of(address.context.block) {
+        for id in self.code.flow.nest_of(address.context.block) {
             let wraps = |symbol: Symbol| {
                 symbol.is_derived()
-                    && matches!(self.definition(symbol), crate::Definition::Wrap { modulus, .. } if modulus.bit_length() > address.width)
+                    && matches!(self.prover.definition(symbol), Definition::Wrap { modulus, .. } if modulus.bit_length() > address.width)
             };
-            if self.cache.loops[id.index()].exit_iterations.iter().any(|exit| exit.1.symbols().any(wraps)) {
-                self.footprint(id).iter().for_each(|fact| self.record(&mut address.context, fact.clone()));
+            if self.exit_iterations(id).iter().any(|exit| exit.1.symbols().any(wraps)) {
+                self.footprint(id).iter().for_each(|fact| self.prover.record(&mut address.context, fact.clone()));
             }
         }
     }
 
     fn walks(&mut self, id: LoopId, exiting: BlockId) -> Vec<Walk> {
-        let (function, flow) = (self.function, self.flow);
+        let (function, flow) = (self.code.function, self.code.flow);
         let blocks: Vec<_> =
-            flow.blocks_of(id).iter().copied().filter(|&block| self.runs_every_iteration(block, id)).collect();
+            flow.blocks_of(id).iter().copied().filter(|&block| self.code.runs_every_iteration(block, id)).collect();
         let accesses = blocks.into_iter().flat_map(|block| {
             function[block].instructions.iter().filter_map(move |&value| Some((block, function[value].op.access()?)))
         });
         let walks = accesses.filter_map(|(block, access)| {
-            let address = self.evaluate(access.pointer, Frame::Function);
+            let address = self.values().evaluate(access.pointer, Frame::Function);
             let size = Int::from(access.size?);
             let step = self.arena.as_constant(self.arena.as_affine(address, id)?.1)?.clone();
             let is_usable = !access.volatile
@@ -120,7 +125,7 @@ impl Scev<'_> {
     fn learn_distance(&self, address: &mut Address, distance: Poly, slack: &Int, size: u64) {
         let limit = largest_object(address.width) + slack.shl(1) - Int::from(size);
         for row in [-&distance + &limit, distance + limit] {
-            self.record(&mut address.context, Fact::nonnegative(Origin::Allocation, row));
+            self.prover.record(&mut address.context, Fact::nonnegative(Origin::Allocation, row));
         }
     }
 
@@ -132,7 +137,7 @@ impl Scev<'_> {
                 levels[..depth].iter().rev().map(|inner| (inner.id, Poly::from(inner.first.clone()))).collect();
             if level.step.as_constant().is_some_and(|step| !step.is_zero())
                 && let Some(last) = self.last_full_iteration(level.id)
-                && self.implies(&address.context, &(last.clone() - &level.first))
+                && self.prover.implies(&address.context, &(last.clone() - &level.first))
                 && self.runs_in(&address.context, level.id, Iterations::Through(&level.first, &last), &firsts)
             {
                 self.learn_distance(address, (last - &level.first) * &level.step, &level.slack, size);
@@ -150,12 +155,12 @@ impl Scev<'_> {
             .map(|level| Some((level.id, self.last_full_iteration(level.id)?)))
             .collect::<Option<_>>()?;
         let (widest, ((id, last), within)) = (inner.last()?, lasts.split_first()?);
-        let will_run = self.implies(&address.context, &(last.clone() - &widest.first))
+        let will_run = self.prover.implies(&address.context, &(last.clone() - &widest.first))
             && self.runs_in(&address.context, *id, Iterations::Through(&widest.first, last), within);
         let corner = will_run.then(|| at_iterations(&address.offset, &lasts))?;
         self.learn_distance(address, &corner - &widest.position, &outer.slack, size);
         let position = at_iterations(&corner, &[(outer.id, outer.first.clone().into())]);
-        if self.is_invariant_poly(&position, outer.id)
+        if self.prover.is_invariant_poly(&position, outer.id)
             && self.runs_in(&address.context, outer.id, Iterations::Before(&outer.first), &lasts)
         {
             address.anchors.push(Anchor { position, slack: Int::ZERO, source: Source::Allocation });

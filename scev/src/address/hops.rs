@@ -5,9 +5,14 @@ use depan_solver::Int;
 use smallvec::SmallVec;
 
 use super::{Anchor, largest_object};
-use crate::integer::{Lifter, small_product};
-use crate::values::{Arithmetic, Frame};
-use crate::{Interval, Origin, Poly, Sign, Source, Symbol};
+use crate::code::Arithmetic;
+use crate::facts::Origin;
+use crate::induction::ByInduction;
+use crate::integer::{Interval, Poly, Symbol, small_product};
+use crate::lift::Lifter;
+use crate::place::Frame;
+use crate::proof::Source;
+use crate::sign::Sign;
 
 /// How many instructions back an address is followed with its flags.
 const MAX_HOPS: usize = 24;
@@ -20,23 +25,23 @@ pub(crate) struct Hop {
     in_bounds: bool,
 }
 
-impl Lifter<'_, '_> {
+impl Lifter<'_, '_, ByInduction<'_>> {
     /// The steps from a pointer that is not poison back to its base.
     pub(crate) fn hops(&mut self, mut pointer: ValueId) -> SmallVec<[Hop; 4]> {
         let mut hops = SmallVec::new();
         for visited in 0.. {
-            let expr = self.scev.evaluate(pointer, Frame::Function);
-            let base = self.scev.arena.pointer_base(expr);
+            let expr = self.values().evaluate(pointer, Frame::Function);
+            let base = self.arena.pointer_base(expr);
             if expr == base {
                 break;
             }
-            match (visited < MAX_HOPS).then(|| self.hop(pointer, self.scev.arena[expr].width)).flatten() {
+            match (visited < MAX_HOPS).then(|| self.hop(pointer, self.arena[expr].width)).flatten() {
                 Some((hop, source)) => {
                     hops.push(hop);
                     pointer = source;
                 }
                 None => {
-                    let rest = self.scev.arena.pointer_offset(expr);
+                    let rest = self.arena.pointer_offset(expr);
                     hops.push(Hop { delta: self.congruent(rest), in_bounds: false });
                     break;
                 }
@@ -46,31 +51,31 @@ impl Lifter<'_, '_> {
     }
 
     fn hop(&mut self, pointer: ValueId, width: u32) -> Option<(Hop, ValueId)> {
-        if let Some(id) = self.scev.loop_headed_by(pointer) {
+        if let Some(id) = self.code.loop_headed_by(pointer) {
             let delta = small_product(&self.flagged_step(pointer, id, None)?, &Symbol::counter(id).into())?;
-            return Some((Hop { delta, in_bounds: true }, self.scev.start_of(pointer, id)?));
+            return Some((Hop { delta, in_bounds: true }, self.code.start_of(pointer, id)?));
         }
-        if let Some(Arithmetic::Copy(source)) = self.scev.matched(pointer) {
+        if let Some(Arithmetic::Copy(source)) = self.code.matched(pointer) {
             return Some((Hop { delta: Poly::default(), in_bounds: true }, source));
         }
-        let Op::Gep { flags, base, ref steps, .. } = self.scev.function[pointer].op else { return None };
+        let Op::Gep { flags, base, ref steps, .. } = self.code.function[pointer].op else { return None };
         let mut hop = Hop { delta: Poly::default(), in_bounds: flags.contains(Flags::IN_BOUNDS) };
         for step in steps {
             let (index, stride) = match *step {
                 GepStep::Field(offset) => (Poly::from(1), Int::from(offset)),
                 GepStep::Scaled { index, stride, scalable, .. } => {
-                    let is_signed = hop.in_bounds || self.scev.width_of(index)? < width;
+                    let is_signed = hop.in_bounds || self.code.width_of(index)? < width;
                     let index = self.read(index, is_signed.then_some(Sign::Signed));
                     // A scalable stride may itself be too large for the flags to describe.
                     hop.in_bounds &= !scalable || Int::from(stride).shl(32) <= largest_object(width);
-                    (if scalable { index * self.scev.vscale()? } else { index }, stride.into())
+                    (if scalable { index * self.integers().vscale()? } else { index }, stride.into())
                 }
             };
             hop.in_bounds &= stride <= largest_object(width);
             if hop.in_bounds && flags.contains(Flags::NUW) && !stride.is_zero() {
                 self.learn(Origin::Flag, index.clone());
             }
-            hop.in_bounds &= !matches!(*step, GepStep::Scaled { index, .. } if self.scev.width_of(index) > Some(width));
+            hop.in_bounds &= !matches!(*step, GepStep::Scaled { index, .. } if self.code.width_of(index) > Some(width));
             hop.delta = hop.delta + index * &stride;
         }
         Some((hop, base))
@@ -92,7 +97,7 @@ impl Lifter<'_, '_> {
                 source = Source::Flags;
                 continue;
             }
-            let delta = self.scev.reduced(hop.delta.clone(), &turn);
+            let delta = self.prover.reduced(hop.delta.clone(), &turn);
             match self.interval(&delta).magnitude().map(|length| length + &slack).filter(|total| *total <= short) {
                 Some(total) => (slack, walked) = (total, walked + delta),
                 None => break,

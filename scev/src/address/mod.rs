@@ -5,7 +5,7 @@
 //! the offset, that is known to lie in or near the accessed object, with no wrap between it and the access. Accesses
 //! that conflict are in one object, which is smaller than half the address space, so their anchors are that close too.
 //!
-//! Anchors come from `inbounds` arithmetic, from offsets too small to wrap, and from [`allocation`] bounds. The base
+//! Anchors come from `inbounds` arithmetic, from offsets too small to wrap, and from allocation bounds. The base
 //! itself is an anchor only where one of those shows it, since it may lie far outside the object.
 
 mod allocation;
@@ -14,16 +14,29 @@ mod conditional;
 mod execution;
 mod extents;
 mod hops;
+mod indices;
 
-use depan_ir::ValueId;
+use std::rc::Rc;
+
+use depan_ir::{BlockId, LoopId, ValueId};
 use depan_solver::Int;
 use smallvec::SmallVec;
 
 pub use comparison::{Executions, WrapCount};
 use conditional::Assumed;
+pub(crate) use conditional::{may_overflow, without_overflow};
 
-use crate::integer::Lifter;
-use crate::{Context, ExprId, Interval, NoWrap, Origin, Poly, Scev, Source};
+use crate::code::Code;
+use crate::expr::{Arena, ExprId, Kind};
+use crate::facts::{Context, Fact, Origin};
+use crate::guards::Guards;
+use crate::induction::{ByInduction, Induction};
+use crate::integer::{Interval, Poly};
+use crate::lift::Lifter;
+use crate::proof::{NoWrap, Source};
+use crate::prover::Prover;
+use crate::sign::Sign;
+use crate::values::Values;
 
 /// Which bytes an instruction touches, from its pointer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -95,18 +108,18 @@ impl Address {
     }
 
     /// The proof that the offset does not wrap between any two executions that have the same base.
-    pub fn no_wrap(&self, scev: &Scev<'_>) -> Option<NoWrap> {
-        let source = self.no_wrap_source(scev).filter(|_| self.assumed.is_none())?;
+    pub(crate) fn proof(&self, arena: &Arena, prover: &Prover<'_>) -> Option<NoWrap> {
+        let source = self.no_wrap_source(arena, prover).filter(|_| self.assumed.is_none())?;
         Some(NoWrap::new(source, self.pointer, None, self.instruction))
     }
 
-    fn no_wrap_source(&self, scev: &Scev<'_>) -> Option<Source> {
+    fn no_wrap_source(&self, arena: &Arena, prover: &Prover<'_>) -> Option<Source> {
         if let Some(first) = self.anchors.first().filter(|anchor| anchor.position.as_constant().is_some()) {
             return Some(first.source);
         }
         let block = self.context.block;
-        let outermost = scev.flow.nest_of(block).into_iter().find(|&id| scev.arena.is_invariant(self.base, id));
-        let is_fixed = |anchor: &&Anchor| outermost.is_none_or(|id| scev.is_invariant_poly(&anchor.position, id));
+        let outermost = prover.flow.nest_of(block).into_iter().find(|&id| arena.is_invariant(self.base, id));
+        let is_fixed = |anchor: &&Anchor| outermost.is_none_or(|id| prover.is_invariant_poly(&anchor.position, id));
         self.anchors.iter().find(is_fixed).map(|anchor| anchor.source)
     }
 }
@@ -116,40 +129,83 @@ fn largest_object(width: u32) -> Int {
     Int::pow2(width - 1) - 1
 }
 
-impl Scev<'_> {
+/// By loop, the bounds that its own accesses put on its count.
+pub(crate) struct Footprints(Vec<Option<Rc<[Fact]>>>);
+
+impl Footprints {
+    pub fn new(code: &Code<'_>) -> Self {
+        Self(vec![None; code.flow.loop_count()])
+    }
+
+    pub fn forget_loop(&mut self, id: LoopId) {
+        self.0[id.index()] = None;
+    }
+}
+
+/// The layer that makes addresses.
+pub(crate) struct Addresses<'l, 'a> {
+    pub code: &'l Code<'a>,
+    pub arena: &'l mut Arena,
+    pub prover: &'l mut Prover<'a>,
+    pub strategy: ByInduction<'l>,
+    pub memo: &'l mut Footprints,
+}
+
+impl<'a> Addresses<'_, 'a> {
+    pub fn values(&mut self) -> Values<'_, 'a> {
+        Values { code: self.code, arena: self.arena, prover: self.prover, memo: self.strategy.value_memo }
+    }
+
+    pub fn guards(&mut self) -> Guards<'_, 'a> {
+        Guards {
+            code: self.code,
+            arena: self.arena,
+            prover: self.prover,
+            value_memo: self.strategy.value_memo,
+            memo: self.strategy.guard_memo,
+        }
+    }
+
+    pub fn induction(&mut self) -> Induction<'_, 'a> {
+        Induction { code: self.code, arena: self.arena, prover: self.prover, strategy: self.strategy.reborrow() }
+    }
+
+    fn exit_iterations(&self, id: LoopId) -> &[(BlockId, Poly)] {
+        self.strategy.guard_memo.exit_iterations(id)
+    }
+
     /// The address of an instruction that touches memory through `pointer`. `None` if that is a vector, or the
     /// instruction is unreachable.
     pub fn address(&mut self, instruction: ValueId, pointer: ValueId, reach: Reach) -> Option<Address> {
         let mut address = self.own_address(instruction, pointer, reach)?;
-        if address.no_wrap(self).is_none() {
+        if address.proof(self.arena, self.prover).is_none() {
             self.borrow_anchor(&mut address, instruction, pointer, reach);
         }
-        self.layers.seal(&self.symbols, &mut address.context);
+        self.prover.seal(&mut address.context);
         Some(address)
     }
 
     fn own_address(&mut self, instruction: ValueId, pointer: ValueId, reach: Reach) -> Option<Address> {
-        let block = self.function[instruction].block.filter(|&block| self.flow.is_reachable(block))?;
-        let expr = self.expression(pointer).filter(|&expr| self.arena[expr].pointer)?;
+        let block = self.code.function[instruction].block.filter(|&block| self.code.flow.is_reachable(block))?;
+        let expr = self.values().expression(pointer).filter(|&expr| self.arena[expr].pointer)?;
         let (base, width) = (self.arena.pointer_base(expr), self.arena[expr].width);
         // Most accesses are fields outside any loop, and finding their guards would cost more than all the rest.
         let is_field = || match self.arena[expr].operands[..] {
-            [constant, pointer] if self.arena[expr].kind == crate::Kind::Add => {
+            [constant, pointer] if self.arena[expr].kind == Kind::Add => {
                 pointer == base && self.arena.as_constant(constant).is_some()
             }
             _ => expr == base,
         };
-        let is_plain = self.flow.loop_of(block).is_none() && matches!(reach, Reach::Always(_)) && is_field();
-        let guards = if is_plain { Context::empty(block) } else { self.context_at(instruction) };
-        let mut lifter = Lifter::new(self, guards.clone());
-        lifter.use_induction = true;
+        let is_plain = self.code.flow.loop_of(block).is_none() && matches!(reach, Reach::Always(_)) && is_field();
+        let guards = if is_plain { Context::empty(block) } else { self.guards().context_at(instruction) };
+        let mut lifter = self.induction().lifter(guards.clone());
         let hops = lifter.hops(pointer);
         let offset = hops.iter().fold(Poly::default(), |sum, hop| sum + &hop.delta);
-        let offset = lifter.scev.reduced(offset, &Int::pow2(width));
+        let offset = lifter.prover.reduced(offset, &Int::pow2(width));
         let slack = if let Reach::Sometimes(bytes) = reach { bytes.into() } else { Int::ZERO };
         let anchors = lifter.anchors_along(&hops, &offset, slack, width);
         let mut flagged = lifter.context;
-        self.layers.seal(&self.symbols, &mut flagged);
+        self.prover.seal(&mut flagged);
         let mut address = Address {
             instruction,
             pointer: expr,
@@ -164,7 +220,7 @@ impl Scev<'_> {
         };
         self.rule_out_wrapped_counts(&mut address);
         if let Reach::Always(size @ 1..) = reach
-            && address.no_wrap(self).is_none()
+            && address.proof(self.arena, self.prover).is_none()
         {
             self.anchor_by_allocation(&mut address, size);
         }
@@ -172,28 +228,12 @@ impl Scev<'_> {
     }
 
     /// The number of bytes that the instruction of `address` touches, given the operand that says so.
-    #[doc(hidden)]
     pub fn length_at(&mut self, address: &mut Address, length: ValueId) -> Option<Poly> {
-        self.width_of(length)?;
-        let mut lifter = Lifter::new(self, address.context.clone());
-        let bytes = lifter.value(length, crate::Sign::Unsigned);
+        self.code.width_of(length)?;
+        let mut lifter = Lifter::by_flags(self.values(), address.context.clone());
+        let bytes = lifter.value(length, Sign::Unsigned);
         lifter.learn_within(Origin::Allocation, &bytes, &Interval::new(Int::ONE, largest_object(address.width)));
         address.context = lifter.context;
         Some(bytes)
-    }
-
-    /// The value of an integer, read with `sign` under these facts and without relying on any flag.
-    #[doc(hidden)]
-    pub fn integer_value(&mut self, value: ValueId, sign: crate::Sign, context: &Context) -> Option<Poly> {
-        let expr = self.expression(value).filter(|&expr| !self.arena[expr].pointer)?;
-        Some(Lifter::new(self, context.clone()).exact(expr, sign))
-    }
-
-    /// A polynomial that is congruent to an integer or an address modulo 2^width, under these facts.
-    #[doc(hidden)]
-    pub fn congruent_value(&mut self, value: ValueId, context: &Context) -> Option<Poly> {
-        let expr = self.expression(value)?;
-        let expr = self.arena.integer(expr);
-        Some(Lifter::new(self, context.clone()).congruent(expr))
     }
 }

@@ -4,9 +4,12 @@
 use depan_ir::{Predicate, ValueId};
 use depan_solver::Int;
 
-use super::{ExitCount, Search};
-use crate::values::{Arithmetic, Frame, Operand, Ring};
-use crate::{End, ExprId, Sign};
+use super::ExitCount;
+use super::search::Search;
+use crate::code::{Arithmetic, Operand};
+use crate::expr::{ExprId, Ring};
+use crate::place::Frame;
+use crate::sign::{End, Sign};
 
 /// How many iterations of a loop without a closed form are run.
 const MAX_SIMULATED: i64 = 128;
@@ -45,27 +48,27 @@ impl Search<'_, '_> {
     /// Runs the loop's phis from constant starts until the condition ends it.
     pub(super) fn by_simulation(&mut self, condition: ValueId, exit_if: bool) -> Option<ExitCount> {
         let (id, frame) = (self.id, self.frame);
-        let scev = self.scev();
-        let test = scev.evaluate(condition, Frame::Iteration(id));
-        let mut pending = scev.arena.unknowns(test);
+        let code = self.lifter.code;
+        let test = self.evaluate(condition, Frame::Iteration(id));
+        let mut pending = self.arena().unknowns(test);
         let mut state: Vec<(ValueId, ExprId)> = Vec::new();
         let mut updates = Vec::new();
         while let Some(leaf) = pending.pop() {
             if state.iter().any(|entry| entry.0 == leaf) {
                 continue;
             }
-            let is_phi = scev.loop_headed_by(leaf) == Some(id);
-            if state.len() == MAX_STATE || (!is_phi && scev.is_defined_in(leaf, id)) {
+            let is_phi = code.loop_headed_by(leaf) == Some(id);
+            if state.len() == MAX_STATE || (!is_phi && code.is_defined_in(leaf, id)) {
                 return None;
             }
-            let first = scev.evaluate(if is_phi { scev.start_of(leaf, id)? } else { leaf }, frame);
-            scev.arena.as_constant(first)?;
-            let next = if is_phi { scev.next_of(leaf, id)? } else { first };
-            pending.extend(scev.arena.unknowns(next));
+            let first = self.evaluate(if is_phi { code.start_of(leaf, id)? } else { leaf }, frame);
+            self.arena().as_constant(first)?;
+            let next = if is_phi { self.evaluator.next_of(self.lifter.integers(), leaf, id)? } else { first };
+            pending.extend(self.arena().unknowns(next));
             state.push((leaf, first));
             updates.push(next);
         }
-        let arena = &mut scev.arena;
+        let arena = self.arena();
         for iteration in 0..MAX_SIMULATED {
             let lookup = |leaf| state.iter().find(|entry| entry.0 == leaf).map(|entry| entry.1);
             let outcome = arena.bind(test, &lookup)?;
@@ -85,11 +88,11 @@ impl Search<'_, '_> {
     /// A phi that loses at least one bit in each iteration comes to rest within as many iterations as it has bits. That
     /// bounds the loop if the test, which reads nothing else that changes, ends it at every value of rest.
     pub(super) fn by_draining(&mut self, condition: ValueId, exit_if: bool) -> Option<ExitCount> {
-        let (id, scev) = (self.id, self.scev());
-        let test = scev.evaluate(condition, Frame::Iteration(id));
-        let phi = scev.arena.unknowns(test).into_iter().find(|&leaf| scev.loop_headed_by(leaf) == Some(id))?;
-        let ([(_, next)], width) = (scev.phi_inputs(phi, id, true)[..].try_into().ok()?, scev.width_of(phi)?);
-        let rests: &[i64] = match scev.matched(next)? {
+        let (id, code) = (self.id, self.lifter.code);
+        let test = self.evaluate(condition, Frame::Iteration(id));
+        let phi = self.arena().unknowns(test).into_iter().find(|&leaf| code.loop_headed_by(leaf) == Some(id))?;
+        let ([(_, next)], width) = (code.phi_inputs(phi, id, true)[..].try_into().ok()?, code.width_of(phi)?);
+        let rests: &[i64] = match code.matched(next)? {
             Arithmetic::ShiftRight { sign, value, shift: 1.., .. } if value == phi => {
                 if sign == Sign::Signed {
                     &[0, -1]
@@ -97,7 +100,7 @@ impl Search<'_, '_> {
                     &[0]
                 }
             }
-            Arithmetic::Div { sign, lhs, rhs } if lhs == phi && sign.wrap(&scev.literal(rhs)?, width).abs() > 1 => &[0],
+            Arithmetic::Div { sign, lhs, rhs } if lhs == phi && sign.wrap(&code.literal(rhs)?, width).abs() > 1 => &[0],
             Arithmetic::Ring { op: Ring::Mul, lhs, rhs: Operand::Constant(factor), .. }
                 if lhs == Operand::Value(phi) && factor.is_multiple_of(&2.into()) =>
             {
@@ -105,7 +108,7 @@ impl Search<'_, '_> {
             }
             _ => return None,
         };
-        let arena = &mut scev.arena;
+        let arena = self.arena();
         for &rest in rests {
             let rest = arena.constant(rest, width);
             let outcome = arena.bind(test, &|leaf| (leaf == phi).then_some(rest))?;

@@ -6,10 +6,11 @@
 use depan_ir::{Flags, GepStep, Op, ValueId};
 use depan_solver::Int;
 
-use super::Search;
+use super::search::Search;
+use crate::code::{Arithmetic, Operand};
+use crate::expr::{ExprId, Kind, Ring};
 use crate::integer::Interval;
-use crate::values::{Arithmetic, Operand, Ring};
-use crate::{End, ExprId, Sign};
+use crate::sign::{End, Sign};
 
 const MAX_DEPTH: u32 = 8;
 
@@ -72,8 +73,8 @@ impl Search<'_, '_> {
         let id = self.id;
         let node = self.arena()[expr].clone();
         let sign = match node.kind {
-            crate::Kind::ZExt => Sign::Unsigned,
-            crate::Kind::SExt => Sign::Signed,
+            Kind::ZExt => Sign::Unsigned,
+            Kind::SExt => Sign::Signed,
             _ => {
                 let (start, step) = self.arena().as_affine(expr, id)?;
                 return Some(Counter { start, step, moves: Moves::empty(), hopes: Vec::new() });
@@ -84,8 +85,8 @@ impl Search<'_, '_> {
     }
 
     fn flagged_counter(&mut self, value: ValueId, expr: ExprId, depth: u32) -> Option<Counter> {
-        let (id, function, width) = (self.id, self.lifter.scev.function, self.arena()[expr].width);
-        let (source, kept) = match (self.scev().matched(value), &function[value].op) {
+        let (id, function, width) = (self.id, self.lifter.code.function, self.arena()[expr].width);
+        let (source, kept) = match (self.lifter.code.matched(value), &function[value].op) {
             (Some(Arithmetic::Copy(source)), _) => return self.counter_within(source, depth),
             (Some(Arithmetic::Extend { sign, value: source, nonnegative }), _) => {
                 let narrow = self.counter_within(source, depth)?;
@@ -96,7 +97,7 @@ impl Search<'_, '_> {
                 return self.combined(op, [lhs, rhs], flags, width, depth);
             }
             (_, &Op::Cast { op: depan_ir::CastOp::PtrToInt, value: source, .. })
-                if self.scev().width_of(source) == Some(width) =>
+                if self.lifter.code.width_of(source) == Some(width) =>
             {
                 (source, Moves::all())
             }
@@ -104,9 +105,9 @@ impl Search<'_, '_> {
                 Some(fixed) if self.is_invariant(fixed) => return self.indexed(expr, flags, steps, depth),
                 _ => (base, kept_by(flags)),
             },
-            (_, Op::Phi(_)) if self.scev().loop_headed_by(value) == Some(id) => {
+            (_, Op::Phi(_)) if self.lifter.code.loop_headed_by(value) == Some(id) => {
                 let mut counter = self.unflagged_counter(expr).filter(|counter| counter.hopes.is_empty())?;
-                let inputs = self.scev().phi_inputs(value, id, true);
+                let inputs = self.lifter.code.phi_inputs(value, id, true);
                 let each = inputs.iter().map(|input| self.increment(input.1, value, counter.step, MAX_DEPTH));
                 counter.moves = each.fold(Moves::all(), |all, moves| all & moves);
                 return Some(counter);
@@ -176,10 +177,10 @@ impl Search<'_, '_> {
 
     /// What the flags promise if `next` is `phi` plus `step` in one instruction.
     fn increment(&mut self, next: ValueId, phi: ValueId, step: ExprId, depth: u32) -> Moves {
-        let (function, is_phi) = (self.lifter.scev.function, |operand: &Operand| *operand == Operand::Value(phi));
+        let (function, is_phi) = (self.lifter.code.function, |operand: &Operand| *operand == Operand::Value(phi));
         let Some(depth) = depth.checked_sub(1) else { return Moves::empty() };
         let mut moves = Moves::empty();
-        match (self.scev().matched(next), &function[next].op) {
+        match (self.lifter.code.matched(next), &function[next].op) {
             (Some(Arithmetic::Copy(source)), _) => return self.increment(source, phi, step, depth),
             (Some(Arithmetic::Ring { op: Ring::Add, lhs, rhs, flags }), _) if is_phi(&lhs) || is_phi(&rhs) => {
                 moves = kept_by(flags) & (Moves::SIGNED | Moves::UP);
@@ -197,7 +198,7 @@ impl Search<'_, '_> {
                 moves.set(Moves::UP, flags.contains(Flags::NUW));
                 moves.set(Moves::ADDRESS, flags.contains(Flags::NUSW));
             }
-            (_, Op::Phi(incoming)) if incoming.len() <= 2 && self.scev().loop_headed_by(next).is_none() => {
+            (_, Op::Phi(incoming)) if incoming.len() <= 2 && self.lifter.code.loop_headed_by(next).is_none() => {
                 moves =
                     incoming.iter().fold(Moves::all(), |all, input| all & self.increment(input.1, phi, step, depth));
             }
@@ -255,7 +256,7 @@ impl Search<'_, '_> {
             let (start, step) = (self.read(hope.start, hope.sign), self.read(hope.step, Sign::Signed));
             let last = start + step * self.read(count, Sign::Unsigned);
             let range = Interval::of_type(hope.sign, self.arena()[hope.start].width);
-            self.lifter.scev.implies_within(&self.lifter.context, &last, &range)
+            self.lifter.prover.implies_within(&self.lifter.context, &last, &range)
         })
     }
 

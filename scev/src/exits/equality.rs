@@ -3,9 +3,11 @@
 use depan_ir::ValueId;
 use depan_solver::Int;
 
+use super::ExitCount;
 use super::counter::{Counter, Moves};
-use super::{ExitCount, Search};
-use crate::{End, ExprId, Kind, Sign};
+use super::search::Search;
+use crate::expr::{ExprId, Kind};
+use crate::sign::{End, Sign};
 
 impl Search<'_, '_> {
     pub(super) fn of_equality(&mut self, stays_if_equal: bool, lhs: ValueId, rhs: ValueId) -> Option<ExitCount> {
@@ -98,8 +100,9 @@ impl Search<'_, '_> {
         let twos = step.trailing_zeros()?;
         let remainder = self.lifter.congruent(gap.start);
         let remainder = if twos == 0 { Default::default() } else { self.lifter.wrap(remainder, Sign::Unsigned, twos) };
-        let scev = &*self.lifter.scev;
-        let divides = remainder.is_zero() || scev.arena.trailing_zeros(gap.start, &|leaf| scev.low_zeros(leaf)) >= twos;
+        let code = self.lifter.code;
+        let divides =
+            remainder.is_zero() || self.arena().trailing_zeros(gap.start, &|leaf| code.low_zeros(leaf)) >= twos;
         if !divides && remainder.as_constant().is_some() {
             return Some(ExitCount::Never);
         }

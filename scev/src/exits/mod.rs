@@ -4,27 +4,23 @@
 //! at most that many backedges, whatever its other exits do. A count may rest on the absence of undefined behaviour,
 //! which is why it says nothing of executions that have some.
 //!
-//! Counts come in two layers. A plain count uses no guards, so that recurrences of outer loops can use it. A full
+//! Counts are of two kinds. A plain count uses no guards, so that recurrences of outer loops can use it. A full
 //! count uses the guards at the loop's entry, which rest on full counts of earlier and outer loops only.
 
 mod constants;
 mod counter;
 mod equality;
 mod ordering;
-mod progress;
 mod search;
 
-use std::rc::Rc;
+use depan_ir::{BlockId, LoopId, ValueId};
 
-use depan_ir::{BlockId, LoopId};
-use depan_solver::Int;
-
-pub(crate) use progress::Progress;
 use search::Search;
 
-use crate::integer::{Context, Lifter};
-use crate::values::{Frame, Stop};
-use crate::{End, ExprId, Scev, Sign};
+use crate::expr::ExprId;
+use crate::facts::Context;
+use crate::lift::{ByFacts, Integers, Lifter};
+use crate::place::Frame;
 
 /// In which iteration an exit is taken, as an unsigned number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -65,76 +61,55 @@ pub struct TripCount {
     pub exits: Vec<(BlockId, ExitCount)>,
 }
 
-impl Scev<'_> {
-    /// The backedge-taken count of a loop, valid once it is entered.
-    pub fn trip_count(&mut self, id: LoopId) -> Rc<TripCount> {
-        self.count_query(self.cache.loops[id.index()].trip_count.is_some());
-        if let Some(known) = &self.cache.loops[id.index()].trip_count {
-            return known.clone();
-        }
-        let context = self.context_before_loop(id);
-        let count = Rc::new(self.count_exits(id, Frame::Function, Some(context)));
-        self.cache.loops[id.index()].trip_count = Some(count.clone());
-        count
-    }
+/// The expressions of the values that an exit tests.
+///
+/// Those may hold the final values of other loops, so evaluating and counting take turns. That ends, as the count of a
+/// loop asks only for the counts of loops that are inside it or finish before it.
+pub(crate) trait Evaluator {
+    /// The expression of a value.
+    fn evaluate(&mut self, integers: Integers<'_, '_>, value: ValueId, frame: Frame) -> ExprId;
 
-    /// A constant that the backedge-taken count never exceeds.
-    pub fn constant_max_count(&mut self, id: LoopId) -> Option<Int> {
-        let count = self.trip_count(id).total.limit()?;
-        let context = self.context_before_loop(id);
-        let mut lifter = Lifter::new(self, context);
-        let poly = lifter.exact(count, Sign::Unsigned);
-        let widest = Sign::Unsigned.limit(End::Max, lifter.scev.arena[count].width);
-        Some(lifter.scev.bound(&lifter.context, &poly, End::Max)?.clamp(Int::ZERO, widest))
-    }
+    /// That of an integer or address at `exiting`, with the final values of the finished loops within `inside`.
+    fn at_exit(
+        &mut self,
+        integers: Integers<'_, '_>,
+        value: ValueId,
+        frame: Frame,
+        exiting: BlockId,
+        inside: Option<LoopId>,
+    ) -> Option<ExprId>;
 
-    /// The exact count as far as it is known without guards.
-    pub(crate) fn plain_count(&mut self, id: LoopId, frame: Frame) -> Result<Option<ExprId>, Stop> {
-        if let Some(&(_, known)) = self.cache.loops[id.index()].plain_counts.iter().find(|entry| entry.0 == frame) {
-            return Ok(known);
-        }
-        // What the search will read is evaluated first, so that a chain of loops does not become a chain of calls.
-        for block in self.exiting_blocks(id).into_iter().take(self.limits.exits) {
-            if let Some(tested) = self.function[self.function.terminator(block)].op.tested() {
-                self.evaluated(tested, frame)?;
-            }
-        }
-        for start in self.header_phis(id).filter_map(|phi| self.start_of(phi, id)).collect::<Vec<_>>() {
-            self.evaluated(start, frame)?;
-        }
-        let count = self.count_exits(id, frame, None).total.exact();
-        self.cache.loops[id.index()].plain_counts.push((frame, count));
-        Ok(count)
-    }
+    /// The value of a header phi in the next iteration, in the frame of this one.
+    fn next_of(&mut self, integers: Integers<'_, '_>, phi: ValueId, id: LoopId) -> Option<ExprId>;
 
-    pub(crate) fn exiting_blocks(&self, id: LoopId) -> Vec<BlockId> {
-        let mut blocks: Vec<_> = self.flow[id].exits.iter().map(|exit| exit.0).collect();
-        blocks.sort_by_key(|&block| self.flow.order_of(block));
-        blocks.dedup();
-        blocks
-    }
+    /// Whether no cycle within an iteration of the loop can run for ever.
+    fn inner_cycles_end(&mut self, integers: Integers<'_, '_>, id: LoopId) -> bool;
+}
 
-    pub(crate) fn runs_every_iteration(&self, block: BlockId, id: LoopId) -> bool {
-        self.flow[id].latches.iter().all(|&latch| self.flow.dominates(block, latch))
-    }
-
-    fn count_exits(&mut self, id: LoopId, frame: Frame, guards: Option<Context>) -> TripCount {
-        let (blocks, header, is_plain) = (self.exiting_blocks(id), self.flow[id].header, guards.is_none());
-        let is_only_way_out = blocks.len() == 1 && self.progress(id).calls_return;
-        let lifter = Lifter::new(self, guards.unwrap_or_else(|| Context::empty(header)));
-        let mut search = Search { lifter, id, frame, is_plain, exiting: header, runs_always: true, is_only_way_out };
-        let mut result = TripCount { total: ExitCount::Never, exits: Vec::new() };
-        for (position, block) in blocks.into_iter().enumerate() {
-            (search.exiting, search.is_only_way_out) = (block, is_only_way_out);
-            search.runs_always = search.lifter.scev.runs_every_iteration(block, id);
-            let mut count =
-                if position < search.lifter.scev.limits.exits { search.of_block() } else { ExitCount::Unknown };
-            if count != ExitCount::Never && !search.runs_always {
-                count = ExitCount::Unknown;
-            }
-            result.total = search.earlier(result.total, count, true);
-            result.exits.push((block, count));
+/// The full count of a loop under the `guards` at its entry, or the plain one without them.
+pub(crate) fn count_exits<'l>(
+    integers: Integers<'l, '_>,
+    evaluator: &'l mut dyn Evaluator,
+    id: LoopId,
+    frame: Frame,
+    guards: Option<Context>,
+) -> TripCount {
+    let code = integers.code;
+    let (blocks, header, is_plain) = (code.exiting_blocks(id), code.flow[id].header, guards.is_none());
+    let is_only_way_out = blocks.len() == 1 && code.progress(id).calls_return;
+    let lifter = Lifter::new(integers, ByFacts, guards.unwrap_or_else(|| Context::empty(header)));
+    let mut search =
+        Search { lifter, evaluator, id, frame, is_plain, exiting: header, runs_always: true, is_only_way_out };
+    let mut result = TripCount { total: ExitCount::Never, exits: Vec::new() };
+    for (position, block) in blocks.into_iter().enumerate() {
+        (search.exiting, search.is_only_way_out) = (block, is_only_way_out);
+        search.runs_always = code.runs_every_iteration(block, id);
+        let mut count = if position < code.limits.exits { search.of_block() } else { ExitCount::Unknown };
+        if count != ExitCount::Never && !search.runs_always {
+            count = ExitCount::Unknown;
         }
-        result
+        result.total = search.earlier(result.total, count, true);
+        result.exits.push((block, count));
     }
+    result
 }

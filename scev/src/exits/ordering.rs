@@ -3,11 +3,12 @@
 use depan_ir::{Predicate, ValueId};
 use depan_solver::Int;
 
+use super::ExitCount;
 use super::counter::{Counter, Moves};
-use super::{ExitCount, Search};
+use super::search::Search;
+use crate::expr::{ExprId, Ring};
 use crate::integer::Poly;
-use crate::values::Ring;
-use crate::{End, ExprId, Sign};
+use crate::sign::{End, Sign};
 
 /// The loop goes on while the counter, read with `sign`, is on the near side of `bound` as it moves towards `end`.
 #[derive(Clone, Copy)]
@@ -67,9 +68,9 @@ impl Search<'_, '_> {
 
     /// The exit is taken when a `with.overflow` addition or subtraction of a constant to a counter overflows.
     pub(super) fn of_overflow(&mut self, aggregate: ValueId) -> Option<ExitCount> {
-        let (sign, op, lhs, rhs) = self.scev().checked_operation(aggregate)?;
-        let (counter, width) = (self.counter(lhs)?, self.scev().width_of(lhs)?);
-        let constant = sign.wrap(&self.scev().literal(rhs)?, width);
+        let (sign, op, lhs, rhs) = self.lifter.code.checked_operation(aggregate)?;
+        let (counter, width) = (self.counter(lhs)?, self.lifter.code.width_of(lhs)?);
+        let constant = sign.wrap(&self.lifter.code.literal(rhs)?, width);
         let change = match op {
             Ring::Add => constant,
             Ring::Sub => -constant,

@@ -3,12 +3,13 @@
 use depan_ir::{BlockId, LoopId, Op, Predicate, Switch, ValueId};
 use depan_solver::Int;
 
-use super::ExitCount;
-use crate::conditions::Logic;
-use crate::expr::Operands;
-use crate::integer::{Lifter, Poly};
-use crate::values::Frame;
-use crate::{End, ExprId, Scev, Sign};
+use super::{Evaluator, ExitCount};
+use crate::code::Logic;
+use crate::expr::{Arena, ExprId, Operands};
+use crate::integer::Poly;
+use crate::lift::{ByFacts, Lifter};
+use crate::place::Frame;
+use crate::sign::{End, Sign};
 
 /// How deep into `and` and `or` an exit condition is followed.
 const MAX_LOGIC_DEPTH: u32 = 6;
@@ -16,7 +17,8 @@ const MAX_LOGIC_DEPTH: u32 = 6;
 /// The search for the count of one exit.
 pub(super) struct Search<'l, 'a> {
     /// Holds the facts at the loop's entry.
-    pub lifter: Lifter<'l, 'a>,
+    pub lifter: Lifter<'l, 'a, ByFacts>,
+    pub evaluator: &'l mut dyn Evaluator,
     pub id: LoopId,
     pub frame: Frame,
     pub is_plain: bool,
@@ -27,26 +29,23 @@ pub(super) struct Search<'l, 'a> {
     pub is_only_way_out: bool,
 }
 
-impl<'a> Search<'_, 'a> {
-    pub fn scev(&mut self) -> &mut Scev<'a> {
-        self.lifter.scev
-    }
-
-    pub fn arena(&mut self) -> &mut crate::expr::Arena {
-        &mut self.lifter.scev.arena
+impl Search<'_, '_> {
+    pub fn arena(&mut self) -> &mut Arena {
+        self.lifter.arena
     }
 
     /// The expression of a value as the exit test reads it.
     pub fn expression(&mut self, value: ValueId) -> Option<ExprId> {
         let (frame, exiting, inside) = (self.frame, self.exiting, self.is_plain.then_some(self.id));
-        self.scev().retrying(frame, |scev| {
-            let expr = scev.evaluated_as_integer(value, frame)?;
-            scev.after_loops(expr, exiting, frame, inside)
-        })
+        self.evaluator.at_exit(self.lifter.integers(), value, frame, exiting, inside)
+    }
+
+    pub fn evaluate(&mut self, value: ValueId, frame: Frame) -> ExprId {
+        self.evaluator.evaluate(self.lifter.integers(), value, frame)
     }
 
     pub fn is_invariant(&self, expr: ExprId) -> bool {
-        self.lifter.scev.arena.is_invariant(expr, self.id)
+        self.lifter.arena.is_invariant(expr, self.id)
     }
 
     pub fn read(&mut self, expr: ExprId, sign: Sign) -> Poly {
@@ -56,13 +55,13 @@ impl<'a> Search<'_, 'a> {
     /// Whether the program is undefined unless this comparison ends the loop.
     pub fn must_exit(&mut self) -> bool {
         let id = self.id;
-        self.is_only_way_out && self.scev().progress(id).is_finite
+        self.is_only_way_out && self.lifter.code.progress(id).is_finite
     }
 
     /// Whether the loop iterates without end unless this comparison ends it.
     pub fn keeps_iterating(&mut self) -> bool {
         let id = self.id;
-        self.is_only_way_out && self.scev().inner_cycles_end(id)
+        self.is_only_way_out && self.evaluator.inner_cycles_end(self.lifter.integers(), id)
     }
 
     /// Runs a search that may not argue from the loop's having to end.
@@ -97,7 +96,7 @@ impl<'a> Search<'_, 'a> {
     }
 
     pub fn of_block(&mut self) -> ExitCount {
-        let (function, flow, id) = (self.lifter.scev.function, self.lifter.scev.flow, self.id);
+        let (function, flow, id) = (self.lifter.code.function, self.lifter.code.flow, self.id);
         match function[function.terminator(self.exiting)].op {
             Op::Branch { condition, if_true, .. } => {
                 let exit_if = !flow.contains(id, if_true);
@@ -110,7 +109,7 @@ impl<'a> Search<'_, 'a> {
                         .unwrap_or(count),
                 }
             }
-            Op::Switch(ref switch) if switch.cases.len() <= self.lifter.scev.limits.exits => {
+            Op::Switch(ref switch) if switch.cases.len() <= self.lifter.code.limits.exits => {
                 let Switch { value, default, ref cases, .. } = **switch;
                 let default_stays = flow.contains(id, default);
                 let others: Vec<_> = cases.iter().filter(|case| flow.contains(id, case.1) != default_stays).collect();
@@ -137,10 +136,10 @@ impl<'a> Search<'_, 'a> {
 
     fn of_condition(&mut self, condition: ValueId, exit_if: bool, depth: u32) -> ExitCount {
         let Some(expr) = self.expression(condition) else { return ExitCount::Unknown };
-        let logic = self.scev().logic(condition);
+        let logic = self.lifter.code.logic(condition);
         let at_once = |search: &mut Self| {
             let width =
-                if let Logic::Compare { lhs, .. } = logic { search.scev().width_of(lhs).unwrap_or(1) } else { 1 };
+                if let Logic::Compare { lhs, .. } = logic { search.lifter.code.width_of(lhs).unwrap_or(1) } else { 1 };
             ExitCount::Exactly(search.arena().constant(0, width))
         };
         if self.is_invariant(expr) {

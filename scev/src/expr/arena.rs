@@ -8,8 +8,8 @@ use depan_solver::Int;
 use hashbrown::HashTable;
 
 use super::{Expr, ExprId, Kind, Operands, mix};
-use crate::Sign;
 use crate::place::Rank;
+use crate::sign::Sign;
 
 struct Measures {
     size: u32,

@@ -4,8 +4,7 @@ use depan_ir::LoopId;
 use depan_solver::Int;
 use smallvec::SmallVec;
 
-use super::{Arena, ExprId, Kind, Operands};
-use crate::values::Ring;
+use super::{Arena, ExprId, Kind, Operands, Ring};
 
 impl Arena {
     pub fn add(&mut self, a: ExprId, b: ExprId) -> ExprId {

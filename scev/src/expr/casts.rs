@@ -4,7 +4,7 @@
 //! which holds at a program point and so has no place in an expression.
 
 use super::{Arena, ExprId, Kind, Operands};
-use crate::Sign;
+use crate::sign::Sign;
 
 impl Arena {
     pub fn resize(&mut self, id: ExprId, sign: Sign, width: u32) -> ExprId {

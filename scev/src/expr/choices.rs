@@ -3,8 +3,8 @@
 use depan_ir::Predicate;
 use depan_solver::Int;
 
-use super::{Arena, End, ExprId, Kind, Operands};
-use crate::Sign;
+use super::{Arena, ExprId, Kind, Operands};
+use crate::sign::{End, Sign};
 
 /// Evaluates a comparison of two `width`-bit numbers.
 fn holds(predicate: Predicate, a: &Int, b: &Int, width: u32) -> bool {

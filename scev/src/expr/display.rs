@@ -4,8 +4,8 @@ use std::fmt::{self, Display, Formatter};
 
 use depan_ir::{ControlFlow, Function};
 
-use super::{Arena, End, ExprId, Kind};
-use crate::Sign;
+use super::{Arena, ExprId, Kind};
+use crate::sign::{End, Sign};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Printer<'a> {

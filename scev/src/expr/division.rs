@@ -4,7 +4,7 @@ use depan_ir::BinaryOp;
 use depan_solver::Int;
 
 use super::{Arena, ExprId, Kind, Operands};
-use crate::Sign;
+use crate::sign::Sign;
 
 impl Arena {
     pub fn divide(&mut self, sign: Sign, a: ExprId, b: ExprId) -> ExprId {

@@ -22,8 +22,8 @@ pub(crate) use arena::Arena;
 pub(crate) use display::Printer;
 pub(crate) use division::log2;
 
-use crate::Sign;
 use crate::place::Rank;
+use crate::sign::{End, Sign};
 
 /// An expression of one [`Scev`](crate::Scev). Two ids are equal exactly when the expressions are; their order
 /// means nothing.
@@ -42,31 +42,12 @@ impl ExprId {
 
 pub(crate) type Operands = SmallVec<[ExprId; 4]>;
 
-/// Which end of an order an extremum picks.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum End {
-    /// The least value.
-    Min,
-    /// The greatest value.
-    Max,
-}
-
-impl End {
-    /// The other end.
-    #[doc(hidden)]
-    pub fn opposite(self) -> Self {
-        match self {
-            End::Min => End::Max,
-            End::Max => End::Min,
-        }
-    }
-
-    pub(crate) fn pick(self, a: Int, b: Int) -> Int {
-        match self {
-            End::Min => a.min(b),
-            End::Max => a.max(b),
-        }
-    }
+/// An operation of the ring of integers modulo 2^width.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Ring {
+    Add,
+    Sub,
+    Mul,
 }
 
 /// The operation at the root of an expression.

@@ -4,7 +4,7 @@ use depan_ir::{LoopId, ValueId};
 use smallvec::SmallVec;
 
 use super::{Arena, ExprId, Kind, MAX_SIZE, Operands};
-use crate::Sign;
+use crate::sign::Sign;
 
 impl Arena {
     /// The canonical expression for an operation on these operands.

@@ -2,7 +2,10 @@
 
 use depan_solver::Int;
 
-use crate::{End, Sign};
+use super::monomial::Monomial;
+use super::poly::Poly;
+use super::symbols::Symbol;
+use crate::sign::{End, Sign};
 
 /// The integers from `low` to `high`, both included. `None` is no bound.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -137,4 +140,16 @@ impl Interval {
 
 fn both(a: &Option<Int>, b: &Option<Int>, end: End) -> Option<Int> {
     Some(end.pick(a.clone()?, b.clone()?))
+}
+
+pub(crate) fn product_interval(monomial: &Monomial, of: impl FnMut(Symbol) -> Interval) -> Interval {
+    monomial.iter().copied().map(of).reduce(|a, b| a.times(&b)).unwrap_or_default()
+}
+
+pub(crate) fn evaluate_interval(poly: &Poly, mut of: impl FnMut(Symbol) -> Interval) -> Interval {
+    let mut sum = Interval::point(poly.constant().clone());
+    for (monomial, coefficient) in poly.terms() {
+        sum.add_scaled(product_interval(monomial, &mut of).ends(), coefficient);
+    }
+    sum
 }

@@ -4,7 +4,7 @@ use std::ops::Deref;
 
 use smallvec::SmallVec;
 
-use super::Symbol;
+use super::symbols::Symbol;
 
 /// A product of symbols, in ascending order. The empty one is 1.
 #[derive(Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -4,7 +4,8 @@ use std::ops::{Add, Mul, Neg, Sub};
 
 use depan_solver::Int;
 
-use super::{Monomial, Symbol};
+use super::monomial::Monomial;
+use super::symbols::Symbol;
 
 /// A polynomial over the unbounded integers. Unlike an expression it never wraps.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -246,4 +247,14 @@ impl Neg for &Poly {
     fn neg(self) -> Poly {
         -self.clone()
     }
+}
+
+/// A product with more terms than this, or with more symbols in a term, is too large to reason about.
+const MAX_TERMS: usize = 32;
+const MAX_DEGREE: usize = 6;
+
+/// The product, unless it is too large to reason about.
+pub(crate) fn small_product(a: &Poly, b: &Poly) -> Option<Poly> {
+    let degree = |poly: &Poly| poly.terms().iter().map(|term| term.0.len()).max().unwrap_or(0);
+    (a.terms().len() * b.terms().len() <= MAX_TERMS && degree(a) + degree(b) <= MAX_DEGREE).then(|| a * b)
 }

@@ -8,10 +8,11 @@ use depan_solver::Int;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::{Interval, Poly};
-use crate::expr::mix;
+use super::interval::{Interval, evaluate_interval};
+use super::poly::Poly;
+use crate::expr::{ExprId, mix};
 use crate::place::Rank;
-use crate::{End, ExprId, Scev, Sign};
+use crate::sign::{End, Sign};
 
 /// An integer that has a value at a program point. It is named by what it stands for, not by when it was made, so
 /// the order of terms does not depend on the order of queries.
@@ -25,6 +26,10 @@ impl Symbol {
     /// The number of the loop's latest iteration, from 0.
     pub fn counter(id: LoopId) -> Symbol {
         Symbol((id.index() as u64) << 1)
+    }
+
+    pub(crate) fn of_value(value: ValueId) -> Symbol {
+        Symbol(VALUE | (value.index() as u64) << 1)
     }
 
     /// The loop that it counts the iterations of.
@@ -154,13 +159,17 @@ impl Symbols {
         symbols
     }
 
-    fn insert_leaf(&mut self, symbol: Symbol, definition: Definition, range: Interval, ranks: &[Rank]) {
+    pub fn insert_leaf(&mut self, symbol: Symbol, definition: Definition, range: Interval, ranks: &[Rank]) {
         let leaves = SmallVec::from_slice(&[symbol]);
         self.0.insert(symbol, Box::new(SymbolInfo::new(definition, range, leaves, SmallVec::from_slice(ranks))));
     }
 
+    pub fn contains(&self, symbol: Symbol) -> bool {
+        self.0.contains_key(&symbol)
+    }
+
     /// The symbol that `definition` has, or the free one that it should get.
-    fn find(&self, hash: u64, definition: &Definition) -> Result<Symbol, Symbol> {
+    pub fn find(&self, hash: u64, definition: &Definition) -> Result<Symbol, Symbol> {
         let mut symbol = Symbol((hash | DERIVED) & !1);
         loop {
             match self.0.get(&symbol) {
@@ -192,11 +201,11 @@ impl Symbols {
 
     /// The range that a polynomial has at every point.
     pub fn range(&self, poly: &Poly) -> Interval {
-        super::prove::evaluate_interval(poly, |symbol| self[symbol].range.clone())
+        evaluate_interval(poly, |symbol| self[symbol].range.clone())
     }
 
     /// The leaves of a symbol, of which a twin has the originals.
-    fn leaves_of(&self, symbol: Symbol) -> impl Iterator<Item = Symbol> {
+    pub fn leaves_of(&self, symbol: Symbol) -> impl Iterator<Item = Symbol> {
         let derived = if symbol.is_derived() { &self[symbol].leaves[..] } else { &[] };
         derived.iter().copied().chain((!symbol.is_derived()).then_some(symbol.original()))
     }
@@ -215,65 +224,6 @@ impl Symbols {
     /// Whether no symbol of `poly` is defined from others.
     pub fn are_all_leaves(&self, poly: &Poly) -> bool {
         poly.symbols().all(|symbol| !symbol.is_derived() || self[symbol].weight == 1)
-    }
-}
-
-impl Scev<'_> {
-    /// What a symbol stands for.
-    pub fn definition(&self, symbol: Symbol) -> &Definition {
-        &self.symbols[symbol].definition
-    }
-
-    /// Whether a symbol that is read inside the loop has one value throughout each entry to it.
-    #[doc(hidden)]
-    pub fn is_invariant_symbol(&self, symbol: Symbol, within: LoopId) -> bool {
-        self.symbols[symbol].ranks.iter().all(|&rank| rank <= Rank::of_entry(self.flow, within))
-    }
-
-    /// Whether a polynomial that is read inside the loop has one value throughout each entry to it.
-    #[doc(hidden)]
-    pub fn is_invariant_poly(&self, poly: &Poly, within: LoopId) -> bool {
-        poly.symbols().all(|symbol| self.is_invariant_symbol(symbol, within))
-    }
-
-    /// The counters, values and opaque expressions that a polynomial is made of, with repeats.
-    #[doc(hidden)]
-    pub fn leaves<'s>(&'s self, poly: &'s Poly) -> impl Iterator<Item = Symbol> + 's {
-        poly.symbols().flat_map(|symbol| self.symbols.leaves_of(symbol))
-    }
-
-    pub(crate) fn value_symbol(&mut self, value: ValueId, width: u32) -> Symbol {
-        let symbol = Symbol(VALUE | (value.index() as u64) << 1);
-        if !self.symbols.0.contains_key(&symbol) {
-            let sign = self.natural_sign(value);
-            let range = self.declared_range(value, sign, width);
-            self.symbols.insert_leaf(symbol, Definition::Value(value, sign), range, &[self.rank_of(value)]);
-        }
-        symbol
-    }
-
-    /// A symbol for an expression that has no polynomial form. `range` must hold at every point.
-    pub(crate) fn opaque_symbol(
-        &mut self,
-        expr: ExprId,
-        sign: Sign,
-        range: impl FnOnce(&mut Self) -> Interval,
-    ) -> Symbol {
-        let (definition, hash) = (Definition::Opaque(expr, sign), mix((self.arena.fingerprint(expr), sign)));
-        if let Ok(known) = self.symbols.find(hash, &definition) {
-            return known;
-        }
-        let range = range(self);
-        let mut ranks = Vec::new();
-        self.arena.walk(expr, &mut |part| {
-            ranks.push(self.arena[part].rank);
-            true
-        });
-        ranks.sort_unstable();
-        ranks.dedup();
-        let (Ok(symbol) | Err(symbol)) = self.symbols.find(hash, &definition);
-        self.symbols.insert_leaf(symbol, definition, range, &ranks);
-        symbol
     }
 }
 

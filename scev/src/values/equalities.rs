@@ -5,9 +5,10 @@
 
 use depan_ir::Predicate;
 
-use crate::{ExprId, Kind, Scev};
+use super::Values;
+use crate::expr::{ExprId, Kind};
 
-impl Scev<'_> {
+impl Values<'_, '_> {
     pub(super) fn general_arm(&mut self, condition: ExprId, if_true: ExprId, if_false: ExprId) -> Option<ExprId> {
         let arena = &mut self.arena;
         let (special, general) = match arena[condition].kind {

@@ -2,17 +2,17 @@
 
 use depan_ir::{BlockId, LoopId, Op, ValueId};
 
-use super::{Attempt, Frame, Stop};
-use crate::expr::Operands;
-use crate::{ExprId, Kind, Scev};
+use super::{Attempt, Stop, Values};
+use crate::expr::{ExprId, Kind, Operands};
+use crate::place::Frame;
 
 /// A phi with more inputs than this stays unknown.
 const MAX_INPUTS: usize = 8;
 
-impl Scev<'_> {
+impl Values<'_, '_> {
     pub(super) fn attempt_merge(&mut self, phi: ValueId, incoming: &[(BlockId, ValueId)], frame: Frame) -> Attempt {
-        let flow = self.flow;
-        let block = self.function[phi].block.ok_or(Stop::Opaque)?;
+        let flow = self.code.flow;
+        let block = self.code.function[phi].block.ok_or(Stop::Opaque)?;
         let live: Vec<_> = incoming.iter().filter(|(from, _)| flow.is_reachable(*from)).collect();
         // An input from later in the order comes round an irreducible cycle.
         if live.len() > MAX_INPUTS || live.iter().any(|(from, _)| flow.order_of(*from) >= flow.order_of(block)) {
@@ -34,10 +34,12 @@ impl Scev<'_> {
         let (&[&(first, _), &(second, _)], Some(fork)) = (&live[..], flow.immediate_dominator(block)) else {
             return Err(Stop::Opaque);
         };
-        let Op::Branch { condition, if_true, if_false, .. } = self.function[self.function.terminator(fork)].op else {
+        let Op::Branch { condition, if_true, if_false, .. } =
+            self.code.function[self.code.function.terminator(fork)].op
+        else {
             return Err(Stop::Opaque);
         };
-        let follows = |side, from| self.follows(fork, side, from, block);
+        let follows = |side, from| self.code.follows(fork, side, from, block);
         let (if_true, if_false) = match () {
             _ if follows(if_true, first) && follows(if_false, second) => (inputs[0], inputs[1]),
             _ if follows(if_true, second) && follows(if_false, first) => (inputs[1], inputs[0]),
@@ -54,19 +56,7 @@ impl Scev<'_> {
     }
 
     fn is_available_at(&self, expr: ExprId, block: BlockId) -> bool {
-        !self.arena.any(expr, &|part| !self.arena[part].rank.is_available_at(self.flow, block))
-    }
-
-    /// Whether the edge from `from` to `join` is taken only after the branch at `fork` went to `side`.
-    pub(crate) fn follows(&self, fork: BlockId, side: BlockId, from: BlockId, join: BlockId) -> bool {
-        if from == fork { side == join } else { self.edge_dominates(fork, side, from) }
-    }
-
-    /// Whether every path to `block` takes the edge, and does not come back to `from` without taking it again.
-    pub(crate) fn edge_dominates(&self, from: BlockId, to: BlockId, block: BlockId) -> bool {
-        let only_way_in =
-            self.flow.predecessors(to).iter().all(|&other| other == from || self.flow.dominates(to, other));
-        only_way_in && self.flow.dominates(to, block) && !self.flow.dominates(to, from)
+        !self.arena.any(expr, &|part| !self.arena[part].rank.is_available_at(self.code.flow, block))
     }
 
     /// `expr` with the counters of the loops that `block` is outside of replaced by their final values, as far as
@@ -83,8 +73,8 @@ impl Scev<'_> {
             let mut latest = None;
             self.arena.walk(expr, &mut |part| {
                 if let Kind::Recurrence(id) = self.arena[part].kind
-                    && !self.flow.contains(id, block)
-                    && inside.is_none_or(|outer| self.flow.encloses(outer, id))
+                    && !self.code.flow.contains(id, block)
+                    && inside.is_none_or(|outer| self.code.flow.encloses(outer, id))
                     && !tried.contains(&id)
                 {
                     latest = latest.max(Some((self.arena[part].rank, id)));

@@ -3,30 +3,23 @@
 //! A value that is not poison equals its expression. Each value is evaluated in a [`Frame`], from the finished
 //! results of its operands, so no result is ever computed from a placeholder that is later withdrawn.
 
-mod bits;
+mod counts;
 mod equalities;
-mod matcher;
+mod memo;
 mod merges;
 mod recurrences;
 
-use depan_ir::{CastOp, GepStep, LoopId, Op, Predicate, Type, ValueId};
+use depan_ir::{CastOp, GepStep, Op, Predicate, Type, ValueId};
 use depan_solver::Int;
 
-pub(crate) use matcher::{Arithmetic, Operand, Ring};
-pub(crate) use recurrences::Summaries;
+pub(crate) use memo::ValueMemo;
 
-use crate::expr::{MAX_SIZE, Operands};
-use crate::place::Rank;
-use crate::{End, ExprId, Scev, Sign};
-
-/// What an evaluation treats as given.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Frame {
-    /// Only what cannot be looked into.
-    Function,
-    /// Also the header phis of this loop, and all that is defined outside it: the view of a single iteration.
-    Iteration(LoopId),
-}
+use crate::code::{Arithmetic, Code, Operand};
+use crate::expr::{Arena, ExprId, Kind, MAX_SIZE, Operands};
+use crate::lift::Integers;
+use crate::place::Frame;
+use crate::prover::Prover;
+use crate::sign::{End, Sign};
 
 /// Why an attempt to evaluate a value gave no expression.
 pub(crate) enum Stop {
@@ -38,36 +31,51 @@ pub(crate) enum Stop {
 
 type Attempt = Result<ExprId, Stop>;
 
-impl Scev<'_> {
-    /// The width of an integer, or the index width of a pointer.
-    pub(crate) fn width_of(&self, value: ValueId) -> Option<u32> {
-        match self.function[value].ty {
-            Type::Int(width) => Some(width),
-            Type::Ptr(space) => Some(self.layout.index_width(space)),
-            _ => None,
+/// The layer that gives each value its expression. It uses no guard.
+pub(crate) struct Values<'l, 'a> {
+    pub code: &'l Code<'a>,
+    pub arena: &'l mut Arena,
+    pub prover: &'l mut Prover<'a>,
+    pub memo: &'l mut ValueMemo,
+}
+
+impl<'l, 'a> Values<'l, 'a> {
+    pub fn new(Integers { code, arena, prover }: Integers<'l, 'a>, memo: &'l mut ValueMemo) -> Self {
+        Self { code, arena, prover, memo }
+    }
+
+    pub fn integers(&mut self) -> Integers<'_, 'a> {
+        Integers { code: self.code, arena: self.arena, prover: self.prover }
+    }
+
+    /// The expression of an integer or pointer, counted as a query.
+    pub fn expression(&mut self, value: ValueId) -> Option<ExprId> {
+        self.code.width_of(value)?;
+        self.prover.count_query(self.memo.expression(value, Frame::Function).is_some());
+        Some(self.evaluate(value, Frame::Function))
+    }
+
+    /// Whether a value changes in a loop in a way that is not known.
+    pub fn is_data(&mut self, value: ValueId) -> bool {
+        let expr = self.evaluate(value, Frame::Function);
+        let varies = |part: ExprId| self.arena[part].rank.home(self.code.flow).is_some();
+        self.arena.any(expr, &|part| matches!(self.arena[part].kind, Kind::Unknown(_)) && varies(part))
+    }
+
+    /// The sign with which a value is least likely to need a wrap.
+    pub(crate) fn promised_or_fitting_sign(&mut self, value: ValueId) -> Sign {
+        let expr = self.evaluate(value, Frame::Function);
+        let fitting = self.integers().fitting_sign(expr);
+        let producer = match self.code.loop_headed_by(value) {
+            Some(id) => self.code.phi_inputs(value, id, true).first().map_or(value, |input| input.1),
+            None => value,
+        };
+        match self.code.matched(producer) {
+            Some(Arithmetic::Ring { flags, .. } | Arithmetic::Truncate { flags, .. }) => {
+                Sign::promised(flags, Some(fitting)).unwrap_or(fitting)
+            }
+            _ => fitting,
         }
-    }
-
-    pub(crate) fn rank_of(&self, value: ValueId) -> Rank {
-        match self.invariant_loads.get(&value) {
-            Some(&throughout) => Rank::of_entry(self.flow, throughout),
-            None => self.function[value].block.map_or(Rank::START, |block| Rank::of_block(self.flow, block)),
-        }
-    }
-
-    pub(crate) fn leaf(&mut self, value: ValueId) -> ExprId {
-        let width = self.width_of(value).expect("only integers and pointers are evaluated");
-        self.arena.unknown(value, width, matches!(self.function[value].ty, Type::Ptr(_)), self.rank_of(value))
-    }
-
-    pub(crate) fn is_defined_in(&self, value: ValueId, id: LoopId) -> bool {
-        self.function[value].block.is_some_and(|block| self.flow.contains(id, block))
-    }
-
-    /// The loop whose header has this phi.
-    pub(crate) fn loop_headed_by(&self, value: ValueId) -> Option<LoopId> {
-        let (Op::Phi(_), Some(block)) = (&self.function[value].op, self.function[value].block) else { return None };
-        self.flow.loop_of(block).filter(|&id| self.flow[id].header == block)
     }
 
     /// The expression of an integer or pointer. It keeps its own stack, as chains of operands can be very long.
@@ -84,9 +92,9 @@ impl Scev<'_> {
                     continue;
                 }
                 Ok(result) if self.arena.size(result) <= MAX_SIZE => result,
-                _ => self.leaf(current),
+                _ => self.integers().leaf(current),
             };
-            self.cache.record(current, frame, result);
+            self.memo.record(current, frame, result);
             match waiting.pop() {
                 Some(next) => current = next,
                 None => return result,
@@ -96,28 +104,28 @@ impl Scev<'_> {
 
     /// The expression of `value` if that takes no further evaluation.
     pub(crate) fn evaluated(&mut self, value: ValueId, frame: Frame) -> Attempt {
-        if let Some(known) = self.cache.expression(value, frame) {
+        if let Some(known) = self.memo.expression(value, frame) {
             return Ok(known);
         }
-        if let (Some(constant), Some(width)) = (self.literal(value), self.width_of(value)) {
-            let known = self.cache.expression(value, Frame::Function);
+        if let (Some(constant), Some(width)) = (self.code.literal(value), self.code.width_of(value)) {
+            let known = self.memo.expression(value, Frame::Function);
             let constant = known.unwrap_or_else(|| self.arena.constant(constant, width));
-            self.cache.record(value, Frame::Function, constant);
+            self.memo.record(value, Frame::Function, constant);
             return Ok(constant);
         }
-        let unreachable = self.function[value].block.is_some_and(|block| !self.flow.is_reachable(block));
-        let given = matches!(frame, Frame::Iteration(id) if !self.is_defined_in(value, id) || self.loop_headed_by(value) == Some(id));
-        if unreachable || given { Ok(self.leaf(value)) } else { Err(Stop::Needs(value)) }
+        let unreachable = self.code.function[value].block.is_some_and(|block| !self.code.flow.is_reachable(block));
+        let given = matches!(frame, Frame::Iteration(id) if !self.code.is_defined_in(value, id) || self.code.loop_headed_by(value) == Some(id));
+        if unreachable || given { Ok(self.integers().leaf(value)) } else { Err(Stop::Needs(value)) }
     }
 
     fn attempt(&mut self, value: ValueId, frame: Frame) -> Attempt {
-        let width = self.width_of(value).ok_or(Stop::Opaque)?;
-        if let Some(arithmetic) = self.matched(value) {
+        let width = self.code.width_of(value).ok_or(Stop::Opaque)?;
+        if let Some(arithmetic) = self.code.matched(value) {
             return self.attempt_arithmetic(&arithmetic, width, frame);
         }
-        let function = self.function;
+        let function = self.code.function;
         match function[value].op {
-            Op::Phi(ref incoming) => match self.loop_headed_by(value) {
+            Op::Phi(ref incoming) => match self.code.loop_headed_by(value) {
                 Some(id) => self.attempt_header_phi(value, id, frame),
                 None => self.attempt_merge(value, incoming, frame),
             },
@@ -136,7 +144,7 @@ impl Scev<'_> {
             }
             Op::ExtractValue { aggregate, index: 1, .. } => self.attempt_overflow_bit(aggregate, frame),
             Op::Cast { op: CastOp::PtrToInt | CastOp::PtrToAddr, value: pointer, .. } => {
-                if matches!(function[pointer].ty, Type::Ptr(space) if self.layout.is_non_integral(space)) {
+                if matches!(function[pointer].ty, Type::Ptr(space) if self.code.layout.is_non_integral(space)) {
                     return Err(Stop::Opaque);
                 }
                 let address = self.evaluated_as_integer(pointer, frame)?;
@@ -148,18 +156,18 @@ impl Scev<'_> {
 
     /// An integer, or the address of a pointer that has no bits beyond its index.
     pub(crate) fn evaluated_as_integer(&mut self, value: ValueId, frame: Frame) -> Attempt {
-        let width = self.width_of(value).ok_or(Stop::Opaque)?;
-        match self.function[value].ty {
-            Type::Ptr(space) if self.layout.pointer_width(space) != width => Err(Stop::Opaque),
-            Type::Ptr(_) if self.function[value].op == Op::Null => Ok(self.arena.constant(0, width)),
+        let width = self.code.width_of(value).ok_or(Stop::Opaque)?;
+        match self.code.function[value].ty {
+            Type::Ptr(space) if self.code.layout.pointer_width(space) != width => Err(Stop::Opaque),
+            Type::Ptr(_) if self.code.function[value].op == Op::Null => Ok(self.arena.constant(0, width)),
             _ => self.evaluated(value, frame).map(|expr| self.arena.integer(expr)),
         }
     }
 
     /// An operation overflows if it has another result in a type of twice the width.
     fn attempt_overflow_bit(&mut self, aggregate: ValueId, frame: Frame) -> Attempt {
-        let (sign, op, lhs, rhs) = self.checked_operation(aggregate).ok_or(Stop::Opaque)?;
-        let width = self.width_of(lhs).ok_or(Stop::Opaque)?;
+        let (sign, op, lhs, rhs) = self.code.checked_operation(aggregate).ok_or(Stop::Opaque)?;
+        let width = self.code.width_of(lhs).ok_or(Stop::Opaque)?;
         let operands = [self.evaluated(lhs, frame)?, self.evaluated(rhs, frame)?];
         let [a, b] = operands.map(|operand| self.arena.extend(operand, sign, 2 * width));
         let whole = self.arena.ring(op, a, b);
@@ -168,14 +176,9 @@ impl Scev<'_> {
     }
 
     fn vscale_expression(&mut self, width: u32) -> Option<ExprId> {
-        let vscale = self.leaf(self.function.vscale()?);
+        let value = self.code.function.vscale()?;
+        let vscale = self.integers().leaf(value);
         Some(self.arena.resize(vscale, Sign::Unsigned, width))
-    }
-
-    /// The integer `vscale`, if the function depends on it.
-    #[doc(hidden)]
-    pub fn vscale(&mut self) -> Option<crate::Poly> {
-        Some(self.value_symbol(self.function.vscale()?, 32).into())
     }
 
     fn attempt_gep(&mut self, base: ValueId, steps: &[GepStep], width: u32, frame: Frame) -> Attempt {

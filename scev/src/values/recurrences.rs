@@ -9,9 +9,9 @@ use depan_ir::{BlockId, LoopId, Op, ValueId};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::{Attempt, Frame, Stop};
-use crate::expr::Operands;
-use crate::{ExprId, Kind, Scev};
+use super::{Attempt, Stop, Values};
+use crate::expr::{ExprId, Kind, Operands};
+use crate::place::Frame;
 
 /// The most operands of a recurrence.
 const MAX_ORDER: usize = 6;
@@ -28,7 +28,7 @@ enum Summary {
 #[derive(Debug, Default)]
 pub(crate) struct Summaries(FxHashMap<ValueId, Summary>);
 
-impl Scev<'_> {
+impl Values<'_, '_> {
     pub(super) fn attempt_header_phi(&mut self, phi: ValueId, id: LoopId, frame: Frame) -> Attempt {
         match *self.summaries(id).0.get(&phi).ok_or(Stop::Opaque)? {
             Summary::Solved(expr) => self.instantiated(expr, frame),
@@ -49,34 +49,14 @@ impl Scev<'_> {
         self.arena.bind(summary, &lookup).ok_or(Stop::Opaque)
     }
 
-    pub(crate) fn header_phis(&self, id: LoopId) -> impl Iterator<Item = ValueId> + use<'_> {
-        let instructions = self.function[self.flow[id].header].instructions.iter().copied();
-        instructions
-            .take_while(|&value| matches!(self.function[value].op, Op::Phi(_)))
-            .filter(|&phi| self.width_of(phi).is_some())
-    }
-
-    /// The inputs of a header phi from inside the loop, or from outside it.
-    pub(crate) fn phi_inputs(&self, phi: ValueId, id: LoopId, inside: bool) -> SmallVec<[(BlockId, ValueId); 2]> {
-        let Op::Phi(incoming) = &self.function[phi].op else { return SmallVec::new() };
-        let wanted = |from: BlockId| self.flow.is_reachable(from) && self.flow.contains(id, from) == inside;
-        incoming.iter().copied().filter(|&(from, _)| wanted(from)).collect()
-    }
-
-    /// The one value that a header phi takes on entry to its loop.
-    pub(crate) fn start_of(&self, phi: ValueId, id: LoopId) -> Option<ValueId> {
-        let inputs = self.phi_inputs(phi, id, false);
-        inputs.first().map(|first| first.1).filter(|&first| inputs.iter().all(|input| input.1 == first))
-    }
-
     /// The value of a header phi in the next iteration, in the frame of this one.
     pub(crate) fn next_of(&mut self, phi: ValueId, id: LoopId) -> Option<ExprId> {
-        let (frame, header) = (Frame::Iteration(id), self.flow[id].header);
+        let (frame, header) = (Frame::Iteration(id), self.code.flow[id].header);
         let mut agreed = None;
-        for (latch, input) in self.phi_inputs(phi, id, true) {
+        for (latch, input) in self.code.phi_inputs(phi, id, true) {
             let next = self.evaluate(input, frame);
             let next = self.given_backedge(next, latch, id, frame)?;
-            let next = self.retrying(frame, |scev| scev.after_loops(next, header, frame, Some(id)))?;
+            let next = self.retrying(frame, |values| values.after_loops(next, header, frame, Some(id)))?;
             if *agreed.get_or_insert(next) != next {
                 return None;
             }
@@ -97,14 +77,16 @@ impl Scev<'_> {
 
     /// `next` with the conditions that taking the backedge decides replaced by their values.
     pub(crate) fn given_backedge(&mut self, next: ExprId, latch: BlockId, id: LoopId, frame: Frame) -> Option<ExprId> {
-        let Op::Branch { condition, if_true, if_false, .. } = self.function[self.function.terminator(latch)].op else {
+        let Op::Branch { condition, if_true, if_false, .. } =
+            self.code.function[self.code.function.terminator(latch)].op
+        else {
             return Some(next);
         };
         if if_true == if_false || !self.arena.any(next, &|part| self.arena[part].width == 1) {
             return Some(next);
         }
         let mut decided = Vec::new();
-        for (value, truth) in self.conjuncts(condition, if_true == self.flow[id].header) {
+        for (value, truth) in self.code.conjuncts(condition, if_true == self.code.flow[id].header) {
             decided.push((self.evaluate(value, frame), truth));
         }
         self.arena.rewrite(next, &mut |arena, part| {
@@ -113,12 +95,12 @@ impl Scev<'_> {
     }
 
     fn summaries(&mut self, id: LoopId) -> Rc<Summaries> {
-        if let Some(known) = &self.cache.loops[id.index()].summaries {
+        if let Some(known) = &self.memo.loops[id.index()].summaries {
             return known.clone();
         }
         let mut open = Vec::new();
-        for phi in self.header_phis(id).collect::<Vec<_>>() {
-            if let Some(start) = self.start_of(phi, id)
+        for phi in self.code.header_phis(id).collect::<Vec<_>>() {
+            if let Some(start) = self.code.start_of(phi, id)
                 && let Some(next) = self.next_of(phi, id)
             {
                 open.push((phi, self.evaluate(start, Frame::Iteration(id)), next));
@@ -143,12 +125,12 @@ impl Scev<'_> {
         let lagging = lagging.map(|(phi, start, next)| (phi, Summary::Lagging { start, next }));
         let solved = solved.into_iter().map(|(phi, expr)| (phi, Summary::Solved(expr)));
         let summaries = Rc::new(Summaries(solved.chain(lagging).collect()));
-        self.cache.loops[id.index()].summaries = Some(summaries.clone());
+        self.memo.loops[id.index()].summaries = Some(summaries.clone());
         summaries
     }
 
     fn solve(&mut self, phi: ValueId, start: ExprId, next: ExprId, id: LoopId) -> Option<ExprId> {
-        let current = self.leaf(phi);
+        let current = self.integers().leaf(phi);
         if self.arena[next].pointer && self.arena.pointer_base(next) != current {
             return None;
         }
@@ -162,7 +144,7 @@ impl Scev<'_> {
     /// `next` without the phi, if it uses only the phi's low bits and those are a recurrence. Widening a counter
     /// leaves this form: `next = sext(trunc(phi)) + step`.
     fn through_low_bits(&mut self, phi: ValueId, start: ExprId, next: ExprId, id: LoopId) -> Option<ExprId> {
-        let (current, arena) = (self.leaf(phi), &mut self.arena);
+        let (current, arena) = (self.integers().leaf(phi), &mut self.arena);
         let mut low = None;
         arena.walk(next, &mut |part| {
             low = low.or((arena[part].kind == Kind::Trunc && arena[part].operands[0] == current).then_some(part));
@@ -216,7 +198,7 @@ impl Scev<'_> {
                 }
                 Kind::Bitwise(depan_ir::BinaryOp::And | depan_ir::BinaryOp::Or | depan_ir::BinaryOp::Xor) => true,
                 Kind::Bitwise(_) => second_at_first().is_some_and(|by| by >= 0 && by < i64::from(expr.width)),
-                Kind::Unknown(value) => self.is_never_poison(value),
+                Kind::Unknown(value) => self.code.is_never_poison(value),
                 _ => true,
             };
             if !harmless {

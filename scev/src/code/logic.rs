@@ -1,0 +1,82 @@
+//! Branch conditions as logic over comparisons.
+
+use depan_ir::{BinaryOp, Flags, Op, Predicate, Type, ValueId};
+
+use super::Code;
+
+/// How many conditions are listed as following from one.
+const MAX_CONJUNCTS: usize = 32;
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Logic {
+    Not(ValueId),
+    Compare {
+        predicate: Predicate,
+        lhs: ValueId,
+        rhs: ValueId,
+        same_sign: bool,
+    },
+    /// Is `decisive` if either operand is: false for `and`, true for `or`. An operand may be negated. If
+    /// `in_sequence`, the second may be poison when the first decides.
+    Junction {
+        decisive: bool,
+        operands: [(ValueId, bool); 2],
+        in_sequence: bool,
+    },
+    /// The overflow bit of this `with.overflow` call.
+    Overflow(ValueId),
+    Other,
+}
+
+impl Code<'_> {
+    pub(crate) fn logic(&self, condition: ValueId) -> Logic {
+        let truth = |value| self.literal(value).map(|bit| !bit.is_zero());
+        let comparable = |value: ValueId| match self.function[value].ty {
+            Type::Ptr(space) => self.layout.pointer_width(space) == self.layout.index_width(space),
+            ty => matches!(ty, Type::Int(_)),
+        };
+        match self.function[condition].op {
+            Op::ICmp { predicate, flags, lhs, rhs, .. } if comparable(lhs) => {
+                Logic::Compare { predicate, lhs, rhs, same_sign: flags.contains(Flags::SAME_SIGN) }
+            }
+            Op::Binary { op: BinaryOp::Xor, lhs, rhs, .. } if truth(rhs) == Some(true) => Logic::Not(lhs),
+            Op::Binary { op: op @ (BinaryOp::And | BinaryOp::Or), lhs, rhs, .. } => Logic::Junction {
+                decisive: op == BinaryOp::Or,
+                operands: [(lhs, false), (rhs, false)],
+                in_sequence: false,
+            },
+            Op::Select { condition, if_true, if_false, .. } => match (truth(if_true), truth(if_false)) {
+                (Some(decisive), _) => Logic::Junction {
+                    decisive,
+                    operands: [(condition, !decisive), (if_false, false)],
+                    in_sequence: true,
+                },
+                (_, Some(decisive)) => {
+                    Logic::Junction { decisive, operands: [(condition, decisive), (if_true, false)], in_sequence: true }
+                }
+                _ => Logic::Other,
+            },
+            Op::ExtractValue { aggregate, index: 1, .. } if self.checked_operation(aggregate).is_some() => {
+                Logic::Overflow(aggregate)
+            }
+            _ => Logic::Other,
+        }
+    }
+
+    /// The conditions whose values follow from that of `condition`, itself first.
+    pub(crate) fn conjuncts(&self, condition: ValueId, truth: bool) -> Vec<(ValueId, bool)> {
+        let mut found = vec![(condition, truth)];
+        let mut next = 0;
+        while let Some(&(condition, truth)) = found.get(next).filter(|_| next < MAX_CONJUNCTS) {
+            match self.logic(condition) {
+                Logic::Not(inner) => found.push((inner, !truth)),
+                Logic::Junction { decisive, operands, .. } if decisive != truth => {
+                    found.extend(operands.map(|(operand, negated)| (operand, truth != negated)));
+                }
+                _ => {}
+            }
+            next += 1;
+        }
+        found
+    }
+}

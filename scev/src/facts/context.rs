@@ -1,0 +1,268 @@
+//! What is known at a program point, stored in layers that follow the dominator tree.
+
+use std::rc::Rc;
+
+use depan_ir::BlockId;
+use depan_solver::Int;
+use smallvec::SmallVec;
+
+use super::fact::{Fact, Origin};
+use crate::integer::{Definition, Interval, Poly, Symbol, SymbolInfo, Symbols};
+use crate::limits::Omissions;
+use crate::sign::End;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Relation {
+    pub fact: Fact,
+    pub leaves: SmallVec<[Symbol; 4]>,
+    /// The filter bits of the leaves.
+    pub filter: u64,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Layer {
+    /// Facts about one symbol each, with the origins of the lower and the upper end.
+    pub bounds: Vec<(Symbol, Interval, [Origin; 2])>,
+    /// All other facts.
+    pub relations: Vec<Relation>,
+    /// The filter bits of the symbols in `bounds`, and of the leaves of `relations`.
+    bounded: u64,
+    pub related: u64,
+    parent: Option<u32>,
+    /// How many layers lie above it, once it is sealed.
+    depth: u32,
+    /// Its position in [`Layers`]; past all of those until it is sealed.
+    pub number: u32,
+}
+
+/// The facts that hold at a program point. It is cheap to copy.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Context {
+    pub(crate) block: BlockId,
+    /// The nearest of its layers in [`Layers`].
+    sealed: Option<u32>,
+    /// The facts that it has beyond those.
+    own: Option<Rc<Layer>>,
+    /// Whether one of its facts is false whatever the symbols are.
+    pub(crate) is_contradictory: bool,
+    pub(crate) omissions: Omissions,
+}
+
+impl Context {
+    pub(crate) fn empty(block: BlockId) -> Context {
+        Context { block, sealed: None, own: None, is_contradictory: false, omissions: Omissions::default() }
+    }
+
+    /// The same facts, at another block.
+    pub(crate) fn at(self, block: BlockId) -> Context {
+        Context { block, ..self }
+    }
+
+    /// The block of the point.
+    pub fn block(&self) -> BlockId {
+        self.block
+    }
+
+    /// The limits that have kept facts out of it.
+    pub fn omissions(&self) -> Omissions {
+        self.omissions
+    }
+
+    /// How many of its facts are not sealed.
+    pub(crate) fn own_count(&self) -> usize {
+        self.own.as_ref().map_or(0, |own| own.bounds.len() + own.relations.len())
+    }
+
+    fn own_mut(&mut self) -> &mut Layer {
+        Rc::make_mut(
+            self.own
+                .get_or_insert_with(|| Rc::new(Layer { parent: self.sealed, number: u32::MAX, ..Layer::default() })),
+        )
+    }
+
+    pub(crate) fn bound(&mut self, origin: Origin, symbol: Symbol, interval: Interval) {
+        let own = self.own_mut();
+        own.bounded |= symbol.filter_bit();
+        match own.bounds.iter_mut().find(|bound| bound.0 == symbol) {
+            Some((_, known, origins)) => {
+                for (end, tighter) in origins.iter_mut().zip(known.ends_beyond(&interval)) {
+                    *end = tighter.map_or(*end, |_| origin);
+                }
+                known.restrict(&interval);
+            }
+            None => push_sparingly(&mut own.bounds, (symbol, interval, [origin; 2])),
+        }
+    }
+
+    pub(crate) fn add(&mut self, symbols: &Symbols, fact: Fact) {
+        let origin = fact.origin();
+        if let Some(fact) = fact.into_rows(|row| self.add_row(symbols, origin, row)) {
+            self.add_relation(symbols, fact);
+        }
+    }
+
+    pub(crate) fn add_row(&mut self, symbols: &Symbols, origin: Origin, mut row: Poly) {
+        let content = row.content();
+        if content > 1 {
+            row = row.map_coefficients(|coefficient| coefficient.div_floor(&content));
+        }
+        match row.terms() {
+            [] if !row.constant().is_negative() => return,
+            [(monomial, coefficient)] if let [symbol] = monomial[..] => {
+                let interval = match coefficient.is_positive() {
+                    true => Interval { low: Some(-row.constant()), high: None },
+                    false => Interval { low: None, high: Some(row.constant().clone()) },
+                };
+                self.bound(origin, symbol, interval);
+                // A bound on a derived symbol also says something of its parts, so it is a relation as well.
+                if !symbol.is_derived() || symbols[symbol].weight == 1 {
+                    return;
+                }
+            }
+            _ => {}
+        }
+        if let Some(rows) = distributed(symbols, &row) {
+            return rows.into_iter().for_each(|row| self.add_row(symbols, origin, row));
+        }
+        let rows = self.own.iter().flat_map(|own| &own.relations).map(|relation| relation.fact.as_row());
+        match rows.enumerate().find_map(|(at, other)| Some((at, other.filter(|other| other.terms() == row.terms())?))) {
+            Some((_, parallel)) if parallel.constant() <= row.constant() => {}
+            Some((position, _)) => self.own_mut().relations[position].fact = Fact::nonnegative(origin, row),
+            None => self.add_relation(symbols, Fact::nonnegative(origin, row)),
+        }
+    }
+
+    fn add_relation(&mut self, symbols: &Symbols, fact: Fact) {
+        let mut leaves = SmallVec::new();
+        fact.rows().flat_map(Poly::symbols).for_each(|symbol| symbols.gather_leaves_of(symbol, &mut leaves));
+        leaves.sort_unstable();
+        let filter = leaves.iter().fold(0, |filter, leaf: &Symbol| filter | leaf.filter_bit());
+        self.is_contradictory |=
+            fact.cases().len() == 0 || fact.as_row().is_some_and(|row| row.as_constant().is_some());
+        let own = self.own_mut();
+        own.related |= filter;
+        push_sparingly(&mut own.relations, Relation { fact, leaves, filter });
+    }
+}
+
+/// Most layers have one fact, and a `Vec` would make room for four.
+fn push_sparingly<T>(list: &mut Vec<T>, item: T) {
+    list.reserve_exact(usize::from(list.is_empty()));
+    list.push(item);
+}
+
+/// `x <= min(a, b)` as `x <= a` and `x <= b`, which spares the solver the cases of the minimum.
+fn distributed(symbols: &Symbols, row: &Poly) -> Option<[Poly; 2]> {
+    const MAX_WEIGHT: u32 = 16;
+    let weight = || row.symbols().fold(0u32, |weight, symbol| weight.saturating_add(symbols[symbol].weight));
+    row.terms().iter().filter(|term| term.0.len() == 1 && term.0[0].is_derived()).find_map(|(monomial, coefficient)| {
+        let Definition::Extremum(end, a, b) = &symbols[monomial[0]].definition else { return None };
+        (coefficient.is_positive() == (*end == End::Min) && weight() <= MAX_WEIGHT).then(|| {
+            let rest = row - Poly::term(monomial, coefficient.clone());
+            [a, b].map(|operand| operand * coefficient + &rest)
+        })
+    })
+}
+
+impl Layer {
+    /// Its bounds and relations as facts.
+    pub fn facts(&self) -> impl Iterator<Item = Fact> {
+        let rows = self.bounds.iter().flat_map(|(symbol, interval, origins)| {
+            let above = interval.low.as_ref().map(|low| Poly::from(*symbol) - low);
+            let below = interval.high.as_ref().map(|high| Poly::term(&[*symbol], -Int::ONE) + high);
+            [above, below].into_iter().zip(origins).filter_map(|(row, &origin)| Some(Fact::nonnegative(origin, row?)))
+        });
+        rows.chain(self.relations.iter().map(|relation| relation.fact.clone()))
+    }
+}
+
+/// The layers that contexts share. Each comes after its parent.
+pub(crate) struct Layers {
+    all: Vec<Layer>,
+    /// How many layers back from a point facts are looked for, so that the cost of a query is bounded.
+    reach: usize,
+}
+
+impl Layers {
+    pub fn new(reach: usize) -> Self {
+        Self { all: Vec::new(), reach }
+    }
+
+    /// Moves a context's own facts into shared storage, so that adding to a copy of it does not copy them.
+    pub fn seal(&mut self, symbols: &Symbols, context: &mut Context) {
+        let Some(own) = context.own.take() else { return };
+        let number = self.all.len() as u32;
+        let mention = |first: &std::cell::Cell<u32>| first.set(first.get().min(number));
+        own.bounds.iter().for_each(|bound| mention(&symbols[bound.0].first_bounded));
+        own.relations
+            .iter()
+            .flat_map(|relation| &relation.leaves)
+            .for_each(|&leaf| mention(&symbols[leaf].first_related));
+        context.sealed = Some(number);
+        let depth = own.parent.map_or(0, |parent| self.all[parent as usize].depth + 1);
+        // A context that grows from this one has a layer of its own as well.
+        context.omissions.distant_guards |= depth as usize + 2 > self.reach;
+        self.all.push(Layer { number, depth, ..Rc::unwrap_or_clone(own) });
+    }
+
+    /// The layers of a context, nearest first.
+    pub fn of<'s>(&'s self, context: &'s Context) -> impl Iterator<Item = &'s Layer> {
+        self.since(context, 0)
+    }
+
+    /// The same, without the sealed ones that come before number `first`.
+    #[inline]
+    fn since<'s>(&'s self, context: &'s Context, first: u32) -> impl Iterator<Item = &'s Layer> {
+        let (mut own, mut next, mut left) = (context.own.as_deref(), context.sealed, self.reach);
+        std::iter::from_fn(move || {
+            left = left.checked_sub(1)?;
+            if own.is_some() {
+                return own.take();
+            }
+            let layer = &self.all[next.filter(|&number| number >= first)? as usize];
+            next = layer.parent;
+            Some(layer)
+        })
+    }
+
+    /// The facts that `context` has beyond those of `base`, a sealed context that it grew from.
+    pub fn facts_since(&self, context: &Context, base: &Context) -> Vec<Fact> {
+        self.of(context).take_while(|layer| Some(layer.number) != base.sealed).flat_map(Layer::facts).collect()
+    }
+
+    /// The tightest lower and upper bound on a symbol, from its own range and the bounds in `context`.
+    #[inline]
+    pub fn ends<'s>(&'s self, symbol: Symbol, info: &'s SymbolInfo, context: &'s Context) -> [Option<&'s Int>; 2] {
+        let ([mut low, mut high], bit) = (info.range.ends(), symbol.filter_bit());
+        for layer in self.since(context, info.first_bounded.get()) {
+            if layer.bounded & bit != 0
+                && let Some((_, bound, _)) = layer.bounds.iter().find(|bound| bound.0 == symbol)
+            {
+                if bound.low.as_ref() > low {
+                    low = bound.low.as_ref();
+                }
+                if bound.high.as_ref().is_some_and(|bound| high.is_none_or(|high| bound < high)) {
+                    high = bound.high.as_ref();
+                }
+            }
+        }
+        [low, high]
+    }
+
+    /// Whether `context` has a bound on a symbol.
+    pub fn is_bounded(&self, symbol: Symbol, info: &SymbolInfo, context: &Context) -> bool {
+        self.since(context, info.first_bounded.get()).any(|layer| layer.bounds.iter().any(|bound| bound.0 == symbol))
+    }
+
+    /// The relations that `context` has on a leaf.
+    pub fn relations_on<'s>(
+        &'s self,
+        leaf: Symbol,
+        info: &SymbolInfo,
+        context: &'s Context,
+    ) -> impl Iterator<Item = &'s Relation> {
+        let layers =
+            self.since(context, info.first_related.get()).filter(move |layer| layer.related & leaf.filter_bit() != 0);
+        layers.flat_map(|layer| &layer.relations).filter(move |relation| relation.leaves.contains(&leaf))
+    }
+}

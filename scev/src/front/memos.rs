@@ -1,0 +1,45 @@
+//! What each layer remembers, and forgetting it.
+
+use depan_ir::{BlockId, ValueId};
+
+use crate::address::Footprints;
+use crate::code::Code;
+use crate::guards::GuardMemo;
+use crate::induction::InductionMemo;
+use crate::values::ValueMemo;
+use crate::wrapping::Proofs;
+
+pub(super) struct Memos {
+    pub values: ValueMemo,
+    pub guards: GuardMemo,
+    pub inductions: InductionMemo,
+    pub footprints: Footprints,
+    pub proofs: Proofs,
+}
+
+impl Memos {
+    pub fn new(code: &Code<'_>) -> Self {
+        Self {
+            values: ValueMemo::new(code),
+            guards: GuardMemo::new(code),
+            inductions: InductionMemo::new(code),
+            footprints: Footprints::new(code),
+            proofs: Proofs::default(),
+        }
+    }
+
+    /// Whatever is derived from a block is in a block that it can reach, since facts flow along control flow.
+    pub fn forget_from(&mut self, code: &Code<'_>, block: BlockId) {
+        let (function, flow, stale) = (code.function, code.flow, code.reachable_from(block));
+        let is_stale = |value: ValueId| stale[function[value].block.map_or(0, BlockId::index)];
+        self.values.erase(is_stale);
+        self.proofs.retain(|&(_, _, point), _| !is_stale(point));
+        function.block_ids().filter(|block| stale[block.index()]).for_each(|block| self.guards.forget_block(block));
+        for id in flow.loop_ids().filter(|&id| stale[flow[id].header.index()]) {
+            self.values.forget_loop(id);
+            self.guards.forget_loop(id);
+            self.inductions.forget_loop(id);
+            self.footprints.forget_loop(id);
+        }
+    }
+}

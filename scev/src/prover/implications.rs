@@ -1,0 +1,172 @@
+//! Ranges and implications at a program point: intervals first, then the solver.
+
+use std::hash::BuildHasher;
+
+use depan_solver::{Budget, Int, Minimum, Outcome};
+use rustc_hash::FxBuildHasher;
+
+use super::Prover;
+use super::model::Model;
+use crate::facts::{Context, Fact};
+use crate::integer::{Interval, Monomial, Poly, Symbol, product_interval};
+use crate::sign::End;
+
+/// How many of the solver's answers are kept.
+const MAX_REMEMBERED: usize = 1 << 12;
+
+/// A derived symbol heavier than this keeps the range that it has at every point.
+const MAX_REFINED_WEIGHT: u32 = 32;
+
+/// Whether the facts of a context prove a polynomial not negative. It holds the whole question, so it cannot go stale.
+pub(crate) struct Implication {
+    hash: u64,
+    context: Context,
+    poly: Poly,
+    /// `None` if the steps ran out.
+    is_implied: Option<bool>,
+}
+
+impl Prover<'_> {
+    pub(crate) fn symbol_interval(&self, symbol: Symbol, context: &Context) -> Interval {
+        let info = &self.symbols[symbol];
+        let [low, high] = self.layers.ends(symbol, info, context);
+        let mut interval = Interval { low: low.cloned(), high: high.cloned() };
+        if (2..=MAX_REFINED_WEIGHT).contains(&info.weight) {
+            interval.restrict(&info.definition.range(|operand| self.interval(operand, context)));
+        }
+        interval
+    }
+
+    /// A quick range of a polynomial, from the range of each symbol alone.
+    pub fn interval(&self, poly: &Poly, context: &Context) -> Interval {
+        let mut sum = Interval::point(poly.constant().clone());
+        for (monomial, coefficient) in poly.terms() {
+            match monomial[..] {
+                [symbol] if !symbol.is_derived() => {
+                    sum.add_scaled(self.layers.ends(symbol, &self.symbols[symbol], context), coefficient)
+                }
+                _ => sum.add_scaled(
+                    product_interval(monomial, |symbol| self.symbol_interval(symbol, context)).ends(),
+                    coefficient,
+                ),
+            }
+        }
+        sum
+    }
+
+    /// Adds a fact to a context.
+    pub(crate) fn record(&self, context: &mut Context, fact: Fact) {
+        context.add(&self.symbols, fact);
+    }
+
+    /// The facts of a context that relate several symbols, nearest first.
+    pub fn relations<'s>(&'s self, context: &'s Context) -> impl Iterator<Item = &'s Fact> {
+        self.layers.of(context).flat_map(|layer| layer.relations.iter().map(|relation| &relation.fact))
+    }
+
+    /// Whether the facts prove `poly >= 0`.
+    pub fn implies(&self, context: &Context, poly: &Poly) -> bool {
+        let interval = self.interval(poly, context);
+        interval.is_nonnegative()
+            || (!interval.is_negative()
+                && self.is_held_back(context, poly, End::Min)
+                && self.solver_implies(context, poly))
+    }
+
+    /// Whether the facts prove `low <= poly <= high`.
+    pub(crate) fn implies_within(&self, context: &Context, poly: &Poly, range: &Interval) -> bool {
+        self.implies_within_given(context, poly, &self.interval(poly, context), range)
+    }
+
+    /// The same, given the quick range of `poly`.
+    pub(crate) fn implies_within_given(
+        &self,
+        context: &Context,
+        poly: &Poly,
+        quick: &Interval,
+        range: &Interval,
+    ) -> bool {
+        let [low, high] = quick.ends_beyond(range);
+        (low.is_none() && high.is_none())
+            || (quick.meets(range)
+                && (low.is_none() || self.is_held_back(context, poly, End::Min))
+                && (high.is_none() || self.is_held_back(context, poly, End::Max))
+                && low.is_none_or(|low| self.solver_implies(context, &(poly.clone() - low)))
+                && high.is_none_or(|high| self.solver_implies(context, &(-poly + high))))
+    }
+
+    /// Whether a fact may keep `poly` from one end of its quick range. If none does, the solver can say no more.
+    fn is_held_back(&self, context: &Context, poly: &Poly, end: End) -> bool {
+        poly.terms().iter().any(|(monomial, coefficient)| {
+            let must_fall = coefficient.is_positive() == (end == End::Min);
+            let resists = |(other, factor): &(Monomial, Int)| match other == monomial {
+                true => factor.is_positive() == must_fall,
+                false => {
+                    other.iter().any(|&part| part.is_derived() && self.symbols[part].leaves.contains(&monomial[0]))
+                }
+            };
+            monomial.iter().any(|&symbol| symbol.is_derived() && self.symbols[symbol].weight > 1)
+                || (self.layers.relations_on(monomial[0], &self.symbols[monomial[0]], context)).any(|relation| {
+                    relation.fact.cases().any(|case| case.iter().any(|row| row.terms().iter().any(resists)))
+                })
+        })
+    }
+
+    fn solver_implies(&self, context: &Context, poly: &Poly) -> bool {
+        let hash = FxBuildHasher.hash_one((context, poly));
+        let mut implications = self.implications.borrow_mut();
+        if let Some(known) = implications.find(hash, |known| known.poly == *poly && known.context == *context) {
+            return self.settled(known.is_implied);
+        }
+        let mut model = Model::of_point(self, context);
+        model.add_facts_about(poly.symbols(), |_, _| true);
+        let mut opposite = model.linear(poly).negated();
+        opposite.add_constant(&-Int::ONE);
+        model.system.require_nonnegative(opposite);
+        let is_implied = self.try_to_refute(&mut model);
+        if implications.len() == MAX_REMEMBERED {
+            implications.clear();
+        }
+        let known = Implication { hash, context: context.clone(), poly: poly.clone(), is_implied };
+        implications.insert_unique(hash, known, |known| known.hash);
+        self.settled(is_implied)
+    }
+
+    /// Takes a question that was left open as not proved, and counts it.
+    fn settled(&self, answer: Option<bool>) -> bool {
+        self.count(|stats| stats.unfinished_proofs += u64::from(answer.is_none()));
+        answer == Some(true)
+    }
+
+    pub(crate) fn refutes(&self, model: &mut Model<'_>) -> bool {
+        self.settled(self.try_to_refute(model))
+    }
+
+    fn try_to_refute(&self, model: &mut Model<'_>) -> Option<bool> {
+        self.count(|stats| stats.solver_calls += 1);
+        let mut budget = Budget::new(self.limits.proof_steps);
+        let outcome = model.system.solve(&mut budget);
+        model.steps_spent += budget.spent();
+        (outcome != Outcome::OutOfBudget).then_some(outcome == Outcome::Infeasible)
+    }
+
+    /// The tightest constant bound on `poly` that the facts give.
+    pub fn bound(&self, context: &Context, poly: &Poly, end: End) -> Option<Int> {
+        let quick = self.interval(poly, context).end(end).cloned();
+        if !self.is_held_back(context, poly, end) {
+            return quick;
+        }
+        let mut model = Model::of_point(self, context);
+        model.add_facts_about(poly.symbols(), |_, _| true);
+        let objective = model.linear(&if end == End::Min { poly.clone() } else { -poly });
+        self.count(|stats| stats.solver_calls += 1);
+        match model.system.minimize(&objective, &mut Budget::new(self.limits.proof_steps)) {
+            Minimum::At(least) => Some(if end == End::Min { least } else { -least }),
+            Minimum::OutOfBudget => {
+                self.settled(None);
+                quick
+            }
+            _ => quick,
+        }
+    }
+}

@@ -1,0 +1,79 @@
+//! What follows from the facts of a context. It knows polynomials, and neither instructions nor expressions.
+
+mod congruence;
+mod implications;
+mod model;
+mod relevance;
+mod sharing;
+
+use std::cell::{Cell, RefCell};
+
+use depan_ir::{ControlFlow, LoopId};
+use hashbrown::HashTable;
+
+use implications::Implication;
+pub use model::Model;
+
+use crate::facts::{Context, Layers};
+use crate::integer::{Definition, Poly, Symbol, Symbols};
+use crate::limits::Limits;
+use crate::place::Rank;
+use crate::stats::Stats;
+
+/// The symbols and facts of one function, and the questions about them.
+pub(crate) struct Prover<'a> {
+    pub flow: &'a ControlFlow,
+    limits: Limits,
+    pub symbols: Symbols,
+    pub layers: Layers,
+    implications: RefCell<HashTable<Implication>>,
+    stats: Cell<Stats>,
+}
+
+impl<'a> Prover<'a> {
+    pub fn new(flow: &'a ControlFlow, limits: Limits) -> Self {
+        let (symbols, layers) = (Symbols::with_counters(flow), Layers::new(limits.guard_depth));
+        Self { flow, limits, symbols, layers, implications: RefCell::default(), stats: Cell::default() }
+    }
+
+    /// Forgets the signs, ranges and places of all symbols, and what was proved with them.
+    pub fn forget_symbols(&mut self) {
+        self.symbols = Symbols::with_counters(self.flow);
+        self.implications.get_mut().clear();
+    }
+
+    /// See [`Layers::seal`].
+    pub fn seal(&mut self, context: &mut Context) {
+        self.layers.seal(&self.symbols, context);
+    }
+
+    /// What a symbol stands for.
+    pub fn definition(&self, symbol: Symbol) -> &Definition {
+        &self.symbols[symbol].definition
+    }
+
+    /// Whether a symbol that is read inside the loop has one value throughout each entry to it.
+    pub fn is_invariant_symbol(&self, symbol: Symbol, within: LoopId) -> bool {
+        self.symbols[symbol].ranks.iter().all(|&rank| rank <= Rank::of_entry(self.flow, within))
+    }
+
+    /// Whether a polynomial that is read inside the loop has one value throughout each entry to it.
+    pub fn is_invariant_poly(&self, poly: &Poly, within: LoopId) -> bool {
+        poly.symbols().all(|symbol| self.is_invariant_symbol(symbol, within))
+    }
+
+    /// How much work it has done.
+    pub fn stats(&self) -> Stats {
+        self.stats.get()
+    }
+
+    pub(crate) fn count(&self, update: impl FnOnce(&mut Stats)) {
+        let mut stats = self.stats.get();
+        update(&mut stats);
+        self.stats.set(stats);
+    }
+
+    pub(crate) fn count_query(&self, is_cached: bool) {
+        self.count(|stats| *stats += Stats { queries: 1, cache_hits: is_cached.into(), ..Stats::default() });
+    }
+}
