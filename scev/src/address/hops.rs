@@ -1,11 +1,11 @@
 //! The pointer arithmetic from a base to an address, and the anchor that its `inbounds` flags and small steps give.
 
-use depan_ir::{Flags, GepStep, Op, ValueId};
+use depan_ir::{Flags, GepStep, ValueId};
 use depan_solver::Int;
 use smallvec::SmallVec;
 
 use super::{Anchor, largest_object};
-use crate::code::Arithmetic;
+use crate::code::{Arithmetic, Link};
 use crate::facts::Origin;
 use crate::induction::ByInduction;
 use crate::integer::{Interval, Poly, Symbol, small_product};
@@ -51,14 +51,17 @@ impl Lifter<'_, '_, ByInduction<'_>> {
     }
 
     fn hop(&mut self, pointer: ValueId, width: u32) -> Option<(Hop, ValueId)> {
-        if let Some(id) = self.code.loop_headed_by(pointer) {
-            let delta = small_product(&self.flagged_step(pointer, id, None)?, &Symbol::counter(id).into())?;
-            return Some((Hop { delta, in_bounds: true }, self.code.start_of(pointer, id)?));
-        }
-        if let Some(Arithmetic::Copy(source)) = self.code.matched(pointer) {
-            return Some((Hop { delta: Poly::default(), in_bounds: true }, source));
-        }
-        let Op::Gep { flags, base, ref steps, .. } = self.code.function[pointer].op else { return None };
+        let (flags, base, steps) = match self.code.link(pointer)? {
+            Link::Header(id) => {
+                let delta = small_product(&self.flagged_step(pointer, id, None)?, &Symbol::counter(id).into())?;
+                return Some((Hop { delta, in_bounds: true }, self.code.start_of(pointer, id)?));
+            }
+            Link::Arithmetic(Arithmetic::Copy(source)) => {
+                return Some((Hop { delta: Poly::default(), in_bounds: true }, source));
+            }
+            Link::Gep { flags, base, steps } => (flags, base, steps),
+            _ => return None,
+        };
         let mut hop = Hop { delta: Poly::default(), in_bounds: flags.contains(Flags::IN_BOUNDS) };
         for step in steps {
             let (index, stride) = match *step {

@@ -1,6 +1,7 @@
 //! What the instructions say by themselves. Nothing here makes an expression or uses a fact.
 
 mod bits;
+mod chain;
 mod logic;
 mod loops;
 mod matcher;
@@ -11,6 +12,7 @@ use std::cell::OnceCell;
 use depan_ir::{BlockId, ControlFlow, DataLayout, Function, LoopId, Type, ValueId};
 use rustc_hash::FxHashMap;
 
+pub(crate) use chain::{Cycle, CycleReader, Link};
 pub(crate) use logic::Logic;
 pub(crate) use matcher::{Arithmetic, Operand};
 use progress::Progress;

@@ -3,12 +3,12 @@
 //! The test runs in every iteration and a branch on poison is undefined, so the operand is never poison there. Its
 //! flags, and those of the chain that carries its phi round the loop, therefore held in every iteration so far.
 
-use depan_ir::{Flags, GepStep, Op, ValueId};
+use depan_ir::{Flags, GepStep, ValueId};
 use depan_solver::Int;
 
 use super::search::Search;
-use crate::code::{Arithmetic, Operand};
-use crate::expr::{ExprId, Kind, Ring};
+use crate::code::{Arithmetic, Link, Operand};
+use crate::expr::{ExprId, Kind, Ring, log2};
 use crate::integer::Interval;
 use crate::sign::{End, Sign};
 
@@ -48,7 +48,7 @@ pub(super) struct Counter {
 }
 
 /// The ways of moving that survive adding an invariant under these flags.
-fn kept_by(flags: Flags) -> Moves {
+pub(super) fn kept_by(flags: Flags) -> Moves {
     let mut kept = Moves::empty();
     kept.set(Moves::SIGNED, flags.contains(Flags::NSW));
     kept.set(Moves::UP | Moves::DOWN | Moves::ADDRESS, flags.intersects(Flags::NUW | Flags::NUSW));
@@ -85,31 +85,25 @@ impl Search<'_, '_> {
     }
 
     fn flagged_counter(&mut self, value: ValueId, expr: ExprId, depth: u32) -> Option<Counter> {
-        let (id, function, width) = (self.id, self.lifter.code.function, self.arena()[expr].width);
-        let (source, kept) = match (self.lifter.code.matched(value), &function[value].op) {
-            (Some(Arithmetic::Copy(source)), _) => return self.counter_within(source, depth),
-            (Some(Arithmetic::Extend { sign, value: source, nonnegative }), _) => {
+        let (id, width) = (self.id, self.arena()[expr].width);
+        let (source, kept) = match self.lifter.code.link(value)? {
+            Link::Arithmetic(Arithmetic::Copy(source)) => return self.counter_within(source, depth),
+            Link::Arithmetic(Arithmetic::Extend { sign, value: source, nonnegative }) => {
                 let narrow = self.counter_within(source, depth)?;
                 let sign = if nonnegative && narrow.moves.contains(Moves::SIGNED) { Sign::Signed } else { sign };
                 return Some(self.widened(narrow, sign, width));
             }
-            (Some(Arithmetic::Ring { op, lhs, rhs, flags }), _) => {
+            Link::Arithmetic(Arithmetic::Ring { op, lhs, rhs, flags }) => {
                 return self.combined(op, [lhs, rhs], flags, width, depth);
             }
-            (_, &Op::Cast { op: depan_ir::CastOp::PtrToInt, value: source, .. })
-                if self.lifter.code.width_of(source) == Some(width) =>
-            {
-                (source, Moves::all())
-            }
-            (_, &Op::Gep { flags, base, ref steps, .. }) => match self.expression(base) {
+            Link::PtrToInt(source) if self.lifter.code.width_of(source) == Some(width) => (source, Moves::all()),
+            Link::Gep { flags, base, steps } => match self.expression(base) {
                 Some(fixed) if self.is_invariant(fixed) => return self.indexed(expr, flags, steps, depth),
                 _ => (base, kept_by(flags)),
             },
-            (_, Op::Phi(_)) if self.lifter.code.loop_headed_by(value) == Some(id) => {
+            Link::Header(of) if of == id => {
                 let mut counter = self.unflagged_counter(expr).filter(|counter| counter.hopes.is_empty())?;
-                let inputs = self.lifter.code.phi_inputs(value, id, true);
-                let each = inputs.iter().map(|input| self.increment(input.1, value, counter.step, MAX_DEPTH));
-                counter.moves = each.fold(Moves::all(), |all, moves| all & moves);
+                counter.moves = self.moves_of_phi(value, counter.step);
                 return Some(counter);
             }
             _ => return None,
@@ -175,38 +169,6 @@ impl Search<'_, '_> {
         Some(counter)
     }
 
-    /// What the flags promise if `next` is `phi` plus `step` in one instruction.
-    fn increment(&mut self, next: ValueId, phi: ValueId, step: ExprId, depth: u32) -> Moves {
-        let (function, is_phi) = (self.lifter.code.function, |operand: &Operand| *operand == Operand::Value(phi));
-        let Some(depth) = depth.checked_sub(1) else { return Moves::empty() };
-        let mut moves = Moves::empty();
-        match (self.lifter.code.matched(next), &function[next].op) {
-            (Some(Arithmetic::Copy(source)), _) => return self.increment(source, phi, step, depth),
-            (Some(Arithmetic::Ring { op: Ring::Add, lhs, rhs, flags }), _) if is_phi(&lhs) || is_phi(&rhs) => {
-                moves = kept_by(flags) & (Moves::SIGNED | Moves::UP);
-            }
-            (Some(Arithmetic::Ring { op: Ring::Sub, lhs, flags, .. }), _) if is_phi(&lhs) => {
-                moves = kept_by(flags) & (Moves::SIGNED | Moves::DOWN);
-                // Subtracting the least number moves up, though the step reads as negative.
-                let least = Sign::Signed.limit(End::Min, self.arena()[step].width);
-                let above_least = self.read(step, Sign::Signed) - least - 1;
-                moves &= if self.lifter.implies(&above_least) { Moves::all() } else { Moves::DOWN };
-            }
-            (_, Op::Gep { flags, base, steps, .. })
-                if *base == phi && steps.iter().all(|step| !matches!(step, GepStep::Scaled { scalable: true, .. })) =>
-            {
-                moves.set(Moves::UP, flags.contains(Flags::NUW));
-                moves.set(Moves::ADDRESS, flags.contains(Flags::NUSW));
-            }
-            (_, Op::Phi(incoming)) if incoming.len() <= 2 && self.lifter.code.loop_headed_by(next).is_none() => {
-                moves =
-                    incoming.iter().fold(Moves::all(), |all, input| all & self.increment(input.1, phi, step, depth));
-            }
-            _ => {}
-        }
-        moves
-    }
-
     /// Whether the value, read with `sign`, moves towards `end` by the size of its step and never wraps.
     pub(super) fn moves_towards(&mut self, counter: &Counter, sign: Sign, end: End) -> bool {
         let direct = if end == End::Max { Moves::UP } else { Moves::DOWN };
@@ -262,7 +224,7 @@ impl Search<'_, '_> {
 
     /// Whether a step of this size brings a wrapping value back to the very values that it had before.
     pub(super) fn revisits(&mut self, size: ExprId) -> bool {
-        self.arena().constant_as(size, Sign::Unsigned).as_ref().and_then(crate::expr::log2).is_some()
+        self.arena().constant_as(size, Sign::Unsigned).as_ref().and_then(log2).is_some()
     }
 
     pub(super) fn constant_step(&mut self, counter: &Counter) -> Option<Int> {

@@ -10,6 +10,7 @@
 mod constants;
 mod counter;
 mod equality;
+mod increments;
 mod ordering;
 mod search;
 

@@ -14,7 +14,7 @@ mod steps;
 use depan_ir::ValueId;
 use depan_solver::Int;
 
-use crate::code::{Arithmetic, Operand};
+use crate::code::{Arithmetic, Link, Operand};
 use crate::expr::{Kind, Ring};
 use crate::facts::{Context, Origin};
 use crate::integer::{Interval, Poly, Symbol, small_product};
@@ -92,7 +92,8 @@ impl<'a, S: ReadsValues> Lifter<'_, 'a, S> {
 
     /// A polynomial congruent to the value, and the sign with which it is exact, if any.
     fn read_instruction(&mut self, value: ValueId, wanted: Option<Sign>, width: u32) -> Option<(Poly, Option<Sign>)> {
-        if let Some(id) = self.code.loop_headed_by(value) {
+        let link = self.code.link(value)?;
+        if let Link::Header(id) = link {
             let order = wanted.map_or([Sign::Signed, Sign::Unsigned], |sign| [sign, sign.other()]);
             let (step, sign) =
                 order.into_iter().find_map(|sign| Some((self.flagged_step(value, id, Some(sign))?, sign)))?;
@@ -101,7 +102,8 @@ impl<'a, S: ReadsValues> Lifter<'_, 'a, S> {
             self.learn_within(Origin::Flag, &poly, &Interval::of_type(sign, width));
             return Some((poly, Some(sign)));
         }
-        Some(match self.code.matched(value)? {
+        let Link::Arithmetic(arithmetic) = link else { return None };
+        Some(match arithmetic {
             Arithmetic::Copy(source) => (self.read(source, wanted), wanted),
             Arithmetic::Ring { op, lhs, rhs, flags } => {
                 let sign = Sign::promised(flags, wanted);
