@@ -1,6 +1,7 @@
 //! Divides an index into a row and a column, and validates the column.
 
-use depan_scev::{Context, End, Fact, Monomial, Poly, Scev};
+use depan_scev::symbolic::Fact;
+use depan_scev::{Context, End, Monomial, Poly, Scev};
 use depan_solver::Int;
 
 use crate::candidates::leading_term;

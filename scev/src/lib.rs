@@ -35,17 +35,11 @@
 //! # Ok::<(), depan_ir::ParseError>(())
 //! ```
 //!
-//! # Layers
-//!
-//! Each layer rests only on those before it, which is what makes the order of queries irrelevant.
-//!
-//! 1. Expressions of values, with the plain trip counts of inner loops.
-//! 2. Guards and full trip counts, in dominator order: a loop's count uses the facts at its entry, and bounds its counter.
-//! 3. Induction proofs, which use the facts on a loop's backedges.
-//! 4. No-wrap answers and [`Address`]es, which add the flags on the way to one use, and allocation bounds.
-//!
-//! Items that this documentation does not show serve the other crates of depan, and may change in any version.
+//! An analysis that reasons with offsets and facts, as a delinearizer or a dependence test does, starts at [`symbolic`].
 
+// Each module uses only those before it in this order, which is what makes the order of queries irrelevant:
+// sign, place, limits, stats, expr, integer, proof, code, facts, prover, lift, exits, values, flags, guards, induction,
+// address, wrapping, front, symbolic.
 mod address;
 mod code;
 mod exits;
@@ -63,27 +57,18 @@ mod proof;
 mod prover;
 mod sign;
 mod stats;
+pub mod symbolic;
 mod values;
 mod wrapping;
 
 pub use address::{Address, Reach};
-#[doc(hidden)]
-pub use address::{Executions, WrapCount};
 pub use depan_solver::Int;
 pub use exits::{ExitCount, TripCount};
 pub use expr::{Expr, ExprId, Kind};
 pub use facts::Context;
-#[doc(hidden)]
-pub use facts::{Fact, Origin};
 pub use front::{Description, Disposition, Mismatch, Scev, Verification};
-#[doc(hidden)]
-pub use integer::Interval;
 pub use integer::{Definition, Monomial, Poly, Symbol};
 pub use limits::{Limits, Omissions};
-#[doc(hidden)]
-pub use proof::Conditional;
 pub use proof::{NoWrap, Source};
-#[doc(hidden)]
-pub use prover::Model;
 pub use sign::{End, Sign};
 pub use stats::Stats;

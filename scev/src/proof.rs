@@ -99,14 +99,16 @@ impl NoWrap {
 /// The one way to it leads past those conditions:
 ///
 /// ```
-/// # use depan_scev::{Address, Conditional, Poly};
+/// # use depan_scev::symbolic::Conditional;
+/// # use depan_scev::{Address, Poly};
 /// fn with_conditions(conditional: Conditional<Address>) -> Option<(Address, Vec<Poly>)> {
 ///     conditional.accept(|conditions| Some(conditions.to_vec()))
 /// }
 /// ```
 ///
 /// ```compile_fail,E0616
-/// # use depan_scev::{Address, Conditional};
+/// # use depan_scev::symbolic::Conditional;
+/// # use depan_scev::Address;
 /// fn without_conditions(conditional: Conditional<Address>) -> Address {
 ///     conditional.conclusion
 /// }

@@ -50,7 +50,6 @@ impl Sign {
 
     /// The least or greatest integer of `width` bits.
     #[inline]
-    #[doc(hidden)]
     pub fn limit(self, end: End, width: u32) -> Int {
         match (self, end) {
             (Sign::Unsigned, End::Min) => Int::ZERO,
@@ -76,7 +75,6 @@ pub enum End {
 
 impl End {
     /// The other end.
-    #[doc(hidden)]
     pub fn opposite(self) -> Self {
         match self {
             End::Min => End::Max,

@@ -1,7 +1,8 @@
 //! Bounds on a polynomial over all iterations of a loop, in terms of what does not change in it.
 
 use depan_ir::LoopId;
-use depan_scev::{Context, Definition, End, Fact, Poly, Scev, Symbol};
+use depan_scev::symbolic::Fact;
+use depan_scev::{Context, Definition, End, Poly, Scev, Symbol};
 use depan_solver::Int;
 
 /// The most polynomials in one bound, and the most replacements on the way to it.
@@ -92,7 +93,7 @@ fn last_iteration(scev: &Scev<'_>, context: &Context, id: LoopId) -> Option<Poly
         .map(|split| split.1);
     let constant = scev.interval(&counter.into(), context).high.filter(|high| *high < Int::pow2(24));
     let cost = |bound: &Poly| {
-        let derived = bound.symbols().filter(|&symbol| !scev.definition(symbol).operands().is_empty()).count();
+        let derived = bound.symbols().filter(|&symbol| !scev.definition(symbol).operands().next().is_none()).count();
         (
             bound.constant().bit_length() > 24,
             !bound.is_linear(),

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
+use depan_scev::symbolic::Conditional;
 use depan_scev::{Address, Context, Poly, Scev};
 use itertools::Itertools;
 
@@ -136,7 +137,7 @@ impl Array {
         let mut requirements = BySite::default();
         for (site, footprint) in members.iter().filter_map(|&site| Some((site, sites.all[site].footprint.as_ref()?))) {
             let conditional = scev.without_overflow(&footprint.address);
-            let check = |conditional: depan_scev::Conditional<Address>| {
+            let check = |conditional: Conditional<Address>| {
                 conditional.accept(|margins| require(scev, footprint.address.context(), CheckKind::NoWrap, margins))
             };
             let (checked, required) = conditional.and_then(check).unzip();

@@ -1,7 +1,8 @@
 //! Which facts of the core go into the system of a pair. Leaving one out only adds solutions.
 
 use depan_ir::ControlFlow;
-use depan_scev::{Executions, Fact, Model, Poly, Symbol};
+use depan_scev::symbolic::{Executions, Fact, Model};
+use depan_scev::{Poly, Symbol};
 
 use super::Pair;
 

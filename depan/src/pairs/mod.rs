@@ -5,7 +5,7 @@
 //! The pairs of instances are split by level: those that agree in the first `c` common loops and differ in the next.
 //! For each level one integer system holds the facts that the SCEV core gives for both instances, and says that their
 //! byte ranges overlap. Every real conflict is a solution of it, so a direction without a solution does not occur.
-//! The system uses offsets only as far as a [`WrapCount`](depan_scev::WrapCount) relates them to real distances, and subscripts only where
+//! The system uses offsets only as far as a [`WrapCount`](depan_scev::symbolic::WrapCount) relates them to real distances, and subscripts only where
 //! both shapes are the same and validated. Products are relaxed, never dropped, and a solver that runs out of steps
 //! counts as having found a solution.
 

@@ -1,6 +1,7 @@
 //! The system that says that two instances of one level overlap.
 
-use depan_scev::{Executions, Model, Poly, Scev, Source, Symbol};
+use depan_scev::symbolic::{Executions, Model};
+use depan_scev::{Poly, Scev, Source, Symbol};
 use depan_solver::{Int, Linear};
 
 use super::facts::add_domain;

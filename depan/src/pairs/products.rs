@@ -4,7 +4,8 @@
 //! it is zero if a factor is, it is `±n` for `a = ±1`, and otherwise it is at least twice as far out. That is enough
 //! to see that a column index below `n` cannot make up for a different row.
 
-use depan_scev::{Model, Poly, Symbol};
+use depan_scev::symbolic::Model;
+use depan_scev::{Poly, Symbol};
 use depan_solver::{Int, Linear};
 
 /// A variable that stands for `factor · rest`.

@@ -28,7 +28,8 @@ use crate::prover::{Model, Prover};
 /// the core has drawn its conclusions:
 ///
 /// ```
-/// # use depan_scev::{Address, Executions, Int};
+/// # use depan_scev::symbolic::Executions;
+/// # use depan_scev::{Address, Int};
 /// fn constrain(executions: Executions<'_, Address>, row: depan_solver::Linear) {
 ///     let (mut model, _) = executions.compare_offsets(Int::ONE);
 ///     model.system.require_zero(row);
@@ -36,7 +37,8 @@ use crate::prover::{Model, Prover};
 /// ```
 ///
 /// ```compile_fail,E0596
-/// # use depan_scev::{Address, Executions};
+/// # use depan_scev::symbolic::Executions;
+/// # use depan_scev::Address;
 /// fn constrain(executions: Executions<'_, Address>, row: depan_solver::Linear) {
 ///     executions.model().system.require_zero(row);
 /// }
@@ -149,7 +151,8 @@ enum Count {
 /// and so the conditions that they rest on.
 ///
 /// ```
-/// # use depan_scev::{Poly, WrapCount};
+/// # use depan_scev::symbolic::WrapCount;
+/// # use depan_scev::Poly;
 /// fn conditions<'m>(proof: WrapCount<'m>) -> Vec<&'m Poly> {
 ///     proof.addresses().into_iter().flat_map(|address| address.conditions()).collect()
 /// }
@@ -158,7 +161,8 @@ enum Count {
 /// It cannot be passed off as a proof about others:
 ///
 /// ```compile_fail,E0451
-/// # use depan_scev::{Address, WrapCount};
+/// # use depan_scev::symbolic::WrapCount;
+/// # use depan_scev::Address;
 /// fn moved<'m>(proof: WrapCount<'m>, addresses: [&'m Address; 2]) -> WrapCount<'m> {
 ///     WrapCount { addresses, ..proof }
 /// }

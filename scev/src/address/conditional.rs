@@ -33,19 +33,16 @@ pub(super) struct Assumed {
 
 impl Address {
     /// The polynomials that must not be negative at the access for its offset and its facts to be right.
-    #[doc(hidden)]
     pub fn conditions(&self) -> &[Poly] {
         self.assumed.as_ref().map_or(&[], |assumed| &assumed.conditions)
     }
 
     /// How many bytes to either side of its base [`Self::near_base`] allows.
-    #[doc(hidden)]
     pub fn near_distance(&self) -> Int {
         Int::pow2(self.width.saturating_sub(2))
     }
 
     /// The address if `size` bytes at it lie near its base. No wrap lies between two such addresses.
-    #[doc(hidden)]
     pub fn near_base(&self, size: u64) -> Conditional<Address> {
         let (offset, limit) = (self.offset(), self.near_distance());
         let margins = vec![offset.clone() + &limit, -offset + (limit - Int::from(size))];

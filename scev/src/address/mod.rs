@@ -99,7 +99,6 @@ impl Address {
     }
 
     /// Whether the base plus the offset is the address itself, without any wrap.
-    #[doc(hidden)]
     pub fn is_exact(&self) -> bool {
         self.assumed.is_none()
             && self.anchors.iter().any(|anchor| {

@@ -76,8 +76,7 @@ impl<'a> Scev<'a> {
     }
 
     /// [`Self::no_wrap`] for the expression of a value.
-    #[doc(hidden)]
-    pub fn value_no_wrap(&mut self, value: ValueId, sign: Sign, at: ValueId) -> Option<NoWrap> {
+    fn value_no_wrap(&mut self, value: ValueId, sign: Sign, at: ValueId) -> Option<NoWrap> {
         let expr = self.expression(value)?;
         self.no_wrap(expr, sign, at)
     }

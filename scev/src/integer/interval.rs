@@ -9,6 +9,7 @@ use crate::sign::{End, Sign};
 
 /// The integers from `low` to `high`, both included. `None` is no bound.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub struct Interval {
     /// The least member.
     pub low: Option<Int>,

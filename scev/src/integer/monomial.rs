@@ -12,7 +12,6 @@ pub struct Monomial(SmallVec<[Symbol; 2]>);
 
 impl Monomial {
     /// The product with one factor `symbol` fewer, if it has one.
-    #[doc(hidden)]
     pub fn without(&self, symbol: Symbol) -> Option<Monomial> {
         let position = self.iter().position(|&factor| factor == symbol)?;
         let mut rest = self.clone();

@@ -35,13 +35,11 @@ impl From<Symbol> for Poly {
 
 impl Poly {
     /// `coefficient` times the product of `symbols`.
-    #[doc(hidden)]
     pub fn term(symbols: &[Symbol], coefficient: Int) -> Self {
         Self::collect([(symbols.iter().copied().collect(), coefficient)])
     }
 
     /// The sum of these terms. An empty monomial is 1.
-    #[doc(hidden)]
     pub fn collect(terms: impl IntoIterator<Item = (Monomial, Int)>) -> Self {
         let mut result = Self::default();
         for (monomial, coefficient) in terms {
@@ -64,7 +62,6 @@ impl Poly {
     }
 
     /// Every term; the constant is last, with an empty monomial.
-    #[doc(hidden)]
     pub fn all_terms(&self) -> impl Iterator<Item = (Monomial, Int)> {
         self.terms.iter().cloned().chain([(Monomial::default(), self.constant.clone())])
     }
@@ -95,14 +92,12 @@ impl Poly {
     }
 
     /// The greatest common divisor of the coefficients other than the constant; 0 if there are none.
-    #[doc(hidden)]
     pub fn content(&self) -> Int {
         let sizes = self.terms.iter().map(|term| term.1.abs());
         sizes.reduce(|content, size| if content == 1 { content } else { content.gcd(&size) }).unwrap_or_default()
     }
 
     /// `(quotient, rest)` with `self = symbol·quotient + rest`, where `rest` lacks the symbol.
-    #[doc(hidden)]
     pub fn split(&self, symbol: Symbol) -> (Poly, Poly) {
         let divided = self.terms.iter().filter_map(|term| Some((term.0.without(symbol)?, term.1.clone())));
         let without = self.terms.iter().filter(|term| !term.0.contains(&symbol));
@@ -110,7 +105,6 @@ impl Poly {
     }
 
     /// The same monomials with each coefficient, and the constant, changed.
-    #[doc(hidden)]
     pub fn map_coefficients(&self, change: impl Fn(&Int) -> Int) -> Poly {
         self.clone().with_coefficients(change)
     }
@@ -124,7 +118,6 @@ impl Poly {
     }
 
     /// Replaces each symbol that `replacement` has a polynomial for.
-    #[doc(hidden)]
     pub fn substitute(&self, mut replacement: impl FnMut(Symbol) -> Option<Poly>) -> Poly {
         let mut result = Poly::from(self.constant.clone());
         for (monomial, coefficient) in &self.terms {

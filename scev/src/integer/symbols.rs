@@ -87,14 +87,14 @@ pub enum Definition {
 
 impl Definition {
     /// The polynomials that it is defined from.
-    #[doc(hidden)]
-    pub fn operands(&self) -> SmallVec<[&Poly; 3]> {
-        match self {
-            Definition::Counter(_) | Definition::Value(..) | Definition::Opaque(..) => SmallVec::new(),
-            Definition::Wrap { value, .. } => SmallVec::from_slice(&[value]),
-            Definition::Quotient(a, b) | Definition::Extremum(_, a, b) => SmallVec::from_slice(&[a, b]),
-            Definition::Choice(test, a, b) => SmallVec::from_slice(&[test, a, b]),
-        }
+    pub fn operands(&self) -> impl Iterator<Item = &Poly> {
+        let operands = match self {
+            Definition::Counter(_) | Definition::Value(..) | Definition::Opaque(..) => [None; 3],
+            Definition::Wrap { value, .. } => [Some(value), None, None],
+            Definition::Quotient(a, b) | Definition::Extremum(_, a, b) => [Some(a), Some(b), None],
+            Definition::Choice(test, a, b) => [Some(test), Some(a), Some(b)],
+        };
+        operands.into_iter().flatten()
     }
 
     /// Its range, given those of its operands.
@@ -184,7 +184,7 @@ impl Symbols {
     pub fn derived(&mut self, definition: Definition) -> Symbol {
         self.find(mix(&definition), &definition).unwrap_or_else(|symbol| {
             let (mut leaves, mut ranks, mut weight) = (SmallVec::new(), SmallVec::new(), 1u32);
-            for part in definition.operands().into_iter().flat_map(Poly::symbols) {
+            for part in definition.operands().flat_map(Poly::symbols) {
                 leaves.extend_from_slice(&self[part].leaves);
                 ranks.extend_from_slice(&self[part].ranks);
                 weight = weight.saturating_add(self[part].weight);

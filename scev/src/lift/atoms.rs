@@ -94,7 +94,7 @@ impl<S> Lifter<'_, '_, S> {
                 _ => true,
             };
             info.weight <= MAX_REBUILT_WEIGHT
-                && info.definition.operands().into_iter().all(|operand| self.is_defined(operand))
+                && info.definition.operands().all(|operand| self.is_defined(operand))
                 && has_signs()
         })
     }
@@ -139,7 +139,7 @@ impl<S> Lifter<'_, '_, S> {
         }
         let info = &self.prover.symbols[symbol];
         let definition = (info.weight <= MAX_REBUILT_WEIGHT).then(|| info.definition.clone())?;
-        let operands = definition.operands().into_iter().map(|operand| self.rebuild(operand, replacement));
+        let operands = definition.operands().map(|operand| self.rebuild(operand, replacement));
         let operands: Vec<Poly> = operands.collect::<Option<_>>()?;
         match (&definition, &operands[..]) {
             (Definition::Wrap { low, modulus, .. }, [value]) => Some(self.wrap_into(value.clone(), low, modulus)),

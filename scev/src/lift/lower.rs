@@ -26,7 +26,7 @@ impl Integers<'_, '_> {
         let info = &self.prover.symbols[symbol];
         let sign = if info.range.is_nonnegative() { Sign::Unsigned } else { Sign::Signed };
         let definition = (info.weight <= MAX_WEIGHT).then(|| info.definition.clone())?;
-        let operands = definition.operands().into_iter().map(|operand| self.lower(operand, width));
+        let operands = definition.operands().map(|operand| self.lower(operand, width));
         let operands: Operands = operands.collect::<Option<_>>()?;
         Some(match definition {
             Definition::Counter(id) => {

@@ -145,13 +145,11 @@ impl<'m> Model<'m> {
         }
         let info = &self.prover.symbols[symbol];
         let is_linear =
-            |operand: &&Poly| operand.is_linear() && operand.symbols().all(|part| self.is_linearly_defined(part));
+            |operand: &Poly| operand.is_linear() && operand.symbols().all(|part| self.is_linearly_defined(part));
         let divides_by_symbol =
             matches!(&info.definition, Definition::Quotient(_, divisor) if divisor.as_constant().is_none());
         self.is_shared(symbol)
-            || (info.weight <= MAX_DEFINED_WEIGHT
-                && !divides_by_symbol
-                && info.definition.operands().iter().all(is_linear))
+            || (info.weight <= MAX_DEFINED_WEIGHT && !divides_by_symbol && info.definition.operands().all(is_linear))
     }
 
     /// Whether each term of a fact is tied to its symbols by the system, or is one variable for both executions. Any

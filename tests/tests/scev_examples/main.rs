@@ -64,7 +64,8 @@ fn answer(scev: &mut Scev<'_>, question: &str) -> String {
             scev.range(named(scev, value), sign(word)).map(|(low, high)| format!("{low}..={high}"))
         }
         [word, "proof", value, "at", point] => {
-            let proof = scev.value_no_wrap(named(scev, value), sign(word), named(scev, point));
+            let expr = scev.expression(named(scev, value));
+            let proof = expr.and_then(|expr| scev.no_wrap(expr, sign(word), named(scev, point)));
             proof.map(|proof| format!("{:?}", proof.source()).to_lowercase())
         }
         ["max", header] => scev.constant_max_count(loop_named(scev, header)).map(|most| most.to_string()),

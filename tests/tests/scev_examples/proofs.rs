@@ -1,6 +1,7 @@
 //! A proof names what it is about, a fact its origin, and a conclusion its conditions.
 
-use depan_scev::{Address, Executions, Int, Origin, Reach, Scev, Sign, Source};
+use depan_scev::symbolic::{Executions, Origin};
+use depan_scev::{Address, Int, Reach, Scev, Sign, Source};
 
 use super::{named, with_core};
 

@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use depan_ir::ValueId;
-use depan_scev::{Description, ExprId, Fact, Int, Interval, Kind, Poly, Scev, Sign, Symbol, TripCount};
+use depan_scev::symbolic::{Fact, Interval};
+use depan_scev::{Description, ExprId, Int, Kind, Poly, Scev, Sign, Symbol, TripCount};
 
 /// What holds whenever an instruction is executed.
 #[derive(Default)]
@@ -71,10 +72,10 @@ fn claims_at(scev: &mut Scev<'_>, at: ValueId) -> PointClaims {
         let mut symbols = BTreeSet::new();
         let rows = claims.facts.iter().flat_map(|fact| fact.cases().flatten());
         let mut pending: Vec<_> = rows.flat_map(Poly::symbols).collect();
-        pending.extend(scev.bounded_symbols(&context));
+        scev.facts(&context).for_each(|fact| pending.extend(fact.as_row().into_iter().flat_map(Poly::symbols)));
         while let Some(symbol) = pending.pop() {
             if symbols.insert(symbol) {
-                pending.extend(scev.definition(symbol).operands().into_iter().flat_map(Poly::symbols));
+                pending.extend(scev.definition(symbol).operands().flat_map(Poly::symbols));
                 claims.intervals.push((symbol, scev.interval(&symbol.into(), &context)));
             }
         }
