@@ -35,11 +35,10 @@
 //! # Ok::<(), depan_ir::ParseError>(())
 //! ```
 //!
-//! An analysis that reasons with offsets and facts, as a delinearizer or a dependence test does, starts at [`symbolic`].
+//! An analysis that reasons with offsets and facts, as a delinearizer or a dependence test does, starts at
+//! [`symbolic`].
 
-// Each module uses only those before it in this order, which is what makes the order of queries irrelevant:
-// sign, place, limits, stats, expr, integer, proof, code, facts, prover, lift, exits, values, flags, guards, induction,
-// address, wrapping, front, symbolic.
+// A module uses only those before it in the order that `docs/scev.md` gives, so the order of queries is irrelevant.
 mod address;
 mod code;
 mod exits;

@@ -6,7 +6,7 @@
 pub struct Limits {
     /// The solver's steps for one proof.
     pub proof_steps: u64,
-    /// How many layers of guards, about one for each dominating branch, are searched for facts.
+    /// How many scopes of guards, about one for each dominating branch, are searched for facts.
     pub guard_depth: usize,
     /// How many facts go into a system about two points. One about a single point takes a third.
     pub facts: usize,

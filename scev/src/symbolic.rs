@@ -3,7 +3,7 @@
 //! | To | Ask | It gives |
 //! |---|---|---|
 //! | Place an access | [`Scev::address`] | A base, a [`Poly`] for the offset, and a [`Context`] |
-//! | Read a polynomial | [`Scev::definition`], [`Scev::leaves`], [`Scev::is_invariant_poly`] | What its symbols stand for |
+//! | Read a polynomial | [`Scev::definition`], [`Scev::leaves`], [`Scev::is_invariant_poly`] | Its parts |
 //! | Validate a subscript | [`Scev::implies`], [`Scev::interval`], [`Scev::index_fits`] | What the facts prove |
 //! | See the facts | [`Scev::facts`] | Each [`Fact`] with its [`Origin`] |
 //! | Compare two accesses | [`Executions`] | A [`Model`] for the solver, and a [`WrapCount`] |
@@ -73,11 +73,23 @@
 //! ```
 //!
 //! The core does take a client's word for what memory does: which bytes an instruction touches, and which loads repeat.
+//!
+//! [`Address::near_base`]: crate::Address::near_base
+//! [`Context`]: crate::Context
+//! [`NoWrap`]: crate::NoWrap
+//! [`Poly`]: crate::Poly
+//! [`Scev::address`]: crate::Scev::address
+//! [`Scev::definition`]: crate::Scev::definition
+//! [`Scev::facts`]: crate::Scev::facts
+//! [`Scev::implies`]: crate::Scev::implies
+//! [`Scev::index_fits`]: crate::Scev::index_fits
+//! [`Scev::interval`]: crate::Scev::interval
+//! [`Scev::is_invariant_poly`]: crate::Scev::is_invariant_poly
+//! [`Scev::leaves`]: crate::Scev::leaves
+//! [`Scev::without_overflow`]: crate::Scev::without_overflow
 
 pub use crate::address::{Executions, WrapCount};
 pub use crate::facts::{Fact, Origin};
 pub use crate::integer::Interval;
 pub use crate::proof::Conditional;
 pub use crate::prover::Model;
-#[cfg(doc)]
-use crate::{Address, Context, NoWrap, Poly, Scev};

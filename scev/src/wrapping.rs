@@ -3,6 +3,12 @@
 //! A sum, product or recurrence does not wrap at a point if doing its operation on the integer values of its operands
 //! gives a number in range. That number is a polynomial, so the question is whether the facts at the point bound it.
 //! Each source of proof only adds facts that hold whenever the point is executed without undefined behaviour.
+//!
+//! ```llvm
+//! %j = add nsw i32 %i, 1
+//! %p = getelementptr i8, ptr %a, i32 %j
+//! store i8 0, ptr %p                      ; `1 + %i` has no signed wrap here, since `%p` is not poison
+//! ```
 
 use depan_ir::{BinaryOp, Op, ValueId};
 use rustc_hash::FxHashMap;
@@ -112,7 +118,7 @@ impl<'a> Wrapping<'_, 'a> {
         let address = self.addresses().address(at, used, Reach::Always(size?))?;
         let mut allocated = flagged;
         self.prover
-            .layers
+            .scopes
             .facts_since(address.context(), &address.guards)
             .into_iter()
             .for_each(|fact| self.prover.record(&mut allocated, fact));

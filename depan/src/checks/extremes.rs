@@ -93,7 +93,7 @@ fn last_iteration(scev: &Scev<'_>, context: &Context, id: LoopId) -> Option<Poly
         .map(|split| split.1);
     let constant = scev.interval(&counter.into(), context).high.filter(|high| *high < Int::pow2(24));
     let cost = |bound: &Poly| {
-        let derived = bound.symbols().filter(|&symbol| !scev.definition(symbol).operands().next().is_none()).count();
+        let derived = bound.symbols().filter(|&symbol| scev.definition(symbol).operands().next().is_some()).count();
         (
             bound.constant().bit_length() > 24,
             !bound.is_linear(),

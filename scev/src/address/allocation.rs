@@ -1,10 +1,15 @@
-//! Anchors from allocation bounds.
+//! Reference offsets from allocation bounds.
 //!
 //! Two executed accesses through one base lie in one object, so their real distance is below half the address space.
-//! If their offsets also differ by no more than that, the two differences are congruent and too close to be a lap
-//! apart: they are equal. Such links join each execution to the one in the iteration before, loop by loop, back to a
-//! first execution, whose offset is the anchor. Every link needs the earlier execution to have happened; nothing is
-//! said across skipped iterations.
+//! If their offsets also differ by no more than that, the two differences are congruent and less than 2^width apart:
+//! they are equal. Such links join each execution to the one in the iteration before, loop by loop, back to a first
+//! execution, whose offset is the reference. Every link needs the earlier execution to have happened; nothing is said
+//! across skipped iterations.
+//!
+//! ```c
+//! for (i = 0; i < n; i++) a[k + i] = 0;            // without flags, the reference is a[k]
+//! for (i = 0; i < n; i++) if (c[i]) a[k + i] = 0;  // none: two stores may be 2^62 iterations apart
+//! ```
 
 use depan_ir::{CastOp, LoopId, Op, ValueId};
 use depan_solver::Int;
@@ -12,7 +17,7 @@ use itertools::Itertools;
 
 use super::execution::Iterations;
 use super::extents::at_iterations;
-use super::{Address, Addresses, Anchor, Reach, largest_object};
+use super::{Address, Addresses, Reach, Reference, largest_object};
 use crate::expr::{ExprId, Kind};
 use crate::facts::{Fact, Origin};
 use crate::integer::{Interval, Poly, Symbol};
@@ -22,7 +27,7 @@ use crate::proof::Source;
 use crate::prover::Prover;
 use crate::sign::End;
 
-/// How many dominating instructions are searched for an access that can lend its anchor.
+/// How many dominating instructions are searched for an access that can lend its reference offset.
 const MAX_LENDERS: usize = 64;
 
 /// A heavier invariant symbol is not simplified again under the sizes learned, which takes a proof for each part.
@@ -60,7 +65,7 @@ impl Addresses<'_, '_> {
         !self.arena.any(base, &|part| matches!(self.arena[part].kind, Kind::Unknown(value) if self.arena[part].pointer && from_integer(value)))
     }
 
-    pub(super) fn anchor_by_allocation(&mut self, address: &mut Address, size: u64) {
+    pub(super) fn add_reference_by_allocation(&mut self, address: &mut Address, size: u64) {
         let levels = if self.names_one_object(address.base) { self.executed_levels(address) } else { Vec::new() };
         let reach = Int::pow2(address.width - 1) + Int::from(size);
         let is_small = |poly: &Poly| {
@@ -87,19 +92,20 @@ impl Addresses<'_, '_> {
             if is_large && levels.last().is_some_and(|outermost| outermost.id == level.id) {
                 self.learn_far_corner(address, &levels, size);
             }
-            self.add_anchor(
+            self.add_reference(
                 address,
-                Anchor { position: level.position.clone(), slack: level.slack.clone(), source: Source::Allocation },
+                Reference { position: level.position.clone(), slack: level.slack.clone(), source: Source::Allocation },
             );
         }
     }
 
-    fn add_anchor(&self, address: &mut Address, anchor: Anchor) {
-        let (distance, limit) = (&address.offset - &anchor.position, largest_object(address.width) + &anchor.slack);
+    fn add_reference(&self, address: &mut Address, reference: Reference) {
+        let (distance, limit) =
+            (&address.offset - &reference.position, largest_object(address.width) + &reference.slack);
         for row in [-&distance + &limit, distance + limit] {
             self.prover.record(&mut address.context, Fact::nonnegative(Origin::Allocation, row));
         }
-        address.anchors.insert(0, anchor);
+        address.references.insert(0, reference);
     }
 
     /// The loops, innermost first, in all of whose earlier iterations the access has run.
@@ -133,6 +139,9 @@ impl Addresses<'_, '_> {
 
     /// Adds bounds on the sizes that strides are made of: those that a loop's accesses could not exceed, and what
     /// the guards said at the first execution.
+    ///
+    /// In `for (i = 0; i < m; i++) for (j = 0; j < n; j++) a[i * n + j]`, one row fits an object,
+    /// which bounds the stride `n`.
     fn learn_sizes(&mut self, address: &mut Address, levels: &[Level]) {
         for level in levels {
             for fact in self.footprint(level.id).iter() {
@@ -164,6 +173,9 @@ impl Addresses<'_, '_> {
 
     /// Whether the first execution in each iteration of the outermost of `levels` is within `range` of the last one in
     /// the iteration before. That links rows whose length has no bound of its own.
+    ///
+    /// With `j < n`, `a[i * n + j]` goes from the end of one row to the start of the next by one element,
+    /// whatever `n` is.
     fn rows_adjoin(&mut self, address: &Address, levels: &[Level], range: &Interval) -> bool {
         let Some((outer, inner)) = levels.split_last().filter(|split| !split.1.is_empty() && split.0.slack.is_zero())
         else {
@@ -192,8 +204,10 @@ impl Addresses<'_, '_> {
         bounds.filter(is_plain).unique().take(2).chain(constant).map(|last| (id, last)).collect()
     }
 
-    /// Takes over the anchor of a dominating access that is a short constant distance away.
-    pub(super) fn borrow_anchor(
+    /// Takes over the reference offset of a dominating access that is a short constant distance away.
+    ///
+    /// In `x = a[i]; if (x) a[i + 1] = 0;` the store skips iterations, but it is next to a load that does not.
+    pub(super) fn borrow_reference(
         &mut self,
         address: &mut Address,
         instruction: ValueId,
@@ -234,11 +248,11 @@ impl Addresses<'_, '_> {
                 && (&address.offset - &lender.offset).as_constant().is_some_and(|distance| distance.abs() <= short)
             {
                 self.prover
-                    .layers
+                    .scopes
                     .facts_since(&lender.context, &lender.guards)
                     .into_iter()
                     .for_each(|fact| self.prover.record(&mut address.context, fact));
-                address.anchors.insert_many(0, lender.anchors);
+                address.references.insert_many(0, lender.references);
             }
             return;
         }

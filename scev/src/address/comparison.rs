@@ -3,12 +3,12 @@
 //! # Why the wrap count is right
 //!
 //! The real distance is the difference of the offsets less 2^width times an integer, the wrap count. Accesses that
-//! start within a few bytes of each other are in one object, so the real distance between their anchors is at most the
-//! size of the largest object plus their slack, and it has the same wrap count. If that leaves one count, it is the
-//! count. Otherwise the count is a variable, with those limits as constraints.
+//! start within a few bytes of each other are in one object, so the real distance between their reference offsets is at
+//! most the size of the largest object plus their slack, and it has the same wrap count. If that leaves one count, it
+//! is the count. Otherwise the count is a variable, with those limits as constraints.
 //!
 //! ```llvm
-//! %p = getelementptr inbounds i32, ptr %a, i64 %i   ; both anchors are 0, so the count is 0
+//! %p = getelementptr inbounds i32, ptr %a, i64 %i   ; both references are 0, so the count is 0
 //! %q = getelementptr i32, ptr %a, i64 %i            ; `%i` and `%i + 2^62` are one address: the count is open
 //! ```
 
@@ -86,7 +86,7 @@ impl<'m, P> Executions<'m, P> {
 impl<'m> Executions<'m, Address> {
     /// How their offsets compare, if their bases have one value and they start within `window` bytes of each other.
     pub fn compare_offsets(mut self, window: Int) -> (Model<'m>, WrapCount<'m>) {
-        let count = match self.count_by_anchors(window) {
+        let count = match self.count_by_references(window) {
             Count::Open(variable) if self.is_zero(variable) => Count::Known(Int::ZERO, Source::Allocation),
             Count::Open(_) if self.points.iter().all(|address| address.is_near_base()) => {
                 Count::Known(Int::ZERO, Source::Ranges)
@@ -96,14 +96,14 @@ impl<'m> Executions<'m, Address> {
         (self.model, WrapCount { addresses: self.points, count })
     }
 
-    fn count_by_anchors(&mut self, window: Int) -> Count {
+    fn count_by_references(&mut self, window: Int) -> Count {
         let ([first, second], model) = (self.points, &mut self.model);
         let modulus = Int::pow2(first.width);
         let mut limits: SmallVec<[(Poly, Int); 3]> = SmallVec::new();
-        let anchors = itertools::iproduct!(&first.anchors, &second.anchors).map(|(a, b)| {
+        let references = itertools::iproduct!(&first.references, &second.references).map(|(a, b)| {
             (&a.position, &b.position, largest_object(first.width) + &a.slack + &b.slack, a.source.max(b.source))
         });
-        for (a, b, limit, source) in anchors.chain([(&first.offset, &second.offset, window, Source::Ranges)]) {
+        for (a, b, limit, source) in references.chain([(&first.offset, &second.offset, window, Source::Ranges)]) {
             let gap = a - model.second(b);
             if let Interval { low: Some(low), high: Some(high) } = model.interval(&gap) {
                 let (least, most) = ((low - &limit).div_ceil(&modulus), (high + &limit).div_floor(&modulus));

@@ -2,6 +2,9 @@
 //!
 //! Each of those iterations gets to a latch. If it missed the block, it took some edge from which the block can no
 //! longer be reached in that iteration. So it is enough to refute, for each such edge, the facts that taking it gives.
+//!
+//! In `for (i = 0; i < n; i++) if (i >= 2) a[i] = 0;` the edge that misses the store gives `i < 2`, so the store ran in
+//! every earlier iteration from 2 on.
 
 use depan_ir::{BlockId, LoopId};
 use depan_solver::Int;
@@ -105,7 +108,7 @@ impl Addresses<'_, '_> {
     ) -> bool {
         let (before, edge) = (self.guards().context_at_end(from).0, self.guards().context_on_edge(from, to).at(from));
         let condition: Vec<Poly> =
-            self.prover.layers.facts_since(&edge, &before).iter().flat_map(|fact| fact.rows().cloned()).collect();
+            self.prover.scopes.facts_since(&edge, &before).iter().flat_map(|fact| fact.rows().cloned()).collect();
         self.refutes_then(other, &edge, reached, given, &condition)
     }
 

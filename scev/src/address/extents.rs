@@ -3,6 +3,12 @@
 //! If a loop has one exit, every call in it returns and every cycle in it ends, then once it is entered it runs to its
 //! count, or the program is undefined. So its later accesses count as executed too, and all that one access covers
 //! has to fit in one object.
+//!
+//! ```c
+//! for (size_t i = 0; i < n; i++) a[i] = 0;   // with `int *a`, 4n < 2^63 is known from the first iteration on
+//! ```
+//!
+//! The examples below are for 64-bit addresses and 4-byte elements.
 
 use std::rc::Rc;
 
@@ -12,7 +18,7 @@ use itertools::Itertools;
 
 use super::allocation::Level;
 use super::execution::Iterations;
-use super::{Address, Addresses, Anchor, largest_object};
+use super::{Address, Addresses, Reference, largest_object};
 use crate::expr::ExprId;
 use crate::facts::{Fact, Origin};
 use crate::integer::{Definition, Poly, Symbol};
@@ -54,7 +60,10 @@ impl Addresses<'_, '_> {
         Some(count - i64::from(self.code.flow[id].latches != [exiting]))
     }
 
-    /// Bounds on the count of a loop, from its own accesses that move by a constant in every iteration.
+    /// Bounds on the count of a loop, from its own accesses that move by a constant in every iteration. All from the
+    /// first byte of one to the last byte of another, a constant above it, is in one object.
+    ///
+    /// `for (i = 0; i < n; i++) a[i] = a[i + 8];` covers `4 * (n + 8)` bytes, so that is below 2^63.
     pub(super) fn footprint(&mut self, id: LoopId) -> Rc<[Fact]> {
         if let Some(known) = &self.memo.0[id.index()] {
             return known.clone();
@@ -89,7 +98,10 @@ impl Addresses<'_, '_> {
         self.memo.0[id.index()].insert(facts.into()).clone()
     }
 
-    /// A loop that ends on `i != n` without a guard has a count that wraps for `n = 0`. Its footprint rules that out.
+    /// Adds the footprint of each loop around the access whose count may have wrapped.
+    ///
+    /// `i = 0; do a[i] = 0; while (++i != n);` takes `n - 1` backedges, but 2^64 - 1 for `n = 0`. No object is that
+    /// large, so `n` is not 0.
     pub(super) fn rule_out_wrapped_counts(&mut self, address: &mut Address) {
         for id in self.code.flow.nest_of(address.context.block) {
             let wraps = |symbol: Symbol| {
@@ -122,6 +134,8 @@ impl Addresses<'_, '_> {
         walks.take(MAX_ACCESSES).collect()
     }
 
+    /// Records that two executions of the access, each within `slack` of its position, are `distance` apart in
+    /// one object.
     fn learn_distance(&self, address: &mut Address, distance: Poly, slack: &Int, size: u64) {
         let limit = largest_object(address.width) + slack.shl(1) - Int::from(size);
         for row in [-&distance + &limit, distance + limit] {
@@ -129,8 +143,11 @@ impl Addresses<'_, '_> {
         }
     }
 
-    /// Bounds the count of each outer loop in which the access moves by a short constant, as along the top row of a
-    /// walk down columns. Those executions are linked to each other whatever the inner strides are.
+    /// Bounds the count of each outer loop in which the access moves by a constant. With the inner loops at their first
+    /// iteration, those executions are linked to each other whatever the inner strides are.
+    ///
+    /// `for (j = 0; j < n; j++) for (i = 0; i < m; i++) a[i * n + j] = 0;` stores `a[0]` to `a[n - 1]` at `i = 0`. So
+    /// `4n < 2^63`, which bounds the stride of the inner loop.
     pub(super) fn learn_outer_extents(&mut self, address: &mut Address, levels: &[Level], size: u64) {
         for (depth, level) in levels.iter().enumerate().skip(1).filter(|(_, level)| level.slack.is_zero()) {
             let firsts: Vec<_> =
@@ -145,8 +162,11 @@ impl Addresses<'_, '_> {
         }
     }
 
-    /// Uses the far corner of the linked inner loops: it bounds their extent, and in the first iteration of the
-    /// outermost loop it is a second anchor, which is close to the start of the next plane.
+    /// Uses the execution in which all inner loops are at their last iteration, if that is sure to come.
+    ///
+    /// In `a[(k * m + j) * n + i]` with `j < m` and `i < n` it is `m * n - 1` elements past the first of its plane, so
+    /// a plane fits one object. That of the first plane is also a second reference offset: it lies next to the start of
+    /// the second plane, however large a plane is.
     pub(super) fn learn_far_corner(&mut self, address: &mut Address, levels: &[Level], size: u64) -> Option<()> {
         let (outer, inner) = levels.split_last().filter(|(outer, inner)| inner.len() > 1 && outer.slack.is_zero())?;
         let lasts: Vec<_> = inner
@@ -163,7 +183,7 @@ impl Addresses<'_, '_> {
         if self.prover.is_invariant_poly(&position, outer.id)
             && self.runs_in(&address.context, outer.id, Iterations::Before(&outer.first), &lasts)
         {
-            address.anchors.push(Anchor { position, slack: Int::ZERO, source: Source::Allocation });
+            address.references.push(Reference { position, slack: Int::ZERO, source: Source::Allocation });
         }
         Some(())
     }

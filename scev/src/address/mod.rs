@@ -1,19 +1,25 @@
 //! Addresses as a base and an integer offset, and how the offsets of two accesses compare.
 //!
-//! An address is congruent to its base plus its offset, modulo 2^width. That alone leaves open how many times the
-//! difference of two offsets has gone round the address space. An anchor closes it: a position, in the same terms as
-//! the offset, that is known to lie in or near the accessed object, with no wrap between it and the access. Accesses
-//! that conflict are in one object, which is smaller than half the address space, so their anchors are that close too.
+//! An address is congruent to its base plus its offset, modulo 2^width. That alone leaves open the wrap count: how many
+//! times the difference of two offsets has gone round the address space. An in-bounds reference offset closes it. That
+//! is a position, in the same terms as the offset, that is known to lie in or near the accessed object, with no wrap
+//! between it and the access. Accesses that conflict are in one object, which is smaller than half the address space,
+//! so their references are that close too.
 //!
-//! Anchors come from `inbounds` arithmetic, from offsets too small to wrap, and from allocation bounds. The base
-//! itself is an anchor only where one of those shows it, since it may lie far outside the object.
+//! ```llvm
+//! %row = getelementptr i8, ptr %a, i64 %k               ; may be anywhere
+//! %p = getelementptr inbounds i32, ptr %row, i64 %i     ; offset k + 4i, reference k
+//! ```
+//!
+//! References come from `inbounds` arithmetic, from offsets too small to wrap, and from allocation bounds. The base
+//! itself is one only where one of those shows it, since it may lie far outside the object.
 
 mod allocation;
 mod comparison;
 mod conditional;
 mod execution;
 mod extents;
-mod hops;
+mod gep_steps;
 mod indices;
 
 use std::rc::Rc;
@@ -48,8 +54,9 @@ pub enum Reach {
     Sometimes(u64),
 }
 
+/// An in-bounds reference offset.
 #[derive(Clone, Debug)]
-struct Anchor {
+struct Reference {
     position: Poly,
     /// How far outside the object the position may be.
     slack: Int,
@@ -64,7 +71,7 @@ pub struct Address {
     base: ExprId,
     offset: Poly,
     width: u32,
-    anchors: SmallVec<[Anchor; 1]>,
+    references: SmallVec<[Reference; 1]>,
     /// The facts at the instruction; then with those of flags; then with those of allocation bounds.
     pub(crate) guards: Context,
     pub(crate) flagged: Context,
@@ -101,8 +108,8 @@ impl Address {
     /// Whether the base plus the offset is the address itself, without any wrap.
     pub fn is_exact(&self) -> bool {
         self.assumed.is_none()
-            && self.anchors.iter().any(|anchor| {
-                anchor.position.is_zero() && anchor.slack.is_zero() && anchor.source != Source::Allocation
+            && self.references.iter().any(|reference| {
+                reference.position.is_zero() && reference.slack.is_zero() && reference.source != Source::Allocation
             })
     }
 
@@ -113,13 +120,14 @@ impl Address {
     }
 
     fn no_wrap_source(&self, arena: &Arena, prover: &Prover<'_>) -> Option<Source> {
-        if let Some(first) = self.anchors.first().filter(|anchor| anchor.position.as_constant().is_some()) {
+        if let Some(first) = self.references.first().filter(|reference| reference.position.as_constant().is_some()) {
             return Some(first.source);
         }
         let block = self.context.block;
         let outermost = prover.flow.nest_of(block).into_iter().find(|&id| arena.is_invariant(self.base, id));
-        let is_fixed = |anchor: &&Anchor| outermost.is_none_or(|id| prover.is_invariant_poly(&anchor.position, id));
-        self.anchors.iter().find(is_fixed).map(|anchor| anchor.source)
+        let is_fixed =
+            |reference: &&Reference| outermost.is_none_or(|id| prover.is_invariant_poly(&reference.position, id));
+        self.references.iter().find(is_fixed).map(|reference| reference.source)
     }
 }
 
@@ -178,7 +186,7 @@ impl<'a> Addresses<'_, 'a> {
     pub fn address(&mut self, instruction: ValueId, pointer: ValueId, reach: Reach) -> Option<Address> {
         let mut address = self.own_address(instruction, pointer, reach)?;
         if address.proof(self.arena, self.prover).is_none() {
-            self.borrow_anchor(&mut address, instruction, pointer, reach);
+            self.borrow_reference(&mut address, instruction, pointer, reach);
         }
         self.prover.seal(&mut address.context);
         Some(address)
@@ -198,11 +206,11 @@ impl<'a> Addresses<'_, 'a> {
         let is_plain = self.code.flow.loop_of(block).is_none() && matches!(reach, Reach::Always(_)) && is_field();
         let guards = if is_plain { Context::empty(block) } else { self.guards().context_at(instruction) };
         let mut lifter = self.induction().lifter(guards.clone());
-        let hops = lifter.hops(pointer);
-        let offset = hops.iter().fold(Poly::default(), |sum, hop| sum + &hop.delta);
+        let steps = lifter.gep_steps(pointer);
+        let offset = steps.iter().fold(Poly::default(), |sum, step| sum + &step.delta);
         let offset = lifter.prover.reduced(offset, &Int::pow2(width));
         let slack = if let Reach::Sometimes(bytes) = reach { bytes.into() } else { Int::ZERO };
-        let anchors = lifter.anchors_along(&hops, &offset, slack, width);
+        let references = lifter.references_along(&steps, &offset, slack, width);
         let mut flagged = lifter.context;
         self.prover.seal(&mut flagged);
         let mut address = Address {
@@ -211,7 +219,7 @@ impl<'a> Addresses<'_, 'a> {
             base,
             offset,
             width,
-            anchors,
+            references,
             guards,
             context: flagged.clone(),
             flagged,
@@ -221,7 +229,7 @@ impl<'a> Addresses<'_, 'a> {
         if let Reach::Always(size @ 1..) = reach
             && address.proof(self.arena, self.prover).is_none()
         {
-            self.anchor_by_allocation(&mut address, size);
+            self.add_reference_by_allocation(&mut address, size);
         }
         Some(address)
     }

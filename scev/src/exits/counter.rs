@@ -29,9 +29,10 @@ bitflags::bitflags! {
     }
 }
 
-/// A narrow recurrence that has been extended in the hope that it does not wrap before the loop ends.
+/// That a narrow recurrence does not wrap before the loop ends. It is extended as if so, and a count is kept only if
+/// that is then proved: in `for (unsigned char i = 0; i < n; i++)` with an `int` bound, where `n <= 255`.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Hope {
+pub(super) struct NoWrapPredicate {
     pub start: ExprId,
     pub step: ExprId,
     pub sign: Sign,
@@ -44,7 +45,7 @@ pub(super) struct Counter {
     pub start: ExprId,
     pub step: ExprId,
     pub moves: Moves,
-    pub hopes: Vec<Hope>,
+    pub predicates: Vec<NoWrapPredicate>,
 }
 
 /// The ways of moving that survive adding an invariant under these flags.
@@ -77,7 +78,7 @@ impl Search<'_, '_> {
             Kind::SExt => Sign::Signed,
             _ => {
                 let (start, step) = self.arena().as_affine(expr, id)?;
-                return Some(Counter { start, step, moves: Moves::empty(), hopes: Vec::new() });
+                return Some(Counter { start, step, moves: Moves::empty(), predicates: Vec::new() });
             }
         };
         let narrow = self.unflagged_counter(node.operands[0])?;
@@ -102,14 +103,14 @@ impl Search<'_, '_> {
                 _ => (base, kept_by(flags)),
             },
             Link::Header(of) if of == id => {
-                let mut counter = self.unflagged_counter(expr).filter(|counter| counter.hopes.is_empty())?;
+                let mut counter = self.unflagged_counter(expr).filter(|counter| counter.predicates.is_empty())?;
                 counter.moves = self.moves_of_phi(value, counter.step);
                 return Some(counter);
             }
             _ => return None,
         };
         let (from, mut counter) = (self.counter_within(source, depth)?, self.unflagged_counter(expr)?);
-        if from.step == counter.step && from.hopes.is_empty() && counter.hopes.is_empty() {
+        if from.step == counter.step && from.predicates.is_empty() && counter.predicates.is_empty() {
             counter.moves = from.moves & kept;
         }
         Some(counter)
@@ -123,7 +124,7 @@ impl Search<'_, '_> {
             let GepStep::Scaled { index, stride, .. } = *step else { continue };
             let expr = self.expression(index)?;
             if !self.is_invariant(expr) {
-                let index = self.counter_within(index, depth).filter(|index| index.hopes.is_empty())?;
+                let index = self.counter_within(index, depth).filter(|index| index.predicates.is_empty())?;
                 (index.moves.contains(Moves::SIGNED) && self.arena()[expr].width == width).then_some(())?;
                 distance += self.constant_step(&index)? * Sign::Signed.wrap(&stride.into(), width);
             }
@@ -191,7 +192,7 @@ impl Search<'_, '_> {
         }
     }
 
-    /// The counter extended to `width`; with a hope if its flags do not justify that.
+    /// The counter extended to `width`; with a no-wrap predicate if its flags do not justify that.
     pub(super) fn widened(&mut self, mut counter: Counter, sign: Sign, width: u32) -> Counter {
         let (start, step) = (counter.start, counter.step);
         let by_signed_step = if sign == Sign::Signed { Moves::SIGNED } else { Moves::ADDRESS };
@@ -206,18 +207,23 @@ impl Search<'_, '_> {
             let size = self.arena().extend(size, Sign::Unsigned, width);
             self.arena().negate(size)
         } else {
-            counter.hopes.push(Hope { start, step, sign, width });
+            counter.predicates.push(NoWrapPredicate { start, step, sign, width });
             self.arena().extend(step, Sign::Signed, width)
         };
-        Counter { start: self.arena().extend(start, sign, width), step: wide_step, moves, hopes: counter.hopes }
+        Counter {
+            start: self.arena().extend(start, sign, width),
+            step: wide_step,
+            moves,
+            predicates: counter.predicates,
+        }
     }
 
-    /// Whether each hoped-for recurrence is still in range in iteration `count`, and so in all before it.
-    pub(super) fn come_true(&mut self, hopes: &[Hope], count: ExprId) -> bool {
-        hopes.iter().all(|hope| {
-            let (start, step) = (self.read(hope.start, hope.sign), self.read(hope.step, Sign::Signed));
+    /// Whether the recurrence of each predicate is still in range in iteration `count`, and so in all before it.
+    pub(super) fn hold_until(&mut self, predicates: &[NoWrapPredicate], count: ExprId) -> bool {
+        predicates.iter().all(|predicate| {
+            let (start, step) = (self.read(predicate.start, predicate.sign), self.read(predicate.step, Sign::Signed));
             let last = start + step * self.read(count, Sign::Unsigned);
-            let range = Interval::of_type(hope.sign, self.arena()[hope.start].width);
+            let range = Interval::of_type(predicate.sign, self.arena()[predicate.start].width);
             self.lifter.prover.implies_within(&self.lifter.context, &last, &range)
         })
     }

@@ -1,4 +1,6 @@
 //! Exits that test for equality, solved modulo 2^width.
+//!
+//! An 8-bit `i` that starts at 0 and gains 3 meets `n` after `171 * n` steps, as `3 * 171` is 1 modulo 256.
 
 use depan_ir::ValueId;
 use depan_solver::Int;
@@ -11,30 +13,36 @@ use crate::sign::{End, Sign};
 
 impl Search<'_, '_> {
     pub(super) fn of_equality(&mut self, stays_if_equal: bool, lhs: ValueId, rhs: ValueId) -> Option<ExitCount> {
-        if !stays_if_equal && let Some(count) = self.within_one_lap(lhs, rhs).or_else(|| self.within_one_lap(rhs, lhs))
+        if !stays_if_equal
+            && let Some(count) = self.before_wrapping(lhs, rhs).or_else(|| self.before_wrapping(rhs, lhs))
         {
             return Some(ExitCount::Exactly(count));
         }
         let gap = self.gap(lhs, rhs)?;
         let solve =
             |search: &mut Self| if stays_if_equal { search.until_nonzero(&gap) } else { search.until_zero(&gap) };
-        // Where the hoped-for gap would never end the loop, the wrap of a narrow counter still may.
-        let count = if gap.hopes.is_empty() { solve(self) } else { self.without_progress(solve) }?;
-        count.limit().map_or(gap.hopes.is_empty(), |count| self.come_true(&gap.hopes, count)).then_some(count)
+        // Where the gap without wraps would never end the loop, the wrap of a narrow counter still may.
+        let count = if gap.predicates.is_empty() { solve(self) } else { self.without_progress(solve) }?;
+        count
+            .limit()
+            .map_or(gap.predicates.is_empty(), |count| self.hold_until(&gap.predicates, count))
+            .then_some(count)
     }
 
     /// The exit is taken when a one-bit recurrence has this value.
     pub(super) fn of_bit(&mut self, bit: ExprId, exit_if: bool) -> ExitCount {
         let (id, gap) = (self.id, self.arena().add_constant(bit, i64::from(exit_if)));
         let Some((start, step)) = self.arena().as_affine(gap, id) else { return ExitCount::Unknown };
-        self.until_zero(&Counter { start, step, moves: Moves::empty(), hopes: Vec::new() })
+        self.until_zero(&Counter { start, step, moves: Moves::empty(), predicates: Vec::new() })
             .unwrap_or(ExitCount::Unknown)
     }
 
-    /// A counter that must not wrap, in a loop that nothing else ends, meets its bound on the way to the end of its type.
-    fn within_one_lap(&mut self, value: ValueId, bound: ValueId) -> Option<ExprId> {
+    /// A counter that must not wrap, in a loop that nothing else ends, meets its bound on the way to the end of its
+    /// type.
+    fn before_wrapping(&mut self, value: ValueId, bound: ValueId) -> Option<ExprId> {
         let bound = self.expression(bound).filter(|&bound| self.is_invariant(bound))?;
-        let counter = self.counter(value).filter(|counter| counter.hopes.is_empty() && !counter.moves.is_empty())?;
+        let counter =
+            self.counter(value).filter(|counter| counter.predicates.is_empty() && !counter.moves.is_empty())?;
         if self.constant_step(&counter).is_some_and(|step| step.abs() == 1) || !self.keeps_iterating() {
             return None;
         }
@@ -60,18 +68,18 @@ impl Search<'_, '_> {
         let (id, (a, b)) = (self.id, self.without_extension(a, b));
         let difference = self.arena().sub(a, b);
         if let Some((start, step)) = self.arena().as_affine(difference, id) {
-            return Some(Counter { start, step, moves: Moves::empty(), hopes: Vec::new() });
+            return Some(Counter { start, step, moves: Moves::empty(), predicates: Vec::new() });
         }
         let (left, right) = (self.counter(lhs), self.counter(rhs));
         let mut side = |counter: Option<Counter>, value: ValueId| {
             counter.or_else(|| {
                 let start = self.expression(value).filter(|&expr| self.is_invariant(expr))?;
-                Some(Counter { start, step: self.constant(0, start), moves: Moves::empty(), hopes: Vec::new() })
+                Some(Counter { start, step: self.constant(0, start), moves: Moves::empty(), predicates: Vec::new() })
             })
         };
         let (left, right) = (side(left, lhs)?, side(right, rhs)?);
         let (start, step) = (self.arena().sub(left.start, right.start), self.arena().sub(left.step, right.step));
-        Some(Counter { start, step, moves: Moves::empty(), hopes: [left.hopes, right.hopes].concat() })
+        Some(Counter { start, step, moves: Moves::empty(), predicates: [left.predicates, right.predicates].concat() })
     }
 
     /// Extension keeps values apart, so two values are equal when their narrow forms are.

@@ -1,4 +1,7 @@
 //! Exits of the form "go on while the counter has not reached the bound".
+//!
+//! `for (i = a; i < n; i += 4)` takes `(n - a) / 4` steps, rounded up, if the counter cannot jump past the end of its
+//! type: by its flags, by the room above `n`, or because the loop would then never end.
 
 use depan_ir::{Predicate, ValueId};
 use depan_solver::Int;
@@ -43,7 +46,7 @@ impl Search<'_, '_> {
                 return self.race(&counter, Race { sign, end, bound, inclusive }).map(ExitCount::Exactly);
             }
             // A bound that changes is no further off than its range allows, but it need not be the same on a second
-            // lap, so a wrap does not make the loop endless.
+            // pass, so a wrap does not make the loop endless.
             let poly = self.read(bound, sign);
             let type_limit = sign.limit(end, self.arena()[bound].width);
             let furthest = end.opposite().pick(self.lifter.interval(&poly).end(end)?.clone(), type_limit);
@@ -59,11 +62,11 @@ impl Search<'_, '_> {
         let (rising, falling) = (self.widened(rising, sign, width), self.widened(falling, sign, width));
         let (start, step) =
             (self.arena().sub(rising.start, falling.start), self.arena().sub(rising.step, falling.step));
-        let gap = Counter { start, step, moves: Moves::SIGNED, hopes: Vec::new() };
+        let gap = Counter { start, step, moves: Moves::SIGNED, predicates: Vec::new() };
         self.constant_step(&gap).filter(Int::is_positive)?;
         let race = Race { sign: Sign::Signed, end: End::Max, bound: self.constant(0, start), inclusive };
         let count = self.without_progress(|search| search.race(&gap, race));
-        count.filter(|&count| self.come_true(&rising.hopes, count) && self.come_true(&falling.hopes, count))
+        count.filter(|&count| self.hold_until(&rising.predicates, count) && self.hold_until(&falling.predicates, count))
     }
 
     /// The exit is taken when a `with.overflow` addition or subtraction of a constant to a counter overflows.
@@ -82,22 +85,22 @@ impl Search<'_, '_> {
     }
 
     fn race(&mut self, counter: &Counter, race: Race) -> Option<ExprId> {
-        let count = self.race_without_hopes(counter, race)?;
+        let count = self.race_without_predicates(counter, race)?;
         // A narrow counter that wrapped would be back among values that did not end the loop, and would stay there.
-        let wrap_is_endless = |search: &mut Self| match counter.hopes[..] {
-            [hope] if hope.sign == Sign::Unsigned || race.sign == Sign::Signed => {
+        let wrap_is_endless = |search: &mut Self| match counter.predicates[..] {
+            [predicate] if predicate.sign == Sign::Unsigned || race.sign == Sign::Signed => {
                 let width = search.arena()[counter.start].width;
-                let size = if race.end == End::Max { hope.step } else { search.arena().negate(hope.step) };
-                (hope.width == width || hope.sign == Sign::Unsigned)
-                    && search.arena().extend(hope.start, hope.sign, width) == counter.start
-                    && search.arena().extend(hope.step, Sign::Signed, width) == counter.step
+                let size = if race.end == End::Max { predicate.step } else { search.arena().negate(predicate.step) };
+                (predicate.width == width || predicate.sign == Sign::Unsigned)
+                    && search.arena().extend(predicate.start, predicate.sign, width) == counter.start
+                    && search.arena().extend(predicate.step, Sign::Signed, width) == counter.step
                     && search.constant_step(counter).is_some_and(|step| step.is_positive() == (race.end == End::Max))
                     && search.revisits(size)
                     && search.must_exit()
             }
             _ => false,
         };
-        (self.come_true(&counter.hopes, count) || wrap_is_endless(self)).then_some(count)
+        (self.hold_until(&counter.predicates, count) || wrap_is_endless(self)).then_some(count)
     }
 
     /// A value read so that the race's direction is upwards.
@@ -106,7 +109,7 @@ impl Search<'_, '_> {
         if race.end == End::Max { poly } else { -&poly }
     }
 
-    fn race_without_hopes(&mut self, counter: &Counter, mut race: Race) -> Option<ExprId> {
+    fn race_without_predicates(&mut self, counter: &Counter, mut race: Race) -> Option<ExprId> {
         let width = self.arena()[counter.start].width;
         let mut size = if race.end == End::Max { counter.step } else { self.arena().negate(counter.step) };
         let last = self.arena().constant(race.sign.limit(race.end, width), width);
@@ -116,7 +119,7 @@ impl Search<'_, '_> {
         // A flagged counter that moves away from the bound leaves at once, or runs on into undefined behaviour.
         let by_signed_step = if race.sign == Sign::Signed { Moves::SIGNED } else { Moves::ADDRESS };
         let is_flagged = self.moves_towards(counter, race.sign, race.end)
-            || (counter.moves.contains(by_signed_step) && counter.hopes.is_empty() && self.keeps_iterating());
+            || (counter.moves.contains(by_signed_step) && counter.predicates.is_empty() && self.keeps_iterating());
         let cannot_jump_the_end = is_flagged
             || self.lifter.implies(&(&room - &stride + i64::from(!race.inclusive)))
             || (self.revisits(size) && self.must_exit());
@@ -135,7 +138,8 @@ impl Search<'_, '_> {
                 let wide = is_flagged.then(|| self.widened(counter.clone(), race.sign, (2 * width).max(8)))?;
                 let bound = self.arena().extend(race.bound, race.sign, (2 * width).max(8));
                 let bound = self.arena().add_constant(bound, onwards);
-                return self.race_without_hopes(&wide, Race { sign: Sign::Signed, bound, inclusive: false, ..race });
+                return self
+                    .race_without_predicates(&wide, Race { sign: Sign::Signed, bound, inclusive: false, ..race });
             }
             race.bound = self.arena().add_constant(race.bound, onwards);
         }

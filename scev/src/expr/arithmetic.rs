@@ -5,6 +5,7 @@ use depan_solver::Int;
 use smallvec::SmallVec;
 
 use super::{Arena, ExprId, Kind, Operands, Ring};
+use crate::sign::Sign;
 
 impl Arena {
     pub fn add(&mut self, a: ExprId, b: ExprId) -> ExprId {
@@ -260,10 +261,10 @@ impl Arena {
     fn binomial(&mut self, count: ExprId, order: u32, width: u32) -> ExprId {
         let factorial = (1..=i64::from(order)).fold(Int::ONE, |product, factor| product * factor);
         let twos = factorial.trailing_zeros().unwrap_or(0);
-        let wide = self.resize(count, crate::Sign::Unsigned, width + twos);
+        let wide = self.resize(count, Sign::Unsigned, width + twos);
         let factors: Operands = (0..i64::from(order)).map(|offset| self.add_constant(wide, -offset)).collect();
         let (falling, divisor) = (self.product(&factors), self.constant(Int::pow2(twos), width + twos));
-        let quotient = self.divide(crate::Sign::Unsigned, falling, divisor);
+        let quotient = self.divide(Sign::Unsigned, falling, divisor);
         let narrow = self.truncate(quotient, width);
         self.scale(narrow, factorial.shr(twos).inverse_mod_pow2(width).expect("an odd number has an inverse"))
     }

@@ -1,4 +1,4 @@
-//! What is known at a program point, stored in layers that follow the dominator tree.
+//! What is known at a program point, stored in scopes that follow the dominator tree.
 
 use std::rc::Rc;
 
@@ -19,8 +19,9 @@ pub(crate) struct Relation {
     pub filter: u64,
 }
 
+/// The facts that one block or edge adds to those of its parent.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub(crate) struct Layer {
+pub(crate) struct Scope {
     /// Facts about one symbol each, with the origins of the lower and the upper end.
     pub bounds: Vec<(Symbol, Interval, [Origin; 2])>,
     /// All other facts.
@@ -29,9 +30,9 @@ pub(crate) struct Layer {
     bounded: u64,
     pub related: u64,
     parent: Option<u32>,
-    /// How many layers lie above it, once it is sealed.
+    /// How many scopes lie above it, once it is sealed.
     depth: u32,
-    /// Its position in [`Layers`]; past all of those until it is sealed.
+    /// Its position in [`Scopes`]; past all of those until it is sealed.
     pub number: u32,
 }
 
@@ -39,10 +40,10 @@ pub(crate) struct Layer {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Context {
     pub(crate) block: BlockId,
-    /// The nearest of its layers in [`Layers`].
+    /// The nearest of its scopes in [`Scopes`].
     sealed: Option<u32>,
     /// The facts that it has beyond those.
-    own: Option<Rc<Layer>>,
+    own: Option<Rc<Scope>>,
     /// Whether one of its facts is false whatever the symbols are.
     pub(crate) is_contradictory: bool,
     pub(crate) omissions: Omissions,
@@ -73,10 +74,10 @@ impl Context {
         self.own.as_ref().map_or(0, |own| own.bounds.len() + own.relations.len())
     }
 
-    fn own_mut(&mut self) -> &mut Layer {
+    fn own_mut(&mut self) -> &mut Scope {
         Rc::make_mut(
             self.own
-                .get_or_insert_with(|| Rc::new(Layer { parent: self.sealed, number: u32::MAX, ..Layer::default() })),
+                .get_or_insert_with(|| Rc::new(Scope { parent: self.sealed, number: u32::MAX, ..Scope::default() })),
         )
     }
 
@@ -145,7 +146,7 @@ impl Context {
     }
 }
 
-/// Most layers have one fact, and a `Vec` would make room for four.
+/// Most scopes have one fact, and a `Vec` would make room for four.
 fn push_sparingly<T>(list: &mut Vec<T>, item: T) {
     list.reserve_exact(usize::from(list.is_empty()));
     list.push(item);
@@ -164,7 +165,7 @@ fn distributed(symbols: &Symbols, row: &Poly) -> Option<[Poly; 2]> {
     })
 }
 
-impl Layer {
+impl Scope {
     /// Its bounds and relations as facts.
     pub fn facts(&self) -> impl Iterator<Item = Fact> {
         let rows = self.bounds.iter().flat_map(|(symbol, interval, origins)| {
@@ -176,14 +177,14 @@ impl Layer {
     }
 }
 
-/// The layers that contexts share. Each comes after its parent.
-pub(crate) struct Layers {
-    all: Vec<Layer>,
-    /// How many layers back from a point facts are looked for, so that the cost of a query is bounded.
+/// The scopes that contexts share. Each comes after its parent.
+pub(crate) struct Scopes {
+    all: Vec<Scope>,
+    /// How many scopes back from a point facts are looked for, so that the cost of a query is bounded.
     reach: usize,
 }
 
-impl Layers {
+impl Scopes {
     pub fn new(reach: usize) -> Self {
         Self { all: Vec::new(), reach }
     }
@@ -200,43 +201,43 @@ impl Layers {
             .for_each(|&leaf| mention(&symbols[leaf].first_related));
         context.sealed = Some(number);
         let depth = own.parent.map_or(0, |parent| self.all[parent as usize].depth + 1);
-        // A context that grows from this one has a layer of its own as well.
+        // A context that grows from this one has a scope of its own as well.
         context.omissions.distant_guards |= depth as usize + 2 > self.reach;
-        self.all.push(Layer { number, depth, ..Rc::unwrap_or_clone(own) });
+        self.all.push(Scope { number, depth, ..Rc::unwrap_or_clone(own) });
     }
 
-    /// The layers of a context, nearest first.
-    pub fn of<'s>(&'s self, context: &'s Context) -> impl Iterator<Item = &'s Layer> {
+    /// The scopes of a context, nearest first.
+    pub fn of<'s>(&'s self, context: &'s Context) -> impl Iterator<Item = &'s Scope> {
         self.since(context, 0)
     }
 
     /// The same, without the sealed ones that come before number `first`.
     #[inline]
-    fn since<'s>(&'s self, context: &'s Context, first: u32) -> impl Iterator<Item = &'s Layer> {
+    fn since<'s>(&'s self, context: &'s Context, first: u32) -> impl Iterator<Item = &'s Scope> {
         let (mut own, mut next, mut left) = (context.own.as_deref(), context.sealed, self.reach);
         std::iter::from_fn(move || {
             left = left.checked_sub(1)?;
             if own.is_some() {
                 return own.take();
             }
-            let layer = &self.all[next.filter(|&number| number >= first)? as usize];
-            next = layer.parent;
-            Some(layer)
+            let scope = &self.all[next.filter(|&number| number >= first)? as usize];
+            next = scope.parent;
+            Some(scope)
         })
     }
 
     /// The facts that `context` has beyond those of `base`, a sealed context that it grew from.
     pub fn facts_since(&self, context: &Context, base: &Context) -> Vec<Fact> {
-        self.of(context).take_while(|layer| Some(layer.number) != base.sealed).flat_map(Layer::facts).collect()
+        self.of(context).take_while(|scope| Some(scope.number) != base.sealed).flat_map(Scope::facts).collect()
     }
 
     /// The tightest lower and upper bound on a symbol, from its own range and the bounds in `context`.
     #[inline]
     pub fn ends<'s>(&'s self, symbol: Symbol, info: &'s SymbolInfo, context: &'s Context) -> [Option<&'s Int>; 2] {
         let ([mut low, mut high], bit) = (info.range.ends(), symbol.filter_bit());
-        for layer in self.since(context, info.first_bounded.get()) {
-            if layer.bounded & bit != 0
-                && let Some((_, bound, _)) = layer.bounds.iter().find(|bound| bound.0 == symbol)
+        for scope in self.since(context, info.first_bounded.get()) {
+            if scope.bounded & bit != 0
+                && let Some((_, bound, _)) = scope.bounds.iter().find(|bound| bound.0 == symbol)
             {
                 if bound.low.as_ref() > low {
                     low = bound.low.as_ref();
@@ -251,7 +252,7 @@ impl Layers {
 
     /// Whether `context` has a bound on a symbol.
     pub fn is_bounded(&self, symbol: Symbol, info: &SymbolInfo, context: &Context) -> bool {
-        self.since(context, info.first_bounded.get()).any(|layer| layer.bounds.iter().any(|bound| bound.0 == symbol))
+        self.since(context, info.first_bounded.get()).any(|scope| scope.bounds.iter().any(|bound| bound.0 == symbol))
     }
 
     /// The relations that `context` has on a leaf.
@@ -261,8 +262,8 @@ impl Layers {
         info: &SymbolInfo,
         context: &'s Context,
     ) -> impl Iterator<Item = &'s Relation> {
-        let layers =
-            self.since(context, info.first_related.get()).filter(move |layer| layer.related & leaf.filter_bit() != 0);
-        layers.flat_map(|layer| &layer.relations).filter(move |relation| relation.leaves.contains(&leaf))
+        let scopes =
+            self.since(context, info.first_related.get()).filter(move |scope| scope.related & leaf.filter_bit() != 0);
+        scopes.flat_map(|scope| &scope.relations).filter(move |relation| relation.leaves.contains(&leaf))
     }
 }

@@ -4,5 +4,5 @@ mod context;
 mod fact;
 
 pub use context::Context;
-pub(crate) use context::{Layers, Relation};
+pub(crate) use context::{Relation, Scopes};
 pub use fact::{Fact, Origin};

@@ -87,7 +87,7 @@ impl Scev<'_> {
         let (width, is_pointer, context) = (arena[expr].width, arena[expr].pointer, self.guards().context_at(value));
         let mut lifter = self.induction().lifter(context);
         let poly = if is_pointer {
-            lifter.hops(value).into_iter().fold(Default::default(), |sum, hop| hop.delta + &sum)
+            lifter.gep_steps(value).into_iter().fold(Default::default(), |sum, step| step.delta + &sum)
         } else {
             lifter.read(value, None)
         };
@@ -101,11 +101,10 @@ impl Scev<'_> {
     pub fn range(&mut self, value: ValueId, sign: Sign) -> Option<(Int, Int)> {
         let (width, context) = (self.code.width_of(value)?, self.guards().context_at(value));
         let (least, greatest) = (sign.limit(End::Min, width), sign.limit(End::Max, width));
-        let mut lifter = self.induction().lifter(context);
-        if matches!(lifter.code.function[value].ty, Type::Ptr(space) if lifter.code.layout.pointer_width(space) != width)
-        {
+        if matches!(self.code.function[value].ty, Type::Ptr(space) if self.code.layout.pointer_width(space) != width) {
             return Some((least, greatest));
         }
+        let mut lifter = self.induction().lifter(context);
         let poly = lifter.value(value, sign);
         let [low, high] = [End::Min, End::Max].map(|end| lifter.prover.bound(&lifter.context, &poly, end));
         let low = low.map_or(least.clone(), |low| low.clamp(least, greatest.clone()));

@@ -119,7 +119,7 @@ impl Scev<'_> {
 
     /// All the facts of a context, nearest first.
     pub fn facts<'s>(&'s self, context: &'s Context) -> impl Iterator<Item = Fact> {
-        self.prover.layers.of(context).flat_map(|layer| layer.facts())
+        self.prover.scopes.of(context).flat_map(|scope| scope.facts())
     }
 
     /// The facts of a context that relate several symbols, nearest first.

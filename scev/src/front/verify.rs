@@ -191,7 +191,8 @@ mod tests {
     use crate::place::Frame;
     use crate::proof::Source;
 
-    /// The mismatches found after `spoil` has changed a core that had passed. It is given the counter and its increment.
+    /// The mismatches found after `spoil` has changed a core that had passed. It is given the counter and its
+    /// increment.
     fn mismatches(spoil: impl FnOnce(&mut Scev<'_>, ValueId, ValueId)) -> Vec<String> {
         let module = depan_ir::parse(
             "define void @f(i8 %n) {

@@ -55,7 +55,7 @@ impl Lifter<'_, '_, ByFlags<'_>> {
         learn(&mut case);
         let context = case.context;
         self.context.omissions |= context.omissions;
-        self.prover.layers.facts_since(&context, &self.context)
+        self.prover.scopes.facts_since(&context, &self.context)
     }
 
     /// Records that all the facts of at least one case hold.

@@ -3,6 +3,7 @@
 //!
 //! A fact speaks of the latest values of symbols that dominate the place where it was learned. That place runs again
 //! after any of them changes and before a block that it dominates is reached, so the fact holds there too.
+//! Inside `if (n > 0) for (i = 0; i < n; i++)` they are `n >= 1` and that the counter is at most `n - 1`.
 
 mod conditions;
 mod counts;
@@ -29,8 +30,8 @@ const MAX_WAYS: usize = 6;
 /// A larger switch gives no facts, since each of its edges would search all its cases.
 const MAX_CASES: usize = 256;
 
-/// A block with more facts than this gets further layers, since each new fact is compared with all in its own.
-const MAX_FACTS_PER_LAYER: usize = 64;
+/// A block with more facts than this gets further scopes, since each new fact is compared with all in its own.
+const MAX_FACTS_PER_SCOPE: usize = 64;
 
 /// The layer that finds contexts and full counts, in dominator order. It uses flags, and no induction.
 pub(crate) struct Guards<'l, 'a> {
@@ -103,7 +104,7 @@ impl<'a> Guards<'_, 'a> {
                 _ => continue,
             }
             settled_at = function[value].position + 1;
-            if lifter.context.own_count() > MAX_FACTS_PER_LAYER {
+            if lifter.context.own_count() > MAX_FACTS_PER_SCOPE {
                 lifter.prover.seal(&mut lifter.context);
             }
         }
@@ -161,7 +162,7 @@ impl<'a> Guards<'_, 'a> {
         let mut cases = Vec::new();
         for from in ways {
             let context = self.context_on_edge(from, block);
-            let mut facts = self.prover.layers.facts_since(&context, &base);
+            let mut facts = self.prover.scopes.facts_since(&context, &base);
             facts.retain(|fact| {
                 fact.rows()
                     .flat_map(Poly::symbols)

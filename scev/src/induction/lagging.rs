@@ -1,6 +1,6 @@
-//! A phi that starts anywhere and then trails a recurrence, such as the index of the element before in a circular array.
-//! It has no expression of its own, but as an integer it is a choice on whether the iteration is the first.
-//! In `for (i = 0, j = n - 1; i < n; j = i++)`, `j` is `i >= 1 ? i - 1 : n - 1`.
+//! A phi that starts anywhere and then trails a recurrence, such as the index of the element before in a circular
+//! array. It has no expression of its own, but as an integer it is a choice on whether the iteration is the first. In
+//! `for (i = 0, j = n - 1; i < n; j = i++)`, `j` is `i >= 1 ? i - 1 : n - 1`.
 
 use depan_ir::{Type, ValueId};
 

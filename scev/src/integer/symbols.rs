@@ -123,7 +123,7 @@ pub(crate) struct SymbolInfo {
     pub ranks: SmallVec<[Rank; 2]>,
     /// The number of symbols in its definition, written out as a tree.
     pub weight: u32,
-    /// The numbers of the first sealed layers with a bound and with a relation on it, where searches for those end.
+    /// The numbers of the first sealed scopes with a bound and with a relation on it, where searches for those end.
     pub first_bounded: Cell<u32>,
     pub first_related: Cell<u32>,
 }

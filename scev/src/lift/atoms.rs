@@ -84,8 +84,8 @@ impl<S> Lifter<'_, '_, S> {
         Some(&(self.floor(&above, &size) - self.floor(&below, &size)) * &Int::from(constant.signum()))
     }
 
-    /// Whether the facts here give each quotient in `poly` the signs that its definition requires. A polynomial that was
-    /// made under further facts must pass this test before it is used without them.
+    /// Whether the facts here give each quotient in `poly` the signs that its definition requires. A polynomial that
+    /// was made under further facts must pass this test before it is used without them.
     pub fn is_defined(&self, poly: &Poly) -> bool {
         poly.symbols().filter(|symbol| symbol.is_derived()).all(|symbol| {
             let info = &self.prover.symbols[symbol];

@@ -48,7 +48,7 @@ pub(crate) struct ByFacts;
 
 impl Strategy for ByFacts {}
 
-/// One question about the integer values of expressions at a point. It can reach the layers that `S` holds, and no other.
+/// One question about the integer values of expressions at a point. Of later layers it can reach those in `S`.
 pub(crate) struct Lifter<'l, 'a, S> {
     pub code: &'l Code<'a>,
     pub arena: &'l mut Arena,

@@ -29,7 +29,7 @@ pub(crate) struct Implication {
 impl Prover<'_> {
     pub(crate) fn symbol_interval(&self, symbol: Symbol, context: &Context) -> Interval {
         let info = &self.symbols[symbol];
-        let [low, high] = self.layers.ends(symbol, info, context);
+        let [low, high] = self.scopes.ends(symbol, info, context);
         let mut interval = Interval { low: low.cloned(), high: high.cloned() };
         if (2..=MAX_REFINED_WEIGHT).contains(&info.weight) {
             interval.restrict(&info.definition.range(|operand| self.interval(operand, context)));
@@ -43,7 +43,7 @@ impl Prover<'_> {
         for (monomial, coefficient) in poly.terms() {
             match monomial[..] {
                 [symbol] if !symbol.is_derived() => {
-                    sum.add_scaled(self.layers.ends(symbol, &self.symbols[symbol], context), coefficient)
+                    sum.add_scaled(self.scopes.ends(symbol, &self.symbols[symbol], context), coefficient)
                 }
                 _ => sum.add_scaled(
                     product_interval(monomial, |symbol| self.symbol_interval(symbol, context)).ends(),
@@ -61,7 +61,7 @@ impl Prover<'_> {
 
     /// The facts of a context that relate several symbols, nearest first.
     pub fn relations<'s>(&'s self, context: &'s Context) -> impl Iterator<Item = &'s Fact> {
-        self.layers.of(context).flat_map(|layer| layer.relations.iter().map(|relation| &relation.fact))
+        self.scopes.of(context).flat_map(|scope| scope.relations.iter().map(|relation| &relation.fact))
     }
 
     /// Whether the facts prove `poly >= 0`.
@@ -106,7 +106,7 @@ impl Prover<'_> {
                 }
             };
             monomial.iter().any(|&symbol| symbol.is_derived() && self.symbols[symbol].weight > 1)
-                || (self.layers.relations_on(monomial[0], &self.symbols[monomial[0]], context)).any(|relation| {
+                || (self.scopes.relations_on(monomial[0], &self.symbols[monomial[0]], context)).any(|relation| {
                     relation.fact.cases().any(|case| case.iter().any(|row| row.terms().iter().any(resists)))
                 })
         })

@@ -14,7 +14,7 @@ use hashbrown::HashTable;
 use implications::Implication;
 pub use model::Model;
 
-use crate::facts::{Context, Layers};
+use crate::facts::{Context, Scopes};
 use crate::integer::{Definition, Poly, Symbol, Symbols};
 use crate::limits::Limits;
 use crate::place::Rank;
@@ -25,15 +25,15 @@ pub(crate) struct Prover<'a> {
     pub flow: &'a ControlFlow,
     limits: Limits,
     pub symbols: Symbols,
-    pub layers: Layers,
+    pub scopes: Scopes,
     implications: RefCell<HashTable<Implication>>,
     stats: Cell<Stats>,
 }
 
 impl<'a> Prover<'a> {
     pub fn new(flow: &'a ControlFlow, limits: Limits) -> Self {
-        let (symbols, layers) = (Symbols::with_counters(flow), Layers::new(limits.guard_depth));
-        Self { flow, limits, symbols, layers, implications: RefCell::default(), stats: Cell::default() }
+        let (symbols, scopes) = (Symbols::with_counters(flow), Scopes::new(limits.guard_depth));
+        Self { flow, limits, symbols, scopes, implications: RefCell::default(), stats: Cell::default() }
     }
 
     /// Forgets the signs, ranges and places of all symbols, and what was proved with them.
@@ -42,9 +42,9 @@ impl<'a> Prover<'a> {
         self.implications.get_mut().clear();
     }
 
-    /// See [`Layers::seal`].
+    /// See [`Scopes::seal`].
     pub fn seal(&mut self, context: &mut Context) {
-        self.layers.seal(&self.symbols, context);
+        self.scopes.seal(&self.symbols, context);
     }
 
     /// What a symbol stands for.

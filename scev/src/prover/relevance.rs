@@ -16,23 +16,23 @@ impl Model<'_> {
         let prover = self.prover;
         let mut relevant = SmallVec::<[Symbol; 16]>::new();
         symbols.into_iter().for_each(|symbol| prover.symbols.gather_leaves_of(symbol, &mut relevant));
-        let (mut filter, mut first_layer) = (0, u32::MAX);
-        let note = |leaf: Symbol, filter: &mut u64, first_layer: &mut u32| {
+        let (mut filter, mut first_scope) = (0, u32::MAX);
+        let note = |leaf: Symbol, filter: &mut u64, first_scope: &mut u32| {
             *filter |= leaf.filter_bit();
-            *first_layer = prover.symbols[leaf].first_related.get().min(*first_layer);
+            *first_scope = prover.symbols[leaf].first_related.get().min(*first_scope);
         };
-        relevant.iter().for_each(|&leaf| note(leaf, &mut filter, &mut first_layer));
+        relevant.iter().for_each(|&leaf| note(leaf, &mut filter, &mut first_scope));
         let most = if self.second.is_some() { prover.limits.facts } else { prover.limits.facts / 3 };
         let mut taken: SmallVec<[(&Relation, bool); 16]> = SmallVec::new();
         let mut known = 0;
         while std::mem::replace(&mut known, relevant.len()) < relevant.len() {
             for (context, is_second) in std::iter::once((self.first, false)).chain(self.second.zip(Some(true))) {
-                'layers: for layer in prover.layers.of(context) {
+                'scopes: for scope in prover.scopes.of(context) {
                     // The cut-off moves with each fact taken. It depends on earlier queries, so it must skip nothing.
-                    if layer.number < first_layer {
+                    if scope.number < first_scope {
                         break;
                     }
-                    for relation in if layer.related & filter == 0 { &[][..] } else { &layer.relations } {
+                    for relation in if scope.related & filter == 0 { &[][..] } else { &scope.relations } {
                         // The bounds of a finished loop matter only if its counter does.
                         let is_finished = |leaf: &Symbol| {
                             leaf.as_counter().is_some_and(|id| !prover.flow.contains(id, context.block))
@@ -48,13 +48,13 @@ impl Model<'_> {
                         }
                         if taken.len() == most {
                             self.omissions.surplus_facts = true;
-                            break 'layers;
+                            break 'scopes;
                         }
                         taken.push((relation, is_second));
                         for &leaf in &relation.leaves {
                             if !relevant.contains(&leaf) {
                                 relevant.push(leaf);
-                                note(leaf, &mut filter, &mut first_layer);
+                                note(leaf, &mut filter, &mut first_scope);
                             }
                         }
                     }
@@ -72,10 +72,10 @@ impl Model<'_> {
     /// The symbols that the facts of its points mention and that all its executions share, nearest first and with
     /// repeats, as many as a system has room for.
     pub fn shared_symbols_of_facts(&self) -> Vec<Symbol> {
-        let layers = std::iter::once(self.first).chain(self.second).flat_map(|context| self.prover.layers.of(context));
-        let symbols = layers.flat_map(|layer| {
-            let related = layer.relations.iter().flat_map(|relation| relation.leaves.clone());
-            layer.bounds.iter().map(|bound| bound.0).chain(related)
+        let scopes = std::iter::once(self.first).chain(self.second).flat_map(|context| self.prover.scopes.of(context));
+        let symbols = scopes.flat_map(|scope| {
+            let related = scope.relations.iter().flat_map(|relation| relation.leaves.clone());
+            scope.bounds.iter().map(|bound| bound.0).chain(related)
         });
         symbols.filter(|&symbol| self.is_shared(symbol)).take(self.prover.limits.facts).collect()
     }

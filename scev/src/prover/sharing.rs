@@ -7,8 +7,8 @@ use crate::facts::Context;
 use crate::integer::{Interval, Symbol};
 use crate::place::Rank;
 
-/// How many layers of one point are searched for a guard that the other point contradicts.
-const MAX_CLASHING_LAYERS: usize = 7;
+/// How many scopes of one point are searched for a guard that the other point contradicts.
+const MAX_CLASHING_SCOPES: usize = 7;
 
 impl Prover<'_> {
     /// Whether a symbol is the same at any two executions of `blocks` that are in one iteration of `same_iteration`.
@@ -21,7 +21,7 @@ impl Prover<'_> {
     pub fn guards_clash(&self, first: &Context, second: &Context, same_iteration: Option<LoopId>) -> bool {
         let blocks = [first.block, second.block];
         let clashes = |(symbol, bound, _): &(Symbol, Interval, _)| {
-            let [low, high] = self.layers.ends(*symbol, &self.symbols[*symbol], first);
+            let [low, high] = self.scopes.ends(*symbol, &self.symbols[*symbol], first);
             low.max(bound.low.as_ref()).is_some_and(|low| high.into_iter().chain(&bound.high).any(|high| low > high))
                 && self.is_same_symbol_at(*symbol, blocks, same_iteration)
         };
@@ -30,14 +30,14 @@ impl Prover<'_> {
         first.is_contradictory
             || second.is_contradictory
             || (!are_on_one_path
-                && self.layers.of(second).take(MAX_CLASHING_LAYERS).flat_map(|layer| &layer.bounds).any(clashes))
+                && self.scopes.of(second).take(MAX_CLASHING_SCOPES).flat_map(|scope| &scope.bounds).any(clashes))
     }
 
     /// Whether any fact at the point mentions a symbol.
     pub fn is_constrained(&self, context: &Context, symbol: Symbol) -> bool {
         let info = &self.symbols[symbol];
-        self.layers.is_bounded(symbol, info, context)
-            || self.layers.relations_on(symbol, info, context).next().is_some()
+        self.scopes.is_bounded(symbol, info, context)
+            || self.scopes.relations_on(symbol, info, context).next().is_some()
     }
 
     /// Whether what changes at `rank` is the same at two executions of `blocks` in one iteration of `same_iteration`.

@@ -114,7 +114,8 @@ impl<'l, 'a> Values<'l, 'a> {
             return Ok(constant);
         }
         let unreachable = self.code.function[value].block.is_some_and(|block| !self.code.flow.is_reachable(block));
-        let given = matches!(frame, Frame::Iteration(id) if !self.code.is_defined_in(value, id) || self.code.loop_headed_by(value) == Some(id));
+        let is_given_in = |id| !self.code.is_defined_in(value, id) || self.code.loop_headed_by(value) == Some(id);
+        let given = matches!(frame, Frame::Iteration(id) if is_given_in(id));
         if unreachable || given { Ok(self.integers().leaf(value)) } else { Err(Stop::Needs(value)) }
     }
 

@@ -2,6 +2,7 @@
 //!
 //! The phis of a loop are solved together in the frame of one iteration, which depends on inner loops only. The
 //! resulting summaries speak of values outside the loop, and are bound to the expressions of those on use.
+//! `%i = phi [ %a, %entry ], [ %next, %loop ]` with `%next = add %i, 2` is `{%a,+,2}`.
 
 use std::rc::Rc;
 

@@ -2,6 +2,7 @@
 
 mod counts;
 mod inputs;
+mod layers;
 mod limits;
 mod proofs;
 mod rules;

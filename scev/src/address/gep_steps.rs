@@ -1,10 +1,18 @@
-//! The pointer arithmetic from a base to an address, and the anchor that its `inbounds` flags and small steps give.
+//! The GEP steps from a base to an address, and the reference offset that they give.
+//!
+//! An executed access is in its object. Going back from it, an `inbounds` step started in the same object, and a step
+//! that is too short to wrap started no further away than its length:
+//!
+//! ```llvm
+//! %q = getelementptr inbounds i32, ptr %a, i64 %i
+//! %p = getelementptr i8, ptr %q, i64 8              ; reference 0, with 8 bytes of slack
+//! ```
 
 use depan_ir::{Flags, GepStep, ValueId};
 use depan_solver::Int;
 use smallvec::SmallVec;
 
-use super::{Anchor, largest_object};
+use super::{Reference, largest_object};
 use crate::code::{Arithmetic, Link};
 use crate::facts::Origin;
 use crate::induction::ByInduction;
@@ -15,10 +23,10 @@ use crate::proof::Source;
 use crate::sign::Sign;
 
 /// How many instructions back an address is followed with its flags.
-const MAX_HOPS: usize = 24;
+const MAX_STEPS: usize = 24;
 
 /// One step of pointer arithmetic.
-pub(crate) struct Hop {
+pub(crate) struct Step {
     /// Congruent to the distance moved; equal to it if `in_bounds`.
     pub delta: Poly,
     /// Unless it does not move, it starts and ends in the object.
@@ -27,80 +35,81 @@ pub(crate) struct Hop {
 
 impl Lifter<'_, '_, ByInduction<'_>> {
     /// The steps from a pointer that is not poison back to its base.
-    pub(crate) fn hops(&mut self, mut pointer: ValueId) -> SmallVec<[Hop; 4]> {
-        let mut hops = SmallVec::new();
+    pub(crate) fn gep_steps(&mut self, mut pointer: ValueId) -> SmallVec<[Step; 4]> {
+        let mut steps = SmallVec::new();
         for visited in 0.. {
             let expr = self.values().evaluate(pointer, Frame::Function);
             let base = self.arena.pointer_base(expr);
             if expr == base {
                 break;
             }
-            match (visited < MAX_HOPS).then(|| self.hop(pointer, self.arena[expr].width)).flatten() {
-                Some((hop, source)) => {
-                    hops.push(hop);
+            match (visited < MAX_STEPS).then(|| self.gep_step(pointer, self.arena[expr].width)).flatten() {
+                Some((step, source)) => {
+                    steps.push(step);
                     pointer = source;
                 }
                 None => {
                     let rest = self.arena.pointer_offset(expr);
-                    hops.push(Hop { delta: self.congruent(rest), in_bounds: false });
+                    steps.push(Step { delta: self.congruent(rest), in_bounds: false });
                     break;
                 }
             }
         }
-        hops
+        steps
     }
 
-    fn hop(&mut self, pointer: ValueId, width: u32) -> Option<(Hop, ValueId)> {
-        let (flags, base, steps) = match self.code.link(pointer)? {
+    fn gep_step(&mut self, pointer: ValueId, width: u32) -> Option<(Step, ValueId)> {
+        let (flags, base, parts) = match self.code.link(pointer)? {
             Link::Header(id) => {
                 let delta = small_product(&self.flagged_step(pointer, id, None)?, &Symbol::counter(id).into())?;
-                return Some((Hop { delta, in_bounds: true }, self.code.start_of(pointer, id)?));
+                return Some((Step { delta, in_bounds: true }, self.code.start_of(pointer, id)?));
             }
             Link::Arithmetic(Arithmetic::Copy(source)) => {
-                return Some((Hop { delta: Poly::default(), in_bounds: true }, source));
+                return Some((Step { delta: Poly::default(), in_bounds: true }, source));
             }
             Link::Gep { flags, base, steps } => (flags, base, steps),
             _ => return None,
         };
-        let mut hop = Hop { delta: Poly::default(), in_bounds: flags.contains(Flags::IN_BOUNDS) };
-        for step in steps {
-            let (index, stride) = match *step {
+        let mut step = Step { delta: Poly::default(), in_bounds: flags.contains(Flags::IN_BOUNDS) };
+        for part in parts {
+            let (index, stride) = match *part {
                 GepStep::Field(offset) => (Poly::from(1), Int::from(offset)),
                 GepStep::Scaled { index, stride, scalable, .. } => {
-                    let is_signed = hop.in_bounds || self.code.width_of(index)? < width;
+                    let is_signed = step.in_bounds || self.code.width_of(index)? < width;
                     let index = self.read(index, is_signed.then_some(Sign::Signed));
                     // A scalable stride may itself be too large for the flags to describe.
-                    hop.in_bounds &= !scalable || Int::from(stride).shl(32) <= largest_object(width);
+                    step.in_bounds &= !scalable || Int::from(stride).shl(32) <= largest_object(width);
                     (if scalable { index * self.integers().vscale()? } else { index }, stride.into())
                 }
             };
-            hop.in_bounds &= stride <= largest_object(width);
-            if hop.in_bounds && flags.contains(Flags::NUW) && !stride.is_zero() {
+            step.in_bounds &= stride <= largest_object(width);
+            if step.in_bounds && flags.contains(Flags::NUW) && !stride.is_zero() {
                 self.learn(Origin::Flag, index.clone());
             }
-            hop.in_bounds &= !matches!(*step, GepStep::Scaled { index, .. } if self.code.width_of(index) > Some(width));
-            hop.delta = hop.delta + index * &stride;
+            step.in_bounds &=
+                !matches!(*part, GepStep::Scaled { index, .. } if self.code.width_of(index) > Some(width));
+            step.delta = step.delta + index * &stride;
         }
-        Some((hop, base))
+        Some((step, base))
     }
 
     /// Walks back from the access for as long as each step stays in the object or is too short to wrap.
-    pub(super) fn anchors_along(
+    pub(super) fn references_along(
         &mut self,
-        hops: &[Hop],
+        steps: &[Step],
         offset: &Poly,
         mut slack: Int,
         width: u32,
-    ) -> SmallVec<[Anchor; 1]> {
-        let (turn, short) = (Int::pow2(width), Int::pow2(width.saturating_sub(2)));
+    ) -> SmallVec<[Reference; 1]> {
+        let (modulus, short) = (Int::pow2(width), Int::pow2(width.saturating_sub(2)));
         let (mut walked, mut source) = (Poly::default(), Source::Ranges);
-        for hop in hops {
-            if hop.in_bounds {
-                walked = walked + &hop.delta;
+        for step in steps {
+            if step.in_bounds {
+                walked = walked + &step.delta;
                 source = Source::Flags;
                 continue;
             }
-            let delta = self.prover.reduced(hop.delta.clone(), &turn);
+            let delta = self.prover.reduced(step.delta.clone(), &modulus);
             match self.interval(&delta).magnitude().map(|length| length + &slack).filter(|total| *total <= short) {
                 Some(total) => (slack, walked) = (total, walked + delta),
                 None => break,
@@ -108,13 +117,14 @@ impl Lifter<'_, '_, ByInduction<'_>> {
         }
         let limit = largest_object(width) + &slack;
         self.learn_within(Origin::Flag, &walked, &Interval::new(-&limit, limit));
-        let mut anchors = SmallVec::from_buf([Anchor { position: offset - walked, slack: slack.clone(), source }]);
-        if !anchors[0].position.is_zero()
+        let mut references =
+            SmallVec::from_buf([Reference { position: offset - walked, slack: slack.clone(), source }]);
+        if !references[0].position.is_zero()
             && let Some(slack) =
                 self.interval(offset).magnitude().map(|length| length + slack).filter(|total| *total <= short)
         {
-            anchors.insert(0, Anchor { position: Poly::default(), slack, source: Source::Ranges });
+            references.insert(0, Reference { position: Poly::default(), slack, source: Source::Ranges });
         }
-        anchors
+        references
     }
 }
