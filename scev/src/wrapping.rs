@@ -10,14 +10,13 @@
 //! store i8 0, ptr %p                      ; `1 + %i` has no signed wrap here, since `%p` is not poison
 //! ```
 
-use depan_ir::{BinaryOp, Op, ValueId};
+use depan_ir::{BinaryOp, Type, ValueId};
 use rustc_hash::FxHashMap;
 
 use crate::address::{Addresses, Footprints, Reach};
 use crate::code::Code;
 use crate::expr::{Arena, ExprId, Kind, Operands};
 use crate::facts::Context;
-use crate::flags::ByFlags;
 use crate::guards::Guards;
 use crate::induction::{ByInduction, Induction};
 use crate::integer::{Interval, Poly, small_product};
@@ -110,7 +109,10 @@ impl<'a> Wrapping<'_, 'a> {
             op => op.access().filter(|access| access.size != Some(0)).map(|access| (access.pointer, access.size))?,
         };
         let mut lifter = Lifter::by_flags(self.values(), guards);
-        lifter.learn_flags_of(used, sign);
+        // Reading a value records what its flags say.
+        for value in lifter.code.poison_sources(used).filter(|&value| matches!(function[value].ty, Type::Int(_))) {
+            lifter.value(value, sign);
+        }
         let flagged = lifter.context;
         if self.fits(expr, sign, flagged.clone()) {
             return Some(Source::Flags);
@@ -143,26 +145,5 @@ impl<'a> Wrapping<'_, 'a> {
         unbounded.is_some_and(|poly| {
             lifter.prover.implies_within(&lifter.context, &poly, &Interval::of_type(sign, node.width))
         })
-    }
-}
-
-impl Lifter<'_, '_, ByFlags<'_>> {
-    /// Records what the flags say on every way by which poison would reach `value`, which is not poison.
-    fn learn_flags_of(&mut self, value: ValueId, sign: Sign) {
-        const MAX_VALUES: usize = 32;
-        let mut found = vec![value];
-        let mut next = 0;
-        while let Some(&value) = found.get(next).filter(|_| next < MAX_VALUES) {
-            if let op @ (Op::Binary { .. } | Op::Cast { .. } | Op::ICmp { .. } | Op::Gep { .. }) =
-                &self.code.function[value].op
-            {
-                let fresh: Vec<_> = op.operands().into_iter().filter(|operand| !found.contains(operand)).collect();
-                found.extend(fresh);
-            }
-            if matches!(self.code.function[value].ty, depan_ir::Type::Int(_)) {
-                self.value(value, sign);
-            }
-            next += 1;
-        }
     }
 }

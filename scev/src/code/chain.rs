@@ -20,6 +20,9 @@ use smallvec::SmallVec;
 
 use super::{Arithmetic, Code};
 
+/// How many values are listed as passing poison on to one.
+const MAX_SOURCES: usize = 32;
+
 /// How a value takes poison from its operands.
 pub(crate) enum Link<'a> {
     /// From all of them.
@@ -46,6 +49,22 @@ impl<'a> Code<'a> {
             }
             _ => self.matched(value).map(Link::Arithmetic),
         }
+    }
+
+    /// A value and the nearest others that would make it poison, also through comparisons and any cast.
+    pub(crate) fn poison_sources(&self, value: ValueId) -> impl Iterator<Item = ValueId> + use<> {
+        let mut found = vec![value];
+        let mut next = 0;
+        while let Some(&value) = found.get(next).filter(|_| next < MAX_SOURCES) {
+            if let op @ (Op::Binary { .. } | Op::Cast { .. } | Op::ICmp { .. } | Op::Gep { .. }) =
+                &self.function[value].op
+            {
+                let fresh: Vec<_> = op.operands().into_iter().filter(|operand| !found.contains(operand)).collect();
+                found.extend(fresh);
+            }
+            next += 1;
+        }
+        found.into_iter().take(MAX_SOURCES)
     }
 }
 
