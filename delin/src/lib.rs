@@ -45,6 +45,7 @@
 
 mod candidates;
 mod rows;
+mod strides;
 
 use std::borrow::Cow;
 
@@ -53,6 +54,7 @@ use depan_solver::Int;
 
 use candidates::Strides;
 use rows::Row;
+pub use strides::{Axis, split_by_strides};
 
 /// The most dimensions of a shape.
 const MAX_DIMENSIONS: usize = 8;
@@ -93,7 +95,6 @@ pub struct Subscripts {
 
 impl Subscripts {
     /// The one-dimensional form of an offset, which is always valid.
-    #[doc(hidden)]
     pub fn flat(offset: &Poly, size: u64) -> Subscripts {
         Self::in_elements(offset, element_size(offset, size))
     }

@@ -1,11 +1,11 @@
 //! Shapes of single accesses in a nest of two loops, `i < 5` around `j < columns`.
 
-use depan_delin::{Site, delinearize};
+use depan_delin::{Site, delinearize, split_by_strides};
 use depan_ir::{ControlFlow, Op};
-use depan_scev::{Poly, Reach, Scev};
+use depan_scev::{Address, Poly, Reach, Scev};
 
-/// The dimensions, subscripts and number of obligations of a 4-byte store at element `%at`.
-fn shape(columns: &str, index: &str) -> String {
+/// Puts a question about the address of a 4-byte store at element `%at`.
+fn ask<T>(columns: &str, index: &str, question: impl FnOnce(&mut Scev<'_>, &Address) -> T) -> T {
     let text = format!(
         "define void @f(ptr %a, i64 range(i64 4, 1000) %n, i64 range(i64 4, 1000) %lda) {{
          entry:
@@ -36,13 +36,19 @@ fn shape(columns: &str, index: &str) -> String {
     let mut scev = Scev::new(&module, function, &flow);
     let store = function.instructions().find(|&value| matches!(function[value].op, Op::Store { .. })).unwrap();
     let address = scev.address(store, function[store].op.access().unwrap().pointer, Reach::Always(4)).unwrap();
-    let found = delinearize(&scev, &[Site::new(address.offset(), address.context(), 4)]).remove(0);
-    let mut list = |polys: &[Poly]| {
-        let each =
-            polys.iter().map(|poly| scev.lower(poly, 64).map(|expr| format!("[{}]", scev.display(expr))).unwrap());
-        each.collect::<String>()
-    };
-    format!("{} {} {}", list(found.dimensions()), list(found.indices()), found.obligations().len())
+    question(&mut scev, &address)
+}
+
+fn list(scev: &mut Scev<'_>, polys: &[Poly]) -> String {
+    polys.iter().map(|poly| scev.lower(poly, 64).map(|expr| format!("[{}]", scev.display(expr))).unwrap()).collect()
+}
+
+/// Its dimensions, subscripts and number of obligations.
+fn shape(columns: &str, index: &str) -> String {
+    ask(columns, index, |scev, address| {
+        let found = delinearize(scev, &[Site::new(address.offset(), address.context(), 4)]).remove(0);
+        format!("{} {} {}", list(scev, found.dimensions()), list(scev, found.indices()), found.obligations().len())
+    })
 }
 
 fn rows(size: &str, shift: i64) -> String {
@@ -73,4 +79,21 @@ fn a_row_size_may_be_a_sum() {
 fn an_unrelated_row_size_leaves_an_obligation() {
     assert_eq!(shape("%n", &rows("%lda", 0)), "[%lda] [{0,+,1}<%i>][{0,+,1}<%j>] 1");
     assert_eq!(shape("%n", &rows("100", 0)), "[100] [{0,+,1}<%i>][{0,+,1}<%j>] 1");
+}
+
+#[test]
+fn strides_are_split_only_if_all_are_run_time_values() {
+    let axes = |column_stride: &str| {
+        let index = format!("%x = mul i64 %row, %lda\n%y = mul i64 %column, {column_stride}\n%at = add i64 %x, %y");
+        ask("10", &index, |scev, address| {
+            let axes = split_by_strides(scev, &[address.offset()], scev.flow().loop_ids().next()?)?;
+            Some(
+                axes.into_iter()
+                    .map(|axis| list(scev, &[axis.stride]) + &list(scev, &axis.indices))
+                    .collect::<String>(),
+            )
+        })
+    };
+    assert_eq!(axes("%n").unwrap(), "[(4 * %n)][{0,+,1}<%j>][(4 * %lda)][{0,+,1}<%i>]");
+    assert_eq!(axes("2"), None);
 }

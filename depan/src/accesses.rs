@@ -13,7 +13,7 @@ use crate::limits::Reached;
 use crate::memory::Memory;
 use crate::naming::Names;
 use crate::pairs::{Pair, Side};
-use crate::relations::{Aliasing, Contact, Region};
+use crate::relations::{AliasResult, Aliasing, Region};
 use crate::sites::{Sites, access_instructions};
 use crate::{Limit, Options, Reason, Scope};
 
@@ -43,9 +43,9 @@ impl<'a> Accesses<'a> {
         let repeated = invariant.iter().map(|load| (load.load, load.same_as)).chain(memory.equal_loads());
         scev.declare_loads(invariant.iter().map(|load| (load.load, load.throughout)), repeated);
 
-        let instructions = access_instructions(function, memory.touches());
+        let instructions = access_instructions(function, memory.locations());
         let layout = Layout::new(function, flow, instructions.iter().copied(), options.limits.count(Limit::Blocks));
-        let sites = Sites::new(&mut scev, memory.touches(), &instructions, &layout, &options.limits);
+        let sites = Sites::new(&mut scev, memory.locations(), &instructions, &layout, &options.limits);
         let nests = || layout.places.iter().map(|place| place.as_ref()?.nest());
         let mut sizes = vec![0; flow.loop_count()];
         nests().for_each(|nest| {
@@ -98,28 +98,28 @@ impl<'a> Accesses<'a> {
         self.checked_nests[a].filter(|&nest| self.checked_nests[b] == Some(nest))
     }
 
-    /// The pairs of touches of two accesses that may conflict.
-    pub fn contacts(&self, a: usize, b: usize) -> SmallVec<[([usize; 2], Contact); 2]> {
+    /// The pairs of locations of two accesses that may conflict.
+    pub fn aliases(&self, a: usize, b: usize) -> SmallVec<[([usize; 2], AliasResult); 2]> {
         let Self { aliasing, sites, .. } = self;
         let pairs =
             itertools::iproduct!(sites.positions_of(a), sites.positions_of(b)).filter(|(x, y)| a != b || x <= y);
-        pairs.filter_map(|(x, y)| Some(([x, y], aliasing.contact(&sites.all[x], &sites.all[y])?))).collect()
+        pairs.filter_map(|(x, y)| Some(([x, y], aliasing.alias(&sites.all[x], &sites.all[y])?))).collect()
     }
 
-    /// The pair test of two touches, if their addresses decide and have one base.
-    pub fn comparable(&self, positions: [usize; 2], contact: Contact) -> Option<Pair<'_>> {
+    /// The pair test of two locations, if their addresses decide and have one base.
+    pub fn comparable(&self, positions: [usize; 2], alias: AliasResult) -> Option<Pair<'_>> {
         let Self { sites, layout, .. } = self;
         let [x, y] = positions.map(|site| &sites.all[site]);
         let (first, second) = (x.footprint.as_ref()?, y.footprint.as_ref()?);
         let is_reentered = [x, y].iter().all(|site| layout.place(site.access).is_reentered);
-        (contact.reason != Reason::Ordering && x.base() == y.base() && !is_reentered).then(|| {
+        (alias.reason != Reason::Ordering && x.base() == y.base() && !is_reentered).then(|| {
             let common = layout.common(x.access, y.access);
             let can_precede =
                 [(x, y), (y, x)].map(|(source, sink)| layout.can_precede(source.access, sink.access, &common));
             Pair {
                 sides: [Side::of(first), Side::of(second)],
                 common,
-                contact,
+                alias,
                 can_precede,
                 is_self: positions[0] == positions[1],
             }
@@ -130,8 +130,8 @@ impl<'a> Accesses<'a> {
     pub fn apart_if_written(&self, a: usize, b: usize) -> Option<&'static str> {
         let sites = |access: usize| if self.exists(access) { self.sites.of(access) } else { &[] };
         let reasons = sites(a).iter().cartesian_product(sites(b)).map(|(a, b)| {
-            let only_read = [a, b].iter().all(|site| !site.writes() && !site.touch.ordered);
-            self.aliasing.memory.apart_if_written(a.touch.class, b.touch.class).filter(|_| only_read)
+            let only_read = [a, b].iter().all(|site| !site.writes() && !site.location.ordered);
+            self.aliasing.memory.apart_if_written(a.location.class, b.location.class).filter(|_| only_read)
         });
         Some(reasons.collect::<Option<Vec<_>>>()?.into_iter().max()?.description())
     }

@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 
 use crate::edges::Edges;
 use crate::layout::Layout;
-use crate::relations::{Contact, Region};
+use crate::relations::{AliasResult, Region};
 use crate::sites::Group;
 use crate::{Access, Check, Dependence, Limit, Loop, Scope, UnknownGroup, Vector};
 
@@ -39,7 +39,7 @@ pub struct Analysis {
     pub(crate) regions: Vec<Region>,
     /// By access, its region and its position there.
     pub(crate) membership: Vec<Option<(u32, u32)>>,
-    /// By access, the groups of its touches. Only accesses that share one are compared by address.
+    /// By access, the groups of its locations. Only accesses that share one are compared by address.
     pub(crate) bases: Vec<SmallVec<[Group; 1]>>,
     /// The edges of pairs that share a base, by source and sorted by sink.
     pub(crate) tested: Vec<Vec<Dependence>>,
@@ -57,7 +57,7 @@ impl Analysis {
 
     /// The dependences that [`Self::unknown_groups`] does not stand for.
     pub fn known_dependences(&self) -> impl Iterator<Item = Dependence> {
-        Edges::of(self).all_where(|source, sink, contact| !self.is_grouped(source, sink, contact))
+        Edges::of(self).all_where(|source, sink, alias| !self.is_grouped(source, sink, alias))
     }
 
     /// The pairs of which nothing is known, in few entries. They leave out which checks would separate them.
@@ -109,9 +109,9 @@ impl Analysis {
     }
 
     /// What aliasing says of a pair in scope.
-    pub(crate) fn contact(&self, source: usize, sink: usize) -> Option<Contact> {
+    pub(crate) fn alias(&self, source: usize, sink: usize) -> Option<AliasResult> {
         let (from, to) = ((*self.membership.get(source)?)?, (*self.membership.get(sink)?)?);
-        (from.0 == to.0).then(|| self.regions[from.0 as usize].contact(from.1 as usize, to.1 as usize))?
+        (from.0 == to.0).then(|| self.regions[from.0 as usize].alias(from.1 as usize, to.1 as usize))?
     }
 
     pub(crate) fn shares_base(&self, a: usize, b: usize) -> bool {

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 
 use crate::analysis::Separation;
 use crate::layout::Common;
-use crate::relations::Contact;
+use crate::relations::AliasResult;
 use crate::{Analysis, Dependence, Reason, Vector};
 
 /// All that the vectors of a pair rest on, if its addresses were not compared.
@@ -35,13 +35,13 @@ impl<'a> Edges<'a> {
     /// Adds the dependences from one access to another; none if the pair is out of scope.
     pub fn between(&mut self, source: usize, sink: usize, found: &mut Vec<Dependence>) {
         let analysis = self.analysis;
-        let Some(contact) = analysis.contact(source, sink) else { return };
+        let Some(alias) = analysis.alias(source, sink) else { return };
         if analysis.shares_base(source, sink) {
             let edges = &analysis.tested[source];
             let first = edges.partition_point(|edge| edge.sink < sink);
             found.extend(edges[first..].iter().take_while(|edge| edge.sink == sink).cloned());
         } else {
-            self.untested(source, sink, contact, found);
+            self.untested(source, sink, alias, found);
         }
     }
 
@@ -60,7 +60,10 @@ impl<'a> Edges<'a> {
 
     /// Every stored dependence, and the others of the pairs that are wanted, sorted by source, sink and kind. Within one
     /// nest, `is_wanted` must not tell apart accesses that share a signature.
-    pub fn all_where(mut self, is_wanted: impl Fn(usize, usize, Contact) -> bool) -> impl Iterator<Item = Dependence> {
+    pub fn all_where(
+        mut self,
+        is_wanted: impl Fn(usize, usize, AliasResult) -> bool,
+    ) -> impl Iterator<Item = Dependence> {
         let analysis = self.analysis;
         let mut possible_sinks = FxHashMap::default();
         (0..analysis.accesses.len()).flat_map(move |source| {
@@ -69,15 +72,15 @@ impl<'a> Edges<'a> {
             let region = &analysis.regions[number as usize];
             let own = region.signatures[position as usize];
             let sinks = possible_sinks.entry((number, own)).or_insert_with(|| {
-                let is_possible = |&&(other, contact): &&(u32, Contact)| {
-                    !region.is_one_nest || is_wanted(source, region.alike[other as usize][0], contact)
+                let is_possible = |&&(other, alias): &&(u32, AliasResult)| {
+                    !region.is_one_nest || is_wanted(source, region.alike[other as usize][0], alias)
                 };
-                region.contacts[own as usize].iter().filter(is_possible).collect::<Vec<_>>()
+                region.aliases[own as usize].iter().filter(is_possible).collect::<Vec<_>>()
             });
-            for &&(other, contact) in sinks.iter() {
+            for &&(other, alias) in sinks.iter() {
                 for &sink in &region.alike[other as usize] {
-                    if !analysis.shares_base(source, sink) && (region.is_one_nest || is_wanted(source, sink, contact)) {
-                        self.untested(source, sink, contact, &mut edges);
+                    if !analysis.shares_base(source, sink) && (region.is_one_nest || is_wanted(source, sink, alias)) {
+                        self.untested(source, sink, alias, &mut edges);
                     }
                 }
             }
@@ -87,28 +90,28 @@ impl<'a> Edges<'a> {
     }
 
     /// Adds the edges of a pair whose addresses were not compared.
-    fn untested(&mut self, source: usize, sink: usize, contact: Contact, found: &mut Vec<Dependence>) {
+    fn untested(&mut self, source: usize, sink: usize, alias: AliasResult, found: &mut Vec<Dependence>) {
         let Analysis { layout, separations, .. } = self.analysis;
         let common = layout.common(source, sink);
         let (can_precede, separation) =
             (layout.can_precede(source, sink, &common), separations.get(&(source.min(sink), source.max(sink))));
-        let (depth, irreducible_at, levels) = (common.loops.len(), common.irreducible_at, contact.levels);
+        let (depth, irreducible_at, levels) = (common.loops.len(), common.irreducible_at, alias.levels);
         let circumstances = Circumstances { depth, irreducible_at, levels, can_precede, separation };
         let vectors = self.vectors.entry(circumstances).or_insert_with(|| {
-            let mut vectors = widest_vectors(&common, contact, can_precede);
+            let mut vectors = widest_vectors(&common, alias, can_precede);
             separation.into_iter().for_each(|separation| separation.apply(&mut vectors));
             vectors.into()
         });
-        let reason = Some(reason_in(&common, contact.reason));
-        for kind in contact.kinds.each().filter(|_| !vectors.is_empty()) {
+        let reason = Some(reason_in(&common, alias.reason));
+        for kind in alias.kinds.each().filter(|_| !vectors.is_empty()) {
             found.push(Dependence { source, sink, kind, reason, vectors: vectors.clone() });
         }
     }
 }
 
 /// A vector for every level at which the source can run first: the carried ones, and the last if it `can_precede`.
-pub(crate) fn widest_vectors(common: &Common<'_>, contact: Contact, can_precede: bool) -> Vec<Vector> {
-    let levels = (0..common.last_level() + usize::from(can_precede)).filter(|&level| contact.has_level(level));
+pub(crate) fn widest_vectors(common: &Common<'_>, alias: AliasResult, can_precede: bool) -> Vec<Vector> {
+    let levels = (0..common.last_level() + usize::from(can_precede)).filter(|&level| alias.has_level(level));
     levels.map(|level| common.widest(level)).collect()
 }
 

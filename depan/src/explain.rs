@@ -6,7 +6,7 @@ use itertools::Itertools;
 use crate::accesses::Accesses;
 use crate::memory::Relation;
 use crate::pairs::Overlap;
-use crate::relations::Contact;
+use crate::relations::AliasResult;
 use crate::{Dependence, Direction, DistanceRange, Reason, Witness};
 
 pub(crate) struct Explainer<'s, 'a> {
@@ -17,27 +17,28 @@ pub(crate) struct Explainer<'s, 'a> {
 impl Explainer<'_, '_> {
     /// The tests that decide two accesses that can run.
     pub fn tests(&self, a: usize, b: usize) -> String {
-        let contacts = self.accesses.contacts(a, b);
-        if contacts.is_empty() {
+        let aliases = self.accesses.aliases(a, b);
+        if aliases.is_empty() {
             return self.why_apart(a, b);
         }
-        contacts.into_iter().map(|(positions, contact)| self.test_name(positions, contact)).unique().join("; ")
+        aliases.into_iter().map(|(positions, alias)| self.test_name(positions, alias)).unique().join("; ")
     }
 
     fn why_apart(&self, a: usize, b: usize) -> String {
         let pairs = itertools::iproduct!(self.accesses.sites.of(a), self.accesses.sites.of(b))
             .filter(|(x, y)| x.writes() || y.writes());
-        let reasons =
-            pairs.filter_map(|(x, y)| match self.accesses.aliasing.memory.relation(x.touch.class, y.touch.class) {
+        let reasons = pairs.filter_map(|(x, y)| {
+            match self.accesses.aliasing.memory.relation(x.location.class, y.location.class) {
                 Relation::Disjoint(why) => Some(why),
                 _ => None,
-            });
+            }
+        });
         format!("aliasing: independent because {}", reasons.max().map_or("neither writes", |why| why.description()))
     }
 
-    fn test_name(&self, positions: [usize; 2], contact: Contact) -> String {
-        let Some(pair) = self.accesses.comparable(positions, contact) else {
-            return match contact.reason {
+    fn test_name(&self, positions: [usize; 2], alias: AliasResult) -> String {
+        let Some(pair) = self.accesses.comparable(positions, alias) else {
+            return match alias.reason {
                 Reason::Ordering => "ordering: they must stay in order whatever their addresses",
                 Reason::Call => "aliasing: a call may touch memory that the other does, and does not say which bytes",
                 _ => "aliasing: their bases differ and may point into one object, so the offsets cannot be compared",
@@ -53,15 +54,15 @@ impl Explainer<'_, '_> {
         };
         let overlap = Overlap::new(self.scev, &pair, level);
         let subject = if overlap.by_subscripts { "validated subscripts" } else { "byte offsets" };
-        let laps = overlap
-            .no_laps
+        let wraps = overlap
+            .no_wrap
             .map_or("modulo the address space".into(), |proof| format!("which do not wrap ({})", proof.name()));
         let scope = if level == 0 {
             String::new()
         } else {
             format!(", within one iteration of the {level} outer loop(s) in which the base changes")
         };
-        format!("integer solver on {subject}, {laps}{scope}")
+        format!("integer solver on {subject}, {wraps}{scope}")
     }
 
     pub fn witness_of(&self, edge: &Dependence) -> Option<Witness> {
@@ -80,9 +81,8 @@ impl Explainer<'_, '_> {
         (self.accesses.can_run(source) && self.accesses.can_run(sink)).then_some(())?;
         itertools::iproduct!(self.accesses.sites.positions_of(source), self.accesses.sites.positions_of(sink)).find_map(
             |(x, y)| {
-                let contact =
-                    self.accesses.aliasing.contact(&self.accesses.sites.all[x], &self.accesses.sites.all[y])?;
-                self.accesses.comparable([x, y], contact)?.witness(self.scev, distances)
+                let alias = self.accesses.aliasing.alias(&self.accesses.sites.all[x], &self.accesses.sites.all[y])?;
+                self.accesses.comparable([x, y], alias)?.witness(self.scev, distances)
             },
         )
     }

@@ -61,16 +61,16 @@ fn test_region(accesses: &Accesses<'_>, search: &mut EdgeSearch<'_, '_>, region:
         for &base in &analysis.bases[b] {
             let users = users.entry(base).or_default();
             users.push(second);
-            firsts.extend(users.iter().filter_map(|&first| Some((first, region.contact(first, second)?))));
+            firsts.extend(users.iter().filter_map(|&first| Some((first, region.alias(first, second)?))));
         }
         if analysis.bases[b].len() > 1 {
             firsts.sort_unstable_by_key(|first| first.0);
             firsts.dedup();
         }
-        for (first, contact) in firsts.drain(..) {
+        for (first, alias) in firsts.drain(..) {
             let a = region.members[first];
             match [a, b].map(|access| accesses.sites.positions_of(access)) {
-                [x, y] if x.len() + y.len() == 2 => search.add_edges([x.start, y.start], contact, &mut edges),
+                [x, y] if x.len() + y.len() == 2 => search.add_edges([x.start, y.start], alias, &mut edges),
                 _ => edges = search.between(a, b),
             }
             edges.drain(..).for_each(|edge| analysis.tested[edge.source].push(edge));
@@ -84,7 +84,7 @@ fn separate_region(accesses: &Accesses<'_>, search: &mut EdgeSearch<'_, '_>, reg
     let checked = checked.filter_map(|(position, &access)| Some((accesses.checked_nests[access]?, position, access)));
     for members in checked.sorted_unstable().collect_vec().chunk_by(|a, b| a.0 == b.0) {
         for (&(nest, first, a), &(_, second, b)) in members.iter().tuple_combinations() {
-            if region.contact(first, second).is_some_and(|contact| contact.reason == Reason::MayAlias)
+            if region.alias(first, second).is_some_and(|alias| alias.reason == Reason::MayAlias)
                 && !analysis.shares_base(a, b)
                 && let Some(separation) = search.separation(a, b, nest)
             {

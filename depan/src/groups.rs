@@ -7,7 +7,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use crate::relations::{Contact, Kinds, Region};
+use crate::relations::{AliasResult, Kinds, Region};
 use crate::sites::Group;
 use crate::{Analysis, Reason, UnknownGroup};
 
@@ -15,8 +15,8 @@ use crate::{Analysis, Reason, UnknownGroup};
 type Candidate<'c> = (usize, &'c [usize]);
 
 impl Analysis {
-    /// Whether a group says exactly what the contact of this pair does.
-    pub(crate) fn is_grouped(&self, source: usize, sink: usize, contact: Contact) -> bool {
+    /// Whether a group says exactly what the alias result of this pair does.
+    pub(crate) fn is_grouped(&self, source: usize, sink: usize, alias: AliasResult) -> bool {
         let effect = |access: usize| {
             let (mut effect, access) = (ModRef::empty(), &self.accesses[access]);
             effect.set(ModRef::READ, access.reads);
@@ -24,9 +24,9 @@ impl Analysis {
             effect
         };
         let nest = |access| self.layout.place(access).nest();
-        contact.levels == Contact::ALL_LEVELS
-            && contact.kinds == Kinds::between(effect(source), effect(sink))
-            && !(self.assumes_no_overlap && contact.reason == Reason::MayAlias)
+        alias.levels == AliasResult::ALL_LEVELS
+            && alias.kinds == Kinds::between(effect(source), effect(sink))
+            && !(self.assumes_no_overlap && alias.reason == Reason::MayAlias)
             && nest(source).is_some()
             && nest(source) == nest(sink)
     }
@@ -50,9 +50,9 @@ impl Analysis {
     fn group_nest(&self, region: &Region, alike: &FxHashMap<u32, Vec<usize>>, groups: &mut Vec<UnknownGroup>) {
         for (&signature, left) in alike.iter().sorted_unstable_by_key(|entry| entry.0) {
             let mut by_reason: BTreeMap<Reason, Vec<usize>> = BTreeMap::new();
-            for &(other, contact) in region.contacts[signature as usize].iter().filter(|entry| entry.0 >= signature) {
-                if let Some(right) = alike.get(&other).filter(|right| self.is_grouped(left[0], right[0], contact)) {
-                    by_reason.entry(contact.reason).or_default().extend(right);
+            for &(other, alias) in region.aliases[signature as usize].iter().filter(|entry| entry.0 >= signature) {
+                if let Some(right) = alike.get(&other).filter(|right| self.is_grouped(left[0], right[0], alias)) {
+                    by_reason.entry(alias.reason).or_default().extend(right);
                 }
             }
             if by_reason.is_empty() {

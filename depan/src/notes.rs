@@ -23,7 +23,7 @@ pub(crate) fn notes(accesses: &Accesses<'_>, scev: &mut Scev<'_>, access: usize)
     let (names, address) = (accesses.names, &footprint.address);
     let (context, shape) = (address.context(), &footprint.subscripts);
     let pointer =
-        accesses.sites.of(access).iter().min_by_key(|site| !site.writes()).and_then(|site| site.touch.pointer);
+        accesses.sites.of(access).iter().min_by_key(|site| !site.writes()).and_then(|site| site.location.pointer);
     let indices: Vec<String> =
         shape.indices().iter().map(|index| names.in_source_terms(scev, index, context)).collect();
 

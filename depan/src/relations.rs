@@ -47,7 +47,7 @@ impl Kinds {
 
 /// The dependences that two accesses may have, if their addresses cannot be compared.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Contact {
+pub(crate) struct AliasResult {
     pub kinds: Kinds,
     pub reason: Reason,
     /// How many levels, outermost first, can have them.
@@ -56,19 +56,19 @@ pub(crate) struct Contact {
     pub binds: bool,
 }
 
-impl Contact {
+impl AliasResult {
     pub const ALL_LEVELS: u8 = u8::MAX;
 
-    pub fn reversed(self) -> Contact {
-        Contact { kinds: self.kinds.reversed(), ..self }
+    pub fn reversed(self) -> AliasResult {
+        AliasResult { kinds: self.kinds.reversed(), ..self }
     }
 
     pub fn has_level(self, level: usize) -> bool {
         self.levels == Self::ALL_LEVELS || level < usize::from(self.levels)
     }
 
-    fn merged(self, other: Contact) -> Contact {
-        Contact {
+    fn merged(self, other: AliasResult) -> AliasResult {
+        AliasResult {
             kinds: self.kinds | other.kinds,
             reason: self.reason.max(other.reason),
             levels: self.levels.max(other.levels),
@@ -77,7 +77,7 @@ impl Contact {
     }
 }
 
-/// All that aliasing needs to know of a touch.
+/// All that aliasing needs to know of a location.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Profile {
     class: ClassId,
@@ -91,7 +91,7 @@ pub(crate) struct Profile {
 
 type Signature = SmallVec<[Profile; 2]>;
 
-/// Answers for pairs of touches.
+/// Answers for pairs of locations.
 pub(crate) struct Aliasing<'a> {
     pub memory: Memory,
     pub function: &'a depan_ir::Function<'a>,
@@ -101,65 +101,65 @@ pub(crate) struct Aliasing<'a> {
 
 impl Aliasing<'_> {
     fn profile(&self, site: &Site) -> Profile {
-        let touch = &site.touch;
+        let location = &site.location;
         let is_vague_call = site.footprint.is_none()
-            && matches!(self.function[touch.instruction].op, Op::Call(_) | Op::Opaque(_) | Op::Transfer { .. });
+            && matches!(self.function[location.instruction].op, Op::Call(_) | Op::Opaque(_) | Op::Transfer { .. });
         Profile {
-            class: touch.class,
-            effect: touch.effect,
-            is_ordered: touch.ordered,
+            class: location.class,
+            effect: location.effect,
+            is_ordered: location.ordered,
             is_vague_call,
             crowded_base: None,
         }
     }
 
-    pub fn contact(&self, a: &Site, b: &Site) -> Option<Contact> {
-        self.contact_of_profiles(self.profile(a), self.profile(b))
+    pub fn alias(&self, a: &Site, b: &Site) -> Option<AliasResult> {
+        self.alias_of_profiles(self.profile(a), self.profile(b))
     }
 
-    fn contact_of_signatures(&self, a: &[Profile], b: &[Profile]) -> Option<Contact> {
+    fn alias_of_signatures(&self, a: &[Profile], b: &[Profile]) -> Option<AliasResult> {
         if let (&[a], &[b]) = (a, b) {
-            return self.contact_of_profiles(a, b);
+            return self.alias_of_profiles(a, b);
         }
-        itertools::iproduct!(a, b).filter_map(|(&x, &y)| self.contact_of_profiles(x, y)).reduce(Contact::merged)
+        itertools::iproduct!(a, b).filter_map(|(&x, &y)| self.alias_of_profiles(x, y)).reduce(AliasResult::merged)
     }
 
-    fn contact_of_profiles(&self, a: Profile, b: Profile) -> Option<Contact> {
-        let mut contact = Contact {
+    fn alias_of_profiles(&self, a: Profile, b: Profile) -> Option<AliasResult> {
+        let mut alias = AliasResult {
             kinds: Kinds::between(a.effect, b.effect),
             reason: Reason::MayAlias,
-            levels: Contact::ALL_LEVELS,
+            levels: AliasResult::ALL_LEVELS,
             binds: true,
         };
         if a.is_vague_call || b.is_vague_call {
-            contact.reason = Reason::Call;
+            alias.reason = Reason::Call;
         } else if a.crowded_base.is_some() && a.crowded_base == b.crowded_base {
-            contact.reason = Reason::Budget;
+            alias.reason = Reason::Budget;
         }
         let relation =
-            (!contact.kinds.is_empty() || a.is_ordered || b.is_ordered).then(|| self.memory.relation(a.class, b.class));
+            (!alias.kinds.is_empty() || a.is_ordered || b.is_ordered).then(|| self.memory.relation(a.class, b.class));
         match relation {
             Some(Relation::Ordered) => {
-                let kinds = if contact.kinds.is_empty() { Kinds::INPUT } else { contact.kinds };
-                return Some(Contact { kinds, reason: Reason::Ordering, ..contact });
+                let kinds = if alias.kinds.is_empty() { Kinds::INPUT } else { alias.kinds };
+                return Some(AliasResult { kinds, reason: Reason::Ordering, ..alias });
             }
-            _ if contact.kinds.is_empty() => {
+            _ if alias.kinds.is_empty() => {
                 let binds = a.is_ordered && self.memory.are_coherent(a.class, b.class);
                 let is_wanted =
                     (binds || self.input_dependences) && self.memory.reads_apart(a.class, b.class).is_none();
-                return is_wanted.then_some(Contact { kinds: Kinds::INPUT, binds, ..contact });
+                return is_wanted.then_some(AliasResult { kinds: Kinds::INPUT, binds, ..alias });
             }
             Some(Relation::Disjoint(_)) => return None,
             Some(Relation::DisjointWithin(id, _)) => {
-                contact.levels = u8::try_from(self.flow[id].depth).unwrap_or(Contact::ALL_LEVELS)
+                alias.levels = u8::try_from(self.flow[id].depth).unwrap_or(AliasResult::ALL_LEVELS)
             }
             _ => {}
         }
-        Some(contact)
+        Some(alias)
     }
 }
 
-/// Accesses that are all paired with each other, and the contact of each pair of their signatures.
+/// Accesses that are all paired with each other, and the alias result of each pair of their signatures.
 #[derive(Debug)]
 pub(crate) struct Region {
     /// Ids of accesses, ascending.
@@ -169,8 +169,8 @@ pub(crate) struct Region {
     /// By signature, the ids of the accesses that have it, ascending.
     pub alike: Vec<Vec<usize>>,
     pub is_one_nest: bool,
-    /// By signature, the others that it has contact with, ascending.
-    pub contacts: Vec<Vec<(u32, Contact)>>,
+    /// By signature, the others that it may conflict with, ascending.
+    pub aliases: Vec<Vec<(u32, AliasResult)>>,
 }
 
 impl Region {
@@ -187,21 +187,21 @@ impl Region {
             number as u32
         };
         let signatures = members.iter().map(number).collect();
-        let mut contacts = vec![Vec::new(); distinct.len()];
+        let mut aliases = vec![Vec::new(); distinct.len()];
         for (first, a) in distinct.iter().enumerate() {
             for (second, b) in distinct.iter().enumerate().skip(first) {
-                if let Some(contact) = aliasing.contact_of_signatures(a, b) {
-                    contacts[first].push((second as u32, contact));
-                    contacts[second].extend((first != second).then_some((first as u32, contact.reversed())));
+                if let Some(alias) = aliasing.alias_of_signatures(a, b) {
+                    aliases[first].push((second as u32, alias));
+                    aliases[second].extend((first != second).then_some((first as u32, alias.reversed())));
                 }
             }
         }
-        Region { members, signatures, alike, is_one_nest, contacts }
+        Region { members, signatures, alike, is_one_nest, aliases }
     }
 
-    /// The contact from one member to another, by their positions.
-    pub fn contact(&self, source: usize, sink: usize) -> Option<Contact> {
-        let row = &self.contacts[self.signatures[source] as usize];
+    /// The alias result from one member to another, by their positions.
+    pub fn alias(&self, source: usize, sink: usize) -> Option<AliasResult> {
+        let row = &self.aliases[self.signatures[source] as usize];
         row.binary_search_by_key(&self.signatures[sink], |entry| entry.0).ok().map(|found| row[found].1)
     }
 }

@@ -13,7 +13,7 @@ use crate::edges::{reason_in, widest_vectors};
 use crate::layout::Nest;
 use crate::limits::Reached;
 use crate::pairs::{Found, Tester};
-use crate::relations::Contact;
+use crate::relations::AliasResult;
 use crate::{Dependence, Limits, Reason, Vector};
 
 /// A run of pair tests. Each run has the whole of the [`Limits`] to spend.
@@ -45,8 +45,8 @@ impl<'s, 'a> EdgeSearch<'s, 'a> {
         let common = layout.common(a, b);
         let (mut from_level, mut checks) = (0, Vec::new());
         for (x, y) in itertools::iproduct!(sites.positions_of(a), sites.positions_of(b)) {
-            if let Some(contact) = aliasing.contact(&sites.all[x], &sites.all[y]) {
-                (contact.reason == Reason::MayAlias).then_some(())?;
+            if let Some(alias) = aliasing.alias(&sites.all[x], &sites.all[y]) {
+                (alias.reason == Reason::MayAlias).then_some(())?;
                 let (level, more) = self.checker.separate(self.scev, sites, [x, y], nest, &common)?;
                 from_level = from_level.max(level);
                 checks.extend(more);
@@ -58,17 +58,17 @@ impl<'s, 'a> EdgeSearch<'s, 'a> {
     /// The dependences between two accesses that can run, in both orders.
     pub fn between(&mut self, a: usize, b: usize) -> Vec<Dependence> {
         let mut edges = Vec::new();
-        for (positions, contact) in self.accesses.contacts(a, b) {
-            self.add_edges(positions, contact, &mut edges);
+        for (positions, alias) in self.accesses.aliases(a, b) {
+            self.add_edges(positions, alias, &mut edges);
         }
         edges
     }
 
-    /// Tests two touches, and adds what it finds to the `edges` between their accesses.
-    pub fn add_edges(&mut self, positions: [usize; 2], contact: Contact, edges: &mut Vec<Dependence>) {
+    /// Tests two locations, and adds what it finds to the `edges` between their accesses.
+    pub fn add_edges(&mut self, positions: [usize; 2], alias: AliasResult, edges: &mut Vec<Dependence>) {
         let [a, b] = positions.map(|site| self.accesses.sites.all[site].access);
-        let found = self.test_touches(positions, contact);
-        let orders = [(a, b, contact.kinds), (b, a, contact.kinds.reversed())];
+        let found = self.test_locations(positions, alias);
+        let orders = [(a, b, alias.kinds), (b, a, alias.kinds.reversed())];
         for (order, (source, sink, kinds)) in orders.into_iter().enumerate() {
             let (vectors, reason) = (&found.vectors[order][..], found.reasons[order]);
             for kind in kinds.each().filter(|_| !vectors.is_empty()) {
@@ -91,11 +91,11 @@ impl<'s, 'a> EdgeSearch<'s, 'a> {
         })
     }
 
-    fn test_touches(&mut self, positions: [usize; 2], contact: Contact) -> Found {
+    fn test_locations(&mut self, positions: [usize; 2], alias: AliasResult) -> Found {
         let accesses @ Accesses { layout, sites, .. } = self.accesses;
         let [a, b] = positions.map(|site| sites.all[site].access);
         let (nest, common) = (accesses.checked_nest(a, b), layout.common(a, b));
-        if let Some(pair) = accesses.comparable(positions, contact) {
+        if let Some(pair) = accesses.comparable(positions, alias) {
             let mut found = self.tester.test(self.scev, &pair);
             if let Some(nest) = nest.filter(|_| !found.is_empty()) {
                 self.checker.narrow_pair((self.scev, &mut self.tester), sites, positions, nest, &pair, &mut found);
@@ -111,13 +111,13 @@ impl<'s, 'a> EdgeSearch<'s, 'a> {
             return found;
         }
         let mut vectors = [(a, b), (b, a)]
-            .map(|(source, sink)| widest_vectors(&common, contact, layout.can_precede(source, sink, &common)));
-        if let Some(nest) = nest.filter(|_| contact.reason == Reason::MayAlias)
+            .map(|(source, sink)| widest_vectors(&common, alias, layout.can_precede(source, sink, &common)));
+        if let Some(nest) = nest.filter(|_| alias.reason == Reason::MayAlias)
             && let Some((level, checks)) = self.checker.separate(self.scev, sites, positions, nest, &common)
         {
             let separation = self.checker.separation(level, checks);
             vectors.iter_mut().for_each(|vectors| separation.apply(vectors));
         }
-        Found { vectors, reasons: [Some(reason_in(&common, contact.reason)); 2], ..Found::default() }
+        Found { vectors, reasons: [Some(reason_in(&common, alias.reason)); 2], ..Found::default() }
     }
 }

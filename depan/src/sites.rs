@@ -1,4 +1,4 @@
-//! Each touch of memory with its address and shape, as the SCEV core and the delinearizer give them.
+//! Each memory location with its address and shape, as the SCEV core and the delinearizer give them.
 
 use std::ops::Range;
 
@@ -10,11 +10,11 @@ use smallvec::SmallVec;
 
 use crate::layout::{Layout, Nest};
 use crate::limits::Reached;
-use crate::memory::{Extent, Touch};
+use crate::memory::{Extent, MemoryLocation};
 use crate::pairs::Coordinates;
 use crate::{Access, Limit, Limits, Subscript};
 
-/// The bytes of a touch whose address is understood.
+/// The bytes of a location whose address is understood.
 #[derive(Clone, Debug)]
 pub(crate) struct Footprint {
     pub address: Address,
@@ -37,7 +37,7 @@ pub(crate) type Group = (ExprId, Option<LoopId>);
 
 #[derive(Debug)]
 pub(crate) struct Site {
-    pub touch: Touch,
+    pub location: MemoryLocation,
     pub access: usize,
     pub footprint: Option<Footprint>,
     /// The sites that it is compared with by address.
@@ -50,7 +50,7 @@ impl Site {
     }
 
     pub fn writes(&self) -> bool {
-        self.touch.effect.contains(ModRef::WRITE)
+        self.location.effect.contains(ModRef::WRITE)
     }
 }
 
@@ -68,23 +68,23 @@ impl Footprint {
         Footprint { address, size, subscripts, coordinates: None, free_loops, is_plain, reached }
     }
 
-    fn of(scev: &mut Scev<'_>, touch: &Touch) -> Option<Footprint> {
+    fn of(scev: &mut Scev<'_>, location: &MemoryLocation) -> Option<Footprint> {
         let function = scev.function();
         let constant = |length: ValueId| {
             let width = if let Type::Int(width) = function[length].ty { width } else { return None };
             Sign::Unsigned.wrap(&function[length].op.as_int()?.to_integer().into(), width).to_u64()
         };
-        let (reach, size) = match touch.extent {
+        let (reach, size) = match location.extent {
             // A volatile access need not be in any object, so it says nothing of allocation bounds.
-            Extent::Exactly(bytes) if touch.ordered => (Reach::Sometimes(0), Ok(bytes)),
+            Extent::Exactly(bytes) if location.ordered => (Reach::Sometimes(0), Ok(bytes)),
             Extent::Exactly(bytes) => (Reach::Always(bytes), Ok(bytes)),
             Extent::AtMost(bytes) => (Reach::Sometimes(bytes), Ok(bytes)),
             Extent::Bytes(length) => {
                 constant(length).map_or((Reach::Sometimes(0), Err(length)), |bytes| (Reach::Always(bytes), Ok(bytes)))
             }
-            Extent::Anywhere => return Self::of_scalable(scev, touch),
+            Extent::Anywhere => return Self::of_scalable(scev, location),
         };
-        let mut address = scev.address(touch.instruction, touch.pointer?, reach)?;
+        let mut address = scev.address(location.instruction, location.pointer?, reach)?;
         let bytes = match size {
             Ok(bytes) => Poly::from(crate::Int::from(bytes)),
             Err(length) => scev.length_at(&mut address, length)?,
@@ -93,11 +93,11 @@ impl Footprint {
     }
 
     /// A load or store of a scalable vector.
-    fn of_scalable(scev: &mut Scev<'_>, touch: &Touch) -> Option<Footprint> {
+    fn of_scalable(scev: &mut Scev<'_>, location: &MemoryLocation) -> Option<Footprint> {
         let function = scev.function();
-        let vector = match function[touch.instruction].op {
-            Op::Load(_) if !touch.ordered => touch.instruction,
-            Op::Store { value, .. } if !touch.ordered => value,
+        let vector = match function[location.instruction].op {
+            Op::Load(_) if !location.ordered => location.instruction,
+            Op::Store { value, .. } if !location.ordered => value,
             _ => return None,
         };
         let Type::Vector { lanes, scalable: true, element: Scalar::Int(bits) | Scalar::Float(bits), .. } =
@@ -106,7 +106,7 @@ impl Footprint {
             return None;
         };
         let least = (bits % 8 == 0).then(|| u64::from(lanes) * u64::from(bits / 8))?;
-        let address = scev.address(touch.instruction, touch.pointer?, Reach::Always(least))?;
+        let address = scev.address(location.instruction, location.pointer?, Reach::Always(least))?;
         let bytes = scev.vscale()? * &crate::Int::from(least);
         Some(Footprint::new(scev, address, bytes, least))
     }
@@ -130,7 +130,7 @@ impl Footprint {
     }
 }
 
-/// The accesses of a function and their touches.
+/// The accesses of a function and their locations.
 #[derive(Debug)]
 pub(crate) struct Sites {
     pub all: Vec<Site>,
@@ -143,11 +143,11 @@ pub(crate) struct Sites {
 }
 
 /// The instructions that are listed as accesses, in text order.
-pub(crate) fn access_instructions(function: &depan_ir::Function<'_>, touches: &[Touch]) -> Vec<ValueId> {
-    let mut touching = touches.iter().map(|touch| touch.instruction).peekable();
+pub(crate) fn access_instructions(function: &depan_ir::Function<'_>, locations: &[MemoryLocation]) -> Vec<ValueId> {
+    let mut touching = locations.iter().map(|location| location.instruction).peekable();
     let is_listed = |&value: &ValueId| {
-        let touches = std::iter::from_fn(|| touching.next_if_eq(&value)).count() > 0;
-        touches
+        let locations = std::iter::from_fn(|| touching.next_if_eq(&value)).count() > 0;
+        locations
             || function[value].op.access().is_some()
             || (function[value].promoted && function.promoted_access(value).is_some())
     };
@@ -157,26 +157,27 @@ pub(crate) fn access_instructions(function: &depan_ir::Function<'_>, touches: &[
 impl Sites {
     pub fn new(
         scev: &mut Scev<'_>,
-        touches: &[Touch],
+        locations: &[MemoryLocation],
         instructions: &[ValueId],
         layout: &Layout,
         limits: &Limits,
     ) -> Self {
         let mut sites = Sites {
-            all: Vec::with_capacity(touches.len()),
+            all: Vec::with_capacity(locations.len()),
             ranges: Vec::with_capacity(instructions.len()),
             arrays: FxHashMap::default(),
             crowded: FxHashSet::default(),
         };
-        let mut touches = touches.iter().peekable();
+        let mut locations = locations.iter().peekable();
         for (access, &instruction) in instructions.iter().enumerate() {
             let start = sites.all.len();
-            while let Some(touch) = touches.next_if(|touch| touch.instruction == instruction) {
+            while let Some(location) = locations.next_if(|location| location.instruction == instruction) {
                 let unfinished = scev.stats().unfinished_proofs;
-                let mut site = Site { touch: *touch, access, footprint: Footprint::of(scev, touch), group: None };
+                let mut site =
+                    Site { location: *location, access, footprint: Footprint::of(scev, location), group: None };
                 let is_cut_short = scev.stats().unfinished_proofs > unfinished;
                 site.footprint.iter_mut().for_each(|own| own.reached |= Reached::when(is_cut_short, Limit::ProofSteps));
-                if !touch.ordered && site.footprint.as_ref().is_some_and(|footprint| footprint.leads_nowhere(scev)) {
+                if !location.ordered && site.footprint.as_ref().is_some_and(|footprint| footprint.leads_nowhere(scev)) {
                     continue;
                 }
                 if let Some(key) = site.base().zip(layout.places[access].as_ref().and_then(|place| place.nest())) {
@@ -234,7 +235,7 @@ impl Sites {
         self.ranges[access].clone()
     }
 
-    /// The distinct groups of the touches of an access.
+    /// The distinct groups of the locations of an access.
     pub fn groups_of(&self, access: usize) -> SmallVec<[Group; 1]> {
         let mut groups: SmallVec<_> = self.of(access).iter().filter_map(|site| site.group).collect();
         groups.sort_unstable();
@@ -250,7 +251,7 @@ impl Sites {
     pub fn describe(&self, scev: &mut Scev<'_>, access: usize, instruction: ValueId, with_subscripts: bool) -> Access {
         let (function, flow) = (scev.function(), scev.flow());
         let value = &function[instruction];
-        let effect = self.of(access).iter().fold(ModRef::empty(), |effect, site| effect | site.touch.effect);
+        let effect = self.of(access).iter().fold(ModRef::empty(), |effect, site| effect | site.location.effect);
         let footprint = self.main_footprint(access);
         let info =
             value.op.access().or_else(|| value.promoted.then(|| function.promoted_access(instruction)).flatten());

@@ -20,7 +20,7 @@ const LEAST_FIELD_DISTANCE: u64 = 16;
 
 /// The bytes that some accesses touch, as offsets from their base.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(super) struct Span {
+pub(super) struct ByteRange {
     base: ExprId,
     /// Candidates for the first byte, and for the one past the last.
     ends: [Vec<Poly>; 2],
@@ -34,7 +34,7 @@ type SpanId = usize;
 
 #[derive(Default)]
 pub(super) struct Memo {
-    spans: IndexSet<Span, FxBuildHasher>,
+    spans: IndexSet<ByteRange, FxBuildHasher>,
     of_sites: FxHashMap<(usize, LoopId), Option<SpanId>>,
     of_arrays: FxHashMap<(ExprId, LoopId), Option<SpanId>>,
     checks: FxHashMap<([SpanId; 2], LoopId), Option<Offer>>,
@@ -54,7 +54,7 @@ impl Checker<'_> {
             let first = extremes(scev, &view.context, &view.offset, End::Min, within)?;
             let last = extremes(scev, &view.context, &(&view.offset + &footprint.size), End::Max, within)?;
             let (base, width, is_exact) = (address.base(), address.width(), address.is_exact());
-            Some(self.ranges.spans.insert_full(Span { base, ends: [first, last], width, is_exact }).0)
+            Some(self.ranges.spans.insert_full(ByteRange { base, ends: [first, last], width, is_exact }).0)
         });
         *self.ranges.of_sites.entry((site, within)).or_insert(span)
     }
@@ -76,13 +76,13 @@ impl Checker<'_> {
             for ((candidates, more), end) in whole.ends.iter_mut().zip(part.ends).zip([End::Min, End::Max]) {
                 more.into_iter().for_each(|bound| keep_extreme(candidates, bound, end));
             }
-            Span { is_exact: whole.is_exact && part.is_exact, ..whole }
+            ByteRange { is_exact: whole.is_exact && part.is_exact, ..whole }
         });
         let whole = whole.map(|whole| self.ranges.spans.insert_full(whole).0);
         *self.ranges.of_arrays.entry((array.0, within)).or_insert(whole)
     }
 
-    /// The checks that keep two touches apart throughout the outermost common loop for which there are any.
+    /// The checks that keep two locations apart throughout the outermost common loop for which there are any.
     pub fn separate(
         &mut self,
         scev: &mut Scev<'_>,
@@ -93,7 +93,7 @@ impl Checker<'_> {
     ) -> Option<(usize, Vec<Offer>)> {
         // One byte may have a different address in each address space.
         let [first, second] =
-            positions.map(|site| sites.all[site].touch.pointer.map(|pointer| scev.function()[pointer].ty));
+            positions.map(|site| sites.all[site].location.pointer.map(|pointer| scev.function()[pointer].ty));
         (first == second).then_some(())?;
         common.loops[..common.last_level()].iter().enumerate().find_map(|(level, &within)| {
             let own = [
@@ -106,7 +106,7 @@ impl Checker<'_> {
             let whole = whole.and_then(|[a, b]| Some([a?, b?]));
             let views = positions.map(|site| self.view(scev, sites, site, nest));
             let [first, second] =
-                positions.map(|site| &sites.all[site]).map(|site| scev.function()[site.touch.instruction].block);
+                positions.map(|site| &sites.all[site]).map(|site| scev.function()[site.location.instruction].block);
             let mut places = scev.flow().nest_of(first?);
             places.extend_from_slice(&scev.flow().nest_of(second?)[common.loops.len()..]);
             let check = itertools::iproduct!(whole.into_iter().chain([own]), &places[level..])
@@ -164,7 +164,7 @@ impl Checker<'_> {
     ) {
         let is_far = found.vectors.iter().flatten().all(|vector| vector.min_distance >= Some(LEAST_FIELD_DISTANCE));
         let &[within] = common.loops else { return };
-        let start = |site: usize| array_start(scev, sites.all[site].touch.pointer?, within);
+        let start = |site: usize| array_start(scev, sites.all[site].location.pointer?, within);
         if is_far
             && let [Some(a), Some(b)] = positions.map(start)
             && a != b

@@ -73,13 +73,13 @@ impl Entry<'_, '_> {
             Definition::Value(value, sign) => self.value(value, sign),
             Definition::Counter(id) => self.counter(id, depth),
             Definition::Wrap { value, low, modulus } => self.other_reading(&value, &low, &modulus).or_else(|| {
-                let laps = apply(
+                let wraps = apply(
                     Operator::FloorDiv,
                     [self.poly_within(&(value.clone() - &low), depth)?, Term::Constant(modulus.clone())],
                 );
                 Some(apply(
                     Operator::Add,
-                    [self.poly_within(&value, depth)?, apply(Operator::Mul, [Term::Constant(-modulus), laps])],
+                    [self.poly_within(&value, depth)?, apply(Operator::Mul, [Term::Constant(-modulus), wraps])],
                 ))
             }),
             Definition::Quotient(dividend, divisor) => Some(apply(

@@ -103,7 +103,7 @@ impl Checker<'_> {
         let [Some(a), Some(b)] = positions.map(|site| self.view(scev, sites, site, nest)) else { return };
         let mut checks: Vec<Offer> =
             [&a, &b].iter().flat_map(|view| view.offset_checks.iter().chain(&view.shape_checks)).cloned().collect();
-        if checks.is_empty() && !found.may_lap {
+        if checks.is_empty() && !found.may_wrap {
             return self.separate_fields(scev, sites, positions, nest, &pair.common, found);
         }
         let views = [&a, &b];
@@ -118,7 +118,7 @@ impl Checker<'_> {
             tester.test(scev, &Pair { sides, ..*pair })
         };
         let mut narrow = test(scev, [0, 1].map(|at| views[at].checked.as_ref().unwrap_or(pair.sides[at].address)));
-        if narrow.may_lap
+        if narrow.may_wrap
             && let [Some(first), Some(second)] = positions.map(|site| self.smallness(scev, sites, site, nest))
         {
             let small = test(scev, [&first.address, &second.address]);

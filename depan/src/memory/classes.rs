@@ -1,4 +1,4 @@
-//! Groups touches that alias alike, and relates two groups by trying each rule.
+//! Groups locations that alias alike, and relates two groups by trying each rule.
 
 use depan_ir::{ControlFlow, Function, ModRef, Module};
 use indexmap::IndexSet;
@@ -7,13 +7,13 @@ use rustc_hash::FxBuildHasher;
 
 use super::fortran::{Association, Associations};
 use super::library::Library;
+use super::locations::{Found, Order, Target};
 use super::origins::{Origin, OriginSet, Origins};
 use super::scopes::{ScopeResolver, Scopes};
 use super::tbaa::{TagId, TagReader, Tbaa};
-use super::touches::{Found, Order, Place};
-use super::{ClassId, Extent, Relation, Touch, Why};
+use super::{ClassId, Extent, MemoryLocation, Relation, Why};
 
-/// All that the rules ask of a touch.
+/// All that the rules ask of a location.
 #[derive(Debug, PartialEq, Eq, Hash)]
 struct Class {
     origins: OriginSet,
@@ -36,7 +36,7 @@ pub(super) struct Classes {
     tbaa: Tbaa,
 }
 
-/// Gives each touch its class.
+/// Gives each location its class.
 pub(super) fn partition(
     module: &Module<'_>,
     function: &Function<'_>,
@@ -44,16 +44,16 @@ pub(super) fn partition(
     library: &Library<'_, '_>,
     found: &[Found],
     use_tbaa: bool,
-) -> (Vec<Touch>, Classes) {
+) -> (Vec<MemoryLocation>, Classes) {
     let origins = Origins::new(module, function, library);
-    let placed = || found.iter().filter_map(|found| Some((found, origins_of(found.place, &origins)?)));
+    let placed = || found.iter().filter_map(|found| Some((found, origins_of(found.target, &origins)?)));
     let object_sizes = placed().flat_map(|(_, set)| set).filter_map(|origin| origin.size());
     let object_sizes: Vec<u64> = object_sizes.sorted_unstable().dedup().collect();
     let resolver = ScopeResolver::new(module, function, flow);
     let associations = Associations::new(function, flow, &origins, found);
     let mut tags = TagReader::new(module);
     let mut classes = IndexSet::with_capacity_and_hasher(found.len().min(64), FxBuildHasher);
-    let mut touches = Vec::with_capacity(found.len());
+    let mut locations = Vec::with_capacity(found.len());
     for (found, origins) in placed() {
         let tag = found.tags.tbaa.filter(|_| use_tbaa).and_then(|tag| tags.tag(tag));
         let least_size = match found.extent {
@@ -80,32 +80,32 @@ pub(super) fn partition(
             scopes,
             order: found.order,
         });
-        let pointer = match found.place {
-            Place::Pointer(pointer) | Place::CoveredArgument(pointer) => Some(pointer),
+        let pointer = match found.target {
+            Target::Pointer(pointer) | Target::CoveredArgument(pointer) => Some(pointer),
             _ => None,
         };
         let &Found { instruction, effect, extent, ordered, .. } = found;
-        touches.push(Touch { instruction, effect, pointer, extent, ordered, class: ClassId(class as u32) });
+        locations.push(MemoryLocation { instruction, effect, pointer, extent, ordered, class: ClassId(class as u32) });
     }
-    (touches, Classes { classes: classes.into_iter().collect(), tbaa: tags.finish() })
+    (locations, Classes { classes: classes.into_iter().collect(), tbaa: tags.finish() })
 }
 
-/// `None` if another touch of the same instruction covers `place`.
-fn origins_of(place: Place, origins: &Origins) -> Option<&[Origin]> {
+/// `None` if another location of the same instruction covers `target`.
+fn origins_of(target: Target, origins: &Origins) -> Option<&[Origin]> {
     let is_reachable = |origin: &Origin| origin.is_shared() && *origin != Origin::Everything;
-    Some(match place {
-        Place::CoveredArgument(pointer) if origins.of(pointer).iter().all(is_reachable) => return None,
-        Place::Pointer(pointer) | Place::CoveredArgument(pointer) => origins.of(pointer),
-        Place::Reachable { with_inaccessible: true } => &[Origin::Inaccessible, Origin::Unknown],
-        Place::Reachable { with_inaccessible: false } => &[Origin::Unknown],
-        Place::Inaccessible => &[Origin::Inaccessible],
-        Place::Errno => &[Origin::Errno],
-        Place::Everything => &[Origin::Everything],
+    Some(match target {
+        Target::CoveredArgument(pointer) if origins.of(pointer).iter().all(is_reachable) => return None,
+        Target::Pointer(pointer) | Target::CoveredArgument(pointer) => origins.of(pointer),
+        Target::Reachable { with_inaccessible: true } => &[Origin::Inaccessible, Origin::Unknown],
+        Target::Reachable { with_inaccessible: false } => &[Origin::Unknown],
+        Target::Inaccessible => &[Origin::Inaccessible],
+        Target::Errno => &[Origin::Errno],
+        Target::Everything => &[Origin::Everything],
     })
 }
 
 impl Class {
-    /// Whether its place relative to `other` is fixed by its own ordering.
+    /// Whether its target relative to `other` is fixed by its own ordering.
     fn orders(&self, other: &Class) -> bool {
         self.order.volatile && (other.order.volatile || other.order.hides_volatile)
             || self.order.barrier && (other.order.barrier || other.is_seen_by_other_threads())
@@ -135,7 +135,7 @@ impl Class {
 }
 
 impl Classes {
-    /// Whether its touches synchronize with other threads, so that even a read can change what later loads see.
+    /// Whether its locations synchronize with other threads, so that even a read can change what later loads see.
     pub fn is_barrier(&self, class: ClassId) -> bool {
         self.classes[class.index()].order.barrier
     }

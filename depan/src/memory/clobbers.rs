@@ -12,7 +12,7 @@ use smallvec::SmallVec;
 use super::classes::Classes;
 use super::nest::Nest;
 use super::values::Values;
-use super::{ClassId, Relation, Touch};
+use super::{ClassId, MemoryLocation, Relation};
 
 /// How far the searches in one function may go.
 pub(super) struct Allowance {
@@ -40,7 +40,7 @@ impl Allowance {
     }
 }
 
-/// The reachable touches that can change what a load sees, as positions among all touches.
+/// The reachable locations that can change what a load sees, as positions among all locations.
 pub(super) struct Writes {
     /// With their innermost loops, and sorted by them.
     by_loop: Vec<(Option<LoopId>, usize)>,
@@ -48,14 +48,14 @@ pub(super) struct Writes {
 }
 
 impl Writes {
-    pub fn new(function: &Function<'_>, flow: &ControlFlow, classes: &Classes, touches: &[Touch]) -> Self {
+    pub fn new(function: &Function<'_>, flow: &ControlFlow, classes: &Classes, locations: &[MemoryLocation]) -> Self {
         let mut writes =
             Self { by_loop: Vec::new(), by_block: function.blocks.iter().map(|_| SmallVec::new()).collect() };
-        for (index, touch) in touches.iter().enumerate() {
-            let Some(block) = function[touch.instruction].block.filter(|&block| flow.is_reachable(block)) else {
+        for (index, location) in locations.iter().enumerate() {
+            let Some(block) = function[location.instruction].block.filter(|&block| flow.is_reachable(block)) else {
                 continue;
             };
-            if touch.effect.contains(ModRef::WRITE) || classes.is_barrier(touch.class) {
+            if location.effect.contains(ModRef::WRITE) || classes.is_barrier(location.class) {
                 writes.by_loop.push((flow.loop_of(block), index));
                 writes.by_block[block.index()].push(index);
             }
@@ -84,16 +84,16 @@ pub(super) fn separates(nest: &Nest, relation: Relation, region: Option<LoopId>)
     }
 }
 
-/// A class, and the position of a touch that has it.
+/// A class, and the position of a location that has it.
 type Write = (ClassId, usize);
 
 /// Searches among [`Writes`], and remembers its answers by class.
-pub(super) struct Search<'a, 's> {
+pub(super) struct ClobberSearch<'a, 's> {
     pub function: &'a Function<'s>,
     pub flow: &'a ControlFlow,
     pub nest: &'a Nest,
     classes: &'a Classes,
-    pub touches: &'a [Touch],
+    pub locations: &'a [MemoryLocation],
     writes: &'a Writes,
     /// The writes in each region, sorted by class.
     by_class: FxHashMap<Option<LoopId>, Rc<[Write]>>,
@@ -102,23 +102,28 @@ pub(super) struct Search<'a, 's> {
     steps: usize,
 }
 
-impl<'a, 's> Search<'a, 's> {
+impl<'a, 's> ClobberSearch<'a, 's> {
     pub fn new(
         function: &'a Function<'s>,
         flow: &'a ControlFlow,
         nest: &'a Nest,
         classes: &'a Classes,
-        touches: &'a [Touch],
+        locations: &'a [MemoryLocation],
         writes: &'a Writes,
         allowance: &'a Allowance,
     ) -> Self {
         let steps = allowance.total(function);
         let (by_class, writers) = Default::default();
-        Self { function, flow, nest, classes, touches, writes, by_class, writers, allowance, steps }
+        Self { function, flow, nest, classes, locations, writes, by_class, writers, allowance, steps }
     }
 
     /// The outermost loop, from `innermost` on, in which neither the address of `read` nor its bytes change.
-    pub fn outermost_unchanged(&mut self, read: &Touch, innermost: Option<LoopId>, values: &Values) -> Option<LoopId> {
+    pub fn outermost_unchanged(
+        &mut self,
+        read: &MemoryLocation,
+        innermost: Option<LoopId>,
+        values: &Values,
+    ) -> Option<LoopId> {
         let (nest, varies) = (self.nest, values.varies[read.pointer?.index()]);
         let is_unchanged = |&outer: &LoopId| {
             !nest.contains(outer, varies) && self.is_unchanged_in(read, Some(outer), |write| values.misses(read, write))
@@ -127,14 +132,19 @@ impl<'a, 's> Search<'a, 's> {
     }
 
     /// Whether nothing in one entry to `region` changes `load`. `misses` says if a write's address rules it out.
-    fn is_unchanged_in(&mut self, load: &Touch, region: Option<LoopId>, misses: impl Fn(&Touch) -> bool) -> bool {
+    fn is_unchanged_in(
+        &mut self,
+        load: &MemoryLocation,
+        region: Option<LoopId>,
+        misses: impl Fn(&MemoryLocation) -> bool,
+    ) -> bool {
         let key = (load.class, region);
         if !self.writers.contains_key(&key) {
             let writers = self.find_writers(load.class, region);
             self.writers.insert(key, writers);
         }
         let Some(writers) = &self.writers[&key] else { return false };
-        writers.iter().all(|&index| misses(&self.touches[index]))
+        writers.iter().all(|&index| misses(&self.locations[index]))
     }
 
     /// The writes in `region` that their classes do not separate from `class`; `None` if addresses cannot either.
@@ -142,7 +152,7 @@ impl<'a, 's> Search<'a, 's> {
         if !self.by_class.contains_key(&region) {
             let writes = self.writes.within(self.nest, region);
             self.spend(writes.len())?;
-            let mut by_class: Vec<_> = writes.map(|index| (self.touches[index].class, index)).collect();
+            let mut by_class: Vec<_> = writes.map(|index| (self.locations[index].class, index)).collect();
             by_class.sort_unstable();
             self.by_class.insert(region, by_class.into());
         }
@@ -167,10 +177,10 @@ impl<'a, 's> Search<'a, 's> {
     /// `stable` is a loop around the load in which nothing changes it.
     pub fn is_unchanged_since(
         &mut self,
-        load: &Touch,
+        load: &MemoryLocation,
         earlier: ValueId,
         stable: Option<LoopId>,
-        misses: impl Fn(&Touch) -> bool,
+        misses: impl Fn(&MemoryLocation) -> bool,
     ) -> bool {
         let (first, last) = (&self.function[earlier], &self.function[load.instruction]);
         let (Some(first_block), Some(last_block)) = (first.block, last.block) else { return false };
@@ -194,10 +204,10 @@ impl<'a, 's> Search<'a, 's> {
             let start = if block == first_block { first.position + 1 } else { 0 };
             let writes = &self.writes.by_block[block.index()];
             let at = |position| {
-                writes.partition_point(|&index| self.function[self.touches[index].instruction].position < position)
+                writes.partition_point(|&index| self.function[self.locations[index].instruction].position < position)
             };
             for &index in writes[at(start)..at(end.max(start))].iter().rev() {
-                let write = &self.touches[index];
+                let write = &self.locations[index];
                 let is_harmless = match self.classes.clobbering(load.class, write.class) {
                     Relation::Disjoint(_) => true,
                     Relation::DisjointWithin(outer, _) => self.nest.contains(outer, shared) || misses(write),

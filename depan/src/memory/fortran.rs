@@ -22,9 +22,9 @@ use std::cell::OnceCell;
 
 use depan_ir::{ControlFlow, Function, LoopId, ModRef, Op, ValueId};
 
+use super::locations::{Found, Target};
 use super::origins::{Origin, Origins};
 use super::tbaa::FortranTag;
-use super::touches::{Found, Place};
 use super::{Relation, Why};
 
 /// A longer chain of GEPs is not followed to its base.
@@ -66,21 +66,26 @@ pub(super) struct Associations<'a, 's> {
     function: &'a Function<'s>,
     flow: &'a ControlFlow,
     origins: &'a Origins,
-    touches: &'a [Found],
+    locations: &'a [Found],
     /// By loop, whether a call in it may move an allocation; `None` if no call in the function may.
     moves: OnceCell<Option<Vec<bool>>>,
 }
 
 impl<'a, 's> Associations<'a, 's> {
-    pub fn new(function: &'a Function<'s>, flow: &'a ControlFlow, origins: &'a Origins, touches: &'a [Found]) -> Self {
-        Self { function, flow, origins, touches, moves: OnceCell::new() }
+    pub fn new(
+        function: &'a Function<'s>,
+        flow: &'a ControlFlow,
+        origins: &'a Origins,
+        locations: &'a [Found],
+    ) -> Self {
+        Self { function, flow, origins, locations, moves: OnceCell::new() }
     }
 
-    pub fn of(&self, touch: &Found, tag: FortranTag<'_>) -> Association {
-        let pointer = match touch.place {
+    pub fn of(&self, location: &Found, tag: FortranTag<'_>) -> Association {
+        let pointer = match location.target {
             _ if tag.is_descriptor => return Association::Descriptor,
             _ if tag.is_dummy && !self.is_procedure(tag.procedure) => return Association::Unknown,
-            Place::Pointer(pointer) => pointer,
+            Target::Pointer(pointer) => pointer,
             _ => return Association::Unknown,
         };
         let descriptor = self.descriptor_of(pointer).map(|descriptor| self.origins.of(descriptor));
@@ -90,7 +95,7 @@ impl<'a, 's> Associations<'a, 's> {
             _ if tag.is_dummy && !is_one_argument => Association::Unknown,
             Some([descriptor]) if descriptor.is_constant() => Association::Fixed,
             _ if self.origins.of(pointer).iter().all(|&origin| self.is_never_allocated(origin)) => Association::Fixed,
-            _ => self.of_allocatable(touch.instruction),
+            _ => self.of_allocatable(location.instruction),
         }
     }
 
@@ -129,9 +134,9 @@ impl<'a, 's> Associations<'a, 's> {
 
     fn find_moves(&self) -> Option<Vec<bool>> {
         let mut calls = self
-            .touches
+            .locations
             .iter()
-            .filter(|touch| touch.effect.contains(ModRef::WRITE) && touch.runs_unknown_code)
+            .filter(|location| location.effect.contains(ModRef::WRITE) && location.runs_unknown_code)
             .peekable();
         calls.peek()?;
         let mut moves = vec![false; self.flow.loop_count()];

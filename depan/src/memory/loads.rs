@@ -3,10 +3,10 @@
 use depan_ir::{ControlFlow, Function, Module, Op, Ordering, ValueId};
 
 use super::classes::Classes;
-use super::clobbers::{Allowance, Search, Writes};
+use super::clobbers::{Allowance, ClobberSearch, Writes};
 use super::nest::Nest;
 use super::numbering::{self, Facts, reachable_instructions};
-use super::{InvariantLoad, Touch};
+use super::{InvariantLoad, MemoryLocation};
 
 /// The facts about the loads of a function.
 pub(super) struct Loads {
@@ -22,19 +22,22 @@ impl Loads {
         flow: &ControlFlow,
         nest: &Nest,
         classes: &Classes,
-        touches: &[Touch],
+        locations: &[MemoryLocation],
         steps: usize,
     ) -> Self {
-        let writes = Writes::new(function, flow, classes, touches);
+        let writes = Writes::new(function, flow, classes, locations);
         let is_plain_load = |value: ValueId| matches!(&function[value].op, Op::Load(access) if !access.volatile && access.ordering == Ordering::NotAtomic);
-        let plain = (touches.iter().enumerate())
-            .filter(|(_, touch)| is_plain_load(touch.instruction))
-            .map(|(index, touch)| {
-                (touch.instruction, (index, function[touch.instruction].block.and_then(|block| nest.loop_of(block))))
+        let plain = (locations.iter().enumerate())
+            .filter(|(_, location)| is_plain_load(location.instruction))
+            .map(|(index, location)| {
+                (
+                    location.instruction,
+                    (index, function[location.instruction].block.and_then(|block| nest.loop_of(block))),
+                )
             })
             .collect();
         let allowance = Allowance { steps, is_reached: false.into() };
-        let search = Search::new(function, flow, nest, classes, touches, &writes, &allowance);
+        let search = ClobberSearch::new(function, flow, nest, classes, locations, &writes, &allowance);
         let Facts { mut repeats, throughout } = numbering::run(module, search, &plain);
 
         let (mut invariant, mut equal) = (Vec::new(), Vec::new());

@@ -15,11 +15,11 @@
 //!
 //! # Ordering
 //!
-//! | Touch | Ordered against |
+//! | Location | Ordered against |
 //! |---|---|
-//! | volatile | volatile touches, and calls that may hold some: those without `nosync` or with inaccessible memory |
+//! | volatile | volatile locations, and calls that may hold some: those without `nosync` or with inaccessible memory |
 //! | acquire, release, `seq_cst`, `fence`, a call without `nosync` | each other, and all that another thread could see |
-//! | monotonic | atomic touches of a common byte, even if both only read |
+//! | monotonic | atomic locations of a common byte, even if both only read |
 //! | a `strictfp` call | whatever touches inaccessible memory, where the floating-point environment is |
 //!
 //! Another thread cannot see a local object or a `noalias` argument that does not escape, nor a change to constant
@@ -30,6 +30,7 @@ mod clobbers;
 mod fortran;
 mod library;
 mod loads;
+mod locations;
 mod nest;
 mod numbering;
 mod origins;
@@ -37,7 +38,6 @@ mod scopes;
 mod tbaa;
 #[cfg(test)]
 mod tests;
-mod touches;
 mod values;
 
 use depan_ir::{ControlFlow, Function, LoopId, ModRef, Module, ValueId};
@@ -51,7 +51,7 @@ use nest::Nest;
 
 /// One way in which an instruction may touch memory. `memcpy` has two, and a call may have several.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Touch {
+pub(crate) struct MemoryLocation {
     /// The instruction.
     pub instruction: ValueId,
     /// What it may do there; never empty. A fence reads and writes.
@@ -64,11 +64,11 @@ pub(crate) struct Touch {
     pub extent: Extent,
     /// Whether it is volatile, a fence, atomic and stronger than `unordered`, or a call that may synchronize.
     pub ordered: bool,
-    /// The touches that alias as it does. A class may hold both reads and writes.
+    /// The locations that alias as it does. A class may hold both reads and writes.
     pub class: ClassId,
 }
 
-/// The bytes of a touch.
+/// The bytes of a location.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Extent {
     /// All of this many bytes.
@@ -81,7 +81,7 @@ pub(crate) enum Extent {
     Anywhere,
 }
 
-/// A set of touches with the same underlying objects, alias metadata and ordering.
+/// A set of locations with the same underlying objects, alias metadata and ordering.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct ClassId(u32);
 
@@ -92,12 +92,12 @@ impl ClassId {
     }
 }
 
-/// What is known of two touches before their addresses are compared.
+/// What is known of two locations before their addresses are compared.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Relation {
     /// No two instances in one call of the function conflict.
     Disjoint(Why),
-    /// Both touches are inside this loop, and instances in the same iteration of one entry to it do not conflict.
+    /// Both locations are inside this loop, and instances in the same iteration of one entry to it do not conflict.
     DisjointWithin(LoopId, Why),
     /// The addresses decide.
     MayOverlap,
@@ -105,7 +105,7 @@ pub(crate) enum Relation {
     Ordered,
 }
 
-/// The rule that separates two touches. Where several are needed, the last in this order is named.
+/// The rule that separates two locations. Where several are needed, the last in this order is named.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Why {
     DistinctObjects,
@@ -151,7 +151,7 @@ pub(crate) struct InvariantLoad {
 
 /// The memory behaviour of one function.
 pub(crate) struct Memory {
-    touches: Vec<Touch>,
+    locations: Vec<MemoryLocation>,
     markers: FxHashSet<ValueId>,
     classes: Classes,
     loads: Loads,
@@ -161,11 +161,11 @@ impl Memory {
     pub fn new(module: &Module<'_>, function: &Function<'_>, flow: &ControlFlow, options: &Options) -> Self {
         let nest = Nest::new(function, flow);
         let library = library::Library::new(module, function);
-        let (found, markers) = touches::collect(function, &library);
-        let (touches, classes) = classes::partition(module, function, flow, &library, &found, !options.ignore_tbaa);
+        let (found, markers) = locations::collect(function, &library);
+        let (locations, classes) = classes::partition(module, function, flow, &library, &found, !options.ignore_tbaa);
         let loads =
-            Loads::new(module, function, flow, &nest, &classes, &touches, options.limits.count(Limit::ClobberSteps));
-        Self { touches, markers, classes, loads }
+            Loads::new(module, function, flow, &nest, &classes, &locations, options.limits.count(Limit::ClobberSteps));
+        Self { locations, markers, classes, loads }
     }
 
     /// Whether the search for what changes a load was cut off, so that a load may be taken as changing though it is not.
@@ -178,9 +178,9 @@ impl Memory {
         self.classes.apart_if_written(a, b)
     }
 
-    /// Every touch, reachable or not, in text order. Those of one instruction are adjacent.
-    pub fn touches(&self) -> &[Touch] {
-        &self.touches
+    /// Every location, reachable or not, in text order. Those of one instruction are adjacent.
+    pub fn locations(&self) -> &[MemoryLocation] {
+        &self.locations
     }
 
     /// Whether `instruction` is a call that only informs the optimizer, such as `llvm.assume` or a lifetime marker.
@@ -188,7 +188,7 @@ impl Memory {
         self.markers.contains(&instruction)
     }
 
-    /// How a touch of class `a` and one of class `b` relate, if one of them writes or is `ordered`. It is symmetric.
+    /// How a location of class `a` and one of class `b` relate, if one of them writes or is `ordered`. It is symmetric.
     pub fn relation(&self, a: ClassId, b: ClassId) -> Relation {
         self.classes.relation(a, b)
     }

@@ -12,17 +12,17 @@ use depan_ir::{BlockId, CastOp, ControlFlow, Function, GepStep, LoopId, Module, 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::clobbers::Search;
+use super::clobbers::ClobberSearch;
 use super::nest::Nest;
 use super::values::{Address, Operation, Values, operation, small_constant};
-use super::{Extent, Touch};
+use super::{Extent, MemoryLocation};
 
 /// How many of the latest accesses to an address, or instances of a computation, are tried for one that dominates.
 const MAX_CANDIDATES: usize = 16;
 /// A later round knows the addresses of the writes that come after a load in its loop.
 const MAX_ROUNDS: usize = 3;
 
-/// The touch of each plain load, and its innermost loop.
+/// The location of each plain load, and its innermost loop.
 pub(super) type PlainLoads = FxHashMap<ValueId, (usize, Option<LoopId>)>;
 
 /// What the rounds found.
@@ -38,19 +38,19 @@ pub(super) fn reachable_instructions(function: &Function<'_>, flow: &ControlFlow
     flow.reverse_post_order().iter().flat_map(|&block| &function[block].instructions).copied()
 }
 
-pub(super) fn run<'a>(module: &Module<'_>, search: Search<'a, '_>, plain: &'a PlainLoads) -> Facts {
-    let Search { function, flow, nest, touches, .. } = search;
-    let values = Values::new(module, function, nest, touches);
-    let is_copy = |pair: &&[Touch; 2]| {
+pub(super) fn run<'a>(module: &Module<'_>, search: ClobberSearch<'a, '_>, plain: &'a PlainLoads) -> Facts {
+    let ClobberSearch { function, flow, nest, locations, .. } = search;
+    let values = Values::new(module, function, nest, locations);
+    let is_copy = |pair: &&[MemoryLocation; 2]| {
         pair[0].instruction == pair[1].instruction && matches!(pair[0].extent, Extent::Bytes(_)) && !pair[0].ordered
     };
-    let copies = touches.array_windows().filter(is_copy).map(|pair| (pair[0].instruction, pair)).collect();
+    let copies = locations.array_windows().filter(is_copy).map(|pair| (pair[0].instruction, pair)).collect();
     let (repeats, throughout) = Default::default();
     let mut seen = Seen::default();
     seen.computed.reserve(function.values.len() / 3);
-    seen.accessed.reserve(touches.len());
+    seen.accessed.reserve(locations.len());
     let mut numbering =
-        Numbering { function, flow, nest, touches, plain, copies, search, values, seen, repeats, throughout };
+        Numbering { function, flow, nest, locations, plain, copies, search, values, seen, repeats, throughout };
     numbering.number_constants();
     let has_cycles = flow.loop_count() > 0 || flow.has_irreducible_cycles();
     for _ in 0..if has_cycles { MAX_ROUNDS } else { 1 } {
@@ -98,11 +98,11 @@ struct Numbering<'a, 's> {
     function: &'a Function<'s>,
     flow: &'a ControlFlow,
     nest: &'a Nest,
-    touches: &'a [Touch],
+    locations: &'a [MemoryLocation],
     plain: &'a PlainLoads,
     /// The source and destination of each `memcpy` and `memmove`.
-    copies: FxHashMap<ValueId, &'a [Touch; 2]>,
-    search: Search<'a, 's>,
+    copies: FxHashMap<ValueId, &'a [MemoryLocation; 2]>,
+    search: ClobberSearch<'a, 's>,
     values: Values,
     seen: Seen<'s>,
     repeats: FxHashMap<ValueId, ValueId>,
@@ -178,9 +178,9 @@ impl<'s> Numbering<'_, 's> {
     fn visit_load(&mut self, id: ValueId) {
         let value = &self.function[id];
         let (Some(&(index, home)), Op::Load(access)) = (self.plain.get(&id), &value.op) else { return };
-        let load = &self.touches[index];
+        let load = &self.locations[index];
         let values = &self.values;
-        let misses = |write: &Touch| values.misses(load, write);
+        let misses = |write: &MemoryLocation| values.misses(load, write);
 
         let known = self.throughout.get(&id).copied();
         let stable = self.search.outermost_unchanged(load, home, values);
@@ -206,7 +206,7 @@ impl<'s> Numbering<'_, 's> {
     }
 
     /// Handles a load from a fresh copy of invariant memory. Unoptimized flang copies a descriptor before each use.
-    fn see_through_copy(&mut self, load: &Touch, home: Option<LoopId>) -> Option<()> {
+    fn see_through_copy(&mut self, load: &MemoryLocation, home: Option<LoopId>) -> Option<()> {
         let (function, nest, values) = (self.function, self.nest, &self.values);
         let (id, value) = (load.instruction, &function[load.instruction]);
         let (base, bytes) = values.span(load)?;

@@ -16,7 +16,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::Why;
 use super::library::{Known, Library};
-use super::touches::holds_pointers;
+use super::locations::holds_pointers;
 
 /// A larger set becomes [`Origin::Everything`].
 const MAX_ORIGINS: usize = 16;

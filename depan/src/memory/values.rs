@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::nest::Nest;
-use super::{Extent, Touch};
+use super::{Extent, MemoryLocation};
 
 /// A pointer, and a constant number of bytes after it.
 pub(super) type Address = (ValueId, i64);
@@ -26,8 +26,8 @@ pub(super) struct Values {
 
 impl Values {
     /// Knows nothing yet.
-    pub fn new(module: &Module<'_>, function: &Function<'_>, nest: &Nest, touches: &[Touch]) -> Self {
-        let lengths = touches.iter().filter_map(|touch| match touch.extent {
+    pub fn new(module: &Module<'_>, function: &Function<'_>, nest: &Nest, locations: &[MemoryLocation]) -> Self {
+        let lengths = locations.iter().filter_map(|location| match location.extent {
             Extent::Bytes(length) => Some((length, u64::try_from(small_constant(function, length)?).ok()?)),
             _ => None,
         });
@@ -49,20 +49,20 @@ impl Values {
         (self.leader[base.index()], offset)
     }
 
-    /// A pointer, and the offsets from it between which `touch` lies.
-    pub fn span(&self, touch: &Touch) -> Option<(ValueId, Range<i64>)> {
-        let size = match touch.extent {
+    /// A pointer, and the offsets from it between which `location` lies.
+    pub fn span(&self, location: &MemoryLocation) -> Option<(ValueId, Range<i64>)> {
+        let size = match location.extent {
             Extent::Exactly(size) | Extent::AtMost(size) => size,
             Extent::Bytes(length) => *self.lengths.get(&length)?,
             Extent::Anywhere => return None,
         };
         let size = i64::try_from(size).ok().filter(|&size| size <= self.max_offset)?;
-        let (base, start) = self.address(touch.pointer?);
+        let (base, start) = self.address(location.pointer?);
         Some((base, start..start + size))
     }
 
-    /// Whether two touches lie side by side at constant offsets from one pointer.
-    pub fn misses(&self, a: &Touch, b: &Touch) -> bool {
+    /// Whether two locations lie side by side at constant offsets from one pointer.
+    pub fn misses(&self, a: &MemoryLocation, b: &MemoryLocation) -> bool {
         let spans = self.span(a).zip(self.span(b));
         spans.is_some_and(|((base, a), (other, b))| base == other && (a.end <= b.start || b.end <= a.start))
     }

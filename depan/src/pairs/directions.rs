@@ -35,9 +35,9 @@ pub(super) struct Question {
     pub level: usize,
     /// The vector that is being refined.
     pub widest: Vector,
-    /// Whether the first touch can be the source, and the second.
+    /// Whether the first location can be the source, and the second.
     pub orders: [bool; 2],
-    /// Whether the two touches are one, so that solutions come in mirrored pairs.
+    /// Whether the two locations are one, so that solutions come in mirrored pairs.
     pub is_self: bool,
     /// Whether every solution is real.
     pub is_exact: bool,
@@ -46,7 +46,7 @@ pub(super) struct Question {
 }
 
 #[derive(Default)]
-pub(super) struct Answer {
+pub(super) struct Directions {
     /// For each order, its vectors, and whether a question had gone unanswered by the time they were found.
     pub vectors: [Vec<Vector>; 2],
     pub gave_up: [bool; 2],
@@ -58,7 +58,7 @@ pub(super) struct Answer {
     pub solver_calls: u64,
 }
 
-impl Answer {
+impl Directions {
     /// Whether it would have come out the same with this many steps.
     fn holds_for(&self, steps: u64) -> bool {
         steps == self.allowed || (self.spent < self.allowed.min(steps) && self.gave_up == [false; 2])
@@ -66,7 +66,7 @@ impl Answer {
 }
 
 impl Question {
-    pub fn answer(&self, steps: u64) -> Answer {
+    pub fn answer(&self, steps: u64) -> Directions {
         let (system, distances) = (self.system.clone(), self.distances.clone());
         let (fixed, samples, added) = Default::default();
         let mut refinement = Refinement {
@@ -81,17 +81,17 @@ impl Question {
             gave_up: false,
             calls: 0,
         };
-        let mut answer = Answer::default();
+        let mut answer = Directions::default();
         let goes_deeper = refinement.run(&mut answer);
         answer.gave_up[1] = refinement.gave_up;
         let spent = steps - refinement.steps_left;
-        Answer { goes_deeper, allowed: steps, spent, solver_calls: refinement.calls, ..answer }
+        Directions { goes_deeper, allowed: steps, spent, solver_calls: refinement.calls, ..answer }
     }
 
     /// The same, from memory if this thread has met the question lately. Many pairs reduce to one system.
-    pub fn recalled_answer(&self, steps: u64) -> Rc<Answer> {
+    pub fn recalled_answer(&self, steps: u64) -> Rc<Directions> {
         thread_local! {
-            static ANSWERS: RefCell<FxHashMap<Box<Question>, Rc<Answer>>> = RefCell::default();
+            static ANSWERS: RefCell<FxHashMap<Box<Question>, Rc<Directions>>> = RefCell::default();
         }
         ANSWERS.with_borrow_mut(|answers| {
             answers.get(self).filter(|known| known.holds_for(steps)).cloned().unwrap_or_else(|| {
@@ -124,7 +124,7 @@ struct Refinement<'q> {
 
 impl Refinement<'_> {
     /// Finds the vectors. Returns false if no deeper level can have any.
-    fn run(&mut self, answer: &mut Answer) -> bool {
+    fn run(&mut self, answer: &mut Directions) -> bool {
         let Some(sample) = self.solve() else { return false };
         for at in 0..self.distances.len() {
             let distance = self.constant_distance(at, &sample);

@@ -34,7 +34,7 @@ pub(super) struct LevelSystem {
     reached: Reached,
     /// Whether an inner level's own system would say no more than this one with the outer distances at zero.
     pub serves_inner_levels: bool,
-    pub may_lap: bool,
+    pub may_wrap: bool,
     is_reduced: bool,
     /// The steps that making it took, until they are charged.
     unpaid: u64,
@@ -70,7 +70,7 @@ impl LevelSystem {
         let (orders, is_self) = ([false; 2], pair.is_self);
         let question = Question { system, distances, free, level, widest, orders, is_self, is_exact, per_question };
         let unpaid = (written + budget.spent()) * step_cost(is_exact);
-        Self { question, reason, reached, serves_inner_levels, may_lap: overlap.may_lap, is_reduced, unpaid }
+        Self { question, reason, reached, serves_inner_levels, may_wrap: overlap.may_wrap, is_reduced, unpaid }
     }
 
     /// The vectors of a level, which is this system's or an inner one, within `steps`, which `limit` sets.

@@ -1,4 +1,4 @@
-//! The test of two touches on one base.
+//! The test of two locations on one base.
 //!
 //! # Why "independent" is sound
 //!
@@ -28,7 +28,7 @@ pub(crate) use tester::Tester;
 
 use crate::layout::Common;
 use crate::limits::Reached;
-use crate::relations::Contact;
+use crate::relations::AliasResult;
 use crate::sites::Footprint;
 use crate::{Reason, Vector};
 
@@ -49,7 +49,7 @@ impl Coordinates {
     }
 }
 
-/// One touch as a test sees it.
+/// One location as a test sees it.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Side<'s> {
     pub address: &'s Address,
@@ -82,24 +82,24 @@ impl<'s> Side<'s> {
     }
 }
 
-/// Two touches on one base.
+/// Two locations on one base.
 pub(crate) struct Pair<'p> {
     pub sides: [Side<'p>; 2],
     pub common: Common<'p>,
-    pub contact: Contact,
+    pub alias: AliasResult,
     /// Whether the first can run before the second at the last level, and the second before the first.
     pub can_precede: [bool; 2],
-    /// Whether they are one and the same touch, so that both orders have the same answer.
+    /// Whether they are one and the same location, so that both orders have the same answer.
     pub is_self: bool,
 }
 
-/// The vectors from the first touch to the second, and from the second to the first.
+/// The vectors from the first location to the second, and from the second to the first.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Found {
     pub vectors: [Vec<Vector>; 2],
     pub reasons: [Option<Reason>; 2],
-    /// Whether the number of laps was open at some level.
-    pub may_lap: bool,
+    /// Whether the wrap count was open at some level.
+    pub may_wrap: bool,
     pub reached: Reached,
 }
 
@@ -118,7 +118,7 @@ impl Found {
 }
 
 impl Pair<'_> {
-    /// Whether the first touch can be the source at a level, and the second.
+    /// Whether the first location can be the source at a level, and the second.
     fn orders(&self, level: usize) -> [bool; 2] {
         let [first, second] = self.can_precede.map(|can_precede| can_precede || level < self.common.last_level());
         [first, second && !self.is_self]

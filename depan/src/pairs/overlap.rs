@@ -15,8 +15,8 @@ pub(crate) struct Overlap<'m> {
     /// Why solutions may not be real.
     pub reason: Option<Reason>,
     /// Why the offsets do not wrap round the address space between the instances, if the core has shown that.
-    pub no_laps: Option<Source>,
-    pub may_lap: bool,
+    pub no_wrap: Option<Source>,
+    pub may_wrap: bool,
     /// Whether subscripts were compared, and not flat offsets.
     pub by_subscripts: bool,
 }
@@ -28,7 +28,7 @@ impl<'m> Overlap<'m> {
         let mut executions = Executions::of_points(scev, guards, pair.common.same_iteration(level));
         add_domain(&mut executions, scev.flow(), pair, &[]);
         let (model, products) = (executions.into_model(), Products::default());
-        Overlap { model, products, reason: None, no_laps: None, may_lap: false, by_subscripts: false }
+        Overlap { model, products, reason: None, no_wrap: None, may_wrap: false, by_subscripts: false }
     }
 
     pub fn new(scev: &'m Scev<'m>, pair: &'m Pair<'m>, level: usize) -> Self {
@@ -50,8 +50,8 @@ impl<'m> Overlap<'m> {
             model,
             products: Products::default(),
             reason: None,
-            no_laps: wraps.source(),
-            may_lap: wraps.is_open(),
+            no_wrap: wraps.source(),
+            may_wrap: wraps.is_open(),
             by_subscripts: shaped.is_some(),
         };
 

@@ -41,7 +41,7 @@ impl Tester {
         let [first, second] = pair.sides.each_ref().map(|side| side.context);
         // The system of an outer level, as long as it also serves for the inner ones.
         let mut reusable: Option<Box<LevelSystem>> = None;
-        let is_possible = |&level: &usize| pair.contact.has_level(level) && pair.orders(level) != [false; 2];
+        let is_possible = |&level: &usize| pair.alias.has_level(level) && pair.orders(level) != [false; 2];
         for level in (0..=pair.common.last_level()).take_while(is_possible) {
             let same_iteration = pair.common.same_iteration(level);
             let is_one_base =
@@ -66,7 +66,7 @@ impl Tester {
                     let answer = system.refine(scev, pair, level, (allowed.min(granted), cause));
                     self.accounts.charge(account_of(scev, pair, level), answer.cost);
                     steps_left = allowed.saturating_sub(answer.cost);
-                    found.may_lap |= system.may_lap;
+                    found.may_wrap |= system.may_wrap;
                     reusable = (self.uses_shortcuts && system.serves_inner_levels).then_some(system);
                     found.add_level(&answer, None)
                 }
@@ -119,7 +119,7 @@ impl Tester {
 
 fn account_of(scev: &Scev<'_>, pair: &Pair<'_>, level: usize) -> Account {
     let payer = match *pair.common.loops {
-        _ if !pair.contact.binds => Payer::Function,
+        _ if !pair.alias.binds => Payer::Function,
         [.., last] if scev.flow()[last].children.is_empty() && level + 1 >= pair.common.loops.len() => {
             Payer::Innermost(last)
         }

@@ -15,8 +15,8 @@ fn shortcuts_agree_with_the_solver() {
         let (function, flow) = (&module.functions[0], ControlFlow::new(&module.functions[0]));
         let (all, scev) = Accesses::find(&module, function, &flow, &Options::default());
         for accesses in (0..all.instructions.len()).combinations_with_replacement(2) {
-            for (positions, contact) in all.contacts(accesses[0], accesses[1]) {
-                let pair = all.comparable(positions, contact).unwrap();
+            for (positions, alias) in all.aliases(accesses[0], accesses[1]) {
+                let pair = all.comparable(positions, alias).unwrap();
                 let [quick, plain] = [true, false].map(|uses_shortcuts| {
                     let mut tester = Tester::new(&flow, Limits::default());
                     tester.uses_shortcuts = uses_shortcuts;

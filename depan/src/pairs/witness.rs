@@ -20,7 +20,7 @@ impl Pair<'_> {
         let blocks = self.sides.each_ref().map(|side| side.context.block());
         (0..=self.common.last_level()).rev().find_map(|level| {
             let can_agree = distances.iter().take(level).all(|range| range.contains(&0));
-            let is_possible = can_agree && self.contact.has_level(level) && self.orders(level)[0];
+            let is_possible = can_agree && self.alias.has_level(level) && self.orders(level)[0];
             if !is_possible || !scev.is_same_at(self.sides[0].address.base(), blocks, self.common.same_iteration(level))
             {
                 return None;

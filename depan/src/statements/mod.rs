@@ -88,7 +88,7 @@ impl<'a> StatementGraph<'a> {
         let binds = |edge: &Dependence| {
             edge.vectors.iter().any(|vector| self.is_within_one_entry(vector))
                 && (edge.kind != Kind::Input
-                    || self.analysis.contact(edge.source, edge.sink).is_some_and(|contact| contact.binds))
+                    || self.analysis.alias(edge.source, edge.sink).is_some_and(|alias| alias.binds))
         };
         match &self.dependences {
             Some(kept) => Either::Left(kept.iter().cloned()),

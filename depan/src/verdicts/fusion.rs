@@ -62,7 +62,7 @@ impl Fusion<'_> {
         });
         let mut pairs = itertools::iproduct!(earlier.iter().copied(), later.iter().copied());
         verdict.blocked_by = moved
-            .find(|&(a, b)| self.subject.accesses.contacts(a, b).iter().any(|found| found.1.binds))
+            .find(|&(a, b)| self.subject.accesses.aliases(a, b).iter().any(|found| found.1.binds))
             .or_else(|| pairs.find(|&(a, b)| self.reverses(scev, [a, b], &mut budget)));
         *reached |= Reached::when(budget.spent() == steps, Limit::PairSteps);
         let mut operands = after_first.flat_map(instructions).flat_map(|user| function[user].op.operands());
@@ -86,8 +86,8 @@ impl Fusion<'_> {
     /// Whether `a` in the first loop may meet `b` in an earlier iteration of the second.
     fn reverses(&self, scev: &Scev<'_>, [a, b]: [usize; 2], budget: &mut Budget) -> bool {
         let all = self.subject.accesses;
-        all.contacts(a, b).into_iter().filter(|found| found.1.binds).any(|(positions, contact)| {
-            let Some(pair) = all.comparable(positions, contact) else { return true };
+        all.aliases(a, b).into_iter().filter(|found| found.1.binds).any(|(positions, alias)| {
+            let Some(pair) = all.comparable(positions, alias) else { return true };
             let (level, blocks) = (pair.common.loops.len(), pair.sides.each_ref().map(|side| side.context.block()));
             if pair.common.irreducible_at.is_some()
                 || !scev.is_same_at(pair.sides[0].address.base(), blocks, pair.common.same_iteration(level))

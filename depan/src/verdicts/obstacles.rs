@@ -41,11 +41,11 @@ pub(super) fn wait(subject: &Subject<'_>, count: &TripCount, accesses: &[usize])
     let mut sites =
         accesses.iter().filter(|_| count.total.limit().is_none()).flat_map(|&access| subject.accesses.sites.of(access));
     // LLVM counts an atomic load in a callee as a write. A callee that may not return is an obstacle as it is.
-    let may_poll = |site: &Site| match &subject.accesses.aliasing.function[site.touch.instruction].op {
-        op @ Op::Call(call) => call.intrinsic().is_none() && !may_stop(op) && (site.writes() || site.touch.ordered),
-        _ => site.touch.ordered,
+    let may_poll = |site: &Site| match &subject.accesses.aliasing.function[site.location.instruction].op {
+        op @ Op::Call(call) => call.intrinsic().is_none() && !may_stop(op) && (site.writes() || site.location.ordered),
+        _ => site.location.ordered,
     };
-    sites.find(|site| may_poll(site)).map(|site| site.touch.instruction)
+    sites.find(|site| may_poll(site)).map(|site| site.location.instruction)
 }
 
 /// The branch that counts the iterations: the last exit with a count, or else the last.

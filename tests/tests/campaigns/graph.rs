@@ -136,3 +136,14 @@ pub fn judge_exactness(analysis: &Analysis, trace: &Trace<'_>) -> Result<(), Str
     }
     Ok(())
 }
+
+/// The compact form must leave no edge out.
+pub fn judge_compact_form(analysis: &Analysis) -> Result<(), String> {
+    let known: BTreeSet<_> = analysis.known_dependences().map(|edge| (edge.source, edge.sink, edge.kind)).collect();
+    let is_grouped = |a: usize, b: usize| {
+        analysis.unknown_groups().iter().any(|group| group.left.contains(&a) && group.right.contains(&b))
+    };
+    let mut edges = analysis.dependences().map(|edge| (edge.source, edge.sink, edge.kind));
+    let lost = edges.find(|edge @ &(a, b, _)| !known.contains(edge) && !is_grouped(a, b) && !is_grouped(b, a));
+    lost.map_or(Ok(()), |edge| Err(format!("the compact form lacks {edge:?}")))
+}

@@ -13,7 +13,7 @@ use depan_ir::ControlFlow;
 use rayon::prelude::*;
 use serde_json::json;
 
-use graph::{Checks, judge_conflicts, judge_exactness};
+use graph::{Checks, judge_compact_form, judge_conflicts, judge_exactness};
 use verdicts::judge_verdicts;
 
 const REORDERINGS: [&str; 6] = ["lockstep", "vector", "shuffled", "interchanged", "fused", "distributed"];
@@ -58,6 +58,7 @@ fn judge_program(profile: Profile, seed: u64, limits: Limits, tally: &mut Tally)
         (options.scope, options.limits) = (scope, limits);
         depan::analyse(&module, function, &options)
     });
+    analyses.iter().try_for_each(judge_compact_form)?;
     // Checks are numbered by scope. Verdicts that are the same in both need no second replay.
     let is_alike = analyses[0].loops == analyses[1].loops && analyses[0].checks == analyses[1].checks;
     let interpreter = Interpreter::new(&module, function, &flow);

@@ -7,7 +7,7 @@ mod walks;
 
 use depan_ir::{ControlFlow, Function, LoopId, ValueId};
 
-use super::{Memory, Relation, Touch};
+use super::{Memory, MemoryLocation, Relation};
 
 struct Case<'a> {
     text: &'a str,
@@ -47,16 +47,16 @@ impl Case<'_> {
         &self.function[self.flow[within].header].name
     }
 
-    fn touches(&self, name: &str) -> Vec<&Touch> {
+    fn locations(&self, name: &str) -> Vec<&MemoryLocation> {
         let instruction = self.value(name);
-        self.memory.touches().iter().filter(|touch| touch.instruction == instruction).collect()
+        self.memory.locations().iter().filter(|location| location.instruction == instruction).collect()
     }
 
-    /// Checks the relations of pairs. Where instructions have several touches, their distinct answers are joined.
+    /// Checks the relations of pairs. Where instructions have several locations, their distinct answers are joined.
     #[track_caller]
     fn relate(&self, expected: &[(&str, &str, &str)]) {
         for &(a, b, answer) in expected {
-            let pairs = itertools::iproduct!(self.touches(a), self.touches(b));
+            let pairs = itertools::iproduct!(self.locations(a), self.locations(b));
             let answers = pairs.map(|(a, b)| {
                 let relation = self.memory.relation(a.class, b.class);
                 assert_eq!(relation, self.memory.relation(b.class, a.class));

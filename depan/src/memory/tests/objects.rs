@@ -43,7 +43,7 @@ fn identified_objects_are_apart_and_plain_arguments_are_not() {
             ("fresh", "stack", "DistinctObjects"),
             ("fresh", "fresh", "may"),
         ]);
-        let reads_apart = |a, b| case.memory.reads_apart(case.touches(a)[0].class, case.touches(b)[0].class);
+        let reads_apart = |a, b| case.memory.reads_apart(case.locations(a)[0].class, case.locations(b)[0].class);
         assert_eq!(reads_apart("g", "h"), Some(Why::DistinctObjects));
         assert_eq!(reads_apart("r", "p"), None);
     });
@@ -169,16 +169,16 @@ fn calls_touch_what_their_effects_say() {
         }";
     analyse(text, |case| {
         let describe = |name| {
-            let touches = case.touches(name).into_iter().map(|touch| {
-                let effect = ["", "reads", "writes", "updates"][usize::from(touch.effect.bits())];
-                let pointer = touch.pointer.map_or("?".into(), |pointer| case.name(pointer));
-                match touch.extent {
+            let locations = case.locations(name).into_iter().map(|location| {
+                let effect = ["", "reads", "writes", "updates"][usize::from(location.effect.bits())];
+                let pointer = location.pointer.map_or("?".into(), |pointer| case.name(pointer));
+                match location.extent {
                     Extent::Bytes(length) => format!("{effect} {pointer} {}", case.name(length)),
                     Extent::Anywhere => format!("{effect} {pointer}"),
                     extent => format!("{effect} {pointer} {extent:?}"),
                 }
             });
-            touches.collect::<Vec<_>>().join(", ")
+            locations.collect::<Vec<_>>().join(", ")
         };
         for (name, expected) in [
             ("copy", "reads q n, writes p n"),
@@ -281,7 +281,7 @@ fn volatile_and_atomic_accesses_keep_their_order() {
             ("fence", "private", "DoesNotEscape"),
             ("twice", "private", "may"),
         ]);
-        assert!(case.touches("relaxed")[0].ordered && !case.touches("plain")[0].ordered);
+        assert!(case.locations("relaxed")[0].ordered && !case.locations("plain")[0].ordered);
     });
 }
 
@@ -328,7 +328,7 @@ fn a_call_keeps_the_order_of_what_it_may_hold() {
             ("loose", "mode", "Inaccessible"),
             ("magnitude", "mode", "may"),
         ]);
-        assert!(case.touches("integer").is_empty());
+        assert!(case.locations("integer").is_empty());
     });
 }
 
@@ -367,7 +367,12 @@ fn long_chains_and_wide_merges() {
     analyse(&text, |case| {
         case.relate(&[("far", "plain", "NoAlias"), ("merged", "first", "may")]);
         assert_eq!(
-            case.memory.touches().iter().map(|touch| touch.class).collect::<std::collections::BTreeSet<_>>().len(),
+            case.memory
+                .locations()
+                .iter()
+                .map(|location| location.class)
+                .collect::<std::collections::BTreeSet<_>>()
+                .len(),
             4
         );
     });

@@ -9,11 +9,11 @@ use rustc_hash::FxHashSet;
 use super::Extent;
 use super::library::{Known, Library};
 
-/// Where a touch goes.
+/// Where a location goes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Place {
+pub(super) enum Target {
     Pointer(ValueId),
-    /// A pointer argument of a call that does as much to [`Place::Reachable`]. It matters only if that misses it.
+    /// A pointer argument of a call that does as much to [`Target::Reachable`]. It matters only if that misses it.
     CoveredArgument(ValueId),
     /// Whatever unknown code can reach; `with_inaccessible` adds the memory that only such code can.
     Reachable {
@@ -25,7 +25,7 @@ pub(super) enum Place {
     Everything,
 }
 
-/// The constraints on moving a touch, beyond those of its address.
+/// The constraints on moving a location, beyond those of its address.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct Order {
     pub volatile: bool,
@@ -37,12 +37,12 @@ pub(super) struct Order {
     pub coherent: bool,
 }
 
-/// A touch that has no class yet.
+/// A location that has no class yet.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Found {
     pub instruction: ValueId,
     pub effect: ModRef,
-    pub place: Place,
+    pub target: Target,
     pub extent: Extent,
     pub order: Order,
     pub ordered: bool,
@@ -54,8 +54,8 @@ pub(super) struct Found {
 }
 
 impl Found {
-    fn at(self, place: Place, effect: ModRef, extent: Extent) -> Self {
-        Self { place, effect, extent, ..self }
+    fn at(self, target: Target, effect: ModRef, extent: Extent) -> Self {
+        Self { target, effect, extent, ..self }
     }
 
     fn of_access(self, access: &AccessInfo, effect: ModRef) -> Self {
@@ -69,12 +69,12 @@ impl Found {
             ordered: access.volatile || access.ordering > Ordering::Unordered,
             tags: access.tags,
             invariant: access.invariant,
-            ..self.at(Place::Pointer(access.pointer), effect, access.size.map_or(Extent::Anywhere, Extent::Exactly))
+            ..self.at(Target::Pointer(access.pointer), effect, access.size.map_or(Extent::Anywhere, Extent::Exactly))
         }
     }
 }
 
-/// The touches of `function` in text order, and its markers.
+/// The locations of `function` in text order, and its markers.
 pub(super) fn collect(function: &Function<'_>, library: &Library<'_, '_>) -> (Vec<Found>, FxHashSet<ValueId>) {
     let mut found = Vec::new();
     let mut markers = FxHashSet::default();
@@ -83,7 +83,7 @@ pub(super) fn collect(function: &Function<'_>, library: &Library<'_, '_>) -> (Ve
         let unknown = Found {
             instruction,
             effect: ModRef::all(),
-            place: Place::Reachable { with_inaccessible: true },
+            target: Target::Reachable { with_inaccessible: true },
             extent: Extent::Anywhere,
             order: Order::default(),
             ordered: false,
@@ -141,7 +141,7 @@ fn uses_float_environment(function: &Function<'_>, call: &Call<'_>) -> bool {
 }
 
 fn collect_call(function: &Function<'_>, call: &Call<'_>, known: Option<Known>, mut base: Found, out: &mut Vec<Found>) {
-    let arg = |position: usize| Place::Pointer(call.args[position]);
+    let arg = |position: usize| Target::Pointer(call.args[position]);
     let lanes_of = |vector: ValueId| vector_bytes(function[vector].ty).map_or(Extent::Anywhere, Extent::AtMost);
     let mut effects = call.attributes.memory;
     let environment = if uses_float_environment(function, call) { ModRef::all() } else { ModRef::empty() };
@@ -172,7 +172,7 @@ fn collect_call(function: &Function<'_>, call: &Call<'_>, known: Option<Known>, 
         }
         // A second return comes after code further on has run, which may have written any object.
         None if call.attributes.flags.contains(PromiseFlags::RETURNS_TWICE) => {
-            out.push(Found { place: Place::Everything, tags: AliasTags::default(), ..base });
+            out.push(Found { target: Target::Everything, tags: AliasTags::default(), ..base });
         }
         None => {
             if call.bundle_operands.iter().any(|&operand| function[operand].ty != Type::Other) {
@@ -191,23 +191,23 @@ fn collect_effects(
     base: Found,
     out: &mut Vec<Found>,
 ) {
-    let mut add = |place, effect: ModRef| {
+    let mut add = |target, effect: ModRef| {
         if !effect.is_empty() {
-            out.push(base.at(place, effect, Extent::Anywhere));
+            out.push(base.at(target, effect, Extent::Anywhere));
         }
     };
     let with_inaccessible = effects.inaccessible == effects.other;
-    add(Place::Reachable { with_inaccessible }, effects.other);
+    add(Target::Reachable { with_inaccessible }, effects.other);
     if !with_inaccessible {
-        add(Place::Inaccessible, effects.inaccessible);
+        add(Target::Inaccessible, effects.inaccessible);
     }
     if !effects.other.contains(effects.errno) {
-        add(Place::Errno, effects.errno);
+        add(Target::Errno, effects.errno);
     }
     // A callee may fill the object that it returns, which none of its effects describes.
     let is_fresh = call.attributes.result.flags.contains(ParamFlags::NO_ALIAS) || call.callee_name == Some("calloc");
     if is_fresh && !matches!(call.callee_name, Some("malloc" | "aligned_alloc")) {
-        add(Place::Pointer(base.instruction), ModRef::WRITE);
+        add(Target::Pointer(base.instruction), ModRef::WRITE);
     }
     for (&arg, param) in call.args.iter().zip(&call.attributes.params) {
         let value = &function[arg];
@@ -221,7 +221,7 @@ fn collect_effects(
             // The call copies the object, and the callee's attributes describe the copy.
             effect = ModRef::READ;
         }
-        add(if effects.other.contains(effect) { Place::CoveredArgument(arg) } else { Place::Pointer(arg) }, effect);
+        add(if effects.other.contains(effect) { Target::CoveredArgument(arg) } else { Target::Pointer(arg) }, effect);
     }
 }
 

@@ -1,0 +1,61 @@
+//! Arrays whose every stride is a run-time value, such as Fortran's assumed-shape arrays.
+//!
+//! No stride is known to divide another, so there are no rows to divide by. The offsets are sorted by stride instead,
+//! which is an identity of integers. It proves nothing by itself: the strides may be too short to keep elements apart.
+
+use depan_ir::LoopId;
+use depan_scev::{Monomial, Poly, Scev};
+use depan_solver::Int;
+use itertools::Itertools;
+
+/// The most strides of one array.
+const MAX_STRIDES: usize = 4;
+
+/// One stride of an array.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Axis {
+    /// In bytes, of either sign. It is a single term, which the nest does not change.
+    pub stride: Poly,
+    /// By how many strides each offset has moved.
+    pub indices: Vec<Poly>,
+}
+
+/// The axes of an array in a loop nest, likely the shortest first. `None` unless all its strides are run-time values.
+///
+/// Each offset is the sum of each stride times its index, and of a rest that the nest does not change.
+pub fn split_by_strides(scev: &Scev<'_>, offsets: &[&Poly], nest: LoopId) -> Option<Vec<Axis>> {
+    let split = |monomial: &Monomial| -> (Monomial, Monomial) {
+        monomial.iter().copied().partition(|&symbol| scev.is_invariant_symbol(symbol, nest))
+    };
+    let terms = || offsets.iter().flat_map(|offset| offset.terms());
+    // A term that is one moving symbol has a constant stride.
+    if terms().all(|term| term.0.len() == 1)
+        || terms().any(|term| matches!(term.0[..], [only] if !scev.is_invariant_symbol(only, nest)))
+    {
+        return None;
+    }
+    let strides: Vec<Monomial> = terms()
+        .map(|term| split(&term.0))
+        .filter(|(_, moving)| !moving.is_empty())
+        .map(|split| split.0)
+        .unique()
+        .collect();
+    if strides.is_empty() || strides.len() > MAX_STRIDES || strides.iter().any(|stride| stride.is_empty()) {
+        return None;
+    }
+    let axis = |stride: &Monomial| {
+        let unit = terms().filter(|term| split(&term.0).0 == *stride).fold(Int::ZERO, |unit, term| unit.gcd(&term.1));
+        let index = |offset: &&Poly| {
+            let own =
+                offset.terms().iter().map(|term| (split(&term.0), &term.1)).filter(|((fixed, _), _)| fixed == stride);
+            Poly::collect(own.map(|((_, moving), coefficient)| (moving, coefficient.div_floor(&unit))))
+        };
+        Axis { indices: offsets.iter().map(index).collect(), stride: Poly::term(stride, unit) }
+    };
+    let mut axes: Vec<Axis> = strides.iter().map(axis).collect();
+    let depth =
+        |index: &Poly| scev.leaves(index).filter_map(|leaf| leaf.as_counter()).map(|id| scev.flow()[id].depth).max();
+    axes.sort_by_key(|axis| (axis.stride.terms()[0].0.len(), std::cmp::Reverse(axis.indices.iter().map(depth).max())));
+    Some(axes)
+}
