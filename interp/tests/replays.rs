@@ -187,3 +187,21 @@ fn distributed_loops_follow_memory_values_and_branches() {
         assert_eq!([works(["%x", "%y"]), works(["%y", "%x"])], [in_order, reversed], "{second}");
     }
 }
+
+#[test]
+fn a_sum_may_come_round_by_two_latches() {
+    let two_latches = |other_step: &str| {
+        format!(
+            "br label %i
+             i: ; %i.n = phi i32 [0, %entry], [%i.next, %x], [%i.next, %y]
+             %s = phi i32 [1, %entry], [%s.x, %x], [%s.y, %y]
+             %i.next = add i32 %i.n, 1; %more = icmp ult i32 %i.n, 11; br i1 %more, label %body, label %done
+             body: ; %odd = trunc i32 %i.n to i1; br i1 %odd, label %x, label %y
+             x: ; %s.x = add i32 %s, %i.n; br label %i
+             y: ; %s.y = {other_step}; br label %i
+             done: ; store i32 %s, ptr %a"
+        )
+    };
+    assert_eq!(freedom(&two_latches("add i32 %s, 3"), Some(("add", false))), (12, true));
+    assert_eq!(freedom(&two_latches("mul i32 %s, 3"), Some(("add", false))), (1, false));
+}

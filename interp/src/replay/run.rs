@@ -69,16 +69,17 @@ impl<'r> Replay<'r> {
 
     /// An instance that `at` needs and that has not run.
     pub fn awaited(&self, at: usize) -> Option<usize> {
-        let guards = at.checked_sub(self.guards.1).and_then(|position| self.guards.0.get(position));
-        let operand = match self.rewired.get(&at) {
+        match self.rewired.get(&at) {
+            // It continues its worker's own iteration, so the latch that the recorded one took does not matter.
             Some(&Rewired::To(source)) => Some(source).filter(|&source| !self.has_run(source)),
             Some(Rewired::Value(_)) => None,
             None => {
                 let sources = self.recording.instances[at].operands.iter().filter_map(|operand| operand.1);
-                sources.map(|source| self.source(at, source)).find(|&source| !self.has_run(source))
+                let guards = at.checked_sub(self.guards.1).and_then(|position| self.guards.0.get(position));
+                let sources = sources.map(|source| self.source(at, source));
+                sources.chain(guards.into_iter().flatten().copied()).find(|&needed| !self.has_run(needed))
             }
-        };
-        operand.or_else(|| guards?.iter().copied().find(|&guard| !self.has_run(guard)))
+        }
     }
 
     /// Runs an instance, unless it has run.
