@@ -57,7 +57,7 @@ use rows::Row;
 pub use strides::{Axis, split_by_strides};
 
 /// The most dimensions of a shape.
-const MAX_DIMENSIONS: usize = 8;
+const MAX_DIMENSIONS: usize = 16;
 
 /// One access to an array.
 #[derive(Clone, Copy, Debug)]

@@ -9,7 +9,7 @@ use depan_solver::Int;
 use itertools::Itertools;
 
 /// The most strides of one array.
-const MAX_STRIDES: usize = 4;
+const MAX_STRIDES: usize = 15;
 
 /// One stride of an array.
 #[derive(Clone, Debug, PartialEq, Eq)]

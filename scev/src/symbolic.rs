@@ -8,6 +8,8 @@
 //! | See the facts | [`Scev::facts`] | Each [`Fact`] with its [`Origin`] |
 //! | Compare two accesses | [`Executions`] | A [`Model`] for the solver, and a [`WrapCount`] |
 //! | Rule out a wrap by a check | [`Scev::without_overflow`], [`Address::near_base`] | A [`Conditional`] address |
+//! | Reason about one entry to a loop | [`Scev::focused`], [`Scev::supposing`] | A core that may rest on premises |
+//! | Follow a base or an index that varies | [`Scev::alternatives`], [`Scev::advance`] | Addresses; an [`Advance`] |
 //!
 //! Can two iterations of `for (i = 0; i < n; i++) a[i] = 0` store one element?
 //!
@@ -79,6 +81,10 @@
 //! [`NoWrap`]: crate::NoWrap
 //! [`Poly`]: crate::Poly
 //! [`Scev::address`]: crate::Scev::address
+//! [`Scev::advance`]: crate::Scev::advance
+//! [`Scev::alternatives`]: crate::Scev::alternatives
+//! [`Scev::focused`]: crate::Scev::focused
+//! [`Scev::supposing`]: crate::Scev::supposing
 //! [`Scev::definition`]: crate::Scev::definition
 //! [`Scev::facts`]: crate::Scev::facts
 //! [`Scev::implies`]: crate::Scev::implies
@@ -90,6 +96,7 @@
 
 pub use crate::address::{Executions, WrapCount};
 pub use crate::facts::{Fact, Origin};
+pub use crate::flags::Advance;
 pub use crate::integer::Interval;
 pub use crate::proof::Conditional;
 pub use crate::prover::Model;

@@ -42,7 +42,8 @@ impl Tester {
         // The system of an outer level, as long as it also serves for the inner ones.
         let mut reusable: Option<Box<LevelSystem>> = None;
         let is_possible = |&level: &usize| pair.alias.has_level(level) && pair.orders(level) != [false; 2];
-        for level in (0..=pair.common.last_level()).take_while(is_possible) {
+        let outermost = scev.focus().map_or(0, |id| scev.flow()[id].depth as usize - 1);
+        for level in (outermost.min(pair.common.last_level())..=pair.common.last_level()).take_while(is_possible) {
             let same_iteration = pair.common.same_iteration(level);
             let is_one_base =
                 scev.is_same_at(pair.sides[0].address.base(), [first.block(), second.block()], same_iteration);

@@ -110,7 +110,7 @@ impl Addresses<'_, '_> {
 
     /// The loops, innermost first, in all of whose earlier iterations the access has run.
     fn executed_levels(&mut self, address: &Address) -> Vec<Level> {
-        let nest = self.code.flow.nest_of(address.context.block);
+        let nest = self.code.nest_of(address.context.block);
         let short = Int::pow2(address.width.saturating_sub(4));
         let mut levels: Vec<Level> = Vec::new();
         let (mut position, mut slack) = (address.offset.clone(), Int::ZERO);

@@ -103,7 +103,7 @@ impl Addresses<'_, '_> {
     /// `i = 0; do a[i] = 0; while (++i != n);` takes `n - 1` backedges, but 2^64 - 1 for `n = 0`. No object is that
     /// large, so `n` is not 0.
     pub(super) fn rule_out_wrapped_counts(&mut self, address: &mut Address) {
-        for id in self.code.flow.nest_of(address.context.block) {
+        for id in self.code.nest_of(address.context.block) {
             let wraps = |symbol: Symbol| {
                 symbol.is_derived()
                     && matches!(self.prover.definition(symbol), Definition::Wrap { modulus, .. } if modulus.bit_length() > address.width)

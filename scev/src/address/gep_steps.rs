@@ -12,9 +12,10 @@ use depan_ir::{Flags, GepStep, ValueId};
 use depan_solver::Int;
 use smallvec::SmallVec;
 
-use super::{Reference, largest_object};
+use super::{Address, Reference, largest_object};
 use crate::code::{Arithmetic, Link};
-use crate::facts::Origin;
+use crate::expr::ExprId;
+use crate::facts::{Context, Origin};
 use crate::induction::ByInduction;
 use crate::integer::{Interval, Poly, Symbol, small_product};
 use crate::lift::Lifter;
@@ -26,6 +27,7 @@ use crate::sign::Sign;
 const MAX_STEPS: usize = 24;
 
 /// One step of pointer arithmetic.
+#[derive(Clone)]
 pub(crate) struct Step {
     /// Congruent to the distance moved; equal to it if `in_bounds`.
     pub delta: Poly,
@@ -58,7 +60,7 @@ impl Lifter<'_, '_, ByInduction<'_>> {
         steps
     }
 
-    fn gep_step(&mut self, pointer: ValueId, width: u32) -> Option<(Step, ValueId)> {
+    pub(super) fn gep_step(&mut self, pointer: ValueId, width: u32) -> Option<(Step, ValueId)> {
         let (flags, base, parts) = match self.code.link(pointer)? {
             Link::Header(id) => {
                 let delta = small_product(&self.flagged_step(pointer, id, None)?, &Symbol::counter(id).into())?;
@@ -93,8 +95,26 @@ impl Lifter<'_, '_, ByInduction<'_>> {
         Some((step, base))
     }
 
+    /// The address that `steps` lead to from the base of `pointer`, with what their flags say.
+    pub(super) fn address_along(
+        mut self,
+        instruction: ValueId,
+        pointer: ExprId,
+        steps: &[Step],
+        slack: Int,
+        guards: Context,
+    ) -> Address {
+        let (base, width) = (self.arena.pointer_base(pointer), self.arena[pointer].width);
+        let offset = steps.iter().fold(Poly::default(), |sum, step| sum + &step.delta);
+        let offset = self.prover.reduced(offset, &Int::pow2(width));
+        let references = self.references_along(steps, &offset, slack, width);
+        self.prover.seal(&mut self.context);
+        let (flagged, context) = (self.context.clone(), self.context);
+        Address { instruction, pointer, base, offset, width, references, guards, flagged, context, assumed: None }
+    }
+
     /// Walks back from the access for as long as each step stays in the object or is too short to wrap.
-    pub(super) fn references_along(
+    fn references_along(
         &mut self,
         steps: &[Step],
         offset: &Poly,

@@ -15,6 +15,7 @@
 //! itself is one only where one of those shows it, since it may lie far outside the object.
 
 mod allocation;
+mod alternatives;
 mod comparison;
 mod conditional;
 mod execution;
@@ -195,7 +196,7 @@ impl<'a> Addresses<'_, 'a> {
     fn own_address(&mut self, instruction: ValueId, pointer: ValueId, reach: Reach) -> Option<Address> {
         let block = self.code.function[instruction].block.filter(|&block| self.code.flow.is_reachable(block))?;
         let expr = self.values().expression(pointer).filter(|&expr| self.arena[expr].pointer)?;
-        let (base, width) = (self.arena.pointer_base(expr), self.arena[expr].width);
+        let base = self.arena.pointer_base(expr);
         // Most accesses are fields outside any loop, and finding their guards would cost more than all the rest.
         let is_field = || match self.arena[expr].operands[..] {
             [constant, pointer] if self.arena[expr].kind == Kind::Add => {
@@ -207,24 +208,8 @@ impl<'a> Addresses<'_, 'a> {
         let guards = if is_plain { Context::empty(block) } else { self.guards().context_at(instruction) };
         let mut lifter = self.induction().lifter(guards.clone());
         let steps = lifter.gep_steps(pointer);
-        let offset = steps.iter().fold(Poly::default(), |sum, step| sum + &step.delta);
-        let offset = lifter.prover.reduced(offset, &Int::pow2(width));
         let slack = if let Reach::Sometimes(bytes) = reach { bytes.into() } else { Int::ZERO };
-        let references = lifter.references_along(&steps, &offset, slack, width);
-        let mut flagged = lifter.context;
-        self.prover.seal(&mut flagged);
-        let mut address = Address {
-            instruction,
-            pointer: expr,
-            base,
-            offset,
-            width,
-            references,
-            guards,
-            context: flagged.clone(),
-            flagged,
-            assumed: None,
-        };
+        let mut address = lifter.address_along(instruction, expr, &steps, slack, guards);
         self.rule_out_wrapped_counts(&mut address);
         if let Reach::Always(size @ 1..) = reach
             && address.proof(self.arena, self.prover).is_none()

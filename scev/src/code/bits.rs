@@ -1,6 +1,8 @@
 //! What the instructions alone say of a value: bits that are zero, declared ranges, freedom from poison, and the
 //! sign that the program reads it with.
 
+use std::rc::Rc;
+
 use depan_ir::{BinaryOp, CastOp, Flags, Function, GepStep, Op, ParamFlags, Predicate, Type, ValueId, ValueRange};
 use depan_solver::Int;
 
@@ -115,8 +117,11 @@ impl Code<'_> {
     /// a wrap between the two readings.
     pub(crate) fn natural_sign(&self, value: ValueId) -> Sign {
         let Type::Int(width) = self.function[value].ty else { return Sign::Unsigned };
-        let votes = self.sign_votes.get_or_init(|| self.count_sign_votes());
-        if width > 1 && votes[value.index()] > 0 { Sign::Signed } else { Sign::Unsigned }
+        if width > 1 && self.sign_votes()[value.index()] > 0 { Sign::Signed } else { Sign::Unsigned }
+    }
+
+    pub(super) fn sign_votes(&self) -> &Rc<[i32]> {
+        self.sign_votes.get_or_init(|| self.count_sign_votes().into())
     }
 
     /// Signed uses less unsigned uses, passed from each sum, phi or repeated load back to what it is made of.

@@ -35,6 +35,8 @@ pub(crate) enum Link<'a> {
     Header(LoopId),
     /// From the input that was taken.
     Merge(&'a [(BlockId, ValueId)]),
+    /// From the arm that was selected.
+    Select([ValueId; 2]),
 }
 
 impl<'a> Code<'a> {
@@ -44,6 +46,7 @@ impl<'a> Code<'a> {
         match self.function[value].op {
             Op::Gep { flags, base, ref steps, .. } => Some(Link::Gep { flags, base, steps }),
             Op::Cast { op: CastOp::PtrToInt, value, .. } => Some(Link::PtrToInt(value)),
+            Op::Select { if_true, if_false, .. } => Some(Link::Select([if_true, if_false])),
             Op::Phi(ref inputs) if inputs.len() != 1 => {
                 Some(self.loop_headed_by(value).map_or(Link::Merge(inputs), Link::Header))
             }
@@ -115,6 +118,7 @@ impl Cycle<'_> {
                 let taken = reader.taken(value, inputs)?;
                 self.on_all(reader, taken.into_iter(), depth + 1)
             }
+            Link::Select(arms) => self.on_all(reader, arms.into_iter(), depth + 1),
             // Another phi of the loop may have been poison while this one was not.
             Link::Header(id) if id == self.id => None,
             link => reader.through(value, link, depth + 1),

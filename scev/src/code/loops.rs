@@ -10,10 +10,10 @@ impl Code<'_> {
         self.function[value].block.is_some_and(|block| self.flow.contains(id, block))
     }
 
-    /// The loop whose header has this phi.
+    /// The loop in view whose header has this phi.
     pub(crate) fn loop_headed_by(&self, value: ValueId) -> Option<LoopId> {
         let (Op::Phi(_), Some(block)) = (&self.function[value].op, self.function[value].block) else { return None };
-        self.flow.loop_of(block).filter(|&id| self.flow[id].header == block)
+        self.flow.loop_of(block).filter(|&id| self.flow[id].header == block && self.is_in_view(id))
     }
 
     pub(crate) fn header_phis(&self, id: LoopId) -> impl Iterator<Item = ValueId> + use<'_> {

@@ -103,7 +103,8 @@ impl Arithmetic {
 
 impl Code<'_> {
     pub(crate) fn literal(&self, value: ValueId) -> Option<Int> {
-        self.function[value].op.as_int().map(integer_of)
+        let supposed = || self.focus.as_ref()?.constants.get(&value).cloned();
+        self.function[value].op.as_int().map(integer_of).or_else(supposed)
     }
 
     fn operand(&self, value: ValueId) -> Operand {

@@ -2,17 +2,20 @@
 
 mod bits;
 mod chain;
+mod focus;
 mod logic;
 mod loops;
 mod matcher;
 mod progress;
 
 use std::cell::OnceCell;
+use std::rc::Rc;
 
 use depan_ir::{BlockId, ControlFlow, DataLayout, Function, LoopId, Type, ValueId};
 use rustc_hash::FxHashMap;
 
 pub(crate) use chain::{Cycle, CycleReader, Link};
+pub(crate) use focus::Focus;
 pub(crate) use logic::Logic;
 pub(crate) use matcher::{Arithmetic, Operand};
 use progress::Progress;
@@ -26,11 +29,12 @@ pub(crate) struct Code<'a> {
     pub function: &'a Function<'a>,
     pub flow: &'a ControlFlow,
     pub limits: Limits,
+    pub focus: Option<Focus>,
     invariant_loads: FxHashMap<ValueId, LoopId>,
     equal_loads: FxHashMap<ValueId, ValueId>,
-    sign_votes: OnceCell<Vec<i32>>,
+    sign_votes: OnceCell<Rc<[i32]>>,
     /// By loop, whether a value defined in it is used outside it.
-    loops_used_after: OnceCell<Vec<bool>>,
+    loops_used_after: Rc<OnceCell<Vec<bool>>>,
     progress: Vec<OnceCell<Progress>>,
 }
 
@@ -41,10 +45,11 @@ impl<'a> Code<'a> {
             function,
             flow,
             limits,
+            focus: None,
             invariant_loads: FxHashMap::default(),
             equal_loads: FxHashMap::default(),
             sign_votes: OnceCell::new(),
-            loops_used_after: OnceCell::new(),
+            loops_used_after: Rc::default(),
             progress: vec![OnceCell::new(); flow.loop_count()],
         }
     }
@@ -52,7 +57,21 @@ impl<'a> Code<'a> {
     /// The same function and declarations, with nothing derived from them.
     pub fn fresh(&self) -> Self {
         let (invariant_loads, equal_loads) = (self.invariant_loads.clone(), self.equal_loads.clone());
-        Self { invariant_loads, equal_loads, ..Self::new(self.layout, self.function, self.flow, self.limits) }
+        let blank = Self::new(self.layout, self.function, self.flow, self.limits);
+        Self { invariant_loads, equal_loads, focus: self.focus.clone(), ..blank }
+    }
+
+    /// The same with a focus and more declarations. What takes a pass over the whole function is shared.
+    pub fn focused(
+        &self,
+        focus: Focus,
+        invariant: impl IntoIterator<Item = ValueId>,
+        equal: impl IntoIterator<Item = (ValueId, ValueId)>,
+    ) -> Self {
+        let mut code = self.fresh();
+        code.declare_loads(invariant.into_iter().map(|load| (load, focus.id)), equal);
+        let sign_votes = OnceCell::from(self.sign_votes().clone());
+        Self { focus: Some(focus), sign_votes, loops_used_after: self.loops_used_after.clone(), ..code }
     }
 
     pub fn declare_loads(
@@ -78,10 +97,12 @@ impl<'a> Code<'a> {
     }
 
     pub(crate) fn rank_of(&self, value: ValueId) -> Rank {
-        match self.invariant_loads.get(&value) {
+        let rank = match self.invariant_loads.get(&value) {
             Some(&throughout) => Rank::of_entry(self.flow, throughout),
             None => self.function[value].block.map_or(Rank::START, |block| Rank::of_block(self.flow, block)),
-        }
+        };
+        let is_before_focus = self.focus.as_ref().is_some_and(|focus| rank <= Rank::of_entry(self.flow, focus.id));
+        if is_before_focus { Rank::START } else { rank }
     }
 
     /// Whether the edge from `from` to `join` is taken only after the branch at `fork` went to `side`.

@@ -18,6 +18,9 @@ impl Code<'_> {
     }
 
     fn find_progress(&self, id: LoopId) -> Progress {
+        if self.focus.as_ref().is_some_and(|focus| focus.may_break) {
+            return Progress { calls_return: false, is_finite: false };
+        }
         let (mut calls_return, mut is_quiet) = (true, true);
         for &value in self.flow.blocks_of(id).iter().flat_map(|&block| &self.function[block].instructions) {
             let (returns, quiet) = behaviour(&self.function[value].op);

@@ -105,7 +105,8 @@ pub(crate) fn count_exits<'l>(
     for (position, block) in blocks.into_iter().enumerate() {
         (search.exiting, search.is_only_way_out) = (block, is_only_way_out);
         search.runs_always = code.runs_every_iteration(block, id);
-        let mut count = if position < code.limits.exits { search.of_block() } else { ExitCount::Unknown };
+        let is_counted = position < code.limits.exits && code.is_in_view(id);
+        let mut count = if is_counted { search.of_block() } else { ExitCount::Unknown };
         if count != ExitCount::Never && !search.runs_always {
             count = ExitCount::Unknown;
         }

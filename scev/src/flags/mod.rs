@@ -9,10 +9,13 @@
 //! %k = sext i32 %j to i64   ; where `%k` is not poison, it is the integer `i + 1`
 //! ```
 
+mod advance;
 mod steps;
 
 use depan_ir::ValueId;
 use depan_solver::Int;
+
+pub use advance::Advance;
 
 use crate::code::{Arithmetic, Link, Operand};
 use crate::expr::{Kind, Ring};

@@ -1,13 +1,16 @@
 //! The questions of [`symbolic`](crate::symbolic): about polynomials, facts and addresses.
 
 use depan_ir::{BlockId, LoopId, ValueId};
+use depan_solver::Int;
 
 use super::Scev;
 use super::memos::Memos;
 use crate::address::{Address, Executions, may_overflow, without_overflow};
+use crate::code::Focus;
 use crate::expr::{ExprId, Kind};
 use crate::facts::{Context, Fact};
-use crate::integer::{Interval, Poly, Symbol};
+use crate::flags::Advance;
+use crate::integer::{Definition, Interval, Poly, Symbol};
 use crate::lift::{ByFacts, Lifter};
 use crate::proof::{Conditional, Source};
 use crate::sign::Sign;
@@ -31,6 +34,47 @@ impl Scev<'_> {
     }
 }
 
+/// # One entry to a loop
+///
+/// What holds only under run-time checks is found by a second core, so that it cannot leak into the answers of this one.
+impl<'a> Scev<'a> {
+    /// A core for one entry to a loop: all that lies before the loop is fixed, and two executions are in one entry. It
+    /// takes as given that the loads in `invariant` do not change there, and `equal` as [`Self::declare_loads`] does.
+    pub fn focused(
+        &self,
+        id: LoopId,
+        invariant: impl IntoIterator<Item = ValueId>,
+        equal: impl IntoIterator<Item = (ValueId, ValueId)>,
+    ) -> Scev<'a> {
+        let mut invariant = invariant.into_iter().peekable();
+        let focus =
+            Focus { id, may_break: invariant.peek().is_some(), margins: Vec::new(), constants: Default::default() };
+        Scev::of(self.code.focused(focus, invariant, equal))
+    }
+
+    /// The loop that it is [focused](Self::focused) on.
+    pub fn focus(&self) -> Option<LoopId> {
+        self.code.focus.as_ref().map(|focus| focus.id)
+    }
+
+    /// This core for the entries at which none of `margins` is negative; its earlier answers stay true. `None` unless it
+    /// has a focus in which they do not change. A value that they pin to one number is replaced by it.
+    pub fn supposing(mut self, margins: Vec<Poly>) -> Option<Conditional<Scev<'a>>> {
+        let id = self.focus().filter(|&id| margins.iter().all(|margin| self.is_invariant_poly(margin, id)))?;
+        let pinned = margins.iter().filter(|&margin| margins.contains(&-margin)).filter_map(|margin| {
+            let symbol = margin.symbols().next().filter(|&symbol| margin.terms() == Poly::from(symbol).terms())?;
+            let &Definition::Value(value, _) = self.definition(symbol) else { return None };
+            matches!(self.code.function[value].ty, depan_ir::Type::Int(_)).then(|| (value, -margin.constant()))
+        });
+        let pinned: Vec<_> = pinned.collect();
+        let focus = self.code.focus.as_mut().filter(|focus| focus.id == id)?;
+        focus.constants.extend(pinned);
+        focus.margins.extend(margins.iter().cloned());
+        self.memos = Memos::new(&self.code);
+        Some(Conditional::new(self, margins))
+    }
+}
+
 /// # Polynomials and symbols
 ///
 /// Between values, expressions and the integers that they stand for.
@@ -46,6 +90,21 @@ impl Scev<'_> {
         let expr = self.expression(value)?;
         let expr = self.arena.integer(expr);
         Some(Lifter::new(self.integers(), ByFacts, context.clone()).congruent(expr))
+    }
+
+    /// The value of an integer expression, read with `sign` under these facts.
+    pub fn integer_of(&mut self, expr: ExprId, sign: Sign, context: &Context) -> Poly {
+        Lifter::new(self.integers(), ByFacts, context.clone()).exact(expr, sign)
+    }
+
+    /// How a header phi without a closed form, read with `sign` under these facts, moves from one iteration to the next.
+    pub fn advance(&mut self, phi: ValueId, sign: Sign, context: &Context) -> Option<Conditional<Advance>> {
+        Lifter::by_flags(self.values(), context.clone()).advance(phi, sign)
+    }
+
+    /// [`Advance::gains`] of only the iterations that run `block`.
+    pub fn gains_through(&mut self, phi: ValueId, sign: Sign, block: BlockId) -> Option<(Int, Int)> {
+        Lifter::by_flags(self.values(), Context::empty(block)).gains_through(phi, sign, block)
     }
 
     /// The integer `vscale`, if the function depends on it.
@@ -148,6 +207,12 @@ impl Scev<'_> {
 ///
 /// More about an [`Address`].
 impl Scev<'_> {
+    /// The addresses that an access may have, each with the pointer that was chosen for it. `None` unless a select or a
+    /// phi chooses its base from a few, anew in each iteration of its innermost loop.
+    pub fn alternatives(&mut self, instruction: ValueId, pointer: ValueId) -> Option<Vec<(ValueId, Address)>> {
+        self.addresses().alternatives(instruction, pointer)
+    }
+
     /// The number of bytes that the instruction of `address` touches, given the operand that says so. As with a
     /// [`Reach`](crate::Reach), the client vouches for that, and the address gains the fact that they fit one object.
     pub fn length_at(&mut self, address: &mut Address, length: ValueId) -> Option<Poly> {

@@ -119,6 +119,9 @@ impl<'a> Guards<'_, 'a> {
             return known.clone();
         }
         let mut context = self.context_on_arrival(self.code.flow[id].header);
+        for margin in self.code.focus.iter().filter(|focus| focus.id == id).flat_map(|focus| &focus.margins) {
+            self.prover.record(&mut context, Fact::nonnegative(Origin::Assumed, margin.clone()));
+        }
         self.prover.seal(&mut context);
         self.memo.loops[id.index()].entry.insert(context).clone()
     }

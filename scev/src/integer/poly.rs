@@ -244,7 +244,7 @@ impl Neg for &Poly {
 
 /// A product with more terms than this, or with more symbols in a term, is too large to reason about.
 const MAX_TERMS: usize = 32;
-const MAX_DEGREE: usize = 6;
+const MAX_DEGREE: usize = 16;
 
 /// The product, unless it is too large to reason about.
 pub(crate) fn small_product(a: &Poly, b: &Poly) -> Option<Poly> {

@@ -49,7 +49,9 @@ impl Values<'_, '_> {
         if let Some(general) = self.general_arm(condition, if_true, if_false) {
             return Ok(general);
         }
-        if flow.loop_of(block).is_some_and(|id| self.arena.is_invariant(condition, id)) {
+        // A premise may decide a test of the counter.
+        let may_be_decided = |id| self.code.focus.is_some() && self.arena.is_computable(condition, id);
+        if flow.loop_of(block).is_some_and(|id| self.arena.is_invariant(condition, id) || may_be_decided(id)) {
             return Ok(self.arena.select(condition, if_true, if_false));
         }
         self.arena.select_as_arithmetic(condition, if_true, if_false).ok_or(Stop::Opaque)

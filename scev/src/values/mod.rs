@@ -120,7 +120,7 @@ impl<'l, 'a> Values<'l, 'a> {
     }
 
     fn attempt(&mut self, value: ValueId, frame: Frame) -> Attempt {
-        let width = self.code.width_of(value).ok_or(Stop::Opaque)?;
+        let width = self.code.width_of(value).filter(|_| !self.code.is_given(value)).ok_or(Stop::Opaque)?;
         if let Some(arithmetic) = self.code.matched(value) {
             return self.attempt_arithmetic(&arithmetic, width, frame);
         }
