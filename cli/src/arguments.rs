@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::error::ErrorKind;
 use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum, ValueHint};
-use depan::{CheckKind, Options, Scope};
+use depan::{CheckKind, Licence, Options, Scope};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -188,18 +188,29 @@ pub struct Model {
     /// Also report pairs of reads
     #[arg(long)]
     input_deps: bool,
-    /// Take the run-time checks of these kinds as true
-    #[arg(long, value_name = "KIND", value_delimiter = ',', value_parser = one_of(CheckKind::ALL, CheckKind::name))]
-    assume: Vec<CheckKind>,
+    /// Take the run-time checks of these kinds as true, or give these licences
+    #[arg(long, value_name = "KIND", value_delimiter = ',', value_parser = assumption_names())]
+    assume: Vec<String>,
+    /// The lanes that checks on a distance are made for
+    #[arg(long, value_name = "N", default_value_t = Options::DEFAULT_WIDTH, value_parser = clap::value_parser!(u64).range(2..))]
+    width: u64,
 }
 
 impl Model {
     pub fn options(&self) -> Options {
         let mut options = self.settings.options();
         options.input_dependences = self.input_deps;
-        options.assume = CheckKind::ALL.iter().copied().filter(|kind| self.assume.contains(kind)).collect();
+        let is_given = |name: &str| self.assume.iter().any(|given| given == name);
+        options.assume = CheckKind::ALL.iter().copied().filter(|kind| is_given(kind.name())).collect();
+        options.licences = Licence::ALL.iter().copied().filter(|licence| is_given(licence.name())).collect();
+        options.width = Some(self.width);
         options
     }
+}
+
+fn assumption_names() -> PossibleValuesParser {
+    let kinds = CheckKind::ALL.iter().map(|kind| kind.name());
+    PossibleValuesParser::new(kinds.chain(Licence::ALL.iter().map(|licence| licence.name())))
 }
 
 #[derive(Args)]

@@ -30,7 +30,7 @@ pub struct Analysis {
     pub accesses: Vec<Access>,
     /// The natural loops; a parent comes before its children.
     pub loops: Vec<Loop>,
-    /// The run-time checks that vectors refer to.
+    /// The run-time checks that vectors and plans refer to.
     pub checks: Vec<Check>,
     /// The limits that made an edge wider, or kept a check or a verdict from being found. As a rule there are none.
     pub limits_reached: Vec<Limit>,

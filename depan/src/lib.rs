@@ -76,7 +76,8 @@ pub use pair_answer::PairAnswer;
 pub use petgraph;
 pub use report::{
     Access, AddressNotes, Blocker, Check, CheckKind, Component, Dependence, Direction, DistanceRange, Explanation,
-    Kind, Legality, Loop, Obstacle, Operator, Options, Reason, Scope, Subscript, Term, UnknownGroup, Vector, Witness,
+    Kind, Legality, Licence, Loop, Need, Obstacle, Operator, Options, ParallelPlan, Plans, Promise, Reason, Role,
+    Scope, Subscript, Term, UnknownGroup, UnrollAndJam, Variable, Vector, VectorPlan, Witness,
 };
 pub use scalars::{Recurrence, RecurrenceKind, ReductionOperator};
 

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use crate::metadata::MetadataTable;
 use crate::reader::{Cursor, Kind, unquote};
-use crate::{ControlFlow, Function, GlobalId, Location, LoopId, MetadataId, MetadataOperand, Module, ValueId};
+use crate::{ControlFlow, Function, GlobalId, Location, LoopId, MetadataId, MetadataOperand, Module, Op, ValueId};
 
 /// Links from node to node are followed this far, which also ends a cycle.
 const LINK_LIMIT: usize = 64;
@@ -113,6 +113,26 @@ impl<'s> Module<'s> {
             vectorized: property("llvm.loop.isvectorized").is_some_and(|value| value != [MetadataOperand::Int(0)]),
             unroll_disabled: property("llvm.loop.unroll.disable").is_some(),
         }
+    }
+
+    /// The instructions of a loop that are in an access group which its `llvm.loop.parallel_accesses` lists. `None` if
+    /// its latches do not all have that property.
+    pub fn parallel_accesses(&self, function: &Function<'_>, flow: &ControlFlow, id: LoopId) -> Option<Vec<ValueId>> {
+        let node = function[*flow[id].latches.first()?].loop_metadata;
+        let listed = self.metadata.loop_property(node, "llvm.loop.parallel_accesses")?;
+        flow[id].latches.iter().all(|&latch| function[latch].loop_metadata == node).then_some(())?;
+        let is_listed = |group: MetadataId| listed.iter().any(|operand| operand.node() == Some(group));
+        // An attachment is one group, or a list of them.
+        let is_in_listed = |groups: MetadataId| {
+            let members = self.metadata(groups).unwrap_or_default().iter().filter_map(|operand| operand.node());
+            members.chain([groups]).any(is_listed)
+        };
+        let groups_of = |value: ValueId| match &function[value].op {
+            Op::Call(call) => call.tags.groups,
+            op => op.access()?.tags.groups,
+        };
+        let instructions = flow.blocks_of(id).iter().flat_map(|&block| function[block].instructions.iter().copied());
+        Some(instructions.filter(|&value| groups_of(value).is_some_and(is_in_listed)).collect())
     }
 }
 

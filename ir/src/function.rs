@@ -7,7 +7,7 @@ use std::sync::{Arc, OnceLock};
 use rustc_hash::FxHashMap;
 
 use crate::flow::Skeleton;
-use crate::{AccessInfo, BlockId, CallAttributes, GlobalId, List, MetadataId, Op, Type, ValueId};
+use crate::{AccessInfo, BlockId, CallAttributes, ControlFlow, GlobalId, List, MetadataId, Op, Type, ValueId};
 
 /// An argument, constant or instruction.
 #[derive(Clone, Debug)]
@@ -97,9 +97,20 @@ pub struct Function<'s> {
     pub(crate) given_names: FxHashMap<ValueId, Box<str>>,
     /// What each promoted load and store accessed, in order of id.
     pub(crate) promoted_accesses: Vec<(ValueId, Box<AccessInfo>)>,
+    /// The phis that promotion made, in order of id.
+    pub(crate) promoted_phis: Vec<PromotedPhi>,
     /// The values that are variables of the source, in order of id, with the text of their debug nodes.
     pub(crate) variables: Vec<(ValueId, &'s str)>,
     pub(crate) skeleton: OnceLock<Arc<Skeleton>>,
+}
+
+/// A phi that is not in the text.
+#[derive(Clone, Debug)]
+pub(crate) struct PromotedPhi {
+    pub phi: ValueId,
+    pub slot: ValueId,
+    /// The loads of that slot which read it.
+    pub loads: Vec<ValueId>,
 }
 
 impl Function<'_> {
@@ -135,6 +146,26 @@ impl Function<'_> {
     pub fn promoted_access(&self, id: ValueId) -> Option<&AccessInfo> {
         let index = self.promoted_accesses.binary_search_by_key(&id, |&(id, _)| id).ok()?;
         Some(&self.promoted_accesses[index].1)
+    }
+
+    /// The `alloca` of the stack slot that a phi stands for, if promotion made it.
+    pub fn slot_of(&self, phi: ValueId) -> Option<ValueId> {
+        Some(self.promoted_phi(phi)?.slot)
+    }
+
+    /// A value of the text that equals `id`, which dominates `header`, on entry to the loop there. It is `id` itself
+    /// unless promotion made that. Then it is a load that reads it: one before the loop, or else one in the loop, whose
+    /// slot nothing writes on the way.
+    pub fn as_written(&self, flow: &ControlFlow, id: ValueId, header: BlockId) -> Option<ValueId> {
+        let Some(promoted) = self.promoted_phi(id) else { return Some(id) };
+        let loads = || promoted.loads.iter().filter_map(|&load| Some((load, self[load].block?)));
+        let before = loads().find(|&(_, block)| block != header && flow.dominates(block, header));
+        let inside = || loads().find(|&(_, block)| flow.loop_of(header).is_some_and(|own| flow.contains(own, block)));
+        Some(before.or_else(inside)?.0)
+    }
+
+    fn promoted_phi(&self, id: ValueId) -> Option<&PromotedPhi> {
+        Some(&self.promoted_phis[self.promoted_phis.binary_search_by_key(&id, |promoted| promoted.phi).ok()?])
     }
 }
 

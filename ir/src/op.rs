@@ -47,6 +47,8 @@ pub struct AliasTags {
     pub scopes: Option<MetadataId>,
     /// `!noalias`
     pub noalias: Option<MetadataId>,
+    /// `!llvm.access.group`
+    pub groups: Option<MetadataId>,
 }
 
 /// What loads, stores and atomic updates have in common.

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use depan_ir::{ControlFlow, Module};
+use depan_ir::{ControlFlow, Module, ValueId};
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -26,7 +26,7 @@ pub struct Function<'a> {
     /// With `--compact`, the pairs of which nothing is known.
     #[serde(skip_serializing_if = "Option::is_none")]
     unknown: Option<Vec<UnknownGroup<'a>>>,
-    /// The run-time checks that vectors refer to.
+    /// The run-time checks that vectors and plans refer to.
     checks: Vec<Check<'a>>,
     /// The limits on work that made an edge wider, or cost a check or a verdict. Empty as a rule.
     // Documents that were saved without it stay valid.
@@ -75,7 +75,12 @@ impl<'a> Function<'a> {
             kind: check.kind.name(),
             in_loop: check.in_loop,
             text: &check.text,
-            condition: Condition::new(subject.function, &check.condition),
+            condition: Condition::new(&check.condition, &|value| {
+                let entry = check.loop_id().map(|id| flow[id].header);
+                subject
+                    .function
+                    .name_of(entry.and_then(|entry| subject.function.as_written(flow, value, entry)).unwrap_or(value))
+            }),
         });
         Self {
             name: &subject.function.name,
@@ -138,7 +143,8 @@ enum Condition<'a> {
         digits: String,
     },
     Value {
-        /// An SSA value or a global; a pointer is its unsigned address.
+        /// An SSA value or a global; a pointer is its unsigned address. A load in the loop stands for what it would
+        /// read on entry.
         value: Cow<'a, str>,
         /// Whether it is read as a signed number.
         signed: bool,
@@ -151,12 +157,12 @@ enum Condition<'a> {
 }
 
 impl<'a> Condition<'a> {
-    fn new(function: &'a depan_ir::Function<'_>, term: &Term) -> Self {
+    fn new(term: &Term, name_of: &impl Fn(ValueId) -> Cow<'a, str>) -> Self {
         match term {
             Term::Constant(number) => Self::Constant { digits: number.to_string() },
-            &Term::Value { value, signed } => Self::Value { value: function.name_of(value), signed },
+            &Term::Value { value, signed } => Self::Value { value: name_of(value), signed },
             Term::Apply(operator, terms) => {
-                Self::Apply { op: operator.name(), args: terms.iter().map(|term| Self::new(function, term)).collect() }
+                Self::Apply { op: operator.name(), args: terms.iter().map(|term| Self::new(term, name_of)).collect() }
             }
         }
     }

@@ -10,6 +10,7 @@ use serde::Serialize;
 use super::Subject;
 use super::edges::Dependence;
 use super::function::Location;
+use super::plans::Plans;
 use crate::RecurrenceKind;
 
 /// A natural loop.
@@ -37,6 +38,31 @@ pub struct Loop<'a> {
     interchange: Option<Legality>,
     /// Whether it may be fused with the sibling loop that runs next, if there is one.
     fusion: Option<Legality>,
+    /// How far it may be unrolled and jammed, if it has exactly one loop inside it.
+    // Documents that were saved without this and the next two stay valid.
+    #[schemars(skip_serializing_if = "Option::is_none")]
+    unroll_and_jam: Option<UnrollAndJam>,
+    #[schemars(skip_serializing_if = "never")]
+    plans: Plans<'a>,
+    /// Present if it has `llvm.loop.parallel_accesses`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    promise: Option<Promise<'a>>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct UnrollAndJam {
+    /// The id of the inner loop.
+    with: usize,
+    /// The largest factor that is legal with no run-time check: 1 if none is, and null if any is.
+    factor: Option<u64>,
+}
+
+/// The programmer's word that a loop carries nothing between some of its accesses.
+#[derive(Serialize, JsonSchema)]
+struct Promise<'a> {
+    accesses: &'a [usize],
+    /// The source and sink of an exact dependence at a constant distance that the loop carries between them.
+    broken_by: Option<(usize, usize)>,
 }
 
 /// What the dependences of a loop allow.
@@ -66,6 +92,9 @@ struct Blocker<'a> {
     dependence: Dependence<'a>,
     /// The width that it allows; null if it rules out parallel execution only.
     width: Option<u64>,
+    /// Its distance in iterations; present if that is no constant but is known on entry.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    symbolic_distance: Option<&'a str>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -151,16 +180,23 @@ impl<'a> Loop<'a> {
             components: components.map(|part| Component { accesses: &part.accesses, cyclic: part.cyclic }).collect(),
             interchange: found.interchange.as_ref().map(Legality::from),
             fusion: found.fusion.as_ref().map(Legality::from),
+            unroll_and_jam: found
+                .unroll_and_jam
+                .as_ref()
+                .map(|jam| UnrollAndJam { with: jam.with, factor: jam.factor }),
+            plans: Plans::new(subject.function, &found.plans),
+            promise: found.promise.as_ref().map(|own| Promise { accesses: &own.accesses, broken_by: own.broken_by }),
         }
     }
 }
 
 impl<'a> Verdict<'a> {
     fn new(subject: Subject<'a>, found: &'a crate::Loop) -> Self {
-        let blockers = found
-            .blockers
-            .iter()
-            .map(|blocker| Blocker { dependence: (&blocker.dependence).into(), width: blocker.width });
+        let blockers = found.blockers.iter().map(|blocker| Blocker {
+            dependence: (&blocker.dependence).into(),
+            width: blocker.width,
+            symbolic_distance: blocker.symbolic_distance.as_deref(),
+        });
         let obstacles = found.obstacles.iter().map(|&(obstacle, blame)| Obstacle {
             kind: obstacle.name(),
             instruction: blame.map(|instruction| one_line(subject.function[instruction].text)),

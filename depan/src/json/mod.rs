@@ -27,6 +27,7 @@ mod accesses;
 mod edges;
 mod function;
 mod loops;
+mod plans;
 #[doc(hidden)]
 pub mod stream;
 
@@ -35,7 +36,7 @@ use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde::Serialize;
 
-use crate::{Analysis, CheckKind, Options};
+use crate::{Analysis, Options};
 pub use function::Function;
 use function::Location;
 
@@ -49,7 +50,7 @@ pub struct Document<'a> {
     input: &'a str,
     /// `nest`: the pairs inside one outermost loop or irreducible cycle were tested. `function`: all pairs were.
     scope: &'static str,
-    /// The kinds of run-time check that were taken as true.
+    /// The kinds of run-time check that were taken as true, and the licences that were given.
     assumed: Vec<&'static str>,
     /// The functions that have a body, in text order.
     functions: Vec<Function<'a>>,
@@ -58,9 +59,8 @@ pub struct Document<'a> {
 impl<'a> Document<'a> {
     /// `input` names the module, and `options` are those that `functions` were analysed with.
     pub fn new(input: &'a str, options: &Options, functions: impl IntoIterator<Item = Function<'a>>) -> Self {
-        let assumed = CheckKind::ALL.iter().filter(|kind| options.assume.contains(kind)).map(|kind| kind.name());
         let functions = functions.into_iter().collect();
-        Self { schema: 1, input, scope: options.scope.name(), assumed: assumed.collect(), functions }
+        Self { schema: 1, input, scope: options.scope.name(), assumed: options.assumptions().collect(), functions }
     }
 }
 

@@ -29,6 +29,14 @@ pub enum CheckKind {
     NonzeroStride,
     /// An index or offset does not wrap.
     NoWrap,
+    /// Two accesses that move along together do not meet within the lanes of a plan, or in different iterations.
+    Distance,
+    /// A step, a stride or a first index has the usual sign.
+    Sign,
+    /// A stride is one.
+    UnitStride,
+    /// The loop runs as far as a load that a later check reads.
+    Entered,
 }
 
 /// A tree over unbounded integers.
@@ -36,7 +44,8 @@ pub enum CheckKind {
 pub enum Term {
     /// A constant.
     Constant(Int),
-    /// An SSA value that is defined on entry to the check's loop; a pointer is its unsigned address.
+    /// An SSA value that is defined on entry to the check's loop; a pointer is its unsigned address. In a check that
+    /// only plans use, it may also be a load in the loop, which stands for what it would read on entry.
     Value {
         /// The value.
         value: ValueId,
@@ -66,7 +75,10 @@ pub enum Operator {
 }
 
 names! {
-    CheckKind { NoOverlap "no-overlap", InBounds "in-bounds", NonzeroStride "nonzero-stride", NoWrap "no-wrap" }
+    CheckKind {
+        NoOverlap "no-overlap", InBounds "in-bounds", NonzeroStride "nonzero-stride", NoWrap "no-wrap",
+        Distance "distance", Sign "sign", UnitStride "unit-stride", Entered "entered"
+    }
     Operator {
         And "and", Or "or", Eq "eq", Ne "ne", Lt "lt", Le "le", Add "add", Mul "mul", FloorDiv "floordiv", Min "min",
         Max "max"

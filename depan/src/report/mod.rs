@@ -22,11 +22,13 @@ mod check;
 mod dependence;
 mod explanation;
 mod options;
+mod plan;
 mod verdict;
 
 pub use access::{Access, Subscript};
 pub use check::{Check, CheckKind, Operator, Term};
 pub use dependence::{Dependence, Direction, Kind, Reason, UnknownGroup, Vector};
 pub use explanation::{AddressNotes, DistanceRange, Explanation, Witness};
-pub use options::{Options, Scope};
+pub use options::{Licence, Options, Scope};
+pub use plan::{Need, ParallelPlan, Plans, Promise, Role, UnrollAndJam, Variable, VectorPlan};
 pub use verdict::{Blocker, Component, Legality, Loop, Obstacle};

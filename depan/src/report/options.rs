@@ -14,6 +14,16 @@ pub enum Scope {
     Function,
 }
 
+/// Something that the user allows, and that no run-time check could show.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum Licence {
+    /// Floating-point reductions and inductions may be regrouped.
+    Reassociation,
+    /// Plans may trust `llvm.loop.parallel_accesses`.
+    ParallelAccesses,
+}
+
 /// How to analyse.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
@@ -26,12 +36,32 @@ pub struct Options {
     pub input_dependences: bool,
     /// Kinds of check that are taken as true: the vectors that they remove are left out, also from loop verdicts.
     pub assume: Vec<CheckKind>,
+    /// What else is allowed.
+    pub licences: Vec<Licence>,
+    /// The lanes that checks on a distance are made for, at least 2; `None` for [`Self::DEFAULT_WIDTH`].
+    pub width: Option<u64>,
     /// Leave [`Access::subscripts`](crate::Access::subscripts) empty, which saves the proofs of their flags.
     pub omit_subscripts: bool,
     /// How much work a function may take.
     pub limits: Limits,
 }
 
+impl Options {
+    /// See [`Self::width`].
+    pub const DEFAULT_WIDTH: u64 = 8;
+
+    pub(crate) fn lanes(&self) -> u64 {
+        self.width.unwrap_or(Self::DEFAULT_WIDTH).max(2)
+    }
+
+    /// The names of the kinds of check that are taken as true, and of the licences.
+    pub fn assumptions(&self) -> impl Iterator<Item = &'static str> {
+        let kinds = CheckKind::ALL.iter().filter(|kind| self.assume.contains(kind)).map(|kind| kind.name());
+        kinds.chain(Licence::ALL.iter().filter(|licence| self.licences.contains(licence)).map(|licence| licence.name()))
+    }
+}
+
 names! {
+    Licence { Reassociation "reassociation", ParallelAccesses "parallel-accesses" }
     Scope { Nest "nest", Function "function" }
 }

@@ -2,7 +2,7 @@
 
 use depan_ir::{BlockId, ValueId};
 
-use super::Dependence;
+use super::{Dependence, Plans, Promise, UnrollAndJam};
 use crate::scalars::Recurrence;
 
 /// A natural loop and what its dependences allow. Its id is its position in the analysis, and its `LoopId`'s index.
@@ -49,6 +49,12 @@ pub struct Loop {
     pub interchange: Option<Legality>,
     /// Whether it may be fused with the sibling loop that runs next, if there is one.
     pub fusion: Option<Legality>,
+    /// How far it may be unrolled and jammed, if it has exactly one loop inside it.
+    pub unroll_and_jam: Option<UnrollAndJam>,
+    /// How it can run in lockstep and in parallel, by means that the fields above never assume.
+    pub plans: Plans,
+    /// What the programmer has promised of it.
+    pub promise: Option<Promise>,
 }
 
 /// Something other than a memory dependence that stands in a vectorizer's way.
@@ -79,6 +85,8 @@ pub struct Blocker {
     pub dependence: Dependence,
     /// The width that it allows; `None` if it rules out parallel execution only.
     pub width: Option<u64>,
+    /// Its distance in iterations, such as `n - 1`, if that is no constant but is known on entry.
+    pub symbolic_distance: Option<String>,
 }
 
 /// A set of a loop's accesses that depend on each other in a cycle, or a single one that is in none.

@@ -86,7 +86,7 @@ impl Carried {
             let position = self.blockers.partition_point(|other| rank(other.width) <= rank(own.width));
             self.has_more_blockers |= self.blockers.len() == MAX_BLOCKERS;
             if position < MAX_BLOCKERS {
-                self.blockers.insert(position, Blocker { dependence: edge, width: own.width });
+                self.blockers.insert(position, Blocker { dependence: edge, width: own.width, symbolic_distance: None });
                 self.blockers.truncate(MAX_BLOCKERS);
             }
         }

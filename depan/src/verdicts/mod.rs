@@ -125,5 +125,8 @@ fn judge(
         recurrences,
         interchange: None,
         fusion: None,
+        unroll_and_jam: None,
+        plans: Default::default(),
+        promise: None,
     }
 }

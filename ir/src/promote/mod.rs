@@ -15,6 +15,7 @@ use self::names::PhiNames;
 use self::reaching::Reaching;
 use self::slots::Slot;
 use crate::flow::{Graph, Skeleton};
+use crate::function::PromotedPhi;
 use crate::{BlockId, Call, Function, List, Op, PromiseFlags, Type, Value, ValueId, limits};
 
 /// Promoting a slot that holds the address of another frees that one for the next round.
@@ -144,7 +145,15 @@ impl Rewrite {
             let variable = function.variable(slot.alloca);
             for &id in &slot.uses {
                 let access = match std::mem::replace(&mut function.values[id.index()].op, Op::Pure(List::default())) {
-                    Op::Load(access) => access,
+                    Op::Load(access) => {
+                        let (phis, read) = (&mut function.promoted_phis, final_id(id));
+                        if let Ok(found) = phis.binary_search_by_key(&read, |promoted| promoted.phi)
+                            && phis[found].slot == slot.alloca
+                        {
+                            phis[found].loads.push(id);
+                        }
+                        access
+                    }
                     Op::Store { access, value } => {
                         if function[value].block.is_some() || matches!(function[value].op, Op::Argument(_)) {
                             variables.extend(variable.map(|variable| (value, variable)));
@@ -172,6 +181,7 @@ impl Rewrite {
                 function.values.push(Value { block: Some(phi.block), ..value });
                 function.given_names.insert(id, names.next(function, phi.slot));
                 variables.extend(function.variable(phi.slot).map(|variable| (id, variable)));
+                function.promoted_phis.push(PromotedPhi { phi: id, slot: phi.slot, loads: Vec::new() });
                 inserted.push((phi.block, id));
             }
         }

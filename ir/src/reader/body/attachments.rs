@@ -23,6 +23,7 @@ impl<'s> Body<'_, 's> {
                 ("!tbaa", _) => tags.tbaa = node,
                 ("!alias.scope", _) => tags.scopes = node,
                 ("!noalias", _) => tags.noalias = node,
+                ("!llvm.access.group", _) => tags.groups = node,
                 ("!invariant.load", Op::Load(access)) => access.invariant = true,
                 ("!range", Op::Load(access)) => access.range = self.range(node, value.ty),
                 ("!range", Op::Call(call)) if call.attributes.result.range.is_none() => {

@@ -98,6 +98,7 @@ impl<'m, 's> Body<'m, 's> {
             values: Vec::with_capacity(lines + signature.parameters.len() + 4),
             given_names: FxHashMap::default(),
             promoted_accesses: Vec::new(),
+            promoted_phis: Vec::new(),
             variables: Vec::new(),
             skeleton: OnceLock::new(),
         };

@@ -1,0 +1,99 @@
+//! The plans of a loop as JSON.
+
+use std::borrow::Cow;
+
+use depan_ir::Function;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::{Need, Role};
+
+/// Where the checks of a plan pass, the loop, run as the plan says, leaves the same live memory and the same values
+/// after it as the loop run in order.
+#[derive(Serialize, JsonSchema)]
+pub struct Plans<'a> {
+    /// How it can run in lockstep; null if no way was found.
+    vector: Option<VectorPlan<'a>>,
+    /// How it can run in any order; null if no way was found.
+    parallel: Option<ParallelPlan<'a>>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct VectorPlan<'a> {
+    /// The most lanes; null for any number.
+    width: Option<u64>,
+    /// Ids of checks, to be evaluated in this order until one fails.
+    checks: &'a [usize],
+    /// What the client must do or accept: `reorder`, `reassociation`, `scalar-tail`, `compress` and so on.
+    needs: Vec<&'static str>,
+    /// The ids of the loop's accesses, but for promoted ones, in the order in which lockstep must run them.
+    order: &'a [usize],
+    variables: Vec<Variable<'a>>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct ParallelPlan<'a> {
+    /// Ids of checks, to be evaluated in this order until one fails.
+    checks: &'a [usize],
+    /// What the client must do or accept: `reassociation`, `scalar-tail` and so on.
+    needs: Vec<&'static str>,
+    variables: Vec<Variable<'a>>,
+}
+
+/// Something that iterations may not simply share.
+#[derive(Serialize, JsonSchema)]
+struct Variable<'a> {
+    /// Its name in the source if debug information has it, and else in the IR.
+    name: &'a str,
+    /// A header phi, a value that is used after the loop, a stack slot, or a pointer to the memory.
+    value: Cow<'a, str>,
+    /// `private`, `lastprivate`, `linear` or `reduction`; in a vector plan also `fixed-order` or `cursor`.
+    role: &'static str,
+    /// What combines the terms of a reduction.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    operator: Option<&'static str>,
+    /// The closed form of an integer or pointer that is `linear`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    form: Option<&'a str>,
+    /// Present, and true, for a `lastprivate` that some iterations may not assign.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    conditional: bool,
+    /// The ids of the loop's accesses to it; present if it is in memory.
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    accesses: &'a [usize],
+}
+
+impl<'a> Plans<'a> {
+    pub fn new(function: &'a Function<'a>, plans: &'a crate::Plans) -> Self {
+        let names = |needs: &[Need]| needs.iter().map(|need| need.name()).collect();
+        let variables = |all: &'a [crate::Variable]| all.iter().map(|own| Variable::new(function, own)).collect();
+        let vector = plans.vector.as_ref().map(|plan| VectorPlan {
+            width: plan.width,
+            checks: &plan.checks,
+            needs: names(&plan.needs),
+            order: &plan.order,
+            variables: variables(&plan.variables),
+        });
+        let parallel = plans.parallel.as_ref().map(|plan| ParallelPlan {
+            checks: &plan.checks,
+            needs: names(&plan.needs),
+            variables: variables(&plan.variables),
+        });
+        Self { vector, parallel }
+    }
+}
+
+impl<'a> Variable<'a> {
+    fn new(function: &'a Function<'a>, variable: &'a crate::Variable) -> Self {
+        let role = &variable.role;
+        Self {
+            name: &variable.name,
+            value: function.name_of(function.slot_of(variable.value).unwrap_or(variable.value)),
+            role: role.name(),
+            operator: if let Role::Reduction { operator } = role { Some(operator.name()) } else { None },
+            form: if let Role::Linear { form } = role { form.as_deref() } else { None },
+            conditional: *role == Role::LastPrivate { conditional: true },
+            accesses: &variable.accesses,
+        }
+    }
+}

@@ -1,0 +1,147 @@
+//! How a loop can run in lockstep, and how in parallel.
+
+use depan_ir::ValueId;
+
+use crate::ReductionOperator;
+
+/// The ways that were found to run a loop. Where the checks of a plan pass, the loop, run as the plan says, leaves the
+/// same live memory and the same values after it as the loop run in order.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Plans {
+    /// In lockstep.
+    pub vector: Option<VectorPlan>,
+    /// In any order, or all at once.
+    pub parallel: Option<ParallelPlan>,
+}
+
+/// Consecutive iterations may run together, each access for all lanes in order before the next access.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct VectorPlan {
+    /// The most lanes; `None` for any number.
+    pub width: Option<u64>,
+    /// Ids of checks, to be evaluated in this order until one fails.
+    pub checks: Vec<usize>,
+    /// What the client must do or accept, ascending.
+    pub needs: Vec<Need>,
+    /// The ids of the loop's accesses, but for promoted ones, in the order in which they run.
+    pub order: Vec<usize>,
+    /// What lanes may not simply share.
+    pub variables: Vec<Variable>,
+}
+
+/// The iterations may run in any order, or all at once.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ParallelPlan {
+    /// Ids of checks, to be evaluated in this order until one fails.
+    pub checks: Vec<usize>,
+    /// What the client must do or accept, ascending.
+    pub needs: Vec<Need>,
+    /// What iterations may not simply share.
+    pub variables: Vec<Variable>,
+}
+
+/// Something that the client of a plan must do or accept.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum Need {
+    /// Follow [`VectorPlan::order`]: not every order of the loop's blocks will do.
+    Reorder,
+    /// Accept that regrouping changes a floating-point result.
+    Reassociation,
+    /// Run the iteration that leaves the loop by itself, after all others. The loop has several exits, all counted.
+    ScalarTail,
+    /// Compute each [cursor](Role::Cursor) for all lanes, as a running sum of its gains.
+    Compress,
+    /// Run lanes past an exit that is not counted, and keep the first that leaves. They only read, and cannot fault.
+    Speculation,
+    /// Trust the programmer's [promise](Promise).
+    ParallelAccesses,
+}
+
+/// A scalar or an object that the iterations of a loop may not simply share.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Variable {
+    /// Its name in the source if debug information has it, and else in the IR.
+    pub name: String,
+    /// A header phi, a value that is used after the loop, a promoted stack slot, or a pointer to the memory.
+    pub value: ValueId,
+    /// What has to be done about it.
+    pub role: Role,
+    /// The ids of the loop's accesses to it, if it is in memory.
+    pub accesses: Vec<usize>,
+}
+
+/// What a plan does about a [`Variable`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Role {
+    /// Each iteration has its own copy. No value comes in, and none goes out.
+    Private,
+    /// The same, and after the loop it has the value of the last iteration.
+    #[non_exhaustive]
+    LastPrivate {
+        /// Whether some iterations may not assign it, so that the last one that does counts.
+        conditional: bool,
+    },
+    /// Each iteration computes it from its own number.
+    #[non_exhaustive]
+    Linear {
+        /// Its closed form, such as `{0,+,2}<%loop>`; `None` for a floating-point value.
+        form: Option<String>,
+    },
+    /// Each lane or thread accumulates into its own copy, and the copies are combined at the end.
+    #[non_exhaustive]
+    Reduction {
+        /// What combines the terms.
+        operator: ReductionOperator,
+    },
+    /// It is a value of the lane before. Only vector plans have this.
+    FixedOrder,
+    /// It never falls, and what it gains does not depend on it. Only vector plans have this.
+    Cursor,
+}
+
+impl Role {
+    /// Its name in reports.
+    pub fn name(&self) -> &'static str {
+        match self {
+            Role::Private => "private",
+            Role::LastPrivate { .. } => "lastprivate",
+            Role::Linear { .. } => "linear",
+            Role::Reduction { .. } => "reduction",
+            Role::FixedOrder => "fixed-order",
+            Role::Cursor => "cursor",
+        }
+    }
+}
+
+/// The programmer's word, in `llvm.loop.parallel_accesses`, that a loop carries nothing between some of its accesses.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Promise {
+    /// The ids of those accesses, ascending.
+    pub accesses: Vec<usize>,
+    /// The ids of the source and sink of an exact dependence at a constant distance that the loop carries between them.
+    pub broken_by: Option<(usize, usize)>,
+}
+
+/// How far a loop may be unrolled with the copies of its only inner loop fused.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct UnrollAndJam {
+    /// The id of the inner loop.
+    pub with: usize,
+    /// The largest factor that is legal with no run-time check: 1 if none is, and `None` if any is.
+    pub factor: Option<u64>,
+}
+
+names! {
+    Need {
+        Reorder "reorder", Reassociation "reassociation", ScalarTail "scalar-tail", Compress "compress",
+        Speculation "speculation", ParallelAccesses "parallel-accesses"
+    }
+}
