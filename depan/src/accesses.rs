@@ -6,6 +6,7 @@ use std::sync::Arc;
 use depan_ir::{ControlFlow, Function, Module, ValueId};
 use depan_scev::Scev;
 use itertools::Itertools;
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::layout::{Layout, Nest};
@@ -15,7 +16,7 @@ use crate::naming::Names;
 use crate::pairs::{Pair, Side};
 use crate::relations::{AliasResult, Aliasing, Region};
 use crate::sites::{Sites, access_instructions};
-use crate::{Limit, Options, Reason, Scope};
+use crate::{Limit, Limits, Options, Reason, Scope};
 
 /// The accesses of a function: their places in its loops, their addresses, and which of them may alias.
 pub(crate) struct Accesses<'a> {
@@ -45,19 +46,44 @@ impl<'a> Accesses<'a> {
 
         let instructions = access_instructions(function, memory.locations());
         let layout = Layout::new(function, flow, instructions.iter().copied(), options.limits.count(Limit::Blocks));
-        let sites = Sites::new(&mut scev, memory.locations(), &instructions, &layout, &options.limits);
+        let aliasing = Aliasing { memory: memory.into(), function, flow, input_dependences: options.input_dependences };
+        let (names, locations) = (Names { module, function }, aliasing.memory.locations());
+        let sites = Sites::new(&mut scev, &aliasing.memory, locations, &instructions, &layout, &options.limits);
+        (Self::new(names, aliasing, instructions, layout, sites, &options.limits), scev)
+    }
+
+    /// Some of them, numbered anew in this order, with their addresses as another core has them.
+    pub fn restricted(&self, scev: &mut Scev<'_>, members: &[usize], limits: &Limits) -> Self {
+        let instructions: Vec<_> = members.iter().map(|&access| self.instructions[access]).collect();
+        let locations = members.iter().flat_map(|&access| self.sites.of(access)).map(|site| site.location);
+        let layout = self.layout.restricted(members);
+        let sites = Sites::new(scev, &self.aliasing.memory, &locations.collect_vec(), &instructions, &layout, limits);
+        let aliasing = Aliasing { input_dependences: false, ..self.aliasing.clone() };
+        Self::new(self.names, aliasing, instructions, layout, sites, limits)
+    }
+
+    fn new(
+        names: Names<'a>,
+        aliasing: Aliasing<'a>,
+        instructions: Vec<ValueId>,
+        layout: Layout,
+        sites: Sites,
+        limits: &Limits,
+    ) -> Self {
         let nests = || layout.places.iter().map(|place| place.as_ref()?.nest());
-        let mut sizes = vec![0; flow.loop_count()];
-        nests().for_each(|nest| {
-            if let Some(Nest::Loop(id)) = nest {
-                sizes[id.index()] += 1;
-            }
-        });
-        let is_checked = |nest: &Nest| matches!(nest, Nest::Loop(id) if sizes[id.index()] <= options.limits.count(Limit::CheckedAccesses));
+        let mut sizes = FxHashMap::<Nest, usize>::default();
+        nests().flatten().for_each(|nest| *sizes.entry(nest).or_default() += 1);
+        let is_checked =
+            |nest: &Nest| matches!(nest, Nest::Loop(_)) && sizes[nest] <= limits.count(Limit::CheckedAccesses);
         let checked_nests = nests().map(|nest| nest.filter(is_checked)).collect();
-        let aliasing = Aliasing { memory, function, flow, input_dependences: options.input_dependences };
-        let (names, layout) = (Names { module, function }, Arc::new(layout));
-        (Self { names, aliasing, instructions, layout, sites, checked_nests }, scev)
+        Self { names, aliasing, instructions, layout: Arc::new(layout), sites, checked_nests }
+    }
+
+    /// The id of an instruction, if it is an access that can run.
+    pub fn id_of(&self, instruction: ValueId) -> Option<usize> {
+        let function = self.aliasing.function;
+        let place = |value: &ValueId| (function[*value].block, function[*value].position);
+        self.instructions.binary_search_by_key(&place(&instruction), place).ok().filter(|&access| self.can_run(access))
     }
 
     /// The limits that concern the whole function, and that it is past.

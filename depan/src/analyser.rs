@@ -7,12 +7,13 @@ use itertools::Itertools;
 use crate::accesses::Accesses;
 use crate::checks::Checker;
 use crate::explain::Explainer;
+use crate::scalars::Uses;
 use crate::search::EdgeSearch;
 use crate::statements::Subject;
 use crate::verdicts::judge_loops;
 use crate::{
     AccessId, AddressNotes, Analysis, DistanceRange, Explanation, Expression, Options, SubscriptExpression, Witness,
-    graph, notes,
+    graph, notes, plans,
 };
 
 /// The analysis of one function, with all that is needed to explain it.
@@ -35,11 +36,19 @@ impl<'a> Analyser<'a> {
     pub fn analyse(&mut self) -> Analysis {
         let Self { options, accesses, scev, numbered } = self;
         let mut checker = Checker::new(accesses.names, options.assume.clone());
-        let (mut analysis, reached) = graph::gather(accesses, scev, &mut checker, options);
-        *numbered = Some((checker, analysis.checks.len()));
+        let (mut analysis, mut reached) = graph::gather(accesses, scev, &mut checker, options);
+        let of_graph = analysis.checks.len();
 
-        let (loops, lost) = judge_loops(scev, &Subject { accesses, analysis: &analysis, limits: &options.limits });
+        let subject = Subject { accesses, analysis: &analysis, limits: &options.limits, options };
+        let uses = Uses::new(accesses.aliasing.function, accesses.aliasing.flow);
+        let (loops, lost) = judge_loops(scev, &subject, &uses, |scev, examined, verdict| {
+            let (drafts, lost) = plans::draft(scev, &subject, &uses, examined, verdict);
+            verdict.plans = drafts.numbered(|check| checker.number(check));
+            reached |= lost;
+        });
         (analysis.loops, analysis.limits_reached) = (loops, (reached | lost).to_vec());
+        analysis.checks = checker.checks();
+        *numbered = Some((checker, of_graph));
         analysis
     }
 

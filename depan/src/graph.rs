@@ -13,10 +13,10 @@ use crate::sites::Group;
 use crate::{Analysis, CheckKind, Options, Reason};
 
 /// An analysis that lacks only its loops and its list of limits, and the limits reached so far.
-pub(crate) fn gather<'a>(
-    accesses: &Accesses<'a>,
-    scev: &mut Scev<'a>,
-    checker: &mut Checker<'a>,
+pub(crate) fn gather(
+    accesses: &Accesses<'_>,
+    scev: &mut Scev<'_>,
+    checker: &mut Checker<'_>,
     options: &Options,
 ) -> (Analysis, Reached) {
     let Accesses { instructions, layout, sites, .. } = accesses;
@@ -37,13 +37,17 @@ pub(crate) fn gather<'a>(
         assumes_no_overlap: options.assume.contains(&CheckKind::NoOverlap),
         groups: Default::default(),
     };
+    let is_focused = scev.focus().is_some();
     let mut search = EdgeSearch::new(accesses, scev, checker, options.limits);
     for (number, region) in regions.iter().enumerate() {
         for (position, &access) in region.members.iter().enumerate() {
             analysis.membership[access] = Some((number as u32, position as u32));
         }
         test_region(accesses, &mut search, region, &mut analysis);
-        separate_region(accesses, &mut search, region, &mut analysis);
+        // A focus serves plans, which make checks of their own between different bases.
+        if !is_focused {
+            separate_region(accesses, &mut search, region, &mut analysis);
+        }
     }
     analysis.tested.iter_mut().for_each(|edges| edges.sort_unstable_by_key(|edge| (edge.sink, edge.kind)));
     analysis.regions = regions;
@@ -54,7 +58,7 @@ pub(crate) fn gather<'a>(
 }
 
 /// Tests the pairs that share a base.
-fn test_region(accesses: &Accesses<'_>, search: &mut EdgeSearch<'_, '_>, region: &Region, analysis: &mut Analysis) {
+fn test_region(accesses: &Accesses<'_>, search: &mut EdgeSearch<'_, '_, '_>, region: &Region, analysis: &mut Analysis) {
     let mut users: FxHashMap<Group, Vec<usize>> = FxHashMap::default();
     let (mut firsts, mut edges) = (Vec::new(), Vec::new());
     for (second, &b) in region.members.iter().enumerate() {
@@ -79,7 +83,12 @@ fn test_region(accesses: &Accesses<'_>, search: &mut EdgeSearch<'_, '_>, region:
 }
 
 /// Finds the checks that separate the pairs on different bases.
-fn separate_region(accesses: &Accesses<'_>, search: &mut EdgeSearch<'_, '_>, region: &Region, analysis: &mut Analysis) {
+fn separate_region(
+    accesses: &Accesses<'_>,
+    search: &mut EdgeSearch<'_, '_, '_>,
+    region: &Region,
+    analysis: &mut Analysis,
+) {
     let checked = region.members.iter().enumerate();
     let checked = checked.filter_map(|(position, &access)| Some((accesses.checked_nests[access]?, position, access)));
     for members in checked.sorted_unstable().collect_vec().chunk_by(|a, b| a.0 == b.0) {

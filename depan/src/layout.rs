@@ -1,6 +1,6 @@
 //! Where each access is in the control flow: the loops and cycles around it, and which can run before which.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use depan_ir::{BlockId, ControlFlow, Function, LoopId, Op, PromiseFlags, ValueId};
 use rustc_hash::FxHashSet;
@@ -77,15 +77,15 @@ pub(crate) struct Layout {
     /// By access; `None` for one that is promoted or unreachable.
     pub places: Vec<Option<Place>>,
     /// The position of each loop's header in reverse post-order.
-    headers: Vec<u32>,
+    headers: Arc<[u32]>,
     /// The edges between positions, without backedges.
-    edges: Vec<(u32, u32)>,
+    edges: Arc<[(u32, u32)]>,
     block_count: usize,
     /// If the function has too many blocks for this, an access is taken to reach all that come later in the order.
     pub knows_paths: bool,
     has_irreducible_cycles: bool,
     /// For each position, a bit for each that it can reach.
-    paths: OnceLock<Vec<u64>>,
+    paths: Arc<OnceLock<Vec<u64>>>,
 }
 
 /// The blocks that hold or follow a call that can return twice.
@@ -135,8 +135,14 @@ impl Layout {
             block_count: flow.reverse_post_order().len(),
             knows_paths: flow.reverse_post_order().len() <= most_blocks,
             has_irreducible_cycles: flow.has_irreducible_cycles(),
-            paths: OnceLock::new(),
+            paths: Arc::default(),
         }
+    }
+
+    /// The same for some of the accesses, numbered anew.
+    pub fn restricted(&self, members: &[usize]) -> Self {
+        let places = members.iter().map(|&access| self.places[access].clone()).collect();
+        Self { places, headers: self.headers.clone(), edges: self.edges.clone(), paths: self.paths.clone(), ..*self }
     }
 
     /// The place of an access that can run.
@@ -187,7 +193,7 @@ impl Layout {
         // The edges are in post-order, so one pass is enough unless some go round an irreducible cycle.
         loop {
             let mut gained = 0;
-            for &(from, to) in &self.edges {
+            for &(from, to) in self.edges.iter() {
                 for word in 0..words {
                     let (reached, own) = (paths[to as usize * words + word], &mut paths[from as usize * words + word]);
                     gained |= reached & !*own;

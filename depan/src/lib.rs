@@ -55,6 +55,7 @@ mod naming;
 mod notes;
 mod pair_answer;
 mod pairs;
+mod plans;
 mod relations;
 mod report;
 mod scalars;

@@ -48,6 +48,11 @@ impl<'a> Names<'a> {
         }
     }
 
+    /// The same, but a phi that promotion made goes by the name of its stack slot.
+    pub fn variable(&self, value: ValueId) -> String {
+        self.value(self.function.slot_of(value).unwrap_or(value)).into_owned()
+    }
+
     pub fn expression(&self, scev: &Scev<'_>, expr: depan_scev::ExprId) -> String {
         match *scev.expr(expr).kind() {
             Kind::Unknown(value) => self.value(value).into(),

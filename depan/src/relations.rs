@@ -1,6 +1,8 @@
 //! What aliasing alone says of a pair of accesses. Accesses that alias alike share a signature, so the work follows
 //! the pairs of signatures and not the pairs of accesses.
 
+use std::sync::Arc;
+
 use depan_ir::{ControlFlow, ModRef, Op};
 use depan_scev::ExprId;
 use indexmap::IndexSet;
@@ -92,8 +94,9 @@ pub(crate) struct Profile {
 type Signature = SmallVec<[Profile; 2]>;
 
 /// Answers for pairs of locations.
+#[derive(Clone)]
 pub(crate) struct Aliasing<'a> {
-    pub memory: Memory,
+    pub memory: Arc<Memory>,
     pub function: &'a depan_ir::Function<'a>,
     pub flow: &'a ControlFlow,
     pub input_dependences: bool,

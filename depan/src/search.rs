@@ -17,10 +17,10 @@ use crate::relations::AliasResult;
 use crate::{Dependence, Limits, Reason, Vector};
 
 /// A run of pair tests. Each run has the whole of the [`Limits`] to spend.
-pub(crate) struct EdgeSearch<'s, 'a> {
-    accesses: &'s Accesses<'a>,
+pub(crate) struct EdgeSearch<'s, 'a, 'c> {
+    accesses: &'s Accesses<'s>,
     scev: &'s mut Scev<'a>,
-    checker: &'s mut Checker<'a>,
+    checker: &'s mut Checker<'c>,
     tester: Tester,
     /// The limits that the tests so far have lost something to.
     pub reached: Reached,
@@ -28,11 +28,11 @@ pub(crate) struct EdgeSearch<'s, 'a> {
     vector_lists: FxHashSet<Arc<[Vector]>>,
 }
 
-impl<'s, 'a> EdgeSearch<'s, 'a> {
+impl<'s, 'a, 'c> EdgeSearch<'s, 'a, 'c> {
     pub fn new(
-        accesses: &'s Accesses<'a>,
+        accesses: &'s Accesses<'s>,
         scev: &'s mut Scev<'a>,
-        checker: &'s mut Checker<'a>,
+        checker: &'s mut Checker<'c>,
         limits: Limits,
     ) -> Self {
         let tester = Tester::new(accesses.aliasing.flow, limits);

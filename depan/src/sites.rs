@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 
 use crate::layout::{Layout, Nest};
 use crate::limits::Reached;
-use crate::memory::{Extent, MemoryLocation};
+use crate::memory::{Extent, Memory, MemoryLocation};
 use crate::pairs::Coordinates;
 use crate::{Access, Limit, Limits, Subscript};
 
@@ -92,6 +92,20 @@ impl Footprint {
         Some(Footprint::new(scev, address, bytes, size.unwrap_or(1)))
     }
 
+    /// In the focus of the core, one for each base that a load or store may go through, with the pointer chosen for it.
+    fn of_alternatives(scev: &mut Scev<'_>, location: &MemoryLocation) -> Option<Vec<(ValueId, Footprint)>> {
+        let (Some(_), Extent::Exactly(bytes), false) = (scev.focus(), location.extent, location.ordered) else {
+            return None;
+        };
+        let alternatives = scev.alternatives(location.instruction, location.pointer?)?.into_iter();
+        let size = Poly::from(crate::Int::from(bytes));
+        Some(
+            alternatives
+                .map(|(chosen, address)| (chosen, Footprint::new(scev, address, size.clone(), bytes)))
+                .collect(),
+        )
+    }
+
     /// A load or store of a scalable vector.
     fn of_scalable(scev: &mut Scev<'_>, location: &MemoryLocation) -> Option<Footprint> {
         let function = scev.function();
@@ -157,6 +171,7 @@ pub(crate) fn access_instructions(function: &depan_ir::Function<'_>, locations: 
 impl Sites {
     pub fn new(
         scev: &mut Scev<'_>,
+        memory: &Memory,
         locations: &[MemoryLocation],
         instructions: &[ValueId],
         layout: &Layout,
@@ -172,18 +187,28 @@ impl Sites {
         for (access, &instruction) in instructions.iter().enumerate() {
             let start = sites.all.len();
             while let Some(location) = locations.next_if(|location| location.instruction == instruction) {
-                let unfinished = scev.stats().unfinished_proofs;
-                let mut site =
-                    Site { location: *location, access, footprint: Footprint::of(scev, location), group: None };
-                let is_cut_short = scev.stats().unfinished_proofs > unfinished;
-                site.footprint.iter_mut().for_each(|own| own.reached |= Reached::when(is_cut_short, Limit::ProofSteps));
-                if !location.ordered && site.footprint.as_ref().is_some_and(|footprint| footprint.leads_nowhere(scev)) {
-                    continue;
+                let (first, unfinished) = (sites.all.len(), scev.stats().unfinished_proofs);
+                let mut add = |scev: &Scev<'_>, location: MemoryLocation, footprint: Option<Footprint>| {
+                    if location.ordered || footprint.as_ref().is_none_or(|footprint| !footprint.leads_nowhere(scev)) {
+                        sites.all.push(Site { location, access, footprint, group: None });
+                    }
+                };
+                match Footprint::of_alternatives(scev, location) {
+                    Some(alternatives) => alternatives.into_iter().for_each(|(chosen, footprint)| {
+                        add(scev, memory.through(location, chosen), Some(footprint));
+                    }),
+                    None => {
+                        let footprint = Footprint::of(scev, location);
+                        add(scev, *location, footprint);
+                    }
                 }
-                if let Some(key) = site.base().zip(layout.places[access].as_ref().and_then(|place| place.nest())) {
-                    sites.arrays.entry(key).or_default().push(sites.all.len());
+                let lost = Reached::when(scev.stats().unfinished_proofs > unfinished, Limit::ProofSteps);
+                for (position, site) in sites.all.iter_mut().enumerate().skip(first) {
+                    site.footprint.iter_mut().for_each(|own| own.reached |= lost);
+                    if let Some(key) = site.base().zip(layout.places[access].as_ref().and_then(|place| place.nest())) {
+                        sites.arrays.entry(key).or_default().push(position);
+                    }
                 }
-                sites.all.push(site);
             }
             sites.ranges.push(start..sites.all.len());
         }
@@ -197,10 +222,13 @@ impl Sites {
 
     /// An exit that gets no count may be what bounds the iterations of the accesses in its loop.
     fn note_uncounted_exits(&mut self, scev: &mut Scev<'_>, layout: &Layout, most: usize) {
-        let is_past: Vec<bool> = scev.flow().loop_ids().map(|id| scev.trip_count(id).exits.len() > most).collect();
+        let (flow, mut is_past) = (scev.flow(), |&id: &LoopId| scev.trip_count(id).exits.len() > most);
         for site in &mut self.all {
             if let (Some(footprint), Some(place)) = (&mut site.footprint, &layout.places[site.access]) {
-                footprint.reached |= Reached::when(place.loops.iter().any(|id| is_past[id.index()]), Limit::Exits);
+                footprint.reached |= Reached::when(
+                    place.loops.iter().filter(|&&id| flow[id].exits.len() > most).any(&mut is_past),
+                    Limit::Exits,
+                );
             }
         }
     }

@@ -154,14 +154,20 @@ impl Function<'_> {
     }
 
     /// A value of the text that equals `id`, which dominates `header`, on entry to the loop there. It is `id` itself
-    /// unless promotion made that. Then it is a load that reads it: one before the loop, or else one in the loop, whose
-    /// slot nothing writes on the way.
+    /// unless promotion made that. Then it is a load of its slot: one before the loop, or else one in the loop, which
+    /// stands for what the slot holds on entry.
     pub fn as_written(&self, flow: &ControlFlow, id: ValueId, header: BlockId) -> Option<ValueId> {
         let Some(promoted) = self.promoted_phi(id) else { return Some(id) };
-        let loads = || promoted.loads.iter().filter_map(|&load| Some((load, self[load].block?)));
-        let before = loads().find(|&(_, block)| block != header && flow.dominates(block, header));
-        let inside = || loads().find(|&(_, block)| flow.loop_of(header).is_some_and(|own| flow.contains(own, block)));
-        Some(before.or_else(inside)?.0)
+        let is_before =
+            |load: &&ValueId| self[**load].block.is_some_and(|at| at != header && flow.dominates(at, header));
+        let is_inside = |load: &&ValueId| {
+            self[**load].block.zip(flow.loop_of(header)).is_some_and(|(at, own)| flow.contains(own, at))
+        };
+        // If the loop changes the slot, its loads read a phi of its own, which starts as `id`.
+        let phis = self[header].instructions.iter().map_while(|&phi| self.promoted_phi(phi));
+        let carrying = phis.filter(|own| own.slot == promoted.slot && self[own.phi].op.operands().contains(&id));
+        let in_loop = || promoted.loads.iter().chain(carrying.flat_map(|own| &own.loads)).find(is_inside);
+        promoted.loads.iter().find(is_before).or_else(in_loop).copied()
     }
 
     fn promoted_phi(&self, id: ValueId) -> Option<&PromotedPhi> {

@@ -9,8 +9,11 @@
 
 mod evaluate;
 mod extremes;
+mod gaps;
 mod ranges;
 mod requirements;
+mod separations;
+mod streams;
 mod strides;
 mod terms;
 mod text;
@@ -29,7 +32,11 @@ use crate::pairs::Found;
 use crate::{Check, CheckKind, Direction, Vector};
 
 use extremes::extremes;
+pub(crate) use gaps::Span;
 pub(crate) use requirements::margin_text;
+pub(crate) use separations::{Refusal, Separations};
+pub(crate) use streams::Stream;
+pub(crate) use terms::{Entry, apply};
 
 /// A check that pairs may come to use. It is cheap to copy, and gets an id on its first use.
 #[derive(Clone, Debug)]
@@ -64,6 +71,11 @@ impl<'a> Checker<'a> {
     /// The checks that have been used, by id.
     pub fn checks(&self) -> Vec<Check> {
         self.used.iter().cloned().collect()
+    }
+
+    /// The id of a check that a plan uses.
+    pub fn number(&mut self, check: Check) -> usize {
+        self.used.insert_full(check).0
     }
 
     /// The ids of some checks, and whether all of them are assumed.

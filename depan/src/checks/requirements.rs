@@ -7,8 +7,8 @@ use rustc_hash::FxHashMap;
 
 use super::terms::Entry;
 use super::{Offer, extremes};
-use crate::CheckKind;
 use crate::naming::Names;
+use crate::{Check, CheckKind};
 
 /// `margin >= 0`, on entry to a loop.
 #[derive(Clone, Debug)]
@@ -83,6 +83,20 @@ pub(super) fn merge(
         )
     });
     each.collect()
+}
+
+/// The checks, on `within` or on loops around it, under which these margins are not negative at a point.
+pub(super) fn checks_for(
+    scev: &mut Scev<'_>,
+    names: &Names<'_>,
+    context: &Context,
+    (kind, margins): (CheckKind, &[Poly]),
+    within: LoopId,
+) -> Option<Vec<Check>> {
+    let required = require(scev, context, kind, margins)?;
+    required.iter().all(|own| scev.flow().encloses(own.id, within)).then_some(())?;
+    let offers = merge(scev, names, BySite::from_iter([(0, required)])).remove(&0)?;
+    Some(offers.iter().map(|offer| offer.check().clone()).collect())
 }
 
 /// The text of the check that would keep a margin from being negative, if there is one.

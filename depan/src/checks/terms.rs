@@ -1,6 +1,6 @@
 //! Conditions as trees over the values that are known on entry to a loop.
 
-use depan_ir::{LoopId, ValueId};
+use depan_ir::{LoopId, Op, ValueId};
 use depan_scev::{Definition, End, ExprId, Kind, Poly, Scev, Sign, Symbol};
 use depan_solver::Int;
 use itertools::Itertools;
@@ -10,7 +10,7 @@ use crate::{Operator, Term};
 /// How deep derived symbols and counters are expanded.
 const MAX_DEPTH: u32 = 8;
 
-pub(super) fn apply(operator: Operator, operands: impl IntoIterator<Item = Term>) -> Term {
+pub(crate) fn apply(operator: Operator, operands: impl IntoIterator<Item = Term>) -> Term {
     let is_associative = matches!(
         operator,
         Operator::And | Operator::Or | Operator::Add | Operator::Mul | Operator::Min | Operator::Max
@@ -32,23 +32,28 @@ pub(super) fn apply(operator: Operator, operands: impl IntoIterator<Item = Term>
 }
 
 /// Writes polynomials in terms of the values that are known on entry to one loop.
-pub(super) struct Entry<'e, 'a> {
+pub(crate) struct Entry<'e, 'a> {
     pub scev: &'e mut Scev<'a>,
     pub id: LoopId,
 }
 
 impl Entry<'_, '_> {
-    fn value(&self, value: ValueId, sign: Sign) -> Option<Term> {
-        let (flow, definition) = (self.scev.flow(), &self.scev.function()[value]);
-        let header = flow[self.id].header;
-        let is_known = definition.block.is_none_or(|block| block != header && flow.dominates(block, header));
-        let is_written = !matches!(definition.op, depan_ir::Op::Undef | depan_ir::Op::Poison)
-            && self.scev.function().vscale() != Some(value);
+    /// In the focus of the core, a load that does not change there is known too. The plan has to make it safe to read.
+    pub fn value(&mut self, value: ValueId, sign: Sign) -> Option<Term> {
+        let (function, flow) = (self.scev.function(), self.scev.flow());
+        let (definition, header) = (&function[value], flow[self.id].header);
+        let is_known = definition.block.is_none_or(|block| block != header && flow.dominates(block, header))
+            || self.scev.focus() == Some(self.id)
+                && matches!(definition.op, Op::Load(_))
+                && self.scev.expression(value).is_some_and(|expr| self.scev.is_invariant(expr, self.id));
+        let is_written = !matches!(definition.op, Op::Undef | Op::Poison)
+            && function.vscale() != Some(value)
+            && function.as_written(flow, value, header).is_some();
         (is_known && is_written).then_some(Term::Value { value, signed: sign == Sign::Signed })
     }
 
     /// An SSA value that is the expression.
-    pub fn expression(&self, expr: ExprId, sign: Sign) -> Option<Term> {
+    pub fn expression(&mut self, expr: ExprId, sign: Sign) -> Option<Term> {
         let Kind::Unknown(value) = *self.scev.expr(expr).kind() else { return None };
         self.value(value, sign)
     }
@@ -82,10 +87,16 @@ impl Entry<'_, '_> {
                     [self.poly_within(&value, depth)?, apply(Operator::Mul, [Term::Constant(-modulus), wraps])],
                 ))
             }),
-            Definition::Quotient(dividend, divisor) => Some(apply(
-                Operator::FloorDiv,
-                [self.poly_within(&dividend, depth)?, Term::Constant(divisor.as_constant()?.clone())],
-            )),
+            Definition::Quotient(dividend, divisor) => {
+                // Only a plan has its checks in an order, so that one can rest on the sign that another asks for.
+                let entry = (self.scev.focus() == Some(self.id)).then(|| self.scev.context_before_loop(self.id));
+                let is_positive = || entry.is_some_and(|entry| self.scev.implies(&entry, &(divisor.clone() - 1)));
+                (divisor.as_constant().is_some() || is_positive()).then_some(())?;
+                Some(apply(
+                    Operator::FloorDiv,
+                    [self.poly_within(&dividend, depth)?, self.poly_within(&divisor, depth)?],
+                ))
+            }
             Definition::Extremum(end, a, b) => {
                 Some(apply(extremum(end), [self.poly_within(&a, depth)?, self.poly_within(&b, depth)?]))
             }
@@ -94,7 +105,7 @@ impl Entry<'_, '_> {
     }
 
     /// A wrap that only changes the sign with which a value is read.
-    fn other_reading(&self, wrapped: &Poly, low: &Int, modulus: &Int) -> Option<Term> {
+    fn other_reading(&mut self, wrapped: &Poly, low: &Int, modulus: &Int) -> Option<Term> {
         let symbol = wrapped.symbols().next().filter(|&symbol| *wrapped == Poly::from(symbol))?;
         let &Definition::Value(value, _) = self.scev.definition(symbol) else { return None };
         let depan_ir::Type::Int(width) = self.scev.function()[value].ty else { return None };
@@ -109,7 +120,7 @@ impl Entry<'_, '_> {
         let phis = function[flow[id].header]
             .instructions
             .iter()
-            .take_while(|&&value| matches!(function[value].op, depan_ir::Op::Phi(_)));
+            .take_while(|&&value| matches!(function[value].op, Op::Phi(_)));
         let (context, is_around) = (self.scev.context_before_loop(self.id), flow.encloses(id, self.id));
         phis.cartesian_product([Sign::Signed, Sign::Unsigned]).filter(|_| is_around).find_map(|(&phi, sign)| {
             let (step, start) = self.scev.integer_value(phi, sign, &context)?.split(Symbol::counter(id));

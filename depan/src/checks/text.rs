@@ -9,7 +9,7 @@ use crate::naming::{Names, number};
 use crate::{Check, CheckKind, Operator, Term};
 
 impl<'a> Names<'a> {
-    pub(super) fn check(&self, kind: CheckKind, id: LoopId, condition: Term) -> Check {
+    pub(crate) fn check(&self, kind: CheckKind, id: LoopId, condition: Term) -> Check {
         Check { kind, in_loop: Some(id.index()), text: self.term(&condition).to_string(), condition }
     }
 

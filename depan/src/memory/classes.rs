@@ -1,9 +1,9 @@
 //! Groups locations that alias alike, and relates two groups by trying each rule.
 
-use depan_ir::{ControlFlow, Function, ModRef, Module};
+use depan_ir::{ControlFlow, Function, ModRef, Module, ValueId};
 use indexmap::IndexSet;
 use itertools::Itertools;
-use rustc_hash::FxBuildHasher;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::fortran::{Association, Associations};
 use super::library::Library;
@@ -14,7 +14,7 @@ use super::tbaa::{TagId, TagReader, Tbaa};
 use super::{ClassId, Extent, MemoryLocation, Relation, Why};
 
 /// All that the rules ask of a location.
-#[derive(Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 struct Class {
     origins: OriginSet,
     /// It cannot lie in an object smaller than this.
@@ -34,7 +34,13 @@ struct Class {
 pub(super) struct Classes {
     classes: Vec<Class>,
     tbaa: Tbaa,
+    origins: Origins,
+    /// For a class with a few origins, the same class with only one of them.
+    parts: FxHashMap<(ClassId, Origin), ClassId>,
 }
+
+/// A class with more origins than this has no parts.
+const MAX_PARTS: usize = 4;
 
 /// Gives each location its class.
 pub(super) fn partition(
@@ -87,7 +93,15 @@ pub(super) fn partition(
         let &Found { instruction, effect, extent, ordered, .. } = found;
         locations.push(MemoryLocation { instruction, effect, pointer, extent, ordered, class: ClassId(class as u32) });
     }
-    (locations, Classes { classes: classes.into_iter().collect(), tbaa: tags.finish() })
+    let mut parts = FxHashMap::default();
+    for whole in 0..if flow.loop_count() > 0 { classes.len() } else { 0 } {
+        let own = &classes[whole].origins;
+        for origin in if (2..=MAX_PARTS).contains(&own.len()) { own.clone() } else { OriginSet::new() } {
+            let (part, _) = classes.insert_full(Class { origins: [origin].into(), ..classes[whole].clone() });
+            parts.insert((ClassId(whole as u32), origin), ClassId(part as u32));
+        }
+    }
+    (locations, Classes { classes: classes.into_iter().collect(), tbaa: tags.finish(), origins, parts })
 }
 
 /// `None` if another location of the same instruction covers `target`.
@@ -135,6 +149,14 @@ impl Class {
 }
 
 impl Classes {
+    /// The class of those instances of a location whose pointer derives from `chosen`.
+    pub fn through(&self, class: ClassId, chosen: ValueId) -> ClassId {
+        match self.origins.of(chosen) {
+            &[only] => self.parts.get(&(class, only)).copied().unwrap_or(class),
+            _ => class,
+        }
+    }
+
     /// Whether its locations synchronize with other threads, so that even a read can change what later loads see.
     pub fn is_barrier(&self, class: ClassId) -> bool {
         self.classes[class.index()].order.barrier

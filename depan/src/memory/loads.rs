@@ -1,6 +1,7 @@
 //! The facts about a function's loads, in the form in which they are asked for.
 
 use depan_ir::{ControlFlow, Function, Module, Op, Ordering, ValueId};
+use rustc_hash::FxHashMap;
 
 use super::classes::Classes;
 use super::clobbers::{Allowance, ClobberSearch, Writes};
@@ -12,6 +13,8 @@ use super::{InvariantLoad, MemoryLocation};
 pub(super) struct Loads {
     pub invariant: Vec<InvariantLoad>,
     pub equal: Vec<(ValueId, ValueId)>,
+    /// For each load that repeats a value, the earliest such value.
+    pub repeats: FxHashMap<ValueId, ValueId>,
     pub is_cut_short: bool,
 }
 
@@ -50,6 +53,6 @@ impl Loads {
             }
             equal.extend(earlier.map(|earlier| (load, earlier)));
         }
-        Self { invariant, equal, is_cut_short: allowance.is_reached.get() }
+        Self { invariant, equal, repeats, is_cut_short: allowance.is_reached.get() }
     }
 }

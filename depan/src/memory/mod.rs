@@ -48,6 +48,7 @@ use crate::{Limit, Options};
 use classes::Classes;
 use loads::Loads;
 use nest::Nest;
+pub(crate) use values::{Operation, operation};
 
 /// One way in which an instruction may touch memory. `memcpy` has two, and a call may have several.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -181,6 +182,16 @@ impl Memory {
     /// Every location, reachable or not, in text order. Those of one instruction are adjacent.
     pub fn locations(&self) -> &[MemoryLocation] {
         &self.locations
+    }
+
+    /// A location, for the instances in which its pointer derives from `chosen`.
+    pub fn through(&self, location: &MemoryLocation, chosen: ValueId) -> MemoryLocation {
+        MemoryLocation { class: self.classes.through(location.class, chosen), ..*location }
+    }
+
+    /// The dominating value that a load repeats, or else `value` itself.
+    pub fn repeated(&self, value: ValueId) -> ValueId {
+        self.loads.repeats.get(&value).copied().unwrap_or(value)
     }
 
     /// Whether `instruction` is a call that only informs the optimizer, such as `llvm.assume` or a lifetime marker.

@@ -43,7 +43,7 @@ struct Scope {
 }
 
 /// The `!alias.scope` and `!noalias` lists of an access, sorted by domain and scope.
-#[derive(Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct Scopes {
     inside: Vec<Scope>,
     outside: Vec<Scope>,

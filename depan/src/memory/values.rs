@@ -70,7 +70,7 @@ impl Values {
 
 /// A deterministic operation, without its operands and the flags that only add poison.
 #[derive(PartialEq, Eq, Hash)]
-pub(super) enum Operation<'s> {
+pub(crate) enum Operation<'s> {
     Binary(BinaryOp),
     Cast(CastOp),
     Compare(Predicate),
@@ -83,7 +83,7 @@ pub(super) enum Operation<'s> {
 }
 
 /// Splits `op` if equal operands always give it equal results, which `freeze` and floating point do not.
-pub(super) fn operation<'s>(op: &Op<'s>) -> Option<(Operation<'s>, SmallVec<[ValueId; 4]>)> {
+pub(crate) fn operation<'s>(op: &Op<'s>) -> Option<(Operation<'s>, SmallVec<[ValueId; 4]>)> {
     let operation = match op {
         Op::Binary { op, .. } => Operation::Binary(*op),
         Op::Cast { op, .. } => Operation::Cast(*op),

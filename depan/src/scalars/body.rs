@@ -46,6 +46,11 @@ impl<'a> Body<'a> {
         self.links.node(value).is_some_and(|node| self.cycles.is_on_cycle(node))
     }
 
+    /// Whether each of two values depends on the other.
+    pub fn are_on_one_cycle(&self, a: ValueId, b: ValueId) -> bool {
+        self.links.node(a).zip(self.links.node(b)).is_some_and(|(a, b)| self.cycles.of(a) == self.cycles.of(b))
+    }
+
     pub fn depends_on_load(&self, value: ValueId) -> bool {
         let reached = || self.links.reached(|value| reads_memory(&self.function[value].op), passes_value);
         self.links.node(value).is_some_and(|node| self.is_after_load.get_or_init(reached)[node.index()])

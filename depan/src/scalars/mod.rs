@@ -9,6 +9,8 @@
 //!   all iterations can compute it first, and then pass it on. The verdict also looks for a cycle through memory.
 
 mod body;
+mod branches;
+mod idioms;
 mod reduction;
 mod results;
 #[cfg(test)]
@@ -18,7 +20,9 @@ use depan_ir::{ControlFlow, Flags, FloatOp, Function, LoopId, Op, ValueId};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use body::Body;
-pub(crate) use results::Uses;
+pub(crate) use branches::cannot_trap;
+pub(crate) use idioms::{Idiom, Idioms};
+pub(crate) use results::{Partials, Uses};
 
 use crate::statements::{Links, header_phis};
 

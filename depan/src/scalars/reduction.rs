@@ -6,6 +6,7 @@ use itertools::Itertools;
 use super::RecurrenceKind;
 use super::ReductionOperator::{self, *};
 use super::body::Body;
+use super::branches::Choices;
 use super::results::{Accumulation, Partials, Uses, bits_read, width_of};
 
 /// A longer chain is not examined, so that a loop with many phis costs no more than this for each.
@@ -30,6 +31,9 @@ enum Step {
         bits: u32,
         is_mask: bool,
     },
+    /// Takes it to another floating-point type.
+    Round,
+    Store,
 }
 
 #[derive(Clone, Copy)]
@@ -70,7 +74,29 @@ pub(super) fn recognize(
     phi: ValueId,
     next: &[ValueId],
 ) -> Option<(RecurrenceKind, Partials)> {
-    let chain = Chain::new(body, phi, next)?;
+    let Reduction { kind, partials, kept_bits, .. } = accumulate(body, phi, next, None)?;
+    Accumulation { body, uses, phi, partials: &partials, kept_bits }.has_one_result().then_some((kind, partials))
+}
+
+/// All that depends on a value in a loop, as one accumulation.
+pub(super) struct Reduction {
+    pub kind: RecurrenceKind,
+    pub partials: Partials,
+    /// See [`Accumulation::kept_bits`].
+    pub kept_bits: Option<u32>,
+    /// The stores of partial values.
+    pub stores: Vec<ValueId>,
+}
+
+/// Recognizes the accumulation that starts from `phi`, which may also be a load, and has `next` among its values. With
+/// `choices` it may have the steps that only a plan can describe: branches, stores and changes of precision.
+pub(super) fn accumulate(
+    body: &Body<'_>,
+    phi: ValueId,
+    next: &[ValueId],
+    choices: Option<&Choices<'_>>,
+) -> Option<Reduction> {
+    let chain = Chain::new(body, phi, next, choices)?;
     let steps: Vec<_> =
         chain.members.iter().skip(1).map(|&member| Some((member, chain.step(member)?))).collect::<Option<_>>()?;
     let combining = || {
@@ -100,18 +126,20 @@ pub(super) fn recognize(
             Step::Narrow { is_mask: true, .. } if operator == And => {}
             Step::Narrow { bits, .. } if is_modular => kept_bits = Some(bits.min(kept_bits.unwrap_or(bits))),
             Step::Narrow { .. } | Step::Resize if !is_modular => return None,
+            Step::Round if !matches!(operator, FAdd | FMul) => return None,
             _ => {}
         }
     }
     let kept_bits = kept_bits.filter(|&bits| Some(bits) < width_of(body.function[phi].ty));
-    Accumulation { body, uses, phi, partials: &chain.members, kept_bits }.has_one_result().then_some(())?;
-
-    let needs_reassociation = combining().any(|(_, operator)| operator.needs_reassociation);
+    let needs_reassociation = combining().any(|(_, operator)| operator.needs_reassociation)
+        || steps.iter().any(|step| matches!(step.1, Step::Round));
     let needs_flags_dropped = chain.members.iter().any(|&member| {
         chain.flags(member).intersects(GROUPING_FLAGS)
             || matches!(chain.op(member), Op::Call(call) if call.attributes.result.range.is_some())
     });
-    Some((RecurrenceKind::Reduction { operator, needs_reassociation, needs_flags_dropped }, chain.members))
+    let stores = steps.iter().filter(|step| matches!(step.1, Step::Store)).map(|step| step.0).collect();
+    let kind = RecurrenceKind::Reduction { operator, needs_reassociation, needs_flags_dropped };
+    Some(Reduction { kind, partials: chain.members, kept_bits, stores })
 }
 
 /// A phi, and then all that depends on it in the loop through operands.
@@ -120,10 +148,11 @@ struct Chain<'a> {
     phi: ValueId,
     next: &'a [ValueId],
     members: Partials,
+    choices: Option<&'a Choices<'a>>,
 }
 
 impl<'a> Chain<'a> {
-    fn new(body: &'a Body<'a>, phi: ValueId, next: &'a [ValueId]) -> Option<Self> {
+    fn new(body: &'a Body<'a>, phi: ValueId, next: &'a [ValueId], choices: Option<&'a Choices<'a>>) -> Option<Self> {
         let mut members = Partials::from_iter([phi]);
         let mut visited = 0;
         while let Some(&member) = members.get_index(visited) {
@@ -133,8 +162,10 @@ impl<'a> Chain<'a> {
                 return None;
             }
             members.extend(users);
+            // What a branch on a partial value chooses depends on it too.
+            members.extend(choices.and_then(|choices| choices.made_by(member)).map(|choice| choice.result));
         }
-        next.iter().all(|value| members.contains(value)).then_some(Self { body, phi, next, members })
+        next.iter().all(|value| members.contains(value)).then_some(Self { body, phi, next, members, choices })
     }
 
     fn op(&self, value: ValueId) -> &'a Op<'a> {
@@ -160,12 +191,18 @@ impl<'a> Chain<'a> {
             Op::Binary { flags, .. } | Op::Float { flags, .. } | Op::Cast { flags, .. } => flags,
             Op::ICmp { flags, .. } | Op::Select { flags, .. } => flags,
             Op::Call(ref call) => call.flags,
-            _ => Flags::empty(),
+            _ => self
+                .choices
+                .and_then(|choices| choices.of(member))
+                .map_or(Flags::empty(), |choice| self.flags(choice.condition)),
         }
     }
 
     fn step(&self, member: ValueId) -> Option<Step> {
         let value = &self.body.function[member];
+        if let Some(step) = self.choices.and_then(|choices| self.step_of_plan(choices, member)) {
+            return step;
+        }
         match value.op {
             Op::Binary { op, lhs, rhs, .. } => match (op, self.only(&[lhs, rhs])?) {
                 (BinaryOp::Add, _) | (BinaryOp::Sub, 0) => Some(exact(Add)),
@@ -180,7 +217,11 @@ impl<'a> Chain<'a> {
             },
             // A comparison may serve only as the condition of minima and maxima, which `select` checks.
             Op::ICmp { .. } | Op::Float { op: FloatOp::Cmp, .. } => {
-                let is_extreme = |&user: &ValueId| matches!(*self.op(user), Op::Select { condition, .. } if condition == member && self.min_max(user).is_some());
+                let is_extreme = |&user: &ValueId| match *self.op(user) {
+                    Op::Select { condition, .. } => condition == member && self.min_max(user).is_some(),
+                    Op::Branch { .. } => self.choices.is_some(),
+                    _ => false,
+                };
                 (!self.next.contains(&member) && self.body.links.users(member).iter().all(is_extreme))
                     .then_some(Step::Pass)
             }
@@ -217,6 +258,26 @@ impl<'a> Chain<'a> {
         }
     }
 
+    /// `None` if the member is of no kind that only plans have.
+    fn step_of_plan(&self, choices: &Choices<'_>, member: ValueId) -> Option<Option<Step>> {
+        let is_compared = || {
+            self.body.links.users(member).iter().all(|&user| matches!(self.op(user), Op::ICmp { .. }))
+                && !self.next.contains(&member)
+        };
+        if let Some(choice) = choices.of(member).filter(|choice| self.has(choice.condition)) {
+            // A store that is skipped leaves what was loaded.
+            let arms = choice.arms.map(|arm| arm.unwrap_or(self.phi));
+            return Some(self.chosen_extreme(member, choice.condition, arms));
+        }
+        Some(match *self.op(member) {
+            Op::Branch { .. } => choices.made_by(member).map(|_| Step::Pass),
+            Op::Store { ref access, .. } => (!self.has(access.pointer)).then_some(Step::Store),
+            Op::Cast { op: CastOp::ZExt | CastOp::SExt, .. } if is_compared() => Some(Step::Pass),
+            Op::Pure(_) if matches!(self.body.function[member].opcode(), "fpext" | "fptrunc") => Some(Step::Round),
+            _ => return None,
+        })
+    }
+
     /// A choice, by a condition outside the chain, among partial values and at most one invariant.
     fn merge(&self, choices: &[ValueId]) -> Option<Step> {
         let mut others = choices.iter().copied().filter(|&choice| !self.has(choice));
@@ -242,16 +303,39 @@ impl<'a> Chain<'a> {
 
     /// A select between a partial value and a term, by their comparison.
     fn min_max(&self, select: ValueId) -> Option<Step> {
-        use Predicate::*;
         let Op::Select { condition, if_true, if_false, .. } = *self.op(select) else { return None };
+        self.chosen_extreme(select, condition, [if_true, if_false])
+    }
+
+    /// The same for any `member` that takes one of two values by a condition.
+    fn chosen_extreme(&self, member: ValueId, condition: ValueId, [if_true, if_false]: [ValueId; 2]) -> Option<Step> {
+        use Predicate::*;
         self.only(&[if_true, if_false])?;
         let [lhs, rhs] = self.op(condition).operands()[..] else { return None };
-        let is_swapped = (lhs, rhs) == (if_false, if_true);
-        if !is_swapped && (lhs, rhs) != (if_true, if_false) {
+        // Unoptimized code widens small integers to compare them.
+        let (extension, lhs, rhs) = match (self.op(lhs), self.op(rhs)) {
+            (
+                &Op::Cast { op: op @ (CastOp::ZExt | CastOp::SExt), value: lhs, .. },
+                &Op::Cast { op: other, value: rhs, .. },
+            ) if op == other
+                && self.choices.is_some()
+                && self.body.function[lhs].ty == self.body.function[if_true].ty =>
+            {
+                (Some(op), lhs, rhs)
+            }
+            _ => (None, lhs, rhs),
+        };
+        let same = |a: ValueId, b: ValueId| {
+            a == b || !self.has(a) && !self.has(b) && self.choices.is_some_and(|choices| choices.are_equal(a, b))
+        };
+        let is_swapped = same(lhs, if_false) && same(rhs, if_true);
+        if !(is_swapped || same(lhs, if_true) && same(rhs, if_false)) {
             return None;
         }
         match *self.op(condition) {
             Op::ICmp { predicate, .. } => match if is_swapped { predicate.swapped() } else { predicate } {
+                Slt | Sle if extension == Some(CastOp::ZExt) => Some(exact(UMin)),
+                Sgt | Sge if extension == Some(CastOp::ZExt) => Some(exact(UMax)),
                 Slt | Sle => Some(exact(SMin)),
                 Sgt | Sge => Some(exact(SMax)),
                 Ult | Ule => Some(exact(UMin)),
@@ -268,7 +352,7 @@ impl<'a> Chain<'a> {
                     OnNan::TakesTerm
                 };
                 let name = if predicate.contains('l') != is_swapped { FMin } else { FMax };
-                Some(extreme(name, self.flags(select), on_nan, false))
+                Some(extreme(name, self.flags(member), on_nan, false))
             }
             _ => None,
         }

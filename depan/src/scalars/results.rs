@@ -32,7 +32,7 @@ use super::body::Body;
 /// A search that meets more blocks or phis than this gives the answer that allows least.
 const MAX_VISITS: usize = 4096;
 
-pub(super) type Partials = IndexSet<ValueId, FxBuildHasher>;
+pub(crate) type Partials = IndexSet<ValueId, FxBuildHasher>;
 
 /// The uses of each phi, and those of any other value outside its innermost loop.
 pub(crate) struct Uses<'a> {
@@ -46,7 +46,7 @@ impl<'a> Uses<'a> {
         Self { function, flow, users: OnceCell::new() }
     }
 
-    fn of(&self, value: ValueId) -> &[ValueId] {
+    pub fn of(&self, value: ValueId) -> &[ValueId] {
         self.users.get_or_init(|| self.find()).get(&value).map_or(&[], |users| users)
     }
 

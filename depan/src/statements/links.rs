@@ -134,6 +134,11 @@ impl<'a> Links<'a> {
         }
     }
 
+    /// By node, its instruction. The nodes are in an order of the blocks that follows their edges.
+    pub fn instructions(&self) -> impl ExactSizeIterator<Item = Option<ValueId>> {
+        self.graph.node_indices().map(|node| self.graph[node])
+    }
+
     /// Each link, with its ends.
     pub fn all(&self) -> impl Iterator<Item = (NodeIndex, NodeIndex, Link)> {
         self.graph.edge_references().map(|edge| (edge.source(), edge.target(), *edge.weight()))

@@ -26,7 +26,7 @@ pub(crate) use links::{Components, Link, Links};
 
 use crate::accesses::Accesses;
 use crate::edges::Edges;
-use crate::{Analysis, Dependence, Direction, Kind, Limit, Limits, Vector};
+use crate::{Analysis, Dependence, Direction, Kind, Limit, Limits, Options, Vector};
 
 /// A function whose pairs have been tested.
 #[derive(Clone, Copy)]
@@ -34,6 +34,7 @@ pub(crate) struct Subject<'a> {
     pub accesses: &'a Accesses<'a>,
     pub analysis: &'a Analysis,
     pub limits: &'a Limits,
+    pub options: &'a Options,
 }
 
 /// The statement graph of one entry to a loop.
@@ -102,7 +103,7 @@ impl<'a> StatementGraph<'a> {
     }
 
     /// Whether a vector has instances in the same iteration of every loop outside this one.
-    fn is_within_one_entry(&self, vector: &Vector) -> bool {
+    pub fn is_within_one_entry(&self, vector: &Vector) -> bool {
         vector.direction[..self.level()].iter().all(|direction| matches!(direction, Direction::Equal | Direction::Any))
     }
 

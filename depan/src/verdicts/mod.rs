@@ -6,34 +6,47 @@
 //! or through a reduction, whose terms may come in any order. Which iterations there are is known on entry.
 
 mod components;
+mod distances;
+mod examined;
 mod fusion;
 mod inductions;
 mod interchange;
+mod jam;
 mod lockstep;
 mod obstacles;
+mod promises;
 
 use depan_ir::LoopId;
 use depan_scev::{Kind, Scev, Sign};
 
+pub(crate) use examined::Examined;
 use fusion::Fusion;
 use lockstep::{Allowed, Carried};
 
 use crate::limits::Reached;
-use crate::relations::Aliasing;
-use crate::scalars::{self, Uses};
-use crate::statements::{StatementGraph, Subject};
-use crate::{Limit, Loop, Obstacle, RecurrenceKind};
+use crate::scalars::Uses;
+use crate::statements::Subject;
+use crate::{Limit, Loop, Obstacle};
 
-/// The verdict of each loop, by id, and the limits that they lost something to.
-pub(crate) fn judge_loops(scev: &mut Scev<'_>, subject: &Subject<'_>) -> (Vec<Loop>, Reached) {
-    let (function, flow) = (subject.accesses.aliasing.function, subject.accesses.aliasing.flow);
+/// The verdict of each loop, by id, and the limits that they lost something to. `finish` may add to each.
+pub(crate) fn judge_loops<'a>(
+    scev: &mut Scev<'a>,
+    subject: &Subject<'_>,
+    uses: &Uses<'_>,
+    mut finish: impl FnMut(&mut Scev<'a>, &Examined<'_>, &mut Loop),
+) -> (Vec<Loop>, Reached) {
+    let flow = subject.accesses.aliasing.flow;
     let mut members = vec![Vec::new(); flow.loop_count()];
     for (access, place) in subject.analysis.layout.places.iter().enumerate() {
         place.iter().flat_map(|place| &place.loops).for_each(|id| members[id.index()].push(access));
     }
-    let (uses, mut loops) = (Uses::new(function, flow), Vec::with_capacity(flow.loop_count()));
+    let mut loops: Vec<Loop> = Vec::with_capacity(flow.loop_count());
     for id in flow.loop_ids().rev() {
-        let verdict = judge(scev, subject, &uses, (id, &members[id.index()]), &mut loops);
+        let inner = flow[id].children.iter().flat_map(|child| &loops[flow.loop_count() - 1 - child.index()].obstacles);
+        let inner_wait = inner.filter(|obstacle| obstacle.0 == Obstacle::Wait).find_map(|obstacle| obstacle.1);
+        let examined = Examined::new(scev, subject, uses, (id, &members[id.index()]), inner_wait);
+        let mut verdict = judge(scev, subject, &examined, &mut loops);
+        finish(scev, &examined, &mut verdict);
         loops.push(verdict);
     }
     loops.reverse();
@@ -61,50 +74,31 @@ fn losses(scev: &mut Scev<'_>, subject: &Subject<'_>, id: LoopId, count: usize) 
 
 /// Judges a loop, and whether its only child may be interchanged with it. `later` has the verdicts of all loops with
 /// higher ids, backwards.
-fn judge(
-    scev: &mut Scev<'_>,
-    subject: &Subject<'_>,
-    uses: &Uses<'_>,
-    (id, accesses): (LoopId, &[usize]),
-    later: &mut [Loop],
-) -> Loop {
-    let Aliasing { function, flow, memory, .. } = &subject.accesses.aliasing;
-    let mut closed = inductions::closed_forms(scev, id);
-    let forwarded: Vec<_> =
-        closed.extract_if(.., |phi| inductions::is_forwarded_store(scev, subject, *phi, accesses)).collect();
-    let (count, position) = (scev.trip_count(id), |child: &LoopId| flow.loop_count() - 1 - child.index());
-    let inner_obstacles = flow[id].children.iter().flat_map(|child| &later[position(child)].obstacles);
-    let inner_wait = inner_obstacles.filter(|obstacle| obstacle.0 == Obstacle::Wait).find_map(|obstacle| obstacle.1);
-    let wait = inner_wait.or_else(|| obstacles::wait(subject, &count, accesses));
-    let graph = StatementGraph::new(subject, (id, accesses), count, closed, wait);
-
-    let (mut recurrences, partials) = scalars::classify(function, flow, id, &graph.inductions, || graph.links(), uses);
-    let counter = inductions::counter(&graph);
-    for found in &mut recurrences {
-        let steps = matches!(found.kind, RecurrenceKind::FloatInduction { .. });
-        if forwarded.contains(&found.phi) || steps && inductions::is_forwarded_store(scev, subject, found.phi, accesses)
-        {
-            found.kind = RecurrenceKind::Other;
-        }
-        found.is_counter = counter == Some(found.phi);
-    }
-    let carried = Carried::by(&graph);
-    carried.demote_phis_on_cycles(&graph, &mut recurrences);
+fn judge(scev: &mut Scev<'_>, subject: &Subject<'_>, examined: &Examined<'_>, later: &mut [Loop]) -> Loop {
+    let Examined { graph, partials, call, .. } = examined;
+    let (flow, id, mut recurrences) = (graph.flow, graph.id, examined.recurrences.clone());
+    let carried = Carried::by(graph);
+    carried.demote_phis_on_cycles(graph, &mut recurrences);
+    let mut unroll_and_jam = None;
     if let [child] = flow[id].children[..] {
-        let inner = &mut later[position(&child)];
-        inner.interchange = Some(interchange::interchange(scev, &graph, (&recurrences, &partials), (child, inner)));
+        let inner = &mut later[flow.loop_count() - 1 - child.index()];
+        unroll_and_jam = Some(jam::unroll_and_jam(graph, &recurrences, (child, inner)));
+        inner.interchange = Some(interchange::interchange(scev, graph, (&recurrences, partials), (child, inner)));
     }
 
     let count = graph.count.total.exact().map(|count| match scev.expr(count).kind() {
         Kind::Constant(value) => Sign::Unsigned.wrap(value, scev.expr(count).width()).to_string(),
         _ => scev.display(count).to_string(),
     });
-    let obstacles = obstacles::obstacles(&graph, memory, &recurrences);
+    let obstacles = obstacles::obstacles(graph, *call, &recurrences);
     let is_free = count.is_some()
         && recurrences.iter().all(|found| found.kind.allows_any_order())
         && !graph.has_irreducible_cycle()
         && !graph.may_stop();
-    let Carried { plain, checked, checks, blockers, has_more_blockers } = carried;
+    let Carried { plain, checked, checks, mut blockers, has_more_blockers } = carried;
+    for blocker in &mut blockers {
+        blocker.symbolic_distance = distances::symbolic(scev, subject.accesses, graph, &blocker.dependence);
+    }
     let is_vectorizable = |allowed: Allowed| obstacles.is_empty() && allowed.width != Some(1);
     Loop {
         header: flow[id].header,
@@ -120,13 +114,13 @@ fn judge(
         vectorizable_under_checks: is_vectorizable(checked),
         blockers,
         has_more_blockers,
-        components: components::components(&graph),
+        components: components::components(graph),
         obstacles,
         recurrences,
         interchange: None,
         fusion: None,
-        unroll_and_jam: None,
+        unroll_and_jam,
         plans: Default::default(),
-        promise: None,
+        promise: promises::promise(subject.accesses, graph),
     }
 }

@@ -3,7 +3,8 @@
 use depan_ir::{ModRef, Op, ValueId};
 use depan_scev::{ExitCount, TripCount};
 
-use crate::memory::Memory;
+use crate::accesses::Accesses;
+use crate::memory::Extent;
 use crate::sites::Site;
 use crate::statements::{StatementGraph, Subject, may_stop};
 use crate::{Obstacle, Recurrence, RecurrenceKind};
@@ -11,11 +12,10 @@ use crate::{Obstacle, Recurrence, RecurrenceKind};
 /// Each obstacle with the first instruction to blame.
 pub(super) fn obstacles(
     graph: &StatementGraph<'_>,
-    memory: &Memory,
+    call: Option<ValueId>,
     recurrences: &[Recurrence],
 ) -> Vec<(Obstacle, Option<ValueId>)> {
     let function = graph.function;
-    let call = graph.instructions().find(|&value| is_troublesome_call(&function[value].op) && !memory.is_marker(value));
     let counting = counting_exit(graph);
     let exits = || graph.count.exits.iter().filter(|exit| exit.1 != ExitCount::Never);
     let early = exits().map(|exit| function.terminator(exit.0)).find(|&exit| Some(exit) != counting);
@@ -53,6 +53,16 @@ pub(super) fn counting_exit(graph: &StatementGraph<'_>) -> Option<ValueId> {
     let exits = || graph.count.exits.iter().filter(|exit| exit.1 != ExitCount::Never);
     let exit = exits().rfind(|exit| exit.1.exact().is_some()).or_else(|| exits().next_back())?;
     Some(graph.function.terminator(exit.0))
+}
+
+/// The first call that has side effects or may not return. `memset`, `memcpy` and `memmove` are accesses like any other.
+pub(super) fn troublesome_call(graph: &StatementGraph<'_>, accesses: &Accesses<'_>) -> Option<ValueId> {
+    let is_transfer = |call: ValueId| {
+        let sites = accesses.id_of(call).map_or(&[][..], |access| accesses.sites.of(access));
+        !may_stop(&graph.function[call].op) && sites.iter().any(|site| matches!(site.location.extent, Extent::Bytes(_)))
+    };
+    let is_harmless = |call: ValueId| accesses.aliasing.memory.is_marker(call) || is_transfer(call);
+    graph.instructions().find(|&value| is_troublesome_call(&graph.function[value].op) && !is_harmless(value))
 }
 
 fn is_troublesome_call(op: &Op<'_>) -> bool {

@@ -1,0 +1,171 @@
+//! Makes it safe to read, before a loop, the loads in it that its checks mention.
+//!
+//! # Why no such load faults
+//!
+//! Either its bytes are known to be there, or the first iteration loads from the same address. It does if the load runs in
+//! every iteration, each exit before it has a count that an earlier check shows to be at least one, and no store of that
+//! iteration can change what its address or those exits are computed from.
+
+use depan_ir::{GlobalKind, LoopId, Op, ValueId};
+use depan_scev::{ExitCount, Poly, Scev, Sign};
+use rustc_hash::FxHashMap;
+
+use super::slices;
+use crate::accesses::Accesses;
+use crate::checks::Entry;
+use crate::naming::Names;
+use crate::statements::StatementGraph;
+use crate::{Check, CheckKind, Term};
+
+/// How many bytes from a pointer may be loaded anywhere in the function.
+pub(super) fn dereferenceable_bytes(names: &Names<'_>, pointer: ValueId) -> u64 {
+    match &names.function[pointer].op {
+        Op::Argument(position) => names.function.attributes.params[*position as usize].dereferenceable,
+        Op::Global(global) if let GlobalKind::Variable { size: Some(size), .. } = names.module[*global].kind => size,
+        Op::Alloca(alloca) => {
+            let count =
+                alloca.count.map_or(Some(1), |count| names.function[count].op.as_int()?.to_i64()?.try_into().ok());
+            alloca.element_size.zip(count).and_then(|(size, count)| size.checked_mul(count)).unwrap_or(0)
+        }
+        _ => 0,
+    }
+}
+
+/// Puts checks in an order in which each can be evaluated.
+pub(super) struct Leaves<'l, 'e, 'a> {
+    scev: &'l mut Scev<'a>,
+    all: &'l Accesses<'l>,
+    graph: &'l StatementGraph<'e>,
+    /// The loads that only the plan's checks keep from changing.
+    fixed: &'l [ValueId],
+    /// Whether each load that has been met is safe after `ordered`. It is not while that is being found out.
+    safe: FxHashMap<ValueId, bool>,
+    ordered: Vec<Check>,
+}
+
+impl<'l, 'e, 'a> Leaves<'l, 'e, 'a> {
+    pub fn new(
+        scev: &'l mut Scev<'a>,
+        all: &'l Accesses<'l>,
+        graph: &'l StatementGraph<'e>,
+        fixed: &'l [ValueId],
+    ) -> Self {
+        Self { scev, all, graph, fixed, safe: FxHashMap::default(), ordered: Vec::new() }
+    }
+
+    /// The checks with those that their loads need before them. Counts rest on `premises`, so those can have no such need.
+    pub fn guard(mut self, premises: &[Check], checks: Vec<Check>) -> Option<Vec<Check>> {
+        premises.iter().try_for_each(|check| self.push(check.clone()))?;
+        (self.ordered.len() == premises.len()).then_some(())?;
+        checks.into_iter().try_for_each(|check| self.push(check))?;
+        Some(self.ordered)
+    }
+
+    fn push(&mut self, check: Check) -> Option<()> {
+        self.read_all(&check.condition)?;
+        self.ordered.push(Check { in_loop: Some(self.graph.id.index()), ..check });
+        Some(())
+    }
+
+    fn read_all(&mut self, term: &Term) -> Option<()> {
+        match term {
+            Term::Constant(_) => Some(()),
+            &Term::Value { value, .. } => self.read(value),
+            Term::Apply(_, operands) => operands.iter().try_for_each(|operand| self.read_all(operand)),
+        }
+    }
+
+    fn read(&mut self, load: ValueId) -> Option<()> {
+        let StatementGraph { function, flow, id, .. } = *self.graph;
+        if function[load].block.is_none_or(|block| !flow.contains(id, block)) {
+            return Some(());
+        }
+        if let Some(&known) = self.safe.get(&load) {
+            return known.then_some(());
+        }
+        self.safe.insert(load, false);
+        let pointer = function[load].op.access()?.pointer;
+        // A phi is taken as it starts, which only one in a header does in a known way.
+        let address = slices::slice(self.graph, [pointer], |op| !matches!(op, Op::Load(_) | Op::Phi(_)));
+        let is_there = self.is_dereferenceable(load);
+        for &part in &address {
+            match &function[part].op {
+                Op::Load(_) if self.is_as_on_entry(part) => self.read(part)?,
+                Op::Phi(_) if function[part].block == Some(flow[id].header) => {}
+                op => crate::scalars::cannot_trap(op).then_some(())?,
+            }
+        }
+        if !is_there {
+            self.reach(load)?;
+        }
+        self.safe.insert(load, true);
+        Some(())
+    }
+
+    /// The writes in the loop that may meet a load.
+    fn writers(&self, load: ValueId) -> impl Iterator<Item = usize> {
+        let (own, analysis) = (self.all.id_of(load), self.graph.analysis);
+        let meets = move |&other: &usize| {
+            analysis.accesses[other].writes && own.is_none_or(|own| !analysis.between(other, own).is_empty())
+        };
+        self.graph.accesses.iter().copied().filter(meets)
+    }
+
+    fn is_dereferenceable(&self, load: ValueId) -> bool {
+        let footprint = self.all.id_of(load).and_then(|access| self.all.sites.main_footprint(access));
+        // One that does not change although it is written reads a copy, of which the source may not be there.
+        let is_direct = self.fixed.contains(&load) || self.writers(load).next().is_none();
+        let fits = |footprint: &crate::sites::Footprint| {
+            let depan_scev::Kind::Unknown(base) = *self.scev.expr(footprint.address.base()).kind() else { return None };
+            let end = footprint.address.offset().as_constant()?.to_u64()?.checked_add(footprint.constant_size()?)?;
+            Some(end <= dereferenceable_bytes(&self.all.names, base))
+        };
+        is_direct && footprint.and_then(fits) == Some(true)
+    }
+
+    /// Whether a load reads in the first iteration what it would read on entry, whatever the checks say.
+    fn is_as_on_entry(&mut self, load: ValueId) -> bool {
+        let layout = &self.all.layout;
+        let Some(own) = self.all.id_of(load).map(|access| layout.place(access)) else { return false };
+        let comes_later = |writer: usize| own.order < layout.place(writer).order;
+        if self.fixed.contains(&load) {
+            return self.writers(load).all(comes_later);
+        }
+        self.scev.expression(load).is_some_and(|expr| self.scev.is_invariant(expr, self.graph.id))
+    }
+
+    /// Adds the checks under which the first iteration gets as far as a load.
+    fn reach(&mut self, load: ValueId) -> Option<()> {
+        let StatementGraph { function, flow, .. } = *self.graph;
+        let block = function[load].block?;
+        let nest: Vec<LoopId> = flow.nest_of(block)[self.graph.level()..].to_vec();
+        for (at, &id) in nest.iter().enumerate() {
+            let goal = nest.get(at + 1).map_or(block, |&inner| flow[inner].header);
+            flow[id].latches.iter().all(|&latch| flow.dominates(goal, latch)).then_some(())?;
+            let count = self.scev.trip_count(id);
+            for &(exiting, count) in count.exits.iter().filter(|exit| !flow.dominates(goal, exit.0)) {
+                let test = slices::slice(self.graph, [function.terminator(exiting)], |_| true);
+                let mut loads = test.into_iter().filter(|&part| matches!(function[part].op, Op::Load(_)));
+                loads.all(|load| self.is_as_on_entry(load)).then_some(())?;
+                if count != ExitCount::Never {
+                    let entry = self.scev.context_before_loop(id);
+                    let margin = self.scev.integer_of(count.exact()?, Sign::Unsigned, &entry) - 1;
+                    self.require(margin)?;
+                }
+            }
+        }
+        Some(())
+    }
+
+    /// Adds the check that a margin is not negative in the first iteration.
+    fn require(&mut self, margin: Poly) -> Option<()> {
+        let id = self.graph.id;
+        let margin = margin.substitute(|symbol| symbol.as_counter().map(|_| Poly::default()));
+        let entry = self.scev.context_before_loop(id);
+        if self.scev.is_invariant_poly(&margin, id) && self.scev.implies(&entry, &margin) {
+            return Some(());
+        }
+        let condition = Entry { scev: self.scev, id }.nonnegative(&margin)?;
+        self.push(self.all.names.check(CheckKind::Entered, id, condition))
+    }
+}

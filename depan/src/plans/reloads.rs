@@ -1,0 +1,189 @@
+//! The loads of bases and bounds that would not change in a loop, if only its stores stayed off them.
+//!
+//! # Why a check can show that they do
+//!
+//! Suppose that they do not change, and compute the bytes that each store then touches. If those miss the loads, no store
+//! can be the first to change one: up to that store the supposition was true, and so was what had been computed from it.
+//!
+//! ```c
+//! for (i = 0; i < list->length; i++) list->items[i] = 0;    // `items[0 .. length)` misses `length` and `items`
+//! ```
+//!
+//! Two such loads of one address are then equal, and so is one just before the loop, if nothing may write in between.
+
+use depan_ir::{Op, Ordering, Type, ValueId};
+use depan_scev::Scev;
+use indexmap::IndexSet;
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+use smallvec::SmallVec;
+
+use super::slices::{self, Slice};
+use crate::accesses::Accesses;
+use crate::memory::{Operation, Relation, operation};
+use crate::statements::StatementGraph;
+
+/// How deep a computation is followed, and how many blocks before the loop are searched for loads.
+const MAX_DEPTH: u32 = 24;
+const MAX_BLOCKS: usize = 8;
+
+/// What is supposed of the loads in one loop.
+#[derive(Default)]
+pub(super) struct Reloads {
+    /// Those that are taken not to change, in the order of the blocks.
+    pub fixed: Vec<ValueId>,
+    /// Some of them, each with a dominating load that it then repeats.
+    pub equal: Vec<(ValueId, ValueId)>,
+}
+
+impl Reloads {
+    pub fn of(scev: &mut Scev<'_>, all: &Accesses<'_>, graph: &StatementGraph<'_>) -> Reloads {
+        let needed = slices::slice(graph, slices::addresses(all, graph).chain(slices::exits(graph)), |_| true);
+        let loads =
+            graph.instructions().filter(|value| is_plain_load(&graph.function[*value].op) && needed.contains(value));
+        let (steady, changing): (Vec<_>, Vec<_>) =
+            loads.partition(|&load| scev.expression(load).is_some_and(|expr| scev.is_invariant(expr, graph.id)));
+        if changing.is_empty() {
+            return Reloads::default();
+        }
+        let current = current_loads(all, graph);
+        let mut numbering = Numbering {
+            all,
+            graph,
+            steady,
+            current,
+            written: Default::default(),
+            forms: Default::default(),
+            numbers: Default::default(),
+        };
+        // What the loop plainly stores to does change.
+        let stores = graph.accesses.iter().flat_map(|&access| all.sites.of(access)).filter(|site| site.writes());
+        numbering.written = stores.filter_map(|site| numbering.number(site.location.pointer?, MAX_DEPTH)).collect();
+        numbering.numbers.clear();
+
+        let mut known = numbering
+            .current
+            .clone()
+            .into_iter()
+            .filter_map(|load| Some((numbering.number(load, MAX_DEPTH)?, load)))
+            .collect::<Vec<_>>();
+        let mut reloads = Reloads::default();
+        for load in changing {
+            let Some(number) = numbering.number(load, MAX_DEPTH) else { continue };
+            let (function, flow) = (graph.function, graph.flow);
+            // A `!range` of its own could make the earlier load poison where the later one is not.
+            let range = |load: ValueId| function[load].op.access().and_then(|access| access.range.as_ref());
+            let stands_in = |&&(other, earlier): &&(usize, ValueId)| {
+                other == number
+                    && function[earlier].block.zip(function[load].block).is_some_and(|(a, b)| flow.dominates(a, b))
+                    && range(earlier).is_none_or(|own| Some(own) == range(load))
+            };
+            reloads.equal.extend(known.iter().find(stands_in).map(|earlier| (load, earlier.1)));
+            reloads.fixed.push(load);
+            known.push((number, load));
+        }
+        reloads
+    }
+
+    /// Whether any of them is in a slice.
+    pub fn bear_on(&self, slice: &Slice) -> bool {
+        self.fixed.iter().any(|load| slice.contains(load))
+    }
+}
+
+fn is_plain_load(op: &Op<'_>) -> bool {
+    matches!(op, Op::Load(access) if !access.volatile && access.ordering == Ordering::NotAtomic)
+}
+
+/// The loads just before the loop whose memory nothing may change on the way there, earliest first.
+fn current_loads(all: &Accesses<'_>, graph: &StatementGraph<'_>) -> Vec<ValueId> {
+    let (function, flow, memory) = (graph.function, graph.flow, &all.aliasing.memory);
+    let only_entry = |&block: &_| {
+        let mut entries = flow.predecessors(block).iter().filter(|&&from| !flow.contains(graph.id, from));
+        entries.next().copied().filter(|_| entries.next().is_none())
+    };
+    let blocks = std::iter::successors(Some(flow[graph.id].header), only_entry).skip(1).take(MAX_BLOCKS);
+    let (mut writes, mut loads) = (Vec::new(), Vec::new());
+    for access in
+        blocks.flat_map(|block| function[block].instructions.iter().rev()).filter_map(|&value| all.id_of(value))
+    {
+        for site in all.sites.of(access) {
+            let (load, class) = (site.location.instruction, site.location.class);
+            if site.writes() || site.location.ordered {
+                writes.push(class);
+            } else if is_plain_load(&function[load].op)
+                && writes.iter().all(|&write| matches!(memory.relation(class, write), Relation::Disjoint(_)))
+            {
+                loads.push(load);
+            }
+        }
+    }
+    loads.reverse();
+    loads
+}
+
+/// How a value that does not change in the loop is computed.
+#[derive(PartialEq, Eq, Hash)]
+enum Form<'s> {
+    Given(ValueId),
+    /// What the address with this number holds on entry.
+    Load(usize, Type),
+    Apply(Operation<'s>, Type, SmallVec<[usize; 4]>),
+}
+
+/// Numbers the values that do not change if no load at a numbered address does. Equal numbers are equal values.
+struct Numbering<'n, 'e> {
+    all: &'n Accesses<'n>,
+    graph: &'n StatementGraph<'e>,
+    /// The loads in the loop that are known not to change.
+    steady: Vec<ValueId>,
+    current: Vec<ValueId>,
+    written: FxHashSet<usize>,
+    forms: IndexSet<Form<'e>, FxBuildHasher>,
+    numbers: FxHashMap<ValueId, Option<usize>>,
+}
+
+impl Numbering<'_, '_> {
+    fn number(&mut self, value: ValueId, depth: u32) -> Option<usize> {
+        if let Some(&known) = self.numbers.get(&value) {
+            return known;
+        }
+        self.numbers.insert(value, None);
+        let is_inside =
+            self.graph.function[value].block.is_some_and(|block| self.graph.flow.contains(self.graph.id, block));
+        let number = depth.checked_sub(1).and_then(|depth| self.by_form(value, is_inside, depth)).or_else(|| {
+            let is_given = !is_inside || self.steady.contains(&value);
+            is_given.then(|| self.forms.insert_full(Form::Given(self.all.aliasing.memory.repeated(value))).0)
+        });
+        self.numbers.insert(value, number);
+        number
+    }
+
+    fn by_form(&mut self, value: ValueId, is_inside: bool, depth: u32) -> Option<usize> {
+        let definition = &self.graph.function[value];
+        let form = match &definition.op {
+            op @ Op::Load(access) => {
+                let is_as_on_entry =
+                    if is_inside { !self.steady.contains(&value) } else { self.current.contains(&value) };
+                (is_as_on_entry && is_plain_load(op) && matches!(definition.ty, Type::Int(_) | Type::Ptr(_)))
+                    .then_some(())?;
+                Form::Load(
+                    self.number(access.pointer, depth).filter(|address| !self.written.contains(address))?,
+                    definition.ty,
+                )
+            }
+            Op::Phi(inputs) if is_inside => {
+                let mut numbers =
+                    inputs.iter().filter(|input| input.1 != value).map(|input| self.number(input.1, depth));
+                let first = numbers.next()?;
+                return first.filter(|_| numbers.all(|number| number == first));
+            }
+            op => {
+                let (operation, operands) = operation(op)?;
+                let operands =
+                    operands.into_iter().map(|operand| self.number(operand, depth)).collect::<Option<_>>()?;
+                Form::Apply(operation, definition.ty, operands)
+            }
+        };
+        Some(self.forms.insert_full(form).0)
+    }
+}
