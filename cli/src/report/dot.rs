@@ -29,7 +29,7 @@ impl Report for Dot {
         }
         let (mut analyser, analysis) = subject.analyse(&self.options);
         let prefix = format!("f{}", subject.position);
-        let assumed = self.options.assume.iter().map(|kind| format!("assuming {}", kind.name()));
+        let assumed = self.options.assumptions().map(|name| format!("assuming {name}"));
         let checks = analysis.checks.iter().enumerate().map(|(id, check)| notation::check(id, check));
         let label = quoted([subject.title()].into_iter().chain(assumed).chain(checks));
         writeln!(out, "  subgraph cluster_{prefix} {{\n    label={label}")?;

@@ -45,7 +45,7 @@ impl Report for Explain {
         let explanation = analyser.explain(source, sink);
         let mut page = Page::new(out);
         page.heading(0, format!("{}{}", subject.title(), at(subject.location())))?;
-        page.rows("assuming", self.options.assume.iter().map(|kind| kind.name()))?;
+        page.rows("assuming", self.options.assumptions())?;
         for (&id, notes) in self.pair.iter().dedup().zip(&explanation.accesses) {
             page.heading(1, subject.access_title(&mut analyser, &analysis, id))?;
             write_address(&mut page, subject, &analysis.accesses[id], notes)?;

@@ -53,8 +53,17 @@ impl<'a> Page<'a> {
 
     /// Writes a row for each of `texts`, with the label on the first.
     pub fn rows(&mut self, label: &str, texts: impl IntoIterator<Item = impl Display>) -> io::Result<()> {
+        self.styled_rows(label, PLAIN, texts)
+    }
+
+    pub fn styled_rows(
+        &mut self,
+        label: &str,
+        style: Style,
+        texts: impl IntoIterator<Item = impl Display>,
+    ) -> io::Result<()> {
         let labels = std::iter::once(label).chain(std::iter::repeat(""));
-        labels.zip(texts).try_for_each(|(label, text)| self.row(label, PLAIN, text))
+        labels.zip(texts).try_for_each(|(label, text)| self.row(label, style, text))
     }
 
     fn write(&mut self, prefix: &str, style: Style, text: impl Display) -> io::Result<()> {

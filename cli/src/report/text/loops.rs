@@ -3,11 +3,12 @@
 use std::io;
 
 use anstyle::Style;
-use depan::{Legality, Loop, Obstacle, Recurrence, RecurrenceKind};
+use depan::{Legality, Loop, Obstacle, Promise, Recurrence, RecurrenceKind, UnrollAndJam};
 use depan_ir::{LoopId, ValueId};
 use itertools::Itertools;
 
 use super::Writer;
+use super::plans::{self, lanes};
 use crate::report::notation::{self, counted, cut, variable};
 use crate::report::page::{BAD, CONDITIONAL, GOOD, PLAIN, Page};
 
@@ -16,14 +17,28 @@ impl Writer<'_, '_> {
         let (analysis, limit) = (self.analysis, self.limit);
         let verdict = &analysis.loops[id];
         page.heading(verdict.depth as usize, self.subject.loop_title(analysis, id))?;
-        let (style, text) = vectorization(verdict);
-        page.row("vectorizable", style, text)?;
+        // A plan is shown where the verdict alone is not a plain yes.
+        let vector = verdict.plans.vector.as_ref().filter(|_| !verdict.vectorizable);
+        let parallel = verdict.plans.parallel.as_ref().filter(|_| !verdict.parallel);
         let scalars = self.scalars(id, verdict);
-        let (style, text) = self.parallelism(verdict, &scalars);
-        page.row("parallel", style, text)?;
+        let answers = [
+            ("vectorizable", vector.map(|plan| plans::vector(plan, limit)), vectorization(verdict)),
+            ("parallel", parallel.map(|plan| plans::parallel(plan, limit)), self.parallelism(verdict, &scalars)),
+        ];
+        for (label, plan, (style, text)) in answers {
+            match plan {
+                Some(lines) => page.styled_rows(label, CONDITIONAL, lines)?,
+                None => page.row(label, style, text)?,
+            }
+        }
+        if let Some((style, text)) = verdict.promise.as_ref().map(|promise| self.promise(promise)) {
+            page.row("promise", style, text)?;
+        }
         page.rows("carries", self.blockers(verdict))?;
         page.rows("obstacles", cut(&verdict.obstacles, limit, |&(obstacle, blame)| self.obstacle(obstacle, blame)))?;
-        page.rows("checks", cut(&verdict.checks, limit, |&id| notation::check(id, &analysis.checks[id])))?;
+        let of_plans = vector.map(|plan| &plan.checks).into_iter().chain(parallel.map(|plan| &plan.checks)).flatten();
+        let checks = of_plans.chain(&verdict.checks).copied().unique().collect_vec();
+        page.rows("checks", cut(&checks, limit, |&id| notation::check(id, &analysis.checks[id])))?;
         page.rows("scalars", cut(&scalars, limit, |recurrence| self.recurrence(recurrence)))?;
         page.rows("backedges", &verdict.backedge_taken_count)?;
         // Distribution is of interest when it sets a part of the loop free.
@@ -35,6 +50,7 @@ impl Writer<'_, '_> {
             page.row("distribution", PLAIN, parts.join(", "))?;
         }
         page.rows("interchange", verdict.interchange.as_ref().map(legality))?;
+        page.rows("unroll-jam", verdict.unroll_and_jam.as_ref().map(unroll_and_jam))?;
         page.rows("fusion", verdict.fusion.as_ref().map(legality))
     }
 
@@ -69,10 +85,25 @@ impl Writer<'_, '_> {
         (if text == "yes" { GOOD } else { CONDITIONAL }, text)
     }
 
+    fn promise(&mut self, promise: &Promise) -> (Style, String) {
+        let what = format!("the programmer says that nothing is carried among {}", self.ids(&promise.accesses));
+        match promise.broken_by {
+            Some((source, sink)) => {
+                (BAD, format!("warning: {what}, but {} -> {} is", self.access(source), self.access(sink)))
+            }
+            None => (PLAIN, format!("{what}; only --assume parallel-accesses relies on it")),
+        }
+    }
+
     fn blockers(&mut self, verdict: &Loop) -> Vec<String> {
         // The first few show what is to blame, and the graph repeats them.
         let shown = verdict.blockers.iter().take(self.limit.div_ceil(2));
-        let mut lines: Vec<_> = shown.map(|blocker| self.dependence(&blocker.dependence)).collect();
+        let mut lines: Vec<_> = shown
+            .map(|blocker| {
+                let distance = blocker.symbolic_distance.as_ref().map(|distance| format!(", at distance {distance}"));
+                self.dependence(&blocker.dependence) + &distance.unwrap_or_default()
+            })
+            .collect();
         match (verdict.blockers.len() - lines.len(), verdict.has_more_blockers) {
             (0, false) => {}
             (left, false) => lines.push(format!("and {left} more")),
@@ -130,7 +161,6 @@ impl Writer<'_, '_> {
 }
 
 fn vectorization(verdict: &Loop) -> (Style, String) {
-    let lanes = |width: Option<u64>| width.map_or("any width".into(), |width| format!("up to {width} lanes"));
     let (plain, checked) = (lanes(verdict.max_safe_width), lanes(verdict.width_under_checks));
     match verdict {
         Loop { vectorizable: true, .. } if plain == checked => (GOOD, format!("yes, {plain}")),
@@ -142,6 +172,15 @@ fn vectorization(verdict: &Loop) -> (Style, String) {
         }
         _ => (BAD, format!("no, though memory allows {plain}")),
     }
+}
+
+fn unroll_and_jam(jam: &UnrollAndJam) -> String {
+    let answer = match jam.factor {
+        None => "by any factor".into(),
+        Some(1) => "not shown to be legal".into(),
+        Some(factor) => format!("by up to {factor}"),
+    };
+    format!("with loop {}: {answer}", jam.with)
 }
 
 fn legality(legality: &Legality) -> String {

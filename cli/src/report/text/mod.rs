@@ -1,6 +1,7 @@
 //! The default report: a verdict for each loop, and the start of the graph. It builds only the edges that it shows.
 
 mod loops;
+mod plans;
 
 use std::io::{self, Write};
 use std::sync::{Mutex, PoisonError};
@@ -32,19 +33,19 @@ struct Tally {
 #[derive(Default)]
 struct Share {
     always: usize,
-    only_under_checks: usize,
+    only_on_conditions: usize,
 }
 
 impl Share {
-    fn add(&mut self, always: bool, under_checks: bool) {
+    fn add(&mut self, always: bool, on_conditions: bool) {
         self.always += usize::from(always);
-        self.only_under_checks += usize::from(under_checks && !always);
+        self.only_on_conditions += usize::from(on_conditions && !always);
     }
 
     fn describe(&self, property: &str) -> String {
-        match self.only_under_checks {
+        match self.only_on_conditions {
             0 => format!("{} {property}", self.always),
-            more => format!("{} {property} ({more} more with run-time checks)", self.always),
+            more => format!("{} {property} ({more} more on conditions)", self.always),
         }
     }
 }
@@ -59,8 +60,10 @@ impl Text {
         tally.functions += 1;
         tally.loops += loops.len();
         for verdict in loops {
-            tally.vectorizable.add(verdict.vectorizable, verdict.vectorizable_under_checks);
-            tally.parallel.add(verdict.parallel, verdict.parallel_under_checks);
+            tally
+                .vectorizable
+                .add(verdict.vectorizable, verdict.vectorizable_under_checks || verdict.plans.vector.is_some());
+            tally.parallel.add(verdict.parallel, verdict.parallel_under_checks || verdict.plans.parallel.is_some());
         }
     }
 }
@@ -75,8 +78,9 @@ impl Report for Text {
         self.count(&analysis.loops);
         let mut page = Page::with_colour(out, self.has_colour);
         page.heading(0, format!("{}{}", subject.title(), at(subject.location())))?;
-        if !self.options.assume.is_empty() {
-            page.row("assuming", CONDITIONAL, self.options.assume.iter().map(|kind| kind.name()).join(", "))?;
+        let assumptions = self.options.assumptions().join(", ");
+        if !assumptions.is_empty() {
+            page.row("assuming", CONDITIONAL, assumptions)?;
         }
         if !analysis.limits_reached.is_empty() {
             let names = analysis.limits_reached.iter().map(|limit| limit.name()).join(", ");

@@ -1,0 +1,76 @@
+//! A plan in words: the conditions on which a loop may run in lockstep or in parallel.
+
+use depan::{Need, ParallelPlan, Role, Variable, VectorPlan};
+use itertools::Itertools;
+
+use crate::report::notation::cut;
+
+/// `up to 8 lanes`
+pub(super) fn lanes(width: Option<u64>) -> String {
+    width.map_or("any width".into(), |width| format!("up to {width} lanes"))
+}
+
+/// The lines for a vector plan. Each list in them has at most `limit` items.
+pub(super) fn vector(plan: &VectorPlan, limit: usize) -> Vec<String> {
+    let needs = plan.needs.iter().map(|&own| match own {
+        Need::Reorder => format!("the order is {}", cut(&plan.order, limit, |id| format!("#{id}")).join(" ")),
+        other => need(other),
+    });
+    let variables = variables(&plan.variables, "lane", limit);
+    sentence(&lanes(plan.width), checks(&plan.checks, limit).into_iter().chain(needs).chain(variables))
+}
+
+/// The same for a parallel plan.
+pub(super) fn parallel(plan: &ParallelPlan, limit: usize) -> Vec<String> {
+    let (needs, variables) = (plan.needs.iter().copied().map(need), variables(&plan.variables, "thread", limit));
+    sentence("yes", checks(&plan.checks, limit).into_iter().chain(needs).chain(variables))
+}
+
+fn sentence(answer: &str, mut conditions: impl Iterator<Item = String>) -> Vec<String> {
+    let first = conditions.next().map_or(answer.into(), |first| format!("{answer}, if {first}"));
+    std::iter::once(first).chain(conditions.map(|next| format!("and {next}"))).collect()
+}
+
+fn checks(ids: &[usize], limit: usize) -> Option<String> {
+    let verb = if ids.len() == 1 { "passes" } else { "pass" };
+    (!ids.is_empty()).then(|| format!("{} {verb}", cut(ids, limit, |id| format!("c{id}")).join(", ")))
+}
+
+fn need(need: Need) -> String {
+    match need {
+        Need::Reassociation => "floating-point operations may be regrouped (--assume reassociation)",
+        Need::ScalarTail => "the iteration that leaves the loop runs by itself",
+        Need::Compress => "the lanes are compressed or expanded",
+        Need::Speculation => "lanes may read past the exit",
+        Need::ParallelAccesses => "the programmer's promise is true",
+        other => other.name(),
+    }
+    .into()
+}
+
+/// One condition for the variables of each role. `worker` is what gets a copy.
+fn variables(all: &[Variable], worker: &str, limit: usize) -> Vec<String> {
+    // A promoted stack slot is a scalar like any other value of one iteration.
+    let shown = all.iter().filter(|own| own.role != Role::Private || !own.accesses.is_empty());
+    let around = |role: &Role| match role {
+        Role::Private => (format!("each {worker} has its own "), ""),
+        Role::LastPrivate { conditional: false, .. } => {
+            (format!("each {worker} has its own "), ", and the last is kept")
+        }
+        Role::LastPrivate { .. } => (format!("each {worker} has its own "), ", and the last that is assigned is kept"),
+        Role::Linear { .. } => ("each iteration computes its own ".into(), ""),
+        Role::Reduction { operator, .. } => {
+            (format!("each {worker} has its own {} reduction of ", operator.name()), "")
+        }
+        Role::FixedOrder => ("each lane takes ".into(), " from the lane before"),
+        Role::Cursor => ("a running sum gives ".into(), ""),
+        other => (format!("{}: ", other.name()), ""),
+    };
+    let groups = shown.clone().map(|own| around(&own.role)).unique();
+    groups
+        .map(|words| {
+            let names = shown.clone().filter(|own| around(&own.role) == words).map(|own| &own.name).unique();
+            format!("{}{}{}", words.0, cut(&names.collect_vec(), limit, |&name| name.clone()).join(", "), words.1)
+        })
+        .collect()
+}
