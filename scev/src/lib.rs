@@ -62,7 +62,7 @@ mod wrapping;
 
 pub use address::{Address, Reach};
 pub use depan_solver::Int;
-pub use exits::{ExitCount, TripCount};
+pub use exits::{CountedTest, ExitCount, TripCount};
 pub use expr::{Expr, ExprId, Kind};
 pub use facts::Context;
 pub use front::{Description, Disposition, Mismatch, Scev, Verification};

@@ -7,6 +7,7 @@ mod graph;
 mod json;
 mod limits;
 mod names;
+mod plans;
 mod reports;
 
 use std::io::Write;

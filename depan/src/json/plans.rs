@@ -47,7 +47,7 @@ struct Variable<'a> {
     name: &'a str,
     /// A header phi, a value that is used after the loop, a stack slot, or a pointer to the memory.
     value: Cow<'a, str>,
-    /// `private`, `lastprivate`, `linear` or `reduction`; in a vector plan also `fixed-order` or `cursor`.
+    /// `private`, `lastprivate`, `linear` or `reduction`; in a vector plan also `position`, `fixed-order` or `cursor`.
     role: &'static str,
     /// What combines the terms of a reduction.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -58,6 +58,12 @@ struct Variable<'a> {
     /// Present, and true, for a `lastprivate` that some iterations may not assign.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     conditional: bool,
+    /// The `value` of the minimum or maximum that a `position` belongs to.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    of: Option<Cow<'a, str>>,
+    /// Whether, of the lanes that tie for a `position`, the one that noted it latest counts, and not the earliest.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    keeps_last: Option<bool>,
     /// The ids of the loop's accesses to it; present if it is in memory.
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
     accesses: &'a [usize],
@@ -85,14 +91,16 @@ impl<'a> Plans<'a> {
 
 impl<'a> Variable<'a> {
     fn new(function: &'a Function<'a>, variable: &'a crate::Variable) -> Self {
-        let role = &variable.role;
+        let (role, name_of) = (&variable.role, |value| function.name_of(function.slot_of(value).unwrap_or(value)));
         Self {
             name: &variable.name,
-            value: function.name_of(function.slot_of(variable.value).unwrap_or(variable.value)),
+            value: name_of(variable.value),
             role: role.name(),
             operator: if let Role::Reduction { operator } = role { Some(operator.name()) } else { None },
             form: if let Role::Linear { form } = role { form.as_deref() } else { None },
             conditional: *role == Role::LastPrivate { conditional: true },
+            of: if let Role::Position { of, .. } = *role { Some(name_of(of)) } else { None },
+            keeps_last: if let Role::Position { keeps_last, .. } = *role { Some(keeps_last) } else { None },
             accesses: &variable.accesses,
         }
     }

@@ -15,6 +15,7 @@ pub(super) struct Loads {
     pub equal: Vec<(ValueId, ValueId)>,
     /// For each load that repeats a value, the earliest such value.
     pub repeats: FxHashMap<ValueId, ValueId>,
+    pub copied: FxHashMap<ValueId, (ValueId, i128)>,
     pub is_cut_short: bool,
 }
 
@@ -41,7 +42,7 @@ impl Loads {
             .collect();
         let allowance = Allowance { steps, is_reached: false.into() };
         let search = ClobberSearch::new(function, flow, nest, classes, locations, &writes, &allowance);
-        let Facts { mut repeats, throughout } = numbering::run(module, search, &plain);
+        let Facts { mut repeats, throughout, copied } = numbering::run(module, search, &plain);
 
         let (mut invariant, mut equal) = (Vec::new(), Vec::new());
         for load in reachable_instructions(function, flow).filter(|&value| is_plain_load(value)) {
@@ -53,6 +54,6 @@ impl Loads {
             }
             equal.extend(earlier.map(|earlier| (load, earlier)));
         }
-        Self { invariant, equal, repeats, is_cut_short: allowance.is_reached.get() }
+        Self { invariant, equal, repeats, copied, is_cut_short: allowance.is_reached.get() }
     }
 }

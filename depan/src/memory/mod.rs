@@ -194,6 +194,11 @@ impl Memory {
         self.loads.repeats.get(&value).copied().unwrap_or(value)
     }
 
+    /// The `memcpy` or `memmove` whose latest copy a load reads, and how many bytes into it.
+    pub fn copy_read_by(&self, load: ValueId) -> Option<(ValueId, i128)> {
+        self.loads.copied.get(&load).copied()
+    }
+
     /// Whether `instruction` is a call that only informs the optimizer, such as `llvm.assume` or a lifetime marker.
     pub fn is_marker(&self, instruction: ValueId) -> bool {
         self.markers.contains(&instruction)

@@ -31,6 +31,8 @@ pub(super) struct Facts {
     pub repeats: FxHashMap<ValueId, ValueId>,
     /// The outermost loop in which a load is invariant.
     pub throughout: FxHashMap<ValueId, LoopId>,
+    /// The copy that a load reads, and how many bytes into it.
+    pub copied: FxHashMap<ValueId, (ValueId, i128)>,
 }
 
 /// The reachable instructions, each after those that dominate it.
@@ -45,12 +47,12 @@ pub(super) fn run<'a>(module: &Module<'_>, search: ClobberSearch<'a, '_>, plain:
         pair[0].instruction == pair[1].instruction && matches!(pair[0].extent, Extent::Bytes(_)) && !pair[0].ordered
     };
     let copies = locations.array_windows().filter(is_copy).map(|pair| (pair[0].instruction, pair)).collect();
-    let (repeats, throughout) = Default::default();
+    let (repeats, throughout, copied) = Default::default();
     let mut seen = Seen::default();
     seen.computed.reserve(function.values.len() / 3);
     seen.accessed.reserve(locations.len());
     let mut numbering =
-        Numbering { function, flow, nest, locations, plain, copies, search, values, seen, repeats, throughout };
+        Numbering { function, flow, nest, locations, plain, copies, search, values, seen, repeats, throughout, copied };
     numbering.number_constants();
     let has_cycles = flow.loop_count() > 0 || flow.has_irreducible_cycles();
     for _ in 0..if has_cycles { MAX_ROUNDS } else { 1 } {
@@ -61,7 +63,7 @@ pub(super) fn run<'a>(module: &Module<'_>, search: ClobberSearch<'a, '_>, plain:
             break;
         }
     }
-    Facts { repeats: numbering.repeats, throughout: numbering.throughout }
+    Facts { repeats: numbering.repeats, throughout: numbering.throughout, copied: numbering.copied }
 }
 
 type Computation<'s> = (Operation<'s>, Type, SmallVec<[ValueId; 4]>);
@@ -107,6 +109,7 @@ struct Numbering<'a, 's> {
     seen: Seen<'s>,
     repeats: FxHashMap<ValueId, ValueId>,
     throughout: FxHashMap<ValueId, LoopId>,
+    copied: FxHashMap<ValueId, (ValueId, i128)>,
 }
 
 impl<'s> Numbering<'_, 's> {
@@ -217,6 +220,7 @@ impl<'s> Numbering<'_, 's> {
         if !is_covered || !self.search.is_unchanged_since(load, copy, None, |write| values.misses(load, write)) {
             return None;
         }
+        self.copied.insert(id, (copy, (bytes.start - written.start).into()));
         let copy_loop = nest.loop_of(function[copy].block?);
         let stable = self.search.outermost_unchanged(source, nest.common(copy_loop, home), values)?;
         // Both loops are around the load, so the lower number is the outer one.

@@ -11,8 +11,8 @@
 //! for (i = 0; i < 256; i++) if (table[i] == key) break;    // `int table[256]`
 //! ```
 
-use depan_ir::{Op, ValueId};
-use depan_scev::{ExitCount, Poly, Scev, Sign};
+use depan_ir::{BlockId, Op, ValueId};
+use depan_scev::{ExitCount, ExprId, Poly, Scev, Sign};
 use depan_solver::Int;
 
 use super::leaves::dereferenceable_bytes;
@@ -42,11 +42,17 @@ pub(super) fn needs(
     };
     let is_search = graph.flow[graph.id].children.is_empty()
         && examined.recurrences.iter().all(|found| found.kind == RecurrenceKind::Induction)
-        && graph.count.exits.iter().any(|exit| exit.1.exact().is_some())
+        && counted_tests(graph).next().is_some()
         && graph.instructions().all(is_harmless);
     let checks = graph.accesses.iter().map(|&access| within_object(scev, subject, graph, access));
     let checks = is_search.then(|| checks.collect::<Option<Vec<_>>>())??;
     Some((Some(Need::Speculation), checks.concat()))
+}
+
+/// The tests that suffice to leave and have a count: the block that leaves, the one that tests, and the count.
+fn counted_tests<'g>(graph: &'g StatementGraph<'_>) -> impl Iterator<Item = (BlockId, BlockId, ExprId)> + 'g {
+    let whole = graph.count.exits.iter().filter_map(|&(exiting, count)| Some((exiting, exiting, count.exact()?)));
+    whole.chain(graph.count.counted_tests.iter().map(|test| (test.exiting, test.block, test.count)))
 }
 
 /// The checks under which a load stays in its object until a counted exit is taken.
@@ -64,9 +70,9 @@ fn within_object(
     let ([first], [end]) = (&stream.ends[0][..], &stream.ends[1][..]) else { return None };
 
     let (block, entry) = (stream.context.block(), scev.context_before_loop(graph.id));
-    let mut under_exit = |&(exiting, count): &(_, ExitCount)| {
-        let is_skipped_last = exiting != block && graph.flow.dominates(exiting, block);
-        let travel = (scev.integer_of(count.exact()?, Sign::Unsigned, &entry) - i64::from(is_skipped_last)) * step;
+    let mut under_exit = |(exiting, testing, count)| {
+        let is_skipped_last = block != exiting && block != testing && graph.flow.dominates(testing, block);
+        let travel = (scev.integer_of(count, Sign::Unsigned, &entry) - i64::from(is_skipped_last)) * step;
         let (down, up) = if step.is_negative() { (travel, Poly::default()) } else { (Poly::default(), travel) };
         let mut checks = stream.checks.clone();
         for margin in [down + first, -(up + end) + &size] {
@@ -83,5 +89,5 @@ fn within_object(
         }
         Some(checks)
     };
-    graph.count.exits.iter().filter_map(&mut under_exit).min_by_key(Vec::len)
+    counted_tests(graph).filter_map(&mut under_exit).min_by_key(Vec::len)
 }

@@ -9,17 +9,21 @@ use itertools::Itertools;
 
 use super::leaves::Leaves;
 use super::planner::{Attempt, Planner};
-use super::reloads::Reloads;
-use super::{Draft, Drafts, premises, slices};
-use crate::checks::{Checker, Entry, apply};
+use super::premises::Premise;
+use super::reloads::{Reloads, origin};
+use super::{Draft, premises, slices};
+use crate::checks::Checker;
 use crate::limits::Reached;
 use crate::scalars::Uses;
 use crate::statements::Subject;
 use crate::verdicts::Examined;
-use crate::{Check, CheckKind, Limit, Loop, Operator, Options, Promise, Scope, graph};
+use crate::{Check, Limit, Loop, Options, Promise, Scope, graph};
 
 /// One loop gets this fraction of the solver's steps for a nest.
 const SHARE_OF_STEPS: u64 = 16;
+
+/// How often the loop is analysed again, each time with more premises.
+const MAX_ROUNDS: usize = 4;
 
 /// Adds to an attempt the plans that it lacks, as far as premises give them. Returns the limits that may have cost one.
 pub(super) fn complete(
@@ -30,11 +34,7 @@ pub(super) fn complete(
     verdict: &Loop,
     first: &mut Attempt,
 ) -> Reached {
-    let is_complete = |drafts: &Drafts| {
-        (drafts.vector.is_some() || first.is_hopeless[0] || examined.call.is_some())
-            && (drafts.parallel.is_some() || first.is_hopeless[1])
-    };
-    if is_complete(&first.drafts) || examined.graph.accesses.len() > subject.limits.count(Limit::CheckedAccesses) {
+    if is_complete(first, examined) || examined.graph.accesses.len() > subject.limits.count(Limit::CheckedAccesses) {
         return Reached::default();
     }
     let reloads = Reloads::of(scev, subject.accesses, &examined.graph);
@@ -44,34 +44,24 @@ pub(super) fn complete(
     let mut options = subject.options.clone();
     (options.scope, options.omit_subscripts) = (Scope::Nest, true);
     options.limits = options.limits.with(Limit::NestSteps, options.limits.get(Limit::NestSteps) / SHARE_OF_STEPS);
-    let focus = Focus { subject, uses, examined, verdict, reloads, options };
 
-    let mut core =
-        Some(scev.focused(examined.graph.id, focus.reloads.fixed.iter().copied(), focus.reloads.equal.iter().copied()));
-    let (mut checks, mut lost, mut guesses) = (Vec::new(), Reached::default(), Guesses::default());
-    let mut drafts = std::mem::take(&mut first.drafts);
-    for round in 0..3 {
-        let (kind, margins) = match round {
-            0 => (CheckKind::Sign, Vec::new()),
-            1 => (CheckKind::Sign, std::mem::take(&mut guesses.signs)),
-            _ => (CheckKind::UnitStride, std::mem::take(&mut guesses.unit_strides)),
-        };
-        if round > 0 {
-            // A stride of one is the last resort, and only for lockstep.
-            if margins.is_empty() || is_complete(&drafts) || round == 2 && drafts.vector.is_some() {
-                continue;
-            }
-            let supposed = core.take().and_then(|core| suppose(core, subject, kind, margins));
-            core = supposed.map(|(core, more)| (core, checks.extend(more)).0);
-        }
-        let Some(core) = &mut core else { break };
-        let (found, reached, more) = focus.attempt(core, &checks);
-        (drafts.vector, drafts.parallel) = (drafts.vector.or(found.vector), drafts.parallel.or(found.parallel));
-        (lost, guesses) = (lost | reached, more);
+    let mut core = scev.focused(examined.graph.id, reloads.fixed.iter().copied(), reloads.equal.iter().copied());
+    let mut focus = Focus { subject, uses, examined, verdict, reloads, options, premises: None };
+    let mut lost = Reached::default();
+    for _ in 0..MAX_ROUNDS {
+        let (reached, margins) = focus.attempt(&mut core, first);
+        lost = lost | reached;
+        // `focus` has taken note of the checks.
+        let supposed = Some(margins).filter(|margins| !margins.is_empty()).and_then(|margins| core.supposing(margins));
+        let Some((supposed, ())) = supposed.and_then(|supposed| supposed.accept(|_| Some(()))) else { break };
+        core = supposed;
     }
-    let lost = if is_complete(&drafts) { Reached::default() } else { lost };
-    first.drafts = drafts;
-    lost
+    if is_complete(first, examined) { Reached::default() } else { lost }
+}
+
+fn is_complete(attempt: &Attempt, examined: &Examined<'_>) -> bool {
+    (attempt.drafts.vector.is_some() || attempt.is_hopeless[0] || examined.call.is_some())
+        && (attempt.drafts.parallel.is_some() || attempt.is_hopeless[1])
 }
 
 /// Whether a second analysis could do better, as far as can be told without it.
@@ -86,7 +76,7 @@ fn is_promising(
     if first.unknown_phi.is_some_and(|phi| !reloads.bear_on(&slices::slice(graph, [phi], |_| true))) {
         return false;
     }
-    let has_signs = !premises::step_signs(scev, graph).is_empty();
+    let has_signs = !premises::for_counts(scev, graph).is_empty();
     let has_strides = first.drafts.vector.is_none() && !premises::unit_strides(scev, all, graph).is_empty();
     for exit in graph.count.exits.iter().filter(|exit| exit.1.exact().is_none() && graph.count.total.exact().is_none())
     {
@@ -121,41 +111,9 @@ fn is_promising(
         || has_signs
         || has_strides
         || first.lacks_values
-        || first.lacks_shapes && is_unchecked
+        || first.lacks_shapes && (is_unchecked || reloads.has_steady)
         || has_choice()
         || !premises::first_indices(scev, all, graph).is_empty()
-}
-
-/// The core where no margin is negative, with the checks for that.
-fn suppose<'a>(
-    mut core: Scev<'a>,
-    subject: &Subject<'_>,
-    kind: CheckKind,
-    margins: Vec<Poly>,
-) -> Option<(Scev<'a>, Vec<Check>)> {
-    let id = core.focus()?;
-    let mut entry = Entry { scev: &mut core, id };
-    let mut conditions = Vec::new();
-    for margin in &margins {
-        match margins.contains(&-margin) {
-            false => conditions.push(entry.nonnegative(margin)?),
-            true if margin.constant().is_negative() => {
-                let sides =
-                    [margin.clone() - margin.constant(), (-margin.constant()).into()].map(|side| entry.poly(&side));
-                conditions.push(apply(Operator::Eq, sides.into_iter().collect::<Option<Vec<_>>>()?));
-            }
-            true => {}
-        }
-    }
-    let checks = conditions.into_iter().map(|condition| subject.accesses.names.check(kind, id, condition));
-    core.supposing(margins)?.accept(|_| Some(checks.unique().collect()))
-}
-
-/// The margins that may be worth supposing next.
-#[derive(Default)]
-struct Guesses {
-    signs: Vec<Poly>,
-    unit_strides: Vec<Poly>,
 }
 
 struct Focus<'f, 'e> {
@@ -165,12 +123,14 @@ struct Focus<'f, 'e> {
     verdict: &'f Loop,
     reloads: Reloads,
     options: Options,
+    /// The checks of what the core supposes, from the first attempt on.
+    premises: Option<Vec<Check>>,
 }
 
 impl Focus<'_, '_> {
-    /// The plans that a focused core gives, where `premises` are the checks that it supposes.
-    fn attempt(&self, core: &mut Scev<'_>, premises: &[Check]) -> (Drafts, Reached, Guesses) {
-        let (members, options) = (self.examined.graph.accesses, &self.options);
+    /// Adds to `best` the plans that a focused core gives. If it still lacks one, returns the margins to suppose next.
+    fn attempt(&mut self, core: &mut Scev<'_>, best: &mut Attempt) -> (Reached, Vec<Poly>) {
+        let (members, options, reloads) = (self.examined.graph.accesses, &self.options, &self.reloads);
         let accesses = self.subject.accesses.restricted(core, members, &options.limits);
         let mut checker = Checker::new(accesses.names, options.assume.clone());
         let (analysis, reached) = graph::gather(&accesses, core, &mut checker, options);
@@ -178,21 +138,50 @@ impl Focus<'_, '_> {
         let ids = (0..members.len()).collect_vec();
         let examined = Examined::new(core, &subject, self.uses, (self.examined.graph.id, &ids), None);
         let graph = &examined.graph;
+        let guarded =
+            |core: &mut Scev<'_>, checks: Vec<Check>| Leaves::new(core, &accesses, graph, &reloads.fixed).guard(checks);
+
+        if self.premises.is_none() {
+            self.premises = reloads.comparisons(core, &accesses.names).and_then(|checks| guarded(core, checks));
+        }
+        let fixed = reloads.fixed.iter().map(|&load| origin(&accesses, graph, load)).collect::<Option<Vec<_>>>();
+        let (Some(premises), Some(fixed)) = (&mut self.premises, fixed) else { return (reached, Vec::new()) };
 
         let renumbered = |ids: &[usize]| ids.iter().filter_map(|id| members.binary_search(id).ok()).collect();
         let promise =
             self.verdict.promise.as_ref().map(|own| Promise { accesses: renumbered(&own.accesses), broken_by: None });
-        let fixed = self.reloads.fixed.iter().filter_map(|&load| accesses.id_of(load)).collect_vec();
         let found = Planner::new(core, &subject, self.uses, &examined).attempt(None, promise.as_ref(), &fixed).drafts;
         let mut finish = |mut draft: Draft| {
-            draft.checks = Leaves::new(core, &accesses, graph, &self.reloads.fixed).guard(premises, draft.checks)?;
+            draft.checks = [premises.clone(), guarded(core, draft.checks)?].concat();
             let in_memory = draft.variables.iter_mut().flat_map(|variable| &mut variable.accesses);
             in_memory.chain(&mut draft.order).for_each(|access| *access = members[*access]);
             Some(draft)
         };
-        let drafts =
-            Drafts { vector: found.vector.and_then(&mut finish), parallel: found.parallel.and_then(&mut finish) };
-        let signs = [premises::step_signs(core, graph), premises::first_indices(core, &accesses, graph)].concat();
-        (drafts, reached, Guesses { signs, unit_strides: premises::unit_strides(core, &accesses, graph) })
+        for (known, new) in [(&mut best.drafts.vector, found.vector), (&mut best.drafts.parallel, found.parallel)] {
+            *known = known.take().or_else(|| finish(new?));
+        }
+        if is_complete(best, self.examined) {
+            return (reached, Vec::new());
+        }
+
+        let mut suppose = |core: &mut Scev<'_>, guesses: Vec<Premise>| {
+            let mut margins = Vec::new();
+            for guess in guesses {
+                let check = guess.check(core, &accesses.names).filter(|check| !premises.contains(check));
+                if let Some(checks) = check.and_then(|check| guarded(core, vec![check])) {
+                    premises.extend(checks);
+                    margins.extend(guess.margins());
+                }
+            }
+            margins
+        };
+        let usual = premises::usual(core, &accesses, graph);
+        let mut margins = suppose(core, usual);
+        // A stride of one is the last resort, and only for lockstep.
+        if margins.is_empty() && best.drafts.vector.is_none() {
+            let strides = premises::unit_strides(core, &accesses, graph);
+            margins = suppose(core, strides);
+        }
+        (reached, margins)
     }
 }

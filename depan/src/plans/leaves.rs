@@ -10,10 +10,12 @@ use depan_ir::{GlobalKind, LoopId, Op, ValueId};
 use depan_scev::{ExitCount, Poly, Scev, Sign};
 use rustc_hash::FxHashMap;
 
+use super::reloads::origin;
 use super::slices;
 use crate::accesses::Accesses;
 use crate::checks::Entry;
 use crate::naming::Names;
+use crate::sites::{Footprint, Site};
 use crate::statements::StatementGraph;
 use crate::{Check, CheckKind, Term};
 
@@ -53,10 +55,8 @@ impl<'l, 'e, 'a> Leaves<'l, 'e, 'a> {
         Self { scev, all, graph, fixed, safe: FxHashMap::default(), ordered: Vec::new() }
     }
 
-    /// The checks with those that their loads need before them. Counts rest on `premises`, so those can have no such need.
-    pub fn guard(mut self, premises: &[Check], checks: Vec<Check>) -> Option<Vec<Check>> {
-        premises.iter().try_for_each(|check| self.push(check.clone()))?;
-        (self.ordered.len() == premises.len()).then_some(())?;
+    /// The checks with those that their loads need before them. They may only follow the checks of the core's premises.
+    pub fn guard(mut self, checks: impl IntoIterator<Item = Check>) -> Option<Vec<Check>> {
         checks.into_iter().try_for_each(|check| self.push(check))?;
         Some(self.ordered)
     }
@@ -84,7 +84,7 @@ impl<'l, 'e, 'a> Leaves<'l, 'e, 'a> {
             return known.then_some(());
         }
         self.safe.insert(load, false);
-        let pointer = function[load].op.access()?.pointer;
+        let pointer = self.origin(load)?.location.pointer?;
         // A phi is taken as it starts, which only one in a header does in a known way.
         let address = slices::slice(self.graph, [pointer], |op| !matches!(op, Op::Load(_) | Op::Phi(_)));
         let is_there = self.is_dereferenceable(load);
@@ -102,34 +102,35 @@ impl<'l, 'e, 'a> Leaves<'l, 'e, 'a> {
         Some(())
     }
 
-    /// The writes in the loop that may meet a load.
-    fn writers(&self, load: ValueId) -> impl Iterator<Item = usize> {
-        let (own, analysis) = (self.all.id_of(load), self.graph.analysis);
+    fn origin(&self, load: ValueId) -> Option<&'l Site> {
+        origin(self.all, self.graph, load).map(|site| &self.all.sites.all[site])
+    }
+
+    /// The writes in the loop that may meet a site.
+    fn writers(&self, own: &Site) -> impl Iterator<Item = usize> {
         let meets = move |&other: &usize| {
-            analysis.accesses[other].writes && own.is_none_or(|own| !analysis.between(other, own).is_empty())
+            let mut writes = self.all.sites.of(other).iter().filter(|site| site.writes());
+            writes.any(|write| self.all.aliasing.alias(write, own).is_some())
+                && !self.graph.analysis.between(other, own.access).is_empty()
         };
         self.graph.accesses.iter().copied().filter(meets)
     }
 
     fn is_dereferenceable(&self, load: ValueId) -> bool {
-        let footprint = self.all.id_of(load).and_then(|access| self.all.sites.main_footprint(access));
-        // One that does not change although it is written reads a copy, of which the source may not be there.
-        let is_direct = self.fixed.contains(&load) || self.writers(load).next().is_none();
-        let fits = |footprint: &crate::sites::Footprint| {
+        let fits = |footprint: &Footprint| {
             let depan_scev::Kind::Unknown(base) = *self.scev.expr(footprint.address.base()).kind() else { return None };
             let end = footprint.address.offset().as_constant()?.to_u64()?.checked_add(footprint.constant_size()?)?;
             Some(end <= dereferenceable_bytes(&self.all.names, base))
         };
-        is_direct && footprint.and_then(fits) == Some(true)
+        self.origin(load).and_then(|site| fits(site.footprint.as_ref()?)) == Some(true)
     }
 
     /// Whether a load reads in the first iteration what it would read on entry, whatever the checks say.
     fn is_as_on_entry(&mut self, load: ValueId) -> bool {
-        let layout = &self.all.layout;
-        let Some(own) = self.all.id_of(load).map(|access| layout.place(access)) else { return false };
-        let comes_later = |writer: usize| own.order < layout.place(writer).order;
+        let (layout, Some(own)) = (&self.all.layout, self.origin(load)) else { return false };
+        let comes_later = |writer: usize| layout.place(own.access).order < layout.place(writer).order;
         if self.fixed.contains(&load) {
-            return self.writers(load).all(comes_later);
+            return self.writers(own).all(comes_later);
         }
         self.scev.expression(load).is_some_and(|expr| self.scev.is_invariant(expr, self.graph.id))
     }

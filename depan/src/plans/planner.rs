@@ -58,7 +58,7 @@ impl<'p, 'e, 'a> Planner<'p, 'e, 'a> {
         Self { scev, subject, uses, examined, graph: &examined.graph, streams: Streams::default() }
     }
 
-    /// `verdict` spares work if it was read from the same graph. The loads in `fixed`, by id, are taken not to change.
+    /// `verdict` spares work if it was read from the same graph. The sites at `fixed` are taken not to change.
     pub fn attempt(mut self, verdict: Option<&Loop>, promise: Option<&Promise>, fixed: &[usize]) -> Attempt {
         let Self { subject, uses, examined, .. } = self;
         let roles = match Roles::of(self.scev, subject, uses, examined) {
@@ -69,7 +69,7 @@ impl<'p, 'e, 'a> Planner<'p, 'e, 'a> {
             return Attempt::default();
         };
         let stores = roles.phis.iter().filter_map(|phi| phi.2);
-        let alone = fixed.iter().copied().chain(stores).flat_map(|access| subject.accesses.sites.positions_of(access));
+        let alone = stores.flat_map(|access| subject.accesses.sites.positions_of(access)).chain(fixed.iter().copied());
         let groups: Groups = alone.map(|site| (site, site)).collect();
 
         let is_free = |verdict: &&Loop| verdict.blockers.is_empty() && roles.is_unordered() && groups.is_empty();
@@ -80,7 +80,7 @@ impl<'p, 'e, 'a> Planner<'p, 'e, 'a> {
         attempt.lacks_values = self.streams.lacks_values;
         let drafts = &mut attempt.drafts;
         drafts.vector.take_if(|_| examined.call.is_some());
-        drafts.parallel.take_if(|_| exit_need == Some(Need::Speculation));
+        drafts.parallel.take_if(|_| exit_need == Some(Need::Speculation) || !roles.allows_any_order());
         if drafts.each().next().is_some() {
             let variables = roles.variables(self.scev, &subject.accesses.names, uses, examined);
             let is_licensed = subject.options.licences.contains(&Licence::Reassociation);
@@ -155,7 +155,7 @@ impl<'p, 'e, 'a> Planner<'p, 'e, 'a> {
         let has_no_order = || Schedule::find(graph, roles, &edges(certain, |own| own.narrowed), 2).is_none();
         let is_hopeless = [
             drafts.vector.is_none() && is_innermost && has_no_order(),
-            !roles.is_unordered() || constraints.iter().any(is_certain),
+            !roles.allows_any_order() || constraints.iter().any(is_certain),
         ];
         let lacks_shapes = constraints.iter().any(|own| {
             own.is_inexact && own.narrowed.carried.is_some() && graph.analysis.shares_base(own.source, own.sink)

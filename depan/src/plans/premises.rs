@@ -2,55 +2,193 @@
 //!
 //! These are guesses. A plan that rests on one also checks it.
 
-use depan_ir::{Op, Predicate, ValueId};
-use depan_scev::{Definition, ExprId, Kind, Poly, Scev, Sign, Symbol};
+use depan_ir::{BinaryOp, BlockId, Op, Predicate, Type, ValueId};
+use depan_scev::{Definition, End, ExitCount, Kind, Poly, Scev, Sign, Symbol};
 use itertools::Itertools;
 
 use crate::accesses::Accesses;
+use crate::checks::{Entry, apply};
+use crate::naming::Names;
 use crate::statements::StatementGraph;
+use crate::{Check, CheckKind, Operator};
 
-/// Margins for the steps of the counters that exits without a count test: each moves towards its bound.
-pub(super) fn step_signs(scev: &mut Scev<'_>, graph: &StatementGraph<'_>) -> Vec<Poly> {
-    let towards_bound = |(predicate, step): (Predicate, Poly)| match predicate {
-        Predicate::Slt | Predicate::Sle | Predicate::Ult | Predicate::Ule => Some(step - 1),
-        Predicate::Sgt | Predicate::Sge | Predicate::Ugt | Predicate::Uge => Some(-step - 1),
-        Predicate::Eq | Predicate::Ne => None,
-    };
-    tested_steps(scev, graph).into_iter().filter_map(towards_bound).collect()
+/// How deep into `and` and `or` the condition of an exit is followed.
+const MAX_LOGIC_DEPTH: u32 = 3;
+
+/// That a margin is not negative on entry to the loop, or that it is zero.
+pub(super) struct Premise {
+    kind: CheckKind,
+    margin: Poly,
+    is_equality: bool,
 }
 
-/// For each exit without a count, the predicate on which it stays, and the step of its counter if that is no constant.
-fn tested_steps(scev: &mut Scev<'_>, graph: &StatementGraph<'_>) -> Vec<(Predicate, Poly)> {
-    let (function, mut steps) = (graph.function, Vec::new());
-    for &(exiting, _) in graph.count.exits.iter().filter(|exit| exit.1.exact().is_none()) {
-        let Op::Branch { condition, if_true, .. } = function[function.terminator(exiting)].op else { continue };
-        let Op::ICmp { predicate, lhs, rhs, .. } = function[condition].op else { continue };
-        let stays = if graph.flow.contains(graph.id, if_true) { predicate } else { predicate.negated() };
-        for (counter, bound, predicate) in [(lhs, rhs, stays), (rhs, lhs, stays.swapped())] {
-            if scev.expression(bound).is_some_and(|bound| scev.is_invariant(bound, graph.id))
-                && let Some([_, step]) = start_and_step(scev, graph, counter)
-                && step.as_constant().is_none()
-            {
-                steps.push((predicate, step));
-            }
+impl Premise {
+    fn nonnegative(kind: CheckKind, margin: Poly) -> Self {
+        Self { kind, margin, is_equality: false }
+    }
+
+    fn equal(kind: CheckKind, value: Poly, constant: i64) -> Self {
+        Self { kind, margin: value - constant, is_equality: true }
+    }
+
+    /// Its check on entry to the focus of the core.
+    pub fn check(&self, scev: &mut Scev<'_>, names: &Names<'_>) -> Option<Check> {
+        let (id, margin) = (scev.focus()?, &self.margin);
+        let mut entry = Entry { scev, id };
+        let condition = if self.is_equality {
+            let sides = [entry.poly(&(margin.clone() - margin.constant()))?, entry.poly(&(-margin.constant()).into())?];
+            apply(Operator::Eq, sides)
+        } else {
+            entry.nonnegative(margin)?
+        };
+        Some(names.check(self.kind, id, condition))
+    }
+
+    pub fn margins(self) -> impl Iterator<Item = Poly> {
+        self.is_equality.then(|| -&self.margin).into_iter().chain([self.margin])
+    }
+
+    /// Whether the facts on entry leave it open.
+    fn is_open(&self, scev: &mut Scev<'_>, graph: &StatementGraph<'_>) -> bool {
+        let entry = scev.context_before_loop(graph.id);
+        let holds = scev.implies(&entry, &self.margin) && (!self.is_equality || scev.implies(&entry, &-&self.margin));
+        !holds && scev.is_invariant_poly(&self.margin, graph.id) && !scev.implies(&entry, &(-&self.margin - 1))
+    }
+}
+
+/// The premises that nearly every call meets.
+pub(super) fn usual(scev: &mut Scev<'_>, all: &Accesses<'_>, graph: &StatementGraph<'_>) -> Vec<Premise> {
+    let mut premises = for_counts(scev, graph);
+    premises.extend(first_indices(scev, all, graph));
+    premises
+}
+
+/// Premises that may give a count to the exits that have none. Those for signs come first, as they often suffice.
+pub(super) fn for_counts(scev: &mut Scev<'_>, graph: &StatementGraph<'_>) -> Vec<Premise> {
+    let (mut signs, mut rooms) = (Vec::new(), Vec::new());
+    for (condition, stays) in uncounted_tests(graph) {
+        signs.extend(stays_throughout(scev, graph, condition, stays));
+        for race in races(scev, graph, condition, stays) {
+            let towards = |poly: Poly| if race.end == End::Max { poly } else { -poly };
+            let (size, Counter { sign, width, .. }) = (towards(race.counter.step.clone()), race.counter);
+            let last = Poly::from(sign.unwrap_or(race.sign).limit(race.end, width));
+            let room = race.bound.map(|bound| towards(last - bound) - &size + i64::from(!race.is_inclusive));
+            signs.push(Premise::nonnegative(CheckKind::Sign, size - 1));
+            rooms.extend(room.map(|room| Premise::nonnegative(CheckKind::NoWrap, room)));
         }
     }
-    steps
+    signs.retain(|premise| premise.is_open(scev, graph));
+    rooms.retain(|premise| signs.is_empty() && premise.is_open(scev, graph));
+    signs.into_iter().chain(rooms).collect()
 }
 
-/// Of a value that moves by the same step in each iteration, perhaps before it is extended. Both are read as signed.
-fn start_and_step(scev: &mut Scev<'_>, graph: &StatementGraph<'_>, value: ValueId) -> Option<[Poly; 2]> {
-    let mut expr: ExprId = scev.expression(value)?;
-    while matches!(scev.expr(expr).kind(), Kind::SExt | Kind::ZExt) {
-        expr = scev.expr(expr).operands()[0];
-    }
-    let (Kind::Recurrence(id), &[start, step]) = (scev.expr(expr).kind(), scev.expr(expr).operands()) else {
-        return None;
+/// The conditions of the exits without a count, taken apart, each with the value that it needs for the loop to go on.
+fn uncounted_tests(graph: &StatementGraph<'_>) -> Vec<(ValueId, bool)> {
+    let function = graph.function;
+    let of_exit = |&(exiting, count): &(BlockId, ExitCount)| match function[function.terminator(exiting)].op {
+        Op::Branch { condition, if_true, .. } if count.exact().is_none() && count != ExitCount::Never => {
+            Some((condition, graph.flow.contains(graph.id, if_true)))
+        }
+        _ => None,
     };
-    let (is_own, entry) = (*id == graph.id, scev.context_before_loop(graph.id));
-    let is_integer = matches!(graph.function[value].ty, depan_ir::Type::Int(_));
-    let start = if is_integer { scev.integer_of(start, Sign::Signed, &entry) } else { Poly::default() };
-    is_own.then(|| [start, scev.integer_of(step, Sign::Signed, &entry)])
+    let mut tests = graph.count.exits.iter().filter_map(of_exit).collect_vec();
+    for _ in 0..MAX_LOGIC_DEPTH {
+        let is = |value: ValueId, truth: bool| {
+            function[value].op.as_int().and_then(|bit| bit.to_i64()).is_some_and(|bit| (bit != 0) == truth)
+        };
+        let parts = |(condition, stays): (ValueId, bool)| match function[condition].op {
+            Op::Binary { op, lhs, rhs, .. } if op == if stays { BinaryOp::And } else { BinaryOp::Or } => {
+                vec![(lhs, stays), (rhs, stays)]
+            }
+            Op::Select { condition, if_true, if_false, .. } if is(if_false, !stays) => {
+                vec![(condition, true), (if_true, stays)]
+            }
+            Op::Select { condition, if_true, if_false, .. } if is(if_true, !stays) => {
+                vec![(condition, false), (if_false, stays)]
+            }
+            _ => vec![(condition, stays)],
+        };
+        tests = tests.into_iter().flat_map(parts).collect();
+    }
+    tests
+}
+
+/// That a test which does not change in the loop lets it go on.
+fn stays_throughout(
+    scev: &mut Scev<'_>,
+    graph: &StatementGraph<'_>,
+    condition: ValueId,
+    stays: bool,
+) -> Option<Premise> {
+    let (function, entry) = (graph.function, scev.context_before_loop(graph.id));
+    let mut read = |value: ValueId, sign: Sign| {
+        let expr = scev.expression(value).filter(|&expr| scev.is_invariant(expr, graph.id))?;
+        matches!(function[value].ty, Type::Int(_)).then(|| scev.integer_of(expr, sign, &entry))
+    };
+    if let Op::ICmp { predicate, lhs, rhs, .. } = function[condition].op
+        && let Some((sign, end, is_inclusive)) = ordering(if stays { predicate } else { predicate.negated() })
+    {
+        let ahead = read(rhs, sign)? - read(lhs, sign)?;
+        let margin = if end == End::Max { ahead } else { -ahead } - i64::from(!is_inclusive);
+        return Some(Premise::nonnegative(CheckKind::Entered, margin));
+    }
+    Some(Premise::equal(CheckKind::Entered, read(condition, Sign::Unsigned)?, stays.into()))
+}
+
+/// The sign of a predicate, the end towards which its right operand lies, and whether the operands may be equal.
+fn ordering(predicate: Predicate) -> Option<(Sign, End, bool)> {
+    use Predicate::*;
+    let sign = if matches!(predicate, Slt | Sle | Sgt | Sge) { Sign::Signed } else { Sign::Unsigned };
+    let end = if matches!(predicate, Slt | Sle | Ult | Ule) { End::Max } else { End::Min };
+    (!matches!(predicate, Eq | Ne)).then_some((sign, end, matches!(predicate, Sle | Sge | Ule | Uge)))
+}
+
+/// The loop goes on while a counter, read with `sign`, has not passed a bound that lies towards `end`.
+struct Race {
+    counter: Counter,
+    /// `None` for a pointer.
+    bound: Option<Poly>,
+    sign: Sign,
+    end: End,
+    is_inclusive: bool,
+}
+
+fn races(scev: &mut Scev<'_>, graph: &StatementGraph<'_>, condition: ValueId, stays: bool) -> Vec<Race> {
+    let Op::ICmp { predicate, lhs, rhs, .. } = graph.function[condition].op else { return Vec::new() };
+    let (predicate, entry) = (if stays { predicate } else { predicate.negated() }, scev.context_before_loop(graph.id));
+    let race = |(counter, bound, predicate): (ValueId, ValueId, Predicate)| {
+        let ((sign, end, is_inclusive), counter) = (ordering(predicate)?, Counter::of(scev, graph, counter)?);
+        let expr = scev.expression(bound).filter(|&expr| scev.is_invariant(expr, graph.id))?;
+        let bound = matches!(graph.function[bound].ty, Type::Int(_)).then(|| scev.integer_of(expr, sign, &entry));
+        Some(Race { counter, bound, sign, end, is_inclusive })
+    };
+    [(lhs, rhs, predicate), (rhs, lhs, predicate.swapped())].into_iter().filter_map(race).collect()
+}
+
+/// A value that moves by the same step in each iteration, perhaps before it is extended. Both are read as signed.
+struct Counter {
+    start: Poly,
+    step: Poly,
+    width: u32,
+    /// That of the extension.
+    sign: Option<Sign>,
+}
+
+impl Counter {
+    fn of(scev: &mut Scev<'_>, graph: &StatementGraph<'_>, value: ValueId) -> Option<Counter> {
+        let (mut expr, mut sign) = (scev.expression(value)?, None);
+        while let kind @ (Kind::SExt | Kind::ZExt) = scev.expr(expr).kind() {
+            sign = Some(if *kind == Kind::SExt { Sign::Signed } else { Sign::Unsigned });
+            expr = scev.expr(expr).operands()[0];
+        }
+        let (&Kind::Recurrence(id), &[start, step]) = (scev.expr(expr).kind(), scev.expr(expr).operands()) else {
+            return None;
+        };
+        let (width, entry) = (scev.expr(expr).width(), scev.context_before_loop(graph.id));
+        let is_integer = matches!(graph.function[value].ty, Type::Int(_));
+        let start = if is_integer { scev.integer_of(start, Sign::Signed, &entry) } else { Poly::default() };
+        (id == graph.id).then(|| Counter { start, step: scev.integer_of(step, Sign::Signed, &entry), width, sign })
+    }
 }
 
 fn offsets<'s>(all: &'s Accesses<'_>, graph: &'s StatementGraph<'_>) -> impl Iterator<Item = &'s Poly> {
@@ -61,8 +199,8 @@ fn offsets<'s>(all: &'s Accesses<'_>, graph: &'s StatementGraph<'_>) -> impl Ite
         .filter_map(|site| Some(site.footprint.as_ref()?.address.offset()))
 }
 
-/// Margins for the first values of the rising counters, if an address makes a choice by the iteration number.
-pub(super) fn first_indices(scev: &mut Scev<'_>, all: &Accesses<'_>, graph: &StatementGraph<'_>) -> Vec<Poly> {
+/// That the rising counters do not start below zero, if an address makes a choice by the iteration number.
+pub(super) fn first_indices(scev: &mut Scev<'_>, all: &Accesses<'_>, graph: &StatementGraph<'_>) -> Vec<Premise> {
     let is_choice = |symbol: Symbol| {
         let own = Poly::from(symbol);
         symbol.as_counter().is_none()
@@ -76,18 +214,15 @@ pub(super) fn first_indices(scev: &mut Scev<'_>, all: &Accesses<'_>, graph: &Sta
     if !offsets(all, graph).flat_map(Poly::symbols).any(is_choice) {
         return Vec::new();
     }
-    let entry = scev.context_before_loop(graph.id);
-    let counters = graph.inductions.iter().filter_map(|&phi| start_and_step(scev, graph, phi)).collect_vec();
-    let rising = counters.into_iter().filter(|[_, step]| step.as_constant().is_some_and(|step| step.is_positive()));
-    rising
-        .map(|[start, _]| start)
-        .filter(|start| start.as_constant().is_none() && !scev.implies(&entry, start))
-        .collect()
+    let counters = graph.inductions.iter().filter_map(|&phi| Counter::of(scev, graph, phi)).collect_vec();
+    let rising = counters.into_iter().filter(|own| own.step.as_constant().is_some_and(|step| step.is_positive()));
+    rising.map(|own| Premise::nonnegative(CheckKind::Sign, own.start)).filter(|own| own.is_open(scev, graph)).collect()
 }
 
-/// Margins that make one of each value that is the step of an address or of a tested counter.
-pub(super) fn unit_strides(scev: &mut Scev<'_>, all: &Accesses<'_>, graph: &StatementGraph<'_>) -> Vec<Poly> {
-    let tested = tested_steps(scev, graph).into_iter().map(|tested| tested.1);
+/// That each value which is the step of an address or of a tested counter is one.
+pub(super) fn unit_strides(scev: &mut Scev<'_>, all: &Accesses<'_>, graph: &StatementGraph<'_>) -> Vec<Premise> {
+    let tested = uncounted_tests(graph).into_iter().flat_map(|(condition, stays)| races(scev, graph, condition, stays));
+    let tested = tested.map(|race| race.counter.step).collect_vec();
     let steps = offsets(all, graph).map(|offset| offset.split(Symbol::counter(graph.id)).0).chain(tested);
     let strides = steps.filter_map(|step| match step.terms() {
         [(monomial, scale)] if step.constant().is_zero() && scale.is_positive() => {
@@ -109,6 +244,6 @@ pub(super) fn unit_strides(scev: &mut Scev<'_>, all: &Accesses<'_>, graph: &Stat
         .unique()
         .filter(is_given)
         .filter(is_shortest)
-        .flat_map(|stride| [Poly::from(stride) - 1, -Poly::from(stride) + 1])
+        .map(|stride| Premise::equal(CheckKind::UnitStride, stride.into(), 1))
         .collect()
 }

@@ -9,18 +9,23 @@
 //! for (i = 0; i < list->length; i++) list->items[i] = 0;    // `items[0 .. length)` misses `length` and `items`
 //! ```
 //!
-//! Two such loads of one address are then equal, and so is one just before the loop, if nothing may write in between.
+//! Two such loads of one address are then equal, and so is one just before the loop, if nothing may write in between. A
+//! load from a copy that the iteration has made does not change if the source of the copy does not.
 
 use depan_ir::{Op, Ordering, Type, ValueId};
-use depan_scev::Scev;
+use depan_scev::{Scev, Sign};
 use indexmap::IndexSet;
+use itertools::Itertools;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::slices::{self, Slice};
 use crate::accesses::Accesses;
+use crate::checks::{Entry, apply};
 use crate::memory::{Operation, Relation, operation};
-use crate::statements::StatementGraph;
+use crate::naming::Names;
+use crate::statements::{StatementGraph, header_phis};
+use crate::{Check, CheckKind, Operator};
 
 /// How deep a computation is followed, and how many blocks before the loop are searched for loads.
 const MAX_DEPTH: u32 = 24;
@@ -33,6 +38,22 @@ pub(super) struct Reloads {
     pub fixed: Vec<ValueId>,
     /// Some of them, each with a dominating load that it then repeats.
     pub equal: Vec<(ValueId, ValueId)>,
+    /// Those of `equal` that only a check can show: a load, and the value that the first iteration has in its place.
+    pub compared: Vec<(ValueId, ValueId)>,
+    /// Whether an address or an exit takes a load that is known not to change, which only a plan's check can read.
+    pub has_steady: bool,
+}
+
+/// The position of the site from which a load in a loop gets its bytes: the source of a copy in that loop, or its own.
+pub(super) fn origin(all: &Accesses<'_>, graph: &StatementGraph<'_>, load: ValueId) -> Option<usize> {
+    let access = all.id_of(copy_in_loop(all, graph, load).map_or(load, |copy| copy.0))?;
+    all.sites.positions_of(access).filter(|&site| !all.sites.all[site].writes()).exactly_one().ok()
+}
+
+fn copy_in_loop(all: &Accesses<'_>, graph: &StatementGraph<'_>, load: ValueId) -> Option<(ValueId, i128)> {
+    let is_inside =
+        |copy: ValueId| graph.function[copy].block.is_some_and(|block| graph.flow.contains(graph.id, block));
+    all.aliasing.memory.copy_read_by(load).filter(|copy| is_inside(copy.0))
 }
 
 impl Reloads {
@@ -42,8 +63,9 @@ impl Reloads {
             graph.instructions().filter(|value| is_plain_load(&graph.function[*value].op) && needed.contains(value));
         let (steady, changing): (Vec<_>, Vec<_>) =
             loads.partition(|&load| scev.expression(load).is_some_and(|expr| scev.is_invariant(expr, graph.id)));
+        let mut reloads = Reloads { has_steady: !steady.is_empty(), ..Reloads::default() };
         if changing.is_empty() {
-            return Reloads::default();
+            return reloads;
         }
         let current = current_loads(all, graph);
         let mut numbering = Numbering {
@@ -54,11 +76,16 @@ impl Reloads {
             written: Default::default(),
             forms: Default::default(),
             numbers: Default::default(),
+            compared: Vec::new(),
         };
         // What the loop plainly stores to does change.
         let stores = graph.accesses.iter().flat_map(|&access| all.sites.of(access)).filter(|site| site.writes());
         numbering.written = stores.filter_map(|site| numbering.number(site.location.pointer?, MAX_DEPTH)).collect();
         numbering.numbers.clear();
+        for phi in header_phis(graph.function, graph.flow, graph.id).filter(|phi| needed.contains(phi)) {
+            numbering.compare_with_start(phi);
+        }
+        reloads.compared.clone_from(&numbering.compared);
 
         let mut known = numbering
             .current
@@ -66,7 +93,6 @@ impl Reloads {
             .into_iter()
             .filter_map(|load| Some((numbering.number(load, MAX_DEPTH)?, load)))
             .collect::<Vec<_>>();
-        let mut reloads = Reloads::default();
         for load in changing {
             let Some(number) = numbering.number(load, MAX_DEPTH) else { continue };
             let (function, flow) = (graph.function, graph.flow);
@@ -77,11 +103,24 @@ impl Reloads {
                     && function[earlier].block.zip(function[load].block).is_some_and(|(a, b)| flow.dominates(a, b))
                     && range(earlier).is_none_or(|own| Some(own) == range(load))
             };
-            reloads.equal.extend(known.iter().find(stands_in).map(|earlier| (load, earlier.1)));
+            let compared = reloads.compared.iter().copied().find(|pair| pair.0 == load);
+            reloads.equal.extend(compared.or(known.iter().find(stands_in).map(|earlier| (load, earlier.1))));
             reloads.fixed.push(load);
             known.push((number, load));
         }
         reloads
+    }
+
+    /// The checks that the [compared](Self::compared) loads read on entry what the first iteration has in their place.
+    pub fn comparisons(&self, scev: &mut Scev<'_>, names: &Names<'_>) -> Option<Vec<Check>> {
+        let id = scev.focus()?;
+        let in_order = self.fixed.iter().filter_map(|&load| self.compared.iter().find(|pair| pair.0 == load));
+        let compare = |&(load, start): &(ValueId, ValueId)| {
+            let mut entry = Entry { scev, id };
+            let sides = [entry.value(load, Sign::Unsigned)?, entry.value(start, Sign::Unsigned)?];
+            Some(names.check(CheckKind::Reloaded, id, apply(Operator::Eq, sides)))
+        };
+        in_order.map(compare).collect::<Option<Vec<_>>>().filter(|checks| checks.len() == self.compared.len())
     }
 
     /// Whether any of them is in a slice.
@@ -125,8 +164,8 @@ fn current_loads(all: &Accesses<'_>, graph: &StatementGraph<'_>) -> Vec<ValueId>
 #[derive(PartialEq, Eq, Hash)]
 enum Form<'s> {
     Given(ValueId),
-    /// What the address with this number holds on entry.
-    Load(usize, Type),
+    /// What is there on entry, so many bytes past the address with this number.
+    Load(usize, i128, Type),
     Apply(Operation<'s>, Type, SmallVec<[usize; 4]>),
 }
 
@@ -140,16 +179,48 @@ struct Numbering<'n, 'e> {
     written: FxHashSet<usize>,
     forms: IndexSet<Form<'e>, FxBuildHasher>,
     numbers: FxHashMap<ValueId, Option<usize>>,
+    compared: Vec<(ValueId, ValueId)>,
 }
 
 impl Numbering<'_, '_> {
+    fn is_inside(&self, value: ValueId) -> bool {
+        self.graph.function[value].block.is_some_and(|block| self.graph.flow.contains(self.graph.id, block))
+    }
+
+    /// If a phi is reloaded at the end of each iteration, finds the one comparison under which it keeps its first value.
+    fn compare_with_start(&mut self, phi: ValueId) -> Option<()> {
+        let function = self.graph.function;
+        let Op::Phi(inputs) = &function[phi].op else { return None };
+        let inputs = inputs.iter().map(|input| input.1).sorted_by_key(|&input| self.is_inside(input));
+        let (mut start, mut next) = inputs.collect_tuple().filter(|&(start, _)| !self.is_inside(start))?;
+        (self.number(start, MAX_DEPTH)? != self.number(next, MAX_DEPTH)?).then_some(())?;
+        // Down to the one operand in which the two computations differ.
+        for _ in 0..MAX_DEPTH {
+            if function[start].opcode() != function[next].opcode() || !self.is_inside(next) {
+                break;
+            }
+            let operands = function[start].op.operands().into_iter().zip(function[next].op.operands());
+            let different = operands.filter(|&(a, b)| self.number(a, MAX_DEPTH) != self.number(b, MAX_DEPTH));
+            match different.exactly_one() {
+                Ok(operands) => (start, next) = operands,
+                Err(_) => break,
+            }
+        }
+        let is_comparable = function[start].ty == function[next].ty && !self.is_inside(start) && self.is_inside(next);
+        let is_new = !self.steady.contains(&next) && self.compared.iter().all(|pair| pair.0 != next);
+        (is_comparable && is_new && is_plain_load(&function[next].op) && self.number(next, MAX_DEPTH).is_some())
+            .then_some(())?;
+        self.compared.push((next, start));
+        self.numbers.clear();
+        Some(())
+    }
+
     fn number(&mut self, value: ValueId, depth: u32) -> Option<usize> {
         if let Some(&known) = self.numbers.get(&value) {
             return known;
         }
         self.numbers.insert(value, None);
-        let is_inside =
-            self.graph.function[value].block.is_some_and(|block| self.graph.flow.contains(self.graph.id, block));
+        let is_inside = self.is_inside(value);
         let number = depth.checked_sub(1).and_then(|depth| self.by_form(value, is_inside, depth)).or_else(|| {
             let is_given = !is_inside || self.steady.contains(&value);
             is_given.then(|| self.forms.insert_full(Form::Given(self.all.aliasing.memory.repeated(value))).0)
@@ -166,10 +237,17 @@ impl Numbering<'_, '_> {
                     if is_inside { !self.steady.contains(&value) } else { self.current.contains(&value) };
                 (is_as_on_entry && is_plain_load(op) && matches!(definition.ty, Type::Int(_) | Type::Ptr(_)))
                     .then_some(())?;
-                Form::Load(
-                    self.number(access.pointer, depth).filter(|address| !self.written.contains(address))?,
-                    definition.ty,
-                )
+                let (pointer, offset) = match copy_in_loop(self.all, self.graph, value) {
+                    Some((_, offset)) => {
+                        (self.all.sites.all[origin(self.all, self.graph, value)?].location.pointer?, offset)
+                    }
+                    None => (access.pointer, 0),
+                };
+                let address = self.number(pointer, depth).filter(|address| !self.written.contains(address))?;
+                if let Some(&(_, start)) = self.compared.iter().find(|pair| pair.0 == value) {
+                    return self.number(start, depth);
+                }
+                Form::Load(address, offset, definition.ty)
             }
             Op::Phi(inputs) if is_inside => {
                 let mut numbers =

@@ -10,6 +10,7 @@ use depan_scev::{Disposition, Scev, Sign};
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
+use crate::ReductionOperator::AnyOf;
 use crate::naming::Names;
 use crate::scalars::{Idiom, Idioms, Partials, Uses};
 use crate::statements::{StatementGraph, Subject};
@@ -28,6 +29,7 @@ pub(super) struct Roles {
     pub fixed_order: Vec<ValueId>,
     /// The values of each cursor within an iteration, with its phi first.
     pub cursors: Vec<Partials>,
+    positions: Vec<(ValueId, Role)>,
     /// The values that stand for a phi with an idiom.
     partials: FxHashSet<ValueId>,
 }
@@ -69,6 +71,13 @@ impl Roles {
             };
             roles.phis.push((phi, role, store));
         }
+        // By itself, a position looks like a value that is only overwritten.
+        for (phi, position) in &roles.positions {
+            let is_overwritten =
+                |role: &Role| matches!(role, Role::LastPrivate { .. } | Role::Reduction { operator: AnyOf });
+            let own = roles.phis.iter_mut().find(|own| own.0 == *phi && is_overwritten(&own.1) && own.2.is_none());
+            own.ok_or(*phi)?.1 = position.clone();
+        }
         Ok(roles)
     }
 
@@ -83,7 +92,9 @@ impl Roles {
         self.partials.extend(&partials);
         match idiom {
             Idiom::LastValue { conditional } => Some((Role::LastPrivate { conditional }, None)),
-            Idiom::Reduction { operator, needs_reassociation, store } => {
+            Idiom::Reduction { operator, needs_reassociation, store, positions } => {
+                let role = |keeps_last| Role::Position { of: partials[0], keeps_last };
+                self.positions.extend(positions.iter().map(|own| (own.phi, role(own.keeps_last))));
                 self.needs.extend(needs_reassociation.then_some(Need::Reassociation));
                 let Some(store) = store else { return Some((Role::Reduction { operator }, None)) };
                 let cell = scev.expression(graph.function[store].op.access()?.pointer)?;
@@ -105,6 +116,11 @@ impl Roles {
     /// Whether no lane needs a value from another.
     pub fn is_unordered(&self) -> bool {
         self.fixed_order.is_empty() && self.cursors.is_empty()
+    }
+
+    /// Whether a copy may also take its iterations in any order.
+    pub fn allows_any_order(&self) -> bool {
+        self.is_unordered() && self.positions.is_empty()
     }
 
     /// The header phis, then the other values that are used after the loop, then the other stack slots that it writes.

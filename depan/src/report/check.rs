@@ -35,8 +35,10 @@ pub enum CheckKind {
     Sign,
     /// A stride is one.
     UnitStride,
-    /// The loop runs as far as a load that a later check reads.
+    /// The loop is not left at once, or runs as far as a load that a later check reads.
     Entered,
+    /// Memory that the loop reloads holds the value that the loop starts with.
+    Reloaded,
 }
 
 /// A tree over unbounded integers.
@@ -77,7 +79,7 @@ pub enum Operator {
 names! {
     CheckKind {
         NoOverlap "no-overlap", InBounds "in-bounds", NonzeroStride "nonzero-stride", NoWrap "no-wrap",
-        Distance "distance", Sign "sign", UnitStride "unit-stride", Entered "entered"
+        Distance "distance", Sign "sign", UnitStride "unit-stride", Entered "entered", Reloaded "reloaded"
     }
     Operator {
         And "and", Or "or", Eq "eq", Ne "ne", Lt "lt", Le "le", Add "add", Mul "mul", FloorDiv "floordiv", Min "min",

@@ -99,6 +99,15 @@ pub enum Role {
         /// What combines the terms.
         operator: ReductionOperator,
     },
+    /// It is noted whenever a minimum or maximum is beaten. Each lane has its own copy, and in the end that of the lane with
+    /// the best extreme counts. Only vector plans have this.
+    #[non_exhaustive]
+    Position {
+        /// The header phi of that reduction.
+        of: ValueId,
+        /// Whether, of lanes that tie, the one that noted it in the latest iteration counts, and not in the earliest.
+        keeps_last: bool,
+    },
     /// It is a value of the lane before. Only vector plans have this.
     FixedOrder,
     /// It never falls, and what it gains does not depend on it. Only vector plans have this.
@@ -113,6 +122,7 @@ impl Role {
             Role::LastPrivate { .. } => "lastprivate",
             Role::Linear { .. } => "linear",
             Role::Reduction { .. } => "reduction",
+            Role::Position { .. } => "position",
             Role::FixedOrder => "fixed-order",
             Role::Cursor => "cursor",
         }

@@ -25,11 +25,15 @@ pub(super) struct Choice {
     pub result: ValueId,
     /// Its value if the condition holds, and if not; `None` where nothing is stored.
     pub arms: [Option<ValueId>; 2],
+    /// A store, in an arm, of what the phi takes from that arm.
+    pub store: Option<ValueId>,
 }
 
 pub(super) struct Choices<'a> {
     pub body: &'a Body<'a>,
     pub memory: &'a Memory,
+    /// The next values of [positions](super::positions), which may come of a choice as well.
+    pub noted: &'a [ValueId],
 }
 
 impl Choices<'_> {
@@ -43,22 +47,18 @@ impl Choices<'_> {
 
     /// The choice that an instruction makes, if it is such a branch.
     pub fn made_by(&self, branch: ValueId) -> Option<Choice> {
-        let Body { function, flow, within, .. } = *self.body;
-        let Op::Branch { condition, if_true, if_false, .. } = function[branch].op else { return None };
-        let fork = function[branch].block?;
-        // Each side as the block that it reaches the join from, and the join.
-        let [(first, join), (second, other)] = [if_true, if_false].map(|side| match flow.successors(side) {
-            &[join] if flow.predecessors(side) == [fork] => (side, join),
-            _ => (fork, side),
-        });
-        let is_closed = join == other && first != second && flow.predecessors(join).len() == 2;
-        (is_closed && flow.contains(within, join) && join != flow[within].header).then_some(())?;
-
+        let (function, fork) = (self.body.function, self.body.function[branch].block?);
+        let (condition, [first, second], join) = self.diamond(fork).filter(|_| function.terminator(fork) == branch)?;
         let arms = [first, second].into_iter().filter(|&arm| arm != fork);
         let effects =
             arms.flat_map(|arm| function[arm].instructions.iter().filter(move |&&value| !self.is_idle(value, arm)));
         let phis = function[join].instructions.iter().take_while(|&&value| matches!(function[value].op, Op::Phi(_)));
-        let &result = effects.chain(phis).exactly_one().ok()?;
+        let results = effects.chain(phis).copied().filter(|value| !self.noted.contains(value)).collect_vec();
+        let (result, store) = match results[..] {
+            [result] => (result, None),
+            [store, phi] if self.stores_input_of(store, phi) => (phi, Some(store)),
+            _ => return None,
+        };
         let arms = [first, second].map(|from| match &function[result].op {
             Op::Phi(inputs) if function[result].block == Some(join) => {
                 inputs.iter().find(|input| input.0 == from).map(|input| input.1)
@@ -66,7 +66,48 @@ impl Choices<'_> {
             Op::Store { value, .. } if function[result].block == Some(from) => Some(*value),
             _ => None,
         });
-        arms.iter().any(Option::is_some).then_some(Choice { condition, result, arms })
+        arms.iter().any(Option::is_some).then_some(Choice { condition, result, arms, store })
+    }
+
+    /// The condition of a branch whose sides meet at once, the block that each reaches the join from, and the join.
+    fn diamond(&self, fork: BlockId) -> Option<(ValueId, [BlockId; 2], BlockId)> {
+        let Body { function, flow, within, .. } = *self.body;
+        let Op::Branch { condition, if_true, if_false, .. } = function[function.terminator(fork)].op else {
+            return None;
+        };
+        let [(first, join), (second, other)] = [if_true, if_false].map(|side| match flow.successors(side) {
+            &[join] if flow.predecessors(side) == [fork] => (side, join),
+            _ => (fork, side),
+        });
+        let is_closed = join == other && first != second && flow.predecessors(join).len() == 2;
+        (is_closed && flow.contains(within, join) && join != flow[within].header).then_some((
+            condition,
+            [first, second],
+            join,
+        ))
+    }
+
+    /// Of a select, or of a phi at such a join, whatever else the arms do.
+    pub fn condition_and_arms(&self, value: ValueId) -> Option<(ValueId, [ValueId; 2])> {
+        let definition = &self.body.function[value];
+        match &definition.op {
+            &Op::Select { condition, if_true, if_false, .. } => Some((condition, [if_true, if_false])),
+            Op::Phi(inputs) => {
+                let (condition, sides, join) = self.diamond(self.body.flow.immediate_dominator(definition.block?)?)?;
+                let [first, second] = sides.map(|from| inputs.iter().find(|input| input.0 == from));
+                (definition.block == Some(join)).then_some((condition, [first?.1, second?.1]))
+            }
+            _ => None,
+        }
+    }
+
+    /// Whether a store writes what a phi takes from its block, and that block leads nowhere else.
+    pub fn stores_input_of(&self, store: ValueId, phi: ValueId) -> bool {
+        let (store, phi) = (&self.body.function[store], &self.body.function[phi]);
+        let (Op::Store { value, .. }, Op::Phi(inputs), Some(from)) = (&store.op, &phi.op, store.block) else {
+            return false;
+        };
+        inputs.contains(&(from, *value)) && self.body.flow.successors(from).len() == 1
     }
 
     fn is_idle(&self, value: ValueId, arm: BlockId) -> bool {

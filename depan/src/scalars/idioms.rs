@@ -11,6 +11,7 @@ use depan_ir::{BinaryOp, Op, Ordering, ValueId};
 
 use super::body::Body;
 use super::branches::Choices;
+use super::positions::{self, Position};
 use super::reduction::{Reduction, accumulate};
 use super::results::{Accumulation, Partials, Uses};
 use super::{RecurrenceKind, ReductionOperator};
@@ -21,13 +22,14 @@ use crate::statements::StatementGraph;
 const MAX_CHAIN: usize = 256;
 
 /// What a header phi does.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub(crate) enum Idiom {
     Reduction {
         operator: ReductionOperator,
         needs_reassociation: bool,
         /// The store that leaves the total in memory.
         store: Option<ValueId>,
+        positions: Vec<Position>,
     },
     /// Nothing in the loop reads it.
     LastValue { conditional: bool },
@@ -63,7 +65,7 @@ impl<'a> Idioms<'a> {
     pub fn update(&self, load: ValueId) -> Option<Update> {
         let Self { body, uses, memory } = self;
         let Reduction { kind, partials, kept_bits: None, .. } =
-            accumulate(body, load, &[], Some(&Choices { body, memory }))?
+            accumulate(body, load, &[], Some(&Choices { body, memory, noted: &[] }))?
         else {
             return None;
         };
@@ -83,30 +85,41 @@ impl<'a> Idioms<'a> {
     fn reduction(&self, phi: ValueId) -> Option<(Idiom, Partials)> {
         let Self { body, uses, memory } = self;
         let (function, flow, next) = (body.function, body.flow, body.next_values(phi));
-        let Reduction { kind, partials, kept_bits, stores } =
-            accumulate(body, phi, &next, Some(&Choices { body, memory }))?;
+        let positions = positions::candidates(&Choices { body, memory, noted: &[] }, phi);
+        let choices = Choices { body, memory, noted: &positions.iter().map(|own| own.next).collect::<Vec<_>>() };
+        let Reduction { kind, partials, kept_bits, stores } = accumulate(body, phi, &next, Some(&choices))?;
         let RecurrenceKind::Reduction { operator, needs_reassociation, .. } = kind else { return None };
+        let is_position = |own: &Position| !partials.contains(&own.noted) && own.belongs_to(&choices, phi, operator);
+        positions.iter().all(is_position).then_some(())?;
         Accumulation { body, uses, phi, partials: &partials, kept_bits }.has_one_result().then_some(())?;
         let is_store = |value: &&ValueId| matches!(function[**value].op, Op::Store { .. });
         (partials.iter().filter(is_store).count() == stores.len()).then_some(())?;
         // The last store has to hold the total, on whichever way the loop is left.
         let leaves_total = |store: ValueId| {
-            let (Op::Store { value, .. }, Some(block)) = (&function[store].op, function[store].block) else {
+            let (&Op::Store { value, .. }, Some(block), &[next]) =
+                (&function[store].op, function[store].block, &next[..])
+            else {
                 return false;
             };
             let own = &flow[body.within];
             let mut ends = own.latches.iter().chain(own.exits.iter().map(|exit| &exit.0));
-            next[..] == [*value]
-                && kept_bits.is_none()
-                && self.is_plain(store)
-                && ends.all(|&end| flow.dominates(block, end))
+            let is_last = match (&function[next].op, function[next].block) {
+                _ if next == value => ends.all(|&end| flow.dominates(block, end)),
+                // An iteration that skips the store leaves the total as it was.
+                (Op::Phi(inputs), Some(join)) if choices.stores_input_of(store, next) => {
+                    inputs.iter().all(|input| input.0 == block || input.1 == phi)
+                        && ends.all(|&end| flow.dominates(join, end) || flow.dominates(end, block))
+                }
+                _ => false,
+            };
+            is_last && kept_bits.is_none() && self.is_plain(store)
         };
         let store = match stores[..] {
             [] => None,
             [store] if leaves_total(store) => Some(store),
             _ => return None,
         };
-        Some((Idiom::Reduction { operator, needs_reassociation, store }, partials))
+        Some((Idiom::Reduction { operator, needs_reassociation, store, positions }, partials))
     }
 
     fn last_value(&self, phi: ValueId) -> Option<(Idiom, Partials)> {

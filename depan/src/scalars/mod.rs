@@ -11,6 +11,7 @@
 mod body;
 mod branches;
 mod idioms;
+mod positions;
 mod reduction;
 mod results;
 #[cfg(test)]

@@ -1,6 +1,6 @@
 //! Recognizes reductions: every value in the loop that depends on the phi must be a step of one accumulation.
 
-use depan_ir::{BinaryOp, Call, CastOp, Flags, FloatOp, Op, Predicate, Type, ValueId};
+use depan_ir::{BinaryOp, Call, CastOp, Flags, FloatOp, Op, Predicate, Type, Value, ValueId};
 use itertools::Itertools;
 
 use super::RecurrenceKind;
@@ -65,6 +65,12 @@ fn rounding(name: ReductionOperator, flags: Flags) -> Step {
 fn extreme(name: ReductionOperator, flags: Flags, on_nan: OnNan, is_total: bool) -> Step {
     let needs_reassociation = !is_total && !flags.contains(Flags::NO_NANS | Flags::NO_SIGNED_ZEROS);
     Step::Combine(Operator { name, needs_reassociation, on_nan })
+}
+
+/// The predicate of an `fcmp`, if it is one of order.
+pub(super) fn float_order<'v>(comparison: &'v Value<'_>) -> Option<&'v str> {
+    let predicates = ["olt", "ole", "ult", "ule", "ogt", "oge", "ugt", "uge"];
+    comparison.text.split_whitespace().find(|word| predicates.contains(word))
 }
 
 /// Recognizes `phi`, whose values on the back edges are `next`, and gives its partial values.
@@ -161,9 +167,12 @@ impl<'a> Chain<'a> {
             if members.len() + users.len() > MAX_CHAIN {
                 return None;
             }
-            members.extend(users);
+            members
+                .extend(users.into_iter().filter(|user| choices.is_none_or(|choices| !choices.noted.contains(user))));
             // What a branch on a partial value chooses depends on it too.
-            members.extend(choices.and_then(|choices| choices.made_by(member)).map(|choice| choice.result));
+            if let Some(choice) = choices.and_then(|choices| choices.made_by(member)) {
+                members.extend(std::iter::once(choice.result).chain(choice.store));
+            }
         }
         next.iter().all(|value| members.contains(value)).then_some(Self { body, phi, next, members, choices })
     }
@@ -218,6 +227,7 @@ impl<'a> Chain<'a> {
             // A comparison may serve only as the condition of minima and maxima, which `select` checks.
             Op::ICmp { .. } | Op::Float { op: FloatOp::Cmp, .. } => {
                 let is_extreme = |&user: &ValueId| match *self.op(user) {
+                    _ if self.choices.is_some_and(|choices| choices.noted.contains(&user)) => true,
                     Op::Select { condition, .. } => condition == member && self.min_max(user).is_some(),
                     Op::Branch { .. } => self.choices.is_some(),
                     _ => false,
@@ -273,9 +283,21 @@ impl<'a> Chain<'a> {
             Op::Branch { .. } => choices.made_by(member).map(|_| Step::Pass),
             Op::Store { ref access, .. } => (!self.has(access.pointer)).then_some(Step::Store),
             Op::Cast { op: CastOp::ZExt | CastOp::SExt, .. } if is_compared() => Some(Step::Pass),
+            // Unoptimized code widens a `bool` for `|=`, and compares the result with zero.
+            Op::ICmp { predicate: Predicate::Ne, lhs, rhs, .. }
+                if self.is_bit(lhs) && self.op(rhs).as_int().and_then(|int| int.to_i64()) == Some(0) =>
+            {
+                Some(Step::Narrow { bits: 1, is_mask: false })
+            }
             Op::Pure(_) if matches!(self.body.function[member].opcode(), "fpext" | "fptrunc") => Some(Step::Round),
             _ => return None,
         })
+    }
+
+    /// Whether a value is a bitwise operation on two widened bits.
+    fn is_bit(&self, value: ValueId) -> bool {
+        let is_widened = |operand: ValueId| matches!(*self.op(operand), Op::Cast { op: CastOp::ZExt, value, .. } if self.body.function[value].ty == Type::Int(1));
+        matches!(*self.op(value), Op::Binary { op: BinaryOp::And | BinaryOp::Or | BinaryOp::Xor, lhs, rhs, .. } if is_widened(lhs) && is_widened(rhs))
     }
 
     /// A choice, by a condition outside the chain, among partial values and at most one invariant.
@@ -343,9 +365,7 @@ impl<'a> Chain<'a> {
                 Eq | Ne => None,
             },
             Op::Float { op: FloatOp::Cmp, .. } => {
-                let predicates = ["olt", "ole", "ult", "ule", "ogt", "oge", "ugt", "uge"];
-                let mut words = self.body.function[condition].text.split_whitespace();
-                let predicate = words.find(|word| predicates.contains(word))?;
+                let predicate = float_order(&self.body.function[condition])?;
                 let on_nan = if self.has(if predicate.starts_with('u') { if_true } else { if_false }) {
                     OnNan::KeepsPartial
                 } else {

@@ -1,6 +1,6 @@
 //! Branch conditions as logic over comparisons.
 
-use depan_ir::{BinaryOp, Flags, Op, Predicate, Type, ValueId};
+use depan_ir::{BinaryOp, BlockId, Flags, Op, Predicate, Type, ValueId};
 
 use super::Code;
 
@@ -61,6 +61,28 @@ impl Code<'_> {
             }
             _ => Logic::Other,
         }
+    }
+
+    /// If a phi is the `a && b && c` of unoptimized code: the tests of which any makes it `decided`, in their order. Each
+    /// comes with its block and with the value at which it does so.
+    pub(crate) fn short_circuit(&self, phi: ValueId, decided: bool) -> Option<Vec<(BlockId, ValueId, bool)>> {
+        let (Op::Phi(inputs), Some(join)) = (&self.function[phi].op, self.function[phi].block) else { return None };
+        let is_decided = |value| self.literal(value).is_some_and(|bit| bit.is_zero() != decided);
+        let &(mut block, last) = inputs.iter().find(|input| !is_decided(input.1))?;
+        (inputs.len() <= MAX_CONJUNCTS && self.flow.successors(block) == [join]).then_some(())?;
+        let mut tests = vec![(block, last, decided)];
+        while tests.len() < inputs.len() {
+            let &[fork] = self.flow.predecessors(block) else { return None };
+            let Op::Branch { condition, if_true, .. } = self.function[self.function.terminator(fork)].op else {
+                return None;
+            };
+            inputs.iter().find(|input| input.0 == fork && is_decided(input.1))?;
+            tests.push((fork, condition, if_true == join));
+            block = fork;
+        }
+        tests.reverse();
+        let is_header = self.flow.loop_of(join).is_some_and(|id| self.flow[id].header == join);
+        (!is_header && tests.iter().all(|test| self.flow.loop_of(test.0) == self.flow.loop_of(join))).then_some(tests)
     }
 
     /// The conditions whose values follow from that of `condition`, itself first.

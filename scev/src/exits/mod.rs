@@ -60,6 +60,20 @@ pub struct TripCount {
     pub total: ExitCount,
     /// That of each exiting block.
     pub exits: Vec<(BlockId, ExitCount)>,
+    /// Of exits without an exact count, a test that has one and suffices to leave.
+    pub counted_tests: Vec<CountedTest>,
+}
+
+/// The `i < n` of a loop that goes on while `i < n && a[i] != 0`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct CountedTest {
+    /// The block that leaves the loop.
+    pub exiting: BlockId,
+    /// The block that branches on the test: `exiting`, or one before it if the rest of the condition is then skipped.
+    pub block: BlockId,
+    /// The first iteration in which the test asks to leave, as an unsigned number.
+    pub count: ExprId,
 }
 
 /// The expressions of the values that an exit tests.
@@ -99,9 +113,18 @@ pub(crate) fn count_exits<'l>(
     let (blocks, header, is_plain) = (code.exiting_blocks(id), code.flow[id].header, guards.is_none());
     let is_only_way_out = blocks.len() == 1 && code.progress(id).calls_return;
     let lifter = Lifter::new(integers, ByFacts, guards.unwrap_or_else(|| Context::empty(header)));
-    let mut search =
-        Search { lifter, evaluator, id, frame, is_plain, exiting: header, runs_always: true, is_only_way_out };
-    let mut result = TripCount { total: ExitCount::Never, exits: Vec::new() };
+    let mut search = Search {
+        lifter,
+        evaluator,
+        id,
+        frame,
+        is_plain,
+        exiting: header,
+        runs_always: true,
+        is_only_way_out,
+        counted_test: None,
+    };
+    let mut result = TripCount { total: ExitCount::Never, exits: Vec::new(), counted_tests: Vec::new() };
     for (position, block) in blocks.into_iter().enumerate() {
         (search.exiting, search.is_only_way_out) = (block, is_only_way_out);
         search.runs_always = code.runs_every_iteration(block, id);
@@ -110,6 +133,7 @@ pub(crate) fn count_exits<'l>(
         if count != ExitCount::Never && !search.runs_always {
             count = ExitCount::Unknown;
         }
+        result.counted_tests.extend(search.counted_test.take().filter(|_| matches!(count, ExitCount::AtMost(_))));
         result.total = search.earlier(result.total, count, true);
         result.exits.push((block, count));
     }

@@ -3,7 +3,7 @@
 use depan_ir::{BlockId, LoopId, Op, Predicate, Switch, ValueId};
 use depan_solver::Int;
 
-use super::{Evaluator, ExitCount};
+use super::{CountedTest, Evaluator, ExitCount};
 use crate::code::Logic;
 use crate::expr::{Arena, ExprId, Operands};
 use crate::integer::Poly;
@@ -27,6 +27,8 @@ pub(super) struct Search<'l, 'a> {
     pub runs_always: bool,
     /// Whether the comparison at hand is the only way out of the loop, and every call in the loop returns.
     pub is_only_way_out: bool,
+    /// The first test with an exact count that suffices to take the exit at hand.
+    pub counted_test: Option<CountedTest>,
 }
 
 impl Search<'_, '_> {
@@ -160,6 +162,13 @@ impl Search<'_, '_> {
                 self.of_junction(operands.map(wanted), decisive == exit_if, in_sequence, depth)
             }
             Logic::Overflow(aggregate) if exit_if => self.of_overflow(aggregate).unwrap_or(ExitCount::Unknown),
+            _ if let Some(tests) = self.lifter.code.short_circuit(condition, exit_if) => {
+                tests.into_iter().fold(ExitCount::Never, |so_far, (block, test, exit_if)| {
+                    let count = self.without_progress(|search| search.of_condition(test, exit_if, depth));
+                    self.note_test(block, count);
+                    self.earlier(so_far, count, true)
+                })
+            }
             _ => self.of_bit(expr, exit_if),
         };
         match count {
@@ -180,15 +189,26 @@ impl Search<'_, '_> {
                 return self.of_condition(other.0, other.1, depth);
             }
         }
+        let before = self.counted_test;
         let [a, b] = operands
             .map(|(operand, exit_if)| self.without_progress(|search| search.of_condition(operand, exit_if, depth)));
+        if either_exits {
+            self.note_test(self.exiting, a);
+            self.note_test(self.exiting, b);
+            return self.earlier(a, b, in_sequence);
+        }
+        self.counted_test = before;
         match () {
-            _ if either_exits => self.earlier(a, b, in_sequence),
             _ if a == ExitCount::Never || (b == ExitCount::Never && !in_sequence) => ExitCount::Never,
             // While the first operand keeps the loop going, the second may be poison, and its flags prove nothing.
             _ if a == b && a.exact().is_some() && !in_sequence => a,
             _ => ExitCount::Unknown,
         }
+    }
+
+    fn note_test(&mut self, block: BlockId, count: ExitCount) {
+        let test = count.exact().map(|count| CountedTest { exiting: self.exiting, block, count });
+        self.counted_test = self.counted_test.or(test);
     }
 
     fn is_true_at_first(&mut self, condition: ExprId, wanted: bool) -> bool {

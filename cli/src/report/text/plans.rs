@@ -62,6 +62,7 @@ fn variables(all: &[Variable], worker: &str, limit: usize) -> Vec<String> {
         Role::Reduction { operator, .. } => {
             (format!("each {worker} has its own {} reduction of ", operator.name()), "")
         }
+        Role::Position { .. } => (format!("each {worker} has its own "), ", and that of the best extreme is kept"),
         Role::FixedOrder => ("each lane takes ".into(), " from the lane before"),
         Role::Cursor => ("a running sum gives ".into(), ""),
         other => (format!("{}: ", other.name()), ""),

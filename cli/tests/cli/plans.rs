@@ -1,0 +1,161 @@
+//! The plans of the kernels in `plans/`, straight from the compilers.
+//!
+//! A comment `inner: WORDS` or `outer: WORDS` above a function says what holds of its innermost or outermost loops:
+//!
+//! | Word | The loop |
+//! |---|---|
+//! | `vector`, `parallel`, `not-vector`, `not-parallel` | has that plan, or not. The other words are about those that it has. |
+//! | `checked`, `unchecked` | has checks, or none |
+//! | `passes(n=9,a=4096)`, `fails(…)` | has checks that all pass for these arguments, or not |
+//! | `width=3` | has that width |
+//! | a need or a role | has it. Only a loop with the word `reassociation` may need that. |
+
+use std::collections::HashMap;
+use std::process::Command;
+
+use serde_json::Value;
+
+use crate::{depan_on, list, run};
+
+const CLANG: &str = "clang-22 -S -emit-llvm -fno-discard-value-names";
+const FLANG: &str = "flang-22 -S -fno-underscoring";
+const SCALAR: &str = "-O2 -fno-vectorize -fno-slp-vectorize -fno-unroll-loops";
+const KEEP_LOOPS: &str = "-mllvm -enable-load-pre=false -mllvm -disable-loop-idiom-all";
+
+/// Each function's name, whether the words are about its innermost loops, and the words.
+fn expectations(source: &str) -> Vec<(&str, bool, Vec<&str>)> {
+    let (mut all, mut pending) = (Vec::new(), Vec::new());
+    for line in source.lines().filter(|line| !line.starts_with('#')) {
+        match line.trim_start_matches(['/', '!', ' ']).split_once(": ") {
+            Some((level @ ("inner" | "outer"), words)) => pending.push((level == "inner", words.split(' ').collect())),
+            _ => {
+                let name = line.split('(').next().unwrap().rsplit([' ', '*']).next().unwrap();
+                all.extend(pending.drain(..).map(|(is_inner, words)| (name, is_inner, words)));
+            }
+        }
+    }
+    all
+}
+
+/// `None` if it reads something that is no argument.
+fn evaluate(term: &Value, arguments: &HashMap<&str, i128>) -> Option<i128> {
+    if let Some(value) = term["value"].as_str() {
+        return arguments.get(&value[1..]).copied();
+    }
+    let Some(operator) = term["op"].as_str() else { return term["const"].to_string().trim_matches('"').parse().ok() };
+    let all: Vec<_> = list(&term["args"]).iter().map(|operand| evaluate(operand, arguments)).collect::<Option<_>>()?;
+    Some(match operator {
+        "and" | "min" => *all.iter().min()?,
+        "or" | "max" => *all.iter().max()?,
+        "add" => all.iter().sum(),
+        "mul" => all.iter().product(),
+        "floordiv" => all[0].div_euclid(all[1]),
+        "eq" => (all[0] == all[1]).into(),
+        "ne" => (all[0] != all[1]).into(),
+        "lt" => (all[0] < all[1]).into(),
+        "le" => (all[0] <= all[1]).into(),
+        _ => panic!("unknown operator {operator}"),
+    })
+}
+
+fn passes(function: &Value, plan: &Value, arguments: &str) -> Option<bool> {
+    let pairs = arguments.trim_end_matches(')').split(',').map(|pair| pair.split_once('=').unwrap());
+    let arguments = pairs.map(|(name, value)| (name, value.parse().unwrap())).collect();
+    let conditions =
+        list(&plan["checks"]).iter().map(|id| &function["checks"][id.as_u64().unwrap() as usize]["condition"]);
+    conditions
+        .map(|condition| evaluate(condition, &arguments))
+        .find(|&truth| truth != Some(1))
+        .map_or(Some(true), |truth| truth.map(|_| false))
+}
+
+fn holds(function: &Value, plans: &Value, word: &str, words: &[&str]) -> bool {
+    let mut wanted = ["vector", "parallel"].iter().filter(|kind| words.contains(kind)).map(|&kind| &plans[kind]);
+    let needs = |plan: &Value, need: &str| list(&plan["needs"]).iter().any(|own| own == need);
+    match word.split_once(['(', '=']).unwrap_or((word, "")) {
+        ("vector" | "parallel", _) => {
+            !plans[word].is_null() && needs(&plans[word], "reassociation") == words.contains(&"reassociation")
+        }
+        ("not-vector" | "not-parallel", _) => plans[&word[4..]].is_null(),
+        ("width", width) => plans["vector"]["width"] == width.parse::<u64>().unwrap(),
+        (name, arguments) => wanted.all(|plan| match name {
+            _ if plan.is_null() => true,
+            "checked" | "unchecked" => list(&plan["checks"]).is_empty() == (name == "unchecked"),
+            "passes" | "fails" => passes(function, plan, arguments) == Some(name == "passes"),
+            _ => needs(plan, name) || list(&plan["variables"]).iter().any(|variable| variable["role"] == name),
+        }),
+    }
+}
+
+#[track_caller]
+fn assert_plans(file: &str, recipes: &[&str]) {
+    let path = format!("{}/tests/cli/plans/{file}", env!("CARGO_MANIFEST_DIR"));
+    let (source, mut faults) = (std::fs::read_to_string(&path).unwrap(), Vec::new());
+    let expected = expectations(&source);
+    assert!(!expected.is_empty());
+    for recipe in recipes {
+        let (compiler, flags) = recipe.split_once(' ').unwrap();
+        let ir = run(Command::new(compiler).args(flags.split(' ')).args([&path, "-o", "-"]), b"").text();
+        let document = depan_on(ir, &["-", "--json"]).json();
+        for (name, is_inner, words) in &expected {
+            let function = list(&document["functions"]).iter().find(|function| function["name"] == *name).expect(name);
+            let loops = list(&function["loops"]);
+            let is_meant = |own: &&Value| match is_inner {
+                true => loops.iter().all(|other| other["parent"] != own["id"]),
+                false => own["parent"].is_null(),
+            };
+            assert!(!loops.is_empty(), "{name} has no loop after {recipe}");
+            for plans in loops.iter().filter(is_meant).map(|own| &own["plans"]) {
+                let broken: Vec<_> = words.iter().filter(|word| !holds(function, plans, word, words)).collect();
+                let level = if recipe.contains("-O2") { "optimized" } else { "as it is" };
+                faults.extend(
+                    (!broken.is_empty()).then(|| format!("{name}, {level}: {broken:?} is not true of {plans}")),
+                );
+            }
+        }
+    }
+    assert!(faults.is_empty(), "{}", faults.join("\n"));
+}
+
+#[track_caller]
+fn assert_plans_in_c(file: &str) {
+    assert_plans(file, &[CLANG, &format!("{CLANG} {SCALAR} {KEEP_LOOPS}")]);
+}
+
+#[test]
+fn checks_pass_for_ordinary_calls_and_fail_past_their_boundary() {
+    assert_plans_in_c("checks.c");
+}
+
+#[test]
+fn checks_keep_stores_off_reloaded_bases_and_bounds() {
+    assert_plans_in_c("reloads.c");
+    assert_plans("containers.cpp", &[&format!("{CLANG} {SCALAR} {KEEP_LOOPS}"), &format!("{CLANG} {SCALAR}")]);
+}
+
+#[test]
+fn an_order_keeps_dependences_that_are_in_no_cycle() {
+    assert_plans_in_c("order.c");
+}
+
+#[test]
+fn scalar_idioms_have_roles_and_their_near_misses_do_not() {
+    assert_plans_in_c("scalars.c");
+}
+
+#[test]
+fn exits_need_a_count_or_loads_that_cannot_fault() {
+    assert_plans_in_c("exits.c");
+    assert_plans(
+        "slices.rs",
+        &["rustc --crate-type=lib --emit=llvm-ir -Copt-level=2 -Ccodegen-units=1 -Clinker-plugin-lto"],
+    );
+}
+
+#[test]
+fn fortran_arrays_of_every_kind_have_plans() {
+    assert_plans(
+        "arrays.f90",
+        &[&format!("{FLANG} -emit-llvm"), &format!("{FLANG} -O2 -flto=thin -fno-unroll-loops {KEEP_LOOPS}")],
+    );
+}
