@@ -133,5 +133,5 @@ fn an_inlined_loop_is_placed_at_its_call_and_an_early_exit_qualifies_the_verdict
           fill(a, b, n, k);
         }"#;
     let text = depan_on(compile(newest_clang(), "c", source, &["-O1", "-g", "-fno-unroll-loops"]), &["-"]).text();
-    assert_contains(&text, &[") at user.c:8:", "an early exit", "as far as dependences go"]);
+    assert_contains(&text, &[") at user.c:8:", "an early exit", "the iteration that leaves the loop runs by itself"]);
 }

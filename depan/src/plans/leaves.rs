@@ -2,16 +2,17 @@
 //!
 //! # Why no such load faults
 //!
-//! Either its bytes are known to be there, or the first iteration loads from the same address. It does if the load runs in
-//! every iteration, each exit before it has a count that an earlier check shows to be at least one, and no store of that
-//! iteration can change what its address or those exits are computed from.
+//! Either its bytes are known to be there, or the first iteration loads from the same address. It does if earlier checks
+//! show that each exit before the load has a count of at least one and that each branch around it, which must not change,
+//! leads to it, and if no store of that iteration can change what its address or those tests are computed from.
 
-use depan_ir::{GlobalKind, LoopId, Op, ValueId};
+use depan_ir::{BlockId, GlobalKind, LoopId, Op, ValueId};
 use depan_scev::{ExitCount, Poly, Scev, Sign};
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::reloads::origin;
-use super::slices;
+use super::{premises, slices};
 use crate::accesses::Accesses;
 use crate::checks::Entry;
 use crate::naming::Names;
@@ -141,21 +142,47 @@ impl<'l, 'e, 'a> Leaves<'l, 'e, 'a> {
         let block = function[load].block?;
         let nest: Vec<LoopId> = flow.nest_of(block)[self.graph.level()..].to_vec();
         for (at, &id) in nest.iter().enumerate() {
-            let goal = nest.get(at + 1).map_or(block, |&inner| flow[inner].header);
-            flow[id].latches.iter().all(|&latch| flow.dominates(goal, latch)).then_some(())?;
+            let (goal, forks) = self.forks_before(nest.get(at + 1).map_or(block, |&inner| flow[inner].header), id)?;
             let count = self.scev.trip_count(id);
             for &(exiting, count) in count.exits.iter().filter(|exit| !flow.dominates(goal, exit.0)) {
-                let test = slices::slice(self.graph, [function.terminator(exiting)], |_| true);
-                let mut loads = test.into_iter().filter(|&part| matches!(function[part].op, Op::Load(_)));
-                loads.all(|load| self.is_as_on_entry(load)).then_some(())?;
+                self.tests_as_on_entry(function.terminator(exiting)).then_some(())?;
                 if count != ExitCount::Never {
                     let entry = self.scev.context_before_loop(id);
                     let margin = self.scev.integer_of(count.exact()?, Sign::Unsigned, &entry) - 1;
                     self.require(margin)?;
                 }
             }
+            for (condition, truth) in forks {
+                self.tests_as_on_entry(condition).then_some(())?;
+                let premise = premises::invariant_test(self.scev, self.graph, condition, truth)?;
+                if !premise.is_known(self.scev, self.graph)? {
+                    let check = premise.check(self.scev, &self.all.names)?;
+                    self.push(check)?;
+                }
+            }
         }
         Some(())
+    }
+
+    /// The nearest block before `block` that runs in every iteration of a loop, and the tests that lead on from there.
+    fn forks_before(&self, mut block: BlockId, id: LoopId) -> Option<(BlockId, Vec<(ValueId, bool)>)> {
+        let (function, flow, mut forks) = (self.graph.function, self.graph.flow, Vec::new());
+        while !flow[id].latches.iter().all(|&latch| flow.dominates(block, latch)) {
+            let entries = flow.predecessors(block).iter().filter(|&&from| !flow.dominates(block, from));
+            let &from = entries.exactly_one().ok().filter(|&&from| flow.loop_of(from) == Some(id))?;
+            match function[function.terminator(from)].op {
+                Op::Branch { condition, if_true, .. } => forks.insert(0, (condition, if_true == block)),
+                Op::Jump(_) => {}
+                _ => return None,
+            }
+            block = from;
+        }
+        Some((block, forks))
+    }
+
+    fn tests_as_on_entry(&mut self, test: ValueId) -> bool {
+        let (function, parts) = (self.graph.function, slices::slice(self.graph, [test], |_| true));
+        parts.into_iter().filter(|&part| matches!(function[part].op, Op::Load(_))).all(|load| self.is_as_on_entry(load))
     }
 
     /// Adds the check that a margin is not negative in the first iteration.

@@ -48,11 +48,16 @@ impl Premise {
         self.is_equality.then(|| -&self.margin).into_iter().chain([self.margin])
     }
 
-    /// Whether the facts on entry leave it open.
-    fn is_open(&self, scev: &mut Scev<'_>, graph: &StatementGraph<'_>) -> bool {
+    /// Whether the facts on entry imply it. `None` if they rule it out, or if it changes in the loop.
+    pub fn is_known(&self, scev: &mut Scev<'_>, graph: &StatementGraph<'_>) -> Option<bool> {
         let entry = scev.context_before_loop(graph.id);
         let holds = scev.implies(&entry, &self.margin) && (!self.is_equality || scev.implies(&entry, &-&self.margin));
-        !holds && scev.is_invariant_poly(&self.margin, graph.id) && !scev.implies(&entry, &(-&self.margin - 1))
+        (scev.is_invariant_poly(&self.margin, graph.id) && (holds || !scev.implies(&entry, &(-&self.margin - 1))))
+            .then_some(holds)
+    }
+
+    fn is_open(&self, scev: &mut Scev<'_>, graph: &StatementGraph<'_>) -> bool {
+        self.is_known(scev, graph) == Some(false)
     }
 }
 
@@ -67,7 +72,7 @@ pub(super) fn usual(scev: &mut Scev<'_>, all: &Accesses<'_>, graph: &StatementGr
 pub(super) fn for_counts(scev: &mut Scev<'_>, graph: &StatementGraph<'_>) -> Vec<Premise> {
     let (mut signs, mut rooms) = (Vec::new(), Vec::new());
     for (condition, stays) in uncounted_tests(graph) {
-        signs.extend(stays_throughout(scev, graph, condition, stays));
+        signs.extend(invariant_test(scev, graph, condition, stays));
         for race in races(scev, graph, condition, stays) {
             let towards = |poly: Poly| if race.end == End::Max { poly } else { -poly };
             let (size, Counter { sign, width, .. }) = (towards(race.counter.step.clone()), race.counter);
@@ -113,12 +118,12 @@ fn uncounted_tests(graph: &StatementGraph<'_>) -> Vec<(ValueId, bool)> {
     tests
 }
 
-/// That a test which does not change in the loop lets it go on.
-fn stays_throughout(
+/// That a test which does not change in the loop has this value.
+pub(super) fn invariant_test(
     scev: &mut Scev<'_>,
     graph: &StatementGraph<'_>,
     condition: ValueId,
-    stays: bool,
+    truth: bool,
 ) -> Option<Premise> {
     let (function, entry) = (graph.function, scev.context_before_loop(graph.id));
     let mut read = |value: ValueId, sign: Sign| {
@@ -126,13 +131,13 @@ fn stays_throughout(
         matches!(function[value].ty, Type::Int(_)).then(|| scev.integer_of(expr, sign, &entry))
     };
     if let Op::ICmp { predicate, lhs, rhs, .. } = function[condition].op
-        && let Some((sign, end, is_inclusive)) = ordering(if stays { predicate } else { predicate.negated() })
+        && let Some((sign, end, is_inclusive)) = ordering(if truth { predicate } else { predicate.negated() })
     {
         let ahead = read(rhs, sign)? - read(lhs, sign)?;
         let margin = if end == End::Max { ahead } else { -ahead } - i64::from(!is_inclusive);
         return Some(Premise::nonnegative(CheckKind::Entered, margin));
     }
-    Some(Premise::equal(CheckKind::Entered, read(condition, Sign::Unsigned)?, stays.into()))
+    Some(Premise::equal(CheckKind::Entered, read(condition, Sign::Unsigned)?, truth.into()))
 }
 
 /// The sign of a predicate, the end towards which its right operand lies, and whether the operands may be equal.

@@ -58,7 +58,9 @@ fn copy_in_loop(all: &Accesses<'_>, graph: &StatementGraph<'_>, load: ValueId) -
 
 impl Reloads {
     pub fn of(scev: &mut Scev<'_>, all: &Accesses<'_>, graph: &StatementGraph<'_>) -> Reloads {
-        let needed = slices::slice(graph, slices::addresses(all, graph).chain(slices::exits(graph)), |_| true);
+        let used = slices::slice(graph, slices::addresses(all, graph).chain(slices::exits(graph)), |_| true);
+        // The core knows a load by the earlier value that it repeats.
+        let needed = slices::slice(graph, used.iter().flat_map(|&own| [own, all.aliasing.memory.repeated(own)]), |_| true);
         let loads =
             graph.instructions().filter(|value| is_plain_load(&graph.function[*value].op) && needed.contains(value));
         let (steady, changing): (Vec<_>, Vec<_>) =

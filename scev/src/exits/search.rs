@@ -1,6 +1,6 @@
 //! Follows the condition of one exit through its logic, down to the comparisons that can be counted.
 
-use depan_ir::{BlockId, LoopId, Op, Predicate, Switch, ValueId};
+use depan_ir::{BlockId, LoopId, Op, Predicate, Switch, Type, ValueId};
 use depan_solver::Int;
 
 use super::{CountedTest, Evaluator, ExitCount};
@@ -133,7 +133,22 @@ impl Search<'_, '_> {
     fn decided(&mut self, condition: ValueId) -> Option<bool> {
         let expr = self.expression(condition).filter(|&expr| self.is_invariant(expr))?;
         let poly = self.read(expr, Sign::Unsigned);
-        self.lifter.interval(&poly).as_point().map(|bit| !bit.is_zero())
+        self.lifter.interval(&poly).as_point().map(|bit| !bit.is_zero()).or_else(|| self.by_premises(condition))
+    }
+
+    /// The value of a comparison from before the focus, which otherwise stands for itself.
+    fn by_premises(&mut self, condition: ValueId) -> Option<bool> {
+        use Predicate::*;
+        self.lifter.code.focus.as_ref().filter(|focus| !focus.margins.is_empty())?;
+        let Logic::Compare { predicate, lhs, rhs, .. } = self.lifter.code.logic(condition) else { return None };
+        let (low, high) = if matches!(predicate, Ult | Ule | Slt | Sle) { (lhs, rhs) } else { (rhs, lhs) };
+        let is_ordering = !matches!(predicate, Eq | Ne) && matches!(self.lifter.code.function[lhs].ty, Type::Int(_));
+        let [low, high] = [low, high].map(|value| {
+            let expr = self.expression(value).filter(|&expr| is_ordering && self.is_invariant(expr))?;
+            Some(self.read(expr, Sign::of(predicate)))
+        });
+        let margin = high? - low? - i64::from(matches!(predicate, Ult | Slt | Ugt | Sgt));
+        self.lifter.implies(&margin).then_some(true).or_else(|| self.lifter.implies(&(-margin - 1)).then_some(false))
     }
 
     fn of_condition(&mut self, condition: ValueId, exit_if: bool, depth: u32) -> ExitCount {
