@@ -7,6 +7,7 @@
 //! | Validate a subscript | [`Scev::implies`], [`Scev::interval`], [`Scev::index_fits`] | What the facts prove |
 //! | See the facts | [`Scev::facts`] | Each [`Fact`] with its [`Origin`] |
 //! | Compare two accesses | [`Executions`] | A [`Model`] for the solver, and a [`WrapCount`] |
+//! | Ask once for many points | [`Model::bearing_on`] | A [`Bearing`], equal where the facts are |
 //! | Rule out a wrap by a check | [`Scev::without_overflow`], [`Address::near_base`] | A [`Conditional`] address |
 //! | Reason about one entry to a loop | [`Scev::focused`], [`Scev::supposing`] | A core that may rest on premises |
 //! | Follow a base or an index that varies | [`Scev::alternatives`], [`Scev::advance`] | Addresses; an [`Advance`] |
@@ -99,4 +100,4 @@ pub use crate::facts::{Fact, Origin};
 pub use crate::flags::Advance;
 pub use crate::integer::Interval;
 pub use crate::proof::Conditional;
-pub use crate::prover::Model;
+pub use crate::prover::{Bearing, Model};

@@ -14,7 +14,7 @@ use crate::optimize::{Optimum, find_optimum};
 use crate::problem::Problem;
 use crate::search::find_point;
 use crate::system::Constraint;
-use crate::words::{self, Tableau};
+use crate::words::{self, Scratch, Tableau};
 use crate::{Int, Linear, System};
 
 /// One alternative of one disjunction.
@@ -26,6 +26,8 @@ struct Choice {
 
 struct Cases<'a> {
     system: &'a System,
+    /// Constraints that every case adds, none of them a disjunction.
+    rows: &'a System,
     objective: Option<&'a Linear>,
     /// One more than the largest variable of the system and the objective.
     dimension: usize,
@@ -38,19 +40,39 @@ struct Cases<'a> {
 
 /// A point of `system`, which minimizes `objective` if there is one.
 pub(crate) fn search(system: &System, objective: Option<&Linear>, budget: &mut Budget) -> Result<Optimum, Stop> {
-    if (0..system.disjunction_count()).any(|disjunction| system.alternatives_of(disjunction).is_empty()) {
-        return Err(Stop::Infeasible);
-    }
-    let failures = SmallVec::from_elem(0, system.disjunction_count());
     let dimension = system.dimension().max(objective.map_or(0, Linear::dimension));
-    let mut cases = Cases { system, objective, dimension, path: SmallVec::new(), failures };
-    Tableau::with_scratch(|tableau| {
-        let fits = words::decided(tableau.prepare(system, objective, dimension, budget))?.is_some();
-        cases.explore(fits.then_some(tableau), budget)
-    })
+    let (no_rows, mut tableau) = (System::default(), Scratch::take());
+    let mut cases = Cases::new(system, &no_rows, objective, dimension)?;
+    let fits = words::decided(tableau.prepare(system, objective, dimension, budget))?.is_some();
+    cases.explore(fits.then_some(&mut *tableau), budget)
+}
+
+/// A point of `system` and `rows`, from a tableau that is prepared for those if there is one.
+pub(crate) fn search_with(
+    system: &System,
+    rows: &System,
+    dimension: usize,
+    mut tableau: Option<&mut Tableau>,
+    budget: &mut Budget,
+) -> Result<Vec<Int>, Stop> {
+    tableau.iter_mut().for_each(|tableau| tableau.restart());
+    Ok(Cases::new(system, rows, None, dimension.max(rows.dimension()))?.explore(tableau, budget)?.point)
 }
 
 impl<'a> Cases<'a> {
+    fn new(
+        system: &'a System,
+        rows: &'a System,
+        objective: Option<&'a Linear>,
+        dimension: usize,
+    ) -> Result<Self, Stop> {
+        if (0..system.disjunction_count()).any(|disjunction| system.alternatives_of(disjunction).is_empty()) {
+            return Err(Stop::Infeasible);
+        }
+        let failures = SmallVec::from_elem(0, system.disjunction_count());
+        Ok(Cases { system, rows, objective, dimension, path: SmallVec::new(), failures })
+    }
+
     fn explore(&mut self, mut tableau: Option<&mut Tableau>, budget: &mut Budget) -> Result<Optimum, Stop> {
         let mut best: Option<Optimum> = None;
         loop {
@@ -76,9 +98,9 @@ impl<'a> Cases<'a> {
         }
     }
 
-    /// The constraints that the current case takes from disjunctions.
+    /// The constraints that the current case adds to the required ones.
     fn chosen(&self) -> impl Iterator<Item = Constraint<'a>> + Clone {
-        self.path.iter().flat_map(|choice| self.system.alternative(choice.alternative))
+        self.rows.required().chain(self.path.iter().flat_map(|choice| self.system.alternative(choice.alternative)))
     }
 
     /// Solves the current case among the points where the objective is at most `ceiling`, in machine words if it can.

@@ -8,7 +8,7 @@ use crate::budget::{Budget, Stop};
 use crate::eliminate::Eliminator;
 use crate::interval::Interval;
 use crate::linear::Term;
-use crate::words::{self, Tableau};
+use crate::words::{self, Scratch};
 use crate::{Int, Linear, System};
 
 /// A system whose first variables take exactly the values that `outputs` take on the points of `system`.
@@ -17,8 +17,9 @@ pub(crate) fn image(system: &System, outputs: &[Linear], budget: &mut Budget) ->
     let first_output = outputs.iter().map(Linear::dimension).fold(system.dimension(), usize::max);
     let dimension = first_output.saturating_add(outputs.len());
     budget.charge(1 + dimension / 4)?;
-    let mut image = Image { system: System::with_capacity(8), variables: (first_output..dimension).collect() };
-    Tableau::with_scratch(|tableau| match words::decided(tableau.reduce(system, outputs, first_output, budget))? {
+    let mut image = Image { system: System::default(), variables: (first_output..dimension).collect() };
+    let mut tableau = Scratch::take();
+    match words::decided(tableau.reduce(system, outputs, first_output, budget))? {
         Some(()) => {
             tableau.for_each_row(|terms, range| image.require(terms, range));
             Ok(image.finish(system, |variable| tableau.bounds_of(variable)))
@@ -28,7 +29,7 @@ pub(crate) fn image(system: &System, outputs: &[Linear], budget: &mut Budget) ->
             problem.rows.into_iter().for_each(|mut row| image.require(&mut row.terms, row.range));
             Ok(image.finish(system, |variable| problem.bounds[variable].clone()))
         }
-    })
+    }
 }
 
 /// What is left of a system, with its variables numbered anew in order of use.

@@ -2,8 +2,9 @@
 //!
 //! A [`System`] holds equalities, inequalities and disjunctions over integers of any size. [`System::solve`] answers
 //! with a point, with a proven "infeasible", or with "out of budget"; [`System::minimize`] gives the exact least value
-//! of an objective; [`System::image`] reduces a system to what it says of a few expressions. Given enough [`Budget`],
-//! every query is decided. Answers and step counts depend on nothing but the query and the steps left.
+//! of an objective; [`System::image`] reduces a system to what it says of a few expressions; a [`Probe`] asks many
+//! questions of one system. Given enough [`Budget`], every query is decided. Answers and step counts depend on nothing
+//! but the query and the steps left.
 //!
 //! ```
 //! use depan_solver::{Budget, Int, Linear, Minimum, Outcome, System};
@@ -71,6 +72,7 @@ mod lattice;
 mod linear;
 mod memo;
 mod optimize;
+mod probe;
 mod problem;
 mod queries;
 #[cfg(test)]
@@ -85,5 +87,6 @@ mod words;
 pub use budget::Budget;
 pub use int::Int;
 pub use linear::Linear;
+pub use probe::Probe;
 pub use queries::{Minimum, Outcome};
 pub use system::{Checkpoint, System};

@@ -17,6 +17,15 @@ pub enum Outcome {
     OutOfBudget,
 }
 
+impl Outcome {
+    pub(crate) fn without_point(stop: Stop) -> Outcome {
+        match stop {
+            Stop::Infeasible => Outcome::Infeasible,
+            Stop::OutOfBudget => Outcome::OutOfBudget,
+        }
+    }
+}
+
 /// The answer of [`System::minimize`].
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Minimum {
@@ -34,11 +43,7 @@ impl System {
     /// Decides whether an integer point satisfies the system. The point returned leans towards small magnitudes,
     /// without a promise to be the smallest.
     pub fn solve(&self, budget: &mut Budget) -> Outcome {
-        match self.search(None, budget) {
-            Ok(optimum) => Outcome::Feasible(optimum.point),
-            Err(Stop::Infeasible) => Outcome::Infeasible,
-            Err(Stop::OutOfBudget) => Outcome::OutOfBudget,
-        }
+        self.search(None, budget).map_or_else(Outcome::without_point, |optimum| Outcome::Feasible(optimum.point))
     }
 
     /// Like [`System::solve`], but spends more queries on making the point small, for a witness that will be shown or

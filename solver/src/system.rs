@@ -47,13 +47,6 @@ impl Constraint<'_> {
 pub struct Checkpoint([usize; 6]);
 
 impl System {
-    /// A system without constraints, which can take about `constraints` of them before it allocates again.
-    #[doc(hidden)]
-    pub fn with_capacity(constraints: usize) -> System {
-        let (terms, required) = (Vec::with_capacity(4 * constraints), Vec::with_capacity(constraints));
-        System { terms, required, ..System::default() }
-    }
-
     /// Requires `linear >= 0`.
     pub fn require_nonnegative(&mut self, linear: impl Borrow<Linear>) {
         let stored = self.store_nonnegative(linear.borrow());
@@ -129,9 +122,19 @@ impl System {
     #[inline]
     fn store(&mut self, terms: &[Term], range: Interval) -> Stored {
         let first = self.terms.len();
+        if self.terms.capacity() == 0 {
+            self.make_room();
+        }
         self.terms.extend_from_slice(terms);
         self.dimension = self.dimension.max(terms.last().map_or(0, |term| term.0.saturating_add(1)));
         Stored { terms: first..self.terms.len(), range }
+    }
+
+    /// Room for a typical system at once, and none for one that stays empty.
+    #[cold]
+    fn make_room(&mut self) {
+        self.terms.reserve(64);
+        self.required.reserve(16);
     }
 
     /// Marks the constraints required so far.
@@ -150,6 +153,10 @@ impl System {
         self.alternatives.truncate(alternatives);
         self.disjunctions.truncate(disjunctions);
         self.dimension = dimension;
+    }
+
+    pub(crate) fn clear(&mut self) {
+        self.rollback(Checkpoint([0; 6]));
     }
 
     /// The lower and upper bound of a variable, each `None` if open, unless a disjunction or a constraint on several

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use depan_solver::{Budget, Int, Linear, Minimum, Outcome, System};
+use depan_solver::{Budget, Int, Linear, Minimum, Outcome, Probe, System};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -67,11 +67,11 @@ impl Directions {
 
 impl Question {
     pub fn answer(&self, steps: u64) -> Directions {
-        let (system, distances) = (self.system.clone(), self.distances.clone());
+        let (probe, distances) = (self.system.probe(&self.distances), self.distances.clone());
         let (fixed, samples, added) = Default::default();
         let mut refinement = Refinement {
             question: self,
-            system,
+            probe,
             level: self.level,
             distances,
             fixed,
@@ -108,7 +108,7 @@ impl Question {
 
 struct Refinement<'q> {
     question: &'q Question,
-    system: System,
+    probe: Probe<'q>,
     level: usize,
     /// Those of the question, in the order at hand.
     distances: Vec<Linear>,
@@ -144,7 +144,7 @@ impl Refinement<'_> {
         self.fixed.first().is_none_or(Option::is_none)
     }
 
-    fn within_budget<T>(&mut self, question: impl FnOnce(&Self, &mut Budget) -> T) -> T {
+    fn within_budget<T>(&mut self, question: impl FnOnce(&mut Self, &mut Budget) -> T) -> T {
         let cost = step_cost(self.question.is_exact);
         self.calls += 1;
         let mut budget = Budget::new(self.steps_left.min(self.question.per_question) / cost);
@@ -160,7 +160,7 @@ impl Refinement<'_> {
         {
             return Some(Some(point.clone()));
         }
-        match self.within_budget(|refinement, budget| refinement.system.solve(budget)) {
+        match self.within_budget(|refinement, budget| refinement.probe.solve(&refinement.added, budget)) {
             Outcome::Infeasible => None,
             Outcome::Feasible(point) => {
                 self.samples.push(point.into());
@@ -179,13 +179,9 @@ impl Refinement<'_> {
         rows: impl IntoIterator<Item = Linear>,
         then: impl FnOnce(&mut Self, &Sample) -> T,
     ) -> Option<T> {
-        let (checkpoint, count) = (self.system.checkpoint(), self.added.len());
-        for row in rows {
-            self.system.require_nonnegative(&row);
-            self.added.push(row);
-        }
+        let count = self.added.len();
+        self.added.extend(rows);
         let result = self.solve().map(|sample| then(self, &sample));
-        self.system.rollback(checkpoint);
         self.added.truncate(count);
         result
     }
@@ -267,10 +263,12 @@ impl Refinement<'_> {
     }
 
     fn least_distance(&mut self, point: &[Int]) -> Option<Int> {
-        if self.distances[0].evaluate(point) == 1 {
+        if self.distances[0].evaluate(point) == 1 || !self.never_reaches(0, -1, -Int::ONE) {
             return Some(Int::ONE);
         }
-        match self.within_budget(|refinement, budget| refinement.system.minimize(&refinement.distances[0], budget)) {
+        let mut system = self.question.system.clone();
+        self.added.iter().for_each(|row| system.require_nonnegative(row));
+        match self.within_budget(|refinement, budget| system.minimize(&refinement.distances[0], budget)) {
             Minimum::At(least) => Some(least),
             _ => {
                 self.gave_up = true;

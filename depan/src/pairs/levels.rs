@@ -27,6 +27,14 @@ pub(super) struct LevelVectors {
     pub cost: u64,
 }
 
+impl LevelVectors {
+    /// With the vectors of its first order in each of `orders`.
+    pub fn mirrored(&self, orders: [bool; 2]) -> Self {
+        let vectors = orders.map(|is_wanted| if is_wanted { self.vectors[0].clone() } else { Vec::new() });
+        Self { vectors, reached: [self.reached[0]; 2], ..*self }
+    }
+}
+
 pub(super) struct LevelSystem {
     question: Question,
     reason: Option<Reason>,

@@ -10,6 +10,7 @@
 //! counts as having found a solution.
 
 mod accounts;
+mod comparison;
 mod directions;
 mod facts;
 mod levels;
@@ -21,6 +22,7 @@ mod tester;
 mod tests;
 mod witness;
 
+use depan_scev::symbolic::Model;
 use depan_scev::{Address, Context, Poly};
 
 pub(crate) use overlap::Overlap;
@@ -83,6 +85,7 @@ impl<'s> Side<'s> {
 }
 
 /// Two locations on one base.
+#[derive(Clone, Copy)]
 pub(crate) struct Pair<'p> {
     pub sides: [Side<'p>; 2],
     pub common: Common<'p>,
@@ -118,6 +121,13 @@ impl Found {
 }
 
 impl Pair<'_> {
+    /// The coordinates of both, if they are of one shape that is the same for both instances.
+    fn shared_shape(&self, model: &Model<'_>) -> Option<(&Coordinates, &Coordinates)> {
+        let (x, y) = self.sides[0].coordinates.zip(self.sides[1].coordinates)?;
+        (x.shape == y.shape && x.shape.iter().flat_map(Poly::symbols).all(|symbol| model.is_shared(symbol)))
+            .then_some((x, y))
+    }
+
     /// Whether the first location can be the source at a level, and the second.
     fn orders(&self, level: usize) -> [bool; 2] {
         let [first, second] = self.can_precede.map(|can_precede| can_precede || level < self.common.last_level());

@@ -1,12 +1,13 @@
 //! The system that says that two instances of one level overlap.
 
 use depan_scev::symbolic::{Executions, Model};
-use depan_scev::{Poly, Scev, Source, Symbol};
+use depan_scev::{Context, Poly, Scev, Source, Symbol};
 use depan_solver::{Int, Linear};
 
+use super::Pair;
+use super::comparison::Comparison;
 use super::facts::add_domain;
 use super::products::Products;
-use super::{Coordinates, Pair};
 use crate::Reason;
 
 pub(crate) struct Overlap<'m> {
@@ -23,29 +24,24 @@ pub(crate) struct Overlap<'m> {
 
 impl<'m> Overlap<'m> {
     /// The system that says only that both instances run.
-    pub(super) fn of_domain(scev: &'m Scev<'m>, pair: &'m Pair<'m>, level: usize) -> Self {
-        let guards = pair.sides.each_ref().map(|side| side.address.guards());
-        let mut executions = Executions::of_points(scev, guards, pair.common.same_iteration(level));
+    pub(super) fn of_domain(scev: &'m Scev<'m>, mut executions: Executions<'m, Context>, pair: &Pair<'_>) -> Self {
         add_domain(&mut executions, scev.flow(), pair, &[]);
         let (model, products) = (executions.into_model(), Products::default());
         Overlap { model, products, reason: None, no_wrap: None, may_wrap: false, by_subscripts: false }
     }
 
     pub fn new(scev: &'m Scev<'m>, pair: &'m Pair<'m>, level: usize) -> Self {
-        let [a, b] = &pair.sides;
-        let mut executions = Executions::of_accesses(scev, [a.address, b.address], pair.common.same_iteration(level));
+        Self::of(scev, pair, Comparison::new(scev, pair, level))
+    }
+
+    pub(super) fn of(scev: &'m Scev<'m>, pair: &'m Pair<'m>, comparison: Comparison<'m>) -> Self {
+        let ([a, b], Comparison { mut executions, sizes, window, wraps }) = (&pair.sides, comparison);
         add_domain(&mut executions, scev.flow(), pair, &[a.offset, b.offset, a.size, b.size]);
-        let model = executions.model();
-        let sizes = [a.size.clone(), model.second(b.size)];
-        let widest =
-            sizes.iter().map(|size| model.interval(size).high).reduce(|x, y| x.zip(y).map(|(x, y)| x.max(y))).flatten();
-        let (model, wraps) = executions.compare_offsets(widest.unwrap_or_else(|| Int::pow2(a.address.width())));
-        let same_shape = |(x, y): &(&Coordinates, &Coordinates)| {
-            wraps.is_zero()
-                && x.shape == y.shape
-                && x.shape.iter().flat_map(Poly::symbols).all(|symbol| model.is_shared(symbol))
+        let (model, wraps) = match wraps {
+            Some(wraps) => (executions.into_model(), wraps),
+            None => executions.compare_offsets(window),
         };
-        let shaped = a.coordinates.zip(b.coordinates).filter(same_shape);
+        let shaped = pair.shared_shape(&model).filter(|_| wraps.is_zero());
         let mut overlap = Overlap {
             model,
             products: Products::default(),

@@ -9,9 +9,12 @@ use crate::Reason;
 /// A value that may take this many bits' worth of values can make up for anything else in an address.
 const FREE_BITS: u32 = 15;
 
+#[derive(Debug, PartialEq, Eq)]
 pub(super) enum Shortcut {
     /// No instances of this level, or of any deeper one, overlap.
     Never,
+    /// None of this level do.
+    OnlyDeeper,
     /// All instances of this level overlap.
     Always,
     /// Any two instances that run overlap or, for this reason, may.

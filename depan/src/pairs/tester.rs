@@ -1,10 +1,15 @@
 //! Tests pairs level by level, each in the cheapest way that loses nothing, and within the work allowed for its nest.
 
+use std::rc::Rc;
+
 use depan_ir::ControlFlow;
+use depan_scev::symbolic::{Bearing, Executions};
 use depan_scev::{Context, Scev};
 use rustc_hash::FxHashMap;
 
 use super::accounts::{Account, Accounts, Payer, Work};
+use super::comparison::Comparison;
+use super::facts::bearing_on_domain;
 use super::levels::{LevelSystem, LevelVectors};
 use super::shortcuts::Shortcut;
 use super::{Found, Overlap, Pair};
@@ -13,8 +18,9 @@ use crate::{Limit, Limits, Reason};
 
 /// All that the vectors of a level depend on, if the addresses have no say.
 #[derive(Clone, PartialEq, Eq, Hash)]
-struct Domain {
-    guards: [Context; 2],
+struct Domain<G> {
+    guards: G,
+    irreducible_at: Option<usize>,
     level: usize,
     orders: [bool; 2],
 }
@@ -24,7 +30,9 @@ pub(crate) struct Tester {
     limits: Limits,
     accounts: Accounts,
     /// The pairs between two blocks whose addresses have no say are one question. `None` if it could not be paid for.
-    domains: FxHashMap<Domain, Option<LevelVectors>>,
+    domains: FxHashMap<Domain<[Context; 2]>, Option<Rc<LevelVectors>>>,
+    /// So are those between all blocks whose guards say the same of the counters.
+    bearings: FxHashMap<Domain<Bearing>, Rc<LevelVectors>>,
     /// Off only in tests, which compare the answers.
     pub uses_shortcuts: bool,
 }
@@ -32,7 +40,7 @@ pub(crate) struct Tester {
 impl Tester {
     pub fn new(flow: &ControlFlow, limits: Limits) -> Self {
         let accounts = Accounts::new(flow, limits.get(Limit::NestSteps));
-        Self { limits, accounts, domains: FxHashMap::default(), uses_shortcuts: true }
+        Self { limits, accounts, domains: FxHashMap::default(), bearings: FxHashMap::default(), uses_shortcuts: true }
     }
 
     pub fn test(&mut self, scev: &Scev<'_>, pair: &Pair<'_>) -> Found {
@@ -47,20 +55,28 @@ impl Tester {
             let same_iteration = pair.common.same_iteration(level);
             let is_one_base =
                 scev.is_same_at(pair.sides[0].address.base(), [first.block(), second.block()], same_iteration);
-            let shortcut = (is_one_base && self.uses_shortcuts).then(|| pair.shortcut(scev, level)).flatten();
+            let mut shortcut = (is_one_base && self.uses_shortcuts).then(|| pair.shortcut(scev, level)).flatten();
             if matches!(shortcut, Some(Shortcut::Never)) || scev.guards_clash(first, second, same_iteration) {
                 break;
             }
+            let needs_system = is_one_base && shortcut.is_none() && reusable.is_none();
+            let comparison = needs_system.then(|| Comparison::new(scev, pair, level));
+            if let Some(comparison) = comparison.as_ref().filter(|_| self.uses_shortcuts) {
+                shortcut = comparison.shortcut(pair, level);
+            }
             let goes_deeper = match shortcut {
+                Some(Shortcut::Never) => false,
+                Some(Shortcut::OnlyDeeper) => true,
                 _ if !is_one_base => found.add_widest(pair, level, Some(Reason::MayAlias)),
                 Some(Shortcut::Always) => found.add_widest(pair, level, None),
                 Some(Shortcut::Whenever(reason)) if reusable.is_none() => {
                     self.add_domain(scev, pair, level, reason, &mut found)
                 }
                 _ if let Some(granted) = self.accounts.grant(account_of(scev, pair, level)) => {
-                    let mut system = reusable
-                        .take()
-                        .unwrap_or_else(|| Box::new(self.system(Overlap::new(scev, pair, level), pair, level)));
+                    let mut system = reusable.take().unwrap_or_else(|| {
+                        let comparison = comparison.unwrap_or_else(|| Comparison::new(scev, pair, level));
+                        Box::new(self.system(Overlap::of(scev, pair, comparison), pair, level))
+                    });
                     // Every level is asked, so that the details of an outer one cannot cost an inner loop its proof.
                     let allowed = steps_left.max(per_pair / 16);
                     let cause = if granted < allowed { Limit::NestSteps } else { Limit::PairSteps };
@@ -98,23 +114,40 @@ impl Tester {
         found: &mut Found,
     ) -> bool {
         let guards = pair.sides.each_ref().map(|side| side.address.guards().clone());
-        let domain = Domain { guards, level, orders: pair.orders(level) };
-        if !self.domains.contains_key(&domain) {
-            let account = Account { work: Work::Domain, ..account_of(scev, pair, level) };
-            let answer = self.accounts.grant(account).map(|granted| {
-                let mut system = self.system(Overlap::of_domain(scev, pair, level), pair, level);
-                system.refine(scev, pair, level, (granted, Limit::NestSteps))
-            });
-            self.accounts.charge(account, answer.as_ref().map_or(0, |answer| answer.cost));
-            self.domains.insert(domain.clone(), answer);
-        }
-        match &self.domains[&domain] {
-            Some(known) => found.add_level(known, reason),
+        let domain = Domain { guards, irreducible_at: pair.common.irreducible_at, level, orders: pair.orders(level) };
+        let known = self.domains.get(&domain).cloned().unwrap_or_else(|| {
+            let answer = self.domain(scev, pair, level);
+            self.domains.insert(domain, answer.clone());
+            answer
+        });
+        match known {
+            Some(known) => found.add_level(&known, reason),
             None => {
                 found.reached |= Limit::NestSteps.into();
                 found.add_widest(pair, level, Some(Reason::Budget))
             }
         }
+    }
+
+    /// `None` if it cannot be paid for.
+    fn domain(&mut self, scev: &Scev<'_>, pair: &Pair<'_>, level: usize) -> Option<Rc<LevelVectors>> {
+        let guards = pair.sides.each_ref().map(|side| side.address.guards());
+        let executions = Executions::of_points(scev, guards, pair.common.same_iteration(level));
+        let (guards, orders) = (bearing_on_domain(&executions, scev.flow(), pair), pair.orders(level));
+        // Then the question is that of an access and itself, whose one order serves for both.
+        let is_mirrored = guards.is_symmetric() && pair.common.irreducible_at.is_none();
+        let asked = if is_mirrored { Pair { is_self: true, can_precede: [true; 2], ..*pair } } else { *pair };
+        let domain = Domain { guards, irreducible_at: pair.common.irreducible_at, level, orders: asked.orders(level) };
+        if !self.bearings.contains_key(&domain) {
+            let account = Account { work: Work::Domain, ..account_of(scev, pair, level) };
+            let granted = self.accounts.grant(account)?;
+            let mut system = self.system(Overlap::of_domain(scev, executions, pair), &asked, level);
+            let answer = system.refine(scev, &asked, level, (granted, Limit::NestSteps));
+            self.accounts.charge(account, answer.cost);
+            self.bearings.insert(domain.clone(), Rc::new(answer));
+        }
+        let known = &self.bearings[&domain];
+        Some(if is_mirrored { Rc::new(known.mirrored(orders)) } else { known.clone() })
     }
 }
 

@@ -3,6 +3,8 @@ use depan_ir::ControlFlow;
 use itertools::Itertools;
 
 use super::Tester;
+use super::comparison::Comparison;
+use super::shortcuts::Shortcut;
 use crate::accesses::Accesses;
 use crate::{Limits, Options};
 
@@ -29,4 +31,63 @@ fn shortcuts_agree_with_the_solver() {
         }
     }
     assert!(independent > 100 && compared > independent + 100, "{independent} of {compared}");
+}
+
+/// What the offsets alone say at the outer level of two stores in `for (i < 8) for (j < 8)`, at these bytes.
+fn by_offsets(offsets: [[i64; 3]; 2]) -> Option<Shortcut> {
+    let stores = offsets.iter().enumerate().map(|(n, [by_i, by_j, start])| {
+        format!(
+            "%i{n} = mul nsw i64 %i, {by_i}
+             %j{n} = mul nsw i64 %j, {by_j}
+             %p{n} = getelementptr inbounds i8, ptr %a, i64 %i{n}
+             %q{n} = getelementptr inbounds i8, ptr %p{n}, i64 %j{n}
+             %r{n} = getelementptr inbounds i8, ptr %q{n}, i64 {start}
+             store i32 0, ptr %r{n}\n"
+        )
+    });
+    let text = format!(
+        "define void @f(ptr %a) {{
+           br label %outer
+         outer:
+           %i = phi i64 [ 0, %0 ], [ %i.next, %latch ]
+           br label %inner
+         inner:
+           %j = phi i64 [ 0, %outer ], [ %j.next, %inner ]
+           {}
+           %j.next = add i64 %j, 1
+           %j.more = icmp slt i64 %j.next, 8
+           br i1 %j.more, label %inner, label %latch
+         latch:
+           %i.next = add i64 %i, 1
+           %i.more = icmp slt i64 %i.next, 8
+           br i1 %i.more, label %outer, label %done
+         done:
+           ret void
+         }}",
+        stores.format("")
+    );
+    let module = depan_ir::parse(&text).unwrap();
+    let (function, flow) = (&module.functions[0], ControlFlow::new(&module.functions[0]));
+    let (all, scev) = Accesses::find(&module, function, &flow, &Options::default());
+    let (positions, alias) = all.aliases(0, 1)[0];
+    let pair = all.comparable(positions, alias).unwrap();
+    Comparison::new(&scev, &pair, 0).shortcut(&pair, 0)
+}
+
+#[test]
+fn ranges_that_miss_each_other_need_no_system() {
+    assert_eq!(by_offsets([[0, 4, 0], [0, 4, 32]]), Some(Shortcut::Never));
+    assert_eq!(by_offsets([[0, 4, 32], [0, 4, 0]]), Some(Shortcut::Never));
+    assert_eq!(by_offsets([[0, 4, 0], [0, 4, 31]]), None);
+    assert_eq!(by_offsets([[0, 4, 31], [0, 4, 0]]), None);
+}
+
+#[test]
+fn a_subscript_that_pins_the_distance_leaves_only_deeper_levels() {
+    assert_eq!(by_offsets([[4, 0, 0], [4, 0, 0]]), Some(Shortcut::OnlyDeeper));
+    assert_eq!(by_offsets([[-4, 0, 0], [-4, 0, 0]]), Some(Shortcut::OnlyDeeper));
+    assert_eq!(by_offsets([[8, 0, 0], [8, 0, 4]]), Some(Shortcut::Never));
+    for near_miss in [[[4, 0, 0], [4, 0, 1]], [[3, 0, 0], [3, 0, 0]], [[4, 0, 0], [8, 0, 0]], [[4, 0, 0], [4, 1, 0]]] {
+        assert_eq!(by_offsets(near_miss), None, "{near_miss:?}");
+    }
 }

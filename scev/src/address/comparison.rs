@@ -14,7 +14,6 @@
 
 use depan_ir::LoopId;
 use depan_solver::{Int, Linear};
-use smallvec::SmallVec;
 
 use super::{Address, largest_object};
 use crate::facts::{Context, Fact};
@@ -86,20 +85,29 @@ impl<'m, P> Executions<'m, P> {
 impl<'m> Executions<'m, Address> {
     /// How their offsets compare, if their bases have one value and they start within `window` bytes of each other.
     pub fn compare_offsets(mut self, window: Int) -> (Model<'m>, WrapCount<'m>) {
-        let count = match self.count_by_references(window) {
-            Count::Open(variable) if self.is_zero(variable) => Count::Known(Int::ZERO, Source::Allocation),
-            Count::Open(_) if self.points.iter().all(|address| address.is_near_base()) => {
-                Count::Known(Int::ZERO, Source::Ranges)
-            }
-            count => count,
+        let count = match self.count_by_ranges(window) {
+            Ok(count) => count,
+            Err(limits) => match self.count_within(limits) {
+                variable if self.is_zero(variable) => Count::Known(Int::ZERO, Source::Allocation),
+                _ if self.points.iter().all(|address| address.is_near_base()) => {
+                    Count::Known(Int::ZERO, Source::Ranges)
+                }
+                variable => Count::Open(variable),
+            },
         };
         (self.model, WrapCount { addresses: self.points, count })
     }
 
-    fn count_by_references(&mut self, window: Int) -> Count {
-        let ([first, second], model) = (self.points, &mut self.model);
+    /// The same, if the ranges of single symbols settle it. That needs no facts in the model, and no solver.
+    pub fn compare_offsets_by_ranges(&self, window: Int) -> Option<WrapCount<'m>> {
+        Some(WrapCount { addresses: self.points, count: self.count_by_ranges(window).ok()? })
+    }
+
+    /// The one count that some pair of references leaves, or else how far apart each pair can be.
+    fn count_by_ranges(&self, window: Int) -> Result<Count, Gaps> {
+        let ([first, second], model) = (self.points, &self.model);
         let modulus = Int::pow2(first.width);
-        let mut limits: SmallVec<[(Poly, Int); 3]> = SmallVec::new();
+        let mut limits = Gaps::new();
         let references = itertools::iproduct!(&first.references, &second.references).map(|(a, b)| {
             (&a.position, &b.position, largest_object(first.width) + &a.slack + &b.slack, a.source.max(b.source))
         });
@@ -108,12 +116,18 @@ impl<'m> Executions<'m, Address> {
             if let Interval { low: Some(low), high: Some(high) } = model.interval(&gap) {
                 let (least, most) = ((low - &limit).div_ceil(&modulus), (high + &limit).div_floor(&modulus));
                 if least >= most {
-                    return Count::Known(least * modulus, source);
+                    return Ok(Count::Known(least * modulus, source));
                 }
             }
             limits.push((gap, limit));
         }
         limits.pop();
+        Err(limits)
+    }
+
+    /// A variable for the count, which keeps each gap within its limit.
+    fn count_within(&mut self, limits: Gaps) -> usize {
+        let (model, modulus) = (&mut self.model, Int::pow2(self.points[0].width));
         let variable = model.fresh_variable();
         for (gap, limit) in limits {
             let mut real = model.linear(&gap);
@@ -123,7 +137,7 @@ impl<'m> Executions<'m, Address> {
                 model.system.require_nonnegative(row);
             }
         }
-        Count::Open(variable)
+        variable
     }
 
     fn is_zero(&mut self, variable: usize) -> bool {
@@ -138,6 +152,9 @@ impl<'m> Executions<'m, Address> {
         })
     }
 }
+
+/// Differences of reference offsets, each with the greatest size that it can really have.
+type Gaps = Vec<(Poly, Int)>;
 
 #[derive(Clone, Debug)]
 enum Count {

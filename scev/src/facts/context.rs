@@ -59,6 +59,11 @@ impl Context {
         Context { block, ..self }
     }
 
+    /// The facts of a sealed scope and those above it, with the omissions of this context.
+    pub(crate) fn cut_back_to(&self, scope: Option<&Scope>) -> Context {
+        Context { sealed: scope.map(|scope| scope.number), own: None, ..*self }
+    }
+
     /// The block of the point.
     pub fn block(&self) -> BlockId {
         self.block
@@ -166,6 +171,10 @@ fn distributed(symbols: &Symbols, row: &Poly) -> Option<[Poly; 2]> {
 }
 
 impl Scope {
+    pub fn is_sealed(&self) -> bool {
+        self.number != u32::MAX
+    }
+
     /// Its bounds and relations as facts.
     pub fn facts(&self) -> impl Iterator<Item = Fact> {
         let rows = self.bounds.iter().flat_map(|(symbol, interval, origins)| {
@@ -248,6 +257,12 @@ impl Scopes {
             }
         }
         [low, high]
+    }
+
+    /// The nearest scope of `context` that may have a bound on a symbol in `filter`.
+    #[inline]
+    pub fn nearest_bounding<'s>(&'s self, filter: u64, context: &'s Context) -> Option<&'s Scope> {
+        self.of(context).find(|scope| scope.bounded & filter != 0)
     }
 
     /// Whether `context` has a bound on a symbol.

@@ -123,6 +123,8 @@ pub(crate) struct SymbolInfo {
     pub ranks: SmallVec<[Rank; 2]>,
     /// The number of symbols in its definition, written out as a tree.
     pub weight: u32,
+    /// The filter bits of the symbols in that tree.
+    pub parts: u64,
     /// The numbers of the first sealed scopes with a bound and with a relation on it, where searches for those end.
     pub first_bounded: Cell<u32>,
     pub first_related: Cell<u32>,
@@ -131,7 +133,7 @@ pub(crate) struct SymbolInfo {
 impl SymbolInfo {
     fn new(definition: Definition, range: Interval, leaves: SmallVec<[Symbol; 2]>, ranks: SmallVec<[Rank; 2]>) -> Self {
         let (first_bounded, first_related) = (Cell::new(u32::MAX), Cell::new(u32::MAX));
-        Self { definition, range, leaves, ranks, weight: 1, first_bounded, first_related }
+        Self { definition, range, leaves, ranks, weight: 1, parts: 0, first_bounded, first_related }
     }
 }
 
@@ -184,9 +186,11 @@ impl Symbols {
     pub fn derived(&mut self, definition: Definition) -> Symbol {
         self.find(mix(&definition), &definition).unwrap_or_else(|symbol| {
             let (mut leaves, mut ranks, mut weight) = (SmallVec::new(), SmallVec::new(), 1u32);
+            let mut parts = 0;
             for part in definition.operands().flat_map(Poly::symbols) {
                 leaves.extend_from_slice(&self[part].leaves);
                 ranks.extend_from_slice(&self[part].ranks);
+                parts |= part.filter_bit() | self[part].parts;
                 weight = weight.saturating_add(self[part].weight);
             }
             leaves.sort_unstable();
@@ -194,7 +198,10 @@ impl Symbols {
             ranks.sort_unstable();
             ranks.dedup();
             let range = definition.range(|operand| self.range(operand));
-            self.0.insert(symbol, Box::new(SymbolInfo { weight, ..SymbolInfo::new(definition, range, leaves, ranks) }));
+            self.0.insert(
+                symbol,
+                Box::new(SymbolInfo { weight, parts, ..SymbolInfo::new(definition, range, leaves, ranks) }),
+            );
             symbol
         })
     }

@@ -8,10 +8,10 @@ use rustc_hash::FxBuildHasher;
 use super::Prover;
 use super::model::Model;
 use crate::facts::{Context, Fact};
-use crate::integer::{Interval, Monomial, Poly, Symbol, product_interval};
+use crate::integer::{Definition, Interval, Monomial, Poly, Symbol, SymbolInfo, product_interval};
 use crate::sign::End;
 
-/// How many of the solver's answers are kept.
+/// How many of the solver's answers are kept, and how many ranges.
 const MAX_REMEMBERED: usize = 1 << 12;
 
 /// A derived symbol heavier than this keeps the range that it has at every point.
@@ -31,10 +31,29 @@ impl Prover<'_> {
         let info = &self.symbols[symbol];
         let [low, high] = self.scopes.ends(symbol, info, context);
         let mut interval = Interval { low: low.cloned(), high: high.cloned() };
-        if (2..=MAX_REFINED_WEIGHT).contains(&info.weight) {
-            interval.restrict(&info.definition.range(|operand| self.interval(operand, context)));
+        if (2..=MAX_REFINED_WEIGHT).contains(&info.weight) && !matches!(info.definition, Definition::Wrap { .. }) {
+            self.restrict_by_parts(&mut interval, symbol, info, context);
         }
         interval
+    }
+
+    /// Narrows the range of a derived symbol to what the ranges of its operands allow.
+    fn restrict_by_parts(&self, interval: &mut Interval, symbol: Symbol, info: &SymbolInfo, context: &Context) {
+        let Some(scope) = self.scopes.nearest_bounding(info.parts, context) else { return };
+        let anew = || info.definition.range(|operand| self.interval(operand, context));
+        // Only a context that sees all the scopes above it shares its bounds with others.
+        if !scope.is_sealed() || context.omissions.distant_guards {
+            return interval.restrict(&anew());
+        }
+        if let Some(known) = self.ranges.borrow().get(&(symbol, scope.number)) {
+            return interval.restrict(known);
+        }
+        let (range, mut ranges) = (anew(), self.ranges.borrow_mut());
+        interval.restrict(&range);
+        if ranges.len() == MAX_REMEMBERED {
+            ranges.clear();
+        }
+        ranges.insert((symbol, scope.number), range);
     }
 
     /// A quick range of a polynomial, from the range of each symbol alone.

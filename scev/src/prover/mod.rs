@@ -10,12 +10,14 @@ use std::cell::{Cell, RefCell};
 
 use depan_ir::{ControlFlow, LoopId};
 use hashbrown::HashTable;
+use rustc_hash::FxHashMap;
 
 use implications::Implication;
 pub use model::Model;
+pub use relevance::Bearing;
 
 use crate::facts::{Context, Scopes};
-use crate::integer::{Definition, Poly, Symbol, Symbols};
+use crate::integer::{Definition, Interval, Poly, Symbol, Symbols};
 use crate::limits::Limits;
 use crate::place::Rank;
 use crate::stats::Stats;
@@ -27,19 +29,23 @@ pub(crate) struct Prover<'a> {
     pub symbols: Symbols,
     pub scopes: Scopes,
     implications: RefCell<HashTable<Implication>>,
+    /// The range of a derived symbol's definition, by the number of the nearest scope that bounds a part of it.
+    ranges: RefCell<FxHashMap<(Symbol, u32), Interval>>,
     stats: Cell<Stats>,
 }
 
 impl<'a> Prover<'a> {
     pub fn new(flow: &'a ControlFlow, limits: Limits) -> Self {
         let (symbols, scopes) = (Symbols::with_counters(flow), Scopes::new(limits.guard_depth));
-        Self { flow, limits, symbols, scopes, implications: RefCell::default(), stats: Cell::default() }
+        let (implications, ranges, stats) = Default::default();
+        Self { flow, limits, symbols, scopes, implications, ranges, stats }
     }
 
     /// Forgets the signs, ranges and places of all symbols, and what was proved with them.
     pub fn forget_symbols(&mut self) {
         self.symbols = Symbols::with_counters(self.flow);
         self.implications.get_mut().clear();
+        self.ranges.get_mut().clear();
     }
 
     /// See [`Scopes::seal`].

@@ -26,7 +26,7 @@ pub struct Model<'m> {
     pub(crate) prover: &'m Prover<'m>,
     pub(super) first: &'m Context,
     pub(super) second: Option<&'m Context>,
-    same_iteration: Option<LoopId>,
+    pub(super) same_iteration: Option<LoopId>,
     /// The constraints so far. Encode every polynomial that is needed before taking a checkpoint of it.
     pub system: System,
     /// The variables of symbols, and of products of several. Few enough for a linear search.
@@ -48,7 +48,7 @@ impl<'m> Model<'m> {
             first: context,
             second: None,
             same_iteration: None,
-            system: System::with_capacity(16),
+            system: System::default(),
             variables: SmallVec::new(),
             products: Vec::new(),
             sharing: RefCell::default(),

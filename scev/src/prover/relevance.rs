@@ -1,18 +1,89 @@
 //! Chooses the facts that go into a model. Leaving one out only adds solutions.
 
+use depan_ir::{BlockId, LoopId};
 use smallvec::SmallVec;
 
 use super::model::Model;
-use crate::facts::{Fact, Relation};
+use crate::facts::{Context, Fact, Relation, Scope};
 use crate::integer::Symbol;
 
-impl Model<'_> {
+/// All that two points say of some symbols. Where it is equal, so are the constraints that a model gets for those.
+///
+/// The blocks of a loop mostly differ in guards on other values, so it lets a client ask once for many of them.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Bearing {
+    contexts: SmallVec<[Context; 2]>,
+    same_iteration: Option<LoopId>,
+}
+
+impl Bearing {
+    /// Whether both points say the same, so that swapping the executions of a solution gives another.
+    pub fn is_symmetric(&self) -> bool {
+        self.contexts.first() == self.contexts.last()
+    }
+}
+
+struct Choice<'m> {
+    /// Each with whether it is of the second execution.
+    taken: SmallVec<[(&'m Relation, bool); 16]>,
+    /// The leaves of the symbols asked about, and of those facts.
+    relevant: SmallVec<[Symbol; 16]>,
+    is_cut_short: bool,
+}
+
+impl<'m> Model<'m> {
     /// Adds the facts that bear on these symbols, directly or through other facts, and that `admits` lets in.
     pub fn add_facts_about(
         &mut self,
         symbols: impl IntoIterator<Item = Symbol>,
         admits: impl Fn(&Self, &Fact) -> bool,
     ) {
+        let Choice { taken, is_cut_short, .. } = self.choose_facts(symbols, admits);
+        self.omissions.surplus_facts |= is_cut_short;
+        for &(relation, is_second) in &taken {
+            let in_first = || taken.iter().any(|&(other, side)| std::ptr::eq(other, relation) && !side);
+            if !(is_second && in_first() && relation.leaves.iter().all(|&leaf| self.is_shared(leaf))) {
+                self.add_fact(&relation.fact, is_second);
+            }
+        }
+    }
+
+    /// What [`Self::add_facts_about`] would draw on, which takes far less time than adding it.
+    pub fn bearing_on(
+        &self,
+        symbols: impl IntoIterator<Item = Symbol>,
+        admits: impl Fn(&Self, &Fact) -> bool,
+    ) -> Bearing {
+        let (prover, Choice { taken, relevant, is_cut_short }) = (self.prover, self.choose_facts(symbols, admits));
+        let is_relevant = |symbol: Symbol| prover.symbols.leaves_of(symbol).all(|leaf| relevant.contains(&leaf));
+        let cut_back = |(context, is_second): (&Context, bool)| {
+            let is_taken =
+                |own: &Relation| taken.iter().any(|&(other, side)| std::ptr::eq(other, own) && side == is_second);
+            let bears = |scope: &&Scope| {
+                !scope.is_sealed()
+                    || scope.bounds.iter().any(|bound| is_relevant(bound.0))
+                    || scope.relations.iter().any(is_taken)
+            };
+            let nearest = prover.scopes.of(context).find(bears);
+            let is_whole =
+                is_cut_short || context.omissions.distant_guards || nearest.is_some_and(|scope| !scope.is_sealed());
+            // Of a block, a model asks only which loops it is in.
+            let block = prover.flow.loop_of(context.block).map_or(BlockId::new(0), |id| prover.flow[id].header);
+            if is_whole { context.clone() } else { context.cut_back_to(nearest) }.at(block)
+        };
+        Bearing { contexts: self.sides().map(cut_back).collect(), same_iteration: self.same_iteration }
+    }
+
+    /// Each context, with whether it is the second.
+    fn sides(&self) -> impl Iterator<Item = (&'m Context, bool)> + use<'m> {
+        std::iter::once((self.first, false)).chain(self.second.zip(Some(true)))
+    }
+
+    fn choose_facts(
+        &self,
+        symbols: impl IntoIterator<Item = Symbol>,
+        admits: impl Fn(&Self, &Fact) -> bool,
+    ) -> Choice<'m> {
         let prover = self.prover;
         let mut relevant = SmallVec::<[Symbol; 16]>::new();
         symbols.into_iter().for_each(|symbol| prover.symbols.gather_leaves_of(symbol, &mut relevant));
@@ -24,9 +95,9 @@ impl Model<'_> {
         relevant.iter().for_each(|&leaf| note(leaf, &mut filter, &mut first_scope));
         let most = if self.second.is_some() { prover.limits.facts } else { prover.limits.facts / 3 };
         let mut taken: SmallVec<[(&Relation, bool); 16]> = SmallVec::new();
-        let mut known = 0;
+        let (mut known, mut is_cut_short) = (0, false);
         while std::mem::replace(&mut known, relevant.len()) < relevant.len() {
-            for (context, is_second) in std::iter::once((self.first, false)).chain(self.second.zip(Some(true))) {
+            for (context, is_second) in self.sides() {
                 'scopes: for scope in prover.scopes.of(context) {
                     // The cut-off moves with each fact taken. It depends on earlier queries, so it must skip nothing.
                     if scope.number < first_scope {
@@ -47,7 +118,7 @@ impl Model<'_> {
                             continue;
                         }
                         if taken.len() == most {
-                            self.omissions.surplus_facts = true;
+                            is_cut_short = true;
                             break 'scopes;
                         }
                         taken.push((relation, is_second));
@@ -61,12 +132,7 @@ impl Model<'_> {
                 }
             }
         }
-        for &(relation, is_second) in &taken {
-            let in_first = || taken.iter().any(|&(other, side)| std::ptr::eq(other, relation) && !side);
-            if !(is_second && in_first() && relation.leaves.iter().all(|&leaf| self.is_shared(leaf))) {
-                self.add_fact(&relation.fact, is_second);
-            }
-        }
+        Choice { taken, relevant, is_cut_short }
     }
 
     /// The symbols that the facts of its points mention and that all its executions share, nearest first and with

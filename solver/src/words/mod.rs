@@ -15,12 +15,11 @@
 mod eliminate;
 mod number;
 mod rows;
+mod scratch;
 mod strategy;
 #[cfg(test)]
 mod tests;
 mod variables;
-
-use std::cell::RefCell;
 
 use crate::budget::{Budget, Stop};
 use crate::interval::Interval;
@@ -32,6 +31,7 @@ use crate::{Int, Linear, System};
 use eliminate::Step;
 use number::{Span, word};
 use rows::{Row, Traits};
+pub(crate) use scratch::Scratch;
 use variables::{MAX_VARIABLES, Variables, members, only};
 
 /// An image may have this many more rows than its system.
@@ -94,6 +94,8 @@ pub(crate) struct Tableau {
 /// The state from which every case of a system starts.
 #[derive(Default)]
 struct Shared {
+    /// The variables that no step has touched.
+    kept: Variables,
     bounds: Vec<Span>,
     rows: Vec<Row>,
     traits: Traits,
@@ -103,14 +105,6 @@ struct Shared {
 }
 
 impl Tableau {
-    /// Runs `work` on this thread's tableau, whose storage spares queries from allocating.
-    pub fn with_scratch<T>(work: impl FnOnce(&mut Tableau) -> T) -> T {
-        thread_local! {
-            static SCRATCH: RefCell<Tableau> = RefCell::default();
-        }
-        SCRATCH.with_borrow_mut(work)
-    }
-
     /// Starts on the required constraints of `system`, with `outputs` as the variables from `first_output` on.
     fn load(
         &mut self,
@@ -176,17 +170,42 @@ impl Tableau {
         self.load(system, objective.map_or(&[], std::slice::from_ref), dimension, budget)?;
         self.objective = objective.map_or(0, |_| only(dimension));
         if system.disjunction_count() > 0 {
-            self.eliminate_unkept(self.objective | in_disjunctions(system), 0, budget)?;
-            self.shared.bounds.clone_from(&self.bounds);
-            self.shared.rows.clone_from(&self.rows);
-            let shared = &mut self.shared;
-            (shared.traits, shared.cells_used) = (self.traits, self.cells_used);
-            (shared.steps, shared.retired) = (self.trail.len(), self.retired.len());
+            self.share(self.objective | in_disjunctions(system), budget)?;
         }
         Ok(())
     }
 
-    /// Returns to where [`Tableau::prepare`] ended, for a system with disjunctions.
+    /// The same without an objective, for cases that also add rows on the variables of `subjects`.
+    pub fn prepare_for_rows(
+        &mut self,
+        system: &System,
+        subjects: &[Linear],
+        dimension: usize,
+        budget: &mut Budget,
+    ) -> Result<(), Halt> {
+        self.load(system, &[], dimension, budget)?;
+        self.objective = 0;
+        self.share(variables_of(subjects.iter().flat_map(|subject| &subject.terms)) | in_disjunctions(system), budget)
+    }
+
+    /// Eliminates what it can outside `kept`, and marks the result as the start of every case.
+    fn share(&mut self, kept: Variables, budget: &mut Budget) -> Result<(), Halt> {
+        self.eliminate_unkept(kept, 0, budget)?;
+        let shared = &mut self.shared;
+        shared.bounds.clone_from(&self.bounds);
+        shared.rows.clone_from(&self.rows);
+        (shared.kept, shared.traits, shared.cells_used) = (kept, self.traits, self.cells_used);
+        (shared.steps, shared.retired) = (self.trail.len(), self.retired.len());
+        Ok(())
+    }
+
+    /// Whether the preparation left all variables of `rows` as they are.
+    pub fn can_take(&self, rows: &System) -> bool {
+        rows.dimension() <= self.bounds.len()
+            && variables_of(rows.required().flat_map(|row| row.terms)) & !self.shared.kept == 0
+    }
+
+    /// Returns to where the preparation ended, for a system with disjunctions or further rows.
     pub fn restart(&mut self) {
         let shared = &self.shared;
         self.bounds.clone_from(&shared.bounds);
@@ -260,5 +279,9 @@ impl Tableau {
 }
 
 fn in_disjunctions(system: &System) -> Variables {
-    system.optional().flat_map(|constraint| constraint.terms).fold(0, |set, term| set | only(term.0))
+    variables_of(system.optional().flat_map(|constraint| constraint.terms))
+}
+
+fn variables_of<'t>(terms: impl Iterator<Item = &'t Term>) -> Variables {
+    terms.fold(0, |set, term| set | only(term.0))
 }

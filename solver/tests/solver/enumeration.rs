@@ -156,6 +156,35 @@ fn check_plain(coefficient: Coefficient) {
     });
 }
 
+#[test]
+fn a_probe_answers_each_of_its_queries() {
+    for_seeds(900, |seed, rng| {
+        let coefficient = [sparse, dense, huge][seed as usize % 3];
+        let mut case = Case::random(rng, coefficient);
+        let translate = |form: &Form| linear(&form.0, form.1);
+        let (system, subjects) = (case.system(translate), [translate(&case.objective)]);
+        let (mut probe, own) = (system.probe(&subjects), case.nonnegative.len());
+        for _ in 0..6 {
+            let row = |rng: &mut Rng| match rng.u8(..5) {
+                0 => Form((0..case.dimension).map(|_| sparse(rng)).collect(), sparse(rng)),
+                1 | 2 => case.objective.at_most(coefficient(rng)),
+                _ => case.objective.at_most(coefficient(rng)).at_most(0),
+            };
+            let forms: Vec<_> = (0..rng.usize(..3)).map(|_| row(rng)).collect();
+            let rows: Vec<_> = forms.iter().map(translate).collect();
+            case.nonnegative.splice(own.., forms);
+            let is_feasible = case.enumerated_minimum().is_some();
+            // A query that is cut short must not spoil the next.
+            for steps in [rng.u64(..60), STEPS] {
+                match probe.solve(&rows, &mut Budget::new(steps)) {
+                    Outcome::OutOfBudget => assert!(steps < STEPS, "seed {seed}: {case:?}"),
+                    outcome => assert_eq!(outcome != Outcome::Infeasible, is_feasible, "seed {seed}: {case:?}"),
+                }
+            }
+        }
+    });
+}
+
 /// Hides the box among up to two more variables, which range over a cone or are free.
 fn check_disguised(count: u64, coefficient: Coefficient, shear: Coefficient) {
     for_seeds(count, |seed, rng| {

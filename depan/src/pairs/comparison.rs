@@ -1,0 +1,77 @@
+//! What the offsets of a pair say before any fact is added to its system.
+//!
+//! # Why "independent" is sound
+//!
+//! Where the core has shown that the offsets do not wrap, two instances overlap only if their rows are equal and their
+//! bytes meet. The system would have each of those as a constraint, and one of them alone may have no solution:
+//!
+//! - The range of the difference misses it, as in `s.a[i]` and `s.b[j]`.
+//! - The difference is a constant plus a multiple of this level's distance, which must then be one of a few values. With
+//!   `a[i][j]` and `a[i][k]` that is 0, so only a deeper level can have an overlap.
+//!
+//! A deeper level shares more symbols between the instances, which only takes solutions away.
+
+use depan_scev::symbolic::{Executions, WrapCount};
+use depan_scev::{Address, Poly, Scev, Symbol};
+use depan_solver::Int;
+
+use super::Pair;
+use super::shortcuts::Shortcut;
+
+/// Two instances of one level.
+pub(super) struct Comparison<'m> {
+    pub executions: Executions<'m, Address>,
+    /// Each as its own instance reads it.
+    pub sizes: [Poly; 2],
+    /// Instances that overlap start within this many bytes of each other.
+    pub window: Int,
+    /// The wrap count, if it takes no facts.
+    pub wraps: Option<WrapCount<'m>>,
+}
+
+impl<'m> Comparison<'m> {
+    pub fn new(scev: &'m Scev<'m>, pair: &'m Pair<'m>, level: usize) -> Self {
+        let [a, b] = &pair.sides;
+        let executions = Executions::of_accesses(scev, [a.address, b.address], pair.common.same_iteration(level));
+        let model = executions.model();
+        let sizes = [a.size.clone(), model.second(b.size)];
+        let [first, second] = sizes.each_ref().map(|size| model.interval(size).high);
+        let window = first.zip(second).map_or_else(|| Int::pow2(a.address.width()), |(x, y)| x.max(y));
+        let wraps = executions.compare_offsets_by_ranges(window.clone());
+        Self { executions, sizes, window, wraps }
+    }
+
+    pub fn shortcut(&self, pair: &Pair<'_>, level: usize) -> Option<Shortcut> {
+        self.wraps.as_ref().filter(|wraps| wraps.is_zero())?;
+        let (model, [a, b]) = (self.executions.model(), &pair.sides);
+        let meeting = [Int::ONE - a.size.as_constant()?, b.size.as_constant()? - 1];
+        let (rows, bytes) = match pair.shared_shape(model) {
+            Some((x, y)) => (x.rows.iter().zip(&y.rows[..]), (&x.bytes, &y.bytes)),
+            None => ([].iter().zip(&[][..]), (a.offset, b.offset)),
+        };
+        let counter = (level < pair.common.last_level()).then(|| Symbol::counter(pair.common.loops[level]));
+        let mut found = None;
+        for ((first, second), [least, most]) in rows.map(|row| (row, [Int::ZERO; 2])).chain([(bytes, meeting)]) {
+            let gap = first - model.second(second);
+            let range = model.interval(&gap);
+            if range.low.is_some_and(|low| low > most) || range.high.is_some_and(|high| high < least) {
+                return Some(Shortcut::Never);
+            }
+            if let (Some(counter), [(own, step), _]) = (counter, gap.terms())
+                && own[..] == [counter]
+                && let own = Poly::term(&[counter], step.clone())
+                && gap.terms() == (&own - model.second(&own)).terms()
+            {
+                // The least and the greatest multiple of the step that the gap can make up for.
+                let (low, high) = (least - gap.constant(), most - gap.constant());
+                let (low, high) = (low.div_ceil(&step.abs()), high.div_floor(&step.abs()));
+                if low > high {
+                    return Some(Shortcut::Never);
+                } else if low.is_zero() && high.is_zero() {
+                    found = Some(Shortcut::OnlyDeeper);
+                }
+            }
+        }
+        found
+    }
+}
