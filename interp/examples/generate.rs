@@ -5,13 +5,14 @@ use std::error::Error;
 use depan_interp::{Interpreter, Profile, generate};
 
 fn main() -> Result<(), Box<dyn Error>> {
-    let usage = "usage: generate arithmetic|memory|constant-affine|verdicts SEED";
+    let usage = "usage: generate arithmetic|memory|constant-affine|verdicts|plans SEED";
     let mut args = std::env::args().skip(1);
     let profile = match args.next().as_deref() {
         Some("arithmetic") => Profile::Arithmetic,
         Some("memory") => Profile::Memory,
         Some("constant-affine") => Profile::ConstantAffine,
         Some("verdicts") => Profile::Verdicts,
+        Some("plans") => Profile::Plans,
         _ => return Err(usage.into()),
     };
     let program = generate(profile, args.next().ok_or(usage)?.parse()?);

@@ -91,7 +91,11 @@ impl Machine<'_> {
             Op::Float { op, flags, lhs, rhs, .. } if self.function[lhs].ty == Type::Float(64) => {
                 floats::binary(op, flags, value.text, state.get(lhs), state.get(rhs))
             }
+            Op::Pure(ref operands) if value.ty == Type::Float(32) && value.opcode() == "fptrunc" => {
+                floats::rounded(state.get(*operands.first()?))
+            }
             _ if value.ty != Type::Float(64) => None,
+            Op::Pure(ref operands) if value.opcode() == "fpext" => floats::extended(state.get(*operands.first()?)),
             Op::Constant { .. } => floats::constant(value.text),
             Op::Pure(ref operands) if value.opcode() == "sitofp" => floats::from_signed(state.get(*operands.first()?)),
             _ => None,

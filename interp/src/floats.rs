@@ -4,13 +4,23 @@ use depan_ir::{Flags, FloatOp};
 
 use crate::{Int, Value};
 
-fn number(value: &Value) -> Option<f64> {
+pub(crate) fn number(value: &Value) -> Option<f64> {
     value.as_int().filter(|int| int.width() == 64).map(|int| f64::from_bits(int.low_word()))
 }
 
 /// Every NaN is the same one, as LLVM leaves their bits open.
 pub(crate) fn double(number: f64) -> Value {
     Value::Int(Int::new(64, if number.is_nan() { f64::NAN } else { number }.to_bits().into()))
+}
+
+/// `fpext` of a `float`.
+pub(crate) fn extended(value: &Value) -> Option<Value> {
+    value.as_int().filter(|int| int.width() == 32).map(|int| double(f32::from_bits(int.low_word() as u32).into()))
+}
+
+/// `fptrunc` to `float`.
+pub(crate) fn rounded(value: &Value) -> Option<Value> {
+    number(value).map(|number| Value::Int(Int::new(32, (number as f32).to_bits().into())))
 }
 
 fn unless_nan_is_ruled_out(flags: Flags, numbers: &[f64], result: Value) -> Value {

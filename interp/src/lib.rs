@@ -85,5 +85,5 @@ pub use {
     generate::{Profile, Program, generate},
     input::Cell,
     promises::Promises,
-    replay::{Claims, Exits, Failure, Order, Part, Recording, Reduction},
+    replay::{Claims, Entrance, Exits, Failure, Order, Part, Plan, Recording, Reduction, Role, Schedule, Variable},
 };

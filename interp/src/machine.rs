@@ -102,23 +102,6 @@ impl Machine<'_> {
                 self.observer.executed(&self.state, id);
             }
             let target = match &function[function.terminator(block)].op {
-                Op::Jump(target) => *target,
-                Op::Branch { condition, if_true, if_false, .. } => {
-                    if self.state.get(*condition).known(Undefined::BranchOnPoison)?.is_zero() {
-                        *if_false
-                    } else {
-                        *if_true
-                    }
-                }
-                Op::Switch(switch) => {
-                    let Switch { value, default, cases, .. } = &**switch;
-                    let value = self.state.get(*value).known(Undefined::BranchOnPoison)?;
-                    cases
-                        .iter()
-                        .find(|case| self.state.get(case.0).as_int() == Some(value))
-                        .map_or(*default, |case| case.1)
-                }
-                Op::Call(call) if let Some(&normal) = call.successors.first() => normal,
                 Op::Return(_) if function.attributes.flags.contains(PromiseFlags::NO_RETURN) => {
                     return Err(Undefined::BrokenPromise.into());
                 }
@@ -127,10 +110,27 @@ impl Machine<'_> {
                         .map(|id| self.constrain(self.state.get(id).clone(), &function.attributes.result))
                         .transpose();
                 }
-                _ => return Err(Halt::Unsupported("this terminator is not interpreted")),
+                _ => self.target(block)?,
             };
             self.follow(flow, block, target);
             block = target;
+        }
+    }
+
+    /// Where the terminator of a block goes, given the latest values.
+    pub fn target(&self, block: BlockId) -> Result<BlockId, Halt> {
+        match &self.function[self.function.terminator(block)].op {
+            Op::Jump(target) => Ok(*target),
+            Op::Branch { condition, if_true, if_false, .. } => {
+                Ok(if self.state.get(*condition).known(Undefined::BranchOnPoison)?.is_zero() { *if_false } else { *if_true })
+            }
+            Op::Switch(switch) => {
+                let Switch { value, default, cases, .. } = &**switch;
+                let value = self.state.get(*value).known(Undefined::BranchOnPoison)?;
+                Ok(cases.iter().find(|case| self.state.get(case.0).as_int() == Some(value)).map_or(*default, |case| case.1))
+            }
+            Op::Call(call) if let Some(&normal) = call.successors.first() => Ok(normal),
+            _ => Err(Halt::Unsupported("this terminator is not interpreted")),
         }
     }
 

@@ -81,7 +81,8 @@ pub(crate) struct Memory {
     seed: u64,
     pub pointer_width: u32,
     pub big_endian: bool,
-    has_no_alias: bool,
+    /// Whether accesses are held to the promises of `noalias` arguments.
+    pub has_no_alias: bool,
     /// The globals that have been laid out.
     pub globals: FxHashMap<GlobalId, Pointer>,
     /// Whether lifetime markers and `free` are ignored.

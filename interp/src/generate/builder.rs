@@ -8,6 +8,7 @@ use depan_ir::Predicate;
 pub(super) enum Ty {
     Int(u32),
     Ptr,
+    Float,
     Double,
 }
 
@@ -16,6 +17,7 @@ impl Display for Ty {
         match self {
             Ty::Int(width) => write!(f, "i{width}"),
             Ty::Ptr => f.write_str("ptr"),
+            Ty::Float => f.write_str("float"),
             Ty::Double => f.write_str("double"),
         }
     }
@@ -46,6 +48,7 @@ pub(super) enum Role {
 pub(super) enum Name {
     Register(u32),
     Argument(usize),
+    Global(char),
     Constant(i128),
 }
 
@@ -69,7 +72,7 @@ impl Val {
     pub fn width(self) -> u32 {
         match self.ty {
             Ty::Int(width) => width,
-            Ty::Ptr | Ty::Double => 0,
+            Ty::Ptr | Ty::Float | Ty::Double => 0,
         }
     }
 
@@ -87,6 +90,7 @@ impl Display for Val {
         match self.name {
             Name::Register(number) => write!(f, "%v{number}"),
             Name::Argument(number) => write!(f, "%a{number}"),
+            Name::Global(letter) => write!(f, "@{letter}"),
             Name::Constant(value) if self.ty == Ty::Int(1) => write!(f, "{}", value != 0),
             Name::Constant(bits) if self.ty == Ty::Double => write!(f, "0x{bits:016X}"),
             Name::Constant(value) => write!(f, "{value}"),
@@ -173,6 +177,13 @@ impl Builder {
         let value = self.register(ty, trust, Role::Plain);
         self.effect(format_args!("{value} = {text}"));
         value
+    }
+
+    /// An `alloca` at the start of the function.
+    pub fn stack_slot(&mut self, ty: impl Display) -> Val {
+        let slot = self.register(Ty::Ptr, Trust::Small, Role::Plain);
+        self.blocks[0].body.insert_str(0, &format!("  {slot} = alloca {ty}, align 16\n"));
+        slot
     }
 
     pub fn emit(&mut self, ty: Ty, trust: Trust, text: impl Display) -> Val {
@@ -273,12 +284,17 @@ impl Builder {
         self.terminate(&[if_true, if_false], format_args!("br {condition:#}, label {if_true}, label {if_false}"));
     }
 
+    /// Adds metadata to the instruction just written.
+    pub fn attach(&mut self, attachment: impl Display) {
+        let body = &mut self.blocks[self.current.0].body;
+        body.pop();
+        let _ = writeln!(body, ", {attachment}");
+    }
+
     /// Marks the terminator just written as a backedge of a loop that must make progress.
     pub fn promise_progress(&mut self, header: Label) {
         let node = header.0;
-        let body = &mut self.blocks[self.current.0].body;
-        body.pop();
-        let _ = writeln!(body, ", !llvm.loop !{node}");
+        self.attach(format_args!("!llvm.loop !{node}"));
         self.declare("!0 = !{!\"llvm.loop.mustprogress\"}");
         self.declare(format!("!{node} = distinct !{{!{node}, !0}}"));
     }

@@ -10,6 +10,7 @@ mod conditions;
 mod constant_affine;
 mod counters;
 mod expressions;
+mod idioms;
 mod kernels;
 mod loops;
 mod signature;
@@ -38,6 +39,9 @@ pub enum Profile {
     /// Plain loops with recurrences of every class and near misses, values used after them, alias metadata, volatile
     /// and atomic accesses, and calls of defined functions.
     Verdicts,
+    /// The idioms that plans are made for, and near misses of each, as optimized or unoptimized code. The inputs lie on
+    /// both sides of what run-time checks ask.
+    Plans,
 }
 
 /// A generated module and what to run it on.
@@ -55,8 +59,10 @@ pub struct Program {
 /// The program of this profile and seed, the same on every machine.
 pub fn generate(profile: Profile, seed: u64) -> Program {
     let mut rng = Rng::with_seed(crate::value::mix(seed, profile as u64));
-    if profile == Profile::Verdicts {
-        return kernels::program(rng);
+    match profile {
+        Profile::Verdicts => return kernels::program(rng),
+        Profile::Plans => return idioms::program(rng),
+        _ => {}
     }
     let style = Style::draw(profile, &mut rng);
     let mut generator = Generator {

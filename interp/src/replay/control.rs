@@ -11,7 +11,7 @@ use super::recording::{Entry, Recording};
 pub(super) type Guards = SmallVec<[usize; 2]>;
 
 /// The successors of a block within the loop, where the header stands for the end of the iteration.
-fn onward(flow: &ControlFlow, id: LoopId, block: BlockId) -> impl Iterator<Item = BlockId> {
+pub(super) fn onward(flow: &ControlFlow, id: LoopId, block: BlockId) -> impl Iterator<Item = BlockId> {
     flow.successors(block).iter().copied().filter(move |&next| flow.contains(id, next))
 }
 

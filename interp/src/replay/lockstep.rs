@@ -35,7 +35,7 @@ pub(super) fn run(replay: &mut Replay<'_>, entry: &Entry, width: usize, seed: u6
 }
 
 /// A random topological order of a loop's blocks, or reverse post-order if its body has cycles.
-fn rank_blocks(flow: &ControlFlow, id: LoopId, seed: u64) -> FxHashMap<BlockId, u32> {
+pub(super) fn rank_blocks(flow: &ControlFlow, id: LoopId, seed: u64) -> FxHashMap<BlockId, u32> {
     let (mut rng, mut ranks) = (Rng::with_seed(seed), FxHashMap::from_iter([(flow[id].header, 0)]));
     while ranks.len() < flow.blocks_of(id).len() {
         let is_ready = |block: &BlockId| {

@@ -11,14 +11,19 @@
 //! Objects live for the whole of both runs, as a transformation has to move or drop lifetime markers.
 
 mod control;
+mod entrance;
 mod lockstep;
+mod operators;
 mod orders;
+mod plan;
 mod recording;
 mod reductions;
 mod run;
 
 use depan_ir::{LoopId, ValueId};
 
+pub use entrance::Entrance;
+pub use plan::{Plan, Role, Schedule, Variable};
 pub use recording::Recording;
 
 /// How a loop is run.
@@ -43,6 +48,13 @@ pub enum Order {
         inner: LoopId,
         /// The inner counter whose values the new outer loop runs over; `None` for the iteration number.
         by: Option<ValueId>,
+    },
+    /// Unrolled, with the copies of the loop inside it fused.
+    Jammed {
+        /// The inner loop.
+        inner: LoopId,
+        /// How many iterations run together.
+        factor: u64,
     },
     /// Fused with this loop, which follows it. What lies between them runs first.
     Fused(LoopId),
@@ -101,6 +113,10 @@ pub enum Failure {
     ValueDiffers(ValueId),
     /// This instruction changed places with one that it must stay in order with.
     OutOfOrder(ValueId),
+    /// This exit, or this variable that is to be computed from the iteration number, is not known on entry.
+    NotCounted(ValueId),
+    /// This instruction faults or writes where it runs ahead of the loop: in a check, or in a lane past an exit.
+    Unsafe(ValueId),
     /// Memory holds another byte at this address.
     MemoryDiffers(u64),
     /// The replay cannot be made, which says nothing about the claim.

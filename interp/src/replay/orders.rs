@@ -1,5 +1,7 @@
 //! The order in which each transformation runs the instances of one entry to its loop.
 
+use std::ops::Range;
+
 use depan_ir::{BinaryOp, LoopId, Op, ValueId};
 use fastrand::Rng;
 
@@ -24,11 +26,13 @@ pub(super) fn run<'r>(
     match *order {
         Order::Lockstep { seed, .. } => lockstep::run(replay, entry, workers.len(), seed),
         Order::Shuffled { seed } => interleave(replay, entry, &workers, seed),
-        Order::Interchanged { inner, by } => {
+        Order::Interchanged { inner, .. } | Order::Jammed { inner, .. } => {
             for row in replay.recording.entries_within(inner, entry.span()) {
                 reductions.iter().for_each(|reduction| reduction.share_with(replay, row));
             }
-            interchange(replay, entry, inner, by)
+            let by = if let Order::Interchanged { by, .. } = *order { by } else { None };
+            let mut firsts = (0..entry.count()).step_by(workers.len());
+            firsts.try_for_each(|first| interchange(replay, entry, first..entry.count().min(first + workers.len()), inner, by))
         }
         Order::Fused(second) => fuse(replay, entry, second),
         Order::Distributed(ref parts) => distribute(replay, entry, parts),
@@ -41,7 +45,7 @@ pub(super) fn run<'r>(
 fn workers(order: &Order, count: usize) -> Vec<Vec<usize>> {
     let mut iterations: Vec<_> = (0..count).collect();
     let workers = match *order {
-        Order::Lockstep { width, .. } => width.clamp(1, count as u64) as usize,
+        Order::Lockstep { width, .. } | Order::Jammed { factor: width, .. } => width.clamp(1, count as u64) as usize,
         Order::Shuffled { seed } => {
             let mut rng = Rng::with_seed(seed);
             iterations.sort_by_cached_key(|_| rng.u32(..));
@@ -65,9 +69,10 @@ fn interleave(replay: &mut Replay<'_>, entry: &Entry, workers: &[Vec<usize>], se
     Ok(())
 }
 
-fn interchange(replay: &mut Replay<'_>, entry: &Entry, inner: LoopId, by: Option<ValueId>) -> Result<(), Failure> {
+/// Runs these iterations with the inner loop outermost.
+fn interchange(replay: &mut Replay<'_>, entry: &Entry, iterations: Range<usize>, inner: LoopId, by: Option<ValueId>) -> Result<(), Failure> {
     let (recording, mut rows) = (replay.recording, Vec::new());
-    for iteration in (0..entry.count()).map(|number| entry.iteration(number)) {
+    for iteration in iterations.clone().map(|number| entry.iteration(number)) {
         match recording.entries_within(inner, iteration.clone()).collect::<Vec<_>>()[..] {
             [] => replay.run_rest(iteration)?,
             [row] => {
@@ -84,7 +89,8 @@ fn interchange(replay: &mut Replay<'_>, entry: &Entry, inner: LoopId, by: Option
         cells.extend(columns.into_iter().enumerate().map(|(number, column)| (column, row.iteration(number))));
     }
     cells.sort_by_key(|cell| cell.0);
-    cells.into_iter().try_for_each(|cell| replay.run_rest(cell.1))
+    cells.into_iter().try_for_each(|cell| replay.run_rest(cell.1))?;
+    replay.run_rest(entry.bounds[iterations.start]..entry.bounds[iterations.end])
 }
 
 /// For each row, how far a counter is along its way in each iteration; `None` unless it keeps to one direction.

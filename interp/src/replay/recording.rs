@@ -6,7 +6,7 @@ use depan_ir::{BlockId, LoopId, Op, ValueId};
 use smallvec::SmallVec;
 
 use super::run::Replay;
-use super::{Claims, Failure, Order, orders};
+use super::{Claims, Entrance, Exits, Failure, Order, Plan, orders, plan};
 use crate::effects::Effect;
 use crate::memory::Memory;
 use crate::{Input, Interpreter, Observer, State, Value};
@@ -77,7 +77,7 @@ impl<'a> Recording<'a> {
     /// Runs the function again, with each entry to the loop `id` in `order`. It tells whether that moved anything.
     pub fn replay(&self, id: LoopId, order: &Order, claims: &Claims) -> Result<bool, Failure> {
         let mut silent = ();
-        let mut replay = Replay::new(self, self.interpreter.machine(self.input, &mut silent), claims.exits)?;
+        let mut replay = Replay::new(self, &mut silent, claims.exits)?;
         let mut done = 0;
         for entry in self.entries_within(id, 0..self.instances.len()) {
             replay.run_rest(done..entry.span().start)?;
@@ -86,6 +86,28 @@ impl<'a> Recording<'a> {
         }
         replay.run_rest(done..self.instances.len())?;
         replay.finish()
+    }
+
+    /// Runs the function again, with the loop `id` run as `plan` says on each entry for which `applies` is true.
+    /// `seed` decides what the plan leaves open. It tells whether some entry had iterations to run together.
+    pub fn run_plan(&self, id: LoopId, plan: &Plan, applies: &[bool], seed: u64) -> Result<bool, Failure> {
+        let mut silent = ();
+        let entries = self.entries_within(id, 0..self.instances.len()).zip(applies);
+        let entries = entries.filter_map(|(entry, &applies)| applies.then_some(entry));
+        plan::run(Replay::new(self, &mut silent, Exits::Counted)?, id, entries, plan, seed)
+    }
+
+    /// Runs the function again in order, and stops at each entry to a loop.
+    pub fn visit_entries(&self, mut visit: impl FnMut(&mut Entrance<'_, '_>)) -> Result<(), Failure> {
+        let mut silent = ();
+        let (mut replay, mut done) = (Replay::new(self, &mut silent, Exits::Counted)?, 0);
+        replay.machine.state.memory.has_no_alias = false;
+        for entry in &self.entries {
+            replay.catch_up(done..entry.span().start)?;
+            visit(&mut Entrance::new(&mut replay, entry));
+            done = entry.span().start;
+        }
+        Ok(())
     }
 
     /// The entries to a loop that begin in `span`.
@@ -98,6 +120,11 @@ impl<'a> Recording<'a> {
     /// The instance of a header phi in one iteration.
     pub(super) fn phi_in(&self, entry: &Entry, iteration: usize, phi: ValueId) -> usize {
         entry.bounds[iteration] + self.interpreter.function[phi].position as usize
+    }
+
+    /// The value of a header phi in one iteration.
+    pub(super) fn phi_value(&self, entry: &Entry, iteration: usize, phi: ValueId) -> Value {
+        self.instances[self.phi_in(entry, iteration, phi)].value.clone().unwrap_or(Value::Poison)
     }
 
     pub(super) fn effects_of(&self, instance: usize) -> &[Effect] {

@@ -1,14 +1,13 @@
 //! Gives each lane or thread an accumulator of its own, and combines them after the loop.
 
-use depan_ir::{BinaryOp, BlockId, Flags, FloatOp, Op, Type, ValueId};
+use depan_ir::{BlockId, Op, ValueId};
 use rustc_hash::FxHashSet;
 
+use super::operators::{Operator, dependents, instructions_of, narrowed};
 use super::recording::{Entry, Recording};
 use super::run::{Replay, Rewired};
 use super::{Failure, Reduction};
-use crate::evaluate::binary;
-use crate::intrinsics::on_integers;
-use crate::{Int, Value, floats};
+use crate::Value;
 
 /// One reduction in one entry to its loop.
 pub(super) struct Accumulators<'r> {
@@ -17,7 +16,7 @@ pub(super) struct Accumulators<'r> {
     claim: &'r Reduction,
     /// The phi, and all in the loop that depends on it.
     partials: FxHashSet<ValueId>,
-    start: Value,
+    operator: Operator<'r>,
     /// The instance that ends each accumulator.
     ends: Vec<usize>,
 }
@@ -31,13 +30,14 @@ impl<'r> Accumulators<'r> {
         workers: &[Vec<usize>],
     ) -> Result<Self, Failure> {
         let recording = replay.recording;
-        let start = recording.instances[recording.phi_in(entry, 0, claim.phi)].value.clone().unwrap_or(Value::Poison);
-        let mut this =
-            Self { recording, entry, claim, partials: FxHashSet::from_iter([claim.phi]), start, ends: Vec::new() };
-        this.gather_partials();
+        let start = recording.phi_value(entry, 0, claim.phi);
+        let (function, flow) = (recording.interpreter.function, recording.interpreter.flow);
+        let partials = dependents(function, flow, entry.id, [claim.phi]);
+        let operator = Operator::new(function, claim.operator, function[claim.phi].ty, start.clone(), &partials);
+        let mut this = Self { recording, entry, claim, partials, operator, ends: Vec::new() };
         replay.partials.extend(this.partials.iter().map(|&partial| (partial, claim.drops_flags)));
         for (number, iterations) in workers.iter().filter(|iterations| !iterations.is_empty()).enumerate() {
-            let mut source = Rewired::Value(if number == 0 { this.start.clone() } else { this.identity()? });
+            let mut source = Rewired::Value(if number == 0 { start.clone() } else { this.operator.identity()? });
             for &iteration in iterations {
                 let end = Rewired::To(this.end_of(iteration)?);
                 replay
@@ -47,23 +47,6 @@ impl<'r> Accumulators<'r> {
             this.ends.extend(if let Rewired::To(end) = source { Some(end) } else { None });
         }
         Ok(this)
-    }
-
-    fn instructions(&self, entry: &Entry) -> impl Iterator<Item = ValueId> + use<'r> {
-        let (function, flow) = (self.recording.interpreter.function, self.recording.interpreter.flow);
-        flow.blocks_of(entry.id).iter().flat_map(|&block| function[block].instructions.iter().copied())
-    }
-
-    fn gather_partials(&mut self) {
-        let (function, known) = (self.recording.interpreter.function, self.partials.len());
-        for value in self.instructions(self.entry) {
-            if function[value].op.operands().iter().any(|operand| self.partials.contains(operand)) {
-                self.partials.insert(value);
-            }
-        }
-        if self.partials.len() > known {
-            self.gather_partials();
-        }
     }
 
     /// The instance with all the terms up to the end of an iteration.
@@ -87,7 +70,7 @@ impl<'r> Accumulators<'r> {
             pending.extend(onward.filter(|&&next| next != flow[entry.id].header && ahead.insert(next)));
         }
         let mut needed = FxHashSet::default();
-        for user in self.instructions(entry) {
+        for user in instructions_of(function, flow, entry.id) {
             match &function[user].op {
                 Op::Phi(incoming) => {
                     needed.extend(
@@ -132,77 +115,22 @@ impl<'r> Accumulators<'r> {
         let (latest, differs) = (self.end_of(self.entry.count() - 1)?, Failure::ValueDiffers(self.claim.phi));
         let mut ends = self.ends.iter().filter_map(|&end| replay.values[end].clone());
         let first = ends.next().ok_or(differs)?;
-        let mut total = ends.try_fold(first, |total, end| self.apply(total, end)).ok_or(differs)?;
+        let mut total = ends.try_fold(first, |total, end| self.operator.apply(total, end)).ok_or(differs)?;
         if self.recording.instances[latest].value == Some(Value::Poison) {
             // Any value would do, and this one keeps the rest of the run comparable.
             total = Value::Poison;
         } else if self.ends.len() > 1 {
-            total = self.narrowed(replay, self.recording.instances[latest].id, total).ok_or(differs)?;
+            let last = match self.recording.instances[latest].id {
+                phi if phi == self.claim.phi => {
+                    self.recording.instances[self.recording.phi_in(self.entry, 1, phi)].operands[0].0
+                }
+                step => step,
+            };
+            total = narrowed(&mut replay.machine, last, total).ok_or(differs)?;
         }
         replay.values.push(Some(total));
         self.replace_partials(replay, self.entry, replay.values.len() - 1);
         Ok(())
     }
 
-    /// Applies to the total the casts and masks that lead up to `last`.
-    fn narrowed(&self, replay: &mut Replay<'_>, last: ValueId, total: Value) -> Option<Value> {
-        let function = self.recording.interpreter.function;
-        let next = || self.recording.instances[self.recording.phi_in(self.entry, 1, self.claim.phi)].operands[0].0;
-        let steps = std::iter::successors(Some(if last == self.claim.phi { next() } else { last }), |&step| {
-            match function[step].op {
-                Op::Cast { value, .. } => Some(value),
-                Op::Binary { op: BinaryOp::And, lhs, rhs, .. } if function[rhs].op.as_int().is_some() => Some(lhs),
-                _ => None,
-            }
-        });
-        let steps: Vec<_> = steps.collect();
-        let (Value::Int(int), Type::Int(width)) = (&total, function[*steps.last()?].ty) else { return Some(total) };
-        let machine = &mut replay.machine;
-        machine.drops_flags = true;
-        steps.windows(2).rev().try_fold(Value::Int(int.resize(width, false)), |value, pair| {
-            machine.state.values[pair[1].index()] = Some(value);
-            machine.evaluate(pair[0]).ok()
-        })
-    }
-
-    fn identity(&self) -> Result<Value, Failure> {
-        Ok(match (self.claim.operator, self.recording.interpreter.function[self.claim.phi].ty) {
-            ("add" | "or" | "xor", Type::Int(width)) => Value::Int(Int::new(width, 0)),
-            ("mul", Type::Int(width)) => Value::Int(Int::new(width, 1)),
-            ("and", Type::Int(width)) => Value::Int(Int::new(width, -1)),
-            ("fadd", Type::Float(64)) => floats::double(-0.0),
-            ("fmul", Type::Float(64)) => floats::double(1.0),
-            ("smin" | "smax" | "umin" | "umax", Type::Int(_)) | ("fmin" | "fmax", Type::Float(64)) | ("any-of", _) => {
-                self.start.clone()
-            }
-            _ => return Err(Failure::Skipped("a reduction has a type that is not computed")),
-        })
-    }
-
-    fn apply(&self, a: Value, b: Value) -> Option<Value> {
-        let on_bits = |op| binary(op, Flags::empty(), &a, &b).ok();
-        let on_floats = |op| floats::binary(op, Flags::empty(), "", &a, &b);
-        match self.claim.operator {
-            "any-of" => Some(if b == self.start { a } else { b }),
-            _ if a == Value::Poison || b == Value::Poison => Some(Value::Poison),
-            "add" => on_bits(BinaryOp::Add),
-            "mul" => on_bits(BinaryOp::Mul),
-            "and" => on_bits(BinaryOp::And),
-            "or" => on_bits(BinaryOp::Or),
-            "xor" => on_bits(BinaryOp::Xor),
-            "fadd" => on_floats(FloatOp::Add),
-            "fmul" => on_floats(FloatOp::Mul),
-            "fmin" => floats::intrinsic(self.own_intrinsic().unwrap_or("minnum"), Flags::empty(), &[a, b]),
-            "fmax" => floats::intrinsic(self.own_intrinsic().unwrap_or("maxnum"), Flags::empty(), &[a, b]),
-            extremum => on_integers(extremum, &[&a, &b]),
-        }
-    }
-
-    /// The first intrinsic among the steps, which says what becomes of a NaN.
-    fn own_intrinsic(&self) -> Option<&'r str> {
-        let function = self.recording.interpreter.function;
-        self.instructions(self.entry)
-            .filter(|value| self.partials.contains(value))
-            .find_map(|value| if let Op::Call(call) = &function[value].op { call.intrinsic_family() } else { None })
-    }
 }

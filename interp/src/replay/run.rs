@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 use super::control::{self, Guards};
 use super::recording::{Entry, Recording};
 use super::{Claims, Exits, Failure};
-use crate::Value;
+use crate::{Observer, Value};
 use crate::effects::{Effect, Resource};
 use crate::machine::Machine;
 
@@ -34,16 +34,19 @@ pub(super) struct Replay<'r> {
     guards: (Vec<Guards>, usize),
     deciders: FxHashMap<LoopId, FxHashMap<BlockId, Vec<BlockId>>>,
     /// The instances in the order in which they ran.
-    history: Vec<usize>,
+    pub history: Vec<usize>,
+    /// The objects whose contents at the end do not count.
+    pub dead: FxHashSet<usize>,
 }
 
 impl<'r> Replay<'r> {
-    pub fn new(recording: &'r Recording<'r>, mut machine: Machine<'r>, exits: Exits) -> Result<Self, Failure> {
+    pub fn new(recording: &'r Recording<'r>, observer: &'r mut dyn Observer, exits: Exits) -> Result<Self, Failure> {
+        let mut machine = recording.interpreter.machine(recording.input, observer);
         machine.set_up(recording.interpreter.constants()).map_err(|_| Failure::Skipped("the set-up differs"))?;
         machine.state.memory.adopt_objects(&recording.memory);
-        let (rewired, replaced, partials, guards, deciders, history) = Default::default();
+        let (rewired, replaced, partials, guards, deciders, history, dead) = Default::default();
         let values = vec![None; recording.instances.len()];
-        Ok(Self { recording, machine, exits, values, rewired, replaced, partials, guards, deciders, history })
+        Ok(Self { recording, machine, exits, values, rewired, replaced, partials, guards, deciders, history, dead })
     }
 
     /// Makes the instances of an entry wait for their branches, and gives its inductions their values.
@@ -89,6 +92,15 @@ impl<'r> Replay<'r> {
 
     pub fn run_rest(&mut self, mut instances: Range<usize>) -> Result<(), Failure> {
         instances.try_for_each(|at| self.run(at))
+    }
+
+    /// Runs instances in order, and leaves the machine with the latest value of each instruction among them.
+    pub fn catch_up(&mut self, instances: Range<usize>) -> Result<(), Failure> {
+        self.run_rest(instances.clone())?;
+        for instance in &self.recording.instances[instances] {
+            self.machine.state.values[instance.id.index()].clone_from(&instance.value);
+        }
+        Ok(())
     }
 
     /// Runs an instance, and before it whatever it needs that `can_move` ahead.
@@ -147,8 +159,12 @@ impl<'r> Replay<'r> {
         if let Some((at, ..)) = self.last_writers(self.history.iter().copied()).find(|seen| !expected.contains(seen)) {
             return Err(Failure::OutOfOrder(recording.instances[at].id));
         }
-        for effect in recording.effects.iter().filter(|effect| effect.writes) {
+        let own_effects = self.machine.state.memory.log.0.iter().flatten();
+        for effect in recording.effects.iter().chain(own_effects).filter(|effect| effect.writes) {
             let Resource::Bytes { object, address, size } = effect.resource else { continue };
+            if self.dead.contains(&object) {
+                continue;
+            }
             let differs =
                 |&byte: &u64| self.machine.state.memory.peek(object, byte) != recording.memory.peek(object, byte);
             (address..address + size).find(differs).map_or(Ok(()), |byte| Err(Failure::MemoryDiffers(byte)))?;

@@ -1,0 +1,364 @@
+//! The source of every idiom, with near misses among its alternatives.
+//!
+//! `<< a | b >>` is one of the two. `$name` is the rule of that name, drawn anew each time; `$Name` is drawn once for
+//! the program. [The inputs](super::inputs) say what the arguments are.
+
+use fastrand::Rng;
+use rustc_hash::FxHashMap;
+
+use super::super::percent;
+use super::Style;
+
+/// The variables that statements may use: how each starts, and how it is used after the loop.
+const VARIABLES: &[(&str, &str, &str)] = &[
+    ("sum", "$T sum = << 0 | 5 | x[50] >>;", "out[0] = sum;"),
+    ("top", "$T top = << x[51] | x[0] | 0 >>;", "out[1] = top;"),
+    ("found", "$I found = << 0 | -1 | k >>;", "out[2] = found;"),
+    ("used", "$I used = << 0 | 0 | 0 | 1 | first >>;", "out[3] = used;"),
+    ("at", "$T* at = << a | a | a + 1 >>;", "$T**(out)[4] = at;"),
+    ("before", "$T before = x[52];", "out[5] = before;"),
+    ("older", "$T older = x[53];", "out[6] = older;"),
+    ("second", "$I second = << 0 | first | n >>;", "out[7] = second;"),
+    ("real", "double real = << 0 | 3 >>;", "double*(out)[8] = real;"),
+    ("short", "float short = 1;", "float*(out)[18] = short;"),
+    ("kept", "$T kept = c[0];", "out[10] = kept;"),
+    ("account", "double* account = double*(out) + 20; account[0] = 2;", ""),
+    ("t", "$T t[4]; memcpy(t, x + 60, 4 * $Size);", "out[11] = t[<< 0 | 1 >>];"),
+];
+
+const RULES: &[(&str, &str)] = &[
+    (
+        "program",
+        "<< $distances | $distances | $distances | $steps | $steps | $reloads | $reloads | $reloads | $bases | $orders
+          | $orders | $exits | $searches | $idioms | $idioms | $idioms | $idioms | $cursors | $blocks | $scratches
+          | $nests | $nests | $mixture | $mixture | << $promised | $promised | $promised | $promised | $large >> >>",
+    ),
+    // Parts.
+    ("for", "<< $up | $up | $up | $up | $up | $up | $up | for ($I i = n - 1; i >= 0; i -= 1) >>"),
+    ("up", "for ($I i = << 0 | 0 | 0 | 1 | first >>; << i < n | i < n | i < n | i <= n | i < 12 >>; i += 1)"),
+    ("near", "<< + 1 | - 1 | + 1 | - 1 | + 2 | - 2 | + 3 | - 3 | + 4 | - 4 | - 7 | + 8 | - 9 >>"),
+    ("offset", "<< | | | | $near | $near | + k | - k >>"),
+    ("seldom", "<< | | | | | $near >>"),
+    ("array", "<< a | a | b | b | c >>"),
+    ("read", "<< $array[i $offset] | $array[i $offset] | b[i] | x[i] >>"),
+    ("value", "<< $read +% 1 | $read ^ $read | $read *% 3 +% $T(i) | $read >>"),
+    ("term", "<< x | x | b | a >>[i $seldom]"),
+    ("small", "($term & 7)"),
+    ("test", "<< ($term & 1) == 1 | ($term & 3) == 1 | $term > 0 | (x[i] & 7) == 2 >>"),
+    ("map", "<< a[i] = b[i] +% 1; | a[i] +%= b[i]; | a[i] = x[i]; | a[i $offset] = $value; >>"),
+    ("maybe", "<< | | $map >>"),
+    // Accesses that move along together.
+    (
+        "distances",
+        "<< $for a[i $offset] = $value;
+          | $for a[i] = b[i] *% << 3 | c[i] >>;
+          | $for a[i] = a[i << - k | + k | - k - 1 | - m | + n | - 2 * k >>] ^ 1;
+          | $for { a[i] = $value; $array[i $offset] = $value; }
+          | $for { $T v = a[i]; a[i] = b[i $seldom]; b[i $seldom] = v; }
+          | $for a[$Stride * i $offset] = $array[<< $Stride | $Stride | 1 | 2 | -1 >> * i $offset] +% 1;
+          | $for { a[2 * i] = b[2 * i << | + 1 >>]; a[2 * i + 1] = b[2 * i << | + 1 >>] +% 1; }
+          | $for a[<< n - i | i >>] = b[<< n - i | i | k | 0 >>] +% 1;
+          | $for if ($test) a[i $offset] = $value;
+          | $for a[i] = << i8 | i16 | i64 >>*(<< a | b >>)[i $offset] +% 1;
+          | $U* q = b; for ($T* p = a; p << != | < >> a + n; p += 1) { p[0] = q[<< 0 | 0 | 1 | k >>] +% 1; q += 1; } >>",
+    ),
+    ("Stride", "<< 2 | 2 | 3 | -1 >>"),
+    // Steps, strides and first indices that are not constant.
+    (
+        "steps",
+        "<< for ($I i = first; i < n; i += step) a[i] -%= << b[i] | x[i] | a[i $near] >>;
+          | for ($I i = n; i > first; i -= step) $map
+          | $for a[i * step << | + first >>] = << a[i * step] +% 1 | b[i * step] | b[i] | a[i] | a[i * m] | a[i * step $near] >>;
+          | $for { a[second] +%= << x[i] | b[i] | b[second] | a[second $near] >>; second += << step | step | m | 2 | i >>; }
+          | $for { at[0] = << at[0] | b[i] | at[1] | at[-1] >> +% 1; at += step; }
+          | for ($I i = first; i < n; i += 1) a[i < 0 ? i + << n | k | m >> : i] *%= 3;
+          | for ($I i = first; i < n; i += 1) a[<< i max 0 | i min m | i / step | i & 7 | i8(i + 120) >>] +%= x[i];
+          | $for a[i + m * step] = a[i << | + k * step >>] +% 1;
+          | for ($I i = 0; i < n / step; i += 1) $map >>",
+    ),
+    // Bounds and bases that the loop loads.
+    ("struct", "<< s | s | s | i8**(s)[4] | i8**(i8**(s)[4])[4] >>"),
+    ("count", "$I*($struct)[0]"),
+    ("width", "$I*($struct + 24)[0]"),
+    ("base", "<< a | $T**($struct)[1] | $T**($struct)[1] >>"),
+    ("optional", "i8**(s)[6]"),
+    // Small numbers keep the run defined where they land on a bound.
+    ("harmless", "<< i | i & 3 | 0 | 3 | 8 | x[i] & 15 | $U**($struct)[2][i $seldom] & 15 >>"),
+    ("reloading", "for ($I i = << 0 | 0 | 1 >>; << i < $count | i < $count | i <= $count - 2 | i < n >>; i += 1)"),
+    (
+        "reloads",
+        "<< $reloading $base[i $seldom] = $harmless;
+          | $reloading $base[i $seldom] = $harmless;
+          | $reloading { $base[i] = $harmless; $statement }
+          | $reloading if ($test) $base[i] = $harmless;
+          | $reloading if (<< flag != 0 | flag != 0 | x[i] == 77 | i > 0 | i >= m >>) $T**($optional)[1][i] = $harmless;
+          | for ($I i = 0; i < n; i += 1) $T**($optional)[1][i] = << $harmless | $I*($optional)[0] >>;
+          | $reloading { if (i >= << m | $width >>) << break | abort >>; $T**($optional)[1][i] = $harmless; }
+          | $reloading { $base[i] = $harmless; if ($test) $I*(s)[0] << = n | -= 1 | = m >>; }
+          | $reloading $base[i << * $I*(s + 40)[0] | + $width | + n / $I*(s + 40)[0] >>] = $harmless;
+          | for ($I i = 0; i < $count; i += $I*(s + 40)[0]) $base[i] = $harmless;
+          | $reloading for ($I j = 0; j < << $width | $I*($optional + 24)[0] >>; j += 1)
+                << $base | $T**($optional)[1] >>[<< i * m + j | i * $width + j | i * 8 + j | j >>] = $harmless;
+          | for ($I j = 0; j < m; j += 1) $reloading $base[i << | + j | + j * n >>] = $harmless;
+          | $reloading { i8 copy[56]; memcpy(copy, << s | $optional >>, << 56 | 48 >>);
+                $T**(copy)[1][i << | * $I*(copy + 40)[0] >>] = $harmless; }
+          | $I*(g)[1] = n; $T* p = flag != 0 ? a : g + (k & 7); for ($I i = 0; i < $I*(g)[1]; i += 1) p[i] = $harmless;
+          | $I*(g)[2] = m; for ($I i = 0; i < $I*(g)[2]; i += 1) g[i + (k & 15)] = $harmless; >>",
+    ),
+    // A pointer that is one of a few.
+    ("either", "<< ? | ? | if? >> << a | a | $T*(b) | x >> : << $T*(b) | $T*(c) | a $near | x >>"),
+    (
+        "bases",
+        "<< $for { $T* p = $test $either; a[i] = p[i $seldom] *% 3; }
+          | $for { $T* p = $test << ? | if? >> a : << $T*(b) | a $near >>; p[i $seldom] = $value; }
+          | $T* p = flag != 0 $either; $for a[i $offset] = p[i] +% 1;
+          | $T* p = a; $T* q = $T*(b); $for { p[i] = q[i $seldom] +% 1; $T* r = p; p = q; q = r; } >>",
+    ),
+    // Dependences that run backwards, and values of the lane before.
+    ("link", "$array[i $offset] = $value;"),
+    (
+        "orders",
+        "<< $for { a[i] = << x[i] | c[i] | b[i - 1] >> *% 2; b[i] = x[i] +% a[i << + 1 | + 1 | $near >>]; }
+          | $for { b[i] = a[i << - 1 | $near >>] +% 1; a[i] = << x[i] | c[i] | b[i] | b[i + 1] >>; }
+          | $for { a[i] = x[i]; a[i $near] = << i | x[i + 1] >>; }
+          | $for if ($test) b[i] = a[i] *% 5; else a[i $near] = << x[i] | b[i $seldom] >> -% 7;
+          | $for if ($test) a[i $near] = x[i]; else a[i] = $value;
+          | $for { $link $link << | $link >> }
+          | $for { if ($test) $link << | else $link >> $link }
+          | $for { $delay } >>",
+    ),
+    (
+        "delay",
+        "<< $T v = $term; a[i] = v -% before; before = v;
+          | a[i] = before; before = $read;
+          | a[i] = older ^ before; older = before; before = $term;
+          | a[i] = before; before = << before *% 3 | before ^ $term | i >>;
+          | if ($test) before = $term; a[i] = before;
+          | if (before > 0) a[i] = 1; before = $read;
+          | before = x[before & 7]; >>",
+    ),
+    // A second exit.
+    ("leave", "if (<< i >= k | i >= m | i + 1 > k | i == k | 2 * i >= n + m | second > 20 | flag == 0 | $test >>) $out"),
+    ("out", "<< abort; | break; | { found = i; break; } >>"),
+    (
+        "exits",
+        "<< $up { $leave $statement } | $up { $statement $leave } | $up { $map $leave $statement }
+          | $up { $leave $leave $map second += 3; } | $up { if ($test) { $leave } $map } >>",
+    ),
+    // Loops that only read, until they find something.
+    ("known", "<< g | g | d | d | local | b >>"),
+    ("end", "<< 24 | 24 | 24 | 20 | 23 | 25 | 40 | n | (n min 24) | n + 12 >>"),
+    ("hit", "(<< $known[i] | $known[i] | $known[i $near] | $known[i] ^ $known[i] | g[d[i] & << 15 | 31 >>] >> & 7) == 3"),
+    (
+        "searches",
+        "$T local[24]; memcpy(local, x, 24 * $Size);
+         << for ($I i = << 0 | 0 | 1 | first >>; i < $end; i += << 1 | 1 | 1 | 2 >>) { << | | | sum +%= $known[i]; | a[i] = 0; >>
+                if ($hit) { found = i; break; } << | | | sum +%= << $known[i] | 100 / ($known[i] & 7 ^ 3) >>; >> }
+          | for (found = 0; found < $end && ($known[found] & 7) != 3; found += 1) { }
+          | for ($I i = << 23 | 23 | 24 | n >>; i >= << 0 | 0 | -1 >>; i -= 1) if ($hit) { found = i; break; }
+          | for ($I i = 0; i < n; i += 1) { if (i >= $end) $out if ($hit) break; found = i; } >>",
+    ),
+    // Scalars.
+    ("idioms", "$for { $maybe $idiom << | | | $idiom >> $maybe }"),
+    ("idiom", "<< $extreme | $extreme | $match | $match | $total | $total | $cell | $cell | $delay >>"),
+    ("beats", "<< > | > | < | >= | <= | != >>"),
+    (
+        "extreme",
+        "<< if ($Term $beats top) top = $Term;
+          | if (top $beats $Term) top = << $Term | $Term | $term | $Term +% 1 >>;
+          | $T v = $term; if (v $beats top) top = v;
+          | $T v = $term; top = v $beats top ? v : top;
+          | $T v = $term; if (v > top) { top = v; << found = i; | a[i] = 1; | sum +%= 1; >> }
+          | $T v = $term; if (v > top) top = v; else << if (v < before) before = v; | top = top -% 1; | a[i] = v; >>
+          | if ($test) { if ($Term > top) top = $Term; }
+          | if ($Term > top) { $map top = $Term; }
+          | if ($Term > top) top = $Term; if ($Term << < | > >> top) top = $Term;
+          | << before = top; | a[i] = top; | >> top = top max $term;
+          | double w = $small; if (w $beats real) real = w;
+          | if ($Term $beats c[0]) c[0] = $Term; >>",
+    ),
+    ("Term", "$term"),
+    (
+        "match",
+        "<< if ($test) found = << 1 | 1 | m | i | i | $term >>;
+          | found = $test ? << 1 | i | $I(x[i]) >> : found;
+          | if ($test) found = i; else if ($test) found = << 0 | n - i >>;
+          | if ($test) { found = i; before = $term; }
+          | if (<< found < 0 | found != 1 >>) { if ($test) found = << i | 1 >>; }
+          | if ($test) found = << i | 1 >>; a[i] = found;
+          | found or= $I($test);
+          | before = $value;
+          | << if ($test) | >> c[<< 0 | k >>] = << i | $term >>; >>",
+    ),
+    ("combine", "<< +%= | +%= | +%= | -%= | ^= | *%= | or= | &= | max= | min= >>"),
+    (
+        "total",
+        "<< sum $combine $term; | sum += $small; | if ($test) sum $combine $term; | sum $combine $term; sum $combine $term;
+          | if ($test) sum +%= $term; else sum << -%= | = | ^= >> 1;
+          | sum +%= $term; a[i] = sum;
+          | real << += | += | -= | *= >> ($term & 1) + 1;
+          | short += double($small) << | * 2 >>;
+          | real += 2; a[i] = real > 9;
+          | second += << 2 | step | i | m >>; a[i] = second; >>",
+    ),
+    ("Cell", "<< c[0] | c[0] | c[0] | c[k] | a[k] | a[-1] | g[3] | $T**(s)[1][k] >>"),
+    (
+        "cell",
+        "<< $Cell $combine $term; | $Cell +%= $term; | if ($test) $Cell +%= << 1 | $term >>;
+          | $Cell $combine $term; << $Cell | c[1] >> $combine $term;
+          | $Cell +%= $term; << b[i] = $Cell; | before = $Cell; | if ($test) $Cell = 0; | i8*(c)[0] = 1; >>
+          | $Cell = << $term -% $Cell | $Cell *% 2 +% $term | $Cell +% $Cell >>;
+          | c[<< i & 1 | x[i] & 3 >>] +%= $term;
+          | kept $combine $term; c[0] = kept;
+          | if ($test) { kept +%= $term; c[0] = kept; }
+          | kept +%= $term; << if ($test) c[0] = kept; | c[0] = kept +% 1; | c[i & 1] = kept; >>
+          | c[0] = kept; kept +%= $term;
+          | account[0] << += | += | -= | = >> double($small); >>",
+    ),
+    // A position that advances on a condition.
+    ("cursors", "$up { $cursor << | | | $statement >> }"),
+    ("gain", "<< 1 | 1 | 1 | 1 | 1 | 2 | 0 | -1 | step | (x[i] & 3) | (x[i] & 3) - 1 | (used & 1) + 1 >>"),
+    (
+        "cursor",
+        "<< if ($test) { a[used] = << x | b | a | a >>[i $seldom]; used += $gain; }
+          | if ($test) { used += $gain; a[used] = $term; }
+          | if ($test) { at[0] = $term; at += << 1 | 1 | 1 | 2 | -1 | step >>; }
+          | if ($test) { a[i] = << b | x | a >>[used]; used += $gain; }
+          | a[used] = $term; used += << $I($test) | $gain >>;
+          | if ($test) { a[used] = $term; a[used + 1] = i; used += << 2 | 2 | 1 >>; }
+          | if ($test) { a[used] = << a[used - 1] | a[used] | a[used + 1] >> +% 1; used += 1; }
+          | if (<< used < m | (a[used] & 1) == 0 | a[used - 1] != x[i] >>) { a[used] = x[i]; used += 1; }
+          | if ($test) { a[used] = x[i]; used += 1; } else << { b[second] = x[i]; second += 1; } | used = 0; | a[used] = 0; >>
+          | if ($test) used += 1; b[i] = used; >>",
+    ),
+    // Calls that are accesses.
+    ("blocks", "$for { $block << | | $statement >> }"),
+    ("length", "<< $Row | $Row | $Row | 1 | 3 | m >> * $Size"),
+    ("Row", "<< 1 | 2 | 2 | 4 | m >>"),
+    (
+        "block",
+        "<< memset(a + i * $Row, << 0 | i >>, $length);
+          | << memcpy | memmove >>(a + i * $Row $seldom, << $T*(b) | $T*(b) | x >> + i * $Row, $length);
+          | memmove(a + i * $Row, a + (i << $near | + k >>) * $Row, $length);
+          | memset(a + i * $Row, i, $length); b[i] = a[i * $Row $offset]; >>",
+    ),
+    // Memory that each iteration writes before it reads.
+    ("scratches", "$for { << | $T t[4]; >> $scratch }"),
+    (
+        "scratch",
+        "<< t[0] = $term; t[1] = $term; a[i] = t[<< 0 | 1 | 2 | x[i] & 1 | x[i] & 3 >>] +% t[1];
+          | if ($test) t[0] = $term; << else t[0] = 1; | >> a[i] = t[0];
+          | if ($test) { t[1] = $term; a[i] = t[1]; }
+          | a[i] = t[0]; t[0] = $term;
+          | memcpy(t, $T*(b) + 4 * i, << 4 | 4 | 2 >> * $Size); a[i] = t[<< 0 | 3 | x[i] & 3 >>];
+          | memset(t, 0, 4 * $Size); t[x[i] & 3] = i; memcpy(a + 4 * i, t, 4 * $Size);
+          | for ($I j = 0; j < << 4 | 4 | 3 | (m min 4) >>; j += 1) t[j] = x[i + j];
+            for ($I j = 0; j < << 4 | (m min 4) >>; j += 1) a[i] +%= t[<< j | 3 - j >>];
+          | c[0] = $term; a[i] = c[0] +% 1; >>",
+    ),
+    // Two loops deep.
+    ("inner", "for ($I j = << 0 | 0 | 1 >>; j < << m | m | m | 4 | (i min 5) >>; j += 1)"),
+    ("Pitch", "<< 8 | 8 | 8 | 16 | m | m | k >>"),
+    ("shift", "<< | | + 1 | - 1 | - 1 | + 2 | - 2 | - 3 | - 4 >>"),
+    ("grid", "<< (i $shift) * $Pitch + j $shift | (i $shift) * $Pitch + j $shift | i * $Pitch + j | j * 32 + i $shift >>"),
+    (
+        "nests",
+        "<< $up $inner a[i * $Pitch + j] = << a | a | b >>[$grid] +% 1;
+          | $up $inner a[$grid] = a[$grid] ^ << x[j] | a[$grid] | b[j] >>;
+          | $up { << | b[i] = a[i * $Pitch $shift]; | c[i] = c[i $near]; >> $inner a[$grid] = a[$grid] +% << 1 | c[i $shift] >>;
+                << | c[i $shift] = a[i * $Pitch $shift]; >> }
+          | $up { $T row = 0; $inner row +%= b[$grid] *% << x[j] | a[j] >>; a[i $seldom] = row; }
+          | $up $inner << sum +%= b[$grid]; | a[j] +%= b[$grid]; | a[i] +%= b[$grid]; | c[0] +%= b[$grid];
+                | if (x[i + j] > top) top = x[i + j]; | if ((x[i + j] & 7) == 1) found = << i | j >>;
+                | { a[second] = x[j]; second += 1; } | if (x[i + j] > 0) { a[used] = j; used += 1; } >>
+          | for ($I j = 0; j < m; j += 1) $for a[i + j * << n | step | k | 1 >>] = << b[i] | a[i] | b[i + j] | a[i + j * n + k] >> +% 1;
+          | $up { $statement $inner b[i * $Pitch + j] = << j | a[i] >>; } >>",
+    ),
+    // Several at once.
+    ("statement", "<< $map | $map | $link | $idiom | $idiom | $cursor | $block >>"),
+    ("mixture", "$for { $statement << $statement | if ($test) { $statement } >> << | $statement >> }"),
+    ("promised", "simd $up << a[i] = b[i $offset] +% 1; | a[i] = a[i << + k | $near >>] +% 1; | a[i * step + (x[i] & 1)] = b[i]; >>"),
+    // More than 160 accesses.
+    ("large", "for ($I j = 0; j < 2; j += 1) << { $sweeps $sweeps $sweeps } | $up { $rows $rows $rows $rows $rows $rows } >>"),
+    ("sweeps", "$sweep $sweep $sweep $sweep $sweep $sweep $sweep"),
+    ("sweep", "for ($I i = 0; i < n; i += 1) { a[i] +%= b[i $seldom] ^ c[i]; c[i] +%= b[i] ^ x[i]; }"),
+    ("rows", "$row $row $row $row $row $row $row"),
+    ("row", "a[i] +%= b[i << | | + 1 | + 2 >>] ^ c[i];"),
+];
+
+fn words_of(text: &'static str) -> impl Iterator<Item = &'static str> {
+    let is_mark = |letter| "()[]{};,".contains(letter);
+    let pieces = text.split_whitespace().flat_map(move |word| word.split_inclusive(is_mark));
+    let halves = pieces.map(move |piece| piece.split_at(piece.trim_end_matches(is_mark).len()));
+    halves.flat_map(<[_; 2]>::from).filter(|word| !word.is_empty())
+}
+
+struct Expander<'a> {
+    rng: &'a mut Rng,
+    /// What the rules that are drawn once have become.
+    fixed: FxHashMap<&'static str, Vec<String>>,
+}
+
+impl Expander<'_> {
+    fn text(&mut self, text: &'static str, out: &mut Vec<String>) {
+        self.words(&words_of(text).collect::<Vec<_>>(), out);
+    }
+
+    fn words(&mut self, mut words: &[&'static str], out: &mut Vec<String>) {
+        while let Some(&word) = words.split_off_first() {
+            // Stars belong to the type before them.
+            let stem = if word.starts_with(['$', '>']) { word.trim_end_matches('*') } else { word };
+            if word == "<<" {
+                let (chosen, rest) = self.choose(words);
+                self.words(chosen, out);
+                words = rest;
+            } else if let Some(name) = stem.strip_prefix('$') {
+                self.rule(name, out);
+            } else if stem != ">>" {
+                out.push(stem.into());
+            }
+            out.last_mut().into_iter().for_each(|last| last.push_str(&word[stem.len()..]));
+        }
+    }
+
+    /// One of the alternatives that `words` start with, and the words from their `>>` on.
+    fn choose<'w>(&mut self, words: &'w [&'static str]) -> (&'w [&'static str], &'w [&'static str]) {
+        let (mut depth, mut starts) = (0, vec![0]);
+        for (position, word) in words.iter().enumerate() {
+            depth += i32::from(*word == "<<") - i32::from(word.starts_with(">>"));
+            starts.extend((depth < 0 || depth == 0 && *word == "|").then_some(position + 1));
+            if depth < 0 {
+                let chosen = self.rng.u32(1..starts.len() as u32) as usize;
+                return (&words[starts[chosen - 1]..starts[chosen] - 1], &words[position..]);
+            }
+        }
+        unreachable!("a `<<` is not closed")
+    }
+
+    fn rule(&mut self, name: &'static str, out: &mut Vec<String>) {
+        if let Some(words) = self.fixed.get(name) {
+            return out.extend_from_slice(words);
+        }
+        let (start, rule) = (out.len(), RULES.iter().find(|rule| rule.0 == name));
+        self.text(rule.unwrap_or_else(|| panic!("there is no rule `{name}`")).1, out);
+        if name.starts_with(char::is_uppercase) {
+            self.fixed.insert(name, out[start..].to_vec());
+        }
+    }
+}
+
+/// The words of a program.
+pub(super) fn draw(rng: &mut Rng, style: &Style) -> Vec<String> {
+    let [t, u, _] = style.elements;
+    let given = [("I", style.index.to_string()), ("T", t.to_string()), ("U", u.to_string()), ("Size", super::size_of(t).to_string())];
+    let mut expander = Expander { rng, fixed: given.into_iter().map(|(name, word)| (name, vec![word])).collect() };
+    let (mut program, mut body, mut uses) = (Vec::new(), Vec::new(), Vec::new());
+    expander.rule("program", &mut body);
+    for &(_, start, usage) in VARIABLES.iter().filter(|variable| body.iter().any(|word| word == variable.0)) {
+        expander.text(start, &mut program);
+        if percent(expander.rng, 75) {
+            expander.text(usage, &mut uses);
+        }
+    }
+    [program, body, uses].concat()
+}

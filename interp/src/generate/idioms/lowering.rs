@@ -1,0 +1,306 @@
+//! Writes source as IR: with SSA values and rotated loops, or with stack slots and loops that test in their headers.
+
+use super::super::builder::{Builder, Label, Name, Role, Trust, Ty, Val};
+use super::operations::{Typed, binary, common_type, convert, instruction};
+use super::syntax::{Expression, Loop, Statement, Type};
+use super::{KNOWN_LENGTH, Style, size_of};
+
+/// Higher than the numbers of the nodes that the builder makes.
+const ACCESS_GROUP: u32 = 9000;
+
+#[derive(Clone, Copy)]
+struct Variable<'s> {
+    name: &'s str,
+    /// Its value, or the address of its slot.
+    holder: Typed,
+    is_in_slot: bool,
+}
+
+/// A branch to a block that is yet to be written, with the variables as they are there.
+type Arrival<'s> = (Label, Vec<Variable<'s>>);
+
+struct Lowering<'s> {
+    style: &'s Style,
+    code: Builder,
+    variables: Vec<Variable<'s>>,
+    /// For each open loop, the block after it and the branches to that.
+    exits: Vec<(Label, Vec<Arrival<'s>>)>,
+    is_in_promised_loop: bool,
+}
+
+pub(super) fn module_text(source: &[Statement<'_>], style: &Style) -> String {
+    let mut lowering = Lowering { style, code: Builder::new(), variables: Vec::new(), exits: Vec::new(), is_in_promised_loop: false };
+    let given = |name, ty: Type| Typed { value: Val { name, ty: ty.in_ir(), trust: Trust::Small, role: Role::Plain }, ty };
+    let mut parameters = Vec::new();
+    for (position, (name, ty, attributes)) in style.parameters().into_iter().enumerate() {
+        let argument = given(Name::Argument(position), ty);
+        parameters.push(format!("{}{attributes} {}", ty.in_ir(), argument.value));
+        lowering.declare(name, argument);
+    }
+    let holder = given(Name::Global('g'), Type { base: style.elements[0], stars: 1 });
+    lowering.variables.push(Variable { name: "g", holder, is_in_slot: false });
+    lowering.code.declare(format!("@g = global [{KNOWN_LENGTH} x {}] zeroinitializer, align 16", style.elements[0]));
+    lowering.block(source);
+    lowering.code.effect("ret void");
+    let mut text = format!("target datalayout = \"e-i64:64\"\n\ndefine void @nest({}) {{\n", parameters.join(", "));
+    // Writing to a string cannot fail.
+    let _ = lowering.code.write_rest(&mut text);
+    text
+}
+
+impl<'s> Lowering<'s> {
+    fn declare(&mut self, name: &'s str, value: Typed) {
+        let (mut holder, is_in_slot) = (value, !self.style.is_optimized);
+        if is_in_slot {
+            holder = Typed { value: self.code.stack_slot(value.value.ty), ty: Type { stars: value.ty.stars + 1, ..value.ty } };
+            self.store(holder, value);
+        }
+        self.variables.push(Variable { name, holder, is_in_slot });
+    }
+
+    fn position_of(&self, name: &str) -> usize {
+        self.variables.iter().rposition(|variable| variable.name == name).unwrap_or_else(|| panic!("`{name}` is not declared"))
+    }
+
+    /// What follows the address in a load or store.
+    fn access_suffix(&self, ty: Ty) -> String {
+        let group = if self.is_in_promised_loop { format!(", !llvm.access.group !{ACCESS_GROUP}") } else { String::new() };
+        format!("align {}{group}", if self.style.is_packed { 1 } else { size_of(ty) })
+    }
+
+    fn load(&mut self, pointer: Typed) -> Typed {
+        let (ty, suffix) = (pointer.ty.pointee(), self.access_suffix(pointer.ty.pointee().in_ir()));
+        instruction(&mut self.code, ty, format_args!("load {}, {:#}, {suffix}", ty.in_ir(), pointer.value))
+    }
+
+    fn store(&mut self, pointer: Typed, value: Typed) {
+        let value = convert(&mut self.code, value, pointer.ty.pointee()).value;
+        self.code.effect(format_args!("store {value:#}, {:#}, {}", pointer.value, self.access_suffix(value.ty)));
+    }
+
+    fn operate(&mut self, operator: &str, [lhs, rhs]: &[Expression<'s>; 2]) -> Typed {
+        let (lhs, rhs) = (self.value(lhs), self.value(rhs));
+        binary(&mut self.code, self.style, operator, lhs, rhs)
+    }
+
+    /// `None` for a variable that is an SSA value.
+    fn address(&mut self, place: &Expression<'s>) -> Option<Typed> {
+        match place {
+            Expression::Element(parts) if matches!(parts[1], Expression::Number(0)) => Some(self.value(&parts[0])),
+            Expression::Element(parts) => Some(self.operate("+", parts)),
+            Expression::Name(name) => Some(self.variables[self.position_of(name)]).filter(|own| own.is_in_slot).map(|own| own.holder),
+            _ => None,
+        }
+    }
+
+    fn value(&mut self, expression: &Expression<'s>) -> Typed {
+        if let Some(pointer) = self.address(expression) {
+            return self.load(pointer);
+        }
+        match expression {
+            Expression::Number(number) => Typed { value: Val::constant(64, *number), ty: Type::scalar(Ty::Int(64)) },
+            Expression::Name(name) => self.variables[self.position_of(name)].holder,
+            Expression::Binary(operator, operands) => self.operate(operator, operands),
+            Expression::Cast(ty, operand) => {
+                let operand = self.value(operand);
+                convert(&mut self.code, operand, *ty)
+            }
+            Expression::Choice(parts, branches) if *branches || !self.style.is_optimized => self.choice_by_branch(parts),
+            Expression::Choice(parts, _) => {
+                let [condition, a, b] = parts.each_ref().map(|part| self.value(part));
+                let ty = common_type(a, b);
+                let [a, b] = [a, b].map(|arm| convert(&mut self.code, arm, ty).value);
+                instruction(&mut self.code, ty, format_args!("select {:#}, {a:#}, {b:#}", condition.value))
+            }
+            Expression::Element(_) => unreachable!("an element has an address"),
+        }
+    }
+
+    /// It has the type of the first value.
+    fn choice_by_branch(&mut self, [condition, arms @ ..]: &[Expression<'s>; 3]) -> Typed {
+        let (condition, [taken, other, join]) = (self.value(condition), [(); 3].map(|()| self.code.label()));
+        self.code.branch(condition.value, taken, other);
+        let (mut incoming, mut common) = (Vec::new(), None);
+        for (label, arm) in [taken, other].into_iter().zip(arms) {
+            self.code.start(label);
+            let value = self.value(arm);
+            let ty = *common.get_or_insert(value.ty);
+            incoming.push((convert(&mut self.code, value, ty).value, self.code.current));
+            self.code.jump(join);
+        }
+        self.code.start(join);
+        Typed { value: self.code.hidden_phi(incoming), ty: common.unwrap_or(condition.ty) }
+    }
+
+    /// It tells whether control reaches the end.
+    fn block(&mut self, statements: &[Statement<'s>]) -> bool {
+        let outer = self.variables.len();
+        let goes_on = statements.iter().all(|statement| self.statement(statement));
+        for statement in statements.iter().filter(|_| goes_on) {
+            if let Statement::Array(_, name, _) = statement {
+                self.mark_lifetime("end", name);
+            }
+        }
+        self.variables.truncate(outer);
+        goes_on
+    }
+
+    fn mark_lifetime(&mut self, event: &str, array: &str) {
+        if self.style.has_lifetime_markers {
+            let pointer = self.variables[self.position_of(array)].holder.value;
+            self.code.declare(format!("declare void @llvm.lifetime.{event}.p0(ptr)"));
+            self.code.effect(format_args!("call void @llvm.lifetime.{event}.p0({pointer:#})"));
+        }
+    }
+
+    fn statement(&mut self, statement: &Statement<'s>) -> bool {
+        match statement {
+            Statement::Variable(ty, name, value) => {
+                let value = self.value(value);
+                let value = convert(&mut self.code, value, *ty);
+                self.declare(name, value);
+            }
+            Statement::Array(ty, name, length) => {
+                let value = self.code.stack_slot(format_args!("[{length} x {}]", ty.in_ir()));
+                let holder = Typed { value, ty: Type { stars: ty.stars + 1, ..*ty } };
+                self.variables.push(Variable { name, holder, is_in_slot: false });
+                self.mark_lifetime("start", name);
+            }
+            Statement::Assignment(place, operator, value) => self.assign(place, operator, value),
+            Statement::If(condition, arms) => self.branch(condition, arms),
+            Statement::For(own) => self.repeat(own),
+            Statement::Call(name, arguments) => self.block_operation(name, arguments),
+            Statement::Break => {
+                let exit = self.arrive_at_exit();
+                self.code.jump(exit);
+            }
+            Statement::Abort => {
+                self.code.declare("declare void @abort() noreturn nounwind");
+                self.code.effect("call void @abort()\n  unreachable");
+            }
+        }
+        !matches!(statement, Statement::Break | Statement::Abort)
+    }
+
+    fn assign(&mut self, place: &Expression<'s>, operator: &str, value: &Expression<'s>) {
+        let (mut value, pointer) = (self.value(value), self.address(place));
+        if !operator.is_empty() {
+            let old = if let Some(pointer) = pointer { self.load(pointer) } else { self.value(place) };
+            // Integers are combined in the type of the place, as an optimizer would have it.
+            if old.value.width() > 0 {
+                value = convert(&mut self.code, value, old.ty);
+            }
+            value = binary(&mut self.code, self.style, operator, old, value);
+        }
+        match (pointer, place) {
+            (Some(pointer), _) => self.store(pointer, value),
+            (None, Expression::Name(name)) => {
+                let position = self.position_of(name);
+                self.variables[position].holder = convert(&mut self.code, value, self.variables[position].holder.ty);
+            }
+            _ => unreachable!("the grammar assigns to a value"),
+        }
+    }
+
+    fn block_operation(&mut self, name: &str, arguments: &[Expression<'s>; 3]) {
+        let [to, mut source, length] = arguments.each_ref().map(|argument| self.value(argument));
+        if name == "memset" {
+            source = convert(&mut self.code, source, Type::scalar(Ty::Int(8)));
+        }
+        let (to, source, length) = (to.value, source.value, convert(&mut self.code, length, Type::scalar(Ty::Int(64))).value);
+        let callee = format!("void @llvm.{name}.p0{}.i64", if name == "memset" { "" } else { ".p0" });
+        self.code.declare(format!("declare {callee}(ptr, {}, i64, i1)", source.ty));
+        self.code.effect(format_args!("call {callee}({to:#}, {source:#}, {length:#}, i1 false)"));
+    }
+
+    fn arrival(&self) -> Arrival<'s> {
+        (self.code.current, self.variables.clone())
+    }
+
+    /// Notes that the current block may leave the innermost loop, and gives where that leads.
+    fn arrive_at_exit(&mut self) -> Label {
+        let arrival = self.arrival();
+        let (exit, arrivals) = self.exits.last_mut().expect("a loop is open");
+        arrivals.push(arrival);
+        *exit
+    }
+
+    /// Continues in a block, with a phi for each of the first `count` variables that differs among the ways in.
+    fn join(&mut self, label: Label, arrivals: &[Arrival<'s>], count: usize) {
+        self.code.start(label);
+        self.variables = arrivals[0].1[..count].to_vec();
+        for (position, variable) in self.variables.iter_mut().enumerate() {
+            let incoming: Vec<_> = arrivals.iter().map(|(from, all)| (all[position].holder.value, *from)).collect();
+            if incoming.iter().any(|way| way.0 != incoming[0].0) {
+                variable.holder.value = self.code.hidden_phi(incoming);
+            }
+        }
+    }
+
+    fn branch(&mut self, condition: &Expression<'s>, arms: &[Vec<Statement<'s>>; 2]) {
+        let (condition, join) = (self.value(condition).value, self.code.label());
+        let labels = [self.code.label(), if arms[1].is_empty() { join } else { self.code.label() }];
+        let (before, mut arrivals) = (self.arrival(), Vec::new());
+        self.code.branch(condition, labels[0], labels[1]);
+        for (label, arm) in labels.into_iter().zip(arms) {
+            if label == join {
+                arrivals.push(before.clone());
+                continue;
+            }
+            self.code.start(label);
+            self.variables.clone_from(&before.1);
+            if self.block(arm) {
+                arrivals.push(self.arrival());
+                self.code.jump(join);
+            }
+        }
+        self.join(join, &arrivals, before.1.len());
+    }
+
+    /// Goes on to `label` if the condition of the loop holds, and else leaves the loop.
+    fn test(&mut self, condition: &Expression<'s>, label: Label) {
+        let (condition, exit) = (self.value(condition).value, self.arrive_at_exit());
+        self.code.branch(condition, label, exit);
+    }
+
+    fn repeat(&mut self, own: &Loop<'s>) {
+        let (outer, [before, header, body, exit]) = (self.variables.len(), [(); 4].map(|()| self.code.label()));
+        self.statement(&own.start);
+        self.exits.push((exit, Vec::new()));
+        if self.style.is_optimized {
+            self.test(&own.condition, before);
+            self.code.start(before);
+        }
+        let from = self.code.current;
+        self.code.jump(header);
+        self.code.start(header);
+        let mut phis = Vec::new();
+        for (position, variable) in self.variables.iter_mut().enumerate() {
+            if !variable.is_in_slot && own.assigns(variable.name) {
+                variable.holder.value = self.code.hidden_phi(vec![(variable.holder.value, from)]);
+                phis.push((position, variable.holder.value));
+            }
+        }
+        let was_promised = self.is_in_promised_loop;
+        self.is_in_promised_loop |= own.is_promised;
+        if !self.style.is_optimized {
+            self.test(&own.condition, body);
+            self.code.start(body);
+        }
+        self.block(&own.body);
+        self.statement(&own.step);
+        if self.style.is_optimized { self.test(&own.condition, header) } else { self.code.jump(header) }
+        phis.into_iter().for_each(|(position, phi)| self.code.feed(header, phi, self.variables[position].holder.value));
+        if own.is_promised {
+            let [node, promise] = [ACCESS_GROUP + 1, ACCESS_GROUP + 2];
+            self.code.attach(format_args!("!llvm.loop !{node}"));
+            self.code.declare(format!("!{ACCESS_GROUP} = distinct !{{}}\n!{node} = distinct !{{!{node}, !{promise}}}"));
+            self.code.declare(format!("!{promise} = !{{!\"llvm.loop.parallel_accesses\", !{ACCESS_GROUP}}}"));
+        } else {
+            self.code.promise_progress(header);
+        }
+        self.is_in_promised_loop = was_promised;
+        let (_, arrivals) = self.exits.pop().expect("this loop is open");
+        self.join(exit, &arrivals, outer);
+    }
+}

@@ -1,0 +1,116 @@
+//! What each lane finds in a header phi, and what becomes of the values that it leaves for the next iteration.
+
+use depan_ir::ValueId;
+
+use super::Role;
+use super::body::Body;
+use super::lanes::{Lane, Runner};
+use crate::Value;
+use crate::replay::Failure;
+use crate::replay::operators::{Operator, dependents, narrowed};
+use crate::replay::recording::Entry;
+
+/// A header phi in one entry to its loop.
+pub(super) struct Carried<'a> {
+    pub phi: ValueId,
+    /// `None` if it is shared.
+    pub role: Option<Role>,
+    /// The value that counts so far. For a reduction, the first.
+    pub current: Value,
+    /// How many iterations there are up to the one that gave `current`.
+    age: usize,
+    operator: Option<Operator<'a>>,
+    /// By worker, its copy of a reduction, once it has one.
+    accumulators: Vec<Option<Value>>,
+}
+
+impl<'a> Carried<'a> {
+    pub fn new(body: &Body<'a>, entry: &Entry, phi: ValueId, role: Option<Role>) -> Self {
+        let (function, current) = (body.function, body.recording.phi_value(entry, 0, phi));
+        let operator = if let Some(Role::Reduction(name)) = role {
+            let partials = dependents(function, body.flow, body.id, [phi]);
+            Some(Operator::new(function, name, function[phi].ty, current.clone(), &partials))
+        } else {
+            None
+        };
+        Self { phi, role, current, age: 0, operator, accumulators: Vec::new() }
+    }
+
+    /// What a private copy holds until it is assigned. It spoils all that is computed from it.
+    fn unassigned(&self) -> Value {
+        Value::opaque(("unassigned", self.phi))
+    }
+
+    /// Whether a lane needs the lanes before it for its value.
+    pub fn is_passed_on(&self) -> bool {
+        matches!(self.role, Some(Role::FixedOrder | Role::Cursor))
+    }
+
+    /// Gives a lane its value, unless that [is passed on](Self::is_passed_on).
+    pub fn start(&self, runner: &Runner<'_, '_>, lane: &mut Lane) -> Result<(), Failure> {
+        let value = match (self.role, &self.operator) {
+            (_, Some(operator)) => match lane.worker.and_then(|worker| self.accumulators.get(worker)?.clone()) {
+                Some(partial) => partial,
+                None => operator.identity()?,
+            },
+            (Some(Role::Linear), _) => runner.body.recording.phi_value(runner.entry, lane.iteration, self.phi),
+            (Some(Role::Private | Role::Last | Role::LastAssigned), _) => self.unassigned(),
+            _ => self.current.clone(),
+        };
+        lane.values.insert(self.phi, value);
+        Ok(())
+    }
+
+    /// Takes the value that a lane leaves for the next iteration.
+    pub fn end(&mut self, lane: &Lane, next: Value) {
+        match (self.role, lane.worker) {
+            (Some(Role::Reduction(_)), Some(worker)) => {
+                self.accumulators.resize(self.accumulators.len().max(worker + 1), None);
+                self.accumulators[worker] = Some(next);
+            }
+            (Some(Role::Last | Role::LastAssigned), _) if lane.iteration < self.age => {}
+            (Some(Role::LastAssigned), _) if next == self.unassigned() => {}
+            _ => (self.current, self.age) = (next, lane.iteration + 1),
+        }
+    }
+
+    /// Its value after the iterations that ran together.
+    pub fn total(&self, runner: &mut Runner<'_, '_>) -> Result<Value, Failure> {
+        let (body, entry) = (runner.body, runner.entry);
+        match (self.role, &self.operator) {
+            (Some(Role::Linear), _) => Ok(body.recording.phi_value(entry, entry.count() - 1, self.phi)),
+            (Some(Role::Private), _) => Ok(self.unassigned()),
+            (_, Some(operator)) if !self.accumulators.is_empty() => {
+                let mut partials = self.accumulators.iter().flatten().cloned();
+                let total = partials.try_fold(self.current.clone(), |total, partial| operator.apply(total, partial));
+                let last = body.incoming(self.phi, body.latches()[0]);
+                let total = total.zip(last).and_then(|(total, last)| narrowed(&mut runner.replay.machine, last, total));
+                total.ok_or(Failure::ValueDiffers(self.phi))
+            }
+            _ => Ok(self.current.clone()),
+        }
+    }
+
+    /// Puts the total into the last lane, which ran with a copy, for the code after the loop.
+    pub fn hand_over(&self, runner: &Runner<'_, '_>, last: &mut Lane, total: Value) {
+        let body = runner.body;
+        match self.role {
+            Some(Role::Reduction(_)) => {
+                // How an earlier step is made whole is up to the client, so only the runs with a tail judge those.
+                let is_last_value = |id| body.plan.variables.iter().any(|own| own.value == id && own.role == Role::Last);
+                let steps = dependents(body.function, body.flow, body.id, [self.phi]);
+                let next = body.incoming(self.phi, runner.exiting);
+                for instance in &body.recording.instances[runner.entry.iteration(last.iteration)] {
+                    if steps.contains(&instance.id) && !is_last_value(instance.id) {
+                        last.values.extend(instance.value.clone().map(|value| (instance.id, value)));
+                    }
+                }
+                last.values.extend(next.map(|next| (next, total)));
+            }
+            Some(Role::LastAssigned) => {
+                last.values.values_mut().filter(|value| **value == self.unassigned()).for_each(|value| *value = total.clone());
+            }
+            _ => {}
+        }
+    }
+}

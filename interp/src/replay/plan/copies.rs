@@ -1,0 +1,237 @@
+//! The copies that lanes have of variables in memory.
+
+use std::collections::BTreeMap;
+
+use depan_ir::{Op, ValueId};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::body::Body;
+use super::{Role, Variable};
+use crate::effects::Resource;
+use crate::machine::Machine;
+use crate::replay::Failure;
+use crate::replay::operators::{Operator, dependents};
+use crate::replay::recording::Entry;
+use crate::replay::run::Replay;
+use crate::transfer::Bytes;
+use crate::{Pointer, Value};
+
+/// Names a copy of an object.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Key {
+    variable: usize,
+    object: usize,
+    /// The worker for a reduction, and else the iteration.
+    owner: usize,
+}
+
+/// The memory of a reduction.
+struct Cell<'a> {
+    pointer: Pointer,
+    /// An instruction that loads or stores it.
+    access: ValueId,
+    /// `None` if the reduction is in a phi, and is only stored here.
+    operator: Option<Operator<'a>>,
+}
+
+pub(super) struct Copies<'a> {
+    body: &'a Body<'a>,
+    /// By variable, the object that its pointer leads to.
+    objects: Vec<Option<usize>>,
+    /// Each is a fresh object of the same size, which costs only the bytes that are touched.
+    copies: BTreeMap<Key, Pointer>,
+    /// By variable.
+    cells: BTreeMap<usize, Cell<'a>>,
+    /// How long the log of effects was on entry.
+    logged: usize,
+}
+
+impl<'a> Copies<'a> {
+    pub fn new(body: &'a Body<'a>, entry: &Entry, machine: &Machine<'_>) -> Self {
+        let object_of = |variable: &Variable| {
+            let value = match body.block_of(variable.value) {
+                Some(_) => body.recording.instances[entry.span()].iter().find(|own| own.id == variable.value)?.value.as_ref(),
+                None => machine.state.value(variable.value),
+            };
+            machine.state.memory.object_index(value?.accessed().ok()?)
+        };
+        let objects = body.plan.variables.iter().map(object_of).collect();
+        let logged = machine.state.memory.log.0.as_ref().map_or(0, Vec::len);
+        Self { body, objects, copies: BTreeMap::new(), cells: BTreeMap::new(), logged }
+    }
+
+    /// Runs an access that belongs to these variables, on the copies of a lane.
+    pub fn access(
+        &mut self,
+        machine: &mut Machine<'_>,
+        id: ValueId,
+        variables: &[usize],
+        iteration: usize,
+        worker: usize,
+    ) -> Result<Value, Failure> {
+        let (op, mut originals) = (&self.body.function[id].op, SmallVec::<[_; 2]>::new());
+        for &variable in variables {
+            let operands = op.access().map_or_else(|| op.operands(), |access| SmallVec::from_slice(&[access.pointer]));
+            for operand in operands {
+                let Ok(pointer) = machine.state.get(operand).accessed() else { continue };
+                let object = machine.state.memory.object_index(pointer);
+                // A call may also touch what is shared.
+                let Some(object) = object.filter(|_| op.access().is_some() || object == self.objects[variable]) else {
+                    continue;
+                };
+                let copy = match self.body.plan.variables[variable].role {
+                    Role::Private | Role::Last | Role::LastAssigned => {
+                        self.in_copy(machine, Key { variable, object, owner: iteration }, pointer)?
+                    }
+                    Role::Reduction(name) => {
+                        match self.accumulator(machine, Key { variable, object, owner: worker }, name, id, pointer)? {
+                            Some(copy) => copy,
+                            None => return Ok(Value::Poison),
+                        }
+                    }
+                    _ => return Err(Failure::Skipped("a variable in memory has a role for phis")),
+                };
+                originals.push((operand, machine.state.values[operand.index()].replace(Value::Pointer(copy))));
+            }
+        }
+        let result = machine.evaluate(id).map_err(|_| Failure::ValueDiffers(id));
+        originals.into_iter().rev().for_each(|(operand, value)| machine.state.values[operand.index()] = value);
+        result
+    }
+
+    /// The place in a copy that stands for `pointer`.
+    fn in_copy(&mut self, machine: &mut Machine<'_>, key: Key, pointer: Pointer) -> Result<Pointer, Failure> {
+        let (memory, original) = (&mut machine.state.memory, key.object);
+        let start = match self.copies.get(&key) {
+            Some(&start) => start,
+            None => memory
+                .allocate_local(memory.objects[original].size, 1, None)
+                .map_err(|_| Failure::Skipped("a copy does not fit the address space"))?,
+        };
+        self.copies.insert(key, start);
+        Ok(Pointer { address: start.address.wrapping_add(pointer.address.wrapping_sub(memory.objects[original].start)), ..start })
+    }
+
+    /// A worker's copy of a cell; `None` if the reduction is in a phi, so that the store has to wait.
+    fn accumulator(
+        &mut self,
+        machine: &mut Machine<'_>,
+        key: Key,
+        name: &'static str,
+        access: ValueId,
+        pointer: Pointer,
+    ) -> Result<Option<Pointer>, Failure> {
+        let (body, differs) = (self.body, Failure::ValueDiffers(access));
+        if !self.cells.contains_key(&key.variable) {
+            let operator = match self.phi_of(key.variable) {
+                Some(_) => None,
+                None => {
+                    let accesses = body.plan.variables[key.variable].accesses.iter().copied();
+                    let partials = dependents(body.function, body.flow, body.id, accesses);
+                    let start = load(machine, access, pointer)?;
+                    Some(Operator::new(body.function, name, type_moved_by(machine, access), start, &partials))
+                }
+            };
+            self.cells.insert(key.variable, Cell { pointer, access, operator });
+        }
+        let cell = &self.cells[&key.variable];
+        if cell.pointer.address != pointer.address || type_moved_by(machine, cell.access) != type_moved_by(machine, access) {
+            return Err(differs);
+        }
+        let Some(operator) = &cell.operator else {
+            return matches!(body.function[access].op, Op::Store { .. }).then_some(None).ok_or(differs);
+        };
+        let identity = (!self.copies.contains_key(&key)).then(|| operator.identity()).transpose()?;
+        let copy = self.in_copy(machine, key, pointer)?;
+        identity.map_or(Ok(()), |identity| store(machine, access, copy, &identity))?;
+        Ok(Some(copy))
+    }
+
+    fn phi_of(&self, variable: usize) -> Option<ValueId> {
+        let variable = &self.body.plan.variables[variable];
+        self.body.phis.iter().find(|phi| phi.1 == Some(variable)).map(|phi| phi.0)
+    }
+
+    /// Ends the copies of `count` iterations. `total_of` gives the total of a phi.
+    pub fn merge(
+        &mut self,
+        replay: &mut Replay<'_>,
+        count: usize,
+        total_of: impl Fn(ValueId) -> Option<Value>,
+    ) -> Result<(), Failure> {
+        let machine = &mut replay.machine;
+        self.keep_last_values(machine, count);
+        for (variable, Cell { pointer, access, operator }) in std::mem::take(&mut self.cells) {
+            let differs = Failure::ValueDiffers(access);
+            let mut total = match self.phi_of(variable) {
+                Some(phi) => total_of(phi).ok_or(differs)?,
+                None => load(machine, access, pointer)?,
+            };
+            let keys: Vec<_> = self.copies.keys().copied().filter(|key| key.variable == variable).collect();
+            for key in keys {
+                let copy = self.in_copy(machine, key, pointer)?;
+                let partial = load(machine, access, copy)?;
+                total = operator.as_ref().and_then(|operator| operator.apply(total, partial)).ok_or(differs)?;
+            }
+            store(machine, access, pointer, &total)?;
+        }
+        let memory = &machine.state.memory;
+        for (key, &copy) in &self.copies {
+            let is_dropped = self.body.plan.variables[key.variable].role == Role::Private;
+            replay.dead.extend(memory.object_index(copy));
+            // The caller can see any other object.
+            replay.dead.extend((is_dropped && memory.objects[key.object].is_local).then_some(key.object));
+        }
+        Ok(())
+    }
+
+    fn keep_last_values(&self, machine: &mut Machine<'_>, count: usize) {
+        let memory = &mut machine.state.memory;
+        let keys: FxHashMap<_, _> = self.copies.iter().filter_map(|(&key, &copy)| Some((memory.object_index(copy)?, key))).collect();
+        let effects = memory.log.0.iter().flat_map(|log| &log[self.logged..]).filter(|effect| effect.writes);
+        let mut writes: Vec<_> = effects
+            .filter_map(|effect| match effect.resource {
+                Resource::Bytes { object, address, size } => Some((*keys.get(&object)?, address - memory.objects[object].start, size)),
+                _ => None,
+            })
+            .collect();
+        writes.sort_unstable();
+        for (key, offset, size) in writes {
+            let source = match self.body.plan.variables[key.variable].role {
+                Role::Last => self.copies.get(&Key { owner: count - 1, ..key }),
+                Role::LastAssigned => self.copies.get(&key),
+                _ => continue,
+            };
+            let mut bytes = Bytes::new();
+            match source.and_then(|&copy| Some((memory.object_index(copy)?, copy.address))) {
+                Some((copy, start)) => memory.read(copy, start + offset, size, &mut bytes),
+                None => bytes.resize(size as usize, crate::memory::Byte::Poison),
+            }
+            memory.write(key.object, memory.objects[key.object].start + offset, &bytes);
+        }
+    }
+}
+
+fn type_moved_by(machine: &Machine<'_>, access: ValueId) -> depan_ir::Type {
+    match machine.function[access].op {
+        Op::Store { value, .. } => machine.function[value].ty,
+        _ => machine.function[access].ty,
+    }
+}
+
+fn size_of(machine: &Machine<'_>, access: ValueId) -> Result<u64, Failure> {
+    let size = machine.function[access].op.access().and_then(|access| access.size);
+    size.ok_or(Failure::Skipped("a reduction is not kept by loads and stores"))
+}
+
+/// Loads what `access` would load or store, but from `pointer`.
+fn load(machine: &mut Machine<'_>, access: ValueId, pointer: Pointer) -> Result<Value, Failure> {
+    let bytes = machine.read(pointer, size_of(machine, access)?, 1).map_err(|_| Failure::ValueDiffers(access))?;
+    Ok(machine.decode(&bytes, type_moved_by(machine, access)))
+}
+
+fn store(machine: &mut Machine<'_>, access: ValueId, pointer: Pointer, value: &Value) -> Result<(), Failure> {
+    let (size, ty) = (size_of(machine, access)?, type_moved_by(machine, access));
+    machine.write(pointer, size, 1, |machine| machine.encode(value, ty, size)).map_err(|_| Failure::ValueDiffers(access))
+}

@@ -1,0 +1,60 @@
+//! Makes sure that what the lanes take from the recording could have been computed before the loop.
+
+use depan_ir::{BinaryOp, Op, ValueId};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::Role;
+use super::body::Body;
+use crate::replay::Failure;
+use crate::replay::recording::Entry;
+use crate::{Int, Value};
+
+/// The highest degree of a closed form that is recognized by its values alone.
+const MAX_DEGREE: usize = 3;
+
+/// The role of each header phi, where the counter is linear and a shared one has none.
+pub(super) fn roles_on_entry(body: &Body<'_>, entry: &Entry) -> Result<Vec<(ValueId, Option<Role>)>, Failure> {
+    let (function, recording) = (body.function, body.recording);
+    let last = &recording.instances[entry.span().end - 1];
+    if last.id != function.terminator(last.block) || !body.flow[body.id].exits.iter().any(|exit| exit.0 == last.block) {
+        // A call did not return.
+        return Err(Failure::NotCounted(last.id));
+    }
+    let varying = varying(body, entry);
+    let exits: Vec<_> = body.flow[body.id].exits.iter().map(|exit| function.terminator(exit.0)).collect();
+    let mut roles: Vec<_> = body.phis.iter().map(|&(phi, variable)| (phi, variable.map(|own| own.role))).collect();
+    let tested: FxHashSet<_> = exits.iter().flat_map(|&exit| body.slice(exit, |_| false)).collect();
+    if let Some(counter) =
+        roles.iter_mut().find(|(phi, role)| role.is_none() && varying.contains(phi) && tested.contains(phi))
+    {
+        counter.1 = Some(Role::Linear);
+    }
+    let is_linear = |value| roles.contains(&(value, Some(Role::Linear)));
+    let follows_data = |root: ValueId| {
+        let slice = body.slice(root, |value| value != root && is_linear(value));
+        let reads = |value: ValueId| match &function[value].op {
+            Op::Call(call) => call.intrinsic().is_none(),
+            op => op.access().is_some(),
+        };
+        slice.into_iter().any(|value| reads(value) && varying.contains(&value))
+    };
+    let mut linear = roles.iter().map(|role| role.0).filter(|&phi| is_linear(phi));
+    let unknown_phi = linear.find(|&phi| !is_polynomial(body, entry, phi) && follows_data(phi));
+    let unknown_exit = exits.into_iter().find(|&exit| !body.plan.speculates && follows_data(exit));
+    unknown_phi.or(unknown_exit).map_or(Ok(roles), |value| Err(Failure::NotCounted(value)))
+}
+
+/// The instructions that give more than one value in this entry.
+fn varying(body: &Body<'_>, entry: &Entry) -> FxHashSet<ValueId> {
+    let mut firsts = FxHashMap::<ValueId, &Option<Value>>::default();
+    let instances = body.recording.instances[entry.span()].iter();
+    let changed = instances.filter(|instance| **firsts.entry(instance.id).or_insert(&instance.value) != instance.value);
+    changed.map(|instance| instance.id).collect()
+}
+
+fn is_polynomial(body: &Body<'_>, entry: &Entry, phi: ValueId) -> bool {
+    let bits = |number| body.recording.phi_value(entry, number, phi).to_bits(body.recording.memory.pointer_width);
+    let differences = |row: Vec<Int>, _| row.array_windows().map(|[a, b]| b.wrapping(BinaryOp::Sub, a)).collect();
+    let values: Option<Vec<_>> = (0..entry.count()).map(bits).collect();
+    values.is_some_and(|values| (0..=MAX_DEGREE).fold(values, differences).iter().all(Int::is_zero))
+}

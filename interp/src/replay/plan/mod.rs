@@ -1,0 +1,212 @@
+//! Runs a loop as a plan says.
+//!
+//! Unlike the other replays, the lanes here follow their own branches and may compute other values than the recording
+//! has, since each has its own copy of a variable. The recording gives them only what a client computes before the
+//! loop: the number of iterations, and the linear variables. What comes before and after the loop is replayed as usual,
+//! so a value or a byte that is wrong shows as soon as it is used, or else at the end.
+
+mod body;
+mod carried;
+mod copies;
+mod counting;
+mod lanes;
+mod speculation;
+mod threads;
+mod vector;
+
+use std::ops::Range;
+
+use depan_ir::{LoopId, Type, ValueId};
+use fastrand::Rng;
+
+use super::Failure;
+use super::lockstep::rank_blocks;
+use super::recording::Entry;
+use super::run::Replay;
+use crate::{Value, floats};
+use body::Body;
+use carried::Carried;
+use lanes::{Lane, Runner};
+
+/// How a loop may run, and what has to be done about its variables.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Plan {
+    /// The order of the iterations and their accesses.
+    pub schedule: Schedule,
+    /// What iterations do not share. They share any other header phi, but for one that an exit tests.
+    pub variables: Vec<Variable>,
+    /// Whether the iteration that leaves the loop has to run by itself, after all others.
+    pub scalar_tail: bool,
+    /// Whether lanes run past the exits that test what the loop loads. Otherwise each exit must be known on entry.
+    pub speculates: bool,
+    /// Whether a floating-point result may be rounded differently.
+    pub reassociates: bool,
+}
+
+impl Plan {
+    /// A plan that needs nothing else.
+    pub fn new(schedule: Schedule) -> Self {
+        Self { schedule, variables: Vec::new(), scalar_tail: false, speculates: false, reassociates: false }
+    }
+}
+
+/// The order in which a [`Plan`] runs the iterations. The lanes of a loop that has loops inside interleave at random.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Schedule {
+    /// In groups, with each access for all lanes before the next. Any other instruction needs its operands for all lanes.
+    Lockstep {
+        /// The most lanes in a group.
+        width: u64,
+        /// The loop's accesses.
+        order: Vec<ValueId>,
+        /// Whether they run in that order. Otherwise they follow some order of the blocks that follows their edges.
+        keeps_order: bool,
+    },
+    /// By threads, which take the iterations in a random order and run at random speeds.
+    Parallel,
+}
+
+/// A scalar or an object that iterations do not share.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Variable {
+    /// A header phi or its promoted stack slot, a value that is used after the loop, or a pointer to the memory.
+    pub value: ValueId,
+    /// What is done about it.
+    pub role: Role,
+    /// The instructions that go to a copy of the memory. For a phi, the stores that are done once, with its total.
+    pub accesses: Vec<ValueId>,
+}
+
+impl Variable {
+    /// A variable with these fields.
+    pub fn new(value: ValueId, role: Role, accesses: Vec<ValueId>) -> Self {
+        Self { value, role, accesses }
+    }
+}
+
+/// What is done about a [`Variable`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Role {
+    /// Each iteration has a copy, which starts undefined and is then dropped.
+    Private,
+    /// The same, but that of the last iteration is kept.
+    Last,
+    /// The same, but that of the last iteration that assigns it is kept.
+    LastAssigned,
+    /// It is computed from the iteration number.
+    Linear,
+    /// Each lane or thread has a copy, and this [operator](crate::Reduction::operator) combines them.
+    Reduction(&'static str),
+    /// It is a value of the lane before.
+    FixedOrder,
+    /// It is the running sum of gains that are not negative and do not depend on it.
+    Cursor,
+}
+
+/// Lanes that follow their own branches may take more steps than the recording did.
+const STEP_ALLOWANCE: u64 = 4;
+
+pub(super) fn run<'r>(
+    mut replay: Replay<'r>,
+    id: LoopId,
+    entries: impl Iterator<Item = &'r Entry>,
+    plan: &Plan,
+    seed: u64,
+) -> Result<bool, Failure> {
+    let (recording, memory) = (replay.recording, &mut replay.machine.state.memory);
+    // A lane may read what the recording did not, which `noalias` would hold against a later write.
+    (memory.has_no_alias, memory.log.0) = (false, Some(Vec::new()));
+    replay.machine.steps_left = replay.machine.steps_left.saturating_mul(STEP_ALLOWANCE);
+    let (body, mut rng) = (Body::new(recording, id, plan), Rng::with_seed(seed));
+    let (mut done, mut has_company) = (0, false);
+    for entry in entries {
+        replay.catch_up(done..entry.span().start)?;
+        has_company |= run_entry(&mut Runner::new(&mut replay, &body, entry), &mut rng)?;
+        done = entry.span().end;
+    }
+    replay.run_rest(done..recording.instances.len())?;
+    replay.finish().map(|_| has_company)
+}
+
+fn run_entry(runner: &mut Runner<'_, '_>, rng: &mut Rng) -> Result<bool, Failure> {
+    let (body, entry, plan) = (runner.body, runner.entry, runner.body.plan);
+    let roles = counting::roles_on_entry(body, entry)?;
+    let mut carried: Vec<_> = roles.into_iter().map(|(phi, role)| Carried::new(body, entry, phi, role)).collect();
+    // A client may always leave the last iteration to scalar code, and has to where that ends half-way through a copy.
+    let has_copies = plan.variables.iter().any(|variable| variable.role != Role::Linear);
+    let has_tail = plan.scalar_tail
+        || plan.speculates
+        || !body.latches().iter().all(|&latch| body.flow.dominates(runner.exiting, latch))
+        || has_copies && (!body.ends_iteration(runner.exiting) || rng.bool());
+    let together = entry.count() - usize::from(has_tail);
+    let last = match plan.schedule {
+        Schedule::Lockstep { width, ref order, keeps_order } => {
+            let mut order = order.clone();
+            if !keeps_order {
+                let ranks = rank_blocks(body.flow, body.id, rng.u64(..));
+                let place = |id: ValueId| (body.function[id].block.and_then(|at| ranks.get(&at)), body.function[id].position);
+                order.sort_by_key(|&access| place(access));
+            }
+            let mut last = None;
+            for group in groups(together, width, rng) {
+                last = match body.is_acyclic {
+                    true => vector::run(runner, &mut carried, group, &order)?,
+                    false => threads::run(runner, &mut carried, group.map(|number| vec![number]).collect(), rng)?,
+                };
+            }
+            last
+        }
+        Schedule::Parallel => threads::run(runner, &mut carried, threads::deal(together, rng), rng)?,
+    };
+    let totals = carried.iter().map(|variable| variable.total(runner)).collect::<Result<Vec<_>, _>>()?;
+    runner.merge_copies(together, &carried, &totals)?;
+    if let (true, &Schedule::Lockstep { width, .. }) = (plan.speculates, &plan.schedule) {
+        speculation::run_past_exit(runner, width)?;
+    }
+    let last = match last.filter(|_| !has_tail) {
+        Some(mut lane) => {
+            carried.iter().zip(totals).for_each(|(variable, total)| variable.hand_over(runner, &mut lane, total));
+            lane
+        }
+        None => {
+            let mut lane = Lane::new(body, together, None);
+            lane.values.extend(carried.iter().map(|variable| variable.phi).zip(totals));
+            while runner.step(&mut lane)?.is_none() {}
+            lane
+        }
+    };
+    publish(runner, &last);
+    Ok(together > 1)
+}
+
+/// Full groups, after a first one that is sometimes shorter.
+fn groups(count: usize, width: u64, rng: &mut Rng) -> impl Iterator<Item = Range<usize>> + use<> {
+    let width = width.clamp(1, count.max(1) as u64) as usize;
+    let first = if rng.u32(..4) == 0 { rng.u32(1..=width as u32) as usize } else { width };
+    let ranges = std::iter::successors(Some(0..first), move |group| Some(group.end..count.min(group.end + width)));
+    ranges.take_while(move |group| group.start < count)
+}
+
+/// Gives the code after the loop the values of its last iteration.
+fn publish(runner: &mut Runner<'_, '_>, last: &Lane) {
+    let recording = runner.replay.recording;
+    for at in runner.entry.iteration(last.iteration) {
+        let instance = &recording.instances[at];
+        let own = last.values.get(&instance.id).cloned().unwrap_or(Value::Poison);
+        let is_float = matches!(runner.body.function[instance.id].ty, Type::Float(_));
+        // Where any value or rounding would do, the recorded one keeps the rest of the run comparable.
+        let is_as_good = |recorded: &&Value| {
+            **recorded == Value::Poison || runner.body.plan.reassociates && is_float && is_close(recorded, &own)
+        };
+        runner.replay.values[at] = Some(instance.value.as_ref().filter(is_as_good).cloned().unwrap_or(own));
+    }
+}
+
+fn is_close(a: &Value, b: &Value) -> bool {
+    let numbers = floats::number(a).zip(floats::number(b));
+    numbers.is_some_and(|(a, b)| (a - b).abs() <= 1e-9 * a.abs().max(1.0))
+}
