@@ -122,12 +122,19 @@ impl Machine<'_> {
         match &self.function[self.function.terminator(block)].op {
             Op::Jump(target) => Ok(*target),
             Op::Branch { condition, if_true, if_false, .. } => {
-                Ok(if self.state.get(*condition).known(Undefined::BranchOnPoison)?.is_zero() { *if_false } else { *if_true })
+                Ok(if self.state.get(*condition).known(Undefined::BranchOnPoison)?.is_zero() {
+                    *if_false
+                } else {
+                    *if_true
+                })
             }
             Op::Switch(switch) => {
                 let Switch { value, default, cases, .. } = &**switch;
                 let value = self.state.get(*value).known(Undefined::BranchOnPoison)?;
-                Ok(cases.iter().find(|case| self.state.get(case.0).as_int() == Some(value)).map_or(*default, |case| case.1))
+                Ok(cases
+                    .iter()
+                    .find(|case| self.state.get(case.0).as_int() == Some(value))
+                    .map_or(*default, |case| case.1))
             }
             Op::Call(call) if let Some(&normal) = call.successors.first() => Ok(normal),
             _ => Err(Halt::Unsupported("this terminator is not interpreted")),

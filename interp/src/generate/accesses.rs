@@ -130,6 +130,7 @@ impl Generator {
         let width = match self.access_type() {
             Ty::Int(width) => width,
             Ty::Ptr => self.style.pointer_width,
+            Ty::Float => 32,
             Ty::Double => 64,
         };
         let loaded = self.choose(|value| value.role == Role::Loaded);

@@ -48,7 +48,9 @@ impl<'a, 'r> Entrance<'a, 'r> {
     fn compute(&mut self, id: ValueId) -> Result<(), Failure> {
         let recording = self.replay.recording;
         let (function, flow) = (recording.interpreter.function, recording.interpreter.flow);
-        let Some(block) = function[id].block.filter(|&block| flow.contains(self.entry.id, block)) else { return Ok(()) };
+        let Some(block) = function[id].block.filter(|&block| flow.contains(self.entry.id, block)) else {
+            return Ok(());
+        };
         let value = match &function[id].op {
             Op::Phi(_) if block == flow[self.entry.id].header => recording.phi_value(self.entry, 0, id),
             Op::Phi(incoming) => {
@@ -110,7 +112,8 @@ impl<'a, 'r> Entrance<'a, 'r> {
         let earlier: Vec<_> = instructions_of(function, flow, self.entry.id).take_while(|&id| id != load).collect();
         earlier.into_iter().rev().find_map(|id| {
             let Op::Call(call) = &function[id].op else { return None };
-            let (Some("memcpy" | "memmove"), &[to, from, length, ..]) = (call.intrinsic_family(), &call.args[..]) else {
+            let (Some("memcpy" | "memmove"), &[to, from, length, ..]) = (call.intrinsic_family(), &call.args[..])
+            else {
                 return None;
             };
             flow.dominates(function[id].block?, function[load].block?).then_some(())?;

@@ -32,7 +32,9 @@ pub(super) fn run<'r>(
             }
             let by = if let Order::Interchanged { by, .. } = *order { by } else { None };
             let mut firsts = (0..entry.count()).step_by(workers.len());
-            firsts.try_for_each(|first| interchange(replay, entry, first..entry.count().min(first + workers.len()), inner, by))
+            firsts.try_for_each(|first| {
+                interchange(replay, entry, first..entry.count().min(first + workers.len()), inner, by)
+            })
         }
         Order::Fused(second) => fuse(replay, entry, second),
         Order::Distributed(ref parts) => distribute(replay, entry, parts),
@@ -70,7 +72,13 @@ fn interleave(replay: &mut Replay<'_>, entry: &Entry, workers: &[Vec<usize>], se
 }
 
 /// Runs these iterations with the inner loop outermost.
-fn interchange(replay: &mut Replay<'_>, entry: &Entry, iterations: Range<usize>, inner: LoopId, by: Option<ValueId>) -> Result<(), Failure> {
+fn interchange(
+    replay: &mut Replay<'_>,
+    entry: &Entry,
+    iterations: Range<usize>,
+    inner: LoopId,
+    by: Option<ValueId>,
+) -> Result<(), Failure> {
     let (recording, mut rows) = (replay.recording, Vec::new());
     for iteration in iterations.clone().map(|number| entry.iteration(number)) {
         match recording.entries_within(inner, iteration.clone()).collect::<Vec<_>>()[..] {

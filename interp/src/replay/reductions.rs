@@ -132,5 +132,4 @@ impl<'r> Accumulators<'r> {
         self.replace_partials(replay, self.entry, replay.values.len() - 1);
         Ok(())
     }
-
 }

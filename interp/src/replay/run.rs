@@ -9,9 +9,9 @@ use smallvec::SmallVec;
 use super::control::{self, Guards};
 use super::recording::{Entry, Recording};
 use super::{Claims, Exits, Failure};
-use crate::{Observer, Value};
 use crate::effects::{Effect, Resource};
 use crate::machine::Machine;
+use crate::{Observer, Value};
 
 /// Where an instance of a header phi gets its value, if not from the iteration before.
 pub(super) enum Rewired {

@@ -9,10 +9,24 @@ use depan_ir::{LoopId, ValueId};
 
 use crate::Tally;
 
-/// Evaluates each check at every entry to its loop.
+/// Evaluates each check of the graph at every entry to its loop.
+#[derive(Clone)]
 pub struct Checks<'a> {
     pub analysis: &'a Analysis,
     pub passed: Vec<bool>,
+    /// The ids of those checks. One that only plans use may read what is not yet loaded.
+    in_graph: BTreeSet<usize>,
+}
+
+impl<'a> Checks<'a> {
+    pub fn new(analysis: &'a Analysis) -> Self {
+        let mut in_graph: BTreeSet<_> =
+            analysis.loops.iter().flat_map(|verdict| verdict.checks.iter().copied()).collect();
+        for edge in analysis.dependences() {
+            in_graph.extend(edge.vectors.iter().flat_map(|vector| vector.unless.iter().copied()));
+        }
+        Self { analysis, passed: vec![true; analysis.checks.len()], in_graph }
+    }
 }
 
 impl Observer for Checks<'_> {
@@ -22,7 +36,8 @@ impl Observer for Checks<'_> {
             Value::Pointer(pointer) => Some(pointer.address.into()),
             _ => None,
         };
-        for (check, passed) in self.analysis.checks.iter().zip(&mut self.passed) {
+        for &number in &self.in_graph {
+            let (check, passed) = (&self.analysis.checks[number], &mut self.passed[number]);
             if check.in_loop == Some(id.index()) {
                 *passed &= check.condition.evaluate(&value_of).is_some_and(|value| !value.is_zero());
             }

@@ -2,50 +2,35 @@
 //!
 //! `DEPAN_PROGRAMS` sets how many programs of each profile are run, and `DEPAN_FIRST_SEED` where the seeds start.
 
+mod entries;
 mod graph;
+mod plans;
+mod tally;
 mod verdicts;
 
-use std::collections::BTreeMap;
-
-use depan::{Limit, Limits, Options, Scope};
+use depan::{CheckKind, Licence, Limit, Limits, Need, Options, Scope};
 use depan_interp::{End, Interpreter, Profile, Promises, Recording, Trace};
 use depan_ir::ControlFlow;
 use rayon::prelude::*;
-use serde_json::json;
 
 use graph::{Checks, judge_compact_form, judge_conflicts, judge_exactness};
+use plans::{Run, judge_plans};
+use tally::Tally;
 use verdicts::judge_verdicts;
 
-const REORDERINGS: [&str; 6] = ["lockstep", "vector", "shuffled", "interchanged", "fused", "distributed"];
+const REORDERINGS: [&str; 7] = ["lockstep", "vector", "shuffled", "interchanged", "jammed", "fused", "distributed"];
+/// Stands for any number of lanes.
+const ALL_LANES: u64 = 1 << 20;
 
-/// How much the runs put to the test.
-#[derive(Debug, Default)]
-struct Tally {
-    programs: u64,
-    runs: u64,
-    vectors: u64,
-    vectors_removed_by_checks: u64,
-    /// The replays that moved something, by kind.
-    reorderings: BTreeMap<&'static str, u64>,
-    /// The runs and replays that the interpreter could not make.
-    skipped: u64,
-    /// The programs that are less than exact because a limit was reached, as their edges say.
-    inexact: u64,
-    faults: Vec<String>,
-}
-
-impl Tally {
-    fn merged(mut self, other: Tally) -> Tally {
-        self.programs += other.programs;
-        self.runs += other.runs;
-        self.vectors += other.vectors;
-        self.vectors_removed_by_checks += other.vectors_removed_by_checks;
-        other.reorderings.into_iter().for_each(|(name, count)| *self.reorderings.entry(name).or_default() += count);
-        self.skipped += other.skipped;
-        self.inexact += other.inexact;
-        self.faults.extend(other.faults);
-        self
-    }
+fn options(profile: Profile, seed: u64, scope: Scope, limits: Limits) -> Options {
+    let mut options = Options::default();
+    (options.scope, options.limits) = (scope, limits);
+    options.width = [None, Some(4), None, Some(2), Some(3)][(seed % 5) as usize];
+    // A promise is only ever taken from a run that keeps it.
+    options
+        .licences
+        .extend((profile == Profile::Plans && !seed.is_multiple_of(3)).then_some(Licence::ParallelAccesses));
+    options
 }
 
 fn judge_program(profile: Profile, seed: u64, limits: Limits, tally: &mut Tally) -> Result<(), String> {
@@ -53,32 +38,34 @@ fn judge_program(profile: Profile, seed: u64, limits: Limits, tally: &mut Tally)
     let module = depan_ir::parse(&program.text).map_err(|error| error.to_string())?;
     let function = &module.functions[0];
     let flow = ControlFlow::new(function);
-    let analyses = [Scope::Function, Scope::Nest].map(|scope| {
-        let mut options = Options::default();
-        (options.scope, options.limits) = (scope, limits);
-        depan::analyse(&module, function, &options)
-    });
+    let analyses = [Scope::Function, Scope::Nest]
+        .map(|scope| depan::analyse(&module, function, &options(profile, seed, scope, limits)));
     analyses.iter().try_for_each(judge_compact_form)?;
     // Checks are numbered by scope. Verdicts that are the same in both need no second replay.
     let is_alike = analyses[0].loops == analyses[1].loops && analyses[0].checks == analyses[1].checks;
     let interpreter = Interpreter::new(&module, function, &flow);
+    let unevaluated = analyses.each_ref().map(Checks::new);
     for (number, input) in (0..).zip(&program.inputs) {
-        let [whole, nests] =
-            analyses.each_ref().map(|analysis| Checks { analysis, passed: vec![true; analysis.checks.len()] });
+        let [whole, nests] = unevaluated.clone();
         let mut observers = ((Trace::new(function, &flow), Promises::new(&module, function)), (whole, nests));
         let end = interpreter.run(input, &mut observers);
         let ((trace, promises), (whole, nests)) = observers;
-        tally.skipped += u64::from(matches!(end, End::Unsupported(..)));
-        if !end.is_defined() || promises.doubted().is_some() && !program.has_stale_tags {
+        if let End::Unsupported(why, ..) = end {
+            tally.skip(why);
+        }
+        // The only promises of `Profile::Plans` are those of parallel loops, which `judge_plans` looks at itself.
+        if !end.is_defined() || promises.doubted().is_some() && !program.has_stale_tags && profile != Profile::Plans {
             continue;
         }
         tally.runs += 1;
         let recording = Recording::new(&interpreter, input).ok_or("a defined run cannot be recorded")?;
-        for (scope, Checks { analysis, passed }) in [(Scope::Function, whole), (Scope::Nest, nests)] {
+        for (scope, Checks { analysis, passed, .. }) in [(Scope::Function, whole), (Scope::Nest, nests)] {
             let located = |fault| format!("input {number}, scope {}: {fault}", scope.name());
             judge_conflicts(analysis, scope, &trace, &passed, tally).map_err(located)?;
             if scope == Scope::Nest || !is_alike {
-                judge_verdicts(analysis, &recording, &passed, seed * 8 + number, tally).map_err(located)?;
+                let run = Run { recording: &recording, trace: &trace, seed: seed * 8 + number };
+                judge_verdicts(analysis, &recording, &passed, run.seed, tally).map_err(located)?;
+                judge_plans(analysis, &run, tally).map_err(located)?;
             }
         }
         if profile == Profile::ConstantAffine
@@ -95,7 +82,8 @@ fn campaign(profile: Profile, default_count: u64, limits: fn(u64) -> Limits) -> 
     let setting = |name| std::env::var(name).ok().map(|text| text.parse::<u64>().unwrap());
     let first = setting("DEPAN_FIRST_SEED").unwrap_or(0);
     let judged = (first..first + setting("DEPAN_PROGRAMS").unwrap_or(default_count)).into_par_iter().map(|seed| {
-        let mut tally = Tally { programs: 1, ..Tally::default() };
+        let mut tally = Tally::default();
+        tally.programs = 1;
         let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
             judge_program(profile, seed, limits(seed), &mut tally)
         }));
@@ -103,31 +91,49 @@ fn campaign(profile: Profile, default_count: u64, limits: fn(u64) -> Limits) -> 
         tally.faults.extend(fault.map(|fault| format!("{profile:?} {seed}: {fault}")));
         tally
     });
-    let mut tally = judged.reduce(Tally::default, Tally::merged);
-    REORDERINGS.into_iter().for_each(|name| _ = tally.reorderings.entry(name).or_default());
-    let Tally { programs, runs, skipped, inexact, ref reorderings, ref faults, .. } = tally;
-    let figures = json!({
-        "programs": programs, "runs": runs, "faults": faults.len(), "inexact": inexact, "skipped": skipped,
-        "reorderings": reorderings,
-    });
+    let tally = judged.reduce(Tally::default, Tally::merged);
+    let (figures, faults) = (tally.figures(), &tally.faults);
     println!("figures: {figures}");
-    assert!(faults.is_empty(), "{} faults:\n{}", faults.len(), faults[..faults.len().min(12)].join("\n"));
-    assert!(skipped * 50 <= runs, "too much was skipped: {figures}");
+    assert!(faults.is_empty(), "{} faults:\n{}", faults.len(), faults[..faults.len().min(40)].join("\n"));
+    assert!(tally.skipped() * 50 <= tally.runs, "too much was skipped: {figures}");
     tally
+}
+
+#[track_caller]
+fn assert_occurred(tally: &Tally, topic: &str, kinds: impl IntoIterator<Item = &'static str>, more_than: u64) {
+    let rare: Vec<_> = kinds.into_iter().filter(|kind| tally.of(topic, kind) <= more_than).collect();
+    assert!(rare.is_empty(), "too few {topic} of {rare:?}: {}", tally.figures());
+}
+
+#[test]
+fn plans() {
+    let tally = campaign(Profile::Plans, 2_000, |_| Limits::default());
+    assert_occurred(&tally, "plans", ["vector", "parallel"], tally.programs / 2);
+    assert_occurred(&tally, "reorderings", ["jammed"], 0);
+    assert_occurred(&tally, "needs", Need::ALL.iter().map(|need| need.name()), 0);
+    assert_occurred(&tally, "roles", ["private", "lastprivate", "linear", "reduction", "fixed-order", "cursor"], 0);
+    assert_occurred(&tally, "roles in memory", ["lastprivate", "reduction"], 0);
+    assert_occurred(&tally, "operators", ["add", "mul", "smin", "smax", "fadd", "any-of"], 0);
+    for side in ["passed", "failed"] {
+        assert_occurred(&tally, side, CheckKind::ALL.iter().map(|kind| kind.name()), 0);
+    }
+    assert_occurred(&tally, "needed", ["distance", "no-overlap", "sign"], 0);
 }
 
 #[test]
 fn verdicts() {
     let tally = campaign(Profile::Verdicts, 3_000, |_| Limits::default());
     assert!(tally.runs > 2 * tally.programs, "{tally:?}");
-    assert!(tally.reorderings.values().all(|&count| count * 20 > tally.programs), "{tally:?}");
+    assert_occurred(&tally, "reorderings", REORDERINGS, tally.programs / 20);
+    assert_occurred(&tally, "plans", ["vector", "parallel"], tally.programs / 2);
 }
 
 #[test]
 fn memory() {
     let tally = campaign(Profile::Memory, 1_500, |_| Limits::default());
     assert!(tally.vectors > tally.runs && tally.vectors_removed_by_checks > 0, "{tally:?}");
-    assert!(tally.reorderings.values().all(|&count| count > 0), "{tally:?}");
+    assert_occurred(&tally, "reorderings", REORDERINGS, 0);
+    assert_occurred(&tally, "plans", ["vector", "parallel"], tally.programs / 10);
 }
 
 #[test]

@@ -4,10 +4,7 @@ use depan::{Analysis, Loop, RecurrenceKind};
 use depan_interp::{Claims, Exits, Failure, Order, Part, Recording, Reduction};
 use depan_ir::LoopId;
 
-use crate::Tally;
-
-/// Stands for any number of lanes.
-const ALL_LANES: u64 = 1 << 20;
+use crate::{ALL_LANES, Tally};
 
 /// What the verdict says of the loop's phis and exits. Floating-point order is kept unless its flags say otherwise.
 fn claims_of(verdict: &Loop) -> Claims {
@@ -52,6 +49,12 @@ fn allowed(analysis: &Analysis, id: usize, checks_pass: bool, seed: u64) -> Vec<
             allowed.push(("interchanged", outer, order, claims_of(&analysis.loops[outer])));
         }
     }
+    if let Some(jam) = &verdict.unroll_and_jam {
+        let (inner, largest) = (LoopId::new(jam.with), jam.factor.unwrap_or(ALL_LANES));
+        for factor in [largest, largest.min(2 + seed % 3)].into_iter().filter(|&factor| factor > 1) {
+            allowed.push(("jammed", id, Order::Jammed { inner, factor }, claims.clone()));
+        }
+    }
     let in_order = Claims { reductions: Vec::new(), ..claims };
     if let Some(fusion) = verdict.fusion.as_ref().filter(|legality| legality.legal) {
         allowed.push(("fused", id, Order::Fused(LoopId::new(fusion.with)), in_order.clone()));
@@ -77,8 +80,9 @@ pub fn judge_verdicts(
         let checks_pass = verdict.checks.iter().all(|&check| passed[check]);
         for (name, id, order, claims) in allowed(analysis, id, checks_pass, seed) {
             match recording.replay(LoopId::new(id), &order, &claims) {
-                Ok(has_moved) => *tally.reorderings.entry(name).or_default() += u64::from(has_moved),
-                Err(Failure::Skipped(_)) => tally.skipped += 1,
+                Ok(true) => tally.count("reorderings", name),
+                Ok(false) => {}
+                Err(Failure::Skipped(why)) => tally.skip(why),
                 Err(failure) => return Err(format!("loop {id}, {name}: {failure:?} in {order:?} with {claims:?}")),
             }
         }

@@ -350,7 +350,12 @@ impl Expander<'_> {
 /// The words of a program.
 pub(super) fn draw(rng: &mut Rng, style: &Style) -> Vec<String> {
     let [t, u, _] = style.elements;
-    let given = [("I", style.index.to_string()), ("T", t.to_string()), ("U", u.to_string()), ("Size", super::size_of(t).to_string())];
+    let given = [
+        ("I", style.index.to_string()),
+        ("T", t.to_string()),
+        ("U", u.to_string()),
+        ("Size", super::size_of(t).to_string()),
+    ];
     let mut expander = Expander { rng, fixed: given.into_iter().map(|(name, word)| (name, vec![word])).collect() };
     let (mut program, mut body, mut uses) = (Vec::new(), Vec::new(), Vec::new());
     expander.rule("program", &mut body);

@@ -33,14 +33,21 @@ pub(super) fn draw(rng: &mut Rng, style: &Style, typical: bool, has_struct: bool
         let choices = if typical || percent(rng, 50) { usual } else { odd };
         pick(rng, choices)
     };
-    let n = if words > LONG_SOURCE { either(&[5], &[0, 3, 9]) } else { either(&[10, 11, 13, 17, 18], &[0, 1, 2, 3, 5, 8, 9]) };
-    let (m, step, first) = (either(&[3, 4, 5], &[0, 1, 2, 6]), either(&[1], &[-1, 0, 2, 3]), either(&[0, 1], &[-3, -1, 2]));
+    let n = if words > LONG_SOURCE {
+        either(&[5], &[0, 3, 9])
+    } else {
+        either(&[10, 11, 13, 17, 18], &[0, 1, 2, 3, 5, 8, 9])
+    };
+    let (m, step, first) =
+        (either(&[3, 4, 5], &[0, 1, 2, 6]), either(&[1], &[-1, 0, 2, 3]), either(&[0, 1], &[-3, -1, 2]));
     let flag = either(&[1], &[0]);
     let k = if typical { pick(rng, &[-1, 9, 40]) } else { distance(rng, n, m) };
 
     let size = size_of(style.elements[0]) as i64;
-    let mut places: Vec<_> = (0..=STRUCT + 1).map(|buffer| (buffer, if buffer == KNOWN { 0 } else { MIDDLE })).collect();
-    let part = |rng: &mut Rng| if style.is_packed && percent(rng, 35) { pick(rng, &[-1, 1, size / 2, size - 1]) } else { 0 };
+    let mut places: Vec<_> =
+        (0..=STRUCT + 1).map(|buffer| (buffer, if buffer == KNOWN { 0 } else { MIDDLE })).collect();
+    let part =
+        |rng: &mut Rng| if style.is_packed && percent(rng, 35) { pick(rng, &[-1, 1, size / 2, size - 1]) } else { 0 };
     let shares = |rng: &mut Rng, array: usize, chance| !typical && !style.is_exclusive[array] && percent(rng, chance);
     if has_struct && shares(rng, 0, 60) {
         // One field of one struct lies at the start or the end of what is written, or just outside.
@@ -52,7 +59,8 @@ pub(super) fn draw(rng: &mut Rng, style: &Style, typical: bool, has_struct: bool
         let (other, own_size) = (rng.u32(..array as u32) as usize, size_of(style.elements[array]) as i64);
         if !style.is_exclusive[other] && shares(rng, array, if has_struct { 35 } else { 70 }) {
             let offset = places[other].1 + distance(rng, n, m) * pick(rng, &[size, own_size]);
-            places[array] = (places[other].0, if style.is_packed { offset + part(rng) } else { offset / own_size * own_size });
+            places[array] =
+                (places[other].0, if style.is_packed { offset + part(rng) } else { offset / own_size * own_size });
         }
     }
 
@@ -66,7 +74,8 @@ pub(super) fn draw(rng: &mut Rng, style: &Style, typical: bool, has_struct: bool
         let next = pointer(STRUCT + 1);
         let optional = if n > 0 && m > 0 && flag != 0 { next.clone() } else { Argument::int(0) };
         let fields = [Argument::int(n), pointer(0), pointer(1), Argument::int(m), next, Argument::int(step), optional];
-        let cells = (MIDDLE as u64..).step_by(8).zip(fields).map(|(offset, value)| Cell { buffer, offset, size: 8, value });
+        let cells =
+            (MIDDLE as u64..).step_by(8).zip(fields).map(|(offset, value)| Cell { buffer, offset, size: 8, value });
         input.cells.extend(cells);
     }
     input

@@ -29,8 +29,10 @@ struct Lowering<'s> {
 }
 
 pub(super) fn module_text(source: &[Statement<'_>], style: &Style) -> String {
-    let mut lowering = Lowering { style, code: Builder::new(), variables: Vec::new(), exits: Vec::new(), is_in_promised_loop: false };
-    let given = |name, ty: Type| Typed { value: Val { name, ty: ty.in_ir(), trust: Trust::Small, role: Role::Plain }, ty };
+    let mut lowering =
+        Lowering { style, code: Builder::new(), variables: Vec::new(), exits: Vec::new(), is_in_promised_loop: false };
+    let given =
+        |name, ty: Type| Typed { value: Val { name, ty: ty.in_ir(), trust: Trust::Small, role: Role::Plain }, ty };
     let mut parameters = Vec::new();
     for (position, (name, ty, attributes)) in style.parameters().into_iter().enumerate() {
         let argument = given(Name::Argument(position), ty);
@@ -52,19 +54,26 @@ impl<'s> Lowering<'s> {
     fn declare(&mut self, name: &'s str, value: Typed) {
         let (mut holder, is_in_slot) = (value, !self.style.is_optimized);
         if is_in_slot {
-            holder = Typed { value: self.code.stack_slot(value.value.ty), ty: Type { stars: value.ty.stars + 1, ..value.ty } };
+            holder = Typed {
+                value: self.code.stack_slot(value.value.ty),
+                ty: Type { stars: value.ty.stars + 1, ..value.ty },
+            };
             self.store(holder, value);
         }
         self.variables.push(Variable { name, holder, is_in_slot });
     }
 
     fn position_of(&self, name: &str) -> usize {
-        self.variables.iter().rposition(|variable| variable.name == name).unwrap_or_else(|| panic!("`{name}` is not declared"))
+        self.variables
+            .iter()
+            .rposition(|variable| variable.name == name)
+            .unwrap_or_else(|| panic!("`{name}` is not declared"))
     }
 
     /// What follows the address in a load or store.
     fn access_suffix(&self, ty: Ty) -> String {
-        let group = if self.is_in_promised_loop { format!(", !llvm.access.group !{ACCESS_GROUP}") } else { String::new() };
+        let group =
+            if self.is_in_promised_loop { format!(", !llvm.access.group !{ACCESS_GROUP}") } else { String::new() };
         format!("align {}{group}", if self.style.is_packed { 1 } else { size_of(ty) })
     }
 
@@ -88,7 +97,9 @@ impl<'s> Lowering<'s> {
         match place {
             Expression::Element(parts) if matches!(parts[1], Expression::Number(0)) => Some(self.value(&parts[0])),
             Expression::Element(parts) => Some(self.operate("+", parts)),
-            Expression::Name(name) => Some(self.variables[self.position_of(name)]).filter(|own| own.is_in_slot).map(|own| own.holder),
+            Expression::Name(name) => {
+                Some(self.variables[self.position_of(name)]).filter(|own| own.is_in_slot).map(|own| own.holder)
+            }
             _ => None,
         }
     }
@@ -105,7 +116,9 @@ impl<'s> Lowering<'s> {
                 let operand = self.value(operand);
                 convert(&mut self.code, operand, *ty)
             }
-            Expression::Choice(parts, branches) if *branches || !self.style.is_optimized => self.choice_by_branch(parts),
+            Expression::Choice(parts, branches) if *branches || !self.style.is_optimized => {
+                self.choice_by_branch(parts)
+            }
             Expression::Choice(parts, _) => {
                 let [condition, a, b] = parts.each_ref().map(|part| self.value(part));
                 let ty = common_type(a, b);
@@ -207,7 +220,8 @@ impl<'s> Lowering<'s> {
         if name == "memset" {
             source = convert(&mut self.code, source, Type::scalar(Ty::Int(8)));
         }
-        let (to, source, length) = (to.value, source.value, convert(&mut self.code, length, Type::scalar(Ty::Int(64))).value);
+        let (to, source, length) =
+            (to.value, source.value, convert(&mut self.code, length, Type::scalar(Ty::Int(64))).value);
         let callee = format!("void @llvm.{name}.p0{}.i64", if name == "memset" { "" } else { ".p0" });
         self.code.declare(format!("declare {callee}(ptr, {}, i64, i1)", source.ty));
         self.code.effect(format_args!("call {callee}({to:#}, {source:#}, {length:#}, i1 false)"));
@@ -289,7 +303,11 @@ impl<'s> Lowering<'s> {
         }
         self.block(&own.body);
         self.statement(&own.step);
-        if self.style.is_optimized { self.test(&own.condition, header) } else { self.code.jump(header) }
+        if self.style.is_optimized {
+            self.test(&own.condition, header)
+        } else {
+            self.code.jump(header)
+        }
         phis.into_iter().for_each(|(position, phi)| self.code.feed(header, phi, self.variables[position].holder.value));
         if own.is_promised {
             let [node, promise] = [ACCESS_GROUP + 1, ACCESS_GROUP + 2];

@@ -56,8 +56,11 @@ impl Style {
 
     /// The name, type and attributes of each argument. [`inputs`] says what they hold.
     fn parameters(&self) -> Vec<(&'static str, Type, String)> {
-        let pointer = |name, base, is_exclusive| (name, Type { base, stars: 1 }, if is_exclusive { " noalias" } else { "" }.into());
-        let arrays = (0..3).map(|array| pointer(["a", "b", "c"][array], self.elements[array], self.is_exclusive[array]));
+        let pointer = |name, base, is_exclusive| {
+            (name, Type { base, stars: 1 }, if is_exclusive { " noalias" } else { "" }.into())
+        };
+        let arrays =
+            (0..3).map(|array| pointer(["a", "b", "c"][array], self.elements[array], self.is_exclusive[array]));
         let known = format!(" dereferenceable({})", KNOWN_LENGTH * size_of(self.elements[0]));
         let others = [
             pointer("x", self.elements[0], true),
@@ -65,7 +68,8 @@ impl Style {
             ("d", Type { base: self.elements[0], stars: 1 }, known),
             pointer("s", Ty::Int(8), false),
         ];
-        let numbers = ["n", "m", "k", "step", "first", "flag"].map(|name| (name, Type::scalar(self.index), String::new()));
+        let numbers =
+            ["n", "m", "k", "step", "first", "flag"].map(|name| (name, Type::scalar(self.index), String::new()));
         arrays.chain(others).chain(numbers).collect()
     }
 }

@@ -57,7 +57,8 @@ pub(super) fn convert(code: &mut Builder, from: Typed, ty: Type) -> Typed {
 
 pub(super) fn binary(code: &mut Builder, style: &Style, operator: &str, lhs: Typed, rhs: Typed) -> Typed {
     if lhs.ty.stars > 0 && rhs.ty.stars == 0 {
-        let (index, flags) = (convert(code, rhs, Type::scalar(Ty::Int(64))), if style.has_flags { " inbounds" } else { "" });
+        let (index, flags) =
+            (convert(code, rhs, Type::scalar(Ty::Int(64))), if style.has_flags { " inbounds" } else { "" });
         let index = match operator {
             "-" => binary(code, style, "-", Typed { value: index.value.like(0), ..index }, index).value,
             _ => index.value,

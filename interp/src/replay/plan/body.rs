@@ -106,7 +106,9 @@ impl<'a> Body<'a> {
     pub fn slice(&self, root: ValueId, is_given: impl Fn(ValueId) -> bool) -> FxHashSet<ValueId> {
         let (mut found, mut pending) = (FxHashSet::default(), vec![root]);
         while let Some(value) = pending.pop() {
-            let Some(block) = self.block_of(value).filter(|_| found.insert(value) && !is_given(value)) else { continue };
+            let Some(block) = self.block_of(value).filter(|_| found.insert(value) && !is_given(value)) else {
+                continue;
+            };
             pending.extend(self.function[value].op.operands());
             let is_join = self.flow.loop_of(block).is_some_and(|innermost| self.flow[innermost].header != block);
             if is_join && matches!(self.function[value].op, Op::Phi(_)) {

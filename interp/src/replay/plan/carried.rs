@@ -97,7 +97,8 @@ impl<'a> Carried<'a> {
         match self.role {
             Some(Role::Reduction(_)) => {
                 // How an earlier step is made whole is up to the client, so only the runs with a tail judge those.
-                let is_last_value = |id| body.plan.variables.iter().any(|own| own.value == id && own.role == Role::Last);
+                let is_last_value =
+                    |id| body.plan.variables.iter().any(|own| own.value == id && own.role == Role::Last);
                 let steps = dependents(body.function, body.flow, body.id, [self.phi]);
                 let next = body.incoming(self.phi, runner.exiting);
                 for instance in &body.recording.instances[runner.entry.iteration(last.iteration)] {
@@ -108,7 +109,10 @@ impl<'a> Carried<'a> {
                 last.values.extend(next.map(|next| (next, total)));
             }
             Some(Role::LastAssigned) => {
-                last.values.values_mut().filter(|value| **value == self.unassigned()).for_each(|value| *value = total.clone());
+                last.values
+                    .values_mut()
+                    .filter(|value| **value == self.unassigned())
+                    .for_each(|value| *value = total.clone());
             }
             _ => {}
         }

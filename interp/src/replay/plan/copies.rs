@@ -51,7 +51,9 @@ impl<'a> Copies<'a> {
     pub fn new(body: &'a Body<'a>, entry: &Entry, machine: &Machine<'_>) -> Self {
         let object_of = |variable: &Variable| {
             let value = match body.block_of(variable.value) {
-                Some(_) => body.recording.instances[entry.span()].iter().find(|own| own.id == variable.value)?.value.as_ref(),
+                Some(_) => {
+                    body.recording.instances[entry.span()].iter().find(|own| own.id == variable.value)?.value.as_ref()
+                }
                 None => machine.state.value(variable.value),
             };
             machine.state.memory.object_index(value?.accessed().ok()?)
@@ -110,7 +112,10 @@ impl<'a> Copies<'a> {
                 .map_err(|_| Failure::Skipped("a copy does not fit the address space"))?,
         };
         self.copies.insert(key, start);
-        Ok(Pointer { address: start.address.wrapping_add(pointer.address.wrapping_sub(memory.objects[original].start)), ..start })
+        Ok(Pointer {
+            address: start.address.wrapping_add(pointer.address.wrapping_sub(memory.objects[original].start)),
+            ..start
+        })
     }
 
     /// A worker's copy of a cell; `None` if the reduction is in a phi, so that the store has to wait.
@@ -136,7 +141,9 @@ impl<'a> Copies<'a> {
             self.cells.insert(key.variable, Cell { pointer, access, operator });
         }
         let cell = &self.cells[&key.variable];
-        if cell.pointer.address != pointer.address || type_moved_by(machine, cell.access) != type_moved_by(machine, access) {
+        if cell.pointer.address != pointer.address
+            || type_moved_by(machine, cell.access) != type_moved_by(machine, access)
+        {
             return Err(differs);
         }
         let Some(operator) = &cell.operator else {
@@ -188,11 +195,14 @@ impl<'a> Copies<'a> {
 
     fn keep_last_values(&self, machine: &mut Machine<'_>, count: usize) {
         let memory = &mut machine.state.memory;
-        let keys: FxHashMap<_, _> = self.copies.iter().filter_map(|(&key, &copy)| Some((memory.object_index(copy)?, key))).collect();
+        let keys: FxHashMap<_, _> =
+            self.copies.iter().filter_map(|(&key, &copy)| Some((memory.object_index(copy)?, key))).collect();
         let effects = memory.log.0.iter().flat_map(|log| &log[self.logged..]).filter(|effect| effect.writes);
         let mut writes: Vec<_> = effects
             .filter_map(|effect| match effect.resource {
-                Resource::Bytes { object, address, size } => Some((*keys.get(&object)?, address - memory.objects[object].start, size)),
+                Resource::Bytes { object, address, size } => {
+                    Some((*keys.get(&object)?, address - memory.objects[object].start, size))
+                }
                 _ => None,
             })
             .collect();
@@ -233,5 +243,7 @@ fn load(machine: &mut Machine<'_>, access: ValueId, pointer: Pointer) -> Result<
 
 fn store(machine: &mut Machine<'_>, access: ValueId, pointer: Pointer, value: &Value) -> Result<(), Failure> {
     let (size, ty) = (size_of(machine, access)?, type_moved_by(machine, access));
-    machine.write(pointer, size, 1, |machine| machine.encode(value, ty, size)).map_err(|_| Failure::ValueDiffers(access))
+    machine
+        .write(pointer, size, 1, |machine| machine.encode(value, ty, size))
+        .map_err(|_| Failure::ValueDiffers(access))
 }

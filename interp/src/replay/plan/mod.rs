@@ -148,7 +148,8 @@ fn run_entry(runner: &mut Runner<'_, '_>, rng: &mut Rng) -> Result<bool, Failure
             let mut order = order.clone();
             if !keeps_order {
                 let ranks = rank_blocks(body.flow, body.id, rng.u64(..));
-                let place = |id: ValueId| (body.function[id].block.and_then(|at| ranks.get(&at)), body.function[id].position);
+                let place =
+                    |id: ValueId| (body.function[id].block.and_then(|at| ranks.get(&at)), body.function[id].position);
                 order.sort_by_key(|&access| place(access));
             }
             let mut last = None;

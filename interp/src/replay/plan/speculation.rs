@@ -63,7 +63,8 @@ fn follows_data(runner: &Runner<'_, '_>, lane: &Lane, id: ValueId, from_data: &F
     };
     match instruction.op {
         Op::Binary { op: op @ (BinaryOp::And | BinaryOp::Or), lhs, rhs, .. }
-            if instruction.ty == Type::Int(1) && [lhs, rhs].into_iter().any(|half| is_surely(half, op == BinaryOp::Or)) =>
+            if instruction.ty == Type::Int(1)
+                && [lhs, rhs].into_iter().any(|half| is_surely(half, op == BinaryOp::Or)) =>
         {
             false
         }

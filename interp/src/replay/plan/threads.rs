@@ -24,7 +24,8 @@ pub(super) fn run(
     if let Some(variable) = carried.iter().find(|variable| variable.is_passed_on()) {
         return Err(Failure::TooEarly(variable.phi));
     }
-    let mut threads: Vec<_> = lists.into_iter().enumerate().map(|(worker, list)| (worker, list.into_iter(), None)).collect();
+    let mut threads: Vec<_> =
+        lists.into_iter().enumerate().map(|(worker, list)| (worker, list.into_iter(), None)).collect();
     let (longest_turn, mut last) = ([4, 24, 400][rng.u32(..3) as usize], None);
     while !threads.is_empty() {
         let chosen = rng.u32(..threads.len() as u32) as usize;

@@ -73,7 +73,8 @@ impl Group<'_, '_, '_, '_> {
     }
 
     fn compute(&mut self, id: ValueId) -> Result<(), Failure> {
-        let (op, block) = (&self.runner.body.function[id].op, self.runner.body.block_of(id).ok_or(Failure::TooEarly(id))?);
+        let (op, block) =
+            (&self.runner.body.function[id].op, self.runner.body.block_of(id).ok_or(Failure::TooEarly(id))?);
         self.progress.is_done.insert(id, false);
         if let Some(variable) = self.carried.iter().find(|variable| variable.phi == id) {
             match variable.role {
@@ -166,7 +167,9 @@ impl Group<'_, '_, '_, '_> {
             };
             (!gain.is_negative()).then(|| sum.clone())
         };
-        let sums = trials.into_iter().map(|trial| trial.map(|trial| advance(trial).ok_or(Failure::ValueDiffers(cursor.phi))).transpose());
+        let sums = trials
+            .into_iter()
+            .map(|trial| trial.map(|trial| advance(trial).ok_or(Failure::ValueDiffers(cursor.phi))).transpose());
         sums.collect()
     }
 }

@@ -1,0 +1,161 @@
+//! Holds each plan to a run of its loop as it says, on the entries where its checks pass.
+
+use depan::{Analysis, Loop, Need, Role, Variable};
+use depan_interp as interp;
+use depan_interp::{Direction, Failure, Plan, Recording, Schedule, Trace};
+use depan_ir::{LoopId, ValueId};
+
+use crate::entries::{Entry, Fault, entries};
+use crate::{ALL_LANES, Tally};
+
+/// A plan of the analysis, with one of the schedules that it allows.
+struct Claim<'a> {
+    kind: &'static str,
+    checks: &'a [usize],
+    needs: &'a [Need],
+    variables: &'a [Variable],
+    schedule: Schedule,
+}
+
+/// One run of a program.
+pub struct Run<'a> {
+    pub recording: &'a Recording<'a>,
+    pub trace: &'a Trace<'a>,
+    /// Decides what plans leave open.
+    pub seed: u64,
+}
+
+fn instructions(analysis: &Analysis, accesses: &[usize]) -> Vec<ValueId> {
+    accesses.iter().map(|&access| analysis.accesses[access].instruction).collect()
+}
+
+fn claims<'a>(analysis: &Analysis, verdict: &'a Loop, seed: u64) -> Vec<Claim<'a>> {
+    let mut claims = Vec::new();
+    if let Some(depan::VectorPlan { width, checks, needs, order, variables, .. }) = &verdict.plans.vector {
+        // Only a narrow group passes values from one group to the next.
+        let widest = width.unwrap_or(ALL_LANES);
+        for width in [widest].into_iter().chain(Some(2 + seed % 3).filter(|&narrow| narrow < widest)) {
+            let (order, keeps_order) = (instructions(analysis, order), needs.contains(&Need::Reorder));
+            let schedule = Schedule::Lockstep { width, order, keeps_order };
+            claims.push(Claim { kind: "vector", checks, needs, variables, schedule });
+        }
+    }
+    if let Some(depan::ParallelPlan { checks, needs, variables, .. }) = &verdict.plans.parallel {
+        claims.push(Claim { kind: "parallel", checks, needs, variables, schedule: Schedule::Parallel });
+    }
+    claims
+}
+
+fn role_of(role: &Role) -> interp::Role {
+    match *role {
+        Role::Private => interp::Role::Private,
+        Role::LastPrivate { conditional: false, .. } => interp::Role::Last,
+        Role::LastPrivate { conditional: true, .. } => interp::Role::LastAssigned,
+        Role::Linear { .. } => interp::Role::Linear,
+        Role::Reduction { operator, .. } => interp::Role::Reduction(operator.name()),
+        Role::FixedOrder => interp::Role::FixedOrder,
+        Role::Cursor => interp::Role::Cursor,
+        _ => panic!("the oracle does not know the role {role:?}"),
+    }
+}
+
+impl Claim<'_> {
+    fn plan(&self, analysis: &Analysis) -> Result<Plan, &'static str> {
+        if self.variables.iter().any(|variable| variable.role == Role::Cursor) && !self.needs.contains(&Need::Compress)
+        {
+            return Err("it has a cursor, and does not need `compress`");
+        }
+        let variable = |own: &Variable| {
+            interp::Variable::new(own.value, role_of(&own.role), instructions(analysis, &own.accesses))
+        };
+        let mut plan = Plan::new(self.schedule.clone());
+        plan.variables = self.variables.iter().map(variable).collect();
+        [plan.scalar_tail, plan.speculates, plan.reassociates] =
+            [Need::ScalarTail, Need::Speculation, Need::Reassociation].map(|need| self.needs.contains(&need));
+        Ok(plan)
+    }
+
+    /// Counts what a run that moved something has put to the test.
+    fn count(&self, analysis: &Analysis, tally: &mut Tally) {
+        tally.count("plans", self.kind);
+        self.needs.iter().for_each(|need| tally.count("needs", need.name()));
+        self.checks.iter().for_each(|&check| tally.count("passed", analysis.checks[check].kind.name()));
+        for variable in self.variables {
+            tally.count("roles", variable.role.name());
+            if !variable.accesses.is_empty() {
+                tally.count("roles in memory", variable.role.name());
+            }
+            if let Role::Reduction { operator, .. } = variable.role {
+                tally.count("operators", operator.name());
+            }
+        }
+    }
+}
+
+/// Whether the run shows that the programmer's promise about a loop is false.
+fn breaks_promise(analysis: &Analysis, id: usize, trace: &Trace<'_>) -> bool {
+    let Some(promise) = &analysis.loops[id].promise else { return false };
+    let (promised, level) = (instructions(analysis, &promise.accesses), analysis.loops[id].depth as usize - 1);
+    let is_carried =
+        |seen: &interp::Vector| seen.directions.iter().position(|&way| way != Direction::Equal) == Some(level);
+    trace.conflicts().iter().any(|conflict| {
+        promised.contains(&conflict.source)
+            && promised.contains(&conflict.sink)
+            && conflict.vectors.iter().any(is_carried)
+    })
+}
+
+fn judge_claim(
+    analysis: &Analysis,
+    id: usize,
+    claim: &Claim<'_>,
+    entries: &[Entry],
+    run: &Run<'_>,
+    tally: &mut Tally,
+) -> Result<(), String> {
+    let plan = claim.plan(analysis)?;
+    let own = entries.iter().filter(|entry| entry.id == id);
+    let failing: Vec<_> = match own.map(|entry| entry.first_failing(claim.checks)).collect() {
+        Ok(failing) => failing,
+        Err((_, Fault::Leaf(Failure::Skipped(why)))) => {
+            tally.skip(why);
+            return Ok(());
+        }
+        Err((check, fault)) => return Err(format!("check {check}, `{}`: {fault:?}", analysis.checks[check].text)),
+    };
+    let applies: Vec<_> = failing.iter().map(Option::is_none).collect();
+    if applies.contains(&true) {
+        match run.recording.run_plan(LoopId::new(id), &plan, &applies, run.seed) {
+            Ok(true) => claim.count(analysis, tally),
+            Ok(false) => {}
+            Err(Failure::Skipped(why)) => tally.skip(why),
+            Err(failure) => return Err(format!("{failure:?} in {plan:?}")),
+        }
+    }
+    // That the plan goes wrong past the boundary of a check shows that the inputs and the oracle are sharp enough.
+    if let Some(&check) = failing.iter().flatten().next() {
+        let kind = analysis.checks[check].kind.name();
+        tally.count("failed", kind);
+        let regardless = run.recording.run_plan(LoopId::new(id), &plan, &vec![true; applies.len()], run.seed);
+        if !matches!(regardless, Ok(_) | Err(Failure::Skipped(_))) {
+            tally.count("needed", kind);
+        }
+    }
+    Ok(())
+}
+
+pub fn judge_plans(analysis: &Analysis, run: &Run<'_>, tally: &mut Tally) -> Result<(), String> {
+    if analysis.loops.iter().all(|verdict| verdict.plans == depan::Plans::default()) {
+        return Ok(());
+    }
+    let entries = entries(analysis, run.recording, run.seed).map_err(|failure| format!("in order: {failure:?}"))?;
+    for (id, verdict) in analysis.loops.iter().enumerate() {
+        for claim in claims(analysis, verdict, run.seed) {
+            if !(claim.needs.contains(&Need::ParallelAccesses) && breaks_promise(analysis, id, run.trace)) {
+                judge_claim(analysis, id, &claim, &entries, run, tally)
+                    .map_err(|fault| format!("loop {id}, {} plan: {fault}", claim.kind))?;
+            }
+        }
+    }
+    Ok(())
+}
