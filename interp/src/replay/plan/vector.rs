@@ -154,6 +154,8 @@ impl Group<'_, '_, '_, '_> {
     fn running_sums(&mut self, cursor: &Carried<'_>) -> Result<Vec<Option<Value>>, Failure> {
         let (before, width) = (self.progress.clone(), self.runner.body.recording.memory.pointer_width);
         self.lanes.iter_mut().for_each(|lane| _ = lane.values.insert(cursor.phi, cursor.current.clone()));
+        // What is waiting for the cursor may well be one of its steps.
+        self.progress.is_done.retain(|_, is_done| *is_done);
         self.progress.is_done.insert(cursor.phi, true);
         let trials = self.incoming(cursor.phi)?;
         self.progress = before;
