@@ -10,7 +10,8 @@ use depan_interp::{
 };
 use depan_ir::{BlockId, ControlFlow, LoopId, ValueId};
 
-const PROFILES: [Profile; 4] = [Profile::Arithmetic, Profile::Memory, Profile::ConstantAffine, Profile::Verdicts];
+const PROFILES: [Profile; 5] =
+    [Profile::Arithmetic, Profile::Memory, Profile::ConstantAffine, Profile::Verdicts, Profile::Plans];
 
 fn programs() -> u64 {
     std::env::var("DEPAN_PROGRAMS").map_or(1000, |count| count.parse().expect("DEPAN_PROGRAMS is a number"))

@@ -4,7 +4,9 @@ use std::ops::Range;
 
 use depan_ir::{BinaryOp, LoopId, Op, ValueId};
 use fastrand::Rng;
+use rustc_hash::FxHashSet;
 
+use super::control::onward;
 use super::recording::{Entry, Recording};
 use super::reductions::Accumulators;
 use super::run::Replay;
@@ -82,7 +84,7 @@ fn interchange(
     let (recording, mut rows) = (replay.recording, Vec::new());
     for iteration in iterations.clone().map(|number| entry.iteration(number)) {
         match recording.entries_within(inner, iteration.clone()).collect::<Vec<_>>()[..] {
-            [] => replay.run_rest(iteration)?,
+            [] => replay.run_rest(iteration.start..start_of_rest(recording, entry, iteration, inner))?,
             [row] => {
                 replay.run_rest(iteration.start..row.span().start)?;
                 rows.push(row);
@@ -99,6 +101,17 @@ fn interchange(
     cells.sort_by_key(|cell| cell.0);
     cells.into_iter().try_for_each(|cell| replay.run_rest(cell.1))?;
     replay.run_rest(entry.bounds[iterations.start]..entry.bounds[iterations.end])
+}
+
+/// Where an iteration that skips the inner loop comes to the code that follows that loop.
+fn start_of_rest(recording: &Recording<'_>, entry: &Entry, iteration: Range<usize>, inner: LoopId) -> usize {
+    let flow = recording.interpreter.flow;
+    let (mut after, mut pending) = (FxHashSet::default(), vec![flow[inner].header]);
+    while let Some(block) = pending.pop() {
+        pending
+            .extend(onward(flow, entry.id, block).filter(|&next| next != flow[entry.id].header && after.insert(next)));
+    }
+    iteration.clone().find(|&at| after.contains(&recording.instances[at].block)).unwrap_or(iteration.end)
 }
 
 /// For each row, how far a counter is along its way in each iteration; `None` unless it keeps to one direction.

@@ -5,6 +5,7 @@
 mod entries;
 mod graph;
 mod plans;
+mod sources;
 mod tally;
 mod verdicts;
 
@@ -15,6 +16,7 @@ use rayon::prelude::*;
 
 use graph::{Checks, judge_compact_form, judge_conflicts, judge_exactness};
 use plans::{Run, judge_plans};
+use sources::Source::{self, Generated, Optimized};
 use tally::Tally;
 use verdicts::judge_verdicts;
 
@@ -33,8 +35,8 @@ fn options(profile: Profile, seed: u64, scope: Scope, limits: Limits) -> Options
     options
 }
 
-fn judge_program(profile: Profile, seed: u64, limits: Limits, tally: &mut Tally) -> Result<(), String> {
-    let program = depan_interp::generate(profile, seed);
+fn judge_program(source: Source, seed: u64, limits: Limits, tally: &mut Tally) -> Result<(), String> {
+    let (profile, program) = (source.profile(), source.program(seed));
     let module = depan_ir::parse(&program.text).map_err(|error| error.to_string())?;
     let function = &module.functions[0];
     let flow = ControlFlow::new(function);
@@ -78,17 +80,17 @@ fn judge_program(profile: Profile, seed: u64, limits: Limits, tally: &mut Tally)
     Ok(())
 }
 
-fn campaign(profile: Profile, default_count: u64, limits: fn(u64) -> Limits) -> Tally {
+fn campaign(source: Source, default_count: u64, limits: fn(u64) -> Limits) -> Tally {
     let setting = |name| std::env::var(name).ok().map(|text| text.parse::<u64>().unwrap());
     let first = setting("DEPAN_FIRST_SEED").unwrap_or(0);
     let judged = (first..first + setting("DEPAN_PROGRAMS").unwrap_or(default_count)).into_par_iter().map(|seed| {
         let mut tally = Tally::default();
         tally.programs = 1;
         let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
-            judge_program(profile, seed, limits(seed), &mut tally)
+            judge_program(source, seed, limits(seed), &mut tally)
         }));
         let fault = outcome.unwrap_or_else(|_| Err("a panic".into())).err();
-        tally.faults.extend(fault.map(|fault| format!("{profile:?} {seed}: {fault}")));
+        tally.faults.extend(fault.map(|fault| format!("{}: {fault}", source.save(seed))));
         tally
     });
     let tally = judged.reduce(Tally::default, Tally::merged);
@@ -107,11 +109,16 @@ fn assert_occurred(tally: &Tally, topic: &str, kinds: impl IntoIterator<Item = &
 
 #[test]
 fn plans() {
-    let tally = campaign(Profile::Plans, 2_000, |_| Limits::default());
+    let tally = campaign(Generated(Profile::Plans), 2_000, |_| Limits::default());
     assert_occurred(&tally, "plans", ["vector", "parallel"], tally.programs / 2);
     assert_occurred(&tally, "reorderings", ["jammed"], 0);
     assert_occurred(&tally, "needs", Need::ALL.iter().map(|need| need.name()), 0);
-    assert_occurred(&tally, "roles", ["private", "lastprivate", "linear", "reduction", "fixed-order", "cursor"], 0);
+    assert_occurred(
+        &tally,
+        "roles",
+        ["private", "lastprivate", "linear", "reduction", "position", "fixed-order", "cursor"],
+        0,
+    );
     assert_occurred(&tally, "roles in memory", ["lastprivate", "reduction"], 0);
     assert_occurred(&tally, "operators", ["add", "mul", "smin", "smax", "fadd", "any-of"], 0);
     for side in ["passed", "failed"] {
@@ -121,8 +128,14 @@ fn plans() {
 }
 
 #[test]
+fn optimized_plans() {
+    let tally = campaign(Optimized(Profile::Plans), 200, |_| Limits::default());
+    assert_occurred(&tally, "plans", ["vector", "parallel"], tally.programs / 2);
+}
+
+#[test]
 fn verdicts() {
-    let tally = campaign(Profile::Verdicts, 3_000, |_| Limits::default());
+    let tally = campaign(Generated(Profile::Verdicts), 3_000, |_| Limits::default());
     assert!(tally.runs > 2 * tally.programs, "{tally:?}");
     assert_occurred(&tally, "reorderings", REORDERINGS, tally.programs / 20);
     assert_occurred(&tally, "plans", ["vector", "parallel"], tally.programs / 2);
@@ -130,7 +143,7 @@ fn verdicts() {
 
 #[test]
 fn memory() {
-    let tally = campaign(Profile::Memory, 1_500, |_| Limits::default());
+    let tally = campaign(Generated(Profile::Memory), 1_500, |_| Limits::default());
     assert!(tally.vectors > tally.runs && tally.vectors_removed_by_checks > 0, "{tally:?}");
     assert_occurred(&tally, "reorderings", REORDERINGS, 0);
     assert_occurred(&tally, "plans", ["vector", "parallel"], tally.programs / 10);
@@ -138,7 +151,7 @@ fn memory() {
 
 #[test]
 fn constant_affine() {
-    let tally = campaign(Profile::ConstantAffine, 500, |_| Limits::default());
+    let tally = campaign(Generated(Profile::ConstantAffine), 500, |_| Limits::default());
     assert!(tally.vectors > tally.runs && tally.inexact * 10_000 <= tally.programs, "{tally:?}");
 }
 
@@ -156,8 +169,8 @@ fn low_limits(seed: u64) -> Limits {
 
 #[test]
 fn low_limits_cost_precision_only_and_say_so() {
-    campaign(Profile::Verdicts, 600, low_limits);
-    campaign(Profile::Memory, 450, low_limits);
-    let tally = campaign(Profile::ConstantAffine, 300, low_limits);
+    campaign(Generated(Profile::Verdicts), 600, low_limits);
+    campaign(Generated(Profile::Memory), 450, low_limits);
+    let tally = campaign(Generated(Profile::ConstantAffine), 300, low_limits);
     assert!(tally.inexact * 20 > tally.programs, "{tally:?}");
 }

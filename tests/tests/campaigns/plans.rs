@@ -53,6 +53,7 @@ fn role_of(role: &Role) -> interp::Role {
         Role::LastPrivate { conditional: true, .. } => interp::Role::LastAssigned,
         Role::Linear { .. } => interp::Role::Linear,
         Role::Reduction { operator, .. } => interp::Role::Reduction(operator.name()),
+        Role::Position { of, keeps_last, .. } => interp::Role::Position { of, keeps_last },
         Role::FixedOrder => interp::Role::FixedOrder,
         Role::Cursor => interp::Role::Cursor,
         _ => panic!("the oracle does not know the role {role:?}"),

@@ -30,7 +30,7 @@ const RULES: &[(&str, &str)] = &[
     (
         "program",
         "<< $distances | $distances | $distances | $steps | $steps | $reloads | $reloads | $reloads | $bases | $orders
-          | $orders | $exits | $searches | $idioms | $idioms | $idioms | $idioms | $cursors | $blocks | $scratches
+          | $orders | $exits | $exits | $searches | $searches | $positions | $rotated | $wrapping | $idioms | $idioms | $idioms | $idioms | $cursors | $blocks | $scratches
           | $nests | $nests | $mixture | $mixture | << $promised | $promised | $promised | $promised | $large >> >>",
     ),
     // Parts.
@@ -101,9 +101,33 @@ const RULES: &[(&str, &str)] = &[
                 << $base | $T**($optional)[1] >>[<< i * m + j | i * $width + j | i * 8 + j | j >>] = $harmless;
           | for ($I j = 0; j < m; j += 1) $reloading $base[i << | + j | + j * n >>] = $harmless;
           | $reloading { i8 copy[56]; memcpy(copy, << s | $optional >>, << 56 | 48 >>);
+                << | | | $T**(copy)[1] = a + k; | if ($test) memcpy(copy, i8**(s)[4], 16); | memcpy(copy + 8, s + 16, 8); >>
                 $T**(copy)[1][i << | * $I*(copy + 40)[0] >>] = $harmless; }
           | $I*(g)[1] = n; $T* p = flag != 0 ? a : g + (k & 7); for ($I i = 0; i < $I*(g)[1]; i += 1) p[i] = $harmless;
           | $I*(g)[2] = m; for ($I i = 0; i < $I*(g)[2]; i += 1) g[i + (k & 15)] = $harmless; >>",
+    ),
+    // What an optimizer makes of those: each iteration reloads for the next, and the first may start with another value.
+    ("spoil", "<< | | | a[0] = 3; | $I*(s)[0] = m; | $T**(s)[1] = a + 1; >>"),
+    (
+        "rotated",
+        "<< $T* p = << $T**(s)[1] | $T**(s)[1] | a | a + k >>; $spoil
+                $reloading { p[i $seldom] = << $harmless | p[i $seldom] & 7 >>; p = $T**($struct)[<< 1 | 1 | 1 | 2 >>]; }
+          | $I limit = << $count | $count | n | m >>; $spoil
+                for ($I i = 0; i < limit; i += 1) { $base[i] = $harmless; limit = $count; }
+          | $I limit = << $count | $count | n | m >>; $T* p = << $T**(s)[1] | a + k >>; $spoil
+                for ($I i = 0; i < limit; i += 1) if ($test) { p[i] = $harmless; limit = $count; p = $T**(s)[1]; }
+          | $I shift = << $width | m | k >>; $up { a[i + shift] = $harmless; shift = $width; }
+          | $T seen = << c[0] | c[0] | x[0] >>; $up { << | seen = c[0]; >> a[i] = seen +% 1; seen = c[0]; } >>",
+    ),
+    // Counters that may come to the end of their type.
+    ("below", "<< < | <= | u< | u<= | != >>"),
+    (
+        "wrapping",
+        "<< for (i8 i = << 100 | 105 >>; i << < | <= >> i8(n + 109); i +%= << 1 | 2 | 3 | 5 >>) $map
+          | for (i8 i = -25; i << u< | u<= >> i8(n - 19); i +%= << 1 | 2 | 3 | 5 >>) a[zext(i)] = << a | b >>[zext(i) $offset] +% 1;
+          | for ($I i = 0; i $below n; i +%= << 1 | 1 | 2 | step >>) a[zext(i)] = << a | b >>[zext(i +% << 0 | 1 | k >>)] +% 1;
+          | for (i8 i = i8(k); i != i8(k + n); i +%= 1) a[<< i | zext(i) >>] = << a | b >>[zext(i +% << 1 | -1 | 120 >>)];
+          | for (i8 i = 0; << i | zext(i) >> < n; i +%= 1) $map >>",
     ),
     // A pointer that is one of a few.
     ("either", "<< ? | ? | if? >> << a | a | $T*(b) | x >> : << $T*(b) | $T*(c) | a $near | x >>"),
@@ -138,16 +162,20 @@ const RULES: &[(&str, &str)] = &[
           | before = x[before & 7]; >>",
     ),
     // A second exit.
-    ("leave", "if (<< i >= k | i >= m | i + 1 > k | i == k | 2 * i >= n + m | second > 20 | flag == 0 | $test >>) $out"),
+    ("leave", "if (<< i >= k | i u>= k | i + first u>= n | i >= k || i >= m | step != 1 | i >= m | i + 1 > k | i == k | 2 * i >= n + m | second > 20 | flag == 0 | $test >>) $out"),
+    ("Limit", "<< k | m | 12 >>"),
     ("out", "<< abort; | break; | { found = i; break; } >>"),
     (
         "exits",
         "<< $up { $leave $statement } | $up { $statement $leave } | $up { $map $leave $statement }
-          | $up { $leave $leave $map second += 3; } | $up { if ($test) { $leave } $map } >>",
+          | $up { $leave $leave $map second += 3; } | $up { if ($test) { $leave } $map }
+          | for ($I i = 0; << i < n && i < $Limit | (i < n) & (i < $Limit) | i < n && flag != 0 | i < n || i < $Limit
+                | i < n ? i < $Limit : i1(0) | i < n && $test >>; i += 1) { $statement } >>",
     ),
     // Loops that only read, until they find something.
     ("known", "<< g | g | d | d | local | b >>"),
     ("end", "<< 24 | 24 | 24 | 20 | 23 | 25 | 40 | n | (n min 24) | n + 12 >>"),
+    ("Last", "<< 23 | 23 | 22 | 24 | n >>"),
     ("hit", "(<< $known[i] | $known[i] | $known[i $near] | $known[i] ^ $known[i] | g[d[i] & << 15 | 31 >>] >> & 7) == 3"),
     (
         "searches",
@@ -155,6 +183,10 @@ const RULES: &[(&str, &str)] = &[
          << for ($I i = << 0 | 0 | 1 | first >>; i < $end; i += << 1 | 1 | 1 | 2 >>) { << | | | sum +%= $known[i]; | a[i] = 0; >>
                 if ($hit) { found = i; break; } << | | | sum +%= << $known[i] | 100 / ($known[i] & 7 ^ 3) >>; >> }
           | for (found = 0; found < $end && ($known[found] & 7) != 3; found += 1) { }
+          | for (found = 0; << (found < $end) & (($known[found] & 7) != 3) | ($known[found] & 7) != 3 && found < $end
+                | found < $end || ($known[found] & 7) != 3 | (found < $end) or (($known[found] & 7) == 3) >>; found += 1) { }
+          | for ($I i = 0; << i < n | i < 100 | i != -1 >>; i += 1) if (<< ($hit) or (i >= $Last) | i >= $Last || $hit | $hit || i == $Last
+                | ($hit) & (i >= $Last) | ($hit) ? i1(1) : i >= $Last >>) { found = i; break; }
           | for ($I i = << 23 | 23 | 24 | n >>; i >= << 0 | 0 | -1 >>; i -= 1) if ($hit) { found = i; break; }
           | for ($I i = 0; i < n; i += 1) { if (i >= $end) $out if ($hit) break; found = i; } >>",
     ),
@@ -178,6 +210,24 @@ const RULES: &[(&str, &str)] = &[
           | if ($Term $beats c[0]) c[0] = $Term; >>",
     ),
     ("Term", "$term"),
+    // Where an extreme is. Small terms make ties.
+    ("positions", "top = << top | 0 | 3 | 7 >>; $for { $T v = << $small | $small | $term >>; $position << | | | $statement >> }"),
+    ("Beats", "<< > | > | < | >= | <= | u> | u<= >>"),
+    ("note", "<< found = i; | found = i; | found = n - i; | found = x[i]; | found = i; before = $term; | found += 1; | found = 1; >>"),
+    (
+        "position",
+        "<< if (v $Beats top) { top = v; $note }
+          | if (top $Beats v) { $note top = v; }
+          | if ($test) { if (v $Beats top) { top = v; $note } }
+          | if (v $Beats top) { top = v; << if ($test) found = i; | found = i; a[i] = found; | found = top; >> }
+          | if (v $Beats top) top = v; else found = i;
+          | if (v $Beats top) { top = v; found = i; } << if ($test) found = 0; | a[i] = found; | if (v < 2) { top = v; found = i; } >>
+          | i1 wins = v $Beats top; found = wins ? i : found; top = wins ? v : top;
+          | found = << v $Beats top | top $Beats v >> ? i : found; top = top << max | min >> v;
+          | top = top << max | min >> v; found = v << == | >= | > >> top ? i : found;
+          | if (v $Beats top) found = i; if (v $beats top) top = v;
+          | double w = v; if (w $beats real) { real = w; $note } >>",
+    ),
     (
         "match",
         "<< if ($test) found = << 1 | 1 | m | i | i | $term >>;
@@ -212,6 +262,8 @@ const RULES: &[(&str, &str)] = &[
           | kept $combine $term; c[0] = kept;
           | if ($test) { kept +%= $term; c[0] = kept; }
           | kept +%= $term; << if ($test) c[0] = kept; | c[0] = kept +% 1; | c[i & 1] = kept; >>
+          | if ($test) { kept +%= $term; c[0] = kept; } << else kept +%= 1; | else c[0] = kept; | if ($test) { kept +%= 2; c[0] = kept; } >>
+          | if ($Term $beats kept) { kept = $Term; c[0] = kept; }
           | c[0] = kept; kept +%= $term;
           | account[0] << += | += | -= | = >> double($small); >>",
     ),

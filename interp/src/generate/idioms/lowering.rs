@@ -116,6 +116,10 @@ impl<'s> Lowering<'s> {
                 let operand = self.value(operand);
                 convert(&mut self.code, operand, *ty)
             }
+            Expression::ZeroExtended(operand) => {
+                let operand = self.value(operand).value;
+                Typed { value: self.code.resize(operand, 64, "zext"), ty: Type::scalar(Ty::Int(64)) }
+            }
             Expression::Choice(parts, branches) if *branches || !self.style.is_optimized => {
                 self.choice_by_branch(parts)
             }

@@ -70,11 +70,11 @@ pub(super) fn binary(code: &mut Builder, style: &Style, operator: &str, lhs: Typ
     let [lhs, rhs] = [lhs, rhs].map(|operand| convert(code, operand, ty).value);
     let fast = if style.is_fast { " reassoc nnan nsz" } else { "" };
     let relations = [("==", "eq"), ("!=", "ne"), ("<", "lt"), ("<=", "le"), (">", "gt"), (">=", "ge")];
-    if let Some((_, relation)) = relations.into_iter().find(|relation| relation.0 == operator) {
+    if let Some((_, relation)) = relations.into_iter().find(|relation| relation.0 == operator.trim_start_matches('u')) {
         let comparison = match lhs.ty {
             Ty::Double => format!("fcmp{fast} o"),
             _ if matches!(relation, "eq" | "ne") => "icmp ".into(),
-            Ty::Ptr => "icmp u".into(),
+            ty if ty == Ty::Ptr || operator.starts_with('u') => "icmp u".into(),
             _ => "icmp s".into(),
         };
         return instruction(code, Type::scalar(Ty::Int(1)), format_args!("{comparison}{relation} {lhs:#}, {rhs}"));

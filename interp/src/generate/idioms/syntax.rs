@@ -1,6 +1,7 @@
 //! A small part of C, with a space around each word.
 //!
-//! A cast is written `i32* ( s )`. `+%`, `-%` and `*%` may wrap. `or` is `|`, `min` and `max` are operators, `if?` is a
+//! A cast is written `i32* ( s )`, and `zext ( i )` widens to 64 bits without the sign. `u<` is unsigned.
+//! `+%`, `-%` and `*%` may wrap. `or` is `|`, `min` and `max` are operators, `if?` is a
 //! `?:` that always branches, `abort ;` does not return, and `simd for` promises that the loop carries nothing. The
 //! source comes from the grammar, so an error in it is a bug and panics.
 
@@ -8,8 +9,8 @@ use super::super::builder::Ty;
 
 /// The binary operators, from the loosest to the tightest.
 const LEVELS: &[&[&str]] = &[
-    &["&&"],
-    &["==", "!=", "<", "<=", ">", ">="],
+    &["&&", "||"],
+    &["==", "!=", "<", "<=", ">", ">=", "u<", "u<=", "u>", "u>="],
     &["min", "max"],
     &["&", "or", "^"],
     &["+", "-", "+%", "-%"],
@@ -53,6 +54,7 @@ pub(super) enum Expression<'s> {
     /// A condition and two values, and whether only the chosen one may be computed.
     Choice(Box<[Expression<'s>; 3]>, bool),
     Cast(Type, Box<Expression<'s>>),
+    ZeroExtended(Box<Expression<'s>>),
 }
 
 pub(super) enum Statement<'s> {
@@ -180,6 +182,10 @@ impl<'s> Parser<'s> {
         while operators.contains(&self.peek()) {
             lhs = match (self.next(), self.binary(level + 1)) {
                 ("&&", rhs) => Expression::Choice(Box::new([lhs, rhs, Expression::Number(0)]), true),
+                ("||", rhs) => {
+                    let truth = Expression::Cast(Type::scalar(Ty::Int(1)), Box::new(Expression::Number(1)));
+                    Expression::Choice(Box::new([lhs, truth, rhs]), true)
+                }
                 (operator, rhs) => Expression::Binary(operator, Box::new([lhs, rhs])),
             };
         }
@@ -189,6 +195,7 @@ impl<'s> Parser<'s> {
     fn postfix(&mut self) -> Expression<'s> {
         let mut expression = match self.next() {
             "(" => self.expression_before(")"),
+            "zext" => Expression::ZeroExtended(Box::new(self.postfix())),
             word if let Ok(number) = word.parse() => Expression::Number(number),
             word if let Some(ty) = Type::named(word) => {
                 self.expect("(");

@@ -1,6 +1,8 @@
 //! What each lane finds in a header phi, and what becomes of the values that it leaves for the next iteration.
 
-use depan_ir::ValueId;
+use std::collections::BTreeMap;
+
+use depan_ir::{Op, ValueId};
 
 use super::Role;
 use super::body::Body;
@@ -22,6 +24,8 @@ pub(super) struct Carried<'a> {
     operator: Option<Operator<'a>>,
     /// By worker, its copy of a reduction, once it has one.
     accumulators: Vec<Option<Value>>,
+    /// By worker, the latest iteration in which it assigned its copy of a position, and the value.
+    noted: BTreeMap<usize, (usize, Value)>,
 }
 
 impl<'a> Carried<'a> {
@@ -33,7 +37,7 @@ impl<'a> Carried<'a> {
         } else {
             None
         };
-        Self { phi, role, current, age: 0, operator, accumulators: Vec::new() }
+        Self { phi, role, current, age: 0, operator, accumulators: Vec::new(), noted: BTreeMap::new() }
     }
 
     /// What a private copy holds until it is assigned. It spoils all that is computed from it.
@@ -54,11 +58,20 @@ impl<'a> Carried<'a> {
                 None => operator.identity()?,
             },
             (Some(Role::Linear), _) => runner.body.recording.phi_value(runner.entry, lane.iteration, self.phi),
-            (Some(Role::Private | Role::Last | Role::LastAssigned), _) => self.unassigned(),
+            (Some(Role::Private | Role::Last | Role::LastAssigned | Role::Position { .. }), _) => self.unassigned(),
+            (None, _) if let Some(undefined) = self.still_undefined(runner, lane.iteration) => undefined,
             _ => self.current.clone(),
         };
         lane.values.insert(self.phi, value);
         Ok(())
+    }
+
+    /// What the recording has for a phi that starts as `undef` and is not yet computed. That has no one name.
+    fn still_undefined(&self, runner: &Runner<'_, '_>, iteration: usize) -> Option<Value> {
+        let recording = runner.body.recording;
+        let start = recording.instances[recording.phi_in(runner.entry, 0, self.phi)].operands.first()?.0;
+        let recorded = recording.phi_value(runner.entry, iteration, self.phi);
+        matches!((&runner.body.function[start].op, &recorded), (Op::Undef, Value::Opaque(_))).then_some(recorded)
     }
 
     /// Takes the value that a lane leaves for the next iteration.
@@ -68,6 +81,8 @@ impl<'a> Carried<'a> {
                 self.accumulators.resize(self.accumulators.len().max(worker + 1), None);
                 self.accumulators[worker] = Some(next);
             }
+            (Some(Role::Position { .. }), _) if next == self.unassigned() => {}
+            (Some(Role::Position { .. }), Some(worker)) => _ = self.noted.insert(worker, (lane.iteration, next)),
             (Some(Role::Last | Role::LastAssigned), _) if lane.iteration < self.age => {}
             (Some(Role::LastAssigned), _) if next == self.unassigned() => {}
             _ => (self.current, self.age) = (next, lane.iteration + 1),
@@ -75,11 +90,15 @@ impl<'a> Carried<'a> {
     }
 
     /// Its value after the iterations that ran together.
-    pub fn total(&self, runner: &mut Runner<'_, '_>) -> Result<Value, Failure> {
+    pub fn total(&self, runner: &mut Runner<'_, '_>, all: &[Carried<'_>]) -> Result<Value, Failure> {
         let (body, entry) = (runner.body, runner.entry);
         match (self.role, &self.operator) {
             (Some(Role::Linear), _) => Ok(body.recording.phi_value(entry, entry.count() - 1, self.phi)),
             (Some(Role::Private), _) => Ok(self.unassigned()),
+            (Some(Role::Position { of, keeps_last }), _) => {
+                let extreme = all.iter().find(|other| other.phi == of);
+                extreme.and_then(|extreme| self.best_noted(extreme, keeps_last)).ok_or(Failure::ValueDiffers(self.phi))
+            }
             (_, Some(operator)) if !self.accumulators.is_empty() => {
                 let mut partials = self.accumulators.iter().flatten().cloned();
                 let total = partials.try_fold(self.current.clone(), |total, partial| operator.apply(total, partial));
@@ -89,6 +108,16 @@ impl<'a> Carried<'a> {
             }
             _ => Ok(self.current.clone()),
         }
+    }
+
+    /// The copy of a position that goes with the best copy of `extreme`.
+    fn best_noted(&self, extreme: &Carried<'_>, keeps_last: bool) -> Option<Value> {
+        let (operator, mut copies) = (extreme.operator.as_ref()?, extreme.accumulators.iter().flatten().cloned());
+        let best = copies.try_fold(extreme.current.clone(), |best, copy| operator.apply(best, copy))?;
+        let is_best = |worker: usize| extreme.accumulators.get(worker).is_some_and(|copy| copy.as_ref() == Some(&best));
+        let tied = self.noted.iter().filter(|noted| is_best(*noted.0)).map(|noted| noted.1);
+        let winner = if keeps_last { tied.max_by_key(|noted| noted.0) } else { tied.min_by_key(|noted| noted.0) };
+        Some(winner.map_or(&self.current, |noted| &noted.1).clone())
     }
 
     /// Puts the total into the last lane, which ran with a copy, for the code after the loop.
@@ -107,6 +136,9 @@ impl<'a> Carried<'a> {
                     }
                 }
                 last.values.extend(next.map(|next| (next, total)));
+            }
+            Some(Role::Position { .. }) => {
+                last.values.extend(body.incoming(self.phi, runner.exiting).map(|next| (next, total)));
             }
             Some(Role::LastAssigned) => {
                 last.values

@@ -101,6 +101,13 @@ pub enum Role {
     Linear,
     /// Each lane or thread has a copy, and this [operator](crate::Reduction::operator) combines them.
     Reduction(&'static str),
+    /// Each lane has a copy, and that of the lane with the best copy of a minimum or maximum is kept.
+    Position {
+        /// The header phi of that reduction.
+        of: ValueId,
+        /// Whether a tie goes to the lane that assigned it last, and not first.
+        keeps_last: bool,
+    },
     /// It is a value of the lane before.
     FixedOrder,
     /// It is the running sum of gains that are not negative and do not depend on it.
@@ -163,14 +170,17 @@ fn run_entry(runner: &mut Runner<'_, '_>, rng: &mut Rng) -> Result<bool, Failure
         }
         Schedule::Parallel => threads::run(runner, &mut carried, threads::deal(together, rng), rng)?,
     };
-    let totals = carried.iter().map(|variable| variable.total(runner)).collect::<Result<Vec<_>, _>>()?;
+    let totals = carried.iter().map(|variable| variable.total(runner, &carried)).collect::<Result<Vec<_>, _>>()?;
     runner.merge_copies(together, &carried, &totals)?;
     if let (true, &Schedule::Lockstep { width, .. }) = (plan.speculates, &plan.schedule) {
         speculation::run_past_exit(runner, width)?;
     }
     let last = match last.filter(|_| !has_tail) {
         Some(mut lane) => {
-            carried.iter().zip(totals).for_each(|(variable, total)| variable.hand_over(runner, &mut lane, total));
+            // A position is computed from its reduction, so it comes second.
+            let mut pairs: Vec<_> = carried.iter().zip(totals).collect();
+            pairs.sort_by_key(|pair| matches!(pair.0.role, Some(Role::Position { .. })));
+            pairs.into_iter().for_each(|(variable, total)| variable.hand_over(runner, &mut lane, total));
             lane
         }
         None => {

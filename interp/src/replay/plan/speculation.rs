@@ -1,8 +1,9 @@
 //! Runs the lanes that come after the one that leaves, to see that they only read and do not fault.
 
-use depan_ir::{BinaryOp, Op, Type, ValueId};
+use depan_ir::{BinaryOp, BlockId, Op, Type, ValueId};
 use rustc_hash::FxHashSet;
 
+use super::body::Body;
 use super::lanes::{Lane, Runner};
 use crate::effects::Resource;
 use crate::replay::Failure;
@@ -40,10 +41,12 @@ pub(super) fn run_past_exit(runner: &mut Runner<'_, '_>, width: u64) -> Result<(
         }
         // A mask that is poison lets the lane do anything, so nothing more can be told.
         let Ok(mut target) = runner.target(&lane, block) else { break };
+        let is_decided_by_data = function[terminator].op.tested().is_some_and(|tested| from_data.contains(&tested));
         if !body.flow.contains(body.id, target) {
-            let is_counted = function[terminator].op.tested().is_none_or(|tested| !from_data.contains(&tested));
-            let Some(onward) = body.onward(block).next().filter(|_| !is_counted) else { break };
+            let Some(onward) = body.onward(block).next().filter(|_| is_decided_by_data) else { break };
             target = onward;
+        } else if is_decided_by_data && skips_a_test(body, block, target) {
+            target = body.onward(block).find(|&other| other != target).unwrap_or(target);
         }
         let phis = function[target].instructions.iter().map_while(|&phi| Some((phi, body.incoming(phi, block)?)));
         for (phi, is_from_data) in phis.map(|(phi, source)| (phi, from_data.contains(&source))).collect::<Vec<_>>() {
@@ -53,6 +56,12 @@ pub(super) fn run_past_exit(runner: &mut Runner<'_, '_>, width: u64) -> Result<(
         lanes_left -= u64::from(target == body.header);
     }
     Ok(())
+}
+
+/// Whether an edge is the short cut of `&&` or `||`, which settles a phi of truth values.
+fn skips_a_test(body: &Body<'_>, from: BlockId, to: BlockId) -> bool {
+    let settled = body.function[to].instructions.iter().map_while(|&phi| body.incoming(phi, from));
+    settled.map(|source| &body.function[source]).any(|source| source.ty == Type::Int(1) && source.op.as_int().is_some())
 }
 
 /// Whether loaded data decided the result. It did not where the other half of `&&` or `||` settles the matter.
