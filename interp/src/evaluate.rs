@@ -23,7 +23,7 @@ impl Machine<'_> {
         let (op, ty) = (&function[id].op, function[id].ty);
         let (state, kept) = (&self.state, if self.drops_flags { Flags::empty() } else { Flags::all() });
         if self.input.computes_floats
-            && let Some(value) = self.on_doubles(id)
+            && let Some(value) = self.on_floats(id)
         {
             return Ok(value);
         }
@@ -85,21 +85,28 @@ impl Machine<'_> {
         }
     }
 
-    fn on_doubles(&self, id: ValueId) -> Option<Value> {
+    /// A `float` is computed as a `double` and rounded. For the four basic operations, that is exact.
+    fn on_floats(&self, id: ValueId) -> Option<Value> {
         let (value, state) = (&self.function[id], &self.state);
-        match value.op {
-            Op::Float { op, flags, lhs, rhs, .. } if self.function[lhs].ty == Type::Float(64) => {
-                floats::binary(op, flags, value.text, state.get(lhs), state.get(rhs))
-            }
-            Op::Pure(ref operands) if value.ty == Type::Float(32) && value.opcode() == "fptrunc" => {
-                floats::rounded(state.get(*operands.first()?))
-            }
-            _ if value.ty != Type::Float(64) => None,
-            Op::Pure(ref operands) if value.opcode() == "fpext" => floats::extended(state.get(*operands.first()?)),
-            Op::Constant { .. } => floats::constant(value.text),
-            Op::Pure(ref operands) if value.opcode() == "sitofp" => floats::from_signed(state.get(*operands.first()?)),
+        let as_double = |operand: ValueId| match self.function[operand].ty {
+            Type::Float(64) => Some(state.get(operand).clone()),
+            Type::Float(32) => floats::extended(state.get(operand)),
             _ => None,
-        }
+        };
+        let result = match value.op {
+            Op::Float { op, flags, lhs, rhs, .. } => {
+                floats::binary(op, flags, value.text, &as_double(lhs)?, &as_double(rhs)?)
+            }
+            _ if !matches!(value.ty, Type::Float(32 | 64)) => None,
+            Op::Constant { .. } => floats::constant(value.text),
+            Op::Pure(ref operands) => match value.opcode() {
+                "fpext" | "fptrunc" => as_double(*operands.first()?),
+                cast @ ("sitofp" | "uitofp") => floats::from_integer(state.get(*operands.first()?), cast == "sitofp"),
+                _ => None,
+            },
+            _ => None,
+        }?;
+        if value.ty == Type::Float(32) && result != Value::Poison { floats::rounded(&result) } else { Some(result) }
     }
 
     pub fn lane_width(&self, ty: Type) -> u32 {

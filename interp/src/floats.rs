@@ -35,8 +35,12 @@ pub(crate) fn constant(text: &str) -> Option<Value> {
     .map(double)
 }
 
-pub(crate) fn from_signed(value: &Value) -> Option<Value> {
-    Some(if value.has_poison() { Value::Poison } else { double(value.as_int()?.to_i128()? as f64) })
+pub(crate) fn from_integer(value: &Value, is_signed: bool) -> Option<Value> {
+    if value.has_poison() {
+        return Some(Value::Poison);
+    }
+    let int = value.as_int()?;
+    Some(double(if is_signed { int.to_i128()? as f64 } else { int.to_u128()? as f64 }))
 }
 
 /// `text` is the instruction, which names the predicate of a comparison.

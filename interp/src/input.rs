@@ -105,7 +105,7 @@ pub struct Input {
     pub invent_calls: bool,
     /// Whether a call runs its callee's body, where the module has one. The callee's own promises are not checked.
     pub(crate) enters_calls: bool,
-    /// Whether arithmetic on `double` is computed.
+    /// Whether arithmetic on `float` and `double` is computed.
     pub(crate) computes_floats: bool,
     /// How many instructions may run.
     pub max_steps: u64,
@@ -128,7 +128,7 @@ impl Input {
         }
     }
 
-    /// The same, for a run that also enters the bodies of callees, makes up what other calls do, and computes `double`.
+    /// The same, for a run that also enters the bodies of callees, makes up what other calls do, and computes floats.
     ///
     /// For depan's own crates: not part of the stable interface.
     #[doc(hidden)]

@@ -141,6 +141,11 @@ pub(super) fn run<'r>(
 
 fn run_entry(runner: &mut Runner<'_, '_>, rng: &mut Rng) -> Result<bool, Failure> {
     let (body, entry, plan) = (runner.body, runner.entry, runner.body.plan);
+    // A value that is not computed has the name of how it came about, which another grouping changes.
+    let mut steps = body.recording.instances[entry.span()].iter().filter(|step| body.partials.contains(&step.id));
+    if steps.any(|step| matches!(step.value, Some(Value::Opaque(_)))) {
+        return Err(Failure::Skipped("a reduction has terms that are not computed"));
+    }
     let roles = counting::roles_on_entry(body, entry)?;
     let mut carried: Vec<_> = roles.into_iter().map(|(phi, role)| Carried::new(body, entry, phi, role)).collect();
     // A client may always leave the last iteration to scalar code, and has to where that ends half-way through a copy.
