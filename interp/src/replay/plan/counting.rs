@@ -30,14 +30,8 @@ pub(super) fn roles_on_entry(body: &Body<'_>, entry: &Entry) -> Result<Vec<(Valu
         counter.1 = Some(Role::Linear);
     }
     let is_linear = |value| roles.contains(&(value, Some(Role::Linear)));
-    let follows_data = |root: ValueId| {
-        let slice = body.slice(root, |value| value != root && is_linear(value));
-        let reads = |value: ValueId| match &function[value].op {
-            Op::Call(call) => call.intrinsic().is_none(),
-            op => op.access().is_some(),
-        };
-        slice.into_iter().any(|value| reads(value) && varying.contains(&value))
-    };
+    let reads = varying_reads(body, entry);
+    let follows_data = |root| !body.slice(root, |value| value != root && is_linear(value)).is_disjoint(&reads);
     let mut linear = roles.iter().map(|role| role.0).filter(|&phi| is_linear(phi));
     let unknown_phi = linear.find(|&phi| !is_polynomial(body, entry, phi) && follows_data(phi));
     let unknown_exit = exits.into_iter().find(|&exit| !body.plan.speculates && follows_data(exit));
@@ -50,6 +44,15 @@ fn varying(body: &Body<'_>, entry: &Entry) -> FxHashSet<ValueId> {
     let instances = body.recording.instances[entry.span()].iter();
     let changed = instances.filter(|instance| **firsts.entry(instance.id).or_insert(&instance.value) != instance.value);
     changed.map(|instance| instance.id).collect()
+}
+
+/// Those of them that read memory, or are calls that may.
+pub(super) fn varying_reads(body: &Body<'_>, entry: &Entry) -> FxHashSet<ValueId> {
+    let reads = |&value: &ValueId| match &body.function[value].op {
+        Op::Call(call) => call.intrinsic().is_none(),
+        op => op.access().is_some(),
+    };
+    varying(body, entry).into_iter().filter(reads).collect()
 }
 
 fn is_polynomial(body: &Body<'_>, entry: &Entry, phi: ValueId) -> bool {

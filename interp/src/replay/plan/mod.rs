@@ -10,23 +10,25 @@ mod carried;
 mod copies;
 mod counting;
 mod lanes;
+mod results;
 mod speculation;
 mod threads;
 mod vector;
 
 use std::ops::Range;
 
-use depan_ir::{LoopId, Type, ValueId};
+use depan_ir::{LoopId, ValueId};
 use fastrand::Rng;
 
 use super::Failure;
 use super::lockstep::rank_blocks;
 use super::recording::Entry;
 use super::run::Replay;
-use crate::{Value, floats};
+use crate::Value;
 use body::Body;
 use carried::Carried;
 use lanes::{Lane, Runner};
+use results::{publish, unlisted_results};
 
 /// How a loop may run, and what has to be done about its variables.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -182,6 +184,8 @@ fn run_entry(runner: &mut Runner<'_, '_>, rng: &mut Rng) -> Result<bool, Failure
     }
     let last = match last.filter(|_| !has_tail) {
         Some(mut lane) => {
+            unlisted_results(body, entry)
+                .for_each(|result| _ = lane.values.insert(result, Value::opaque(("unlisted", result))));
             // A position is computed from its reduction, so it comes second.
             let mut pairs: Vec<_> = carried.iter().zip(totals).collect();
             pairs.sort_by_key(|pair| matches!(pair.0.role, Some(Role::Position { .. })));
@@ -205,24 +209,4 @@ fn groups(count: usize, width: u64, rng: &mut Rng) -> impl Iterator<Item = Range
     let first = if rng.u32(..4) == 0 { rng.u32(1..=width as u32) as usize } else { width };
     let ranges = std::iter::successors(Some(0..first), move |group| Some(group.end..count.min(group.end + width)));
     ranges.take_while(move |group| group.start < count)
-}
-
-/// Gives the code after the loop the values of its last iteration.
-fn publish(runner: &mut Runner<'_, '_>, last: &Lane) {
-    let recording = runner.replay.recording;
-    for at in runner.entry.iteration(last.iteration) {
-        let instance = &recording.instances[at];
-        let own = last.values.get(&instance.id).cloned().unwrap_or(Value::Poison);
-        let is_float = matches!(runner.body.function[instance.id].ty, Type::Float(_));
-        // Where any value or rounding would do, the recorded one keeps the rest of the run comparable.
-        let is_as_good = |recorded: &&Value| {
-            **recorded == Value::Poison || runner.body.plan.reassociates && is_float && is_close(recorded, &own)
-        };
-        runner.replay.values[at] = Some(instance.value.as_ref().filter(is_as_good).cloned().unwrap_or(own));
-    }
-}
-
-fn is_close(a: &Value, b: &Value) -> bool {
-    let numbers = floats::number(a).zip(floats::number(b));
-    numbers.is_some_and(|(a, b)| (a - b).abs() <= 1e-9 * a.abs().max(1.0))
 }
