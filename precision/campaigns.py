@@ -4,19 +4,39 @@ import json
 import os
 import re
 import subprocess
+from collections.abc import Iterable
+from dataclasses import dataclass
 
 from bench.markdown import row, table
 from bench.prepare import ROOT
 
 # Past the seeds that the ordinary tests use.
 FIRST_SEED = 10_000
-PROGRAMS = {"verdicts": 100_000, "memory": 40_000, "constant_affine": 60_000}
-COUNTS = ("programs", "runs", "faults", "inexact", "skipped")
-REORDERINGS = ("lockstep", "vector", "shuffled", "interchanged", "fused", "distributed")
+PROGRAMS = {
+    "plans": 100_000,
+    "optimized_plans": 10_000,
+    "verdicts": 100_000,
+    "memory": 40_000,
+    "constant_affine": 60_000,
+}
+TOTALS = ("programs", "runs", "faults", "inexact", "skipped")
+REORDERINGS = ("lockstep", "vector", "shuffled", "interchanged", "jammed", "fused", "distributed")
+PLANS = ("vector", "parallel")
+SIDES = ("passed", "failed", "needed")
 
 
-def run_campaign(name: str, programs: int) -> list[str]:
-    """Prints its row, and returns its output if it failed."""
+@dataclass
+class Campaign:
+    name: str
+    totals: dict[str, int]
+    counts: dict[str, dict[str, int]]
+    failure: str | None
+
+    def row(self, topic: str, kinds: Iterable[str]) -> list[int]:
+        return [self.counts.get(topic, {}).get(kind, 0) for kind in kinds]
+
+
+def run_campaign(name: str, programs: int) -> Campaign:
     test = ["cargo", "test", "--release", "--locked", "-p", "depan-tests", "--test", "campaigns", name]
     result = subprocess.run(
         [*test, "--", "--exact", "--nocapture"],
@@ -29,13 +49,33 @@ def run_campaign(name: str, programs: int) -> list[str]:
     )
     line = re.search(r"figures: (\{.*\})", result.stdout)
     if not line:
-        return [f"The campaign {name} printed no figures:\n{result.stdout}"]
+        return Campaign(name, {}, {}, f"The campaign {name} printed no figures:\n{result.stdout}")
     figures = json.loads(line[1])
-    row(f"`{name}`", *(figures[key] for key in COUNTS), *(figures["reorderings"][key] for key in REORDERINGS))
-    return [f"The campaign {name} failed:\n{result.stdout}"] if result.returncode or figures["faults"] else []
+    failure = f"The campaign {name} failed:\n{result.stdout}" if result.returncode or figures["faults"] else None
+    return Campaign(name, {key: figures[key] for key in TOTALS}, figures["counts"], failure)
 
 
-def report(scale: float) -> list[str]:
+def print_plans(plans: Campaign) -> None:
+    table("Checks of plans", "Check", *(side.capitalize() for side in SIDES))
+    for kind in sorted({kind for side in SIDES for kind in plans.counts.get(side, {})}):
+        row(f"`{kind}`", *(count for side in SIDES for count in plans.row(side, [kind])))
+    table("Needs and roles of plans", "Need or role", "Replays")
+    for topic in ("needs", "roles"):
+        for kind, count in plans.counts.get(topic, {}).items():
+            row(f"`{kind}`", count)
+
+
+def report(scale: float, names: Iterable[str]) -> list[str]:
     """Returns the output of the campaigns that failed."""
-    table("Generated programs", "Campaign", *(key.capitalize() for key in (*COUNTS, *REORDERINGS)))
-    return [fault for name, full in PROGRAMS.items() for fault in run_campaign(name, max(1, round(full * scale)))]
+    campaigns = [run_campaign(name, max(1, round(PROGRAMS[name] * scale))) for name in names]
+    measured = [campaign for campaign in campaigns if campaign.totals]
+    table("Generated programs", "Campaign", *map(str.capitalize, TOTALS), *(f"{kind.capitalize()} plans" for kind in PLANS))
+    for campaign in measured:
+        row(f"`{campaign.name}`", *campaign.totals.values(), *campaign.row("plans", PLANS))
+    table("Replays of verdicts", "Campaign", *map(str.capitalize, REORDERINGS))
+    for campaign in measured:
+        row(f"`{campaign.name}`", *campaign.row("reorderings", REORDERINGS))
+    for campaign in measured:
+        if campaign.name == "plans":
+            print_plans(campaign)
+    return [campaign.failure for campaign in campaigns if campaign.failure]

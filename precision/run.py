@@ -21,6 +21,8 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS, help="the parts to run")
     parser.add_argument("--depan", type=Path, help="measure this binary; the campaigns always build the checkout")
     parser.add_argument("--scale", type=float, default=1, help="run this share of each campaign (default: 1)")
+    names = list(campaigns.PROGRAMS)
+    parser.add_argument("--campaigns", nargs="+", choices=names, default=names, help="the campaigns to run")
     options = parser.parse_args()
     if not 0 < options.scale < math.inf:
         parser.error("--scale takes a positive number")
@@ -34,7 +36,7 @@ def main() -> None:
     reports: dict[str, Callable[[], list[str]]] = {
         "kernels": lambda: kernel_tables.report(depan()),
         "trip-counts": lambda: trip_counts.report(depan()),
-        "campaigns": lambda: campaigns.report(options.scale),
+        "campaigns": lambda: campaigns.report(options.scale, options.campaigns),
     }
     prepare.install_packages()
     llvm, rustc = prepare.output("llvm-config-22", "--version").strip(), prepare.output("rustc", "--version").split()[1]

@@ -55,9 +55,11 @@ pub(super) fn varying_reads(body: &Body<'_>, entry: &Entry) -> FxHashSet<ValueId
     varying(body, entry).into_iter().filter(reads).collect()
 }
 
-fn is_polynomial(body: &Body<'_>, entry: &Entry, phi: ValueId) -> bool {
-    let bits = |number| body.recording.phi_value(entry, number, phi).to_bits(body.recording.memory.pointer_width);
+/// Whether the values of an instruction in this entry have a closed form.
+pub(super) fn is_polynomial(body: &Body<'_>, entry: &Entry, id: ValueId) -> bool {
+    let own = body.recording.instances[entry.span()].iter().filter(|instance| instance.id == id);
     let differences = |row: Vec<Int>, _| row.array_windows().map(|[a, b]| b.wrapping(BinaryOp::Sub, a)).collect();
-    let values: Option<Vec<_>> = (0..entry.count()).map(bits).collect();
+    let values: Option<Vec<_>> =
+        own.map(|instance| instance.value.as_ref()?.to_bits(body.recording.memory.pointer_width)).collect();
     values.is_some_and(|values| (0..=MAX_DEGREE).fold(values, differences).iter().all(Int::is_zero))
 }

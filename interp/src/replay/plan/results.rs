@@ -5,9 +5,9 @@ use rustc_hash::FxHashSet;
 
 use super::Role;
 use super::body::Body;
-use super::counting::varying_reads;
+use super::counting::{is_polynomial, varying_reads};
 use super::lanes::{Lane, Runner};
-use crate::replay::recording::Entry;
+use crate::replay::recording::{Entry, Instance};
 use crate::{Value, floats};
 
 /// The values that are used after the loop, and that a client cannot work out from the variables that it was told to keep.
@@ -25,20 +25,29 @@ pub(super) fn unlisted_results(body: &Body<'_>, entry: &Entry) -> impl Iterator<
     }
     results.into_iter().filter(move |&result| {
         let slice = body.slice(result, |value| kept.contains(&value));
-        !body.partials.contains(&result) && slice.iter().any(|value| reads.contains(value) && !kept.contains(value))
+        !body.partials.contains(&result)
+            && !is_polynomial(body, entry, result)
+            && slice.iter().any(|value| reads.contains(value) && !kept.contains(value))
     })
 }
 
 /// Gives the code after the loop the values of its last iteration.
 pub(super) fn publish(runner: &mut Runner<'_, '_>, last: &Lane) {
     let recording = runner.replay.recording;
+    let is_nan = |instance: &Instance| {
+        let is_double = runner.body.function[instance.id].ty == Type::Float(64);
+        is_double && instance.value.as_ref().and_then(floats::number).is_some_and(f64::is_nan)
+    };
+    // A comparison that a NaN wins is not associative at all, so regrouping may change more than the rounding.
+    let has_nan = runner.body.plan.reassociates && recording.instances[runner.entry.span()].iter().any(is_nan);
     for at in runner.entry.iteration(last.iteration) {
         let instance = &recording.instances[at];
         let own = last.values.get(&instance.id).cloned().unwrap_or(Value::Poison);
         let is_float = matches!(runner.body.function[instance.id].ty, Type::Float(_));
         // Where any value or rounding would do, the recorded one keeps the rest of the run comparable.
         let is_as_good = |recorded: &&Value| {
-            **recorded == Value::Poison || runner.body.plan.reassociates && is_float && is_close(recorded, &own)
+            **recorded == Value::Poison
+                || runner.body.plan.reassociates && is_float && (has_nan || is_close(recorded, &own))
         };
         runner.replay.values[at] = Some(instance.value.as_ref().filter(is_as_good).cloned().unwrap_or(own));
     }
