@@ -69,7 +69,12 @@ def report(scale: float, names: Iterable[str]) -> list[str]:
     """Returns the output of the campaigns that failed."""
     campaigns = [run_campaign(name, max(1, round(PROGRAMS[name] * scale))) for name in names]
     measured = [campaign for campaign in campaigns if campaign.totals]
-    table("Generated programs", "Campaign", *map(str.capitalize, TOTALS), *(f"{kind.capitalize()} plans" for kind in PLANS))
+    table(
+        "Generated programs",
+        "Campaign",
+        *map(str.capitalize, TOTALS),
+        *(f"{kind.capitalize()} plans" for kind in PLANS),
+    )
     for campaign in measured:
         row(f"`{campaign.name}`", *campaign.totals.values(), *campaign.row("plans", PLANS))
     table("Replays of verdicts", "Campaign", *map(str.capitalize, REORDERINGS))

@@ -5,10 +5,13 @@ use std::process::{Command, Stdio};
 
 use depan_interp::{Profile, Program};
 
+const PIPELINES: [&str; 4] =
+    ["default<O2>", "default<O1>", "default<O3>", "sroa,early-cse,simplifycfg,loop-rotate,gvn"];
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Source {
     Generated(Profile),
-    /// The same after LLVM's `-O2`, which has shapes that no generator thought of.
+    /// The same after LLVM's optimizer, which makes shapes that no generator thought of.
     Optimized(Profile),
 }
 
@@ -21,7 +24,7 @@ impl Source {
     pub fn program(self, seed: u64) -> Program {
         let mut program = depan_interp::generate(self.profile(), seed);
         if let Source::Optimized(_) = self {
-            program.text = optimized(&program.text);
+            program.text = optimized(&program.text, PIPELINES[seed as usize % PIPELINES.len()]);
         }
         program
     }
@@ -35,11 +38,12 @@ impl Source {
     }
 }
 
-fn optimized(text: &str) -> String {
+fn optimized(text: &str, pipeline: &str) -> String {
     let mut command = Command::new("opt-22");
     command.args([
         "-S",
-        "-passes=default<O2>",
+        "-passes",
+        pipeline,
         "-disable-loop-unrolling",
         "-vectorize-loops=false",
         "-vectorize-slp=false",

@@ -27,11 +27,13 @@ const VARIABLES: &[(&str, &str, &str)] = &[
 ];
 
 const RULES: &[(&str, &str)] = &[
+    // A loop that is entered again finds what it left in memory.
+    ("program", "<< $kernel | $kernel | $kernel | $kernel | $kernel | $kernel | for ($I r = 0; r < 2; r += 1) { $kernel } >>"),
     (
-        "program",
+        "kernel",
         "<< $distances | $distances | $distances | $steps | $steps | $reloads | $reloads | $reloads | $bases | $orders
           | $orders | $exits | $exits | $searches | $searches | $positions | $rotated | $wrapping | $idioms | $idioms | $idioms | $idioms | $cursors | $blocks | $scratches
-          | $nests | $nests | $mixture | $mixture | << $promised | $promised | $promised | $promised | $large >> >>",
+          | $nests | $nests | $mixture | $mixture | $mixture | << $promised | $promised | $promised | $promised | $large >> >>",
     ),
     // Parts.
     ("for", "<< $up | $up | $up | $up | $up | $up | $up | for ($I i = n - 1; i >= 0; i -= 1) >>"),
@@ -328,7 +330,8 @@ const RULES: &[(&str, &str)] = &[
     ),
     // Several at once.
     ("statement", "<< $map | $map | $link | $idiom | $idiom | $cursor | $block >>"),
-    ("mixture", "$for { $statement << $statement | if ($test) { $statement } >> << | $statement >> }"),
+    ("piece", "<< $statement | $statement | if ($test) { $statement } | $leave | { $scratch } | { $T v = $small; $position } >>"),
+    ("mixture", "<< $for | $for | $for | $reloading | $inner $for >> { $statement $piece << | $piece >> }"),
     ("promised", "simd $up << a[i] = b[i $offset] +% 1; | a[i] = a[i << + k | $near >>] +% 1; | a[i * step + (x[i] & 1)] = b[i]; >>"),
     // More than 160 accesses.
     ("large", "for ($I j = 0; j < 2; j += 1) << { $sweeps $sweeps $sweeps } | $up { $rows $rows $rows $rows $rows $rows } >>"),

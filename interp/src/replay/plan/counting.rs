@@ -58,6 +58,10 @@ pub(super) fn varying_reads(body: &Body<'_>, entry: &Entry) -> FxHashSet<ValueId
 /// Whether the values of an instruction in this entry have a closed form.
 pub(super) fn is_polynomial(body: &Body<'_>, entry: &Entry, id: ValueId) -> bool {
     let own = body.recording.instances[entry.span()].iter().filter(|instance| instance.id == id);
+    if own.clone().any(|instance| instance.value == Some(Value::Poison)) {
+        // It stands for any value.
+        return true;
+    }
     let differences = |row: Vec<Int>, _| row.array_windows().map(|[a, b]| b.wrapping(BinaryOp::Sub, a)).collect();
     let values: Option<Vec<_>> =
         own.map(|instance| instance.value.as_ref()?.to_bits(body.recording.memory.pointer_width)).collect();
