@@ -103,7 +103,7 @@ fn each_role_holds_of_its_own_idiom_only() {
     // For each role: `v` if lanes may run it, and `p` if threads may too.
     for (body, expected) in [
         ("%s.next = add i32 %x, 0", "-pp-v-"),
-        ("%c = icmp eq i32 %i, 5; %s.next = select i1 %c, i32 %i, i32 %s", "--p---"),
+        ("%c = icmp ult i32 %i, 7; %s.next = select i1 %c, i32 %i, i32 %s", "--p---"),
         ("%s.next = sub i32 %s, %x", "---p--"),
         ("%s.next = add i32 %s, %x; store i32 %s, ptr %here", "-----v"),
         ("%s.next = add i32 %x, 0; store i32 %s, ptr %here", "----v-"),

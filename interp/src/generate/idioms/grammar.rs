@@ -330,8 +330,8 @@ const RULES: &[(&str, &str)] = &[
     ),
     // Several at once.
     ("statement", "<< $map | $map | $link | $idiom | $idiom | $cursor | $block >>"),
-    ("piece", "<< $statement | $statement | if ($test) { $statement } | $leave | { $scratch } | { $T v = $small; $position } >>"),
-    ("mixture", "<< $for | $for | $for | $reloading | $inner $for >> { $statement $piece << | $piece >> }"),
+    ("piece", "<< $statement | $statement | if ($test) { $statement } | $leave | $scratch | $T v = $small; $position >>"),
+    ("mixture", "<< $for | $for | $for | $reloading | for ($I j = 0; j < m; j += 1) $for >> { $statement $piece << | $piece >> }"),
     ("promised", "simd $up << a[i] = b[i $offset] +% 1; | a[i] = a[i << + k | $near >>] +% 1; | a[i * step + (x[i] & 1)] = b[i]; >>"),
     // More than 160 accesses.
     ("large", "for ($I j = 0; j < 2; j += 1) << { $sweeps $sweeps $sweeps } | $up { $rows $rows $rows $rows $rows $rows } >>"),
