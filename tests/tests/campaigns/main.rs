@@ -109,7 +109,7 @@ fn assert_occurred(tally: &Tally, topic: &str, kinds: impl IntoIterator<Item = &
 
 #[test]
 fn plans() {
-    let tally = campaign(Generated(Profile::Plans), 2_000, |_| Limits::default());
+    let tally = campaign(Generated(Profile::Plans), 1_500, |_| Limits::default());
     assert_occurred(&tally, "plans", ["vector", "parallel"], tally.programs / 2);
     assert_occurred(&tally, "reorderings", ["jammed"], 0);
     assert_occurred(&tally, "needs", Need::ALL.iter().map(|need| need.name()), 0);

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use depan_ir::{Op, ValueId};
+use depan_ir::{Type, ValueId};
 
 use super::Role;
 use super::body::Body;
@@ -66,12 +66,11 @@ impl<'a> Carried<'a> {
         Ok(())
     }
 
-    /// What the recording has for a phi that starts as `undef` and is not yet computed. That has no one name.
+    /// What the recording has for an integer that starts undefined and stays so. A trip through memory renames it.
     fn still_undefined(&self, runner: &Runner<'_, '_>, iteration: usize) -> Option<Value> {
-        let recording = runner.body.recording;
-        let start = recording.instances[recording.phi_in(runner.entry, 0, self.phi)].operands.first()?.0;
-        let recorded = recording.phi_value(runner.entry, iteration, self.phi);
-        matches!((&runner.body.function[start].op, &recorded), (Op::Undef, Value::Opaque(_))).then_some(recorded)
+        let [first, own] = [0, iteration].map(|number| runner.body.recording.phi_value(runner.entry, number, self.phi));
+        let ty = runner.body.function[self.phi].ty;
+        matches!((ty, first, &own), (Type::Int(_), Value::Opaque(_), Value::Opaque(_))).then_some(own)
     }
 
     /// Takes the value that a lane leaves for the next iteration.
