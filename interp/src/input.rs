@@ -7,9 +7,6 @@ use rug::Integer;
 #[non_exhaustive]
 pub enum Argument {
     /// What [`Argument::int`] makes.
-    ///
-    /// For depan's own crates: not part of the stable interface.
-    #[doc(hidden)]
     Int(Integer),
     /// A pointer derived from one of [`Input::buffers`].
     Pointer {
@@ -86,9 +83,6 @@ pub struct Input {
     /// What pointer arguments point into.
     pub buffers: Vec<Buffer>,
     /// Values laid over the buffers' fill.
-    ///
-    /// For depan's own crates: not part of the stable interface.
-    #[doc(hidden)]
     pub cells: Vec<Cell>,
     /// The contents of global variables that are not constant. Initializers are not read.
     pub globals: Fill,
@@ -99,9 +93,6 @@ pub struct Input {
     /// Whether a function that is only declared may do anything its attributes allow: return a made-up integer, touch
     /// the byte behind a pointer argument, or not return. Off, its result is opaque and the run is unsupported if it
     /// may write visible memory, since it might be a library function with one right behaviour.
-    ///
-    /// For depan's own crates: not part of the stable interface.
-    #[doc(hidden)]
     pub invent_calls: bool,
     /// Whether a call runs its callee's body, where the module has one. The callee's own promises are not checked.
     pub(crate) enters_calls: bool,
@@ -129,9 +120,6 @@ impl Input {
     }
 
     /// The same, for a run that also enters the bodies of callees, makes up what other calls do, and computes floats.
-    ///
-    /// For depan's own crates: not part of the stable interface.
-    #[doc(hidden)]
     pub fn thorough(self) -> Self {
         Self { invent_calls: true, enters_calls: true, computes_floats: true, ..self }
     }

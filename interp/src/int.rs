@@ -68,9 +68,6 @@ impl Int {
     }
 
     /// The value read as unsigned.
-    ///
-    /// For depan's own crates: not part of the stable interface.
-    #[doc(hidden)]
     pub fn unsigned(&self) -> Integer {
         match &self.bits {
             Bits::Word(bits) => (*bits).into(),
@@ -79,9 +76,6 @@ impl Int {
     }
 
     /// The value read as two's complement.
-    ///
-    /// For depan's own crates: not part of the stable interface.
-    #[doc(hidden)]
     pub fn signed(&self) -> Integer {
         self.unsigned().keep_signed_bits(self.width)
     }

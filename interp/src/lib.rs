@@ -4,6 +4,9 @@
 //!
 //! - [`Interpreter`] runs a function and shows an [`Observer`] every value, block, loop and access.
 //! - [`Trace`] is an observer that lists the [conflicts](Trace::conflicts) of a run.
+//! - [`Promises`] is an observer that looks for broken promises of metadata.
+//! - [`replay`] runs a function again with one loop transformed, or run as a plan says.
+//! - [`generate`] makes seeded programs, with inputs to run them on.
 //!
 //! ```
 //! use depan_interp::{Argument, Buffer, Direction, End, Fill, Input, Interpreter, Kind, Trace};
@@ -43,9 +46,10 @@
 //!
 //! Floating-point results, `undef`, uninitialized memory and the contents of constant globals are
 //! [opaque](Value::Opaque): a run that branches on one, or takes an address from one, ends as [`End::Unsupported`]. So
-//! does a call of a function with a body, unless it touches no memory and returns.
+//! does a call of a function with a body, unless it touches no memory and returns. A [thorough](Input::thorough) run
+//! computes `float` and `double`, and enters such calls.
 //!
-//! The promises of metadata, such as TBAA and alias scopes, are not checked, and neither is `captures`.
+//! The interpreter itself does not check the promises of metadata, such as TBAA and alias scopes, nor `captures`.
 
 mod callees;
 mod calls;
@@ -63,7 +67,7 @@ mod machine;
 mod memory;
 mod observer;
 mod promises;
-mod replay;
+pub mod replay;
 mod setup;
 mod trace;
 mod transfer;
@@ -72,18 +76,11 @@ mod vectors;
 
 pub use conflicts::{Conflict, Direction, Kind, Vector};
 pub use end::{End, Undefined};
-pub use input::{Argument, Buffer, Fill, Input};
+pub use generate::{Profile, Program, generate};
+pub use input::{Argument, Buffer, Cell, Fill, Input};
 pub use int::Int;
 pub use interpreter::Interpreter;
 pub use observer::{Access, Observer, State};
+pub use promises::Promises;
 pub use trace::Trace;
 pub use value::{Pointer, Value};
-
-// For depan's own crates: not part of the stable interface.
-#[doc(hidden)]
-pub use {
-    generate::{Profile, Program, generate},
-    input::Cell,
-    promises::Promises,
-    replay::{Claims, Entrance, Exits, Failure, Order, Part, Plan, Recording, Reduction, Role, Schedule, Variable},
-};

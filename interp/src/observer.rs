@@ -30,9 +30,6 @@ impl State {
     }
 
     /// The object that a pointer is based on, numbered as [`Access::object`] is, and its offset from that object's start.
-    ///
-    /// For depan's own crates: not part of the stable interface.
-    #[doc(hidden)]
     pub fn locate(&self, pointer: Pointer) -> Option<(usize, i64)> {
         let object = self.memory.object_index(pointer)?;
         let unused_bits = 64u32.saturating_sub(self.memory.pointer_width);
@@ -75,9 +72,6 @@ pub trait Observer {
     fn value(&mut self, state: &State, id: ValueId, value: &Value) {}
 
     /// An instruction other than a phi is done.
-    ///
-    /// For depan's own crates: not part of the stable interface.
-    #[doc(hidden)]
     fn executed(&mut self, state: &State, id: ValueId) {}
 
     /// A block starts.
@@ -90,9 +84,6 @@ pub trait Observer {
     fn loop_left(&mut self, state: &State, id: LoopId, edge: (BlockId, BlockId), backedges: u64) {}
 
     /// A new instance begins of each alias scope in `list`.
-    ///
-    /// For depan's own crates: not part of the stable interface.
-    #[doc(hidden)]
     fn scopes_declared(&mut self, state: &State, list: MetadataId) {}
 
     /// Memory is read, or is about to be written. The access has passed every check.

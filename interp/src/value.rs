@@ -43,9 +43,6 @@ impl Value {
     }
 
     /// The integer, or the address of a pointer as an integer of `pointer_width` bits.
-    ///
-    /// For depan's own crates: not part of the stable interface.
-    #[doc(hidden)]
     pub fn to_bits(&self, pointer_width: u32) -> Option<Int> {
         match self {
             Self::Int(int) => Some(int.clone()),

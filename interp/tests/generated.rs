@@ -4,10 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io::Write;
 use std::process::{Command, Stdio};
 
-use depan_interp::{
-    Access, Claims, Conflict, Direction, End, Exits, Interpreter, Observer, Order, Profile, Recording, State, Trace,
-    generate,
-};
+use depan_interp::replay::{Claims, Exits, Order, Recording};
+use depan_interp::{Access, Conflict, Direction, End, Interpreter, Observer, Profile, State, Trace, generate};
 use depan_ir::{BlockId, ControlFlow, LoopId, ValueId};
 
 const PROFILES: [Profile; 5] =
@@ -178,7 +176,7 @@ fn only_carried_conflicts_make_order_matter_and_most_do() {
             let carried = conflicts.iter().any(|c| c.loops.get(level) == Some(&id) && carries(c, level));
             let header = function[flow[id].header].instructions.iter().copied();
             let inductions = header.filter(|&value| function[value].opcode() == "phi").collect();
-            let claims = Claims { inductions, reductions: Vec::new(), exits: Exits::Given };
+            let claims = Claims::new(inductions, Exits::Given);
             let differs = |order| recording.replay(id, &order, &claims).is_err();
             let any_differs =
                 differs(Order::Lockstep { width: 4, seed }) || (0..4).any(|seed| differs(Order::Shuffled { seed }));

@@ -1,8 +1,7 @@
 //! The run of a plan confirms a right one, and refutes the wrong one next to it.
 
-use depan_interp::{
-    Argument, Buffer, Failure, Fill, Input, Interpreter, Plan, Recording, Role, Schedule, Value, Variable,
-};
+use depan_interp::replay::{Failure, Plan, Recording, Role, Schedule, Variable};
+use depan_interp::{Argument, Buffer, Fill, Input, Interpreter, Value};
 use depan_ir::{ControlFlow, Function, LoopId, ValueId};
 
 /// A loop of 16 iterations over the 24 small numbers of `%a` and `%b`.

@@ -1,8 +1,7 @@
 //! A replay confirms what is true of a loop, and refutes the claim next to it.
 
-use depan_interp::{
-    Argument, Buffer, Claims, Exits, Failure, Fill, Input, Interpreter, Order, Part, Recording, Reduction,
-};
+use depan_interp::replay::{Claims, Exits, Failure, Order, Part, Recording, Reduction};
+use depan_interp::{Argument, Buffer, Fill, Input, Interpreter};
 use depan_ir::{ControlFlow, Function, LoopId, ValueId};
 
 const OTHERS: &str = "
@@ -45,13 +44,11 @@ fn replay(
     let arguments = (0..2).map(|buffer| Argument::Pointer { buffer, offset: 1024 }).collect();
     let input = Input::new(arguments, vec![Buffer::new(4096, Fill::Random); 2]).thorough();
     let interpreter = Interpreter::new(&module, function, &flow);
-    let reduction = reduction.map(|(operator, drops_flags)| Reduction {
-        phi: named(function, "%s").unwrap(),
-        operator,
-        drops_flags,
-    });
+    let reduction =
+        reduction.map(|(operator, drops_flags)| Reduction::new(named(function, "%s").unwrap(), operator, drops_flags));
     let inductions = Vec::from_iter(named(function, "%i.n"));
-    let claims = Claims { inductions, reductions: Vec::from_iter(reduction), exits: Exits::Counted };
+    let mut claims = Claims::new(inductions, Exits::Counted);
+    claims.reductions.extend(reduction);
     Recording::new(&interpreter, &input).unwrap().replay(LoopId::new(0), &order(function), &claims)
 }
 
@@ -181,7 +178,7 @@ fn distributed_loops_follow_memory_values_and_branches() {
     ] {
         let code = counted("i", "entry", "", &format!("%x = load i32, ptr %i.here; {second}"));
         let works = |names: [&str; 2]| {
-            let part = |f: &Function<'_>, name| Part { accesses: Vec::from_iter(named(f, name)), is_free: false };
+            let part = |f: &Function<'_>, name| Part::new(Vec::from_iter(named(f, name)), false);
             replay(&code, None, |f| Order::Distributed(names.map(|name| part(f, name)).into())).is_ok()
         };
         assert_eq!([works(["%x", "%y"]), works(["%y", "%x"])], [in_order, reversed], "{second}");
@@ -204,4 +201,18 @@ fn a_sum_may_come_round_by_two_latches() {
     };
     assert_eq!(freedom(&two_latches("add i32 %s, 3"), Some(("add", false))), (12, true));
     assert_eq!(freedom(&two_latches("mul i32 %s, 3"), Some(("add", false))), (1, false));
+}
+
+#[test]
+fn jamming_is_limited_by_a_dependence_that_goes_back_in_the_inner_loop() {
+    // a[16 * i + j + offset] = a[16 * i + j]
+    for (offset, expected) in [(3 * 16 - 1, 3), (3 * 16 + 1, 12), (16 - 1, 1)] {
+        let body = format!(
+            "%row = mul i32 %i.n, 16; %from = getelementptr i32, ptr %j.here, i32 %row; %v = load i32, ptr %from
+            %to = getelementptr i32, ptr %from, i32 {offset}; store i32 %v, ptr %to"
+        );
+        let code = counted("i", "entry", "", &counted("j", "i", "", &body));
+        let works = |&factor: &u64| replay(&code, None, |_| Order::Jammed { inner: LoopId::new(1), factor }).is_ok();
+        assert_eq!((1..=12).take_while(works).count(), expected, "{offset}");
+    }
 }

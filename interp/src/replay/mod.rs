@@ -9,6 +9,46 @@
 //! - memory ends up different.
 //!
 //! Objects live for the whole of both runs, as a transformation has to move or drop lifetime markers.
+//!
+//! [`Recording::run_plan`] differs in that its lanes follow their own branches, with their own copies of variables. It
+//! compares only what is used after the loop, and memory.
+//!
+//! ```
+//! use depan_interp::replay::{Plan, Recording, Schedule};
+//! use depan_interp::{Argument, Buffer, Fill, Input, Interpreter};
+//!
+//! // for (long i = 0; i < 64; i++) a[i + 4] = a[i];
+//! let module = depan_ir::parse(
+//!     "define void @shift(ptr %a) {
+//!      entry:
+//!        br label %loop
+//!      loop:
+//!        %i = phi i64 [ 0, %entry ], [ %next, %loop ]
+//!        %from = getelementptr i8, ptr %a, i64 %i
+//!        %to = getelementptr i8, ptr %from, i64 4
+//!        %byte = load i8, ptr %from
+//!        store i8 %byte, ptr %to
+//!        %next = add i64 %i, 1
+//!        %done = icmp eq i64 %next, 64
+//!        br i1 %done, label %exit, label %loop
+//!      exit:
+//!        ret void
+//!      }",
+//! )?;
+//! let function = &module.functions[0];
+//! let flow = depan_ir::ControlFlow::new(function);
+//! let interpreter = Interpreter::new(&module, function, &flow);
+//! let input = Input::new(vec![Argument::Pointer { buffer: 0, offset: 0 }], vec![Buffer::new(68, Fill::Random)]);
+//! let recording = Recording::new(&interpreter, &input).unwrap();
+//!
+//! let holds = |width| {
+//!     let order = function.instructions().filter(|&id| function[id].op.access().is_some()).collect();
+//!     let plan = Plan::new(Schedule::Lockstep { width, order, keeps_order: true });
+//!     recording.run_plan(depan_ir::LoopId::new(0), &plan, &[true], 0).is_ok()
+//! };
+//! assert!(holds(4) && !holds(5));
+//! # Ok::<(), depan_ir::ParseError>(())
+//! ```
 
 mod control;
 mod entrance;
@@ -28,6 +68,7 @@ pub use recording::Recording;
 
 /// How a loop is run.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Order {
     /// `width` iterations at a time, each instruction for all lanes before the next. `seed` picks an order of the blocks
     /// that follows their edges. An instruction that waits for a phi is overtaken by those that do not conflict with it.
@@ -64,6 +105,7 @@ pub enum Order {
 
 /// One of the loops that a loop is distributed into.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Part {
     /// Its instructions that touch memory.
     pub accesses: Vec<ValueId>,
@@ -71,8 +113,16 @@ pub struct Part {
     pub is_free: bool,
 }
 
+impl Part {
+    /// A part with these fields.
+    pub fn new(accesses: Vec<ValueId>, is_free: bool) -> Self {
+        Self { accesses, is_free }
+    }
+}
+
 /// What a transformation takes for granted of its loop.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Claims {
     /// The header phis that each iteration can compute for itself. Any other takes its value from the iteration before.
     pub inductions: Vec<ValueId>,
@@ -82,8 +132,16 @@ pub struct Claims {
     pub exits: Exits,
 }
 
+impl Claims {
+    /// Claims without reductions.
+    pub fn new(inductions: Vec<ValueId>, exits: Exits) -> Self {
+        Self { inductions, reductions: Vec::new(), exits }
+    }
+}
+
 /// A header phi whose terms may be regrouped. All code after the loop sees the total.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Reduction {
     /// The phi.
     pub phi: ValueId,
@@ -93,8 +151,16 @@ pub struct Reduction {
     pub drops_flags: bool,
 }
 
+impl Reduction {
+    /// A reduction with these fields.
+    pub fn new(phi: ValueId, operator: &'static str, drops_flags: bool) -> Self {
+        Self { phi, operator, drops_flags }
+    }
+}
+
 /// What is known of the ways out of a loop.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Exits {
     /// Nothing, so what follows an exit branch has to wait for it.
     Unknown,
@@ -106,6 +172,7 @@ pub enum Exits {
 
 /// Why a replay does not confirm a claim.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Failure {
     /// This instruction was due before something that it needs.
     TooEarly(ValueId),

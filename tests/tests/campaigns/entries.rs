@@ -3,7 +3,8 @@
 use std::cell::{Cell, RefCell};
 
 use depan::{Analysis, Check, Int};
-use depan_interp::{Entrance, Failure, Recording, Value};
+use depan_interp::Value;
+use depan_interp::replay::{Entrance, Failure, Recording};
 use depan_ir::ValueId;
 
 /// What `freeze` may make of a leaf that is poison: values that are likely to pass a check.

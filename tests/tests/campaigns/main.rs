@@ -10,7 +10,8 @@ mod tally;
 mod verdicts;
 
 use depan::{CheckKind, Licence, Limit, Limits, Need, Options, Scope};
-use depan_interp::{End, Interpreter, Profile, Promises, Recording, Trace};
+use depan_interp::replay::Recording;
+use depan_interp::{End, Interpreter, Profile, Promises, Trace};
 use depan_ir::ControlFlow;
 use rayon::prelude::*;
 

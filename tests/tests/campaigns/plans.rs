@@ -2,7 +2,8 @@
 
 use depan::{Analysis, Loop, Need, Role, Variable};
 use depan_interp as interp;
-use depan_interp::{Direction, Failure, Plan, Recording, Schedule, Trace};
+use depan_interp::replay::{self, Failure, Plan, Recording, Schedule};
+use depan_interp::{Direction, Trace};
 use depan_ir::{LoopId, ValueId};
 
 use crate::entries::{Entry, Fault, entries};
@@ -46,16 +47,16 @@ fn claims<'a>(analysis: &Analysis, verdict: &'a Loop, seed: u64) -> Vec<Claim<'a
     claims
 }
 
-fn role_of(role: &Role) -> interp::Role {
+fn role_of(role: &Role) -> replay::Role {
     match *role {
-        Role::Private => interp::Role::Private,
-        Role::LastPrivate { conditional: false, .. } => interp::Role::Last,
-        Role::LastPrivate { conditional: true, .. } => interp::Role::LastAssigned,
-        Role::Linear { .. } => interp::Role::Linear,
-        Role::Reduction { operator, .. } => interp::Role::Reduction(operator.name()),
-        Role::Position { of, keeps_last, .. } => interp::Role::Position { of, keeps_last },
-        Role::FixedOrder => interp::Role::FixedOrder,
-        Role::Cursor => interp::Role::Cursor,
+        Role::Private => replay::Role::Private,
+        Role::LastPrivate { conditional: false, .. } => replay::Role::Last,
+        Role::LastPrivate { conditional: true, .. } => replay::Role::LastAssigned,
+        Role::Linear { .. } => replay::Role::Linear,
+        Role::Reduction { operator, .. } => replay::Role::Reduction(operator.name()),
+        Role::Position { of, keeps_last, .. } => replay::Role::Position { of, keeps_last },
+        Role::FixedOrder => replay::Role::FixedOrder,
+        Role::Cursor => replay::Role::Cursor,
         _ => panic!("the oracle does not know the role {role:?}"),
     }
 }
@@ -67,7 +68,7 @@ impl Claim<'_> {
             return Err("it has a cursor, and does not need `compress`");
         }
         let variable = |own: &Variable| {
-            interp::Variable::new(own.value, role_of(&own.role), instructions(analysis, &own.accesses))
+            replay::Variable::new(own.value, role_of(&own.role), instructions(analysis, &own.accesses))
         };
         let mut plan = Plan::new(self.schedule.clone());
         plan.variables = self.variables.iter().map(variable).collect();

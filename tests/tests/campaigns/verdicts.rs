@@ -1,7 +1,7 @@
 //! Holds each verdict to a run of its loop in the way that it allows.
 
 use depan::{Analysis, Loop, RecurrenceKind};
-use depan_interp::{Claims, Exits, Failure, Order, Part, Recording, Reduction};
+use depan_interp::replay::{Claims, Exits, Failure, Order, Part, Recording, Reduction};
 use depan_ir::LoopId;
 
 use crate::{ALL_LANES, Tally};
@@ -9,15 +9,14 @@ use crate::{ALL_LANES, Tally};
 /// What the verdict says of the loop's phis and exits. Floating-point order is kept unless its flags say otherwise.
 fn claims_of(verdict: &Loop) -> Claims {
     let exits = if verdict.backedge_taken_count.is_some() { Exits::Counted } else { Exits::Unknown };
-    let mut claims = Claims { inductions: Vec::new(), reductions: Vec::new(), exits };
+    let mut claims = Claims::new(Vec::new(), exits);
     for found in &verdict.recurrences {
         match found.kind {
             RecurrenceKind::Induction | RecurrenceKind::FloatInduction { needs_reassociation: false, .. } => {
                 claims.inductions.push(found.phi);
             }
             RecurrenceKind::Reduction { operator, needs_reassociation: false, needs_flags_dropped, .. } => {
-                let operator = operator.name();
-                claims.reductions.push(Reduction { phi: found.phi, operator, drops_flags: needs_flags_dropped });
+                claims.reductions.push(Reduction::new(found.phi, operator.name(), needs_flags_dropped));
             }
             _ => {}
         }
@@ -36,7 +35,7 @@ fn allowed(analysis: &Analysis, id: usize, checks_pass: bool, seed: u64) -> Vec<
     if width > 1 {
         // The width speaks of memory alone, so every phi is given.
         let inductions = verdict.recurrences.iter().map(|found| found.phi).collect();
-        let given = Claims { inductions, reductions: Vec::new(), exits: Exits::Given };
+        let given = Claims::new(inductions, Exits::Given);
         allowed.push(("lockstep", id, Order::Lockstep { width, seed }, given));
     }
     for width in [width, width.min(2 + seed % 3)].into_iter().filter(|_| vectorizable) {
@@ -55,14 +54,14 @@ fn allowed(analysis: &Analysis, id: usize, checks_pass: bool, seed: u64) -> Vec<
             allowed.push(("jammed", id, Order::Jammed { inner, factor }, claims.clone()));
         }
     }
-    let in_order = Claims { reductions: Vec::new(), ..claims };
+    let in_order = Claims::new(claims.inductions, claims.exits);
     if let Some(fusion) = verdict.fusion.as_ref().filter(|legality| legality.legal) {
         allowed.push(("fused", id, Order::Fused(LoopId::new(fusion.with)), in_order.clone()));
     }
     if verdict.components.len() > 1 || verdict.components.iter().any(|component| !component.cyclic) {
-        let parts = verdict.components.iter().map(|component| Part {
-            accesses: component.accesses.iter().map(|&access| analysis.accesses[access].instruction).collect(),
-            is_free: !component.cyclic,
+        let parts = verdict.components.iter().map(|component| {
+            let accesses = component.accesses.iter().map(|&access| analysis.accesses[access].instruction);
+            Part::new(accesses.collect(), !component.cyclic)
         });
         allowed.push(("distributed", id, Order::Distributed(parts.collect()), in_order));
     }

@@ -101,7 +101,7 @@ pub enum Role {
     LastAssigned,
     /// It is computed from the iteration number.
     Linear,
-    /// Each lane or thread has a copy, and this [operator](crate::Reduction::operator) combines them.
+    /// Each lane or thread has a copy, and this [operator](super::Reduction::operator) combines them.
     Reduction(&'static str),
     /// Each lane has a copy, and that of the lane with the best copy of a minimum or maximum is kept.
     Position {
