@@ -33,6 +33,8 @@ fn options(profile: Profile, seed: u64, scope: Scope, limits: Limits) -> Options
     options
         .licences
         .extend((profile == Profile::Plans && !seed.is_multiple_of(3)).then_some(Licence::ParallelAccesses));
+    // The floats of this profile are small integers, whose sums are exact in any grouping.
+    options.licences.extend((profile == Profile::Plans && seed.is_multiple_of(7)).then_some(Licence::Reassociation));
     options
 }
 
