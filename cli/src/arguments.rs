@@ -138,6 +138,9 @@ pub struct Files {
     /// Only this function, by its symbol or demangled name; may be repeated
     #[arg(long = "function", short, value_name = "NAME")]
     pub functions: Vec<String>,
+    /// Take the inputs as one program: a call is known by its body in any of them
+    #[arg(long)]
+    pub link: bool,
     /// Write to this file, which is replaced only once it is complete; - is standard output
     #[arg(long, short, value_name = "FILE", value_hint = ValueHint::FilePath)]
     output: Option<PathBuf>,
@@ -234,7 +237,7 @@ pub struct Explain {
 impl Explain {
     pub fn files(&self) -> Files {
         let functions = self.function.iter().cloned().collect();
-        Files { paths: vec![self.file.clone()], functions, output: None, jobs: None, stats: false }
+        Files { link: false, paths: vec![self.file.clone()], functions, output: None, jobs: None, stats: false }
     }
 }
 

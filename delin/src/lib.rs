@@ -54,6 +54,7 @@ use depan_solver::Int;
 
 use candidates::Strides;
 use rows::Row;
+pub use rows::divide;
 pub use strides::{Axis, split_by_strides};
 
 /// The most dimensions of a shape.

@@ -81,8 +81,12 @@ fn is_plausible(scev: &Scev<'_>, context: &Context, margin: &Poly) -> bool {
     scev.implies(context, margin) || !(is_decided() || scev.implies(context, &(-margin - 1)))
 }
 
-/// `(quotient, remainder)` with small coefficients in the remainder.
-fn divide(index: &Poly, size: &Poly) -> (Poly, Poly) {
+/// `(quotient, remainder)` with `index = quotient · size + remainder`, and small coefficients in the remainder.
+///
+/// # Panics
+///
+/// If `size` is zero.
+pub fn divide(index: &Poly, size: &Poly) -> (Poly, Poly) {
     let quotient = match size.as_constant() {
         Some(size) => index.map_coefficients(|coefficient| (coefficient + (size - 1).shr(1)).div_floor(size)),
         None => {

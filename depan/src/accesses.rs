@@ -38,17 +38,31 @@ impl<'a> Accesses<'a> {
         flow: &'a ControlFlow,
         options: &Options,
     ) -> (Self, Scev<'a>) {
+        Self::find_where(module, function, flow, options, |_| true)
+    }
+
+    /// The same, but only the instructions that are wanted get an id.
+    pub fn find_where(
+        module: &'a Module<'a>,
+        function: &'a Function<'a>,
+        flow: &'a ControlFlow,
+        options: &Options,
+        is_wanted: impl Fn(ValueId) -> bool,
+    ) -> (Self, Scev<'a>) {
         let memory = Memory::new(module, function, flow, options);
         let mut scev = Scev::with_limits(module, function, flow, options.limits.of_core());
         let invariant = memory.invariant_loads();
         let repeated = invariant.iter().map(|load| (load.load, load.same_as)).chain(memory.equal_loads());
         scev.declare_loads(invariant.iter().map(|load| (load.load, load.throughout)), repeated);
 
-        let instructions = access_instructions(function, memory.locations());
+        let mut instructions = access_instructions(function, memory.locations());
+        instructions.retain(|&instruction| is_wanted(instruction));
         let layout = Layout::new(function, flow, instructions.iter().copied(), options.limits.count(Limit::Blocks));
         let aliasing = Aliasing { memory: memory.into(), function, flow, input_dependences: options.input_dependences };
-        let (names, locations) = (Names { module, function }, aliasing.memory.locations());
-        let sites = Sites::new(&mut scev, &aliasing.memory, locations, &instructions, &layout, &options.limits);
+        let names = Names { module, function };
+        let locations =
+            aliasing.memory.locations().iter().copied().filter(|own| is_wanted(own.instruction)).collect_vec();
+        let sites = Sites::new(&mut scev, &aliasing.memory, &locations, &instructions, &layout, &options.limits);
         (Self::new(names, aliasing, instructions, layout, sites, &options.limits), scev)
     }
 

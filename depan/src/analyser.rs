@@ -1,10 +1,13 @@
 //! The front of the library: it holds what the steps of the analysis share, and puts questions to them.
 
+use std::cell::OnceCell;
+
 use depan_ir::{ControlFlow, Function, LoopId, Module};
 use depan_scev::{Scev, Stats};
 use itertools::Itertools;
 
 use crate::accesses::Accesses;
+use crate::callees::Callees;
 use crate::checks::Checker;
 use crate::explain::Explainer;
 use crate::scalars::Uses;
@@ -23,26 +26,31 @@ pub struct Analyser<'a> {
     scev: Scev<'a>,
     /// Once the graph has been gathered, the checker that numbered its checks, and how many they are.
     numbered: Option<(Checker<'a>, usize)>,
+    callees: OnceCell<Callees>,
 }
 
 impl<'a> Analyser<'a> {
     /// Finds the accesses of a function and their addresses.
     pub fn new(module: &'a Module<'a>, function: &'a Function<'a>, flow: &'a ControlFlow, options: &Options) -> Self {
         let (accesses, scev) = Accesses::find(module, function, flow, options);
-        Self { options: options.clone(), accesses, scev, numbered: None }
+        Self { options: options.clone(), accesses, scev, numbered: None, callees: OnceCell::new() }
     }
 
     /// Tests every pair in scope and judges every loop. The result does not depend on what was asked before.
     pub fn analyse(&mut self) -> Analysis {
-        let Self { options, accesses, scev, numbered } = self;
+        let Self { options, accesses, scev, numbered, callees } = self;
         let mut checker = Checker::new(accesses.names, options.assume.clone());
         let (mut analysis, mut reached) = graph::gather(accesses, scev, &mut checker, options);
         let of_graph = analysis.checks.len();
+        let callees = callees.get_or_init(|| Callees::of(accesses, options));
+        callees.edges.narrow(&mut analysis);
+        reached |= callees.reached;
 
         let subject = Subject { accesses, analysis: &analysis, limits: &options.limits, options };
         let uses = Uses::new(accesses.aliasing.function, accesses.aliasing.flow);
         let (loops, lost) = judge_loops(scev, &subject, &uses, |scev, examined, verdict| {
-            let (drafts, lost) = plans::draft(scev, &subject, &uses, examined, verdict);
+            let (mut drafts, lost) = plans::draft(scev, &subject, &uses, examined, Some(verdict));
+            drafts.parallel = drafts.parallel.or_else(|| callees.plans.get(&examined.graph.id).cloned());
             verdict.plans = drafts.numbered(|check| checker.number(check));
             reached |= lost;
         });
@@ -57,7 +65,7 @@ impl<'a> Analyser<'a> {
     /// Their checks have the ids that [`analyse`](Self::analyse) gives them, so the graph is gathered first if it has
     /// not been. The pair has the [`Limits`](crate::Limits) to itself, and may come out narrower than in the graph.
     pub fn explain(&mut self, a: usize, b: usize) -> Explanation {
-        let Self { options, accesses, scev, numbered } = self;
+        let Self { options, accesses, scev, numbered, callees } = self;
         let (checker, known_checks) = numbered.get_or_insert_with(|| {
             let mut checker = Checker::new(accesses.names, options.assume.clone());
             let count = graph::gather(accesses, scev, &mut checker, options).0.checks.len();
@@ -69,6 +77,10 @@ impl<'a> Analyser<'a> {
             return Explanation { accesses: notes, test, dependences: Vec::new() };
         }
         let edges = EdgeSearch::new(accesses, scev, checker, options.limits).between(a, b);
+        let of_calls = &callees.get_or_init(|| Callees::of(accesses, options)).edges;
+        if of_calls.has(a, b) {
+            return of_calls.explain([a, b], notes, edges);
+        }
         let explainer = Explainer { accesses, scev };
         let dependences = edges.into_iter().sorted_by_key(|edge| (edge.source != a, edge.kind)).map(|mut edge| {
             // A check that the graph ran out of steps before finding has no id that the caller could look up.

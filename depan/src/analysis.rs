@@ -21,6 +21,14 @@ pub(crate) struct Separation {
     pub is_assumed: bool,
 }
 
+/// What two accesses have in common if their edges are stored.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) enum Base {
+    Address(Group),
+    /// This access has it, and so has each call whose callee's accesses were compared with it.
+    Callees(usize),
+}
+
 /// The accesses of one function, their dependences, and what those allow for each loop.
 ///
 /// Most edges are built when they are asked for, so a graph with millions of them takes little memory.
@@ -40,7 +48,7 @@ pub struct Analysis {
     /// By access, its region and its position there.
     pub(crate) membership: Vec<Option<(u32, u32)>>,
     /// By access, the groups of its locations. Only accesses that share one are compared by address.
-    pub(crate) bases: Vec<SmallVec<[Group; 1]>>,
+    pub(crate) bases: Vec<SmallVec<[Base; 1]>>,
     /// The edges of pairs that share a base, by source and sorted by sink.
     pub(crate) tested: Vec<Vec<Dependence>>,
     /// By pair, the lesser id first.

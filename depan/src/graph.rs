@@ -5,11 +5,11 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use crate::accesses::Accesses;
+use crate::analysis::Base;
 use crate::checks::Checker;
 use crate::limits::Reached;
 use crate::relations::Region;
 use crate::search::EdgeSearch;
-use crate::sites::Group;
 use crate::{Analysis, CheckKind, Options, Reason};
 
 /// An analysis that lacks only its loops and its list of limits, and the limits reached so far.
@@ -31,7 +31,7 @@ pub(crate) fn gather(
         layout: layout.clone(),
         regions: Vec::new(),
         membership: vec![None; count],
-        bases: (0..count).map(|access| sites.groups_of(access)).collect(),
+        bases: (0..count).map(|access| sites.groups_of(access).into_iter().map(Base::Address).collect()).collect(),
         tested: vec![Vec::new(); count],
         separations: FxHashMap::default(),
         assumes_no_overlap: options.assume.contains(&CheckKind::NoOverlap),
@@ -59,7 +59,7 @@ pub(crate) fn gather(
 
 /// Tests the pairs that share a base.
 fn test_region(accesses: &Accesses<'_>, search: &mut EdgeSearch<'_, '_, '_>, region: &Region, analysis: &mut Analysis) {
-    let mut users: FxHashMap<Group, Vec<usize>> = FxHashMap::default();
+    let mut users: FxHashMap<Base, Vec<usize>> = FxHashMap::default();
     let (mut firsts, mut edges) = (Vec::new(), Vec::new());
     for (second, &b) in region.members.iter().enumerate() {
         for &base in &analysis.bases[b] {

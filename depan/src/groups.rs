@@ -7,8 +7,8 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use crate::analysis::Base;
 use crate::relations::{AliasResult, Kinds, Region};
-use crate::sites::Group;
 use crate::{Analysis, Reason, UnknownGroup};
 
 /// An access on the right, and the parts of the left side that it shares a base with.
@@ -61,7 +61,7 @@ impl Analysis {
             let by_base = left.iter().copied().sorted_by_key(|&access| &self.bases[access][..]).collect_vec();
             let mut parts: Vec<&[usize]> = by_base.chunk_by(|&a, &b| self.bases[a] == self.bases[b]).collect();
             parts.sort_unstable();
-            let mut parts_with: FxHashMap<Group, SmallVec<[usize; 2]>> = FxHashMap::default();
+            let mut parts_with: FxHashMap<Base, SmallVec<[usize; 2]>> = FxHashMap::default();
             for (number, part) in parts.iter().enumerate() {
                 self.bases[part[0]].iter().for_each(|&base| parts_with.entry(base).or_default().push(number));
             }

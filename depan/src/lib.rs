@@ -38,6 +38,7 @@
 mod accesses;
 mod analyser;
 mod analysis;
+mod callees;
 mod checks;
 #[doc(hidden)]
 pub mod demangle;
@@ -77,8 +78,8 @@ pub use pair_answer::PairAnswer;
 pub use petgraph;
 pub use report::{
     Access, AddressNotes, Blocker, Check, CheckKind, Component, Dependence, Direction, DistanceRange, Explanation,
-    Kind, Legality, Licence, Loop, Need, Obstacle, Operator, Options, ParallelPlan, Plans, Promise, Reason, Role,
-    Scope, Subscript, Term, UnknownGroup, UnrollAndJam, Variable, Vector, VectorPlan, Witness,
+    Kind, Legality, Licence, Loop, Need, Obstacle, Operator, Options, Outsider, ParallelPlan, Plans, Promise, Reason,
+    Role, Scope, Subscript, Term, UnknownGroup, UnrollAndJam, Variable, Vector, VectorPlan, Witness,
 };
 pub use scalars::{Recurrence, RecurrenceKind, ReductionOperator};
 

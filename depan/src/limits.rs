@@ -66,6 +66,8 @@ limits! {
     ConditionSize "condition-size" core().condition_size,
     /// Exits of one loop that get a count.
     Exits "exits" core().exits,
+    /// Instructions of callees that are looked at for the loops of one function.
+    CalleeInstructions "callee-instructions" 40_000,
 }
 
 /// The value of each [`Limit`]. They count steps or items, never time, so results are the same on every machine.

@@ -185,7 +185,7 @@ fn check_ids_do_not_depend_on_what_was_explained_first() {
     let module = depan::ir::parse(text).unwrap();
     let (function, options) = (&module.functions[0], Options::default());
     let (flow, plain) = (ControlFlow::new(function), depan::analyse(&module, function, &options));
-    assert_eq!(plain.checks.len(), 3);
+    assert_eq!(plain.checks.iter().filter(|check| check.kind == depan::CheckKind::NoOverlap).count(), 3);
 
     let mut analyser = Analyser::new(&module, function, &flow, &options);
     let explained = analyser.explain(1, 2).dependences.remove(0).0;

@@ -7,6 +7,7 @@ use std::sync::{Arc, OnceLock};
 use rustc_hash::FxHashMap;
 
 use crate::flow::Skeleton;
+use crate::program::Passed;
 use crate::{AccessInfo, BlockId, CallAttributes, ControlFlow, GlobalId, List, MetadataId, Op, Type, ValueId};
 
 /// An argument, constant or instruction.
@@ -102,6 +103,10 @@ pub struct Function<'s> {
     /// The values that are variables of the source, in order of id, with the text of their debug nodes.
     pub(crate) variables: Vec<(ValueId, &'s str)>,
     pub(crate) skeleton: OnceLock<Arc<Skeleton>>,
+    /// By argument; empty unless all its callers are known.
+    pub(crate) passed: Vec<Passed>,
+    /// See [`Self::calls_if_plain`].
+    pub(crate) plain_calls: OnceLock<Option<Box<[ValueId]>>>,
 }
 
 /// A phi that is not in the text.

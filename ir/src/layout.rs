@@ -2,7 +2,7 @@
 
 use crate::Scalar;
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 struct PointerLayout {
     address_space: u32,
     width: u32,
@@ -14,7 +14,7 @@ struct PointerLayout {
 type Alignments = Vec<(u32, u64)>;
 
 /// What the `target datalayout` line says of sizes, alignments and byte order. The default is LLVM's.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct DataLayout {
     big_endian: bool,
     /// The first is that of address space 0.

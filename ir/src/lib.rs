@@ -34,6 +34,7 @@
 //! - Every block ends in its only terminator, and nothing branches to the entry.
 //! - In reachable code, definitions dominate their uses. Unreachable code may hold cycles without a phi.
 //! - Stack slots that are only loaded and stored are [promoted](Value::promoted) to SSA values.
+//! - An argument of a function whose callers are all known has the `range` of the constants that they pass.
 //! - An attribute or attachment that is not known promises nothing. An instruction that is not known is an
 //!   [`Op::Opaque`], which may touch any memory.
 //!
@@ -69,6 +70,7 @@ mod op;
 mod operands;
 mod operators;
 mod owned;
+mod program;
 mod promote;
 mod reader;
 mod types;
@@ -88,5 +90,6 @@ pub use module::{Global, GlobalKind, Location, Module};
 pub use op::{AccessInfo, AliasTags, Alloca, Call, GepStep, Op, Ordering, Switch};
 pub use operators::{AtomicOp, BinaryOp, CastOp, Flags, FloatOp, Predicate};
 pub use owned::OwnedModule;
+pub use program::{Inlined, Origin, link};
 pub use reader::{describe_foreign, parse};
 pub use types::{Scalar, Type};

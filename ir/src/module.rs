@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use rustc_hash::FxHashMap;
+
 use crate::metadata::MetadataTable;
 use crate::{DataLayout, Function, GlobalId, MetadataId};
 
@@ -36,6 +38,39 @@ pub struct Global<'s> {
     pub kind: GlobalKind,
     /// Its `!dbg` attachment.
     pub debug_info: Option<MetadataId>,
+    pub(crate) linkage: Linkage,
+    /// Whether anything but an instruction names it, as an initializer does.
+    pub(crate) is_in_data: bool,
+    /// Its position among the functions with a body.
+    pub(crate) body: Option<usize>,
+}
+
+impl<'s> Global<'s> {
+    pub(crate) fn new(name: Cow<'s, str>, kind: GlobalKind, linkage: Linkage) -> Self {
+        Self { name, kind, debug_info: None, linkage, is_in_data: false, body: None }
+    }
+}
+
+/// What other files can do with a global.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Linkage {
+    /// They cannot name it.
+    Local,
+    External,
+    /// They may define it too. Even the same source may have been optimized to other accesses there.
+    Replaceable,
+}
+
+impl Linkage {
+    pub fn of_word(word: &str) -> Option<Linkage> {
+        match word {
+            "private" | "internal" => Some(Linkage::Local),
+            "weak" | "weak_odr" | "linkonce" | "linkonce_odr" | "available_externally" | "extern_weak" => {
+                Some(Linkage::Replaceable)
+            }
+            _ => None,
+        }
+    }
 }
 
 /// A place in the source program, from debug information.
@@ -61,6 +96,8 @@ pub struct Module<'s> {
     /// The functions that have a body, in text order.
     pub functions: Vec<Function<'s>>,
     pub(crate) metadata: MetadataTable<'s>,
+    /// The bodies that [`link`](crate::link) found for its declarations, in terms of its own globals.
+    pub(crate) imported: FxHashMap<GlobalId, Function<'s>>,
 }
 
 impl<'s> std::ops::Index<GlobalId> for Module<'s> {

@@ -1,7 +1,7 @@
 //! Checks each file of `tests/dependences/` against the lines in it that start with `;;`.
 //!
 //! Those lines stand before a function and list all that is said of it: every dependence under `--scope function`, every
-//! check, and each loop's verdict. Adding a test means adding a function; a failure prints the lines that were found.
+//! check that one names, and each loop's verdict. Adding a test means adding a function; a failure prints the lines that were found.
 
 use std::fmt::Write;
 use std::path::Path;
@@ -47,7 +47,9 @@ fn lines(analysis: &Analysis) -> String {
             edge.vectors.iter().map(vector).chain(edge.reason.map(|reason| reason.name().into())).collect();
         writeln!(text, ";; {} -> {} {} {}", edge.source, edge.sink, edge.kind.name(), words.join(" ")).unwrap();
     }
-    for (id, check) in analysis.checks.iter().enumerate() {
+    let of_graph: Vec<_> =
+        analysis.dependences().flat_map(|edge| edge.vectors.to_vec()).flat_map(|own| own.unless).collect();
+    for (id, check) in analysis.checks.iter().enumerate().filter(|(id, _)| of_graph.contains(id)) {
         writeln!(text, ";; !{id} {}: {}", check.kind.name(), check.text).unwrap();
     }
     for (id, found) in analysis.loops.iter().enumerate() {

@@ -8,7 +8,6 @@ mod stats;
 
 use std::io::{self, IsTerminal, Write};
 use std::num::NonZeroUsize;
-use std::path::Path;
 use std::process::ExitCode;
 use std::thread;
 
@@ -41,8 +40,6 @@ pub const BAD_USAGE: u8 = 2;
 
 /// Why an input got no complete report.
 pub enum Stop {
-    /// It cannot be read. The other inputs go on.
-    Input(Failure),
     /// The arguments name something that is not in it.
     Usage(Failure),
     /// The output cannot be written, which ends the run.
@@ -67,12 +64,44 @@ pub fn run(report: &dyn Report, files: &Files) -> ExitCode {
     let mut run =
         Run { report, files, selection: Selection::new(&files.functions), stats: Stats::new(), threads: None };
     let (mut status, mut has_results) = (0, false);
-    for path in &files.paths {
-        match run.file(path, &mut output) {
-            Ok(()) => has_results = true,
-            Err(Stop::Input(failure)) => status = fail(status, &failure, 1),
-            Err(Stop::Usage(failure)) => status = fail(status, &failure, BAD_USAGE),
-            Err(Stop::Output(error)) => return exit(status, Err(output.describe(error))),
+    // Linked inputs are all read before any is analysed.
+    for paths in files.paths.chunks(if files.link { files.paths.len() } else { 1 }) {
+        let mut inputs = Vec::new();
+        for path in paths {
+            match run.stats.time(Phase::Read, || Input::read(path)) {
+                Ok(input) => inputs.push(input),
+                Err(failure) => status = fail(status, &failure, 1),
+            }
+        }
+        let size: usize = inputs.iter().map(|input| input.text.len()).sum();
+        let threads = if size < PARALLEL_SIZE { 1 } else { run.start_threads() };
+        let (mut parsed, mut modules) = (Vec::new(), Vec::new());
+        for input in &inputs {
+            match run.stats.time(Phase::Parse, || input.parse()) {
+                Ok(module) => {
+                    parsed.push(input);
+                    modules.push(module);
+                }
+                Err(failure) => status = fail(status, &failure, 1),
+            }
+        }
+        if files.link {
+            // What could not be read may hold a caller, or another body.
+            if modules.len() < paths.len() {
+                return exit(status, Ok(()));
+            }
+            run.stats.time(Phase::Parse, || depan_ir::link(&mut modules));
+        }
+        for (input, module) in parsed.into_iter().zip(&modules) {
+            match run.module(input, module, threads, &mut output) {
+                Ok(()) => has_results = true,
+                Err(Stop::Usage(failure)) => status = fail(status, &failure, BAD_USAGE),
+                Err(Stop::Output(error)) => return exit(status, Err(output.describe(error))),
+            }
+        }
+        if paths.len() == files.paths.len() {
+            // The process is about to end, and freeing a large module takes as long as a part of its analysis.
+            std::mem::forget(modules);
         }
     }
     if let Some(failure) = run.selection.unmatched().filter(|_| has_results) {
@@ -114,21 +143,18 @@ struct Run<'a> {
 }
 
 impl Run<'_> {
-    fn file(&mut self, path: &Path, output: &mut Output) -> Result<(), Stop> {
-        let input = self.stats.time(Phase::Read, || Input::read(path)).map_err(Stop::Input)?;
-        let threads = if input.text.len() < PARALLEL_SIZE { 1 } else { self.start_threads() };
-        let module = self.stats.time(Phase::Parse, || input.parse()).map_err(Stop::Input)?;
-        let functions = self.selection.choose(&module);
+    fn module(&mut self, input: &Input, module: &Module<'_>, threads: usize, output: &mut Output) -> Result<(), Stop> {
+        let functions = self.selection.choose(module);
         if let Some(failure) = self.selection.unmatched().filter(|_| self.files.paths.len() == 1) {
             return Err(Stop::Usage(failure));
         }
         self.report.begin(&input.name, &functions, output)?;
         let advice = Advice::default();
-        let progress = self.progress_bar(&input, &functions);
+        let progress = self.progress_bar(input, &functions);
         let written = ordered::write_each(functions.len(), threads, output, |position, out| {
             let function = functions[position];
             let _blame = Blame { input: &input.name, function };
-            self.function(&module, function, position, &advice, out)?;
+            self.function(module, function, position, &advice, out)?;
             progress.inc(function.values.len() as u64);
             Ok(())
         });
@@ -136,11 +162,7 @@ impl Run<'_> {
         written?;
         self.report.end(&input.name, output)?;
         output.flush()?;
-        advice.print(&input.name, &module);
-        if self.files.paths.len() == 1 {
-            // The process is about to end, and freeing a large module takes as long as a part of its analysis.
-            std::mem::forget(module);
-        }
+        advice.print(&input.name, module);
         Ok(())
     }
 

@@ -144,6 +144,16 @@ fn scalar_idioms_have_roles_and_their_near_misses_do_not() {
 }
 
 #[test]
+fn arrays_get_copies_if_writes_cover_the_reads_or_all_accesses_are_updates() {
+    assert_plans_in_c("arrays.c");
+}
+
+#[test]
+fn a_call_is_known_by_its_body_and_an_argument_by_its_callers() {
+    assert_plans_in_c("calls.c");
+}
+
+#[test]
 fn exits_need_a_count_or_loads_that_cannot_fault() {
     assert_plans_in_c("exits.c");
     assert_plans(

@@ -7,11 +7,12 @@ use crate::{Operator, Term};
 
 impl Term {
     /// Its value, with 1 for true and 0 for false. `value_of` gives each SSA value, read as a signed number or not.
-    /// `None` if that gives none, or a divisor is zero.
+    /// `None` if that gives none, a divisor is zero, or it has an [outsider](crate::Outsider).
     pub fn evaluate(&self, value_of: &dyn Fn(ValueId, bool) -> Option<Int>) -> Option<Int> {
         let (operator, operands) = match self {
             Term::Constant(constant) => return Some(constant.clone()),
             Term::Value { value, signed } => return value_of(*value, *signed),
+            Term::Apply(Operator::Outsider, _) => return None,
             Term::Apply(operator, operands) => (operator, operands),
         };
         let truth = |holds: bool| Int::from(i64::from(holds));
@@ -31,6 +32,7 @@ impl Term {
                 Operator::FloorDiv => (!b.is_zero()).then(|| a.div_floor(&b))?,
                 Operator::Min => a.min(b),
                 Operator::Max => a.max(b),
+                Operator::Outsider => return None,
             })
         })
     }

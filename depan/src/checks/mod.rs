@@ -34,8 +34,8 @@ use crate::{Check, CheckKind, Direction, Vector};
 use extremes::extremes;
 pub(crate) use gaps::Span;
 pub(crate) use requirements::margin_text;
-pub(crate) use separations::{Refusal, Separations};
-pub(crate) use streams::Stream;
+pub(crate) use separations::{Refusal, Separations, are_unrelated};
+pub(crate) use streams::{Ends, Stream};
 pub(crate) use terms::{Entry, apply};
 
 /// A check that pairs may come to use. It is cheap to copy, and gets an id on its first use.
@@ -118,7 +118,7 @@ impl<'a> Checker<'a> {
 }
 
 /// Whether every pair of instances that `narrow` allows is allowed by `wide`.
-fn covers(wide: &Vector, narrow: &Vector) -> bool {
+pub(crate) fn covers(wide: &Vector, narrow: &Vector) -> bool {
     wide.direction.iter().zip(&narrow.direction).all(|(wide, narrow)| wide == narrow || *wide == Direction::Any)
         && wide.distance.iter().zip(&narrow.distance).all(|(wide, narrow)| wide.is_none() || wide == narrow)
         && wide.min_distance <= narrow.min_distance

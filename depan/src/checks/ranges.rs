@@ -147,7 +147,10 @@ impl Checker<'_> {
                 .map(|(low, high)| apply(Operator::Le, [ranges[low].1.clone(), ranges[high].0.clone()]));
             let condition = apply(Operator::And, std::iter::once(apply(Operator::Or, apart)).chain(limits));
             let text = format!("bytes {a} and {b} do not overlap");
-            Some(Check { kind: CheckKind::NoOverlap, in_loop: Some(id.index()), text, condition }.into())
+            Some(
+                Check { outsiders: Vec::new(), kind: CheckKind::NoOverlap, in_loop: Some(id.index()), text, condition }
+                    .into(),
+            )
         };
         self.ranges.checks.entry((spans, id)).or_insert_with_key(make).clone()
     }

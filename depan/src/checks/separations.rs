@@ -1,8 +1,9 @@
 //! The checks that keep pairs of accesses apart in one entry to a loop: a few for each pair of arrays.
 
-use depan_ir::{LoopId, ValueId};
+use depan_ir::{CastOp, Function, LoopId, Op, ValueId};
 use depan_scev::{End, Poly, Scev, Sign};
 use depan_solver::Int;
+use indexmap::IndexSet;
 
 use super::gaps::{Bound, Cover, Gaps, Span, Window};
 use super::streams::Stream;
@@ -93,7 +94,11 @@ impl Separations {
             let [safe, limits] = writer.conditions(family, gaps).expect("each bound was written when it was added");
             let kind = match () {
                 _ if safe.is_empty() => CheckKind::NoWrap,
-                _ if gaps.cover == Cover::Whole => CheckKind::NoOverlap,
+                _ if gaps.cover == Cover::Whole
+                    && matches!(*family, Family::Bases(bases, _) if are_unrelated(names.function, bases)) =>
+                {
+                    CheckKind::NoOverlap
+                }
                 _ => CheckKind::Distance,
             };
             // The limits of the address space are of no interest to a reader.
@@ -103,6 +108,25 @@ impl Separations {
         }
         self.checks
     }
+}
+
+/// Whether two pointers are computed from different ones, so that whoever vouches for `no-overlap` means them.
+pub(crate) fn are_unrelated(function: &Function<'_>, pointers: [ValueId; 2]) -> bool {
+    let sources = |&pointer: &ValueId| match &function[pointer].op {
+        &Op::Gep { base, .. } | &Op::Cast { op: CastOp::BitCast, value: base, .. } => vec![base],
+        &Op::Select { if_true, if_false, .. } => vec![if_true, if_false],
+        Op::Phi(inputs) => inputs.iter().map(|input| input.1).collect(),
+        _ => Vec::new(),
+    };
+    let [first, second] = pointers.map(|pointer| {
+        let (mut all, mut visited) = (IndexSet::from([pointer]), 0);
+        while let Some(next) = all.get_index(visited).map(sources) {
+            all.extend(next);
+            visited += 1;
+        }
+        all
+    });
+    first.is_disjoint(&second)
 }
 
 /// Whether no bound of either is a constant. Constants may close a different window in each, and both once joined.

@@ -10,7 +10,13 @@ use crate::{Check, CheckKind, Operator, Term};
 
 impl<'a> Names<'a> {
     pub(crate) fn check(&self, kind: CheckKind, id: LoopId, condition: Term) -> Check {
-        Check { kind, in_loop: Some(id.index()), text: self.term(&condition).to_string(), condition }
+        Check {
+            kind,
+            in_loop: Some(id.index()),
+            text: self.term(&condition).to_string(),
+            condition,
+            outsiders: Vec::new(),
+        }
     }
 
     pub(super) fn term<'t>(&'t self, term: &'t Term) -> Written<'t, 'a> {
@@ -68,6 +74,7 @@ impl Display for Written<'_, '_> {
                 f.write_str(if self.drops_minus { "" } else { "-" })?;
                 return Self { drops_minus: false, ..*self }.joined(f, factors, "*", precedence(operator));
             }
+            (Operator::Outsider, _) => ("outsider(", ", ", ")"),
             (Operator::Min, _) => ("min(", ", ", ")"),
             (Operator::Max, _) => ("max(", ", ", ")"),
             (Operator::FloorDiv, _) => ("floor(", " / ", ")"),
@@ -109,6 +116,6 @@ fn precedence(operator: Operator) -> u8 {
         Operator::Eq | Operator::Ne | Operator::Lt | Operator::Le => 2,
         Operator::Add => 3,
         Operator::Mul => 4,
-        Operator::FloorDiv | Operator::Min | Operator::Max => 5,
+        Operator::FloorDiv | Operator::Min | Operator::Max | Operator::Outsider => 5,
     }
 }

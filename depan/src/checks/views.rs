@@ -75,6 +75,7 @@ impl Checker<'_> {
             );
             let whole = |in_loop| {
                 Offer::from(Check {
+                    outsiders: Vec::new(),
                     kind: CheckKind::NoWrap,
                     in_loop,
                     text: text.clone(),

@@ -11,7 +11,7 @@ use super::accesses::{Access, Accesses};
 use super::edges::{Dependence, Dependences};
 use super::loops::Loop;
 use crate::demangle::demangled;
-use crate::{Analysis, Term};
+use crate::{Analysis, Operator, Outsider, Term};
 
 /// A function with a body.
 #[derive(Serialize, JsonSchema)]
@@ -75,7 +75,7 @@ impl<'a> Function<'a> {
             kind: check.kind.name(),
             in_loop: check.in_loop,
             text: &check.text,
-            condition: Condition::new(&check.condition, &|value| {
+            condition: Condition::new(&check.condition, &check.outsiders, &|value| {
                 let entry = check.loop_id().map(|id| flow[id].header);
                 subject
                     .function
@@ -148,6 +148,9 @@ enum Condition<'a> {
         value: Cow<'a, str>,
         /// Whether it is read as a signed number.
         signed: bool,
+        /// Present if it is a load in a callee.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        load: Option<Box<CalleeLoad<'a>>>,
     },
     Apply {
         /// `and`, `or`, `eq`, `ne`, `lt`, `le`, `add`, `mul`, `floordiv`, `min` or `max`.
@@ -156,14 +159,35 @@ enum Condition<'a> {
     },
 }
 
+/// A load in a callee, which stands for what it would read on entry to the check's loop.
+#[derive(Serialize, JsonSchema)]
+struct CalleeLoad<'a> {
+    /// The symbol of the callee that has the `value`.
+    function: &'a str,
+    /// Where it reads, in terms of the caller.
+    address: Condition<'a>,
+    bytes: u64,
+}
+
 impl<'a> Condition<'a> {
-    fn new(term: &Term, name_of: &impl Fn(ValueId) -> Cow<'a, str>) -> Self {
+    fn new(term: &Term, outsiders: &'a [Outsider], name_of: &impl Fn(ValueId) -> Cow<'a, str>) -> Self {
         match term {
             Term::Constant(number) => Self::Constant { digits: number.to_string() },
-            &Term::Value { value, signed } => Self::Value { value: name_of(value), signed },
-            Term::Apply(operator, terms) => {
-                Self::Apply { op: operator.name(), args: terms.iter().map(|term| Self::new(term, name_of)).collect() }
+            &Term::Value { value, signed } => Self::Value { value: name_of(value), signed, load: None },
+            Term::Apply(Operator::Outsider, operands) => {
+                let position = operands[0].evaluate(&|_, _| None).and_then(|position| position.to_u64());
+                match &outsiders[position.expect("an outsider has a position") as usize] {
+                    Outsider::Global { name, .. } => Self::Value { value: name.into(), signed: false, load: None },
+                    &Outsider::Load { ref function, ref name, ref address, bytes, signed } => {
+                        let load = CalleeLoad { function, address: Self::new(address, outsiders, name_of), bytes };
+                        Self::Value { value: name.into(), signed, load: Some(Box::new(load)) }
+                    }
+                }
             }
+            Term::Apply(operator, terms) => Self::Apply {
+                op: operator.name(),
+                args: terms.iter().map(|term| Self::new(term, outsiders, name_of)).collect(),
+            },
         }
     }
 }

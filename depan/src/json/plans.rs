@@ -47,7 +47,7 @@ struct Variable<'a> {
     name: &'a str,
     /// A header phi, a value that is used after the loop, a stack slot, or a pointer to the memory.
     value: Cow<'a, str>,
-    /// `private`, `lastprivate`, `linear` or `reduction`; in a vector plan also `position`, `fixed-order` or `cursor`.
+    /// `private`, `firstprivate`, `lastprivate`, `linear` or `reduction`; in a vector plan also `position`, `fixed-order` or `cursor`.
     role: &'static str,
     /// What combines the terms of a reduction.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -94,7 +94,7 @@ impl<'a> Variable<'a> {
         let (role, name_of) = (&variable.role, |value| function.name_of(function.slot_of(value).unwrap_or(value)));
         Self {
             name: &variable.name,
-            value: name_of(variable.value),
+            value: variable.global.as_ref().map_or_else(|| name_of(variable.value), |global| global.1.as_str().into()),
             role: role.name(),
             operator: if let Role::Reduction { operator } = role { Some(operator.name()) } else { None },
             form: if let Role::Linear { form } = role { form.as_deref() } else { None },

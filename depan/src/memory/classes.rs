@@ -1,9 +1,9 @@
 //! Groups locations that alias alike, and relates two groups by trying each rule.
 
-use depan_ir::{ControlFlow, Function, ModRef, Module, ValueId};
+use depan_ir::{ControlFlow, Function, GlobalId, ModRef, Module, ValueId};
 use indexmap::IndexSet;
 use itertools::Itertools;
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::fortran::{Association, Associations};
 use super::library::Library;
@@ -35,6 +35,8 @@ pub(super) struct Classes {
     classes: Vec<Class>,
     tbaa: Tbaa,
     origins: Origins,
+    /// The pairs of an argument and another argument or a global that the callers keep apart, the lesser first.
+    passed_apart: FxHashSet<(Origin, Origin)>,
     /// For a class with a few origins, the same class with only one of them.
     parts: FxHashMap<(ClassId, Origin), ClassId>,
 }
@@ -101,7 +103,22 @@ pub(super) fn partition(
             parts.insert((ClassId(whole as u32), origin), ClassId(part as u32));
         }
     }
-    (locations, Classes { classes: classes.into_iter().collect(), tbaa: tags.finish(), origins, parts })
+    let passed_apart = passed_apart(function, classes.iter().flat_map(|class| &class.origins).copied());
+    (locations, Classes { classes: classes.into_iter().collect(), tbaa: tags.finish(), origins, passed_apart, parts })
+}
+
+fn passed_apart(function: &Function<'_>, origins: impl Iterator<Item = Origin>) -> FxHashSet<(Origin, Origin)> {
+    let named = origins.filter(|origin| matches!(origin, Origin::Argument(_) | Origin::Global { .. }));
+    let named = named.sorted_unstable().dedup().collect_vec();
+    let arguments = named.iter().filter(|origin| matches!(origin, Origin::Argument(_)));
+    let is_apart = |pair: &(Origin, Origin)| match *pair {
+        (Origin::Argument(a), Origin::Argument(b)) => a < b && function.are_passed_apart(a, b),
+        (Origin::Global { index: Some(index), .. }, Origin::Argument(own)) => {
+            function.is_passed_apart_from(own, GlobalId::new(index))
+        }
+        _ => false,
+    };
+    arguments.flat_map(|&argument| named.iter().map(move |&other| (other, argument))).filter(is_apart).collect()
 }
 
 /// `None` if another location of the same instruction covers `target`.
@@ -157,6 +174,10 @@ impl Classes {
         }
     }
 
+    pub fn has_fortran_tags(&self) -> bool {
+        self.classes.iter().any(|class| class.association.is_some())
+    }
+
     /// Whether its locations synchronize with other threads, so that even a read can change what later loads see.
     pub fn is_barrier(&self, class: ClassId) -> bool {
         self.classes[class.index()].order.barrier
@@ -170,9 +191,17 @@ impl Classes {
             Relation::Disjoint(why)
         } else if a.constant || b.constant || (a.invariant || b.invariant) && !a.shares_origin(b, |_| true) {
             Relation::Disjoint(Why::ConstantMemory)
+        } else if self.are_passed_apart(a, b) {
+            Relation::Disjoint(Why::Callers)
         } else {
             self.by_metadata(a, b)
         }
+    }
+
+    fn are_passed_apart(&self, a: &Class, b: &Class) -> bool {
+        let are_apart =
+            |(&a, &b): (&Origin, &Origin)| a.apart(b).is_some() || self.passed_apart.contains(&(a.min(b), a.max(b)));
+        !self.passed_apart.is_empty() && itertools::iproduct!(&a.origins, &b.origins).all(are_apart)
     }
 
     /// As [`Self::relation`], for the question whether `write` can change the value that `load` reads.

@@ -4,7 +4,7 @@
 //!
 //! An access must lie inside the object that its pointer is based on, or the program is undefined. [`origins`] finds
 //! for each pointer a set that holds every such object over *all* executions, so an argument about two sets holds
-//! between any two instances, whatever their iterations. The other rules rest on promises in the IR: `noalias`,
+//! between any two instances, whatever their iterations. Where all callers are known, so are the objects that they pass. The other rules rest on promises in the IR: `noalias`,
 //! constant memory and TBAA hold for a whole call of the function, but for flang's tags ([`fortran`]), and an alias
 //! scope for one execution of its declaration ([`scopes`]). An `!invariant.load` is compared with the writes through
 //! pointers of its own origin; any other write to its bytes is left out, as it can only repeat their value.
@@ -117,6 +117,7 @@ pub(crate) enum Why {
     LargerThanObject,
     Errno,
     ConstantMemory,
+    Callers,
     Tbaa,
     AliasScope,
 }
@@ -133,6 +134,7 @@ impl Why {
             Why::Errno => "one touches only errno, and the other cannot",
             Why::Inaccessible => "one touches only memory that the program cannot address",
             Why::ConstantMemory => "one reads memory that does not change",
+            Why::Callers => "all callers are known, and each passes distinct objects",
             Why::Tbaa => "their types cannot alias (TBAA)",
             Why::AliasScope => "an alias scope separates them",
         }
@@ -174,6 +176,11 @@ impl Memory {
         self.loads.is_cut_short
     }
 
+    /// Whether any location has one of flang's TBAA tags.
+    pub fn has_fortran_tags(&self) -> bool {
+        self.classes.has_fortran_tags()
+    }
+
     /// For two plain reads, why they could not meet if one of them wrote.
     pub fn apart_if_written(&self, a: ClassId, b: ClassId) -> Option<Why> {
         self.classes.apart_if_written(a, b)
@@ -182,6 +189,13 @@ impl Memory {
     /// Every location, reachable or not, in text order. Those of one instruction are adjacent.
     pub fn locations(&self) -> &[MemoryLocation] {
         &self.locations
+    }
+
+    /// The locations of one instruction of the function.
+    pub fn locations_of(&self, function: &Function<'_>, instruction: ValueId) -> &[MemoryLocation] {
+        let place = |value: ValueId| (function[value].block, function[value].position);
+        let rest = &self.locations[self.locations.partition_point(|own| place(own.instruction) < place(instruction))..];
+        &rest[..rest.iter().take_while(|own| own.instruction == instruction).count()]
     }
 
     /// A location, for the instances in which its pointer derives from `chosen`.

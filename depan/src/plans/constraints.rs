@@ -51,7 +51,12 @@ impl Constraint {
         let is_removable = |vector: &Vector| !vector.unless.is_empty() && vector.unless.iter().all(is_usable);
         self.is_firm |= matches!(edge.reason, Some(Reason::Call | Reason::Ordering | Reason::Irreducible));
         self.is_inexact |= edge.reason.is_some();
-        for (vector, distance) in edge.vectors.iter().filter_map(|vector| Some((vector, graph.least_distance(vector)?)))
+        // A vector in an irreducible cycle has instances both within an iteration and between two.
+        let distances = |vector: &Vector| {
+            let least = graph.least_distance(vector);
+            least.into_iter().chain((least == Some(0) && graph.carries(vector)).then_some(1))
+        };
+        for (vector, distance) in edge.vectors.iter().flat_map(|vector| distances(vector).map(move |own| (vector, own)))
         {
             self.all.add(distance);
             if is_removable(vector) {

@@ -12,7 +12,7 @@
 //! ```
 
 use depan_ir::{BlockId, Op, ValueId};
-use depan_scev::{ExitCount, ExprId, Poly, Scev, Sign};
+use depan_scev::{ExitCount, ExprId, Kind, Poly, Scev, Sign};
 use depan_solver::Int;
 
 use super::leaves::dereferenceable_bytes;
@@ -67,11 +67,17 @@ fn within_object(
     let size = Int::from(dereferenceable_bytes(names, stream.leaf?));
     let step =
         stream.steps[0].as_constant().filter(|_| stream.is_tight && stream.cursor.is_none() && size.is_positive())?;
+    // Flags say nothing of a lane that the program does not run, so the address has to step evenly without them.
+    let address = scev.expression(site.location.pointer?)?;
+    (matches!(scev.expr(address).kind(), Kind::Recurrence(_)) || scev.is_invariant(address, graph.id)).then_some(())?;
     let ([first], [end]) = (&stream.ends[0][..], &stream.ends[1][..]) else { return None };
 
     let (block, entry) = (stream.context.block(), scev.context_before_loop(graph.id));
     let mut under_exit = |(exiting, testing, count)| {
-        let is_skipped_last = block != exiting && block != testing && graph.flow.dominates(testing, block);
+        let flow = graph.flow;
+        let is_later_test = |&next: &BlockId| flow.predecessors(next) == [testing] && flow.dominates(next, block);
+        let is_skipped_last =
+            block != exiting && flow.dominates(exiting, block) || flow.successors(testing).iter().any(is_later_test);
         let travel = (scev.integer_of(count, Sign::Unsigned, &entry) - i64::from(is_skipped_last)) * step;
         let (down, up) = if step.is_negative() { (travel, Poly::default()) } else { (Poly::default(), travel) };
         let mut checks = stream.checks.clone();

@@ -11,16 +11,13 @@ use super::leaves::Leaves;
 use super::planner::{Attempt, Planner};
 use super::premises::Premise;
 use super::reloads::{Reloads, origin};
-use super::{Draft, premises, slices};
+use super::{Draft, SHARE_OF_STEPS, premises, slices};
 use crate::checks::Checker;
 use crate::limits::Reached;
 use crate::scalars::Uses;
 use crate::statements::Subject;
 use crate::verdicts::Examined;
-use crate::{Check, Limit, Loop, Options, Promise, Scope, graph};
-
-/// One loop gets this fraction of the solver's steps for a nest.
-const SHARE_OF_STEPS: u64 = 16;
+use crate::{Check, Limit, Options, Promise, Scope, graph};
 
 /// How often the loop is analysed again, each time with more premises.
 const MAX_ROUNDS: usize = 4;
@@ -31,7 +28,7 @@ pub(super) fn complete(
     subject: &Subject<'_>,
     uses: &Uses<'_>,
     examined: &Examined<'_>,
-    verdict: &Loop,
+    promise: Option<&Promise>,
     first: &mut Attempt,
 ) -> Reached {
     if is_complete(first, examined) || examined.graph.accesses.len() > subject.limits.count(Limit::CheckedAccesses) {
@@ -46,7 +43,7 @@ pub(super) fn complete(
     options.limits = options.limits.with(Limit::NestSteps, options.limits.get(Limit::NestSteps) / SHARE_OF_STEPS);
 
     let mut core = scev.focused(examined.graph.id, reloads.fixed.iter().copied(), reloads.equal.iter().copied());
-    let mut focus = Focus { subject, uses, examined, verdict, reloads, options, premises: None };
+    let mut focus = Focus { subject, uses, examined, promise, reloads, options, premises: None };
     let mut lost = Reached::default();
     for _ in 0..MAX_ROUNDS {
         let (reached, margins) = focus.attempt(&mut core, first);
@@ -56,12 +53,16 @@ pub(super) fn complete(
         let Some((supposed, ())) = supposed.and_then(|supposed| supposed.accept(|_| Some(()))) else { break };
         core = supposed;
     }
-    if is_complete(first, examined) { Reached::default() } else { lost }
+    if is_complete(first, examined) || first.drafts.parallel.is_some() && first.drafts.vector.is_some() {
+        Reached::default()
+    } else {
+        lost
+    }
 }
 
 fn is_complete(attempt: &Attempt, examined: &Examined<'_>) -> bool {
     (attempt.drafts.vector.is_some() || attempt.is_hopeless[0] || examined.call.is_some())
-        && (attempt.drafts.parallel.is_some() || attempt.is_hopeless[1])
+        && (attempt.drafts.parallel.as_ref().is_some_and(|own| !own.reduces_array) || attempt.is_hopeless[1])
 }
 
 /// Whether a second analysis could do better, as far as can be told without it.
@@ -120,7 +121,7 @@ struct Focus<'f, 'e> {
     subject: &'f Subject<'f>,
     uses: &'f Uses<'f>,
     examined: &'f Examined<'e>,
-    verdict: &'f Loop,
+    promise: Option<&'f Promise>,
     reloads: Reloads,
     options: Options,
     /// The checks of what the core supposes, from the first attempt on.
@@ -148,8 +149,7 @@ impl Focus<'_, '_> {
         let (Some(premises), Some(fixed)) = (&mut self.premises, fixed) else { return (reached, Vec::new()) };
 
         let renumbered = |ids: &[usize]| ids.iter().filter_map(|id| members.binary_search(id).ok()).collect();
-        let promise =
-            self.verdict.promise.as_ref().map(|own| Promise { accesses: renumbered(&own.accesses), broken_by: None });
+        let promise = self.promise.map(|own| Promise { accesses: renumbered(&own.accesses), broken_by: None });
         let found = Planner::new(core, &subject, self.uses, &examined).attempt(None, promise.as_ref(), &fixed).drafts;
         let mut finish = |mut draft: Draft| {
             draft.checks = [premises.clone(), guarded(core, draft.checks)?].concat();
@@ -158,7 +158,8 @@ impl Focus<'_, '_> {
             Some(draft)
         };
         for (known, new) in [(&mut best.drafts.vector, found.vector), (&mut best.drafts.parallel, found.parallel)] {
-            *known = known.take().or_else(|| finish(new?));
+            let new = new.filter(|new| known.as_ref().is_none_or(|known| known.reduces_array && !new.reduces_array));
+            *known = new.and_then(&mut finish).or(known.take());
         }
         if is_complete(best, self.examined) {
             return (reached, Vec::new());

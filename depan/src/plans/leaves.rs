@@ -88,7 +88,9 @@ impl<'l, 'e, 'a> Leaves<'l, 'e, 'a> {
         let pointer = self.origin(load)?.location.pointer?;
         // A phi is taken as it starts, which only one in a header does in a known way.
         let address = slices::slice(self.graph, [pointer], |op| !matches!(op, Op::Load(_) | Op::Phi(_)));
-        let is_there = self.is_dereferenceable(load);
+        // The core believes a `!range`, which a load that does not run need not keep.
+        let is_there =
+            self.is_dereferenceable(load) && function[load].op.access().is_some_and(|own| own.range.is_none());
         for &part in &address {
             match &function[part].op {
                 Op::Load(_) if self.is_as_on_entry(part) => self.read(part)?,
@@ -193,7 +195,8 @@ impl<'l, 'e, 'a> Leaves<'l, 'e, 'a> {
         if self.scev.is_invariant_poly(&margin, id) && self.scev.implies(&entry, &margin) {
             return Some(());
         }
-        let condition = Entry { scev: self.scev, id }.nonnegative(&margin)?;
+        let is_hopeless = self.scev.is_invariant_poly(&margin, id) && self.scev.implies(&entry, &(-&margin - 1));
+        let condition = Entry { scev: self.scev, id }.nonnegative(&margin).filter(|_| !is_hopeless)?;
         self.push(self.all.names.check(CheckKind::Entered, id, condition))
     }
 }

@@ -9,13 +9,14 @@
 //! |---|---|
 //! | runs through a header phi | the phi's [role](roles) |
 //! | decides whether an iteration runs | the count, or what the [exits] need |
-//! | joins two accesses to one [variable in memory](cells) | a copy for each lane or thread |
+//! | joins two accesses to one [variable in memory](copies) | a copy for each lane or thread |
 //! | joins any other two accesses | the [order](schedule) of the lanes, or a [check](remedies) under which it does not occur |
 //!
 //! Where that fails, the loop is analysed again under [premises], and the plan also checks those.
 
-mod cells;
+mod conditions;
 mod constraints;
+mod copies;
 mod exits;
 mod focus;
 mod leaves;
@@ -34,15 +35,21 @@ use crate::limits::Reached;
 use crate::scalars::Uses;
 use crate::statements::Subject;
 use crate::verdicts::Examined;
-use crate::{Check, Loop, Need, ParallelPlan, Plans, Variable, VectorPlan};
+use crate::{Check, Limit, Loop, Need, ParallelPlan, Plans, Variable, VectorPlan};
 use planner::Planner;
+pub(crate) use slices::slice;
+
+/// The plans of one loop get this fraction of the solver's steps for a nest.
+const SHARE_OF_STEPS: u64 = 16;
 
 /// A plan whose checks have no ids yet.
 #[derive(Clone, Default)]
-struct Draft {
-    checks: Vec<Check>,
+pub(crate) struct Draft {
+    pub checks: Vec<Check>,
     needs: Vec<Need>,
-    variables: Vec<Variable>,
+    pub variables: Vec<Variable>,
+    /// Whether it has a reduction in an array, to which one under premises is preferred.
+    reduces_array: bool,
     /// Of a vector plan.
     width: Option<u64>,
     order: Vec<usize>,
@@ -51,7 +58,7 @@ struct Draft {
 #[derive(Default)]
 pub(crate) struct Drafts {
     vector: Option<Draft>,
-    parallel: Option<Draft>,
+    pub parallel: Option<Draft>,
 }
 
 impl Drafts {
@@ -63,7 +70,7 @@ impl Drafts {
     pub fn numbered(self, mut number: impl FnMut(Check) -> usize) -> Plans {
         let mut ids = |checks: Vec<Check>| checks.into_iter().map(&mut number).unique().collect();
         let sorted = |needs: Vec<Need>| needs.into_iter().sorted().dedup().collect();
-        let vector = self.vector.map(|Draft { checks, needs, variables, width, order }| VectorPlan {
+        let vector = self.vector.map(|Draft { checks, needs, variables, width, order, .. }| VectorPlan {
             width,
             checks: ids(checks),
             needs: sorted(needs),
@@ -79,21 +86,23 @@ impl Drafts {
     }
 }
 
-/// The plans of a loop, and the limits that may have cost it one.
+/// The plans of a loop, and the limits that may have cost it one. `verdict` spares work.
 pub(crate) fn draft(
     scev: &mut Scev<'_>,
     subject: &Subject<'_>,
     uses: &Uses<'_>,
     examined: &Examined<'_>,
-    verdict: &Loop,
+    verdict: Option<&Loop>,
 ) -> (Drafts, Reached) {
     if examined.graph.may_stop() || examined.graph.has_irreducible_cycle() {
         return Default::default();
     }
-    let mut attempt = Planner::new(scev, subject, uses, examined).attempt(Some(verdict), verdict.promise.as_ref(), &[]);
-    let lost = focus::complete(scev, subject, uses, examined, verdict, &mut attempt);
+    let promise = verdict.and_then(|verdict| verdict.promise.as_ref());
+    let mut attempt = Planner::new(scev, subject, uses, examined).attempt(verdict, promise, &[]);
+    let lost = focus::complete(scev, subject, uses, examined, promise, &mut attempt);
     for draft in attempt.drafts.each() {
         draft.checks.retain(|check| !subject.options.assume.contains(&check.kind));
     }
-    (attempt.drafts, lost)
+    let is_cut_short = attempt.is_cut_short && attempt.drafts.parallel.is_none();
+    (attempt.drafts, lost | Reached::when(is_cut_short, Limit::NestSteps))
 }

@@ -1,22 +1,28 @@
 //! Finds the plans that need least, from one statement graph.
 
+use std::cell::LazyCell;
+
 use depan_scev::Scev;
 use itertools::Itertools;
+use rustc_hash::FxHashSet;
 
-use super::cells::{self, Cell};
 use super::constraints::{self, Constraint, Distances};
+use super::copies::{self, Copied, Cover, arrays, cells};
 use super::remedies::{Groups, Remedies, Streams, site_pairs};
 use super::roles::Roles;
 use super::schedule::{Edge, Schedule};
-use super::{Draft, Drafts, exits};
+use super::{Draft, Drafts, SHARE_OF_STEPS, exits};
 use crate::checks::Span;
 use crate::scalars::{Idioms, Uses};
 use crate::statements::{StatementGraph, Subject};
 use crate::verdicts::Examined;
-use crate::{Licence, Limit, Loop, Need, Promise};
+use crate::{Licence, Limit, Loop, Need, Promise, Role};
 
 /// How often an order is looked for, each time with the constraints that no check could remove from the last.
 const MAX_ROUNDS: usize = 4;
+
+/// How many times as many accesses as an innermost loop any other may have.
+const OUTER_FACTOR: usize = 8;
 
 /// The plans that were found, and what may have kept others from being found.
 #[derive(Default)]
@@ -29,6 +35,8 @@ pub(super) struct Attempt {
     /// Whether a check could not be written, or a dependence within one array was not modelled exactly.
     pub lacks_values: bool,
     pub lacks_shapes: bool,
+    /// Whether the steps ran out before an array was known to be private or not.
+    pub is_cut_short: bool,
 }
 
 pub(super) struct Planner<'p, 'e, 'a> {
@@ -75,6 +83,7 @@ impl<'p, 'e, 'a> Planner<'p, 'e, 'a> {
         let is_free = |verdict: &&Loop| verdict.blockers.is_empty() && roles.is_unordered() && groups.is_empty();
         let mut attempt = match verdict {
             Some(verdict) if is_free(&verdict) || self.is_too_large() => self.by_verdict(verdict, &roles, &groups),
+            None if self.is_too_large() => Attempt { is_hopeless: [true; 2], ..Attempt::default() },
             _ => self.by_constraints(&roles, groups, promise),
         };
         attempt.lacks_values = self.streams.lacks_values;
@@ -97,6 +106,9 @@ impl<'p, 'e, 'a> Planner<'p, 'e, 'a> {
     fn is_too_large(&self) -> bool {
         let (accesses, most) = (self.graph.accesses, self.subject.limits.count(Limit::CheckedAccesses));
         let writers = accesses.iter().filter(|&&access| self.graph.analysis.accesses[access].writes);
+        // A loop with others inside it is worth more work, since its plan covers theirs.
+        let most =
+            if self.graph.flow[self.graph.id].children.is_empty() { most } else { most.saturating_mul(OUTER_FACTOR) };
         accesses.len() * writers.count() > most.saturating_mul(most)
     }
 
@@ -112,13 +124,15 @@ impl<'p, 'e, 'a> Planner<'p, 'e, 'a> {
         Attempt { drafts: Drafts { vector, parallel }, is_hopeless: [true; 2], ..Attempt::default() }
     }
 
-    fn by_constraints(&mut self, roles: &Roles, mut groups: Groups, promise: Option<&Promise>) -> Attempt {
+    fn by_constraints(&mut self, roles: &Roles, groups: Groups, promise: Option<&Promise>) -> Attempt {
         let (graph, all) = (self.graph, self.subject.accesses);
-        let (is_innermost, clusters) =
-            (graph.flow[graph.id].children.is_empty(), cells::clusters(self.scev, all, graph));
-        let clustered =
-            clusters.iter().flat_map(|cluster| &cluster.sites).map(|site| all.sites.all[site.0].access).collect_vec();
-        let is_certain = |own: &Constraint| own.is_certain && !clustered.contains(&own.source);
+        let is_innermost = graph.flow[graph.id].children.is_empty();
+        let (clusters, arrays) = (cells::clusters(self.scev, all, graph), arrays::arrays(all, graph));
+        let updated = arrays.iter().filter(|array| array.is_updated(self.scev, all)).flat_map(|array| &array.sites);
+        let clustered = clusters.iter().flat_map(|cluster| &cluster.sites).map(|site| &site.0);
+        let may_be_copied: FxHashSet<usize> =
+            clustered.chain(updated).map(|&site| all.sites.all[site].access).collect();
+        let is_certain = |own: &Constraint| own.is_certain && !may_be_copied.contains(&own.source);
         let is_fatal = |own: &Constraint| !is_innermost && is_certain(own) && own.narrowed.carried == Some(1);
         let Some(mut constraints) =
             constraints::gather(graph, is_fatal).filter(|_| is_innermost || roles.is_unordered())
@@ -126,28 +140,66 @@ impl<'p, 'e, 'a> Planner<'p, 'e, 'a> {
             return Attempt { is_hopeless: [true; 2], ..Attempt::default() };
         };
         let promise = promise.filter(|_| self.subject.options.licences.contains(&Licence::ParallelAccesses));
-        let trusts = promise.is_some_and(|promise| trust(promise, &mut constraints));
+        // Clang also marks the accesses to the body's own variables, of which each iteration is meant to have its own.
+        let is_local = |access: usize| {
+            let mut bases = all.sites.of(access).iter().filter_map(|site| site.base());
+            clusters.iter().flat_map(|own| &own.sites).any(|site| all.sites.all[site.0].access == access)
+                || bases.any(|base| copies::stack_object(self.scev, base).is_some())
+        };
+        let trusts = promise.is_some_and(|promise| {
+            let shared = promise.accesses.iter().copied().filter(|&access| !is_local(access)).collect_vec();
+            trust(promise, &shared, &mut constraints)
+        });
 
         let problem = Problem::new(self, &constraints, groups.clone());
         let mut drafts = self.solve(&problem, roles, [true; 2]);
-        let missing = [drafts.vector.is_none(), drafts.parallel.is_none() && roles.is_unordered()];
-        if missing != [false; 2] && !clusters.is_empty() {
-            let idioms = Idioms::new(graph, self.uses, &all.aliasing.memory);
-            let free =
-                clusters.into_iter().filter(|cluster| cluster.sites.iter().all(|site| !groups.contains_key(&site.0)));
-            let cells: Vec<Cell> =
-                free.filter_map(|cluster| cluster.into_cell(self.scev, all, graph, &idioms)).collect();
-            groups.extend(cells.iter().flat_map(|cell| cell.sites.iter().map(|&site| (site, cell.sites[0]))));
-            let mut more = if cells.is_empty() {
-                Drafts::default()
-            } else {
-                self.solve(&Problem::new(self, &constraints, groups), roles, missing)
-            };
-            for draft in more.each() {
-                draft.variables.extend(cells.iter().map(|cell| cell.variable.clone()));
-                draft.needs.extend(cells.iter().any(|cell| cell.needs_reassociation).then_some(Need::Reassociation));
+        let mut is_cut_short = false;
+        if drafts.parallel.is_none() && roles.is_unordered() || is_innermost && drafts.vector.is_none() {
+            let idioms = LazyCell::new(|| Idioms::new(graph, self.uses, &all.aliasing.memory));
+            let is_free = |sites: &[usize]| sites.iter().all(|site| !groups.contains_key(site));
+            let mut cells =
+                clusters.iter().filter_map(|cluster| cluster.as_cell(self.scev, all, graph, &idioms)).collect_vec();
+            cells.retain(|cell| is_free(&cell.sites));
+            let mut choices = Vec::from_iter(is_innermost.then(|| cells.iter().collect_vec()));
+
+            let mut cover = Cover::new(graph.id, self.subject.limits.get(Limit::NestSteps) / SHARE_OF_STEPS);
+            let wants_arrays = drafts.parallel.is_none() && roles.is_unordered() && !constraints.iter().any(is_certain);
+            let mut pending =
+                arrays.into_iter().filter(|array| wants_arrays && is_free(&array.sites)).rev().collect_vec();
+            // Each with whether a check might do instead.
+            let mut copied: Vec<(Copied, bool)> = Vec::new();
+            while let Some(array) = pending.pop() {
+                if !array.is_carried(all, &constraints) {
+                    continue;
+                }
+                let reduction =
+                    || array.is_updated(self.scev, all).then(|| array.as_reduction(self.scev, all, graph, &idioms))?;
+                match reduction().or_else(|| array.as_private(self.scev, all, graph, &mut cover)) {
+                    Some(found) => copied.push((found, array.moves(all, graph.id) && array.is_updated(self.scev, all))),
+                    None => pending.extend(array.parts(all, &constraints)),
+                }
             }
-            drafts = Drafts { vector: drafts.vector.or(more.vector), parallel: drafts.parallel.or(more.parallel) };
+            is_cut_short = cover.is_cut_short;
+            for takes_all in [false, true] {
+                let arrays = copied.iter().filter(|own| takes_all || !own.1).map(|own| &own.0).collect_vec();
+                let is_apart = |cell: &&Copied| {
+                    arrays.iter().all(|array| cell.sites.iter().all(|site| !array.sites.contains(site)))
+                };
+                choices.push(arrays.iter().copied().chain(cells.iter().filter(is_apart)).collect());
+            }
+            choices.dedup_by(|a, b| a.len() == b.len() && a.iter().zip(&*b).all(|(a, b)| std::ptr::eq(*a, *b)));
+            for (round, copies) in choices.into_iter().enumerate().filter(|choice| !choice.1.is_empty()) {
+                // Lanes get no copies of arrays.
+                let wants_vector = drafts.vector.is_none() && (!is_innermost || round == 0);
+                let wanted = [wants_vector, drafts.parallel.is_none() && roles.is_unordered()];
+                let mut more = self.with_copies(&constraints, roles, (&groups, &copies), wanted);
+                let is_reduced = |own: &Copied| matches!(own.variables[0].role, Role::Reduction { .. });
+                let reduces_array = copied
+                    .iter()
+                    .any(|own| is_reduced(&own.0) && copies.iter().any(|copy| std::ptr::eq(*copy, &own.0)));
+                more.each().for_each(|draft| draft.reduces_array = reduces_array);
+                drafts = Drafts { vector: drafts.vector.or(more.vector), parallel: drafts.parallel.or(more.parallel) };
+            }
         }
         drafts.each().for_each(|draft| draft.needs.extend(trusts.then_some(Need::ParallelAccesses)));
 
@@ -160,7 +212,28 @@ impl<'p, 'e, 'a> Planner<'p, 'e, 'a> {
         let lacks_shapes = constraints.iter().any(|own| {
             own.is_inexact && own.narrowed.carried.is_some() && graph.analysis.shares_base(own.source, own.sink)
         });
-        Attempt { drafts, is_hopeless, lacks_shapes, ..Attempt::default() }
+        Attempt { drafts, is_hopeless, lacks_shapes, is_cut_short, ..Attempt::default() }
+    }
+
+    /// The plans that are wanted, once some sites go to copies.
+    fn with_copies(
+        &mut self,
+        constraints: &[Constraint],
+        roles: &Roles,
+        (groups, copies): (&Groups, &[&Copied]),
+        wanted: [bool; 2],
+    ) -> Drafts {
+        if wanted == [false; 2] {
+            return Drafts::default();
+        }
+        let mut groups = groups.clone();
+        groups.extend(copies.iter().flat_map(|own| own.sites.iter().map(|&site| (site, own.sites[0]))));
+        let mut drafts = self.solve(&Problem::new(self, constraints, groups), roles, wanted);
+        for draft in drafts.each() {
+            draft.variables.extend(copies.iter().flat_map(|own| own.variables.iter().cloned()));
+            draft.needs.extend(copies.iter().any(|own| own.needs_reassociation).then_some(Need::Reassociation));
+        }
+        drafts
     }
 
     /// The vector plan and the parallel one, as far as they are wanted.
@@ -227,7 +300,7 @@ impl<'p, 'e, 'a> Planner<'p, 'e, 'a> {
                     needs,
                     width: lanes.or(schedule.width),
                     order: schedule.order,
-                    variables: Vec::new(),
+                    ..Draft::default()
                 });
             }
         }
@@ -283,12 +356,14 @@ fn relies_on_order(graph: &StatementGraph<'_>, roles: &Roles, schedule: &Schedul
         || !roles.is_unordered() && !schedule.order.iter().tuple_windows().all(|(&a, &b)| layout.leads_to(a, b))
 }
 
-/// Drops what the loop carries between promised accesses, unless it certainly does. Tells whether there was any.
-fn trust(promise: &Promise, constraints: &mut Vec<Constraint>) -> bool {
+/// Drops what the loop carries between promised accesses, unless it certainly does or neither is `shared`. Tells whether
+/// there was any.
+fn trust(promise: &Promise, shared: &[usize], constraints: &mut Vec<Constraint>) -> bool {
     let is_promised = |own: &Constraint| {
         own.all.carried.is_some()
             && !own.is_certain
             && [own.source, own.sink].iter().all(|end| promise.accesses.contains(end))
+            && [own.source, own.sink].iter().any(|end| shared.contains(end))
     };
     let is_needed = constraints.iter().any(is_promised);
     let left =

@@ -2,18 +2,16 @@
 //!
 //! These are guesses. A plan that rests on one also checks it.
 
-use depan_ir::{BinaryOp, BlockId, Op, Predicate, Type, ValueId};
-use depan_scev::{Definition, End, ExitCount, Kind, Poly, Scev, Sign, Symbol};
+use depan_ir::{BlockId, Op, Predicate, Type, ValueId};
+use depan_scev::{Definition, ExitCount, Kind, Poly, Scev, Sign, Symbol};
 use itertools::Itertools;
 
+use super::conditions::{Order, conjuncts};
 use crate::accesses::Accesses;
 use crate::checks::{Entry, apply};
 use crate::naming::Names;
 use crate::statements::StatementGraph;
 use crate::{Check, CheckKind, Operator};
-
-/// How deep into `and` and `or` the condition of an exit is followed.
-const MAX_LOGIC_DEPTH: u32 = 3;
 
 /// That a margin is not negative on entry to the loop, or that it is zero.
 pub(super) struct Premise {
@@ -73,11 +71,9 @@ pub(super) fn for_counts(scev: &mut Scev<'_>, graph: &StatementGraph<'_>) -> Vec
     let (mut signs, mut rooms) = (Vec::new(), Vec::new());
     for (condition, stays) in uncounted_tests(graph) {
         signs.extend(invariant_test(scev, graph, condition, stays));
-        for race in races(scev, graph, condition, stays) {
-            let towards = |poly: Poly| if race.end == End::Max { poly } else { -poly };
-            let (size, Counter { sign, width, .. }) = (towards(race.counter.step.clone()), race.counter);
-            let last = Poly::from(sign.unwrap_or(race.sign).limit(race.end, width));
-            let room = race.bound.map(|bound| towards(last - bound) - &size + i64::from(!race.is_inclusive));
+        for Race { counter: Counter { step, sign, width, .. }, bound, order } in races(scev, graph, condition, stays) {
+            let (size, last) = (order.towards(step), Poly::from(sign.unwrap_or(order.sign).limit(order.end, width)));
+            let room = bound.map(|bound| order.towards(last - bound) - &size + i64::from(!order.is_inclusive));
             signs.push(Premise::nonnegative(CheckKind::Sign, size - 1));
             rooms.extend(room.map(|room| Premise::nonnegative(CheckKind::NoWrap, room)));
         }
@@ -96,26 +92,8 @@ fn uncounted_tests(graph: &StatementGraph<'_>) -> Vec<(ValueId, bool)> {
         }
         _ => None,
     };
-    let mut tests = graph.count.exits.iter().filter_map(of_exit).collect_vec();
-    for _ in 0..MAX_LOGIC_DEPTH {
-        let is = |value: ValueId, truth: bool| {
-            function[value].op.as_int().and_then(|bit| bit.to_i64()).is_some_and(|bit| (bit != 0) == truth)
-        };
-        let parts = |(condition, stays): (ValueId, bool)| match function[condition].op {
-            Op::Binary { op, lhs, rhs, .. } if op == if stays { BinaryOp::And } else { BinaryOp::Or } => {
-                vec![(lhs, stays), (rhs, stays)]
-            }
-            Op::Select { condition, if_true, if_false, .. } if is(if_false, !stays) => {
-                vec![(condition, true), (if_true, stays)]
-            }
-            Op::Select { condition, if_true, if_false, .. } if is(if_true, !stays) => {
-                vec![(condition, false), (if_false, stays)]
-            }
-            _ => vec![(condition, stays)],
-        };
-        tests = tests.into_iter().flat_map(parts).collect();
-    }
-    tests
+    let tests = graph.count.exits.iter().filter_map(of_exit);
+    tests.flat_map(|(condition, stays)| conjuncts(function, condition, stays)).collect()
 }
 
 /// That a test which does not change in the loop has this value.
@@ -131,41 +109,30 @@ pub(super) fn invariant_test(
         matches!(function[value].ty, Type::Int(_)).then(|| scev.integer_of(expr, sign, &entry))
     };
     if let Op::ICmp { predicate, lhs, rhs, .. } = function[condition].op
-        && let Some((sign, end, is_inclusive)) = ordering(if truth { predicate } else { predicate.negated() })
+        && let Some(order) = Order::of(if truth { predicate } else { predicate.negated() })
     {
-        let ahead = read(rhs, sign)? - read(lhs, sign)?;
-        let margin = if end == End::Max { ahead } else { -ahead } - i64::from(!is_inclusive);
+        let margin = order.margin(read(lhs, order.sign)?, read(rhs, order.sign)?);
         return Some(Premise::nonnegative(CheckKind::Entered, margin));
     }
     Some(Premise::equal(CheckKind::Entered, read(condition, Sign::Unsigned)?, truth.into()))
 }
 
-/// The sign of a predicate, the end towards which its right operand lies, and whether the operands may be equal.
-fn ordering(predicate: Predicate) -> Option<(Sign, End, bool)> {
-    use Predicate::*;
-    let sign = if matches!(predicate, Slt | Sle | Sgt | Sge) { Sign::Signed } else { Sign::Unsigned };
-    let end = if matches!(predicate, Slt | Sle | Ult | Ule) { End::Max } else { End::Min };
-    (!matches!(predicate, Eq | Ne)).then_some((sign, end, matches!(predicate, Sle | Sge | Ule | Uge)))
-}
-
-/// The loop goes on while a counter, read with `sign`, has not passed a bound that lies towards `end`.
+/// The loop goes on while a counter has not passed a bound.
 struct Race {
     counter: Counter,
     /// `None` for a pointer.
     bound: Option<Poly>,
-    sign: Sign,
-    end: End,
-    is_inclusive: bool,
+    order: Order,
 }
 
 fn races(scev: &mut Scev<'_>, graph: &StatementGraph<'_>, condition: ValueId, stays: bool) -> Vec<Race> {
     let Op::ICmp { predicate, lhs, rhs, .. } = graph.function[condition].op else { return Vec::new() };
     let (predicate, entry) = (if stays { predicate } else { predicate.negated() }, scev.context_before_loop(graph.id));
     let race = |(counter, bound, predicate): (ValueId, ValueId, Predicate)| {
-        let ((sign, end, is_inclusive), counter) = (ordering(predicate)?, Counter::of(scev, graph, counter)?);
+        let (order, counter) = (Order::of(predicate)?, Counter::of(scev, graph, counter)?);
         let expr = scev.expression(bound).filter(|&expr| scev.is_invariant(expr, graph.id))?;
-        let bound = matches!(graph.function[bound].ty, Type::Int(_)).then(|| scev.integer_of(expr, sign, &entry));
-        Some(Race { counter, bound, sign, end, is_inclusive })
+        let bound = matches!(graph.function[bound].ty, Type::Int(_)).then(|| scev.integer_of(expr, order.sign, &entry));
+        Some(Race { counter, bound, order })
     };
     [(lhs, rhs, predicate), (rhs, lhs, predicate.swapped())].into_iter().filter_map(race).collect()
 }

@@ -12,7 +12,7 @@
 //! Two such loads of one address are then equal, and so is one just before the loop, if nothing may write in between. A
 //! load from a copy that the iteration has made does not change if the source of the copy does not.
 
-use depan_ir::{Op, Ordering, Type, ValueId};
+use depan_ir::{ModRef, Op, Ordering, Type, ValueId};
 use depan_scev::{Scev, Sign};
 use indexmap::IndexSet;
 use itertools::Itertools;
@@ -60,7 +60,8 @@ impl Reloads {
     pub fn of(scev: &mut Scev<'_>, all: &Accesses<'_>, graph: &StatementGraph<'_>) -> Reloads {
         let used = slices::slice(graph, slices::addresses(all, graph).chain(slices::exits(graph)), |_| true);
         // The core knows a load by the earlier value that it repeats.
-        let needed = slices::slice(graph, used.iter().flat_map(|&own| [own, all.aliasing.memory.repeated(own)]), |_| true);
+        let needed =
+            slices::slice(graph, used.iter().flat_map(|&own| [own, all.aliasing.memory.repeated(own)]), |_| true);
         let loads =
             graph.instructions().filter(|value| is_plain_load(&graph.function[*value].op) && needed.contains(value));
         let (steady, changing): (Vec<_>, Vec<_>) =
@@ -139,17 +140,18 @@ fn is_plain_load(op: &Op<'_>) -> bool {
 fn current_loads(all: &Accesses<'_>, graph: &StatementGraph<'_>) -> Vec<ValueId> {
     let (function, flow, memory) = (graph.function, graph.flow, &all.aliasing.memory);
     let only_entry = |&block: &_| {
-        let mut entries = flow.predecessors(block).iter().filter(|&&from| !flow.contains(graph.id, from));
+        let mut entries = flow
+            .predecessors(block)
+            .iter()
+            .filter(|&&from| block != flow[graph.id].header || !flow.contains(graph.id, from));
         entries.next().copied().filter(|_| entries.next().is_none())
     };
     let blocks = std::iter::successors(Some(flow[graph.id].header), only_entry).skip(1).take(MAX_BLOCKS);
     let (mut writes, mut loads) = (Vec::new(), Vec::new());
-    for access in
-        blocks.flat_map(|block| function[block].instructions.iter().rev()).filter_map(|&value| all.id_of(value))
-    {
-        for site in all.sites.of(access) {
-            let (load, class) = (site.location.instruction, site.location.class);
-            if site.writes() || site.location.ordered {
+    for &instruction in blocks.flat_map(|block| function[block].instructions.iter().rev()) {
+        for location in memory.locations_of(function, instruction) {
+            let (load, class) = (location.instruction, location.class);
+            if location.effect.contains(ModRef::WRITE) || location.ordered {
                 writes.push(class);
             } else if is_plain_load(&function[load].op)
                 && writes.iter().all(|&write| matches!(memory.relation(class, write), Relation::Disjoint(_)))

@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 
 use super::constraints::{Constraint, Distances};
 use crate::accesses::Accesses;
-use crate::checks::{Refusal, Separations, Span, Stream};
+use crate::checks::{Refusal, Separations, Span, Stream, are_unrelated};
 use crate::statements::StatementGraph;
 use crate::{Check, CheckKind, Options, Reason};
 
@@ -114,6 +114,7 @@ impl<'r, 'e> Remedies<'r, 'e> {
         }
         if x.base != y.base
             && self.options.assume.contains(&CheckKind::NoOverlap)
+            && x.leaf.zip(y.leaf).is_some_and(|(a, b)| are_unrelated(graph.function, [a, b]))
             && x.cursor.is_none()
             && y.cursor.is_none()
         {

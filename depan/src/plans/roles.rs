@@ -10,6 +10,7 @@ use depan_scev::{Disposition, Scev, Sign};
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
+use super::copies::is_read_from;
 use crate::ReductionOperator::AnyOf;
 use crate::naming::Names;
 use crate::scalars::{Idiom, Idioms, Partials, Uses};
@@ -132,7 +133,7 @@ impl Roles {
         examined: &Examined<'_>,
     ) -> Vec<Variable> {
         let (graph, function) = (&examined.graph, examined.graph.function);
-        let variable = |value, role, accesses| Variable { name: names.variable(value), value, role, accesses };
+        let variable = |value, role, accesses| Variable::new(names.variable(value), value, role, accesses);
         let phis = self.phis.iter().map(|(phi, role, store)| variable(*phi, role.clone(), Vec::from_iter(*store)));
         let mut variables = phis.collect_vec();
 
@@ -151,19 +152,25 @@ impl Roles {
                 variables.push(variable(value, Role::LastPrivate { conditional: false }, Vec::new()));
             }
         }
-        let is_carried =
-            |slot: ValueId| examined.recurrences.iter().any(|found| function.slot_of(found.phi) == Some(slot));
-        let counters = examined.recurrences.iter().filter(|found| found.is_counter);
-        let taken = variables
-            .iter()
-            .map(|own| own.name.clone())
-            .chain(counters.map(|found| names.variable(found.phi)))
-            .collect_vec();
-        let private =
-            slots.into_iter().unique().filter(|&slot| !is_carried(slot) && matches!(function[slot].op, Op::Alloca(_)));
-        variables.extend(
-            private.map(|slot| variable(slot, Role::Private, Vec::new())).filter(|own| !taken.contains(&own.name)),
-        );
+        let counters = examined.recurrences.iter().filter(|found| found.is_counter).map(|found| found.phi);
+        let described =
+            counters.chain(self.phis.iter().map(|phi| phi.0)).filter_map(|phi| function.slot_of(phi)).collect_vec();
+        // Without a phi that changes, a slot holds the same at the start of each iteration.
+        for slot in slots
+            .into_iter()
+            .unique()
+            .filter(|slot| !described.contains(slot) && matches!(function[*slot].op, Op::Alloca(_)))
+        {
+            let own = &graph.flow[graph.id];
+            let first = is_read_from(graph, slot, [own.header], |block| graph.flow.contains(graph.id, block));
+            let last = is_read_from(graph, slot, own.exits.iter().map(|exit| exit.1), |_| true);
+            let roles = [
+                (first, Role::FirstPrivate),
+                (last, Role::LastPrivate { conditional: false }),
+                (!first && !last, Role::Private),
+            ];
+            variables.extend(roles.into_iter().filter(|role| role.0).map(|role| variable(slot, role.1, Vec::new())));
+        }
         variables
     }
 }

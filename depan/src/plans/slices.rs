@@ -8,10 +8,10 @@ use crate::accesses::Accesses;
 use crate::memory::Extent;
 use crate::statements::StatementGraph;
 
-pub(super) type Slice = IndexSet<ValueId, FxBuildHasher>;
+pub(crate) type Slice = IndexSet<ValueId, FxBuildHasher>;
 
 /// Those of `roots` that are in the loop, and in turn the operands of each that it `continues` through.
-pub(super) fn slice(
+pub(crate) fn slice(
     graph: &StatementGraph<'_>,
     roots: impl IntoIterator<Item = ValueId>,
     continues: impl Fn(&Op<'_>) -> bool,

@@ -1,6 +1,6 @@
 //! Run-time checks and their conditions.
 
-use depan_ir::ValueId;
+use depan_ir::{GlobalId, ValueId};
 use depan_solver::Int;
 
 /// A condition that can be evaluated on entry to a loop. Its id is its position in the analysis.
@@ -15,6 +15,36 @@ pub struct Check {
     pub text: String,
     /// The condition, for programs.
     pub condition: Term,
+    /// What the condition reads that is no value of the function. Only the check of a parallel plan has any.
+    pub outsiders: Vec<Outsider>,
+}
+
+/// A leaf of a condition that only a callee has. [`Operator::Outsider`] refers to it.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Outsider {
+    /// The unsigned address of a global.
+    #[non_exhaustive]
+    Global {
+        /// The global.
+        global: GlobalId,
+        /// As an operand is written.
+        name: String,
+    },
+    /// What a load in a callee would read on entry to the check's loop.
+    #[non_exhaustive]
+    Load {
+        /// The symbol of that callee.
+        function: String,
+        /// The name of the load there.
+        name: String,
+        /// Where it reads, in terms of the caller.
+        address: Term,
+        /// How many bytes it reads.
+        bytes: u64,
+        /// Whether they are read as a signed number.
+        signed: bool,
+    },
 }
 
 /// What a run-time check asks.
@@ -74,6 +104,8 @@ pub enum Operator {
     FloorDiv,
     Min,
     Max,
+    /// The entry of [`Check::outsiders`] at the position that its one operand gives.
+    Outsider,
 }
 
 names! {
@@ -83,6 +115,6 @@ names! {
     }
     Operator {
         And "and", Or "or", Eq "eq", Ne "ne", Lt "lt", Le "le", Add "add", Mul "mul", FloorDiv "floordiv", Min "min",
-        Max "max"
+        Max "max", Outsider "outsider"
     }
 }

@@ -26,7 +26,7 @@ mod plan;
 mod verdict;
 
 pub use access::{Access, Subscript};
-pub use check::{Check, CheckKind, Operator, Term};
+pub use check::{Check, CheckKind, Operator, Outsider, Term};
 pub use dependence::{Dependence, Direction, Kind, Reason, UnknownGroup, Vector};
 pub use explanation::{AddressNotes, DistanceRange, Explanation, Witness};
 pub use options::{Licence, Options, Scope};

@@ -1,6 +1,6 @@
 //! How a loop can run in lockstep, and how in parallel.
 
-use depan_ir::ValueId;
+use depan_ir::{GlobalId, ValueId};
 
 use crate::ReductionOperator;
 
@@ -73,6 +73,14 @@ pub struct Variable {
     pub role: Role,
     /// The ids of the loop's accesses to it, if it is in memory.
     pub accesses: Vec<usize>,
+    /// If it is a global that only a callee names: that, and how it is written. `value` is then a call that leads to it.
+    pub global: Option<(GlobalId, String)>,
+}
+
+impl Variable {
+    pub(crate) fn new(name: String, value: ValueId, role: Role, accesses: Vec<usize>) -> Self {
+        Self { name, value, role, accesses, global: None }
+    }
 }
 
 /// What a plan does about a [`Variable`].
@@ -81,7 +89,9 @@ pub struct Variable {
 pub enum Role {
     /// Each iteration has its own copy. No value comes in, and none goes out.
     Private,
-    /// The same, and after the loop it has the value of the last iteration.
+    /// The same, but each copy starts as the memory is before the loop. It may be listed as `LastPrivate` too.
+    FirstPrivate,
+    /// Each iteration has its own copy, and after the loop it has the value of the last iteration.
     #[non_exhaustive]
     LastPrivate {
         /// Whether some iterations may not assign it, so that the last one that does counts.
@@ -119,6 +129,7 @@ impl Role {
     pub fn name(&self) -> &'static str {
         match self {
             Role::Private => "private",
+            Role::FirstPrivate => "firstprivate",
             Role::LastPrivate { .. } => "lastprivate",
             Role::Linear { .. } => "linear",
             Role::Reduction { .. } => "reduction",

@@ -139,9 +139,13 @@ impl<'a> Idioms<'a> {
             // After an exit that comes later in the iteration, the phi is not the last value but the one before.
             let is_after_exits = |&value: &ValueId| {
                 let home = function[value].block.filter(|_| body.holds(value));
-                home.is_none_or(|home| {
-                    flow[body.within].exits.iter().all(|exit| exit.0 != home && flow.dominates(exit.0, home))
-                })
+                let own = &flow[body.within];
+                let is_after = |exiting, home| exiting != home && flow.dominates(exiting, home);
+                let comes_first = |exiting| match home {
+                    Some(home) => is_after(exiting, home),
+                    None => own.latches.iter().all(|&latch| is_after(exiting, latch)),
+                };
+                own.exits.iter().all(|exit| comes_first(exit.0))
             };
             partials.len() == 1 && next.iter().all(is_after_exits)
         };

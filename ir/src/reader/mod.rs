@@ -31,6 +31,7 @@ use outline::{Definition, Outline};
 pub(crate) use scan::name_end;
 
 use crate::error::{Fault, Result, quoted};
+use crate::module::Linkage;
 use crate::{Function, Global, GlobalId, GlobalKind, Module, Op, ParseError, ValueId, limits};
 
 /// Below this many bytes of function bodies, starting threads costs more than it saves.
@@ -70,7 +71,10 @@ fn read_module(source: &str) -> Result<Module<'_>> {
     };
     let functions = results.into_iter().map(declare).collect::<Result<_>>()?;
     let Outline { layout, globals, metadata, .. } = outline;
-    Ok(Module { layout, globals, functions, metadata })
+    let mut module = Module { layout, globals, functions, metadata, imported: Default::default() };
+    module.note_interposition();
+    crate::program::learn_from_callers(std::slice::from_mut(&mut module), false);
+    Ok(module)
 }
 
 /// Returns the function, and its values that name intrinsics without a declaration.
@@ -91,11 +95,7 @@ fn declare_intrinsics<'s>(outline: &mut Outline<'s>, function: &mut Function<'s>
     for id in undeclared {
         let value = &mut function.values[id.index()];
         value.op = Op::Global(*outline.global_ids.entry(Name::of_token(value.text)).or_insert_with(|| {
-            outline.globals.push(Global {
-                name: unquote(&value.text[1..]),
-                kind: GlobalKind::Function,
-                debug_info: None,
-            });
+            outline.globals.push(Global::new(unquote(&value.text[1..]), GlobalKind::Function, Linkage::External));
             GlobalId::new(outline.globals.len() - 1)
         }));
     }

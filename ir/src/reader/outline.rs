@@ -13,6 +13,7 @@ use super::words::{is_item_word, is_type_word};
 use crate::error::{Fault, Result, quoted};
 use crate::lines::BOM;
 use crate::metadata::MetadataTable;
+use crate::module::Linkage;
 use crate::{DataLayout, Global, GlobalId, GlobalKind};
 
 /// Where a function is defined.
@@ -40,7 +41,7 @@ pub(super) struct Outline<'s> {
     has_layout: bool,
     /// Each variable, where its type starts, and whether its definition is final.
     variables: Vec<(GlobalId, usize, bool)>,
-    /// Globals that an initializer names before they are defined.
+    /// Globals that an initializer names before they are defined, and those that a signature names.
     awaited: Vec<&'s str>,
 }
 
@@ -58,8 +59,12 @@ impl<'s> Outline<'s> {
     fn resolve(&mut self) -> Result<()> {
         self.metadata.sort(self.source)?;
         self.types.lay_out(self.source, &self.layout)?;
-        if let Some(name) = self.awaited.iter().find(|name| !self.global_ids.contains_key(&Name::of_token(name))) {
-            return Err(super::undefined(self.source, name, "global"));
+        for name in &self.awaited {
+            let id = self
+                .global_ids
+                .get(&Name::of_token(name))
+                .ok_or_else(|| super::undefined(self.source, name, "global"))?;
+            self.globals[id.index()].is_in_data = true;
         }
         for signature in self.signatures.iter_mut().flatten() {
             signature.attributes.include_groups(&self.groups);
@@ -158,20 +163,21 @@ impl<'s> Outline<'s> {
         cursor.expect(b'}')
     }
 
-    fn add_global(&mut self, name: &'s str, kind: GlobalKind) -> Result<GlobalId> {
+    fn add_global(&mut self, name: &'s str, kind: GlobalKind, linkage: Linkage) -> Result<GlobalId> {
         let id = GlobalId::new(self.globals.len());
         if self.global_ids.insert(Name::of_token(name), id).is_some() {
             return Err(super::redefinition(self.source, name));
         }
-        self.globals.push(Global { name: unquote(&name[1..]), kind, debug_info: None });
+        self.globals.push(Global::new(unquote(&name[1..]), kind, linkage));
         self.signatures.push(None);
         Ok(id)
     }
 
     fn function(&mut self, cursor: &mut Cursor<'s>, has_body: bool) -> Result<()> {
-        let start = cursor.start;
+        let (start, linkage) = (cursor.start, Linkage::of_word(cursor.word()).unwrap_or(Linkage::External));
         let signature = Signature::read(cursor, &mut TypeReader::new(&self.layout, None), has_body)?;
-        let global = self.add_global(signature.name, GlobalKind::Function)?;
+        let global = self.add_global(signature.name, GlobalKind::Function, linkage)?;
+        self.awaited.extend(&signature.globals);
         self.globals[global.index()].debug_info = signature.subprogram;
         self.signatures[global.index()] = Some(Box::new(signature));
         if has_body {
@@ -180,6 +186,7 @@ impl<'s> Outline<'s> {
             }
             let body = cursor.start;
             cursor.skip_body()?;
+            self.globals[global.index()].body = Some(self.definitions.len());
             self.definitions.push(Definition { global, span: start..cursor.taken, body });
         }
         Ok(())
@@ -188,6 +195,7 @@ impl<'s> Outline<'s> {
     fn global(&mut self, name: &'s str, cursor: &mut Cursor<'s>) -> Result<()> {
         cursor.expect(b'=')?;
         let (mut initialized, mut is_final) = (true, true);
+        let linkage = Linkage::of_word(cursor.word()).unwrap_or(Linkage::External);
         let kind = loop {
             match cursor.word() {
                 word @ ("global" | "constant") => {
@@ -205,7 +213,7 @@ impl<'s> Outline<'s> {
             cursor.skip_arguments()?;
         };
         cursor.advance();
-        let id = self.add_global(name, kind)?;
+        let id = self.add_global(name, kind, linkage)?;
         let mut types = TypeReader::new(&self.layout, None);
         self.variables.push((id, cursor.start, is_final));
         types.shape(cursor)?;
@@ -217,8 +225,11 @@ impl<'s> Outline<'s> {
         }
         if initialized || kind == GlobalKind::Alias {
             cursor.visit_constant(|kind, text| {
-                if kind == Kind::Global && !self.global_ids.contains_key(&Name::of_token(text)) {
-                    self.awaited.push(text);
+                if kind == Kind::Global {
+                    match self.global_ids.get(&Name::of_token(text)) {
+                        Some(named) => self.globals[named.index()].is_in_data = true,
+                        None => self.awaited.push(text),
+                    }
                 }
             })?;
         }

@@ -27,6 +27,8 @@ pub(super) struct Signature<'s> {
     pub subprogram: Option<MetadataId>,
     /// Whether it uses named types, which the first pass takes for structs.
     pub names_types: bool,
+    /// Those in its personality, prefix and prologue, with their `@`.
+    pub globals: Vec<&'s str>,
 }
 
 impl<'s> Signature<'s> {
@@ -44,6 +46,7 @@ impl<'s> Signature<'s> {
             attributes: FunctionAttributes::default(),
             subprogram: None,
             names_types: false,
+            globals: Vec::new(),
         };
         signature.parameters(cursor, types)?;
         let takes_constant = |word: &str| matches!(word, "personality" | "prefix" | "prologue");
@@ -54,7 +57,7 @@ impl<'s> Signature<'s> {
         while takes_constant(cursor.word()) {
             cursor.advance();
             types.shape(cursor)?;
-            cursor.skip_constant()?;
+            cursor.visit_constant(|kind, text| signature.globals.extend((kind == Kind::Global).then_some(text)))?;
         }
         if has_body {
             signature.subprogram = attachments(cursor)?;

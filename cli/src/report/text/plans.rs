@@ -54,6 +54,7 @@ fn variables(all: &[Variable], worker: &str, limit: usize) -> Vec<String> {
     let shown = all.iter().filter(|own| own.role != Role::Private || !own.accesses.is_empty());
     let around = |role: &Role| match role {
         Role::Private => (format!("each {worker} has its own "), ""),
+        Role::FirstPrivate => (format!("each {worker} starts with a copy of "), ""),
         Role::LastPrivate { conditional: false, .. } => {
             (format!("each {worker} has its own "), ", and the last is kept")
         }

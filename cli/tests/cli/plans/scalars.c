@@ -72,3 +72,6 @@ long unique(long n, int *restrict kept, const int *restrict a) {
   for (long i = 0; i < n; i++) if (a[i] != kept[used - 1]) kept[used++] = a[i];
   return used;
 }
+
+// inner: vector parallel lastprivate
+int last_of_two(int n, const int *a) { int i = 0, t, u; do { t = a[i]; u = t; } while (++i < n); return t + u; }

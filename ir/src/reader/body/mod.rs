@@ -101,6 +101,8 @@ impl<'m, 's> Body<'m, 's> {
             promoted_phis: Vec::new(),
             variables: Vec::new(),
             skeleton: OnceLock::new(),
+            passed: Vec::new(),
+            plain_calls: OnceLock::new(),
         };
         Self {
             outline,

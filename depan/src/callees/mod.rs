@@ -1,0 +1,172 @@
+//! What the callees of a loop do, from their bodies.
+//!
+//! # Why it holds of the calls
+//!
+//! A second analysis is of a copy of the function in which those calls are inlined, and which does what the function does.
+//! Each instance of a call is the instances of its callee's accesses, so their [edges] with any access cover the call's.
+//! The callee's own stack objects last for one call, and join no two. A [plan](plans) for a loop of the copy is one for
+//! the function's, if its checks and variables can be put in the caller's terms.
+
+mod edges;
+mod plans;
+
+use depan_ir::{ControlFlow, Function, Inlined, LoopId, Op, ValueId};
+use itertools::Itertools;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+pub(crate) use edges::CallEdges;
+
+use crate::accesses::Accesses;
+use crate::checks::Checker;
+use crate::limits::Reached;
+use crate::plans::Draft;
+use crate::scalars::Uses;
+use crate::statements::{Subject, may_stop};
+use crate::verdicts::Examined;
+use crate::{Limit, Options, Scope, graph};
+
+/// What the bodies of callees say of one function.
+#[derive(Default)]
+pub(crate) struct Callees {
+    pub edges: CallEdges,
+    /// The parallel plans of loops with calls.
+    pub plans: FxHashMap<LoopId, Draft>,
+    pub reached: Reached,
+}
+
+/// The accesses of the copy, beside those of the function.
+struct Copy<'c, 'a> {
+    inlined: &'c Inlined<'a>,
+    /// Those of the function that were inlined, ascending.
+    calls: &'c [ValueId],
+    accesses: &'c Accesses<'c>,
+    /// By access of the copy, the function's access that it is or belongs to. A call that is no access has none.
+    owners: Vec<Option<usize>>,
+}
+
+impl Callees {
+    /// Looks into the callees of each loop whose calls are all known, by their bodies or by their attributes.
+    pub fn of(own: &Accesses<'_>, options: &Options) -> Callees {
+        let (module, function, flow) = (own.names.module, own.names.function, own.aliasing.flow);
+        let mut found = Callees::default();
+        let (loops, calls) = choose(own, options, &mut found.reached);
+        let Some(inlined) =
+            Some(&calls).filter(|calls| !calls.is_empty()).and_then(|calls| module.inline(function, calls))
+        else {
+            return found;
+        };
+        let (copy, inner_flow) = (&inlined.function, ControlFlow::new(&inlined.function));
+        if inner_flow.has_irreducible_cycles() {
+            return found;
+        }
+        let in_copy = |id: LoopId| inner_flow.loop_of(flow[id].header).expect("inlining keeps a loop");
+        let is_chosen = |value: ValueId| {
+            copy[value].block.is_some_and(|block| loops.iter().any(|&id| inner_flow.contains(in_copy(id), block)))
+        };
+        let mut options = options.clone();
+        (options.scope, options.omit_subscripts, options.input_dependences) = (Scope::Nest, true, false);
+        // Flang's tags hold only as long as no call may move an allocation, which the copy would hide.
+        options.ignore_tbaa |= own.aliasing.memory.has_fortran_tags();
+        let (mut accesses, mut scev) = Accesses::find_where(module, copy, &inner_flow, &options, is_chosen);
+        if accesses.aliasing.memory.has_fortran_tags() {
+            options.ignore_tbaa = true;
+            (accesses, scev) = Accesses::find_where(module, copy, &inner_flow, &options, is_chosen);
+        }
+        let mut checker = Checker::new(accesses.names, options.assume.clone());
+        let (analysis, reached) = graph::gather(&accesses, &mut scev, &mut checker, &options);
+
+        let owner =
+            |&instruction: &ValueId| own.id_of(inlined.origin(instruction).map_or(instruction, |origin| origin.call));
+        let copy = Copy {
+            inlined: &inlined,
+            calls: &calls,
+            accesses: &accesses,
+            owners: accesses.instructions.iter().map(owner).collect(),
+        };
+        let inside = |id: LoopId, all: &Accesses<'_>| {
+            (0..all.instructions.len())
+                .filter(|&access| all.can_run(access) && all.layout.place(access).loops.contains(&id))
+                .collect_vec()
+        };
+        let subject = Subject { accesses: &accesses, analysis: &analysis, limits: &options.limits, options: &options };
+        let uses = Uses::new(&inlined.function, &inner_flow);
+        let has_calls = calls.iter().filter_map(|&call| function[call].block).flat_map(|block| flow.nest_of(block));
+        for id in has_calls.unique().filter(|&id| loops.iter().any(|&chosen| flow.encloses(chosen, id))) {
+            let members = inside(in_copy(id), &accesses);
+            if loops.contains(&id) {
+                let is_inlined = |access: &usize| calls.binary_search(&own.instructions[*access]).is_ok();
+                let owners = inside(id, own);
+                let inlined_calls = owners.iter().copied().filter(is_inlined).collect();
+                found.edges.add(owners, inlined_calls);
+                found.edges.project(&mut scev, own, &copy, (&analysis, &members));
+            }
+            // An inner loop may wait for another thread by such an access.
+            if members.iter().flat_map(|&access| accesses.sites.of(access)).all(|site| !site.location.ordered) {
+                let examined = Examined::new(&mut scev, &subject, &uses, (in_copy(id), &members), None);
+                let (drafts, lost) = crate::plans::draft(&mut scev, &subject, &uses, &examined, None);
+                found.reached |= lost;
+                let plan = drafts.parallel.and_then(|draft| plans::of_caller(&scev, &copy, &examined.graph, draft, id));
+                found.plans.extend(plan.map(|plan| (id, plan)));
+            }
+        }
+        found.reached |= reached;
+        found
+    }
+}
+
+/// The outermost loops whose calls are all known, and those of the calls that are known by a body, ascending.
+fn choose(own: &Accesses<'_>, options: &Options, reached: &mut Reached) -> (Vec<LoopId>, Vec<ValueId>) {
+    let (module, function, flow) = (own.names.module, own.names.function, own.aliasing.flow);
+    let mut room = options.limits.count(Limit::CalleeInstructions);
+    let (mut sizes, mut blocked) = (Vec::new(), FxHashSet::default());
+    for block in function.block_ids().filter(|&block| flow.loop_of(block).is_some() && !flow.has_irreducible_cycles()) {
+        for &value in function[block].instructions.iter().filter(|&&value| is_call(function, value)) {
+            if flow.loop_of(block).is_some_and(|id| blocked.contains(&id)) {
+                break;
+            }
+            match module.inlined_size(function, value, room) {
+                Some(size) => sizes.push((value, block, size)),
+                None if may_stop(&function[value].op) => blocked.extend(flow.nest_of(block)),
+                None => {}
+            }
+        }
+    }
+    let (mut loops, mut calls) = (Vec::<LoopId>::new(), Vec::new());
+    for id in flow.loop_ids().filter(|id| !blocked.contains(id) && !sizes.is_empty()) {
+        let inside = sizes.iter().filter(|call| flow.contains(id, call.1));
+        let size: usize = inside.clone().map(|call| call.2).sum();
+        if size > 0 && loops.last().is_none_or(|&outer| !flow.encloses(outer, id)) {
+            *reached |= Reached::when(size > room, Limit::CalleeInstructions);
+            if let Some(left) = room.checked_sub(size) {
+                room = left;
+                loops.push(id);
+                calls.extend(inside.map(|call| call.0));
+            }
+        }
+    }
+    calls.sort_unstable();
+    let is_reentered = own.layout.places.iter().flatten().any(|place| place.is_reentered);
+    if is_reentered { Default::default() } else { (loops, calls) }
+}
+
+fn is_call(function: &Function<'_>, value: ValueId) -> bool {
+    matches!(function[value].op, Op::Call(_) | Op::Opaque(_))
+}
+
+impl Copy<'_, '_> {
+    /// The pointer that one of a callee is computed from, as far as the callee adds to it.
+    fn base_of(&self, mut pointer: ValueId) -> ValueId {
+        while self.inlined.origin(pointer).is_some()
+            && let Op::Gep { base, .. } | Op::Cast { op: depan_ir::CastOp::BitCast, value: base, .. } =
+                self.inlined.function[pointer].op
+        {
+            pointer = base;
+        }
+        pointer
+    }
+
+    /// Whether a value is a stack object of a callee.
+    fn is_callees_own(&self, value: ValueId) -> bool {
+        self.inlined.origin(value).is_some() && matches!(self.inlined.function[value].op, Op::Alloca(_))
+    }
+}

@@ -1,0 +1,108 @@
+//! The calls that are known by the body of their callee.
+//!
+//! # Why the body is what runs
+//!
+//! The call is direct and has the callee's types, and no other file can put another body in its place. The body is plain:
+//! it takes nothing from its frame but its arguments, and control leaves it only by a return.
+
+use super::{fits, target};
+use crate::module::Linkage;
+use crate::{Call, Function, GlobalId, MetadataOperand, Module, Op, Ordering, ParamFlags, PromiseFlags, Type, ValueId};
+
+/// Calls within calls are followed this deep, which also ends a recursion.
+pub(super) const MAX_DEPTH: usize = 12;
+
+/// What a function says of all its instructions.
+const MODES: PromiseFlags = PromiseFlags::NULL_IS_VALID.union(PromiseFlags::STRICT_FP).union(PromiseFlags::NO_BUILTIN);
+
+impl<'s> Module<'s> {
+    /// With `-fsemantic-interposition`, the loader may replace any function that other files can name.
+    pub(crate) fn note_interposition(&mut self) {
+        let is_set = |&flag| {
+            matches!(
+                self.metadata(flag),
+                Some([_, MetadataOperand::Str("SemanticInterposition"), MetadataOperand::Int(1)])
+            )
+        };
+        if self.named_metadata("llvm.module.flags").iter().any(is_set) {
+            let external = self.globals.iter_mut().filter(|own| own.linkage == Linkage::External && own.body.is_some());
+            external.for_each(|own| own.linkage = Linkage::Replaceable);
+        }
+    }
+
+    /// The function that the text defines for a global, unless the linker may replace it.
+    pub(super) fn definition(&self, global: GlobalId) -> Option<&Function<'s>> {
+        let own = self.functions.get(self[global].body.filter(|_| self[global].linkage != Linkage::Replaceable)?);
+        own.filter(|function| function.global == global)
+    }
+
+    /// The function that a call runs, if its body can stand in for the call.
+    pub(super) fn callee(&self, caller: &Function<'s>, call: ValueId) -> Option<&Function<'s>> {
+        let Op::Call(own) = &caller[call].op else { return None };
+        let global = target(caller, own)?;
+        self.definition(global).or_else(|| self.imported.get(&global)).filter(|callee| stands_in(caller, call, callee))
+    }
+
+    /// How many instructions [`Self::inline`] puts in the place of a call; a number above `most` if there are more.
+    /// `None` unless it leaves only calls that are known to return and not to unwind.
+    pub fn inlined_size(&self, caller: &Function<'s>, call: ValueId, most: usize) -> Option<usize> {
+        let (mut pending, mut size) = (vec![(self.callee(caller, call)?, 0)], 0);
+        while let Some((function, depth)) = pending.pop() {
+            for &inner in function.calls_if_plain().filter(|_| depth < MAX_DEPTH)? {
+                match self.callee(function, inner) {
+                    Some(callee) => pending.push((callee, depth + 1)),
+                    None => returns(&function[inner].op).then_some(())?,
+                }
+            }
+            size += function.values.len();
+            if size > most {
+                break;
+            }
+        }
+        Some(size)
+    }
+}
+
+/// Whether a call is known to return, and not to unwind.
+pub(super) fn returns(op: &Op<'_>) -> bool {
+    matches!(op, Op::Call(call) if call.attributes.flags.contains(PromiseFlags::WILL_RETURN | PromiseFlags::NO_UNWIND))
+}
+
+pub(super) fn stands_in(caller: &Function<'_>, call: ValueId, callee: &Function<'_>) -> bool {
+    let Op::Call(own) = &caller[call].op else { return false };
+    let gives_result = |block| match callee[callee.terminator(block)].op {
+        Op::Return(value) => value.map_or(Type::Void, |value| callee[value].ty) == caller[call].ty,
+        _ => true,
+    };
+    own.successors.is_empty()
+        && own.bundle_operands.is_empty()
+        && fits(caller, own, callee)
+        && own.attributes.params.iter().all(|param| !param.flags.contains(ParamFlags::BY_VALUE))
+        && (caller.attributes.flags & MODES) == (callee.attributes.flags & MODES)
+        && callee.calls_if_plain().is_some()
+        && callee.block_ids().all(gives_result)
+}
+
+impl Function<'_> {
+    /// Its calls, if it has no volatile or atomic access, no instruction that is not understood and nothing that looks at
+    /// its frame.
+    pub(crate) fn calls_if_plain(&self) -> Option<&[ValueId]> {
+        let is_framed = |call: &Call<'_>| {
+            let names =
+                ["va_", "frameaddress", "returnaddress", "addressofreturnaddress", "localescape", "coro.", "sponentry"];
+            call.intrinsic().is_some_and(|name| names.iter().any(|start| name.starts_with(start)))
+                || call.attributes.flags.contains(PromiseFlags::RETURNS_TWICE)
+        };
+        let is_plain = |value: ValueId| match &self[value].op {
+            Op::Opaque(_) | Op::Transfer { .. } | Op::Fence => false,
+            Op::Call(call) => call.successors.is_empty() && !is_framed(call),
+            op => op.access().is_none_or(|access| !access.volatile && access.ordering == Ordering::NotAtomic),
+        };
+        let find = || {
+            let copies = self.attributes.params.iter().any(|param| param.flags.contains(ParamFlags::BY_VALUE));
+            let calls = self.instructions().filter(|&value| matches!(self[value].op, Op::Call(_)));
+            (!copies && self.vscale().is_none() && self.instructions().all(is_plain)).then(|| calls.collect())
+        };
+        self.plain_calls.get_or_init(find).as_deref()
+    }
+}

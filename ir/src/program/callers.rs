@@ -1,0 +1,226 @@
+//! What the callers of a function pass to it, where all of them are known.
+//!
+//! # Why each fact holds
+//!
+//! They are known if nothing but direct calls names the function, in all the files that can. A fact is taken only if it
+//! holds at every one of those calls. There it may rest on facts about the caller's own arguments that were taken before,
+//! so a recursion proves nothing of itself.
+
+use rustc_hash::FxHashMap;
+
+use super::link::{Place, definitions, resolve};
+use super::{fits, target};
+use crate::module::Linkage;
+use crate::{CastOp, Function, GlobalId, GlobalKind, Module, Op, ParamFlags, Type, ValueId, ValueRange};
+
+/// Facts are handed down through this many calls.
+const ROUNDS: usize = 4;
+
+/// A function with more arguments or callers than these gets no facts.
+const MAX_ARGUMENTS: usize = 64;
+const MAX_CALLERS: usize = 64;
+
+/// A longer chain of GEPs is not followed to its base.
+const MAX_GEPS: usize = 16;
+
+/// A global variable by its name, and its module if no other can name it.
+type Variable = (Option<usize>, Box<str>);
+
+/// What is passed for one argument.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Passed {
+    /// A bit for each argument whose object is another.
+    apart: u64,
+    /// The only global variables that it may point into.
+    variables: Option<Vec<Variable>>,
+    /// Those of them that the function's own module names.
+    globals: Vec<GlobalId>,
+    /// The least and the greatest constant.
+    constants: Option<(i64, i64)>,
+}
+
+impl Function<'_> {
+    /// Whether its callers make sure that no byte is touched through both of two arguments, and written through one.
+    pub fn are_passed_apart(&self, a: ValueId, b: ValueId) -> bool {
+        let (&Op::Argument(a), &Op::Argument(b)) = (&self[a].op, &self[b].op) else { return false };
+        self.passed.get(a as usize).is_some_and(|own| own.apart >> b & 1 == 1)
+    }
+
+    /// The same of an argument and a global variable that is an object of its own.
+    pub fn is_passed_apart_from(&self, argument: ValueId, global: GlobalId) -> bool {
+        let Op::Argument(position) = self[argument].op else { return false };
+        self.passed.get(position as usize).is_some_and(|own| own.variables.is_some() && !own.globals.contains(&global))
+    }
+}
+
+/// What a pointer of a caller points into.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Object {
+    /// One that the caller made, or that only a `noalias` argument of it leads to.
+    Own(ValueId),
+    Global(GlobalId),
+    Argument(usize),
+    Unknown,
+}
+
+/// A call: the module and the function that have it, and its arguments.
+#[derive(Clone, Copy)]
+struct Site<'m, 's> {
+    at: usize,
+    module: &'m Module<'s>,
+    caller: &'m Function<'s>,
+    args: &'m [ValueId],
+}
+
+/// Gives functions the facts from their callers. With `is_whole`, no other module can name any.
+pub(crate) fn learn_from_callers(modules: &mut [Module<'_>], is_whole: bool) {
+    let mut known: FxHashMap<Place, Vec<Passed>> = FxHashMap::default();
+    let sites = sites(modules, is_whole);
+    for _ in 0..ROUNDS {
+        let of_caller = |site: &Site<'_, '_>| known.get(&(site.at, site.caller.global)).map_or(&[][..], Vec::as_slice);
+        let facts = |sites: &[Site<'_, '_>]| sites.iter().map(|site| site.passed(of_caller(site))).reduce(meet);
+        let next = sites.iter().filter_map(|(&place, sites)| Some((place, facts(sites)?))).collect();
+        if std::mem::replace(&mut known, next) == known {
+            break;
+        }
+    }
+    for (at, module) in modules.iter_mut().enumerate() {
+        let named =
+            module.globals.iter().enumerate().filter(|own| own.1.kind != GlobalKind::Function && !known.is_empty());
+        let ids: FxHashMap<_, _> = named
+            .map(|(id, own)| (((own.linkage == Linkage::Local).then_some(at), &*own.name), GlobalId::new(id)))
+            .collect();
+        for function in &mut module.functions {
+            let Some(mut passed) = known.remove(&(at, function.global)) else { continue };
+            for (own, param) in passed.iter_mut().zip(function.attributes.params.iter_mut()) {
+                own.globals =
+                    own.variables.iter().flatten().filter_map(|key| ids.get(&(key.0, &*key.1)).copied()).collect();
+                let range =
+                    own.constants.map(|(least, most)| ValueRange { low: least.into(), high: (most + 1).into() });
+                param.range = param.range.take().or(range.map(Box::new));
+            }
+            function.passed = passed;
+        }
+    }
+}
+
+/// The calls of each function whose callers are all known.
+fn sites<'m, 's>(modules: &'m [Module<'s>], is_whole: bool) -> FxHashMap<Place, Vec<Site<'m, 's>>> {
+    let definitions = if is_whole { definitions(modules) } else { FxHashMap::default() };
+    let mut all: FxHashMap<Place, Option<Vec<Site<'m, 's>>>> = FxHashMap::default();
+    for (at, module) in modules.iter().enumerate() {
+        let closed = |id: usize| {
+            let (from, global) = resolve(modules, &definitions, (at, GlobalId::new(id)))?;
+            let own = &modules[from][global];
+            let is_only = || own.name != "main" && definitions.get(&*own.name) == Some(&Some((from, global)));
+            let callee =
+                modules[from].definition(global).filter(|own| (1..=MAX_ARGUMENTS).contains(&own.arguments.len()))?;
+            (own.linkage == Linkage::Local || is_only()).then_some(((from, global), callee))
+        };
+        let callees: Vec<_> = (0..module.globals.len()).map(closed).collect();
+        let in_data = callees.iter().zip(&module.globals).filter(|own| own.1.is_in_data);
+        all.extend(in_data.filter_map(|own| Some((own.0.as_ref()?.0, None))));
+        for caller in module.functions.iter().filter(|_| callees.iter().any(Option::is_some)) {
+            let callee =
+                |value: ValueId| if let Op::Global(id) = caller[value].op { callees[id.index()] } else { None };
+            if !caller.value_ids().any(|value| callee(value).is_some()) {
+                continue;
+            }
+            for value in &caller.values {
+                let mut lose = |operand: ValueId| all.extend(callee(operand).map(|own| (own.0, None)));
+                let Op::Call(call) = &value.op else {
+                    value.op.for_each_operand(lose);
+                    continue;
+                };
+                call.args.iter().chain(&call.bundle_operands).copied().for_each(&mut lose);
+                if let Some((place, function)) = target(caller, call).and_then(|id| callees[id.index()]) {
+                    let sites = all.entry(place).or_insert(Some(Vec::new()));
+                    sites.take_if(|sites| sites.len() == MAX_CALLERS || !fits(caller, call, function));
+                    sites.iter_mut().for_each(|sites| sites.push(Site { at, module, caller, args: &call.args }));
+                }
+            }
+        }
+    }
+    all.into_iter().filter_map(|(place, sites)| Some((place, sites?))).collect()
+}
+
+/// What holds of both calls.
+fn meet(first: Vec<Passed>, second: Vec<Passed>) -> Vec<Passed> {
+    let both = |(a, b): (Passed, Passed)| Passed {
+        apart: a.apart & b.apart,
+        variables: a.variables.zip(b.variables).map(|(mut all, more)| {
+            all.extend(more);
+            all.sort_unstable();
+            all.dedup();
+            all
+        }),
+        globals: Vec::new(),
+        constants: a.constants.zip(b.constants).map(|(a, b)| (a.0.min(b.0), a.1.max(b.1))),
+    };
+    first.into_iter().zip(second).map(both).collect()
+}
+
+impl Site<'_, '_> {
+    /// What it passes, given what is passed to the caller.
+    fn passed(&self, given: &[Passed]) -> Vec<Passed> {
+        let objects: Vec<Object> = self.args.iter().map(|&arg| self.object(arg)).collect();
+        let variables = |object: Object| match object {
+            Object::Own(_) => Some(Vec::new()),
+            Object::Global(id) => Some(vec![(
+                (self.module[id].linkage == Linkage::Local).then_some(self.at),
+                (*self.module[id].name).into(),
+            )]),
+            Object::Argument(position) => given.get(position)?.variables.clone(),
+            Object::Unknown => None,
+        };
+        let variables: Vec<Option<Vec<Variable>>> = objects.iter().copied().map(variables).collect();
+        let are_apart = |a: usize, b: usize| match (objects[a], objects[b]) {
+            (Object::Unknown, _) | (_, Object::Unknown) => false,
+            (Object::Own(_), _) | (_, Object::Own(_)) => objects[a] != objects[b],
+            (Object::Argument(a), Object::Argument(b)) => given.get(a).is_some_and(|own| own.apart >> b & 1 == 1),
+            _ => variables[a]
+                .as_ref()
+                .zip(variables[b].as_ref())
+                .is_some_and(|(a, b)| a.iter().all(|own| !b.contains(own))),
+        };
+        let constants = |arg: ValueId| match (&self.caller[arg].op, self.caller[arg].ty) {
+            (&Op::Argument(position), _) => given.get(position as usize)?.constants,
+            // One more than such a number is still one of its type.
+            (Op::Int(own), Type::Int(32..)) => {
+                own.to_i64().filter(|own| own.unsigned_abs() < 1 << 30).map(|own| (own, own))
+            }
+            _ => None,
+        };
+        let of_argument = |(a, &arg): (usize, &ValueId)| Passed {
+            apart: (0..objects.len()).filter(|&b| are_apart(a, b)).fold(0, |bits, b| bits | 1 << b),
+            variables: variables[a].clone(),
+            globals: Vec::new(),
+            constants: constants(arg),
+        };
+        self.args.iter().enumerate().map(of_argument).collect()
+    }
+
+    fn object(&self, pointer: ValueId) -> Object {
+        let function = self.caller;
+        let bases = std::iter::successors(Some(pointer), |&pointer| match function[pointer].op {
+            Op::Gep { base, .. } | Op::Cast { op: CastOp::BitCast, value: base, .. } => Some(base),
+            _ => None,
+        });
+        let Some(base) = bases.take(MAX_GEPS).last().filter(|&base| matches!(function[base].ty, Type::Ptr(_))) else {
+            return Object::Unknown;
+        };
+        match &function[base].op {
+            Op::Alloca(_) => Object::Own(base),
+            Op::Call(call) if call.attributes.result.flags.contains(ParamFlags::NO_ALIAS) => Object::Own(base),
+            &Op::Argument(position) => match function.attributes.params[position as usize].flags {
+                flags if flags.intersects(ParamFlags::NO_ALIAS | ParamFlags::BY_VALUE) => Object::Own(base),
+                _ if (position as usize) < MAX_ARGUMENTS => Object::Argument(position as usize),
+                _ => Object::Unknown,
+            },
+            &Op::Global(id) if matches!(self.module[id].kind, GlobalKind::Variable { is_unsized: false, .. }) => {
+                Object::Global(id)
+            }
+            _ => Object::Unknown,
+        }
+    }
+}

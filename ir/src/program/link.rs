@@ -1,0 +1,136 @@
+//! Lets modules that are one program see each other's functions.
+
+use rustc_hash::FxHashMap;
+
+use super::bodies::{MAX_DEPTH, returns, stands_in};
+use super::{learn_from_callers, target};
+use crate::module::Linkage;
+use crate::{Function, Global, GlobalId, GlobalKind, Module, Op, ValueId};
+
+/// A module's position, and a global of it.
+pub(super) type Place = (usize, GlobalId);
+
+/// Takes `modules` as one program. A call in one is then known by a body in another, unless several define that name.
+/// If one defines `main`, the callers of every function are known too.
+///
+/// Ids and [`Module::functions`] stay as they are. A module may get more globals.
+pub fn link(modules: &mut [Module<'_>]) {
+    let has_main = modules.iter().flat_map(|own| &own.functions).any(|function| function.name == "main");
+    learn_from_callers(modules, has_main);
+    let mut program = Program { definitions: definitions(modules), modules, is_closed: FxHashMap::default() };
+    let imports: Vec<_> = (0..modules.len()).map(|at| program.imports(at)).collect();
+    for (module, imports) in modules.iter_mut().zip(imports) {
+        module.globals.extend(imports.globals);
+        module.imported.extend(imports.bodies);
+    }
+}
+
+/// For each name, the body that is sure to be the program's. `None` if several modules define it.
+pub(super) fn definitions(modules: &[Module<'_>]) -> FxHashMap<String, Option<Place>> {
+    let mut all = FxHashMap::default();
+    for (at, module) in modules.iter().enumerate() {
+        for function in module.functions.iter().filter(|own| module[own.global].linkage == Linkage::External) {
+            all.entry(function.name.to_string())
+                .and_modify(|known| *known = None)
+                .or_insert(Some((at, function.global)));
+        }
+    }
+    all
+}
+
+/// Where the function that a global stands for is defined.
+pub(super) fn resolve(
+    modules: &[Module<'_>],
+    definitions: &FxHashMap<String, Option<Place>>,
+    (at, global): Place,
+) -> Option<Place> {
+    let own = &modules[at][global];
+    match own.body {
+        _ if own.kind != GlobalKind::Function => None,
+        Some(_) if own.linkage != Linkage::Replaceable => Some((at, global)),
+        _ => *definitions.get(&*own.name)?,
+    }
+}
+
+struct Program<'m, 's> {
+    modules: &'m [Module<'s>],
+    definitions: FxHashMap<String, Option<Place>>,
+    /// Whether all that a function calls has a plain body, or is known to return.
+    is_closed: FxHashMap<Place, bool>,
+}
+
+/// What one module takes from the others.
+#[derive(Default)]
+struct Imports<'s> {
+    globals: Vec<Global<'s>>,
+    bodies: FxHashMap<GlobalId, Function<'s>>,
+}
+
+impl<'m, 's> Program<'m, 's> {
+    fn body(&self, place: Place) -> Option<(Place, &'m Function<'s>)> {
+        let (at, global) = resolve(self.modules, &self.definitions, place)?;
+        Some(((at, global), self.modules[at].definition(global)?))
+    }
+
+    fn is_closed(&mut self, place: Place, depth: usize) -> bool {
+        let Some((place, function)) = self.body(place).filter(|_| depth < MAX_DEPTH) else { return false };
+        if let Some(&known) = self.is_closed.get(&place) {
+            return known;
+        }
+        self.is_closed.insert(place, false);
+        let is_known = |&call: &ValueId| {
+            let Op::Call(own) = &function[call].op else { return false };
+            match target(function, own).and_then(|global| self.body((place.0, global))) {
+                Some((inner, callee)) if stands_in(function, call, callee) => self.is_closed(inner, depth + 1),
+                _ => returns(&function[call].op),
+            }
+        };
+        let is_closed = function.calls_if_plain().is_some_and(|calls| calls.iter().all(is_known));
+        self.is_closed.insert(place, is_closed);
+        is_closed
+    }
+
+    fn imports(&mut self, at: usize) -> Imports<'s> {
+        let (modules, mut imports) = (self.modules, Imports::default());
+        // A name that others can use stands for one global, and any other for one in each module.
+        let key = |(from, id): Place| {
+            let own = &modules[from][id];
+            ((own.linkage == Linkage::Local).then_some(from), &*own.name)
+        };
+        let own_ids = (0..modules[at].globals.len()).map(GlobalId::new);
+        let mut ids: FxHashMap<_, _> = own_ids.clone().map(|id| (key((at, id)), id)).collect();
+        let mut pending: Vec<(GlobalId, Place)> = own_ids.map(|id| (id, (at, id))).collect();
+        while let Some((id, place)) = pending.pop() {
+            let is_foreign = |found: &(Place, _)| found.0.0 != at && modules[found.0.0].layout == modules[at].layout;
+            let Some(((from, _), body)) = self.body(place).filter(is_foreign).filter(|_| self.is_closed(place, 0))
+            else {
+                continue;
+            };
+            let mut copy = Function { global: id, passed: Vec::new(), ..body.clone() };
+            copy.blocks.iter_mut().for_each(|block| block.loop_metadata = None);
+            for value in &mut copy.values {
+                // Metadata is numbered within a module.
+                value.location = None;
+                value.op.tags_mut().into_iter().for_each(|tags| *tags = Default::default());
+                match &mut value.op {
+                    Op::Metadata(node) => *node = None,
+                    Op::Global(global) => {
+                        *global = *ids.entry(key((from, *global))).or_insert_with(|| {
+                            let new = GlobalId::new(modules[at].globals.len() + imports.globals.len());
+                            imports.globals.push(Global {
+                                debug_info: None,
+                                body: None,
+                                ..modules[from][*global].clone()
+                            });
+                            pending.push((new, (from, *global)));
+                            new
+                        });
+                    }
+                    _ => {}
+                }
+            }
+            imports.bodies.insert(id, copy);
+        }
+        imports
+    }
+}
