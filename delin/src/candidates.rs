@@ -1,7 +1,8 @@
 //! Guesses at the size of a row, from the strides with which indices move.
 
 use depan_ir::LoopId;
-use depan_scev::{Context, Monomial, Poly, Scev, Symbol};
+use depan_scev::symbolic::{Fact, Origin};
+use depan_scev::{Context, Definition, Monomial, Poly, Scev, Symbol};
 use depan_solver::Int;
 use itertools::Itertools;
 
@@ -11,16 +12,13 @@ const MAX_CANDIDATES: usize = 8;
 /// A smaller constant stride is more often a step through a row than the size of one.
 const LEAST_LIKELY_ROW: i64 = 8;
 
-/// Whether a row size that cannot be validated is worth a run-time check.
-pub(crate) fn is_likely(size: &Poly) -> bool {
-    size.as_constant().is_none_or(|size| *size >= LEAST_LIKELY_ROW)
-}
-
 pub(crate) struct Strides<'s> {
     scev: &'s Scev<'s>,
     nest: Option<LoopId>,
     /// Distinct, each with a positive leading term.
     strides: Vec<Poly>,
+    /// Where each index is read.
+    contexts: Vec<&'s Context>,
 }
 
 /// The term of the highest degree.
@@ -29,10 +27,11 @@ pub(crate) fn leading_term(poly: &Poly) -> (Monomial, Int) {
 }
 
 impl<'s> Strides<'s> {
-    pub fn of<'i>(scev: &'s Scev<'s>, indices: impl Iterator<Item = (&'i Poly, &'i Context)>) -> Self {
-        let mut found = Self { scev, nest: None, strides: Vec::new() };
+    pub fn of<'i>(scev: &'s Scev<'s>, indices: impl Iterator<Item = (&'i Poly, &'s Context)>) -> Self {
+        let mut found = Self { scev, nest: None, strides: Vec::new(), contexts: Vec::new() };
         for (index, context) in indices.filter(|(index, _)| index.as_constant().is_none()) {
             found.nest = scev.flow().nest_of(context.block()).first().copied();
+            found.contexts.push(context);
             let split = index.terms().iter().map(|(monomial, coefficient)| {
                 let (moving, fixed): (Monomial, Monomial) =
                     monomial.iter().copied().partition(|&symbol| found.moves(symbol));
@@ -55,6 +54,41 @@ impl<'s> Strides<'s> {
 
     pub fn varies(&self, index: &Poly) -> bool {
         index.symbols().any(|symbol| self.moves(symbol))
+    }
+
+    /// Those of the sizes that are worth a run-time check if none can be validated, likeliest first.
+    ///
+    /// An inner loop that starts at the outer counter adds one to the outer stride: `b(j + i, j)` moves by `ldb + 1`.
+    pub fn likely(&self, sizes: &[Poly]) -> Vec<Poly> {
+        let is_diagonal =
+            |size: &Poly| sizes.contains(&(size.clone() - 1)) && (self.is_clamped(size) || self.is_triangular());
+        let is_likely = |size: &&Poly| match size.as_constant() {
+            Some(row) => {
+                *row >= LEAST_LIKELY_ROW
+                    && self.strides.iter().filter_map(Poly::as_constant).any(|stride| stride >= row)
+            }
+            None => true,
+        };
+        let (later, mut likely): (Vec<_>, Vec<_>) = sizes.iter().filter(is_likely).cloned().partition(is_diagonal);
+        likely.extend(later);
+        likely
+    }
+
+    /// Whether it has the `max(0, n)` of a Fortran extent, to which the compiler adds nothing.
+    fn is_clamped(&self, size: &Poly) -> bool {
+        size.symbols().any(|symbol| matches!(self.scev.definition(symbol), Definition::Extremum(..)))
+    }
+
+    /// Whether the range of one counter depends on another.
+    fn is_triangular(&self) -> bool {
+        let ties_counters = |row: &Poly| self.scev.leaves(row).filter_map(Symbol::as_counter).unique().count() > 1;
+        let is_bound = |fact: &&Fact| fact.origin() == Origin::TripCount;
+        self.contexts
+            .iter()
+            .flat_map(|context| self.scev.relations(context))
+            .filter(is_bound)
+            .filter_map(Fact::as_row)
+            .any(ties_counters)
     }
 
     /// The sizes that the innermost remaining dimension may have, likeliest first.

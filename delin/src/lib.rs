@@ -1,6 +1,6 @@
 //! Recovers validated array shapes and subscripts from byte offsets.
 //!
-//! An offset is divided by candidate row sizes, which come from its strides and never from the types in the IR. The
+//! An offset is divided by candidate row sizes, which come from a declaration or from its strides and are only guesses. The
 //! division is an identity of integers: `offset = element · (s₀ + d₁·(s₁ + d₂·s₂ ...))`. If every subscript but the
 //! outermost lies in `[0, d)`, two offsets of one shape are equal only when all their subscripts are, since mixed-radix
 //! digits are unique. Each such bound is either proved from the facts at the access, or returned as an obligation.
@@ -44,6 +44,7 @@
 //! ```
 
 mod candidates;
+mod extents;
 mod rows;
 mod strides;
 
@@ -53,6 +54,7 @@ use depan_scev::{Context, Poly, Scev};
 use depan_solver::Int;
 
 use candidates::Strides;
+use extents::Extents;
 use rows::Row;
 pub use rows::divide;
 pub use strides::{Axis, split_by_strides};
@@ -120,6 +122,16 @@ impl Subscripts {
         &self.indices
     }
 
+    /// The byte offset that they stand for. It equals the site's wherever that is executed.
+    pub fn offset(&self) -> Poly {
+        &self.merged(self.dimensions.len()) * &self.element
+    }
+
+    /// The subscripts up to the one at `last`, as one.
+    fn merged(&self, last: usize) -> Poly {
+        (1..=last).fold(self.indices[0].clone(), |outer, at| outer * &self.dimensions[at - 1] + &self.indices[at])
+    }
+
     /// The bounds that a run-time check would have to establish. Empty for a validated shape.
     pub fn obligations(&self) -> &[Obligation] {
         &self.obligations
@@ -130,9 +142,7 @@ impl Subscripts {
         let Some(merged) = self.obligations.iter().map(|obligation| obligation.subscript).max() else {
             return Cow::Borrowed(self);
         };
-        let outer = (1..=merged)
-            .fold(self.indices[0].clone(), |outer, at| outer * &self.dimensions[at - 1] + &self.indices[at]);
-        let indices = std::iter::once(outer).chain(self.indices[merged + 1..].iter().cloned()).collect();
+        let indices = std::iter::once(self.merged(merged)).chain(self.indices[merged + 1..].iter().cloned()).collect();
         Cow::Owned(Subscripts {
             element: self.element.clone(),
             dimensions: self.dimensions[merged..].to_vec(),
@@ -158,10 +168,33 @@ fn element_size(offset: &Poly, size: u64) -> Int {
 ///
 /// A shape that can be validated is preferred. Failing that, it is the one that a run-time check would likely pass.
 pub fn delinearize(scev: &Scev<'_>, sites: &[Site<'_>]) -> Vec<Subscripts> {
+    delinearize_declared(scev, sites, &[])
+}
+
+/// The same for an array whose declaration gives the bytes of a row, a plane and so on, in that order. Those are preferred
+/// to any guess, as far as the accesses can keep to them, and are validated like one.
+pub fn delinearize_declared(scev: &Scev<'_>, sites: &[Site<'_>], strides: &[u64]) -> Vec<Subscripts> {
     let element = sites.iter().fold(Int::ZERO, |element, site| element.gcd(&element_size(site.offset, site.size)));
-    let mut all: Vec<_> = sites.iter().map(|site| Subscripts::in_elements(site.offset, element.clone())).collect();
+    let extents = Extents::of(scev, sites);
+    let mut all: Vec<_> =
+        sites.iter().map(|site| Subscripts::in_elements(&extents.spell(scev, site), element.clone())).collect();
     let mut spans: Vec<_> = sites.iter().map(|site| Int::from(site.size).div_ceil(&element)).collect();
-    for _ in 1..MAX_DIMENSIONS {
+    let mut inner = element.clone();
+    for stride in strides.iter().take(MAX_DIMENSIONS - 1).map(|&stride| Int::from(stride)) {
+        if stride <= inner || !stride.is_multiple_of(&inner) {
+            continue;
+        }
+        let size = Poly::from(stride.div_floor(&inner));
+        let each = itertools::izip!(sites, &all, &spans);
+        let rows = each.map(|(site, so_far, span)| Row::of(scev, site.context, &so_far.indices[0], &size, span, false));
+        // Accesses that all seem to stay in the first row may well run through the whole array.
+        let is_flat = |rows: &[Row]| rows.iter().all(|row| row.number.is_zero());
+        let Some(rows) = rows.collect::<Option<Vec<_>>>().filter(|rows| !is_flat(rows)) else { break };
+        all.iter_mut().zip(rows).for_each(|(subscripts, row)| subscripts.split(&size, row));
+        spans.fill(Int::ONE);
+        inner = stride;
+    }
+    for _ in all.first().map_or(0, |first| first.dimensions.len()) + 1..MAX_DIMENSIONS {
         let strides =
             Strides::of(scev, sites.iter().zip(&all).map(|(site, so_far)| (&so_far.indices[0], site.context)));
         let divide = |size: &Poly, must_validate: bool| {
@@ -173,7 +206,7 @@ pub fn delinearize(scev: &Scev<'_>, sites: &[Site<'_>]) -> Vec<Subscripts> {
         };
         let sizes = strides.row_sizes();
         let validated = sizes.iter().find_map(|size| divide(size, true));
-        let likely = || sizes.iter().filter(|size| candidates::is_likely(size)).find_map(|size| divide(size, false));
+        let likely = || strides.likely(&sizes).iter().find_map(|size| divide(size, false));
         let Some((size, rows)) = validated.or_else(likely) else { break };
         all.iter_mut().zip(rows).for_each(|(subscripts, row)| subscripts.split(&size, row));
         spans.fill(Int::ONE);

@@ -62,7 +62,8 @@ impl<'a> Accesses<'a> {
         let names = Names { module, function };
         let locations =
             aliasing.memory.locations().iter().copied().filter(|own| is_wanted(own.instruction)).collect_vec();
-        let sites = Sites::new(&mut scev, &aliasing.memory, &locations, &instructions, &layout, &options.limits);
+        let sites =
+            Sites::new(&mut scev, (&names, &aliasing.memory), &locations, &instructions, &layout, &options.limits);
         (Self::new(names, aliasing, instructions, layout, sites, &options.limits), scev)
     }
 
@@ -71,7 +72,14 @@ impl<'a> Accesses<'a> {
         let instructions: Vec<_> = members.iter().map(|&access| self.instructions[access]).collect();
         let locations = members.iter().flat_map(|&access| self.sites.of(access)).map(|site| site.location);
         let layout = self.layout.restricted(members);
-        let sites = Sites::new(scev, &self.aliasing.memory, &locations.collect_vec(), &instructions, &layout, limits);
+        let sites = Sites::new(
+            scev,
+            (&self.names, &self.aliasing.memory),
+            &locations.collect_vec(),
+            &instructions,
+            &layout,
+            limits,
+        );
         let aliasing = Aliasing { input_dependences: false, ..self.aliasing.clone() };
         Self::new(self.names, aliasing, instructions, layout, sites, limits)
     }

@@ -51,6 +51,7 @@ impl<'a> Analyser<'a> {
         let (loops, lost) = judge_loops(scev, &subject, &uses, |scev, examined, verdict| {
             let (mut drafts, lost) = plans::draft(scev, &subject, &uses, examined, Some(verdict));
             drafts.parallel = drafts.parallel.or_else(|| callees.plans.get(&examined.graph.id).cloned());
+            drafts.write_directives(scev, accesses, examined);
             verdict.plans = drafts.numbered(|check| checker.number(check));
             reached |= lost;
         });

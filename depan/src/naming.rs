@@ -53,6 +53,12 @@ impl<'a> Names<'a> {
         self.value(self.function.slot_of(value).unwrap_or(value)).into_owned()
     }
 
+    /// The bytes of a row, a plane and so on, if a base is declared as an array of arrays.
+    pub fn declared_strides(&self, scev: &Scev<'_>, base: depan_scev::ExprId) -> Vec<u64> {
+        let Kind::Unknown(value) = *scev.expr(base).kind() else { return Vec::new() };
+        self.module.declared_strides(self.function, value)
+    }
+
     pub fn expression(&self, scev: &Scev<'_>, expr: depan_scev::ExprId) -> String {
         match *scev.expr(expr).kind() {
             Kind::Unknown(value) => self.value(value).into(),

@@ -11,8 +11,9 @@ use smallvec::SmallVec;
 use crate::layout::{Layout, Nest};
 use crate::limits::Reached;
 use crate::memory::{Extent, Memory, MemoryLocation};
+use crate::naming::Names;
 use crate::pairs::Coordinates;
-use crate::{Access, Limit, Limits, Subscript};
+use crate::{Access, Int, Limit, Limits, Subscript};
 
 /// The bytes of a location whose address is understood.
 #[derive(Clone, Debug)]
@@ -86,7 +87,7 @@ impl Footprint {
         };
         let mut address = scev.address(location.instruction, location.pointer?, reach)?;
         let bytes = match size {
-            Ok(bytes) => Poly::from(crate::Int::from(bytes)),
+            Ok(bytes) => Poly::from(Int::from(bytes)),
             Err(length) => scev.length_at(&mut address, length)?,
         };
         Some(Footprint::new(scev, address, bytes, size.unwrap_or(1)))
@@ -98,7 +99,7 @@ impl Footprint {
             return None;
         };
         let alternatives = scev.alternatives(location.instruction, location.pointer?)?.into_iter();
-        let size = Poly::from(crate::Int::from(bytes));
+        let size = Poly::from(Int::from(bytes));
         Some(
             alternatives
                 .map(|(chosen, address)| (chosen, Footprint::new(scev, address, size.clone(), bytes)))
@@ -121,7 +122,7 @@ impl Footprint {
         };
         let least = (bits % 8 == 0).then(|| u64::from(lanes) * u64::from(bits / 8))?;
         let address = scev.address(location.instruction, location.pointer?, Reach::Always(least))?;
-        let bytes = scev.vscale()? * &crate::Int::from(least);
+        let bytes = scev.vscale()? * &Int::from(least);
         Some(Footprint::new(scev, address, bytes, least))
     }
 
@@ -137,6 +138,13 @@ impl Footprint {
             Op::Null => null_is_no_object && self.address.is_exact(),
             _ => false,
         }
+    }
+
+    /// Whether it is so near its base that another such cannot meet it by going round the address space.
+    pub fn is_near_base(&self, scev: &Scev<'_>) -> bool {
+        let (address, reach) = (&self.address, Int::pow2(self.address.width() - 2));
+        let margins = [address.offset().clone() + &reach, -(address.offset() + &self.size) + &reach];
+        address.is_exact() || margins.iter().all(|margin| scev.implies(address.context(), margin))
     }
 
     pub fn constant_size(&self) -> Option<u64> {
@@ -171,7 +179,7 @@ pub(crate) fn access_instructions(function: &depan_ir::Function<'_>, locations: 
 impl Sites {
     pub fn new(
         scev: &mut Scev<'_>,
-        memory: &Memory,
+        (names, memory): (&Names<'_>, &Memory),
         locations: &[MemoryLocation],
         instructions: &[ValueId],
         layout: &Layout,
@@ -212,8 +220,8 @@ impl Sites {
             }
             sites.ranges.push(start..sites.all.len());
         }
-        for members in sites.arrays.values() {
-            find_shape(scev, &mut sites.all, members, limits);
+        for (&(base, _), members) in &sites.arrays {
+            find_shape(scev, &mut sites.all, members, &names.declared_strides(scev, base), limits);
         }
         sites.group(layout, limits.get(Limit::ComparedPairs));
         sites.note_uncounted_exits(scev, layout, limits.count(Limit::Exits));
@@ -315,7 +323,7 @@ fn describe_subscripts(scev: &mut Scev<'_>, footprint: &Footprint) -> Option<Vec
     described.collect()
 }
 
-fn find_shape(scev: &Scev<'_>, all: &mut [Site], members: &[usize], limits: &Limits) {
+fn find_shape(scev: &Scev<'_>, all: &mut [Site], members: &[usize], declared: &[u64], limits: &Limits) {
     let shaped = |&position: &usize| {
         let footprint = all[position].footprint.as_ref()?;
         let (size, address) = (footprint.constant_size().filter(|&size| size > 0)?, &footprint.address);
@@ -323,12 +331,13 @@ fn find_shape(scev: &Scev<'_>, all: &mut [Site], members: &[usize], limits: &Lim
     };
     let is_simple =
         |&position: &usize| all[position].footprint.iter().all(|own| own.address.offset().terms().len() < 2);
-    if members.iter().all(is_simple) {
+    if declared.is_empty() && members.iter().all(is_simple) {
         return;
     }
     let (positions, sites): (Vec<_>, Vec<_>) = members.iter().filter_map(shaped).unzip();
     let (unfinished, is_crowded) = (scev.stats().unfinished_proofs, sites.len() > limits.count(Limit::ShapedAccesses));
-    let mut shapes = if is_crowded { Vec::new() } else { depan_delin::delinearize(scev, &sites) }.into_iter();
+    let mut shapes =
+        if is_crowded { Vec::new() } else { depan_delin::delinearize_declared(scev, &sites, declared) }.into_iter();
     let is_cut_short = scev.stats().unfinished_proofs > unfinished;
     for position in positions {
         let Some(footprint) = &mut all[position].footprint else { continue };

@@ -7,10 +7,10 @@ use crate::reader::{Cursor, Kind, unquote};
 use crate::{ControlFlow, Function, GlobalId, Location, LoopId, MetadataId, MetadataOperand, Module, Op, ValueId};
 
 /// Links from node to node are followed this far, which also ends a cycle.
-const LINK_LIMIT: usize = 64;
+pub(crate) const LINK_LIMIT: usize = 64;
 
 /// The first token of a field of a node such as `!DILocation(line: 3, scope: !7)`. `label` ends in its colon.
-fn field<'s>(node: &'s str, label: &str) -> Option<Cursor<'s>> {
+pub(crate) fn field<'s>(node: &'s str, label: &str) -> Option<Cursor<'s>> {
     let mut cursor = Cursor::new(node, 0).peek();
     cursor.expect(b'(').ok()?;
     while !(cursor.is(Kind::Label) && cursor.text() == label) {
@@ -19,17 +19,17 @@ fn field<'s>(node: &'s str, label: &str) -> Option<Cursor<'s>> {
     Some(cursor.peek())
 }
 
-fn string_field<'s>(node: &'s str, label: &str) -> Option<Cow<'s, str>> {
+pub(crate) fn string_field<'s>(node: &'s str, label: &str) -> Option<Cow<'s, str>> {
     Some(unquote(field(node, label)?.string().ok()?)).filter(|text| !text.is_empty())
 }
 
-fn number_field(node: &str, label: &str) -> Option<u32> {
+pub(crate) fn number_field(node: &str, label: &str) -> Option<u32> {
     field(node, label)?.text().parse().ok()
 }
 
 impl<'s> MetadataTable<'s> {
     /// The text of the node that a field refers to.
-    fn follow(&self, node: &'s str, label: &str) -> Option<&'s str> {
+    pub(crate) fn follow(&self, node: &'s str, label: &str) -> Option<&'s str> {
         let value = field(node, label)?;
         match value.node_id() {
             Some(id) => Some(self.node(id)?.text),

@@ -73,6 +73,7 @@ mod owned;
 mod program;
 mod promote;
 mod reader;
+mod source;
 mod types;
 mod vscale;
 
@@ -92,4 +93,5 @@ pub use operators::{AtomicOp, BinaryOp, CastOp, Flags, FloatOp, Predicate};
 pub use owned::OwnedModule;
 pub use program::{Inlined, Origin, link};
 pub use reader::{describe_foreign, parse};
+pub use source::{Language, SourceLoop, SourceType, SourceVariable};
 pub use types::{Scalar, Type};

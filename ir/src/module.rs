@@ -43,11 +43,13 @@ pub struct Global<'s> {
     pub(crate) is_in_data: bool,
     /// Its position among the functions with a body.
     pub(crate) body: Option<usize>,
+    /// The text of a variable's type, and its size.
+    pub(crate) contents: Option<(&'s str, u64)>,
 }
 
 impl<'s> Global<'s> {
     pub(crate) fn new(name: Cow<'s, str>, kind: GlobalKind, linkage: Linkage) -> Self {
-        Self { name, kind, debug_info: None, linkage, is_in_data: false, body: None }
+        Self { name, kind, debug_info: None, linkage, is_in_data: false, body: None, contents: None }
     }
 }
 

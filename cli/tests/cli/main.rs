@@ -1,12 +1,14 @@
 //! The `depan` binary, run as a user runs it.
 
 mod bad_input;
+mod calls;
 mod compilers;
 mod files;
 mod graph;
 mod json;
 mod limits;
 mod names;
+mod openmp;
 mod plans;
 mod reports;
 

@@ -13,12 +13,12 @@
 use std::collections::HashMap;
 use std::process::Command;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use crate::{depan_on, list, run};
+use crate::{assert_contains, depan_on, list, run};
 
-const CLANG: &str = "clang-22 -S -emit-llvm -fno-discard-value-names";
-const FLANG: &str = "flang-22 -S -fno-underscoring";
+pub const CLANG: &str = "clang-22 -g -S -emit-llvm -fno-discard-value-names";
+pub const FLANG: &str = "flang-22 -S -fno-underscoring";
 const SCALAR: &str = "-O2 -fno-vectorize -fno-slp-vectorize -fno-unroll-loops";
 const KEEP_LOOPS: &str = "-mllvm -enable-load-pre=false -mllvm -disable-loop-idiom-all";
 
@@ -89,14 +89,26 @@ fn holds(function: &Value, plans: &Value, word: &str, words: &[&str]) -> bool {
 
 #[track_caller]
 fn assert_plans(file: &str, recipes: &[&str]) {
-    let path = format!("{}/tests/cli/plans/{file}", env!("CARGO_MANIFEST_DIR"));
+    assert_plans_under(file, recipes, &[]);
+}
+
+pub fn path_of(file: &str) -> String {
+    format!("{}/tests/cli/plans/{file}", env!("CARGO_MANIFEST_DIR"))
+}
+
+pub fn compile(recipe: &str, path: &str) -> String {
+    let (compiler, flags) = recipe.split_once(' ').unwrap();
+    run(Command::new(compiler).args(flags.split(' ')).args([path, "-o", "-"]), b"").text()
+}
+
+#[track_caller]
+fn assert_plans_under(file: &str, recipes: &[&str], options: &[&str]) {
+    let path = path_of(file);
     let (source, mut faults) = (std::fs::read_to_string(&path).unwrap(), Vec::new());
     let expected = expectations(&source);
     assert!(!expected.is_empty());
     for recipe in recipes {
-        let (compiler, flags) = recipe.split_once(' ').unwrap();
-        let ir = run(Command::new(compiler).args(flags.split(' ')).args([&path, "-o", "-"]), b"").text();
-        let document = depan_on(ir, &["-", "--json"]).json();
+        let document = depan_on(compile(recipe, &path), &[&["-", "--json"], options].concat()).json();
         for (name, is_inner, words) in &expected {
             let function = list(&document["functions"]).iter().find(|function| function["name"] == *name).expect(name);
             let loops = list(&function["loops"]);
@@ -168,4 +180,70 @@ fn fortran_arrays_of_every_kind_have_plans() {
         "arrays.f90",
         &[&format!("{FLANG} -emit-llvm"), &format!("{FLANG} -O2 -flto=thin -fno-unroll-loops {KEEP_LOOPS}")],
     );
+}
+
+#[test]
+fn declared_shapes_and_packed_storage_keep_rows_apart() {
+    assert_plans_in_c("shapes.c");
+    assert_plans(
+        "solvers.f90",
+        &[&format!("{FLANG} -g -emit-llvm"), &format!("{FLANG} -O2 -flto=thin -fno-unroll-loops {KEEP_LOOPS}")],
+    );
+}
+
+#[test]
+fn the_user_may_vouch_for_rows_and_indices_and_is_told_where_that_helps() {
+    let recipes = [CLANG, &format!("{CLANG} {SCALAR} {KEEP_LOOPS}")];
+    assert_plans_under("vouched.c", &recipes, &["--assume", "distinct-rows,distinct-indices"]);
+
+    let ir = compile(CLANG, &path_of("vouched.c"));
+    let plans = |name| depan_on(&ir, &["-", "--json", "-f", name]).json()["functions"][0]["loops"][0]["plans"].take();
+    assert_eq!(plans("add_rows"), json!({"vector": null, "parallel": null, "parallel_if_assumed": ["distinct-rows"]}));
+    assert_eq!(plans("row_before"), json!({"vector": null, "parallel": null}));
+    assert_contains(
+        &depan_on(&ir, &["-", "-f", "permute"]).text(),
+        &["would be     parallel with --assume distinct-indices"],
+    );
+}
+
+#[test]
+fn a_promise_is_trusted_on_request_but_not_against_a_dependence_or_for_a_local_array() {
+    let recipe = format!("{CLANG} -fopenmp-simd");
+    assert_plans_under("promises.c", &[&recipe, &format!("{recipe} {SCALAR}")], &["--assume", "parallel-accesses"]);
+    let text = depan_on(compile(&recipe, &path_of("promises.c")), &["-"]).text();
+    assert_contains(&text, &["only --assume parallel-accesses relies on it", "warning: the programmer says"]);
+}
+
+#[test]
+fn each_stack_slot_has_the_role_that_its_reads_ask_for() {
+    let ir = compile(CLANG, &path_of("slots.c"));
+    let roles = |name| {
+        let document = depan_on(&ir, &["-", "--json", "-f", name]).json();
+        let variables = list(&document["functions"][0]["loops"][0]["plans"]["parallel"]["variables"]).iter();
+        variables
+            .map(|own| format!("{} {}", own["value"].as_str().unwrap(), own["role"].as_str().unwrap()))
+            .collect::<Vec<_>>()
+    };
+    assert_eq!(roles("read_after"), ["%t lastprivate"]);
+    assert_eq!(roles("same_name"), ["%t reduction", "%t1 private"]);
+    assert_eq!(roles("restored"), ["%saved private", "%x.addr firstprivate"]);
+}
+
+#[test]
+fn a_width_sets_the_lanes_of_a_check_and_a_licence_removes_its_need() {
+    let plan = |file, name, options: &[&str]| {
+        let mut document =
+            depan_on(compile(CLANG, &path_of(file)), &[&["-", "--json", "-f", name], options].concat()).json();
+        let function = document["functions"][0].take();
+        (function["loops"][0]["plans"]["vector"].clone(), function)
+    };
+    let (vector, function) = plan("checks.c", "echo", &["--width", "4"]);
+    let outcomes = ["n=99,lag=4,a=4096", "n=99,lag=3,a=4096"].map(|arguments| passes(&function, &vector, arguments));
+    assert_eq!((&vector["width"], outcomes), (&json!(4), [Some(true), Some(false)]));
+    assert_eq!(plan("scalars.c", "dot", &["--assume", "reassociation"]).0["needs"], json!([]));
+
+    // The two pointers are in one array, of which `no-overlap` says nothing.
+    let (vector, function) = plan("reloads.c", "rows_of_one_array", &["--assume", "no-overlap"]);
+    let inner = &function["loops"][1]["plans"]["vector"];
+    assert!(vector.is_null() && !list(&inner["checks"]).is_empty(), "{inner}");
 }

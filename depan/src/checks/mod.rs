@@ -31,7 +31,7 @@ use crate::naming::Names;
 use crate::pairs::Found;
 use crate::{Check, CheckKind, Direction, Vector};
 
-use extremes::extremes;
+pub(crate) use extremes::extremes;
 pub(crate) use gaps::Span;
 pub(crate) use requirements::margin_text;
 pub(crate) use separations::{Refusal, Separations, are_unrelated};

@@ -16,6 +16,9 @@ pub struct Plans<'a> {
     vector: Option<VectorPlan<'a>>,
     /// How it can run in any order; null if no way was found.
     parallel: Option<ParallelPlan<'a>>,
+    /// Present if `parallel` is null, and these kinds of `--assume` together would give that plan.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    parallel_if_assumed: Vec<&'static str>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -29,6 +32,9 @@ struct VectorPlan<'a> {
     /// The ids of the loop's accesses, but for promoted ones, in the order in which lockstep must run them.
     order: &'a [usize],
     variables: Vec<Variable<'a>>,
+    /// The OpenMP directive for the loop statement; present if the plan can be written in the source's names.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    directive: Option<&'a str>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -38,6 +44,9 @@ struct ParallelPlan<'a> {
     /// What the client must do or accept: `reassociation`, `scalar-tail` and so on.
     needs: Vec<&'static str>,
     variables: Vec<Variable<'a>>,
+    /// The OpenMP directive for the loop statement; present if the plan can be written in the source's names.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    directive: Option<&'a str>,
 }
 
 /// Something that iterations may not simply share.
@@ -78,14 +87,16 @@ impl<'a> Plans<'a> {
             checks: &plan.checks,
             needs: names(&plan.needs),
             order: &plan.order,
+            directive: plan.directive.as_deref(),
             variables: variables(&plan.variables),
         });
         let parallel = plans.parallel.as_ref().map(|plan| ParallelPlan {
             checks: &plan.checks,
             needs: names(&plan.needs),
+            directive: plan.directive.as_deref(),
             variables: variables(&plan.variables),
         });
-        Self { vector, parallel }
+        Self { vector, parallel, parallel_if_assumed: plans.parallel_if_assumed.iter().map(|own| own.name()).collect() }
     }
 }
 

@@ -48,7 +48,10 @@ impl Constraint {
         let is_usable = |&check: &usize| {
             graph.analysis.checks[check].loop_id().is_none_or(|around| graph.flow.encloses(around, graph.id))
         };
-        let is_removable = |vector: &Vector| !vector.unless.is_empty() && vector.unless.iter().all(is_usable);
+        // Only a loop that ends before it gets that far could pass a check against an exact, short distance.
+        let is_short = |vector: &Vector| edge.reason.is_none() && matches!(vector.distance[graph.level()], Some(1 | 2));
+        let is_removable =
+            |vector: &Vector| !vector.unless.is_empty() && vector.unless.iter().all(is_usable) && !is_short(vector);
         self.is_firm |= matches!(edge.reason, Some(Reason::Call | Reason::Ordering | Reason::Irreducible));
         self.is_inexact |= edge.reason.is_some();
         // A vector in an irreducible cycle has instances both within an iteration and between two.

@@ -14,9 +14,11 @@
 //!
 //! Where that fails, the loop is analysed again under [premises], and the plan also checks those.
 
+mod bands;
 mod conditions;
 mod constraints;
 mod copies;
+mod directives;
 mod exits;
 mod focus;
 mod leaves;
@@ -27,17 +29,21 @@ mod remedies;
 mod roles;
 mod schedule;
 mod slices;
+mod vouched;
 
 use depan_scev::Scev;
 use itertools::Itertools;
 
+use crate::accesses::Accesses;
 use crate::limits::Reached;
 use crate::scalars::Uses;
 use crate::statements::Subject;
 use crate::verdicts::Examined;
-use crate::{Check, Limit, Loop, Need, ParallelPlan, Plans, Variable, VectorPlan};
+use crate::{Check, Licence, Limit, Loop, Need, Options, ParallelPlan, Plans, Variable, VectorPlan};
+use directives::Statement;
 use planner::Planner;
 pub(crate) use slices::slice;
+use vouched::Vouched;
 
 /// The plans of one loop get this fraction of the solver's steps for a nest.
 const SHARE_OF_STEPS: u64 = 16;
@@ -50,6 +56,7 @@ pub(crate) struct Draft {
     pub variables: Vec<Variable>,
     /// Whether it has a reduction in an array, to which one under premises is preferred.
     reduces_array: bool,
+    directive: Option<String>,
     /// Of a vector plan.
     width: Option<u64>,
     order: Vec<usize>,
@@ -59,6 +66,7 @@ pub(crate) struct Draft {
 pub(crate) struct Drafts {
     vector: Option<Draft>,
     pub parallel: Option<Draft>,
+    parallel_if_assumed: Vec<Licence>,
 }
 
 impl Drafts {
@@ -66,23 +74,45 @@ impl Drafts {
         self.vector.iter_mut().chain(&mut self.parallel)
     }
 
+    /// Gives each plan its directive, if it can have one.
+    pub fn write_directives(&mut self, scev: &mut Scev<'_>, all: &Accesses<'_>, examined: &Examined<'_>) {
+        let has_plan = self.each().next().is_some();
+        let Some(statement) = has_plan.then(|| Statement::of(all, examined)).flatten() else { return };
+        let is_independent = self
+            .parallel
+            .as_ref()
+            .zip(self.vector.as_ref())
+            .is_some_and(|(a, b)| a.checks.iter().all(|own| b.checks.contains(own)));
+        // Without `safelen`, a compiler takes the directive to mean that nothing is carried.
+        let innermost = examined.graph.flow[examined.graph.id].children.is_empty();
+        if let Some(draft) = self.vector.as_mut().filter(|draft| innermost && (draft.width.is_some() || is_independent))
+        {
+            draft.directive = statement.directive(scev, draft, true);
+        }
+        if let Some(draft) = &mut self.parallel {
+            draft.directive = statement.directive(scev, draft, false);
+        }
+    }
+
     /// The plans, with the id that `number` gives each check.
     pub fn numbered(self, mut number: impl FnMut(Check) -> usize) -> Plans {
         let mut ids = |checks: Vec<Check>| checks.into_iter().map(&mut number).unique().collect();
         let sorted = |needs: Vec<Need>| needs.into_iter().sorted().dedup().collect();
-        let vector = self.vector.map(|Draft { checks, needs, variables, width, order, .. }| VectorPlan {
+        let vector = self.vector.map(|Draft { checks, needs, variables, width, order, directive, .. }| VectorPlan {
             width,
             checks: ids(checks),
             needs: sorted(needs),
             order,
+            directive,
             variables,
         });
-        let parallel = self.parallel.map(|Draft { checks, needs, variables, .. }| ParallelPlan {
+        let parallel = self.parallel.map(|Draft { checks, needs, variables, directive, .. }| ParallelPlan {
+            directive,
             checks: ids(checks),
             needs: sorted(needs),
             variables,
         });
-        Plans { vector, parallel }
+        Plans { vector, parallel, parallel_if_assumed: self.parallel_if_assumed }
     }
 }
 
@@ -94,15 +124,38 @@ pub(crate) fn draft(
     examined: &Examined<'_>,
     verdict: Option<&Loop>,
 ) -> (Drafts, Reached) {
-    if examined.graph.may_stop() || examined.graph.has_irreducible_cycle() {
+    let (graph, options) = (&examined.graph, subject.options);
+    if graph.may_stop() || graph.has_irreducible_cycle() {
         return Default::default();
     }
+    let (mut drafts, lost, is_open) = search(scev, subject, uses, examined, verdict);
+    let vouched = Vouched { scev, all: subject.accesses, graph };
+    let is_worth_trying = |own: &Licence| is_open && !options.licences.contains(own) && vouched.concerns(*own);
+    let more = vouched::LICENCES.into_iter().filter(is_worth_trying).collect_vec();
+    if !more.is_empty() {
+        let options = Options { licences: [&options.licences[..], &more].concat(), ..options.clone() };
+        let plan = search(scev, &Subject { options: &options, ..*subject }, uses, examined, verdict).0.parallel;
+        let is_needed = |own: &Licence| plan.iter().flat_map(|plan| &plan.needs).any(|need| need.name() == own.name());
+        drafts.parallel_if_assumed = more.into_iter().filter(is_needed).collect();
+    }
+    for draft in drafts.each() {
+        draft.checks.retain(|check| !options.assume.contains(&check.kind));
+    }
+    (drafts, lost)
+}
+
+/// Also tells whether a parallel plan is missing that a licence might give.
+fn search(
+    scev: &mut Scev<'_>,
+    subject: &Subject<'_>,
+    uses: &Uses<'_>,
+    examined: &Examined<'_>,
+    verdict: Option<&Loop>,
+) -> (Drafts, Reached, bool) {
     let promise = verdict.and_then(|verdict| verdict.promise.as_ref());
     let mut attempt = Planner::new(scev, subject, uses, examined).attempt(verdict, promise, &[]);
     let lost = focus::complete(scev, subject, uses, examined, promise, &mut attempt);
-    for draft in attempt.drafts.each() {
-        draft.checks.retain(|check| !subject.options.assume.contains(&check.kind));
-    }
-    let is_cut_short = attempt.is_cut_short && attempt.drafts.parallel.is_none();
-    (attempt.drafts, lost | Reached::when(is_cut_short, Limit::NestSteps))
+    let is_missing = attempt.drafts.parallel.is_none();
+    let lost = lost | Reached::when(attempt.is_cut_short && is_missing, Limit::NestSteps);
+    (attempt.drafts, lost, is_missing && !attempt.is_hopeless[1] && attempt.unknown_phi.is_none())
 }

@@ -11,6 +11,7 @@ use super::copies::{self, Copied, Cover, arrays, cells};
 use super::remedies::{Groups, Remedies, Streams, site_pairs};
 use super::roles::Roles;
 use super::schedule::{Edge, Schedule};
+use super::vouched::{self, Vouched};
 use super::{Draft, Drafts, SHARE_OF_STEPS, exits};
 use crate::checks::Span;
 use crate::scalars::{Idioms, Uses};
@@ -32,7 +33,7 @@ pub(super) struct Attempt {
     pub unknown_phi: Option<depan_ir::ValueId>,
     /// Whether a dependence that no premise removes rules out a vector plan, and a parallel one.
     pub is_hopeless: [bool; 2],
-    /// Whether a check could not be written, or a dependence within one array was not modelled exactly.
+    /// Whether a check could not be written, or a dependence within one array may go with a check.
     pub lacks_values: bool,
     pub lacks_shapes: bool,
     /// Whether the steps ran out before an array was known to be private or not.
@@ -121,7 +122,11 @@ impl<'p, 'e, 'a> Planner<'p, 'e, 'a> {
             ..Draft::default()
         });
         let parallel = (is_plain && verdict.blockers.is_empty()).then(Draft::default);
-        Attempt { drafts: Drafts { vector, parallel }, is_hopeless: [true; 2], ..Attempt::default() }
+        Attempt {
+            drafts: Drafts { vector, parallel, ..Drafts::default() },
+            is_hopeless: [true; 2],
+            ..Attempt::default()
+        }
     }
 
     fn by_constraints(&mut self, roles: &Roles, groups: Groups, promise: Option<&Promise>) -> Attempt {
@@ -150,6 +155,11 @@ impl<'p, 'e, 'a> Planner<'p, 'e, 'a> {
             let shared = promise.accesses.iter().copied().filter(|&access| !is_local(access)).collect_vec();
             trust(promise, &shared, &mut constraints)
         });
+
+        let vouched = Vouched { scev: self.scev, all, graph };
+        let licensed = vouched::LICENCES.into_iter().filter(|own| self.subject.options.licences.contains(own));
+        let relied_on =
+            licensed.filter(|&own| vouched.concerns(own) && vouched.narrow(own, &mut constraints)).collect_vec();
 
         let problem = Problem::new(self, &constraints, groups.clone());
         let mut drafts = self.solve(&problem, roles, [true; 2]);
@@ -198,10 +208,18 @@ impl<'p, 'e, 'a> Planner<'p, 'e, 'a> {
                     .iter()
                     .any(|own| is_reduced(&own.0) && copies.iter().any(|copy| std::ptr::eq(*copy, &own.0)));
                 more.each().for_each(|draft| draft.reduces_array = reduces_array);
-                drafts = Drafts { vector: drafts.vector.or(more.vector), parallel: drafts.parallel.or(more.parallel) };
+                drafts = Drafts {
+                    vector: drafts.vector.or(more.vector),
+                    parallel: drafts.parallel.or(more.parallel),
+                    ..drafts
+                };
             }
         }
-        drafts.each().for_each(|draft| draft.needs.extend(trusts.then_some(Need::ParallelAccesses)));
+        drafts.each().for_each(|draft| {
+            let need =
+                |&own: &Licence| if own == Licence::DistinctRows { Need::DistinctRows } else { Need::DistinctIndices };
+            draft.needs.extend(relied_on.iter().map(need).chain(trusts.then_some(Need::ParallelAccesses)));
+        });
 
         let certain = constraints.iter().filter(|own| is_certain(own) || !own.is_inexact && own.all.same_iteration);
         let has_no_order = || Schedule::find(graph, roles, &edges(certain, |own| own.narrowed), 2).is_none();
@@ -210,7 +228,7 @@ impl<'p, 'e, 'a> Planner<'p, 'e, 'a> {
             !roles.allows_any_order() || constraints.iter().any(is_certain),
         ];
         let lacks_shapes = constraints.iter().any(|own| {
-            own.is_inexact && own.narrowed.carried.is_some() && graph.analysis.shares_base(own.source, own.sink)
+            !own.is_certain && own.narrowed.carried.is_some() && graph.analysis.shares_base(own.source, own.sink)
         });
         Attempt { drafts, is_hopeless, lacks_shapes, is_cut_short, ..Attempt::default() }
     }
@@ -253,7 +271,7 @@ impl<'p, 'e, 'a> Planner<'p, 'e, 'a> {
                 unchecked.or_else(|| parallel.clone()).map(|draft| Draft { order, ..draft })
             }
         };
-        Drafts { vector, parallel }
+        Drafts { vector, parallel, ..Drafts::default() }
     }
 
     fn in_parallel(&mut self, problem: &Problem<'_>) -> Option<Draft> {

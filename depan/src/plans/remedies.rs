@@ -9,6 +9,7 @@ use depan_scev::Scev;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
+use super::bands;
 use super::constraints::{Constraint, Distances};
 use crate::accesses::Accesses;
 use crate::checks::{Refusal, Separations, Span, Stream, are_unrelated};
@@ -88,6 +89,14 @@ impl<'r, 'e> Remedies<'r, 'e> {
     ) -> bool {
         let mut pairs = site_pairs(self.all, self.graph, constraint);
         pairs.retain(|pair| counts(pair.0));
+        let is_banded =
+            |&(sites, by_address): &([usize; 2], bool)| match sites.map(|site| &self.all.sites.all[site].footprint) {
+                [Some(x), Some(y)] => by_address && bands::are_apart(scev, self.graph.id, [x, y]),
+                _ => false,
+            };
+        if span == Span::Carried && constraint.is_inexact && pairs.iter().all(is_banded) {
+            return true;
+        }
         let prefers_graph =
             narrows && !pairs.is_empty() && self.graph.analysis.shares_base(constraint.source, constraint.sink);
         if !prefers_graph && pairs.into_iter().all(|(sites, by_address)| by_address && self.separate(scev, sites, span))

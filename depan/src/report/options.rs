@@ -22,6 +22,10 @@ pub enum Licence {
     Reassociation,
     /// Plans may trust `llvm.loop.parallel_accesses`.
     ParallelAccesses,
+    /// Plans may take it that each pointer in a table leads to a row that overlaps no other row, table or variable.
+    DistinctRows,
+    /// Plans may take it that the elements of an index array all differ.
+    DistinctIndices,
 }
 
 /// How to analyse.
@@ -62,6 +66,9 @@ impl Options {
 }
 
 names! {
-    Licence { Reassociation "reassociation", ParallelAccesses "parallel-accesses" }
+    Licence {
+        Reassociation "reassociation", ParallelAccesses "parallel-accesses", DistinctRows "distinct-rows",
+        DistinctIndices "distinct-indices"
+    }
     Scope { Nest "nest", Function "function" }
 }

@@ -2,7 +2,7 @@
 
 use depan_ir::{GlobalId, ValueId};
 
-use crate::ReductionOperator;
+use crate::{Licence, ReductionOperator};
 
 /// The ways that were found to run a loop. Where the checks of a plan pass, the loop, run as the plan says, leaves the
 /// same live memory and the same values after it as the loop run in order.
@@ -13,6 +13,8 @@ pub struct Plans {
     pub vector: Option<VectorPlan>,
     /// In any order, or all at once.
     pub parallel: Option<ParallelPlan>,
+    /// If it has no parallel plan, the licences that together would give it one.
+    pub parallel_if_assumed: Vec<Licence>,
 }
 
 /// Consecutive iterations may run together, each access for all lanes in order before the next access.
@@ -29,6 +31,8 @@ pub struct VectorPlan {
     pub order: Vec<usize>,
     /// What lanes may not simply share.
     pub variables: Vec<Variable>,
+    /// The OpenMP directive for the loop statement, if the plan can be written in the source's names.
+    pub directive: Option<String>,
 }
 
 /// The iterations may run in any order, or all at once.
@@ -41,6 +45,8 @@ pub struct ParallelPlan {
     pub needs: Vec<Need>,
     /// What iterations may not simply share.
     pub variables: Vec<Variable>,
+    /// The OpenMP directive for the loop statement, if the plan can be written in the source's names.
+    pub directive: Option<String>,
 }
 
 /// Something that the client of a plan must do or accept.
@@ -59,6 +65,10 @@ pub enum Need {
     Speculation,
     /// Trust the programmer's [promise](Promise).
     ParallelAccesses,
+    /// Trust that the rows which a table points to are [distinct](Licence::DistinctRows).
+    DistinctRows,
+    /// Trust that the elements of an index array are [distinct](Licence::DistinctIndices).
+    DistinctIndices,
 }
 
 /// A scalar or an object that the iterations of a loop may not simply share.
@@ -163,6 +173,7 @@ pub struct UnrollAndJam {
 names! {
     Need {
         Reorder "reorder", Reassociation "reassociation", ScalarTail "scalar-tail", Compress "compress",
-        Speculation "speculation", ParallelAccesses "parallel-accesses"
+        Speculation "speculation", ParallelAccesses "parallel-accesses", DistinctRows "distinct-rows",
+        DistinctIndices "distinct-indices"
     }
 }

@@ -70,7 +70,9 @@ impl<'s> Outline<'s> {
             signature.attributes.include_groups(&self.groups);
         }
         for &(id, start, is_final) in &self.variables {
-            let shape = TypeReader::new(&self.layout, Some(&self.types)).shape(&mut Cursor::new(self.source, start))?;
+            let mut cursor = Cursor::new(self.source, start);
+            let shape = TypeReader::new(&self.layout, Some(&self.types)).shape(&mut cursor)?;
+            self.globals[id.index()].contents = shape.fixed(shape.stride()).map(|bytes| (cursor.since(start), bytes));
             if let GlobalKind::Variable { size, is_unsized, .. } = &mut self.globals[id.index()].kind {
                 let declared = shape.fixed(shape.stride());
                 *size = declared.filter(|_| is_final);

@@ -98,10 +98,12 @@ impl<'a, S: ReadsValues> Lifter<'_, 'a, S> {
         let link = self.code.link(value)?;
         if let Link::Header(id) = link {
             let order = wanted.map_or([Sign::Signed, Sign::Unsigned], |sign| [sign, sign.other()]);
-            let (step, sign) =
-                order.into_iter().find_map(|sign| Some((self.flagged_step(value, id, Some(sign))?, sign)))?;
-            let poly =
-                self.value(self.code.start_of(value, id)?, sign) + small_product(&step, &Symbol::counter(id).into())?;
+            let gained = |sign| match self.flagged_step(value, id, Some(sign)) {
+                Some(step) => Some((small_product(&step, &Symbol::counter(id).into())?, sign)),
+                None => Some((self.flagged_sum(value, id, sign)?, sign)),
+            };
+            let (gained, sign) = order.into_iter().find_map(gained)?;
+            let poly = self.value(self.code.start_of(value, id)?, sign) + gained;
             self.learn_within(Origin::Flag, &poly, &Interval::of_type(sign, width));
             return Some((poly, Some(sign)));
         }

@@ -9,8 +9,9 @@ use smallvec::SmallVec;
 
 use super::{ByFlags, ReadsValues};
 use crate::code::{Arithmetic, Cycle, CycleReader, Link, Operand};
-use crate::expr::Ring;
-use crate::integer::{Poly, small_product};
+use crate::expr::{Kind, Ring};
+use crate::facts::Context;
+use crate::integer::{Poly, Symbol, small_product};
 use crate::lift::Lifter;
 use crate::place::Frame;
 use crate::sign::Sign;
@@ -28,8 +29,29 @@ impl<S: ReadsValues> Lifter<'_, '_, S> {
         // The steps were computed only if an iteration has been completed, so what their flags say is not kept.
         let mut lifter = Lifter::by_flags(self.values(), context);
         lifter.depth = depth;
-        let step = cycle.step(&mut Sum { lifter: &mut lifter, cycle, sign, links_left: MAX_LINKS });
+        let step = cycle.step(&mut Sum { lifter: &mut lifter, cycle, sign, links_left: MAX_LINKS, may_grow: false });
         step.filter(|step| self.is_defined(step))
+    }
+
+    /// What a phi has gained so far if its step itself grows evenly, as the start of a column in packed storage does.
+    pub fn flagged_sum(&mut self, phi: ValueId, id: LoopId, sign: Sign) -> Option<Poly> {
+        let expr = self.values().evaluate(phi, Frame::Function);
+        (self.arena[expr].kind == Kind::Recurrence(id) && self.arena[expr].operands().len() == 3).then_some(())?;
+        // The steps are those of earlier iterations, of which the facts at this point say nothing.
+        let (cycle, depth) = (Cycle { code: self.code, phi, id }, self.depth + 4);
+        let mut lifter = Lifter::by_flags(self.values(), Context::empty(cycle.code.flow[id].header));
+        lifter.depth = depth;
+        let step = cycle.step(&mut Sum {
+            lifter: &mut lifter,
+            cycle,
+            sign: Some(sign),
+            links_left: MAX_LINKS,
+            may_grow: true,
+        })?;
+        let (counter, (growth, first)) = (Poly::from(Symbol::counter(id)), step.split(Symbol::counter(id)));
+        (self.prover.is_invariant_poly(&first, id) && self.is_defined(&first)).then_some(())?;
+        let pairs = self.floor(&(small_product(&counter, &counter)? - &counter), &Int::from(2));
+        Some(small_product(&first, &counter)? + &pairs * growth.as_constant()?)
     }
 }
 
@@ -40,6 +62,8 @@ struct Sum<'s, 'l, 'a> {
     /// `None` follows `inbounds` pointer arithmetic.
     sign: Option<Sign>,
     links_left: u32,
+    /// Whether an addend may change from one iteration to the next.
+    may_grow: bool,
 }
 
 impl CycleReader for Sum<'_, '_, '_> {
@@ -116,7 +140,8 @@ impl Sum<'_, '_, '_> {
         if !self.lifter.arena.is_invariant(count, outer.id) {
             return None;
         }
-        let mut inner = Sum { lifter: self.lifter, cycle, sign: self.sign, links_left: self.links_left };
+        let mut inner =
+            Sum { lifter: self.lifter, cycle, sign: self.sign, links_left: self.links_left, may_grow: false };
         let step = cycle.step(&mut inner).filter(|step| inner.lifter.prover.is_invariant_poly(step, outer.id))?;
         self.links_left = inner.links_left;
         let count = self.lifter.exact(count, Sign::Unsigned);
@@ -127,7 +152,7 @@ impl Sum<'_, '_, '_> {
     fn addend(&mut self, operand: &Operand, sign: Sign, width: u32) -> Option<Poly> {
         let value = match operand {
             Operand::Constant(constant) => return Some(sign.wrap(constant, width).into()),
-            &Operand::Value(value) if !self.lifter.code.is_defined_in(value, self.cycle.id) => {
+            &Operand::Value(value) if self.may_grow || !self.lifter.code.is_defined_in(value, self.cycle.id) => {
                 return Some(self.lifter.value(value, sign));
             }
             &Operand::Value(value) => value,

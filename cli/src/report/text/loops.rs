@@ -31,6 +31,13 @@ impl Writer<'_, '_> {
                 None => page.row(label, style, text)?,
             }
         }
+        let licences = verdict.plans.parallel_if_assumed.iter().map(|licence| licence.name()).join(",");
+        page.rows("would be", (!licences.is_empty()).then(|| format!("parallel with --assume {licences}")))?;
+        let directives = [
+            verdict.plans.vector.as_ref().map(|plan| &plan.directive),
+            verdict.plans.parallel.as_ref().map(|plan| &plan.directive),
+        ];
+        page.rows("openmp", directives.into_iter().flatten().flatten())?;
         if let Some((style, text)) = verdict.promise.as_ref().map(|promise| self.promise(promise)) {
             page.row("promise", style, text)?;
         }

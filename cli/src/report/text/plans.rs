@@ -43,6 +43,8 @@ fn need(need: Need) -> String {
         Need::Compress => "the lanes are compressed or expanded",
         Need::Speculation => "lanes may read past the exit",
         Need::ParallelAccesses => "the programmer's promise is true",
+        Need::DistinctRows => "the rows are distinct, as assumed",
+        Need::DistinctIndices => "the indices are distinct, as assumed",
         other => other.name(),
     }
     .into()

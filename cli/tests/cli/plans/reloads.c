@@ -33,3 +33,9 @@ void moving(struct bytes *b, long n) {
 
 // inner: not-vector not-parallel
 void bound_is_first_cell(long *a) { for (long i = 0; i < a[0]; i++) a[i] -= 1; }
+
+// inner: vector checked
+void rows_of_one_array(char *a, struct bytes *b, long m, long pitch) {
+  for (char *row = a; m--; row += pitch)
+    for (long j = 0; j < b->length; j++) row[j + 1] = a[j];
+}

@@ -1,6 +1,6 @@
 ! Explicit-shape arrays, work arrays and calls, as numerical codes have them.
 
-! outer: parallel unchecked
+! outer: parallel
 subroutine several_nests(nx, ny, nz, u, r)
   integer :: nx, ny, nz, i, j, k
   real(8) :: u(nx, ny, nz), r(nx, ny, nz)

@@ -9,7 +9,6 @@
 
 use depan_ir::{LoopId, ModRef, Op};
 use depan_scev::{ExprId, Poly, Scev, Symbol};
-use depan_solver::Int;
 use indexmap::IndexMap;
 use itertools::Itertools;
 use petgraph::unionfind::UnionFind;
@@ -141,7 +140,7 @@ impl Array {
                     .filter(meets)
                     .map(|write| range(scev, all, graph, write))
                     .collect::<Option<Vec<_>>>()?;
-                (all_stay && (ranges.is_empty() || is_near(scev, footprint(read)))).then_some(())?;
+                (all_stay && (ranges.is_empty() || footprint(read).is_near_base(scev))).then_some(())?;
                 cover.holds(scev, touch(all, read), (&sources, When::BeforeAccess), Some(&ranges)).then_some(())?;
                 takes_values = true;
             }
@@ -214,15 +213,8 @@ fn sure_writes<'s>(all: &Accesses<'_>, graph: &StatementGraph<'_>, writes: &[&'s
     touches
 }
 
-/// Whether an offset is so near its base that another such cannot meet it by wrapping.
-fn is_near(scev: &Scev<'_>, footprint: &Footprint) -> bool {
-    let address = &footprint.address;
-    let most = || scev.interval(&(address.offset() + &footprint.size), address.context()).magnitude();
-    address.is_exact() || most().is_some_and(|most| most < Int::pow2(address.width() - 2))
-}
-
 /// The bytes that a write may touch in any iteration.
 fn range(scev: &mut Scev<'_>, all: &Accesses<'_>, graph: &StatementGraph<'_>, write: &Site) -> Option<Ends> {
     let stream = Stream::new(scev, &all.names, footprint(write), graph.id)?;
-    stream.range(scev).filter(|_| stream.checks.is_empty() && is_near(scev, footprint(write))).cloned()
+    stream.range(scev).filter(|_| stream.checks.is_empty() && footprint(write).is_near_base(scev)).cloned()
 }

@@ -88,10 +88,10 @@ impl Cover {
             all.extend(levels.filter_map(|same| self.instances(scev, write, access, (same, common), when)));
         }
         let (address, size) = (&access.footprint.address, &access.footprint.size);
-        let context = address.context();
+        let (context, offset) = (address.context(), access.footprint.subscripts.offset());
         let mut runs = Executions::of_points(scev, [context, context], scev.flow().loop_of(access.block));
         let polys = all.iter().flat_map(|own| own.margins.iter().chain([&own.offset, &own.size]));
-        let polys = polys.chain([address.offset(), size]).chain(ranges.into_iter().flatten().flatten().flatten());
+        let polys = polys.chain([&offset, size]).chain(ranges.into_iter().flatten().flatten().flatten());
         let is_of_access = |symbol: &Symbol| symbol.as_counter().is_none_or(|id| !scev.flow().encloses(self.id, id));
         let counters = self.loops_around(scev, access.block).into_iter().map(Symbol::counter);
         runs.add_facts_about(polys.flat_map(Poly::symbols).filter(is_of_access).chain(counters), |_, _| true);
@@ -116,7 +116,7 @@ impl Cover {
             model.system.require_any(alternatives);
         }
         for own in &all {
-            for margins in own.guesses(&mut model, address.offset(), (&byte, &length)) {
+            for margins in own.guesses(&mut model, &offset, (&byte, &length)) {
                 let missed = |margin: Linear| [less(Linear::constant(-Int::ONE), &margin)];
                 model.system.require_any(margins.into_iter().map(missed));
             }
@@ -172,7 +172,7 @@ impl Cover {
             When::InEveryIteration => scev.is_invariant_symbol(symbol, self.id),
             When::BeforeAccess => scev.is_same_symbol_at(symbol, [write.block, access.block], Some(loops[same - 1])),
         };
-        let mut offset = write.footprint.address.offset().clone();
+        let mut offset = write.footprint.subscripts.offset();
         let mut free = Vec::new();
         for &counter in &counters {
             let stride;

@@ -1,0 +1,85 @@
+//! Calls that are known by their callees, in one file and across several.
+
+use serde_json::{Value, json};
+
+use crate::plans::{CLANG, compile, path_of};
+use crate::{assert_contains, depan, depan_on, list, path_in};
+
+const CALLER: &str = "
+    void scale(long n, double *x);
+    void add(long n, double *to, const double *from);
+    double u[99], v[99];
+    static double width;
+    void fixed_rows(long m, double (*restrict a)[8]) { for (long i = 0; i < m; i++) { width = i; scale(8, a[i]); } }";
+
+const LIBRARY: &str = "
+    static double width = 2;
+    static double times(double x) { return width * x; }
+    void scale(long n, double *x) { for (long j = 0; j < n; j++) x[j] = times(x[j]); }
+    void add(long n, double *to, const double *from) { for (long j = 0; j < n; j++) to[j] += from[j]; }";
+
+const MAIN: &str =
+    "void add(long, double *, const double *); extern double u[99], v[99]; int main(void) { add(99, u, v); }";
+
+/// The parallel plan of the first loop of a function, when these sources are the inputs.
+fn plan(sources: &[&str], options: &[&str], name: &str) -> Value {
+    let directory = tempfile::tempdir().unwrap();
+    let write = |(at, source): (usize, &&str)| {
+        let (c, ll) = (path_in(&directory, &format!("{at}.c")), path_in(&directory, &format!("{at}.ll")));
+        std::fs::write(&c, source).unwrap();
+        std::fs::write(&ll, compile(CLANG, &c)).unwrap();
+        ll
+    };
+    let paths: Vec<String> = sources.iter().enumerate().map(write).collect();
+    let arguments: Vec<&str> =
+        paths.iter().map(String::as_str).chain(["--json", "-f", name]).chain(options.iter().copied()).collect();
+    let text = depan(&arguments).text();
+    let mut documents = text.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
+    documents
+        .find_map(|document| Some(list(&document["functions"]).first()?["loops"][0]["plans"]["parallel"].clone()))
+        .unwrap()
+}
+
+#[test]
+fn linked_inputs_see_each_others_bodies_unless_two_define_one_name() {
+    assert_eq!(plan(&[CALLER, LIBRARY], &[], "fixed_rows"), Value::Null);
+    assert_eq!(plan(&[CALLER, LIBRARY], &["--link"], "fixed_rows")["checks"], json!([]));
+    assert_eq!(plan(&[CALLER, LIBRARY, "void scale(long n, double *x) {}"], &["--link"], "fixed_rows"), Value::Null);
+}
+
+#[test]
+fn callers_are_all_known_only_in_a_program_with_a_main() {
+    assert_ne!(plan(&[CALLER, LIBRARY], &["--link"], "add")["checks"], json!([]));
+    assert_ne!(plan(&[CALLER, LIBRARY, MAIN], &[], "add")["checks"], json!([]));
+    assert_eq!(plan(&[CALLER, LIBRARY, MAIN], &["--link"], "add")["checks"], json!([]));
+    let overlapping =
+        "void add(long, double *, const double *); extern double u[99]; void shift(void) { add(9, u + 1, u); }";
+    assert_ne!(plan(&[CALLER, LIBRARY, MAIN, overlapping], &["--link"], "add")["checks"], json!([]));
+}
+
+#[test]
+fn a_link_with_an_input_that_cannot_be_read_gives_no_answer() {
+    depan(&[crate::EXAMPLE, "missing.ll", "--link"]).assert_refused(1, &["missing.ll"]);
+}
+
+#[test]
+fn a_body_narrows_the_edges_of_its_call_and_is_named_by_explain() {
+    let ir = compile(&format!("{CLANG} -O1"), &path_of("calls.c"));
+    let edges = |name, options: &[&str]| {
+        let document = depan_on(&ir, &[&["-", "--json", "-f", name], options].concat()).json();
+        let edges = list(&document["functions"][0]["dependences"]).iter();
+        edges.map(|edge| json!([edge["kind"], edge["reason"], edge["vectors"][0]["distance"]])).collect::<Vec<_>>()
+    };
+    assert_eq!(edges("rows", &[]), [] as [Value; 0]);
+    let exact = ["flow", "anti", "output"].map(|kind| json!([kind, null, [1]]));
+    assert_eq!([edges("one_too_far", &[]), edges("one_too_far", &["--compact"])], [exact.clone(), exact]);
+    let explained = depan_on(&ir, &["explain", "-", "-f", "one_too_far", "0", "0"]).text();
+    assert_contains(&explained, &["the body of the callee: load a[i][", " in overshoot (", "calls.c:6)"]);
+}
+
+#[test]
+fn a_check_may_read_what_only_the_callee_loads() {
+    let document = depan_on(compile(CLANG, &path_of("calls.c")), &["-", "--json", "-f", "length_in_the_callee"]).json();
+    let load = json!({"function": "sweep_row", "address": {"value": "@pitch_of_rows", "signed": false}, "bytes": 8});
+    assert_contains(&document["functions"][0]["checks"].to_string(), &[&load.to_string()]);
+}

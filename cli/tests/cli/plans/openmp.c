@@ -1,0 +1,87 @@
+// A program whose output must not change when the directives are applied. A comment gives those that are expected.
+
+#include <stdio.h>
+
+enum { ROWS = 400, COLUMNS = 24 };
+long grid[ROWS][COLUMNS], line[ROWS * 2], edge[COLUMNS];
+
+static void powers(long x, long *p) { for (int k = 0; k < 4; k++) p[k] = k ? p[k - 1] * x % 1009 : 1; }
+
+void fill(int m, int n) {
+  int i, j;
+  // #pragma omp parallel for private(j) if(n <= 24)
+  for (i = 0; i < m; i++)
+    for (j = 0; j < n; j++) grid[i][j] = (i * 7919 + j * 104729) % 1009;
+}
+
+long scalars(int n) {
+  long sum = 0, top = -1, t, at = -1;
+  int i, twice = 1;
+  // #pragma omp parallel for lastprivate(i) reduction(+:sum) reduction(max:top) lastprivate(conditional:at) private(t) linear(twice:2)
+  for (i = 0; i < n; i++) {
+    t = grid[i][3] - grid[i][5];
+    sum += t;
+    if (t > top) top = t;
+    if (t % 7 == 0) at = i;
+    line[twice] = t;
+    twice += 2;
+  }
+  return sum + 3 * top + 5 * at + i + twice;
+}
+
+void scratch(int m) {
+  long p[4];
+  // #pragma omp parallel for private(p)
+  for (int i = 0; i < m; i++) {
+    powers(grid[i][0], p);
+    long own = p[3] + p[2];
+    grid[i][1] = own;
+  }
+}
+
+void kept(int m) {
+  // #pragma omp parallel for firstprivate(edge) lastprivate(edge)
+  for (int i = 0; i < m; i++) {
+    for (int j = 1; j < COLUMNS - 1; j++) edge[j] = grid[i][j] + 1;
+    for (int j = 1; j < COLUMNS - 1; j++) grid[i][j] = edge[j - 1] ^ edge[j + 1];
+  }
+}
+
+long histogram(int m) {
+  long count[16] = {0};
+  // #pragma omp parallel for reduction(+:count)
+  for (int i = 0; i < m; i++) count[grid[i][2] & 15]++;
+  return count[3] * 1000 + count[9];
+}
+
+void columns(int m, int n, long a[restrict m][n], long *restrict sum) {
+  // #pragma omp parallel for reduction(+:sum[0:(0 > n ? 0 : n)])
+  for (int i = 0; i < m; i++)
+    for (int j = 0; j < n; j++) sum[j] += a[i][j];
+}
+
+void shift(int n, long *to, const long *from) {
+  for (int i = 0; i < n; i++) to[i] = from[i] * 3 % 1009;
+}
+
+void not_canonical(int n) {
+  int i = 0;
+  while (i < n) line[i++] += 2;
+}
+
+int main(void) {
+  edge[0] = 5;
+  edge[COLUMNS - 1] = 7;
+  fill(ROWS, COLUMNS);
+  printf("%ld\n", scalars(ROWS));
+  scratch(ROWS);
+  kept(ROWS);
+  printf("%ld\n", histogram(ROWS));
+  columns(ROWS, COLUMNS, grid, edge);
+  shift(ROWS, line, line + ROWS);
+  shift(ROWS, line + 1, line);
+  not_canonical(ROWS);
+  unsigned long hash = 0;
+  for (int i = 0; i < ROWS * COLUMNS; i++) hash = hash * 31 + grid[i / COLUMNS][i % COLUMNS] + line[i % (2 * ROWS)] + edge[i % COLUMNS];
+  printf("%lu\n", hash);
+}

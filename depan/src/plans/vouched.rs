@@ -1,0 +1,195 @@
+//! The dependences that go away if the user vouches for row pointers or index arrays, which no cheap check can settle.
+//!
+//! # Why they go away
+//!
+//! - [`Licence::DistinctRows`]: a pointer that is loaded from a table leads to a row of its own. So two accesses meet only
+//!   if both go through the same tables, at the same place in each, and have the same bytes in the row.
+//! - [`Licence::DistinctIndices`]: two elements of an index array differ. So two accesses whose offsets are that index times
+//!   a stride, plus less than a stride, meet only if they took one element.
+//!
+//! One place that moves with each iteration then puts the two in one iteration.
+
+use depan_ir::{Op, ValueId};
+use depan_scev::{Definition, Disposition, ExprId, Kind, Poly, Scev, Symbol};
+use itertools::Itertools;
+
+use super::constraints::Constraint;
+use super::remedies::site_pairs;
+use crate::Licence;
+use crate::accesses::Accesses;
+use crate::sites::Footprint;
+use crate::statements::StatementGraph;
+
+/// The licences that this module knows.
+pub(super) const LICENCES: [Licence; 2] = [Licence::DistinctRows, Licence::DistinctIndices];
+
+/// The most tables on the way to an element.
+const MAX_TABLES: usize = 6;
+
+/// What is left of a pair of sites.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Left {
+    Nothing,
+    SameIteration,
+    All,
+}
+
+pub(super) struct Vouched<'v, 'e, 'a> {
+    pub scev: &'v Scev<'a>,
+    pub all: &'v Accesses<'v>,
+    pub graph: &'v StatementGraph<'e>,
+}
+
+impl Vouched<'_, '_, '_> {
+    /// Whether the loop writes through what a licence speaks of.
+    pub fn concerns(&self, licence: Licence) -> bool {
+        let writes =
+            self.graph.accesses.iter().flat_map(|&access| self.all.sites.of(access)).filter(|site| site.writes());
+        writes.filter_map(|site| site.footprint.as_ref()).any(|own| match licence {
+            Licence::DistinctRows => self.path(own).len() > 1,
+            _ => self.index(own).is_some(),
+        })
+    }
+
+    /// Takes out what a licence rules out. Tells whether there was any.
+    pub fn narrow(&self, licence: Licence, constraints: &mut Vec<Constraint>) -> bool {
+        let mut is_needed = false;
+        let narrowed = |own: Constraint| {
+            let of_pair =
+                |(sites, by_address): ([usize; 2], bool)| match sites.map(|site| &self.all.sites.all[site].footprint) {
+                    [Some(x), Some(y)] if by_address && licence == Licence::DistinctRows => self.by_rows([x, y]),
+                    [Some(x), Some(y)] if by_address => self.by_indices([x, y]),
+                    _ => Left::All,
+                };
+            let left = site_pairs(self.all, self.graph, &own).into_iter().map(of_pair).max().unwrap_or(Left::All);
+            is_needed |= left == Left::Nothing || left == Left::SameIteration && own.all.carried.is_some();
+            match left {
+                Left::Nothing => None,
+                Left::SameIteration => own.within_iteration(),
+                Left::All => Some(own),
+            }
+        };
+        *constraints = std::mem::take(constraints).into_iter().filter_map(narrowed).collect();
+        is_needed
+    }
+
+    /// The footprint of a load in the loop.
+    fn source(&self, load: ValueId) -> Option<&Footprint> {
+        let StatementGraph { function, flow, id, .. } = *self.graph;
+        let is_inside = function[load].block.is_some_and(|block| flow.contains(id, block));
+        self.all
+            .sites
+            .main_footprint(self.all.id_of(load).filter(|_| is_inside && matches!(function[load].op, Op::Load(_)))?)
+    }
+
+    /// An access, and before it those that load the pointers which it goes through, as far as those change in the loop.
+    fn path<'f>(&'f self, last: &'f Footprint) -> Vec<&'f Footprint> {
+        let table = |own: &&'f Footprint| match *self.scev.expr(own.address.base()).kind() {
+            Kind::Unknown(load) if self.varies(own.address.base()) => self.source(load),
+            _ => None,
+        };
+        let mut path = std::iter::successors(Some(last), table).take(MAX_TABLES).collect_vec();
+        path.reverse();
+        path
+    }
+
+    fn varies(&self, base: ExprId) -> bool {
+        self.scev.disposition(base, self.graph.id) != Disposition::Invariant
+    }
+
+    fn by_rows(&self, ends: [&Footprint; 2]) -> Left {
+        let [x, y] = ends.map(|end| self.path(end));
+        let roots = [x[0], y[0]].map(|first| first.address.base());
+        match () {
+            _ if x.len() + y.len() == 2 || roots.iter().any(|&root| self.varies(root)) => Left::All,
+            // A pointer that does not change in the loop may be one of the rows.
+            _ if [&x, &y].iter().any(|path| self.may_be_row(path[0]))
+                && (x.len() != y.len() || roots[0] != roots[1]) =>
+            {
+                Left::All
+            }
+            _ if x.len() != y.len() || roots[0] != roots[1] => Left::Nothing,
+            _ if x.iter().zip(&y).any(|(x, y)| self.move_together([x, y])) => Left::SameIteration,
+            _ => Left::All,
+        }
+    }
+
+    /// Whether its base was loaded from a place that is computed with an index, as `a[0]` and `a[k]` are but a member is not.
+    fn may_be_row(&self, first: &Footprint) -> bool {
+        let function = self.graph.function;
+        let Kind::Unknown(base) = *self.scev.expr(first.address.base()).kind() else { return true };
+        let Op::Load(load) = &function[base].op else {
+            return matches!(function[base].op, Op::Phi(_) | Op::Select { .. });
+        };
+        let table = |own: &Footprint| self.scev.expr(own.address.base()).kind().clone();
+        let mut writes = self
+            .graph
+            .accesses
+            .iter()
+            .filter_map(|&access| self.all.sites.main_footprint(access))
+            .map(|own| self.path(own));
+        let root = self.object(load.pointer);
+        writes.any(|path| path.len() > 1 && matches!(table(path[0]), Kind::Unknown(own) if self.is_in_table(own, root)))
+    }
+
+    /// The pointer that another is computed from.
+    fn object(&self, mut pointer: ValueId) -> ValueId {
+        while let Op::Gep { base, .. } = self.graph.function[pointer].op {
+            pointer = base;
+        }
+        self.all.aliasing.memory.repeated(pointer)
+    }
+
+    /// Whether two pointers were reached from one root by as many loads.
+    fn is_in_table(&self, a: ValueId, b: ValueId) -> bool {
+        match [a, b].map(|own| &self.graph.function[own].op) {
+            [Op::Load(a), Op::Load(b)] => self.is_in_table(self.object(a.pointer), self.object(b.pointer)),
+            _ => a == b,
+        }
+    }
+
+    /// Whether two offsets are equal, and each iteration has bytes of its own there.
+    fn move_together(&self, [x, y]: [&Footprint; 2]) -> bool {
+        let (step, rest) = x.address.offset().split(Symbol::counter(self.graph.id));
+        let clears = |own: &Footprint| {
+            step.as_constant().zip(own.size.as_constant()).is_some_and(|(step, size)| step.abs() >= *size)
+        };
+        x.address.offset() == y.address.offset()
+            && self.scev.is_invariant_poly(&rest, self.graph.id)
+            && [x, y].into_iter().all(|own| clears(own) && own.is_near_base(self.scev))
+    }
+
+    /// The load of an index in an offset, the bytes for each unit of it, and the rest of the offset.
+    fn index(&self, own: &Footprint) -> Option<(&Footprint, Symbol, Poly, Poly)> {
+        own.address.offset().symbols().find_map(|symbol| {
+            let &Definition::Value(load, _) = self.scev.definition(symbol) else { return None };
+            let (stride, rest) = own.address.offset().split(symbol);
+            stride
+                .as_constant()
+                .filter(|stride| stride.is_positive() && !self.scev.is_invariant_symbol(symbol, self.graph.id))?;
+            Some((self.source(load)?, symbol, stride, rest))
+        })
+    }
+
+    fn by_indices(&self, [x, y]: [&Footprint; 2]) -> Left {
+        let (Some(first), Some(second)) = (self.index(x), self.index(y)) else { return Left::All };
+        let has_one_base =
+            |x: &Footprint, y: &Footprint| x.address.base() == y.address.base() && !self.varies(x.address.base());
+        let sign =
+            |symbol| if let Definition::Value(_, sign) = self.scev.definition(symbol) { Some(*sign) } else { None };
+        // The rest may have a part that both share, such as the -1 of a Fortran index.
+        let lowest = first.3.constant().div_floor(first.2.constant()) * first.2.constant();
+        let stays_in_element = |own: &Footprint, rest: &Poly| {
+            let within = rest.clone() - &lowest;
+            let margins = [&first.2 - &within - &own.size, within];
+            own.is_near_base(self.scev) && margins.iter().all(|margin| self.scev.implies(own.address.context(), margin))
+        };
+        let is_one_element = has_one_base(x, y)
+            && has_one_base(first.0, second.0)
+            && (sign(first.1), &first.2) == (sign(second.1), &second.2)
+            && self.move_together([first.0, second.0])
+            && stays_in_element(x, &first.3)
+            && stays_in_element(y, &second.3);
+        if is_one_element { Left::SameIteration } else { Left::All }
+    }
+}

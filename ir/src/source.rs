@@ -1,0 +1,249 @@
+//! The variables and loop statements of the source program, as far as types and debug information tell of them.
+
+use std::borrow::Cow;
+
+use crate::debug::{LINK_LIMIT, field, number_field, string_field};
+use crate::{ControlFlow, Function, LoopId, Module, Op, ValueId};
+
+/// The family of the source's language.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Language {
+    /// C or C++.
+    C,
+    /// Fortran.
+    Fortran,
+}
+
+/// What a variable is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum SourceType {
+    /// A number or a truth value.
+    #[non_exhaustive]
+    Scalar {
+        /// Whether it has no negative values.
+        is_unsigned: bool,
+    },
+    /// A pointer.
+    #[non_exhaustive]
+    Pointer {
+        /// The bytes of what it points to, if that is a number.
+        element: Option<u64>,
+    },
+    /// An array.
+    #[non_exhaustive]
+    Array {
+        /// Whether the declaration gives every extent, and it is reached through no descriptor.
+        has_extents: bool,
+    },
+    /// Any other.
+    Other,
+}
+
+/// A variable of the source.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct SourceVariable<'s> {
+    /// Its name.
+    pub name: Cow<'s, str>,
+    /// What it is.
+    pub ty: SourceType,
+    /// The text of its debug node.
+    node: &'s str,
+}
+
+/// A loop of a function that was compiled with debug information and no optimization.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct SourceLoop<'m, 's> {
+    /// The language.
+    pub language: Language,
+    module: &'m Module<'s>,
+    function: &'m Function<'s>,
+    line: u32,
+    /// The scope of a `for` statement, in which its counter may be declared.
+    head: Option<&'s str>,
+    /// The scopes around the statement, innermost first.
+    scopes: Vec<&'s str>,
+}
+
+fn word<'s>(node: &'s str, label: &str) -> &'s str {
+    field(node, label).map_or("", |value| value.text())
+}
+
+/// The bytes of a row, a plane and so on of `[2 x [16 x [16 x double]]]`, which has `bytes` in all.
+fn strides_of_type(mut text: &str, mut bytes: u64) -> Vec<u64> {
+    let mut strides = Vec::new();
+    while let Some((count, element)) = text.strip_prefix('[').and_then(|rest| rest.split_once(" x "))
+        && element.starts_with('[')
+        && let Some(stride) = count.parse().ok().and_then(|count| bytes.checked_div(count))
+    {
+        (text, bytes) = (element, stride);
+        strides.insert(0, stride);
+    }
+    strides
+}
+
+impl<'s> Module<'s> {
+    /// The bytes of a row, a plane and so on, if a global, an `alloca` or an argument is declared as an array of arrays or
+    /// a pointer to one. The program need not keep to them.
+    pub fn declared_strides(&self, function: &Function<'s>, base: ValueId) -> Vec<u64> {
+        let written = match &function[base].op {
+            Op::Global(global) => self[*global].contents,
+            Op::Alloca(alloca) => {
+                function[base].text.split_once("alloca ").map(|parts| parts.1).zip(alloca.element_size)
+            }
+            _ => None,
+        };
+        let from_debug = || self.strides_of_variable(self.variable_node(function, base)?, self.language(function)?);
+        let strides = written.map(|(text, bytes)| strides_of_type(text, bytes));
+        strides.filter(|strides| !strides.is_empty()).or_else(from_debug).unwrap_or_default()
+    }
+
+    fn strides_of_variable(&self, variable: &'s str, language: Language) -> Option<Vec<u64>> {
+        let mut ty = self.plain_type(variable, "type:")?;
+        let is_pointer = word(ty, "tag:") == "DW_TAG_pointer_type";
+        if is_pointer {
+            ty = self.plain_type(ty, "baseType:")?;
+        }
+        let mut counts = self.subranges(ty)?.into_iter().map(|range| number_field(range, "count:")).collect::<Vec<_>>();
+        if language == Language::C {
+            counts.reverse();
+        }
+        counts.truncate(counts.len() - usize::from(!is_pointer));
+        let element = u64::from(number_field(self.plain_type(ty, "baseType:")?, "size:")? / 8);
+        let stride = |bytes: &mut u64, count: Option<u32>| {
+            *bytes = bytes.checked_mul(count?.into())?;
+            Some(*bytes)
+        };
+        Some(counts.into_iter().scan(element, stride).collect())
+    }
+
+    /// The dimensions of an array type; at least one.
+    fn subranges(&self, ty: &'s str) -> Option<Vec<&'s str>> {
+        (word(ty, "tag:") == "DW_TAG_array_type").then_some(())?;
+        let ranges = self.metadata(field(ty, "elements:")?.node_id()?).filter(|ranges| !ranges.is_empty())?;
+        ranges.iter().map(|range| Some(self.metadata.node(range.node()?)?.text)).collect()
+    }
+
+    /// The type in a field of a node, without its qualifiers and other names.
+    fn plain_type(&self, node: &'s str, label: &str) -> Option<&'s str> {
+        let is_alias = |ty: &str| {
+            matches!(
+                word(ty, "tag:"),
+                "DW_TAG_typedef" | "DW_TAG_const_type" | "DW_TAG_restrict_type" | "DW_TAG_volatile_type"
+            )
+        };
+        let types =
+            std::iter::successors(self.metadata.follow(node, label), |ty| self.metadata.follow(ty, "baseType:"));
+        types.take(LINK_LIMIT).find(|ty| !is_alias(ty))
+    }
+
+    fn variable_node(&self, function: &Function<'s>, value: ValueId) -> Option<&'s str> {
+        let Op::Global(global) = function[value].op else { return function.variable(value) };
+        self.metadata.follow(self.metadata.node(self[global].debug_info?)?.text, "var:")
+    }
+
+    fn language(&self, function: &Function<'_>) -> Option<Language> {
+        let unit = self.metadata.follow(self.metadata.node(self[function.global].debug_info?)?.text, "unit:")?;
+        match word(unit, "language:").strip_prefix("DW_LANG_")? {
+            name if name.starts_with("Fortran") => Some(Language::Fortran),
+            name if name.starts_with("C_plus_plus") || name.trim_end_matches(char::is_numeric) == "C" => {
+                Some(Language::C)
+            }
+            _ => None,
+        }
+    }
+
+    /// The variable that a global, a stack slot or a Fortran argument is the address of, or that a value was put in.
+    pub fn source_variable(&self, function: &Function<'s>, value: ValueId) -> Option<SourceVariable<'s>> {
+        let node = self.variable_node(function, value).filter(|node| !word(node, "flags:").contains("Artificial"))?;
+        let (ty, is_scalar) = (self.plain_type(node, "type:")?, |ty: &&str| ty.starts_with("!DIBasicType"));
+        let ty = if is_scalar(&ty) {
+            SourceType::Scalar {
+                is_unsigned: word(ty, "encoding:").contains("unsigned") || word(ty, "encoding:") == "DW_ATE_boolean",
+            }
+        } else if word(ty, "tag:") == "DW_TAG_pointer_type" {
+            let bits =
+                self.plain_type(ty, "baseType:").filter(is_scalar).and_then(|element| number_field(element, "size:"));
+            SourceType::Pointer { element: bits.map(|bits| u64::from(bits / 8)) }
+        } else if let Some(ranges) = self.subranges(ty) {
+            let has_counts = ranges.iter().all(|range| field(range, "count:").is_some());
+            SourceType::Array { has_extents: has_counts && field(ty, "dataLocation:").is_none() }
+        } else {
+            SourceType::Other
+        };
+        Some(SourceVariable { name: string_field(node, "name:")?, ty, node })
+    }
+
+    /// The statement of a loop. `None` unless its function's debug information says that it was not optimized.
+    pub fn source_loop<'m>(
+        &'m self,
+        function: &'m Function<'s>,
+        flow: &ControlFlow,
+        id: LoopId,
+    ) -> Option<SourceLoop<'m, 's>> {
+        let subprogram = self.metadata.node(self[function.global].debug_info?)?.text;
+        (!subprogram.contains("DISPFlagOptimized")).then_some(())?;
+        let place = function[function.terminator(flow[id].header)]
+            .location
+            .filter(|&place| self.inlined_at(place).is_none())?;
+        let place = self.metadata.node(place)?.text;
+        let scopes =
+            std::iter::successors(self.metadata.follow(place, "scope:"), |scope| self.metadata.follow(scope, "scope:"));
+        let (mut scopes, language): (Vec<_>, _) = (scopes.take(LINK_LIMIT).collect(), self.language(function)?);
+        let is_here = |scope: &&str| {
+            ["line:", "column:"].iter().all(|label| number_field(scope, label) == number_field(place, label))
+        };
+        let own = scopes
+            .iter()
+            .take_while(|scope| language == Language::C && scope.contains("DILexicalBlock(") && is_here(scope))
+            .count();
+        let head = scopes.drain(..own).next_back();
+        Some(SourceLoop { language, module: self, function, line: number_field(place, "line:")?, head, scopes })
+    }
+}
+
+impl<'s> SourceLoop<'_, 's> {
+    /// Whether an instruction belongs to the first clause of its `for` statement.
+    pub fn initializes(&self, instruction: ValueId) -> bool {
+        let metadata = &self.module.metadata;
+        let scope =
+            self.function[instruction].location.and_then(|place| metadata.follow(metadata.node(place)?.text, "scope:"));
+        scope.zip(self.head).is_some_and(|(scope, head)| std::ptr::eq(scope, head))
+    }
+
+    /// Whether a variable is declared in the statement, or in a function that was inlined there.
+    pub fn declares(&self, variable: &SourceVariable<'s>) -> bool {
+        variable.node.contains("DILocalVariable(") && self.depth(variable.node).is_none()
+    }
+
+    /// Whether the variable's name stands for it just before the statement.
+    pub fn sees(&self, variable: &SourceVariable<'s>) -> bool {
+        let is_global = !variable.node.contains("DILocalVariable(");
+        // A `static` of a block has a global's node, and that block's scope.
+        let is_static = self
+            .module
+            .metadata
+            .follow(variable.node, "scope:")
+            .is_some_and(|scope| scope.contains("DISubprogram(") || scope.contains("DILexicalBlock("));
+        let Some(depth) = self.depth(variable.node).or((is_global && !is_static).then_some(usize::MAX)) else {
+            return false;
+        };
+        let hides = |other: &'s str| {
+            !std::ptr::eq(other, variable.node)
+                && self.depth(other).is_some_and(|own| own < depth)
+                && string_field(other, "name:").as_ref() == Some(&variable.name)
+        };
+        !self.function.variables.iter().any(|other| hides(other.1))
+    }
+
+    /// How many scopes out a variable is declared, if that is before the statement.
+    fn depth(&self, variable: &'s str) -> Option<usize> {
+        let scope = self.module.metadata.follow(variable, "scope:")?;
+        let is_before =
+            self.language == Language::Fortran || number_field(variable, "line:").is_some_and(|line| line <= self.line);
+        self.scopes.iter().position(|&own| std::ptr::eq(own, scope)).filter(|_| is_before)
+    }
+}
