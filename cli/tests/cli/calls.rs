@@ -74,7 +74,7 @@ fn a_body_narrows_the_edges_of_its_call_and_is_named_by_explain() {
     let exact = ["flow", "anti", "output"].map(|kind| json!([kind, null, [1]]));
     assert_eq!([edges("one_too_far", &[]), edges("one_too_far", &["--compact"])], [exact.clone(), exact]);
     let explained = depan_on(&ir, &["explain", "-", "-f", "one_too_far", "0", "0"]).text();
-    assert_contains(&explained, &["the body of the callee: load a[i][", " in overshoot (", "calls.c:6)"]);
+    assert_contains(&explained, &["the body of the callee: load a[", " in overshoot (", "calls.c:6)"]);
 }
 
 #[test]

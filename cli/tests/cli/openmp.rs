@@ -38,7 +38,7 @@ fn a_program_prints_the_same_with_its_directives() {
     for (line, directive) in stated {
         assert!(parallel.contains(&(line, format!("#{directive}"))), "{directive} is not in {parallel:#?}");
     }
-    assert_eq!(parallel.len(), 7, "the `while` loop and the hash have none: {parallel:#?}");
+    assert_eq!(parallel.len(), 7, "the pointer, the `while` loop and the hash have none: {parallel:#?}");
     assert_eq!(output(&applied(&source, &parallel), &["-fopenmp"]), expected);
     assert_eq!(output(&applied(&source, &directives("vector")), &["-fopenmp"]), expected);
 

@@ -168,6 +168,7 @@ fn a_call_is_known_by_its_body_and_an_argument_by_its_callers() {
 #[test]
 fn exits_need_a_count_or_loads_that_cannot_fault() {
     assert_plans_in_c("exits.c");
+    assert_plans("slots.c", &[CLANG]);
     assert_plans(
         "slices.rs",
         &["rustc --crate-type=lib --emit=llvm-ir -Copt-level=2 -Ccodegen-units=1 -Clinker-plugin-lto"],

@@ -75,6 +75,11 @@ fn bounds(scev: &Scev<'_>, context: &Context, symbol: Symbol, end: End, within: 
                 {
                     Some(vec![value.clone()])
                 }
+                Definition::Wrap { value, low, modulus }
+                    if end == End::Min && scev.implies(context, &(-value + (low + modulus - 1))) =>
+                {
+                    Some(vec![value.clone()])
+                }
                 Definition::Quotient(dividend, _) if scev.implies(context, dividend) => {
                     Some(vec![if end == End::Max { dividend.clone() } else { Poly::default() }])
                 }

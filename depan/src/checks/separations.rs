@@ -57,6 +57,9 @@ impl Separations {
             // Ranges of a row and a column interleave, and so do those of two windows into a matrix.
             let is_plain = |own: &Stream| own.steps.iter().all(|step| step.as_constant().is_some());
             let is_comparable = x.is_tight && y.is_tight && (x.steps == y.steps || is_plain(x) && is_plain(y));
+            // An index into a local array that stays put is there to meet the array's other accesses.
+            let is_local = x.leaf.is_some_and(|base| matches!(scev.function()[base].op, Op::Alloca(_)));
+            let is_comparable = is_comparable && !(is_local && x.steps.iter().chain(&y.steps).all(Poly::is_zero));
             if !is_comparable || !gaps.may_hold_zero(scev, &y.context, self.id, lanes) {
                 return Err(Refusal::Inseparable);
             }

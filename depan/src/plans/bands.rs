@@ -32,8 +32,9 @@ pub(super) fn are_apart(scev: &mut Scev<'_>, id: LoopId, [source, sink]: [&Footp
     if !(has_one_base && [source, sink].into_iter().all(|own| is_curved(own) && own.is_near_base(scev))) {
         return false;
     }
-    let header = &scev.function()[scev.flow()[id].header].instructions;
-    let any_iteration = scev.context_at(header[0]);
+    // Those between the two go on to another.
+    let [latch] = scev.flow()[id].latches[..] else { return false };
+    let any_iteration = scev.context_at(scev.function().terminator(latch));
     let next = |poly: &Poly| poly.substitute(|symbol| (symbol == counter).then(|| Poly::from(counter) + 1));
     let is_ordered = |end: End| {
         let onwards = |poly: Poly| if end == End::Max { poly } else { -poly };

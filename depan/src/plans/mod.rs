@@ -130,13 +130,17 @@ pub(crate) fn draft(
     }
     let (mut drafts, lost, is_open) = search(scev, subject, uses, examined, verdict);
     let vouched = Vouched { scev, all: subject.accesses, graph };
-    let is_worth_trying = |own: &Licence| is_open && !options.licences.contains(own) && vouched.concerns(*own);
+    let is_worth_trying =
+        |(own, _): &(Licence, Need)| is_open && !options.licences.contains(own) && vouched.concerns(*own);
     let more = vouched::LICENCES.into_iter().filter(is_worth_trying).collect_vec();
     if !more.is_empty() {
-        let options = Options { licences: [&options.licences[..], &more].concat(), ..options.clone() };
+        let options = Options {
+            licences: options.licences.iter().copied().chain(more.iter().map(|own| own.0)).collect(),
+            ..options.clone()
+        };
         let plan = search(scev, &Subject { options: &options, ..*subject }, uses, examined, verdict).0.parallel;
-        let is_needed = |own: &Licence| plan.iter().flat_map(|plan| &plan.needs).any(|need| need.name() == own.name());
-        drafts.parallel_if_assumed = more.into_iter().filter(is_needed).collect();
+        let needed = more.into_iter().filter(|(_, need)| plan.as_ref().is_some_and(|plan| plan.needs.contains(need)));
+        drafts.parallel_if_assumed = needed.map(|own| own.0).collect();
     }
     for draft in drafts.each() {
         draft.checks.retain(|check| !options.assume.contains(&check.kind));

@@ -1,23 +1,20 @@
 //! Finds the plans that need least, from one statement graph.
 
-use std::cell::LazyCell;
-
 use depan_scev::Scev;
 use itertools::Itertools;
-use rustc_hash::FxHashSet;
 
 use super::constraints::{self, Constraint, Distances};
-use super::copies::{self, Copied, Cover, arrays, cells};
+use super::copies::{Candidates, Choice};
 use super::remedies::{Groups, Remedies, Streams, site_pairs};
 use super::roles::Roles;
 use super::schedule::{Edge, Schedule};
 use super::vouched::{self, Vouched};
-use super::{Draft, Drafts, SHARE_OF_STEPS, exits};
+use super::{Draft, Drafts, exits};
 use crate::checks::Span;
-use crate::scalars::{Idioms, Uses};
+use crate::scalars::Uses;
 use crate::statements::{StatementGraph, Subject};
 use crate::verdicts::Examined;
-use crate::{Licence, Limit, Loop, Need, Promise, Role};
+use crate::{Licence, Limit, Loop, Need, Promise};
 
 /// How often an order is looked for, each time with the constraints that no check could remove from the last.
 const MAX_ROUNDS: usize = 4;
@@ -132,94 +129,32 @@ impl<'p, 'e, 'a> Planner<'p, 'e, 'a> {
     fn by_constraints(&mut self, roles: &Roles, groups: Groups, promise: Option<&Promise>) -> Attempt {
         let (graph, all) = (self.graph, self.subject.accesses);
         let is_innermost = graph.flow[graph.id].children.is_empty();
-        let (clusters, arrays) = (cells::clusters(self.scev, all, graph), arrays::arrays(all, graph));
-        let updated = arrays.iter().filter(|array| array.is_updated(self.scev, all)).flat_map(|array| &array.sites);
-        let clustered = clusters.iter().flat_map(|cluster| &cluster.sites).map(|site| &site.0);
-        let may_be_copied: FxHashSet<usize> =
-            clustered.chain(updated).map(|&site| all.sites.all[site].access).collect();
-        let is_certain = |own: &Constraint| own.is_certain && !may_be_copied.contains(&own.source);
+        let candidates = Candidates::of(self.scev, all, graph);
+        let is_certain = |own: &Constraint| own.is_certain && !candidates.may_free(own.source);
         let is_fatal = |own: &Constraint| !is_innermost && is_certain(own) && own.narrowed.carried == Some(1);
         let Some(mut constraints) =
             constraints::gather(graph, is_fatal).filter(|_| is_innermost || roles.is_unordered())
         else {
             return Attempt { is_hopeless: [true; 2], ..Attempt::default() };
         };
-        let promise = promise.filter(|_| self.subject.options.licences.contains(&Licence::ParallelAccesses));
-        // Clang also marks the accesses to the body's own variables, of which each iteration is meant to have its own.
-        let is_local = |access: usize| {
-            let mut bases = all.sites.of(access).iter().filter_map(|site| site.base());
-            clusters.iter().flat_map(|own| &own.sites).any(|site| all.sites.all[site.0].access == access)
-                || bases.any(|base| copies::stack_object(self.scev, base).is_some())
-        };
-        let trusts = promise.is_some_and(|promise| {
-            let shared = promise.accesses.iter().copied().filter(|&access| !is_local(access)).collect_vec();
-            trust(promise, &shared, &mut constraints)
-        });
-
-        let vouched = Vouched { scev: self.scev, all, graph };
-        let licensed = vouched::LICENCES.into_iter().filter(|own| self.subject.options.licences.contains(own));
-        let relied_on =
-            licensed.filter(|&own| vouched.concerns(own) && vouched.narrow(own, &mut constraints)).collect_vec();
+        let trusted = self.take_on_trust(promise, &candidates, &mut constraints);
 
         let problem = Problem::new(self, &constraints, groups.clone());
-        let mut drafts = self.solve(&problem, roles, [true; 2]);
-        let mut is_cut_short = false;
-        if drafts.parallel.is_none() && roles.is_unordered() || is_innermost && drafts.vector.is_none() {
-            let idioms = LazyCell::new(|| Idioms::new(graph, self.uses, &all.aliasing.memory));
-            let is_free = |sites: &[usize]| sites.iter().all(|site| !groups.contains_key(site));
-            let mut cells =
-                clusters.iter().filter_map(|cluster| cluster.as_cell(self.scev, all, graph, &idioms)).collect_vec();
-            cells.retain(|cell| is_free(&cell.sites));
-            let mut choices = Vec::from_iter(is_innermost.then(|| cells.iter().collect_vec()));
-
-            let mut cover = Cover::new(graph.id, self.subject.limits.get(Limit::NestSteps) / SHARE_OF_STEPS);
-            let wants_arrays = drafts.parallel.is_none() && roles.is_unordered() && !constraints.iter().any(is_certain);
-            let mut pending =
-                arrays.into_iter().filter(|array| wants_arrays && is_free(&array.sites)).rev().collect_vec();
-            // Each with whether a check might do instead.
-            let mut copied: Vec<(Copied, bool)> = Vec::new();
-            while let Some(array) = pending.pop() {
-                if !array.is_carried(all, &constraints) {
-                    continue;
-                }
-                let reduction =
-                    || array.is_updated(self.scev, all).then(|| array.as_reduction(self.scev, all, graph, &idioms))?;
-                match reduction().or_else(|| array.as_private(self.scev, all, graph, &mut cover)) {
-                    Some(found) => copied.push((found, array.moves(all, graph.id) && array.is_updated(self.scev, all))),
-                    None => pending.extend(array.parts(all, &constraints)),
-                }
-            }
-            is_cut_short = cover.is_cut_short;
-            for takes_all in [false, true] {
-                let arrays = copied.iter().filter(|own| takes_all || !own.1).map(|own| &own.0).collect_vec();
-                let is_apart = |cell: &&Copied| {
-                    arrays.iter().all(|array| cell.sites.iter().all(|site| !array.sites.contains(site)))
-                };
-                choices.push(arrays.iter().copied().chain(cells.iter().filter(is_apart)).collect());
-            }
-            choices.dedup_by(|a, b| a.len() == b.len() && a.iter().zip(&*b).all(|(a, b)| std::ptr::eq(*a, *b)));
-            for (round, copies) in choices.into_iter().enumerate().filter(|choice| !choice.1.is_empty()) {
-                // Lanes get no copies of arrays.
-                let wants_vector = drafts.vector.is_none() && (!is_innermost || round == 0);
-                let wanted = [wants_vector, drafts.parallel.is_none() && roles.is_unordered()];
-                let mut more = self.with_copies(&constraints, roles, (&groups, &copies), wanted);
-                let is_reduced = |own: &Copied| matches!(own.variables[0].role, Role::Reduction { .. });
-                let reduces_array = copied
-                    .iter()
-                    .any(|own| is_reduced(&own.0) && copies.iter().any(|copy| std::ptr::eq(*copy, &own.0)));
-                more.each().for_each(|draft| draft.reduces_array = reduces_array);
-                drafts = Drafts {
-                    vector: drafts.vector.or(more.vector),
-                    parallel: drafts.parallel.or(more.parallel),
-                    ..drafts
-                };
+        let (mut drafts, mut is_cut_short) = (self.solve(&problem, roles, [true; 2]), false);
+        let lacks_parallel = |drafts: &Drafts| drafts.parallel.is_none() && roles.is_unordered();
+        if lacks_parallel(&drafts) || is_innermost && drafts.vector.is_none() {
+            let choices;
+            let wants_arrays = lacks_parallel(&drafts) && !constraints.iter().any(is_certain);
+            (choices, is_cut_short) =
+                candidates.choices(self.scev, (self.subject, graph, self.uses), (&constraints, &groups), wants_arrays);
+            for choice in choices {
+                let wanted =
+                    [drafts.vector.is_none() && (choice.suits_lanes || !is_innermost), lacks_parallel(&drafts)];
+                let more = self.with_copies(&constraints, roles, (&groups, &choice), wanted);
+                (drafts.vector, drafts.parallel) = (drafts.vector.or(more.vector), drafts.parallel.or(more.parallel));
             }
         }
-        drafts.each().for_each(|draft| {
-            let need =
-                |&own: &Licence| if own == Licence::DistinctRows { Need::DistinctRows } else { Need::DistinctIndices };
-            draft.needs.extend(relied_on.iter().map(need).chain(trusts.then_some(Need::ParallelAccesses)));
-        });
+        drafts.each().for_each(|draft| draft.needs.extend(&trusted));
 
         let certain = constraints.iter().filter(|own| is_certain(own) || !own.is_inexact && own.all.same_iteration);
         let has_no_order = || Schedule::find(graph, roles, &edges(certain, |own| own.narrowed), 2).is_none();
@@ -233,12 +168,35 @@ impl<'p, 'e, 'a> Planner<'p, 'e, 'a> {
         Attempt { drafts, is_hopeless, lacks_shapes, is_cut_short, ..Attempt::default() }
     }
 
+    /// Takes out the constraints that the programmer or the user has ruled out. Returns the needs that say so.
+    fn take_on_trust(
+        &self,
+        promise: Option<&Promise>,
+        candidates: &Candidates,
+        constraints: &mut Vec<Constraint>,
+    ) -> Vec<Need> {
+        let (all, licences) = (self.subject.accesses, &self.subject.options.licences);
+        let vouched = Vouched { scev: self.scev, all, graph: self.graph };
+        let licensed = vouched::LICENCES.into_iter().filter(|(own, _)| licences.contains(own));
+        let mut needs = licensed
+            .filter(|&(own, _)| vouched.concerns(own) && vouched.narrow(own, constraints))
+            .map(|own| own.1)
+            .collect_vec();
+        if let Some(promise) = promise.filter(|_| licences.contains(&Licence::ParallelAccesses)) {
+            // Clang also marks the accesses to the body's own variables, of which each iteration is meant to have its own.
+            let shared =
+                promise.accesses.iter().copied().filter(|&access| !candidates.may_be_local(self.scev, all, access));
+            needs.extend(vouched::trust(promise, &shared.collect_vec(), constraints).then_some(Need::ParallelAccesses));
+        }
+        needs
+    }
+
     /// The plans that are wanted, once some sites go to copies.
     fn with_copies(
         &mut self,
         constraints: &[Constraint],
         roles: &Roles,
-        (groups, copies): (&Groups, &[&Copied]),
+        (groups, Choice { copies, reduces_array, .. }): (&Groups, &Choice),
         wanted: [bool; 2],
     ) -> Drafts {
         if wanted == [false; 2] {
@@ -248,6 +206,7 @@ impl<'p, 'e, 'a> Planner<'p, 'e, 'a> {
         groups.extend(copies.iter().flat_map(|own| own.sites.iter().map(|&site| (site, own.sites[0]))));
         let mut drafts = self.solve(&Problem::new(self, constraints, groups), roles, wanted);
         for draft in drafts.each() {
+            draft.reduces_array = *reduces_array;
             draft.variables.extend(copies.iter().flat_map(|own| own.variables.iter().cloned()));
             draft.needs.extend(copies.iter().any(|own| own.needs_reassociation).then_some(Need::Reassociation));
         }
@@ -372,20 +331,4 @@ fn relies_on_order(graph: &StatementGraph<'_>, roles: &Roles, schedule: &Schedul
     !schedule.is_plain
         || kept.any(|own| !layout.leads_to(own.source, own.sink))
         || !roles.is_unordered() && !schedule.order.iter().tuple_windows().all(|(&a, &b)| layout.leads_to(a, b))
-}
-
-/// Drops what the loop carries between promised accesses, unless it certainly does or neither is `shared`. Tells whether
-/// there was any.
-fn trust(promise: &Promise, shared: &[usize], constraints: &mut Vec<Constraint>) -> bool {
-    let is_promised = |own: &Constraint| {
-        own.all.carried.is_some()
-            && !own.is_certain
-            && [own.source, own.sink].iter().all(|end| promise.accesses.contains(end))
-            && [own.source, own.sink].iter().any(|end| shared.contains(end))
-    };
-    let is_needed = constraints.iter().any(is_promised);
-    let left =
-        constraints.drain(..).filter_map(|own| if is_promised(&own) { own.within_iteration() } else { Some(own) });
-    *constraints = left.collect();
-    is_needed
 }

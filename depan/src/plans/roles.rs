@@ -11,10 +11,11 @@ use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 use super::copies::is_read_from;
+use super::slices;
 use crate::ReductionOperator::AnyOf;
 use crate::naming::Names;
 use crate::scalars::{Idiom, Idioms, Partials, Uses};
-use crate::statements::{StatementGraph, Subject};
+use crate::statements::{StatementGraph, Subject, header_phis};
 use crate::verdicts::Examined;
 use crate::{Need, Recurrence, RecurrenceKind, Role, Variable};
 
@@ -94,6 +95,13 @@ impl Roles {
         match idiom {
             Idiom::LastValue { conditional } => Some((Role::LastPrivate { conditional }, None)),
             Idiom::Reduction { operator, needs_reassociation, store, positions } => {
+                // A lane knows only its own part of what another phi carries.
+                let is_carried = |value: &ValueId| {
+                    header_phis(graph.function, graph.flow, graph.id).contains(value)
+                        && !graph.inductions.contains(value)
+                };
+                let mut parts = positions.iter().map(|own| slices::slice(graph, [own.noted], |_| true));
+                parts.all(|parts| !parts.iter().any(is_carried)).then_some(())?;
                 let role = |keeps_last| Role::Position { of: partials[0], keeps_last };
                 self.positions.extend(positions.iter().map(|own| (own.phi, role(own.keeps_last))));
                 self.needs.extend(needs_reassociation.then_some(Need::Reassociation));

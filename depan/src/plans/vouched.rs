@@ -1,4 +1,4 @@
-//! The dependences that go away if the user vouches for row pointers or index arrays, which no cheap check can settle.
+//! The dependences that go away if the programmer vouches for a loop, or the user for row pointers or index arrays.
 //!
 //! # Why they go away
 //!
@@ -15,13 +15,14 @@ use itertools::Itertools;
 
 use super::constraints::Constraint;
 use super::remedies::site_pairs;
-use crate::Licence;
 use crate::accesses::Accesses;
 use crate::sites::Footprint;
 use crate::statements::StatementGraph;
+use crate::{Licence, Need, Promise};
 
-/// The licences that this module knows.
-pub(super) const LICENCES: [Licence; 2] = [Licence::DistinctRows, Licence::DistinctIndices];
+/// The licences for rows and indices, each with the need of a plan that uses it.
+pub(super) const LICENCES: [(Licence, Need); 2] =
+    [(Licence::DistinctRows, Need::DistinctRows), (Licence::DistinctIndices, Need::DistinctIndices)];
 
 /// The most tables on the way to an element.
 const MAX_TABLES: usize = 6;
@@ -192,4 +193,20 @@ impl Vouched<'_, '_, '_> {
             && stays_in_element(y, &second.3);
         if is_one_element { Left::SameIteration } else { Left::All }
     }
+}
+
+/// Drops what the loop carries between promised accesses, unless it certainly does or neither is `shared`. Tells whether
+/// there was any.
+pub(super) fn trust(promise: &Promise, shared: &[usize], constraints: &mut Vec<Constraint>) -> bool {
+    let is_promised = |own: &Constraint| {
+        own.all.carried.is_some()
+            && !own.is_certain
+            && [own.source, own.sink].iter().all(|end| promise.accesses.contains(end))
+            && [own.source, own.sink].iter().any(|end| shared.contains(end))
+    };
+    let is_needed = constraints.iter().any(is_promised);
+    let left =
+        constraints.drain(..).filter_map(|own| if is_promised(&own) { own.within_iteration() } else { Some(own) });
+    *constraints = left.collect();
+    is_needed
 }

@@ -24,7 +24,7 @@ pub(crate) struct Position {
     pub keeps_last: bool,
     /// The select or phi that is its next value.
     pub(super) next: ValueId,
-    pub(super) noted: ValueId,
+    pub noted: ValueId,
     /// What the extreme has to be for that, and to be taken of.
     operator: ReductionOperator,
     term: ValueId,

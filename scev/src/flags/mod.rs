@@ -12,7 +12,7 @@
 mod advance;
 mod steps;
 
-use depan_ir::ValueId;
+use depan_ir::{BinaryOp, LoopId, Op, ValueId};
 use depan_solver::Int;
 
 pub use advance::Advance;
@@ -93,6 +93,14 @@ impl<'a, S: ReadsValues> Lifter<'_, 'a, S> {
         }
     }
 
+    /// Flang counts a loop's iterations down with no flag. Poison would have stayed in that phi, so its start kept its own.
+    fn learn_from_countdown(&mut self, phi: ValueId, id: LoopId) -> Option<()> {
+        let [(_, next)] = self.code.phi_inputs(phi, id, true)[..] else { return None };
+        matches!(self.code.function[next].op, Op::Binary { op: BinaryOp::Sub, lhs, .. } if lhs == phi).then_some(())?;
+        self.read(self.code.start_of(phi, id)?, None);
+        Some(())
+    }
+
     /// A polynomial congruent to the value, and the sign with which it is exact, if any.
     fn read_instruction(&mut self, value: ValueId, wanted: Option<Sign>, width: u32) -> Option<(Poly, Option<Sign>)> {
         let link = self.code.link(value)?;
@@ -102,7 +110,10 @@ impl<'a, S: ReadsValues> Lifter<'_, 'a, S> {
                 Some(step) => Some((small_product(&step, &Symbol::counter(id).into())?, sign)),
                 None => Some((self.flagged_sum(value, id, sign)?, sign)),
             };
-            let (gained, sign) = order.into_iter().find_map(gained)?;
+            let Some((gained, sign)) = order.into_iter().find_map(gained) else {
+                self.learn_from_countdown(value, id);
+                return None;
+            };
             let poly = self.value(self.code.start_of(value, id)?, sign) + gained;
             self.learn_within(Origin::Flag, &poly, &Interval::of_type(sign, width));
             return Some((poly, Some(sign)));

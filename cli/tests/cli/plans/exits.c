@@ -34,10 +34,3 @@ void store_until(int key) { for (int i = 0; i < 256; i++) { if (table[i] == key)
 
 // inner: not-vector not-parallel
 int divide_until(int x) { for (int i = 0; i < 256; i++) if (x / table[i] == 3) return i; return -1; }
-
-// inner: not-vector not-parallel
-int find_by_second_counter(int key, int first) {
-  int i, j = first;
-  for (i = 0; i < 256; i++, j++) if (table[(long)j - first] == key) break;
-  return i;
-}

@@ -64,6 +64,11 @@ void shift(int n, long *to, const long *from) {
   for (int i = 0; i < n; i++) to[i] = from[i] * 3 % 1009;
 }
 
+void through_a_pointer(int m) {
+  long t[2], *p = t;
+  for (int i = 0; i < m; i++) { p[0] = grid[i][4]; p[1] = grid[i][6]; grid[i][4] = p[i & 1]; }
+}
+
 void not_canonical(int n) {
   int i = 0;
   while (i < n) line[i++] += 2;
@@ -80,6 +85,7 @@ int main(void) {
   columns(ROWS, COLUMNS, grid, edge);
   shift(ROWS, line, line + ROWS);
   shift(ROWS, line + 1, line);
+  through_a_pointer(ROWS);
   not_canonical(ROWS);
   unsigned long hash = 0;
   for (int i = 0; i < ROWS * COLUMNS; i++) hash = hash * 31 + grid[i / COLUMNS][i % COLUMNS] + line[i % (2 * ROWS)] + edge[i % COLUMNS];

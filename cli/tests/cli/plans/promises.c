@@ -12,7 +12,7 @@ void broken(int n, float *y) {
   for (int i = 1; i < n; i++) y[i] = y[i - 1] * 3;
 }
 
-// inner: not-vector parallel private
+// inner: vector parallel private
 void local_array(int n, int k, float *a, const float *b) {
 #pragma omp simd
   for (int i = 0; i < n; i++) { float t[2]; t[0] = a[i]; t[1] = b[i]; a[i] = t[k & 1]; }

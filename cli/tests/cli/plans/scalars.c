@@ -73,5 +73,9 @@ long unique(long n, int *restrict kept, const int *restrict a) {
   return used;
 }
 
-// inner: vector parallel lastprivate
-int last_of_two(int n, const int *a) { int i = 0, t, u; do { t = a[i]; u = t; } while (++i < n); return t + u; }
+// inner: not-vector not-parallel
+long where_greatest_if_odd(long n, const int *a) {
+  int top = a[0]; long at = 0;
+  for (long i = 1; i < n; i++) if (a[i] > top) { top = a[i]; if (top & 1) at = i; }
+  return at;
+}

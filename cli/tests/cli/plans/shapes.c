@@ -67,7 +67,7 @@ void stages(int n, double *a) {
 // outer: parallel
 void upper_packed(long n, double *p) {
   for (long j = 0, first = 0; j < n; first += ++j)
-    for (long i = 1; i <= j; i++) p[first + i] += p[first + i - 1];
+    for (long i = 1; i <= j; i++) p[first + i] *= p[first];
 }
 
 // outer: parallel

@@ -9,3 +9,13 @@ int same_name(int n, int *a) {
 }
 
 void restored(int n, int x, int *a) { for (int i = 0; i < n; i++) { int saved = x; x = a[i]; a[i] = x + saved; x = saved; } }
+
+int table[256];
+
+// Past the exit, `j` may wrap.
+// inner: not-vector not-parallel
+int find_by_second_counter(int key, int first) {
+  int i, j = first;
+  for (i = 0; i < 256; i++, j++) if (table[(long)j - first] == key) break;
+  return i;
+}

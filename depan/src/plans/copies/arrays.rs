@@ -26,14 +26,15 @@ use crate::statements::StatementGraph;
 use crate::{Role, Variable};
 
 /// Some sites of a loop on one base.
-pub(in crate::plans) struct Array {
+#[derive(Clone)]
+pub(super) struct Array {
     base: ExprId,
     /// Their positions among all sites, in the order of the blocks.
     pub sites: Vec<usize>,
 }
 
 /// The bases that a loop writes, each with all its sites there.
-pub(in crate::plans) fn arrays(all: &Accesses<'_>, graph: &StatementGraph<'_>) -> Vec<Array> {
+pub(super) fn arrays(all: &Accesses<'_>, graph: &StatementGraph<'_>) -> Vec<Array> {
     let mut by_base: IndexMap<ExprId, Vec<usize>> = IndexMap::new();
     let in_order = graph.accesses.iter().sorted_by_key(|&&access| all.layout.place(access).order);
     for site in in_order.flat_map(|&access| all.sites.positions_of(access)) {

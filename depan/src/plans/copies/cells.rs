@@ -22,14 +22,14 @@ use crate::statements::StatementGraph;
 use crate::{Role, Variable};
 
 /// Some overlapping locations whose addresses do not change in a loop.
-pub(in crate::plans) struct Cluster {
+pub(super) struct Cluster {
     /// Their positions among all sites, with their bytes from a common origin, in the order of the blocks.
     pub sites: Vec<(usize, Range<Int>)>,
     base: ExprId,
 }
 
 /// The clusters that a loop writes.
-pub(in crate::plans) fn clusters(scev: &Scev<'_>, all: &Accesses<'_>, graph: &StatementGraph<'_>) -> Vec<Cluster> {
+pub(super) fn clusters(scev: &Scev<'_>, all: &Accesses<'_>, graph: &StatementGraph<'_>) -> Vec<Cluster> {
     let mut by_origin: IndexMap<(ExprId, Poly), Vec<(usize, Range<Int>)>> = IndexMap::new();
     for position in graph.accesses.iter().flat_map(|&access| all.sites.positions_of(access)) {
         let Some(footprint) = &all.sites.all[position].footprint else { continue };

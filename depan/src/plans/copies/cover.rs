@@ -59,7 +59,7 @@ struct Instances {
 }
 
 /// Answers for one loop, within one budget.
-pub(in crate::plans) struct Cover {
+pub(super) struct Cover {
     id: LoopId,
     certainty: Certainty,
     budget: Budget,
@@ -73,7 +73,7 @@ impl Cover {
     }
 
     /// Whether `writes` cover each byte of `access`; if `ranges` are given, each that lies in one of them.
-    pub(super) fn holds(
+    pub fn holds(
         &mut self,
         scev: &mut Scev<'_>,
         access: Touch<'_>,

@@ -16,7 +16,7 @@ use crate::sites::Site;
 use crate::statements::StatementGraph;
 
 /// The `alloca` that a base is.
-pub(in crate::plans) fn stack_object(scev: &Scev<'_>, base: ExprId) -> Option<ValueId> {
+pub(super) fn stack_object(scev: &Scev<'_>, base: ExprId) -> Option<ValueId> {
     let Kind::Unknown(value) = *scev.expr(base).kind() else { return None };
     matches!(scev.function()[value].op, Op::Alloca(_)).then_some(value)
 }

@@ -2,17 +2,18 @@
 //!
 //! The argument for a copy takes all the accesses to its bytes, so the plan has to keep every other access off them.
 
-pub(super) mod arrays;
-pub(super) mod cells;
+mod arrays;
+mod cells;
 mod certainty;
+mod choices;
 mod cover;
 mod liveness;
 
 use depan_ir::{Op, ValueId};
 use itertools::Itertools;
 
-pub(super) use cover::Cover;
-pub(super) use liveness::{is_read_from, stack_object};
+pub(super) use choices::{Candidates, Choice};
+pub(super) use liveness::is_read_from;
 
 use crate::ReductionOperator::{AnyOf, FMax, FMin};
 use crate::accesses::Accesses;

@@ -1,6 +1,6 @@
 //! The clauses for the variables of a plan.
 
-use depan_ir::{Language, Op, SourceType, SourceVariable, Type, ValueId};
+use depan_ir::{Function, Language, Op, SourceType, SourceVariable, Type, ValueId};
 use depan_scev::{Kind, Scev, Sign};
 use depan_solver::Int;
 use indexmap::IndexMap;
@@ -22,20 +22,15 @@ pub(super) fn of_variables(
     let (module, function) = (all.names.module, all.names.function);
     let mut objects: IndexMap<ValueId, Vec<&Variable>> = IndexMap::new();
     for own in variables.iter().filter(|own| own.value != statement.counter) {
-        let object = std::iter::successors(Some(function.slot_of(own.value).unwrap_or(own.value)), |&pointer| {
-            match function[pointer].op {
-                Op::Gep { base, .. } if !own.accesses.is_empty() => Some(base),
-                _ => None,
-            }
-        });
-        let object = object.last().filter(|_| own.global.is_none())?;
-        // A value that is used after the loop gets there in a stack slot, which is listed too.
-        if (function.slot_of(own.value).is_some()
-            || !own.accesses.is_empty()
-            || is_object(statement, object)
-            || matches!(function[object].op, Op::Phi(_)))
-            && object != statement.slot
-        {
+        own.global.is_none().then_some(())?;
+        let object = if own.accesses.is_empty() {
+            function.slot_of(own.value).unwrap_or(own.value)
+        } else {
+            bases(function, own.value).last()?
+        };
+        // Any other value that is used after the loop gets there in a stack slot, which is listed too.
+        let is_variable = !own.accesses.is_empty() || matches!(function[object].op, Op::Alloca(_) | Op::Phi(_));
+        if is_variable && object != statement.slot {
             objects.entry(object).or_default().push(own);
         }
     }
@@ -58,7 +53,10 @@ pub(super) fn of_variables(
             is_object(statement, object).then_some(())?;
             continue;
         }
-        (source.sees(&variable) && is_whole(scev, statement, object, &parts)).then_some(())?;
+        (source.sees(&variable)
+            && is_whole(scev, statement, object, &parts)
+            && goes_by_name(statement, object, &parts))
+        .then_some(())?;
         let (name, is_scalar) =
             (variable.name.to_string(), !matches!(variable.ty, SourceType::Array { .. } | SourceType::Other));
         let has_copies =
@@ -111,6 +109,43 @@ fn is_whole(scev: &mut Scev<'_>, statement: &Statement<'_, '_>, object: ValueId,
     let is_on_it = |access: usize| all.sites.of(access).iter().any(|site| site.base() == base);
     graph.accesses.iter().all(|access| listed.contains(&access) || !is_on_it(*access))
         && !(is_global && graph.accesses.iter().any(|&access| is_call(access)))
+}
+
+/// Whether the loop gets at an object through its variable alone. A pointer to it would still lead to the original.
+fn goes_by_name(statement: &Statement<'_, '_>, object: ValueId, parts: &[&Variable]) -> bool {
+    let (Statement { all, graph, .. }, function) = (statement, statement.graph.function);
+    let is_inside = |value: ValueId| function[value].block.is_none_or(|block| graph.flow.contains(graph.id, block));
+    let leads_there = |pointer: ValueId| {
+        bases(function, pointer).take_while(|&own| own == object || is_inside(own)).contains(&object)
+    };
+    let is_direct = |&access: &usize| function[all.instructions[access]].op.operands().into_iter().any(leads_there);
+    // Promotion has put the address in the place of a load, which only the text still has.
+    let names = |user: ValueId, value: ValueId| {
+        function[user].text.split([',', ' ', '(', ')']).contains(&&*function.name_of(value))
+    };
+    let is_its_slot = |load: ValueId| {
+        function
+            .promoted_access(load)
+            .is_some_and(|own| function.source_name(own.pointer) == function.source_name(object))
+    };
+    let is_written = |user: ValueId, operand: ValueId| match function[operand].op {
+        Op::Gep { .. } if function[operand].block.is_some() => is_inside(operand),
+        Op::Gep { .. } => function[user].text.contains(function[operand].text),
+        _ if is_object(statement, object) => names(user, operand),
+        _ => graph.instructions().any(|load| function[load].promoted && is_its_slot(load) && names(user, load)),
+    };
+    let is_plain_use = |user: ValueId| {
+        let operands = function[user].op.operands().into_iter();
+        operands.filter(|&operand| bases(function, operand).contains(&object)).all(|operand| is_written(user, operand))
+    };
+    parts.iter().flat_map(|own| &own.accesses).all(is_direct) && graph.instructions().all(is_plain_use)
+}
+
+/// A pointer, and in turn what each is an offset from.
+fn bases(function: &Function<'_>, pointer: ValueId) -> impl Iterator<Item = ValueId> {
+    std::iter::successors(Some(pointer), |&pointer| {
+        if let Op::Gep { base, .. } = function[pointer].op { Some(base) } else { None }
+    })
 }
 
 /// Whether the code after the loop may read its variable. Fortran's gets its final value first thing there.
