@@ -24,6 +24,11 @@ impl<'a, 'r> Entrance<'a, 'r> {
         self.entry.id
     }
 
+    /// The block in which this entry will end.
+    pub fn last_block(&self) -> BlockId {
+        self.replay.recording.instances[self.entry.span().end - 1].block
+    }
+
     /// A value that is defined by now, or what a load in the loop would read now: its address is computed as in the
     /// first iteration, and leads to the source of a copy that the loop first makes of that memory.
     ///

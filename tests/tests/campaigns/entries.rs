@@ -5,7 +5,7 @@ use std::cell::{Cell, RefCell};
 use depan::{Analysis, Check, Int};
 use depan_interp::Value;
 use depan_interp::replay::{Entrance, Failure, Recording};
-use depan_ir::ValueId;
+use depan_ir::{BlockId, ValueId};
 
 /// What `freeze` may make of a leaf that is poison: values that are likely to pass a check.
 const FROZEN: [i64; 4] = [0, 1, 8, 1 << 20];
@@ -25,6 +25,7 @@ pub enum Fault {
 /// One entry to a loop, with the latest outcome of each check on it or around it.
 pub struct Entry {
     pub id: usize,
+    pub last_block: BlockId,
     outcomes: Vec<Outcome>,
 }
 
@@ -67,7 +68,7 @@ pub fn entries(analysis: &Analysis, recording: &Recording<'_>, seed: u64) -> Res
             (Some(_), None) => Err(Fault::Misplaced),
         };
         let outcomes = analysis.checks.iter().enumerate().map(outcome).collect();
-        entries.push(Entry { id, outcomes });
+        entries.push(Entry { id, last_block: entrance.last_block(), outcomes });
     })?;
     Ok(entries)
 }

@@ -16,7 +16,7 @@ use depan_ir::ControlFlow;
 use rayon::prelude::*;
 
 use graph::{Checks, judge_compact_form, judge_conflicts, judge_exactness};
-use plans::{Run, judge_plans};
+use plans::{OnlyExits, Run, judge_plans};
 use sources::Source::{self, Generated, Optimized};
 use tally::Tally;
 use verdicts::judge_verdicts;
@@ -50,6 +50,7 @@ fn judge_program(source: Source, seed: u64, limits: Limits, tally: &mut Tally) -
     let is_alike = analyses[0].loops == analyses[1].loops && analyses[0].checks == analyses[1].checks;
     let interpreter = Interpreter::new(&module, function, &flow);
     let unevaluated = analyses.each_ref().map(Checks::new);
+    let mut exits = [OnlyExits::new(), OnlyExits::new()];
     for (number, input) in (0..).zip(&program.inputs) {
         let [whole, nests] = unevaluated.clone();
         let mut observers = ((Trace::new(function, &flow), Promises::new(&module, function)), (whole, nests));
@@ -70,7 +71,7 @@ fn judge_program(source: Source, seed: u64, limits: Limits, tally: &mut Tally) -
             if scope == Scope::Nest || !is_alike {
                 let run = Run { recording: &recording, trace: &trace, seed: seed * 8 + number };
                 judge_verdicts(analysis, &recording, &passed, run.seed, tally).map_err(located)?;
-                judge_plans(analysis, &run, tally).map_err(located)?;
+                judge_plans(analysis, &run, &mut exits[usize::from(scope == Scope::Nest)], tally).map_err(located)?;
             }
         }
         if profile == Profile::ConstantAffine

@@ -1,10 +1,12 @@
 //! Holds each plan to a run of its loop as it says, on the entries where its checks pass.
 
+use std::collections::BTreeMap;
+
 use depan::{Analysis, Loop, Need, Role, Variable};
 use depan_interp as interp;
 use depan_interp::replay::{self, Failure, Plan, Recording, Schedule};
 use depan_interp::{Direction, Trace};
-use depan_ir::{LoopId, ValueId};
+use depan_ir::{BlockId, LoopId, ValueId};
 
 use crate::entries::{Entry, Fault, entries};
 use crate::{ALL_LANES, Tally};
@@ -25,6 +27,9 @@ pub struct Run<'a> {
     /// Decides what plans leave open.
     pub seed: u64,
 }
+
+/// By loop and kind of plan, the exit that earlier runs of a program took where that plan allows for only one.
+pub type OnlyExits = BTreeMap<(usize, &'static str), BlockId>;
 
 fn instructions(analysis: &Analysis, accesses: &[usize]) -> Vec<ValueId> {
     accesses.iter().map(|&access| analysis.accesses[access].instruction).collect()
@@ -113,11 +118,12 @@ fn judge_claim(
     claim: &Claim<'_>,
     entries: &[Entry],
     run: &Run<'_>,
+    exits: &mut OnlyExits,
     tally: &mut Tally,
 ) -> Result<(), String> {
     let plan = claim.plan(analysis)?;
     let own = entries.iter().filter(|entry| entry.id == id);
-    let failing: Vec<_> = match own.map(|entry| entry.first_failing(claim.checks)).collect() {
+    let failing: Vec<_> = match own.clone().map(|entry| entry.first_failing(claim.checks)).collect() {
         Ok(failing) => failing,
         Err((_, Fault::Leaf(Failure::Skipped(why)))) => {
             tally.skip(why);
@@ -126,6 +132,11 @@ fn judge_claim(
         Err((check, fault)) => return Err(format!("check {check}, `{}`: {fault:?}", analysis.checks[check].text)),
     };
     let applies: Vec<_> = failing.iter().map(Option::is_none).collect();
+    for (entry, _) in own.zip(&applies).filter(|&(_, &applies)| applies && !plan.scalar_tail && !plan.speculates) {
+        if *exits.entry((id, claim.kind)).or_insert(entry.last_block) != entry.last_block {
+            return Err("the loop takes several exits, and it does not need `scalar-tail`".into());
+        }
+    }
     if applies.contains(&true) {
         match run.recording.run_plan(LoopId::new(id), &plan, &applies, run.seed) {
             Ok(true) => claim.count(analysis, tally),
@@ -146,7 +157,7 @@ fn judge_claim(
     Ok(())
 }
 
-pub fn judge_plans(analysis: &Analysis, run: &Run<'_>, tally: &mut Tally) -> Result<(), String> {
+pub fn judge_plans(analysis: &Analysis, run: &Run<'_>, exits: &mut OnlyExits, tally: &mut Tally) -> Result<(), String> {
     if analysis.loops.iter().all(|verdict| verdict.plans == depan::Plans::default()) {
         return Ok(());
     }
@@ -154,7 +165,7 @@ pub fn judge_plans(analysis: &Analysis, run: &Run<'_>, tally: &mut Tally) -> Res
     for (id, verdict) in analysis.loops.iter().enumerate() {
         for claim in claims(analysis, verdict, run.seed) {
             if !(claim.needs.contains(&Need::ParallelAccesses) && breaks_promise(analysis, id, run.trace)) {
-                judge_claim(analysis, id, &claim, &entries, run, tally)
+                judge_claim(analysis, id, &claim, &entries, run, exits, tally)
                     .map_err(|fault| format!("loop {id}, {} plan: {fault}", claim.kind))?;
             }
         }

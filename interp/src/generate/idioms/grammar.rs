@@ -70,6 +70,7 @@ const RULES: &[(&str, &str)] = &[
         "steps",
         "<< for ($I i = first; i < n; i += step) a[i] -%= << b[i] | x[i] | a[i $near] >>;
           | for ($I i = n; i > first; i -= step) $map
+          | for ($I i = first; i < n; i += step) { a[i] +%= 1; second += 2; if (second > 30) break; }
           | $for a[i * step << | + first >>] = << a[i * step] +% 1 | b[i * step] | b[i] | a[i] | a[i * m] | a[i * step $near] >>;
           | $for { a[second] +%= << x[i] | b[i] | b[second] | a[second $near] >>; second += << step | step | m | 2 | i >>; }
           | $for { at[0] = << at[0] | b[i] | at[1] | at[-1] >> +% 1; at += step; }
@@ -105,6 +106,7 @@ const RULES: &[(&str, &str)] = &[
           | $reloading { i8 copy[56]; memcpy(copy, << s | $optional >>, << 56 | 48 >>);
                 << | | | $T**(copy)[1] = a + k; | if ($test) memcpy(copy, i8**(s)[4], 16); | memcpy(copy + 8, s + 16, 8); >>
                 $T**(copy)[1][i << | * $I*(copy + 40)[0] >>] = $harmless; }
+          | $up { i8**(s)[i + 6 + 8 * flag] = i8**(s)[4]; $T**($optional)[1][i] = $harmless; }
           | $I*(g)[1] = n; $T* p = flag != 0 ? a : g + (k & 7); for ($I i = 0; i < $I*(g)[1]; i += 1) p[i] = $harmless;
           | $I*(g)[2] = m; for ($I i = 0; i < $I*(g)[2]; i += 1) g[i + (k & 15)] = $harmless; >>",
     ),
@@ -126,6 +128,7 @@ const RULES: &[(&str, &str)] = &[
     (
         "wrapping",
         "<< for (i8 i = << 100 | 105 >>; i << < | <= >> i8(n + 109); i +%= << 1 | 2 | 3 | 5 >>) $map
+          | for (i8 i = i8(n + 90); i << <= i8(n + 114) | < i8(n + 115) >>; i +%= 3) a[i] +%= << 1 | b[i] >>;
           | for (i8 i = -25; i << u< | u<= >> i8(n - 19); i +%= << 1 | 2 | 3 | 5 >>) a[zext(i)] = << a | b >>[zext(i) $offset] +% 1;
           | for ($I i = 0; i $below n; i +%= << 1 | 1 | 2 | step >>) a[zext(i)] = << a | b >>[zext(i +% << 0 | 1 | k >>)] +% 1;
           | for (i8 i = i8(k); i != i8(k + n); i +%= 1) a[<< i | zext(i) >>] = << a | b >>[zext(i +% << 1 | -1 | 120 >>)];
@@ -182,8 +185,9 @@ const RULES: &[(&str, &str)] = &[
     (
         "searches",
         "$T local[24]; memcpy(local, x, 24 * $Size);
-         << for ($I i = << 0 | 0 | 1 | first >>; i < $end; i += << 1 | 1 | 1 | 2 >>) { << | | | sum +%= $known[i]; | a[i] = 0; >>
-                if ($hit) { found = i; break; } << | | | sum +%= << $known[i] | 100 / ($known[i] & 7 ^ 3) >>; >> }
+         << for ($I i = << 0 | 0 | 1 | first >>; i < $end; i += << 1 | 1 | 1 | 2 >>) { << | | | | sum +%= $known[i]; | a[i] = 0; | g[i] = 0; >>
+                if ($hit) { found = i; break; }
+                << | | | | sum +%= $known[i]; | local[i] = 0; | if (100 / (g[i] & 7 ^ 3) == 20) break; >> }
           | for (found = 0; found < $end && ($known[found] & 7) != 3; found += 1) { }
           | for (found = 0; << (found < $end) & (($known[found] & 7) != 3) | ($known[found] & 7) != 3 && found < $end
                 | found < $end || ($known[found] & 7) != 3 | (found < $end) or (($known[found] & 7) == 3) >>; found += 1) { }
