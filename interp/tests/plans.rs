@@ -157,6 +157,27 @@ fn memory_has_roles_too() {
 }
 
 #[test]
+fn an_array_may_be_copied_in_or_be_reduced_by_element() {
+    let table =
+        "%far = getelementptr i32, ptr %a, i32 1; %v = load i32, ptr %far; %w = add i32 %v, %x; store i32 %w, ptr %a
+        %again = load i32, ptr %a; store i32 %again, ptr %from";
+    let bins = "%bin = getelementptr i32, ptr %a, i32 %x; %v = load i32, ptr %bin; %w = add i32 %v, %i; store i32 %w, ptr %bin";
+    for (body, own, expected) in [(table, 1..4, [false, true, false]), (bins, 1..3, [false, false, true])] {
+        let allows = |(role, is_copied_in)| {
+            Kernel::new(body).allows(|function, order| {
+                let mut variable = Variable::new(function.arguments[0], role, order[own.clone()].to_vec());
+                variable.is_copied_in = is_copied_in;
+                let mut plan = Plan::new(Schedule::Parallel);
+                plan.variables.push(variable);
+                plan
+            })
+        };
+        let variants = [(Role::LastAssigned, false), (Role::LastAssigned, true), (Role::Reduction("add"), false)];
+        assert_eq!(variants.map(allows), expected, "{body}");
+    }
+}
+
+#[test]
 fn a_search_needs_speculation_and_must_not_fault_or_write() {
     let search = "%y = mul i32 %x, %i; %c = icmp ugt i32 %y, 9; br i1 %c, label %out, label %on; on: ";
     let marking =

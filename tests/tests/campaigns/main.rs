@@ -123,7 +123,7 @@ fn plans() {
         ["private", "lastprivate", "linear", "reduction", "position", "fixed-order", "cursor"],
         0,
     );
-    assert_occurred(&tally, "roles in memory", ["lastprivate", "reduction"], 0);
+    assert_occurred(&tally, "roles in memory", ["private", "firstprivate", "lastprivate", "reduction"], 0);
     assert_occurred(&tally, "operators", ["add", "mul", "smin", "smax", "fadd", "any-of"], 0);
     for side in ["passed", "failed"] {
         assert_occurred(&tally, side, CheckKind::ALL.iter().map(|kind| kind.name()), 0);

@@ -54,7 +54,7 @@ fn claims<'a>(analysis: &Analysis, verdict: &'a Loop, seed: u64) -> Vec<Claim<'a
 
 fn role_of(role: &Role) -> replay::Role {
     match *role {
-        Role::Private => replay::Role::Private,
+        Role::Private | Role::FirstPrivate => replay::Role::Private,
         Role::LastPrivate { conditional: false, .. } => replay::Role::Last,
         Role::LastPrivate { conditional: true, .. } => replay::Role::LastAssigned,
         Role::Linear { .. } => replay::Role::Linear,
@@ -72,11 +72,19 @@ impl Claim<'_> {
         {
             return Err("it has a cursor, and does not need `compress`");
         }
-        let variable = |own: &Variable| {
-            replay::Variable::new(own.value, role_of(&own.role), instructions(analysis, &own.accesses))
-        };
         let mut plan = Plan::new(self.schedule.clone());
-        plan.variables = self.variables.iter().map(variable).collect();
+        // What is also `lastprivate` is listed twice, and has one copy.
+        for own in self.variables {
+            let is_listed_as = |wanted: fn(&Role) -> bool| {
+                self.variables.iter().any(|other| other.accesses == own.accesses && wanted(&other.role))
+            };
+            if own.role != Role::FirstPrivate || !is_listed_as(|role| matches!(role, Role::LastPrivate { .. })) {
+                let mut variable =
+                    replay::Variable::new(own.value, role_of(&own.role), instructions(analysis, &own.accesses));
+                variable.is_copied_in = is_listed_as(|role| *role == Role::FirstPrivate);
+                plan.variables.push(variable);
+            }
+        }
         [plan.scalar_tail, plan.speculates, plan.reassociates] =
             [Need::ScalarTail, Need::Speculation, Need::Reassociation].map(|need| self.needs.contains(&need));
         Ok(plan)
@@ -121,6 +129,11 @@ fn judge_claim(
     exits: &mut OnlyExits,
     tally: &mut Tally,
 ) -> Result<(), String> {
+    let has_outsiders = claim.checks.iter().any(|&check| !analysis.checks[check].outsiders.is_empty());
+    if has_outsiders || claim.variables.iter().any(|variable| variable.global.is_some()) {
+        tally.skip("a plan names what only a callee has");
+        return Ok(());
+    }
     let plan = claim.plan(analysis)?;
     let own = entries.iter().filter(|entry| entry.id == id);
     let failing: Vec<_> = match own.clone().map(|entry| entry.first_failing(claim.checks)).collect() {

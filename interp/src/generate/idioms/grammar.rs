@@ -23,6 +23,7 @@ const VARIABLES: &[(&str, &str, &str)] = &[
     ("short", "float short = 1;", "float*(out)[18] = short;"),
     ("kept", "$T kept = c[0];", "out[10] = kept;"),
     ("account", "double* account = double*(out) + 20; account[0] = 2;", ""),
+    ("work", "$T work[12]; memcpy(work, x + 70, 12 * $Size);", "out[12] = work[<< 0 | 1 | 3 | 5 >>];"),
     ("t", "$T t[4]; memcpy(t, x + 60, 4 * $Size);", "out[11] = t[<< 0 | 1 >>];"),
 ];
 
@@ -32,7 +33,7 @@ const RULES: &[(&str, &str)] = &[
     (
         "kernel",
         "<< $distances | $distances | $distances | $steps | $steps | $reloads | $reloads | $reloads | $bases | $orders
-          | $orders | $exits | $exits | $searches | $searches | $positions | $rotated | $wrapping | $idioms | $idioms | $idioms | $idioms | $cursors | $blocks | $scratches
+          | $orders | $exits | $exits | $searches | $searches | $positions | $rotated | $wrapping | $idioms | $idioms | $idioms | $idioms | $cursors | $blocks | $scratches | $workspaces | $workspaces | $histograms
           | $nests | $nests | $mixture | $mixture | $mixture | << $promised | $promised | $promised | $promised | $large >> >>",
     ),
     // Parts.
@@ -313,6 +314,42 @@ const RULES: &[(&str, &str)] = &[
           | for ($I j = 0; j < << 4 | 4 | 3 | (m min 4) >>; j += 1) t[j] = x[i + j];
             for ($I j = 0; j < << 4 | (m min 4) >>; j += 1) a[i] +%= t[<< j | 3 - j >>];
           | c[0] = $term; a[i] = c[0] +% 1; >>",
+    ),
+    // An array that each iteration fills, or all but fills, before it reads it.
+    ("Work", "<< work | work | work | c | g >>"),
+    ("Extent", "<< m | m | 4 | (i min 5) | (x[i] & 3) >>"),
+    ("extent", "<< $Extent | $Extent | $Extent | $Extent | $Extent + 1 | $Extent - 1 | 4 >>"),
+    (
+        "sweeping",
+        "<< for ($I j = << 0 | 0 | 1 >>; j << < | < | <= >> $extent; j += << 1 | 1 | 1 | 1 | 2 >>)
+          | for ($I j = 0; j < $Extent; j += 1) | for ($I j = $extent - 1; j >= 0; j -= 1) >>",
+    ),
+    (
+        "fill",
+        "<< $sweeping $Work[j << | | | + 1 >>] = x[i + j];
+          | $sweeping $Work[j] = x[i + j];
+          | $sweeping if (x[i + j] > 0) $Work[j] = i; << else $Work[j] = 1; | else $Work[j + 1] = 1; | >>
+          | << $Work[0] = x[i]; | >> $sweeping $Work[j + 1] = $Work[j << | | + 1 | + 2 >>] +% x[i + j];
+          | memset($Work, i, << $Extent | 4 | 8 >> * $Size);
+          | $sweeping { $Work[2 * j] = i; << $Work[2 * j + 1] = x[i]; | >> }
+          | $sweeping { $Work[j] = x[i + j]; if (<< x[j] > 0 | j >= k >>) break; }
+          | if (<< flag != 0 | $test >>) { $sweeping $Work[j] = x[i + j]; } >>",
+    ),
+    (
+        "drain",
+        "<< $sweeping a[i] +%= $Work[j << | | | + 1 | + 6 >>];
+          | $sweeping a[i * 8 + j] = $Work[<< j | j | $Extent - 1 - j | j + 1 | 2 * j >>];
+          | a[i] = $Work[<< 0 | 1 | 7 | m | x[i] & 3 >>];
+          | if (<< flag != 0 | $test >>) { $sweeping sum +%= $Work[j]; } >>",
+    ),
+    ("workspaces", "$for { << | | | | $drain | $leave >> $fill << | | | $fill | $leave >> $drain }"),
+    // An array of reductions.
+    ("bin", "<< x[i] & 3 | x[i] & 7 | i & 3 | b[i] & 3 | 0 >>"),
+    (
+        "histograms",
+        "$for { << | | if ($test) >> $Work[$bin] $combine << 1 | $term >>;
+            << | | | $Work[$bin] $combine 1; | a[i] = $Work[$bin]; | $Work[$bin] = $Work[$bin] +% 1; | $sweeping $Work[j] +%= x[i + j];
+             | $T*(i8*($Work) + 1)[$bin] +%= 1; | $leave >> }",
     ),
     // Two loops deep.
     ("inner", "for ($I j = << 0 | 0 | 1 >>; j < << m | m | m | 4 | (i min 5) >>; j += 1)"),

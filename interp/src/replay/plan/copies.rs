@@ -1,6 +1,6 @@
 //! The copies that lanes have of variables in memory.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use depan_ir::{Op, ValueId};
 use rustc_hash::FxHashMap;
@@ -10,6 +10,7 @@ use super::body::Body;
 use super::{Role, Variable};
 use crate::effects::Resource;
 use crate::machine::Machine;
+use crate::memory::Byte;
 use crate::replay::Failure;
 use crate::replay::operators::{Operator, dependents};
 use crate::replay::recording::Entry;
@@ -26,14 +27,19 @@ struct Key {
     owner: usize,
 }
 
-/// The memory of a reduction.
+/// The memory of a reduction, or one element of it.
 struct Cell<'a> {
     pointer: Pointer,
     /// An instruction that loads or stores it.
     access: ValueId,
     /// `None` if the reduction is in a phi, and is only stored here.
     operator: Option<Operator<'a>>,
+    /// The workers that have a copy of it.
+    workers: BTreeSet<usize>,
 }
+
+/// By object and address, some bytes as they are before the loop.
+type Snapshot = BTreeMap<(usize, u64), Byte>;
 
 pub(super) struct Copies<'a> {
     body: &'a Body<'a>,
@@ -41,8 +47,10 @@ pub(super) struct Copies<'a> {
     objects: Vec<Option<usize>>,
     /// Each is a fresh object of the same size, which costs only the bytes that are touched.
     copies: BTreeMap<Key, Pointer>,
-    /// By variable.
-    cells: BTreeMap<usize, Cell<'a>>,
+    /// By variable, what its copies start with.
+    snapshots: Vec<Snapshot>,
+    /// By variable and address.
+    cells: BTreeMap<(usize, u64), Cell<'a>>,
     /// How long the log of effects was on entry.
     logged: usize,
 }
@@ -60,7 +68,8 @@ impl<'a> Copies<'a> {
         };
         let objects = body.plan.variables.iter().map(object_of).collect();
         let logged = machine.state.memory.log.0.as_ref().map_or(0, Vec::len);
-        Self { body, objects, copies: BTreeMap::new(), cells: BTreeMap::new(), logged }
+        let snapshots = body.plan.variables.iter().map(|variable| snapshot(body, entry, machine, variable)).collect();
+        Self { body, objects, snapshots, copies: BTreeMap::new(), cells: BTreeMap::new(), logged }
     }
 
     /// Runs an access that belongs to these variables, on the copies of a lane.
@@ -107,9 +116,16 @@ impl<'a> Copies<'a> {
         let (memory, original) = (&mut machine.state.memory, key.object);
         let start = match self.copies.get(&key) {
             Some(&start) => start,
-            None => memory
-                .allocate_local(memory.objects[original].size, 1, None)
-                .map_err(|_| Failure::Skipped("a copy does not fit the address space"))?,
+            None => {
+                let start = memory
+                    .allocate_local(memory.objects[original].size, 1, None)
+                    .map_err(|_| Failure::Skipped("a copy does not fit the address space"))?;
+                let (copy, origin) = (memory.objects.len() - 1, memory.objects[original].start);
+                for (&(_, address), &byte) in self.snapshots[key.variable].range((original, 0)..(original + 1, 0)) {
+                    memory.write(copy, start.address + (address - origin), &[byte]);
+                }
+                start
+            }
         };
         self.copies.insert(key, start);
         Ok(Pointer {
@@ -128,8 +144,11 @@ impl<'a> Copies<'a> {
         pointer: Pointer,
     ) -> Result<Option<Pointer>, Failure> {
         let (body, differs) = (self.body, Failure::ValueDiffers(access));
-        if !self.cells.contains_key(&key.variable) {
-            let operator = match self.phi_of(key.variable) {
+        let phi = self.phi_of(key.variable);
+        // A phi has only one place to be stored in.
+        let place = (key.variable, if phi.is_some() { 0 } else { pointer.address });
+        if !self.cells.contains_key(&place) {
+            let operator = match phi {
                 Some(_) => None,
                 None => {
                     let accesses = body.plan.variables[key.variable].accesses.iter().copied();
@@ -138,9 +157,9 @@ impl<'a> Copies<'a> {
                     Some(Operator::new(body.function, name, type_moved_by(machine, access), start, &partials))
                 }
             };
-            self.cells.insert(key.variable, Cell { pointer, access, operator });
+            self.cells.insert(place, Cell { pointer, access, operator, workers: BTreeSet::new() });
         }
-        let cell = &self.cells[&key.variable];
+        let cell = self.cells.get_mut(&place).ok_or(differs)?;
         if cell.pointer.address != pointer.address
             || type_moved_by(machine, cell.access) != type_moved_by(machine, access)
         {
@@ -149,7 +168,7 @@ impl<'a> Copies<'a> {
         let Some(operator) = &cell.operator else {
             return matches!(body.function[access].op, Op::Store { .. }).then_some(None).ok_or(differs);
         };
-        let identity = (!self.copies.contains_key(&key)).then(|| operator.identity()).transpose()?;
+        let identity = cell.workers.insert(key.owner).then(|| operator.identity()).transpose()?;
         let copy = self.in_copy(machine, key, pointer)?;
         identity.map_or(Ok(()), |identity| store(machine, access, copy, &identity))?;
         Ok(Some(copy))
@@ -169,15 +188,15 @@ impl<'a> Copies<'a> {
     ) -> Result<(), Failure> {
         let machine = &mut replay.machine;
         self.keep_last_values(machine, count);
-        for (variable, Cell { pointer, access, operator }) in std::mem::take(&mut self.cells) {
+        for ((variable, _), Cell { pointer, access, operator, workers }) in std::mem::take(&mut self.cells) {
             let differs = Failure::ValueDiffers(access);
             let mut total = match self.phi_of(variable) {
                 Some(phi) => total_of(phi).ok_or(differs)?,
                 None => load(machine, access, pointer)?,
             };
-            let keys: Vec<_> = self.copies.keys().copied().filter(|key| key.variable == variable).collect();
-            for key in keys {
-                let copy = self.in_copy(machine, key, pointer)?;
+            let object = machine.state.memory.object_index(pointer).ok_or(differs)?;
+            for owner in workers {
+                let copy = self.in_copy(machine, Key { variable, object, owner }, pointer)?;
                 let partial = load(machine, access, copy)?;
                 total = operator.as_ref().and_then(|operator| operator.apply(total, partial)).ok_or(differs)?;
             }
@@ -216,11 +235,25 @@ impl<'a> Copies<'a> {
             let mut bytes = Bytes::new();
             match source.and_then(|&copy| Some((memory.object_index(copy)?, copy.address))) {
                 Some((copy, start)) => memory.read(copy, start + offset, size, &mut bytes),
-                None => bytes.resize(size as usize, crate::memory::Byte::Poison),
+                None => bytes.resize(size as usize, Byte::Poison),
             }
             memory.write(key.object, memory.objects[key.object].start + offset, &bytes);
         }
     }
+}
+
+/// Only the bytes that the recording reads, since an object may be huge. A lane that reads others has gone wrong anyway.
+fn snapshot(body: &Body<'_>, entry: &Entry, machine: &Machine<'_>, variable: &Variable) -> Snapshot {
+    let (recording, mut bytes) = (body.recording, Snapshot::new());
+    let is_own = |&at: &usize| variable.is_copied_in && variable.accesses.contains(&recording.instances[at].id);
+    for effect in entry.span().filter(is_own).flat_map(|at| recording.effects_of(at)) {
+        if let (Resource::Bytes { object, address, size }, false) = (effect.resource, effect.writes) {
+            bytes.extend(
+                (address..address + size).map(|byte| ((object, byte), machine.state.memory.peek(object, byte))),
+            );
+        }
+    }
+    bytes
 }
 
 fn type_moved_by(machine: &Machine<'_>, access: ValueId) -> depan_ir::Type {

@@ -80,12 +80,14 @@ pub struct Variable {
     pub role: Role,
     /// The instructions that go to a copy of the memory. For a phi, the stores that are done once, with its total.
     pub accesses: Vec<ValueId>,
+    /// Whether each iteration's copy of the memory starts as that is before the loop, and not undefined.
+    pub is_copied_in: bool,
 }
 
 impl Variable {
-    /// A variable with these fields.
+    /// A variable that is not copied in.
     pub fn new(value: ValueId, role: Role, accesses: Vec<ValueId>) -> Self {
-        Self { value, role, accesses }
+        Self { value, role, accesses, is_copied_in: false }
     }
 }
 
@@ -101,7 +103,8 @@ pub enum Role {
     LastAssigned,
     /// It is computed from the iteration number.
     Linear,
-    /// Each lane or thread has a copy, and this [operator](super::Reduction::operator) combines them.
+    /// Each lane or thread has a copy, and this [operator](super::Reduction::operator) combines them, element
+    /// by element.
     Reduction(&'static str),
     /// Each lane has a copy, and that of the lane with the best copy of a minimum or maximum is kept.
     Position {
