@@ -16,7 +16,7 @@ use depan_ir::ControlFlow;
 use rayon::prelude::*;
 
 use graph::{Checks, judge_compact_form, judge_conflicts, judge_exactness};
-use plans::{OnlyExits, Run, judge_plans};
+use plans::{OnlyExits, Run, UninitializedLoads, judge_plans};
 use sources::Source::{self, Generated, Optimized};
 use tally::Tally;
 use verdicts::judge_verdicts;
@@ -53,14 +53,19 @@ fn judge_program(source: Source, seed: u64, limits: Limits, tally: &mut Tally) -
     let mut exits = [OnlyExits::new(), OnlyExits::new()];
     for (number, input) in (0..).zip(&program.inputs) {
         let [whole, nests] = unevaluated.clone();
-        let mut observers = ((Trace::new(function, &flow), Promises::new(&module, function)), (whole, nests));
+        let doubts = (Promises::new(&module, function), UninitializedLoads { function, seen: false });
+        let mut observers = ((Trace::new(function, &flow), doubts), (whole, nests));
         let end = interpreter.run(input, &mut observers);
-        let ((trace, promises), (whole, nests)) = observers;
+        let ((trace, (promises, uninitialized)), (whole, nests)) = observers;
         if let End::Unsupported(why, ..) = end {
             tally.skip(why);
         }
         // The only promises of `Profile::Plans` are those of parallel loops, which `judge_plans` looks at itself.
-        if !end.is_defined() || promises.doubted().is_some() && !program.has_stale_tags && profile != Profile::Plans {
+        let is_doubtful = match profile {
+            Profile::Plans => uninitialized.seen,
+            _ => promises.doubted().is_some() && !program.has_stale_tags,
+        };
+        if !end.is_defined() || is_doubtful {
             continue;
         }
         tally.runs += 1;

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use depan::{Analysis, Loop, Need, Role, Variable};
 use depan_interp as interp;
 use depan_interp::replay::{self, Failure, Plan, Recording, Schedule};
-use depan_interp::{Direction, Trace};
-use depan_ir::{BlockId, LoopId, ValueId};
+use depan_interp::{Direction, Observer, State, Trace, Value};
+use depan_ir::{BlockId, Function, LoopId, Op, ValueId};
 
 use crate::entries::{Entry, Fault, entries};
 use crate::{ALL_LANES, Tally};
@@ -30,6 +30,18 @@ pub struct Run<'a> {
 
 /// By loop and kind of plan, the exit that earlier runs of a program took where that plan allows for only one.
 pub type OnlyExits = BTreeMap<(usize, &'static str), BlockId>;
+
+/// Notes whether a run loads what was never written. A replay keeps objects alive, and so would load what is stale.
+pub struct UninitializedLoads<'a> {
+    pub function: &'a Function<'a>,
+    pub seen: bool,
+}
+
+impl Observer for UninitializedLoads<'_> {
+    fn value(&mut self, _: &State, id: ValueId, value: &Value) {
+        self.seen |= matches!((&self.function[id].op, value), (Op::Load(_), Value::Opaque(_)));
+    }
+}
 
 fn instructions(analysis: &Analysis, accesses: &[usize]) -> Vec<ValueId> {
     accesses.iter().map(|&access| analysis.accesses[access].instruction).collect()
@@ -76,7 +88,9 @@ impl Claim<'_> {
         // What is also `lastprivate` is listed twice, and has one copy.
         for own in self.variables {
             let is_listed_as = |wanted: fn(&Role) -> bool| {
-                self.variables.iter().any(|other| other.accesses == own.accesses && wanted(&other.role))
+                self.variables
+                    .iter()
+                    .any(|other| (other.value, &other.accesses) == (own.value, &own.accesses) && wanted(&other.role))
             };
             if own.role != Role::FirstPrivate || !is_listed_as(|role| matches!(role, Role::LastPrivate { .. })) {
                 let mut variable =

@@ -19,6 +19,8 @@ pub(super) struct Carried<'a> {
     pub role: Option<Role>,
     /// The value that counts so far. For a reduction, the first.
     pub current: Value,
+    /// What each iteration's copy starts as, if it is copied in.
+    first: Option<Value>,
     /// How many iterations there are up to the one that gave `current`.
     age: usize,
     operator: Option<Operator<'a>>,
@@ -37,7 +39,17 @@ impl<'a> Carried<'a> {
         } else {
             None
         };
-        Self { phi, role, current, age: 0, operator, accumulators: Vec::new(), noted: BTreeMap::new() }
+        let is_copied_in = body.phis.iter().any(|own| own.0 == phi && own.1.is_some_and(|own| own.is_copied_in));
+        Self {
+            phi,
+            role,
+            first: is_copied_in.then(|| current.clone()),
+            current,
+            age: 0,
+            operator,
+            accumulators: Vec::new(),
+            noted: BTreeMap::new(),
+        }
     }
 
     /// What a private copy holds until it is assigned. It spoils all that is computed from it.
@@ -58,6 +70,7 @@ impl<'a> Carried<'a> {
                 None => operator.identity()?,
             },
             (Some(Role::Linear), _) => runner.body.recording.phi_value(runner.entry, lane.iteration, self.phi),
+            (Some(Role::Private | Role::Last), _) if let Some(first) = &self.first => first.clone(),
             (Some(Role::Private | Role::Last | Role::LastAssigned | Role::Position { .. }), _) => self.unassigned(),
             (None, _) if let Some(undefined) = self.still_undefined(runner, lane.iteration) => undefined,
             _ => self.current.clone(),
@@ -93,7 +106,7 @@ impl<'a> Carried<'a> {
         let (body, entry) = (runner.body, runner.entry);
         match (self.role, &self.operator) {
             (Some(Role::Linear), _) => Ok(body.recording.phi_value(entry, entry.count() - 1, self.phi)),
-            (Some(Role::Private), _) => Ok(self.unassigned()),
+            (Some(Role::Private), _) => Ok(self.first.clone().unwrap_or_else(|| self.unassigned())),
             (Some(Role::Position { of, keeps_last }), _) => {
                 let extreme = all.iter().find(|other| other.phi == of);
                 extreme.and_then(|extreme| self.best_noted(extreme, keeps_last)).ok_or(Failure::ValueDiffers(self.phi))

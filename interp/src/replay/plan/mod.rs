@@ -80,7 +80,7 @@ pub struct Variable {
     pub role: Role,
     /// The instructions that go to a copy of the memory. For a phi, the stores that are done once, with its total.
     pub accesses: Vec<ValueId>,
-    /// Whether each iteration's copy of the memory starts as that is before the loop, and not undefined.
+    /// Whether each iteration's copy starts as the variable is before the loop, and not undefined.
     pub is_copied_in: bool,
 }
 
