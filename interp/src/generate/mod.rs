@@ -54,6 +54,8 @@ pub struct Program {
     pub inputs: Vec<Input>,
     /// Whether its TBAA tags are left over from inlined Fortran, and so promise nothing.
     pub has_stale_tags: bool,
+    /// Whether it has an index array whose elements all differ, or a table of rows that are apart, and no other.
+    pub is_vouched_for: bool,
 }
 
 /// The program of this profile and seed, the same on every machine.
@@ -77,7 +79,7 @@ pub fn generate(profile: Profile, seed: u64) -> Program {
     };
     generator.declare_arguments();
     generator.function_body();
-    Program { text: generator.module_text(), inputs: generator.inputs(), has_stale_tags: false }
+    Program { text: generator.module_text(), inputs: generator.inputs(), has_stale_tags: false, is_vouched_for: false }
 }
 
 /// The leanings of one program. Chances are in percent.

@@ -11,7 +11,7 @@ mod verdicts;
 
 use depan::{CheckKind, Licence, Limit, Limits, Need, Options, Scope};
 use depan_interp::replay::Recording;
-use depan_interp::{End, Interpreter, Profile, Promises, Trace};
+use depan_interp::{End, Interpreter, Profile, Program, Promises, Trace};
 use depan_ir::ControlFlow;
 use rayon::prelude::*;
 
@@ -25,7 +25,7 @@ const REORDERINGS: [&str; 7] = ["lockstep", "vector", "shuffled", "interchanged"
 /// Stands for any number of lanes.
 const ALL_LANES: u64 = 1 << 20;
 
-fn options(profile: Profile, seed: u64, scope: Scope, limits: Limits) -> Options {
+fn options(profile: Profile, program: &Program, seed: u64, scope: Scope, limits: Limits) -> Options {
     let mut options = Options::default();
     (options.scope, options.limits) = (scope, limits);
     options.width = [None, Some(4), None, Some(2), Some(3)][(seed % 5) as usize];
@@ -35,6 +35,9 @@ fn options(profile: Profile, seed: u64, scope: Scope, limits: Limits) -> Options
         .extend((profile == Profile::Plans && !seed.is_multiple_of(3)).then_some(Licence::ParallelAccesses));
     // The floats of this profile are small integers, whose sums are exact in any grouping.
     options.licences.extend((profile == Profile::Plans && seed.is_multiple_of(7)).then_some(Licence::Reassociation));
+    if program.is_vouched_for {
+        options.licences.extend([Licence::DistinctRows, Licence::DistinctIndices]);
+    }
     options
 }
 
@@ -44,7 +47,7 @@ fn judge_program(source: Source, seed: u64, limits: Limits, tally: &mut Tally) -
     let function = &module.functions[0];
     let flow = ControlFlow::new(function);
     let analyses = [Scope::Function, Scope::Nest]
-        .map(|scope| depan::analyse(&module, function, &options(profile, seed, scope, limits)));
+        .map(|scope| depan::analyse(&module, function, &options(profile, &program, seed, scope, limits)));
     analyses.iter().try_for_each(judge_compact_form)?;
     // Checks are numbered by scope. Verdicts that are the same in both need no second replay.
     let is_alike = analyses[0].loops == analyses[1].loops && analyses[0].checks == analyses[1].checks;

@@ -33,7 +33,7 @@ const RULES: &[(&str, &str)] = &[
     (
         "kernel",
         "<< $distances | $distances | $distances | $steps | $steps | $reloads | $reloads | $reloads | $bases | $orders
-          | $orders | $exits | $exits | $searches | $searches | $positions | $rotated | $wrapping | $idioms | $idioms | $idioms | $idioms | $cursors | $blocks | $scratches | $workspaces | $workspaces | $histograms
+          | $orders | $exits | $exits | $searches | $searches | $positions | $rotated | $wrapping | $idioms | $idioms | $idioms | $idioms | $cursors | $blocks | $scratches | $workspaces | $workspaces | $histograms | $vouched
           | $nests | $nests | $mixture | $mixture | $mixture | << $promised | $promised | $promised | $promised | $large >> >>",
     ),
     // Parts.
@@ -350,6 +350,17 @@ const RULES: &[(&str, &str)] = &[
         "$for { << | | if ($test) >> $Work[$bin] $combine << 1 | $term >>;
             << | | | $Work[$bin] $combine 1; | a[i] = $Work[$bin]; | $Work[$bin] = $Work[$bin] +% 1; | $sweeping $Work[j] +%= x[i + j];
              | $T*(i8*($Work) + 1)[$bin] +%= 1; | $leave >> }",
+    ),
+    // What only the user can vouch for, and is true here: `indices` all differ, and the rows of `table` are apart.
+    ("index", "indices[<< i | i | i | i | i + 1 | i / 2 | i & 3 >>] << | | | | | + 1 | & 7 | / 2 | + i | * k >>"),
+    ("line", "table[<< i | i | i | i | i + 1 | i / 2 | 0 >>]"),
+    (
+        "vouched",
+        "<< $I indices[32]; for ($I j = 0; j < 32; j += 1) indices[j] = j * 5 & 31;
+                $up << a[$index] = x[i]; | a[$index] = a[$index] +% 1; | $inner a[($index) * << 8 | 2 >> + j] +%= x[j];
+                    | i64*(a + ($index))[0] +%= 1; >>
+          | $T* table[24]; for ($I j = 0; j < 24; j += 1) table[j] = $T*(out + 64 + 16 * j);
+                $up $inner $line[j] = $line[j << | | + 1 | - 1 >>] +% x[j]; >>",
     ),
     // Two loops deep.
     ("inner", "for ($I j = << 0 | 0 | 1 >>; j < << m | m | m | 4 | (i min 5) >>; j += 1)"),

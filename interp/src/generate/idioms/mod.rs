@@ -89,5 +89,5 @@ pub(super) fn program(mut rng: Rng) -> Program {
     let text = lowering::module_text(&syntax::parse(&words), &style) + &format!("; {}\n", words.join(" "));
     let mentions = |name: &str| words.iter().any(|word| word == name);
     let inputs = (0..RUNS).map(|run| inputs::draw(&mut rng, &style, run == 0, mentions("s"), words.len())).collect();
-    Program { text, inputs, has_stale_tags: false }
+    Program { text, inputs, has_stale_tags: false, is_vouched_for: mentions("indices") || mentions("table") }
 }

@@ -131,7 +131,7 @@ pub(super) fn program(mut rng: Rng) -> Program {
     // Writing to a string cannot fail.
     let _ = writer.code.write_rest(&mut text);
     let inputs = (0..RUNS).map(|run| input(&mut writer, &arrays, run == 0)).collect();
-    Program { text, inputs, has_stale_tags: arrays.tagging == Tagging::InlinedDummies }
+    Program { text, inputs, has_stale_tags: arrays.tagging == Tagging::InlinedDummies, is_vouched_for: false }
 }
 
 /// A `typical` input has long loops and arrays that are apart.
