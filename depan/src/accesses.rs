@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use depan_ir::{ControlFlow, Function, Module, ValueId};
+use depan_ir::{ControlFlow, Function, LoopId, Module, ValueId};
 use depan_scev::Scev;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
@@ -121,6 +121,11 @@ impl<'a> Accesses<'a> {
 
     pub fn can_run(&self, access: usize) -> bool {
         self.layout.places.get(access).is_some_and(Option::is_some)
+    }
+
+    /// Those that can run in a loop, ascending.
+    pub fn inside(&self, id: LoopId) -> impl Iterator<Item = usize> {
+        self.layout.places.iter().positions(move |place| place.as_ref().is_some_and(|place| place.loops.contains(&id)))
     }
 
     /// The sets of accesses within which every pair is in `scope`.

@@ -1,7 +1,5 @@
 //! The front of the library: it holds what the steps of the analysis share, and puts questions to them.
 
-use std::cell::OnceCell;
-
 use depan_ir::{ControlFlow, Function, LoopId, Module};
 use depan_scev::{Scev, Stats};
 use itertools::Itertools;
@@ -26,14 +24,15 @@ pub struct Analyser<'a> {
     scev: Scev<'a>,
     /// Once the graph has been gathered, the checker that numbered its checks, and how many they are.
     numbered: Option<(Checker<'a>, usize)>,
-    callees: OnceCell<Callees>,
+    /// Found along with the graph.
+    callees: Option<Callees>,
 }
 
 impl<'a> Analyser<'a> {
     /// Finds the accesses of a function and their addresses.
     pub fn new(module: &'a Module<'a>, function: &'a Function<'a>, flow: &'a ControlFlow, options: &Options) -> Self {
         let (accesses, scev) = Accesses::find(module, function, flow, options);
-        Self { options: options.clone(), accesses, scev, numbered: None, callees: OnceCell::new() }
+        Self { options: options.clone(), accesses, scev, numbered: None, callees: None }
     }
 
     /// Tests every pair in scope and judges every loop. The result does not depend on what was asked before.
@@ -42,7 +41,8 @@ impl<'a> Analyser<'a> {
         let mut checker = Checker::new(accesses.names, options.assume.clone());
         let (mut analysis, mut reached) = graph::gather(accesses, scev, &mut checker, options);
         let of_graph = analysis.checks.len();
-        let callees = callees.get_or_init(|| Callees::of(accesses, options));
+        let subject = Subject { accesses, analysis: &analysis, limits: &options.limits, options };
+        let callees = callees.insert(Callees::of(scev, &subject));
         callees.edges.narrow(&mut analysis);
         reached |= callees.reached;
 
@@ -69,8 +69,10 @@ impl<'a> Analyser<'a> {
         let Self { options, accesses, scev, numbered, callees } = self;
         let (checker, known_checks) = numbered.get_or_insert_with(|| {
             let mut checker = Checker::new(accesses.names, options.assume.clone());
-            let count = graph::gather(accesses, scev, &mut checker, options).0.checks.len();
-            (checker, count)
+            let analysis = graph::gather(accesses, scev, &mut checker, options).0;
+            *callees =
+                Some(Callees::of(scev, &Subject { accesses, analysis: &analysis, limits: &options.limits, options }));
+            (checker, analysis.checks.len())
         });
         let notes = [a, b].map(|access| notes::notes(accesses, scev, access));
         if !accesses.can_run(a) || !accesses.can_run(b) {
@@ -78,9 +80,8 @@ impl<'a> Analyser<'a> {
             return Explanation { accesses: notes, test, dependences: Vec::new() };
         }
         let edges = EdgeSearch::new(accesses, scev, checker, options.limits).between(a, b);
-        let of_calls = &callees.get_or_init(|| Callees::of(accesses, options)).edges;
-        if of_calls.has(a, b) {
-            return of_calls.explain([a, b], notes, edges);
+        if let Some(callees) = callees.as_ref().filter(|callees| callees.edges.has(a, b)) {
+            return callees.edges.explain([a, b], notes, edges);
         }
         let explainer = Explainer { accesses, scev };
         let dependences = edges.into_iter().sorted_by_key(|edge| (edge.source != a, edge.kind)).map(|mut edge| {

@@ -68,6 +68,8 @@ limits! {
     Exits "exits" core().exits,
     /// Instructions of callees that are looked at for the loops of one function.
     CalleeInstructions "callee-instructions" 40_000,
+    /// Stores in the loops of the exported functions that one call leads to, unless the module has been linked.
+    ExportedStores "exported-stores" 4,
 }
 
 /// The value of each [`Limit`]. They count steps or items, never time, so results are the same on every machine.

@@ -107,6 +107,7 @@ pub struct Function<'s> {
     pub(crate) passed: Vec<Passed>,
     /// See [`Self::calls_if_plain`].
     pub(crate) plain_calls: OnceLock<Option<Box<[ValueId]>>>,
+    pub(crate) stores_in_loops: OnceLock<usize>,
 }
 
 /// A phi that is not in the text.

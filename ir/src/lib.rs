@@ -91,7 +91,7 @@ pub use module::{Global, GlobalKind, Location, Module};
 pub use op::{AccessInfo, AliasTags, Alloca, Call, GepStep, Op, Ordering, Switch};
 pub use operators::{AtomicOp, BinaryOp, CastOp, Flags, FloatOp, Predicate};
 pub use owned::OwnedModule;
-pub use program::{Inlined, Origin, link};
+pub use program::{Inlined, InlinedSize, Origin, link};
 pub use reader::{describe_foreign, parse};
 pub use source::{Language, SourceLoop, SourceType, SourceVariable};
 pub use types::{Scalar, Type};

@@ -100,6 +100,7 @@ pub struct Module<'s> {
     pub(crate) metadata: MetadataTable<'s>,
     /// The bodies that [`link`](crate::link) found for its declarations, in terms of its own globals.
     pub(crate) imported: FxHashMap<GlobalId, Function<'s>>,
+    pub(crate) is_linked: bool,
 }
 
 impl<'s> std::ops::Index<GlobalId> for Module<'s> {

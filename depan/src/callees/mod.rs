@@ -7,12 +7,14 @@
 //! The callee's own stack objects last for one call, and join no two. A [plan](plans) for a loop of the copy is one for
 //! the function's, if its checks and variables can be put in the caller's terms.
 
+mod choice;
 mod edges;
 mod plans;
 
-use depan_ir::{ControlFlow, Function, Inlined, LoopId, Op, ValueId};
+use depan_ir::{ControlFlow, Inlined, LoopId, Op, ValueId};
+use depan_scev::Scev;
 use itertools::Itertools;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 pub(crate) use edges::CallEdges;
 
@@ -21,9 +23,9 @@ use crate::checks::Checker;
 use crate::limits::Reached;
 use crate::plans::Draft;
 use crate::scalars::Uses;
-use crate::statements::{Subject, may_stop};
+use crate::statements::Subject;
 use crate::verdicts::Examined;
-use crate::{Limit, Options, Scope, graph};
+use crate::{Scope, graph};
 
 /// What the bodies of callees say of one function.
 #[derive(Default)]
@@ -46,10 +48,11 @@ struct Copy<'c, 'a> {
 
 impl Callees {
     /// Looks into the callees of each loop whose calls are all known, by their bodies or by their attributes.
-    pub fn of(own: &Accesses<'_>, options: &Options) -> Callees {
+    pub fn of(scev: &mut Scev<'_>, subject: &Subject<'_>) -> Callees {
+        let (own, options) = (subject.accesses, subject.options);
         let (module, function, flow) = (own.names.module, own.names.function, own.aliasing.flow);
         let mut found = Callees::default();
-        let (loops, calls) = choose(own, options, &mut found.reached);
+        let (loops, calls) = choice::choose(scev, subject, &mut found.reached);
         let Some(inlined) =
             Some(&calls).filter(|calls| !calls.is_empty()).and_then(|calls| module.inline(function, calls))
         else {
@@ -83,19 +86,14 @@ impl Callees {
             accesses: &accesses,
             owners: accesses.instructions.iter().map(owner).collect(),
         };
-        let inside = |id: LoopId, all: &Accesses<'_>| {
-            (0..all.instructions.len())
-                .filter(|&access| all.can_run(access) && all.layout.place(access).loops.contains(&id))
-                .collect_vec()
-        };
         let subject = Subject { accesses: &accesses, analysis: &analysis, limits: &options.limits, options: &options };
         let uses = Uses::new(&inlined.function, &inner_flow);
         let has_calls = calls.iter().filter_map(|&call| function[call].block).flat_map(|block| flow.nest_of(block));
         for id in has_calls.unique().filter(|&id| loops.iter().any(|&chosen| flow.encloses(chosen, id))) {
-            let members = inside(in_copy(id), &accesses);
+            let members = accesses.inside(in_copy(id)).collect_vec();
             if loops.contains(&id) {
                 let is_inlined = |access: &usize| calls.binary_search(&own.instructions[*access]).is_ok();
-                let owners = inside(id, own);
+                let owners = own.inside(id).collect_vec();
                 let inlined_calls = owners.iter().copied().filter(is_inlined).collect();
                 found.edges.add(owners, inlined_calls);
                 found.edges.project(&mut scev, own, &copy, (&analysis, &members));
@@ -112,45 +110,6 @@ impl Callees {
         found.reached |= reached;
         found
     }
-}
-
-/// The outermost loops whose calls are all known, and those of the calls that are known by a body, ascending.
-fn choose(own: &Accesses<'_>, options: &Options, reached: &mut Reached) -> (Vec<LoopId>, Vec<ValueId>) {
-    let (module, function, flow) = (own.names.module, own.names.function, own.aliasing.flow);
-    let mut room = options.limits.count(Limit::CalleeInstructions);
-    let (mut sizes, mut blocked) = (Vec::new(), FxHashSet::default());
-    for block in function.block_ids().filter(|&block| flow.loop_of(block).is_some() && !flow.has_irreducible_cycles()) {
-        for &value in function[block].instructions.iter().filter(|&&value| is_call(function, value)) {
-            if flow.loop_of(block).is_some_and(|id| blocked.contains(&id)) {
-                break;
-            }
-            match module.inlined_size(function, value, room) {
-                Some(size) => sizes.push((value, block, size)),
-                None if may_stop(&function[value].op) => blocked.extend(flow.nest_of(block)),
-                None => {}
-            }
-        }
-    }
-    let (mut loops, mut calls) = (Vec::<LoopId>::new(), Vec::new());
-    for id in flow.loop_ids().filter(|id| !blocked.contains(id) && !sizes.is_empty()) {
-        let inside = sizes.iter().filter(|call| flow.contains(id, call.1));
-        let size: usize = inside.clone().map(|call| call.2).sum();
-        if size > 0 && loops.last().is_none_or(|&outer| !flow.encloses(outer, id)) {
-            *reached |= Reached::when(size > room, Limit::CalleeInstructions);
-            if let Some(left) = room.checked_sub(size) {
-                room = left;
-                loops.push(id);
-                calls.extend(inside.map(|call| call.0));
-            }
-        }
-    }
-    calls.sort_unstable();
-    let is_reentered = own.layout.places.iter().flatten().any(|place| place.is_reentered);
-    if is_reentered { Default::default() } else { (loops, calls) }
-}
-
-fn is_call(function: &Function<'_>, value: ValueId) -> bool {
-    matches!(function[value].op, Op::Call(_) | Op::Opaque(_))
 }
 
 impl Copy<'_, '_> {

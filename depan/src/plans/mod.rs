@@ -31,7 +31,8 @@ mod schedule;
 mod slices;
 mod vouched;
 
-use depan_scev::Scev;
+use depan_ir::{BlockId, Op, ValueId};
+use depan_scev::{ExitCount, Scev};
 use itertools::Itertools;
 
 use crate::accesses::Accesses;
@@ -40,8 +41,10 @@ use crate::scalars::Uses;
 use crate::statements::Subject;
 use crate::verdicts::Examined;
 use crate::{Check, Licence, Limit, Loop, Need, Options, ParallelPlan, Plans, Variable, VectorPlan};
+use copies::Candidates;
 use directives::Statement;
 use planner::Planner;
+use roles::Roles;
 pub(crate) use slices::slice;
 use vouched::Vouched;
 
@@ -146,6 +149,31 @@ pub(crate) fn draft(
         draft.checks.retain(|check| !options.assume.contains(&check.kind));
     }
     (drafts, lost)
+}
+
+/// Whether a loop has nothing against a parallel plan that the bodies of its callees could not settle.
+pub(crate) fn may_be_parallel_but_for_calls(
+    scev: &mut Scev<'_>,
+    subject: &Subject<'_>,
+    uses: &Uses<'_>,
+    examined: &Examined<'_>,
+) -> bool {
+    let graph = &examined.graph;
+    // A bound that is reloaded may have a count once the callees are known not to change it.
+    let may_get_count = |&(exiting, count): &(BlockId, ExitCount)| {
+        let test = slices::slice(graph, [graph.function.terminator(exiting)], |op| !matches!(op, Op::Load(_)));
+        let is_phi = |value: &ValueId| matches!(graph.function[*value].op, Op::Phi(_));
+        count.exact().is_some()
+            || test.iter().any(|value| graph.inductions.contains(value))
+                && test.iter().filter(|value| is_phi(value)).count() == 1
+    };
+    let is_free = |scev: &Scev<'_>| {
+        let candidates = Candidates::of(scev, subject.accesses, graph);
+        constraints::gather(graph, |own| own.is_certain && !candidates.may_free(own.source)).is_some()
+    };
+    graph.count.exits.iter().all(may_get_count)
+        && Roles::of(scev, subject, uses, examined).is_ok_and(|roles| roles.allows_any_order())
+        && is_free(scev)
 }
 
 /// Also tells whether a parallel plan is missing that a licence might give.

@@ -7,13 +7,26 @@
 
 use super::{fits, target};
 use crate::module::Linkage;
-use crate::{Call, Function, GlobalId, MetadataOperand, Module, Op, Ordering, ParamFlags, PromiseFlags, Type, ValueId};
+use crate::{
+    Call, ControlFlow, Function, GlobalId, MetadataOperand, Module, Op, Ordering, ParamFlags, PromiseFlags, Type,
+    ValueId,
+};
 
 /// Calls within calls are followed this deep, which also ends a recursion.
 pub(super) const MAX_DEPTH: usize = 12;
 
 /// What a function says of all its instructions.
 const MODES: PromiseFlags = PromiseFlags::NULL_IS_VALID.union(PromiseFlags::STRICT_FP).union(PromiseFlags::NO_BUILTIN);
+
+/// How much is inlined for one call.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct InlinedSize {
+    /// Instructions, with their constants.
+    pub instructions: usize,
+    /// The stores in the loops of those functions that other modules can call too; none after a [link](crate::link).
+    pub exported_stores: usize,
+}
 
 impl<'s> Module<'s> {
     /// With `-fsemantic-interposition`, the loader may replace any function that other files can name.
@@ -43,10 +56,10 @@ impl<'s> Module<'s> {
         self.definition(global).or_else(|| self.imported.get(&global)).filter(|callee| stands_in(caller, call, callee))
     }
 
-    /// How many instructions [`Self::inline`] puts in the place of a call; a number above `most` if there are more.
+    /// What [`Self::inline`] puts in the place of a call, counted until that is more than `most` instructions.
     /// `None` unless it leaves only calls that are known to return and not to unwind.
-    pub fn inlined_size(&self, caller: &Function<'s>, call: ValueId, most: usize) -> Option<usize> {
-        let (mut pending, mut size) = (vec![(self.callee(caller, call)?, 0)], 0);
+    pub fn inlined_size(&self, caller: &Function<'s>, call: ValueId, most: usize) -> Option<InlinedSize> {
+        let (mut pending, mut size) = (vec![(self.callee(caller, call)?, 0)], InlinedSize::default());
         while let Some((function, depth)) = pending.pop() {
             for &inner in function.calls_if_plain().filter(|_| depth < MAX_DEPTH)? {
                 match self.callee(function, inner) {
@@ -54,8 +67,11 @@ impl<'s> Module<'s> {
                     None => returns(&function[inner].op).then_some(())?,
                 }
             }
-            size += function.values.len();
-            if size > most {
+            size.instructions += function.values.len();
+            if !self.is_linked && self[function.global].linkage != Linkage::Local {
+                size.exported_stores += function.stores_in_loops();
+            }
+            if size.instructions > most {
                 break;
             }
         }
@@ -84,6 +100,17 @@ pub(super) fn stands_in(caller: &Function<'_>, call: ValueId, callee: &Function<
 }
 
 impl Function<'_> {
+    fn stores_in_loops(&self) -> usize {
+        *self.stores_in_loops.get_or_init(|| {
+            let flow = ControlFlow::new(self);
+            let in_loops = self
+                .block_ids()
+                .filter(|&block| flow.loop_of(block).is_some())
+                .flat_map(|block| &self[block].instructions);
+            in_loops.filter(|&&value| matches!(self[value].op, Op::Store { .. })).count()
+        })
+    }
+
     /// Its calls, if it has no volatile or atomic access, no instruction that is not understood and nothing that looks at
     /// its frame.
     pub(crate) fn calls_if_plain(&self) -> Option<&[ValueId]> {

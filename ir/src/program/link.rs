@@ -22,6 +22,7 @@ pub fn link(modules: &mut [Module<'_>]) {
     for (module, imports) in modules.iter_mut().zip(imports) {
         module.globals.extend(imports.globals);
         module.imported.extend(imports.bodies);
+        module.is_linked = true;
     }
 }
 

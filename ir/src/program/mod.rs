@@ -5,6 +5,7 @@ mod callers;
 mod inline;
 mod link;
 
+pub use bodies::InlinedSize;
 pub(crate) use callers::{Passed, learn_from_callers};
 pub use inline::{Inlined, Origin};
 pub use link::link;

@@ -103,6 +103,7 @@ impl<'m, 's> Body<'m, 's> {
             skeleton: OnceLock::new(),
             passed: Vec::new(),
             plain_calls: OnceLock::new(),
+            stores_in_loops: OnceLock::new(),
         };
         Self {
             outline,
