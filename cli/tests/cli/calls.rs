@@ -83,3 +83,30 @@ fn a_check_may_read_what_only_the_callee_loads() {
     let load = json!({"function": "sweep_row", "address": {"value": "@pitch_of_rows", "signed": false}, "bytes": 8});
     assert_contains(&document["functions"][0]["checks"].to_string(), &[&load.to_string()]);
 }
+
+#[test]
+fn a_call_that_is_not_looked_into_keeps_its_edges_beside_one_that_is() {
+    let source = "declare void @poll(ptr) nounwind willreturn
+        define i32 @seven() {
+          ret i32 7
+        }
+        define void @f(ptr %port) {
+        entry:
+          br label %loop
+        loop:
+          %i = phi i8 [ 0, %entry ], [ %next, %loop ]
+          call void @poll(ptr %port)
+          %x = call i32 @seven()
+          %next = add i8 %i, 1
+          %more = icmp ult i8 %next, 100
+          br i1 %more, label %loop, label %done
+        done:
+          ret void
+        }";
+    let document = depan_on(source, &["-", "--json", "-f", "f"]).json();
+    let ends: Vec<_> = list(&document["functions"][0]["dependences"])
+        .iter()
+        .map(|edge| json!([edge["source"], edge["sink"]]))
+        .collect();
+    assert_eq!(ends, [json!([0, 0]), json!([0, 0]), json!([0, 0])]);
+}

@@ -117,7 +117,10 @@ impl CallEdges {
         for (members, calls) in &self.loops {
             let pairs = itertools::iproduct!(calls, members).flat_map(|(&call, &other)| [(call, other), (other, call)]);
             let narrowed = |(source, sink)| (source, sink, self.between(source, sink, analysis.between(source, sink)));
-            for (source, sink, edges) in pairs.unique().map(narrowed).collect_vec() {
+            // An access shares any base with itself, so its edges to itself have to be stored too.
+            let loops =
+                members.iter().filter(|own| !calls.contains(own)).map(|&own| (own, own, analysis.between(own, own)));
+            for (source, sink, edges) in pairs.unique().map(narrowed).chain(loops).collect_vec() {
                 analysis.tested[source].retain(|edge| edge.sink != sink);
                 analysis.tested[source].extend(edges);
             }
