@@ -1,12 +1,15 @@
 //! Which loops are worth a second analysis with their callees in place.
 
-use depan_ir::{BlockId, LoopId, Op, ValueId};
+use depan_ir::{BlockId, ControlFlow, Function, LoopId, Op, ValueId};
 use depan_scev::Scev;
+use indexmap::IndexMap;
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
+use crate::accesses::Accesses;
 use crate::limits::Reached;
 use crate::scalars::Uses;
+use crate::sites::Site;
 use crate::statements::{Subject, may_stop};
 use crate::verdicts::Examined;
 use crate::{Limit, plans};
@@ -40,17 +43,13 @@ pub(super) fn choose(scev: &mut Scev<'_>, subject: &Subject<'_>, reached: &mut R
         }
         let lost = Reached::when(size > room, Limit::CalleeInstructions)
             | Reached::when(costly.contains(&id), Limit::ExportedStores);
-        let is_small = || {
-            flow.blocks_of(id).iter().map(|&block| function[block].instructions.len()).sum::<usize>() + size
-                <= SMALL_LOOP
-        };
         let mut may_be_parallel = || {
             let members = own.inside(id).collect_vec();
             let examined = Examined::new(scev, subject, &uses, (id, &members), None);
             plans::may_be_parallel_but_for_calls(scev, subject, &uses, &examined)
         };
         *reached |= lost;
-        if lost.is_empty() && (is_small() || may_be_parallel()) {
+        if lost.is_empty() && (is_small(function, flow, id, size) || may_be_parallel()) {
             room -= size;
             loops.push(id);
             calls.extend(inside.map(|call| call.call));
@@ -84,4 +83,39 @@ fn calls(subject: &Subject<'_>, most: usize) -> (Vec<Known>, FxHashSet<LoopId>, 
         }
     }
     (known, blocked, costly)
+}
+
+/// Whether a loop is small, with so many instructions more.
+pub(super) fn is_small(function: &Function<'_>, flow: &ControlFlow, id: LoopId, more: usize) -> bool {
+    flow.blocks_of(id).iter().map(|&block| function[block].instructions.len()).sum::<usize>() + more <= SMALL_LOOP
+}
+
+/// Whether a loop with its callees in place plainly keeps state in memory, as a reader of bits or a generator of numbers
+/// does: it starts by reading a fixed place that it also writes, and not as a reduction would.
+pub(super) fn keeps_state(scev: &Scev<'_>, all: &Accesses<'_>, uses: &Uses<'_>, id: LoopId) -> bool {
+    let mut cells: IndexMap<_, Vec<_>> = IndexMap::new();
+    for site in
+        all.inside(id).sorted_by_key(|&access| all.layout.place(access).order).flat_map(|access| all.sites.of(access))
+    {
+        let Some(address) = site.footprint.as_ref().map(|own| &own.address) else { continue };
+        if address.offset().as_constant().is_some() && scev.is_invariant(address.base(), id) {
+            cells.entry((address.base(), address.offset())).or_default().push(site);
+        }
+    }
+    // An inner loop may have filled a local array before a constant index reads it.
+    let is_filled = |base| {
+        let mut writes = all
+            .inside(id)
+            .flat_map(|access| all.sites.of(access))
+            .filter(|site| site.writes() && site.base() == Some(base));
+        writes.any(|site| {
+            site.footprint.as_ref().is_some_and(|own| {
+                own.address.offset().as_constant().is_none() || own.constant_size().is_none_or(|size| size > 16)
+            })
+        })
+    };
+    cells.iter().any(|((base, _), sites)| {
+        let is_update = |pair: &[&Site]| matches!(pair, [load, store] if !load.writes() && store.writes() && uses.of(load.location.instruction).len() <= 2);
+        !sites[0].writes() && sites.iter().any(|site| site.writes()) && !sites.chunks(2).all(is_update) && !is_filled(*base)
+    })
 }

@@ -75,6 +75,18 @@ impl Callees {
             options.ignore_tbaa = true;
             (accesses, scev) = Accesses::find_where(module, copy, &inner_flow, &options, is_chosen);
         }
+        let uses = Uses::new(copy, &inner_flow);
+        let has_calls = calls.iter().filter_map(|&call| function[call].block).flat_map(|block| flow.nest_of(block));
+        let is_open = |&id: &LoopId| {
+            loops.iter().any(|&chosen| flow.encloses(chosen, id))
+                && (choice::is_small(copy, &inner_flow, in_copy(id), 0)
+                    || !choice::keeps_state(&scev, &accesses, &uses, in_copy(id)))
+        };
+        let open = has_calls.unique().filter(is_open).collect_vec();
+        let wanted = open.iter().flat_map(|&id| accesses.inside(in_copy(id))).sorted().dedup().collect_vec();
+        if loops.iter().any(|id| !open.contains(id)) {
+            accesses = accesses.restricted(&mut scev, &wanted, &options.limits);
+        }
         let mut checker = Checker::new(accesses.names, options.assume.clone());
         let (analysis, reached) = graph::gather(&accesses, &mut scev, &mut checker, &options);
 
@@ -87,11 +99,9 @@ impl Callees {
             owners: accesses.instructions.iter().map(owner).collect(),
         };
         let subject = Subject { accesses: &accesses, analysis: &analysis, limits: &options.limits, options: &options };
-        let uses = Uses::new(&inlined.function, &inner_flow);
-        let has_calls = calls.iter().filter_map(|&call| function[call].block).flat_map(|block| flow.nest_of(block));
-        for id in has_calls.unique().filter(|&id| loops.iter().any(|&chosen| flow.encloses(chosen, id))) {
+        for &id in &open {
             let members = accesses.inside(in_copy(id)).collect_vec();
-            if loops.contains(&id) {
+            if open.iter().all(|&other| other == id || !flow.encloses(other, id)) {
                 let is_inlined = |access: &usize| calls.binary_search(&own.instructions[*access]).is_ok();
                 let owners = own.inside(id).collect_vec();
                 let inlined_calls = owners.iter().copied().filter(is_inlined).collect();

@@ -42,13 +42,16 @@ pub(super) struct Vouched<'v, 'e, 'a> {
 }
 
 impl Vouched<'_, '_, '_> {
-    /// Whether the loop writes through what a licence speaks of.
+    /// Whether the loop writes through what a licence speaks of, and takes another entry of it in each iteration.
     pub fn concerns(&self, licence: Licence) -> bool {
         let writes =
             self.graph.accesses.iter().flat_map(|&access| self.all.sites.of(access)).filter(|site| site.writes());
         writes.filter_map(|site| site.footprint.as_ref()).any(|own| match licence {
-            Licence::DistinctRows => self.path(own).len() > 1,
-            _ => self.index(own).is_some(),
+            Licence::DistinctRows => self
+                .path(own)
+                .split_last()
+                .is_some_and(|(_, tables)| tables.iter().any(|&table| self.move_together([table; 2]))),
+            _ => self.index(own).is_some_and(|index| self.move_together([index.0; 2])),
         })
     }
 
