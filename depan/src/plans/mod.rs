@@ -171,9 +171,17 @@ pub(crate) fn may_be_parallel_but_for_calls(
         let candidates = Candidates::of(scev, subject.accesses, graph);
         constraints::gather(graph, |own| own.is_certain && !candidates.may_free(own.source)).is_some()
     };
-    graph.count.exits.iter().all(may_get_count)
-        && Roles::of(scev, subject, uses, examined).is_ok_and(|roles| roles.allows_any_order())
-        && is_free(scev)
+    // Fortran passes a loop's variable by reference, and reloads it for the step.
+    let is_reloaded = |&phi: &ValueId| {
+        let is_slot = |part: &ValueId| matches!(&graph.function[*part].op, Op::Load(own) if matches!(graph.function[own.pointer].op, Op::Alloca(_) | Op::Global(_)));
+        let steps = slices::slice(graph, graph.function[phi].op.operands(), |op| matches!(op, Op::Binary { .. }));
+        steps.len() == 2 && steps.iter().any(is_slot)
+    };
+    let has_roles = |roles: Result<Roles, ValueId>| match roles {
+        Ok(roles) => roles.cursors.is_empty() && roles.fixed_order.iter().all(is_reloaded),
+        Err(phi) => is_reloaded(&phi),
+    };
+    graph.count.exits.iter().all(may_get_count) && has_roles(Roles::of(scev, subject, uses, examined)) && is_free(scev)
 }
 
 /// Also tells whether a parallel plan is missing that a licence might give.

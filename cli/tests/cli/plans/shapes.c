@@ -90,3 +90,12 @@ void packed_too_tightly(long n, double *p) {
   for (long j = 0, first = 0; j < n; first += j++)
     for (long i = 0; i <= j; i++) p[first + i] = i;
 }
+
+// outer: not-parallel
+void packed_with_a_start_that_wraps(double *p) {
+  unsigned char first = 0;
+  for (int j = 0; j < 64; j++) {
+    for (int i = 0; i <= j; i++) p[first + i] = i;
+    first += j + 1;
+  }
+}

@@ -89,6 +89,16 @@ subroutine rank_one(m, n, x, y, a, lda)
   end do
 end subroutine
 
+! outer: parallel checked
+subroutine lower_update(n, x, a, lda)
+  integer :: n, lda, j
+  real(8) :: x(*), a(lda, *)
+  do j = 1, n
+    call add_multiple(j, x(j), x, 1, a(1, j), 1)
+    call add_multiple(j, 2d0, x, 1, a(1, j), 1)
+  end do
+end subroutine
+
 subroutine eliminate(c, r)
   integer :: i, p
   real(8) :: c(3, 3), r(3)

@@ -47,9 +47,9 @@ impl<'s, 'e> Statement<'s, 'e> {
             .then_some(())?;
         let (slot, counter) = match source.language {
             Language::Fortran => do_variable(graph, lhs, body)?,
-            _ => for_variable(graph, &source, lhs, latch)?,
+            _ => for_variable(graph, &source, lhs, latch).filter(|found| graph.inductions.contains(&found.1))?,
         };
-        graph.inductions.contains(&counter).then_some(Self { all, graph, source, slot, counter })
+        Some(Self { all, graph, source, slot, counter })
     }
 
     /// `simd` for a vector plan, and else `parallel for` or `parallel do`.
