@@ -43,13 +43,20 @@ pub struct Global<'s> {
     pub(crate) is_in_data: bool,
     /// Its position among the functions with a body.
     pub(crate) body: Option<usize>,
+    /// The position of the module that it was imported from, among those that were linked.
+    pub(crate) home: Option<usize>,
     /// The text of a variable's type, and its size.
     pub(crate) contents: Option<(&'s str, u64)>,
 }
 
 impl<'s> Global<'s> {
     pub(crate) fn new(name: Cow<'s, str>, kind: GlobalKind, linkage: Linkage) -> Self {
-        Self { name, kind, debug_info: None, linkage, is_in_data: false, body: None, contents: None }
+        Self { name, kind, debug_info: None, linkage, is_in_data: false, body: None, home: None, contents: None }
+    }
+
+    /// What tells it from the other globals of a program, if it is in the module at this position.
+    pub(crate) fn identity(&self, module: usize) -> (Option<usize>, &str) {
+        ((self.linkage == Linkage::Local).then(|| self.home.unwrap_or(module)), &self.name)
     }
 }
 

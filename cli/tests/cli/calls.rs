@@ -110,3 +110,36 @@ fn a_call_that_is_not_looked_into_keeps_its_edges_beside_one_that_is() {
         .collect();
     assert_eq!(ends, [json!([0, 0]), json!([0, 0]), json!([0, 0])]);
 }
+
+#[test]
+fn an_argument_may_be_a_global_that_only_an_imported_callee_names() {
+    let walk = "int get(int); void walk(int *a, int n) { for (int i = 0; i < n; i++) a[i + 1] = get(i) + 1; }";
+    let main = |storage: &str, passed: &str| {
+        format!(
+            "{storage} int g[101], h[101]; void walk(int *, int); int get(int i) {{ return g[i]; }} int main(void) {{ walk({passed}, 100); }}"
+        )
+    };
+    for storage in ["", "static"] {
+        assert_eq!(plan(&[&main(storage, "h"), walk], &["--link"], "walk")["checks"], json!([]));
+        assert_ne!(plan(&[&main(storage, "g"), walk], &["--link"], "walk")["checks"], json!([]));
+    }
+}
+
+#[test]
+fn a_callee_that_never_returns_is_known_by_its_attributes() {
+    let source = "define void @hang(ptr %p) {
+          br label %again
+        again:
+          store i8 0, ptr %p
+          br label %again
+        }
+        define void @f(ptr %p, i1 %more) {
+          br label %loop
+        loop:
+          call void @hang(ptr %p)
+          br i1 %more, label %loop, label %done
+        done:
+          ret void
+        }";
+    assert_contains(&depan_on(source, &["-", "-f", "f"]).text(), &["call hang  [<] (call)"]);
+}

@@ -11,7 +11,7 @@ mod choice;
 mod edges;
 mod plans;
 
-use depan_ir::{ControlFlow, Inlined, LoopId, Op, ValueId};
+use depan_ir::{ControlFlow, Function, Inlined, LoopId, Op, ValueId};
 use depan_scev::Scev;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
@@ -59,7 +59,7 @@ impl Callees {
             return found;
         };
         let (copy, inner_flow) = (&inlined.function, ControlFlow::new(&inlined.function));
-        if inner_flow.has_irreducible_cycles() {
+        if inner_flow.has_irreducible_cycles() || !comes_back(&inlined, (function, flow), &inner_flow) {
             return found;
         }
         let in_copy = |id: LoopId| inner_flow.loop_of(flow[id].header).expect("inlining keeps a loop");
@@ -109,7 +109,9 @@ impl Callees {
                 found.edges.project(&mut scev, own, &copy, (&analysis, &members));
             }
             // An inner loop may wait for another thread by such an access.
-            if members.iter().flat_map(|&access| accesses.sites.of(access)).all(|site| !site.location.ordered) {
+            let is_quiet =
+                members.iter().flat_map(|&access| accesses.sites.of(access)).all(|site| !site.location.ordered);
+            if is_quiet && inner_flow[in_copy(id)].exits.len() == flow[id].exits.len() {
                 let examined = Examined::new(&mut scev, &subject, &uses, (in_copy(id), &members), None);
                 let (drafts, lost) = crate::plans::draft(&mut scev, &subject, &uses, &examined, None);
                 found.reached |= lost;
@@ -120,6 +122,29 @@ impl Callees {
         found.reached |= reached;
         found
     }
+}
+
+/// Whether all that the callees do stays in the loop of their call, as it would not on a path that never returns.
+fn comes_back(
+    inlined: &Inlined<'_>,
+    (function, flow): (&Function<'_>, &ControlFlow),
+    inner_flow: &ControlFlow,
+) -> bool {
+    let copy = &inlined.function;
+    let stays = |value: ValueId| {
+        let (Some(origin), Some(block)) = (inlined.origin(value), copy[value].block) else { return true };
+        let header = function[origin.call].block.and_then(|block| flow.loop_of(block)).map(|id| flow[id].header);
+        let own = header.and_then(|header| inner_flow.loop_of(header).filter(|&id| inner_flow[id].header == header));
+        own.is_some_and(|id| {
+            inner_flow.contains(id, block) || !inner_flow.is_reachable(block) || copy[value].op == Op::Unreachable
+        })
+    };
+    let keeps_loop = |id: LoopId| {
+        inner_flow
+            .loop_of(flow[id].header)
+            .is_some_and(|own| inner_flow[own].header == flow[id].header && inner_flow[own].depth == flow[id].depth)
+    };
+    flow.loop_ids().all(keeps_loop) && copy.value_ids().all(stays)
 }
 
 impl Copy<'_, '_> {

@@ -87,9 +87,7 @@ pub(crate) fn learn_from_callers(modules: &mut [Module<'_>], is_whole: bool) {
     for (at, module) in modules.iter_mut().enumerate() {
         let named =
             module.globals.iter().enumerate().filter(|own| own.1.kind != GlobalKind::Function && !known.is_empty());
-        let ids: FxHashMap<_, _> = named
-            .map(|(id, own)| (((own.linkage == Linkage::Local).then_some(at), &*own.name), GlobalId::new(id)))
-            .collect();
+        let ids: FxHashMap<_, _> = named.map(|(id, own)| (own.identity(at), GlobalId::new(id))).collect();
         for function in &mut module.functions {
             let Some(mut passed) = known.remove(&(at, function.global)) else { continue };
             for (own, param) in passed.iter_mut().zip(function.attributes.params.iter_mut()) {
@@ -166,10 +164,10 @@ impl Site<'_, '_> {
         let objects: Vec<Object> = self.args.iter().map(|&arg| self.object(arg)).collect();
         let variables = |object: Object| match object {
             Object::Own(_) => Some(Vec::new()),
-            Object::Global(id) => Some(vec![(
-                (self.module[id].linkage == Linkage::Local).then_some(self.at),
-                (*self.module[id].name).into(),
-            )]),
+            Object::Global(id) => {
+                let (home, name) = self.module[id].identity(self.at);
+                Some(vec![(home, name.into())])
+            }
             Object::Argument(position) => given.get(position)?.variables.clone(),
             Object::Unknown => None,
         };

@@ -16,7 +16,6 @@ pub(super) type Place = (usize, GlobalId);
 /// Ids and [`Module::functions`] stay as they are. A module may get more globals.
 pub fn link(modules: &mut [Module<'_>]) {
     let has_main = modules.iter().flat_map(|own| &own.functions).any(|function| function.name == "main");
-    learn_from_callers(modules, has_main);
     let mut program = Program { definitions: definitions(modules), modules, is_closed: FxHashMap::default() };
     let imports: Vec<_> = (0..modules.len()).map(|at| program.imports(at)).collect();
     for (module, imports) in modules.iter_mut().zip(imports) {
@@ -24,6 +23,8 @@ pub fn link(modules: &mut [Module<'_>]) {
         module.imported.extend(imports.bodies);
         module.is_linked = true;
     }
+    // Only now does each module have all the globals that an argument may have to be told from.
+    learn_from_callers(modules, has_main);
 }
 
 /// For each name, the body that is sure to be the program's. `None` if several modules define it.
@@ -93,11 +94,7 @@ impl<'m, 's> Program<'m, 's> {
 
     fn imports(&mut self, at: usize) -> Imports<'s> {
         let (modules, mut imports) = (self.modules, Imports::default());
-        // A name that others can use stands for one global, and any other for one in each module.
-        let key = |(from, id): Place| {
-            let own = &modules[from][id];
-            ((own.linkage == Linkage::Local).then_some(from), &*own.name)
-        };
+        let key = |(from, id): Place| modules[from][id].identity(from);
         let own_ids = (0..modules[at].globals.len()).map(GlobalId::new);
         let mut ids: FxHashMap<_, _> = own_ids.clone().map(|id| (key((at, id)), id)).collect();
         let mut pending: Vec<(GlobalId, Place)> = own_ids.map(|id| (id, (at, id))).collect();
@@ -121,6 +118,7 @@ impl<'m, 's> Program<'m, 's> {
                             imports.globals.push(Global {
                                 debug_info: None,
                                 body: None,
+                                home: Some(from),
                                 ..modules[from][*global].clone()
                             });
                             pending.push((new, (from, *global)));
