@@ -17,6 +17,8 @@ pub(crate) struct Strides<'s> {
     nest: Option<LoopId>,
     /// Distinct, each with a positive leading term.
     strides: Vec<Poly>,
+    /// The terms of the indices that do not move.
+    fixed: Vec<(Monomial, Int)>,
     /// Where each index is read.
     contexts: Vec<&'s Context>,
 }
@@ -28,7 +30,7 @@ pub(crate) fn leading_term(poly: &Poly) -> (Monomial, Int) {
 
 impl<'s> Strides<'s> {
     pub fn of<'i>(scev: &'s Scev<'s>, indices: impl Iterator<Item = (&'i Poly, &'s Context)>) -> Self {
-        let mut found = Self { scev, nest: None, strides: Vec::new(), contexts: Vec::new() };
+        let mut found = Self { scev, nest: None, strides: Vec::new(), fixed: Vec::new(), contexts: Vec::new() };
         for (index, context) in indices.filter(|(index, _)| index.as_constant().is_none()) {
             found.nest = scev.flow().nest_of(context.block()).first().copied();
             found.contexts.push(context);
@@ -37,7 +39,9 @@ impl<'s> Strides<'s> {
                     monomial.iter().copied().partition(|&symbol| found.moves(symbol));
                 (moving, (fixed, coefficient.clone()))
             });
-            let split = split.filter(|(moving, _)| !moving.is_empty()).sorted_unstable().collect_vec();
+            let (fixed, mut split): (Vec<_>, Vec<_>) = split.partition(|(moving, _)| moving.is_empty());
+            found.fixed.extend(fixed.into_iter().map(|term| term.1));
+            split.sort_unstable();
             for terms in split.chunk_by(|a, b| a.0 == b.0) {
                 let stride = Poly::collect(terms.iter().map(|term| term.1.clone()));
                 found.strides.push(if leading_term(&stride).1.is_negative() { -&stride } else { stride });
@@ -69,9 +73,17 @@ impl<'s> Strides<'s> {
             }
             None => true,
         };
-        let (later, mut likely): (Vec<_>, Vec<_>) = sizes.iter().filter(is_likely).cloned().partition(is_diagonal);
+        let (later, mut likely): (Vec<_>, Vec<_>) =
+            sizes.iter().filter(is_likely).cloned().partition(|size| is_diagonal(size) || self.skips_rows(size));
         likely.extend(later);
         likely
+    }
+
+    /// Whether an index starts at a fraction of it, as `a[2 * i + 1][j]` does of the stride `2 * n`.
+    fn skips_rows(&self, size: &Poly) -> bool {
+        let (factors, leading) = leading_term(size);
+        let has_factors = |term: &Monomial| !factors.is_empty() && factors.iter().all(|factor| term.contains(factor));
+        self.fixed.iter().any(|term| has_factors(&term.0) && !term.1.is_multiple_of(&leading))
     }
 
     /// Whether it has the `max(0, n)` of a Fortran extent, to which the compiler adds nothing.

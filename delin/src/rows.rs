@@ -35,7 +35,14 @@ impl Row {
                 let least = scev
                     .bound(context, &column, End::Min)
                     .filter(|least| (column.constant() - least).abs() < size.shl(1));
-                vec![least.as_ref().unwrap_or(column.constant()).div_floor(size)]
+                let shift = least.as_ref().unwrap_or(column.constant()).div_floor(size);
+                // `a[i][n - 3]` counts back from an extent, and not from the end of the row before.
+                let is_extent = |term: &(Monomial, Int)| {
+                    term.1.is_positive() && term.0.iter().all(|own| own.as_counter().is_none())
+                };
+                let counts_back =
+                    shift == -1 && column.constant().shl(2).abs() <= *size && column.terms().iter().any(is_extent);
+                counts_back.then_some(Int::ZERO).into_iter().chain([shift]).collect()
             }
             None => SHIFTS.map(Int::from).into(),
         };

@@ -100,7 +100,10 @@ impl<'s> Module<'s> {
     /// The name of a global variable or function in the source.
     pub fn source_name(&self, global: GlobalId) -> Option<Cow<'s, str>> {
         let node = self.metadata.node(self[global].debug_info?)?.text;
-        string_field(self.metadata.follow(node, "var:").unwrap_or(node), "name:")
+        let node = self.metadata.follow(node, "var:").unwrap_or(node);
+        // Each member of a common block has a node, and none names the whole.
+        let is_member = self.metadata.follow(node, "scope:").is_some_and(|scope| scope.contains("DICommonBlock("));
+        string_field(node, "name:").filter(|_| !is_member)
     }
 
     /// What the metadata on the latches of a loop says of it.

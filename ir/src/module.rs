@@ -38,6 +38,8 @@ pub struct Global<'s> {
     pub kind: GlobalKind,
     /// Its `!dbg` attachment.
     pub debug_info: Option<MetadataId>,
+    /// Whether each thread has its own.
+    pub is_thread_local: bool,
     pub(crate) linkage: Linkage,
     /// Whether anything but an instruction names it, as an initializer does.
     pub(crate) is_in_data: bool,
@@ -51,7 +53,17 @@ pub struct Global<'s> {
 
 impl<'s> Global<'s> {
     pub(crate) fn new(name: Cow<'s, str>, kind: GlobalKind, linkage: Linkage) -> Self {
-        Self { name, kind, debug_info: None, linkage, is_in_data: false, body: None, home: None, contents: None }
+        Self {
+            name,
+            kind,
+            debug_info: None,
+            is_thread_local: false,
+            linkage,
+            is_in_data: false,
+            body: None,
+            home: None,
+            contents: None,
+        }
     }
 
     /// What tells it from the other globals of a program, if it is in the module at this position.

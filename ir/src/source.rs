@@ -20,17 +20,9 @@ pub enum Language {
 #[non_exhaustive]
 pub enum SourceType {
     /// A number or a truth value.
-    #[non_exhaustive]
-    Scalar {
-        /// Whether it has no negative values.
-        is_unsigned: bool,
-    },
+    Scalar,
     /// A pointer.
-    #[non_exhaustive]
-    Pointer {
-        /// The bytes of what it points to, if that is a number.
-        element: Option<u64>,
-    },
+    Pointer,
     /// An array.
     #[non_exhaustive]
     Array {
@@ -41,6 +33,18 @@ pub enum SourceType {
     Other,
 }
 
+/// How a number of the source is held.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Number {
+    /// Its size.
+    pub bytes: u64,
+    /// Whether it is a floating-point number.
+    pub is_float: bool,
+    /// Whether it has no negative values.
+    pub is_unsigned: bool,
+}
+
 /// A variable of the source.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -49,6 +53,8 @@ pub struct SourceVariable<'s> {
     pub name: Cow<'s, str>,
     /// What it is.
     pub ty: SourceType,
+    /// The number that it is, points to or is an array of.
+    pub number: Option<Number>,
     /// The text of its debug node.
     node: &'s str,
 }
@@ -159,22 +165,23 @@ impl<'s> Module<'s> {
     /// The variable that a global, a stack slot or a Fortran argument is the address of, or that a value was put in.
     pub fn source_variable(&self, function: &Function<'s>, value: ValueId) -> Option<SourceVariable<'s>> {
         let node = self.variable_node(function, value).filter(|node| !word(node, "flags:").contains("Artificial"))?;
-        let (ty, is_scalar) = (self.plain_type(node, "type:")?, |ty: &&str| ty.starts_with("!DIBasicType"));
-        let ty = if is_scalar(&ty) {
-            SourceType::Scalar {
-                is_unsigned: word(ty, "encoding:").contains("unsigned") || word(ty, "encoding:") == "DW_ATE_boolean",
+        let own = self.plain_type(node, "type:")?;
+        let ty = match self.subranges(own) {
+            Some(ranges) => {
+                let has_counts = ranges.iter().all(|range| field(range, "count:").is_some());
+                SourceType::Array { has_extents: has_counts && field(own, "dataLocation:").is_none() }
             }
-        } else if word(ty, "tag:") == "DW_TAG_pointer_type" {
-            let bits =
-                self.plain_type(ty, "baseType:").filter(is_scalar).and_then(|element| number_field(element, "size:"));
-            SourceType::Pointer { element: bits.map(|bits| u64::from(bits / 8)) }
-        } else if let Some(ranges) = self.subranges(ty) {
-            let has_counts = ranges.iter().all(|range| field(range, "count:").is_some());
-            SourceType::Array { has_extents: has_counts && field(ty, "dataLocation:").is_none() }
-        } else {
-            SourceType::Other
+            None if word(own, "tag:") == "DW_TAG_pointer_type" => SourceType::Pointer,
+            None if own.starts_with("!DIBasicType") => SourceType::Scalar,
+            None => SourceType::Other,
         };
-        Some(SourceVariable { name: string_field(node, "name:")?, ty, node })
+        let element = if ty == SourceType::Scalar { Some(own) } else { self.plain_type(own, "baseType:") };
+        let number = element.filter(|element| element.starts_with("!DIBasicType")).and_then(|element| {
+            let (encoding, bits) = (word(element, "encoding:"), number_field(element, "size:")?);
+            let is_unsigned = encoding.contains("unsigned") || encoding == "DW_ATE_boolean";
+            Some(Number { bytes: u64::from(bits / 8), is_float: encoding == "DW_ATE_float", is_unsigned })
+        });
+        Some(SourceVariable { name: string_field(node, "name:")?, ty, number, node })
     }
 
     /// The statement of a loop. `None` unless its function's debug information says that it was not optimized.
@@ -214,6 +221,14 @@ impl<'s> SourceLoop<'_, 's> {
         scope.zip(self.head).is_some_and(|(scope, head)| std::ptr::eq(scope, head))
     }
 
+    /// Whether an instruction is on the statement's first line.
+    pub fn is_on_first_line(&self, instruction: ValueId) -> bool {
+        self.function[instruction]
+            .location
+            .and_then(|place| self.module.location(place))
+            .is_some_and(|place| place.line == self.line)
+    }
+
     /// Whether a variable is declared in the statement, or in a function that was inlined there.
     pub fn declares(&self, variable: &SourceVariable<'s>) -> bool {
         variable.node.contains("DILocalVariable(") && self.depth(variable.node).is_none()
@@ -221,16 +236,16 @@ impl<'s> SourceLoop<'_, 's> {
 
     /// Whether the variable's name stands for it just before the statement.
     pub fn sees(&self, variable: &SourceVariable<'s>) -> bool {
-        let is_global = !variable.node.contains("DILocalVariable(");
-        // A `static` of a block has a global's node, and that block's scope.
-        let is_static = self
-            .module
-            .metadata
-            .follow(variable.node, "scope:")
-            .is_some_and(|scope| scope.contains("DISubprogram(") || scope.contains("DILexicalBlock("));
-        let Some(depth) = self.depth(variable.node).or((is_global && !is_static).then_some(usize::MAX)) else {
-            return false;
-        };
+        // A name in a namespace, a class, a module or a common block may be written in some other way, or mean another.
+        let metadata = &self.module.metadata;
+        let is_in_this_file = || metadata.follow(variable.node, "file:") == metadata.follow(self.scopes[0], "file:");
+        let is_at_file_scope =
+            metadata.follow(variable.node, "scope:").is_some_and(|scope| scope.contains("DICompileUnit("))
+                && field(variable.node, "declaration:").is_none()
+                && self.language == Language::C
+                && !self.scopes.is_empty()
+                && (!is_in_this_file() || number_field(variable.node, "line:").is_some_and(|line| line <= self.line));
+        let Some(depth) = self.depth(variable.node).or(is_at_file_scope.then_some(usize::MAX)) else { return false };
         let hides = |other: &'s str| {
             !std::ptr::eq(other, variable.node)
                 && self.depth(other).is_some_and(|own| own < depth)

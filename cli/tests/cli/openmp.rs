@@ -38,7 +38,7 @@ fn a_program_prints_the_same_with_its_directives() {
     for (line, directive) in stated {
         assert!(parallel.contains(&(line, format!("#{directive}"))), "{directive} is not in {parallel:#?}");
     }
-    assert_eq!(parallel.len(), 7, "the pointer, the `while` loop and the hash have none: {parallel:#?}");
+    assert_eq!(parallel.len(), 8, "{parallel:#?}");
     assert_eq!(output(&applied(&source, &parallel), &["-fopenmp"]), expected);
     assert_eq!(output(&applied(&source, &directives("vector")), &["-fopenmp"]), expected);
 
@@ -59,4 +59,31 @@ fn fortran_gets_its_own_form_and_optimized_code_none() {
     );
     assert!(!text(&format!("{CLANG} -O1"), "openmp.c").contains("#pragma"));
     assert!(!text(&format!("{CLANG} -g0"), "openmp.c").contains("#pragma"));
+}
+
+#[test]
+fn a_name_that_may_mean_something_else_gives_no_directive() {
+    let directory = tempfile::tempdir().unwrap();
+    let text = |name: &str, recipe: &str, source: &str| {
+        let path = path_in(&directory, name);
+        std::fs::write(&path, source).unwrap();
+        depan_on(compile(recipe, &path), &["-"]).text()
+    };
+    let copy = |declaration: &str, name: &str| {
+        format!(
+            "int a[99]; {declaration} void f(int n) {{ for (int i = 0; i < n; i++) {{ {name} = a[i]; a[i] = {name} * i; }} }}"
+        )
+    };
+    assert_contains(&text("a.cpp", CLANG, &copy("int t;", "t")), &["parallel for firstprivate(t) lastprivate(t)"]);
+    for (declaration, name) in [("namespace in { int t; } int t;", "in::t"), ("thread_local int t;", "t")] {
+        assert!(!text("a.cpp", CLANG, &copy(declaration, name)).contains("#pragma"), "{declaration}");
+    }
+
+    let (flang, names) = (format!("{FLANG} -g -emit-llvm"), ('a'..='f').map(|last| format!("temporary_{last}")));
+    let body: String = names.map(|name| format!("        {name} = x(i)\n        x(i) = {name} * i\n")).collect();
+    let fixed = |common: &str| {
+        format!("      subroutine s(x, n)\n      real x(n)\n{common}      do i = 1, n\n{body}      end do\n      end\n")
+    };
+    assert_contains(&text("a.f", &flang, &fixed("")), &["temporary_c,\n", "!$omp& temporary_d,"]);
+    assert!(!text("a.f", &flang, &fixed("      common /c/ u, temporary_a\n")).contains("!$omp"));
 }

@@ -174,6 +174,10 @@ impl Classes {
         }
     }
 
+    pub fn is_errno(&self, class: ClassId) -> bool {
+        self.classes[class.index()].origins[..] == [Origin::Errno]
+    }
+
     pub fn has_fortran_tags(&self) -> bool {
         self.classes.iter().any(|class| class.association.is_some())
     }

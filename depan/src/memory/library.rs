@@ -64,59 +64,9 @@ const INTRINSICS: &[(&str, Known)] = &[
     ("masked.scatter", Known::Scatter),
 ];
 
-/// Each also comes with the suffixes `f` and `l`.
-const MATH: &[&str] = &[
-    "acos",
-    "acosh",
-    "asin",
-    "asinh",
-    "atan",
-    "atan2",
-    "atanh",
-    "cbrt",
-    "ceil",
-    "copysign",
-    "cos",
-    "cosh",
-    "erf",
-    "erfc",
-    "exp",
-    "exp10",
-    "exp2",
-    "expm1",
-    "fabs",
-    "fdim",
-    "floor",
-    "fma",
-    "fmax",
-    "fmin",
-    "fmod",
-    "hypot",
-    "ldexp",
-    "log",
-    "log10",
-    "log1p",
-    "log2",
-    "logb",
-    "pow",
-    "remainder",
-    "round",
-    "sin",
-    "sinh",
-    "sqrt",
-    "tan",
-    "tanh",
-    "tgamma",
-    "trunc",
-];
-
 /// They touch only the bytes behind their arguments, with plain accesses. LLVM does not mark them `nosync`.
 const STRING_FUNCTIONS: &str = "bcmp bcopy bzero memccpy memchr memcmp mempcpy memrchr stpcpy stpncpy strcasecmp strcat \
     strchr strcmp strcpy strcspn strlen strncasecmp strncat strncmp strncpy strnlen strpbrk strrchr strspn strstr wcslen";
-
-fn is_math(name: &str) -> bool {
-    MATH.contains(&name) || name.strip_suffix(['f', 'l']).is_some_and(|stem| MATH.contains(&stem))
-}
 
 /// Recognizes the calls of one function.
 pub(super) struct Library<'a, 's> {
@@ -147,7 +97,7 @@ impl<'a, 's> Library<'a, 's> {
             "malloc" | "calloc" | "aligned_alloc" => Known::Allocate,
             "free" => Known::Free,
             _ if call.args.first().is_some_and(|&arg| matches!(self.function[arg].ty, Type::Float(_)))
-                && is_math(name) =>
+                && depan_ir::is_math_function(name) =>
             {
                 Known::Math
             }

@@ -176,6 +176,11 @@ impl Memory {
         self.loads.is_cut_short
     }
 
+    /// Whether a class is that of `errno` alone.
+    pub fn is_errno(&self, class: ClassId) -> bool {
+        self.classes.is_errno(class)
+    }
+
     /// Whether any location has one of flang's TBAA tags.
     pub fn has_fortran_tags(&self) -> bool {
         self.classes.has_fortran_tags()

@@ -11,7 +11,7 @@ use super::leaves::Leaves;
 use super::planner::{Attempt, Planner};
 use super::premises::Premise;
 use super::reloads::{Reloads, origin};
-use super::{Draft, SHARE_OF_STEPS, premises, slices};
+use super::{Draft, SHARE_OF_STEPS, limits_for, premises, slices};
 use crate::checks::Checker;
 use crate::limits::Reached;
 use crate::scalars::Uses;
@@ -31,7 +31,8 @@ pub(super) fn complete(
     promise: Option<&Promise>,
     first: &mut Attempt,
 ) -> Reached {
-    if is_complete(first, examined) || examined.graph.accesses.len() > subject.limits.count(Limit::CheckedAccesses) {
+    let limits = limits_for(subject, &examined.graph);
+    if is_complete(first, examined) || examined.graph.accesses.len() > limits.count(Limit::CheckedAccesses) {
         return Reached::default();
     }
     let reloads = Reloads::of(scev, subject.accesses, &examined.graph);
@@ -40,14 +41,14 @@ pub(super) fn complete(
     }
     let mut options = subject.options.clone();
     (options.scope, options.omit_subscripts) = (Scope::Nest, true);
-    options.limits = options.limits.with(Limit::NestSteps, options.limits.get(Limit::NestSteps) / SHARE_OF_STEPS);
+    options.limits = limits.with(Limit::NestSteps, limits.get(Limit::NestSteps) / SHARE_OF_STEPS);
 
     let mut core = scev.focused(examined.graph.id, reloads.fixed.iter().copied(), reloads.equal.iter().copied());
     let mut focus = Focus { subject, uses, examined, promise, reloads, options, premises: None };
     let mut lost = Reached::default();
     for _ in 0..MAX_ROUNDS {
         let (reached, margins) = focus.attempt(&mut core, first);
-        lost = lost | reached;
+        lost |= reached;
         // `focus` has taken note of the checks.
         let supposed = Some(margins).filter(|margins| !margins.is_empty()).and_then(|margins| core.supposing(margins));
         let Some((supposed, ())) = supposed.and_then(|supposed| supposed.accept(|_| Some(()))) else { break };

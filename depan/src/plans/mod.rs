@@ -38,9 +38,9 @@ use itertools::Itertools;
 use crate::accesses::Accesses;
 use crate::limits::Reached;
 use crate::scalars::Uses;
-use crate::statements::Subject;
+use crate::statements::{StatementGraph, Subject};
 use crate::verdicts::Examined;
-use crate::{Check, Licence, Limit, Loop, Need, Options, ParallelPlan, Plans, Variable, VectorPlan};
+use crate::{Check, Licence, Limit, Limits, Loop, Need, Options, ParallelPlan, Plans, Variable, VectorPlan};
 use copies::Candidates;
 use directives::Statement;
 use planner::Planner;
@@ -50,6 +50,16 @@ use vouched::Vouched;
 
 /// The plans of one loop get this fraction of the solver's steps for a nest.
 const SHARE_OF_STEPS: u64 = 16;
+
+/// How many times as many accesses as an innermost loop any other may have. Its plan covers those of the loops inside it.
+const OUTER_FACTOR: u64 = 8;
+
+/// The limits on the plans of one loop.
+fn limits_for(subject: &Subject<'_>, graph: &StatementGraph<'_>) -> Limits {
+    let factor = if graph.flow[graph.id].children.is_empty() { 1 } else { OUTER_FACTOR };
+    let raise = |limits: Limits, limit| limits.with(limit, limits.get(limit).saturating_mul(factor));
+    [Limit::CheckedAccesses, Limit::ShapedAccesses].into_iter().fold(*subject.limits, raise)
+}
 
 /// A plan whose checks have no ids yet.
 #[derive(Clone, Default)]
@@ -196,6 +206,9 @@ fn search(
     let mut attempt = Planner::new(scev, subject, uses, examined).attempt(verdict, promise, &[]);
     let lost = focus::complete(scev, subject, uses, examined, promise, &mut attempt);
     let is_missing = attempt.drafts.parallel.is_none();
-    let lost = lost | Reached::when(attempt.is_cut_short && is_missing, Limit::NestSteps);
+    let is_large = examined.graph.accesses.len() > limits_for(subject, &examined.graph).count(Limit::CheckedAccesses);
+    let lost = lost
+        | Reached::when(attempt.is_cut_short && is_missing, Limit::NestSteps)
+        | Reached::when(is_large && is_missing, Limit::CheckedAccesses);
     (attempt.drafts, lost, is_missing && !attempt.is_hopeless[1] && attempt.unknown_phi.is_none())
 }

@@ -1,5 +1,6 @@
 //! Finds the plans that need least, from one statement graph.
 
+use depan_ir::ModRef;
 use depan_scev::Scev;
 use itertools::Itertools;
 
@@ -9,7 +10,7 @@ use super::remedies::{Groups, Remedies, Streams, site_pairs};
 use super::roles::Roles;
 use super::schedule::{Edge, Schedule};
 use super::vouched::{self, Vouched};
-use super::{Draft, Drafts, exits};
+use super::{Draft, Drafts, exits, limits_for};
 use crate::checks::Span;
 use crate::scalars::Uses;
 use crate::statements::{StatementGraph, Subject};
@@ -18,9 +19,6 @@ use crate::{Licence, Limit, Loop, Need, Promise};
 
 /// How often an order is looked for, each time with the constraints that no check could remove from the last.
 const MAX_ROUNDS: usize = 4;
-
-/// How many times as many accesses as an innermost loop any other may have.
-const OUTER_FACTOR: usize = 8;
 
 /// The plans that were found, and what may have kept others from being found.
 #[derive(Default)]
@@ -102,11 +100,9 @@ impl<'p, 'e, 'a> Planner<'p, 'e, 'a> {
     }
 
     fn is_too_large(&self) -> bool {
-        let (accesses, most) = (self.graph.accesses, self.subject.limits.count(Limit::CheckedAccesses));
+        let (accesses, most) =
+            (self.graph.accesses, limits_for(self.subject, self.graph).count(Limit::CheckedAccesses));
         let writers = accesses.iter().filter(|&&access| self.graph.analysis.accesses[access].writes);
-        // A loop with others inside it is worth more work, since its plan covers theirs.
-        let most =
-            if self.graph.flow[self.graph.id].children.is_empty() { most } else { most.saturating_mul(OUTER_FACTOR) };
         accesses.len() * writers.count() > most.saturating_mul(most)
     }
 
@@ -168,7 +164,7 @@ impl<'p, 'e, 'a> Planner<'p, 'e, 'a> {
         Attempt { drafts, is_hopeless, lacks_shapes, is_cut_short, ..Attempt::default() }
     }
 
-    /// Takes out the constraints that the programmer or the user has ruled out. Returns the needs that say so.
+    /// Takes out the constraints that the programmer or the user has ruled out, or may accept the loss of. Returns the needs that say so.
     fn take_on_trust(
         &self,
         promise: Option<&Promise>,
@@ -188,6 +184,16 @@ impl<'p, 'e, 'a> Planner<'p, 'e, 'a> {
                 promise.accesses.iter().copied().filter(|&access| !candidates.may_be_local(self.scev, all, access));
             needs.extend(vouched::trust(promise, &shared.collect_vec(), constraints).then_some(Need::ParallelAccesses));
         }
+        // The maths library only ever sets `errno`, of which each thread has its own.
+        let sets_errno = |access: usize| {
+            all.sites
+                .of(access)
+                .iter()
+                .all(|site| all.aliasing.memory.is_errno(site.location.class) && site.location.effect == ModRef::WRITE)
+        };
+        let before = constraints.len();
+        constraints.retain(|own| !(sets_errno(own.source) && sets_errno(own.sink)));
+        needs.extend((constraints.len() < before).then_some(Need::Errno));
         needs
     }
 

@@ -5,7 +5,7 @@
 
 use std::rc::Rc;
 
-use depan_scev::Scev;
+use depan_scev::{Kind, Scev};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
@@ -109,6 +109,19 @@ impl<'r, 'e> Remedies<'r, 'e> {
 
     fn separate(&mut self, scev: &mut Scev<'_>, sites: [usize; 2], span: Span) -> bool {
         let Self { all, graph, streams, .. } = self;
+        let leaf = |site: usize| match *scev
+            .expr(all.sites.all[site].base().filter(|&base| scev.is_invariant(base, graph.id))?)
+            .kind()
+        {
+            Kind::Unknown(value) => Some(value),
+            _ => None,
+        };
+        if self.options.assume.contains(&CheckKind::NoOverlap)
+            && let [Some(a), Some(b)] = sites.map(leaf)
+            && are_unrelated(graph.function, [a, b])
+        {
+            return true;
+        }
         let [Some(x), Some(y)] = sites.map(|site| {
             let new = || Stream::new(scev, &all.names, all.sites.all[site].footprint.as_ref()?, graph.id).map(Rc::new);
             streams.of_sites.entry(site).or_insert_with(new).clone()
@@ -120,14 +133,6 @@ impl<'r, 'e> Remedies<'r, 'e> {
             sites.map(|site| all.sites.all[site].location.pointer.map(|pointer| graph.function[pointer].ty));
         if first != second {
             return false;
-        }
-        if x.base != y.base
-            && self.options.assume.contains(&CheckKind::NoOverlap)
-            && x.leaf.zip(y.leaf).is_some_and(|(a, b)| are_unrelated(graph.function, [a, b]))
-            && x.cursor.is_none()
-            && y.cursor.is_none()
-        {
-            return true;
         }
         let outcome = self.separations.add(scev, [&x, &y], span);
         streams.lacks_values |= outcome == Err(Refusal::Unwritable);

@@ -11,7 +11,6 @@
 
 use depan_ir::{Op, ValueId};
 use depan_scev::{Definition, Disposition, ExprId, Kind, Poly, Scev, Symbol};
-use itertools::Itertools;
 
 use super::constraints::Constraint;
 use super::remedies::site_pairs;
@@ -35,6 +34,13 @@ enum Left {
     All,
 }
 
+/// How an access gets to its element.
+struct Path<'f> {
+    root: ValueId,
+    /// The access, then the load of its base, and so on. Those before the loop have no footprint.
+    steps: Vec<Option<&'f Footprint>>,
+}
+
 pub(super) struct Vouched<'v, 'e, 'a> {
     pub scev: &'v Scev<'a>,
     pub all: &'v Accesses<'v>,
@@ -49,8 +55,7 @@ impl Vouched<'_, '_, '_> {
         writes.filter_map(|site| site.footprint.as_ref()).any(|own| match licence {
             Licence::DistinctRows => self
                 .path(own)
-                .split_last()
-                .is_some_and(|(_, tables)| tables.iter().any(|&table| self.move_together([table; 2]))),
+                .is_some_and(|path| path.steps[1..].iter().flatten().any(|&table| self.move_together([table; 2]))),
             _ => self.index(own).is_some_and(|index| self.move_together([index.0; 2])),
         })
     }
@@ -86,54 +91,21 @@ impl Vouched<'_, '_, '_> {
             .main_footprint(self.all.id_of(load).filter(|_| is_inside && matches!(function[load].op, Op::Load(_)))?)
     }
 
-    /// An access, and before it those that load the pointers which it goes through, as far as those change in the loop.
-    fn path<'f>(&'f self, last: &'f Footprint) -> Vec<&'f Footprint> {
-        let table = |own: &&'f Footprint| match *self.scev.expr(own.address.base()).kind() {
-            Kind::Unknown(load) if self.varies(own.address.base()) => self.source(load),
-            _ => None,
-        };
-        let mut path = std::iter::successors(Some(last), table).take(MAX_TABLES).collect_vec();
-        path.reverse();
-        path
-    }
-
-    fn varies(&self, base: ExprId) -> bool {
-        self.scev.disposition(base, self.graph.id) != Disposition::Invariant
-    }
-
-    fn by_rows(&self, ends: [&Footprint; 2]) -> Left {
-        let [x, y] = ends.map(|end| self.path(end));
-        let roots = [x[0], y[0]].map(|first| first.address.base());
-        match () {
-            _ if x.len() + y.len() == 2 || roots.iter().any(|&root| self.varies(root)) => Left::All,
-            // A pointer that does not change in the loop may be one of the rows.
-            _ if [&x, &y].iter().any(|path| self.may_be_row(path[0]))
-                && (x.len() != y.len() || roots[0] != roots[1]) =>
-            {
-                Left::All
-            }
-            _ if x.len() != y.len() || roots[0] != roots[1] => Left::Nothing,
-            _ if x.iter().zip(&y).any(|(x, y)| self.move_together([x, y])) => Left::SameIteration,
-            _ => Left::All,
-        }
-    }
-
-    /// Whether its base was loaded from a place that is computed with an index, as `a[0]` and `a[k]` are but a member is not.
-    fn may_be_row(&self, first: &Footprint) -> bool {
+    /// `None` unless it starts at an argument, a global or a stack object.
+    fn path<'f>(&'f self, last: &'f Footprint) -> Option<Path<'f>> {
         let function = self.graph.function;
-        let Kind::Unknown(base) = *self.scev.expr(first.address.base()).kind() else { return true };
-        let Op::Load(load) = &function[base].op else {
-            return matches!(function[base].op, Op::Phi(_) | Op::Select { .. });
+        let base = |own: &Footprint| {
+            if let Kind::Unknown(base) = *self.scev.expr(own.address.base()).kind() { Some(base) } else { None }
         };
-        let table = |own: &Footprint| self.scev.expr(own.address.base()).kind().clone();
-        let mut writes = self
-            .graph
-            .accesses
-            .iter()
-            .filter_map(|&access| self.all.sites.main_footprint(access))
-            .map(|own| self.path(own));
-        let root = self.object(load.pointer);
-        writes.any(|path| path.len() > 1 && matches!(table(path[0]), Kind::Unknown(own) if self.is_in_table(own, root)))
+        let (mut steps, mut pointer) = (vec![Some(last)], base(last)?);
+        while let Op::Load(load) = &function[pointer].op {
+            let table = self.source(pointer);
+            steps.push(table);
+            pointer =
+                table.map_or_else(|| Some(self.object(load.pointer)), base).filter(|_| steps.len() <= MAX_TABLES)?;
+        }
+        matches!(function[pointer].op, Op::Argument(_) | Op::Global(_) | Op::Alloca(_))
+            .then_some(Path { root: pointer, steps })
     }
 
     /// The pointer that another is computed from.
@@ -141,14 +113,27 @@ impl Vouched<'_, '_, '_> {
         while let Op::Gep { base, .. } = self.graph.function[pointer].op {
             pointer = base;
         }
-        self.all.aliasing.memory.repeated(pointer)
+        pointer
     }
 
-    /// Whether two pointers were reached from one root by as many loads.
-    fn is_in_table(&self, a: ValueId, b: ValueId) -> bool {
-        match [a, b].map(|own| &self.graph.function[own].op) {
-            [Op::Load(a), Op::Load(b)] => self.is_in_table(self.object(a.pointer), self.object(b.pointer)),
-            _ => a == b,
+    fn varies(&self, base: ExprId) -> bool {
+        self.scev.disposition(base, self.graph.id) != Disposition::Invariant
+    }
+
+    fn by_rows(&self, ends: [&Footprint; 2]) -> Left {
+        let [Some(x), Some(y)] = ends.map(|end| self.path(end)) else { return Left::All };
+        // A pointer at a fixed place is a member or a variable, and no entry of a table.
+        let is_row = |path: &Path<'_>| {
+            path.steps[1..].iter().flatten().any(|table| table.address.offset().as_constant().is_none())
+        };
+        let moves_together = |(x, y): (&Option<&Footprint>, &Option<&Footprint>)| {
+            x.zip(*y).is_some_and(|(x, y)| self.move_together([x, y]))
+        };
+        match () {
+            _ if !is_row(&x) && !is_row(&y) => Left::All,
+            _ if (x.root, x.steps.len()) != (y.root, y.steps.len()) => Left::Nothing,
+            _ if x.steps.iter().zip(&y.steps).any(moves_together) => Left::SameIteration,
+            _ => Left::All,
         }
     }
 

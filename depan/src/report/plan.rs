@@ -63,6 +63,8 @@ pub enum Need {
     Compress,
     /// Run lanes past an exit that is not counted, and keep the first that leaves. They only read, and cannot fault.
     Speculation,
+    /// Accept that a function of the maths library which fails may leave `errno` as it was, or as another does.
+    Errno,
     /// Trust the programmer's [promise](Promise).
     ParallelAccesses,
     /// Trust that the rows which a table points to are [distinct](Licence::DistinctRows).
@@ -173,7 +175,7 @@ pub struct UnrollAndJam {
 names! {
     Need {
         Reorder "reorder", Reassociation "reassociation", ScalarTail "scalar-tail", Compress "compress",
-        Speculation "speculation", ParallelAccesses "parallel-accesses", DistinctRows "distinct-rows",
+        Speculation "speculation", Errno "errno", ParallelAccesses "parallel-accesses", DistinctRows "distinct-rows",
         DistinctIndices "distinct-indices"
     }
 }

@@ -14,7 +14,7 @@ use crate::error::{Fault, Result, quoted};
 use crate::lines::BOM;
 use crate::metadata::MetadataTable;
 use crate::module::Linkage;
-use crate::{DataLayout, Global, GlobalId, GlobalKind};
+use crate::{DataLayout, Global, GlobalId, GlobalKind, PromiseFlags, Type};
 
 /// Where a function is defined.
 pub(super) struct Definition {
@@ -66,8 +66,15 @@ impl<'s> Outline<'s> {
                 .ok_or_else(|| super::undefined(self.source, name, "global"))?;
             self.globals[id.index()].is_in_data = true;
         }
-        for signature in self.signatures.iter_mut().flatten() {
+        for (signature, global) in self.signatures.iter_mut().zip(&self.globals) {
+            let Some(signature) = signature else { continue };
             signature.attributes.include_groups(&self.groups);
+            // Unoptimized IR does not say so.
+            let takes_float = signature.parameters.first().is_some_and(|first| matches!(first.ty, Type::Float(_)));
+            let is_library = global.body.is_none() && !signature.attributes.flags.contains(PromiseFlags::NO_BUILTIN);
+            if takes_float && is_library && crate::is_math_function(&global.name) {
+                signature.attributes.flags |= PromiseFlags::WILL_RETURN;
+            }
         }
         for &(id, start, is_final) in &self.variables {
             let mut cursor = Cursor::new(self.source, start);
@@ -196,7 +203,7 @@ impl<'s> Outline<'s> {
 
     fn global(&mut self, name: &'s str, cursor: &mut Cursor<'s>) -> Result<()> {
         cursor.expect(b'=')?;
-        let (mut initialized, mut is_final) = (true, true);
+        let (mut initialized, mut is_final, mut is_thread_local) = (true, true, false);
         let linkage = Linkage::of_word(cursor.word()).unwrap_or(Linkage::External);
         let kind = loop {
             match cursor.word() {
@@ -205,6 +212,7 @@ impl<'s> Outline<'s> {
                 }
                 "alias" | "ifunc" => break GlobalKind::Alias,
                 "external" | "extern_weak" => (initialized, is_final) = (false, false),
+                "thread_local" => is_thread_local = true,
                 "weak" | "linkonce" | "common" | "appending" => is_final = false,
                 word if word.is_empty() || is_type_word(word) => {
                     return Err(cursor.expected("`global`, `constant`, `alias` or `ifunc`"));
@@ -216,6 +224,7 @@ impl<'s> Outline<'s> {
         };
         cursor.advance();
         let id = self.add_global(name, kind, linkage)?;
+        self.globals[id.index()].is_thread_local = is_thread_local;
         let mut types = TypeReader::new(&self.layout, None);
         self.variables.push((id, cursor.start, is_final));
         types.shape(cursor)?;

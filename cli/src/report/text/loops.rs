@@ -37,7 +37,7 @@ impl Writer<'_, '_> {
             verdict.plans.vector.as_ref().map(|plan| &plan.directive),
             verdict.plans.parallel.as_ref().map(|plan| &plan.directive),
         ];
-        page.rows("openmp", directives.into_iter().flatten().flatten())?;
+        page.rows("openmp", directives.into_iter().flatten().flatten().flat_map(|directive| directive.lines()))?;
         if let Some((style, text)) = verdict.promise.as_ref().map(|promise| self.promise(promise)) {
             page.row("promise", style, text)?;
         }

@@ -42,6 +42,7 @@ fn need(need: Need) -> String {
         Need::ScalarTail => "the iteration that leaves the loop runs by itself",
         Need::Compress => "the lanes are compressed or expanded",
         Need::Speculation => "lanes may read past the exit",
+        Need::Errno => "errno need not be set (-fno-math-errno)",
         Need::ParallelAccesses => "the programmer's promise is true",
         Need::DistinctRows => "the rows are distinct, as assumed",
         Need::DistinctIndices => "the indices are distinct, as assumed",

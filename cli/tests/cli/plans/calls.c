@@ -95,3 +95,8 @@ void callers(long n) {
   far_enough(30, u);
   far_enough(50, v);
 }
+
+double sqrt(double);
+
+// inner: parallel errno unchecked
+void roots(long n, double *x) { for (long i = 0; i < n; i++) x[i] = sqrt(x[i]); }

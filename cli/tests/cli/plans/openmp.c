@@ -64,6 +64,26 @@ void shift(int n, long *to, const long *from) {
   for (int i = 0; i < n; i++) to[i] = from[i] * 3 % 1009;
 }
 
+int last_value(int n) {
+  int t = 7;
+  // #pragma omp parallel for firstprivate(t) lastprivate(t)
+  for (int i = 0; i < n; i++) line[i] = t = grid[i][7];
+  return t;
+}
+
+// None of the loops from here on gets a directive.
+
+long refused(int t, int n) {
+  int top = 0, low = 0, u, *p = &u, *unnamed = (int[2]){0, 0};
+  for (int i = t; i < n; i++) { t = grid[i][0]; line[i] = t * t; }
+  for (int i = 0; i < n; i++) { u = grid[i][1]; line[i] += *p; }
+  for (int i = 0; i < n; i++) if ((unsigned)line[i] > (unsigned)top) top = line[i];
+  for (int i = 0; i < n; i++) low = (low + (int)line[i]) & 255;
+  for (int i = 0; i < n; i++) { unnamed[0] = line[i]; unnamed[1] = i; line[i] = unnamed[i & 1]; }
+  for (int i = 0; i < n - i; i++) line[i] += 1;
+  return top + low;
+}
+
 void through_a_pointer(int m) {
   long t[2], *p = t;
   for (int i = 0; i < m; i++) { p[0] = grid[i][4]; p[1] = grid[i][6]; grid[i][4] = p[i & 1]; }
@@ -87,6 +107,7 @@ int main(void) {
   shift(ROWS, line + 1, line);
   through_a_pointer(ROWS);
   not_canonical(ROWS);
+  printf("%d %d %ld\n", last_value(0), last_value(9), refused(3, ROWS));
   unsigned long hash = 0;
   for (int i = 0; i < ROWS * COLUMNS; i++) hash = hash * 31 + grid[i / COLUMNS][i % COLUMNS] + line[i % (2 * ROWS)] + edge[i % COLUMNS];
   printf("%lu\n", hash);

@@ -99,3 +99,16 @@ void packed_with_a_start_that_wraps(double *p) {
     first += j + 1;
   }
 }
+
+// outer: parallel passes(n=20) passes(n=8)
+void last_columns(int n) {
+  for (int k = 0; k < n; k++)
+    for (int j = 1; j < n - 1; j++) field[k][j][1][0] = field[k][j][n - 3][0] = 1;
+}
+
+// outer: parallel passes(m=4,n1=8,n2=8,u=4096)
+void prolong(int m, int n1, int n2, double u[][n2][n1]) {
+  for (int k = 0; k < m; k++)
+    for (int j = 0; j < m; j++)
+      for (int i = 0; i < m; i++) { u[2 * k][2 * j][2 * i] = 1; u[2 * k + 1][2 * j + 1][2 * i + 1] = 2; }
+}

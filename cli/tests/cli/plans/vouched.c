@@ -47,3 +47,18 @@ void neighbour_of_index(int n, const int *restrict to, double *restrict y) {
 void each_index_twice(int n, const int *restrict to, double *restrict y) {
   for (int i = 0; i < n; i++) y[to[i / 2]] = i;
 }
+
+struct matrix { double **rows; };
+
+// outer: not-parallel
+void pivot_of_a_member(struct matrix *m, int n, int k) {
+  double *pivot = m->rows[k];
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < n; j++) m->rows[i][j] = pivot[j] + 1;
+}
+
+// outer: not-parallel
+void two_planes_may_be_one(int n, double ***u, int k, int l) {
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < n; j++) u[k][i][j] = u[l][i + 1][j] + 1;
+}

@@ -21,16 +21,19 @@ use crate::sites::{Footprint, Site};
 use crate::statements::StatementGraph;
 use crate::{Role, Variable};
 
+/// A position among all sites, with its bytes from a common origin.
+type Placed = (usize, Range<Int>);
+
 /// Some overlapping locations whose addresses do not change in a loop.
 pub(super) struct Cluster {
-    /// Their positions among all sites, with their bytes from a common origin, in the order of the blocks.
-    pub sites: Vec<(usize, Range<Int>)>,
+    /// In the order of the blocks.
+    pub sites: Vec<Placed>,
     base: ExprId,
 }
 
 /// The clusters that a loop writes.
 pub(super) fn clusters(scev: &Scev<'_>, all: &Accesses<'_>, graph: &StatementGraph<'_>) -> Vec<Cluster> {
-    let mut by_origin: IndexMap<(ExprId, Poly), Vec<(usize, Range<Int>)>> = IndexMap::new();
+    let mut by_origin: IndexMap<(ExprId, Poly), Vec<Placed>> = IndexMap::new();
     for position in graph.accesses.iter().flat_map(|&access| all.sites.positions_of(access)) {
         let Some(footprint) = &all.sites.all[position].footprint else { continue };
         let (base, offset) = (footprint.address.base(), footprint.address.offset());

@@ -1,14 +1,16 @@
 //! The clauses for the variables of a plan.
 
-use depan_ir::{Function, Language, Op, SourceType, SourceVariable, Type, ValueId};
+use depan_ir::{BinaryOp, Language, Number, Op, SourceType, SourceVariable, Type, ValueId};
 use depan_scev::{Kind, Scev, Sign};
 use depan_solver::Int;
 use indexmap::IndexMap;
 use itertools::Itertools;
 
+use super::objects::{bases, goes_by_name, is_in_head, is_object, is_of_the_body, is_pointed_to, is_whole};
 use super::{Statement, conditions, stored_slot};
 use crate::checks::{Entry, Stream, apply};
 use crate::plans::copies::is_read_from;
+use crate::plans::slices::slice;
 use crate::{Operator, ReductionOperator, Role, Variable};
 
 /// `None` if a variable that needs a clause can have none.
@@ -37,16 +39,16 @@ pub(super) fn of_variables(
 
     // By the clause up to its list.
     let mut lists: IndexMap<String, Vec<String>> = IndexMap::new();
-    let counter = module.source_variable(function, statement.slot)?;
+    let counter =
+        module.source_variable(function, statement.slot).filter(|_| !is_pointed_to(function, statement.slot))?;
     if !source.declares(&counter) && is_counter_read_after(statement) {
         lists.entry("lastprivate(".into()).or_default().push(counter.name.into_owned());
     }
     let mut clauses = Vec::new();
     for (object, parts) in objects {
         let roles = parts.iter().map(|own| &own.role).dedup().collect_vec();
-        let is_temporary = roles == [&Role::Private] && matches!(function[object].op, Op::Alloca(_));
         let Some(variable) = module.source_variable(function, object) else {
-            is_temporary.then_some(())?;
+            (roles == [&Role::Private] && is_of_the_body(statement, object)).then_some(())?;
             continue;
         };
         if source.declares(&variable) {
@@ -55,7 +57,8 @@ pub(super) fn of_variables(
         }
         (source.sees(&variable)
             && is_whole(scev, statement, object, &parts)
-            && goes_by_name(statement, object, &parts))
+            && goes_by_name(statement, object, &parts)
+            && !is_in_head(statement, object))
         .then_some(())?;
         let (name, is_scalar) =
             (variable.name.to_string(), !matches!(variable.ty, SourceType::Array { .. } | SourceType::Other));
@@ -63,11 +66,9 @@ pub(super) fn of_variables(
             is_object(statement, object) && !matches!(variable.ty, SourceType::Array { has_extents: false, .. });
         let heads: &[&str] = match roles[..] {
             [&Role::Reduction { operator }] => {
-                let item = if has_copies {
-                    Some(name).filter(|_| variable.ty != SourceType::Other)?
-                } else {
-                    section(scev, statement, object, &variable, &parts)?
-                };
+                let number = variable.number.filter(|_| !has_copies || variable.ty != SourceType::Pointer)?;
+                parts.iter().all(|part| reduces_as(statement, part, operator, number)).then_some(())?;
+                let item = if has_copies { name } else { section(scev, statement, object, &variable, &parts)? };
                 lists.entry(format!("reduction({}:", identifier(operator, source.language)?)).or_default().push(item);
                 continue;
             }
@@ -78,10 +79,9 @@ pub(super) fn of_variables(
             }
             [Role::Private] => &["private("],
             [Role::LastPrivate { conditional: true }] if is_scalar => &["lastprivate(conditional:"],
-            [Role::LastPrivate { conditional: false }] if is_scalar => &["lastprivate("],
             _ if is_vector => return None,
             [Role::FirstPrivate] => &["firstprivate("],
-            // The clause copies out all of it, also what the loop does not write.
+            // The clause copies out all of it, also what the loop does not write, and even if it has no iteration.
             [Role::LastPrivate { conditional: false }]
             | [Role::FirstPrivate, Role::LastPrivate { conditional: false }] => &["firstprivate(", "lastprivate("],
             _ => return None,
@@ -89,63 +89,6 @@ pub(super) fn of_variables(
         heads.iter().for_each(|&head| lists.entry(head.into()).or_default().push(name.clone()));
     }
     Some(lists.into_iter().map(|(head, names)| format!("{head}{})", names.join(", "))).chain(clauses).collect())
-}
-
-/// Whether a pointer is the address of its variable, and not the value.
-fn is_object(statement: &Statement<'_, '_>, pointer: ValueId) -> bool {
-    match statement.graph.function[pointer].op {
-        Op::Alloca(_) | Op::Global(_) => true,
-        Op::Argument(_) => statement.source.language == Language::Fortran,
-        _ => false,
-    }
-}
-
-/// Whether all that the loop does to an object goes to the copies, and no callee finds the object by its own name.
-fn is_whole(scev: &mut Scev<'_>, statement: &Statement<'_, '_>, object: ValueId, parts: &[&Variable]) -> bool {
-    let Statement { all, graph, .. } = statement;
-    let (base, listed) = (scev.expression(object), parts.iter().flat_map(|own| &own.accesses).collect_vec());
-    let is_call = |access: usize| all.sites.of(access).iter().any(|site| site.footprint.is_none());
-    let is_global = matches!(graph.function[object].op, Op::Global(_));
-    let is_on_it = |access: usize| all.sites.of(access).iter().any(|site| site.base() == base);
-    graph.accesses.iter().all(|access| listed.contains(&access) || !is_on_it(*access))
-        && !(is_global && graph.accesses.iter().any(|&access| is_call(access)))
-}
-
-/// Whether the loop gets at an object through its variable alone. A pointer to it would still lead to the original.
-fn goes_by_name(statement: &Statement<'_, '_>, object: ValueId, parts: &[&Variable]) -> bool {
-    let (Statement { all, graph, .. }, function) = (statement, statement.graph.function);
-    let is_inside = |value: ValueId| function[value].block.is_none_or(|block| graph.flow.contains(graph.id, block));
-    let leads_there = |pointer: ValueId| {
-        bases(function, pointer).take_while(|&own| own == object || is_inside(own)).contains(&object)
-    };
-    let is_direct = |&access: &usize| function[all.instructions[access]].op.operands().into_iter().any(leads_there);
-    // Promotion has put the address in the place of a load, which only the text still has.
-    let names = |user: ValueId, value: ValueId| {
-        function[user].text.split([',', ' ', '(', ')']).contains(&&*function.name_of(value))
-    };
-    let is_its_slot = |load: ValueId| {
-        function
-            .promoted_access(load)
-            .is_some_and(|own| function.source_name(own.pointer) == function.source_name(object))
-    };
-    let is_written = |user: ValueId, operand: ValueId| match function[operand].op {
-        Op::Gep { .. } if function[operand].block.is_some() => is_inside(operand),
-        Op::Gep { .. } => function[user].text.contains(function[operand].text),
-        _ if is_object(statement, object) => names(user, operand),
-        _ => graph.instructions().any(|load| function[load].promoted && is_its_slot(load) && names(user, load)),
-    };
-    let is_plain_use = |user: ValueId| {
-        let operands = function[user].op.operands().into_iter();
-        operands.filter(|&operand| bases(function, operand).contains(&object)).all(|operand| is_written(user, operand))
-    };
-    parts.iter().flat_map(|own| &own.accesses).all(is_direct) && graph.instructions().all(is_plain_use)
-}
-
-/// A pointer, and in turn what each is an offset from.
-fn bases(function: &Function<'_>, pointer: ValueId) -> impl Iterator<Item = ValueId> {
-    std::iter::successors(Some(pointer), |&pointer| {
-        if let Op::Gep { base, .. } = function[pointer].op { Some(base) } else { None }
-    })
 }
 
 /// Whether the code after the loop may read its variable. Fortran's gets its final value first thing there.
@@ -188,7 +131,7 @@ fn section(
     parts: &[&Variable],
 ) -> Option<String> {
     let Statement { all, graph, .. } = statement;
-    let SourceType::Pointer { element: Some(bytes), .. } = variable.ty else { return None };
+    let bytes = variable.number.filter(|_| variable.ty == SourceType::Pointer)?.bytes;
     let mut ends = [Vec::new(), Vec::new()];
     for site in parts.iter().flat_map(|own| &own.accesses).flat_map(|&access| all.sites.of(access)) {
         let footprint = site.footprint.as_ref().filter(|own| own.constant_size() == Some(bytes))?;
@@ -213,6 +156,35 @@ fn section(
     let length = apply(Operator::Max, [entry.poly(&0.into())?, entry.poly(&(&end - &first))?]);
     let [first, length] = [entry.poly(&first)?, length].map(|term| conditions::of_term(statement, &term));
     Some(format!("{}[{}:{}]", conditions::name_holding(statement, pointer)?.name, first?, length?))
+}
+
+/// Whether a reduction is one of numbers as the variable is declared to hold, since a clause combines those.
+fn reduces_as(statement: &Statement<'_, '_>, part: &Variable, operator: ReductionOperator, number: Number) -> bool {
+    use ReductionOperator::*;
+    let (Statement { all, graph, .. }, function) = (statement, statement.graph.function);
+    let is_of_kind = match operator {
+        FAdd | FMul | FMin | FMax => number.is_float,
+        SMin | SMax => !number.is_float && !number.is_unsigned,
+        UMin | UMax => number.is_unsigned,
+        _ => !number.is_float,
+    };
+    let mut sites = part.accesses.iter().flat_map(|&access| all.sites.of(access));
+    let is_of_size =
+        sites.all(|site| site.footprint.as_ref().is_some_and(|own| own.constant_size() == Some(number.bytes)));
+    // A mask or a narrowing that ends each iteration would not be applied to the total.
+    let (phi, bits) = (
+        part.value,
+        |value: ValueId| if let Type::Int(bits) | Type::Float(bits) = function[value].ty { bits } else { 0 },
+    );
+    let narrows = |&step: &ValueId| match function[step].op {
+        Op::Binary { op: BinaryOp::And, .. } => operator != And,
+        Op::Cast { .. } => bits(step) < bits(phi) && !(operator == Or || operator == And),
+        _ => false,
+    };
+    let steps = slice(graph, [phi].into_iter().filter(|_| part.accesses.is_empty()), |_| true);
+    is_of_kind
+        && is_of_size
+        && !steps.iter().filter(|step| narrows(step)).any(|&step| slice(graph, [step], |_| true).contains(&phi))
 }
 
 fn identifier(operator: ReductionOperator, language: Language) -> Option<&'static str> {

@@ -46,7 +46,7 @@ pub(super) fn name_holding<'s>(statement: &Statement<'s, '_>, value: ValueId) ->
             let is_current = is_inside(written)
                 || writes.all(|other| matches!(memory.relation(class, other.class), Relation::Disjoint(_)));
             let variable = all.names.module.source_variable(function, access.pointer)?;
-            let is_scalar = matches!(variable.ty, SourceType::Scalar { .. } | SourceType::Pointer { .. });
+            let is_scalar = matches!(variable.ty, SourceType::Scalar | SourceType::Pointer);
             return (is_current && is_scalar && source.sees(&variable)).then_some(variable);
         }
         // The address of an array.
@@ -145,21 +145,21 @@ impl Writer<'_, '_, '_> {
     }
 
     fn leaf(&self, value: ValueId, signed: bool, bits: u32) -> Option<String> {
-        let SourceVariable { name, ty, .. } = name_holding(self.statement, value)?;
+        let SourceVariable { name, ty, number, .. } = name_holding(self.statement, value)?;
         let wide = if bits > 64 { "__int128" } else { "long long" };
         Some(match (self.statement.graph.function[value].ty, ty) {
-            (Type::Int(_), SourceType::Scalar { .. }) if self.is_fortran() && signed && bits <= 64 => {
+            (Type::Int(_), SourceType::Scalar) if self.is_fortran() && signed && bits <= 64 => {
                 format!("int({name},8)")
             }
             _ if self.is_fortran() => return None,
-            (Type::Int(_), SourceType::Scalar { is_unsigned, .. }) if is_unsigned != signed => {
+            (Type::Int(_), SourceType::Scalar) if number?.is_unsigned != signed => {
                 if bits == 0 {
                     name.into_owned()
                 } else {
                     format!("({wide}){name}")
                 }
             }
-            (Type::Ptr(_), SourceType::Pointer { .. } | SourceType::Array { .. }) => {
+            (Type::Ptr(_), SourceType::Pointer | SourceType::Array { .. }) => {
                 format!("({wide})(__UINTPTR_TYPE__){name}")
             }
             _ => return None,

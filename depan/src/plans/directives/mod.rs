@@ -8,8 +8,9 @@
 
 mod clauses;
 mod conditions;
+mod objects;
 
-use depan_ir::{BlockId, Language, Op, SourceLoop, ValueId};
+use depan_ir::{BlockId, Language, Op, SourceLoop, Type, ValueId};
 use depan_scev::Scev;
 use itertools::Itertools;
 
@@ -20,8 +21,9 @@ use crate::statements::{StatementGraph, header_phis};
 use crate::verdicts::Examined;
 use crate::{Need, Variable};
 
-/// The longest line of free-form Fortran.
-const FORTRAN_COLUMNS: usize = 132;
+/// The longest lines of Fortran.
+const FREE_COLUMNS: usize = 132;
+const FIXED_COLUMNS: usize = 72;
 
 /// A `for` or `do` statement in canonical form.
 pub(super) struct Statement<'s, 'e> {
@@ -49,13 +51,16 @@ impl<'s, 'e> Statement<'s, 'e> {
             Language::Fortran => do_variable(graph, lhs, body)?,
             _ => for_variable(graph, &source, lhs, latch).filter(|found| graph.inductions.contains(&found.1))?,
         };
-        Some(Self { all, graph, source, slot, counter })
+        (!may_use_thread_state(all, graph)).then_some(Self { all, graph, source, slot, counter })
     }
 
     /// `simd` for a vector plan, and else `parallel for` or `parallel do`.
     pub fn directive(&self, scev: &mut Scev<'_>, draft: &Draft, is_vector: bool) -> Option<String> {
         let is_granted = |need: &Need| {
-            matches!(need, Need::Reassociation | Need::ParallelAccesses | Need::DistinctRows | Need::DistinctIndices)
+            matches!(
+                need,
+                Need::Reassociation | Need::Errno | Need::ParallelAccesses | Need::DistinctRows | Need::DistinctIndices
+            )
         };
         // Where the `if` clause is false, the iterations are still counted on entry, and the copies are still made.
         let is_local =
@@ -74,23 +79,39 @@ impl<'s, 'e> Statement<'s, 'e> {
             (_, false) => "#pragma omp parallel for",
         };
         let line = std::iter::once(start.to_owned()).chain(clauses).join(" ");
-        Some(if self.source.language == Language::Fortran { continued(&line) } else { line })
+        let file = self.all.names.module.location_of_function(self.graph.function)?.file.to_lowercase();
+        let is_fixed_form = [".f", ".for", ".ftn", ".f77"].iter().any(|extension| file.ends_with(extension));
+        Some(if self.source.language == Language::Fortran { continued(&line, is_fixed_form) } else { line })
     }
 }
 
-/// A Fortran directive in lines that are short enough.
-fn continued(directive: &str) -> String {
+/// A Fortran directive in lines that are short enough for the source's form.
+fn continued(directive: &str, is_fixed_form: bool) -> String {
+    let (columns, mark) = if is_fixed_form { (FIXED_COLUMNS, "") } else { (FREE_COLUMNS, " &") };
     let mut lines = vec![String::new()];
     for word in directive.split(' ') {
         let line = lines.last_mut().expect("there is a line");
-        if line.len() + word.len() + " &".len() < FORTRAN_COLUMNS {
+        if line.len() + word.len() + mark.len() < columns {
             line.extend([if line.is_empty() { "" } else { " " }, word]);
         } else {
-            line.push_str(" &");
-            lines.push(format!("!$omp {word}"));
+            line.push_str(mark);
+            lines.push(format!("!$omp& {word}"));
         }
     }
     lines.join("\n")
+}
+
+/// Whether the loop may use a variable of which each thread has its own.
+fn may_use_thread_state(all: &Accesses<'_>, graph: &StatementGraph<'_>) -> bool {
+    let (module, function) = (all.names.module, graph.function);
+    let is_local = |value: ValueId| matches!(function[value].op, Op::Global(id) if module[id].is_thread_local || module[id].name.contains("errno"));
+    let has_any = || module.globals.iter().any(|global| global.is_thread_local);
+    graph.instructions().any(|value| {
+        let mut pointers =
+            function[value].op.operands().into_iter().flat_map(|operand| objects::bases(function, operand));
+        pointers.any(is_local)
+            || matches!(&function[value].op, Op::Call(call) if call.intrinsic().is_none() && has_any())
+    })
 }
 
 /// The slot that an instruction stores to, promoted or not.
@@ -122,7 +143,16 @@ fn for_variable(
         }),
         _ => false,
     };
+    let header = &function[flow[graph.id].header].instructions;
+    let tests =
+        header.iter().filter(|&&own| function.promoted_access(own).is_some_and(|access| access.pointer == slot));
+    let first_clause = function[before].instructions.iter().filter(|&&own| source.initializes(own));
+    let mut head = first_clause.chain(&function[latch].instructions);
     (is_stepped
+        && tests.count() == 1
+        && !head.any(|&own| {
+            function[own].ty == Type::Void && matches!(&function[own].op, Op::Call(call) if call.intrinsic().is_none())
+        })
         && assignments == 1
         && stores(flow[graph.id].header).next().is_none()
         && is_only(stores(latch).map(|store| store.1).collect())
