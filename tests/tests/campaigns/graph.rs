@@ -64,6 +64,15 @@ fn covers(claimed: &Vector, seen: &interp::Vector) -> bool {
         })
 }
 
+/// A vector for each distance at one level. The edges of a call may list those one by one.
+fn split(seen: &interp::Vector, level: usize) -> impl Iterator<Item = interp::Vector> {
+    seen.distances[level].clone().map(move |distance| {
+        let mut part = seen.clone();
+        part.distances[level] = distance..=distance;
+        part
+    })
+}
+
 fn kind_of(conflict: &interp::Conflict) -> depan::Kind {
     match conflict.kind {
         interp::Kind::Flow => depan::Kind::Flow,
@@ -93,7 +102,10 @@ pub fn judge_conflicts(
             edges.iter().filter(|edge| edge.kind == kind_of(&conflict)).flat_map(|edge| edge.vectors.iter()).collect();
         for seen in &conflict.vectors {
             tally.vectors += 1;
-            if !claimed.iter().any(|vector| !is_removed(vector) && covers(vector, seen)) {
+            let is_covered = |seen: &interp::Vector| claimed.iter().any(|own| !is_removed(own) && covers(own, seen));
+            if !is_covered(seen)
+                && !(0..seen.distances.len()).any(|level| split(seen, level).all(|part| is_covered(&part)))
+            {
                 return Err(format!("missed {source} -> {sink} {seen:?}; claimed {claimed:?}"));
             }
         }

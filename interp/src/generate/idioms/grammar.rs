@@ -299,6 +299,8 @@ const RULES: &[(&str, &str)] = &[
         "<< memset(a + i * $Row, << 0 | i >>, $length);
           | << memcpy | memmove >>(a + i * $Row $seldom, << $T*(b) | $T*(b) | x >> + i * $Row, $length);
           | memmove(a + i * $Row, a + (i << $near | + k >>) * $Row, $length);
+          | fill(a + i * $Row $seldom, i, << $Row | $Row | 3 >>);
+          | accrue(a + i * $Row, << a + (i $near) * $Row | $T*(b) + i * $Row | x >>, << $Row | $Row | 3 >>);
           | memset(a + i * $Row, i, $length); b[i] = a[i * $Row $offset]; >>",
     ),
     // Memory that each iteration writes before it reads.
@@ -330,6 +332,7 @@ const RULES: &[(&str, &str)] = &[
           | $sweeping $Work[j] = x[i + j];
           | $sweeping if (x[i + j] > 0) $Work[j] = i; << else $Work[j] = 1; | else $Work[j + 1] = 1; | >>
           | << $Work[0] = x[i]; | >> $sweeping $Work[j + 1] = $Work[j << | | + 1 | + 2 >>] +% x[i + j];
+          | fill($Work << | | + 1 >>, i, $extent);
           | memset($Work, i, << $Extent | 4 | 8 >> * $Size);
           | $sweeping { $Work[2 * j] = i; << $Work[2 * j + 1] = x[i]; | >> }
           | $sweeping { $Work[j] = x[i + j]; if (<< x[j] > 0 | j >= k >>) break; }
@@ -339,6 +342,7 @@ const RULES: &[(&str, &str)] = &[
         "drain",
         "<< $sweeping a[i] +%= $Work[j << | | | + 1 | + 6 >>];
           | $sweeping a[i * 8 + j] = $Work[<< j | j | $Extent - 1 - j | j + 1 | 2 * j >>];
+          | accrue(a + i * 8, $Work << | | + 1 >>, $extent);
           | a[i] = $Work[<< 0 | 1 | 7 | m | x[i] & 3 >>];
           | if (<< flag != 0 | $test >>) { $sweeping sum +%= $Work[j]; } >>",
     ),

@@ -3,7 +3,7 @@
 use super::super::builder::{Builder, Label, Name, Role, Trust, Ty, Val};
 use super::operations::{Typed, binary, common_type, convert, instruction};
 use super::syntax::{Expression, Loop, Statement, Type};
-use super::{KNOWN_LENGTH, Style, size_of};
+use super::{KNOWN_LENGTH, Style, callees, size_of};
 
 /// Higher than the numbers of the nodes that the builder makes.
 const ACCESS_GROUP: u32 = 9000;
@@ -221,11 +221,16 @@ impl<'s> Lowering<'s> {
 
     fn block_operation(&mut self, name: &str, arguments: &[Expression<'s>; 3]) {
         let [to, mut source, length] = arguments.each_ref().map(|argument| self.value(argument));
-        if name == "memset" {
-            source = convert(&mut self.code, source, Type::scalar(Ty::Int(8)));
+        let element = self.style.elements[0];
+        if source.ty.stars == 0 {
+            source = convert(&mut self.code, source, Type::scalar(if name == "memset" { Ty::Int(8) } else { element }));
         }
         let (to, source, length) =
             (to.value, source.value, convert(&mut self.code, length, Type::scalar(Ty::Int(64))).value);
+        if !name.starts_with("mem") {
+            self.code.declare(callees::definition(name, element));
+            return self.code.effect(format_args!("call void @{name}({to:#}, {source:#}, {length:#})"));
+        }
         let callee = format!("void @llvm.{name}.p0{}.i64", if name == "memset" { "" } else { ".p0" });
         self.code.declare(format!("declare {callee}(ptr, {}, i64, i1)", source.ty));
         self.code.effect(format_args!("call {callee}({to:#}, {source:#}, {length:#}, i1 false)"));

@@ -3,6 +3,7 @@
 //! A [grammar] gives the source of a program in a [small part of C](syntax), which is [lowered](lowering) as a compiler
 //! would with or without optimization. The module ends in that source, as a comment.
 
+mod callees;
 mod grammar;
 mod inputs;
 mod lowering;

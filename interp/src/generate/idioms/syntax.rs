@@ -64,7 +64,7 @@ pub(super) enum Statement<'s> {
     Assignment(Expression<'s>, &'s str, Expression<'s>),
     If(Expression<'s>, [Vec<Statement<'s>>; 2]),
     For(Box<Loop<'s>>),
-    /// `memset`, `memcpy` or `memmove`.
+    /// `memset`, `memcpy`, `memmove`, or one of the [callees](super::callees).
     Call(&'s str, [Expression<'s>; 3]),
     Break,
     Abort,
@@ -144,7 +144,7 @@ impl<'s> Parser<'s> {
             Statement::Break
         } else if self.takes("abort") {
             Statement::Abort
-        } else if self.peek().starts_with("mem") {
+        } else if self.peek().starts_with("mem") || matches!(self.peek(), "fill" | "accrue") {
             let name = self.next();
             self.expect("(");
             Statement::Call(name, [",", ",", ")"].map(|end| self.expression_before(end)))

@@ -10,7 +10,7 @@ use super::body::Body;
 use super::{Role, Variable};
 use crate::effects::Resource;
 use crate::machine::Machine;
-use crate::memory::Byte;
+use crate::memory::{Byte, OriginId};
 use crate::replay::Failure;
 use crate::replay::operators::{Operator, dependents};
 use crate::replay::recording::Entry;
@@ -43,8 +43,8 @@ type Snapshot = BTreeMap<(usize, u64), Byte>;
 
 pub(super) struct Copies<'a> {
     body: &'a Body<'a>,
-    /// By variable, the object that its pointer leads to.
-    objects: Vec<Option<usize>>,
+    /// By variable, what its pointer is based on.
+    origins: Vec<Option<OriginId>>,
     /// Each is a fresh object of the same size, which costs only the bytes that are touched.
     copies: BTreeMap<Key, Pointer>,
     /// By variable, what its copies start with.
@@ -57,19 +57,19 @@ pub(super) struct Copies<'a> {
 
 impl<'a> Copies<'a> {
     pub fn new(body: &'a Body<'a>, entry: &Entry, machine: &Machine<'_>) -> Self {
-        let object_of = |variable: &Variable| {
+        let origin_of = |variable: &Variable| {
             let value = match body.block_of(variable.value) {
                 Some(_) => {
                     body.recording.instances[entry.span()].iter().find(|own| own.id == variable.value)?.value.as_ref()
                 }
                 None => machine.state.value(variable.value),
             };
-            machine.state.memory.object_index(value?.accessed().ok()?)
+            value?.accessed().ok()?.origin
         };
-        let objects = body.plan.variables.iter().map(object_of).collect();
+        let origins = body.plan.variables.iter().map(origin_of).collect();
         let logged = machine.state.memory.log.0.as_ref().map_or(0, Vec::len);
         let snapshots = body.plan.variables.iter().map(|variable| snapshot(body, entry, machine, variable)).collect();
-        Self { body, objects, snapshots, copies: BTreeMap::new(), cells: BTreeMap::new(), logged }
+        Self { body, origins, snapshots, copies: BTreeMap::new(), cells: BTreeMap::new(), logged }
     }
 
     /// Runs an access that belongs to these variables, on the copies of a lane.
@@ -88,7 +88,8 @@ impl<'a> Copies<'a> {
                 let Ok(pointer) = machine.state.get(operand).accessed() else { continue };
                 let object = machine.state.memory.object_index(pointer);
                 // A call may also touch what is shared.
-                let Some(object) = object.filter(|_| op.access().is_some() || object == self.objects[variable]) else {
+                let Some(object) = object.filter(|_| op.access().is_some() || pointer.origin == self.origins[variable])
+                else {
                     continue;
                 };
                 let copy = match self.body.plan.variables[variable].role {
@@ -144,6 +145,9 @@ impl<'a> Copies<'a> {
         pointer: Pointer,
     ) -> Result<Option<Pointer>, Failure> {
         let (body, differs) = (self.body, Failure::ValueDiffers(access));
+        if body.function[access].op.access().is_none() {
+            return Err(Failure::Skipped("a callee updates a reduction"));
+        }
         let phi = self.phi_of(key.variable);
         // A phi has only one place to be stored in.
         let place = (key.variable, if phi.is_some() { 0 } else { pointer.address });
