@@ -64,9 +64,9 @@ fn covers(claimed: &Vector, seen: &interp::Vector) -> bool {
         })
 }
 
-/// A vector for each distance at one level. The edges of a call may list those one by one.
+/// A vector for the least and one for the greatest distance at a level. The edges of a call may list distances one by one.
 fn split(seen: &interp::Vector, level: usize) -> impl Iterator<Item = interp::Vector> {
-    seen.distances[level].clone().map(move |distance| {
+    [*seen.distances[level].start(), *seen.distances[level].end()].into_iter().map(move |distance| {
         let mut part = seen.clone();
         part.distances[level] = distance..=distance;
         part

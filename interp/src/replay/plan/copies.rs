@@ -1,6 +1,6 @@
 //! The copies that lanes have of variables in memory.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, btree_map};
 
 use depan_ir::{Op, ValueId};
 use rustc_hash::FxHashMap;
@@ -151,7 +151,7 @@ impl<'a> Copies<'a> {
         let phi = self.phi_of(key.variable);
         // A phi has only one place to be stored in.
         let place = (key.variable, if phi.is_some() { 0 } else { pointer.address });
-        if !self.cells.contains_key(&place) {
+        if let btree_map::Entry::Vacant(vacant) = self.cells.entry(place) {
             let operator = match phi {
                 Some(_) => None,
                 None => {
@@ -161,7 +161,7 @@ impl<'a> Copies<'a> {
                     Some(Operator::new(body.function, name, type_moved_by(machine, access), start, &partials))
                 }
             };
-            self.cells.insert(place, Cell { pointer, access, operator, workers: BTreeSet::new() });
+            vacant.insert(Cell { pointer, access, operator, workers: BTreeSet::new() });
         }
         let cell = self.cells.get_mut(&place).ok_or(differs)?;
         if cell.pointer.address != pointer.address
