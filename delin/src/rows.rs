@@ -56,7 +56,9 @@ impl Row {
             let room = size - &column - span;
             let margins = [&column, &room];
             // A valid row has a positive size, so moving further the same way cannot mend a margin.
-            match is_open.then(|| margins.iter().position(|margin| !scev.implies(context, margin))) {
+            // The margin that the move has narrowed goes first: if it fails, that closes the remaining shifts.
+            let order = if shift.is_negative() && size.as_constant().is_none() { [1, 0] } else { [0, 1] };
+            match is_open.then(|| order.into_iter().find(|&at| !scev.implies(context, margins[at]))) {
                 Some(None) => return Some(Row { number, column, unproved: Vec::new() }),
                 Some(Some(0)) => open.retain(|other| other < shift),
                 Some(Some(_)) => open.retain(|other| other > shift),

@@ -4,11 +4,11 @@
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Limits {
-    /// The solver's steps for one proof.
+    /// The solver's steps for one proof, which also bound how many facts it is given.
     pub proof_steps: u64,
     /// How many scopes of guards, about one for each dominating branch, are searched for facts.
     pub guard_depth: usize,
-    /// How many facts go into a system about two points. One about a single point takes a third.
+    /// How many facts go into a system about two points.
     pub facts: usize,
     /// How deep `and` and `or` are followed in a condition, and how many cases of a switch become facts.
     pub condition_size: usize,

@@ -383,3 +383,74 @@ done:
 }
 
 declare void @may_stop() memory(none)
+
+declare i1 @skips()
+
+; Rows that are far apart may meet round the address space, but neighbours cannot.
+;; 0 -> 0 output [2+ *]!0 may-wrap
+;; !0 no-wrap: offsets from a stay within ±2^62 bytes
+;; loop 0: width 2, any under checks, call, [0]*
+;; loop 1: width any, parallel, no interchange
+define void @skipped_rows(ptr %a, i64 %m, i32 %rows, i32 %columns) {
+entry:
+  %ld = sext i32 %columns to i64
+  %n = sext i32 %rows to i64
+  %some = icmp sgt i64 %n, 1
+  %fits = icmp sge i64 %ld, %n
+  %ok = and i1 %some, %fits
+  br i1 %ok, label %j, label %done
+j:
+  %j.n = phi i64 [ 0, %entry ], [ %j.next, %j.end ]
+  %row = mul i64 %j.n, %ld
+  %skip = call i1 @skips() memory(none)
+  br i1 %skip, label %j.end, label %i
+i:
+  %i.n = phi i64 [ 0, %j ], [ %i.next, %i ]
+  %at = add i64 %row, %i.n
+  %to = getelementptr i32, ptr %a, i64 %at
+  store i32 0, ptr %to
+  %i.next = add nsw i64 %i.n, 1
+  %i.more = icmp slt i64 %i.next, %n
+  br i1 %i.more, label %i, label %j.end
+j.end:
+  %j.next = add nsw i64 %j.n, 1
+  %j.more = icmp slt i64 %j.next, %m
+  br i1 %j.more, label %j, label %done
+done:
+  ret void
+}
+
+; Near miss: the rows may be longer than their stride.
+;; 0 -> 0 output [< *]!0!1 may-wrap
+;; !0 in-bounds: rows <= columns
+;; !1 no-wrap: offsets from a stay within ±2^62 bytes
+;; loop 0: width 1, any under checks, call, [0]*
+;; loop 1: width any, parallel, no interchange
+define void @skipped_rows_that_overlap(ptr %a, i64 %m, i32 %rows, i32 %columns) {
+entry:
+  %ld = sext i32 %columns to i64
+  %n = sext i32 %rows to i64
+  %some = icmp sgt i64 %n, 1
+  %fits = icmp sge i64 %ld, 1
+  %ok = and i1 %some, %fits
+  br i1 %ok, label %j, label %done
+j:
+  %j.n = phi i64 [ 0, %entry ], [ %j.next, %j.end ]
+  %row = mul i64 %j.n, %ld
+  %skip = call i1 @skips() memory(none)
+  br i1 %skip, label %j.end, label %i
+i:
+  %i.n = phi i64 [ 0, %j ], [ %i.next, %i ]
+  %at = add i64 %row, %i.n
+  %to = getelementptr i32, ptr %a, i64 %at
+  store i32 0, ptr %to
+  %i.next = add nsw i64 %i.n, 1
+  %i.more = icmp slt i64 %i.next, %n
+  br i1 %i.more, label %i, label %j.end
+j.end:
+  %j.next = add nsw i64 %j.n, 1
+  %j.more = icmp slt i64 %j.next, %m
+  br i1 %j.more, label %j, label %done
+done:
+  ret void
+}

@@ -13,15 +13,13 @@
 //! known only modulo 2^width, the two must also be less than that apart.
 
 use depan_ir::LoopId;
-use depan_scev::symbolic::Executions;
 use depan_scev::{Context, End, Poly, Scev, Symbol};
-use depan_solver::{Budget, Int, Outcome};
+use depan_solver::Int;
 
 use super::streams::{Ends, Stream};
 
 /// A check is of use only if a loop of this many iterations can pass it.
 const LONG_LOOP: i64 = 8;
-const PLAUSIBILITY_STEPS: u64 = 20_000;
 
 /// Which instances of a source and a sink are to be kept apart.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -146,19 +144,9 @@ impl Gaps {
             None => bound.fixed.clone(),
         };
         self.windows.iter().flatten().any(|[lows, highs]| {
-            let margins: Vec<Poly> = lows.iter().map(|low| -value(low)).chain(highs.iter().map(value)).collect();
-            if margins.iter().any(|margin| margin.as_constant().is_some_and(Int::is_negative)) {
-                return false;
-            }
-            let mut runs = Executions::of_points(scev, [context, context], Some(id));
-            runs.add_facts_about(margins.iter().chain([&counter]).flat_map(Poly::symbols), |_, _| true);
-            let mut model = runs.into_model();
-            for margin in margins.iter().chain([&(counter.clone() - &long)]) {
-                let row = model.linear(margin);
-                model.system.require_nonnegative(row);
-            }
-            scev.count_solver_calls(1);
-            model.system.solve(&mut Budget::new(PLAUSIBILITY_STEPS)) != Outcome::Infeasible
+            let mut margins: Vec<Poly> = lows.iter().map(|low| -value(low)).chain(highs.iter().map(value)).collect();
+            margins.push(counter.clone() - &long);
+            !scev.excludes(context, &margins)
         })
     }
 }

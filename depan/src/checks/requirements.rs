@@ -43,9 +43,8 @@ pub(super) fn require(
         }
         let placed = nest.iter().enumerate().find_map(|(level, &within)| {
             let least = extremes(scev, context, margin, End::Min, within)?;
-            let id = *nest[level..]
-                .iter()
-                .find(|&&id| least.iter().all(|margin| Entry { scev, id }.poly(margin).is_some()))?;
+            let id =
+                *nest[level..].iter().find(|&&id| least.iter().all(|margin| Entry { scev, id }.can_write(margin)))?;
             Some((id, least))
         });
         let (id, least) = placed?;

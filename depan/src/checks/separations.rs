@@ -74,7 +74,7 @@ impl Separations {
             }
             Family::Bases(bases, is_directed.then(|| x.steps[0].as_constant().is_some_and(Int::is_negative)))
         };
-        let mut writer = Writer { entry: Entry { scev, id: self.id }, lanes: lanes.or(self.lanes) };
+        let mut writer = Writer { entry: Entry { scev, id: self.id }, lanes: lanes.or(self.lanes), is_trial: true };
         let is_certain = writer.conditions(&family, &gaps).ok_or(Refusal::Unwritable)?.iter().all(Vec::is_empty);
         self.checks.extend(x.checks.iter().chain(&y.checks).cloned());
         // What is below the source by a constant is safe only for so many lanes.
@@ -92,7 +92,7 @@ impl Separations {
     }
 
     pub fn into_checks(mut self, scev: &mut Scev<'_>, names: &Names<'_>) -> Vec<Check> {
-        let mut writer = Writer { entry: Entry { scev, id: self.id }, lanes: self.lanes };
+        let mut writer = Writer { entry: Entry { scev, id: self.id }, lanes: self.lanes, is_trial: false };
         for (family, gaps) in &self.gaps {
             let [safe, limits] = writer.conditions(family, gaps).expect("each bound was written when it was added");
             let kind = match () {
@@ -144,9 +144,19 @@ fn are_symbolic(first: &Gaps, second: &Gaps) -> bool {
 struct Writer<'e, 'a> {
     entry: Entry<'e, 'a>,
     lanes: Option<u64>,
+    /// Whether it only finds out which conditions there are, and puts a constant for each polynomial.
+    is_trial: bool,
 }
 
 impl Writer<'_, '_> {
+    fn poly(&mut self, poly: &Poly) -> Option<Term> {
+        if self.is_trial {
+            self.entry.can_write(poly).then_some(Term::Constant(Int::ONE))
+        } else {
+            self.entry.poly(poly)
+        }
+    }
+
     /// That the gap is safe, and that it does not go round the address space. Each is empty if it is known to hold.
     fn conditions(&mut self, family: &Family, gaps: &Gaps) -> Option<[Vec<Term>; 2]> {
         let gap = match *family {
@@ -224,14 +234,14 @@ impl Writer<'_, '_> {
             return Some(None);
         }
         let needed = Bound { fixed: Poly::default(), reach: Some((step, last.clone())) };
-        Some(Some(apply(Operator::Le, [self.bound(&needed)?, self.entry.poly(&margin)?])))
+        Some(Some(apply(Operator::Le, [self.bound(&needed)?, self.poly(&margin)?])))
     }
 
     fn bound(&mut self, bound: &Bound) -> Option<Term> {
-        let fixed = self.entry.poly(&bound.fixed)?;
+        let fixed = self.poly(&bound.fixed)?;
         let Some((step, last)) = &bound.reach else { return Some(fixed) };
-        let count = apply(Operator::Min, [Term::Constant((self.lanes? - 1).into()), self.entry.poly(last)?]);
-        Some(apply(Operator::Add, [apply(Operator::Mul, [self.entry.poly(step)?, count]), fixed]))
+        let count = apply(Operator::Min, [Term::Constant((self.lanes? - 1).into()), self.poly(last)?]);
+        Some(apply(Operator::Add, [apply(Operator::Mul, [self.poly(step)?, count]), fixed]))
     }
 }
 

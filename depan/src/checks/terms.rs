@@ -62,13 +62,37 @@ impl Entry<'_, '_> {
         self.poly_within(poly, MAX_DEPTH)
     }
 
+    /// Whether [`Self::poly`] has a term for it, which may be far larger than the polynomial.
+    pub fn can_write(&mut self, poly: &Poly) -> bool {
+        self.can_write_within(poly, MAX_DEPTH)
+    }
+
+    fn can_write_within(&mut self, poly: &Poly, depth: u32) -> bool {
+        poly.symbols().all(|symbol| {
+            let Some(depth) = depth.checked_sub(1) else { return false };
+            match self.scev.definition(symbol).clone() {
+                Definition::Wrap { value, low, modulus } => {
+                    self.other_reading(&value, &low, &modulus).is_some() || self.can_write_within(&value, depth)
+                }
+                Definition::Extremum(_, a, b) => self.can_write_within(&a, depth) && self.can_write_within(&b, depth),
+                _ => self.symbol(symbol, depth).is_some(),
+            }
+        })
+    }
+
     fn poly_within(&mut self, poly: &Poly, depth: u32) -> Option<Term> {
         let mut terms = Vec::new();
         for (monomial, coefficient) in poly.all_terms().sorted_by_key(|term| (term.0.is_empty(), term.1.is_negative()))
         {
-            let factors: Vec<_> =
-                monomial.iter().map(|&symbol| self.symbol(symbol, depth.checked_sub(1)?)).collect::<Option<_>>()?;
-            terms.push(apply(Operator::Mul, std::iter::once(Term::Constant(coefficient)).chain(factors)));
+            terms.push(match monomial[..] {
+                [] => Term::Constant(coefficient),
+                [only] if coefficient == 1 => self.symbol(only, depth.checked_sub(1)?)?,
+                _ => {
+                    let factors = monomial.iter().map(|&symbol| self.symbol(symbol, depth.checked_sub(1)?));
+                    let factors: Vec<_> = factors.collect::<Option<_>>()?;
+                    apply(Operator::Mul, std::iter::once(Term::Constant(coefficient)).chain(factors))
+                }
+            });
         }
         Some(apply(Operator::Add, terms))
     }

@@ -9,6 +9,8 @@
 use depan_ir::{ControlFlow, LoopId};
 use rustc_hash::FxHashMap;
 
+use crate::{Limit, Limits};
+
 /// What a test may overdraw, which lets a plain one finish on a nearly empty account.
 const OVERDRAFT: i64 = 20_000;
 
@@ -28,6 +30,17 @@ pub(super) enum Work {
 }
 
 impl Work {
+    /// The most steps for one call of the solver. Only a plain pair is promised an exact answer. Of other calls, one
+    /// that takes long seldom ends at all.
+    pub fn per_question(self, limits: &Limits, is_exact: bool) -> u64 {
+        limits.get(Limit::PairSteps)
+            / match self {
+                Work::PlainPair => 7,
+                _ if is_exact => 150,
+                _ => 60,
+            }
+    }
+
     /// What each test pays in, and the fraction of a nest's steps that an account starts with.
     fn terms(self) -> (i64, i64) {
         match self {

@@ -11,7 +11,7 @@
 //!
 //! A deeper level shares more symbols between the instances, which only takes solutions away.
 
-use depan_scev::symbolic::{Executions, WrapCount};
+use depan_scev::symbolic::Executions;
 use depan_scev::{Address, Poly, Scev, Symbol};
 use depan_solver::Int;
 
@@ -25,8 +25,6 @@ pub(super) struct Comparison<'m> {
     pub sizes: [Poly; 2],
     /// Instances that overlap start within this many bytes of each other.
     pub window: Int,
-    /// The wrap count, if it takes no facts.
-    pub wraps: Option<WrapCount<'m>>,
 }
 
 impl<'m> Comparison<'m> {
@@ -37,12 +35,15 @@ impl<'m> Comparison<'m> {
         let sizes = [a.size.clone(), model.second(b.size)];
         let [first, second] = sizes.each_ref().map(|size| model.interval(size).high);
         let window = first.zip(second).map_or_else(|| Int::pow2(a.address.width()), |(x, y)| x.max(y));
-        let wraps = executions.compare_offsets_by_ranges(window.clone());
-        Self { executions, sizes, window, wraps }
+        Self { executions, sizes, window }
     }
 
     pub fn shortcut(&self, pair: &Pair<'_>, level: usize) -> Option<Shortcut> {
-        self.wraps.as_ref().filter(|wraps| wraps.is_zero())?;
+        let found = self.shortcut_without_wraps(pair, level)?;
+        self.executions.compare_offsets_by_ranges(self.window.clone())?.is_zero().then_some(found)
+    }
+
+    fn shortcut_without_wraps(&self, pair: &Pair<'_>, level: usize) -> Option<Shortcut> {
         let (model, [a, b]) = (self.executions.model(), &pair.sides);
         let meeting = [Int::ONE - a.size.as_constant()?, b.size.as_constant()? - 1];
         let (rows, bytes) = match pair.shared_shape(model) {
@@ -52,6 +53,10 @@ impl<'m> Comparison<'m> {
         let counter = (level < pair.common.last_level()).then(|| Symbol::counter(pair.common.loops[level]));
         let mut found = None;
         for ((first, second), [least, most]) in rows.map(|row| (row, [Int::ZERO; 2])).chain([(bytes, meeting)]) {
+            // The range of a product is too wide to be worth finding.
+            if !first.is_linear() || !second.is_linear() {
+                continue;
+            }
             let gap = first - model.second(second);
             let range = model.interval(&gap);
             if range.low.is_some_and(|low| low > most) || range.high.is_some_and(|high| high < least) {

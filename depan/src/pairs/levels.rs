@@ -1,8 +1,10 @@
 //! The system of one level of a pair, reduced to what it says of the loop distances.
 
 use depan_scev::Scev;
+use depan_scev::symbolic::Model;
 use depan_solver::{Budget, Int, Linear};
 
+use super::accounts::Work;
 use super::directions::{Question, step_cost};
 use super::{Overlap, Pair};
 use crate::limits::Reached;
@@ -11,8 +13,9 @@ use crate::{Limit, Limits, Reason, Vector};
 /// Writing a term of a system takes about as long as this many steps of the solver.
 const STEPS_PER_TERM: u64 = 6;
 
-/// One question may take at most this fraction of the steps of its pair.
-const QUESTIONS_PER_PAIR: u64 = 7;
+pub(super) fn steps_to_write(model: &Model<'_>) -> u64 {
+    STEPS_PER_TERM * model.system.term_count() as u64 + model.steps_spent()
+}
 
 /// What one level has.
 pub(super) struct LevelVectors {
@@ -49,7 +52,13 @@ pub(super) struct LevelSystem {
 }
 
 impl LevelSystem {
-    pub fn new(mut overlap: Overlap<'_>, pair: &Pair<'_>, level: usize, limits: &Limits, reduces: bool) -> Self {
+    pub fn new(
+        mut overlap: Overlap<'_>,
+        pair: &Pair<'_>,
+        level: usize,
+        (limits, work): (&Limits, Work),
+        reduces: bool,
+    ) -> Self {
         let loops = if level < pair.common.last_level() { &pair.common.loops[level..] } else { &[] };
         // In a nest of twice that depth, the directions would say too little for their cost.
         let most = limits.count(Limit::RefinedLoops);
@@ -60,8 +69,8 @@ impl LevelSystem {
         let (reason, is_exact) = (overlap.reason, overlap.reason.is_none() && omitted.is_empty());
         let serves_inner_levels =
             is_exact && reached.is_empty() && pair.common.irreducible_at.is_none() && !overlap.model.has_varying_data();
-        let written = STEPS_PER_TERM * overlap.model.system.term_count() as u64 + overlap.model.steps_spent();
-        let (mut system, per_question) = (overlap.model.system, limits.get(Limit::PairSteps) / QUESTIONS_PER_PAIR);
+        let written = steps_to_write(&overlap.model);
+        let (mut system, per_question) = (overlap.model.system, work.per_question(limits, is_exact));
         let (mut free, mut budget) = (smallvec::smallvec![false; distances.len()], Budget::new(per_question));
         let image = (reduces && !distances.is_empty()).then(|| system.image(&distances, &mut budget)).flatten();
         let is_reduced = image.is_some();

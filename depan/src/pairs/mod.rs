@@ -14,6 +14,7 @@ mod comparison;
 mod directions;
 mod facts;
 mod levels;
+mod neighbours;
 mod overlap;
 mod products;
 mod shortcuts;

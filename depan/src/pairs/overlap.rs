@@ -35,12 +35,9 @@ impl<'m> Overlap<'m> {
     }
 
     pub(super) fn of(scev: &'m Scev<'m>, pair: &'m Pair<'m>, comparison: Comparison<'m>) -> Self {
-        let ([a, b], Comparison { mut executions, sizes, window, wraps }) = (&pair.sides, comparison);
+        let ([a, b], Comparison { mut executions, sizes, window }) = (&pair.sides, comparison);
         add_domain(&mut executions, scev.flow(), pair, &[a.offset, b.offset, a.size, b.size]);
-        let (model, wraps) = match wraps {
-            Some(wraps) => (executions.into_model(), wraps),
-            None => executions.compare_offsets(window),
-        };
+        let (model, wraps) = executions.compare_offsets(window);
         let shaped = pair.shared_shape(&model).filter(|_| wraps.is_zero());
         let mut overlap = Overlap {
             model,

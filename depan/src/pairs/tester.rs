@@ -11,6 +11,7 @@ use super::accounts::{Account, Accounts, Payer, Work};
 use super::comparison::Comparison;
 use super::facts::bearing_on_domain;
 use super::levels::{LevelSystem, LevelVectors};
+use super::neighbours::Neighbours;
 use super::shortcuts::Shortcut;
 use super::{Found, Overlap, Pair};
 use crate::limits::Reached;
@@ -73,10 +74,19 @@ impl Tester {
                     self.add_domain(scev, pair, level, reason, &mut found)
                 }
                 _ if let Some(granted) = self.accounts.grant(account_of(scev, pair, level)) => {
-                    let mut system = reusable.take().unwrap_or_else(|| {
+                    let mut system = if let Some(system) = reusable.take() {
+                        system
+                    } else {
                         let comparison = comparison.unwrap_or_else(|| Comparison::new(scev, pair, level));
-                        Box::new(self.system(Overlap::of(scev, pair, comparison), pair, level))
-                    });
+                        let overlap = Overlap::of(scev, pair, comparison);
+                        if Neighbours::are_all_known(&overlap, pair, level) {
+                            match self.add_by_neighbours(scev, overlap, pair, level, &mut found) {
+                                true => continue,
+                                false => break,
+                            }
+                        }
+                        Box::new(self.system(overlap, pair, level, account_of(scev, pair, level).work))
+                    };
                     // Every level is asked, so that the details of an outer one cannot cost an inner loop its proof.
                     let allowed = steps_left.max(per_pair / 16);
                     let cause = if granted < allowed { Limit::NestSteps } else { Limit::PairSteps };
@@ -100,8 +110,8 @@ impl Tester {
         found
     }
 
-    fn system(&self, overlap: Overlap<'_>, pair: &Pair<'_>, level: usize) -> LevelSystem {
-        LevelSystem::new(overlap, pair, level, &self.limits, self.uses_shortcuts)
+    fn system(&self, overlap: Overlap<'_>, pair: &Pair<'_>, level: usize, work: Work) -> LevelSystem {
+        LevelSystem::new(overlap, pair, level, (&self.limits, work), self.uses_shortcuts)
     }
 
     /// Adds the vectors of all instances that run, whatever their addresses. Tells whether a deeper level can have any.
@@ -113,20 +123,37 @@ impl Tester {
         reason: Option<Reason>,
         found: &mut Found,
     ) -> bool {
+        match self.recalled_domain(scev, pair, level) {
+            Some(domain) => found.add_level(&domain, reason),
+            None => found.add_unpaid(pair, level),
+        }
+    }
+
+    /// The same, less the [`Neighbours`] that do not meet.
+    fn add_by_neighbours(
+        &mut self,
+        scev: &Scev<'_>,
+        overlap: Overlap<'_>,
+        pair: &Pair<'_>,
+        level: usize,
+        found: &mut Found,
+    ) -> bool {
+        found.may_wrap = true;
+        let Some(domain) = self.recalled_domain(scev, pair, level) else { return found.add_unpaid(pair, level) };
+        let account = account_of(scev, pair, level);
+        let neighbours = Neighbours::of(scev, overlap, pair, level, self.limits.get(Limit::PairSteps));
+        self.accounts.charge(account, neighbours.cost);
+        found.add_level(&neighbours.narrow(&domain, level), None)
+    }
+
+    fn recalled_domain(&mut self, scev: &Scev<'_>, pair: &Pair<'_>, level: usize) -> Option<Rc<LevelVectors>> {
         let guards = pair.sides.each_ref().map(|side| side.address.guards().clone());
         let domain = Domain { guards, irreducible_at: pair.common.irreducible_at, level, orders: pair.orders(level) };
-        let known = self.domains.get(&domain).cloned().unwrap_or_else(|| {
+        self.domains.get(&domain).cloned().unwrap_or_else(|| {
             let answer = self.domain(scev, pair, level);
             self.domains.insert(domain, answer.clone());
             answer
-        });
-        match known {
-            Some(known) => found.add_level(&known, reason),
-            None => {
-                found.reached |= Limit::NestSteps.into();
-                found.add_widest(pair, level, Some(Reason::Budget))
-            }
-        }
+        })
     }
 
     /// `None` if it cannot be paid for.
@@ -141,7 +168,7 @@ impl Tester {
         if !self.bearings.contains_key(&domain) {
             let account = Account { work: Work::Domain, ..account_of(scev, pair, level) };
             let granted = self.accounts.grant(account)?;
-            let mut system = self.system(Overlap::of_domain(scev, executions, pair), &asked, level);
+            let mut system = self.system(Overlap::of_domain(scev, executions, pair), &asked, level, Work::Domain);
             let answer = system.refine(scev, &asked, level, (granted, Limit::NestSteps));
             self.accounts.charge(account, answer.cost);
             self.bearings.insert(domain.clone(), Rc::new(answer));
@@ -172,6 +199,11 @@ impl Found {
             self.add(order, [pair.common.widest(level)], reason);
         }
         true
+    }
+
+    fn add_unpaid(&mut self, pair: &Pair<'_>, level: usize) -> bool {
+        self.reached |= Limit::NestSteps.into();
+        self.add_widest(pair, level, Some(Reason::Budget))
     }
 
     /// Tells whether a deeper level can have any vectors.

@@ -147,6 +147,12 @@ impl Expr {
 /// depth of every recursion over expressions and the length of their text.
 pub(crate) const MAX_SIZE: u32 = 160;
 
+/// The same for a function with loops this deep. An array of rank `r` has `r` strides of up to `r` extents each.
+pub(crate) fn max_size(depth: u32) -> u32 {
+    const MAX_RANK: u32 = 16;
+    MAX_SIZE.max(4 * depth.min(MAX_RANK).pow(2))
+}
+
 /// A hash that is good enough to name things by. Symbols whose hashes collide are numbered in order of creation, and a
 /// linear hash such as `FxHash` collides on numbers that differ by 2^63.
 pub(crate) fn mix(value: impl Hash) -> u64 {

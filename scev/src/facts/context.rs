@@ -17,6 +17,9 @@ pub(crate) struct Relation {
     pub leaves: SmallVec<[Symbol; 4]>,
     /// The filter bits of the leaves.
     pub filter: u64,
+    /// Those of the terms with a negative coefficient and with a positive one, and of the parts of their definitions.
+    pub signed: [u64; 2],
+    pub nested: u64,
 }
 
 /// The facts that one block or edge adds to those of its parent.
@@ -140,14 +143,21 @@ impl Context {
 
     fn add_relation(&mut self, symbols: &Symbols, fact: Fact) {
         let mut leaves = SmallVec::new();
-        fact.rows().flat_map(Poly::symbols).for_each(|symbol| symbols.gather_leaves_of(symbol, &mut leaves));
+        let (mut signed, mut nested) = ([0; 2], 0);
+        for (monomial, coefficient) in fact.rows().flat_map(Poly::terms) {
+            signed[usize::from(coefficient.is_positive())] |= monomial.filter_bit();
+            for &symbol in &monomial[..] {
+                symbols.gather_leaves_of(symbol, &mut leaves);
+                nested |= if symbol.is_derived() { symbols[symbol].parts } else { 0 };
+            }
+        }
         leaves.sort_unstable();
         let filter = leaves.iter().fold(0, |filter, leaf: &Symbol| filter | leaf.filter_bit());
         self.is_contradictory |=
             fact.cases().len() == 0 || fact.as_row().is_some_and(|row| row.as_constant().is_some());
         let own = self.own_mut();
         own.related |= filter;
-        push_sparingly(&mut own.relations, Relation { fact, leaves, filter });
+        push_sparingly(&mut own.relations, Relation { fact, leaves, filter, signed, nested });
     }
 }
 

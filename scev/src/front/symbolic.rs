@@ -38,6 +38,11 @@ impl Scev<'_> {
 ///
 /// What holds only under run-time checks is found by a second core, so that it cannot leak into the answers of this one.
 impl<'a> Scev<'a> {
+    /// Whether the facts prove that one of `margins` is negative, though not always the same one.
+    pub fn excludes(&self, context: &Context, margins: &[Poly]) -> bool {
+        self.prover.excludes(context, margins)
+    }
+
     /// A core for one entry to a loop: all that lies before the loop is fixed, and two executions are in one entry. It
     /// takes as given that the loads in `invariant` do not change there, and `equal` as [`Self::declare_loads`] does.
     pub fn focused(

@@ -4,7 +4,7 @@ use std::ops::Deref;
 
 use smallvec::SmallVec;
 
-use super::symbols::Symbol;
+use super::symbols::{Symbol, filter_bit};
 
 /// A product of symbols, in ascending order. The empty one is 1.
 #[derive(Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -17,6 +17,17 @@ impl Monomial {
         let mut rest = self.clone();
         rest.0.remove(position);
         Some(rest)
+    }
+
+    /// An even number that is its own if it has one factor, and almost surely so otherwise.
+    pub(crate) fn key(&self) -> u64 {
+        self.iter().fold(0, |key: u64, factor| key.wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(23) ^ factor.key())
+            & !1
+    }
+
+    /// One bit of a 64-bit filter over sets of monomials. That of a single symbol is the symbol's.
+    pub(crate) fn filter_bit(&self) -> u64 {
+        filter_bit(self.key())
     }
 }
 

@@ -53,8 +53,16 @@ impl Symbol {
 
     /// One bit of a 64-bit filter over sets of symbols.
     pub(crate) fn filter_bit(self) -> u64 {
-        1 << (self.original().0.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 58)
+        filter_bit(self.key())
     }
+
+    pub(super) fn key(self) -> u64 {
+        self.original().0
+    }
+}
+
+pub(super) fn filter_bit(key: u64) -> u64 {
+    1 << (key.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 58)
 }
 
 /// What a symbol stands for.
@@ -123,6 +131,8 @@ pub(crate) struct SymbolInfo {
     pub ranks: SmallVec<[Rank; 2]>,
     /// The number of symbols in its definition, written out as a tree.
     pub weight: u32,
+    /// Whether that tree has no product of symbols, and no division by one.
+    pub is_linear: bool,
     /// The filter bits of the symbols in that tree.
     pub parts: u64,
     /// The numbers of the first sealed scopes with a bound and with a relation on it, where searches for those end.
@@ -133,7 +143,7 @@ pub(crate) struct SymbolInfo {
 impl SymbolInfo {
     fn new(definition: Definition, range: Interval, leaves: SmallVec<[Symbol; 2]>, ranks: SmallVec<[Rank; 2]>) -> Self {
         let (first_bounded, first_related) = (Cell::new(u32::MAX), Cell::new(u32::MAX));
-        Self { definition, range, leaves, ranks, weight: 1, parts: 0, first_bounded, first_related }
+        Self { definition, range, leaves, ranks, weight: 1, is_linear: true, parts: 0, first_bounded, first_related }
     }
 }
 
@@ -186,11 +196,13 @@ impl Symbols {
     pub fn derived(&mut self, definition: Definition) -> Symbol {
         self.find(mix(&definition), &definition).unwrap_or_else(|symbol| {
             let (mut leaves, mut ranks, mut weight) = (SmallVec::new(), SmallVec::new(), 1u32);
-            let mut parts = 0;
+            let divides_by_symbol = matches!(&definition, Definition::Quotient(_, by) if by.as_constant().is_none());
+            let (mut parts, mut is_linear) = (0, !divides_by_symbol && definition.operands().all(Poly::is_linear));
             for part in definition.operands().flat_map(Poly::symbols) {
                 leaves.extend_from_slice(&self[part].leaves);
                 ranks.extend_from_slice(&self[part].ranks);
                 parts |= part.filter_bit() | self[part].parts;
+                is_linear &= self[part].is_linear;
                 weight = weight.saturating_add(self[part].weight);
             }
             leaves.sort_unstable();
@@ -200,7 +212,7 @@ impl Symbols {
             let range = definition.range(|operand| self.range(operand));
             self.0.insert(
                 symbol,
-                Box::new(SymbolInfo { weight, parts, ..SymbolInfo::new(definition, range, leaves, ranks) }),
+                Box::new(SymbolInfo { weight, is_linear, parts, ..SymbolInfo::new(definition, range, leaves, ranks) }),
             );
             symbol
         })

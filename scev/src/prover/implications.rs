@@ -22,7 +22,7 @@ pub(crate) struct Implication {
     hash: u64,
     context: Context,
     poly: Poly,
-    /// `None` if the steps ran out.
+    /// `None` if the steps did not suffice.
     is_implied: Option<bool>,
 }
 
@@ -137,18 +137,27 @@ impl Prover<'_> {
         if let Some(known) = implications.find(hash, |known| known.poly == *poly && known.context == *context) {
             return self.settled(known.is_implied);
         }
-        let mut model = Model::of_point(self, context);
-        model.add_facts_about(poly.symbols(), |_, _| true);
+        let (mut model, is_complete) = Model::for_goals(self, context, std::slice::from_ref(poly), End::Min);
         let mut opposite = model.linear(poly).negated();
         opposite.add_constant(&-Int::ONE);
         model.system.require_nonnegative(opposite);
-        let is_implied = self.try_to_refute(&mut model);
+        let is_implied = self.try_to_refute(&mut model).filter(|&is_implied| is_implied || is_complete);
         if implications.len() == MAX_REMEMBERED {
             implications.clear();
         }
         let known = Implication { hash, context: context.clone(), poly: poly.clone(), is_implied };
         implications.insert_unique(hash, known, |known| known.hash);
         self.settled(is_implied)
+    }
+
+    /// Whether the facts prove that one of `margins` is negative, though not always the same one.
+    pub fn excludes(&self, context: &Context, margins: &[Poly]) -> bool {
+        if margins.iter().any(|margin| self.interval(margin, context).is_negative()) {
+            return true;
+        }
+        let (mut model, is_complete) = Model::for_goals(self, context, margins, End::Max);
+        margins.iter().for_each(|margin| model.require(margin));
+        self.settled(self.try_to_refute(&mut model).filter(|&is_refuted| is_refuted || is_complete))
     }
 
     /// Takes a question that was left open as not proved, and counts it.
@@ -175,8 +184,8 @@ impl Prover<'_> {
         if !self.is_held_back(context, poly, end) {
             return quick;
         }
-        let mut model = Model::of_point(self, context);
-        model.add_facts_about(poly.symbols(), |_, _| true);
+        let (mut model, is_complete) = Model::for_goals(self, context, std::slice::from_ref(poly), end);
+        self.settled(is_complete.then_some(true));
         let objective = model.linear(&if end == End::Min { poly.clone() } else { -poly });
         self.count(|stats| stats.solver_calls += 1);
         match model.system.minimize(&objective, &mut Budget::new(self.limits.proof_steps)) {

@@ -1,6 +1,7 @@
 //! What follows from the facts of a context. It knows polynomials, and neither instructions nor expressions.
 
 mod congruence;
+mod goals;
 mod implications;
 mod model;
 mod relevance;

@@ -19,7 +19,7 @@ use crate::limits::Omissions;
 use crate::sign::End;
 
 /// A derived symbol heavier than this is known by its range alone.
-const MAX_DEFINED_WEIGHT: u32 = 64;
+pub(super) const MAX_DEFINED_WEIGHT: u32 = 64;
 
 /// A system of integer constraints on the symbols of one or two program points.
 pub struct Model<'m> {
@@ -33,6 +33,8 @@ pub struct Model<'m> {
     variables: SmallVec<[(Symbol, usize); 16]>,
     products: Vec<(Monomial, usize)>,
     next_variable: usize,
+    /// Whether a derived symbol gets its definition with its variable.
+    pub(super) defines_on_sight: bool,
     /// What [`Model::is_shared`] has answered.
     sharing: RefCell<SmallVec<[(Symbol, bool); 8]>>,
     pub(super) omissions: Omissions,
@@ -53,6 +55,7 @@ impl<'m> Model<'m> {
             products: Vec::new(),
             sharing: RefCell::default(),
             next_variable: 0,
+            defines_on_sight: true,
             omissions: context.omissions,
             steps_spent: 0,
         }
@@ -144,6 +147,9 @@ impl<'m> Model<'m> {
             return true;
         }
         let info = &self.prover.symbols[symbol];
+        if info.is_linear && info.weight <= MAX_DEFINED_WEIGHT {
+            return true;
+        }
         let is_linear =
             |operand: &Poly| operand.is_linear() && operand.symbols().all(|part| self.is_linearly_defined(part));
         let divides_by_symbol =
@@ -251,7 +257,7 @@ impl<'m> Model<'m> {
         }
         let variable = self.variable_within(self.symbol_interval(symbol));
         self.variables.push((symbol, variable));
-        if symbol.is_derived() {
+        if symbol.is_derived() && self.defines_on_sight {
             self.define(symbol.original(), variable, symbol.original() != symbol);
         }
         variable
@@ -264,6 +270,11 @@ impl<'m> Model<'m> {
         let variable = self.variable_within(product_interval(&monomial, |symbol| self.symbol_interval(symbol)));
         self.products.push((monomial, variable));
         variable
+    }
+
+    pub(super) fn add_definition(&mut self, symbol: Symbol) {
+        let variable = self.variable(symbol);
+        self.define(symbol, variable, false);
     }
 
     /// Ties the variable of a derived symbol to those of its operands.

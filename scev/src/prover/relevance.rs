@@ -93,31 +93,45 @@ impl<'m> Model<'m> {
             *first_scope = prover.symbols[leaf].first_related.get().min(*first_scope);
         };
         relevant.iter().for_each(|&leaf| note(leaf, &mut filter, &mut first_scope));
-        let most = if self.second.is_some() { prover.limits.facts } else { prover.limits.facts / 3 };
         let mut taken: SmallVec<[(&Relation, bool); 16]> = SmallVec::new();
+        // By side and position in its context, whether a fact has been taken or refused.
+        let mut settled: [SmallVec<[bool; 64]>; 2] = Default::default();
         let (mut known, mut is_cut_short) = (0, false);
         while std::mem::replace(&mut known, relevant.len()) < relevant.len() {
-            for (context, is_second) in self.sides() {
+            for ((context, is_second), settled) in self.sides().zip(&mut settled) {
+                let mut passed = 0;
                 'scopes: for scope in prover.scopes.of(context) {
                     // The cut-off moves with each fact taken. It depends on earlier queries, so it must skip nothing.
                     if scope.number < first_scope {
                         break;
                     }
-                    for relation in if scope.related & filter == 0 { &[][..] } else { &scope.relations } {
+                    passed += scope.relations.len();
+                    if scope.related & filter == 0 {
+                        continue;
+                    }
+                    if settled.len() < passed {
+                        settled.resize(passed, false);
+                    }
+                    for (relation, is_settled) in
+                        scope.relations.iter().zip(&mut settled[passed - scope.relations.len()..])
+                    {
                         // The bounds of a finished loop matter only if its counter does.
                         let is_finished = |leaf: &Symbol| {
-                            leaf.as_counter().is_some_and(|id| !prover.flow.contains(id, context.block))
-                                && !relevant.contains(leaf)
+                            leaf.as_counter()
+                                .is_some_and(|id| !relevant.contains(leaf) && !prover.flow.contains(id, context.block))
                         };
-                        if relation.filter & filter == 0
-                            || taken.iter().any(|&(other, side)| std::ptr::eq(other, relation) && side == is_second)
+                        if *is_settled
+                            || relation.filter & filter == 0
                             || !relation.leaves.iter().any(|leaf| relevant.contains(leaf))
                             || relation.leaves.iter().any(is_finished)
-                            || !admits(self, &relation.fact)
                         {
                             continue;
                         }
-                        if taken.len() == most {
+                        *is_settled = true;
+                        if !admits(self, &relation.fact) {
+                            continue;
+                        }
+                        if taken.len() == prover.limits.facts {
                             is_cut_short = true;
                             break 'scopes;
                         }

@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 
 use super::recurrences::Summaries;
 use crate::code::Code;
-use crate::expr::ExprId;
+use crate::expr::{ExprId, max_size};
 use crate::place::Frame;
 
 #[derive(Clone, Default)]
@@ -18,6 +18,8 @@ pub(super) struct LoopMemo {
 }
 
 pub(crate) struct ValueMemo {
+    /// The most nodes in the expression of a value.
+    pub(super) max_size: u32,
     pub expressions: Vec<Option<ExprId>>,
     /// The reverse of `expressions`, by expression.
     pub values: Vec<SmallVec<[ValueId; 2]>>,
@@ -28,6 +30,7 @@ pub(crate) struct ValueMemo {
 impl ValueMemo {
     pub fn new(code: &Code<'_>) -> Self {
         Self {
+            max_size: max_size(code.flow.loop_ids().map(|id| code.flow[id].depth).max().unwrap_or(0)),
             expressions: vec![None; code.function.values.len()],
             values: Vec::with_capacity(code.function.values.len()),
             in_iterations: FxHashMap::default(),

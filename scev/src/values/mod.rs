@@ -15,7 +15,7 @@ use depan_solver::Int;
 pub(crate) use memo::ValueMemo;
 
 use crate::code::{Arithmetic, Code, Operand};
-use crate::expr::{Arena, ExprId, Kind, MAX_SIZE, Operands};
+use crate::expr::{Arena, ExprId, Kind, Operands};
 use crate::lift::Integers;
 use crate::place::Frame;
 use crate::prover::Prover;
@@ -91,7 +91,7 @@ impl<'l, 'a> Values<'l, 'a> {
                     waiting.push(std::mem::replace(&mut current, operand));
                     continue;
                 }
-                Ok(result) if self.arena.size(result) <= MAX_SIZE => result,
+                Ok(result) if self.arena.size(result) <= self.memo.max_size => result,
                 _ => self.integers().leaf(current),
             };
             self.memo.record(current, frame, result);

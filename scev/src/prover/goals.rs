@@ -1,0 +1,185 @@
+//! Chooses what goes into the model for a bound on one polynomial. Leaving something out only adds solutions.
+//!
+//! It works back from the goal. A lower bound on `n - i` needs a lower bound on `n` and an upper one on `i`; the fact
+//! `m - i >= 0` may give the second, if `m` has an upper bound in turn. A fact that resists no such move cannot matter
+//! at a point that can run: any solution without it can be mended in the variables that nothing has asked about. The
+//! nearest facts and definitions come first, so those that do not fit are the least likely to help.
+
+use smallvec::SmallVec;
+
+use super::Prover;
+use super::model::{MAX_DEFINED_WEIGHT, Model};
+use crate::facts::{Context, Relation};
+use crate::integer::{Definition, Monomial, Poly, Symbol, Symbols};
+use crate::sign::End;
+
+/// A variable of the model, and the end at which a bound on it would help.
+type Need<'m> = (&'m Monomial, End);
+
+/// A number for a need, which is quicker to search for. Two products that share one would only cost a proof.
+fn key((monomial, end): Need<'_>) -> u64 {
+    monomial.key() | u64::from(end == End::Max)
+}
+
+/// A system is too large if it leaves a proof fewer steps than this for each term: they would most likely run out.
+const STEPS_PER_TERM: u64 = 16;
+
+/// What is too large is cut to this fraction of the largest size. Few proofs need more, and failures cost far less.
+const NEAREST_SHARE: usize = 3;
+
+/// A longer row is seldom a guard or a count, and more often says that a whole offset fits its object.
+const MAX_SHORT_ROW: usize = 4;
+
+#[derive(Clone, Copy)]
+enum Premise<'m> {
+    Fact(&'m Relation),
+    Definition(Symbol),
+}
+
+/// The search for what can bound a goal.
+struct Search<'m> {
+    prover: &'m Prover<'m>,
+    context: &'m Context,
+    /// In the order in which they were found.
+    needs: SmallVec<[Need<'m>; 32]>,
+    keys: SmallVec<[u64; 32]>,
+    /// The facts among the premises, each with whether all its terms are needed.
+    taken: SmallVec<[(&'m Relation, bool); 16]>,
+    /// Each with about how many terms a system has up to it.
+    premises: SmallVec<[(Premise<'m>, usize); 24]>,
+    size: usize,
+    /// The facts that are long, or have a needed leaf only inside a definition. They wait until nothing nearer is left.
+    waiting: SmallVec<[&'m Relation; 16]>,
+}
+
+impl<'m> Search<'m> {
+    /// Finds all premises, unless they have more than `most` terms.
+    fn run(&mut self, most: usize) -> bool {
+        let (mut next_need, mut next_waiting) = (0, 0);
+        while self.size <= most {
+            if next_need < self.needs.len() {
+                self.follow(next_need);
+                next_need += 1;
+            } else if let Some(&relation) = self.waiting.get(next_waiting) {
+                self.take(relation, None);
+                next_waiting += 1;
+            } else {
+                return true;
+            }
+        }
+        false
+    }
+
+    fn follow(&mut self, position: usize) {
+        let (symbols, need @ (monomial, end)) = (&self.prover.symbols, self.needs[position]);
+        let info = &symbols[monomial[0]];
+        let is_new = !self.keys[..position].contains(&key((monomial, end.opposite())));
+        self.size += usize::from(is_new);
+        if monomial.len() == 1 && (2..=MAX_DEFINED_WEIGHT).contains(&info.weight) {
+            if is_new {
+                let terms: usize = info.definition.operands().map(|operand| operand.terms().len() + 1).sum();
+                let is_equation = matches!(info.definition, Definition::Wrap { .. });
+                self.push(Premise::Definition(monomial[0]), if is_equation { terms + 1 } else { 2 * terms });
+            }
+            operand_ends(&info.definition, end).for_each(|(operand, end)| self.need(operand, end, None));
+        }
+        let Some(&leaf) = info.leaves.last() else { return };
+        let resists = |row: &Poly| {
+            row.terms().iter().any(|term| term.0 == *monomial && term.1.is_positive() == (end == End::Min))
+        };
+        let (bit, is_leaf) = (monomial.filter_bit(), monomial[..] == [leaf]);
+        for relation in self.prover.scopes.relations_on(leaf, &symbols[leaf], self.context) {
+            let is_direct =
+                relation.signed[usize::from(end == End::Min)] & bit != 0 && relation.fact.rows().any(resists);
+            let is_nested = || relation.fact.rows().any(|row| bounds_within(symbols, row, End::Min, (leaf, end)));
+            if is_direct && relation.fact.rows().all(|row| row.terms().len() <= MAX_SHORT_ROW) {
+                self.take(relation, Some(need));
+            } else if (is_direct || is_leaf && relation.nested & bit != 0)
+                && !self.waiting.iter().any(|&other| std::ptr::eq(other, relation))
+                && (is_direct || is_nested())
+            {
+                self.waiting.push(relation);
+            }
+        }
+    }
+
+    /// Takes a fact, which bounds the term of `served` if its other terms are bounded from above.
+    fn take(&mut self, relation: &'m Relation, mut served: Option<Need<'_>>) {
+        match self.taken.iter_mut().find(|own| std::ptr::eq(own.0, relation)) {
+            Some((_, true)) => return,
+            Some((_, is_whole)) => (*is_whole, served) = (true, None),
+            None => {
+                self.taken.push((relation, served.is_none()));
+                self.push(Premise::Fact(relation), relation.fact.rows().map(|row| row.terms().len()).sum());
+            }
+        }
+        relation.fact.rows().for_each(|row| self.need(row, End::Max, served));
+    }
+
+    fn push(&mut self, premise: Premise<'m>, terms: usize) {
+        self.size += terms;
+        self.premises.push((premise, self.size));
+    }
+
+    fn need(&mut self, poly: &'m Poly, end: End, served: Option<Need<'_>>) {
+        let known = served.map(|(monomial, end)| key((monomial, end.opposite())));
+        for (monomial, coefficient) in poly.terms() {
+            let need = (monomial, if coefficient.is_positive() { end } else { end.opposite() });
+            let key = key(need);
+            if known != Some(key) && !self.keys.contains(&key) {
+                self.needs.push(need);
+                self.keys.push(key);
+            }
+        }
+    }
+}
+
+/// The operands of a derived symbol, each with an end at which a bound on it may bound the symbol at `end`.
+fn operand_ends(definition: &Definition, end: End) -> impl Iterator<Item = (&Poly, End)> {
+    definition.operands().enumerate().flat_map(move |(position, operand)| {
+        let is_monotonic = match definition {
+            Definition::Extremum(..) => true,
+            Definition::Quotient(_, divisor) => divisor.as_constant().is_some(),
+            Definition::Choice(..) => position > 0,
+            _ => false,
+        };
+        [end, end.opposite()].into_iter().take(if is_monotonic { 1 } else { 2 }).map(move |end| (operand, end))
+    })
+}
+
+/// Whether a bound on `poly` at `end` says something of the `wanted` end of a leaf, by way of a definition.
+fn bounds_within(symbols: &Symbols, poly: &Poly, end: End, wanted: (Symbol, End)) -> bool {
+    poly.terms().iter().any(|(monomial, coefficient)| {
+        let end = if coefficient.is_positive() { end } else { end.opposite() };
+        match monomial[..] {
+            [symbol] if symbol == wanted.0 => end == wanted.1,
+            [symbol] if symbol.is_derived() => {
+                let info = &symbols[symbol];
+                info.weight <= MAX_DEFINED_WEIGHT
+                    && info.leaves.contains(&wanted.0)
+                    && operand_ends(&info.definition, end).any(|(part, end)| bounds_within(symbols, part, end, wanted))
+            }
+            _ => false,
+        }
+    })
+}
+
+impl<'m> Model<'m> {
+    /// A model with the facts and definitions that can bound `goals` at `end`, and whether it has them all.
+    pub(super) fn for_goals(prover: &'m Prover<'m>, context: &'m Context, goals: &'m [Poly], end: End) -> (Self, bool) {
+        let (needs, keys, taken, premises, waiting) = Default::default();
+        let mut search = Search { prover, context, needs, keys, taken, premises, size: 0, waiting };
+        goals.iter().for_each(|goal| search.need(goal, end, None));
+        let most = usize::try_from(prover.limits.proof_steps / STEPS_PER_TERM).unwrap_or(usize::MAX);
+        let is_complete = search.run(most);
+        let mut model = Model::of_point(prover, context);
+        model.defines_on_sight = false;
+        for &(premise, _) in search.premises.iter().take_while(|own| is_complete || own.1 <= most / NEAREST_SHARE) {
+            match premise {
+                Premise::Fact(relation) => model.add_fact(&relation.fact, false),
+                Premise::Definition(symbol) => model.add_definition(symbol),
+            }
+        }
+        (model, is_complete)
+    }
+}
