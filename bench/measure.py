@@ -1,9 +1,10 @@
 """Times whole processes side by side."""
 
+import resource
 import statistics
 import subprocess
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -32,18 +33,25 @@ def peak_megabytes(command: Command, limit: float) -> float | None:
     return int(result.stderr.split()[-1]) * 1024 / 1e6
 
 
-def seconds(command: Command) -> float:
-    start = time.perf_counter()
+def cpu_clock() -> float:
+    """The user and system time of all children so far."""
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+def seconds(command: Command, clock: Callable[[], float]) -> float:
+    start = clock()
     subprocess.run(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=True)
-    return time.perf_counter() - start
+    return clock() - start
 
 
-def compare(commands: Sequence[Command], runs: int, limit: float) -> list[Cost | None]:
+def compare(commands: Sequence[Command], runs: int, limit: float, by_cpu: bool) -> list[Cost | None]:
     """The cost of each command, or None past the limit. They take turns, so a drift in speed affects all alike."""
     peaks = [peak_megabytes(command, limit) for command in commands]
     finishing = [command for command, peak in zip(commands, peaks) if peak is not None]
+    clock = cpu_clock if by_cpu else time.perf_counter
     rounds: list[list[float]] = []
     while finishing and (len(rounds) < runs or sum(map(sum, rounds)) < LEAST_SECONDS):
-        rounds.append([seconds(command) for command in finishing])
+        rounds.append([seconds(command, clock) for command in finishing])
     medians = map(statistics.median, zip(*rounds))
     return [None if peak is None else Cost(next(medians), peak) for peak in peaks]

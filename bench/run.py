@@ -37,6 +37,7 @@ class Benchmark:
     baseline: Path
     runs: int
     limit: float
+    by_cpu: bool
 
     def analyse(self, module: Path, jobs: int = 1) -> Command:
         return [self.depan, module, "--json", "--compact", "--jobs", str(jobs)]
@@ -45,31 +46,24 @@ class Benchmark:
         return [self.depan, module, "--jobs", "1"]
 
     def costs(self, *commands: Command) -> list[Cost | None]:
-        return compare(commands, self.runs, self.limit)
+        return compare(commands, self.runs, self.limit, self.by_cpu)
 
     def cell(self, cost: Cost | None) -> str:
         return f"{cost.seconds * 1000:,.1f} ms, {cost.megabytes:.0f} MB" if cost else f"over {self.limit:g} s"
 
     def against_llvm(self, title: str, modules: list[Path]) -> dict[Path, list[Cost | None]]:
         """Prints a table, and returns the costs of LLVM and of depan with one job."""
-        table(title, "Input", "Size", "Pairs", "LLVM", "depan, 1 job", "Speed-up", f"depan, {CORES} jobs", "Speed-up")
+        jobs = {1: "1 job"} if self.by_cpu else {CORES: f"{CORES} jobs"} | {1: "1 job"}
+        counts = sorted(jobs)
+        headings = [heading for count in counts for heading in (f"depan, {jobs[count]}", "Speed-up")]
+        table(title, "Input", "Size", "Pairs", "LLVM", *headings)
         costs = {}
         for module in modules:
-            llvm, alone, parallel = self.costs(
-                [self.baseline, module], self.analyse(module), self.analyse(module, CORES)
-            )
+            llvm, *ours = self.costs([self.baseline, module], *(self.analyse(module, count) for count in counts))
             pairs = f"{json.loads(output(self.baseline, module))['pairs']:,}" if llvm else "-"
-            row(
-                module.stem,
-                f"{module.stat().st_size / 1000:,.0f} kB",
-                pairs,
-                self.cell(llvm),
-                self.cell(alone),
-                ratio(llvm, alone),
-                self.cell(parallel),
-                ratio(llvm, parallel),
-            )
-            costs[module] = [llvm, alone]
+            cells = [cell for cost in ours for cell in (self.cell(cost), ratio(llvm, cost))]
+            row(module.stem, f"{module.stat().st_size / 1000:,.0f} kB", pairs, self.cell(llvm), *cells)
+            costs[module] = [llvm, ours[0]]
         return costs
 
     def kernels(self) -> None:
@@ -135,13 +129,14 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS), help="the parts to run")
     parser.add_argument("--runs", type=int, default=3, help="timed runs of each command, at least (default: 3)")
     parser.add_argument("--limit", type=float, default=60, help="seconds after which a run is given up (default: 60)")
+    parser.add_argument("--cpu", action="store_true", help="measure CPU time, and only with one job")
     parser.add_argument("--depan", type=Path, help="time this binary instead of building one")
     options = parser.parse_args()
 
     prepare.WORK.mkdir(parents=True, exist_ok=True)
     prepare.install_packages()
     depan = options.depan.resolve() if options.depan else prepare.build_depan()
-    benchmark = Benchmark(depan, prepare.build_baseline(), options.runs, options.limit)
+    benchmark = Benchmark(depan, prepare.build_baseline(), options.runs, options.limit, options.cpu)
 
     processor = re.findall(r"Model name: *(.*)", output("lscpu"))[0]
     print(f"{processor}, {CORES} cores; LLVM {output('llvm-config-22', '--version').strip()}.")
