@@ -11,9 +11,6 @@ macro_rules! ids {
 
         impl $name {
             /// The id at position `index` of its table.
-            ///
-            /// For depan's own crates: not part of the stable interface.
-            #[doc(hidden)]
             pub const fn new(index: usize) -> Self {
                 Self(NonZeroU32::MIN.saturating_add(index as u32))
             }

@@ -60,7 +60,6 @@ mod integer;
 mod layout;
 mod libm;
 pub mod limits;
-#[doc(hidden)]
 pub mod lines;
 mod list;
 #[cfg(feature = "llvm")]

@@ -58,8 +58,7 @@ impl Op<'_> {
         Op::Constant { operands: List::default() }
     }
 
-    /// What [`Self::for_each_operand`] visits. For depan's own crates: not part of the stable interface.
-    #[doc(hidden)]
+    /// What [`Self::for_each_operand`] visits.
     pub fn operands(&self) -> SmallVec<[ValueId; 4]> {
         let mut operands = SmallVec::new();
         self.for_each_operand(|operand| operands.push(operand));

@@ -165,7 +165,6 @@ impl Int {
 
     /// The quotient, rounded towards zero.
     #[inline]
-    #[doc(hidden)]
     pub fn div_trunc(&self, divisor: &Int) -> Int {
         self.combine(divisor, |a, b| divide(a, b).map(|(q, _)| q), |a, b| a / b)
     }
@@ -191,7 +190,6 @@ impl Int {
     }
 
     /// The value times two to the power `bits`.
-    #[doc(hidden)]
     pub fn shl(&self, bits: u32) -> Int {
         match self.to_i128() {
             Some(value) if bits < 128 && (value << bits) >> bits == value => Int::from_inline(value << bits),
@@ -200,7 +198,6 @@ impl Int {
     }
 
     /// The value divided by two to the power `bits`, rounded down.
-    #[doc(hidden)]
     pub fn shr(&self, bits: u32) -> Int {
         match self.to_i128() {
             Some(value) => Int::from_inline(value >> bits.min(127)),
@@ -209,25 +206,21 @@ impl Int {
     }
 
     /// Bitwise and, in two's complement.
-    #[doc(hidden)]
     pub fn bit_and(&self, other: &Int) -> Int {
         self.combine(other, |a, b| Some(a & b), |a, b| a & b)
     }
 
     /// Bitwise or, in two's complement.
-    #[doc(hidden)]
     pub fn bit_or(&self, other: &Int) -> Int {
         self.combine(other, |a, b| Some(a | b), |a, b| a | b)
     }
 
     /// Bitwise exclusive or, in two's complement.
-    #[doc(hidden)]
     pub fn bit_xor(&self, other: &Int) -> Int {
         self.combine(other, |a, b| Some(a ^ b), |a, b| a ^ b)
     }
 
     /// The exponent of the largest power of two that divides the value, or `None` for 0.
-    #[doc(hidden)]
     pub fn trailing_zeros(&self) -> Option<u32> {
         match self.to_i128() {
             Some(value) => (value != 0).then(|| value.trailing_zeros()),
@@ -237,7 +230,6 @@ impl Int {
 
     /// The number of bits in the magnitude: 0 for 0, and 3 for both 4 and -7.
     #[inline]
-    #[doc(hidden)]
     pub fn bit_length(&self) -> u32 {
         match self.to_i128() {
             Some(value) => u128::BITS - value.unsigned_abs().leading_zeros(),
@@ -247,7 +239,6 @@ impl Int {
 
     /// The value modulo `2^width`, in `[0, 2^width)`.
     #[inline]
-    #[doc(hidden)]
     pub fn wrap_unsigned(&self, width: u32) -> Int {
         match self.to_i128() {
             Some(value) if width < 128 => Int::from_inline(value & !(-1 << width)),
@@ -258,7 +249,6 @@ impl Int {
 
     /// The value modulo `2^width`, in `[-2^(width-1), 2^(width-1))`. A width of 0 gives 0.
     #[inline]
-    #[doc(hidden)]
     pub fn wrap_signed(&self, width: u32) -> Int {
         match self.to_i128() {
             _ if width == 0 => Int::ZERO,
@@ -272,7 +262,6 @@ impl Int {
 
     /// The number in `[0, 2^width)` whose product with the value is 1 modulo `2^width`. Even values have none,
     /// except at width 0, where every number is 0.
-    #[doc(hidden)]
     pub fn inverse_mod_pow2(&self, width: u32) -> Option<Int> {
         self.inverse_mod(&Int::pow2(width))
     }

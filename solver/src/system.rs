@@ -161,7 +161,6 @@ impl System {
 
     /// The lower and upper bound of a variable, each `None` if open, unless a disjunction or a constraint on several
     /// variables mentions it. In a system that has a point, it takes every value between them whatever the others are.
-    #[doc(hidden)]
     pub fn plain_bounds(&self, variable: usize) -> Option<(Option<Int>, Option<Int>)> {
         let mentions = |constraint: &Constraint<'_>| constraint.terms.iter().any(|term| term.0 == variable);
         if self.optional().any(|constraint| mentions(&constraint)) {

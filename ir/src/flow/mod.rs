@@ -70,9 +70,6 @@ impl ControlFlow {
     }
 
     /// The position of `block` in [`Self::reverse_post_order`]; `u32::MAX` if it is unreachable.
-    ///
-    /// For depan's own crates: not part of the stable interface.
-    #[doc(hidden)]
     pub fn order_of(&self, block: BlockId) -> u32 {
         self.forest.position[block.index()]
     }
@@ -112,8 +109,7 @@ impl ControlFlow {
         self.contains(outer, self[inner].header)
     }
 
-    /// The loops around `block`, outermost first. For depan's own crates: not part of the stable interface.
-    #[doc(hidden)]
+    /// The loops around `block`, outermost first.
     pub fn nest_of(&self, block: BlockId) -> SmallVec<[LoopId; 4]> {
         let mut nest: SmallVec<_> = self.forest.around(block).collect();
         nest.reverse();
@@ -131,9 +127,6 @@ impl ControlFlow {
     ///
     /// This is a strongly connected component of the body, without its back edges and with each child loop collapsed
     /// to one node. Ids are unique in the function.
-    ///
-    /// For depan's own crates: not part of the stable interface.
-    #[doc(hidden)]
     pub fn irreducible_cycle(&self, block: BlockId, within: Option<LoopId>) -> Option<u32> {
         if !self.has_irreducible_cycles() || within.is_some_and(|id| self[id].header == block) {
             return None;

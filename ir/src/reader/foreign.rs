@@ -4,9 +4,6 @@ use crate::lines::BOM;
 
 /// What `bytes` are, such as "LLVM bitcode" or "C or C++ source code", if they look like something other than IR
 /// text. It goes by signatures and by how lines start, so ask it only about input that failed to be read.
-///
-/// For depan's own crates: not part of the stable interface.
-#[doc(hidden)]
 pub fn describe_foreign(bytes: &[u8]) -> Option<&'static str> {
     match bytes {
         [b'B', b'C', 0xc0, 0xde, ..] | [0xde, 0xc0, 0x17, 0x0b, ..] => Some("LLVM bitcode"),

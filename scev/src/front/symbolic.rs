@@ -250,8 +250,7 @@ impl Scev<'_> {
         self.prover.count(|stats| stats.solver_calls += calls);
     }
 
-    /// The values that have been found to have this expression. It shows tests what is remembered.
-    #[doc(hidden)]
+    /// The values that have been found to have this expression so far. It depends on what has been asked.
     pub fn values_of(&self, expr: ExprId) -> &[ValueId] {
         self.memos.values.values.get(expr.index()).map_or(&[], |values| values)
     }
