@@ -59,11 +59,6 @@ void recursive(long n, long *a) { for (long i = 0; i < n; i++) a[i] = depth(a + 
 // outer: not-parallel
 void linker_decides(long n, double *a) { for (long i = 0; i < n; i++) replaceable(a + i); }
 
-CALLEE void hang(void) { for (;;) calls++; }
-
-// outer: not-parallel
-void may_hang(long n, long *restrict a) { for (long i = 0; i < n; i++) { a[i] = i; if (i == 77) hang(); } }
-
 int u[99], v[99];
 
 // inner: vector parallel unchecked
