@@ -22,6 +22,8 @@ pub(crate) struct EdgeSearch<'s, 'a, 'c> {
     scev: &'s mut Scev<'a>,
     checker: &'s mut Checker<'c>,
     tester: Tester,
+    /// In a focus, what holds under checks matters most, so it has steps of its own.
+    under_checks: Option<Tester>,
     /// The limits that the tests so far have lost something to.
     pub reached: Reached,
     /// The distinct lists of vectors, which are far fewer than the edges.
@@ -36,7 +38,16 @@ impl<'s, 'a, 'c> EdgeSearch<'s, 'a, 'c> {
         limits: Limits,
     ) -> Self {
         let tester = Tester::new(accesses.aliasing.flow, limits);
-        Self { accesses, scev, checker, tester, reached: Reached::default(), vector_lists: FxHashSet::default() }
+        let under_checks = scev.focus().map(|_| Tester::new(accesses.aliasing.flow, limits));
+        Self {
+            accesses,
+            scev,
+            checker,
+            tester,
+            under_checks,
+            reached: Reached::default(),
+            vector_lists: FxHashSet::default(),
+        }
     }
 
     /// The checks under which two accesses of `nest` on different bases do not meet.
@@ -98,7 +109,8 @@ impl<'s, 'a, 'c> EdgeSearch<'s, 'a, 'c> {
         if let Some(pair) = accesses.comparable(positions, alias) {
             let mut found = self.tester.test(self.scev, &pair);
             if let Some(nest) = nest.filter(|_| !found.is_empty()) {
-                self.checker.narrow_pair((self.scev, &mut self.tester), sites, positions, nest, &pair, &mut found);
+                let tester = self.under_checks.as_mut().unwrap_or(&mut self.tester);
+                self.checker.narrow_pair((self.scev, tester), sites, positions, nest, &pair, &mut found);
             }
             if !layout.knows_paths && layout.place(a).order.0 != layout.place(b).order.0 {
                 for (vectors, reason) in found.vectors.iter().zip(&mut found.reasons) {

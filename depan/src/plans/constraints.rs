@@ -41,6 +41,7 @@ pub(super) struct Constraint {
     pub is_certain: bool,
     /// Whether the model of their addresses is not exact.
     pub is_inexact: bool,
+    pub is_cut_short: bool,
 }
 
 impl Constraint {
@@ -54,6 +55,7 @@ impl Constraint {
             |vector: &Vector| !vector.unless.is_empty() && vector.unless.iter().all(is_usable) && !is_short(vector);
         self.is_firm |= matches!(edge.reason, Some(Reason::Call | Reason::Ordering | Reason::Irreducible));
         self.is_inexact |= edge.reason.is_some();
+        self.is_cut_short |= edge.reason == Some(Reason::Budget);
         // A vector in an irreducible cycle has instances both within an iteration and between two.
         let distances = |vector: &Vector| {
             let least = graph.least_distance(vector);

@@ -11,13 +11,21 @@ use super::leaves::Leaves;
 use super::planner::{Attempt, Planner};
 use super::premises::Premise;
 use super::reloads::{Reloads, origin};
-use super::{Draft, SHARE_OF_STEPS, limits_for, premises, slices};
+use super::{Draft, limits_for, premises, slices};
 use crate::checks::Checker;
 use crate::limits::Reached;
 use crate::scalars::Uses;
-use crate::statements::Subject;
+use crate::statements::{StatementGraph, Subject};
 use crate::verdicts::Examined;
-use crate::{Check, Limit, Options, Promise, Scope, graph};
+use crate::{Check, Limit, Limits, Options, Promise, Scope, graph};
+
+/// One loop gets this fraction of the solver's steps for a nest.
+const SHARE_OF_STEPS: u64 = 16;
+
+/// A nest this deep with no more accesses than this sweeps an array of high rank, and gets so many times the limits.
+const HIGH_RANK: usize = 8;
+const SWEEP_ACCESSES: usize = 20;
+const SWEEP_FACTOR: u64 = 10;
 
 /// How often the loop is analysed again, each time with more premises.
 const MAX_ROUNDS: usize = 4;
@@ -41,7 +49,7 @@ pub(super) fn complete(
     }
     let mut options = subject.options.clone();
     (options.scope, options.omit_subscripts) = (Scope::Nest, true);
-    options.limits = limits.with(Limit::NestSteps, limits.get(Limit::NestSteps) / SHARE_OF_STEPS);
+    options.limits = limits_in_focus(limits, &examined.graph, first);
 
     let mut core = scev.focused(examined.graph.id, reloads.fixed.iter().copied(), reloads.equal.iter().copied());
     let mut focus = Focus { subject, uses, examined, promise, reloads, options, premises: None };
@@ -58,6 +66,18 @@ pub(super) fn complete(
         Reached::default()
     } else {
         lost
+    }
+}
+
+/// A whole nest that only lacked steps gets as many again, and more if it sweeps an array of high rank.
+fn limits_in_focus(limits: Limits, graph: &StatementGraph<'_>, first: &Attempt) -> Limits {
+    let is_deep = |&access: &usize| graph.analysis.layout.place(access).loops.len() >= HIGH_RANK;
+    match first.lacks_steps && graph.flow[graph.id].parent.is_none() {
+        true if graph.accesses.len() <= SWEEP_ACCESSES && graph.accesses.iter().any(is_deep) => {
+            limits.times(SWEEP_FACTOR)
+        }
+        true => limits,
+        false => limits.with(Limit::NestSteps, limits.get(Limit::NestSteps) / SHARE_OF_STEPS),
     }
 }
 
@@ -113,6 +133,7 @@ fn is_promising(
         || has_signs
         || has_strides
         || first.lacks_values
+        || first.lacks_steps
         || first.lacks_shapes && (is_unchecked || reloads.has_steady)
         || has_choice()
         || !premises::first_indices(scev, all, graph).is_empty()
@@ -151,7 +172,9 @@ impl Focus<'_, '_> {
 
         let renumbered = |ids: &[usize]| ids.iter().filter_map(|id| members.binary_search(id).ok()).collect();
         let promise = self.promise.map(|own| Promise { accesses: renumbered(&own.accesses), broken_by: None });
-        let found = Planner::new(core, &subject, self.uses, &examined).attempt(None, promise.as_ref(), &fixed).drafts;
+        let Attempt { drafts: found, is_cut_short, .. } =
+            Planner::new(core, &subject, self.uses, &examined).attempt(None, promise.as_ref(), &fixed);
+        best.is_cut_short |= is_cut_short;
         let mut finish = |mut draft: Draft| {
             draft.checks = [premises.clone(), guarded(core, draft.checks)?].concat();
             let in_memory = draft.variables.iter_mut().flat_map(|variable| &mut variable.accesses);

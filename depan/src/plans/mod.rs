@@ -48,9 +48,6 @@ use roles::Roles;
 pub(crate) use slices::slice;
 use vouched::Vouched;
 
-/// The plans of one loop get this fraction of the solver's steps for a nest.
-const SHARE_OF_STEPS: u64 = 16;
-
 /// How many times as many accesses as an innermost loop any other may have. Its plan covers those of the loops inside it.
 const OUTER_FACTOR: u64 = 8;
 
@@ -208,7 +205,7 @@ fn search(
     let is_missing = attempt.drafts.parallel.is_none();
     let is_large = examined.graph.accesses.len() > limits_for(subject, &examined.graph).count(Limit::CheckedAccesses);
     let lost = lost
-        | Reached::when(attempt.is_cut_short && is_missing, Limit::NestSteps)
+        | Reached::when(attempt.is_cut_short && is_missing, Limit::PairSteps)
         | Reached::when(is_large && is_missing, Limit::CheckedAccesses);
     (attempt.drafts, lost, is_missing && !attempt.is_hopeless[1] && attempt.unknown_phi.is_none())
 }

@@ -31,6 +31,8 @@ pub(super) struct Attempt {
     /// Whether a check could not be written, or a dependence within one array may go with a check.
     pub lacks_values: bool,
     pub lacks_shapes: bool,
+    /// Whether a dependence may be carried only because the steps for the graph ran out.
+    pub lacks_steps: bool,
     /// Whether the steps ran out before an array was known to be private or not.
     pub is_cut_short: bool,
 }
@@ -161,7 +163,14 @@ impl<'p, 'e, 'a> Planner<'p, 'e, 'a> {
         let lacks_shapes = constraints.iter().any(|own| {
             !own.is_certain && own.narrowed.carried.is_some() && graph.analysis.shares_base(own.source, own.sink)
         });
-        Attempt { drafts, is_hopeless, lacks_shapes, is_cut_short, ..Attempt::default() }
+        Attempt {
+            drafts,
+            is_hopeless,
+            lacks_shapes,
+            lacks_steps: constraints.iter().any(|own| own.is_cut_short && own.narrowed.carried.is_some()),
+            is_cut_short,
+            ..Attempt::default()
+        }
     }
 
     /// Takes out the constraints that the programmer or the user has ruled out, or may accept the loss of. Returns the needs that say so.

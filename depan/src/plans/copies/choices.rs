@@ -13,7 +13,6 @@ use super::cells::{Cluster, clusters};
 use super::cover::Cover;
 use super::liveness::stack_object;
 use crate::accesses::Accesses;
-use crate::plans::SHARE_OF_STEPS;
 use crate::plans::constraints::Constraint;
 use crate::plans::remedies::Groups;
 use crate::scalars::{Idioms, Uses};
@@ -73,7 +72,7 @@ impl Candidates {
         let cells = self.clusters.iter().filter_map(|cluster| cluster.as_cell(scev, all, graph, &idioms));
         let cells = cells.filter(|cell| is_free(&cell.sites)).map(Rc::new).collect_vec();
 
-        let mut cover = Cover::new(graph.id, subject.limits.get(Limit::NestSteps) / SHARE_OF_STEPS);
+        let mut cover = Cover::new(graph.id, subject.limits.get(Limit::PairSteps));
         let mut pending =
             self.arrays.iter().filter(|array| wants_arrays && is_free(&array.sites)).cloned().rev().collect_vec();
         // A check may yet keep apart the updates of an array that moves with the iterations.
