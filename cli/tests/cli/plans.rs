@@ -248,3 +248,14 @@ fn a_width_sets_the_lanes_of_a_check_and_a_licence_removes_its_need() {
     let inner = &function["loops"][1]["plans"]["vector"];
     assert!(vector.is_null() && !list(&inner["checks"]).is_empty(), "{inner}");
 }
+
+#[test]
+fn the_outermost_loop_over_the_highest_rank_is_parallel_though_unoptimized_ir_needs_higher_limits() {
+    let checks = |recipe: &str, factor| {
+        let ir = compile(&format!("{FLANG} {recipe}"), &path_of("arrays.f90"));
+        let mut document = depan_on(ir, &["-", "--json", "-f", "rank_fifteen", "--raise-limits", factor]).json();
+        document["functions"][0]["loops"][0]["plans"]["parallel"]["checks"].take()
+    };
+    assert!(checks(&format!("-O2 -flto=thin -fno-unroll-loops {KEEP_LOOPS}"), "1").is_array());
+    assert_eq!(checks("-emit-llvm", "2"), json!([]));
+}

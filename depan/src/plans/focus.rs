@@ -15,17 +15,12 @@ use super::{Draft, limits_for, premises, slices};
 use crate::checks::Checker;
 use crate::limits::Reached;
 use crate::scalars::Uses;
-use crate::statements::{StatementGraph, Subject};
+use crate::statements::Subject;
 use crate::verdicts::Examined;
-use crate::{Check, Limit, Limits, Options, Promise, Scope, graph};
+use crate::{Check, Limit, Options, Promise, Scope, graph};
 
 /// One loop gets this fraction of the solver's steps for a nest.
 const SHARE_OF_STEPS: u64 = 16;
-
-/// A nest this deep with no more accesses than this sweeps an array of high rank, and gets so many times the limits.
-const HIGH_RANK: usize = 8;
-const SWEEP_ACCESSES: usize = 20;
-const SWEEP_FACTOR: u64 = 10;
 
 /// How often the loop is analysed again, each time with more premises.
 const MAX_ROUNDS: usize = 4;
@@ -49,7 +44,10 @@ pub(super) fn complete(
     }
     let mut options = subject.options.clone();
     (options.scope, options.omit_subscripts) = (Scope::Nest, true);
-    options.limits = limits_in_focus(limits, &examined.graph, first);
+    // A whole nest that lacked steps gets as many again.
+    let share =
+        if first.lacks_steps && examined.graph.flow[examined.graph.id].parent.is_none() { 1 } else { SHARE_OF_STEPS };
+    options.limits = limits.with(Limit::NestSteps, limits.get(Limit::NestSteps) / share);
 
     let mut core = scev.focused(examined.graph.id, reloads.fixed.iter().copied(), reloads.equal.iter().copied());
     let mut focus = Focus { subject, uses, examined, promise, reloads, options, premises: None };
@@ -66,18 +64,6 @@ pub(super) fn complete(
         Reached::default()
     } else {
         lost
-    }
-}
-
-/// A whole nest that only lacked steps gets as many again, and more if it sweeps an array of high rank.
-fn limits_in_focus(limits: Limits, graph: &StatementGraph<'_>, first: &Attempt) -> Limits {
-    let is_deep = |&access: &usize| graph.analysis.layout.place(access).loops.len() >= HIGH_RANK;
-    match first.lacks_steps && graph.flow[graph.id].parent.is_none() {
-        true if graph.accesses.len() <= SWEEP_ACCESSES && graph.accesses.iter().any(is_deep) => {
-            limits.times(SWEEP_FACTOR)
-        }
-        true => limits,
-        false => limits.with(Limit::NestSteps, limits.get(Limit::NestSteps) / SHARE_OF_STEPS),
     }
 }
 

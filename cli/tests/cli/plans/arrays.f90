@@ -73,7 +73,6 @@ subroutine pointers(n, x, y)
 end subroutine
 
 ! inner: vector parallel
-! outer: parallel
 subroutine rank_fifteen(x, n1, n2, n3, n4, n5, n6, n7, n8, n9, n10, n11, n12, n13, n14, n15)
   integer :: n1, n2, n3, n4, n5, n6, n7, n8, n9, n10, n11, n12, n13, n14, n15
   integer :: i1, i2, i3, i4, i5, i6, i7, i8, i9, i10, i11, i12, i13, i14, i15
