@@ -120,7 +120,7 @@ done:
 }
 
 ; Four steps of 2^62 bytes stay apart.
-;; loop 0: width any, parallel, call
+;; loop 0: width any, parallel
 define void @quarter_turns(ptr %a) {
 entry:
   br label %i
@@ -140,7 +140,7 @@ done:
 
 ; The fifth comes back to the first.
 ;; 0 -> 0 output [4] may-wrap
-;; loop 0: width any, call, [0]*
+;; loop 0: width any, [0]*
 define void @full_turn(ptr %a) {
 entry:
   br label %i
@@ -159,7 +159,7 @@ done:
 }
 
 ; Six bytes set in each record of six.
-;; loop 0: width any, parallel, call
+;; loop 0: width any, parallel
 define void @records(ptr %a) {
 entry:
   br label %i
@@ -176,7 +176,7 @@ done:
 
 ; Seven bytes set in each record of six.
 ;; 0 -> 0 output [1]
-;; loop 0: width any, call, [0]*
+;; loop 0: width any, [0]*
 define void @records_overlapping(ptr %a) {
 entry:
   br label %i

@@ -14,8 +14,10 @@ use crate::statements::{Subject, may_stop};
 use crate::verdicts::Examined;
 use crate::{Limit, plans};
 
-/// A loop with at most this many instructions, those of its callees included, is always looked into.
+/// A loop with at most this many instructions, those of its callees included, is always looked into if its function has
+/// at most so many.
 const SMALL_LOOP: usize = 120;
+const SMALL_FUNCTION: usize = 400;
 
 /// A call in a loop that is known by its body.
 struct Known {
@@ -49,7 +51,9 @@ pub(super) fn choose(scev: &mut Scev<'_>, subject: &Subject<'_>, reached: &mut R
             plans::may_be_parallel_but_for_calls(scev, subject, &uses, &examined)
         };
         *reached |= lost;
-        if lost.is_empty() && (is_small(function, flow, id, size) || may_be_parallel()) {
+        if lost.is_empty()
+            && (function.values.len() <= SMALL_FUNCTION && is_small(function, flow, id, size) || may_be_parallel())
+        {
             room -= size;
             loops.push(id);
             calls.extend(inside.map(|call| call.call));

@@ -34,6 +34,8 @@ pub(crate) struct Tester {
     domains: FxHashMap<Domain<[Context; 2]>, Option<Rc<LevelVectors>>>,
     /// So are those between all blocks whose guards say the same of the counters.
     bearings: FxHashMap<Domain<Bearing>, Rc<LevelVectors>>,
+    /// The steps that are left for finding those, which takes long behind hundreds of guards.
+    search_steps: u64,
     /// Off only in tests, which compare the answers.
     pub uses_shortcuts: bool,
 }
@@ -41,7 +43,14 @@ pub(crate) struct Tester {
 impl Tester {
     pub fn new(flow: &ControlFlow, limits: Limits) -> Self {
         let accounts = Accounts::new(flow, limits.get(Limit::NestSteps));
-        Self { limits, accounts, domains: FxHashMap::default(), bearings: FxHashMap::default(), uses_shortcuts: true }
+        Self {
+            limits,
+            accounts,
+            domains: FxHashMap::default(),
+            bearings: FxHashMap::default(),
+            search_steps: limits.get(Limit::NestSteps),
+            uses_shortcuts: true,
+        }
     }
 
     pub fn test(&mut self, scev: &Scev<'_>, pair: &Pair<'_>) -> Found {
@@ -159,6 +168,8 @@ impl Tester {
     /// `None` if it cannot be paid for.
     fn domain(&mut self, scev: &Scev<'_>, pair: &Pair<'_>, level: usize) -> Option<Rc<LevelVectors>> {
         let guards = pair.sides.each_ref().map(|side| side.address.guards());
+        let searched: usize = guards.iter().map(|context| scev.relations(context).count()).sum();
+        self.search_steps = self.search_steps.checked_sub((searched * searched) as u64 / 16)?;
         let executions = Executions::of_points(scev, guards, pair.common.same_iteration(level));
         let (guards, orders) = (bearing_on_domain(&executions, scev.flow(), pair), pair.orders(level));
         // Then the question is that of an access and itself, whose one order serves for both.

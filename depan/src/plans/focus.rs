@@ -17,7 +17,7 @@ use crate::limits::Reached;
 use crate::scalars::Uses;
 use crate::statements::Subject;
 use crate::verdicts::Examined;
-use crate::{Check, Limit, Options, Promise, Scope, graph};
+use crate::{Check, Limit, Options, Promise, Reason, Scope, graph};
 
 /// One loop gets this fraction of the solver's steps for a nest.
 const SHARE_OF_STEPS: u64 = 16;
@@ -81,6 +81,10 @@ fn is_promising(
     reloads: &Reloads,
 ) -> bool {
     let (all, graph) = (subject.accesses, &examined.graph);
+    // Its edges have no directions, in a focus or not.
+    if graph.flow.has_irreducible_cycles() && graph.dependences().any(|edge| edge.reason == Some(Reason::Irreducible)) {
+        return false;
+    }
     if first.unknown_phi.is_some_and(|phi| !reloads.bear_on(&slices::slice(graph, [phi], |_| true))) {
         return false;
     }

@@ -161,7 +161,7 @@ impl<'p, 'e, 'a> Planner<'p, 'e, 'a> {
             !roles.allows_any_order() || constraints.iter().any(is_certain),
         ];
         let lacks_shapes = constraints.iter().any(|own| {
-            !own.is_certain && own.narrowed.carried.is_some() && graph.analysis.shares_base(own.source, own.sink)
+            !own.is_firm && own.narrowed.carried.is_some() && graph.analysis.shares_base(own.source, own.sink)
         });
         Attempt {
             drafts,

@@ -124,7 +124,8 @@ fn plans() {
     let tally = campaign(Generated(Profile::Plans), 1_500, |_| Limits::default());
     assert_occurred(&tally, "plans", ["vector", "parallel"], tally.programs / 2);
     assert_occurred(&tally, "reorderings", ["jammed"], 0);
-    assert_occurred(&tally, "needs", Need::ALL.iter().map(|need| need.name()), 0);
+    // The interpreter has no `errno`.
+    assert_occurred(&tally, "needs", Need::ALL.iter().filter(|&&need| need != Need::Errno).map(|need| need.name()), 0);
     assert_occurred(
         &tally,
         "roles",
