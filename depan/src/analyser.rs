@@ -41,12 +41,24 @@ impl<'a> Analyser<'a> {
         let mut checker = Checker::new(accesses.names, options.assume.clone());
         let (mut analysis, mut reached) = graph::gather(accesses, scev, &mut checker, options);
         let of_graph = analysis.checks.len();
-        let subject = Subject { accesses, analysis: &analysis, limits: &options.limits, options };
+        let subject = Subject {
+            accesses,
+            analysis: &analysis,
+            limits: &options.limits,
+            options,
+            solved_in_focus: &Default::default(),
+        };
         let callees = callees.insert(Callees::of(scev, &subject));
         callees.edges.narrow(&mut analysis);
         reached |= callees.reached;
 
-        let subject = Subject { accesses, analysis: &analysis, limits: &options.limits, options };
+        let subject = Subject {
+            accesses,
+            analysis: &analysis,
+            limits: &options.limits,
+            options,
+            solved_in_focus: &Default::default(),
+        };
         let uses = Uses::new(accesses.aliasing.function, accesses.aliasing.flow);
         let (loops, lost) = judge_loops(scev, &subject, &uses, |scev, examined, verdict| {
             let (mut drafts, lost) = plans::draft(scev, &subject, &uses, examined, Some(verdict));
@@ -70,8 +82,16 @@ impl<'a> Analyser<'a> {
         let (checker, known_checks) = numbered.get_or_insert_with(|| {
             let mut checker = Checker::new(accesses.names, options.assume.clone());
             let analysis = graph::gather(accesses, scev, &mut checker, options).0;
-            *callees =
-                Some(Callees::of(scev, &Subject { accesses, analysis: &analysis, limits: &options.limits, options }));
+            *callees = Some(Callees::of(
+                scev,
+                &Subject {
+                    accesses,
+                    analysis: &analysis,
+                    limits: &options.limits,
+                    options,
+                    solved_in_focus: &Default::default(),
+                },
+            ));
             (checker, analysis.checks.len())
         });
         let notes = [a, b].map(|access| notes::notes(accesses, scev, access));

@@ -22,6 +22,9 @@ use crate::{Check, Limit, Options, Promise, Reason, Scope, graph};
 /// One loop gets this fraction of the solver's steps for a nest.
 const SHARE_OF_STEPS: u64 = 16;
 
+/// The outer loops of a function may solve one system for this many steps of a nest.
+const STEPS_PER_SYSTEM: u64 = 300;
+
 /// How often the loop is analysed again, each time with more premises.
 const MAX_ROUNDS: usize = 4;
 
@@ -42,18 +45,24 @@ pub(super) fn complete(
     if !is_promising(scev, subject, examined, first, &reloads) {
         return Reached::default();
     }
+    // Each loop around an access analyses it again, which a deep nest of hundreds of loops cannot afford.
+    let is_outer = !examined.graph.flow[examined.graph.id].children.is_empty();
+    if is_outer && subject.solved_in_focus.get() > limits.get(Limit::NestSteps) / STEPS_PER_SYSTEM {
+        return Limit::NestSteps.into();
+    }
     let mut options = subject.options.clone();
     (options.scope, options.omit_subscripts) = (Scope::Nest, true);
     // A whole nest that lacked steps gets as many again.
-    let share =
-        if first.lacks_steps && examined.graph.flow[examined.graph.id].parent.is_none() { 1 } else { SHARE_OF_STEPS };
+    let share = if first.lacks_steps { 1 } else { SHARE_OF_STEPS };
     options.limits = limits.with(Limit::NestSteps, limits.get(Limit::NestSteps) / share);
 
     let mut core = scev.focused(examined.graph.id, reloads.fixed.iter().copied(), reloads.equal.iter().copied());
     let mut focus = Focus { subject, uses, examined, promise, reloads, options, premises: None };
     let mut lost = Reached::default();
     for _ in 0..MAX_ROUNDS {
+        let before = core.stats().solver_calls;
         let (reached, margins) = focus.attempt(&mut core, first);
+        subject.solved_in_focus.update(|count| count + u64::from(is_outer) * (core.stats().solver_calls - before));
         lost |= reached;
         // `focus` has taken note of the checks.
         let supposed = Some(margins).filter(|margins| !margins.is_empty()).and_then(|margins| core.supposing(margins));
@@ -147,7 +156,13 @@ impl Focus<'_, '_> {
         let accesses = self.subject.accesses.restricted(core, members, &options.limits);
         let mut checker = Checker::new(accesses.names, options.assume.clone());
         let (analysis, reached) = graph::gather(&accesses, core, &mut checker, options);
-        let subject = Subject { accesses: &accesses, analysis: &analysis, limits: &options.limits, options };
+        let subject = Subject {
+            accesses: &accesses,
+            analysis: &analysis,
+            limits: &options.limits,
+            options,
+            solved_in_focus: &Default::default(),
+        };
         let ids = (0..members.len()).collect_vec();
         let examined = Examined::new(core, &subject, self.uses, (self.examined.graph.id, &ids), None);
         let graph = &examined.graph;

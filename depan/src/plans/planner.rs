@@ -31,7 +31,7 @@ pub(super) struct Attempt {
     /// Whether a check could not be written, or a dependence within one array may go with a check.
     pub lacks_values: bool,
     pub lacks_shapes: bool,
-    /// Whether a dependence may be carried only because the steps for the graph ran out.
+    /// Whether the outermost loop of a small nest may carry a dependence only because the steps for the graph ran out.
     pub lacks_steps: bool,
     /// Whether the steps ran out before an array was known to be private or not.
     pub is_cut_short: bool,
@@ -160,6 +160,8 @@ impl<'p, 'e, 'a> Planner<'p, 'e, 'a> {
             drafts.vector.is_none() && is_innermost && has_no_order(),
             !roles.allows_any_order() || constraints.iter().any(is_certain),
         ];
+        let is_small_nest = graph.flow[graph.id].parent.is_none()
+            && graph.accesses.len() <= self.subject.limits.count(Limit::CheckedAccesses);
         let lacks_shapes = constraints.iter().any(|own| {
             !own.is_firm && own.narrowed.carried.is_some() && graph.analysis.shares_base(own.source, own.sink)
         });
@@ -167,7 +169,8 @@ impl<'p, 'e, 'a> Planner<'p, 'e, 'a> {
             drafts,
             is_hopeless,
             lacks_shapes,
-            lacks_steps: constraints.iter().any(|own| own.is_cut_short && own.narrowed.carried.is_some()),
+            lacks_steps: is_small_nest
+                && constraints.iter().any(|own| own.is_cut_short && own.narrowed.carried.is_some()),
             is_cut_short,
             ..Attempt::default()
         }

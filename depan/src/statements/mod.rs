@@ -15,7 +15,7 @@
 
 mod links;
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 use std::rc::Rc;
 
 use depan_ir::{ControlFlow, Function, LoopId, Op, PromiseFlags, ValueId};
@@ -35,6 +35,8 @@ pub(crate) struct Subject<'a> {
     pub analysis: &'a Analysis,
     pub limits: &'a Limits,
     pub options: &'a Options,
+    /// How many systems the second analyses of its outer loops have solved so far.
+    pub solved_in_focus: &'a Cell<u64>,
 }
 
 /// The statement graph of one entry to a loop.
