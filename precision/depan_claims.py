@@ -10,7 +10,13 @@ from precision.claims import ANY_SIGN, Claims, Vector
 
 def analyse(depan: Path, module: Path) -> dict[str, Json]:
     document = json.loads(output(depan, module, "--json", "--scope", "function"))
-    return {function["name"]: function for function in document["functions"]}
+    return {function["name"]: without_plan_checks(function) for function in document["functions"]}
+
+
+def without_plan_checks(function: Json) -> Json:
+    """The graph's checks come first. That of a plan is meant to fail in a run that has the dependence."""
+    named = [check for edge in function["dependences"] for vector in edge["vectors"] for check in vector["unless"]]
+    return {**function, "checks": function["checks"][: max(named, default=-1) + 1]}
 
 
 def checks(function: Json) -> list[Check]:
