@@ -192,3 +192,31 @@ fn check_ids_do_not_depend_on_what_was_explained_first() {
     assert_eq!([explained], plain.between(1, 2)[..]);
     assert_eq!(analyser.analyse().checks, plain.checks);
 }
+
+#[test]
+fn a_result_that_is_read_back_from_memory_is_lastprivate() {
+    let text = |result: &str| {
+        format!(
+            "define i64 @f(ptr %a, i64 %n) {{
+             entry:
+               br label %loop
+             loop:
+               %i = phi i64 [ 0, %entry ], [ %next, %loop ]
+               %cell = getelementptr inbounds i64, ptr %a, i64 %i
+               store i64 %i, ptr %cell
+               %back = load i64, ptr %cell
+               %next = add nsw i64 %i, 1
+               %more = icmp slt i64 %next, %n
+               br i1 %more, label %loop, label %exit
+             exit:
+               ret i64 {result}
+             }}"
+        )
+    };
+    for (result, listed) in [("%back", 1), ("%next", 0)] {
+        let text = text(result);
+        let module = depan::ir::parse(&text).unwrap();
+        let analysis = depan::analyse(&module, &module.functions[0], &Default::default());
+        assert_eq!(analysis.loops[0].plans.vector.as_ref().unwrap().variables.len(), listed, "{result}");
+    }
+}

@@ -216,3 +216,13 @@ fn jamming_is_limited_by_a_dependence_that_goes_back_in_the_inner_loop() {
         assert_eq!((1..=12).take_while(works).count(), expected, "{offset}");
     }
 }
+
+#[test]
+fn jamming_keeps_a_partial_value_that_leaves_the_inner_loop() {
+    // The inner loop hands on its phi, which lacks the last term.
+    let inner = counted("j", "i", "%t = phi i32 [ %s, %i ], [ %t.next, %j.latch ]", "%t.next = add i32 %t, %j.n");
+    let code = counted("i", "entry", "%s = phi i32 [ 1, %entry ], [ %t, %i.latch ]", &inner) + "store i32 %t, ptr %b";
+    let works = |order: Order| replay(&code, Some(("add", false)), |_| order).is_ok();
+    assert!(works(Order::Jammed { inner: LoopId::new(1), factor: 4 }));
+    assert!(!works(Order::Interchanged { inner: LoopId::new(1), by: None }));
+}

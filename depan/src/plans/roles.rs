@@ -155,7 +155,7 @@ impl Roles {
                 slots.extend(slot.filter(|_| function[value].opcode() == "store"));
             } else if uses.of(value).iter().any(is_outside)
                 && !(is_phi(value) || examined.partials.contains(&value) || self.partials.contains(&value))
-                && scev.expression(value).is_none_or(|expr| scev.disposition(expr, graph.id) == Disposition::Variant)
+                && !has_evident_form(scev, graph, value)
             {
                 variables.push(variable(value, Role::LastPrivate { conditional: false }, Vec::new()));
             }
@@ -180,5 +180,20 @@ impl Roles {
             variables.extend(roles.into_iter().filter(|role| role.0).map(|role| variable(slot, role.1, Vec::new())));
         }
         variables
+    }
+}
+
+/// Whether a client can work out the last value from the loop's text. It cannot see what the core knows of a load.
+fn has_evident_form(scev: &mut Scev<'_>, graph: &StatementGraph<'_>, value: ValueId) -> bool {
+    match scev.expression(value).map(|expr| scev.disposition(expr, graph.id)) {
+        Some(Disposition::Invariant) => true,
+        Some(Disposition::Computable) => {
+            let mut loads = slices::slice(graph, [value], |_| true).into_iter();
+            !loads.any(|part| {
+                graph.function[part].op.access().is_some()
+                    && scev.expression(part).is_none_or(|expr| !scev.is_invariant(expr, graph.id))
+            })
+        }
+        _ => false,
     }
 }

@@ -28,16 +28,16 @@ pub(super) fn run<'r>(
     match *order {
         Order::Lockstep { seed, .. } => lockstep::run(replay, entry, workers.len(), seed),
         Order::Shuffled { seed } => interleave(replay, entry, &workers, seed),
-        Order::Interchanged { inner, .. } | Order::Jammed { inner, .. } => {
+        Order::Interchanged { inner, by } => {
             for row in replay.recording.entries_within(inner, entry.span()) {
                 reductions.iter().for_each(|reduction| reduction.share_with(replay, row));
             }
-            let by = if let Order::Interchanged { by, .. } = *order { by } else { None };
-            let mut firsts = (0..entry.count()).step_by(workers.len());
-            firsts.try_for_each(|first| {
-                interchange(replay, entry, first..entry.count().min(first + workers.len()), inner, by)
-            })
+            interchange(replay, entry, 0..entry.count(), inner, by)
         }
+        // Each copy of the inner loop keeps its own phis, so a partial value that leaves it stays what it is.
+        Order::Jammed { inner, .. } => (0..entry.count()).step_by(workers.len()).try_for_each(|first| {
+            interchange(replay, entry, first..entry.count().min(first + workers.len()), inner, None)
+        }),
         Order::Fused(second) => fuse(replay, entry, second),
         Order::Distributed(ref parts) => distribute(replay, entry, parts),
     }?;

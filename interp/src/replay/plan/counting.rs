@@ -1,6 +1,6 @@
 //! Makes sure that what the lanes take from the recording could have been computed before the loop.
 
-use depan_ir::{BinaryOp, Op, ValueId};
+use depan_ir::{BinaryOp, Op, Type, ValueId};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Role;
@@ -31,7 +31,10 @@ pub(super) fn roles_on_entry(body: &Body<'_>, entry: &Entry) -> Result<Vec<(Valu
     }
     let is_linear = |value| roles.contains(&(value, Some(Role::Linear)));
     let reads = varying_reads(body, entry);
-    let follows_data = |root| !body.slice(root, |value| value != root && is_linear(value)).is_disjoint(&reads);
+    // A number such as `x - x` may be known whatever was read. A condition that never changed may just have been lucky.
+    let is_constant = |value: ValueId| matches!(function[value].ty, Type::Int(2..)) && !varying.contains(&value);
+    let is_known = |value| is_linear(value) || is_constant(value);
+    let follows_data = |root| !body.slice(root, |value| value != root && is_known(value)).is_disjoint(&reads);
     let mut linear = roles.iter().map(|role| role.0).filter(|&phi| is_linear(phi));
     let unknown_phi = linear.find(|&phi| !is_polynomial(body, entry, phi) && follows_data(phi));
     let unknown_exit = exits.into_iter().find(|&exit| !body.plan.speculates && follows_data(exit));

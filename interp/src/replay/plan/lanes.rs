@@ -86,7 +86,7 @@ impl<'a, 'r> Runner<'a, 'r> {
         }
         self.load_operands(lane, id);
         let machine = &mut self.replay.machine;
-        (machine.at, machine.drops_flags) = (Some(id), lane.worker.is_some() && body.partials.contains(&id));
+        (machine.at, machine.drops_flags) = (Some(id), body.partials.contains(&id));
         let value = match lane.worker.zip(body.owners.get(&id)) {
             Some((worker, owners)) => self.copies.access(machine, id, owners, lane.iteration, worker)?,
             None => machine.evaluate(id).map_err(|_| Failure::ValueDiffers(id))?,
