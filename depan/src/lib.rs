@@ -40,6 +40,7 @@ mod analyser;
 mod analysis;
 mod callees;
 mod checks;
+mod classes;
 #[doc(hidden)]
 pub mod demangle;
 mod edges;

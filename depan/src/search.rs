@@ -4,15 +4,16 @@ use std::sync::Arc;
 
 use depan_scev::Scev;
 use itertools::Itertools;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::accesses::Accesses;
 use crate::analysis::Separation;
 use crate::checks::Checker;
+use crate::classes::Question;
 use crate::edges::{reason_in, widest_vectors};
 use crate::layout::Nest;
 use crate::limits::Reached;
-use crate::pairs::{Found, Tester};
+use crate::pairs::{Found, Pair, Tester};
 use crate::relations::AliasResult;
 use crate::{Dependence, Limits, Reason, Vector};
 
@@ -28,6 +29,9 @@ pub(crate) struct EdgeSearch<'s, 'a, 'c> {
     pub reached: Reached,
     /// The distinct lists of vectors, which are far fewer than the edges.
     vector_lists: FxHashSet<Arc<[Vector]>>,
+    /// By class, whether it has several sites; and the answers for the pairs of classes of which one has.
+    is_shared: Vec<bool>,
+    answers: FxHashMap<Question, Found>,
 }
 
 impl<'s, 'a, 'c> EdgeSearch<'s, 'a, 'c> {
@@ -39,7 +43,12 @@ impl<'s, 'a, 'c> EdgeSearch<'s, 'a, 'c> {
     ) -> Self {
         let tester = Tester::new(accesses.aliasing.flow, limits);
         let under_checks = scev.focus().map(|_| Tester::new(accesses.aliasing.flow, limits));
+        let mut is_shared = vec![false; accesses.sites.all.len()];
+        (accesses.sites.all.iter().enumerate())
+            .for_each(|(position, site)| is_shared[site.class] |= site.class != position);
         Self {
+            is_shared,
+            answers: FxHashMap::default(),
             accesses,
             scev,
             checker,
@@ -102,16 +111,36 @@ impl<'s, 'a, 'c> EdgeSearch<'s, 'a, 'c> {
         })
     }
 
+    fn test_classes(&mut self, positions: [usize; 2], pair: &Pair<'_>) -> Found {
+        let classes = positions.map(|site| self.accesses.sites.all[site].class);
+        if !classes.iter().any(|&class| self.is_shared[class]) {
+            return self.test_pair(positions, pair);
+        }
+        let question = Question::of(pair, classes);
+        if !self.answers.contains_key(&question) {
+            let firsts = self.accesses.comparable(question.classes, pair.alias).expect("a class has one base");
+            let found = self.test_pair(question.classes, &question.asked(firsts));
+            self.answers.insert(question, found);
+        }
+        question.apply(self.answers[&question].clone(), pair, classes)
+    }
+
+    fn test_pair(&mut self, positions: [usize; 2], pair: &Pair<'_>) -> Found {
+        let (sites, mut found) = (&self.accesses.sites, self.tester.test(self.scev, pair));
+        let [a, b] = positions.map(|site| sites.all[site].access);
+        if let Some(nest) = self.accesses.checked_nest(a, b).filter(|_| !found.is_empty()) {
+            let tester = self.under_checks.as_mut().unwrap_or(&mut self.tester);
+            self.checker.narrow_pair((self.scev, tester), sites, positions, nest, pair, &mut found);
+        }
+        found
+    }
+
     fn test_locations(&mut self, positions: [usize; 2], alias: AliasResult) -> Found {
         let accesses @ Accesses { layout, sites, .. } = self.accesses;
         let [a, b] = positions.map(|site| sites.all[site].access);
         let (nest, common) = (accesses.checked_nest(a, b), layout.common(a, b));
         if let Some(pair) = accesses.comparable(positions, alias) {
-            let mut found = self.tester.test(self.scev, &pair);
-            if let Some(nest) = nest.filter(|_| !found.is_empty()) {
-                let tester = self.under_checks.as_mut().unwrap_or(&mut self.tester);
-                self.checker.narrow_pair((self.scev, tester), sites, positions, nest, &pair, &mut found);
-            }
+            let mut found = self.test_classes(positions, &pair);
             if !layout.knows_paths && layout.place(a).order.0 != layout.place(b).order.0 {
                 for (vectors, reason) in found.vectors.iter().zip(&mut found.reasons) {
                     if vectors.iter().any(|vector| vector.carrying_level().is_none()) {

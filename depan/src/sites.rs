@@ -13,7 +13,7 @@ use crate::limits::Reached;
 use crate::memory::{Extent, Memory, MemoryLocation};
 use crate::naming::Names;
 use crate::pairs::Coordinates;
-use crate::{Access, Int, Limit, Limits, Subscript};
+use crate::{Access, Int, Limit, Limits, Subscript, classes};
 
 /// The bytes of a location whose address is understood.
 #[derive(Clone, Debug)]
@@ -43,6 +43,8 @@ pub(crate) struct Site {
     pub footprint: Option<Footprint>,
     /// The sites that it is compared with by address.
     pub group: Option<Group>,
+    /// The position of the first site of its [class](crate::classes).
+    pub class: usize,
 }
 
 impl Site {
@@ -198,7 +200,7 @@ impl Sites {
                 let (first, unfinished) = (sites.all.len(), scev.stats().unfinished_proofs);
                 let mut add = |scev: &Scev<'_>, location: MemoryLocation, footprint: Option<Footprint>| {
                     if location.ordered || footprint.as_ref().is_none_or(|footprint| !footprint.leads_nowhere(scev)) {
-                        sites.all.push(Site { location, access, footprint, group: None });
+                        sites.all.push(Site { location, access, footprint, group: None, class: sites.all.len() });
                     }
                 };
                 match Footprint::of_alternatives(scev, location) {
@@ -225,6 +227,9 @@ impl Sites {
         }
         sites.group(layout, limits.get(Limit::ComparedPairs));
         sites.note_uncounted_exits(scev, layout, limits.count(Limit::Exits));
+        if !scev.flow().has_irreducible_cycles() {
+            sites.arrays.values().for_each(|members| classes::find(&mut sites.all, members, layout));
+        }
         sites
     }
 

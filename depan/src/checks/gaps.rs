@@ -22,7 +22,7 @@ use super::streams::{Ends, Stream};
 const LONG_LOOP: i64 = 8;
 
 /// Which instances of a source and a sink are to be kept apart.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Span {
     /// The sink is less than `lanes` iterations after the source, and at least `least`, which is 0 or 1.
     Lanes { least: u64, lanes: u64 },

@@ -75,6 +75,9 @@ impl Entry<'_, '_> {
                     self.other_reading(&value, &low, &modulus).is_some() || self.can_write_within(&value, depth)
                 }
                 Definition::Extremum(_, a, b) => self.can_write_within(&a, depth) && self.can_write_within(&b, depth),
+                Definition::Quotient(dividend, divisor) if divisor.as_constant().is_some() => {
+                    self.can_write_within(&dividend, depth)
+                }
                 _ => self.symbol(symbol, depth).is_some(),
             }
         })

@@ -31,6 +31,7 @@ pub(super) struct View {
     pub shape_checks: Vec<Offer>,
 }
 
+/// By the first site of each class.
 pub(super) struct Array {
     views: BySite<Rc<View>>,
     /// Few arrays need these.
@@ -46,8 +47,11 @@ struct NearBase {
 impl Checker<'_> {
     pub(super) fn view(&mut self, scev: &mut Scev<'_>, sites: &Sites, site: usize, nest: Nest) -> Option<Rc<View>> {
         let key = (sites.all[site].base()?, nest);
-        let array = self.arrays.entry(key).or_insert_with(|| Array::new(scev, &self.names, sites, &sites.arrays[&key]));
-        array.views.get(&site).cloned()
+        let array = self.arrays.entry(key).or_insert_with(|| {
+            let firsts = sites.arrays[&key].iter().copied().filter(|&site| sites.all[site].class == site);
+            Array::new(scev, &self.names, sites, &firsts.collect_vec())
+        });
+        array.views.get(&sites.all[site].class).cloned()
     }
 
     fn smallness(&mut self, scev: &mut Scev<'_>, sites: &Sites, site: usize, nest: Nest) -> Option<Rc<NearBase>> {
@@ -88,7 +92,7 @@ impl Checker<'_> {
             };
             addresses.into_iter().map(with_checks).collect()
         });
-        small.get(&site).cloned()
+        small.get(&sites.all[site].class).cloned()
     }
 
     /// Annotates the vectors of a pair on one base that checks would remove.

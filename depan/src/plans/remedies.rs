@@ -16,10 +16,10 @@ use crate::checks::{Refusal, Separations, Span, Stream, are_unrelated};
 use crate::statements::StatementGraph;
 use crate::{Check, CheckKind, Options, Reason};
 
-/// The streams of the sites in one loop, as they are asked for.
+/// The streams of the classes of sites in one loop, as they are asked for.
 #[derive(Default)]
 pub(super) struct Streams {
-    of_sites: FxHashMap<usize, Option<Rc<Stream>>>,
+    of_classes: FxHashMap<usize, Option<Rc<Stream>>>,
     /// Whether a check was refused only because it could not be written.
     pub lacks_values: bool,
 }
@@ -35,6 +35,8 @@ pub(super) struct Remedies<'r, 'e> {
     groups: &'r Groups,
     streams: &'r mut Streams,
     separations: Separations,
+    /// Whether it could separate each pair of classes that it was asked to.
+    outcomes: FxHashMap<([usize; 2], Span), bool>,
     of_graph: Vec<usize>,
 }
 
@@ -59,7 +61,16 @@ impl<'r, 'e> Remedies<'r, 'e> {
         groups: &'r Groups,
         streams: &'r mut Streams,
     ) -> Self {
-        Self { all, graph, options, groups, streams, separations: Separations::new(graph.id), of_graph: Vec::new() }
+        Self {
+            all,
+            graph,
+            options,
+            groups,
+            streams,
+            separations: Separations::new(graph.id),
+            outcomes: FxHashMap::default(),
+            of_graph: Vec::new(),
+        }
     }
 
     /// Keeps every access off the sites of the groups that it is not in.
@@ -124,7 +135,7 @@ impl<'r, 'e> Remedies<'r, 'e> {
         }
         let [Some(x), Some(y)] = sites.map(|site| {
             let new = || Stream::new(scev, &all.names, all.sites.all[site].footprint.as_ref()?, graph.id).map(Rc::new);
-            streams.of_sites.entry(site).or_insert_with(new).clone()
+            streams.of_classes.entry(all.sites.all[site].class).or_insert_with(new).clone()
         }) else {
             return false;
         };
@@ -134,9 +145,11 @@ impl<'r, 'e> Remedies<'r, 'e> {
         if first != second {
             return false;
         }
-        let outcome = self.separations.add(scev, [&x, &y], span);
-        streams.lacks_values |= outcome == Err(Refusal::Unwritable);
-        outcome.is_ok()
+        *self.outcomes.entry((sites.map(|site| all.sites.all[site].class), span)).or_insert_with(|| {
+            let outcome = self.separations.add(scev, [&x, &y], span);
+            streams.lacks_values |= outcome == Err(Refusal::Unwritable);
+            outcome.is_ok()
+        })
     }
 
     /// The checks, and the lanes that they are made for if that matters.

@@ -113,7 +113,9 @@ impl<'r> Accumulators<'r> {
     /// Combines the accumulators, once the loop has run.
     pub fn combine(&self, replay: &mut Replay<'_>) -> Result<(), Failure> {
         let (latest, differs) = (self.end_of(self.entry.count() - 1)?, Failure::ValueDiffers(self.claim.phi));
-        let mut ends = self.ends.iter().filter_map(|&end| replay.values[end].clone());
+        // An accumulator that ends in a shared inner loop has all the terms of that loop.
+        let seen = |end: usize| replay.replaced.get(&end).and_then(|all| all.last()).map_or(end, |last| last.1);
+        let mut ends = self.ends.iter().filter_map(|&end| replay.values[seen(end)].clone());
         let first = ends.next().ok_or(differs)?;
         let mut total = ends.try_fold(first, |total, end| self.operator.apply(total, end)).ok_or(differs)?;
         if self.recording.instances[latest].value == Some(Value::Poison) {

@@ -56,7 +56,7 @@ pub enum Reach {
 }
 
 /// An in-bounds reference offset.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 struct Reference {
     position: Poly,
     /// How far outside the object the position may be.
@@ -112,6 +112,18 @@ impl Address {
             && self.references.iter().any(|reference| {
                 reference.position.is_zero() && reference.slack.is_zero() && reference.source != Source::Allocation
             })
+    }
+
+    /// Whether all that is known of this address is known of the other, and no more. Neither may rest on conditions.
+    /// What is proved of one then holds of both, if their accesses are in the same loops.
+    pub fn is_like(&self, other: &Address) -> bool {
+        let contexts =
+            [(&self.guards, &other.guards), (&self.flagged, &other.flagged), (&self.context, &other.context)];
+        (self.base, self.width, &self.offset, &self.references)
+            == (other.base, other.width, &other.offset, &other.references)
+            && self.assumed.is_none()
+            && other.assumed.is_none()
+            && contexts.iter().all(|(own, other)| own.says_the_same_as(other))
     }
 
     /// The proof that the offset does not wrap between any two executions that have the same base.

@@ -1,9 +1,12 @@
 //! What is known at a program point, stored in scopes that follow the dominator tree.
 
+use std::hash::BuildHasher;
 use std::rc::Rc;
 
 use depan_ir::BlockId;
 use depan_solver::Int;
+use hashbrown::HashTable;
+use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 
 use super::fact::{Fact, Origin};
@@ -65,6 +68,11 @@ impl Context {
     /// The facts of a sealed scope and those above it, with the omissions of this context.
     pub(crate) fn cut_back_to(&self, scope: Option<&Scope>) -> Context {
         Context { sealed: scope.map(|scope| scope.number), own: None, ..*self }
+    }
+
+    /// Whether another context has the same facts, at whatever block.
+    pub(crate) fn says_the_same_as(&self, other: &Context) -> bool {
+        *self == other.clone().at(self.block)
     }
 
     /// The block of the point.
@@ -185,6 +193,12 @@ impl Scope {
         self.number != u32::MAX
     }
 
+    /// What tells most scopes on the same symbols apart, and is quick to hash.
+    fn constants(&self) -> (Option<&Interval>, Option<&Int>) {
+        let row = self.relations.last().and_then(|relation| relation.fact.rows().next());
+        (self.bounds.last().map(|bound| &bound.1), row.map(Poly::constant))
+    }
+
     /// Its bounds and relations as facts.
     pub fn facts(&self) -> impl Iterator<Item = Fact> {
         let rows = self.bounds.iter().flat_map(|(symbol, interval, origins)| {
@@ -196,21 +210,41 @@ impl Scope {
     }
 }
 
-/// The scopes that contexts share. Each comes after its parent.
+/// The scopes that contexts share. Each comes after its parent, and no two are equal, so that points which have learned
+/// the same share their proofs.
 pub(crate) struct Scopes {
     all: Vec<Scope>,
+    /// The hash and the number of each.
+    numbers: HashTable<(u64, u32)>,
     /// How many scopes back from a point facts are looked for, so that the cost of a query is bounded.
     reach: usize,
 }
 
 impl Scopes {
     pub fn new(reach: usize) -> Self {
-        Self { all: Vec::new(), reach }
+        Self { all: Vec::new(), numbers: HashTable::new(), reach }
+    }
+
+    /// Keeps later scopes from being taken for earlier ones, whose symbols have lost their meaning.
+    pub fn forget_symbols(&mut self) {
+        self.numbers.clear();
     }
 
     /// Moves a context's own facts into shared storage, so that adding to a copy of it does not copy them.
     pub fn seal(&mut self, symbols: &Symbols, context: &mut Context) {
         let Some(own) = context.own.take() else { return };
+        let depth = own.parent.map_or(0, |parent| self.all[parent as usize].depth + 1);
+        // A context that grows from this one has a scope of its own as well.
+        context.omissions.distant_guards |= depth as usize + 2 > self.reach;
+        let hash = FxBuildHasher.hash_one((own.parent, own.bounded, own.related, own.constants()));
+        let is_equal = |&(_, number): &(u64, u32)| {
+            let known = &self.all[number as usize];
+            (known.parent, &known.bounds, &known.relations) == (own.parent, &own.bounds, &own.relations)
+        };
+        if let Some(&(_, number)) = self.numbers.find(hash, is_equal) {
+            context.sealed = Some(number);
+            return;
+        }
         let number = self.all.len() as u32;
         let mention = |first: &std::cell::Cell<u32>| first.set(first.get().min(number));
         own.bounds.iter().for_each(|bound| mention(&symbols[bound.0].first_bounded));
@@ -219,9 +253,7 @@ impl Scopes {
             .flat_map(|relation| &relation.leaves)
             .for_each(|&leaf| mention(&symbols[leaf].first_related));
         context.sealed = Some(number);
-        let depth = own.parent.map_or(0, |parent| self.all[parent as usize].depth + 1);
-        // A context that grows from this one has a scope of its own as well.
-        context.omissions.distant_guards |= depth as usize + 2 > self.reach;
+        self.numbers.insert_unique(hash, (hash, number), |known| known.0);
         self.all.push(Scope { number, depth, ..Rc::unwrap_or_clone(own) });
     }
 

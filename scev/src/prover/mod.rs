@@ -45,6 +45,7 @@ impl<'a> Prover<'a> {
     /// Forgets the signs, ranges and places of all symbols, and what was proved with them.
     pub fn forget_symbols(&mut self) {
         self.symbols = Symbols::with_counters(self.flow);
+        self.scopes.forget_symbols();
         self.implications.get_mut().clear();
         self.ranges.get_mut().clear();
     }
