@@ -118,7 +118,11 @@ pub enum Command {
         #[arg(long, value_name = "N", default_value_t = 0)]
         seed: u64,
     },
-    /// Compare with LLVM's dependence analyser, and look for runs that show who is right
+    /// Write what depan proves into the IR, so that LLVM's vectorizer can use it
+    Annotate(crate::annotate::AnnotateArgs),
+    /// Run a compiler's command with that step in the middle: depan cc -- clang -O2 -c f.c
+    Cc(crate::launcher::LauncherArgs),
+    /// Compare with LLVM's dependence analyser or with its vectorizer
     Compare(crate::compare::CompareArgs),
     /// Print the JSON Schema of --json
     Schema,

@@ -16,6 +16,8 @@ pub struct Input {
     pub name: String,
     /// Its IR.
     pub text: String,
+    /// The bytes that it was decoded from, if those were not UTF-8.
+    undecoded: Option<Vec<u8>>,
 }
 
 impl Input {
@@ -32,11 +34,21 @@ impl Input {
             bytes = bitcode::disassemble(&name, &bytes)?;
         }
         // LLVM escapes other encodings everywhere but in comments, so replacing them changes no meaning.
-        let text = String::from_utf8(bytes).or_else(|error| match describe_foreign(error.as_bytes()) {
-            Some(description) => Err(foreign(&name, description)),
-            None => Ok(String::from_utf8_lossy(error.as_bytes()).into_owned()),
-        })?;
-        Ok(Self { name, text })
+        match String::from_utf8(bytes) {
+            Ok(text) => Ok(Self { name, text, undecoded: None }),
+            Err(error) if let Some(description) = describe_foreign(error.as_bytes()) => {
+                Err(foreign(&name, description))
+            }
+            Err(error) => {
+                let text = String::from_utf8_lossy(error.as_bytes()).into_owned();
+                Ok(Self { name, text, undecoded: Some(error.into_bytes()) })
+            }
+        }
+    }
+
+    /// Its IR as it was saved.
+    pub fn bytes(&self) -> &[u8] {
+        self.undecoded.as_deref().unwrap_or(self.text.as_bytes())
     }
 
     /// Parses and checks its text.

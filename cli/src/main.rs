@@ -4,11 +4,14 @@
 //! clang -S -emit-llvm -g loop.c -o - | depan - --json
 //! ```
 
+mod annotate;
 mod arguments;
 mod bitcode;
 mod compare;
+mod compilers;
 mod diagnostic;
 mod input;
+mod launcher;
 mod names;
 mod programs;
 mod report;
@@ -48,6 +51,8 @@ fn dispatch(arguments: Arguments) -> ExitCode {
         Some(Command::Delin { files, settings }) => run::run(&delin::Delin { options: settings.options() }, &files),
         Some(Command::Scev { files, json }) => run::run(&scev::Evolution::new(json, files.paths.len()), &files),
         Some(Command::Verify { files, seed }) => run::run(&verify::Verify::new(seed), &files),
+        Some(Command::Annotate(arguments)) => annotate::annotate(&arguments),
+        Some(Command::Cc(arguments)) => launcher::launch(&arguments),
         Some(Command::Compare(arguments)) => compare::compare(arguments),
         Some(Command::Schema) => run::print(|out| writeln!(out, "{}", depan::json::schema())),
         Some(Command::Completions { shell }) => run::print(|out| {

@@ -36,9 +36,20 @@ pub struct Answers<'a> {
 ///
 /// If `output` is malformed, or has other functions than `module`.
 pub fn read<'a>(module: &'a Module<'a>, output: &'a str) -> Result<Vec<Answers<'a>>, Error> {
-    let sections = reader::read(output).map_err(|(line, message)| Error::Syntax { line, message })?;
-    check_names(&module.functions, &sections).map_err(Error::Mismatch)?;
-    Ok(module.functions.iter().zip(sections).map(|(function, section)| Answers { module, function, section }).collect())
+    read_for(module, &module.functions.iter().collect::<Vec<_>>(), output, |_| true)
+}
+
+/// The same for some functions, from the sections that are wanted.
+pub(crate) fn read_for<'a>(
+    module: &'a Module<'a>,
+    functions: &[&'a Function<'a>],
+    output: &'a str,
+    is_wanted: impl Fn(&Section<'_>) -> bool,
+) -> Result<Vec<Answers<'a>>, Error> {
+    let mut sections = reader::read(output).map_err(|(line, message)| Error::Syntax { line, message })?;
+    sections.retain(is_wanted);
+    check_names(functions, &sections).map_err(Error::Mismatch)?;
+    Ok(functions.iter().zip(sections).map(|(function, section)| Answers { module, function, section }).collect())
 }
 
 impl<'a> Answers<'a> {
@@ -58,7 +69,7 @@ impl<'a> Answers<'a> {
     }
 }
 
-fn check_names(functions: &[Function<'_>], sections: &[Section<'_>]) -> Result<(), String> {
+fn check_names(functions: &[&Function<'_>], sections: &[Section<'_>]) -> Result<(), String> {
     for (position, function) in functions.iter().enumerate() {
         let is_unnamed = function.name.bytes().all(|byte| byte.is_ascii_digit());
         match sections.get(position) {

@@ -40,16 +40,19 @@ mod answers;
 mod claim;
 mod class;
 mod comparison;
+mod excerpt;
 mod listing;
 mod printer;
 mod reader;
 mod refute;
 mod region;
 mod spelling;
+pub mod vectorizer;
 
 pub use answers::{Answers, Error, read};
 pub use class::{Class, Summary};
 pub use comparison::{Comparison, Row, Settings, Side};
+pub use excerpt::Excerpt;
 pub use printer::print;
 pub use refute::{Binding, Instance, Replay};
 

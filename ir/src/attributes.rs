@@ -33,6 +33,10 @@ bitflags::bitflags! {
         const NO_SYNC = 1 << 7;
         /// `strictfp`
         const STRICT_FP = 1 << 8;
+        /// `optsize`, `minsize` or `optnone`
+        const KEEP_SMALL = 1 << 9;
+        /// `noinline`
+        const NO_INLINE = 1 << 10;
     }
 
     /// Promises about an argument or a result.

@@ -86,6 +86,10 @@ pub struct Function<'s> {
     pub name: Cow<'s, str>,
     /// Its entry in the module's table of globals.
     pub global: GlobalId,
+    /// Its text, from after `define` to the brace that closes its body.
+    pub text: &'s str,
+    /// The part of that from the brace that opens the body.
+    pub body: &'s str,
     /// Its arguments, in order.
     pub arguments: List<ValueId>,
     /// Its attributes, with one `params` entry per argument.

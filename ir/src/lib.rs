@@ -74,6 +74,7 @@ mod program;
 mod promote;
 mod reader;
 mod source;
+pub mod text;
 mod types;
 mod vscale;
 

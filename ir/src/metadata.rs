@@ -72,6 +72,16 @@ impl<'s> Module<'s> {
         self.metadata.tuple(id)
     }
 
+    /// The text of a node, from the `!` that opens it.
+    pub fn metadata_text(&self, id: MetadataId) -> Option<&'s str> {
+        Some(self.metadata.node(id)?.text)
+    }
+
+    /// A number from which on no node has been defined.
+    pub fn unused_metadata_id(&self) -> MetadataId {
+        MetadataId::new(self.metadata.nodes.last().map_or(0, |last| last.id.index() + 1))
+    }
+
     /// The nodes listed under `name`, which is given without its `!`.
     pub fn named_metadata(&self, name: &str) -> &[MetadataId] {
         self.metadata.named.get(name).map_or(&[], Vec::as_slice)

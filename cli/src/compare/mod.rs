@@ -2,6 +2,7 @@
 
 mod opt;
 mod tables;
+mod vectorizer;
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -9,15 +10,19 @@ use std::process::ExitCode;
 use std::sync::{Mutex, PoisonError};
 
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
-use depan_compare::{Answers, Class, Comparison, Error, Row, Settings, Summary};
+use depan_compare::{Answers, Class, Comparison, Error, Excerpt, Row, Settings, Summary};
 use itertools::Itertools;
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 use serde::Serialize;
 
-use crate::diagnostic::Failure;
+use crate::diagnostic::{Failure, note};
 use crate::input::Input;
+use crate::report::counted;
 use crate::run::{self, Selection};
+
+/// A module of at most this many bytes is put to LLVM whole.
+const WHOLE_SIZE: usize = 64 << 10;
 
 /// The arguments of `depan compare`.
 #[derive(clap::Args)]
@@ -37,6 +42,14 @@ pub struct CompareArgs {
     /// Only this function, by its symbol or demangled name; may be repeated
     #[arg(long = "function", short, value_name = "NAME")]
     functions: Vec<String>,
+
+    /// Set depan's plan for each innermost loop beside the decision of LLVM's vectorizer
+    #[arg(long, conflicts_with_all = ["llvm_output", "show", "fail_on", "search_steps", "max_pairs"])]
+    vectorizer: bool,
+
+    /// Leave out a function for which LLVM would list more pairs, unless --function names it
+    #[arg(long, value_name = "N", default_value_t = 20_000)]
+    max_pairs: usize,
 
     /// Write one JSON document with the rows and the counts
     #[arg(long)]
@@ -120,6 +133,23 @@ pub fn compare(args: CompareArgs) -> ExitCode {
     })
 }
 
+/// Reports the inputs that failed, and gives the results of the others with whether those are all.
+fn gather<T>(
+    outcomes: Vec<Result<Vec<T>, Failure>>,
+    selection: Mutex<Selection<'_>>,
+) -> Result<(Vec<T>, bool), ExitCode> {
+    let (compared, failures): (Vec<_>, Vec<_>) = outcomes.into_iter().partition_result();
+    failures.iter().for_each(Failure::report);
+    if compared.is_empty() {
+        return Err(ExitCode::FAILURE);
+    }
+    if let Some(failure) = selection.into_inner().ok().and_then(|selection| selection.unmatched()) {
+        failure.report();
+        return Err(run::BAD_USAGE.into());
+    }
+    Ok((compared.into_iter().flatten().collect(), failures.is_empty()))
+}
+
 impl CompareArgs {
     fn run(&self) -> Result<ExitCode, Failure> {
         let (inputs, saved) = (self.files.len(), self.llvm_output.len());
@@ -130,22 +160,23 @@ impl CompareArgs {
             return Ok(run::BAD_USAGE.into());
         }
         let selection = Mutex::new(Selection::new(&self.functions));
-        let outcomes: Vec<_> = self
-            .files
-            .par_iter()
-            .zip(self.sources()?)
-            .map(|(path, source)| self.compare_file(path, &source, &selection))
-            .collect();
-        let (compared, failures): (Vec<_>, Vec<_>) = outcomes.into_iter().partition_result();
-        failures.iter().for_each(Failure::report);
-        if compared.is_empty() {
-            return Ok(ExitCode::FAILURE);
+        if self.vectorizer {
+            let opt = self.opt.clone().map_or_else(opt::find, Ok)?;
+            let outcomes = self.files.par_iter().map(|path| vectorizer::compare_file(path, &opt, &selection)).collect();
+            return Ok(match gather(outcomes, selection) {
+                Ok((rows, is_complete)) => {
+                    let status = run::print(|out| vectorizer::write(out, rows, self.json));
+                    if is_complete { status } else { ExitCode::FAILURE }
+                }
+                Err(status) => status,
+            });
         }
-        if let Some(failure) = selection.into_inner().ok().and_then(|selection| selection.unmatched()) {
-            failure.report();
-            return Ok(run::BAD_USAGE.into());
-        }
-        let functions = compared.into_iter().flatten().collect_vec();
+        let sources = self.files.par_iter().zip(self.sources()?);
+        let outcomes = sources.map(|(path, source)| self.compare_file(path, &source, &selection)).collect();
+        let (functions, is_complete) = match gather(outcomes, selection) {
+            Ok(gathered) => gathered,
+            Err(status) => return Ok(status),
+        };
         let mut summary = Summary::default();
         functions.iter().for_each(|function| summary += function.comparison.summary);
         let status = run::print(|out| self.write(out, &functions, summary));
@@ -154,7 +185,7 @@ impl CompareArgs {
             let counts = found.iter().map(|&&class| format!("{} {}", summary.count(class), class.title()));
             return Err(Failure::new(format!("there are pairs that --fail-on forbids: {}", counts.format(", "))));
         }
-        Ok(if failures.is_empty() { status } else { ExitCode::FAILURE })
+        Ok(if is_complete { status } else { ExitCode::FAILURE })
     }
 
     fn sources(&self) -> Result<Vec<Source<'_>>, Failure> {
@@ -172,15 +203,10 @@ impl CompareArgs {
     ) -> Result<Vec<Compared>, Failure> {
         let input = Input::read(path)?;
         let module = input.parse()?;
-        let (origin, output) = match source {
-            Source::Opt(program) => {
-                (format!("the output of {}", program.display()), opt::print_dependences(program, &input)?)
-            }
-            Source::Saved(path) => {
-                let bytes =
-                    std::fs::read(path).map_err(|error| Failure::new(format!("{}: {error}", path.display())))?;
-                (path.display().to_string(), String::from_utf8_lossy(&bytes).into_owned())
-            }
+        let mut chosen = selection.lock().unwrap_or_else(PoisonError::into_inner).choose(&module);
+        let origin = match source {
+            Source::Opt(program) => format!("the output of {}", program.display()),
+            Source::Saved(path) => path.display().to_string(),
         };
         let failure = |error| match error {
             Error::Syntax { line, message } => Failure::new(format!("{origin}:{line}: {message}")),
@@ -189,18 +215,45 @@ impl CompareArgs {
                 input.name
             )),
         };
-        let answers = depan_compare::read(&module, &output).map_err(failure)?;
-
-        let chosen = selection.lock().unwrap_or_else(PoisonError::into_inner).choose(&module);
-        let chosen: FxHashSet<_> = chosen.iter().map(|function| function.global).collect();
         let settings = self.settings();
-        let compare = |answers: &Answers<'_>| {
-            let comparison = answers.compare(&settings).map_err(failure)?;
-            Ok(Compared { input: input.name.clone(), name: answers.function().name.to_string(), comparison })
+        let compare_all = |answers: Vec<Answers<'_>>| {
+            let compare = |answers: &Answers<'_>| {
+                let comparison = answers.compare(&settings).map_err(failure)?;
+                Ok(Compared { input: input.name.clone(), name: answers.function().name.to_string(), comparison })
+            };
+            // Collected first, so that the failure reported does not depend on timing.
+            answers.par_iter().map(compare).collect::<Vec<_>>().into_iter().collect::<Result<Vec<_>, Failure>>()
         };
-        let answers = answers.par_iter().filter(|answers| chosen.contains(&answers.function().global));
-        // Collected first, so that the failure reported does not depend on timing.
-        answers.map(compare).collect::<Vec<_>>().into_iter().collect()
+        let output = match source {
+            Source::Saved(path) => {
+                let bytes = std::fs::read(path).map_err(|error| Failure::new(format!("{origin}: {error}")))?;
+                String::from_utf8_lossy(&bytes).into_owned()
+            }
+            Source::Opt(program) if input.text.len() <= WHOLE_SIZE && self.functions.is_empty() => {
+                opt::run(program, &["-disable-output", "-passes=print<da>"], &input, &input.text)?
+            }
+            Source::Opt(program) => {
+                let all = chosen.len();
+                chosen.retain(|function| !self.functions.is_empty() || Excerpt::pairs_of(function) <= self.max_pairs);
+                if let large @ 1.. = all - chosen.len() {
+                    let (large, most) = (counted(large, "function"), self.max_pairs);
+                    note(format!(
+                        "{}: left out {large} with over {most} pairs; name one with --function, or raise --max-pairs",
+                        input.name
+                    ));
+                }
+                let of_excerpt = |excerpt: &Excerpt<'_>| {
+                    let output = opt::run(program, &Excerpt::OPT_ARGUMENTS, &input, &excerpt.text(&input.text))?;
+                    compare_all(excerpt.read(&output).map_err(failure)?)
+                };
+                let parts: Vec<_> = Excerpt::split(&module, &chosen).par_iter().map(of_excerpt).collect();
+                return parts.into_iter().flatten_ok().collect();
+            }
+        };
+        let chosen: FxHashSet<_> = chosen.iter().map(|function| function.global).collect();
+        let mut answers = depan_compare::read(&module, &output).map_err(failure)?;
+        answers.retain(|answers| chosen.contains(&answers.function().global));
+        compare_all(answers)
     }
 
     fn settings(&self) -> Settings {

@@ -26,13 +26,13 @@ fn major_version(program: &Path) -> Option<u32> {
     String::from_utf8_lossy(&output.stdout).split_once("LLVM version ")?.1.split('.').next()?.parse().ok()
 }
 
-/// What `program` prints for `input`.
-pub fn print_dependences(program: &Path, input: &Input) -> Result<String, Failure> {
+/// What `program` writes to standard error for `ir`, which is `input` or was made from it.
+pub fn run(program: &Path, arguments: &[&str], input: &Input, ir: &str) -> Result<String, Failure> {
     let run = || {
         let mut text = tempfile::tempfile()?;
-        text.write_all(input.text.trim_start_matches(BOM).as_bytes())?;
+        text.write_all(ir.trim_start_matches(BOM).as_bytes())?;
         text.rewind()?;
-        Command::new(program).args(["-disable-output", "-passes=print<da>"]).stdin(text).output()
+        Command::new(program).args(arguments).stdin(text).output()
     };
     let name = program.display();
     let output = run().map_err(|error: io::Error| Failure::new(format!("cannot run {name}: {error}")))?;

@@ -6,7 +6,7 @@ pub mod explain;
 pub mod json;
 pub mod llvm;
 mod notation;
-mod page;
+pub mod page;
 pub mod scev;
 pub mod text;
 pub mod verify;
@@ -54,7 +54,7 @@ pub struct Subject<'a> {
 
 impl<'a> Subject<'a> {
     /// Its analysis, and the analyser for further questions.
-    fn analyse(&self, options: &'a Options) -> (Analyser<'a>, Analysis) {
+    pub fn analyse(&self, options: &'a Options) -> (Analyser<'a>, Analysis) {
         let (analyser, analysis) = self.stats.time(Phase::Analyse, || {
             let mut analyser = Analyser::new(self.module, self.function, self.flow, options);
             let analysis = analyser.analyse();
@@ -84,7 +84,7 @@ impl<'a> Subject<'a> {
     }
 
     /// Its name, demangled.
-    fn title(&self) -> String {
+    pub fn title(&self) -> String {
         demangled(&self.function.name).unwrap_or_else(|| self.function.name.to_string())
     }
 

@@ -64,7 +64,7 @@ pub fn check(id: usize, check: &Check) -> String {
 
 impl Subject<'_> {
     /// `loop 0 (%for.body) at loop.c:2:3`
-    pub(super) fn loop_title(&self, analysis: &Analysis, id: usize) -> String {
+    pub fn loop_title(&self, analysis: &Analysis, id: usize) -> String {
         format!("loop {id} (%{}){}", self.function[analysis.loops[id].header].name, at(self.location_of_loop(id)))
     }
 

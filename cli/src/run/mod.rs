@@ -19,7 +19,7 @@ use crate::diagnostic::Failure;
 use crate::input::Input;
 use crate::report::{Report, Subject};
 use advice::Advice;
-use output::Output;
+pub use output::Output;
 pub use selection::Selection;
 pub use stats::{Phase, Stats};
 
@@ -54,7 +54,7 @@ impl From<io::Error> for Stop {
 
 /// Writes `report` for each of `files`.
 pub fn run(report: &dyn Report, files: &Files) -> ExitCode {
-    let mut output = match files.output().map_or(Ok(Output::standard()), |path| Output::create(path, &files.paths)) {
+    let mut output = match Output::open(files.output().map(|path| &**path), &files.paths) {
         Ok(output) => output,
         Err(failure) => {
             failure.report();
@@ -114,6 +114,14 @@ pub fn run(report: &dyn Report, files: &Files) -> ExitCode {
     exit(status.max(report.has_failed().into()), written)
 }
 
+/// Starts the pool that the reader and the analysis share, with this thread in it, and returns its size.
+pub fn start_pool(jobs: Option<NonZeroUsize>) -> usize {
+    let cores = || thread::available_parallelism().map_or(1, NonZeroUsize::get);
+    let jobs = jobs.map_or_else(cores, |jobs| jobs.get().min(MAX_THREADS));
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(jobs).stack_size(STACK_SIZE).use_current_thread();
+    pool.build_global().map_or(1, |()| jobs)
+}
+
 /// Writes something that needs no input to standard output.
 pub fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> ExitCode {
     let mut output = Output::standard();
@@ -125,7 +133,7 @@ fn fail(status: u8, failure: &Failure, code: u8) -> u8 {
     status.max(code)
 }
 
-fn exit(status: u8, written: io::Result<()>) -> ExitCode {
+pub fn exit(status: u8, written: io::Result<()>) -> ExitCode {
     ExitCode::from(match written {
         // A reader that closes the pipe has all that it wants.
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => fail(status, &Failure::new(error), 1),
@@ -181,14 +189,8 @@ impl Run<'_> {
         self.stats.time(Phase::Report, || self.report.function(&subject, out))
     }
 
-    /// Starts the pool that the reader and the analysis share, with this thread in it, and returns its size.
     fn start_threads(&mut self) -> usize {
-        *self.threads.get_or_insert_with(|| {
-            let cores = || thread::available_parallelism().map_or(1, NonZeroUsize::get);
-            let jobs = self.files.jobs.map_or_else(cores, |jobs| jobs.get().min(MAX_THREADS));
-            let pool = rayon::ThreadPoolBuilder::new().num_threads(jobs).stack_size(STACK_SIZE).use_current_thread();
-            pool.build_global().map_or(1, |()| jobs)
-        })
+        *self.threads.get_or_insert_with(|| start_pool(self.files.jobs))
     }
 
     /// A bar on standard error, drawn if that is a terminal to which the results do not go.

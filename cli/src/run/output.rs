@@ -22,8 +22,13 @@ impl Output {
         Self::new(io::stdout(), "standard output".into(), None)
     }
 
+    /// Standard output if there is no path, or it is `-`.
+    pub fn open(path: Option<&Path>, inputs: &[PathBuf]) -> Result<Self, Failure> {
+        path.filter(|&path| path != "-").map_or(Ok(Self::standard()), |path| Self::create(path, inputs))
+    }
+
     /// Prepares to write `path`, which must not be one of `inputs`.
-    pub fn create(path: &Path, inputs: &[PathBuf]) -> Result<Self, Failure> {
+    fn create(path: &Path, inputs: &[PathBuf]) -> Result<Self, Failure> {
         let name = path.display().to_string();
         let failure = |error: io::Error| Failure::new(format!("cannot write {name}: {}", error.kind()));
         let existing = fs::metadata(path).ok();

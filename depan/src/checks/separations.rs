@@ -49,8 +49,8 @@ impl Separations {
         self.lanes
     }
 
-    /// Keeps the instances in `span` of a source and a sink apart.
-    pub fn add(&mut self, scev: &mut Scev<'_>, [x, y]: [&Stream; 2], span: Span) -> Result<(), Refusal> {
+    /// Keeps the instances in `span` of a source and a sink apart, and tells whether that keeps all of them apart.
+    pub fn add(&mut self, scev: &mut Scev<'_>, [x, y]: [&Stream; 2], span: Span) -> Result<bool, Refusal> {
         let lanes = if let Span::Lanes { lanes, .. } = span { Some(lanes) } else { None };
         let mut gaps = Gaps::between(scev, [x, y], span).ok_or(Refusal::Inseparable)?;
         let family = if x.base == y.base {
@@ -78,7 +78,8 @@ impl Separations {
         let is_certain = writer.conditions(&family, &gaps).ok_or(Refusal::Unwritable)?.iter().all(Vec::is_empty);
         self.checks.extend(x.checks.iter().chain(&y.checks).cloned());
         // What is below the source by a constant is safe only for so many lanes.
-        let is_for_any_lanes = gaps.cover == Cover::Whole || is_certain && writer.is_clear_ahead(&gaps, x);
+        let is_whole = gaps.cover == Cover::Whole;
+        let is_for_any_lanes = is_whole || is_certain && writer.is_clear_ahead(&gaps, x);
         self.lanes = self.lanes.or(lanes.filter(|_| !is_for_any_lanes));
         if !is_certain {
             let joins =
@@ -88,7 +89,7 @@ impl Separations {
                 None => self.gaps.push((family, gaps)),
             }
         }
-        Ok(())
+        Ok(is_whole)
     }
 
     pub fn into_checks(mut self, scev: &mut Scev<'_>, names: &Names<'_>) -> Vec<Check> {

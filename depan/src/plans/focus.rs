@@ -183,7 +183,8 @@ impl Focus<'_, '_> {
         let mut finish = |mut draft: Draft| {
             draft.checks = [premises.clone(), guarded(core, draft.checks)?].concat();
             let in_memory = draft.variables.iter_mut().flat_map(|variable| &mut variable.accesses);
-            in_memory.chain(&mut draft.order).for_each(|access| *access = members[*access]);
+            let paired = draft.within_iteration.iter_mut().flatten().flat_map(|(source, sink)| [source, sink]);
+            in_memory.chain(&mut draft.order).chain(paired).for_each(|access| *access = members[*access]);
             Some(draft)
         };
         for (known, new) in [(&mut best.drafts.vector, found.vector), (&mut best.drafts.parallel, found.parallel)] {

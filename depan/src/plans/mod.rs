@@ -70,6 +70,8 @@ pub(crate) struct Draft {
     /// Of a vector plan.
     width: Option<u64>,
     order: Vec<usize>,
+    /// Of a parallel plan.
+    within_iteration: Option<Vec<(usize, usize)>>,
 }
 
 #[derive(Default)]
@@ -116,11 +118,8 @@ impl Drafts {
             directive,
             variables,
         });
-        let parallel = self.parallel.map(|Draft { checks, needs, variables, directive, .. }| ParallelPlan {
-            directive,
-            checks: ids(checks),
-            needs: sorted(needs),
-            variables,
+        let parallel = self.parallel.map(|Draft { checks, needs, variables, directive, within_iteration, .. }| {
+            ParallelPlan { within_iteration, directive, checks: ids(checks), needs: sorted(needs), variables }
         });
         Plans { vector, parallel, parallel_if_assumed: self.parallel_if_assumed }
     }

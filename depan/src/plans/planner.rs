@@ -258,7 +258,11 @@ impl<'p, 'e, 'a> Planner<'p, 'e, 'a> {
             Remedies::new(self.subject.accesses, self.graph, self.subject.options, &problem.groups, &mut self.streams);
         let holds = remedies.isolate(self.scev, problem.all)
             && carried().all(|own| remedies.add(self.scev, own, Span::Carried, own.narrowed.carried.is_none()));
-        holds.then(|| Draft { checks: remedies.finish(self.scev).0, ..Draft::default() })
+        holds.then_some(())?;
+        let is_plain = self.graph.flow[self.graph.id].children.is_empty() && self.examined.call.is_none();
+        let left = problem.all.iter().filter(|own| remedies.leaves_within_iteration(own));
+        let within_iteration = is_plain.then(|| left.map(|own| (own.source, own.sink)).collect());
+        Some(Draft { checks: remedies.finish(self.scev).0, within_iteration, ..Draft::default() })
     }
 
     fn in_lockstep(&mut self, problem: &Problem<'_>, roles: &Roles) -> Option<Draft> {

@@ -35,8 +35,8 @@ pub(super) struct Remedies<'r, 'e> {
     groups: &'r Groups,
     streams: &'r mut Streams,
     separations: Separations,
-    /// Whether it could separate each pair of classes that it was asked to.
-    outcomes: FxHashMap<([usize; 2], Span), bool>,
+    /// What came of separating each pair of classes.
+    outcomes: FxHashMap<([usize; 2], Span), Result<bool, Refusal>>,
     of_graph: Vec<usize>,
 }
 
@@ -145,11 +145,21 @@ impl<'r, 'e> Remedies<'r, 'e> {
         if first != second {
             return false;
         }
-        *self.outcomes.entry((sites.map(|site| all.sites.all[site].class), span)).or_insert_with(|| {
-            let outcome = self.separations.add(scev, [&x, &y], span);
-            streams.lacks_values |= outcome == Err(Refusal::Unwritable);
-            outcome.is_ok()
-        })
+        let key = (sites.map(|site| all.sites.all[site].class), span);
+        let outcome = *self.outcomes.entry(key).or_insert_with(|| self.separations.add(scev, [&x, &y], span));
+        streams.lacks_values |= outcome == Err(Refusal::Unwritable);
+        outcome.is_ok()
+    }
+
+    /// Whether a constraint may have instances within one iteration under the checks of a parallel plan.
+    pub fn leaves_within_iteration(&self, constraint: &Constraint) -> bool {
+        let is_apart = |&(sites, by_address): &([usize; 2], bool)| {
+            let classes = sites.map(|site| self.all.sites.all[site].class);
+            by_address && self.outcomes.get(&(classes, Span::Carried)) == Some(&Ok(true))
+        };
+        constraint.all.same_iteration
+            && (constraint.narrowed.same_iteration || !constraint.checks.iter().all(|own| self.of_graph.contains(own)))
+            && !site_pairs(self.all, self.graph, constraint).iter().all(is_apart)
     }
 
     /// The checks, and the lanes that they are made for if that matters.

@@ -47,6 +47,9 @@ pub struct ParallelPlan {
     pub variables: Vec<Variable>,
     /// The OpenMP directive for the loop statement, if the plan can be written in the source's names.
     pub directive: Option<String>,
+    /// The source and sink of each dependence that may be left within one iteration where the checks pass. `None` if no
+    /// more is known of those than the graph says.
+    pub within_iteration: Option<Vec<(usize, usize)>>,
 }
 
 /// Something that the client of a plan must do or accept.

@@ -72,6 +72,8 @@ impl FunctionAttributes {
             "nobuiltin" => PromiseFlags::NO_BUILTIN,
             "nosync" => PromiseFlags::NO_SYNC,
             "strictfp" => PromiseFlags::STRICT_FP,
+            "optsize" | "minsize" | "optnone" => PromiseFlags::KEEP_SMALL,
+            "noinline" => PromiseFlags::NO_INLINE,
             _ => PromiseFlags::empty(),
         };
         if cursor.eat(b'=') || cursor.is(Kind::Integer) {

@@ -61,6 +61,22 @@ impl Writer<'_, '_> {
         page.rows("fusion", verdict.fusion.as_ref().map(legality))
     }
 
+    pub(super) fn vector_answer(&mut self, id: usize) -> Vec<String> {
+        let (analysis, limit) = (self.analysis, self.limit);
+        let verdict = &analysis.loops[id];
+        match &verdict.plans.vector {
+            Some(plan) => {
+                [plans::vector(plan, limit), cut(&plan.checks, limit, |&id| notation::check(id, &analysis.checks[id]))]
+                    .concat()
+            }
+            None => [
+                cut(&verdict.obstacles, limit, |&(obstacle, blame)| self.obstacle(obstacle, blame)),
+                self.blockers(verdict),
+            ]
+            .concat(),
+        }
+    }
+
     /// The header phis that iterations cannot simply share, but for the loop's own counter and its copies.
     fn scalars(&mut self, id: usize, verdict: &Loop) -> Vec<Recurrence> {
         let (function, scev) = (self.subject.function, self.analyser.scev());

@@ -74,7 +74,7 @@ impl Report for Text {
             self.count(&[]);
             return Ok(());
         }
-        let (analyser, analysis) = subject.analyse(&self.options);
+        let (mut analyser, analysis) = subject.analyse(&self.options);
         self.count(&analysis.loops);
         let mut page = Page::with_colour(out, self.has_colour);
         page.heading(0, format!("{}{}", subject.title(), at(subject.location())))?;
@@ -86,7 +86,7 @@ impl Report for Text {
             let names = analysis.limits_reached.iter().map(|limit| limit.name()).join(", ");
             page.row("limits", CONDITIONAL, format!("reached {names}; --raise-limits may give a better answer"))?;
         }
-        let mut writer = Writer { subject, analyser, analysis: &analysis, limit: self.limit };
+        let mut writer = Writer { subject, analyser: &mut analyser, analysis: &analysis, limit: self.limit };
         for id in 0..analysis.loops.len() {
             writer.write_loop(&mut page, id)?;
         }
@@ -103,10 +103,20 @@ impl Report for Text {
     }
 }
 
+/// In a few lines, the vector plan of a loop with its checks, or what stands in the way.
+pub fn vector_answer<'a>(
+    subject: &Subject<'a>,
+    analyser: &mut Analyser<'a>,
+    analysis: &Analysis,
+    id: usize,
+) -> Vec<String> {
+    Writer { subject, analyser, analysis, limit: 4 }.vector_answer(id)
+}
+
 /// Writes the part of one function.
 struct Writer<'w, 'a> {
     subject: &'w Subject<'a>,
-    analyser: Analyser<'a>,
+    analyser: &'w mut Analyser<'a>,
     analysis: &'w Analysis,
     limit: usize,
 }
@@ -144,7 +154,7 @@ impl Writer<'_, '_> {
     }
 
     fn access(&mut self, id: usize) -> String {
-        self.subject.access_title(&mut self.analyser, self.analysis, id)
+        self.subject.access_title(self.analyser, self.analysis, id)
     }
 
     /// `{#0 #1}`

@@ -87,6 +87,8 @@ impl<'m, 's> Body<'m, 's> {
         let function = Function {
             name: outline.globals[definition.global.index()].name.clone(),
             global: definition.global,
+            text: &outline.source[definition.span.clone()],
+            body: &outline.source[definition.body..definition.span.end],
             arguments: (0..signature.parameters.len()).map(ValueId::new).collect(),
             attributes: CallAttributes {
                 flags: signature.attributes.flags,

@@ -1,0 +1,140 @@
+//! Writes what depan proves into the text of a module, so that LLVM's vectorizer can use it.
+//!
+//! ```
+//! // for (long i = 0; i < 64; i++) a[i] = a[i + 64];
+//! let text = "
+//!     define void @halve(ptr %a) {
+//!     entry:
+//!       br label %loop
+//!     loop:
+//!       %i = phi i64 [ 0, %entry ], [ %next, %loop ]
+//!       %to = getelementptr i8, ptr %a, i64 %i
+//!       %from = getelementptr i8, ptr %to, i64 64
+//!       %x = load i8, ptr %from
+//!       store i8 %x, ptr %to
+//!       %next = add i64 %i, 1
+//!       %more = icmp ult i64 %next, 64
+//!       br i1 %more, label %loop, label %done
+//!     done:
+//!       ret void
+//!     }";
+//! let module = depan::ir::parse(text)?;
+//! let (edits, summary) = depan_rewrite::annotate(text, &module, &[&module.functions[0]], &Default::default());
+//! assert_eq!((summary.parallel, summary.versioned), (1, 0));
+//! assert!(edits.apply().contains("llvm.loop.parallel_accesses"));
+//! # Ok::<(), depan::ir::ParseError>(())
+//! ```
+//!
+//! # Why each promise is true
+//!
+//! **`llvm.loop.parallel_accesses`** says that no two iterations of one entry to the loop conflict through the accesses
+//! of a group. It is written only where the loop carries no dependence at all, or in a copy that runs only once checks
+//! have ruled out each that it carries. A long distance or a forward dependence would let LLVM's lanes run correctly
+//! today, but the promise would be false. Memory counts as the text has it:
+//!
+//! - A stack slot that depan promoted is still memory, so a loop that stores to one gets no promise.
+//! - An inliner hands the groups of a call to its callee's accesses, and moves the callee's stack objects out of the loop,
+//!   where all iterations share them. The same may happen to an `alloca` in the loop. So a loop with either gets none.
+//! - The promise says nothing of whether a load can fault. LLVM 14 and later mask a conditional load all the same.
+//!
+//! A true promise can still mislead. LLVM takes it to cover one iteration too when it joins strided accesses into a wide
+//! one, and moves a load above a store that it depends on. So a loop in which that could happen gets none.
+//!
+//! **Alias scopes** say that two accesses never meet while one instance of the scope lasts. Each scope is declared on
+//! entry to its loop, and separates accesses that have no dependence within one entry. Without the declaration it would
+//! also speak of two calls, once the function is inlined into a loop.
+//!
+//! **A versioned loop** does what it did, as both copies do. Its checks [cannot fault](guard), and only choose the copy.
+//! The fast one may take a load from before the loop, if the checks keep all stores off it. It may have its accesses in
+//! the order of the vector plan, which keeps each dependence within an iteration.
+
+mod arithmetic;
+mod dependences;
+mod guard;
+mod listing;
+mod metadata;
+mod names;
+mod order;
+mod shape;
+mod treatment;
+mod vectorizer;
+mod writer;
+
+use depan_ir::text::Edits;
+use depan_ir::{ControlFlow, Function, Module};
+use rayon::prelude::*;
+
+use listing::{Listing, Source};
+use metadata::Appendix;
+use treatment::{Promise, Treatment};
+
+/// What may be done to a module.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Options {
+    /// How to analyse. What it assumes or licenses is ignored, since it might make a promise false.
+    pub analysis: depan::Options,
+    /// Add access groups only, and change no instruction.
+    pub metadata_only: bool,
+    /// The symbol of a `void (int)` that each entry to a versioned loop calls, with 1 for the fast copy and else 0.
+    pub probe: Option<String>,
+}
+
+/// How many loops had what done to them. One loop may count several times.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Summary {
+    /// All that were looked at.
+    pub loops: usize,
+    /// Those that were changed in any way.
+    pub changed: usize,
+    /// Those of them that LLVM is not expected to vectorize as well by itself.
+    pub helped: usize,
+    /// Those that got `llvm.loop.parallel_accesses`.
+    pub parallel: usize,
+    /// Those that got alias scopes.
+    pub scoped: usize,
+    /// Those that got a second copy, and checks that choose between the two.
+    pub versioned: usize,
+    /// Those whose accesses were put in another order.
+    pub reordered: usize,
+}
+
+impl Summary {
+    fn count(&mut self, treatment: &Treatment) {
+        self.changed += 1;
+        self.helped += usize::from(treatment.helps);
+        self.parallel += usize::from(matches!(treatment.promise, Promise::Parallel(_)));
+        self.scoped += usize::from(matches!(treatment.promise, Promise::Scopes(_)));
+        self.versioned += usize::from(treatment.is_versioned());
+        self.reordered += usize::from(!treatment.order.is_empty());
+    }
+}
+
+/// The changes to `text` that annotate some of the functions of `module`, which was parsed from it.
+///
+/// The functions are analysed on rayon's current thread pool.
+pub fn annotate<'s>(
+    text: &'s str,
+    module: &Module<'s>,
+    functions: &[&Function<'s>],
+    options: &Options,
+) -> (Edits<'s>, Summary) {
+    let source = Source::new(text, module);
+    let choose = |&function: &_| {
+        let flow = ControlFlow::new(function);
+        let listing = (flow.loop_count() > 0).then(|| Listing::new(&source, function, flow))?;
+        Some((treatment::choose(&listing, options), listing))
+    };
+    let chosen: Vec<_> = functions.par_iter().filter_map(choose).collect();
+    let (mut edits, mut appendix, mut summary) = (Edits::new(text), Appendix::new(&source), Summary::default());
+    for (treatments, listing) in &chosen {
+        summary.loops += listing.flow.loop_count();
+        treatments.iter().for_each(|treatment| summary.count(treatment));
+        if !treatments.is_empty() {
+            writer::write(listing, treatments, options.probe.as_deref(), &mut appendix, &mut edits);
+        }
+    }
+    appendix.write(&mut edits);
+    (edits, summary)
+}

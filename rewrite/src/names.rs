@@ -1,0 +1,199 @@
+//! What each value and block is called at each place, once some loops have two copies.
+//!
+//! ```text
+//! before ─> check ─┬─> fast ─> the loop, under its own labels ─┬─> exit0 ─> after
+//!                  └─> slow ─> its copy ───────────────────────┘
+//! ```
+//!
+//! Each exit gets a block in which the copies meet, with a phi for each value that is used from there on.
+
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
+
+use depan_ir::text::{Edits, Name};
+use depan_ir::{BlockId, LoopId, Op, ValueId};
+use rustc_hash::FxHashMap;
+
+use crate::listing::{Listing, Local};
+use crate::shape::{Edge, Shape};
+use crate::treatment::Treatment;
+
+/// A block of the function, or its copy in a slow loop.
+#[derive(Clone, Copy)]
+pub(crate) struct Place {
+    pub block: BlockId,
+    pub is_slow: bool,
+}
+
+pub(crate) struct Names<'n, 'm, 's> {
+    listing: &'n Listing<'m, 's>,
+    /// The loops that have a prologue, each with whether it is versioned.
+    entered: FxHashMap<LoopId, bool>,
+    /// The values that have another name outside the slow copies.
+    changed: FxHashMap<ValueId, String>,
+    /// The loads that have something else in their place, but keep their definitions.
+    pub replaced: RefCell<FxHashMap<ValueId, String>>,
+    /// The values that need a phi on each exit.
+    pub leaving: RefCell<BTreeMap<Edge, BTreeSet<ValueId>>>,
+}
+
+impl<'n, 'm, 's> Names<'n, 'm, 's> {
+    pub fn new(listing: &'n Listing<'m, 's>, treatments: &[Treatment]) -> Self {
+        let entered =
+            treatments.iter().filter(|own| own.has_prologue()).map(|own| (own.id, own.is_versioned())).collect();
+        // Numbers have to rise through the text, so they stay where they are when instructions move.
+        let name = |value: ValueId| listing.function.name_of(value).into_owned();
+        let is_numbered = |&value: &ValueId| {
+            listing.function[value].text.starts_with('%') && matches!(Name::of(&name(value)), Name::Number(_))
+        };
+        let renumbered = treatments.iter().flat_map(|own| &own.order).flat_map(|(block, order)| {
+            order.iter().copied().filter(is_numbered).zip(listing.instructions(*block).filter(is_numbered).map(name))
+        });
+        Self {
+            listing,
+            entered,
+            changed: renumbered.collect(),
+            replaced: Default::default(),
+            leaving: Default::default(),
+        }
+    }
+
+    /// Whether all names stay as they are.
+    pub fn are_unchanged(&self) -> bool {
+        self.entered.is_empty() && self.changed.is_empty()
+    }
+
+    pub fn stem(&self, id: LoopId) -> String {
+        format!("{}{}", self.listing.prefix(), id.index())
+    }
+
+    fn versioned_loop(&self, block: BlockId) -> Option<LoopId> {
+        self.listing.flow.loop_of(block).filter(|id| self.entered.get(id) == Some(&true))
+    }
+
+    /// The label of the block on an exit of a versioned loop.
+    pub fn exit_label(&self, (from, to): Edge) -> Option<String> {
+        let id = self.versioned_loop(from)?;
+        let number = self.listing.flow[id].exits.iter().position(|&exit| exit == (from, to))?;
+        Some(format!("%{}.exit{number}", self.stem(id)))
+    }
+
+    /// The loop with a prologue that an edge enters.
+    fn entered_by(&self, (from, to): Edge) -> Option<LoopId> {
+        let flow = &self.listing.flow;
+        flow.loop_of(to)
+            .filter(|&id| self.entered.contains_key(&id) && !flow.contains(id, from) && flow.is_reachable(from))
+    }
+
+    pub fn label(&self, Place { block, is_slow }: Place) -> String {
+        match self.versioned_loop(block).filter(|_| is_slow) {
+            Some(id) => format!("%{}.slow.b{}", self.stem(id), block.index()),
+            None => self.listing.label(block).into(),
+        }
+    }
+
+    /// Where an edge leads, once it is past the block on an exit.
+    pub fn target(&self, edge: Edge) -> String {
+        match self.entered_by(edge) {
+            Some(id) if self.entered[&id] => format!("%{}.check0", self.stem(id)),
+            Some(id) => format!("%{}.fast", self.stem(id)),
+            None => self.listing.label(edge.1).into(),
+        }
+    }
+
+    fn successor(&self, at: Place, to: BlockId) -> String {
+        self.exit_label((at.block, to)).unwrap_or_else(|| match at.is_slow {
+            true => self.label(Place { block: to, ..at }),
+            false => self.target((at.block, to)),
+        })
+    }
+
+    fn predecessor(&self, from: BlockId, at: Place) -> String {
+        match self.entered_by((from, at.block)) {
+            Some(id) => format!("%{}.{}", self.stem(id), if at.is_slow { "slow" } else { "fast" }),
+            None => self.exit_label((from, at.block)).unwrap_or_else(|| self.label(Place { block: from, ..at })),
+        }
+    }
+
+    /// The name that the definition of a value has in one copy of its loop.
+    pub fn definition(&self, value: ValueId, is_slow: bool) -> String {
+        match self.listing.function[value].block.and_then(|block| self.versioned_loop(block)).filter(|_| is_slow) {
+            Some(id) => format!("%{}.slow.v{}", self.stem(id), value.index()),
+            None => self.changed.get(&value).cloned().unwrap_or_else(|| self.listing.function.name_of(value).into()),
+        }
+    }
+
+    /// A value as an operand within one copy of its loop.
+    pub fn within(&self, value: ValueId, is_slow: bool) -> String {
+        self.replaced
+            .borrow()
+            .get(&value)
+            .filter(|_| !is_slow)
+            .cloned()
+            .unwrap_or_else(|| self.definition(value, is_slow))
+    }
+
+    /// The name of the phi for a value on an exit.
+    pub fn past_exit(&self, value: ValueId, exit: Edge) -> String {
+        format!("{}.v{}", self.exit_label(exit).unwrap_or_default(), value.index())
+    }
+
+    /// A value as an operand at a place, or on the edge `from` a block to it.
+    pub fn operand(&self, value: ValueId, at: Place, from: Option<BlockId>) -> String {
+        let (flow, home) = (&self.listing.flow, self.listing.function[value].block);
+        let Some(id) = home.and_then(|block| self.versioned_loop(block)) else { return self.definition(value, false) };
+        let exit = match from {
+            Some(from) if flow.contains(id, from) && !flow.contains(id, at.block) => Some((from, at.block)),
+            _ if flow.contains(id, at.block) => return self.within(value, at.is_slow),
+            _ => Some(from.unwrap_or(at.block))
+                .filter(|&block| flow.is_reachable(block))
+                .and_then(|block| Shape { listing: self.listing, id }.exit_before(block)),
+        };
+        // Code that cannot run, and debug information, may name any value.
+        let Some(exit) = exit.filter(|_| self.listing.type_of(value).is_some()) else {
+            return self.definition(value, false);
+        };
+        self.leaving.borrow_mut().entry(exit).or_default().insert(value);
+        self.past_exit(value, exit)
+    }
+
+    /// The text of an instruction at a place.
+    pub fn instruction(&self, instruction: ValueId, at: Place) -> String {
+        let definition = &self.listing.function[instruction];
+        if matches!(&definition.op, Op::Call(call) if call.intrinsic().is_some_and(|name| name.starts_with("dbg."))) {
+            return self.debug_text(definition.text, at);
+        }
+        let mut edits = Edits::new(definition.text);
+        for (position, mention) in
+            self.listing.mentions(definition.text, matches!(definition.op, Op::Phi(_))).iter().enumerate()
+        {
+            let new = match mention.local {
+                Local::Value(value) if position == 0 && value == instruction => self.definition(value, at.is_slow),
+                Local::Value(value) => self.operand(value, at, mention.from),
+                Local::Block(from) if mention.from.is_some() => self.predecessor(from, at),
+                Local::Block(to) => self.successor(at, to),
+            };
+            if Name::of(&new) != Name::of(mention.token) {
+                edits.replace(mention.token, new);
+            }
+        }
+        edits.apply()
+    }
+
+    /// Debug records at a place. They get no phi of their own, so that `-g` changes no code.
+    pub fn debug_text(&self, text: &str, at: Place) -> String {
+        let mut edits = Edits::new(text);
+        for mention in self.listing.mentions(text, false) {
+            let Local::Value(value) = mention.local else { continue };
+            let home = self.listing.function[value].block.and_then(|block| self.versioned_loop(block));
+            let new = match home {
+                Some(id) if !self.listing.flow.contains(id, at.block) => "poison".into(),
+                _ => self.definition(value, at.is_slow),
+            };
+            if Name::of(&new) != Name::of(mention.token) {
+                edits.replace(mention.token, new);
+            }
+        }
+        edits.apply()
+    }
+}

@@ -1,0 +1,192 @@
+//! Chooses what to do to each loop.
+
+use std::collections::BTreeSet;
+
+use depan::{Analysis, Loop, Need, Scope};
+use depan_ir::{BlockId, LoopId, Op, ValueId};
+use depan_scev::Scev;
+use itertools::Itertools;
+
+use crate::dependences::{Dependences, Link};
+use crate::guard::Guard;
+use crate::listing::Listing;
+use crate::shape::{Shape, is_pure};
+use crate::vectorizer::{self, Vectorizer};
+use crate::{Options, order};
+
+pub(crate) struct Treatment {
+    pub id: LoopId,
+    /// What has to hold for the rest; `None` if nothing has to.
+    pub guard: Option<Guard>,
+    pub promise: Promise,
+    /// The blocks whose instructions get another order, with that order.
+    pub order: Vec<(BlockId, Vec<ValueId>)>,
+    /// Whether LLVM is expected to do less well without it.
+    pub helps: bool,
+}
+
+pub(crate) enum Promise {
+    None,
+    /// The loop carries nothing between these instructions, which are all that touch memory.
+    Parallel(Vec<ValueId>),
+    Scopes(Vec<AliasScope>),
+}
+
+/// Some writes, and the accesses that meet none of them within one entry.
+pub(crate) struct AliasScope {
+    pub inside: Vec<ValueId>,
+    pub outside: Vec<ValueId>,
+}
+
+impl Treatment {
+    pub fn is_versioned(&self) -> bool {
+        self.guard.is_some()
+    }
+
+    /// Whether it needs code on the edge into the loop.
+    pub fn has_prologue(&self) -> bool {
+        self.is_versioned() || matches!(self.promise, Promise::Scopes(_))
+    }
+}
+
+/// The treatments of the loops that get one, by id.
+pub(crate) fn choose(listing: &Listing<'_, '_>, options: &Options) -> Vec<Treatment> {
+    let Listing { source, function, flow, .. } = listing;
+    let mut settings = options.analysis.clone();
+    (settings.scope, settings.omit_subscripts, settings.input_dependences) = (Scope::Nest, true, false);
+    (settings.assume, settings.licences) = Default::default();
+    let is_candidate = |&id: &LoopId| Shape { listing, id }.has_plain_memory() && Shape { listing, id }.is_open();
+    let candidates = flow.loop_ids().filter(is_candidate).collect_vec();
+    if candidates.is_empty() {
+        return Vec::new();
+    }
+    let analysis = &depan::Analyser::new(source.module, function, flow, &settings).analyse();
+    let scev = &mut Scev::new(source.module, function, flow);
+    let treatment = |id| {
+        let (shape, verdict) = (Shape { listing, id }, &analysis.loops[id.index()]);
+        (shape.is_innermost() || verdict.blockers.is_empty()).then_some(())?;
+        let (dependences, llvm) = (Dependences::of(analysis, flow, id)?, Vectorizer { scev, analysis, id });
+        Chooser { shape, analysis, verdict, dependences, llvm }.choose(options.metadata_only)
+    };
+    candidates.into_iter().filter_map(treatment).collect()
+}
+
+struct Chooser<'c, 'm, 's, 'a> {
+    shape: Shape<'c, 'm, 's>,
+    analysis: &'c Analysis,
+    verdict: &'c Loop,
+    dependences: Dependences,
+    llvm: Vectorizer<'c, 'a>,
+}
+
+impl Chooser<'_, '_, '_, '_> {
+    fn choose(&mut self, metadata_only: bool) -> Option<Treatment> {
+        self.dependences.accesses.iter().find(|&&access| self.analysis.accesses[access].writes)?;
+        let plan = self.verdict.plans.vector.as_ref().filter(|plan| vectorizer::can_follow(plan));
+        let may_vectorize = plan.is_some() && self.shape.is_innermost() && self.shape.has_wide_forms();
+        let is_needed = may_vectorize && !self.llvm.manages(&self.dependences);
+        if self.dependences.carried().next().is_none()
+            && !self.shape.has_promoted_accesses()
+            && self.interleaving_checks(None).is_some_and(|checks| checks.is_empty())
+        {
+            return Some(Treatment { helps: is_needed, ..self.treatment(None, self.parallel_promise()) });
+        }
+        (may_vectorize && !metadata_only && !self.shape.is_kept_scalar()).then_some(())?;
+        if is_needed {
+            self.by_parallel_plan().or_else(|| self.by_graph()).or_else(|| self.by_order()).or_else(|| self.by_scopes())
+        } else {
+            self.by_order()
+        }
+    }
+
+    fn treatment(&self, guard: Option<Guard>, promise: Promise) -> Treatment {
+        Treatment { id: self.shape.id, guard, promise, order: Vec::new(), helps: true }
+    }
+
+    fn parallel_promise(&self) -> Promise {
+        let touches_memory = |&value: &ValueId| match &self.shape.listing.function[value].op {
+            Op::Call(call) => !is_pure(call),
+            op => op.access().is_some(),
+        };
+        Promise::Parallel(self.shape.instructions().filter(touches_memory).collect())
+    }
+
+    /// The guard of a fast copy, or `Some(None)` if there are no checks. `None` if there can be no such copy, or no gain.
+    fn guard(&mut self, checks: impl IntoIterator<Item = usize>) -> Option<Option<Guard>> {
+        let checks = checks.into_iter().unique().map(|check| &self.analysis.checks[check]).collect_vec();
+        if checks.is_empty() {
+            return Some(None);
+        }
+        (!self.llvm.is_too_short_for_checks() && !self.shape.has_promoted_accesses() && self.shape.can_be_copied())
+            .then_some(())?;
+        let guard = Guard::new(&self.shape, &checks)?;
+        (self.llvm.has_count() || self.llvm.has_count_given(&guard.fixed_loads().collect_vec())).then_some(Some(guard))
+    }
+
+    /// The checks of the graph that keep LLVM from joining accesses across a dependence within one iteration, which it
+    /// does not look for in a parallel loop. Only the pairs in `left` count, if that is given.
+    fn interleaving_checks(&mut self, left: Option<&[(usize, usize)]>) -> Option<Vec<usize>> {
+        let is_innermost = self.shape.is_innermost();
+        let mut is_at_risk = |source: usize, sink: usize| {
+            self.analysis.accesses[source].writes
+                && (!is_innermost || self.llvm.may_be_strided(source) || self.llvm.may_be_strided(sink))
+        };
+        let is_left = |link: &Link| left.is_none_or(|left| left.contains(&(link.source, link.sink)));
+        let links = self.dependences.links.iter().filter(|link| !link.is_carried && is_left(link));
+        let checks = links.filter(|link| is_at_risk(link.source, link.sink)).map(|link| link.unless.clone());
+        Some(checks.collect::<Option<Vec<_>>>()?.concat())
+    }
+
+    fn by_parallel_plan(&mut self) -> Option<Treatment> {
+        let plan = self.verdict.plans.parallel.as_ref().filter(|_| !self.shape.has_promoted_accesses())?;
+        let is_as_written = plan.needs.iter().all(|&need| need == Need::ScalarTail)
+            && plan.variables.iter().all(|variable| variable.accesses.is_empty());
+        let more = self.interleaving_checks(plan.within_iteration.as_deref()).filter(|_| is_as_written)?;
+        let guard = self.guard(plan.checks.iter().copied().chain(more))?;
+        Some(self.treatment(guard, self.parallel_promise()))
+    }
+
+    /// A loop that hands a value from one iteration to the next has no parallel plan, and may yet carry nothing in memory.
+    fn by_graph(&mut self) -> Option<Treatment> {
+        let checks = self.dependences.carried().map(|link| link.unless.clone()).collect::<Option<Vec<_>>>()?.concat();
+        let more = self.interleaving_checks(None).filter(|_| !self.shape.has_promoted_accesses())?;
+        let guard = self.guard(checks.into_iter().chain(more))?;
+        Some(self.treatment(guard, self.parallel_promise()))
+    }
+
+    /// LLVM runs the accesses in the order of the text, so it cannot keep a short dependence that leads backwards.
+    fn by_order(&mut self) -> Option<Treatment> {
+        let plan = self.verdict.plans.vector.as_ref().filter(|plan| plan.needs.contains(&Need::Reorder))?;
+        let position = |access: usize| plan.order.iter().position(|&own| own == access);
+        let is_turned = |link: &Link| {
+            link.distance.is_some() && link.source > link.sink && position(link.source) < position(link.sink)
+        };
+        (self.dependences.carried().any(is_turned) && !self.shape.has_promoted_accesses()).then_some(())?;
+        let accesses = plan.order.iter().map(|&access| self.analysis.accesses[access].instruction).collect_vec();
+        let order = order::of_blocks(&self.shape, &accesses)?;
+        let guard = self.guard(plan.checks.iter().copied())?;
+        Some(Treatment { order, ..self.treatment(guard, Promise::None) })
+    }
+
+    /// Leaves to LLVM the pairs that do meet, and tells it of the others.
+    fn by_scopes(&mut self) -> Option<Treatment> {
+        self.shape.entry()?;
+        let is_open = |link: &&Link| link.distance.is_none();
+        let checks = self.dependences.carried().filter(is_open).map(|link| link.unless.clone());
+        let mut passed = BTreeSet::from_iter(checks.collect::<Option<Vec<_>>>().unwrap_or_default().concat());
+        let guard = self.guard(passed.iter().copied()).flatten();
+        passed.retain(|_| guard.is_some());
+        let (meeting, accesses) = (self.dependences.meeting(&passed), &self.dependences.accesses);
+        let instruction = |access: usize| self.analysis.accesses[access].instruction;
+        let apart_from = |write: usize| {
+            let others = accesses
+                .iter()
+                .filter(|&&other| other != write && !meeting.contains(&(write.min(other), write.max(other))));
+            (others.map(|&other| instruction(other)).collect_vec(), instruction(write))
+        };
+        let writes = accesses.iter().copied().filter(|&access| self.analysis.accesses[access].writes);
+        let by_others = writes.map(apart_from).filter(|own| !own.0.is_empty()).into_group_map().into_iter().sorted();
+        let scopes = by_others.map(|(outside, inside)| AliasScope { inside, outside }).collect_vec();
+        (!scopes.is_empty()).then(|| self.treatment(guard, Promise::Scopes(scopes)))
+    }
+}
