@@ -40,6 +40,9 @@ pub struct Rewriting {
     /// Add access groups only, and change no instruction
     #[arg(long)]
     metadata_only: bool,
+    /// Also version the loops that are short, or that LLVM is expected to handle by itself
+    #[arg(long, conflicts_with = "metadata_only")]
+    everywhere: bool,
     /// On each entry to a versioned loop, call `void SYMBOL(int)` with 1 for the fast copy and else 0
     #[arg(long, value_name = "SYMBOL", conflicts_with = "metadata_only", value_parser = clap::builder::NonEmptyStringValueParser::new())]
     probe: Option<String>,
@@ -52,6 +55,7 @@ impl Rewriting {
         let mut options = depan_rewrite::Options::default();
         (options.analysis, options.metadata_only, options.probe) =
             (self.settings.options(), self.metadata_only, self.probe.clone());
+        options.everywhere = self.everywhere;
         options
     }
 }

@@ -9,7 +9,7 @@
 //! a branch on those. The load and its address go without flags, alignment and metadata, which held only where they stood.
 
 use depan::{Check, Term};
-use depan_ir::text::{Edits, TokenKind, tokens};
+use depan_ir::text::{Edits, TokenKind, attachment, tokens};
 use depan_ir::{BlockId, LoopId, Op, Type, ValueId};
 use indexmap::IndexMap;
 use itertools::Itertools;
@@ -25,7 +25,7 @@ pub(crate) struct Guard {
     plain: Vec<(Option<BlockId>, Term)>,
     /// The others, in the order of the plan.
     loading: Vec<Term>,
-    /// Each load of the loop that gives throughout what some load of the checks does, with that one.
+    /// Each load of the loop that gives throughout what a load of the checks or a value from before the loop does.
     fixed: Vec<(ValueId, ValueId)>,
 }
 
@@ -49,8 +49,8 @@ fn leaves(term: &Term) -> Vec<ValueId> {
 }
 
 impl Guard {
-    /// `None` if a check cannot be written.
-    pub fn new(shape: &Shape<'_, '_, '_>, checks: &[&Check]) -> Option<Guard> {
+    /// `None` if a check cannot be written. Where they pass, each load in `repeated` is the value beside it.
+    pub fn new(shape: &Shape<'_, '_, '_>, checks: &[&Check], repeated: &[(ValueId, ValueId)]) -> Option<Guard> {
         let mut guard = Guard { plain: Vec::new(), loading: Vec::new(), fixed: Vec::new() };
         for check in checks {
             let leaves = Some(leaves(&check.condition)).filter(|_| check.outsiders.is_empty())?;
@@ -66,9 +66,22 @@ impl Guard {
             Op::Load(access) => Some((access.pointer, access.tags, function[value].ty, shape.listing.type_of(value)?)),
             _ => None,
         };
-        let twin =
-            |load: ValueId| Some((load, *read.keys().find(|&&own| form(own).is_some() && form(own) == form(load))?));
-        guard.fixed = shape.instructions().filter_map(twin).collect();
+        let twin = |load: ValueId| read.keys().copied().find(|&own| form(own).is_some() && form(own) == form(load));
+        let stands_for = |load: ValueId, value: ValueId| {
+            // Such a promise makes one load poison, and not another of the same bytes.
+            let has = |kind| attachment(function[value].text, kind).is_some();
+            let may_be_poison = (has("!nonnull") || has("!align")) && !has("!noundef");
+            !may_be_poison && shape.listing.type_of(load).is_some_and(|ty| Some(ty) == shape.listing.type_of(value))
+        };
+        let stand_in = |load: ValueId| {
+            let earlier = |&own: &ValueId| repeated.iter().find(|pair| pair.0 == own).map(|pair| pair.1);
+            let mut same = std::iter::successors(Some(load), earlier);
+            let found = same.find_map(|own| {
+                if shape.holds(own) { twin(own) } else { Some(own).filter(|&own| is_in_view(shape, own)) }
+            });
+            Some((load, found.filter(|&value| stands_for(load, value))?))
+        };
+        guard.fixed = shape.instructions().filter_map(stand_in).collect();
         Some(guard)
     }
 
@@ -79,7 +92,9 @@ impl Guard {
     /// `name` says how a value from before the loop is written in a block.
     pub fn write(&self, shape: &Shape<'_, '_, '_>, stem: &str, name: &dyn Fn(ValueId, BlockId) -> String) -> Written {
         let (mut written, read) = self.evaluate(shape, stem, name).expect("it was written when it was made");
-        written.replacements = self.fixed.iter().map(|&(load, twin)| (load, read[&twin].clone())).collect();
+        let header = shape.listing.flow[shape.id].header;
+        let operand = |value: ValueId| read.get(&value).cloned().unwrap_or_else(|| name(value, header));
+        written.replacements = self.fixed.iter().map(|&(load, value)| (load, operand(value))).collect();
         written
     }
 
@@ -120,6 +135,15 @@ impl Guard {
 
 fn all(code: &mut Code, conditions: Vec<String>) -> Option<String> {
     conditions.into_iter().reduce(|a, b| code.add(format!("and i1 {a}, {b}")))
+}
+
+/// Whether a value from before the loop can be named there. A phi of promotion is not in the text, and another loop with
+/// several exits may get a copy, and then has no one phi for its value.
+fn is_in_view(shape: &Shape<'_, '_, '_>, value: ValueId) -> bool {
+    let Listing { function, flow, .. } = shape.listing;
+    let around = function[value].block.and_then(|block| flow.loop_of(block));
+    let is_split = |own: LoopId| !flow.encloses(own, shape.id) && flow[own].exits.len() > 1;
+    function.slot_of(value).is_none() && !around.is_some_and(is_split)
 }
 
 /// The block just before the outermost loop around this one that changes none of the leaves.
@@ -170,13 +194,9 @@ impl Leaves<'_, '_, '_> {
 
     /// A value as it is on entry. One of the loop is computed as the first iteration would.
     fn operand(&mut self, code: &mut Code, value: ValueId) -> Option<String> {
-        let (Shape { listing, id }, definition) = (self.shape, &self.shape.listing.function[value]);
+        let (listing, definition) = (self.shape.listing, &self.shape.listing.function[value]);
         if !self.shape.holds(value) {
-            // A phi of promotion is not in the text. A loop with several exits may get a copy, and then no one phi.
-            let around = definition.block.and_then(|block| listing.flow.loop_of(block));
-            let is_split =
-                around.is_some_and(|own| !listing.flow.encloses(own, *id) && listing.flow[own].exits.len() > 1);
-            return (listing.function.slot_of(value).is_none() && !is_split).then(|| (self.name)(value, self.block));
+            return is_in_view(self.shape, value).then(|| (self.name)(value, self.block));
         }
         if let Some(known) = self.on_entry.get(&value) {
             return Some(known.clone());

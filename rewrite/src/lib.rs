@@ -76,6 +76,8 @@ pub struct Options {
     pub analysis: depan::Options,
     /// Add access groups only, and change no instruction.
     pub metadata_only: bool,
+    /// Also version the loops that are short, or that LLVM is expected to handle by itself.
+    pub everywhere: bool,
     /// The symbol of a `void (int)` that each entry to a versioned loop calls, with 1 for the fast copy and else 0.
     pub probe: Option<String>,
 }

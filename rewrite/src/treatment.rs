@@ -66,7 +66,7 @@ pub(crate) fn choose(listing: &Listing<'_, '_>, options: &Options) -> Vec<Treatm
         let (shape, verdict) = (Shape { listing, id }, &analysis.loops[id.index()]);
         (shape.is_innermost() || verdict.blockers.is_empty()).then_some(())?;
         let (dependences, llvm) = (Dependences::of(analysis, flow, id)?, Vectorizer { scev, analysis, id });
-        Chooser { shape, analysis, verdict, dependences, llvm }.choose(options.metadata_only)
+        Chooser { shape, analysis, verdict, dependences, llvm, options }.choose()
     };
     candidates.into_iter().filter_map(treatment).collect()
 }
@@ -77,21 +77,22 @@ struct Chooser<'c, 'm, 's, 'a> {
     verdict: &'c Loop,
     dependences: Dependences,
     llvm: Vectorizer<'c, 'a>,
+    options: &'c Options,
 }
 
 impl Chooser<'_, '_, '_, '_> {
-    fn choose(&mut self, metadata_only: bool) -> Option<Treatment> {
+    fn choose(&mut self) -> Option<Treatment> {
         self.dependences.accesses.iter().find(|&&access| self.analysis.accesses[access].writes)?;
         let plan = self.verdict.plans.vector.as_ref().filter(|plan| vectorizer::can_follow(plan));
         let may_vectorize = plan.is_some() && self.shape.is_innermost() && self.shape.has_wide_forms();
-        let is_needed = may_vectorize && !self.llvm.manages(&self.dependences);
+        let is_needed = may_vectorize && (self.options.everywhere || !self.llvm.manages(&self.dependences, None));
         if self.dependences.carried().next().is_none()
             && !self.shape.has_promoted_accesses()
             && self.interleaving_checks(None).is_some_and(|checks| checks.is_empty())
         {
             return Some(Treatment { helps: is_needed, ..self.treatment(None, self.parallel_promise()) });
         }
-        (may_vectorize && !metadata_only && !self.shape.is_kept_scalar()).then_some(())?;
+        (may_vectorize && !self.options.metadata_only && !self.shape.is_kept_scalar()).then_some(())?;
         if is_needed {
             self.by_parallel_plan().or_else(|| self.by_graph()).or_else(|| self.by_order()).or_else(|| self.by_scopes())
         } else {
@@ -112,15 +113,19 @@ impl Chooser<'_, '_, '_, '_> {
     }
 
     /// The guard of a fast copy, or `Some(None)` if there are no checks. `None` if there can be no such copy, or no gain.
-    fn guard(&mut self, checks: impl IntoIterator<Item = usize>) -> Option<Option<Guard>> {
+    fn guard(
+        &mut self,
+        checks: impl IntoIterator<Item = usize>,
+        repeated: &[(ValueId, ValueId)],
+    ) -> Option<Option<Guard>> {
         let checks = checks.into_iter().unique().map(|check| &self.analysis.checks[check]).collect_vec();
         if checks.is_empty() {
             return Some(None);
         }
-        (!self.llvm.is_too_short_for_checks() && !self.shape.has_promoted_accesses() && self.shape.can_be_copied())
-            .then_some(())?;
-        let guard = Guard::new(&self.shape, &checks)?;
-        (self.llvm.has_count() || self.llvm.has_count_given(&guard.fixed_loads().collect_vec())).then_some(Some(guard))
+        (!self.shape.has_promoted_accesses() && self.shape.can_be_copied()).then_some(())?;
+        let guard = Guard::new(&self.shape, &checks, repeated)?;
+        let has_count = self.llvm.has_count() || self.llvm.has_count_given(&guard.fixed_loads().collect_vec());
+        (self.options.everywhere || has_count && !self.llvm.is_too_short_for_checks()).then_some(Some(guard))
     }
 
     /// The checks of the graph that keep LLVM from joining accesses across a dependence within one iteration, which it
@@ -142,7 +147,7 @@ impl Chooser<'_, '_, '_, '_> {
         let is_as_written = plan.needs.iter().all(|&need| need == Need::ScalarTail)
             && plan.variables.iter().all(|variable| variable.accesses.is_empty());
         let more = self.interleaving_checks(plan.within_iteration.as_deref()).filter(|_| is_as_written)?;
-        let guard = self.guard(plan.checks.iter().copied().chain(more))?;
+        let guard = self.guard(plan.checks.iter().copied().chain(more), &plan.repeated_loads)?;
         Some(self.treatment(guard, self.parallel_promise()))
     }
 
@@ -150,7 +155,7 @@ impl Chooser<'_, '_, '_, '_> {
     fn by_graph(&mut self) -> Option<Treatment> {
         let checks = self.dependences.carried().map(|link| link.unless.clone()).collect::<Option<Vec<_>>>()?.concat();
         let more = self.interleaving_checks(None).filter(|_| !self.shape.has_promoted_accesses())?;
-        let guard = self.guard(checks.into_iter().chain(more))?;
+        let guard = self.guard(checks.into_iter().chain(more), &[])?;
         Some(self.treatment(guard, self.parallel_promise()))
     }
 
@@ -164,18 +169,17 @@ impl Chooser<'_, '_, '_, '_> {
         (self.dependences.carried().any(is_turned) && !self.shape.has_promoted_accesses()).then_some(())?;
         let accesses = plan.order.iter().map(|&access| self.analysis.accesses[access].instruction).collect_vec();
         let order = order::of_blocks(&self.shape, &accesses)?;
-        let guard = self.guard(plan.checks.iter().copied())?;
+        let guard = self.guard(plan.checks.iter().copied(), &[])?;
         Some(Treatment { order, ..self.treatment(guard, Promise::None) })
     }
 
     /// Leaves to LLVM the pairs that do meet, and tells it of the others.
     fn by_scopes(&mut self) -> Option<Treatment> {
         self.shape.entry()?;
-        let is_open = |link: &&Link| link.distance.is_none();
-        let checks = self.dependences.carried().filter(is_open).map(|link| link.unless.clone());
-        let mut passed = BTreeSet::from_iter(checks.collect::<Option<Vec<_>>>().unwrap_or_default().concat());
-        let guard = self.guard(passed.iter().copied()).flatten();
-        passed.retain(|_| guard.is_some());
+        let removable = self.dependences.links.iter().filter_map(|link| link.unless.as_ref());
+        let choices = [BTreeSet::new(), removable.flatten().copied().collect()];
+        let passed = choices.into_iter().find(|passed| self.llvm.manages(&self.dependences, Some(passed)))?;
+        let guard = self.guard(passed.iter().copied(), &[])?;
         let (meeting, accesses) = (self.dependences.meeting(&passed), &self.dependences.accesses);
         let instruction = |access: usize| self.analysis.accesses[access].instruction;
         let apart_from = |write: usize| {

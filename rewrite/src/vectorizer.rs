@@ -3,11 +3,13 @@
 //! These are guesses, and decide only whether a loop is worth a second copy. A SCEV core that knows nothing of memory
 //! stands in for LLVM's.
 
+use std::collections::BTreeSet;
+
 use depan::{Analysis, Need, Role, VectorPlan};
 use depan_ir::{LoopId, Op, ValueId};
-use depan_scev::{Disposition, ExprId, Kind, Scev};
+use depan_scev::{ExprId, Kind, Scev};
 
-use crate::dependences::{Dependences, Link};
+use crate::dependences::Dependences;
 
 /// LLVM adds no checks of its own to a loop that has fewer iterations than this.
 const LEAST_CHECKED_BY_LLVM: u64 = 16;
@@ -21,9 +23,11 @@ enum Motion {
     Still,
     /// By this many bytes.
     Constant(i64),
-    Symbolic(ExprId),
-    /// Evenly, unless a narrow index wraps. LLVM checks that it does not.
+    Symbolic,
+    /// By a constant, unless a narrow index wraps. LLVM checks that it does not.
     Narrow,
+    /// The same by a symbolic step, which LLVM can only suppose to be one.
+    NarrowSymbolic,
     Irregular,
 }
 
@@ -51,24 +55,29 @@ impl Vectorizer<'_, '_> {
         match (self.scev.expr(pointer).kind(), self.scev.expr(pointer).operands()) {
             (&Kind::Recurrence(id), &[_, step]) if id == self.id => match self.scev.expr(step).kind() {
                 Kind::Constant(bytes) => bytes.to_i64().map_or(Motion::Irregular, Motion::Constant),
-                _ => Motion::Symbolic(step),
+                _ => Motion::Symbolic,
             },
             _ if self.scev.is_invariant(pointer, self.id) => Motion::Still,
-            _ if self.is_even(pointer) => Motion::Narrow,
-            _ => Motion::Irregular,
+            _ => match self.has_constant_step(pointer) {
+                Some(true) => Motion::Narrow,
+                Some(false) => Motion::NarrowSymbolic,
+                None => Motion::Irregular,
+            },
         }
     }
 
-    fn is_even(&self, expr: ExprId) -> bool {
+    /// `None` if it does not move evenly, even where no extension in it wraps.
+    fn has_constant_step(&self, expr: ExprId) -> Option<bool> {
         let own = self.scev.expr(expr);
-        let moving = || own.operands().iter().filter(|&&operand| !self.scev.is_invariant(operand, self.id));
-        match own.kind() {
-            Kind::Recurrence(_) => {
-                own.operands().len() == 2 && self.scev.disposition(expr, self.id) == Disposition::Computable
-            }
-            Kind::Add | Kind::SExt | Kind::ZExt => moving().all(|&operand| self.is_even(operand)),
-            Kind::Mul => moving().count() == 1 && moving().all(|&operand| self.is_even(operand)),
-            _ => false,
+        let is_constant = |&operand: &ExprId| matches!(self.scev.expr(operand).kind(), Kind::Constant(_));
+        let (still, moving): (Vec<_>, Vec<_>) =
+            own.operands().iter().partition(|&&operand| self.scev.is_invariant(operand, self.id));
+        let of_moving = || moving.iter().try_fold(true, |all, &operand| Some(self.has_constant_step(operand)? && all));
+        match (own.kind(), own.operands()) {
+            (Kind::Recurrence(_), [_, step]) if moving.is_empty() => Some(is_constant(step)),
+            (Kind::Add | Kind::SExt | Kind::ZExt, _) => of_moving(),
+            (Kind::Mul, _) if moving.len() == 1 => Some(of_moving()? && still.iter().all(is_constant)),
+            _ => None,
         }
     }
 
@@ -124,32 +133,33 @@ impl Vectorizer<'_, '_> {
         true
     }
 
-    /// Whether LLVM finds its way without help: by what it can prove, or by checks of its own.
-    pub fn manages(&mut self, dependences: &Dependences) -> bool {
-        let is_long = self.most_iterations() >= LEAST_CHECKED_BY_LLVM;
-        let is_written = |access: usize| self.analysis.accesses[access].writes;
-        let in_one_array: Vec<_> = itertools::iproduct!(dependences.accesses.clone(), dependences.accesses.clone())
-            .filter(|&(a, b)| a <= b && (is_written(a) || is_written(b)))
-            .filter(|&(a, b)| self.analysis.accesses[a].base == self.analysis.accesses[b].base)
-            .collect();
-        let is_bounded = |this: &mut Self, link: &Link| {
-            let is_one_array = this.analysis.accesses[link.source].base == this.analysis.accesses[link.sink].base;
-            is_one_array
-                || is_long && [link.source, link.sink].iter().all(|&access| this.motion(access) != Motion::Irregular)
-        };
+    /// Whether LLVM finds its way by what it can prove, or by checks of its own. With `passed`, it has alias scopes for
+    /// the pairs that are apart under those checks.
+    pub fn manages(&mut self, dependences: &Dependences, passed: Option<&BTreeSet<usize>>) -> bool {
+        let (accesses, is_long) = (&self.analysis.accesses, self.most_iterations() >= LEAST_CHECKED_BY_LLVM);
+        let meeting = dependences.meeting(passed.unwrap_or(&BTreeSet::new()));
+        let all = dependences.accesses.iter().copied();
+        let mut pairs = itertools::iproduct!(all.clone(), all)
+            .filter(|&(a, b)| a <= b && (accesses[a].writes || accesses[b].writes));
         self.has_count()
-            && dependences.links.iter().all(|link| is_bounded(self, link))
-            && in_one_array.into_iter().all(|(a, b)| self.compares(a, b))
+            && pairs.all(|(a, b)| match (meeting.contains(&(a, b)), accesses[a].base == accesses[b].base) {
+                (false, false) => true,
+                (false, true) if passed.is_some() && a != b => true,
+                (true, false) => is_long && [a, b].iter().all(|&access| self.motion(access) != Motion::Irregular),
+                (_, true) => self.compares(a, b),
+            })
     }
 
     /// Whether LLVM can tell how far apart two accesses to one array are, or check it.
     fn compares(&mut self, a: usize, b: usize) -> bool {
         match [a, b].map(|access| self.motion(access)) {
-            [Motion::Irregular, _] | [_, Motion::Irregular] => false,
-            [Motion::Constant(_) | Motion::Still, Motion::Constant(_) | Motion::Still] => true,
-            [Motion::Narrow | Motion::Constant(_), Motion::Narrow | Motion::Constant(_)] => true,
-            // It supposes that the stride is one, or else compares only an access with itself.
-            _ => a == b,
+            [Motion::Constant(first), Motion::Constant(second)] => first == second,
+            [
+                Motion::Still | Motion::Constant(_) | Motion::Narrow,
+                Motion::Still | Motion::Constant(_) | Motion::Narrow,
+            ] => true,
+            [Motion::Symbolic, _] => a == b,
+            _ => false,
         }
     }
 }

@@ -182,6 +182,11 @@ impl Focus<'_, '_> {
         best.is_cut_short |= is_cut_short;
         let mut finish = |mut draft: Draft| {
             draft.checks = [premises.clone(), guarded(core, draft.checks)?].concat();
+            // A pointer that only compares equal may belong to another object.
+            let is_same = |pair: &(ValueId, ValueId)| {
+                !reloads.compared.contains(pair) || matches!(graph.function[pair.0].ty, depan_ir::Type::Int(_))
+            };
+            draft.repeated_loads = reloads.equal.iter().copied().filter(is_same).collect();
             let in_memory = draft.variables.iter_mut().flat_map(|variable| &mut variable.accesses);
             let paired = draft.within_iteration.iter_mut().flatten().flat_map(|(source, sink)| [source, sink]);
             in_memory.chain(&mut draft.order).chain(paired).for_each(|access| *access = members[*access]);

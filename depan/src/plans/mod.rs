@@ -72,6 +72,7 @@ pub(crate) struct Draft {
     order: Vec<usize>,
     /// Of a parallel plan.
     within_iteration: Option<Vec<(usize, usize)>>,
+    repeated_loads: Vec<(ValueId, ValueId)>,
 }
 
 #[derive(Default)]
@@ -118,8 +119,13 @@ impl Drafts {
             directive,
             variables,
         });
-        let parallel = self.parallel.map(|Draft { checks, needs, variables, directive, within_iteration, .. }| {
-            ParallelPlan { within_iteration, directive, checks: ids(checks), needs: sorted(needs), variables }
+        let parallel = self.parallel.map(|draft| ParallelPlan {
+            directive: draft.directive,
+            checks: ids(draft.checks),
+            needs: sorted(draft.needs),
+            variables: draft.variables,
+            within_iteration: draft.within_iteration,
+            repeated_loads: draft.repeated_loads,
         });
         Plans { vector, parallel, parallel_if_assumed: self.parallel_if_assumed }
     }

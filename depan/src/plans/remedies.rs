@@ -155,7 +155,10 @@ impl<'r, 'e> Remedies<'r, 'e> {
     pub fn leaves_within_iteration(&self, constraint: &Constraint) -> bool {
         let is_apart = |&(sites, by_address): &([usize; 2], bool)| {
             let classes = sites.map(|site| self.all.sites.all[site].class);
-            by_address && self.outcomes.get(&(classes, Span::Carried)) == Some(&Ok(true))
+            by_address
+                && [Span::Carried, Span::Whole]
+                    .iter()
+                    .any(|&span| self.outcomes.get(&(classes, span)) == Some(&Ok(true)))
         };
         constraint.all.same_iteration
             && (constraint.narrowed.same_iteration || !constraint.checks.iter().all(|own| self.of_graph.contains(own)))

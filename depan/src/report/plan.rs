@@ -50,6 +50,8 @@ pub struct ParallelPlan {
     /// The source and sink of each dependence that may be left within one iteration where the checks pass. `None` if no
     /// more is known of those than the graph says.
     pub within_iteration: Option<Vec<(usize, usize)>>,
+    /// Loads in the loop, each with a dominating value that it is where the checks pass.
+    pub repeated_loads: Vec<(ValueId, ValueId)>,
 }
 
 /// Something that the client of a plan must do or accept.

@@ -2,6 +2,8 @@
 //!
 //! `DEPAN_PROGRAMS` sets how many programs of each profile are run, and `DEPAN_FIRST_SEED` where the seeds start.
 
+mod annotation;
+mod compiled;
 mod entries;
 mod graph;
 mod plans;
@@ -93,14 +95,20 @@ fn judge_program(source: Source, seed: u64, limits: Limits, tally: &mut Tally) -
 }
 
 fn campaign(source: Source, default_count: u64, limits: fn(u64) -> Limits) -> Tally {
+    campaign_of(source, default_count, |seed, tally| judge_program(source, seed, limits(seed), tally))
+}
+
+fn campaign_of(
+    source: Source,
+    default_count: u64,
+    judge: impl Fn(u64, &mut Tally) -> Result<(), String> + Sync,
+) -> Tally {
     let setting = |name| std::env::var(name).ok().map(|text| text.parse::<u64>().unwrap());
     let first = setting("DEPAN_FIRST_SEED").unwrap_or(0);
     let judged = (first..first + setting("DEPAN_PROGRAMS").unwrap_or(default_count)).into_par_iter().map(|seed| {
         let mut tally = Tally::default();
         tally.programs = 1;
-        let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
-            judge_program(source, seed, limits(seed), &mut tally)
-        }));
+        let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| judge(seed, &mut tally)));
         let fault = outcome.unwrap_or_else(|_| Err("a panic".into())).err();
         tally.faults.extend(fault.map(|fault| format!("{}: {fault}", source.save(seed))));
         tally
@@ -166,6 +174,17 @@ fn memory() {
 fn constant_affine() {
     let tally = campaign(Generated(Profile::ConstantAffine), 500, |_| Limits::default());
     assert!(tally.vectors > tally.runs && tally.inexact * 10_000 <= tally.programs, "{tally:?}");
+}
+
+#[test]
+fn annotation() {
+    let judged = |source, count| campaign_of(source, count, |seed, tally| annotation::judge(source, seed, tally));
+    let tally = judged(Generated(Profile::Plans), 1_500).merged(judged(Optimized(Profile::Plans), 300));
+    assert_occurred(&tally, "treatments", ["parallel", "scoped", "versioned", "reordered"], 0);
+    assert_occurred(&tally, "copies", ["fast", "slow"], tally.programs / 20);
+    for profile in [Profile::Verdicts, Profile::Memory] {
+        assert_occurred(&judged(Generated(profile), 600), "treatments", ["parallel", "versioned"], 0);
+    }
 }
 
 /// One limit, and on every other round a second, so low that small programs reach it.
