@@ -6,6 +6,7 @@ depan examples/loop.ll --json --compact | python3 examples/widths.py 8
 
 import json
 import sys
+from collections.abc import Iterator
 from typing import Any
 
 
@@ -25,13 +26,23 @@ def judge(function: dict[str, Any], loop: dict[str, Any], lanes: int) -> str:
     return f"no: {edge['kind']} dependence from access {edge['source']} to {edge['sink']}"
 
 
+def documents(text: str) -> Iterator[dict[str, Any]]:
+    """depan writes one for each input."""
+    decoder = json.JSONDecoder()
+    while text := text.lstrip():
+        document, end = decoder.raw_decode(text)
+        yield document
+        text = text[end:]
+
+
 def main() -> None:
     lanes = int(sys.argv[1]) if len(sys.argv) > 1 else 8
-    for function in json.load(sys.stdin)["functions"]:
-        parents = {loop["parent"] for loop in function["loops"]}
-        for loop in function["loops"]:
-            if loop["id"] not in parents:
-                print(f"{function['name']} %{loop['header']}: {judge(function, loop, lanes)}")
+    for document in documents(sys.stdin.read()):
+        for function in document["functions"]:
+            parents = {loop["parent"] for loop in function["loops"]}
+            for loop in function["loops"]:
+                if loop["id"] not in parents:
+                    print(f"{function['name']} %{loop['header']}: {judge(function, loop, lanes)}")
 
 
 if __name__ == "__main__":

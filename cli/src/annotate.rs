@@ -9,7 +9,7 @@ use clap::ValueHint;
 use depan_rewrite::Summary;
 use itertools::Itertools;
 
-use crate::arguments::Settings;
+use crate::arguments::{Compiling, Settings};
 use crate::diagnostic::{Failure, note};
 use crate::input::Input;
 use crate::report::counted;
@@ -18,7 +18,7 @@ use crate::run::{self, Output, Selection};
 /// The arguments of `depan annotate`.
 #[derive(clap::Args)]
 pub struct AnnotateArgs {
-    /// LLVM IR, as text or bitcode; - is standard input
+    /// A source file, or LLVM IR as text or bitcode; - is standard input
     #[arg(value_hint = ValueHint::FilePath)]
     file: PathBuf,
     /// Write to this file, which is replaced only once it is complete; - is standard output
@@ -32,6 +32,8 @@ pub struct AnnotateArgs {
     jobs: Option<NonZeroUsize>,
     #[command(flatten)]
     rewriting: Rewriting,
+    #[command(flatten)]
+    compiling: Compiling,
 }
 
 /// What may be done to the IR.
@@ -70,8 +72,8 @@ pub fn annotate(args: &AnnotateArgs) -> ExitCode {
 
 impl AnnotateArgs {
     fn run(&self) -> Result<ExitCode, Failure> {
-        let mut output = Output::open(self.output.as_deref(), std::slice::from_ref(&self.file))?;
-        let input = Input::read(&self.file)?;
+        let mut output = Output::open(self.output.as_deref(), [&*self.file])?;
+        let input = Input::read(&self.file, &self.compiling.compilers(true, true))?;
         let (module, mut selection) = (input.parse()?, Selection::new(&self.functions));
         let functions = selection.choose(&module);
         if let Some(failure) = selection.unmatched() {

@@ -1,5 +1,6 @@
 //! The command line.
 
+use std::ffi::OsString;
 use std::io;
 use std::num::{NonZeroU64, NonZeroUsize};
 use std::path::PathBuf;
@@ -9,16 +10,21 @@ use clap::error::ErrorKind;
 use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum, ValueHint};
 use depan::{CheckKind, Licence, Options, Scope};
 
+use crate::compilers::{Compilers, Language};
+use crate::run::Place;
+
 const EXAMPLES: &str = "\
 Examples:
-  clang -S -emit-llvm -g loop.c -o - | depan -
+  depan loop.c -- -DN=100
+  depan -p build --format html -o loops.html
+  depan -p build --at solver.c:120
   depan loop.ll --json
   depan loop.ll --function shift --format dot | dot -Tsvg -o shift.svg
   depan explain loop.ll --function shift 1 0
 
 Exit status: 0 done, 1 bad input or a failed check, 2 bad usage.";
 
-/// Says which memory accesses in LLVM IR depend on which, in which loop directions and at what distance.
+/// Says which loops can be vectorized or run in parallel, and which memory accesses depend on which.
 #[derive(Parser)]
 #[command(name = "depan", version, after_help = EXAMPLES)]
 #[command(arg_required_else_help = true, args_conflicts_with_subcommands = true, subcommand_negates_reqs = true)]
@@ -39,6 +45,9 @@ pub struct Arguments {
     /// In the text report, cut each list after this many entries [default: 8]
     #[arg(long, value_name = "N")]
     limit: Option<usize>,
+    /// Only the loops at this place, with those inside them; may be repeated
+    #[arg(long, value_name = "FILE:LINE")]
+    pub at: Vec<Place>,
     /// Test the pairs inside each loop nest, or all pairs of a function [default: nest]
     #[arg(long, value_parser = one_of(Scope::ALL, Scope::name))]
     scope: Option<Scope>,
@@ -53,8 +62,10 @@ impl Arguments {
         let format = arguments.format();
         let complaint = if arguments.compact && !matches!(format, Format::Json | Format::Dot) {
             "--compact is for JSON and DOT only"
-        } else if arguments.limit.is_some() && !matches!(format, Format::Text) {
-            "--limit is for the text report only"
+        } else if arguments.limit.is_some() && !matches!(format, Format::Text | Format::Html) {
+            "--limit is for the text report and the page only"
+        } else if !arguments.at.is_empty() && matches!(format, Format::Llvm) {
+            "--format llvm lists every pair of a function, so it cannot have --at"
         } else if arguments.scope == Some(Scope::Nest) && matches!(format, Format::Llvm) {
             "--format llvm lists every pair of a function, so it cannot have --scope nest"
         } else {
@@ -85,6 +96,8 @@ pub enum Format {
     Text,
     /// The whole graph, one document per input
     Json,
+    /// One page with a table of all loops, their source and their graphs
+    Html,
     /// The graph for Graphviz, clustered by loop
     Dot,
     /// Every pair of a function, as LLVM's print<da> writes them
@@ -136,9 +149,14 @@ pub enum Command {
 /// What to read, and where to write.
 #[derive(Args)]
 pub struct Files {
-    /// LLVM IR, as text or bitcode; - is standard input
-    #[arg(value_name = "FILE", required = true, value_hint = ValueHint::FilePath)]
-    pub paths: Vec<PathBuf>,
+    /// C, C++, Fortran or Rust source, or LLVM IR as text or bitcode; - is standard input
+    #[arg(value_name = "FILE", required_unless_present_any = ["project", "flags"], value_hint = ValueHint::FilePath)]
+    paths: Vec<PathBuf>,
+    /// Take the inputs from DIR/compile_commands.json; any FILEs choose among them
+    #[arg(long, short, value_name = "DIR", value_hint = ValueHint::DirPath)]
+    pub project: Option<PathBuf>,
+    #[command(flatten)]
+    compiling: Compiling,
     /// Only this function, by its symbol or demangled name; may be repeated
     #[arg(long = "function", short, value_name = "NAME")]
     pub functions: Vec<String>,
@@ -157,6 +175,18 @@ pub struct Files {
 }
 
 impl Files {
+    pub fn compilers(&self) -> Compilers {
+        self.compiling.compilers(self.project.is_some() || self.paths().len() == self.paths.len(), false)
+    }
+
+    pub fn paths(&self) -> Vec<PathBuf> {
+        if self.project.is_some() { self.paths.clone() } else { self.compiling.with_files(&self.paths) }
+    }
+
+    pub fn has_several_inputs(&self) -> bool {
+        self.project.is_some() || self.paths().len() > 1
+    }
+
     /// The file to write; `None` for standard output.
     pub fn output(&self) -> Option<&PathBuf> {
         self.output.as_ref().filter(|&path| path != "-")
@@ -164,6 +194,30 @@ impl Files {
 
     pub fn wants_colour(&self) -> bool {
         self.output().is_none() && anstream::AutoStream::choice(&io::stdout()) != anstream::ColorChoice::Never
+    }
+}
+
+/// How to compile source files.
+#[derive(Args, Clone)]
+pub struct Compiling {
+    /// The compiler for source files [default: the newest clang or flang on PATH, or rustc]
+    #[arg(long, value_name = "PATH", value_hint = ValueHint::CommandName)]
+    compiler: Option<PathBuf>,
+    /// Flags for the compiler
+    #[arg(last = true, value_name = "FLAG")]
+    flags: Vec<OsString>,
+}
+
+impl Compiling {
+    /// The files of a command. If none is a source, what follows `--` are more files, whose names may look like flags.
+    pub fn with_files(&self, paths: &[PathBuf]) -> Vec<PathBuf> {
+        let more = self.flags.iter().filter(|_| paths.iter().all(|path| Language::of_file(path).is_none()));
+        paths.iter().cloned().chain(more.map(PathBuf::from)).collect()
+    }
+
+    /// `has_flags` says whether what follows `--` is for them.
+    pub fn compilers(&self, has_flags: bool, for_vectorizer: bool) -> Compilers {
+        Compilers::new(self.compiler.clone(), if has_flags { self.flags.clone() } else { Vec::new() }, for_vectorizer)
     }
 }
 
@@ -222,7 +276,7 @@ fn assumption_names() -> PossibleValuesParser {
 
 #[derive(Args)]
 pub struct Explain {
-    /// LLVM IR, as text or bitcode; - is standard input
+    /// A source file, or LLVM IR as text or bitcode; - is standard input
     #[arg(value_hint = ValueHint::FilePath)]
     file: PathBuf,
     /// The function, by its symbol or demangled name; not needed if there is only one
@@ -236,12 +290,15 @@ pub struct Explain {
     pub sink: usize,
     #[command(flatten)]
     pub model: Model,
+    #[command(flatten)]
+    compiling: Compiling,
 }
 
 impl Explain {
     pub fn files(&self) -> Files {
         let functions = self.function.iter().cloned().collect();
-        Files { link: false, paths: vec![self.file.clone()], functions, output: None, jobs: None, stats: false }
+        let (paths, compiling) = (vec![self.file.clone()], self.compiling.clone());
+        Files { link: false, paths, project: None, compiling, functions, output: None, jobs: None, stats: false }
     }
 }
 

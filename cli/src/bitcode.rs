@@ -12,8 +12,24 @@ pub fn is_bitcode(bytes: &[u8]) -> bool {
     bytes.starts_with(b"BC\xc0\xde") || bytes.starts_with(b"\xde\xc0\x17\x0b")
 }
 
-/// The text of `bitcode`, the contents of the input `name`.
-pub fn disassemble(name: &str, bitcode: &[u8]) -> Result<Vec<u8>, Failure> {
+/// The text of each module in `bitcode`, the contents of the input `name`. Where a compiler has split off a module for
+/// vtables and the like, that is left out.
+pub fn modules(name: &str, bitcode: &[u8]) -> Result<Vec<String>, Failure> {
+    let text = String::from_utf8_lossy(&disassemble(name, bitcode)?).into_owned();
+    let mut modules: Vec<_> = text.split("\n; ModuleID = ").map(String::from).collect();
+    modules.iter_mut().skip(1).for_each(|module| module.insert_str(0, "; ModuleID = "));
+    let has_code = |module: &String| {
+        module.lines().any(|line| line.starts_with("define ") && !line.starts_with("define available_externally "))
+    };
+    if modules.iter().any(has_code) {
+        modules.retain(has_code)
+    } else {
+        modules.truncate(1)
+    }
+    Ok(modules)
+}
+
+fn disassemble(name: &str, bitcode: &[u8]) -> Result<Vec<u8>, Failure> {
     let mut first_complaint = None;
     for program in llvm_programs("llvm-dis") {
         match run(&program, bitcode) {

@@ -19,6 +19,8 @@ pub struct Failure {
     message: String,
     place: Option<Box<Place>>,
     help: Option<String>,
+    /// What another program said.
+    quotation: String,
 }
 
 #[derive(Debug)]
@@ -32,7 +34,7 @@ struct Place {
 
 impl Failure {
     pub fn new(message: impl Display) -> Self {
-        Self { message: message.to_string(), place: None, help: None }
+        Self { message: message.to_string(), place: None, help: None, quotation: String::new() }
     }
 
     /// A fault in `text`, the contents of `file`.
@@ -56,8 +58,14 @@ impl Failure {
         Self { help: Some(help.to_string()), ..self }
     }
 
+    /// Adds what another program wrote, to be shown first and as it is.
+    pub fn quoting(self, output: &[u8]) -> Self {
+        Self { quotation: String::from_utf8_lossy(output).into_owned(), ..self }
+    }
+
     /// Prints it.
     pub fn report(&self) {
+        self.quotation.lines().for_each(|line| _ = writeln!(anstream::stderr(), "{}", printable(line)));
         let origin = self.place.as_ref().map_or(String::new(), |place| format!("{}: ", place.origin));
         let title = printable(&format!("{origin}{}", self.message)).into_owned();
         let snippet = self.place.as_ref().map(|place| {

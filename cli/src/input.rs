@@ -1,14 +1,52 @@
-//! Loads an input: a file or standard input, holding IR text or bitcode.
+//! Loads an input: a file or standard input that holds IR text or bitcode, or a source file to compile.
 
 use std::fs::File;
 use std::io::{self, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use depan_ir::limits::TEXT_SIZE;
 use depan_ir::{Module, describe_foreign};
+use itertools::Itertools;
 
 use crate::bitcode;
+use crate::compilers::{Compilers, Language, SourceFile};
 use crate::diagnostic::Failure;
+
+/// Where an input comes from.
+pub enum Origin {
+    Ir(PathBuf),
+    Source(SourceFile),
+}
+
+impl Origin {
+    pub fn of(path: &Path) -> Self {
+        match Language::of_file(path).filter(|_| path.is_file()) {
+            Some(language) => {
+                Self::Source(SourceFile { path: path.into(), language, directory: None, flags: Vec::new() })
+            }
+            None => Self::Ir(path.into()),
+        }
+    }
+
+    pub fn path(&self) -> &Path {
+        match self {
+            Self::Ir(path) | Self::Source(SourceFile { path, .. }) => path,
+        }
+    }
+
+    pub fn source(&self) -> Option<&SourceFile> {
+        if let Self::Source(source) = self { Some(source) } else { None }
+    }
+
+    pub fn load(&self, compilers: &Compilers) -> Result<Vec<Input>, Failure> {
+        match self {
+            Self::Ir(path) => Input::read_all(path),
+            Self::Source(source) => {
+                Ok(vec![Input::new(source.path.display().to_string(), compilers.compile(source)?)?])
+            }
+        }
+    }
+}
 
 /// The text of one input.
 pub struct Input {
@@ -21,18 +59,39 @@ pub struct Input {
 }
 
 impl Input {
-    /// Reads `path`, or standard input if it is `-`.
-    pub fn read(path: &Path) -> Result<Self, Failure> {
+    /// Reads `path`, or standard input if it is `-`. Bitcode may hold several modules.
+    pub fn read_all(path: &Path) -> Result<Vec<Self>, Failure> {
         let name = path.display().to_string();
         if path.is_dir() {
             let files = path.join("*.ll");
-            return Err(Failure::new(format!("{name}: expected LLVM IR, found a directory"))
-                .help(format!("name the files in it, as in `depan {}`", files.display())));
+            return Err(Failure::new(format!("{name}: expected LLVM IR, found a directory")).help(format!(
+                "name the files in it, as in `depan {}`, or give a build folder with -p",
+                files.display()
+            )));
         }
-        let mut bytes = read_bytes(path).map_err(|error| Failure::new(format!("{name}: {error}")))?;
-        if bitcode::is_bitcode(&bytes) {
-            bytes = bitcode::disassemble(&name, &bytes)?;
+        let bytes = read_bytes(path).map_err(|error| Failure::new(format!("{name}: {error}")))?;
+        if bytes.trim_ascii().is_empty() {
+            return Err(Failure::new(format!("{} is empty", if path == "-" { "standard input" } else { &name }))
+                .help("if a compiler was to write it, that has failed; see its messages above"));
         }
+        if !bitcode::is_bitcode(&bytes) {
+            return Ok(vec![Self::new(name, bytes)?]);
+        }
+        let modules = bitcode::modules(&name, &bytes)?;
+        let numbered = |number: usize| if modules.len() == 1 { name.clone() } else { format!("{name}({number})") };
+        (1..).zip(&modules).map(|(number, text)| Self::new(numbered(number), text.clone().into_bytes())).collect()
+    }
+
+    /// The same for a command that takes one module.
+    pub fn read(path: &Path, compilers: &Compilers) -> Result<Self, Failure> {
+        let inputs = Origin::of(path).load(compilers)?;
+        inputs.into_iter().exactly_one().map_err(|_| {
+            Failure::new(format!("{} holds several modules", path.display()))
+                .help("take them apart with `llvm-modextract`")
+        })
+    }
+
+    pub fn new(name: String, bytes: Vec<u8>) -> Result<Self, Failure> {
         // LLVM escapes other encodings everywhere but in comments, so replacing them changes no meaning.
         match String::from_utf8(bytes) {
             Ok(text) => Ok(Self { name, text, undecoded: None }),
@@ -80,9 +139,9 @@ fn read_bytes(path: &Path) -> io::Result<Vec<u8>> {
 
 fn foreign(name: &str, description: &str) -> Failure {
     let help = match description {
-        "C or C++ source code" => "compile it with `clang -S -emit-llvm` first",
-        "Fortran source code" => "compile it with `flang -S -emit-llvm` first",
-        "Rust source code" => "compile it with `rustc -O --emit=llvm-ir` first",
+        "C or C++ source code" => "give it as a file that ends in .c or .cpp, or compile it with `clang -S -emit-llvm`",
+        "Fortran source code" => "give it as a file that ends in .f90 or .f, or compile it with `flang -S -emit-llvm`",
+        "Rust source code" => "give it as a file that ends in .rs, or compile it with `rustc -O --emit=llvm-ir`",
         "UTF-16 text" => "save it as UTF-8",
         _ => "have the compiler write IR, as `clang -S -emit-llvm` does",
     };

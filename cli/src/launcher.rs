@@ -134,7 +134,8 @@ impl<'c> Compilation<'c> {
             return unchanged("the compiler does not write its IR");
         }
         let source = self.line.files[0].to_string_lossy();
-        let annotated = Input::read(&ir).and_then(|input| {
+        let annotated = std::fs::read(&ir).map_err(Failure::new).and_then(|bytes| {
+            let input = Input::new(source.to_string(), bytes)?;
             let module = input.parse()?;
             let functions: Vec<_> = module.functions.iter().collect();
             let (edits, summary) = depan_rewrite::annotate(&input.text, &module, &functions, &args.rewriting.options());

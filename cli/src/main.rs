@@ -1,7 +1,7 @@
 //! The depan command: memory dependences of LLVM IR.
 //!
 //! ```sh
-//! clang -S -emit-llvm -g loop.c -o - | depan - --json
+//! depan loop.c --json
 //! ```
 
 mod annotate;
@@ -23,7 +23,7 @@ use std::{panic, thread};
 use clap::CommandFactory;
 
 use arguments::{Arguments, Command, Format};
-use report::{delin, dot, explain, json, scev, text, verify};
+use report::{delin, dot, explain, html, json, scev, text, verify};
 
 /// The analysis makes many small, short-lived allocations, on which the system's allocator is slow.
 #[global_allocator]
@@ -46,11 +46,15 @@ fn dispatch(arguments: Arguments) -> ExitCode {
         None => analyse(&arguments),
         Some(Command::Explain(explain)) => {
             let report = explain::Explain { pair: [explain.source, explain.sink], options: explain.model.options() };
-            run::run(&report, &explain.files())
+            run::run(&report, &explain.files(), &[])
         }
-        Some(Command::Delin { files, settings }) => run::run(&delin::Delin { options: settings.options() }, &files),
-        Some(Command::Scev { files, json }) => run::run(&scev::Evolution::new(json, files.paths.len()), &files),
-        Some(Command::Verify { files, seed }) => run::run(&verify::Verify::new(seed), &files),
+        Some(Command::Delin { files, settings }) => {
+            run::run(&delin::Delin { options: settings.options() }, &files, &[])
+        }
+        Some(Command::Scev { files, json }) => {
+            run::run(&scev::Evolution::new(json, files.has_several_inputs()), &files, &[])
+        }
+        Some(Command::Verify { files, seed }) => run::run(&verify::Verify::new(seed), &files, &[]),
         Some(Command::Annotate(arguments)) => annotate::annotate(&arguments),
         Some(Command::Cc(arguments)) => launcher::launch(&arguments),
         Some(Command::Compare(arguments)) => compare::compare(arguments),
@@ -65,12 +69,13 @@ fn dispatch(arguments: Arguments) -> ExitCode {
 }
 
 fn analyse(arguments: &Arguments) -> ExitCode {
-    let Arguments { files, compact, .. } = arguments;
+    let Arguments { files, compact, at, .. } = arguments;
     let options = arguments.options();
     match arguments.format() {
-        Format::Text => run::run(&text::Text::new(options, arguments.limit(), files.wants_colour()), files),
-        Format::Json => run::run(&json::Json::new(options, *compact, files.paths.len()), files),
-        Format::Llvm => run::run(&report::llvm::Llvm { options: depan_compare::all_pairs(options) }, files),
-        Format::Dot => run::run(&dot::Dot { options, compact: *compact }, files),
+        Format::Text => run::run(&text::Text::new(options, arguments.limit(), files.wants_colour()), files, at),
+        Format::Html => run::run(&html::Html::new(options, arguments.limit()), files, at),
+        Format::Json => run::run(&json::Json::new(options, *compact, files.has_several_inputs()), files, at),
+        Format::Llvm => run::run(&report::llvm::Llvm { options: depan_compare::all_pairs(options) }, files, at),
+        Format::Dot => run::run(&dot::Dot { options, compact: *compact }, files, at),
     }
 }

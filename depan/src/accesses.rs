@@ -59,7 +59,7 @@ impl<'a> Accesses<'a> {
         instructions.retain(|&instruction| is_wanted(instruction));
         let layout = Layout::new(function, flow, instructions.iter().copied(), options.limits.count(Limit::Blocks));
         let aliasing = Aliasing { memory: memory.into(), function, flow, input_dependences: options.input_dependences };
-        let names = Names { module, function };
+        let names = Names { module, function, flow, terms: None };
         let locations =
             aliasing.memory.locations().iter().copied().filter(|own| is_wanted(own.instruction)).collect_vec();
         let sites =

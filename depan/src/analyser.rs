@@ -1,6 +1,6 @@
 //! The front of the library: it holds what the steps of the analysis share, and puts questions to them.
 
-use depan_ir::{ControlFlow, Function, LoopId, Module};
+use depan_ir::{ControlFlow, Function, LoopId, Module, ValueId};
 use depan_scev::{Scev, Stats};
 use itertools::Itertools;
 
@@ -139,6 +139,20 @@ impl<'a> Analyser<'a> {
     /// If the function has no such loop.
     pub fn backedge_taken_count(&mut self, id: LoopId) -> Option<Expression> {
         self.scev.trip_count(id).total.exact().map(|count| Expression::of(&self.scev, count))
+    }
+
+    /// The same for people, in the source's terms where debug information allows.
+    ///
+    /// # Panics
+    ///
+    /// If the function has no such loop.
+    pub fn describe_backedges(&mut self, id: LoopId) -> Option<String> {
+        notes::backedges(&self.accesses, &mut self.scev, id)
+    }
+
+    /// In such terms, the first value and the step of a header phi that moves evenly. That of a pointer is in bytes.
+    pub fn describe_induction(&mut self, phi: ValueId) -> Option<[String; 2]> {
+        notes::progression(&self.accesses, &mut self.scev, phi)
     }
 
     /// [`Access::subscripts`](crate::Access::subscripts) as trees, one for each.

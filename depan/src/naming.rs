@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use depan_ir::{Function, LoopId, Module, Op, ValueId};
+use depan_ir::{ControlFlow, Function, LoopId, Module, Op, SourceTerms, ValueId};
 use depan_scev::{Definition, End, Kind, Poly, Scev, Sign, Symbol};
 use depan_solver::Int;
 use itertools::Itertools;
@@ -14,6 +14,9 @@ const MAX_DEPTH: u32 = 4;
 pub(crate) struct Names<'a> {
     pub module: &'a Module<'a>,
     pub function: &'a Function<'a>,
+    pub flow: &'a ControlFlow,
+    /// Those of the point that is spoken of.
+    pub terms: Option<&'a SourceTerms<'a, 'a>>,
 }
 
 /// A number, with a large one near a power of two written as such.
@@ -34,7 +37,26 @@ pub(crate) fn number(value: &Int) -> String {
 }
 
 impl<'a> Names<'a> {
+    /// Gives `write` the names on entry to a loop.
+    pub fn before<T>(&self, id: LoopId, write: impl FnOnce(&Names<'_>) -> T) -> T {
+        write(&Names { terms: self.module.terms_before(self.function, self.flow, id).as_ref(), ..*self })
+    }
+
+    /// Gives `write` the names just before an instruction.
+    pub fn at<T>(&self, instruction: ValueId, write: impl FnOnce(&Names<'_>) -> T) -> T {
+        write(&Names { terms: self.module.terms_at(self.function, self.flow, instruction).as_ref(), ..*self })
+    }
+
+    /// At a point that has terms, a value without one keeps its sigil, so that it is not taken for a variable.
     pub fn value(&self, value: ValueId) -> Cow<'a, str> {
+        match self.terms {
+            Some(terms) => terms.value(value).map_or_else(|| self.function.name_of(value), Cow::Owned),
+            None => self.usual_name(value),
+        }
+    }
+
+    /// That of the first variable that a value is put in, or else its own.
+    fn usual_name(&self, value: ValueId) -> Cow<'a, str> {
         let source = match self.function[value].op {
             Op::Global(global) => self.module.source_name(global),
             _ => self.function.source_name(value),
@@ -48,9 +70,9 @@ impl<'a> Names<'a> {
         }
     }
 
-    /// The same, but a phi that promotion made goes by the name of its stack slot.
+    /// Its usual name, but a phi that promotion made goes by that of its stack slot.
     pub fn variable(&self, value: ValueId) -> String {
-        self.value(self.function.slot_of(value).unwrap_or(value)).into_owned()
+        self.usual_name(self.function.slot_of(value).unwrap_or(value)).into_owned()
     }
 
     /// The bytes of a row, a plane and so on, if a base is declared as an array of arrays.
@@ -107,6 +129,7 @@ impl<'a> Names<'a> {
     ) -> Option<(ValueId, Poly, Int)> {
         let header = &self.function[scev.flow()[id].header].instructions;
         let phis = header.iter().copied().take_while(|&value| matches!(self.function[value].op, Op::Phi(_)));
+        let phis = phis.filter(|&phi| self.terms.is_none_or(|terms| terms.variable(phi).is_some()));
         let counting = phis.filter(|&phi| matches!(self.function[phi].ty, depan_ir::Type::Int(_))).filter_map(|phi| {
             let (step, start) = scev.congruent_value(phi, context)?.split(Symbol::counter(id));
             Some((phi, start, step.as_constant().filter(|step| !step.is_zero())?.clone()))
@@ -116,6 +139,18 @@ impl<'a> Names<'a> {
     }
 
     fn written(&self, scev: &Scev<'_>, poly: &Poly, variables: &[(LoopId, ValueId)], depth: u32) -> String {
+        // `n - min(0, n)` is `max(0, n)`.
+        for (monomial, _) in poly.terms().iter().filter(|term| term.1 == -1 && term.0.len() == 1) {
+            let Definition::Extremum(end, a, b) = scev.definition(monomial[0]) else { continue };
+            let sides = [b, a].map(|side| poly + Poly::from(monomial[0]) - side);
+            if let Some(depth) = depth
+                .checked_sub(1)
+                .filter(|_| poly.terms().len() > 1 && sides.iter().any(|side| side.as_constant().is_some()))
+            {
+                let [first, second] = sides.map(|side| self.written(scev, &side, variables, depth));
+                return format!("{}({first}, {second})", if *end == End::Min { "max" } else { "min" });
+            }
+        }
         let terms = poly
             .all_terms()
             .filter(|term| !term.1.is_zero())
@@ -149,7 +184,10 @@ impl<'a> Names<'a> {
                 format!("{}({}, {})", if *end == End::Min { "min" } else { "max" }, part(a), part(b))
             }
             Definition::Choice(test, a, b) => format!("({} >= 0 ? {} : {})", part(test), part(a), part(b)),
-            &Definition::Opaque(expr, _) => self.expression(scev, expr),
+            &Definition::Opaque(expr, _) => {
+                let mut terms = scev.values_of(expr).iter().filter_map(|&value| self.terms?.value(value));
+                terms.next().unwrap_or_else(|| self.expression(scev, expr))
+            }
             _ => "?".into(),
         }
     }

@@ -79,22 +79,15 @@ impl<'s> Module<'s> {
     }
 
     /// Where a function is defined.
-    #[doc(hidden)]
     pub fn location_of_function(&self, function: &Function<'_>) -> Option<Location<'s>> {
         self.location(self[function.global].debug_info?)
     }
 
-    /// Where the loop statement starts, or else the first place that its header names. A place in the function's own
-    /// file comes first, since the loop of an inlined iterator is in the library.
-    #[doc(hidden)]
+    /// Where the loop statement starts, or the call that it was inlined at if only that is in the function's own file.
     pub fn location_of_loop(&self, function: &Function<'_>, flow: &ControlFlow, id: LoopId) -> Option<Location<'s>> {
-        let header = &function[flow[id].header].instructions;
-        let start = self.loop_marks(function, flow, id).start;
-        let calls = |node| std::iter::successors(Some(node), |&node| self.inlined_at(node)).take(LINK_LIMIT);
-        let nodes = header.iter().filter_map(|&instruction| function[instruction].location).flat_map(calls);
-        let mut places = start.into_iter().chain(nodes.filter_map(|node| self.location(node))).peekable();
-        let first = places.peek().cloned()?;
-        self.location_of_function(function).and_then(|own| places.find(|place| place.file == own.file)).or(Some(first))
+        let places = || self.calls_around(self.node_of_loop(function, flow, id)).filter_map(|node| self.location(node));
+        let own = self.location_of_function(function);
+        own.and_then(|own| places().find(|place| place.file == own.file)).or_else(|| places().next())
     }
 
     /// The name of a global variable or function in the source.

@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 
 use crate::flow::Skeleton;
 use crate::program::Passed;
+use crate::terms::Holders;
 use crate::{AccessInfo, BlockId, CallAttributes, ControlFlow, GlobalId, List, MetadataId, Op, Type, ValueId};
 
 /// An argument, constant or instruction.
@@ -102,10 +103,13 @@ pub struct Function<'s> {
     pub(crate) given_names: FxHashMap<ValueId, Box<str>>,
     /// What each promoted load and store accessed, in order of id.
     pub(crate) promoted_accesses: Vec<(ValueId, Box<AccessInfo>)>,
+    /// What each of them loaded or stored, if it has debug information.
+    pub(crate) promoted_values: Vec<(ValueId, ValueId)>,
     /// The phis that promotion made, in order of id.
     pub(crate) promoted_phis: Vec<PromotedPhi>,
     /// The values that are variables of the source, in order of id, with the text of their debug nodes.
     pub(crate) variables: Vec<(ValueId, &'s str)>,
+    pub(crate) holders: OnceLock<Arc<Holders>>,
     pub(crate) skeleton: OnceLock<Arc<Skeleton>>,
     /// By argument; empty unless all its callers are known.
     pub(crate) passed: Vec<Passed>,

@@ -38,6 +38,8 @@ pub struct Global<'s> {
     pub kind: GlobalKind,
     /// Its `!dbg` attachment.
     pub debug_info: Option<MetadataId>,
+    /// Its further ones, as a common block has for its members.
+    pub(crate) more_debug_info: Vec<MetadataId>,
     /// Whether each thread has its own.
     pub is_thread_local: bool,
     pub(crate) linkage: Linkage,
@@ -57,6 +59,7 @@ impl<'s> Global<'s> {
             name,
             kind,
             debug_info: None,
+            more_debug_info: Vec::new(),
             is_thread_local: false,
             linkage,
             is_in_data: false,

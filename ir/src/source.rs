@@ -74,7 +74,7 @@ pub struct SourceLoop<'m, 's> {
     scopes: Vec<&'s str>,
 }
 
-fn word<'s>(node: &'s str, label: &str) -> &'s str {
+pub(crate) fn word<'s>(node: &'s str, label: &str) -> &'s str {
     field(node, label).map_or("", |value| value.text())
 }
 
@@ -127,18 +127,22 @@ impl<'s> Module<'s> {
     }
 
     /// The dimensions of an array type; at least one.
-    fn subranges(&self, ty: &'s str) -> Option<Vec<&'s str>> {
+    pub(crate) fn subranges(&self, ty: &'s str) -> Option<Vec<&'s str>> {
         (word(ty, "tag:") == "DW_TAG_array_type").then_some(())?;
         let ranges = self.metadata(field(ty, "elements:")?.node_id()?).filter(|ranges| !ranges.is_empty())?;
         ranges.iter().map(|range| Some(self.metadata.node(range.node()?)?.text)).collect()
     }
 
     /// The type in a field of a node, without its qualifiers and other names.
-    fn plain_type(&self, node: &'s str, label: &str) -> Option<&'s str> {
+    pub(crate) fn plain_type(&self, node: &'s str, label: &str) -> Option<&'s str> {
         let is_alias = |ty: &str| {
             matches!(
                 word(ty, "tag:"),
-                "DW_TAG_typedef" | "DW_TAG_const_type" | "DW_TAG_restrict_type" | "DW_TAG_volatile_type"
+                "DW_TAG_typedef"
+                    | "DW_TAG_const_type"
+                    | "DW_TAG_restrict_type"
+                    | "DW_TAG_volatile_type"
+                    | "DW_TAG_atomic_type"
             )
         };
         let types =
@@ -151,7 +155,8 @@ impl<'s> Module<'s> {
         self.metadata.follow(self.metadata.node(self[global].debug_info?)?.text, "var:")
     }
 
-    fn language(&self, function: &Function<'_>) -> Option<Language> {
+    /// The family of the language that a function was written in, if its debug information says so.
+    pub fn language(&self, function: &Function<'_>) -> Option<Language> {
         let unit = self.metadata.follow(self.metadata.node(self[function.global].debug_info?)?.text, "unit:")?;
         match word(unit, "language:").strip_prefix("DW_LANG_")? {
             name if name.starts_with("Fortran") => Some(Language::Fortran),

@@ -13,6 +13,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use crate::reader::{Cursor, Kind, unquote};
+use crate::{Function, ValueId};
 
 /// What a token is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -73,6 +74,15 @@ pub fn tokens(text: &str) -> impl Iterator<Item = Token<'_>> {
             _ => TokenKind::Other,
         };
         Some(Token { kind, text: cursor.take() })
+    })
+}
+
+/// Each instruction of a function's text, with what lies between it and the one before: a label, comments, debug records.
+pub fn leads<'s>(function: &Function<'s>) -> impl Iterator<Item = (ValueId, &'s str)> {
+    let mut done = 1;
+    function.instructions().filter(|&value| !function[value].text.is_empty()).map(move |value| {
+        let range = range_of(function[value].text, function.body);
+        (value, &function.body[std::mem::replace(&mut done, range.end)..range.start])
     })
 }
 

@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use depan_ir::text::{Name, Token, TokenKind, range_of, tokens};
+use depan_ir::text::{Name, Token, TokenKind, leads, range_of, tokens};
 use depan_ir::{BlockId, ControlFlow, Function, Module, Op, Scalar, Type, ValueId};
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -163,18 +163,11 @@ impl<'m, 's> Listing<'m, 's> {
 
 impl<'s> Index<'s> {
     fn new(function: &'_ Function<'s>) -> Self {
-        let mut index = Index::default();
-        let mut done = range_of(function.body, function.text).start + 1;
+        let mut index = Index { leads: leads(function).collect(), ..Index::default() };
         for block in function.block_ids() {
-            let mut label = None;
-            for value in function[block].instructions.iter().copied().filter(|&value| !function[value].text.is_empty())
-            {
-                let range = range_of(function[value].text, function.text);
-                let lead = &function.text[std::mem::replace(&mut done, range.end)..range.start];
-                label.get_or_insert_with(|| tokens(lead).next().filter(|token| token.kind == TokenKind::Label));
-                index.leads.insert(value, lead);
-            }
-            let written = label.flatten().map_or(&*function[block].name, |token| &token.text[..token.text.len() - 1]);
+            let lead = function[block].instructions.iter().find_map(|value| index.leads.get(value));
+            let label = lead.and_then(|lead| tokens(lead).next()).filter(|token| token.kind == TokenKind::Label);
+            let written = label.map_or(&*function[block].name, |token| &token.text[..token.text.len() - 1]);
             index.labels.push(format!("%{written}"));
             index.locals.insert(owned(Name::of(written)), Local::Block(block));
         }

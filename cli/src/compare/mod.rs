@@ -16,6 +16,8 @@ use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 use serde::Serialize;
 
+use crate::arguments::Compiling;
+use crate::compilers::Compilers;
 use crate::diagnostic::{Failure, note};
 use crate::input::Input;
 use crate::report::counted;
@@ -27,9 +29,12 @@ const WHOLE_SIZE: usize = 64 << 10;
 /// The arguments of `depan compare`.
 #[derive(clap::Args)]
 pub struct CompareArgs {
-    /// LLVM IR, as text or bitcode; - is standard input
-    #[arg(required = true, value_name = "FILE", value_hint = clap::ValueHint::FilePath)]
+    /// A source file, or LLVM IR as text or bitcode; - is standard input
+    #[arg(required_unless_present = "flags", value_name = "FILE", value_hint = clap::ValueHint::FilePath)]
     files: Vec<PathBuf>,
+
+    #[command(flatten)]
+    compiling: Compiling,
 
     /// The `opt` to run, from LLVM 19 or 22 [default: the newest on PATH]
     #[arg(long, value_name = "PATH", conflicts_with = "llvm_output")]
@@ -124,10 +129,13 @@ enum Source<'a> {
 }
 
 /// Compares every input, and goes on past those that fail.
-pub fn compare(args: CompareArgs) -> ExitCode {
+pub fn compare(mut args: CompareArgs) -> ExitCode {
+    let files = args.compiling.with_files(&args.files);
+    let compilers = args.compiling.compilers(files.len() == args.files.len(), true);
+    args.files = files;
     // Should it fail, the default pool takes over.
     let _ = rayon::ThreadPoolBuilder::new().stack_size(run::STACK_SIZE).build_global();
-    args.run().unwrap_or_else(|failure| {
+    args.run(&compilers).unwrap_or_else(|failure| {
         failure.report();
         ExitCode::FAILURE
     })
@@ -151,7 +159,7 @@ fn gather<T>(
 }
 
 impl CompareArgs {
-    fn run(&self) -> Result<ExitCode, Failure> {
+    fn run(&self, compilers: &Compilers) -> Result<ExitCode, Failure> {
         let (inputs, saved) = (self.files.len(), self.llvm_output.len());
         if saved != 0 && saved != inputs {
             Failure::new(format!("{inputs} to compare, but {saved} given by --llvm-output"))
@@ -162,7 +170,11 @@ impl CompareArgs {
         let selection = Mutex::new(Selection::new(&self.functions));
         if self.vectorizer {
             let opt = self.opt.clone().map_or_else(opt::find, Ok)?;
-            let outcomes = self.files.par_iter().map(|path| vectorizer::compare_file(path, &opt, &selection)).collect();
+            let outcomes = self
+                .files
+                .par_iter()
+                .map(|path| vectorizer::compare_file(&Input::read(path, compilers)?, &opt, &selection))
+                .collect();
             return Ok(match gather(outcomes, selection) {
                 Ok((rows, is_complete)) => {
                     let status = run::print(|out| vectorizer::write(out, rows, self.json));
@@ -172,7 +184,9 @@ impl CompareArgs {
             });
         }
         let sources = self.files.par_iter().zip(self.sources()?);
-        let outcomes = sources.map(|(path, source)| self.compare_file(path, &source, &selection)).collect();
+        let outcomes = sources
+            .map(|(path, source)| self.compare_file(&Input::read(path, compilers)?, &source, &selection))
+            .collect();
         let (functions, is_complete) = match gather(outcomes, selection) {
             Ok(gathered) => gathered,
             Err(status) => return Ok(status),
@@ -197,11 +211,10 @@ impl CompareArgs {
 
     fn compare_file(
         &self,
-        path: &Path,
+        input: &Input,
         source: &Source<'_>,
         selection: &Mutex<Selection<'_>>,
     ) -> Result<Vec<Compared>, Failure> {
-        let input = Input::read(path)?;
         let module = input.parse()?;
         let mut chosen = selection.lock().unwrap_or_else(PoisonError::into_inner).choose(&module);
         let origin = match source {
@@ -230,7 +243,7 @@ impl CompareArgs {
                 String::from_utf8_lossy(&bytes).into_owned()
             }
             Source::Opt(program) if input.text.len() <= WHOLE_SIZE && self.functions.is_empty() => {
-                opt::run(program, &["-disable-output", "-passes=print<da>"], &input, &input.text)?
+                opt::run(program, &["-disable-output", "-passes=print<da>"], input, &input.text)?
             }
             Source::Opt(program) => {
                 let all = chosen.len();
@@ -243,7 +256,7 @@ impl CompareArgs {
                     ));
                 }
                 let of_excerpt = |excerpt: &Excerpt<'_>| {
-                    let output = opt::run(program, &Excerpt::OPT_ARGUMENTS, &input, &excerpt.text(&input.text))?;
+                    let output = opt::run(program, &Excerpt::OPT_ARGUMENTS, input, &excerpt.text(&input.text))?;
                     compare_all(excerpt.read(&output).map_err(failure)?)
                 };
                 let parts: Vec<_> = Excerpt::split(&module, &chosen).par_iter().map(of_excerpt).collect();

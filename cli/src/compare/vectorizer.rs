@@ -14,8 +14,9 @@ use serde::Serialize;
 use super::opt;
 use crate::diagnostic::Failure;
 use crate::input::Input;
+use crate::report::cards::Describer;
 use crate::report::page::Page;
-use crate::report::{Subject, counted, text};
+use crate::report::{Subject, counted};
 use crate::run::{Selection, Stats};
 
 /// In the order of the report.
@@ -58,20 +59,20 @@ pub struct Row {
     title: String,
 }
 
-pub fn compare_file(path: &Path, opt: &Path, selection: &Mutex<Selection<'_>>) -> Result<Vec<Row>, Failure> {
-    let input = Input::read(path)?;
+pub fn compare_file(input: &Input, opt: &Path, selection: &Mutex<Selection<'_>>) -> Result<Vec<Row>, Failure> {
     let module = input.parse()?;
     let functions = selection.lock().unwrap_or_else(PoisonError::into_inner).choose(&module);
     let survey = Survey::new(&input.text, &module, &functions);
-    let decisions = survey.read(&opt::run(opt, &OPT_ARGUMENTS, &input, &survey.text)?);
+    let decisions = survey.read(&opt::run(opt, &OPT_ARGUMENTS, input, &survey.text)?);
     let loops = survey.loops.iter().copied().zip(decisions).collect_vec();
     let (mut options, stats) = (Options::default(), Stats::new());
     options.omit_subscripts = true;
     let of_function = |loops: &[((usize, LoopId), Decision)]| {
         let position = loops[0].0.0;
         let (function, flow) = (functions[position], ControlFlow::new(functions[position]));
-        let subject = Subject { module: &module, function, flow: &flow, position, stats: &stats };
+        let subject = Subject { module: &module, function, flow: &flow, position, chosen: None, stats: &stats };
         let (mut analyser, analysis) = subject.analyse(&options);
+        let mut describer = Describer::new(&subject, &mut analyser, &analysis, &options, 4);
         let row = |((_, id), llvm): &((usize, LoopId), Decision)| {
             let verdict = &analysis.loops[id.index()];
             let has_plan = verdict.plans.vector.as_ref().is_some_and(|plan| !plan.needs.contains(&Need::Reassociation));
@@ -90,7 +91,7 @@ pub fn compare_file(path: &Path, opt: &Path, selection: &Mutex<Selection<'_>>) -
                 header: function[verdict.header].name.to_string(),
                 class,
                 llvm: llvm.clone(),
-                depan: text::vector_answer(&subject, &mut analyser, &analysis, id.index()),
+                depan: describer.vector_answer(id.index()),
                 title: format!("{}, {}", subject.title(), subject.loop_title(&analysis, id.index())),
             }
         };

@@ -11,6 +11,16 @@ pub enum Language {
 }
 
 impl Language {
+    /// Its compiler, and the Debian package that has that.
+    pub fn compiler(self) -> (&'static str, &'static str) {
+        match self {
+            Self::C => ("clang", "clang-22"),
+            Self::Cpp => ("clang++", "clang-22"),
+            Self::Fortran => ("flang", "flang-22"),
+            Self::Rust => ("rustc", "rustc"),
+        }
+    }
+
     /// By the extension of a file's name.
     pub fn of_file(path: &Path) -> Option<Self> {
         match path.extension()?.to_str()? {

@@ -34,7 +34,8 @@ impl Report for Dot {
         let label = quoted([subject.title()].into_iter().chain(assumed).chain(checks));
         writeln!(out, "  subgraph cluster_{prefix} {{\n    label={label}")?;
 
-        let listed = (0..analysis.accesses.len()).filter(|&id| !analysis.accesses[id].promoted);
+        let listed = (0..analysis.accesses.len())
+            .filter(|&id| !analysis.accesses[id].promoted && subject.shows_access(&analysis, id));
         let by_loop = listed.into_group_map_by(|&id| analysis.accesses[id].in_loop);
         let mut write_nodes = |within: Option<usize>, out: &mut dyn Write| {
             by_loop.get(&within).into_iter().flatten().try_for_each(|&id| {
@@ -54,7 +55,7 @@ impl Report for Dot {
             let next_depth = analysis.loops.get(id + 1).map_or(1, |next| next.depth);
             (next_depth..=current.depth).try_for_each(|_| writeln!(out, "    }}"))?;
         }
-        self.write_edges(&analysis, &prefix, out)?;
+        self.write_edges(subject, &analysis, &prefix, out)?;
         Ok(writeln!(out, "  }}")?)
     }
 
@@ -64,19 +65,30 @@ impl Report for Dot {
 }
 
 impl Dot {
-    fn write_edges(&self, analysis: &Analysis, prefix: &str, out: &mut dyn Write) -> io::Result<()> {
+    fn write_edges(
+        &self,
+        subject: &Subject<'_>,
+        analysis: &Analysis,
+        prefix: &str,
+        out: &mut dyn Write,
+    ) -> io::Result<()> {
         let (edges, groups) = match self.compact {
             true => (Either::Left(analysis.known_dependences()), analysis.unknown_groups()),
             false => (Either::Right(analysis.dependences()), &[][..]),
         };
-        for edge in edges {
+        let is_shown = |id: usize| subject.shows_access(analysis, id);
+        for edge in edges.filter(|edge| is_shown(edge.source) && is_shown(edge.sink)) {
             writeln!(out, "    {prefix}_{} -> {prefix}_{} [{}]", edge.source, edge.sink, attributes(&edge))?;
         }
-        for (number, group) in groups.iter().enumerate() {
+        for (number, group) in groups
+            .iter()
+            .enumerate()
+            .filter(|(_, own)| [&own.left, &own.right].iter().all(|ids| ids.iter().any(|&id| is_shown(id))))
+        {
             let hub = format!("{prefix}_unknown{number}");
             writeln!(out, "    {hub} [label={}, shape=diamond, fillcolor=gray92]", quoted([group.reason.name()]))?;
-            let [left, right] =
-                [&group.left, &group.right].map(|ids| ids.iter().map(|id| format!("{prefix}_{id}")).join(" "));
+            let [left, right] = [&group.left, &group.right]
+                .map(|ids| ids.iter().filter(|&&id| is_shown(id)).map(|id| format!("{prefix}_{id}")).join(" "));
             writeln!(out, "    {{{left}}} -> {hub} -> {{{right}}} [dir=none, style=dotted]")?;
         }
         Ok(())

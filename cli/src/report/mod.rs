@@ -1,8 +1,10 @@
 //! What the command can say of a function: one module for each format and subcommand.
 
+pub mod cards;
 pub mod delin;
 pub mod dot;
 pub mod explain;
+pub mod html;
 pub mod json;
 pub mod llvm;
 mod notation;
@@ -15,7 +17,7 @@ use std::io::{self, Write};
 
 use depan::demangle::demangled;
 use depan::{Analyser, Analysis, Options, Scope};
-use depan_ir::{ControlFlow, Function, Location, LoopId, Module, ValueId};
+use depan_ir::{ControlFlow, Frame, Function, Location, LoopId, Module, ValueId};
 use depan_scev::Scev;
 
 use crate::run::{Phase, Stats, Stop};
@@ -23,6 +25,14 @@ pub use notation::counted;
 
 /// Output that is written function by function. Several threads may be in [`Report::function`] at once.
 pub trait Report: Sync {
+    /// Writes what comes before all inputs.
+    fn start(&self, _out: &mut dyn Write) -> io::Result<()> {
+        Ok(())
+    }
+
+    /// Looks at the chosen functions of one input together, before any is analysed.
+    fn survey(&self, _module: &Module<'_>, _functions: &[&Function<'_>]) {}
+
     /// Writes what comes before the functions of one input.
     fn begin(&self, _input: &str, _functions: &[&Function<'_>], _out: &mut dyn Write) -> Result<(), Stop> {
         Ok(())
@@ -33,6 +43,11 @@ pub trait Report: Sync {
 
     /// Writes what comes after the functions of one input.
     fn end(&self, _input: &str, _out: &mut dyn Write) -> io::Result<()> {
+        Ok(())
+    }
+
+    /// Writes what comes after all inputs.
+    fn finish(&self, _out: &mut dyn Write) -> io::Result<()> {
         Ok(())
     }
 
@@ -49,6 +64,8 @@ pub struct Subject<'a> {
     pub flow: &'a ControlFlow,
     /// Its position among the chosen functions of its input.
     pub position: usize,
+    /// By loop, whether it was asked for. `None` if the whole function was.
+    pub chosen: Option<&'a [bool]>,
     pub stats: &'a Stats,
 }
 
@@ -92,11 +109,19 @@ impl<'a> Subject<'a> {
         self.module.location_of_function(self.function)
     }
 
-    fn location_of(&self, instruction: ValueId) -> Option<Location<'a>> {
-        self.module.location(self.function[instruction].location?)
+    fn shows_loop(&self, id: usize) -> bool {
+        self.chosen.is_none_or(|chosen| chosen[id])
     }
 
-    fn location_of_loop(&self, id: usize) -> Option<Location<'a>> {
-        self.module.location_of_loop(self.function, self.flow, LoopId::new(id))
+    fn shows_access(&self, analysis: &Analysis, id: usize) -> bool {
+        self.chosen.is_none_or(|chosen| analysis.accesses[id].in_loop.is_some_and(|id| chosen[id]))
+    }
+
+    fn frames_of(&self, instruction: ValueId) -> Vec<Frame<'a>> {
+        self.module.frames(self.function[instruction].location)
+    }
+
+    fn frames_of_loop(&self, id: usize) -> Vec<Frame<'a>> {
+        self.module.frames_of_loop(self.function, self.flow, LoopId::new(id))
     }
 }

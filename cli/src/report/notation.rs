@@ -2,7 +2,7 @@
 
 use depan::demangle::demangled_path;
 use depan::{Analyser, Analysis, Check, Dependence, Direction, Vector};
-use depan_ir::{Function, Location, Op, ValueId};
+use depan_ir::{Frame, Function, Location, Op, ValueId};
 use itertools::Itertools;
 
 use super::Subject;
@@ -63,22 +63,36 @@ pub fn check(id: usize, check: &Check) -> String {
 }
 
 impl Subject<'_> {
-    /// `loop 0 (%for.body) at loop.c:2:3`
+    /// `loop 0 at grid.h:2:3, inlined at main.c:9:5`, or without debug information `loop 0 (%for.body)`.
     pub fn loop_title(&self, analysis: &Analysis, id: usize) -> String {
-        format!("loop {id} (%{}){}", self.function[analysis.loops[id].header].name, at(self.location_of_loop(id)))
+        match self.frames_of_loop(id).into_iter().map(|frame| at(Some(frame.location))).join(", inlined") {
+            places if places.is_empty() => format!("loop {id} (%{})", self.function[analysis.loops[id].header].name),
+            places => format!("loop {id}{places}"),
+        }
     }
 
     /// `#1 store a[i] (line 3)`
     pub(super) fn access_title(&self, analyser: &mut Analyser<'_>, analysis: &Analysis, id: usize) -> String {
         let access = &analysis.accesses[id];
-        let target = self.callee(access.instruction).or_else(|| analyser.reference(id));
-        let target = target.or_else(|| Some(format!("via {}", access.base.as_ref()?)));
+        let terms = self.module.terms_at(self.function, self.flow, access.instruction);
+        let in_source = || terms.as_ref()?.place(self.function[access.instruction].op.access()?.pointer, access.size);
+        let target = self.callee(access.instruction).or_else(in_source).or_else(|| {
+            let target = analyser.reference(id).or_else(|| Some(format!("via {}", access.base.as_ref()?)))?;
+            Some(if terms.is_some() { format!("{target} in the IR's terms") } else { target })
+        });
         format!("#{id} {}", self.instruction_title(access.instruction, target))
     }
 
-    /// The opcode of an instruction, what it acts on, and its line.
+    /// The opcode of an instruction, what it acts on, and its line, with the file if that is not its loop's.
     pub(super) fn instruction_title(&self, instruction: ValueId, target: Option<String>) -> String {
-        let line = self.location_of(instruction).map(|location| format!("(line {})", location.line));
+        let around = self.function[instruction].block.and_then(|block| self.flow.loop_of(block));
+        let home = around.and_then(|id| self.frames_of_loop(id.index()).into_iter().next()).map(|frame| frame.location);
+        let line = self.frames_of(instruction).into_iter().next().map(|Frame { location, .. }| {
+            match home.or_else(|| self.location()) {
+                Some(home) if home.file == location.file => format!("(line {})", location.line),
+                _ => format!("({}:{})", location.file, location.line),
+            }
+        });
         [Some(self.function[instruction].opcode().to_owned()), target, line].into_iter().flatten().join(" ")
     }
 

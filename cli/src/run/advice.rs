@@ -24,23 +24,26 @@ impl Advice {
     pub fn inspect(&self, subject: &Subject<'_>) {
         let Subject { module, function, flow, .. } = subject;
         let marks: Vec<_> = flow.loop_ids().map(|id| module.loop_marks(function, flow, id)).collect();
-        // The unroller marks the remainder that it leaves, whereas `-fno-unroll-loops` marks every loop.
-        let may_unroll = flow.loop_ids().any(|id| {
-            !marks[id.index()].unroll_disabled
-                && flow[id].latches.iter().any(|&latch| function[latch].loop_metadata.is_some())
-        });
+        // The unroller marks the remainder that it leaves, whereas `-O1` and `-fno-unroll-loops` mark every loop of the
+        // source. The loops of OpenMP are the compiler's own, and never marked.
+        let node =
+            |id: LoopId| flow[id].latches.iter().find_map(|&latch| module.metadata(function[latch].loop_metadata?));
+        let may_unroll = flow.loop_ids().any(|id| !marks[id.index()].unroll_disabled && node(id).is_some());
+        let is_optimized = !function.values.iter().any(|value| value.promoted);
         for (id, marks) in flow.loop_ids().zip(&marks) {
             let header = &function[flow[id].header].name;
-            let is_remainder =
-                header.contains(".epil") || header.contains(".prol") || marks.unroll_disabled && may_unroll;
+            let has_only_that_mark = marks.unroll_disabled && node(id).is_some_and(|operands| operands.len() == 2);
+            let is_remainder = is_optimized
+                && (header.contains(".epil") || header.contains(".prol") || has_only_that_mark && may_unroll);
             self.vectorized.fetch_add(marks.vectorized.into(), Ordering::Relaxed);
             self.unrolled.fetch_add((is_remainder && !marks.vectorized).into(), Ordering::Relaxed);
             self.uninlined.fetch_add(calls_accessor(subject, id).into(), Ordering::Relaxed);
         }
     }
 
-    pub fn print(self, input: &str, module: &Module<'_>) {
-        if module.functions.is_empty() {
+    /// In a project, a file without functions is nothing unusual.
+    pub fn print(self, input: &str, module: &Module<'_>, expects_functions: bool) {
+        if module.functions.is_empty() && expects_functions {
             note(format!("{input} defines no functions; docs/getting-ir.md says how to make a compiler emit them"));
         }
         let signs = [

@@ -2,7 +2,9 @@
 
 mod advice;
 mod ordered;
+mod origins;
 mod output;
+mod places;
 mod selection;
 mod stats;
 
@@ -13,13 +15,17 @@ use std::thread;
 
 use depan_ir::{ControlFlow, Function, Module};
 use indicatif::{ProgressBar, ProgressStyle};
+use rayon::prelude::*;
 
 use crate::arguments::Files;
+use crate::compilers::Compilers;
 use crate::diagnostic::Failure;
-use crate::input::Input;
+use crate::input::{Input, Origin};
 use crate::report::{Report, Subject};
 use advice::Advice;
 pub use output::Output;
+pub use places::Place;
+use places::Places;
 pub use selection::Selection;
 pub use stats::{Phase, Stats};
 
@@ -52,66 +58,37 @@ impl From<io::Error> for Stop {
     }
 }
 
-/// Writes `report` for each of `files`.
-pub fn run(report: &dyn Report, files: &Files) -> ExitCode {
-    let mut output = match Output::open(files.output().map(|path| &**path), &files.paths) {
-        Ok(output) => output,
-        Err(failure) => {
-            failure.report();
-            return ExitCode::FAILURE;
-        }
+/// Writes `report` for each of `files`, on the loops at some places or else on all.
+pub fn run(report: &dyn Report, files: &Files, places: &[Place]) -> ExitCode {
+    let opened = origins::find(files, places).and_then(|found| {
+        let inputs = found.origins.iter().map(Origin::path).chain(found.database.as_deref());
+        Ok((Output::open(files.output().map(|path| &**path), inputs)?, found))
+    });
+    let (mut output, found) = match opened {
+        Ok(opened) => opened,
+        Err(failure) => return fail(0, &failure, 1).into(),
     };
+    let (selection, places, compilers) = (Selection::new(&files.functions), Places::new(places), files.compilers());
     let mut run =
-        Run { report, files, selection: Selection::new(&files.functions), stats: Stats::new(), threads: None };
-    let (mut status, mut has_results) = (0, false);
-    // Linked inputs are all read before any is analysed.
-    for paths in files.paths.chunks(if files.link { files.paths.len() } else { 1 }) {
-        let mut inputs = Vec::new();
-        for path in paths {
-            match run.stats.time(Phase::Read, || Input::read(path)) {
-                Ok(input) => inputs.push(input),
-                Err(failure) => status = fail(status, &failure, 1),
-            }
-        }
-        let size: usize = inputs.iter().map(|input| input.text.len()).sum();
-        let threads = if size < PARALLEL_SIZE { 1 } else { run.start_threads() };
-        let (mut parsed, mut modules) = (Vec::new(), Vec::new());
-        for input in &inputs {
-            match run.stats.time(Phase::Parse, || input.parse()) {
-                Ok(module) => {
-                    parsed.push(input);
-                    modules.push(module);
-                }
-                Err(failure) => status = fail(status, &failure, 1),
-            }
-        }
-        if files.link {
-            // What could not be read may hold a caller, or another body.
-            if modules.len() < paths.len() {
-                return exit(status, Ok(()));
-            }
-            run.stats.time(Phase::Parse, || depan_ir::link(&mut modules));
-        }
-        for (input, module) in parsed.into_iter().zip(&modules) {
-            match run.module(input, module, threads, &mut output) {
-                Ok(()) => has_results = true,
-                Err(Stop::Usage(failure)) => status = fail(status, &failure, BAD_USAGE),
-                Err(Stop::Output(error)) => return exit(status, Err(output.describe(error))),
-            }
-        }
-        if paths.len() == files.paths.len() {
-            // The process is about to end, and freeing a large module takes as long as a part of its analysis.
-            std::mem::forget(modules);
-        }
+        Run { report, files, selection, places, stats: Stats::new(), threads: None, status: 0, has_results: false };
+    found.failures.iter().for_each(|failure| run.fail(failure, 1));
+    if found.neighbours.len() > 1 {
+        compilers.write_modules(found.neighbours.iter());
     }
-    if let Some(failure) = run.selection.unmatched().filter(|_| has_results) {
-        status = fail(status, &failure, BAD_USAGE);
+    if let Err(error) = run.all(&found.origins, &compilers, &mut output) {
+        return exit(run.status, Err(output.describe(error)));
     }
-    let written = if has_results { output.finish() } else { Ok(()) };
+    if let Some(failure) = run.selection.unmatched().or(run.places.unmatched()).filter(|_| run.has_results) {
+        run.fail(&failure, BAD_USAGE);
+    }
+    let written = match run.has_results {
+        true => report.finish(&mut output).map_err(|error| output.describe(error)).and_then(|()| output.finish()),
+        false => Ok(()),
+    };
     if files.stats {
         run.stats.print(run.threads.unwrap_or(1));
     }
-    exit(status.max(report.has_failed().into()), written)
+    exit(run.status.max(report.has_failed().into()), written)
 }
 
 /// Starts the pool that the reader and the analysis share, with this thread in it, and returns its size.
@@ -145,24 +122,97 @@ struct Run<'a> {
     report: &'a dyn Report,
     files: &'a Files,
     selection: Selection<'a>,
+    places: Places<'a>,
     stats: Stats,
     /// The size of the thread pool, once an input has been large enough to start it.
     threads: Option<usize>,
+    status: u8,
+    has_results: bool,
 }
 
 impl Run<'_> {
-    fn module(&mut self, input: &Input, module: &Module<'_>, threads: usize, output: &mut Output) -> Result<(), Stop> {
-        let functions = self.selection.choose(module);
-        if let Some(failure) = self.selection.unmatched().filter(|_| self.files.paths.len() == 1) {
+    fn fail(&mut self, failure: &Failure, code: u8) {
+        self.status = fail(self.status, failure, code);
+    }
+
+    fn all(&mut self, origins: &[Origin], compilers: &Compilers, output: &mut Output) -> io::Result<()> {
+        let compiles_several = origins.iter().filter_map(Origin::source).nth(1).is_some();
+        let progress = origins::Progress::new(self.files, origins.len());
+        // Linked inputs are all read before any is analysed. Otherwise a few are compiled at a time.
+        let together = if compiles_several { 4 * self.start_threads() } else { 1 };
+        for some in origins.chunks(if self.files.link { origins.len() } else { together }.max(1)) {
+            let load =
+                |origin: &Origin| (self.stats.time(Phase::Read, || origin.load(compilers)), progress.done(origin)).0;
+            let loaded: Vec<_> =
+                if compiles_several { some.par_iter().map(load).collect() } else { some.iter().map(load).collect() };
+            progress.pause();
+            let mut inputs = Vec::new();
+            for outcome in loaded {
+                outcome.map_or_else(|failure| self.fail(&failure, 1), |more| inputs.extend(more));
+            }
+            self.together(&inputs, origins.len() == 1, some.len() == origins.len(), output)?;
+        }
+        Ok(())
+    }
+
+    fn together(&mut self, inputs: &[Input], is_only: bool, is_last: bool, output: &mut Output) -> io::Result<()> {
+        let size: usize = inputs.iter().map(|input| input.text.len()).sum();
+        let threads = if size < PARALLEL_SIZE { 1 } else { self.start_threads() };
+        let (mut parsed, mut modules) = (Vec::new(), Vec::new());
+        for input in inputs {
+            match self.stats.time(Phase::Parse, || input.parse()) {
+                Ok(module) => {
+                    parsed.push(input);
+                    modules.push(module);
+                }
+                Err(failure) => self.fail(&failure, 1),
+            }
+        }
+        match (self.files.link, self.files.project.is_some()) {
+            (false, _) => {}
+            // A project may hold a library, whose other callers are elsewhere.
+            (true, true) => self.stats.time(Phase::Parse, || depan_ir::link_part(&mut modules)),
+            // What could not be read may hold a caller, or another body.
+            (true, false) if self.status != 0 => return Ok(()),
+            (true, false) => self.stats.time(Phase::Parse, || depan_ir::link(&mut modules)),
+        }
+        for (input, module) in parsed.into_iter().zip(&modules) {
+            match self.module(input, module, (threads, is_only && inputs.len() == 1), output) {
+                Ok(()) => self.has_results = true,
+                Err(Stop::Usage(failure)) => self.fail(&failure, BAD_USAGE),
+                Err(Stop::Output(error)) => return Err(error),
+            }
+        }
+        if is_last {
+            // The process is about to end, and freeing a large module takes as long as a part of its analysis.
+            std::mem::forget(modules);
+        }
+        Ok(())
+    }
+
+    fn module(
+        &mut self,
+        input: &Input,
+        module: &Module<'_>,
+        (threads, is_only): (usize, bool),
+        output: &mut Output,
+    ) -> Result<(), Stop> {
+        let mut functions = self.selection.choose(module);
+        let loops = self.places.choose(module, &mut functions);
+        if let Some(failure) = self.selection.unmatched().or(self.places.unmatched()).filter(|_| is_only) {
             return Err(Stop::Usage(failure));
         }
+        if !self.has_results {
+            self.report.start(output)?;
+        }
+        self.report.survey(module, &functions);
         self.report.begin(&input.name, &functions, output)?;
         let advice = Advice::default();
         let progress = self.progress_bar(input, &functions);
         let written = ordered::write_each(functions.len(), threads, output, |position, out| {
             let function = functions[position];
             let _blame = Blame { input: &input.name, function };
-            self.function(module, function, position, &advice, out)?;
+            self.function(module, function, (position, loops.get(position).map(Vec::as_slice)), &advice, out)?;
             progress.inc(function.values.len() as u64);
             Ok(())
         });
@@ -170,7 +220,7 @@ impl Run<'_> {
         written?;
         self.report.end(&input.name, output)?;
         output.flush()?;
-        advice.print(&input.name, module);
+        advice.print(&input.name, module, self.files.project.is_none());
         Ok(())
     }
 
@@ -178,12 +228,12 @@ impl Run<'_> {
         &self,
         module: &Module<'_>,
         function: &Function<'_>,
-        position: usize,
+        (position, chosen): (usize, Option<&[bool]>),
         advice: &Advice,
         out: &mut dyn Write,
     ) -> Result<(), Stop> {
         let flow = self.stats.time(Phase::ControlFlow, || ControlFlow::new(function));
-        let subject = Subject { module, function, flow: &flow, position, stats: &self.stats };
+        let subject = Subject { module, function, flow: &flow, position, chosen, stats: &self.stats };
         self.stats.count(&[("functions", 1), ("loops", flow.loop_count() as u64)]);
         advice.inspect(&subject);
         self.stats.time(Phase::Report, || self.report.function(&subject, out))

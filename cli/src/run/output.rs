@@ -2,9 +2,10 @@
 
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use tempfile::TempPath;
+use atomic_write_file::AtomicWriteFile;
+use same_file::Handle;
 
 use crate::diagnostic::Failure;
 
@@ -13,8 +14,8 @@ const BUFFER_SIZE: usize = 64 << 10;
 pub struct Output {
     writer: BufWriter<Box<dyn Write + Send>>,
     name: String,
-    /// The file that is being written, and the one that it will replace.
-    draft: Option<(TempPath, PathBuf)>,
+    /// The file that is being written. On Linux it has no name until it is complete, so an interrupt leaves nothing.
+    draft: Option<AtomicWriteFile>,
 }
 
 impl Output {
@@ -22,43 +23,36 @@ impl Output {
         Self::new(io::stdout(), "standard output".into(), None)
     }
 
-    /// Standard output if there is no path, or it is `-`.
-    pub fn open(path: Option<&Path>, inputs: &[PathBuf]) -> Result<Self, Failure> {
-        path.filter(|&path| path != "-").map_or(Ok(Self::standard()), |path| Self::create(path, inputs))
-    }
-
-    /// Prepares to write `path`, which must not be one of `inputs`.
-    fn create(path: &Path, inputs: &[PathBuf]) -> Result<Self, Failure> {
+    /// Prepares to write `path`, which must not be one of `inputs`. Without a path, or for `-`, it is standard output.
+    pub fn open<'p>(path: Option<&Path>, inputs: impl IntoIterator<Item = &'p Path>) -> Result<Self, Failure> {
+        let Some(path) = path.filter(|&path| path != "-") else { return Ok(Self::standard()) };
         let name = path.display().to_string();
-        let failure = |error: io::Error| Failure::new(format!("cannot write {name}: {}", error.kind()));
-        let existing = fs::metadata(path).ok();
-        if existing.as_ref().is_some_and(|metadata| !metadata.is_file()) {
+        let failure = |error: io::Error| match path.parent().filter(|folder| *folder != "" && !folder.exists()) {
+            Some(folder) => Failure::new(format!("cannot write {name}: there is no folder {}", folder.display())),
+            None => Failure::new(format!("cannot write {name}: {error}")),
+        };
+        if fs::metadata(path).is_ok_and(|metadata| !metadata.is_file()) {
             // A device or a pipe is written to, not replaced.
             return Ok(Self::new(File::create(path).map_err(failure)?, name, None));
         }
-        let target = fs::canonicalize(path).unwrap_or(path.into());
-        if inputs.iter().flat_map(fs::canonicalize).any(|input| input == target) {
+        // Opening a pipe would take its input away.
+        let handle = |input: &Path| {
+            if input == "-" { Handle::stdin().ok() } else { input.is_file().then(|| Handle::from_path(input).ok())? }
+        };
+        if handle(path).is_some_and(|own| inputs.into_iter().filter_map(handle).any(|input| input == own)) {
             return Err(Failure::new(format!("cannot write {name}: it is also an input")));
         }
-        let directory = target.parent().unwrap_or(Path::new(""));
-        let draft = tempfile::Builder::new().prefix(".depan-").make_in(directory, |path| File::create_new(path));
-        let (file, draft) = draft.map_err(failure)?.into_parts();
-        if let Some(metadata) = existing {
-            file.set_permissions(metadata.permissions()).map_err(failure)?;
-        }
-        Ok(Self::new(file, name, Some((draft, target))))
+        let draft = AtomicWriteFile::open(fs::canonicalize(path).unwrap_or(path.into())).map_err(failure)?;
+        Ok(Self::new(draft.as_file().try_clone().map_err(failure)?, name, Some(draft)))
     }
 
-    fn new(writer: impl Write + Send + 'static, name: String, draft: Option<(TempPath, PathBuf)>) -> Self {
+    fn new(writer: impl Write + Send + 'static, name: String, draft: Option<AtomicWriteFile>) -> Self {
         Self { writer: BufWriter::with_capacity(BUFFER_SIZE, Box::new(writer)), name, draft }
     }
 
     /// Puts the file in place. An output that is dropped instead leaves no file.
     pub fn finish(mut self) -> io::Result<()> {
-        let finished = self.flush().and_then(|()| match self.draft.take() {
-            Some((draft, target)) => Ok(draft.persist(target)?),
-            None => Ok(()),
-        });
+        let finished = self.flush().and_then(|()| self.draft.take().map_or(Ok(()), AtomicWriteFile::commit));
         finished.map_err(|error| self.describe(error))
     }
 

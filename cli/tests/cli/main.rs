@@ -11,6 +11,7 @@ mod names;
 mod openmp;
 mod plans;
 mod reports;
+mod terms;
 
 use std::io::Write;
 use std::path::Path;

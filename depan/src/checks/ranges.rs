@@ -142,7 +142,9 @@ impl Checker<'_> {
             }
             ranges.sort();
             limits.sort();
-            let [a, b] = [0, 1].map(|at| format!("[{}, {})", names.term(&ranges[at].0), names.term(&ranges[at].1)));
+            let [a, b] = names.before(*id, |names| {
+                [0, 1].map(|at| format!("[{}, {})", names.term(&ranges[at].0), names.term(&ranges[at].1)))
+            });
             let apart = [(0, 1), (1, 0)]
                 .map(|(low, high)| apply(Operator::Le, [ranges[low].1.clone(), ranges[high].0.clone()]));
             let condition = apply(Operator::And, std::iter::once(apply(Operator::Or, apart)).chain(limits));

@@ -13,7 +13,7 @@ impl<'a> Names<'a> {
         Check {
             kind,
             in_loop: Some(id.index()),
-            text: self.term(&condition).to_string(),
+            text: self.before(id, |names| names.term(&condition).to_string()),
             condition,
             outsiders: Vec::new(),
         }

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
+use depan_ir::LoopId;
 use depan_scev::symbolic::Conditional;
 use depan_scev::{Address, Context, Poly, Scev};
 use itertools::Itertools;
@@ -72,17 +73,17 @@ impl Checker<'_> {
             by_site.values().flatten().for_each(|offer| {
                 _ = by_loop.entry(offer.check().in_loop).or_default().insert(offer.check().condition.clone())
             });
-            let text = format!(
-                "offsets from {} stay within ±{} bytes",
-                self.names.expression(scev, base),
-                crate::naming::number(&limit)
-            );
+            let text = |in_loop: Option<usize>| {
+                let base = |names: &Names<'_>| names.expression(scev, base);
+                let base = in_loop.map_or_else(|| base(&self.names), |id| self.names.before(LoopId::new(id), base));
+                format!("offsets from {base} stay within ±{} bytes", crate::naming::number(&limit))
+            };
             let whole = |in_loop| {
                 Offer::from(Check {
                     outsiders: Vec::new(),
                     kind: CheckKind::NoWrap,
                     in_loop,
-                    text: text.clone(),
+                    text: text(in_loop),
                     condition: apply(Operator::And, by_loop[&in_loop].iter().cloned()),
                 })
             };

@@ -22,7 +22,7 @@ pub struct Function<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     demangled: Option<String>,
     /// Its natural loops, each before those inside it.
-    loops: Vec<Loop<'a>>,
+    pub(super) loops: Vec<Loop<'a>>,
     /// With `--compact`, the pairs of which nothing is known.
     #[serde(skip_serializing_if = "Option::is_none")]
     unknown: Option<Vec<UnknownGroup<'a>>>,

@@ -16,7 +16,7 @@ use crate::RecurrenceKind;
 /// A natural loop.
 #[derive(Serialize, JsonSchema)]
 pub struct Loop<'a> {
-    id: usize,
+    pub(super) id: usize,
     /// The label of its header, without `%` or quotes.
     header: &'a str,
     /// The id of the loop around it.
@@ -29,6 +29,9 @@ pub struct Loop<'a> {
     /// It holds for every order of the loop's blocks in which each comes after those that lead to it.
     max_safe_width: Option<u64>,
     location: Option<Location<'a>>,
+    /// Present if it was inlined: the place of its statement, and then that of each call.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    inlined: Vec<Location<'a>>,
     verdict: Verdict<'a>,
     /// Its header phis: the dependences that it carries through SSA values.
     phis: Vec<Phi<'a>>,
@@ -167,6 +170,7 @@ impl<'a> Loop<'a> {
     pub(super) fn new(subject: Subject<'a>, flow: &ControlFlow, id: LoopId) -> Self {
         let found = &subject.analysis.loops[id.index()];
         let components = found.components.iter();
+        let frames = Some(subject.module.frames_of_loop(subject.function, flow, id)).filter(|frames| frames.len() > 1);
         Self {
             id: id.index(),
             header: &subject.function[found.header].name,
@@ -175,6 +179,7 @@ impl<'a> Loop<'a> {
             backedge_taken_count: found.backedge_taken_count.as_deref(),
             max_safe_width: found.max_safe_width,
             location: subject.module.location_of_loop(subject.function, flow, id).map(Location::from),
+            inlined: frames.into_iter().flatten().map(|frame| frame.location.into()).collect(),
             verdict: Verdict::new(subject, found),
             phis: found.recurrences.iter().map(|recurrence| Phi::new(subject.function, recurrence)).collect(),
             components: components.map(|part| Component { accesses: &part.accesses, cyclic: part.cyclic }).collect(),

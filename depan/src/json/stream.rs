@@ -27,6 +27,8 @@ pub trait List {
 pub struct Pieces<'a> {
     subject: Subject<'a>,
     compact: bool,
+    /// By loop, whether it is written. `None` if all are.
+    chosen: Option<&'a [bool]>,
 }
 
 impl<'a> Pieces<'a> {
@@ -37,12 +39,20 @@ impl<'a> Pieces<'a> {
         analysis: &'a Analysis,
         compact: bool,
     ) -> Self {
-        Self { subject: Subject { module, function, analysis }, compact }
+        Self { subject: Subject { module, function, analysis }, compact, chosen: None }
+    }
+
+    /// Leaves out the loops that are not chosen, and the dependences with an end outside those that are.
+    #[must_use]
+    pub fn only(self, chosen: Option<&'a [bool]>) -> Self {
+        Self { chosen, ..self }
     }
 
     /// The function with those two lists empty.
     pub fn head(&self, flow: &ControlFlow) -> impl Serialize {
-        Function::head(self.subject, flow, self.compact)
+        let mut head = Function::head(self.subject, flow, self.compact);
+        head.loops.retain(|own| self.chosen.is_none_or(|chosen| chosen[own.id]));
+        head
     }
 
     /// Writes the elements of `accesses`.
@@ -52,9 +62,14 @@ impl<'a> Pieces<'a> {
 
     /// Writes the elements of `dependences`.
     pub fn write_dependences(&self, list: &mut impl List) -> io::Result<()> {
+        let analysis = self.subject.analysis;
+        let is_chosen = |edge: &crate::Dependence| {
+            let is_in = |chosen: &[bool], access: usize| analysis.accesses[access].in_loop.is_some_and(|id| chosen[id]);
+            self.chosen.is_none_or(|chosen| is_in(chosen, edge.source) && is_in(chosen, edge.sink))
+        };
         match self.compact {
-            true => write_edges(self.subject.analysis.known_dependences(), list),
-            false => write_edges(self.subject.analysis.dependences(), list),
+            true => write_edges(analysis.known_dependences().filter(is_chosen), list),
+            false => write_edges(analysis.dependences().filter(is_chosen), list),
         }
     }
 }

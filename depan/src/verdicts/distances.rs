@@ -25,5 +25,8 @@ pub(super) fn symbolic(
     let is_known =
         lead.as_constant().is_none() && [&lead, &start].iter().all(|own| scev.is_invariant_poly(own, graph.id));
     let distance = (is_whole && is_known).then(|| lead.map_coefficients(|coefficient| coefficient.div_floor(step)))?;
-    Some(all.names.in_source_terms(scev, &distance, sink.address.context()))
+    Some(
+        all.names
+            .at(all.instructions[edge.sink], |names| names.in_source_terms(scev, &distance, sink.address.context())),
+    )
 }

@@ -57,6 +57,8 @@ impl<'s> Module<'s> {
     pub fn inline(&self, function: &Function<'s>, calls: &[ValueId]) -> Option<Inlined<'s>> {
         function.vscale().is_none().then_some(())?;
         let shared = function.value_ids().filter_map(|id| Some((Shared::of(&function[id])?, id))).collect();
+        // They are read from the text, which the copy does not have.
+        function.holders(self);
         let mut copy = Function { skeleton: Default::default(), plain_calls: Default::default(), ..function.clone() };
         // A loop of a callee need not make progress because those of the caller must.
         copy.blocks.iter_mut().for_each(|block| block.must_progress |= must_progress(function));

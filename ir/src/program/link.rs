@@ -16,6 +16,15 @@ pub(super) type Place = (usize, GlobalId);
 /// Ids and [`Module::functions`] stay as they are. A module may get more globals.
 pub fn link(modules: &mut [Module<'_>]) {
     let has_main = modules.iter().flat_map(|own| &own.functions).any(|function| function.name == "main");
+    join(modules, has_main);
+}
+
+/// The same for modules that other code may call into, even if one of them defines `main`.
+pub fn link_part(modules: &mut [Module<'_>]) {
+    join(modules, false);
+}
+
+fn join(modules: &mut [Module<'_>], is_whole: bool) {
     let mut program = Program { definitions: definitions(modules), modules, is_closed: FxHashMap::default() };
     let imports: Vec<_> = (0..modules.len()).map(|at| program.imports(at)).collect();
     for (module, imports) in modules.iter_mut().zip(imports) {
@@ -24,7 +33,7 @@ pub fn link(modules: &mut [Module<'_>]) {
         module.is_linked = true;
     }
     // Only now does each module have all the globals that an argument may have to be told from.
-    learn_from_callers(modules, has_main);
+    learn_from_callers(modules, is_whole);
 }
 
 /// For each name, the body that is sure to be the program's. `None` if several modules define it.
@@ -117,6 +126,7 @@ impl<'m, 's> Program<'m, 's> {
                             let new = GlobalId::new(modules[at].globals.len() + imports.globals.len());
                             imports.globals.push(Global {
                                 debug_info: None,
+                                more_debug_info: Vec::new(),
                                 body: None,
                                 home: Some(from),
                                 ..modules[from][*global].clone()

@@ -8,7 +8,7 @@ mod link;
 pub use bodies::InlinedSize;
 pub(crate) use callers::{Passed, learn_from_callers};
 pub use inline::{Inlined, Origin};
-pub use link::link;
+pub use link::{link, link_part};
 
 use crate::{Call, Function, GlobalId, Op};
 

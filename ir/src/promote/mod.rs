@@ -140,6 +140,7 @@ impl Rewrite {
                 |operand| *operand = final_id(*operand),
             );
         }
+        function.promoted_values.iter_mut().for_each(|own| own.1 = final_id(own.1));
         let mut variables = Vec::new();
         for slot in slots {
             let variable = function.variable(slot.alloca);
@@ -147,6 +148,7 @@ impl Rewrite {
                 let access = match std::mem::replace(&mut function.values[id.index()].op, Op::Pure(List::default())) {
                     Op::Load(access) => {
                         let (phis, read) = (&mut function.promoted_phis, final_id(id));
+                        function.promoted_values.extend((!function.variables.is_empty()).then_some((id, read)));
                         if let Ok(found) = phis.binary_search_by_key(&read, |promoted| promoted.phi)
                             && phis[found].slot == slot.alloca
                         {
@@ -155,6 +157,7 @@ impl Rewrite {
                         access
                     }
                     Op::Store { access, value } => {
+                        function.promoted_values.extend((!function.variables.is_empty()).then_some((id, value)));
                         if function[value].block.is_some() || matches!(function[value].op, Op::Argument(_)) {
                             variables.extend(variable.map(|variable| (value, variable)));
                         }

@@ -252,8 +252,9 @@ impl<'s> Outline<'s> {
         while cursor.eat(b',') {
             if cursor.is(Kind::Metadata) {
                 let (kind, node) = (cursor.take(), cursor.skip_metadata()?);
-                let debug_info = &mut self.globals[id.index()].debug_info;
-                *debug_info = debug_info.or(node.filter(|_| kind == "!dbg"));
+                let (global, node) = (&mut self.globals[id.index()], node.filter(|_| kind == "!dbg"));
+                global.more_debug_info.extend(global.debug_info.and(node));
+                global.debug_info = global.debug_info.or(node);
             } else {
                 cursor.expect_kind(Kind::Word, "a property of a global")?;
                 cursor.skip_arguments()?;

@@ -141,7 +141,7 @@ fn run(module: &Module<'_>, input: &Input, first_new: MetadataId) -> Outcome {
 
 pub fn judge(source: Source, seed: u64, tally: &mut Tally) -> Result<(), String> {
     let program = source.program(seed);
-    let (text, summary) = annotated(&program.text, seed % 4 != 0, None);
+    let (text, summary) = annotated(&program.text, !seed.is_multiple_of(4), None);
     if summary.changed == 0 {
         return if text == program.text { Ok(()) } else { Err("the text changed, and no loop did".into()) };
     }

@@ -25,8 +25,8 @@ pub enum Layout {
 }
 
 impl Layout {
-    pub fn for_inputs(count: usize) -> Self {
-        if count > 1 { Self::DocumentPerLine } else { Self::RecordPerLine }
+    pub fn for_inputs(are_several: bool) -> Self {
+        if are_several { Self::DocumentPerLine } else { Self::RecordPerLine }
     }
 
     /// Writes `document`, whose last field is an empty list of functions, up to the inside of that list.

@@ -27,8 +27,8 @@ pub struct Json {
 }
 
 impl Json {
-    pub fn new(options: Options, compact: bool, inputs: usize) -> Self {
-        Self { options, compact, layout: Layout::for_inputs(inputs), edges: AtomicU64::new(0) }
+    pub fn new(options: Options, compact: bool, has_several_inputs: bool) -> Self {
+        Self { options, compact, layout: Layout::for_inputs(has_several_inputs), edges: AtomicU64::new(0) }
     }
 }
 
@@ -39,7 +39,7 @@ impl Report for Json {
 
     fn function(&self, subject: &Subject<'_>, out: &mut dyn Write) -> Result<(), Stop> {
         let (_, analysis) = subject.analyse(&self.options);
-        let pieces = Pieces::new(subject.module, subject.function, &analysis, self.compact);
+        let pieces = Pieces::new(subject.module, subject.function, &analysis, self.compact).only(subject.chosen);
         self.layout.open_function(subject.position, &pieces.head(subject.flow), &["dependences"], out)?;
         Records::write(self.layout, out, |list| pieces.write_accesses(list))?;
         self.layout.next_list("dependences", out)?;

@@ -28,8 +28,8 @@ struct Document<'a> {
 }
 
 impl Evolution {
-    pub fn new(json: bool, inputs: usize) -> Self {
-        Self { json: json.then(|| Layout::for_inputs(inputs)) }
+    pub fn new(json: bool, has_several_inputs: bool) -> Self {
+        Self { json: json.then(|| Layout::for_inputs(has_several_inputs)) }
     }
 }
 

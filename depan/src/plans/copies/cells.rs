@@ -89,7 +89,13 @@ impl Cluster {
             true => (self.private_role(scev, all, graph, &sites)?, false),
             false => reduction(graph, idioms, &sites).filter(|_| self.sites.iter().map(|site| &site.1).all_equal())?,
         };
-        let (name, value) = (all.names.expression(scev, self.base), sites[0].location.pointer?);
+        let (usual, value) = (all.names.expression(scev, self.base), sites[0].location.pointer?);
+        // A base that is loaded has no name of its own.
+        let name = if usual.starts_with('%') {
+            all.names.before(graph.id, |names| names.expression(scev, self.base))
+        } else {
+            usual
+        };
         let variables =
             vec![Variable::new(name, value, role, sites.iter().map(|site| site.access).sorted().dedup().collect())];
         Some(Copied { sites: self.sites.iter().map(|site| site.0).collect(), variables, needs_reassociation })

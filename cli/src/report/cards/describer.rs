@@ -1,92 +1,144 @@
-//! The lines of the text report on one loop.
-
-use std::io;
+//! Puts the analysis of one function into words.
 
 use anstyle::Style;
-use depan::{Legality, Loop, Obstacle, Promise, Recurrence, RecurrenceKind, UnrollAndJam};
+use depan::{
+    Analyser, Analysis, Dependence, Legality, Loop, Obstacle, Options, Promise, Recurrence, RecurrenceKind,
+    UnrollAndJam,
+};
 use depan_ir::{LoopId, ValueId};
 use itertools::Itertools;
 
-use super::Writer;
+use super::Card;
 use super::plans::{self, lanes};
+use super::remedies::Remedies;
+use crate::report::Subject;
 use crate::report::notation::{self, counted, cut, variable};
-use crate::report::page::{BAD, CONDITIONAL, GOOD, PLAIN, Page};
+use crate::report::page::{BAD, CONDITIONAL, GOOD, HEADING, PLAIN};
 
-impl Writer<'_, '_> {
-    pub(super) fn write_loop(&mut self, page: &mut Page<'_>, id: usize) -> io::Result<()> {
-        let (analysis, limit) = (self.analysis, self.limit);
+pub struct Describer<'w, 'a> {
+    subject: &'w Subject<'a>,
+    analyser: &'w mut Analyser<'a>,
+    analysis: &'w Analysis,
+    remedies: Remedies<'w, 'a>,
+    /// How many entries a list may have.
+    limit: usize,
+}
+
+impl<'w, 'a> Describer<'w, 'a> {
+    pub fn new(
+        subject: &'w Subject<'a>,
+        analyser: &'w mut Analyser<'a>,
+        analysis: &'w Analysis,
+        options: &'w Options,
+        limit: usize,
+    ) -> Self {
+        Self { subject, analyser, analysis, remedies: Remedies::new(subject, analysis, options), limit }
+    }
+
+    pub fn card(&mut self, id: usize) -> Card {
+        let (analysis, limit, mut card) = (self.analysis, self.limit, Card::default());
         let verdict = &analysis.loops[id];
-        page.heading(verdict.depth as usize, self.subject.loop_title(analysis, id))?;
+        card.add("to change", HEADING, self.remedies.of(id));
         // A plan is shown where the verdict alone is not a plain yes.
         let vector = verdict.plans.vector.as_ref().filter(|_| !verdict.vectorizable);
         let parallel = verdict.plans.parallel.as_ref().filter(|_| !verdict.parallel);
-        let scalars = self.scalars(id, verdict);
+        let (counter, scalars) = (self.counter(verdict), self.scalars(id, verdict));
         let answers = [
-            ("vectorizable", vector.map(|plan| plans::vector(plan, limit)), vectorization(verdict)),
-            ("parallel", parallel.map(|plan| plans::parallel(plan, limit)), self.parallelism(verdict, &scalars)),
+            ("vectorizable", vector.map(|plan| plans::vector(plan, counter, limit)), vectorization(verdict)),
+            (
+                "parallel",
+                parallel.map(|plan| plans::parallel(plan, counter, limit)),
+                self.parallelism(verdict, &scalars),
+            ),
         ];
         for (label, plan, (style, text)) in answers {
             match plan {
-                Some(lines) => page.styled_rows(label, CONDITIONAL, lines)?,
-                None => page.row(label, style, text)?,
+                Some(lines) => card.add(label, CONDITIONAL, lines),
+                None => card.add(label, style, [text]),
             }
         }
-        let licences = verdict.plans.parallel_if_assumed.iter().map(|licence| licence.name()).join(",");
-        page.rows("would be", (!licences.is_empty()).then(|| format!("parallel with --assume {licences}")))?;
         let directives = [
             verdict.plans.vector.as_ref().map(|plan| &plan.directive),
             verdict.plans.parallel.as_ref().map(|plan| &plan.directive),
         ];
-        page.rows("openmp", directives.into_iter().flatten().flatten().flat_map(|directive| directive.lines()))?;
+        card.add_plain("openmp", directives.into_iter().flatten().flatten().flat_map(|directive| directive.lines()));
         if let Some((style, text)) = verdict.promise.as_ref().map(|promise| self.promise(promise)) {
-            page.row("promise", style, text)?;
+            card.add("promise", style, [text]);
         }
-        page.rows("carries", self.blockers(verdict))?;
-        page.rows("obstacles", cut(&verdict.obstacles, limit, |&(obstacle, blame)| self.obstacle(obstacle, blame)))?;
+        card.add_plain("carries", self.blockers(verdict));
+        card.add_plain("obstacles", self.obstacles(verdict));
         let of_plans = vector.map(|plan| &plan.checks).into_iter().chain(parallel.map(|plan| &plan.checks)).flatten();
-        let checks = of_plans.chain(&verdict.checks).copied().unique().collect_vec();
-        page.rows("checks", cut(&checks, limit, |&id| notation::check(id, &analysis.checks[id])))?;
-        page.rows("scalars", cut(&scalars, limit, |recurrence| self.recurrence(recurrence)))?;
-        page.rows("backedges", &verdict.backedge_taken_count)?;
+        card.add_plain("checks", self.checks(&of_plans.chain(&verdict.checks).copied().unique().collect_vec()));
+        card.add_plain("scalars", cut(&scalars, limit, |recurrence| self.recurrence(recurrence)));
+        card.add_plain("backedges", self.analyser.describe_backedges(LoopId::new(id)));
         // Distribution is of interest when it sets a part of the loop free.
         let cyclic = verdict.components.iter().filter(|component| component.cyclic).count();
         if 0 < cyclic && cyclic < verdict.components.len() {
             let parts = cut(&verdict.components, limit, |component| {
                 format!("{}{}", if component.cyclic { "cycle " } else { "" }, self.ids(&component.accesses))
             });
-            page.row("distribution", PLAIN, parts.join(", "))?;
+            card.add_plain("distribution", [parts.join(", ")]);
         }
-        page.rows("interchange", verdict.interchange.as_ref().map(legality))?;
-        page.rows("unroll-jam", verdict.unroll_and_jam.as_ref().map(unroll_and_jam))?;
-        page.rows("fusion", verdict.fusion.as_ref().map(legality))
+        card.add_plain("interchange", verdict.interchange.as_ref().map(legality));
+        card.add_plain("unroll-jam", verdict.unroll_and_jam.as_ref().map(unroll_and_jam));
+        card.add_plain("fusion", verdict.fusion.as_ref().map(legality));
+        card
     }
 
-    pub(super) fn vector_answer(&mut self, id: usize) -> Vec<String> {
-        let (analysis, limit) = (self.analysis, self.limit);
-        let verdict = &analysis.loops[id];
+    /// In a few lines, the vector plan of a loop with its checks, or what stands in the way.
+    pub fn vector_answer(&mut self, id: usize) -> Vec<String> {
+        let verdict = &self.analysis.loops[id];
         match &verdict.plans.vector {
-            Some(plan) => {
-                [plans::vector(plan, limit), cut(&plan.checks, limit, |&id| notation::check(id, &analysis.checks[id]))]
-                    .concat()
-            }
-            None => [
-                cut(&verdict.obstacles, limit, |&(obstacle, blame)| self.obstacle(obstacle, blame)),
-                self.blockers(verdict),
-            ]
-            .concat(),
+            Some(plan) => [plans::vector(plan, self.counter(verdict), self.limit), self.checks(&plan.checks)].concat(),
+            None => [self.obstacles(verdict), self.blockers(verdict)].concat(),
         }
+    }
+
+    /// `flow #1 store a[i] -> #0 load a[i - 4]  [4]`
+    pub fn dependence(&mut self, dependence: &Dependence) -> String {
+        let [source, sink] = [dependence.source, dependence.sink].map(|id| self.access(id));
+        format!("{} {source} -> {sink}  {}", dependence.kind.name(), notation::vectors(dependence, self.limit))
+    }
+
+    pub fn access(&mut self, id: usize) -> String {
+        self.subject.access_title(self.analyser, self.analysis, id)
+    }
+
+    /// `{#0 #1}`
+    pub fn ids(&self, accesses: &[usize]) -> String {
+        format!("{{{}}}", cut(accesses, self.limit, |id| format!("#{id}")).join(" "))
+    }
+
+    fn checks(&self, ids: &[usize]) -> Vec<String> {
+        cut(ids, self.limit, |&id| notation::check(id, &self.analysis.checks[id]))
+    }
+
+    fn obstacles(&self, verdict: &Loop) -> Vec<String> {
+        cut(&verdict.obstacles, self.limit, |&(obstacle, blame)| self.obstacle(obstacle, blame))
+    }
+
+    /// The phi of the loop statement's own variable. Flang counts the iterations in a hidden one, and puts this first.
+    fn counter(&self, verdict: &Loop) -> Option<ValueId> {
+        let counter = verdict.recurrences.iter().find(|found| found.is_counter)?.phi;
+        let is_hidden = self.subject.module.language(self.subject.function) == Some(depan_ir::Language::Fortran)
+            && self.subject.function.source_name(counter).is_none();
+        let written = verdict.recurrences.iter().filter(|found| self.subject.function.slot_of(found.phi).is_none());
+        let mut named = written.filter(|found| {
+            found.kind == RecurrenceKind::Induction && self.subject.function.source_name(found.phi).is_some()
+        });
+        Some(named.next().filter(|_| is_hidden).map_or(counter, |found| found.phi))
     }
 
     /// The header phis that iterations cannot simply share, but for the loop's own counter and its copies.
     fn scalars(&mut self, id: usize, verdict: &Loop) -> Vec<Recurrence> {
-        let (function, scev) = (self.subject.function, self.analyser.scev());
-        let counter = verdict.recurrences.iter().find(|found| found.is_counter);
-        let counter = counter.map(|counter| variable(function, counter.phi));
+        let function = self.subject.function;
+        let (counter, scev) = (self.counter(verdict).map(|phi| variable(function, phi)), self.analyser.scev());
         let mut is_second = |phi: ValueId| {
             Some(variable(function, phi)) != counter
                 && scev.expression(phi).is_some_and(|expr| !scev.is_invariant(expr, LoopId::new(id)))
         };
-        let shown = |found: &&Recurrence| found.kind != RecurrenceKind::Induction || is_second(found.phi);
+        let shown =
+            |found: &&Recurrence| found.kind != RecurrenceKind::Induction || !found.is_counter && is_second(found.phi);
         verdict.recurrences.iter().filter(shown).copied().collect()
     }
 
@@ -152,6 +204,7 @@ impl Writer<'_, '_> {
         let target = match (value.opcode(), value.block) {
             ("phi", _) => Some(variable(subject.function, instruction)),
             (_, block) => {
+                let block = block.filter(|_| subject.frames_of(instruction).is_empty());
                 subject.callee(instruction).or(block.map(|block| format!("in %{}", subject.function[block].name)))
             }
         };
@@ -162,6 +215,11 @@ impl Writer<'_, '_> {
         let function = self.subject.function;
         let order = |is_strict| if is_strict { ", in strict order" } else { "" };
         let class = match recurrence.kind {
+            RecurrenceKind::Induction if let Some([start, step]) = self.analyser.describe_induction(recurrence.phi) => {
+                let unit = if matches!(function[recurrence.phi].ty, depan_ir::Type::Ptr(_)) { " bytes" } else { "" };
+                format!("induction from {start} by {step}{unit}")
+            }
+            RecurrenceKind::Induction if self.subject.location().is_some() => "induction whose step changes".into(),
             RecurrenceKind::Induction => {
                 let scev = self.analyser.scev();
                 let form = scev.expression(recurrence.phi).map(|expr| format!(" {}", scev.display(expr)));
@@ -175,11 +233,23 @@ impl Writer<'_, '_> {
                 format!("{} reduction{}{flags}", operator.name(), order(needs_reassociation))
             }
             RecurrenceKind::FixedOrder { order, previous, .. } => {
-                format!("{} of {} ago", variable(function, previous), counted(order as usize, "iteration"))
+                let ago = counted(order as usize, "iteration");
+                format!("{} of {ago} ago", self.source_of(recurrence.phi, previous))
             }
             _ => "recurrence".into(),
         };
         format!("{}: {class}", variable(function, recurrence.phi))
+    }
+
+    /// What a phi takes for the next iteration. Its own variable holds that too, so it goes by how it is computed.
+    fn source_of(&self, phi: ValueId, previous: ValueId) -> String {
+        let Subject { module, function, flow, .. } = self.subject;
+        if variable(function, previous) != variable(function, phi) {
+            return variable(function, previous);
+        }
+        let computed = module.terms_at(function, flow, previous).and_then(|terms| terms.definition(previous));
+        let line = || Some(format!("the value from line {}", self.subject.frames_of(previous).first()?.location.line));
+        computed.or_else(line).unwrap_or_else(|| function.name_of(previous).into())
     }
 }
 

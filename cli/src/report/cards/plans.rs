@@ -1,6 +1,7 @@
 //! A plan in words: the conditions on which a loop may run in lockstep or in parallel.
 
 use depan::{Need, ParallelPlan, Role, Variable, VectorPlan};
+use depan_ir::ValueId;
 use itertools::Itertools;
 
 use crate::report::notation::cut;
@@ -10,19 +11,20 @@ pub(super) fn lanes(width: Option<u64>) -> String {
     width.map_or("any width".into(), |width| format!("up to {width} lanes"))
 }
 
-/// The lines for a vector plan. Each list in them has at most `limit` items.
-pub(super) fn vector(plan: &VectorPlan, limit: usize) -> Vec<String> {
+/// The lines for a vector plan. They leave out the loop's own counter, and each list has at most `limit` items.
+pub(super) fn vector(plan: &VectorPlan, counter: Option<ValueId>, limit: usize) -> Vec<String> {
     let needs = plan.needs.iter().map(|&own| match own {
         Need::Reorder => format!("the order is {}", cut(&plan.order, limit, |id| format!("#{id}")).join(" ")),
         other => need(other),
     });
-    let variables = variables(&plan.variables, "lane", limit);
+    let variables = variables(&plan.variables, counter, "lane", limit);
     sentence(&lanes(plan.width), checks(&plan.checks, limit).into_iter().chain(needs).chain(variables))
 }
 
 /// The same for a parallel plan.
-pub(super) fn parallel(plan: &ParallelPlan, limit: usize) -> Vec<String> {
-    let (needs, variables) = (plan.needs.iter().copied().map(need), variables(&plan.variables, "thread", limit));
+pub(super) fn parallel(plan: &ParallelPlan, counter: Option<ValueId>, limit: usize) -> Vec<String> {
+    let (needs, variables) =
+        (plan.needs.iter().copied().map(need), variables(&plan.variables, counter, "thread", limit));
     sentence("yes", checks(&plan.checks, limit).into_iter().chain(needs).chain(variables))
 }
 
@@ -52,9 +54,10 @@ fn need(need: Need) -> String {
 }
 
 /// One condition for the variables of each role. `worker` is what gets a copy.
-fn variables(all: &[Variable], worker: &str, limit: usize) -> Vec<String> {
+fn variables(all: &[Variable], counter: Option<ValueId>, worker: &str, limit: usize) -> Vec<String> {
     // A promoted stack slot is a scalar like any other value of one iteration.
     let shown = all.iter().filter(|own| own.role != Role::Private || !own.accesses.is_empty());
+    let shown = shown.filter(|own| Some(own.value) != counter);
     let around = |role: &Role| match role {
         Role::Private => (format!("each {worker} has its own "), ""),
         Role::FirstPrivate => (format!("each {worker} starts with a copy of "), ""),

@@ -1,0 +1,213 @@
+//! One page for all inputs, which needs nothing else. Its data is JSON, which its script shows only as text.
+
+mod excerpts;
+
+use std::io::{self, Write};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use depan::{Analysis, Dependence, Direction, Options};
+use depan_ir::{Frame, Function, LoopId, ValueId};
+use itertools::Itertools;
+use serde::Serialize;
+
+use super::cards::{Describer, Gist};
+use super::page::{BAD, CONDITIONAL, GOOD, HEADING};
+use super::{Report, Subject, notation};
+use crate::names::is_unprintable;
+use crate::run::Stop;
+use excerpts::Excerpts;
+
+/// The most accesses and edges in the graph of one loop. Those that block it come first.
+const MAX_ACCESSES: usize = 24;
+const MAX_EDGES: usize = 60;
+
+pub struct Html {
+    options: Options,
+    limit: usize,
+    excerpts: Mutex<Excerpts>,
+}
+
+#[derive(Serialize)]
+struct LoopRecord {
+    function: String,
+    title: String,
+    depth: u32,
+    #[serde(flatten)]
+    gist: Gist,
+    source: Option<Span>,
+    /// A label, a tone, and lines.
+    rows: Vec<(&'static str, &'static str, Vec<String>)>,
+    accesses: Vec<AccessRecord>,
+    edges: Vec<EdgeRecord>,
+    /// Whether accesses or edges were left out.
+    is_cut: bool,
+}
+
+#[derive(Serialize)]
+struct Span {
+    /// As the compiler recorded it, and as the page's table of files has it.
+    file: String,
+    path: String,
+    line: u32,
+    last_line: u32,
+}
+
+#[derive(Serialize)]
+struct AccessRecord {
+    id: usize,
+    title: String,
+    writes: bool,
+    blocks: bool,
+    /// Its line and column in the loop's file.
+    place: Option<(u32, u32)>,
+}
+
+#[derive(Serialize)]
+struct EdgeRecord {
+    source: usize,
+    sink: usize,
+    kind: &'static str,
+    is_carried: bool,
+    is_exact: bool,
+    vectors: String,
+}
+
+/// Writes one line of JSON that cannot end the script element that it is in.
+fn write_record(record: &impl Serialize, out: &mut dyn Write) -> io::Result<()> {
+    let escaped =
+        |own: char| if own == '<' || is_unprintable(own) { format!("\\u{:04x}", u32::from(own)) } else { own.into() };
+    writeln!(out, "{}", serde_json::to_string(record)?.chars().map(escaped).collect::<String>())
+}
+
+impl Html {
+    pub fn new(options: Options, limit: usize) -> Self {
+        Self { options, limit, excerpts: Mutex::default() }
+    }
+
+    fn excerpts(&self) -> MutexGuard<'_, Excerpts> {
+        self.excerpts.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn record(
+        &self,
+        subject: &Subject<'_>,
+        analysis: &Analysis,
+        describer: &mut Describer<'_, '_>,
+        id: usize,
+    ) -> LoopRecord {
+        let (verdict, Subject { function, flow, .. }) = (&analysis.loops[id], subject);
+        let frames = subject.frames_of_loop(id);
+        // An instruction that was inlined into the loop is at its call.
+        let place_of = |instruction: ValueId| {
+            let own = subject.frames_of(instruction).into_iter().rev().nth(frames.len().checked_sub(1)?)?.location;
+            (own.file == frames[0].location.file).then_some((own.line, own.column))
+        };
+        let source = frames.first().map(|Frame { location, directory, .. }| {
+            let instructions = flow.blocks_of(LoopId::new(id)).iter().flat_map(|&block| &function[block].instructions);
+            let placed = instructions.copied().unique_by(|&value| function[value].location).filter_map(place_of);
+            let last = placed.map(|place| place.0).max().unwrap_or(0).max(location.line);
+            let (path, last_line) = self.excerpts().want(directory, &location.file, location.line, last);
+            Span { file: location.file.to_string(), path, line: location.line, last_line }
+        });
+
+        let blamed = verdict
+            .obstacles
+            .iter()
+            .filter_map(|own| analysis.accesses.iter().position(|access| Some(access.instruction) == own.1));
+        let blocking = verdict
+            .blockers
+            .iter()
+            .flat_map(|own| [own.dependence.source, own.dependence.sink])
+            .chain(blamed)
+            .collect_vec();
+        let inside = analysis
+            .accesses
+            .iter()
+            .positions(|own| !own.promoted && own.loop_id().is_some_and(|own| flow.encloses(LoopId::new(id), own)));
+        let all = blocking.iter().copied().chain(inside).unique().collect_vec();
+        let shown = all.iter().copied().take(MAX_ACCESSES).sorted().collect_vec();
+        let access = |&id: &usize| AccessRecord {
+            id,
+            title: describer.access(id),
+            writes: analysis.accesses[id].writes,
+            blocks: blocking.contains(&id),
+            place: place_of(analysis.accesses[id].instruction),
+        };
+        let accesses = shown.iter().map(access).collect();
+        let edges = itertools::iproduct!(&shown, &shown).flat_map(|(&source, &sink)| analysis.between(source, sink));
+        let mut edges = edges.filter_map(|edge| self.edge(edge, verdict.depth as usize - 1)).collect_vec();
+        let is_cut = all.len() > MAX_ACCESSES || edges.len() > MAX_EDGES;
+        edges.sort_by_key(|edge| (!edge.is_carried, !edge.is_exact));
+        edges.truncate(MAX_EDGES);
+
+        let tones = [(GOOD, "yes"), (CONDITIONAL, "on-conditions"), (BAD, "no"), (HEADING, "lead")];
+        let tone = |style| tones.iter().find(|own| own.0 == style).map_or("", |own| own.1);
+        let mut rows =
+            describer.card(id).rows.into_iter().map(|row| (row.label, tone(row.style), row.lines)).collect_vec();
+        let limits = analysis.limits_reached.iter().map(|limit| limit.name());
+        let notes = [("assuming", self.options.assumptions().join(", ")), ("limits", limits.format(", ").to_string())];
+        rows.extend(
+            notes
+                .into_iter()
+                .filter(|note| !note.1.is_empty())
+                .map(|(label, text)| (label, "on-conditions", vec![text])),
+        );
+        let (function, title) = (subject.title(), subject.loop_title(analysis, id));
+        LoopRecord {
+            function,
+            title,
+            depth: verdict.depth,
+            gist: Gist::of(verdict),
+            source,
+            rows,
+            accesses,
+            edges,
+            is_cut,
+        }
+    }
+
+    /// An edge as far as it lies within one entry to the loop at a level.
+    fn edge(&self, mut edge: Dependence, level: usize) -> Option<EdgeRecord> {
+        let is_within = |vector: &&depan::Vector| {
+            vector.direction.iter().take(level).all(|way| matches!(way, Direction::Equal | Direction::Any))
+        };
+        edge.vectors = edge.vectors.iter().filter(is_within).cloned().collect();
+        (!edge.vectors.is_empty()).then(|| EdgeRecord {
+            source: edge.source,
+            sink: edge.sink,
+            kind: edge.kind.name(),
+            is_carried: edge
+                .vectors
+                .iter()
+                .any(|vector| vector.direction.get(level).is_some_and(|&way| way != Direction::Equal)),
+            is_exact: edge.reason.is_none(),
+            vectors: notation::vectors(&edge, self.limit.min(3)),
+        })
+    }
+}
+
+impl Report for Html {
+    fn start(&self, out: &mut dyn Write) -> io::Result<()> {
+        let head = include_str!("page.html").replace("/* style */", include_str!("page.css"));
+        write!(out, "{head}<script type=\"application/x-ndjson\" id=\"records\">")
+    }
+
+    fn begin(&self, input: &str, _: &[&Function<'_>], out: &mut dyn Write) -> Result<(), Stop> {
+        Ok(write_record(&serde_json::json!({ "input": input }), out)?)
+    }
+
+    fn function(&self, subject: &Subject<'_>, out: &mut dyn Write) -> Result<(), Stop> {
+        if subject.flow.loop_count() == 0 {
+            return Ok(());
+        }
+        let (mut analyser, analysis) = subject.analyse(&self.options);
+        let mut describer = Describer::new(subject, &mut analyser, &analysis, &self.options, self.limit);
+        let mut shown = (0..analysis.loops.len()).filter(|&id| subject.shows_loop(id));
+        Ok(shown.try_for_each(|id| write_record(&self.record(subject, &analysis, &mut describer, id), out))?)
+    }
+
+    fn finish(&self, out: &mut dyn Write) -> io::Result<()> {
+        write_record(&serde_json::json!({ "files": self.excerpts().read() }), out)?;
+        writeln!(out, "</script>\n<script>\n{}{}</script>\n</html>", include_str!("graph.js"), include_str!("page.js"))
+    }
+}

@@ -1,0 +1,95 @@
+//! The inputs that a command names, by themselves or through a project, and the progress in loading them.
+
+use std::io::{self, IsTerminal, Write};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use indicatif::{ProgressBar, ProgressStyle};
+use itertools::Itertools;
+
+use super::Place;
+use super::places::names_file;
+use crate::arguments::Files;
+use crate::compilers::{SourceFile, read_database};
+use crate::diagnostic::Failure;
+use crate::input::Origin;
+use crate::names::printable;
+
+pub struct Found {
+    pub origins: Vec<Origin>,
+    /// The entries of the database that cannot be understood.
+    pub failures: Vec<Failure>,
+    pub database: Option<PathBuf>,
+    /// The sources whose Fortran modules those may use.
+    pub neighbours: Vec<SourceFile>,
+}
+
+pub fn find(files: &Files, places: &[Place]) -> Result<Found, Failure> {
+    let paths = files.paths();
+    let Some(project) = &files.project else {
+        let origins = paths.iter().map(|path| Origin::of(path)).collect_vec();
+        let neighbours = origins.iter().filter_map(Origin::source).cloned().collect();
+        return Ok(Found { origins, failures: Vec::new(), database: None, neighbours });
+    };
+    let (database, entries) = read_database(project)?;
+    let (mut sources, mut failures): (Vec<_>, Vec<_>) = entries.into_iter().partition_result();
+    let is_meant = |given: &Path, file: &Path| {
+        names_file(given, file)
+            || given.canonicalize().is_ok_and(|folder| file.canonicalize().is_ok_and(|own| own.starts_with(folder)))
+    };
+    let is_listed = |given: &Path| sources.iter().any(|source| is_meant(given, &source.path));
+    if let Some(absent) = paths.iter().find(|given| !is_listed(given)) {
+        return Err(Failure::new(format!("{} has no entry for {}", database.display(), absent.display())));
+    }
+    // A loop in a header may be in any file, and a linked program needs them all.
+    let of_places = Some(places.iter().map(|place| place.file.clone()).collect_vec())
+        .filter(|all| !files.link && all.iter().all(|own| is_listed(own)));
+    let wanted = if paths.is_empty() { of_places.unwrap_or_default() } else { paths };
+    let neighbours = sources.clone();
+    if !wanted.is_empty() {
+        sources.retain(|source| wanted.iter().any(|given| is_meant(given, &source.path)));
+        failures.clear();
+    }
+    if sources.is_empty() && failures.is_empty() {
+        return Err(Failure::new(format!("{} lists no C, C++ or Fortran file", database.display())));
+    }
+    Ok(Found {
+        origins: sources.into_iter().map(Origin::Source).collect(),
+        failures,
+        database: Some(database),
+        neighbours,
+    })
+}
+
+/// A bar on a terminal, and else a line for each file of a project.
+pub struct Progress {
+    bar: ProgressBar,
+    has_lines: bool,
+    done: AtomicUsize,
+    count: usize,
+}
+
+impl Progress {
+    pub fn new(files: &Files, count: usize) -> Self {
+        let is_wanted = files.project.is_some() && count > 1;
+        let style = ProgressStyle::with_template("[{pos}/{len}] {bar:24} {wide_msg}").expect("the template is valid");
+        let bar = if is_wanted { ProgressBar::new(count as u64).with_style(style) } else { ProgressBar::hidden() };
+        Self { bar, has_lines: is_wanted && !io::stderr().is_terminal(), done: AtomicUsize::new(0), count }
+    }
+
+    pub fn done(&self, origin: &Origin) {
+        let (done, name) =
+            (self.done.fetch_add(1, Ordering::Relaxed) + 1, printable(&origin.path().to_string_lossy()).into_owned());
+        if self.has_lines {
+            _ = writeln!(io::stderr(), "[{done}/{}] {name}", self.count);
+        }
+        self.bar.reset();
+        self.bar.set_position(done as u64);
+        self.bar.set_message(name);
+    }
+
+    /// Takes the bar away until the next file is done, so that other lines can be written.
+    pub fn pause(&self) {
+        self.bar.finish_and_clear();
+    }
+}

@@ -1,0 +1,308 @@
+//! Values and addresses in the terms of the source program: `list->length`, `mesh.speed[i]`, `b(i, j)`.
+//!
+//! # Why the terms are true
+//!
+//! A term is the computation of the value, read backwards until a variable [holds](holders) each operand at the point in
+//! question. An address is then told by the types of the debug information, which only regroups its offset. Like the source,
+//! a term does not show the conversions between integer types, and a load in it stands for what was loaded.
+
+mod holders;
+mod objects;
+mod places;
+mod subscripts;
+mod sums;
+mod types;
+
+use std::cell::Cell;
+
+pub(crate) use holders::Holders;
+use holders::{Holder, Variable};
+use objects::Object;
+use sums::{Factor, Sum};
+
+use crate::debug::string_field;
+use crate::source::word;
+use crate::{
+    BinaryOp, CastOp, ControlFlow, Flags, Function, Language, LoopId, MetadataId, Module, Op, Predicate, Type, ValueId,
+};
+
+/// How many values one term may be made of.
+const MAX_VALUES: u32 = 160;
+
+/// The terms that hold at one point of a function.
+#[derive(Clone)]
+pub struct SourceTerms<'m, 's> {
+    module: &'m Module<'s>,
+    function: &'m Function<'s>,
+    at: ValueId,
+    /// The inlined copies whose variables may be named, best first. One term has those of one only.
+    frames: Vec<Option<MetadataId>>,
+    /// Whether a variable that is never seen to have another value counts, even where the optimizer has lost track of it.
+    is_lenient: bool,
+}
+
+impl<'s> Module<'s> {
+    /// The terms just before an instruction, with the variables of its loop's function if those suffice. `None` without
+    /// debug information.
+    pub fn terms_at<'m>(
+        &'m self,
+        function: &'m Function<'s>,
+        flow: &ControlFlow,
+        instruction: ValueId,
+    ) -> Option<SourceTerms<'m, 's>> {
+        self[function.global].debug_info?;
+        let around = function[instruction].block.and_then(|block| flow.loop_of(block));
+        let of_loop = around.map(|id| self.own_calls_around(self.node_of_loop(function, flow, id))).unwrap_or_default();
+        let calls = of_loop
+            .first()
+            .copied()
+            .into_iter()
+            .chain(self.own_calls_around(function[instruction].location))
+            .chain(of_loop.clone());
+        let mut frames = Vec::new();
+        for frame in calls.map(|call| self.inlined_at(call)).chain([None]) {
+            frames.extend((!frames.contains(&frame)).then_some(frame));
+        }
+        Some(SourceTerms { module: self, function, at: instruction, frames, is_lenient: false })
+    }
+
+    /// The terms on entry to a loop.
+    pub fn terms_before<'m>(
+        &'m self,
+        function: &'m Function<'s>,
+        flow: &ControlFlow,
+        id: LoopId,
+    ) -> Option<SourceTerms<'m, 's>> {
+        let inside = self.terms_at(function, flow, function.terminator(flow[id].header))?;
+        Some(SourceTerms {
+            at: function.terminator(flow.immediate_dominator(flow[id].header)?),
+            is_lenient: true,
+            ..inside
+        })
+    }
+}
+
+impl<'m, 's> SourceTerms<'m, 's> {
+    fn in_some_frame<T>(&self, write: impl Fn(&Reader<'m, 's>) -> Option<T>) -> Option<T> {
+        let (module, function) = (self.module, self.function);
+        let is_fortran = module.language(function) == Some(Language::Fortran);
+        self.frames.iter().find_map(|&frame| {
+            let (holders, left) = (function.holders(module), Cell::new(MAX_VALUES));
+            write(&Reader {
+                module,
+                function,
+                holders,
+                at: self.at,
+                frame,
+                is_lenient: self.is_lenient,
+                is_fortran,
+                left,
+            })
+        })
+    }
+
+    /// The variable that holds a value.
+    pub fn variable(&self, value: ValueId) -> Option<String> {
+        self.in_some_frame(|reader| Some(reader.holder(value)?.text))
+    }
+
+    /// An integer or a pointer, in brackets unless it is a single word.
+    pub fn value(&self, value: ValueId) -> Option<String> {
+        self.in_some_frame(|reader| reader.sum(value)?.bracketed())
+    }
+
+    /// The same by how it is computed, even if a variable holds it.
+    pub fn definition(&self, value: ValueId) -> Option<String> {
+        self.in_some_frame(|reader| reader.computed(value)?.text())
+    }
+
+    /// What a pointer points to, where so many bytes are accessed if that is known.
+    pub fn place(&self, pointer: ValueId, bytes: Option<u64>) -> Option<String> {
+        self.in_some_frame(|reader| Some(places::place(reader, pointer, bytes)?.text))
+    }
+}
+
+/// Reads computations backwards, as far as the variables of one frame.
+struct Reader<'m, 's> {
+    module: &'m Module<'s>,
+    function: &'m Function<'s>,
+    holders: &'m Holders,
+    at: ValueId,
+    frame: Option<MetadataId>,
+    is_lenient: bool,
+    is_fortran: bool,
+    /// How many more values may be looked at.
+    left: Cell<u32>,
+}
+
+impl<'m, 's> Reader<'m, 's> {
+    fn spend(&self) -> Option<()> {
+        self.left.set(self.left.get().checked_sub(1)?);
+        Some(())
+    }
+
+    fn is_hidden(&self, variable: Variable) -> bool {
+        let node = self.module.metadata_text(variable.node).unwrap_or_default();
+        // C++ calls the hidden variables of a range `for` `__begin1` and so on.
+        word(node, "flags:").contains("Artificial") && word(node, "name:") != "\"this\""
+    }
+
+    fn object(&self, variable: Variable) -> Option<Object<'m, 's>> {
+        let node = self
+            .module
+            .metadata_text(variable.node)
+            .filter(|_| variable.frame == self.frame && !self.is_hidden(variable))?;
+        Object::variable(self.module, node, string_field(node, "name:")?.into_owned())
+    }
+
+    /// The variable or member that holds a value. Of several, it is the one that the code has just read.
+    fn holder(&self, value: ValueId) -> Option<Object<'m, 's>> {
+        let is_there = |&&holder: &&Holder| {
+            self.holders.holds(self.function, holder, value, self.at)
+                || self.is_lenient && self.holders.is_constant(holder, value)
+        };
+        let mut own: Vec<_> =
+            self.holders.of(value).iter().filter(|own| own.variable.frame == self.frame).filter(is_there).collect();
+        own.sort_by_key(|own| std::cmp::Reverse(self.holders.last_read(self.function, own.variable, self.at)));
+        own.into_iter().find_map(|holder| match holder.part {
+            None => self.object(holder.variable),
+            Some(offset) => {
+                objects::part_at(self, self.object(holder.variable)?, Sum::constant(offset.into()), Some(1))
+            }
+        })
+    }
+
+    fn constant(&self, value: ValueId) -> Option<i128> {
+        self.function[value].op.as_int()?.to_i64().map(i128::from)
+    }
+
+    fn sum(&self, value: ValueId) -> Option<Sum> {
+        self.spend()?;
+        if let Some(constant) = self.constant(value) {
+            return Some(Sum::constant(constant));
+        }
+        self.holder(value).map(|holder| Sum::word(holder.text)).or_else(|| self.computed(value))
+    }
+
+    /// The same, but with the extents of arrays kept as they are.
+    fn offset(&self, value: ValueId, extents: &[MetadataId]) -> Option<Sum> {
+        self.spend()?;
+        if let Some(hidden) = self.holders.of(value).iter().find(|own| extents.contains(&own.variable.node)) {
+            return Some(Sum::factor(Factor::Extent(hidden.variable.node)));
+        }
+        let is_open = !extents.is_empty() && self.holder(value).is_none();
+        is_open
+            .then(|| self.by_ring(value, |operand| self.offset(operand, extents)))
+            .flatten()
+            .or_else(|| self.sum(value))
+    }
+
+    /// A sum, difference, product or conversion, given its operands.
+    fn by_ring(&self, value: ValueId, operand: impl Fn(ValueId) -> Option<Sum>) -> Option<Sum> {
+        match self.function[value].op {
+            Op::Binary { op, flags, lhs, rhs } => match (op, self.constant(rhs)) {
+                (BinaryOp::Add, _) => Some(operand(lhs)?.plus(operand(rhs)?)),
+                (BinaryOp::Or, _) if flags.contains(Flags::DISJOINT) => Some(operand(lhs)?.plus(operand(rhs)?)),
+                (BinaryOp::Sub, _) => Some(operand(lhs)?.plus(operand(rhs)?.times(-1)?)),
+                (BinaryOp::Xor, Some(-1)) => Some(operand(lhs)?.times(-1)?.plus(Sum::constant(-1))),
+                (BinaryOp::Mul, _) => operand(lhs)?.product(operand(rhs)?),
+                (BinaryOp::Shl, Some(bits @ 0..31)) => operand(lhs)?.times(1 << bits),
+                _ => None,
+            },
+            Op::Cast { op: CastOp::Trunc, value: wide, .. } if matches!(self.function[value].ty, Type::Int(32..)) => {
+                operand(wide)
+            }
+            Op::Cast { op: CastOp::SExt, value, .. } if self.function[value].ty != Type::Int(1) => operand(value),
+            Op::Cast { op: CastOp::ZExt | CastOp::PtrToInt | CastOp::BitCast, value, .. } | Op::Freeze(value) => {
+                operand(value)
+            }
+            _ => None,
+        }
+    }
+
+    fn computed(&self, value: ValueId) -> Option<Sum> {
+        let call = |name: &str, operands: &[ValueId]| {
+            let operands: Option<Vec<_>> = operands.iter().map(|&operand| self.sum(operand)?.text()).collect();
+            Some(Sum::word(format!("{name}({})", operands?.join(", "))))
+        };
+        self.by_ring(value, |operand| self.sum(operand)).or_else(|| match &self.function[value].op {
+            Op::Load(access) => Some(Sum::word(places::place(self, access.pointer, access.size)?.bracketed())),
+            &Op::Binary { op, lhs, rhs, .. } => match (operator(op)?, self.is_fortran) {
+                ((_, Some(name)), true) => call(name, &[lhs, rhs]),
+                ((infix, _), _) => Some(Sum::word(format!(
+                    "({} {infix} {})",
+                    self.sum(lhs)?.bracketed()?,
+                    self.sum(rhs)?.bracketed()?
+                ))),
+            },
+            &Op::Cast { op: CastOp::Trunc, value: wide, .. } => call(&self.function[value].ty.to_string(), &[wide]),
+            &Op::Select { condition, if_true, if_false, .. } => {
+                call(self.extremum(condition, [if_true, if_false])?, &[if_true, if_false])
+            }
+            Op::Call(own) => match own.intrinsic_family()? {
+                "smax" | "umax" => call("max", &own.args),
+                "smin" | "umin" => call("min", &own.args),
+                "abs" => call("abs", own.args.get(..1)?),
+                _ => None,
+            },
+            Op::Phi(inputs) if let [(_, only)] = inputs[..] => self.sum(only),
+            Op::Phi(_) if matches!(self.function[value].ty, Type::Int(_)) => {
+                let (start, travelled) = self.induction(value)?;
+                Some(self.sum(start)?.plus(travelled))
+            }
+            _ if matches!(self.function[value].ty, Type::Ptr(_)) => Some(Sum::word(places::address(self, value)?)),
+            _ => None,
+        })
+    }
+
+    fn extremum(&self, condition: ValueId, chosen: [ValueId; 2]) -> Option<&'static str> {
+        let Op::ICmp { predicate, lhs, rhs, .. } = self.function[condition].op else { return None };
+        let predicate =
+            if chosen == [lhs, rhs] { predicate } else { (chosen == [rhs, lhs]).then(|| predicate.swapped())? };
+        match predicate {
+            Predicate::Sgt | Predicate::Sge | Predicate::Ugt | Predicate::Uge => Some("max"),
+            Predicate::Eq | Predicate::Ne => None,
+            _ => Some("min"),
+        }
+    }
+
+    /// The start of a phi that moves by a constant, and that constant, which is in bytes for a pointer.
+    fn step_of(&self, phi: ValueId) -> Option<(ValueId, i128)> {
+        let Op::Phi(inputs) = &self.function[phi].op else { return None };
+        let &[(_, first), (_, second)] = &inputs[..] else { return None };
+        let step = |next: ValueId| match &self.function[next].op {
+            &Op::Binary { op: BinaryOp::Add, lhs, rhs, .. } if lhs == phi => self.constant(rhs),
+            Op::Gep { base, steps, .. } if *base == phi => places::constant_offset(self, steps),
+            _ => None,
+        };
+        step(second).map(|step| (first, step)).or_else(|| Some((second, step(first)?)))
+    }
+
+    /// The start of such a phi, and how far it has come, in terms of a variable that counts the same loop by one.
+    fn induction(&self, phi: ValueId) -> Option<(ValueId, Sum)> {
+        let ((start, step), header) = (self.step_of(phi)?, self.function[phi].block?);
+        let is_phi = |&&other: &&ValueId| matches!(self.function[other].op, Op::Phi(_));
+        self.function[header].instructions.iter().take_while(is_phi).find_map(|&other| {
+            let (first, unit) = self
+                .step_of(other)
+                .filter(|own| own.1.abs() == 1 && matches!(self.function[other].ty, Type::Int(_)))?;
+            let count = Sum::word(self.holder(other)?.text).plus(self.sum(first)?.times(-1)?);
+            Some((start, count.times(unit * step)?))
+        })
+    }
+}
+
+/// As C writes it, and the function that Fortran has instead.
+fn operator(op: BinaryOp) -> Option<(&'static str, Option<&'static str>)> {
+    Some(match op {
+        BinaryOp::SDiv | BinaryOp::UDiv => ("/", None),
+        BinaryOp::SRem | BinaryOp::URem => ("%", Some("mod")),
+        BinaryOp::And => ("&", Some("iand")),
+        BinaryOp::Or => ("|", Some("ior")),
+        BinaryOp::Xor => ("^", Some("ieor")),
+        BinaryOp::Shl => ("<<", Some("shiftl")),
+        BinaryOp::AShr => (">>", Some("shifta")),
+        BinaryOp::LShr => (">>", Some("shiftr")),
+        _ => return None,
+    })
+}

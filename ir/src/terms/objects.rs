@@ -1,0 +1,224 @@
+//! From an object and an offset down to the member or element that lies there.
+
+use super::Reader;
+use super::sums::{Factor, Sum, Term};
+use super::types::{Bound, DebugType, Dimension, Member};
+use crate::Module;
+
+/// The members by which containers of the standard libraries hold their elements.
+const ELEMENTS: [&str; 10] = [
+    "_M_start",
+    "_M_elems",
+    "_M_data",
+    "_M_ptr",
+    "_M_p",
+    "_M_head_impl",
+    "__begin_",
+    "__elems_",
+    "data_ptr",
+    "pointer",
+];
+
+/// A flang descriptor has a lower bound, an extent and a stride for each dimension from this byte on.
+const FIRST_DIMENSION: i128 = 24;
+
+/// Something that the source can name.
+#[derive(Clone)]
+pub(super) struct Object<'m, 's> {
+    pub text: String,
+    pub ty: DebugType<'m, 's>,
+    /// Whether it is the elements of a Fortran array, and not its descriptor.
+    pub is_described_array: bool,
+    /// What it points to, where its type does not say so.
+    element: Option<DebugType<'m, 's>>,
+    /// Whether it is a container, of which it has only the type of the pointer.
+    is_container: bool,
+}
+
+impl<'m, 's> Object<'m, 's> {
+    pub fn new(text: String, ty: DebugType<'m, 's>) -> Self {
+        Self { text, ty, is_described_array: false, element: None, is_container: false }
+    }
+
+    pub fn variable(module: &'m Module<'s>, node: &'s str, name: String) -> Option<Self> {
+        Some(Self::new(name, DebugType::of(module, node, "type:")?))
+    }
+
+    pub fn has_target(&self) -> bool {
+        self.ty.is_pointer() && self.element.or(self.ty.target()).is_some()
+    }
+
+    /// Its text, fit to stand before a subscript or in a product.
+    pub fn bracketed(&self) -> String {
+        if self.text.starts_with('*') { format!("({})", self.text) } else { self.text.clone() }
+    }
+
+    /// What it points to, with the whole elements taken from `offset`.
+    pub fn through(self, offset: &mut Sum, has_subscript: bool) -> Option<Self> {
+        let target = self.element.or(self.ty.target()).filter(|_| self.ty.is_pointer())?;
+        let index = match target.size() {
+            Some(size) => take_elements(offset, &Term { coefficient: size, factors: Vec::new() }),
+            None if target.dimensions().is_some() => return None,
+            None => Sum::default(),
+        };
+        let is_first = index.as_constant() == Some(0);
+        let text = match (is_first, target.is_aggregate()) {
+            (true, is_aggregate)
+                if self.ty.is_reference() && !self.is_container && (is_aggregate || !self.ty.is_rust_reference()) =>
+            {
+                self.text
+            }
+            (true, false) if !has_subscript && !self.is_container => format!("*{}", self.text),
+            (true, true) if target.dimensions().is_none() && !self.is_container => format!("*{}", self.text),
+            _ if self.ty.is_reference() && !self.is_container => format!("(&{})[{}]", self.text, index.text()?),
+            _ => format!("{}[{}]", self.bracketed(), index.text()?),
+        };
+        Some(Self::new(text, target))
+    }
+
+    fn member(&self, member: &Member<'m, 's>, is_fortran: bool) -> Self {
+        let text = match (&member.name, self.text.strip_prefix('*')) {
+            (None, _) => self.text.clone(),
+            (Some(name), _) if is_fortran => format!("{}%{name}", self.text),
+            (Some(name), Some(pointer)) if !pointer.starts_with('*') => format!("{pointer}->{name}"),
+            (Some(name), _) => format!("{}.{name}", self.bracketed()),
+        };
+        Self::new(text, member.ty)
+    }
+}
+
+/// Takes the whole elements from an offset. What is left lies within one, unless it is for a subscript further in.
+fn take_elements(offset: &mut Sum, stride: &Term) -> Sum {
+    let index = offset.take_multiples(stride);
+    let Some(rest) = offset.as_constant().filter(|_| stride.factors.is_empty()) else { return index };
+    *offset = Sum::constant(rest.rem_euclid(stride.coefficient));
+    index.plus(Sum::constant(rest.div_euclid(stride.coefficient)))
+}
+
+/// The smallest part at an offset that has so many bytes; without a number, the largest.
+pub(super) fn part_at<'m, 's>(
+    reader: &Reader<'m, 's>,
+    mut object: Object<'m, 's>,
+    mut offset: Sum,
+    bytes: Option<u64>,
+) -> Option<Object<'m, 's>> {
+    let mut container: Option<Object<'m, 's>> = None;
+    loop {
+        reader.spend()?;
+        let (size, members) = (object.ty.size(), object.ty.members());
+        let is_whole =
+            bytes.is_none_or(|bytes| size.is_some_and(|size| size <= i128::from(bytes)) && members.len() != 1);
+        match offset.as_constant() {
+            Some(0) if is_whole => return Some(object),
+            Some(at) if object.ty.has_descriptor() && !object.is_described_array => return in_descriptor(object, at),
+            at if !object.ty.is_aggregate() => {
+                return at.is_some_and(|at| (0..size.unwrap_or(1)).contains(&at)).then_some(object);
+            }
+            _ => {}
+        }
+        if let Some(dimensions) = object.ty.dimensions() {
+            object = element_at(&object, &dimensions, &mut offset, reader.is_fortran)?;
+            continue;
+        }
+        if container.is_none() && object.ty.is_container() {
+            container = Some(object.clone());
+        }
+        let member = member_at(&members, &offset)?;
+        offset = Sum::constant(-member.offset).plus(offset);
+        object = object.member(member, reader.is_fortran);
+        let (Some(whole), Some(name)) = (&container, member.name.as_deref()) else { continue };
+        let is_leaf = !member.ty.is_aggregate() || member.ty.dimensions().is_some();
+        let text = match name {
+            _ if !is_leaf => continue,
+            "length" | "len" => format!("{}.len()", whole.bracketed()),
+            "_M_finish" | "__end_" => format!("{}.end()", whole.bracketed()),
+            _ if ELEMENTS.contains(&name) => whole.text.clone(),
+            _ => continue,
+        };
+        object = Object { element: whole.ty.element_of_vec(), is_container: true, ..Object::new(text, member.ty) };
+        container = None;
+    }
+}
+
+fn in_descriptor<'m, 's>(array: Object<'m, 's>, offset: i128) -> Option<Object<'m, 's>> {
+    if offset == 0 {
+        return Some(Object { is_described_array: true, ..array });
+    }
+    let position = usize::try_from(offset - FIRST_DIMENSION).ok()? / 8;
+    (position / 3 < array.ty.dimensions()?.len()).then_some(())?;
+    let text = format!("{}({}, {})", ["lbound", "size", "stride_in_bytes"][position % 3], array.text, position / 3 + 1);
+    Some(Object::new(text, array.ty.target()?))
+}
+
+/// The constants before the first variable choose the member, since those after it belong to a subscript.
+fn member_at<'l, 'm, 's>(members: &'l [Member<'m, 's>], offset: &Sum) -> Option<&'l Member<'m, 's>> {
+    let leading: Vec<_> =
+        offset.0.iter().take_while(|term| term.factors.is_empty()).map(|term| term.coefficient).collect();
+    let is_constant = offset.as_constant().is_some();
+    let at = if is_constant || leading.is_empty() { offset.constant_part() } else { leading.iter().sum() };
+    let is_array = |member: &Member<'_, '_>| member.ty.dimensions().is_some();
+    let is_empty =
+        |member: &Member<'_, '_>| member.ty.is_aggregate() && !is_array(member) && member.ty.members().is_empty();
+    let holds = |member: &&Member<'_, '_>| {
+        member.offset <= at
+            && member.ty.size().map_or(is_array(member), |size| at < member.offset + size)
+            && !is_empty(member)
+    };
+    let mut candidates = members.iter().filter(|member| is_constant || member.ty.is_aggregate());
+    // An empty base class shares its place with the first member.
+    let found = candidates.clone().filter(holds).max_by_key(|member| (member.offset, member.ty.size()));
+    found.or_else(|| candidates.find(|member| !is_constant && is_array(member) && member.offset > at))
+}
+
+fn element_at<'m, 's>(
+    array: &Object<'m, 's>,
+    dimensions: &[Dimension],
+    offset: &mut Sum,
+    is_fortran: bool,
+) -> Option<Object<'m, 's>> {
+    let element = array.ty.target().filter(|_| !array.ty.has_descriptor())?;
+    let mut fastest_first = dimensions.to_vec();
+    if !is_fortran {
+        fastest_first.reverse();
+    }
+    let mut strides = vec![Term { coefficient: element.size()?, factors: Vec::new() }];
+    for dimension in &fastest_first[..dimensions.len() - 1] {
+        let mut stride = strides.last()?.clone();
+        match dimension.extent {
+            Bound::Constant(count @ 1..) => {
+                stride.coefficient = stride.coefficient.checked_mul(count).filter(|&own| own < 1 << 64)?
+            }
+            Bound::Variable(node) => stride.factors.push(Factor::Extent(node)),
+            _ => return None,
+        }
+        strides.push(stride);
+    }
+    let mut indices = Vec::new();
+    for (stride, dimension) in strides.iter().zip(&fastest_first).rev() {
+        let index = take_elements(offset, stride);
+        indices.push(index.plus(Sum::constant(first_index(*dimension, is_fortran)?)).text()?);
+    }
+    if is_fortran {
+        indices.reverse();
+    }
+    Some(subscripted(array, &indices, element, is_fortran))
+}
+
+pub(super) fn first_index(dimension: Dimension, is_fortran: bool) -> Option<i128> {
+    match dimension.lower {
+        Bound::Absent => Some(is_fortran.into()),
+        Bound::Constant(lower) => Some(lower).filter(|lower| lower.unsigned_abs() < 1 << 64),
+        _ => None,
+    }
+}
+
+/// `indices` are in the order of the source.
+pub(super) fn subscripted<'m, 's>(
+    array: &Object<'m, 's>,
+    indices: &[String],
+    element: DebugType<'m, 's>,
+    is_fortran: bool,
+) -> Object<'m, 's> {
+    let list = if is_fortran { format!("({})", indices.join(", ")) } else { format!("[{}]", indices.join("][")) };
+    Object::new(format!("{}{list}", array.bracketed()), element)
+}
