@@ -13,7 +13,7 @@ ROOT = Path(__file__).resolve().parent.parent
 WORK = ROOT / "target" / "bench"
 KERNELS = ROOT / "tests" / "kernels"
 
-PACKAGES = "clang-22 flang-22 llvm-22-dev time"
+PACKAGES = "clang-22 flang-22 llvm-22-dev time libblas-test liblapack-test"
 BEFORE_VECTORIZING = ["-O2", "-fno-vectorize", "-fno-slp-vectorize", "-fno-unroll-loops"]
 CLANG = ["clang-22", *BEFORE_VECTORIZING, "-S", "-emit-llvm"]
 # The name of each input, with the crate and version that hold its source, and the path in there.

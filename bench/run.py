@@ -12,7 +12,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
-from bench import libraries, prepare
+from bench import launcher, libraries, prepare
 from bench.markdown import row, table
 from bench.measure import Command, Cost, compare
 from bench.prepare import output
@@ -108,6 +108,12 @@ class Benchmark:
         for module in modules:
             row(module.stem, *map(self.cell, self.costs(self.analyse(module))))
 
+    def run_time(self) -> None:
+        launcher.run_times(self.depan, self.runs, self.limit)
+
+    def lapack_tests(self) -> None:
+        launcher.lapack_tests(self.depan)
+
 
 PARTS: dict[str, Callable[[Benchmark], None]] = {
     part.__name__: part
@@ -120,6 +126,8 @@ PARTS: dict[str, Callable[[Benchmark], None]] = {
         Benchmark.growth,
         Benchmark.polly,
         Benchmark.stress,
+        Benchmark.run_time,
+        Benchmark.lapack_tests,
     )
 }
 

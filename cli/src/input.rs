@@ -70,8 +70,9 @@ impl Input {
             )));
         }
         let bytes = read_bytes(path).map_err(|error| Failure::new(format!("{name}: {error}")))?;
-        if bytes.trim_ascii().is_empty() {
-            return Err(Failure::new(format!("{} is empty", if path == "-" { "standard input" } else { &name }))
+        // A pipe hides the status of its first command. An empty file is a valid module.
+        if path == "-" && bytes.trim_ascii().is_empty() {
+            return Err(Failure::new("standard input is empty")
                 .help("if a compiler was to write it, that has failed; see its messages above"));
         }
         if !bitcode::is_bitcode(&bytes) {

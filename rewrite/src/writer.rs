@@ -110,8 +110,14 @@ impl Writer<'_, '_, '_> {
         let (shape, stem) = (Shape { listing: self.listing, id: treatment.id }, self.names.stem(treatment.id));
         let [fast, slow] = ["fast", "slow"].map(|copy| format!("%{stem}.{copy}"));
         let probe = probe.filter(|_| treatment.is_versioned()).map(|symbol| self.appendix.function(symbol, "i32"));
+        // A call that could be inlined must have a location, if its function has.
+        let (function, flow) = (shape.listing.function, &shape.listing.flow);
+        let instructions = flow.blocks_of(shape.id).iter().flat_map(|&block| &function[block].instructions);
+        let mut locations = instructions.filter_map(|&own| depan_ir::text::attachment(function[own].text, "!dbg"));
+        let location = locations.find(|node| node.text[1..].starts_with(|own: char| own.is_ascii_digit()));
+        let location = location.map(|node| format!(", !dbg {}", node.text)).unwrap_or_default();
         let enter = |names: &Names<'_, '_, '_>, is_slow: bool| {
-            let count = probe.as_ref().map(|probe| format!("call void {probe}(i32 {})", u8::from(!is_slow)));
+            let count = probe.as_ref().map(|probe| format!("call void {probe}(i32 {}){location}", u8::from(!is_slow)));
             let header = Place { block: shape.listing.flow[shape.id].header, is_slow };
             count.into_iter().chain([format!("br label {}", names.label(header))])
         };

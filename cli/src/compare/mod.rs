@@ -25,6 +25,7 @@ use crate::run::{self, Selection};
 
 /// A module of at most this many bytes is put to LLVM whole.
 const WHOLE_SIZE: usize = 64 << 10;
+const MAX_PAIRS: usize = 20_000;
 
 /// The arguments of `depan compare`.
 #[derive(clap::Args)]
@@ -52,9 +53,10 @@ pub struct CompareArgs {
     #[arg(long, conflicts_with_all = ["llvm_output", "show", "fail_on", "search_steps", "max_pairs"])]
     vectorizer: bool,
 
-    /// Leave out a function for which LLVM would list more pairs, unless --function names it
-    #[arg(long, value_name = "N", default_value_t = 20_000)]
-    max_pairs: usize,
+    /// Leave out a function for which LLVM would list more pairs, unless --function names it [default: 20000 in a
+    /// large module]
+    #[arg(long, value_name = "N")]
+    max_pairs: Option<usize>,
 
     /// Write one JSON document with the rows and the counts
     #[arg(long)]
@@ -242,14 +244,16 @@ impl CompareArgs {
                 let bytes = std::fs::read(path).map_err(|error| Failure::new(format!("{origin}: {error}")))?;
                 String::from_utf8_lossy(&bytes).into_owned()
             }
-            Source::Opt(program) if input.text.len() <= WHOLE_SIZE && self.functions.is_empty() => {
+            Source::Opt(program)
+                if input.text.len() <= WHOLE_SIZE && self.functions.is_empty() && self.max_pairs.is_none() =>
+            {
                 opt::run(program, &["-disable-output", "-passes=print<da>"], input, &input.text)?
             }
             Source::Opt(program) => {
-                let all = chosen.len();
-                chosen.retain(|function| !self.functions.is_empty() || Excerpt::pairs_of(function) <= self.max_pairs);
+                let (all, most) = (chosen.len(), self.max_pairs.unwrap_or(MAX_PAIRS));
+                chosen.retain(|function| !self.functions.is_empty() || Excerpt::pairs_of(function) <= most);
                 if let large @ 1.. = all - chosen.len() {
-                    let (large, most) = (counted(large, "function"), self.max_pairs);
+                    let large = counted(large, "function");
                     note(format!(
                         "{}: left out {large} with over {most} pairs; name one with --function, or raise --max-pairs",
                         input.name

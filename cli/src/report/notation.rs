@@ -74,13 +74,18 @@ impl Subject<'_> {
     /// `#1 store a[i] (line 3)`
     pub(super) fn access_title(&self, analyser: &mut Analyser<'_>, analysis: &Analysis, id: usize) -> String {
         let access = &analysis.accesses[id];
-        let terms = self.module.terms_at(self.function, self.flow, access.instruction);
-        let in_source = || terms.as_ref()?.place(self.function[access.instruction].op.access()?.pointer, access.size);
-        let target = self.callee(access.instruction).or_else(in_source).or_else(|| {
+        let target = self.callee(access.instruction).or_else(|| self.place_of(access)).or_else(|| {
+            let terms = self.module.terms_at(self.function, self.flow, access.instruction);
             let target = analyser.reference(id).or_else(|| Some(format!("via {}", access.base.as_ref()?)))?;
             Some(if terms.is_some() { format!("{target} in the IR's terms") } else { target })
         });
         format!("#{id} {}", self.instruction_title(access.instruction, target))
+    }
+
+    /// What it touches, in the source's terms.
+    pub(super) fn place_of(&self, access: &depan::Access) -> Option<String> {
+        let terms = self.module.terms_at(self.function, self.flow, access.instruction)?;
+        terms.place(self.function[access.instruction].op.access()?.pointer, access.size)
     }
 
     /// The opcode of an instruction, what it acts on, and its line, with the file if that is not its loop's.

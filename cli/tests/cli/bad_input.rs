@@ -44,7 +44,9 @@ fn the_way_that_text_was_saved_changes_nothing() {
 
 #[test]
 fn a_module_without_functions_gets_a_note() {
-    let outcome = depan_on("", &["-", "--json"]);
+    depan_on("", &["-", "--json"]).assert_refused(1, &["standard input is empty", "compiler"]);
+    let folder = crate::folder_with(&[("empty.ll", "")]);
+    let outcome = depan(&[&crate::path_in(&folder, "empty.ll"), "--json"]);
     assert!(outcome.stderr.contains("no functions"), "{}", outcome.stderr);
     assert_eq!(outcome.json()["functions"], serde_json::json!([]));
 }

@@ -133,5 +133,30 @@ fn an_inlined_loop_is_placed_at_its_call_and_an_early_exit_qualifies_the_verdict
           fill(a, b, n, k);
         }"#;
     let text = depan_on(compile(newest_clang(), "c", source, &["-O1", "-g", "-fno-unroll-loops"]), &["-"]).text();
-    assert_contains(&text, &[") at user.c:8:", "an early exit", "the iteration that leaves the loop runs by itself"]);
+    assert_contains(
+        &text,
+        &[
+            "at library.h:101:11, inlined at user.c:8:",
+            "an early exit",
+            "the iteration that leaves the loop runs by itself",
+        ],
+    );
+}
+
+#[test]
+fn bitcode_of_two_modules_is_read() {
+    let source = "struct Shape { virtual void grow(int *); };
+        void Shape::grow(int *a) { for (int i = 0; i < 99; i++) a[i + 2] = a[i]; }";
+    let folder = crate::folder_with(&[("a.cpp", source)]);
+    let flags = "-O1 -flto=thin -fwhole-program-vtables -fvisibility=hidden -c a.cpp -o a.bc";
+    run(Command::new("clang++-22").args(flags.split(' ')).current_dir(&folder), b"").text();
+    assert_contains(&crate::depan(&[&crate::path_in(&folder, "a.bc")]).text(), &["Shape::grow", "1 loop"]);
+}
+
+#[test]
+fn openmp_without_passes_is_not_taken_for_unrolled() {
+    let source = "void f(int *a) {
+        _Pragma(\"omp parallel for\") for (int i = 0; i < 99; i++) for (int j = 0; j < 9; j++) a[9 * i + j] = 0; }";
+    let ir = compile(newest_clang(), "c", source, &["-O1", "-fopenmp", "-Xclang", "-disable-llvm-passes"]);
+    assert_eq!(depan_on(ir, &["-"]).stderr, "");
 }

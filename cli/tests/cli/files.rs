@@ -55,7 +55,38 @@ fn an_output_file_is_replaced_whole_or_left_alone() {
     assert_eq!(fs::read_to_string(&path).unwrap(), expected);
     assert_eq!(fs::read_dir(&directory).unwrap().count(), 1);
 
-    depan(&[EXAMPLE, "-o", &path_in(&directory, "absent/graph.json")]).assert_refused(1, &["cannot write"]);
+    depan(&[EXAMPLE, "-o", &path_in(&directory, "absent/graph.json")])
+        .assert_refused(1, &["cannot write", "there is no folder"]);
+}
+
+#[test]
+fn standard_input_is_not_overwritten_either() {
+    let (text, folder) = (stores("f", 1), tempfile::tempdir().unwrap());
+    let path = path_in(&folder, "in.ll");
+    fs::write(&path, &text).unwrap();
+    let output = command(&["-", "-o", &path]).stdin(fs::File::open(&path).unwrap()).output().unwrap();
+    assert_contains(&String::from_utf8_lossy(&output.stderr), &["also an input"]);
+    assert_eq!((output.status.code(), fs::read_to_string(&path).unwrap()), (Some(1), text));
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn an_interrupted_run_leaves_no_file() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut child = command(&["-", "-o", &path_in(&folder, "report")]).stdin(Stdio::piped()).spawn().unwrap();
+    // This is more than a pipe holds, so depan has opened its output and is reading.
+    std::io::Write::write_all(child.stdin.as_mut().unwrap(), &[b'\n'; 1 << 21]).unwrap();
+    child.kill().unwrap();
+    child.wait().unwrap();
+    assert_eq!(fs::read_dir(&folder).unwrap().count(), 0);
+}
+
+#[test]
+fn the_example_script_reads_several_inputs() {
+    let documents = depan(&[EXAMPLE, TANGLE, "--json"]).text();
+    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/../examples/widths.py");
+    let widths = crate::run(std::process::Command::new("python3").arg(script), documents.as_bytes()).text();
+    assert_contains(&widths, &["shift", "tangle"]);
 }
 
 #[test]

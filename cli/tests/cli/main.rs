@@ -5,12 +5,15 @@ mod calls;
 mod compilers;
 mod files;
 mod graph;
+mod html;
 mod json;
+mod launcher;
 mod limits;
 mod names;
 mod openmp;
 mod plans;
 mod reports;
+mod sources;
 mod terms;
 
 use std::io::Write;
@@ -121,6 +124,15 @@ fn function_names(document: &Value) -> Vec<&str> {
 
 fn path_in(directory: impl AsRef<Path>, name: &str) -> String {
     directory.as_ref().join(name).into_os_string().into_string().unwrap()
+}
+
+fn folder_with(files: &[(&str, &str)]) -> tempfile::TempDir {
+    let folder = tempfile::tempdir().unwrap();
+    for (name, text) in files {
+        let path = folder.path().join(name);
+        std::fs::create_dir_all(path.parent().unwrap()).and_then(|()| std::fs::write(path, text)).unwrap();
+    }
+    folder
 }
 
 /// A function whose loop stores through each of `pointers` arguments. `name` is as the IR spells it.

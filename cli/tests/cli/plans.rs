@@ -201,10 +201,7 @@ fn the_user_may_vouch_for_rows_and_indices_and_is_told_where_that_helps() {
     let plans = |name| depan_on(&ir, &["-", "--json", "-f", name]).json()["functions"][0]["loops"][0]["plans"].take();
     assert_eq!(plans("add_rows"), json!({"vector": null, "parallel": null, "parallel_if_assumed": ["distinct-rows"]}));
     assert_eq!(plans("row_before"), json!({"vector": null, "parallel": null}));
-    assert_contains(
-        &depan_on(&ir, &["-", "-f", "permute"]).text(),
-        &["would be     parallel with --assume distinct-indices"],
-    );
+    assert_contains(&depan_on(&ir, &["-", "-f", "permute"]).text(), &["it is parallel with --assume distinct-indices"]);
 }
 
 #[test]

@@ -11,7 +11,7 @@ fn the_text_report_has_a_verdict_for_each_loop() {
     assert_contains(
         &depan(&[EXAMPLE]).text(),
         &[
-            "shift at loop.c:1\n  loop 0 (%for.body) at loop.c:2:3\n    vectorizable yes, up to 4 lanes\n",
+            "shift at loop.c:1\n  loop 0 at loop.c:2:3\n    vectorizable yes, up to 4 lanes\n",
             "flow #1 store a[i] (line 3) -> #0 load a[i - 4] (line 3)  [4]\n",
             "[1, -1]",
             "interchange  with loop 0: blocked by #1 -> #0\n",

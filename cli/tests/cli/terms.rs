@@ -138,7 +138,10 @@ fn checks_counts_and_scalars_have_no_names_of_the_ir() {
     let report = depan(&[&path_of("terms.f90"), "-f", "explicit"]).text();
     assert_contains(&report, &["max(0, ldb)", "backedges    max(0, n - 1)"]);
     assert!(!report.contains('%') && !report.contains("its own j"), "{report}");
-    assert_contains(&depan(&[&path_of("terms.c"), "-f", "members"]).text(), &["list->length", "mesh.speed"]);
+    assert_contains(
+        &depan(&[&path_of("terms.c"), "-f", "members"]).text(),
+        &["list->length", "mesh.list.items", "its own list->next->length"],
+    );
     assert_contains(&depan(&[&path_of("terms.rs")]).text(), &["from.len()", "grid.cells.len()"]);
 
     let folder = tempfile::tempdir().unwrap();

@@ -164,10 +164,22 @@ fn member_at<'l, 'm, 's>(members: &'l [Member<'m, 's>], offset: &Sum) -> Option<
             && member.ty.size().map_or(is_array(member), |size| at < member.offset + size)
             && !is_empty(member)
     };
-    let mut candidates = members.iter().filter(|member| is_constant || member.ty.is_aggregate());
+    let candidates = members.iter().filter(|member| is_constant || has_array(member.ty, 0));
     // An empty base class shares its place with the first member.
     let found = candidates.clone().filter(holds).max_by_key(|member| (member.offset, member.ty.size()));
-    found.or_else(|| candidates.find(|member| !is_constant && is_array(member) && member.offset > at))
+    let next = candidates.filter(|member| !is_constant && member.offset > at).min_by_key(|member| member.offset);
+    // An optimizer folds the constant of `b[i - 1]` into the offset of `b`, which then lies at the end of the member before.
+    let stride =
+        offset.0.iter().filter(|term| !term.factors.is_empty()).map(|term| term.coefficient).min().unwrap_or(0);
+    let is_nearer = |next: &&Member<'_, '_>| {
+        found.is_none_or(|found| next.offset - at <= (2 * stride).min((at - found.offset) / 2) && is_array(found))
+    };
+    next.filter(is_nearer).or(found)
+}
+
+/// Whether a subscript can lead into it.
+fn has_array(ty: DebugType<'_, '_>, depth: usize) -> bool {
+    ty.dimensions().is_some() || depth < 4 && ty.members().iter().any(|member| has_array(member.ty, depth + 1))
 }
 
 fn element_at<'m, 's>(

@@ -3,7 +3,7 @@
 use anstyle::Style;
 use depan::{
     Analyser, Analysis, Dependence, Legality, Loop, Obstacle, Options, Promise, Recurrence, RecurrenceKind,
-    UnrollAndJam,
+    UnrollAndJam, Variable,
 };
 use depan_ir::{LoopId, ValueId};
 use itertools::Itertools;
@@ -43,13 +43,10 @@ impl<'w, 'a> Describer<'w, 'a> {
         let vector = verdict.plans.vector.as_ref().filter(|_| !verdict.vectorizable);
         let parallel = verdict.plans.parallel.as_ref().filter(|_| !verdict.parallel);
         let (counter, scalars) = (self.counter(verdict), self.scalars(id, verdict));
+        let terms = plans::Terms { counter, limit, name: &|variable| self.variable(variable) };
         let answers = [
-            ("vectorizable", vector.map(|plan| plans::vector(plan, counter, limit)), vectorization(verdict)),
-            (
-                "parallel",
-                parallel.map(|plan| plans::parallel(plan, counter, limit)),
-                self.parallelism(verdict, &scalars),
-            ),
+            ("vectorizable", vector.map(|plan| plans::vector(plan, &terms)), vectorization(verdict)),
+            ("parallel", parallel.map(|plan| plans::parallel(plan, &terms)), self.parallelism(verdict, &scalars)),
         ];
         for (label, plan, (style, text)) in answers {
             match plan {
@@ -89,7 +86,11 @@ impl<'w, 'a> Describer<'w, 'a> {
     pub fn vector_answer(&mut self, id: usize) -> Vec<String> {
         let verdict = &self.analysis.loops[id];
         match &verdict.plans.vector {
-            Some(plan) => [plans::vector(plan, self.counter(verdict), self.limit), self.checks(&plan.checks)].concat(),
+            Some(plan) => {
+                let terms =
+                    plans::Terms { counter: self.counter(verdict), limit: self.limit, name: &|own| self.variable(own) };
+                [plans::vector(plan, &terms), self.checks(&plan.checks)].concat()
+            }
             None => [self.obstacles(verdict), self.blockers(verdict)].concat(),
         }
     }
@@ -107,6 +108,13 @@ impl<'w, 'a> Describer<'w, 'a> {
     /// `{#0 #1}`
     pub fn ids(&self, accesses: &[usize]) -> String {
         format!("{{{}}}", cut(accesses, self.limit, |id| format!("#{id}")).join(" "))
+    }
+
+    /// One cell behind a pointer goes by its own name, and not the pointer's.
+    fn variable(&self, variable: &Variable) -> String {
+        let places = variable.accesses.iter().map(|&id| self.subject.place_of(&self.analysis.accesses[id]));
+        let cell = places.dedup().exactly_one().ok().flatten().filter(|place| !place.contains(['[', '(']));
+        cell.unwrap_or_else(|| variable.name.clone())
     }
 
     fn checks(&self, ids: &[usize]) -> Vec<String> {

@@ -67,8 +67,11 @@ impl Gist {
             (false, true) => Answer::OnConditions,
             (false, false) => Answer::No,
         };
-        let of_memory =
-            verdict.blockers.first().map(|own| own.dependence.reason.map_or("dependence", |reason| reason.name()));
+        // A proved dependence that allows no lanes stays, whatever is done about the others.
+        let proved = verdict.blockers.iter().find(|own| own.dependence.reason.is_none() && own.width == Some(1));
+        let of_memory = proved
+            .or(verdict.blockers.first())
+            .map(|own| own.dependence.reason.map_or("dependence", |reason| reason.name()));
         Self {
             vector: answer(verdict.vectorizable, verdict.vectorizable_under_checks || verdict.plans.vector.is_some()),
             parallel: answer(verdict.parallel, verdict.parallel_under_checks || verdict.plans.parallel.is_some()),

@@ -11,21 +11,29 @@ pub(super) fn lanes(width: Option<u64>) -> String {
     width.map_or("any width".into(), |width| format!("up to {width} lanes"))
 }
 
-/// The lines for a vector plan. They leave out the loop's own counter, and each list has at most `limit` items.
-pub(super) fn vector(plan: &VectorPlan, counter: Option<ValueId>, limit: usize) -> Vec<String> {
+pub(super) struct Terms<'t> {
+    /// The loop's own, which is left out.
+    pub counter: Option<ValueId>,
+    /// The most items in a list.
+    pub limit: usize,
+    pub name: &'t dyn Fn(&Variable) -> String,
+}
+
+/// The lines for a vector plan.
+pub(super) fn vector(plan: &VectorPlan, terms: &Terms<'_>) -> Vec<String> {
+    let limit = terms.limit;
     let needs = plan.needs.iter().map(|&own| match own {
         Need::Reorder => format!("the order is {}", cut(&plan.order, limit, |id| format!("#{id}")).join(" ")),
         other => need(other),
     });
-    let variables = variables(&plan.variables, counter, "lane", limit);
+    let variables = variables(&plan.variables, "lane", terms);
     sentence(&lanes(plan.width), checks(&plan.checks, limit).into_iter().chain(needs).chain(variables))
 }
 
 /// The same for a parallel plan.
-pub(super) fn parallel(plan: &ParallelPlan, counter: Option<ValueId>, limit: usize) -> Vec<String> {
-    let (needs, variables) =
-        (plan.needs.iter().copied().map(need), variables(&plan.variables, counter, "thread", limit));
-    sentence("yes", checks(&plan.checks, limit).into_iter().chain(needs).chain(variables))
+pub(super) fn parallel(plan: &ParallelPlan, terms: &Terms<'_>) -> Vec<String> {
+    let (needs, variables) = (plan.needs.iter().copied().map(need), variables(&plan.variables, "thread", terms));
+    sentence("yes", checks(&plan.checks, terms.limit).into_iter().chain(needs).chain(variables))
 }
 
 fn sentence(answer: &str, mut conditions: impl Iterator<Item = String>) -> Vec<String> {
@@ -54,10 +62,10 @@ fn need(need: Need) -> String {
 }
 
 /// One condition for the variables of each role. `worker` is what gets a copy.
-fn variables(all: &[Variable], counter: Option<ValueId>, worker: &str, limit: usize) -> Vec<String> {
+fn variables(all: &[Variable], worker: &str, terms: &Terms<'_>) -> Vec<String> {
     // A promoted stack slot is a scalar like any other value of one iteration.
     let shown = all.iter().filter(|own| own.role != Role::Private || !own.accesses.is_empty());
-    let shown = shown.filter(|own| Some(own.value) != counter);
+    let shown = shown.filter(|own| Some(own.value) != terms.counter);
     let around = |role: &Role| match role {
         Role::Private => (format!("each {worker} has its own "), ""),
         Role::FirstPrivate => (format!("each {worker} starts with a copy of "), ""),
@@ -77,8 +85,8 @@ fn variables(all: &[Variable], counter: Option<ValueId>, worker: &str, limit: us
     let groups = shown.clone().map(|own| around(&own.role)).unique();
     groups
         .map(|words| {
-            let names = shown.clone().filter(|own| around(&own.role) == words).map(|own| &own.name).unique();
-            format!("{}{}{}", words.0, cut(&names.collect_vec(), limit, |&name| name.clone()).join(", "), words.1)
+            let names = shown.clone().filter(|own| around(&own.role) == words).map(terms.name).unique();
+            format!("{}{}{}", words.0, cut(&names.collect_vec(), terms.limit, String::clone).join(", "), words.1)
         })
         .collect()
 }

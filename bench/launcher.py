@@ -1,0 +1,144 @@
+"""Builds libraries with and without `depan cc`, checks that they compute the same, and times them."""
+
+import os
+import re
+import statistics
+import subprocess
+import tempfile
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+from bench import libraries
+from bench.markdown import row, table
+from bench.measure import compare
+from bench.prepare import KERNELS, ROOT, WORK, fetch_crate, is_stale, output
+
+WORKLOADS = ROOT / "bench" / "workloads"
+FLAGS = ["-O2", "-march=x86-64-v3", "-fPIC", "-w"]
+DEBIAN = Path("/usr/lib/x86_64-linux-gnu")
+EIGENVALUE_TESTS = "nep sep se2 svd dec ded dgg dgd dsb dsg dbal dbak dgbal dgbak dbb glm gqr gsv lse"
+# Debian's double-precision test programs, each with what it reads.
+LAPACK_TESTS = [
+    ("blas/xblat1d", os.devnull),
+    ("blas/xblat2d", "blas/dblat2.in"),
+    ("blas/xblat3d", "blas/dblat3.in"),
+    ("lapack/xlintstd", "lapack/dtest.in"),
+    ("lapack/xlintstds", "lapack/dstest.in"),
+    *(("lapack/xeigtstd", f"lapack/{name}.in") for name in EIGENVALUE_TESTS.split()),
+]
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A library, whose workloads are in the file of its name."""
+
+    name: str
+    root: Path
+    sources: list[Path]
+    flags: list[str]
+
+    @property
+    def compiler(self) -> str:
+        return "clang-22" if self.sources[0].suffix == ".c" else "flang-22"
+
+
+def subject(name: str) -> Subject:
+    if name == "kernels":
+        return Subject(name, KERNELS, [KERNELS / "kernels.c"], ["-fno-math-errno"])
+    library = libraries.LIBRARIES[name]
+    root = fetch_crate(library.crate, library.version)
+    sources = sorted(source for pattern in [*library.sources, "vendor/sharpyuv/*.c"] for source in root.glob(pattern))
+    # The library's plain loops are wanted, at this level of the instruction set too.
+    plain_loops = ["-U__SSE4_1__", "-U__AVX2__"] if name == "webp" else []
+    return Subject(name, root, sources, [*library.flags, *plain_loops])
+
+
+@dataclass(frozen=True)
+class Build:
+    library: Path
+    program: Path
+
+
+def build(own: Subject, variant: str, depan: Path) -> Build:
+    """`variant` is `plain`, `annotated`, or `probed`, which is annotated and counts its entries to versioned loops."""
+    folder = WORK / "launcher" / f"{own.name}-{variant}"
+    made = Build(folder / "library.so", folder / "workloads")
+    if not is_stale(made.program, *WORKLOADS.iterdir(), *own.sources, *([] if variant == "plain" else [depan])):
+        return made
+    folder.mkdir(parents=True, exist_ok=True)
+    probe = ["--probe=count_entry"] if variant == "probed" else []
+    launcher = [] if variant == "plain" else [str(depan), "cc", *probe, "--"]
+
+    def compile_one(source: Path) -> Path:
+        product = folder / f"{source.parent.name}-{source.stem}.o"
+        output(*launcher, own.compiler, *FLAGS, *own.flags, "-c", source, "-o", product, cwd=own.root)
+        return product
+
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        objects = list(pool.map(compile_one, own.sources))
+    if probe:
+        objects.append(folder / "probe.o")
+        output("clang-22", *FLAGS, "-c", WORKLOADS / "probe.c", "-o", objects[-1])
+    output(own.compiler, "-shared", *objects, "-o", made.library)
+    # The routines that were not built come from Debian's libraries.
+    rest = [DEBIAN / "lapack/liblapack.so.3", DEBIAN / "blas/libblas.so.3"] if own.name == "lapack" else []
+    driver = ["-O1", "-std=c17", "-w", f"-I{own.root / 'vendor'}", str(WORKLOADS / f"{own.name}.c")]
+    output("clang-22", *driver, made.library, *rest, "-lm", "-o", made.program)
+    return made
+
+
+def entries(stderr: str) -> Counter[str]:
+    return Counter({copy: int(count) for count, copy in re.findall(r"(\d+) (slow|fast)\b", stderr)})
+
+
+def fast_share(counts: Counter[str]) -> str:
+    return f"{counts['fast'] / counts.total():.1%} of {counts.total():,}" if counts.total() else "-"
+
+
+def run_times(depan: Path, runs: int, limit: float) -> None:
+    for own in map(subject, ["kernels", "lapack", "webp"]):
+        plain, annotated, probed = (build(own, variant, depan).program for variant in ("plain", "annotated", "probed"))
+        table(f"Run time of {own.name}", "Workload", "Plain", "With `depan cc`", "Speed-up", "Entries to the fast copy")
+        gains = []
+        for name in output(plain).split():
+            if output(plain, name) != output(annotated, name):
+                raise SystemExit(f"{name} of {own.name} computes something else when it is built with depan cc")
+            counts = entries(subprocess.run([probed, name], check=True, capture_output=True, text=True).stderr)
+            before, after = compare([[plain, name], [annotated, name]], runs, limit, by_cpu=True)
+            if not (before and after):
+                raise SystemExit(f"{name} of {own.name} takes more than {limit:g} s")
+            gains.append(before.seconds / after.seconds)
+            times = (f"{cost.seconds * 1000:,.0f} ms" for cost in (before, after))
+            row(name, *times, f"{gains[-1]:.2f}x", fast_share(counts))
+        row("Geometric mean", "", "", f"{statistics.geometric_mean(gains):.2f}x", "")
+
+
+def run_lapack_test(library: Path, program: str, given: str) -> tuple[list[str], Counter[str]]:
+    """What a test program reports, but for its times, with `library` in front of Debian's."""
+    paths = {"LD_PRELOAD": str(library), "LD_LIBRARY_PATH": f"{DEBIAN / 'blas'}:{DEBIAN / 'lapack'}"}
+    with tempfile.TemporaryDirectory() as folder, (DEBIAN / given).open() as stdin:
+        result = subprocess.run(
+            [DEBIAN / program], stdin=stdin, cwd=folder, env=paths, check=True, capture_output=True, text=True
+        )
+        report = result.stdout + "".join(path.read_text() for path in sorted(Path(folder).iterdir()))
+    return [line for line in report.splitlines() if "Total time" not in line], entries(result.stderr)
+
+
+def lapack_tests(depan: Path) -> None:
+    own = subject("lapack")
+    builds = [build(own, variant, depan).library for variant in ("plain", "annotated", "probed")]
+    columns = "Runs, each with the same report as without `depan cc`", "Lines that say passed", "Lines that say failed"
+    table("Debian's tests of BLAS and LAPACK", *columns, "Entries to the fast copy", text_columns=0)
+    lines: list[str] = []
+    counts: Counter[str] = Counter()
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        jobs = [[pool.submit(run_lapack_test, library, *test) for library in builds] for test in LAPACK_TESTS]
+        for test, (plain, annotated, probed) in zip(LAPACK_TESTS, jobs):
+            if plain.result()[0] != annotated.result()[0]:
+                raise SystemExit(f"{' < '.join(test)} reports something else when LAPACK is built with depan cc")
+            lines += annotated.result()[0]
+            counts += probed.result()[1]
+    passed, failed = (sum(word in line.lower() for line in lines) for word in ("pass", "fail"))
+    row(len(jobs), passed, failed, fast_share(counts))

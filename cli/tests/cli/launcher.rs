@@ -1,0 +1,186 @@
+//! `annotate`, `cc` and `compare --vectorizer`, with real compilers.
+
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+
+use tempfile::TempDir;
+
+use crate::{Outcome, assert_contains, command, depan_on, folder_with, list, run};
+
+const REFUSED: &str = include_str!("../../../examples/refused.c");
+
+/// Prints a digest of `smooth` at each distance between its images, and how often each copy of the loop was entered.
+const OVERLAPS: &str = r#"
+    #include <stdio.h>
+    struct image { unsigned char *pixels; long size; };
+    static int entries[2];
+    void enter(int is_fast) { entries[is_fast]++; }
+    __attribute__((noinline)) void smooth(struct image *to, const struct image *from) {
+      for (long i = 0; i < to->size; i++) to->pixels[i] = to->pixels[i] * 3 + from->pixels[i];
+    }
+    int main(void) {
+      static unsigned char room[400];
+      unsigned digest = 0;
+      for (int distance = -120; distance <= 120; distance++) {
+        for (int i = 0; i < 400; i++) room[i] = i * i + distance;
+        struct image to = {room + 150, 100}, from = {room + 150 + distance, 100};
+        smooth(&to, &from);
+        for (int i = 0; i < 400; i++) digest = digest * 31 + room[i];
+      }
+      printf("%u\n", digest);
+      fprintf(stderr, "%d %d", entries[0] > 0, entries[1] > 0);
+    }"#;
+
+fn launch(folder: &TempDir, words: &str) -> Outcome {
+    run(command(&["cc"]).args(words.split_whitespace()).current_dir(folder), b"")
+}
+
+fn directly(folder: &TempDir, words: &str) -> Outcome {
+    let (program, words) = words.split_once(' ').unwrap_or((words, ""));
+    let program = if program.starts_with("./") { folder.path().join(program) } else { program.into() };
+    run(Command::new(program).args(words.split_whitespace()).current_dir(folder), b"")
+}
+
+fn read(folder: &TempDir, name: impl AsRef<Path>) -> Vec<u8> {
+    fs::read(folder.path().join(name)).unwrap()
+}
+
+#[test]
+fn each_clang_vectorizes_the_loop_and_gets_the_same_results() {
+    let folder = folder_with(&[("overlaps.c", OVERLAPS)]);
+    for clang in ["clang-14", "clang-16", "clang-19", "clang-22", "clang++-22 -xc++"] {
+        let compile = format!("{clang} -O2 -g -Rpass=loop-vectorize -c overlaps.c");
+        let (is_cpp, remark) = (clang.contains("++"), "overlaps.c:7:7: ");
+        assert!(!directly(&folder, &format!("{compile} -o plain.o")).stderr.contains(remark));
+        let probe = if is_cpp { "_Z5enteri" } else { "enter" };
+        assert_contains(&launch(&folder, &format!("--probe {probe} -- {compile}")).stderr, &[remark]);
+        let [plain, annotated] = ["plain.o", "overlaps.o"].map(|object| {
+            directly(&folder, &format!("clang-22 {object} -o program")).text();
+            directly(&folder, "./program")
+        });
+        assert_eq!((annotated.stdout, annotated.stderr.as_str()), (plain.stdout, "1 1"), "{clang}");
+    }
+}
+
+#[test]
+fn flang_keeps_its_module_files_and_its_results() {
+    let source = "module scaling
+        contains
+          subroutine shift(a, lda, n, from, to)
+            integer :: lda, n, from, to, i
+            real :: a(lda, *)
+            do i = 1, n
+              a(to, i) = a(to, i) + 2 * a(from, i)
+            end do
+          end subroutine
+        end module";
+    let main =
+        "use scaling\nreal :: a(4, 50) = 1\ncall shift(a, 4, 50, 1, 2)\ncall shift(a, 1, 50, 1, 2)\nprint *, a\nend";
+    let folder = folder_with(&[("scaling.f90", source), ("main.f90", main)]);
+    let outcome = launch(&folder, "-v --everywhere -- flang-22 -O2 -c scaling.f90");
+    assert_contains(&outcome.stderr, &["scaling.f90: changed 1 of"]);
+    let [annotated, plain] = ["scaling.o", "scaling.f90"].map(|part| {
+        directly(&folder, &format!("flang-22 -O2 {part} main.f90 -o program")).text();
+        directly(&folder, "./program").text()
+    });
+    assert_eq!(annotated, plain);
+}
+
+#[test]
+fn the_dependency_file_and_the_warnings_are_those_of_the_command() {
+    let folder = folder_with(&[("refused.c", &format!("{REFUSED}\nstatic int unused;")), ("out/keep", "")]);
+    let forms = [("-MD", "out/r.d"), ("-MMD -MP -MF deps -MT goal", "deps"), ("-Wp,-MD,deps", "deps")];
+    for (flags, file) in forms {
+        let compile = format!("clang-22 -O3 -Wall -std=c11 {flags} -c refused.c -o out/r.o");
+        let plain = (directly(&folder, &compile).stderr, read(&folder, file), read(&folder, "out/r.o"));
+        fs::remove_file(folder.path().join(file)).unwrap();
+        let outcome = launch(&folder, &format!("-- {compile}"));
+        assert_eq!((outcome.status, &outcome.stderr, &read(&folder, file)), (0, &plain.0, &plain.1), "{flags}");
+        assert!(outcome.stderr.contains("unused") && read(&folder, "out/r.o") != plain.2);
+    }
+}
+
+#[test]
+fn what_it_does_not_handle_runs_unchanged() {
+    let folder =
+        folder_with(&[("refused.c", REFUSED), ("none.c", "int one(void) { return 1; }"), ("bad.c", "int f( {")]);
+    let commands = [
+        "clang-22 -O2 -E refused.c -o out",
+        "clang-22 -O2 refused.c -o out",
+        "clang-22 -O1 -c refused.c -o out",
+        "clang-22 -O2 -flto -c refused.c -o out",
+        "clang-22 -O2 -c none.c -o out",
+        "clang-22 -O2 -c bad.c -o out",
+        "gcc -O2 -c refused.c -o out",
+    ];
+    for words in commands {
+        let result = |outcome: Outcome| {
+            let product = fs::read(folder.path().join("out")).ok();
+            _ = fs::remove_file(folder.path().join("out"));
+            (outcome.status, outcome.stdout, outcome.stderr, product)
+        };
+        assert!(result(directly(&folder, words)) == result(launch(&folder, &format!("-- {words}"))), "{words}");
+    }
+    assert_contains(&launch(&folder, "-v -- gcc -O2 -c refused.c").stderr, &["not clang or flang"]);
+    launch(&folder, "-- no-such-compiler -c refused.c").assert_refused(127, &["cannot run no-such-compiler"]);
+}
+
+#[test]
+fn annotated_text_verifies_and_keeps_what_it_does_not_change() {
+    let folder = folder_with(&[("refused.c", REFUSED)]);
+    for (clang, level) in itertools::iproduct!(["clang-14", "clang-22"], ["-O0", "-O2 -flto=thin"]) {
+        let ir = directly(&folder, &format!("{clang} {level} -g -S -emit-llvm refused.c -o -")).text();
+        let outcome = depan_on(&ir, &["annotate", "-"]);
+        assert_contains(&outcome.stderr, &[if level == "-O0" { "changed 0 of 2 loops" } else { "1 versioned" }]);
+        assert_eq!(outcome.stdout == ir, level == "-O0");
+        for reader in [&[clang, "-w", "-xir", "-S", "-", "-o-"][..], &["opt-22", "-passes=verify", "-S"]] {
+            run(Command::new(reader[0]).args(&reader[1..]), outcome.stdout.as_bytes()).text();
+        }
+
+        // With a comment in Latin-1, and the line ends of Windows.
+        let saved = |text: &str| [b"; caf\xe9\r\n", text.replace('\n', "\r\n").as_bytes()].concat();
+        fs::write(folder.path().join("saved.ll"), saved(&ir)).unwrap();
+        run(command(&["annotate", "saved.ll", "-o", "annotated.ll"]).current_dir(&folder), b"").text();
+        assert!(read(&folder, "annotated.ll") == saved(&outcome.stdout), "{clang} {level}");
+    }
+}
+
+#[test]
+fn metadata_only_changes_no_instruction() {
+    let folder = folder_with(&[
+        ("refused.c", REFUSED),
+        ("copy.c", "void f(float *restrict a, float *b) { for (int i = 0; i < 999; i++) a[i] = b[i] + 1; }"),
+    ]);
+    for (name, is_marked) in [("refused.c", false), ("copy.c", true)] {
+        let ir = directly(&folder, &format!("clang-22 -O2 -flto=thin -S -emit-llvm {name} -o -")).text();
+        let annotated = depan_on(&ir, &["annotate", "--metadata-only", "-"]).text();
+        let code = |text: &str| {
+            let lines = text.lines().filter(|line| !line.starts_with('!') && !line.is_empty());
+            lines.map(|line| line.split(", !").next().unwrap().to_owned()).collect::<Vec<_>>()
+        };
+        assert_eq!((code(&annotated), annotated.contains("parallel_accesses")), (code(&ir), is_marked));
+    }
+}
+
+#[test]
+fn the_comparison_starts_with_what_llvm_refuses_and_depan_proves() {
+    let easy = "void scale(float *a) { for (int i = 0; i < 999; i++) a[i] *= 2; }\n";
+    let folder = folder_with(&[("refused.c", &format!("{easy}{REFUSED}"))]);
+    let compare =
+        |more: &[&str]| run(command(&["compare", "--vectorizer", "refused.c"]).args(more).current_dir(&folder), b"");
+    let text = compare(&[]).text();
+    assert!(text.starts_with("LLVM refuses, and depan has a plan\n  smooth"), "{text}");
+    assert_contains(&text, &["cannot identify array bounds", "scale", "3 innermost loops"]);
+    assert_eq!(list(&compare(&["--json", "-f", "scale"]).json()["loops"]).len(), 1);
+}
+
+#[test]
+fn a_function_with_too_many_pairs_is_compared_only_by_name() {
+    let module = crate::stores("small", 1) + &crate::stores("large", 9);
+    let compare = |more: &[&str]| depan_on(&module, &[&["compare", "-", "--json", "--max-pairs", "20"], more].concat());
+    let outcome = compare(&[]);
+    assert_contains(&outcome.stderr, &["left out 1 function", "--max-pairs"]);
+    assert_eq!(crate::function_names(&outcome.json()), ["small"]);
+    assert_eq!(crate::function_names(&compare(&["-f", "large"]).json()), ["large"]);
+}
