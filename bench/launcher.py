@@ -18,6 +18,8 @@ from bench.prepare import KERNELS, ROOT, WORK, fetch_crate, is_stale, output
 WORKLOADS = ROOT / "bench" / "workloads"
 FLAGS = ["-O2", "-march=x86-64-v3", "-fPIC", "-w"]
 DEBIAN = Path("/usr/lib/x86_64-linux-gnu")
+# What the measured sources call, and no Debian library has.
+CALLEES = {"lapack": ["source/SRC/dlarf1?.f", "source/SRC/dlaqp?rk.f"], "webp": ["vendor/sharpyuv/*.c"]}
 EIGENVALUE_TESTS = "nep sep se2 svd dec ded dgg dgd dsb dsg dbal dbak dgbal dgbak dbb glm gqr gsv lse"
 # Debian's double-precision test programs, each with what it reads.
 LAPACK_TESTS = [
@@ -49,7 +51,7 @@ def subject(name: str) -> Subject:
         return Subject(name, KERNELS, [KERNELS / "kernels.c"], ["-fno-math-errno"])
     library = libraries.LIBRARIES[name]
     root = fetch_crate(library.crate, library.version)
-    sources = sorted(source for pattern in [*library.sources, "vendor/sharpyuv/*.c"] for source in root.glob(pattern))
+    sources = sorted(source for pattern in [*library.sources, *CALLEES[name]] for source in root.glob(pattern))
     # The library's plain loops are wanted, at this level of the instruction set too.
     plain_loops = ["-U__SSE4_1__", "-U__AVX2__"] if name == "webp" else []
     return Subject(name, root, sources, [*library.flags, *plain_loops])
@@ -82,10 +84,10 @@ def build(own: Subject, variant: str, depan: Path) -> Build:
         objects.append(folder / "probe.o")
         output("clang-22", *FLAGS, "-c", WORKLOADS / "probe.c", "-o", objects[-1])
     output(own.compiler, "-shared", *objects, "-o", made.library)
-    # The routines that were not built come from Debian's libraries.
+    # The routines that were not built come from Debian's libraries, but for those in extended precision, which never run.
     rest = [DEBIAN / "lapack/liblapack.so.3", DEBIAN / "blas/libblas.so.3"] if own.name == "lapack" else []
     driver = ["-O1", "-std=c17", "-w", f"-I{own.root / 'vendor'}", str(WORKLOADS / f"{own.name}.c")]
-    output("clang-22", *driver, made.library, *rest, "-lm", "-o", made.program)
+    output("clang-22", *driver, made.library, *rest, "-lm", "-Wl,--allow-shlib-undefined", "-o", made.program)
     return made
 
 

@@ -18,6 +18,7 @@ PROGRAMS = {
     "verdicts": 100_000,
     "memory": 40_000,
     "constant_affine": 60_000,
+    "annotation": 100_000,
 }
 TOTALS = ("programs", "runs", "faults", "inexact", "skipped")
 REORDERINGS = ("lockstep", "vector", "shuffled", "interchanged", "jammed", "fused", "distributed")
@@ -65,10 +66,19 @@ def print_plans(plans: Campaign) -> None:
             row(f"`{kind}`", count)
 
 
+def print_annotation(own: Campaign) -> None:
+    totals, treatments = ("programs", "runs", "faults", "skipped"), ("parallel", "scoped", "versioned", "reordered")
+    table("Annotation", *map(str.capitalize, totals + treatments), "Fast runs", "Slow runs", text_columns=0)
+    row(*(own.totals[key] for key in totals), *own.row("treatments", treatments), *own.row("copies", ["fast", "slow"]))
+
+
+DETAILS = {"plans": print_plans, "annotation": print_annotation}
+
+
 def report(scale: float, names: Iterable[str]) -> list[str]:
     """Returns the output of the campaigns that failed."""
     campaigns = [run_campaign(name, max(1, round(PROGRAMS[name] * scale))) for name in names]
-    measured = [campaign for campaign in campaigns if campaign.totals]
+    measured = [campaign for campaign in campaigns if campaign.totals and campaign.name != "annotation"]
     table(
         "Generated programs",
         "Campaign",
@@ -80,7 +90,7 @@ def report(scale: float, names: Iterable[str]) -> list[str]:
     table("Replays of verdicts", "Campaign", *map(str.capitalize, REORDERINGS))
     for campaign in measured:
         row(f"`{campaign.name}`", *campaign.row("reorderings", REORDERINGS))
-    for campaign in measured:
-        if campaign.name == "plans":
-            print_plans(campaign)
+    for campaign in campaigns:
+        if campaign.totals and campaign.name in DETAILS:
+            DETAILS[campaign.name](campaign)
     return [campaign.failure for campaign in campaigns if campaign.failure]

@@ -95,7 +95,7 @@ impl Subject<'_> {
         let line = self.frames_of(instruction).into_iter().next().map(|Frame { location, .. }| {
             match home.or_else(|| self.location()) {
                 Some(home) if home.file == location.file => format!("(line {})", location.line),
-                _ => format!("({}:{})", location.file, location.line),
+                _ => format!("({}:{})", location.file.rsplit(['/', '\\']).next().unwrap_or_default(), location.line),
             }
         });
         [Some(self.function[instruction].opcode().to_owned()), target, line].into_iter().flatten().join(" ")
@@ -111,7 +111,10 @@ impl Subject<'_> {
                 demangled_path(symbol).unwrap_or_else(|| symbol.to_string())
             }
             (None, Op::Constant { .. }) => "asm".into(),
-            (None, _) => variable(self.function, call.callee),
+            (None, _) => match self.module.terms_at(self.function, self.flow, instruction) {
+                Some(terms) => format!("through {}", terms.value(call.callee).as_deref().unwrap_or("a pointer")),
+                None => variable(self.function, call.callee),
+            },
         })
     }
 }

@@ -70,7 +70,7 @@ fn names_and_source_stay_text() {
     let seen = in_a_browser(&folder, &["<img src=x>.c", "b.ll"], script);
     crate::assert_contains(
         seen[0].as_str().unwrap(),
-        &[&format!("// {markup}"), &format!("\t{markup}\t"), "<img src=x>.c:2"],
+        &[&format!("// {markup}"), &format!("\t{markup}\t"), "<img src=x>.c:2:"],
     );
     assert_eq!((&seen[1], &seen[2]), (&json!(0), &json!(false)));
 }

@@ -176,14 +176,21 @@ fn constant_affine() {
     assert!(tally.vectors > tally.runs && tally.inexact * 10_000 <= tally.programs, "{tally:?}");
 }
 
+fn annotation_campaign(source: Source, default_count: u64) -> Tally {
+    campaign_of(source, default_count, |seed, tally| annotation::judge(source, seed, tally))
+}
+
 #[test]
 fn annotation() {
-    let judged = |source, count| campaign_of(source, count, |seed, tally| annotation::judge(source, seed, tally));
-    let tally = judged(Generated(Profile::Plans), 1_500).merged(judged(Optimized(Profile::Plans), 300));
+    let tally = annotation_campaign(Generated(Profile::Plans), 1_500);
     assert_occurred(&tally, "treatments", ["parallel", "scoped", "versioned", "reordered"], 0);
     assert_occurred(&tally, "copies", ["fast", "slow"], tally.programs / 20);
-    for profile in [Profile::Verdicts, Profile::Memory] {
-        assert_occurred(&judged(Generated(profile), 600), "treatments", ["parallel", "versioned"], 0);
+}
+
+#[test]
+fn annotation_of_other_programs() {
+    for source in [Optimized(Profile::Plans), Generated(Profile::Verdicts), Generated(Profile::Memory)] {
+        assert_occurred(&annotation_campaign(source, 500), "treatments", ["parallel", "versioned"], 0);
     }
 }
 

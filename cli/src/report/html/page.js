@@ -24,12 +24,17 @@ const { loops, inputs, files } = readRecords();
 const pathOf = (loop) => loop.source?.path ?? loop.input;
 const placeOf = (loop) =>
   loop.source ? `${loop.source.file.split(/[\\/]/).at(-1)}:${loop.source.line}` : `${loop.input}, ${loop.title}`;
+// A long name is cut, and its line is not.
+const placeCell = (loop) => {
+  const [, name, line] = placeOf(loop).match(/^(.*?)(:\d+)?$/s);
+  return element("div", { className: "place" }, element("span", {}, name), line ?? "");
+};
 const byText = new Intl.Collator("en", { numeric: true }).compare;
 const byAnswer = (key) => (a, b) => Object.keys(ANSWERS).indexOf(a[key]) - Object.keys(ANSWERS).indexOf(b[key]);
 // The copies of one loop have one place, and so stay together.
 const byPlace = (a, b) => byText(placeOf(a), placeOf(b)) || byText(pathOf(a), pathOf(b)) || a.number - b.number;
 const COLUMNS = [
-  { title: "Loop", order: byPlace, cell: (loop) => [placeOf(loop), "", pathOf(loop)] },
+  { title: "Loop", order: byPlace, cell: (loop) => [placeCell(loop), "", pathOf(loop)] },
   { title: "Function", order: (a, b) => byText(a.function, b.function), cell: (loop) => [loop.function, "", loop.function] },
   { title: "Vectorizable", order: byAnswer("vector"), cell: (loop) => [ANSWERS[loop.vector], loop.vector, ""] },
   { title: "Parallel", order: byAnswer("parallel"), cell: (loop) => [ANSWERS[loop.parallel], loop.parallel, ""] },
@@ -74,7 +79,7 @@ function sourceOf({ source, accesses }) {
   for (let number = source.line; number <= source.last_line && number in lines; number++) {
     const blocking = accesses.filter((access) => access.blocks && access.place?.[0] === number);
     const names = blocking.map((access) => access.title.replace(/ \([^()]*\)$/, "")).join(", ");
-    const line = element("span", { className: names && "blocks" }, lines[number], names && element("mark", {}, `◂ ${names}`));
+    const line = element("span", { className: names && "blocks" }, lines[number], names && element("mark", {}, `▴ ${names}`));
     line.dataset.line = number;
     listing.append(line);
   }
