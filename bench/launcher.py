@@ -16,7 +16,8 @@ from bench.measure import compare
 from bench.prepare import KERNELS, ROOT, WORK, fetch_crate, is_stale, output
 
 WORKLOADS = ROOT / "bench" / "workloads"
-FLAGS = ["-O2", "-march=x86-64-v3", "-fPIC", "-w"]
+# With functions aligned, a change in one does not move the loops of another across cache lines.
+FLAGS = ["-O2", "-march=x86-64-v3", "-fPIC", "-w", "-mllvm", "-align-all-functions=6"]
 DEBIAN = Path("/usr/lib/x86_64-linux-gnu")
 # What the measured sources call, and no Debian library has.
 CALLEES = {"lapack": ["source/SRC/dlarf1?.f", "source/SRC/dlaqp?rk.f"], "webp": ["vendor/sharpyuv/*.c"]}

@@ -56,7 +56,7 @@ pub(super) fn complete(
     let share = if first.lacks_steps { 1 } else { SHARE_OF_STEPS };
     options.limits = limits.with(Limit::NestSteps, limits.get(Limit::NestSteps) / share);
 
-    let mut core = scev.focused(examined.graph.id, reloads.fixed.iter().copied(), reloads.equal.iter().copied());
+    let mut core = scev.focused(examined.graph.id, reloads.fixed.iter().copied(), reloads.equal.iter().chain(&reloads.twins).copied());
     let mut focus = Focus { subject, uses, examined, promise, reloads, options, premises: None };
     let mut lost = Reached::default();
     for _ in 0..MAX_ROUNDS {
@@ -133,7 +133,7 @@ fn is_promising(
         || has_strides
         || first.lacks_values
         || first.lacks_steps
-        || first.lacks_shapes && (is_unchecked || reloads.has_steady)
+        || first.lacks_shapes && (is_unchecked || reloads.has_steady || !premises::inner_counts(scev, graph).is_empty())
         || has_choice()
         || !premises::first_indices(scev, all, graph).is_empty()
 }
@@ -213,6 +213,10 @@ impl Focus<'_, '_> {
         };
         let usual = premises::usual(core, &accesses, graph);
         let mut margins = suppose(core, usual);
+        if margins.is_empty() && best.drafts.parallel.is_none() {
+            let counts = premises::inner_counts(core, graph);
+            margins = suppose(core, counts);
+        }
         // A stride of one is the last resort, and only for lockstep.
         if margins.is_empty() && best.drafts.vector.is_none() {
             let strides = premises::unit_strides(core, &accesses, graph);

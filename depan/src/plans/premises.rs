@@ -83,6 +83,28 @@ pub(super) fn for_counts(scev: &mut Scev<'_>, graph: &StatementGraph<'_>) -> Vec
     signs.into_iter().chain(rooms).collect()
 }
 
+/// That the counts of inner loops do not wrap, as the `n + 2` of `i <= n + 1` does only if its loop never ends.
+pub(super) fn inner_counts(scev: &mut Scev<'_>, graph: &StatementGraph<'_>) -> Vec<Premise> {
+    let mut pending = Vec::new();
+    for id in graph.flow.loop_ids().filter(|&id| id != graph.id && graph.flow.encloses(graph.id, id)) {
+        let Some(count) = scev.trip_count(id).total.exact() else { continue };
+        let entry = scev.context_before_loop(id);
+        pending.extend(scev.integer_of(count, Sign::Unsigned, &entry).symbols());
+    }
+    let mut margins = Vec::new();
+    while let Some(symbol) = pending.pop() {
+        match scev.definition(symbol) {
+            Definition::Extremum(_, a, b) => pending.extend(a.symbols().chain(b.symbols())),
+            Definition::Wrap { value, low, modulus } if value.terms().len() == 1 && *value.constant() > 1 => {
+                margins.push(-value + (low + modulus - 1));
+            }
+            _ => {}
+        }
+    }
+    let premises = margins.into_iter().unique().map(|margin| Premise::nonnegative(CheckKind::NoWrap, margin));
+    premises.filter(|premise| premise.is_open(scev, graph)).collect()
+}
+
 /// The conditions of the exits without a count, taken apart, each with the value that it needs for the loop to go on.
 fn uncounted_tests(graph: &StatementGraph<'_>) -> Vec<(ValueId, bool)> {
     let function = graph.function;

@@ -11,6 +11,9 @@
 //!
 //! Two such loads of one address are then equal, and so is one just before the loop, if nothing may write in between. A
 //! load from a copy that the iteration has made does not change if the source of the copy does not.
+//!
+//! Loads of one address that no store of the loop meets all read what is there on entry. One may then stand for another
+//! even if it does not run first, or at all, as with the bounds of two inner loops that follow each other.
 
 use depan_ir::{ModRef, Op, Ordering, Type, ValueId};
 use depan_scev::{Scev, Sign};
@@ -38,6 +41,8 @@ pub(super) struct Reloads {
     pub fixed: Vec<ValueId>,
     /// Some of them, each with a dominating load that it then repeats.
     pub equal: Vec<(ValueId, ValueId)>,
+    /// Loads that read the same as another, which may not have run.
+    pub twins: Vec<(ValueId, ValueId)>,
     /// Those of `equal` that only a check can show: a load, and the value that the first iteration has in its place.
     pub compared: Vec<(ValueId, ValueId)>,
     /// Whether an address or an exit takes a load that is known not to change, which only a plan's check can read.
@@ -67,7 +72,8 @@ impl Reloads {
         let (steady, changing): (Vec<_>, Vec<_>) =
             loads.partition(|&load| scev.expression(load).is_some_and(|expr| scev.is_invariant(expr, graph.id)));
         let mut reloads = Reloads { has_steady: !steady.is_empty(), ..Reloads::default() };
-        if changing.is_empty() {
+        let may_have_twins = steady.len() > 1 && !graph.flow[graph.id].children.is_empty();
+        if changing.is_empty() && !may_have_twins {
             return reloads;
         }
         let current = current_loads(all, graph);
@@ -90,6 +96,10 @@ impl Reloads {
         }
         reloads.compared.clone_from(&numbering.compared);
 
+        if may_have_twins {
+            reloads.twins = numbering.steady_twins();
+        }
+
         let mut known = numbering
             .current
             .clone()
@@ -107,7 +117,11 @@ impl Reloads {
                     && range(earlier).is_none_or(|own| Some(own) == range(load))
             };
             let compared = reloads.compared.iter().copied().find(|pair| pair.0 == load);
-            reloads.equal.extend(compared.or(known.iter().find(stands_in).map(|earlier| (load, earlier.1))));
+            let equal = compared.or(known.iter().find(stands_in).map(|earlier| (load, earlier.1)));
+            let is_twin = |own: &&(usize, ValueId)| own.0 == number && range(own.1).is_none() && reloads.fixed.contains(&own.1);
+            let twin = known.iter().find(is_twin).filter(|_| equal.is_none());
+            reloads.twins.extend(twin.map(|first| (load, first.1)));
+            reloads.equal.extend(equal);
             reloads.fixed.push(load);
             known.push((number, load));
         }
@@ -189,6 +203,30 @@ struct Numbering<'n, 'e> {
 impl Numbering<'_, '_> {
     fn is_inside(&self, value: ValueId) -> bool {
         self.graph.function[value].block.is_some_and(|block| self.graph.flow.contains(self.graph.id, block))
+    }
+
+    /// The steady loads that read the same as an earlier one, with that. Each gets its number.
+    fn steady_twins(&mut self) -> Vec<(ValueId, ValueId)> {
+        let (all, graph) = (self.all, self.graph);
+        let writers = graph.accesses.iter().copied().filter(|&own| graph.analysis.accesses[own].writes).collect_vec();
+        let meets = |a: usize, b: usize| !graph.analysis.between(a, b).is_empty();
+        let is_untouched = |load: ValueId| {
+            all.id_of(load).is_some_and(|own| writers.iter().all(|&other| !meets(own, other) && !meets(other, own)))
+        };
+        let (mut firsts, mut twins) = (FxHashMap::<_, (ValueId, Option<bool>)>::default(), Vec::new());
+        for load in self.steady.clone() {
+            let definition = &graph.function[load];
+            let is_own = all.aliasing.memory.repeated(load) == load;
+            let access = definition.op.access().filter(|access| is_own && access.range.is_none());
+            let Some(address) = access.and_then(|access| self.number(access.pointer, MAX_DEPTH)) else { continue };
+            let (first, is_first_untouched) = firsts.entry((address, definition.ty)).or_insert((load, None));
+            if *first != load && *is_first_untouched.get_or_insert_with(|| is_untouched(*first)) && is_untouched(load) {
+                twins.push((load, *first));
+                let number = self.number(*first, MAX_DEPTH);
+                self.numbers.insert(load, number);
+            }
+        }
+        twins
     }
 
     /// If a phi is reloaded at the end of each iteration, finds the one comparison under which it keeps its first value.

@@ -45,6 +45,7 @@ impl<'a> Scev<'a> {
 
     /// A core for one entry to a loop: all that lies before the loop is fixed, and two executions are in one entry. It
     /// takes as given that the loads in `invariant` do not change there, and `equal` as [`Self::declare_loads`] does.
+    /// Two loads that do not change there and read the same may be called equal even if neither dominates.
     pub fn focused(
         &self,
         id: LoopId,

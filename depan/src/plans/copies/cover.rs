@@ -219,13 +219,20 @@ fn linear_in(
 impl Instances {
     /// For each guess at the instance that writes `length` bytes, `byte` past `offset`: the margins under which it does.
     fn guesses(&self, model: &mut Model<'_>, offset: &Poly, (byte, length): (&Linear, &Poly)) -> Vec<Vec<Linear>> {
-        let (symbolic, constant) = self.free.split_at(self.free.partition_point(|own| own.1.as_constant().is_none()));
+        let symbolic = self.free.partition_point(|own| own.1.as_constant().is_none());
         // An index that counts down from the length of its row looks like one of the next row.
-        let shifts = symbolic.iter().map(|_| [0, -1]).multi_cartesian_product();
+        let shifts = (0..symbolic).map(|_| [0, -1]).multi_cartesian_product();
+        // Rows of a constant size overlap where a bound exceeds it, and then only the terms of an offset tell its row.
+        let rows = self.free.iter().take_while(|own| !own.1.is_zero()).count().saturating_sub(1);
+        let by_terms = (rows > symbolic && self.margins.iter().any(|margin| self.is_open_ended(margin))).then(|| vec![0; rows]);
         let guess = |shifts: Vec<i64>| {
+            let (symbolic, constant) = self.free.split_at(shifts.len());
             let (mut rest, mut values) = (offset - &self.offset, Vec::new());
             for ((_, stride), shift) in symbolic.iter().zip(shifts) {
-                let quotient = depan_delin::divide(&rest, stride).0 + shift;
+                let quotient = match stride.as_constant().filter(|own| own.is_negative()) {
+                    Some(_) => -&depan_delin::divide(&rest, &-stride).0,
+                    None => depan_delin::divide(&rest, stride).0 + shift,
+                };
                 rest = rest - &quotient * stride;
                 values.push(model.linear(&quotient));
             }
@@ -258,7 +265,13 @@ impl Instances {
             margins.extend(values);
             margins
         };
-        shifts.map(guess).collect()
+        shifts.chain(by_terms).map(guess).collect()
+    }
+
+    /// Whether a margin bounds a free counter by a run-time value.
+    fn is_open_ended(&self, margin: &Poly) -> bool {
+        let is_free = |symbol: &Symbol| self.free.iter().any(|own| own.0 == *symbol);
+        margin.symbols().any(|symbol| is_free(&symbol)) && margin.symbols().any(|symbol| !is_free(&symbol))
     }
 }
 
