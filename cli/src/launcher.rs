@@ -13,12 +13,12 @@ use crate::input::Input;
 use crate::run;
 
 /// Flags with which a command does no optimizing compilation, or one that must not be cut in two: it would instrument
-/// the code twice, leave the vectorizer to the linker, or name further outputs after the wrong file.
+/// the code twice, leave the vectorizer to the linker, or name further outputs after the wrong file or command.
 const UNHANDLED: &str = "-E -M -MM -MJ* -fsyntax-only -### --analyze --precompile -emit-ast -emit-fir -emit-hlfir -emit-mlir \
     -flto* -ffat-lto-objects -fembed-bitcode* -fsanitize* -fprofile* -fcs-profile* -fcoverage* --coverage -coverage \
     -ftest-coverage -finstrument* -fmemory-profile* -fxray* -fpseudo-probe* -pg -p -save-temps* --save-temps* \
     -gsplit-dwarf* -ftime-trace* --serialize-diagnostics -fmodule* -fopenmp-targets* --offload* -arch -fpass-plugin* \
-    -fplugin* --output* --config* -cc1 -fc1";
+    -grecord-* -frecord-* -save-stats* -fsave-optimization-record* -foptimization-record* -fplugin* --output* --config* -cc1 -fc1";
 
 /// Those that make or describe the dependency file.
 const DEPENDENCIES: &str = "-MD -MMD -MF* -MT* -MQ* -MP -MG -MV -Wp,* --write-dependencies --write-user-dependencies";
@@ -109,6 +109,10 @@ impl<'c> Compilation<'c> {
         let is_plain = |flag: &Flag| {
             flag.value_of("-x").is_some_and(|own| ["c", "c++", "f95", "f95-cpp-input"].map(OsStr::new).contains(&own))
         };
+        let mut later = words.iter().skip_while(|&word| word != source);
+        if later.any(|word| word.as_encoded_bytes().starts_with(b"-x")) {
+            return Err("it has -x after its file".into());
+        }
         let is_source = Language::of_file(source.as_ref()).is_some_and(|language| language != Language::Rust);
         if !is_source || !line.last_in("-x*").is_none_or(is_plain) {
             return Err("its input is not a C, C++ or Fortran file".into());
@@ -148,26 +152,43 @@ impl<'c> Compilation<'c> {
                 if std::fs::write(&ir, text).is_err() {
                     return unchanged("the temporary folder is full");
                 }
-                _ = io::stdout().write_all(&front.stdout).and(io::stderr().write_all(&front.stderr));
+                let back = self.back_half(&ir).output()?;
+                // Both halves warn of the same flags.
+                let [said, new] = [&front.stderr, &back.stderr].map(|bytes| String::from_utf8_lossy(bytes));
+                let new: String = new
+                    .split_inclusive('\n')
+                    .filter(|&line| !line.contains("warning") || !said.contains(line))
+                    .collect();
+                // Without the source, a diagnostic has neither its place nor the pragmas that govern it.
+                if !back.status.success() || new.contains("warning: ") {
+                    return unchanged("the compiler objects to something after the vectorizer");
+                }
                 if args.verbose {
                     note(describe(&source, summary));
                 }
-                self.back_half(&ir).status()
+                _ = io::stderr().write_all(&[&front.stderr, new.as_bytes()].concat());
+                io::stdout().write_all(&[front.stdout, back.stdout].concat()).map(|()| back.status)
             }
         }
     }
 
-    /// Writes the IR as it is before the vectorizer, and the dependency and module files.
-    fn front_half(&self, ir: &Path) -> Command {
-        let (mut command, line) = (Command::new(self.compiler), &self.line);
+    fn command(&self) -> Command {
+        let mut command = Command::new(self.compiler);
         // What it says is shown only later.
         command.args(io::stderr().is_terminal().then_some("-fcolor-diagnostics"));
+        command
+    }
+
+    /// Writes the IR as it is before the vectorizer, and the dependency and module files.
+    fn front_half(&self, ir: &Path) -> Command {
+        let (mut command, line) = (self.command(), &self.line);
         command.args(line.words_where(|flag| !flag.is_in("-o* -c -S"))).args(["-S", "-emit-llvm", "-o"]).arg(ir);
         // The pipeline before a link stops just short of the vectorizer. Flang's is not finished.
         command.args(if self.is_flang {
             &["-fno-vectorize", "-fno-slp-vectorize", "-fno-unroll-loops"][..]
         } else {
-            &["-flto=thin"]
+            // Clang cannot read back the summary of a unit's virtual tables.
+            &["-flto=thin", "-Xclang", "-fno-lto-unit"]
         });
         // These would otherwise be named after the IR.
         if line.last_in("-MD -MMD --write-dependencies --write-user-dependencies -Wp,-MD* -Wp,-MMD*").is_some() {
@@ -183,7 +204,7 @@ impl<'c> Compilation<'c> {
     }
 
     fn back_half(&self, ir: &Path) -> Command {
-        let mut command = Command::new(self.compiler);
+        let mut command = self.command();
         command.args(
             self.line.words_where(|flag| !flag.is_in(DEPENDENCIES) && !flag.is_in(OF_THE_SOURCE) && !flag.is_in("-o*")),
         );

@@ -37,8 +37,13 @@
 //!   where all iterations share them. The same may happen to an `alloca` in the loop. So a loop with either gets none.
 //! - The promise says nothing of whether a load can fault. LLVM 14 and later mask a conditional load all the same.
 //!
-//! A true promise can still mislead. LLVM takes it to cover one iteration too when it joins strided accesses into a wide
-//! one, and moves a load above a store that it depends on. So a loop in which that could happen gets none.
+//! A true promise can still mislead, so a loop in which one of these could happen gets none:
+//!
+//! - LLVM takes it to cover one iteration too when it joins strided accesses into a wide one, and moves a load above a store
+//!   that it depends on.
+//! - Rotation moves what precedes an exit into the iteration before, and keeps the promise. A dependence across that exit is
+//!   then carried.
+//! - The folding of an empty latch hands the promise of an outer loop to an inner one.
 //!
 //! **Alias scopes** say that two accesses never meet while one instance of the scope lasts. Each scope is declared on
 //! entry to its loop, and separates accesses that have no dependence within one entry. Without the declaration it would

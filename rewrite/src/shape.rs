@@ -2,6 +2,7 @@
 
 use depan_ir::{BlockId, Call, LoopId, MemoryEffects, MetadataId, ModRef, Op, Ordering, Type, ValueId};
 use itertools::Itertools;
+use rustc_hash::FxHashSet;
 
 use crate::listing::{Listing, Local};
 use crate::metadata::{self, ANNOTATED};
@@ -71,6 +72,43 @@ impl Shape<'_, '_, '_> {
                 flow.nest_of(block).iter().all(|&id| flow.irreducible_cycle(block, Some(id)).is_none())
                     && flow.irreducible_cycle(block, None).is_none()
             })
+    }
+
+    /// Whether its `!llvm.loop` stays its own. LLVM folds an empty latch into the blocks before it, which may close inner loops.
+    pub fn keeps_its_node(&self) -> bool {
+        let Listing { function, flow, .. } = self.listing;
+        let inner = flow.loop_ids().filter(|&id| id != self.id && flow.encloses(self.id, id));
+        let may_fold = |&latch: &BlockId| {
+            let is_work =
+                |&value: &ValueId| matches!(function[value].op, Op::Binary { .. } | Op::Gep { .. } | Op::Store { .. });
+            let lacks_node = |id: LoopId| flow[id].latches.iter().any(|&own| function[own].loop_metadata.is_none());
+            // It spares an inner latch that has a node of its own, in most versions.
+            flow.successors(latch).len() == 1
+                && (!function[latch].instructions.iter().any(is_work) || inner.clone().any(lacks_node))
+        };
+        self.is_innermost() || !flow[self.id].latches.iter().any(may_fold)
+    }
+
+    /// The blocks after which a rotation may start the iterations anew: those that leave the loop in mid-iteration, and those
+    /// that jump threading could make do so, as their test may imply that of an exit.
+    pub fn rotation_points(&self) -> Vec<BlockId> {
+        let Listing { function, flow, .. } = self.listing;
+        let reads = |block: BlockId| {
+            let (mut pending, mut seen) = (vec![function.terminator(block)], FxHashSet::default());
+            while let Some(value) = pending.pop() {
+                match &function[value].op {
+                    _ if !self.holds(value) || !seen.insert(value) => {}
+                    Op::Load(_) => return true,
+                    Op::Phi(_) if function[value].block == Some(flow[self.id].header) => {}
+                    op => pending.extend(op.operands()),
+                }
+            }
+            false
+        };
+        let is_exiting = |block: BlockId| flow[self.id].exits.iter().any(|exit| exit.0 == block);
+        let is_by_data = flow[self.id].exits.iter().any(|exit| reads(exit.0));
+        let forks = flow.blocks_of(self.id).iter().copied().filter(|&block| flow.successors(block).len() > 1);
+        forks.filter(|&block| is_exiting(block) || is_by_data || !reads(block)).collect()
     }
 
     /// Whether its only accesses are plain loads, stores and block moves, and stay so however LLVM inlines.

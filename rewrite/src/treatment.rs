@@ -55,7 +55,10 @@ pub(crate) fn choose(listing: &Listing<'_, '_>, options: &Options) -> Vec<Treatm
     let mut settings = options.analysis.clone();
     (settings.scope, settings.omit_subscripts, settings.input_dependences) = (Scope::Nest, true, false);
     (settings.assume, settings.licences) = Default::default();
-    let is_candidate = |&id: &LoopId| Shape { listing, id }.has_plain_memory() && Shape { listing, id }.is_open();
+    let is_candidate = |&id: &LoopId| {
+        let shape = Shape { listing, id };
+        shape.has_plain_memory() && shape.is_open() && shape.keeps_its_node()
+    };
     let candidates = flow.loop_ids().filter(is_candidate).collect_vec();
     if candidates.is_empty() {
         return Vec::new();
@@ -88,7 +91,7 @@ impl Chooser<'_, '_, '_, '_> {
         let is_needed = may_vectorize && (self.options.everywhere || !self.llvm.manages(&self.dependences, None));
         if self.dependences.carried().next().is_none()
             && !self.shape.has_promoted_accesses()
-            && self.interleaving_checks(None).is_some_and(|checks| checks.is_empty())
+            && self.iteration_checks(None).is_some_and(|checks| checks.is_empty())
         {
             return Some(Treatment { helps: is_needed, ..self.treatment(None, self.parallel_promise()) });
         }
@@ -128,13 +131,18 @@ impl Chooser<'_, '_, '_, '_> {
         (self.options.everywhere || has_count && !self.llvm.is_too_short_for_checks()).then_some(Some(guard))
     }
 
-    /// The checks of the graph that keep LLVM from joining accesses across a dependence within one iteration, which it
-    /// does not look for in a parallel loop. Only the pairs in `left` count, if that is given.
-    fn interleaving_checks(&mut self, left: Option<&[(usize, usize)]>) -> Option<Vec<usize>> {
-        let is_innermost = self.shape.is_innermost();
+    /// The checks of the graph against the dependences within one iteration that LLVM could break, since it does not look for
+    /// any in a parallel loop. Only the pairs in `left` count, if that is given.
+    fn iteration_checks(&mut self, left: Option<&[(usize, usize)]>) -> Option<Vec<usize>> {
+        let (is_innermost, cuts) = (self.shape.is_innermost(), self.shape.rotation_points());
+        let (function, flow, accesses) =
+            (self.shape.listing.function, &self.shape.listing.flow, &self.analysis.accesses);
+        let order = |access: usize| function[accesses[access].instruction].block.map(|block| flow.order_of(block));
         let mut is_at_risk = |source: usize, sink: usize| {
-            self.analysis.accesses[source].writes
-                && (!is_innermost || self.llvm.may_be_strided(source) || self.llvm.may_be_strided(sink))
+            let may_be_joined = accesses[source].writes
+                && (!is_innermost || self.llvm.may_be_strided(source) || self.llvm.may_be_strided(sink));
+            let [first, last] = [order(source).min(order(sink)), order(source).max(order(sink))];
+            may_be_joined || cuts.iter().any(|&cut| (first..last).contains(&Some(flow.order_of(cut))))
         };
         let is_left = |link: &Link| left.is_none_or(|left| left.contains(&(link.source, link.sink)));
         let links = self.dependences.links.iter().filter(|link| !link.is_carried && is_left(link));
@@ -146,7 +154,7 @@ impl Chooser<'_, '_, '_, '_> {
         let plan = self.verdict.plans.parallel.as_ref().filter(|_| !self.shape.has_promoted_accesses())?;
         let is_as_written = plan.needs.iter().all(|&need| need == Need::ScalarTail)
             && plan.variables.iter().all(|variable| variable.accesses.is_empty());
-        let more = self.interleaving_checks(plan.within_iteration.as_deref()).filter(|_| is_as_written)?;
+        let more = self.iteration_checks(plan.within_iteration.as_deref()).filter(|_| is_as_written)?;
         let guard = self.guard(plan.checks.iter().copied().chain(more), &plan.repeated_loads)?;
         Some(self.treatment(guard, self.parallel_promise()))
     }
@@ -154,7 +162,7 @@ impl Chooser<'_, '_, '_, '_> {
     /// A loop that hands a value from one iteration to the next has no parallel plan, and may yet carry nothing in memory.
     fn by_graph(&mut self) -> Option<Treatment> {
         let checks = self.dependences.carried().map(|link| link.unless.clone()).collect::<Option<Vec<_>>>()?.concat();
-        let more = self.interleaving_checks(None).filter(|_| !self.shape.has_promoted_accesses())?;
+        let more = self.iteration_checks(None).filter(|_| !self.shape.has_promoted_accesses())?;
         let guard = self.guard(checks.into_iter().chain(more), &[])?;
         Some(self.treatment(guard, self.parallel_promise()))
     }

@@ -111,6 +111,7 @@ fn what_it_does_not_handle_runs_unchanged() {
         "clang-22 -O1 -c refused.c -o out",
         "clang-22 -O2 -flto -c refused.c -o out",
         "clang-22 -O2 -c none.c -o out",
+        "clang-22 -O2 -c refused.c -xc++ -o out",
         "clang-22 -O2 -c bad.c -o out",
         "gcc -O2 -c refused.c -o out",
     ];
@@ -143,6 +144,47 @@ fn annotated_text_verifies_and_keeps_what_it_does_not_change() {
         fs::write(folder.path().join("saved.ll"), saved(&ir)).unwrap();
         run(command(&["annotate", "saved.ll", "-o", "annotated.ll"]).current_dir(&folder), b"").text();
         assert!(read(&folder, "annotated.ll") == saved(&outcome.stdout), "{clang} {level}");
+    }
+}
+
+#[test]
+fn later_passes_do_not_make_a_promise_false() {
+    let frame = |body: &str| {
+        format!(
+            "int printf(const char *, ...); int a[4][70], b[4][70]; volatile long size = 3;
+        __attribute__((noinline)) void f(int (*restrict a)[70], int (*restrict b)[70], long n) {{ {body} }}
+        int main(void) {{ for (int i = 0; i < 70; i++) a[0][i] = a[1][i] = i; f(a, b, size);
+          for (int i = 0; i < 70; i++) printf(\"%d %d \", b[0][i], b[1][i]); }}"
+        )
+    };
+    let bodies = [
+        "for (long i = 0;; i++) { b[0][i] = a[0][i]; if (i == 20 * n) break; a[0][i] = -i; }",
+        "long i = 0; do { b[0][i] = a[0][i]; if (i != 20 * n) a[0][i] = -i; } while (i++ != 20 * n);",
+        "long i = 0; while (i < n) { int *r = a[i], *s = b[i]; i++; long j = 0; do { r[j] = -j; s[j] = r[j + 2]; } while (++j < 64); }",
+    ];
+    for body in bodies {
+        let folder = folder_with(&[("f.c", &frame(body))]);
+        directly(&folder, "clang-22 -std=c99 -O2 -Xclang -disable-llvm-passes -S -emit-llvm f.c").text();
+        directly(&folder, "opt-22 -S -passes=sroa f.ll -o promoted.ll").text();
+        run(command(&["annotate", "promoted.ll", "-o", "annotated.ll"]).current_dir(&folder), b"").text();
+        let [plain, annotated] = ["f.c", "annotated.ll"].map(|input| {
+            directly(&folder, &format!("clang-22 -O2 {input} -o program")).text();
+            directly(&folder, "./program").text()
+        });
+        assert_eq!(annotated, plain, "{body}");
+    }
+}
+
+#[test]
+fn a_virtual_table_and_a_late_warning_get_through() {
+    let table = format!("{REFUSED}\nstruct Shape {{ virtual int sides(); }};\nint Shape::sides() {{ return 3; }}");
+    let late = format!("{REFUSED}\n__attribute__((warning(\"late\"))) void old(void);\nvoid user(void) {{ old(); }}");
+    let folder = folder_with(&[("table.cpp", &table), ("late.c", &late), ("refused.c", REFUSED)]);
+    let outcome = launch(&folder, "-v -- clang++-22 -O2 -c table.cpp");
+    assert!(outcome.status == 0 && outcome.stderr.contains("1 versioned"), "{outcome:?}");
+    for words in ["clang-22 -O2 -c late.c", "clang-22 -O2 -Werror -c late.c", "clang-22 -O2 -Wno-such -c refused.c"] {
+        let [plain, launched] = [directly(&folder, words), launch(&folder, &format!("-- {words}"))];
+        assert_eq!((launched.status, launched.stderr), (plain.status, plain.stderr), "{words}");
     }
 }
 

@@ -56,7 +56,11 @@ pub(super) fn complete(
     let share = if first.lacks_steps { 1 } else { SHARE_OF_STEPS };
     options.limits = limits.with(Limit::NestSteps, limits.get(Limit::NestSteps) / share);
 
-    let mut core = scev.focused(examined.graph.id, reloads.fixed.iter().copied(), reloads.equal.iter().chain(&reloads.twins).copied());
+    let mut core = scev.focused(
+        examined.graph.id,
+        reloads.fixed.iter().copied(),
+        reloads.equal.iter().chain(&reloads.twins).copied(),
+    );
     let mut focus = Focus { subject, uses, examined, promise, reloads, options, premises: None };
     let mut lost = Reached::default();
     for _ in 0..MAX_ROUNDS {

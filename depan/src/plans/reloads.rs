@@ -118,7 +118,8 @@ impl Reloads {
             };
             let compared = reloads.compared.iter().copied().find(|pair| pair.0 == load);
             let equal = compared.or(known.iter().find(stands_in).map(|earlier| (load, earlier.1)));
-            let is_twin = |own: &&(usize, ValueId)| own.0 == number && range(own.1).is_none() && reloads.fixed.contains(&own.1);
+            let is_twin =
+                |own: &&(usize, ValueId)| own.0 == number && range(own.1).is_none() && reloads.fixed.contains(&own.1);
             let twin = known.iter().find(is_twin).filter(|_| equal.is_none());
             reloads.twins.extend(twin.map(|first| (load, first.1)));
             reloads.equal.extend(equal);

@@ -224,7 +224,8 @@ impl Instances {
         let shifts = (0..symbolic).map(|_| [0, -1]).multi_cartesian_product();
         // Rows of a constant size overlap where a bound exceeds it, and then only the terms of an offset tell its row.
         let rows = self.free.iter().take_while(|own| !own.1.is_zero()).count().saturating_sub(1);
-        let by_terms = (rows > symbolic && self.margins.iter().any(|margin| self.is_open_ended(margin))).then(|| vec![0; rows]);
+        let by_terms =
+            (rows > symbolic && self.margins.iter().any(|margin| self.is_open_ended(margin))).then(|| vec![0; rows]);
         let guess = |shifts: Vec<i64>| {
             let (symbolic, constant) = self.free.split_at(shifts.len());
             let (mut rest, mut values) = (offset - &self.offset, Vec::new());
