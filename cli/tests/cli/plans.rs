@@ -193,6 +193,11 @@ fn declared_shapes_and_packed_storage_keep_rows_apart() {
 }
 
 #[test]
+fn the_outer_loops_of_line_solvers_multigrid_and_finite_elements_are_parallel() {
+    assert_plans("flow.c", &[CLANG]);
+}
+
+#[test]
 fn the_user_may_vouch_for_rows_and_indices_and_is_told_where_that_helps() {
     let recipes = [CLANG, &format!("{CLANG} {SCALAR} {KEEP_LOOPS}")];
     assert_plans_under("vouched.c", &recipes, &["--assume", "distinct-rows,distinct-indices"]);

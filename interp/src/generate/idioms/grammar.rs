@@ -24,6 +24,7 @@ const VARIABLES: &[(&str, &str, &str)] = &[
     ("kept", "$T kept = c[0];", "out[10] = kept;"),
     ("account", "double* account = double*(out) + 20; account[0] = 2;", ""),
     ("work", "$T work[12]; memcpy(work, x + 70, 12 * $Size);", "out[12] = work[<< 0 | 1 | 3 | 5 >>];"),
+    ("plane", "$T plane[80]; memcpy(plane, x, 80 * $Size);", "out[13] = plane[<< 0 | 5 | 9 >>];"),
     ("t", "$T t[4]; memcpy(t, x + 60, 4 * $Size);", "out[11] = t[<< 0 | 1 >>];"),
 ];
 
@@ -33,7 +34,7 @@ const RULES: &[(&str, &str)] = &[
     (
         "kernel",
         "<< $distances | $distances | $distances | $steps | $steps | $reloads | $reloads | $reloads | $bases | $orders
-          | $orders | $exits | $exits | $searches | $searches | $positions | $rotated | $wrapping | $idioms | $idioms | $idioms | $idioms | $cursors | $blocks | $scratches | $workspaces | $workspaces | $histograms | $vouched
+          | $orders | $exits | $exits | $searches | $searches | $positions | $rotated | $wrapping | $idioms | $idioms | $idioms | $idioms | $cursors | $blocks | $scratches | $workspaces | $workspaces | $planes | $planes | $histograms | $vouched
           | $nests | $nests | $mixture | $mixture | $mixture | << $promised | $promised | $promised | $promised | $large >> >>",
     ),
     // Parts.
@@ -347,6 +348,18 @@ const RULES: &[(&str, &str)] = &[
           | if (<< flag != 0 | $test >>) { $sweeping sum +%= $Work[j]; } >>",
     ),
     ("workspaces", "$for { << | | | | $drain | $leave >> $fill << | | | $fill | $leave >> $drain }"),
+    // The same in rows that a bound may exceed. Each inner loop loads its bound anew.
+    ("Columns", "<< m | $I*(s + 24)[0] | $I*(s + 24)[0] >>"),
+    ("columns", "<< $Columns | $Columns | $Columns | $Columns | $Columns + 1 | $I*(s + 40)[0] | $width >>"),
+    ("Below", "<< < | < | <= >>"),
+    ("plane_loops", "for ($I j = 0; j < << 3 | 3 | 3 | 2 >>; j += 1) for ($I l = << 0 | 0 | 0 | 1 >>; l $Below $columns; l += 1)"),
+    ("Cell", "<< 4 * j + l | 4 * j + l | 8 * j + l | j + 4 * l | 8 - 4 * j + l >>"),
+    (
+        "planes",
+        "$for { << | | | if ($test) | if (flag != 0) >> $plane_loops plane[$Cell] = x[i + j] +% $T(l);
+            << | | | | $I*(s + 24)[0] = << k & 7 | i & 3 >>; | $map >>
+            $plane_loops sum +%= plane[$Cell << | | | | + 1 | + 4 >>]; }",
+    ),
     // An array of reductions.
     ("bin", "<< x[i] & 3 | x[i] & 7 | i & 3 | b[i] & 3 | 0 >>"),
     (
