@@ -133,3 +133,35 @@ fn margins_that_only_fail_together_are_excluded() {
     assert!(scev.excludes(&context, &[a.clone() - 5, -&b + 5]));
     assert!(!scev.excludes(&context, &[a - 5, -&b + 6]));
 }
+
+#[test]
+fn a_nest_without_steps_keeps_the_order_and_distance_of_a_constant_gap() {
+    let stores = (0..12)
+        .map(|k| format!("%at{k} = getelementptr inbounds i32, ptr %here, i64 {}\nstore i32 {k}, ptr %at{k}\n", k * k));
+    let text = format!(
+        "define void @f(ptr %a, i64 %n) {{
+           br label %head
+         head:
+           %i = phi i64 [ 0, %0 ], [ %next, %head ]
+           %here = getelementptr inbounds i32, ptr %a, i64 %i
+           {}
+           %next = add nuw nsw i64 %i, 1
+           %more = icmp slt i64 %next, %n
+           br i1 %more, label %head, label %done
+         done:
+           ret void
+         }}",
+        stores.collect::<String>()
+    );
+    let module = depan_ir::parse(&text).unwrap();
+    let [starved, fed] = [0, 1_000_000].map(|steps| {
+        let mut options = depan::Options::default();
+        options.limits = options.limits.with(depan::Limit::NestSteps, steps);
+        depan::analyse(&module, &module.functions[0], &options).dependences().collect::<Vec<_>>()
+    });
+    assert!(starved.iter().any(|edge| edge.reason == Some(depan::Reason::Budget)));
+    assert!(fed.len() == 66 && fed.iter().all(|edge| edge.reason.is_none()));
+    let [starved, fed] = [starved, fed]
+        .map(|edges| edges.into_iter().map(|edge| (edge.source, edge.sink, edge.vectors)).collect::<Vec<_>>());
+    assert_eq!(starved, fed);
+}

@@ -92,6 +92,11 @@ impl Accounts {
         (*balance > 0).then(|| (*balance / 2 + OVERDRAFT) as u64)
     }
 
+    /// Whether a test would be granted nothing.
+    pub fn is_in_debt(&mut self, account: Account) -> bool {
+        *self.balance(account) + account.work.terms().0 <= 0
+    }
+
     pub fn charge(&mut self, account: Account, steps: u64) {
         *self.balance(account) -= steps as i64;
     }

@@ -7,7 +7,8 @@
 //!
 //! - The range of the difference misses it, as in `s.a[i]` and `s.b[j]`.
 //! - The difference is a constant plus a multiple of this level's distance, which must then be one of a few values. With
-//!   `a[i][j]` and `a[i][k]` that is 0, so only a deeper level can have an overlap.
+//!   `a[i][j]` and `a[i][k]` that is 0, so only a deeper level can have an overlap. With `a[i]` and `a[i + 3]` it is 3, so
+//!   only this level can, and in one order. Two subscripts that ask for different distances leave none.
 //!
 //! A deeper level shares more symbols between the instances, which only takes solutions away.
 
@@ -38,8 +39,10 @@ impl<'m> Comparison<'m> {
         Self { executions, sizes, window }
     }
 
-    pub fn shortcut(&self, pair: &Pair<'_>, level: usize) -> Option<Shortcut> {
+    /// [`Shortcut::OnlyAt`] does not tell whether such instances run, so it is given only to one who is short of steps.
+    pub fn shortcut(&self, pair: &Pair<'_>, level: usize, is_short: impl FnOnce() -> bool) -> Option<Shortcut> {
         let found = self.shortcut_without_wraps(pair, level)?;
+        (!matches!(found, Shortcut::OnlyAt(_)) || is_short()).then_some(())?;
         self.executions.compare_offsets_by_ranges(self.window.clone())?.is_zero().then_some(found)
     }
 
@@ -51,7 +54,7 @@ impl<'m> Comparison<'m> {
             None => ([].iter().zip(&[][..]), (a.offset, b.offset)),
         };
         let counter = (level < pair.common.last_level()).then(|| Symbol::counter(pair.common.loops[level]));
-        let mut found = None;
+        let mut pinned = None;
         for ((first, second), [least, most]) in rows.map(|row| (row, [Int::ZERO; 2])).chain([(bytes, meeting)]) {
             // The range of a product is too wide to be worth finding.
             if !first.is_linear() || !second.is_linear() {
@@ -72,11 +75,17 @@ impl<'m> Comparison<'m> {
                 let (low, high) = (low.div_ceil(&step.abs()), high.div_floor(&step.abs()));
                 if low > high {
                     return Some(Shortcut::Never);
-                } else if low.is_zero() && high.is_zero() {
-                    found = Some(Shortcut::OnlyDeeper);
+                } else if low == high {
+                    let distance = if step.is_negative() { low } else { -low };
+                    if pinned.get_or_insert_with(|| distance.clone()) != &distance {
+                        return Some(Shortcut::Never);
+                    }
                 }
             }
         }
-        found
+        Some(match pinned?.to_i64().filter(|&distance| distance != i64::MIN)? {
+            0 => Shortcut::OnlyDeeper,
+            distance => Shortcut::OnlyAt(distance),
+        })
     }
 }

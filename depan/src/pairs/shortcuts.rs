@@ -15,6 +15,8 @@ pub(super) enum Shortcut {
     Never,
     /// None of this level do.
     OnlyDeeper,
+    /// Only those do whose second is this many iterations past the first, or before it if negative. It is never 0.
+    OnlyAt(i64),
     /// All instances of this level overlap.
     Always,
     /// Any two instances that run overlap or, for this reason, may.

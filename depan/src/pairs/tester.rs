@@ -72,11 +72,12 @@ impl Tester {
             let needs_system = is_one_base && shortcut.is_none() && reusable.is_none();
             let comparison = needs_system.then(|| Comparison::new(scev, pair, level));
             if let Some(comparison) = comparison.as_ref().filter(|_| self.uses_shortcuts) {
-                shortcut = comparison.shortcut(pair, level);
+                shortcut = comparison.shortcut(pair, level, || self.accounts.is_in_debt(account_of(scev, pair, level)));
             }
             let goes_deeper = match shortcut {
                 Some(Shortcut::Never) => false,
                 Some(Shortcut::OnlyDeeper) => true,
+                Some(Shortcut::OnlyAt(distance)) => found.add_unpaid_at(pair, level, distance),
                 _ if !is_one_base => found.add_widest(pair, level, Some(Reason::MayAlias)),
                 Some(Shortcut::Always) => found.add_widest(pair, level, None),
                 Some(Shortcut::Whenever(reason)) if reusable.is_none() => {
@@ -215,6 +216,14 @@ impl Found {
     fn add_unpaid(&mut self, pair: &Pair<'_>, level: usize) -> bool {
         self.reached |= Limit::NestSteps.into();
         self.add_widest(pair, level, Some(Reason::Budget))
+    }
+
+    fn add_unpaid_at(&mut self, pair: &Pair<'_>, level: usize, distance: i64) -> bool {
+        let mut vector = pair.common.widest(level);
+        (vector.distance[level], vector.min_distance) = (Some(distance.abs()), Some(distance.unsigned_abs()));
+        self.reached |= Limit::NestSteps.into();
+        self.add(usize::from(distance < 0), [vector], Some(Reason::Budget));
+        false
     }
 
     /// Tells whether a deeper level can have any vectors.

@@ -71,7 +71,7 @@ fn by_offsets(offsets: [[i64; 3]; 2]) -> Option<Shortcut> {
     let (all, scev) = Accesses::find(&module, function, &flow, &Options::default());
     let (positions, alias) = all.aliases(0, 1)[0];
     let pair = all.comparable(positions, alias).unwrap();
-    Comparison::new(&scev, &pair, 0).shortcut(&pair, 0)
+    Comparison::new(&scev, &pair, 0).shortcut(&pair, 0, || true)
 }
 
 #[test]
@@ -88,6 +88,17 @@ fn a_subscript_that_pins_the_distance_leaves_only_deeper_levels() {
     assert_eq!(by_offsets([[-4, 0, 0], [-4, 0, 0]]), Some(Shortcut::OnlyDeeper));
     assert_eq!(by_offsets([[8, 0, 0], [8, 0, 4]]), Some(Shortcut::Never));
     for near_miss in [[[4, 0, 0], [4, 0, 1]], [[3, 0, 0], [3, 0, 0]], [[4, 0, 0], [8, 0, 0]], [[4, 0, 0], [4, 1, 0]]] {
+        assert_eq!(by_offsets(near_miss), None, "{near_miss:?}");
+    }
+}
+
+#[test]
+fn a_constant_gap_pins_the_distance_and_the_order() {
+    assert_eq!(by_offsets([[4, 0, 12], [4, 0, 0]]), Some(Shortcut::OnlyAt(3)));
+    assert_eq!(by_offsets([[4, 0, 0], [4, 0, 12]]), Some(Shortcut::OnlyAt(-3)));
+    assert_eq!(by_offsets([[-4, 0, 12], [-4, 0, 0]]), Some(Shortcut::OnlyAt(-3)));
+    assert_eq!(by_offsets([[8, 0, 17], [8, 0, 0]]), Some(Shortcut::OnlyAt(2)));
+    for near_miss in [[[4, 0, 13], [4, 0, 0]], [[4, 0, 12], [8, 0, 0]], [[4, 4, 12], [4, 4, 0]]] {
         assert_eq!(by_offsets(near_miss), None, "{near_miss:?}");
     }
 }

@@ -277,6 +277,12 @@ impl Scopes {
         })
     }
 
+    /// The number of the nearest scope of a sealed context that has so many that a walk over them is slow.
+    #[inline]
+    pub fn number_if_deep(&self, context: &Context) -> Option<u32> {
+        context.sealed.filter(|&number| context.own.is_none() && self.all[number as usize].depth >= 32)
+    }
+
     /// The facts that `context` has beyond those of `base`, a sealed context that it grew from.
     pub fn facts_since(&self, context: &Context, base: &Context) -> Vec<Fact> {
         self.of(context).take_while(|scope| Some(scope.number) != base.sealed).flat_map(Scope::facts).collect()

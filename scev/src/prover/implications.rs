@@ -29,8 +29,14 @@ pub(crate) struct Implication {
 impl Prover<'_> {
     pub(crate) fn symbol_interval(&self, symbol: Symbol, context: &Context) -> Interval {
         let info = &self.symbols[symbol];
-        let [low, high] = self.scopes.ends(symbol, info, context);
-        let mut interval = Interval { low: low.cloned(), high: high.cloned() };
+        let by_bounds = || {
+            let [low, high] = self.scopes.ends(symbol, info, context);
+            Interval { low: low.cloned(), high: high.cloned() }
+        };
+        let mut interval = match self.scopes.number_if_deep(context) {
+            Some(scope) if !symbol.is_derived() => self.recalled_range(symbol, scope, by_bounds),
+            _ => by_bounds(),
+        };
         if (2..=MAX_REFINED_WEIGHT).contains(&info.weight) && !matches!(info.definition, Definition::Wrap { .. }) {
             self.restrict_by_parts(&mut interval, symbol, info, context);
         }
@@ -45,15 +51,19 @@ impl Prover<'_> {
         if !scope.is_sealed() || context.omissions.distant_guards {
             return interval.restrict(&anew());
         }
-        if let Some(known) = self.ranges.borrow().get(&(symbol, scope.number)) {
-            return interval.restrict(known);
+        interval.restrict(&self.recalled_range(symbol, scope.number, anew));
+    }
+
+    fn recalled_range(&self, symbol: Symbol, scope: u32, anew: impl FnOnce() -> Interval) -> Interval {
+        if let Some(known) = self.ranges.borrow().get(&(symbol, scope)) {
+            return known.clone();
         }
         let (range, mut ranges) = (anew(), self.ranges.borrow_mut());
-        interval.restrict(&range);
         if ranges.len() == MAX_REMEMBERED {
             ranges.clear();
         }
-        ranges.insert((symbol, scope.number), range);
+        ranges.insert((symbol, scope), range.clone());
+        range
     }
 
     /// A quick range of a polynomial, from the range of each symbol alone.

@@ -30,7 +30,8 @@ pub(crate) struct Prover<'a> {
     pub symbols: Symbols,
     pub scopes: Scopes,
     implications: RefCell<HashTable<Implication>>,
-    /// The range of a derived symbol's definition, by the number of the nearest scope that bounds a part of it.
+    /// The range of a derived symbol's definition, by the number of the nearest scope that bounds a part of it; and
+    /// that of any other symbol in a deep scope.
     ranges: RefCell<FxHashMap<(Symbol, u32), Interval>>,
     stats: Cell<Stats>,
 }
