@@ -173,8 +173,14 @@ impl Layout {
     /// Whether `source` is `sink`, or is before it in every order of the blocks that follows their edges. Both are in
     /// one innermost loop, which has no irreducible cycle.
     pub fn leads_to(&self, source: usize, sink: usize) -> bool {
-        let (source, sink) = (self.place(source).order, self.place(sink).order);
-        source <= sink && (source.0 == sink.0 || self.knows_paths && self.reaches(source.0, sink.0))
+        let (place, sink) = (self.place(source), self.place(sink).order);
+        place.order <= sink && (place.order.0 == sink.0 || self.is_always_before(place, place.order.0, sink.0))
+    }
+
+    /// Whether one position is before another in every order that follows the edges of a loop around `place`.
+    pub fn is_always_before(&self, place: &Place, from: u32, to: u32) -> bool {
+        // In an irreducible cycle, a path may leave the loop and enter it again.
+        self.knows_paths && place.cycles.iter().all(Option::is_none) && self.reaches(from, to)
     }
 
     /// Whether a path without backedges leads from one position in reverse post-order to another.
