@@ -178,6 +178,10 @@ impl Classes {
         self.classes[class.index()].origins[..] == [Origin::Errno]
     }
 
+    pub fn share_an_object(&self, a: ClassId, b: ClassId) -> bool {
+        self.classes[a.index()].shares_origin(&self.classes[b.index()], |origin| origin != Origin::Unknown)
+    }
+
     pub fn has_fortran_tags(&self) -> bool {
         self.classes.iter().any(|class| class.association.is_some())
     }

@@ -181,6 +181,11 @@ impl Memory {
         self.classes.is_errno(class)
     }
 
+    /// Whether the pointers of two classes may be computed from the same argument, global or allocation.
+    pub fn share_an_object(&self, a: ClassId, b: ClassId) -> bool {
+        self.classes.share_an_object(a, b)
+    }
+
     /// Whether any location has one of flang's TBAA tags.
     pub fn has_fortran_tags(&self) -> bool {
         self.classes.has_fortran_tags()

@@ -175,3 +175,13 @@ void column_maxima(long n, const int (*restrict a)[64], int *restrict top) {
   for (long i = 0; i < n; i++)
     for (int j = 0; j < 64; j++) if (a[i][j] > top[j]) top[j] = a[i][j];
 }
+
+// inner: parallel lastprivate unchecked
+void moves_between_objects(long n, char *restrict to, const char *restrict from) {
+  for (long i = 0; i < n; i++) __builtin_memmove(to, from + 24 * i, 24);
+}
+
+// inner: not-parallel
+void moves_within_an_object(long n, char *rows) {
+  for (long i = 0; i < n; i++) __builtin_memmove(rows, rows + 24 + 24 * i, 24);
+}

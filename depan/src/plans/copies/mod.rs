@@ -31,11 +31,18 @@ pub(super) struct Copied {
     pub needs_reassociation: bool,
 }
 
-/// Whether each site is a plain access to all of its bytes. One that may go through another base instead is not.
+/// Whether each site is a plain access to all of its bytes. One that may go through another base instead is not. Nor is
+/// half of a `memmove` within one object: a plan names accesses, so the other half would go to the copy too.
 fn is_sure(all: &Accesses<'_>, sites: &[&Site]) -> bool {
     sites.iter().all(|site| {
         let alike = all.sites.of(site.access).iter().filter(|other| other.location.pointer == site.location.pointer);
+        let is_other_half = |other: &Site| {
+            !sites.iter().any(|own| std::ptr::eq(*own, other))
+                && (other.base() == site.base()
+                    || all.aliasing.memory.share_an_object(other.location.class, site.location.class))
+        };
         alike.count() == 1
+            && !all.sites.of(site.access).iter().any(is_other_half)
             && !site.location.ordered
             && matches!(site.location.extent, Extent::Exactly(_) | Extent::Bytes(_))
     })
