@@ -102,7 +102,7 @@ impl<'a> Body<'a> {
     }
 
     /// All in the loop that `root` is computed from, itself included, without looking behind a value that `is_given`.
-    /// A phi that joins the arms of a branch is computed from that branch too.
+    /// A phi that joins the arms of a branch is computed from that branch too, unless the arms compute the same.
     pub fn slice(&self, root: ValueId, is_given: impl Fn(ValueId) -> bool) -> FxHashSet<ValueId> {
         let (mut found, mut pending) = (FxHashSet::default(), vec![root]);
         while let Some(value) = pending.pop() {
@@ -111,10 +111,22 @@ impl<'a> Body<'a> {
             };
             pending.extend(self.function[value].op.operands());
             let is_join = self.flow.loop_of(block).is_some_and(|innermost| self.flow[innermost].header != block);
-            if is_join && matches!(self.function[value].op, Op::Phi(_)) {
+            if is_join
+                && let Op::Phi(inputs) = &self.function[value].op
+                && !inputs.iter().all(|input| self.are_computed_alike(input.1, inputs[0].1))
+            {
                 pending.extend(self.flow.immediate_dominator(block).map(|fork| self.function.terminator(fork)));
             }
         }
         found
+    }
+
+    /// Whether two values are one, or one operation on the same operands, as an optimizer leaves `i + 1` in each arm.
+    fn are_computed_alike(&self, a: ValueId, b: ValueId) -> bool {
+        let parts = |value: ValueId| match self.function[value].op {
+            Op::Binary { op, lhs, rhs, .. } => Some((op, lhs, rhs)),
+            _ => None,
+        };
+        a == b || parts(a).is_some_and(|own| Some(own) == parts(b))
     }
 }

@@ -24,9 +24,9 @@ pub(super) fn roles_on_entry(body: &Body<'_>, entry: &Entry) -> Result<Vec<(Valu
     let exits: Vec<_> = body.flow[body.id].exits.iter().map(|exit| function.terminator(exit.0)).collect();
     let mut roles: Vec<_> = body.phis.iter().map(|&(phi, variable)| (phi, variable.map(|own| own.role))).collect();
     let tested: FxHashSet<_> = exits.iter().flat_map(|&exit| body.slice(exit, |_| false)).collect();
-    if let Some(counter) =
-        roles.iter_mut().find(|(phi, role)| role.is_none() && varying.contains(phi) && tested.contains(phi))
-    {
+    // A loop of two iterations may test a flag instead of its counter.
+    let unlisted = roles.iter_mut().filter(|(phi, role)| role.is_none() && varying.contains(phi));
+    if let Some(counter) = unlisted.min_by_key(|(phi, _)| !tested.contains(phi)) {
         counter.1 = Some(Role::Linear);
     }
     let is_linear = |value| roles.contains(&(value, Some(Role::Linear)));
