@@ -27,7 +27,8 @@ pub(crate) struct Footprint {
     pub coordinates: Option<Box<Coordinates>>,
     /// At a constant offset, in how many loops, outermost first, nothing is known of when it runs; otherwise 0.
     pub free_loops: usize,
-    /// Whether its offset is linear in counters and in values that its nest does not change.
+    /// Whether its offset is linear in counters, in what is computed from them alone, such as `i % 3`, and in values that its
+    /// nest does not change.
     pub is_plain: bool,
     /// The limits that have cost its address or shape something.
     pub reached: Reached,
@@ -64,7 +65,8 @@ impl Footprint {
         let free_loops = loops.iter().take_while(|&&id| !scev.is_constrained(context, Symbol::counter(id))).count();
         let nest = scev.flow().nest_of(context.block()).first().copied();
         let is_steady = |symbol: Symbol| {
-            symbol.as_counter().is_some() || nest.is_none_or(|id| scev.is_invariant_symbol(symbol, id))
+            nest.is_none_or(|id| scev.is_invariant_symbol(symbol, id))
+                || scev.leaves(&symbol.into()).all(|leaf| leaf.as_counter().is_some())
         };
         let is_plain = address.offset().is_linear() && address.offset().symbols().all(is_steady);
         let reached = context.omissions().into();

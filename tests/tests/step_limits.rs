@@ -136,13 +136,23 @@ fn margins_that_only_fail_together_are_excluded() {
 
 #[test]
 fn a_nest_without_steps_keeps_the_order_and_distance_of_a_constant_gap() {
-    let stores = (0..12)
-        .map(|k| format!("%at{k} = getelementptr inbounds i32, ptr %here, i64 {}\nstore i32 {k}, ptr %at{k}\n", k * k));
+    // The bounds checks make each system cost more than its pair pays in.
+    let stores = (0..12).map(|k| {
+        format!(
+            "%inside{k} = icmp ult i64 %i, %length{k}
+             br i1 %inside{k}, label %checked{k}, label %done
+             checked{k}:
+             %at{k} = getelementptr inbounds i32, ptr %here, i64 {}
+             store i32 {k}, ptr %at{k}\n",
+            k * k
+        )
+    });
+    let lengths: String = (0..12).map(|k| format!(", i64 %length{k}")).collect();
     let text = format!(
-        "define void @f(ptr %a, i64 %n) {{
+        "define void @f(ptr %a, i64 %n{lengths}) {{
            br label %head
          head:
-           %i = phi i64 [ 0, %0 ], [ %next, %head ]
+           %i = phi i64 [ 0, %0 ], [ %next, %checked11 ]
            %here = getelementptr inbounds i32, ptr %a, i64 %i
            {}
            %next = add nuw nsw i64 %i, 1

@@ -22,7 +22,7 @@ pub(super) struct Account {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Work {
-    /// A pair whose offsets are linear in counters and invariants.
+    /// A pair whose offsets are [plain](crate::sites::Footprint::is_plain).
     PlainPair,
     CostlyPair,
     /// The iterations in which two blocks run, whatever their addresses.
