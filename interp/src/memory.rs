@@ -172,10 +172,11 @@ impl Memory {
     /// The pointer that an integer stands for.
     pub fn pointer_at(&self, address: u64) -> Pointer {
         let address = self.wrap(address);
-        let mut candidates = self.exposed.iter().rev().map(|&origin| Pointer { address, origin: Some(origin) });
-        let inside =
-            |&pointer: &Pointer| self.object_of(pointer).is_some_and(|object| object.span().contains(&address));
-        candidates.find(inside).unwrap_or(Pointer { address, origin: None })
+        let candidates = self.exposed.iter().rev().map(|&id| (id, self.origins[id.0 as usize]));
+        let inside = candidates.filter(|(_, origin)| self.objects[origin.object].span().contains(&address));
+        // Any exposed origin may be meant, so comparing the address of a `readonly` argument must not forbid a write.
+        let chosen = inside.min_by_key(|(_, origin)| !origin.no_alias && origin.allowed != ModRef::all());
+        Pointer { address, origin: chosen.map(|(id, _)| id) }
     }
 
     /// Starts or ends the life of an object, and forgets its contents.

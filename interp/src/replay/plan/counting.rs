@@ -37,7 +37,9 @@ pub(super) fn roles_on_entry(body: &Body<'_>, entry: &Entry) -> Result<Vec<(Valu
     let follows_data = |root| !body.slice(root, |value| value != root && is_known(value)).is_disjoint(&reads);
     let mut linear = roles.iter().map(|role| role.0).filter(|&phi| is_linear(phi));
     let unknown_phi = linear.find(|&phi| !is_polynomial(body, entry, phi) && follows_data(phi));
-    let unknown_exit = exits.into_iter().find(|&exit| !body.plan.speculates && follows_data(exit));
+    // A scalar tail that is the only iteration runs by itself, whichever exit it takes.
+    let needs_count = !(body.plan.speculates || body.plan.scalar_tail && entry.count() == 1);
+    let unknown_exit = exits.into_iter().find(|&exit| needs_count && follows_data(exit));
     unknown_phi.or(unknown_exit).map_or(Ok(roles), |value| Err(Failure::NotCounted(value)))
 }
 
