@@ -181,7 +181,12 @@ void moves_between_objects(long n, char *restrict to, const char *restrict from)
   for (long i = 0; i < n; i++) __builtin_memmove(to, from + 24 * i, 24);
 }
 
-// inner: not-parallel
+// inner: parallel firstprivate lastprivate unchecked
 void moves_within_an_object(long n, char *rows) {
   for (long i = 0; i < n; i++) __builtin_memmove(rows, rows + 24 + 24 * i, 24);
+}
+
+// inner: not-parallel
+void moves_what_it_moved(long n, char *rows) {
+  for (long i = 0; i < n; i++) __builtin_memmove(rows + 240, rows + 24 * i, 24);
 }
