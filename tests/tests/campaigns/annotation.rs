@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use depan_interp::{Access, Direction, End, Input, Int, Interpreter, Observer, Profile, Promises, State, Trace, Value};
-use depan_ir::{BlockId, ControlFlow, Function, MetadataId, Module, Op, ValueId};
+use depan_ir::{BlockId, ControlFlow, Function, MetadataId, Module, Op, PromiseFlags, ValueId};
 use depan_rewrite::Summary;
 
 use crate::Tally;
@@ -139,6 +139,12 @@ fn run(module: &Module<'_>, input: &Input, first_new: MetadataId) -> Outcome {
     Outcome { end, stored: watch.stored, copies: watch.copies, is_doubtful, false_promise }
 }
 
+/// Whether a call that only may stop has done so. The interpreter draws that by the step, which checks shift.
+fn stops_by_chance(module: &Module<'_>, end: &End) -> bool {
+    matches!(end, &End::Stopped(at) if matches!(&module.functions[0][at].op,
+        Op::Call(call) if !call.attributes.flags.contains(PromiseFlags::NO_RETURN)))
+}
+
 pub fn judge(source: Source, seed: u64, tally: &mut Tally) -> Result<(), String> {
     let program = source.program(seed);
     let (text, summary) = annotated(&program.text, !seed.is_multiple_of(4), None);
@@ -175,6 +181,9 @@ pub fn judge(source: Source, seed: u64, tally: &mut Tally) -> Result<(), String>
             _ if !found.end.is_defined() => return Err(format!("input {number} ends as {:?}", found.end)),
             _ if let Some(at) = found.false_promise => {
                 return Err(format!("input {number} breaks the promise at `{at}`"));
+            }
+            _ if stops_by_chance(&before, &expected.end) || stops_by_chance(&after, &found.end) => {
+                tally.skip("a call stopped by chance");
             }
             _ if result(&expected.end).is_some_and(|value| Some(value) != result(&found.end))
                 || expected.stored.len() != found.stored.len()
