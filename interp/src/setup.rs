@@ -107,7 +107,8 @@ impl Machine<'_> {
             GlobalKind::Variable { constant, size, .. } => {
                 (constant, size.unwrap_or(1 << (memory.pointer_width.min(64) / 2)))
             }
-            GlobalKind::Function => (true, 0),
+            // An intrinsic has no address, so a call of one more leaves all objects where they were.
+            GlobalKind::Function if !self.module[id].name.starts_with("llvm.") => (true, 0),
             _ => return Ok(Value::opaque(id)),
         };
         let object = memory.allocate(size, 1, (!constant).then_some(self.input.globals))?;

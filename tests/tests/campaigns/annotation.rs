@@ -26,7 +26,7 @@ struct Watch<'a> {
     module: &'a Module<'a>,
     function: &'a Function<'a>,
     stored: Stored,
-    /// A new declaration takes a number among the objects, so those that have a name go by that.
+    /// Objects are numbered as the text first names them, which checks may change, so they go by name.
     objects: BTreeMap<usize, String>,
     /// How often it entered a fast copy, and a slow one.
     copies: [u64; 2],
