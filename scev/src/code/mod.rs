@@ -10,6 +10,7 @@ mod progress;
 
 use std::cell::OnceCell;
 use std::rc::Rc;
+use std::sync::OnceLock;
 
 use depan_ir::{BlockId, ControlFlow, DataLayout, Function, LoopId, Type, ValueId};
 use rustc_hash::FxHashMap;
@@ -33,8 +34,8 @@ pub(crate) struct Code<'a> {
     invariant_loads: FxHashMap<ValueId, LoopId>,
     equal_loads: FxHashMap<ValueId, ValueId>,
     sign_votes: OnceCell<Rc<[i32]>>,
-    /// By loop, whether a value defined in it is used outside it.
-    loops_used_after: Rc<OnceCell<Vec<bool>>>,
+    /// By loop, whether a value defined in it is used outside it. A shared cell would cost `Scev` its `UnwindSafe`.
+    loops_used_after: Rc<OnceLock<Vec<bool>>>,
     progress: Vec<OnceCell<Progress>>,
 }
 
