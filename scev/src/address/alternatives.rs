@@ -40,7 +40,7 @@ impl Addresses<'_, '_> {
         let block = self.code.function[instruction].block.filter(|&block| self.code.flow.is_reachable(block))?;
         let expr = self.values().expression(pointer).filter(|&expr| self.arena[expr].pointer)?;
         self.code.flow.loop_of(block).filter(|&id| !self.arena.is_invariant(self.arena.pointer_base(expr), id))?;
-        let (guards, width) = (self.guards().context_at(instruction), self.arena[expr].width);
+        let (guards, width) = (self.induction().guards().context_at(instruction), self.arena[expr].width);
         let (mut pending, mut ways) =
             (vec![Way { pointer, steps: SmallVec::new(), context: guards.clone() }], Vec::new());
         for _ in 0..MAX_CHOICES + MAX_ALTERNATIVES {

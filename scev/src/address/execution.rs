@@ -67,7 +67,7 @@ impl Addresses<'_, '_> {
         if target.is_zero() {
             return true;
         }
-        let entry = self.guards().context_at_start(flow[*id].header);
+        let entry = self.induction().guards().context_at_start(flow[*id].header);
         let short = target - Poly::from(Symbol::counter(*id)) - 1;
         let exits: Vec<_> = flow[*id].exits.iter().filter(|exit| flow.contains(other.outer, exit.1)).collect();
         exits.len() <= MAX_EDGES
@@ -106,7 +106,10 @@ impl Addresses<'_, '_> {
         reached: &[(LoopId, Poly)],
         given: Option<&Poly>,
     ) -> bool {
-        let (before, edge) = (self.guards().context_at_end(from).0, self.guards().context_on_edge(from, to).at(from));
+        let (before, edge) = (
+            self.induction().guards().context_at_end(from).0,
+            self.induction().guards().context_on_edge(from, to).at(from),
+        );
         let condition: Vec<Poly> =
             self.prover.scopes.facts_since(&edge, &before).iter().flat_map(|fact| fact.rows().cloned()).collect();
         self.refutes_then(other, &edge, reached, given, &condition)

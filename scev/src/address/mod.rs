@@ -36,7 +36,6 @@ pub(crate) use conditional::{may_overflow, without_overflow};
 use crate::code::Code;
 use crate::expr::{Arena, ExprId, Kind};
 use crate::facts::{Context, Fact, Origin};
-use crate::guards::Guards;
 use crate::induction::{ByInduction, Induction};
 use crate::integer::{Interval, Poly};
 use crate::lift::Lifter;
@@ -176,16 +175,6 @@ impl<'a> Addresses<'_, 'a> {
         Values { code: self.code, arena: self.arena, prover: self.prover, memo: self.strategy.value_memo }
     }
 
-    pub fn guards(&mut self) -> Guards<'_, 'a> {
-        Guards {
-            code: self.code,
-            arena: self.arena,
-            prover: self.prover,
-            value_memo: self.strategy.value_memo,
-            memo: self.strategy.guard_memo,
-        }
-    }
-
     pub fn induction(&mut self) -> Induction<'_, 'a> {
         Induction { code: self.code, arena: self.arena, prover: self.prover, strategy: self.strategy.reborrow() }
     }
@@ -217,7 +206,7 @@ impl<'a> Addresses<'_, 'a> {
             _ => expr == base,
         };
         let is_plain = self.code.flow.loop_of(block).is_none() && matches!(reach, Reach::Always(_)) && is_field();
-        let guards = if is_plain { Context::empty(block) } else { self.guards().context_at(instruction) };
+        let guards = if is_plain { Context::empty(block) } else { self.induction().guards().context_at(instruction) };
         let mut lifter = self.induction().lifter(guards.clone());
         let steps = lifter.gep_steps(pointer);
         let slack = if let Reach::Sometimes(bytes) = reach { bytes.into() } else { Int::ZERO };
