@@ -11,10 +11,9 @@
 //! for (i = 0; i < 256; i++) if (table[i] == key) break;    // `int table[256]`
 //! ```
 
-use depan_ir::{BlockId, LoopId, Op, ValueId};
-use depan_scev::{ExitCount, ExprId, Kind, Poly, Scev, Sign};
+use depan_ir::{BlockId, Op, ValueId};
+use depan_scev::{ExitCount, ExprId, Poly, Scev, Sign};
 use depan_solver::Int;
-use itertools::Itertools;
 
 use super::leaves::dereferenceable_bytes;
 use crate::checks::{Entry, Stream};
@@ -69,7 +68,8 @@ fn within_object(
     let step =
         stream.steps[0].as_constant().filter(|_| stream.is_tight && stream.cursor.is_none() && size.is_positive())?;
     let address = scev.expression(site.location.pointer?)?;
-    steps_evenly(scev, graph.id, address, &size).then_some(())?;
+    // The stream may rest on flags, which say nothing of a lane that the program does not run.
+    scev.extends_without_wrap(address, graph.id, &size).then_some(())?;
     let ([first], [end]) = (&stream.ends[0][..], &stream.ends[1][..]) else { return None };
 
     let (block, entry) = (stream.context.block(), scev.context_before_loop(graph.id));
@@ -96,32 +96,4 @@ fn within_object(
         Some(checks)
     };
     counted_tests(graph).filter_map(&mut under_exit).min_by_key(Vec::len)
-}
-
-/// Whether an address does so without its flags, which say nothing of a lane that the program does not run. No more than
-/// `iterations` do.
-fn steps_evenly(scev: &Scev<'_>, id: LoopId, expr: ExprId, iterations: &Int) -> bool {
-    let own = scev.expr(expr);
-    match (own.kind(), own.operands()) {
-        _ if scev.is_invariant(expr, id) => true,
-        (Kind::Recurrence(_), _) => true,
-        (Kind::Add | Kind::Mul, operands) => {
-            operands.iter().all(|&operand| steps_evenly(scev, id, operand, iterations))
-        }
-        (Kind::SExt | Kind::ZExt, &[narrow]) if matches!(scev.expr(narrow).kind(), Kind::Recurrence(_)) => {
-            let (width, constant) = (scev.expr(narrow).width(), |&part: &ExprId| match scev.expr(part).kind() {
-                Kind::Constant(value) => Some(Sign::Signed.wrap(value, scev.expr(part).width())),
-                _ => None,
-            });
-            let Some((Some(start), Some(step))) = scev.expr(narrow).operands().iter().map(constant).collect_tuple()
-            else {
-                return false;
-            };
-            let last = &start + step * iterations;
-            let is_in_range =
-                |value: &Int| value.bit_length() < width && (*own.kind() == Kind::SExt || !value.is_negative());
-            is_in_range(&start) && is_in_range(&last)
-        }
-        _ => false,
-    }
 }

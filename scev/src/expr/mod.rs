@@ -10,6 +10,7 @@ mod casts;
 mod choices;
 mod display;
 mod division;
+mod extensions;
 mod rewrite;
 
 use std::hash::{BuildHasher, Hash};
@@ -21,6 +22,7 @@ use smallvec::SmallVec;
 pub(crate) use arena::Arena;
 pub(crate) use display::Printer;
 pub(crate) use division::log2;
+pub(crate) use extensions::extends_without_wrap;
 
 use crate::place::Rank;
 use crate::sign::{End, Sign};

@@ -143,6 +143,12 @@ impl<'a> Scev<'a> {
         self.arena.is_invariant(id, within)
     }
 
+    /// Whether an expression changes in the loop only through sums and products of recurrences, of which no extended one
+    /// wraps within so many backedges. It uses no flag and no guard, so it also holds for iterations past the loop's exit.
+    pub fn extends_without_wrap(&self, id: ExprId, within: LoopId, backedges: &Int) -> bool {
+        crate::expr::extends_without_wrap(&self.arena, id, within, backedges)
+    }
+
     /// The root of an expression.
     pub fn expr(&self, id: ExprId) -> &Expr {
         &self.arena[id]

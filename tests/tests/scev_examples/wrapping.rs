@@ -110,3 +110,26 @@ fn the_signs_of_a_quotient_stay_inside_their_case() {
       done:";
     check(&straight(body), "signed range %copy: -128..=127");
 }
+
+#[test]
+fn past_the_exit_a_flag_does_not_keep_a_counter_from_wrapping() {
+    let ir = "define void @f(ptr %a) {
+              entry:
+                br label %loop
+              loop:
+                %i = phi i8 [ 100, %entry ], [ %next, %loop ]
+                %p = getelementptr inbounds i32, ptr %a, i8 %i
+                %x = load i32, ptr %p
+                %next = add nsw i8 %i, 1
+                %found = icmp eq i32 %x, 0
+                br i1 %found, label %exit, label %loop
+              exit:
+                ret void
+              }";
+    let answers = crate::with_core(ir, |_, scev| {
+        let (address, id) =
+            (scev.expression(crate::named(scev, "%p")).unwrap(), scev.flow().loop_ids().next().unwrap());
+        [27, 28].map(|backedges| scev.extends_without_wrap(address, id, &backedges.into()))
+    });
+    assert_eq!(answers, [true, false]);
+}
