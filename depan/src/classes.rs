@@ -27,7 +27,9 @@ pub(crate) fn find(all: &mut [Site], members: &[usize], layout: &Layout) {
         }
     }
     drop(firsts);
-    classes.into_iter().for_each(|(position, class)| all[position].class = class);
+    for (position, class) in classes {
+        (all[position].class, all[class].stands_for_others) = (class, true);
+    }
 }
 
 /// How many classes at one offset a site is compared with. The cases of a switch may have thousands.

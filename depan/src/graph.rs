@@ -1,16 +1,19 @@
-//! Gathers the dependence graph of a function, by going through the pairs in scope that can conflict.
+//! Gathers the dependence graph of a function, from what the pairs of each region come to.
+
+use std::sync::{Mutex, PoisonError};
 
 use depan_scev::Scev;
 use itertools::Itertools;
+use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use crate::accesses::Accesses;
 use crate::analysis::Base;
 use crate::checks::Checker;
+use crate::findings::Findings;
 use crate::limits::Reached;
 use crate::relations::Region;
-use crate::search::EdgeSearch;
-use crate::{Analysis, CheckKind, Options, Reason};
+use crate::{Analysis, Check, CheckKind, Options};
 
 /// An analysis that lacks only its loops and its list of limits, and the limits reached so far.
 pub(crate) fn gather(
@@ -37,68 +40,50 @@ pub(crate) fn gather(
         assumes_no_overlap: options.assume.contains(&CheckKind::NoOverlap),
         groups: Default::default(),
     };
-    let is_focused = scev.focus().is_some();
-    let mut search = EdgeSearch::new(accesses, scev, checker, options.limits);
-    for (number, region) in regions.iter().enumerate() {
-        for (position, &access) in region.members.iter().enumerate() {
+    let mut reached = if regions.is_empty() { Reached::default() } else { accesses.limits_reached() };
+    let mut add = |(number, region): (usize, &Region), findings: Findings| {
+        for ((position, &access), edges) in region.members.iter().enumerate().zip(findings.tested) {
             analysis.membership[access] = Some((number as u32, position as u32));
+            analysis.tested[access] = edges;
         }
-        test_region(accesses, &mut search, region, &mut analysis);
-        // A focus serves plans, which make checks of their own between different bases.
-        if !is_focused {
-            separate_region(accesses, &mut search, region, &mut analysis);
+        analysis.separations.extend(findings.separations);
+        reached |= findings.reached;
+    };
+    if options.parallel_nests && regions.len() > 1 {
+        let found = search_on_forks(&regions, accesses, scev, options);
+        for (region, (findings, checks)) in regions.iter().enumerate().zip(found) {
+            add(region, findings.renumbered(&checks.into_iter().map(|check| checker.number(check)).collect_vec()));
+        }
+    } else {
+        for region in regions.iter().enumerate() {
+            add(region, Findings::of(region.1, accesses, scev, checker, options.limits));
         }
     }
-    analysis.tested.iter_mut().for_each(|edges| edges.sort_unstable_by_key(|edge| (edge.sink, edge.kind)));
-    analysis.regions = regions;
-    let reached =
-        if analysis.regions.is_empty() { Reached::default() } else { search.reached | accesses.limits_reached() };
-    analysis.checks = checker.checks();
+    (analysis.regions, analysis.checks) = (regions, checker.checks());
     (analysis, reached)
 }
 
-/// Tests the pairs that share a base.
-fn test_region(accesses: &Accesses<'_>, search: &mut EdgeSearch<'_, '_, '_>, region: &Region, analysis: &mut Analysis) {
-    let mut users: FxHashMap<Base, Vec<usize>> = FxHashMap::default();
-    let (mut firsts, mut edges) = (Vec::new(), Vec::new());
-    for (second, &b) in region.members.iter().enumerate() {
-        for &base in &analysis.bases[b] {
-            let users = users.entry(base).or_default();
-            users.push(second);
-            firsts.extend(users.iter().filter_map(|&first| Some((first, region.alias(first, second)?))));
-        }
-        if analysis.bases[b].len() > 1 {
-            firsts.sort_unstable_by_key(|first| first.0);
-            firsts.dedup();
-        }
-        for (first, alias) in firsts.drain(..) {
-            let a = region.members[first];
-            match [a, b].map(|access| accesses.sites.positions_of(access)) {
-                [x, y] if x.len() + y.len() == 2 => search.add_edges([x.start, y.start], alias, &mut edges),
-                _ => edges = search.between(a, b),
-            }
-            edges.drain(..).for_each(|edge| analysis.tested[edge.source].push(edge));
-        }
-    }
-}
-
-/// Finds the checks that separate the pairs on different bases.
-fn separate_region(
+/// The findings of each region, with its checks in the order of their first use. No answer of a core depends on what it
+/// was asked before, so it does not matter which fork gets which region.
+fn search_on_forks(
+    regions: &[Region],
     accesses: &Accesses<'_>,
-    search: &mut EdgeSearch<'_, '_, '_>,
-    region: &Region,
-    analysis: &mut Analysis,
-) {
-    let checked = region.members.iter().enumerate();
-    let checked = checked.filter_map(|(position, &access)| Some((accesses.checked_nests[access]?, position, access)));
-    for members in checked.sorted_unstable().collect_vec().chunk_by(|a, b| a.0 == b.0) {
-        for (&(nest, first, a), &(_, second, b)) in members.iter().tuple_combinations() {
-            if region.alias(first, second).is_some_and(|alias| alias.reason == Reason::MayAlias)
-                && !analysis.shares_base(a, b)
-                && let Some(separation) = search.separation(a, b, nest)
-            {
-                analysis.separations.insert((a, b), separation);
-            }
-        }
-    }
+    scev: &mut Scev<'_>,
+    options: &Options,
+) -> Vec<(Findings, Vec<Check>)> {
+    let shared = Mutex::new(scev);
+    let original = || shared.lock().unwrap_or_else(PoisonError::into_inner);
+    let runs = regions.par_iter().fold(
+        || (original().fork(), Vec::new()),
+        |(mut fork, mut found), region| {
+            let mut checker = Checker::new(accesses.names, options.assume.clone());
+            found.push((Findings::of(region, accesses, &mut fork, &mut checker, options.limits), checker.checks()));
+            (fork, found)
+        },
+    );
+    let runs = runs.flat_map_iter(|(fork, found)| {
+        original().count_work(fork.stats());
+        found
+    });
+    runs.collect()
 }

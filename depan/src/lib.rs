@@ -46,6 +46,7 @@ pub mod demangle;
 mod edges;
 mod explain;
 mod expression;
+mod findings;
 mod graph;
 mod groups;
 mod ids;

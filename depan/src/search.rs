@@ -22,15 +22,14 @@ pub(crate) struct EdgeSearch<'s, 'a, 'c> {
     accesses: &'s Accesses<'s>,
     scev: &'s mut Scev<'a>,
     checker: &'s mut Checker<'c>,
-    tester: Tester,
+    tester: Tester<'s>,
     /// In a focus, what holds under checks matters most, so it has steps of its own.
-    under_checks: Option<Tester>,
+    under_checks: Option<Tester<'s>>,
     /// The limits that the tests so far have lost something to.
     pub reached: Reached,
     /// The distinct lists of vectors, which are far fewer than the edges.
     vector_lists: FxHashSet<Arc<[Vector]>>,
-    /// By class, whether it has several sites; and the answers for the pairs of classes of which one has.
-    is_shared: Vec<bool>,
+    /// For the pairs of classes of which one has several sites.
     answers: FxHashMap<Question, Found>,
 }
 
@@ -43,11 +42,7 @@ impl<'s, 'a, 'c> EdgeSearch<'s, 'a, 'c> {
     ) -> Self {
         let tester = Tester::new(accesses.aliasing.flow, limits);
         let under_checks = scev.focus().map(|_| Tester::new(accesses.aliasing.flow, limits));
-        let mut is_shared = vec![false; accesses.sites.all.len()];
-        (accesses.sites.all.iter().enumerate())
-            .for_each(|(position, site)| is_shared[site.class] |= site.class != position);
         Self {
-            is_shared,
             answers: FxHashMap::default(),
             accesses,
             scev,
@@ -113,7 +108,7 @@ impl<'s, 'a, 'c> EdgeSearch<'s, 'a, 'c> {
 
     fn test_classes(&mut self, positions: [usize; 2], pair: &Pair<'_>) -> Found {
         let classes = positions.map(|site| self.accesses.sites.all[site].class);
-        if !classes.iter().any(|&class| self.is_shared[class]) {
+        if !classes.iter().any(|&class| self.accesses.sites.all[class].stands_for_others) {
             return self.test_pair(positions, pair);
         }
         let question = Question::of(pair, classes);

@@ -46,6 +46,8 @@ pub(crate) struct Site {
     pub group: Option<Group>,
     /// The position of the first site of its [class](crate::classes).
     pub class: usize,
+    /// Whether it is the first of a class of several.
+    pub stands_for_others: bool,
 }
 
 impl Site {
@@ -202,7 +204,15 @@ impl Sites {
                 let (first, unfinished) = (sites.all.len(), scev.stats().unfinished_proofs);
                 let mut add = |scev: &Scev<'_>, location: MemoryLocation, footprint: Option<Footprint>| {
                     if location.ordered || footprint.as_ref().is_none_or(|footprint| !footprint.leads_nowhere(scev)) {
-                        sites.all.push(Site { location, access, footprint, group: None, class: sites.all.len() });
+                        let class = sites.all.len();
+                        sites.all.push(Site {
+                            location,
+                            access,
+                            footprint,
+                            group: None,
+                            class,
+                            stands_for_others: false,
+                        });
                     }
                 };
                 match Footprint::of_alternatives(scev, location) {
@@ -237,13 +247,12 @@ impl Sites {
 
     /// An exit that gets no count may be what bounds the iterations of the accesses in its loop.
     fn note_uncounted_exits(&mut self, scev: &mut Scev<'_>, layout: &Layout, most: usize) {
-        let (flow, mut is_past) = (scev.flow(), |&id: &LoopId| scev.trip_count(id).exits.len() > most);
+        let flow = scev.flow();
+        let is_past = |&id: &LoopId| flow[id].exits.len() > most && scev.trip_count(id).exits.len() > most;
+        let past: FxHashSet<LoopId> = flow.loop_ids().filter(is_past).collect();
         for site in &mut self.all {
             if let (Some(footprint), Some(place)) = (&mut site.footprint, &layout.places[site.access]) {
-                footprint.reached |= Reached::when(
-                    place.loops.iter().filter(|&&id| flow[id].exits.len() > most).any(&mut is_past),
-                    Limit::Exits,
-                );
+                footprint.reached |= Reached::when(place.loops.iter().any(|id| past.contains(id)), Limit::Exits);
             }
         }
     }

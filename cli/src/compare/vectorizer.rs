@@ -70,7 +70,15 @@ pub fn compare_file(input: &Input, opt: &Path, selection: &Mutex<Selection<'_>>)
     let of_function = |loops: &[((usize, LoopId), Decision)]| {
         let position = loops[0].0.0;
         let (function, flow) = (functions[position], ControlFlow::new(functions[position]));
-        let subject = Subject { module: &module, function, flow: &flow, position, chosen: None, stats: &stats };
+        let subject = Subject {
+            module: &module,
+            function,
+            flow: &flow,
+            position,
+            chosen: None,
+            has_helpers: false,
+            stats: &stats,
+        };
         let (mut analyser, analysis) = subject.analyse(&options);
         let mut describer = Describer::new(&subject, &mut analyser, &analysis, &options, 4);
         let row = |((_, id), llvm): &((usize, LoopId), Decision)| {

@@ -57,6 +57,9 @@ pub trait Report: Sync {
     }
 }
 
+/// The size, in values, from which the nests of a function are worth a copy of the SCEV core for each thread.
+const PARALLEL_VALUES: usize = 500;
+
 /// A function to report on.
 pub struct Subject<'a> {
     pub module: &'a Module<'a>,
@@ -66,14 +69,18 @@ pub struct Subject<'a> {
     pub position: usize,
     /// By loop, whether it was asked for. `None` if the whole function was.
     pub chosen: Option<&'a [bool]>,
+    /// Whether it may give work to the other threads of the pool.
+    pub has_helpers: bool,
     pub stats: &'a Stats,
 }
 
 impl<'a> Subject<'a> {
     /// Its analysis, and the analyser for further questions.
     pub fn analyse(&self, options: &'a Options) -> (Analyser<'a>, Analysis) {
+        let mut options = options.clone();
+        options.parallel_nests = self.has_helpers && self.function.values.len() >= PARALLEL_VALUES;
         let (analyser, analysis) = self.stats.time(Phase::Analyse, || {
-            let mut analyser = Analyser::new(self.module, self.function, self.flow, options);
+            let mut analyser = Analyser::new(self.module, self.function, self.flow, &options);
             let analysis = analyser.analyse();
             (analyser, analysis)
         });

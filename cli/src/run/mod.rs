@@ -233,7 +233,8 @@ impl Run<'_> {
         out: &mut dyn Write,
     ) -> Result<(), Stop> {
         let flow = self.stats.time(Phase::ControlFlow, || ControlFlow::new(function));
-        let subject = Subject { module, function, flow: &flow, position, chosen, stats: &self.stats };
+        let has_helpers = self.threads.is_some_and(|threads| threads > 1);
+        let subject = Subject { module, function, flow: &flow, position, chosen, has_helpers, stats: &self.stats };
         self.stats.count(&[("functions", 1), ("loops", flow.loop_count() as u64)]);
         advice.inspect(&subject);
         self.stats.time(Phase::Report, || self.report.function(&subject, out))

@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 use std::io::{self, BufWriter, Write};
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::{Barrier, Condvar, Mutex, MutexGuard, PoisonError};
 
 use super::Stop;
 
@@ -16,7 +16,8 @@ const CHUNK_SIZE: usize = 64 << 10;
 /// How many bytes may wait for their turn.
 const HELD_LIMIT: usize = 16 << 20;
 
-/// Calls `task` for each number below `count`, on `threads` threads of the current pool.
+/// Calls `task` for each number below `count`, on `threads` threads of the current pool, which has that many to spare.
+/// A task may give work to the pool.
 pub fn write_each(
     count: usize,
     threads: usize,
@@ -28,8 +29,10 @@ pub fn write_each(
     }
     let state = State { out, turn: 0, held: BTreeMap::new(), held_size: 0, is_stopped: false, stop: None };
     let queue = Queue { state: Mutex::new(state), changed: Condvar::new() };
-    let unclaimed = AtomicUsize::new(0);
+    let (unclaimed, all_started) = (AtomicUsize::new(0), Barrier::new(threads.min(count)));
     let work = || {
+        // A task that waits for the pool runs other jobs of it. Were one of them this, it could wait for that task's turn.
+        all_started.wait();
         let mut writer = BufWriter::with_capacity(CHUNK_SIZE, Share { queue: &queue, number: 0 });
         let _stop_on_panic = StopOnPanic(&queue);
         while let number = unclaimed.fetch_add(1, Ordering::Relaxed)

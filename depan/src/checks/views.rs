@@ -99,7 +99,7 @@ impl Checker<'_> {
     /// Annotates the vectors of a pair on one base that checks would remove.
     pub fn narrow_pair(
         &mut self,
-        (scev, tester): (&mut Scev<'_>, &mut Tester),
+        (scev, tester): (&mut Scev<'_>, &mut Tester<'_>),
         sites: &Sites,
         positions: [usize; 2],
         nest: Nest,

@@ -60,27 +60,26 @@ pub(super) enum Payer {
     Function,
 }
 
-pub(super) struct Accounts {
+pub(super) struct Accounts<'a> {
+    flow: &'a ControlFlow,
     per_nest: i64,
-    /// By loop, how many innermost loops its nest has.
-    shares: Vec<i64>,
+    /// By outermost loop, how many innermost loops its nest has.
+    shares: FxHashMap<LoopId, i64>,
     balances: FxHashMap<Account, i64>,
 }
 
-impl Accounts {
-    pub fn new(flow: &ControlFlow, per_nest: u64) -> Self {
-        let ids: Vec<_> = flow.loop_ids().collect();
-        let shares = ids.chunk_by(|_, &next| flow[next].parent.is_some()).flat_map(|nest| {
-            let innermost = nest.iter().filter(|&&id| flow[id].children.is_empty()).count();
-            std::iter::repeat_n(innermost as i64, nest.len())
-        });
-        Self { per_nest: per_nest as i64, shares: shares.collect(), balances: FxHashMap::default() }
+impl<'a> Accounts<'a> {
+    pub fn new(flow: &'a ControlFlow, per_nest: u64) -> Self {
+        Self { flow, per_nest: per_nest as i64, shares: FxHashMap::default(), balances: FxHashMap::default() }
     }
 
     fn balance(&mut self, account: Account) -> &mut i64 {
-        let start = self.per_nest / account.work.terms().1;
+        let (flow, start) = (self.flow, self.per_nest / account.work.terms().1);
         self.balances.entry(account).or_insert_with(|| match account.payer {
-            Payer::Innermost(id) => start / self.shares[id.index()],
+            Payer::Innermost(id) => {
+                let nest = flow.nest_of(flow[id].header)[0];
+                start / *self.shares.entry(nest).or_insert_with(|| innermost_loops(flow, nest))
+            }
             Payer::Nest(_) | Payer::Function => start,
         })
     }
@@ -100,4 +99,9 @@ impl Accounts {
     pub fn charge(&mut self, account: Account, steps: u64) {
         *self.balance(account) -= steps as i64;
     }
+}
+
+fn innermost_loops(flow: &ControlFlow, nest: LoopId) -> i64 {
+    let loops = (nest.index()..flow.loop_count()).map(LoopId::new).take_while(|&id| flow.encloses(nest, id));
+    loops.filter(|&id| flow[id].children.is_empty()).count() as i64
 }

@@ -26,10 +26,10 @@ struct Domain<G> {
     orders: [bool; 2],
 }
 
-/// The pair tests of one function.
-pub(crate) struct Tester {
+/// The pair tests of one region.
+pub(crate) struct Tester<'a> {
     limits: Limits,
-    accounts: Accounts,
+    accounts: Accounts<'a>,
     /// The pairs between two blocks whose addresses have no say are one question. `None` if it could not be paid for.
     domains: FxHashMap<Domain<[Context; 2]>, Option<Rc<LevelVectors>>>,
     /// So are those between all blocks whose guards say the same of the counters.
@@ -40,8 +40,8 @@ pub(crate) struct Tester {
     pub uses_shortcuts: bool,
 }
 
-impl Tester {
-    pub fn new(flow: &ControlFlow, limits: Limits) -> Self {
+impl<'a> Tester<'a> {
+    pub fn new(flow: &'a ControlFlow, limits: Limits) -> Self {
         let accounts = Accounts::new(flow, limits.get(Limit::NestSteps));
         Self {
             limits,

@@ -10,7 +10,7 @@
 //!
 //! The examples below are for 64-bit addresses and 4-byte elements.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use depan_ir::{BlockId, LoopId};
 use depan_solver::Int;
@@ -64,7 +64,7 @@ impl Addresses<'_, '_> {
     /// first byte of one to the last byte of another, a constant above it, is in one object.
     ///
     /// `for (i = 0; i < n; i++) a[i] = a[i + 8];` covers `4 * (n + 8)` bytes, so that is below 2^63.
-    pub(super) fn footprint(&mut self, id: LoopId) -> Rc<[Fact]> {
+    pub(super) fn footprint(&mut self, id: LoopId) -> Arc<[Fact]> {
         if let Some(known) = &self.memo.0[id.index()] {
             return known.clone();
         }

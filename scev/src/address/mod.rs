@@ -23,7 +23,7 @@ mod extents;
 mod gep_steps;
 mod indices;
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use depan_ir::{BlockId, LoopId, ValueId};
 use depan_solver::Int;
@@ -149,7 +149,8 @@ fn largest_object(width: u32) -> Int {
 }
 
 /// By loop, the bounds that its own accesses put on its count.
-pub(crate) struct Footprints(Vec<Option<Rc<[Fact]>>>);
+#[derive(Clone)]
+pub(crate) struct Footprints(Vec<Option<Arc<[Fact]>>>);
 
 impl Footprints {
     pub fn new(code: &Code<'_>) -> Self {

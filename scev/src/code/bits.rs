@@ -1,7 +1,7 @@
 //! What the instructions alone say of a value: bits that are zero, declared ranges, freedom from poison, and the
 //! sign that the program reads it with.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use depan_ir::{BinaryOp, CastOp, Flags, Function, GepStep, Op, ParamFlags, Predicate, Type, ValueId, ValueRange};
 use depan_solver::Int;
@@ -120,7 +120,7 @@ impl Code<'_> {
         if width > 1 && self.sign_votes()[value.index()] > 0 { Sign::Signed } else { Sign::Unsigned }
     }
 
-    pub(super) fn sign_votes(&self) -> &Rc<[i32]> {
+    pub(super) fn sign_votes(&self) -> &Arc<[i32]> {
         self.sign_votes.get_or_init(|| self.count_sign_votes().into())
     }
 

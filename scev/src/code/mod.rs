@@ -9,8 +9,7 @@ mod matcher;
 mod progress;
 
 use std::cell::OnceCell;
-use std::rc::Rc;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use depan_ir::{BlockId, ControlFlow, DataLayout, Function, LoopId, Type, ValueId};
 use rustc_hash::FxHashMap;
@@ -25,6 +24,7 @@ use crate::limits::Limits;
 use crate::place::Rank;
 
 /// One function, with what a client has declared of its loads.
+#[derive(Clone)]
 pub(crate) struct Code<'a> {
     pub layout: &'a DataLayout,
     pub function: &'a Function<'a>,
@@ -33,9 +33,9 @@ pub(crate) struct Code<'a> {
     pub focus: Option<Focus>,
     invariant_loads: FxHashMap<ValueId, LoopId>,
     equal_loads: FxHashMap<ValueId, ValueId>,
-    sign_votes: OnceCell<Rc<[i32]>>,
+    sign_votes: OnceCell<Arc<[i32]>>,
     /// By loop, whether a value defined in it is used outside it. A shared cell would cost `Scev` its `UnwindSafe`.
-    loops_used_after: Rc<OnceLock<Vec<bool>>>,
+    loops_used_after: Arc<OnceLock<Vec<bool>>>,
     progress: Vec<OnceCell<Progress>>,
 }
 
@@ -50,7 +50,7 @@ impl<'a> Code<'a> {
             invariant_loads: FxHashMap::default(),
             equal_loads: FxHashMap::default(),
             sign_votes: OnceCell::new(),
-            loops_used_after: Rc::default(),
+            loops_used_after: Arc::default(),
             progress: vec![OnceCell::new(); flow.loop_count()],
         }
     }

@@ -11,12 +11,14 @@ use super::{Expr, ExprId, Kind, Operands, mix};
 use crate::place::Rank;
 use crate::sign::Sign;
 
+#[derive(Clone)]
 struct Measures {
     size: u32,
     fingerprint: u64,
 }
 
 /// The table of all expressions of one function.
+#[derive(Clone)]
 pub(crate) struct Arena {
     nodes: Vec<Expr>,
     /// The ids, by fingerprint.

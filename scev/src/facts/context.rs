@@ -1,7 +1,7 @@
 //! What is known at a program point, stored in scopes that follow the dominator tree.
 
 use std::hash::BuildHasher;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use depan_ir::BlockId;
 use depan_solver::Int;
@@ -49,7 +49,7 @@ pub struct Context {
     /// The nearest of its scopes in [`Scopes`].
     sealed: Option<u32>,
     /// The facts that it has beyond those.
-    own: Option<Rc<Scope>>,
+    own: Option<Arc<Scope>>,
     /// Whether one of its facts is false whatever the symbols are.
     pub(crate) is_contradictory: bool,
     pub(crate) omissions: Omissions,
@@ -91,9 +91,9 @@ impl Context {
     }
 
     fn own_mut(&mut self) -> &mut Scope {
-        Rc::make_mut(
+        Arc::make_mut(
             self.own
-                .get_or_insert_with(|| Rc::new(Scope { parent: self.sealed, number: u32::MAX, ..Scope::default() })),
+                .get_or_insert_with(|| Arc::new(Scope { parent: self.sealed, number: u32::MAX, ..Scope::default() })),
         )
     }
 
@@ -212,6 +212,7 @@ impl Scope {
 
 /// The scopes that contexts share. Each comes after its parent, and no two are equal, so that points which have learned
 /// the same share their proofs.
+#[derive(Clone)]
 pub(crate) struct Scopes {
     all: Vec<Scope>,
     /// The hash and the number of each.
@@ -254,7 +255,7 @@ impl Scopes {
             .for_each(|&leaf| mention(&symbols[leaf].first_related));
         context.sealed = Some(number);
         self.numbers.insert_unique(hash, (hash, number), |known| known.0);
-        self.all.push(Scope { number, depth, ..Rc::unwrap_or_clone(own) });
+        self.all.push(Scope { number, depth, ..Arc::unwrap_or_clone(own) });
     }
 
     /// The scopes of a context, nearest first.

@@ -9,6 +9,7 @@ use crate::induction::InductionMemo;
 use crate::values::ValueMemo;
 use crate::wrapping::Proofs;
 
+#[derive(Clone)]
 pub(super) struct Memos {
     pub values: ValueMemo,
     pub guards: GuardMemo,

@@ -63,6 +63,15 @@ impl<'a> Scev<'a> {
         Self { arena, prover: Prover::new(code.flow, code.limits), memos: Memos::new(&code), code }
     }
 
+    /// A copy for another thread, in which all expressions, contexts and addresses so far mean the same. What either core
+    /// gives out afterwards means nothing to the other. Its [`stats`](Self::stats) start at zero.
+    pub fn fork(&self) -> Self {
+        let Self { code, arena, prover, memos } = self;
+        let fork = Self { code: code.clone(), arena: arena.clone(), prover: prover.clone(), memos: memos.clone() };
+        fork.prover.count(|stats| *stats = Stats::default());
+        fork
+    }
+
     fn integers(&mut self) -> Integers<'_, 'a> {
         Integers { code: &self.code, arena: &mut self.arena, prover: &mut self.prover }
     }
@@ -156,7 +165,7 @@ impl<'a> Scev<'a> {
 
     /// The backedge-taken count of a loop, valid once it is entered.
     pub fn trip_count(&mut self, id: LoopId) -> Rc<TripCount> {
-        self.guards().trip_count(id)
+        Rc::new(TripCount::clone(&self.guards().trip_count(id)))
     }
 
     /// A constant that the backedge-taken count never exceeds.

@@ -14,6 +14,7 @@ use crate::integer::{Definition, Interval, Poly, Symbol};
 use crate::lift::{ByFacts, Lifter};
 use crate::proof::{Conditional, Source};
 use crate::sign::Sign;
+use crate::stats::Stats;
 
 /// # Declarations about memory
 ///
@@ -249,6 +250,11 @@ impl Scev<'_> {
     /// Counts systems that a client gave to the solver.
     pub fn count_solver_calls(&self, calls: u64) {
         self.prover.count(|stats| stats.solver_calls += calls);
+    }
+
+    /// Counts the work of a [fork](Self::fork).
+    pub fn count_work(&self, more: Stats) {
+        self.prover.count(|stats| *stats += more);
     }
 
     /// The values that have been found to have this expression so far. It depends on what has been asked.

@@ -185,7 +185,7 @@ impl<'a> Scev<'a> {
 
 #[cfg(test)]
 mod tests {
-    use std::rc::Rc;
+    use std::sync::Arc;
 
     use super::*;
     use crate::place::Frame;
@@ -233,7 +233,7 @@ mod tests {
         let found = mismatches(|scev, _, _| {
             let mut count = (*scev.trip_count(LoopId::new(0))).clone();
             count.exits[0].1 = ExitCount::Exactly(scev.expression(scev.function().arguments[0]).unwrap());
-            scev.memos.guards.loops[0].trip_count = Some(Rc::new(count));
+            scev.memos.guards.loops[0].trip_count = Some(Arc::new(count));
         });
         assert_eq!(found, ["a trip count of loop %loop; old: %n; new: (-1 + %n); delta: 1"]);
     }

@@ -1,6 +1,6 @@
 //! The full counts of loops, under the guards at their entries.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use depan_ir::{BlockId, LoopId};
 use depan_solver::Int;
@@ -14,13 +14,13 @@ use crate::sign::{End, Sign};
 
 impl Guards<'_, '_> {
     /// The backedge-taken count of a loop, valid once it is entered.
-    pub fn trip_count(&mut self, id: LoopId) -> Rc<TripCount> {
+    pub fn trip_count(&mut self, id: LoopId) -> Arc<TripCount> {
         self.prover.count_query(self.memo.loops[id.index()].trip_count.is_some());
         if let Some(known) = &self.memo.loops[id.index()].trip_count {
             return known.clone();
         }
         let context = self.context_before_loop(id);
-        let count = Rc::new(self.values().count_exits(id, Frame::Function, Some(context)));
+        let count = Arc::new(self.values().count_exits(id, Frame::Function, Some(context)));
         self.memo.loops[id.index()].trip_count = Some(count.clone());
         count
     }

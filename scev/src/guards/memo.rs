@@ -1,6 +1,6 @@
 //! The contexts and full counts that have been found.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use depan_ir::{BlockId, LoopId};
 
@@ -11,11 +11,12 @@ use crate::integer::Poly;
 
 #[derive(Clone, Default)]
 pub(crate) struct LoopGuards {
-    pub trip_count: Option<Rc<TripCount>>,
+    pub trip_count: Option<Arc<TripCount>>,
     pub(super) entry: Option<Context>,
     pub(super) exit_iterations: Vec<(BlockId, Poly)>,
 }
 
+#[derive(Clone)]
 pub(crate) struct GuardMemo {
     pub loops: Vec<LoopGuards>,
     pub(super) at_start: Vec<Option<Context>>,

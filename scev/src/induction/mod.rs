@@ -24,6 +24,7 @@ use crate::sign::Sign;
 use crate::values::{ValueMemo, Values};
 
 /// By loop, the recurrences that induction was tried on, each with the sign of the step for which it succeeded.
+#[derive(Clone)]
 pub(crate) struct InductionMemo(Vec<FxHashMap<(ExprId, Sign), Option<Sign>>>);
 
 impl InductionMemo {

@@ -121,6 +121,7 @@ impl Definition {
     }
 }
 
+#[derive(Clone)]
 pub(crate) struct SymbolInfo {
     pub definition: Definition,
     /// Its range at every point.
@@ -147,7 +148,7 @@ impl SymbolInfo {
     }
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Symbols(FxHashMap<Symbol, Box<SymbolInfo>>);
 
 impl Index<Symbol> for Symbols {

@@ -18,6 +18,7 @@ const MAX_REMEMBERED: usize = 1 << 12;
 const MAX_REFINED_WEIGHT: u32 = 32;
 
 /// Whether the facts of a context prove a polynomial not negative. It holds the whole question, so it cannot go stale.
+#[derive(Clone)]
 pub(crate) struct Implication {
     hash: u64,
     context: Context,

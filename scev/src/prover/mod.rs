@@ -24,6 +24,7 @@ use crate::place::Rank;
 use crate::stats::Stats;
 
 /// The symbols and facts of one function, and the questions about them.
+#[derive(Clone)]
 pub(crate) struct Prover<'a> {
     pub flow: &'a ControlFlow,
     limits: Limits,

@@ -1,6 +1,6 @@
 //! The expressions and plain counts that have been found.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use depan_ir::{LoopId, ValueId};
 use rustc_hash::FxHashMap;
@@ -13,10 +13,11 @@ use crate::place::Frame;
 
 #[derive(Clone, Default)]
 pub(super) struct LoopMemo {
-    pub summaries: Option<Rc<Summaries>>,
+    pub summaries: Option<Arc<Summaries>>,
     pub plain_counts: SmallVec<[(Frame, Option<ExprId>); 2]>,
 }
 
+#[derive(Clone)]
 pub(crate) struct ValueMemo {
     /// The most nodes in the expression of a value.
     pub(super) max_size: u32,

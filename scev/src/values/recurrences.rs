@@ -4,7 +4,7 @@
 //! resulting summaries speak of values outside the loop, and are bound to the expressions of those on use.
 //! `%i = phi [ %a, %entry ], [ %next, %loop ]` with `%next = add %i, 2` is `{%a,+,2}`.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use depan_ir::{BlockId, LoopId, Op, ValueId};
 use rustc_hash::FxHashMap;
@@ -95,7 +95,7 @@ impl Values<'_, '_> {
         })
     }
 
-    fn summaries(&mut self, id: LoopId) -> Rc<Summaries> {
+    fn summaries(&mut self, id: LoopId) -> Arc<Summaries> {
         if let Some(known) = &self.memo.loops[id.index()].summaries {
             return known.clone();
         }
@@ -125,7 +125,7 @@ impl Values<'_, '_> {
         let lagging = open.into_iter().filter(|&(_, _, next)| self.arena.is_computable(next, id));
         let lagging = lagging.map(|(phi, start, next)| (phi, Summary::Lagging { start, next }));
         let solved = solved.into_iter().map(|(phi, expr)| (phi, Summary::Solved(expr)));
-        let summaries = Rc::new(Summaries(solved.chain(lagging).collect()));
+        let summaries = Arc::new(Summaries(solved.chain(lagging).collect()));
         self.memo.loops[id.index()].summaries = Some(summaries.clone());
         summaries
     }

@@ -9,6 +9,7 @@ mod graph;
 mod plans;
 mod sources;
 mod tally;
+mod threads;
 mod verdicts;
 
 use depan::{CheckKind, Licence, Limit, Limits, Need, Options, Scope};
@@ -212,4 +213,14 @@ fn low_limits_cost_precision_only_and_say_so() {
     campaign(Generated(Profile::Memory), 450, low_limits);
     let tally = campaign(Generated(Profile::ConstantAffine), 300, low_limits);
     assert!(tally.inexact * 20 > tally.programs, "{tally:?}");
+}
+
+#[test]
+fn nests_on_several_threads() {
+    for profile in [Profile::Memory, Profile::Verdicts] {
+        let limits = |seed: u64| if seed.is_multiple_of(3) { low_limits(seed / 3) } else { Limits::default() };
+        let source = Generated(profile);
+        let tally = campaign_of(source, 600, |seed, tally| threads::judge(source, seed, limits(seed), tally));
+        assert_occurred(&tally, "programs", ["with checks in several nests"], tally.programs / 100);
+    }
 }
