@@ -1,5 +1,7 @@
 //! The front of the library: it holds what the steps of the analysis share, and puts questions to them.
 
+use std::cell::Cell;
+
 use depan_ir::{ControlFlow, Function, LoopId, Module, ValueId};
 use depan_scev::{Scev, Stats};
 use itertools::Itertools;
@@ -11,10 +13,10 @@ use crate::explain::Explainer;
 use crate::scalars::Uses;
 use crate::search::EdgeSearch;
 use crate::statements::Subject;
-use crate::verdicts::judge_loops;
+use crate::verdicts::{Examined, judge_loops};
 use crate::{
-    AccessId, AddressNotes, Analysis, DistanceRange, Explanation, Expression, Options, SubscriptExpression, Witness,
-    graph, notes, plans,
+    AccessId, AddressNotes, Analysis, DistanceRange, Explanation, Expression, Loop, Options, SubscriptExpression,
+    Witness, graph, notes, plans,
 };
 
 /// The analysis of one function, with all that is needed to explain it.
@@ -41,32 +43,22 @@ impl<'a> Analyser<'a> {
         let mut checker = Checker::new(accesses.names, options.assume.clone());
         let (mut analysis, mut reached) = graph::gather(accesses, scev, &mut checker, options);
         let of_graph = analysis.checks.len();
-        let subject = Subject {
-            accesses,
-            analysis: &analysis,
-            limits: &options.limits,
-            options,
-            solved_in_focus: &Default::default(),
-        };
-        let callees = callees.insert(Callees::of(scev, &subject));
+        let callees = callees.insert(Callees::of(scev, &Subject::new(accesses, &analysis, options, &Cell::default())));
         callees.edges.narrow(&mut analysis);
         reached |= callees.reached;
 
-        let subject = Subject {
-            accesses,
-            analysis: &analysis,
-            limits: &options.limits,
-            options,
-            solved_in_focus: &Default::default(),
-        };
-        let uses = Uses::new(accesses.aliasing.function, accesses.aliasing.flow);
-        let (loops, lost) = judge_loops(scev, &subject, &uses, |scev, examined, verdict| {
-            let (mut drafts, lost) = plans::draft(scev, &subject, &uses, examined, Some(verdict));
-            drafts.parallel = drafts.parallel.or_else(|| callees.plans.get(&examined.graph.id).cloned());
-            drafts.write_directives(scev, accesses, examined);
+        let draft =
+            |scev: &mut Scev<'a>, subject: &Subject<'_>, uses: &Uses<'_>, examined: &Examined<'_>, verdict: &Loop| {
+                let (mut drafts, lost) = plans::draft(scev, subject, uses, examined, Some(verdict));
+                drafts.parallel = drafts.parallel.or_else(|| callees.plans.get(&examined.graph.id).cloned());
+                drafts.write_directives(scev, subject.accesses, examined);
+                (drafts, lost)
+            };
+        let (mut loops, drafts, lost) = judge_loops(scev, accesses, &analysis, options, draft);
+        for (verdict, (drafts, lost)) in loops.iter_mut().zip(drafts).rev() {
             verdict.plans = drafts.numbered(|check| checker.number(check));
             reached |= lost;
-        });
+        }
         (analysis.loops, analysis.limits_reached) = (loops, (reached | lost).to_vec());
         analysis.checks = checker.checks();
         *numbered = Some((checker, of_graph));
@@ -82,16 +74,7 @@ impl<'a> Analyser<'a> {
         let (checker, known_checks) = numbered.get_or_insert_with(|| {
             let mut checker = Checker::new(accesses.names, options.assume.clone());
             let analysis = graph::gather(accesses, scev, &mut checker, options).0;
-            *callees = Some(Callees::of(
-                scev,
-                &Subject {
-                    accesses,
-                    analysis: &analysis,
-                    limits: &options.limits,
-                    options,
-                    solved_in_focus: &Default::default(),
-                },
-            ));
+            *callees = Some(Callees::of(scev, &Subject::new(accesses, &analysis, options, &Cell::default())));
             (checker, analysis.checks.len())
         });
         let notes = [a, b].map(|access| notes::notes(accesses, scev, access));

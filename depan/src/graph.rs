@@ -1,19 +1,17 @@
 //! Gathers the dependence graph of a function, from what the pairs of each region come to.
 
-use std::sync::{Mutex, PoisonError};
-
 use depan_scev::Scev;
 use itertools::Itertools;
-use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use crate::accesses::Accesses;
 use crate::analysis::Base;
 use crate::checks::Checker;
 use crate::findings::Findings;
+use crate::forks::map_on_forks;
 use crate::limits::Reached;
 use crate::relations::Region;
-use crate::{Analysis, Check, CheckKind, Options};
+use crate::{Analysis, CheckKind, Options};
 
 /// An analysis that lacks only its loops and its list of limits, and the limits reached so far.
 pub(crate) fn gather(
@@ -50,7 +48,10 @@ pub(crate) fn gather(
         reached |= findings.reached;
     };
     if options.parallel_nests && regions.len() > 1 {
-        let found = search_on_forks(&regions, accesses, scev, options);
+        let found = map_on_forks(scev, &regions, |fork, region| {
+            let mut own = Checker::new(accesses.names, options.assume.clone());
+            (Findings::of(region, accesses, fork, &mut own, options.limits), own.checks())
+        });
         for (region, (findings, checks)) in regions.iter().enumerate().zip(found) {
             add(region, findings.renumbered(&checks.into_iter().map(|check| checker.number(check)).collect_vec()));
         }
@@ -61,29 +62,4 @@ pub(crate) fn gather(
     }
     (analysis.regions, analysis.checks) = (regions, checker.checks());
     (analysis, reached)
-}
-
-/// The findings of each region, with its checks in the order of their first use. No answer of a core depends on what it
-/// was asked before, so it does not matter which fork gets which region.
-fn search_on_forks(
-    regions: &[Region],
-    accesses: &Accesses<'_>,
-    scev: &mut Scev<'_>,
-    options: &Options,
-) -> Vec<(Findings, Vec<Check>)> {
-    let shared = Mutex::new(scev);
-    let original = || shared.lock().unwrap_or_else(PoisonError::into_inner);
-    let runs = regions.par_iter().fold(
-        || (original().fork(), Vec::new()),
-        |(mut fork, mut found), region| {
-            let mut checker = Checker::new(accesses.names, options.assume.clone());
-            found.push((Findings::of(region, accesses, &mut fork, &mut checker, options.limits), checker.checks()));
-            (fork, found)
-        },
-    );
-    let runs = runs.flat_map_iter(|(fork, found)| {
-        original().count_work(fork.stats());
-        found
-    });
-    runs.collect()
 }

@@ -47,6 +47,7 @@ mod edges;
 mod explain;
 mod expression;
 mod findings;
+mod forks;
 mod graph;
 mod groups;
 mod ids;

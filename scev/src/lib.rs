@@ -65,7 +65,7 @@ pub use depan_solver::Int;
 pub use exits::{CountedTest, ExitCount, TripCount};
 pub use expr::{Expr, ExprId, Kind};
 pub use facts::Context;
-pub use front::{Description, Disposition, Mismatch, Scev, Verification};
+pub use front::{Description, Disposition, Mismatch, Scev, Snapshot, Verification};
 pub use integer::{Definition, Monomial, Poly, Symbol};
 pub use limits::{Limits, Omissions};
 pub use proof::{NoWrap, Source};

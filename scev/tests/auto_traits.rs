@@ -5,12 +5,6 @@ use std::panic::UnwindSafe;
 use depan_scev::Scev;
 
 #[test]
-fn a_core_can_move_to_another_thread() {
-    fn is_send<T: Send>() {}
-    is_send::<Scev<'_>>();
-}
-
-#[test]
 fn a_core_can_move_into_a_caught_closure() {
     fn is_unwind_safe<T: UnwindSafe>() {}
     is_unwind_safe::<Scev<'_>>();

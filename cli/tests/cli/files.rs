@@ -40,6 +40,23 @@ fn output_is_the_same_on_any_number_of_threads() {
 }
 
 #[test]
+fn the_nests_of_one_function_give_the_same_on_any_number_of_threads() {
+    let nest = |k: usize| {
+        format!("for (long i = 0; i < n; i++)\n for (long j = 0; j < m; j++)\n  a[i * ld + j + {k}] += b[j * {k}];\n")
+    };
+    let nests: String = (1..=24).map(nest).collect();
+    let directory = tempfile::tempdir().unwrap();
+    let path = path_in(&directory, "nests.c");
+    std::fs::write(&path, format!("void f(long n, long m, long ld, double *a, double *b) {{\n{nests}}}\n")).unwrap();
+    for (format, sign_of_checks) in [(&[][..], "do not overlap"), (&["--json"], "no-overlap")] {
+        let output = |jobs| depan(&[format, &[&path, "--jobs", jobs]].concat()).text();
+        let sequential = output("1");
+        assert_contains(&sequential, &[sign_of_checks]);
+        assert!(sequential == output("2") && sequential == output("7"), "{format:?}");
+    }
+}
+
+#[test]
 fn an_output_file_is_replaced_whole_or_left_alone() {
     let directory = tempfile::tempdir().unwrap();
     let path = path_in(&directory, "graph.json");

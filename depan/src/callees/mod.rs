@@ -98,13 +98,8 @@ impl Callees {
             accesses: &accesses,
             owners: accesses.instructions.iter().map(owner).collect(),
         };
-        let subject = Subject {
-            accesses: &accesses,
-            analysis: &analysis,
-            limits: &options.limits,
-            options: &options,
-            solved_in_focus: &Default::default(),
-        };
+        let solved = Default::default();
+        let subject = Subject::new(&accesses, &analysis, &options, &solved);
         for &id in &open {
             let members = accesses.inside(in_copy(id)).collect_vec();
             if open.iter().all(|&other| other == id || !flow.encloses(other, id)) {

@@ -56,8 +56,8 @@ pub(super) enum Payer {
     Innermost(LoopId),
     /// The other levels in this outermost loop.
     Nest(LoopId),
-    /// The pairs that no verdict rests on.
-    Function,
+    /// The pairs of the region that no verdict rests on.
+    Region,
 }
 
 pub(super) struct Accounts<'a> {
@@ -80,7 +80,7 @@ impl<'a> Accounts<'a> {
                 let nest = flow.nest_of(flow[id].header)[0];
                 start / *self.shares.entry(nest).or_insert_with(|| innermost_loops(flow, nest))
             }
-            Payer::Nest(_) | Payer::Function => start,
+            Payer::Nest(_) | Payer::Region => start,
         })
     }
 

@@ -192,12 +192,12 @@ impl<'a> Tester<'a> {
 
 fn account_of(scev: &Scev<'_>, pair: &Pair<'_>, level: usize) -> Account {
     let payer = match *pair.common.loops {
-        _ if !pair.alias.binds => Payer::Function,
+        _ if !pair.alias.binds => Payer::Region,
         [.., last] if scev.flow()[last].children.is_empty() && level + 1 >= pair.common.loops.len() => {
             Payer::Innermost(last)
         }
         [outermost, ..] => Payer::Nest(outermost),
-        [] => Payer::Function,
+        [] => Payer::Region,
     };
     Account {
         payer,

@@ -22,7 +22,7 @@ use crate::{Check, Limit, Options, Promise, Reason, Scope, graph};
 /// One loop gets this fraction of the solver's steps for a nest.
 const SHARE_OF_STEPS: u64 = 16;
 
-/// The outer loops of a function may solve one system for this many steps of a nest.
+/// The outer loops of a nest may solve one system for this many of its steps.
 const STEPS_PER_SYSTEM: u64 = 300;
 
 /// How often the loop is analysed again, each time with more premises.
@@ -160,13 +160,8 @@ impl Focus<'_, '_> {
         let accesses = self.subject.accesses.restricted(core, members, &options.limits);
         let mut checker = Checker::new(accesses.names, options.assume.clone());
         let (analysis, reached) = graph::gather(&accesses, core, &mut checker, options);
-        let subject = Subject {
-            accesses: &accesses,
-            analysis: &analysis,
-            limits: &options.limits,
-            options,
-            solved_in_focus: &Default::default(),
-        };
+        let solved = Default::default();
+        let subject = Subject::new(&accesses, &analysis, options, &solved);
         let ids = (0..members.len()).collect_vec();
         let examined = Examined::new(core, &subject, self.uses, (self.examined.graph.id, &ids), None);
         let graph = &examined.graph;

@@ -48,7 +48,7 @@ pub struct Options {
     pub omit_subscripts: bool,
     /// How much work a function may take.
     pub limits: Limits,
-    /// Test the pairs of different nests side by side, on rayon's current thread pool. The result is the same.
+    /// Test the pairs and judge the loops of different nests side by side, on rayon's current thread pool. The result is the same.
     pub parallel_nests: bool,
 }
 

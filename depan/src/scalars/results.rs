@@ -20,7 +20,7 @@
 //! So the value must be made from those bits alone, by casts and masks that end the iteration, or else its users must
 //! look at no others.
 
-use std::cell::OnceCell;
+use std::sync::OnceLock;
 
 use depan_ir::{BinaryOp, BlockId, CastOp, ControlFlow, Function, Op, Scalar, Type, ValueId};
 use indexmap::IndexSet;
@@ -38,12 +38,12 @@ pub(crate) type Partials = IndexSet<ValueId, FxBuildHasher>;
 pub(crate) struct Uses<'a> {
     function: &'a Function<'a>,
     flow: &'a ControlFlow,
-    users: OnceCell<FxHashMap<ValueId, SmallVec<[ValueId; 2]>>>,
+    users: OnceLock<FxHashMap<ValueId, SmallVec<[ValueId; 2]>>>,
 }
 
 impl<'a> Uses<'a> {
     pub fn new(function: &'a Function<'a>, flow: &'a ControlFlow) -> Self {
-        Self { function, flow, users: OnceCell::new() }
+        Self { function, flow, users: OnceLock::new() }
     }
 
     pub fn of(&self, value: ValueId) -> &[ValueId] {

@@ -35,8 +35,19 @@ pub(crate) struct Subject<'a> {
     pub analysis: &'a Analysis,
     pub limits: &'a Limits,
     pub options: &'a Options,
-    /// How many systems the second analyses of its outer loops have solved so far.
+    /// How many systems the second analyses of outer loops have solved so far, in the nest at hand.
     pub solved_in_focus: &'a Cell<u64>,
+}
+
+impl<'a> Subject<'a> {
+    pub fn new(
+        accesses: &'a Accesses<'a>,
+        analysis: &'a Analysis,
+        options: &'a Options,
+        solved_in_focus: &'a Cell<u64>,
+    ) -> Self {
+        Self { accesses, analysis, limits: &options.limits, options, solved_in_focus }
+    }
 }
 
 /// The statement graph of one entry to a loop.

@@ -16,40 +16,62 @@ mod lockstep;
 mod obstacles;
 mod promises;
 
+use std::cell::Cell;
+use std::collections::VecDeque;
+
 use depan_ir::LoopId;
 use depan_scev::{Kind, Scev, Sign};
+use itertools::Itertools;
 
 pub(crate) use examined::Examined;
 use fusion::Fusion;
 use lockstep::{Allowed, Carried};
 
+use crate::accesses::Accesses;
+use crate::forks::map_on_forks;
 use crate::limits::Reached;
 use crate::scalars::Uses;
 use crate::statements::Subject;
-use crate::{Limit, Loop, Obstacle};
+use crate::{Analysis, Limit, Loop, Obstacle, Options};
 
-/// The verdict of each loop, by id, and the limits that they lost something to. `finish` may add to each.
-pub(crate) fn judge_loops<'a>(
+/// By id, the verdict of each loop and what `draft` makes of it; and the limits that the verdicts lost something to.
+pub(crate) fn judge_loops<'a, T: Send>(
     scev: &mut Scev<'a>,
-    subject: &Subject<'_>,
-    uses: &Uses<'_>,
-    mut finish: impl FnMut(&mut Scev<'a>, &Examined<'_>, &mut Loop),
-) -> (Vec<Loop>, Reached) {
-    let flow = subject.accesses.aliasing.flow;
+    accesses: &Accesses<'_>,
+    analysis: &Analysis,
+    options: &Options,
+    draft: impl Fn(&mut Scev<'a>, &Subject<'_>, &Uses<'_>, &Examined<'_>, &Loop) -> T + Sync,
+) -> (Vec<Loop>, Vec<T>, Reached) {
+    let flow = accesses.aliasing.flow;
+    let uses = Uses::new(accesses.aliasing.function, flow);
     let mut members = vec![Vec::new(); flow.loop_count()];
-    for (access, place) in subject.analysis.layout.places.iter().enumerate() {
+    for (access, place) in analysis.layout.places.iter().enumerate() {
         place.iter().flat_map(|place| &place.loops).for_each(|id| members[id.index()].push(access));
     }
-    let mut loops: Vec<Loop> = Vec::with_capacity(flow.loop_count());
-    for id in flow.loop_ids().rev() {
-        let inner = flow[id].children.iter().flat_map(|child| &loops[flow.loop_count() - 1 - child.index()].obstacles);
-        let inner_wait = inner.filter(|obstacle| obstacle.0 == Obstacle::Wait).find_map(|obstacle| obstacle.1);
-        let examined = Examined::new(scev, subject, uses, (id, &members[id.index()]), inner_wait);
-        let mut verdict = judge(scev, subject, &examined, &mut loops);
-        finish(scev, &examined, &mut verdict);
-        loops.push(verdict);
-    }
-    loops.reverse();
+    let judge_nest = |scev: &mut Scev<'a>, nest: &&[LoopId]| {
+        let solved = Cell::default();
+        let subject = Subject::new(accesses, analysis, options, &solved);
+        let (mut later, mut drafts) = (VecDeque::<Loop>::new(), VecDeque::new());
+        for &id in nest.iter().rev() {
+            let inner = flow[id].children.iter().flat_map(|child| &later[child.index() - id.index() - 1].obstacles);
+            let inner_wait = inner.filter(|obstacle| obstacle.0 == Obstacle::Wait).find_map(|obstacle| obstacle.1);
+            let examined = Examined::new(scev, &subject, &uses, (id, &members[id.index()]), inner_wait);
+            let verdict = judge(scev, &subject, &examined, later.front_mut());
+            drafts.push_front(draft(scev, &subject, &uses, &examined, &verdict));
+            later.push_front(verdict);
+        }
+        later.into_iter().zip(drafts)
+    };
+    let ids = flow.loop_ids().collect_vec();
+    let nests = ids.chunk_by(|_, &next| flow[next].parent.is_some()).collect_vec();
+    let (mut loops, drafts): (Vec<_>, Vec<_>) = if options.parallel_nests && nests.len() > 1 {
+        map_on_forks(scev, &nests, judge_nest).into_iter().flatten().unzip()
+    } else {
+        nests.iter().flat_map(|nest| judge_nest(scev, nest)).unzip()
+    };
+
+    let solved = Cell::default();
+    let subject = &Subject::new(accesses, analysis, options, &solved);
     let mut reached = Reached::default();
     flow.loop_ids().for_each(|id| reached |= losses(scev, subject, id, members[id.index()].len()));
     let mut previous_child = vec![None; flow.loop_count() + 1];
@@ -60,7 +82,7 @@ pub(crate) fn judge_loops<'a>(
                 Fusion { subject, loops: [before, id], accesses }.legality(scev, &loops, &mut reached);
         }
     }
-    (loops, reached)
+    (loops, drafts, reached)
 }
 
 /// The limits on the size of a loop that may have cost its verdict something. `count` is the number of its accesses.
@@ -72,16 +94,15 @@ fn losses(scev: &mut Scev<'_>, subject: &Subject<'_>, id: LoopId, count: usize) 
         | is_past(Limit::Exits, scev.trip_count(id).exits.len())
 }
 
-/// Judges a loop, and whether its only child may be interchanged with it. `later` has the verdicts of all loops with
-/// higher ids, backwards.
-fn judge(scev: &mut Scev<'_>, subject: &Subject<'_>, examined: &Examined<'_>, later: &mut [Loop]) -> Loop {
+/// Judges a loop, and whether its only child may be interchanged with it. `next` is the verdict of the loop with
+/// the next id, which is its first child if it has any.
+fn judge(scev: &mut Scev<'_>, subject: &Subject<'_>, examined: &Examined<'_>, next: Option<&mut Loop>) -> Loop {
     let Examined { graph, partials, call, .. } = examined;
     let (flow, id, mut recurrences) = (graph.flow, graph.id, examined.recurrences.clone());
     let carried = Carried::by(graph);
     carried.demote_phis_on_cycles(graph, &mut recurrences);
     let mut unroll_and_jam = None;
-    if let [child] = flow[id].children[..] {
-        let inner = &mut later[flow.loop_count() - 1 - child.index()];
+    if let (&[child], Some(inner)) = (&flow[id].children[..], next) {
         unroll_and_jam = Some(jam::unroll_and_jam(graph, &recurrences, (child, inner)));
         inner.interchange = Some(interchange::interchange(scev, graph, (&recurrences, partials), (child, inner)));
     }

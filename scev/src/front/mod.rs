@@ -2,17 +2,21 @@
 
 mod describe;
 mod memos;
+mod snapshot;
 mod symbolic;
 mod verify;
 
 use std::fmt::Display;
 use std::rc::Rc;
+use std::sync::Arc;
 
 use depan_ir::{BlockId, ControlFlow, Function, LoopId, Module, ValueId};
 use depan_solver::Int;
+use rustc_hash::FxHashMap;
 
 pub use describe::{Description, Disposition};
 use memos::Memos;
+pub use snapshot::Snapshot;
 pub use verify::{Mismatch, Verification};
 
 use crate::address::{Address, Addresses, Reach};
@@ -39,6 +43,8 @@ pub struct Scev<'a> {
     arena: Arena,
     prover: Prover<'a>,
     memos: Memos,
+    /// The counts that clients have got, each after the memo that it copies. An `Rc` cannot be part of a [`Snapshot`].
+    given_counts: FxHashMap<LoopId, (Arc<TripCount>, Rc<TripCount>)>,
 }
 
 impl<'a> Scev<'a> {
@@ -60,16 +66,8 @@ impl<'a> Scev<'a> {
     fn of(code: Code<'a>) -> Self {
         let entries = code.flow.loop_ids().map(|id| Rank::of_entry(code.flow, id)).collect();
         let arena = Arena::new(entries, code.function.values.len().max(32));
-        Self { arena, prover: Prover::new(code.flow, code.limits), memos: Memos::new(&code), code }
-    }
-
-    /// A copy for another thread, in which all expressions, contexts and addresses so far mean the same. What either core
-    /// gives out afterwards means nothing to the other. Its [`stats`](Self::stats) start at zero.
-    pub fn fork(&self) -> Self {
-        let Self { code, arena, prover, memos } = self;
-        let fork = Self { code: code.clone(), arena: arena.clone(), prover: prover.clone(), memos: memos.clone() };
-        fork.prover.count(|stats| *stats = Stats::default());
-        fork
+        let (prover, memos) = (Prover::new(code.flow, code.limits), Memos::new(&code));
+        Self { code, arena, prover, memos, given_counts: FxHashMap::default() }
     }
 
     fn integers(&mut self) -> Integers<'_, 'a> {
@@ -165,7 +163,11 @@ impl<'a> Scev<'a> {
 
     /// The backedge-taken count of a loop, valid once it is entered.
     pub fn trip_count(&mut self, id: LoopId) -> Rc<TripCount> {
-        Rc::new(TripCount::clone(&self.guards().trip_count(id)))
+        let count = self.guards().trip_count(id);
+        if self.given_counts.get(&id).is_none_or(|given| !Arc::ptr_eq(&given.0, &count)) {
+            self.given_counts.insert(id, (count.clone(), Rc::new(TripCount::clone(&count))));
+        }
+        self.given_counts[&id].1.clone()
     }
 
     /// A constant that the backedge-taken count never exceeds.

@@ -252,7 +252,7 @@ impl Scev<'_> {
         self.prover.count(|stats| stats.solver_calls += calls);
     }
 
-    /// Counts the work of a [fork](Self::fork).
+    /// Counts the work of a [fork](crate::Snapshot::fork).
     pub fn count_work(&self, more: Stats) {
         self.prover.count(|stats| *stats += more);
     }

@@ -113,6 +113,23 @@ fn forgetting_clears_what_derives_from_a_loop_and_keeps_the_rest() {
 }
 
 #[test]
+fn a_fork_on_another_thread_knows_what_came_before_it() {
+    with_core(&two_loops(), |_, scev| {
+        let counter = scev.expression(named(scev, "%i")).unwrap();
+        assert!(proofs_to_extend(scev, "%i") > 0);
+        let snapshot = depan_scev::Snapshot::of(scev);
+        let go_on = move || {
+            let fork = &mut snapshot.fork();
+            let text = fork.display(counter).to_string();
+            (text, ["%i", "%j"].map(|counter| proofs_to_extend(fork, counter)))
+        };
+        let (text, proofs) = std::thread::scope(|scope| scope.spawn(go_on).join().unwrap());
+        assert_eq!((text, proofs), (scev.display(counter).to_string(), [0, 2]));
+        assert_eq!(proofs_to_extend(scev, "%j"), 2);
+    });
+}
+
+#[test]
 fn declaring_a_load_invariant_revises_earlier_answers() {
     with_core(&two_loops(), |_, scev| {
         assert_eq!(answer(scev, "count %loop"), "at most (127 + (-1 * %a))");
