@@ -14,7 +14,7 @@ use crate::names::printable;
 const CONTEXT: usize = 200;
 
 /// Why an input, or the output, could not be handled.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Failure {
     message: String,
     place: Option<Box<Place>>,
@@ -23,7 +23,7 @@ pub struct Failure {
     quotation: String,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 struct Place {
     /// `file:line:column`
     origin: String,

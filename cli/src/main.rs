@@ -7,6 +7,7 @@
 mod annotate;
 mod arguments;
 mod bitcode;
+mod cleanup;
 mod compare;
 mod compilers;
 mod diagnostic;

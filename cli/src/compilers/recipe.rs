@@ -3,12 +3,11 @@
 use std::ffi::OsString;
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Command, Output, Stdio};
 use std::sync::OnceLock;
 
-use tempfile::TempDir;
-
 use super::{CommandLine, Language, helpers};
+use crate::cleanup::{self, TemporaryFolder};
 use crate::diagnostic::Failure;
 use crate::programs::llvm_programs;
 
@@ -35,7 +34,7 @@ pub struct Compilers {
     /// Whether the IR has to be as the vectorizer would see it.
     optimizes: bool,
     /// Where module files and other by-products go.
-    scratch: OnceLock<std::io::Result<TempDir>>,
+    scratch: OnceLock<Result<TemporaryFolder, Failure>>,
 }
 
 impl Compilers {
@@ -48,11 +47,44 @@ impl Compilers {
     }
 
     fn scratch(&self) -> Result<&Path, Failure> {
-        let folder = self.scratch.get_or_init(|| tempfile::Builder::new().prefix("depan-").tempdir());
-        folder
-            .as_ref()
-            .map(TempDir::path)
-            .map_err(|error| Failure::new(format!("cannot make a temporary folder: {error}")))
+        self.scratch.get_or_init(TemporaryFolder::new).as_ref().map(TemporaryFolder::path).map_err(Failure::clone)
+    }
+
+    /// A fresh folder that is removed when it is dropped, and on a signal.
+    pub fn temporary_folder(&self) -> Result<TemporaryFolder, Failure> {
+        TemporaryFolder::new()
+    }
+
+    fn line(&self, source: &SourceFile) -> CommandLine {
+        CommandLine::new(source.flags.iter().chain(&self.flags).cloned())
+    }
+
+    /// Whether the build or the user turned OpenMP on.
+    pub fn has_openmp(&self, source: &SourceFile) -> bool {
+        self.line(source).last_in("-fopenmp -fopenmp=* -fno-openmp").is_some_and(|flag| !flag.is_in("-fno-*"))
+    }
+
+    /// Whether it is Fortran in fixed form.
+    pub fn is_fixed_form(&self, source: &SourceFile) -> bool {
+        let extension = source.path.extension().unwrap_or_default().to_ascii_lowercase();
+        let by_name = ["f", "for", "ftn", "fpp", "f77"].iter().any(|&fixed| extension == fixed);
+        let by_flag = self.line(source).last_in("-ffixed-form -ffree-form").map(|flag| flag.is_in("-ffixed-form"));
+        source.language == Language::Fortran && by_flag.unwrap_or(by_name)
+    }
+
+    /// Runs the source's compiler on `file` with the flags that give the source its meaning, and then `more`. The file is
+    /// the source, a copy of it, or its preprocessed text. The output is returned whatever the exit status.
+    pub fn front_end(&self, source: &SourceFile, file: &Path, more: &[&str]) -> Result<Output, Failure> {
+        let (mut command, folder) = (self.command(source)?, TemporaryFolder::new()?);
+        if source.language == Language::Fortran {
+            command.arg("-module-dir").arg(folder.path()).arg("-I").arg(self.scratch()?);
+        }
+        let is_preprocessed = file.extension().is_some_and(|extension| extension == "i" || extension == "ii");
+        let line = self.line(source);
+        command.args(line.words_where(|flag| !(flag.is_in("-O*") || is_preprocessed && flag.is_in("-x*"))));
+        command.args(more).arg(file);
+        cleanup::output(&mut command, Stdio::null())
+            .map_err(|error| Failure::new(format!("cannot run {}: {error}", command.get_program().display())))
     }
 
     fn command(&self, source: &SourceFile) -> Result<Command, Failure> {
@@ -146,10 +178,10 @@ impl Compilers {
         }
         let is_like_a_flag = source.path.to_string_lossy().starts_with(['-', '@']);
         let path = if is_like_a_flag { Path::new(".").join(&source.path) } else { source.path.clone() };
-        command.args(&source.flags).args(&self.flags).args(more).arg(path).stdin(Stdio::null());
+        command.args(&source.flags).args(&self.flags).args(more).arg(path);
         let (name, program) = (source.path.display(), command.get_program().display().to_string());
-        let output =
-            command.output().map_err(|error| Failure::new(format!("{name}: cannot run {program}: {error}")))?;
+        let output = cleanup::output(&mut command, Stdio::null())
+            .map_err(|error| Failure::new(format!("{name}: cannot run {program}: {error}")))?;
         if !output.status.success() {
             let failure = Failure::new(format!("{name}: {program} failed to compile it")).quoting(&output.stderr);
             let is_gnu = ["gcc", "g++", "gfortran"]
@@ -172,12 +204,8 @@ impl Compilers {
         let mut command = self.command(source).ok()?;
         command.args(line.words_where(|flag| flag.is_in("--target=* -target -m32 -m64 -mx32 -mabi=*")));
         command.args((source.language == Language::C).then_some("-fno-discard-value-names"));
-        let output = command
-            .args("-g -O0 -w -S -emit-llvm -o -".split(' '))
-            .arg(file.path())
-            .stdin(Stdio::null())
-            .output()
-            .ok()?;
+        command.args("-g -O0 -w -S -emit-llvm -o -".split(' ')).arg(file.path());
+        let output = cleanup::output(&mut command, Stdio::null()).ok()?;
         output.status.success().then_some(output.stdout)
     }
 }
