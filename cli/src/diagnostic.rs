@@ -53,6 +53,11 @@ impl Failure {
         Self { place: Some(Box::new(place)), ..Self::new(&error.message) }
     }
 
+    /// What it says first, without a place or help.
+    pub fn into_message(self) -> String {
+        self.message
+    }
+
     /// Adds what to do about it.
     pub fn help(self, help: impl Display) -> Self {
         Self { help: Some(help.to_string()), ..self }

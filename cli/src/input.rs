@@ -42,7 +42,8 @@ impl Origin {
         match self {
             Self::Ir(path) => Input::read_all(path),
             Self::Source(source) => {
-                Ok(vec![Input::new(source.path.display().to_string(), compilers.compile(source)?)?])
+                let input = Input::new(source.path.display().to_string(), compilers.compile(source)?)?;
+                Ok(vec![Input { source: Some(source.clone()), ..input }])
             }
         }
     }
@@ -54,6 +55,8 @@ pub struct Input {
     pub name: String,
     /// Its IR.
     pub text: String,
+    /// The file that it was compiled from, unless it was given as IR.
+    pub source: Option<SourceFile>,
     /// The bytes that it was decoded from, if those were not UTF-8.
     undecoded: Option<Vec<u8>>,
 }
@@ -95,13 +98,13 @@ impl Input {
     pub fn new(name: String, bytes: Vec<u8>) -> Result<Self, Failure> {
         // LLVM escapes other encodings everywhere but in comments, so replacing them changes no meaning.
         match String::from_utf8(bytes) {
-            Ok(text) => Ok(Self { name, text, undecoded: None }),
+            Ok(text) => Ok(Self { name, text, source: None, undecoded: None }),
             Err(error) if let Some(description) = describe_foreign(error.as_bytes()) => {
                 Err(foreign(&name, description))
             }
             Err(error) => {
                 let text = String::from_utf8_lossy(error.as_bytes()).into_owned();
-                Ok(Self { name, text, undecoded: Some(error.into_bytes()) })
+                Ok(Self { name, text, source: None, undecoded: Some(error.into_bytes()) })
             }
         }
     }

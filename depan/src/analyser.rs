@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use depan_ir::{ControlFlow, Function, LoopId, Module, ValueId};
+use depan_ir::{ControlFlow, Function, LoopId, ModRef, Module, ValueId};
 use depan_scev::{Scev, Stats};
 use itertools::Itertools;
 
@@ -10,6 +10,7 @@ use crate::accesses::Accesses;
 use crate::callees::Callees;
 use crate::checks::Checker;
 use crate::explain::Explainer;
+use crate::memory::Relation;
 use crate::scalars::Uses;
 use crate::search::EdgeSearch;
 use crate::statements::Subject;
@@ -51,7 +52,6 @@ impl<'a> Analyser<'a> {
             |scev: &mut Scev<'a>, subject: &Subject<'_>, uses: &Uses<'_>, examined: &Examined<'_>, verdict: &Loop| {
                 let (mut drafts, lost) = plans::draft(scev, subject, uses, examined, Some(verdict));
                 drafts.parallel = drafts.parallel.or_else(|| callees.plans.get(&examined.graph.id).cloned());
-                drafts.write_directives(scev, subject.accesses, examined);
                 (drafts, lost)
             };
         let (mut loops, drafts, lost) = judge_loops(scev, accesses, &analysis, options, draft);
@@ -155,6 +155,19 @@ impl<'a> Analyser<'a> {
     /// share a byte, and the graph keeps their input dependence. LLVM reports none.
     pub fn apart_if_written(&self, a: usize, b: usize) -> Option<&'static str> {
         self.accesses.apart_if_written(a, b)
+    }
+
+    /// Whether one instruction may write memory that another reads, at any two of their executions in one call of the
+    /// function. It is the answer of aliasing alone, so it holds outside loops too, and compares no subscripts.
+    pub fn may_overwrite(&self, writer: ValueId, reader: ValueId) -> bool {
+        let (memory, function) = (&self.accesses.aliasing.memory, self.accesses.aliasing.function);
+        let classes = |instruction: ValueId, effect: ModRef| {
+            let locations = memory.locations_of(function, instruction).iter();
+            locations.filter(move |location| location.effect.contains(effect)).map(|location| location.class)
+        };
+        classes(writer, ModRef::WRITE)
+            .cartesian_product(classes(reader, ModRef::READ))
+            .any(|(written, read)| !matches!(memory.relation(written, read), Relation::Disjoint(_)))
     }
 
     /// The SCEV core, which knows the loads that aliasing has shown to be invariant.

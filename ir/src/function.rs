@@ -162,6 +162,11 @@ impl Function<'_> {
         Some(&self.promoted_accesses[index].1)
     }
 
+    /// Each promoted load and store with the value that it loaded or stored. Empty without debug information.
+    pub fn promoted_values(&self) -> &[(ValueId, ValueId)] {
+        &self.promoted_values
+    }
+
     /// The `alloca` of the stack slot that a phi stands for, if promotion made it.
     pub fn slot_of(&self, phi: ValueId) -> Option<ValueId> {
         Some(self.promoted_phi(phi)?.slot)

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use crate::debug::{LINK_LIMIT, field, number_field, string_field};
-use crate::{ControlFlow, Function, LoopId, Module, Op, ValueId};
+use crate::{BlockId, Function, GlobalId, Module, Op, ValueId};
 
 /// The family of the source's language.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,11 +24,7 @@ pub enum SourceType {
     /// A pointer.
     Pointer,
     /// An array.
-    #[non_exhaustive]
-    Array {
-        /// Whether the declaration gives every extent, and it is reached through no descriptor.
-        has_extents: bool,
-    },
+    Array,
     /// Any other.
     Other,
 }
@@ -55,6 +51,12 @@ pub struct SourceVariable<'s> {
     pub ty: SourceType,
     /// The number that it is, points to or is an array of.
     pub number: Option<Number>,
+    /// Its size, if that is a constant and it is reached through no descriptor.
+    pub bytes: Option<u64>,
+    /// The line of its declaration.
+    pub line: u32,
+    /// Whether it is declared in a function, as a `static` one may be too.
+    pub is_in_function: bool,
     /// The text of its debug node.
     node: &'s str,
 }
@@ -65,9 +67,12 @@ pub struct SourceVariable<'s> {
 pub struct SourceLoop<'m, 's> {
     /// The language.
     pub language: Language,
+    /// The line on which it starts.
+    pub line: u32,
+    /// The column at which it starts.
+    pub column: u32,
     module: &'m Module<'s>,
     function: &'m Function<'s>,
-    line: u32,
     /// The scope of a `for` statement, in which its counter may be declared.
     head: Option<&'s str>,
     /// The scopes around the statement, innermost first.
@@ -170,68 +175,105 @@ impl<'s> Module<'s> {
     /// The variable that a global, a stack slot or a Fortran argument is the address of, or that a value was put in.
     pub fn source_variable(&self, function: &Function<'s>, value: ValueId) -> Option<SourceVariable<'s>> {
         let node = self.variable_node(function, value).filter(|node| !word(node, "flags:").contains("Artificial"))?;
-        let own = self.plain_type(node, "type:")?;
-        let ty = match self.subranges(own) {
-            Some(ranges) => {
-                let has_counts = ranges.iter().all(|range| field(range, "count:").is_some());
-                SourceType::Array { has_extents: has_counts && field(own, "dataLocation:").is_none() }
-            }
-            None if word(own, "tag:") == "DW_TAG_pointer_type" => SourceType::Pointer,
-            None if own.starts_with("!DIBasicType") => SourceType::Scalar,
+        let declared = self.plain_type(node, "type:")?;
+        let ty = match self.subranges(declared) {
+            Some(_) => SourceType::Array,
+            None if word(declared, "tag:") == "DW_TAG_pointer_type" => SourceType::Pointer,
+            None if declared.starts_with("!DIBasicType") => SourceType::Scalar,
             None => SourceType::Other,
         };
-        let element = if ty == SourceType::Scalar { Some(own) } else { self.plain_type(own, "baseType:") };
+        let element = if ty == SourceType::Scalar { Some(declared) } else { self.plain_type(declared, "baseType:") };
         let number = element.filter(|element| element.starts_with("!DIBasicType")).and_then(|element| {
             let (encoding, bits) = (word(element, "encoding:"), number_field(element, "size:")?);
             let is_unsigned = encoding.contains("unsigned") || encoding == "DW_ATE_boolean";
             Some(Number { bytes: u64::from(bits / 8), is_float: encoding == "DW_ATE_float", is_unsigned })
         });
-        Some(SourceVariable { name: string_field(node, "name:")?, ty, number, node })
+        let scope = self.metadata.follow(node, "scope:").unwrap_or_default();
+        Some(SourceVariable {
+            name: string_field(node, "name:")?,
+            ty,
+            number,
+            bytes: self.size_of_type(declared),
+            line: number_field(node, "line:").unwrap_or(0),
+            is_in_function: scope.contains("DISubprogram(") || scope.contains("DILexicalBlock"),
+            node,
+        })
     }
 
-    /// The statement of a loop. `None` unless its function's debug information says that it was not optimized.
-    pub fn source_loop<'m>(
-        &'m self,
-        function: &'m Function<'s>,
-        flow: &ControlFlow,
-        id: LoopId,
-    ) -> Option<SourceLoop<'m, 's>> {
-        let subprogram = self.metadata.node(self[function.global].debug_info?)?.text;
-        (!subprogram.contains("DISPFlagOptimized")).then_some(())?;
-        let place = function[function.terminator(flow[id].header)]
-            .location
-            .filter(|&place| self.inlined_at(place).is_none())?;
+    /// The bytes of a type, if they are a constant and it is reached through no descriptor.
+    fn size_of_type(&self, ty: &'s str) -> Option<u64> {
+        let stated = |ty: &str| word(ty, "size:").parse::<u64>().ok().map(|bits| bits / 8);
+        let Some(ranges) = self.subranges(ty) else { return stated(ty) };
+        if field(ty, "dataLocation:").is_some() {
+            return None;
+        }
+        // Flang states the extents of an array, and not its size.
+        let from_extents = || {
+            let element = stated(self.plain_type(ty, "baseType:")?)?;
+            ranges.iter().try_fold(element, |bytes, range| bytes.checked_mul(word(range, "count:").parse().ok()?))
+        };
+        stated(ty).or_else(from_extents)
+    }
+
+    /// The names of the variables that a function's debug information lists, each as often as it is declared.
+    pub fn variable_names(&self, function: &Function<'s>) -> Vec<Cow<'s, str>> {
+        let mut nodes: Vec<&str> = function.variables.iter().map(|&(_, node)| node).collect();
+        nodes.sort_by_key(|node| node.as_ptr());
+        nodes.dedup_by_key(|node| node.as_ptr());
+        nodes.into_iter().filter_map(|node| string_field(node, "name:")).collect()
+    }
+
+    /// Whether the debug information of a function says that it was optimized.
+    pub fn is_optimized(&self, function: &Function<'_>) -> bool {
+        let subprogram = self[function.global].debug_info.and_then(|node| self.metadata_text(node));
+        subprogram.is_some_and(|text| text.contains("DISPFlagOptimized"))
+    }
+
+    /// The body that this module, or one that it was linked with, has for a function. The linker may replace it.
+    pub fn body_of(&self, global: GlobalId) -> Option<&Function<'s>> {
+        let defined = self[global].body.and_then(|position| self.functions.get(position));
+        defined.or_else(|| self.imported.get(&global))
+    }
+
+    /// The statement of a loop that the branch at the end of `test` leaves. `None` if its function was optimized or has
+    /// no debug information, or if the loop was inlined there.
+    pub fn source_loop<'m>(&'m self, function: &'m Function<'s>, test: BlockId) -> Option<SourceLoop<'m, 's>> {
+        let place = function[function.terminator(test)].location?;
+        if self.is_optimized(function) || self.inlined_at(place).is_some() {
+            return None;
+        }
         let place = self.metadata.node(place)?.text;
+        let (line, column) = (number_field(place, "line:")?, number_field(place, "column:")?);
+        let language = self.language(function)?;
         let scopes =
             std::iter::successors(self.metadata.follow(place, "scope:"), |scope| self.metadata.follow(scope, "scope:"));
-        let (mut scopes, language): (Vec<_>, _) = (scopes.take(LINK_LIMIT).collect(), self.language(function)?);
-        let is_here = |scope: &&str| {
-            ["line:", "column:"].iter().all(|label| number_field(scope, label) == number_field(place, label))
+        let mut scopes: Vec<_> = scopes.take(LINK_LIMIT).collect();
+        let is_of_statement = |scope: &&&str| {
+            language == Language::C
+                && scope.contains("DILexicalBlock(")
+                && (number_field(scope, "line:"), number_field(scope, "column:")) == (Some(line), Some(column))
         };
-        let own = scopes
-            .iter()
-            .take_while(|scope| language == Language::C && scope.contains("DILexicalBlock(") && is_here(scope))
-            .count();
-        let head = scopes.drain(..own).next_back();
-        Some(SourceLoop { language, module: self, function, line: number_field(place, "line:")?, head, scopes })
+        let of_statement = scopes.iter().take_while(is_of_statement).count();
+        let head = scopes.drain(..of_statement).next_back();
+        Some(SourceLoop { language, line, column, module: self, function, head, scopes })
     }
 }
 
 impl<'s> SourceLoop<'_, 's> {
-    /// Whether an instruction belongs to the first clause of its `for` statement.
-    pub fn initializes(&self, instruction: ValueId) -> bool {
+    /// Whether an instruction before the loop belongs to its statement, or to a call there that was inlined. In C that is
+    /// the first clause of the `for`; in Fortran it is the start, the bound and the step.
+    pub fn is_in_head(&self, instruction: ValueId) -> bool {
         let metadata = &self.module.metadata;
-        let scope =
-            self.function[instruction].location.and_then(|place| metadata.follow(metadata.node(place)?.text, "scope:"));
-        scope.zip(self.head).is_some_and(|(scope, head)| std::ptr::eq(scope, head))
-    }
-
-    /// Whether an instruction is on the statement's first line.
-    pub fn is_on_first_line(&self, instruction: ValueId) -> bool {
-        self.function[instruction]
-            .location
-            .and_then(|place| self.module.location(place))
-            .is_some_and(|place| place.line == self.line)
+        let outermost = self.module.calls_around(self.function[instruction].location).last();
+        let Some(place) = outermost.and_then(|place| self.module.metadata_text(place)) else { return false };
+        match self.language {
+            Language::C => {
+                metadata.follow(place, "scope:").zip(self.head).is_some_and(|(scope, head)| std::ptr::eq(scope, head))
+            }
+            Language::Fortran => {
+                (number_field(place, "line:"), number_field(place, "column:")) == (Some(self.line), Some(self.column))
+            }
+        }
     }
 
     /// Whether a variable is declared in the statement, or in a function that was inlined there.

@@ -78,6 +78,7 @@ pub fn compare_file(input: &Input, opt: &Path, selection: &Mutex<Selection<'_>>)
             chosen: None,
             has_helpers: false,
             stats: &stats,
+            analyses: None,
         };
         let (mut analyser, analysis) = subject.analyse(&options);
         let mut describer = Describer::new(&subject, &mut analyser, &analysis, &options, 4);

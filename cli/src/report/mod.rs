@@ -20,7 +20,7 @@ use depan::{Analyser, Analysis, Options, Scope};
 use depan_ir::{ControlFlow, Frame, Function, Location, LoopId, Module, ValueId};
 use depan_scev::Scev;
 
-use crate::run::{Phase, Stats, Stop};
+use crate::run::{Analyses, Phase, Stats, Stop};
 pub use notation::counted;
 
 /// Output that is written function by function. Several threads may be in [`Report::function`] at once.
@@ -28,6 +28,11 @@ pub trait Report: Sync {
     /// Writes what comes before all inputs.
     fn start(&self, _out: &mut dyn Write) -> io::Result<()> {
         Ok(())
+    }
+
+    /// The options of its analyses, if it shows the directives of plans.
+    fn options_for_directives(&self) -> Option<&Options> {
+        None
     }
 
     /// Looks at the chosen functions of one input together, before any is analysed.
@@ -72,11 +77,17 @@ pub struct Subject<'a> {
     /// Whether it may give work to the other threads of the pool.
     pub has_helpers: bool,
     pub stats: &'a Stats,
+    /// The analyses of its input that were made before the report, for their directives.
+    pub analyses: Option<&'a Analyses>,
 }
 
 impl<'a> Subject<'a> {
     /// Its analysis, and the analyser for further questions.
     pub fn analyse(&self, options: &'a Options) -> (Analyser<'a>, Analysis) {
+        if let Some(analysis) = self.earlier_analysis() {
+            let analyser = || Analyser::new(self.module, self.function, self.flow, options);
+            return (self.stats.time(Phase::Analyse, analyser), analysis);
+        }
         let mut options = options.clone();
         options.parallel_nests = self.has_helpers && self.function.values.len() >= PARALLEL_VALUES;
         let (analyser, analysis) = self.stats.time(Phase::Analyse, || {
@@ -87,6 +98,15 @@ impl<'a> Subject<'a> {
         self.stats.count(&[("accesses", analysis.accesses.len() as u64)]);
         self.stats.count_core(&analyser.stats());
         (analyser, analysis)
+    }
+
+    /// Its analysis alone.
+    fn analysis(&self, options: &'a Options) -> Analysis {
+        self.earlier_analysis().unwrap_or_else(|| self.analyse(options).1)
+    }
+
+    fn earlier_analysis(&self) -> Option<Analysis> {
+        self.analyses?.take(self.position)
     }
 
     /// Puts questions to a SCEV core of its own, which knows nothing of memory.
@@ -116,7 +136,7 @@ impl<'a> Subject<'a> {
         self.module.location_of_function(self.function)
     }
 
-    fn shows_loop(&self, id: usize) -> bool {
+    pub fn shows_loop(&self, id: usize) -> bool {
         self.chosen.is_none_or(|chosen| chosen[id])
     }
 

@@ -1,6 +1,7 @@
 //! Takes each input through a report: read, parse, choose functions, analyse them in parallel, write in order.
 
 mod advice;
+mod directives;
 mod ordered;
 mod origins;
 mod output;
@@ -18,11 +19,13 @@ use indicatif::{ProgressBar, ProgressStyle};
 use rayon::prelude::*;
 
 use crate::arguments::Files;
-use crate::compilers::Compilers;
+use crate::compilers::{Compilers, Program};
 use crate::diagnostic::Failure;
 use crate::input::{Input, Origin};
 use crate::report::{Report, Subject};
 use advice::Advice;
+pub use directives::Analyses;
+use directives::Chosen;
 pub use output::Output;
 pub use places::Place;
 use places::Places;
@@ -69,8 +72,18 @@ pub fn run(report: &dyn Report, files: &Files, places: &[Place]) -> ExitCode {
         Err(failure) => return fail(0, &failure, 1).into(),
     };
     let (selection, places, compilers) = (Selection::new(&files.functions), Places::new(places), files.compilers());
-    let mut run =
-        Run { report, files, selection, places, stats: Stats::new(), threads: None, status: 0, has_results: false };
+    let program = Program::new(&compilers, &found.neighbours);
+    let mut run = Run {
+        report,
+        files,
+        program: &program,
+        selection,
+        places,
+        stats: Stats::new(),
+        threads: None,
+        status: 0,
+        has_results: false,
+    };
     found.failures.iter().for_each(|failure| run.fail(failure, 1));
     if found.neighbours.len() > 1 {
         compilers.write_modules(found.neighbours.iter());
@@ -121,6 +134,7 @@ pub fn exit(status: u8, written: io::Result<()>) -> ExitCode {
 struct Run<'a> {
     report: &'a dyn Report,
     files: &'a Files,
+    program: &'a Program<'a>,
     selection: Selection<'a>,
     places: Places<'a>,
     stats: Stats,
@@ -207,12 +221,23 @@ impl Run<'_> {
         }
         self.report.survey(module, &functions);
         self.report.begin(&input.name, &functions, output)?;
+        let has_helpers = self.threads.is_some_and(|threads| threads > 1);
+        let analyses = input.source.as_ref().zip(self.report.options_for_directives()).map(|(source, options)| {
+            let chosen = Chosen { source, module, functions: &functions, loops: &loops, has_helpers };
+            directives::analyse(&chosen, self.program, options, &self.stats)
+        });
         let advice = Advice::default();
         let progress = self.progress_bar(input, &functions);
         let written = ordered::write_each(functions.len(), threads, output, |position, out| {
             let function = functions[position];
             let _blame = Blame { input: &input.name, function };
-            self.function(module, function, (position, loops.get(position).map(Vec::as_slice)), &advice, out)?;
+            let flow = &self.stats.time(Phase::ControlFlow, || ControlFlow::new(function));
+            let (chosen, analyses) = (loops.get(position).map(Vec::as_slice), analyses.as_ref());
+            let subject =
+                Subject { module, function, flow, position, chosen, has_helpers, stats: &self.stats, analyses };
+            self.stats.count(&[("functions", 1), ("loops", flow.loop_count() as u64)]);
+            advice.inspect(&subject);
+            self.stats.time(Phase::Report, || self.report.function(&subject, out))?;
             progress.inc(function.values.len() as u64);
             Ok(())
         });
@@ -222,22 +247,6 @@ impl Run<'_> {
         output.flush()?;
         advice.print(&input.name, module, self.files.project.is_none());
         Ok(())
-    }
-
-    fn function(
-        &self,
-        module: &Module<'_>,
-        function: &Function<'_>,
-        (position, chosen): (usize, Option<&[bool]>),
-        advice: &Advice,
-        out: &mut dyn Write,
-    ) -> Result<(), Stop> {
-        let flow = self.stats.time(Phase::ControlFlow, || ControlFlow::new(function));
-        let has_helpers = self.threads.is_some_and(|threads| threads > 1);
-        let subject = Subject { module, function, flow: &flow, position, chosen, has_helpers, stats: &self.stats };
-        self.stats.count(&[("functions", 1), ("loops", flow.loop_count() as u64)]);
-        advice.inspect(&subject);
-        self.stats.time(Phase::Report, || self.report.function(&subject, out))
     }
 
     fn start_threads(&mut self) -> usize {

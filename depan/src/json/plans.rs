@@ -32,9 +32,12 @@ struct VectorPlan<'a> {
     /// The ids of the loop's accesses, but for promoted ones, in the order in which lockstep must run them.
     order: &'a [usize],
     variables: Vec<Variable<'a>>,
-    /// The OpenMP directive for the loop statement; present if the plan can be written in the source's names.
+    /// The OpenMP directive for the loop statement; present if one is known to be right for the source.
     #[serde(skip_serializing_if = "Option::is_none")]
     directive: Option<&'a str>,
+    /// Why it has no directive, and what the user can change if anything; present if `directive` is not.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    no_directive: Option<&'a str>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -44,9 +47,12 @@ struct ParallelPlan<'a> {
     /// What the client must do or accept: `reassociation`, `scalar-tail` and so on.
     needs: Vec<&'static str>,
     variables: Vec<Variable<'a>>,
-    /// The OpenMP directive for the loop statement; present if the plan can be written in the source's names.
+    /// The OpenMP directive for the loop statement; present if one is known to be right for the source.
     #[serde(skip_serializing_if = "Option::is_none")]
     directive: Option<&'a str>,
+    /// Why it has no directive, and what the user can change if anything; present if `directive` is not.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    no_directive: Option<&'a str>,
 }
 
 /// Something that iterations may not simply share.
@@ -88,12 +94,14 @@ impl<'a> Plans<'a> {
             needs: names(&plan.needs),
             order: &plan.order,
             directive: plan.directive.as_deref(),
+            no_directive: plan.no_directive.as_deref(),
             variables: variables(&plan.variables),
         });
         let parallel = plans.parallel.as_ref().map(|plan| ParallelPlan {
             checks: &plan.checks,
             needs: names(&plan.needs),
             directive: plan.directive.as_deref(),
+            no_directive: plan.no_directive.as_deref(),
             variables: variables(&plan.variables),
         });
         Self { vector, parallel, parallel_if_assumed: plans.parallel_if_assumed.iter().map(|own| own.name()).collect() }

@@ -18,7 +18,6 @@ mod bands;
 mod conditions;
 mod constraints;
 mod copies;
-mod directives;
 mod exits;
 mod focus;
 mod leaves;
@@ -35,14 +34,12 @@ use depan_ir::{BlockId, Op, ValueId};
 use depan_scev::{ExitCount, Scev};
 use itertools::Itertools;
 
-use crate::accesses::Accesses;
 use crate::limits::Reached;
 use crate::scalars::Uses;
 use crate::statements::{StatementGraph, Subject};
 use crate::verdicts::Examined;
 use crate::{Check, Licence, Limit, Limits, Loop, Need, Options, ParallelPlan, Plans, Variable, VectorPlan};
 use copies::Candidates;
-use directives::Statement;
 use planner::Planner;
 use roles::Roles;
 pub(crate) use slices::slice;
@@ -50,6 +47,9 @@ use vouched::Vouched;
 
 /// How many times as many accesses as an innermost loop any other may have. Its plan covers those of the loops inside it.
 const OUTER_FACTOR: u64 = 8;
+
+/// Why a plan has no directive until a client that has the source writes one.
+const NO_SOURCE: &str = "Only IR was given, and a directive has to be checked against the source file.";
 
 /// The limits on the plans of one loop.
 fn limits_for(subject: &Subject<'_>, graph: &StatementGraph<'_>) -> Limits {
@@ -66,7 +66,6 @@ pub(crate) struct Draft {
     pub variables: Vec<Variable>,
     /// Whether it has a reduction in an array, to which one under premises is preferred.
     reduces_array: bool,
-    directive: Option<String>,
     /// Of a vector plan.
     width: Option<u64>,
     order: Vec<usize>,
@@ -87,40 +86,22 @@ impl Drafts {
         self.vector.iter_mut().chain(&mut self.parallel)
     }
 
-    /// Gives each plan its directive, if it can have one.
-    pub fn write_directives(&mut self, scev: &mut Scev<'_>, all: &Accesses<'_>, examined: &Examined<'_>) {
-        let has_plan = self.each().next().is_some();
-        let Some(statement) = has_plan.then(|| Statement::of(all, examined)).flatten() else { return };
-        let is_independent = self
-            .parallel
-            .as_ref()
-            .zip(self.vector.as_ref())
-            .is_some_and(|(a, b)| a.checks.iter().all(|own| b.checks.contains(own)));
-        // Without `safelen`, a compiler takes the directive to mean that nothing is carried.
-        let innermost = examined.graph.flow[examined.graph.id].children.is_empty();
-        if let Some(draft) = self.vector.as_mut().filter(|draft| innermost && (draft.width.is_some() || is_independent))
-        {
-            draft.directive = statement.directive(scev, draft, true);
-        }
-        if let Some(draft) = &mut self.parallel {
-            draft.directive = statement.directive(scev, draft, false);
-        }
-    }
-
     /// The plans, with the id that `number` gives each check.
     pub fn numbered(self, mut number: impl FnMut(Check) -> usize) -> Plans {
         let mut ids = |checks: Vec<Check>| checks.into_iter().map(&mut number).unique().collect();
         let sorted = |needs: Vec<Need>| needs.into_iter().sorted().dedup().collect();
-        let vector = self.vector.map(|Draft { checks, needs, variables, width, order, directive, .. }| VectorPlan {
+        let vector = self.vector.map(|Draft { checks, needs, variables, width, order, .. }| VectorPlan {
             width,
             checks: ids(checks),
             needs: sorted(needs),
             order,
-            directive,
+            directive: None,
+            no_directive: Some(NO_SOURCE.into()),
             variables,
         });
         let parallel = self.parallel.map(|draft| ParallelPlan {
-            directive: draft.directive,
+            directive: None,
+            no_directive: Some(NO_SOURCE.into()),
             checks: ids(draft.checks),
             needs: sorted(draft.needs),
             variables: draft.variables,

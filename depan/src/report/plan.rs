@@ -31,8 +31,10 @@ pub struct VectorPlan {
     pub order: Vec<usize>,
     /// What lanes may not simply share.
     pub variables: Vec<Variable>,
-    /// The OpenMP directive for the loop statement, if the plan can be written in the source's names.
+    /// The OpenMP directive for the loop statement. The crate `depan-openmp` writes it, given the source.
     pub directive: Option<String>,
+    /// If it has no directive, a sentence that says why.
+    pub no_directive: Option<String>,
 }
 
 /// The iterations may run in any order, or all at once.
@@ -45,8 +47,10 @@ pub struct ParallelPlan {
     pub needs: Vec<Need>,
     /// What iterations may not simply share.
     pub variables: Vec<Variable>,
-    /// The OpenMP directive for the loop statement, if the plan can be written in the source's names.
+    /// The OpenMP directive for the loop statement. The crate `depan-openmp` writes it, given the source.
     pub directive: Option<String>,
+    /// If it has no directive, a sentence that says why.
+    pub no_directive: Option<String>,
     /// The source and sink of each dependence that may be left within one iteration where the checks pass. `None` if no
     /// more is known of those than the graph says.
     pub within_iteration: Option<Vec<(usize, usize)>>,

@@ -54,11 +54,7 @@ impl<'w, 'a> Describer<'w, 'a> {
                 None => card.add(label, style, [text]),
             }
         }
-        let directives = [
-            verdict.plans.vector.as_ref().map(|plan| &plan.directive),
-            verdict.plans.parallel.as_ref().map(|plan| &plan.directive),
-        ];
-        card.add_plain("openmp", directives.into_iter().flatten().flatten().flat_map(|directive| directive.lines()));
+        card.add_plain("openmp", plans::directives(&verdict.plans));
         if let Some((style, text)) = verdict.promise.as_ref().map(|promise| self.promise(promise)) {
             card.add("promise", style, [text]);
         }

@@ -90,3 +90,20 @@ fn variables(all: &[Variable], worker: &str, terms: &Terms<'_>) -> Vec<String> {
         })
         .collect()
 }
+
+/// The directive of each plan, and for one without, the reason.
+pub fn directives(plans: &depan::Plans) -> Vec<String> {
+    let simd = plans.vector.as_ref().map(|plan| ("no simd directive", &plan.directive, &plan.no_directive));
+    let parallel = plans.parallel.as_ref().map(|plan| ("no parallel directive", &plan.directive, &plan.no_directive));
+    if let (Some((_, _, Some(first))), Some((_, _, Some(second)))) = (simd, parallel)
+        && first == second
+    {
+        return vec![format!("no directive. {first}")];
+    }
+    let mut lines = Vec::new();
+    for (none, directive, reason) in simd.into_iter().chain(parallel) {
+        lines.extend(directive.iter().flat_map(|text| text.lines()).map(String::from));
+        lines.extend(reason.iter().map(|reason| format!("{none}. {reason}")));
+    }
+    lines
+}

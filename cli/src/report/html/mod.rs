@@ -187,6 +187,10 @@ impl Html {
 }
 
 impl Report for Html {
+    fn options_for_directives(&self) -> Option<&Options> {
+        Some(&self.options)
+    }
+
     fn start(&self, out: &mut dyn Write) -> io::Result<()> {
         let head = include_str!("page.html").replace("/* style */", include_str!("page.css"));
         write!(out, "{head}<script type=\"application/x-ndjson\" id=\"records\">")

@@ -33,12 +33,16 @@ impl Json {
 }
 
 impl Report for Json {
+    fn options_for_directives(&self) -> Option<&Options> {
+        Some(&self.options)
+    }
+
     fn begin(&self, input: &str, _: &[&depan_ir::Function<'_>], out: &mut dyn Write) -> Result<(), Stop> {
         Ok(self.layout.open(&Document::new(input, &self.options, Vec::new()), out)?)
     }
 
     fn function(&self, subject: &Subject<'_>, out: &mut dyn Write) -> Result<(), Stop> {
-        let (_, analysis) = subject.analyse(&self.options);
+        let analysis = subject.analysis(&self.options);
         let pieces = Pieces::new(subject.module, subject.function, &analysis, self.compact).only(subject.chosen);
         self.layout.open_function(subject.position, &pieces.head(subject.flow), &["dependences"], out)?;
         Records::write(self.layout, out, |list| pieces.write_accesses(list))?;

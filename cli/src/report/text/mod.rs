@@ -64,6 +64,10 @@ impl Text {
 }
 
 impl Report for Text {
+    fn options_for_directives(&self) -> Option<&Options> {
+        Some(&self.options)
+    }
+
     fn survey(&self, module: &Module<'_>, functions: &[&Function<'_>]) {
         self.input().copies = Copies::among(module, functions);
     }

@@ -1,0 +1,147 @@
+//! The compiler of one source file, as the writer of OpenMP directives asks for it.
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output, Stdio};
+use std::sync::OnceLock;
+
+use depan_openmp::{Compiler, Dialect, has_unseen_openmp};
+
+use super::{Compilers, Language, SourceFile};
+use crate::cleanup::{self, TemporaryFolder};
+use crate::diagnostic::Failure;
+
+const STAND_IN_NAME: &str = "stand-in";
+
+/// The sources that a run takes for one program.
+pub struct Program<'p> {
+    compilers: &'p Compilers,
+    /// Each with whether it has OpenMP that its analysis did not see, once that has been asked.
+    sources: Vec<(&'p SourceFile, OnceLock<bool>)>,
+}
+
+impl<'p> Program<'p> {
+    pub fn new(compilers: &'p Compilers, sources: &'p [SourceFile]) -> Self {
+        Self { compilers, sources: sources.iter().map(|source| (source, OnceLock::new())).collect() }
+    }
+
+    /// `None` if OpenMP is not for its language.
+    pub fn front_end(&'p self, source: &'p SourceFile) -> Option<FrontEnd<'p>> {
+        let dialect = match source.language {
+            Language::C => Dialect::C,
+            Language::Cpp => Dialect::Cpp,
+            Language::Fortran if self.compilers.is_fixed_form(source) => Dialect::FixedFortran,
+            Language::Fortran => Dialect::FreeFortran,
+            Language::Rust => return None,
+        };
+        Some(FrontEnd { program: self, source, dialect })
+    }
+}
+
+pub struct FrontEnd<'p> {
+    program: &'p Program<'p>,
+    source: &'p SourceFile,
+    pub dialect: Dialect,
+}
+
+/// A text in a temporary file, which stands in for the source.
+struct StandIn {
+    path: PathBuf,
+    _folder: TemporaryFolder,
+}
+
+impl FrontEnd<'_> {
+    fn run(&self, file: &Path, flags: &[&str]) -> Result<Output, String> {
+        // A copy of a Fortran source has to find what the source includes from its own folder.
+        let home = std::path::absolute(&self.source.path).map_err(|error| error.to_string())?;
+        let include = format!("-I{}", home.parent().unwrap_or(&home).display());
+        let is_fortran_copy = self.dialect.is_fortran() && file != self.source.path;
+        let flags = [&["-w"], flags, Vec::from_iter(is_fortran_copy.then_some(&*include)).as_slice()].concat();
+        let file = std::path::absolute(file).map_err(|error| error.to_string())?;
+        succeeded(self.program.compilers.front_end(self.source, &file, &flags).map_err(Failure::into_message)?)
+    }
+
+    fn stand_in(&self, text: &str) -> Result<StandIn, String> {
+        let folder = self.program.compilers.temporary_folder().map_err(Failure::into_message)?;
+        let extension = match self.dialect {
+            Dialect::C => "i".as_ref(),
+            Dialect::Cpp => "ii".as_ref(),
+            Dialect::FreeFortran | Dialect::FixedFortran => self.source.path.extension().unwrap_or_default(),
+        };
+        let path = folder.path().join(STAND_IN_NAME).with_extension(extension);
+        std::fs::write(&path, text).map_err(|error| format!("cannot write a temporary file: {error}"))?;
+        Ok(StandIn { path, _folder: folder })
+    }
+}
+
+impl Compiler for FrontEnd<'_> {
+    fn is_source(&self, path: &Path) -> bool {
+        same_file::is_same_file(path, &self.source.path).unwrap_or(false)
+    }
+
+    fn has_openmp(&self) -> bool {
+        self.program.compilers.has_openmp(self.source)
+    }
+
+    fn preprocess(&self, with_openmp: bool) -> Result<String, String> {
+        let mut flags = vec!["-E"];
+        if !self.dialect.is_fortran() {
+            // The level defines macros, and this is the one that the file was analysed at.
+            flags.extend(["-dD", "-O1"]);
+        }
+        flags.extend(with_openmp.then_some("-fopenmp"));
+        self.run(&self.source.path, &flags).map(printed)
+    }
+
+    fn parse_tree(&self, text: &str) -> Result<String, String> {
+        // Only flang's front end prints the tree, so the driver is asked how it would call that.
+        let copy = self.stand_in(text)?;
+        let plan = self.run(&copy.path, &["-###", "-fopenmp", "-fsyntax-only"])?;
+        let plan = String::from_utf8_lossy(&plan.stderr);
+        let words = plan.lines().find(|line| line.contains("\"-fc1\"")).and_then(shlex::split);
+        let Some([program, arguments @ ..]) = words.as_deref() else {
+            return Err("it does not say how it calls its front end".into());
+        };
+        let mut command = Command::new(program);
+        for argument in arguments {
+            command.arg(if argument == "-fsyntax-only" { "-fdebug-dump-parse-tree-no-sema" } else { argument });
+        }
+        if let Some(directory) = &self.source.directory {
+            command.current_dir(directory);
+        }
+        let output = cleanup::output(&mut command, Stdio::null()).map_err(|error| format!("{program}: {error}"))?;
+        succeeded(output).map(printed)
+    }
+
+    fn compile_with_openmp(&self, text: &str) -> Result<String, String> {
+        let copy = self.stand_in(text)?;
+        self.run(&copy.path, &["-fopenmp", "-g", "-O0", "-S", "-emit-llvm", "-o", "-"]).map(printed)
+    }
+
+    fn has_neighbour_with_unseen_openmp(&self) -> bool {
+        let mut others = self.program.sources.iter().filter(|(other, _)| other.path != self.source.path);
+        others.any(|(other, answer)| {
+            *answer.get_or_init(|| self.program.front_end(other).is_some_and(|compiler| has_unseen_openmp(&compiler)))
+        })
+    }
+}
+
+fn printed(output: Output) -> String {
+    String::from_utf8_lossy(&output.stdout).into_owned()
+}
+
+/// The error is the compiler's first message, without its place, which may be in a temporary file.
+fn succeeded(output: Output) -> Result<Output, String> {
+    if output.status.success() {
+        return Ok(output);
+    }
+    let stderr = String::from_utf8_lossy(&output.stderr);
+    let mut messages = stderr.lines().filter_map(|line| match line.find("not yet implemented") {
+        Some(start) => Some(&line[start..]),
+        None => Some(line.split_once("error: ")?.1),
+    });
+    // Flang starts with a line that only names the file.
+    match messages.find(|message| !message.contains(&format!("/{STAND_IN_NAME}."))) {
+        Some(message) => Err(message.trim_end_matches('.').into()),
+        None => Err(format!("it ends with {}", output.status)),
+    }
+}

@@ -1,0 +1,76 @@
+//! Gives the plans of a source file their OpenMP directives. The compiler checks those of a file together, so its functions
+//! are all analysed before any is reported.
+
+use std::sync::{Mutex, PoisonError};
+
+use depan::{Analysis, Options};
+use depan_ir::{ControlFlow, Function, Module};
+use depan_openmp::FileDirectives;
+use rayon::prelude::*;
+
+use super::{Blame, Stats};
+use crate::compilers::{Program, SourceFile};
+use crate::report::Subject;
+
+/// By the position of a chosen function, its analysis, until its report takes that.
+#[derive(Default)]
+pub struct Analyses {
+    by_position: Vec<Mutex<Option<Analysis>>>,
+}
+
+impl Analyses {
+    pub fn take(&self, position: usize) -> Option<Analysis> {
+        self.by_position.get(position)?.lock().unwrap_or_else(PoisonError::into_inner).take()
+    }
+}
+
+/// The chosen part of a source file.
+pub struct Chosen<'a> {
+    pub source: &'a SourceFile,
+    pub module: &'a Module<'a>,
+    pub functions: &'a [&'a Function<'a>],
+    /// By function and loop, whether it was asked for. Empty if all were.
+    pub loops: &'a [Vec<bool>],
+    pub has_helpers: bool,
+}
+
+/// The analyses of the functions that have loops.
+pub fn analyse(chosen: &Chosen<'_>, program: &Program<'_>, options: &Options, stats: &Stats) -> Analyses {
+    let Chosen { source, module, functions, has_helpers, .. } = *chosen;
+    let (input, front_end) = (source.path.display().to_string(), program.front_end(source));
+    // The compiler has just read the file. Should it be gone, no line of it starts a loop.
+    let bytes = std::fs::read(&source.path).unwrap_or_default();
+    let text = String::from_utf8_lossy(&bytes);
+    let flows: Vec<_> = functions.iter().map(|function| ControlFlow::new(function)).collect();
+    let directives = front_end.as_ref().map(|compiler| FileDirectives::new(module, &text, compiler.dialect, compiler));
+
+    let of_function = |position: usize| {
+        let (function, flow) = (functions[position], &flows[position]);
+        if flow.loop_count() == 0 {
+            return None;
+        }
+        let _blame = Blame { input: &input, function };
+        let chosen = chosen.loops.get(position).map(Vec::as_slice);
+        let subject = Subject { module, function, flow, position, chosen, has_helpers, stats, analyses: None };
+        let (mut analyser, mut analysis) = subject.analyse(options);
+        let Some(directives) = &directives else {
+            depan_openmp::refuse_other_language(&mut analysis);
+            return Some((analysis, Vec::new()));
+        };
+        let loops = flow.loop_ids().filter(|id| subject.shows_loop(id.index()));
+        let proposals = directives.propose(&mut analyser, &mut analysis, loops);
+        Some((analysis, proposals))
+    };
+    let positions = 0..functions.len();
+    let mut results: Vec<_> = if has_helpers {
+        positions.into_par_iter().map(of_function).collect()
+    } else {
+        positions.map(of_function).collect()
+    };
+    if let Some(directives) = &directives {
+        let proposed = results.iter_mut().flatten().map(|(analysis, proposals)| (analysis, std::mem::take(proposals)));
+        directives.confirm(proposed.collect());
+    }
+    let analyses = results.into_iter().map(|result| Mutex::new(result.map(|(analysis, _)| analysis)));
+    Analyses { by_position: analyses.collect() }
+}

@@ -1,0 +1,74 @@
+//! The campaign of directives: generated loops get the directives that depan prints, are built by GCC and by LLVM, and must
+//! print on three threads what they print without.
+//!
+//! `DEPAN_PROGRAMS` is how many loops with a directive each language gets, and `DEPAN_SEED` is the first seed.
+
+mod generate;
+mod program;
+
+use std::collections::BTreeSet;
+
+use generate::Kernel;
+use program::{Directives, Program};
+
+/// Enough to share the cost of starting the compilers.
+const KERNELS_PER_PROGRAM: usize = 60;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Language {
+    C,
+    Fortran,
+}
+
+impl Language {
+    fn compilers(self) -> [&'static str; 2] {
+        match self {
+            Self::C => ["gcc", "clang-22"],
+            Self::Fortran => ["gfortran", "flang-22"],
+        }
+    }
+}
+
+fn setting(name: &str, default: u64) -> u64 {
+    std::env::var(name).map_or(default, |text| text.parse().unwrap())
+}
+
+fn campaign(language: Language) {
+    let (wanted, first_seed) = (setting("DEPAN_PROGRAMS", 80) as usize, setting("DEPAN_SEED", 0));
+    let (mut generated, mut tested, mut faults) = (0, 0, Vec::new());
+    for seed in first_seed.. {
+        let kernels = generate::kernels(language, KERNELS_PER_PROGRAM, &mut fastrand::Rng::with_seed(seed));
+        let program = Program::new(language, kernels);
+        let sets = program.directives();
+        faults.extend(program.faults(&sets).into_iter().map(|fault| format!("seed {seed}: {fault}")));
+        generated += KERNELS_PER_PROGRAM;
+        tested += sets.iter().flat_map(Directives::keys).collect::<BTreeSet<_>>().len();
+        assert!(tested * 10 >= generated, "only {tested} loops in {generated} kernels got a directive");
+        if tested >= wanted || !faults.is_empty() {
+            break;
+        }
+    }
+    println!("{language:?}: {generated} kernels, {tested} loops with a directive, {} faults", faults.len());
+    assert!(faults.is_empty(), "{}", faults.join("\n\n"));
+}
+
+#[test]
+fn directives_keep_the_output_of_c() {
+    campaign(Language::C);
+}
+
+#[test]
+fn directives_keep_the_output_of_fortran() {
+    campaign(Language::Fortran);
+}
+
+#[test]
+fn a_clause_for_a_variable_that_a_helper_sets_is_caught() {
+    let text = "static unsigned t;\nstatic void load(int i) { t = 2 * b[i]; }\n\
+                void kernel_0(int n, unsigned *to, unsigned *from) {\n\
+                for (int i = 0; i < n; i++) { load(i); a[i] = t; }\n}\n";
+    let program = Program::new(Language::C, vec![Kernel { parts: vec!["helper"], text: text.into() }]);
+    assert!(program.directives().iter().all(Directives::is_empty));
+    let wrong = Directives::from([(program.line_of("load(i);"), "#pragma omp parallel for lastprivate(t)".into())]);
+    assert_eq!(program.faults(&[wrong]).len(), 2);
+}

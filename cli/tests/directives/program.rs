@@ -1,0 +1,122 @@
+//! Builds a generated program with and without directives, and compares what each kernel prints.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::process::{Command, Output};
+
+use serde_json::Value;
+use tempfile::TempDir;
+
+use crate::Language;
+use crate::generate::{Kernel, epilogue, prologue};
+
+/// By line, the directive that goes before it.
+pub type Directives = BTreeMap<usize, String>;
+
+pub struct Program {
+    language: Language,
+    kernels: Vec<Kernel>,
+    /// By kernel, the numbers of its lines.
+    lines: Vec<Range<usize>>,
+    text: String,
+    folder: TempDir,
+}
+
+impl Program {
+    pub fn new(language: Language, kernels: Vec<Kernel>) -> Self {
+        let (mut text, mut lines) = (prologue(language).to_owned(), Vec::new());
+        for kernel in &kernels {
+            let first = text.lines().count() + 1;
+            lines.push(first..first + kernel.text.lines().count());
+            text += &kernel.text;
+        }
+        text += &epilogue(language, kernels.len());
+        Self { language, kernels, lines, text, folder: tempfile::tempdir().unwrap() }
+    }
+
+    pub fn line_of(&self, code: &str) -> usize {
+        self.text.lines().position(|line| line.contains(code)).unwrap() + 1
+    }
+
+    /// The directives that depan gives for the kernels, in sets of which none is inside another.
+    pub fn directives(&self) -> Vec<Directives> {
+        let source = self.write(&Directives::new());
+        let output = self.run(env!("CARGO_BIN_EXE_depan"), &[source, "--json", "--compact"]);
+        assert!(output.status.success(), "{}\n{}", String::from_utf8_lossy(&output.stderr), self.text);
+        let document: Value = serde_json::from_slice(&output.stdout).unwrap();
+        let functions = document["functions"].as_array().unwrap();
+
+        let [mut outer, mut inner, mut simd] = [const { Directives::new() }; 3];
+        for each in functions.iter().flat_map(|function| function["loops"].as_array().unwrap()) {
+            let line = each["location"]["line"].as_u64().unwrap_or(0) as usize;
+            let is_in_kernel = self.lines.iter().any(|lines| lines.contains(&line));
+            let parallel = if each["parent"].is_null() { &mut outer } else { &mut inner };
+            for (plan, set) in [(&each["plans"]["parallel"], parallel), (&each["plans"]["vector"], &mut simd)] {
+                assert!(plan.is_null() || plan["directive"].is_string() != plan["no_directive"].is_string(), "{plan}");
+                set.extend(plan["directive"].as_str().filter(|_| is_in_kernel).map(|text| (line, text.to_owned())));
+            }
+        }
+        vec![outer, inner, simd]
+    }
+
+    /// How each set of directives goes wrong under each compiler.
+    pub fn faults(&self, sets: &[Directives]) -> Vec<String> {
+        let mut faults = Vec::new();
+        let [reference, _] = self.language.compilers();
+        self.build(reference, &["-O0"], &Directives::new()).unwrap_or_else(|error| panic!("{error}\n{}", self.text));
+        let has_directive = |kernel: usize, set: &Directives| set.range(self.lines[kernel].clone()).next().is_some();
+        let tested = (0..self.kernels.len()).filter(|&kernel| sets.iter().any(|set| has_directive(kernel, set)));
+        let expected: BTreeMap<_, _> = tested.map(|kernel| (kernel, self.output_of(kernel))).collect();
+
+        for compiler in self.language.compilers() {
+            for set in sets.iter().filter(|set| !set.is_empty()) {
+                if let Err(error) = self.build(compiler, &["-O2", "-march=native", "-fopenmp"], set) {
+                    faults.push(format!("{compiler} refuses a directive:\n{error}"));
+                    continue;
+                }
+                for (&kernel, expected) in expected.iter().filter(|&(&kernel, _)| has_directive(kernel, set)) {
+                    let found = self.output_of(kernel);
+                    if found != *expected {
+                        let Kernel { parts, text } = &self.kernels[kernel];
+                        let directives: Vec<_> = set.range(self.lines[kernel].clone()).map(|(_, text)| text).collect();
+                        faults.push(format!(
+                            "{compiler} on {parts:?} with {directives:?}:\n{text}{found}, not\n{expected}"
+                        ));
+                    }
+                }
+            }
+        }
+        faults
+    }
+
+    /// Writes the source, and returns its name.
+    fn write(&self, directives: &Directives) -> &'static str {
+        let name = if self.language == Language::C { "kernels.c" } else { "kernels.f90" };
+        let numbered = self.text.lines().zip(1..);
+        let lines =
+            numbered.flat_map(|(line, number)| directives.get(&number).map(String::as_str).into_iter().chain([line]));
+        std::fs::write(self.folder.path().join(name), lines.map(|line| format!("{line}\n")).collect::<String>())
+            .unwrap();
+        name
+    }
+
+    fn build(&self, compiler: &str, flags: &[&str], directives: &Directives) -> Result<(), String> {
+        // Each compiler has its own format for module files.
+        for entry in std::fs::read_dir(self.folder.path()).unwrap() {
+            std::fs::remove_file(entry.unwrap().path()).unwrap();
+        }
+        let output = self.run(compiler, &[flags, &["-w", self.write(directives), "-lm", "-o", "program"]].concat());
+        if output.status.success() { Ok(()) } else { Err(String::from_utf8_lossy(&output.stderr).into_owned()) }
+    }
+
+    fn output_of(&self, kernel: usize) -> String {
+        let output = self.run("timeout", &["60", "./program", &kernel.to_string()]);
+        format!("{}{}", String::from_utf8_lossy(&output.stdout), output.status)
+    }
+
+    fn run(&self, program: &str, arguments: &[&str]) -> Output {
+        let mut command = Command::new(program);
+        command.args(arguments).current_dir(&self.folder).env("OMP_NUM_THREADS", "3").env("OMP_WAIT_POLICY", "passive");
+        command.output().unwrap_or_else(|error| panic!("{program}: {error}; scripts/test installs the tools"))
+    }
+}

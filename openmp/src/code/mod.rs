@@ -1,0 +1,86 @@
+//! What the unoptimized IR says of a loop statement: its header, the uses of each variable, and the code that it calls.
+
+mod addresses;
+mod callees;
+mod header;
+
+use std::ops::RangeInclusive;
+
+use depan_ir::{BlockId, ControlFlow, Function, Language, LoopId, Module, Op, SourceLoop, SourceVariable, ValueId};
+
+use crate::NoDirective;
+pub(crate) use addresses::{AddressUses, Use, object_of};
+pub(crate) use callees::{Written, body_called, functions_reached, globals_named, objects_written};
+pub(crate) use header::{Header, Test};
+
+/// A loop that is left only by the test of a statement in the source.
+pub(crate) struct LoopCode<'c, 's> {
+    pub module: &'c Module<'s>,
+    pub function: &'c Function<'s>,
+    pub flow: &'c ControlFlow,
+    pub id: LoopId,
+    pub source: SourceLoop<'c, 's>,
+    pub uses: &'c AddressUses,
+    /// The block from which it is entered.
+    pub entry: BlockId,
+    /// The block that ends with its test, and the one that follows the loop.
+    pub test: BlockId,
+    pub exit: BlockId,
+    pub latch: BlockId,
+}
+
+impl<'c, 's> LoopCode<'c, 's> {
+    pub fn new(
+        module: &'c Module<'s>,
+        function: &'c Function<'s>,
+        flow: &'c ControlFlow,
+        id: LoopId,
+        uses: &'c AddressUses,
+    ) -> Result<Self, NoDirective> {
+        let &[(test, exit)] = &flow[id].exits[..] else { return Err(NoDirective::SeveralExits) };
+        let &[latch] = &flow[id].latches[..] else { return Err(NoDirective::NotAStatement) };
+        let &[first, second] = flow.predecessors(flow[id].header) else { return Err(NoDirective::NotAStatement) };
+        let entry = if first == latch { second } else { first };
+        let source = module.source_loop(function, test).ok_or(NoDirective::NotAStatement)?;
+        Ok(Self { module, function, flow, id, source, uses, entry, test, exit, latch })
+    }
+
+    pub fn is_fortran(&self) -> bool {
+        self.source.language == Language::Fortran
+    }
+
+    pub fn instructions(&self) -> impl Iterator<Item = ValueId> + Clone + use<'c, 's> {
+        let function = self.function;
+        self.flow.blocks_of(self.id).iter().flat_map(move |&block| function[block].instructions.iter().copied())
+    }
+
+    pub fn contains(&self, value: ValueId) -> bool {
+        self.function[value].block.is_some_and(|block| self.flow.contains(self.id, block))
+    }
+
+    /// The source's variable at an address.
+    pub fn variable(&self, object: ValueId) -> Option<SourceVariable<'s>> {
+        self.module.source_variable(self.function, object)
+    }
+
+    /// Whether a value is the address of a variable. In C, an argument is only the value of one.
+    pub fn is_object(&self, value: ValueId) -> bool {
+        match self.function[value].op {
+            Op::Alloca(_) | Op::Global(_) => true,
+            Op::Argument(_) => self.is_fortran(),
+            _ => false,
+        }
+    }
+
+    /// The lines of the source from the statement's first to the last that has any of its code.
+    pub fn lines(&self) -> RangeInclusive<u32> {
+        let file = self.module.location_of_function(self.function).map(|location| location.file);
+        let line_of = |instruction: ValueId| {
+            let calls =
+                std::iter::successors(self.function[instruction].location, |&node| self.module.inlined_at(node));
+            let location = self.module.location(calls.last()?)?;
+            (Some(location.file) == file).then_some(location.line)
+        };
+        self.source.line..=self.instructions().filter_map(line_of).fold(self.source.line, u32::max)
+    }
+}

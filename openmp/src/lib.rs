@@ -1,0 +1,44 @@
+//! Writes the plans of depan as OpenMP directives for a C, C++ or Fortran source file.
+//!
+//! # Why a directive keeps what the program computes
+//!
+//! A plan speaks of bytes and of iterations in the IR. A directive speaks of names in the text, and OpenMP counts the
+//! iterations in its own way. So a plan gets a directive only if its loop has a shape that is known to be right, under both
+//! GCC and LLVM. Each module below settles one question, and opens with its argument.
+//!
+//! | Module | Question |
+//! |---|---|
+//! | `source` | Is the loop a statement that can take a directive, in a program that `-fopenmp` does not change? |
+//! | `stability` | Does its header give the same values whenever it is evaluated? |
+//! | `count` | Does OpenMP count the same iterations? |
+//! | `threads` | Do the iterations do the same on another thread, and fit on its stack? |
+//! | `names`, `clauses`, `reductions` | Does a clause give each variable its role, for every access to it? |
+//! | `condition`, `holders` | Can the checks be written in the names that the statement sees? |
+//! | `simd` | Do compilers keep the order that the lanes need? |
+//! | `probe` | Does the file compile with the directive, and does the result still reach an original? |
+//!
+//! [`FileDirectives`] asks them all. It runs no process and opens no file: the caller supplies a [`Compiler`].
+
+mod clauses;
+mod code;
+mod compiler;
+mod condition;
+mod count;
+mod directive;
+mod file;
+mod holders;
+mod names;
+mod no_directive;
+mod probe;
+mod proposal;
+mod reductions;
+mod simd;
+mod source;
+mod stability;
+mod threads;
+
+pub use compiler::{Compiler, Dialect};
+pub use file::{FileDirectives, refuse_other_language};
+use no_directive::NoDirective;
+pub use proposal::Proposal;
+pub use source::has_unseen_openmp;

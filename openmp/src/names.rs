@@ -1,0 +1,119 @@
+//! Whether a name in a directive stands for the bytes that a plan means.
+//!
+//! # Why a clause then does what the plan says
+//!
+//! A plan sends accesses to a copy of some bytes. A clause sends there whatever the text of the loop reaches through one name.
+//! The two are the same if the loop has no other way to those bytes. The plan itself keeps off all accesses that it does not
+//! list. A listed one could come by another way only through a pointer that was made before the loop, through a second
+//! name, or through a callee that names a global. The IR shows the pointers and the callees, and Fortran's declarations show
+//! its second names. What a C compiler has folded away, such as a constant pointer, is left to the [probe](crate::probe).
+
+use std::ops::RangeInclusive;
+
+use depan_ir::{Op, SourceVariable, ValueId};
+use itertools::Itertools;
+
+use crate::NoDirective;
+use crate::code::{LoopCode, Use};
+use crate::source::{Scope, Statement};
+use crate::threads::Surroundings;
+
+pub(crate) struct Names<'n, 'c, 's> {
+    pub code: &'n LoopCode<'c, 's>,
+    pub statement: &'n Statement,
+    pub surroundings: &'n Surroundings<'c, 's>,
+    /// Those of the loop in the source.
+    pub lines: RangeInclusive<u32>,
+}
+
+impl<'s> Names<'_, '_, 's> {
+    /// Whether an object exists only inside the statement, so that each iteration has its own with no clause.
+    pub fn is_declared_inside(&self, object: ValueId) -> bool {
+        let code = self.code;
+        if !matches!(code.function[object].op, Op::Alloca(_)) {
+            return false;
+        }
+        let Some(variable) = code.variable(object) else {
+            // A temporary of the compiler's belongs to the statement that uses it.
+            return code.uses.of_object(object).iter().all(|&(user, _)| code.contains(user));
+        };
+        if code.source.declares(&variable) {
+            return true;
+        }
+        // Flang gives the variables of a `block` the scope of the procedure, and an undeclared one the line of its first use.
+        let Scope::Fortran(names) = &self.statement.scope else { return false };
+        let namesakes = || code.module.variable_names(code.function).into_iter().filter(|name| *name == variable.name);
+        variable.line > *self.lines.start()
+            && variable.line <= *self.lines.end()
+            && names.constructs_declaring(&variable.name) == namesakes().count()
+    }
+
+    /// Whether an object is one that the compiler reuses for several statements. No name and no pointer leads to it, so
+    /// the compiler makes another for the body of a directive.
+    pub fn is_scratch(&self, object: ValueId) -> bool {
+        let code = self.code;
+        matches!(code.function[object].op, Op::Alloca(_))
+            && code.variable(object).is_none()
+            && code.uses.of_object(object).iter().all(|&(_, kind)| matches!(kind, Use::Read | Use::Write))
+    }
+
+    /// Whether an `if` clause can read a variable by its name.
+    pub fn may_read(&self, variable: &SourceVariable<'s>) -> bool {
+        self.code.source.sees(variable)
+            && match &self.statement.scope {
+                Scope::C(names) => names.denotes(variable),
+                Scope::Fortran(names) => names.may_read(&variable.name),
+            }
+    }
+
+    /// Checks that the loop reaches an object through the name of its variable alone, and that a clause can use the name.
+    pub fn check_copy(&self, object: ValueId, variable: &SourceVariable<'s>) -> Result<(), NoDirective> {
+        let name = || variable.name.to_string();
+        let is_visible = match &self.statement.scope {
+            Scope::C(names) => names.denotes(variable),
+            Scope::Fortran(names) => {
+                if let Some(hazard) = names.hazard(&variable.name) {
+                    return Err(NoDirective::Declared(name(), hazard));
+                }
+                // A saved variable of a block inside the loop looks like one of the procedure.
+                matches!(self.code.function[object].op, Op::Alloca(_)) && !self.lines.contains(&variable.line)
+                    || names.constructs_declaring(&variable.name) == 0
+            }
+        };
+        if !is_visible || !self.code.source.sees(variable) {
+            return Err(NoDirective::NotNameable(name()));
+        }
+        self.check_only_by_name(object, variable)
+    }
+
+    /// The same for an object whose name is known to be right.
+    pub fn check_only_by_name(&self, object: ValueId, variable: &SourceVariable<'s>) -> Result<(), NoDirective> {
+        let code = self.code;
+        let is_named_by_callee = match code.function[object].op {
+            Op::Global(global) => self.surroundings.globals_of_callees.contains(&global),
+            _ => false,
+        };
+        let uses = code.uses.of_object(object);
+        let is_another_way = |&(user, kind): &(ValueId, Use)| match kind {
+            Use::Escape => true,
+            Use::InSlot(slot) => code.contains(user) && !self.is_declared_inside(slot),
+            Use::Offset if !code.contains(user) => uses
+                .iter()
+                .any(|&(other, _)| code.contains(other) && code.function[other].op.operands().iter().contains(&user)),
+            _ => false,
+        };
+        if is_named_by_callee || uses.iter().any(is_another_way) {
+            return Err(NoDirective::ReachedOtherwise(variable.name.to_string()));
+        }
+        Ok(())
+    }
+
+    /// Whether no pointer can lead to an object, whatever the plan's checks say.
+    pub fn is_out_of_reach(&self, object: ValueId) -> bool {
+        let code = self.code;
+        // A Fortran callee may keep no pointer to what is not a `target`.
+        let may_be_kept =
+            |&(user, kind): &(ValueId, Use)| kind == Use::Argument && !code.is_fortran() && !code.contains(user);
+        matches!(code.function[object].op, Op::Alloca(_)) && !code.uses.of_object(object).iter().any(may_be_kept)
+    }
+}

@@ -1,0 +1,152 @@
+//! The compiler's check: the file is compiled with its directives in place.
+//!
+//! That finds the directives which do not compile. The IR then shows what OpenMP makes of the rest: whether the code of a loop
+//! still reaches a global of which it should use a copy, whether a global is `threadprivate`, and whether a callee would share
+//! its own work among the loop's threads.
+
+use std::collections::BTreeMap;
+
+use depan_ir::{Function, GlobalId, Module, Op};
+use indexmap::IndexSet;
+use rustc_hash::FxHashSet;
+
+use crate::code::{functions_reached, globals_named};
+use crate::proposal::Proposal;
+use crate::source::Source;
+use crate::threads::name_in_source;
+use crate::{Compiler, NoDirective};
+
+/// How often one file may be compiled for one kind of directive.
+const MAX_COMPILATIONS: usize = 40;
+
+/// The calls of LLVM's OpenMP library that only start a new team of threads.
+const STARTS_A_TEAM: [&str; 6] = [
+    "__kmpc_global_thread_num",
+    "__kmpc_push_num_threads",
+    "__kmpc_fork_call",
+    "__kmpc_fork_call_if",
+    "__kmpc_serialized_parallel",
+    "__kmpc_end_serialized_parallel",
+];
+
+pub(crate) struct Probe<'p, 's> {
+    /// What was analysed.
+    module: &'p Module<'s>,
+    source: &'p Source<'p>,
+    compiler: &'p dyn Compiler,
+    compilations: usize,
+}
+
+impl<'p, 's> Probe<'p, 's> {
+    pub fn new(module: &'p Module<'s>, source: &'p Source<'p>, compiler: &'p dyn Compiler) -> Self {
+        Self { module, source, compiler, compilations: 0 }
+    }
+
+    /// The outcome of each proposal. No two may be for one loop.
+    pub fn check(&mut self, proposals: &[&Proposal]) -> Vec<Result<(), NoDirective>> {
+        if proposals.is_empty() {
+            return Vec::new();
+        }
+        let refusal = match self.try_together(proposals) {
+            Ok(outcomes) => return outcomes,
+            Err(refusal) => refusal,
+        };
+        // The file itself may be at fault, which a search for the directive to blame would take long to find.
+        match self.try_together(&[]) {
+            Ok(_) => self.search(proposals, refusal),
+            Err(NoDirective::Refused(message)) => vec![Err(NoDirective::Unreadable(message)); proposals.len()],
+            Err(other) => vec![Err(other); proposals.len()],
+        }
+    }
+
+    /// Halves proposals that were refused together, until each refusal is that of one.
+    fn search(&mut self, proposals: &[&Proposal], refusal: NoDirective) -> Vec<Result<(), NoDirective>> {
+        if proposals.len() == 1 || refusal == NoDirective::NotChecked {
+            return vec![Err(refusal); proposals.len()];
+        }
+        let (first, second) = proposals.split_at(proposals.len() / 2);
+        let of_half = |half| self.try_together(half).unwrap_or_else(|refusal| self.search(half, refusal));
+        [first, second].into_iter().flat_map(of_half).collect()
+    }
+
+    fn try_together(&mut self, proposals: &[&Proposal]) -> Result<Vec<Result<(), NoDirective>>, NoDirective> {
+        if self.compilations == MAX_COMPILATIONS {
+            return Err(NoDirective::NotChecked);
+        }
+        self.compilations += 1;
+        let directives = proposals.iter().map(|proposal| (*proposal.lines.start(), &*proposal.text)).collect();
+        let ir = self.compiler.compile_with_openmp(&self.source.with_directives(&directives));
+        let ir = ir.map_err(NoDirective::Refused)?;
+        let module = depan_ir::parse(&ir).map_err(|error| NoDirective::Refused(error.to_string()))?;
+        let compiled = Compiled::new(&module);
+        Ok(proposals.iter().map(|proposal| compiled.judge(proposal, self.module)).collect())
+    }
+}
+
+/// The file as the compiler built it with OpenMP.
+struct Compiled<'m, 's> {
+    module: &'m Module<'s>,
+    /// By line of the source, the globals that its code names. A line without code has no entry.
+    named_on_line: BTreeMap<u32, IndexSet<GlobalId>>,
+    /// The symbols of the variables of which each thread has its own.
+    per_thread: FxHashSet<&'m str>,
+}
+
+impl<'m, 's> Compiled<'m, 's> {
+    fn new(module: &'m Module<'s>) -> Self {
+        let mut named_on_line: BTreeMap<u32, IndexSet<GlobalId>> = BTreeMap::new();
+        let mut per_thread: FxHashSet<&str> =
+            module.globals.iter().filter(|global| global.is_thread_local).map(|global| &*global.name).collect();
+        for function in &module.functions {
+            for instruction in function.instructions() {
+                let globals = globals_named(function, instruction);
+                if callee_name(function, instruction).is_some_and(|name| name.starts_with("__kmpc_threadprivate")) {
+                    per_thread.extend(globals.iter().map(|&global| &*module[global].name));
+                }
+                // What a function that is always inlined names counts for the line that calls it.
+                let calls = std::iter::successors(function[instruction].location, |&node| module.inlined_at(node));
+                for location in calls.filter_map(|node| module.location(node)) {
+                    named_on_line.entry(location.line).or_default().extend(&globals);
+                }
+            }
+        }
+        Self { module, named_on_line, per_thread }
+    }
+
+    /// `analysed` is the module that the proposal speaks of.
+    fn judge(&self, proposal: &Proposal, analysed: &Module<'_>) -> Result<(), NoDirective> {
+        let symbol = |global: GlobalId| &*analysed[global].name;
+        if let Some(&global) = proposal.used_globals.iter().find(|&&global| self.per_thread.contains(symbol(global))) {
+            return Err(NoDirective::DependsOnThread(name_in_source(analysed, global)));
+        }
+        let mut lines = self.named_on_line.range(proposal.lines.clone()).peekable();
+        if lines.peek().is_none() {
+            return Err(NoDirective::Refused("it makes no code for the loop".into()));
+        }
+        let mut reached: IndexSet<GlobalId> = lines.flat_map(|(_, globals)| globals).copied().collect();
+        for callee in functions_reached(self.module, reached.clone()) {
+            if shares_work_of_caller(callee) {
+                return Err(NoDirective::CalleeSharesWork);
+            }
+            reached.extend(callee.instructions().flat_map(|instruction| globals_named(callee, instruction)));
+        }
+        let is_reached =
+            |&&copied: &&GlobalId| reached.iter().any(|&global| self.module[global].name == symbol(copied));
+        match proposal.copied_globals.iter().find(is_reached) {
+            Some(&global) => Err(NoDirective::ReachedOtherwise(name_in_source(analysed, global))),
+            None => Ok(()),
+        }
+    }
+}
+
+/// Whether a function has an OpenMP construct outside any parallel region of its own. The compiler moves such a region to a
+/// function with a dot in its name.
+fn shares_work_of_caller(function: &Function<'_>) -> bool {
+    let mut callees = function.instructions().filter_map(|instruction| callee_name(function, instruction));
+    !function.name.contains('.') && callees.any(|name| name.starts_with("__kmpc_") && !STARTS_A_TEAM.contains(&name))
+}
+
+fn callee_name<'s>(function: &Function<'s>, instruction: depan_ir::ValueId) -> Option<&'s str> {
+    let Op::Call(call) = &function[instruction].op else { return None };
+    call.callee_name
+}

@@ -1,0 +1,148 @@
+//! The directives for one loop, before the compiler has seen them.
+
+use std::ops::RangeInclusive;
+
+use depan::{Analyser, Analysis, Need};
+use depan_ir::{GlobalId, GlobalKind, LoopId};
+
+use crate::clauses::ClauseWriter;
+use crate::code::{Header, LoopCode};
+use crate::count::Count;
+use crate::directive::{Construct, Directive, Plan};
+use crate::holders::Holders;
+use crate::names::Names;
+use crate::source::{Scope, Source, Statement};
+use crate::threads::Surroundings;
+use crate::{Compiler, Dialect, NoDirective, condition, simd, stability};
+
+/// A directive that has passed every test but the compiler's.
+pub struct Proposal {
+    pub(crate) loop_id: LoopId,
+    pub(crate) construct: Construct,
+    pub(crate) text: String,
+    /// Those of the loop in the source.
+    pub(crate) lines: RangeInclusive<u32>,
+    /// The globals of which the directive makes copies.
+    pub(crate) copied_globals: Vec<GlobalId>,
+    /// All globals that the loop and its callees name.
+    pub(crate) used_globals: Vec<GlobalId>,
+}
+
+/// A loop whose statement can take a directive.
+pub(crate) struct Proposer<'p, 'c, 's> {
+    code: &'p LoopCode<'c, 's>,
+    source: &'p Source<'p>,
+    dialect: Dialect,
+    lines: RangeInclusive<u32>,
+    statement: Statement,
+    header: Header,
+    count: Count,
+    surroundings: Surroundings<'c, 's>,
+}
+
+impl<'p, 'c, 's> Proposer<'p, 'c, 's> {
+    /// Makes the tests that do not depend on the plan.
+    pub fn new(
+        code: &'p LoopCode<'c, 's>,
+        source: &'p Source<'p>,
+        dialect: Dialect,
+        analyser: &mut Analyser<'_>,
+    ) -> Result<Self, NoDirective> {
+        let lines = code.lines();
+        let statement = source.statement(&lines, code.source.column)?;
+        let header = Header::of(code, &statement.counter)?;
+        stability::check_head(code, &header, analyser)?;
+        let counter = code.variable(header.variable).ok_or(NoDirective::Unnamed)?;
+        let count = Count::of(code, &header, &counter, analyser.scev())?;
+        Ok(Self { code, source, dialect, lines, statement, header, count, surroundings: Surroundings::of(code) })
+    }
+
+    pub fn propose(
+        &self,
+        plan: &Plan<'_>,
+        analyser: &mut Analyser<'_>,
+        analysis: &Analysis,
+        compiler: &dyn Compiler,
+    ) -> Result<Proposal, NoDirective> {
+        let Self { code, header, count, surroundings, dialect, .. } = self;
+        if let Some(need) = plan.needs.iter().find(|need| !is_up_to_the_user(need)) {
+            return Err(NoDirective::Need(need.name()));
+        }
+        let vector =
+            analysis.loops[code.id.index()].plans.vector.as_ref().filter(|_| plan.construct == Construct::Simd);
+        match vector {
+            Some(vector) => simd::check(code, analysis, vector, analyser.scev())?,
+            None => surroundings.check_any_thread(code)?,
+        }
+        stability::check_test(code, header, analyser, plan.has_checks())?;
+
+        let names = Names { code, statement: &self.statement, surroundings, lines: self.lines.clone() };
+        let writer = ClauseWriter { names: &names, header, count, analysis, plan, dialect: *dialect };
+        let sharing = writer.write(analyser.scev())?;
+        surroundings.check_stack(code, sharing.bytes)?;
+        let condition = if plan.has_checks() {
+            let checks = plan.checks.iter().map(|&check| &analysis.checks[check]);
+            Some(condition::of_checks(code, &Holders::new(&names, header, analyser), checks)?)
+        } else {
+            None
+        };
+        let directive = Directive {
+            construct: plan.construct,
+            safelen: vector.and_then(|vector| vector.width),
+            sharing: sharing.clauses,
+            is_guided: count.needs_guided_schedule && plan.construct == Construct::Parallel,
+            condition,
+        };
+        let text = directive.text(*dialect);
+        self.check_words(&text)?;
+        if self.uses_other_files() && compiler.has_neighbour_with_unseen_openmp() {
+            return Err(NoDirective::NeighbourChangesWithOpenMp);
+        }
+        Ok(Proposal {
+            loop_id: code.id,
+            construct: plan.construct,
+            text,
+            lines: self.lines.clone(),
+            copied_globals: sharing.globals,
+            used_globals: surroundings.globals.iter().copied().collect(),
+        })
+    }
+
+    /// Checks that the program gives no word of a directive a meaning of its own.
+    fn check_words(&self, directive: &str) -> Result<(), NoDirective> {
+        let hidden = match &self.statement.scope {
+            Scope::Fortran(names) => names.hidden_intrinsics(),
+            Scope::C(_) => &[],
+        };
+        // The compiler defines the names of types that start with two underscores.
+        let words = directive.split(|next: char| !next.is_alphanumeric() && next != '_');
+        for word in words.filter(|word| !word.starts_with("__")) {
+            if self.source.is_macro(word) {
+                return Err(NoDirective::Macro(word.into()));
+            }
+            if hidden.contains(&word) {
+                return Err(NoDirective::Declared(word.into(), "both an intrinsic and a name of the program's"));
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether the loop runs code of another file, or uses a Fortran module from one. OpenMP there could make either depend
+    /// on the thread.
+    fn uses_other_files(&self) -> bool {
+        let module = self.code.module;
+        let is_imported = |global: GlobalId| module.functions.iter().all(|function| function.global != global);
+        let is_declared_only =
+            |&global: &GlobalId| matches!(module[global].kind, GlobalKind::Variable { size: None, .. });
+        self.surroundings.callees.iter().any(|callee| is_imported(callee.global))
+            || self.code.is_fortran() && self.surroundings.globals.iter().any(is_declared_only)
+    }
+}
+
+/// Whether a need asks for something that the user accepts by using the plan, and not for work.
+fn is_up_to_the_user(need: &Need) -> bool {
+    matches!(
+        need,
+        Need::Reassociation | Need::Errno | Need::ParallelAccesses | Need::DistinctRows | Need::DistinctIndices
+    )
+}

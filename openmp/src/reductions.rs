@@ -1,0 +1,129 @@
+//! Whether a `reduction` clause computes what a plan's reduction does.
+//!
+//! # Why it then does
+//!
+//! The plan has shown that the loop only accumulates into the variable. The clause starts each copy from an identity, and
+//! combines the copies with the original in the type that the variable is declared with. That is the plan's reduction if the
+//! loop accumulates in that very type, and if the identity is a true one for the values that can occur.
+
+use depan::{Analysis, ReductionOperator, Variable};
+use depan_ir::{BinaryOp, Function, Number, Op, SourceType, SourceVariable, Type, ValueId};
+use indexmap::IndexSet;
+
+use crate::NoDirective;
+use crate::code::Use;
+use crate::names::Names;
+use crate::source::Scope;
+
+pub(crate) struct Reduction<'r, 'c, 's> {
+    pub names: &'r Names<'r, 'c, 's>,
+    pub analysis: &'r Analysis,
+    /// The address of the variable.
+    pub object: ValueId,
+    pub variable: &'r SourceVariable<'s>,
+    pub operator: ReductionOperator,
+}
+
+impl Reduction<'_, '_, '_> {
+    /// The operator as a clause writes it. `parts` are the plan's variables in the object.
+    pub fn identifier(&self, parts: &[&Variable]) -> Result<&'static str, NoDirective> {
+        use ReductionOperator::{Add, And, FAdd, FMax, FMin, FMul, Mul, Or, SMax, SMin, UMax, UMin, Xor};
+        let name = || self.variable.name.to_string();
+        let is_fortran = self.names.code.is_fortran();
+        let identifier = match self.operator {
+            Add | FAdd => "+",
+            Mul | FMul => "*",
+            SMin | UMin | FMin => "min",
+            SMax | UMax | FMax => "max",
+            And if !is_fortran => "&",
+            Or if !is_fortran => "|",
+            Xor if !is_fortran => "^",
+            _ => return Err(NoDirective::NoClause(name())),
+        };
+        let number = self.variable.number.filter(|_| self.variable.ty != SourceType::Pointer);
+        let is_of_type = |number: Number| {
+            let is_of_kind = match self.operator {
+                FAdd | FMul | FMin | FMax => number.is_float,
+                SMin | SMax => !number.is_float && !number.is_unsigned,
+                UMin | UMax => number.is_unsigned,
+                _ => !number.is_float,
+            };
+            is_of_kind && parts.iter().all(|part| self.keeps_width(part, number))
+        };
+        if !number.is_some_and(is_of_type) {
+            return Err(NoDirective::ReductionType(name()));
+        }
+        if matches!(self.operator, FMin | FMax) && !parts.iter().all(|part| self.starts_finite(part)) {
+            return Err(NoDirective::FloatExtreme(name()));
+        }
+        if !self.is_writable() {
+            return Err(NoDirective::MayBeReadOnly(name()));
+        }
+        Ok(identifier)
+    }
+
+    /// Whether the running value always has all the bits of the variable. A mask or a narrowing that ends each iteration
+    /// would not be applied to the total.
+    fn keeps_width(&self, part: &Variable, number: Number) -> bool {
+        let (code, function) = (self.names.code, self.names.code.function);
+        let accesses = || part.accesses.iter().map(|&access| &self.analysis.accesses[access]);
+        if accesses()
+            .any(|access| access.size != Some(number.bytes) || function[access.instruction].op.access().is_none())
+        {
+            return false;
+        }
+        // The values that are computed from the running one, but for the tests that a minimum or maximum makes.
+        let mut running: IndexSet<ValueId> =
+            accesses().filter(|access| access.reads).map(|access| access.instruction).collect();
+        running.extend(matches!(function[part.value].op, Op::Phi(_)).then_some(part.value));
+        let Some(declared) = running.first().map(|&first| width_of(function, first)) else { return false };
+        let mut known = 0;
+        while known < running.len() {
+            known = running.len();
+            for instruction in code.instructions() {
+                let is_test = function[instruction].ty == Type::Int(1) || function[instruction].ty == Type::Void;
+                if !is_test && function[instruction].op.operands().iter().any(|operand| running.contains(operand)) {
+                    running.insert(instruction);
+                }
+            }
+        }
+        running.iter().all(|&value| {
+            let is_mask = matches!(function[value].op, Op::Binary { op: BinaryOp::And, .. });
+            width_of(function, value) >= declared && (!is_mask || self.operator == ReductionOperator::And)
+        })
+    }
+
+    /// LLVM takes the largest finite number for an identity, and compares in its own way, which a NaN would show.
+    fn starts_finite(&self, part: &Variable) -> bool {
+        let (code, function) = (self.names.code, self.names.code.function);
+        let Op::Phi(inputs) = &function[part.value].op else { return false };
+        let first = inputs.iter().find(|input| input.0 == code.entry).map(|input| &function[input.1]);
+        part.accesses.is_empty() && first.is_some_and(|first| first.block.is_none() && is_finite(first.text))
+    }
+
+    /// The clause writes the variable even if no iteration does, and a Fortran argument may be a constant.
+    fn is_writable(&self) -> bool {
+        let code = self.names.code;
+        let (Op::Argument(_), Scope::Fortran(names)) = (&code.function[self.object].op, &self.names.statement.scope)
+        else {
+            return true;
+        };
+        let is_sure_write = |&(user, kind): &(ValueId, Use)| {
+            kind == Use::Write && code.function[user].block.is_some_and(|block| code.flow.dominates(block, code.entry))
+        };
+        names.is_writable(&self.variable.name) || code.uses.of_object(self.object).iter().any(is_sure_write)
+    }
+}
+
+fn width_of(function: &Function<'_>, value: ValueId) -> u32 {
+    if let Type::Int(bits) | Type::Float(bits) = function[value].ty { bits } else { 0 }
+}
+
+/// LLVM writes a `float` or a `double` in decimal, or as the bits of a `double`.
+fn is_finite(constant: &str) -> bool {
+    let value = match constant.strip_prefix("0x") {
+        Some(bits) => u64::from_str_radix(bits, 16).ok().map(f64::from_bits),
+        None => constant.parse().ok(),
+    };
+    value.is_some_and(f64::is_finite)
+}

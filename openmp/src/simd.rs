@@ -1,0 +1,75 @@
+//! Whether compilers run a loop under `simd` as its vector plan needs.
+//!
+//! # Why they then do
+//!
+//! A plan needs the accesses of its lanes in the order of the body. Compilers read `simd` as a promise that the lanes do not
+//! depend on each other at all, and they keep that order only where they have another reason to:
+//!
+//! - They may swap two accesses that cannot meet within one iteration. So a dependence between lanes is allowed only into the
+//!   loop's one store, which must follow the loads that it uses, or between pointers that they cannot tell apart.
+//! - They join strided accesses into one, past whatever is between them. So an access that has any other dependence than a
+//!   read before a write in the same iteration has to move by one element, or stand still.
+
+use depan::{Access, Analysis, Dependence, Kind, Reason, Role, VectorPlan};
+use depan_scev::{Reach, Scev, Symbol};
+use itertools::Itertools;
+
+use crate::NoDirective;
+use crate::code::LoopCode;
+
+pub(crate) fn check(
+    code: &LoopCode<'_, '_>,
+    analysis: &Analysis,
+    plan: &VectorPlan,
+    scev: &mut Scev<'_>,
+) -> Result<(), NoDirective> {
+    if !code.flow[code.id].children.is_empty() {
+        return Err(NoDirective::OuterSimd);
+    }
+    if code.is_fortran() && !plan.checks.is_empty() {
+        return Err(NoDirective::CheckedFortranSimd);
+    }
+    let verdict = &analysis.loops[code.id.index()];
+    let is_independent = verdict
+        .plans
+        .parallel
+        .as_ref()
+        .is_some_and(|parallel| parallel.checks.iter().all(|check| plan.checks.contains(check)));
+    // Without `safelen`, the directive says that no iteration depends on another.
+    if plan.width.is_none() && !is_independent {
+        return Err(NoDirective::SimdOrder);
+    }
+
+    let is_copied = |access: &usize| plan.variables.iter().any(|variable| variable.accesses.contains(access));
+    let shared = plan.order.iter().copied().filter(|access| !is_copied(access)).collect_vec();
+    let has_one_result = shared.iter().filter(|&&access| analysis.accesses[access].writes).count() == 1
+        && plan.variables.iter().all(|variable| matches!(variable.role, Role::Private | Role::Linear { .. }));
+    let level = verdict.depth as usize - 1;
+    for (&source, &sink) in shared.iter().cartesian_product(&shared) {
+        for dependence in analysis.between(source, sink) {
+            let joins_lanes = !is_independent && joins_lanes(&dependence, level, plan.width);
+            let is_in_iteration = dependence.vectors.iter().any(|vector| vector.carrying_level().is_none());
+            let may_be_swapped = joins_lanes && !has_one_result && dependence.reason != Some(Reason::MayAlias);
+            let needs_order = joins_lanes || is_in_iteration && dependence.kind != Kind::Anti;
+            let mut ends = [source, sink].into_iter().map(|access| &analysis.accesses[access]);
+            if may_be_swapped || needs_order && !ends.all(|access| is_unstrided(code, access, scev)) {
+                return Err(NoDirective::SimdOrder);
+            }
+        }
+    }
+    Ok(())
+}
+
+fn joins_lanes(dependence: &Dependence, level: usize, width: Option<u64>) -> bool {
+    let mut carried = dependence.vectors.iter().filter(|vector| vector.carrying_level() == Some(level));
+    carried.any(|vector| width.is_none_or(|lanes| vector.min_distance.unwrap_or(1) < lanes))
+}
+
+/// Whether an access moves by its own size in each iteration, or not at all.
+fn is_unstrided(code: &LoopCode<'_, '_>, access: &Access, scev: &mut Scev<'_>) -> bool {
+    let (Some(target), Some(size)) = (code.function[access.instruction].op.access(), access.size) else { return false };
+    let Some(address) = scev.address(access.instruction, target.pointer, Reach::Always(size)) else { return false };
+    let (step, rest) = address.offset().split(Symbol::counter(code.id));
+    step.as_constant().is_some_and(|step| step.is_zero() || step.abs().to_u64() == Some(size))
+        && scev.is_invariant_poly(&rest, code.id)
+}

@@ -1,0 +1,230 @@
+//! The `do` statements of a Fortran file, as flang parses them.
+//!
+//! Flang's tree has no line numbers. So the text that it gets has a marker, in the form of a compiler directive, before
+//! each line of interest. That also shows what a real directive there would apply to.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::parse_tree::{Node, ParseTree};
+use super::{Scope, Statement};
+use crate::{Compiler, Dialect, NoDirective};
+
+const MARKER: &str = "depan_line_";
+
+const PROCEDURES: [&str; 4] = ["MainProgram", "SubroutineSubprogram", "FunctionSubprogram", "SeparateModuleSubprogram"];
+
+/// The statements that give the names in them a second name, or a meaning that a copy would not have.
+const HAZARDS: [(&str, &str); 5] = [
+    ("EquivalenceStmt", "in an `equivalence`"),
+    ("CommonStmt", "in a common block"),
+    ("NamelistStmt", "in a namelist"),
+    ("BasedPointerStmt", "a Cray pointer or its target"),
+    ("TargetStmt", "a `target`"),
+];
+
+/// The intrinsics that a directive may name.
+const INTRINSICS: [&str; 3] = ["int", "max", "min"];
+
+pub(super) struct Syntax {
+    tree: ParseTree,
+    /// By line, the position of its marker in the tree.
+    markers: FxHashMap<u32, usize>,
+}
+
+/// What names mean at one statement.
+#[derive(Default)]
+pub(crate) struct Names {
+    /// Those that no clause may name, each with what it is.
+    hazards: FxHashMap<String, &'static str>,
+    optional: FxHashSet<String>,
+    /// Arguments that the caller has to let the procedure write.
+    writable: FxHashSet<String>,
+    /// Those to which a construct around the statement may give another meaning.
+    shadowed: FxHashSet<String>,
+    /// Whether a block around the statement uses a module, which may give any name another meaning.
+    is_in_block_with_use: bool,
+    /// By name, how many constructs that are not around the statement declare it.
+    of_other_constructs: FxHashMap<String, usize>,
+    /// The intrinsics whose names the program uses for something else.
+    hidden_intrinsics: Vec<&'static str>,
+}
+
+impl Names {
+    /// What stands against a clause for a variable that the loop names.
+    pub fn hazard(&self, name: &str) -> Option<&'static str> {
+        if self.optional.contains(name) { Some("optional") } else { self.hazards.get(name).copied() }
+    }
+
+    /// Whether a variable of the procedure can be read by its name just before the statement.
+    pub fn may_read(&self, name: &str) -> bool {
+        !self.optional.contains(name)
+            && !self.shadowed.contains(name)
+            && !self.is_in_block_with_use
+            && self.constructs_declaring(name) == 0
+    }
+
+    pub fn is_writable(&self, argument: &str) -> bool {
+        self.writable.contains(argument)
+    }
+
+    /// How many `block` and `associate` constructs declare a name, not counting those around the statement.
+    pub fn constructs_declaring(&self, name: &str) -> usize {
+        self.of_other_constructs.get(name).copied().unwrap_or(0)
+    }
+
+    pub fn hidden_intrinsics(&self) -> &[&'static str] {
+        &self.hidden_intrinsics
+    }
+
+    fn at(statement: Node<'_>, procedure: Node<'_>) -> Self {
+        let mut names = Self::default();
+        let around: Vec<usize> = statement.ancestors().map(Node::position).collect();
+        for node in procedure.descendants() {
+            let is_around = node.parent().is_some_and(|construct| around.contains(&construct.position()));
+            match node.kind() {
+                "TypeDeclarationStmt" => names.add_declaration(node),
+                "OptionalStmt" => names.optional.extend(node.names().map(String::from)),
+                "IntentStmt" if allows_writes(node) => names.writable.extend(node.names().map(String::from)),
+                "StmtFunctionStmt" => names.add_statement_function(node),
+                "AssociateStmt" | "SelectTypeStmt" | "SelectRankStmt" => names.add_association(node, is_around),
+                "BlockSpecificationPart" => names.add_block(node, is_around),
+                kind => {
+                    if let Some(&(_, hazard)) = HAZARDS.iter().find(|(statement, _)| *statement == kind) {
+                        names.add_hazards(node.names(), hazard);
+                    }
+                }
+            }
+        }
+        let unit = procedure.ancestors().find(|node| node.kind() == "ProgramUnit").unwrap_or(procedure);
+        let is_called = |name: &Node<'_>| name.parent().is_some_and(|parent| parent.kind() == "ProcedureDesignator");
+        let is_hidden = |intrinsic: &&str| unit.all("Name").any(|name| name.value() == *intrinsic && !is_called(&name));
+        names.hidden_intrinsics = INTRINSICS.into_iter().filter(is_hidden).collect();
+        names
+    }
+
+    fn add_hazards<'t>(&mut self, names: impl Iterator<Item = &'t str>, hazard: &'static str) {
+        self.hazards.extend(names.map(|name| (name.into(), hazard)));
+    }
+
+    fn add_declaration(&mut self, declaration: Node<'_>) {
+        let has = |attribute: &str| declaration.all("AttrSpec").any(|spec| spec.child(attribute).is_some());
+        if has("Optional") {
+            self.optional.extend(declared_names(declaration).map(String::from));
+        }
+        if has("Target") {
+            self.add_hazards(declared_names(declaration), "a `target`");
+        }
+        if allows_writes(declaration) {
+            self.writable.extend(declared_names(declaration).map(String::from));
+        }
+    }
+
+    /// In `f(x) = x + t`, only `t` is a variable of the procedure.
+    fn add_statement_function(&mut self, definition: Node<'_>) {
+        let parameters: Vec<_> =
+            definition.children().filter(|child| child.kind() == "Name").map(Node::value).collect();
+        self.add_hazards(definition.names().filter(|name| !parameters.contains(name)), "read by a statement function");
+    }
+
+    fn add_association(&mut self, statement: Node<'_>, is_around: bool) {
+        let holders = statement.all("Association").chain([statement]);
+        let introduced = holders.flat_map(Node::children).filter(|child| child.kind() == "Name").map(Node::value);
+        if is_around {
+            self.shadowed.extend(introduced.map(String::from));
+            self.add_hazards(statement.names(), "associated with another name");
+        } else {
+            introduced.for_each(|name| *self.of_other_constructs.entry(name.into()).or_default() += 1);
+        }
+    }
+
+    fn add_block(&mut self, specification: Node<'_>, is_around: bool) {
+        if is_around {
+            self.shadowed.extend(specification.names().map(String::from));
+            self.is_in_block_with_use |= specification.all("UseStmt").next().is_some();
+        } else {
+            declared_names(specification)
+                .for_each(|name| *self.of_other_constructs.entry(name.into()).or_default() += 1);
+        }
+    }
+}
+
+fn declared_names(declarations: Node<'_>) -> impl Iterator<Item = &str> {
+    declarations.all("EntityDecl").filter_map(|entity| entity.child("Name")).map(Node::value)
+}
+
+fn allows_writes(declaration: Node<'_>) -> bool {
+    declaration.all("Intent").any(|intent| matches!(intent.value(), "Out" | "InOut"))
+}
+
+impl Syntax {
+    /// `loop_lines` are the numbers of the lines on which loops start.
+    pub fn parse(
+        lines: &[&str],
+        loop_lines: &FxHashSet<u32>,
+        dialect: Dialect,
+        compiler: &dyn Compiler,
+    ) -> Result<Self, NoDirective> {
+        let mut marked = String::new();
+        for (index, number) in (0..lines.len()).zip(1..) {
+            if loop_lines.contains(&number) && !is_continuation(lines, index, dialect) {
+                marked += &format!("!dir$ {MARKER}{number}\n");
+            }
+            marked.extend([lines[index], "\n"]);
+        }
+        let tree = ParseTree::read(&compiler.parse_tree(&marked).map_err(NoDirective::Unreadable)?);
+        let line_of = |node: Node<'_>| node.value().strip_prefix(MARKER)?.parse().ok();
+        let markers = tree.nodes().filter_map(|node| Some((line_of(node)?, node.position()))).collect();
+        Ok(Self { tree, markers })
+    }
+
+    /// The counted `do` statement that a line starts with.
+    pub fn statement(&self, line: u32) -> Result<Statement, NoDirective> {
+        let bounds = self.bounds_after_marker(line).ok_or(NoDirective::NotAStatement)?;
+        let counter = bounds.names().next().ok_or(NoDirective::NotAStatement)?;
+        let procedure = bounds.ancestors().find(|node| PROCEDURES.contains(&node.kind()));
+        let procedure = procedure.ok_or(NoDirective::NotAStatement)?;
+        if let Some(construct) = bounds.ancestors().find_map(forbidding_construct) {
+            return Err(NoDirective::Within(construct));
+        }
+        Ok(Statement {
+            counter: counter.into(),
+            header_names: bounds.names().skip(1).map(String::from).collect(),
+            scope: Scope::Fortran(Box::new(Names::at(bounds, procedure))),
+        })
+    }
+
+    fn bounds_after_marker(&self, line: u32) -> Option<Node<'_>> {
+        let marker = self.tree.node(*self.markers.get(&line)?);
+        let next = marker.following().find(|node| node.kind() == "ExecutableConstruct")?;
+        let statement = next.child("LabelDoStmt").or_else(|| next.child("DoConstruct")?.child("NonLabelDoStmt"))?;
+        statement.child("LoopControl")?.child("LoopBounds")
+    }
+}
+
+/// What a construct is called, if no directive may stand inside it.
+fn forbidding_construct(construct: Node<'_>) -> Option<&'static str> {
+    let heading = construct.children().next()?;
+    let has_prefix = |prefix: &str| heading.all("PrefixSpec").any(|spec| spec.child(prefix).is_some());
+    match construct.kind() {
+        "DoConstruct" if heading.all("Concurrent").next().is_some() => Some("`do concurrent`"),
+        "SubroutineSubprogram" | "FunctionSubprogram" => {
+            let is_pure = has_prefix("Pure") || has_prefix("Elemental") && !has_prefix("Impure");
+            is_pure.then_some("a pure procedure")
+        }
+        _ => None,
+    }
+}
+
+/// Whether a line goes on with the statement of the lines before it, so that no marker may stand there.
+fn is_continuation(lines: &[&str], index: usize, dialect: Dialect) -> bool {
+    if dialect == Dialect::FixedFortran {
+        let line = lines[index];
+        return match line.split_once('\t').filter(|(label, _)| label.len() < 6) {
+            Some((_, rest)) => rest.starts_with(|mark: char| matches!(mark, '1'..='9')),
+            None => line.chars().nth(5).is_some_and(|mark| !matches!(mark, ' ' | '0')),
+        };
+    }
+    let mut before = lines[..index].iter().rev().map(|line| line.trim());
+    let Some(previous) = before.find(|line| !line.is_empty() && !line.starts_with(['!', '#'])) else { return false };
+    previous.split('&').skip(1).map(str::trim_start).any(|rest| rest.starts_with('!')) || previous.ends_with('&')
+}

@@ -1,0 +1,182 @@
+//! The text of a source file: which lines start a loop statement of an allowed shape, and what names mean there.
+
+mod c;
+mod fortran;
+mod parse_tree;
+mod preprocessed;
+
+use std::ops::RangeInclusive;
+
+use depan_ir::lines::{BOM, lines};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::{Compiler, Dialect, NoDirective};
+use preprocessed::{Line, Preprocessed, defined_macro, is_line_marker};
+
+/// The number that directives get in a text to compile. No loop can start on the first line of a file, so what the compiler
+/// makes for a directive is never taken for a part of a loop.
+const DIRECTIVE_LINE: u32 = 1;
+
+/// A loop statement whose header has a shape that OpenMP allows.
+pub(crate) struct Statement {
+    /// The name of its variable.
+    pub counter: String,
+    /// The names in its start, its bound and its step.
+    pub header_names: FxHashSet<String>,
+    pub scope: Scope,
+}
+
+/// What names mean at a statement.
+pub(crate) enum Scope {
+    C(c::Names),
+    Fortran(Box<fortran::Names>),
+}
+
+enum Syntax {
+    C(c::Syntax),
+    Fortran(fortran::Syntax),
+}
+
+/// A source file as a build with OpenMP reads it.
+pub(crate) struct Source<'t> {
+    dialect: Dialect,
+    lines: Vec<&'t str>,
+    preprocessed: Preprocessed,
+    syntax: Syntax,
+}
+
+/// Whether a file was analysed without `-fopenmp`, though it has directives, or code that depends on that flag.
+pub fn has_unseen_openmp(compiler: &dyn Compiler) -> bool {
+    if compiler.has_openmp() {
+        return false;
+    }
+    let Ok(output) = compiler.preprocess(true) else { return true };
+    let with_openmp = Preprocessed::read(&output);
+    with_openmp.user_lines().any(Line::is_openmp_directive) || code_depends_on_openmp(&with_openmp, compiler)
+}
+
+fn code_depends_on_openmp(with_openmp: &Preprocessed, compiler: &dyn Compiler) -> bool {
+    let is_same = |output: String| Preprocessed::read(&output).has_same_code(with_openmp);
+    with_openmp.lines.iter().any(Line::is_conditional) || !compiler.preprocess(false).is_ok_and(is_same)
+}
+
+impl<'t> Source<'t> {
+    /// `loop_lines` are the numbers of the lines on which loops start.
+    pub fn read(
+        text: &'t str,
+        dialect: Dialect,
+        loop_lines: &FxHashSet<u32>,
+        compiler: &dyn Compiler,
+    ) -> Result<Self, NoDirective> {
+        let lines: Vec<&str> = lines(text.trim_start_matches(BOM)).collect();
+        if lines.iter().any(|line| is_line_marker(line)) {
+            return Err(NoDirective::Renumbered);
+        }
+        let mut preprocessed = Preprocessed::read(&compiler.preprocess(true).map_err(NoDirective::Unreadable)?);
+        // A directive takes `-fopenmp`, and the plans are of the program that was analysed.
+        if !compiler.has_openmp() && code_depends_on_openmp(&preprocessed, compiler) {
+            return Err(NoDirective::ChangesWithOpenMp);
+        }
+        let syntax = if dialect.is_fortran() {
+            preprocessed.macros.extend(lines.iter().filter_map(|line| defined_macro(line)).map(String::from));
+            Syntax::Fortran(fortran::Syntax::parse(&lines, loop_lines, dialect, compiler)?)
+        } else {
+            Syntax::C(c::Syntax::parse(&preprocessed, dialect))
+        };
+        Ok(Self { dialect, lines, preprocessed, syntax })
+    }
+
+    /// The statement of the loop that starts at a column of the first of these lines, and ends on the last.
+    pub fn statement(&self, lines: &RangeInclusive<u32>, column: u32) -> Result<Statement, NoDirective> {
+        let line = *lines.start();
+        let statement = match &self.syntax {
+            Syntax::C(syntax) if self.starts_with_for(line, column) => syntax.statement(line)?,
+            Syntax::C(_) => return Err(NoDirective::NotAStatement),
+            Syntax::Fortran(syntax) => syntax.statement(line)?,
+        };
+        if self.follows_directive(line) {
+            return Err(NoDirective::HasDirective);
+        }
+        if self.preprocessed.has_openmp_directive_in(lines) {
+            return Err(NoDirective::HoldsDirective);
+        }
+        Ok(statement)
+    }
+
+    pub fn is_macro(&self, name: &str) -> bool {
+        self.preprocessed.macros.contains(name)
+    }
+
+    /// The file with each directive before its line, and all lines under their old numbers.
+    pub fn with_directives(&self, directives: &FxHashMap<u32, &str>) -> String {
+        let (mut text, mut pending) = (String::new(), directives.clone());
+        if self.dialect.is_fortran() {
+            for (number, line) in (1..).zip(&self.lines) {
+                if let Some(directive) = pending.remove(&number) {
+                    text += &format!("#line {DIRECTIVE_LINE}\n{directive}\n#line {number}\n");
+                }
+                text.extend([line, "\n"]);
+            }
+            return text;
+        }
+        for line in &self.preprocessed.lines {
+            if let Some(directive) = line.number.and_then(|number| pending.remove(&number)) {
+                text += &format!("# {DIRECTIVE_LINE} \"source\"\n{directive}\n");
+            }
+            // An included line has no number in this file. The flag keeps what clang forgives in a system header.
+            let flag = if line.is_in_system_header { " 3" } else { "" };
+            text += &format!("# {} \"source\"{flag}\n{}\n", line.number.unwrap_or(DIRECTIVE_LINE), line.text);
+        }
+        text
+    }
+
+    /// Whether the keyword is written at that place, with nothing before it on the line, and no line joined to that one.
+    fn starts_with_for(&self, line: u32, column: u32) -> bool {
+        let Some(&[previous, current]) = (line as usize).checked_sub(2).and_then(|at| self.lines.get(at..at + 2))
+        else {
+            return false;
+        };
+        let code = current.trim_start();
+        code.starts_with("for")
+            && current.len() - code.len() + 1 == column as usize
+            && !previous.trim_end().ends_with('\\')
+    }
+
+    /// Whether a directive for any compiler stands before a line. One that only GCC sees is not in clang's output.
+    fn follows_directive(&self, line: u32) -> bool {
+        let before = self.lines.iter().take(line as usize - 1).rev().map(|text| text.trim_end());
+        let mut without_code = before.take_while(|text| self.holds_no_statement(text));
+        let is_directive = |text: &str| match text.trim_start().strip_prefix('#') {
+            Some(directive) => is_loop_pragma(directive),
+            None => self.dialect.is_fortran() && is_fortran_loop_directive(text),
+        };
+        // A macro can make a pragma too.
+        let is_made_pragma = |before: &Line| before.text.trim_start().strip_prefix('#').is_some_and(is_loop_pragma);
+        without_code.any(is_directive) || self.preprocessed.line_before(line).is_some_and(is_made_pragma)
+    }
+
+    fn holds_no_statement(&self, line: &str) -> bool {
+        let code = line.trim_start();
+        let is_comment = match self.dialect {
+            Dialect::C | Dialect::Cpp => code.starts_with("//") || code.starts_with("/*") && code.ends_with("*/"),
+            Dialect::FreeFortran => code.starts_with('!'),
+            Dialect::FixedFortran => code.starts_with('!') || line.starts_with(['c', 'C', '*']),
+        };
+        code.is_empty() || code.starts_with('#') || is_comment
+    }
+}
+
+/// Whether what follows a `#` is a pragma that may speak of the next statement. Compilers ignore those of other tools.
+fn is_loop_pragma(directive: &str) -> bool {
+    let mut words = directive.split(|next: char| next.is_whitespace() || next == '(').filter(|word| !word.is_empty());
+    let is_known = |word: &str| matches!(word, "omp" | "acc" | "GCC" | "clang") || word.contains("unroll");
+    words.next() == Some("pragma") && words.next().is_some_and(is_known)
+}
+
+/// Whether a comment is a directive such as `!$omp do` or `!GCC$ ivdep`, but for one that ends a construct.
+fn is_fortran_loop_directive(comment: &str) -> bool {
+    let comment = comment.trim_start().to_ascii_lowercase();
+    let mut words = comment.split_whitespace();
+    let is_sentinel = |word: &str| ["$omp", "$acc", "gcc$", "dir$"].iter().any(|sentinel| word.contains(sentinel));
+    words.next().is_some_and(is_sentinel) && !words.next().is_some_and(|word| word.starts_with("end"))
+}

@@ -1,0 +1,155 @@
+//! The output of a preprocessor, with the origin of each line.
+
+use std::ops::RangeInclusive;
+
+use rustc_hash::FxHashSet;
+
+/// A line that is neither blank, nor a line marker, nor the definition of a macro.
+pub(crate) struct Line {
+    pub text: String,
+    /// Its number in the source file; `None` if it comes from an included file.
+    pub number: Option<u32>,
+    pub is_in_system_header: bool,
+}
+
+impl Line {
+    pub fn is_pragma(&self) -> bool {
+        self.text.trim_start().starts_with("#pragma")
+    }
+
+    /// Flang writes every sentinel in this one way.
+    pub fn is_openmp_directive(&self) -> bool {
+        let mut words = self.text.split_whitespace();
+        match words.next() {
+            Some("#pragma") => words.next() == Some("omp"),
+            Some(first) => first.to_ascii_lowercase().starts_with("!$omp"),
+            None => false,
+        }
+    }
+
+    /// Whether it is Fortran that only a build with OpenMP compiles, as `!$ n = 2` is.
+    pub fn is_conditional(&self) -> bool {
+        let after_sentinel = self.text.trim_start().strip_prefix("!$");
+        after_sentinel.is_some_and(|rest| !rest.starts_with(|next: char| next.is_ascii_alphabetic()))
+    }
+}
+
+pub(crate) struct Preprocessed {
+    pub lines: Vec<Line>,
+    /// The names of all macros without parameters that are ever defined.
+    pub macros: FxHashSet<String>,
+}
+
+/// `# 12 "a.c" 3` from clang, or `#line "a.f90" 12` or `#line 12` from flang.
+struct Marker<'t> {
+    number: u32,
+    file: Option<&'t str>,
+    is_system_header: bool,
+}
+
+impl<'t> Marker<'t> {
+    fn read(line: &'t str) -> Option<Self> {
+        let rest = line.strip_prefix("#line ").or_else(|| line.strip_prefix("# "))?;
+        let Some((before, quoted)) = rest.split_once('"') else {
+            return Some(Self { number: rest.trim().parse().ok()?, file: None, is_system_header: false });
+        };
+        let (file, after) = quoted.rsplit_once('"')?;
+        let mut numbers = before.split_whitespace().chain(after.split_whitespace());
+        let number = numbers.next()?.parse().ok()?;
+        Some(Self { number, file: Some(file), is_system_header: numbers.any(|flag| flag == "3") })
+    }
+}
+
+/// Whether a line of a source file gives itself another number.
+pub(crate) fn is_line_marker(line: &str) -> bool {
+    let Some(directive) = line.trim_start().strip_prefix('#').map(str::trim_start) else { return false };
+    directive.starts_with("line ") || directive.starts_with(|first: char| first.is_ascii_digit())
+}
+
+/// The name of the macro that a line defines, if that has no parameters.
+pub(crate) fn defined_macro(line: &str) -> Option<&str> {
+    let definition = line.trim_start().strip_prefix('#')?.trim_start().strip_prefix("define")?;
+    definition.split_whitespace().next().filter(|name| !name.contains('('))
+}
+
+impl Preprocessed {
+    pub fn read(output: &str) -> Self {
+        let mut preprocessed = Self { lines: Vec::new(), macros: FxHashSet::default() };
+        // The first marker names the source file.
+        let (mut source, mut file) = (None, None);
+        let (mut number, mut is_system_header) = (1, false);
+        for text in output.lines() {
+            if let Some(marker) = Marker::read(text) {
+                (source, file) = (source.or(marker.file), marker.file.or(file));
+                (number, is_system_header) = (marker.number, marker.is_system_header);
+                continue;
+            }
+            if text.starts_with("#define ") || text.starts_with("#undef ") {
+                preprocessed.macros.extend(defined_macro(text).map(String::from));
+            } else if !text.trim().is_empty() {
+                let is_in_source = file == source;
+                preprocessed.lines.push(Line {
+                    text: text.into(),
+                    number: is_in_source.then_some(number),
+                    is_in_system_header: is_system_header && !is_in_source,
+                });
+            }
+            number = number.saturating_add(1);
+        }
+        preprocessed
+    }
+
+    /// The lines that are the user's own.
+    pub fn user_lines(&self) -> impl Iterator<Item = &Line> {
+        self.lines.iter().filter(|line| !line.is_in_system_header)
+    }
+
+    /// Whether two outputs hold the same program, directives and system headers aside.
+    pub fn has_same_code(&self, other: &Self) -> bool {
+        self.code().eq(other.code())
+    }
+
+    fn code(&self) -> impl Iterator<Item = &str> {
+        self.user_lines().filter(|line| !line.is_pragma() && !line.is_openmp_directive()).map(|line| line.text.trim())
+    }
+
+    /// Whether an OpenMP directive stands among these lines of the source, or in a file that is included there.
+    pub fn has_openmp_directive_in(&self, numbers: &RangeInclusive<u32>) -> bool {
+        let from_first =
+            self.lines.iter().skip_while(|line| line.number.is_none_or(|number| number < *numbers.start()));
+        from_first
+            .take_while(|line| line.number.is_none_or(|number| number <= *numbers.end()))
+            .any(Line::is_openmp_directive)
+    }
+
+    /// The line that the compiler reads just before this line of the source.
+    pub fn line_before(&self, number: u32) -> Option<&Line> {
+        let position = self.lines.iter().position(|line| line.number == Some(number))?;
+        self.lines.get(position.checked_sub(1)?)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn lines_keep_their_numbers_past_includes_and_definitions() {
+        let output = "# 1 \"a.c\"\n#define N 3\n#define twice(x) x\n# 1 \"/usr/include/b.h\" 1 3\nint b;\n\
+                      # 4 \"a.c\" 2\n\n#pragma omp barrier\nint a;\n";
+        let preprocessed = Preprocessed::read(output);
+        let numbers: Vec<_> = preprocessed.lines.iter().map(|line| line.number).collect();
+        assert_eq!(numbers, [None, Some(5), Some(6)]);
+        assert_eq!(preprocessed.user_lines().count(), 2);
+        assert_eq!(Vec::from_iter(&preprocessed.macros), ["N"]);
+        assert!(preprocessed.has_openmp_directive_in(&(4..=6)) && !preprocessed.has_openmp_directive_in(&(6..=9)));
+    }
+
+    #[test]
+    fn flang_puts_the_number_last() {
+        let preprocessed = Preprocessed::read("#line \"a.f\" 7\n!$    n = 2\n#line 20\n!$omp do\n");
+        let [conditional, directive] = &preprocessed.lines[..] else { panic!("there are two lines") };
+        assert_eq!((conditional.number, directive.number), (Some(7), Some(20)));
+        assert!(conditional.is_conditional() && !directive.is_conditional() && directive.is_openmp_directive());
+    }
+}

@@ -1,0 +1,113 @@
+//! Whether the iterations do the same on any thread.
+//!
+//! A plan takes all iterations to run on the caller's thread. On another one they would see other thread-local variables, get
+//! other answers from functions such as `pthread_self`, and have a smaller stack, which ends with the parallel region.
+
+use depan_ir::{Call, Function, GlobalId, Module, Op, ValueId, is_math_function};
+use indexmap::IndexSet;
+
+use crate::NoDirective;
+use crate::code::{LoopCode, body_called, functions_reached, globals_named, object_of};
+
+/// What a directive may put on a thread's stack. GCC's threads get 2 MiB where the main stack is unlimited.
+const STACK_KIB: u64 = 512;
+
+/// The functions of the C library, beside those of maths, whose result depends on their arguments alone.
+const LIBRARY_FUNCTIONS: &str = "abs labs llabs div ldiv lldiv malloc calloc aligned_alloc free \
+    bcmp memchr memcmp memcpy memmove memset strchr strcmp strcpy strlen strncmp strncpy strnlen strrchr \
+    lrint lrintf lround lroundf llround rint rintf nearbyint nearbyintf cabs cabsf \
+    __muldc3 __mulsc3 __divdc3 __divsc3";
+
+/// The intrinsics that look at the thread or at its stack.
+const THREAD_INTRINSICS: [&str; 7] =
+    ["thread", "frameaddress", "returnaddress", "addressofreturnaddress", "sponentry", "read_", "get."];
+
+/// What a loop uses beyond its own function.
+pub(crate) struct Surroundings<'c, 's> {
+    /// The functions that it calls, directly or not.
+    pub callees: Vec<&'c Function<'s>>,
+    /// The globals that those name.
+    pub globals_of_callees: IndexSet<GlobalId>,
+    /// Those and the globals that the loop itself names.
+    pub globals: IndexSet<GlobalId>,
+}
+
+impl<'c, 's> Surroundings<'c, 's> {
+    pub fn of(code: &LoopCode<'c, 's>) -> Self {
+        let function = code.function;
+        let mut globals = IndexSet::new();
+        for instruction in code.instructions() {
+            globals.extend(globals_named(function, instruction));
+            // An address may have been computed before the loop.
+            let objects = function[instruction].op.operands().into_iter().map(|operand| object_of(function, operand));
+            globals.extend(objects.filter_map(|object| match function[object].op {
+                Op::Global(global) => Some(global),
+                _ => None,
+            }));
+        }
+        let callees = functions_reached(code.module, globals.iter().copied());
+        let of_callee =
+            |&callee: &&'c Function<'s>| callee.instructions().flat_map(|inner| globals_named(callee, inner));
+        let globals_of_callees: IndexSet<_> = callees.iter().flat_map(of_callee).collect();
+        globals.extend(&globals_of_callees);
+        Self { callees, globals_of_callees, globals }
+    }
+
+    /// Checks that nothing in the loop depends on which thread runs it.
+    pub fn check_any_thread(&self, code: &LoopCode<'_, 's>) -> Result<(), NoDirective> {
+        let module = code.module;
+        if let Some(&global) = self.globals.iter().find(|&&global| module[global].is_thread_local) {
+            return Err(NoDirective::DependsOnThread(name_in_source(module, global)));
+        }
+        let in_callees =
+            self.callees.iter().flat_map(|&callee| callee.instructions().map(move |inner| (callee, inner)));
+        for (function, instruction) in code.instructions().map(|inner| (code.function, inner)).chain(in_callees) {
+            if let Op::Call(call) = &function[instruction].op
+                && body_called(module, function, call).is_none()
+                && !is_same_on_any_thread(call)
+            {
+                let name = call.callee_name.unwrap_or("a call through a pointer");
+                return Err(NoDirective::DependsOnThread(name.replace("__errno_location", "errno")));
+            }
+        }
+        Ok(())
+    }
+
+    /// Checks that the frames of the callees fit on a thread's stack, beside `copied_bytes`. `None` is not known.
+    pub fn check_stack(&self, code: &LoopCode<'_, '_>, copied_bytes: Option<u64>) -> Result<(), NoDirective> {
+        // Memory from `alloca` would also end with the region, where it now lasts until the function returns.
+        let allocates = code.instructions().any(|instruction| matches!(code.function[instruction].op, Op::Alloca(_)));
+        let frames = self.callees.iter().flat_map(|&callee| {
+            let objects = callee.instructions().filter(|&inner| matches!(callee[inner].op, Op::Alloca(_)));
+            objects.map(|object| stack_bytes(callee, object))
+        });
+        let total = frames.chain([copied_bytes]).try_fold(0, |sum: u64, bytes| sum.checked_add(bytes?));
+        if !allocates && total.is_some_and(|bytes| bytes <= STACK_KIB << 10) {
+            Ok(())
+        } else {
+            Err(NoDirective::Stack(STACK_KIB))
+        }
+    }
+}
+
+/// The size of a stack object, if it is a constant.
+pub(crate) fn stack_bytes(function: &Function<'_>, object: ValueId) -> Option<u64> {
+    let Op::Alloca(alloca) = &function[object].op else { return None };
+    let count = match alloca.count {
+        Some(count) => u64::try_from(function[count].op.as_int()?.to_i64()?).ok()?,
+        None => 1,
+    };
+    alloca.element_size?.checked_mul(count)
+}
+
+pub(crate) fn name_in_source(module: &Module<'_>, global: GlobalId) -> String {
+    module.source_name(global).unwrap_or_else(|| module[global].name.clone()).into_owned()
+}
+
+fn is_same_on_any_thread(call: &Call<'_>) -> bool {
+    if let Some(intrinsic) = call.intrinsic() {
+        return !THREAD_INTRINSICS.iter().any(|start| intrinsic.starts_with(start));
+    }
+    call.callee_name
+        .is_some_and(|name| is_math_function(name) || LIBRARY_FUNCTIONS.split_whitespace().any(|known| known == name))
+}
