@@ -92,9 +92,8 @@ impl<'c, 's> ClauseWriter<'_, 'c, 's> {
         if !matches!(code.function[object].op, Op::Alloca(_)) {
             return true;
         }
-        // Flang gives the variable its final value first thing after the loop, which is still a part of the statement.
-        let final_store = code.function[code.exit].instructions.first().filter(|_| code.is_fortran());
-        let uses = code.uses.of_object(object).iter().filter(|(user, _)| Some(user) != final_store);
+        let final_store = self.header.final_store(code);
+        let uses = code.uses.of_object(object).iter().filter(|&&(user, _)| Some(user) != final_store);
         let first_use_in = |block| {
             let in_block = uses.clone().filter(|(user, _)| code.function[*user].block == Some(block));
             in_block.min_by_key(|(user, _)| code.function[*user].position).map(|&(_, kind)| kind)
@@ -114,7 +113,7 @@ impl<'c, 's> ClauseWriter<'_, 'c, 's> {
     fn objects(&self) -> Result<IndexMap<ValueId, Vec<&Variable>>, NoDirective> {
         let (code, function) = (self.code(), self.code().function);
         let mut objects: IndexMap<ValueId, Vec<&Variable>> = IndexMap::new();
-        for part in self.plan.variables.iter().filter(|part| !self.header.owns(part.value)) {
+        for part in self.plan.variables.iter().filter(|part| !self.header.owns_phi(part.value)) {
             if let Some((global, _)) = part.global {
                 return Err(NoDirective::ReachedOtherwise(name_in_source(code.module, global)));
             }
@@ -124,21 +123,38 @@ impl<'c, 's> ClauseWriter<'_, 'c, 's> {
                 !part.accesses.is_empty() || matches!(function[part.value].op, Op::Alloca(_) | Op::Phi(_));
             let is_header_phi = function[part.value].block == Some(code.flow[code.id].header);
             let is_merge = part.accesses.is_empty() && matches!(function[part.value].op, Op::Phi(_)) && !is_header_phi;
-            if is_variable && !is_merge && object != self.header.variable {
+            if is_variable && !is_merge && !self.header.owns_object(code, object) {
                 objects.entry(object).or_default().push(part);
             }
         }
-        // The plan leaves out its own counter, which need not be the statement's.
-        let stores = code.instructions().filter(|&instruction| function[instruction].opcode() == "store");
-        let mut slots = stores.filter_map(|store| function.promoted_access(store)).map(|access| access.pointer);
-        let is_settled = |slot: &ValueId| {
-            *slot == self.header.variable || objects.contains_key(slot) || self.names.is_declared_inside(*slot)
-        };
-        match slots.find(|slot| !is_settled(slot)).map(|slot| code.variable(slot)) {
-            Some(Some(variable)) => Err(NoDirective::NoClause(variable.name.into_owned())),
-            Some(None) => Err(NoDirective::Unnamed),
-            None => Ok(objects),
+        self.check_assignments(&objects)?;
+        Ok(objects)
+    }
+
+    /// Checks that the plan has a role for each scalar that the loop assigns. It has none for its own counter, which need not be
+    /// the statement's. Nor does it need one in a loop of one iteration, though Fortran makes inner counters private anyway.
+    fn check_assignments(&self, listed: &IndexMap<ValueId, Vec<&Variable>>) -> Result<(), NoDirective> {
+        let (code, function) = (self.code(), self.code().function);
+        for store in code.instructions().filter(|&instruction| function[instruction].opcode() == "store") {
+            let Some(access) = function[store].op.access().or_else(|| function.promoted_access(store)) else {
+                continue;
+            };
+            let target = access.pointer;
+            if self.header.owns_object(code, target) || listed.contains_key(&target) || !code.is_object(target) {
+                continue;
+            }
+            match code.variable(target) {
+                _ if self.names.is_declared_inside(target) => {}
+                Some(variable)
+                    if function[store].promoted || code.is_fortran() && variable.ty == SourceType::Scalar =>
+                {
+                    return Err(NoDirective::NoClause(variable.name.into_owned()));
+                }
+                None if function[store].promoted => return Err(NoDirective::Unnamed),
+                _ => {}
+            }
         }
+        Ok(())
     }
 
     /// Checks that a copy of the whole variable is what the plan asks for.

@@ -8,7 +8,7 @@
 //!
 //! The numerator often cannot be shown to fit, since `for (i = 1; i < n; i++)` overflows it where `n` is the least `int`. LLVM
 //! is right all the same: it first tests whether there is an iteration, and then counts without a sign. GCC does neither for
-//! a static schedule, but leaves any other to its library, which does both. So such a loop gets `schedule(guided)`.
+//! a static schedule, but leaves any other to its library, which does both. So such a loop gets a guided schedule.
 //!
 //! Fortran defines the count of a `do` by the same expression, so a conforming program does not overflow it. Real programs
 //! keep that rule unless they stride through the whole range of the type, so only a large step needs a proof.

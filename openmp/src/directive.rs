@@ -82,7 +82,8 @@ impl Directive {
         let mut words = vec![start.to_owned()];
         words.extend(self.safelen.map(|lanes| format!("safelen({lanes})")));
         words.extend(self.sharing_clauses());
-        words.extend(self.is_guided.then(|| "schedule(guided)".to_owned()));
+        // Without `monotonic`, LLVM would also vectorize the loop, with one copy of each array for all lanes.
+        words.extend(self.is_guided.then(|| "schedule(monotonic:guided)".to_owned()));
         words.extend(self.condition.as_ref().map(|condition| format!("if({condition})")));
         let line = words.join(" ");
         match dialect {

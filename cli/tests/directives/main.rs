@@ -1,7 +1,7 @@
 //! The campaign of directives: generated loops get the directives that depan prints, are built by GCC and by LLVM, and must
 //! print on three threads what they print without.
 //!
-//! `DEPAN_PROGRAMS` is how many loops with a directive each language gets, and `DEPAN_SEED` is the first seed.
+//! `DEPAN_PROGRAMS` is how many loops with a directive each language gets, and `DEPAN_FIRST_SEED` is the first seed.
 
 mod generate;
 mod program;
@@ -13,6 +13,9 @@ use program::{Directives, Program};
 
 /// Enough to share the cost of starting the compilers.
 const KERNELS_PER_PROGRAM: usize = 60;
+
+/// A campaign stops once it has found so many.
+const MAX_FAULTS: usize = 8;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Language {
@@ -34,7 +37,7 @@ fn setting(name: &str, default: u64) -> u64 {
 }
 
 fn campaign(language: Language) {
-    let (wanted, first_seed) = (setting("DEPAN_PROGRAMS", 80) as usize, setting("DEPAN_SEED", 0));
+    let (wanted, first_seed) = (setting("DEPAN_PROGRAMS", 80) as usize, setting("DEPAN_FIRST_SEED", 0));
     let (mut generated, mut tested, mut faults) = (0, 0, Vec::new());
     for seed in first_seed.. {
         let kernels = generate::kernels(language, KERNELS_PER_PROGRAM, &mut fastrand::Rng::with_seed(seed));
@@ -44,7 +47,7 @@ fn campaign(language: Language) {
         generated += KERNELS_PER_PROGRAM;
         tested += sets.iter().flat_map(Directives::keys).collect::<BTreeSet<_>>().len();
         assert!(tested * 10 >= generated, "only {tested} loops in {generated} kernels got a directive");
-        if tested >= wanted || !faults.is_empty() {
+        if tested >= wanted || faults.len() >= MAX_FAULTS {
             break;
         }
     }

@@ -42,7 +42,7 @@ impl Program {
     pub fn directives(&self) -> Vec<Directives> {
         let source = self.write(&Directives::new());
         let output = self.run(env!("CARGO_BIN_EXE_depan"), &[source, "--json", "--compact"]);
-        assert!(output.status.success(), "{}\n{}", String::from_utf8_lossy(&output.stderr), self.text);
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
         let document: Value = serde_json::from_slice(&output.stdout).unwrap();
         let functions = document["functions"].as_array().unwrap();
 
@@ -63,7 +63,7 @@ impl Program {
     pub fn faults(&self, sets: &[Directives]) -> Vec<String> {
         let mut faults = Vec::new();
         let [reference, _] = self.language.compilers();
-        self.build(reference, &["-O0"], &Directives::new()).unwrap_or_else(|error| panic!("{error}\n{}", self.text));
+        self.build(reference, &["-O0"], &Directives::new()).unwrap_or_else(|error| panic!("{error}"));
         let has_directive = |kernel: usize, set: &Directives| set.range(self.lines[kernel].clone()).next().is_some();
         let tested = (0..self.kernels.len()).filter(|&kernel| sets.iter().any(|set| has_directive(kernel, set)));
         let expected: BTreeMap<_, _> = tested.map(|kernel| (kernel, self.output_of(kernel))).collect();

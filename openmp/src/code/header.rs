@@ -29,7 +29,7 @@ pub(crate) enum Test {
 impl Header {
     /// That of a statement whose variable has this name.
     pub fn of(code: &LoopCode<'_, '_>, name: &str) -> Result<Self, NoDirective> {
-        let header = if code.is_fortran() { Self::of_do(code) } else { Self::of_for(code) };
+        let header = if code.is_fortran() { Self::of_do(code, name) } else { Self::of_for(code) };
         let header = header.ok_or(NoDirective::NotCanonical)?;
         let is_named = code.is_object(header.variable)
             && code.variable(header.variable).is_some_and(|variable| variable.name == name);
@@ -60,22 +60,37 @@ impl Header {
         Some(Self { variable, counter, start, next, comparison, test })
     }
 
-    /// Flang stores the counter in the loop's variable first thing in the body.
-    fn of_do(code: &LoopCode<'_, '_>) -> Option<Self> {
+    /// Flang has two forms. As a rule the counter is a phi, which it stores in the variable at the top of the body. If the body
+    /// has a jump, it keeps the counter in the variable itself.
+    fn of_do(code: &LoopCode<'_, '_>, name: &str) -> Option<Self> {
         let function = code.function;
         let comparison = continuing_condition(code)?;
         let Op::ICmp { predicate: Predicate::Sgt, lhs: remaining, .. } = function[comparison].op else { return None };
-        let is_written_phi =
-            |&value: &ValueId| matches!(function[value].op, Op::Phi(_)) && function.slot_of(value).is_none();
-        let phis = function[code.test].instructions.iter().copied().filter(is_written_phi);
-        let counter = phis.filter(|&phi| phi != remaining).exactly_one().ok()?;
-
-        let &body = code.flow.successors(code.test).first()?;
-        let &store = function[body].instructions.first().filter(|&&first| function[first].opcode() == "store")?;
-        let variable = function[store].op.access().or_else(|| function.promoted_access(store))?.pointer;
+        let mut phis =
+            function[code.test].instructions.iter().copied().filter(|&phi| matches!(function[phi].op, Op::Phi(_)));
+        let (counter, variable) = if function.slot_of(remaining).is_some() {
+            let is_named = |slot: &ValueId| function.source_name(*slot).is_some_and(|found| found == name);
+            phis.find_map(|phi| Some((phi, function.slot_of(phi).filter(is_named)?)))?
+        } else {
+            let counter = phis.filter(|&phi| phi != remaining && function.slot_of(phi).is_none()).exactly_one().ok()?;
+            let mut body = function[*code.flow.successors(code.test).first()?].instructions.iter();
+            (counter, body.find_map(|&instruction| target_of_store(code, instruction, counter))?)
+        };
         let (start, next) = inputs(code, counter)?;
         let test = Test::Countdown { remaining, count: inputs(code, remaining)?.0 };
         Some(Self { variable, counter, start, next, comparison, test })
+    }
+
+    /// The store after a `do` loop that gives its variable the final value, and so is still a part of the statement.
+    pub fn final_store(&self, code: &LoopCode<'_, '_>) -> Option<ValueId> {
+        let &first = code.function[code.exit].instructions.first()?;
+        (target_of_store(code, first, self.counter) == Some(self.variable)).then_some(first)
+    }
+
+    /// Whether an object is the loop's variable, or the temporary in which flang counts down.
+    pub fn owns_object(&self, code: &LoopCode<'_, '_>, object: ValueId) -> bool {
+        object == self.variable
+            || matches!(self.test, Test::Countdown { remaining, .. } if code.function.slot_of(remaining) == Some(object))
     }
 
     /// What a `do` statement adds to its variable.
@@ -85,7 +100,7 @@ impl Header {
     }
 
     /// Whether a phi belongs to the statement itself, and so to no variable of the body.
-    pub fn owns(&self, phi: ValueId) -> bool {
+    pub fn owns_phi(&self, phi: ValueId) -> bool {
         phi == self.counter || matches!(self.test, Test::Countdown { remaining, .. } if remaining == phi)
     }
 }
@@ -96,6 +111,20 @@ fn continuing_condition(code: &LoopCode<'_, '_>) -> Option<ValueId> {
         return None;
     };
     (if_false == code.exit).then_some(condition)
+}
+
+/// Where an instruction stores a value, if it does, whether or not that is a promoted slot.
+fn target_of_store(code: &LoopCode<'_, '_>, instruction: ValueId, stored: ValueId) -> Option<ValueId> {
+    let function = code.function;
+    match &function[instruction].op {
+        Op::Store { access, value, .. } => (*value == stored).then_some(access.pointer),
+        _ if function[instruction].opcode() == "store"
+            && function.promoted_values().contains(&(instruction, stored)) =>
+        {
+            function.promoted_access(instruction).map(|access| access.pointer)
+        }
+        _ => None,
+    }
 }
 
 /// What a header phi is on entry, and after an iteration.
