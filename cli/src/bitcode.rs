@@ -1,9 +1,11 @@
 //! Turns bitcode into text with LLVM's disassembler.
 
-use std::io::{self, Write};
+use std::fs::File;
+use std::io;
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::Command;
 
+use crate::cleanup;
 use crate::diagnostic::Failure;
 use crate::programs::llvm_programs;
 
@@ -32,7 +34,7 @@ pub fn modules(name: &str, bitcode: &[u8]) -> Result<Vec<String>, Failure> {
 fn disassemble(name: &str, bitcode: &[u8]) -> Result<Vec<u8>, Failure> {
     let mut first_complaint = None;
     for program in llvm_programs("llvm-dis") {
-        match run(&program, bitcode) {
+        match run(&program, cleanup::input_of(bitcode)?) {
             Ok(text) => return Ok(text),
             Err(error) => first_complaint.get_or_insert(format!("{} cannot read it: {error}", program.display())),
         };
@@ -52,12 +54,8 @@ fn disassemble(name: &str, bitcode: &[u8]) -> Result<Vec<u8>, Failure> {
     ))
 }
 
-fn run(program: &Path, bitcode: &[u8]) -> io::Result<Vec<u8>> {
-    let mut child =
-        Command::new(program).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
-    // It reads all its input before it writes. If it stops early, its status tells why.
-    let _ = child.stdin.take().map(|mut stdin| stdin.write_all(bitcode));
-    let output = child.wait_with_output()?;
+fn run(program: &Path, bitcode: File) -> io::Result<Vec<u8>> {
+    let output = cleanup::output(&mut Command::new(program), bitcode)?;
     if output.status.success() {
         return Ok(output.stdout);
     }

@@ -3,7 +3,8 @@
 //! Each is entered in one register as it is made. A thread waits for signals. At the first one it takes the register's
 //! lock and never gives it back, so no other thread can start a compiler, or report the failure of one that was ended.
 
-use std::io::{self, IsTerminal};
+use std::fs::File;
+use std::io::{self, IsTerminal, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Output, Stdio};
 use std::sync::{Mutex, MutexGuard, Once, PoisonError};
@@ -61,6 +62,17 @@ impl Drop for TemporaryFolder {
         _ = std::fs::remove_dir_all(&self.path);
         register().folders.retain(|folder| *folder != self.path);
     }
+}
+
+/// A file without a name that holds `bytes`, for a command to read.
+pub fn input_of(bytes: &[u8]) -> Result<File, Failure> {
+    let write = || {
+        let mut file = tempfile::tempfile()?;
+        file.write_all(bytes)?;
+        file.rewind()?;
+        Ok(file)
+    };
+    write().map_err(|error: io::Error| Failure::new(format!("cannot write a temporary file: {error}")))
 }
 
 /// Runs a command that reads `input`, and collects what it writes.

@@ -12,6 +12,9 @@ use crate::bitcode;
 use crate::compilers::{Compilers, Language, SourceFile};
 use crate::diagnostic::Failure;
 
+const CARGO_RECIPE: &str =
+    "cargo rustc --release -- --emit=llvm-ir -C codegen-units=1 -C debuginfo=2 -C linker-plugin-lto";
+
 /// Where an input comes from.
 pub enum Origin {
     Ir(PathBuf),
@@ -65,6 +68,15 @@ impl Input {
     /// Reads `path`, or standard input if it is `-`. Bitcode may hold several modules.
     pub fn read_all(path: &Path) -> Result<Vec<Self>, Failure> {
         let name = path.display().to_string();
+        if path.ends_with("Cargo.toml") || path.join("Cargo.toml").is_file() {
+            return Err(Failure::new(format!("{name}: expected LLVM IR, found a Cargo project")).help(format!(
+                "run `{CARGO_RECIPE}`, and then `depan target/release/deps/*.ll`; see docs/getting-ir.md"
+            )));
+        }
+        if path.ends_with("compile_commands.json") {
+            return Err(Failure::new(format!("{name}: expected LLVM IR, found a compilation database"))
+                .help(format!("give it with -p, as in `depan -p {name}`")));
+        }
         if path.is_dir() {
             let files = path.join("*.ll");
             return Err(Failure::new(format!("{name}: expected LLVM IR, found a directory")).help(format!(

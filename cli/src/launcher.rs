@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, ExitStatus, Stdio};
 
 use crate::annotate::{Rewriting, describe};
+use crate::cleanup::{self, TemporaryFolder};
 use crate::compilers::{CommandLine, Flag, Language};
 use crate::diagnostic::{Failure, note};
 use crate::input::Input;
@@ -47,20 +48,17 @@ pub fn launch(args: &LauncherArgs) -> ExitCode {
         if args.verbose {
             note(format!("the command runs unchanged: {why}"));
         }
-        Command::new(compiler).args(words).status()
+        cleanup::status(Command::new(compiler).args(words)).map(exit_code)
     };
-    let status = match Compilation::of(compiler, words) {
+    let outcome = match Compilation::of(compiler, words) {
         Ok(compilation) => compilation.run(args, unchanged),
         Err(why) => unchanged(&why),
     };
-    status.map_or_else(
-        |error| {
-            Failure::new(format!("cannot run {}: {error}", compiler.display())).report();
-            // As a shell has it.
-            ExitCode::from(if error.kind() == io::ErrorKind::NotFound { 127 } else { 126 })
-        },
-        exit_code,
-    )
+    outcome.unwrap_or_else(|error| {
+        Failure::new(format!("cannot run {}: {error}", compiler.display())).report();
+        // As a shell has it.
+        ExitCode::from(if error.kind() == io::ErrorKind::NotFound { 127 } else { 126 })
+    })
 }
 
 fn exit_code(status: ExitStatus) -> ExitCode {
@@ -129,11 +127,12 @@ impl<'c> Compilation<'c> {
         Ok(Self { compiler, is_flang, line, output })
     }
 
-    /// Where annotating gains nothing, the command runs as it was given, and makes the very same output.
-    fn run(&self, args: &LauncherArgs, unchanged: impl Fn(&str) -> io::Result<ExitStatus>) -> io::Result<ExitStatus> {
-        let Ok(folder) = tempfile::tempdir() else { return unchanged("there is no temporary folder") };
+    /// Where annotating gains nothing, the command runs as it was given, and makes the very same output. An error
+    /// means that the compiler could not be started.
+    fn run(&self, args: &LauncherArgs, unchanged: impl Fn(&str) -> io::Result<ExitCode>) -> io::Result<ExitCode> {
+        let Ok(folder) = TemporaryFolder::new() else { return unchanged("there is no temporary folder") };
         let ir = folder.path().join("annotated.ll");
-        let front = self.front_half(&ir).stdin(Stdio::inherit()).output()?;
+        let front = cleanup::output(&mut self.front_half(&ir), Stdio::inherit())?;
         if !front.status.success() {
             return unchanged("the compiler does not write its IR");
         }
@@ -152,7 +151,7 @@ impl<'c> Compilation<'c> {
                 if std::fs::write(&ir, text).is_err() {
                     return unchanged("the temporary folder is full");
                 }
-                let back = self.back_half(&ir).output()?;
+                let back = cleanup::output(&mut self.back_half(&ir), Stdio::null())?;
                 // Both halves warn of the same flags.
                 let [said, new] = [&front.stderr, &back.stderr].map(|bytes| String::from_utf8_lossy(bytes));
                 let new: String = new
@@ -167,7 +166,7 @@ impl<'c> Compilation<'c> {
                     note(describe(&source, summary));
                 }
                 _ = io::stderr().write_all(&[&front.stderr, new.as_bytes()].concat());
-                io::stdout().write_all(&[front.stdout, back.stdout].concat()).map(|()| back.status)
+                Ok(run::print(|out| out.write_all(&[front.stdout, back.stdout].concat())))
             }
         }
     }

@@ -1,11 +1,11 @@
 //! Finds and runs LLVM's `opt`.
 
-use std::io::{self, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use depan_ir::lines::BOM;
 
+use crate::cleanup;
 use crate::diagnostic::Failure;
 use crate::input::Input;
 use crate::programs::llvm_programs;
@@ -22,20 +22,16 @@ pub fn find() -> Result<PathBuf, Failure> {
 }
 
 fn major_version(program: &Path) -> Option<u32> {
-    let output = Command::new(program).arg("--version").stdin(Stdio::null()).output().ok()?;
+    let output = cleanup::output(Command::new(program).arg("--version"), Stdio::null()).ok()?;
     String::from_utf8_lossy(&output.stdout).split_once("LLVM version ")?.1.split('.').next()?.parse().ok()
 }
 
 /// What `program` writes to standard error for `ir`, which is `input` or was made from it.
 pub fn run(program: &Path, arguments: &[&str], input: &Input, ir: &str) -> Result<String, Failure> {
-    let run = || {
-        let mut text = tempfile::tempfile()?;
-        text.write_all(ir.trim_start_matches(BOM).as_bytes())?;
-        text.rewind()?;
-        Command::new(program).args(arguments).stdin(text).output()
-    };
+    let text = cleanup::input_of(ir.trim_start_matches(BOM).as_bytes())?;
     let name = program.display();
-    let output = run().map_err(|error: io::Error| Failure::new(format!("cannot run {name}: {error}")))?;
+    let output = cleanup::output(Command::new(program).args(arguments), text)
+        .map_err(|error| Failure::new(format!("cannot run {name}: {error}")))?;
     let printed = String::from_utf8_lossy(&output.stderr).into_owned();
     if output.status.success() {
         return Ok(printed);
