@@ -41,13 +41,24 @@ impl TemporaryFolder {
         let mut register = register();
         let folder = tempfile::Builder::new().prefix("depan-").tempdir();
         let folder = folder.map_err(|error| Failure::new(format!("cannot make a temporary folder: {error}")))?;
+        // Compilers run in other folders, and report paths with their links followed.
         let path = folder.keep();
+        let path = path.canonicalize().unwrap_or(path);
         register.folders.push(path.clone());
         Ok(Self { path })
     }
 
     pub fn path(&self) -> &Path {
         &self.path
+    }
+
+    /// Writes a file in it, and returns its path.
+    pub fn write(&self, name: impl AsRef<Path>, contents: &[u8]) -> Result<PathBuf, Failure> {
+        let path = self.path.join(name);
+        match std::fs::write(&path, contents) {
+            Ok(()) => Ok(path),
+            Err(error) => Err(Failure::new(format!("cannot write {}: {error}", path.display()))),
+        }
     }
 }
 

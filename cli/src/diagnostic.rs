@@ -58,6 +58,16 @@ impl Failure {
         self.message
     }
 
+    /// Puts what it is about before its message.
+    pub fn about(self, subject: impl Display) -> Self {
+        Self { message: format!("{subject}: {}", self.message), ..self }
+    }
+
+    /// Replaces a text in what another program wrote, such as the name of a temporary copy.
+    pub fn replacing(self, old: &str, new: &str) -> Self {
+        Self { quotation: self.quotation.replace(old, new), ..self }
+    }
+
     /// Adds what to do about it.
     pub fn help(self, help: impl Display) -> Self {
         Self { help: Some(help.to_string()), ..self }

@@ -24,9 +24,7 @@ pub enum Origin {
 impl Origin {
     pub fn of(path: &Path) -> Self {
         match Language::of_file(path).filter(|_| path.is_file()) {
-            Some(language) => {
-                Self::Source(SourceFile { path: path.into(), language, directory: None, flags: Vec::new() })
-            }
+            Some(language) => Self::Source(SourceFile::new(path, language)),
             None => Self::Ir(path.into()),
         }
     }

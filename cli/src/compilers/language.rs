@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Language {
     C,
     Cpp,
@@ -32,4 +32,24 @@ impl Language {
                 .then_some(Self::Fortran),
         }
     }
+}
+
+fn extension(path: &Path) -> &str {
+    path.extension().and_then(|extension| extension.to_str()).unwrap_or_default()
+}
+
+pub fn is_named_as_fixed_form(path: &Path) -> bool {
+    ["f", "for", "ftn", "fpp", "f77"].contains(&&*extension(path).to_lowercase())
+}
+
+/// Whether the name of a Fortran file asks for the preprocessor.
+pub fn is_named_as_preprocessed(path: &Path) -> bool {
+    extension(path).starts_with('F') || extension(path) == "fpp"
+}
+
+/// Whether flang takes a file of this name for a source. It takes any other for an object.
+pub fn is_known_to_flang(path: &Path) -> bool {
+    ["f", "for", "fpp", "f90", "f95", "f03", "f08"]
+        .iter()
+        .any(|&known| extension(path) == known || extension(path) == known.to_uppercase())
 }

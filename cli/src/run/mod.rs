@@ -71,7 +71,8 @@ pub fn run(report: &dyn Report, files: &Files, places: &[Place]) -> ExitCode {
         Ok(opened) => opened,
         Err(failure) => return fail(0, &failure, 1).into(),
     };
-    let (selection, places, compilers) = (Selection::new(&files.functions), Places::new(places), files.compilers());
+    let (selection, places) = (Selection::new(&files.functions), Places::new(places));
+    let compilers = files.compilers().with_modules_of(found.neighbours.clone());
     let program = Program::new(&compilers, &found.neighbours);
     let mut run = Run {
         report,
@@ -84,10 +85,6 @@ pub fn run(report: &dyn Report, files: &Files, places: &[Place]) -> ExitCode {
         status: 0,
         has_results: false,
     };
-    found.failures.iter().for_each(|failure| run.fail(failure, 1));
-    if found.neighbours.len() > 1 {
-        compilers.write_modules(found.neighbours.iter());
-    }
     if let Err(error) = run.all(&found.origins, &compilers, &mut output) {
         return exit(run.status, Err(output.describe(error)));
     }

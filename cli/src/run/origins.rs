@@ -17,8 +17,6 @@ use crate::names::printable;
 
 pub struct Found {
     pub origins: Vec<Origin>,
-    /// The entries of the database that cannot be understood.
-    pub failures: Vec<Failure>,
     pub database: Option<PathBuf>,
     /// The sources whose Fortran modules those may use.
     pub neighbours: Vec<SourceFile>,
@@ -29,35 +27,29 @@ pub fn find(files: &Files, places: &[Place]) -> Result<Found, Failure> {
     let Some(project) = &files.project else {
         let origins = paths.iter().map(|path| Origin::of(path)).collect_vec();
         let neighbours = origins.iter().filter_map(Origin::source).cloned().collect();
-        return Ok(Found { origins, failures: Vec::new(), database: None, neighbours });
+        return Ok(Found { origins, database: None, neighbours });
     };
-    let (database, entries) = read_database(project)?;
-    let (mut sources, mut failures): (Vec<_>, Vec<_>) = entries.into_iter().partition_result();
+    let database = read_database(project)?;
     let is_meant = |given: &Path, file: &Path| {
         names_file(given, file)
             || given.canonicalize().is_ok_and(|folder| file.canonicalize().is_ok_and(|own| own.starts_with(folder)))
     };
-    let is_listed = |given: &Path| sources.iter().any(|source| is_meant(given, &source.path));
+    let is_listed = |given: &Path| database.entries.iter().any(|source| is_meant(given, &source.path));
     if let Some(absent) = paths.iter().find(|given| !is_listed(given)) {
-        return Err(Failure::new(format!("{} has no entry for {}", database.display(), absent.display())));
+        return Err(Failure::new(format!("{} has no entry for {}", database.path.display(), absent.display())));
     }
     // A loop in a header may be in any file, and a linked program needs them all.
     let of_places = Some(places.iter().map(|place| place.file.clone()).collect_vec())
         .filter(|all| !files.link && all.iter().all(|own| is_listed(own)));
     let wanted = if paths.is_empty() { of_places.unwrap_or_default() } else { paths };
-    let neighbours = sources.clone();
-    if !wanted.is_empty() {
-        sources.retain(|source| wanted.iter().any(|given| is_meant(given, &source.path)));
-        failures.clear();
-    }
-    if sources.is_empty() && failures.is_empty() {
-        return Err(Failure::new(format!("{} lists no C, C++ or Fortran file", database.display())));
+    let sources = database.first_entries(|file| wanted.is_empty() || wanted.iter().any(|given| is_meant(given, file)));
+    if sources.is_empty() {
+        return Err(Failure::new(format!("{} lists no C, C++ or Fortran file", database.path.display())));
     }
     Ok(Found {
         origins: sources.into_iter().map(Origin::Source).collect(),
-        failures,
-        database: Some(database),
-        neighbours,
+        database: Some(database.path),
+        neighbours: database.entries,
     })
 }
 

@@ -12,7 +12,9 @@ mod limits;
 mod names;
 mod openmp;
 mod plans;
+mod projects;
 mod reports;
+mod signals;
 mod sources;
 mod terms;
 

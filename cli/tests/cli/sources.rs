@@ -9,11 +9,11 @@ use crate::{Outcome, assert_contains, command, folder_with, function_names, run}
 
 const SHIFT: &str = "void shift(long n, double *a) {\n  for (long i = STEP; i < n; i++) a[i] = a[i - STEP] + 1;\n}\n";
 
-fn depan_in(folder: &TempDir, words: &str) -> Outcome {
+pub fn depan_in(folder: &TempDir, words: &str) -> Outcome {
     run(command(&[]).args(words.split_whitespace()).current_dir(folder), b"")
 }
 
-fn files_in(folder: &std::path::Path) -> Vec<std::path::PathBuf> {
+pub fn files_in(folder: &std::path::Path) -> Vec<std::path::PathBuf> {
     let entries = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
     let mut files: Vec<_> = entries.flat_map(|path| if path.is_dir() { files_in(&path) } else { vec![path] }).collect();
     files.sort();

@@ -1,0 +1,151 @@
+//! Reads `compile_commands.json`, and says of each command how clang or flang can compile the same program.
+
+mod meaning;
+mod spelling;
+mod toolchain;
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use itertools::Itertools;
+use rustc_hash::{FxHashMap, FxHashSet};
+use serde::Deserialize;
+
+use super::source::{Build, absolute, canonical};
+use super::{Flag, Language, SourceFile, response_files};
+use crate::diagnostic::{Failure, note};
+use crate::report::counted;
+use toolchain::Toolchain;
+
+/// How many files a note names.
+const NAMED_FILES: usize = 5;
+
+pub struct Database {
+    pub path: PathBuf,
+    /// All its entries in the languages that depan compiles, in its order.
+    pub entries: Vec<SourceFile>,
+}
+
+#[derive(Deserialize)]
+struct Entry {
+    directory: PathBuf,
+    file: PathBuf,
+    command: Option<String>,
+    arguments: Option<Vec<String>>,
+}
+
+/// Reads the database that `place` is or holds.
+pub fn read_database(place: &Path) -> Result<Database, Failure> {
+    let path = if place.is_dir() { place.join("compile_commands.json") } else { place.into() };
+    let bytes = std::fs::read(&path).map_err(|error| {
+        Failure::new(format!("{}: {error}", path.display()))
+            .help("CMake writes one with -DCMAKE_EXPORT_COMPILE_COMMANDS=ON, and `bear -- make` does for any build")
+    })?;
+    let text = String::from_utf8_lossy(&bytes);
+    let listed: Vec<Entry> = serde_json::from_str(text.trim_start_matches(depan_ir::lines::BOM))
+        .map_err(|error| Failure::new(format!("{} is no compilation database: {error}", path.display())))?;
+    let home = absolute(&path).parent().map(PathBuf::from).unwrap_or_default();
+    let (mut entries, mut foreign) = (Vec::new(), FxHashSet::default());
+    for entry in listed {
+        let directory = home.join(entry.directory);
+        let entry = Entry { file: directory.join(entry.file), directory, ..entry };
+        match entry.source() {
+            Some(source) => entries.push(source),
+            None => _ = foreign.insert(entry.file),
+        }
+    }
+    if !foreign.is_empty() {
+        note(format!("{}: passed over {} in other languages", path.display(), counted(foreign.len(), "file")));
+    }
+    Ok(Database { path, entries })
+}
+
+impl Database {
+    /// The first entry of each file that is wanted. A note names the files that a later entry compiles otherwise.
+    pub fn first_entries(&self, is_wanted: impl Fn(&Path) -> bool) -> Vec<SourceFile> {
+        let (mut chosen, mut first_of_file, mut ambiguous) = (Vec::new(), FxHashMap::default(), Vec::new());
+        for entry in self.entries.iter().filter(|entry| is_wanted(&entry.path)) {
+            let position = *first_of_file.entry(canonical(&entry.path)).or_insert(chosen.len());
+            match chosen.get(position) {
+                None => chosen.push(entry.clone()),
+                Some(first) if !compile_alike(first, entry) => ambiguous.push(position),
+                Some(_) => {}
+            }
+        }
+        let ambiguous = ambiguous.into_iter().unique().map(|position| chosen[position].path.display()).collect_vec();
+        if !ambiguous.is_empty() {
+            let names = ambiguous.iter().take(NAMED_FILES).join(", ");
+            let others = ambiguous.len().saturating_sub(NAMED_FILES);
+            let rest = if others == 0 { String::new() } else { format!(" and {}", counted(others, "other file")) };
+            note(format!(
+                "{}: passed over a second entry with different flags for {names}{rest}; the first entry counts",
+                self.path.display()
+            ));
+        }
+        chosen
+    }
+}
+
+fn compile_alike(first: &SourceFile, second: &SourceFile) -> bool {
+    let searches = |flag: &Flag| flag.is_in("-I* -i* -Xclang") && !flag.to_string().contains("-I/");
+    let depends_on_folder = first.language == Language::Fortran || first.build.flags.iter().any(searches);
+    first.build.flags == second.build.flags
+        && first.build.gcc_macros == second.build.gcc_macros
+        && (!depends_on_folder || first.directory == second.directory)
+}
+
+impl Entry {
+    /// `None` if it is in no language that depan compiles.
+    fn source(&self) -> Option<SourceFile> {
+        let (language, build) = match self.read_command() {
+            Ok((toolchain, flags)) => {
+                let language = self.language(&toolchain, &flags)?;
+                (language, meaning::of_command(flags, &toolchain, language))
+            }
+            Err(fault) => (Language::of_file(&self.file)?, Err(fault)),
+        };
+        let build = build.unwrap_or_else(|fault| Build {
+            fault: Some(Failure::new(format!("{}: {fault}", self.file.display()))),
+            ..Build::default()
+        });
+        Some(SourceFile { path: self.file.clone(), language, directory: Some(self.directory.clone()), build })
+    }
+
+    fn read_command(&self) -> Result<(Toolchain, Vec<Flag>), String> {
+        let words = match (&self.arguments, &self.command) {
+            (Some(arguments), _) => arguments.clone(),
+            (None, Some(command)) => shlex::split(command).ok_or("its command has a quote that is not closed")?,
+            (None, None) => return Err("its entry has neither `command` nor `arguments`".into()),
+        };
+        let toolchain = Toolchain::of_command(&words, &self.directory)?;
+        let words = response_files::expand(words.into_iter().map(OsString::from), &self.directory)?;
+        let flags = response_files::with_configuration(Flag::group(words), &self.directory, &toolchain.path)?;
+        let mut flags = spelling::normalize(flags, &self.directory)?;
+        // `-x` is about the files after it.
+        let is_the_file = |flag: &Flag| flag.is_operand() && self.directory.join(&flag.words[0]) == self.file;
+        let after_file = flags.split_off(flags.iter().position(is_the_file).unwrap_or(flags.len()));
+        flags.extend(after_file.into_iter().filter(|flag| !flag.is_in("-x*")));
+        // For Intel's compilers, `-xHost` and the like choose a processor.
+        let is_processor =
+            |flag: &Flag| flag.name().strip_prefix("-x").is_some_and(|name| name.starts_with(char::is_uppercase));
+        flags.retain(|flag| !flag.is_operand() && !is_processor(flag));
+        Ok((toolchain, flags))
+    }
+
+    fn language(&self, toolchain: &Toolchain, flags: &[Flag]) -> Option<Language> {
+        let named = flags.iter().rev().find_map(|flag| flag.value_of("-x")?.to_str());
+        match named.filter(|&name| name != "none") {
+            Some("c" | "c-header" | "cpp-output") => Some(Language::C),
+            Some("c++" | "c++-header" | "c++-module" | "c++-cpp-output") => Some(Language::Cpp),
+            Some("f77" | "f77-cpp-input" | "f95" | "f95-cpp-input") => Some(Language::Fortran),
+            Some(_) => None,
+            None => match Language::of_file(&self.file)? {
+                Language::C if toolchain.is_for_cpp || flags.iter().any(|flag| flag.is_in("--driver-mode=g++")) => {
+                    Some(Language::Cpp)
+                }
+                Language::Rust => None,
+                language => Some(language),
+            },
+        }
+    }
+}
