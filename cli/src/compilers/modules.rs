@@ -173,7 +173,11 @@ impl Unit {
                 return as_written;
             }
             // If this fails, so will the compilation, with the reason.
-            let Ok(text) = driver.run(Job { last: &["-E"], ..Job::new(&self.source) }) else { return as_written };
+            let Ok(text) =
+                driver.run(Job { last: &["-E", "-Xflang", "-fpreprocess-include-lines"], ..Job::new(&self.source) })
+            else {
+                return as_written;
+            };
             statements::scan(&String::from_utf8_lossy(&text), Form::Free, driver.has_openmp(&self.source))
         })
     }

@@ -1,8 +1,22 @@
-//! Edits of flang's IR, for what flang has no flag for.
+//! Edits of a compiler's IR, for what the compiler has no flag for.
 
 use std::path::Path;
 
 use depan_ir::text::Edits;
+
+/// The linkages and visibilities with which a definition may start.
+const NOT_PLAINLY_EXPORTED: [&str; 10] = [
+    "private",
+    "internal",
+    "available_externally",
+    "linkonce",
+    "linkonce_odr",
+    "weak",
+    "weak_odr",
+    "dso_local",
+    "hidden",
+    "protected",
+];
 
 /// Names the folder `to` wherever the debug information names the folder `from`.
 pub fn move_folder(ir: &str, from: &Path, to: &Path) -> String {
@@ -22,15 +36,16 @@ fn escaped(path: &Path) -> String {
     path.as_os_str().as_encoded_bytes().iter().map(escape).collect()
 }
 
-/// Adds the module flag of `-fsemantic-interposition`.
+/// Makes the functions that a shared library exports `weak`, so that neither LLVM nor depan relies on their bodies.
+///
+/// Clang's `-fsemantic-interposition` goes further than GCC: it also keeps C++'s inline functions from being inlined.
 pub fn allow_interposition(ir: &str) -> String {
-    let numbers = ir.lines().filter_map(|line| line.strip_prefix('!')?.split_once(' ')?.0.parse::<u64>().ok());
-    let node = numbers.max().map_or(0, |last| last + 1);
     let mut edits = Edits::new(ir);
-    let list = ir.lines().find_map(|line| line.strip_prefix("!llvm.module.flags = !{"));
-    match list {
-        Some(list) => edits.insert_before(list, format!("!{node}, ")),
-        None => edits.insert_after(ir, format!("!llvm.module.flags = !{{!{node}}}\n")),
+    for definition in ir.lines().filter_map(|line| line.strip_prefix("define ")) {
+        let first_word = definition.split(' ').next().unwrap_or_default();
+        if !NOT_PLAINLY_EXPORTED.contains(&first_word) {
+            edits.insert_before(definition, "weak ");
+        }
     }
-    edits.apply() + &format!("!{node} = !{{i32 1, !\"SemanticInterposition\", i32 1}}\n")
+    edits.apply()
 }

@@ -114,11 +114,9 @@ impl Compilers {
         self.has_openmp(source) && !self.for_vectorizer
     }
 
-    /// Flang has no flag for it.
     fn needs_interposition(&self, source: &SourceFile) -> bool {
-        let flags = self.driver.asked_flags(source);
-        source.language == Language::Fortran
-            && switch(&flags, "-fsemantic-interposition", "-fno-semantic-interposition") == Some(true)
+        let by_user = switch(self.driver.user_flags(), "-fsemantic-interposition", "-fno-semantic-interposition");
+        source.build.is_interposable && by_user != Some(false)
     }
 
     fn first_run(&self, job: Job<'_>, stage: Stage) -> Result<String, Failure> {

@@ -16,7 +16,7 @@ pub const ONLY_READ: &str = "-D* -U* -I* -J* -F* -x* -include* -imacros* -isyste
     --gcc-install-dir* --embed-dir* -working-directory* -fmodule-file* -fprebuilt-module-path*";
 
 /// Flags that depan carries out itself.
-const NOT_PASSED_ON: &str = "-fopenmp -fopenmp=* -fno-openmp -fsemantic-interposition -fno-semantic-interposition";
+const NOT_PASSED_ON: &str = "-fopenmp -fopenmp=* -fno-openmp";
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 struct Trial {

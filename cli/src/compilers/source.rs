@@ -24,6 +24,8 @@ pub struct Build {
     pub gcc_macros: Vec<Flag>,
     /// Whether that compiler is GCC, or else may be.
     pub follows_gcc: bool,
+    /// Whether the loader may replace the functions that the file exports, as it may under GCC's `-fPIC`.
+    pub is_interposable: bool,
     /// The flags that depan must not pass on, although they may affect the meaning.
     pub withheld: Vec<Flag>,
     /// Why the file cannot be compiled as the project does.

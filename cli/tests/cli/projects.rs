@@ -154,7 +154,8 @@ fn types_and_bodies_are_trusted_only_where_the_build_trusts_them() {
         "int weight(int i) { return i; }\nvoid f(int *a, int n) { for (int i = 0; i < n; i++) a[i] = weight(i); }";
     let in_module = "module m\ncontains\ninteger function w(i)\nw = 1\nend\nsubroutine f(a)\ninteger a(99)\ndo i = 1, 99\n\
         a(i) = w(i + 1)\nend do\nend\nend";
-    let files = [("convert.c", convert), ("fill.c", fill), ("fill.f90", in_module)];
+    let files =
+        [("convert.c", convert), ("fill.c", fill), ("fill.f90", in_module), ("inline.cpp", &format!("inline {fill}"))];
     for (command, is_independent) in [
         ("gcc -O2 -c convert.c", true),
         ("gcc -O2 -O0 -c convert.c", false),
@@ -165,12 +166,15 @@ fn types_and_bodies_are_trusted_only_where_the_build_trusts_them() {
         ("gcc -O2 -fPIC -c fill.c", false),
         ("gcc -O2 -fPIC -fPIE -c fill.c", true),
         ("gcc -O2 -fPIC -fno-semantic-interposition -c fill.c", true),
+        ("gcc -O2 -fPIC -fvisibility=hidden -c fill.c", true),
+        ("g++ -O2 -fPIC -c fill.c", false),
+        ("g++ -O2 -fPIC -c inline.cpp", true),
         ("clang -O2 -fPIC -c fill.c", true),
         ("gfortran -O2 -fPIC -c fill.f90", false),
         ("gfortran -O2 -c fill.f90", true),
     ] {
         let plan = &loops(&analyse(&project(&files, &[command]), "-p ."))[0]["plans"]["parallel"];
-        let needs_no_check = !plan.is_null() && !list(&plan["needs"]).contains(&json!("checks"));
+        let needs_no_check = !plan.is_null() && list(&plan["checks"]).is_empty();
         assert_eq!(needs_no_check, is_independent, "{command}: {plan}");
     }
 }

@@ -97,6 +97,7 @@ pub fn of_command(flags: Vec<Flag>, toolchain: &Toolchain, language: Language) -
         flags: command.opening(),
         gcc_macros: command.gcc_macros(),
         follows_gcc: command.follows_gcc(),
+        is_interposable: command.is_interposable(),
         ..Build::default()
     };
     for flag in &flags {
@@ -141,10 +142,10 @@ impl Command<'_> {
 
     fn is_irrelevant(&self, flag: &Flag) -> bool {
         let lists = [OUTPUTS, DIAGNOSTICS, INSTRUMENTATION, OPTIMIZATION];
-        // Its loops would no longer be as the source has them.
-        let is_simd_only = flag.is_in_either_sense("-fopenmp-simd");
+        // The first would rewrite loops, and depan carries out the second itself.
+        let is_left_to_depan = flag.is_in_either_sense("-fopenmp-simd -fsemantic-interposition");
         let is_flang_default = self.language == Language::Fortran && flag.is_in_either_sense(FLANG_DEFAULTS);
-        is_simd_only || is_flang_default || lists.iter().any(|list| flag.is_in_either_sense(list))
+        is_left_to_depan || is_flang_default || lists.iter().any(|list| flag.is_in_either_sense(list))
     }
 
     /// `None` for a flag that needs no other words.
@@ -204,17 +205,16 @@ impl Command<'_> {
         if self.language != Language::Fortran && !self.has_strict_aliasing() {
             flags.push(Flag::new("-fno-strict-aliasing"));
         }
-        if !self.follows_gcc() {
-            return flags;
-        }
-        let is_for_library = switch(self.flags, POSITION_INDEPENDENT, FOR_AN_EXECUTABLE) == Some(true);
-        if is_for_library && last_in(self.flags, "-fsemantic-interposition -fno-semantic-interposition").is_none() {
-            flags.push(Flag::new("-fsemantic-interposition"));
-        }
-        if self.gcc_forbids_reassociation() {
+        if self.follows_gcc() && self.gcc_forbids_reassociation() {
             flags.push(Flag::new("-fno-associative-math"));
         }
         flags
+    }
+
+    fn is_interposable(&self) -> bool {
+        let is_for_library = switch(self.flags, POSITION_INDEPENDENT, FOR_AN_EXECUTABLE) == Some(true);
+        let asks = switch(self.flags, "-fsemantic-interposition", "-fno-semantic-interposition");
+        is_for_library && asks.unwrap_or(self.follows_gcc())
     }
 
     fn has_strict_aliasing(&self) -> bool {

@@ -90,6 +90,7 @@ fn compile_alike(first: &SourceFile, second: &SourceFile) -> bool {
     let searches = |flag: &Flag| flag.is_in("-I* -i* -Xclang") && !flag.to_string().contains("-I/");
     let depends_on_folder = first.language == Language::Fortran || first.build.flags.iter().any(searches);
     first.build.flags == second.build.flags
+        && first.build.is_interposable == second.build.is_interposable
         && first.build.gcc_macros == second.build.gcc_macros
         && (!depends_on_folder || first.directory == second.directory)
 }
