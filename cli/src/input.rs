@@ -66,7 +66,7 @@ impl Input {
     /// Reads `path`, or standard input if it is `-`. Bitcode may hold several modules.
     pub fn read_all(path: &Path) -> Result<Vec<Self>, Failure> {
         let name = path.display().to_string();
-        if path.ends_with("Cargo.toml") || path.join("Cargo.toml").is_file() {
+        if path.ends_with("Cargo.toml") {
             return Err(Failure::new(format!("{name}: expected LLVM IR, found a Cargo project")).help(format!(
                 "run `{CARGO_RECIPE}`, and then `depan target/release/deps/*.ll`; see docs/getting-ir.md"
             )));

@@ -8,7 +8,7 @@ use super::command::{last_in, switch};
 use super::driver::{Driver, Job, Passed};
 use super::modules::Modules;
 use super::refusals::is_ir;
-use super::{Language, SourceFile, helpers, openmp, patches};
+use super::{Flag, Language, SourceFile, helpers, openmp, patches};
 use crate::cleanup::TemporaryFolder;
 use crate::diagnostic::Failure;
 
@@ -32,6 +32,8 @@ enum Stage {
 pub struct Compilers {
     driver: Driver,
     modules: Modules,
+    /// The same as they would be with `-fopenmp`, which also says which of their variables are `threadprivate`.
+    modules_with_openmp: Modules,
     /// Whether the IR has to be the very one that the vectorizer would see, with nothing added or left out.
     for_vectorizer: bool,
 }
@@ -42,12 +44,17 @@ fn words(text: &str) -> Vec<OsString> {
 
 impl Compilers {
     pub fn new(chosen: Option<PathBuf>, flags: Vec<OsString>, for_vectorizer: bool) -> Self {
-        Self { driver: Driver::new(chosen, flags), modules: Modules::default(), for_vectorizer }
+        let (modules, modules_with_openmp) = Default::default();
+        Self { driver: Driver::new(chosen, flags), modules, modules_with_openmp, for_vectorizer }
     }
 
     /// Lets each of these sources use the Fortran modules of the others.
     pub fn with_modules_of(self, sources: Vec<SourceFile>) -> Self {
-        Self { modules: Modules::new(sources), ..self }
+        let with_openmp = sources.iter().cloned().map(|mut source| {
+            source.build.flags.push(Flag::new("-fopenmp"));
+            source
+        });
+        Self { modules_with_openmp: Modules::new(with_openmp), modules: Modules::new(sources), ..self }
     }
 
     /// A fresh folder that is removed when it is dropped, and on a signal.
@@ -68,7 +75,9 @@ impl Compilers {
     /// Runs the source's compiler on `file` with the flags that give the source its meaning, and then `more`. The file is
     /// the source, a copy of it, or its preprocessed text. The output is returned whatever the exit status.
     pub fn front_end(&self, source: &SourceFile, file: &Path, more: &[&str]) -> Result<Output, Failure> {
-        let modules = self.modules.folders_for(source, &self.driver)?;
+        let adds_openmp = more.contains(&"-fopenmp") && !self.has_openmp(source);
+        let modules = if adds_openmp { &self.modules_with_openmp } else { &self.modules };
+        let modules = modules.folders_for(source, &self.driver)?;
         self.driver.output(Job { file, last: more, modules: &modules, ..Job::new(source) })
     }
 
@@ -168,5 +177,41 @@ impl Compilers {
         first.push(incremental);
         let job = Job { first: &first, last: &["-o", "-"], passed: Passed::All, ..Job::new(source) };
         self.driver.run(Job { folder: Some(folder.path()), ..job })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn text(output: Result<Output, Failure>) -> String {
+        let output = output.unwrap();
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        String::from_utf8(output.stdout).unwrap()
+    }
+
+    const TO_IR: [&str; 5] = ["-fopenmp", "-S", "-emit-llvm", "-o", "-"];
+
+    #[test]
+    fn the_front_end_reads_a_copy_and_preprocessed_text_as_the_source() {
+        let compilers = Compilers::new(None, words("-x c -DK=41 -O2"), false);
+        let [home, elsewhere] = [(); 2].map(|()| compilers.temporary_folder().unwrap());
+        let code = b"#include \"k.h\"\nint k = NEXT;";
+        home.write("k.h", b"#define NEXT K + 1").unwrap();
+        let source = SourceFile::new(&home.write("a.c", code).unwrap(), Language::C);
+        let preprocessed = text(compilers.front_end(&source, &elsewhere.write("a.c", code).unwrap(), &["-E", "-dD"]));
+        let file = elsewhere.write("a.i", preprocessed.as_bytes()).unwrap();
+        assert!(text(compilers.front_end(&source, &file, &TO_IR)).contains("global i32 42"));
+    }
+
+    #[test]
+    fn a_front_end_that_adds_openmp_gets_modules_that_have_it() {
+        let home = TemporaryFolder::new().unwrap();
+        let source = |name, code: &str| SourceFile::new(&home.write(name, code.as_bytes()).unwrap(), Language::Fortran);
+        let module = source("m.f90", "module m\ninteger t\n!$omp threadprivate(t)\nend");
+        let user = source("u.f77", "      use m\n      t = 1\n      end");
+        let compilers = Compilers::new(None, Vec::new(), false).with_modules_of(vec![module, user.clone()]);
+        assert!(compilers.is_fixed_form(&user) && !compilers.has_openmp(&user));
+        assert!(text(compilers.front_end(&user, &user.path, &TO_IR)).contains("threadprivate"));
     }
 }
