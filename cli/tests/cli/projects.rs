@@ -297,8 +297,8 @@ fn uses_are_found_through_the_preprocessor_includes_and_submodules() {
 fn a_chain_of_modules_takes_two_compilations_a_file() {
     let names = ["m0.f90", "m1.f90", "m2.f90", "m3.f90", "m4.f90"];
     let folder = folder_with(&[("m4.f90", "module m4\nend")]);
-    for link in 0..4 {
-        fs::write(folder.path().join(names[link]), format!("module m{link}\nuse m{}\nend", link + 1)).unwrap();
+    for (link, name) in names[..4].iter().enumerate() {
+        fs::write(folder.path().join(name), format!("module m{link}\nuse m{}\nend", link + 1)).unwrap();
     }
     let log = folder.path().join("log");
     crate::signals::write_script(&folder, "counted", &format!("echo >> '{}'\nexec flang-22 \"$@\"", log.display()));
