@@ -51,13 +51,8 @@ struct StandIn {
 
 impl FrontEnd<'_> {
     fn run(&self, file: &Path, flags: &[&str]) -> Result<Output, String> {
-        // A copy of a Fortran source has to find what the source includes from its own folder.
-        let home = std::path::absolute(&self.source.path).map_err(|error| error.to_string())?;
-        let include = format!("-I{}", home.parent().unwrap_or(&home).display());
-        let is_fortran_copy = self.dialect.is_fortran() && file != self.source.path;
-        let flags = [&["-w"], flags, Vec::from_iter(is_fortran_copy.then_some(&*include)).as_slice()].concat();
-        let file = std::path::absolute(file).map_err(|error| error.to_string())?;
-        succeeded(self.program.compilers.front_end(self.source, &file, &flags).map_err(Failure::into_message)?)
+        let flags = [&["-w"], flags].concat();
+        succeeded(self.program.compilers.front_end(self.source, file, &flags).map_err(Failure::into_message)?)
     }
 
     fn stand_in(&self, text: &str) -> Result<StandIn, String> {

@@ -77,7 +77,8 @@ impl Compilers {
     pub fn front_end(&self, source: &SourceFile, file: &Path, more: &[&str]) -> Result<Output, Failure> {
         let adds_openmp = more.contains(&"-fopenmp") && !self.has_openmp(source);
         let modules = if adds_openmp { &self.modules_with_openmp } else { &self.modules };
-        let modules = modules.folders_for(source, &self.driver)?;
+        let reads_modules = !more.contains(&"-E") && !more.contains(&"-###");
+        let modules = if reads_modules { modules.folders_for(source, &self.driver)? } else { Vec::new() };
         self.driver.output(Job { file, last: more, modules: &modules, ..Job::new(source) })
     }
 
