@@ -96,7 +96,7 @@ subroutine headers(n, k)
     j = i
   end do
   ! parallel: counted `do`
-  k(1:n) = 3
+  k(1:n) = k(1:n) + 3
   !$omp simd
   ! parallel: has a directive already
   do i = 1, n
