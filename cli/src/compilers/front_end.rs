@@ -79,7 +79,9 @@ impl Compiler for FrontEnd<'_> {
 
     fn preprocess(&self, with_openmp: bool) -> Result<String, String> {
         let mut flags = vec!["-E"];
-        if !self.dialect.is_fortran() {
+        if self.dialect.is_fortran() {
+            flags.extend(["-Xflang", "-fpreprocess-include-lines"]);
+        } else {
             // The level defines macros, and this is the one that the file was analysed at.
             flags.extend(["-dD", "-O1"]);
         }
