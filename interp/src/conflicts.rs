@@ -1,7 +1,7 @@
 //! The dependences that a run exhibits.
 
 use std::cmp::Ordering;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
 
 use depan_ir::{LoopId, ValueId};
@@ -57,6 +57,8 @@ pub struct Vector {
     pub directions: Vec<Direction>,
     /// For each common loop, the least and greatest of the sink's iteration minus the source's.
     pub distances: Vec<RangeInclusive<i64>>,
+    /// Each combination of distances that occurred. The ranges may hold others.
+    pub combinations: BTreeSet<Vec<i64>>,
 }
 
 impl Trace<'_> {
@@ -103,35 +105,40 @@ impl Trace<'_> {
             let shared = self.nest_of(source).into_iter().zip(self.nest_of(sink)).take_while(|(a, b)| a == b);
             Conflict { source, sink, kind, loops: shared.map(|(id, _)| id).collect(), vectors: Vec::new() }
         });
-        let levels = conflict.loops.len();
+        let mut distances = Vec::new();
         for sink in sinks {
             let earlier = &sources[..sources.partition_point(|source| source.instance < sink.instance)];
             for source in earlier {
-                conflict.add(&source.iterations, &sink.iterations, levels);
+                let common = source.iterations.iter().zip(sink.iterations.iter()).take(conflict.loops.len());
+                distances.clear();
+                distances.extend(common.map(|(&from, &to)| to as i64 - from as i64));
+                conflict.add(&distances);
             }
         }
     }
 }
 
 impl Conflict {
-    fn add(&mut self, source: &[u64], sink: &[u64], levels: usize) {
-        let distances = || source[..levels].iter().zip(sink).map(|(&from, &to)| to as i64 - from as i64);
+    fn add(&mut self, distances: &[i64]) {
         let directions = || {
-            distances().map(|distance| match distance.cmp(&0) {
+            distances.iter().map(|distance| match distance.cmp(&0) {
                 Ordering::Greater => Direction::Less,
                 Ordering::Equal => Direction::Equal,
                 Ordering::Less => Direction::Greater,
             })
         };
         match self.vectors.iter_mut().find(|vector| directions().zip(&vector.directions).all(|(a, &b)| a == b)) {
+            Some(vector) if vector.combinations.contains(distances) => {}
             Some(vector) => {
-                for (range, distance) in vector.distances.iter_mut().zip(distances()) {
+                vector.combinations.insert(distances.to_vec());
+                for (range, &distance) in vector.distances.iter_mut().zip(distances) {
                     *range = distance.min(*range.start())..=distance.max(*range.end());
                 }
             }
             None => self.vectors.push(Vector {
                 directions: directions().collect(),
-                distances: distances().map(|distance| distance..=distance).collect(),
+                distances: distances.iter().map(|&distance| distance..=distance).collect(),
+                combinations: BTreeSet::from([distances.to_vec()]),
             }),
         }
     }

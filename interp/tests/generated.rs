@@ -146,9 +146,8 @@ fn conflicts_match_a_comparison_of_all_pairs() {
                     let position = conflicts.iter().position(|c| (c.source, c.sink, c.kind) == (*source, *sink, kind));
                     let conflict = &conflicts[position.unwrap_or_else(|| panic!("seed {seed} misses a conflict"))];
                     let distances: Vec<_> = (0..conflict.loops.len()).map(|k| to[k] as i64 - from[k] as i64).collect();
-                    let covers =
-                        |v: &depan_interp::Vector| v.distances.iter().zip(&distances).all(|(r, d)| r.contains(d));
-                    assert!(conflict.vectors.iter().any(covers), "seed {seed}");
+                    let is_listed = conflict.vectors.iter().any(|vector| vector.combinations.contains(&distances));
+                    assert!(is_listed, "seed {seed}");
                     signs.insert((position, distances.iter().map(|d| d.signum()).collect::<Vec<_>>()));
                 }
             }

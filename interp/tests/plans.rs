@@ -120,6 +120,26 @@ fn each_role_holds_of_its_own_idiom_only() {
 }
 
 #[test]
+fn only_a_phi_that_moves_by_one_step_is_taken_for_the_counter() {
+    let leaves_by_s = "%far = icmp ugt i32 %s, 40; br i1 %far, label %out, label %on; on: ";
+    for (step, is_counter) in
+        [("%s.next = add i32 %s, 5", true), ("%m = mul i32 %s, 3; %s.next = add i32 %m, 1", false)]
+    {
+        for exit in ["%unused = add i32 %s, 0", leaves_by_s] {
+            let body = format!("{step}; store i32 %s, ptr %here; {exit}").leak();
+            // `%i` is listed, which leaves `%s` as the one phi that may be the counter.
+            let holds = Kernel::new(body).allows(|function, _| {
+                let mut plan = Plan::new(Schedule::Parallel);
+                plan.variables.push(Variable::new(named(function, "%i"), Role::Linear, Vec::new()));
+                plan.scalar_tail = true;
+                plan
+            });
+            assert_eq!(holds, is_counter, "{body}");
+        }
+    }
+}
+
+#[test]
 fn a_position_breaks_ties_as_the_comparison_does() {
     for (body, keeps_last) in [
         (

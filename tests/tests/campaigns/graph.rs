@@ -1,5 +1,6 @@
 //! Holds the dependence graph to the conflicts of a run.
 
+use std::cmp::Ordering;
 use std::collections::{BTreeMap, BTreeSet};
 
 use depan::{Analysis, Direction, Int, Scope, Vector};
@@ -53,24 +54,31 @@ fn direction_of(seen: interp::Direction) -> Direction {
     }
 }
 
-fn covers(claimed: &Vector, seen: &interp::Vector) -> bool {
-    let levels = claimed.direction.iter().zip(&claimed.distance).zip(seen.directions.iter().zip(&seen.distances));
+/// Whether a vector allows two instances that are at these distances.
+fn allows(claimed: &Vector, distances: &[i64]) -> bool {
+    let allows_at = |level: usize| {
+        let direction = match distances[level].cmp(&0) {
+            Ordering::Greater => Direction::Less,
+            Ordering::Equal => Direction::Equal,
+            Ordering::Less => Direction::Greater,
+        };
+        [Direction::Any, direction].contains(&claimed.direction[level])
+            && claimed.distance[level].is_none_or(|distance| distance == distances[level])
+    };
     let least = claimed.min_distance.zip(claimed.carrying_level());
-    claimed.direction.len() == seen.directions.len()
-        && least.is_none_or(|(least, level)| i128::from(*seen.distances[level].start()) >= i128::from(least))
-        && levels.into_iter().all(|((&direction, distance), (&seen, range))| {
-            (direction == Direction::Any || direction == direction_of(seen))
-                && distance.is_none_or(|distance| *range == (distance..=distance))
-        })
+    claimed.direction.len() == distances.len()
+        && (0..distances.len()).all(allows_at)
+        && least.is_none_or(|(least, level)| i128::from(distances[level]) >= i128::from(least))
 }
 
-/// A vector for the least and one for the greatest distance at a level. The edges of a call may list distances one by one.
-fn split(seen: &interp::Vector, level: usize) -> impl Iterator<Item = interp::Vector> {
-    [*seen.distances[level].start(), *seen.distances[level].end()].into_iter().map(move |distance| {
-        let mut part = seen.clone();
-        part.distances[level] = distance..=distance;
-        part
-    })
+fn covers(claimed: &Vector, seen: &interp::Vector) -> bool {
+    seen.combinations.iter().all(|distances| allows(claimed, distances))
+}
+
+/// Distances that occurred and that no vector allows. The edges of a call may have a vector for each distance.
+fn first_missed<'c>(claimed: &[&Vector], conflict: &'c interp::Conflict) -> Option<&'c [i64]> {
+    let mut occurred = conflict.vectors.iter().flat_map(|seen| &seen.combinations).map(Vec::as_slice);
+    occurred.find(|distances| !claimed.iter().any(|vector| allows(vector, distances)))
 }
 
 fn kind_of(conflict: &interp::Conflict) -> depan::Kind {
@@ -98,16 +106,12 @@ pub fn judge_conflicts(
     {
         let (source, sink) = (access_of(analysis, conflict.source), access_of(analysis, conflict.sink));
         let edges = analysis.between(source, sink);
+        let of_kind = edges.iter().filter(|edge| edge.kind == kind_of(&conflict));
         let claimed: Vec<_> =
-            edges.iter().filter(|edge| edge.kind == kind_of(&conflict)).flat_map(|edge| edge.vectors.iter()).collect();
-        for seen in &conflict.vectors {
-            tally.vectors += 1;
-            let is_covered = |seen: &interp::Vector| claimed.iter().any(|own| !is_removed(own) && covers(own, seen));
-            if !is_covered(seen)
-                && !(0..seen.distances.len()).any(|level| split(seen, level).all(|part| is_covered(&part)))
-            {
-                return Err(format!("missed {source} -> {sink} {seen:?}; claimed {claimed:?}"));
-            }
+            of_kind.flat_map(|edge| edge.vectors.iter()).filter(|vector| !is_removed(vector)).collect();
+        tally.vectors += conflict.vectors.len() as u64;
+        if let Some(distances) = first_missed(&claimed, &conflict) {
+            return Err(format!("missed {source} -> {sink} at {distances:?}; claimed {claimed:?}"));
         }
     }
     tally.vectors_removed_by_checks +=
@@ -173,4 +177,43 @@ pub fn judge_compact_form(analysis: &Analysis) -> Result<(), String> {
     let mut edges = analysis.dependences().map(|edge| (edge.source, edge.sink, edge.kind));
     let lost = edges.find(|edge @ &(a, b, _)| !known.contains(edge) && !is_grouped(a, b) && !is_grouped(b, a));
     lost.map_or(Ok(()), |edge| Err(format!("the compact form lacks {edge:?}")))
+}
+
+#[test]
+fn a_claim_that_leaves_out_a_distance_between_two_others_is_caught() {
+    // `x = a[i]; a[i + 1 + i % 3] = 0;`
+    let text = "define void @f(ptr %a) {
+        entry:
+          br label %loop
+        loop:
+          %i = phi i64 [ 0, %entry ], [ %next, %loop ]
+          %from = getelementptr inbounds i8, ptr %a, i64 %i
+          %x = load i8, ptr %from
+          %next = add nuw nsw i64 %i, 1
+          %gap = urem i64 %i, 3
+          %index = add nuw nsw i64 %next, %gap
+          %to = getelementptr inbounds i8, ptr %a, i64 %index
+          store i8 0, ptr %to
+          %more = icmp ult i64 %next, 16
+          br i1 %more, label %loop, label %done
+        done:
+          ret void
+        }";
+    let module = depan_ir::parse(text).unwrap();
+    let (function, flow) = (&module.functions[0], depan_ir::ControlFlow::new(&module.functions[0]));
+    let pointer = interp::Argument::Pointer { buffer: 0, offset: 0 };
+    let input = interp::Input::new(vec![pointer], vec![interp::Buffer::new(32, interp::Fill::Random)]);
+    let mut trace = Trace::new(function, &flow);
+    assert!(interp::Interpreter::new(&module, function, &flow).run(&input, &mut trace).is_defined());
+    let conflict = trace.conflicts().into_iter().find(|conflict| conflict.kind == interp::Kind::Flow).unwrap();
+
+    let analysis = depan::analyse(&module, function, &depan::Options::default());
+    let at_distance = |distance: i64| {
+        let mut vector = analysis.between(1, 0)[0].vectors[0].clone();
+        vector.distance[0] = Some(distance);
+        vector
+    };
+    let [one, two, three] = [1, 2, 3].map(at_distance);
+    assert_eq!(first_missed(&[&one, &two, &three], &conflict), None);
+    assert_eq!(first_missed(&[&one, &three], &conflict), Some(&[2][..]));
 }

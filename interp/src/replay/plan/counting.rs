@@ -24,10 +24,16 @@ pub(super) fn roles_on_entry(body: &Body<'_>, entry: &Entry) -> Result<Vec<(Valu
     let exits: Vec<_> = body.flow[body.id].exits.iter().map(|exit| function.terminator(exit.0)).collect();
     let mut roles: Vec<_> = body.phis.iter().map(|&(phi, variable)| (phi, variable.map(|own| own.role))).collect();
     let tested: FxHashSet<_> = exits.iter().flat_map(|&exit| body.slice(exit, |_| false)).collect();
-    // A loop of two iterations may test a flag instead of its counter.
-    let unlisted = roles.iter_mut().filter(|(phi, role)| role.is_none() && varying.contains(phi));
-    if let Some(counter) = unlisted.min_by_key(|(phi, _)| !tested.contains(phi)) {
+    // Only a phi that moves by one step can be the counter. A loop of two iterations may test a flag instead of it.
+    let candidates = roles
+        .iter_mut()
+        .filter(|(phi, role)| role.is_none() && varying.contains(phi) && has_degree(body, entry, *phi, 1));
+    if let Some(counter) = candidates.min_by_key(|(phi, _)| !tested.contains(phi)) {
         counter.1 = Some(Role::Linear);
+    }
+    let is_shared_but_changes = |(phi, role): &&(ValueId, Option<Role>)| role.is_none() && varying.contains(phi);
+    if let Some(&(phi, _)) = roles.iter().filter(is_shared_but_changes).find(|(phi, _)| tested.contains(phi)) {
+        return Err(Failure::NotCounted(phi));
     }
     let is_linear = |value| roles.contains(&(value, Some(Role::Linear)));
     let reads = varying_reads(body, entry);
@@ -62,13 +68,16 @@ pub(super) fn varying_reads(body: &Body<'_>, entry: &Entry) -> FxHashSet<ValueId
 
 /// Whether the values of an instruction in this entry have a closed form.
 pub(super) fn is_polynomial(body: &Body<'_>, entry: &Entry, id: ValueId) -> bool {
-    let own = body.recording.instances[entry.span()].iter().filter(|instance| instance.id == id);
-    if own.clone().any(|instance| instance.value == Some(Value::Poison)) {
-        // It stands for any value.
-        return true;
-    }
-    let differences = |row: Vec<Int>, _| row.array_windows().map(|[a, b]| b.wrapping(BinaryOp::Sub, a)).collect();
+    has_degree(body, entry, id, MAX_DEGREE)
+}
+
+/// Whether the values of an instruction in this entry are a polynomial of at most this degree in the iteration number.
+fn has_degree(body: &Body<'_>, entry: &Entry, id: ValueId, degree: usize) -> bool {
+    let instances = body.recording.instances[entry.span()].iter().filter(|instance| instance.id == id);
+    // Poison stands for any value.
+    let defined = instances.take_while(|instance| instance.value != Some(Value::Poison));
     let values: Option<Vec<_>> =
-        own.map(|instance| instance.value.as_ref()?.to_bits(body.recording.memory.pointer_width)).collect();
-    values.is_some_and(|values| (0..=MAX_DEGREE).fold(values, differences).iter().all(Int::is_zero))
+        defined.map(|instance| instance.value.as_ref()?.to_bits(body.recording.memory.pointer_width)).collect();
+    let differences = |row: Vec<Int>, _| row.array_windows().map(|[a, b]| b.wrapping(BinaryOp::Sub, a)).collect();
+    values.is_some_and(|values| (0..=degree).fold(values, differences).iter().all(Int::is_zero))
 }

@@ -36,7 +36,7 @@ use results::{publish, unlisted_results};
 pub struct Plan {
     /// The order of the iterations and their accesses.
     pub schedule: Schedule,
-    /// What iterations do not share. They share any other header phi, but for one that an exit tests.
+    /// What iterations do not share. They share any other header phi, but for one counter that moves by a fixed step.
     pub variables: Vec<Variable>,
     /// Whether the iteration that leaves the loop has to run by itself, after all others.
     pub scalar_tail: bool,
