@@ -22,12 +22,14 @@
 //! | `disjoint`, `nneg`, flags of `trunc`, GEP flags other than `inbounds`, fast-math flags | Absent |
 //! | TBAA, alias scopes, ranges, `mustprogress`, `readonly` arguments, names of source variables | Absent |
 //! | The attributes of a declared function | It is `nobuiltin`; `setjmp` and its kin return twice |
+//! | Whether the loader may replace a function | Each that other modules can name is `weak`, so no call is known by its body |
 //! | Integer constants past 64 bits, and the element type of a constant GEP | Unknown values and offsets |
 //! | The targets of `callbr`, `switch` cases past 64 bits, the numbers of unnamed functions | An [`Error`] |
 //! | Operand bundles | Absent; a function with a garbage collector is an [`Error`] |
 //!
-//! Bundles are the one loss that cannot be detected. A module that hands a pointer to its callee only through a
-//! bundle, as `"deopt"` can, must be read as text or bitcode instead.
+//! `llvm-ir` shows no trace of a bundle, so [`to_text`] requires of its argument that no call gets a pointer only through
+//! one, as the `"deopt"` of a just-in-time compiler may. Clang, flang and rustc emit no such call. [`disassemble`] has no
+//! such requirement.
 
 mod attributes;
 mod instructions;
@@ -130,6 +132,10 @@ impl<'m> Writer<'m> {
         for function in &module.functions {
             lines.extend(self.definition(function)?);
         }
+        // Initializers are not written, and one may hold the address of a function.
+        let addresses =
+            module.functions.iter().map(|function| format!("ptr @{}", identifier(&function.name))).join(", ");
+        lines.push(format!("@llvm.depan.used = appending global [{} x ptr] [{addresses}]", module.functions.len()));
         lines.extend(module.func_declarations.iter().map(declaration));
         lines.push(format!("declare void {}(...)", operands::UNKNOWN));
         lines.extend(self.used_globals.iter().filter_map(|(name, ty)| Some(variable(self.variables.get(name)?, ty))));
@@ -152,7 +158,8 @@ impl<'m> Writer<'m> {
             format!("{} {promises}{}", type_name(&parameter.ty), local(&parameter.name))
         });
         let mut lines = vec![format!(
-            "define {}{} @{}({}){}{} {{",
+            "define {} {}{} @{}({}){}{} {{",
+            if is_local(function.linkage) { "internal" } else { "weak" },
             attributes::of_value(&function.return_attributes),
             type_name(&function.return_type),
             identifier(&function.name),
@@ -195,11 +202,20 @@ fn declaration(function: &FunctionDeclaration) -> String {
     )
 }
 
+fn is_local(linkage: Linkage) -> bool {
+    matches!(linkage, Linkage::Private | Linkage::Internal)
+}
+
 fn variable(variable: &GlobalVariable, contents: &TypeRef) -> String {
     use Linkage::{External, Internal, LinkOnceODR, Private, WeakODR};
     let is_final = matches!(variable.linkage, Private | Internal | External | LinkOnceODR | WeakODR);
-    let (linkage, initializer) =
-        if is_final && variable.initializer.is_some() { ("", "undef") } else { ("external", "") };
+    let (linkage, initializer) = if !is_final || variable.initializer.is_none() {
+        ("external", "")
+    } else if is_local(variable.linkage) {
+        ("internal", "undef")
+    } else {
+        ("", "undef")
+    };
     let kind = if variable.is_constant { "constant" } else { "global" };
     let (name, space) = (global(&variable.name), variable.addr_space);
     format!("{name} = {linkage} addrspace({space}) {kind} {} {initializer}", type_name(contents))

@@ -45,6 +45,22 @@ fn declarations_keep_the_attributes_that_take_promises_away() {
 }
 
 #[test]
+fn only_a_body_that_is_sure_to_run_stands_in_for_a_call_and_no_function_has_all_its_callers_known() {
+    for (linkage, is_known) in [("internal", true), ("weak", false)] {
+        let text = format!(
+            "@table = global ptr @g
+             define void @f() {{ call void @g(i32 1) \n ret void }} define {linkage} void @g(i32 %n) {{ ret void }}"
+        );
+        let text = convert(&text).unwrap();
+        let module = parse(&text).unwrap();
+        let [caller, callee] = &module.functions[..] else { panic!("{text}") };
+        let call = caller.instructions().next().unwrap();
+        assert_eq!(module.inlined_size(caller, call, 100).is_some(), is_known, "{text}");
+        assert_eq!(callee.attributes.params[0].range, None, "{text}");
+    }
+}
+
+#[test]
 fn lost_control_flow_and_bundles_are_errors() {
     for text in [
         r#"define void @f() { callbr void asm "", "!i"() to label %a [label %b] a: ret void b: ret void }"#,
