@@ -1,8 +1,10 @@
 //! From margins that must not be negative at an access to checks on entry to its loops.
 
 use depan_ir::LoopId;
-use depan_scev::{Context, End, Poly, Scev};
+use depan_scev::symbolic::Fact;
+use depan_scev::{Context, Definition, End, Poly, Scev, Symbol};
 use depan_solver::Int;
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::terms::Entry;
@@ -35,7 +37,7 @@ pub(super) fn require(
             continue;
         }
         // A subscript made of values that change in the nest is a guess at a shape, which real runs often break.
-        let is_data = |leaf: depan_scev::Symbol| {
+        let is_data = |leaf: Symbol| {
             leaf.as_counter().is_none() && nest.first().is_some_and(|&id| !scev.is_invariant_symbol(leaf, id))
         };
         if kind == CheckKind::InBounds && scev.leaves(margin).any(is_data) {
@@ -58,7 +60,42 @@ pub(super) fn require(
             required.extend((!scev.implies(&entry, &margin)).then_some(Requirement { kind, id, margin }));
         }
     }
-    Some(required)
+    let is_pointless = nest.iter().any(|&id| confines_to_one_iteration(scev, context, &required, id));
+    if is_pointless { None } else { Some(required) }
+}
+
+/// Whether the requirements on a loop and around it keep a point from being reached in its second iteration, as `n <= nb`
+/// does in a loop over blocks of `nb`. Only a loop that has nothing to gain would pass such checks.
+fn confines_to_one_iteration(scev: &Scev<'_>, context: &Context, required: &[Requirement], id: LoopId) -> bool {
+    let on_entry = required.iter().filter(|requirement| scev.flow().encloses(requirement.id, id));
+    let margins: Vec<Poly> = on_entry.map(|requirement| requirement.margin.clone()).collect();
+    if margins.is_empty() {
+        return false;
+    }
+    let in_second = second_iteration(scev, context, id, &margins);
+    scev.excludes(context, &[&margins[..], &in_second].concat()) && !scev.excludes(context, &in_second)
+}
+
+/// What is not negative in the second iteration of a loop. To the prover a product is a variable of its own, so this also
+/// spells out the products that tie the iteration to the symbols of `margins`.
+fn second_iteration(scev: &Scev<'_>, context: &Context, id: LoopId, margins: &[Poly]) -> Vec<Poly> {
+    let counter = Symbol::counter(id);
+    let past_second = Poly::from(counter) - 1;
+    // `counter * nb` is `nb`.
+    let steps = margins.iter().flat_map(Poly::symbols).unique().map(Poly::from);
+    let zeros = steps.map(|step| step * &past_second).chain([past_second.clone()]);
+    let mut known: Vec<Poly> = zeros.flat_map(|zero| [-&zero, zero]).collect();
+    // If the count `n / nb` has to be positive, then `(n / nb) * nb` is at least `nb`.
+    let bounds = scev.relations(context).filter_map(Fact::as_row).filter(|row| row.symbols().contains(&counter));
+    for symbol in bounds.flat_map(Poly::symbols).unique() {
+        if let Definition::Quotient(_, divisor) = scev.definition(symbol)
+            && divisor.as_constant().is_none()
+            && scev.excludes(context, &[&known[..], &[-Poly::from(symbol)]].concat())
+        {
+            known.push((Poly::from(symbol) - 1) * divisor);
+        }
+    }
+    known
 }
 
 /// The checks of each site. Requirements that differ by a constant become one check, the strongest.
