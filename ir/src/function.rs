@@ -128,6 +128,16 @@ pub(crate) struct PromotedPhi {
 }
 
 impl Function<'_> {
+    /// The pointer at the start of a chain of GEPs. A very long chain is followed only in part.
+    pub fn without_offsets(&self, mut pointer: ValueId) -> ValueId {
+        const MAX_GEPS: usize = 16;
+        for _ in 0..MAX_GEPS {
+            let Op::Gep { base, .. } = self[pointer].op else { break };
+            pointer = base;
+        }
+        pointer
+    }
+
     /// Its instructions, in text order.
     pub fn instructions(&self) -> impl DoubleEndedIterator<Item = ValueId> + Clone {
         self.blocks.iter().flat_map(|block| block.instructions.iter().copied())

@@ -96,7 +96,7 @@ pub use module::{Global, GlobalKind, Location, Module};
 pub use op::{AccessInfo, AliasTags, Alloca, Call, GepStep, Op, Ordering, Switch};
 pub use operators::{AtomicOp, BinaryOp, CastOp, Flags, FloatOp, Predicate};
 pub use owned::OwnedModule;
-pub use program::{Inlined, InlinedSize, Origin, link, link_part};
+pub use program::{Gap, Inlined, InlinedSize, Origin, gaps, link, link_part};
 pub use reader::{describe_foreign, parse};
 pub use source::{Language, Number, SourceLoop, SourceType, SourceVariable};
 pub use terms::SourceTerms;

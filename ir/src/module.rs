@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use rustc_hash::FxHashMap;
 
 use crate::metadata::MetadataTable;
-use crate::{DataLayout, Function, GlobalId, MetadataId};
+use crate::{DataLayout, Function, GlobalId, MetadataId, MetadataOperand};
 
 /// What a global is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,7 +24,8 @@ pub enum GlobalKind {
     },
     /// A function.
     Function,
-    /// An `alias` or `ifunc`, which may stand for any other global.
+    /// An `alias` or `ifunc`, which may stand for any other global. After a [link](crate::link), so is a variable that
+    /// another module defines as one.
     Alias,
 }
 
@@ -43,6 +44,9 @@ pub struct Global<'s> {
     /// Whether each thread has its own.
     pub is_thread_local: bool,
     pub(crate) linkage: Linkage,
+    pub(crate) definition: Definition,
+    /// Whether it is defined by one of the modules that were linked.
+    pub(crate) is_linked_to_definition: bool,
     /// Whether anything but an instruction names it, as an initializer does.
     pub(crate) is_in_data: bool,
     /// Its position among the functions with a body.
@@ -62,6 +66,8 @@ impl<'s> Global<'s> {
             more_debug_info: Vec::new(),
             is_thread_local: false,
             linkage,
+            definition: Definition::Absent,
+            is_linked_to_definition: false,
             is_in_data: false,
             body: None,
             home: None,
@@ -97,6 +103,27 @@ impl Linkage {
     }
 }
 
+/// Whether the module that names a global also defines it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Definition {
+    Absent,
+    /// It has one that is there to be overridden.
+    Weak,
+    Present,
+}
+
+impl Definition {
+    /// That of a global with a body or an initializer, whose text starts with this word.
+    pub fn of_word(word: &str) -> Definition {
+        match word {
+            // Such a body is only a copy of the one that runs.
+            "available_externally" => Definition::Absent,
+            "weak" => Definition::Weak,
+            _ => Definition::Present,
+        }
+    }
+}
+
 /// A place in the source program, from debug information.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -123,6 +150,18 @@ pub struct Module<'s> {
     /// The bodies that [`link`](crate::link) found for its declarations, in terms of its own globals.
     pub(crate) imported: FxHashMap<GlobalId, Function<'s>>,
     pub(crate) is_linked: bool,
+    /// The strings of its `module asm`.
+    pub(crate) assembly: Vec<&'s str>,
+}
+
+impl Module<'_> {
+    /// Whether other threads may touch what its `noalias` arguments lead to. Flang marks dummy arguments so, and OpenMP
+    /// still lets all threads of a team pass the same array.
+    pub fn shares_noalias_arguments(&self) -> bool {
+        let nodes = |name| self.named_metadata(name).iter().filter_map(|&node| self.metadata(node));
+        nodes("llvm.module.flags").any(|flag| matches!(flag, [_, MetadataOperand::Str("openmp"), _]))
+            && nodes("llvm.ident").any(|ident| matches!(ident, [MetadataOperand::Str(name)] if name.contains("flang")))
+    }
 }
 
 impl<'s> std::ops::Index<GlobalId> for Module<'s> {

@@ -1,4 +1,4 @@
-//! Notices input that was compiled in a way that hides the loops of its source.
+//! Notices input that was compiled in a way that hides the loops of its source, or that lacks a part of its program.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -62,6 +62,14 @@ impl Advice {
             }
         }
     }
+}
+
+/// Says why linked inputs that define `main` are not taken for the whole program.
+pub fn note_gaps(modules: &[Module<'_>]) {
+    let gaps = depan_ir::gaps(modules);
+    let Some(first) = gaps.first() else { return };
+    let others = if gaps.len() > 1 { format!(" (and {})", counted(gaps.len() - 1, "more symbol")) } else { "".into() };
+    note(format!("{first}{others}; --link takes it that code outside the inputs may call into them"));
 }
 
 fn calls_accessor(Subject { function, flow, .. }: &Subject<'_>, id: LoopId) -> bool {

@@ -185,7 +185,10 @@ impl Run<'_> {
             (true, true) => self.stats.time(Phase::Parse, || depan_ir::link_part(&mut modules)),
             // What could not be read may hold a caller, or another body.
             (true, false) if self.status != 0 => return Ok(()),
-            (true, false) => self.stats.time(Phase::Parse, || depan_ir::link(&mut modules)),
+            (true, false) => {
+                advice::note_gaps(&modules);
+                self.stats.time(Phase::Parse, || depan_ir::link(&mut modules));
+            }
         }
         for (input, module) in parsed.into_iter().zip(&modules) {
             match self.module(input, module, (threads, is_only && inputs.len() == 1), output) {

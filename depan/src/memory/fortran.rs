@@ -27,9 +27,6 @@ use super::origins::{Origin, Origins};
 use super::tbaa::FortranTag;
 use super::{Relation, Why};
 
-/// A longer chain of GEPs is not followed to its base.
-const MAX_GEPS: usize = 16;
-
 /// For how long the variable that a tag names is the only one with its bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Association {
@@ -108,11 +105,7 @@ impl<'a, 's> Associations<'a, 's> {
 
     /// Where the base of `pointer` is loaded from.
     fn descriptor_of(&self, pointer: ValueId) -> Option<ValueId> {
-        let bases = std::iter::successors(Some(pointer), |&pointer| match self.function[pointer].op {
-            Op::Gep { base, .. } => Some(base),
-            _ => None,
-        });
-        let Op::Load(load) = &self.function[bases.take(MAX_GEPS).last()?].op else { return None };
+        let Op::Load(load) = &self.function[self.function.without_offsets(pointer)].op else { return None };
         Some(load.pointer)
     }
 

@@ -8,7 +8,9 @@
 
 use rustc_hash::FxHashMap;
 
+use super::library::is_library_symbol;
 use super::link::{Place, definitions, resolve};
+use super::symbols::words_of_assembly;
 use super::{fits, target};
 use crate::module::Linkage;
 use crate::{CastOp, Function, GlobalId, GlobalKind, Module, Op, ParamFlags, Type, ValueId, ValueRange};
@@ -104,13 +106,13 @@ pub(crate) fn learn_from_callers(modules: &mut [Module<'_>], is_whole: bool) {
 
 /// The calls of each function whose callers are all known.
 fn sites<'m, 's>(modules: &'m [Module<'s>], is_whole: bool) -> FxHashMap<Place, Vec<Site<'m, 's>>> {
-    let definitions = if is_whole { definitions(modules) } else { FxHashMap::default() };
+    let definitions = if is_whole { callable_only_from(modules) } else { FxHashMap::default() };
     let mut all: FxHashMap<Place, Option<Vec<Site<'m, 's>>>> = FxHashMap::default();
     for (at, module) in modules.iter().enumerate() {
         let closed = |id: usize| {
             let (from, global) = resolve(modules, &definitions, (at, GlobalId::new(id)))?;
             let own = &modules[from][global];
-            let is_only = || own.name != "main" && definitions.get(&*own.name) == Some(&Some((from, global)));
+            let is_only = || definitions.get(&*own.name) == Some(&Some((from, global)));
             let callee =
                 modules[from].definition(global).filter(|own| (1..=MAX_ARGUMENTS).contains(&own.arguments.len()))?;
             (own.linkage == Linkage::Local || is_only()).then_some(((from, global), callee))
@@ -140,6 +142,15 @@ fn sites<'m, 's>(modules: &'m [Module<'s>], is_whole: bool) -> FxHashMap<Place, 
         }
     }
     all.into_iter().filter_map(|(place, sites)| Some((place, sites?))).collect()
+}
+
+/// The functions of a whole program that nothing calls by name but its own IR. A library calls `main`, and a function
+/// that stands in for one of its own, such as `malloc`.
+fn callable_only_from(modules: &[Module<'_>]) -> FxHashMap<String, Option<Place>> {
+    let in_assembly = words_of_assembly(modules);
+    let mut functions = definitions(modules);
+    functions.retain(|name, _| name != "main" && !is_library_symbol(name) && !in_assembly.contains(&**name));
+    functions
 }
 
 /// What holds of both calls.

@@ -3,6 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::bodies::{MAX_DEPTH, returns, stands_in};
+use super::symbols::{is_whole_program, share_definitions};
 use super::{learn_from_callers, target};
 use crate::module::Linkage;
 use crate::{Function, Global, GlobalId, GlobalKind, Module, Op, ValueId};
@@ -11,12 +12,12 @@ use crate::{Function, Global, GlobalId, GlobalKind, Module, Op, ValueId};
 pub(super) type Place = (usize, GlobalId);
 
 /// Takes `modules` as one program. A call in one is then known by a body in another, unless several define that name.
-/// If one defines `main`, the callers of every function are known too.
+/// A variable that one defines as an alias is an alias in all. If one defines `main` and they have no [gaps](crate::gaps),
+/// the callers of every function are known too.
 ///
 /// Ids and [`Module::functions`] stay as they are. A module may get more globals.
 pub fn link(modules: &mut [Module<'_>]) {
-    let has_main = modules.iter().flat_map(|own| &own.functions).any(|function| function.name == "main");
-    join(modules, has_main);
+    join(modules, is_whole_program(modules));
 }
 
 /// The same for modules that other code may call into, even if one of them defines `main`.
@@ -25,6 +26,7 @@ pub fn link_part(modules: &mut [Module<'_>]) {
 }
 
 fn join(modules: &mut [Module<'_>], is_whole: bool) {
+    share_definitions(modules);
     let mut program = Program { definitions: definitions(modules), modules, is_closed: FxHashMap::default() };
     let imports: Vec<_> = (0..modules.len()).map(|at| program.imports(at)).collect();
     for (module, imports) in modules.iter_mut().zip(imports) {
@@ -36,7 +38,7 @@ fn join(modules: &mut [Module<'_>], is_whole: bool) {
     learn_from_callers(modules, is_whole);
 }
 
-/// For each name, the body that is sure to be the program's. `None` if several modules define it.
+/// For each name, the body that is sure to be the program's. `None` if several modules define it, or one as an alias.
 pub(super) fn definitions(modules: &[Module<'_>]) -> FxHashMap<String, Option<Place>> {
     let mut all = FxHashMap::default();
     for (at, module) in modules.iter().enumerate() {
@@ -45,6 +47,8 @@ pub(super) fn definitions(modules: &[Module<'_>]) -> FxHashMap<String, Option<Pl
                 .and_modify(|known| *known = None)
                 .or_insert(Some((at, function.global)));
         }
+        let is_alias = |global: &&Global<'_>| global.kind == GlobalKind::Alias && global.linkage == Linkage::External;
+        all.extend(module.globals.iter().filter(is_alias).map(|alias| (alias.name.to_string(), None)));
     }
     all
 }

@@ -3,12 +3,15 @@
 mod bodies;
 mod callers;
 mod inline;
+mod library;
 mod link;
+mod symbols;
 
 pub use bodies::InlinedSize;
 pub(crate) use callers::{Passed, learn_from_callers};
 pub use inline::{Inlined, Origin};
 pub use link::{link, link_part};
+pub use symbols::{Gap, gaps};
 
 use crate::{Call, Function, GlobalId, Op};
 

@@ -70,8 +70,9 @@ fn read_module(source: &str) -> Result<Module<'_>> {
         Ok(function)
     };
     let functions = results.into_iter().map(declare).collect::<Result<_>>()?;
-    let Outline { layout, globals, metadata, .. } = outline;
-    let mut module = Module { layout, globals, functions, metadata, imported: Default::default(), is_linked: false };
+    let Outline { layout, globals, metadata, assembly, .. } = outline;
+    let mut module =
+        Module { layout, globals, functions, metadata, assembly, imported: Default::default(), is_linked: false };
     module.note_interposition();
     crate::program::learn_from_callers(std::slice::from_mut(&mut module), false);
     Ok(module)

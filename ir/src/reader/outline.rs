@@ -13,7 +13,7 @@ use super::words::{is_item_word, is_type_word};
 use crate::error::{Fault, Result, quoted};
 use crate::lines::BOM;
 use crate::metadata::MetadataTable;
-use crate::module::Linkage;
+use crate::module::{self, Linkage};
 use crate::{DataLayout, Global, GlobalId, GlobalKind, PromiseFlags, Type};
 
 /// Where a function is defined.
@@ -38,6 +38,8 @@ pub(super) struct Outline<'s> {
     /// By global.
     pub signatures: Vec<Option<Box<Signature<'s>>>>,
     pub definitions: Vec<Definition>,
+    /// The strings of `module asm`.
+    pub assembly: Vec<&'s str>,
     has_layout: bool,
     /// Each variable, where its type starts, and whether its definition is final.
     variables: Vec<(GlobalId, usize, bool)>,
@@ -123,9 +125,9 @@ impl<'s> Outline<'s> {
             (Kind::Word, "module") => {
                 cursor.expect_word("asm")?;
                 cursor.skip_arguments()?;
-                cursor.string()?;
+                self.assembly.push(cursor.string()?);
                 while cursor.is(Kind::Str) {
-                    cursor.advance();
+                    self.assembly.push(cursor.string()?);
                 }
                 Ok(())
             }
@@ -184,6 +186,7 @@ impl<'s> Outline<'s> {
 
     fn function(&mut self, cursor: &mut Cursor<'s>, has_body: bool) -> Result<()> {
         let (start, linkage) = (cursor.start, Linkage::of_word(cursor.word()).unwrap_or(Linkage::External));
+        let definition = module::Definition::of_word(cursor.word());
         let signature = Signature::read(cursor, &mut TypeReader::new(&self.layout, None), has_body)?;
         let global = self.add_global(signature.name, GlobalKind::Function, linkage)?;
         self.awaited.extend(&signature.globals);
@@ -195,6 +198,7 @@ impl<'s> Outline<'s> {
             }
             let body = cursor.start;
             cursor.skip_body()?;
+            self.globals[global.index()].definition = definition;
             self.globals[global.index()].body = Some(self.definitions.len());
             self.definitions.push(Definition { global, span: start..cursor.taken, body });
         }
@@ -205,6 +209,7 @@ impl<'s> Outline<'s> {
         cursor.expect(b'=')?;
         let (mut initialized, mut is_final, mut is_thread_local) = (true, true, false);
         let linkage = Linkage::of_word(cursor.word()).unwrap_or(Linkage::External);
+        let definition = module::Definition::of_word(cursor.word());
         let kind = loop {
             match cursor.word() {
                 word @ ("global" | "constant") => {
@@ -235,6 +240,7 @@ impl<'s> Outline<'s> {
             }
         }
         if initialized || kind == GlobalKind::Alias {
+            self.globals[id.index()].definition = definition;
             cursor.visit_constant(|kind, text| {
                 if kind == Kind::Global {
                     match self.global_ids.get(&Name::of_token(text)) {

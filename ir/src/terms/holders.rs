@@ -193,6 +193,11 @@ impl Holders {
         *self.copies.get(&object)?
     }
 
+    /// Whether a pointer is the target of a copy, and no variable lives there though the debug information has variables.
+    pub(super) fn is_unnamed_copy(&self, object: ValueId) -> bool {
+        self.copies.contains_key(&object) && !self.addresses.is_empty() && !self.addresses.contains_key(&object)
+    }
+
     /// Those that hold a value anywhere.
     pub(super) fn of(&self, value: ValueId) -> &[Holder] {
         self.by_value.get(&value).map_or(&[], Vec::as_slice)

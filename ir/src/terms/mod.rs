@@ -66,6 +66,15 @@ impl<'s> Module<'s> {
         Some(SourceTerms { module: self, function, at: instruction, frames, is_lenient: false })
     }
 
+    /// Whether a pointer leads into a copy that flang has made for itself, as it does of a descriptor before it reads it.
+    /// Terms name what is read there after the original, but the copy is no variable of the source.
+    pub fn is_temporary_copy(&self, function: &Function<'s>, pointer: ValueId) -> bool {
+        let object = function.without_offsets(pointer);
+        matches!(function[object].op, Op::Alloca(_))
+            && self.language(function) == Some(Language::Fortran)
+            && function.holders(self).is_unnamed_copy(object)
+    }
+
     /// The terms on entry to a loop.
     pub fn terms_before<'m>(
         &'m self,

@@ -126,11 +126,12 @@ fn global_at<'m, 's>(reader: &Reader<'m, 's>, global: GlobalId, offset: i128) ->
     members.filter(|own| own.1 <= offset.max(0)).max_by_key(|own| own.1)
 }
 
-/// A pointer as a value: `a` for an array, and else `&a[i]`.
+/// A pointer as a value: `a` for an array, `descriptor(a)` for what says where a Fortran array is, and else `&a[i]`.
 pub(super) fn address(reader: &Reader<'_, '_>, pointer: ValueId) -> Option<String> {
     let object = place(reader, pointer, None)?;
     Some(match object.text.strip_prefix('*') {
         Some(pointer) => pointer.into(),
+        None if object.ty.has_descriptor() && !object.is_described_array => format!("descriptor({})", object.text),
         None if reader.is_fortran || object.ty.dimensions().is_some() => object.text,
         None => format!("&{}", object.text),
     })

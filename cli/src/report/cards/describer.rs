@@ -5,7 +5,7 @@ use depan::{
     Analyser, Analysis, Dependence, Legality, Loop, Obstacle, Options, Promise, Recurrence, RecurrenceKind,
     UnrollAndJam, Variable,
 };
-use depan_ir::{LoopId, ValueId};
+use depan_ir::{Language, LoopId, Op, ValueId};
 use itertools::Itertools;
 
 use super::Card;
@@ -106,11 +106,27 @@ impl<'w, 'a> Describer<'w, 'a> {
         format!("{{{}}}", cut(accesses, self.limit, |id| format!("#{id}")).join(" "))
     }
 
-    /// One cell behind a pointer goes by its own name, and not the pointer's.
-    fn variable(&self, variable: &Variable) -> String {
+    /// What gets the copies, named so that it cannot be taken for another variable. A temporary of the compiler is left
+    /// out, since it comes with the statement that needs it.
+    fn variable(&self, variable: &Variable) -> Option<String> {
+        let Subject { module, function, .. } = self.subject;
+        if variable.accesses.is_empty() {
+            return Some(variable.name.clone());
+        }
+        if module.is_temporary_copy(function, variable.value) {
+            return None;
+        }
+        // One cell behind a pointer goes by its own name, and not the pointer's.
         let places = variable.accesses.iter().map(|&id| self.subject.place_of(&self.analysis.accesses[id]));
-        let cell = places.dedup().exactly_one().ok().flatten().filter(|place| !place.contains(['[', '(']));
-        cell.unwrap_or_else(|| variable.name.clone())
+        if let Some(cell) = places.dedup().exactly_one().ok().flatten().filter(|place| !place.contains(['[', '('])) {
+            return Some(cell);
+        }
+        // In C, the plain name of a pointer would ask for copies of the pointer.
+        let is_c = module.language(function) == Some(Language::C);
+        let base = &function[function.without_offsets(variable.value)];
+        let is_behind_pointer = matches!(base.op, Op::Argument(_) | Op::Load(_) | Op::Call(_));
+        let suffix = if is_c && is_behind_pointer && variable.global.is_none() { "[...]" } else { "" };
+        Some(format!("{}{suffix}", variable.name))
     }
 
     fn checks(&self, ids: &[usize]) -> Vec<String> {
@@ -124,7 +140,7 @@ impl<'w, 'a> Describer<'w, 'a> {
     /// The phi of the loop statement's own variable. Flang counts the iterations in a hidden one, and puts this first.
     fn counter(&self, verdict: &Loop) -> Option<ValueId> {
         let counter = verdict.recurrences.iter().find(|found| found.is_counter)?.phi;
-        let is_hidden = self.subject.module.language(self.subject.function) == Some(depan_ir::Language::Fortran)
+        let is_hidden = self.subject.module.language(self.subject.function) == Some(Language::Fortran)
             && self.subject.function.source_name(counter).is_none();
         let written = verdict.recurrences.iter().filter(|found| self.subject.function.slot_of(found.phi).is_none());
         let mut named = written.filter(|found| {

@@ -16,7 +16,8 @@ pub(super) struct Terms<'t> {
     pub counter: Option<ValueId>,
     /// The most items in a list.
     pub limit: usize,
-    pub name: &'t dyn Fn(&Variable) -> String,
+    /// `None` for what the source does not have.
+    pub name: &'t dyn Fn(&Variable) -> Option<String>,
 }
 
 /// The lines for a vector plan.
@@ -65,7 +66,7 @@ fn need(need: Need) -> String {
 fn variables(all: &[Variable], worker: &str, terms: &Terms<'_>) -> Vec<String> {
     // A promoted stack slot is a scalar like any other value of one iteration.
     let shown = all.iter().filter(|own| own.role != Role::Private || !own.accesses.is_empty());
-    let shown = shown.filter(|own| Some(own.value) != terms.counter);
+    let shown = shown.filter(|own| Some(own.value) != terms.counter && (terms.name)(own).is_some());
     let around = |role: &Role| match role {
         Role::Private => (format!("each {worker} has its own "), ""),
         Role::FirstPrivate => (format!("each {worker} starts with a copy of "), ""),
@@ -85,7 +86,7 @@ fn variables(all: &[Variable], worker: &str, terms: &Terms<'_>) -> Vec<String> {
     let groups = shown.clone().map(|own| around(&own.role)).unique();
     groups
         .map(|words| {
-            let names = shown.clone().filter(|own| around(&own.role) == words).map(terms.name).unique();
+            let names = shown.clone().filter(|own| around(&own.role) == words).filter_map(terms.name).unique();
             format!("{}{}{}", words.0, cut(&names.collect_vec(), terms.limit, String::clone).join(", "), words.1)
         })
         .collect()

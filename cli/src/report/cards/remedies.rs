@@ -112,9 +112,7 @@ impl<'w, 'a> Remedies<'w, 'a> {
         (verdict.plans.parallel.is_none() && verdict.blockers.iter().all(is_of_call)).then_some(())?;
         let Op::Call(call) = &function[instruction].op else { return None };
         let Op::Global(callee) = function[call.callee].op else { return None };
-        let is_known = call.intrinsic().is_some() || module.inlined_size(function, instruction, 0).is_some();
-        let is_declared = module.functions.iter().all(|own| own.global != callee);
-        (is_declared && !is_known).then(|| {
+        module.is_missing(callee).then(|| {
             format!(
                 "give --link and the file that defines {}, if you have it",
                 self.subject.callee(instruction).unwrap_or_default()

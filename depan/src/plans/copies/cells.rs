@@ -90,8 +90,8 @@ impl Cluster {
             false => reduction(graph, idioms, &sites).filter(|_| self.sites.iter().map(|site| &site.1).all_equal())?,
         };
         let (usual, value) = (all.names.expression(scev, self.base), sites[0].location.pointer?);
-        // A base that is loaded has no name of its own.
-        let name = if usual.starts_with('%') {
+        // A base that is loaded has no name of its own. A temporary must not get that of the variable it is a copy of.
+        let name = if usual.starts_with('%') && !all.names.module.is_temporary_copy(graph.function, value) {
             all.names.before(graph.id, |names| names.expression(scev, self.base))
         } else {
             usual

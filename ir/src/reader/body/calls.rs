@@ -157,7 +157,7 @@ impl<'s> Body<'_, 's> {
 fn returns_twice(name: &str) -> bool {
     matches!(
         name.trim_start_matches('_'),
-        "setjmp" | "setjmp3" | "setjmpex" | "sigsetjmp" | "savectx" | "vfork" | "getcontext"
+        "setjmp" | "setjmp3" | "setjmpex" | "sigsetjmp" | "savectx" | "vfork" | "getcontext" | "swapcontext"
     )
 }
 
