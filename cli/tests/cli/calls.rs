@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::plans::{CLANG, compile, path_of};
-use crate::{assert_contains, depan, depan_on, list, path_in};
+use crate::{assert_contains, depan, depan_on, folder_with, list, path_in};
 
 const CALLER: &str = "
     void scale(long n, double *x);
@@ -34,7 +34,7 @@ fn plan(sources: &[&str], options: &[&str], name: &str) -> Value {
     let arguments: Vec<&str> =
         paths.iter().map(String::as_str).chain(["--json", "-f", name]).chain(options.iter().copied()).collect();
     let text = depan(&arguments).text();
-    let mut documents = text.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
+    let mut documents = serde_json::Deserializer::from_str(&text).into_iter::<Value>().map(Result::unwrap);
     documents
         .find_map(|document| Some(list(&document["functions"]).first()?["loops"][0]["plans"]["parallel"].clone()))
         .unwrap()
@@ -55,6 +55,91 @@ fn callers_are_all_known_only_in_a_program_with_a_main() {
     let overlapping =
         "void add(long, double *, const double *); extern double u[99]; void shift(void) { add(9, u + 1, u); }";
     assert_ne!(plan(&[CALLER, LIBRARY, MAIN, overlapping], &["--link"], "add")["checks"], json!([]));
+}
+
+/// Whether `add` is parallel without a check, in a program that also has these files.
+fn has_all_callers_known(more: &[&str]) -> bool {
+    plan(&[&[CALLER, LIBRARY, MAIN], more].concat(), &["--link"], "add")["checks"] == json!([])
+}
+
+#[test]
+fn inputs_are_a_whole_program_only_if_they_define_all_that_they_name() {
+    let function = "void finish(void) {}";
+    for (user, definition) in [
+        ("void finish(void); void call(void) { finish(); }", function),
+        ("#include <stdlib.h>\n void finish(void); void take_address(void) { atexit(finish); }", function),
+        ("void finish(void); void (*table[])(void) = {finish};", function),
+        ("__attribute__((weak)) void finish(void); void if_present(void) { if (finish) finish(); }", function),
+        ("__attribute__((weak)) void finish(void) {} void call(void) { finish(); }", function),
+        ("extern void (*hook)(void); void call(void) { hook(); }", "void (*hook)(void);"),
+        (
+            "void finish(void); void call(void) { finish(); }",
+            r#"void quit(void) {} void finish(void) __attribute__((alias("quit")));"#,
+        ),
+    ] {
+        assert!(!has_all_callers_known(&[user]), "{user}");
+        assert!(has_all_callers_known(&[user, definition]), "{user}");
+    }
+    let hidden = "static void finish(void) {} void other(void) { finish(); }";
+    assert!(!has_all_callers_known(&["void finish(void); void call(void) { finish(); }", hidden]));
+}
+
+#[test]
+fn the_c_library_is_no_caller_unless_it_loads_code() {
+    let prints = "#include <math.h>\n#include <stdio.h>\n#include <stdlib.h>
+        void show(double x) { fprintf(stderr, \"%f %p\", sqrt(x), malloc(8)); }";
+    assert!(has_all_callers_known(&[prints]));
+    assert!(!has_all_callers_known(&["#include <dlfcn.h>\n void load(char *path) { dlopen(path, RTLD_NOW); }"]));
+}
+
+#[test]
+fn a_function_that_a_library_an_alias_or_assembly_can_name_has_unknown_callers() {
+    assert!(has_all_callers_known(&[r#"__asm__("nop"); void wait(void) { __asm__("nop"); }"#]));
+    assert!(!has_all_callers_known(&[r#"__asm__("other:\tjmp\tadd");"#]));
+    assert!(!has_all_callers_known(&[r#"void other(void) { __asm__("call add"); }"#]));
+    let checks = |name: &str, more: &str| {
+        let source = format!(
+            "void {name}(char *to, char *from) {{ for (int j = 0; j < 99; j++) to[j] = from[j]; }} {more}
+             char u[99], v[99]; int main(void) {{ {name}(u, v); }}"
+        );
+        plan(&[&source], &["--link"], name)["checks"].clone()
+    };
+    assert_eq!(checks("copy", ""), json!([]));
+    assert_ne!(checks("copy", r#"void move(char *, char *) __attribute__((alias("copy")));"#), json!([]));
+    assert_ne!(checks("rename", ""), json!([]));
+}
+
+#[test]
+fn a_note_names_what_keeps_inputs_from_being_the_whole_program() {
+    let folder = folder_with(&[
+        ("main.c", "void finish(void); int main(void) { finish(); }"),
+        ("end.c", "void finish(void) {}"),
+    ]);
+    let [main, end] = ["main.c", "end.c"].map(|name| path_in(&folder, name));
+    assert_contains(&depan(&[&main, "--link"]).stderr, &["no input defines `finish`"]);
+    assert_eq!(depan(&[&main, &end, "--link"]).stderr, "");
+}
+
+#[test]
+fn a_variable_that_another_input_defines_as_an_alias_may_be_any_other() {
+    let direct = "extern int a[99], b[99]; void shift(void) { for (int i = 1; i < 99; i++) a[i] = b[i - 1]; }";
+    let passed = "extern int a[99], b[99];
+        static void shift(int *to, int *from) { for (int i = 1; i < 99; i++) to[i] = from[i - 1]; }
+        void call(void) { shift(a, b); }";
+    let in_callee =
+        "extern int a[99]; int get(int); void shift(void) { for (int i = 1; i < 99; i++) a[i] = get(i - 1); }";
+    let getter = "extern int b[99]; int get(int i) { return b[i]; }";
+    let alias = r#"int a[99]; extern int b[99] __attribute__((alias("a")));"#;
+    for user in [direct, passed, in_callee] {
+        assert_eq!(plan(&[user, getter, "int a[99], b[99];"], &["--link"], "shift")["checks"], json!([]), "{user}");
+        assert_ne!(plan(&[user, getter, alias], &["--link"], "shift")["checks"], json!([]), "{user}");
+    }
+
+    let folder = folder_with(&[("user.c", direct), ("alias.c", alias)]);
+    let entry = |file| json!({"directory": folder.path(), "file": file, "arguments": ["clang", "-c", file]});
+    std::fs::write(folder.path().join("compile_commands.json"), json!(["user.c", "alias.c"].map(entry)).to_string())
+        .unwrap();
+    assert_contains(&depan(&["-p", &path_in(&folder, "."), "--link"]).text(), &["(may-alias)"]);
 }
 
 #[test]
@@ -123,6 +208,29 @@ fn an_argument_may_be_a_global_that_only_an_imported_callee_names() {
         assert_eq!(plan(&[&main(storage, "h"), walk], &["--link"], "walk")["checks"], json!([]));
         assert_ne!(plan(&[&main(storage, "g"), walk], &["--link"], "walk")["checks"], json!([]));
     }
+}
+
+#[test]
+fn a_barrier_orders_the_accesses_to_a_dummy_argument_that_threads_share() {
+    let source = "subroutine exchange(a, me, total)
+        real :: a(2)
+        do i = 1, 99
+          a(me) = i
+          !$omp barrier
+          total = total + a(3 - me)
+          call pause
+        end do
+        end";
+    let folder = folder_with(&[("a.f90", source)]);
+    let store_is_ordered = |flags: &str| {
+        let ir = compile(&format!("flang-22 -S -emit-llvm -O1{flags}"), &path_in(&folder, "a.f90"));
+        let document = depan_on(ir, &["-", "--json"]).json();
+        let function = &document["functions"][0];
+        let is_on_array = |id: &Value| function["accesses"][id.as_u64().unwrap() as usize]["base"] == "%0";
+        list(&function["dependences"]).iter().any(|edge| edge["reason"] == "ordering" && is_on_array(&edge["source"]))
+    };
+    assert!(store_is_ordered(" -fopenmp"));
+    assert!(!store_is_ordered(""));
 }
 
 #[test]

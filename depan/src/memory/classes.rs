@@ -140,10 +140,11 @@ impl Class {
     fn orders(&self, other: &Class) -> bool {
         self.order.volatile && (other.order.volatile || other.order.hides_volatile)
             || self.order.barrier && (other.order.barrier || other.is_seen_by_other_threads())
+            || self.order.hides_barrier && other.origins.iter().any(|origin| origin.is_reached_only_by_team())
     }
 
     fn is_seen_by_other_threads(&self) -> bool {
-        !self.constant && !self.invariant && self.origins.iter().any(|origin| origin.is_shared())
+        !self.constant && !self.invariant && self.origins.iter().any(|origin| origin.is_seen_by_other_threads())
     }
 
     fn shares_origin(&self, other: &Class, counts: impl Fn(Origin) -> bool) -> bool {

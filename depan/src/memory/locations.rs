@@ -31,6 +31,8 @@ pub(super) struct Order {
     pub volatile: bool,
     /// It belongs to code that is not seen, and that may make a volatile access.
     pub hides_volatile: bool,
+    /// It belongs to a call that may synchronize with other threads.
+    pub hides_barrier: bool,
     /// It may synchronize with other threads.
     pub barrier: bool,
     /// It is atomic and at least monotonic, so it may not see an older value than an earlier such access did.
@@ -63,6 +65,7 @@ impl Found {
             order: Order {
                 volatile: access.volatile,
                 hides_volatile: false,
+                hides_barrier: false,
                 barrier: access.ordering > Ordering::Monotonic,
                 coherent: access.ordering > Ordering::Unordered,
             },
@@ -126,10 +129,11 @@ pub(super) fn collect(function: &Function<'_>, library: &Library<'_, '_>) -> (Ve
 /// LLVM infers no `nosync` for a function with a volatile access, and may count that access as inaccessible memory.
 fn order_of_unknown_call(call: &Call<'_>, library: &Library<'_, '_>) -> Order {
     let memory = call.attributes.memory;
+    let hides_barrier = library.may_synchronize(call);
     // A call that may read and write all shared memory stays in order with it as it is, for the reason `call`.
-    let barrier = (memory.other & memory.inaccessible) != ModRef::all() && library.may_synchronize(call);
-    let hides_volatile = !memory.inaccessible.is_empty() || library.may_synchronize(call);
-    Order { barrier, hides_volatile, ..Order::default() }
+    let barrier = (memory.other & memory.inaccessible) != ModRef::all() && hides_barrier;
+    let hides_volatile = !memory.inaccessible.is_empty() || hides_barrier;
+    Order { barrier, hides_volatile, hides_barrier, ..Order::default() }
 }
 
 /// Whether a call may read the rounding mode or raise a floating-point exception that the program can see.

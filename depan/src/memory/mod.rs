@@ -23,7 +23,7 @@
 //! | a `strictfp` call | whatever touches inaccessible memory, where the floating-point environment is |
 //!
 //! Another thread cannot see a local object or a `noalias` argument that does not escape, nor a change to constant
-//! memory.
+//! memory. The exception is a dummy argument in Fortran that is compiled for OpenMP, which all threads may have been given.
 
 mod classes;
 mod clobbers;

@@ -41,6 +41,8 @@ pub(super) enum Origin {
         value: ValueId,
         escapes: bool,
         constant: bool,
+        /// Whether OpenMP may have given the same argument to other threads, so that they see it though it does not escape.
+        is_team_wide: bool,
     },
     Errno,
     Global {
@@ -60,9 +62,18 @@ pub(super) enum Origin {
 pub(super) type OriginSet = SmallVec<[Origin; 1]>;
 
 impl Origin {
-    /// Whether unknown code, or another thread, may reach it.
+    /// Whether unknown code may reach it.
     pub fn is_shared(self) -> bool {
         !matches!(self, Origin::Local { escapes: false, .. } | Origin::Restricted { escapes: false, .. })
+    }
+
+    pub fn is_seen_by_other_threads(self) -> bool {
+        self.is_shared() || self.is_reached_only_by_team()
+    }
+
+    /// Whether other threads may touch it, although unknown code on this thread cannot.
+    pub fn is_reached_only_by_team(self) -> bool {
+        matches!(self, Origin::Restricted { is_team_wide: true, escapes: false, .. })
     }
 
     pub fn is_constant(self) -> bool {
@@ -260,7 +271,9 @@ fn root(
         Op::Argument(position) => match function.attributes.params[*position as usize].flags {
             flags if flags.contains(ParamFlags::BY_VALUE) => Origin::Local { value, escapes, size: None },
             flags if flags.contains(ParamFlags::NO_ALIAS) => {
-                Origin::Restricted { value, escapes, constant: flags.contains(ParamFlags::NO_WRITE) }
+                let is_team_wide = module.shares_noalias_arguments();
+                let constant = flags.contains(ParamFlags::NO_WRITE) && !is_team_wide;
+                Origin::Restricted { value, escapes, constant, is_team_wide }
             }
             _ => Origin::Argument(value),
         },
