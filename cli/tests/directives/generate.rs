@@ -136,19 +136,14 @@ pub fn prologue(language: Language) -> &'static str {
     }
 }
 
-/// A main program that runs the kernel whose number is its argument, and prints a hash for each size.
-pub fn epilogue(language: Language, count: usize) -> String {
-    let each = |line: fn(usize) -> String| (0..count).map(line).collect::<String>();
-    match language {
-        Language::C => include_str!("main.c")
-            .replace("KERNELS", &each(|number| format!("kernel_{number}, ")))
-            .replace("SIZES", SIZES),
+/// A main program that runs that of these kernels whose number is its argument, and prints a hash for each size.
+pub fn epilogue(language: Language, numbers: &[usize]) -> String {
+    let each = |line: &str| numbers.iter().map(|number| line.replace('@', &number.to_string())).collect::<String>();
+    let main = match language {
+        Language::C => include_str!("main.c").replace("KERNELS", &each("[@] = kernel_@, ")),
         Language::Fortran => include_str!("main.f90")
-            .replace("! USES\n", &each(|number| format!("use module_{number}, only: kernel_{number}\n")))
-            .replace(
-                "! CASES\n",
-                &each(|number| format!("case ({number}); call kernel_{number}(n, a, b, grid, maybe)\n")),
-            )
-            .replace("SIZES", SIZES),
-    }
+            .replace("! USES\n", &each("use module_@, only: kernel_@\n"))
+            .replace("! CASES\n", &each("case (@); call kernel_@(n, a, b, grid, maybe)\n")),
+    };
+    main.replace("SIZES", SIZES)
 }

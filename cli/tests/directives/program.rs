@@ -18,6 +18,7 @@ pub struct Program {
     kernels: Vec<Kernel>,
     /// By kernel, the numbers of its lines.
     lines: Vec<Range<usize>>,
+    /// All but the main program.
     text: String,
     folder: TempDir,
 }
@@ -30,7 +31,6 @@ impl Program {
             lines.push(first..first + kernel.text.lines().count());
             text += &kernel.text;
         }
-        text += &epilogue(language, kernels.len());
         Self { language, kernels, lines, text, folder: tempfile::tempdir().unwrap() }
     }
 
@@ -40,7 +40,7 @@ impl Program {
 
     /// The directives that depan gives for the kernels, in sets of which none is inside another.
     pub fn directives(&self) -> Vec<Directives> {
-        let source = self.write(&Directives::new());
+        let source = self.write(&self.text);
         let output = self.run(env!("CARGO_BIN_EXE_depan"), &[source, "--json", "--compact"]);
         assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
         let document: Value = serde_json::from_slice(&output.stdout).unwrap();
@@ -49,11 +49,10 @@ impl Program {
         let [mut outer, mut inner, mut simd] = [const { Directives::new() }; 3];
         for each in functions.iter().flat_map(|function| function["loops"].as_array().unwrap()) {
             let line = each["location"]["line"].as_u64().unwrap_or(0) as usize;
-            let is_in_kernel = self.lines.iter().any(|lines| lines.contains(&line));
             let parallel = if each["parent"].is_null() { &mut outer } else { &mut inner };
             for (plan, set) in [(&each["plans"]["parallel"], parallel), (&each["plans"]["vector"], &mut simd)] {
                 assert!(plan.is_null() || plan["directive"].is_string() != plan["no_directive"].is_string(), "{plan}");
-                set.extend(plan["directive"].as_str().filter(|_| is_in_kernel).map(|text| (line, text.to_owned())));
+                set.extend(plan["directive"].as_str().map(|text| (line, text.to_owned())));
             }
         }
         vec![outer, inner, simd]
@@ -62,20 +61,23 @@ impl Program {
     /// How each set of directives goes wrong under each compiler.
     pub fn faults(&self, sets: &[Directives]) -> Vec<String> {
         let mut faults = Vec::new();
-        let [reference, _] = self.language.compilers();
-        self.build(reference, &["-O0"], &Directives::new()).unwrap_or_else(|error| panic!("{error}"));
         let has_directive = |kernel: usize, set: &Directives| set.range(self.lines[kernel].clone()).next().is_some();
-        let tested = (0..self.kernels.len()).filter(|&kernel| sets.iter().any(|set| has_directive(kernel, set)));
-        let expected: BTreeMap<_, _> = tested.map(|kernel| (kernel, self.output_of(kernel))).collect();
+        let with_any = |sets: &[Directives]| -> Vec<usize> {
+            (0..self.kernels.len()).filter(|&kernel| sets.iter().any(|set| has_directive(kernel, set))).collect()
+        };
+        let ([reference, _], tested) = (self.language.compilers(), with_any(sets));
+        self.build(reference, &["-O0"], &tested, &Directives::new()).unwrap_or_else(|error| panic!("{error}"));
+        let expected: BTreeMap<_, _> = tested.into_iter().map(|kernel| (kernel, self.output_of(kernel))).collect();
 
         for compiler in self.language.compilers() {
             for set in sets.iter().filter(|set| !set.is_empty()) {
-                if let Err(error) = self.build(compiler, &["-O2", "-march=native", "-fopenmp"], set) {
+                let kernels = with_any(std::slice::from_ref(set));
+                if let Err(error) = self.build(compiler, &["-O2", "-march=native", "-fopenmp"], &kernels, set) {
                     faults.push(format!("{compiler} refuses a directive:\n{error}"));
                     continue;
                 }
-                for (&kernel, expected) in expected.iter().filter(|&(&kernel, _)| has_directive(kernel, set)) {
-                    let found = self.output_of(kernel);
+                for kernel in kernels {
+                    let (found, expected) = (self.output_of(kernel), &expected[&kernel]);
                     if found != *expected {
                         let Kernel { parts, text } = &self.kernels[kernel];
                         let directives: Vec<_> = set.range(self.lines[kernel].clone()).map(|(_, text)| text).collect();
@@ -90,22 +92,27 @@ impl Program {
     }
 
     /// Writes the source, and returns its name.
-    fn write(&self, directives: &Directives) -> &'static str {
+    fn write(&self, text: &str) -> &'static str {
         let name = if self.language == Language::C { "kernels.c" } else { "kernels.f90" };
-        let numbered = self.text.lines().zip(1..);
-        let lines =
-            numbered.flat_map(|(line, number)| directives.get(&number).map(String::as_str).into_iter().chain([line]));
-        std::fs::write(self.folder.path().join(name), lines.map(|line| format!("{line}\n")).collect::<String>())
-            .unwrap();
+        std::fs::write(self.folder.path().join(name), text).unwrap();
         name
     }
 
-    fn build(&self, compiler: &str, flags: &[&str], directives: &Directives) -> Result<(), String> {
+    /// Builds a program of some of the kernels.
+    fn build(&self, compiler: &str, flags: &[&str], kernels: &[usize], directives: &Directives) -> Result<(), String> {
+        let mut text = prologue(self.language).to_owned();
+        for &kernel in kernels {
+            for (line, number) in self.kernels[kernel].text.lines().zip(self.lines[kernel].clone()) {
+                text.extend(directives.get(&number).map(|directive| format!("{directive}\n")));
+                text.extend([line, "\n"]);
+            }
+        }
+        text += &epilogue(self.language, kernels);
         // Each compiler has its own format for module files.
         for entry in std::fs::read_dir(self.folder.path()).unwrap() {
             std::fs::remove_file(entry.unwrap().path()).unwrap();
         }
-        let output = self.run(compiler, &[flags, &["-w", self.write(directives), "-lm", "-o", "program"]].concat());
+        let output = self.run(compiler, &[flags, &["-w", self.write(&text), "-lm", "-o", "program"]].concat());
         if output.status.success() { Ok(()) } else { Err(String::from_utf8_lossy(&output.stderr).into_owned()) }
     }
 
