@@ -262,7 +262,7 @@ impl<'s> Module<'s> {
 impl<'s> SourceLoop<'_, 's> {
     /// Whether an instruction before the loop belongs to its statement, or to a call there that was inlined. In C that is
     /// the first clause of the `for`; in Fortran it is the start, the bound and the step.
-    pub fn is_in_head(&self, instruction: ValueId) -> bool {
+    pub fn is_in_header(&self, instruction: ValueId) -> bool {
         let metadata = &self.module.metadata;
         let outermost = self.module.calls_around(self.function[instruction].location).last();
         let Some(place) = outermost.and_then(|place| self.module.metadata_text(place)) else { return false };

@@ -1,18 +1,23 @@
 //! The clauses that give each variable of a plan its role.
+//!
+//! # Why they do
+//!
+//! A plan gives each iteration a copy, and a clause gives one to each thread. That is as good, since no iteration reads what
+//! another left in its copy. [`names`](crate::names) shows that the loop reaches a variable only through its name. The accesses
+//! through that name must be just those that the plan sends to the copy, so that the clause can be for the whole variable.
 
 use depan::{Analysis, Role, Variable};
 use depan_ir::{GlobalId, Op, SourceType, SourceVariable, Type, ValueId};
 use depan_scev::{Int, Kind, Scev};
-use indexmap::IndexMap;
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
-use crate::code::{Header, LoopCode, Use, object_of};
+use crate::code::{Header, LoopCode, Use};
 use crate::count::Count;
 use crate::directive::{Clause, Construct, Plan};
 use crate::names::Names;
-use crate::threads::{name_in_source, stack_bytes};
-use crate::{Dialect, NoDirective, reductions};
+use crate::threads::stack_bytes;
+use crate::{Dialect, NoDirective, objects, reductions};
 
 /// The data-sharing clauses of one directive.
 #[derive(Default)]
@@ -43,28 +48,42 @@ impl<'c, 's> ClauseWriter<'_, 'c, 's> {
         let code = self.code();
         let mut sharing = Sharing { bytes: Some(0), ..Sharing::default() };
         self.add_counter(&mut sharing)?;
-        for (object, parts) in self.objects()? {
-            let is_in_memory = parts.iter().any(|part| !part.accesses.is_empty());
+        for (object, parts) in objects::of_plan(self.names, self.header, self.plan.variables)? {
             let variable = code.variable(object);
             let bytes = stack_bytes(code.function, object).or_else(|| variable.as_ref()?.bytes);
             sharing.bytes = sharing.bytes.zip(bytes).and_then(|(sum, bytes)| sum.checked_add(bytes));
 
-            let is_scalar = variable.as_ref().is_some_and(|variable| variable.ty == SourceType::Scalar);
-            let is_private = parts.iter().all(|part| part.role == Role::Private);
-            let is_declared_inside =
-                self.names.is_declared_inside(object) || is_private && self.names.is_scratch(object);
-            if self.plan.construct == Construct::Simd && is_in_memory && (is_declared_inside || !is_scalar) {
+            let is_scratch = self.names.is_scratch(object) && parts.iter().all(|part| part.role == Role::Private);
+            let needs_no_clause = is_scratch || self.names.is_declared_inside(object);
+            let is_in_memory = parts.iter().any(|part| !part.accesses.is_empty());
+            if self.plan.construct == Construct::Simd && is_in_memory && (needs_no_clause || !self.fits_a_lane(object))
+            {
                 return Err(NoDirective::SimdCopy);
             }
-            if is_declared_inside {
+            if needs_no_clause {
                 continue;
             }
             let variable = variable.filter(|_| code.is_object(object)).ok_or(NoDirective::Unnamed)?;
-            self.check_copy(object, &variable, &parts)?;
+            self.check_whole_copy(object, &variable, &parts)?;
             let clauses = self.clauses_for(object, &variable, &parts, scev)?;
             sharing.add(code, object, &variable, clauses);
         }
         Ok(sharing)
+    }
+
+    /// Whether the loop only loads and stores an object as one number, so that a compiler keeps its copies in a vector.
+    fn fits_a_lane(&self, object: ValueId) -> bool {
+        let code = self.code();
+        let Some(variable) = code.variable(object).filter(|variable| variable.ty == SourceType::Scalar) else {
+            return false;
+        };
+        let is_whole = |user: ValueId| {
+            code.function[user]
+                .op
+                .access()
+                .is_some_and(|access| access.pointer == object && access.size == variable.bytes)
+        };
+        code.uses.of_object(object).iter().all(|&(user, _)| !code.contains(user) || is_whole(user))
     }
 
     /// OpenMP gives each thread its own counter, with or without a clause.
@@ -109,56 +128,8 @@ impl<'c, 's> ClauseWriter<'_, 'c, 's> {
         false
     }
 
-    /// The plan's variables by the object that they are in, without the loop's own.
-    fn objects(&self) -> Result<IndexMap<ValueId, Vec<&Variable>>, NoDirective> {
-        let (code, function) = (self.code(), self.code().function);
-        let mut objects: IndexMap<ValueId, Vec<&Variable>> = IndexMap::new();
-        for part in self.plan.variables.iter().filter(|part| !self.header.owns_phi(part.value)) {
-            if let Some((global, _)) = part.global {
-                return Err(NoDirective::ReachedOtherwise(name_in_source(code.module, global)));
-            }
-            let object = function.slot_of(part.value).unwrap_or_else(|| object_of(function, part.value));
-            // A value that is only used after the loop gets there in a stack slot, which is listed too.
-            let is_variable =
-                !part.accesses.is_empty() || matches!(function[part.value].op, Op::Alloca(_) | Op::Phi(_));
-            let is_header_phi = function[part.value].block == Some(code.flow[code.id].header);
-            let is_merge = part.accesses.is_empty() && matches!(function[part.value].op, Op::Phi(_)) && !is_header_phi;
-            if is_variable && !is_merge && !self.header.owns_object(code, object) {
-                objects.entry(object).or_default().push(part);
-            }
-        }
-        self.check_assignments(&objects)?;
-        Ok(objects)
-    }
-
-    /// Checks that the plan has a role for each scalar that the loop assigns. It has none for its own counter, which need not be
-    /// the statement's. Nor does it need one in a loop of one iteration, though Fortran makes inner counters private anyway.
-    fn check_assignments(&self, listed: &IndexMap<ValueId, Vec<&Variable>>) -> Result<(), NoDirective> {
-        let (code, function) = (self.code(), self.code().function);
-        for store in code.instructions().filter(|&instruction| function[instruction].opcode() == "store") {
-            let Some(access) = function[store].op.access().or_else(|| function.promoted_access(store)) else {
-                continue;
-            };
-            let target = access.pointer;
-            if self.header.owns_object(code, target) || listed.contains_key(&target) || !code.is_object(target) {
-                continue;
-            }
-            match code.variable(target) {
-                _ if self.names.is_declared_inside(target) => {}
-                Some(variable)
-                    if function[store].promoted || code.is_fortran() && variable.ty == SourceType::Scalar =>
-                {
-                    return Err(NoDirective::NoClause(variable.name.into_owned()));
-                }
-                None if function[store].promoted => return Err(NoDirective::Unnamed),
-                _ => {}
-            }
-        }
-        Ok(())
-    }
-
     /// Checks that a copy of the whole variable is what the plan asks for.
-    fn check_copy(
+    fn check_whole_copy(
         &self,
         object: ValueId,
         variable: &SourceVariable<'s>,
@@ -220,9 +191,8 @@ impl<'c, 's> ClauseWriter<'_, 'c, 's> {
                     reductions::Reduction { names: self.names, analysis: self.analysis, object, variable, operator };
                 Ok(vec![Clause::Reduction(reduction.identifier(parts)?)])
             }
-            // Flang has no `linear` that works.
-            [Role::Linear { .. }] if !self.code().is_fortran() && variable.ty == SourceType::Scalar => {
-                Ok(vec![Clause::Linear(constant_step(scev, parts[0].value).ok_or(no_clause)?)])
+            [Role::Linear { .. }] if variable.ty == SourceType::Scalar => {
+                Ok(vec![Clause::Linear(self.linear_step(scev, parts[0].value).ok_or(no_clause)?)])
             }
             // Where a check fails, an iteration may read what was there before the loop.
             [Role::Private] if is_in_memory && self.plan.has_checks() && !is_simd => Ok(vec![Clause::FirstPrivate]),
@@ -235,9 +205,31 @@ impl<'c, 's> ClauseWriter<'_, 'c, 's> {
             [Role::FirstPrivate] => Ok(vec![Clause::FirstPrivate]),
             // The clause copies out all of the variable, also what the loop does not write, and even if it has no iteration.
             [Role::LastPrivate { .. }] | [Role::FirstPrivate, Role::LastPrivate { .. }] => {
+                if !self.count.is_entered && !self.names.is_writable(object, variable) {
+                    return Err(NoDirective::MayBeReadOnly(variable.name.to_string()));
+                }
                 Ok(vec![Clause::FirstPrivate, Clause::LastPrivate])
             }
             _ => Err(no_clause),
+        }
+    }
+
+    /// The constant step of a phi, if both compilers multiply that rightly by the number of an iteration.
+    fn linear_step(&self, scev: &mut Scev<'_>, phi: ValueId) -> Option<Int> {
+        // Flang 22 has no `linear` that works, and GCC finds the number of an iteration in the counter's type.
+        if self.code().is_fortran() || self.count.may_exceed_type {
+            return None;
+        }
+        let recurrence = scev.expression(phi)?;
+        let (Kind::Recurrence(_), &[_, step]) = (scev.expr(recurrence).kind(), scev.expr(recurrence).operands()) else {
+            return None;
+        };
+        let Kind::Constant(step) = scev.expr(step).kind() else { return None };
+        // Clang may multiply in 32 bits, whatever the type of the variable.
+        match scev.function()[phi].ty {
+            Type::Int(32) if *step > i64::from(i32::MIN) => Some(step.clone()),
+            Type::Int(64) if *step == 1 => Some(step.clone()),
+            _ => None,
         }
     }
 }
@@ -249,14 +241,4 @@ impl Sharing {
         }
         self.clauses.extend(clauses.into_iter().map(|clause| (clause, variable.name.to_string())));
     }
-}
-
-/// The step of an integer phi, if it is a constant that any integer type of OpenMP can hold.
-fn constant_step(scev: &mut Scev<'_>, phi: ValueId) -> Option<Int> {
-    let recurrence = scev.expression(phi).filter(|_| matches!(scev.function()[phi].ty, Type::Int(32 | 64)))?;
-    let (Kind::Recurrence(_), &[_, step]) = (scev.expr(recurrence).kind(), scev.expr(recurrence).operands()) else {
-        return None;
-    };
-    let Kind::Constant(step) = scev.expr(step).kind() else { return None };
-    (step.abs() <= i64::from(i32::MAX)).then(|| step.clone())
 }

@@ -13,6 +13,7 @@ use crate::directive::{Construct, Plan};
 use crate::probe::Probe;
 use crate::proposal::{Proposal, Proposer};
 use crate::source::Source;
+use crate::threads::has_large_locals;
 use crate::{Compiler, Dialect, NoDirective};
 
 /// Writes the directives for the loops of one source file, in two steps: [`propose`](Self::propose) for each function, and then
@@ -106,6 +107,9 @@ impl<'f> FileDirectives<'f> {
         if columns.iter().any(|&column| column < place.location.column) {
             return Err(NoDirective::NotAStatement);
         }
+        if self.module.frames_of_loop(function, flow, id).len() > 1 {
+            return Err(NoDirective::SeveralCopies);
+        }
         let code = LoopCode::new(self.module, function, flow, id, uses)?;
         if (code.source.line, code.source.column) != (place.location.line, place.location.column) {
             return Err(NoDirective::NotAStatement);
@@ -119,8 +123,12 @@ impl<'f> FileDirectives<'f> {
     }
 
     fn source(&self) -> Result<&Source<'f>, NoDirective> {
-        let loop_lines = || self.loop_columns.keys().copied().collect();
-        let source = self.source.get_or_init(|| Source::read(self.text, self.dialect, &loop_lines(), self.compiler));
+        let source = self.source.get_or_init(|| {
+            if self.dialect.is_fortran() && has_large_locals(self.module) {
+                return Err(NoDirective::LargeLocals);
+            }
+            Source::read(self.text, self.dialect, &self.loop_columns.keys().copied().collect(), self.compiler)
+        });
         source.as_ref().map_err(NoDirective::clone)
     }
 }

@@ -1,17 +1,21 @@
 //! The variable that holds a value just before a loop statement, so that an `if` clause can name it.
+//!
+//! # Why it holds the value
+//!
+//! On every path back from the loop, the last thing that happens to the variable is a load or a store of that very value. For a
+//! variable in memory, that is the load which gave the value, with nothing after it that may write the variable.
 
 use depan::Analyser;
 use depan_ir::{BlockId, LoopId, Op, SourceType, SourceVariable, ValueId};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::code::Header;
+use crate::code::{Header, Writes};
 use crate::names::Names;
-use crate::stability::may_overwrite;
 
 pub(crate) struct Holders<'h, 'c, 's, 'a> {
     names: &'h Names<'h, 'c, 's>,
     header: &'h Header,
-    analyser: &'h Analyser<'a>,
+    writes: Writes<'h, 'c, 's, 'a>,
     /// What each promoted access loaded or stored.
     promoted: FxHashMap<ValueId, ValueId>,
 }
@@ -26,7 +30,7 @@ enum Finding {
 impl<'h, 'c, 's, 'a> Holders<'h, 'c, 's, 'a> {
     pub fn new(names: &'h Names<'h, 'c, 's>, header: &'h Header, analyser: &'h Analyser<'a>) -> Self {
         let promoted = names.code.function.promoted_values().iter().copied().collect();
-        Self { names, header, analyser, promoted }
+        Self { names, header, writes: Writes::new(names.code, analyser), promoted }
     }
 
     /// The variable for a leaf of a check on the loop `checked`, which is this loop or one around it.
@@ -60,7 +64,7 @@ impl<'h, 'c, 's, 'a> Holders<'h, 'c, 's, 'a> {
     fn loaded_on_entry(&self, load: ValueId, checked: LoopId) -> Option<SourceVariable<'s>> {
         let code = self.names.code;
         let mut between = code.flow.blocks_of(checked).iter().flat_map(|&block| &code.function[block].instructions);
-        let may_differ = checked != code.id && between.any(|&writer| may_overwrite(code, self.analyser, writer, load));
+        let may_differ = checked != code.id && between.any(|&writer| self.writes.may_overwrite(writer, load));
         self.loaded_by(load).filter(|_| !may_differ)
     }
 
@@ -70,7 +74,7 @@ impl<'h, 'c, 's, 'a> Holders<'h, 'c, 's, 'a> {
         let is_unchanged = self.on_every_path(|instruction| {
             if instruction == load {
                 Finding::Holds
-            } else if may_overwrite(self.names.code, self.analyser, instruction, load) {
+            } else if self.writes.may_overwrite(instruction, load) {
                 Finding::MayDiffer
             } else {
                 Finding::Nothing

@@ -12,7 +12,7 @@
 //! | `stability` | Does its header give the same values whenever it is evaluated? |
 //! | `count` | Does OpenMP count the same iterations? |
 //! | `threads` | Do the iterations do the same on another thread, and fit on its stack? |
-//! | `names`, `clauses`, `reductions` | Does a clause give each variable its role, for every access to it? |
+//! | `names`, `objects`, `clauses`, `reductions` | Does a clause give each variable its role, for every access to it? |
 //! | `condition`, `holders` | Can the checks be written in the names that the statement sees? |
 //! | `simd` | Do compilers keep the order that the lanes need? |
 //! | `probe` | Does the file compile with the directive, and does the result still reach an original? |
@@ -29,9 +29,11 @@ mod file;
 mod holders;
 mod names;
 mod no_directive;
+mod objects;
 mod probe;
 mod proposal;
 mod reductions;
+mod runtime;
 mod simd;
 mod source;
 mod stability;
@@ -41,4 +43,5 @@ pub use compiler::{Compiler, Dialect};
 pub use file::{FileDirectives, refuse_other_language};
 use no_directive::NoDirective;
 pub use proposal::Proposal;
+pub use runtime::acts_on_callers_team;
 pub use source::has_unseen_openmp;

@@ -15,7 +15,7 @@ use itertools::Itertools;
 
 use crate::NoDirective;
 use crate::code::{LoopCode, Use};
-use crate::source::{Scope, Statement};
+use crate::source::{FortranDeclarations, Scope, Statement};
 use crate::threads::Surroundings;
 
 pub(crate) struct Names<'n, 'c, 's> {
@@ -42,10 +42,9 @@ impl<'s> Names<'_, '_, 's> {
         }
         // Flang gives the variables of a `block` the scope of the procedure, and an undeclared one the line of its first use.
         let Scope::Fortran(names) = &self.statement.scope else { return false };
-        let namesakes = || code.module.variable_names(code.function).into_iter().filter(|name| *name == variable.name);
         variable.line > *self.lines.start()
             && variable.line <= *self.lines.end()
-            && names.constructs_declaring(&variable.name) == namesakes().count()
+            && names.constructs_declaring(&variable.name) == self.namesakes(&variable)
     }
 
     /// Whether an object is one that the compiler reuses for several statements. No name and no pointer leads to it, so
@@ -75,9 +74,7 @@ impl<'s> Names<'_, '_, 's> {
                 if let Some(hazard) = names.hazard(&variable.name) {
                     return Err(NoDirective::Declared(name(), hazard));
                 }
-                // A saved variable of a block inside the loop looks like one of the procedure.
-                matches!(self.code.function[object].op, Op::Alloca(_)) && !self.lines.contains(&variable.line)
-                    || names.constructs_declaring(&variable.name) == 0
+                self.is_sole_namesake(variable, names)
             }
         };
         if !is_visible || !self.code.source.sees(variable) {
@@ -86,16 +83,31 @@ impl<'s> Names<'_, '_, 's> {
         self.check_only_by_name(object, variable)
     }
 
-    /// The same for an object whose name is known to be right.
-    pub fn check_only_by_name(&self, object: ValueId, variable: &SourceVariable<'s>) -> Result<(), NoDirective> {
+    /// Whether a Fortran name means this variable throughout the loop. Flang gives the variables of all constructs the scope of
+    /// the procedure, so the IR cannot tell which of two with one name is seen.
+    fn is_sole_namesake(&self, variable: &SourceVariable<'s>, names: &FortranDeclarations) -> bool {
+        let in_other_constructs = names.constructs_declaring(&variable.name);
+        let namesakes = self.namesakes(variable);
+        let is_unique = namesakes <= 1 && in_other_constructs == 0;
+        // Several blocks may each declare it, and the loop is in one of them.
+        let is_of_enclosing_block = names.is_shadowed(&variable.name) && namesakes == in_other_constructs + 1;
+        is_unique || (is_of_enclosing_block && !self.lines.contains(&variable.line))
+    }
+
+    fn namesakes(&self, variable: &SourceVariable<'s>) -> usize {
+        self.code.module.variable_names(self.code.function).into_iter().filter(|name| *name == variable.name).count()
+    }
+
+    fn check_only_by_name(&self, object: ValueId, variable: &SourceVariable<'s>) -> Result<(), NoDirective> {
         let code = self.code;
         let is_named_by_callee = match code.function[object].op {
             Op::Global(global) => self.surroundings.globals_of_callees.contains(&global),
             _ => false,
         };
-        let uses = code.uses.of_object(object);
+        let (uses, is_global) = (code.uses.of_object(object), matches!(code.function[object].op, Op::Global(_)));
         let is_another_way = |&(user, kind): &(ValueId, Use)| match kind {
-            Use::Escape => true,
+            Use::Escape => !self.is_passing_descriptor(user, variable),
+            _ if is_global && code.contains(user) && self.is_written_elsewhere(user) => true,
             Use::InSlot(slot) => code.contains(user) && !self.is_declared_inside(slot),
             Use::Offset if !code.contains(user) => uses
                 .iter()
@@ -106,6 +118,42 @@ impl<'s> Names<'_, '_, 's> {
             return Err(NoDirective::ReachedOtherwise(variable.name.to_string()));
         }
         Ok(())
+    }
+
+    /// Whether an instruction puts the address of a Fortran variable in a descriptor for one statement. What is not a `target`
+    /// can be kept by no pointer, so only an internal procedure or a number could lead back to it.
+    fn is_passing_descriptor(&self, user: ValueId, variable: &SourceVariable<'s>) -> bool {
+        let Scope::Fortran(names) = &self.statement.scope else { return false };
+        matches!(self.code.function[user].opcode(), "insertvalue" | "store")
+            && !names.is_used_by_internal(&variable.name)
+    }
+
+    /// Whether an instruction comes from text outside the loop with no call, as the initializer of a C++ member does.
+    fn is_written_elsewhere(&self, instruction: ValueId) -> bool {
+        let (module, function) = (self.code.module, self.code.function);
+        let Some(node) = function[instruction].location.filter(|&node| module.inlined_at(node).is_none()) else {
+            return false;
+        };
+        let file = module.location_of_function(function).map(|location| location.file);
+        module.location(node).is_some_and(|place| !self.lines.contains(&place.line) || Some(place.file) != file)
+    }
+
+    /// Whether an object has the name of the variable of a `do` statement inside a Fortran loop.
+    pub fn is_inner_counter(&self, object: ValueId) -> bool {
+        let Scope::Fortran(names) = &self.statement.scope else { return false };
+        self.code.variable(object).is_some_and(|variable| names.is_inner_counter(&variable.name))
+    }
+
+    /// Whether an object may be written even if the loop would not. A Fortran argument may be a constant.
+    pub fn is_writable(&self, object: ValueId, variable: &SourceVariable<'s>) -> bool {
+        let code = self.code;
+        let (Op::Argument(_), Scope::Fortran(names)) = (&code.function[object].op, &self.statement.scope) else {
+            return true;
+        };
+        let is_sure_write = |&(user, kind): &(ValueId, Use)| {
+            kind == Use::Write && code.function[user].block.is_some_and(|block| code.flow.dominates(block, code.entry))
+        };
+        names.is_writable(&variable.name) || code.uses.of_object(object).iter().any(is_sure_write)
     }
 
     /// Whether no pointer can lead to an object, whatever the plan's checks say.

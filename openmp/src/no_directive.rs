@@ -36,9 +36,11 @@ pub(crate) enum NoDirective {
     HasDirective,
     #[error("The loop holds an OpenMP directive, which a new one around it would change.")]
     HoldsDirective,
-    #[error("A directive is not allowed in {0}.")]
+    #[error("No directive is given inside {0}.")]
     Within(&'static str),
-    #[error("The header has an effect, which OpenMP may repeat; compute the start, bound and step before the loop.")]
+    #[error(
+        "The header has an effect or may fault, and OpenMP evaluates it in its own way; compute the start, bound and step before the loop."
+    )]
     HeaderHasEffect,
     #[error(
         "The loop may change what its header reads; put the start, bound and step in variables that it leaves alone."
@@ -54,6 +56,8 @@ pub(crate) enum NoDirective {
     BoundType(String),
     #[error("The count of iterations may overflow the type of `{0}` in OpenMP's arithmetic; use a wider type.")]
     CountOverflows(String),
+    #[error("The loop has no iteration.")]
+    NeverEntered,
     #[error("The bound is not known to be a whole number of steps from the start; count with an integer.")]
     UnevenPointers,
     #[error("`{0}` is read after the loop, and OpenMP leaves it unspecified if there is no iteration.")]
@@ -80,10 +84,14 @@ pub(crate) enum NoDirective {
     ReductionType(String),
     #[error("LLVM starts each copy of `{0}` from a finite number, so start it from a finite constant too.")]
     FloatExtreme(String),
-    #[error("A reduction always writes `{0}`, which the caller may not allow; declare it `intent(inout)`.")]
+    #[error("The clause always writes `{0}`, which the caller may not allow; declare it `intent(inout)`.")]
     MayBeReadOnly(String),
     #[error("Each thread would need more than {0} KiB of stack, or an amount that is not known.")]
     Stack(u64),
+    #[error(
+        "With OpenMP, gfortran moves this file's large local arrays onto the stack; make them `save` or allocatable."
+    )]
+    LargeLocals,
     #[error("The loop uses `{0}`, which may differ from one thread to another.")]
     DependsOnThread(String),
     #[error("A callee has an OpenMP construct that would share its work among the loop's threads.")]

@@ -6,28 +6,19 @@
 
 use std::collections::BTreeMap;
 
-use depan_ir::{Function, GlobalId, Module, Op};
+use depan_ir::{Function, GlobalId, Module, Op, ValueId};
 use indexmap::IndexSet;
 use rustc_hash::FxHashSet;
 
 use crate::code::{functions_reached, globals_named};
 use crate::proposal::Proposal;
+use crate::runtime::acts_on_callers_team;
 use crate::source::Source;
 use crate::threads::name_in_source;
 use crate::{Compiler, NoDirective};
 
 /// How often one file may be compiled for one kind of directive.
 const MAX_COMPILATIONS: usize = 40;
-
-/// The calls of LLVM's OpenMP library that only start a new team of threads.
-const STARTS_A_TEAM: [&str; 6] = [
-    "__kmpc_global_thread_num",
-    "__kmpc_push_num_threads",
-    "__kmpc_fork_call",
-    "__kmpc_fork_call_if",
-    "__kmpc_serialized_parallel",
-    "__kmpc_end_serialized_parallel",
-];
 
 pub(crate) struct Probe<'p, 's> {
     /// What was analysed.
@@ -143,10 +134,10 @@ impl<'m, 's> Compiled<'m, 's> {
 /// function with a dot in its name.
 fn shares_work_of_caller(function: &Function<'_>) -> bool {
     let mut callees = function.instructions().filter_map(|instruction| callee_name(function, instruction));
-    !function.name.contains('.') && callees.any(|name| name.starts_with("__kmpc_") && !STARTS_A_TEAM.contains(&name))
+    !function.name.contains('.') && callees.any(acts_on_callers_team)
 }
 
-fn callee_name<'s>(function: &Function<'s>, instruction: depan_ir::ValueId) -> Option<&'s str> {
+fn callee_name<'s>(function: &Function<'s>, instruction: ValueId) -> Option<&'s str> {
     let Op::Call(call) = &function[instruction].op else { return None };
     call.callee_name
 }

@@ -51,7 +51,7 @@ impl<'p, 'c, 's> Proposer<'p, 'c, 's> {
         let lines = code.lines();
         let statement = source.statement(&lines, code.source.column)?;
         let header = Header::of(code, &statement.counter)?;
-        stability::check_head(code, &header, analyser)?;
+        stability::check_evaluation_before_loop(code, &header, analyser)?;
         let counter = code.variable(header.variable).ok_or(NoDirective::Unnamed)?;
         let count = Count::of(code, &header, &counter, analyser.scev())?;
         Ok(Self { code, source, dialect, lines, statement, header, count, surroundings: Surroundings::of(code) })
@@ -134,8 +134,9 @@ impl<'p, 'c, 's> Proposer<'p, 'c, 's> {
         let is_imported = |global: GlobalId| module.functions.iter().all(|function| function.global != global);
         let is_declared_only =
             |&global: &GlobalId| matches!(module[global].kind, GlobalKind::Variable { size: None, .. });
-        self.surroundings.callees.iter().any(|callee| is_imported(callee.global))
-            || self.code.is_fortran() && self.surroundings.globals.iter().any(is_declared_only)
+        let runs_their_code = self.surroundings.callees.iter().any(|callee| is_imported(callee.global));
+        let uses_their_module = self.code.is_fortran() && self.surroundings.globals.iter().any(is_declared_only);
+        runs_their_code || uses_their_module
     }
 }
 

@@ -11,9 +11,7 @@ use depan_ir::{BinaryOp, Function, Number, Op, SourceType, SourceVariable, Type,
 use indexmap::IndexSet;
 
 use crate::NoDirective;
-use crate::code::Use;
 use crate::names::Names;
-use crate::source::Scope;
 
 pub(crate) struct Reduction<'r, 'c, 's> {
     pub names: &'r Names<'r, 'c, 's>,
@@ -53,10 +51,14 @@ impl Reduction<'_, '_, '_> {
         if !number.is_some_and(is_of_type) {
             return Err(NoDirective::ReductionType(name()));
         }
+        // Clang combines the copies atomically, which for a wider number takes a library that the program may not link.
+        if number.is_some_and(|number| number.bytes > 8) {
+            return Err(NoDirective::NoClause(name()));
+        }
         if matches!(self.operator, FMin | FMax) && !parts.iter().all(|part| self.starts_finite(part)) {
             return Err(NoDirective::FloatExtreme(name()));
         }
-        if !self.is_writable() {
+        if !self.names.is_writable(self.object, self.variable) {
             return Err(NoDirective::MayBeReadOnly(name()));
         }
         Ok(identifier)
@@ -99,19 +101,6 @@ impl Reduction<'_, '_, '_> {
         let Op::Phi(inputs) = &function[part.value].op else { return false };
         let first = inputs.iter().find(|input| input.0 == code.entry).map(|input| &function[input.1]);
         part.accesses.is_empty() && first.is_some_and(|first| first.block.is_none() && is_finite(first.text))
-    }
-
-    /// The clause writes the variable even if no iteration does, and a Fortran argument may be a constant.
-    fn is_writable(&self) -> bool {
-        let code = self.names.code;
-        let (Op::Argument(_), Scope::Fortran(names)) = (&code.function[self.object].op, &self.names.statement.scope)
-        else {
-            return true;
-        };
-        let is_sure_write = |&(user, kind): &(ValueId, Use)| {
-            kind == Use::Write && code.function[user].block.is_some_and(|block| code.flow.dominates(block, code.entry))
-        };
-        names.is_writable(&self.variable.name) || code.uses.of_object(self.object).iter().any(is_sure_write)
     }
 }
 

@@ -6,11 +6,12 @@
 //! depend on each other at all, and they keep that order only where they have another reason to:
 //!
 //! - They may swap two accesses that cannot meet within one iteration. So a dependence between lanes is allowed only into the
-//!   loop's one store, which must follow the loads that it uses, or between pointers that they cannot tell apart.
+//!   loop's one store, which must follow the loads that it uses, or between pointers that may alias. A compiler that
+//!   can tell those apart has shown that there is no dependence.
 //! - They join strided accesses into one, past whatever is between them. So an access that has any other dependence than a
 //!   read before a write in the same iteration has to move by one element, or stand still.
 
-use depan::{Access, Analysis, Dependence, Kind, Reason, Role, VectorPlan};
+use depan::{Access, Analysis, Dependence, Kind, Reason, Role, Variable, VectorPlan};
 use depan_scev::{Reach, Scev, Symbol};
 use itertools::Itertools;
 
@@ -42,17 +43,22 @@ pub(crate) fn check(
 
     let is_copied = |access: &usize| plan.variables.iter().any(|variable| variable.accesses.contains(access));
     let shared = plan.order.iter().copied().filter(|access| !is_copied(access)).collect_vec();
-    let has_one_result = shared.iter().filter(|&&access| analysis.accesses[access].writes).count() == 1
-        && plan.variables.iter().all(|variable| matches!(variable.role, Role::Private | Role::Linear { .. }));
+    let stores = shared.iter().filter(|&&access| analysis.accesses[access].writes).count();
+    let has_no_result = |variable: &Variable| matches!(variable.role, Role::Private | Role::Linear { .. });
+    // Then every load that matters feeds the store, and so stays before it.
+    let ends_in_one_store = stores == 1 && plan.variables.iter().all(has_no_result);
     let level = verdict.depth as usize - 1;
     for (&source, &sink) in shared.iter().cartesian_product(&shared) {
         for dependence in analysis.between(source, sink) {
-            let joins_lanes = !is_independent && joins_lanes(&dependence, level, plan.width);
+            let is_between_lanes = !is_independent && joins_lanes(&dependence, level, plan.width);
+            if is_between_lanes && !ends_in_one_store && dependence.reason != Some(Reason::MayAlias) {
+                return Err(NoDirective::SimdOrder);
+            }
+            // Joining moves loads up and stores down, which keeps only a read before a write.
             let is_in_iteration = dependence.vectors.iter().any(|vector| vector.carrying_level().is_none());
-            let may_be_swapped = joins_lanes && !has_one_result && dependence.reason != Some(Reason::MayAlias);
-            let needs_order = joins_lanes || is_in_iteration && dependence.kind != Kind::Anti;
+            let is_hurt_by_joining = is_between_lanes || (is_in_iteration && dependence.kind != Kind::Anti);
             let mut ends = [source, sink].into_iter().map(|access| &analysis.accesses[access]);
-            if may_be_swapped || needs_order && !ends.all(|access| is_unstrided(code, access, scev)) {
+            if is_hurt_by_joining && !ends.all(|access| is_unstrided(code, access, scev)) {
                 return Err(NoDirective::SimdOrder);
             }
         }

@@ -10,21 +10,25 @@
 //! have done so under its checks, and OpenMP counts the iterations even where those fail.
 
 use depan::Analyser;
-use depan_ir::{Function, Op, ParamFlags, ValueId};
+use depan_ir::{Function, Op, ValueId};
 
 use crate::NoDirective;
-use crate::code::{Header, LoopCode, Test, Use, Written, object_of, objects_written};
+use crate::code::{Header, LoopCode, Test, Use, Writes, body_called, object_of};
 
 /// Checks what the statement evaluates before the loop.
-pub(crate) fn check_head(code: &LoopCode<'_, '_>, header: &Header, analyser: &Analyser<'_>) -> Result<(), NoDirective> {
-    let function = code.function;
-    for instruction in head_instructions(code) {
+pub(crate) fn check_evaluation_before_loop(
+    code: &LoopCode<'_, '_>,
+    header: &Header,
+    analyser: &Analyser<'_>,
+) -> Result<(), NoDirective> {
+    let (function, writes) = (code.function, Writes::new(code, analyser));
+    for instruction in evaluated_before_loop(code) {
         if has_effect(code, header, instruction) {
             return Err(NoDirective::HeaderHasEffect);
         }
         let is_changed = match function.promoted_access(instruction) {
             Some(slot) => function[instruction].opcode() == "load" && is_written_in_loop(code, slot.pointer),
-            None => code.instructions().any(|writer| may_overwrite(code, analyser, writer, instruction)),
+            None => code.instructions().any(|writer| writes.may_overwrite(writer, instruction)),
         };
         if is_changed {
             return Err(NoDirective::HeaderChanges);
@@ -53,43 +57,11 @@ pub(crate) fn check_test(
     if plan_has_checks && !is_invariant { Err(NoDirective::HeaderChanges) } else { Ok(()) }
 }
 
-/// Whether an instruction may change what a load or a copy reads.
-pub(crate) fn may_overwrite(
-    code: &LoopCode<'_, '_>,
-    analyser: &Analyser<'_>,
-    writer: ValueId,
-    reader: ValueId,
-) -> bool {
-    if !analyser.may_overwrite(writer, reader) {
-        return false;
-    }
-    // Aliasing takes a call to write all that it is passed, and Fortran passes every size by its address.
-    let Op::Load(load) = &code.function[reader].op else { return true };
-    let read = object_of(code.function, load.pointer);
-    let is_apart = |written: &Written| match *written {
-        Written::Global(global) => code.function[read].op != Op::Global(global),
-        Written::Local(object) => object != read && is_distinct_object(code.function, object),
-    };
-    let writes_elsewhere = matches!(code.function[writer].op, Op::Call(_))
-        && is_distinct_object(code.function, read)
-        && objects_written(code.module, code.function, writer).is_some_and(|objects| objects.iter().all(is_apart));
-    !writes_elsewhere
-}
-
-/// Whether a pointer leads to memory that no other such pointer reaches, if either writes it.
-fn is_distinct_object(function: &Function<'_>, object: ValueId) -> bool {
-    match function[object].op {
-        Op::Alloca(_) | Op::Global(_) => true,
-        Op::Argument(position) => function.attributes.params[position as usize].flags.contains(ParamFlags::NO_ALIAS),
-        _ => false,
-    }
-}
-
-fn head_instructions<'c>(code: &'c LoopCode<'_, '_>) -> impl Iterator<Item = ValueId> + 'c {
+fn evaluated_before_loop<'c>(code: &'c LoopCode<'_, '_>) -> impl Iterator<Item = ValueId> + 'c {
     let (function, flow) = (code.function, code.flow);
     let before = function.block_ids().filter(move |&block| !flow.dominates(flow[code.id].header, block));
     let instructions = before.flat_map(move |block| function[block].instructions.iter().copied());
-    instructions.filter(|&instruction| is_of_interest(function, instruction) && code.source.is_in_head(instruction))
+    instructions.filter(|&instruction| is_of_interest(function, instruction) && code.source.is_in_header(instruction))
 }
 
 /// Arithmetic and branches can neither have an effect nor see one.
@@ -118,6 +90,7 @@ fn has_effect(code: &LoopCode<'_, '_>, header: &Header, instruction: ValueId) ->
             Some(family) => {
                 !matches!(family, "smin" | "smax" | "abs" | "lifetime.start" | "lifetime.end" | "dbg.declare")
             }
+            None if body_called(code.module, function, call).is_some() => true,
             None => !matches!(call.callee_name, Some("abs" | "labs" | "llabs")),
         },
         _ => is_of_interest(function, instruction),

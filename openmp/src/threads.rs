@@ -1,7 +1,8 @@
 //! Whether the iterations do the same on any thread.
 //!
 //! A plan takes all iterations to run on the caller's thread. On another one they would see other thread-local variables, get
-//! other answers from functions such as `pthread_self`, and have a smaller stack, which ends with the parallel region.
+//! other answers from functions such as `pthread_self`, and have a smaller stack, which ends with the parallel region. The
+//! floating-point environment is taken to be the default one, as the compilers take it wherever a loop has a plan.
 
 use depan_ir::{Call, Function, GlobalId, Module, Op, ValueId, is_math_function};
 use indexmap::IndexSet;
@@ -12,7 +13,10 @@ use crate::code::{LoopCode, body_called, functions_reached, globals_named, objec
 /// What a directive may put on a thread's stack. GCC's threads get 2 MiB where the main stack is unlimited.
 const STACK_KIB: u64 = 512;
 
-/// The functions of the C library, beside those of maths, whose result depends on their arguments alone.
+/// What the local arrays of one Fortran file may take of the usual 8 MiB of the main stack.
+const LOCAL_ARRAYS_BYTES: u64 = 4 << 20;
+
+/// The functions of the C library, beside those of maths, that do the same on any thread.
 const LIBRARY_FUNCTIONS: &str = "abs labs llabs div ldiv lldiv malloc calloc aligned_alloc free \
     bcmp memchr memcmp memcpy memmove memset strchr strcmp strcpy strlen strncmp strncpy strnlen strrchr \
     lrint lrintf lround lroundf llround rint rintf nearbyint nearbyintf cabs cabsf \
@@ -82,12 +86,28 @@ impl<'c, 's> Surroundings<'c, 's> {
             objects.map(|object| stack_bytes(callee, object))
         });
         let total = frames.chain([copied_bytes]).try_fold(0, |sum: u64, bytes| sum.checked_add(bytes?));
-        if !allocates && total.is_some_and(|bytes| bytes <= STACK_KIB << 10) {
+        if !allocates && !self.has_recursion(code.module) && total.is_some_and(|bytes| bytes <= STACK_KIB << 10) {
             Ok(())
         } else {
             Err(NoDirective::Stack(STACK_KIB))
         }
     }
+
+    fn has_recursion(&self, module: &Module<'s>) -> bool {
+        self.callees.iter().any(|&callee| {
+            let named = callee.instructions().flat_map(|inner| globals_named(callee, inner));
+            functions_reached(module, named).iter().any(|reached| reached.global == callee.global)
+        })
+    }
+}
+
+/// Whether the local arrays of a Fortran file might overflow the stack. Gfortran keeps large ones in static memory, but not with
+/// `-fopenmp`, so any directive in the file would move them all. Those of the main program stay where they are.
+pub(crate) fn has_large_locals(module: &Module<'_>) -> bool {
+    let procedures = module.functions.iter().filter(|function| function.name != "_QQmain");
+    let sizes =
+        procedures.flat_map(|function| function.instructions().filter_map(|object| stack_bytes(function, object)));
+    sizes.fold(0, u64::saturating_add) > LOCAL_ARRAYS_BYTES
 }
 
 /// The size of a stack object, if it is a constant.

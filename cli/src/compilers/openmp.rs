@@ -20,22 +20,6 @@ use super::driver::{Driver, Job};
 use crate::cleanup::TemporaryFolder;
 use crate::diagnostic::{Failure, note};
 
-/// The starts of the names of the run-time functions that do the same whichever team calls them.
-const INDIFFERENT_TO_TEAM: [&str; 12] = [
-    "@__kmpc_global_thread_num",
-    "@__kmpc_fork_",
-    "@__kmpc_push_",
-    "@__kmpc_serialized_parallel",
-    "@__kmpc_end_",
-    "@__kmpc_critical",
-    "@__kmpc_flush",
-    "@__kmpc_atomic",
-    "@__kmpc_threadprivate_",
-    "@__kmpc_alloc",
-    "@__kmpc_aligned_alloc",
-    "@__kmpc_free",
-];
-
 /// Where `_OPENMP` is defined, LLVM's header declares variants of a function, which clash if directives are ignored.
 const HEADER: &str =
     "#pragma push_macro(\"_OPENMP\")\n#undef _OPENMP\n#include_next <omp.h>\n#pragma pop_macro(\"_OPENMP\")\n";
@@ -149,7 +133,7 @@ impl<'ir> Threading<'ir> {
                 if callee == "@__kmpc_threadprivate_cached" {
                     // Its arguments are a place in the source, a thread, and the variable.
                     variables.extend(globals.nth(1).map(stem));
-                } else if !INDIFFERENT_TO_TEAM.iter().any(|start| callee.starts_with(start)) {
+                } else if depan_openmp::acts_on_callers_team(callee.trim_start_matches('@')) {
                     functions.entry(function).or_insert(callee);
                 }
             }

@@ -130,6 +130,9 @@ fn a_name_that_may_mean_something_else_gives_none() {
     assert_eq!(answer("int t;", "t"), "#pragma omp parallel for firstprivate(t) lastprivate(t)");
     assert_contains(&answer("namespace in { int t; } int t;", "in::t"), &["No clause can name `t`"]);
     assert_contains(&answer("int t; constexpr int &u = t;", "u"), &["by another way"]);
+    let with_member = "int a[99], t;\nstruct S { int v = t; };\nvoid f(int n) {\n  \
+                       for (int i = 0; i < n; i++) { t = i; S s{}; a[i] = s.v; }\n}\n";
+    assert_contains(&first_answer(&[("a.cpp", with_member)], &["--", "-O0"]), &["by another way"]);
     assert_contains(&answer("int t;\n#define parallel 1", "t"), &["`parallel` is a macro"]);
     assert!(!answer("thread_local int t;", "t").contains("#pragma"));
 }
@@ -150,6 +153,17 @@ fn a_module_of_another_file_may_be_threadprivate() {
         let folder = folder_with(&[("a.f90", user), ("m.f90", &format!("module m\n  real scale\n{directive}end\n"))]);
         assert_contains(&depan(&[&path_in(&folder, "a.f90"), &path_in(&folder, "m.f90")]).text(), &[expected]);
     }
+}
+
+#[test]
+fn local_arrays_that_gfortran_would_move_to_the_stack_give_none() {
+    let source = |declaration: &str| {
+        format!(
+            "subroutine s(n)\n  {declaration} w(5000000)\n  do i = 1, n\n    w(i) = i\n  end do\n  print *, w\nend\n"
+        )
+    };
+    assert_contains(&first_answer(&[("a.f90", &source("real"))], &[]), &["onto the stack"]);
+    assert_eq!(first_answer(&[("a.f90", &source("real, save ::"))], &[]), "!$omp parallel do");
 }
 
 #[test]

@@ -1,8 +1,12 @@
 //! What the unoptimized IR says of a loop statement: its header, the uses of each variable, and the code that it calls.
+//!
+//! The reader has *promoted* each stack slot that is only loaded and stored. Such a load or store is still an instruction of the
+//! function, but its value has become an SSA value, and the analysis has no dependence for it.
 
 mod addresses;
 mod callees;
 mod header;
+mod writes;
 
 use std::ops::RangeInclusive;
 
@@ -10,8 +14,9 @@ use depan_ir::{BlockId, ControlFlow, Function, Language, LoopId, Module, Op, Sou
 
 use crate::NoDirective;
 pub(crate) use addresses::{AddressUses, Use, object_of};
-pub(crate) use callees::{Written, body_called, functions_reached, globals_named, objects_written};
+pub(crate) use callees::{body_called, functions_reached, globals_named};
 pub(crate) use header::{Header, Test};
+pub(crate) use writes::Writes;
 
 /// A loop that is left only by the test of a statement in the source.
 pub(crate) struct LoopCode<'c, 's> {

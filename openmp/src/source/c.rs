@@ -36,14 +36,14 @@ pub(super) struct Syntax {
 }
 
 /// What names mean at one statement.
-pub(crate) struct Names {
+pub(crate) struct Declarations {
     /// By name, the line of the innermost declaration in the function; `None` if that is not a line of the source.
     declared: FxHashMap<String, Option<u32>>,
     /// Whether the function is in a class or a namespace, whose members may hide a global.
     is_member: bool,
 }
 
-impl Names {
+impl Declarations {
     /// Whether the variable's name stands for that variable here.
     pub fn denotes(&self, variable: &SourceVariable<'_>) -> bool {
         match self.declared.get(&*variable.name) {
@@ -70,7 +70,7 @@ impl Syntax {
     /// The `for` statement that a line starts with.
     pub fn statement(&self, line: u32) -> Result<Statement, NoDirective> {
         let statement = self.for_statement(line).ok_or(NoDirective::NotAStatement)?;
-        let header = Header::read(statement, &self.text).ok_or(NoDirective::NotCanonical)?;
+        let header = ForClauses::read(statement, &self.text).ok_or(NoDirective::NotCanonical)?;
         let function = ancestors(statement).filter(|node| node.kind() == "function_definition").last();
         let function = function.ok_or(NoDirective::NotAStatement)?;
 
@@ -85,7 +85,7 @@ impl Syntax {
         Ok(Statement {
             counter: header.counter.into(),
             header_names: identifiers.map(|node| self.text[node.byte_range()].to_owned()).collect(),
-            scope: Scope::C(self.names_at(statement, function)),
+            scope: Scope::C(self.declarations_at(statement, function)),
         })
     }
 
@@ -95,7 +95,7 @@ impl Syntax {
         keyword.parent().filter(|parent| keyword.kind() == "for" && parent.kind() == "for_statement")
     }
 
-    fn names_at(&self, statement: Node<'_>, function: Node<'_>) -> Names {
+    fn declarations_at(&self, statement: Node<'_>, function: Node<'_>) -> Declarations {
         let mut declared = FxHashMap::default();
         // Of the declarations that are in scope, a later one is further in.
         for name in declarations_in_scope(function, statement.start_byte()) {
@@ -106,7 +106,7 @@ impl Syntax {
             .is_some_and(|declarator| descendants(declarator).any(is_qualified_function));
         let is_nested =
             ancestors(function).any(|node| matches!(node.kind(), "namespace_definition" | "field_declaration_list"));
-        Names { declared, is_member: is_qualified || is_nested }
+        Declarations { declared, is_member: is_qualified || is_nested }
     }
 }
 
@@ -146,7 +146,7 @@ fn is_declared_by(name: Node<'_>, parent: Node<'_>) -> bool {
 }
 
 /// The parts of `for (counter = start; counter < bound; counter += step)`.
-struct Header<'t> {
+struct ForClauses<'t> {
     counter: &'t str,
     start: Node<'t>,
     bound: Node<'t>,
@@ -154,7 +154,7 @@ struct Header<'t> {
     step: Option<Node<'t>>,
 }
 
-impl<'t> Header<'t> {
+impl<'t> ForClauses<'t> {
     fn read(statement: Node<'t>, text: &'t str) -> Option<Self> {
         let [first, test, update] =
             ["initializer", "condition", "update"].map(|field| statement.child_by_field_name(field));

@@ -3,6 +3,8 @@
 //! Flang's tree has no line numbers. So the text that it gets has a marker, in the form of a compiler directive, before
 //! each line of interest. That also shows what a real directive there would apply to.
 
+use std::ops::RangeInclusive;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::parse_tree::{Node, ParseTree};
@@ -33,7 +35,7 @@ pub(super) struct Syntax {
 
 /// What names mean at one statement.
 #[derive(Default)]
-pub(crate) struct Names {
+pub(crate) struct Declarations {
     /// Those that no clause may name, each with what it is.
     hazards: FxHashMap<String, &'static str>,
     optional: FxHashSet<String>,
@@ -45,11 +47,15 @@ pub(crate) struct Names {
     is_in_block_with_use: bool,
     /// By name, how many constructs that are not around the statement declare it.
     of_other_constructs: FxHashMap<String, usize>,
+    /// Those that an internal procedure mentions.
+    of_internal_procedures: FxHashSet<String>,
+    /// The variables of the `do` statements inside the loop.
+    inner_counters: FxHashSet<String>,
     /// The intrinsics whose names the program uses for something else.
     hidden_intrinsics: Vec<&'static str>,
 }
 
-impl Names {
+impl Declarations {
     /// What stands against a clause for a variable that the loop names.
     pub fn hazard(&self, name: &str) -> Option<&'static str> {
         if self.optional.contains(name) { Some("optional") } else { self.hazards.get(name).copied() }
@@ -61,6 +67,18 @@ impl Names {
             && !self.shadowed.contains(name)
             && !self.is_in_block_with_use
             && self.constructs_declaring(name) == 0
+    }
+
+    pub fn is_shadowed(&self, name: &str) -> bool {
+        self.shadowed.contains(name)
+    }
+
+    pub fn is_used_by_internal(&self, name: &str) -> bool {
+        self.of_internal_procedures.contains(name)
+    }
+
+    pub fn is_inner_counter(&self, name: &str) -> bool {
+        self.inner_counters.contains(name)
     }
 
     pub fn is_writable(&self, argument: &str) -> bool {
@@ -76,8 +94,18 @@ impl Names {
         &self.hidden_intrinsics
     }
 
-    fn at(statement: Node<'_>, procedure: Node<'_>) -> Self {
+    /// `inside` are the nodes of the loop, and perhaps a few after it.
+    fn at<'t>(statement: Node<'t>, procedure: Node<'t>, inside: impl Iterator<Item = Node<'t>>) -> Self {
         let mut names = Self::default();
+        for node in inside {
+            match node.kind() {
+                "LoopBounds" => names.inner_counters.extend(node.names().next().map(String::from)),
+                "ConcurrentControl" => names.add_hazards(node.names().take(1), "the index of a construct in the loop"),
+                // A block may declare a variable with no type, as in `dimension t(2)`.
+                "OtherSpecificationStmt" => names.add_hazards(node.names(), "declared by a block in the loop"),
+                _ => {}
+            }
+        }
         let around: Vec<usize> = statement.ancestors().map(Node::position).collect();
         for node in procedure.descendants() {
             let is_around = node.parent().is_some_and(|construct| around.contains(&construct.position()));
@@ -87,6 +115,7 @@ impl Names {
                 "IntentStmt" if allows_writes(node) => names.writable.extend(node.names().map(String::from)),
                 "StmtFunctionStmt" => names.add_statement_function(node),
                 "AssociateStmt" | "SelectTypeStmt" | "SelectRankStmt" => names.add_association(node, is_around),
+                "InternalSubprogramPart" => names.of_internal_procedures.extend(node.names().map(String::from)),
                 "BlockSpecificationPart" => names.add_block(node, is_around),
                 kind => {
                     if let Some(&(_, hazard)) = HAZARDS.iter().find(|(statement, _)| *statement == kind) {
@@ -177,19 +206,25 @@ impl Syntax {
         Ok(Self { tree, markers })
     }
 
-    /// The counted `do` statement that a line starts with.
-    pub fn statement(&self, line: u32) -> Result<Statement, NoDirective> {
-        let bounds = self.bounds_after_marker(line).ok_or(NoDirective::NotAStatement)?;
+    /// The counted `do` statement that the first of a loop's lines starts with.
+    pub fn statement(&self, lines: &RangeInclusive<u32>) -> Result<Statement, NoDirective> {
+        let bounds = self.bounds_after_marker(*lines.start()).ok_or(NoDirective::NotAStatement)?;
         let counter = bounds.names().next().ok_or(NoDirective::NotAStatement)?;
         let procedure = bounds.ancestors().find(|node| PROCEDURES.contains(&node.kind()));
         let procedure = procedure.ok_or(NoDirective::NotAStatement)?;
         if let Some(construct) = bounds.ancestors().find_map(forbidding_construct) {
             return Err(NoDirective::Within(construct));
         }
+        // The tree does not show where a labelled loop ends, and its last lines may be dead code. It does end before the next.
+        let later = self.markers.iter().filter(|(line, _)| *line > lines.end()).map(|(_, &position)| position);
+        let end = later.min().unwrap_or(usize::MAX);
+        let inside = procedure.descendants().filter(|node| (bounds.position() + 1..end).contains(&node.position()));
+        let declarations =
+            Declarations::at(bounds, procedure, inside.take_while(|node| node.kind() != "InternalSubprogramPart"));
         Ok(Statement {
             counter: counter.into(),
             header_names: bounds.names().skip(1).map(String::from).collect(),
-            scope: Scope::Fortran(Box::new(Names::at(bounds, procedure))),
+            scope: Scope::Fortran(Box::new(declarations)),
         })
     }
 
@@ -206,6 +241,8 @@ fn forbidding_construct(construct: Node<'_>) -> Option<&'static str> {
     let heading = construct.children().next()?;
     let has_prefix = |prefix: &str| heading.all("PrefixSpec").any(|spec| spec.child(prefix).is_some());
     match construct.kind() {
+        // A new directive there would change which variables the outer one makes private.
+        "OpenMPConstruct" => Some("another OpenMP construct"),
         "DoConstruct" if heading.all("Concurrent").next().is_some() => Some("`do concurrent`"),
         "SubroutineSubprogram" | "FunctionSubprogram" => {
             let is_pure = has_prefix("Pure") || has_prefix("Elemental") && !has_prefix("Impure");

@@ -11,6 +11,7 @@ use depan_ir::lines::{BOM, lines};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::{Compiler, Dialect, NoDirective};
+pub(crate) use fortran::Declarations as FortranDeclarations;
 use preprocessed::{Line, Preprocessed, defined_macro, is_line_marker};
 
 /// The number that directives get in a text to compile. No loop can start on the first line of a file, so what the compiler
@@ -28,8 +29,8 @@ pub(crate) struct Statement {
 
 /// What names mean at a statement.
 pub(crate) enum Scope {
-    C(c::Names),
-    Fortran(Box<fortran::Names>),
+    C(c::Declarations),
+    Fortran(Box<FortranDeclarations>),
 }
 
 enum Syntax {
@@ -89,14 +90,14 @@ impl<'t> Source<'t> {
     /// The statement of the loop that starts at a column of the first of these lines, and ends on the last.
     pub fn statement(&self, lines: &RangeInclusive<u32>, column: u32) -> Result<Statement, NoDirective> {
         let line = *lines.start();
-        let statement = match &self.syntax {
-            Syntax::C(syntax) if self.starts_with_for(line, column) => syntax.statement(line)?,
-            Syntax::C(_) => return Err(NoDirective::NotAStatement),
-            Syntax::Fortran(syntax) => syntax.statement(line)?,
-        };
         if self.follows_directive(line) {
             return Err(NoDirective::HasDirective);
         }
+        let statement = match &self.syntax {
+            Syntax::C(syntax) if self.starts_with_for(line, column) => syntax.statement(line)?,
+            Syntax::C(_) => return Err(NoDirective::NotAStatement),
+            Syntax::Fortran(syntax) => syntax.statement(lines)?,
+        };
         if self.preprocessed.has_openmp_directive_in(lines) {
             return Err(NoDirective::HoldsDirective);
         }
@@ -144,7 +145,7 @@ impl<'t> Source<'t> {
 
     /// Whether a directive for any compiler stands before a line. One that only GCC sees is not in clang's output.
     fn follows_directive(&self, line: u32) -> bool {
-        let before = self.lines.iter().take(line as usize - 1).rev().map(|text| text.trim_end());
+        let before = self.lines.iter().take((line as usize).saturating_sub(1)).rev().map(|text| text.trim_end());
         let mut without_code = before.take_while(|text| self.holds_no_statement(text));
         let is_directive = |text: &str| match text.trim_start().strip_prefix('#') {
             Some(directive) => is_loop_pragma(directive),

@@ -104,6 +104,28 @@ subroutine headers(n, k)
   end do
 end subroutine
 
+subroutine histogram(n, k, last)
+  integer :: n, k(n), counts(4), i, last
+  counts = 0
+  ! parallel: !$omp parallel do reduction(+:counts)
+  do i = 1, n
+    counts(iand(k(i), 3) + 1) = counts(iand(k(i), 3) + 1) + 1
+  end do
+  print *, counts
+  ! parallel: intent(inout)
+  do i = 1, n
+    last = k(i)
+    k(i) = last * last
+  end do
+  !$omp parallel private(last)
+  last = 0
+  ! parallel: another OpenMP construct
+  do i = 1, n
+    k(i) = 0
+  end do
+  !$omp end parallel
+end subroutine
+
 subroutine one_iteration(k)
   integer :: k(4), i, j
   ! parallel: No clause that both
