@@ -50,16 +50,17 @@
 //! also speak of two calls, once the function is inlined into a loop.
 //!
 //! **A versioned loop** does what it did, as both copies do. Its checks [cannot fault](guard), and only choose the copy.
-//! The fast one may take a load from before the loop, if the checks keep all stores off it. It may have its accesses in
-//! the order of the vector plan, which keeps each dependence within an iteration.
+//! They may run once for a whole nest, in a form that implies them on each entry. The fast copy may take a load from before
+//! the loop, if the checks keep all stores off it, and a constant for a stride that the guard has tested. It may have its
+//! accesses in the order of the vector plan, which keeps each dependence within an iteration.
 
-mod arithmetic;
 mod dependences;
 mod guard;
 mod listing;
 mod metadata;
 mod names;
 mod order;
+mod profit;
 mod shape;
 mod treatment;
 mod vectorizer;
@@ -81,9 +82,9 @@ pub struct Options {
     pub analysis: depan::Options,
     /// Add access groups only, and change no instruction.
     pub metadata_only: bool,
-    /// Also version the loops that are short, or that LLVM is expected to handle by itself.
+    /// Version each loop that can be, whatever its guard costs and even if LLVM is expected to handle it by itself.
     pub everywhere: bool,
-    /// The symbol of a `void (int)` that each entry to a versioned loop calls, with 1 for the fast copy and else 0.
+    /// The symbol of a `void (int)` that each entry to a versioned loop or nest calls, with 1 for the fast copy and else 0.
     pub probe: Option<String>,
 }
 

@@ -17,9 +17,13 @@ pub(crate) struct Source<'m, 's> {
 }
 
 /// What takes a pass over all tokens to find out.
+#[derive(Default)]
 struct Survey<'s> {
     type_names: FxHashSet<Name<'s>>,
     has_use_list_orders: bool,
+    triple: Option<&'s str>,
+    /// Each value of the attribute `target-features`.
+    feature_lists: Vec<&'s str>,
 }
 
 impl<'m, 's> Source<'m, 's> {
@@ -29,13 +33,28 @@ impl<'m, 's> Source<'m, 's> {
         Self { text, module, newline, survey: OnceLock::new() }
     }
 
+    pub fn triple(&self) -> Option<&'s str> {
+        self.survey().triple.filter(|triple| !triple.is_empty())
+    }
+
+    /// Whether the module lists the features of its target, and each list has this one.
+    pub fn has_feature(&self, feature: &str) -> bool {
+        let lists = &self.survey().feature_lists;
+        !lists.is_empty() && lists.iter().all(|list| list.split(',').contains(&feature))
+    }
+
     fn survey(&self) -> &Survey<'s> {
         self.survey.get_or_init(|| {
-            let mut survey = Survey { type_names: FxHashSet::default(), has_use_list_orders: false };
+            let mut survey = Survey::default();
             for (first, _, third) in tokens(self.text).tuple_windows() {
                 survey.has_use_list_orders |= matches!(third.text, "uselistorder" | "uselistorder_bb");
                 if first.kind == TokenKind::Local && third.text == "type" {
                     survey.type_names.insert(Name::of(first.text));
+                }
+                match first.text {
+                    "triple" => survey.triple = Some(third.text.trim_matches('"')),
+                    "\"target-features\"" => survey.feature_lists.push(third.text.trim_matches('"')),
+                    _ => {}
                 }
             }
             survey

@@ -57,20 +57,20 @@ impl<'m, 's> Appendix<'m, 's> {
         Self { source, declarations: IndexSet::new(), nodes: Vec::new(), tuples: FxHashMap::default() }
     }
 
-    /// Declares `void name(parameter)`, unless the module has that name, and gives the name as an operand.
-    pub fn function(&mut self, name: &str, parameter: &str) -> String {
+    /// Declares a function, unless the module has that name, and gives the name as an operand.
+    pub fn function(&mut self, result: &str, name: &str, parameters: &str) -> String {
         let escaped = |byte: u8| match byte {
             b' '..=b'~' if !b"\"\\".contains(&byte) => char::from(byte).to_string(),
             _ => format!("\\{byte:02X}"),
         };
-        let operand = if name.starts_with("llvm.") && name.bytes().all(|byte| byte == b'.' || byte.is_ascii_lowercase())
-        {
+        let is_plain = |byte: u8| byte == b'.' || byte.is_ascii_alphanumeric();
+        let operand = if name.starts_with("llvm.") && name.bytes().all(is_plain) {
             format!("@{name}")
         } else {
             format!("@\"{}\"", name.bytes().map(escaped).format(""))
         };
         if self.source.module.globals.iter().all(|global| global.name != name) {
-            self.declarations.insert(format!("declare void {operand}({parameter})"));
+            self.declarations.insert(format!("declare {result} {operand}({parameters})"));
         }
         operand
     }

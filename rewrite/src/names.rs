@@ -1,9 +1,12 @@
 //! What each value and block is called at each place, once some loops have two copies.
 //!
 //! ```text
-//! before ─> check ─┬─> fast ─> the loop, under its own labels ─┬─> exit0 ─> after
-//!                  └─> slow ─> its copy ───────────────────────┘
+//! before ─> enter ─> checks ─┬─> fast ─> the loop, under its own labels ─┬─> exit0 ─> after
+//!                            └─> slow ─> its copy ───────────────────────┘
 //! ```
+//!
+//! The loop that is copied may be a nest, but no copied loop lies in another. A loop that is not copied may have blocks on its
+//! entry too, for the guards of loops inside it or to declare scopes. Those end in `fast`, and are in no slow copy.
 //!
 //! Each exit gets a block in which the copies meet, with a phi for each value that is used from there on.
 
@@ -27,8 +30,12 @@ pub(crate) struct Place {
 
 pub(crate) struct Names<'n, 'm, 's> {
     listing: &'n Listing<'m, 's>,
-    /// The loops that have a prologue, each with whether it is versioned.
-    entered: FxHashMap<LoopId, bool>,
+    /// The loops that have blocks on their entry.
+    pub entered: BTreeSet<LoopId>,
+    /// Those of them that have a second copy.
+    pub copied: BTreeSet<LoopId>,
+    /// The strides that are constants in the fast copy of an innermost loop.
+    constants: FxHashMap<(LoopId, ValueId), String>,
     /// The values that have another name outside the slow copies.
     changed: FxHashMap<ValueId, String>,
     /// The loads that have something else in their place, but keep their definitions.
@@ -39,8 +46,17 @@ pub(crate) struct Names<'n, 'm, 's> {
 
 impl<'n, 'm, 's> Names<'n, 'm, 's> {
     pub fn new(listing: &'n Listing<'m, 's>, treatments: &[Treatment]) -> Self {
-        let entered =
-            treatments.iter().filter(|own| own.has_prologue()).map(|own| (own.id, own.is_versioned())).collect();
+        let (mut entered, mut copied, mut constants) = (BTreeSet::new(), BTreeSet::new(), FxHashMap::default());
+        for treatment in treatments {
+            entered.extend(treatment.has_scopes().then_some(treatment.id));
+            let Some(version) = &treatment.version else { continue };
+            entered.extend([version.guard.site, treatment.copied]);
+            copied.insert(treatment.copied);
+            for known in &version.strides {
+                let loads = version.fixed.iter().filter(|pair| pair.1 == known.stride).map(|pair| pair.0);
+                constants.extend(loads.chain([known.stride]).map(|value| ((treatment.id, value), known.unit.to_string())));
+            }
+        }
         // Numbers have to rise through the text, so they stay where they are when instructions move.
         let name = |value: ValueId| listing.function.name_of(value).into_owned();
         let is_numbered = |&value: &ValueId| {
@@ -52,6 +68,8 @@ impl<'n, 'm, 's> Names<'n, 'm, 's> {
         Self {
             listing,
             entered,
+            copied,
+            constants,
             changed: renumbered.collect(),
             replaced: Default::default(),
             leaving: Default::default(),
@@ -68,7 +86,7 @@ impl<'n, 'm, 's> Names<'n, 'm, 's> {
     }
 
     fn versioned_loop(&self, block: BlockId) -> Option<LoopId> {
-        self.listing.flow.loop_of(block).filter(|id| self.entered.get(id) == Some(&true))
+        self.copied.iter().copied().find(|&id| self.listing.flow.contains(id, block))
     }
 
     /// The label of the block on an exit of a versioned loop.
@@ -82,7 +100,7 @@ impl<'n, 'm, 's> Names<'n, 'm, 's> {
     fn entered_by(&self, (from, to): Edge) -> Option<LoopId> {
         let flow = &self.listing.flow;
         flow.loop_of(to)
-            .filter(|&id| self.entered.contains_key(&id) && !flow.contains(id, from) && flow.is_reachable(from))
+            .filter(|&id| self.entered.contains(&id) && !flow.contains(id, from) && flow.is_reachable(from))
     }
 
     pub fn label(&self, Place { block, is_slow }: Place) -> String {
@@ -95,8 +113,7 @@ impl<'n, 'm, 's> Names<'n, 'm, 's> {
     /// Where an edge leads, once it is past the block on an exit.
     pub fn target(&self, edge: Edge) -> String {
         match self.entered_by(edge) {
-            Some(id) if self.entered[&id] => format!("%{}.check0", self.stem(id)),
-            Some(id) => format!("%{}.fast", self.stem(id)),
+            Some(id) => format!("%{}.enter", self.stem(id)),
             None => self.listing.label(edge.1).into(),
         }
     }
@@ -109,7 +126,7 @@ impl<'n, 'm, 's> Names<'n, 'm, 's> {
     }
 
     fn predecessor(&self, from: BlockId, at: Place) -> String {
-        match self.entered_by((from, at.block)) {
+        match self.entered_by((from, at.block)).filter(|id| !at.is_slow || self.copied.contains(id)) {
             Some(id) => format!("%{}.{}", self.stem(id), if at.is_slow { "slow" } else { "fast" }),
             None => self.exit_label((from, at.block)).unwrap_or_else(|| self.label(Place { block: from, ..at })),
         }
@@ -157,6 +174,12 @@ impl<'n, 'm, 's> Names<'n, 'm, 's> {
         self.past_exit(value, exit)
     }
 
+    /// The constant that a guard has found a stride to be at a place.
+    fn constant(&self, value: ValueId, at: Place) -> Option<&str> {
+        let id = self.listing.flow.loop_of(at.block).filter(|_| !at.is_slow)?;
+        self.constants.get(&(id, value)).map(String::as_str)
+    }
+
     /// The text of an instruction at a place.
     pub fn instruction(&self, instruction: ValueId, at: Place) -> String {
         let definition = &self.listing.function[instruction];
@@ -169,7 +192,9 @@ impl<'n, 'm, 's> Names<'n, 'm, 's> {
         {
             let new = match mention.local {
                 Local::Value(value) if position == 0 && value == instruction => self.definition(value, at.is_slow),
-                Local::Value(value) => self.operand(value, at, mention.from),
+                Local::Value(value) => self
+                    .constant(value, at)
+                    .map_or_else(|| self.operand(value, at, mention.from), str::to_owned),
                 Local::Block(from) if mention.from.is_some() => self.predecessor(from, at),
                 Local::Block(to) => self.successor(at, to),
             };

@@ -1,6 +1,6 @@
 //! Whether the text of a loop can take a promise, a block before it, or a second copy.
 
-use depan_ir::{BlockId, Call, LoopId, MemoryEffects, MetadataId, ModRef, Op, Ordering, Type, ValueId};
+use depan_ir::{BlockId, Call, LoopId, MemoryEffects, MetadataId, MetadataOperand, ModRef, Op, Ordering, Type, ValueId};
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
@@ -10,8 +10,12 @@ use crate::metadata::{self, ANNOTATED};
 /// A loop with more instructions than this is not copied.
 const MAX_COPIED: usize = 1_000;
 
+/// In a larger nest, a branch before one inner loop costs too little to be worth a copy of the whole.
+const MAX_COPIED_NEST: usize = 400;
+
 pub(crate) type Edge = (BlockId, BlockId);
 
+#[derive(Clone, Copy)]
 pub(crate) struct Shape<'l, 'm, 's> {
     pub listing: &'l Listing<'m, 's>,
     pub id: LoopId,
@@ -28,6 +32,10 @@ fn is_debug(call: &Call<'_>) -> bool {
 
 pub(crate) fn is_pure(call: &Call<'_>) -> bool {
     call.attributes.memory == MemoryEffects::uniform(ModRef::empty()) && call.bundle_operands.is_empty()
+}
+
+fn is_block_move(call: &Call<'_>) -> bool {
+    matches!(call.intrinsic_family(), Some("memset" | "memcpy" | "memmove"))
 }
 
 /// Whether a call is arithmetic. Those of a target, which may be convergent, have its name and a dot in theirs.
@@ -48,6 +56,10 @@ impl Shape<'_, '_, '_> {
 
     pub fn is_innermost(&self) -> bool {
         self.listing.flow[self.id].children.is_empty()
+    }
+
+    pub fn parent(&self) -> Option<Self> {
+        Some(Shape { id: self.listing.flow[self.id].parent?, ..*self })
     }
 
     /// The `!llvm.loop` node that all its latches have.
@@ -92,33 +104,46 @@ impl Shape<'_, '_, '_> {
     /// The blocks after which a rotation may start the iterations anew: those that leave the loop in mid-iteration, and those
     /// that jump threading could make do so, as their test may imply that of an exit.
     pub fn rotation_points(&self) -> Vec<BlockId> {
-        let Listing { function, flow, .. } = self.listing;
-        let reads = |block: BlockId| {
-            let (mut pending, mut seen) = (vec![function.terminator(block)], FxHashSet::default());
-            while let Some(value) = pending.pop() {
-                match &function[value].op {
-                    _ if !self.holds(value) || !seen.insert(value) => {}
-                    Op::Load(_) => return true,
-                    Op::Phi(_) if function[value].block == Some(flow[self.id].header) => {}
-                    op => pending.extend(op.operands()),
-                }
-            }
-            false
-        };
+        let flow = &self.listing.flow;
+        let reads = |block: BlockId| self.branches_on_data(block);
         let is_exiting = |block: BlockId| flow[self.id].exits.iter().any(|exit| exit.0 == block);
         let is_by_data = flow[self.id].exits.iter().any(|exit| reads(exit.0));
         let forks = flow.blocks_of(self.id).iter().copied().filter(|&block| flow.successors(block).len() > 1);
         forks.filter(|&block| is_exiting(block) || is_by_data || !reads(block)).collect()
     }
 
+    /// Whether the way out of one of its blocks depends on memory that the same iteration reads.
+    fn branches_on_data(&self, block: BlockId) -> bool {
+        let Listing { function, flow, .. } = self.listing;
+        let (mut pending, mut seen) = (vec![function.terminator(block)], FxHashSet::default());
+        while let Some(value) = pending.pop() {
+            match &function[value].op {
+                _ if !self.holds(value) || !seen.insert(value) => {}
+                Op::Load(_) => return true,
+                Op::Call(call) if !is_pure(call) => return true,
+                Op::Phi(_) if function[value].block == Some(flow[self.id].header) => {}
+                op => pending.extend(op.operands()),
+            }
+        }
+        false
+    }
+
+    /// Whether data decide if an iteration of the loop around it gets to it.
+    pub fn is_entered_by_data(&self) -> bool {
+        let (flow, Some(parent)) = (&self.listing.flow, self.parent()) else { return false };
+        let header = flow[self.id].header;
+        if flow[parent.id].latches.iter().all(|&latch| flow.dominates(header, latch)) {
+            return false;
+        }
+        std::iter::successors(Some(header), |&block| flow.immediate_dominator(block))
+            .take_while(|&block| flow.contains(parent.id, block))
+            .any(|block| flow.loop_of(block) == Some(parent.id) && parent.branches_on_data(block))
+    }
+
     /// Whether its only accesses are plain loads, stores and block moves, and stay so however LLVM inlines.
     pub fn has_plain_memory(&self) -> bool {
         self.instructions().all(|value| match &self.listing.function[value].op {
-            Op::Call(call) => {
-                is_pure(call)
-                    || is_hint(call)
-                    || matches!(call.intrinsic_family(), Some("memset" | "memcpy" | "memmove"))
-            }
+            Op::Call(call) => is_pure(call) || is_hint(call) || is_block_move(call),
             Op::Load(access) | Op::Store { access, .. } => !access.volatile && access.ordering == Ordering::NotAtomic,
             Op::Alloca(_) | Op::AtomicRmw { .. } | Op::CmpXchg { .. } | Op::Fence | Op::Opaque(_) => false,
             _ => true,
@@ -205,13 +230,35 @@ impl Shape<'_, '_, '_> {
                 .all(|block| listing.instructions(block).filter(may_use).all(|user| has_exit(block, user)))
     }
 
+    /// Whether it is a small nest of plain code, which can have a second copy as a whole.
+    pub fn can_be_copied_whole(&self) -> bool {
+        // Any other call may be one that must not be duplicated.
+        let is_plain = |value: ValueId| match &self.listing.function[value].op {
+            Op::Call(call) => is_hint(call) || is_arithmetic(call) || is_block_move(call),
+            op => !op.is_terminator() || matches!(op, Op::Jump(_) | Op::Branch { .. } | Op::Switch(_)),
+        };
+        self.instructions().count() <= MAX_COPIED_NEST
+            && self.instructions().all(is_plain)
+            && self.has_plain_memory()
+            && !self.has_promoted_accesses()
+            && self.is_open()
+            && self.can_be_copied()
+    }
+
     /// Whether its function, or the programmer, asks for small code or for no vectors.
     pub fn is_kept_scalar(&self) -> bool {
         let Listing { function, source, .. } = self.listing;
-        let number = |name| metadata::property(source.module, self.node(), name);
-        let is = |name, value| number(name) == Some(&[depan_ir::MetadataOperand::Int(value)][..]);
+        let property = |name| metadata::property(source.module, self.node(), name);
+        // Up to LLVM 22, `enable` has an operand that may be false. Later it has none, and `disable` is its opposite.
+        let is_enabled = match property("llvm.loop.vectorize.enable") {
+            _ if property("llvm.loop.vectorize.disable").is_some() => Some(false),
+            Some(operands) => Some(operands != [MetadataOperand::Int(0)]),
+            None => None,
+        };
+        let width = property("llvm.loop.vectorize.width");
+        let is_wanted = is_enabled.unwrap_or(width.is_some() || property("llvm.loop.disable_nonforced").is_none());
         function.attributes.flags.contains(depan_ir::PromiseFlags::KEEP_SMALL)
-            || is("llvm.loop.vectorize.enable", 0)
-            || is("llvm.loop.vectorize.width", 1)
+            || !is_wanted
+            || width == Some(&[MetadataOperand::Int(1)])
     }
 }

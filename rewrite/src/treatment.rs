@@ -8,8 +8,9 @@ use depan_scev::Scev;
 use itertools::Itertools;
 
 use crate::dependences::{Dependences, Link};
-use crate::guard::Guard;
+use crate::guard::Checks;
 use crate::listing::Listing;
+use crate::profit::{self, Version};
 use crate::shape::{Shape, is_pure};
 use crate::vectorizer::{self, Vectorizer};
 use crate::{Options, order};
@@ -17,7 +18,9 @@ use crate::{Options, order};
 pub(crate) struct Treatment {
     pub id: LoopId,
     /// What has to hold for the rest; `None` if nothing has to.
-    pub guard: Option<Guard>,
+    pub version: Option<Version>,
+    /// The loop that gets a second copy for that version: this one, or a nest around it.
+    pub copied: LoopId,
     pub promise: Promise,
     /// The blocks whose instructions get another order, with that order.
     pub order: Vec<(BlockId, Vec<ValueId>)>,
@@ -40,12 +43,16 @@ pub(crate) struct AliasScope {
 
 impl Treatment {
     pub fn is_versioned(&self) -> bool {
-        self.guard.is_some()
+        self.version.is_some()
     }
 
-    /// Whether it needs code on the edge into the loop.
-    pub fn has_prologue(&self) -> bool {
-        self.is_versioned() || matches!(self.promise, Promise::Scopes(_))
+    pub fn has_scopes(&self) -> bool {
+        matches!(self.promise, Promise::Scopes(_))
+    }
+
+    /// Whether it adds or moves instructions.
+    pub fn changes_code(&self) -> bool {
+        self.is_versioned() || self.has_scopes() || !self.order.is_empty()
     }
 }
 
@@ -71,7 +78,24 @@ pub(crate) fn choose(listing: &Listing<'_, '_>, options: &Options) -> Vec<Treatm
         let (dependences, llvm) = (Dependences::of(analysis, flow, id)?, Vectorizer { scev, analysis, id });
         Chooser { shape, analysis, verdict, dependences, llvm, options }.choose()
     };
-    candidates.into_iter().filter_map(treatment).collect()
+    let mut treatments = candidates.into_iter().filter_map(treatment).collect_vec();
+    for position in 0..treatments.len() {
+        treatments[position].copied = nest_to_copy(listing, &treatments[position], &treatments);
+    }
+    treatments
+}
+
+/// The more of a nest is copied, the less the original has to share with the fast loop: no branch on each entry, and no
+/// counters that only the other copy needs. A copy lies within the guard's site, and has no other loop whose code changes.
+fn nest_to_copy(listing: &Listing<'_, '_>, treatment: &Treatment, all: &[Treatment]) -> LoopId {
+    let Some(version) = &treatment.version else { return treatment.id };
+    let others = all.iter().filter(|other| other.id != treatment.id && other.changes_code());
+    let is_free = |nest: &Shape<'_, '_, '_>| {
+        listing.flow.encloses(version.guard.site, nest.id)
+            && !others.clone().any(|other| listing.flow.encloses(nest.id, other.id))
+    };
+    let around = std::iter::successors(Shape { listing, id: treatment.id }.parent(), Shape::parent);
+    around.take_while(is_free).filter(Shape::can_be_copied_whole).last().map_or(treatment.id, |nest| nest.id)
 }
 
 struct Chooser<'c, 'm, 's, 'a> {
@@ -87,7 +111,8 @@ impl Chooser<'_, '_, '_, '_> {
     fn choose(&mut self) -> Option<Treatment> {
         self.dependences.accesses.iter().find(|&&access| self.analysis.accesses[access].writes)?;
         let plan = self.verdict.plans.vector.as_ref().filter(|plan| vectorizer::can_follow(plan));
-        let may_vectorize = plan.is_some() && self.shape.is_innermost() && self.shape.has_wide_forms();
+        let may_vectorize =
+            plan.is_some() && self.shape.is_innermost() && self.shape.has_wide_forms() && !self.shape.is_kept_scalar();
         let is_needed = may_vectorize && (self.options.everywhere || !self.llvm.manages(&self.dependences, None));
         if self.dependences.carried().next().is_none()
             && !self.shape.has_promoted_accesses()
@@ -95,7 +120,9 @@ impl Chooser<'_, '_, '_, '_> {
         {
             return Some(Treatment { helps: is_needed, ..self.treatment(None, self.parallel_promise()) });
         }
-        (may_vectorize && !self.options.metadata_only && !self.shape.is_kept_scalar()).then_some(())?;
+        if !may_vectorize || self.options.metadata_only {
+            return None;
+        }
         if is_needed {
             self.by_parallel_plan().or_else(|| self.by_graph()).or_else(|| self.by_order()).or_else(|| self.by_scopes())
         } else {
@@ -103,8 +130,8 @@ impl Chooser<'_, '_, '_, '_> {
         }
     }
 
-    fn treatment(&self, guard: Option<Guard>, promise: Promise) -> Treatment {
-        Treatment { id: self.shape.id, guard, promise, order: Vec::new(), helps: true }
+    fn treatment(&self, version: Option<Version>, promise: Promise) -> Treatment {
+        Treatment { id: self.shape.id, version, copied: self.shape.id, promise, order: Vec::new(), helps: true }
     }
 
     fn parallel_promise(&self) -> Promise {
@@ -115,20 +142,23 @@ impl Chooser<'_, '_, '_, '_> {
         Promise::Parallel(self.shape.instructions().filter(touches_memory).collect())
     }
 
-    /// The guard of a fast copy, or `Some(None)` if there are no checks. `None` if there can be no such copy, or no gain.
-    fn guard(
+    /// A promise under some checks, which may be none. `None` if they need a copy that cannot be made, or does not pay.
+    fn promise_under(
         &mut self,
         checks: impl IntoIterator<Item = usize>,
         repeated: &[(ValueId, ValueId)],
-    ) -> Option<Option<Guard>> {
+        promise: Promise,
+    ) -> Option<Treatment> {
         let checks = checks.into_iter().unique().map(|check| &self.analysis.checks[check]).collect_vec();
         if checks.is_empty() {
-            return Some(None);
+            return Some(self.treatment(None, promise));
         }
-        (!self.shape.has_promoted_accesses() && self.shape.can_be_copied()).then_some(())?;
-        let guard = Guard::new(&self.shape, &checks, repeated)?;
-        let has_count = self.llvm.has_count() || self.llvm.has_count_given(&guard.fixed_loads().collect_vec());
-        (self.options.everywhere || has_count && !self.llvm.is_too_short_for_checks()).then_some(Some(guard))
+        if self.shape.has_promoted_accesses() || !self.shape.can_be_copied() {
+            return None;
+        }
+        let checks = Checks::new(&self.shape, &checks, repeated)?;
+        let version = profit::version(self.shape, self.llvm.scev, checks, self.options.everywhere)?;
+        Some(self.treatment(Some(version), promise))
     }
 
     /// The checks of the graph against the dependences within one iteration that LLVM could break, since it does not look for
@@ -155,16 +185,14 @@ impl Chooser<'_, '_, '_, '_> {
         let is_as_written = plan.needs.iter().all(|&need| need == Need::ScalarTail)
             && plan.variables.iter().all(|variable| variable.accesses.is_empty());
         let more = self.iteration_checks(plan.within_iteration.as_deref()).filter(|_| is_as_written)?;
-        let guard = self.guard(plan.checks.iter().copied().chain(more), &plan.repeated_loads)?;
-        Some(self.treatment(guard, self.parallel_promise()))
+        self.promise_under(plan.checks.iter().copied().chain(more), &plan.repeated_loads, self.parallel_promise())
     }
 
     /// A loop that hands a value from one iteration to the next has no parallel plan, and may yet carry nothing in memory.
     fn by_graph(&mut self) -> Option<Treatment> {
         let checks = self.dependences.carried().map(|link| link.unless.clone()).collect::<Option<Vec<_>>>()?.concat();
         let more = self.iteration_checks(None).filter(|_| !self.shape.has_promoted_accesses())?;
-        let guard = self.guard(checks.into_iter().chain(more), &[])?;
-        Some(self.treatment(guard, self.parallel_promise()))
+        self.promise_under(checks.into_iter().chain(more), &[], self.parallel_promise())
     }
 
     /// LLVM runs the accesses in the order of the text, so it cannot keep a short dependence that leads backwards.
@@ -177,8 +205,7 @@ impl Chooser<'_, '_, '_, '_> {
         (self.dependences.carried().any(is_turned) && !self.shape.has_promoted_accesses()).then_some(())?;
         let accesses = plan.order.iter().map(|&access| self.analysis.accesses[access].instruction).collect_vec();
         let order = order::of_blocks(&self.shape, &accesses)?;
-        let guard = self.guard(plan.checks.iter().copied(), &[])?;
-        Some(Treatment { order, ..self.treatment(guard, Promise::None) })
+        Some(Treatment { order, ..self.promise_under(plan.checks.iter().copied(), &[], Promise::None)? })
     }
 
     /// Leaves to LLVM the pairs that do meet, and tells it of the others.
@@ -187,7 +214,6 @@ impl Chooser<'_, '_, '_, '_> {
         let removable = self.dependences.links.iter().filter_map(|link| link.unless.as_ref());
         let choices = [BTreeSet::new(), removable.flatten().copied().collect()];
         let passed = choices.into_iter().find(|passed| self.llvm.manages(&self.dependences, Some(passed)))?;
-        let guard = self.guard(passed.iter().copied(), &[])?;
         let (meeting, accesses) = (self.dependences.meeting(&passed), &self.dependences.accesses);
         let instruction = |access: usize| self.analysis.accesses[access].instruction;
         let apart_from = |write: usize| {
@@ -199,6 +225,9 @@ impl Chooser<'_, '_, '_, '_> {
         let writes = accesses.iter().copied().filter(|&access| self.analysis.accesses[access].writes);
         let by_others = writes.map(apart_from).filter(|own| !own.0.is_empty()).into_group_map().into_iter().sorted();
         let scopes = by_others.map(|(outside, inside)| AliasScope { inside, outside }).collect_vec();
-        (!scopes.is_empty()).then(|| self.treatment(guard, Promise::Scopes(scopes)))
+        if scopes.is_empty() {
+            return None;
+        }
+        self.promise_under(passed, &[], Promise::Scopes(scopes))
     }
 }

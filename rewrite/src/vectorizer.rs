@@ -6,16 +6,13 @@
 use std::collections::BTreeSet;
 
 use depan::{Analysis, Need, Role, VectorPlan};
-use depan_ir::{LoopId, Op, ValueId};
+use depan_ir::LoopId;
 use depan_scev::{ExprId, Kind, Scev};
 
 use crate::dependences::Dependences;
 
 /// LLVM adds no checks of its own to a loop that has fewer iterations than this.
 const LEAST_CHECKED_BY_LLVM: u64 = 16;
-
-/// A loop with fewer iterations would not win back the time of its checks.
-const LEAST_WORTH_CHECKS: u64 = 8;
 
 /// How an address moves from one iteration to the next.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -42,6 +39,12 @@ pub(crate) fn can_follow(plan: &VectorPlan) -> bool {
     let has_role = |role: &Role| !matches!(role, Role::Position { .. } | Role::Cursor);
     plan.needs.iter().all(|need| matches!(need, Need::Reorder | Need::ScalarTail))
         && plan.variables.iter().all(|variable| variable.accesses.is_empty() && has_role(&variable.role))
+}
+
+/// A number of iterations that a loop never exceeds.
+pub(crate) fn most_iterations(scev: &mut Scev<'_>, id: LoopId) -> u64 {
+    let backedges = scev.constant_max_count(id).and_then(|count| count.to_u64());
+    backedges.map_or(u64::MAX, |count| count.saturating_add(1))
 }
 
 impl Vectorizer<'_, '_> {
@@ -90,53 +93,14 @@ impl Vectorizer<'_, '_> {
         }
     }
 
-    fn most_iterations(&mut self) -> u64 {
-        let count = self.scev.constant_max_count(self.id).and_then(|count| count.to_u64());
-        count.map_or(u64::MAX, |count| count.saturating_add(1))
-    }
-
-    pub fn is_too_short_for_checks(&mut self) -> bool {
-        self.most_iterations() < LEAST_WORTH_CHECKS
-    }
-
-    pub fn has_count(&mut self) -> bool {
+    fn has_count(&mut self) -> bool {
         self.scev.trip_count(self.id).total.exact().is_some()
-    }
-
-    /// Whether the loop's exits would have a count if some of its loads came before it.
-    pub fn has_count_given(&mut self, loads: &[ValueId]) -> bool {
-        let (function, flow) = (self.scev.function(), self.scev.flow());
-        let (mut pending, mut seen): (Vec<_>, _) =
-            (flow[self.id].exits.iter().map(|exit| function.terminator(exit.0)).collect(), Vec::new());
-        while let Some(value) = pending.pop() {
-            let is_inside = function[value].block.is_some_and(|block| flow.contains(self.id, block));
-            if !is_inside || loads.contains(&value) || seen.contains(&value) {
-                continue;
-            }
-            seen.push(value);
-            match &function[value].op {
-                Op::Load(_) => return false,
-                Op::Phi(_) => {
-                    let step = self.scev.expression(value).map(|expr| self.scev.expr(expr)).and_then(|expr| match expr
-                        .operands()
-                    {
-                        &[_, step] if *expr.kind() == Kind::Recurrence(self.id) => Some(step),
-                        _ => None,
-                    });
-                    if !step.is_some_and(|step| matches!(self.scev.expr(step).kind(), Kind::Constant(_))) {
-                        return false;
-                    }
-                }
-                op => pending.extend(op.operands()),
-            }
-        }
-        true
     }
 
     /// Whether LLVM finds its way by what it can prove, or by checks of its own. With `passed`, it has alias scopes for
     /// the pairs that are apart under those checks.
     pub fn manages(&mut self, dependences: &Dependences, passed: Option<&BTreeSet<usize>>) -> bool {
-        let (accesses, is_long) = (&self.analysis.accesses, self.most_iterations() >= LEAST_CHECKED_BY_LLVM);
+        let (accesses, is_long) = (&self.analysis.accesses, most_iterations(self.scev, self.id) >= LEAST_CHECKED_BY_LLVM);
         let meeting = dependences.meeting(passed.unwrap_or(&BTreeSet::new()));
         let all = dependences.accesses.iter().copied();
         let mut pairs = itertools::iproduct!(all.clone(), all)

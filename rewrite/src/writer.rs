@@ -3,13 +3,15 @@
 use std::collections::BTreeMap;
 
 use depan_ir::text::{Edits, attach, range_of, tokens};
-use depan_ir::{BlockId, ValueId};
+use depan_ir::{BlockId, LoopId, ValueId};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
+use crate::guard::Block;
 use crate::listing::Listing;
 use crate::metadata::{ANNOTATED, Appendix, GROUPS, LOOP, NOALIAS, SCOPES};
 use crate::names::{Names, Place};
+use crate::profit::Version;
 use crate::shape::Shape;
 use crate::treatment::{Promise, Treatment};
 
@@ -21,20 +23,20 @@ pub(crate) fn write<'m, 's>(
     edits: &mut Edits<'s>,
 ) {
     let names = Names::new(listing, treatments);
-    let (members, loop_nodes, hoisted, new_blocks) = Default::default();
-    let mut writer = Writer { listing, names, appendix, members, loop_nodes, hoisted, new_blocks };
-    for treatment in treatments {
-        let declarations = writer.promise(treatment);
-        if treatment.has_prologue() {
-            writer.prologue(treatment, declarations, probe);
-        }
+    let (members, loop_nodes, new_blocks) = Default::default();
+    let mut writer = Writer { listing, names, appendix, members, loop_nodes, new_blocks };
+    let mut declarations: FxHashMap<_, _> =
+        treatments.iter().map(|treatment| (treatment.id, writer.promise(treatment))).collect();
+    for id in writer.names.entered.clone() {
+        writer.guards(id, treatments);
+        writer.enter_copies(id, declarations.remove(&id).unwrap_or_default(), probe);
     }
     let orders: FxHashMap<_, _> =
         treatments.iter().flat_map(|own| &own.order).map(|(block, order)| (*block, order)).collect();
     listing.function.block_ids().for_each(|block| writer.block(block, orders.get(&block).copied(), edits));
-    let versioned = treatments.iter().filter(|own| own.is_versioned());
-    versioned.clone().for_each(|treatment| writer.slow_copy(treatment));
-    versioned.for_each(|treatment| writer.exits(treatment));
+    let copied = writer.names.copied.clone();
+    copied.iter().for_each(|&id| writer.slow_copy(id));
+    copied.iter().for_each(|&id| writer.exits(id));
     let (text, newline) = (listing.function.text, listing.source.newline);
     edits.insert_before(
         &text[text.len() - 1..],
@@ -53,8 +55,6 @@ struct Writer<'w, 'm, 's> {
     members: FxHashMap<(ValueId, IsSlow), BTreeMap<&'static str, Vec<String>>>,
     /// The `!llvm.loop` node of each latch.
     loop_nodes: FxHashMap<(BlockId, IsSlow), String>,
-    /// The code to put before each terminator.
-    hoisted: FxHashMap<BlockId, Vec<String>>,
     /// The lines to put at the end of the function.
     new_blocks: Vec<String>,
 }
@@ -63,11 +63,11 @@ impl Writer<'_, '_, '_> {
     /// Notes the attachments of a loop, and gives the instructions that declare its scopes.
     fn promise(&mut self, treatment: &Treatment) -> Vec<String> {
         let (shape, mut declarations) = (Shape { listing: self.listing, id: treatment.id }, Vec::new());
-        let mark = (treatment.has_prologue() || !treatment.order.is_empty())
+        let mark = treatment.changes_code()
             .then(|| self.appendix.tuple([format!("!\"{ANNOTATED}\"")]));
         let mut properties = Vec::from_iter(mark.clone());
-        // What is promised of an outer loop holds of both copies of a loop inside it.
-        let copies: &[IsSlow] = if shape.is_innermost() { &[false] } else { &[false, true] };
+        // A promise that needs no code holds of both copies of any loop around or inside this one.
+        let copies: &[IsSlow] = if treatment.changes_code() { &[false] } else { &[false, true] };
         let mut add = |instructions: &[ValueId], kind, node: &String| {
             for key in instructions.iter().copied().cartesian_product(copies.iter().copied()) {
                 self.members.entry(key).or_default().entry(kind).or_default().push(node.clone());
@@ -82,7 +82,7 @@ impl Writer<'_, '_, '_> {
             }
             Promise::Scopes(scopes) => {
                 let domain = self.appendix.unique([]);
-                let declare = self.appendix.function("llvm.experimental.noalias.scope.decl", "metadata");
+                let declare = self.appendix.function("void", "llvm.experimental.noalias.scope.decl", "metadata");
                 for scope in scopes {
                     let node = self.appendix.unique([domain.clone()]);
                     add(&scope.inside, SCOPES, &node);
@@ -91,11 +91,10 @@ impl Writer<'_, '_, '_> {
                 }
             }
         }
-        let slow = mark.filter(|_| treatment.is_versioned()).map(|mark| (true, vec![mark]));
-        for (is_slow, properties) in [(false, properties)].into_iter().chain(slow) {
-            let node = self.appendix.loop_node(shape.node(), properties);
-            self.loop_nodes
-                .extend(self.listing.flow[treatment.id].latches.iter().map(|&latch| ((latch, is_slow), node.clone())));
+        let fast = self.appendix.loop_node(shape.node(), properties);
+        let slow = if treatment.is_versioned() { self.appendix.loop_node(shape.node(), mark) } else { fast.clone() };
+        for &latch in &self.listing.flow[treatment.id].latches {
+            self.loop_nodes.extend([((latch, false), fast.clone()), ((latch, true), slow.clone())]);
         }
         declarations
     }
@@ -105,36 +104,90 @@ impl Writer<'_, '_, '_> {
         self.new_blocks.extend(lines.into_iter().map(|line| format!("  {line}")));
     }
 
-    /// The blocks on the edge into a loop.
-    fn prologue(&mut self, treatment: &Treatment, declarations: Vec<String>, probe: Option<&str>) {
-        let (shape, stem) = (Shape { listing: self.listing, id: treatment.id }, self.names.stem(treatment.id));
-        let [fast, slow] = ["fast", "slow"].map(|copy| format!("%{stem}.{copy}"));
-        let probe = probe.filter(|_| treatment.is_versioned()).map(|symbol| self.appendix.function(symbol, "i32"));
+    /// The blocks from the start of the edge into a loop up to the choice of a copy.
+    fn guards(&mut self, id: LoopId, treatments: &[Treatment]) {
+        let stem = self.names.stem(id);
+        let mut label = format!("%{stem}.enter");
+        let mut choice = None;
+        for treatment in treatments {
+            let Some(version) = &treatment.version else { continue };
+            if treatment.copied == id {
+                choice = Some((treatment.id, version));
+            } else if version.guard.site == id {
+                label = self.remember_guard(label, treatment.id, version);
+            }
+        }
+        let (fast, slow) = (format!("%{stem}.fast"), format!("%{stem}.slow"));
+        let Some((guarded, version)) = choice else { return self.add_block(&label, [format!("br label {fast}")]) };
+        let blocks = if version.guard.site == id {
+            self.guard_blocks(guarded, version)
+        } else {
+            vec![Block { lines: Vec::new(), passes: format!("%{}.passed", self.names.stem(guarded)) }]
+        };
+        self.add_chain(label, guarded, blocks, [&fast, &slow]);
+    }
+
+    /// Adds a guard whose answer is needed only further in, from the block `label` on. Gives the label that comes next.
+    fn remember_guard(&mut self, label: String, guarded: LoopId, version: &Version) -> String {
+        let stem = self.names.stem(guarded);
+        let [yes, no, join, next] = ["yes", "no", "join", "next"].map(|name| format!("%{stem}.{name}"));
+        let blocks = self.guard_blocks(guarded, version);
+        self.add_chain(label, guarded, blocks, [&yes, &no]);
+        self.add_block(&yes, [format!("br label {join}")]);
+        self.add_block(&no, [format!("br label {join}")]);
+        let answer = format!("%{stem}.passed = phi i1 [ true, {yes} ], [ false, {no} ]");
+        self.add_block(&join, [answer, format!("br label {next}")]);
+        next
+    }
+
+    /// Adds blocks, from `label` on, that lead to `passed` if all of them pass, and else to `failed`.
+    fn add_chain(&mut self, mut label: String, guarded: LoopId, blocks: Vec<Block>, [passed, failed]: [&str; 2]) {
+        let (stem, count) = (self.names.stem(guarded), blocks.len());
+        for (number, Block { lines, passes }) in (1..).zip(blocks) {
+            let next = if number < count { format!("%{stem}.check{number}") } else { passed.to_owned() };
+            self.add_block(&label, lines.into_iter().chain([format!("br i1 {passes}, label {next}, label {failed}")]));
+            label = next;
+        }
+    }
+
+    /// The code of a guard. Also declares what that calls, and notes what the fast copy has in place of loads.
+    fn guard_blocks(&mut self, guarded: LoopId, version: &Version) -> Vec<Block> {
+        let (listing, names) = (self.listing, &self.names);
+        let name_before =
+            |id: LoopId, value| names.operand(value, Place { block: listing.flow[id].header, is_slow: false }, None);
+        let written = version
+            .guard
+            .write(listing, &names.stem(guarded), &|value| name_before(version.guard.site, value))
+            .expect("it was written when its cost was counted");
+        let stand_in = |value| written.on_entry.get(&value).cloned().unwrap_or_else(|| name_before(guarded, value));
+        let replacements = version.fixed.iter().map(|&(load, value)| (load, stand_in(value))).collect_vec();
+        self.names.replaced.get_mut().extend(replacements);
+        let word = format!("i{}", listing.source.module.layout.pointer_width(0));
+        for intrinsic in &written.intrinsics {
+            self.appendix.function(&format!("{{ {word}, i1 }}"), intrinsic, &format!("{word}, {word}"));
+        }
+        written.blocks
+    }
+
+    /// The last block before each copy of a loop.
+    fn enter_copies(&mut self, id: LoopId, declarations: Vec<String>, probe: Option<&str>) {
+        let (listing, stem, is_copied) = (self.listing, self.names.stem(id), self.names.copied.contains(&id));
+        let probe = probe.filter(|_| is_copied).map(|symbol| self.appendix.function("void", symbol, "i32"));
         // A call that could be inlined must have a location, if its function has.
-        let (function, flow) = (shape.listing.function, &shape.listing.flow);
-        let instructions = flow.blocks_of(shape.id).iter().flat_map(|&block| &function[block].instructions);
-        let mut locations = instructions.filter_map(|&own| depan_ir::text::attachment(function[own].text, "!dbg"));
-        let location = locations.find(|node| node.text[1..].starts_with(|own: char| own.is_ascii_digit()));
+        let location = Shape { listing, id }
+            .instructions()
+            .filter_map(|value| depan_ir::text::attachment(listing.function[value].text, "!dbg"))
+            .find(|node| node.text[1..].starts_with(|first: char| first.is_ascii_digit()));
         let location = location.map(|node| format!(", !dbg {}", node.text)).unwrap_or_default();
         let enter = |names: &Names<'_, '_, '_>, is_slow: bool| {
             let count = probe.as_ref().map(|probe| format!("call void {probe}(i32 {}){location}", u8::from(!is_slow)));
-            let header = Place { block: shape.listing.flow[shape.id].header, is_slow };
+            let header = Place { block: listing.flow[id].header, is_slow };
             count.into_iter().chain([format!("br label {}", names.label(header))])
         };
-        if let Some(guard) = &treatment.guard {
-            let written = guard
-                .write(&shape, &stem, &|value, block| self.names.operand(value, Place { block, is_slow: false }, None));
-            written.hoisted.into_iter().for_each(|(block, lines)| self.hoisted.entry(block).or_default().extend(lines));
-            self.names.replaced.get_mut().extend(written.replacements);
-            let count = written.stages.len();
-            for (number, (lines, condition)) in written.stages.into_iter().enumerate() {
-                let next = if number + 1 < count { format!("%{stem}.check{}", number + 1) } else { fast.clone() };
-                let branch = format!("br i1 {condition}, label {next}, label {slow}");
-                self.add_block(&format!("%{stem}.check{number}"), lines.into_iter().chain([branch]));
-            }
-            self.add_block(&slow, enter(&self.names, true));
+        if is_copied {
+            self.add_block(&format!("%{stem}.slow"), enter(&self.names, true));
         }
-        self.add_block(&fast, declarations.into_iter().chain(enter(&self.names, false)));
+        self.add_block(&format!("%{stem}.fast"), declarations.into_iter().chain(enter(&self.names, false)));
     }
 
     fn instruction(&mut self, instruction: ValueId, at: Place) -> String {
@@ -155,11 +208,7 @@ impl Writer<'_, '_, '_> {
         let (listing, at) = (self.listing, Place { block, is_slow: false });
         let mut replace = |old: &str, new: String| (old != new).then(|| edits.replace(old, new));
         for (position, old) in listing.instructions(block).enumerate() {
-            let mut new = self.instruction(order.map_or(old, |order| order[position]), at);
-            if listing.function[old].op.is_terminator() {
-                let lines = self.hoisted.remove(&block).unwrap_or_default().into_iter().chain([new]);
-                new = lines.format(&format!("{}  ", listing.source.newline)).to_string();
-            }
+            let new = self.instruction(order.map_or(old, |order| order[position]), at);
             if !self.names.are_unchanged() {
                 replace(listing.lead(old), self.names.debug_text(listing.lead(old), at));
             }
@@ -167,9 +216,9 @@ impl Writer<'_, '_, '_> {
         }
     }
 
-    fn slow_copy(&mut self, treatment: &Treatment) {
+    fn slow_copy(&mut self, id: LoopId) {
         let listing = self.listing;
-        for &block in listing.flow.blocks_of(treatment.id) {
+        for &block in listing.flow.blocks_of(id) {
             let (at, mut lines) = (Place { block, is_slow: true }, Vec::new());
             for instruction in listing.instructions(block) {
                 let lead = listing.lead(instruction);
@@ -183,8 +232,8 @@ impl Writer<'_, '_, '_> {
     }
 
     /// The blocks in which the copies of a loop meet. All uses must have been written.
-    fn exits(&mut self, treatment: &Treatment) {
-        for &exit in &self.listing.flow[treatment.id].exits {
+    fn exits(&mut self, id: LoopId) {
+        for &exit in &self.listing.flow[id].exits {
             let names = &self.names;
             let phi = |value: ValueId| {
                 let entry = |is_slow| {
