@@ -54,6 +54,7 @@
 //! the loop, if the checks keep all stores off it, and a constant for a stride that the guard has tested. It may have its
 //! accesses in the order of the vector plan, which keeps each dependence within an iteration.
 
+mod bypass;
 mod dependences;
 mod guard;
 mod listing;
@@ -84,6 +85,8 @@ pub struct Options {
     pub metadata_only: bool,
     /// Version each loop that can be, whatever its guard costs and even if LLVM is expected to handle it by itself.
     pub everywhere: bool,
+    /// Choose the fast copy of a loop from this many iterations on, and not by what its guard costs.
+    pub least_iterations: Option<u64>,
     /// The symbol of a `void (int)` that each entry to a versioned loop or nest calls, with 1 for the fast copy and else 0.
     pub probe: Option<String>,
 }
@@ -136,11 +139,11 @@ pub fn annotate<'s>(
     };
     let chosen: Vec<_> = functions.par_iter().filter_map(choose).collect();
     let (mut edits, mut appendix, mut summary) = (Edits::new(text), Appendix::new(&source), Summary::default());
-    for (treatments, listing) in &chosen {
+    for (changes, listing) in &chosen {
         summary.loops += listing.flow.loop_count();
-        treatments.iter().for_each(|treatment| summary.count(treatment));
-        if !treatments.is_empty() {
-            writer::write(listing, treatments, options.probe.as_deref(), &mut appendix, &mut edits);
+        changes.treatments.iter().for_each(|treatment| summary.count(treatment));
+        if !changes.treatments.is_empty() {
+            writer::write(listing, changes, options.probe.as_deref(), &mut appendix, &mut edits);
         }
     }
     appendix.write(&mut edits);

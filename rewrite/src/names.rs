@@ -5,8 +5,9 @@
 //!                            └─> slow ─> its copy ───────────────────────┘
 //! ```
 //!
-//! The loop that is copied may be a nest, but no copied loop lies in another. A loop that is not copied may have blocks on its
-//! entry too, for the guards of loops inside it or to declare scopes. Those end in `fast`, and are in no slow copy.
+//! The loop that is copied may be a nest, and may have copied loops in it. A slow copy is always of the original text, with
+//! none of the blocks that are added. A loop that is not copied may have blocks on its entry too, for the guards of loops
+//! inside it or to declare scopes. Those end in `fast`.
 //!
 //! Each exit gets a block in which the copies meet, with a phi for each value that is used from there on.
 
@@ -19,13 +20,14 @@ use rustc_hash::FxHashMap;
 
 use crate::listing::{Listing, Local};
 use crate::shape::{Edge, Shape};
-use crate::treatment::Treatment;
+use crate::treatment::Changes;
 
 /// A block of the function, or its copy in a slow loop.
 #[derive(Clone, Copy)]
 pub(crate) struct Place {
     pub block: BlockId,
-    pub is_slow: bool,
+    /// The loop in whose slow copy it is.
+    pub slow: Option<LoopId>,
 }
 
 pub(crate) struct Names<'n, 'm, 's> {
@@ -39,14 +41,15 @@ pub(crate) struct Names<'n, 'm, 's> {
     /// The values that have another name outside the slow copies.
     changed: FxHashMap<ValueId, String>,
     /// The loads that have something else in their place, but keep their definitions.
-    pub replaced: RefCell<FxHashMap<ValueId, String>>,
+    pub replaced: FxHashMap<ValueId, String>,
     /// The values that need a phi on each exit.
     pub leaving: RefCell<BTreeMap<Edge, BTreeSet<ValueId>>>,
 }
 
 impl<'n, 'm, 's> Names<'n, 'm, 's> {
-    pub fn new(listing: &'n Listing<'m, 's>, treatments: &[Treatment]) -> Self {
-        let (mut entered, mut copied, mut constants) = (BTreeSet::new(), BTreeSet::new(), FxHashMap::default());
+    pub fn new(listing: &'n Listing<'m, 's>, Changes { treatments, bypasses }: &Changes) -> Self {
+        let mut copied: BTreeSet<_> = bypasses.iter().map(|bypass| bypass.site).collect();
+        let (mut entered, mut constants) = (copied.clone(), FxHashMap::default());
         for treatment in treatments {
             entered.extend(treatment.has_scopes().then_some(treatment.id));
             let Some(version) = &treatment.version else { continue };
@@ -54,7 +57,8 @@ impl<'n, 'm, 's> Names<'n, 'm, 's> {
             copied.insert(treatment.copied);
             for known in &version.strides {
                 let loads = version.fixed.iter().filter(|pair| pair.1 == known.stride).map(|pair| pair.0);
-                constants.extend(loads.chain([known.stride]).map(|value| ((treatment.id, value), known.unit.to_string())));
+                constants
+                    .extend(loads.chain([known.stride]).map(|value| ((treatment.id, value), known.unit.to_string())));
             }
         }
         // Numbers have to rise through the text, so they stay where they are when instructions move.
@@ -85,26 +89,28 @@ impl<'n, 'm, 's> Names<'n, 'm, 's> {
         format!("{}{}", self.listing.prefix(), id.index())
     }
 
-    fn versioned_loop(&self, block: BlockId) -> Option<LoopId> {
-        self.copied.iter().copied().find(|&id| self.listing.flow.contains(id, block))
+    /// The outermost copied loop that has the block `inside`, and not the block `outside`.
+    fn copied_between(&self, inside: BlockId, outside: BlockId) -> Option<LoopId> {
+        let flow = &self.listing.flow;
+        flow.nest_of(inside).into_iter().find(|id| self.copied.contains(id) && !flow.contains(*id, outside))
     }
 
-    /// The label of the block on an exit of a versioned loop.
-    pub fn exit_label(&self, (from, to): Edge) -> Option<String> {
-        let id = self.versioned_loop(from)?;
-        let number = self.listing.flow[id].exits.iter().position(|&exit| exit == (from, to))?;
+    /// The label of the block on an exit of a copied loop. A slow copy has only those of its own loop.
+    pub fn exit_label(&self, (from, to): Edge, slow: Option<LoopId>) -> Option<String> {
+        let flow = &self.listing.flow;
+        let id = self.copied_between(from, to).filter(|&id| slow.is_none_or(|slow| slow == id))?;
+        let number = flow[id].exits.iter().position(|&exit| exit == (from, to))?;
         Some(format!("%{}.exit{number}", self.stem(id)))
     }
 
     /// The loop with a prologue that an edge enters.
     fn entered_by(&self, (from, to): Edge) -> Option<LoopId> {
         let flow = &self.listing.flow;
-        flow.loop_of(to)
-            .filter(|&id| self.entered.contains(&id) && !flow.contains(id, from) && flow.is_reachable(from))
+        flow.loop_of(to).filter(|&id| self.entered.contains(&id) && !flow.contains(id, from) && flow.is_reachable(from))
     }
 
-    pub fn label(&self, Place { block, is_slow }: Place) -> String {
-        match self.versioned_loop(block).filter(|_| is_slow) {
+    pub fn label(&self, Place { block, slow }: Place) -> String {
+        match slow {
             Some(id) => format!("%{}.slow.b{}", self.stem(id), block.index()),
             None => self.listing.label(block).into(),
         }
@@ -119,56 +125,53 @@ impl<'n, 'm, 's> Names<'n, 'm, 's> {
     }
 
     fn successor(&self, at: Place, to: BlockId) -> String {
-        self.exit_label((at.block, to)).unwrap_or_else(|| match at.is_slow {
-            true => self.label(Place { block: to, ..at }),
-            false => self.target((at.block, to)),
+        self.exit_label((at.block, to), at.slow).unwrap_or_else(|| match at.slow {
+            Some(_) => self.label(Place { block: to, ..at }),
+            None => self.target((at.block, to)),
         })
     }
 
     fn predecessor(&self, from: BlockId, at: Place) -> String {
-        match self.entered_by((from, at.block)).filter(|id| !at.is_slow || self.copied.contains(id)) {
-            Some(id) => format!("%{}.{}", self.stem(id), if at.is_slow { "slow" } else { "fast" }),
-            None => self.exit_label((from, at.block)).unwrap_or_else(|| self.label(Place { block: from, ..at })),
+        let edge = (from, at.block);
+        match (self.entered_by(edge), at.slow) {
+            (Some(id), None) => format!("%{}.fast", self.stem(id)),
+            (Some(id), Some(slow)) if id == slow => format!("%{}.slow", self.stem(id)),
+            _ => self.exit_label(edge, at.slow).unwrap_or_else(|| self.label(Place { block: from, ..at })),
         }
     }
 
-    /// The name that the definition of a value has in one copy of its loop.
-    pub fn definition(&self, value: ValueId, is_slow: bool) -> String {
-        match self.listing.function[value].block.and_then(|block| self.versioned_loop(block)).filter(|_| is_slow) {
+    /// The name of a value's definition in the slow copy of a loop, if it has one there, and else where it stands.
+    pub fn definition(&self, value: ValueId, slow: Option<LoopId>) -> String {
+        match slow.filter(|&id| Shape { listing: self.listing, id }.holds(value)) {
             Some(id) => format!("%{}.slow.v{}", self.stem(id), value.index()),
             None => self.changed.get(&value).cloned().unwrap_or_else(|| self.listing.function.name_of(value).into()),
         }
     }
 
-    /// A value as an operand within one copy of its loop.
-    pub fn within(&self, value: ValueId, is_slow: bool) -> String {
-        self.replaced
-            .borrow()
-            .get(&value)
-            .filter(|_| !is_slow)
-            .cloned()
-            .unwrap_or_else(|| self.definition(value, is_slow))
-    }
-
     /// The name of the phi for a value on an exit.
     pub fn past_exit(&self, value: ValueId, exit: Edge) -> String {
-        format!("{}.v{}", self.exit_label(exit).unwrap_or_default(), value.index())
+        format!("{}.v{}", self.exit_label(exit, None).unwrap_or_default(), value.index())
     }
 
     /// A value as an operand at a place, or on the edge `from` a block to it.
     pub fn operand(&self, value: ValueId, at: Place, from: Option<BlockId>) -> String {
-        let (flow, home) = (&self.listing.flow, self.listing.function[value].block);
-        let Some(id) = home.and_then(|block| self.versioned_loop(block)) else { return self.definition(value, false) };
+        let (listing, flow) = (self.listing, &self.listing.flow);
+        let Some(home) = listing.function[value].block else { return self.definition(value, None) };
+        if at.slow.is_some_and(|id| flow.contains(id, home)) {
+            return self.definition(value, at.slow);
+        }
+        let Some(id) = self.copied_between(home, at.block) else {
+            return self.replaced.get(&value).cloned().unwrap_or_else(|| self.definition(value, None));
+        };
         let exit = match from {
-            Some(from) if flow.contains(id, from) && !flow.contains(id, at.block) => Some((from, at.block)),
-            _ if flow.contains(id, at.block) => return self.within(value, at.is_slow),
+            Some(from) if flow.contains(id, from) => Some((from, at.block)),
             _ => Some(from.unwrap_or(at.block))
                 .filter(|&block| flow.is_reachable(block))
-                .and_then(|block| Shape { listing: self.listing, id }.exit_before(block)),
+                .and_then(|block| Shape { listing, id }.exit_before(block)),
         };
         // Code that cannot run, and debug information, may name any value.
-        let Some(exit) = exit.filter(|_| self.listing.type_of(value).is_some()) else {
-            return self.definition(value, false);
+        let Some(exit) = exit.filter(|_| listing.type_of(value).is_some()) else {
+            return self.definition(value, None);
         };
         self.leaving.borrow_mut().entry(exit).or_default().insert(value);
         self.past_exit(value, exit)
@@ -176,7 +179,7 @@ impl<'n, 'm, 's> Names<'n, 'm, 's> {
 
     /// The constant that a guard has found a stride to be at a place.
     fn constant(&self, value: ValueId, at: Place) -> Option<&str> {
-        let id = self.listing.flow.loop_of(at.block).filter(|_| !at.is_slow)?;
+        let id = self.listing.flow.loop_of(at.block).filter(|_| at.slow.is_none())?;
         self.constants.get(&(id, value)).map(String::as_str)
     }
 
@@ -191,10 +194,10 @@ impl<'n, 'm, 's> Names<'n, 'm, 's> {
             self.listing.mentions(definition.text, matches!(definition.op, Op::Phi(_))).iter().enumerate()
         {
             let new = match mention.local {
-                Local::Value(value) if position == 0 && value == instruction => self.definition(value, at.is_slow),
-                Local::Value(value) => self
-                    .constant(value, at)
-                    .map_or_else(|| self.operand(value, at, mention.from), str::to_owned),
+                Local::Value(value) if position == 0 && value == instruction => self.definition(value, at.slow),
+                Local::Value(value) => {
+                    self.constant(value, at).map_or_else(|| self.operand(value, at, mention.from), str::to_owned)
+                }
                 Local::Block(from) if mention.from.is_some() => self.predecessor(from, at),
                 Local::Block(to) => self.successor(at, to),
             };
@@ -210,11 +213,8 @@ impl<'n, 'm, 's> Names<'n, 'm, 's> {
         let mut edits = Edits::new(text);
         for mention in self.listing.mentions(text, false) {
             let Local::Value(value) = mention.local else { continue };
-            let home = self.listing.function[value].block.and_then(|block| self.versioned_loop(block));
-            let new = match home {
-                Some(id) if !self.listing.flow.contains(id, at.block) => "poison".into(),
-                _ => self.definition(value, at.is_slow),
-            };
+            let left = self.listing.function[value].block.and_then(|home| self.copied_between(home, at.block));
+            let new = if left.is_some() { "poison".into() } else { self.definition(value, at.slow) };
             if Name::of(&new) != Name::of(mention.token) {
                 edits.replace(mention.token, new);
             }

@@ -7,10 +7,11 @@
 //! Nothing here bears on soundness, but for one thing: a stride is taken to be a constant only where a test says so.
 
 use depan::Int;
-use depan_ir::{Op, ValueId};
+use depan_ir::{LoopId, Op, ValueId};
 use depan_scev::{Disposition, End, Scev, Sign};
 use itertools::Itertools;
 
+use crate::Options;
 use crate::guard::{Checks, Condition, Cost, Factor, Guard, Hoister, Leaf, Stage, Sum, Translation};
 use crate::shape::{Shape, is_hint};
 use crate::vectorizer::most_iterations;
@@ -19,6 +20,7 @@ use crate::vectorizer::most_iterations;
 const LEAST_ITERATIONS: u64 = 8;
 
 /// What a guard may cost.
+#[derive(PartialEq)]
 struct Allowance {
     /// The work that it takes to pay for one instruction of it.
     work_per_instruction: u64,
@@ -44,6 +46,16 @@ pub(crate) struct Version {
     pub fixed: Vec<(ValueId, ValueId)>,
     /// The strides that the guard tests for one value.
     pub strides: Vec<UnitStride>,
+    /// `None` if the guard does not ask how long the loop is.
+    pub length: Option<Length>,
+    /// Whether the fast copy can be expected to gain on any processor.
+    pub gains: bool,
+}
+
+/// How many iterations a loop has on an entry, and how many it needs for the fast copy to be chosen.
+pub(crate) struct Length {
+    pub iterations: Sum,
+    pub least: u64,
 }
 
 /// A variable stride, and the value at which the elements are adjacent. LLVM vectorizes for no other.
@@ -73,18 +85,27 @@ struct Profile {
     allowance: Allowance,
 }
 
-/// The version of an innermost loop under some checks, if it can pay. With `everywhere` its cost is not asked.
-pub(crate) fn version(shape: Shape<'_, '_, '_>, scev: &mut Scev<'_>, checks: Checks, everywhere: bool) -> Option<Version> {
-    let profile = if everywhere { None } else { Some(Profile::of(shape, scev, &checks)?) };
-    let guard = sites(shape, &checks).into_iter().rev().find_map(|site| {
+/// The version of an innermost loop under some checks, if it can pay.
+pub(crate) fn version(
+    shape: Shape<'_, '_, '_>,
+    scev: &mut Scev<'_>,
+    checks: Checks,
+    options: &Options,
+) -> Option<Version> {
+    let is_regardless = options.everywhere && options.least_iterations.is_none();
+    let profile = if is_regardless { None } else { Some(Profile::of(shape, scev, &checks)?) };
+    sites(shape, &checks).into_iter().rev().find_map(|site| {
         let hoister = Hoister::new(scev, shape.id, site);
         let mut placement = Placement { shape, site, hoister, checks: &checks };
-        match &profile {
-            Some(profile) => placement.guard_that_pays(profile),
-            None => placement.guard(&[]).filter(|guard| guard.cost(shape.listing).is_some()),
-        }
-    })?;
-    Some(Version { guard, fixed: checks.fixed, strides: profile.map(|profile| profile.strides).unwrap_or_default() })
+        let version = match &profile {
+            Some(profile) => placement.version_that_pays(profile, options.least_iterations)?,
+            None => {
+                let guard = placement.guard(&[])?;
+                Version { guard, fixed: checks.fixed.clone(), strides: Vec::new(), length: None, gains: true }
+            }
+        };
+        version.guard.cost(shape.listing).is_some().then_some(version)
+    })
 }
 
 /// The loops before which the guard might run, from the inside out.
@@ -99,7 +120,7 @@ fn sites<'l, 'm, 's>(shape: Shape<'l, 'm, 's>, checks: &Checks) -> Vec<Shape<'l,
 }
 
 impl Profile {
-    /// `None` if the loop has no count, without which LLVM does not vectorize it.
+    /// `None` if the loop has no count, without which LLVM does not vectorize it, or if it walks down a column.
     fn of(shape: Shape<'_, '_, '_>, scev: &mut Scev<'_>, checks: &Checks) -> Option<Profile> {
         let read = checks.fixed.iter().map(|pair| pair.1).filter(|&value| shape.holds(value)).unique();
         let repeated = checks.fixed.iter().copied().filter(|(load, value)| load != value);
@@ -118,6 +139,7 @@ impl Profile {
         for instruction in shape.instructions() {
             match step_of(shape, scev, instruction) {
                 Step::Small => {}
+                Step::DownAColumn => return None,
                 Step::Variable(stride) if checks.first_stage_for(&shape, &stride.test()).is_some() => {
                     match profile.strides.iter().find(|known| known.stride == stride.stride) {
                         None => profile.strides.push(stride),
@@ -128,6 +150,9 @@ impl Profile {
                 _ => profile.allowance = SCATTERED,
             }
         }
+        for stride in &profile.strides {
+            profile.iterations = profile.iterations.substitute(stride.leaf(), &Sum::constant(stride.unit.clone()));
+        }
         Some(profile)
     }
 }
@@ -137,7 +162,9 @@ fn work_per_iteration(shape: Shape<'_, '_, '_>, scev: &mut Scev<'_>) -> u64 {
     const COUNT_AND_BRANCH: u64 = 2;
     let (function, flow) = (shape.listing.function, &shape.listing.flow);
     let always_runs = |&value: &ValueId| {
-        function[value].block.is_some_and(|block| flow[shape.id].latches.iter().all(|&latch| flow.dominates(block, latch)))
+        function[value]
+            .block
+            .is_some_and(|block| flow[shape.id].latches.iter().all(|&latch| flow.dominates(block, latch)))
     };
     let is_work = |&value: &ValueId| match &function[value].op {
         Op::Load(_) | Op::Store { .. } => true,
@@ -155,6 +182,8 @@ enum Step {
     /// By a few elements at most, or not at all.
     Small,
     Variable(UnitStride),
+    /// By a variable stride, while an outer loop moves by a constant. The stride is then the length of a row, not a unit.
+    DownAColumn,
     Other,
 }
 
@@ -166,7 +195,12 @@ fn step_of(shape: Shape<'_, '_, '_>, scev: &mut Scev<'_>, instruction: ValueId) 
         _ => return Step::Small,
     };
     let size = function[element].ty.scalar().map_or(1, |scalar| layout.width_of(scalar).div_ceil(8));
-    let Some(step) = bytes_per_iteration(shape, scev, pointer, instruction) else { return Step::Other };
+    let Some(address) = address_of(shape, scev, pointer, instruction) else { return Step::Other };
+    let step_in = |id: LoopId| {
+        let counter = Leaf::Counter(id);
+        address.substitute(counter, &Sum::from(counter).plus(&Sum::constant(1))).minus(&address)
+    };
+    let step = step_in(shape.id);
     if let Some(bytes) = step.as_constant() {
         return if bytes.abs() <= Int::from(LARGEST_DENSE_STEP * u64::from(size)) { Step::Small } else { Step::Other };
     }
@@ -174,14 +208,18 @@ fn step_of(shape: Shape<'_, '_, '_>, scev: &mut Scev<'_>, instruction: ValueId) 
         Ok((&[Factor::Leaf(Leaf::Value { value, signed })], scale))
             if step.constant_term().is_zero() && Int::from(size).is_multiple_of(scale) =>
         {
+            let mut around = std::iter::successors(shape.parent(), Shape::parent);
+            if around.any(|outer| step_in(outer.id).as_constant().is_some_and(|bytes| !bytes.is_zero())) {
+                return Step::DownAColumn;
+            }
             Step::Variable(UnitStride { stride: value, signed, unit: Int::from(size).div_floor(&scale.abs()) })
         }
         _ => Step::Other,
     }
 }
 
-/// The step of an address, unless an index wraps. `None` if it does not move evenly.
-fn bytes_per_iteration(shape: Shape<'_, '_, '_>, scev: &mut Scev<'_>, pointer: ValueId, at: ValueId) -> Option<Sum> {
+/// An address in terms of the counters, unless an index wraps. `None` if anything else changes it in the loop.
+fn address_of(shape: Shape<'_, '_, '_>, scev: &mut Scev<'_>, pointer: ValueId, at: ValueId) -> Option<Sum> {
     let expr = scev.expression(pointer)?;
     if scev.is_invariant(expr, shape.id) {
         return Some(Sum::default());
@@ -191,9 +229,7 @@ fn bytes_per_iteration(shape: Shape<'_, '_, '_>, scev: &mut Scev<'_>, pointer: V
     if !scev.leaves(&address).all(|leaf| leaf.as_counter().is_some() || scev.is_invariant_symbol(leaf, shape.id)) {
         return None;
     }
-    let (address, counter) = (Translation::default().poly(scev, &address)?, Leaf::Counter(shape.id));
-    let step = address.substitute(counter, &Sum::from(counter).plus(&Sum::constant(1))).minus(&address);
-    (!step.leaves().contains(&counter)).then_some(step)
+    Translation::default().poly(scev, &address)
 }
 
 /// The guard of a loop at one site.
@@ -215,13 +251,13 @@ impl Placement<'_, '_, '_, '_> {
                     condition = condition.substitute(stride.leaf(), &Sum::constant(stride.unit.clone()));
                 }
             }
-            stages.push(Stage { reads: stage.reads.clone(), condition: self.hoister.condition(&condition)? });
+            stages.push(Stage { condition: self.hoister.condition(&condition)?, ..stage.clone() });
         }
         Some(Guard { site: self.site.id, stages })
     }
 
-    /// The checks, each stage behind those tests of strides and lengths that can be made before it.
-    fn guard_that_pays(&mut self, profile: &Profile) -> Option<Guard> {
+    /// The checks behind tests of lengths and strides. `given_least` overrides the length that their cost would ask for.
+    fn version_that_pays(&mut self, profile: &Profile, given_least: Option<u64>) -> Option<Version> {
         let checks = self.guard(&profile.strides)?;
         let Cost { total, invariant } = checks.cost(self.shape.listing)?;
         if total > profile.allowance.most_instructions || invariant > MOST_INVARIANT_INSTRUCTIONS {
@@ -229,27 +265,38 @@ impl Placement<'_, '_, '_, '_> {
         }
         let cost = total + profile.strides.len() as u64;
         let least_total = (cost * profile.allowance.work_per_instruction).div_ceil(profile.work_per_iteration);
-        let mut tests = self.length_tests(profile, least_total)?;
+        let (least, mut tests) = match given_least {
+            Some(least) => self.length_tests(profile, least, least)?,
+            None => self.length_tests(profile, LEAST_ITERATIONS, least_total)?,
+        };
         for stride in &profile.strides {
-            tests.push(self.hoister.condition(&stride.test())?);
+            tests.push(Stage::exact(self.hoister.condition(&stride.test())?));
         }
-        let mut stages = Vec::new();
-        let first_stages = tests.iter().map(|test| self.checks.first_stage_for(&self.shape, test));
-        let first_stages = first_stages.collect::<Option<Vec<_>>>()?;
-        for (position, stage) in checks.stages.into_iter().enumerate() {
-            let due = tests.iter().zip(&first_stages).filter(|&(_, &first)| first == position);
-            stages.extend(due.map(|(test, _)| Stage::from(test.clone())));
-            stages.push(stage);
-        }
-        Some(Guard { site: self.site.id, stages }).filter(|guard| guard.cost(self.shape.listing).is_some())
+        Some(Version {
+            guard: self.behind(checks, tests)?,
+            fixed: self.checks.fixed.clone(),
+            strides: profile.strides.clone(),
+            length: Some(Length { iterations: profile.iterations.clone(), least }),
+            gains: profile.allowance == DENSE || !self.checks.fixed.is_empty(),
+        })
     }
 
-    /// Tests that the loop is long enough for vectors, and has `least_total` iterations for each run of the guard.
-    fn length_tests(&mut self, profile: &Profile, least_total: u64) -> Option<Vec<Condition>> {
-        let mut length = self.hoister.halfway(&profile.iterations)?;
-        for stride in &profile.strides {
-            length = length.substitute(stride.leaf(), &Sum::constant(stride.unit.clone()));
+    /// The checks with each of some tests as early as its loads allow.
+    fn behind(&self, checks: Guard, tests: Vec<Stage>) -> Option<Guard> {
+        let mut placed = Vec::new();
+        for test in tests {
+            placed.push((self.checks.first_stage_for(&self.shape, &test.condition)?, test));
         }
+        placed.extend(checks.stages.into_iter().enumerate());
+        // The sort is stable, so a test stays before the stage that allows it.
+        placed.sort_by_key(|(position, _)| *position);
+        Some(Guard { site: checks.site, stages: placed.into_iter().map(|(_, stage)| stage).collect() })
+    }
+
+    /// Tests that the loop has `least` iterations on an entry, and `least_total` for each run of the guard. If the number of
+    /// entries is a constant, one test does both, with a higher `least`. That is returned beside the tests.
+    fn length_tests(&mut self, profile: &Profile, least: u64, least_total: u64) -> Option<(u64, Vec<Stage>)> {
+        let length = self.hoister.halfway(&profile.iterations)?;
         // As a maximum, each count stays one factor of the product.
         let at_least_one = |count: Sum| Sum::extreme(End::Max, [count, Sum::constant(1)]);
         let (mut entries, mut most_total) = (Sum::constant(1), profile.most_iterations);
@@ -260,17 +307,18 @@ impl Placement<'_, '_, '_, '_> {
             entries = entries.times(&at_least_one(backedges.plus(&Sum::constant(1))));
             most_total = most_total.saturating_mul(most_iterations(self.hoister.scev, id));
         }
-        if profile.most_iterations < LEAST_ITERATIONS || most_total < least_total {
+        if profile.most_iterations < least || most_total < least_total {
             return None;
         }
-        let at_least = |least: u64, count: &Sum| Condition::at_most(&Sum::constant(least), count);
+        let at_least = |least: u64, count: &Sum| Stage::estimate(Condition::at_least(least, count));
         if let Some(entries) = entries.as_constant().and_then(|entries| entries.to_u64()) {
-            return Some(vec![at_least(least_total.div_ceil(entries).max(LEAST_ITERATIONS), &length)]);
+            let least = least_total.div_ceil(entries).max(least);
+            return Some((least, vec![at_least(least, &length)]));
         }
-        let mut tests = vec![at_least(LEAST_ITERATIONS, &length)];
-        if least_total > LEAST_ITERATIONS {
+        let mut tests = vec![at_least(least, &length)];
+        if least_total > least {
             tests.push(at_least(least_total, &entries.times(&at_least_one(length))));
         }
-        Some(tests)
+        Some((least, tests))
     }
 }

@@ -1,6 +1,8 @@
 //! Whether the text of a loop can take a promise, a block before it, or a second copy.
 
-use depan_ir::{BlockId, Call, LoopId, MemoryEffects, MetadataId, MetadataOperand, ModRef, Op, Ordering, Type, ValueId};
+use depan_ir::{
+    BlockId, Call, LoopId, MemoryEffects, MetadataId, MetadataOperand, ModRef, Op, Ordering, Type, ValueId,
+};
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 

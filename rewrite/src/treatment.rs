@@ -8,12 +8,21 @@ use depan_scev::Scev;
 use itertools::Itertools;
 
 use crate::dependences::{Dependences, Link};
-use crate::guard::Checks;
+use crate::guard::{Checks, Guard};
 use crate::listing::Listing;
 use crate::profit::{self, Version};
 use crate::shape::{Shape, is_pure};
 use crate::vectorizer::{self, Vectorizer};
-use crate::{Options, order};
+use crate::{Options, bypass, order};
+
+/// What is done to one function.
+#[derive(Default)]
+pub(crate) struct Changes {
+    /// Those of the loops that get one, by id.
+    pub treatments: Vec<Treatment>,
+    /// The guards that send a nest [past](bypass) the treatments in it.
+    pub bypasses: Vec<Guard>,
+}
 
 pub(crate) struct Treatment {
     pub id: LoopId,
@@ -56,8 +65,7 @@ impl Treatment {
     }
 }
 
-/// The treatments of the loops that get one, by id.
-pub(crate) fn choose(listing: &Listing<'_, '_>, options: &Options) -> Vec<Treatment> {
+pub(crate) fn choose(listing: &Listing<'_, '_>, options: &Options) -> Changes {
     let Listing { source, function, flow, .. } = listing;
     let mut settings = options.analysis.clone();
     (settings.scope, settings.omit_subscripts, settings.input_dependences) = (Scope::Nest, true, false);
@@ -68,7 +76,7 @@ pub(crate) fn choose(listing: &Listing<'_, '_>, options: &Options) -> Vec<Treatm
     };
     let candidates = flow.loop_ids().filter(is_candidate).collect_vec();
     if candidates.is_empty() {
-        return Vec::new();
+        return Changes::default();
     }
     let analysis = &depan::Analyser::new(source.module, function, flow, &settings).analyse();
     let scev = &mut Scev::new(source.module, function, flow);
@@ -82,7 +90,7 @@ pub(crate) fn choose(listing: &Listing<'_, '_>, options: &Options) -> Vec<Treatm
     for position in 0..treatments.len() {
         treatments[position].copied = nest_to_copy(listing, &treatments[position], &treatments);
     }
-    treatments
+    Changes { bypasses: bypass::choose(listing, scev, &treatments), treatments }
 }
 
 /// The more of a nest is copied, the less the original has to share with the fast loop: no branch on each entry, and no
@@ -157,8 +165,8 @@ impl Chooser<'_, '_, '_, '_> {
             return None;
         }
         let checks = Checks::new(&self.shape, &checks, repeated)?;
-        let version = profit::version(self.shape, self.llvm.scev, checks, self.options.everywhere)?;
-        Some(self.treatment(Some(version), promise))
+        let version = profit::version(self.shape, self.llvm.scev, checks, self.options)?;
+        Some(Treatment { helps: version.gains, ..self.treatment(Some(version), promise) })
     }
 
     /// The checks of the graph against the dependences within one iteration that LLVM could break, since it does not look for

@@ -100,7 +100,8 @@ impl Vectorizer<'_, '_> {
     /// Whether LLVM finds its way by what it can prove, or by checks of its own. With `passed`, it has alias scopes for
     /// the pairs that are apart under those checks.
     pub fn manages(&mut self, dependences: &Dependences, passed: Option<&BTreeSet<usize>>) -> bool {
-        let (accesses, is_long) = (&self.analysis.accesses, most_iterations(self.scev, self.id) >= LEAST_CHECKED_BY_LLVM);
+        let (accesses, is_long) =
+            (&self.analysis.accesses, most_iterations(self.scev, self.id) >= LEAST_CHECKED_BY_LLVM);
         let meeting = dependences.meeting(passed.unwrap_or(&BTreeSet::new()));
         let all = dependences.accesses.iter().copied();
         let mut pairs = itertools::iproduct!(all.clone(), all)

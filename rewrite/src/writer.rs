@@ -7,36 +7,42 @@ use depan_ir::{BlockId, LoopId, ValueId};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use crate::guard::Block;
+use crate::guard::{Block, Guard, Written};
 use crate::listing::Listing;
 use crate::metadata::{ANNOTATED, Appendix, GROUPS, LOOP, NOALIAS, SCOPES};
 use crate::names::{Names, Place};
 use crate::profit::Version;
 use crate::shape::Shape;
-use crate::treatment::{Promise, Treatment};
+use crate::treatment::{Changes, Promise, Treatment};
 
 pub(crate) fn write<'m, 's>(
     listing: &Listing<'m, 's>,
-    treatments: &[Treatment],
+    changes: &Changes,
     probe: Option<&str>,
     appendix: &mut Appendix<'m, 's>,
     edits: &mut Edits<'s>,
 ) {
-    let names = Names::new(listing, treatments);
+    let (treatments, names) = (&changes.treatments, Names::new(listing, changes));
     let (members, loop_nodes, new_blocks) = Default::default();
     let mut writer = Writer { listing, names, appendix, members, loop_nodes, new_blocks };
     let mut declarations: FxHashMap<_, _> =
         treatments.iter().map(|treatment| (treatment.id, writer.promise(treatment))).collect();
+    let is_chosen = |id| treatments.iter().any(|treatment| treatment.is_versioned() && treatment.copied == id);
     for id in writer.names.entered.clone() {
-        writer.guards(id, treatments);
-        writer.enter_copies(id, declarations.remove(&id).unwrap_or_default(), probe);
+        let bypass = changes.bypasses.iter().find(|bypass| bypass.site == id);
+        writer.guards(id, bypass, treatments);
+        writer.enter_copy(id, None, declarations.remove(&id).unwrap_or_default(), probe.filter(|_| is_chosen(id)));
+        if writer.names.copied.contains(&id) {
+            writer.enter_copy(id, Some(id), Vec::new(), probe);
+        }
     }
     let orders: FxHashMap<_, _> =
         treatments.iter().flat_map(|own| &own.order).map(|(block, order)| (*block, order)).collect();
     listing.function.block_ids().for_each(|block| writer.block(block, orders.get(&block).copied(), edits));
     let copied = writer.names.copied.clone();
     copied.iter().for_each(|&id| writer.slow_copy(id));
-    copied.iter().for_each(|&id| writer.exits(id));
+    // The phis of a nest may need some on the exits of a loop inside it.
+    copied.iter().sorted_by_key(|&&id| listing.flow[id].depth).for_each(|&id| writer.exits(id));
     let (text, newline) = (listing.function.text, listing.source.newline);
     edits.insert_before(
         &text[text.len() - 1..],
@@ -63,8 +69,7 @@ impl Writer<'_, '_, '_> {
     /// Notes the attachments of a loop, and gives the instructions that declare its scopes.
     fn promise(&mut self, treatment: &Treatment) -> Vec<String> {
         let (shape, mut declarations) = (Shape { listing: self.listing, id: treatment.id }, Vec::new());
-        let mark = treatment.changes_code()
-            .then(|| self.appendix.tuple([format!("!\"{ANNOTATED}\"")]));
+        let mark = treatment.changes_code().then(|| self.appendix.tuple([format!("!\"{ANNOTATED}\"")]));
         let mut properties = Vec::from_iter(mark.clone());
         // A promise that needs no code holds of both copies of any loop around or inside this one.
         let copies: &[IsSlow] = if treatment.changes_code() { &[false] } else { &[false, true] };
@@ -105,9 +110,15 @@ impl Writer<'_, '_, '_> {
     }
 
     /// The blocks from the start of the edge into a loop up to the choice of a copy.
-    fn guards(&mut self, id: LoopId, treatments: &[Treatment]) {
+    fn guards(&mut self, id: LoopId, bypass: Option<&Guard>, treatments: &[Treatment]) {
         let stem = self.names.stem(id);
         let mut label = format!("%{stem}.enter");
+        let (fast, slow) = (format!("%{stem}.fast"), format!("%{stem}.slow"));
+        if let Some(bypass) = bypass {
+            let (blocks, next) = (self.guard_code(id, bypass).blocks, format!("%{stem}.long"));
+            self.add_chain(label, id, blocks, [&next, &slow]);
+            label = next;
+        }
         let mut choice = None;
         for treatment in treatments {
             let Some(version) = &treatment.version else { continue };
@@ -117,7 +128,6 @@ impl Writer<'_, '_, '_> {
                 label = self.remember_guard(label, treatment.id, version);
             }
         }
-        let (fast, slow) = (format!("%{stem}.fast"), format!("%{stem}.slow"));
         let Some((guarded, version)) = choice else { return self.add_block(&label, [format!("br label {fast}")]) };
         let blocks = if version.guard.site == id {
             self.guard_blocks(guarded, version)
@@ -150,54 +160,58 @@ impl Writer<'_, '_, '_> {
         }
     }
 
-    /// The code of a guard. Also declares what that calls, and notes what the fast copy has in place of loads.
-    fn guard_blocks(&mut self, guarded: LoopId, version: &Version) -> Vec<Block> {
-        let (listing, names) = (self.listing, &self.names);
-        let name_before =
-            |id: LoopId, value| names.operand(value, Place { block: listing.flow[id].header, is_slow: false }, None);
-        let written = version
-            .guard
-            .write(listing, &names.stem(guarded), &|value| name_before(version.guard.site, value))
-            .expect("it was written when its cost was counted");
-        let stand_in = |value| written.on_entry.get(&value).cloned().unwrap_or_else(|| name_before(guarded, value));
-        let replacements = version.fixed.iter().map(|&(load, value)| (load, stand_in(value))).collect_vec();
-        self.names.replaced.get_mut().extend(replacements);
-        let word = format!("i{}", listing.source.module.layout.pointer_width(0));
+    /// A value from before a loop, as an operand on the edge into it.
+    fn name_before(&self, id: LoopId, value: ValueId) -> String {
+        self.names.operand(value, Place { block: self.listing.flow[id].header, slow: None }, None)
+    }
+
+    /// The code of a guard, under the names of the loop `owner`. Also declares what it calls.
+    fn guard_code(&mut self, owner: LoopId, guard: &Guard) -> Written {
+        let written = guard.write(self.listing, &self.names.stem(owner), &|value| self.name_before(guard.site, value));
+        let written = written.expect("it was written when its cost was counted");
+        let word = format!("i{}", self.listing.source.module.layout.pointer_width(0));
         for intrinsic in &written.intrinsics {
             self.appendix.function(&format!("{{ {word}, i1 }}"), intrinsic, &format!("{word}, {word}"));
+        }
+        written
+    }
+
+    /// The code that chooses a version. Also notes what its fast copy has in place of loads.
+    fn guard_blocks(&mut self, guarded: LoopId, version: &Version) -> Vec<Block> {
+        let written = self.guard_code(guarded, &version.guard);
+        for &(load, value) in &version.fixed {
+            let stand_in = written.on_entry.get(&value).cloned().unwrap_or_else(|| self.name_before(guarded, value));
+            self.names.replaced.insert(load, stand_in);
         }
         written.blocks
     }
 
-    /// The last block before each copy of a loop.
-    fn enter_copies(&mut self, id: LoopId, declarations: Vec<String>, probe: Option<&str>) {
-        let (listing, stem, is_copied) = (self.listing, self.names.stem(id), self.names.copied.contains(&id));
-        let probe = probe.filter(|_| is_copied).map(|symbol| self.appendix.function("void", symbol, "i32"));
-        // A call that could be inlined must have a location, if its function has.
-        let location = Shape { listing, id }
-            .instructions()
-            .filter_map(|value| depan_ir::text::attachment(listing.function[value].text, "!dbg"))
-            .find(|node| node.text[1..].starts_with(|first: char| first.is_ascii_digit()));
-        let location = location.map(|node| format!(", !dbg {}", node.text)).unwrap_or_default();
-        let enter = |names: &Names<'_, '_, '_>, is_slow: bool| {
-            let count = probe.as_ref().map(|probe| format!("call void {probe}(i32 {}){location}", u8::from(!is_slow)));
-            let header = Place { block: listing.flow[id].header, is_slow };
-            count.into_iter().chain([format!("br label {}", names.label(header))])
-        };
-        if is_copied {
-            self.add_block(&format!("%{stem}.slow"), enter(&self.names, true));
+    /// The last block before a loop, or before its `slow` copy.
+    fn enter_copy(&mut self, id: LoopId, slow: Option<LoopId>, mut lines: Vec<String>, probe: Option<&str>) {
+        let listing = self.listing;
+        if let Some(symbol) = probe {
+            // A call that could be inlined must have a location, if its function has.
+            let location = Shape { listing, id }
+                .instructions()
+                .filter_map(|value| depan_ir::text::attachment(listing.function[value].text, "!dbg"))
+                .find(|node| node.text[1..].starts_with(|first: char| first.is_ascii_digit()));
+            let location = location.map(|node| format!(", !dbg {}", node.text)).unwrap_or_default();
+            let probe = self.appendix.function("void", symbol, "i32");
+            lines.push(format!("call void {probe}(i32 {}){location}", u8::from(slow.is_none())));
         }
-        self.add_block(&format!("%{stem}.fast"), declarations.into_iter().chain(enter(&self.names, false)));
+        lines.push(format!("br label {}", self.names.label(Place { block: listing.flow[id].header, slow })));
+        let copy = if slow.is_some() { "slow" } else { "fast" };
+        self.add_block(&format!("%{}.{copy}", self.names.stem(id)), lines);
     }
 
     fn instruction(&mut self, instruction: ValueId, at: Place) -> String {
         let definition = &self.listing.function[instruction];
         let mut text =
             if self.names.are_unchanged() { definition.text.into() } else { self.names.instruction(instruction, at) };
-        for (kind, more) in self.members.get(&(instruction, at.is_slow)).into_iter().flatten() {
+        for (kind, more) in self.members.get(&(instruction, at.slow.is_some())).into_iter().flatten() {
             text = self.appendix.extend(&text, kind, more);
         }
-        match self.loop_nodes.get(&(at.block, at.is_slow)) {
+        match self.loop_nodes.get(&(at.block, at.slow.is_some())) {
             Some(node) if definition.op.is_terminator() => attach(&text, LOOP, node),
             _ => text,
         }
@@ -205,7 +219,7 @@ impl Writer<'_, '_, '_> {
 
     /// Changes a block where it stands.
     fn block(&mut self, block: BlockId, order: Option<&Vec<ValueId>>, edits: &mut Edits<'_>) {
-        let (listing, at) = (self.listing, Place { block, is_slow: false });
+        let (listing, at) = (self.listing, Place { block, slow: None });
         let mut replace = |old: &str, new: String| (old != new).then(|| edits.replace(old, new));
         for (position, old) in listing.instructions(block).enumerate() {
             let new = self.instruction(order.map_or(old, |order| order[position]), at);
@@ -219,7 +233,7 @@ impl Writer<'_, '_, '_> {
     fn slow_copy(&mut self, id: LoopId) {
         let listing = self.listing;
         for &block in listing.flow.blocks_of(id) {
-            let (at, mut lines) = (Place { block, is_slow: true }, Vec::new());
+            let (at, mut lines) = (Place { block, slow: Some(id) }, Vec::new());
             for instruction in listing.instructions(block) {
                 let lead = listing.lead(instruction);
                 let records = tokens(lead).find(|token| token.text.starts_with("#dbg_"));
@@ -236,15 +250,16 @@ impl Writer<'_, '_, '_> {
         for &exit in &self.listing.flow[id].exits {
             let names = &self.names;
             let phi = |value: ValueId| {
-                let entry = |is_slow| {
-                    format!("[ {}, {} ]", names.within(value, is_slow), names.label(Place { block: exit.0, is_slow }))
+                let entry = |slow| {
+                    let at = Place { block: exit.0, slow };
+                    format!("[ {}, {} ]", names.operand(value, at, None), names.label(at))
                 };
                 let ty = self.listing.type_of(value).unwrap_or_default();
-                format!("{} = phi {ty} {}, {}", names.past_exit(value, exit), entry(false), entry(true))
+                format!("{} = phi {ty} {}, {}", names.past_exit(value, exit), entry(None), entry(Some(id)))
             };
             let leaving = names.leaving.borrow_mut().remove(&exit).unwrap_or_default();
             let lines = leaving.into_iter().map(phi).chain([format!("br label {}", names.target(exit))]).collect_vec();
-            self.add_block(&names.exit_label(exit).unwrap_or_default(), lines);
+            self.add_block(&names.exit_label(exit, None).unwrap_or_default(), lines);
         }
     }
 }

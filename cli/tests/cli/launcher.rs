@@ -87,6 +87,138 @@ fn flang_keeps_its_module_files_and_its_results() {
     assert_eq!(annotated, plain);
 }
 
+/// The standard error of a program that is built with the probe `enter`. Its output has to be that of a plain build.
+fn probed(folder: &TempDir, options: &str, compiler: &str, source: &str) -> String {
+    launch(folder, &format!("--probe enter {options} -- {compiler} -O2 -c {source} -o probed.o")).text();
+    let [probed, plain] = ["probed.o", source].map(|part| {
+        directly(folder, &format!("{compiler} -O0 {part} -o program")).text();
+        directly(folder, "./program")
+    });
+    assert_eq!((probed.status, &probed.stdout), (0, &plain.stdout), "{compiler}");
+    probed.stderr
+}
+
+#[test]
+fn an_overflow_in_a_guard_chooses_the_original() {
+    // The nest may have `rows` rows for all that its guard knows, but stops after the second.
+    let source = r#"
+        #include <stdio.h>
+        void enter(int is_fast) { fputs(is_fast ? "fast " : "slow ", stderr); }
+        static volatile int stops[2] = {0, 1};
+        __attribute__((noinline)) void add(unsigned char *to, const unsigned char *from, long rows, long ld) {
+          for (long j = 0; j < rows; j++) {
+            for (long i = 0; i < 100; i++) to[j * ld + i] += from[i];
+            if (stops[j]) break;
+          }
+        }
+        static void try(volatile long from, volatile long rows, volatile long ld) {
+          static unsigned char room[1024];
+          for (int i = 0; i < 1024; i++) room[i] = i * i;
+          add(room + 256, room + 256 + from, rows, ld);
+          for (int i = 0; i < 1024; i++) printf("%d ", room[i]);
+        }
+        int main(void) {
+          try(-100, (1L << 55) - 1, 256);  // The last row lies just within a word's reach,
+          try(-100, (1L << 55) + 1, 256);  // and here just beyond.
+          try(255, (1L << 56) + 1, 256);   // Wrapped, it would be the first row, which is apart from `from`.
+          try(255, 1, 256);
+        }"#;
+    let folder = folder_with(&[("edge.c", source)]);
+    for clang in ["clang-14", "clang-22"] {
+        assert_eq!(probed(&folder, "--everywhere", clang, "edge.c"), "fast slow slow fast ", "{clang}");
+    }
+}
+
+#[test]
+fn a_fortran_pointer_takes_the_fast_copy_if_it_is_long_and_contiguous() {
+    let source = "subroutine enter(is_fast) bind(c)
+          integer, value :: is_fast
+          write (0, '(i1)', advance='no') is_fast
+        end subroutine
+        program strides
+          real, target :: x(400, 40), y(400, 40)
+          real, pointer :: a(:, :), b(:, :)
+          integer, volatile :: lengths(4) = [200, 200, 3, 200], steps(4) = [1, 2, 1, 1]
+          x = reshape([(real(mod(k, 17)), k = 1, size(x))], shape(x))
+          y = x + 1
+          do k = 1, 4
+            a => x(::steps(k), :)
+            b => y
+            if (k == 4) b => x
+            call smooth(lengths(k), size(a, 2), a, b)
+            print *, sum(x)
+          end do
+        contains
+          subroutine smooth(n, m, a, b)
+            real, pointer :: a(:, :), b(:, :)
+            do j = 2, m
+              do i = 2, n
+                a(i, j) = 0.5 * a(i - 1, j - 1) + 0.25 * b(i - 1, j)
+              end do
+            end do
+          end subroutine
+        end program";
+    let folder = folder_with(&[("strides.f90", source)]);
+    assert_eq!(probed(&folder, "", "flang-22", "strides.f90").trim(), "1000");
+}
+
+#[test]
+fn a_guard_calls_no_library() {
+    let source = "
+        void spaced(char *a, const char *b, long n, long step) { for (long i = 0; i < n; i += step) a[i] += b[i]; }
+        void thirds(char *a, long n, long k) { for (long i = 0; i < n; i += 3) a[i] += a[k - i]; }
+        void moved(char *a, const char *b, long n) { for (long i = 0; i < n; i++) a[i] += b[i]; }
+        void wide(int *a, long long n, long long ld, long long m) {
+          for (long long j = 0; j < m; j++) for (long long i = 0; i < n; i++) a[j * ld + i] += a[n - i];
+        }";
+    let folder = folder_with(&[("bare.c", source)]);
+    let targets = [
+        "clang-14 --target=i686-linux-gnu",
+        "clang-22 --target=i686-linux-gnu",
+        "clang-22 --target=armv7a-none-eabi",
+        "clang-22 --target=thumbv6m-none-eabi",
+        "clang-22 --target=riscv32-none-elf",
+        "clang-22 --target=riscv32-none-elf -march=rv32i",
+        "clang-22 --target=aarch64-none-elf",
+        "clang-22 --target=wasm64",
+        "clang-22",
+    ];
+    for compiler in targets {
+        let compile = format!("{compiler} -ffreestanding -O2 -c bare.c");
+        directly(&folder, &format!("{compile} -o plain.o")).text();
+        assert_contains(&launch(&folder, &format!("-v --everywhere -- {compile}")).stderr, &["versioned"]);
+        let [plain, annotated] = ["plain.o", "bare.o"].map(|file| directly(&folder, &format!("llvm-nm-22 -uj {file}")));
+        assert_eq!(annotated.text(), plain.text(), "{compiler}");
+    }
+    directly(&folder, "clang-22 -nostdlib -static -Wl,-e,spaced bare.o -o program").text();
+}
+
+#[test]
+fn a_loop_that_is_to_stay_scalar_gets_no_copy() {
+    let folder = folder_with(&[("refused.c", REFUSED)]);
+    let ir = directly(&folder, "clang-22 -O2 -flto=thin -S -emit-llvm refused.c -o -").text();
+    let is_versioned = |property: &str| {
+        let marked = ir.replace(r#"!"llvm.loop.mustprogress""#, property);
+        assert_ne!(marked, ir);
+        let outcome = depan_on(&marked, &["annotate", "-"]);
+        assert_eq!(outcome.status, 0, "{outcome:?}");
+        outcome.stderr.contains("versioned")
+    };
+    for (property, is_wanted) in [
+        (r#"!"llvm.loop.vectorize.disable""#, false),
+        (r#"!"llvm.loop.vectorize.enable", i1 false"#, false),
+        (r#"!"llvm.loop.vectorize.width", i32 1"#, false),
+        (r#"!"llvm.loop.disable_nonforced""#, false),
+        (r#"!"llvm.loop.vectorize.enable""#, true),
+        (r#"!"llvm.loop.vectorize.enable", i1 true"#, true),
+        (r#"!"llvm.loop.vectorize.predicate.disable""#, true),
+        (r#"!"llvm.loop.vectorize.scalable.disable""#, true),
+        (r#"!"llvm.loop.distribute.disable""#, true),
+    ] {
+        assert_eq!(is_versioned(property), is_wanted, "{property}");
+    }
+}
+
 #[test]
 fn the_dependency_file_and_the_warnings_are_those_of_the_command() {
     let folder = folder_with(&[("refused.c", &format!("{REFUSED}\nstatic int unused;")), ("out/keep", "")]);

@@ -17,11 +17,17 @@ pub(crate) struct Stage {
     /// The instructions of the loop that may be repeated before it from this stage on.
     pub reads: Vec<ValueId>,
     pub condition: Condition,
+    /// Whether nothing rests on it but speed, so that its arithmetic may wrap.
+    pub is_estimate: bool,
 }
 
-impl From<Condition> for Stage {
-    fn from(condition: Condition) -> Stage {
-        Stage { reads: Vec::new(), condition }
+impl Stage {
+    pub fn exact(condition: Condition) -> Stage {
+        Stage { reads: Vec::new(), condition, is_estimate: false }
+    }
+
+    pub fn estimate(condition: Condition) -> Stage {
+        Stage { reads: Vec::new(), condition, is_estimate: true }
     }
 }
 
@@ -40,7 +46,7 @@ impl Checks {
         }
         let name = |value| shape.listing.function.name_of(value).into_owned();
         let (mut leaves, mut scratch) = (Leaves::new(*shape, &name), Code::default());
-        let mut stages = vec![Stage::from(Condition::TRUE)];
+        let mut stages = vec![Stage::exact(Condition::TRUE)];
         for check in checks {
             let inside = values_of(&check.condition).into_iter().filter(|&value| shape.holds(value)).collect_vec();
             let known = leaves.on_entry.len();
@@ -49,7 +55,7 @@ impl Checks {
             }
             if leaves.on_entry.len() > known {
                 let reads = leaves.on_entry.keys().skip(known).copied().collect();
-                stages.push(Stage { reads, condition: Condition::TRUE });
+                stages.push(Stage { reads, ..Stage::exact(Condition::TRUE) });
             }
             let stage = if inside.is_empty() { stages.first_mut()? } else { stages.last_mut()? };
             stage.condition = Condition::all([stage.condition.clone(), Translation::of_check(&check.condition)?]);

@@ -4,7 +4,7 @@ use depan_ir::ValueId;
 use depan_scev::End;
 use itertools::Itertools;
 
-use super::sum::{Leaf, Sum};
+use super::sum::{Factor, Leaf, Sum};
 
 /// The constructors fold constants, so the only true one is an empty `All` and the only false one an empty `Any`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -39,6 +39,17 @@ impl Condition {
 
     pub fn at_most(left: &Sum, right: &Sum) -> Condition {
         Condition::not_negative(right.minus(left))
+    }
+
+    /// A count that is clamped, as in `max(n, 1)`, is tested without the clamp.
+    pub fn at_least(least: u64, count: &Sum) -> Condition {
+        if let Ok(([Factor::Extreme(End::Max, candidates)], coefficient)) = count.terms().exactly_one()
+            && *coefficient == 1
+        {
+            let offset = Sum::constant(count.constant_term());
+            return Condition::any(candidates.iter().map(|sum| Condition::at_least(least, &sum.plus(&offset))));
+        }
+        Condition::at_most(&Sum::constant(least), count)
     }
 
     pub fn less(left: &Sum, right: &Sum) -> Condition {

@@ -15,6 +15,7 @@ mod checks;
 mod condition;
 mod hoisting;
 mod leaves;
+mod sample;
 mod sum;
 mod target;
 #[cfg(test)]
@@ -30,6 +31,7 @@ use indexmap::IndexMap;
 pub(crate) use checks::{Checks, Stage};
 pub(crate) use condition::Condition;
 pub(crate) use hoisting::Hoister;
+pub(crate) use sample::first_iteration;
 pub(crate) use sum::{Factor, Leaf, Sum};
 pub(crate) use translation::Translation;
 pub(crate) use words::Cost;
@@ -78,7 +80,8 @@ impl Guard {
             for &value in &stage.reads {
                 words.reader.operand(&mut words.code, value)?;
             }
-            let passes = words.test(&stage.condition)?;
+            let passes =
+                if stage.is_estimate { words.estimate(&stage.condition)? } else { words.test(&stage.condition)? };
             if passes == "false" {
                 return None;
             }

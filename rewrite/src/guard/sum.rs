@@ -21,7 +21,10 @@ pub(crate) enum Factor {
     Leaf(Leaf),
     Extreme(End, Vec<Sum>),
     /// Rounded down.
-    Quotient { dividend: Sum, divisor: Sum },
+    Quotient {
+        dividend: Sum,
+        divisor: Sum,
+    },
 }
 
 /// The coefficient of each product of factors. None is zero, and the constant belongs to the empty product.
@@ -100,7 +103,8 @@ impl Sum {
                 *best = constant;
             }
         }
-        let candidates = constants.into_iter().map(|(rest, constant)| rest.plus(&Sum::constant(constant))).collect_vec();
+        let candidates =
+            constants.into_iter().map(|(rest, constant)| rest.plus(&Sum::constant(constant))).collect_vec();
         let mut shared = candidates[0].clone();
         if candidates.len() == 1 {
             return shared;

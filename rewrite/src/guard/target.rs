@@ -4,8 +4,20 @@ use crate::listing::Source;
 
 /// The architectures, by the start of their triples, that multiply and divide words in hardware.
 const DIVIDING: [&str; 14] = [
-    "x86_64", "i386", "i486", "i586", "i686", "aarch64", "arm64", "powerpc", "ppc", "s390x", "mips", "loongarch",
-    "wasm32", "amd64",
+    "x86_64",
+    "i386",
+    "i486",
+    "i586",
+    "i686",
+    "aarch64",
+    "arm64",
+    "powerpc",
+    "ppc",
+    "s390x",
+    "mips",
+    "loongarch",
+    "wasm32",
+    "amd64",
 ];
 
 /// Those that have the whole product of two words, but may lack a division.

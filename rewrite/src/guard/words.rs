@@ -147,6 +147,8 @@ pub(crate) struct Words<R> {
     /// The overflow flags so far, and how many of them an earlier test has seen to.
     overflows: indexmap::IndexSet<String>,
     overflows_tested: usize,
+    /// Whether an [estimate](Self::estimate) is being written.
+    may_wrap: bool,
 }
 
 impl<R: Reader> Words<R> {
@@ -160,6 +162,7 @@ impl<R: Reader> Words<R> {
             limits: Range::of_type(target.word_bits, true),
             overflows: Default::default(),
             overflows_tested: 0,
+            may_wrap: false,
         }
     }
 
@@ -174,6 +177,14 @@ impl<R: Reader> Words<R> {
         let overflowed = self.join("or", "false", flags);
         let fits = self.code.add(format!("xor i1 {overflowed}, true"));
         Some(self.join("and", "true", vec![holds, fits]))
+    }
+
+    /// An `i1` that is the condition unless a number wraps, and is cheaper than a test.
+    pub fn estimate(&mut self, condition: &Condition) -> Option<String> {
+        self.may_wrap = true;
+        let holds = self.condition(condition);
+        self.may_wrap = false;
+        holds
     }
 
     fn join(&mut self, opcode: &str, neutral: &str, truths: Vec<String>) -> String {
@@ -236,6 +247,9 @@ impl<R: Reader> Words<R> {
     /// The `p - q` of a sum, and what is left of it. An address in the upper half of memory is no signed word, but both
     /// become one when their top bits are flipped, which keeps their difference.
     fn difference_of_addresses(&mut self, sum: &Sum) -> Option<(Word, Sum)> {
+        if self.may_wrap {
+            return None;
+        }
         let mut address_times = |wanted: i64| {
             sum.terms().filter(|(_, coefficient)| **coefficient == wanted).find_map(|(factors, _)| {
                 let &[Factor::Leaf(leaf @ Leaf::Value { value, signed: false })] = factors else { return None };
@@ -293,14 +307,14 @@ impl<R: Reader> Words<R> {
             let extension = if signed { "sext" } else { "zext" };
             return Some(Word { text: self.code.add(format!("{extension} i{bits} {text} to {ty}")), range });
         }
-        if !signed {
+        if !signed && !self.may_wrap {
             self.overflows.insert(self.code.add(format!("icmp ugt i{bits} {text}, {}", self.limits.greatest)));
         }
         if bits == self.target.word_bits {
             return Some(Word { text, range });
         }
         let word = self.code.add(format!("trunc i{bits} {text} to {ty}"));
-        if signed {
+        if signed && !self.may_wrap {
             let extended = self.code.add(format!("sext {ty} {word} to i{bits}"));
             self.overflows.insert(self.code.add(format!("icmp ne i{bits} {text}, {extended}")));
         }
@@ -321,7 +335,8 @@ impl<R: Reader> Words<R> {
             exact(&first.greatest, &second.least),
             exact(&first.greatest, &second.greatest),
         ]);
-        if self.limits.covers(&range) {
+        if self.limits.covers(&range) || self.may_wrap {
+            let range = range.clamped_to(&self.limits);
             return Some(Word { text: self.code.add(format!("{opcode} {ty} {}, {}", left.text, right.text)), range });
         }
         let (intrinsic, pair) = (format!("llvm.s{opcode}.with.overflow.{ty}"), format!("{{ {ty}, i1 }}"));
@@ -369,7 +384,9 @@ impl<R: Reader> Words<R> {
         if constant.is_none() {
             let is_bad = self.code.add(format!("icmp slt {ty} {divisor}, 1"));
             divisor = self.code.add(format!("select i1 {is_bad}, {ty} 1, {ty} {divisor}"));
-            self.overflows.insert(is_bad);
+            if !self.may_wrap {
+                self.overflows.insert(is_bad);
+            }
         }
         // The complement of a negative dividend rounds the other way.
         let sign = self.code.add(format!("ashr {ty} {dividend}, {top_bit}"));

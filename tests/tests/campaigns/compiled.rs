@@ -9,7 +9,7 @@ use depan_interp::{Access, Argument, Fill, Input, Interpreter, Observer, Profile
 use depan_ir::{ControlFlow, Function, Module, Op, Type, ValueId};
 use itertools::Itertools;
 
-use crate::annotation::annotated;
+use crate::annotation::{Versioning, annotated};
 
 const PROGRAMS: usize = 80;
 
@@ -113,7 +113,8 @@ fn vectorized_copies_give_the_results_of_the_original() {
         |text: &str| !["@g,", "@g\n", "call void", "parallel_accesses"].iter().any(|part| text.contains(part));
     let programs =
         (0..).map(|seed| (seed, depan_interp::generate(Profile::Plans, seed))).filter(|own| is_plain(&own.1.text));
-    let programs = programs.map(|(seed, program)| (seed, annotated(&program.text, true, Some("probe")), program));
+    let programs = programs
+        .map(|(seed, program)| (seed, annotated(&program.text, Versioning::Everywhere, Some("probe")), program));
     for (seed, (text, _), program) in programs.filter(|own| own.1.1.versioned + own.1.1.reordered > 0).take(PROGRAMS) {
         let module = depan_ir::parse(&program.text).unwrap();
         let function = &module.functions[0];
