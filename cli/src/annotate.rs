@@ -42,7 +42,7 @@ pub struct Rewriting {
     /// Add access groups only, and change no instruction
     #[arg(long)]
     metadata_only: bool,
-    /// Also version the loops that are short, or that LLVM is expected to handle by itself
+    /// Version each loop that can be, whatever its guard costs and even if LLVM handles it by itself
     #[arg(long, conflicts_with = "metadata_only")]
     everywhere: bool,
     /// On each entry to a versioned loop, call `void SYMBOL(int)` with 1 for the fast copy and else 0

@@ -87,11 +87,13 @@ fn flang_keeps_its_module_files_and_its_results() {
     assert_eq!(annotated, plain);
 }
 
-/// The standard error of a program that is built with the probe `enter`. Its output has to be that of a plain build.
-fn probed(folder: &TempDir, options: &str, compiler: &str, source: &str) -> String {
-    launch(folder, &format!("--probe enter {options} -- {compiler} -O2 -c {source} -o probed.o")).text();
+/// The standard error of a program whose first file is built with the probe `enter`. Its output has to be that of a plain
+/// build.
+fn probed(folder: &TempDir, options: &str, compiler: &str, files: &[&str]) -> String {
+    let (source, others) = (files[0], files[1..].join(" "));
+    launch(folder, &format!("--probe enter {options} -- {compiler} -O3 -c {source} -o probed.o")).text();
     let [probed, plain] = ["probed.o", source].map(|part| {
-        directly(folder, &format!("{compiler} -O0 {part} -o program")).text();
+        directly(folder, &format!("{compiler} {part} {others} -o program")).text();
         directly(folder, "./program")
     });
     assert_eq!((probed.status, &probed.stdout), (0, &plain.stdout), "{compiler}");
@@ -116,6 +118,7 @@ fn an_overflow_in_a_guard_chooses_the_original() {
           for (int i = 0; i < 1024; i++) room[i] = i * i;
           add(room + 256, room + 256 + from, rows, ld);
           for (int i = 0; i < 1024; i++) printf("%d ", room[i]);
+          fputs("; ", stderr);
         }
         int main(void) {
           try(-100, (1L << 55) - 1, 256);  // The last row lies just within a word's reach,
@@ -125,29 +128,14 @@ fn an_overflow_in_a_guard_chooses_the_original() {
         }"#;
     let folder = folder_with(&[("edge.c", source)]);
     for clang in ["clang-14", "clang-22"] {
-        assert_eq!(probed(&folder, "--everywhere", clang, "edge.c"), "fast slow slow fast ", "{clang}");
+        let entries = probed(&folder, "--everywhere", clang, &["edge.c"]);
+        assert_eq!(entries, "fast fast ; slow slow ; slow slow ; fast ; ", "{clang}");
     }
 }
 
 #[test]
 fn a_fortran_pointer_takes_the_fast_copy_if_it_is_long_and_contiguous() {
-    let source = "subroutine enter(is_fast) bind(c)
-          integer, value :: is_fast
-          write (0, '(i1)', advance='no') is_fast
-        end subroutine
-        program strides
-          real, target :: x(400, 40), y(400, 40)
-          real, pointer :: a(:, :), b(:, :)
-          integer, volatile :: lengths(4) = [200, 200, 3, 200], steps(4) = [1, 2, 1, 1]
-          x = reshape([(real(mod(k, 17)), k = 1, size(x))], shape(x))
-          y = x + 1
-          do k = 1, 4
-            a => x(::steps(k), :)
-            b => y
-            if (k == 4) b => x
-            call smooth(lengths(k), size(a, 2), a, b)
-            print *, sum(x)
-          end do
+    let kernel = "module smoothing
         contains
           subroutine smooth(n, m, a, b)
             real, pointer :: a(:, :), b(:, :)
@@ -157,9 +145,29 @@ fn a_fortran_pointer_takes_the_fast_copy_if_it_is_long_and_contiguous() {
               end do
             end do
           end subroutine
+        end module";
+    // The calls are fit, strided, short and overlapping.
+    let main = "subroutine enter(is_fast) bind(c)
+          integer, value :: is_fast
+          write (0, '(i1)', advance='no') is_fast
+        end subroutine
+        program strides
+          use smoothing
+          real, target :: x(400, 40), y(400, 40)
+          real, pointer :: a(:, :), b(:, :)
+          integer :: lengths(4) = [200, 200, 3, 200], steps(4) = [1, 2, 1, 1]
+          x = reshape([(real(mod(k, 17)), k = 1, size(x))], shape(x))
+          y = x + 1
+          do k = 1, 4
+            a => x(::steps(k), :)
+            b => y
+            if (k == 4) b => x
+            call smooth(lengths(k), size(a, 2), a, b)
+            print *, iparity(transfer(x, [0]))
+          end do
         end program";
-    let folder = folder_with(&[("strides.f90", source)]);
-    assert_eq!(probed(&folder, "", "flang-22", "strides.f90").trim(), "1000");
+    let folder = folder_with(&[("smoothing.f90", kernel), ("main.f90", main)]);
+    assert_eq!(probed(&folder, "", "flang-22", &["smoothing.f90", "main.f90"]).trim(), "1000");
 }
 
 #[test]

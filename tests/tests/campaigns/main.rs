@@ -185,7 +185,7 @@ fn annotation_campaign(source: Source, default_count: u64) -> Tally {
 fn annotation() {
     let tally = annotation_campaign(Generated(Profile::Plans), 1_500);
     assert_occurred(&tally, "treatments", ["parallel", "scoped", "versioned", "reordered"], 0);
-    assert_occurred(&tally, "guards", ["overflow flags", "copied nest"], 0);
+    assert_occurred(&tally, "guards", ["overflow flags", "copied nest", "bypass"], 0);
     assert_occurred(&tally, "copies", ["fast", "slow"], tally.programs / 20);
 }
 
