@@ -64,15 +64,15 @@ class Build:
     program: Path
 
 
-def build(own: Subject, variant: str, depan: Path) -> Build:
+def build(own: Subject, variant: str, depan: Path, *options: str) -> Build:
     """`variant` is `plain`, `annotated`, or `probed`, which is annotated and counts its entries to versioned loops."""
-    folder = WORK / "launcher" / f"{own.name}-{variant}"
+    folder = WORK / "launcher" / f"{own.name}-{variant}{''.join(options)}"
     made = Build(folder / "library.so", folder / "workloads")
     if not is_stale(made.program, *WORKLOADS.iterdir(), *own.sources, *([] if variant == "plain" else [depan])):
         return made
     folder.mkdir(parents=True, exist_ok=True)
     probe = ["--probe=count_entry"] if variant == "probed" else []
-    launcher = [] if variant == "plain" else [str(depan), "cc", *probe, "--"]
+    launcher = [] if variant == "plain" else [str(depan), "cc", *options, *probe, "--"]
 
     def compile_one(source: Path) -> Path:
         product = folder / f"{source.parent.name}-{source.stem}.o"
@@ -131,7 +131,9 @@ def run_lapack_test(library: Path, program: str, given: str) -> tuple[list[str],
 
 def lapack_tests(depan: Path) -> None:
     own = subject("lapack")
-    builds = [build(own, variant, depan).library for variant in ("plain", "annotated", "probed")]
+    builds = [build(own, "plain", depan).library]
+    # The tests' matrices are so small that a guard would otherwise never choose a fast copy.
+    builds += [build(own, variant, depan, "--everywhere").library for variant in ("annotated", "probed")]
     columns = "Runs, each with the same report as without `depan cc`", "Lines that say passed", "Lines that say failed"
     table("Debian's tests of BLAS and LAPACK", *columns, "Entries to the fast copy", text_columns=0)
     lines: list[str] = []
