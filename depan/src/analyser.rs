@@ -6,19 +6,16 @@ use depan_ir::{ControlFlow, Function, LoopId, ModRef, Module, ValueId};
 use depan_scev::{Scev, Stats};
 use itertools::Itertools;
 
-use crate::accesses::Accesses;
-use crate::callees::Callees;
+use crate::access::{Accesses, Expression, SubscriptExpression};
+use crate::alias::Relation;
+use crate::calls::Callees;
 use crate::checks::Checker;
-use crate::explain::Explainer;
-use crate::memory::Relation;
-use crate::scalars::Uses;
-use crate::search::EdgeSearch;
-use crate::statements::Subject;
-use crate::verdicts::{Examined, judge_loops};
-use crate::{
-    AccessId, AddressNotes, Analysis, DistanceRange, Explanation, Expression, Loop, Options, SubscriptExpression,
-    Witness, graph, notes, plans,
-};
+use crate::dependence::{Analysis, EdgeSearch, Explainer, graph, notes};
+use crate::loops::plans;
+use crate::loops::scalars::Uses;
+use crate::loops::statements::Subject;
+use crate::loops::verdicts::{Examined, judge_loops};
+use crate::report::{AccessId, AddressNotes, DistanceRange, Explanation, Loop, Options, Witness};
 
 /// The analysis of one function, with all that is needed to explain it.
 pub struct Analyser<'a> {

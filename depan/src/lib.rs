@@ -35,56 +35,37 @@
 //!
 //! [`Analyser`] also explains a pair and finds witnesses, and [`json`] serializes the result.
 
-mod accesses;
+// The modules are layers. `tests/layers.rs` has their order.
+mod access;
+mod alias;
 mod analyser;
-mod analysis;
-mod callees;
+mod calls;
 mod checks;
-mod classes;
 #[doc(hidden)]
 pub mod demangle;
-mod edges;
-mod explain;
-mod expression;
-mod findings;
+mod dependence;
 mod forks;
-mod graph;
-mod groups;
-mod ids;
 pub mod json;
-mod layout;
 mod limits;
-mod memory;
-mod naming;
-mod notes;
-mod pair_answer;
+mod loops;
 mod pairs;
-mod plans;
-mod relations;
 mod report;
-mod scalars;
-mod search;
-mod sites;
-mod statements;
-mod verdicts;
 
+pub use access::{Expression, SubscriptExpression};
 pub use analyser::Analyser;
-pub use analysis::Analysis;
 pub use depan_ir as ir;
 pub use depan_scev as scev;
 pub use depan_solver::Int;
-pub use expression::{Expression, SubscriptExpression};
-pub use ids::{AccessId, CheckId};
+pub use dependence::Analysis;
 pub use limits::{Limit, Limits};
-pub use pair_answer::PairAnswer;
 /// The version of `petgraph` that [`Analysis::graph`] uses.
 pub use petgraph;
 pub use report::{
-    Access, AddressNotes, Blocker, Check, CheckKind, Component, Dependence, Direction, DistanceRange, Explanation,
-    Kind, Legality, Licence, Loop, Need, Obstacle, Operator, Options, Outsider, ParallelPlan, Plans, Promise, Reason,
-    Role, Scope, Subscript, Term, UnknownGroup, UnrollAndJam, Variable, Vector, VectorPlan, Witness,
+    Access, AccessId, AddressNotes, Blocker, Check, CheckId, CheckKind, Component, Dependence, Direction,
+    DistanceRange, Explanation, Kind, Legality, Licence, Loop, Need, Obstacle, Operator, Options, Outsider, PairAnswer,
+    ParallelPlan, Plans, Promise, Reason, Recurrence, RecurrenceKind, ReductionOperator, Role, Scope, Subscript, Term,
+    UnknownGroup, UnrollAndJam, Variable, Vector, VectorPlan, Witness,
 };
-pub use scalars::{Recurrence, RecurrenceKind, ReductionOperator};
 
 /// The dependences of one function, and what they allow for each of its loops.
 pub fn analyse(module: &ir::Module<'_>, function: &ir::Function<'_>, options: &Options) -> Analysis {

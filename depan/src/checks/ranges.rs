@@ -1,22 +1,17 @@
 //! Checks that the bytes which two accesses touch in a loop do not overlap.
 
-use depan_ir::{LoopId, Op, ValueId};
+use depan_ir::LoopId;
 use depan_scev::{End, ExprId, Poly, Scev, Sign};
 use depan_solver::Int;
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::extremes::{extremes, keep_extreme};
+use super::offer::Offer;
 use super::terms::{Entry, apply};
-use super::{Checker, Offer};
-use crate::analysis::Separation;
-use crate::layout::{Common, Nest};
-use crate::pairs::Found;
-use crate::sites::Sites;
-use crate::{Check, CheckKind, Operator, Term};
-
-/// Two arrays in one object are told from a shifted use of one array by being at least this many iterations apart.
-const LEAST_FIELD_DISTANCE: u64 = 16;
+use super::views::Views;
+use crate::access::{Common, Names, Nest, Sites};
+use crate::report::{Check, CheckKind, Operator, Term};
 
 /// The bytes that some accesses touch, as offsets from their base.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -32,60 +27,83 @@ pub(super) struct ByteRange {
 /// A position among the distinct spans.
 type SpanId = usize;
 
-#[derive(Default)]
-pub(super) struct Memo {
+/// The byte ranges of one function, and the checks between them, each made when it is first asked for.
+pub(super) struct Ranges<'a> {
+    names: Names<'a>,
     spans: IndexSet<ByteRange, FxBuildHasher>,
     of_sites: FxHashMap<(usize, LoopId), Option<SpanId>>,
     of_arrays: FxHashMap<(ExprId, LoopId), Option<SpanId>>,
     checks: FxHashMap<([SpanId; 2], LoopId), Option<Offer>>,
 }
 
-impl Checker<'_> {
-    fn span(&mut self, scev: &mut Scev<'_>, sites: &Sites, site: usize, nest: Nest, within: LoopId) -> Option<SpanId> {
+impl<'a> Ranges<'a> {
+    pub fn new(names: Names<'a>) -> Self {
+        Self {
+            names,
+            spans: IndexSet::default(),
+            of_sites: FxHashMap::default(),
+            of_arrays: FxHashMap::default(),
+            checks: FxHashMap::default(),
+        }
+    }
+
+    fn span(
+        &mut self,
+        scev: &mut Scev<'_>,
+        views: &mut Views<'_>,
+        sites: &Sites,
+        site: usize,
+        nest: Nest,
+        within: LoopId,
+    ) -> Option<SpanId> {
         let footprint = sites.all[site].footprint.as_ref()?;
         let address = &footprint.address;
         if !scev.is_invariant(address.base(), within) || !scev.flow().contains(within, address.context().block()) {
             return None;
         }
-        if let Some(&known) = self.ranges.of_sites.get(&(site, within)) {
+        if let Some(&known) = self.of_sites.get(&(site, within)) {
             return known;
         }
-        let span = self.view(scev, sites, site, nest).and_then(|view| {
+        let span = views.of(scev, sites, site, nest).and_then(|view| {
             let first = extremes(scev, &view.context, &view.offset, End::Min, within)?;
             let last = extremes(scev, &view.context, &(&view.offset + &footprint.size), End::Max, within)?;
             let (base, width, is_exact) = (address.base(), address.width(), address.is_exact());
-            Some(self.ranges.spans.insert_full(ByteRange { base, ends: [first, last], width, is_exact }).0)
+            Some(self.spans.insert_full(ByteRange { base, ends: [first, last], width, is_exact }).0)
         });
-        *self.ranges.of_sites.entry((site, within)).or_insert(span)
+        *self.of_sites.entry((site, within)).or_insert(span)
     }
 
     /// The span of all accesses to a base in a loop that have one, so that two arrays need one check.
     fn array_span(
         &mut self,
         scev: &mut Scev<'_>,
+        views: &mut Views<'_>,
         sites: &Sites,
         array: (ExprId, Nest),
         within: LoopId,
     ) -> Option<SpanId> {
-        if let Some(&known) = self.ranges.of_arrays.get(&(array.0, within)) {
+        if let Some(&known) = self.of_arrays.get(&(array.0, within)) {
             return known;
         }
-        let parts: Vec<_> =
-            sites.arrays[&array].iter().filter_map(|&site| self.span(scev, sites, site, array.1, within)).collect();
-        let whole = parts.into_iter().map(|part| self.ranges.spans[part].clone()).reduce(|mut whole, part| {
+        let parts: Vec<_> = sites.arrays[&array]
+            .iter()
+            .filter_map(|&site| self.span(scev, views, sites, site, array.1, within))
+            .collect();
+        let whole = parts.into_iter().map(|part| self.spans[part].clone()).reduce(|mut whole, part| {
             for ((candidates, more), end) in whole.ends.iter_mut().zip(part.ends).zip([End::Min, End::Max]) {
                 more.into_iter().for_each(|bound| keep_extreme(candidates, bound, end));
             }
             ByteRange { is_exact: whole.is_exact && part.is_exact, ..whole }
         });
-        let whole = whole.map(|whole| self.ranges.spans.insert_full(whole).0);
-        *self.ranges.of_arrays.entry((array.0, within)).or_insert(whole)
+        let whole = whole.map(|whole| self.spans.insert_full(whole).0);
+        *self.of_arrays.entry((array.0, within)).or_insert(whole)
     }
 
     /// The checks that keep two locations apart throughout the outermost common loop for which there are any.
     pub fn separate(
         &mut self,
         scev: &mut Scev<'_>,
+        views: &mut Views<'_>,
         sites: &Sites,
         positions: [usize; 2],
         nest: Nest,
@@ -97,14 +115,14 @@ impl Checker<'_> {
         (first == second).then_some(())?;
         common.loops[..common.last_level()].iter().enumerate().find_map(|(level, &within)| {
             let own = [
-                self.span(scev, sites, positions[0], nest, within)?,
-                self.span(scev, sites, positions[1], nest, within)?,
+                self.span(scev, views, sites, positions[0], nest, within)?,
+                self.span(scev, views, sites, positions[1], nest, within)?,
             ];
-            let bases = own.map(|span| self.ranges.spans[span].base);
-            let whole =
-                (bases[0] != bases[1]).then(|| bases.map(|base| self.array_span(scev, sites, (base, nest), within)));
+            let bases = own.map(|span| self.spans[span].base);
+            let whole = (bases[0] != bases[1])
+                .then(|| bases.map(|base| self.array_span(scev, views, sites, (base, nest), within)));
             let whole = whole.and_then(|[a, b]| Some([a?, b?]));
-            let views = positions.map(|site| self.view(scev, sites, site, nest));
+            let views = positions.map(|site| views.of(scev, sites, site, nest));
             let [first, second] =
                 positions.map(|site| &sites.all[site]).map(|site| scev.function()[site.location.instruction].block);
             let mut places = scev.flow().nest_of(first?);
@@ -118,13 +136,8 @@ impl Checker<'_> {
         })
     }
 
-    pub fn separation(&mut self, from_level: usize, checks: Vec<Offer>) -> Separation {
-        let (checks, is_assumed) = self.register(checks);
-        Separation { from_level, checks, is_assumed }
-    }
-
     fn overlap_check(&mut self, scev: &mut Scev<'_>, spans: [SpanId; 2], id: LoopId) -> Option<Offer> {
-        let (names, distinct) = (&self.names, &self.ranges.spans);
+        let (names, distinct) = (&self.names, &self.spans);
         let make = |(spans, id): &([SpanId; 2], LoopId)| {
             let mut entry = Entry { scev, id: *id };
             let mut limits = Vec::new();
@@ -154,46 +167,6 @@ impl Checker<'_> {
                     .into(),
             )
         };
-        self.ranges.checks.entry((spans, id)).or_insert_with_key(make).clone()
+        self.checks.entry((spans, id)).or_insert_with_key(make).clone()
     }
-
-    /// Two arrays inside one object, such as the fields of a struct, meet only if a loop runs off the end of the first.
-    pub(super) fn separate_fields(
-        &mut self,
-        scev: &mut Scev<'_>,
-        sites: &Sites,
-        positions: [usize; 2],
-        nest: Nest,
-        common: &Common<'_>,
-        found: &mut Found,
-    ) {
-        let is_far = found.vectors.iter().flatten().all(|vector| vector.min_distance >= Some(LEAST_FIELD_DISTANCE));
-        let &[within] = common.loops else { return };
-        let start = |site: usize| array_start(scev, sites.all[site].location.pointer?, within);
-        if is_far
-            && let [Some(a), Some(b)] = positions.map(start)
-            && a != b
-            && scev
-                .trip_count(within)
-                .total
-                .limit()
-                .is_some_and(|count| !matches!(scev.expr(count).kind(), depan_scev::Kind::Constant(_)))
-            && let Some((_, checks)) = self.separate(scev, sites, positions, nest, common)
-        {
-            self.narrow(found, Found::default(), checks);
-        }
-    }
-}
-
-/// The invariant pointer that a loop indexes from.
-fn array_start(scev: &mut Scev<'_>, mut pointer: ValueId, within: LoopId) -> Option<ExprId> {
-    for _ in 0..8 {
-        let expr = scev.expression(pointer)?;
-        match scev.function()[pointer].op {
-            _ if scev.is_invariant(expr, within) => return Some(expr),
-            Op::Gep { base, .. } => pointer = base,
-            _ => break,
-        }
-    }
-    None
 }

@@ -7,10 +7,11 @@ use depan_solver::Int;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
+use super::extremes::extremes;
+use super::offer::Offer;
 use super::terms::Entry;
-use super::{Offer, extremes};
-use crate::naming::Names;
-use crate::{Check, CheckKind};
+use crate::access::Names;
+use crate::report::{Check, CheckKind};
 
 /// `margin >= 0`, on entry to a loop.
 #[derive(Clone, Debug)]

@@ -8,8 +8,8 @@ use indexmap::IndexSet;
 use super::gaps::{Bound, Cover, Gaps, Span, Window};
 use super::streams::Stream;
 use super::terms::{Entry, apply};
-use crate::naming::Names;
-use crate::{Check, CheckKind, Operator, Term};
+use crate::access::Names;
+use crate::report::{Check, CheckKind, Operator, Term};
 
 /// Why two streams get no check.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -11,12 +11,10 @@ use depan_ir::{LoopId, ValueId};
 use depan_scev::{Address, Context, Definition, End, ExprId, Kind, Poly, Scev, Sign, Symbol};
 use depan_solver::Int;
 
-use super::extremes;
+use super::extremes::extremes;
 use super::requirements::checks_for;
-use crate::naming::Names;
-use crate::sites::Footprint;
-use crate::statements::header_phis;
-use crate::{Check, CheckKind};
+use crate::access::{Footprint, Names, header_phis};
+use crate::report::{Check, CheckKind};
 
 /// Candidates for a first byte, and for the byte past the last, as offsets from a base.
 pub(crate) type Ends = [Vec<Poly>; 2];

@@ -11,10 +11,9 @@ use itertools::Itertools;
 
 use super::extremes::{extremes, keep_extreme};
 use super::terms::{Entry, apply};
-use super::views::View;
-use crate::naming::Names;
-use crate::pairs::Coordinates;
-use crate::{CheckKind, Operator, Term};
+use super::view::View;
+use crate::access::{Coordinates, Names};
+use crate::report::{CheckKind, Operator, Term};
 
 /// Candidates for the least and the greatest index on an axis.
 type Extent = [Vec<Poly>; 2];

@@ -5,7 +5,7 @@ use depan_scev::{Definition, End, ExprId, Kind, Poly, Scev, Sign, Symbol};
 use depan_solver::Int;
 use itertools::Itertools;
 
-use crate::{Operator, Term};
+use crate::report::{Operator, Term};
 
 /// How deep derived symbols and counters are expanded.
 const MAX_DEPTH: u32 = 8;

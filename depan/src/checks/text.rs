@@ -1,12 +1,13 @@
 //! Conditions as a person would write them.
 
-use std::fmt::{self, Display, Formatter};
+use std::fmt;
+use std::fmt::{Display, Formatter};
 
 use depan_ir::LoopId;
 use depan_solver::Int;
 
-use crate::naming::{Names, number};
-use crate::{Check, CheckKind, Operator, Term};
+use crate::access::{Names, number};
+use crate::report::{Check, CheckKind, Operator, Term};
 
 impl<'a> Names<'a> {
     pub(crate) fn check(&self, kind: CheckKind, id: LoopId, condition: Term) -> Check {

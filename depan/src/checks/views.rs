@@ -5,48 +5,43 @@ use std::rc::Rc;
 
 use depan_ir::LoopId;
 use depan_scev::symbolic::Conditional;
-use depan_scev::{Address, Context, Poly, Scev};
+use depan_scev::{Address, ExprId, Poly, Scev};
 use itertools::Itertools;
+use rustc_hash::FxHashMap;
 
+use super::offer::Offer;
 use super::requirements::{BySite, merge, require};
+use super::strides;
 use super::terms::apply;
-use super::{Checker, Offer, strides};
-use crate::layout::Nest;
-use crate::naming::Names;
-use crate::pairs::{Coordinates, Found, Pair, Side, Tester};
-use crate::sites::{Footprint, Sites};
-use crate::{Check, CheckKind, Operator};
-
-/// An access under its checks.
-#[derive(Clone, Debug)]
-pub(super) struct View {
-    /// Its address under `offset_checks`, if that is not the plain one.
-    checked: Option<Address>,
-    pub offset: Poly,
-    pub context: Context,
-    pub size: u64,
-    pub coordinates: Option<Coordinates>,
-    /// Those under which `offset` is right.
-    pub offset_checks: Vec<Offer>,
-    /// Those under which `coordinates` are, besides.
-    pub shape_checks: Vec<Offer>,
-}
+use super::view::View;
+use crate::access::{Coordinates, Footprint, Names, Nest, Sites, number};
+use crate::report::{Check, CheckKind, Operator};
 
 /// By the first site of each class.
-pub(super) struct Array {
+struct Array {
     views: BySite<Rc<View>>,
     /// Few arrays need these.
     small: Option<BySite<Rc<NearBase>>>,
 }
 
 /// An address that is too near its base to go round the address space, with the checks that keep it so.
-struct NearBase {
-    address: Address,
-    checks: Vec<Offer>,
+pub(super) struct NearBase {
+    pub address: Address,
+    pub checks: Vec<Offer>,
 }
 
-impl Checker<'_> {
-    pub(super) fn view(&mut self, scev: &mut Scev<'_>, sites: &Sites, site: usize, nest: Nest) -> Option<Rc<View>> {
+/// The views of the arrays of one function, each made when it is first asked for.
+pub(super) struct Views<'a> {
+    names: Names<'a>,
+    arrays: FxHashMap<(ExprId, Nest), Array>,
+}
+
+impl<'a> Views<'a> {
+    pub fn new(names: Names<'a>) -> Self {
+        Self { names, arrays: FxHashMap::default() }
+    }
+
+    pub fn of(&mut self, scev: &mut Scev<'_>, sites: &Sites, site: usize, nest: Nest) -> Option<Rc<View>> {
         let key = (sites.all[site].base()?, nest);
         let array = self.arrays.entry(key).or_insert_with(|| {
             let firsts = sites.arrays[&key].iter().copied().filter(|&site| sites.all[site].class == site);
@@ -55,7 +50,7 @@ impl Checker<'_> {
         array.views.get(&sites.all[site].class).cloned()
     }
 
-    fn smallness(&mut self, scev: &mut Scev<'_>, sites: &Sites, site: usize, nest: Nest) -> Option<Rc<NearBase>> {
+    pub fn smallness(&mut self, scev: &mut Scev<'_>, sites: &Sites, site: usize, nest: Nest) -> Option<Rc<NearBase>> {
         let base = sites.all[site].base()?;
         let Array { views, small } = self.arrays.get_mut(&(base, nest))?;
         let limit = sites.all[site].footprint.as_ref()?.address.near_distance();
@@ -76,7 +71,7 @@ impl Checker<'_> {
             let text = |in_loop: Option<usize>| {
                 let base = |names: &Names<'_>| names.expression(scev, base);
                 let base = in_loop.map_or_else(|| base(&self.names), |id| self.names.before(LoopId::new(id), base));
-                format!("offsets from {base} stay within ±{} bytes", crate::naming::number(&limit))
+                format!("offsets from {base} stay within ±{} bytes", number(&limit))
             };
             let whole = |in_loop| {
                 Offer::from(Check {
@@ -94,46 +89,6 @@ impl Checker<'_> {
             addresses.into_iter().map(with_checks).collect()
         });
         small.get(&sites.all[site].class).cloned()
-    }
-
-    /// Annotates the vectors of a pair on one base that checks would remove.
-    pub fn narrow_pair(
-        &mut self,
-        (scev, tester): (&mut Scev<'_>, &mut Tester<'_>),
-        sites: &Sites,
-        positions: [usize; 2],
-        nest: Nest,
-        pair: &Pair<'_>,
-        found: &mut Found,
-    ) {
-        let [Some(a), Some(b)] = positions.map(|site| self.view(scev, sites, site, nest)) else { return };
-        let mut checks: Vec<Offer> =
-            [&a, &b].iter().flat_map(|view| view.offset_checks.iter().chain(&view.shape_checks)).cloned().collect();
-        if checks.is_empty() && !found.may_wrap {
-            return self.separate_fields(scev, sites, positions, nest, &pair.common, found);
-        }
-        let views = [&a, &b];
-        let mut test = |scev: &Scev<'_>, addresses: [&Address; 2]| {
-            let sides = [0, 1].map(|at| Side {
-                address: addresses[at],
-                context: addresses[at].context(),
-                offset: addresses[at].offset(),
-                coordinates: views[at].coordinates.as_ref(),
-                ..pair.sides[at]
-            });
-            tester.test(scev, &Pair { sides, ..*pair })
-        };
-        let mut narrow = test(scev, [0, 1].map(|at| views[at].checked.as_ref().unwrap_or(pair.sides[at].address)));
-        if narrow.may_wrap
-            && let [Some(first), Some(second)] = positions.map(|site| self.smallness(scev, sites, site, nest))
-        {
-            let small = test(scev, [&first.address, &second.address]);
-            if small.vectors != narrow.vectors {
-                checks.extend(first.checks.iter().chain(&second.checks).cloned());
-                narrow = small;
-            }
-        }
-        self.narrow(found, narrow, checks);
     }
 }
 

@@ -6,8 +6,7 @@ use depan_ir::lines::one_line;
 use schemars::JsonSchema;
 use serde::{Serialize, Serializer};
 
-use super::Subject;
-use super::function::Location;
+use super::subject::{Location, Subject};
 
 /// An instruction that touches memory.
 #[derive(Serialize, JsonSchema)]
@@ -50,7 +49,7 @@ struct Subscript<'a> {
     nowrap: &'static [&'static str],
 }
 
-pub struct Dimensions<'a>(&'a [crate::Subscript]);
+pub struct Dimensions<'a>(&'a [crate::report::Subscript]);
 
 impl Serialize for Dimensions<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
@@ -58,7 +57,7 @@ impl Serialize for Dimensions<'_> {
     }
 }
 
-pub struct Subscripts<'a>(&'a [crate::Subscript]);
+pub struct Subscripts<'a>(&'a [crate::report::Subscript]);
 
 impl Serialize for Subscripts<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {

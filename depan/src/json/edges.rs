@@ -3,7 +3,8 @@
 use schemars::JsonSchema;
 use serde::{Serialize, Serializer};
 
-use crate::{Analysis, Direction, Kind, Reason};
+use crate::dependence::Analysis;
+use crate::report::{Direction, Kind, Reason};
 
 /// Some instance of `source` may run before one of `sink` that touches a common byte.
 #[derive(Serialize, JsonSchema)]
@@ -39,15 +40,20 @@ fn direction_names<S: Serializer>(directions: &[Direction], serializer: S) -> Re
     serializer.collect_seq(directions.iter().map(|direction| direction.name()))
 }
 
-impl<'a> From<&'a crate::Dependence> for Dependence<'a> {
-    fn from(dependence: &'a crate::Dependence) -> Self {
-        let &crate::Dependence { source, sink, kind, reason, ref vectors, .. } = dependence;
+impl<'a> From<&'a crate::report::Dependence> for Dependence<'a> {
+    fn from(dependence: &'a crate::report::Dependence) -> Self {
+        let &crate::report::Dependence { source, sink, kind, reason, ref vectors, .. } = dependence;
         Self::new([source, sink], kind, reason, vectors)
     }
 }
 
 impl<'a> Dependence<'a> {
-    pub fn new([source, sink]: [usize; 2], kind: Kind, reason: Option<Reason>, vectors: &'a [crate::Vector]) -> Self {
+    pub fn new(
+        [source, sink]: [usize; 2],
+        kind: Kind,
+        reason: Option<Reason>,
+        vectors: &'a [crate::report::Vector],
+    ) -> Self {
         let vectors = vectors.iter().map(|vector| Vector {
             direction: &vector.direction,
             distance: &vector.distance,
@@ -77,7 +83,7 @@ impl Serialize for Dependences<'_> {
 }
 
 /// Holds an edge while the record that borrows from it is serialized.
-struct Owned(crate::Dependence);
+struct Owned(crate::report::Dependence);
 
 impl Serialize for Owned {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {

@@ -6,12 +6,13 @@ use depan_ir::{ControlFlow, Module, ValueId};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::Subject;
 use super::accesses::{Access, Accesses};
 use super::edges::{Dependence, Dependences};
 use super::loops::Loop;
+use super::subject::Subject;
 use crate::demangle::demangled;
-use crate::{Analysis, Operator, Outsider, Term};
+use crate::dependence::Analysis;
+use crate::report::{Operator, Outsider, Term};
 
 /// A function with a body.
 #[derive(Serialize, JsonSchema)]
@@ -92,21 +93,6 @@ impl<'a> Function<'a> {
             limits_reached: analysis.limits_reached.iter().map(|limit| limit.name()).collect(),
             dependences: Dependences::Empty,
         }
-    }
-}
-
-/// A place in the source program, from debug information.
-#[derive(Serialize, JsonSchema)]
-pub struct Location<'a> {
-    file: Cow<'a, str>,
-    line: u32,
-    /// 0 if unknown.
-    column: u32,
-}
-
-impl<'a> From<depan_ir::Location<'a>> for Location<'a> {
-    fn from(location: depan_ir::Location<'a>) -> Self {
-        Self { file: location.file, line: location.line, column: location.column }
     }
 }
 

@@ -7,11 +7,10 @@ use depan_ir::{ControlFlow, LoopId};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::Subject;
 use super::edges::Dependence;
-use super::function::Location;
 use super::plans::Plans;
-use crate::RecurrenceKind;
+use super::subject::{Location, Subject};
+use crate::report::RecurrenceKind;
 
 /// A natural loop.
 #[derive(Serialize, JsonSchema)]
@@ -160,8 +159,8 @@ struct Legality {
     blocked_by: Option<(usize, usize)>,
 }
 
-impl From<&crate::Legality> for Legality {
-    fn from(&crate::Legality { with, legal, blocked_by, .. }: &crate::Legality) -> Self {
+impl From<&crate::report::Legality> for Legality {
+    fn from(&crate::report::Legality { with, legal, blocked_by, .. }: &crate::report::Legality) -> Self {
         Self { with, legal, blocked_by }
     }
 }
@@ -196,7 +195,7 @@ impl<'a> Loop<'a> {
 }
 
 impl<'a> Verdict<'a> {
-    fn new(subject: Subject<'a>, found: &'a crate::Loop) -> Self {
+    fn new(subject: Subject<'a>, found: &'a crate::report::Loop) -> Self {
         let blockers = found.blockers.iter().map(|blocker| Blocker {
             dependence: (&blocker.dependence).into(),
             width: blocker.width,
@@ -222,7 +221,7 @@ impl<'a> Verdict<'a> {
 }
 
 impl<'a> Phi<'a> {
-    fn new(function: &'a depan_ir::Function<'a>, recurrence: &crate::Recurrence) -> Self {
+    fn new(function: &'a depan_ir::Function<'a>, recurrence: &crate::report::Recurrence) -> Self {
         let class = match recurrence.kind {
             RecurrenceKind::Induction => Class::Induction,
             RecurrenceKind::FloatInduction { needs_reassociation, .. } => Class::FloatInduction { needs_reassociation },

@@ -30,15 +30,15 @@ mod loops;
 mod plans;
 #[doc(hidden)]
 pub mod stream;
+mod subject;
 
-use depan_ir::{Module, ValueId};
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde::Serialize;
 
-use crate::{Analysis, Options};
+use crate::report::Options;
+
 pub use function::Function;
-use function::Location;
 
 /// The memory dependences of one LLVM module.
 #[derive(Serialize, JsonSchema)]
@@ -68,18 +68,4 @@ impl<'a> Document<'a> {
 pub fn schema() -> String {
     let schema = SchemaSettings::draft2020_12().for_serialize().into_generator().into_root_schema_for::<Document<'_>>();
     serde_json::to_string_pretty(&schema).expect("a schema is JSON already")
-}
-
-/// An analysed function.
-#[derive(Clone, Copy)]
-struct Subject<'a> {
-    module: &'a Module<'a>,
-    function: &'a depan_ir::Function<'a>,
-    analysis: &'a Analysis,
-}
-
-impl<'a> Subject<'a> {
-    fn location_of(&self, instruction: ValueId) -> Option<Location<'a>> {
-        self.module.location(self.function[instruction].location?).map(Location::from)
-    }
 }

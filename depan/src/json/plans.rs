@@ -6,7 +6,7 @@ use depan_ir::Function;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::{Need, Role};
+use crate::report::{Need, Role};
 
 /// Where the checks of a plan pass, the loop, run as the plan says, leaves the same live memory and the same values
 /// after it as the loop run in order.
@@ -85,9 +85,10 @@ struct Variable<'a> {
 }
 
 impl<'a> Plans<'a> {
-    pub fn new(function: &'a Function<'a>, plans: &'a crate::Plans) -> Self {
+    pub fn new(function: &'a Function<'a>, plans: &'a crate::report::Plans) -> Self {
         let names = |needs: &[Need]| needs.iter().map(|need| need.name()).collect();
-        let variables = |all: &'a [crate::Variable]| all.iter().map(|own| Variable::new(function, own)).collect();
+        let variables =
+            |all: &'a [crate::report::Variable]| all.iter().map(|own| Variable::new(function, own)).collect();
         let vector = plans.vector.as_ref().map(|plan| VectorPlan {
             width: plan.width,
             checks: &plan.checks,
@@ -109,7 +110,7 @@ impl<'a> Plans<'a> {
 }
 
 impl<'a> Variable<'a> {
-    fn new(function: &'a Function<'a>, variable: &'a crate::Variable) -> Self {
+    fn new(function: &'a Function<'a>, variable: &'a crate::report::Variable) -> Self {
         let (role, name_of) = (&variable.role, |value| function.name_of(function.slot_of(value).unwrap_or(value)));
         Self {
             name: &variable.name,

@@ -11,8 +11,9 @@ use serde::Serialize;
 
 use super::accesses::Access;
 use super::edges::Dependence;
-use super::{Function, Subject};
-use crate::Analysis;
+use super::function::Function;
+use super::subject::Subject;
+use crate::dependence::Analysis;
 
 /// How many distinct endings of an edge keep their text.
 const CACHE_SIZE: usize = 4096;
@@ -63,7 +64,7 @@ impl<'a> Pieces<'a> {
     /// Writes the elements of `dependences`.
     pub fn write_dependences(&self, list: &mut impl List) -> io::Result<()> {
         let analysis = self.subject.analysis;
-        let is_chosen = |edge: &crate::Dependence| {
+        let is_chosen = |edge: &crate::report::Dependence| {
             let is_in = |chosen: &[bool], access: usize| analysis.accesses[access].in_loop.is_some_and(|id| chosen[id]);
             self.chosen.is_none_or(|chosen| is_in(chosen, edge.source) && is_in(chosen, edge.sink))
         };
@@ -101,9 +102,9 @@ fn write_access(access: &Access<'_>, out: &mut Vec<u8>) -> io::Result<()> {
 
 /// Millions of edges share their vectors and differ only in their two ids, so the text that follows those is serialized
 /// once and kept.
-fn write_edges(dependences: impl Iterator<Item = crate::Dependence>, list: &mut impl List) -> io::Result<()> {
+fn write_edges(dependences: impl Iterator<Item = crate::report::Dependence>, list: &mut impl List) -> io::Result<()> {
     let mut endings = FxHashMap::default();
-    for crate::Dependence { source, sink, kind, reason, vectors } in dependences {
+    for crate::report::Dependence { source, sink, kind, reason, vectors } in dependences {
         if endings.len() == CACHE_SIZE {
             endings.clear();
         }

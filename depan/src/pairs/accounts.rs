@@ -9,7 +9,7 @@
 use depan_ir::{ControlFlow, LoopId};
 use rustc_hash::FxHashMap;
 
-use crate::{Limit, Limits};
+use crate::limits::{Limit, Limits};
 
 /// What a test may overdraw, which lets a plain one finish on a nearly empty account.
 const OVERDRAFT: i64 = 20_000;
@@ -22,7 +22,7 @@ pub(super) struct Account {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Work {
-    /// A pair whose offsets are [plain](crate::sites::Footprint::is_plain).
+    /// A pair whose offsets are [plain](crate::access::Footprint::is_plain).
     PlainPair,
     CostlyPair,
     /// The iterations in which two blocks run, whatever their addresses.

@@ -16,7 +16,7 @@ use depan_scev::symbolic::Executions;
 use depan_scev::{Address, Poly, Scev, Symbol};
 use depan_solver::Int;
 
-use super::Pair;
+use super::pair::Pair;
 use super::shortcuts::Shortcut;
 
 /// Two instances of one level.

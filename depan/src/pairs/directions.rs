@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::products::combination;
-use crate::{Direction, Vector};
+use crate::report::{Direction, Vector};
 
 /// Steps on a model that is not exact buy less, so each counts as several.
 pub(super) fn step_cost(is_exact: bool) -> u64 {

@@ -4,7 +4,7 @@ use depan_ir::ControlFlow;
 use depan_scev::symbolic::{Bearing, Executions, Fact, Model};
 use depan_scev::{Context, Poly, Symbol};
 
-use super::Pair;
+use super::pair::Pair;
 
 /// A product that differs between the instances is a variable that nothing else constrains, so a fact about one only
 /// makes the system larger.

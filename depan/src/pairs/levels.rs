@@ -6,9 +6,10 @@ use depan_solver::{Budget, Int, Linear};
 
 use super::accounts::Work;
 use super::directions::{Question, step_cost};
-use super::{Overlap, Pair};
-use crate::limits::Reached;
-use crate::{Limit, Limits, Reason, Vector};
+use super::overlap::Overlap;
+use super::pair::Pair;
+use crate::limits::{Limit, Limits, Reached};
+use crate::report::{Reason, Vector};
 
 /// Writing a term of a system takes about as long as this many steps of the solver.
 const STEPS_PER_TERM: u64 = 6;

@@ -13,9 +13,10 @@ use depan_solver::{Budget, Int, Linear, Outcome};
 
 use super::directions::step_cost;
 use super::levels::{LevelVectors, steps_to_write};
-use super::{Overlap, Pair};
-use crate::limits::Reached;
-use crate::{Limit, Reason, Vector};
+use super::overlap::Overlap;
+use super::pair::Pair;
+use crate::limits::{Limit, Reached};
+use crate::report::{Reason, Vector};
 
 /// One level may take this fraction of the steps of its pair.
 const SHARE_OF_STEPS: u64 = 4;

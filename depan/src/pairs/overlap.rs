@@ -4,11 +4,11 @@ use depan_scev::symbolic::{Executions, Model};
 use depan_scev::{Context, Poly, Scev, Source, Symbol};
 use depan_solver::{Int, Linear};
 
-use super::Pair;
 use super::comparison::Comparison;
 use super::facts::add_domain;
+use super::pair::Pair;
 use super::products::Products;
-use crate::Reason;
+use crate::report::Reason;
 
 pub(crate) struct Overlap<'m> {
     pub model: Model<'m>,

@@ -3,8 +3,8 @@
 use depan_scev::{Definition, Poly, Scev, Symbol};
 use depan_solver::Int;
 
-use super::{Pair, Side};
-use crate::Reason;
+use super::pair::{Pair, Side};
+use crate::report::Reason;
 
 /// A value that may take this many bits' worth of values can make up for anything else in an address.
 const FREE_BITS: u32 = 15;

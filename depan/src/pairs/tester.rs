@@ -12,10 +12,11 @@ use super::comparison::Comparison;
 use super::facts::bearing_on_domain;
 use super::levels::{LevelSystem, LevelVectors};
 use super::neighbours::Neighbours;
+use super::overlap::Overlap;
+use super::pair::{Found, Pair};
 use super::shortcuts::Shortcut;
-use super::{Found, Overlap, Pair};
-use crate::limits::Reached;
-use crate::{Limit, Limits, Reason};
+use crate::limits::{Limit, Limits, Reached};
+use crate::report::Reason;
 
 /// All that the vectors of a level depend on, if the addresses have no say.
 #[derive(Clone, PartialEq, Eq, Hash)]

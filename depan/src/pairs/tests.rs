@@ -2,11 +2,13 @@ use depan_interp::{Profile, generate};
 use depan_ir::ControlFlow;
 use itertools::Itertools;
 
-use super::Tester;
 use super::comparison::Comparison;
+use super::pair::Pair;
 use super::shortcuts::Shortcut;
-use crate::accesses::Accesses;
-use crate::{Limits, Options};
+use super::tester::Tester;
+use crate::access::Accesses;
+use crate::limits::Limits;
+use crate::report::Options;
 
 #[test]
 fn shortcuts_agree_with_the_solver() {
@@ -18,7 +20,7 @@ fn shortcuts_agree_with_the_solver() {
         let (all, scev) = Accesses::find(&module, function, &flow, &Options::default());
         for accesses in (0..all.instructions.len()).combinations_with_replacement(2) {
             for (positions, alias) in all.aliases(accesses[0], accesses[1]) {
-                let pair = all.comparable(positions, alias).unwrap();
+                let pair = Pair::of(&all, positions, alias).unwrap();
                 let [quick, plain] = [true, false].map(|uses_shortcuts| {
                     let mut tester = Tester::new(&flow, Limits::default());
                     tester.uses_shortcuts = uses_shortcuts;
@@ -70,7 +72,7 @@ fn by_offsets(offsets: [[i64; 3]; 2]) -> Option<Shortcut> {
     let (function, flow) = (&module.functions[0], ControlFlow::new(&module.functions[0]));
     let (all, scev) = Accesses::find(&module, function, &flow, &Options::default());
     let (positions, alias) = all.aliases(0, 1)[0];
-    let pair = all.comparable(positions, alias).unwrap();
+    let pair = Pair::of(&all, positions, alias).unwrap();
     Comparison::new(&scev, &pair, 0).shortcut(&pair, 0, || true)
 }
 

@@ -5,9 +5,10 @@ use depan_scev::{Definition, Poly, Scev, Symbol};
 use depan_solver::{Budget, Int, Linear, Outcome};
 
 use super::facts::add_shared_guards;
+use super::overlap::Overlap;
+use super::pair::Pair;
 use super::products::combination;
-use super::{Overlap, Pair};
-use crate::{DistanceRange, Witness};
+use crate::report::{DistanceRange, Witness};
 
 const STEPS: u64 = 400_000;
 

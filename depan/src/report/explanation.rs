@@ -5,7 +5,7 @@ use std::ops::Range;
 use depan_ir::ValueId;
 use depan_solver::Int;
 
-use super::Dependence;
+use super::dependence::Dependence;
 
 /// Why a pair has the dependences that it has.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -1,4 +1,6 @@
-//! What the analysis of one function says, as plain data.
+//! What the analysis of one function says, as plain data, and the options that it is made with.
+//!
+//! Every other layer writes its answers in these types, so they know nothing of how an answer is found.
 
 /// Gives each of these enums its `ALL` and its `name`.
 macro_rules! names {
@@ -21,14 +23,20 @@ mod access;
 mod check;
 mod dependence;
 mod explanation;
+mod ids;
 mod options;
+mod pair_answer;
 mod plan;
+mod recurrence;
 mod verdict;
 
 pub use access::{Access, Subscript};
 pub use check::{Check, CheckKind, Operator, Outsider, Term};
 pub use dependence::{Dependence, Direction, Kind, Reason, UnknownGroup, Vector};
 pub use explanation::{AddressNotes, DistanceRange, Explanation, Witness};
+pub use ids::{AccessId, CheckId};
 pub use options::{Licence, Options, Scope};
+pub use pair_answer::PairAnswer;
 pub use plan::{Need, ParallelPlan, Plans, Promise, Role, UnrollAndJam, Variable, VectorPlan};
+pub use recurrence::{Recurrence, RecurrenceKind, ReductionOperator};
 pub use verdict::{Blocker, Component, Legality, Loop, Obstacle};

@@ -1,7 +1,7 @@
 //! How to analyse.
 
-use super::CheckKind;
-use crate::Limits;
+use super::check::CheckKind;
+use crate::limits::Limits;
 
 /// Which pairs of accesses are tested.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -2,7 +2,8 @@
 
 use depan_ir::{GlobalId, ValueId};
 
-use crate::{Licence, ReductionOperator};
+use super::options::Licence;
+use super::recurrence::ReductionOperator;
 
 /// The ways that were found to run a loop. Where the checks of a plan pass, the loop, run as the plan says, leaves the
 /// same live memory and the same values after it as the loop run in order.

@@ -2,8 +2,9 @@
 
 use depan_ir::{BlockId, ValueId};
 
-use super::{Dependence, Plans, Promise, UnrollAndJam};
-use crate::scalars::Recurrence;
+use super::dependence::Dependence;
+use super::plan::{Plans, Promise, UnrollAndJam};
+use super::recurrence::Recurrence;
 
 /// A natural loop and what its dependences allow. Its id is its position in the analysis, and its `LoopId`'s index.
 #[derive(Clone, Debug, PartialEq)]

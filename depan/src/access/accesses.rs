@@ -1,0 +1,200 @@
+//! What is known of the accesses of a function before any pair of them is tested.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use depan_ir::{ControlFlow, Function, LoopId, Module, ValueId};
+use depan_scev::Scev;
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::layout::{Layout, Nest};
+use super::naming::Names;
+use super::relations::{AliasResult, Aliasing, Region};
+use super::sites::{Sites, access_instructions};
+use crate::alias::Memory;
+use crate::limits::{Limit, Limits, Reached};
+use crate::report::{Options, Scope};
+
+/// The accesses of a function: their places in its loops, their addresses, and which of them may alias.
+pub(crate) struct Accesses<'a> {
+    pub names: Names<'a>,
+    pub aliasing: Aliasing<'a>,
+    /// By access.
+    pub instructions: Vec<ValueId>,
+    pub layout: Arc<Layout>,
+    pub sites: Sites,
+    /// By access, its nest, if that is a loop with few enough accesses for checks.
+    pub checked_nests: Vec<Option<Nest>>,
+}
+
+impl<'a> Accesses<'a> {
+    /// Finds them, and gives the SCEV core in which their addresses are expressed.
+    pub fn find(
+        module: &'a Module<'a>,
+        function: &'a Function<'a>,
+        flow: &'a ControlFlow,
+        options: &Options,
+    ) -> (Self, Scev<'a>) {
+        Self::find_where(module, function, flow, options, |_| true)
+    }
+
+    /// The same, but only the instructions that are wanted get an id.
+    pub fn find_where(
+        module: &'a Module<'a>,
+        function: &'a Function<'a>,
+        flow: &'a ControlFlow,
+        options: &Options,
+        is_wanted: impl Fn(ValueId) -> bool,
+    ) -> (Self, Scev<'a>) {
+        let memory = Memory::new(module, function, flow, options);
+        let mut scev = Scev::with_limits(module, function, flow, options.limits.of_core());
+        let invariant = memory.invariant_loads();
+        let repeated = invariant.iter().map(|load| (load.load, load.same_as)).chain(memory.equal_loads());
+        scev.declare_loads(invariant.iter().map(|load| (load.load, load.throughout)), repeated);
+
+        let mut instructions = access_instructions(function, memory.locations());
+        instructions.retain(|&instruction| is_wanted(instruction));
+        let layout = Layout::new(function, flow, instructions.iter().copied(), options.limits.count(Limit::Blocks));
+        let aliasing = Aliasing { memory: memory.into(), function, flow, input_dependences: options.input_dependences };
+        let names = Names { module, function, flow, terms: None };
+        let locations =
+            aliasing.memory.locations().iter().copied().filter(|own| is_wanted(own.instruction)).collect_vec();
+        let sites =
+            Sites::new(&mut scev, (&names, &aliasing.memory), &locations, &instructions, &layout, &options.limits);
+        (Self::new(names, aliasing, instructions, layout, sites, &options.limits), scev)
+    }
+
+    /// Some of them, numbered anew in this order, with their addresses as another core has them.
+    pub fn restricted(&self, scev: &mut Scev<'_>, members: &[usize], limits: &Limits) -> Self {
+        let instructions: Vec<_> = members.iter().map(|&access| self.instructions[access]).collect();
+        let locations = members.iter().flat_map(|&access| self.sites.of(access)).map(|site| site.location);
+        let layout = self.layout.restricted(members);
+        let sites = Sites::new(
+            scev,
+            (&self.names, &self.aliasing.memory),
+            &locations.collect_vec(),
+            &instructions,
+            &layout,
+            limits,
+        );
+        let aliasing = Aliasing { input_dependences: false, ..self.aliasing.clone() };
+        Self::new(self.names, aliasing, instructions, layout, sites, limits)
+    }
+
+    fn new(
+        names: Names<'a>,
+        aliasing: Aliasing<'a>,
+        instructions: Vec<ValueId>,
+        layout: Layout,
+        sites: Sites,
+        limits: &Limits,
+    ) -> Self {
+        let nests = || layout.places.iter().map(|place| place.as_ref()?.nest());
+        let mut sizes = FxHashMap::<Nest, usize>::default();
+        nests().flatten().for_each(|nest| *sizes.entry(nest).or_default() += 1);
+        let is_checked =
+            |nest: &Nest| matches!(nest, Nest::Loop(_)) && sizes[nest] <= limits.count(Limit::CheckedAccesses);
+        let checked_nests = nests().map(|nest| nest.filter(is_checked)).collect();
+        Self { names, aliasing, instructions, layout: Arc::new(layout), sites, checked_nests }
+    }
+
+    /// The id of an instruction, if it is an access that can run.
+    pub fn id_of(&self, instruction: ValueId) -> Option<usize> {
+        let function = self.aliasing.function;
+        let place = |value: &ValueId| (function[*value].block, function[*value].position);
+        self.instructions.binary_search_by_key(&place(&instruction), place).ok().filter(|&access| self.can_run(access))
+    }
+
+    /// The limits that concern the whole function, and that it is past.
+    pub fn limits_reached(&self) -> Reached {
+        Reached::when(!self.sites.crowded.is_empty(), Limit::ComparedPairs)
+            | Reached::when(!self.layout.knows_paths, Limit::Blocks)
+            | Reached::when(self.aliasing.memory.is_cut_short(), Limit::ClobberSteps)
+    }
+
+    pub fn exists(&self, access: usize) -> bool {
+        access < self.instructions.len()
+    }
+
+    pub fn can_run(&self, access: usize) -> bool {
+        self.layout.places.get(access).is_some_and(Option::is_some)
+    }
+
+    /// Those that can run in a loop, ascending.
+    pub fn inside(&self, id: LoopId) -> impl Iterator<Item = usize> {
+        self.layout.places.iter().positions(move |place| place.as_ref().is_some_and(|place| place.loops.contains(&id)))
+    }
+
+    /// The sets of accesses within which every pair is in `scope`.
+    pub fn regions(&self, scope: Scope) -> Vec<Region> {
+        let mut members: BTreeMap<Option<Nest>, Vec<usize>> = BTreeMap::new();
+        for (access, place) in
+            self.layout.places.iter().enumerate().filter(|&(access, _)| !self.sites.of(access).is_empty())
+        {
+            match (place, scope) {
+                (Some(_), Scope::Function) => members.entry(None).or_default().push(access),
+                (Some(place), _) if place.nest().is_some() => members.entry(place.nest()).or_default().push(access),
+                _ => {}
+            }
+        }
+        members
+            .into_iter()
+            .map(|(nest, members)| Region::new(&self.aliasing, &self.sites, members, nest.is_some()))
+            .collect()
+    }
+
+    /// The nest of two accesses, if they have the same one and it is small enough for checks.
+    pub fn checked_nest(&self, a: usize, b: usize) -> Option<Nest> {
+        self.checked_nests[a].filter(|&nest| self.checked_nests[b] == Some(nest))
+    }
+
+    /// The pairs of locations of two accesses that may conflict.
+    pub fn aliases(&self, a: usize, b: usize) -> SmallVec<[([usize; 2], AliasResult); 2]> {
+        let Self { aliasing, sites, .. } = self;
+        let pairs =
+            itertools::iproduct!(sites.positions_of(a), sites.positions_of(b)).filter(|(x, y)| a != b || x <= y);
+        pairs.filter_map(|(x, y)| Some(([x, y], aliasing.alias(&sites.all[x], &sites.all[y])?))).collect()
+    }
+
+    /// For two plain reads, why they could not meet if one of them wrote.
+    pub fn apart_if_written(&self, a: usize, b: usize) -> Option<&'static str> {
+        let sites = |access: usize| if self.exists(access) { self.sites.of(access) } else { &[] };
+        let reasons = sites(a).iter().cartesian_product(sites(b)).map(|(a, b)| {
+            let only_read = [a, b].iter().all(|site| !site.writes() && !site.location.ordered);
+            self.aliasing.memory.apart_if_written(a.location.class, b.location.class).filter(|_| only_read)
+        });
+        Some(reasons.collect::<Option<Vec<_>>>()?.into_iter().max()?.description())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use depan_ir::ControlFlow;
+
+    use super::Accesses;
+    use crate::report::Options;
+
+    #[test]
+    fn only_plain_reads_that_a_promise_separates_are_apart() {
+        let module = depan_ir::parse(
+            "define void @f(ptr noalias readonly %own, ptr %p, ptr %q) {
+               %a = load i8, ptr %own
+               %b = load i8, ptr %p
+               %c = load i8, ptr %q
+               %d = load volatile i8, ptr %q
+               store i8 0, ptr %q
+               ret void
+             }",
+        )
+        .unwrap();
+        let function = &module.functions[0];
+        let flow = ControlFlow::new(function);
+        let (accesses, _) = Accesses::find(&module, function, &flow, &Options::default());
+        assert!(accesses.apart_if_written(0, 1).is_some_and(|why| why.contains("noalias")));
+        for (a, b) in [(0, 0), (1, 2), (0, 3), (0, 4), (0, 5)] {
+            assert_eq!(accesses.apart_if_written(a, b), None, "{a} {b}");
+        }
+    }
+}

@@ -1,0 +1,21 @@
+//! The accesses of a function, each with its address, its shape and its place in the control flow.
+//!
+//! An *access* is an instruction that touches memory. It has one *site* for each location that it touches: a load has one,
+//! and `memcpy` has two. A site whose address is understood has a *footprint*, which says which bytes it touches.
+
+mod accesses;
+mod classes;
+mod expression;
+mod footprint;
+mod layout;
+mod naming;
+mod relations;
+mod sites;
+
+pub(crate) use accesses::Accesses;
+pub use expression::{Expression, SubscriptExpression};
+pub(crate) use footprint::{Coordinates, Footprint};
+pub(crate) use layout::{Common, Layout, Nest, header_phis};
+pub(crate) use naming::{Names, number};
+pub(crate) use relations::{AliasResult, Kinds, Region};
+pub(crate) use sites::{Group, Site, Sites};

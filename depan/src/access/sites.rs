@@ -1,0 +1,270 @@
+//! Each memory location with its address and shape, as the SCEV core and the delinearizer give them.
+
+use std::ops::Range;
+
+use depan_ir::{LoopId, ModRef, Op, ValueId};
+use depan_scev::{ExprId, Poly, Scev, Sign};
+use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
+
+use super::classes;
+use super::footprint::{Coordinates, Footprint};
+use super::layout::{Layout, Nest};
+use super::naming::Names;
+use crate::alias::{Memory, MemoryLocation};
+use crate::limits::{Limit, Limits, Reached};
+use crate::report::{Access, Subscript};
+
+/// Sites on one base: all of them or, where that would make too many pairs, those in one loop.
+pub(crate) type Group = (ExprId, Option<LoopId>);
+
+#[derive(Debug)]
+pub(crate) struct Site {
+    pub location: MemoryLocation,
+    pub access: usize,
+    pub footprint: Option<Footprint>,
+    /// The sites that it is compared with by address.
+    pub group: Option<Group>,
+    /// The position of the first site of its [class](super::classes).
+    pub class: usize,
+    /// Whether it is the first of a class of several.
+    pub stands_for_others: bool,
+}
+
+impl Site {
+    pub fn base(&self) -> Option<ExprId> {
+        self.footprint.as_ref().map(|footprint| footprint.address.base())
+    }
+
+    pub fn writes(&self) -> bool {
+        self.location.effect.contains(ModRef::WRITE)
+    }
+}
+
+/// The accesses of a function and their locations.
+#[derive(Debug)]
+pub(crate) struct Sites {
+    pub all: Vec<Site>,
+    /// By access, its positions in `all`.
+    ranges: Vec<Range<usize>>,
+    /// The positions of the sites that share a base and a nest, and so a shape.
+    pub arrays: FxHashMap<(ExprId, Nest), Vec<usize>>,
+    /// The bases that have too many pairs in some nest.
+    pub crowded: FxHashSet<ExprId>,
+}
+
+/// The instructions that are listed as accesses, in text order.
+pub(crate) fn access_instructions(function: &depan_ir::Function<'_>, locations: &[MemoryLocation]) -> Vec<ValueId> {
+    let mut touching = locations.iter().map(|location| location.instruction).peekable();
+    let is_listed = |&value: &ValueId| {
+        let locations = std::iter::from_fn(|| touching.next_if_eq(&value)).count() > 0;
+        locations
+            || function[value].op.access().is_some()
+            || (function[value].promoted && function.promoted_access(value).is_some())
+    };
+    function.instructions().filter(is_listed).collect()
+}
+
+impl Sites {
+    pub fn new(
+        scev: &mut Scev<'_>,
+        (names, memory): (&Names<'_>, &Memory),
+        locations: &[MemoryLocation],
+        instructions: &[ValueId],
+        layout: &Layout,
+        limits: &Limits,
+    ) -> Self {
+        let mut sites = Sites {
+            all: Vec::with_capacity(locations.len()),
+            ranges: Vec::with_capacity(instructions.len()),
+            arrays: FxHashMap::default(),
+            crowded: FxHashSet::default(),
+        };
+        let mut locations = locations.iter().peekable();
+        for (access, &instruction) in instructions.iter().enumerate() {
+            let start = sites.all.len();
+            while let Some(location) = locations.next_if(|location| location.instruction == instruction) {
+                let (first, unfinished) = (sites.all.len(), scev.stats().unfinished_proofs);
+                let mut add = |scev: &Scev<'_>, location: MemoryLocation, footprint: Option<Footprint>| {
+                    if location.ordered || footprint.as_ref().is_none_or(|footprint| !footprint.leads_nowhere(scev)) {
+                        let class = sites.all.len();
+                        sites.all.push(Site {
+                            location,
+                            access,
+                            footprint,
+                            group: None,
+                            class,
+                            stands_for_others: false,
+                        });
+                    }
+                };
+                match Footprint::of_alternatives(scev, location) {
+                    Some(alternatives) => alternatives.into_iter().for_each(|(chosen, footprint)| {
+                        add(scev, memory.through(location, chosen), Some(footprint));
+                    }),
+                    None => {
+                        let footprint = Footprint::of(scev, location);
+                        add(scev, *location, footprint);
+                    }
+                }
+                let lost = Reached::when(scev.stats().unfinished_proofs > unfinished, Limit::ProofSteps);
+                for (position, site) in sites.all.iter_mut().enumerate().skip(first) {
+                    site.footprint.iter_mut().for_each(|own| own.reached |= lost);
+                    if let Some(key) = site.base().zip(layout.places[access].as_ref().and_then(|place| place.nest())) {
+                        sites.arrays.entry(key).or_default().push(position);
+                    }
+                }
+            }
+            sites.ranges.push(start..sites.all.len());
+        }
+        for (&(base, _), members) in &sites.arrays {
+            find_shape(scev, &mut sites.all, members, &names.declared_strides(scev, base), limits);
+        }
+        sites.group(layout, limits.get(Limit::ComparedPairs));
+        sites.note_uncounted_exits(scev, layout, limits.count(Limit::Exits));
+        if !scev.flow().has_irreducible_cycles() {
+            sites.arrays.values().for_each(|members| find_classes(&mut sites.all, members, layout));
+        }
+        sites
+    }
+
+    /// An exit that gets no count may be what bounds the iterations of the accesses in its loop.
+    fn note_uncounted_exits(&mut self, scev: &mut Scev<'_>, layout: &Layout, most: usize) {
+        let flow = scev.flow();
+        let is_past = |&id: &LoopId| flow[id].exits.len() > most && scev.trip_count(id).exits.len() > most;
+        let past: FxHashSet<LoopId> = flow.loop_ids().filter(is_past).collect();
+        for site in &mut self.all {
+            if let (Some(footprint), Some(place)) = (&mut site.footprint, &layout.places[site.access]) {
+                footprint.reached |= Reached::when(place.loops.iter().any(|id| past.contains(id)), Limit::Exits);
+            }
+        }
+    }
+
+    /// Gives each site its group: that of the outermost loop in which its base has at most `most` pairs.
+    fn group(&mut self, layout: &Layout, most: u64) {
+        self.all.iter_mut().for_each(|site| site.group = site.base().map(|base| (base, None)));
+        for (&(base, _), members) in self.arrays.iter().filter(|array| (array.1.len() as u64).pow(2) > most) {
+            // How many of the sites in each loop, and in the whole nest, only read, and how many write.
+            let mut counts = FxHashMap::<Option<LoopId>, [u64; 2]>::default();
+            let around =
+                |site: &Site| std::iter::once(None).chain(layout.place(site.access).loops.iter().copied().map(Some));
+            for site in members.iter().map(|&position| &self.all[position]) {
+                around(site).for_each(|within| counts.entry(within).or_default()[usize::from(site.writes())] += 1);
+            }
+            let fits = |within: &Option<LoopId>| {
+                let [reads, writes] = counts[within];
+                writes * reads + writes * (writes + 1) / 2 <= most
+            };
+            for &position in members {
+                self.all[position].group = around(&self.all[position]).find(fits).map(|within| (base, within));
+            }
+            self.crowded.extend((!fits(&None)).then_some(base));
+        }
+    }
+
+    pub fn of(&self, access: usize) -> &[Site] {
+        &self.all[self.ranges[access].clone()]
+    }
+
+    pub fn positions_of(&self, access: usize) -> Range<usize> {
+        self.ranges[access].clone()
+    }
+
+    /// The distinct groups of the locations of an access.
+    pub fn groups_of(&self, access: usize) -> SmallVec<[Group; 1]> {
+        let mut groups: SmallVec<_> = self.of(access).iter().filter_map(|site| site.group).collect();
+        groups.sort_unstable();
+        groups.dedup();
+        groups
+    }
+
+    /// The footprint that an access is described by: that of its write, if it has several.
+    pub fn main_footprint(&self, access: usize) -> Option<&Footprint> {
+        self.of(access).iter().min_by_key(|site| !site.writes())?.footprint.as_ref()
+    }
+
+    pub fn describe(&self, scev: &mut Scev<'_>, access: usize, instruction: ValueId, with_subscripts: bool) -> Access {
+        let (function, flow) = (scev.function(), scev.flow());
+        let value = &function[instruction];
+        let effect = self.of(access).iter().fold(ModRef::empty(), |effect, site| effect | site.location.effect);
+        let footprint = self.main_footprint(access);
+        let info =
+            value.op.access().or_else(|| value.promoted.then(|| function.promoted_access(instruction)).flatten());
+        let is_plain = |opcode: &str| !matches!(value.op, Op::Call(_)) && effect.is_empty() && value.opcode() == opcode;
+        Access {
+            instruction,
+            in_loop: value.block.and_then(|block| flow.loop_of(block)).map(|id| id.index()),
+            reads: effect.contains(ModRef::READ) || is_plain("load"),
+            writes: effect.contains(ModRef::WRITE) || is_plain("store"),
+            promoted: value.promoted,
+            base: footprint.map(|footprint| scev.text_of(footprint.address.base())),
+            size: info.map_or_else(|| footprint?.constant_size(), |info| info.size),
+            subscripts: footprint
+                .filter(|_| with_subscripts)
+                .and_then(|footprint| describe_subscripts(scev, footprint))
+                .unwrap_or_default(),
+        }
+    }
+}
+
+fn describe_subscripts(scev: &mut Scev<'_>, footprint: &Footprint) -> Option<Vec<Subscript>> {
+    let (shape, address) = (footprint.subscripts.validated(), &footprint.address);
+    let sizes = std::iter::once(None).chain(shape.dimensions().iter().map(Some));
+    let described = sizes.zip(shape.indices()).map(|(size, index)| {
+        let mut text = |poly: &Poly| match poly.as_constant() {
+            Some(constant) => Some(constant.to_string()),
+            None => scev.lower(poly, address.width()).map(|expr| scev.text_of(expr)),
+        };
+        let (dimension, expr) = (size.map_or(Some(None), |size| text(size).map(Some))?, text(index)?);
+        let [nuw, nsw] = Sign::BOTH.map(|sign| scev.index_fits(address, index, sign));
+        Some(Subscript { dimension, expr, nuw, nsw })
+    });
+    described.collect()
+}
+
+fn find_shape(scev: &Scev<'_>, all: &mut [Site], members: &[usize], declared: &[u64], limits: &Limits) {
+    let shaped = |&position: &usize| {
+        let footprint = all[position].footprint.as_ref()?;
+        let (size, address) = (footprint.constant_size().filter(|&size| size > 0)?, &footprint.address);
+        Some((position, depan_delin::Site::new(address.offset(), address.context(), size)))
+    };
+    let is_simple =
+        |&position: &usize| all[position].footprint.iter().all(|own| own.address.offset().terms().len() < 2);
+    if declared.is_empty() && members.iter().all(is_simple) {
+        return;
+    }
+    let (positions, sites): (Vec<_>, Vec<_>) = members.iter().filter_map(shaped).unzip();
+    let (unfinished, is_crowded) = (scev.stats().unfinished_proofs, sites.len() > limits.count(Limit::ShapedAccesses));
+    let mut shapes =
+        if is_crowded { Vec::new() } else { depan_delin::delinearize_declared(scev, &sites, declared) }.into_iter();
+    let is_cut_short = scev.stats().unfinished_proofs > unfinished;
+    for position in positions {
+        let Some(footprint) = &mut all[position].footprint else { continue };
+        if let Some(subscripts) = shapes.next() {
+            footprint.coordinates = Coordinates::of(&subscripts.validated()).map(Box::new);
+            footprint.subscripts = subscripts;
+        }
+        // Constant strides are compared exactly without a shape.
+        if !footprint.address.offset().is_linear() && footprint.coordinates.is_none() {
+            footprint.reached |=
+                Reached::when(is_crowded, Limit::ShapedAccesses) | Reached::when(is_cut_short, Limit::ProofSteps);
+        }
+    }
+}
+
+/// Gives the sites of one array their classes.
+fn find_classes(all: &mut [Site], members: &[usize], layout: &Layout) {
+    let members = members.iter().filter_map(|&position| {
+        let site = &all[position];
+        let place = layout.place(site.access);
+        if place.is_reentered {
+            return None;
+        }
+        let footprint = site.footprint.as_ref()?;
+        Some(classes::Member { position, innermost_loop: place.loops.last().copied(), footprint })
+    });
+    for repeat in classes::find_repeats(members) {
+        all[repeat.site].class = repeat.first_of_class;
+        all[repeat.first_of_class].stands_for_others = true;
+    }
+}

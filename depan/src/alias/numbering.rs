@@ -1,0 +1,281 @@
+//! Finds loads that are invariant in a loop or repeat an earlier value, by numbering values in dominance order.
+//!
+//! # Why the facts hold
+//!
+//! Each value has a *leader* that dominates it, and equals the leader's latest instance unless one of them is poison.
+//! An address that is accessed is not poison, so two accesses at constant offsets from one leader are that far apart,
+//! provided the leader has not changed between them. It has not when it is invariant in the loop in question, or when
+//! it dominates the first access and that dominates the second. A plain load can change only through a write by this
+//! thread or after a barrier: any other change is a data race.
+
+use depan_ir::{BlockId, CastOp, ControlFlow, Function, GepStep, LoopId, Module, Op, Ordering, Type, ValueId};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::clobbers::ClobberSearch;
+use super::locations::{Extent, MemoryLocation};
+use super::nest::Nest;
+use super::values::{Address, Operation, Values, operation, small_constant};
+
+/// How many of the latest accesses to an address, or instances of a computation, are tried for one that dominates.
+const MAX_CANDIDATES: usize = 16;
+/// A later round knows the addresses of the writes that come after a load in its loop.
+const MAX_ROUNDS: usize = 3;
+
+/// The location of each plain load, and its innermost loop.
+pub(super) type PlainLoads = FxHashMap<ValueId, (usize, Option<LoopId>)>;
+
+/// What the rounds found.
+pub(super) struct Facts {
+    /// The dominating value that a load repeats.
+    pub repeats: FxHashMap<ValueId, ValueId>,
+    /// The outermost loop in which a load is invariant.
+    pub throughout: FxHashMap<ValueId, LoopId>,
+    /// The copy that a load reads, and how many bytes into it.
+    pub copied: FxHashMap<ValueId, (ValueId, i128)>,
+}
+
+/// The reachable instructions, each after those that dominate it.
+pub(super) fn reachable_instructions(function: &Function<'_>, flow: &ControlFlow) -> impl Iterator<Item = ValueId> {
+    flow.reverse_post_order().iter().flat_map(|&block| &function[block].instructions).copied()
+}
+
+pub(super) fn run<'a>(module: &Module<'_>, search: ClobberSearch<'a, '_>, plain: &'a PlainLoads) -> Facts {
+    let ClobberSearch { function, flow, nest, locations, .. } = search;
+    let values = Values::new(module, function, nest, locations);
+    let is_copy = |pair: &&[MemoryLocation; 2]| {
+        pair[0].instruction == pair[1].instruction && matches!(pair[0].extent, Extent::Bytes(_)) && !pair[0].ordered
+    };
+    let copies = locations.array_windows().filter(is_copy).map(|pair| (pair[0].instruction, pair)).collect();
+    let (repeats, throughout, copied) = Default::default();
+    let mut seen = Seen::default();
+    seen.computed.reserve(function.values.len() / 3);
+    seen.accessed.reserve(locations.len());
+    let mut numbering =
+        Numbering { function, flow, nest, locations, plain, copies, search, values, seen, repeats, throughout, copied };
+    numbering.number_constants();
+    let has_cycles = flow.loop_count() > 0 || flow.has_irreducible_cycles();
+    for _ in 0..if has_cycles { MAX_ROUNDS } else { 1 } {
+        let known = numbering.repeats.len() + numbering.throughout.len();
+        numbering.seen.clear();
+        reachable_instructions(function, flow).for_each(|value| numbering.visit(value));
+        if numbering.repeats.len() + numbering.throughout.len() == known {
+            break;
+        }
+    }
+    Facts { repeats: numbering.repeats, throughout: numbering.throughout, copied: numbering.copied }
+}
+
+type Computation<'s> = (Operation<'s>, Type, SmallVec<[ValueId; 4]>);
+
+type Instructions = SmallVec<[ValueId; 2]>;
+
+/// The instructions that one round has visited.
+#[derive(Default)]
+struct Seen<'s> {
+    computed: FxHashMap<Computation<'s>, Instructions>,
+    /// The plain loads and stores of each address and type.
+    accessed: FxHashMap<(Address, Type), Instructions>,
+    /// The copies to offsets from each pointer.
+    copied_to: FxHashMap<ValueId, Instructions>,
+    /// The loads that read a copy of each address and type.
+    read_from_copy: FxHashMap<(Address, Type), Instructions>,
+    /// The innermost loop of the copy that each of those reads.
+    copy_loop: FxHashMap<ValueId, Option<LoopId>>,
+}
+
+impl Seen<'_> {
+    fn clear(&mut self) {
+        let Seen { computed, accessed, copied_to, read_from_copy, copy_loop } = self;
+        computed.clear();
+        accessed.clear();
+        copied_to.clear();
+        read_from_copy.clear();
+        copy_loop.clear();
+    }
+}
+
+/// The state of the rounds. Every entry is a proved fact, so a round may use whatever earlier ones found.
+struct Numbering<'a, 's> {
+    function: &'a Function<'s>,
+    flow: &'a ControlFlow,
+    nest: &'a Nest,
+    locations: &'a [MemoryLocation],
+    plain: &'a PlainLoads,
+    /// The source and destination of each `memcpy` and `memmove`.
+    copies: FxHashMap<ValueId, &'a [MemoryLocation; 2]>,
+    search: ClobberSearch<'a, 's>,
+    values: Values,
+    seen: Seen<'s>,
+    repeats: FxHashMap<ValueId, ValueId>,
+    throughout: FxHashMap<ValueId, LoopId>,
+    copied: FxHashMap<ValueId, (ValueId, i128)>,
+}
+
+impl<'s> Numbering<'_, 's> {
+    /// Numbers constant expressions, such as the address of a global's field.
+    fn number_constants(&mut self) {
+        for (index, value) in self.function.values.iter().enumerate() {
+            if value.block.is_none() {
+                self.visit_computation(ValueId::new(index), None);
+            }
+        }
+    }
+
+    fn visit(&mut self, id: ValueId) {
+        let value = &self.function[id];
+        match &value.op {
+            Op::Load(_) => self.visit_load(id),
+            Op::Store { access, value: stored, .. } if !access.volatile && access.ordering == Ordering::NotAtomic => {
+                let key = (self.values.address(access.pointer), self.function[*stored].ty);
+                self.seen.accessed.entry(key).or_default().push(id);
+            }
+            Op::Call(call) if self.copies.contains_key(&id) => {
+                self.seen.copied_to.entry(self.values.address(call.args[0]).0).or_default().push(id);
+            }
+            Op::Phi(incoming) if incoming.len() == 1 && incoming[0].1 != id => self.merge(id, incoming[0].1),
+            _ => self.visit_computation(id, value.block),
+        }
+    }
+
+    fn visit_computation(&mut self, id: ValueId, block: Option<BlockId>) {
+        let value = &self.function[id];
+        let Some((mut operation, mut operands)) = operation(&value.op) else { return };
+        if let Some(home) = block.and_then(|block| self.nest.loop_of(block)) {
+            let varies =
+                operands.iter().map(|operand| self.nest.common(self.values.varies[operand.index()], Some(home)));
+            self.values.varies[id.index()] = varies.max().flatten();
+        }
+        if let Some((base, offset)) = self.constant_offset(id) {
+            self.values.address[id.index()] = (base, offset);
+            (operation, operands) = (Operation::Offset(offset), SmallVec::from_slice(&[base]));
+        }
+        for operand in &mut operands {
+            *operand = self.values.leader[operand.index()];
+        }
+        let twins = self.seen.computed.entry((operation, value.ty, operands)).or_default();
+        match latest_dominating(self.function, self.flow, twins, block) {
+            Some(twin) => self.merge(id, twin),
+            None => twins.push(id),
+        }
+    }
+
+    /// The address of a GEP with constant indices, or of a cast between pointer types.
+    fn constant_offset(&self, id: ValueId) -> Option<Address> {
+        let (base, steps) = match (&self.function[id].op, self.function[id].ty) {
+            (Op::Gep { base, steps, .. }, Type::Ptr(_)) => (base, &steps[..]),
+            (Op::Cast { op: CastOp::BitCast, value, .. }, Type::Ptr(_)) => (value, &[][..]),
+            _ => return None,
+        };
+        let (base, start) = self.values.address(*base);
+        let offset = steps.iter().try_fold(start, |offset, step| match *step {
+            GepStep::Field(bytes) => offset.checked_add_unsigned(bytes),
+            GepStep::Scaled { scalable: true, .. } => None,
+            GepStep::Scaled { index, stride, .. } => {
+                offset.checked_add(small_constant(self.function, index)?.checked_mul(stride.try_into().ok()?)?)
+            }
+        })?;
+        (-self.values.max_offset..=self.values.max_offset).contains(&offset).then_some((base, offset))
+    }
+
+    fn visit_load(&mut self, id: ValueId) {
+        let value = &self.function[id];
+        let (Some(&(index, home)), Op::Load(access)) = (self.plain.get(&id), &value.op) else { return };
+        let load = &self.locations[index];
+        let values = &self.values;
+        let misses = |write: &MemoryLocation| values.misses(load, write);
+
+        let known = self.throughout.get(&id).copied();
+        let stable = self.search.outermost_unchanged(load, home, values);
+        if has_one_size(value.ty) {
+            let peers = self.seen.accessed.entry((values.address(access.pointer), value.ty)).or_default();
+            if !self.repeats.contains_key(&id)
+                && let Some(earlier) = latest_dominating(self.function, self.flow, peers, value.block)
+                && let Some(content) = content(self.function, earlier, id)
+                && self.search.is_unchanged_since(load, earlier, stable, misses)
+            {
+                self.repeats.insert(id, content);
+            }
+            peers.push(id);
+        }
+        self.throughout.extend(stable.into_iter().chain(known).min().map(|outermost| (id, outermost)));
+        self.see_through_copy(load, home);
+        if let Some(&stable) = self.throughout.get(&id) {
+            self.values.varies[id.index()] = self.nest.parent(stable);
+        }
+        if let Some(&content) = self.repeats.get(&id) {
+            self.merge(id, content);
+        }
+    }
+
+    /// Handles a load from a fresh copy of invariant memory. Unoptimized flang copies a descriptor before each use.
+    fn see_through_copy(&mut self, load: &MemoryLocation, home: Option<LoopId>) -> Option<()> {
+        let (function, nest, values) = (self.function, self.nest, &self.values);
+        let (id, value) = (load.instruction, &function[load.instruction]);
+        let (base, bytes) = values.span(load)?;
+        let copy = latest_dominating(function, self.flow, self.seen.copied_to.get(&base)?, value.block)?;
+        let [source, target] = self.copies[&copy];
+        let ((source_base, read), (target_base, written)) = values.span(source).zip(values.span(target))?;
+        let is_covered = target_base == base && written.start <= bytes.start && bytes.end <= written.end;
+        if !is_covered || !self.search.is_unchanged_since(load, copy, None, |write| values.misses(load, write)) {
+            return None;
+        }
+        self.copied.insert(id, (copy, (bytes.start - written.start).into()));
+        let copy_loop = nest.loop_of(function[copy].block?);
+        let stable = self.search.outermost_unchanged(source, nest.common(copy_loop, home), values)?;
+        // Both loops are around the load, so the lower number is the outer one.
+        self.throughout.entry(id).and_modify(|known| *known = stable.min(*known)).or_insert(stable);
+
+        let original = (source_base, read.start + (bytes.start - written.start));
+        let peers = self.seen.read_from_copy.entry((original, value.ty)).or_default();
+        if let Some(earlier) = latest_dominating(function, self.flow, peers, value.block)
+            && has_one_size(value.ty)
+            && nest.contains(stable, self.seen.copy_loop[&earlier])
+            && let Some(content) = content(function, earlier, id)
+        {
+            self.repeats.entry(id).or_insert(content);
+        }
+        peers.push(id);
+        self.seen.copy_loop.insert(id, copy_loop);
+        Some(())
+    }
+
+    /// Records that `value` equals the latest instance of `earlier`.
+    fn merge(&mut self, value: ValueId, earlier: ValueId) {
+        let Values { leader, varies, .. } = &mut self.values;
+        leader[value.index()] = leader[earlier.index()];
+        varies[value.index()] = self.nest.common(varies[value.index()], varies[earlier.index()]);
+    }
+}
+
+/// Whether all values of type `ty` are equally large.
+fn has_one_size(ty: Type) -> bool {
+    !matches!(ty, Type::Aggregate | Type::Other)
+}
+
+/// The value that the load or store `access` leaves in memory, if it can stand for `load`.
+fn content(function: &Function<'_>, access: ValueId, load: ValueId) -> Option<ValueId> {
+    match &function[access].op {
+        Op::Store { value, .. } => Some(*value),
+        // A `!range` of its own could make the earlier load poison where the later one is not.
+        Op::Load(earlier) => {
+            (earlier.range.is_none() || earlier.range == function[load].op.access()?.range).then_some(access)
+        }
+        _ => None,
+    }
+}
+
+/// The last of `candidates`, all visited earlier, that dominates `block`.
+fn latest_dominating(
+    function: &Function<'_>,
+    flow: &ControlFlow,
+    candidates: &[ValueId],
+    block: Option<BlockId>,
+) -> Option<ValueId> {
+    let dominates = |candidate: &ValueId| match function[*candidate].block {
+        Some(home) => block.is_some_and(|block| flow.dominates(home, block)),
+        None => true,
+    };
+    // The first is often in the entry block, and so serves when a long run of branches has hidden it.
+    candidates.iter().rev().take(MAX_CANDIDATES).chain(candidates.first()).copied().find(dominates)
+}

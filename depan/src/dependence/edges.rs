@@ -1,0 +1,120 @@
+//! Builds the dependences of an analysis as they are asked for.
+//!
+//! Only pairs on one base have stored edges. Those of all other pairs follow from aliasing and control flow.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::stored::StoredGraph;
+use crate::access::{AliasResult, Common};
+use crate::checks::Separation;
+use crate::report::{Dependence, Reason, Vector};
+
+/// All that the vectors of a pair rest on, if its addresses were not compared.
+#[derive(PartialEq, Eq, Hash)]
+struct Circumstances<'a> {
+    depth: usize,
+    irreducible_at: Option<usize>,
+    levels: u8,
+    can_precede: bool,
+    separation: Option<&'a Separation>,
+}
+
+/// A source of edges, among which those that have equal vectors share them.
+pub(crate) struct Edges<'a> {
+    graph: &'a StoredGraph,
+    vectors: FxHashMap<Circumstances<'a>, Arc<[Vector]>>,
+}
+
+impl<'a> Edges<'a> {
+    pub fn of(graph: &'a StoredGraph) -> Self {
+        Self { graph, vectors: FxHashMap::default() }
+    }
+
+    /// Adds the dependences from one access to another; none if the pair is out of scope.
+    pub fn between(&mut self, source: usize, sink: usize, found: &mut Vec<Dependence>) {
+        let graph = self.graph;
+        let Some(alias) = graph.alias(source, sink) else { return };
+        if graph.shares_base(source, sink) {
+            let edges = &graph.tested[source];
+            let first = edges.partition_point(|edge| edge.sink < sink);
+            found.extend(edges[first..].iter().take_while(|edge| edge.sink == sink).cloned());
+        } else {
+            self.untested(source, sink, alias, found);
+        }
+    }
+
+    /// The dependences among some accesses, by source and then by sink.
+    pub fn among(mut self, members: &'a [usize]) -> impl Iterator<Item = Dependence> {
+        let (mut pairs, mut ready) = (itertools::iproduct!(members, members), Vec::new());
+        std::iter::from_fn(move || {
+            while ready.is_empty() {
+                let (&source, &sink) = pairs.next()?;
+                self.between(source, sink, &mut ready);
+                ready.reverse();
+            }
+            ready.pop()
+        })
+    }
+
+    /// Every stored dependence, and the others of the pairs that are wanted, sorted by source, sink and kind. Within one
+    /// nest, `is_wanted` must not tell apart accesses that share a signature.
+    pub fn all_where(
+        mut self,
+        is_wanted: impl Fn(usize, usize, AliasResult) -> bool,
+    ) -> impl Iterator<Item = Dependence> {
+        let graph = self.graph;
+        let mut possible_sinks = FxHashMap::default();
+        (0..graph.tested.len()).flat_map(move |source| {
+            let mut edges = graph.tested[source].clone();
+            let Some((number, position)) = graph.membership[source] else { return edges };
+            let region = &graph.regions[number as usize];
+            let own = region.signatures[position as usize];
+            let sinks = possible_sinks.entry((number, own)).or_insert_with(|| {
+                let is_possible = |&&(other, alias): &&(u32, AliasResult)| {
+                    !region.is_one_nest || is_wanted(source, region.alike[other as usize][0], alias)
+                };
+                region.aliases[own as usize].iter().filter(is_possible).collect::<Vec<_>>()
+            });
+            for &&(other, alias) in sinks.iter() {
+                for &sink in &region.alike[other as usize] {
+                    if !graph.shares_base(source, sink) && (region.is_one_nest || is_wanted(source, sink, alias)) {
+                        self.untested(source, sink, alias, &mut edges);
+                    }
+                }
+            }
+            edges.sort_unstable_by_key(|edge| (edge.sink, edge.kind));
+            edges
+        })
+    }
+
+    /// Adds the edges of a pair whose addresses were not compared.
+    fn untested(&mut self, source: usize, sink: usize, alias: AliasResult, found: &mut Vec<Dependence>) {
+        let StoredGraph { layout, separations, .. } = self.graph;
+        let common = layout.common(source, sink);
+        let (can_precede, separation) =
+            (layout.can_precede(source, sink, &common), separations.get(&(source.min(sink), source.max(sink))));
+        let (depth, irreducible_at, levels) = (common.loops.len(), common.irreducible_at, alias.levels);
+        let circumstances = Circumstances { depth, irreducible_at, levels, can_precede, separation };
+        let vectors = self.vectors.entry(circumstances).or_insert_with(|| {
+            let mut vectors = widest_vectors(&common, alias, can_precede);
+            separation.into_iter().for_each(|separation| separation.apply(&mut vectors));
+            vectors.into()
+        });
+        let reason = Some(reason_in(&common, alias.reason));
+        for kind in alias.kinds.each().filter(|_| !vectors.is_empty()) {
+            found.push(Dependence { source, sink, kind, reason, vectors: vectors.clone() });
+        }
+    }
+}
+
+/// A vector for every level at which the source can run first: the carried ones, and the last if it `can_precede`.
+pub(crate) fn widest_vectors(common: &Common<'_>, alias: AliasResult, can_precede: bool) -> Vec<Vector> {
+    let levels = (0..common.last_level() + usize::from(can_precede)).filter(|&level| alias.has_level(level));
+    levels.map(|level| common.widest(level)).collect()
+}
+
+pub(crate) fn reason_in(common: &Common<'_>, reason: Reason) -> Reason {
+    if common.irreducible_at.is_some() { Reason::Irreducible } else { reason }
+}

@@ -1,0 +1,67 @@
+//! Gathers the dependence graph of a function, from what the pairs of each region come to.
+
+use depan_scev::Scev;
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
+
+use super::analysis::Analysis;
+use super::findings::Findings;
+use super::stored::{Base, StoredGraph};
+use crate::access::{Accesses, Region};
+use crate::checks::Checker;
+use crate::forks::map_on_forks;
+use crate::limits::Reached;
+use crate::report::{CheckKind, Options};
+
+/// An analysis that lacks only its loops and its list of limits, and the limits reached so far.
+pub(crate) fn gather(
+    accesses: &Accesses<'_>,
+    scev: &mut Scev<'_>,
+    checker: &mut Checker<'_>,
+    options: &Options,
+) -> (Analysis, Reached) {
+    let Accesses { instructions, layout, sites, .. } = accesses;
+    let (count, regions) = (instructions.len(), accesses.regions(options.scope));
+    let describe = |(access, &value)| sites.describe(scev, access, value, !options.omit_subscripts);
+    let mut analysis = Analysis {
+        accesses: instructions.iter().enumerate().map(describe).collect(),
+        loops: Vec::new(),
+        checks: Vec::new(),
+        limits_reached: Vec::new(),
+        scope: options.scope,
+        stored: StoredGraph {
+            layout: layout.clone(),
+            regions: Vec::new(),
+            membership: vec![None; count],
+            bases: (0..count).map(|access| sites.groups_of(access).into_iter().map(Base::Address).collect()).collect(),
+            tested: vec![Vec::new(); count],
+            separations: FxHashMap::default(),
+            assumes_no_overlap: options.assume.contains(&CheckKind::NoOverlap),
+        },
+        groups: Default::default(),
+    };
+    let mut reached = if regions.is_empty() { Reached::default() } else { accesses.limits_reached() };
+    let mut add = |(number, region): (usize, &Region), findings: Findings| {
+        for ((position, &access), edges) in region.members.iter().enumerate().zip(findings.tested) {
+            analysis.stored.membership[access] = Some((number as u32, position as u32));
+            analysis.stored.tested[access] = edges;
+        }
+        analysis.stored.separations.extend(findings.separations);
+        reached |= findings.reached;
+    };
+    if options.parallel_nests && regions.len() > 1 {
+        let found = map_on_forks(scev, &regions, |fork, region| {
+            let mut own = Checker::new(accesses.names, options.assume.clone());
+            (Findings::of(region, accesses, fork, &mut own, options.limits), own.checks())
+        });
+        for (region, (findings, checks)) in regions.iter().enumerate().zip(found) {
+            add(region, findings.renumbered(&checks.into_iter().map(|check| checker.number(check)).collect_vec()));
+        }
+    } else {
+        for region in regions.iter().enumerate() {
+            add(region, Findings::of(region.1, accesses, scev, checker, options.limits));
+        }
+    }
+    (analysis.stored.regions, analysis.checks) = (regions, checker.checks());
+    (analysis, reached)
+}

@@ -1,0 +1,116 @@
+//! The compact form of the pairs of which nothing is known.
+
+use std::collections::BTreeMap;
+
+use depan_ir::ModRef;
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::stored::{Base, StoredGraph};
+use crate::access::{AliasResult, Kinds, Region};
+use crate::report::{Access, Reason, UnknownGroup};
+
+/// An access on the right, and the parts of the left side that it shares a base with.
+type Candidate<'c> = (usize, &'c [usize]);
+
+/// Finds the [groups](UnknownGroup) of a graph.
+pub(super) struct Grouping<'a> {
+    pub graph: &'a StoredGraph,
+    pub accesses: &'a [Access],
+}
+
+impl Grouping<'_> {
+    /// Whether a group says exactly what the alias result of this pair does.
+    pub fn is_grouped(&self, source: usize, sink: usize, alias: AliasResult) -> bool {
+        let effect = |access: usize| {
+            let (mut effect, access) = (ModRef::empty(), &self.accesses[access]);
+            effect.set(ModRef::READ, access.reads);
+            effect.set(ModRef::WRITE, access.writes);
+            effect
+        };
+        let nest = |access| self.graph.layout.place(access).nest();
+        alias.levels == AliasResult::ALL_LEVELS
+            && alias.kinds == Kinds::between(effect(source), effect(sink))
+            && !(self.graph.assumes_no_overlap && alias.reason == Reason::MayAlias)
+            && nest(source).is_some()
+            && nest(source) == nest(sink)
+    }
+
+    pub fn find_groups(&self) -> Vec<UnknownGroup> {
+        let mut groups = Vec::new();
+        for region in &self.graph.regions {
+            let mut nests: BTreeMap<_, FxHashMap<u32, Vec<usize>>> = BTreeMap::new();
+            for (signature, alike) in (0..).zip(&region.alike) {
+                for run in
+                    alike.chunk_by(|&a, &b| self.graph.layout.place(a).nest() == self.graph.layout.place(b).nest())
+                {
+                    let in_nest = nests.entry(self.graph.layout.place(run[0]).nest()).or_default();
+                    in_nest.entry(signature).or_default().extend(run);
+                }
+            }
+            nests.values().for_each(|alike| self.group_nest(region, alike, &mut groups));
+        }
+        groups
+    }
+
+    /// `alike` has the accesses of one nest by signature.
+    fn group_nest(&self, region: &Region, alike: &FxHashMap<u32, Vec<usize>>, groups: &mut Vec<UnknownGroup>) {
+        for (&signature, left) in alike.iter().sorted_unstable_by_key(|entry| entry.0) {
+            let mut by_reason: BTreeMap<Reason, Vec<usize>> = BTreeMap::new();
+            for &(other, alias) in region.aliases[signature as usize].iter().filter(|entry| entry.0 >= signature) {
+                if let Some(right) = alike.get(&other).filter(|right| self.is_grouped(left[0], right[0], alias)) {
+                    by_reason.entry(alias.reason).or_default().extend(right);
+                }
+            }
+            if by_reason.is_empty() {
+                continue;
+            }
+            let by_base = left.iter().copied().sorted_by_key(|&access| &self.graph.bases[access][..]).collect_vec();
+            let mut parts: Vec<&[usize]> =
+                by_base.chunk_by(|&a, &b| self.graph.bases[a] == self.graph.bases[b]).collect();
+            parts.sort_unstable();
+            let mut parts_with: FxHashMap<Base, SmallVec<[usize; 2]>> = FxHashMap::default();
+            for (number, part) in parts.iter().enumerate() {
+                self.graph.bases[part[0]].iter().for_each(|&base| parts_with.entry(base).or_default().push(number));
+            }
+            let sharing = |access: usize| {
+                let mut shared = SmallVec::new();
+                self.graph.bases[access]
+                    .iter()
+                    .filter_map(|base| parts_with.get(base))
+                    .for_each(|parts| shared.extend_from_slice(parts));
+                shared
+            };
+            for (reason, mut right) in by_reason {
+                right.sort_unstable();
+                let shared: Vec<SmallVec<[usize; 2]>> = right.iter().map(|&access| sharing(access)).collect();
+                let candidates = right.iter().zip(&shared).map(|(&access, shared)| (access, &shared[..])).collect();
+                group_halves(&parts, 0, candidates, reason, groups);
+            }
+        }
+    }
+}
+
+/// Pairs `parts`, numbered from `first`, with each candidate except where they share a base. Halving keeps the total
+/// length of the groups near linear.
+fn group_halves(
+    parts: &[&[usize]],
+    first: usize,
+    candidates: Vec<Candidate<'_>>,
+    reason: Reason,
+    groups: &mut Vec<UnknownGroup>,
+) {
+    let numbers = first..first + parts.len();
+    let (sharing, apart): (Vec<Candidate<'_>>, Vec<_>) =
+        candidates.into_iter().partition(|(_, shared)| shared.iter().any(|part| numbers.contains(part)));
+    if !apart.is_empty() {
+        let left = parts.iter().copied().flatten().copied().sorted_unstable().collect();
+        groups.push(UnknownGroup { left, right: apart.into_iter().map(|candidate| candidate.0).collect(), reason });
+    }
+    if parts.len() > 1 && !sharing.is_empty() {
+        let (low, high) = parts.split_at(parts.len() / 2);
+        group_halves(low, first, sharing.clone(), reason, groups);
+        group_halves(high, first + low.len(), sharing, reason, groups);
+    }
+}

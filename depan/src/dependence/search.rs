@@ -1,0 +1,155 @@
+//! The edges between two accesses, from the pair test where addresses decide and from aliasing elsewhere.
+
+use std::sync::Arc;
+
+use depan_scev::Scev;
+use itertools::Itertools;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::edges::{reason_in, widest_vectors};
+use crate::access::{Accesses, AliasResult, Nest};
+use crate::checks::{Checker, Separation};
+use crate::limits::{Limits, Reached};
+use crate::pairs::{Found, Pair, Question, Tester};
+use crate::report::{Dependence, Reason, Vector};
+
+/// A run of pair tests. Each run has the whole of the [`Limits`] to spend.
+pub(crate) struct EdgeSearch<'s, 'a, 'c> {
+    accesses: &'s Accesses<'s>,
+    scev: &'s mut Scev<'a>,
+    checker: &'s mut Checker<'c>,
+    tester: Tester<'s>,
+    /// In a focus, what holds under checks matters most, so it has steps of its own.
+    under_checks: Option<Tester<'s>>,
+    /// The limits that the tests so far have lost something to.
+    pub reached: Reached,
+    /// The distinct lists of vectors, which are far fewer than the edges.
+    vector_lists: FxHashSet<Arc<[Vector]>>,
+    /// For the pairs of classes of which one has several sites.
+    answers: FxHashMap<Question, Found>,
+}
+
+impl<'s, 'a, 'c> EdgeSearch<'s, 'a, 'c> {
+    pub fn new(
+        accesses: &'s Accesses<'s>,
+        scev: &'s mut Scev<'a>,
+        checker: &'s mut Checker<'c>,
+        limits: Limits,
+    ) -> Self {
+        let tester = Tester::new(accesses.aliasing.flow, limits);
+        let under_checks = scev.focus().map(|_| Tester::new(accesses.aliasing.flow, limits));
+        Self {
+            answers: FxHashMap::default(),
+            accesses,
+            scev,
+            checker,
+            tester,
+            under_checks,
+            reached: Reached::default(),
+            vector_lists: FxHashSet::default(),
+        }
+    }
+
+    /// The checks under which two accesses of `nest` on different bases do not meet.
+    pub fn separation(&mut self, a: usize, b: usize, nest: Nest) -> Option<Separation> {
+        let Accesses { aliasing, layout, sites, .. } = self.accesses;
+        let common = layout.common(a, b);
+        let (mut from_level, mut checks) = (0, Vec::new());
+        for (x, y) in itertools::iproduct!(sites.positions_of(a), sites.positions_of(b)) {
+            if let Some(alias) = aliasing.alias(&sites.all[x], &sites.all[y]) {
+                (alias.reason == Reason::MayAlias).then_some(())?;
+                let (level, more) = self.checker.separate(self.scev, sites, [x, y], nest, &common)?;
+                from_level = from_level.max(level);
+                checks.extend(more);
+            }
+        }
+        Some(self.checker.separation(from_level, checks))
+    }
+
+    /// The dependences between two accesses that can run, in both orders.
+    pub fn between(&mut self, a: usize, b: usize) -> Vec<Dependence> {
+        let mut edges = Vec::new();
+        for (positions, alias) in self.accesses.aliases(a, b) {
+            self.add_edges(positions, alias, &mut edges);
+        }
+        edges
+    }
+
+    /// Tests two locations, and adds what it finds to the `edges` between their accesses.
+    pub fn add_edges(&mut self, positions: [usize; 2], alias: AliasResult, edges: &mut Vec<Dependence>) {
+        let [a, b] = positions.map(|site| self.accesses.sites.all[site].access);
+        let found = self.test_locations(positions, alias);
+        let orders = [(a, b, alias.kinds), (b, a, alias.kinds.reversed())];
+        for (order, (source, sink, kinds)) in orders.into_iter().enumerate() {
+            let (vectors, reason) = (&found.vectors[order][..], found.reasons[order]);
+            for kind in kinds.each().filter(|_| !vectors.is_empty()) {
+                match edges.iter_mut().find(|edge| (edge.source, edge.sink, edge.kind) == (source, sink, kind)) {
+                    Some(edge) => {
+                        edge.reason = Reason::of_both(edge.reason, reason);
+                        edge.vectors = edge.vectors.iter().chain(vectors).unique().cloned().collect();
+                    }
+                    None => edges.push(Dependence { source, sink, kind, reason, vectors: self.shared_list(vectors) }),
+                }
+            }
+        }
+    }
+
+    fn shared_list(&mut self, vectors: &[Vector]) -> Arc<[Vector]> {
+        self.vector_lists.get(vectors).cloned().unwrap_or_else(|| {
+            let list = Arc::<[Vector]>::from(vectors);
+            self.vector_lists.insert(list.clone());
+            list
+        })
+    }
+
+    fn test_classes(&mut self, positions: [usize; 2], pair: &Pair<'_>) -> Found {
+        let classes = positions.map(|site| self.accesses.sites.all[site].class);
+        if !classes.iter().any(|&class| self.accesses.sites.all[class].stands_for_others) {
+            return self.test_pair(positions, pair);
+        }
+        let question = Question::of(pair, classes);
+        if !self.answers.contains_key(&question) {
+            let firsts = Pair::of(self.accesses, question.classes, pair.alias).expect("a class has one base");
+            let found = self.test_pair(question.classes, &question.asked(firsts));
+            self.answers.insert(question, found);
+        }
+        question.apply(self.answers[&question].clone(), pair, classes)
+    }
+
+    fn test_pair(&mut self, positions: [usize; 2], pair: &Pair<'_>) -> Found {
+        let (sites, mut found) = (&self.accesses.sites, self.tester.test(self.scev, pair));
+        let [a, b] = positions.map(|site| sites.all[site].access);
+        if let Some(nest) = self.accesses.checked_nest(a, b).filter(|_| !found.is_empty()) {
+            let tester = self.under_checks.as_mut().unwrap_or(&mut self.tester);
+            self.checker.narrow_pair((self.scev, tester), sites, positions, nest, pair, &mut found);
+        }
+        found
+    }
+
+    fn test_locations(&mut self, positions: [usize; 2], alias: AliasResult) -> Found {
+        let accesses @ Accesses { layout, sites, .. } = self.accesses;
+        let [a, b] = positions.map(|site| sites.all[site].access);
+        let (nest, common) = (accesses.checked_nest(a, b), layout.common(a, b));
+        if let Some(pair) = Pair::of(accesses, positions, alias) {
+            let mut found = self.test_classes(positions, &pair);
+            if !layout.knows_paths && layout.place(a).order.0 != layout.place(b).order.0 {
+                for (vectors, reason) in found.vectors.iter().zip(&mut found.reasons) {
+                    if vectors.iter().any(|vector| vector.carrying_level().is_none()) {
+                        *reason = Some(Reason::Budget);
+                    }
+                }
+            }
+            self.reached |= found.reached;
+            return found;
+        }
+        let mut vectors = [(a, b), (b, a)]
+            .map(|(source, sink)| widest_vectors(&common, alias, layout.can_precede(source, sink, &common)));
+        if let Some(nest) = nest.filter(|_| alias.reason == Reason::MayAlias)
+            && let Some((level, checks)) = self.checker.separate(self.scev, sites, positions, nest, &common)
+        {
+            let separation = self.checker.separation(level, checks);
+            vectors.iter_mut().for_each(|vectors| separation.apply(vectors));
+        }
+        Found { vectors, reasons: [Some(reason_in(&common, alias.reason)); 2], ..Found::default() }
+    }
+}

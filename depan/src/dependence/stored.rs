@@ -1,0 +1,43 @@
+//! What is kept of a dependence graph, from which all of its edges can be built.
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use crate::access::{AliasResult, Group, Layout, Region};
+use crate::checks::Separation;
+use crate::report::Dependence;
+
+/// What two accesses have in common if their edges are stored.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) enum Base {
+    Address(Group),
+    /// This access has it, and so has each call whose callee's accesses were compared with it.
+    Callees(usize),
+}
+
+#[derive(Debug)]
+pub(crate) struct StoredGraph {
+    pub layout: std::sync::Arc<Layout>,
+    pub regions: Vec<Region>,
+    /// By access, its region and its position there.
+    pub membership: Vec<Option<(u32, u32)>>,
+    /// By access, the groups of its locations. Only accesses that share one are compared by address.
+    pub bases: Vec<SmallVec<[Base; 1]>>,
+    /// The edges of pairs that share a base, by source and sorted by sink.
+    pub tested: Vec<Vec<Dependence>>,
+    /// By pair, the lesser id first.
+    pub separations: FxHashMap<(usize, usize), Separation>,
+    pub assumes_no_overlap: bool,
+}
+
+impl StoredGraph {
+    /// What aliasing says of a pair in scope.
+    pub fn alias(&self, source: usize, sink: usize) -> Option<AliasResult> {
+        let (from, to) = ((*self.membership.get(source)?)?, (*self.membership.get(sink)?)?);
+        (from.0 == to.0).then(|| self.regions[from.0 as usize].alias(from.1 as usize, to.1 as usize))?
+    }
+
+    pub fn shares_base(&self, a: usize, b: usize) -> bool {
+        self.bases[a].iter().any(|base| self.bases[b].contains(base))
+    }
+}
