@@ -7,8 +7,8 @@
 //! Nothing here bears on soundness, but for one thing: a stride is taken to be a constant only where a test says so.
 
 use depan::Int;
-use depan_ir::{LoopId, Op, ValueId};
-use depan_scev::{Disposition, End, Scev, Sign};
+use depan_ir::{LoopId, Op, Type, ValueId};
+use depan_scev::{Disposition, End, Kind, Scev, Sign};
 use itertools::Itertools;
 
 use crate::Options;
@@ -92,6 +92,9 @@ pub(crate) fn version(
     checks: Checks,
     options: &Options,
 ) -> Option<Version> {
+    if count_needs_library(shape, scev) {
+        return None;
+    }
     let is_regardless = options.everywhere && options.least_iterations.is_none();
     let profile = if is_regardless { None } else { Some(Profile::of(shape, scev, &checks)?) };
     sites(shape, &checks).into_iter().rev().find_map(|site| {
@@ -105,6 +108,22 @@ pub(crate) fn version(
             }
         };
         version.guard.cost(shape.listing).is_some().then_some(version)
+    })
+}
+
+/// Whether LLVM might call a library to count the iterations of the fast copy. It divides by the step of a counter, and that
+/// takes a call if the counter is wider than a word and the step is no power of two.
+fn count_needs_library(shape: Shape<'_, '_, '_>, scev: &mut Scev<'_>) -> bool {
+    let word_bits = shape.listing.source.module.layout.pointer_width(0);
+    let (function, header) = (scev.function(), scev.flow()[shape.id].header);
+    let is_wide_phi = |&value: &ValueId| matches!((&function[value].op, function[value].ty), (Op::Phi(_), Type::Int(bits)) if bits > word_bits);
+    function[header].instructions.iter().copied().filter(is_wide_phi).any(|phi| {
+        let Some(counter) = scev.expression(phi) else { return false };
+        let (Kind::Recurrence(_), &[_, step]) = (scev.expr(counter).kind(), scev.expr(counter).operands()) else {
+            return false;
+        };
+        let Kind::Constant(step) = scev.expr(step).kind() else { return true };
+        !step.abs().to_u64().is_some_and(u64::is_power_of_two)
     })
 }
 

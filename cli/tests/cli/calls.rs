@@ -110,6 +110,25 @@ fn a_function_that_a_library_an_alias_or_assembly_can_name_has_unknown_callers()
 }
 
 #[test]
+fn assembly_may_call_a_static_function_or_define_an_alias() {
+    let with_static = |assembly: &str| {
+        let source = format!(
+            "static void copy(char *to, char *from) {{ for (int j = 0; j < 99; j++) to[j] = from[j]; }}
+             char u[99], v[99]; void both(void) {{ copy(u, v); }} __asm__(\"{assembly}\");"
+        );
+        plan(&[&source], &[], "copy")["checks"].clone()
+    };
+    assert_eq!(with_static("nop"), json!([]));
+    assert_ne!(with_static("other: jmp copy"), json!([]));
+
+    let shift = "int g[100]; extern int h[100]; void shift(void) { for (int j = 0; j < 99; j++) g[j + 1] = h[j]; }";
+    let (nothing, alias) = (r#"__asm__("nop");"#, r#"__asm__(".globl h\n.set h, g");"#);
+    assert_eq!(plan(&[shift, nothing], &["--link"], "shift")["checks"], json!([]));
+    assert_ne!(plan(&[shift, alias], &["--link"], "shift")["checks"], json!([]));
+    assert_ne!(plan(&[&format!("{shift} {alias}")], &[], "shift")["checks"], json!([]));
+}
+
+#[test]
 fn a_note_names_what_keeps_inputs_from_being_the_whole_program() {
     let folder = folder_with(&[
         ("main.c", "void finish(void); int main(void) { finish(); }"),

@@ -175,6 +175,10 @@ fn a_guard_calls_no_library() {
     let source = "
         void spaced(char *a, const char *b, long n, long step) { for (long i = 0; i < n; i += step) a[i] += b[i]; }
         void thirds(char *a, long n, long k) { for (long i = 0; i < n; i += 3) a[i] += a[k - i]; }
+        struct span { long long length; unsigned char *to, *from; };
+        void sevenths(struct span *s) {
+          for (long long i = 0, j = 0; i < s->length; i += 7, j++) s->to[j] = s->from[j] + 1;
+        }
         void moved(char *a, const char *b, long n) { for (long i = 0; i < n; i++) a[i] += b[i]; }
         void wide(int *a, long long n, long long ld, long long m) {
           for (long long j = 0; j < m; j++) for (long long i = 0; i < n; i++) a[j * ld + i] += a[n - i];
@@ -182,7 +186,7 @@ fn a_guard_calls_no_library() {
     let folder = folder_with(&[("bare.c", source)]);
     let targets = [
         "clang-14 --target=i686-linux-gnu",
-        "clang-22 --target=i686-linux-gnu",
+        "clang-22 --target=i686-linux-gnu -msse2",
         "clang-22 --target=armv7a-none-eabi",
         "clang-22 --target=thumbv6m-none-eabi",
         "clang-22 --target=riscv32-none-elf",

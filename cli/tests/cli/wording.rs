@@ -15,6 +15,15 @@ fn first_loop(file: (&str, &str)) -> Value {
 }
 
 #[test]
+fn what_only_flang_s_copy_carries_asks_nothing_of_the_user() {
+    let source = "subroutine clear(v, n)\ntype box\nsequence\nreal, allocatable :: cells(:)\nend type\ntype(box) :: v
+                  do i = 1, n\nv%cells(i) = 0\nend do\nend";
+    let text = report(&[("clear.f90", source)], &[]);
+    assert_contains(&text, &["load v%cells (line 8) in flang's own copy", "!$omp parallel do\n"]);
+    assert!(!text.contains("its own copies"), "{text}");
+}
+
+#[test]
 fn flang_s_copy_of_a_descriptor_does_not_go_by_the_name_of_its_array() {
     for (declarations, array) in [
         ("real, allocatable :: ramp(:)", "ramp"),

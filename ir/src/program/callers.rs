@@ -107,6 +107,7 @@ pub(crate) fn learn_from_callers(modules: &mut [Module<'_>], is_whole: bool) {
 /// The calls of each function whose callers are all known.
 fn sites<'m, 's>(modules: &'m [Module<'s>], is_whole: bool) -> FxHashMap<Place, Vec<Site<'m, 's>>> {
     let definitions = if is_whole { callable_only_from(modules) } else { FxHashMap::default() };
+    let in_assembly = words_of_assembly(modules);
     let mut all: FxHashMap<Place, Option<Vec<Site<'m, 's>>>> = FxHashMap::default();
     for (at, module) in modules.iter().enumerate() {
         let closed = |id: usize| {
@@ -115,7 +116,8 @@ fn sites<'m, 's>(modules: &'m [Module<'s>], is_whole: bool) -> FxHashMap<Place, 
             let is_only = || definitions.get(&*own.name) == Some(&Some((from, global)));
             let callee =
                 modules[from].definition(global).filter(|own| (1..=MAX_ARGUMENTS).contains(&own.arguments.len()))?;
-            (own.linkage == Linkage::Local || is_only()).then_some(((from, global), callee))
+            let is_closed = (own.linkage == Linkage::Local || is_only()) && !in_assembly.contains(&*own.name);
+            is_closed.then_some(((from, global), callee))
         };
         let callees: Vec<_> = (0..module.globals.len()).map(closed).collect();
         let in_data = callees.iter().zip(&module.globals).filter(|own| own.1.is_in_data);
@@ -144,12 +146,11 @@ fn sites<'m, 's>(modules: &'m [Module<'s>], is_whole: bool) -> FxHashMap<Place, 
     all.into_iter().filter_map(|(place, sites)| Some((place, sites?))).collect()
 }
 
-/// The functions of a whole program that nothing calls by name but its own IR. A library calls `main`, and a function
+/// The functions of a whole program that nothing outside it calls by name. A library calls `main`, and a function
 /// that stands in for one of its own, such as `malloc`.
 fn callable_only_from(modules: &[Module<'_>]) -> FxHashMap<String, Option<Place>> {
-    let in_assembly = words_of_assembly(modules);
     let mut functions = definitions(modules);
-    functions.retain(|name, _| name != "main" && !is_library_symbol(name) && !in_assembly.contains(&**name));
+    functions.retain(|name, _| name != "main" && !is_library_symbol(name));
     functions
 }
 

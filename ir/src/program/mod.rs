@@ -11,6 +11,7 @@ pub use bodies::InlinedSize;
 pub(crate) use callers::{Passed, learn_from_callers};
 pub use inline::{Inlined, Origin};
 pub use link::{link, link_part};
+pub(crate) use symbols::note_aliases_in_assembly;
 pub use symbols::{Gap, gaps};
 
 use crate::{Call, Function, GlobalId, Op};

@@ -88,8 +88,21 @@ fn words(text: &str) -> impl Iterator<Item = &str> {
     unescaped.flat_map(|piece| piece.split(|letter: char| !letter.is_alphanumeric() && letter != '_'))
 }
 
+/// Takes a variable for an alias if it is only declared and the modules' assembly names it, as in `.set h, g`.
+pub(crate) fn note_aliases_in_assembly(modules: &mut [Module<'_>]) {
+    let named: FxHashSet<&str> =
+        modules.iter().flat_map(|module| &module.assembly).flat_map(|&text| words(text)).collect();
+    for global in modules.iter_mut().flat_map(|module| &mut module.globals) {
+        let is_declared = matches!(global.kind, GlobalKind::Variable { .. }) && global.definition == Definition::Absent;
+        if is_declared && named.contains(&*global.name) {
+            global.kind = GlobalKind::Alias;
+        }
+    }
+}
+
 /// Tells each module which of its declarations another one defines, and which of its variables are aliases there.
 pub(super) fn share_definitions(modules: &mut [Module<'_>]) {
+    note_aliases_in_assembly(modules);
     let to_owned = |names: FxHashSet<&str>| names.into_iter().map(String::from).collect::<FxHashSet<_>>();
     let defined = to_owned(names_where(modules, |global| global.definition != Definition::Absent));
     let aliases = to_owned(names_where(modules, |global| global.kind == GlobalKind::Alias));

@@ -98,7 +98,15 @@ impl<'w, 'a> Describer<'w, 'a> {
     }
 
     pub fn access(&mut self, id: usize) -> String {
-        self.subject.access_title(self.analyser, self.analysis, id)
+        let Subject { module, function, .. } = self.subject;
+        let title = self.subject.access_title(self.analyser, self.analysis, id);
+        let pointer = match &function[self.analysis.accesses[id].instruction].op {
+            Op::Call(call) if call.intrinsic_family() == Some("memcpy") => call.args.first().copied(),
+            op => op.access().map(|access| access.pointer),
+        };
+        // The title names the original, which has no such dependences.
+        let is_in_copy = pointer.is_some_and(|pointer| module.is_temporary_copy(function, pointer));
+        if is_in_copy { format!("{title} in flang's own copy") } else { title }
     }
 
     /// `{#0 #1}`

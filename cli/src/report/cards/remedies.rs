@@ -29,7 +29,10 @@ impl<'w, 'a> Remedies<'w, 'a> {
     pub fn of(&mut self, id: usize) -> Option<String> {
         let verdict = &self.analysis.loops[id];
         (!verdict.vectorizable || !verdict.parallel).then_some(())?;
-        self.restrict(id).or_else(|| self.flag(verdict)).or_else(|| directive(verdict)).or_else(|| self.callee(verdict))
+        self.restrict(id)
+            .or_else(|| self.flag(verdict))
+            .or_else(|| self.directive(verdict))
+            .or_else(|| self.callee(verdict))
     }
 
     /// It is offered only once an analysis with it has shown what it gains.
@@ -119,13 +122,13 @@ impl<'w, 'a> Remedies<'w, 'a> {
             )
         })
     }
-}
 
-fn directive(verdict: &Loop) -> Option<String> {
-    let plan = verdict
-        .plans
-        .parallel
-        .as_ref()
-        .filter(|plan| !verdict.parallel && plan.variables.iter().any(|own| !own.accesses.is_empty()))?;
-    plan.directive.as_ref().map(|_| "add the parallel directive below, which gives each thread its own copies".into())
+    /// Copies are the one thing only if they are of the source's variables, and not just of the compiler's temporaries.
+    fn directive(&self, verdict: &Loop) -> Option<String> {
+        let Subject { module, function, .. } = self.subject;
+        let plan = verdict.plans.parallel.as_ref().filter(|plan| plan.directive.is_some() && !verdict.parallel)?;
+        let mut in_memory = plan.variables.iter().filter(|variable| !variable.accesses.is_empty());
+        let needs_copies = in_memory.any(|variable| !module.is_temporary_copy(function, variable.value));
+        needs_copies.then(|| "add the parallel directive below, which gives each thread its own copies".into())
+    }
 }
