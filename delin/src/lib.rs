@@ -37,7 +37,7 @@
 //! let address = scev.address(store, pointer, Reach::Always(4)).unwrap();
 //!
 //! let site = Site::new(address.offset(), address.context(), 4);
-//! let [subscripts] = &delinearize(&scev, &[site])[..] else { unreachable!() };
+//! let [subscripts] = &delinearize(&scev, &[site], &[])[..] else { unreachable!() };
 //! assert_eq!(subscripts.dimensions(), [7.into()]);
 //! assert!(subscripts.obligations().is_empty());
 //! # Ok::<(), depan_ir::ParseError>(())
@@ -167,20 +167,17 @@ fn element_size(offset: &Poly, size: u64) -> Int {
 /// Finds one shape for the accesses to one base in one loop nest, and the subscripts of each.
 ///
 /// A shape that can be validated is preferred. Failing that, it is the one that a run-time check would likely pass.
-pub fn delinearize(scev: &Scev<'_>, sites: &[Site<'_>]) -> Vec<Subscripts> {
-    delinearize_declared(scev, sites, &[])
-}
-
-/// The same for an array whose declaration gives the bytes of a row, a plane and so on, in that order. Those are preferred
-/// to any guess, as far as the accesses can keep to them, and are validated like one.
-pub fn delinearize_declared(scev: &Scev<'_>, sites: &[Site<'_>], strides: &[u64]) -> Vec<Subscripts> {
+///
+/// `declared_strides` has the bytes of a row, a plane and so on, in that order, if the array's declaration gives them. They are
+/// preferred to any guess, as far as the accesses can keep to them, and are validated like one.
+pub fn delinearize(scev: &Scev<'_>, sites: &[Site<'_>], declared_strides: &[u64]) -> Vec<Subscripts> {
     let element = sites.iter().fold(Int::ZERO, |element, site| element.gcd(&element_size(site.offset, site.size)));
     let extents = Extents::of(scev, sites);
     let mut all: Vec<_> =
         sites.iter().map(|site| Subscripts::in_elements(&extents.spell(scev, site), element.clone())).collect();
     let mut spans: Vec<_> = sites.iter().map(|site| Int::from(site.size).div_ceil(&element)).collect();
     let mut inner = element.clone();
-    for stride in strides.iter().take(MAX_DIMENSIONS - 1).map(|&stride| Int::from(stride)) {
+    for stride in declared_strides.iter().take(MAX_DIMENSIONS - 1).map(|&stride| Int::from(stride)) {
         if stride <= inner || !stride.is_multiple_of(&inner) {
             continue;
         }

@@ -46,7 +46,7 @@ fn list(scev: &mut Scev<'_>, polys: &[Poly]) -> String {
 /// Its dimensions, subscripts and number of obligations.
 fn shape(columns: &str, index: &str) -> String {
     ask(columns, index, |scev, address| {
-        let found = delinearize(scev, &[Site::new(address.offset(), address.context(), 4)]).remove(0);
+        let found = delinearize(scev, &[Site::new(address.offset(), address.context(), 4)], &[]).remove(0);
         format!("{} {} {}", list(scev, found.dimensions()), list(scev, found.indices()), found.obligations().len())
     })
 }

@@ -49,8 +49,7 @@ impl IntConstant {
         }
     }
 
-    /// Its signed value. For depan's own crates: not part of the stable interface.
-    #[doc(hidden)]
+    /// Its signed value.
     pub fn to_integer(&self) -> Integer {
         match &self.0 {
             Digits::Small(value) => (*value).into(),

@@ -42,11 +42,8 @@
 //! LF, CR or both, and a string must end on the line where it starts. Without a `target datalayout`, a common
 //! `target triple` decides the layout.
 //!
-//! # Stability
-//!
 //! A module is for reading. Its structs and enums are `#[non_exhaustive]` unless their documentation says that they are
-//! closed. The numbers behind ids and flags, the [`limits`], which may rise, and `Debug` output can differ between
-//! releases.
+//! closed.
 //!
 //! The cargo feature `llvm` adds the module `llvm`, which reads bitcode and converts modules of the `llvm-ir` crate.
 

@@ -32,8 +32,7 @@ impl Source {
     }
 }
 
-/// A proof that an expression does not wrap at an instruction. Two proofs are equal if their sources are; the other
-/// methods tell what each is a proof of.
+/// A proof that an expression does not wrap at an instruction.
 ///
 /// Only the core makes one. A client can take one apart:
 ///
@@ -53,18 +52,12 @@ impl Source {
 ///     NoWrap { point, ..proof }
 /// }
 /// ```
-#[derive(Clone, Copy, Debug, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct NoWrap {
     source: Source,
     expression: ExprId,
     sign: Option<Sign>,
     point: ValueId,
-}
-
-impl PartialEq for NoWrap {
-    fn eq(&self, other: &Self) -> bool {
-        self.source == other.source
-    }
 }
 
 impl NoWrap {

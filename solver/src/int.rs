@@ -76,7 +76,6 @@ impl Int {
     }
 
     /// The value as a `rug` integer.
-    #[doc(hidden)]
     pub fn to_integer(&self) -> Integer {
         self.widened().into_owned()
     }
@@ -345,7 +344,6 @@ macro_rules! from_primitive {
 }
 from_primitive!(i32, i64, i128, u32, u64, usize);
 
-#[doc(hidden)]
 impl From<Integer> for Int {
     fn from(value: Integer) -> Int {
         value.to_i128().map_or_else(|| Int(Repr::Boxed(Box::new(value))), Int::from_inline)

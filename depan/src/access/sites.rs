@@ -235,8 +235,7 @@ fn find_shape(scev: &Scev<'_>, all: &mut [Site], members: &[usize], declared: &[
     }
     let (positions, sites): (Vec<_>, Vec<_>) = members.iter().filter_map(shaped).unzip();
     let (unfinished, is_crowded) = (scev.stats().unfinished_proofs, sites.len() > limits.count(Limit::ShapedAccesses));
-    let mut shapes =
-        if is_crowded { Vec::new() } else { depan_delin::delinearize_declared(scev, &sites, declared) }.into_iter();
+    let mut shapes = if is_crowded { Vec::new() } else { depan_delin::delinearize(scev, &sites, declared) }.into_iter();
     let is_cut_short = scev.stats().unfinished_proofs > unfinished;
     for position in positions {
         let Some(footprint) = &mut all[position].footprint else { continue };

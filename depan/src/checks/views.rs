@@ -130,7 +130,7 @@ impl Array {
                 false => {
                     let each =
                         sized.iter().map(|(_, _, view)| depan_delin::Site::new(&view.offset, &view.context, view.size));
-                    depan_delin::delinearize_declared(
+                    depan_delin::delinearize(
                         scev,
                         &each.collect::<Vec<_>>(),
                         &names.declared_strides(scev, sized[0].1.address.base()),

@@ -1,5 +1,7 @@
 //! The phis, exits and values of a loop.
 
+use std::sync::Arc;
+
 use depan_ir::{BlockId, LoopId, Op, ValueId};
 use smallvec::SmallVec;
 
@@ -50,8 +52,12 @@ impl Code<'_> {
     /// Whether a loop has one way out and none of its values is used after it. What was learned in it is then of
     /// little use there, and would only lengthen every later search.
     pub(crate) fn leaves_no_trace(&self, id: LoopId) -> bool {
+        self.flow[id].exits.len() == 1 && !self.loops_used_after()[id.index()]
+    }
+
+    pub(super) fn loops_used_after(&self) -> &Arc<[bool]> {
         let (function, flow) = (self.function, self.flow);
-        let is_used_after = self.loops_used_after.get_or_init(|| {
+        self.loops_used_after.get_or_init(|| {
             let mut is_used_after = vec![false; flow.loop_count()];
             for (user, block) in function.instructions().filter_map(|user| Some((user, function[user].block?))) {
                 function[user].op.for_each_operand(|operand| {
@@ -61,8 +67,7 @@ impl Code<'_> {
                     left.for_each(|id| is_used_after[id.index()] = true);
                 });
             }
-            is_used_after
-        });
-        flow[id].exits.len() == 1 && !is_used_after[id.index()]
+            is_used_after.into()
+        })
     }
 }

@@ -9,7 +9,7 @@ mod matcher;
 mod progress;
 
 use std::cell::OnceCell;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use depan_ir::{BlockId, ControlFlow, DataLayout, Function, LoopId, Type, ValueId};
 use rustc_hash::FxHashMap;
@@ -34,8 +34,8 @@ pub(crate) struct Code<'a> {
     invariant_loads: FxHashMap<ValueId, LoopId>,
     equal_loads: FxHashMap<ValueId, ValueId>,
     sign_votes: OnceCell<Arc<[i32]>>,
-    /// By loop, whether a value defined in it is used outside it. A shared cell would cost `Scev` its `UnwindSafe`.
-    loops_used_after: Arc<OnceLock<Vec<bool>>>,
+    /// By loop, whether a value defined in it is used outside it.
+    loops_used_after: OnceCell<Arc<[bool]>>,
     progress: Vec<OnceCell<Progress>>,
 }
 
@@ -50,7 +50,7 @@ impl<'a> Code<'a> {
             invariant_loads: FxHashMap::default(),
             equal_loads: FxHashMap::default(),
             sign_votes: OnceCell::new(),
-            loops_used_after: Arc::default(),
+            loops_used_after: OnceCell::new(),
             progress: vec![OnceCell::new(); flow.loop_count()],
         }
     }
@@ -72,7 +72,8 @@ impl<'a> Code<'a> {
         let mut code = self.fresh();
         code.declare_loads(invariant.into_iter().map(|load| (load, focus.id)), equal);
         let sign_votes = OnceCell::from(self.sign_votes().clone());
-        Self { focus: Some(focus), sign_votes, loops_used_after: self.loops_used_after.clone(), ..code }
+        let loops_used_after = OnceCell::from(self.loops_used_after().clone());
+        Self { focus: Some(focus), sign_votes, loops_used_after, ..code }
     }
 
     pub fn declare_loads(

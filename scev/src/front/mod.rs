@@ -7,12 +7,10 @@ mod symbolic;
 mod verify;
 
 use std::fmt::Display;
-use std::rc::Rc;
 use std::sync::Arc;
 
 use depan_ir::{BlockId, ControlFlow, Function, LoopId, Module, ValueId};
 use depan_solver::Int;
-use rustc_hash::FxHashMap;
 
 pub use describe::{Description, Disposition};
 use memos::Memos;
@@ -43,8 +41,6 @@ pub struct Scev<'a> {
     arena: Arena,
     prover: Prover<'a>,
     memos: Memos,
-    /// The counts that clients have got, each after the memo that it copies. An `Rc` cannot be part of a [`Snapshot`].
-    given_counts: FxHashMap<LoopId, (Arc<TripCount>, Rc<TripCount>)>,
 }
 
 impl<'a> Scev<'a> {
@@ -67,7 +63,7 @@ impl<'a> Scev<'a> {
         let entries = code.flow.loop_ids().map(|id| Rank::of_entry(code.flow, id)).collect();
         let arena = Arena::new(entries, code.function.values.len().max(32));
         let (prover, memos) = (Prover::new(code.flow, code.limits), Memos::new(&code));
-        Self { code, arena, prover, memos, given_counts: FxHashMap::default() }
+        Self { code, arena, prover, memos }
     }
 
     fn integers(&mut self) -> Integers<'_, 'a> {
@@ -162,12 +158,8 @@ impl<'a> Scev<'a> {
     }
 
     /// The backedge-taken count of a loop, valid once it is entered.
-    pub fn trip_count(&mut self, id: LoopId) -> Rc<TripCount> {
-        let count = self.guards().trip_count(id);
-        if self.given_counts.get(&id).is_none_or(|given| !Arc::ptr_eq(&given.0, &count)) {
-            self.given_counts.insert(id, (count.clone(), Rc::new(TripCount::clone(&count))));
-        }
-        self.given_counts[&id].1.clone()
+    pub fn trip_count(&mut self, id: LoopId) -> Arc<TripCount> {
+        self.guards().trip_count(id)
     }
 
     /// A constant that the backedge-taken count never exceeds.

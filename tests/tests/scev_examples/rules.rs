@@ -102,8 +102,8 @@ fn forgetting_clears_what_derives_from_a_loop_and_keeps_the_rest() {
 
         scev.forget_loop(loop_named(scev, "%second"));
         assert_eq!((scev.values_of(i).len(), scev.values_of(j).len()), (1, 0));
-        assert!(std::rc::Rc::ptr_eq(&counts[0], &scev.trip_count(loop_named(scev, "%loop"))));
-        assert!(!std::rc::Rc::ptr_eq(&counts[1], &scev.trip_count(loop_named(scev, "%second"))));
+        assert!(std::sync::Arc::ptr_eq(&counts[0], &scev.trip_count(loop_named(scev, "%loop"))));
+        assert!(!std::sync::Arc::ptr_eq(&counts[1], &scev.trip_count(loop_named(scev, "%second"))));
         assert_eq!(["%i", "%j"].map(|counter| proofs_to_extend(scev, counter)), [0, fresh[1]]);
 
         scev.forget_value(named(scev, "%bound"));

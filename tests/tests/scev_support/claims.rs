@@ -1,7 +1,7 @@
 //! Everything that the core says of a function, filed by the moment at which it can be checked.
 
 use std::collections::BTreeSet;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use depan_ir::ValueId;
 use depan_scev::symbolic::{Fact, Interval};
@@ -21,7 +21,7 @@ pub struct Claims {
     pub values: Vec<Option<(ExprId, Description)>>,
     pub points: Vec<PointClaims>,
     /// Each loop's count and constant maximum.
-    pub loops: Vec<(Rc<TripCount>, Option<Int>)>,
+    pub loops: Vec<(Arc<TripCount>, Option<Int>)>,
     pub stand_ins: Vec<Option<Int>>,
 }
 

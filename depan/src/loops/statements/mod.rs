@@ -16,7 +16,7 @@
 mod links;
 
 use std::cell::{Cell, OnceCell};
-use std::rc::Rc;
+use std::sync::Arc;
 
 use depan_ir::{ControlFlow, Function, LoopId, Op, PromiseFlags, ValueId};
 use depan_scev::TripCount;
@@ -59,7 +59,7 @@ pub(crate) struct StatementGraph<'a> {
     pub id: LoopId,
     /// The ids of its accesses, ascending.
     pub accesses: &'a [usize],
-    pub count: Rc<TripCount>,
+    pub count: Arc<TripCount>,
     /// The header phis that have a closed form, ascending.
     pub inductions: Vec<ValueId>,
     /// An access by which this loop, or one inside it, may wait for another thread or a device.
@@ -73,7 +73,7 @@ impl<'a> StatementGraph<'a> {
     pub fn new(
         subject: &Subject<'a>,
         (id, accesses): (LoopId, &'a [usize]),
-        count: Rc<TripCount>,
+        count: Arc<TripCount>,
         mut inductions: Vec<ValueId>,
         wait: Option<ValueId>,
     ) -> Self {
