@@ -87,17 +87,36 @@ impl NoWrap {
     }
 }
 
-/// A conclusion that holds where some polynomials are not negative.
+/// A client's type for a test that is made at run time. [`Conditional::accept`] takes nothing else in exchange for its
+/// conclusion.
+pub trait RuntimeCheck {}
+
+/// A conclusion that holds under some conditions. As a rule, each is a polynomial that must not be negative.
 ///
-/// The one way to it leads past those conditions:
+/// A client gets the conclusion by turning the conditions into checks:
 ///
 /// ```
-/// # use depan_scev::symbolic::Conditional;
+/// # use depan_scev::symbolic::{Conditional, RuntimeCheck};
 /// # use depan_scev::{Address, Poly};
-/// fn with_conditions(conditional: Conditional<Address>) -> Option<(Address, Vec<Poly>)> {
-///     conditional.accept(|conditions| Some(conditions.to_vec()))
+/// struct NotNegative(Poly);
+/// impl RuntimeCheck for NotNegative {}
+///
+/// fn with_checks(conditional: Conditional<Address>) -> Option<(Address, Vec<NotNegative>)> {
+///     conditional.accept(|conditions| Some(conditions.iter().cloned().map(NotNegative).collect()))
 /// }
 /// ```
+///
+/// It cannot answer the conditions with something that is no check:
+///
+/// ```compile_fail,E0277
+/// # use depan_scev::symbolic::Conditional;
+/// # use depan_scev::Address;
+/// fn ignoring_conditions(conditional: Conditional<Address>) -> Option<Address> {
+///     Some(conditional.accept(|_| Some(vec![()]))?.0)
+/// }
+/// ```
+///
+/// Nor can it reach past them:
 ///
 /// ```compile_fail,E0616
 /// # use depan_scev::symbolic::Conditional;
@@ -108,18 +127,27 @@ impl NoWrap {
 /// ```
 #[derive(Clone, Debug)]
 #[must_use]
-pub struct Conditional<T> {
+pub struct Conditional<T, Condition = Poly> {
     conclusion: T,
-    conditions: Vec<Poly>,
+    conditions: Vec<Condition>,
 }
 
-impl<T> Conditional<T> {
-    pub(crate) fn new(conclusion: T, conditions: Vec<Poly>) -> Self {
+impl<T, Condition> Conditional<T, Condition> {
+    pub(crate) fn new(conclusion: T, conditions: Vec<Condition>) -> Self {
         Self { conclusion, conditions }
     }
 
-    /// The conclusion with the checks that `check` makes of the conditions, if it can make any.
-    pub fn accept<C>(self, check: impl FnOnce(&[Poly]) -> Option<C>) -> Option<(T, C)> {
-        check(&self.conditions).map(|checks| (self.conclusion, checks))
+    /// The conclusion with the checks that `write` makes of the conditions, or `None` if it cannot make them. The checks
+    /// have to imply each condition that the facts do not.
+    pub fn accept<Check: RuntimeCheck>(
+        self,
+        write: impl FnOnce(&[Condition]) -> Option<Vec<Check>>,
+    ) -> Option<(T, Vec<Check>)> {
+        write(&self.conditions).map(|checks| (self.conclusion, checks))
+    }
+
+    /// The conclusion, if it has no conditions.
+    pub fn unconditional(self) -> Option<T> {
+        self.conditions.is_empty().then_some(self.conclusion)
     }
 }

@@ -7,6 +7,8 @@
 //! | Validate a subscript | [`Scev::implies`], [`Scev::interval`], [`Scev::index_fits`] | What the facts prove |
 //! | See the facts | [`Scev::facts`] | Each [`Fact`] with its [`Origin`] |
 //! | Compare two accesses | [`Executions`] | A [`Model`] for the solver, and a [`WrapCount`] |
+//! | Tell bytes apart by their offsets | [`Scev::prove_near_base`] | A [`NearBase`] |
+//! | Compare addresses at run time | [`Wraparound`] | A [`Conditional`] [`AddressRange`] or [`SafeGaps`] |
 //! | Ask once for many points | [`Model::bearing_on`] | A [`Bearing`], equal where the facts are |
 //! | Rule out a wrap by a check | [`Scev::without_overflow`], [`Address::near_base`] | A [`Conditional`] address |
 //! | Reason about one entry to a loop | [`Scev::focused`], [`Scev::supposing`] | A core that may rest on premises |
@@ -57,7 +59,8 @@
 //!
 //! # What a client cannot do
 //!
-//! It makes no [`NoWrap`], [`WrapCount`] or [`Fact`], and adds nothing to a [`Context`]. It can read a fact:
+//! It makes no [`NoWrap`], [`WrapCount`], [`NearBase`], [`AddressRange`], [`SafeGaps`] or [`Fact`], and adds nothing to a
+//! [`Context`]. It can read a fact:
 //!
 //! ```
 //! # use depan_scev::symbolic::{Fact, Origin};
@@ -93,11 +96,12 @@
 //! [`Scev::interval`]: crate::Scev::interval
 //! [`Scev::is_invariant_poly`]: crate::Scev::is_invariant_poly
 //! [`Scev::leaves`]: crate::Scev::leaves
+//! [`Scev::prove_near_base`]: crate::Scev::prove_near_base
 //! [`Scev::without_overflow`]: crate::Scev::without_overflow
 
-pub use crate::address::{Executions, WrapCount};
+pub use crate::address::{AddressRange, Executions, GapLimit, NearBase, RangeLimit, SafeGaps, WrapCount, Wraparound};
 pub use crate::facts::{Fact, Origin};
 pub use crate::flags::Advance;
 pub use crate::integer::Interval;
-pub use crate::proof::Conditional;
+pub use crate::proof::{Conditional, RuntimeCheck};
 pub use crate::prover::{Bearing, Model};

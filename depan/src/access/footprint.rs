@@ -2,6 +2,7 @@
 
 use depan_delin::Subscripts;
 use depan_ir::{Op, PromiseFlags, Scalar, Type, ValueId};
+use depan_scev::symbolic::NearBase;
 use depan_scev::{Address, Poly, Reach, Scev, Sign, Symbol};
 use depan_solver::Int;
 
@@ -113,11 +114,9 @@ impl Footprint {
         }
     }
 
-    /// Whether it is so near its base that another such cannot meet it by going round the address space.
-    pub fn is_near_base(&self, scev: &Scev<'_>) -> bool {
-        let (address, reach) = (&self.address, Int::pow2(self.address.width() - 2));
-        let margins = [address.offset().clone() + &reach, -(address.offset() + &self.size) + &reach];
-        address.is_exact() || margins.iter().all(|margin| scev.implies(address.context(), margin))
+    /// The core's proof that its bytes can be told from those of another such access by their offsets.
+    pub fn near_base(&self, scev: &Scev<'_>) -> Option<NearBase<'_>> {
+        scev.prove_near_base(&self.address, &self.size)
     }
 
     pub fn constant_size(&self) -> Option<u64> {

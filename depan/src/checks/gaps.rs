@@ -9,10 +9,11 @@
 //! to[i] = from[i];    // store in `k`, load in `k + d`, for `1 <= d < 8`:  `to - from <= 0 or 32 <= to - from`
 //! ```
 //!
-//! If the streams drift towards each other as `k` grows, their whole ranges are compared instead. Where addresses are
-//! known only modulo 2^width, the two must also be less than that apart.
+//! If the streams drift towards each other as `k` grows, their whole ranges are compared instead. All this is about
+//! integers. The core makes [`SafeGaps`] of it, and names the limits under which no address comes round to meet another.
 
 use depan_ir::LoopId;
+use depan_scev::symbolic::{Conditional, GapLimit, SafeGaps, Wraparound};
 use depan_scev::{Context, End, Poly, Scev, Symbol};
 use depan_solver::Int;
 
@@ -41,13 +42,17 @@ pub(super) struct Bound {
 }
 
 impl Bound {
+    pub fn plus(&self, constant: &Int) -> Bound {
+        Bound { fixed: self.fixed.clone() + constant, reach: self.reach.clone() }
+    }
+
     fn negated(self) -> Bound {
         Bound { fixed: -self.fixed, reach: self.reach.map(|(step, last)| (-step, last)) }
     }
 }
 
 /// The gaps that are at least each of `[0]` and at most each of `[1]`.
-pub(super) type Window = [Vec<Bound>; 2];
+type Window = [Vec<Bound>; 2];
 
 /// The pairs of instances that some gaps keep apart.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -63,10 +68,9 @@ pub(super) enum Cover {
 /// The values of the first base less the second that are safe: those below, between and above the ones that are not.
 #[derive(Clone, Debug)]
 pub(super) struct Gaps {
-    pub windows: [Option<Window>; 3],
+    windows: [Option<Window>; 3],
     pub cover: Cover,
-    /// See [`Stream::wraps_at`].
-    pub wraps_at: Option<u32>,
+    wraparound: Wraparound,
 }
 
 impl Gaps {
@@ -94,7 +98,29 @@ impl Gaps {
     fn of_ranges(scev: &Scev<'_>, [x, y]: [&Stream; 2]) -> Option<Gaps> {
         let (own, other) = (x.range(scev)?, y.range(scev)?);
         let windows = [Some([Vec::new(), ahead(own, other)]), None, Some([behind(own, other), Vec::new()])];
-        Some(Gaps { windows, cover: Cover::Whole, wraps_at: x.wraps_at.or(y.wraps_at) })
+        Some(Gaps { windows, cover: Cover::Whole, wraparound: x.wraparound.join(y.wraparound) })
+    }
+
+    /// The safe gaps below and above the others, under the core's limits. `None` if no limits can rule out a wrap.
+    pub fn outer(&self) -> Option<Conditional<SafeGaps<'_, Bound>, GapLimit<'_, Bound>>> {
+        let [below, _, above] = &self.windows;
+        let below = below.as_ref().map(|[_, highs]| &highs[..]);
+        let above = above.as_ref().map(|[lows, _]| &lows[..]);
+        self.wraparound.gaps(below, above)
+    }
+
+    /// All the windows, lowest first, for one who has accepted the limits of [`Self::outer`].
+    pub fn safe_windows<'g>(&'g self, outer: &SafeGaps<'g, Bound>) -> impl Iterator<Item = [&'g [Bound]; 2]> {
+        let below = outer.below().map(|highs| [&[][..], highs]);
+        let between = self.windows[1].as_ref().map(|[lows, highs]| [&lows[..], &highs[..]]);
+        let above = outer.above().map(|lows| [lows, &[][..]]);
+        [below, between, above].into_iter().flatten()
+    }
+
+    /// Whether some bound is a constant.
+    pub fn has_constant(&self) -> bool {
+        let mut bounds = self.windows.iter().flatten().flatten().flatten();
+        bounds.any(|bound| bound.fixed.as_constant().is_some())
     }
 
     /// The same for the second base less the first.
@@ -129,7 +155,7 @@ impl Gaps {
                 own
             });
         }
-        Gaps { cover: self.cover.max(other.cover), wraps_at: self.wraps_at.or(other.wraps_at), ..self }
+        Gaps { cover: self.cover.max(other.cover), wraparound: self.wraparound.join(other.wraparound), ..self }
     }
 
     /// Whether a gap of zero, as between two accesses through one base, can be safe in a long run of a loop.
@@ -196,9 +222,10 @@ impl Sweep<'_> {
         let is_whole = below.is_none() && above.is_none() || x.steps.iter().chain(&y.steps).all(Poly::is_zero);
         let (below, above) = (below.or_else(|| by_ranges(ahead)), above.or_else(|| by_ranges(behind)));
         let windows = [below.map(|highs| [Vec::new(), highs]), None, above.map(|lows| [lows, Vec::new()])];
-        let (open, wraps_at) = (windows.iter().flatten().count(), x.wraps_at.or(y.wraps_at));
         let cover = if is_whole { Cover::Whole } else { Cover::Forward };
-        (open == 2 || open == 1 && wraps_at.is_none()).then_some(Gaps { windows, cover, wraps_at })
+        let gaps = Gaps { windows, cover, wraparound: x.wraparound.join(y.wraparound) };
+        let is_open = gaps.windows.iter().any(Option::is_some);
+        (is_open && gaps.outer().is_some()).then_some(gaps)
     }
 
     /// Bounds for two instances in the first iteration, moved by the least or the most that `y` gains on `x`.

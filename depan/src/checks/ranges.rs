@@ -1,8 +1,14 @@
 //! Checks that the bytes which two accesses touch in a loop do not overlap.
+//!
+//! # Why they do not meet
+//!
+//! [`extremes`] bounds the offsets of each access over the loop. The core turns the base plus those bounds into an
+//! [`AddressRange`], and names the limits under which that is right. The check has those limits, and asks that one range
+//! ends before the other starts.
 
 use depan_ir::LoopId;
+use depan_scev::symbolic::{AddressRange, RangeLimit, Wraparound};
 use depan_scev::{End, ExprId, Poly, Scev, Sign};
-use depan_solver::Int;
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
@@ -19,9 +25,26 @@ pub(super) struct ByteRange {
     base: ExprId,
     /// Candidates for the first byte, and for the one past the last.
     ends: [Vec<Poly>; 2],
-    width: u32,
-    /// Whether base plus offset is known to be the address itself, and not just congruent to it.
-    is_exact: bool,
+    wraparound: Wraparound,
+}
+
+impl ByteRange {
+    /// Its addresses on entry to a loop, with the conditions under which they do not go round the address space.
+    fn addresses(&self, entry: &mut Entry<'_, '_>) -> Option<(AddressRange<Term>, Vec<Term>)> {
+        let base = entry.expression(self.base, Sign::Unsigned)?;
+        let first = apply(Operator::Add, [base.clone(), entry.extreme(&self.ends[0], End::Min)?]);
+        let end = apply(Operator::Add, [base, entry.extreme(&self.ends[1], End::Max)?]);
+        let condition = |limit: &RangeLimit<Term>| match limit.clone() {
+            RangeLimit::AtLeast { value, least } => apply(Operator::Le, [Term::Constant(least), value]),
+            RangeLimit::AtMost { value, most } => apply(Operator::Le, [value, Term::Constant(most)]),
+        };
+        self.wraparound.range(first, end).accept(|limits| Some(limits.iter().map(condition).collect()))
+    }
+}
+
+/// The condition that one range ends before another starts.
+fn precedes(low: &AddressRange<Term>, high: &AddressRange<Term>) -> Term {
+    apply(Operator::Le, [low.end().clone(), high.first().clone()])
 }
 
 /// A position among the distinct spans.
@@ -67,8 +90,8 @@ impl<'a> Ranges<'a> {
         let span = views.of(scev, sites, site, nest).and_then(|view| {
             let first = extremes(scev, &view.context, &view.offset, End::Min, within)?;
             let last = extremes(scev, &view.context, &(&view.offset + &footprint.size), End::Max, within)?;
-            let (base, width, is_exact) = (address.base(), address.width(), address.is_exact());
-            Some(self.spans.insert_full(ByteRange { base, ends: [first, last], width, is_exact }).0)
+            let range = ByteRange { base: address.base(), ends: [first, last], wraparound: address.wraparound() };
+            Some(self.spans.insert_full(range).0)
         });
         *self.of_sites.entry((site, within)).or_insert(span)
     }
@@ -93,7 +116,7 @@ impl<'a> Ranges<'a> {
             for ((candidates, more), end) in whole.ends.iter_mut().zip(part.ends).zip([End::Min, End::Max]) {
                 more.into_iter().for_each(|bound| keep_extreme(candidates, bound, end));
             }
-            ByteRange { is_exact: whole.is_exact && part.is_exact, ..whole }
+            ByteRange { wraparound: whole.wraparound.join(part.wraparound), ..whole }
         });
         let whole = whole.map(|whole| self.spans.insert_full(whole).0);
         *self.of_arrays.entry((array.0, within)).or_insert(whole)
@@ -143,23 +166,16 @@ impl<'a> Ranges<'a> {
             let mut limits = Vec::new();
             let mut ranges = Vec::new();
             for span in spans.map(|span| &distinct[span]) {
-                let base = entry.expression(span.base, Sign::Unsigned)?;
-                let first = apply(Operator::Add, [base.clone(), entry.extreme(&span.ends[0], End::Min)?]);
-                let end = apply(Operator::Add, [base, entry.extreme(&span.ends[1], End::Max)?]);
-                // Ranges that stay inside the address space cannot meet by wrapping round it.
-                if !span.is_exact {
-                    limits.push(apply(Operator::Le, [Term::Constant(Int::ZERO), first.clone()]));
-                    limits.push(apply(Operator::Le, [end.clone(), Term::Constant(Int::pow2(span.width))]));
-                }
-                ranges.push((first, end));
+                let (range, its_limits) = span.addresses(&mut entry)?;
+                ranges.push(range);
+                limits.extend(its_limits);
             }
             ranges.sort();
             limits.sort();
             let [a, b] = names.before(*id, |names| {
-                [0, 1].map(|at| format!("[{}, {})", names.term(&ranges[at].0), names.term(&ranges[at].1)))
+                [0, 1].map(|at| format!("[{}, {})", names.term(ranges[at].first()), names.term(ranges[at].end())))
             });
-            let apart = [(0, 1), (1, 0)]
-                .map(|(low, high)| apply(Operator::Le, [ranges[low].1.clone(), ranges[high].0.clone()]));
+            let apart = [precedes(&ranges[0], &ranges[1]), precedes(&ranges[1], &ranges[0])];
             let condition = apply(Operator::And, std::iter::once(apply(Operator::Or, apart)).chain(limits));
             let text = format!("bytes {a} and {b} do not overlap");
             Some(

@@ -1,7 +1,7 @@
 //! From margins that must not be negative at an access to checks on entry to its loops.
 
 use depan_ir::LoopId;
-use depan_scev::symbolic::Fact;
+use depan_scev::symbolic::{Fact, RuntimeCheck};
 use depan_scev::{Context, Definition, End, Poly, Scev, Symbol};
 use depan_solver::Int;
 use itertools::Itertools;
@@ -20,6 +20,10 @@ pub(super) struct Requirement {
     id: LoopId,
     margin: Poly,
 }
+
+impl RuntimeCheck for Requirement {}
+
+impl RuntimeCheck for Check {}
 
 /// By position among all sites.
 pub(super) type BySite<T> = FxHashMap<usize, T>;

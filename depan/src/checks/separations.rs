@@ -1,11 +1,12 @@
 //! The checks that keep pairs of accesses apart in one entry to a loop: a few for each pair of arrays.
 
 use depan_ir::{CastOp, Function, LoopId, Op, ValueId};
+use depan_scev::symbolic::{Conditional, GapLimit};
 use depan_scev::{End, Poly, Scev, Sign};
 use depan_solver::Int;
 use indexmap::IndexSet;
 
-use super::gaps::{Bound, Cover, Gaps, Span, Window};
+use super::gaps::{Bound, Cover, Gaps, Span};
 use super::streams::Stream;
 use super::terms::{Entry, apply};
 use crate::access::Names;
@@ -135,11 +136,7 @@ pub(crate) fn are_unrelated(function: &Function<'_>, pointers: [ValueId; 2]) -> 
 
 /// Whether no bound of either is a constant. Constants may close a different window in each, and both once joined.
 fn are_symbolic(first: &Gaps, second: &Gaps) -> bool {
-    let has_constant = |gaps: &Gaps| {
-        let mut bounds = gaps.windows.iter().flatten().flatten().flatten();
-        bounds.any(|bound| bound.fixed.as_constant().is_some())
-    };
-    !has_constant(first) && !has_constant(second)
+    !first.has_constant() && !second.has_constant()
 }
 
 struct Writer<'e, 'a> {
@@ -167,8 +164,9 @@ impl Writer<'_, '_> {
             }
             Family::Starts(..) => None,
         };
+        let (outer, limits) = gaps.outer()?.accept(|limits| self.within_limits(gap.as_ref(), limits))?;
         let mut alternatives = Vec::new();
-        for window in gaps.windows.iter().flatten().filter(|window| !is_closed(window, gap.is_none())) {
+        for window in gaps.safe_windows(&outer).filter(|&window| !is_closed(window, gap.is_none())) {
             alternatives.push(self.inside(gap.as_ref(), window)?);
         }
         let safe = match &alternatives[..] {
@@ -176,34 +174,37 @@ impl Writer<'_, '_> {
             _ if alternatives.iter().any(Vec::is_empty) => Vec::new(),
             _ => vec![apply(Operator::Or, alternatives.into_iter().map(|parts| apply(Operator::And, parts)))],
         };
-        let limits = match (gaps.wraps_at, &gaps.windows) {
-            (None, _) => Vec::new(),
-            (Some(width), [Some([_, below]), _, Some([above, _])]) => {
-                let moved = |bounds: &[Bound], by: Int| {
-                    bounds.iter().map(|bound| Bound { fixed: bound.fixed.clone() + &by, ..bound.clone() }).collect()
-                };
-                self.inside(gap.as_ref(), &[moved(above, -Int::pow2(width)), moved(below, Int::pow2(width))])?
-            }
-            _ => return None,
-        };
         Some([safe, limits])
+    }
+
+    /// The comparisons that keep `gap` within the core's limits.
+    fn within_limits(&mut self, gap: Option<&Term>, limits: &[GapLimit<'_, Bound>]) -> Option<Vec<Term>> {
+        let (mut lows, mut highs) = (Vec::new(), Vec::new());
+        for limit in limits {
+            match limit {
+                GapLimit::AtLeast { bound, plus } => lows.push(bound.plus(plus)),
+                GapLimit::AtMost { bound, plus } => highs.push(bound.plus(plus)),
+            }
+        }
+        self.inside(gap, [&lows, &highs])
     }
 
     /// Whether the sink is known to stay on the side of the source that it moves towards.
     fn is_clear_ahead(&mut self, gaps: &Gaps, source: &Stream) -> bool {
         let rises = source.steps[0].as_constant().is_some_and(|step| !step.is_negative());
-        let window = gaps.windows[0].as_ref().filter(|_| rises && gaps.wraps_at.is_none());
-        window.is_some_and(|window| self.inside(None, window).is_some_and(|parts| parts.is_empty()))
+        // The limits against a wrap would hold only for the lanes that they were made for.
+        let below = gaps.outer().and_then(Conditional::unconditional).and_then(|outer| outer.below());
+        rises && below.is_some_and(|highs| self.inside(None, [&[], highs]).is_some_and(|parts| parts.is_empty()))
     }
 
     /// The comparisons that put `gap` in a window. Without a gap, zero is meant, and those that hold are left out.
-    fn inside(&mut self, gap: Option<&Term>, [lows, highs]: &Window) -> Option<Vec<Term>> {
+    fn inside(&mut self, gap: Option<&Term>, [lows, highs]: [&[Bound]; 2]) -> Option<Vec<Term>> {
         let Some(gap) = gap else {
             let margins = lows.iter().map(|low| (low, -1)).chain(highs.iter().map(|high| (high, 1)));
             let parts: Option<Vec<_>> = margins.map(|(bound, sign)| self.nonnegative(bound, sign.into())).collect();
             return Some(parts?.into_iter().flatten().collect());
         };
-        if let ([only], true) = (&lows[..], lows == highs) {
+        if let ([only], true) = (lows, lows == highs) {
             return Some(vec![apply(Operator::Eq, [gap.clone(), self.bound(only)?])]);
         }
         let mut parts = Vec::new();
@@ -247,7 +248,7 @@ impl Writer<'_, '_> {
 }
 
 /// Whether constants alone show that a window is empty or, if the gap `is_zero`, that it lacks zero.
-fn is_closed([lows, highs]: &Window, is_zero: bool) -> bool {
+fn is_closed([lows, highs]: [&[Bound]; 2], is_zero: bool) -> bool {
     let zero = is_zero.then(|| Bound { fixed: Poly::default(), reach: None });
     itertools::iproduct!(lows.iter().chain(&zero), highs.iter().chain(&zero)).any(|(low, high)| {
         low.reach == high.reach && (&high.fixed - &low.fixed).as_constant().is_some_and(Int::is_negative)

@@ -8,6 +8,7 @@
 use std::cell::OnceCell;
 
 use depan_ir::{LoopId, ValueId};
+use depan_scev::symbolic::Wraparound;
 use depan_scev::{Address, Context, Definition, End, ExprId, Kind, Poly, Scev, Sign, Symbol};
 use depan_solver::Int;
 
@@ -33,8 +34,8 @@ pub(crate) struct Stream {
     /// No iteration in which it runs has a greater number.
     pub last: Option<Poly>,
     pub context: Context,
-    /// The width of its addresses, if base plus offset is only congruent to them.
-    pub wraps_at: Option<u32>,
+    /// That of the access. A cursor adds none, since the core's `Advance` holds of the integers.
+    pub wraparound: Wraparound,
     /// Those under which all this is right.
     pub checks: Vec<Check>,
     id: LoopId,
@@ -93,7 +94,7 @@ impl Stream {
             cursor,
             is_tight: scev.is_invariant_poly(&rest, id),
             last: extremes(scev, &context, &counter.into(), End::Max, id).and_then(|mut only| only.pop()),
-            wraps_at: (!footprint.address.is_exact()).then_some(address.width()),
+            wraparound: footprint.address.wraparound(),
             checks,
             id,
             envelope: [least, most + &footprint.size],

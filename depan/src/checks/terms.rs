@@ -1,6 +1,7 @@
 //! Conditions as trees over the values that are known on entry to a loop.
 
 use depan_ir::{LoopId, Op, ValueId};
+use depan_scev::symbolic::RuntimeCheck;
 use depan_scev::{Definition, End, ExprId, Kind, Poly, Scev, Sign, Symbol};
 use depan_solver::Int;
 use itertools::Itertools;
@@ -9,6 +10,8 @@ use crate::report::{Operator, Term};
 
 /// How deep derived symbols and counters are expanded.
 const MAX_DEPTH: u32 = 8;
+
+impl RuntimeCheck for Term {}
 
 pub(crate) fn apply(operator: Operator, operands: impl IntoIterator<Item = Term>) -> Term {
     let is_associative = matches!(

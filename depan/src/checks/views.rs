@@ -21,11 +21,11 @@ use crate::report::{Check, CheckKind, Operator};
 struct Array {
     views: BySite<Rc<View>>,
     /// Few arrays need these.
-    small: Option<BySite<Rc<NearBase>>>,
+    small: Option<BySite<Rc<ConfinedAddress>>>,
 }
 
 /// An address that is too near its base to go round the address space, with the checks that keep it so.
-pub(super) struct NearBase {
+pub(super) struct ConfinedAddress {
     pub address: Address,
     pub checks: Vec<Offer>,
 }
@@ -50,7 +50,13 @@ impl<'a> Views<'a> {
         array.views.get(&sites.all[site].class).cloned()
     }
 
-    pub fn smallness(&mut self, scev: &mut Scev<'_>, sites: &Sites, site: usize, nest: Nest) -> Option<Rc<NearBase>> {
+    pub fn smallness(
+        &mut self,
+        scev: &mut Scev<'_>,
+        sites: &Sites,
+        site: usize,
+        nest: Nest,
+    ) -> Option<Rc<ConfinedAddress>> {
         let base = sites.all[site].base()?;
         let Array { views, small } = self.arrays.get_mut(&(base, nest))?;
         let limit = sites.all[site].footprint.as_ref()?.address.near_distance();
@@ -84,7 +90,7 @@ impl<'a> Views<'a> {
             };
             let with_checks = |(site, address)| {
                 let checks = by_site[&site].iter().map(|offer| offer.check().in_loop).unique().map(whole).collect();
-                (site, Rc::new(NearBase { address, checks }))
+                (site, Rc::new(ConfinedAddress { address, checks }))
             };
             addresses.into_iter().map(with_checks).collect()
         });

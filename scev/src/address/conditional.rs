@@ -44,9 +44,14 @@ impl Address {
 
     /// The address if `size` bytes at it lie near its base. No wrap lies between two such addresses.
     pub fn near_base(&self, size: u64) -> Conditional<Address> {
+        let margins = self.near_margins(&Int::from(size).into());
+        Conditional::new(self.assuming(&margins, self.offset().clone(), true), margins.into())
+    }
+
+    /// What is not negative if `size` bytes at the address lie within [`Self::near_distance`] of its base.
+    pub(super) fn near_margins(&self, size: &Poly) -> [Poly; 2] {
         let (offset, limit) = (self.offset(), self.near_distance());
-        let margins = vec![offset.clone() + &limit, -offset + (limit - Int::from(size))];
-        Conditional::new(self.assuming(&margins, offset.clone(), true), margins)
+        [offset.clone() + &limit, -(offset + size) + &limit]
     }
 
     pub(super) fn is_near_base(&self) -> bool {

@@ -22,6 +22,8 @@ mod execution;
 mod extents;
 mod gep_steps;
 mod indices;
+mod near_base;
+mod wraparound;
 
 use std::sync::Arc;
 
@@ -32,6 +34,8 @@ use smallvec::SmallVec;
 pub use comparison::{Executions, WrapCount};
 use conditional::Assumed;
 pub(crate) use conditional::{may_overflow, without_overflow};
+pub use near_base::NearBase;
+pub use wraparound::{AddressRange, GapLimit, RangeLimit, SafeGaps, Wraparound};
 
 use crate::code::Code;
 use crate::expr::{Arena, ExprId, Kind};

@@ -5,7 +5,7 @@ use depan_solver::Int;
 
 use super::Scev;
 use super::memos::Memos;
-use crate::address::{Address, Executions, may_overflow, without_overflow};
+use crate::address::{Address, Executions, NearBase, may_overflow, without_overflow};
 use crate::code::Focus;
 use crate::expr::{ExprId, Kind};
 use crate::facts::{Context, Fact};
@@ -235,6 +235,12 @@ impl Scev<'_> {
     /// The same, with the reason, for an address that rests on no conditions.
     pub fn why_index_fits(&self, address: &Address, index: &Poly, sign: Sign) -> Option<Source> {
         address.why_index_fits(&self.prover, index, sign)
+    }
+
+    /// The proof that `size` bytes at an address lie so near its base that their offsets tell them apart. An address that
+    /// rests on conditions gets none.
+    pub fn prove_near_base<'p>(&self, address: &'p Address, size: &'p Poly) -> Option<NearBase<'p>> {
+        NearBase::prove(&self.prover, address, size)
     }
 
     /// The address if no index in its offset overflows. `None` if none can.

@@ -1,7 +1,7 @@
 //! A proof names what it is about, a fact its origin, and a conclusion its conditions.
 
-use depan_scev::symbolic::{Executions, Origin};
-use depan_scev::{Address, Int, Reach, Scev, Sign, Source};
+use depan_scev::symbolic::{Executions, GapLimit, Origin, RangeLimit, RuntimeCheck};
+use depan_scev::{Address, Int, Poly, Reach, Scev, Sign, Source};
 
 use super::{named, with_core};
 
@@ -27,6 +27,16 @@ const COPY: &str = "
       ret void
     }";
 
+/// A condition, kept as the core gave it.
+#[derive(Debug, PartialEq)]
+struct Kept<C>(C);
+
+impl<C> RuntimeCheck for Kept<C> {}
+
+fn keep<C: Clone>(conditions: &[C]) -> Option<Vec<Kept<C>>> {
+    Some(conditions.iter().cloned().map(Kept).collect())
+}
+
 fn address(scev: &mut Scev<'_>, access: &str, pointer: &str) -> Address {
     scev.address(named(scev, access), named(scev, pointer), Reach::Always(4)).unwrap()
 }
@@ -51,9 +61,11 @@ fn an_address_without_overflow_carries_its_conditions_as_assumed_facts() {
         assert_eq!(origins.map(|origin| has(&plain, origin)), [true, true, false]);
 
         let conditional = scev.without_overflow(&plain).unwrap();
-        assert!(conditional.clone().accept(|_| None::<()>).is_none());
-        let (checked, conditions) = conditional.accept(|conditions| Some(conditions.to_vec())).unwrap();
-        assert_eq!((conditions.len(), checked.conditions()), (2, &conditions[..]));
+        assert!(conditional.clone().accept(|_| None::<Vec<Kept<Poly>>>).is_none());
+        assert!(conditional.clone().unconditional().is_none());
+        let (checked, checks) = conditional.accept(keep).unwrap();
+        assert_eq!(checks.len(), 2);
+        assert_eq!(keep(checked.conditions()), Some(checks));
         assert!(has(&checked, Origin::Assumed));
         assert_ne!(checked.offset(), plain.offset());
         assert_eq!(checked.no_wrap(scev), None);
@@ -64,7 +76,7 @@ fn an_address_without_overflow_carries_its_conditions_as_assumed_facts() {
 fn a_wrap_count_is_closed_only_by_conditions_on_both_addresses() {
     with_core(COPY, |_, scev| {
         let (small, plain) = (address(scev, "store", "%to"), address(scev, "%x", "%from"));
-        let (near, ()) = plain.near_base(4).accept(|_| Some(())).unwrap();
+        let (near, _) = plain.near_base(4).accept(keep).unwrap();
         let compare = |addresses| {
             let wraps = Executions::of_accesses(scev, addresses, None).compare_offsets(Int::from(4)).1;
             (wraps.is_zero(), wraps.source())
@@ -73,5 +85,85 @@ fn a_wrap_count_is_closed_only_by_conditions_on_both_addresses() {
         assert_eq!(compare([&plain, &plain]), (false, None));
         assert_eq!(compare([&near, &plain]), (false, None));
         assert_eq!(compare([&near, &near]), (true, None));
+    });
+}
+
+/// Loads whose addresses are exact, short, unbounded, and unbounded in a narrow address space.
+const LOADS: &str = r#"
+    target datalayout = "p1:16:16"
+    define void @f(ptr %a, ptr addrspace(1) %b, i64 %i, i32 %j, i16 %k) {
+      %to.exact = getelementptr inbounds i32, ptr %a, i64 %i
+      %exact = load i32, ptr %to.exact
+      %to.short = getelementptr i32, ptr %a, i32 %j
+      %short = load i32, ptr %to.short
+      %to.far = getelementptr i64, ptr %a, i64 %i
+      %far = load i32, ptr %to.far
+      %to.narrow = getelementptr i32, ptr addrspace(1) %b, i16 %k
+      %narrow = load i32, ptr addrspace(1) %to.narrow
+      ret void
+    }"#;
+
+fn loads(scev: &mut Scev<'_>) -> [Address; 4] {
+    ["exact", "short", "far", "narrow"].map(|name| address(scev, &format!("%{name}"), &format!("%to.{name}")))
+}
+
+#[test]
+fn only_an_exact_or_bounded_offset_is_proved_near_its_base() {
+    with_core(LOADS, |_, scev| {
+        let [exact, short, far, narrow] = loads(scev);
+        let is_near = |address: &Address, size: Int| scev.prove_near_base(address, &size.into()).is_some();
+        assert_eq!(
+            [&exact, &short, &far, &narrow].map(|address| is_near(address, 4.into())),
+            [true, true, false, false]
+        );
+
+        // The last byte counts too.
+        let room = Int::pow2(62) - (Int::pow2(33) - 4);
+        assert!(is_near(&short, room.clone()));
+        assert!(!is_near(&short, room + 1));
+
+        let (under_conditions, _) = short.near_base(4).accept(keep).unwrap();
+        assert!(!is_near(&under_conditions, 4.into()));
+    });
+}
+
+#[test]
+fn a_range_that_may_wrap_has_to_stay_in_the_address_space() {
+    with_core(LOADS, |_, scev| {
+        let [exact, _, far, narrow] = loads(scev).map(|address| address.wraparound());
+        let range = exact.range("first", "end").unconditional().unwrap();
+        assert_eq!((*range.first(), *range.end()), ("first", "end"));
+
+        let cases = [(far, 64), (exact.join(far), 64), (far.join(narrow), 16), (narrow.join(far), 16)];
+        for (wraparound, width) in cases {
+            let (_, limits) = wraparound.range("first", "end").accept(keep).unwrap();
+            let start = RangeLimit::AtLeast { value: "first", least: Int::ZERO };
+            let end = RangeLimit::AtMost { value: "end", most: Int::pow2(width) };
+            assert_eq!(limits, [Kept(start), Kept(end)]);
+        }
+    });
+}
+
+#[test]
+fn the_limits_on_a_gap_admit_just_the_gaps_before_two_accesses_come_round_to_meet() {
+    with_core(LOADS, |_, scev| {
+        let [exact, _, _, narrow] = loads(scev).map(|address| address.wraparound());
+        // The first access has the offsets 0 to 7, and the second 0 to 3.
+        let meet = |gap: i64| (0..8).any(|offset| (gap + offset).rem_euclid(1 << 16) < 4);
+        let (below, above) = ([-8_i64], [4_i64]);
+        let (_, limits) = narrow.gaps(Some(&below), Some(&above)).unwrap().accept(keep).unwrap();
+        let is_admitted = |gap: i64| {
+            let holds = |Kept(limit): &Kept<GapLimit<'_, i64>>| match limit {
+                GapLimit::AtLeast { bound, plus } => *plus <= gap - **bound,
+                GapLimit::AtMost { bound, plus } => *plus >= gap - **bound,
+            };
+            (gap <= below[0] || gap >= above[0]) && limits.iter().all(holds)
+        };
+        for gap in -(1 << 17)..1 << 17 {
+            assert_eq!(is_admitted(gap), !meet(gap) && gap.abs() < 1 << 16, "at {gap}");
+        }
+
+        assert!(narrow.gaps(Some(&below), None).is_none());
+        assert!(exact.gaps(Some(&below), None).unwrap().unconditional().is_some());
     });
 }

@@ -67,12 +67,10 @@ pub(super) fn complete(
     let mut lost = Reached::default();
     for _ in 0..MAX_ROUNDS {
         let before = core.stats().solver_calls;
-        let (reached, margins) = focus.attempt(&mut core, first);
+        let (reached, suppositions) = focus.attempt(&mut core, first);
         subject.solved_in_focus.update(|count| count + u64::from(is_outer) * (core.stats().solver_calls - before));
         lost |= reached;
-        // `focus` has taken note of the checks.
-        let supposed = Some(margins).filter(|margins| !margins.is_empty()).and_then(|margins| core.supposing(margins));
-        let Some((supposed, ())) = supposed.and_then(|supposed| supposed.accept(|_| Some(()))) else { break };
+        let Some(supposed) = focus.suppose(core, &suppositions) else { break };
         core = supposed;
     }
     if is_complete(first, examined) || first.drafts.parallel.is_some() && first.drafts.vector.is_some() {
@@ -155,9 +153,35 @@ struct Focus<'f, 'e> {
     premises: Option<Vec<Check>>,
 }
 
+/// Margins that a later attempt may take not to be negative, with the checks that make sure of it.
+struct Supposition {
+    margins: Vec<Poly>,
+    checks: Vec<Check>,
+}
+
+/// The checks of the suppositions, in their order, if each condition is a margin of one of them.
+fn checks_of(conditions: &[Poly], suppositions: &[Supposition]) -> Option<Vec<Check>> {
+    let is_checked = |condition| suppositions.iter().any(|supposition| supposition.margins.contains(condition));
+    if !conditions.iter().all(is_checked) {
+        return None;
+    }
+    Some(suppositions.iter().flat_map(|supposition| supposition.checks.iter().cloned()).collect())
+}
+
 impl Focus<'_, '_> {
-    /// Adds to `best` the plans that a focused core gives. If it still lacks one, returns the margins to suppose next.
-    fn attempt(&mut self, core: &mut Scev<'_>, best: &mut Attempt) -> (Reached, Vec<Poly>) {
+    /// The core under more suppositions, whose checks every later plan gets. `None` if there is nothing more to suppose.
+    fn suppose<'a>(&mut self, core: Scev<'a>, suppositions: &[Supposition]) -> Option<Scev<'a>> {
+        if suppositions.is_empty() {
+            return None;
+        }
+        let margins = suppositions.iter().flat_map(|supposition| supposition.margins.iter().cloned()).collect();
+        let (core, checks) = core.supposing(margins)?.accept(|conditions| checks_of(conditions, suppositions))?;
+        self.premises.as_mut()?.extend(checks);
+        Some(core)
+    }
+
+    /// Adds to `best` the plans that a focused core gives. If it still lacks one, returns what to suppose next.
+    fn attempt(&mut self, core: &mut Scev<'_>, best: &mut Attempt) -> (Reached, Vec<Supposition>) {
         let (members, options, reloads) = (self.examined.graph.accesses, &self.options, &self.reloads);
         let accesses = self.subject.accesses.restricted(core, members, &options.limits);
         let mut checker = Checker::new(accesses.names, options.assume.clone());
@@ -174,7 +198,7 @@ impl Focus<'_, '_> {
             self.premises = reloads.comparisons(core, &accesses.names).and_then(|checks| guarded(core, checks));
         }
         let fixed = reloads.fixed.iter().map(|&load| origin(&accesses, graph, load)).collect::<Option<Vec<_>>>();
-        let (Some(premises), Some(fixed)) = (&mut self.premises, fixed) else { return (reached, Vec::new()) };
+        let (Some(premises), Some(fixed)) = (&self.premises, fixed) else { return (reached, Vec::new()) };
 
         let renumbered = |ids: &[usize]| ids.iter().filter_map(|id| members.binary_search(id).ok()).collect();
         let promise = self.promise.map(|own| Promise { accesses: renumbered(&own.accesses), broken_by: None });
@@ -201,28 +225,30 @@ impl Focus<'_, '_> {
             return (reached, Vec::new());
         }
 
-        let mut suppose = |core: &mut Scev<'_>, guesses: Vec<Premise>| {
-            let mut margins = Vec::new();
+        let with_checks = |core: &mut Scev<'_>, guesses: Vec<Premise>| {
+            let mut suppositions: Vec<Supposition> = Vec::new();
             for guess in guesses {
-                let check = guess.check(core, &accesses.names).filter(|check| !premises.contains(check));
+                let is_new = |check: &Check| {
+                    !premises.contains(check) && !suppositions.iter().any(|earlier| earlier.checks.contains(check))
+                };
+                let check = guess.check(core, &accesses.names).filter(is_new);
                 if let Some(checks) = check.and_then(|check| guarded(core, vec![check])) {
-                    premises.extend(checks);
-                    margins.extend(guess.margins());
+                    suppositions.push(Supposition { margins: guess.margins().collect(), checks });
                 }
             }
-            margins
+            suppositions
         };
         let usual = premises::usual(core, &accesses, graph);
-        let mut margins = suppose(core, usual);
-        if margins.is_empty() && best.drafts.parallel.is_none() {
+        let mut suppositions = with_checks(core, usual);
+        if suppositions.is_empty() && best.drafts.parallel.is_none() {
             let counts = premises::inner_counts(core, graph);
-            margins = suppose(core, counts);
+            suppositions = with_checks(core, counts);
         }
         // A stride of one is the last resort, and only for lockstep.
-        if margins.is_empty() && best.drafts.vector.is_none() {
+        if suppositions.is_empty() && best.drafts.vector.is_none() {
             let strides = premises::unit_strides(core, &accesses, graph);
-            margins = suppose(core, strides);
+            suppositions = with_checks(core, strides);
         }
-        (reached, margins)
+        (reached, suppositions)
     }
 }

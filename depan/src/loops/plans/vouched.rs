@@ -7,10 +7,13 @@
 //! - [`Licence::DistinctIndices`]: two elements of an index array differ. So two accesses whose offsets are that index times
 //!   a stride, plus less than a stride, meet only if they took one element.
 //!
-//! One place that moves with each iteration then puts the two in one iteration.
+//! One place that moves with each iteration then puts the two in one iteration. Both arguments take different offsets for
+//! different bytes, so they apply only to accesses that the core proves to stay [near their base](NearBase).
 
 use depan_ir::{Op, ValueId};
-use depan_scev::{Definition, Disposition, ExprId, Kind, Poly, Scev, Symbol};
+use depan_scev::symbolic::NearBase;
+use depan_scev::{Definition, Disposition, ExprId, Kind, Poly, Scev, Sign, Symbol};
+use depan_solver::Int;
 
 use super::constraints::Constraint;
 use super::remedies::site_pairs;
@@ -40,6 +43,15 @@ struct Path<'f> {
     steps: Vec<Option<&'f Footprint>>,
 }
 
+/// An offset as `index * stride + rest`, where the loop loads the index.
+struct Indexed<'f> {
+    load: &'f Footprint,
+    /// How the loaded index is read.
+    sign: Sign,
+    stride: Int,
+    rest: Poly,
+}
+
 pub(super) struct Vouched<'v, 'e, 'a> {
     pub scev: &'v Scev<'a>,
     pub all: &'v Accesses<'v>,
@@ -55,7 +67,7 @@ impl Vouched<'_, '_, '_> {
             Licence::DistinctRows => self
                 .path(own)
                 .is_some_and(|path| path.steps[1..].iter().flatten().any(|&table| self.move_together([table; 2]))),
-            _ => self.index(own).is_some_and(|index| self.move_together([index.0; 2])),
+            _ => self.index(own).is_some_and(|index| self.move_together([index.load; 2])),
         })
     }
 
@@ -139,23 +151,23 @@ impl Vouched<'_, '_, '_> {
     /// Whether two offsets are equal, and each iteration has bytes of its own there.
     fn move_together(&self, [x, y]: [&Footprint; 2]) -> bool {
         let (step, rest) = x.address.offset().split(Symbol::counter(self.graph.id));
-        let clears = |own: &Footprint| {
-            step.as_constant().zip(own.size.as_constant()).is_some_and(|(step, size)| step.abs() >= *size)
-        };
+        let Some(step) = step.as_constant() else { return false };
+        let clears_itself = |access: NearBase<'_>| access.size().as_constant().is_some_and(|size| step.abs() >= *size);
         x.address.offset() == y.address.offset()
             && self.scev.is_invariant_poly(&rest, self.graph.id)
-            && [x, y].into_iter().all(|own| clears(own) && own.is_near_base(self.scev))
+            && [x, y].into_iter().all(|access| access.near_base(self.scev).is_some_and(clears_itself))
     }
 
-    /// The load of an index in an offset, the bytes for each unit of it, and the rest of the offset.
-    fn index(&self, own: &Footprint) -> Option<(&Footprint, Symbol, Poly, Poly)> {
-        own.address.offset().symbols().find_map(|symbol| {
-            let &Definition::Value(load, _) = self.scev.definition(symbol) else { return None };
-            let (stride, rest) = own.address.offset().split(symbol);
-            stride
-                .as_constant()
-                .filter(|stride| stride.is_positive() && !self.scev.is_invariant_symbol(symbol, self.graph.id))?;
-            Some((self.source(load)?, symbol, stride, rest))
+    /// The offset of an access in terms of an index that the loop loads.
+    fn index(&self, access: &Footprint) -> Option<Indexed<'_>> {
+        access.address.offset().symbols().find_map(|symbol| {
+            let &Definition::Value(load, sign) = self.scev.definition(symbol) else { return None };
+            let (stride, rest) = access.address.offset().split(symbol);
+            let stride = stride.as_constant()?.clone();
+            if !stride.is_positive() || self.scev.is_invariant_symbol(symbol, self.graph.id) {
+                return None;
+            }
+            Some(Indexed { load: self.source(load)?, sign, stride, rest })
         })
     }
 
@@ -163,21 +175,19 @@ impl Vouched<'_, '_, '_> {
         let (Some(first), Some(second)) = (self.index(x), self.index(y)) else { return Left::All };
         let has_one_base =
             |x: &Footprint, y: &Footprint| x.address.base() == y.address.base() && !self.varies(x.address.base());
-        let sign =
-            |symbol| if let Definition::Value(_, sign) = self.scev.definition(symbol) { Some(*sign) } else { None };
         // The rest may have a part that both share, such as the -1 of a Fortran index.
-        let lowest = first.3.constant().div_floor(first.2.constant()) * first.2.constant();
-        let stays_in_element = |own: &Footprint, rest: &Poly| {
+        let lowest = first.rest.constant().div_floor(&first.stride) * &first.stride;
+        let stays_in_element = |access: NearBase<'_>, rest: &Poly| {
             let within = rest.clone() - &lowest;
-            let margins = [&first.2 - &within - &own.size, within];
-            own.is_near_base(self.scev) && margins.iter().all(|margin| self.scev.implies(own.address.context(), margin))
+            let margins = [-(&within + access.size()) + &first.stride, within];
+            margins.iter().all(|margin| self.scev.implies(access.context(), margin))
         };
         let is_one_element = has_one_base(x, y)
-            && has_one_base(first.0, second.0)
-            && (sign(first.1), &first.2) == (sign(second.1), &second.2)
-            && self.move_together([first.0, second.0])
-            && stays_in_element(x, &first.3)
-            && stays_in_element(y, &second.3);
+            && has_one_base(first.load, second.load)
+            && (first.sign, &first.stride) == (second.sign, &second.stride)
+            && self.move_together([first.load, second.load])
+            && x.near_base(self.scev).is_some_and(|x| stays_in_element(x, &first.rest))
+            && y.near_base(self.scev).is_some_and(|y| stays_in_element(y, &second.rest));
         if is_one_element { Left::SameIteration } else { Left::All }
     }
 }

@@ -16,10 +16,10 @@ use rustc_hash::FxHashSet;
 
 use super::certainty::{Paths, Until};
 use super::copied::{Copied, ends_whole, is_sure, reduction};
-use super::cover::{Cover, Touch, When};
+use super::cover::{Cover, Touch, When, WriteRange, Written};
 use super::liveness;
 use crate::access::{Accesses, Footprint, Site};
-use crate::checks::{Ends, Stream};
+use crate::checks::Stream;
 use crate::loops::plans::constraints::Constraint;
 use crate::loops::scalars::Idioms;
 use crate::loops::statements::StatementGraph;
@@ -141,8 +141,15 @@ impl Array {
                     .filter(meets)
                     .map(|write| range(scev, all, graph, write))
                     .collect::<Option<Vec<_>>>()?;
-                (all_stay && (ranges.is_empty() || footprint(read).is_near_base(scev))).then_some(())?;
-                cover.holds(scev, touch(all, read), (&sources, When::BeforeAccess), Some(&ranges)).then_some(())?;
+                if !all_stay {
+                    return None;
+                }
+                if !ranges.is_empty() {
+                    let written = Written { read: footprint(read).near_base(scev)?, ranges };
+                    if !cover.holds(scev, touch(all, read), (&sources, When::BeforeAccess), Some(&written)) {
+                        return None;
+                    }
+                }
                 takes_values = true;
             }
         }
@@ -215,7 +222,13 @@ fn sure_writes<'s>(all: &Accesses<'_>, graph: &StatementGraph<'_>, writes: &[&'s
 }
 
 /// The bytes that a write may touch in any iteration.
-fn range(scev: &mut Scev<'_>, all: &Accesses<'_>, graph: &StatementGraph<'_>, write: &Site) -> Option<Ends> {
+fn range<'s>(
+    scev: &mut Scev<'_>,
+    all: &Accesses<'_>,
+    graph: &StatementGraph<'_>,
+    write: &'s Site,
+) -> Option<WriteRange<'s>> {
     let stream = Stream::new(scev, &all.names, footprint(write), graph.id)?;
-    stream.range(scev).filter(|_| stream.checks.is_empty() && footprint(write).is_near_base(scev)).cloned()
+    let ends = stream.range(scev).filter(|_| stream.checks.is_empty())?.clone();
+    Some(WriteRange { write: footprint(write).near_base(scev)?, ends })
 }

@@ -5,7 +5,7 @@
 //! For each write, dividing by its strides names one instance of it as a function of the byte. That is only a guess. The
 //! margins say that this instance is [sure to run](super::certainty), comes first, and holds the byte. The solver then
 //! shows that no instance of the access misses the margins of all the writes. Equal offsets are equal addresses whether or
-//! not they wrap.
+//! not they wrap. The converse is needed only to say that no iteration writes a byte, and [`Written`] has the proofs for it.
 //!
 //! ```c
 //! c[0] = 0;
@@ -15,7 +15,7 @@
 use std::cmp::Reverse;
 
 use depan_ir::{BlockId, LoopId};
-use depan_scev::symbolic::{Executions, Model};
+use depan_scev::symbolic::{Executions, Model, NearBase};
 use depan_scev::{Definition, End, Poly, Scev, Sign, Symbol};
 use depan_solver::{Budget, Int, Linear, Outcome};
 use itertools::Itertools;
@@ -45,6 +45,20 @@ pub(super) enum When {
     InEveryIteration,
 }
 
+/// The bytes that a write may touch in any iteration.
+pub(super) struct WriteRange<'w> {
+    pub write: NearBase<'w>,
+    /// Bounds on its offsets.
+    pub ends: Ends,
+}
+
+/// The bytes of a read that some iteration may write. An offset outside all the ranges is a byte that none writes,
+/// because the read and the writes stay near their base.
+pub(super) struct Written<'w> {
+    pub read: NearBase<'w>,
+    pub ranges: Vec<WriteRange<'w>>,
+}
+
 /// Some instances of a write: one for each value of the `free` counters at which no margin is negative.
 struct Instances {
     /// With the free counters at zero.
@@ -72,13 +86,13 @@ impl Cover {
         Self { id, certainty: Certainty::default(), budget: Budget::new(steps), is_cut_short: false }
     }
 
-    /// Whether `writes` cover each byte of `access`; if `ranges` are given, each that lies in one of them.
+    /// Whether `writes` cover each byte of `access`; if `only` is given, each of those bytes.
     pub fn holds(
         &mut self,
         scev: &mut Scev<'_>,
         access: Touch<'_>,
         (writes, when): (&[Touch<'_>], When),
-        ranges: Option<&[Ends]>,
+        only: Option<&Written<'_>>,
     ) -> bool {
         let mut all = Vec::new();
         for &write in writes {
@@ -91,7 +105,8 @@ impl Cover {
         let (context, offset) = (address.context(), access.footprint.subscripts.offset());
         let mut runs = Executions::of_points(scev, [context, context], scev.flow().loop_of(access.block));
         let polys = all.iter().flat_map(|own| own.margins.iter().chain([&own.offset, &own.size]));
-        let polys = polys.chain([&offset, size]).chain(ranges.into_iter().flatten().flatten().flatten());
+        let ranges = only.into_iter().flat_map(|written| &written.ranges);
+        let polys = polys.chain([&offset, size]).chain(ranges.flat_map(|range| range.ends.iter().flatten()));
         let is_of_access = |symbol: &Symbol| symbol.as_counter().is_none_or(|id| !scev.flow().encloses(self.id, id));
         let counters = self.loops_around(scev, access.block).into_iter().map(Symbol::counter);
         runs.add_facts_about(polys.flat_map(Poly::symbols).filter(is_of_access).chain(counters), |_, _| true);
@@ -100,15 +115,17 @@ impl Cover {
         // One byte at a time, unless each write is as large as the access.
         let fits = |own: &Instances| (&own.size - size).as_constant().is_some_and(|spare| !spare.is_negative());
         let (mut byte, mut length) = (Linear::default(), size.clone());
-        if ranges.is_some() || !all.iter().all(fits) {
+        if only.is_some() || !all.iter().all(fits) {
             (byte, length) = (Linear::variable(model.fresh_variable()), Poly::from(1));
             let room = less(model.linear(&(size.clone() - 1)), &byte);
             [byte.clone(), room].into_iter().for_each(|margin| model.system.require_nonnegative(margin));
         }
-        if let Some(ranges) = ranges {
-            let mut at = model.linear(address.offset());
+        if let Some(Written { read, ranges }) = only {
+            debug_assert!(ranges.iter().all(|range| range.write.base() == read.base()));
+            let mut at = model.linear(read.offset());
             at.add_scaled(&byte, &Int::ONE);
-            let ends = ranges.iter().flat_map(|[firsts, ends]| itertools::iproduct!(firsts, ends));
+            let ends =
+                ranges.iter().flat_map(|WriteRange { ends: [firsts, ends], .. }| itertools::iproduct!(firsts, ends));
             let mut inside = |(first, end): (&Poly, &Poly)| {
                 [less(at.clone(), &model.linear(first)), less(model.linear(&(end.clone() - 1)), &at)]
             };
