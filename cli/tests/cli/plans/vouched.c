@@ -39,6 +39,11 @@ void permute(int n, const int *restrict to, const double *restrict x, double *re
 }
 
 // inner: not-parallel
+void low_byte_of_index(int n, const unsigned *restrict to, double *restrict y) {
+  for (int i = 0; i < n; i++) y[to[i]] = y[*(const unsigned char *)&to[i]] + 1;
+}
+
+// inner: not-parallel
 void neighbour_of_index(int n, const int *restrict to, double *restrict y) {
   for (int i = 0; i < n; i++) y[to[i]] = y[to[i] + 1];
 }

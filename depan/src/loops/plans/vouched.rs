@@ -182,9 +182,12 @@ impl Vouched<'_, '_, '_> {
             let margins = [-(&within + access.size()) + &first.stride, within];
             margins.iter().all(|margin| self.scev.implies(access.context(), margin))
         };
+        // The low byte of one element may well equal the whole of another.
+        let read_alike = first.sign == second.sign && first.load.size == second.load.size;
         let is_one_element = has_one_base(x, y)
             && has_one_base(first.load, second.load)
-            && (first.sign, &first.stride) == (second.sign, &second.stride)
+            && read_alike
+            && first.stride == second.stride
             && self.move_together([first.load, second.load])
             && x.near_base(self.scev).is_some_and(|x| stays_in_element(x, &first.rest))
             && y.near_base(self.scev).is_some_and(|y| stays_in_element(y, &second.rest));
