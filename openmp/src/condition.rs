@@ -135,6 +135,8 @@ impl Writer<'_, '_, '_, '_, '_> {
                 Type::Int(width) => Int::pow2(width - u32::from(signed)),
                 _ => Int::pow2(self.code.module.layout.pointer_width(0)),
             },
+            // It has no name here, so `number` refuses it whatever its size.
+            Term::Outsider(_) => Int::ONE,
             Term::Apply(operator, operands) => {
                 let combine = |first: Int, second: Int| match operator {
                     Operator::Add => first + second,
@@ -150,6 +152,7 @@ impl Writer<'_, '_, '_, '_, '_> {
         let (operator, operands) = match term {
             Term::Constant(value) => return self.constant(value, arithmetic),
             &Term::Value { value, signed } => return self.leaf(value, signed, arithmetic).map(Expression::atom),
+            Term::Outsider(_) => return Err(NoDirective::CheckHasNoName),
             Term::Apply(operator, operands) => (*operator, operands),
         };
         let parts: Vec<Expression> = operands.iter().map(|operand| self.number(operand, arithmetic)).try_collect()?;

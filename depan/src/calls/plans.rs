@@ -8,7 +8,7 @@ use super::copy::Copy;
 use crate::checks::apply;
 use crate::loops::plans::{Draft, slice};
 use crate::loops::statements::StatementGraph;
-use crate::report::{Check, Operator, Outsider, Term, Variable};
+use crate::report::{Operator, Outsider, Term, Variable};
 
 /// `None` if it has a check or a variable that the caller cannot name. `id` is the caller's loop.
 pub(super) fn of_caller(
@@ -18,10 +18,10 @@ pub(super) fn of_caller(
     mut draft: Draft,
     id: LoopId,
 ) -> Option<Draft> {
+    let leaves = Leaves { scev, copy, graph };
     for check in &mut draft.checks {
-        let mut leaves = Leaves { scev, copy, graph, outsiders: Vec::new() };
-        let condition = leaves.term(&check.condition)?;
-        *check = Check { in_loop: Some(id.index()), condition, outsiders: leaves.outsiders, ..check.clone() };
+        check.condition = leaves.term(&check.condition)?;
+        check.in_loop = Some(id.index());
     }
     draft.variables = variables(copy, graph, draft.variables)?;
     Some(draft)
@@ -84,18 +84,17 @@ fn variables(copy: &Copy<'_, '_>, graph: &StatementGraph<'_>, all: Vec<Variable>
     Some(variables)
 }
 
-/// Rewrites the leaves of one check.
+/// Rewrites the leaves of checks in the caller's terms.
 struct Leaves<'l, 's, 'g, 'c, 'a> {
     scev: &'l Scev<'s>,
     copy: &'l Copy<'c, 'a>,
     graph: &'l StatementGraph<'g>,
-    outsiders: Vec<Outsider>,
 }
 
 impl Leaves<'_, '_, '_, '_, '_> {
-    fn term(&mut self, term: &Term) -> Option<Term> {
+    fn term(&self, term: &Term) -> Option<Term> {
         match term {
-            Term::Constant(_) => Some(term.clone()),
+            Term::Constant(_) | Term::Outsider(_) => Some(term.clone()),
             &Term::Value { value, signed } => self.value(value, signed),
             Term::Apply(operator, operands) => {
                 Some(Term::Apply(*operator, operands.iter().map(|operand| self.term(operand)).collect::<Option<_>>()?))
@@ -103,7 +102,7 @@ impl Leaves<'_, '_, '_, '_, '_> {
         }
     }
 
-    fn value(&mut self, value: ValueId, signed: bool) -> Option<Term> {
+    fn value(&self, value: ValueId, signed: bool) -> Option<Term> {
         let (accesses, function) = (self.copy.accesses, &self.copy.inlined.function);
         let is_inside = function[value].block.is_some_and(|block| self.graph.flow.contains(self.graph.id, block));
         let Some(origin) = self.copy.inlined.origin(value) else {
@@ -127,10 +126,6 @@ impl Leaves<'_, '_, '_, '_, '_> {
             }
             _ => return None,
         };
-        let position = self.outsiders.iter().position(|known| *known == outsider).unwrap_or_else(|| {
-            self.outsiders.push(outsider);
-            self.outsiders.len() - 1
-        });
-        Some(Term::Apply(Operator::Outsider, vec![Term::Constant((position as u64).into())]))
+        Some(Term::Outsider(Box::new(outsider)))
     }
 }

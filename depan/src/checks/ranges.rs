@@ -178,10 +178,7 @@ impl<'a> Ranges<'a> {
             let apart = [precedes(&ranges[0], &ranges[1]), precedes(&ranges[1], &ranges[0])];
             let condition = apply(Operator::And, std::iter::once(apply(Operator::Or, apart)).chain(limits));
             let text = format!("bytes {a} and {b} do not overlap");
-            Some(
-                Check { outsiders: Vec::new(), kind: CheckKind::NoOverlap, in_loop: Some(id.index()), text, condition }
-                    .into(),
-            )
+            Some(Check { kind: CheckKind::NoOverlap, in_loop: Some(id.index()), text, condition }.into())
         };
         self.checks.entry((spans, id)).or_insert_with_key(make).clone()
     }

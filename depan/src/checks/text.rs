@@ -16,7 +16,6 @@ impl<'a> Names<'a> {
             in_loop: Some(id.index()),
             text: self.before(id, |names| names.term(&condition).to_string()),
             condition,
-            outsiders: Vec::new(),
         }
     }
 
@@ -60,6 +59,7 @@ impl Display for Written<'_, '_> {
             Term::Constant(constant) if self.drops_minus => return f.write_str(&number(&constant.abs())),
             Term::Constant(constant) => return f.write_str(&number(constant)),
             Term::Value { value, .. } => return f.write_str(self.names.value(*value).as_ref()),
+            Term::Outsider(outsider) => return f.write_str(outsider.name()),
             Term::Apply(operator, _) if precedence(*operator) < self.binds_below => {
                 return write!(f, "({})", self.operand(self.term, 0, false));
             }
@@ -75,7 +75,6 @@ impl Display for Written<'_, '_> {
                 f.write_str(if self.drops_minus { "" } else { "-" })?;
                 return Self { drops_minus: false, ..*self }.joined(f, factors, "*", precedence(operator));
             }
-            (Operator::Outsider, _) => ("outsider(", ", ", ")"),
             (Operator::Min, _) => ("min(", ", ", ")"),
             (Operator::Max, _) => ("max(", ", ", ")"),
             (Operator::FloorDiv, _) => ("floor(", " / ", ")"),
@@ -117,6 +116,6 @@ fn precedence(operator: Operator) -> u8 {
         Operator::Eq | Operator::Ne | Operator::Lt | Operator::Le => 2,
         Operator::Add => 3,
         Operator::Mul => 4,
-        Operator::FloorDiv | Operator::Min | Operator::Max | Operator::Outsider => 5,
+        Operator::FloorDiv | Operator::Min | Operator::Max => 5,
     }
 }

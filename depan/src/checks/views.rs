@@ -81,7 +81,6 @@ impl<'a> Views<'a> {
             };
             let whole = |in_loop| {
                 Offer::from(Check {
-                    outsiders: Vec::new(),
                     kind: CheckKind::NoWrap,
                     in_loop,
                     text: text(in_loop),

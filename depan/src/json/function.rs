@@ -12,7 +12,7 @@ use super::loops::Loop;
 use super::subject::Subject;
 use crate::demangle::demangled;
 use crate::dependence::Analysis;
-use crate::report::{Operator, Outsider, Term};
+use crate::report::{Outsider, Term};
 
 /// A function with a body.
 #[derive(Serialize, JsonSchema)]
@@ -76,7 +76,7 @@ impl<'a> Function<'a> {
             kind: check.kind.name(),
             in_loop: check.in_loop,
             text: &check.text,
-            condition: Condition::new(&check.condition, &check.outsiders, &|value| {
+            condition: Condition::new(&check.condition, &|value| {
                 let entry = check.loop_id().map(|id| flow[id].header);
                 subject
                     .function
@@ -156,24 +156,20 @@ struct CalleeLoad<'a> {
 }
 
 impl<'a> Condition<'a> {
-    fn new(term: &Term, outsiders: &'a [Outsider], name_of: &impl Fn(ValueId) -> Cow<'a, str>) -> Self {
+    fn new(term: &'a Term, name_of: &impl Fn(ValueId) -> Cow<'a, str>) -> Self {
         match term {
             Term::Constant(number) => Self::Constant { digits: number.to_string() },
             &Term::Value { value, signed } => Self::Value { value: name_of(value), signed, load: None },
-            Term::Apply(Operator::Outsider, operands) => {
-                let position = operands[0].evaluate(&|_, _| None).and_then(|position| position.to_u64());
-                match &outsiders[position.expect("an outsider has a position") as usize] {
-                    Outsider::Global { name, .. } => Self::Value { value: name.into(), signed: false, load: None },
-                    &Outsider::Load { ref function, ref name, ref address, bytes, signed } => {
-                        let load = CalleeLoad { function, address: Self::new(address, outsiders, name_of), bytes };
-                        Self::Value { value: name.into(), signed, load: Some(Box::new(load)) }
-                    }
+            Term::Outsider(outsider) => match &**outsider {
+                Outsider::Global { name, .. } => Self::Value { value: name.into(), signed: false, load: None },
+                Outsider::Load { function, name, address, bytes, signed } => {
+                    let load = CalleeLoad { function, address: Self::new(address, name_of), bytes: *bytes };
+                    Self::Value { value: name.into(), signed: *signed, load: Some(Box::new(load)) }
                 }
-            }
-            Term::Apply(operator, terms) => Self::Apply {
-                op: operator.name(),
-                args: terms.iter().map(|term| Self::new(term, outsiders, name_of)).collect(),
             },
+            Term::Apply(operator, terms) => {
+                Self::Apply { op: operator.name(), args: terms.iter().map(|term| Self::new(term, name_of)).collect() }
+            }
         }
     }
 }

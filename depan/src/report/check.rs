@@ -15,12 +15,10 @@ pub struct Check {
     pub text: String,
     /// The condition, for programs.
     pub condition: Term,
-    /// What the condition reads that is no value of the function. Only the check of a parallel plan has any.
-    pub outsiders: Vec<Outsider>,
 }
 
-/// A leaf of a condition that only a callee has. [`Operator::Outsider`] refers to it.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+/// A leaf of a condition that only a callee has.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub enum Outsider {
     /// The unsigned address of a global.
@@ -84,6 +82,8 @@ pub enum Term {
         /// Whether it is read as a signed number.
         signed: bool,
     },
+    /// What only a callee has, and so is no value of the function. Only the check of a parallel plan has any.
+    Outsider(Box<Outsider>),
     /// An operation: a comparison or division has two operands, the others two or more.
     Apply(Operator, Vec<Term>),
 }
@@ -104,8 +104,6 @@ pub enum Operator {
     FloorDiv,
     Min,
     Max,
-    /// The entry of [`Check::outsiders`] at the position that its one operand gives.
-    Outsider,
 }
 
 names! {
@@ -115,18 +113,36 @@ names! {
     }
     Operator {
         And "and", Or "or", Eq "eq", Ne "ne", Lt "lt", Le "le", Add "add", Mul "mul", FloorDiv "floordiv", Min "min",
-        Max "max", Outsider "outsider"
+        Max "max"
+    }
+}
+
+impl Outsider {
+    /// How the callee writes it as an operand.
+    pub fn name(&self) -> &str {
+        match self {
+            Outsider::Global { name, .. } | Outsider::Load { name, .. } => name,
+        }
     }
 }
 
 impl Term {
+    /// Whether one of its leaves is an [`Outsider`].
+    pub fn has_outsider(&self) -> bool {
+        match self {
+            Term::Constant(_) | Term::Value { .. } => false,
+            Term::Outsider(_) => true,
+            Term::Apply(_, operands) => operands.iter().any(Term::has_outsider),
+        }
+    }
+
     /// Its value, with 1 for true and 0 for false. `value_of` gives each SSA value, read as a signed number or not.
     /// `None` if that gives none, a divisor is zero, or it has an [outsider](crate::Outsider).
     pub fn evaluate(&self, value_of: &dyn Fn(ValueId, bool) -> Option<Int>) -> Option<Int> {
         let (operator, operands) = match self {
             Term::Constant(constant) => return Some(constant.clone()),
             Term::Value { value, signed } => return value_of(*value, *signed),
-            Term::Apply(Operator::Outsider, _) => return None,
+            Term::Outsider(_) => return None,
             Term::Apply(operator, operands) => (operator, operands),
         };
         let truth = |holds: bool| Int::from(i64::from(holds));
@@ -146,7 +162,6 @@ impl Term {
                 Operator::FloorDiv => (!b.is_zero()).then(|| a.div_floor(&b))?,
                 Operator::Min => a.min(b),
                 Operator::Max => a.max(b),
-                Operator::Outsider => return None,
             })
         })
     }

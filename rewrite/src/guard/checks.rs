@@ -41,7 +41,7 @@ pub(crate) struct Checks {
 impl Checks {
     /// `None` if a check cannot be written. Where they pass, each load in `repeated` is the value beside it.
     pub fn new(shape: &Shape<'_, '_, '_>, checks: &[&Check], repeated: &[(ValueId, ValueId)]) -> Option<Checks> {
-        if checks.iter().any(|check| !check.outsiders.is_empty()) {
+        if checks.iter().any(|check| check.condition.has_outsider()) {
             return None;
         }
         let name = |value| shape.listing.function.name_of(value).into_owned();
@@ -75,7 +75,7 @@ impl Checks {
 
 fn values_of(term: &Term) -> Vec<ValueId> {
     match term {
-        Term::Constant(_) => Vec::new(),
+        Term::Constant(_) | Term::Outsider(_) => Vec::new(),
         &Term::Value { value, .. } => vec![value],
         Term::Apply(_, operands) => operands.iter().flat_map(values_of).unique().collect(),
     }

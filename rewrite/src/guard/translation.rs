@@ -72,6 +72,7 @@ impl Translation {
         let (operator, operands) = match term {
             Term::Constant(value) => return Some(Sum::constant(value.clone())),
             &Term::Value { value, signed } => return Some(Leaf::Value { value, signed }.into()),
+            Term::Outsider(_) => return None,
             Term::Apply(operator, operands) => (operator, self.numbers(operands)?),
         };
         match (operator, &operands[..]) {

@@ -143,7 +143,7 @@ fn judge_claim(
     exits: &mut OnlyExits,
     tally: &mut Tally,
 ) -> Result<(), String> {
-    let has_outsiders = claim.checks.iter().any(|&check| !analysis.checks[check].outsiders.is_empty());
+    let has_outsiders = claim.checks.iter().any(|&check| analysis.checks[check].condition.has_outsider());
     if has_outsiders || claim.variables.iter().any(|variable| variable.global.is_some()) {
         tally.skip("a plan names what only a callee has");
         return Ok(());

@@ -71,6 +71,7 @@ impl<'l, 'e, 'a> Leaves<'l, 'e, 'a> {
         match term {
             Term::Constant(_) => Some(()),
             &Term::Value { value, .. } => self.read(value),
+            Term::Outsider(_) => None,
             Term::Apply(_, operands) => operands.iter().try_for_each(|operand| self.read_all(operand)),
         }
     }
