@@ -63,8 +63,8 @@ pub use petgraph;
 pub use report::{
     Access, AccessId, AddressNotes, Blocker, Check, CheckId, CheckKind, Component, Dependence, Direction,
     DistanceRange, Explanation, Kind, Legality, Licence, Loop, Need, Obstacle, Operator, Options, Outsider, PairAnswer,
-    ParallelPlan, Plans, Promise, Reason, Recurrence, RecurrenceKind, ReductionOperator, Role, Scope, Subscript, Term,
-    UnknownGroup, UnrollAndJam, Variable, Vector, VectorPlan, Witness,
+    ParallelPlan, Plans, Promise, Reason, Recurrence, RecurrenceKind, ReductionOperator, Role, Scope, Storage,
+    Subscript, Term, UnknownGroup, UnrollAndJam, Variable, Vector, VectorPlan, Witness,
 };
 
 /// The dependences of one function, and what they allow for each of its loops.

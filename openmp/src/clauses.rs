@@ -192,7 +192,8 @@ impl<'c, 's> ClauseWriter<'_, 'c, 's> {
                 Ok(vec![Clause::Reduction(reduction.identifier(parts)?)])
             }
             [Role::Linear { .. }] if variable.ty == SourceType::Scalar => {
-                Ok(vec![Clause::Linear(self.linear_step(scev, parts[0].value).ok_or(no_clause)?)])
+                let step = parts[0].value().and_then(|phi| self.linear_step(scev, phi));
+                Ok(vec![Clause::Linear(step.ok_or(no_clause)?)])
             }
             // Where a check fails, an iteration may read what was there before the loop.
             [Role::Private] if is_in_memory && self.plan.has_checks() && !is_simd => Ok(vec![Clause::FirstPrivate]),

@@ -1,6 +1,6 @@
 //! The variables of a plan, by the object of the source that each is in. A clause can only name a whole object.
 
-use depan::Variable;
+use depan::{Storage, Variable};
 use depan_ir::{Op, Type, ValueId};
 use indexmap::IndexMap;
 
@@ -18,12 +18,16 @@ pub(crate) fn of_plan<'p>(
     variables: &'p [Variable],
 ) -> Result<Objects<'p>, NoDirective> {
     let (code, mut objects) = (names.code, Objects::new());
-    for variable in variables.iter().filter(|variable| !header.owns_phi(variable.value)) {
-        if let Some((global, _)) = variable.global {
-            return Err(NoDirective::ReachedOtherwise(name_in_source(code.module, global)));
-        }
-        let object = code.function.slot_of(variable.value).unwrap_or_else(|| object_of(code.function, variable.value));
-        if !is_only_a_result(code, variable) && !header.owns_object(code, object) {
+    for variable in variables {
+        let value = match variable.storage {
+            Storage::Value(value) if header.owns_phi(value) => continue,
+            Storage::Value(value) => value,
+            Storage::CalleeGlobal { global, .. } => {
+                return Err(NoDirective::ReachedOtherwise(name_in_source(code.module, global)));
+            }
+        };
+        let object = code.function.slot_of(value).unwrap_or_else(|| object_of(code.function, value));
+        if !is_only_a_result(code, variable, value) && !header.owns_object(code, object) {
             objects.entry(object).or_default().push(variable);
         }
     }
@@ -33,8 +37,8 @@ pub(crate) fn of_plan<'p>(
 
 /// Whether a variable is a value of the body that is used after the loop. In unoptimized code such a value gets there in a stack
 /// slot, which the plan lists too.
-fn is_only_a_result(code: &LoopCode<'_, '_>, variable: &Variable) -> bool {
-    let value = &code.function[variable.value];
+fn is_only_a_result(code: &LoopCode<'_, '_>, variable: &Variable, value: ValueId) -> bool {
+    let value = &code.function[value];
     let is_header_phi = matches!(value.op, Op::Phi(_)) && value.block == Some(code.flow[code.id].header);
     variable.accesses.is_empty() && !is_header_phi && !matches!(value.op, Op::Alloca(_))
 }

@@ -77,7 +77,7 @@ impl Reduction<'_, '_, '_> {
         // The values that are computed from the running one, but for the tests that a minimum or maximum makes.
         let mut running: IndexSet<ValueId> =
             accesses().filter(|access| access.reads).map(|access| access.instruction).collect();
-        running.extend(matches!(function[part.value].op, Op::Phi(_)).then_some(part.value));
+        running.extend(part.value().filter(|&value| matches!(function[value].op, Op::Phi(_))));
         let Some(declared) = running.first().map(|&first| width_of(function, first)) else { return false };
         let mut known = 0;
         while known < running.len() {
@@ -98,7 +98,7 @@ impl Reduction<'_, '_, '_> {
     /// LLVM takes the largest finite number for an identity, and compares in its own way, which a NaN would show.
     fn starts_finite(&self, part: &Variable) -> bool {
         let (code, function) = (self.names.code, self.names.code.function);
-        let Op::Phi(inputs) = &function[part.value].op else { return false };
+        let Some(Op::Phi(inputs)) = part.value().map(|value| &function[value].op) else { return false };
         let first = inputs.iter().find(|input| input.0 == code.entry).map(|input| &function[input.1]);
         part.accesses.is_empty() && first.is_some_and(|first| first.block.is_none() && is_finite(first.text))
     }

@@ -5,10 +5,11 @@ use depan_scev::{Kind, Scev};
 use itertools::Itertools;
 
 use super::copy::Copy;
+use crate::access::Site;
 use crate::checks::apply;
 use crate::loops::plans::{Draft, slice};
 use crate::loops::statements::StatementGraph;
-use crate::report::{Operator, Outsider, Term, Variable};
+use crate::report::{Operator, Outsider, Storage, Term, Variable};
 
 /// `None` if it has a check or a variable that the caller cannot name. `id` is the caller's loop.
 pub(super) fn of_caller(
@@ -37,49 +38,49 @@ fn variables(copy: &Copy<'_, '_>, graph: &StatementGraph<'_>, all: Vec<Variable>
         }
         pointer
     };
-    let is_shared_with_callees = |own: &Variable| {
-        !own.accesses.is_empty()
-            && all.iter().any(|other| object(other.value) == object(own.value) && other.accesses.iter().any(is_inlined))
+    let is_shared_with_callees = |object_start: ValueId| {
+        let mut in_object = all.iter().filter(|other| other.value().map(object) == Some(object_start));
+        in_object.any(|other| other.accesses.iter().any(is_inlined))
     };
     let (mut variables, mut objects) = (Vec::<Variable>::new(), Vec::<Variable>::new());
-    for own in &all {
-        let value = object(own.value);
-        let is_callees = own.accesses.is_empty() && copy.inlined.origin(own.value).is_some();
-        if copy.is_callees_own(value) {
+    for variable in &all {
+        let value = variable.value()?;
+        let (object_start, is_in_memory) = (object(value), !variable.accesses.is_empty());
+        if copy.is_callees_own(object_start) {
             continue;
-        } else if is_callees {
+        }
+        if !is_in_memory && copy.inlined.origin(value).is_some() {
             return None;
-        } else if !is_shared_with_callees(own) {
-            variables.push(own.clone());
-        } else if let Some(known) = objects.iter_mut().find(|other| other.value == value && other.role == own.role) {
-            known.accesses.extend(&own.accesses);
-        } else {
-            objects.push(Variable { value, ..own.clone() });
+        }
+        if !is_in_memory || !is_shared_with_callees(object_start) {
+            variables.push(variable.clone());
+            continue;
+        }
+        let storage = Storage::Value(object_start);
+        match objects.iter_mut().find(|known| known.storage == storage && known.role == variable.role) {
+            Some(known) => known.accesses.extend(&variable.accesses),
+            None => objects.push(Variable { storage, ..variable.clone() }),
         }
     }
-    for own in &mut objects {
-        let is_on_it = |access: usize| {
-            let mut pointers = accesses.sites.of(access).iter().filter_map(|site| site.location.pointer);
-            pointers.any(|pointer| object(pointer) == own.value)
-        };
-        let sites = || own.accesses.iter().flat_map(|&access| accesses.sites.of(access));
-        let base = sites().find(|site| site.location.pointer.map(object) == Some(own.value))?.base();
-        let has_base = |access: usize| accesses.sites.of(access).iter().any(|site| site.base() == base);
-        graph
-            .accesses
-            .iter()
-            .filter(|&&access| is_on_it(access) || has_base(access))
-            .all(|access| own.accesses.contains(access))
-            .then_some(())?;
-        if let Some(origin) = copy.inlined.origin(own.value) {
-            let Op::Global(global) = function[own.value].op else { return None };
-            (own.global, own.value) = (Some((global, function.name_of(own.value).into_owned())), origin.call);
+    for whole in &mut objects {
+        let object_start = whole.value()?;
+        let is_in_object = |site: &Site| site.location.pointer.map(object) == Some(object_start);
+        let mut sites = whole.accesses.iter().flat_map(|&access| accesses.sites.of(access));
+        let base = sites.find(|site| is_in_object(site))?.base();
+        let touches_object =
+            |&&access: &&usize| accesses.sites.of(access).iter().any(|site| is_in_object(site) || site.base() == base);
+        if !graph.accesses.iter().filter(touches_object).all(|access| whole.accesses.contains(access)) {
+            return None;
+        }
+        if copy.inlined.origin(object_start).is_some() {
+            let Op::Global(global) = function[object_start].op else { return None };
+            whole.storage = Storage::CalleeGlobal { global, name: function.name_of(object_start).into_owned() };
         }
     }
     variables.extend(objects);
-    for own in &mut variables {
-        let owners = own.accesses.iter().map(|&access| copy.owners[access]).collect::<Option<Vec<_>>>()?;
-        own.accesses = owners.into_iter().sorted().dedup().collect();
+    for variable in &mut variables {
+        let owners = variable.accesses.iter().map(|&access| copy.owners[access]).collect::<Option<Vec<_>>>()?;
+        variable.accesses = owners.into_iter().sorted().dedup().collect();
     }
     Some(variables)
 }

@@ -6,7 +6,7 @@ use depan_ir::Function;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::report::{Need, Role};
+use crate::report::{Need, Role, Storage};
 
 /// Where the checks of a plan pass, the loop, run as the plan says, leaves the same live memory and the same values
 /// after it as the loop run in order.
@@ -114,7 +114,10 @@ impl<'a> Variable<'a> {
         let (role, name_of) = (&variable.role, |value| function.name_of(function.slot_of(value).unwrap_or(value)));
         Self {
             name: &variable.name,
-            value: variable.global.as_ref().map_or_else(|| name_of(variable.value), |global| global.1.as_str().into()),
+            value: match &variable.storage {
+                Storage::Value(value) => name_of(*value),
+                Storage::CalleeGlobal { name, .. } => name.into(),
+            },
             role: role.name(),
             operator: if let Role::Reduction { operator } = role { Some(operator.name()) } else { None },
             form: if let Role::Linear { form } = role { form.as_deref() } else { None },

@@ -37,6 +37,6 @@ pub use explanation::{AddressNotes, DistanceRange, Explanation, Witness};
 pub use ids::{AccessId, CheckId};
 pub use options::{Licence, Options, Scope};
 pub use pair_answer::PairAnswer;
-pub use plan::{Need, ParallelPlan, Plans, Promise, Role, UnrollAndJam, Variable, VectorPlan};
+pub use plan::{Need, ParallelPlan, Plans, Promise, Role, Storage, UnrollAndJam, Variable, VectorPlan};
 pub use recurrence::{Recurrence, RecurrenceKind, ReductionOperator};
 pub use verdict::{Blocker, Component, Legality, Loop, Obstacle};

@@ -89,20 +89,40 @@ pub enum Need {
 pub struct Variable {
     /// Its name in the source if debug information has it, and else in the IR.
     pub name: String,
-    /// A header phi, a value that is used after the loop, a promoted stack slot, or a pointer to the memory.
-    pub value: ValueId,
+    /// Where it is in the IR.
+    pub storage: Storage,
     /// What has to be done about it.
     pub role: Role,
     /// The ids of the loop's accesses to it, if it is in memory.
     pub accesses: Vec<usize>,
-    /// If it is a global that only a callee names: that, and how it is written. `value` is then a call that leads to it.
-    pub global: Option<(GlobalId, String)>,
 }
 
 impl Variable {
     pub(crate) fn new(name: String, value: ValueId, role: Role, accesses: Vec<usize>) -> Self {
-        Self { name, value, role, accesses, global: None }
+        Self { name, storage: Storage::Value(value), role, accesses }
     }
+
+    /// Its value in the function. `None` for a global that only a callee names.
+    pub fn value(&self) -> Option<ValueId> {
+        match self.storage {
+            Storage::Value(value) => Some(value),
+            Storage::CalleeGlobal { .. } => None,
+        }
+    }
+}
+
+/// Where a [`Variable`] is in the IR.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Storage {
+    /// A header phi, a value that is used after the loop, a promoted stack slot, or a pointer to the memory.
+    Value(ValueId),
+    /// A global that only a callee names, so that the function has no value for it.
+    CalleeGlobal {
+        /// The global.
+        global: GlobalId,
+        /// As an operand is written.
+        name: String,
+    },
 }
 
 /// What a plan does about a [`Variable`].

@@ -88,13 +88,14 @@ impl Claim<'_> {
         // What is also `lastprivate` is listed twice, and has one copy.
         for own in self.variables {
             let is_listed_as = |wanted: fn(&Role) -> bool| {
-                self.variables
-                    .iter()
-                    .any(|other| (other.value, &other.accesses) == (own.value, &own.accesses) && wanted(&other.role))
+                self.variables.iter().any(|other| {
+                    (&other.storage, &other.accesses) == (&own.storage, &own.accesses) && wanted(&other.role)
+                })
             };
             if own.role != Role::FirstPrivate || !is_listed_as(|role| matches!(role, Role::LastPrivate { .. })) {
+                let value = own.value().ok_or("it has a variable that only a callee names")?;
                 let mut variable =
-                    replay::Variable::new(own.value, role_of(&own.role), instructions(analysis, &own.accesses));
+                    replay::Variable::new(value, role_of(&own.role), instructions(analysis, &own.accesses));
                 variable.is_copied_in = is_listed_as(|role| *role == Role::FirstPrivate);
                 plan.variables.push(variable);
             }
@@ -144,7 +145,7 @@ fn judge_claim(
     tally: &mut Tally,
 ) -> Result<(), String> {
     let has_outsiders = claim.checks.iter().any(|&check| analysis.checks[check].condition.has_outsider());
-    if has_outsiders || claim.variables.iter().any(|variable| variable.global.is_some()) {
+    if has_outsiders || claim.variables.iter().any(|variable| variable.value().is_none()) {
         tally.skip("a plan names what only a callee has");
         return Ok(());
     }

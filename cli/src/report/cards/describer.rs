@@ -121,7 +121,7 @@ impl<'w, 'a> Describer<'w, 'a> {
         if variable.accesses.is_empty() {
             return Some(variable.name.clone());
         }
-        if module.is_temporary_copy(function, variable.value) {
+        if variable.value().is_some_and(|value| module.is_temporary_copy(function, value)) {
             return None;
         }
         // One cell behind a pointer goes by its own name, and not the pointer's.
@@ -131,9 +131,9 @@ impl<'w, 'a> Describer<'w, 'a> {
         }
         // In C, the plain name of a pointer would ask for copies of the pointer.
         let is_c = module.language(function) == Some(Language::C);
-        let base = &function[function.without_offsets(variable.value)];
-        let is_behind_pointer = matches!(base.op, Op::Argument(_) | Op::Load(_) | Op::Call(_));
-        let suffix = if is_c && is_behind_pointer && variable.global.is_none() { "[...]" } else { "" };
+        let base = variable.value().map(|value| &function[function.without_offsets(value)].op);
+        let is_behind_pointer = matches!(base, Some(Op::Argument(_) | Op::Load(_) | Op::Call(_)));
+        let suffix = if is_c && is_behind_pointer { "[...]" } else { "" };
         Some(format!("{}{suffix}", variable.name))
     }
 

@@ -66,7 +66,8 @@ fn need(need: Need) -> String {
 fn variables(all: &[Variable], worker: &str, terms: &Terms<'_>) -> Vec<String> {
     // A promoted stack slot is a scalar like any other value of one iteration.
     let shown = all.iter().filter(|own| own.role != Role::Private || !own.accesses.is_empty());
-    let shown = shown.filter(|own| Some(own.value) != terms.counter && (terms.name)(own).is_some());
+    let is_counter = |variable: &Variable| terms.counter.is_some() && variable.value() == terms.counter;
+    let shown = shown.filter(|variable| !is_counter(variable) && (terms.name)(variable).is_some());
     let around = |role: &Role| match role {
         Role::Private => (format!("each {worker} has its own "), ""),
         Role::FirstPrivate => (format!("each {worker} starts with a copy of "), ""),
