@@ -111,7 +111,7 @@ impl<'a> Accesses<'a> {
     pub fn limits_reached(&self) -> Reached {
         Reached::when(!self.sites.crowded.is_empty(), Limit::ComparedPairs)
             | Reached::when(!self.layout.knows_paths, Limit::Blocks)
-            | Reached::when(self.aliasing.memory.is_cut_short(), Limit::ClobberSteps)
+            | self.aliasing.memory.limits_reached()
     }
 
     pub fn exists(&self, access: usize) -> bool {

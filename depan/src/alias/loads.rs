@@ -9,6 +9,7 @@ use super::locations::MemoryLocation;
 use super::nest::Nest;
 use super::numbering;
 use super::numbering::{Facts, reachable_instructions};
+use crate::limits::{Limit, Limits, Reached};
 
 /// A plain load that gives one value throughout each entry to a loop. It need not run in every iteration.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,7 +29,8 @@ pub(super) struct Loads {
     /// For each load that repeats a value, the earliest such value.
     pub repeats: FxHashMap<ValueId, ValueId>,
     pub copied: FxHashMap<ValueId, (ValueId, i128)>,
-    pub is_cut_short: bool,
+    /// The limits that may have made a load count as changing though it does not.
+    pub reached: Reached,
 }
 
 impl Loads {
@@ -39,7 +41,7 @@ impl Loads {
         nest: &Nest,
         classes: &Classes,
         locations: &[MemoryLocation],
-        steps: usize,
+        limits: &Limits,
     ) -> Self {
         let writes = Writes::new(function, flow, classes, locations);
         let is_plain_load = |value: ValueId| matches!(&function[value].op, Op::Load(access) if !access.volatile && access.ordering == Ordering::NotAtomic);
@@ -52,9 +54,9 @@ impl Loads {
                 )
             })
             .collect();
-        let allowance = Allowance { steps, is_reached: false.into() };
+        let allowance = Allowance { steps: limits.count(Limit::ClobberSteps), is_reached: false.into() };
         let search = ClobberSearch::new(function, flow, nest, classes, locations, &writes, &allowance);
-        let Facts { mut repeats, throughout, copied } = numbering::run(module, search, &plain);
+        let Facts { mut repeats, throughout, copied, reached } = numbering::run(module, search, &plain, limits);
 
         let (mut invariant, mut equal) = (Vec::new(), Vec::new());
         for load in reachable_instructions(function, flow).filter(|&value| is_plain_load(value)) {
@@ -66,6 +68,7 @@ impl Loads {
             }
             equal.extend(earlier.map(|earlier| (load, earlier)));
         }
-        Self { invariant, equal, repeats, copied, is_cut_short: allowance.is_reached.get() }
+        let reached = reached | Reached::when(allowance.is_reached.get(), Limit::ClobberSteps);
+        Self { invariant, equal, repeats, copied, reached }
     }
 }

@@ -44,7 +44,7 @@ mod values;
 use depan_ir::{ControlFlow, Function, Module, ValueId};
 use rustc_hash::FxHashSet;
 
-use crate::limits::Limit;
+use crate::limits::Reached;
 use crate::report::Options;
 use classes::Classes;
 use loads::{InvariantLoad, Loads};
@@ -69,14 +69,13 @@ impl Memory {
         let library = library::Library::new(module, function);
         let (found, markers) = locations::collect(function, &library);
         let (locations, classes) = classes::partition(module, function, flow, &library, &found, !options.ignore_tbaa);
-        let loads =
-            Loads::new(module, function, flow, &nest, &classes, &locations, options.limits.count(Limit::ClobberSteps));
+        let loads = Loads::new(module, function, flow, &nest, &classes, &locations, &options.limits);
         Self { locations, markers, classes, loads }
     }
 
-    /// Whether the search for what changes a load was cut off, so that a load may be taken as changing though it is not.
-    pub fn is_cut_short(&self) -> bool {
-        self.loads.is_cut_short
+    /// The limits that may have made a load count as changing though it does not.
+    pub fn limits_reached(&self) -> Reached {
+        self.loads.reached
     }
 
     /// Whether a class is that of `errno` alone.

@@ -16,11 +16,7 @@ use super::clobbers::ClobberSearch;
 use super::locations::{Extent, MemoryLocation};
 use super::nest::Nest;
 use super::values::{Address, Operation, Values, operation, small_constant};
-
-/// How many of the latest accesses to an address, or instances of a computation, are tried for one that dominates.
-const MAX_CANDIDATES: usize = 16;
-/// A later round knows the addresses of the writes that come after a load in its loop.
-const MAX_ROUNDS: usize = 3;
+use crate::limits::{Limit, Limits, Reached};
 
 /// The location of each plain load, and its innermost loop.
 pub(super) type PlainLoads = FxHashMap<ValueId, (usize, Option<LoopId>)>;
@@ -33,6 +29,8 @@ pub(super) struct Facts {
     pub throughout: FxHashMap<ValueId, LoopId>,
     /// The copy that a load reads, and how many bytes into it.
     pub copied: FxHashMap<ValueId, (ValueId, i128)>,
+    /// The limits that may have kept more from being found.
+    pub reached: Reached,
 }
 
 /// The reachable instructions, each after those that dominate it.
@@ -40,7 +38,12 @@ pub(super) fn reachable_instructions(function: &Function<'_>, flow: &ControlFlow
     flow.reverse_post_order().iter().flat_map(|&block| &function[block].instructions).copied()
 }
 
-pub(super) fn run<'a>(module: &Module<'_>, search: ClobberSearch<'a, '_>, plain: &'a PlainLoads) -> Facts {
+pub(super) fn run<'a>(
+    module: &Module<'_>,
+    search: ClobberSearch<'a, '_>,
+    plain: &'a PlainLoads,
+    limits: &Limits,
+) -> Facts {
     let ClobberSearch { function, flow, nest, locations, .. } = search;
     let values = Values::new(module, function, nest, locations);
     let is_copy = |pair: &&[MemoryLocation; 2]| {
@@ -51,19 +54,38 @@ pub(super) fn run<'a>(module: &Module<'_>, search: ClobberSearch<'a, '_>, plain:
     let mut seen = Seen::default();
     seen.computed.reserve(function.values.len() / 3);
     seen.accessed.reserve(locations.len());
-    let mut numbering =
-        Numbering { function, flow, nest, locations, plain, copies, search, values, seen, repeats, throughout, copied };
+    let dominating =
+        DominatingSearch { function, flow, most: limits.count(Limit::NumberingCandidates), is_cut_short: false };
+    let mut numbering = Numbering {
+        function,
+        nest,
+        locations,
+        plain,
+        copies,
+        search,
+        dominating,
+        values,
+        seen,
+        repeats,
+        throughout,
+        copied,
+    };
     numbering.number_constants();
     let has_cycles = flow.loop_count() > 0 || flow.has_irreducible_cycles();
-    for _ in 0..if has_cycles { MAX_ROUNDS } else { 1 } {
+    // A later round knows the addresses of the writes that come after a load in its loop.
+    let mut is_finished = false;
+    for _ in 0..limits.get(Limit::NumberingRounds) {
         let known = numbering.repeats.len() + numbering.throughout.len();
         numbering.seen.clear();
         reachable_instructions(function, flow).for_each(|value| numbering.visit(value));
-        if numbering.repeats.len() + numbering.throughout.len() == known {
+        is_finished = !has_cycles || numbering.repeats.len() + numbering.throughout.len() == known;
+        if is_finished {
             break;
         }
     }
-    Facts { repeats: numbering.repeats, throughout: numbering.throughout, copied: numbering.copied }
+    let reached = Reached::when(!is_finished, Limit::NumberingRounds)
+        | Reached::when(numbering.dominating.is_cut_short, Limit::NumberingCandidates);
+    Facts { repeats: numbering.repeats, throughout: numbering.throughout, copied: numbering.copied, reached }
 }
 
 type Computation<'s> = (Operation<'s>, Type, SmallVec<[ValueId; 4]>);
@@ -98,13 +120,13 @@ impl Seen<'_> {
 /// The state of the rounds. Every entry is a proved fact, so a round may use whatever earlier ones found.
 struct Numbering<'a, 's> {
     function: &'a Function<'s>,
-    flow: &'a ControlFlow,
     nest: &'a Nest,
     locations: &'a [MemoryLocation],
     plain: &'a PlainLoads,
     /// The source and destination of each `memcpy` and `memmove`.
     copies: FxHashMap<ValueId, &'a [MemoryLocation; 2]>,
     search: ClobberSearch<'a, 's>,
+    dominating: DominatingSearch<'a, 's>,
     values: Values,
     seen: Seen<'s>,
     repeats: FxHashMap<ValueId, ValueId>,
@@ -154,7 +176,7 @@ impl<'s> Numbering<'_, 's> {
             *operand = self.values.leader[operand.index()];
         }
         let twins = self.seen.computed.entry((operation, value.ty, operands)).or_default();
-        match latest_dominating(self.function, self.flow, twins, block) {
+        match self.dominating.latest(twins, block) {
             Some(twin) => self.merge(id, twin),
             None => twins.push(id),
         }
@@ -190,7 +212,7 @@ impl<'s> Numbering<'_, 's> {
         if has_one_size(value.ty) {
             let peers = self.seen.accessed.entry((values.address(access.pointer), value.ty)).or_default();
             if !self.repeats.contains_key(&id)
-                && let Some(earlier) = latest_dominating(self.function, self.flow, peers, value.block)
+                && let Some(earlier) = self.dominating.latest(peers, value.block)
                 && let Some(content) = content(self.function, earlier, id)
                 && self.search.is_unchanged_since(load, earlier, stable, misses)
             {
@@ -213,7 +235,7 @@ impl<'s> Numbering<'_, 's> {
         let (function, nest, values) = (self.function, self.nest, &self.values);
         let (id, value) = (load.instruction, &function[load.instruction]);
         let (base, bytes) = values.span(load)?;
-        let copy = latest_dominating(function, self.flow, self.seen.copied_to.get(&base)?, value.block)?;
+        let copy = self.dominating.latest(self.seen.copied_to.get(&base)?, value.block)?;
         let [source, target] = self.copies[&copy];
         let ((source_base, read), (target_base, written)) = values.span(source).zip(values.span(target))?;
         let is_covered = target_base == base && written.start <= bytes.start && bytes.end <= written.end;
@@ -228,7 +250,7 @@ impl<'s> Numbering<'_, 's> {
 
         let original = (source_base, read.start + (bytes.start - written.start));
         let peers = self.seen.read_from_copy.entry((original, value.ty)).or_default();
-        if let Some(earlier) = latest_dominating(function, self.flow, peers, value.block)
+        if let Some(earlier) = self.dominating.latest(peers, value.block)
             && has_one_size(value.ty)
             && nest.contains(stable, self.seen.copy_loop[&earlier])
             && let Some(content) = content(function, earlier, id)
@@ -265,17 +287,28 @@ fn content(function: &Function<'_>, access: ValueId, load: ValueId) -> Option<Va
     }
 }
 
-/// The last of `candidates`, all visited earlier, that dominates `block`.
-fn latest_dominating(
-    function: &Function<'_>,
-    flow: &ControlFlow,
-    candidates: &[ValueId],
-    block: Option<BlockId>,
-) -> Option<ValueId> {
-    let dominates = |candidate: &ValueId| match function[*candidate].block {
-        Some(home) => block.is_some_and(|block| flow.dominates(home, block)),
-        None => true,
-    };
-    // The first is often in the entry block, and so serves when a long run of branches has hidden it.
-    candidates.iter().rev().take(MAX_CANDIDATES).chain(candidates.first()).copied().find(dominates)
+/// Finds the earlier instruction that can stand for a later one.
+struct DominatingSearch<'a, 's> {
+    function: &'a Function<'s>,
+    flow: &'a ControlFlow,
+    /// How many of the latest candidates are tried.
+    most: usize,
+    /// Whether a search has failed with some candidates untried.
+    is_cut_short: bool,
+}
+
+impl DominatingSearch<'_, '_> {
+    /// The last of `candidates`, all visited earlier, that dominates `block`.
+    fn latest(&mut self, candidates: &[ValueId], block: Option<BlockId>) -> Option<ValueId> {
+        let dominates = |candidate: &ValueId| match self.function[*candidate].block {
+            Some(home) => block.is_some_and(|block| self.flow.dominates(home, block)),
+            None => true,
+        };
+        // The first is often in the entry block, and so serves when a long run of branches has hidden it.
+        let found = candidates.iter().rev().take(self.most).chain(candidates.first()).copied().find(dominates);
+        if found.is_none() && candidates.len().saturating_sub(1) > self.most {
+            self.is_cut_short = true;
+        }
+        found
+    }
 }

@@ -34,7 +34,7 @@ pub(super) fn choose(scev: &mut Scev<'_>, subject: &Subject<'_>, reached: &mut R
         return Default::default();
     }
     let (known, blocked, costly) = calls(subject, room);
-    let uses = std::cell::LazyCell::new(|| Uses::new(function, flow));
+    let uses = Uses::new(function, flow, subject.limits);
     let (mut loops, mut calls) = (Vec::<LoopId>::new(), Vec::new());
     for id in flow.loop_ids().filter(|id| !blocked.contains(id) && !known.is_empty()) {
         let inside = known.iter().filter(|call| flow.contains(id, call.block));
@@ -58,6 +58,7 @@ pub(super) fn choose(scev: &mut Scev<'_>, subject: &Subject<'_>, reached: &mut R
             calls.extend(inside.map(|call| call.call));
         }
     }
+    *reached |= uses.limits_reached();
     calls.sort_unstable();
     (loops, calls)
 }

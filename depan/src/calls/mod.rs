@@ -67,7 +67,7 @@ impl Callees {
             options.ignore_tbaa = true;
             (accesses, scev) = Accesses::find_where(module, copy, &inner_flow, &options, is_chosen);
         }
-        let uses = Uses::new(copy, &inner_flow);
+        let uses = Uses::new(copy, &inner_flow, &options.limits);
         let has_calls = calls.iter().filter_map(|&call| function[call].block).flat_map(|block| flow.nest_of(block));
         let is_open = |&id: &LoopId| {
             loops.iter().any(|&chosen| flow.encloses(chosen, id))
@@ -112,7 +112,7 @@ impl Callees {
                 found.plans.extend(plan.map(|plan| (id, plan)));
             }
         }
-        found.reached |= reached;
+        found.reached |= reached | uses.limits_reached();
         found
     }
 }

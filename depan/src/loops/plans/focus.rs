@@ -27,9 +27,6 @@ const SHARE_OF_STEPS: u64 = 16;
 /// The outer loops of a nest may solve one system for this many of its steps.
 const STEPS_PER_SYSTEM: u64 = 300;
 
-/// How often the loop is analysed again, each time with more premises.
-const MAX_ROUNDS: usize = 4;
-
 /// Adds to an attempt the plans that it lacks, as far as premises give them. Returns the limits that may have cost one.
 pub(super) fn complete(
     scev: &mut Scev<'_>,
@@ -43,7 +40,7 @@ pub(super) fn complete(
     if is_complete(first, examined) || examined.graph.accesses.len() > limits.count(Limit::CheckedAccesses) {
         return Reached::default();
     }
-    let reloads = Reloads::of(scev, subject.accesses, &examined.graph);
+    let reloads = Reloads::of(scev, subject.accesses, &examined.graph, &limits);
     if !is_promising(scev, subject, examined, first, &reloads) {
         return Reached::default();
     }
@@ -63,9 +60,13 @@ pub(super) fn complete(
         reloads.fixed.iter().copied(),
         reloads.equal.iter().chain(&reloads.twins).copied(),
     );
+    let mut lost = reloads.reached;
     let mut focus = Focus { subject, uses, examined, promise, reloads, options, premises: None };
-    let mut lost = Reached::default();
-    for _ in 0..MAX_ROUNDS {
+    for round in 0.. {
+        if round == limits.get(Limit::PremiseRounds) {
+            lost |= Limit::PremiseRounds.into();
+            break;
+        }
         let before = core.stats().solver_calls;
         let (reached, suppositions) = focus.attempt(&mut core, first);
         subject.solved_in_focus.update(|count| count + u64::from(is_outer) * (core.stats().solver_calls - before));
@@ -202,9 +203,10 @@ impl Focus<'_, '_> {
 
         let renumbered = |ids: &[usize]| ids.iter().filter_map(|id| members.binary_search(id).ok()).collect();
         let promise = self.promise.map(|own| Promise { accesses: renumbered(&own.accesses), broken_by: None });
-        let Attempt { drafts: found, is_cut_short, .. } =
+        let Attempt { drafts: found, is_cut_short, lacks_orders, .. } =
             Planner::new(core, &subject, self.uses, &examined).attempt(None, promise.as_ref(), &fixed);
         best.is_cut_short |= is_cut_short;
+        best.lacks_orders |= lacks_orders;
         let mut finish = |mut draft: Draft| {
             draft.checks = [premises.clone(), guarded(core, draft.checks)?].concat();
             // A pointer that only compares equal may belong to another object.

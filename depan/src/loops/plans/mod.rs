@@ -129,6 +129,7 @@ fn search(
     let is_large = examined.graph.accesses.len() > limits_for(subject, &examined.graph).count(Limit::CheckedAccesses);
     let lost = lost
         | Reached::when(attempt.is_cut_short && is_missing, Limit::PairSteps)
+        | Reached::when(attempt.lacks_orders && attempt.drafts.vector.is_none(), Limit::OrderRounds)
         | Reached::when(is_large && is_missing, Limit::CheckedAccesses);
     (attempt.drafts, lost, is_missing && !attempt.is_hopeless[1] && attempt.unknown_phi.is_none())
 }

@@ -29,9 +29,6 @@ pub(super) fn limits_for(subject: &Subject<'_>, graph: &StatementGraph<'_>) -> L
     [Limit::CheckedAccesses, Limit::ShapedAccesses].into_iter().fold(*subject.limits, raise)
 }
 
-/// How often an order is looked for, each time with the constraints that no check could remove from the last.
-const MAX_ROUNDS: usize = 4;
-
 /// The plans that were found, and what may have kept others from being found.
 #[derive(Default)]
 pub(super) struct Attempt {
@@ -47,6 +44,8 @@ pub(super) struct Attempt {
     pub lacks_steps: bool,
     /// Whether the steps ran out before an array was known to be private or not.
     pub is_cut_short: bool,
+    /// Whether the search for an order ended at its limit.
+    pub lacks_orders: bool,
 }
 
 pub(super) struct Planner<'p, 'e, 'a> {
@@ -56,6 +55,8 @@ pub(super) struct Planner<'p, 'e, 'a> {
     examined: &'p Examined<'e>,
     graph: &'p StatementGraph<'e>,
     streams: Streams,
+    /// See [`Attempt::lacks_orders`].
+    lacks_orders: bool,
 }
 
 /// The constraints of a loop once some of its sites are in groups.
@@ -73,7 +74,7 @@ impl<'p, 'e, 'a> Planner<'p, 'e, 'a> {
         uses: &'p Uses<'p>,
         examined: &'p Examined<'e>,
     ) -> Self {
-        Self { scev, subject, uses, examined, graph: &examined.graph, streams: Streams::default() }
+        Self { scev, subject, uses, examined, graph: &examined.graph, streams: Streams::default(), lacks_orders: false }
     }
 
     /// `verdict` spares work if it was read from the same graph. The sites at `fixed` are taken not to change.
@@ -97,6 +98,7 @@ impl<'p, 'e, 'a> Planner<'p, 'e, 'a> {
             _ => self.by_constraints(&roles, groups, promise),
         };
         attempt.lacks_values = self.streams.lacks_values;
+        attempt.lacks_orders = self.lacks_orders;
         let drafts = &mut attempt.drafts;
         drafts.vector.take_if(|_| examined.call.is_some());
         drafts.parallel.take_if(|_| exit_need == Some(Need::Speculation) || !roles.allows_any_order());
@@ -287,7 +289,9 @@ impl<'p, 'e, 'a> Planner<'p, 'e, 'a> {
             own.is_firm || own.narrowed.same_iteration && graph.analysis.stored.shares_base(own.source, own.sink)
         };
         let mut kept = open.iter().map(is_kept).collect_vec();
-        for _ in 0..MAX_ROUNDS {
+        // Each round also keeps the constraints that the last order broke, and that no check could remove.
+        for _ in 0..self.subject.limits.get(Limit::OrderRounds) {
+            let mut has_other_order = unchecked.is_some();
             let binding = || edges(open.iter().zip(&kept).filter(|own| *own.1).map(|own| own.0), |own| own.narrowed);
             let schedule = unchecked.take().or_else(|| Schedule::find(graph, roles, &binding(), enough))?;
             let lanes = schedule.width.map_or(enough, |width| width.min(enough));
@@ -300,7 +304,9 @@ impl<'p, 'e, 'a> Planner<'p, 'e, 'a> {
             {
                 let span = Span::Lanes { least: u64::from(!own.all.same_iteration), lanes };
                 if !remedies.add(self.scev, own, span, !schedule.joins(own.narrowed)) {
-                    (*kept, is_settled) = (true, false);
+                    has_other_order |= !*kept;
+                    *kept = true;
+                    is_settled = false;
                 }
             }
             if is_settled {
@@ -314,7 +320,11 @@ impl<'p, 'e, 'a> Planner<'p, 'e, 'a> {
                     ..Draft::default()
                 });
             }
+            if !has_other_order {
+                return None;
+            }
         }
+        self.lacks_orders = true;
         None
     }
 }

@@ -15,7 +15,7 @@
 //! Loads of one address that no store of the loop meets all read what is there on entry. One may then stand for another
 //! even if it does not run first, or at all, as with the bounds of two inner loops that follow each other.
 
-use depan_ir::{ModRef, Op, Ordering, Type, ValueId};
+use depan_ir::{BlockId, ModRef, Op, Ordering, Type, ValueId};
 use depan_scev::{Scev, Sign};
 use indexmap::IndexSet;
 use itertools::Itertools;
@@ -27,12 +27,12 @@ use super::slices::Slice;
 use crate::access::{Accesses, Names, header_phis};
 use crate::alias::{Operation, Relation, operation};
 use crate::checks::{Entry, apply};
+use crate::limits::{Limit, Limits, Reached};
 use crate::loops::statements::StatementGraph;
 use crate::report::{Check, CheckKind, Operator};
 
-/// How deep a computation is followed, and how many blocks before the loop are searched for loads.
+/// How deep a computation is followed.
 const MAX_DEPTH: u32 = 24;
-const MAX_BLOCKS: usize = 8;
 
 /// What is supposed of the loads in one loop.
 #[derive(Default)]
@@ -47,6 +47,8 @@ pub(super) struct Reloads {
     pub compared: Vec<(ValueId, ValueId)>,
     /// Whether an address or an exit takes a load that is known not to change, which only a plan's check can read.
     pub has_steady: bool,
+    /// The limits that may have hidden a load before the loop.
+    pub reached: Reached,
 }
 
 /// The position of the site from which a load in a loop gets its bytes: the source of a copy in that loop, or its own.
@@ -62,7 +64,7 @@ fn copy_in_loop(all: &Accesses<'_>, graph: &StatementGraph<'_>, load: ValueId) -
 }
 
 impl Reloads {
-    pub fn of(scev: &mut Scev<'_>, all: &Accesses<'_>, graph: &StatementGraph<'_>) -> Reloads {
+    pub fn of(scev: &mut Scev<'_>, all: &Accesses<'_>, graph: &StatementGraph<'_>, limits: &Limits) -> Reloads {
         let used = slices::slice(graph, slices::addresses(all, graph).chain(slices::exits(graph)), |_| true);
         // The core knows a load by the earlier value that it repeats.
         let needed =
@@ -76,7 +78,12 @@ impl Reloads {
         if changing.is_empty() && !may_have_twins {
             return reloads;
         }
-        let current = current_loads(all, graph);
+        let mut blocks = blocks_before(graph);
+        let current = current_loads(all, graph, blocks.by_ref().take(limits.count(Limit::ReloadBlocks)));
+        let has_load = |block: BlockId| {
+            graph.function[block].instructions.iter().any(|&value| is_plain_load(&graph.function[value].op))
+        };
+        reloads.reached = Reached::when(!changing.is_empty() && blocks.any(has_load), Limit::ReloadBlocks);
         let mut numbering = Numbering {
             all,
             graph,
@@ -151,17 +158,23 @@ fn is_plain_load(op: &Op<'_>) -> bool {
     matches!(op, Op::Load(access) if !access.volatile && access.ordering == Ordering::NotAtomic)
 }
 
-/// The loads just before the loop whose memory nothing may change on the way there, earliest first.
-fn current_loads(all: &Accesses<'_>, graph: &StatementGraph<'_>) -> Vec<ValueId> {
-    let (function, flow, memory) = (graph.function, graph.flow, &all.aliasing.memory);
-    let only_entry = |&block: &_| {
-        let mut entries = flow
-            .predecessors(block)
-            .iter()
-            .filter(|&&from| block != flow[graph.id].header || !flow.contains(graph.id, from));
-        entries.next().copied().filter(|_| entries.next().is_none())
+/// The blocks on the way to the loop, latest first, as far back as there is only one way.
+fn blocks_before(graph: &StatementGraph<'_>) -> impl Iterator<Item = BlockId> {
+    let (flow, header) = (graph.flow, graph.flow[graph.id].header);
+    let only_entry = move |&block: &BlockId| {
+        let is_entry = |from: &BlockId| block != header || !flow.contains(graph.id, *from);
+        flow.predecessors(block).iter().copied().filter(is_entry).exactly_one().ok()
     };
-    let blocks = std::iter::successors(Some(flow[graph.id].header), only_entry).skip(1).take(MAX_BLOCKS);
+    std::iter::successors(Some(header), only_entry).skip(1)
+}
+
+/// The loads in these [blocks](blocks_before) whose memory nothing may change on the way to the loop, earliest first.
+fn current_loads(
+    all: &Accesses<'_>,
+    graph: &StatementGraph<'_>,
+    blocks: impl Iterator<Item = BlockId>,
+) -> Vec<ValueId> {
+    let (function, memory) = (graph.function, &all.aliasing.memory);
     let (mut writes, mut loads) = (Vec::new(), Vec::new());
     for &instruction in blocks.flat_map(|block| function[block].instructions.iter().rev()) {
         for location in memory.locations_of(function, instruction) {

@@ -21,6 +21,7 @@
 //! look at no others.
 
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use depan_ir::{BinaryOp, BlockId, CastOp, ControlFlow, Function, Op, Scalar, Type, ValueId};
 use indexmap::IndexSet;
@@ -28,9 +29,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::body::Body;
-
-/// A search that meets more blocks or phis than this gives the answer that allows least.
-const MAX_VISITS: usize = 4096;
+use crate::limits::{Limit, Limits, Reached};
 
 pub(crate) type Partials = IndexSet<ValueId, FxBuildHasher>;
 
@@ -39,11 +38,28 @@ pub(crate) struct Uses<'a> {
     function: &'a Function<'a>,
     flow: &'a ControlFlow,
     users: OnceLock<FxHashMap<ValueId, SmallVec<[ValueId; 2]>>>,
+    /// A search from these uses that meets more blocks or phis than this gives the answer that allows least.
+    most_visits: usize,
+    is_cut_short: AtomicBool,
 }
 
 impl<'a> Uses<'a> {
-    pub fn new(function: &'a Function<'a>, flow: &'a ControlFlow) -> Self {
-        Self { function, flow, users: OnceLock::new() }
+    pub fn new(function: &'a Function<'a>, flow: &'a ControlFlow, limits: &Limits) -> Self {
+        let most_visits = limits.count(Limit::ReductionSteps);
+        Self { function, flow, users: OnceLock::new(), most_visits, is_cut_short: AtomicBool::new(false) }
+    }
+
+    /// The limits that have ended a search so far.
+    pub fn limits_reached(&self) -> Reached {
+        Reached::when(self.is_cut_short.load(Ordering::Relaxed), Limit::ReductionSteps)
+    }
+
+    /// Whether a search has to end after so many visits. That is remembered.
+    fn gives_up_after(&self, visits: usize) -> bool {
+        if visits > self.most_visits {
+            self.is_cut_short.store(true, Ordering::Relaxed);
+        }
+        visits > self.most_visits
     }
 
     pub fn of(&self, value: ValueId) -> &[ValueId] {
@@ -104,7 +120,7 @@ impl Accumulation<'_> {
         let (mut seen, mut exits) = (FxHashSet::default(), SmallVec::new());
         while let Some(block) = pending.pop() {
             match seen.insert(block) {
-                _ if seen.len() > MAX_VISITS => return None,
+                _ if self.uses.gives_up_after(seen.len()) => return None,
                 true if flow.contains(within, block) => exits.push(block),
                 true => pending.extend(flow.predecessors(block)),
                 false => {}
@@ -120,7 +136,9 @@ impl Accumulation<'_> {
         while let Some(block) = pending.pop() {
             let onward = flow.successors(block).iter().filter(|&&next| flow.contains(within, next));
             pending.extend(onward.filter(|&&next| next != flow[within].header && ahead.insert(next)));
-            (ahead.len() <= MAX_VISITS).then_some(())?;
+            if self.uses.gives_up_after(ahead.len()) {
+                return None;
+            }
         }
         let is_live = |&&value: &&ValueId| {
             let is_ahead = |&user: &ValueId| match &function[user].op {
@@ -159,7 +177,7 @@ impl Accumulation<'_> {
         let (function, mut seen, mut pending) = (self.body.function, FxHashSet::default(), vec![user]);
         while let Some(user) = pending.pop() {
             match function[user].op {
-                _ if self.body.holds(user) || seen.len() > MAX_VISITS => return false,
+                _ if self.body.holds(user) || self.uses.gives_up_after(seen.len()) => return false,
                 Op::Phi(_) if seen.insert(user) => pending.extend(self.uses.of(user)),
                 Op::Phi(_) => {}
                 // A flag on the cast would look at the high bits too.

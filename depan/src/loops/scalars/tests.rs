@@ -32,7 +32,8 @@ fn classes(ty: &str, body: &str) -> String {
     let flow = ControlFlow::new(function);
     let (id, inductions) = (LoopId::new(0), [function.blocks[1].instructions[0]]);
     let links = Links::new(function, &flow, id, &inductions);
-    let (found, _) = classify(function, &flow, id, &inductions, || &links, &Uses::new(function, &flow));
+    let (found, _) =
+        classify(function, &flow, id, &inductions, || &links, &Uses::new(function, &flow, &Default::default()));
     assert_eq!(found[0].kind, RecurrenceKind::Induction);
     let licence = |needed| if needed { " reassociated" } else { "" };
     let names = found[1..].iter().map(|recurrence| match recurrence.kind {

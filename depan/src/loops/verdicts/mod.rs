@@ -44,7 +44,7 @@ pub(crate) fn judge_loops<'a, T: Send>(
     draft: impl Fn(&mut Scev<'a>, &Subject<'_>, &Uses<'_>, &Examined<'_>, &Loop) -> T + Sync,
 ) -> (Vec<Loop>, Vec<T>, Reached) {
     let flow = accesses.aliasing.flow;
-    let uses = Uses::new(accesses.aliasing.function, flow);
+    let uses = Uses::new(accesses.aliasing.function, flow, &options.limits);
     let mut members = vec![Vec::new(); flow.loop_count()];
     for (access, place) in analysis.stored.layout.places.iter().enumerate() {
         place.iter().flat_map(|place| &place.loops).for_each(|id| members[id.index()].push(access));
@@ -73,7 +73,7 @@ pub(crate) fn judge_loops<'a, T: Send>(
 
     let solved = Cell::default();
     let subject = &Subject::new(accesses, analysis, options, &solved);
-    let mut reached = Reached::default();
+    let mut reached = uses.limits_reached();
     flow.loop_ids().for_each(|id| reached |= losses(scev, subject, id, members[id.index()].len()));
     let mut previous_child = vec![None; flow.loop_count() + 1];
     for id in flow.loop_ids() {
