@@ -79,7 +79,7 @@ impl<'a> Analyser<'a> {
             let test = "independent: one of them is unreachable, or on a stack slot that became an SSA value".into();
             return Explanation { accesses: notes, test, dependences: Vec::new() };
         }
-        let edges = EdgeSearch::new(accesses, scev, checker, options.limits).between(a, b);
+        let (edges, traces) = EdgeSearch::new(accesses, scev, checker, options.limits).traced(a, b);
         if let Some(callees) = callees.as_ref().filter(|callees| callees.edges.has(a, b)) {
             return callees.edges.explain([a, b], notes, edges);
         }
@@ -93,7 +93,7 @@ impl<'a> Analyser<'a> {
             let witness = edge.reason.is_none().then(|| explainer.witness_of(&edge)).flatten();
             (edge, witness)
         });
-        Explanation { accesses: notes, test: explainer.tests(a, b), dependences: dependences.collect() }
+        Explanation { accesses: notes, test: explainer.tests(a, b, &traces), dependences: dependences.collect() }
     }
 
     /// Small values at which an instance of `source` runs before one of `sink` and meets it, with the distance in each

@@ -171,6 +171,7 @@ impl<'a> Checker<'a> {
             kept.extend(remaining);
             if is_assumed {
                 wide.reasons[order] = narrow.reasons[order];
+                wide.rests_on_assumption = true;
             } else {
                 removed.iter_mut().for_each(|vector| vector.unless.clone_from(&ids));
                 kept.append(&mut removed);

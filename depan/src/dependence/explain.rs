@@ -3,9 +3,10 @@
 use depan_scev::Scev;
 use itertools::Itertools;
 
-use crate::access::{Accesses, AliasResult};
+use super::search::Trace;
+use crate::access::{Accesses, Common};
 use crate::alias::Relation;
-use crate::pairs::{Overlap, Pair};
+use crate::pairs::{Pair, Test};
 use crate::report::{Dependence, Direction, DistanceRange, Reason, Witness};
 
 pub(crate) struct Explainer<'s, 'a> {
@@ -14,13 +15,13 @@ pub(crate) struct Explainer<'s, 'a> {
 }
 
 impl Explainer<'_, '_> {
-    /// The tests that decide two accesses that can run.
-    pub fn tests(&self, a: usize, b: usize) -> String {
-        let aliases = self.accesses.aliases(a, b);
-        if aliases.is_empty() {
+    /// The tests that decide two accesses that can run, from the `traces` of their locations.
+    pub fn tests(&self, a: usize, b: usize, traces: &[Trace]) -> String {
+        if traces.is_empty() {
             return self.why_apart(a, b);
         }
-        aliases.into_iter().map(|(positions, alias)| self.test_name(positions, alias)).unique().join("; ")
+        let common = self.accesses.layout.common(a, b);
+        traces.iter().map(|trace| describe_trace(trace, &common)).unique().join("; ")
     }
 
     fn why_apart(&self, a: usize, b: usize) -> String {
@@ -33,35 +34,6 @@ impl Explainer<'_, '_> {
             }
         });
         format!("aliasing: independent because {}", reasons.max().map_or("neither writes", |why| why.description()))
-    }
-
-    fn test_name(&self, positions: [usize; 2], alias: AliasResult) -> String {
-        let Some(pair) = Pair::of(self.accesses, positions, alias) else {
-            return match alias.reason {
-                Reason::Ordering => "ordering: they must stay in order whatever their addresses",
-                Reason::Call => "aliasing: a call may touch memory that the other does, and does not say which bytes",
-                _ => "aliasing: their bases differ and may point into one object, so the offsets cannot be compared",
-            }
-            .into();
-        };
-        let blocks = pair.sides.each_ref().map(|side| side.context.block());
-        let fixed = |level: &usize| {
-            self.scev.is_same_at(pair.sides[0].address.base(), blocks, pair.common.same_iteration(*level))
-        };
-        let Some(level) = (0..=pair.common.last_level()).find(fixed) else {
-            return "aliasing: their base may change between them, so the offsets cannot be compared".into();
-        };
-        let overlap = Overlap::new(self.scev, &pair, level);
-        let subject = if overlap.by_subscripts { "validated subscripts" } else { "byte offsets" };
-        let wraps = overlap
-            .no_wrap
-            .map_or("modulo the address space".into(), |proof| format!("which do not wrap ({})", proof.name()));
-        let scope = if level == 0 {
-            String::new()
-        } else {
-            format!(", within one iteration of the {level} outer loop(s) in which the base changes")
-        };
-        format!("integer solver on {subject}, {wraps}{scope}")
     }
 
     pub fn witness_of(&self, edge: &Dependence) -> Option<Witness> {
@@ -77,7 +49,9 @@ impl Explainer<'_, '_> {
     }
 
     pub fn witness(&self, source: usize, sink: usize, distances: &[DistanceRange]) -> Option<Witness> {
-        (self.accesses.can_run(source) && self.accesses.can_run(sink)).then_some(())?;
+        if !self.accesses.can_run(source) || !self.accesses.can_run(sink) {
+            return None;
+        }
         itertools::iproduct!(self.accesses.sites.positions_of(source), self.accesses.sites.positions_of(sink)).find_map(
             |(x, y)| {
                 let alias = self.accesses.aliasing.alias(&self.accesses.sites.all[x], &self.accesses.sites.all[y])?;
@@ -85,4 +59,55 @@ impl Explainer<'_, '_> {
             },
         )
     }
+}
+
+/// The test of the outermost level, and then each other one with the loop from which it takes over.
+fn describe_trace(trace: &Trace, common: &Common<'_>) -> String {
+    let mut parts = Vec::new();
+    for decision in trace.found.decisions.iter().dedup_by(|outer, inner| outer.test == inner.test) {
+        let test = describe_test(decision.test);
+        parts.push(match common.same_iteration(decision.level) {
+            Some(id) => format!("within one iteration of loop {}, {test}", id.index()),
+            None => test,
+        });
+    }
+    if parts.is_empty() {
+        parts.push(why_not_compared(trace.alias.reason).into());
+    }
+    if trace.found.rests_on_assumption {
+        parts.push("the checks that are assumed rule out more".into());
+    }
+    parts.join("; ")
+}
+
+fn why_not_compared(reason: Reason) -> &'static str {
+    match reason {
+        Reason::Ordering => "ordering: they must stay in order whatever their addresses",
+        Reason::Call => "aliasing: a call may touch memory that the other does, and does not say which bytes",
+        _ => "aliasing: their bases differ and may point into one object, so the offsets cannot be compared",
+    }
+}
+
+fn describe_test(test: Test) -> String {
+    let text = match test {
+        Test::Aliasing => "aliasing: an alias scope or TBAA separates them",
+        Test::ControlFlow => "control flow: neither can run before the other",
+        Test::Guards => "guards: the conditions under which they run contradict each other",
+        Test::ChangingBase => "aliasing: their base may change between them, so the offsets cannot be compared",
+        Test::NoBytes => "size: one of them touches no byte",
+        Test::ConstantGap => "constant gap: their offsets always differ by the same number of bytes",
+        Test::Divisibility => "divisibility (GCD test): no multiple of the strides closes the gap between the offsets",
+        Test::Ranges => "ranges: the values that their subscripts or offsets can take do not meet",
+        Test::EqualStrides => "equal strides (strong SIV test): a subscript allows only one distance",
+        Test::FreeIndex => "no test: an index is data that may take one of them wherever the other is",
+        Test::OutOfSteps => "no test: the solver's steps for the nest ran out",
+        Test::Solver { by_subscripts, no_wrap } => {
+            let subject = if by_subscripts { "validated subscripts" } else { "byte offsets" };
+            return match no_wrap {
+                Some(proof) => format!("integer solver on {subject}, which do not wrap ({})", proof.name()),
+                None => format!("integer solver on {subject}, modulo the address space"),
+            };
+        }
+    };
+    text.into()
 }

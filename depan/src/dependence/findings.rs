@@ -83,7 +83,9 @@ fn test(
         for (first, alias) in firsts.drain(..) {
             let a = region.members[first];
             match [a, b].map(|access| accesses.sites.positions_of(access)) {
-                [x, y] if x.len() + y.len() == 2 => search.add_edges([x.start, y.start], alias, &mut edges),
+                [x, y] if x.len() + y.len() == 2 => {
+                    search.add_edges([x.start, y.start], alias, &mut edges);
+                }
                 _ => edges = search.between(a, b),
             }
             edges.drain(..).for_each(|edge| tested[if edge.source == a { first } else { second }].push(edge));

@@ -13,6 +13,12 @@ use crate::limits::{Limits, Reached};
 use crate::pairs::{Found, Pair, Question, Tester};
 use crate::report::{Dependence, Reason, Vector};
 
+/// What aliasing and the pair test said of two locations.
+pub(crate) struct Trace {
+    pub alias: AliasResult,
+    pub found: Found,
+}
+
 /// A run of pair tests. Each run has the whole of the [`Limits`] to spend.
 pub(crate) struct EdgeSearch<'s, 'a, 'c> {
     accesses: &'s Accesses<'s>,
@@ -75,8 +81,19 @@ impl<'s, 'a, 'c> EdgeSearch<'s, 'a, 'c> {
         edges
     }
 
+    /// The same, with what was found for each pair of their locations.
+    pub fn traced(&mut self, a: usize, b: usize) -> (Vec<Dependence>, Vec<Trace>) {
+        let mut edges = Vec::new();
+        let mut traces = Vec::new();
+        for (positions, alias) in self.accesses.aliases(a, b) {
+            let found = self.add_edges(positions, alias, &mut edges);
+            traces.push(Trace { alias, found });
+        }
+        (edges, traces)
+    }
+
     /// Tests two locations, and adds what it finds to the `edges` between their accesses.
-    pub fn add_edges(&mut self, positions: [usize; 2], alias: AliasResult, edges: &mut Vec<Dependence>) {
+    pub fn add_edges(&mut self, positions: [usize; 2], alias: AliasResult, edges: &mut Vec<Dependence>) -> Found {
         let [a, b] = positions.map(|site| self.accesses.sites.all[site].access);
         let found = self.test_locations(positions, alias);
         let orders = [(a, b, alias.kinds), (b, a, alias.kinds.reversed())];
@@ -92,6 +109,7 @@ impl<'s, 'a, 'c> EdgeSearch<'s, 'a, 'c> {
                 }
             }
         }
+        found
     }
 
     fn shared_list(&mut self, vectors: &[Vector]) -> Arc<[Vector]> {
@@ -144,12 +162,14 @@ impl<'s, 'a, 'c> EdgeSearch<'s, 'a, 'c> {
         }
         let mut vectors = [(a, b), (b, a)]
             .map(|(source, sink)| widest_vectors(&common, alias, layout.can_precede(source, sink, &common)));
+        let mut rests_on_assumption = false;
         if let Some(nest) = nest.filter(|_| alias.reason == Reason::MayAlias)
             && let Some((level, checks)) = self.checker.separate(self.scev, sites, positions, nest, &common)
         {
             let separation = self.checker.separation(level, checks);
             vectors.iter_mut().for_each(|vectors| separation.apply(vectors));
+            rests_on_assumption = separation.is_assumed;
         }
-        Found { vectors, reasons: [Some(reason_in(&common, alias.reason)); 2], ..Found::default() }
+        Found { vectors, reasons: [Some(reason_in(&common, alias.reason)); 2], rests_on_assumption, ..Found::default() }
     }
 }

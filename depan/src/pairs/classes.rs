@@ -41,6 +41,12 @@ impl Question {
             for (vectors, can_precede) in answer.vectors.iter_mut().zip(pair.can_precede) {
                 vectors.retain(|vector| can_precede || vector.carrying_level().is_some());
             }
+            if let Some(last) = answer.decisions.last().copied()
+                && pair.orders(last.level) == [false; 2]
+            {
+                answer.decisions.pop();
+                answer.decide_by_control_flow(pair, last.level);
+            }
             answer.reached = if answer.is_empty() { Default::default() } else { answer.reached };
         }
         answer

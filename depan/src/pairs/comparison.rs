@@ -16,6 +16,7 @@ use depan_scev::symbolic::Executions;
 use depan_scev::{Address, Poly, Scev, Symbol};
 use depan_solver::Int;
 
+use super::decision::Test;
 use super::pair::Pair;
 use super::shortcuts::Shortcut;
 
@@ -42,7 +43,9 @@ impl<'m> Comparison<'m> {
     /// [`Shortcut::OnlyAt`] does not tell whether such instances run, so it is given only to one who is short of steps.
     pub fn shortcut(&self, pair: &Pair<'_>, level: usize, is_short: impl FnOnce() -> bool) -> Option<Shortcut> {
         let found = self.shortcut_without_wraps(pair, level)?;
-        (!matches!(found, Shortcut::OnlyAt(_)) || is_short()).then_some(())?;
+        if matches!(found, Shortcut::OnlyAt(_)) && !is_short() {
+            return None;
+        }
         self.executions.compare_offsets_by_ranges(self.window.clone())?.is_zero().then_some(found)
     }
 
@@ -63,22 +66,22 @@ impl<'m> Comparison<'m> {
             let gap = first - model.second(second);
             let range = model.interval(&gap);
             if range.low.is_some_and(|low| low > most) || range.high.is_some_and(|high| high < least) {
-                return Some(Shortcut::Never);
+                return Some(Shortcut::Never(Test::Ranges));
             }
-            if let (Some(counter), [(own, step), _]) = (counter, gap.terms())
-                && own[..] == [counter]
-                && let own = Poly::term(&[counter], step.clone())
-                && gap.terms() == (&own - model.second(&own)).terms()
+            if let (Some(counter), [(monomial, step), _]) = (counter, gap.terms())
+                && monomial[..] == [counter]
+                && let stepped = Poly::term(&[counter], step.clone())
+                && gap.terms() == (&stepped - model.second(&stepped)).terms()
             {
                 // The least and the greatest multiple of the step that the gap can make up for.
                 let (low, high) = (least - gap.constant(), most - gap.constant());
                 let (low, high) = (low.div_ceil(&step.abs()), high.div_floor(&step.abs()));
                 if low > high {
-                    return Some(Shortcut::Never);
+                    return Some(Shortcut::Never(Test::Divisibility));
                 } else if low == high {
                     let distance = if step.is_negative() { low } else { -low };
                     if pinned.get_or_insert_with(|| distance.clone()) != &distance {
-                        return Some(Shortcut::Never);
+                        return Some(Shortcut::Never(Test::EqualStrides));
                     }
                 }
             }

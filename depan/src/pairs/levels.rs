@@ -5,6 +5,7 @@ use depan_scev::symbolic::Model;
 use depan_solver::{Budget, Int, Linear};
 
 use super::accounts::Work;
+use super::decision::Test;
 use super::directions::{Question, step_cost};
 use super::overlap::Overlap;
 use super::pair::Pair;
@@ -47,6 +48,7 @@ pub(super) struct LevelSystem {
     /// Whether an inner level's own system would say no more than this one with the outer distances at zero.
     pub serves_inner_levels: bool,
     pub may_wrap: bool,
+    pub test: Test,
     is_reduced: bool,
     /// The steps that making it took, until they are charged.
     unpaid: u64,
@@ -70,6 +72,7 @@ impl LevelSystem {
         let (reason, is_exact) = (overlap.reason, overlap.reason.is_none() && omitted.is_empty());
         let serves_inner_levels =
             is_exact && reached.is_empty() && pair.common.irreducible_at.is_none() && !overlap.model.has_varying_data();
+        let test = overlap.test();
         let written = steps_to_write(&overlap.model);
         let (mut system, per_question) = (overlap.model.system, work.per_question(limits, is_exact));
         let (mut free, mut budget) = (smallvec::smallvec![false; distances.len()], Budget::new(per_question));
@@ -88,7 +91,7 @@ impl LevelSystem {
         let (orders, is_self) = ([false; 2], pair.is_self);
         let question = Question { system, distances, free, level, widest, orders, is_self, is_exact, per_question };
         let unpaid = (written + budget.spent()) * step_cost(is_exact);
-        Self { question, reason, reached, serves_inner_levels, may_wrap: overlap.may_wrap, is_reduced, unpaid }
+        Self { question, reason, reached, serves_inner_levels, may_wrap: overlap.may_wrap, test, is_reduced, unpaid }
     }
 
     /// The vectors of a level, which is this system's or an inner one, within `steps`, which `limit` sets.

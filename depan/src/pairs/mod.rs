@@ -12,6 +12,7 @@
 mod accounts;
 mod classes;
 mod comparison;
+mod decision;
 mod directions;
 mod facts;
 mod levels;
@@ -26,6 +27,7 @@ mod tests;
 mod witness;
 
 pub(crate) use classes::Question;
+pub(crate) use decision::Test;
 pub(crate) use overlap::Overlap;
 pub(crate) use pair::{Found, Pair, Side};
 pub(crate) use tester::Tester;

@@ -5,6 +5,7 @@ use depan_scev::{Context, Poly, Scev, Source, Symbol};
 use depan_solver::{Int, Linear};
 
 use super::comparison::Comparison;
+use super::decision::Test;
 use super::facts::add_domain;
 use super::pair::Pair;
 use super::products::Products;
@@ -16,10 +17,10 @@ pub(crate) struct Overlap<'m> {
     /// Why solutions may not be real.
     pub reason: Option<Reason>,
     /// Why the offsets do not wrap round the address space between the instances, if the core has shown that.
-    pub no_wrap: Option<Source>,
+    no_wrap: Option<Source>,
     pub may_wrap: bool,
     /// Whether subscripts were compared, and not flat offsets.
-    pub by_subscripts: bool,
+    by_subscripts: bool,
 }
 
 impl<'m> Overlap<'m> {
@@ -74,28 +75,34 @@ impl<'m> Overlap<'m> {
         overlap
     }
 
+    /// The test that solving it makes.
+    pub(super) fn test(&self) -> Test {
+        Test::Solver { by_subscripts: self.by_subscripts, no_wrap: self.no_wrap }
+    }
+
     /// The first instance's `first` less the second instance's `second`.
     fn difference(&mut self, scev: &Scev<'_>, first: &Poly, second: &Poly) -> Linear {
         let gap = self.model.plainest(first - self.model.second(second));
-        let is_data = |leaf: Symbol| leaf.as_counter().is_none() && !self.model.is_shared(leaf);
-        let reason = match () {
-            _ if scev.leaves(&gap).any(is_data) => Some(Reason::NonAffine),
-            _ if gap.symbols().any(|symbol| scev.may_overflow(symbol) && !self.model.is_shared(symbol)) => {
-                Some(Reason::MayWrap)
-            }
-            _ if gap
-                .terms()
-                .iter()
-                .any(|term| term.0.iter().filter(|&&symbol| !self.model.is_shared(symbol)).count() > 1) =>
-            {
-                Some(Reason::NonAffine)
-            }
-            _ if gap.symbols().any(|symbol| !self.model.is_linearly_defined(symbol)) => Some(Reason::NonAffine),
-            _ if !gap.is_linear() => Some(Reason::UnvalidatedShape),
-            _ => None,
-        };
-        self.reason = self.reason.or(reason);
+        self.reason = self.reason.or(self.why_inexact(scev, &gap));
         self.products.linear(&mut self.model, &gap)
+    }
+
+    /// Why a solution for a difference of two offsets may not be real.
+    fn why_inexact(&self, scev: &Scev<'_>, gap: &Poly) -> Option<Reason> {
+        let varies = |symbol: Symbol| !self.model.is_shared(symbol);
+        let is_data = |leaf: Symbol| leaf.as_counter().is_none() && varies(leaf);
+        if scev.leaves(gap).any(is_data) {
+            return Some(Reason::NonAffine);
+        }
+        if gap.symbols().any(|symbol| scev.may_overflow(symbol) && varies(symbol)) {
+            return Some(Reason::MayWrap);
+        }
+        let multiplies_variables =
+            gap.terms().iter().any(|(monomial, _)| monomial.iter().filter(|&&symbol| varies(symbol)).count() > 1);
+        if multiplies_variables || gap.symbols().any(|symbol| !self.model.is_linearly_defined(symbol)) {
+            return Some(Reason::NonAffine);
+        }
+        if gap.is_linear() { None } else { Some(Reason::UnvalidatedShape) }
     }
 
     /// The second instance's iteration of a loop less the first's.

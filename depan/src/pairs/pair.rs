@@ -2,7 +2,9 @@
 
 use depan_scev::symbolic::Model;
 use depan_scev::{Address, Context, Poly};
+use smallvec::SmallVec;
 
+use super::decision::{Decision, Test};
 use crate::access::{Accesses, AliasResult, Common, Coordinates, Footprint};
 use crate::limits::Reached;
 use crate::report::{Reason, Vector};
@@ -60,11 +62,26 @@ pub(crate) struct Found {
     /// Whether the wrap count was open at some level.
     pub may_wrap: bool,
     pub reached: Reached,
+    /// The test of each level that was looked at, outermost first.
+    pub decisions: SmallVec<[Decision; 4]>,
+    /// Whether checks that are assumed have removed some vectors.
+    pub rests_on_assumption: bool,
 }
 
 impl Found {
     pub fn is_empty(&self) -> bool {
         self.vectors.iter().all(Vec::is_empty)
+    }
+
+    pub(super) fn decide(&mut self, level: usize, test: Test) {
+        self.decisions.push(Decision { level, test });
+    }
+
+    /// Records that neither location can be the source at a level. Of a location and itself that goes without saying.
+    pub(super) fn decide_by_control_flow(&mut self, pair: &Pair<'_>, level: usize) {
+        if !pair.is_self || self.decisions.is_empty() {
+            self.decide(level, Test::ControlFlow);
+        }
     }
 
     pub(super) fn add(&mut self, order: usize, vectors: impl IntoIterator<Item = Vector>, reason: Option<Reason>) {

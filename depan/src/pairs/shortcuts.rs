@@ -3,6 +3,7 @@
 use depan_scev::{Definition, Poly, Scev, Symbol};
 use depan_solver::Int;
 
+use super::decision::Test;
 use super::pair::{Pair, Side};
 use crate::report::Reason;
 
@@ -11,8 +12,8 @@ const FREE_BITS: u32 = 15;
 
 #[derive(Debug, PartialEq, Eq)]
 pub(super) enum Shortcut {
-    /// No instances of this level, or of any deeper one, overlap.
-    Never,
+    /// No instances of this level, or of any deeper one, overlap, as this test shows.
+    Never(Test),
     /// None of this level do.
     OnlyDeeper,
     /// Only those do whose second is this many iterations past the first, or before it if negative. It is never 0.
@@ -23,6 +24,18 @@ pub(super) enum Shortcut {
     Whenever(Option<Reason>),
 }
 
+impl Shortcut {
+    /// The test that gives this answer.
+    pub fn test(&self) -> Test {
+        match self {
+            Shortcut::Never(test) => *test,
+            Shortcut::OnlyDeeper | Shortcut::OnlyAt(_) => Test::EqualStrides,
+            Shortcut::Always | Shortcut::Whenever(None) => Test::ConstantGap,
+            Shortcut::Whenever(Some(_)) => Test::FreeIndex,
+        }
+    }
+}
+
 impl Pair<'_> {
     /// Whether no two instances overlap at this level, by divisibility alone.
     ///
@@ -30,26 +43,36 @@ impl Pair<'_> {
     pub(super) fn shortcut(&self, scev: &Scev<'_>, level: usize) -> Option<Shortcut> {
         let [a, b] = &self.sides;
         let (first_size, second_size) = (a.size.as_constant()?, b.size.as_constant()?);
-        let (blocks, same) = ([a.context.block(), b.context.block()], self.common.same_iteration(level));
-        let (mut modulus, mut is_constant) = (Int::pow2(a.address.width()), true);
-        for (own, other) in [(a, b), (b, a)] {
-            for term in own.offset.terms() {
-                if !(other.offset.terms().contains(term)
-                    && term.0.iter().all(|&symbol| scev.is_same_symbol_at(symbol, blocks, same)))
-                {
-                    (modulus, is_constant) = (modulus.gcd(&term.1), false);
+        if first_size.is_zero() || second_size.is_zero() {
+            return Some(Shortcut::Never(Test::NoBytes));
+        }
+        let blocks = [a.context.block(), b.context.block()];
+        let same_iteration = self.common.same_iteration(level);
+        let mut modulus = Int::pow2(a.address.width());
+        let mut is_constant = true;
+        for (side, other) in [(a, b), (b, a)] {
+            for term @ (monomial, coefficient) in side.offset.terms() {
+                let cancels = other.offset.terms().contains(term)
+                    && monomial.iter().all(|&symbol| scev.is_same_symbol_at(symbol, blocks, same_iteration));
+                if !cancels {
+                    modulus = modulus.gcd(coefficient);
+                    is_constant = false;
                 }
             }
         }
         let ahead = (a.offset.constant() - b.offset.constant()).mod_floor(&modulus);
-        if first_size.is_zero() || second_size.is_zero() || (ahead >= *second_size && &modulus - ahead >= *first_size) {
-            return Some(Shortcut::Never);
+        if ahead >= *second_size && &modulus - ahead >= *first_size {
+            return Some(Shortcut::Never(if is_constant { Test::ConstantGap } else { Test::Divisibility }));
         }
         let depth = self.common.loops.len();
-        match () {
-            _ if depth > 0 && self.sides.iter().all(|side| side.free_loops >= depth) => Some(Shortcut::Always),
-            _ if is_constant => Some(Shortcut::Whenever(None)),
-            _ => self.is_hopeless(scev, level).then_some(Shortcut::Whenever(Some(Reason::NonAffine))),
+        if depth > 0 && self.sides.iter().all(|side| side.free_loops >= depth) {
+            Some(Shortcut::Always)
+        } else if is_constant {
+            Some(Shortcut::Whenever(None))
+        } else if self.is_hopeless(scev, level) {
+            Some(Shortcut::Whenever(Some(Reason::NonAffine)))
+        } else {
+            None
         }
     }
 

@@ -9,6 +9,7 @@ use rustc_hash::FxHashMap;
 
 use super::accounts::{Account, Accounts, Payer, Work};
 use super::comparison::Comparison;
+use super::decision::Test;
 use super::facts::bearing_on_domain;
 use super::levels::{LevelSystem, LevelVectors};
 use super::neighbours::Neighbours;
@@ -25,6 +26,14 @@ struct Domain<G> {
     irreducible_at: Option<usize>,
     level: usize,
     orders: [bool; 2],
+}
+
+/// How far the test of one pair has come.
+struct Progress {
+    found: Found,
+    steps_left: u64,
+    /// The system of an outer level, as long as it also serves for the inner ones.
+    reusable: Option<Box<LevelSystem>>,
 }
 
 /// The pair tests of one region.
@@ -55,70 +64,101 @@ impl<'a> Tester<'a> {
     }
 
     pub fn test(&mut self, scev: &Scev<'_>, pair: &Pair<'_>) -> Found {
-        let per_pair = self.limits.get(Limit::PairSteps);
-        let (mut found, mut steps_left) = (Found::default(), per_pair);
-        let [first, second] = pair.sides.each_ref().map(|side| side.context);
-        // The system of an outer level, as long as it also serves for the inner ones.
-        let mut reusable: Option<Box<LevelSystem>> = None;
-        let is_possible = |&level: &usize| pair.alias.has_level(level) && pair.orders(level) != [false; 2];
+        let mut progress =
+            Progress { found: Found::default(), steps_left: self.limits.get(Limit::PairSteps), reusable: None };
         let outermost = scev.focus().map_or(0, |id| scev.flow()[id].depth as usize - 1);
-        for level in (outermost.min(pair.common.last_level())..=pair.common.last_level()).take_while(is_possible) {
-            let same_iteration = pair.common.same_iteration(level);
-            let is_one_base =
-                scev.is_same_at(pair.sides[0].address.base(), [first.block(), second.block()], same_iteration);
-            let mut shortcut = (is_one_base && self.uses_shortcuts).then(|| pair.shortcut(scev, level)).flatten();
-            if matches!(shortcut, Some(Shortcut::Never)) || scev.guards_clash(first, second, same_iteration) {
-                break;
-            }
-            let needs_system = is_one_base && shortcut.is_none() && reusable.is_none();
-            let comparison = needs_system.then(|| Comparison::new(scev, pair, level));
-            if let Some(comparison) = comparison.as_ref().filter(|_| self.uses_shortcuts) {
-                shortcut = comparison.shortcut(pair, level, || self.accounts.is_in_debt(account_of(scev, pair, level)));
-            }
-            let goes_deeper = match shortcut {
-                Some(Shortcut::Never) => false,
-                Some(Shortcut::OnlyDeeper) => true,
-                Some(Shortcut::OnlyAt(distance)) => found.add_unpaid_at(pair, level, distance),
-                _ if !is_one_base => found.add_widest(pair, level, Some(Reason::MayAlias)),
-                Some(Shortcut::Always) => found.add_widest(pair, level, None),
-                Some(Shortcut::Whenever(reason)) if reusable.is_none() => {
-                    self.add_domain(scev, pair, level, reason, &mut found)
-                }
-                _ if let Some(granted) = self.accounts.grant(account_of(scev, pair, level)) => {
-                    let mut system = if let Some(system) = reusable.take() {
-                        system
-                    } else {
-                        let comparison = comparison.unwrap_or_else(|| Comparison::new(scev, pair, level));
-                        let overlap = Overlap::of(scev, pair, comparison);
-                        if Neighbours::are_all_known(&overlap, pair, level) {
-                            match self.add_by_neighbours(scev, overlap, pair, level, &mut found) {
-                                true => continue,
-                                false => break,
-                            }
-                        }
-                        Box::new(self.system(overlap, pair, level, account_of(scev, pair, level).work))
-                    };
-                    // Every level is asked, so that the details of an outer one cannot cost an inner loop its proof.
-                    let allowed = steps_left.max(per_pair / 16);
-                    let cause = if granted < allowed { Limit::NestSteps } else { Limit::PairSteps };
-                    let answer = system.refine(scev, pair, level, (allowed.min(granted), cause));
-                    self.accounts.charge(account_of(scev, pair, level), answer.cost);
-                    steps_left = allowed.saturating_sub(answer.cost);
-                    found.may_wrap |= system.may_wrap;
-                    reusable = (self.uses_shortcuts && system.serves_inner_levels).then_some(system);
-                    found.add_level(&answer, None)
-                }
-                _ => {
-                    found.reached |= Limit::NestSteps.into();
-                    self.add_domain(scev, pair, level, Some(Reason::Budget), &mut found)
-                }
-            };
+        for level in outermost.min(pair.common.last_level())..=pair.common.last_level() {
+            let goes_deeper = self.test_level(scev, pair, level, &mut progress);
             if !goes_deeper {
                 break;
             }
         }
-        found.conclude(pair);
-        found
+        progress.found.conclude(pair);
+        progress.found
+    }
+
+    /// Adds the vectors of one level, and the test that gave them. Tells whether a deeper level can have any.
+    fn test_level(&mut self, scev: &Scev<'_>, pair: &Pair<'_>, level: usize, progress: &mut Progress) -> bool {
+        let found = &mut progress.found;
+        if !pair.alias.has_level(level) {
+            found.decide(level, Test::Aliasing);
+            return false;
+        }
+        if pair.orders(level) == [false; 2] {
+            found.decide_by_control_flow(pair, level);
+            return false;
+        }
+        let [first, second] = pair.sides.each_ref().map(|side| side.context);
+        let same_iteration = pair.common.same_iteration(level);
+        let is_one_base =
+            scev.is_same_at(pair.sides[0].address.base(), [first.block(), second.block()], same_iteration);
+        let mut shortcut = if is_one_base && self.uses_shortcuts { pair.shortcut(scev, level) } else { None };
+        if !matches!(shortcut, Some(Shortcut::Never(_))) && scev.guards_clash(first, second, same_iteration) {
+            found.decide(level, Test::Guards);
+            return false;
+        }
+        if !is_one_base {
+            found.decide(level, Test::ChangingBase);
+            return found.add_widest(pair, level, Some(Reason::MayAlias));
+        }
+        let needs_system = shortcut.is_none() && progress.reusable.is_none();
+        let comparison = needs_system.then(|| Comparison::new(scev, pair, level));
+        if self.uses_shortcuts
+            && let Some(comparison) = &comparison
+        {
+            shortcut = comparison.shortcut(pair, level, || self.accounts.is_in_debt(account_of(scev, pair, level)));
+        }
+        // A system that is at hand costs less than that of the domain.
+        shortcut.take_if(|shortcut| matches!(shortcut, Shortcut::Whenever(_)) && progress.reusable.is_some());
+        let Some(shortcut) = shortcut else { return self.solve_level(scev, pair, level, comparison, progress) };
+        found.decide(level, shortcut.test());
+        match shortcut {
+            Shortcut::Never(_) => false,
+            Shortcut::OnlyDeeper => true,
+            Shortcut::OnlyAt(distance) => found.add_unpaid_at(pair, level, distance),
+            Shortcut::Always => found.add_widest(pair, level, None),
+            Shortcut::Whenever(reason) => self.add_domain(scev, pair, level, reason, found),
+        }
+    }
+
+    /// The same for a level that no shortcut decides. `comparison` is that of the level, if it has been made.
+    fn solve_level<'m>(
+        &mut self,
+        scev: &'m Scev<'m>,
+        pair: &'m Pair<'m>,
+        level: usize,
+        comparison: Option<Comparison<'m>>,
+        progress: &mut Progress,
+    ) -> bool {
+        let found = &mut progress.found;
+        let account = account_of(scev, pair, level);
+        let Some(granted) = self.accounts.grant(account) else {
+            found.decide(level, Test::OutOfSteps);
+            found.reached |= Limit::NestSteps.into();
+            return self.add_domain(scev, pair, level, Some(Reason::Budget), found);
+        };
+        let mut system = if let Some(system) = progress.reusable.take() {
+            system
+        } else {
+            let overlap = Overlap::of(scev, pair, comparison.unwrap_or_else(|| Comparison::new(scev, pair, level)));
+            if Neighbours::are_all_known(&overlap, pair, level) {
+                found.decide(level, overlap.test());
+                return self.add_by_neighbours(scev, overlap, pair, level, found);
+            }
+            Box::new(self.system(overlap, pair, level, account.work))
+        };
+        found.decide(level, system.test);
+        // Every level is asked, so that the details of an outer one cannot cost an inner loop its proof.
+        let allowed = progress.steps_left.max(self.limits.get(Limit::PairSteps) / 16);
+        let cause = if granted < allowed { Limit::NestSteps } else { Limit::PairSteps };
+        let answer = system.refine(scev, pair, level, (allowed.min(granted), cause));
+        self.accounts.charge(account, answer.cost);
+        progress.steps_left = allowed.saturating_sub(answer.cost);
+        found.may_wrap |= system.may_wrap;
+        if self.uses_shortcuts && system.serves_inner_levels {
+            progress.reusable = Some(system);
+        }
+        found.add_level(&answer, None)
     }
 
     fn system(&self, overlap: Overlap<'_>, pair: &Pair<'_>, level: usize, work: Work) -> LevelSystem {
@@ -231,8 +271,8 @@ impl Found {
     fn add_level(&mut self, level: &LevelVectors, reason: Option<Reason>) -> bool {
         for order in (0..2).filter(|&order| !level.vectors[order].is_empty()) {
             self.reached |= level.reached[order];
-            let own = if level.reached[order].is_empty() { reason.or(level.reason) } else { Some(Reason::Budget) };
-            self.add(order, level.vectors[order].iter().cloned(), own);
+            let cause = if level.reached[order].is_empty() { reason.or(level.reason) } else { Some(Reason::Budget) };
+            self.add(order, level.vectors[order].iter().cloned(), cause);
         }
         level.goes_deeper
     }

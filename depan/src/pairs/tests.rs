@@ -3,6 +3,7 @@ use depan_ir::ControlFlow;
 use itertools::Itertools;
 
 use super::comparison::Comparison;
+use super::decision::Test;
 use super::pair::Pair;
 use super::shortcuts::Shortcut;
 use super::tester::Tester;
@@ -78,8 +79,8 @@ fn by_offsets(offsets: [[i64; 3]; 2]) -> Option<Shortcut> {
 
 #[test]
 fn ranges_that_miss_each_other_need_no_system() {
-    assert_eq!(by_offsets([[0, 4, 0], [0, 4, 32]]), Some(Shortcut::Never));
-    assert_eq!(by_offsets([[0, 4, 32], [0, 4, 0]]), Some(Shortcut::Never));
+    assert_eq!(by_offsets([[0, 4, 0], [0, 4, 32]]), Some(Shortcut::Never(Test::Ranges)));
+    assert_eq!(by_offsets([[0, 4, 32], [0, 4, 0]]), Some(Shortcut::Never(Test::Ranges)));
     assert_eq!(by_offsets([[0, 4, 0], [0, 4, 31]]), None);
     assert_eq!(by_offsets([[0, 4, 31], [0, 4, 0]]), None);
 }
@@ -88,7 +89,7 @@ fn ranges_that_miss_each_other_need_no_system() {
 fn a_subscript_that_pins_the_distance_leaves_only_deeper_levels() {
     assert_eq!(by_offsets([[4, 0, 0], [4, 0, 0]]), Some(Shortcut::OnlyDeeper));
     assert_eq!(by_offsets([[-4, 0, 0], [-4, 0, 0]]), Some(Shortcut::OnlyDeeper));
-    assert_eq!(by_offsets([[8, 0, 0], [8, 0, 4]]), Some(Shortcut::Never));
+    assert_eq!(by_offsets([[8, 0, 0], [8, 0, 4]]), Some(Shortcut::Never(Test::Divisibility)));
     for near_miss in [[[4, 0, 0], [4, 0, 1]], [[3, 0, 0], [3, 0, 0]], [[4, 0, 0], [8, 0, 0]], [[4, 0, 0], [4, 1, 0]]] {
         assert_eq!(by_offsets(near_miss), None, "{near_miss:?}");
     }

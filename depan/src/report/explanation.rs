@@ -13,7 +13,7 @@ use super::dependence::Dependence;
 pub struct Explanation {
     /// The two accesses, in the order asked for.
     pub accesses: [AddressNotes; 2],
-    /// The test that decided.
+    /// The test that decided, for people. If another one takes over within one iteration of a loop, that follows.
     pub test: String,
     /// The dependences in both orders; each exact one has a witness if one was found.
     pub dependences: Vec<(Dependence, Option<Witness>)>,
