@@ -15,14 +15,22 @@ fn the_text_report_has_a_verdict_for_each_loop() {
             "flow #1 store a[i] (line 3) -> #0 load a[i - 4] (line 3)  [4]\n",
             "[1, -1]",
             "interchange  with loop 0: blocked by #1 -> #0\n",
-            "vectorizable up to 8 lanes, if c1 passes\n    parallel     yes, if c2 passes\n",
-            "c1 distance: y - x <= 0 or ",
-            "c0 no-overlap: ",
+            "vectorizable any width, if c0 passes\n    parallel     yes, if c0 passes\n",
             "4 loops in 3 functions; ",
         ],
     );
     assert_contains(&depan(&[TANGLE]).text(), &["%sum: fadd reduction, in strict order", "call opaque"]);
     assert_contains(&depan(&[EXAMPLE, "--assume", "no-overlap"]).text(), &["assuming     no-overlap"]);
+}
+
+#[test]
+fn one_pair_of_arrays_has_one_check() {
+    let text = depan(&[EXAMPLE, "--function", "saxpy"]).text();
+    assert_contains(
+        &text,
+        &["    checks       c0 no-overlap: bytes [x, x + 4*n) and [y, y + 4*n) do not overlap\n    back"],
+    );
+    assert!(!text.contains("c1"), "{text}");
 }
 
 #[test]

@@ -2,14 +2,14 @@
 
 use anstyle::Style;
 use depan::{
-    Analyser, Analysis, Dependence, Legality, Loop, Obstacle, Options, Promise, Recurrence, RecurrenceKind,
-    UnrollAndJam, Variable,
+    Analyser, Analysis, Dependence, Legality, Loop, Obstacle, Options, ParallelPlan, Promise, Recurrence,
+    RecurrenceKind, UnrollAndJam, Variable, VectorPlan,
 };
 use depan_ir::{Language, LoopId, Op, ValueId};
 use itertools::Itertools;
 
 use super::Card;
-use super::plans::{self, lanes};
+use super::plans::{self, lanes, passing};
 use super::remedies::Remedies;
 use crate::report::Subject;
 use crate::report::notation::{self, counted, cut, variable};
@@ -39,13 +39,11 @@ impl<'w, 'a> Describer<'w, 'a> {
         let (analysis, limit, mut card) = (self.analysis, self.limit, Card::default());
         let verdict = &analysis.loops[id];
         card.add("to change", HEADING, self.remedies.of(id));
-        // A plan is shown where the verdict alone is not a plain yes.
-        let vector = verdict.plans.vector.as_ref().filter(|_| !verdict.vectorizable);
-        let parallel = verdict.plans.parallel.as_ref().filter(|_| !verdict.parallel);
+        let (vector, parallel) = (shown_vector_plan(verdict), shown_parallel_plan(verdict));
         let (counter, scalars) = (self.counter(verdict), self.scalars(id, verdict));
         let terms = plans::Terms { counter, limit, name: &|variable| self.variable(variable) };
         let answers = [
-            ("vectorizable", vector.map(|plan| plans::vector(plan, &terms)), vectorization(verdict)),
+            ("vectorizable", vector.map(|plan| plans::vector(plan, &terms)), vectorization(verdict, limit)),
             ("parallel", parallel.map(|plan| plans::parallel(plan, &terms)), self.parallelism(verdict, &scalars)),
         ];
         for (label, plan, (style, text)) in answers {
@@ -173,7 +171,7 @@ impl<'w, 'a> Describer<'w, 'a> {
     fn parallelism(&self, verdict: &Loop, scalars: &[Recurrence]) -> (Style, String) {
         let mut text = match (verdict.parallel, verdict.parallel_under_checks) {
             (true, _) => "yes".to_owned(),
-            (false, true) => "with run-time checks".to_owned(),
+            (false, true) => format!("yes, if {}", passing(&verdict.checks, self.limit)),
             (false, false) => return (BAD, "no".into()),
         };
         if !verdict.obstacles.is_empty() {
@@ -182,8 +180,8 @@ impl<'w, 'a> Describer<'w, 'a> {
         let inductions = scalars.iter().filter(|found| !matches!(found.kind, RecurrenceKind::Reduction { .. }));
         let names = inductions.map(|found| variable(self.subject.function, found.phi)).unique().collect_vec();
         if !names.is_empty() {
-            text +=
-                &format!(", if each iteration computes its own {}", cut(&names, self.limit, String::clone).join(", "));
+            text += if verdict.parallel { ", if" } else { " and" };
+            text += &format!(" each iteration computes its own {}", cut(&names, self.limit, String::clone).join(", "));
         }
         (if text == "yes" { GOOD } else { CONDITIONAL }, text)
     }
@@ -281,12 +279,31 @@ impl<'w, 'a> Describer<'w, 'a> {
     }
 }
 
-fn vectorization(verdict: &Loop) -> (Style, String) {
+/// A plan is shown only where it says more than the verdict. The verdict's checks are listed in any case, since the
+/// dependences name them, so a plan with checks of its own would add a second one for the same pair of arrays.
+fn shown_vector_plan(verdict: &Loop) -> Option<&VectorPlan> {
+    let plan = verdict.plans.vector.as_ref()?;
+    let is_as_wide = verdict.width_under_checks.unwrap_or(u64::MAX) >= plan.width.unwrap_or(u64::MAX);
+    let verdicts_checks_serve = verdict.vectorizable_under_checks && is_as_wide && !plan.checks.is_empty();
+    if verdict.vectorizable || verdicts_checks_serve { None } else { Some(plan) }
+}
+
+/// See [`shown_vector_plan`].
+fn shown_parallel_plan(verdict: &Loop) -> Option<&ParallelPlan> {
+    let plan = verdict.plans.parallel.as_ref()?;
+    let verdicts_checks_serve =
+        verdict.parallel_under_checks && verdict.obstacles.is_empty() && !plan.checks.is_empty();
+    if verdict.parallel || verdicts_checks_serve { None } else { Some(plan) }
+}
+
+fn vectorization(verdict: &Loop, limit: usize) -> (Style, String) {
     let (plain, checked) = (lanes(verdict.max_safe_width), lanes(verdict.width_under_checks));
     match verdict {
         Loop { vectorizable: true, .. } if plain == checked => (GOOD, format!("yes, {plain}")),
         Loop { vectorizable: true, .. } => (GOOD, format!("yes, {plain}; with run-time checks, {checked}")),
-        Loop { vectorizable_under_checks: true, .. } => (CONDITIONAL, format!("with run-time checks, {checked}")),
+        Loop { vectorizable_under_checks: true, .. } => {
+            (CONDITIONAL, format!("{checked}, if {}", passing(&verdict.checks, limit)))
+        }
         Loop { width_under_checks: Some(1), .. } => (BAD, "no".into()),
         Loop { max_safe_width: Some(1), .. } => {
             (BAD, format!("no, though with run-time checks memory allows {checked}"))

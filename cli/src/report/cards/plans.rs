@@ -43,8 +43,13 @@ fn sentence(answer: &str, mut conditions: impl Iterator<Item = String>) -> Vec<S
 }
 
 fn checks(ids: &[usize], limit: usize) -> Option<String> {
-    let verb = if ids.len() == 1 { "passes" } else { "pass" };
-    (!ids.is_empty()).then(|| format!("{} {verb}", cut(ids, limit, |id| format!("c{id}")).join(", ")))
+    (!ids.is_empty()).then(|| passing(ids, limit))
+}
+
+/// `c0, c1 pass`
+pub(super) fn passing(checks: &[usize], limit: usize) -> String {
+    let verb = if checks.len() == 1 { "passes" } else { "pass" };
+    format!("{} {verb}", cut(checks, limit, |id| format!("c{id}")).join(", "))
 }
 
 fn need(need: Need) -> String {
