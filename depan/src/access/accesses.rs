@@ -29,6 +29,14 @@ pub(crate) struct Accesses<'a> {
     pub checked_nests: Vec<Option<Nest>>,
 }
 
+/// Two sites that may conflict.
+#[derive(Clone, Copy)]
+pub(crate) struct SitePair {
+    /// Among all sites.
+    pub positions: [usize; 2],
+    pub alias: AliasResult,
+}
+
 impl<'a> Accesses<'a> {
     /// Finds them, and gives the SCEV core in which their addresses are expressed.
     pub fn find(
@@ -59,10 +67,15 @@ impl<'a> Accesses<'a> {
         let layout = Layout::new(function, flow, instructions.iter().copied(), options.limits.count(Limit::Blocks));
         let aliasing = Aliasing { memory: memory.into(), function, flow, input_dependences: options.input_dependences };
         let names = Names { module, function, flow, terms: None };
-        let locations =
-            aliasing.memory.locations().iter().copied().filter(|own| is_wanted(own.instruction)).collect_vec();
+        let locations = aliasing
+            .memory
+            .locations()
+            .iter()
+            .copied()
+            .filter(|location| is_wanted(location.instruction))
+            .collect_vec();
         let sites =
-            Sites::new(&mut scev, (&names, &aliasing.memory), &locations, &instructions, &layout, &options.limits);
+            Sites::new(&mut scev, &names, &aliasing.memory, &locations, &instructions, &layout, &options.limits);
         (Self::new(names, aliasing, instructions, layout, sites, &options.limits), scev)
     }
 
@@ -73,7 +86,8 @@ impl<'a> Accesses<'a> {
         let layout = self.layout.restricted(members);
         let sites = Sites::new(
             scev,
-            (&self.names, &self.aliasing.memory),
+            &self.names,
+            &self.aliasing.memory,
             &locations.collect_vec(),
             &instructions,
             &layout,
@@ -93,7 +107,9 @@ impl<'a> Accesses<'a> {
     ) -> Self {
         let nests = || layout.places.iter().map(|place| place.as_ref()?.nest());
         let mut sizes = FxHashMap::<Nest, usize>::default();
-        nests().flatten().for_each(|nest| *sizes.entry(nest).or_default() += 1);
+        for nest in nests().flatten() {
+            *sizes.entry(nest).or_default() += 1;
+        }
         let is_checked =
             |nest: &Nest| matches!(nest, Nest::Loop(_)) && sizes[nest] <= limits.count(Limit::CheckedAccesses);
         let checked_nests = nests().map(|nest| nest.filter(is_checked)).collect();
@@ -129,17 +145,19 @@ impl<'a> Accesses<'a> {
 
     /// The sets of accesses within which every pair is in `scope`.
     pub fn regions(&self, scope: Scope) -> Vec<Region> {
-        let mut members: BTreeMap<Option<Nest>, Vec<usize>> = BTreeMap::new();
-        for (access, place) in
-            self.layout.places.iter().enumerate().filter(|&(access, _)| !self.sites.of(access).is_empty())
-        {
-            match (place, scope) {
-                (Some(_), Scope::Function) => members.entry(None).or_default().push(access),
-                (Some(place), _) if place.nest().is_some() => members.entry(place.nest()).or_default().push(access),
-                _ => {}
+        let mut members_by_nest: BTreeMap<Option<Nest>, Vec<usize>> = BTreeMap::new();
+        for (access, place) in self.layout.places.iter().enumerate() {
+            let Some(place) = place else { continue };
+            if self.sites.of(access).is_empty() {
+                continue;
+            }
+            if scope == Scope::Function {
+                members_by_nest.entry(None).or_default().push(access);
+            } else if let Some(nest) = place.nest() {
+                members_by_nest.entry(Some(nest)).or_default().push(access);
             }
         }
-        members
+        members_by_nest
             .into_iter()
             .map(|(nest, members)| Region::new(&self.aliasing, &self.sites, members, nest.is_some()))
             .collect()
@@ -151,21 +169,33 @@ impl<'a> Accesses<'a> {
     }
 
     /// The pairs of locations of two accesses that may conflict.
-    pub fn aliases(&self, a: usize, b: usize) -> SmallVec<[([usize; 2], AliasResult); 2]> {
-        let Self { aliasing, sites, .. } = self;
-        let pairs =
-            itertools::iproduct!(sites.positions_of(a), sites.positions_of(b)).filter(|(x, y)| a != b || x <= y);
-        pairs.filter_map(|(x, y)| Some(([x, y], aliasing.alias(&sites.all[x], &sites.all[y])?))).collect()
+    pub fn aliases(&self, a: usize, b: usize) -> SmallVec<[SitePair; 2]> {
+        let mut pairs = SmallVec::new();
+        for (first, second) in itertools::iproduct!(self.sites.positions_of(a), self.sites.positions_of(b)) {
+            let is_mirror_image = a == b && first > second;
+            if !is_mirror_image
+                && let Some(alias) = self.aliasing.alias(&self.sites.all[first], &self.sites.all[second])
+            {
+                pairs.push(SitePair { positions: [first, second], alias });
+            }
+        }
+        pairs
     }
 
     /// For two plain reads, why they could not meet if one of them wrote.
     pub fn apart_if_written(&self, a: usize, b: usize) -> Option<&'static str> {
-        let sites = |access: usize| if self.exists(access) { self.sites.of(access) } else { &[] };
-        let reasons = sites(a).iter().cartesian_product(sites(b)).map(|(a, b)| {
-            let only_read = [a, b].iter().all(|site| !site.writes() && !site.location.ordered);
-            self.aliasing.memory.apart_if_written(a.location.class, b.location.class).filter(|_| only_read)
-        });
-        Some(reasons.collect::<Option<Vec<_>>>()?.into_iter().max()?.description())
+        if !self.exists(a) || !self.exists(b) {
+            return None;
+        }
+        let mut hardest = None;
+        for (first, second) in itertools::iproduct!(self.sites.of(a), self.sites.of(b)) {
+            if [first, second].iter().any(|site| site.writes() || site.location.ordered) {
+                return None;
+            }
+            let why = self.aliasing.memory.apart_if_written(first.location.class, second.location.class)?;
+            hardest = hardest.max(Some(why));
+        }
+        hardest.map(|why| why.description())
     }
 }
 

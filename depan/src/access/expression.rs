@@ -85,11 +85,11 @@ impl SubscriptExpression {
     pub(crate) fn all(scev: &mut Scev<'_>, footprint: &Footprint) -> Option<Vec<Self>> {
         let shape = footprint.subscripts.validated();
         let mut tree = |poly| Expression::of_poly(scev, poly, footprint.address.width());
-        let sizes = std::iter::once(None).chain(shape.dimensions().iter().map(Some));
-        let subscripts = sizes.zip(shape.indices()).map(|(size, index)| {
-            let dimension = size.map_or(Some(None), |size| tree(size).map(Some))?;
-            Some(Self { dimension, index: tree(index)? })
-        });
-        subscripts.collect()
+        let mut subscripts = Vec::new();
+        for (position, index) in shape.indices().iter().enumerate() {
+            let dimension = if position == 0 { None } else { Some(tree(&shape.dimensions()[position - 1])?) };
+            subscripts.push(Self { dimension, index: tree(index)? });
+        }
+        Some(subscripts)
     }
 }

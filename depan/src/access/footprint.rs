@@ -29,56 +29,58 @@ pub(crate) struct Footprint {
 }
 
 impl Footprint {
+    /// `element` is the size of what the offset counts, until a shape is found.
     fn new(scev: &Scev<'_>, address: Address, size: Poly, element: u64) -> Footprint {
-        let (context, subscripts) = (address.context(), Subscripts::flat(address.offset(), element));
-        let loops = address.offset().as_constant().map(|_| scev.flow().nest_of(context.block())).unwrap_or_default();
-        let free_loops = loops.iter().take_while(|&&id| !scev.is_constrained(context, Symbol::counter(id))).count();
-        let nest = scev.flow().nest_of(context.block()).first().copied();
+        let (context, offset) = (address.context(), address.offset());
+        let loops = scev.flow().nest_of(context.block());
+        let free_loops = match offset.as_constant() {
+            Some(_) => loops.iter().take_while(|&&id| !scev.is_constrained(context, Symbol::counter(id))).count(),
+            None => 0,
+        };
         let is_steady = |symbol: Symbol| {
-            nest.is_none_or(|id| scev.is_invariant_symbol(symbol, id))
+            loops.first().is_none_or(|&outermost| scev.is_invariant_symbol(symbol, outermost))
                 || scev.leaves(&symbol.into()).all(|leaf| leaf.as_counter().is_some())
         };
-        let is_plain = address.offset().is_linear() && address.offset().symbols().all(is_steady);
+        let is_plain = offset.is_linear() && offset.symbols().all(is_steady);
+        let subscripts = Subscripts::flat(offset, element);
         let reached = context.omissions().into();
         Footprint { address, size, subscripts, coordinates: None, free_loops, is_plain, reached }
     }
 
+    /// `None` if the bytes of the location are not understood.
     pub(super) fn of(scev: &mut Scev<'_>, location: &MemoryLocation) -> Option<Footprint> {
-        let function = scev.function();
-        let constant = |length: ValueId| {
-            let width = if let Type::Int(width) = function[length].ty { width } else { return None };
-            Sign::Unsigned.wrap(&function[length].op.as_int()?.to_integer().into(), width).to_u64()
-        };
-        let (reach, size) = match location.extent {
+        let (reach, bytes) = match location.extent {
             // A volatile access need not be in any object, so it says nothing of allocation bounds.
-            Extent::Exactly(bytes) if location.ordered => (Reach::Sometimes(0), Ok(bytes)),
-            Extent::Exactly(bytes) => (Reach::Always(bytes), Ok(bytes)),
-            Extent::AtMost(bytes) => (Reach::Sometimes(bytes), Ok(bytes)),
-            Extent::Bytes(length) => {
-                constant(length).map_or((Reach::Sometimes(0), Err(length)), |bytes| (Reach::Always(bytes), Ok(bytes)))
-            }
+            Extent::Exactly(bytes) if location.ordered => (Reach::Sometimes(0), bytes),
+            Extent::Exactly(bytes) => (Reach::Always(bytes), bytes),
+            Extent::AtMost(bytes) => (Reach::Sometimes(bytes), bytes),
+            Extent::Bytes(length) => match constant_length(&scev.function()[length]) {
+                Some(bytes) => (Reach::Always(bytes), bytes),
+                None => return Self::of_variable_length(scev, location, length),
+            },
             Extent::Anywhere => return Self::of_scalable(scev, location),
         };
-        let mut address = scev.address(location.instruction, location.pointer?, reach)?;
-        let bytes = match size {
-            Ok(bytes) => Poly::from(Int::from(bytes)),
-            Err(length) => scev.length_at(&mut address, length)?,
-        };
-        Some(Footprint::new(scev, address, bytes, size.unwrap_or(1)))
+        let address = scev.address(location.instruction, location.pointer?, reach)?;
+        Some(Footprint::new(scev, address, Poly::from(Int::from(bytes)), bytes))
+    }
+
+    fn of_variable_length(scev: &mut Scev<'_>, location: &MemoryLocation, length: ValueId) -> Option<Footprint> {
+        let mut address = scev.address(location.instruction, location.pointer?, Reach::Sometimes(0))?;
+        let size = scev.length_at(&mut address, length)?;
+        Some(Footprint::new(scev, address, size, 1))
     }
 
     /// In the focus of the core, one for each base that a load or store may go through, with the pointer chosen for it.
     pub(super) fn of_alternatives(scev: &mut Scev<'_>, location: &MemoryLocation) -> Option<Vec<(ValueId, Footprint)>> {
-        let (Some(_), Extent::Exactly(bytes), false) = (scev.focus(), location.extent, location.ordered) else {
+        let Extent::Exactly(bytes) = location.extent else { return None };
+        if scev.focus().is_none() || location.ordered {
             return None;
-        };
-        let alternatives = scev.alternatives(location.instruction, location.pointer?)?.into_iter();
-        let size = Poly::from(Int::from(bytes));
-        Some(
-            alternatives
-                .map(|(chosen, address)| (chosen, Footprint::new(scev, address, size.clone(), bytes)))
-                .collect(),
-        )
+        }
+        let mut footprints = Vec::new();
+        for (chosen, address) in scev.alternatives(location.instruction, location.pointer?)? {
+            footprints.push((chosen, Footprint::new(scev, address, Poly::from(Int::from(bytes)), bytes)));
+        }
+        Some(footprints)
     }
 
     /// A load or store of a scalable vector.
@@ -94,7 +96,10 @@ impl Footprint {
         else {
             return None;
         };
-        let least = (bits % 8 == 0).then(|| u64::from(lanes) * u64::from(bits / 8))?;
+        if bits % 8 != 0 {
+            return None;
+        }
+        let least = u64::from(lanes) * u64::from(bits / 8);
         let address = scev.address(location.instruction, location.pointer?, Reach::Always(least))?;
         let bytes = scev.vscale()? * &Int::from(least);
         Some(Footprint::new(scev, address, bytes, least))
@@ -135,8 +140,16 @@ pub(crate) struct Coordinates {
 
 impl Coordinates {
     pub fn of(subscripts: &depan_delin::Subscripts) -> Option<Coordinates> {
-        let (column, rows) = subscripts.indices().split_last().filter(|split| !split.1.is_empty())?;
+        let (column, rows) = subscripts.indices().split_last()?;
+        if rows.is_empty() {
+            return None;
+        }
         let shape = subscripts.dimensions().iter().cloned().chain([subscripts.element().clone().into()]).collect();
         Some(Coordinates { shape, rows: rows.to_vec(), bytes: column * subscripts.element() })
     }
+}
+
+fn constant_length(length: &depan_ir::Value<'_>) -> Option<u64> {
+    let Type::Int(width) = length.ty else { return None };
+    Sign::Unsigned.wrap(&length.op.as_int()?.to_integer().into(), width).to_u64()
 }

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use depan_ir::{BlockId, ControlFlow, Function, LoopId, Op, PromiseFlags, ValueId};
+use depan_ir::{BlockId, ControlFlow, Function, LoopId, Op, PromiseFlags, Value, ValueId};
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
@@ -18,20 +18,51 @@ pub(crate) enum Nest {
     Cycle(u32),
 }
 
+/// An order of the instructions that follows every edge but those which go round a cycle.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct ProgramOrder {
+    /// The position of the block in reverse post-order.
+    pub block: u32,
+    pub in_block: u32,
+}
+
+/// Where an access is.
 #[derive(Clone, Debug)]
 pub(crate) struct Place {
     /// The loops around it, outermost first.
     pub loops: SmallVec<[LoopId; 4]>,
     /// The irreducible cycle that holds it in the function, and in each of those loops. Empty if there are none.
     cycles: Vec<Option<u32>>,
-    /// Its block's position in reverse post-order, and its own in the block.
-    pub order: (u32, u32),
+    pub order: ProgramOrder,
     /// Whether a second return of `setjmp` can run it again, with new values for what is defined once.
     pub is_reentered: bool,
     nest: Option<Nest>,
 }
 
 impl Place {
+    /// `None` for an access that is promoted or unreachable. `reentered` has the blocks after a `setjmp`.
+    fn of(access: &Value<'_>, flow: &ControlFlow, reentered: &FxHashSet<BlockId>) -> Option<Place> {
+        let block = access.block?;
+        if access.promoted || !flow.is_reachable(block) {
+            return None;
+        }
+        let loops = flow.nest_of(block);
+        let is_reentered = reentered.contains(&block);
+        let mut cycles = Vec::new();
+        if is_reentered {
+            cycles.push(Some(REENTRY_CYCLE));
+        } else if flow.has_irreducible_cycles() {
+            cycles.push(flow.irreducible_cycle(block, None));
+            cycles.extend(loops.iter().map(|&id| flow.irreducible_cycle(block, Some(id))));
+        }
+        let nest = match cycles.first() {
+            Some(&Some(cycle)) => Some(Nest::Cycle(cycle)),
+            _ => loops.first().map(|&id| Nest::Loop(id)),
+        };
+        let order = ProgramOrder { block: flow.order_of(block), in_block: access.position };
+        Some(Place { loops, cycles, order, is_reentered, nest })
+    }
+
     pub fn nest(&self) -> Option<Nest> {
         self.nest
     }
@@ -90,7 +121,10 @@ pub(crate) struct Layout {
 
 /// The blocks that hold or follow a call that can return twice.
 fn after_returning_twice(function: &Function<'_>, flow: &ControlFlow) -> FxHashSet<BlockId> {
-    let returns_twice = |&value: &ValueId| matches!(&function[value].op, Op::Call(call) if call.attributes.flags.contains(PromiseFlags::RETURNS_TWICE));
+    let returns_twice = |&value: &ValueId| match &function[value].op {
+        Op::Call(call) => call.attributes.flags.contains(PromiseFlags::RETURNS_TWICE),
+        _ => false,
+    };
     let mut pending: Vec<BlockId> =
         function.instructions().filter(returns_twice).filter_map(|call| function[call].block).collect();
     let mut found = FxHashSet::default();
@@ -110,26 +144,12 @@ impl Layout {
         most_blocks: usize,
     ) -> Self {
         let reentered = after_returning_twice(function, flow);
-        let place = |instruction: ValueId| {
-            let value = &function[instruction];
-            let block = value.block.filter(|&block| flow.is_reachable(block) && !value.promoted)?;
-            let loops = flow.nest_of(block);
-            let levels =
-                std::iter::once(None).chain(loops.iter().copied().map(Some)).filter(|_| flow.has_irreducible_cycles());
-            let mut cycles: Vec<_> = levels.map(|within| flow.irreducible_cycle(block, within)).collect();
-            let is_reentered = reentered.contains(&block);
-            if is_reentered {
-                cycles = vec![Some(REENTRY_CYCLE)];
-            }
-            let nest = cycles.first().copied().flatten().map(Nest::Cycle).or(loops.first().map(|&id| Nest::Loop(id)));
-            Some(Place { is_reentered, nest, loops, cycles, order: (flow.order_of(block), value.position) })
-        };
         let forward = |&from: &BlockId| {
             let targets = flow.successors(from).iter().filter(move |&&to| !flow.dominates(to, from));
             targets.map(move |&to| (flow.order_of(from), flow.order_of(to)))
         };
         Self {
-            places: instructions.map(place).collect(),
+            places: instructions.map(|access| Place::of(&function[access], flow, &reentered)).collect(),
             headers: flow.loop_ids().map(|id| flow.order_of(flow[id].header)).collect(),
             edges: flow.reverse_post_order().iter().rev().flat_map(forward).collect(),
             block_count: flow.reverse_post_order().len(),
@@ -159,22 +179,26 @@ impl Layout {
 
     /// Whether `source` can run before `sink` at the last level of the pair.
     pub fn can_precede(&self, source: usize, sink: usize, common: &Common<'_>) -> bool {
-        let (source, sink) = (self.place(source), self.place(sink));
-        // Any block of a loop can get to its header, and from there to all of its exits.
-        let outer =
-            |place: &Place| place.loops.get(common.loops.len()).map_or(place.order.0, |id| self.headers[id.index()]);
-        match (outer(source), outer(sink)) {
-            _ if common.irreducible_at.is_some() => true,
-            (from, to) if from == to => source.order < sink.order,
-            (from, to) => self.reaches(from, to),
+        if common.irreducible_at.is_some() {
+            return true;
         }
+        // Any block of a loop can get to its header, and from there to all of its exits. So the header of the outermost
+        // loop that is not common stands for an access.
+        let representative = |place: &Place| match place.loops.get(common.loops.len()) {
+            Some(id) => self.headers[id.index()],
+            None => place.order.block,
+        };
+        let (source, sink) = (self.place(source), self.place(sink));
+        let (from, to) = (representative(source), representative(sink));
+        if from == to { source.order < sink.order } else { self.reaches(from, to) }
     }
 
     /// Whether `source` is `sink`, or is before it in every order of the blocks that follows their edges. Both are in
     /// one innermost loop, which has no irreducible cycle.
     pub fn leads_to(&self, source: usize, sink: usize) -> bool {
-        let (place, sink) = (self.place(source), self.place(sink).order);
-        place.order <= sink && (place.order.0 == sink.0 || self.is_always_before(place, place.order.0, sink.0))
+        let (source, sink) = (self.place(source), self.place(sink));
+        let (from, to) = (source.order.block, sink.order.block);
+        source.order <= sink.order && (from == to || self.is_always_before(source, from, to))
     }
 
     /// Whether one position is before another in every order that follows the edges of a loop around `place`.
@@ -185,25 +209,32 @@ impl Layout {
 
     /// Whether a path without backedges leads from one position in reverse post-order to another.
     pub fn reaches(&self, from: u32, to: u32) -> bool {
-        if !self.knows_paths || (from > to && !self.has_irreducible_cycles) {
+        if !self.knows_paths {
             return from < to || self.has_irreducible_cycles;
         }
+        if from > to && !self.has_irreducible_cycles {
+            return false;
+        }
         let words = self.block_count.div_ceil(64);
-        self.paths.get_or_init(|| self.find_paths(words))[from as usize * words + to as usize / 64] >> (to % 64) & 1
-            == 1
+        let paths = self.paths.get_or_init(|| self.find_paths(words));
+        let word = paths[from as usize * words + to as usize / 64];
+        word & (1 << (to % 64)) != 0
     }
 
     fn find_paths(&self, words: usize) -> Vec<u64> {
         let mut paths = vec![0u64; self.block_count * words];
-        (0..self.block_count).for_each(|block| paths[block * words + block / 64] = 1 << (block % 64));
+        for block in 0..self.block_count {
+            paths[block * words + block / 64] = 1 << (block % 64);
+        }
         // The edges are in post-order, so one pass is enough unless some go round an irreducible cycle.
         loop {
             let mut gained = 0;
             for &(from, to) in self.edges.iter() {
                 for word in 0..words {
-                    let (reached, own) = (paths[to as usize * words + word], &mut paths[from as usize * words + word]);
-                    gained |= reached & !*own;
-                    *own |= reached;
+                    let from_successor = paths[to as usize * words + word];
+                    let known = &mut paths[from as usize * words + word];
+                    gained |= from_successor & !*known;
+                    *known |= from_successor;
                 }
             }
             if gained == 0 || !self.has_irreducible_cycles {

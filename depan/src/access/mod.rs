@@ -12,10 +12,10 @@ mod naming;
 mod relations;
 mod sites;
 
-pub(crate) use accesses::Accesses;
+pub(crate) use accesses::{Accesses, SitePair};
 pub use expression::{Expression, SubscriptExpression};
 pub(crate) use footprint::{Coordinates, Footprint};
-pub(crate) use layout::{Common, Layout, Nest, header_phis};
+pub(crate) use layout::{Common, Layout, Nest, ProgramOrder, header_phis};
 pub(crate) use naming::{Names, number};
-pub(crate) use relations::{AliasResult, Kinds, Region};
+pub(crate) use relations::{AliasResult, Conflict, Kinds, Region};
 pub(crate) use sites::{Group, Site, Sites};

@@ -3,9 +3,11 @@
 use std::borrow::Cow;
 
 use depan_ir::{ControlFlow, Function, LoopId, Module, Op, SourceTerms, ValueId};
-use depan_scev::{Definition, End, Kind, Poly, Scev, Sign, Symbol};
+use depan_scev::{Definition, End, Kind, Poly, Scev, Symbol};
 use depan_solver::Int;
 use itertools::Itertools;
+
+use super::layout::header_phis;
 
 /// How deep derived symbols are written out.
 const MAX_DEPTH: u32 = 4;
@@ -19,21 +21,28 @@ pub(crate) struct Names<'a> {
     pub terms: Option<&'a SourceTerms<'a, 'a>>,
 }
 
+/// A header phi that moves by a constant step, and so can name the counter of its loop.
+struct CountingVariable {
+    id: LoopId,
+    phi: ValueId,
+    start: Poly,
+    step: Int,
+}
+
 /// A number, with a large one near a power of two written as such.
 pub(crate) fn number(value: &Int) -> String {
     let size = value.abs();
     let exponent = (&size + 1024).bit_length() - 1;
     let rest = &size - Int::pow2(exponent);
-    match (value.is_negative(), rest.signum()) {
-        _ if exponent < 24 || rest.abs() > 1024 => value.to_string(),
-        (is_negative, 0) => format!("{}2^{exponent}", if is_negative { "-" } else { "" }),
-        (is_negative, sign) => format!(
-            "{}(2^{exponent} {} {})",
-            if is_negative { "-" } else { "" },
-            if sign < 0 { '-' } else { '+' },
-            rest.abs()
-        ),
+    if exponent < 24 || rest.abs() > 1024 {
+        return value.to_string();
     }
+    let sign = if value.is_negative() { "-" } else { "" };
+    if rest.is_zero() {
+        return format!("{sign}2^{exponent}");
+    }
+    let operator = if rest.is_negative() { '-' } else { '+' };
+    format!("{sign}(2^{exponent} {operator} {})", rest.abs())
 }
 
 impl<'a> Names<'a> {
@@ -95,88 +104,109 @@ impl<'a> Names<'a> {
 
     /// A polynomial in terms of the loops' own counting variables, as far as they count by one.
     pub fn in_source_terms(&self, scev: &mut Scev<'_>, poly: &Poly, context: &depan_scev::Context) -> String {
-        let (mut poly, mut variables) = (poly.clone(), Vec::new());
+        let mut poly = poly.clone();
+        let mut variables: Vec<CountingVariable> = Vec::new();
         for &id in scev.flow().nest_of(context.block()).iter().rev() {
             let counter = Symbol::counter(id);
-            let is_plain = |poly: &Poly| {
-                poly.symbols().all(|symbol| symbol == counter || !scev.leaves(&symbol.into()).contains(&counter))
-            };
-            if is_plain(&poly)
-                && let Some((phi, start, step)) = self.counting_variable(scev, id, context)
-                // Inlined library code can give the counters of two loops one name.
-                && variables.iter().all(|&(_, other)| self.value(other) != self.value(phi))
-            {
+            let hides_counter = |symbol: Symbol| symbol != counter && scev.leaves(&symbol.into()).contains(&counter);
+            if poly.symbols().any(hides_counter) {
+                continue;
+            }
+            let Some(variable) = self.counting_variable(scev, id, context) else { continue };
+            // Inlined library code can give the counters of two loops one name.
+            if variables.iter().any(|other| self.value(other.phi) == self.value(variable.phi)) {
+                continue;
+            }
+            let (factor, rest) = poly.split(counter);
+            let is_divisible = factor.content().gcd(factor.constant()).is_multiple_of(&variable.step);
+            if is_divisible && !factor.symbols().contains(&counter) {
                 // The counter's symbol now stands for the variable: counter = (variable - start) / step.
-                let (factor, rest) = poly.split(counter);
-                if factor.content().gcd(factor.constant()).is_multiple_of(&step) && !factor.symbols().contains(&counter)
-                {
-                    poly = factor.map_coefficients(|coefficient| coefficient.div_floor(&step))
-                        * (Poly::from(counter) - start)
-                        + rest;
-                    variables.push((id, phi));
-                }
+                let factor = factor.map_coefficients(|coefficient| coefficient.div_floor(&variable.step));
+                poly = factor * (Poly::from(counter) - &variable.start) + rest;
+                variables.push(variable);
             }
         }
         self.written(scev, &poly, &variables, MAX_DEPTH)
     }
 
-    /// The phi that best names a loop's counter, with its start and step.
+    /// The phi that best names a loop's counter: one with a name in the source, that rises, and by the least step.
     fn counting_variable(
         &self,
         scev: &mut Scev<'_>,
         id: LoopId,
         context: &depan_scev::Context,
-    ) -> Option<(ValueId, Poly, Int)> {
-        let header = &self.function[scev.flow()[id].header].instructions;
-        let phis = header.iter().copied().take_while(|&value| matches!(self.function[value].op, Op::Phi(_)));
-        let phis = phis.filter(|&phi| self.terms.is_none_or(|terms| terms.variable(phi).is_some()));
-        let counting = phis.filter(|&phi| matches!(self.function[phi].ty, depan_ir::Type::Int(_))).filter_map(|phi| {
-            let (step, start) = scev.congruent_value(phi, context)?.split(Symbol::counter(id));
-            Some((phi, start, step.as_constant().filter(|step| !step.is_zero())?.clone()))
-        });
-        counting
-            .min_by_key(|(phi, _, step)| (self.function.source_name(*phi).is_none(), step.is_negative(), step.abs()))
+    ) -> Option<CountingVariable> {
+        let can_be_named = |&phi: &ValueId| self.terms.is_none_or(|terms| terms.variable(phi).is_some());
+        let is_integer = |&phi: &ValueId| matches!(self.function[phi].ty, depan_ir::Type::Int(_));
+        let counting =
+            header_phis(self.function, scev.flow(), id).filter(can_be_named).filter(is_integer).filter_map(|phi| {
+                let (step, start) = scev.congruent_value(phi, context)?.split(Symbol::counter(id));
+                let step = step.as_constant().filter(|step| !step.is_zero())?.clone();
+                Some(CountingVariable { id, phi, start, step })
+            });
+        counting.min_by_key(|CountingVariable { phi, step, .. }| {
+            (self.function.source_name(*phi).is_none(), step.is_negative(), step.abs())
+        })
     }
 
-    fn written(&self, scev: &Scev<'_>, poly: &Poly, variables: &[(LoopId, ValueId)], depth: u32) -> String {
-        // `n - min(0, n)` is `max(0, n)`.
-        for (monomial, _) in poly.terms().iter().filter(|term| term.1 == -1 && term.0.len() == 1) {
-            let Definition::Extremum(end, a, b) = scev.definition(monomial[0]) else { continue };
-            let sides = [b, a].map(|side| poly + Poly::from(monomial[0]) - side);
-            if let Some(depth) = depth
-                .checked_sub(1)
-                .filter(|_| poly.terms().len() > 1 && sides.iter().any(|side| side.as_constant().is_some()))
-            {
-                let [first, second] = sides.map(|side| self.written(scev, &side, variables, depth));
-                return format!("{}({first}, {second})", if *end == End::Min { "max" } else { "min" });
-            }
+    fn written(&self, scev: &Scev<'_>, poly: &Poly, variables: &[CountingVariable], depth: u32) -> String {
+        if poly.is_zero() {
+            return "0".into();
         }
+        if let Some(extremum) = self.written_as_extremum(scev, poly, variables, depth) {
+            return extremum;
+        }
+        // What is added comes before what is subtracted, and the constant last.
         let terms = poly
             .all_terms()
-            .filter(|term| !term.1.is_zero())
-            .sorted_by_key(|term| (term.0.is_empty(), term.1.is_negative()));
-        let mut each = terms.map(|(monomial, coefficient)| {
-            let factors = monomial.iter().map(|&symbol| self.symbol(scev, symbol, variables, depth));
+            .filter(|(_, coefficient)| !coefficient.is_zero())
+            .sorted_by_key(|(monomial, coefficient)| (monomial.is_empty(), coefficient.is_negative()));
+        let mut products = terms.map(|(monomial, coefficient)| {
+            let sign = if coefficient.is_negative() { "-" } else { "" };
             let size = (coefficient.abs() != 1 || monomial.is_empty()).then(|| number(&coefficient.abs()));
-            format!("{}{}", if coefficient.is_negative() { "-" } else { "" }, size.into_iter().chain(factors).join("*"))
+            let factors = monomial.iter().map(|&symbol| self.symbol(scev, symbol, variables, depth));
+            format!("{sign}{}", size.into_iter().chain(factors).join("*"))
         });
-        if poly.is_zero() { "0".into() } else { each.join(" + ").replace("+ -", "- ") }
+        products.join(" + ").replace("+ -", "- ")
     }
 
-    fn symbol(&self, scev: &Scev<'_>, symbol: Symbol, variables: &[(LoopId, ValueId)], depth: u32) -> String {
+    /// Writes `n - min(0, n)` as `max(0, n)`.
+    fn written_as_extremum(
+        &self,
+        scev: &Scev<'_>,
+        poly: &Poly,
+        variables: &[CountingVariable],
+        depth: u32,
+    ) -> Option<String> {
+        if depth == 0 || poly.terms().len() < 2 {
+            return None;
+        }
+        for (monomial, _) in poly.terms().iter().filter(|(_, coefficient)| *coefficient == -1) {
+            let [symbol] = monomial[..] else { continue };
+            let Definition::Extremum(end, a, b) = scev.definition(symbol) else { continue };
+            let sides = [b, a].map(|side| poly + Poly::from(symbol) - side);
+            if sides.iter().any(|side| side.as_constant().is_some()) {
+                let [first, second] = sides.map(|side| self.written(scev, &side, variables, depth - 1));
+                return Some(format!("{}({first}, {second})", if *end == End::Min { "max" } else { "min" }));
+            }
+        }
+        None
+    }
+
+    fn symbol(&self, scev: &Scev<'_>, symbol: Symbol, variables: &[CountingVariable], depth: u32) -> String {
         let part =
             |poly: &Poly| depth.checked_sub(1).map_or("...".into(), |depth| self.written(scev, poly, variables, depth));
         match scev.definition(symbol) {
-            &Definition::Counter(id) => match variables.iter().find(|variable| variable.0 == id) {
-                Some(&(_, phi)) => self.value(phi).into(),
+            &Definition::Counter(id) => match variables.iter().find(|variable| variable.id == id) {
+                Some(variable) => self.value(variable.phi).into(),
                 None => format!("#{}", self.function[scev.flow()[id].header].name),
             },
             &Definition::Value(value, _) => self.value(value).into(),
             Definition::Wrap { value, low, modulus }
                 if modulus.bit_length() > 8 && Some(modulus.bit_length() - 1) == modulus.trailing_zeros() =>
             {
-                let sign = if low.is_zero() { Sign::Unsigned } else { Sign::Signed };
-                format!("{}{}({})", if sign == Sign::Signed { 'i' } else { 'u' }, modulus.bit_length() - 1, part(value))
+                let sign = if low.is_zero() { 'u' } else { 'i' };
+                format!("{sign}{}({})", modulus.bit_length() - 1, part(value))
             }
             Definition::Wrap { value, modulus, .. } => format!("(({}) mod {modulus})", part(value)),
             Definition::Quotient(dividend, divisor) => format!("floor(({}) / {})", part(dividend), part(divisor)),

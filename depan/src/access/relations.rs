@@ -128,38 +128,49 @@ impl Aliasing<'_> {
     }
 
     fn alias_of_profiles(&self, a: Profile, b: Profile) -> Option<AliasResult> {
-        let mut alias = AliasResult {
-            kinds: Kinds::between(a.effect, b.effect),
-            reason: Reason::MayAlias,
-            levels: AliasResult::ALL_LEVELS,
-            binds: true,
-        };
-        if a.is_vague_call || b.is_vague_call {
-            alias.reason = Reason::Call;
+        let reason = if a.is_vague_call || b.is_vague_call {
+            Reason::Call
         } else if a.crowded_base.is_some() && a.crowded_base == b.crowded_base {
-            alias.reason = Reason::Budget;
+            Reason::Budget
+        } else {
+            Reason::MayAlias
+        };
+        let kinds = Kinds::between(a.effect, b.effect);
+        let alias = AliasResult { kinds, reason, levels: AliasResult::ALL_LEVELS, binds: true };
+        if kinds.is_empty() {
+            return self.alias_of_reads(a, b, AliasResult { kinds: Kinds::INPUT, ..alias });
         }
-        let relation =
-            (!alias.kinds.is_empty() || a.is_ordered || b.is_ordered).then(|| self.memory.relation(a.class, b.class));
-        match relation {
-            Some(Relation::Ordered) => {
-                let kinds = if alias.kinds.is_empty() { Kinds::INPUT } else { alias.kinds };
-                return Some(AliasResult { kinds, reason: Reason::Ordering, ..alias });
+        match self.memory.relation(a.class, b.class) {
+            Relation::Disjoint(_) => None,
+            Relation::DisjointWithin(id, _) => {
+                let levels = u8::try_from(self.flow[id].depth).unwrap_or(AliasResult::ALL_LEVELS);
+                Some(AliasResult { levels, ..alias })
             }
-            _ if alias.kinds.is_empty() => {
-                let binds = a.is_ordered && self.memory.are_coherent(a.class, b.class);
-                let is_wanted =
-                    (binds || self.input_dependences) && self.memory.reads_apart(a.class, b.class).is_none();
-                return is_wanted.then_some(AliasResult { kinds: Kinds::INPUT, binds, ..alias });
-            }
-            Some(Relation::Disjoint(_)) => return None,
-            Some(Relation::DisjointWithin(id, _)) => {
-                alias.levels = u8::try_from(self.flow[id].depth).unwrap_or(AliasResult::ALL_LEVELS)
-            }
-            _ => {}
+            Relation::MayOverlap => Some(alias),
+            Relation::Ordered => Some(AliasResult { reason: Reason::Ordering, ..alias }),
         }
-        Some(alias)
     }
+
+    /// Two reads have the `input` dependence if they must stay in order, or if it was asked for.
+    fn alias_of_reads(&self, a: Profile, b: Profile, input: AliasResult) -> Option<AliasResult> {
+        if (a.is_ordered || b.is_ordered) && self.memory.relation(a.class, b.class) == Relation::Ordered {
+            return Some(AliasResult { reason: Reason::Ordering, ..input });
+        }
+        let binds = a.is_ordered && self.memory.are_coherent(a.class, b.class);
+        let is_wanted = binds || self.input_dependences;
+        if !is_wanted || self.memory.reads_apart(a.class, b.class).is_some() {
+            return None;
+        }
+        Some(AliasResult { binds, ..input })
+    }
+}
+
+/// A signature that another may conflict with.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Conflict {
+    pub signature: u32,
+    /// From the other to this one.
+    pub alias: AliasResult,
 }
 
 /// Accesses that are all paired with each other, and the alias result of each pair of their signatures.
@@ -173,38 +184,43 @@ pub(crate) struct Region {
     pub alike: Vec<Vec<usize>>,
     pub is_one_nest: bool,
     /// By signature, the others that it may conflict with, ascending.
-    pub aliases: Vec<Vec<(u32, AliasResult)>>,
+    pub conflicts: Vec<Vec<Conflict>>,
 }
 
 impl Region {
     pub fn new(aliasing: &Aliasing<'_>, sites: &Sites, members: Vec<usize>, is_one_nest: bool) -> Region {
-        let (mut distinct, mut alike) = (IndexSet::<Signature, FxBuildHasher>::default(), Vec::new());
-        let number = |&access: &usize| {
-            let profile = |site: &Site| Profile {
-                crowded_base: site.base().filter(|base| sites.crowded.contains(base)),
-                ..aliasing.profile(site)
-            };
-            let (number, is_new) = distinct.insert_full(sites.of(access).iter().map(profile).collect());
-            alike.extend(is_new.then(Vec::new));
-            alike[number].push(access);
-            number as u32
+        let profile = |site: &Site| Profile {
+            crowded_base: site.base().filter(|base| sites.crowded.contains(base)),
+            ..aliasing.profile(site)
         };
-        let signatures = members.iter().map(number).collect();
-        let mut aliases = vec![Vec::new(); distinct.len()];
+        let mut distinct = IndexSet::<Signature, FxBuildHasher>::default();
+        let mut signatures = Vec::with_capacity(members.len());
+        let mut alike = Vec::new();
+        for &access in &members {
+            let (signature, is_new) = distinct.insert_full(sites.of(access).iter().map(profile).collect());
+            if is_new {
+                alike.push(Vec::new());
+            }
+            alike[signature].push(access);
+            signatures.push(signature as u32);
+        }
+        let mut conflicts = vec![Vec::new(); distinct.len()];
         for (first, a) in distinct.iter().enumerate() {
             for (second, b) in distinct.iter().enumerate().skip(first) {
-                if let Some(alias) = aliasing.alias_of_signatures(a, b) {
-                    aliases[first].push((second as u32, alias));
-                    aliases[second].extend((first != second).then_some((first as u32, alias.reversed())));
+                let Some(alias) = aliasing.alias_of_signatures(a, b) else { continue };
+                conflicts[first].push(Conflict { signature: second as u32, alias });
+                if first != second {
+                    conflicts[second].push(Conflict { signature: first as u32, alias: alias.reversed() });
                 }
             }
         }
-        Region { members, signatures, alike, is_one_nest, aliases }
+        Region { members, signatures, alike, is_one_nest, conflicts }
     }
 
     /// The alias result from one member to another, by their positions.
     pub fn alias(&self, source: usize, sink: usize) -> Option<AliasResult> {
-        let row = &self.aliases[self.signatures[source] as usize];
-        row.binary_search_by_key(&self.signatures[sink], |entry| entry.0).ok().map(|found| row[found].1)
+        let conflicts = &self.conflicts[self.signatures[source] as usize];
+        let position = conflicts.binary_search_by_key(&self.signatures[sink], |conflict| conflict.signature).ok()?;
+        Some(conflicts[position].alias)
     }
 }

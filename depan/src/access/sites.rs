@@ -16,8 +16,26 @@ use crate::limits::{Limit, Limits, Reached};
 use crate::report::{Access, Subscript};
 
 /// Sites on one base: all of them or, where that would make too many pairs, those in one loop.
-pub(crate) type Group = (ExprId, Option<LoopId>);
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct Group {
+    base: ExprId,
+    within: Option<LoopId>,
+}
 
+/// How many sites only read, and how many write.
+#[derive(Default)]
+struct SiteCounts {
+    reads: u64,
+    writes: u64,
+}
+
+impl SiteCounts {
+    fn pairs_with_a_write(&self) -> u64 {
+        self.writes * self.reads + self.writes * (self.writes + 1) / 2
+    }
+}
+
+/// One location of an access.
 #[derive(Debug)]
 pub(crate) struct Site {
     pub location: MemoryLocation,
@@ -68,7 +86,8 @@ pub(crate) fn access_instructions(function: &depan_ir::Function<'_>, locations: 
 impl Sites {
     pub fn new(
         scev: &mut Scev<'_>,
-        (names, memory): (&Names<'_>, &Memory),
+        names: &Names<'_>,
+        memory: &Memory,
         locations: &[MemoryLocation],
         instructions: &[ValueId],
         layout: &Layout,
@@ -84,36 +103,8 @@ impl Sites {
         for (access, &instruction) in instructions.iter().enumerate() {
             let start = sites.all.len();
             while let Some(location) = locations.next_if(|location| location.instruction == instruction) {
-                let (first, unfinished) = (sites.all.len(), scev.stats().unfinished_proofs);
-                let mut add = |scev: &Scev<'_>, location: MemoryLocation, footprint: Option<Footprint>| {
-                    if location.ordered || footprint.as_ref().is_none_or(|footprint| !footprint.leads_nowhere(scev)) {
-                        let class = sites.all.len();
-                        sites.all.push(Site {
-                            location,
-                            access,
-                            footprint,
-                            group: None,
-                            class,
-                            stands_for_others: false,
-                        });
-                    }
-                };
-                match Footprint::of_alternatives(scev, location) {
-                    Some(alternatives) => alternatives.into_iter().for_each(|(chosen, footprint)| {
-                        add(scev, memory.through(location, chosen), Some(footprint));
-                    }),
-                    None => {
-                        let footprint = Footprint::of(scev, location);
-                        add(scev, *location, footprint);
-                    }
-                }
-                let lost = Reached::when(scev.stats().unfinished_proofs > unfinished, Limit::ProofSteps);
-                for (position, site) in sites.all.iter_mut().enumerate().skip(first) {
-                    site.footprint.iter_mut().for_each(|own| own.reached |= lost);
-                    if let Some(key) = site.base().zip(layout.places[access].as_ref().and_then(|place| place.nest())) {
-                        sites.arrays.entry(key).or_default().push(position);
-                    }
-                }
+                let nest = layout.places[access].as_ref().and_then(|place| place.nest());
+                sites.add_location(scev, memory, location, access, nest);
             }
             sites.ranges.push(start..sites.all.len());
         }
@@ -123,9 +114,49 @@ impl Sites {
         sites.group(layout, limits.get(Limit::ComparedPairs));
         sites.note_uncounted_exits(scev, layout, limits.count(Limit::Exits));
         if !scev.flow().has_irreducible_cycles() {
-            sites.arrays.values().for_each(|members| find_classes(&mut sites.all, members, layout));
+            for members in sites.arrays.values() {
+                find_classes(&mut sites.all, members, layout);
+            }
         }
         sites
+    }
+
+    /// Adds the site of a location, or one for each base that it may go through.
+    fn add_location(
+        &mut self,
+        scev: &mut Scev<'_>,
+        memory: &Memory,
+        location: &MemoryLocation,
+        access: usize,
+        nest: Option<Nest>,
+    ) {
+        let first = self.all.len();
+        let unfinished_before = scev.stats().unfinished_proofs;
+        if let Some(alternatives) = Footprint::of_alternatives(scev, location) {
+            for (chosen, footprint) in alternatives {
+                self.add_site(scev, memory.through(location, chosen), access, Some(footprint));
+            }
+        } else {
+            let footprint = Footprint::of(scev, location);
+            self.add_site(scev, *location, access, footprint);
+        }
+        let lost = Reached::when(scev.stats().unfinished_proofs > unfinished_before, Limit::ProofSteps);
+        for position in first..self.all.len() {
+            let Some(footprint) = &mut self.all[position].footprint else { continue };
+            footprint.reached |= lost;
+            if let Some(nest) = nest {
+                self.arrays.entry((footprint.address.base(), nest)).or_default().push(position);
+            }
+        }
+    }
+
+    /// Adds a site, unless it would be undefined for it to run.
+    fn add_site(&mut self, scev: &Scev<'_>, location: MemoryLocation, access: usize, footprint: Option<Footprint>) {
+        if !location.ordered && footprint.as_ref().is_some_and(|footprint| footprint.leads_nowhere(scev)) {
+            return;
+        }
+        let class = self.all.len();
+        self.all.push(Site { location, access, footprint, group: None, class, stands_for_others: false });
     }
 
     /// An exit that gets no count may be what bounds the iterations of the accesses in its loop.
@@ -142,23 +173,34 @@ impl Sites {
 
     /// Gives each site its group: that of the outermost loop in which its base has at most `most` pairs.
     fn group(&mut self, layout: &Layout, most: u64) {
-        self.all.iter_mut().for_each(|site| site.group = site.base().map(|base| (base, None)));
-        for (&(base, _), members) in self.arrays.iter().filter(|array| (array.1.len() as u64).pow(2) > most) {
-            // How many of the sites in each loop, and in the whole nest, only read, and how many write.
-            let mut counts = FxHashMap::<Option<LoopId>, [u64; 2]>::default();
-            let around =
-                |site: &Site| std::iter::once(None).chain(layout.place(site.access).loops.iter().copied().map(Some));
+        for site in &mut self.all {
+            site.group = site.base().map(|base| Group { base, within: None });
+        }
+        // `None` stands for the whole nest, and the loops follow from the outermost inwards.
+        let around =
+            |site: &Site| std::iter::once(None).chain(layout.place(site.access).loops.iter().copied().map(Some));
+        for (&(base, _), members) in &self.arrays {
+            if (members.len() as u64).pow(2) <= most {
+                continue;
+            }
+            let mut counts = FxHashMap::<Option<LoopId>, SiteCounts>::default();
             for site in members.iter().map(|&position| &self.all[position]) {
-                around(site).for_each(|within| counts.entry(within).or_default()[usize::from(site.writes())] += 1);
+                for within in around(site) {
+                    let count = counts.entry(within).or_default();
+                    if site.writes() {
+                        count.writes += 1;
+                    } else {
+                        count.reads += 1;
+                    }
+                }
             }
-            let fits = |within: &Option<LoopId>| {
-                let [reads, writes] = counts[within];
-                writes * reads + writes * (writes + 1) / 2 <= most
-            };
+            let fits = |within: &Option<LoopId>| counts[within].pairs_with_a_write() <= most;
             for &position in members {
-                self.all[position].group = around(&self.all[position]).find(fits).map(|within| (base, within));
+                self.all[position].group = around(&self.all[position]).find(fits).map(|within| Group { base, within });
             }
-            self.crowded.extend((!fits(&None)).then_some(base));
+            if !fits(&None) {
+                self.crowded.insert(base);
+            }
         }
     }
 
@@ -209,27 +251,31 @@ impl Sites {
 
 fn describe_subscripts(scev: &mut Scev<'_>, footprint: &Footprint) -> Option<Vec<Subscript>> {
     let (shape, address) = (footprint.subscripts.validated(), &footprint.address);
-    let sizes = std::iter::once(None).chain(shape.dimensions().iter().map(Some));
-    let described = sizes.zip(shape.indices()).map(|(size, index)| {
-        let mut text = |poly: &Poly| match poly.as_constant() {
-            Some(constant) => Some(constant.to_string()),
-            None => scev.lower(poly, address.width()).map(|expr| scev.text_of(expr)),
-        };
-        let (dimension, expr) = (size.map_or(Some(None), |size| text(size).map(Some))?, text(index)?);
+    let text = |scev: &mut Scev<'_>, poly: &Poly| match poly.as_constant() {
+        Some(constant) => Some(constant.to_string()),
+        None => scev.lower(poly, address.width()).map(|expr| scev.text_of(expr)),
+    };
+    let mut subscripts = Vec::new();
+    for (position, index) in shape.indices().iter().enumerate() {
+        // The outermost dimension has no size.
+        let dimension = if position == 0 { None } else { Some(text(scev, &shape.dimensions()[position - 1])?) };
+        let expr = text(scev, index)?;
         let [nuw, nsw] = Sign::BOTH.map(|sign| scev.index_fits(address, index, sign));
-        Some(Subscript { dimension, expr, nuw, nsw })
-    });
-    described.collect()
+        subscripts.push(Subscript { dimension, expr, nuw, nsw });
+    }
+    Some(subscripts)
 }
 
+/// Gives the sites of one array their subscripts. `declared` has the strides of its type, if that has rows.
 fn find_shape(scev: &Scev<'_>, all: &mut [Site], members: &[usize], declared: &[u64], limits: &Limits) {
     let shaped = |&position: &usize| {
         let footprint = all[position].footprint.as_ref()?;
         let (size, address) = (footprint.constant_size().filter(|&size| size > 0)?, &footprint.address);
         Some((position, depan_delin::Site::new(address.offset(), address.context(), size)))
     };
-    let is_simple =
-        |&position: &usize| all[position].footprint.iter().all(|own| own.address.offset().terms().len() < 2);
+    let is_simple = |&position: &usize| {
+        all[position].footprint.iter().all(|footprint| footprint.address.offset().terms().len() < 2)
+    };
     if declared.is_empty() && members.iter().all(is_simple) {
         return;
     }

@@ -7,7 +7,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::fortran::{Association, Associations};
 use super::library::Library;
-use super::locations::{ClassId, Extent, Found, MemoryLocation, Order, Target};
+use super::locations::{ClassId, Extent, MemoryLocation, Order, RawLocation, Target};
 use super::origins::{Origin, OriginSet, Origins};
 use super::relation::{Relation, Why};
 use super::scopes::{ScopeResolver, Scopes};
@@ -50,61 +50,66 @@ pub(super) fn partition(
     function: &Function<'_>,
     flow: &ControlFlow,
     library: &Library<'_, '_>,
-    found: &[Found],
+    unclassified: &[RawLocation],
     use_tbaa: bool,
 ) -> (Vec<MemoryLocation>, Classes) {
     let origins = Origins::new(module, function, library);
-    let placed = || found.iter().filter_map(|found| Some((found, origins_of(found.target, &origins)?)));
-    let object_sizes = placed().flat_map(|(_, set)| set).filter_map(|origin| origin.size());
+    let with_origins = || unclassified.iter().filter_map(|raw| Some((raw, origins_of(raw.target, &origins)?)));
+    let object_sizes = with_origins().flat_map(|(_, set)| set).filter_map(|origin| origin.size());
     let object_sizes: Vec<u64> = object_sizes.sorted_unstable().dedup().collect();
     let resolver = ScopeResolver::new(module, function, flow);
-    let associations = Associations::new(function, flow, &origins, found);
+    let associations = Associations::new(function, flow, &origins, unclassified);
     let mut tags = TagReader::new(module);
-    let mut classes = IndexSet::with_capacity_and_hasher(found.len().min(64), FxBuildHasher);
-    let mut locations = Vec::with_capacity(found.len());
-    for (found, origins) in placed() {
-        let tag = found.tags.tbaa.filter(|_| use_tbaa).and_then(|tag| tags.tag(tag));
-        let least_size = match found.extent {
-            // Rounded down as far as changes no answer, so that widths split few classes.
-            Extent::Exactly(size)
-                if origins.iter().any(|origin| matches!(origin, Origin::Argument(_) | Origin::Unknown)) =>
-            {
-                object_sizes[..object_sizes.partition_point(|&other| other < size)]
-                    .last()
-                    .map_or(0, |smaller| smaller + 1)
-            }
-            _ => 0,
-        };
-        let constant = found.effect == ModRef::READ
-            && (origins.iter().all(|origin| origin.is_constant()) || tag.is_some_and(|tag| tags.is_immutable(tag)));
-        let scopes = resolver.resolve(found.instruction, found.tags);
+    let mut classes = IndexSet::with_capacity_and_hasher(unclassified.len().min(64), FxBuildHasher);
+    let mut locations = Vec::with_capacity(unclassified.len());
+    for (raw, origins) in with_origins() {
+        let tag = raw.tags.tbaa.filter(|_| use_tbaa).and_then(|tag| tags.tag(tag));
+        let only_reads = raw.effect == ModRef::READ;
+        let never_changes =
+            origins.iter().all(|origin| origin.is_constant()) || tag.is_some_and(|tag| tags.is_immutable(tag));
         let (class, _) = classes.insert_full(Class {
             origins: OriginSet::from_slice(origins),
-            least_size,
-            constant,
-            invariant: found.invariant && found.effect == ModRef::READ,
+            least_size: least_object_size(raw.extent, origins, &object_sizes),
+            constant: only_reads && never_changes,
+            invariant: only_reads && raw.invariant,
             tag,
-            association: tag.and_then(|tag| tags.fortran(tag)).map(|tag| associations.of(found, tag)),
-            scopes,
-            order: found.order,
+            association: tag.and_then(|tag| tags.fortran(tag)).map(|tag| associations.of(raw, tag)),
+            scopes: resolver.resolve(raw.instruction, raw.tags),
+            order: raw.order,
         });
-        let pointer = match found.target {
-            Target::Pointer(pointer) | Target::CoveredArgument(pointer) => Some(pointer),
-            _ => None,
-        };
-        let &Found { instruction, effect, extent, ordered, .. } = found;
-        locations.push(MemoryLocation { instruction, effect, pointer, extent, ordered, class: ClassId(class as u32) });
+        locations.push(raw.in_class(ClassId(class as u32)));
     }
+    // Only the analysis of a loop tests the bases of a pointer one by one.
+    let parts = if flow.loop_count() > 0 { add_parts(&mut classes) } else { FxHashMap::default() };
+    let passed_apart = passed_apart(function, classes.iter().flat_map(|class| &class.origins).copied());
+    (locations, Classes { classes: classes.into_iter().collect(), tbaa: tags.finish(), origins, passed_apart, parts })
+}
+
+/// A size that the object of a location must have. It is rounded down to just above the next of the function's
+/// `object_sizes`, which changes no answer, so that the widths of accesses split few classes.
+fn least_object_size(extent: Extent, origins: &[Origin], object_sizes: &[u64]) -> u64 {
+    let Extent::Exactly(size) = extent else { return 0 };
+    let may_be_any_object = origins.iter().any(|origin| matches!(origin, Origin::Argument(_) | Origin::Unknown));
+    if !may_be_any_object {
+        return 0;
+    }
+    let too_small = &object_sizes[..object_sizes.partition_point(|&object| object < size)];
+    too_small.last().map_or(0, |largest| largest + 1)
+}
+
+/// Adds the [parts](Classes::parts) of each class, and returns them.
+fn add_parts(classes: &mut IndexSet<Class, FxBuildHasher>) -> FxHashMap<(ClassId, Origin), ClassId> {
     let mut parts = FxHashMap::default();
-    for whole in 0..if flow.loop_count() > 0 { classes.len() } else { 0 } {
-        let own = &classes[whole].origins;
-        for origin in if (2..=MAX_PARTS).contains(&own.len()) { own.clone() } else { OriginSet::new() } {
+    for whole in 0..classes.len() {
+        if !(2..=MAX_PARTS).contains(&classes[whole].origins.len()) {
+            continue;
+        }
+        for origin in classes[whole].origins.clone() {
             let (part, _) = classes.insert_full(Class { origins: [origin].into(), ..classes[whole].clone() });
             parts.insert((ClassId(whole as u32), origin), ClassId(part as u32));
         }
     }
-    let passed_apart = passed_apart(function, classes.iter().flat_map(|class| &class.origins).copied());
-    (locations, Classes { classes: classes.into_iter().collect(), tbaa: tags.finish(), origins, passed_apart, parts })
+    parts
 }
 
 fn passed_apart(function: &Function<'_>, origins: impl Iterator<Item = Origin>) -> FxHashSet<(Origin, Origin)> {
@@ -113,8 +118,8 @@ fn passed_apart(function: &Function<'_>, origins: impl Iterator<Item = Origin>) 
     let arguments = named.iter().filter(|origin| matches!(origin, Origin::Argument(_)));
     let is_apart = |pair: &(Origin, Origin)| match *pair {
         (Origin::Argument(a), Origin::Argument(b)) => a < b && function.are_passed_apart(a, b),
-        (Origin::Global { index: Some(index), .. }, Origin::Argument(own)) => {
-            function.is_passed_apart_from(own, GlobalId::new(index))
+        (Origin::Global { index: Some(index), .. }, Origin::Argument(argument)) => {
+            function.is_passed_apart_from(argument, GlobalId::new(index))
         }
         _ => false,
     };
@@ -136,19 +141,26 @@ fn origins_of(target: Target, origins: &Origins) -> Option<&[Origin]> {
 }
 
 impl Class {
-    /// Whether its target relative to `other` is fixed by its own ordering.
+    /// Whether its own ordering keeps it in order with `other`, whatever their addresses.
     fn orders(&self, other: &Class) -> bool {
-        self.order.volatile && (other.order.volatile || other.order.hides_volatile)
-            || self.order.barrier && (other.order.barrier || other.is_seen_by_other_threads())
-            || self.order.hides_barrier && other.origins.iter().any(|origin| origin.is_reached_only_by_team())
+        let as_volatile = self.order.volatile && (other.order.volatile || other.order.hides_volatile);
+        let as_barrier = self.order.barrier && (other.order.barrier || other.is_seen_by_other_threads());
+        let as_team_barrier =
+            self.order.hides_barrier && other.origins.iter().any(|origin| origin.is_reached_only_by_team());
+        as_volatile || as_barrier || as_team_barrier
     }
 
     fn is_seen_by_other_threads(&self) -> bool {
         !self.constant && !self.invariant && self.origins.iter().any(|origin| origin.is_seen_by_other_threads())
     }
 
+    /// Whether it reads memory that `other` cannot change. An `!invariant.load` keeps the writes to its own origins.
+    fn is_constant_against(&self, other: &Class) -> bool {
+        self.constant || (self.invariant && !self.shares_origin(other, |_| true))
+    }
+
     fn shares_origin(&self, other: &Class, counts: impl Fn(Origin) -> bool) -> bool {
-        self.origins.iter().any(|&own| counts(own) && other.origins.contains(&own))
+        self.origins.iter().any(|&origin| counts(origin) && other.origins.contains(&origin))
     }
 
     /// The least obvious rule needed to separate every origin of one from every origin of the other.
@@ -157,9 +169,12 @@ impl Class {
         let mut hardest = Why::DistinctObjects;
         for &a in &self.origins {
             for &b in &other.origins {
-                let by_size =
-                    || (a != b && (too_small(a, other) || too_small(b, self))).then_some(Why::LargerThanObject);
-                hardest = hardest.max(a.apart(b).filter(|&why| is_valid(why)).or_else(by_size)?);
+                let why = match a.apart(b) {
+                    Some(why) if is_valid(why) => why,
+                    _ if a != b && (too_small(a, other) || too_small(b, self)) => Why::LargerThanObject,
+                    _ => return None,
+                };
+                hardest = hardest.max(why);
             }
         }
         Some(hardest)
@@ -198,7 +213,7 @@ impl Classes {
             Relation::Ordered
         } else if let Some(why) = a.objects_apart(b, |_| true) {
             Relation::Disjoint(why)
-        } else if a.constant || b.constant || (a.invariant || b.invariant) && !a.shares_origin(b, |_| true) {
+        } else if a.is_constant_against(b) || b.is_constant_against(a) {
             Relation::Disjoint(Why::ConstantMemory)
         } else if self.are_passed_apart(a, b) {
             Relation::Disjoint(Why::Callers)
@@ -224,10 +239,8 @@ impl Classes {
 
     /// Whether two reads must stay in order where they share a byte.
     pub fn are_coherent(&self, a: ClassId, b: ClassId) -> bool {
-        [a, b]
-            .iter()
-            .map(|class| &self.classes[class.index()])
-            .all(|class| class.order.coherent && class.is_seen_by_other_threads())
+        let is_coherent = |class: &Class| class.order.coherent && class.is_seen_by_other_threads();
+        is_coherent(&self.classes[a.index()]) && is_coherent(&self.classes[b.index()])
     }
 
     pub fn reads_apart(&self, a: ClassId, b: ClassId) -> Option<Why> {
@@ -247,15 +260,20 @@ impl Classes {
 
     /// The stronger of what TBAA and alias scopes say.
     fn by_metadata(&self, a: &Class, b: &Class) -> Relation {
-        match self.by_types(a, b) {
-            always @ Relation::Disjoint(_) => always,
-            types @ Relation::DisjointWithin(own, _) => match a.scopes.relation(&b.scopes) {
-                // Both loops are around both accesses, so the lower number is further out.
-                scopes @ Relation::DisjointWithin(other, _) if other < own => scopes,
-                always @ Relation::Disjoint(_) => always,
-                _ => types,
-            },
-            _ => a.scopes.relation(&b.scopes),
+        let by_types = self.by_types(a, b);
+        if let Relation::Disjoint(_) = by_types {
+            return by_types;
+        }
+        let by_scopes = a.scopes.relation(&b.scopes);
+        match (by_types, by_scopes) {
+            // Both loops are around both accesses, so the lower number is further out.
+            (Relation::DisjointWithin(of_types, _), Relation::DisjointWithin(of_scopes, _))
+                if of_types <= of_scopes =>
+            {
+                by_types
+            }
+            (Relation::DisjointWithin(..), Relation::MayOverlap) => by_types,
+            _ => by_scopes,
         }
     }
 
@@ -266,12 +284,14 @@ impl Classes {
             (Some(left), Some(right)) => self.tbaa.apart(left, right),
             _ => false,
         };
-        match a.association.zip(b.association) {
-            _ if !are_apart => Relation::MayOverlap,
-            None => Relation::Disjoint(Why::Tbaa),
-            // One object under two names shows that they are of two calls.
-            Some(_) if a.shares_origin(b, |origin| origin != Origin::Unknown) => Relation::MayOverlap,
-            Some((left, right)) => left.relation(right),
+        if !are_apart {
+            return Relation::MayOverlap;
         }
+        let (Some(left), Some(right)) = (a.association, b.association) else { return Relation::Disjoint(Why::Tbaa) };
+        // One object under two of flang's names shows that they are of two calls.
+        if a.shares_origin(b, |origin| origin != Origin::Unknown) {
+            return Relation::MayOverlap;
+        }
+        left.relation(right)
     }
 }

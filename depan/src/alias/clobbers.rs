@@ -11,7 +11,7 @@ use smallvec::SmallVec;
 
 use super::classes::Classes;
 use super::locations::{ClassId, MemoryLocation};
-use super::nest::Nest;
+use super::loop_tree::LoopTree;
 use super::relation::Relation;
 use super::values::Values;
 
@@ -34,10 +34,12 @@ impl Allowance {
         self.steps.saturating_mul(256 + function.values.len() / 8)
     }
 
-    /// Passes on `is_within`, and remembers if it was ever false.
-    fn note(&self, is_within: bool) -> bool {
-        self.is_reached.set(self.is_reached.get() || !is_within);
-        is_within
+    /// Whether so much is `needed` that a search has to end. That is remembered.
+    fn is_exceeded(&self, needed: usize, available: usize) -> bool {
+        if needed > available {
+            self.is_reached.set(true);
+        }
+        needed > available
     }
 }
 
@@ -66,9 +68,9 @@ impl Writes {
     }
 
     /// Those in a loop, or in the whole function.
-    pub fn within(&self, nest: &Nest, region: Option<LoopId>) -> impl ExactSizeIterator<Item = usize> {
+    pub fn within(&self, tree: &LoopTree, region: Option<LoopId>) -> impl ExactSizeIterator<Item = usize> {
         let first_of = |number| self.by_loop.partition_point(|&(home, _)| home < Some(LoopId::new(number)));
-        let range = match region.map(|region| nest.subtree(region)) {
+        let range = match region.map(|region| tree.subtree(region)) {
             Some(loops) => first_of(loops.start)..first_of(loops.end),
             None => 0..self.by_loop.len(),
         };
@@ -77,22 +79,26 @@ impl Writes {
 }
 
 /// Whether `relation` separates all instances in one entry to `region`.
-pub(super) fn separates(nest: &Nest, relation: Relation, region: Option<LoopId>) -> bool {
+pub(super) fn separates(tree: &LoopTree, relation: Relation, region: Option<LoopId>) -> bool {
     match relation {
         Relation::Disjoint(_) => true,
-        Relation::DisjointWithin(outer, _) => region != Some(outer) && nest.contains(outer, region),
+        Relation::DisjointWithin(outer, _) => region != Some(outer) && tree.contains(outer, region),
         Relation::MayOverlap | Relation::Ordered => false,
     }
 }
 
-/// A class, and the position of a location that has it.
-type Write = (ClassId, usize);
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Write {
+    class: ClassId,
+    /// Its position among all locations.
+    index: usize,
+}
 
 /// Searches among [`Writes`], and remembers its answers by class.
 pub(super) struct ClobberSearch<'a, 's> {
     pub function: &'a Function<'s>,
     pub flow: &'a ControlFlow,
-    pub nest: &'a Nest,
+    pub tree: &'a LoopTree,
     classes: &'a Classes,
     pub locations: &'a [MemoryLocation],
     writes: &'a Writes,
@@ -107,7 +113,7 @@ impl<'a, 's> ClobberSearch<'a, 's> {
     pub fn new(
         function: &'a Function<'s>,
         flow: &'a ControlFlow,
-        nest: &'a Nest,
+        tree: &'a LoopTree,
         classes: &'a Classes,
         locations: &'a [MemoryLocation],
         writes: &'a Writes,
@@ -115,7 +121,7 @@ impl<'a, 's> ClobberSearch<'a, 's> {
     ) -> Self {
         let steps = allowance.total(function);
         let (by_class, writers) = Default::default();
-        Self { function, flow, nest, classes, locations, writes, by_class, writers, allowance, steps }
+        Self { function, flow, tree, classes, locations, writes, by_class, writers, allowance, steps }
     }
 
     /// The outermost loop, from `innermost` on, in which neither the address of `read` nor its bytes change.
@@ -125,11 +131,11 @@ impl<'a, 's> ClobberSearch<'a, 's> {
         innermost: Option<LoopId>,
         values: &Values,
     ) -> Option<LoopId> {
-        let (nest, varies) = (self.nest, values.varies[read.pointer?.index()]);
+        let (tree, varies) = (self.tree, values.varies[read.pointer?.index()]);
         let is_unchanged = |&outer: &LoopId| {
-            !nest.contains(outer, varies) && self.is_unchanged_in(read, Some(outer), |write| values.misses(read, write))
+            !tree.contains(outer, varies) && self.is_unchanged_in(read, Some(outer), |write| values.misses(read, write))
         };
-        std::iter::successors(innermost, |&inner| nest.parent(inner)).take_while(is_unchanged).last()
+        std::iter::successors(innermost, |&inner| tree.parent(inner)).take_while(is_unchanged).last()
     }
 
     /// Whether nothing in one entry to `region` changes `load`. `misses` says if a write's address rules it out.
@@ -151,23 +157,28 @@ impl<'a, 's> ClobberSearch<'a, 's> {
     /// The writes in `region` that their classes do not separate from `class`; `None` if addresses cannot either.
     fn find_writers(&mut self, class: ClassId, region: Option<LoopId>) -> Option<Vec<usize>> {
         if !self.by_class.contains_key(&region) {
-            let writes = self.writes.within(self.nest, region);
-            self.spend(writes.len())?;
-            let mut by_class: Vec<_> = writes.map(|index| (self.locations[index].class, index)).collect();
+            let writes = self.writes.within(self.tree, region);
+            if !self.spend(writes.len()) {
+                return None;
+            }
+            let mut by_class: Vec<_> =
+                writes.map(|index| Write { class: self.locations[index].class, index }).collect();
             by_class.sort_unstable();
             self.by_class.insert(region, by_class.into());
         }
         let mut writers = Vec::new();
-        for members in Rc::clone(&self.by_class[&region]).chunk_by(|a, b| a.0 == b.0) {
-            self.spend(1)?;
-            let relation = self.classes.clobbering(class, members[0].0);
-            if !separates(self.nest, relation, region) {
+        for members in Rc::clone(&self.by_class[&region]).chunk_by(|a, b| a.class == b.class) {
+            if !self.spend(1) {
+                return None;
+            }
+            let relation = self.classes.clobbering(class, members[0].class);
+            if !separates(self.tree, relation, region) {
                 if relation == Relation::Ordered
-                    || !self.allowance.note(writers.len() + members.len() <= self.allowance.writers())
+                    || self.allowance.is_exceeded(writers.len() + members.len(), self.allowance.writers())
                 {
                     return None;
                 }
-                writers.extend(members.iter().map(|write| write.1));
+                writers.extend(members.iter().map(|write| write.index));
             }
         }
         Some(writers)
@@ -185,16 +196,16 @@ impl<'a, 's> ClobberSearch<'a, 's> {
     ) -> bool {
         let (first, last) = (&self.function[earlier], &self.function[load.instruction]);
         let (Some(first_block), Some(last_block)) = (first.block, last.block) else { return false };
-        let first_loop = self.nest.loop_of(first_block);
+        let first_loop = self.tree.loop_of(first_block);
         // Every path between the two stays inside one iteration of this loop.
-        let shared = self.nest.common(first_loop, self.nest.loop_of(last_block));
-        if stable.is_some_and(|stable| self.nest.contains(stable, shared))
+        let shared = self.tree.common(first_loop, self.tree.loop_of(last_block));
+        if stable.is_some_and(|stable| self.tree.contains(stable, shared))
             || self.is_unchanged_in(load, shared, &misses)
         {
             return true;
         }
 
-        let mut allowance = self.allowance.steps;
+        let mut steps_left = self.allowance.steps;
         let mut seen = FxHashSet::default();
         // Each entry is a block, and the position before which its writes count.
         let mut pending: Vec<(BlockId, u32)> = vec![match stable {
@@ -211,11 +222,11 @@ impl<'a, 's> ClobberSearch<'a, 's> {
                 let write = &self.locations[index];
                 let is_harmless = match self.classes.clobbering(load.class, write.class) {
                     Relation::Disjoint(_) => true,
-                    Relation::DisjointWithin(outer, _) => self.nest.contains(outer, shared) || misses(write),
+                    Relation::DisjointWithin(outer, _) => self.tree.contains(outer, shared) || misses(write),
                     Relation::MayOverlap => misses(write),
                     Relation::Ordered => false,
                 };
-                if !is_harmless || !self.step(&mut allowance) {
+                if !is_harmless || !self.step(&mut steps_left) {
                     return false;
                 }
             }
@@ -223,11 +234,11 @@ impl<'a, 's> ClobberSearch<'a, 's> {
                 continue;
             }
             for &predecessor in self.flow.predecessors(block) {
-                if !self.step(&mut allowance) {
+                if !self.step(&mut steps_left) {
                     return false;
                 }
                 let is_stable = stable.is_some_and(|stable| {
-                    self.flow[stable].header == block && self.nest.contains(stable, self.nest.loop_of(predecessor))
+                    self.flow[stable].header == block && self.tree.contains(stable, self.tree.loop_of(predecessor))
                 });
                 if !is_stable && self.flow.is_reachable(predecessor) && seen.insert(predecessor) {
                     pending.push((predecessor, u32::MAX));
@@ -237,12 +248,18 @@ impl<'a, 's> ClobberSearch<'a, 's> {
         true
     }
 
-    fn spend(&mut self, steps: usize) -> Option<()> {
-        self.allowance.note(steps <= self.steps).then(|| self.steps -= steps)
+    /// Takes steps from those of the whole function. Returns false if too few are left.
+    fn spend(&mut self, steps: usize) -> bool {
+        if self.allowance.is_exceeded(steps, self.steps) {
+            return false;
+        }
+        self.steps -= steps;
+        true
     }
 
-    fn step(&mut self, allowance: &mut usize) -> bool {
-        *allowance = allowance.saturating_sub(1);
-        self.allowance.note(*allowance > 0) && self.spend(1).is_some()
+    /// The same for one step, which also counts against those that are left for one search.
+    fn step(&mut self, steps_left: &mut usize) -> bool {
+        *steps_left = steps_left.saturating_sub(1);
+        !self.allowance.is_exceeded(1, *steps_left) && self.spend(1)
     }
 }

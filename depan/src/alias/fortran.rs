@@ -22,7 +22,7 @@ use std::cell::OnceCell;
 
 use depan_ir::{ControlFlow, Function, LoopId, ModRef, Op, ValueId};
 
-use super::locations::{Found, Target};
+use super::locations::{RawLocation, Target};
 use super::origins::{Origin, Origins};
 use super::relation::{Relation, Why};
 use super::tbaa::FortranTag;
@@ -63,7 +63,7 @@ pub(super) struct Associations<'a, 's> {
     function: &'a Function<'s>,
     flow: &'a ControlFlow,
     origins: &'a Origins,
-    locations: &'a [Found],
+    locations: &'a [RawLocation],
     /// By loop, whether a call in it may move an allocation; `None` if no call in the function may.
     moves: OnceCell<Option<Vec<bool>>>,
 }
@@ -73,27 +73,31 @@ impl<'a, 's> Associations<'a, 's> {
         function: &'a Function<'s>,
         flow: &'a ControlFlow,
         origins: &'a Origins,
-        locations: &'a [Found],
+        locations: &'a [RawLocation],
     ) -> Self {
         Self { function, flow, origins, locations, moves: OnceCell::new() }
     }
 
-    pub fn of(&self, location: &Found, tag: FortranTag<'_>) -> Association {
-        let pointer = match location.target {
-            _ if tag.is_descriptor => return Association::Descriptor,
-            _ if tag.is_dummy && !self.is_procedure(tag.procedure) => return Association::Unknown,
-            Target::Pointer(pointer) => pointer,
-            _ => return Association::Unknown,
-        };
+    pub fn of(&self, location: &RawLocation, tag: FortranTag<'_>) -> Association {
+        if tag.is_descriptor {
+            return Association::Descriptor;
+        }
+        if tag.is_dummy && !self.is_procedure(tag.procedure) {
+            return Association::Unknown;
+        }
+        let Target::Pointer(pointer) = location.target else { return Association::Unknown };
+        let origins = self.origins.of(pointer);
         let descriptor = self.descriptor_of(pointer).map(|descriptor| self.origins.of(descriptor));
         let is_one_argument =
-            matches!(descriptor.unwrap_or(self.origins.of(pointer)), [Origin::Argument(_) | Origin::Restricted { .. }]);
-        match descriptor {
-            _ if tag.is_dummy && !is_one_argument => Association::Unknown,
-            Some([descriptor]) if descriptor.is_constant() => Association::Fixed,
-            _ if self.origins.of(pointer).iter().all(|&origin| self.is_never_allocated(origin)) => Association::Fixed,
-            _ => self.of_allocatable(location.instruction),
+            matches!(descriptor.unwrap_or(origins), [Origin::Argument(_) | Origin::Restricted { .. }]);
+        if tag.is_dummy && !is_one_argument {
+            return Association::Unknown;
         }
+        let has_constant_descriptor = matches!(descriptor, Some([origin]) if origin.is_constant());
+        if has_constant_descriptor || origins.iter().all(|&origin| self.is_never_allocated(origin)) {
+            return Association::Fixed;
+        }
+        self.of_allocatable(location.instruction)
     }
 
     /// Whether this function is the procedure. An external `_QPname` has the symbol `name_`, or `name`.

@@ -123,9 +123,11 @@ impl<'a, 's> Library<'a, 's> {
 
     fn is_defined_here(&self, call: &Call<'_>) -> bool {
         let Op::Global(global) = self.function[call.callee].op else { return true };
-        self.module[global].kind != GlobalKind::Function
-            || *(self.defined.borrow_mut().entry(global))
-                .or_insert_with(|| self.module.functions.iter().any(|defined| defined.global == global))
+        if self.module[global].kind != GlobalKind::Function {
+            return true;
+        }
+        let has_body = || self.module.functions.iter().any(|defined| defined.global == global);
+        *self.defined.borrow_mut().entry(global).or_insert_with(has_body)
     }
 
     fn fits(&self, known: Known, call: &Call<'_>) -> bool {

@@ -6,9 +6,9 @@ use rustc_hash::FxHashMap;
 use super::classes::Classes;
 use super::clobbers::{Allowance, ClobberSearch, Writes};
 use super::locations::MemoryLocation;
-use super::nest::Nest;
+use super::loop_tree::LoopTree;
 use super::numbering;
-use super::numbering::{Facts, reachable_instructions};
+use super::numbering::{CopyRead, Facts, PlainLoads, reachable_instructions};
 use crate::limits::{Limit, Limits, Reached};
 
 /// A plain load that gives one value throughout each entry to a loop. It need not run in every iteration.
@@ -25,10 +25,11 @@ pub(crate) struct InvariantLoad {
 /// The facts about the loads of a function.
 pub(super) struct Loads {
     pub invariant: Vec<InvariantLoad>,
+    /// See [`Memory::equal_loads`](super::Memory::equal_loads).
     pub equal: Vec<(ValueId, ValueId)>,
     /// For each load that repeats a value, the earliest such value.
     pub repeats: FxHashMap<ValueId, ValueId>,
-    pub copied: FxHashMap<ValueId, (ValueId, i128)>,
+    pub copied: FxHashMap<ValueId, CopyRead>,
     /// The limits that may have made a load count as changing though it does not.
     pub reached: Reached,
 }
@@ -38,37 +39,46 @@ impl Loads {
         module: &Module<'_>,
         function: &Function<'_>,
         flow: &ControlFlow,
-        nest: &Nest,
         classes: &Classes,
         locations: &[MemoryLocation],
         limits: &Limits,
     ) -> Self {
+        let tree = LoopTree::new(function, flow);
         let writes = Writes::new(function, flow, classes, locations);
-        let is_plain_load = |value: ValueId| matches!(&function[value].op, Op::Load(access) if !access.volatile && access.ordering == Ordering::NotAtomic);
-        let plain = (locations.iter().enumerate())
-            .filter(|(_, location)| is_plain_load(location.instruction))
-            .map(|(index, location)| {
-                (
-                    location.instruction,
-                    (index, function[location.instruction].block.and_then(|block| nest.loop_of(block))),
-                )
-            })
-            .collect();
-        let allowance = Allowance { steps: limits.count(Limit::ClobberSteps), is_reached: false.into() };
-        let search = ClobberSearch::new(function, flow, nest, classes, locations, &writes, &allowance);
-        let Facts { mut repeats, throughout, copied, reached } = numbering::run(module, search, &plain, limits);
-
-        let (mut invariant, mut equal) = (Vec::new(), Vec::new());
-        for load in reachable_instructions(function, flow).filter(|&value| is_plain_load(value)) {
-            let mut earlier = repeats.get(&load).map(|earlier| *repeats.get(earlier).unwrap_or(earlier));
-            repeats.extend(earlier.map(|earlier| (load, earlier)));
-            if let Some(&throughout) = throughout.get(&load) {
-                let same_as = earlier.take_if(|earlier| is_plain_load(*earlier)).unwrap_or(load);
-                invariant.push(InvariantLoad { load, throughout, same_as });
-            }
-            equal.extend(earlier.map(|earlier| (load, earlier)));
+        let mut plain = PlainLoads::default();
+        for location in locations.iter().filter(|location| is_plain_load(function, location.instruction)) {
+            plain.insert(location.instruction, location);
         }
+        let allowance = Allowance { steps: limits.count(Limit::ClobberSteps), is_reached: false.into() };
+        let search = ClobberSearch::new(function, flow, &tree, classes, locations, &writes, &allowance);
+        let Facts { repeats, throughout, copied, reached } = numbering::run(module, search, &plain, limits);
+
         let reached = reached | Reached::when(allowance.is_reached.get(), Limit::ClobberSteps);
-        Self { invariant, equal, repeats, copied, reached }
+        let mut loads = Self { invariant: Vec::new(), equal: Vec::new(), repeats, copied, reached };
+        for load in reachable_instructions(function, flow).filter(|&value| is_plain_load(function, value)) {
+            let earliest = loads.shorten_repeat(load);
+            let mut same_as = load;
+            match earliest {
+                Some(value) if throughout.contains_key(&load) && is_plain_load(function, value) => same_as = value,
+                Some(value) => loads.equal.push((load, value)),
+                None => {}
+            }
+            if let Some(&throughout) = throughout.get(&load) {
+                loads.invariant.push(InvariantLoad { load, throughout, same_as });
+            }
+        }
+        loads
     }
+
+    /// Makes a load repeat the earliest value that it equals, and returns that. The loads that dominate it have been done.
+    fn shorten_repeat(&mut self, load: ValueId) -> Option<ValueId> {
+        let earlier = *self.repeats.get(&load)?;
+        let earliest = self.repeats.get(&earlier).copied().unwrap_or(earlier);
+        self.repeats.insert(load, earliest);
+        Some(earliest)
+    }
+}
+
+fn is_plain_load(function: &Function<'_>, value: ValueId) -> bool {
+    matches!(&function[value].op, Op::Load(access) if !access.volatile && access.ordering == Ordering::NotAtomic)
 }

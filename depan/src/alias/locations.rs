@@ -83,7 +83,7 @@ pub(super) struct Order {
 
 /// A location that has no class yet.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Found {
+pub(super) struct RawLocation {
     pub instruction: ValueId,
     pub effect: ModRef,
     pub target: Target,
@@ -97,7 +97,16 @@ pub(super) struct Found {
     pub runs_unknown_code: bool,
 }
 
-impl Found {
+impl RawLocation {
+    pub fn in_class(&self, class: ClassId) -> MemoryLocation {
+        let pointer = match self.target {
+            Target::Pointer(pointer) | Target::CoveredArgument(pointer) => Some(pointer),
+            _ => None,
+        };
+        let &RawLocation { instruction, effect, extent, ordered, .. } = self;
+        MemoryLocation { instruction, effect, pointer, extent, ordered, class }
+    }
+
     fn at(self, target: Target, effect: ModRef, extent: Extent) -> Self {
         Self { target, effect, extent, ..self }
     }
@@ -120,12 +129,12 @@ impl Found {
 }
 
 /// The locations of `function` in text order, and its markers.
-pub(super) fn collect(function: &Function<'_>, library: &Library<'_, '_>) -> (Vec<Found>, FxHashSet<ValueId>) {
+pub(super) fn collect(function: &Function<'_>, library: &Library<'_, '_>) -> (Vec<RawLocation>, FxHashSet<ValueId>) {
     let mut found = Vec::new();
     let mut markers = FxHashSet::default();
     for instruction in function.instructions() {
         let value = &function[instruction];
-        let unknown = Found {
+        let unknown = RawLocation {
             instruction,
             effect: ModRef::all(),
             target: Target::Reachable { with_inaccessible: true },
@@ -137,14 +146,14 @@ pub(super) fn collect(function: &Function<'_>, library: &Library<'_, '_>) -> (Ve
             runs_unknown_code: false,
         };
         let unknown_code =
-            Found { order: Order { hides_volatile: true, ..unknown.order }, runs_unknown_code: true, ..unknown };
+            RawLocation { order: Order { hides_volatile: true, ..unknown.order }, runs_unknown_code: true, ..unknown };
         match &value.op {
             Op::Load(access) => found.push(unknown.of_access(access, ModRef::READ)),
             Op::Store { access, .. } => found.push(unknown.of_access(access, ModRef::WRITE)),
             Op::AtomicRmw { access, .. } | Op::CmpXchg { access, .. } => {
                 found.push(unknown.of_access(access, ModRef::all()));
             }
-            Op::Fence => found.push(Found {
+            Op::Fence => found.push(RawLocation {
                 order: Order { barrier: true, hides_volatile: true, ..unknown.order },
                 ordered: true,
                 ..unknown
@@ -154,13 +163,15 @@ pub(super) fn collect(function: &Function<'_>, library: &Library<'_, '_>) -> (Ve
             // Leaving a handler destroys the exception object, which runs unknown code.
             Op::Transfer { .. } if value.text.starts_with("catchret") => found.push(unknown_code),
             Op::Call(call) => match library.recognize(call) {
-                Some(Known::Marker) => drop(markers.insert(instruction)),
+                Some(Known::Marker) => {
+                    markers.insert(instruction);
+                }
                 None => {
                     let order = order_of_unknown_call(call, library);
-                    let base = Found { tags: call.tags, order, ordered: order.barrier, ..unknown_code };
+                    let base = RawLocation { tags: call.tags, order, ordered: order.barrier, ..unknown_code };
                     collect_call(function, call, None, base, &mut found);
                 }
-                known => collect_call(function, call, known, Found { tags: call.tags, ..unknown }, &mut found),
+                known => collect_call(function, call, known, RawLocation { tags: call.tags, ..unknown }, &mut found),
             },
             _ => {}
         }
@@ -186,7 +197,13 @@ fn uses_float_environment(function: &Function<'_>, call: &Call<'_>) -> bool {
         && (call.intrinsic().is_none() || call.args.iter().any(is_float))
 }
 
-fn collect_call(function: &Function<'_>, call: &Call<'_>, known: Option<Known>, mut base: Found, out: &mut Vec<Found>) {
+fn collect_call(
+    function: &Function<'_>,
+    call: &Call<'_>,
+    known: Option<Known>,
+    mut base: RawLocation,
+    out: &mut Vec<RawLocation>,
+) {
     let arg = |position: usize| Target::Pointer(call.args[position]);
     let lanes_of = |vector: ValueId| vector_bytes(function[vector].ty).map_or(Extent::Anywhere, Extent::AtMost);
     let mut effects = call.attributes.memory;
@@ -198,7 +215,8 @@ fn collect_call(function: &Function<'_>, call: &Call<'_>, known: Option<Known>, 
             let volatile = call.args.get(3).is_some_and(|&flag| {
                 function[flag].ty == Type::Int(1) && function[flag].op != Op::Int(IntConstant::from(0))
             });
-            (base.order.volatile, base.ordered) = (volatile, volatile);
+            base.order.volatile = volatile;
+            base.ordered = volatile;
             if known == Some(Known::Copy) {
                 out.push(base.at(arg(1), ModRef::READ, Extent::Bytes(call.args[2])));
             }
@@ -218,7 +236,7 @@ fn collect_call(function: &Function<'_>, call: &Call<'_>, known: Option<Known>, 
         }
         // A second return comes after code further on has run, which may have written any object.
         None if call.attributes.flags.contains(PromiseFlags::RETURNS_TWICE) => {
-            out.push(Found { target: Target::Everything, tags: AliasTags::default(), ..base });
+            out.push(RawLocation { target: Target::Everything, tags: AliasTags::default(), ..base });
         }
         None => {
             if call.bundle_operands.iter().any(|&operand| function[operand].ty != Type::Other) {
@@ -234,8 +252,8 @@ fn collect_effects(
     function: &Function<'_>,
     call: &Call<'_>,
     effects: MemoryEffects,
-    base: Found,
-    out: &mut Vec<Found>,
+    base: RawLocation,
+    out: &mut Vec<RawLocation>,
 ) {
     let mut add = |target, effect: ModRef| {
         if !effect.is_empty() {
@@ -261,8 +279,12 @@ fn collect_effects(
             continue;
         }
         let mut effect = effects.arguments;
-        effect.set(ModRef::WRITE, effect.contains(ModRef::WRITE) && !param.flags.contains(ParamFlags::NO_WRITE));
-        effect.set(ModRef::READ, effect.contains(ModRef::READ) && !param.flags.contains(ParamFlags::NO_READ));
+        if param.flags.contains(ParamFlags::NO_WRITE) {
+            effect.remove(ModRef::WRITE);
+        }
+        if param.flags.contains(ParamFlags::NO_READ) {
+            effect.remove(ModRef::READ);
+        }
         if param.flags.contains(ParamFlags::BY_VALUE) {
             // The call copies the object, and the callee's attributes describe the copy.
             effect = ModRef::READ;

@@ -4,9 +4,11 @@
 //!
 //! An access must lie inside the object that its pointer is based on, or the program is undefined. [`origins`] finds
 //! for each pointer a set that holds every such object over *all* executions, so an argument about two sets holds
-//! between any two instances, whatever their iterations. Where all callers are known, so are the objects that they pass. The other rules rest on promises in the IR: `noalias`,
-//! constant memory and TBAA hold for a whole call of the function, but for flang's tags ([`fortran`]), and an alias
-//! scope for one execution of its declaration ([`scopes`]). An `!invariant.load` is compared with the writes through
+//! between any two instances, whatever their iterations. Where all callers are known, so are the objects that they pass.
+//!
+//! The other rules rest on promises in the IR. `noalias`, constant memory and TBAA hold for a whole call of the function,
+//! except for flang's tags ([`fortran`]). An alias scope holds for one execution of its declaration ([`scopes`]).
+//! An `!invariant.load` is compared with the writes through
 //! pointers of its own origin; any other write to its bytes is left out, as it can only repeat their value.
 //!
 //! These promises only speak of memory that is written, so [`Memory::relation`] is about
@@ -31,7 +33,7 @@ mod fortran;
 mod library;
 mod loads;
 mod locations;
-mod nest;
+mod loop_tree;
 mod numbering;
 mod origins;
 mod relation;
@@ -48,10 +50,10 @@ use crate::limits::Reached;
 use crate::report::Options;
 use classes::Classes;
 use loads::{InvariantLoad, Loads};
-use nest::Nest;
 use relation::Why;
 
 pub(crate) use locations::{ClassId, Extent, MemoryLocation};
+pub(crate) use numbering::CopyRead;
 pub(crate) use relation::Relation;
 pub(crate) use values::{Operation, operation};
 
@@ -65,11 +67,11 @@ pub(crate) struct Memory {
 
 impl Memory {
     pub fn new(module: &Module<'_>, function: &Function<'_>, flow: &ControlFlow, options: &Options) -> Self {
-        let nest = Nest::new(function, flow);
         let library = library::Library::new(module, function);
-        let (found, markers) = locations::collect(function, &library);
-        let (locations, classes) = classes::partition(module, function, flow, &library, &found, !options.ignore_tbaa);
-        let loads = Loads::new(module, function, flow, &nest, &classes, &locations, &options.limits);
+        let (unclassified, markers) = locations::collect(function, &library);
+        let (locations, classes) =
+            classes::partition(module, function, flow, &library, &unclassified, !options.ignore_tbaa);
+        let loads = Loads::new(module, function, flow, &classes, &locations, &options.limits);
         Self { locations, markers, classes, loads }
     }
 
@@ -106,8 +108,10 @@ impl Memory {
     /// The locations of one instruction of the function.
     pub fn locations_of(&self, function: &Function<'_>, instruction: ValueId) -> &[MemoryLocation] {
         let place = |value: ValueId| (function[value].block, function[value].position);
-        let rest = &self.locations[self.locations.partition_point(|own| place(own.instruction) < place(instruction))..];
-        &rest[..rest.iter().take_while(|own| own.instruction == instruction).count()]
+        let start = self.locations.partition_point(|location| place(location.instruction) < place(instruction));
+        let rest = &self.locations[start..];
+        let count = rest.iter().take_while(|location| location.instruction == instruction).count();
+        &rest[..count]
     }
 
     /// A location, for the instances in which its pointer derives from `chosen`.
@@ -120,8 +124,8 @@ impl Memory {
         self.loads.repeats.get(&value).copied().unwrap_or(value)
     }
 
-    /// The `memcpy` or `memmove` whose latest copy a load reads, and how many bytes into it.
-    pub fn copy_read_by(&self, load: ValueId) -> Option<(ValueId, i128)> {
+    /// The `memcpy` or `memmove` whose latest copy a load reads.
+    pub fn copy_read_by(&self, load: ValueId) -> Option<CopyRead> {
         self.loads.copied.get(&load).copied()
     }
 

@@ -14,12 +14,21 @@ use smallvec::SmallVec;
 
 use super::clobbers::ClobberSearch;
 use super::locations::{Extent, MemoryLocation};
-use super::nest::Nest;
+use super::loop_tree::LoopTree;
 use super::values::{Address, Operation, Values, operation, small_constant};
 use crate::limits::{Limit, Limits, Reached};
 
-/// The location of each plain load, and its innermost loop.
-pub(super) type PlainLoads = FxHashMap<ValueId, (usize, Option<LoopId>)>;
+/// The location of each load that is neither volatile nor atomic.
+pub(super) type PlainLoads<'a> = FxHashMap<ValueId, &'a MemoryLocation>;
+
+/// Where in a copy a load reads.
+#[derive(Clone, Copy)]
+pub(crate) struct CopyRead {
+    /// The `memcpy` or `memmove`.
+    pub copy: ValueId,
+    /// How many bytes into the copy the load starts.
+    pub offset: i128,
+}
 
 /// What the rounds found.
 pub(super) struct Facts {
@@ -27,8 +36,8 @@ pub(super) struct Facts {
     pub repeats: FxHashMap<ValueId, ValueId>,
     /// The outermost loop in which a load is invariant.
     pub throughout: FxHashMap<ValueId, LoopId>,
-    /// The copy that a load reads, and how many bytes into it.
-    pub copied: FxHashMap<ValueId, (ValueId, i128)>,
+    /// The copy that a load reads.
+    pub copied: FxHashMap<ValueId, CopyRead>,
     /// The limits that may have kept more from being found.
     pub reached: Reached,
 }
@@ -41,11 +50,11 @@ pub(super) fn reachable_instructions(function: &Function<'_>, flow: &ControlFlow
 pub(super) fn run<'a>(
     module: &Module<'_>,
     search: ClobberSearch<'a, '_>,
-    plain: &'a PlainLoads,
+    plain: &'a PlainLoads<'a>,
     limits: &Limits,
 ) -> Facts {
-    let ClobberSearch { function, flow, nest, locations, .. } = search;
-    let values = Values::new(module, function, nest, locations);
+    let ClobberSearch { function, flow, tree, locations, .. } = search;
+    let values = Values::new(module, function, tree, locations);
     let is_copy = |pair: &&[MemoryLocation; 2]| {
         pair[0].instruction == pair[1].instruction && matches!(pair[0].extent, Extent::Bytes(_)) && !pair[0].ordered
     };
@@ -56,20 +65,8 @@ pub(super) fn run<'a>(
     seen.accessed.reserve(locations.len());
     let dominating =
         DominatingSearch { function, flow, most: limits.count(Limit::NumberingCandidates), is_cut_short: false };
-    let mut numbering = Numbering {
-        function,
-        nest,
-        locations,
-        plain,
-        copies,
-        search,
-        dominating,
-        values,
-        seen,
-        repeats,
-        throughout,
-        copied,
-    };
+    let mut numbering =
+        Numbering { function, tree, plain, copies, search, dominating, values, seen, repeats, throughout, copied };
     numbering.number_constants();
     let has_cycles = flow.loop_count() > 0 || flow.has_irreducible_cycles();
     // A later round knows the addresses of the writes that come after a load in its loop.
@@ -120,9 +117,8 @@ impl Seen<'_> {
 /// The state of the rounds. Every entry is a proved fact, so a round may use whatever earlier ones found.
 struct Numbering<'a, 's> {
     function: &'a Function<'s>,
-    nest: &'a Nest,
-    locations: &'a [MemoryLocation],
-    plain: &'a PlainLoads,
+    tree: &'a LoopTree,
+    plain: &'a PlainLoads<'a>,
     /// The source and destination of each `memcpy` and `memmove`.
     copies: FxHashMap<ValueId, &'a [MemoryLocation; 2]>,
     search: ClobberSearch<'a, 's>,
@@ -131,7 +127,7 @@ struct Numbering<'a, 's> {
     seen: Seen<'s>,
     repeats: FxHashMap<ValueId, ValueId>,
     throughout: FxHashMap<ValueId, LoopId>,
-    copied: FxHashMap<ValueId, (ValueId, i128)>,
+    copied: FxHashMap<ValueId, CopyRead>,
 }
 
 impl<'s> Numbering<'_, 's> {
@@ -153,7 +149,7 @@ impl<'s> Numbering<'_, 's> {
                 self.seen.accessed.entry(key).or_default().push(id);
             }
             Op::Call(call) if self.copies.contains_key(&id) => {
-                self.seen.copied_to.entry(self.values.address(call.args[0]).0).or_default().push(id);
+                self.seen.copied_to.entry(self.values.address(call.args[0]).base).or_default().push(id);
             }
             Op::Phi(incoming) if incoming.len() == 1 && incoming[0].1 != id => self.merge(id, incoming[0].1),
             _ => self.visit_computation(id, value.block),
@@ -163,14 +159,15 @@ impl<'s> Numbering<'_, 's> {
     fn visit_computation(&mut self, id: ValueId, block: Option<BlockId>) {
         let value = &self.function[id];
         let Some((mut operation, mut operands)) = operation(&value.op) else { return };
-        if let Some(home) = block.and_then(|block| self.nest.loop_of(block)) {
+        if let Some(home) = block.and_then(|block| self.tree.loop_of(block)) {
             let varies =
-                operands.iter().map(|operand| self.nest.common(self.values.varies[operand.index()], Some(home)));
+                operands.iter().map(|operand| self.tree.common(self.values.varies[operand.index()], Some(home)));
             self.values.varies[id.index()] = varies.max().flatten();
         }
-        if let Some((base, offset)) = self.constant_offset(id) {
-            self.values.address[id.index()] = (base, offset);
-            (operation, operands) = (Operation::Offset(offset), SmallVec::from_slice(&[base]));
+        if let Some(address) = self.constant_offset(id) {
+            self.values.address[id.index()] = address;
+            operation = Operation::Offset(address.offset);
+            operands = SmallVec::from_slice(&[address.base]);
         }
         for operand in &mut operands {
             *operand = self.values.leader[operand.index()];
@@ -189,7 +186,7 @@ impl<'s> Numbering<'_, 's> {
             (Op::Cast { op: CastOp::BitCast, value, .. }, Type::Ptr(_)) => (value, &[][..]),
             _ => return None,
         };
-        let (base, start) = self.values.address(*base);
+        let Address { base, offset: start } = self.values.address(*base);
         let offset = steps.iter().try_fold(start, |offset, step| match *step {
             GepStep::Field(bytes) => offset.checked_add_unsigned(bytes),
             GepStep::Scaled { scalable: true, .. } => None,
@@ -197,13 +194,13 @@ impl<'s> Numbering<'_, 's> {
                 offset.checked_add(small_constant(self.function, index)?.checked_mul(stride.try_into().ok()?)?)
             }
         })?;
-        (-self.values.max_offset..=self.values.max_offset).contains(&offset).then_some((base, offset))
+        (-self.values.max_offset..=self.values.max_offset).contains(&offset).then_some(Address { base, offset })
     }
 
     fn visit_load(&mut self, id: ValueId) {
         let value = &self.function[id];
-        let (Some(&(index, home)), Op::Load(access)) = (self.plain.get(&id), &value.op) else { return };
-        let load = &self.locations[index];
+        let (Some(&load), Op::Load(access)) = (self.plain.get(&id), &value.op) else { return };
+        let home = value.block.and_then(|block| self.tree.loop_of(block));
         let values = &self.values;
         let misses = |write: &MemoryLocation| values.misses(load, write);
 
@@ -220,10 +217,13 @@ impl<'s> Numbering<'_, 's> {
             }
             peers.push(id);
         }
-        self.throughout.extend(stable.into_iter().chain(known).min().map(|outermost| (id, outermost)));
+        // Both loops are around the load, so the lower number is the outer one.
+        if let Some(outermost) = stable.into_iter().chain(known).min() {
+            self.throughout.insert(id, outermost);
+        }
         self.see_through_copy(load, home);
         if let Some(&stable) = self.throughout.get(&id) {
-            self.values.varies[id.index()] = self.nest.parent(stable);
+            self.values.varies[id.index()] = self.tree.parent(stable);
         }
         if let Some(&content) = self.repeats.get(&id) {
             self.merge(id, content);
@@ -232,27 +232,30 @@ impl<'s> Numbering<'_, 's> {
 
     /// Handles a load from a fresh copy of invariant memory. Unoptimized flang copies a descriptor before each use.
     fn see_through_copy(&mut self, load: &MemoryLocation, home: Option<LoopId>) -> Option<()> {
-        let (function, nest, values) = (self.function, self.nest, &self.values);
+        let (function, tree, values) = (self.function, self.tree, &self.values);
         let (id, value) = (load.instruction, &function[load.instruction]);
-        let (base, bytes) = values.span(load)?;
-        let copy = self.dominating.latest(self.seen.copied_to.get(&base)?, value.block)?;
+        let loaded = values.span(load)?;
+        let copy = self.dominating.latest(self.seen.copied_to.get(&loaded.base)?, value.block)?;
         let [source, target] = self.copies[&copy];
-        let ((source_base, read), (target_base, written)) = values.span(source).zip(values.span(target))?;
-        let is_covered = target_base == base && written.start <= bytes.start && bytes.end <= written.end;
+        let (read, written) = (values.span(source)?, values.span(target)?);
+        let is_covered = written.base == loaded.base
+            && written.bytes.start <= loaded.bytes.start
+            && loaded.bytes.end <= written.bytes.end;
         if !is_covered || !self.search.is_unchanged_since(load, copy, None, |write| values.misses(load, write)) {
             return None;
         }
-        self.copied.insert(id, (copy, (bytes.start - written.start).into()));
-        let copy_loop = nest.loop_of(function[copy].block?);
-        let stable = self.search.outermost_unchanged(source, nest.common(copy_loop, home), values)?;
+        let offset = loaded.bytes.start - written.bytes.start;
+        self.copied.insert(id, CopyRead { copy, offset: offset.into() });
+        let copy_loop = tree.loop_of(function[copy].block?);
+        let stable = self.search.outermost_unchanged(source, tree.common(copy_loop, home), values)?;
         // Both loops are around the load, so the lower number is the outer one.
         self.throughout.entry(id).and_modify(|known| *known = stable.min(*known)).or_insert(stable);
 
-        let original = (source_base, read.start + (bytes.start - written.start));
+        let original = Address { base: read.base, offset: read.bytes.start + offset };
         let peers = self.seen.read_from_copy.entry((original, value.ty)).or_default();
         if let Some(earlier) = self.dominating.latest(peers, value.block)
             && has_one_size(value.ty)
-            && nest.contains(stable, self.seen.copy_loop[&earlier])
+            && tree.contains(stable, self.seen.copy_loop[&earlier])
             && let Some(content) = content(function, earlier, id)
         {
             self.repeats.entry(id).or_insert(content);
@@ -266,7 +269,7 @@ impl<'s> Numbering<'_, 's> {
     fn merge(&mut self, value: ValueId, earlier: ValueId) {
         let Values { leader, varies, .. } = &mut self.values;
         leader[value.index()] = leader[earlier.index()];
-        varies[value.index()] = self.nest.common(varies[value.index()], varies[earlier.index()]);
+        varies[value.index()] = self.tree.common(varies[value.index()], varies[earlier.index()]);
     }
 }
 

@@ -109,32 +109,56 @@ impl Origin {
 
 /// The origins of every pointer in a function.
 pub(super) struct Origins {
-    /// By value, a position in `sets`, of which the first is empty.
+    /// By value, a position in `sets`.
     set_of: Vec<usize>,
     sets: Vec<OriginSet>,
 }
 
+/// The positions of two sets that every function has.
+const EMPTY_SET: usize = 0;
+const UNKNOWN_SET: usize = 1;
+
+/// A node for each value, and an edge from each pointer to those that it derives from.
+type Derivation = DiGraph<(), ()>;
+
+fn derivation(function: &Function<'_>, library: &Library<'_, '_>) -> Derivation {
+    let count = function.values.len();
+    let mut derivation = Derivation::with_capacity(count, count / 2);
+    for _ in 0..count {
+        derivation.add_node(());
+    }
+    for (index, value) in function.values.iter().enumerate() {
+        for source in sources(function, library, value) {
+            derivation.add_edge(node_index(index), node_index(source.index()), ());
+        }
+    }
+    derivation
+}
+
+/// By value, whether it or a pointer that derives from it is captured.
+fn escaping_values(function: &Function<'_>, library: &Library<'_, '_>, derivation: &Derivation) -> Vec<bool> {
+    let mut pending = Vec::with_capacity(function.values.len());
+    for value in function.values.iter() {
+        for_each_captured(library, value, |operand| pending.push(node_index(operand.index())));
+    }
+    let mut escapes = vec![false; function.values.len()];
+    while let Some(node) = pending.pop() {
+        if !escapes[node.index()] {
+            escapes[node.index()] = true;
+            pending.extend(derivation.neighbors(node));
+        }
+    }
+    escapes
+}
+
 impl Origins {
     pub fn new(module: &Module<'_>, function: &Function<'_>, library: &Library<'_, '_>) -> Self {
-        let count = function.values.len();
-        // An edge leads from a pointer to one that it derives from.
-        let mut derivation = DiGraph::<(), ()>::with_capacity(count, count / 2);
-        (0..count).for_each(|_| _ = derivation.add_node(()));
-        let mut escaping = Vec::with_capacity(count);
-        for (index, value) in function.values.iter().enumerate() {
-            for source in sources(function, library, value) {
-                derivation.add_edge(node_index(index), node_index(source.index()), ());
-            }
-            for_each_captured(library, value, |operand| escaping.push(node_index(operand.index())));
-        }
-        let mut escapes = vec![false; count];
-        while let Some(node) = escaping.pop() {
-            if !std::mem::replace(&mut escapes[node.index()], true) {
-                escaping.extend(derivation.neighbors(node));
-            }
-        }
-
-        let mut origins = Self { set_of: vec![0; count], sets: vec![smallvec![], smallvec![Origin::Unknown]] };
+        let derivation = derivation(function, library);
+        let escapes = escaping_values(function, library, &derivation);
+        let mut origins = Self {
+            set_of: vec![EMPTY_SET; function.values.len()],
+            sets: vec![smallvec![], smallvec![Origin::Unknown]],
+        };
         // A pointer may derive from a value of another type, and a call that fills an object stands for that object.
         let matters = |node: &NodeIndex| {
             let value = &function.values[node.index()];
@@ -146,8 +170,8 @@ impl Origins {
         for node in &roots {
             origins.set_of[node.index()] =
                 match root(module, function, library, ValueId::new(node.index()), escapes[node.index()]) {
-                    None => 0,
-                    Some(Origin::Unknown) => 1,
+                    None => EMPTY_SET,
+                    Some(Origin::Unknown) => UNKNOWN_SET,
                     Some(origin) => origins.add(smallvec![origin]),
                 };
         }
@@ -156,8 +180,11 @@ impl Origins {
         while let Some(source) = grown.pop() {
             for derived in derivation.neighbors_directed(source, Incoming) {
                 let before = origins.set_of[derived.index()];
-                origins.set_of[derived.index()] = origins.union(before, origins.set_of[source.index()]);
-                grown.extend((origins.set_of[derived.index()] != before).then_some(derived));
+                let after = origins.union(before, origins.set_of[source.index()]);
+                if after != before {
+                    origins.set_of[derived.index()] = after;
+                    grown.push(derived);
+                }
             }
         }
         origins
@@ -168,18 +195,19 @@ impl Origins {
         self.sets.len() - 1
     }
 
-    /// The union of two sets, which is `own` itself if that is large enough.
-    fn union(&mut self, own: usize, other: usize) -> usize {
+    /// The union of two sets, which is `first` itself if that is large enough.
+    fn union(&mut self, first: usize, second: usize) -> usize {
         let holds = |set: usize, part: usize| {
             self.sets[set][..] == [Origin::Everything]
                 || self.sets[part].iter().all(|origin| self.sets[set].contains(origin))
         };
-        if own == other || holds(own, other) {
-            return own;
-        } else if holds(other, own) {
-            return other;
+        if first == second || holds(first, second) {
+            return first;
         }
-        let both: OriginSet = itertools::merge(&self.sets[own], &self.sets[other]).dedup().copied().collect();
+        if holds(second, first) {
+            return second;
+        }
+        let both: OriginSet = itertools::merge(&self.sets[first], &self.sets[second]).dedup().copied().collect();
         self.add(if both.len() > MAX_ORIGINS { smallvec![Origin::Everything] } else { both })
     }
 

@@ -24,8 +24,21 @@ const MAX_DECLARATIONS: usize = 32;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 struct Instance {
     start: Start,
-    /// The loop of which it lasts one iteration; `None` for the whole call.
-    lasts: Option<LoopId>,
+    lasts: Lifetime,
+}
+
+/// How long an instance lasts. Of two that hold one access the lesser is the longer, as an outer loop has a lower number.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+enum Lifetime {
+    WholeCall,
+    Iteration(LoopId),
+}
+
+impl Lifetime {
+    /// That of something which starts anew in each iteration of a loop, or outside all loops.
+    fn within(home: Option<LoopId>) -> Self {
+        home.map_or(Lifetime::WholeCall, Lifetime::Iteration)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -54,24 +67,32 @@ impl Scopes {
         if self.inside.is_empty() && other.inside.is_empty() {
             return Relation::MayOverlap;
         }
-        // Both accesses are in every loop named, so a lower number is a loop further out.
         match self.separations(other).chain(other.separations(self)).min() {
             None => Relation::MayOverlap,
-            Some(None) => Relation::Disjoint(Why::AliasScope),
-            Some(Some(within)) => Relation::DisjointWithin(within, Why::AliasScope),
+            Some(Lifetime::WholeCall) => Relation::Disjoint(Why::AliasScope),
+            Some(Lifetime::Iteration(within)) => Relation::DisjointWithin(within, Why::AliasScope),
         }
     }
 
     /// For each domain in which `other` is outside all scopes of `self`, how long that lasts.
-    fn separations(&self, other: &Scopes) -> impl Iterator<Item = Option<LoopId>> {
-        self.inside.chunk_by(|a, b| a.domain == b.domain).filter_map(|domain| {
-            domain.iter().try_fold(None, |lasts, scope| {
-                let found = other.outside.binary_search_by_key(&(scope.domain, scope.id), |s| (s.domain, s.id)).ok()?;
-                let (own, theirs) = scope.instance.zip(other.outside[found].instance)?;
-                // Either access can show that an undeclared scope spans its loop.
-                (own.start == theirs.start).then_some(lasts.max(own.lasts.min(theirs.lasts)))
-            })
-        })
+    fn separations(&self, other: &Scopes) -> impl Iterator<Item = Lifetime> {
+        self.inside.chunk_by(|a, b| a.domain == b.domain).filter_map(|domain| other.is_outside_for(domain))
+    }
+
+    /// For how long it is outside all these scopes of another access, if at all.
+    fn is_outside_for(&self, scopes: &[Scope]) -> Option<Lifetime> {
+        let mut shortest = Lifetime::WholeCall;
+        for scope in scopes {
+            let key = |scope: &Scope| (scope.domain, scope.id);
+            let position = self.outside.binary_search_by_key(&key(scope), key).ok()?;
+            let (inside, outside) = (scope.instance?, self.outside[position].instance?);
+            if inside.start != outside.start {
+                return None;
+            }
+            // Either access can show that an undeclared scope spans its loop.
+            shortest = shortest.max(inside.lasts.min(outside.lasts));
+        }
+        Some(shortest)
     }
 }
 
@@ -114,11 +135,10 @@ impl<'a, 's> ScopeResolver<'a, 's> {
 
     /// The scopes of `instruction`.
     pub fn resolve(&self, instruction: ValueId, tags: AliasTags) -> Scopes {
-        let Some(block) =
-            self.function[instruction].block.filter(|_| !self.unreadable && tags.scopes.or(tags.noalias).is_some())
-        else {
+        if self.unreadable || (tags.scopes.is_none() && tags.noalias.is_none()) {
             return Scopes::default();
-        };
+        }
+        let Some(block) = self.function[instruction].block else { return Scopes::default() };
         let resolve_list = |list: Option<MetadataId>| {
             let scopes = list.and_then(|list| self.read_list(list)).into_iter().flatten();
             scopes.map(|(domain, id)| Scope { domain, id, instance: self.instance(id, instruction, block) }).collect()
@@ -133,10 +153,11 @@ impl<'a, 's> ScopeResolver<'a, 's> {
             _ => (*sites.iter().find(|&&site| self.precedes(site, access))?, true),
         };
         let home = self.function[site].block?;
-        let lasts = self.flow.loop_of(home);
-        let is_inside = lasts.is_none_or(|within| dominates && self.flow.contains(within, block));
-        let runs_once = self.flow.irreducible_cycle(home, lasts).is_none();
-        (is_inside && runs_once).then_some(Instance { start: Start::Declaration(site), lasts })
+        let home_loop = self.flow.loop_of(home);
+        let is_inside = home_loop.is_none_or(|within| dominates && self.flow.contains(within, block));
+        let runs_once = self.flow.irreducible_cycle(home, home_loop).is_none();
+        (is_inside && runs_once)
+            .then_some(Instance { start: Start::Declaration(site), lasts: Lifetime::within(home_loop) })
     }
 
     fn undeclared_instance(&self, block: BlockId) -> Option<Instance> {
@@ -147,8 +168,14 @@ impl<'a, 's> ScopeResolver<'a, 's> {
                 && natural.latches.iter().all(|&latch| self.flow.dominates(block, latch))
                 && self.flow.irreducible_cycle(block, natural.parent).is_none()
         };
-        let lasts = home.and_then(|within| if spans_entry(within) { self.flow[within].parent } else { home });
-        self.flow.irreducible_cycle(block, home).is_none().then_some(Instance { start: Start::EntryTo(home), lasts })
+        if self.flow.irreducible_cycle(block, home).is_some() {
+            return None;
+        }
+        let lasts = match home {
+            Some(within) if spans_entry(within) => Lifetime::within(self.flow[within].parent),
+            _ => Lifetime::within(home),
+        };
+        Some(Instance { start: Start::EntryTo(home), lasts })
     }
 
     /// Whether `a` strictly dominates `b`.

@@ -12,7 +12,7 @@ use depan_ir::MetadataOperand::{Int, Node, Str};
 use depan_ir::{MetadataId, MetadataOperand, Module};
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap};
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 /// A type nested deeper than this, or cyclic, is ignored.
 const MAX_DEPTH: usize = 128;
@@ -46,10 +46,17 @@ impl TypeNode<'_, '_> {
     }
 }
 
+/// An offset in an object of some type.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Step {
+    ty: TypeId,
+    offset: i64,
+}
+
 #[derive(PartialEq, Eq, Hash)]
 struct Tag {
     /// The types and offsets passed on the way from the base type to the root.
-    path: SmallVec<[(TypeId, i64); 6]>,
+    path: SmallVec<[Step; 6]>,
     access: TypeId,
     root: TypeId,
     immutable: bool,
@@ -65,11 +72,11 @@ pub(super) struct FortranTag<'s> {
 }
 
 impl Tag {
-    /// If `other`'s base type lies on its path, whether they meet there.
-    fn meets(&self, other: &Tag) -> Option<bool> {
-        let (base, offset) = other.path[0];
-        let &(_, own_offset) = self.path.iter().find(|&&(ty, _)| ty == base)?;
-        Some(own_offset == offset || base == self.access || base == other.access)
+    /// Whether `other`'s base type lies on its path, and they may touch one byte there.
+    fn leads_to(&self, other: &Tag) -> bool {
+        let base = other.path[0];
+        let Some(passed) = self.path.iter().find(|step| step.ty == base.ty) else { return false };
+        passed.offset == base.offset || base.ty == self.access || base.ty == other.access
     }
 }
 
@@ -84,7 +91,7 @@ impl Tbaa {
     /// Whether accesses with these tags cannot conflict.
     pub fn apart(&self, a: TagId, b: TagId) -> bool {
         let (a, b) = (&self.tags[a.0], &self.tags[b.0]);
-        a.root == b.root && a.meets(b) != Some(true) && b.meets(a) != Some(true)
+        a.root == b.root && !a.leads_to(b) && !b.leads_to(a)
     }
 
     /// Whether an access with this tag cannot be to `errno`.
@@ -128,7 +135,7 @@ impl<'a, 's> TagReader<'a, 's> {
     pub fn fortran(&self, tag: TagId) -> Option<FortranTag<'s>> {
         let tag = &self.tags[tag.0];
         let root = self.types[tag.root].name.strip_prefix("Flang")?;
-        let is_under = |kind| tag.path.iter().any(|&(ty, _)| self.types[ty].name.starts_with(kind));
+        let is_under = |kind| tag.path.iter().any(|step| self.types[step.ty].name.starts_with(kind));
         let procedure = root.strip_prefix(" function root ").unwrap_or(root);
         Some(FortranTag { procedure, is_descriptor: is_under("descriptor"), is_dummy: is_under("dummy") })
     }
@@ -152,16 +159,27 @@ impl<'a, 's> TagReader<'a, 's> {
             [Str(_), ..] => (self.ty(node)?, self.ty(node)?, 0, 0),
             _ => return None,
         };
-        let (mut path, mut last) = (SmallVec::new(), (base, offset));
-        path.push(last);
-        while !self.types[last.0].members.is_empty() {
-            let holding = self.types[last.0].fields().rfind(|field| field.is_none_or(|(_, start)| start <= last.1));
-            let (field, start) = holding.flatten().filter(|_| path.len() < MAX_DEPTH)?;
-            last = (self.ty(field)?, last.1.checked_sub(start)?);
-            path.push(last);
+        let path = self.path_to_root(Step { ty: base, offset })?;
+        let is_scalar = self.types[access].fields().len() <= 1;
+        if !is_scalar || !path.contains(&Step { ty: access, offset: 0 }) {
+            return None;
         }
-        let is_well_formed = self.types[access].fields().len() <= 1 && path.contains(&(access, 0));
-        is_well_formed.then_some(Tag { path, access, root: last.0, immutable: flag == 1 })
+        Some(Tag { root: path.last()?.ty, path, access, immutable: flag == 1 })
+    }
+
+    /// Steps into the field that holds the offset, or from a scalar to its parent, until a type has neither.
+    fn path_to_root(&mut self, mut step: Step) -> Option<SmallVec<[Step; 6]>> {
+        let mut path: SmallVec<_> = smallvec![step];
+        while !self.types[step.ty].members.is_empty() {
+            if path.len() >= MAX_DEPTH {
+                return None;
+            }
+            let mut fields = self.types[step.ty].fields();
+            let (field, start) = fields.rfind(|field| field.is_none_or(|(_, start)| start <= step.offset)).flatten()?;
+            step = Step { ty: self.ty(field)?, offset: step.offset.checked_sub(start)? };
+            path.push(step);
+        }
+        Some(path)
     }
 
     fn written(&self, node: MetadataId) -> Option<TypeNode<'a, 's>> {
@@ -196,11 +214,12 @@ impl<'a, 's> TagReader<'a, 's> {
         if a.name != b.name || a.fields().len() != b.fields().len() {
             return Some(false);
         }
-        for (own, other) in a.fields().zip(b.fields()) {
-            let ((own, start), (other, other_start)) = (own?, other?);
-            if start != other_start
-                || (own != other && !self.is_same(self.written(own)?, self.written(other)?, comparisons_left)?)
-            {
+        for (of_a, of_b) in a.fields().zip(b.fields()) {
+            let ((type_a, start_a), (type_b, start_b)) = (of_a?, of_b?);
+            if start_a != start_b {
+                return Some(false);
+            }
+            if type_a != type_b && !self.is_same(self.written(type_a)?, self.written(type_b)?, comparisons_left)? {
                 return Some(false);
             }
         }

@@ -7,13 +7,24 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::locations::{Extent, MemoryLocation};
-use super::nest::Nest;
+use super::loop_tree::LoopTree;
 
 /// A pointer, and a constant number of bytes after it.
-pub(super) type Address = (ValueId, i64);
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct Address {
+    pub base: ValueId,
+    pub offset: i64,
+}
+
+/// A pointer, and the offsets from it between which a location lies.
+pub(super) struct Span {
+    pub base: ValueId,
+    pub bytes: Range<i64>,
+}
 
 /// What is known of each value.
 pub(super) struct Values {
+    /// A dominating value that it equals, or itself.
     pub leader: Vec<ValueId>,
     /// The innermost loop in which it may change.
     pub varies: Vec<Option<LoopId>>,
@@ -26,7 +37,7 @@ pub(super) struct Values {
 
 impl Values {
     /// Knows nothing yet.
-    pub fn new(module: &Module<'_>, function: &Function<'_>, nest: &Nest, locations: &[MemoryLocation]) -> Self {
+    pub fn new(module: &Module<'_>, function: &Function<'_>, tree: &LoopTree, locations: &[MemoryLocation]) -> Self {
         let lengths = locations.iter().filter_map(|location| match location.extent {
             Extent::Bytes(length) => Some((length, u64::try_from(small_constant(function, length)?).ok()?)),
             _ => None,
@@ -37,34 +48,33 @@ impl Values {
         });
         Self {
             leader: function.value_ids().collect(),
-            varies: function.values.iter().map(|value| value.block.and_then(|block| nest.loop_of(block))).collect(),
-            address: function.value_ids().map(|value| (value, 0)).collect(),
+            varies: function.values.iter().map(|value| value.block.and_then(|block| tree.loop_of(block))).collect(),
+            address: function.value_ids().map(|base| Address { base, offset: 0 }).collect(),
             lengths: lengths.collect(),
             max_offset: 1 << index_widths.fold(62, u32::min).saturating_sub(2),
         }
     }
 
     pub fn address(&self, pointer: ValueId) -> Address {
-        let (base, offset) = self.address[self.leader[pointer.index()].index()];
-        (self.leader[base.index()], offset)
+        let Address { base, offset } = self.address[self.leader[pointer.index()].index()];
+        Address { base: self.leader[base.index()], offset }
     }
 
-    /// A pointer, and the offsets from it between which `location` lies.
-    pub fn span(&self, location: &MemoryLocation) -> Option<(ValueId, Range<i64>)> {
+    pub fn span(&self, location: &MemoryLocation) -> Option<Span> {
         let size = match location.extent {
             Extent::Exactly(size) | Extent::AtMost(size) => size,
             Extent::Bytes(length) => *self.lengths.get(&length)?,
             Extent::Anywhere => return None,
         };
         let size = i64::try_from(size).ok().filter(|&size| size <= self.max_offset)?;
-        let (base, start) = self.address(location.pointer?);
-        Some((base, start..start + size))
+        let Address { base, offset } = self.address(location.pointer?);
+        Some(Span { base, bytes: offset..offset + size })
     }
 
     /// Whether two locations lie side by side at constant offsets from one pointer.
     pub fn misses(&self, a: &MemoryLocation, b: &MemoryLocation) -> bool {
-        let spans = self.span(a).zip(self.span(b));
-        spans.is_some_and(|((base, a), (other, b))| base == other && (a.end <= b.start || b.end <= a.start))
+        let (Some(a), Some(b)) = (self.span(a), self.span(b)) else { return false };
+        a.base == b.base && (a.bytes.end <= b.bytes.start || b.bytes.end <= a.bytes.start)
     }
 }
 

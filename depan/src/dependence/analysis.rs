@@ -83,7 +83,9 @@ impl Analysis {
     /// ```
     pub fn graph(&self) -> DiGraph<usize, Dependence> {
         let mut graph = DiGraph::new();
-        (0..self.accesses.len()).for_each(|access| _ = graph.add_node(access));
+        for access in 0..self.accesses.len() {
+            graph.add_node(access);
+        }
         for edge in self.dependences() {
             graph.add_edge(NodeIndex::new(edge.source), NodeIndex::new(edge.sink), edge);
         }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::stored::StoredGraph;
-use crate::access::{AliasResult, Common};
+use crate::access::{AliasResult, Common, Conflict};
 use crate::checks::Separation;
 use crate::report::{Dependence, Reason, Vector};
 
@@ -65,20 +65,22 @@ impl<'a> Edges<'a> {
         is_wanted: impl Fn(usize, usize, AliasResult) -> bool,
     ) -> impl Iterator<Item = Dependence> {
         let graph = self.graph;
-        let mut possible_sinks = FxHashMap::default();
+        let mut wanted_conflicts = FxHashMap::default();
         (0..graph.tested.len()).flat_map(move |source| {
             let mut edges = graph.tested[source].clone();
-            let Some((number, position)) = graph.membership[source] else { return edges };
-            let region = &graph.regions[number as usize];
-            let own = region.signatures[position as usize];
-            let sinks = possible_sinks.entry((number, own)).or_insert_with(|| {
-                let is_possible = |&&(other, alias): &&(u32, AliasResult)| {
-                    !region.is_one_nest || is_wanted(source, region.alike[other as usize][0], alias)
+            let Some(member) = graph.membership[source] else { return edges };
+            let region = &graph.regions[member.region as usize];
+            let signature = region.signatures[member.position as usize];
+            let conflicts = wanted_conflicts.entry((member.region, signature)).or_insert_with(|| {
+                // Within one nest, the first access of a signature answers for all.
+                let may_be_wanted = |conflict: &&Conflict| {
+                    !region.is_one_nest
+                        || is_wanted(source, region.alike[conflict.signature as usize][0], conflict.alias)
                 };
-                region.aliases[own as usize].iter().filter(is_possible).collect::<Vec<_>>()
+                region.conflicts[signature as usize].iter().filter(may_be_wanted).collect::<Vec<_>>()
             });
-            for &&(other, alias) in sinks.iter() {
-                for &sink in &region.alike[other as usize] {
+            for &&Conflict { signature, alias } in conflicts.iter() {
+                for &sink in &region.alike[signature as usize] {
                     if !graph.shares_base(source, sink) && (region.is_one_nest || is_wanted(source, sink, alias)) {
                         self.untested(source, sink, alias, &mut edges);
                     }
@@ -93,17 +95,27 @@ impl<'a> Edges<'a> {
     fn untested(&mut self, source: usize, sink: usize, alias: AliasResult, found: &mut Vec<Dependence>) {
         let StoredGraph { layout, separations, .. } = self.graph;
         let common = layout.common(source, sink);
-        let (can_precede, separation) =
-            (layout.can_precede(source, sink, &common), separations.get(&(source.min(sink), source.max(sink))));
-        let (depth, irreducible_at, levels) = (common.loops.len(), common.irreducible_at, alias.levels);
-        let circumstances = Circumstances { depth, irreducible_at, levels, can_precede, separation };
+        let can_precede = layout.can_precede(source, sink, &common);
+        let separation = separations.get(&(source.min(sink), source.max(sink)));
+        let circumstances = Circumstances {
+            depth: common.loops.len(),
+            irreducible_at: common.irreducible_at,
+            levels: alias.levels,
+            can_precede,
+            separation,
+        };
         let vectors = self.vectors.entry(circumstances).or_insert_with(|| {
             let mut vectors = widest_vectors(&common, alias, can_precede);
-            separation.into_iter().for_each(|separation| separation.apply(&mut vectors));
+            if let Some(separation) = separation {
+                separation.apply(&mut vectors);
+            }
             vectors.into()
         });
+        if vectors.is_empty() {
+            return;
+        }
         let reason = Some(reason_in(&common, alias.reason));
-        for kind in alias.kinds.each().filter(|_| !vectors.is_empty()) {
+        for kind in alias.kinds.each() {
             found.push(Dependence { source, sink, kind, reason, vectors: vectors.clone() });
         }
     }
@@ -115,6 +127,7 @@ pub(crate) fn widest_vectors(common: &Common<'_>, alias: AliasResult, can_preced
     levels.map(|level| common.widest(level)).collect()
 }
 
+/// The reason of an edge, which an irreducible cycle around both accesses overrides.
 pub(crate) fn reason_in(common: &Common<'_>, reason: Reason) -> Reason {
     if common.irreducible_at.is_some() { Reason::Irreducible } else { reason }
 }

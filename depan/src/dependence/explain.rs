@@ -52,12 +52,11 @@ impl Explainer<'_, '_> {
         if !self.accesses.can_run(source) || !self.accesses.can_run(sink) {
             return None;
         }
-        itertools::iproduct!(self.accesses.sites.positions_of(source), self.accesses.sites.positions_of(sink)).find_map(
-            |(x, y)| {
-                let alias = self.accesses.aliasing.alias(&self.accesses.sites.all[x], &self.accesses.sites.all[y])?;
-                Pair::of(self.accesses, [x, y], alias)?.witness(self.scev, distances)
-            },
-        )
+        let Accesses { sites, aliasing, .. } = self.accesses;
+        itertools::iproduct!(sites.positions_of(source), sites.positions_of(sink)).find_map(|(first, second)| {
+            let alias = aliasing.alias(&sites.all[first], &sites.all[second])?;
+            Pair::of(self.accesses, [first, second], alias)?.witness(self.scev, distances)
+        })
     }
 }
 

@@ -1,5 +1,6 @@
 //! What the pairs of one region come to. It depends on no other region, so they can be searched in any order or at once.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use depan_scev::Scev;
@@ -33,9 +34,9 @@ impl Findings {
         let groups = region.members.iter().map(|&access| accesses.sites.groups_of(access)).collect_vec();
         let is_focused = scev.focus().is_some();
         let mut search = EdgeSearch::new(accesses, scev, checker, limits);
-        let tested = test(accesses, &mut search, region, &groups);
+        let tested = test_shared_bases(accesses, &mut search, region, &groups);
         // A focus serves plans, which make checks of their own between different bases.
-        let separations = if is_focused { Vec::new() } else { separate(accesses, &mut search, region, &groups) };
+        let separations = if is_focused { Vec::new() } else { separate_bases(accesses, &mut search, region, &groups) };
         Findings { tested, separations, reached: search.reached }
     }
 
@@ -61,56 +62,72 @@ impl Findings {
 }
 
 /// Tests the pairs that share a base. `groups` has those of each member.
-fn test(
+fn test_shared_bases(
     accesses: &Accesses<'_>,
     search: &mut EdgeSearch<'_, '_, '_>,
     region: &Region,
     groups: &[SmallVec<[Group; 1]>],
 ) -> Vec<Vec<Dependence>> {
+    // `first` and `second` are positions among the members, and `a` and `b` the ids of those accesses.
     let mut tested = vec![Vec::new(); region.members.len()];
-    let mut users: FxHashMap<Group, Vec<usize>> = FxHashMap::default();
-    let (mut firsts, mut edges) = (Vec::new(), Vec::new());
+    let mut members_so_far: FxHashMap<Group, Vec<usize>> = FxHashMap::default();
+    let mut partners = Vec::new();
+    let mut edges = Vec::new();
     for (second, &b) in region.members.iter().enumerate() {
         for &group in &groups[second] {
-            let users = users.entry(group).or_default();
-            users.push(second);
-            firsts.extend(users.iter().filter_map(|&first| Some((first, region.alias(first, second)?))));
+            let members = members_so_far.entry(group).or_default();
+            members.push(second);
+            partners.extend_from_slice(members);
         }
         if groups[second].len() > 1 {
-            firsts.sort_unstable_by_key(|first| first.0);
-            firsts.dedup();
+            partners.sort_unstable();
+            partners.dedup();
         }
-        for (first, alias) in firsts.drain(..) {
+        for first in partners.drain(..) {
+            let Some(alias) = region.alias(first, second) else { continue };
             let a = region.members[first];
-            match [a, b].map(|access| accesses.sites.positions_of(access)) {
-                [x, y] if x.len() + y.len() == 2 => {
-                    search.add_edges([x.start, y.start], alias, &mut edges);
-                }
-                _ => edges = search.between(a, b),
+            let (of_a, of_b) = (accesses.sites.positions_of(a), accesses.sites.positions_of(b));
+            if of_a.len() == 1 && of_b.len() == 1 {
+                // What aliasing says of the accesses is then what it says of their locations.
+                search.add_edges([of_a.start, of_b.start], alias, &mut edges);
+            } else {
+                edges = search.between(a, b);
             }
-            edges.drain(..).for_each(|edge| tested[if edge.source == a { first } else { second }].push(edge));
+            for edge in edges.drain(..) {
+                let source = if edge.source == a { first } else { second };
+                tested[source].push(edge);
+            }
         }
     }
-    tested.iter_mut().for_each(|edges| edges.sort_unstable_by_key(|edge| (edge.sink, edge.kind)));
+    for edges in &mut tested {
+        edges.sort_unstable_by_key(|edge| (edge.sink, edge.kind));
+    }
     tested
 }
 
 /// Finds the checks that separate the pairs on different bases.
-fn separate(
+fn separate_bases(
     accesses: &Accesses<'_>,
     search: &mut EdgeSearch<'_, '_, '_>,
     region: &Region,
     groups: &[SmallVec<[Group; 1]>],
 ) -> Vec<((usize, usize), Separation)> {
+    let mut positions_by_nest = BTreeMap::<_, Vec<usize>>::new();
+    for (position, &access) in region.members.iter().enumerate() {
+        if let Some(nest) = accesses.checked_nests[access] {
+            positions_by_nest.entry(nest).or_default().push(position);
+        }
+    }
     let mut separations = Vec::new();
-    let checked = region.members.iter().enumerate();
-    let checked = checked.filter_map(|(position, &access)| Some((accesses.checked_nests[access]?, position, access)));
-    for members in checked.sorted_unstable().collect_vec().chunk_by(|a, b| a.0 == b.0) {
-        for (&(nest, first, a), &(_, second, b)) in members.iter().tuple_combinations() {
-            if region.alias(first, second).is_some_and(|alias| alias.reason == Reason::MayAlias)
-                && !groups[first].iter().any(|group| groups[second].contains(group))
-                && let Some(separation) = search.separation(a, b, nest)
-            {
+    for (nest, positions) in positions_by_nest {
+        for (&first, &second) in positions.iter().tuple_combinations() {
+            let may_alias = region.alias(first, second).is_some_and(|alias| alias.reason == Reason::MayAlias);
+            let share_a_base = groups[first].iter().any(|group| groups[second].contains(group));
+            if !may_alias || share_a_base {
+                continue;
+            }
+            let (a, b) = (region.members[first], region.members[second]);
+            if let Some(separation) = search.separation(a, b, nest) {
                 separations.push(((a, b), separation));
             }
         }

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::analysis::Analysis;
 use super::findings::Findings;
-use super::stored::{Base, StoredGraph};
+use super::stored::{Base, Membership, StoredGraph};
 use crate::access::{Accesses, Region};
 use crate::checks::Checker;
 use crate::forks::map_on_forks;
@@ -41,27 +41,39 @@ pub(crate) fn gather(
         groups: Default::default(),
     };
     let mut reached = if regions.is_empty() { Reached::default() } else { accesses.limits_reached() };
-    let mut add = |(number, region): (usize, &Region), findings: Findings| {
+    let findings = find_in_regions(&regions, accesses, scev, checker, options);
+    for (number, (region, findings)) in regions.iter().zip(findings).enumerate() {
         for ((position, &access), edges) in region.members.iter().enumerate().zip(findings.tested) {
-            analysis.stored.membership[access] = Some((number as u32, position as u32));
+            analysis.stored.membership[access] = Some(Membership { region: number as u32, position: position as u32 });
             analysis.stored.tested[access] = edges;
         }
         analysis.stored.separations.extend(findings.separations);
         reached |= findings.reached;
-    };
-    if options.parallel_nests && regions.len() > 1 {
-        let found = map_on_forks(scev, &regions, |fork, region| {
-            let mut own = Checker::new(accesses.names, options.assume.clone());
-            (Findings::of(region, accesses, fork, &mut own, options.limits), own.checks())
-        });
-        for (region, (findings, checks)) in regions.iter().enumerate().zip(found) {
-            add(region, findings.renumbered(&checks.into_iter().map(|check| checker.number(check)).collect_vec()));
-        }
-    } else {
-        for region in regions.iter().enumerate() {
-            add(region, Findings::of(region.1, accesses, scev, checker, options.limits));
-        }
     }
-    (analysis.stored.regions, analysis.checks) = (regions, checker.checks());
+    analysis.stored.regions = regions;
+    analysis.checks = checker.checks();
     (analysis, reached)
+}
+
+/// The findings of each region. Their checks get the same ids from `checker` on any number of threads.
+fn find_in_regions(
+    regions: &[Region],
+    accesses: &Accesses<'_>,
+    scev: &mut Scev<'_>,
+    checker: &mut Checker<'_>,
+    options: &Options,
+) -> Vec<Findings> {
+    if !options.parallel_nests || regions.len() < 2 {
+        return regions.iter().map(|region| Findings::of(region, accesses, scev, checker, options.limits)).collect();
+    }
+    let with_checks = map_on_forks(scev, regions, |fork, region| {
+        let mut local_checker = Checker::new(accesses.names, options.assume.clone());
+        let findings = Findings::of(region, accesses, fork, &mut local_checker, options.limits);
+        (findings, local_checker.checks())
+    });
+    let renumbered = with_checks.into_iter().map(|(findings, checks)| {
+        let ids = checks.into_iter().map(|check| checker.number(check)).collect_vec();
+        findings.renumbered(&ids)
+    });
+    renumbered.collect()
 }

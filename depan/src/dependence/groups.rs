@@ -12,7 +12,10 @@ use crate::access::{AliasResult, Kinds, Region};
 use crate::report::{Access, Reason, UnknownGroup};
 
 /// An access on the right, and the parts of the left side that it shares a base with.
-type Candidate<'c> = (usize, &'c [usize]);
+struct Candidate {
+    access: usize,
+    sharing_parts: SmallVec<[usize; 2]>,
+}
 
 /// Finds the [groups](UnknownGroup) of a graph.
 pub(super) struct Grouping<'a> {
@@ -49,45 +52,56 @@ impl Grouping<'_> {
                     in_nest.entry(signature).or_default().extend(run);
                 }
             }
-            nests.values().for_each(|alike| self.group_nest(region, alike, &mut groups));
+            for alike in nests.values() {
+                self.group_nest(region, alike, &mut groups);
+            }
         }
         groups
     }
 
     /// `alike` has the accesses of one nest by signature.
     fn group_nest(&self, region: &Region, alike: &FxHashMap<u32, Vec<usize>>, groups: &mut Vec<UnknownGroup>) {
-        for (&signature, left) in alike.iter().sorted_unstable_by_key(|entry| entry.0) {
-            let mut by_reason: BTreeMap<Reason, Vec<usize>> = BTreeMap::new();
-            for &(other, alias) in region.aliases[signature as usize].iter().filter(|entry| entry.0 >= signature) {
-                if let Some(right) = alike.get(&other).filter(|right| self.is_grouped(left[0], right[0], alias)) {
-                    by_reason.entry(alias.reason).or_default().extend(right);
+        for (&signature, left) in alike.iter().sorted_unstable_by_key(|&(signature, _)| signature) {
+            let mut right_by_reason: BTreeMap<Reason, Vec<usize>> = BTreeMap::new();
+            // A group holds in both orders, so each pair of signatures is met once.
+            for conflict in region.conflicts[signature as usize].iter().filter(|other| other.signature >= signature) {
+                if let Some(right) = alike.get(&conflict.signature)
+                    && self.is_grouped(left[0], right[0], conflict.alias)
+                {
+                    right_by_reason.entry(conflict.alias.reason).or_default().extend(right);
                 }
             }
-            if by_reason.is_empty() {
-                continue;
+            if !right_by_reason.is_empty() {
+                self.group_sides(left, right_by_reason, groups);
             }
-            let by_base = left.iter().copied().sorted_by_key(|&access| &self.graph.bases[access][..]).collect_vec();
-            let mut parts: Vec<&[usize]> =
-                by_base.chunk_by(|&a, &b| self.graph.bases[a] == self.graph.bases[b]).collect();
-            parts.sort_unstable();
-            let mut parts_with: FxHashMap<Base, SmallVec<[usize; 2]>> = FxHashMap::default();
-            for (number, part) in parts.iter().enumerate() {
-                self.graph.bases[part[0]].iter().for_each(|&base| parts_with.entry(base).or_default().push(number));
+        }
+    }
+
+    /// Pairs `left` with each right side, except for the accesses that share a base, whose edges are stored.
+    fn group_sides(
+        &self,
+        left: &[usize],
+        right_by_reason: BTreeMap<Reason, Vec<usize>>,
+        groups: &mut Vec<UnknownGroup>,
+    ) {
+        let bases = &self.graph.bases;
+        // A part is the accesses on the left that have the same bases.
+        let by_base = left.iter().copied().sorted_by_key(|&access| &bases[access][..]).collect_vec();
+        let mut parts: Vec<&[usize]> = by_base.chunk_by(|&a, &b| bases[a] == bases[b]).collect();
+        parts.sort_unstable();
+        let mut parts_by_base: FxHashMap<Base, SmallVec<[usize; 2]>> = FxHashMap::default();
+        for (number, part) in parts.iter().enumerate() {
+            for &base in &bases[part[0]] {
+                parts_by_base.entry(base).or_default().push(number);
             }
-            let sharing = |access: usize| {
-                let mut shared = SmallVec::new();
-                self.graph.bases[access]
-                    .iter()
-                    .filter_map(|base| parts_with.get(base))
-                    .for_each(|parts| shared.extend_from_slice(parts));
-                shared
-            };
-            for (reason, mut right) in by_reason {
-                right.sort_unstable();
-                let shared: Vec<SmallVec<[usize; 2]>> = right.iter().map(|&access| sharing(access)).collect();
-                let candidates = right.iter().zip(&shared).map(|(&access, shared)| (access, &shared[..])).collect();
-                group_halves(&parts, 0, candidates, reason, groups);
-            }
+        }
+        let candidate = |access: usize| {
+            let sharing_parts = bases[access].iter().filter_map(|base| parts_by_base.get(base)).flatten();
+            Candidate { access, sharing_parts: sharing_parts.copied().collect() }
+        };
+        for (reason, right) in right_by_reason {
+            let candidates = right.into_iter().sorted_unstable().map(candidate).collect_vec();
+            group_halves(&parts, 0, candidates.iter().collect(), reason, groups);
         }
     }
 }
@@ -97,16 +111,20 @@ impl Grouping<'_> {
 fn group_halves(
     parts: &[&[usize]],
     first: usize,
-    candidates: Vec<Candidate<'_>>,
+    candidates: Vec<&Candidate>,
     reason: Reason,
     groups: &mut Vec<UnknownGroup>,
 ) {
     let numbers = first..first + parts.len();
-    let (sharing, apart): (Vec<Candidate<'_>>, Vec<_>) =
-        candidates.into_iter().partition(|(_, shared)| shared.iter().any(|part| numbers.contains(part)));
+    let (sharing, apart): (Vec<&Candidate>, Vec<_>) =
+        candidates.into_iter().partition(|candidate| candidate.sharing_parts.iter().any(|part| numbers.contains(part)));
     if !apart.is_empty() {
         let left = parts.iter().copied().flatten().copied().sorted_unstable().collect();
-        groups.push(UnknownGroup { left, right: apart.into_iter().map(|candidate| candidate.0).collect(), reason });
+        groups.push(UnknownGroup {
+            left,
+            right: apart.into_iter().map(|candidate| candidate.access).collect(),
+            reason,
+        });
     }
     if parts.len() > 1 && !sharing.is_empty() {
         let (low, high) = parts.split_at(parts.len() / 2);

@@ -4,13 +4,18 @@ use depan_ir::{LoopId, Op, Type, ValueId};
 use depan_scev::{Kind, Poly, Scev, Sign};
 use itertools::Itertools;
 
-use crate::access::{Accesses, Names};
+use crate::access::{Accesses, Footprint, Names};
 use crate::checks::margin_text;
 use crate::report::AddressNotes;
 
+/// `None` if there is no such access, or it has no single address.
+fn footprint_of<'s>(accesses: &'s Accesses<'_>, access: usize) -> Option<&'s Footprint> {
+    if accesses.exists(access) { accesses.sites.main_footprint(access) } else { None }
+}
+
 /// `a[i][j + 1]`, by its shape.
 pub(crate) fn reference(accesses: &Accesses<'_>, scev: &mut Scev<'_>, access: usize) -> Option<String> {
-    let footprint = accesses.exists(access).then(|| accesses.sites.main_footprint(access))??;
+    let footprint = footprint_of(accesses, access)?;
     accesses.names.at(accesses.instructions[access], |names| {
         let (address, indices) = (&footprint.address, footprint.subscripts.indices().iter());
         let indices = indices.map(|index| names.in_source_terms(scev, index, address.context())).join("][");
@@ -42,41 +47,16 @@ pub(crate) fn progression(accesses: &Accesses<'_>, scev: &mut Scev<'_>, phi: Val
 }
 
 pub(crate) fn notes(accesses: &Accesses<'_>, scev: &mut Scev<'_>, access: usize) -> AddressNotes {
-    let Some(footprint) = accesses.exists(access).then(|| accesses.sites.main_footprint(access)).flatten() else {
-        return AddressNotes::default();
-    };
+    let Some(footprint) = footprint_of(accesses, access) else { return AddressNotes::default() };
+    let address = &footprint.address;
     let terms = accesses.names.module.terms_at(scev.function(), scev.flow(), accesses.instructions[access]);
-    let (names, address) = (Names { terms: terms.as_ref(), ..accesses.names }, &footprint.address);
-    let (context, shape) = (address.context(), &footprint.subscripts);
-    let pointer =
-        accesses.sites.of(access).iter().min_by_key(|site| !site.writes()).and_then(|site| site.location.pointer);
-    let indices: Vec<String> =
-        shape.indices().iter().map(|index| names.in_source_terms(scev, index, context)).collect();
-
-    let mut validation = Vec::new();
-    for (position, size) in (1..).zip(shape.dimensions()) {
-        let bounds = format!("0 <= {} < {}", indices[position], names.poly(scev, size));
-        let margins: Vec<&Poly> =
-            shape.obligations().iter().filter(|open| open.subscript == position).map(|open| &open.margin).collect();
-        let checks: Option<Vec<String>> =
-            margins.iter().map(|margin| margin_text(scev, &names, context, margin)).collect();
-        validation.push(match checks {
-            Some(checks) if checks.is_empty() => format!("{bounds}: proved from the loop bounds and guards"),
-            Some(checks) => format!("{bounds}: not proved; holds if {}", checks.join(" and ")),
-            None => format!("{bounds}: not proved"),
-        });
-    }
-    let mut no_wrap = vec![match address.no_wrap(scev) {
-        Some(proof) => format!("the offset does not wrap round the address space: {}", proof.source().name()),
-        None => "the offset may wrap round the address space, so it is compared modulo its size".into(),
-    }];
-    for (index, text) in shape.indices().iter().zip(&indices).filter(|(index, _)| index.as_constant().is_none()) {
-        let proofs = [(Sign::Unsigned, "nuw"), (Sign::Signed, "nsw")]
-            .map(|(sign, flag)| (flag, scev.why_index_fits(address, index, sign)));
-        no_wrap.extend(
-            proofs.into_iter().filter_map(|(flag, proof)| Some(format!("{text} is {flag}: {}", proof?.name()))),
-        );
-    }
+    let names = Names { terms: terms.as_ref(), ..accesses.names };
+    let indices = footprint.subscripts.indices().iter();
+    let indices: Vec<String> = indices.map(|index| names.in_source_terms(scev, index, address.context())).collect();
+    let validation = validation_notes(scev, &names, footprint, &indices);
+    let no_wrap = no_wrap_notes(scev, footprint, &indices);
+    let main_site = accesses.sites.of(access).iter().min_by_key(|site| !site.writes());
+    let pointer = main_site.and_then(|site| site.location.pointer);
     AddressNotes {
         address: pointer.and_then(|pointer| scev.simplified(pointer)).map(|expr| scev.display(expr).to_string()),
         offset: Some(names.poly(scev, address.offset())),
@@ -84,4 +64,42 @@ pub(crate) fn notes(accesses: &Accesses<'_>, scev: &mut Scev<'_>, access: usize)
         validation,
         no_wrap,
     }
+}
+
+/// For each inner dimension, whether its subscript stays in its row. `indices` has the text of each subscript.
+fn validation_notes(scev: &mut Scev<'_>, names: &Names<'_>, footprint: &Footprint, indices: &[String]) -> Vec<String> {
+    let (context, shape) = (footprint.address.context(), &footprint.subscripts);
+    let mut notes = Vec::new();
+    for (position, size) in (1..).zip(shape.dimensions()) {
+        let bounds = format!("0 <= {} < {}", indices[position], names.poly(scev, size));
+        let obligations = shape.obligations().iter().filter(|obligation| obligation.subscript == position);
+        let checks: Option<Vec<String>> =
+            obligations.map(|obligation| margin_text(scev, names, context, &obligation.margin)).collect();
+        notes.push(match checks {
+            Some(checks) if checks.is_empty() => format!("{bounds}: proved from the loop bounds and guards"),
+            Some(checks) => format!("{bounds}: not proved; holds if {}", checks.join(" and ")),
+            None => format!("{bounds}: not proved"),
+        });
+    }
+    notes
+}
+
+/// Why the offset does not wrap, and then each subscript.
+fn no_wrap_notes(scev: &mut Scev<'_>, footprint: &Footprint, indices: &[String]) -> Vec<String> {
+    let address = &footprint.address;
+    let mut notes = vec![match address.no_wrap(scev) {
+        Some(proof) => format!("the offset does not wrap round the address space: {}", proof.source().name()),
+        None => "the offset may wrap round the address space, so it is compared modulo its size".into(),
+    }];
+    for (index, text) in footprint.subscripts.indices().iter().zip(indices) {
+        if index.as_constant().is_some() {
+            continue;
+        }
+        for (sign, flag) in [(Sign::Unsigned, "nuw"), (Sign::Signed, "nsw")] {
+            if let Some(proof) = scev.why_index_fits(address, index, sign) {
+                notes.push(format!("{text} is {flag}: {}", proof.name()));
+            }
+        }
+    }
+    notes
 }

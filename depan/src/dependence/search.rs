@@ -7,7 +7,7 @@ use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::edges::{reason_in, widest_vectors};
-use crate::access::{Accesses, AliasResult, Nest};
+use crate::access::{Accesses, AliasResult, Nest, SitePair};
 use crate::checks::{Checker, Separation};
 use crate::limits::{Limits, Reached};
 use crate::pairs::{Found, Pair, Question, Tester};
@@ -63,7 +63,9 @@ impl<'s, 'a, 'c> EdgeSearch<'s, 'a, 'c> {
         let (mut from_level, mut checks) = (0, Vec::new());
         for (x, y) in itertools::iproduct!(sites.positions_of(a), sites.positions_of(b)) {
             if let Some(alias) = aliasing.alias(&sites.all[x], &sites.all[y]) {
-                (alias.reason == Reason::MayAlias).then_some(())?;
+                if alias.reason != Reason::MayAlias {
+                    return None;
+                }
                 let (level, more) = self.checker.separate(self.scev, sites, [x, y], nest, &common)?;
                 from_level = from_level.max(level);
                 checks.extend(more);
@@ -75,7 +77,7 @@ impl<'s, 'a, 'c> EdgeSearch<'s, 'a, 'c> {
     /// The dependences between two accesses that can run, in both orders.
     pub fn between(&mut self, a: usize, b: usize) -> Vec<Dependence> {
         let mut edges = Vec::new();
-        for (positions, alias) in self.accesses.aliases(a, b) {
+        for SitePair { positions, alias } in self.accesses.aliases(a, b) {
             self.add_edges(positions, alias, &mut edges);
         }
         edges
@@ -85,7 +87,7 @@ impl<'s, 'a, 'c> EdgeSearch<'s, 'a, 'c> {
     pub fn traced(&mut self, a: usize, b: usize) -> (Vec<Dependence>, Vec<Trace>) {
         let mut edges = Vec::new();
         let mut traces = Vec::new();
-        for (positions, alias) in self.accesses.aliases(a, b) {
+        for SitePair { positions, alias } in self.accesses.aliases(a, b) {
             let found = self.add_edges(positions, alias, &mut edges);
             traces.push(Trace { alias, found });
         }
@@ -113,13 +115,15 @@ impl<'s, 'a, 'c> EdgeSearch<'s, 'a, 'c> {
     }
 
     fn shared_list(&mut self, vectors: &[Vector]) -> Arc<[Vector]> {
-        self.vector_lists.get(vectors).cloned().unwrap_or_else(|| {
-            let list = Arc::<[Vector]>::from(vectors);
-            self.vector_lists.insert(list.clone());
-            list
-        })
+        if let Some(known) = self.vector_lists.get(vectors) {
+            return known.clone();
+        }
+        let list = Arc::<[Vector]>::from(vectors);
+        self.vector_lists.insert(list.clone());
+        list
     }
 
+    /// Tests a pair, or recalls the answer for the first sites of their classes.
     fn test_classes(&mut self, positions: [usize; 2], pair: &Pair<'_>) -> Found {
         let classes = positions.map(|site| self.accesses.sites.all[site].class);
         if !classes.iter().any(|&class| self.accesses.sites.all[class].stands_for_others) {
@@ -134,10 +138,14 @@ impl<'s, 'a, 'c> EdgeSearch<'s, 'a, 'c> {
         question.apply(self.answers[&question].clone(), pair, classes)
     }
 
+    /// Tests a pair, and marks the vectors that checks would remove.
     fn test_pair(&mut self, positions: [usize; 2], pair: &Pair<'_>) -> Found {
-        let (sites, mut found) = (&self.accesses.sites, self.tester.test(self.scev, pair));
+        let sites = &self.accesses.sites;
+        let mut found = self.tester.test(self.scev, pair);
         let [a, b] = positions.map(|site| sites.all[site].access);
-        if let Some(nest) = self.accesses.checked_nest(a, b).filter(|_| !found.is_empty()) {
+        if !found.is_empty()
+            && let Some(nest) = self.accesses.checked_nest(a, b)
+        {
             let tester = self.under_checks.as_mut().unwrap_or(&mut self.tester);
             self.checker.narrow_pair((self.scev, tester), sites, positions, nest, pair, &mut found);
         }
@@ -145,31 +153,42 @@ impl<'s, 'a, 'c> EdgeSearch<'s, 'a, 'c> {
     }
 
     fn test_locations(&mut self, positions: [usize; 2], alias: AliasResult) -> Found {
-        let accesses @ Accesses { layout, sites, .. } = self.accesses;
-        let [a, b] = positions.map(|site| sites.all[site].access);
-        let (nest, common) = (accesses.checked_nest(a, b), layout.common(a, b));
-        if let Some(pair) = Pair::of(accesses, positions, alias) {
-            let mut found = self.test_classes(positions, &pair);
-            if !layout.knows_paths && layout.place(a).order.0 != layout.place(b).order.0 {
-                for (vectors, reason) in found.vectors.iter().zip(&mut found.reasons) {
-                    if vectors.iter().any(|vector| vector.carrying_level().is_none()) {
-                        *reason = Some(Reason::Budget);
-                    }
+        let Accesses { layout, sites, .. } = self.accesses;
+        let Some(pair) = Pair::of(self.accesses, positions, alias) else {
+            return self.by_aliasing_alone(positions, alias);
+        };
+        let mut found = self.test_classes(positions, &pair);
+        // Past the limit on blocks, it is only a guess that one block can run before another in the same iteration.
+        let [first_block, second_block] = positions.map(|site| layout.place(sites.all[site].access).order.block);
+        if !layout.knows_paths && first_block != second_block {
+            for (vectors, reason) in found.vectors.iter().zip(&mut found.reasons) {
+                if vectors.iter().any(|vector| vector.carrying_level().is_none()) {
+                    *reason = Some(Reason::Budget);
                 }
             }
-            self.reached |= found.reached;
-            return found;
         }
-        let mut vectors = [(a, b), (b, a)]
+        self.reached |= found.reached;
+        found
+    }
+
+    /// The vectors of two locations whose addresses cannot be compared, with the checks that would separate them.
+    fn by_aliasing_alone(&mut self, positions: [usize; 2], alias: AliasResult) -> Found {
+        let Accesses { layout, sites, .. } = self.accesses;
+        let [a, b] = positions.map(|site| sites.all[site].access);
+        let common = layout.common(a, b);
+        let vectors = [(a, b), (b, a)]
             .map(|(source, sink)| widest_vectors(&common, alias, layout.can_precede(source, sink, &common)));
-        let mut rests_on_assumption = false;
-        if let Some(nest) = nest.filter(|_| alias.reason == Reason::MayAlias)
+        let mut found = Found { vectors, reasons: [Some(reason_in(&common, alias.reason)); 2], ..Found::default() };
+        if alias.reason == Reason::MayAlias
+            && let Some(nest) = self.accesses.checked_nest(a, b)
             && let Some((level, checks)) = self.checker.separate(self.scev, sites, positions, nest, &common)
         {
             let separation = self.checker.separation(level, checks);
-            vectors.iter_mut().for_each(|vectors| separation.apply(vectors));
-            rests_on_assumption = separation.is_assumed;
+            for vectors in &mut found.vectors {
+                separation.apply(vectors);
+            }
+            found.rests_on_assumption = separation.is_assumed;
         }
-        Found { vectors, reasons: [Some(reason_in(&common, alias.reason)); 2], rests_on_assumption, ..Found::default() }
+        found
     }
 }

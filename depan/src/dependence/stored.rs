@@ -15,12 +15,19 @@ pub(crate) enum Base {
     Callees(usize),
 }
 
+/// The region of an access, and its position among the members of that.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Membership {
+    pub region: u32,
+    pub position: u32,
+}
+
 #[derive(Debug)]
 pub(crate) struct StoredGraph {
     pub layout: std::sync::Arc<Layout>,
     pub regions: Vec<Region>,
-    /// By access, its region and its position there.
-    pub membership: Vec<Option<(u32, u32)>>,
+    /// By access; `None` for one that is out of scope.
+    pub membership: Vec<Option<Membership>>,
     /// By access, the groups of its locations. Only accesses that share one are compared by address.
     pub bases: Vec<SmallVec<[Base; 1]>>,
     /// The edges of pairs that share a base, by source and sorted by sink.
@@ -33,8 +40,12 @@ pub(crate) struct StoredGraph {
 impl StoredGraph {
     /// What aliasing says of a pair in scope.
     pub fn alias(&self, source: usize, sink: usize) -> Option<AliasResult> {
-        let (from, to) = ((*self.membership.get(source)?)?, (*self.membership.get(sink)?)?);
-        (from.0 == to.0).then(|| self.regions[from.0 as usize].alias(from.1 as usize, to.1 as usize))?
+        let from = self.membership.get(source).copied().flatten()?;
+        let to = self.membership.get(sink).copied().flatten()?;
+        if from.region != to.region {
+            return None;
+        }
+        self.regions[from.region as usize].alias(from.position as usize, to.position as usize)
     }
 
     pub fn shares_base(&self, a: usize, b: usize) -> bool {

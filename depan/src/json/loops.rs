@@ -189,7 +189,10 @@ impl<'a> Loop<'a> {
                 .as_ref()
                 .map(|jam| UnrollAndJam { with: jam.with, factor: jam.factor }),
             plans: Plans::new(subject.function, &found.plans),
-            promise: found.promise.as_ref().map(|own| Promise { accesses: &own.accesses, broken_by: own.broken_by }),
+            promise: found
+                .promise
+                .as_ref()
+                .map(|promise| Promise { accesses: &promise.accesses, broken_by: promise.broken_by }),
         }
     }
 }

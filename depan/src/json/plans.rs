@@ -88,7 +88,7 @@ impl<'a> Plans<'a> {
     pub fn new(function: &'a Function<'a>, plans: &'a crate::report::Plans) -> Self {
         let names = |needs: &[Need]| needs.iter().map(|need| need.name()).collect();
         let variables =
-            |all: &'a [crate::report::Variable]| all.iter().map(|own| Variable::new(function, own)).collect();
+            |all: &'a [crate::report::Variable]| all.iter().map(|variable| Variable::new(function, variable)).collect();
         let vector = plans.vector.as_ref().map(|plan| VectorPlan {
             width: plan.width,
             checks: &plan.checks,
@@ -105,7 +105,11 @@ impl<'a> Plans<'a> {
             no_directive: plan.no_directive.as_deref(),
             variables: variables(&plan.variables),
         });
-        Self { vector, parallel, parallel_if_assumed: plans.parallel_if_assumed.iter().map(|own| own.name()).collect() }
+        Self {
+            vector,
+            parallel,
+            parallel_if_assumed: plans.parallel_if_assumed.iter().map(|licence| licence.name()).collect(),
+        }
     }
 }
 

@@ -52,7 +52,7 @@ impl<'a> Pieces<'a> {
     /// The function with those two lists empty.
     pub fn head(&self, flow: &ControlFlow) -> impl Serialize {
         let mut head = Function::head(self.subject, flow, self.compact);
-        head.loops.retain(|own| self.chosen.is_none_or(|chosen| chosen[own.id]));
+        head.loops.retain(|listed| self.chosen.is_none_or(|chosen| chosen[listed.id]));
         head
     }
 

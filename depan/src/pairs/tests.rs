@@ -7,7 +7,7 @@ use super::decision::Test;
 use super::pair::Pair;
 use super::shortcuts::Shortcut;
 use super::tester::Tester;
-use crate::access::Accesses;
+use crate::access::{Accesses, SitePair};
 use crate::limits::Limits;
 use crate::report::Options;
 
@@ -20,7 +20,7 @@ fn shortcuts_agree_with_the_solver() {
         let (function, flow) = (&module.functions[0], ControlFlow::new(&module.functions[0]));
         let (all, scev) = Accesses::find(&module, function, &flow, &Options::default());
         for accesses in (0..all.instructions.len()).combinations_with_replacement(2) {
-            for (positions, alias) in all.aliases(accesses[0], accesses[1]) {
+            for SitePair { positions, alias } in all.aliases(accesses[0], accesses[1]) {
                 let pair = Pair::of(&all, positions, alias).unwrap();
                 let [quick, plain] = [true, false].map(|uses_shortcuts| {
                     let mut tester = Tester::new(&flow, Limits::default());
@@ -72,7 +72,7 @@ fn by_offsets(offsets: [[i64; 3]; 2]) -> Option<Shortcut> {
     let module = depan_ir::parse(&text).unwrap();
     let (function, flow) = (&module.functions[0], ControlFlow::new(&module.functions[0]));
     let (all, scev) = Accesses::find(&module, function, &flow, &Options::default());
-    let (positions, alias) = all.aliases(0, 1)[0];
+    let SitePair { positions, alias } = all.aliases(0, 1)[0];
     let pair = Pair::of(&all, positions, alias).unwrap();
     Comparison::new(&scev, &pair, 0).shortcut(&pair, 0, || true)
 }

@@ -36,9 +36,9 @@ impl Case<'_> {
         if let Some(name) = self.function.name_of(value).strip_prefix('%') {
             return name.into();
         }
-        let own = self.function[value].text;
-        let comment = self.text.lines().find_map(|line| line.trim().strip_prefix(own)?.strip_prefix(" ; "));
-        comment.unwrap_or(own).into()
+        let written = self.function[value].text;
+        let comment = self.text.lines().find_map(|line| line.trim().strip_prefix(written)?.strip_prefix(" ; "));
+        comment.unwrap_or(written).into()
     }
 
     fn value(&self, name: &str) -> ValueId {

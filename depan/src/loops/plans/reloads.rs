@@ -25,7 +25,7 @@ use smallvec::SmallVec;
 use super::slices;
 use super::slices::Slice;
 use crate::access::{Accesses, Names, header_phis};
-use crate::alias::{Operation, Relation, operation};
+use crate::alias::{CopyRead, Operation, Relation, operation};
 use crate::checks::{Entry, apply};
 use crate::limits::{Limit, Limits, Reached};
 use crate::loops::statements::StatementGraph;
@@ -53,14 +53,14 @@ pub(super) struct Reloads {
 
 /// The position of the site from which a load in a loop gets its bytes: the source of a copy in that loop, or its own.
 pub(super) fn origin(all: &Accesses<'_>, graph: &StatementGraph<'_>, load: ValueId) -> Option<usize> {
-    let access = all.id_of(copy_in_loop(all, graph, load).map_or(load, |copy| copy.0))?;
+    let access = all.id_of(copy_in_loop(all, graph, load).map_or(load, |read| read.copy))?;
     all.sites.positions_of(access).filter(|&site| !all.sites.all[site].writes()).exactly_one().ok()
 }
 
-fn copy_in_loop(all: &Accesses<'_>, graph: &StatementGraph<'_>, load: ValueId) -> Option<(ValueId, i128)> {
+fn copy_in_loop(all: &Accesses<'_>, graph: &StatementGraph<'_>, load: ValueId) -> Option<CopyRead> {
     let is_inside =
         |copy: ValueId| graph.function[copy].block.is_some_and(|block| graph.flow.contains(graph.id, block));
-    all.aliasing.memory.copy_read_by(load).filter(|copy| is_inside(copy.0))
+    all.aliasing.memory.copy_read_by(load).filter(|read| is_inside(read.copy))
 }
 
 impl Reloads {
@@ -294,7 +294,7 @@ impl Numbering<'_, '_> {
                 (is_as_on_entry && is_plain_load(op) && matches!(definition.ty, Type::Int(_) | Type::Ptr(_)))
                     .then_some(())?;
                 let (pointer, offset) = match copy_in_loop(self.all, self.graph, value) {
-                    Some((_, offset)) => {
+                    Some(CopyRead { offset, .. }) => {
                         (self.all.sites.all[origin(self.all, self.graph, value)?].location.pointer?, offset)
                     }
                     None => (access.pointer, 0),

@@ -11,6 +11,7 @@ use depan_ir::{BlockId, LoopId, ValueId};
 use depan_scev::Scev;
 use depan_solver::{Budget, Int, Outcome};
 
+use crate::access::SitePair;
 use crate::limits::{Limit, Reached};
 use crate::loops::statements::{Subject, may_stop};
 use crate::pairs::{Overlap, Pair};
@@ -62,7 +63,7 @@ impl Fusion<'_> {
         });
         let mut pairs = itertools::iproduct!(earlier.iter().copied(), later.iter().copied());
         verdict.blocked_by = moved
-            .find(|&(a, b)| self.subject.accesses.aliases(a, b).iter().any(|found| found.1.binds))
+            .find(|&(a, b)| self.subject.accesses.aliases(a, b).iter().any(|found| found.alias.binds))
             .or_else(|| pairs.find(|&(a, b)| self.reverses(scev, [a, b], &mut budget)));
         *reached |= Reached::when(budget.spent() == steps, Limit::PairSteps);
         let mut operands = after_first.flat_map(instructions).flat_map(|user| function[user].op.operands());
@@ -86,7 +87,7 @@ impl Fusion<'_> {
     /// Whether `a` in the first loop may meet `b` in an earlier iteration of the second.
     fn reverses(&self, scev: &Scev<'_>, [a, b]: [usize; 2], budget: &mut Budget) -> bool {
         let all = self.subject.accesses;
-        all.aliases(a, b).into_iter().filter(|found| found.1.binds).any(|(positions, alias)| {
+        all.aliases(a, b).into_iter().filter(|found| found.alias.binds).any(|SitePair { positions, alias }| {
             let Some(pair) = Pair::of(all, positions, alias) else { return true };
             let (level, blocks) = (pair.common.loops.len(), pair.sides.each_ref().map(|side| side.context.block()));
             if pair.common.irreducible_at.is_some()

@@ -38,8 +38,8 @@ fn least_reversed(outer: &StatementGraph<'_>, inner: LoopId) -> Option<u64> {
     // What runs instead of the inner loop may be put on either side of it.
     let stage = |access: usize, or: Stage| match layout.place(access) {
         place if place.loops.get(level + 1) == Some(&inner) => Stage::Inside,
-        place if layout.is_always_before(place, place.order.0, header) => Stage::Before,
-        place if layout.is_always_before(place, header, place.order.0) => Stage::After,
+        place if layout.is_always_before(place, place.order.block, header) => Stage::Before,
+        place if layout.is_always_before(place, header, place.order.block) => Stage::After,
         _ => or,
     };
     let mut least = None;

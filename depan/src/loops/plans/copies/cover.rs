@@ -21,7 +21,7 @@ use depan_solver::{Budget, Int, Linear, Outcome};
 use itertools::Itertools;
 
 use super::certainty::{Certainty, Paths, Until};
-use crate::access::Footprint;
+use crate::access::{Footprint, ProgramOrder};
 use crate::checks::Ends;
 
 /// The most strides of one write that are run-time values.
@@ -34,7 +34,7 @@ pub(super) struct Touch<'t> {
     /// A block that does not run without it.
     pub block: BlockId,
     /// Within an iteration, it has run before whatever comes later in this order.
-    pub order: (u32, u32),
+    pub order: ProgramOrder,
 }
 
 /// When a byte has to have been written.

@@ -5,14 +5,14 @@ use std::ops::Range;
 use depan_ir::{BlockId, ControlFlow, Function, LoopId};
 
 /// Containment among loops. Throughout, `None` stands for the function outside every loop.
-pub(super) struct Nest {
+pub(super) struct LoopTree {
     parent: Vec<Option<LoopId>>,
     /// One past the number of each loop's last descendant.
     end: Vec<usize>,
     innermost: Vec<Option<LoopId>>,
 }
 
-impl Nest {
+impl LoopTree {
     pub fn new(function: &Function<'_>, flow: &ControlFlow) -> Self {
         let parent: Vec<_> = flow.loop_ids().map(|id| flow[id].parent).collect();
         let mut end: Vec<_> = (1..=parent.len()).collect();
