@@ -33,20 +33,27 @@ impl Work {
     /// The most steps for one call of the solver. Only a plain pair is promised an exact answer. Of other calls, one
     /// that takes long seldom ends at all.
     pub fn per_question(self, limits: &Limits, is_exact: bool) -> u64 {
-        limits.get(Limit::PairSteps)
-            / match self {
-                Work::PlainPair => 7,
-                _ if is_exact => 150,
-                _ => 60,
-            }
+        let divisor = match self {
+            Work::PlainPair => 7,
+            Work::CostlyPair | Work::Domain if is_exact => 150,
+            Work::CostlyPair | Work::Domain => 60,
+        };
+        limits.get(Limit::PairSteps) / divisor
     }
 
-    /// What each test pays in, and the fraction of a nest's steps that an account starts with.
-    fn terms(self) -> (i64, i64) {
+    /// What each test pays in.
+    fn deposit(self) -> i64 {
         match self {
-            Work::PlainPair => (400, 1),
-            Work::CostlyPair => (50, 1),
-            Work::Domain => (400, 6),
+            Work::PlainPair | Work::Domain => 400,
+            Work::CostlyPair => 50,
+        }
+    }
+
+    /// What an account starts with, given the steps for a nest.
+    fn opening_balance(self, per_nest: i64) -> i64 {
+        match self {
+            Work::PlainPair | Work::CostlyPair => per_nest,
+            Work::Domain => per_nest / 6,
         }
     }
 }
@@ -74,7 +81,7 @@ impl<'a> Accounts<'a> {
     }
 
     fn balance(&mut self, account: Account) -> &mut i64 {
-        let (flow, start) = (self.flow, self.per_nest / account.work.terms().1);
+        let (flow, start) = (self.flow, account.work.opening_balance(self.per_nest));
         self.balances.entry(account).or_insert_with(|| match account.payer {
             Payer::Innermost(id) => {
                 let nest = flow.nest_of(flow[id].header)[0];
@@ -87,13 +94,13 @@ impl<'a> Accounts<'a> {
     /// The steps that one more test may take; `None` if the account is in debt.
     pub fn grant(&mut self, account: Account) -> Option<u64> {
         let balance = self.balance(account);
-        *balance += account.work.terms().0;
+        *balance += account.work.deposit();
         (*balance > 0).then(|| (*balance / 2 + OVERDRAFT) as u64)
     }
 
     /// Whether a test would be granted nothing.
     pub fn is_in_debt(&mut self, account: Account) -> bool {
-        *self.balance(account) + account.work.terms().0 <= 0
+        *self.balance(account) + account.work.deposit() <= 0
     }
 
     pub fn charge(&mut self, account: Account, steps: u64) {

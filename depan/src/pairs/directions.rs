@@ -67,16 +67,14 @@ impl Directions {
 
 impl Question {
     pub fn answer(&self, steps: u64) -> Directions {
-        let (probe, distances) = (self.system.probe(&self.distances), self.distances.clone());
-        let (fixed, samples, added) = Default::default();
         let mut refinement = Refinement {
             question: self,
-            probe,
+            probe: self.system.probe(&self.distances),
             level: self.level,
-            distances,
-            fixed,
-            samples,
-            added,
+            distances: self.distances.clone(),
+            fixed: SmallVec::new(),
+            samples: Vec::new(),
+            added: Vec::new(),
             steps_left: steps,
             gave_up: false,
             calls: 0,
@@ -94,14 +92,17 @@ impl Question {
             static ANSWERS: RefCell<FxHashMap<Box<Question>, Rc<Directions>>> = RefCell::default();
         }
         ANSWERS.with_borrow_mut(|answers| {
-            answers.get(self).filter(|known| known.holds_for(steps)).cloned().unwrap_or_else(|| {
-                if answers.len() == MAX_REMEMBERED {
-                    answers.clear();
-                }
-                let answer = Rc::new(self.answer(steps));
-                answers.insert(Box::new(self.clone()), answer.clone());
-                answer
-            })
+            if let Some(known) = answers.get(self)
+                && known.holds_for(steps)
+            {
+                return known.clone();
+            }
+            if answers.len() == MAX_REMEMBERED {
+                answers.clear();
+            }
+            let answer = Rc::new(self.answer(steps));
+            answers.insert(Box::new(self.clone()), answer.clone());
+            answer
         })
     }
 }
@@ -198,10 +199,16 @@ impl Refinement<'_> {
 
     /// The distance in a loop, if all solutions agree on it.
     fn constant_distance(&mut self, at: usize, sample: &Sample) -> Option<Int> {
-        let value = self.distances[at].evaluate(sample.as_ref().filter(|_| !self.question.free[at])?);
-        let mirrored = self.question.is_self && value.is_zero();
-        (self.never_reaches(at, 1, &value + 1) && (mirrored || self.never_reaches(at, -1, -&value + 1)))
-            .then_some(value)
+        if self.question.free[at] {
+            return None;
+        }
+        let value = self.distances[at].evaluate(sample.as_ref()?);
+        if !self.never_reaches(at, 1, &value + 1) {
+            return None;
+        }
+        // An access and itself have a negative distance for each positive one.
+        let is_mirrored = self.question.is_self && value.is_zero();
+        if is_mirrored || self.never_reaches(at, -1, -&value + 1) { Some(value) } else { None }
     }
 
     /// Chooses the direction in each loop from the one at `at` inwards.
@@ -236,22 +243,29 @@ impl Refinement<'_> {
     fn measured(&mut self, vector: &Vector, sample: &Sample) -> Vector {
         let mut vector = vector.clone();
         for at in 0..self.distances.len() {
-            let distance = match vector.direction[self.level + at] {
-                _ if self.fixed[at].is_some() => self.fixed[at].clone(),
-                Direction::Equal => Some(Int::ZERO),
-                Direction::Any => None,
-                _ if self.question.free[at] || (at > 0 && !self.question.is_exact) => None,
-                direction => self.constant_size(at, if direction == Direction::Less { 1 } else { -1 }, sample),
-            };
+            let distance = self.distance_in_direction(at, vector.direction[self.level + at], sample);
             vector.distance[self.level + at] = distance.as_ref().and_then(Int::to_i64);
             if at == 0 {
-                let least = distance
-                    .or(self.question.free[0].then_some(Int::ONE))
-                    .or_else(|| self.least_distance(sample.as_ref()?));
+                let least = distance.or_else(|| self.least_distance(sample.as_ref()?));
                 vector.min_distance = Some(least.map_or(1, |least| least.to_u64().unwrap_or(u64::MAX)));
             }
         }
         vector
+    }
+
+    /// The distance in a loop, if all solutions with the directions chosen so far agree on it.
+    fn distance_in_direction(&mut self, at: usize, direction: Direction, sample: &Sample) -> Option<Int> {
+        if self.fixed[at].is_some() {
+            return self.fixed[at].clone();
+        }
+        let sign = match direction {
+            Direction::Equal => return Some(Int::ZERO),
+            Direction::Any => return None,
+            Direction::Less => 1,
+            Direction::Greater => -1,
+        };
+        let is_worth_asking = !self.question.free[at] && (at == 0 || self.question.is_exact);
+        if is_worth_asking { self.constant_size(at, sign, sample) } else { None }
     }
 
     /// Like [`Self::constant_distance`], for a distance whose sign is already fixed.
@@ -263,7 +277,7 @@ impl Refinement<'_> {
     }
 
     fn least_distance(&mut self, point: &[Int]) -> Option<Int> {
-        if self.distances[0].evaluate(point) == 1 || !self.never_reaches(0, -1, -Int::ONE) {
+        if self.question.free[0] || self.distances[0].evaluate(point) == 1 || !self.never_reaches(0, -1, -Int::ONE) {
             return Some(Int::ONE);
         }
         let mut system = self.question.system.clone();

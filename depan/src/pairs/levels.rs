@@ -59,7 +59,8 @@ impl LevelSystem {
         mut overlap: Overlap<'_>,
         pair: &Pair<'_>,
         level: usize,
-        (limits, work): (&Limits, Work),
+        limits: &Limits,
+        work: Work,
         reduces: bool,
     ) -> Self {
         let loops = if level < pair.common.last_level() { &pair.common.loops[level..] } else { &[] };
@@ -76,14 +77,15 @@ impl LevelSystem {
         let written = steps_to_write(&overlap.model);
         let (mut system, per_question) = (overlap.model.system, work.per_question(limits, is_exact));
         let (mut free, mut budget) = (smallvec::smallvec![false; distances.len()], Budget::new(per_question));
-        let image = (reduces && !distances.is_empty()).then(|| system.image(&distances, &mut budget)).flatten();
+        let image = if reduces && !distances.is_empty() { system.image(&distances, &mut budget) } else { None };
         let is_reduced = image.is_some();
         if let Some(image) = image {
             let is_wide = |(low, high): (Option<Int>, Option<Int>)| {
                 low.is_none_or(|low| low <= -2) && high.is_none_or(|high| high >= 2)
             };
             for at in 0..distances.len() {
-                (distances[at], free[at]) = (Linear::variable(at), image.plain_bounds(at).is_some_and(is_wide));
+                distances[at] = Linear::variable(at);
+                free[at] = image.plain_bounds(at).is_some_and(is_wide);
             }
             system = image;
         }
@@ -95,18 +97,15 @@ impl LevelSystem {
     }
 
     /// The vectors of a level, which is this system's or an inner one, within `steps`, which `limit` sets.
-    pub fn refine(
-        &mut self,
-        scev: &Scev<'_>,
-        pair: &Pair<'_>,
-        level: usize,
-        (steps, limit): (u64, Limit),
-    ) -> LevelVectors {
+    pub fn refine(&mut self, scev: &Scev<'_>, pair: &Pair<'_>, level: usize, steps: u64, limit: Limit) -> LevelVectors {
         let question = &mut self.question;
         if level > question.level {
-            question.distances.drain(..level - question.level).for_each(|outer| question.system.require_zero(outer));
+            for outer in question.distances.drain(..level - question.level) {
+                question.system.require_zero(outer);
+            }
             question.free.drain(..level - question.level);
-            (question.level, question.widest) = (level, pair.common.widest(level));
+            question.level = level;
+            question.widest = pair.common.widest(level);
         }
         question.orders = pair.orders(level);
         let answer = if self.is_reduced { question.recalled_answer(steps) } else { question.answer(steps).into() };

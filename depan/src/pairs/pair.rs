@@ -113,9 +113,10 @@ impl<'p> Pair<'p> {
 
     /// The coordinates of both, if they are of one shape that is the same for both instances.
     pub(super) fn shared_shape(&self, model: &Model<'_>) -> Option<(&Coordinates, &Coordinates)> {
-        let (x, y) = self.sides[0].coordinates.zip(self.sides[1].coordinates)?;
-        (x.shape == y.shape && x.shape.iter().flat_map(Poly::symbols).all(|symbol| model.is_shared(symbol)))
-            .then_some((x, y))
+        let (first, second) = (self.sides[0].coordinates?, self.sides[1].coordinates?);
+        let is_shared = first.shape == second.shape
+            && first.shape.iter().flat_map(Poly::symbols).all(|symbol| model.is_shared(symbol));
+        is_shared.then_some((first, second))
     }
 
     /// Whether the first location can be the source at a level, and the second.

@@ -50,44 +50,74 @@ impl Products {
 }
 
 impl Product {
+    /// Requires one of the cases that hold of any product. `symbol` is the factor.
     fn relax(&self, model: &mut Model<'_>, symbol: Symbol) {
-        let (range, product) = (model.symbol_interval(symbol), Linear::variable(self.variable));
-        let sides =
-            [(1, range.low.clone(), range.high.clone()), (-1, range.high.map(|high| -high), range.low.map(|low| -low))];
-        // A row is a constant, and the coefficients of the factor, the rest and the product.
-        let row = |constant: i64, factor: i64, rest: i64, product: i64| {
-            (Int::from(constant), [factor.into(), rest.into(), product.into()])
-        };
-        let is_zero =
-            |factor, rest| vec![row(0, factor, rest, 0), row(0, -factor, -rest, 0), row(0, 0, 0, 1), row(0, 0, 0, -1)];
+        let range = model.symbol_interval(symbol);
+        let may_be_zero =
+            !range.low.as_ref().is_some_and(Int::is_positive) && !range.high.as_ref().is_some_and(Int::is_negative);
         let mut cases = Vec::with_capacity(10);
-        cases.push(is_zero(0, 1));
-        if sides.iter().all(|(_, least, _)| least.as_ref().is_none_or(|least| !least.is_positive())) {
-            cases.push(is_zero(1, 0));
+        cases.push(zero_case(0, 1));
+        if may_be_zero {
+            cases.push(zero_case(1, 0));
         }
-        for (factor, least, _) in sides.into_iter().filter(|(_, _, most)| most.as_ref().is_none_or(Int::is_positive)) {
-            let least = least.unwrap_or_default().max(Int::ONE);
-            // With these signs, the factor and the rest are positive, and so is the product with that of `size`.
-            for (rest, size) in [(1, factor), (-1, -factor)] {
-                let is_on_side = || row(-1, factor, 0, 0);
-                cases.push(vec![
-                    row(-1, 0, rest, 0),
-                    row(1, 0, -rest, 0),
-                    row(0, -factor, 0, size),
-                    row(0, factor, 0, -size),
-                    is_on_side(),
-                ]);
-                // (factor - least)·(rest - 2) >= 0
-                let far = (&least * 2, [(-2 * factor).into(), &least * -rest, size.into()]);
-                cases.push(vec![is_on_side(), row(-2, 0, rest, 0), far]);
+        if range.high.as_ref().is_none_or(Int::is_positive) {
+            add_nonzero_cases(1, range.low.clone(), &mut cases);
+        }
+        if range.low.as_ref().is_none_or(Int::is_negative) {
+            add_nonzero_cases(-1, range.high.map(|high| -high), &mut cases);
+        }
+        let product = Linear::variable(self.variable);
+        let linear = |row: Row| {
+            let mut sum = Linear::constant(row.constant);
+            for (part, coefficient) in [(&self.factor, row.factor), (&self.rest, row.rest), (&product, row.product)] {
+                if !coefficient.is_zero() {
+                    sum.add_scaled(part, &coefficient);
+                }
             }
-        }
-        let linear = |(constant, coefficients): (Int, [Int; 3])| {
-            let mut sum = Linear::constant(constant);
-            let parts = [&self.factor, &self.rest, &product].into_iter().zip(&coefficients);
-            parts.filter(|part| !part.1.is_zero()).for_each(|(part, coefficient)| sum.add_scaled(part, coefficient));
             sum
         };
         model.system.require_any(cases.into_iter().map(|rows| rows.into_iter().map(linear)));
+    }
+}
+
+/// A constant and the coefficients of the parts of a [`Product`], whose sum is not negative.
+struct Row {
+    constant: Int,
+    factor: Int,
+    rest: Int,
+    product: Int,
+}
+
+fn row(constant: i64, factor: i64, rest: i64, product: i64) -> Row {
+    Row { constant: constant.into(), factor: factor.into(), rest: rest.into(), product: product.into() }
+}
+
+/// The part whose coefficient is 1 is zero, and so is the product.
+fn zero_case(factor: i64, rest: i64) -> Vec<Row> {
+    vec![row(0, factor, rest, 0), row(0, -factor, -rest, 0), row(0, 0, 0, 1), row(0, 0, 0, -1)]
+}
+
+/// Adds the cases in which the factor has this sign and the rest is not zero. `least` bounds the size of the factor.
+fn add_nonzero_cases(factor_sign: i64, least: Option<Int>, cases: &mut Vec<Vec<Row>>) {
+    let least = least.unwrap_or_default().max(Int::ONE);
+    let factor_has_sign = || row(-1, factor_sign, 0, 0);
+    for rest_sign in [1, -1] {
+        let product_sign = factor_sign * rest_sign;
+        // |rest| = 1 and |product| = |factor|
+        cases.push(vec![
+            row(-1, 0, rest_sign, 0),
+            row(1, 0, -rest_sign, 0),
+            row(0, -factor_sign, 0, product_sign),
+            row(0, factor_sign, 0, -product_sign),
+            factor_has_sign(),
+        ]);
+        // |rest| >= 2, and so (|factor| - least)·(|rest| - 2) >= 0
+        let far = Row {
+            constant: &least * 2,
+            factor: (-2 * factor_sign).into(),
+            rest: &least * -rest_sign,
+            product: product_sign.into(),
+        };
+        cases.push(vec![factor_has_sign(), row(-2, 0, rest_sign, 0), far]);
     }
 }

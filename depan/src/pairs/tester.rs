@@ -151,7 +151,7 @@ impl<'a> Tester<'a> {
         // Every level is asked, so that the details of an outer one cannot cost an inner loop its proof.
         let allowed = progress.steps_left.max(self.limits.get(Limit::PairSteps) / 16);
         let cause = if granted < allowed { Limit::NestSteps } else { Limit::PairSteps };
-        let answer = system.refine(scev, pair, level, (allowed.min(granted), cause));
+        let answer = system.refine(scev, pair, level, allowed.min(granted), cause);
         self.accounts.charge(account, answer.cost);
         progress.steps_left = allowed.saturating_sub(answer.cost);
         found.may_wrap |= system.may_wrap;
@@ -162,7 +162,7 @@ impl<'a> Tester<'a> {
     }
 
     fn system(&self, overlap: Overlap<'_>, pair: &Pair<'_>, level: usize, work: Work) -> LevelSystem {
-        LevelSystem::new(overlap, pair, level, (&self.limits, work), self.uses_shortcuts)
+        LevelSystem::new(overlap, pair, level, &self.limits, work, self.uses_shortcuts)
     }
 
     /// Adds the vectors of all instances that run, whatever their addresses. Tells whether a deeper level can have any.
@@ -200,11 +200,12 @@ impl<'a> Tester<'a> {
     fn recalled_domain(&mut self, scev: &Scev<'_>, pair: &Pair<'_>, level: usize) -> Option<Rc<LevelVectors>> {
         let guards = pair.sides.each_ref().map(|side| side.address.guards().clone());
         let domain = Domain { guards, irreducible_at: pair.common.irreducible_at, level, orders: pair.orders(level) };
-        self.domains.get(&domain).cloned().unwrap_or_else(|| {
-            let answer = self.domain(scev, pair, level);
-            self.domains.insert(domain, answer.clone());
-            answer
-        })
+        if let Some(known) = self.domains.get(&domain) {
+            return known.clone();
+        }
+        let answer = self.domain(scev, pair, level);
+        self.domains.insert(domain, answer.clone());
+        answer
     }
 
     /// `None` if it cannot be paid for.
@@ -222,7 +223,7 @@ impl<'a> Tester<'a> {
             let account = Account { work: Work::Domain, ..account_of(scev, pair, level) };
             let granted = self.accounts.grant(account)?;
             let mut system = self.system(Overlap::of_domain(scev, executions, pair), &asked, level, Work::Domain);
-            let answer = system.refine(scev, &asked, level, (granted, Limit::NestSteps));
+            let answer = system.refine(scev, &asked, level, granted, Limit::NestSteps);
             self.accounts.charge(account, answer.cost);
             self.bearings.insert(domain.clone(), Rc::new(answer));
         }
@@ -247,6 +248,7 @@ fn account_of(scev: &Scev<'_>, pair: &Pair<'_>, level: usize) -> Account {
 }
 
 impl Found {
+    /// Adds all instances of a level. Like the next few, it tells whether a deeper level can have any vectors.
     fn add_widest(&mut self, pair: &Pair<'_>, level: usize, reason: Option<Reason>) -> bool {
         for order in (0..2).filter(|&order| pair.orders(level)[order]) {
             self.add(order, [pair.common.widest(level)], reason);
@@ -254,11 +256,13 @@ impl Found {
         true
     }
 
+    /// The same, because no steps are left to narrow them.
     fn add_unpaid(&mut self, pair: &Pair<'_>, level: usize) -> bool {
         self.reached |= Limit::NestSteps.into();
         self.add_widest(pair, level, Some(Reason::Budget))
     }
 
+    /// Adds the instances at one distance, because no steps are left to tell whether they run.
     fn add_unpaid_at(&mut self, pair: &Pair<'_>, level: usize, distance: i64) -> bool {
         let mut vector = pair.common.widest(level);
         (vector.distance[level], vector.min_distance) = (Some(distance.abs()), Some(distance.unsigned_abs()));
@@ -285,7 +289,8 @@ impl Found {
         } else if pair.common.irreducible_at.is_some() {
             self.reasons = [Some(Reason::Irreducible); 2];
         } else if !lost.is_empty() {
-            (self.reached, self.reasons) = (self.reached | lost, [Some(Reason::Budget); 2]);
+            self.reached |= lost;
+            self.reasons = [Some(Reason::Budget); 2];
         }
     }
 }

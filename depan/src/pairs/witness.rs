@@ -10,7 +10,9 @@ use super::pair::Pair;
 use super::products::combination;
 use crate::report::{DistanceRange, Witness};
 
+/// The solver's steps for one point, and how many points are asked for.
 const STEPS: u64 = 400_000;
+const MAX_TRIES: u32 = 64;
 
 /// How many values are tried for each symbolic stride.
 const MAX_STRIDES_TRIED: i64 = 12;
@@ -32,12 +34,12 @@ impl Pair<'_> {
                 let range = distances.get(at).cloned().unwrap_or(i64::MIN..i64::MAX);
                 let least =
                     if at == level && level < self.common.last_level() { range.start.max(1) } else { range.start };
-                let rows = [
-                    (least > i64::MIN, -Int::from(least), Int::ONE),
-                    (range.end < i64::MAX, Int::from(range.end) - 1, -Int::ONE),
-                ];
-                for (_, constant, sign) in rows.into_iter().filter(|row| row.0) {
-                    overlap.model.system.require_nonnegative(combination(constant, &[(&distance, sign)]));
+                let system = &mut overlap.model.system;
+                if least > i64::MIN {
+                    system.require_nonnegative(combination(-Int::from(least), &[(&distance, Int::ONE)]));
+                }
+                if range.end < i64::MAX {
+                    system.require_nonnegative(combination(Int::from(range.end) - 1, &[(&distance, -Int::ONE)]));
                 }
             }
             overlap.witness(scev, blocks.map(|block| scev.flow().nest_of(block).to_vec()))
@@ -51,7 +53,8 @@ impl Overlap<'_> {
         let source: Vec<Linear> = first.iter().map(|id| self.model.linear(&counter(id))).collect();
         let sink: Vec<Linear> = second.iter().map(|id| self.model.linear(&self.model.second(&counter(id)))).collect();
         add_shared_guards(&mut self.model);
-        let point = self.exact_point(0, &mut 64)?;
+        let mut tries_left = MAX_TRIES;
+        let point = self.exact_point(0, &mut tries_left)?;
         let value_of = |(symbol, variable): (Symbol, usize)| match *scev.definition(symbol) {
             Definition::Value(value, _) => Some((value, Linear::variable(variable).evaluate(&point))),
             _ => None,
