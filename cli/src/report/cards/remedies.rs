@@ -128,7 +128,8 @@ impl<'w, 'a> Remedies<'w, 'a> {
         let Subject { module, function, .. } = self.subject;
         let plan = verdict.plans.parallel.as_ref().filter(|plan| plan.directive.is_some() && !verdict.parallel)?;
         let mut in_memory = plan.variables.iter().filter(|variable| !variable.accesses.is_empty());
-        let needs_copies = in_memory.any(|variable| !module.is_temporary_copy(function, variable.value));
+        let needs_copies =
+            in_memory.any(|variable| variable.value().is_none_or(|value| !module.is_temporary_copy(function, value)));
         needs_copies.then(|| "add the parallel directive below, which gives each thread its own copies".into())
     }
 }
