@@ -52,7 +52,7 @@ impl Tally {
         self
     }
 
-    /// What `precision/campaigns.py` reads.
+    /// What `tools/precision/campaigns.py` reads.
     pub fn figures(&self) -> Value {
         json!({
             "programs": self.programs, "runs": self.runs, "faults": self.faults.len(), "inexact": self.inexact,

@@ -3,9 +3,9 @@
 import json
 from pathlib import Path
 
-from bench.prepare import output
-from precision.checks import Check, Json
-from precision.claims import ANY_SIGN, Claims, Vector
+from tools.precision.checks import Check, Json
+from tools.precision.claims import ANY_SIGN, Claims, Vector
+from tools.processes import output
 
 
 def analyse(depan: Path, module: Path) -> dict[str, Json]:

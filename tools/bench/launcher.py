@@ -10,12 +10,13 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from bench import libraries
-from bench.markdown import row, table
-from bench.measure import compare
-from bench.prepare import KERNELS, ROOT, WORK, fetch_crate, is_stale, output
+from tools import kernels, libraries
+from tools.bench.measure import compare
+from tools.build import WORK, is_stale
+from tools.markdown import row, table
+from tools.processes import CORES, output
 
-WORKLOADS = ROOT / "bench" / "workloads"
+WORKLOADS = Path(__file__).with_name("workloads")
 # With functions aligned, a change in one does not move the loops of another across cache lines.
 FLAGS = ["-O2", "-march=x86-64-v3", "-fPIC", "-w", "-mllvm", "-align-all-functions=6"]
 DEBIAN = Path("/usr/lib/x86_64-linux-gnu")
@@ -44,15 +45,15 @@ class Subject:
 
     @property
     def compiler(self) -> str:
-        return "clang-22" if self.sources[0].suffix == ".c" else "flang-22"
+        return libraries.compiler_of(self.sources[0])
 
 
-def subject(name: str) -> Subject:
+def subject_named(name: str) -> Subject:
     if name == "kernels":
-        return Subject(name, KERNELS, [KERNELS / "kernels.c"], ["-fno-math-errno"])
+        return Subject(name, kernels.SOURCES, [kernels.SOURCES / "kernels.c"], ["-fno-math-errno"])
     library = libraries.LIBRARIES[name]
-    root = fetch_crate(library.crate, library.version)
-    sources = sorted(source for pattern in [*library.sources, *CALLEES[name]] for source in root.glob(pattern))
+    root = library.fetch()
+    sources = libraries.files_matching(root, [*library.sources, *CALLEES[name]])
     # The library's plain loops are wanted, at this level of the instruction set too.
     plain_loops = ["-U__SSE4_1__", "-U__AVX2__"] if name == "webp" else []
     return Subject(name, root, sources, [*library.flags, *plain_loops])
@@ -64,11 +65,11 @@ class Build:
     program: Path
 
 
-def build(own: Subject, variant: str, depan: Path, *options: str) -> Build:
+def build(subject: Subject, variant: str, depan: Path, *options: str) -> Build:
     """`variant` is `plain`, `annotated`, or `probed`, which is annotated and counts its entries to versioned loops."""
-    folder = WORK / "launcher" / f"{own.name}-{variant}{''.join(options)}"
+    folder = WORK / "launcher" / f"{subject.name}-{variant}{''.join(options)}"
     made = Build(folder / "library.so", folder / "workloads")
-    if not is_stale(made.program, *WORKLOADS.iterdir(), *own.sources, *([] if variant == "plain" else [depan])):
+    if not is_stale(made.program, *WORKLOADS.iterdir(), *subject.sources, *([] if variant == "plain" else [depan])):
         return made
     folder.mkdir(parents=True, exist_ok=True)
     probe = ["--probe=count_entry"] if variant == "probed" else []
@@ -76,18 +77,18 @@ def build(own: Subject, variant: str, depan: Path, *options: str) -> Build:
 
     def compile_one(source: Path) -> Path:
         product = folder / f"{source.parent.name}-{source.stem}.o"
-        output(*launcher, own.compiler, *FLAGS, *own.flags, "-c", source, "-o", product, cwd=own.root)
+        output(*launcher, subject.compiler, *FLAGS, *subject.flags, "-c", source, "-o", product, cwd=subject.root)
         return product
 
-    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        objects = list(pool.map(compile_one, own.sources))
+    with ThreadPoolExecutor(CORES) as pool:
+        objects = list(pool.map(compile_one, subject.sources))
     if probe:
         objects.append(folder / "probe.o")
         output("clang-22", *FLAGS, "-c", WORKLOADS / "probe.c", "-o", objects[-1])
-    output(own.compiler, "-shared", *objects, "-o", made.library)
+    output(subject.compiler, "-shared", *objects, "-o", made.library)
     # The routines that were not built come from Debian's libraries, but for those in extended precision, which never run.
-    rest = [DEBIAN / "lapack/liblapack.so.3", DEBIAN / "blas/libblas.so.3"] if own.name == "lapack" else []
-    driver = ["-O1", "-std=c17", "-w", f"-I{own.root / 'vendor'}", str(WORKLOADS / f"{own.name}.c")]
+    rest = [DEBIAN / "lapack/liblapack.so.3", DEBIAN / "blas/libblas.so.3"] if subject.name == "lapack" else []
+    driver = ["-O1", "-std=c17", "-w", f"-I{subject.root / 'vendor'}", str(WORKLOADS / f"{subject.name}.c")]
     output("clang-22", *driver, made.library, *rest, "-lm", "-Wl,--allow-shlib-undefined", "-o", made.program)
     return made
 
@@ -101,17 +102,26 @@ def fast_share(counts: Counter[str]) -> str:
 
 
 def run_times(depan: Path, runs: int, limit: float) -> None:
-    for own in map(subject, ["kernels", "lapack", "webp"]):
-        plain, annotated, probed = (build(own, variant, depan).program for variant in ("plain", "annotated", "probed"))
-        table(f"Run time of {own.name}", "Workload", "Plain", "With `depan cc`", "Speed-up", "Entries to the fast copy")
+    for subject in map(subject_named, ["kernels", "lapack", "webp"]):
+        plain, annotated, probed = (
+            build(subject, variant, depan).program for variant in ("plain", "annotated", "probed")
+        )
+        table(
+            f"Run time of {subject.name}",
+            "Workload",
+            "Plain",
+            "With `depan cc`",
+            "Speed-up",
+            "Entries to the fast copy",
+        )
         gains = []
         for name in output(plain).split():
             if output(plain, name) != output(annotated, name):
-                raise SystemExit(f"{name} of {own.name} computes something else when it is built with depan cc")
+                raise SystemExit(f"{name} of {subject.name} computes something else when it is built with depan cc")
             counts = entries(subprocess.run([probed, name], check=True, capture_output=True, text=True).stderr)
             before, after = compare([[plain, name], [annotated, name]], runs, limit, by_cpu=True)
             if not (before and after):
-                raise SystemExit(f"{name} of {own.name} takes more than {limit:g} s")
+                raise SystemExit(f"{name} of {subject.name} takes more than {limit:g} s")
             gains.append(before.seconds / after.seconds)
             times = (f"{cost.seconds * 1000:,.0f} ms" for cost in (before, after))
             row(name, *times, f"{gains[-1]:.2f}x", fast_share(counts))
@@ -130,15 +140,15 @@ def run_lapack_test(library: Path, program: str, given: str) -> tuple[list[str],
 
 
 def lapack_tests(depan: Path) -> None:
-    own = subject("lapack")
-    builds = [build(own, "plain", depan).library]
+    subject = subject_named("lapack")
+    builds = [build(subject, "plain", depan).library]
     # The tests' matrices are so small that a guard would otherwise never choose a fast copy.
-    builds += [build(own, variant, depan, "--everywhere").library for variant in ("annotated", "probed")]
+    builds += [build(subject, variant, depan, "--everywhere").library for variant in ("annotated", "probed")]
     columns = "Runs, each with the same report as without `depan cc`", "Lines that say passed", "Lines that say failed"
     table("Debian's tests of BLAS and LAPACK", *columns, "Entries to the fast copy", text_columns=0)
     lines: list[str] = []
     counts: Counter[str] = Counter()
-    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+    with ThreadPoolExecutor(CORES) as pool:
         jobs = [[pool.submit(run_lapack_test, library, *test) for library in builds] for test in LAPACK_TESTS]
         for test, (plain, annotated, probed) in zip(LAPACK_TESTS, jobs):
             if plain.result()[0] != annotated.result()[0]:

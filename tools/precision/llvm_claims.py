@@ -7,8 +7,8 @@ import re
 import subprocess
 from pathlib import Path
 
-from precision.claims import ANY_SIGN, Claims, Vector
-from precision.observe import Observed
+from tools.precision.claims import ANY_SIGN, Claims, Vector
+from tools.precision.observe import Observed
 
 HEADING = re.compile(r"^.*'Dependence Analysis' for function '(.*)':$", re.MULTILINE)
 ANSWER = re.compile(r"--> Dst:(.*)\n(?:.*\n)*?\s*da analyze - (.*)(\n\s*Runtime Assumptions)?")

@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Callable
 
-from bench.generated import copy, function, loop, module
+from tools.bench.generated import copy, function, loop, module
 
 TILE = 32
 DECLARE_MAX = "declare i64 @llvm.smax.i64(i64, i64)\n"

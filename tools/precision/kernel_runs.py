@@ -1,13 +1,13 @@
 """Runs the kernels of tests/kernels/, and scores depan and LLVM on each."""
 
-import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from precision import depan_claims, llvm_claims, tools
-from precision.checks import Json
-from precision.observe import Observed, observe
-from precision.score import Score, misses, score
+from tools.kernels import all_modules, defined_functions
+from tools.precision import depan_claims, helpers, llvm_claims
+from tools.precision.checks import Json
+from tools.precision.observe import Observed, observe
+from tools.precision.score import Score, misses, score
 
 PREFIXES = ("static_", "checked_", "opaque_")
 # The drivers of these show every possible direction, so a vector that does not occur is one too many.
@@ -43,9 +43,9 @@ class Kernel:
 
 
 def run_all(depan: Path) -> list[Kernel]:
-    tracer = tools.tracer()
+    tracer = helpers.tracer()
     kernels = []
-    for module in tools.kernel_modules():
+    for module in all_modules():
         analyses = depan_claims.analyse(depan, module)
         # The names come from the module, so that a kernel which depan leaves out does not go unnoticed.
         names = [name for name in defined_functions(module) if name.startswith(PREFIXES)]
@@ -56,10 +56,6 @@ def run_all(depan: Path) -> list[Kernel]:
                 raise SystemExit(f"the main of {module} runs no access of {observed.name}")
             kernels.append(Kernel(module, observed, analyses[observed.name]))
     return kernels
-
-
-def defined_functions(module: Path) -> list[str]:
-    return re.findall(r"^define [^@]*@(\w+)\(", module.read_text(), re.MULTILINE)
 
 
 def missed_dependences(kernels: list[Kernel]) -> list[str]:

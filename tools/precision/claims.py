@@ -3,7 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from precision.observe import Pair, Ranges
+from tools.precision.observe import Pair, Ranges
 
 ANY_SIGN = "<=>"
 

@@ -5,10 +5,10 @@ import subprocess
 from collections import Counter
 from pathlib import Path
 
-from bench import libraries, prepare
-from bench.markdown import row, table
-from bench.prepare import output
-from precision import tools
+from tools import kernels, libraries
+from tools.markdown import row, table
+from tools.precision import helpers
+from tools.processes import output
 
 # The backedge-taken count of each loop, by its function and header.
 Counts = dict[tuple[str, str], str | None]
@@ -17,7 +17,7 @@ COLUMNS = ("Loops", "Both count", "Only LLVM", "Only depan", "Both constant", "O
 
 
 def llvm_counts(module: Path) -> Counts:
-    loops = map(json.loads, output(tools.llvm_trip_counts(), module).splitlines())
+    loops = map(json.loads, output(helpers.llvm_trip_counts(), module).splitlines())
     return {(loop["function"], loop["header"]): loop["count"] for loop in loops}
 
 
@@ -57,9 +57,9 @@ def verify(depan: Path, module: Path) -> list[str]:
 
 def report(depan: Path) -> list[str]:
     """Returns the counts that contradict LLVM's, and what `depan verify` finds."""
-    inputs = {"The kernels, with their drivers": tools.kernel_modules()}
-    inputs |= {f"`{module.stem}`": [module] for module in prepare.programs() + libraries.linked()}
-    tools.llvm_trip_counts()
+    inputs = {"The kernels, with their drivers": kernels.all_modules()}
+    inputs |= {f"`{module.stem}`": [module] for module in libraries.programs() + libraries.linked()}
+    helpers.llvm_trip_counts()
     table("Trip counts", "Input", *COLUMNS, "`verify`")
     everything: Counter[str] = Counter()
     faults = []

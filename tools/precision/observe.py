@@ -7,8 +7,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from bench.prepare import output
-from precision.checks import Check
+from tools.precision.checks import Check
+from tools.processes import output
 
 # A source and a sink, by their positions among the loads and stores of their function.
 Pair = tuple[int, int]

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from bench.markdown import row, table
-from precision import gaps
-from precision.kernels import EXACT_GROUPS, Kernel, missed_dependences, run_all
-from precision.score import total
+from tools.markdown import row, table
+from tools.precision import gaps
+from tools.precision.kernel_runs import EXACT_GROUPS, Kernel, missed_dependences, run_all
+from tools.precision.score import total
 
 
 def print_scores(groups: dict[str, list[Kernel]]) -> None:

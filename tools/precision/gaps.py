@@ -3,11 +3,11 @@
 import tomllib
 from collections.abc import Iterator
 from dataclasses import dataclass, field, fields
+from pathlib import Path
 
-from precision.kernels import EXACT_GROUPS, Kernel
-from precision.tools import SOURCES
+from tools.precision.kernel_runs import EXACT_GROUPS, Kernel
 
-RECORD = SOURCES / "gaps.toml"
+RECORD = Path(__file__).with_name("gaps.toml")
 
 
 @dataclass(frozen=True)
@@ -44,4 +44,4 @@ def changes(before: dict[str, Gap], now: dict[str, Gap]) -> Iterator[str]:
             if new > old:
                 yield f"{name} got worse: {count} went from {old} to {new}"
             elif new < old:
-                yield f"{name} got better: {count} went from {old} to {new}; record that in precision/{RECORD.name}"
+                yield f"{name} got better: {count} went from {old} to {new}; record that in tools/precision/{RECORD.name}"

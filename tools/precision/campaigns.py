@@ -7,8 +7,8 @@ import subprocess
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from bench.markdown import row, table
-from bench.prepare import ROOT
+from tools.markdown import row, table
+from tools.processes import ROOT
 
 # Past the seeds that the ordinary tests use.
 FIRST_SEED = 10_000
@@ -66,10 +66,15 @@ def print_plans(plans: Campaign) -> None:
             row(f"`{kind}`", count)
 
 
-def print_annotation(own: Campaign) -> None:
-    totals, treatments = ("programs", "runs", "faults", "skipped"), ("parallel", "scoped", "versioned", "reordered")
+def print_annotation(campaign: Campaign) -> None:
+    totals = ("programs", "runs", "faults", "skipped")
+    treatments = ("parallel", "scoped", "versioned", "reordered")
     table("Annotation", *map(str.capitalize, totals + treatments), "Fast runs", "Slow runs", text_columns=0)
-    row(*(own.totals[key] for key in totals), *own.row("treatments", treatments), *own.row("copies", ["fast", "slow"]))
+    row(
+        *(campaign.totals[key] for key in totals),
+        *campaign.row("treatments", treatments),
+        *campaign.row("copies", ["fast", "slow"]),
+    )
 
 
 DETAILS = {"plans": print_plans, "annotation": print_annotation}

@@ -1,23 +1,19 @@
-#!/usr/bin/env python3
 """Times depan against LLVM's dependence analysis and Polly, and prints Markdown. See docs/benchmark.md."""
 
 import argparse
 import json
-import os
 import re
-import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
+from tools import build, kernels, libraries
+from tools.bench import inputs, launcher
+from tools.bench.measure import Command, Cost, compare
+from tools.markdown import row, table
+from tools.processes import CORES, output
 
-from bench import launcher, libraries, prepare
-from bench.markdown import row, table
-from bench.measure import Command, Cost, compare
-from bench.prepare import output
-
-CORES = len(os.sched_getaffinity(0))
+BASELINE = Path(__file__).with_name("baseline.cpp")
 # Polly computes dependences only when something asks for them, which printing does.
 POLLY = ["opt-22", "-disable-output", "-passes=polly-custom<deps>", "-polly-process-unprofitable", "-polly-print-deps"]
 # How many times the time and the memory may grow for ten times the nest.
@@ -67,10 +63,10 @@ class Benchmark:
         return costs
 
     def kernels(self) -> None:
-        self.against_llvm("Kernels", [prepare.empty(), *prepare.kernels()])
+        self.against_llvm("Kernels", [inputs.empty(), *kernels.by_language().values()])
 
     def programs(self) -> None:
-        self.against_llvm("Whole programs", prepare.programs())
+        self.against_llvm("Whole programs", libraries.programs())
 
     def libraries(self) -> None:
         self.against_llvm("Libraries", libraries.linked())
@@ -79,7 +75,7 @@ class Benchmark:
         self.against_llvm("Hard LAPACK files", libraries.hard())
 
     def scaling(self) -> None:
-        sizes = prepare.scaling()
+        sizes = inputs.scaling()
         costs = self.against_llvm("Generated inputs", [module for pair in sizes for module in pair])
         table("Time for ten times the input", "Inputs", "LLVM", "depan, 1 job")
         for small, large in sizes:
@@ -88,22 +84,22 @@ class Benchmark:
     def growth(self) -> None:
         targets = f"Time (target {TIME_TARGET}x)", f"Memory (target {MEMORY_TARGET}x)"
         table("The text report of ten times the nest", "Inputs", "Small", "Large", *targets)
-        for modules in prepare.growth():
+        for modules in inputs.growth():
             small, large = self.costs(*map(self.report, modules))
             memory = f"{large.megabytes / small.megabytes:.1f}x" if small and large else "-"
             names = " to ".join(module.stem for module in modules)
             row(names, self.cell(small), self.cell(large), ratio(large, small), memory)
 
     def polly(self) -> None:
-        module = prepare.affine_kernels()
-        kernels = len(re.findall("^define ", module.read_text(), re.MULTILINE))
+        module = inputs.affine_kernels()
+        functions = len(kernels.defined_functions(module))
         regions = output(*POLLY, module).count("RAW dependences:")
         polly, depan = self.costs([*POLLY, module], self.analyse(module))
         table("Polly", "Input", "Kernels", "Regions that Polly models", "Polly", "depan, 1 job", "Speed-up")
-        row(module.stem, str(kernels), str(regions), self.cell(polly), self.cell(depan), ratio(polly, depan))
+        row(module.stem, str(functions), str(regions), self.cell(polly), self.cell(depan), ratio(polly, depan))
 
     def stress(self) -> None:
-        modules = prepare.stress()
+        modules = inputs.stress()
         table("Stress inputs", "Input", "depan, 1 job")
         for module in modules:
             row(module.stem, *map(self.cell, self.costs(self.analyse(module))))
@@ -133,21 +129,21 @@ PARTS: dict[str, Callable[[Benchmark], None]] = {
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(prog="python3 -m tools.bench", description=__doc__)
     parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS), help="the parts to run")
     parser.add_argument("--runs", type=int, default=3, help="timed runs of each command, at least (default: 3)")
     parser.add_argument("--limit", type=float, default=60, help="seconds after which a run is given up (default: 60)")
     parser.add_argument("--cpu", action="store_true", help="measure CPU time, and only with one job")
-    parser.add_argument("--depan", type=Path, help="time this binary instead of building one")
+    parser.add_argument("--depan", type=build.existing_binary, help="time this binary instead of building one")
     options = parser.parse_args()
 
-    prepare.WORK.mkdir(parents=True, exist_ok=True)
-    prepare.install_packages()
-    depan = options.depan.resolve() if options.depan else prepare.build_depan()
-    benchmark = Benchmark(depan, prepare.build_baseline(), options.runs, options.limit, options.cpu)
+    build.WORK.mkdir(parents=True, exist_ok=True)
+    build.install_packages()
+    depan = options.depan or build.build_depan()
+    benchmark = Benchmark(depan, build.build_llvm_tool(BASELINE, "-O2"), options.runs, options.limit, options.cpu)
 
     processor = re.findall(r"Model name: *(.*)", output("lscpu"))[0]
-    print(f"{processor}, {CORES} cores; LLVM {output('llvm-config-22', '--version').strip()}.")
+    print(f"{processor}, {CORES} cores; LLVM {build.llvm_version()}.")
     for part in options.only:
         PARTS[part](benchmark)
 

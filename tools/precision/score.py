@@ -4,8 +4,8 @@ import itertools
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from precision.claims import Claims, Vector, flip
-from precision.observe import Observed
+from tools.precision.claims import Claims, Vector, flip
+from tools.precision.observe import Observed
 
 
 @dataclass(frozen=True)
