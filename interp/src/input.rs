@@ -87,7 +87,7 @@ pub struct Input {
     /// The contents of global variables that are not constant. Initializers are not read.
     pub globals: Fill,
     /// Objects are laid out from this address on, buffers first, and from the bottom once the top is reached.
-    pub(crate) first_address: u64,
+    pub first_address: u64,
     /// Decides what the program leaves open, such as random fills and frozen poison.
     pub seed: u64,
     /// Whether a function that is only declared may do anything its attributes allow: return a made-up integer, touch

@@ -34,7 +34,7 @@ fn sign_extend(bits: u128, width: u32) -> i128 {
 
 impl Int {
     /// `value` modulo 2^`width`. The width is at least 1.
-    pub(crate) fn new(width: u32, value: i128) -> Self {
+    pub fn new(width: u32, value: i128) -> Self {
         if width <= 128 {
             Self { width, bits: Bits::Word(value as u128 & mask(width)) }
         } else {
@@ -134,7 +134,8 @@ impl Int {
         width >= self.width || self.resize(width, signed).resize(self.width, signed) == *self
     }
 
-    pub(crate) fn compare(&self, predicate: Predicate, other: &Self) -> bool {
+    /// What `icmp` gives for two integers of one width.
+    pub fn compare(&self, predicate: Predicate, other: &Self) -> bool {
         let order = match (&self.bits, &other.bits) {
             _ if predicate.is_signed() && self.is_negative() != other.is_negative() => {
                 other.is_negative().cmp(&self.is_negative())
@@ -175,7 +176,7 @@ impl Int {
     }
 
     /// For the operations that have a result on all operands.
-    pub(crate) fn wrapping(&self, op: BinaryOp, other: &Self) -> Self {
+    pub fn wrapping(&self, op: BinaryOp, other: &Self) -> Self {
         self.binary(op, Flags::empty(), other).unwrap_or_else(|| Self::new(self.width, 0))
     }
 

@@ -6,7 +6,6 @@
 //! - [`Trace`] is an observer that lists the [conflicts](Trace::conflicts) of a run.
 //! - [`Promises`] is an observer that looks for broken promises of metadata.
 //! - [`replay`] runs a function again with one loop transformed, or run as a plan says.
-//! - [`generate`] makes seeded programs, with inputs to run them on.
 //!
 //! ```
 //! use depan_interp::{Argument, Buffer, Direction, End, Fill, Input, Interpreter, Kind, Trace};
@@ -58,7 +57,6 @@ mod effects;
 mod end;
 mod evaluate;
 mod floats;
-mod generate;
 mod input;
 mod int;
 mod interpreter;
@@ -76,7 +74,6 @@ mod vectors;
 
 pub use conflicts::{Conflict, Direction, Kind, Vector};
 pub use end::{End, Undefined};
-pub use generate::{Profile, Program, generate};
 pub use input::{Argument, Buffer, Cell, Fill, Input};
 pub use int::Int;
 pub use interpreter::Interpreter;

@@ -2,8 +2,7 @@
 
 use std::panic::catch_unwind;
 
-use depan_interp::{Profile, generate};
-use depan_tests::{check_pipeline, mutate};
+use depan_tests::{Profile, check_pipeline, generate, mutate};
 use fastrand::Rng;
 
 fn check_mutants(count: u64, original: impl Fn(u64) -> String) {

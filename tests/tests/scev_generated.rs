@@ -4,9 +4,9 @@
 
 mod scev_support;
 
-use depan_interp::{Profile, generate};
 use depan_ir::ControlFlow;
 use depan_scev::Scev;
+use depan_tests::{Profile, generate};
 use scev_support::judge::{Tally, judge};
 
 fn setting(name: &str, default: u64) -> u64 {

@@ -1,5 +1,5 @@
-use depan_interp::{Profile, generate};
 use depan_ir::ControlFlow;
+use depan_tests::{Profile, generate};
 use itertools::Itertools;
 
 use super::comparison::Comparison;

@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 use std::process::Command;
 
 use depan_interp::{
-    Access, Argument, Buffer, Cell, Direction, End, Fill, Input, Int, Interpreter, Observer, Profile, Promises, State,
-    Trace, Value,
+    Access, Argument, Buffer, Cell, Direction, End, Fill, Input, Int, Interpreter, Observer, Promises, State, Trace,
+    Value,
 };
 use depan_ir::{BlockId, ControlFlow, Function, MetadataId, Module, Op, PromiseFlags, ValueId};
 use depan_rewrite::Summary;
+use depan_tests::Profile;
 
 use crate::Tally;
 use crate::plans::UninitializedLoads;

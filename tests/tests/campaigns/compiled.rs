@@ -5,8 +5,9 @@ use std::fmt::Write;
 use std::path::Path;
 use std::process::Command;
 
-use depan_interp::{Access, Argument, Fill, Input, Interpreter, Observer, Profile, State, Value};
+use depan_interp::{Access, Argument, Fill, Input, Interpreter, Observer, State, Value};
 use depan_ir::{ControlFlow, Function, Module, Op, Type, ValueId};
+use depan_tests::Profile;
 use itertools::Itertools;
 
 use crate::annotation::{Versioning, annotated};
@@ -111,8 +112,9 @@ fn vectorized_copies_give_the_results_of_the_original() {
     // The driver has no global, and the bytes that calls read are not seen.
     let is_plain =
         |text: &str| !["@g,", "@g\n", "call void", "parallel_accesses"].iter().any(|part| text.contains(part));
-    let programs =
-        (0..).map(|seed| (seed, depan_interp::generate(Profile::Plans, seed))).filter(|own| is_plain(&own.1.text));
+    let programs = (0..)
+        .map(|seed| (seed, depan_tests::generate(Profile::Plans, seed)))
+        .filter(|(_, program)| is_plain(&program.text));
     let programs = programs
         .map(|(seed, program)| (seed, annotated(&program.text, Versioning::Everywhere, Some("probe")), program));
     for (seed, (text, _), program) in programs.filter(|own| own.1.1.versioned + own.1.1.reordered > 0).take(PROGRAMS) {

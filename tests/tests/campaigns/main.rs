@@ -14,8 +14,9 @@ mod verdicts;
 
 use depan::{CheckKind, Licence, Limit, Limits, Need, Options, Scope};
 use depan_interp::replay::Recording;
-use depan_interp::{End, Interpreter, Profile, Program, Promises, Trace};
+use depan_interp::{End, Interpreter, Promises, Trace};
 use depan_ir::ControlFlow;
+use depan_tests::{Profile, Program};
 use rayon::prelude::*;
 
 use graph::{Checks, judge_compact_form, judge_conflicts, judge_exactness};

@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::process::{Command, Stdio};
 
-use depan_interp::{Profile, Program};
+use depan_tests::{Profile, Program};
 
 const PIPELINES: [&str; 4] =
     ["default<O2>", "default<O1>", "default<O3>", "sroa,early-cse,simplifycfg,loop-rotate,gvn"];
@@ -22,7 +22,7 @@ impl Source {
     }
 
     pub fn program(self, seed: u64) -> Program {
-        let mut program = depan_interp::generate(self.profile(), seed);
+        let mut program = depan_tests::generate(self.profile(), seed);
         if let Source::Optimized(_) = self {
             program.text = optimized(&program.text, PIPELINES[seed as usize % PIPELINES.len()]);
         }

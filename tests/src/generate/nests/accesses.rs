@@ -1,8 +1,8 @@
 //! Statements that touch memory, and the pointers they start from.
 
-use super::builder::{Role, Trust, Ty, Val};
 use super::signature::Kind;
 use super::{Generator, Profile};
+use crate::generate::builder::{Role, Trust, Ty, Val};
 
 /// A computed address, and the alignment that it is known to have.
 #[derive(Clone, Copy)]

@@ -6,9 +6,9 @@
 
 use fastrand::Rng;
 
-use super::super::{percent, pick};
 use super::{KNOWN_LENGTH, Style, size_of};
-use crate::{Argument, Buffer, Cell, Fill, Input};
+use crate::generate::{percent, pick};
+use depan_interp::{Argument, Buffer, Cell, Fill, Input};
 
 const BUFFER_BYTES: u64 = 1 << 16;
 const MIDDLE: i64 = BUFFER_BYTES as i64 / 2;
@@ -56,11 +56,11 @@ pub(super) fn draw(rng: &mut Rng, style: &Style, typical: bool, has_struct: bool
         places[0] = (STRUCT + usize::from(percent(rng, 20)), MIDDLE + field - element * size + part(rng));
     }
     for array in 1..3 {
-        let (other, own_size) = (rng.u32(..array as u32) as usize, size_of(style.elements[array]) as i64);
+        let (other, array_size) = (rng.u32(..array as u32) as usize, size_of(style.elements[array]) as i64);
         if !style.is_exclusive[other] && shares(rng, array, if has_struct { 35 } else { 70 }) {
-            let offset = places[other].1 + distance(rng, n, m) * pick(rng, &[size, own_size]);
+            let offset = places[other].1 + distance(rng, n, m) * pick(rng, &[size, array_size]);
             places[array] =
-                (places[other].0, if style.is_packed { offset + part(rng) } else { offset / own_size * own_size });
+                (places[other].0, if style.is_packed { offset + part(rng) } else { offset / array_size * array_size });
         }
     }
 

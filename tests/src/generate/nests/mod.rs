@@ -1,17 +1,14 @@
-//! Seeded loop nests as IR text, with inputs to run them on.
+//! Nests that strain arithmetic and addresses: narrow counters, extreme constants and subscripts of every kind.
 //!
-//! Every program is valid IR, but not every run is defined: flags and bounds are sometimes placed at random, because
-//! the runs that only just stay defined are the ones that catch an analysis out. Each program draws its own [`Style`],
-//! so that some are plain in all but one respect.
+//! Not every run is defined: flags and bounds are sometimes placed at random, because the runs that only just stay
+//! defined are the ones that catch an analysis out. Each program draws its own [`Style`], so that some are plain in all
+//! but one respect.
 
 mod accesses;
-mod builder;
 mod conditions;
 mod constant_affine;
 mod counters;
 mod expressions;
-mod idioms;
-mod kernels;
 mod loops;
 mod signature;
 mod statements;
@@ -19,59 +16,19 @@ mod subscripts;
 
 use fastrand::Rng;
 
-use crate::Input;
-use builder::{Builder, Val};
+use super::builder::{Builder, Scoping, Val};
+use super::{Profile, Program, percent, pick};
 use loops::Frame;
 use signature::Signature;
 use subscripts::Shape;
 
-/// A family of programs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Profile {
-    /// Integer and pointer arithmetic in nests with narrow counters, extreme constants and several exits.
-    Arithmetic,
-    /// Nests that load and store through arguments, globals and stack arrays, with subscripts of every kind.
-    Memory,
-    /// Constant or triangular bounds and affine subscripts on one pointer. Nothing wraps and nothing depends on the
-    /// input, so its one run is defined and shows every dependence there is.
-    ConstantAffine,
-    /// Plain loops with recurrences of every class and near misses, values used after them, alias metadata, volatile
-    /// and atomic accesses, and calls of defined functions.
-    Verdicts,
-    /// The idioms that plans are made for, and near misses of each, as optimized or unoptimized code. The inputs lie on
-    /// both sides of what run-time checks ask.
-    Plans,
-}
-
-/// A generated module and what to run it on.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Program {
-    /// The module. Its first function is `@nest`.
-    pub text: String,
-    /// Inputs for that function.
-    pub inputs: Vec<Input>,
-    /// Whether its TBAA tags are left over from inlined Fortran, and so promise nothing.
-    pub has_stale_tags: bool,
-    /// Whether it has an index array whose elements all differ, or a table of rows that are apart, and no other.
-    pub is_vouched_for: bool,
-}
-
-/// The program of this profile and seed, the same on every machine.
-pub fn generate(profile: Profile, seed: u64) -> Program {
-    let mut rng = Rng::with_seed(crate::value::mix(seed, profile as u64));
-    match profile {
-        Profile::Verdicts => return kernels::program(rng),
-        Profile::Plans => return idioms::program(rng),
-        _ => {}
-    }
+pub(super) fn program(profile: Profile, mut rng: Rng) -> Program {
     let style = Style::draw(profile, &mut rng);
     let mut generator = Generator {
         profile,
         rng,
         style,
-        code: Builder::new(),
+        code: Builder::new(Scoping::Automatic),
         signature: Signature::default(),
         frames: Vec::new(),
         room: 700,
@@ -143,15 +100,6 @@ struct Generator {
     /// Roughly how many more times the current block may be multiplied by loops.
     room: u32,
     loops_left: u32,
-}
-
-// Only 32-bit draws are used for choices, since those of `usize` differ between machines.
-fn pick<T: Copy>(rng: &mut Rng, choices: &[T]) -> T {
-    choices[rng.u32(..choices.len() as u32) as usize]
-}
-
-fn percent(rng: &mut Rng, chance: u32) -> bool {
-    rng.u32(..100) < chance
 }
 
 impl Generator {

@@ -3,6 +3,7 @@
 use std::fmt::{self, Display, Write};
 
 use depan_ir::Predicate;
+use itertools::Itertools;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Ty {
@@ -10,6 +11,16 @@ pub(super) enum Ty {
     Ptr,
     Float,
     Double,
+}
+
+impl Ty {
+    /// Zero unless it is an integer type.
+    pub fn width(self) -> u32 {
+        match self {
+            Ty::Int(width) => width,
+            Ty::Ptr | Ty::Float | Ty::Double => 0,
+        }
+    }
 }
 
 impl Display for Ty {
@@ -70,10 +81,7 @@ impl Val {
 
     /// Zero unless it is an integer.
     pub fn width(self) -> u32 {
-        match self.ty {
-            Ty::Int(width) => width,
-            Ty::Ptr | Ty::Float | Ty::Double => 0,
-        }
+        self.ty.width()
     }
 
     /// A constant of the same type.
@@ -117,11 +125,33 @@ pub(super) struct Edge {
 #[derive(Default)]
 struct Block {
     edges: Vec<Edge>,
-    phis: Vec<(Val, Vec<(Val, Label)>)>,
+    phis: Vec<Phi>,
     body: String,
 }
 
+struct Phi {
+    result: Val,
+    incoming: Vec<(Val, Label)>,
+}
+
+/// An argument of the function.
+pub(super) struct Parameter {
+    pub value: Val,
+    /// With a space in front of each.
+    pub attributes: String,
+}
+
+/// Which results enter the [scope](Builder::scope), from which a generator draws operands.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Scoping {
+    /// All that are not written as hidden.
+    Automatic,
+    /// Only those that the generator puts there.
+    Manual,
+}
+
 pub(super) struct Builder {
+    scoping: Scoping,
     blocks: Vec<Block>,
     order: Vec<Label>,
     registers: u32,
@@ -132,8 +162,9 @@ pub(super) struct Builder {
 }
 
 impl Builder {
-    pub fn new() -> Self {
+    pub fn new(scoping: Scoping) -> Self {
         Self {
+            scoping,
             blocks: vec![Block::default()],
             order: vec![Label(0)],
             registers: 0,
@@ -188,7 +219,18 @@ impl Builder {
 
     pub fn emit(&mut self, ty: Ty, trust: Trust, text: impl Display) -> Val {
         let value = self.hidden(ty, trust, text);
-        self.scope.push(value);
+        self.offer(value)
+    }
+
+    /// An instruction of whose result nothing special is expected.
+    pub fn instruction(&mut self, ty: Ty, text: impl Display) -> Val {
+        self.emit(ty, Trust::Defined, text)
+    }
+
+    fn offer(&mut self, value: Val) -> Val {
+        if self.scoping == Scoping::Automatic {
+            self.scope.push(value);
+        }
         value
     }
 
@@ -204,20 +246,21 @@ impl Builder {
     /// A phi that stays out of scope.
     pub fn hidden_phi(&mut self, incoming: Vec<(Val, Label)>) -> Val {
         let value = self.register(incoming[0].0.ty, Trust::Defined, Role::Plain);
-        self.blocks[self.current.0].phis.push((value, incoming));
+        self.blocks[self.current.0].phis.push(Phi { result: value, incoming });
         value
     }
 
     pub fn phi(&mut self, trust: Trust, role: Role, incoming: Vec<(Val, Label)>) -> Val {
         let value = Val { trust, role, ..self.hidden_phi(incoming) };
-        self.scope.push(value);
-        value
+        self.offer(value)
     }
 
     /// Gives a phi of `block` its value on the edge from the current block.
     pub fn feed(&mut self, block: Label, phi: Val, value: Val) {
-        for (_, incoming) in self.blocks[block.0].phis.iter_mut().filter(|(other, _)| other.name == phi.name) {
-            incoming.push((value, self.current));
+        for candidate in &mut self.blocks[block.0].phis {
+            if candidate.result.name == phi.name {
+                candidate.incoming.push((value, self.current));
+            }
         }
     }
 
@@ -228,7 +271,12 @@ impl Builder {
 
     pub fn compare(&mut self, flags: &str, predicate: Predicate, lhs: Val, rhs: Val) -> Val {
         let predicate = format!("{predicate:?}").to_lowercase();
-        self.emit(Ty::Int(1), lhs.trust.max(rhs.trust), format_args!("icmp{flags} {predicate} {lhs:#}, {rhs}"))
+        self.comparison(&format!("icmp{flags} {predicate}"), lhs, rhs)
+    }
+
+    /// `operation` is all that comes before the operands, such as `fcmp nnan olt`.
+    pub fn comparison(&mut self, operation: &str, lhs: Val, rhs: Val) -> Val {
+        self.emit(Ty::Int(1), lhs.trust.max(rhs.trust), format_args!("{operation} {lhs:#}, {rhs}"))
     }
 
     pub fn select(&mut self, condition: Val, if_true: Val, if_false: Val) -> Val {
@@ -239,14 +287,18 @@ impl Builder {
 
     /// Truncates, or applies `extension`, or does nothing.
     pub fn resize(&mut self, value: Val, width: u32, extension: &str) -> Val {
-        match value.name {
-            _ if value.width() == width => value,
-            Name::Constant(constant) => Val::constant(width, constant),
-            _ => {
-                let op = if width < value.width() { "trunc" } else { extension };
-                self.emit(Ty::Int(width), value.trust, format_args!("{op} {value:#} to i{width}"))
-            }
+        if value.width() == width {
+            return value;
         }
+        if let Name::Constant(constant) = value.name {
+            return Val::constant(width, constant);
+        }
+        let op = if width < value.width() { "trunc" } else { extension };
+        self.cast(op, value, Ty::Int(width))
+    }
+
+    pub fn cast(&mut self, op: &str, value: Val, ty: Ty) -> Val {
+        self.emit(ty, value.trust, format_args!("{op} {value:#} to {ty}"))
     }
 
     pub fn gep(&mut self, flags: &str, element: impl Display, base: Val, index: Val) -> Val {
@@ -299,21 +351,28 @@ impl Builder {
         self.declare(format!("!{node} = distinct !{{!{node}, !0}}"));
     }
 
-    /// The blocks, the closing brace and the declarations.
-    pub fn write_rest(&self, out: &mut String) -> fmt::Result {
+    /// The module, whose first function `@nest` has the blocks written so far. `attributes` are those of the function,
+    /// with a space in front of each.
+    pub fn module_text(&self, data_layout: &str, parameters: &[Parameter], attributes: &str) -> String {
+        let parameters = parameters
+            .iter()
+            .map(|Parameter { value, attributes }| format!("{}{attributes} {value}", value.ty))
+            .join(", ");
+        let mut text = format!("target datalayout = \"{data_layout}\"\n\n");
+        text += &format!("define void @nest({parameters}){attributes} {{\n");
         for label in &self.order {
             let block = &self.blocks[label.0];
-            writeln!(out, "b{}:", label.0)?;
-            for (phi, incoming) in &block.phis {
-                write!(out, "  {phi} = phi {}", phi.ty)?;
-                for (position, (value, from)) in incoming.iter().enumerate() {
-                    write!(out, "{} [ {value}, {from} ]", if position == 0 { "" } else { "," })?;
-                }
-                out.push('\n');
+            text += &format!("b{}:\n", label.0);
+            for Phi { result, incoming } in &block.phis {
+                let incoming = incoming.iter().map(|(value, from)| format!("[ {value}, {from} ]")).join(", ");
+                text += &format!("  {result} = phi {} {incoming}\n", result.ty);
             }
-            out.push_str(&block.body);
+            text += &block.body;
         }
-        out.push_str("}\n\n");
-        self.declarations.iter().try_for_each(|line| writeln!(out, "{line}"))
+        text += "}\n\n";
+        for line in &self.declarations {
+            text += &format!("{line}\n");
+        }
+        text
     }
 }

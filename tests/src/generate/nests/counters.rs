@@ -3,11 +3,11 @@
 use depan_ir::BinaryOp;
 use depan_ir::Predicate::{self, *};
 
-use super::builder::{Name, Role, Trust, Ty, Val};
 use super::signature::Kind;
 use super::subscripts::Shape;
 use super::{Generator, Profile};
-use crate::Int;
+use crate::generate::builder::{Name, Role, Trust, Ty, Val};
+use depan_interp::Int;
 
 /// Where the counter is compared with its bound.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -3,7 +3,7 @@
 use depan_ir::Predicate;
 
 use super::Generator;
-use super::builder::{Role, Trust, Ty, Val};
+use crate::generate::builder::{Role, Trust, Ty, Val};
 
 impl Generator {
     pub(super) fn any_width(&mut self) -> u32 {

@@ -3,9 +3,9 @@
 use depan_ir::Predicate;
 
 use super::accesses::Address;
-use super::builder::{Role, Trust, Ty, Val};
 use super::signature::{Kind, ROWS};
 use super::{Generator, Profile};
+use crate::generate::builder::{Role, Trust, Ty, Val};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Shape {
@@ -151,11 +151,14 @@ impl Generator {
 
     /// An operation on small numbers, with the flags that such numbers usually keep.
     pub(super) fn arithmetic(&mut self, op: &str, lhs: Val, rhs: Val) -> Val {
-        let flags = match () {
-            () if self.dare() && self.percent(30) => self.wrap_flags(),
-            () if lhs.width() <= 8 => "",
-            () if self.style.unsigned && op != "sub" && self.profile == Profile::Memory => self.likely(" nuw nsw"),
-            () => self.likely(" nsw"),
+        let flags = if self.dare() && self.percent(30) {
+            self.wrap_flags()
+        } else if lhs.width() <= 8 {
+            ""
+        } else if self.style.unsigned && op != "sub" && self.profile == Profile::Memory {
+            self.likely(" nuw nsw")
+        } else {
+            self.likely(" nsw")
         };
         self.code.binary(op, flags, lhs, rhs)
     }

@@ -2,9 +2,9 @@
 
 use depan_ir::Predicate;
 
-use super::builder::{Role, Trust, Ty, Val};
 use super::signature::Kind;
 use super::{Generator, Profile};
+use crate::generate::builder::{Role, Trust, Ty, Val};
 
 impl Generator {
     pub(super) fn function_body(&mut self) {

@@ -1,8 +1,8 @@
 //! Header phis of every class, and near misses of each.
 
-use super::super::builder::{Name, Role, Trust, Ty, Val};
 use super::Writer;
 use super::accesses::{Arrays, Position};
+use crate::generate::builder::{Name, Role, Trust, Ty, Val};
 
 const INTEGER_OPERATORS: &[&str] =
     &["add", "add", "add", "add nsw", "add nuw", "sub", "mul", "and", "or", "xor", "smin", "smax", "umin", "umax"];
@@ -95,7 +95,7 @@ impl Recurrence {
     /// Uses its value after the loop.
     pub fn publish(&self, writer: &mut Writer) {
         let narrow = self.resizing != Resizing::None && writer.percent(50);
-        let result = if narrow { writer.resize(self.current, Ty::Int(8), "") } else { self.current };
+        let result = if narrow { writer.code.resize(self.current, 8, "") } else { self.current };
         writer.publish(result);
         if result.ty != Ty::Double && writer.percent(25) {
             writer.share(result);
@@ -114,7 +114,7 @@ impl Recurrence {
         self.current = match if is_regular && !writer.percent(self.straying) { 9 } else { writer.rng.u32(..10) } {
             0 => {
                 let (new, condition, kept) = (self.step(writer, at, term), writer.condition(1), self.otherwise(writer));
-                writer.select(condition, new, kept)
+                writer.code.select(condition, new, kept)
             }
             1 => {
                 let (condition, kept, from) = (writer.condition(1), self.otherwise(writer), writer.code.current);
@@ -149,11 +149,13 @@ impl Recurrence {
         let (old, strays) = (self.current, writer.percent(self.straying));
         match self.class {
             Class::Induction => {
-                let counter = writer.resize(at.column, old.ty, "");
+                let counter = writer.code.resize(at.column, old.width(), "");
                 let step = if strays { term } else { writer.pick(&[counter, old.like(3), old.like(-1)]) };
-                writer.apply("add", old, step)
+                writer.code.binary("add", "", old, step)
             }
-            Class::FloatInduction => writer.apply(if strays { "fadd" } else { "fadd reassoc" }, old, double(0.5)),
+            Class::FloatInduction => {
+                writer.code.binary(if strays { "fadd" } else { "fadd reassoc" }, "", old, double(0.5))
+            }
             Class::Delay => term,
             Class::Integer(op) => {
                 let op = if strays { writer.pick(INTEGER_OPERATORS) } else { op };
@@ -163,27 +165,29 @@ impl Recurrence {
                 let op = if strays { writer.pick(&["fadd", "fsub", "fmul"]) } else { op };
                 // Regrouping is only comparable where nothing is rounded, and only shows where something is.
                 let whole = small_double(writer, term, 1);
-                let term = if flags.is_empty() { writer.apply("fadd", whole, double(0.1)) } else { whole };
-                writer.apply(&format!("{op}{flags}"), old, term)
+                let term = if flags.is_empty() { writer.code.binary("fadd", "", whole, double(0.1)) } else { whole };
+                writer.code.binary(op, flags, old, term)
             }
             Class::Extreme(family, usual, flags) => {
                 let name = if strays || writer.percent(20) { writer.pick(family) } else { usual };
                 let mut term = small_double(writer, term, 15);
                 if flags.is_empty() {
                     let is_missing = writer.condition(2);
-                    term = writer.select(is_missing, double(f64::NAN), term);
+                    term = writer.code.select(is_missing, double(f64::NAN), term);
                 }
                 if family[3..].contains(&name) {
-                    let condition = writer.compare(&format!("fcmp{flags} {name}"), term, old);
-                    return writer.select(condition, term, old);
+                    let condition = writer.code.comparison(&format!("fcmp{flags} {name}"), term, old);
+                    return writer.code.select(condition, term, old);
                 }
                 writer.code.declare(format!("declare double @llvm.{name}.f64(double, double)"));
-                writer.private(Ty::Double, format_args!("call{flags} double @llvm.{name}.f64({old:#}, {term:#})"))
+                writer
+                    .code
+                    .instruction(Ty::Double, format_args!("call{flags} double @llvm.{name}.f64({old:#}, {term:#})"))
             }
             Class::AnyOf => {
                 let chosen = if strays { writer.pick(&[term, old.like(2)]) } else { old.like(1) };
                 let condition = writer.condition(2);
-                writer.select(condition, chosen, old)
+                writer.code.select(condition, chosen, old)
             }
         }
     }
@@ -191,7 +195,7 @@ impl Recurrence {
     fn resized_step(&self, writer: &mut Writer, op: &str, term: Val) -> Val {
         let (old, extension) = (self.current, writer.pick(&["sext", "zext"]));
         let partial = match self.resizing {
-            Resizing::Widened => writer.resize(old, term.ty, extension),
+            Resizing::Widened => writer.code.resize(old, term.width(), extension),
             Resizing::Before => low_bits(writer, old, extension),
             _ => old,
         };
@@ -202,36 +206,36 @@ impl Recurrence {
         };
         let new = match op {
             "smin" | "smax" | "umin" | "umax" if writer.percent(50) => {
-                let condition = writer.compare(
+                let condition = writer.code.comparison(
                     &format!("icmp {}{}", &op[..1], if op.ends_with('n') { "lt" } else { "gt" }),
                     lhs,
                     rhs,
                 );
-                writer.select(condition, lhs, rhs)
+                writer.code.select(condition, lhs, rhs)
             }
-            "smin" | "smax" | "umin" | "umax" => {
-                let new = writer.code.intrinsic(op, lhs, rhs);
-                writer.code.scope.pop();
-                new
-            }
-            _ => writer.apply(op, lhs, rhs),
+            "smin" | "smax" | "umin" | "umax" => writer.code.intrinsic(op, lhs, rhs),
+            _ => writer.code.binary(op, "", lhs, rhs),
         };
-        if self.resizing == Resizing::After { low_bits(writer, new, extension) } else { writer.resize(new, old.ty, "") }
+        if self.resizing == Resizing::After {
+            low_bits(writer, new, extension)
+        } else {
+            writer.code.resize(new, old.width(), "")
+        }
     }
 }
 
 fn low_bits(writer: &mut Writer, value: Val, extension: &str) -> Val {
     let bits = writer.pick(&[8, 8, 8, 16]);
     if writer.percent(50) {
-        return writer.apply("and", value, value.like((1 << bits) - 1));
+        return writer.code.binary("and", "", value, value.like((1 << bits) - 1));
     }
-    let low = writer.resize(value, Ty::Int(bits), "");
-    writer.resize(low, value.ty, extension)
+    let low = writer.code.resize(value, bits, "");
+    writer.code.resize(low, value.width(), extension)
 }
 
 /// A whole number from 1 to `mask + 1`.
 fn small_double(writer: &mut Writer, term: Val, mask: i128) -> Val {
-    let low = writer.apply("and", term, term.like(mask));
-    let positive = writer.apply("add", low, low.like(1));
-    writer.private(Ty::Double, format_args!("sitofp {positive:#} to double"))
+    let low = writer.code.binary("and", "", term, term.like(mask));
+    let positive = writer.code.binary("add", "", low, low.like(1));
+    writer.code.cast("sitofp", positive, Ty::Double)
 }

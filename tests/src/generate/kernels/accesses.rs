@@ -1,7 +1,7 @@
 //! Statements that touch memory: plain, ordered, and inside callees.
 
-use super::super::builder::{Ty, Val};
 use super::{ARRAYS, SOURCE, TABLE, Writer, argument, index};
+use crate::generate::builder::{Ty, Val};
 
 /// The elements in a row, which is more than any inner loop reaches.
 const PITCH: i32 = 40;
@@ -86,12 +86,15 @@ impl Arrays {
         let base = |position| match are_loaded {
             true => {
                 let table = argument(TABLE);
-                let cell = writer.private(Ty::Ptr, format_args!("getelementptr ptr, {table:#}, i64 {position}"));
-                writer.private(Ty::Ptr, format_args!("load ptr, {cell:#}"))
+                let cell =
+                    writer.code.instruction(Ty::Ptr, format_args!("getelementptr ptr, {table:#}, i64 {position}"));
+                writer.code.instruction(Ty::Ptr, format_args!("load ptr, {cell:#}"))
             }
             false if tagging == None && writer.percent(15) => {
                 writer.code.declare(format!("@array{position} = global [8192 x i64] zeroinitializer"));
-                writer.private(Ty::Ptr, format_args!("getelementptr inbounds i64, ptr @array{position}, i64 4096"))
+                writer
+                    .code
+                    .instruction(Ty::Ptr, format_args!("getelementptr inbounds i64, ptr @array{position}, i64 4096"))
             }
             false => argument(position),
         };
@@ -134,22 +137,22 @@ impl Arrays {
         let shifts: &[i32] = if at.row.is_some() { &[0, 0, 1, -1] } else { &[0, 0, 0, 0, 1, 1, -1, -1, 2, -2, 3, 4] };
         let mut subscript = index(writer.pick(shifts));
         if cursor.is_none() {
-            let scaled = writer.apply("mul nsw", at.column, index(scale));
-            subscript = writer.apply("add nsw", scaled, subscript);
+            let scaled = writer.code.binary("mul", " nsw", at.column, index(scale));
+            subscript = writer.code.binary("add", " nsw", scaled, subscript);
         }
         if let Some(row) = at.row.filter(|_| writer.percent(90)) {
             let shift = index(writer.pick(&[0, 0, 1, -1]));
-            let row = writer.apply("add nsw", row, shift);
-            let start = writer.apply("mul nsw", row, index(PITCH));
-            subscript = writer.apply("add nsw", subscript, start);
+            let row = writer.code.binary("add", " nsw", row, shift);
+            let start = writer.code.binary("mul", " nsw", row, index(PITCH));
+            subscript = writer.code.binary("add", " nsw", subscript, start);
         }
         if writer.percent(6) {
             let data = writer.condition(1);
-            let bit = writer.resize(data, Ty::Int(64), "zext");
-            subscript = writer.apply("add nsw", subscript, bit);
+            let bit = writer.code.resize(data, 64, "zext");
+            subscript = writer.code.binary("add", " nsw", subscript, bit);
         }
         let (element, base) = (writer.element, cursor.or(self.bases.get(array).copied()).unwrap_or(argument(SOURCE)));
-        writer.private(Ty::Ptr, format_args!("getelementptr inbounds {element}, {base:#}, {subscript:#}"))
+        writer.code.instruction(Ty::Ptr, format_args!("getelementptr inbounds {element}, {base:#}, {subscript:#}"))
     }
 
     /// An address in one of the arrays, and the metadata for an access to it.
@@ -169,7 +172,7 @@ impl Arrays {
     /// Reads the array that nothing writes.
     pub fn read_source(&self, writer: &mut Writer, at: Position) -> Val {
         let (element, pointer) = (writer.element, self.address(writer, SOURCE, at));
-        let value = writer.private(element, format_args!("load {element}, {pointer:#}"));
+        let value = writer.code.instruction(element, format_args!("load {element}, {pointer:#}"));
         writer.share(value)
     }
 
@@ -188,7 +191,7 @@ impl Arrays {
             self.store(writer, at, value);
         } else {
             let (element, (pointer, tags)) = (writer.element, self.element(writer, at, false));
-            let value = writer.private(element, format_args!("load {element}, {pointer:#}{tags}"));
+            let value = writer.code.instruction(element, format_args!("load {element}, {pointer:#}{tags}"));
             writer.share(value);
         }
     }
@@ -205,7 +208,7 @@ impl Arrays {
 
     fn ordered(&self, writer: &mut Writer, at: Position) {
         let (cell, value) = (self.cell(writer, at), writer.value());
-        let value = writer.resize(value, Ty::Int(32), "");
+        let value = writer.code.resize(value, 32, "");
         let read = match writer.rng.u32(..12) {
             0 | 1 => format!("load volatile i32, ptr {cell}"),
             2..=4 => {
@@ -226,14 +229,15 @@ impl Arrays {
             }
             _ => {
                 writer.code.declare("declare double @sqrt(double) nosync nounwind willreturn memory(none)");
-                let root = writer.private(Ty::Double, "call double @sqrt(double 2.0) strictfp");
+                let root = writer.code.instruction(Ty::Double, "call double @sqrt(double 2.0) strictfp");
                 let (results, column) = (argument(super::RESULTS), at.column);
-                let pointer =
-                    writer.private(Ty::Ptr, format_args!("getelementptr [64 x i64], {results:#}, i64 -8, {column:#}"));
+                let pointer = writer
+                    .code
+                    .instruction(Ty::Ptr, format_args!("getelementptr [64 x i64], {results:#}, i64 -8, {column:#}"));
                 return writer.code.effect(format_args!("store {root:#}, {pointer:#}"));
             }
         };
-        let value = writer.private(Ty::Int(32), read);
+        let value = writer.code.instruction(Ty::Int(32), read);
         writer.share(value);
     }
 
@@ -244,7 +248,7 @@ impl Arrays {
         let ((name, attributes, body), cell) = (writer.pick(CALLEES), self.cell(writer, at));
         writer.code.declare("@state = global i32 0");
         writer.code.declare(format!("define i32 @{name}(ptr %p) nounwind willreturn {attributes} {{\n  {body}\n}}"));
-        let value = writer.private(Ty::Int(32), format_args!("call i32 @{name}(ptr {cell})"));
+        let value = writer.code.instruction(Ty::Int(32), format_args!("call i32 @{name}(ptr {cell})"));
         writer.share(value);
     }
 }

@@ -10,10 +10,10 @@ mod recurrences;
 
 use fastrand::Rng;
 
-use super::builder::{Builder, Name, Role, Trust, Ty, Val};
 use super::{Program, percent, pick};
-use crate::{Argument, Buffer, Cell, Fill, Input};
+use crate::generate::builder::{Builder, Name, Parameter, Role, Scoping, Trust, Ty, Val};
 use accesses::{Arrays, Tagging};
+use depan_interp::{Argument, Buffer, Cell, Fill, Input};
 
 const RUNS: usize = 3;
 const BUFFER_BYTES: u64 = 1 << 16;
@@ -52,31 +52,9 @@ impl Writer {
         percent(&mut self.rng, chance)
     }
 
-    /// An instruction whose result only its maker uses.
-    fn private(&mut self, ty: Ty, text: impl std::fmt::Display) -> Val {
-        self.code.hidden(ty, Trust::Defined, text)
-    }
-
-    fn apply(&mut self, op: &str, lhs: Val, rhs: Val) -> Val {
-        self.private(lhs.ty, format_args!("{op} {lhs:#}, {rhs}"))
-    }
-
-    fn compare(&mut self, comparison: &str, lhs: Val, rhs: Val) -> Val {
-        self.private(Ty::Int(1), format_args!("{comparison} {lhs:#}, {rhs}"))
-    }
-
-    fn select(&mut self, condition: Val, if_true: Val, if_false: Val) -> Val {
-        self.private(if_true.ty, format_args!("select {condition:#}, {if_true:#}, {if_false:#}"))
-    }
-
-    fn resize(&mut self, value: Val, ty: Ty, extension: &str) -> Val {
-        let op = if value.width() > (Val { ty, ..value }).width() { "trunc" } else { extension };
-        if value.ty == ty { value } else { self.private(ty, format_args!("{op} {value:#} to {ty}")) }
-    }
-
     /// Lets later statements use a value.
     fn share(&mut self, value: Val) -> Val {
-        let value = self.resize(value, self.element, "sext");
+        let value = self.code.resize(value, self.element.width(), "sext");
         self.code.scope.push(value);
         value
     }
@@ -95,41 +73,40 @@ impl Writer {
             1 => ("mul", value.like(3)),
             _ => (self.pick(&["add", "xor", "sub"]), self.value()),
         };
-        let result = self.apply(op, value, other);
+        let result = self.code.binary(op, "", value, other);
         self.share(result)
     }
 
     /// Holds once in `2^bits` times.
     fn condition(&mut self, bits: u32) -> Val {
         let value = self.value();
-        let low = self.apply("and", value, value.like((1 << bits) - 1));
-        self.compare("icmp eq", low, low.like(1))
+        let low = self.code.binary("and", "", value, value.like((1 << bits) - 1));
+        self.code.comparison("icmp eq", low, low.like(1))
     }
 
     /// Stores a value where the caller sees it.
     fn publish(&mut self, value: Val) {
         self.results += 1;
         let (results, slot) = (argument(RESULTS), self.results);
-        let pointer = self.private(Ty::Ptr, format_args!("getelementptr i64, {results:#}, i64 {slot}"));
+        let pointer = self.code.instruction(Ty::Ptr, format_args!("getelementptr i64, {results:#}, i64 {slot}"));
         self.code.effect(format_args!("store {value:#}, {pointer:#}"));
     }
 }
 
 pub(super) fn program(mut rng: Rng) -> Program {
     let element = Ty::Int(pick(&mut rng, &[32, 64]));
-    let mut writer = Writer { rng, code: Builder::new(), element, results: 0 };
+    let mut writer = Writer { rng, code: Builder::new(Scoping::Manual), element, results: 0 };
     writer.share(argument(COUNT));
     let arrays = Arrays::declare(&mut writer);
     loops::function_body(&mut writer, &arrays);
     writer.code.effect("ret void");
 
-    let own = |position: usize| if position >= ARRAYS || arrays.is_exclusive[position] { " noalias" } else { "" };
-    let pointers: String =
-        (0..COUNT).map(|position| format!("ptr{} {}, ", own(position), argument(position))).collect();
-    let mut text =
-        format!("target datalayout = \"e-i64:64\"\n\ndefine void @nest({pointers}{:#}) {{\n", argument(COUNT));
-    // Writing to a string cannot fail.
-    let _ = writer.code.write_rest(&mut text);
+    let parameter = |position: usize| {
+        let is_exclusive = if position < ARRAYS { arrays.is_exclusive[position] } else { position != COUNT };
+        Parameter { value: argument(position), attributes: if is_exclusive { " noalias" } else { "" }.into() }
+    };
+    let parameters: Vec<_> = (0..=COUNT).map(parameter).collect();
+    let text = writer.code.module_text("e-i64:64", &parameters, "");
     let inputs = (0..RUNS).map(|run| input(&mut writer, &arrays, run == 0)).collect();
     Program { text, inputs, has_stale_tags: arrays.tagging == Tagging::InlinedDummies, is_vouched_for: false }
 }

@@ -5,8 +5,9 @@ use std::io::Write;
 use std::process::{Command, Stdio};
 
 use depan_interp::replay::{Claims, Exits, Order, Recording};
-use depan_interp::{Access, Conflict, Direction, End, Interpreter, Observer, Profile, State, Trace, generate};
+use depan_interp::{Access, Conflict, Direction, End, Interpreter, Observer, State, Trace};
 use depan_ir::{BlockId, ControlFlow, LoopId, ValueId};
+use depan_tests::{Profile, generate};
 
 const PROFILES: [Profile; 5] =
     [Profile::Arithmetic, Profile::Memory, Profile::ConstantAffine, Profile::Verdicts, Profile::Plans];

@@ -2,8 +2,8 @@
 
 use depan_ir::Predicate::{self, *};
 
-use super::builder::{Trust, Val};
 use super::{Generator, Profile};
+use crate::generate::builder::{Trust, Val};
 
 impl Generator {
     pub(super) fn predicate(&mut self) -> Predicate {

@@ -1,9 +1,9 @@
 //! Writes source as IR: with SSA values and rotated loops, or with stack slots and loops that test in their headers.
 
-use super::super::builder::{Builder, Label, Name, Role, Trust, Ty, Val};
-use super::operations::{Typed, binary, common_type, convert, instruction};
+use super::operations::{Typed, binary, common_type, convert};
 use super::syntax::{Expression, Loop, Statement, Type};
 use super::{KNOWN_LENGTH, Style, callees, size_of};
+use crate::generate::builder::{Builder, Label, Name, Parameter, Role, Scoping, Trust, Ty, Val};
 
 /// Higher than the numbers of the nodes that the builder makes.
 const ACCESS_GROUP: u32 = 9000;
@@ -17,7 +17,11 @@ struct Variable<'s> {
 }
 
 /// A branch to a block that is yet to be written, with the variables as they are there.
-type Arrival<'s> = (Label, Vec<Variable<'s>>);
+#[derive(Clone)]
+struct Arrival<'s> {
+    from: Label,
+    variables: Vec<Variable<'s>>,
+}
 
 struct Lowering<'s> {
     style: &'s Style,
@@ -29,14 +33,19 @@ struct Lowering<'s> {
 }
 
 pub(super) fn module_text(source: &[Statement<'_>], style: &Style) -> String {
-    let mut lowering =
-        Lowering { style, code: Builder::new(), variables: Vec::new(), exits: Vec::new(), is_in_promised_loop: false };
+    let mut lowering = Lowering {
+        style,
+        code: Builder::new(Scoping::Manual),
+        variables: Vec::new(),
+        exits: Vec::new(),
+        is_in_promised_loop: false,
+    };
     let given =
         |name, ty: Type| Typed { value: Val { name, ty: ty.in_ir(), trust: Trust::Small, role: Role::Plain }, ty };
     let mut parameters = Vec::new();
     for (position, (name, ty, attributes)) in style.parameters().into_iter().enumerate() {
         let argument = given(Name::Argument(position), ty);
-        parameters.push(format!("{}{attributes} {}", ty.in_ir(), argument.value));
+        parameters.push(Parameter { value: argument.value, attributes });
         lowering.declare(name, argument);
     }
     let holder = given(Name::Global('g'), Type { base: style.elements[0], stars: 1 });
@@ -44,10 +53,7 @@ pub(super) fn module_text(source: &[Statement<'_>], style: &Style) -> String {
     lowering.code.declare(format!("@g = global [{KNOWN_LENGTH} x {}] zeroinitializer, align 16", style.elements[0]));
     lowering.block(source);
     lowering.code.effect("ret void");
-    let mut text = format!("target datalayout = \"e-i64:64\"\n\ndefine void @nest({}) {{\n", parameters.join(", "));
-    // Writing to a string cannot fail.
-    let _ = lowering.code.write_rest(&mut text);
-    text
+    lowering.code.module_text("e-i64:64", &parameters, "")
 }
 
 impl<'s> Lowering<'s> {
@@ -79,7 +85,8 @@ impl<'s> Lowering<'s> {
 
     fn load(&mut self, pointer: Typed) -> Typed {
         let (ty, suffix) = (pointer.ty.pointee(), self.access_suffix(pointer.ty.pointee().in_ir()));
-        instruction(&mut self.code, ty, format_args!("load {}, {:#}, {suffix}", ty.in_ir(), pointer.value))
+        let text = format!("load {}, {:#}, {suffix}", ty.in_ir(), pointer.value);
+        Typed { value: self.code.instruction(ty.in_ir(), text), ty }
     }
 
     fn store(&mut self, pointer: Typed, value: Typed) {
@@ -98,7 +105,8 @@ impl<'s> Lowering<'s> {
             Expression::Element(parts) if matches!(parts[1], Expression::Number(0)) => Some(self.value(&parts[0])),
             Expression::Element(parts) => Some(self.operate("+", parts)),
             Expression::Name(name) => {
-                Some(self.variables[self.position_of(name)]).filter(|own| own.is_in_slot).map(|own| own.holder)
+                let variable = self.variables[self.position_of(name)];
+                if variable.is_in_slot { Some(variable.holder) } else { None }
             }
             _ => None,
         }
@@ -127,7 +135,7 @@ impl<'s> Lowering<'s> {
                 let [condition, a, b] = parts.each_ref().map(|part| self.value(part));
                 let ty = common_type(a, b);
                 let [a, b] = [a, b].map(|arm| convert(&mut self.code, arm, ty).value);
-                instruction(&mut self.code, ty, format_args!("select {:#}, {a:#}, {b:#}", condition.value))
+                Typed { value: self.code.select(condition.value, a, b), ty }
             }
             Expression::Element(_) => unreachable!("an element has an address"),
         }
@@ -185,7 +193,7 @@ impl<'s> Lowering<'s> {
             }
             Statement::Assignment(place, operator, value) => self.assign(place, operator, value),
             Statement::If(condition, arms) => self.branch(condition, arms),
-            Statement::For(own) => self.repeat(own),
+            Statement::For(source_loop) => self.repeat(source_loop),
             Statement::Call(name, arguments) => self.block_operation(name, arguments),
             Statement::Break => {
                 let exit = self.arrive_at_exit();
@@ -237,7 +245,7 @@ impl<'s> Lowering<'s> {
     }
 
     fn arrival(&self) -> Arrival<'s> {
-        (self.code.current, self.variables.clone())
+        Arrival { from: self.code.current, variables: self.variables.clone() }
     }
 
     /// Notes that the current block may leave the innermost loop, and gives where that leads.
@@ -251,9 +259,10 @@ impl<'s> Lowering<'s> {
     /// Continues in a block, with a phi for each of the first `count` variables that differs among the ways in.
     fn join(&mut self, label: Label, arrivals: &[Arrival<'s>], count: usize) {
         self.code.start(label);
-        self.variables = arrivals[0].1[..count].to_vec();
+        self.variables = arrivals[0].variables[..count].to_vec();
         for (position, variable) in self.variables.iter_mut().enumerate() {
-            let incoming: Vec<_> = arrivals.iter().map(|(from, all)| (all[position].holder.value, *from)).collect();
+            let incoming: Vec<_> =
+                arrivals.iter().map(|arrival| (arrival.variables[position].holder.value, arrival.from)).collect();
             if incoming.iter().any(|way| way.0 != incoming[0].0) {
                 variable.holder.value = self.code.hidden_phi(incoming);
             }
@@ -271,13 +280,13 @@ impl<'s> Lowering<'s> {
                 continue;
             }
             self.code.start(label);
-            self.variables.clone_from(&before.1);
+            self.variables.clone_from(&before.variables);
             if self.block(arm) {
                 arrivals.push(self.arrival());
                 self.code.jump(join);
             }
         }
-        self.join(join, &arrivals, before.1.len());
+        self.join(join, &arrivals, before.variables.len());
     }
 
     /// Goes on to `label` if the condition of the loop holds, and else leaves the loop.
@@ -286,12 +295,12 @@ impl<'s> Lowering<'s> {
         self.code.branch(condition, label, exit);
     }
 
-    fn repeat(&mut self, own: &Loop<'s>) {
+    fn repeat(&mut self, source_loop: &Loop<'s>) {
         let (outer, [before, header, body, exit]) = (self.variables.len(), [(); 4].map(|()| self.code.label()));
-        self.statement(&own.start);
+        self.statement(&source_loop.start);
         self.exits.push((exit, Vec::new()));
         if self.style.is_optimized {
-            self.test(&own.condition, before);
+            self.test(&source_loop.condition, before);
             self.code.start(before);
         }
         let from = self.code.current;
@@ -299,26 +308,26 @@ impl<'s> Lowering<'s> {
         self.code.start(header);
         let mut phis = Vec::new();
         for (position, variable) in self.variables.iter_mut().enumerate() {
-            if !variable.is_in_slot && own.assigns(variable.name) {
+            if !variable.is_in_slot && source_loop.assigns(variable.name) {
                 variable.holder.value = self.code.hidden_phi(vec![(variable.holder.value, from)]);
                 phis.push((position, variable.holder.value));
             }
         }
         let was_promised = self.is_in_promised_loop;
-        self.is_in_promised_loop |= own.is_promised;
+        self.is_in_promised_loop |= source_loop.is_promised;
         if !self.style.is_optimized {
-            self.test(&own.condition, body);
+            self.test(&source_loop.condition, body);
             self.code.start(body);
         }
-        self.block(&own.body);
-        self.statement(&own.step);
+        self.block(&source_loop.body);
+        self.statement(&source_loop.step);
         if self.style.is_optimized {
-            self.test(&own.condition, header)
+            self.test(&source_loop.condition, header)
         } else {
             self.code.jump(header)
         }
         phis.into_iter().for_each(|(position, phi)| self.code.feed(header, phi, self.variables[position].holder.value));
-        if own.is_promised {
+        if source_loop.is_promised {
             let [node, promise] = [ACCESS_GROUP + 1, ACCESS_GROUP + 2];
             self.code.attach(format_args!("!llvm.loop !{node}"));
             self.code.declare(format!("!{ACCESS_GROUP} = distinct !{{}}\n!{node} = distinct !{{!{node}, !{promise}}}"));

@@ -2,10 +2,10 @@
 
 use depan_ir::Predicate;
 
-use super::builder::{Edge, Label, Name, Role, Trust, Ty, Val};
 use super::counters::{Counter, Test};
 use super::subscripts::Shape;
 use super::{Generator, Profile};
+use crate::generate::builder::{Edge, Label, Name, Role, Trust, Ty, Val};
 
 /// How a header phi gets its next value.
 #[derive(Clone, Copy)]

@@ -1,9 +1,9 @@
 //! One loop, two in a row, or a nest of two, with the values that leave them.
 
-use super::super::builder::{Label, Ty, Val};
 use super::accesses::{Arrays, Position, call_that_may_stop};
 use super::recurrences::Recurrence;
 use super::{COUNT, Writer, argument, index};
+use crate::generate::builder::{Label, Ty, Val};
 
 #[derive(Clone, Copy)]
 enum Action {
@@ -49,12 +49,12 @@ fn plan_counter(writer: &mut Writer, arrays: &Arrays, row: Option<Val>) -> (Val,
     let start = match row {
         Some(row) if writer.percent(45) => {
             let op = writer.pick(&["add nsw", "sub nsw", "sub nsw"]);
-            writer.apply(op, index(12), row)
+            writer.code.binary(op, "", index(12), row)
         }
         _ => index(if step < 0 { 9 } else { writer.pick(&[0, 0, 1]) }),
     };
     let count = if writer.percent(60) { argument(COUNT) } else { index(writer.rng.i32(3..=8)) };
-    let limit = writer.apply(if step < 0 { "sub nsw" } else { "add nsw" }, start, count);
+    let limit = writer.code.binary(if step < 0 { "sub nsw" } else { "add nsw" }, "", start, count);
     if !writer.percent(if row.is_some() { 35 } else { 15 }) {
         return (start, limit, step);
     }
@@ -64,7 +64,7 @@ fn plan_counter(writer: &mut Writer, arrays: &Arrays, row: Option<Val>) -> (Val,
 
 fn offset(writer: &mut Writer, pointer: Val, elements: Val) -> Val {
     let element = writer.element;
-    writer.private(Ty::Ptr, format_args!("getelementptr inbounds {element}, {pointer:#}, {elements:#}"))
+    writer.code.instruction(Ty::Ptr, format_args!("getelementptr inbounds {element}, {pointer:#}, {elements:#}"))
 }
 
 /// Writes a loop that also carries `inherited`, which get their values after it, and returns its own recurrences.
@@ -77,8 +77,8 @@ fn counted_loop(
 ) -> Vec<Recurrence> {
     let (start, limit, step) = plan_counter(writer, arrays, row);
     let mut recurrences = inherited.to_vec();
-    let own = writer.pick(if has_inner || row.is_some() { &[0, 0, 1] } else { &[0, 1, 1, 1, 2, 2, 3] });
-    recurrences.extend((0..own).map(|_| Recurrence::draw(writer)));
+    let added = writer.pick(if has_inner || row.is_some() { &[0, 0, 1] } else { &[0, 1, 1, 1, 2, 2, 3] });
+    recurrences.extend((0..added).map(|_| Recurrence::draw(writer)));
 
     let (before, [header, exit]) = (writer.code.current, [(); 2].map(|()| writer.code.label()));
     writer.code.jump(header);
@@ -93,25 +93,25 @@ fn counted_loop(
 
     let is_tested_first = writer.percent(35);
     if is_tested_first {
-        let is_done = writer.compare("icmp eq", counter, limit);
+        let is_done = writer.code.comparison("icmp eq", counter, limit);
         open.leave_if(writer, is_done);
     }
     open.body(writer, has_inner);
     let next = if cursor.is_some() {
         offset(writer, counter, index(step))
     } else {
-        writer.apply("add nsw", counter, index(step))
+        writer.code.binary("add", " nsw", counter, index(step))
     };
     writer.code.feed(header, counter, next);
     if cursor.is_some() {
-        let next = writer.apply("add nsw", column, index(1));
+        let next = writer.code.binary("add", " nsw", column, index(1));
         writer.code.feed(header, column, next);
     }
     open.recurrences.iter().zip(&phis).for_each(|(recurrence, &phi)| writer.code.feed(header, phi, recurrence.current));
     if is_tested_first {
         writer.code.jump(header);
     } else {
-        let is_done = writer.compare("icmp eq", next, limit);
+        let is_done = writer.code.comparison("icmp eq", next, limit);
         open.depart(writer, is_done, header);
     }
 
@@ -130,7 +130,9 @@ impl Open<'_> {
         }
         let extras = [(Action::Conditional, if has_inner { 5 } else { 25 }), (Action::EarlyExit, 10)];
         actions.extend(extras.into_iter().filter(|&(_, chance)| writer.percent(chance)).map(|extra| extra.0));
-        actions.extend(has_inner.then_some(Action::InnerLoop));
+        if has_inner {
+            actions.push(Action::InnerLoop);
+        }
         actions.sort_by_cached_key(|_| writer.rng.u32(..));
         self.arrays.may_declare_scope(writer);
         actions.into_iter().for_each(|action| self.act(writer, action));
@@ -143,16 +145,16 @@ impl Open<'_> {
             Action::Conditional => self.conditional(writer),
             Action::EarlyExit => {
                 let leaves = match writer.percent(60) {
-                    true => writer.compare("icmp eq", self.at.column, index(5)),
+                    true => writer.code.comparison("icmp eq", self.at.column, index(5)),
                     false => writer.condition(3),
                 };
                 self.leave_if(writer, leaves);
             }
             Action::InnerLoop => {
                 let threaded = if writer.percent(80) { self.recurrences.len() } else { 0 };
-                let own =
+                let results =
                     counted_loop(writer, self.arrays, Some(self.at.column), false, &mut self.recurrences[..threaded]);
-                own.iter().for_each(|result| result.publish(writer));
+                results.iter().for_each(|result| result.publish(writer));
             }
         }
     }

@@ -1,8 +1,9 @@
-//! Prints a generated program and how each of its runs ends: `cargo run --example generate -- memory 7`.
+//! Prints a generated program and how each of its runs ends: `cargo run -p depan-tests --example generate -- memory 7`.
 
 use std::error::Error;
 
-use depan_interp::{Interpreter, Profile, generate};
+use depan_interp::Interpreter;
+use depan_tests::{Profile, generate};
 
 fn main() -> Result<(), Box<dyn Error>> {
     let usage = "usage: generate arithmetic|memory|constant-affine|verdicts|plans SEED";

@@ -6,8 +6,8 @@
 use fastrand::Rng;
 use rustc_hash::FxHashMap;
 
-use super::super::percent;
 use super::Style;
+use crate::generate::percent;
 
 /// The variables that statements may use: how each starts, and how it is used after the loop.
 const VARIABLES: &[(&str, &str, &str)] = &[

@@ -3,7 +3,7 @@
 //! - `fill ( to , value , count )` sets `to[j] = value`.
 //! - `accrue ( to , from , count )` does `to[j] += from[j]`.
 
-use super::super::builder::Ty;
+use crate::generate::builder::Ty;
 
 /// Its definition, for elements of this type.
 pub(super) fn definition(name: &str, element: Ty) -> String {

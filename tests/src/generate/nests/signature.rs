@@ -1,9 +1,9 @@
 //! The arguments of a generated function, and values for them.
 
-use super::builder::{Name, Role, Trust, Ty, Val};
 use super::subscripts::Shape;
 use super::{Generator, Profile};
-use crate::{Argument, Buffer, Cell, Fill, Input};
+use crate::generate::builder::{Name, Parameter, Role, Trust, Ty, Val};
+use depan_interp::{Argument, Buffer, Cell, Fill, Input};
 
 const RUNS: usize = 4;
 /// The number of pointers in the table of rows.
@@ -33,7 +33,9 @@ pub(super) enum Kind {
 
 #[derive(Default)]
 pub(super) struct Signature {
-    arguments: Vec<(Val, Kind, String)>,
+    parameters: Vec<Parameter>,
+    /// The kind of each parameter.
+    kinds: Vec<Kind>,
     /// The pointers that accesses start from.
     pub bases: Vec<Val>,
 }
@@ -42,12 +44,13 @@ impl Generator {
     fn add_argument(&mut self, ty: Ty, kind: Kind, attributes: String) -> Val {
         let small = matches!(kind, Kind::Size | Kind::Stride | Kind::Data | Kind::Exclusive);
         let value = Val {
-            name: Name::Argument(self.signature.arguments.len()),
+            name: Name::Argument(self.signature.parameters.len()),
             ty,
             trust: if small { Trust::Small } else { Trust::Defined },
             role: Role::Plain,
         };
-        self.signature.arguments.push((value, kind, attributes));
+        self.signature.parameters.push(Parameter { value, attributes });
+        self.signature.kinds.push(kind);
         value
     }
 
@@ -60,7 +63,9 @@ impl Generator {
     }
 
     pub(super) fn arguments_of(&self, kind: Kind) -> Vec<Val> {
-        self.signature.arguments.iter().filter(|entry| entry.1 == kind).map(|entry| entry.0).collect()
+        let Signature { parameters, kinds, .. } = &self.signature;
+        let of_kind = parameters.iter().zip(kinds).filter(|(_, other)| **other == kind);
+        of_kind.map(|(parameter, _)| parameter.value).collect()
     }
 
     pub(super) fn any_argument(&mut self, kind: Kind) -> Val {
@@ -96,25 +101,13 @@ impl Generator {
                 self.add_argument(other, Kind::Wild, String::new());
             }
         }
-        self.code.scope = self.signature.arguments.iter().map(|entry| entry.0).collect();
+        self.code.scope = self.signature.parameters.iter().map(|parameter| parameter.value).collect();
     }
 
     pub(super) fn module_text(&mut self) -> String {
         let width = self.style.pointer_width;
-        let arguments: Vec<_> = self
-            .signature
-            .arguments
-            .iter()
-            .map(|(value, _, attributes)| format!("{}{attributes} {value}", value.ty))
-            .collect();
         let promise = if self.odd() { " mustprogress" } else { "" };
-        let mut text = format!(
-            "target datalayout = \"e-p:{width}:{width}-i64:64\"\n\ndefine void @nest({}){promise} {{\n",
-            arguments.join(", ")
-        );
-        // Writing to a string cannot fail.
-        let _ = self.code.write_rest(&mut text);
-        text
+        self.code.module_text(&format!("e-p:{width}:{width}-i64:64"), &self.signature.parameters, promise)
     }
 
     pub(super) fn inputs(&mut self) -> Vec<Input> {
@@ -125,7 +118,7 @@ impl Generator {
     /// A `typical` input has no empty loops and no huge strides.
     fn input(&mut self, typical: bool) -> Input {
         let pointer_width = self.style.pointer_width;
-        let data = Buffer { size: 1 << (pointer_width - 3).min(40), fill: Fill::Random };
+        let data = Buffer::new(1 << (pointer_width - 3).min(40), Fill::Random);
         let mut input = Input::new(Vec::new(), vec![data]);
         input.seed = self.rng.u64(..);
         input.globals = Fill::Random;
@@ -134,8 +127,9 @@ impl Generator {
         // Straddling the signed limit or ending near the top makes pointer comparisons interesting.
         let top = u64::MAX >> (64 - pointer_width);
         input.first_address = self.pick(&[0, 0, top / 2 + 1 - data.size / 2, top - data.size - 255]);
-        for position in 0..self.signature.arguments.len() {
-            let (value, kind, _) = self.signature.arguments[position];
+        for position in 0..self.signature.parameters.len() {
+            let value = self.signature.parameters[position].value;
+            let kind = self.signature.kinds[position];
             let argument = match kind {
                 Kind::Size if typical => Argument::int(self.between(3, 6)),
                 Kind::Size if self.percent(2) => Argument::int(-1),
@@ -151,9 +145,7 @@ impl Generator {
                     Argument::int(low + self.pick(&[0, inside, i128::from(count) - 1]))
                 }
                 Kind::Data | Kind::Exclusive if position == 0 => self.middle_of(0, data, 0),
-                Kind::Data if self.signature.arguments[0].1 == Kind::Data && self.percent(60) => {
-                    self.middle_of(0, data, 0)
-                }
+                Kind::Data if self.signature.kinds[0] == Kind::Data && self.percent(60) => self.middle_of(0, data, 0),
                 Kind::Data | Kind::Exclusive => {
                     input.buffers.push(data);
                     self.middle_of(input.buffers.len() - 1, data, 0)
@@ -161,12 +153,12 @@ impl Generator {
                 Kind::Biased(bias) => self.middle_of(self.shared_buffer(), data, bias),
                 Kind::Table => {
                     let fill = Fill::Below { size: (self.style.width / 8) as u8, limit: 7 };
-                    input.buffers.push(Buffer { size: 4096, fill });
+                    input.buffers.push(Buffer::new(4096, fill));
                     Argument::Pointer { buffer: input.buffers.len() - 1, offset: 2048 }
                 }
                 Kind::Rows => {
                     let (buffer, size) = (input.buffers.len(), u64::from(pointer_width / 8));
-                    input.buffers.push(Buffer { size: ROWS * size, fill: Fill::Zero });
+                    input.buffers.push(Buffer::new(ROWS * size, Fill::Zero));
                     for row in 0..ROWS {
                         let value = self.middle_of(self.shared_buffer(), data, 0);
                         input.cells.push(Cell { buffer, offset: row * size, size: size as u8, value });
@@ -184,7 +176,7 @@ impl Generator {
 
     /// The first buffer that no `noalias` argument owns.
     fn shared_buffer(&self) -> usize {
-        usize::from(self.signature.arguments[0].1 == Kind::Exclusive)
+        usize::from(self.signature.kinds[0] == Kind::Exclusive)
     }
 
     fn middle_of(&mut self, buffer: usize, data: Buffer, bias: i128) -> Argument {

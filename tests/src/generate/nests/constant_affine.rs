@@ -1,4 +1,4 @@
-//! The bounds, conditions and subscripts of [`Profile::ConstantAffine`](super::Profile::ConstantAffine).
+//! The bounds, conditions and subscripts of [`Profile::ConstantAffine`](crate::generate::Profile::ConstantAffine).
 //!
 //! They use only constants and the counters of open loops. Those are small and, inside the body, never negative.
 
@@ -6,8 +6,8 @@ use depan_ir::Predicate::*;
 
 use super::Generator;
 use super::accesses::Address;
-use super::builder::Val;
 use super::counters::{Counter, Test};
+use crate::generate::builder::Val;
 
 impl Generator {
     fn open_counter(&mut self) -> Option<Val> {

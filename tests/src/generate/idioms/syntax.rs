@@ -5,7 +5,7 @@
 //! `?:` that always branches, `abort ;` does not return, and `simd for` promises that the loop carries nothing. The
 //! source comes from the grammar, so an error in it is a bug and panics.
 
-use super::super::builder::Ty;
+use crate::generate::builder::Ty;
 
 /// The binary operators, from the loosest to the tightest.
 const LEVELS: &[&[&str]] = &[
@@ -81,9 +81,9 @@ pub(super) struct Loop<'s> {
 impl Statement<'_> {
     pub fn assigns(&self, name: &str) -> bool {
         match self {
-            Statement::Assignment(Expression::Name(own), ..) => *own == name,
+            Statement::Assignment(Expression::Name(assigned), ..) => *assigned == name,
             Statement::If(_, arms) => arms.iter().flatten().any(|inner| inner.assigns(name)),
-            Statement::For(own) => own.start.assigns(name) || own.assigns(name),
+            Statement::For(inner) => inner.start.assigns(name) || inner.assigns(name),
             _ => false,
         }
     }

@@ -12,8 +12,8 @@ mod syntax;
 
 use fastrand::Rng;
 
-use super::builder::Ty;
 use super::{Program, percent, pick};
+use crate::generate::builder::Ty;
 use syntax::Type;
 
 const RUNS: usize = 6;

@@ -1,8 +1,8 @@
 //! The instructions for an operator or a conversion, by the types of its operands.
 
-use super::super::builder::{Builder, Name, Trust, Ty, Val};
 use super::Style;
 use super::syntax::Type;
+use crate::generate::builder::{Builder, Name, Ty, Val};
 
 /// A value, with its type in the source.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -22,10 +22,6 @@ impl Typed {
     }
 }
 
-pub(super) fn instruction(code: &mut Builder, ty: Type, text: impl std::fmt::Display) -> Typed {
-    Typed { value: code.hidden(ty.in_ir(), Trust::Defined, text), ty }
-}
-
 pub(super) fn common_type(a: Typed, b: Typed) -> Type {
     if a.rank() < b.rank() { b.ty } else { a.ty }
 }
@@ -33,7 +29,7 @@ pub(super) fn common_type(a: Typed, b: Typed) -> Type {
 pub(super) fn convert(code: &mut Builder, from: Typed, ty: Type) -> Typed {
     let (value, double) = (from.value, Type::scalar(Ty::Double));
     let op = match (value.ty, ty.in_ir(), value.name) {
-        (own, wanted, _) if own == wanted => return Typed { value, ty },
+        (given, wanted, _) if given == wanted => return Typed { value, ty },
         (_, Ty::Int(width), Name::Constant(number)) if value.width() > 0 => {
             return Typed { value: Val::constant(width, number), ty };
         }
@@ -42,7 +38,8 @@ pub(super) fn convert(code: &mut Builder, from: Typed, ty: Type) -> Typed {
             return Typed { value: Val { name, ty: Ty::Double, ..value }, ty };
         }
         (Ty::Int(1), Ty::Int(_), _) => "zext",
-        (Ty::Int(own), Ty::Int(wanted), _) => ["sext", "trunc"][usize::from(wanted < own)],
+        (Ty::Int(given), Ty::Int(wanted), _) if wanted < given => "trunc",
+        (Ty::Int(_), Ty::Int(_), _) => "sext",
         (Ty::Int(_), Ty::Double, _) => "sitofp",
         (Ty::Float, Ty::Double, _) => "fpext",
         (Ty::Double, Ty::Float, _) => "fptrunc",
@@ -50,9 +47,9 @@ pub(super) fn convert(code: &mut Builder, from: Typed, ty: Type) -> Typed {
             let wide = convert(code, from, double);
             return convert(code, wide, ty);
         }
-        (own, wanted, _) => unreachable!("the grammar converts {own} to {wanted}"),
+        (given, wanted, _) => unreachable!("the grammar converts {given} to {wanted}"),
     };
-    instruction(code, ty, format_args!("{op} {value:#} to {}", ty.in_ir()))
+    Typed { value: code.cast(op, value, ty.in_ir()), ty }
 }
 
 pub(super) fn binary(code: &mut Builder, style: &Style, operator: &str, lhs: Typed, rhs: Typed) -> Typed {
@@ -64,7 +61,7 @@ pub(super) fn binary(code: &mut Builder, style: &Style, operator: &str, lhs: Typ
             _ => index.value,
         };
         let (element, base) = (lhs.ty.pointee().in_ir(), lhs.value);
-        return instruction(code, lhs.ty, format_args!("getelementptr{flags} {element}, {base:#}, {index:#}"));
+        return Typed { value: code.gep(flags, element, base, index), ty: lhs.ty };
     }
     let ty = Some(common_type(lhs, rhs)).filter(|ty| ty.in_ir() != Ty::Float).unwrap_or(Type::scalar(Ty::Double));
     let [lhs, rhs] = [lhs, rhs].map(|operand| convert(code, operand, ty).value);
@@ -77,7 +74,8 @@ pub(super) fn binary(code: &mut Builder, style: &Style, operator: &str, lhs: Typ
             ty if ty == Ty::Ptr || operator.starts_with('u') => "icmp u".into(),
             _ => "icmp s".into(),
         };
-        return instruction(code, Type::scalar(Ty::Int(1)), format_args!("{comparison}{relation} {lhs:#}, {rhs}"));
+        let value = code.comparison(&format!("{comparison}{relation}"), lhs, rhs);
+        return Typed { value, ty: Type::scalar(Ty::Int(1)) };
     }
     let name = match operator.trim_end_matches('%') {
         "+" => "add",
@@ -92,5 +90,5 @@ pub(super) fn binary(code: &mut Builder, style: &Style, operator: &str, lhs: Typ
     // C computes a narrower type in `int`, so it wraps.
     let is_exact = style.has_flags && matches!(operator, "+" | "-" | "*") && lhs.width() >= 32;
     let (prefix, flags) = if lhs.ty == Ty::Double { ("f", fast) } else { ("", if is_exact { " nsw" } else { "" }) };
-    instruction(code, ty, format_args!("{prefix}{name}{flags} {lhs:#}, {rhs}"))
+    Typed { value: code.binary(&format!("{prefix}{name}"), flags, lhs, rhs), ty }
 }
