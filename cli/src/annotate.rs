@@ -9,10 +9,10 @@ use clap::ValueHint;
 use depan_rewrite::Summary;
 use itertools::Itertools;
 
-use crate::arguments::{Compiling, Settings};
 use crate::diagnostic::{Failure, note};
 use crate::input::Input;
-use crate::report::counted;
+use crate::names::counted;
+use crate::options::{Compiling, Settings};
 use crate::run::{self, Output, Selection};
 
 /// The arguments of `depan annotate`.

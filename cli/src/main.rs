@@ -14,9 +14,11 @@ mod diagnostic;
 mod input;
 mod launcher;
 mod names;
+mod options;
 mod programs;
 mod report;
 mod run;
+mod stats;
 
 use std::process::ExitCode;
 use std::{panic, thread};

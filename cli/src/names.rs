@@ -1,4 +1,4 @@
-//! Text from the input, made safe for a terminal.
+//! Words in messages: text from the input, made safe for a terminal, and counted nouns.
 
 use std::borrow::Cow;
 
@@ -21,6 +21,19 @@ pub fn printable(text: &str) -> Cow<'_, str> {
         }
     }
     Cow::Owned(escaped)
+}
+
+/// `1 loop`, `2 loops`.
+pub fn counted(count: usize, noun: &str) -> String {
+    if count == 1 {
+        format!("1 {noun}")
+    } else if let Some(stem) = noun.strip_suffix('y') {
+        format!("{count} {stem}ies")
+    } else if noun.ends_with(['s', 'h']) {
+        format!("{count} {noun}es")
+    } else {
+        format!("{count} {noun}s")
+    }
 }
 
 #[cfg(test)]

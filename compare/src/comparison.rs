@@ -7,10 +7,10 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use crate::class::{Class, Summary};
+use crate::listing;
 use crate::reader::Section;
 use crate::refute::{self, Dispute, Finding, Replay};
 use crate::region::Answer;
-use crate::{all_pairs, listing};
 
 /// One pair.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -150,4 +150,11 @@ fn describe(dependence: &Dependence, src: usize) -> String {
     });
     let [from, to] = [dependence.source, dependence.sink].map(|id| if id == src { "src" } else { "dst" });
     format!("{} {from} -> {to} {}", dependence.kind.name(), vectors.format(" "))
+}
+
+/// `options`, widened to the pairs that LLVM tests: all those of a function, reads included.
+pub fn all_pairs(mut options: Options) -> Options {
+    options.scope = depan::Scope::Function;
+    options.input_dependences = true;
+    options
 }

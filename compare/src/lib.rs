@@ -51,13 +51,7 @@ pub mod vectorizer;
 
 pub use answers::{Answers, Error, read};
 pub use class::{Class, Summary};
-pub use comparison::{Comparison, Row, Settings, Side};
+pub use comparison::{Comparison, Row, Settings, Side, all_pairs};
 pub use excerpt::Excerpt;
 pub use printer::print;
 pub use refute::{Binding, Instance, Replay};
-
-/// `options`, widened to the pairs that LLVM tests: all those of a function, reads included.
-pub fn all_pairs(mut options: depan::Options) -> depan::Options {
-    (options.scope, options.input_dependences) = (depan::Scope::Function, true);
-    options
-}

@@ -46,36 +46,23 @@
 mod candidates;
 mod extents;
 mod rows;
+mod site;
 mod strides;
 
 use std::borrow::Cow;
 
-use depan_scev::{Context, Poly, Scev};
+use depan_scev::{Poly, Scev};
 use depan_solver::Int;
 
 use candidates::Strides;
 use extents::Extents;
 use rows::Row;
 pub use rows::divide;
+pub use site::Site;
 pub use strides::{Axis, split_by_strides};
 
 /// The most dimensions of a shape.
 const MAX_DIMENSIONS: usize = 16;
-
-/// One access to an array.
-#[derive(Clone, Copy, Debug)]
-pub struct Site<'s> {
-    offset: &'s Poly,
-    context: &'s Context,
-    size: u64,
-}
-
-impl<'s> Site<'s> {
-    /// An access of `size` bytes, at least one, at `offset` from the array's base. `context` holds when it is executed.
-    pub fn new(offset: &'s Poly, context: &'s Context, size: u64) -> Self {
-        Self { offset, context, size }
-    }
-}
 
 /// A bound on a subscript that could not be proved.
 #[derive(Clone, Debug, PartialEq, Eq)]

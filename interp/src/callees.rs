@@ -3,7 +3,7 @@
 use depan_ir::{ControlFlow, Function, ValueId};
 use smallvec::SmallVec;
 
-use crate::end::Halt;
+use crate::halt::Halt;
 use crate::machine::Machine;
 use crate::{Access, Interpreter, Observer, State, Value};
 

@@ -4,8 +4,8 @@ use depan_ir::{BinaryOp, Call, Function, ModRef, Op, ParamFlags, PromiseFlags, S
 use smallvec::{SmallVec, smallvec};
 
 use crate::callees::run_callee;
-use crate::end::Halt;
 use crate::evaluate::lanewise;
+use crate::halt::Halt;
 use crate::intrinsics::{is_named, on_integers, reduce};
 use crate::machine::{Machine, lanes_of};
 use crate::memory::Byte;

@@ -4,7 +4,7 @@ use depan_ir::{Alloca, BinaryOp, CastOp, Flags, GepStep, Op, Predicate, Scalar, 
 use smallvec::SmallVec;
 
 use crate::effects::Resource;
-use crate::end::Halt;
+use crate::halt::Halt;
 use crate::machine::{Machine, lanes_of};
 use crate::value::mix;
 use crate::{Int, Pointer, Undefined, Value, floats};

@@ -3,7 +3,7 @@
 use depan_ir::{ControlFlow, Function, GepStep, LoopId, Module, Op, Scalar, Type, ValueId};
 use smallvec::SmallVec;
 
-use crate::end::Halt;
+use crate::halt::Halt;
 use crate::machine::{Machine, lanes_of};
 use crate::memory::Memory;
 use crate::{End, Input, Observer, State};

@@ -57,6 +57,7 @@ mod effects;
 mod end;
 mod evaluate;
 mod floats;
+mod halt;
 mod input;
 mod int;
 mod interpreter;
@@ -73,7 +74,8 @@ mod value;
 mod vectors;
 
 pub use conflicts::{Conflict, Direction, Kind, Vector};
-pub use end::{End, Undefined};
+pub use end::End;
+pub use halt::Undefined;
 pub use input::{Argument, Buffer, Cell, Fill, Input};
 pub use int::Int;
 pub use interpreter::Interpreter;

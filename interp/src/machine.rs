@@ -6,7 +6,7 @@ use depan_ir::{
 };
 use smallvec::SmallVec;
 
-use crate::end::Halt;
+use crate::halt::Halt;
 use crate::{Input, Observer, Pointer, State, Undefined, Value};
 
 /// The number of lanes and their type. A scalar has one.

@@ -8,8 +8,8 @@ use depan_ir::{GlobalId, ModRef};
 use rustc_hash::FxHashMap;
 
 use crate::effects::EffectLog;
-use crate::end::Halt;
-use crate::value::mix;
+use crate::halt::Halt;
+use crate::value::{OriginId, mix};
 use crate::{Fill, Input, Pointer, Undefined};
 
 const CHUNK: u64 = 16;
@@ -23,9 +23,6 @@ pub(crate) enum Byte {
     Poison,
     Opaque(u8),
 }
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct OriginId(u32);
 
 /// What a pointer is based on.
 #[derive(Clone, Copy)]

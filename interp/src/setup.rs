@@ -2,7 +2,7 @@
 
 use depan_ir::{GlobalId, GlobalKind, ModRef, Op, ParamAttributes, ParamFlags, Scalar, Type, ValueId};
 
-use crate::end::Halt;
+use crate::halt::Halt;
 use crate::machine::{Machine, lanes_of};
 use crate::memory::Origin;
 use crate::{Argument, Int, Pointer, Value};

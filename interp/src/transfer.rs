@@ -6,8 +6,8 @@ use rug::integer::Order;
 use smallvec::{SmallVec, smallvec};
 
 use crate::effects::Resource;
-use crate::end::Halt;
 use crate::evaluate::{binary, lanewise};
+use crate::halt::Halt;
 use crate::intrinsics::on_integers;
 use crate::machine::{Machine, lanes_of};
 use crate::memory::Byte;

@@ -5,8 +5,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHasher;
 
-use crate::end::Halt;
-use crate::memory::OriginId;
+use crate::halt::Halt;
 use crate::{Int, Undefined};
 
 /// What an argument, constant or instruction is at run time.
@@ -32,6 +31,10 @@ pub struct Pointer {
     pub address: u64,
     pub(crate) origin: Option<OriginId>,
 }
+
+/// The position of what a pointer is based on, in the table that memory keeps.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct OriginId(pub u32);
 
 impl Value {
     /// The integer, if it is one.

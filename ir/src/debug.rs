@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use crate::metadata::MetadataTable;
-use crate::reader::{Cursor, Kind, unquote};
+use crate::syntax::{Cursor, Kind, unquote};
 use crate::{ControlFlow, Function, GlobalId, Location, LoopId, MetadataId, MetadataOperand, Module, Op, ValueId};
 
 /// Links from node to node are followed this far, which also ends a cycle.

@@ -6,10 +6,11 @@ use std::sync::{Arc, OnceLock};
 
 use rustc_hash::FxHashMap;
 
-use crate::flow::Skeleton;
-use crate::program::Passed;
-use crate::terms::Holders;
-use crate::{AccessInfo, BlockId, CallAttributes, ControlFlow, GlobalId, List, MetadataId, Op, Type, ValueId};
+use crate::holders::Holders;
+use crate::passed::Passed;
+use crate::skeleton::Skeleton;
+use crate::syntax::scan::name_end;
+use crate::{AccessInfo, BlockId, CallAttributes, GlobalId, List, MetadataId, Op, Type, ValueId};
 
 /// An argument, constant or instruction.
 #[derive(Clone, Debug)]
@@ -59,7 +60,7 @@ impl<'s> Value<'s> {
         let name = self.text.strip_prefix('%')?;
         let length = match name.strip_prefix('"') {
             Some(quoted) => quoted.find('"')? + 2,
-            None => crate::reader::name_end(name.as_bytes(), 0),
+            None => name_end(name.as_bytes(), 0),
         };
         Some(&self.text[..=length])
     }
@@ -182,24 +183,12 @@ impl Function<'_> {
         Some(self.promoted_phi(phi)?.slot)
     }
 
-    /// A value of the text that equals `id`, which dominates `header`, on entry to the loop there. It is `id` itself
-    /// unless promotion made that. Then it is a load of its slot: one before the loop, or else one in the loop, which
-    /// stands for what the slot holds on entry.
-    pub fn as_written(&self, flow: &ControlFlow, id: ValueId, header: BlockId) -> Option<ValueId> {
-        let Some(promoted) = self.promoted_phi(id) else { return Some(id) };
-        let is_before =
-            |load: &&ValueId| self[**load].block.is_some_and(|at| at != header && flow.dominates(at, header));
-        let is_inside = |load: &&ValueId| {
-            self[**load].block.zip(flow.loop_of(header)).is_some_and(|(at, own)| flow.contains(own, at))
-        };
-        // If the loop changes the slot, its loads read a phi of its own, which starts as `id`.
-        let phis = self[header].instructions.iter().map_while(|&phi| self.promoted_phi(phi));
-        let carrying = phis.filter(|own| own.slot == promoted.slot && self[own.phi].op.operands().contains(&id));
-        let in_loop = || promoted.loads.iter().chain(carrying.flat_map(|own| &own.loads)).find(is_inside);
-        promoted.loads.iter().find(is_before).or_else(in_loop).copied()
+    pub(crate) fn skeleton(&self) -> Arc<Skeleton> {
+        let terminators = self.block_ids().map(|block| &self[self.terminator(block)].op);
+        Arc::clone(self.skeleton.get_or_init(|| Arc::new(Skeleton::new(terminators))))
     }
 
-    fn promoted_phi(&self, id: ValueId) -> Option<&PromotedPhi> {
+    pub(crate) fn promoted_phi(&self, id: ValueId) -> Option<&PromotedPhi> {
         Some(&self.promoted_phis[self.promoted_phis.binary_search_by_key(&id, |promoted| promoted.phi).ok()?])
     }
 }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use crate::{MetadataId, Module};
+use crate::MetadataId;
 
 /// One element of a metadata tuple.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -63,27 +63,5 @@ impl<'s> MetadataTable<'s> {
     pub fn tuple(&self, id: MetadataId) -> Option<&[MetadataOperand<'s>]> {
         let range = self.node(id)?.operands.as_ref()?;
         Some(&self.operands[range.start as usize..range.end as usize])
-    }
-}
-
-impl<'s> Module<'s> {
-    /// The elements of a node written `!{...}`; `None` for any other node.
-    pub fn metadata(&self, id: MetadataId) -> Option<&[MetadataOperand<'s>]> {
-        self.metadata.tuple(id)
-    }
-
-    /// The text of a node, from the `!` that opens it.
-    pub fn metadata_text(&self, id: MetadataId) -> Option<&'s str> {
-        Some(self.metadata.node(id)?.text)
-    }
-
-    /// A number from which on no node has been defined.
-    pub fn unused_metadata_id(&self) -> MetadataId {
-        MetadataId::new(self.metadata.nodes.last().map_or(0, |last| last.id.index() + 1))
-    }
-
-    /// The nodes listed under `name`, which is given without its `!`.
-    pub fn named_metadata(&self, name: &str) -> &[MetadataId] {
-        self.metadata.named.get(name).map_or(&[], Vec::as_slice)
     }
 }

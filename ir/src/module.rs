@@ -154,7 +154,27 @@ pub struct Module<'s> {
     pub(crate) assembly: Vec<&'s str>,
 }
 
-impl Module<'_> {
+impl<'s> Module<'s> {
+    /// The elements of a node written `!{...}`; `None` for any other node.
+    pub fn metadata(&self, id: MetadataId) -> Option<&[MetadataOperand<'s>]> {
+        self.metadata.tuple(id)
+    }
+
+    /// The text of a node, from the `!` that opens it.
+    pub fn metadata_text(&self, id: MetadataId) -> Option<&'s str> {
+        Some(self.metadata.node(id)?.text)
+    }
+
+    /// A number from which on no node has been defined.
+    pub fn unused_metadata_id(&self) -> MetadataId {
+        MetadataId::new(self.metadata.nodes.last().map_or(0, |last| last.id.index() + 1))
+    }
+
+    /// The nodes listed under `name`, which is given without its `!`.
+    pub fn named_metadata(&self, name: &str) -> &[MetadataId] {
+        self.metadata.named.get(name).map_or(&[], Vec::as_slice)
+    }
+
     /// Whether other threads may touch what its `noalias` arguments lead to. Flang marks dummy arguments so, and OpenMP
     /// still lets all threads of a team pass the same array.
     pub fn shares_noalias_arguments(&self) -> bool {

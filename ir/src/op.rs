@@ -127,8 +127,19 @@ impl<'s> Call<'s> {
 
     /// The callee's name after `llvm.` without type suffixes, such as `memcpy` or `sadd.with.overflow`.
     pub fn intrinsic_family(&self) -> Option<&'s str> {
-        self.intrinsic().map(crate::reader::intrinsic_family)
+        self.intrinsic().map(intrinsic_family)
     }
+}
+
+/// The name of an intrinsic without its type suffixes: `memcpy.inline` for `memcpy.inline.p0.p0.i64`.
+pub(crate) fn intrinsic_family(name: &str) -> &str {
+    let starts_type = |rest: &str| {
+        let digits = rest.trim_start_matches(|c: char| c.is_ascii_lowercase());
+        matches!(&rest[..rest.len() - digits.len()], "p" | "i" | "f" | "v" | "a" | "b" | "bf" | "nxv" | "ppcf")
+            && digits.starts_with(|c: char| c.is_ascii_digit())
+    };
+    let mut dots = name.bytes().enumerate().filter(|&(_, byte)| byte == b'.');
+    dots.find(|&(dot, _)| starts_type(&name[dot + 1..])).map_or(name, |(dot, _)| &name[..dot])
 }
 
 /// How a value is computed. A constant expression has the `Op` of the like instruction, and no block.

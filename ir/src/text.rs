@@ -12,7 +12,7 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use crate::reader::{Cursor, Kind, unquote};
+use crate::syntax::{Cursor, Kind, unquote};
 use crate::{Function, ValueId};
 
 /// What a token is.

@@ -21,6 +21,9 @@ pub(crate) use projection::Shadow;
 /// Projections may grow a problem to twice its rows, plus this many. Past that the simplex method is cheaper.
 pub(crate) const SPARE_ROWS: usize = 24;
 
+/// An image may have this many more rows than its system.
+pub(crate) const SPARE_IMAGE_ROWS: usize = 4;
+
 /// One change to the problem, as needed to undo it on a point.
 enum Step {
     /// The variable stood for `value`, which may mention the variable in its new meaning.

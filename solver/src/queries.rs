@@ -3,7 +3,6 @@
 use crate::budget::{Budget, Stop};
 use crate::memo::{IMAGES, OPTIMA, recalled};
 use crate::optimize::Optimum;
-use crate::shrink::shrink;
 use crate::{Int, Linear, System, cases, image};
 
 /// The answer of [`System::solve`].
@@ -44,16 +43,6 @@ impl System {
     /// without a promise to be the smallest.
     pub fn solve(&self, budget: &mut Budget) -> Outcome {
         self.search(None, budget).map_or_else(Outcome::without_point, |optimum| Outcome::Feasible(optimum.point))
-    }
-
-    /// Like [`System::solve`], but spends more queries on making the point small, for a witness that will be shown or
-    /// replayed. If some point has no coordinate beyond ±1024, so has this one; otherwise lower variables are the
-    /// first to be made small. A budget that ends after a point was found gives the best one so far.
-    pub fn solve_small(&self, budget: &mut Budget) -> Outcome {
-        match self.solve(budget) {
-            Outcome::Feasible(point) => Outcome::Feasible(shrink(self, point, budget)),
-            other => other,
-        }
     }
 
     /// Finds the least value of `objective` over the integer points. For the greatest, minimize its negation.

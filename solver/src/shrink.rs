@@ -10,8 +10,20 @@ const RADII: [i64; 4] = [4, 64, 1024, 1 << 31];
 /// The radii up to this one are tried for all variables at once before any variable is confined alone.
 const SMALL: i64 = 1024;
 
+impl System {
+    /// Like [`System::solve`], but spends more queries on making the point small, for a witness that will be shown or
+    /// replayed. If some point has no coordinate beyond ±1024, so has this one; otherwise lower variables are the
+    /// first to be made small. A budget that ends after a point was found gives the best one so far.
+    pub fn solve_small(&self, budget: &mut Budget) -> Outcome {
+        match self.solve(budget) {
+            Outcome::Feasible(point) => Outcome::Feasible(shrink(self, point, budget)),
+            other => other,
+        }
+    }
+}
+
 /// A point of `system` that is as small as `budget` can make `point`.
-pub(crate) fn shrink(system: &System, point: Vec<Int>, budget: &mut Budget) -> Vec<Int> {
+fn shrink(system: &System, point: Vec<Int>, budget: &mut Budget) -> Vec<Int> {
     let dimension = point.len();
     let mut shrinker = Shrinker { system: system.clone(), point, budget };
     if !RADII.iter().any(|&radius| radius <= SMALL && shrinker.confine(0..dimension, radius)) {

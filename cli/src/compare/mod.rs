@@ -16,11 +16,11 @@ use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 use serde::Serialize;
 
-use crate::arguments::Compiling;
 use crate::compilers::Compilers;
 use crate::diagnostic::{Failure, note};
 use crate::input::Input;
-use crate::report::counted;
+use crate::names::counted;
+use crate::options::Compiling;
 use crate::run::{self, Selection};
 
 /// A module of at most this many bytes is put to LLVM whole.

@@ -14,10 +14,12 @@ use serde::Serialize;
 use super::opt;
 use crate::diagnostic::Failure;
 use crate::input::Input;
+use crate::names::counted;
+use crate::report::Subject;
 use crate::report::cards::Describer;
 use crate::report::page::Page;
-use crate::report::{Subject, counted};
-use crate::run::{Selection, Stats};
+use crate::run::Selection;
+use crate::stats::Stats;
 
 /// In the order of the report.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]

@@ -8,8 +8,7 @@ use itertools::Itertools;
 
 use super::notation::at;
 use super::page::{PLAIN, Page};
-use super::{Report, Subject};
-use crate::run::Stop;
+use super::{Report, Stop, Subject};
 
 pub struct Delin {
     pub options: Options,

@@ -6,9 +6,8 @@ use depan::{Analysis, Dependence, Kind, Options};
 use depan_ir::Function;
 use itertools::{Either, Itertools};
 
-use super::{Report, Subject, notation};
+use super::{Report, Stop, Subject, notation};
 use crate::names::printable;
-use crate::run::Stop;
 
 pub struct Dot {
     pub options: Options,

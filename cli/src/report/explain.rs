@@ -7,11 +7,11 @@ use depan_ir::Function;
 use itertools::Itertools;
 
 use super::delin::write_address;
-use super::notation::{self, at, counted, cut, variable};
+use super::notation::{self, at, cut, variable};
 use super::page::{PLAIN, Page};
-use super::{Report, Subject};
+use super::{Report, Stop, Subject};
 use crate::diagnostic::Failure;
-use crate::run::Stop;
+use crate::names::counted;
 
 pub struct Explain {
     /// The ids of the two accesses.

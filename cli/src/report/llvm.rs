@@ -4,9 +4,8 @@ use std::io::{self, Write};
 
 use depan::Options;
 
-use super::{Report, Subject};
+use super::{Report, Stop, Subject};
 use crate::names::printable;
-use crate::run::Stop;
 
 pub struct Llvm {
     pub options: Options,

@@ -7,16 +7,6 @@ use itertools::Itertools;
 
 use super::Subject;
 
-/// `1 loop`, `2 loops`.
-pub fn counted(count: usize, noun: &str) -> String {
-    match noun.strip_suffix('y') {
-        _ if count == 1 => format!("1 {noun}"),
-        Some(stem) => format!("{count} {stem}ies"),
-        None if noun.ends_with(['s', 'h']) => format!("{count} {noun}es"),
-        None => format!("{count} {noun}s"),
-    }
-}
-
 /// The first `limit` of `items` as text, and then how many are left.
 pub fn cut<T>(items: &[T], limit: usize, text: impl FnMut(&T) -> String) -> Vec<String> {
     let rest = (items.len() > limit).then(|| format!("and {} more", items.len() - limit));

@@ -3,10 +3,9 @@
 use std::io::{self, Write};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
-use super::notation::counted;
 use super::page::{PLAIN, Page};
-use super::{Report, Subject};
-use crate::run::Stop;
+use super::{Report, Stop, Subject};
+use crate::names::counted;
 
 #[derive(Default)]
 pub struct Verify {

@@ -6,7 +6,8 @@ use depan::demangle::demangled_path;
 use depan_ir::{LoopId, Module, Op};
 
 use crate::diagnostic::note;
-use crate::report::{Subject, counted};
+use crate::names::counted;
+use crate::report::Subject;
 
 /// The ends of the names of the C++ and Rust functions that loops go through until they are inlined.
 const ACCESSORS: [&str; 7] =

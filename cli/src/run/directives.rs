@@ -1,28 +1,15 @@
 //! Gives the plans of a source file their OpenMP directives. The compiler checks those of a file together, so its functions
 //! are all analysed before any is reported.
 
-use std::sync::{Mutex, PoisonError};
-
-use depan::{Analysis, Options};
+use depan::Options;
 use depan_ir::{ControlFlow, Function, Module};
 use depan_openmp::FileDirectives;
 use rayon::prelude::*;
 
-use super::{Blame, Stats};
+use super::Blame;
 use crate::compilers::{Program, SourceFile};
-use crate::report::Subject;
-
-/// By the position of a chosen function, its analysis, until its report takes that.
-#[derive(Default)]
-pub struct Analyses {
-    by_position: Vec<Mutex<Option<Analysis>>>,
-}
-
-impl Analyses {
-    pub fn take(&self, position: usize) -> Option<Analysis> {
-        self.by_position.get(position)?.lock().unwrap_or_else(PoisonError::into_inner).take()
-    }
-}
+use crate::report::{Analyses, Subject};
+use crate::stats::Stats;
 
 /// The chosen part of a source file.
 pub struct Chosen<'a> {
@@ -71,6 +58,5 @@ pub fn analyse(chosen: &Chosen<'_>, program: &Program<'_>, options: &Options, st
         let proposed = results.iter_mut().flatten().map(|(analysis, proposals)| (analysis, std::mem::take(proposals)));
         directives.confirm(proposed.collect());
     }
-    let analyses = results.into_iter().map(|result| Mutex::new(result.map(|(analysis, _)| analysis)));
-    Analyses { by_position: analyses.collect() }
+    Analyses::new(results.into_iter().map(|result| result.map(|(analysis, _)| analysis)))
 }

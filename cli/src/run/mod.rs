@@ -7,7 +7,6 @@ mod origins;
 mod output;
 mod places;
 mod selection;
-mod stats;
 
 use std::io::{self, IsTerminal, Write};
 use std::num::NonZeroUsize;
@@ -18,19 +17,18 @@ use depan_ir::{ControlFlow, Function, Module};
 use indicatif::{ProgressBar, ProgressStyle};
 use rayon::prelude::*;
 
-use crate::arguments::Files;
 use crate::compilers::{Compilers, Program};
 use crate::diagnostic::Failure;
 use crate::input::{Input, Origin};
-use crate::report::{Report, Subject};
+use crate::options::Files;
+use crate::report::{Report, Stop, Subject};
+use crate::stats::{Phase, Stats};
 use advice::Advice;
-pub use directives::Analyses;
 use directives::Chosen;
 pub use output::Output;
 pub use places::Place;
 use places::Places;
 pub use selection::Selection;
-pub use stats::{Phase, Stats};
 
 /// The stack of each thread. It is address space: only the part that gets used takes memory.
 pub const STACK_SIZE: usize = 256 << 20;
@@ -46,20 +44,6 @@ const MAX_THREADS: usize = 256;
 
 /// The exit status that clap gives to bad usage too.
 pub const BAD_USAGE: u8 = 2;
-
-/// Why an input got no complete report.
-pub enum Stop {
-    /// The arguments name something that is not in it.
-    Usage(Failure),
-    /// The output cannot be written, which ends the run.
-    Output(io::Error),
-}
-
-impl From<io::Error> for Stop {
-    fn from(error: io::Error) -> Self {
-        Self::Output(error)
-    }
-}
 
 /// Writes `report` for each of `files`, on the loops at some places or else on all.
 pub fn run(report: &dyn Report, files: &Files, places: &[Place]) -> ExitCode {

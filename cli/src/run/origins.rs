@@ -9,11 +9,11 @@ use itertools::Itertools;
 
 use super::Place;
 use super::places::names_file;
-use crate::arguments::Files;
 use crate::compilers::{SourceFile, read_database};
 use crate::diagnostic::Failure;
 use crate::input::Origin;
 use crate::names::printable;
+use crate::options::Files;
 
 pub struct Found {
     pub origins: Vec<Origin>,

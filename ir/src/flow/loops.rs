@@ -4,8 +4,7 @@ use std::ops::Range;
 
 use petgraph::graph::{DiGraph, NodeIndex};
 
-use super::graph::NONE;
-use super::{Dominators, Graph};
+use crate::skeleton::{Dominators, Graph, NONE};
 use crate::{BlockId, LoopId};
 
 /// A natural loop: a header, and the blocks that reach a back edge to it without passing it.

@@ -1,7 +1,5 @@
 //! The control-flow graph of a function, with its dominators, natural loops and irreducible cycles.
 
-mod dominators;
-mod graph;
 mod loops;
 
 use std::ops::Index;
@@ -9,12 +7,11 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-pub(crate) use dominators::Dominators;
-pub(crate) use graph::{Graph, Lists};
 pub use loops::Loop;
 use loops::LoopForest;
 pub(crate) use loops::header_deeper_than;
 
+use crate::skeleton::Skeleton;
 use crate::{BlockId, Function, LoopId};
 
 /// The shape of a function. Unreachable blocks are in no order, no loop and no dominance relation but with themselves.
@@ -22,23 +19,6 @@ use crate::{BlockId, Function, LoopId};
 pub struct ControlFlow {
     skeleton: Arc<Skeleton>,
     forest: LoopForest,
-}
-
-/// The part of control flow that checking a function needs, and that the function then keeps.
-#[derive(Debug)]
-pub(crate) struct Skeleton {
-    pub graph: Graph,
-    pub dominators: Dominators,
-}
-
-impl Function<'_> {
-    pub(crate) fn skeleton(&self) -> Arc<Skeleton> {
-        let skeleton = self.skeleton.get_or_init(|| {
-            let (graph, pre_order) = Graph::new(self);
-            Arc::new(Skeleton { dominators: Dominators::new(&graph, &pre_order), graph })
-        });
-        Arc::clone(skeleton)
-    }
 }
 
 impl ControlFlow {

@@ -13,6 +13,7 @@ use super::link::{Place, definitions, resolve};
 use super::symbols::words_of_assembly;
 use super::{fits, target};
 use crate::module::Linkage;
+use crate::passed::{Passed, Variable};
 use crate::{CastOp, Function, GlobalId, GlobalKind, Module, Op, ParamFlags, Type, ValueId, ValueRange};
 
 /// Facts are handed down through this many calls.
@@ -24,22 +25,6 @@ const MAX_CALLERS: usize = 64;
 
 /// A longer chain of GEPs is not followed to its base.
 const MAX_GEPS: usize = 16;
-
-/// A global variable by its name, and its module if no other can name it.
-type Variable = (Option<usize>, Box<str>);
-
-/// What is passed for one argument.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct Passed {
-    /// A bit for each argument whose object is another.
-    apart: u64,
-    /// The only global variables that it may point into.
-    variables: Option<Vec<Variable>>,
-    /// Those of them that the function's own module names.
-    globals: Vec<GlobalId>,
-    /// The least and the greatest constant.
-    constants: Option<(i64, i64)>,
-}
 
 impl Function<'_> {
     /// Whether its callers make sure that no byte is touched through both of two arguments, and written through one.

@@ -8,7 +8,7 @@ mod link;
 mod symbols;
 
 pub use bodies::InlinedSize;
-pub(crate) use callers::{Passed, learn_from_callers};
+pub(crate) use callers::learn_from_callers;
 pub use inline::{Inlined, Origin};
 pub use link::{link, link_part};
 pub(crate) use symbols::note_aliases_in_assembly;

@@ -8,14 +8,15 @@
 mod names;
 mod reaching;
 mod slots;
+mod written;
 
 use rustc_hash::FxHashMap;
 
 use self::names::PhiNames;
 use self::reaching::Reaching;
 use self::slots::Slot;
-use crate::flow::{Graph, Skeleton};
 use crate::function::PromotedPhi;
+use crate::skeleton::{Graph, Skeleton};
 use crate::{BlockId, Call, Function, List, Op, PromiseFlags, Type, Value, ValueId, limits};
 
 /// Promoting a slot that holds the address of another frees that one for the next round.

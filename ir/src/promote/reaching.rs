@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 
 use super::Rewrite;
 use super::slots::Slot;
-use crate::flow::{Dominators, Graph, Lists};
+use crate::skeleton::{Dominators, Graph, Lists};
 use crate::{BlockId, Function, Op, ValueId};
 
 /// Frontiers and phis can be quadratic in the size of a function. These many entries are allowed for.

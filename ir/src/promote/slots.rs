@@ -1,6 +1,6 @@
 //! Finds the stack slots that can be promoted.
 
-use crate::reader::{Cursor, Kind};
+use crate::syntax::{Cursor, Kind};
 use crate::{AccessInfo, Call, CastOp, Function, GepStep, Op, Type, Value, ValueId};
 
 pub(super) struct Slot {

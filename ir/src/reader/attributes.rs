@@ -3,9 +3,8 @@
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::cursor::Cursor;
-use super::lexer::Kind;
 use crate::error::Result;
+use crate::syntax::{Cursor, Kind};
 use crate::{MemoryEffects, ModRef, ParamAttributes, ParamFlags, PromiseFlags, Type, ValueRange};
 
 /// The attributes of a function or call as a whole.
@@ -191,7 +190,7 @@ fn in_parentheses<'s, T>(cursor: &mut Cursor<'s>, read: impl FnOnce(&mut Cursor<
 }
 
 fn range(cursor: &mut Cursor<'_>) -> Result<(u32, Option<Box<ValueRange>>)> {
-    let width = super::words::integer_width(cursor.word()).ok_or_else(|| cursor.expected("an integer type"))?;
+    let width = crate::syntax::words::integer_width(cursor.word()).ok_or_else(|| cursor.expected("an integer type"))?;
     cursor.advance();
     let low = cursor.integer(width)?;
     cursor.expect(b',')?;

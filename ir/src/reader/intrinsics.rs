@@ -1,5 +1,6 @@
 //! What LLVM defines of its common intrinsics, whatever their declarations say.
 
+use crate::op::intrinsic_family;
 use crate::{CallAttributes, MemoryEffects, ModRef, ParamFlags, PromiseFlags, Type};
 
 const NO_MEMORY: MemoryEffects = MemoryEffects::uniform(ModRef::empty());
@@ -8,17 +9,6 @@ const READS_ARGUMENTS: MemoryEffects = MemoryEffects { arguments: ModRef::READ, 
 const WRITES_ARGUMENTS: MemoryEffects = MemoryEffects { arguments: ModRef::WRITE, ..NO_MEMORY };
 const UPDATES_ARGUMENTS: MemoryEffects = MemoryEffects { arguments: ModRef::all(), ..NO_MEMORY };
 const RETURNS: PromiseFlags = PromiseFlags::WILL_RETURN.union(PromiseFlags::NO_UNWIND);
-
-/// The name of an intrinsic without its type suffixes: `memcpy.inline` for `memcpy.inline.p0.p0.i64`.
-pub(crate) fn family(name: &str) -> &str {
-    let starts_type = |rest: &str| {
-        let digits = rest.trim_start_matches(|c: char| c.is_ascii_lowercase());
-        matches!(&rest[..rest.len() - digits.len()], "p" | "i" | "f" | "v" | "a" | "b" | "bf" | "nxv" | "ppcf")
-            && digits.starts_with(|c: char| c.is_ascii_digit())
-    };
-    let mut dots = name.bytes().enumerate().filter(|&(_, byte)| byte == b'.');
-    dots.find(|&(dot, _)| starts_type(&name[dot + 1..])).map_or(name, |(dot, _)| &name[..dot])
-}
 
 pub(super) struct Intrinsic {
     /// The forms that it has had, split by `|`. Each has a letter for the result, then one for each argument:
@@ -37,7 +27,7 @@ pub(super) struct Intrinsic {
 
 impl Intrinsic {
     pub fn named(name: &str) -> Option<Self> {
-        let family = family(name);
+        let family = intrinsic_family(name);
         let (forms, memory) = match family {
             "dbg.value" | "dbg.declare" | "dbg.assign" | "dbg.addr" | "dbg.label" | "donothing" => ("-*", NO_MEMORY),
             "lifetime.start" | "lifetime.end" => ("-p|-ip", UPDATES_ARGUMENTS),

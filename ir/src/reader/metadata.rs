@@ -2,11 +2,10 @@
 
 use std::ops::Range;
 
-use super::cursor::Cursor;
-use super::lexer::Kind;
 use super::types::TypeReader;
 use crate::error::{Fault, Result};
 use crate::metadata::{MetadataNode, MetadataTable};
+use crate::syntax::{Cursor, Kind};
 use crate::{DataLayout, IntConstant, MetadataId, MetadataOperand, Type};
 
 impl<'s> MetadataTable<'s> {

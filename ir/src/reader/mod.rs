@@ -2,36 +2,24 @@
 
 mod attributes;
 mod body;
-mod cursor;
 mod foreign;
 mod intrinsics;
-mod lexer;
-
 mod metadata;
-mod name;
 mod named_types;
 mod outline;
-mod scan;
 mod shape;
 mod signature;
-mod skip;
 mod types;
 mod verify;
-mod words;
 
 use rayon::prelude::*;
 
-pub(crate) use cursor::Cursor;
 pub use foreign::describe_foreign;
-pub(crate) use intrinsics::family as intrinsic_family;
-pub(crate) use lexer::Kind;
-use name::Name;
-pub(crate) use name::unquote;
 use outline::{Definition, Outline};
-pub(crate) use scan::name_end;
 
 use crate::error::{Fault, Result, quoted};
 use crate::module::Linkage;
+use crate::syntax::{Cursor, Name, unquote};
 use crate::{Function, Global, GlobalId, GlobalKind, Module, Op, ParseError, ValueId, limits};
 
 /// Below this many bytes of function bodies, starting threads costs more than it saves.

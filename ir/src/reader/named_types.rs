@@ -2,11 +2,10 @@
 
 use rustc_hash::FxHashMap;
 
-use super::cursor::Cursor;
-use super::name::Name;
 use super::shape::{Member, Shape};
 use super::types::TypeReader;
 use crate::error::{Fault, Result, quoted};
+use crate::syntax::{Cursor, Name};
 use crate::{DataLayout, Type};
 
 #[derive(Default)]

@@ -3,17 +3,15 @@
 use rustc_hash::FxHashMap;
 
 use super::attributes::{AttributeGroups, FunctionAttributes};
-use super::cursor::Cursor;
-use super::lexer::Kind;
-use super::name::{Name, unquote};
 use super::named_types::NamedTypes;
 use super::signature::Signature;
 use super::types::TypeReader;
-use super::words::{is_item_word, is_type_word};
 use crate::error::{Fault, Result, quoted};
 use crate::lines::BOM;
 use crate::metadata::MetadataTable;
 use crate::module::{self, Linkage};
+use crate::syntax::words::{is_item_word, is_type_word};
+use crate::syntax::{Cursor, Kind, Name, unquote};
 use crate::{DataLayout, Global, GlobalId, GlobalKind, PromiseFlags, Type};
 
 /// Where a function is defined.

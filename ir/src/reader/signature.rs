@@ -1,11 +1,10 @@
 //! What follows `define` or `declare`, up to the body.
 
 use super::attributes::{FunctionAttributes, WrittenAttributes};
-use super::cursor::Cursor;
-use super::lexer::Kind;
 use super::types::TypeReader;
-use super::words::{is_item_word, is_type_word};
 use crate::error::Result;
+use crate::syntax::words::{is_item_word, is_type_word};
+use crate::syntax::{Cursor, Kind};
 use crate::{MetadataId, ParamAttributes, Type};
 
 pub(super) struct Parameter<'s> {

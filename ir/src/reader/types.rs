@@ -2,13 +2,12 @@
 
 use smallvec::SmallVec;
 
-use super::cursor::Cursor;
-use super::lexer::Kind;
 use super::named_types::NamedTypes;
-use super::scan;
 use super::shape::{Extent, Form, Member, Shape};
-use super::words::{TypeWord, type_word};
 use crate::error::{Result, quoted};
+use crate::syntax::scan;
+use crate::syntax::words::{TypeWord, type_word};
+use crate::syntax::{Cursor, Kind};
 use crate::{DataLayout, Scalar, Type, limits};
 
 pub(super) struct TypeReader<'m, 's> {

@@ -2,9 +2,10 @@
 //!
 //! As in LLVM, dominance is not asked of unreachable code, where an instruction may even use itself.
 
-use super::{Cursor, Kind, Name};
 use crate::error::{Fault, Result, quoted};
-use crate::flow::{self, Dominators, Graph, Skeleton};
+use crate::flow;
+use crate::skeleton::{Dominators, Graph, Skeleton};
+use crate::syntax::{Cursor, Kind, Name};
 use crate::{BlockId, Function, Op, Value, ValueId, limits};
 
 /// An operand, other than of a phi, that is not defined earlier in its own block and is no argument.

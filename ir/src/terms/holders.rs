@@ -7,56 +7,12 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::holders::{Assigned, Assignment, Holder, Holders, Variable};
 use crate::text::{Name, Token, TokenKind, leads, tokens};
 use crate::{Function, MetadataId, Module, Op, ValueId};
 
 /// How many blocks are searched for the last assignments.
 const MAX_BLOCKS: usize = 4_000;
-
-/// A variable in one inlined copy of its function.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) struct Variable {
-    pub node: MetadataId,
-    /// The call that was inlined.
-    pub frame: Option<MetadataId>,
-}
-
-/// A variable, or the part of one that starts at some byte.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Holder {
-    pub variable: Variable,
-    pub part: Option<u64>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Assigned {
-    Value(ValueId),
-    /// A constant, or something computed from values.
-    Other,
-    /// The optimizer has lost track.
-    Unknown,
-}
-
-#[derive(Debug)]
-struct Assignment {
-    /// It has happened once this instruction is reached.
-    before: ValueId,
-    part: Option<u64>,
-    value: Assigned,
-}
-
-#[derive(Debug, Default)]
-pub(crate) struct Holders {
-    /// In the order of the text.
-    assignments: FxHashMap<Variable, Vec<Assignment>>,
-    by_value: FxHashMap<ValueId, Vec<Holder>>,
-    /// The variable in memory that each pointer is the address of.
-    addresses: FxHashMap<ValueId, Vec<Variable>>,
-    /// The promoted loads of each variable.
-    reads: FxHashMap<Variable, Vec<ValueId>>,
-    /// The source of the copies into each stack object, if all have the same.
-    copies: FxHashMap<ValueId, Option<ValueId>>,
-}
 
 impl Function<'_> {
     pub(crate) fn holders(&self, module: &Module<'_>) -> &Holders {

@@ -15,12 +15,11 @@ mod types;
 
 use std::cell::Cell;
 
-pub(crate) use holders::Holders;
-use holders::{Holder, Variable};
 use objects::Object;
 use sums::{Factor, Sum};
 
 use crate::debug::string_field;
+use crate::holders::{Holder, Holders, Variable};
 use crate::source::word;
 use crate::{
     BinaryOp, CastOp, ControlFlow, Flags, Function, Language, LoopId, MetadataId, Module, Op, Predicate, Type, ValueId,

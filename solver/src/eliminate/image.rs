@@ -30,7 +30,7 @@ impl Eliminator {
     }
 
     fn eliminate_unkept(&mut self, budget: &mut Budget) -> Result<(), Stop> {
-        let row_limit = self.problem.rows.len() + crate::words::SPARE_IMAGE_ROWS;
+        let row_limit = self.problem.rows.len() + super::SPARE_IMAGE_ROWS;
         loop {
             self.problem.fold_fixed_variables(budget)?;
             budget.charge(1 + self.problem.term_count() / 3)?;

@@ -22,6 +22,7 @@ mod tests;
 mod variables;
 
 use crate::budget::{Budget, Stop};
+use crate::eliminate::SPARE_IMAGE_ROWS;
 use crate::interval::Interval;
 use crate::linear::{Term, Terms};
 use crate::optimize::Optimum;
@@ -33,9 +34,6 @@ use number::{Span, word};
 use rows::{Row, Traits};
 pub(crate) use scratch::Scratch;
 use variables::{MAX_VARIABLES, Variables, members, only};
-
-/// An image may have this many more rows than its system.
-pub(crate) const SPARE_IMAGE_ROWS: usize = 4;
 
 /// Why an attempt in machine words ends without a result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

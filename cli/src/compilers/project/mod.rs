@@ -14,7 +14,7 @@ use serde::Deserialize;
 use super::source::{Build, absolute, canonical};
 use super::{Flag, Language, SourceFile, response_files};
 use crate::diagnostic::{Failure, note};
-use crate::report::counted;
+use crate::names::counted;
 use toolchain::Toolchain;
 
 /// How many files a note names.

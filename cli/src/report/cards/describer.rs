@@ -11,8 +11,9 @@ use itertools::Itertools;
 use super::Card;
 use super::plans::{self, lanes, passing};
 use super::remedies::Remedies;
+use crate::names::counted;
 use crate::report::Subject;
-use crate::report::notation::{self, counted, cut, variable};
+use crate::report::notation::{self, cut, variable};
 use crate::report::page::{BAD, CONDITIONAL, GOOD, HEADING, PLAIN};
 
 pub struct Describer<'w, 'a> {

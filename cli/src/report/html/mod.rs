@@ -12,9 +12,8 @@ use serde::Serialize;
 
 use super::cards::{Describer, Gist};
 use super::page::{BAD, CONDITIONAL, GOOD, HEADING};
-use super::{Report, Subject, notation};
+use super::{Report, Stop, Subject, notation};
 use crate::names::is_unprintable;
-use crate::run::Stop;
 use excerpts::Excerpts;
 
 /// The most accesses and edges in the graph of one loop. Those that block it come first.

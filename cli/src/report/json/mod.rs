@@ -9,9 +9,8 @@ use depan::Options;
 use depan::json::Document;
 use depan::json::stream::Pieces;
 
-use super::{Report, Subject};
+use super::{Report, Stop, Subject};
 use crate::diagnostic::note;
-use crate::run::Stop;
 pub(super) use layout::Layout;
 use layout::Records;
 

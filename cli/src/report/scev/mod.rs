@@ -11,8 +11,7 @@ use serde::Serialize;
 
 use super::json::Layout;
 use super::page::Page;
-use super::{Report, Subject};
-use crate::run::Stop;
+use super::{Report, Stop, Subject};
 use facts::{Count, Facts, Loop, Value};
 
 pub struct Evolution {

@@ -8,8 +8,9 @@ use depan_ir::{ControlFlow, Function, Module};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
+use crate::names::counted;
 use crate::report::cards::{Card, Gist};
-use crate::report::notation::{counted, cut};
+use crate::report::notation::cut;
 use crate::report::page::Page;
 
 /// The position of a function, and the id of one of its loops.

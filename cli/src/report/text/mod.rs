@@ -10,10 +10,10 @@ use depan_ir::{Function, Module};
 use itertools::Itertools;
 
 use super::cards::{Answer, Describer, Gist};
-use super::notation::{at, counted, cut};
+use super::notation::{at, cut};
 use super::page::{CONDITIONAL, PLAIN, Page};
-use super::{Report, Subject};
-use crate::run::Stop;
+use super::{Report, Stop, Subject};
+use crate::names::counted;
 use copies::Copies;
 
 pub struct Text {

@@ -10,12 +10,13 @@ use super::body::Body;
 use super::{Role, Variable};
 use crate::effects::Resource;
 use crate::machine::Machine;
-use crate::memory::{Byte, OriginId};
+use crate::memory::Byte;
 use crate::replay::Failure;
 use crate::replay::operators::{Operator, dependents};
 use crate::replay::recording::Entry;
 use crate::replay::run::Replay;
 use crate::transfer::Bytes;
+use crate::value::OriginId;
 use crate::{Pointer, Value};
 
 /// Names a copy of an object.

@@ -2,7 +2,8 @@
 
 use super::Body;
 use crate::error::Result;
-use crate::reader::{Kind, undefined};
+use crate::reader::undefined;
+use crate::syntax::Kind;
 use crate::{AliasTags, IntConstant, MetadataId, MetadataOperand, Op, Type, Value, ValueId, ValueRange};
 
 impl<'s> Body<'_, 's> {

@@ -5,10 +5,10 @@ use smallvec::SmallVec;
 use super::Body;
 use super::instructions::Typed;
 use crate::error::{Result, quoted};
-use crate::reader::Kind;
 use crate::reader::attributes::{FunctionAttributes, WrittenAttributes};
 use crate::reader::intrinsics::Intrinsic;
-use crate::reader::words::{is_constant_word, is_opcode, is_type_word};
+use crate::syntax::Kind;
+use crate::syntax::words::{is_constant_word, is_opcode, is_type_word};
 use crate::{
     AliasTags, Call, CallAttributes, Flags, List, MemoryEffects, ModRef, Op, ParamAttributes, ParamFlags, PromiseFlags,
     Type, ValueId,

@@ -4,8 +4,9 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::Body;
 use crate::error::{Result, quoted};
-use crate::reader::words::{is_constant_word, is_opcode};
-use crate::reader::{Kind, undefined};
+use crate::reader::undefined;
+use crate::syntax::Kind;
+use crate::syntax::words::{is_constant_word, is_opcode};
 use crate::{GlobalId, IntConstant, List, Op, Type, Value, ValueId};
 
 /// The constants of a function so far.

@@ -2,8 +2,8 @@
 
 use super::Body;
 use crate::error::Result;
-use crate::reader::Cursor;
 use crate::reader::shape::Form;
+use crate::syntax::Cursor;
 use crate::{Flags, List, Op, Scalar, Type, ValueId};
 
 /// What an instruction computes, and the type of its result.

@@ -4,9 +4,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Body;
 use crate::error::{Fault, Result, quoted};
-use crate::reader::name::Packed;
 use crate::reader::verify::DistantUse;
-use crate::reader::{Kind, Name, redefinition, undefined};
+use crate::reader::{redefinition, undefined};
+use crate::syntax::{Kind, Name, Packed};
 use crate::{BlockId, Op, Type, Value, ValueId};
 
 /// The name that a definition gives, and its text.

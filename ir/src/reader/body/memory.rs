@@ -5,8 +5,8 @@ use smallvec::SmallVec;
 use super::Body;
 use super::instructions::Typed;
 use crate::error::Result;
-use crate::reader::Kind;
 use crate::reader::shape::{Extent, Form, Shape};
+use crate::syntax::Kind;
 use crate::{AccessInfo, AliasTags, Alloca, AtomicOp, GepStep, List, Op, Ordering, Scalar, Type, ValueId};
 
 #[derive(Clone, Copy, Default)]

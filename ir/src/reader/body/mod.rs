@@ -18,14 +18,12 @@ use rustc_hash::FxHashMap;
 
 use self::constants::Constants;
 use self::locals::Locals;
-use super::cursor::Cursor;
-use super::lexer::Kind;
-use super::name::{Name, unquote};
 use super::outline::{Definition, Outline};
 use super::signature::Signature;
 use super::types::TypeReader;
 use super::verify::DistantUse;
 use crate::error::{Fault, Result, quoted};
+use crate::syntax::{Cursor, Kind, Name, unquote};
 use crate::{Block, BlockId, CallAttributes, Function, List, MetadataId, Op, Type, Value, ValueId};
 
 struct Body<'m, 's> {

@@ -3,8 +3,8 @@
 use super::Body;
 use super::calls::call_of;
 use crate::error::Result;
-use crate::reader::words::{is_item_word, is_type_word};
-use crate::reader::{Cursor, Kind, Name};
+use crate::syntax::words::{is_item_word, is_type_word};
+use crate::syntax::{Cursor, Kind, Name};
 use crate::{List, Op, ParamAttributes, Type};
 
 impl<'s> Body<'_, 's> {

@@ -3,12 +3,12 @@
 use crate::{Scalar, limits};
 
 /// Whether `word` starts an item at the top level.
-pub(super) fn is_item_word(word: &str) -> bool {
+pub(crate) fn is_item_word(word: &str) -> bool {
     matches!(word, "define" | "declare" | "attributes" | "target" | "source_filename" | "module")
 }
 
 #[rustfmt::skip]
-pub(super) fn is_opcode(word: &str) -> bool {
+pub(crate) fn is_opcode(word: &str) -> bool {
     matches!(
         word,
         "ret" | "br" | "switch" | "indirectbr" | "invoke" | "callbr" | "resume" | "catchswitch" | "catchret"
@@ -23,7 +23,7 @@ pub(super) fn is_opcode(word: &str) -> bool {
 }
 
 /// Whether `word` starts a constant, and so ends the attributes of an argument.
-pub(super) fn is_constant_word(word: &str) -> bool {
+pub(crate) fn is_constant_word(word: &str) -> bool {
     match word {
         "noundef" | "nonnull" | "align" => false,
         "true"
@@ -46,7 +46,7 @@ pub(super) fn is_constant_word(word: &str) -> bool {
 
 /// What a single word says of a type.
 #[derive(Clone, Copy)]
-pub(super) enum TypeWord {
+pub(crate) enum TypeWord {
     Scalar(Scalar),
     Bytes(u32),
     Void,
@@ -55,7 +55,7 @@ pub(super) enum TypeWord {
 }
 
 #[inline(always)]
-pub(super) fn type_word(word: &str) -> Option<TypeWord> {
+pub(crate) fn type_word(word: &str) -> Option<TypeWord> {
     let width = |digits: &str| digits.parse::<u64>().ok().map(|width| width.try_into().unwrap_or(u32::MAX));
     Some(match word.as_bytes() {
         b"ptr" => TypeWord::Scalar(Scalar::Ptr(0)),
@@ -76,11 +76,11 @@ pub(super) fn type_word(word: &str) -> Option<TypeWord> {
 }
 
 #[inline]
-pub(super) fn is_type_word(word: &str) -> bool {
+pub(crate) fn is_type_word(word: &str) -> bool {
     type_word(word).is_some()
 }
 
-pub(super) fn integer_width(word: &str) -> Option<u32> {
+pub(crate) fn integer_width(word: &str) -> Option<u32> {
     match type_word(word)? {
         TypeWord::Scalar(Scalar::Int(width @ 1..=limits::INTEGER_WIDTH)) => Some(width),
         _ => None,

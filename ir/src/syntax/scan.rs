@@ -6,7 +6,7 @@ use wide::u8x16;
 
 /// What a byte can be. Those from `Letter` on can be in a name.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
-pub(super) enum Class {
+pub(crate) enum Class {
     /// White space, or what may start a comment.
     Blank,
     Other,
@@ -37,41 +37,41 @@ static CLASSES: [Class; 256] = {
 };
 
 #[inline(always)]
-pub(super) fn class(byte: u8) -> Class {
+pub(crate) fn class(byte: u8) -> Class {
     CLASSES[usize::from(byte)]
 }
 
 #[inline(always)]
-pub(super) fn in_name(byte: u8) -> bool {
+pub(crate) fn in_name(byte: u8) -> bool {
     class(byte) >= Class::Letter
 }
 
 /// Whether a word or number before `byte` is a whole token, and no label.
 #[inline(always)]
-pub(super) fn ends_word(byte: u8) -> bool {
+pub(crate) fn ends_word(byte: u8) -> bool {
     class(byte) < Class::Colon
 }
 
-pub(super) fn is_line_end(byte: u8) -> bool {
+pub(crate) fn is_line_end(byte: u8) -> bool {
     byte == b'\n' || byte == b'\r'
 }
 
 /// The byte at `at`, or zero past the end.
 #[inline(always)]
-pub(super) fn byte_at(bytes: &[u8], at: usize) -> u8 {
+pub(crate) fn byte_at(bytes: &[u8], at: usize) -> u8 {
     bytes.get(at).copied().unwrap_or(0)
 }
 
 /// The bytes from `at`, unless the text ends within them.
 #[inline(always)]
-pub(super) fn window<const N: usize>(bytes: &[u8], at: usize) -> Option<&[u8; N]> {
+pub(crate) fn window<const N: usize>(bytes: &[u8], at: usize) -> Option<&[u8; N]> {
     // No text is longer than 32 bits can count, and saying so leaves a single bound to check.
     let at = at as u32 as usize;
     bytes.get(at..at.checked_add(N)?)?.first_chunk()
 }
 
 #[inline]
-pub(super) fn run_end(bytes: &[u8], at: usize, accepts: impl Fn(u8) -> bool) -> usize {
+pub(crate) fn run_end(bytes: &[u8], at: usize, accepts: impl Fn(u8) -> bool) -> usize {
     at + bytes[at..].iter().take_while(|&&byte| accepts(byte)).count()
 }
 
@@ -87,7 +87,7 @@ fn between(lanes: u8x16, low: u8, high: u8) -> u8x16 {
 
 /// How many of the leading bytes are [`in_name`].
 #[inline(always)]
-pub(super) fn name_length(window: &[u8; 16]) -> usize {
+pub(crate) fn name_length(window: &[u8; 16]) -> usize {
     let lanes = u8x16::from_array(*window);
     let alphanumeric = between(lanes | u8x16::splat(0x20), b'a', b'z') | between(lanes, b'0', b'9');
     let signs = between(lanes, b'-', b'.') | equals(lanes, b'_') | equals(lanes, b'$');
@@ -135,7 +135,7 @@ fn find_any<const N: usize>(bytes: &[u8], at: usize, targets: [u8; N]) -> usize 
 
 /// The value and the end of one to seven decimal digits at `at`. `None` also within eight bytes of the end.
 #[inline(always)]
-pub(super) fn short_number(bytes: &[u8], at: usize) -> Option<(u32, usize)> {
+pub(crate) fn short_number(bytes: &[u8], at: usize) -> Option<(u32, usize)> {
     const EACH: u64 = u64::MAX / 0xff;
     let digits = u64::from_le_bytes(*window(bytes, at)?) ^ (EACH * b'0' as u64);
     // The top bit of each byte above nine. A carry only spoils the bytes after such a one.
@@ -153,7 +153,7 @@ pub(super) fn short_number(bytes: &[u8], at: usize) -> Option<(u32, usize)> {
 
 /// The first position from `at` that is neither white space nor in a comment.
 #[inline(always)]
-pub(super) fn blanks_end(bytes: &[u8], mut at: usize) -> usize {
+pub(crate) fn blanks_end(bytes: &[u8], mut at: usize) -> usize {
     let spaces = |window: &[u8; 16]| {
         let lanes = u8x16::from_array(*window);
         (equals(lanes, b' ') | equals(lanes, b'\n')).to_bitmask().trailing_ones() as usize
@@ -170,7 +170,7 @@ pub(super) fn blanks_end(bytes: &[u8], mut at: usize) -> usize {
 }
 
 /// A string ends on the line that it starts on, so that a missing quote is reported where it is missing.
-pub(super) fn string_end(bytes: &[u8], start: usize) -> Option<usize> {
+pub(crate) fn string_end(bytes: &[u8], start: usize) -> Option<usize> {
     let last = find_any(bytes, start + 1, *b"\"\n\r");
     (byte_at(bytes, last) == b'"').then_some(last + 1)
 }
@@ -185,7 +185,7 @@ fn comment_end(bytes: &[u8], start: usize) -> Option<usize> {
 
 /// Which lines [`bracket_end`] checks for strings that are not closed.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Lines {
+pub(crate) enum Lines {
     All,
     /// Only those that bear on the result, for text that is read in full later.
     WithBrackets,
@@ -193,7 +193,7 @@ pub(super) enum Lines {
 
 /// The end of the bracket `close` that matches the one at `start`, found without splitting what is between into
 /// tokens. On failure, the start of the bracket, string or comment that is left open.
-pub(super) fn bracket_end(bytes: &[u8], start: usize, close: u8, lines: Lines) -> Result<usize, usize> {
+pub(crate) fn bracket_end(bytes: &[u8], start: usize, close: u8, lines: Lines) -> Result<usize, usize> {
     let open = bytes[start];
     let (mut at, mut depth, mut next_bracket) = (start + 1, 1_usize, start);
     while depth > 0 {

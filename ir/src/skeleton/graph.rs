@@ -2,10 +2,10 @@
 
 use std::borrow::Cow;
 
-use crate::{BlockId, Function};
+use crate::{BlockId, Op};
 
 /// Stands for "no number" in tables of positions.
-pub(super) const NONE: u32 = u32::MAX;
+pub(crate) const NONE: u32 = u32::MAX;
 
 /// One list of blocks per block, stored end to end.
 #[derive(Clone, Debug)]
@@ -46,7 +46,7 @@ impl Lists {
 
 /// A reachable block, as a depth-first search from the entry first meets it.
 #[derive(Clone, Copy)]
-pub(super) struct Visit {
+pub(crate) struct Visit {
     pub block: BlockId,
     /// The position in pre-order of the block that the search came from.
     pub parent: u32,
@@ -58,9 +58,9 @@ pub(crate) struct Graph {
     successors: Lists,
     predecessors: Lists,
     /// Each block's position in pre-order, or [`NONE`].
-    pub(super) number: Vec<u32>,
+    pub(crate) number: Vec<u32>,
     /// The reachable blocks as the search left them.
-    pub(super) post_order: Vec<BlockId>,
+    pub(crate) post_order: Vec<BlockId>,
 }
 
 /// The numbers, pre-order and post-order of a search that takes later blocks first, so that reverse post-order follows
@@ -96,13 +96,13 @@ fn search(successors: &Lists) -> (Vec<u32>, Vec<Visit>, Vec<BlockId>) {
 
 impl Graph {
     /// Also returns the reachable blocks in pre-order.
-    pub(super) fn new(function: &Function<'_>) -> (Self, Vec<Visit>) {
-        let count = function.blocks.len();
+    pub(super) fn new<'a>(terminators: impl ExactSizeIterator<Item = &'a Op<'a>>) -> (Self, Vec<Visit>) {
+        let count = terminators.len();
         let (mut starts, mut items) = (Vec::with_capacity(count + 1), Vec::with_capacity(count * 2));
         let mut last_source = vec![None; count];
         starts.push(0);
-        for source in function.block_ids() {
-            function[function.terminator(source)].op.for_each_successor(|target| {
+        for (source, terminator) in terminators.enumerate() {
+            terminator.for_each_successor(|target| {
                 if last_source[target.index()].replace(source) != Some(source) {
                     items.push(target);
                 }

@@ -7,7 +7,7 @@ use super::scan;
 
 /// `%3` and `%"3"` differ; `%a` and `%"\61"` do not.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Name<'s> {
+pub(crate) enum Name<'s> {
     Number(u32),
     Short(Packed),
     Long(Escaped<'s>),
@@ -50,7 +50,7 @@ impl<'s> Name<'s> {
 
 /// Up to 15 bytes, then zeros, then their count. Most names are such, and compare without a visit to the text.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Packed(u64, u64);
+pub(crate) struct Packed(u64, u64);
 
 impl Packed {
     #[inline(always)]
@@ -71,7 +71,7 @@ impl Hash for Packed {
 
 /// Text that is equal to another if their escapes give the same bytes.
 #[derive(Clone, Copy, Debug, Eq)]
-pub(super) struct Escaped<'s>(&'s str);
+pub(crate) struct Escaped<'s>(&'s str);
 
 impl PartialEq for Escaped<'_> {
     fn eq(&self, other: &Self) -> bool {

@@ -19,7 +19,7 @@ pub(crate) struct Dominators {
 }
 
 impl Dominators {
-    pub(super) fn new(graph: &Graph, pre_order: &[Visit]) -> Self {
+    pub(crate) fn new(graph: &Graph, pre_order: &[Visit]) -> Self {
         let mut vertices = Forest::with_dominators(graph, pre_order).vertices;
         for number in (1..vertices.len()).rev() {
             let Vertex { dominator, size, .. } = vertices[number];

@@ -49,7 +49,7 @@ impl Token {
 }
 
 /// The token at `start`, where no white space or comment is.
-pub(super) fn token_at(text: &str, start: usize) -> Token {
+pub(crate) fn token_at(text: &str, start: usize) -> Token {
     let bytes = text.as_bytes();
     let Some(&first) = bytes.get(start) else { return Token { kind: Kind::End, start, end: start } };
     let (kind, end) = match first {

@@ -36,7 +36,7 @@ impl<'s> Cursor<'s> {
 
     /// Takes the text up to `end`.
     #[inline(always)]
-    pub(super) fn take_to(&mut self, end: usize) {
+    pub(crate) fn take_to(&mut self, end: usize) {
         self.taken = end;
         match scan::window(self.bytes(), end) {
             Some(&[b' ', next]) if scan::class(next) != Class::Blank => (self.start, self.first) = (end + 1, next),
@@ -209,7 +209,7 @@ impl<'s> Cursor<'s> {
 
     /// Takes a token that is known to be a [`Kind::Local`] or a [`Kind::Global`].
     #[inline(always)]
-    pub(super) fn take_name(&mut self) -> Name<'s> {
+    pub(crate) fn take_name(&mut self) -> Name<'s> {
         let Some((name, end)) = Name::simple_at(self.bytes(), self.start.wrapping_add(1)) else {
             return Name::of_token(self.take());
         };
@@ -219,7 +219,7 @@ impl<'s> Cursor<'s> {
 
     /// Takes a label, if one comes next. Returns its name, also as it is written before the colon.
     #[inline(always)]
-    pub(super) fn eat_label(&mut self) -> Option<(Name<'s>, &'s str)> {
+    pub(crate) fn eat_label(&mut self) -> Option<(Name<'s>, &'s str)> {
         if let Some((name, end)) = Name::simple_at(self.bytes(), self.start)
             && scan::byte_at(self.bytes(), end) == b':'
         {
@@ -273,7 +273,7 @@ impl<'s> Cursor<'s> {
     }
 
     #[cold]
-    pub(super) fn expected_mark(&self, mark: u8) -> Fault {
+    pub(crate) fn expected_mark(&self, mark: u8) -> Fault {
         self.expected(&format!("`{}`", char::from(mark)))
     }
 

@@ -1,0 +1,19 @@
+//! What all callers of a function pass for an argument. The function keeps it, and `program` works it out.
+
+use crate::GlobalId;
+
+/// A global variable by its name, and its module if no other can name it.
+pub(crate) type Variable = (Option<usize>, Box<str>);
+
+/// What is passed for one argument.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Passed {
+    /// A bit for each argument whose object is another.
+    pub apart: u64,
+    /// The only global variables that it may point into.
+    pub variables: Option<Vec<Variable>>,
+    /// Those of them that the function's own module names.
+    pub globals: Vec<GlobalId>,
+    /// The least and the greatest constant.
+    pub constants: Option<(i64, i64)>,
+}
