@@ -134,9 +134,12 @@ impl Input {
 }
 
 fn read_bytes(path: &Path) -> io::Result<Vec<u8>> {
-    let refuse_above_limit = |size: u64| match size > TEXT_SIZE as u64 {
-        true => Err(io::Error::other(format!("a module may have at most {TEXT_SIZE} bytes"))),
-        false => Ok(()),
+    let refuse_above_limit = |size: u64| {
+        if size > TEXT_SIZE as u64 {
+            Err(io::Error::other(format!("a module may have at most {TEXT_SIZE} bytes")))
+        } else {
+            Ok(())
+        }
     };
     let (source, size): (Box<dyn Read>, _) = if path == "-" {
         (Box::new(io::stdin()), 0)

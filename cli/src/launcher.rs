@@ -83,7 +83,7 @@ impl<'c> Compilation<'c> {
         // `cc` and `c++` may be links to clang.
         let real = which::which(compiler).ok().and_then(|path| path.canonicalize().ok());
         let is_named = |name: &str| {
-            let has_name = |path: &Path| path.file_name().is_some_and(|own| own.to_string_lossy().contains(name));
+            let has_name = |path: &Path| path.file_name().is_some_and(|file| file.to_string_lossy().contains(name));
             has_name(compiler.as_ref()) || real.as_deref().is_some_and(has_name)
         };
         let (is_flang, line) = (is_named("flang"), CommandLine::new(words.iter().cloned()));
@@ -105,7 +105,8 @@ impl<'c> Compilation<'c> {
         }
         let [source] = &line.files[..] else { return Err("it does not name exactly one file".into()) };
         let is_plain = |flag: &Flag| {
-            flag.value_of("-x").is_some_and(|own| ["c", "c++", "f95", "f95-cpp-input"].map(OsStr::new).contains(&own))
+            flag.value_of("-x")
+                .is_some_and(|language| ["c", "c++", "f95", "f95-cpp-input"].map(OsStr::new).contains(&language))
         };
         let mut later = words.iter().skip_while(|&word| word != source);
         if later.any(|word| word.as_encoded_bytes().starts_with(b"-x")) {

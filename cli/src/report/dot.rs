@@ -71,19 +71,19 @@ impl Dot {
         prefix: &str,
         out: &mut dyn Write,
     ) -> io::Result<()> {
-        let (edges, groups) = match self.compact {
-            true => (Either::Left(analysis.known_dependences()), analysis.unknown_groups()),
-            false => (Either::Right(analysis.dependences()), &[][..]),
+        let (edges, groups) = if self.compact {
+            (Either::Left(analysis.known_dependences()), analysis.unknown_groups())
+        } else {
+            (Either::Right(analysis.dependences()), &[][..])
         };
         let is_shown = |id: usize| subject.shows_access(analysis, id);
         for edge in edges.filter(|edge| is_shown(edge.source) && is_shown(edge.sink)) {
             writeln!(out, "    {prefix}_{} -> {prefix}_{} [{}]", edge.source, edge.sink, attributes(&edge))?;
         }
-        for (number, group) in groups
-            .iter()
-            .enumerate()
-            .filter(|(_, own)| [&own.left, &own.right].iter().all(|ids| ids.iter().any(|&id| is_shown(id))))
-        {
+        for (number, group) in groups.iter().enumerate() {
+            if [&group.left, &group.right].iter().any(|side| !side.iter().any(|&id| is_shown(id))) {
+                continue;
+            }
             let hub = format!("{prefix}_unknown{number}");
             writeln!(out, "    {hub} [label={}, shape=diamond, fillcolor=gray92]", quoted([group.reason.name()]))?;
             let [left, right] = [&group.left, &group.right]

@@ -3,9 +3,10 @@
 use std::sync::{Mutex, PoisonError};
 
 use depan::demangle::demangled;
-use depan::{Analyser, Analysis, Options, Scope};
+use depan::{Access, Analyser, Analysis, Options, Scope};
 use depan_ir::{ControlFlow, Frame, Function, Location, LoopId, Module, ValueId};
 use depan_scev::Scev;
+use itertools::Itertools;
 
 use crate::stats::{Phase, Stats};
 
@@ -104,6 +105,13 @@ impl<'a> Subject<'a> {
 
     pub(super) fn shows_access(&self, analysis: &Analysis, id: usize) -> bool {
         self.chosen.is_none_or(|chosen| analysis.accesses[id].in_loop.is_some_and(|id| chosen[id]))
+    }
+
+    /// The ids of the accesses in a loop and those inside it, but for promoted ones.
+    pub(super) fn accesses_in(&self, analysis: &Analysis, id: usize) -> Vec<usize> {
+        let is_inside =
+            |access: &Access| access.loop_id().is_some_and(|inner| self.flow.encloses(LoopId::new(id), inner));
+        analysis.accesses.iter().positions(|access| !access.promoted && is_inside(access)).collect()
     }
 
     pub(super) fn frames_of(&self, instruction: ValueId) -> Vec<Frame<'a>> {

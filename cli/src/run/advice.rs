@@ -74,8 +74,8 @@ pub fn note_gaps(modules: &[Module<'_>]) {
 }
 
 fn calls_accessor(Subject { function, flow, .. }: &Subject<'_>, id: LoopId) -> bool {
-    let own_blocks = flow.blocks_of(id).iter().filter(|&&block| flow.loop_of(block) == Some(id));
-    own_blocks.flat_map(|&block| &function[block].instructions).any(|&instruction| {
+    let outside_inner_loops = flow.blocks_of(id).iter().filter(|&&block| flow.loop_of(block) == Some(id));
+    outside_inner_loops.flat_map(|&block| &function[block].instructions).any(|&instruction| {
         let Op::Call(call) = &function[instruction].op else { return false };
         let path = call.callee_name.and_then(|name| demangled_path(name.trim_matches('"')));
         path.is_some_and(|path| ACCESSORS.iter().any(|accessor| path.ends_with(accessor)))

@@ -72,12 +72,15 @@ pub fn run(report: &dyn Report, files: &Files, places: &[Place]) -> ExitCode {
     if let Err(error) = run.all(&found.origins, &compilers, &mut output) {
         return exit(run.status, Err(output.describe(error)));
     }
-    if let Some(failure) = run.selection.unmatched().or(run.places.unmatched()).filter(|_| run.has_results) {
+    if run.has_results
+        && let Some(failure) = run.unmatched()
+    {
         run.fail(&failure, BAD_USAGE);
     }
-    let written = match run.has_results {
-        true => report.finish(&mut output).map_err(|error| output.describe(error)).and_then(|()| output.finish()),
-        false => Ok(()),
+    let written = if run.has_results {
+        report.finish(&mut output).map_err(|error| output.describe(error)).and_then(|()| output.finish())
+    } else {
+        Ok(())
     };
     if files.stats {
         run.stats.print(run.threads.unwrap_or(1));
@@ -112,6 +115,15 @@ pub fn exit(status: u8, written: io::Result<()>) -> ExitCode {
     })
 }
 
+/// Inputs that are in memory together.
+struct Batch {
+    inputs: Vec<Input>,
+    /// Whether the run has just this one input, so that a name which it lacks will not turn up later.
+    is_only_input: bool,
+    /// Whether it is known that no other batch follows.
+    ends_run: bool,
+}
+
 struct Run<'a> {
     report: &'a dyn Report,
     files: &'a Files,
@@ -130,31 +142,43 @@ impl Run<'_> {
         self.status = fail(self.status, failure, code);
     }
 
+    /// The error for the first `--function` or `--at` that no input so far has matched.
+    fn unmatched(&self) -> Option<Failure> {
+        self.selection.unmatched().or_else(|| self.places.unmatched())
+    }
+
     fn all(&mut self, origins: &[Origin], compilers: &Compilers, output: &mut Output) -> io::Result<()> {
         let compiles_several = origins.iter().filter_map(Origin::source).nth(1).is_some();
         let progress = origins::Progress::new(self.files, origins.len());
         // Linked inputs are all read before any is analysed. Otherwise a few are compiled at a time.
-        let together = if compiles_several { 4 * self.start_threads() } else { 1 };
-        for some in origins.chunks(if self.files.link { origins.len() } else { together }.max(1)) {
-            let load =
-                |origin: &Origin| (self.stats.time(Phase::Read, || origin.load(compilers)), progress.done(origin)).0;
+        let batch_size = if compiles_several { 4 * self.start_threads() } else { 1 };
+        for batch in origins.chunks(if self.files.link { origins.len() } else { batch_size }.max(1)) {
+            let load = |origin: &Origin| {
+                let loaded = self.stats.time(Phase::Read, || origin.load(compilers));
+                progress.done(origin);
+                loaded
+            };
             let loaded: Vec<_> =
-                if compiles_several { some.par_iter().map(load).collect() } else { some.iter().map(load).collect() };
+                if compiles_several { batch.par_iter().map(load).collect() } else { batch.iter().map(load).collect() };
             progress.pause();
             let mut inputs = Vec::new();
             for outcome in loaded {
-                outcome.map_or_else(|failure| self.fail(&failure, 1), |more| inputs.extend(more));
+                match outcome {
+                    Ok(more) => inputs.extend(more),
+                    Err(failure) => self.fail(&failure, 1),
+                }
             }
-            self.together(&inputs, origins.len() == 1, some.len() == origins.len(), output)?;
+            let is_only_input = origins.len() == 1 && inputs.len() == 1;
+            self.batch(&Batch { inputs, is_only_input, ends_run: batch.len() == origins.len() }, output)?;
         }
         Ok(())
     }
 
-    fn together(&mut self, inputs: &[Input], is_only: bool, is_last: bool, output: &mut Output) -> io::Result<()> {
-        let size: usize = inputs.iter().map(|input| input.text.len()).sum();
+    fn batch(&mut self, batch: &Batch, output: &mut Output) -> io::Result<()> {
+        let size: usize = batch.inputs.iter().map(|input| input.text.len()).sum();
         let threads = if size < PARALLEL_SIZE { 1 } else { self.start_threads() };
         let (mut parsed, mut modules) = (Vec::new(), Vec::new());
-        for input in inputs {
+        for input in &batch.inputs {
             match self.stats.time(Phase::Parse, || input.parse()) {
                 Ok(module) => {
                     parsed.push(input);
@@ -175,13 +199,13 @@ impl Run<'_> {
             }
         }
         for (input, module) in parsed.into_iter().zip(&modules) {
-            match self.module(input, module, (threads, is_only && inputs.len() == 1), output) {
+            match self.module(input, module, threads, batch.is_only_input, output) {
                 Ok(()) => self.has_results = true,
                 Err(Stop::Usage(failure)) => self.fail(&failure, BAD_USAGE),
                 Err(Stop::Output(error)) => return Err(error),
             }
         }
-        if is_last {
+        if batch.ends_run {
             // The process is about to end, and freeing a large module takes as long as a part of its analysis.
             std::mem::forget(modules);
         }
@@ -192,12 +216,13 @@ impl Run<'_> {
         &mut self,
         input: &Input,
         module: &Module<'_>,
-        (threads, is_only): (usize, bool),
+        threads: usize,
+        is_only_input: bool,
         output: &mut Output,
     ) -> Result<(), Stop> {
         let mut functions = self.selection.choose(module);
         let loops = self.places.choose(module, &mut functions);
-        if let Some(failure) = self.selection.unmatched().or(self.places.unmatched()).filter(|_| is_only) {
+        if is_only_input && let Some(failure) = self.unmatched() {
             return Err(Stop::Usage(failure));
         }
         if !self.has_results {

@@ -32,16 +32,17 @@ pub fn find(files: &Files, places: &[Place]) -> Result<Found, Failure> {
     let database = read_database(project)?;
     let is_meant = |given: &Path, file: &Path| {
         names_file(given, file)
-            || given.canonicalize().is_ok_and(|folder| file.canonicalize().is_ok_and(|own| own.starts_with(folder)))
+            || given.canonicalize().is_ok_and(|folder| file.canonicalize().is_ok_and(|file| file.starts_with(folder)))
     };
     let is_listed = |given: &Path| database.entries.iter().any(|source| is_meant(given, &source.path));
     if let Some(absent) = paths.iter().find(|given| !is_listed(given)) {
         return Err(Failure::new(format!("{} has no entry for {}", database.path.display(), absent.display())));
     }
+    let mut wanted = paths;
     // A loop in a header may be in any file, and a linked program needs them all.
-    let of_places = Some(places.iter().map(|place| place.file.clone()).collect_vec())
-        .filter(|all| !files.link && all.iter().all(|own| is_listed(own)));
-    let wanted = if paths.is_empty() { of_places.unwrap_or_default() } else { paths };
+    if wanted.is_empty() && !files.link && places.iter().all(|place| is_listed(&place.file)) {
+        wanted = places.iter().map(|place| place.file.clone()).collect();
+    }
     let sources = database.first_entries(|file| wanted.is_empty() || wanted.iter().any(|given| is_meant(given, file)));
     if sources.is_empty() {
         return Err(Failure::new(format!("{} lists no C, C++ or Fortran file", database.path.display())));
@@ -70,8 +71,8 @@ impl Progress {
     }
 
     pub fn done(&self, origin: &Origin) {
-        let (done, name) =
-            (self.done.fetch_add(1, Ordering::Relaxed) + 1, printable(&origin.path().to_string_lossy()).into_owned());
+        let done = self.done.fetch_add(1, Ordering::Relaxed) + 1;
+        let name = printable(&origin.path().to_string_lossy()).into_owned();
         if self.has_lines {
             _ = writeln!(io::stderr(), "[{done}/{}] {name}", self.count);
         }

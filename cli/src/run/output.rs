@@ -37,9 +37,15 @@ impl Output {
         }
         // Opening a pipe would take its input away.
         let handle = |input: &Path| {
-            if input == "-" { Handle::stdin().ok() } else { input.is_file().then(|| Handle::from_path(input).ok())? }
+            if input == "-" {
+                Handle::stdin().ok()
+            } else if input.is_file() {
+                Handle::from_path(input).ok()
+            } else {
+                None
+            }
         };
-        if handle(path).is_some_and(|own| inputs.into_iter().filter_map(handle).any(|input| input == own)) {
+        if handle(path).is_some_and(|output| inputs.into_iter().filter_map(handle).any(|input| input == output)) {
             return Err(Failure::new(format!("cannot write {name}: it is also an input")));
         }
         let draft = AtomicWriteFile::open(fs::canonicalize(path).unwrap_or(path.into())).map_err(failure)?;

@@ -19,8 +19,14 @@ pub struct Selection<'a> {
 struct Request<'a> {
     name: &'a str,
     is_found: bool,
-    /// The most similar names so far, with their similarity, best first.
-    nearest: Vec<(f64, String)>,
+    /// The most similar names so far, best first.
+    nearest: Vec<Suggestion>,
+}
+
+#[derive(PartialEq)]
+struct Suggestion {
+    name: String,
+    similarity: f64,
 }
 
 impl<'a> Selection<'a> {
@@ -42,17 +48,14 @@ impl<'a> Selection<'a> {
                 }
             };
             request.is_found |= !found.is_empty();
-            found.into_iter().for_each(|position| is_chosen[position] = true);
+            for position in found {
+                is_chosen[position] = true;
+            }
             if !request.is_found {
                 request.rank(module);
             }
         }
-        module
-            .functions
-            .iter()
-            .zip(is_chosen)
-            .filter_map(|(function, is_chosen)| is_chosen.then_some(function))
-            .collect()
+        is_chosen.into_iter().positions(|is_chosen| is_chosen).map(|position| &module.functions[position]).collect()
     }
 
     /// The error for the first name that no input so far defines.
@@ -60,8 +63,8 @@ impl<'a> Selection<'a> {
         let request = self.requests.iter().find(|request| !request.is_found)?;
         let failure = Failure::new(format!("no function named `{}` is defined", request.name));
         let list = |least| {
-            let similar = request.nearest.iter().filter(|(similarity, _)| *similarity >= least);
-            Some(similar.map(|(_, name)| format!("`{name}`")).join(", ")).filter(|list| !list.is_empty())
+            let similar = request.nearest.iter().filter(|suggestion| suggestion.similarity >= least);
+            Some(similar.map(|suggestion| format!("`{}`", suggestion.name)).join(", ")).filter(|list| !list.is_empty())
         };
         Some(match (list(NEAR), list(0.0)) {
             (Some(near), _) => failure.help(format!("near matches: {near}")),
@@ -90,9 +93,10 @@ impl Request<'_> {
             let lower = name.to_lowercase();
             let last = lower.rsplit("::").next().unwrap_or(&lower);
             let similarity = strsim::jaro(&wanted, &lower).max(strsim::jaro(&wanted, last));
-            self.nearest.push((if lower.contains(&wanted) { similarity.max(NEAR) } else { similarity }, name));
+            let similarity = if lower.contains(&wanted) { similarity.max(NEAR) } else { similarity };
+            self.nearest.push(Suggestion { name, similarity });
         }
-        self.nearest.sort_by(|a, b| b.0.total_cmp(&a.0).then_with(|| a.1.cmp(&b.1)));
+        self.nearest.sort_by(|a, b| b.similarity.total_cmp(&a.similarity).then_with(|| a.name.cmp(&b.name)));
         self.nearest.dedup();
         self.nearest.truncate(SUGGESTIONS);
     }

@@ -30,7 +30,9 @@ impl Card {
     /// Adds a row, unless it has no lines.
     fn add(&mut self, label: &'static str, style: Style, lines: impl IntoIterator<Item = impl ToString>) {
         let lines: Vec<_> = lines.into_iter().map(|line| line.to_string()).collect();
-        self.rows.extend((!lines.is_empty()).then_some(Row { label, style, lines }));
+        if !lines.is_empty() {
+            self.rows.push(Row { label, style, lines });
+        }
     }
 
     fn add_plain(&mut self, label: &'static str, lines: impl IntoIterator<Item = impl ToString>) {
@@ -68,14 +70,15 @@ impl Gist {
             (false, false) => Answer::No,
         };
         // A proved dependence that allows no lanes stays, whatever is done about the others.
-        let proved = verdict.blockers.iter().find(|own| own.dependence.reason.is_none() && own.width == Some(1));
+        let proved =
+            verdict.blockers.iter().find(|blocker| blocker.dependence.reason.is_none() && blocker.width == Some(1));
         let of_memory = proved
             .or(verdict.blockers.first())
-            .map(|own| own.dependence.reason.map_or("dependence", |reason| reason.name()));
+            .map(|blocker| blocker.dependence.reason.map_or("dependence", |reason| reason.name()));
         Self {
             vector: answer(verdict.vectorizable, verdict.vectorizable_under_checks || verdict.plans.vector.is_some()),
             parallel: answer(verdict.parallel, verdict.parallel_under_checks || verdict.plans.parallel.is_some()),
-            cause: verdict.obstacles.first().map(|own| own.0.name()).or(of_memory).unwrap_or_default(),
+            cause: verdict.obstacles.first().map(|(obstacle, _)| obstacle.name()).or(of_memory).unwrap_or_default(),
         }
     }
 }

@@ -1,7 +1,7 @@
 //! The one thing to change about a loop that cannot run as it is.
 
-use depan::{Analyser, Analysis, Licence, Loop, Need, Obstacle, Options, Reason};
-use depan_ir::{Language, LoopId, Op, ParamFlags, Type};
+use depan::{Access, Analyser, Analysis, Blocker, Licence, Loop, Need, Obstacle, Options, Reason};
+use depan_ir::{Language, Op, ParamFlags, Type, ValueId};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
@@ -28,99 +28,94 @@ impl<'w, 'a> Remedies<'w, 'a> {
 
     pub fn of(&mut self, id: usize) -> Option<String> {
         let verdict = &self.analysis.loops[id];
-        (!verdict.vectorizable || !verdict.parallel).then_some(())?;
-        self.restrict(id)
-            .or_else(|| self.flag(verdict))
-            .or_else(|| self.directive(verdict))
-            .or_else(|| self.callee(verdict))
+        if verdict.vectorizable && verdict.parallel {
+            return None;
+        }
+        self.restrict(id).or_else(|| flag(verdict)).or_else(|| self.directive(verdict)).or_else(|| self.callee(verdict))
     }
 
     /// It is offered only once an analysis with it has shown what it gains.
     fn restrict(&mut self, id: usize) -> Option<String> {
-        let (Subject { module, function, flow, .. }, verdict) = (self.subject, &self.analysis.loops[id]);
-        let is_c =
-            module.language(function).map_or(self.subject.location().is_none(), |language| language == Language::C);
-        let is_aliasing = verdict.blockers.iter().any(|own| own.dependence.reason == Some(Reason::MayAlias));
-        (is_c && is_aliasing && function.values.len() <= MAX_VALUES).then_some(())?;
+        let Subject { module, function, .. } = self.subject;
+        let verdict = &self.analysis.loops[id];
+        let has_source = self.subject.location().is_some();
+        let is_c = module.language(function).map_or(!has_source, |language| language == Language::C);
+        let is_aliasing = verdict.blockers.iter().any(|blocker| blocker.dependence.reason == Some(Reason::MayAlias));
+        if !is_c || !is_aliasing || function.values.len() > MAX_VALUES {
+            return None;
+        }
         let positions = self.arguments_of(id);
-        (!positions.is_empty() && (self.trials.len() < MAX_TRIALS || self.trials.contains_key(&positions)))
-            .then_some(())?;
-        let gists = self.trials.entry(positions.clone()).or_insert_with(|| {
-            let mut restricted = (*function).clone();
-            let mut params = function.attributes.params.to_vec();
-            positions.iter().for_each(|&position| params[position].flags |= ParamFlags::NO_ALIAS);
-            restricted.attributes.params = params.into_iter().collect();
-            Analyser::new(module, &restricted, flow, self.options).analyse().loops.iter().map(Gist::of).collect()
-        });
-        let (before, after) = (Gist::of(verdict), gists[id]);
-        let gains = [(before.vector, after.vector, "vectorizable"), (before.parallel, after.parallel, "parallel")];
-        let gains =
-            gains.iter().filter(|gain| gain.0 != Answer::Yes && gain.1 == Answer::Yes).map(|gain| gain.2).join(" and ");
+        if positions.is_empty() {
+            return None;
+        }
+        let before = Gist::of(verdict);
+        let after = self.verdicts_if_restricted(&positions)?[id];
+        let mut gains = Vec::new();
+        if before.vector != Answer::Yes && after.vector == Answer::Yes {
+            gains.push("vectorizable");
+        }
+        if before.parallel != Answer::Yes && after.parallel == Answer::Yes {
+            gains.push("parallel");
+        }
+        if gains.is_empty() {
+            return None;
+        }
         let names = positions.iter().map(|&position| variable(function, function.arguments[position])).join(", ");
-        let (word, they) = (
-            if self.subject.location().is_some() { "restrict" } else { "noalias" },
-            if positions.len() == 1 { "it" } else { "they" },
-        );
-        (!gains.is_empty())
-            .then(|| format!("declare {names} {word}, if {they} can overlap nothing else: the loop is then {gains}"))
+        let keyword = if has_source { "restrict" } else { "noalias" };
+        let they = if positions.len() == 1 { "it" } else { "they" };
+        let gains = gains.join(" and ");
+        Some(format!("declare {names} {keyword}, if {they} can overlap nothing else: the loop is then {gains}"))
+    }
+
+    /// The verdict of each loop if the arguments at these positions were `restrict`; `None` once the trials are used up.
+    fn verdicts_if_restricted(&mut self, positions: &[usize]) -> Option<&[Gist]> {
+        if !self.trials.contains_key(positions) && self.trials.len() < MAX_TRIALS {
+            let Subject { module, function, flow, .. } = self.subject;
+            let mut params = function.attributes.params.to_vec();
+            for &position in positions {
+                params[position].flags |= ParamFlags::NO_ALIAS;
+            }
+            let mut restricted = (*function).clone();
+            restricted.attributes.params = params.into_iter().collect();
+            let analysis = Analyser::new(module, &restricted, flow, self.options).analyse();
+            self.trials.insert(positions.to_vec(), analysis.loops.iter().map(Gist::of).collect());
+        }
+        self.trials.get(positions).map(Vec::as_slice)
     }
 
     /// The positions of the arguments that a loop writes through or, if it also writes elsewhere, of all that it uses.
     fn arguments_of(&self, id: usize) -> Vec<usize> {
-        let Subject { function, flow, .. } = self.subject;
-        let inside = self
-            .analysis
-            .accesses
-            .iter()
-            .filter(|own| !own.promoted && own.loop_id().is_some_and(|own| flow.encloses(LoopId::new(id), own)));
-        let position = |base: &Option<String>| {
-            function.arguments.iter().position(|&own| {
-                matches!(function[own].ty, Type::Ptr(_)) && Some(&*function.name_of(own)) == base.as_deref()
-            })
+        let function = self.subject.function;
+        let argument_under = |access: &Access| {
+            let is_base = |&argument: &ValueId| {
+                matches!(function[argument].ty, Type::Ptr(_))
+                    && Some(&*function.name_of(argument)) == access.base.as_deref()
+            };
+            function.arguments.iter().position(is_base)
         };
-        let written: Option<Vec<_>> = inside.clone().filter(|own| own.writes).map(|own| position(&own.base)).collect();
-        let chosen = written.unwrap_or_else(|| inside.filter_map(|own| position(&own.base)).collect());
-        let is_open = |&position: &usize| !function.attributes.params[position].flags.contains(ParamFlags::NO_ALIAS);
-        chosen.into_iter().filter(is_open).sorted().dedup().collect()
-    }
-
-    fn flag(&self, verdict: &Loop) -> Option<String> {
-        let (vector, parallel) = (verdict.plans.vector.as_ref(), verdict.plans.parallel.as_ref());
-        let needs = |need| {
-            vector.is_some_and(|plan| plan.needs.contains(&need))
-                || parallel.is_some_and(|plan| plan.needs.contains(&need))
-        };
-        let has_budget = verdict.blockers.first().is_some_and(|own| own.dependence.reason == Some(Reason::Budget));
-        let licences = &verdict.plans.parallel_if_assumed;
-        Some(match () {
-            _ if needs(Need::Reassociation) => {
-                "let the floating-point operations be regrouped: -ffast-math or a reduction clause, and here --assume reassociation".into()
-            }
-            _ if needs(Need::Errno) => "compile with -fno-math-errno".into(),
-            _ if !licences.is_empty() => {
-                let meaning = |licence: &Licence| if *licence == Licence::DistinctRows { "no two rows overlap" } else { "no two indices are equal" };
-                let names = licences.iter().map(|licence| licence.name()).join(",");
-                format!("if {}, it is parallel with --assume {names}", licences.iter().map(meaning).join(" and "))
-            }
-            _ if has_budget && parallel.is_none() && vector.is_none() && verdict.obstacles.is_empty() => "try --raise-limits 10".into(),
-            _ => return None,
-        })
+        let inside = self.subject.accesses_in(self.analysis, id);
+        let accesses = inside.iter().map(|&access| &self.analysis.accesses[access]);
+        let written: Option<Vec<_>> = accesses.clone().filter(|access| access.writes).map(argument_under).collect();
+        let chosen = written.unwrap_or_else(|| accesses.filter_map(argument_under).collect());
+        let may_alias = |&position: &usize| !function.attributes.params[position].flags.contains(ParamFlags::NO_ALIAS);
+        chosen.into_iter().filter(may_alias).sorted().dedup().collect()
     }
 
     /// A call is the one thing only if all that the loop is seen to carry goes through calls.
     fn callee(&self, verdict: &Loop) -> Option<String> {
         let Subject { module, function, .. } = self.subject;
         let [(Obstacle::Call, Some(instruction))] = verdict.obstacles[..] else { return None };
-        let is_of_call = |own: &depan::Blocker| matches!(own.dependence.reason, Some(Reason::Call | Reason::Ordering));
-        (verdict.plans.parallel.is_none() && verdict.blockers.iter().all(is_of_call)).then_some(())?;
+        let is_of_call = |blocker: &Blocker| matches!(blocker.dependence.reason, Some(Reason::Call | Reason::Ordering));
+        if verdict.plans.parallel.is_some() || !verdict.blockers.iter().all(is_of_call) {
+            return None;
+        }
         let Op::Call(call) = &function[instruction].op else { return None };
         let Op::Global(callee) = function[call.callee].op else { return None };
-        module.is_missing(callee).then(|| {
-            format!(
-                "give --link and the file that defines {}, if you have it",
-                self.subject.callee(instruction).unwrap_or_default()
-            )
-        })
+        if !module.is_missing(callee) {
+            return None;
+        }
+        let name = self.subject.callee(instruction).unwrap_or_default();
+        Some(format!("give --link and the file that defines {name}, if you have it"))
     }
 
     /// Copies are the one thing only if they are of the source's variables, and not just of the compiler's temporaries.
@@ -132,4 +127,37 @@ impl<'w, 'a> Remedies<'w, 'a> {
             in_memory.any(|variable| variable.value().is_none_or(|value| !module.is_temporary_copy(function, value)));
         needs_copies.then(|| "add the parallel directive below, which gives each thread its own copies".into())
     }
+}
+
+/// A flag of the compiler or of depan.
+fn flag(verdict: &Loop) -> Option<String> {
+    let (vector, parallel) = (verdict.plans.vector.as_ref(), verdict.plans.parallel.as_ref());
+    let needs = |need| {
+        vector.is_some_and(|plan| plan.needs.contains(&need)) || parallel.is_some_and(|plan| plan.needs.contains(&need))
+    };
+    if needs(Need::Reassociation) {
+        let ways = "-ffast-math or a reduction clause, and here --assume reassociation";
+        return Some(format!("let the floating-point operations be regrouped: {ways}"));
+    }
+    if needs(Need::Errno) {
+        return Some("compile with -fno-math-errno".into());
+    }
+    let licences = &verdict.plans.parallel_if_assumed;
+    if !licences.is_empty() {
+        let meaning = |licence: &Licence| match licence {
+            Licence::DistinctRows => "no two rows overlap",
+            _ => "no two indices are equal",
+        };
+        let names = licences.iter().map(|licence| licence.name()).join(",");
+        return Some(format!(
+            "if {}, it is parallel with --assume {names}",
+            licences.iter().map(meaning).join(" and ")
+        ));
+    }
+    let is_out_of_budget =
+        verdict.blockers.first().is_some_and(|first| first.dependence.reason == Some(Reason::Budget));
+    if is_out_of_budget && parallel.is_none() && vector.is_none() && verdict.obstacles.is_empty() {
+        return Some("try --raise-limits 10".into());
+    }
+    None
 }

@@ -37,7 +37,10 @@ impl Excerpts {
         let excerpt = |path: &Path, numbers: &BTreeSet<u32>| {
             let is_source =
                 Language::of_file(path).is_some() || INCLUDED.contains(&&*path.extension()?.to_str()?.to_lowercase());
-            path.metadata().ok().filter(|own| is_source && own.is_file() && own.len() <= MAX_BYTES)?;
+            let metadata = path.metadata().ok()?;
+            if !is_source || !metadata.is_file() || metadata.len() > MAX_BYTES {
+                return None;
+            }
             let text = String::from_utf8_lossy(&std::fs::read(path).ok()?).into_owned();
             let wanted = (1..).zip(lines(text.trim_start_matches(BOM))).filter(|(number, _)| numbers.contains(number));
             Some(wanted.map(|(number, line)| (number, line.chars().take(MAX_WIDTH).collect())).collect())

@@ -5,12 +5,13 @@ mod excerpts;
 use std::io::{self, Write};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use depan::{Analysis, Dependence, Direction, Options};
+use anstyle::Style;
+use depan::{Analysis, Dependence, Direction, Loop, Options};
 use depan_ir::{Frame, Function, LoopId, ValueId};
 use itertools::Itertools;
 use serde::Serialize;
 
-use super::cards::{Describer, Gist};
+use super::cards::{Card, Describer, Gist};
 use super::page::{BAD, CONDITIONAL, GOOD, HEADING};
 use super::{Report, Stop, Subject, notation};
 use crate::names::is_unprintable;
@@ -34,13 +35,15 @@ struct LoopRecord {
     #[serde(flatten)]
     gist: Gist,
     source: Option<Span>,
-    /// A label, a tone, and lines.
-    rows: Vec<(&'static str, &'static str, Vec<String>)>,
+    rows: Vec<RowRecord>,
     accesses: Vec<AccessRecord>,
     edges: Vec<EdgeRecord>,
     /// Whether accesses or edges were left out.
     is_cut: bool,
 }
+
+/// A label, a tone and lines, which the page's script takes as an array.
+type RowRecord = (&'static str, &'static str, Vec<String>);
 
 #[derive(Serialize)]
 struct Span {
@@ -73,9 +76,37 @@ struct EdgeRecord {
 
 /// Writes one line of JSON that cannot end the script element that it is in.
 fn write_record(record: &impl Serialize, out: &mut dyn Write) -> io::Result<()> {
-    let escaped =
-        |own: char| if own == '<' || is_unprintable(own) { format!("\\u{:04x}", u32::from(own)) } else { own.into() };
+    let escaped = |character: char| {
+        if character == '<' || is_unprintable(character) {
+            format!("\\u{:04x}", u32::from(character))
+        } else {
+            character.into()
+        }
+    };
     writeln!(out, "{}", serde_json::to_string(record)?.chars().map(escaped).collect::<String>())
+}
+
+/// The page's name for a style of the text report.
+fn tone(style: Style) -> &'static str {
+    let tones = [(GOOD, "yes"), (CONDITIONAL, "on-conditions"), (BAD, "no"), (HEADING, "lead")];
+    tones.into_iter().find(|&(known, _)| known == style).map_or("", |(_, name)| name)
+}
+
+/// The line and column of an instruction in the file of the loop with these frames. One that was inlined into the loop is
+/// at its call.
+fn place_in_loop(subject: &Subject<'_>, frames: &[Frame<'_>], instruction: ValueId) -> Option<(u32, u32)> {
+    let inlined_calls = frames.len().checked_sub(1)?;
+    let location = subject.frames_of(instruction).into_iter().rev().nth(inlined_calls)?.location;
+    if location.file == frames[0].location.file { Some((location.line, location.column)) } else { None }
+}
+
+/// The ends of the dependences that block a loop, and then the accesses that its obstacles blame.
+fn blocking_accesses(analysis: &Analysis, verdict: &Loop) -> Vec<usize> {
+    let ends = verdict.blockers.iter().flat_map(|blocker| [blocker.dependence.source, blocker.dependence.sink]);
+    let blamed = verdict.obstacles.iter().filter_map(|&(_, instruction)| {
+        analysis.accesses.iter().position(|access| Some(access.instruction) == instruction)
+    });
+    ends.chain(blamed).collect()
 }
 
 impl Html {
@@ -94,43 +125,17 @@ impl Html {
         describer: &mut Describer<'_, '_>,
         id: usize,
     ) -> LoopRecord {
-        let (verdict, Subject { function, flow, .. }) = (&analysis.loops[id], subject);
+        let verdict = &analysis.loops[id];
         let frames = subject.frames_of_loop(id);
-        // An instruction that was inlined into the loop is at its call.
-        let place_of = |instruction: ValueId| {
-            let own = subject.frames_of(instruction).into_iter().rev().nth(frames.len().checked_sub(1)?)?.location;
-            (own.file == frames[0].location.file).then_some((own.line, own.column))
-        };
-        let source = frames.first().map(|Frame { location, directory, .. }| {
-            let instructions = flow.blocks_of(LoopId::new(id)).iter().flat_map(|&block| &function[block].instructions);
-            let placed = instructions.copied().unique_by(|&value| function[value].location).filter_map(place_of);
-            let last = placed.map(|place| place.0).max().unwrap_or(0).max(location.line);
-            let (path, last_line) = self.excerpts().want(directory, &location.file, location.line, last);
-            Span { file: location.file.to_string(), path, line: location.line, last_line }
-        });
-
-        let blamed = verdict
-            .obstacles
-            .iter()
-            .filter_map(|own| analysis.accesses.iter().position(|access| Some(access.instruction) == own.1));
-        let blocking = verdict
-            .blockers
-            .iter()
-            .flat_map(|own| [own.dependence.source, own.dependence.sink])
-            .chain(blamed)
-            .collect_vec();
-        let inside = analysis
-            .accesses
-            .iter()
-            .positions(|own| !own.promoted && own.loop_id().is_some_and(|own| flow.encloses(LoopId::new(id), own)));
-        let all = blocking.iter().copied().chain(inside).unique().collect_vec();
+        let blocking = blocking_accesses(analysis, verdict);
+        let all = blocking.iter().copied().chain(subject.accesses_in(analysis, id)).unique().collect_vec();
         let shown = all.iter().copied().take(MAX_ACCESSES).sorted().collect_vec();
         let access = |&id: &usize| AccessRecord {
             id,
             title: describer.access(id),
             writes: analysis.accesses[id].writes,
             blocks: blocking.contains(&id),
-            place: place_of(analysis.accesses[id].instruction),
+            place: place_in_loop(subject, &frames, analysis.accesses[id].instruction),
         };
         let accesses = shown.iter().map(access).collect();
         let edges = itertools::iproduct!(&shown, &shown).flat_map(|(&source, &sink)| analysis.between(source, sink));
@@ -139,30 +144,41 @@ impl Html {
         edges.sort_by_key(|edge| (!edge.is_carried, !edge.is_exact));
         edges.truncate(MAX_EDGES);
 
-        let tones = [(GOOD, "yes"), (CONDITIONAL, "on-conditions"), (BAD, "no"), (HEADING, "lead")];
-        let tone = |style| tones.iter().find(|own| own.0 == style).map_or("", |own| own.1);
-        let mut rows =
-            describer.card(id).rows.into_iter().map(|row| (row.label, tone(row.style), row.lines)).collect_vec();
-        let limits = analysis.limits_reached.iter().map(|limit| limit.name());
-        let notes = [("assuming", self.options.assumptions().join(", ")), ("limits", limits.format(", ").to_string())];
-        rows.extend(
-            notes
-                .into_iter()
-                .filter(|note| !note.1.is_empty())
-                .map(|(label, text)| (label, "on-conditions", vec![text])),
-        );
-        let (function, title) = (subject.title(), subject.loop_title(analysis, id));
         LoopRecord {
-            function,
-            title,
+            function: subject.title(),
+            title: subject.loop_title(analysis, id),
             depth: verdict.depth,
             gist: Gist::of(verdict),
-            source,
-            rows,
+            source: self.span(subject, &frames, id),
+            rows: self.rows(analysis, describer.card(id)),
             accesses,
             edges,
             is_cut,
         }
+    }
+
+    /// The lines of the loop with these frames, which are asked for as an excerpt.
+    fn span(&self, subject: &Subject<'_>, frames: &[Frame<'_>], id: usize) -> Option<Span> {
+        let Frame { location, directory, .. } = frames.first()?;
+        let Subject { function, flow, .. } = subject;
+        let instructions = flow.blocks_of(LoopId::new(id)).iter().flat_map(|&block| &function[block].instructions);
+        let distinct = instructions.copied().unique_by(|&instruction| function[instruction].location);
+        let places = distinct.filter_map(|instruction| place_in_loop(subject, frames, instruction));
+        let last = places.map(|(line, _)| line).fold(location.line, u32::max);
+        let (path, last_line) = self.excerpts().want(directory, &location.file, location.line, last);
+        Some(Span { file: location.file.to_string(), path, line: location.line, last_line })
+    }
+
+    /// The rows of a card, and then what holds for its whole function.
+    fn rows(&self, analysis: &Analysis, card: Card) -> Vec<RowRecord> {
+        let mut rows = card.rows.into_iter().map(|row| (row.label, tone(row.style), row.lines)).collect_vec();
+        let limits = analysis.limits_reached.iter().map(|limit| limit.name()).join(", ");
+        for (label, text) in [("assuming", self.options.assumptions().join(", ")), ("limits", limits)] {
+            if !text.is_empty() {
+                rows.push((label, tone(CONDITIONAL), vec![text]));
+            }
+        }
+        rows
     }
 
     /// An edge as far as it lies within one entry to the loop at a level.

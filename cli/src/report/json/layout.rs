@@ -117,9 +117,10 @@ fn write_printably(text: &[u8], out: &mut dyn Write) -> io::Result<()> {
     }
     // JSON lets some control characters stand unescaped, but the output may be a terminal.
     String::from_utf8_lossy(text).chars().try_for_each(|character| {
-        match character >= '\x7f' && is_unprintable(character) {
-            true => write!(out, "\\u{:04x}", u32::from(character)),
-            false => out.write_all(character.encode_utf8(&mut [0; 4]).as_bytes()),
+        if character >= '\x7f' && is_unprintable(character) {
+            write!(out, "\\u{:04x}", u32::from(character))
+        } else {
+            out.write_all(character.encode_utf8(&mut [0; 4]).as_bytes())
         }
     })
 }

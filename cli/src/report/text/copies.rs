@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io;
 
 use depan::{Loop, Need};
-use depan_ir::{ControlFlow, Function, Module};
+use depan_ir::{ControlFlow, Function, Location, Module};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
@@ -13,19 +13,46 @@ use crate::report::cards::{Card, Gist};
 use crate::report::notation::cut;
 use crate::report::page::Page;
 
-/// The position of a function, and the id of one of its loops.
-type Instance = (usize, usize);
+/// One loop of an input.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) struct Instance {
+    /// The position of its function.
+    pub function: usize,
+    pub id: usize,
+}
 
-/// A file, a line and a column, and which of the loops there it is. A macro may put several at one place.
-type Statement = (String, u32, u32, usize);
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+struct Place {
+    file: String,
+    line: u32,
+    column: u32,
+}
 
-/// The width and the needs of a vector plan.
-type Lanes = (Option<u64>, Vec<Need>);
+/// A loop of the source.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+struct Statement {
+    place: Place,
+    /// Which of the loops there it is. A macro may put several at one place.
+    number: usize,
+}
+
+/// Copies that agree in this are shown by the first of them.
+#[derive(PartialEq, Eq, Hash)]
+struct Outcome {
+    gist: Gist,
+    vector_plan: Option<Lanes>,
+    has_parallel_plan: bool,
+}
+
+#[derive(PartialEq, Eq, Hash)]
+struct Lanes {
+    width: Option<u64>,
+    needs: Vec<Need>,
+}
 
 struct Copy {
     title: String,
-    /// Copies that agree in this are shown by the first of them.
-    answer: (Gist, Option<Lanes>, bool),
+    outcome: Outcome,
     card: Card,
 }
 
@@ -38,36 +65,47 @@ pub(super) struct Copies {
 
 impl Copies {
     pub fn among(module: &Module<'_>, functions: &[&Function<'_>]) -> Self {
-        let mut all = Vec::new();
-        for (position, function) in functions.iter().enumerate().filter(|own| module[own.1.global].debug_info.is_some())
-        {
-            let (flow, mut seen) = (ControlFlow::new(function), FxHashMap::<_, usize>::default());
+        let mut statements = FxHashMap::default();
+        for (position, function) in functions.iter().enumerate() {
+            if module[function.global].debug_info.is_none() {
+                continue;
+            }
+            let flow = ControlFlow::new(function);
+            // How many loops have been seen at a place, through one chain of inlined calls.
+            let mut seen = FxHashMap::<Vec<Place>, usize>::default();
             for id in flow.loop_ids() {
-                let frames = module.frames_of_loop(function, &flow, id).into_iter().map(|frame| frame.location);
-                let places = frames.map(|own| (own.file.into_owned(), own.line, own.column)).collect_vec();
-                let Some((file, line, column)) = places.first().cloned() else { continue };
-                let number = seen.entry(places).and_modify(|count| *count += 1).or_default();
-                all.push(((position, id.index()), (file, line, column, *number)));
+                let locations = module.frames_of_loop(function, &flow, id).into_iter().map(|frame| frame.location);
+                let chain = locations
+                    .map(|Location { file, line, column, .. }| Place { file: file.into_owned(), line, column })
+                    .collect_vec();
+                let Some(place) = chain.first().cloned() else { continue };
+                let count = seen.entry(chain).or_default();
+                statements.insert(Instance { function: position, id: id.index() }, Statement { place, number: *count });
+                *count += 1;
             }
         }
-        let counts = all.iter().map(|own| own.1.clone()).counts();
-        Self { statements: all.into_iter().filter(|own| counts[&own.1] > 1).collect(), kept: BTreeMap::new() }
+        let copies = statements.values().cloned().counts();
+        statements.retain(|_, statement| copies[statement] > 1);
+        Self { statements, kept: BTreeMap::new() }
     }
 
     /// Keeps the card of a loop that has copies, and gives back that of any other.
     pub fn keep(&mut self, instance: Instance, title: String, verdict: &Loop, card: Card) -> Option<Card> {
         let Some(statement) = self.statements.get(&instance) else { return Some(card) };
-        let vector = verdict.plans.vector.as_ref().map(|plan| (plan.width, plan.needs.clone()));
-        let answer = (Gist::of(verdict), vector, verdict.plans.parallel.is_some());
-        self.kept.entry(statement.clone()).or_default().insert(instance, Copy { title, answer, card });
+        let vector_plan =
+            verdict.plans.vector.as_ref().map(|plan| Lanes { width: plan.width, needs: plan.needs.clone() });
+        let outcome =
+            Outcome { gist: Gist::of(verdict), vector_plan, has_parallel_plan: verdict.plans.parallel.is_some() };
+        self.kept.entry(statement.clone()).or_default().insert(instance, Copy { title, outcome, card });
         None
     }
 
     pub fn write(self, page: &mut Page<'_>, limit: usize) -> io::Result<()> {
-        for ((file, line, column, _), copies) in &self.kept {
+        for (statement, copies) in &self.kept {
+            let Place { file, line, column } = &statement.place;
             page.heading(0, format!("{} of the loop at {file}:{line}:{column}", counted(copies.len(), "copy")))?;
-            for answer in copies.values().map(|copy| &copy.answer).unique() {
-                let alike = copies.values().filter(|copy| copy.answer == *answer).collect_vec();
+            for outcome in copies.values().map(|copy| &copy.outcome).unique() {
+                let alike = copies.values().filter(|copy| copy.outcome == *outcome).collect_vec();
                 page.heading(1, &alike[0].title)?;
                 alike[0].card.write(page)?;
                 page.rows("likewise", cut(&alike[1..], limit, |copy| copy.title.clone()))?;

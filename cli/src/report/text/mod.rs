@@ -9,12 +9,12 @@ use depan::{Analysis, Dependence, Options};
 use depan_ir::{Function, Module};
 use itertools::Itertools;
 
-use super::cards::{Answer, Describer, Gist};
+use super::cards::{Answer, Card, Describer, Gist};
 use super::notation::{at, cut};
 use super::page::{CONDITIONAL, PLAIN, Page};
 use super::{Report, Stop, Subject};
 use crate::names::counted;
-use copies::Copies;
+use copies::{Copies, Instance};
 
 pub struct Text {
     options: Options,
@@ -55,12 +55,19 @@ impl Text {
         let shown = |ids: &[usize]| ids.iter().copied().filter(|&id| subject.shows_access(analysis, id)).collect_vec();
         let groups =
             analysis.unknown_groups().iter().map(|group| (shown(&group.left), shown(&group.right), group.reason));
-        let groups = groups.filter(|group| !group.0.is_empty() && !group.1.is_empty()).collect_vec();
+        let groups = groups.filter(|(left, right, _)| !left.is_empty() && !right.is_empty()).collect_vec();
         lines.extend(cut(&groups, self.limit, |(left, right, reason)| {
             format!("unknown {} with {} ({})", describer.ids(left), describer.ids(right), reason.name())
         }));
         lines
     }
+}
+
+struct ShownLoop {
+    depth: usize,
+    title: String,
+    /// `None` if it is shown with its copies.
+    card: Option<Card>,
 }
 
 impl Report for Text {
@@ -79,24 +86,18 @@ impl Report for Text {
         }
         let (mut analyser, analysis) = subject.analyse(&self.options);
         let mut describer = Describer::new(subject, &mut analyser, &analysis, &self.options, self.limit);
-        let mut cards = Vec::new();
+        let mut shown = Vec::new();
         for id in (0..analysis.loops.len()).filter(|&id| subject.shows_loop(id)) {
-            let (card, gist, title) =
-                (describer.card(id), Gist::of(&analysis.loops[id]), subject.loop_title(&analysis, id));
+            let verdict = &analysis.loops[id];
+            let card = describer.card(id);
+            let title = subject.loop_title(&analysis, id);
+            let instance = Instance { function: subject.position, id };
             let mut input = self.input();
-            input.gists.push(gist);
-            cards.push((
-                id,
-                input.copies.keep(
-                    (subject.position, id),
-                    format!("{}, {title}", subject.title()),
-                    &analysis.loops[id],
-                    card,
-                ),
-                title,
-            ));
+            input.gists.push(Gist::of(verdict));
+            let card = input.copies.keep(instance, format!("{}, {title}", subject.title()), verdict, card);
+            shown.push(ShownLoop { depth: verdict.depth as usize, title, card });
         }
-        if subject.chosen.is_some() && cards.iter().all(|own| own.1.is_none()) {
+        if subject.chosen.is_some() && shown.iter().all(|entry| entry.card.is_none()) {
             return Ok(());
         }
         let mut page = Page::with_colour(out, self.has_colour);
@@ -109,8 +110,8 @@ impl Report for Text {
             let names = analysis.limits_reached.iter().map(|limit| limit.name()).join(", ");
             page.row("limits", CONDITIONAL, format!("reached {names}; --raise-limits may give a better answer"))?;
         }
-        for (id, card, title) in cards {
-            page.heading(analysis.loops[id].depth as usize, title)?;
+        for ShownLoop { depth, title, card } in shown {
+            page.heading(depth, title)?;
             match card {
                 Some(card) => card.write(&mut page)?,
                 None => page.line("is shown with its copies, at the end")?,
@@ -118,9 +119,10 @@ impl Report for Text {
         }
         let lines = self.graph(subject, &analysis, &mut describer);
         page.depth = 1;
-        match lines.is_empty() {
-            true => page.row("dependences", PLAIN, "none")?,
-            false => page.heading(1, "dependences")?,
+        if lines.is_empty() {
+            page.row("dependences", PLAIN, "none")?;
+        } else {
+            page.heading(1, "dependences")?;
         }
         lines.iter().try_for_each(|line| page.line(line))?;
         Ok(page.blank()?)
