@@ -34,7 +34,7 @@ impl Effect {
             (Resource::Bytes { address, size, .. }, Resource::Bytes { address: start, size: length, .. }) => {
                 address < start + length && start < address + size
             }
-            (own, other) => own == other,
+            (resource, other) => resource == other,
         };
         meet && (self.writes || other.writes)
     }

@@ -1,6 +1,6 @@
 //! A replay confirms what is true of a loop, and refutes the claim next to it.
 
-use depan_interp::replay::{Claims, Exits, Failure, Order, Part, Recording, Reduction};
+use depan_interp::replay::{Claims, Exits, Failure, Order, Part, Plan, Recording, Reduction, Role, Variable};
 use depan_interp::{Argument, Buffer, Fill, Input, Interpreter};
 use depan_ir::{ControlFlow, Function, LoopId, ValueId};
 
@@ -31,12 +31,15 @@ fn named(function: &Function<'_>, name: &str) -> Option<ValueId> {
     function.instructions().find(|&value| function.name_of(value) == name)
 }
 
-/// Replays the first loop of `code`. Its counters are inductions, and `%s` is a reduction if it has an operator.
-fn replay(
-    code: &str,
-    reduction: Option<(&'static str, bool)>,
-    order: impl FnOnce(&Function<'_>) -> Order,
-) -> Result<bool, Failure> {
+/// The first loop of some code, in one run. Its counter is an induction, and `%s` is a reduction if it has an operator.
+struct Subject<'a> {
+    function: &'a Function<'a>,
+    flow: &'a ControlFlow,
+    recording: Recording<'a>,
+    claims: Claims,
+}
+
+fn with_subject<T>(code: &str, reduction: Option<(&'static str, bool)>, ask: impl FnOnce(&Subject<'_>) -> T) -> T {
     let text = format!("define void @f(ptr %a, ptr %b) {{\nentry:\n{}\nret void\n}}{OTHERS}", code.replace(';', "\n"));
     let module = depan_ir::parse(&text).unwrap();
     let function = &module.functions[0];
@@ -49,14 +52,53 @@ fn replay(
     let inductions = Vec::from_iter(named(function, "%i.n"));
     let mut claims = Claims::new(inductions, Exits::Counted);
     claims.reductions.extend(reduction);
-    Recording::new(&interpreter, &input).unwrap().replay(LoopId::new(0), &order(function), &claims)
+    ask(&Subject { function, flow: &flow, recording: Recording::new(&interpreter, &input).unwrap(), claims })
+}
+
+fn replay(
+    code: &str,
+    reduction: Option<(&'static str, bool)>,
+    order: impl FnOnce(&Function<'_>) -> Order,
+) -> Result<bool, Failure> {
+    with_subject(code, reduction, |subject| subject.replay(&order(subject.function)))
+}
+
+impl Subject<'_> {
+    fn replay(&self, order: &Order) -> Result<bool, Failure> {
+        self.recording.replay(LoopId::new(0), order, &self.claims)
+    }
+
+    /// `%p` comes from the lane before.
+    fn runs_in_lockstep(&self, width: u64, seed: u64) -> bool {
+        let mut plan = Plan::plain_lockstep(self.function, self.flow, LoopId::new(0), width);
+        let reductions = self.claims.reductions.iter().map(|claim| (claim.phi, Role::Reduction(claim.operator)));
+        let delayed = named(self.function, "%p").map(|phi| (phi, Role::FixedOrder));
+        plan.variables.extend(reductions.chain(delayed).map(|(phi, role)| Variable::new(phi, role, Vec::new())));
+        self.recording.run_plan(LoopId::new(0), &plan, &[true], seed).is_ok()
+    }
+
+    fn allows_lanes(&self, width: u64, seed: u64) -> bool {
+        self.recording.check_width(LoopId::new(0), width, seed).is_ok()
+            && self.runs_in_lockstep(width, seed)
+            && self.replay(&Order::Regrouped { width }).is_ok()
+    }
 }
 
 /// The most lanes that work, up to all 12, and whether any order of the iterations does.
 fn freedom(code: &str, reduction: Option<(&'static str, bool)>) -> (usize, bool) {
-    let works = |order: Order| replay(code, reduction, |_| order).is_ok();
-    let widest = (1..=12).take_while(|&width| (0..4).all(|seed| works(Order::Lockstep { width, seed }))).count();
-    (widest, (0..4).all(|seed| works(Order::Shuffled { seed })))
+    with_subject(code, reduction, |subject| {
+        let further_lanes = (2..=12).take_while(|&width| (0..4).all(|seed| subject.allows_lanes(width, seed))).count();
+        (1 + further_lanes, (0..4).all(|seed| subject.replay(&Order::Shuffled { seed }).is_ok()))
+    })
+}
+
+#[test]
+fn a_width_is_refuted_even_if_the_values_happen_to_be_equal() {
+    let code = counted("i", "entry", "", "store i32 0, ptr %i.here; store i32 0, ptr %i.ahead");
+    with_subject(&code, None, |subject| {
+        let holds = |width| subject.recording.check_width(LoopId::new(0), width, 0).is_ok();
+        assert!(holds(4) && !holds(5) && subject.runs_in_lockstep(5, 0));
+    });
 }
 
 #[test]
@@ -92,10 +134,25 @@ fn a_phi_needs_its_value_for_all_lanes_at_once() {
         ("store i32 %p, ptr %b; %x = load i32, ptr %i.here", 12),
         ("store i32 %p, ptr %i.ahead; %x = load i32, ptr %i.here", 4),
         ("store i32 %p, ptr %i.here; %x = load i32, ptr %i.here", 1),
+        ("store i32 %p, ptr %b; %y = load i32, ptr %b; store i32 %y, ptr %b; %x = load i32, ptr %i.here", 1),
+        ("store i32 %p, ptr %i.ahead; store i32 7, ptr %i.ahead; %x = load i32, ptr %b", 12),
         ("%x = mul i32 %p, 3", 1),
     ] {
         let code = counted("i", "entry", "%p = phi i32 [ 1, %entry ], [ %x, %i.latch ]", body);
         assert_eq!(freedom(&code, None), (expected, false), "{body}");
+    }
+}
+
+#[test]
+fn a_phi_needs_its_value_for_all_lanes_around_an_inner_loop_too() {
+    for (inner, rest, expected) in [
+        ("store i32 %p, ptr %i.here", "%x = load i32, ptr %b", 12),
+        ("store i32 %p, ptr %i.here", "%x = load i32, ptr %i.here", 1),
+        ("%y = add i32 %p, %j.n", "%x = mul i32 %y, 3", 1),
+    ] {
+        let body = counted("j", "i", "", inner) + rest;
+        let code = counted("i", "entry", "%p = phi i32 [ 1, %entry ], [ %x, %i.latch ]", &body);
+        assert_eq!(freedom(&code, None), (expected, false), "{inner}; {rest}");
     }
 }
 

@@ -48,7 +48,7 @@ fn lines(analysis: &Analysis) -> String {
         writeln!(text, ";; {} -> {} {} {}", edge.source, edge.sink, edge.kind.name(), words.join(" ")).unwrap();
     }
     let of_graph: Vec<_> =
-        analysis.dependences().flat_map(|edge| edge.vectors.to_vec()).flat_map(|own| own.unless).collect();
+        analysis.dependences().flat_map(|edge| edge.vectors.to_vec()).flat_map(|vector| vector.unless).collect();
     for (id, check) in analysis.checks.iter().enumerate().filter(|(id, _)| of_graph.contains(id)) {
         writeln!(text, ";; !{id} {}: {}", check.kind.name(), check.text).unwrap();
     }

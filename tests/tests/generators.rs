@@ -179,7 +179,7 @@ fn only_carried_conflicts_make_order_matter_and_most_do() {
             let claims = Claims::new(inductions, Exits::Given);
             let differs = |order| recording.replay(id, &order, &claims).is_err();
             let any_differs =
-                differs(Order::Lockstep { width: 4, seed }) || (0..4).any(|seed| differs(Order::Shuffled { seed }));
+                recording.check_width(id, 4, seed).is_err() || (0..4).any(|seed| differs(Order::Shuffled { seed }));
             assert!(carried || !any_differs, "seed {seed}");
             carrying += u32::from(carried);
             noticed += u32::from(any_differs);

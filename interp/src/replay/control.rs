@@ -1,6 +1,8 @@
-//! Which branches decide whether an instance runs, by post-dominance within one iteration of a loop.
+//! The control flow within one iteration of a loop: the orders of its blocks, and which branches decide whether an
+//! instance runs.
 
 use depan_ir::{BlockId, ControlFlow, LoopId, Op};
+use fastrand::Rng;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
@@ -33,6 +35,24 @@ pub(super) fn control_dependences(flow: &ControlFlow, id: LoopId) -> FxHashMap<B
         (block, flow.blocks_of(id).iter().copied().filter(decides).collect())
     };
     flow.blocks_of(id)[1..].iter().map(deciders_of).collect()
+}
+
+/// A random topological order of a loop's blocks, or reverse post-order if its body has cycles.
+pub(super) fn rank_blocks(flow: &ControlFlow, id: LoopId, seed: u64) -> FxHashMap<BlockId, u32> {
+    let blocks = flow.blocks_of(id);
+    let mut rng = Rng::with_seed(seed);
+    let mut ranks = FxHashMap::from_iter([(flow[id].header, 0)]);
+    while ranks.len() < blocks.len() {
+        let is_ready = |block: &BlockId| {
+            !ranks.contains_key(block) && flow.predecessors(*block).iter().all(|from| ranks.contains_key(from))
+        };
+        let ready: Vec<_> = blocks.iter().copied().filter(is_ready).collect();
+        if ready.is_empty() {
+            return blocks.iter().copied().zip(0..).collect();
+        }
+        ranks.insert(ready[rng.u32(..ready.len() as u32) as usize], ranks.len() as u32);
+    }
+    ranks
 }
 
 /// The guards of each instance of an entry, in order.

@@ -121,9 +121,13 @@ impl<'a, 'r> Entrance<'a, 'r> {
             else {
                 return None;
             };
-            flow.dominates(function[id].block?, function[load].block?).then_some(())?;
+            if !flow.dominates(function[id].block?, function[load].block?) {
+                return None;
+            }
             let offset = pointer.address.checked_sub(self.pointer(to).ok()?.address)?;
-            (u128::from(offset) < self.replay.machine.state.get(length).as_int()?.to_u128()?).then_some(())?;
+            if u128::from(offset) >= self.replay.machine.state.get(length).as_int()?.to_u128()? {
+                return None;
+            }
             // A source that cannot be computed is one that faults.
             let from = self.pointer(from).unwrap_or(Pointer { address: 0, origin: None });
             let source = Pointer { address: from.address.wrapping_add(offset), ..from };

@@ -11,7 +11,8 @@
 //! Objects live for the whole of both runs, as a transformation has to move or drop lifetime markers.
 //!
 //! [`Recording::run_plan`] differs in that its lanes follow their own branches, with their own copies of variables. It
-//! compares only what is used after the loop, and memory.
+//! compares only what is used after the loop, and memory. It is also what runs a loop in lockstep.
+//! [`Recording::check_width`] judges a claim about memory alone, for which nothing has to run again.
 //!
 //! ```
 //! use depan_interp::replay::{Plan, Recording, Schedule};
@@ -52,13 +53,13 @@
 
 mod control;
 mod entrance;
-mod lockstep;
 mod operators;
 mod orders;
 mod plan;
 mod recording;
 mod reductions;
 mod run;
+mod width;
 
 use depan_ir::{LoopId, ValueId};
 
@@ -70,13 +71,10 @@ pub use recording::Recording;
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Order {
-    /// `width` iterations at a time, each instruction for all lanes before the next. `seed` picks an order of the blocks
-    /// that follows their edges. An instruction that waits for a phi is overtaken by those that do not conflict with it.
-    Lockstep {
+    /// In order, but with the accumulators that this many lanes would have, which take the iterations in turn.
+    Regrouped {
         /// The number of lanes.
         width: u64,
-        /// Picks the order of the blocks.
-        seed: u64,
     },
     /// By a few threads, which take the iterations in a random order and run at random speeds.
     Shuffled {

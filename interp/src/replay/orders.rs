@@ -10,7 +10,7 @@ use super::control::onward;
 use super::recording::{Entry, Recording};
 use super::reductions::Accumulators;
 use super::run::Replay;
-use super::{Claims, Failure, Order, Part, lockstep};
+use super::{Claims, Failure, Order, Part};
 use crate::Int;
 
 const THREADS: usize = 3;
@@ -26,7 +26,7 @@ pub(super) fn run<'r>(
     let reductions = claims.reductions.iter().map(|claim| Accumulators::new(replay, entry, claim, &workers));
     let reductions = reductions.collect::<Result<Vec<_>, _>>()?;
     match *order {
-        Order::Lockstep { seed, .. } => lockstep::run(replay, entry, workers.len(), seed),
+        Order::Regrouped { .. } => replay.run_rest(entry.span()),
         Order::Shuffled { seed } => interleave(replay, entry, &workers, seed),
         Order::Interchanged { inner, by } => {
             for row in replay.recording.entries_within(inner, entry.span()) {
@@ -49,7 +49,7 @@ pub(super) fn run<'r>(
 fn workers(order: &Order, count: usize) -> Vec<Vec<usize>> {
     let mut iterations: Vec<_> = (0..count).collect();
     let workers = match *order {
-        Order::Lockstep { width, .. } | Order::Jammed { factor: width, .. } => width.clamp(1, count as u64) as usize,
+        Order::Regrouped { width } | Order::Jammed { factor: width, .. } => width.clamp(1, count as u64) as usize,
         Order::Shuffled { seed } => {
             let mut rng = Rng::with_seed(seed);
             iterations.sort_by_cached_key(|_| rng.u32(..));
@@ -171,9 +171,9 @@ fn fuse(replay: &mut Replay<'_>, first: &Entry, second: LoopId) -> Result<(), Fa
 
 /// Whether the results of an instruction in one entry are equally far apart.
 fn moves_evenly(recording: &Recording<'_>, entry: &Entry, id: ValueId) -> bool {
-    let own = recording.instances[entry.span()].iter().filter(|instance| instance.id == id);
+    let instances = recording.instances[entry.span()].iter().filter(|instance| instance.id == id);
     let bits: Option<Vec<_>> =
-        own.map(|instance| instance.value.as_ref()?.to_bits(recording.memory.pointer_width)).collect();
+        instances.map(|instance| instance.value.as_ref()?.to_bits(recording.memory.pointer_width)).collect();
     let step = |from: &Int, to: &Int| to.wrapping(BinaryOp::Sub, from);
     bits.is_some_and(|bits| bits.array_windows().all(|[a, b, c]| step(a, b) == step(b, c)))
 }
@@ -185,8 +185,8 @@ fn distribute(replay: &mut Replay<'_>, entry: &Entry, parts: &[Part]) -> Result<
     for part in parts {
         for number in 0..entry.count() {
             let iteration = entry.iteration(if part.is_free { entry.count() - 1 - number } else { number });
-            let mut own = iteration.filter(|&at| part.accesses.contains(&instances[at].id));
-            own.try_for_each(|at| replay.run_after(at, is_computed))?;
+            let mut accesses = iteration.filter(|&at| part.accesses.contains(&instances[at].id));
+            accesses.try_for_each(|at| replay.run_after(at, is_computed))?;
         }
     }
     Ok(())

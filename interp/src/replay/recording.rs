@@ -6,7 +6,7 @@ use depan_ir::{BlockId, LoopId, Op, ValueId};
 use smallvec::SmallVec;
 
 use super::run::Replay;
-use super::{Claims, Entrance, Exits, Failure, Order, Plan, orders, plan};
+use super::{Claims, Entrance, Exits, Failure, Order, Plan, orders, plan, width};
 use crate::effects::Effect;
 use crate::memory::Memory;
 use crate::{Input, Interpreter, Observer, State, Value};
@@ -67,7 +67,9 @@ impl<'a> Recording<'a> {
         let mut recorder = Recorder { interpreter, instances, entries, open, latest, objects: 0 };
         let mut machine = interpreter.machine(input, &mut recorder);
         (machine.state.memory.keeps_objects, machine.state.memory.log.0) = (true, Some(Vec::new()));
-        interpreter.run_on(&mut machine).is_defined().then_some(())?;
+        if !interpreter.run_on(&mut machine).is_defined() {
+            return None;
+        }
         let mut memory = machine.state.memory;
         let Recorder { instances, mut entries, open, .. } = recorder;
         open.into_iter().for_each(|entry| entries[entry].bounds.push(instances.len()));
@@ -88,6 +90,11 @@ impl<'a> Recording<'a> {
         replay.finish()
     }
 
+    /// How often the loop `id` is entered.
+    pub fn entry_count(&self, id: LoopId) -> usize {
+        self.entries_within(id, 0..self.instances.len()).count()
+    }
+
     /// Runs the function again, with the loop `id` run as `plan` says on each entry for which `applies` is true.
     /// `seed` decides what the plan leaves open. It tells whether some entry had iterations to run together.
     pub fn run_plan(&self, id: LoopId, plan: &Plan, applies: &[bool], seed: u64) -> Result<bool, Failure> {
@@ -95,6 +102,17 @@ impl<'a> Recording<'a> {
         let entries = self.entries_within(id, 0..self.instances.len()).zip(applies);
         let entries = entries.filter_map(|(entry, &applies)| applies.then_some(entry));
         plan::run(Replay::new(self, &mut silent, Exits::Counted)?, id, entries, plan, seed)
+    }
+
+    /// Checks that no two conflicting effects change places if the loop `id` runs `width` iterations at a time, each
+    /// instruction for all lanes before the next. `seed` picks an order of the blocks that follows their edges. It tells
+    /// whether that would move anything.
+    pub fn check_width(&self, id: LoopId, width: u64, seed: u64) -> Result<bool, Failure> {
+        let mut has_moved = false;
+        for entry in self.entries_within(id, 0..self.instances.len()) {
+            has_moved |= width::check(self, entry, width, seed)?;
+        }
+        Ok(has_moved)
     }
 
     /// Runs the function again in order, and stops at each entry to a loop.

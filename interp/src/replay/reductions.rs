@@ -51,11 +51,10 @@ impl<'r> Accumulators<'r> {
 
     /// The instance with all the terms up to the end of an iteration.
     fn end_of(&self, iteration: usize) -> Result<usize, Failure> {
-        let end = match iteration + 1 < self.entry.count() {
-            true => {
-                self.recording.instances[self.recording.phi_in(self.entry, iteration + 1, self.claim.phi)].operands[0].1
-            }
-            false => self.latest(self.entry),
+        let end = if iteration + 1 < self.entry.count() {
+            self.recording.instances[self.recording.phi_in(self.entry, iteration + 1, self.claim.phi)].operands[0].1
+        } else {
+            self.latest(self.entry)
         };
         end.ok_or(Failure::ValueDiffers(self.claim.phi))
     }

@@ -61,7 +61,7 @@ impl<'r> Replay<'r> {
         }
     }
 
-    pub fn has_run(&self, at: usize) -> bool {
+    fn has_run(&self, at: usize) -> bool {
         self.values[at].is_some()
     }
 
@@ -71,7 +71,7 @@ impl<'r> Replay<'r> {
     }
 
     /// An instance that `at` needs and that has not run.
-    pub fn awaited(&self, at: usize) -> Option<usize> {
+    fn awaited(&self, at: usize) -> Option<usize> {
         match self.rewired.get(&at) {
             // It continues its worker's own iteration, so the latch that the recorded one took does not matter.
             Some(&Rewired::To(source)) => Some(source).filter(|&source| !self.has_run(source)),
@@ -132,7 +132,9 @@ impl<'r> Replay<'r> {
         }
         for (operand, source) in instance.operands.iter().filter_map(|&(operand, source)| Some((operand, source?))) {
             let value = self.values[self.source(at, source)].clone();
-            (instruction.ty != Type::Void || value == instances[source].value).then_some(())?;
+            if instruction.ty == Type::Void && value != instances[source].value {
+                return None;
+            }
             self.machine.state.values[operand.index()] = value;
         }
         let drops_flags = self.partials.get(&instance.id).copied();
@@ -148,7 +150,7 @@ impl<'r> Replay<'r> {
     }
 
     /// Whether the order of an effect is to be kept.
-    pub fn counts(&self, effect: &Effect) -> bool {
+    fn counts(&self, effect: &Effect) -> bool {
         effect.resource != Resource::Progress || self.exits != Exits::Given
     }
 
@@ -159,8 +161,8 @@ impl<'r> Replay<'r> {
         if let Some((at, ..)) = self.last_writers(self.history.iter().copied()).find(|seen| !expected.contains(seen)) {
             return Err(Failure::OutOfOrder(recording.instances[at].id));
         }
-        let own_effects = self.machine.state.memory.log.0.iter().flatten();
-        for effect in recording.effects.iter().chain(own_effects).filter(|effect| effect.writes) {
+        let replayed_effects = self.machine.state.memory.log.0.iter().flatten();
+        for effect in recording.effects.iter().chain(replayed_effects).filter(|effect| effect.writes) {
             let Resource::Bytes { object, address, size } = effect.resource else { continue };
             if self.dead.contains(&object) {
                 continue;

@@ -62,7 +62,7 @@ pub fn entries(analysis: &Analysis, recording: &Recording<'_>, seed: u64) -> Res
         let id = entrance.loop_id().index();
         let around = analysis.loops[id].parent.and_then(|parent| entries.iter().rfind(|entry| entry.id == parent));
         let outcome = |(number, check): (usize, &Check)| match (check.in_loop, around) {
-            (Some(own), _) if own == id => evaluate(check, entrance, seed),
+            (Some(checked), _) if checked == id => evaluate(check, entrance, seed),
             (_, Some(around)) => around.outcomes[number],
             (None, None) => evaluate(check, entrance, seed),
             (Some(_), None) => Err(Fault::Misplaced),

@@ -23,7 +23,7 @@ use graph::{Checks, judge_compact_form, judge_conflicts, judge_exactness};
 use plans::{OnlyExits, Run, UninitializedLoads, judge_plans};
 use sources::Source::{self, Generated, Optimized};
 use tally::Tally;
-use verdicts::judge_verdicts;
+use verdicts::Judge;
 
 const REORDERINGS: [&str; 7] = ["lockstep", "vector", "shuffled", "interchanged", "jammed", "fused", "distributed"];
 /// Stands for any number of lanes.
@@ -82,7 +82,8 @@ fn judge_program(source: Source, seed: u64, limits: Limits, tally: &mut Tally) -
             judge_conflicts(analysis, scope, &trace, &passed, tally).map_err(located)?;
             if scope == Scope::Nest || !is_alike {
                 let run = Run { recording: &recording, trace: &trace, seed: seed * 8 + number };
-                judge_verdicts(analysis, &recording, &passed, run.seed, tally).map_err(located)?;
+                let mut judge = Judge { function, flow: &flow, analysis, recording: &recording, seed: run.seed, tally };
+                judge.verdicts(&passed).map_err(located)?;
                 judge_plans(analysis, &run, &mut exits[usize::from(scope == Scope::Nest)], tally).map_err(located)?;
             }
         }

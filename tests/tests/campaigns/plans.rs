@@ -86,16 +86,16 @@ impl Claim<'_> {
         }
         let mut plan = Plan::new(self.schedule.clone());
         // What is also `lastprivate` is listed twice, and has one copy.
-        for own in self.variables {
+        for listed in self.variables {
             let is_listed_as = |wanted: fn(&Role) -> bool| {
                 self.variables.iter().any(|other| {
-                    (&other.storage, &other.accesses) == (&own.storage, &own.accesses) && wanted(&other.role)
+                    (&other.storage, &other.accesses) == (&listed.storage, &listed.accesses) && wanted(&other.role)
                 })
             };
-            if own.role != Role::FirstPrivate || !is_listed_as(|role| matches!(role, Role::LastPrivate { .. })) {
-                let value = own.value().ok_or("it has a variable that only a callee names")?;
+            if listed.role != Role::FirstPrivate || !is_listed_as(|role| matches!(role, Role::LastPrivate { .. })) {
+                let value = listed.value().ok_or("it has a variable that only a callee names")?;
                 let mut variable =
-                    replay::Variable::new(value, role_of(&own.role), instructions(analysis, &own.accesses));
+                    replay::Variable::new(value, role_of(&listed.role), instructions(analysis, &listed.accesses));
                 variable.is_copied_in = is_listed_as(|role| *role == Role::FirstPrivate);
                 plan.variables.push(variable);
             }
@@ -150,8 +150,8 @@ fn judge_claim(
         return Ok(());
     }
     let plan = claim.plan(analysis)?;
-    let own = entries.iter().filter(|entry| entry.id == id);
-    let failing: Vec<_> = match own.clone().map(|entry| entry.first_failing(claim.checks)).collect() {
+    let entries = entries.iter().filter(|entry| entry.id == id);
+    let failing: Vec<_> = match entries.clone().map(|entry| entry.first_failing(claim.checks)).collect() {
         Ok(failing) => failing,
         Err((_, Fault::Leaf(Failure::Skipped(why)))) => {
             tally.skip(why);
@@ -160,7 +160,7 @@ fn judge_claim(
         Err((check, fault)) => return Err(format!("check {check}, `{}`: {fault:?}", analysis.checks[check].text)),
     };
     let applies: Vec<_> = failing.iter().map(Option::is_none).collect();
-    for (entry, _) in own.zip(&applies).filter(|&(_, &applies)| applies && !plan.scalar_tail && !plan.speculates) {
+    for (entry, _) in entries.zip(&applies).filter(|&(_, &applies)| applies && !plan.scalar_tail && !plan.speculates) {
         if *exits.entry((id, claim.kind)).or_insert(entry.last_block) != entry.last_block {
             return Err("the loop takes several exits, and it does not need `scalar-tail`".into());
         }

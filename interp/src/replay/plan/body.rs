@@ -127,6 +127,6 @@ impl<'a> Body<'a> {
             Op::Binary { op, lhs, rhs, .. } => Some((op, lhs, rhs)),
             _ => None,
         };
-        a == b || parts(a).is_some_and(|own| Some(own) == parts(b))
+        a == b || parts(a).is_some() && parts(a) == parts(b)
     }
 }

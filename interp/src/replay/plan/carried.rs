@@ -39,7 +39,10 @@ impl<'a> Carried<'a> {
         } else {
             None
         };
-        let is_copied_in = body.phis.iter().any(|own| own.0 == phi && own.1.is_some_and(|own| own.is_copied_in));
+        let is_copied_in = body
+            .phis
+            .iter()
+            .any(|&(other, variable)| other == phi && variable.is_some_and(|variable| variable.is_copied_in));
         Self {
             phi,
             role,
@@ -81,9 +84,13 @@ impl<'a> Carried<'a> {
 
     /// What the recording has for an integer that starts undefined and stays so. A trip through memory renames it.
     fn still_undefined(&self, runner: &Runner<'_, '_>, iteration: usize) -> Option<Value> {
-        let [first, own] = [0, iteration].map(|number| runner.body.recording.phi_value(runner.entry, number, self.phi));
+        let [first, current] =
+            [0, iteration].map(|number| runner.body.recording.phi_value(runner.entry, number, self.phi));
         let ty = runner.body.function[self.phi].ty;
-        matches!((ty, first, &own), (Type::Int(_), Value::Opaque(_), Value::Opaque(_))).then_some(own)
+        match (ty, first, current) {
+            (Type::Int(_), Value::Opaque(_), current @ Value::Opaque(_)) => Some(current),
+            _ => None,
+        }
     }
 
     /// Takes the value that a lane leaves for the next iteration.
@@ -139,7 +146,7 @@ impl<'a> Carried<'a> {
             Some(Role::Reduction(_)) => {
                 // How an earlier step is made whole is up to the client, so only the runs with a tail judge those.
                 let is_last_value =
-                    |id| body.plan.variables.iter().any(|own| own.value == id && own.role == Role::Last);
+                    |id| body.plan.variables.iter().any(|variable| variable.value == id && variable.role == Role::Last);
                 let steps = dependents(body.function, body.flow, body.id, [self.phi]);
                 let next = body.incoming(self.phi, runner.exiting);
                 for instance in &body.recording.instances[runner.entry.iteration(last.iteration)] {

@@ -60,9 +60,11 @@ impl<'a> Copies<'a> {
     pub fn new(body: &'a Body<'a>, entry: &Entry, machine: &Machine<'_>) -> Self {
         let origin_of = |variable: &Variable| {
             let value = match body.block_of(variable.value) {
-                Some(_) => {
-                    body.recording.instances[entry.span()].iter().find(|own| own.id == variable.value)?.value.as_ref()
-                }
+                Some(_) => body.recording.instances[entry.span()]
+                    .iter()
+                    .find(|instance| instance.id == variable.value)?
+                    .value
+                    .as_ref(),
                 None => machine.state.value(variable.value),
             };
             value?.accessed().ok()?.origin

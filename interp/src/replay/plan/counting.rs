@@ -22,7 +22,8 @@ pub(super) fn roles_on_entry(body: &Body<'_>, entry: &Entry) -> Result<Vec<(Valu
     }
     let varying = varying(body, entry);
     let exits: Vec<_> = body.flow[body.id].exits.iter().map(|exit| function.terminator(exit.0)).collect();
-    let mut roles: Vec<_> = body.phis.iter().map(|&(phi, variable)| (phi, variable.map(|own| own.role))).collect();
+    let mut roles: Vec<_> =
+        body.phis.iter().map(|&(phi, variable)| (phi, variable.map(|variable| variable.role))).collect();
     let tested: FxHashSet<_> = exits.iter().flat_map(|&exit| body.slice(exit, |_| false)).collect();
     // Only a phi that moves by one step can be the counter. A loop of two iterations may test a flag instead of it.
     let candidates = roles

@@ -114,9 +114,10 @@ impl<'a, 'r> Runner<'a, 'r> {
     /// The same, if it agrees with the number of iterations.
     pub fn counted_target(&mut self, lane: &Lane, block: BlockId) -> Result<BlockId, Failure> {
         let target = self.target(lane, block)?;
-        let agrees = match self.body.flow.contains(self.body.id, target) {
-            true => target != self.body.header || !self.is_last(lane),
-            false => self.is_last(lane) && block == self.exiting,
+        let agrees = if self.body.flow.contains(self.body.id, target) {
+            target != self.body.header || !self.is_last(lane)
+        } else {
+            self.is_last(lane) && block == self.exiting
         };
         agrees.then_some(target).ok_or(Failure::ValueDiffers(self.body.function.terminator(block)))
     }

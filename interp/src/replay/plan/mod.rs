@@ -9,6 +9,7 @@ mod body;
 mod carried;
 mod copies;
 mod counting;
+mod delays;
 mod lanes;
 mod results;
 mod speculation;
@@ -17,11 +18,12 @@ mod vector;
 
 use std::ops::Range;
 
-use depan_ir::{LoopId, ValueId};
+use depan_ir::{ControlFlow, Function, LoopId, Op, ValueId};
 use fastrand::Rng;
 
 use super::Failure;
-use super::lockstep::rank_blocks;
+use super::control::rank_blocks;
+use super::operators::instructions_of;
 use super::recording::Entry;
 use super::run::Replay;
 use crate::Value;
@@ -44,12 +46,34 @@ pub struct Plan {
     pub speculates: bool,
     /// Whether a floating-point result may be rounded differently.
     pub reassociates: bool,
+    /// Whether, in lockstep, an access that needs a later one may wait for it. So then do those that conflict with it.
+    pub lets_accesses_wait: bool,
 }
 
 impl Plan {
+    /// Lockstep as a vectorizer has it that is told only the roles of the header phis. The accesses keep the order of the
+    /// text as far as the phis let them, and the iteration that leaves the loop runs by itself.
+    pub fn plain_lockstep(function: &Function<'_>, flow: &ControlFlow, id: LoopId, width: u64) -> Self {
+        let may_have_effects = |&value: &ValueId| {
+            let instruction = &function[value];
+            !instruction.promoted
+                && (instruction.op.access().is_some() || matches!(instruction.op, Op::Call(_) | Op::Fence))
+        };
+        let order = instructions_of(function, flow, id).filter(may_have_effects).collect();
+        let schedule = Schedule::Lockstep { width, order, keeps_order: false };
+        Self { scalar_tail: true, lets_accesses_wait: true, ..Self::new(schedule) }
+    }
+
     /// A plan that needs nothing else.
     pub fn new(schedule: Schedule) -> Self {
-        Self { schedule, variables: Vec::new(), scalar_tail: false, speculates: false, reassociates: false }
+        Self {
+            schedule,
+            variables: Vec::new(),
+            scalar_tail: false,
+            speculates: false,
+            reassociates: false,
+            lets_accesses_wait: false,
+        }
     }
 }
 
@@ -151,7 +175,10 @@ fn run_entry(runner: &mut Runner<'_, '_>, rng: &mut Rng) -> Result<bool, Failure
     if steps.any(|step| matches!(step.value, Some(Value::Opaque(_)))) {
         return Err(Failure::Skipped("a reduction has terms that are not computed"));
     }
-    let roles = counting::roles_on_entry(body, entry)?;
+    let mut roles = counting::roles_on_entry(body, entry)?;
+    if plan.lets_accesses_wait && !body.is_acyclic {
+        delays::take_from_recording(body, entry, &mut roles)?;
+    }
     let mut carried: Vec<_> = roles.into_iter().map(|(phi, role)| Carried::new(body, entry, phi, role)).collect();
     // A client may always leave the last iteration to scalar code, and has to where that ends half-way through a copy.
     let has_copies = plan.variables.iter().any(|variable| variable.role != Role::Linear);
@@ -171,9 +198,10 @@ fn run_entry(runner: &mut Runner<'_, '_>, rng: &mut Rng) -> Result<bool, Failure
             }
             let mut last = None;
             for group in groups(together, width, rng) {
-                last = match body.is_acyclic {
-                    true => vector::run(runner, &mut carried, group, &order)?,
-                    false => threads::run(runner, &mut carried, group.map(|number| vec![number]).collect(), rng)?,
+                last = if body.is_acyclic {
+                    vector::run(runner, &mut carried, group, &order)?
+                } else {
+                    threads::run(runner, &mut carried, group.map(|number| vec![number]).collect(), rng)?
                 };
             }
             last

@@ -42,14 +42,14 @@ pub(super) fn publish(runner: &mut Runner<'_, '_>, last: &Lane) {
     let has_nan = runner.body.plan.reassociates && recording.instances[runner.entry.span()].iter().any(is_nan);
     for at in runner.entry.iteration(last.iteration) {
         let instance = &recording.instances[at];
-        let own = last.values.get(&instance.id).cloned().unwrap_or(Value::Poison);
+        let computed = last.values.get(&instance.id).cloned().unwrap_or(Value::Poison);
         let is_float = matches!(runner.body.function[instance.id].ty, Type::Float(_));
         // Where any value or rounding would do, the recorded one keeps the rest of the run comparable.
         let is_as_good = |recorded: &&Value| {
             **recorded == Value::Poison
-                || runner.body.plan.reassociates && is_float && (has_nan || is_close(recorded, &own))
+                || runner.body.plan.reassociates && is_float && (has_nan || is_close(recorded, &computed))
         };
-        runner.replay.values[at] = Some(instance.value.as_ref().filter(is_as_good).cloned().unwrap_or(own));
+        runner.replay.values[at] = Some(instance.value.as_ref().filter(is_as_good).cloned().unwrap_or(computed));
     }
 }
 

@@ -9,6 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::Role;
 use super::carried::Carried;
 use super::lanes::{Lane, Runner};
+use crate::effects::Effect;
 use crate::replay::Failure;
 use crate::{Int, Pointer, Value};
 
@@ -39,14 +40,18 @@ pub(super) fn run(
     order: &[ValueId],
 ) -> Result<Option<Lane>, Failure> {
     let (body, mut lanes) = (runner.body, Vec::new());
-    for (worker, iteration) in iterations.enumerate() {
+    for (worker, iteration) in iterations.clone().enumerate() {
         let mut lane = Lane::new(body, iteration, Some(worker));
         carried.iter().try_for_each(|variable| variable.start(runner, &mut lane))?;
         lanes.push(lane);
     }
     let accesses = order.iter().copied().collect();
     let mut group = Group { runner, carried, accesses, lanes, progress: Progress::default() };
-    order.iter().try_for_each(|&access| group.compute(access))?;
+    if body.plan.lets_accesses_wait {
+        group.compute_when_ready(order, iterations)?;
+    } else {
+        order.iter().try_for_each(|&access| group.compute(access))?;
+    }
     body.instructions().filter(|&id| !body.function[id].promoted).try_for_each(|id| group.need(id))?;
     let nexts = carried.iter().map(|variable| group.incoming(variable.phi)).collect::<Result<Vec<_>, _>>()?;
     let mut lanes = group.lanes;
@@ -61,6 +66,48 @@ pub(super) fn run(
 }
 
 impl Group<'_, '_, '_, '_> {
+    /// Runs each access once it has its operands, and conflicts with no earlier one that is still waiting.
+    fn compute_when_ready(&mut self, order: &[ValueId], iterations: Range<usize>) -> Result<(), Failure> {
+        let (recording, bounds) = (self.runner.body.recording, &self.runner.entry.bounds);
+        let instances = bounds[iterations.start]..bounds[iterations.end];
+        let effects_of = |access: ValueId| {
+            let of_access = instances.clone().filter(move |&at| recording.instances[at].id == access);
+            of_access.flat_map(|at| recording.effects_of(at))
+        };
+        let mut pending = order.to_vec();
+        while let Some(&first) = pending.first() {
+            let mut waiting = Vec::new();
+            let mut waiting_effects = Vec::<&Effect>::new();
+            for &access in &pending {
+                let is_held_back = !waiting.is_empty()
+                    && effects_of(access)
+                        .any(|effect| waiting_effects.iter().any(|earlier| earlier.conflicts_with(effect)));
+                if is_held_back || !self.try_to_compute(access)? {
+                    waiting.push(access);
+                    waiting_effects.extend(effects_of(access));
+                }
+            }
+            if waiting.len() == pending.len() {
+                return Err(Failure::TooEarly(first));
+            }
+            pending = waiting;
+        }
+        Ok(())
+    }
+
+    /// Tells whether the access had what it needs.
+    fn try_to_compute(&mut self, access: ValueId) -> Result<bool, Failure> {
+        match self.compute(access) {
+            Ok(()) => Ok(true),
+            Err(Failure::TooEarly(_)) => {
+                // What was begun for it has to begin again.
+                self.progress.is_done.retain(|_, is_done| *is_done);
+                Ok(false)
+            }
+            Err(failure) => Err(failure),
+        }
+    }
+
     /// Makes sure that a value is there for all lanes. An access has to have had its turn.
     fn need(&mut self, id: ValueId) -> Result<(), Failure> {
         let body = self.runner.body;
@@ -84,7 +131,10 @@ impl Group<'_, '_, '_, '_> {
             }
         } else if let Op::Phi(_) = op {
             let values = self.incoming(id)?;
-            self.lanes.iter_mut().zip(values).for_each(|(lane, value)| lane.values.extend(value.map(|own| (id, own))));
+            self.lanes
+                .iter_mut()
+                .zip(values)
+                .for_each(|(lane, value)| lane.values.extend(value.map(|value| (id, value))));
         } else {
             let mask = self.mask(block)?;
             op.operands().into_iter().try_for_each(|operand| self.need(operand))?;
@@ -103,7 +153,7 @@ impl Group<'_, '_, '_, '_> {
 
     /// Gives each lane but the first what the lane before leaves.
     fn pass_on(&mut self, phi: ValueId, nexts: Vec<Option<Value>>) {
-        self.lanes[1..].iter_mut().zip(nexts).for_each(|(lane, next)| lane.values.extend(next.map(|own| (phi, own))));
+        self.lanes[1..].iter_mut().zip(nexts).for_each(|(lane, next)| lane.values.extend(next.map(|next| (phi, next))));
     }
 
     /// What a phi takes from within the loop, in each lane that comes to it.

@@ -83,20 +83,20 @@ impl Arrays {
         let tagging = writer.pick(&[None, None, None, None, None, Types, OwnDummies, InlinedDummies, Scopes]);
         let are_loaded = tagging == InlinedDummies || tagging != None && writer.percent(40);
         let exclusive = if tagging == None { writer.pick(&[0, 60, 100, 100]) } else { 0 };
-        let base = |position| match are_loaded {
-            true => {
+        let base = |position| {
+            if are_loaded {
                 let table = argument(TABLE);
                 let cell =
                     writer.code.instruction(Ty::Ptr, format_args!("getelementptr ptr, {table:#}, i64 {position}"));
                 writer.code.instruction(Ty::Ptr, format_args!("load ptr, {cell:#}"))
-            }
-            false if tagging == None && writer.percent(15) => {
+            } else if tagging == None && writer.percent(15) {
                 writer.code.declare(format!("@array{position} = global [8192 x i64] zeroinitializer"));
                 writer
                     .code
                     .instruction(Ty::Ptr, format_args!("getelementptr inbounds i64, ptr @array{position}, i64 4096"))
+            } else {
+                argument(position)
             }
-            false => argument(position),
         };
         let bases = std::array::from_fn(base);
         match tagging {

@@ -144,9 +144,10 @@ impl Open<'_> {
             Action::Advance(position) => self.recurrences[position].advance(writer, self.arrays, self.at),
             Action::Conditional => self.conditional(writer),
             Action::EarlyExit => {
-                let leaves = match writer.percent(60) {
-                    true => writer.code.comparison("icmp eq", self.at.column, index(5)),
-                    false => writer.condition(3),
+                let leaves = if writer.percent(60) {
+                    writer.code.comparison("icmp eq", self.at.column, index(5))
+                } else {
+                    writer.condition(3)
                 };
                 self.leave_if(writer, leaves);
             }
