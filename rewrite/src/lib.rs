@@ -54,12 +54,12 @@
 //! the loop, if the checks keep all stores off it, and a constant for a stride that the guard has tested. It may have its
 //! accesses in the order of the vector plan, which keeps each dependence within an iteration.
 
-mod bypass;
 mod dependences;
 mod guard;
 mod listing;
 mod metadata;
 mod names;
+mod options;
 mod order;
 mod profit;
 mod shape;
@@ -73,23 +73,8 @@ use rayon::prelude::*;
 
 use listing::{Listing, Source};
 use metadata::Appendix;
+pub use options::Options;
 use treatment::{Promise, Treatment};
-
-/// What may be done to a module.
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct Options {
-    /// How to analyse. What it assumes or licenses is ignored, since it might make a promise false.
-    pub analysis: depan::Options,
-    /// Add access groups only, and change no instruction.
-    pub metadata_only: bool,
-    /// Version each loop that can be, whatever its guard costs and even if LLVM is expected to handle it by itself.
-    pub everywhere: bool,
-    /// Choose the fast copy of a loop from this many iterations on, and not by what its guard costs.
-    pub least_iterations: Option<u64>,
-    /// The symbol of a `void (int)` that each entry to a versioned loop or nest calls, with 1 for the fast copy and else 0.
-    pub probe: Option<String>,
-}
 
 /// How many loops had what done to them. One loop may count several times.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -13,9 +13,6 @@ use petgraph::algo::tarjan_scc;
 use petgraph::graph::{DiGraph, NodeIndex};
 use proc_macro2::{TokenStream, TokenTree};
 
-/// The crates that still have a circle.
-const EXEMPT: [&str; 2] = ["depan", "rewrite"];
-
 /// A file under `src`.
 struct Source {
     /// The path of its module within the crate, which is empty for the root.
@@ -162,9 +159,7 @@ fn sources_under(folder: &Path) -> Vec<Source> {
 #[test]
 fn no_crate_has_a_circle_of_modules() {
     let workspace = Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap();
-    let folders = fs::read_dir(workspace).unwrap().map(|entry| entry.unwrap().path());
-    let folders =
-        folders.filter(|folder| !EXEMPT.iter().any(|exempt| folder.ends_with(exempt))).map(|folder| folder.join("src"));
+    let folders = fs::read_dir(workspace).unwrap().map(|entry| entry.unwrap().path().join("src"));
     let folders: Vec<_> = folders.filter(|folder| folder.is_dir()).sorted().collect();
     assert!(folders.contains(&workspace.join("cli/src")));
     let mut found = Vec::new();

@@ -75,7 +75,9 @@ fn comparison(module: &Module<'_>, seed: u64, input: &Input) -> Option<String> {
     let mut reads =
         FirstReads { function, input: &input, bytes: BTreeMap::new(), latest: (0, 0, 0), reads_address: false };
     let end = Interpreter::new(module, function, &ControlFlow::new(function)).run(&input, &mut reads);
-    (end.is_defined() && !reads.reads_address).then_some(())?;
+    if !end.is_defined() || reads.reads_address {
+        return None;
+    }
     let bytes = reads
         .bytes
         .iter()
@@ -117,13 +119,14 @@ fn vectorized_copies_give_the_results_of_the_original() {
         .filter(|(_, program)| is_plain(&program.text));
     let programs = programs
         .map(|(seed, program)| (seed, annotated(&program.text, Versioning::Everywhere, Some("probe")), program));
-    for (seed, (text, _), program) in programs.filter(|own| own.1.1.versioned + own.1.1.reordered > 0).take(PROGRAMS) {
+    let changed = programs.filter(|(_, (_, summary), _)| summary.versioned + summary.reordered > 0);
+    for (seed, (text, _), program) in changed.take(PROGRAMS) {
         let module = depan_ir::parse(&program.text).unwrap();
         let function = &module.functions[0];
         let types = function
             .arguments
             .iter()
-            .map(|&own| if function[own].ty == Type::Int(32) { "int" } else { "long" })
+            .map(|&argument| if function[argument].ty == Type::Int(32) { "int" } else { "long" })
             .join(", ");
         for (name, text) in [(format!("original{seed}"), &program.text), (format!("annotated{seed}"), &text)] {
             let renamed = text.replace("@nest", &format!("@{name}")).replace("@g ", &format!("@{name}_g "));

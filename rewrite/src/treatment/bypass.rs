@@ -8,10 +8,10 @@ use depan_ir::LoopId;
 use depan_scev::Scev;
 use itertools::Itertools;
 
+use super::Treatment;
 use crate::guard::{Condition, Guard, Hoister, Stage, first_iteration};
 use crate::listing::Listing;
 use crate::shape::Shape;
-use crate::treatment::Treatment;
 
 /// For each nest that gets a bypass, the guard that passes if one of its loops seems long enough.
 pub(crate) fn choose(listing: &Listing<'_, '_>, scev: &mut Scev<'_>, treatments: &[Treatment]) -> Vec<Guard> {

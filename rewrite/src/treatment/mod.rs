@@ -1,5 +1,7 @@
 //! Chooses what to do to each loop.
 
+mod bypass;
+
 use std::collections::BTreeSet;
 
 use depan::{Analysis, Loop, Need, Scope};
@@ -13,7 +15,7 @@ use crate::listing::Listing;
 use crate::profit::{self, Version};
 use crate::shape::{Shape, is_pure};
 use crate::vectorizer::{self, Vectorizer};
-use crate::{Options, bypass, order};
+use crate::{Options, order};
 
 /// What is done to one function.
 #[derive(Default)]
