@@ -6,6 +6,7 @@ use depan_ir::{ControlFlow, Function, LoopId, ValueId};
 
 const OTHERS: &str = "
     @g = global i32 0
+    declare void @may_stop() nosync memory(none)
     declare void @mode() nosync willreturn memory(inaccessiblemem: write)
     declare double @sqrt(double) nosync willreturn memory(none)
     declare double @llvm.minimum.f64(double, double)
@@ -78,7 +79,7 @@ impl Subject<'_> {
     }
 
     fn allows_lanes(&self, width: u64, seed: u64) -> bool {
-        self.recording.check_width(LoopId::new(0), width, seed).is_ok()
+        self.recording.check_width(LoopId::new(0), width, Exits::Counted, seed).is_ok()
             && self.runs_in_lockstep(width, seed)
             && self.replay(&Order::Regrouped { width }).is_ok()
     }
@@ -96,8 +97,17 @@ fn freedom(code: &str, reduction: Option<(&'static str, bool)>) -> (usize, bool)
 fn a_width_is_refuted_even_if_the_values_happen_to_be_equal() {
     let code = counted("i", "entry", "", "store i32 0, ptr %i.here; store i32 0, ptr %i.ahead");
     with_subject(&code, None, |subject| {
-        let holds = |width| subject.recording.check_width(LoopId::new(0), width, 0).is_ok();
+        let holds = |width| subject.recording.check_width(LoopId::new(0), width, Exits::Given, 0).is_ok();
         assert!(holds(4) && !holds(5) && subject.runs_in_lockstep(5, 0));
+    });
+}
+
+#[test]
+fn a_call_that_may_not_return_limits_the_lanes_but_not_their_width() {
+    let code = counted("i", "entry", "", "call void @may_stop(); store i32 0, ptr %i.here");
+    with_subject(&code, None, |subject| {
+        let holds = |exits| subject.recording.check_width(LoopId::new(0), 2, exits, 0).is_ok();
+        assert!(holds(Exits::Given) && !holds(Exits::Counted));
     });
 }
 

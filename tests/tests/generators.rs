@@ -178,8 +178,8 @@ fn only_carried_conflicts_make_order_matter_and_most_do() {
             let inductions = header.filter(|&value| function[value].opcode() == "phi").collect();
             let claims = Claims::new(inductions, Exits::Given);
             let differs = |order| recording.replay(id, &order, &claims).is_err();
-            let any_differs =
-                recording.check_width(id, 4, seed).is_err() || (0..4).any(|seed| differs(Order::Shuffled { seed }));
+            let any_differs = recording.check_width(id, 4, Exits::Given, seed).is_err()
+                || (0..4).any(|seed| differs(Order::Shuffled { seed }));
             assert!(carried || !any_differs, "seed {seed}");
             carrying += u32::from(carried);
             noticed += u32::from(any_differs);

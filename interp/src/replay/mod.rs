@@ -63,6 +63,7 @@ mod width;
 
 use depan_ir::{LoopId, ValueId};
 
+use crate::effects::{Effect, Resource};
 pub use entrance::Entrance;
 pub use plan::{Plan, Role, Schedule, Variable};
 pub use recording::Recording;
@@ -166,6 +167,13 @@ pub enum Exits {
     Counted,
     /// So is that in which a call does not return. This is for claims about memory alone.
     Given,
+}
+
+impl Exits {
+    /// Whether a transformation has to keep an effect in order with those that it conflicts with.
+    fn keeps_order_of(self, effect: &Effect) -> bool {
+        effect.resource != Resource::Progress || self != Exits::Given
+    }
 }
 
 /// Why a replay does not confirm a claim.

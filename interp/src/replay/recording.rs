@@ -107,10 +107,10 @@ impl<'a> Recording<'a> {
     /// Checks that no two conflicting effects change places if the loop `id` runs `width` iterations at a time, each
     /// instruction for all lanes before the next. `seed` picks an order of the blocks that follows their edges. It tells
     /// whether that would move anything.
-    pub fn check_width(&self, id: LoopId, width: u64, seed: u64) -> Result<bool, Failure> {
+    pub fn check_width(&self, id: LoopId, width: u64, exits: Exits, seed: u64) -> Result<bool, Failure> {
         let mut has_moved = false;
         for entry in self.entries_within(id, 0..self.instances.len()) {
-            has_moved |= width::check(self, entry, width, seed)?;
+            has_moved |= width::check(self, entry, width, exits, seed)?;
         }
         Ok(has_moved)
     }

@@ -149,11 +149,6 @@ impl<'r> Replay<'r> {
         (drops_flags.is_some() || instance.value.as_ref().is_none_or(|recorded| *recorded == value)).then_some(value)
     }
 
-    /// Whether the order of an effect is to be kept.
-    fn counts(&self, effect: &Effect) -> bool {
-        effect.resource != Resource::Progress || self.exits != Exits::Given
-    }
-
     /// Compares the order of effects and the final memory, and tells whether any instance moved.
     pub fn finish(self) -> Result<bool, Failure> {
         let recording = self.recording;
@@ -181,10 +176,12 @@ impl<'r> Replay<'r> {
     ) -> impl Iterator<Item = (usize, Resource, Option<usize>)> {
         let mut writers = FxHashMap::default();
         let effects = order.flat_map(|at| self.recording.effects_of(at).iter().map(move |effect| (at, effect)));
-        effects.filter(|(_, effect)| !matches!(effect.resource, Resource::Bytes { .. }) && self.counts(effect)).map(
-            move |(at, &Effect { resource, writes })| {
+        effects
+            .filter(|(_, effect)| {
+                !matches!(effect.resource, Resource::Bytes { .. }) && self.exits.keeps_order_of(effect)
+            })
+            .map(move |(at, &Effect { resource, writes })| {
                 (at, resource, if writes { writers.insert(resource, at) } else { writers.get(&resource).copied() })
-            },
-        )
+            })
     }
 }

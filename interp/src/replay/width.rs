@@ -10,9 +10,9 @@ use depan_ir::BlockId;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::Failure;
 use super::control::rank_blocks;
 use super::recording::{Entry, Recording};
+use super::{Exits, Failure};
 use crate::effects::Resource;
 
 /// Where an instance is in the text of its iteration, with the loops inside unrolled: the rank of the header and the
@@ -27,7 +27,13 @@ struct Latest<'p> {
 }
 
 /// Tells whether lockstep would move any instance of this entry.
-pub(super) fn check(recording: &Recording<'_>, entry: &Entry, width: u64, seed: u64) -> Result<bool, Failure> {
+pub(super) fn check(
+    recording: &Recording<'_>,
+    entry: &Entry,
+    width: u64,
+    exits: Exits,
+    seed: u64,
+) -> Result<bool, Failure> {
     let ranks = rank_blocks(recording.interpreter.flow, entry.id, seed);
     let mut places: Vec<_> = (0..entry.count()).map(|number| places_in(recording, entry, number, &ranks)).collect();
     if !places.iter().all(|iteration| iteration.is_sorted_by(|a, b| a < b)) {
@@ -40,17 +46,22 @@ pub(super) fn check(recording: &Recording<'_>, entry: &Entry, width: u64, seed: 
     let mut has_moved = false;
     for (number, lanes) in places.chunks(width).enumerate() {
         let first = number * width;
-        check_group(recording, entry.bounds[first]..entry.bounds[first + lanes.len()], lanes)?;
+        check_group(recording, entry.bounds[first]..entry.bounds[first + lanes.len()], lanes, exits)?;
         has_moved |= !lanes.iter().flatten().is_sorted();
     }
     Ok(has_moved)
 }
 
 /// `lanes` has the places of `instances`, by iteration.
-fn check_group(recording: &Recording<'_>, instances: Range<usize>, lanes: &[Vec<Place>]) -> Result<(), Failure> {
+fn check_group(
+    recording: &Recording<'_>,
+    instances: Range<usize>,
+    lanes: &[Vec<Place>],
+    exits: Exits,
+) -> Result<(), Failure> {
     let mut touched = FxHashMap::<Resource, Latest<'_>>::default();
     for (at, place) in instances.zip(lanes.iter().flatten()) {
-        for effect in recording.effects_of(at) {
+        for effect in recording.effects_of(at).iter().filter(|effect| exits.keeps_order_of(effect)) {
             for part in parts_of(effect.resource) {
                 let latest = touched.entry(part).or_default();
                 let conflicting = if effect.writes { latest.access } else { latest.write };
@@ -73,8 +84,6 @@ fn parts_of(resource: Resource) -> SmallVec<[Resource; 8]> {
         Resource::Bytes { object, address, size } => {
             (address..address + size).map(|address| Resource::Bytes { object, address, size: 1 }).collect()
         }
-        // That a call may not return says nothing of memory.
-        Resource::Progress => SmallVec::new(),
         other => SmallVec::from_slice(&[other]),
     }
 }

@@ -58,11 +58,13 @@ impl Judge<'_> {
 
     fn lockstep(&mut self, id: LoopId, verdict: &Loop, checks_pass: bool) -> Result<(), String> {
         let widest = if checks_pass { verdict.width_under_checks } else { verdict.max_safe_width }.unwrap_or(ALL_LANES);
+        let is_vectorizable = if checks_pass { verdict.vectorizable_under_checks } else { verdict.vectorizable };
         if widest > 1 {
-            let outcome = self.recording.check_width(id, widest, self.seed);
+            // The width speaks of memory alone, but a vectorizable loop must not overtake a call that may not return.
+            let exits = if is_vectorizable { Exits::Counted } else { Exits::Given };
+            let outcome = self.recording.check_width(id, widest, exits, self.seed);
             self.count("lockstep", id, outcome, || format!("{widest} lanes"))?;
         }
-        let is_vectorizable = if checks_pass { verdict.vectorizable_under_checks } else { verdict.vectorizable };
         if !is_vectorizable {
             return Ok(());
         }
