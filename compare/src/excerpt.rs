@@ -44,7 +44,7 @@ impl<'a> Excerpt<'a> {
     /// `text`, from which the module was parsed, with the other bodies left empty.
     pub fn text(&self, text: &str) -> String {
         let (mut edits, kept) =
-            (Edits::new(text), self.functions.iter().map(|own| own.global).collect::<FxHashSet<_>>());
+            (Edits::new(text), self.functions.iter().map(|function| function.global).collect::<FxHashSet<_>>());
         // Anything may hold the address of a block.
         let has_addresses = text.contains("blockaddress");
         let is_spare = |function: &&Function<'_>| {

@@ -84,7 +84,7 @@ impl Survey {
                         .instructions
                         .iter()
                         .map(|&value| &function[value])
-                        .filter(|own| !own.text.is_empty())
+                        .filter(|value| !value.text.is_empty())
                     {
                         let is_latch = value.op.is_terminator() && flow[id].latches.contains(&block);
                         let placed = attach(value.text, "!dbg", &place);
@@ -111,11 +111,14 @@ impl Survey {
 impl Decision {
     fn of(remarks: &[String]) -> Self {
         let says = |part: &str| remarks.iter().any(|remark| remark.contains(part));
-        let outcome = match () {
-            _ if says("vectorized loop") => Outcome::Vectorized,
-            _ if says("vectorization is not beneficial") => Outcome::Unprofitable,
-            _ if remarks.is_empty() || says("explicitly disabled") && !says("cost-model") => Outcome::Skipped,
-            _ => Outcome::Refused,
+        let outcome = if says("vectorized loop") {
+            Outcome::Vectorized
+        } else if says("vectorization is not beneficial") {
+            Outcome::Unprofitable
+        } else if remarks.is_empty() || says("explicitly disabled") && !says("cost-model") {
+            Outcome::Skipped
+        } else {
+            Outcome::Refused
         };
         // The first sentence is the reason, and the rest is advice on pragmas.
         let reasons =

@@ -82,8 +82,11 @@ impl<'w, 'a> Describer<'w, 'a> {
         let verdict = &self.analysis.loops[id];
         match &verdict.plans.vector {
             Some(plan) => {
-                let terms =
-                    plans::Terms { counter: self.counter(verdict), limit: self.limit, name: &|own| self.variable(own) };
+                let terms = plans::Terms {
+                    counter: self.counter(verdict),
+                    limit: self.limit,
+                    name: &|variable| self.variable(variable),
+                };
                 [plans::vector(plan, &terms), self.checks(&plan.checks)].concat()
             }
             None => [self.obstacles(verdict), self.blockers(verdict)].concat(),

@@ -23,7 +23,7 @@ pub(super) struct Terms<'t> {
 /// The lines for a vector plan.
 pub(super) fn vector(plan: &VectorPlan, terms: &Terms<'_>) -> Vec<String> {
     let limit = terms.limit;
-    let needs = plan.needs.iter().map(|&own| match own {
+    let needs = plan.needs.iter().map(|&needed| match needed {
         Need::Reorder => format!("the order is {}", cut(&plan.order, limit, |id| format!("#{id}")).join(" ")),
         other => need(other),
     });
@@ -70,7 +70,7 @@ fn need(need: Need) -> String {
 /// One condition for the variables of each role. `worker` is what gets a copy.
 fn variables(all: &[Variable], worker: &str, terms: &Terms<'_>) -> Vec<String> {
     // A promoted stack slot is a scalar like any other value of one iteration.
-    let shown = all.iter().filter(|own| own.role != Role::Private || !own.accesses.is_empty());
+    let shown = all.iter().filter(|variable| variable.role != Role::Private || !variable.accesses.is_empty());
     let is_counter = |variable: &Variable| terms.counter.is_some() && variable.value() == terms.counter;
     let shown = shown.filter(|variable| !is_counter(variable) && (terms.name)(variable).is_some());
     let around = |role: &Role| match role {
@@ -89,10 +89,11 @@ fn variables(all: &[Variable], worker: &str, terms: &Terms<'_>) -> Vec<String> {
         Role::Cursor => ("a running sum gives ".into(), ""),
         other => (format!("{}: ", other.name()), ""),
     };
-    let groups = shown.clone().map(|own| around(&own.role)).unique();
+    let groups = shown.clone().map(|variable| around(&variable.role)).unique();
     groups
         .map(|words| {
-            let names = shown.clone().filter(|own| around(&own.role) == words).filter_map(terms.name).unique();
+            let names =
+                shown.clone().filter(|variable| around(&variable.role) == words).filter_map(terms.name).unique();
             format!("{}{}{}", words.0, cut(&names.collect_vec(), terms.limit, String::clone).join(", "), words.1)
         })
         .collect()
