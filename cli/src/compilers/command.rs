@@ -88,7 +88,8 @@ impl Display for Flag {
     }
 }
 
-fn is_listed(name: &str, list: &str) -> bool {
+/// Whether a name is in such a list as [`Flag::is_in`] takes.
+pub fn is_listed(name: &str, list: &str) -> bool {
     list.split_whitespace()
         .any(|listed| listed.strip_suffix('*').map_or(name == listed, |start| name.starts_with(start)))
 }

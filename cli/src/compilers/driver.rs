@@ -10,13 +10,18 @@ use rustc_hash::FxHashSet;
 
 use super::command::{last_in, switch};
 use super::refusals::Refusals;
+use super::search::Search;
 use super::source::absolute;
-use super::{Flag, Language, SourceFile, language, response_files};
+use super::statements::Form;
+use super::{Flag, Language, SourceFile, doubts, language, response_files};
 use crate::cleanup::{self, TemporaryFolder};
 use crate::diagnostic::{Failure, note};
 use crate::programs::llvm_programs;
 
 const OPENMP: &str = "-fopenmp -fopenmp=*";
+
+/// The flags whose folders flang gets as one list.
+const SEARCHED: &str = "-I* -J* -module-dir* -iquote* -isystem* -idirafter*";
 
 /// What GCC has defined `_OPENMP` as since its version 6.
 const OPENMP_OF_GCC: &str = "201511";
@@ -28,6 +33,10 @@ pub struct Driver {
     refusals: Refusals,
     /// The dropped flags that a note has named.
     reported: Mutex<FxHashSet<Flag>>,
+    /// The files that have been searched for doubts.
+    examined: Mutex<FxHashSet<PathBuf>>,
+    /// The causes of doubt that a note has named.
+    doubted: Mutex<FxHashSet<String>>,
     /// The files that do not compile with the macros of GCC.
     needing_own_macros: Mutex<FxHashSet<PathBuf>>,
 }
@@ -96,6 +105,8 @@ impl Driver {
             user_flags: Flag::group(words),
             refusals: Refusals::default(),
             reported: Mutex::default(),
+            examined: Mutex::default(),
+            doubted: Mutex::default(),
             needing_own_macros: Mutex::default(),
         }
     }
@@ -117,6 +128,25 @@ impl Driver {
         let by_flag = switch(&self.asked_flags(source), "-ffixed-form", "-ffree-form");
         source.language == Language::Fortran
             && by_flag.unwrap_or_else(|| language::is_named_as_fixed_form(&source.path))
+    }
+
+    /// Whether Fortran's `!$` lines are code.
+    pub fn has_conditional_lines(&self, source: &SourceFile) -> bool {
+        self.has_openmp(source) || last_in(&source.build.flags, "-fopenmp-simd").is_some()
+    }
+
+    pub fn form(&self, source: &SourceFile) -> Form {
+        if !self.is_fixed_form(source) {
+            return Form::Free;
+        }
+        let flags = self.asked_flags(source);
+        let length = last_in(&flags, "-ffixed-line-length*").map(|flag| flag.name());
+        let columns = length.map_or(Some(72), |flag| flag.rsplit(['-', '=']).next()?.parse().ok());
+        Form::Fixed { columns: columns.filter(|&columns| columns > 0).unwrap_or(usize::MAX) }
+    }
+
+    pub fn search<'s>(&self, source: &'s SourceFile) -> Search<'s> {
+        Search { source, flags: self.asked_flags(source) }
     }
 
     /// The result of `compile` for the source as it is, or else without the macros of GCC. These may select code that
@@ -170,6 +200,7 @@ impl Driver {
         }
         let program = self.program(source)?;
         let flags = self.flags(job, &program)?;
+        self.report_doubts(source);
         let fresh_folder;
         let folder = match job.folder {
             Some(folder) => folder,
@@ -188,6 +219,18 @@ impl Driver {
         cleanup::output(&mut command, Stdio::null()).map_err(|error| {
             Failure::new(format!("{}: cannot run {}: {error}", source.path.display(), program.display()))
         })
+    }
+
+    /// A note names each cause once, at the first place where it is found.
+    fn report_doubts(&self, source: &SourceFile) {
+        if !self.examined.lock().unwrap_or_else(PoisonError::into_inner).insert(source.path.clone()) {
+            return;
+        }
+        for doubt in doubts::about(&self.search(source), self.form(source)) {
+            if self.doubted.lock().unwrap_or_else(PoisonError::into_inner).insert(doubt.cause.clone()) {
+                note(format!("{}: {}; the program may differ from the built one", doubt.place, doubt.cause));
+            }
+        }
     }
 
     fn program(&self, source: &SourceFile) -> Result<PathBuf, Failure> {
@@ -215,6 +258,9 @@ impl Driver {
             if source.build.follows_gcc {
                 flags.extend([Flag::new("-U_OPENMP"), Flag::joined("-D_OPENMP=", OPENMP_OF_GCC)]);
             }
+        } else if self.has_conditional_lines(source) && !job.last.contains(&"-fopenmp") {
+            // Flang defines it for `-fopenmp-simd`, and gfortran does not.
+            flags.insert(0, Flag::new("-U_OPENMP"));
         }
         if job.file != source.path && job.file.extension() != source.path.extension() {
             // It has been preprocessed or compiled already.
@@ -253,13 +299,13 @@ impl Driver {
         let source = job.source;
         let working_folder = source.working_folder();
         command.current_dir(folder);
-        for folder in job.modules.iter().cloned().chain([source.folder()]).chain(self.module_search_path(source)) {
+        for folder in job.modules.iter().cloned().chain(self.search(source).for_flang()) {
             command.arg("-I").arg(folder);
         }
         for flag in flags {
             if let Some(path) = flag.value_of("-fintrinsic-modules-path") {
                 command.arg("-fintrinsic-modules-path").arg(working_folder.join(path));
-            } else if !flag.is_in("-I* -J* -module-dir*") && !flag.is_in_either_sense("-fsemantic-interposition") {
+            } else if !flag.is_in(SEARCHED) && !flag.is_in_either_sense("-fsemantic-interposition") {
                 command.args(&flag.words);
             }
         }
@@ -270,20 +316,6 @@ impl Driver {
             }
         }
         command.args(job.last).arg(absolute(job.file));
-    }
-
-    /// Where the project's compiler looks for Fortran modules, in order.
-    pub fn module_search_path(&self, source: &SourceFile) -> Vec<PathBuf> {
-        let (flags, working_folder) = (self.asked_flags(source), source.working_folder());
-        let named = flags.iter().filter_map(|flag| flag.value_of("-I")).map(|folder| working_folder.join(folder));
-        [working_folder.clone()].into_iter().chain(named).chain([self.module_output(source)]).unique().collect()
-    }
-
-    /// Where the project's compiler writes Fortran modules.
-    pub fn module_output(&self, source: &SourceFile) -> PathBuf {
-        let flags = self.asked_flags(source);
-        let named = flags.iter().rev().find_map(|flag| flag.value_of("-J").or(flag.value_of("-module-dir")));
-        named.map_or_else(|| source.working_folder(), |folder| source.working_folder().join(folder))
     }
 }
 

@@ -1,6 +1,7 @@
 //! What depan knows of compilers: their command lines, and how to make them write IR.
 
 mod command;
+mod doubts;
 mod driver;
 mod front_end;
 mod helpers;
@@ -12,6 +13,7 @@ mod project;
 mod recipe;
 mod refusals;
 mod response_files;
+mod search;
 mod source;
 mod statements;
 

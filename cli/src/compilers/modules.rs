@@ -10,7 +10,6 @@ use std::sync::OnceLock;
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::command::last_in;
 use super::driver::{Driver, Job};
 use super::source::canonical;
 use super::statements::{self, Form, Interface};
@@ -82,7 +81,7 @@ impl Modules {
             };
             match driver.run(job) {
                 // Flang may object to a directive only.
-                Err(_) if driver.has_openmp(source) => openmp::run_flang_without_directives(driver, job),
+                Err(_) if driver.has_conditional_lines(source) => openmp::run_flang_without_directives(driver, job),
                 outcome => outcome,
             }
         })?;
@@ -121,7 +120,7 @@ impl Modules {
     /// The unit that defines the module which the build of `user` finds by this name.
     fn provider(&self, name: &str, user: usize, driver: &Driver) -> Option<usize> {
         let source = &self.units[user].source;
-        let search_path = driver.module_search_path(source).iter().map(|folder| canonical(folder)).collect_vec();
+        let search_path = driver.search(source).for_modules().iter().map(|folder| canonical(folder)).collect_vec();
         let is_compiled = search_path.iter().any(|folder| is_written_by_flang(&folder.join(format!("{name}.mod"))));
         let defines = |&unit: &usize| self.units[unit].interface(driver).defines.iter().any(|defined| defined == name);
         let mut candidates =
@@ -133,7 +132,7 @@ impl Modules {
         let file = canonical(&source.path);
         let remoteness = |&unit: &usize| {
             let candidate = &self.units[unit].source;
-            let output = canonical(&driver.module_output(candidate));
+            let output = canonical(&driver.search(candidate).module_output());
             let place_in_search = search_path.iter().position(|folder| *folder == output).unwrap_or(usize::MAX);
             let shared_folders = canonical(&candidate.path).iter().zip(&file).take_while(|(a, b)| a == b).count();
             (place_in_search, Reverse(shared_folders))
@@ -178,21 +177,16 @@ impl Unit {
             else {
                 return as_written;
             };
-            statements::scan(&String::from_utf8_lossy(&text), Form::Free, driver.has_openmp(&self.source))
+            statements::scan(&String::from_utf8_lossy(&text), Form::Free, driver.has_conditional_lines(&self.source))
         })
     }
 
     fn interface_as_written(&self, driver: &Driver) -> Interface {
         let flags = driver.asked_flags(&self.source);
-        let form = if driver.is_fixed_form(&self.source) {
-            let length = last_in(&flags, "-ffixed-line-length*").map(|flag| flag.name());
-            let columns = length.map_or(Some(72), |flag| flag.rsplit(['-', '=']).next()?.parse().ok());
-            Form::Fixed { columns: columns.filter(|&columns| columns > 0).unwrap_or(usize::MAX) }
-        } else {
-            Form::Free
-        };
+        let form = driver.form(&self.source);
         let bytes = std::fs::read(&self.source.path).unwrap_or_default();
-        let mut interface = statements::scan(&String::from_utf8_lossy(&bytes), form, driver.has_openmp(&self.source));
+        let mut interface =
+            statements::scan(&String::from_utf8_lossy(&bytes), form, driver.has_conditional_lines(&self.source));
         let macros = flags.iter().filter_map(|flag| flag.value_of("-D")?.to_str()?.split('=').next());
         let macros = macros.map(str::to_lowercase).collect_vec();
         interface.is_incomplete |= interface.defines.iter().chain(&interface.uses).any(|name| macros.contains(name));

@@ -142,6 +142,8 @@ impl Compilers {
         let job = Job { first: &first, ..job };
         let ir = if self.ignores_directives(source) {
             openmp::compile(&self.driver, job)?
+        } else if self.driver.has_conditional_lines(source) && !self.for_vectorizer {
+            String::from_utf8_lossy(&openmp::run_flang_without_directives(&self.driver, job)?).into_owned()
         } else {
             String::from_utf8_lossy(&self.driver.run(job)?).into_owned()
         };

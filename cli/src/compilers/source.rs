@@ -22,6 +22,10 @@ pub struct Build {
     pub flags: Vec<Flag>,
     /// Flags that define the macros by which the project's compiler is known, if that is GCC.
     pub gcc_macros: Vec<Flag>,
+    /// The macros that the project's compiler may define otherwise than depan's, with spaces between their names.
+    pub doubtful_macros: String,
+    /// What depan may have read otherwise in the command than the build did.
+    pub doubts: Vec<String>,
     /// Whether that compiler is GCC, or else may be.
     pub follows_gcc: bool,
     /// Whether the loader may replace the functions that the file exports, as it may under GCC's `-fPIC`.

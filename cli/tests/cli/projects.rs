@@ -22,8 +22,23 @@ fn project(files: &[(&str, &str)], commands: &[&str]) -> TempDir {
             command.strip_prefix("cd ").and_then(|rest| rest.split_once(" && ")).unwrap_or((".", command));
         json!({"directory": directory, "command": command, "file": command.rsplit(' ').next()})
     };
-    let database = Value::from_iter(commands.iter().map(entry)).to_string();
-    folder_with(&[files, &[("compile_commands.json", &database)]].concat())
+    with_database(files, Value::from_iter(commands.iter().map(entry)))
+}
+
+fn with_database(files: &[(&str, &str)], database: Value) -> TempDir {
+    folder_with(&[files, &[("compile_commands.json", &database.to_string())]].concat())
+}
+
+/// Analyses a loop whose distance is 1 with the header in `sub/inc`, or with `-DK=1`.
+fn analyse_line(command: &str) -> Outcome {
+    let source = format!("#if __has_include(<k.h>)\n#include <k.h>\n#endif\n{}", loop_if("defined __cplusplus"));
+    let files = [
+        ("loop.c", &*source),
+        ("sub/inc/k.h", "#define K 1\n"),
+        ("inc/k.h", "#define K 16\n"),
+        ("pre/include/k.h", "#define K 1\n"),
+    ];
+    analyse(&with_database(&files, json!([{"directory": ".", "file": "loop.c", "command": command}])), "-p .")
 }
 
 /// Runs depan, and asserts that the project stays as it is.
@@ -92,7 +107,10 @@ fn a_flag_or_a_default_of_the_compiler_has_its_effect() {
         ("gcc -mrdrnd -mno-avx256-split-unaligned-load", "defined __RDRND__"),
         ("gcc --std=c99", "__STDC_VERSION__ == 199901"),
         ("gcc -Ofast", "defined __FAST_MATH__ && defined __OPTIMIZE__"),
-        ("gcc", "!defined __OPTIMIZE__"),
+        ("gcc", "!defined __OPTIMIZE__ && defined __NO_INLINE__"),
+        ("gcc -O2", "!defined __NO_INLINE__"),
+        ("gcc -fsanitize=undefined,address", "defined __SANITIZE_ADDRESS__ && !defined __SANITIZE_THREAD__"),
+        ("gcc -fsanitize=address -fno-sanitize=all", "!defined __SANITIZE_ADDRESS__"),
         ("gcc-9 -include stdlib.h -include math.h -D_GNU_SOURCE", "__GNUC__ == 9 && !defined __clang__"),
         ("g++-12 -include vector", "defined __cplusplus && __GNUC__ == 12"),
         ("clang -Xclang -target-feature -Xclang +avx2", "defined __AVX2__ && defined __clang__"),
@@ -105,6 +123,127 @@ fn a_flag_or_a_default_of_the_compiler_has_its_effect() {
     ] {
         let outcome = analyse(&project(&[("loop.c", &loop_if(condition))], &[&format!("{command} -c loop.c")]), "-p .");
         assert_eq!((widths(&outcome), outcome.stderr.as_str()), (json!([1]), ""), "{command}");
+    }
+}
+
+#[test]
+fn a_line_for_the_shell_is_followed_to_its_compiler() {
+    for command in [
+        "cd sub && gcc -Iinc -c ../loop.c",
+        "mkdir -p o; /bin/sh -ec 'cd sub && exec gcc -Iinc -c ../loop.c' >log 2>&1 && mv a.d b.d # -DK=2",
+        "env -C sub gcc -Iinc -c ../loop.c",
+        "env CPATH=sub/inc gcc -isystem inc -c loop.c",
+        "PATH=$PATH:bin CPATH=inc gcc -Isub/inc -c loop.c",
+        "export C_INCLUDE_PATH=none:sub/inc; CPLUS_INCLUDE_PATH=inc gcc -idirafter inc -c loop.c",
+        r#"gcc -DK=1 '-DA=$a && b' "-DB=\$b;" -Wl,-rpath,$ORIGIN -o $(basename a/b).o -c loop.c"#,
+        "gcc -Bpre/ -isystem inc -c loop.c",
+    ] {
+        let outcome = analyse_line(command);
+        assert_eq!((widths(&outcome), outcome.stderr.as_str()), (json!([1]), ""), "{command}");
+    }
+    assert_eq!(widths(&analyse_line("gcc -x c++ -c sub/../loop.c")), json!([1]));
+    assert_eq!(widths(&analyse_line("gcc -c sub/../loop.c -x c++")), json!([16]));
+
+    let outcome = analyse_line(r#"SDKROOT=sdk gcc -DK=1 "-DA=$a" -c loop.c"#);
+    assert_eq!(widths(&outcome), json!([1]));
+    assert_contains(&outcome.stderr, &["sets SDKROOT", "took the `$` in -DA=$a as text"]);
+}
+
+#[test]
+fn a_line_that_needs_a_shell_is_an_error() {
+    for (command, message) in [
+        ("gcc `cat flags` -c loop.c", "has `cat flags`, which only a shell"),
+        ("gcc $(cat flags) -c loop.c", "has $(cat flags),"),
+        ("$CC -c loop.c", "has $CC,"),
+        ("gcc -DK=${K} -c loop.c", "has -DK=${K},"),
+        ("gcc -I \"$HOME/inc\" -c loop.c", "has -I $HOME/inc,"),
+        ("gcc -I sub/* -c loop.c", "has -I sub/*,"),
+        ("CPATH=$CPATH:inc gcc -c loop.c", "has CPATH=$CPATH:inc,"),
+        ("sh -c 'gcc $1 -c loop.c' sh -DK=1", "has $1,"),
+        ("gcc -DK=1 -c loop.c && gcc -c loop.c", "several programs"),
+        (". ./settings; gcc -c loop.c", "several programs"),
+        ("gcc -DK=1 -c loop.c || gcc -c loop.c", "the shell's `|`"),
+        ("cd sub && gcc -c loop.c", "does not name it"),
+        ("gcc '-c loop.c", "not closed"),
+    ] {
+        analyse_line(command).assert_refused(1, &[message]);
+    }
+}
+
+#[test]
+fn a_note_names_a_macro_that_the_build_may_define_otherwise() {
+    for (command, condition, doubted) in [
+        ("gcc -mfma", "defined __FP_FAST_FMA", Some("__FP_FAST_FMA")),
+        ("gcc", "1 && \\\n !defined __has_feature", Some("__has_feature")),
+        ("gcc -std=c2x", "__STDC_VERSION__ < 202311", Some("__STDC_VERSION__")),
+        ("gcc -std=c11", "__STDC_VERSION__ < 202311", None),
+        ("g++ -std=c++23", "defined __cplusplus", None),
+        ("clang", "__has_feature(address_sanitizer)", None),
+        ("clang -fsanitize=address", "__has_feature(address_sanitizer)", Some("__has_feature")),
+        ("some-wrapper", "defined __clang__", Some("__clang__")),
+    ] {
+        let files = [("loop.c", "#include <stdlib.h>\n#include <loop.h>\n"), ("inc/loop.h", &loop_if(condition))];
+        let outcome = analyse(&project(&files, &[&format!("{command} -Iinc -c loop.c")]), "-p .");
+        assert_eq!(loops(&outcome).len(), 1);
+        match doubted {
+            Some(name) => assert_contains(&outcome.stderr, &["loop.h:1: ", &format!("may define {name} otherwise")]),
+            None => assert_eq!(outcome.stderr, "", "{command}"),
+        }
+    }
+}
+
+/// A subroutine whose loop has the distance `k`, which `lines` declare. It suits both forms.
+fn fortran_loop_with(lines: &str) -> String {
+    let rest = ["real a(n)", "do i = k + 1, n", "a(i) = a(i - k) + 1", "end do", "end"].join("\n      ");
+    format!("      subroutine s(a, n)\n{lines}\n      {rest}\n")
+}
+
+#[test]
+fn gfortran_has_its_own_macros_and_order_of_search() {
+    let (one, sixteen) = ("parameter (k = 1)\n", "parameter (k = 16)\n");
+    let choice = |condition| format!("#if {condition}\n{one}#else\n{sixteen}#endif");
+    for (flags, lines) in [
+        ("-Ione", "include 'k.inc'".into()),
+        ("-isystem other -Ione", "#include \"k.inc\"".into()),
+        ("-O2", choice("defined __LP64__ && __SIZEOF_POINTER__ == 8 && defined __OPTIMIZE__")),
+        ("", choice("!defined __linux__ && !defined __x86_64__ && !defined __OPTIMIZE__")),
+        ("-fopenmp-simd", "#ifndef _OPENMP\n!$ parameter (k = 1)\n#endif".into()),
+    ] {
+        let source = fortran_loop_with(&lines);
+        let files = [("src/loop.F90", &*source), ("one/k.inc", one), ("k.inc", sixteen), ("other/k.inc", sixteen)];
+        let outcome = analyse(&project(&files, &[&format!("gfortran {flags} -c src/loop.F90")]), "-p .");
+        assert_eq!((widths(&outcome), outcome.stderr.as_str()), (json!([1]), ""), "{flags}: {lines}");
+    }
+
+    let (one, sixteen) = (params(1), params(16));
+    let files = [("src/p.f90", &*one), ("other/p.f90", &*sixteen), ("src/loop.f90", LOOP_FORTRAN)];
+    let commands =
+        ["gfortran -Jsrc -c src/p.f90", "gfortran -Jother -c other/p.f90", "gfortran -Iother -c src/loop.f90"];
+    assert_eq!(widths(&analyse(&project(&files, &commands), "-p . src/loop.f90")), json!([1]));
+}
+
+#[test]
+fn a_note_names_a_line_that_flang_reads_otherwise_than_gfortran() {
+    let with_macro = |end: &str| format!("#define A_LONG_NAME 1\n{:72}{end}", "      parameter (k = A_LONG_NAME)");
+    for (name, lines, expected) in [
+        ("loop.f90", "include 'sub/outer.inc'".into(), Some("outer.inc:1: flang includes")),
+        ("loop.f90", "include 'sub/k.inc'".into(), None),
+        ("loop.f90", "#ifdef X\n#endif\nparameter (k = 1)".into(), Some("loop.f90:2: flang obeys the directives")),
+        ("loop.F", with_macro(",(j=2)"), Some("loop.F:3: gfortran cuts the line at column 72")),
+        ("loop.F", with_macro(""), None),
+    ] {
+        let files = [
+            (name, &*fortran_loop_with(&lines)),
+            ("k.inc", "parameter (k = 1)\n"),
+            ("sub/k.inc", "parameter (k = 16)\n"),
+            ("sub/outer.inc", "include 'k.inc'\n"),
+        ];
+        let outcome = analyse(&project(&files, &[&format!("gfortran -c {name}")]), "-p .");
+        assert_eq!(loops(&outcome).len(), 1);
+        match expected {
+            Some(message) => assert_contains(&outcome.stderr, &[message]),
+            None => assert_eq!(outcome.stderr, "", "{lines}"),
+        }
     }
 }
 

@@ -4,6 +4,9 @@
 //! only ones that may name a path are those that are known to read, and [`refusals`](crate::compilers::refusals) tries
 //! all others in an empty folder first.
 
+use std::path::Path;
+
+use super::macros::Macros;
 use super::toolchain::{Family, Toolchain};
 use crate::compilers::command::{last_in, switch};
 use crate::compilers::refusals::ONLY_READ;
@@ -95,7 +98,8 @@ pub fn of_command(flags: Vec<Flag>, toolchain: &Toolchain, language: Language) -
     let command = Command { flags: &flags, toolchain, language };
     let mut build = Build {
         flags: command.opening(),
-        gcc_macros: command.gcc_macros(),
+        gcc_macros: command.macros().of_gcc(),
+        doubtful_macros: command.macros().doubtful(),
         follows_gcc: command.follows_gcc(),
         is_interposable: command.is_interposable(),
         ..Build::default()
@@ -119,6 +123,11 @@ pub fn of_command(flags: Vec<Flag>, toolchain: &Toolchain, language: Language) -
     Ok(build)
 }
 
+/// Whether a flag is only about outputs or messages, whatever its value.
+pub fn is_about_output(flag: &Flag) -> bool {
+    (flag.is_in(OUTPUTS) || flag.is_in(DIAGNOSTICS)) && !flag.is_in("-x* -B* -Wp,* --config-* --driver-mode*")
+}
+
 fn flags_of(words: &str) -> Vec<Flag> {
     words.split_whitespace().map(Flag::new).collect()
 }
@@ -140,6 +149,10 @@ impl Command<'_> {
         level.unwrap_or("0")
     }
 
+    fn macros(&self) -> Macros<'_> {
+        Macros { flags: self.flags, toolchain: self.toolchain, language: self.language, level: self.level() }
+    }
+
     fn is_irrelevant(&self, flag: &Flag) -> bool {
         let lists = [OUTPUTS, DIAGNOSTICS, INSTRUMENTATION, OPTIMIZATION];
         // The first would rewrite loops, and depan carries out the second itself.
@@ -154,13 +167,7 @@ impl Command<'_> {
             return Some(flags_of("-D_OPENACC=201711"));
         }
         let table: &[_] = match self.language {
-            Language::Fortran => {
-                if let Some(folder) = ["-isystem", "-iquote", "-idirafter"].iter().find_map(|name| flag.value_of(name))
-                {
-                    return Some(vec![Flag::joined("-I", folder)]);
-                }
-                &FOR_FLANG
-            }
+            Language::Fortran => &FOR_FLANG,
             _ if self.follows_gcc() => &FOR_CLANG,
             _ => &[],
         };
@@ -189,12 +196,11 @@ impl Command<'_> {
             (_, "f95-cpp-input") => "-cpp",
             _ => "",
         }));
-        if self.language != Language::Fortran {
-            flags.extend(flags_of(match self.level() {
-                "0" => "-U__OPTIMIZE__",
-                "s" | "z" => "-D__OPTIMIZE__ -D__OPTIMIZE_SIZE__",
-                _ => "-D__OPTIMIZE__",
-            }));
+        flags.extend(self.macros().of_level());
+        if self.follows_gcc() {
+            // GCC looks for its own headers where it looks for its programs.
+            let prefixes = self.flags.iter().filter_map(|flag| flag.value_of("-B").or(flag.value_of("--prefix=")));
+            flags.extend(prefixes.map(|prefix| Flag::joined("-isystem", Path::new(prefix).join("include"))));
         }
         flags
     }
@@ -207,6 +213,12 @@ impl Command<'_> {
         }
         if self.follows_gcc() && self.gcc_forbids_reassociation() {
             flags.push(Flag::new("-fno-associative-math"));
+        }
+        let has_simd = switch(self.flags, "-fopenmp-simd", "-fno-openmp-simd") == Some(true);
+        let has_threads = switch(self.flags, "-fopenmp -fopenmp=*", "-fno-openmp") == Some(true);
+        if self.language == Language::Fortran && has_simd && !has_threads {
+            // It makes code of the `!$` lines.
+            flags.push(Flag::new("-fopenmp-simd"));
         }
         flags
     }
@@ -229,23 +241,5 @@ impl Command<'_> {
         let has_fast = self.flags.iter().any(is_fast);
         let asks = has_fast || last_in(self.flags, "-fassociative-math").is_some();
         self.language != Language::Fortran && asks && may_trap.unwrap_or(!has_fast)
-    }
-
-    fn gcc_macros(&self) -> Vec<Flag> {
-        let Family::Gcc { version } = self.toolchain.family else { return Vec::new() };
-        if self.language == Language::Fortran {
-            let others = "-U__flang__ -U__flang_major__ -U__flang_minor__ -U__flang_patchlevel__";
-            return flags_of(&format!("{others} -D__GFORTRAN__=1 -D__GNUC__={version} -D__GNUC_MINOR__=1"));
-        }
-        let others =
-            "-U__clang__ -U__llvm__ -U__clang_major__ -U__clang_minor__ -U__clang_patchlevel__ -U__clang_version__";
-        let mut flags = flags_of(&format!("{others} -fgnuc-version={version}.1"));
-        // The C library relies on a GCC this new to have these types, and this form of an attribute.
-        if version >= if self.language == Language::C { 7 } else { 13 } {
-            flags.extend(flags_of("-D_Float32=float -D_Float64=double -D_Float32x=double -D_Float128=__float128"));
-            flags.push(Flag::new("-D_Float64x=long double"));
-        }
-        flags.push(Flag::new("-D__malloc__(...)="));
-        flags
     }
 }

@@ -1,6 +1,9 @@
 //! Reads `compile_commands.json`, and says of each command how clang or flang can compile the same program.
 
+mod invocation;
+mod macros;
 mod meaning;
+mod shell;
 mod spelling;
 mod toolchain;
 
@@ -15,6 +18,8 @@ use super::source::{Build, absolute, canonical};
 use super::{Flag, Language, SourceFile, response_files};
 use crate::diagnostic::{Failure, note};
 use crate::names::counted;
+use invocation::Invocation;
+use shell::Word;
 use toolchain::Toolchain;
 
 /// How many files a note names.
@@ -32,6 +37,13 @@ struct Entry {
     file: PathBuf,
     command: Option<String>,
     arguments: Option<Vec<String>>,
+}
+
+/// An entry's command, taken apart.
+struct Compilation {
+    invocation: Invocation,
+    toolchain: Toolchain,
+    flags: Vec<Flag>,
 }
 
 /// Reads the database that `place` is or holds.
@@ -98,39 +110,49 @@ fn compile_alike(first: &SourceFile, second: &SourceFile) -> bool {
 impl Entry {
     /// `None` if it is in no language that depan compiles.
     fn source(&self) -> Option<SourceFile> {
-        let (language, build) = match self.read_command() {
-            Ok((toolchain, flags)) => {
+        let (language, directory, build) = match self.read_command() {
+            Ok(Compilation { invocation, toolchain, mut flags }) => {
                 let language = self.language(&toolchain, &flags)?;
-                (language, meaning::of_command(flags, &toolchain, language))
+                flags.extend(invocation.search_flags(language));
+                let build = meaning::of_command(flags, &toolchain, language);
+                let build = build.map(|build| Build { doubts: invocation.doubts(), ..build });
+                (language, invocation.directory, build)
             }
-            Err(fault) => (Language::of_file(&self.file)?, Err(fault)),
+            Err(fault) => (Language::of_file(&self.file)?, self.directory.clone(), Err(fault)),
         };
         let build = build.unwrap_or_else(|fault| Build {
             fault: Some(Failure::new(format!("{}: {fault}", self.file.display()))),
             ..Build::default()
         });
-        Some(SourceFile { path: self.file.clone(), language, directory: Some(self.directory.clone()), build })
+        Some(SourceFile { path: self.file.clone(), language, directory: Some(directory), build })
     }
 
-    fn read_command(&self) -> Result<(Toolchain, Vec<Flag>), String> {
-        let words = match (&self.arguments, &self.command) {
-            (Some(arguments), _) => arguments.clone(),
-            (None, Some(command)) => shlex::split(command).ok_or("its command has a quote that is not closed")?,
+    fn read_command(&self) -> Result<Compilation, String> {
+        let commands = match (&self.arguments, &self.command) {
+            (Some(arguments), _) => vec![arguments.iter().map(|text| Word::literal(text)).collect()],
+            (None, Some(command)) => shell::split(command)?,
             (None, None) => return Err("its entry has neither `command` nor `arguments`".into()),
         };
-        let toolchain = Toolchain::of_command(&words, &self.directory)?;
-        let words = response_files::expand(words.into_iter().map(OsString::from), &self.directory)?;
-        let flags = response_files::with_configuration(Flag::group(words), &self.directory, &toolchain.path)?;
-        let mut flags = spelling::normalize(flags, &self.directory)?;
+        let invocation = Invocation::among(&commands, &self.directory)?;
+        let (words, directory) = (invocation.arguments()?, &invocation.directory);
+        let toolchain = Toolchain::of_command(&words, directory)?;
+        let words = response_files::expand(words.into_iter().map(OsString::from), directory)?;
+        let flags = response_files::with_configuration(Flag::group(words), directory, &toolchain.path)?;
+        let mut flags = spelling::normalize(flags, directory)?;
+        let file = canonical(&self.file);
+        let is_the_file = |flag: &Flag| flag.is_operand() && canonical(&directory.join(&flag.words[0])) == file;
+        let position = flags.iter().position(is_the_file);
+        if position.is_none() && canonical(directory) != canonical(&self.directory) {
+            return Err(format!("its command changes to {}, and does not name it from there", directory.display()));
+        }
         // `-x` is about the files after it.
-        let is_the_file = |flag: &Flag| flag.is_operand() && self.directory.join(&flag.words[0]) == self.file;
-        let after_file = flags.split_off(flags.iter().position(is_the_file).unwrap_or(flags.len()));
+        let after_file = flags.split_off(position.unwrap_or(flags.len()));
         flags.extend(after_file.into_iter().filter(|flag| !flag.is_in("-x*")));
         // For Intel's compilers, `-xHost` and the like choose a processor.
         let is_processor =
             |flag: &Flag| flag.name().strip_prefix("-x").is_some_and(|name| name.starts_with(char::is_uppercase));
         flags.retain(|flag| !flag.is_operand() && !is_processor(flag));
-        Ok((toolchain, flags))
+        Ok(Compilation { invocation, toolchain, flags })
     }
 
     fn language(&self, toolchain: &Toolchain, flags: &[Flag]) -> Option<Language> {

@@ -33,7 +33,7 @@ pub struct Toolchain {
 
 impl Toolchain {
     pub fn of_command(words: &[String], directory: &Path) -> Result<Self, String> {
-        // Launchers such as ccache or env may come first.
+        // Launchers such as ccache may come first.
         let mut leading = words.iter().take_while(|word| !word.starts_with(['-', '@']));
         let program = leading.find(|word| Name::of(word.as_ref()).is_some()).or(words.first());
         let program = Path::new(program.ok_or("its command is empty")?);
