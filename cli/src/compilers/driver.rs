@@ -196,7 +196,7 @@ impl Driver {
     pub fn output(&self, job: Job<'_>) -> Result<Output, Failure> {
         let source = job.source;
         if let Some(fault) = &source.build.fault {
-            return Err(fault.clone());
+            return Err(Failure::clone(fault));
         }
         let program = self.program(source)?;
         let flags = self.flags(job, &program)?;

@@ -33,7 +33,7 @@ pub struct Build {
     /// The flags that depan must not pass on, although they may affect the meaning.
     pub withheld: Vec<Flag>,
     /// Why the file cannot be compiled as the project does.
-    pub fault: Option<Failure>,
+    pub fault: Option<Box<Failure>>,
 }
 
 impl SourceFile {

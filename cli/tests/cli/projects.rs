@@ -146,7 +146,7 @@ fn a_line_for_the_shell_is_followed_to_its_compiler() {
 
     let outcome = analyse_line(r#"SDKROOT=sdk gcc -DK=1 "-DA=$a" -c loop.c"#);
     assert_eq!(widths(&outcome), json!([1]));
-    assert_contains(&outcome.stderr, &["sets SDKROOT", "took the `$` in -DA=$a as text"]);
+    assert_contains(&outcome.stderr, &["sets SDKROOT", "took -DA=$a as text"]);
 }
 
 #[test]

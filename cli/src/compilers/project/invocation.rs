@@ -108,8 +108,8 @@ impl Invocation {
             let needs_shell = match expansion {
                 Expansion::None => false,
                 Expansion::Pattern => flag.words.len() > 1 && flag.is_in("-I -J -i*"),
-                Expansion::QuotedVariable if flag.is_in("-D*") => false,
-                Expansion::QuotedVariable | Expansion::Substitution => !meaning::is_about_output(&flag),
+                Expansion::Quoted if flag.is_in("-D*") => false,
+                Expansion::Quoted | Expansion::Substitution => !meaning::is_about_output(&flag),
             };
             if needs_shell {
                 return Err(only_for_a_shell(&flag.to_string()));
@@ -126,8 +126,8 @@ impl Invocation {
             doubts.push(format!("its command sets {name}, which depan does not follow"));
         }
         for (before, word) in self.words.iter().tuple_windows() {
-            if word.expansion == Expansion::QuotedVariable && (before.text == "-D" || word.text.starts_with("-D")) {
-                doubts.push(format!("took the `$` in {} as text, though a shell would expand it", word.text));
+            if word.expansion == Expansion::Quoted && (before.text == "-D" || word.text.starts_with("-D")) {
+                doubts.push(format!("took {} as text, though a shell would expand it", word.text));
             }
         }
         doubts

@@ -121,7 +121,7 @@ impl Entry {
             Err(fault) => (Language::of_file(&self.file)?, self.directory.clone(), Err(fault)),
         };
         let build = build.unwrap_or_else(|fault| Build {
-            fault: Some(Failure::new(format!("{}: {fault}", self.file.display()))),
+            fault: Some(Box::new(Failure::new(format!("{}: {fault}", self.file.display())))),
             ..Build::default()
         });
         Some(SourceFile { path: self.file.clone(), language, directory: Some(directory), build })

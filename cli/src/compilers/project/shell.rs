@@ -12,8 +12,8 @@ pub enum Expansion {
     None,
     /// Such as `lib*`, which stays as it is unless a file matches.
     Pattern,
-    /// Such as `"$name"`. Some writers of databases mean it as text, since their format has no variables.
-    QuotedVariable,
+    /// A substitution in double quotes. Some writers of databases mean it as text, since their format has none.
+    Quoted,
     /// A variable, a home folder, or the output of a command.
     Substitution,
 }
@@ -92,7 +92,7 @@ impl Lexer<'_> {
                 '"' => self.read_double_quoted(&mut word)?,
                 '$' | '`' => self.read_substitution(character, Expansion::Substitution, &mut word)?,
                 // No shell takes `-DF(x)=(x)`, so whoever wrote it meant it as text.
-                '(' => self.read_parenthesized(&mut word)?,
+                '(' => self.read_parenthesized(Expansion::Substitution, &mut word)?,
                 '*' | '?' | '[' | '{' => {
                     word.text.push(character);
                     word.mark(Expansion::Pattern);
@@ -118,30 +118,30 @@ impl Lexer<'_> {
                     Some('\n') => {}
                     escaped => word.text.push(escaped.unwrap_or('\\')),
                 },
-                sign @ ('$' | '`') => self.read_substitution(sign, Expansion::QuotedVariable, word)?,
+                sign @ ('$' | '`') => self.read_substitution(sign, Expansion::Quoted, word)?,
                 character => word.text.push(character),
             }
         }
     }
 
-    /// `sign` has been read. `of_variable` is the mark for a variable in this place.
-    fn read_substitution(&mut self, sign: char, of_variable: Expansion, word: &mut Word) -> Result<(), String> {
+    /// `sign` has been read. `expansion` is the mark for a substitution in this place.
+    fn read_substitution(&mut self, sign: char, expansion: Expansion, word: &mut Word) -> Result<(), String> {
         word.text.push(sign);
         if sign == '`' {
-            word.mark(Expansion::Substitution);
+            word.mark(expansion);
             self.read_up_to('`', word)?;
             word.text.push('`');
         } else if self.rest.next_if_eq(&'(').is_some() {
-            word.mark(Expansion::Substitution);
-            self.read_parenthesized(word)?;
+            word.mark(expansion);
+            self.read_parenthesized(expansion, word)?;
         } else if self.rest.peek().is_some_and(|&next| next.is_ascii_alphanumeric() || "_{@*#?!$-'".contains(next)) {
-            word.mark(of_variable);
+            word.mark(expansion);
         }
         Ok(())
     }
 
     /// The opening parenthesis has been read.
-    fn read_parenthesized(&mut self, word: &mut Word) -> Result<(), String> {
+    fn read_parenthesized(&mut self, expansion: Expansion, word: &mut Word) -> Result<(), String> {
         word.text.push('(');
         let mut depth = 1;
         while depth > 0 {
@@ -149,7 +149,7 @@ impl Lexer<'_> {
             match character {
                 '(' => depth += 1,
                 ')' => depth -= 1,
-                '$' | '`' => word.mark(Expansion::Substitution),
+                '$' | '`' => word.mark(expansion),
                 _ => {}
             }
             word.text.push(character);
