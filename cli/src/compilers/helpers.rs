@@ -20,7 +20,8 @@ pub struct Prepared {
 pub fn prepare(text: &str) -> Option<Prepared> {
     let module = depan_ir::parse(text).ok()?;
     let flows: Vec<_> = module.functions.iter().map(ControlFlow::new).collect();
-    let bodies: FxHashMap<_, _> = module.functions.iter().zip(&flows).map(|own| (own.0.global, own)).collect();
+    let bodies: FxHashMap<_, _> =
+        module.functions.iter().zip(&flows).map(|(function, flow)| (function.global, (function, flow))).collect();
     let (mut edits, mut pending) = (Edits::new(text), Vec::new());
     for (function, flow) in module.functions.iter().zip(&flows) {
         let node = module[function.global].debug_info.and_then(|node| module.metadata_text(node)).unwrap_or_default();
@@ -36,14 +37,9 @@ pub fn prepare(text: &str) -> Option<Prepared> {
         {
             edits.insert_after(end, " alwaysinline");
             has_marks = true;
-            pending.extend(
-                visited
-                    .insert(callee.global)
-                    .then(|| callee.instructions())
-                    .into_iter()
-                    .flatten()
-                    .map(|inner| (callee, inner)),
-            );
+            if visited.insert(callee.global) {
+                pending.extend(callee.instructions().map(|inner| (callee, inner)));
+            }
         }
     }
     Some(Prepared { text: edits.apply(), has_marks })

@@ -135,6 +135,7 @@ impl Compilers {
             (Language::Fortran, Stage::AsWritten) => FLANG.into(),
             (Language::Fortran, Stage::BeforeOptimizer) => format!("{FLANG} -O2 -mllvm -opt-bisect-limit=0"),
             (Language::Fortran, Stage::BeforeVectorizer) => format!("{FLANG} {OPTIMIZE}"),
+            // Clang writes alias metadata only from `-O1` on. There it would mark each loop as not to be unrolled.
             (_, Stage::AsWritten) => format!("{CLANG} -O1 -funroll-loops -Xclang -disable-llvm-passes"),
             (_, Stage::BeforeOptimizer) => format!("{CLANG} -O2 -fno-unroll-loops -Xclang -disable-llvm-passes"),
             (_, Stage::BeforeVectorizer) => format!("{CLANG} {OPTIMIZE}"),

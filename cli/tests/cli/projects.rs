@@ -223,6 +223,19 @@ fn gfortran_has_its_own_macros_and_order_of_search() {
 }
 
 #[test]
+fn a_flag_that_saves_local_variables_is_kept() {
+    let source = "subroutine s(a, n)\n  real a(n)\n  do i = 1, n\n    t = a(i)\n    a(i) = t * t\n  end do\nend\n";
+    let directive = |command: &str| {
+        let document = analyse(&project(&[("s.f90", source)], &[command]), "-p .").json();
+        document["functions"][0]["loops"][0]["plans"]["parallel"].to_string()
+    };
+    assert!(!directive("gfortran -c s.f90").contains("lastprivate"));
+    for command in ["gfortran -fno-automatic -c s.f90", "nvfortran -Msave -c s.f90"] {
+        assert_contains(&directive(command), &["lastprivate"]);
+    }
+}
+
+#[test]
 fn a_note_names_a_line_that_flang_reads_otherwise_than_gfortran() {
     let with_macro = |end: &str| format!("#define A_LONG_NAME 1\n{:72}{end}", "      parameter (k = A_LONG_NAME)");
     for (name, lines, expected) in [

@@ -14,7 +14,8 @@ use crate::compilers::source::Build;
 use crate::compilers::{Flag, Language};
 
 /// What to write and where, and how to link it.
-const OUTPUTS: &str = "-c -S -E -o* -M* -x* -v -### -H -P -C -CC -pipe -d* -emit* -save-* --save-* -fsyntax-only --precompile \
+const OUTPUTS: &str = "-c -S -E -o* -M -MM -MD -MMD -MF* -MT* -MQ* -MJ* -MP -MG -MV \
+    -x* -v -### -H -P -C -CC -pipe -d* -emit* -save-* --save-* -fsyntax-only --precompile \
     --analyze* -Xanalyzer --serialize-diagnostics -serialize-diagnostics -aux-info --write-* -index-* -module-dependency-dir \
     -fdep* -fdump-* -ftime-* -fproc-stat-report* -fcrash-diagnostics* -fstack-usage -fcallgraph-info* -fsave-optimization-record* \
     -foptimization-record* -fopt-info* -fthin* -fmodule-output* -fmodules-cache-path* -fmodule-mapper* -fmodules -fmodules-ts \
@@ -49,9 +50,10 @@ const OPTIMIZATION: &str = "-O* --param* -mllvm* -mmlir -flto* -ffat-lto-objects
     -maccumulate-outgoing-args -minline-* -mpreferred-stack-boundary* -fexcess-precision=fast -fopenmp-targets* -foffload* \
     --offload* -Xopenmp-target* -Xoffload-* -Xarch_* -Xcuda-*";
 
-/// gfortran's flags for what flang does anyway, or for freedoms that flang does not take.
+/// gfortran's flags for what flang does anyway, or for freedoms that flang does not take. Each is dropped with or without
+/// `no-`, so none belongs here whose opposite has a meaning, as that of `-fautomatic` has.
 const FLANG_DEFAULTS: &str = "-std=* -ffree-line-length* -frange-check -fallow-* -fcray-pointer -fdollar-ok -fdec* -frecursive \
-    -fautomatic -fprotect-parens -fall-intrinsics -fmax-identifier-length* -fmax-array-constructor* -fsecond-underscore \
+    -fprotect-parens -fall-intrinsics -fmax-identifier-length* -fmax-array-constructor* -fsecond-underscore \
     -fstrict-aliasing -fmath-errno -ftrapping-math -ffinite-math-only -fcx-* -fvisibility* -msse* -mavx* -mfma -mfpmath* -nostdinc";
 
 /// These load code or run programs.
@@ -69,9 +71,9 @@ const FOR_FLANG: [(&str, &str); 10] = [
     ("-fno-unsafe-math-optimizations", "-fno-associative-math -fno-reciprocal-math -fsigned-zeros"),
     // CMake lists the source with the flags for its preprocessed copy.
     ("-fpreprocessed -fpp", "-cpp"),
-    ("-fmax-stack-var-size=0 -save", "-fno-automatic"),
-    ("-r8", "-fdefault-real-8 -fdefault-double-8"),
-    ("-i8", "-fdefault-integer-8"),
+    ("-fmax-stack-var-size=0 -save -Msave", "-fno-automatic"),
+    ("-r8 -Mr8", "-fdefault-real-8 -fdefault-double-8"),
+    ("-i8 -Mi8", "-fdefault-integer-8"),
     ("-free", "-ffree-form"),
     ("-fixed", "-ffixed-form"),
     ("-132 -extend-source", "-ffixed-line-length=132"),
