@@ -1,4 +1,4 @@
-//! The child processes and temporary folders of a run, none of which outlives it if a signal ends it.
+//! The child processes and temporary folders of a run, none of which outlives it if a signal that can be caught ends it.
 //!
 //! Each is entered in one register as it is made. A thread waits for signals. At the first one it takes the register's
 //! lock and never gives it back, so no other thread can start a compiler, or report the failure of one that was ended.
