@@ -65,6 +65,9 @@ impl<'c, 's> ClauseWriter<'_, 'c, 's> {
             }
             let variable = variable.filter(|_| code.is_object(object)).ok_or(NoDirective::Unnamed)?;
             self.check_whole_copy(object, &variable, &parts)?;
+            if bytes.is_none() {
+                return Err(NoDirective::UnknownSize(variable.name.into_owned()));
+            }
             let clauses = self.clauses_for(object, &variable, &parts, scev)?;
             sharing.add(code, object, &variable, clauses);
         }
@@ -217,8 +220,10 @@ impl<'c, 's> ClauseWriter<'_, 'c, 's> {
 
     /// The constant step of a phi, if both compilers multiply that rightly by the number of an iteration.
     fn linear_step(&self, scev: &mut Scev<'_>, phi: ValueId) -> Option<Int> {
-        // Flang 22 has no `linear` that works, and GCC finds the number of an iteration in the counter's type.
-        if self.code().is_fortran() || self.count.may_exceed_type {
+        // Under `simd`, flang 22 loses the variable's value if there is no iteration.
+        let is_fortran_simd = self.code().is_fortran() && self.plan.construct == Construct::Simd;
+        // GCC finds the number of an iteration in the counter's type.
+        if is_fortran_simd || self.count.may_exceed_type {
             return None;
         }
         let recurrence = scev.expression(phi)?;

@@ -86,6 +86,8 @@ pub(crate) enum NoDirective {
     FloatExtreme(String),
     #[error("The clause always writes `{0}`, which the caller may not allow; declare it `intent(inout)`.")]
     MayBeReadOnly(String),
+    #[error("A copy of `{0}` would go on each thread's stack, and its size is not a constant.")]
+    UnknownSize(String),
     #[error("Each thread would need more than {0} KiB of stack, or an amount that is not known.")]
     Stack(u64),
     #[error(

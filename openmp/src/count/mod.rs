@@ -75,9 +75,13 @@ impl Count {
             step = value;
         }
         let step = ranges.of_value(step, Sign::Signed)?.range.magnitude();
-        let count = ranges.of_value(count, Sign::Signed)?.range;
-        let is_trusted = ty.width == 64 || step <= TRUSTED_STEP;
-        let is_proved = (count.magnitude() + 1) * &step <= Sign::Signed.limit(End::Max, ty.width);
-        (is_trusted || is_proved).then(|| Self { is_entered: count.min.is_positive(), ..Self::default() })
+        let iterations = ranges.of_value(count, Sign::Signed)?.range;
+        let limit = Sign::Signed.limit(End::Max, ty.width);
+        // If the body has a jump, flang counts in the counter's own type, and that count may have overflowed itself.
+        let is_count_exact = matches!(code.function[count].ty, Type::Int(bits) if bits > ty.width);
+        let is_proved = is_count_exact && (iterations.magnitude() + 1) * &step <= limit;
+        let is_refuted = &iterations.min * &step > limit || (!is_count_exact && iterations.max.is_negative());
+        let is_trusted = !is_refuted && (ty.width == 64 || step <= TRUSTED_STEP);
+        (is_trusted || is_proved).then(|| Self { is_entered: iterations.min.is_positive(), ..Self::default() })
     }
 }

@@ -125,8 +125,11 @@ impl Declarations {
             }
         }
         let unit = procedure.ancestors().find(|node| node.kind() == "ProgramUnit").unwrap_or(procedure);
-        let is_called = |name: &Node<'_>| name.parent().is_some_and(|parent| parent.kind() == "ProcedureDesignator");
-        let is_hidden = |intrinsic: &&str| unit.all("Name").any(|name| name.value() == *intrinsic && !is_called(&name));
+        let is_intrinsic = |name: &Node<'_>| {
+            name.parent().is_some_and(|parent| matches!(parent.kind(), "ProcedureDesignator" | "IntrinsicStmt"))
+        };
+        let is_hidden =
+            |intrinsic: &&str| unit.all("Name").any(|name| name.value() == *intrinsic && !is_intrinsic(&name));
         names.hidden_intrinsics = INTRINSICS.into_iter().filter(is_hidden).collect();
         names
     }

@@ -32,7 +32,7 @@ subroutine temporaries(n, a, b)
     kept(2) = i
     a(i) = kept(1) * kept(2)
   end do
-  ! parallel: KiB of stack
+  ! parallel: its size is not a constant
   do i = 1, n
     wide(1) = a(i)
     a(i) = wide(1) * wide(1)
@@ -95,6 +95,15 @@ subroutine headers(n, k)
   do i = -n, n, 100000000
     j = i
   end do
+  ! parallel: may overflow
+  do i = -2000000000, 2000000000, 1000
+    j = i
+  end do
+  ! parallel: may overflow
+  do 20 i = -2000000000, 2000000000, 100000000
+    if (i > n) goto 20
+    j = i
+20 continue
   ! parallel: counted `do`
   k(1:n) = k(1:n) + 3
   !$omp simd
@@ -124,6 +133,25 @@ subroutine histogram(n, k, last)
     k(i) = 0
   end do
   !$omp end parallel
+end subroutine
+
+subroutine packed(n, shift, a)
+  integer :: n, shift, i, k
+  real :: a(*)
+  intrinsic max, min
+  k = 1
+  ! parallel: !$omp parallel do linear(k:2)
+  ! simd: No clause that both
+  do i = 1, n
+    a(k) = i
+    k = k + 2
+  end do
+  k = 0
+  ! parallel: !$omp parallel do reduction(max:k)
+  do i = 1, n
+    k = max(k, int(a(i)))
+  end do
+  shift = k
 end subroutine
 
 subroutine one_iteration(k)
