@@ -98,26 +98,33 @@ impl<'s> Names<'_, '_, 's> {
         self.code.module.variable_names(self.code.function).into_iter().filter(|name| *name == variable.name).count()
     }
 
+    /// Checks that no pointer and no other text leads the loop to an object.
     fn check_only_by_name(&self, object: ValueId, variable: &SourceVariable<'s>) -> Result<(), NoDirective> {
         let code = self.code;
-        let is_named_by_callee = match code.function[object].op {
-            Op::Global(global) => self.surroundings.globals_of_callees.contains(&global),
-            _ => false,
-        };
-        let (uses, is_global) = (code.uses.of_object(object), matches!(code.function[object].op, Op::Global(_)));
+        let uses = code.uses.of_object(object);
         let is_another_way = |&(user, kind): &(ValueId, Use)| match kind {
             Use::Escape => !self.is_passing_descriptor(user, variable),
-            _ if is_global && code.contains(user) && self.is_written_elsewhere(user) => true,
+            // A pointer variable that outlives an iteration.
             Use::InSlot(slot) => code.contains(user) && !self.is_declared_inside(slot),
+            // An address that is computed before the loop and used in it.
             Use::Offset if !code.contains(user) => uses
                 .iter()
                 .any(|&(other, _)| code.contains(other) && code.function[other].op.operands().iter().contains(&user)),
             _ => false,
         };
-        if is_named_by_callee || uses.iter().any(is_another_way) {
+        if self.is_global_named_elsewhere(object) || uses.iter().any(is_another_way) {
             return Err(NoDirective::ReachedOtherwise(variable.name.to_string()));
         }
         Ok(())
+    }
+
+    /// Whether an object is a global that the loop also reaches through text which is not its own.
+    fn is_global_named_elsewhere(&self, object: ValueId) -> bool {
+        let code = self.code;
+        let Op::Global(global) = code.function[object].op else { return false };
+        let mut users_in_loop = code.uses.of_object(object).iter().filter(|&&(user, _)| code.contains(user));
+        self.surroundings.globals_of_callees.contains(&global)
+            || users_in_loop.any(|&(user, _)| self.is_written_elsewhere(user))
     }
 
     /// Whether an instruction puts the address of a Fortran variable in a descriptor for one statement. What is not a `target`

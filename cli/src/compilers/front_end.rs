@@ -56,7 +56,7 @@ impl FrontEnd<'_> {
     }
 
     fn stand_in(&self, text: &str) -> Result<StandIn, String> {
-        let folder = self.program.compilers.temporary_folder().map_err(Failure::into_message)?;
+        let folder = TemporaryFolder::new().map_err(Failure::into_message)?;
         let extension = match self.dialect {
             Dialect::C => "i".as_ref(),
             Dialect::Cpp => "ii".as_ref(),

@@ -57,11 +57,6 @@ impl Compilers {
         Self { modules_with_openmp: Modules::new(with_openmp), modules: Modules::new(sources), ..self }
     }
 
-    /// A fresh folder that is removed when it is dropped, and on a signal.
-    pub fn temporary_folder(&self) -> Result<TemporaryFolder, Failure> {
-        TemporaryFolder::new()
-    }
-
     /// Whether the build or the user turned OpenMP on.
     pub fn has_openmp(&self, source: &SourceFile) -> bool {
         self.driver.has_openmp(source)
@@ -199,7 +194,7 @@ mod tests {
     #[test]
     fn the_front_end_reads_a_copy_and_preprocessed_text_as_the_source() {
         let compilers = Compilers::new(None, words("-x c -DK=41 -O2"), false);
-        let [home, elsewhere] = [(); 2].map(|()| compilers.temporary_folder().unwrap());
+        let [home, elsewhere] = [(); 2].map(|()| TemporaryFolder::new().unwrap());
         let code = b"#include \"k.h\"\nint k = NEXT;";
         home.write("k.h", b"#define NEXT K + 1").unwrap();
         let source = SourceFile::new(&home.write("a.c", code).unwrap(), Language::C);

@@ -4,8 +4,8 @@
 //!
 //! C runs `for (i = start; i < bound; i += step)` by testing. OpenMP converts the bound to the type of `i`, and computes
 //! `(bound - start + step - 1) / step` in that type. The two agree if the step is positive, the conversion keeps the bound,
-//! the counter does not wrap, and that numerator does not overflow. That arithmetic is the compiler's and is not in the IR, so
-//! it is redone here on the ranges that the SCEV core gives.
+//! the counter does not wrap, and that numerator does not overflow. Only the SCEV core says whether the counter wraps.
+//! The numerator is not in the IR, so its range is computed here from those that the core gives for its parts.
 //!
 //! The numerator often cannot be shown to fit, since `for (i = 1; i < n; i++)` overflows it where `n` is the least `int`. LLVM
 //! is right all the same: it first tests whether there is an iteration, and then counts without a sign. GCC does neither for
@@ -47,9 +47,8 @@ impl ForLoop<'_, '_, '_> {
         let mut end = self.end(ty, &start, ranges)?;
         let limits = self.limits(ty);
 
-        // The last step may not take the counter out of its type. Then the end is in the type too.
-        let has_room = &end.range.max + &step.range.max - 1 <= limits.max;
-        if !has_room && ranges.scev.no_wrap(recurrence, ty.sign, ranges.at).is_none() {
+        // A counter that does not wrap reaches the end, so the end is in its type too.
+        if !self.stays_in_type(recurrence, ty, &step, ranges) {
             return Err(self.overflows());
         }
         end.range.max = end.range.max.min(limits.max.clone());
@@ -90,6 +89,22 @@ impl ForLoop<'_, '_, '_> {
         };
         let is_even = (bound - start).all_terms().all(|(_, factor)| factor.is_multiple_of(step));
         if is_even { Ok(Count::default()) } else { Err(NoDirective::UnevenPointers) }
+    }
+
+    /// Whether the core shows that the counter never wraps. To the core, an unsigned counter that goes down adds a huge step,
+    /// which does wrap. So it is also asked whether the next value, as an integer, is just one step further.
+    fn stays_in_type(&self, recurrence: ExprId, ty: IntegerType, step: &Quantity, ranges: &mut Ranges<'_, '_>) -> bool {
+        let scev = &mut *ranges.scev;
+        if scev.no_wrap(recurrence, ty.sign, ranges.at).is_some() {
+            return true;
+        }
+        let facts = scev.context_at(self.header.next);
+        let current = scev.integer_value(self.header.counter, ty.sign, &facts);
+        let next = scev.integer_value(self.header.next, ty.sign, &facts);
+        let (Some(current), Some(next)) = (current, next) else { return false };
+        let advance = if self.is_upward() { next - current } else { current - next };
+        let excess = &advance - &step.value;
+        scev.implies(&facts, &excess) && scev.implies(&facts, &-excess)
     }
 
     /// Whether a numerator above the counter's type is still right under a guided schedule.

@@ -52,6 +52,8 @@ void counts(int first, int end, long wide, unsigned long size, int step) {
   for (int i = first; i < end; i++) line[i] += 1;
   // parallel: #pragma omp parallel for
   for (int i = 0; i < size; i++) line[i] += 1;
+  // parallel: #pragma omp parallel for
+  for (unsigned i = size; i > 0; i--) line[i] += 1;
   // parallel: converts the bound
   for (int i = 0; i < wide; i++) line[i] += 1;
   // parallel: divides by the step
