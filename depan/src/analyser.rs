@@ -1,64 +1,81 @@
 //! The front of the library: it holds what the steps of the analysis share, and puts questions to them.
 
-use std::cell::Cell;
-
 use depan_ir::{ControlFlow, Function, LoopId, ModRef, Module, ValueId};
 use depan_scev::{Scev, Stats};
 use itertools::Itertools;
 
 use crate::access::{Accesses, Expression, SubscriptExpression};
 use crate::alias::Relation;
-use crate::calls::Callees;
+use crate::calls::{CallEdges, Callees};
 use crate::checks::Checker;
-use crate::dependence::{Analysis, EdgeSearch, Explainer, graph, notes};
-use crate::loops::plans;
+use crate::dependence::{Analysis, EdgeSearch, Explainer, notes};
+use crate::loops::nests::{Judged, judge_loops};
 use crate::loops::scalars::Uses;
-use crate::loops::statements::Subject;
-use crate::loops::verdicts::{Examined, judge_loops};
-use crate::report::{AccessId, AddressNotes, DistanceRange, Explanation, Loop, Options, Witness};
+use crate::loops::scenario::Scenario;
+use crate::report::{AccessId, AddressNotes, Dependence, DistanceRange, Explanation, Options, Witness};
 
 /// The analysis of one function, with all that is needed to explain it.
 pub struct Analyser<'a> {
     options: Options,
     accesses: Accesses<'a>,
     scev: Scev<'a>,
-    /// Once the graph has been gathered, the checker that numbered its checks, and how many they are.
-    numbered: Option<(Checker<'a>, usize)>,
-    /// Found along with the graph.
-    callees: Option<Callees>,
+    /// `None` until the graph has been gathered.
+    gathered: Option<Gathered<'a>>,
+}
+
+/// What an explanation needs in order to agree with the graph.
+struct Gathered<'a> {
+    checker: Checker<'a>,
+    /// How many checks the graph has. The checker numbers any others after them.
+    check_count: usize,
+    call_edges: CallEdges,
+}
+
+/// The scenario of a whole function, with the edges of its calls as narrow as their bodies allow.
+fn test_pairs<'s>(
+    scev: &mut Scev<'_>,
+    checker: &mut Checker<'_>,
+    accesses: &'s Accesses<'s>,
+    uses: &'s Uses<'s>,
+    options: &'s Options,
+) -> (Scenario<'s>, Callees) {
+    let mut scenario = Scenario::with_checker(scev, checker, accesses, uses, options);
+    let callees = Callees::of(scev, &scenario);
+    callees.edges.narrow(&mut scenario.analysis);
+    (scenario, callees)
 }
 
 impl<'a> Analyser<'a> {
     /// Finds the accesses of a function and their addresses.
     pub fn new(module: &'a Module<'a>, function: &'a Function<'a>, flow: &'a ControlFlow, options: &Options) -> Self {
         let (accesses, scev) = Accesses::find(module, function, flow, options);
-        Self { options: options.clone(), accesses, scev, numbered: None, callees: None }
+        Self { options: options.clone(), accesses, scev, gathered: None }
     }
 
     /// Tests every pair in scope and judges every loop. The result does not depend on what was asked before.
     pub fn analyse(&mut self) -> Analysis {
-        let Self { options, accesses, scev, numbered, callees } = self;
+        let Self { options, accesses, scev, gathered } = self;
+        let uses = Uses::new(accesses.names.function, accesses.names.flow, &options.limits);
         let mut checker = Checker::new(accesses.names, options.assume.clone());
-        let (mut analysis, mut reached) = graph::gather(accesses, scev, &mut checker, options);
-        let of_graph = analysis.checks.len();
-        let callees = callees.insert(Callees::of(scev, &Subject::new(accesses, &analysis, options, &Cell::default())));
-        callees.edges.narrow(&mut analysis);
-        reached |= callees.reached;
+        let (scenario, mut callees) = test_pairs(scev, &mut checker, accesses, &uses, options);
+        let judged_loops = judge_loops(scev, &scenario);
 
-        let draft =
-            |scev: &mut Scev<'a>, subject: &Subject<'_>, uses: &Uses<'_>, examined: &Examined<'_>, verdict: &Loop| {
-                let (mut drafts, lost) = plans::draft(scev, subject, uses, examined, Some(verdict));
-                drafts.parallel = drafts.parallel.or_else(|| callees.plans.get(&examined.graph.id).cloned());
-                (drafts, lost)
-            };
-        let (mut loops, drafts, lost) = judge_loops(scev, accesses, &analysis, options, draft);
-        for (verdict, (drafts, lost)) in loops.iter_mut().zip(drafts).rev() {
-            verdict.plans = drafts.numbered(|check| checker.number(check));
-            reached |= lost;
+        let mut reached = scenario.reached | callees.reached | uses.limits_reached();
+        let mut analysis = scenario.analysis;
+        let check_count = analysis.checks.len();
+        // The checks of plans get their ids here, so that those do not depend on which thread made a plan.
+        for (index, Judged { mut verdict, mut plans, reached: of_verdict }) in
+            judged_loops.into_iter().enumerate().rev()
+        {
+            reached |= of_verdict | plans.reached;
+            plans.parallel = plans.parallel.or_else(|| callees.plans.remove(&LoopId::new(index)));
+            verdict.plans = plans.numbered(|check| checker.number(check));
+            analysis.loops.push(verdict);
         }
-        (analysis.loops, analysis.limits_reached) = (loops, (reached | lost).to_vec());
+        analysis.loops.reverse();
         analysis.checks = checker.checks();
-        *numbered = Some((checker, of_graph));
+        analysis.limits_reached = reached.to_vec();
+        *gathered = Some(Gathered { checker, check_count, call_edges: callees.edges });
         analysis
     }
 
@@ -67,12 +84,12 @@ impl<'a> Analyser<'a> {
     /// Their checks have the ids that [`analyse`](Self::analyse) gives them, so the graph is gathered first if it has
     /// not been. The pair has the [`Limits`](crate::Limits) to itself, and may come out narrower than in the graph.
     pub fn explain(&mut self, a: usize, b: usize) -> Explanation {
-        let Self { options, accesses, scev, numbered, callees } = self;
-        let (checker, known_checks) = numbered.get_or_insert_with(|| {
+        let Self { options, accesses, scev, gathered } = self;
+        let Gathered { checker, check_count, call_edges } = gathered.get_or_insert_with(|| {
+            let uses = Uses::new(accesses.names.function, accesses.names.flow, &options.limits);
             let mut checker = Checker::new(accesses.names, options.assume.clone());
-            let analysis = graph::gather(accesses, scev, &mut checker, options).0;
-            *callees = Some(Callees::of(scev, &Subject::new(accesses, &analysis, options, &Cell::default())));
-            (checker, analysis.checks.len())
+            let (scenario, callees) = test_pairs(scev, &mut checker, accesses, &uses, options);
+            Gathered { checker, check_count: scenario.analysis.checks.len(), call_edges: callees.edges }
         });
         let notes = [a, b].map(|access| notes::notes(accesses, scev, access));
         if !accesses.can_run(a) || !accesses.can_run(b) {
@@ -80,20 +97,17 @@ impl<'a> Analyser<'a> {
             return Explanation { accesses: notes, test, dependences: Vec::new() };
         }
         let (edges, traces) = EdgeSearch::new(accesses, scev, checker, options.limits).traced(a, b);
-        if let Some(callees) = callees.as_ref().filter(|callees| callees.edges.has(a, b)) {
-            return callees.edges.explain([a, b], notes, edges);
+        if call_edges.has(a, b) {
+            return call_edges.explain([a, b], notes, &edges);
         }
         let explainer = Explainer { accesses, scev };
-        let dependences = edges.into_iter().sorted_by_key(|edge| (edge.source != a, edge.kind)).map(|mut edge| {
-            // A check that the graph ran out of steps before finding has no id that the caller could look up.
-            let vectors = std::sync::Arc::make_mut(&mut edge.vectors).iter_mut();
-            vectors
-                .filter(|vector| vector.unless.iter().any(|id| id >= known_checks))
-                .for_each(|vector| vector.unless.clear());
-            let witness = edge.reason.is_none().then(|| explainer.witness_of(&edge)).flatten();
-            (edge, witness)
-        });
-        Explanation { accesses: notes, test: explainer.tests(a, b, &traces), dependences: dependences.collect() }
+        let mut dependences = Vec::new();
+        for mut edge in edges.into_iter().sorted_by_key(|edge| (edge.source != a, edge.kind)) {
+            forget_unlisted_checks(&mut edge, *check_count);
+            let witness = if edge.reason.is_none() { explainer.witness_of(&edge) } else { None };
+            dependences.push((edge, witness));
+        }
+        Explanation { accesses: notes, test: explainer.tests(a, b, &traces), dependences }
     }
 
     /// Small values at which an instance of `source` runs before one of `sink` and meets it, with the distance in each
@@ -176,5 +190,14 @@ impl<'a> Analyser<'a> {
     #[doc(hidden)]
     pub fn stats(&self) -> Stats {
         self.scev.stats()
+    }
+}
+
+/// A check that the graph ran out of steps before finding has no id that the caller could look up.
+fn forget_unlisted_checks(edge: &mut Dependence, check_count: usize) {
+    for vector in std::sync::Arc::make_mut(&mut edge.vectors) {
+        if vector.unless.iter().any(|&id| id >= check_count) {
+            vector.unless.clear();
+        }
     }
 }

@@ -9,11 +9,12 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use super::entries::Entries;
 use super::layout::{Layout, Nest};
 use super::naming::Names;
 use super::relations::{AliasResult, Aliasing, Region};
-use super::sites::{Sites, access_instructions};
-use crate::alias::Memory;
+use super::sites::{Site, Sites, Surroundings, access_instructions};
+use crate::alias::{Memory, MemoryLocation};
 use crate::limits::{Limit, Limits, Reached};
 use crate::report::{Options, Scope};
 
@@ -27,6 +28,7 @@ pub(crate) struct Accesses<'a> {
     pub sites: Sites,
     /// By access, its nest, if that is a loop with few enough accesses for checks.
     pub checked_nests: Vec<Option<Nest>>,
+    pub entries: Entries,
 }
 
 /// Two sites that may conflict.
@@ -35,6 +37,32 @@ pub(crate) struct SitePair {
     /// Among all sites.
     pub positions: [usize; 2],
     pub alias: AliasResult,
+}
+
+/// Accesses whose addresses have not been asked for yet.
+struct Unaddressed<'a> {
+    names: Names<'a>,
+    aliasing: Aliasing<'a>,
+    instructions: Vec<ValueId>,
+    layout: Layout,
+    entries: Entries,
+}
+
+impl<'a> Unaddressed<'a> {
+    fn with_addresses(self, scev: &mut Scev<'_>, locations: &[MemoryLocation], limits: &Limits) -> Accesses<'a> {
+        let Self { names, aliasing, instructions, layout, entries } = self;
+        let surroundings = Surroundings { names: &names, memory: &aliasing.memory, layout: &layout, limits, entries };
+        let sites = Sites::new(scev, surroundings, locations, &instructions);
+        let nests = || layout.places.iter().map(|place| place.as_ref()?.nest());
+        let mut sizes = FxHashMap::<Nest, usize>::default();
+        for nest in nests().flatten() {
+            *sizes.entry(nest).or_default() += 1;
+        }
+        let is_checked =
+            |nest: &Nest| matches!(nest, Nest::Loop(_)) && sizes[nest] <= limits.count(Limit::CheckedAccesses);
+        let checked_nests = nests().map(|nest| nest.filter(is_checked)).collect();
+        Accesses { names, aliasing, instructions, layout: Arc::new(layout), sites, checked_nests, entries }
+    }
 }
 
 impl<'a> Accesses<'a> {
@@ -74,46 +102,21 @@ impl<'a> Accesses<'a> {
             .copied()
             .filter(|location| is_wanted(location.instruction))
             .collect_vec();
-        let sites =
-            Sites::new(&mut scev, &names, &aliasing.memory, &locations, &instructions, &layout, &options.limits);
-        (Self::new(names, aliasing, instructions, layout, sites, &options.limits), scev)
+        let accesses = Unaddressed { names, aliasing, instructions, layout, entries: Entries::All };
+        (accesses.with_addresses(&mut scev, &locations, &options.limits), scev)
     }
 
-    /// Some of them, numbered anew in this order, with their addresses as another core has them.
-    pub fn restricted(&self, scev: &mut Scev<'_>, members: &[usize], limits: &Limits) -> Self {
-        let instructions: Vec<_> = members.iter().map(|&access| self.instructions[access]).collect();
+    /// Some of them, numbered anew in this order, with their addresses as `scev` has them.
+    pub fn restricted(&self, scev: &mut Scev<'_>, members: &[usize], entries: Entries, limits: &Limits) -> Self {
+        let accesses = Unaddressed {
+            names: self.names,
+            aliasing: Aliasing { input_dependences: false, ..self.aliasing.clone() },
+            instructions: members.iter().map(|&access| self.instructions[access]).collect(),
+            layout: self.layout.restricted(members),
+            entries,
+        };
         let locations = members.iter().flat_map(|&access| self.sites.of(access)).map(|site| site.location);
-        let layout = self.layout.restricted(members);
-        let sites = Sites::new(
-            scev,
-            &self.names,
-            &self.aliasing.memory,
-            &locations.collect_vec(),
-            &instructions,
-            &layout,
-            limits,
-        );
-        let aliasing = Aliasing { input_dependences: false, ..self.aliasing.clone() };
-        Self::new(self.names, aliasing, instructions, layout, sites, limits)
-    }
-
-    fn new(
-        names: Names<'a>,
-        aliasing: Aliasing<'a>,
-        instructions: Vec<ValueId>,
-        layout: Layout,
-        sites: Sites,
-        limits: &Limits,
-    ) -> Self {
-        let nests = || layout.places.iter().map(|place| place.as_ref()?.nest());
-        let mut sizes = FxHashMap::<Nest, usize>::default();
-        for nest in nests().flatten() {
-            *sizes.entry(nest).or_default() += 1;
-        }
-        let is_checked =
-            |nest: &Nest| matches!(nest, Nest::Loop(_)) && sizes[nest] <= limits.count(Limit::CheckedAccesses);
-        let checked_nests = nests().map(|nest| nest.filter(is_checked)).collect();
-        Self { names, aliasing, instructions, layout: Arc::new(layout), sites, checked_nests }
+        accesses.with_addresses(scev, &locations.collect_vec(), limits)
     }
 
     /// The id of an instruction, if it is an access that can run.
@@ -138,9 +141,9 @@ impl<'a> Accesses<'a> {
         self.layout.places.get(access).is_some_and(Option::is_some)
     }
 
-    /// Those that can run in a loop, ascending.
-    pub fn inside(&self, id: LoopId) -> impl Iterator<Item = usize> {
-        self.layout.places.iter().positions(move |place| place.as_ref().is_some_and(|place| place.loops.contains(&id)))
+    /// The sites of the accesses in a loop.
+    pub fn sites_inside(&self, id: LoopId) -> impl Iterator<Item = &Site> + Clone {
+        self.layout.inside(id).iter().flat_map(|&access| self.sites.of(access))
     }
 
     /// The sets of accesses within which every pair is in `scope`.

@@ -1,7 +1,7 @@
 //! The bytes that a location touches, as the SCEV core gives them.
 
 use depan_delin::Subscripts;
-use depan_ir::{Op, PromiseFlags, Scalar, Type, ValueId};
+use depan_ir::{Function, GlobalKind, Module, Op, PromiseFlags, Scalar, Type, ValueId};
 use depan_scev::symbolic::NearBase;
 use depan_scev::{Address, Poly, Reach, Scev, Sign, Symbol};
 use depan_solver::Int;
@@ -70,10 +70,10 @@ impl Footprint {
         Some(Footprint::new(scev, address, size, 1))
     }
 
-    /// In the focus of the core, one for each base that a load or store may go through, with the pointer chosen for it.
+    /// One for each base that a load or store may go through, with the pointer chosen for it.
     pub(super) fn of_alternatives(scev: &mut Scev<'_>, location: &MemoryLocation) -> Option<Vec<(ValueId, Footprint)>> {
         let Extent::Exactly(bytes) = location.extent else { return None };
-        if scev.focus().is_none() || location.ordered {
+        if location.ordered {
             return None;
         }
         let mut footprints = Vec::new();
@@ -146,6 +146,19 @@ impl Coordinates {
         }
         let shape = subscripts.dimensions().iter().cloned().chain([subscripts.element().clone().into()]).collect();
         Some(Coordinates { shape, rows: rows.to_vec(), bytes: column * subscripts.element() })
+    }
+}
+
+/// How many bytes from a pointer may be loaded anywhere in the function.
+pub(crate) fn dereferenceable_bytes(module: &Module<'_>, function: &Function<'_>, pointer: ValueId) -> u64 {
+    match &function[pointer].op {
+        Op::Argument(position) => function.attributes.params[*position as usize].dereferenceable,
+        Op::Global(global) if let GlobalKind::Variable { size: Some(size), .. } = module[*global].kind => size,
+        Op::Alloca(alloca) => {
+            let count = alloca.count.map_or(Some(1), |count| function[count].op.as_int()?.to_i64()?.try_into().ok());
+            alloca.element_size.zip(count).and_then(|(size, count)| size.checked_mul(count)).unwrap_or(0)
+        }
+        _ => 0,
     }
 }
 

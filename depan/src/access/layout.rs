@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use depan_ir::{BlockId, ControlFlow, Function, LoopId, Op, PromiseFlags, Value, ValueId};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use crate::report::{Direction, Vector};
@@ -107,6 +107,8 @@ impl Common<'_> {
 pub(crate) struct Layout {
     /// By access; `None` for one that is promoted or unreachable.
     pub places: Vec<Option<Place>>,
+    /// The accesses of each loop that has any, ascending.
+    members: FxHashMap<LoopId, Vec<usize>>,
     /// The position of each loop's header in reverse post-order.
     headers: Arc<[u32]>,
     /// The edges between positions, without backedges.
@@ -136,6 +138,16 @@ fn after_returning_twice(function: &Function<'_>, flow: &ControlFlow) -> FxHashS
     found
 }
 
+fn members_by_loop(places: &[Option<Place>]) -> FxHashMap<LoopId, Vec<usize>> {
+    let mut members = FxHashMap::<LoopId, Vec<usize>>::default();
+    for (access, place) in places.iter().enumerate() {
+        for &id in place.iter().flat_map(|place| &place.loops) {
+            members.entry(id).or_default().push(access);
+        }
+    }
+    members
+}
+
 impl Layout {
     pub fn new(
         function: &Function<'_>,
@@ -148,8 +160,10 @@ impl Layout {
             let targets = flow.successors(from).iter().filter(move |&&to| !flow.dominates(to, from));
             targets.map(move |&to| (flow.order_of(from), flow.order_of(to)))
         };
+        let places: Vec<_> = instructions.map(|access| Place::of(&function[access], flow, &reentered)).collect();
         Self {
-            places: instructions.map(|access| Place::of(&function[access], flow, &reentered)).collect(),
+            members: members_by_loop(&places),
+            places,
             headers: flow.loop_ids().map(|id| flow.order_of(flow[id].header)).collect(),
             edges: flow.reverse_post_order().iter().rev().flat_map(forward).collect(),
             block_count: flow.reverse_post_order().len(),
@@ -161,8 +175,20 @@ impl Layout {
 
     /// The same for some of the accesses, numbered anew.
     pub fn restricted(&self, members: &[usize]) -> Self {
-        let places = members.iter().map(|&access| self.places[access].clone()).collect();
-        Self { places, headers: self.headers.clone(), edges: self.edges.clone(), paths: self.paths.clone(), ..*self }
+        let places: Vec<_> = members.iter().map(|&access| self.places[access].clone()).collect();
+        Self {
+            members: members_by_loop(&places),
+            places,
+            headers: self.headers.clone(),
+            edges: self.edges.clone(),
+            paths: self.paths.clone(),
+            ..*self
+        }
+    }
+
+    /// The accesses that can run in a loop, ascending.
+    pub fn inside(&self, id: LoopId) -> &[usize] {
+        self.members.get(&id).map_or(&[], Vec::as_slice)
     }
 
     /// The place of an access that can run.

@@ -5,6 +5,7 @@
 
 mod accesses;
 mod classes;
+mod entries;
 mod expression;
 mod footprint;
 mod layout;
@@ -13,8 +14,9 @@ mod relations;
 mod sites;
 
 pub(crate) use accesses::{Accesses, SitePair};
+pub(crate) use entries::Entries;
 pub use expression::{Expression, SubscriptExpression};
-pub(crate) use footprint::{Coordinates, Footprint};
+pub(crate) use footprint::{Coordinates, Footprint, dereferenceable_bytes};
 pub(crate) use layout::{Common, Layout, Nest, ProgramOrder, header_phis};
 pub(crate) use naming::{Names, number};
 pub(crate) use relations::{AliasResult, Conflict, Kinds, Region};

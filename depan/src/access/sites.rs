@@ -8,6 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::classes;
+use super::entries::Entries;
 use super::footprint::{Coordinates, Footprint};
 use super::layout::{Layout, Nest};
 use super::naming::Names;
@@ -83,16 +84,24 @@ pub(crate) fn access_instructions(function: &depan_ir::Function<'_>, locations: 
     function.instructions().filter(is_listed).collect()
 }
 
+/// What is known of some accesses before their addresses are.
+#[derive(Clone, Copy)]
+pub(super) struct Surroundings<'s> {
+    pub names: &'s Names<'s>,
+    pub memory: &'s Memory,
+    pub layout: &'s Layout,
+    pub limits: &'s Limits,
+    pub entries: Entries,
+}
+
 impl Sites {
-    pub fn new(
+    pub(super) fn new(
         scev: &mut Scev<'_>,
-        names: &Names<'_>,
-        memory: &Memory,
+        surroundings: Surroundings<'_>,
         locations: &[MemoryLocation],
         instructions: &[ValueId],
-        layout: &Layout,
-        limits: &Limits,
     ) -> Self {
+        let Surroundings { names, layout, limits, .. } = surroundings;
         let mut sites = Sites {
             all: Vec::with_capacity(locations.len()),
             ranges: Vec::with_capacity(instructions.len()),
@@ -103,8 +112,7 @@ impl Sites {
         for (access, &instruction) in instructions.iter().enumerate() {
             let start = sites.all.len();
             while let Some(location) = locations.next_if(|location| location.instruction == instruction) {
-                let nest = layout.places[access].as_ref().and_then(|place| place.nest());
-                sites.add_location(scev, memory, location, access, nest);
+                sites.add_location(scev, surroundings, location, access);
             }
             sites.ranges.push(start..sites.all.len());
         }
@@ -125,14 +133,17 @@ impl Sites {
     fn add_location(
         &mut self,
         scev: &mut Scev<'_>,
-        memory: &Memory,
+        surroundings: Surroundings<'_>,
         location: &MemoryLocation,
         access: usize,
-        nest: Option<Nest>,
     ) {
+        let Surroundings { memory, layout, entries, .. } = surroundings;
+        let nest = layout.places[access].as_ref().and_then(|place| place.nest());
         let first = self.all.len();
         let unfinished_before = scev.stats().unfinished_proofs;
-        if let Some(alternatives) = Footprint::of_alternatives(scev, location) {
+        // The function's graph describes each location by one base. Only a plan can make use of several.
+        let alternatives = if entries == Entries::All { None } else { Footprint::of_alternatives(scev, location) };
+        if let Some(alternatives) = alternatives {
             for (chosen, footprint) in alternatives {
                 self.add_site(scev, memory.through(location, chosen), access, Some(footprint));
             }

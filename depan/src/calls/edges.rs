@@ -1,168 +1,212 @@
 //! The edges of calls, from those of their callees' accesses.
 
-use depan_ir::ValueId;
+use depan_ir::LoopId;
 use depan_scev::Scev;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::copy::Copy;
+use super::inlining::Inlining;
 use crate::access::Accesses;
 use crate::checks::covers;
 use crate::dependence::{Analysis, Base, Edges, notes};
+use crate::loops::scenario::Scenario;
 use crate::report::{AddressNotes, Dependence, Direction, Explanation, Kind, Reason, Vector};
 
-/// The pairs of a call and another access of its loop.
+/// The pairs of an inlined call and another access of its loop. All ids are the caller's.
 #[derive(Default)]
 pub(crate) struct CallEdges {
-    /// For each loop, its accesses, and those of them that are calls with a body. Both ascend.
-    loops: Vec<(Vec<usize>, Vec<usize>)>,
+    loops: Vec<LoopWithCalls>,
     /// By source and sink.
-    found: FxHashMap<(usize, usize), Found>,
+    pairs: FxHashMap<(usize, usize), PairEdges>,
 }
 
+/// Both lists ascend.
+struct LoopWithCalls {
+    members: Vec<usize>,
+    /// The members that are inlined calls.
+    calls: Vec<usize>,
+}
+
+/// The edges from one access to another.
 #[derive(Default)]
-struct Found {
-    edges: Vec<(Kind, Option<Reason>, Vec<Vector>)>,
-    /// The accesses inside the callees that give the edge carried furthest out, and its level.
-    blame: Option<(usize, String)>,
+struct PairEdges {
+    edges: Vec<EdgeOfKind>,
+    cause: Option<Cause>,
+}
+
+struct EdgeOfKind {
+    kind: Kind,
+    reason: Option<Reason>,
+    vectors: Vec<Vector>,
+}
+
+/// The accesses inside the callees that give the vector which is carried furthest out.
+struct Cause {
+    level: usize,
+    description: String,
 }
 
 impl CallEdges {
-    pub(super) fn add(&mut self, members: Vec<usize>, calls: Vec<usize>) {
-        self.loops.push((members, calls));
+    /// Takes in the edges among the accesses of the copy of the caller's loop `id`.
+    pub(super) fn add_loop(&mut self, scev: &mut Scev<'_>, inlining: &Inlining<'_>, copy: &Scenario<'_>, id: LoopId) {
+        let members = inlining.caller.layout.inside(id).to_vec();
+        let is_call = |access: &usize| inlining.is_inlined_call(inlining.caller.instructions[*access]);
+        self.loops.push(LoopWithCalls { calls: members.iter().copied().filter(is_call).collect(), members });
+
+        let is_in_callees_frame = |access: usize| match copy.accesses.sites.of(access) {
+            [site] => site.location.pointer.is_some_and(|pointer| inlining.points_into_callees_frame(pointer)),
+            _ => false,
+        };
+        let in_copy = copy.accesses.layout.inside(inlining.loop_in_copy(id));
+        let visible = in_copy.iter().copied().filter(|&access| !is_in_callees_frame(access)).collect_vec();
+        for edge in Edges::of(&copy.analysis.stored).among(&visible) {
+            self.add_edge(scev, inlining, copy.accesses, &edge);
+        }
     }
 
-    /// Takes in the edges among the accesses of one loop of the copy.
-    pub(super) fn project(
-        &mut self,
-        scev: &mut Scev<'_>,
-        own: &Accesses<'_>,
-        copy: &Copy<'_, '_>,
-        (analysis, members): (&Analysis, &[usize]),
-    ) {
-        let instruction = |access: usize| copy.accesses.instructions[access];
-        // Each call has its own.
-        let frame_object = |access: usize| {
-            let [site] = copy.accesses.sites.of(access) else { return None };
-            Some(copy.base_of(site.location.pointer?)).filter(|&base| copy.is_callees_own(base))
-        };
-        let outside = members.iter().copied().filter(|&access| frame_object(access).is_none()).collect_vec();
-        for edge in Edges::of(&analysis.stored).among(&outside) {
-            let (Some(source), Some(sink)) = (copy.owners[edge.source], copy.owners[edge.sink]) else { continue };
-            let ends = [edge.source, edge.sink];
-            if ends.iter().all(|&end| copy.inlined.origin(instruction(end)).is_none()) {
+    /// Takes in an edge of the copy, if one of its ends is in a callee.
+    fn add_edge(&mut self, scev: &mut Scev<'_>, inlining: &Inlining<'_>, accesses: &Accesses<'_>, edge: &Dependence) {
+        let instructions = [edge.source, edge.sink].map(|end| accesses.instructions[end]);
+        if !instructions.iter().any(|&end| inlining.is_of_callee(end)) {
+            return;
+        }
+        let [Some(source), Some(sink)] = instructions.map(|end| inlining.callers_access(end)) else { return };
+        let depth = inlining.caller.layout.common(source, sink).loops.len();
+        for vector in edge.vectors.iter().map(|vector| in_outer_loops(vector, depth)) {
+            let level = vector.carrying_level().unwrap_or(depth);
+            let is_within_one_call = source == sink && level == depth;
+            if is_within_one_call {
                 continue;
             }
-            let depth = own.layout.common(source, sink).loops.len();
-            for vector in edge.vectors.iter().map(|vector| outermost(vector, depth)) {
-                let level = vector.carrying_level().unwrap_or(depth);
-                if source == sink && level == depth {
-                    continue;
-                }
-                let found = self.found.entry((source, sink)).or_default();
-                if found.blame.as_ref().is_none_or(|known| level < known.0) {
-                    let inner = ends.into_iter().dedup().filter_map(|end| describe(scev, copy, end, instruction(end)));
-                    found.blame = Some((level, inner.collect_vec().join(", and then ")));
-                }
-                found.add(edge.kind, edge.reason, vector);
+            let pair = self.pairs.entry((source, sink)).or_default();
+            if pair.cause.as_ref().is_none_or(|cause| level < cause.level) {
+                let ends = [edge.source, edge.sink].into_iter().dedup();
+                let description = ends.filter_map(|end| describe(scev, inlining, accesses, end)).join(", and then ");
+                pair.cause = Some(Cause { level, description });
             }
+            pair.add(edge.kind, edge.reason, vector);
         }
     }
 
     /// Whether the edges of a pair come from the body of a callee.
     pub fn has(&self, a: usize, b: usize) -> bool {
-        let has = |all: &[usize], access: usize| all.binary_search(&access).is_ok();
-        self.loops.iter().any(|(members, calls)| has(members, a) && has(members, b) && (has(calls, a) || has(calls, b)))
+        let is_in = |list: &[usize], access: usize| list.binary_search(&access).is_ok();
+        self.loops.iter().any(|LoopWithCalls { members, calls }| {
+            is_in(members, a) && is_in(members, b) && (is_in(calls, a) || is_in(calls, b))
+        })
     }
 
-    /// Explains a pair that it [has](Self::has), given the edges that attributes allow.
-    pub fn explain(&self, [a, b]: [usize; 2], accesses: [AddressNotes; 2], wide: Vec<Dependence>) -> Explanation {
-        let (mut dependences, mut blamed) = (Vec::new(), Vec::new());
+    /// Explains a pair that it [has](Self::has), given the edges that the calls' attributes allow.
+    pub fn explain(
+        &self,
+        [a, b]: [usize; 2],
+        accesses: [AddressNotes; 2],
+        by_attributes: &[Dependence],
+    ) -> Explanation {
+        let mut dependences = Vec::new();
+        let mut causes = Vec::new();
         for (source, sink) in [(a, b), (b, a)].into_iter().dedup() {
-            let edges = self.between(source, sink, wide.iter().filter(|edge| edge.source == source).cloned().collect());
-            let blame = self.found.get(&(source, sink)).and_then(|found| found.blame.as_ref());
-            blamed.extend(blame.filter(|_| !edges.is_empty()).map(|blame| &blame.1));
+            let in_this_order = by_attributes.iter().filter(|edge| edge.source == source).cloned().collect();
+            let edges = self.between(source, sink, in_this_order);
+            if !edges.is_empty()
+                && let Some(PairEdges { cause: Some(cause), .. }) = self.pairs.get(&(source, sink))
+            {
+                causes.push(&cause.description);
+            }
             dependences.extend(edges.into_iter().map(|edge| (edge, None)));
         }
-        let test = match &blamed[..] {
-            [] => "the body of the callee: none of its accesses conflicts".into(),
-            _ => format!("the body of the callee: {}", blamed.iter().unique().join("; ")),
-        };
-        Explanation { accesses, test, dependences }
+        let finding =
+            if causes.is_empty() { "none of its accesses conflicts".into() } else { causes.iter().unique().join("; ") };
+        Explanation { accesses, test: format!("the body of the callee: {finding}"), dependences }
     }
 
-    /// The edges of a pair that it [has](Self::has), given those that attributes allow.
-    fn between(&self, source: usize, sink: usize, wide: Vec<Dependence>) -> Vec<Dependence> {
-        let found = self.found.get(&(source, sink)).filter(|_| !wide.is_empty()).into_iter().flat_map(|own| &own.edges);
-        let edge = |(kind, reason, vectors): &(Kind, Option<Reason>, Vec<Vector>)| Dependence {
-            source,
-            sink,
-            kind: *kind,
-            reason: *reason,
-            vectors: vectors.iter().cloned().sorted().collect(),
-        };
-        let mut edges = found.map(edge).collect_vec();
-        // Pairs of reads were not looked for.
-        if let Some(reads) = wide.into_iter().find(|edge| edge.kind == Kind::Input) {
+    /// The edges of a pair that it [has](Self::has), given those that the calls' attributes allow.
+    fn between(&self, source: usize, sink: usize, by_attributes: Vec<Dependence>) -> Vec<Dependence> {
+        if by_attributes.is_empty() {
+            return Vec::new();
+        }
+        let mut edges = Vec::new();
+        for EdgeOfKind { kind, reason, vectors } in self.pairs.get(&(source, sink)).iter().flat_map(|pair| &pair.edges)
+        {
+            let vectors = vectors.iter().cloned().sorted().collect();
+            edges.push(Dependence { source, sink, kind: *kind, reason: *reason, vectors });
+        }
+        // Pairs of reads were not looked for in the copy.
+        if let Some(between_reads) = by_attributes.into_iter().find(|edge| edge.kind == Kind::Input) {
             edges.retain(|edge| edge.kind != Kind::Input);
-            edges.push(reads);
+            edges.push(between_reads);
         }
         edges.sort_by_key(|edge| edge.kind);
         edges
     }
 
-    /// Puts its edges in the place of those that attributes allow.
+    /// Puts its edges in the place of those that the calls' attributes allow.
+    ///
+    /// The graph stores the edges of two accesses only if they share a base. So each member of a loop gets a base of its own, which
+    /// each call there shares.
     pub fn narrow(&self, analysis: &mut Analysis) {
-        for (members, calls) in &self.loops {
-            let pairs = itertools::iproduct!(calls, members).flat_map(|(&call, &other)| [(call, other), (other, call)]);
-            let narrowed = |(source, sink)| (source, sink, self.between(source, sink, analysis.between(source, sink)));
-            // An access shares any base with itself, so its edges to itself have to be stored too.
-            let loops =
-                members.iter().filter(|own| !calls.contains(own)).map(|&own| (own, own, analysis.between(own, own)));
-            for (source, sink, edges) in pairs.unique().map(narrowed).chain(loops).collect_vec() {
-                analysis.stored.tested[source].retain(|edge| edge.sink != sink);
-                analysis.stored.tested[source].extend(edges);
+        for LoopWithCalls { members, calls } in &self.loops {
+            let mut replacements = Vec::new();
+            let with_calls =
+                itertools::iproduct!(calls, members).flat_map(|(&call, &other)| [(call, other), (other, call)]);
+            for (source, sink) in with_calls.unique() {
+                replacements.push((source, sink, self.between(source, sink, analysis.between(source, sink))));
+            }
+            // An access shares its new base with itself, so its edges to itself have to be stored too.
+            for &access in members.iter().filter(|access| !calls.contains(access)) {
+                replacements.push((access, access, analysis.between(access, access)));
+            }
+            let stored = &mut analysis.stored;
+            for (source, sink, edges) in replacements {
+                stored.tested[source].retain(|edge| edge.sink != sink);
+                stored.tested[source].extend(edges);
             }
             for &access in members {
-                analysis.stored.tested[access].sort_by_key(|edge| (edge.sink, edge.kind));
-                let shared = if calls.contains(&access) { &members[..] } else { &[access] };
-                analysis.stored.bases[access].extend(shared.iter().map(|&other| Base::Callees(other)));
+                stored.tested[access].sort_by_key(|edge| (edge.sink, edge.kind));
+                let shared_with = if calls.contains(&access) { &members[..] } else { &[access] };
+                stored.bases[access].extend(shared_with.iter().map(|&other| Base::Callees(other)));
             }
         }
     }
 }
 
-impl Found {
+impl PairEdges {
     fn add(&mut self, kind: Kind, reason: Option<Reason>, vector: Vector) {
-        let Some((_, known, vectors)) = self.edges.iter_mut().find(|own| own.0 == kind) else {
-            return self.edges.push((kind, reason, vec![vector]));
+        let Some(edge) = self.edges.iter_mut().find(|edge| edge.kind == kind) else {
+            self.edges.push(EdgeOfKind { kind, reason, vectors: vec![vector] });
+            return;
         };
-        *known = Reason::of_both(*known, reason);
-        if !vectors.iter().any(|other| covers(other, &vector)) {
-            vectors.retain(|other| !covers(&vector, other));
-            vectors.push(vector);
+        edge.reason = Reason::of_both(edge.reason, reason);
+        if !edge.vectors.iter().any(|known| covers(known, &vector)) {
+            edge.vectors.retain(|known| !covers(&vector, known));
+            edge.vectors.push(vector);
         }
     }
 }
 
-/// A vector in its first loops, with no check.
-fn outermost(vector: &Vector, depth: usize) -> Vector {
+/// A vector in its first `depth` loops, with no check.
+fn in_outer_loops(vector: &Vector, depth: usize) -> Vector {
     let is_carried = vector.direction[..depth].iter().any(|&direction| direction != Direction::Equal);
     Vector {
         direction: vector.direction[..depth].into(),
         distance: vector.distance[..depth].into(),
-        min_distance: vector.min_distance.filter(|_| is_carried),
+        min_distance: if is_carried { vector.min_distance } else { None },
         unless: Default::default(),
     }
 }
 
-/// `store x[j] in scale (solve.c:12)`; `None` for an access of the caller.
-fn describe(scev: &mut Scev<'_>, copy: &Copy<'_, '_>, access: usize, instruction: ValueId) -> Option<String> {
-    let (module, origin, value) =
-        (copy.accesses.names.module, copy.inlined.origin(instruction)?, &copy.inlined.function[instruction]);
-    let what = notes::reference(copy.accesses, scev, access)
-        .map_or_else(|| format!("`{}`", value.text), |place| format!("{} {place}", value.opcode()));
-    let place = value.location.and_then(|id| module.location(id)).map(|at| format!(" ({}:{})", at.file, at.line));
-    let function = module.source_name(origin.function).unwrap_or_else(|| module[origin.function].name.clone());
-    Some(format!("{what} in {function}{}", place.unwrap_or_default()))
+/// An access of the copy as `store x[j] in scale (solve.c:12)`. `None` for one of the caller.
+fn describe(scev: &mut Scev<'_>, inlining: &Inlining<'_>, accesses: &Accesses<'_>, access: usize) -> Option<String> {
+    let module = accesses.names.module;
+    let callee = inlining.inlined.origin(accesses.instructions[access])?.function;
+    let instruction = &inlining.function()[accesses.instructions[access]];
+    let what = match notes::reference(accesses, scev, access) {
+        Some(reference) => format!("{} {reference}", instruction.opcode()),
+        None => format!("`{}`", instruction.text),
+    };
+    let callee = module.source_name(callee).unwrap_or_else(|| module[callee].name.clone());
+    Some(match instruction.location.and_then(|id| module.location(id)) {
+        Some(location) => format!("{what} in {callee} ({}:{})", location.file, location.line),
+        None => format!("{what} in {callee}"),
+    })
 }

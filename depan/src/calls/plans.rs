@@ -1,98 +1,107 @@
-//! A plan for a loop with inlined calls, in the terms of the caller.
+//! A parallel plan for a loop with inlined calls, in the terms of the caller.
 
-use depan_ir::{LoopId, Op, ValueId};
+use depan_ir::{Function, LoopId, Op, ValueId};
 use depan_scev::{Kind, Scev};
 use itertools::Itertools;
 
-use super::copy::Copy;
+use super::inlining::Inlining;
 use crate::access::Site;
 use crate::checks::apply;
-use crate::loops::plans::{Draft, slice};
-use crate::loops::statements::StatementGraph;
+use crate::loops::scheduler::Draft;
+use crate::loops::statements::{StatementGraph, slices};
 use crate::report::{Operator, Outsider, Storage, Term, Variable};
 
-/// `None` if it has a check or a variable that the caller cannot name. `id` is the caller's loop.
-pub(super) fn of_caller(
+/// `graph` is that of the copy of the caller's loop `id`. The result is `None` if the plan has a check or a variable that the caller
+/// cannot name.
+pub(super) fn in_callers_terms(
     scev: &Scev<'_>,
-    copy: &Copy<'_, '_>,
+    inlining: &Inlining<'_>,
     graph: &StatementGraph<'_>,
-    mut draft: Draft,
+    mut plan: Draft,
     id: LoopId,
 ) -> Option<Draft> {
-    let leaves = Leaves { scev, copy, graph };
-    for check in &mut draft.checks {
-        check.condition = leaves.term(&check.condition)?;
+    let translator = Translator { scev, inlining, graph };
+    for check in &mut plan.checks {
+        check.condition = translator.term(&check.condition)?;
         check.in_loop = Some(id.index());
     }
-    draft.variables = variables(copy, graph, draft.variables)?;
-    Some(draft)
+    plan.variables = translator.variables(&plan.variables)?;
+    // These two name the accesses and values of the copy. A plan may leave both out.
+    plan.within_iteration = None;
+    plan.repeated_loads.clear();
+    Some(plan)
 }
 
-/// A callee's accesses go to a copy only if it is given one of the whole object.
-fn variables(copy: &Copy<'_, '_>, graph: &StatementGraph<'_>, all: Vec<Variable>) -> Option<Vec<Variable>> {
-    let (accesses, function) = (copy.accesses, &copy.inlined.function);
-    let is_inlined = |access: &usize| copy.inlined.origin(accesses.instructions[*access]).is_some();
-    let object = |mut pointer: ValueId| {
-        while let Op::Gep { base, .. } = function[pointer].op {
-            pointer = base;
+struct Translator<'t, 's, 'i, 'g> {
+    scev: &'t Scev<'s>,
+    inlining: &'t Inlining<'i>,
+    graph: &'t StatementGraph<'g>,
+}
+
+impl Translator<'_, '_, '_, '_> {
+    /// A callee is handed a pointer, so its accesses go to a copy only if that is a copy of the whole object.
+    fn variables(&self, of_copy: &[Variable]) -> Option<Vec<Variable>> {
+        let function = self.graph.function;
+        let is_of_callee = |&access: &usize| self.inlining.is_of_callee(self.graph.accesses.instructions[access]);
+        let is_shared_with_callees = |object: ValueId| {
+            let is_in_object =
+                |other: &&Variable| other.value().is_some_and(|value| object_of(function, value) == object);
+            of_copy.iter().filter(is_in_object).any(|other| other.accesses.iter().any(is_of_callee))
+        };
+        let mut variables = Vec::new();
+        let mut whole_objects: Vec<Variable> = Vec::new();
+        for variable in of_copy {
+            let value = variable.value()?;
+            let object = object_of(function, value);
+            let is_in_memory = !variable.accesses.is_empty();
+            if self.inlining.is_of_callee(object) && matches!(function[object].op, Op::Alloca(_)) {
+                // Each call has its own.
+                continue;
+            }
+            if !is_in_memory && self.inlining.is_of_callee(value) {
+                return None;
+            }
+            if !is_in_memory || !is_shared_with_callees(object) {
+                variables.push(variable.clone());
+                continue;
+            }
+            let storage = Storage::Value(object);
+            match whole_objects.iter_mut().find(|known| known.storage == storage && known.role == variable.role) {
+                Some(known) => known.accesses.extend(&variable.accesses),
+                None => whole_objects.push(Variable { storage, ..variable.clone() }),
+            }
         }
-        pointer
-    };
-    let is_shared_with_callees = |object_start: ValueId| {
-        let mut in_object = all.iter().filter(|other| other.value().map(object) == Some(object_start));
-        in_object.any(|other| other.accesses.iter().any(is_inlined))
-    };
-    let (mut variables, mut objects) = (Vec::<Variable>::new(), Vec::<Variable>::new());
-    for variable in &all {
-        let value = variable.value()?;
-        let (object_start, is_in_memory) = (object(value), !variable.accesses.is_empty());
-        if copy.is_callees_own(object_start) {
-            continue;
+        for object in whole_objects {
+            variables.push(self.whole_object(object)?);
         }
-        if !is_in_memory && copy.inlined.origin(value).is_some() {
-            return None;
+        for variable in &mut variables {
+            let instructions = variable.accesses.iter().map(|&access| self.graph.accesses.instructions[access]);
+            let of_caller: Option<Vec<_>> =
+                instructions.map(|instruction| self.inlining.callers_access(instruction)).collect();
+            variable.accesses = of_caller?.into_iter().sorted().dedup().collect();
         }
-        if !is_in_memory || !is_shared_with_callees(object_start) {
-            variables.push(variable.clone());
-            continue;
-        }
-        let storage = Storage::Value(object_start);
-        match objects.iter_mut().find(|known| known.storage == storage && known.role == variable.role) {
-            Some(known) => known.accesses.extend(&variable.accesses),
-            None => objects.push(Variable { storage, ..variable.clone() }),
-        }
+        Some(variables)
     }
-    for whole in &mut objects {
-        let object_start = whole.value()?;
-        let is_in_object = |site: &Site| site.location.pointer.map(object) == Some(object_start);
-        let mut sites = whole.accesses.iter().flat_map(|&access| accesses.sites.of(access));
+
+    /// `None` unless all of the loop's accesses to the object have the variable's role, and the caller can name the object.
+    fn whole_object(&self, mut variable: Variable) -> Option<Variable> {
+        let function = self.graph.function;
+        let object = variable.value()?;
+        let is_in_object =
+            |site: &Site| site.location.pointer.is_some_and(|pointer| object_of(function, pointer) == object);
+        let mut sites = variable.accesses.iter().flat_map(|&access| self.graph.accesses.sites.of(access));
         let base = sites.find(|site| is_in_object(site))?.base();
-        let touches_object =
-            |&&access: &&usize| accesses.sites.of(access).iter().any(|site| is_in_object(site) || site.base() == base);
-        if !graph.accesses.iter().filter(touches_object).all(|access| whole.accesses.contains(access)) {
+        let mut touching_object = self.graph.sites().filter(|site| is_in_object(site) || site.base() == base);
+        if !touching_object.all(|site| variable.accesses.contains(&site.access)) {
             return None;
         }
-        if copy.inlined.origin(object_start).is_some() {
-            let Op::Global(global) = function[object_start].op else { return None };
-            whole.storage = Storage::CalleeGlobal { global, name: function.name_of(object_start).into_owned() };
+        if self.inlining.is_of_callee(object) {
+            let Op::Global(global) = function[object].op else { return None };
+            variable.storage = Storage::CalleeGlobal { global, name: function.name_of(object).into_owned() };
         }
+        Some(variable)
     }
-    variables.extend(objects);
-    for variable in &mut variables {
-        let owners = variable.accesses.iter().map(|&access| copy.owners[access]).collect::<Option<Vec<_>>>()?;
-        variable.accesses = owners.into_iter().sorted().dedup().collect();
-    }
-    Some(variables)
-}
 
-/// Rewrites the leaves of checks in the caller's terms.
-struct Leaves<'l, 's, 'g, 'c, 'a> {
-    scev: &'l Scev<'s>,
-    copy: &'l Copy<'c, 'a>,
-    graph: &'l StatementGraph<'g>,
-}
-
-impl Leaves<'_, '_, '_, '_, '_> {
     fn term(&self, term: &Term) -> Option<Term> {
         match term {
             Term::Constant(_) | Term::Outsider(_) => Some(term.clone()),
@@ -104,29 +113,48 @@ impl Leaves<'_, '_, '_, '_, '_> {
     }
 
     fn value(&self, value: ValueId, signed: bool) -> Option<Term> {
-        let (accesses, function) = (self.copy.accesses, &self.copy.inlined.function);
-        let is_inside = function[value].block.is_some_and(|block| self.graph.flow.contains(self.graph.id, block));
-        let Some(origin) = self.copy.inlined.origin(value) else {
-            // The address of a load in the loop has to be one that the caller can compute.
-            let parts = slice(self.graph, [value], |op| !matches!(op, Op::Phi(_)));
-            let is_result = |part: &ValueId| self.copy.calls.binary_search(part).is_ok();
-            return (!is_inside || !parts.iter().any(is_result)).then_some(Term::Value { value, signed });
-        };
-        let name = function.name_of(value).into_owned();
+        let function = self.graph.function;
+        if !self.inlining.is_of_callee(value) {
+            // The address of a load in the loop has to be one that the caller can compute without making a call.
+            let parts = slices::slice(self.graph, [value], |op| !matches!(op, Op::Phi(_)));
+            let needs_a_call = parts.iter().any(|&part| self.inlining.is_inlined_call(part));
+            return (!needs_a_call).then_some(Term::Value { value, signed });
+        }
         let outsider = match function[value].op {
-            Op::Global(global) => Outsider::Global { global, name },
-            Op::Load(_) if is_inside && accesses.aliasing.memory.copy_read_by(value).is_none() => {
-                let footprint = accesses.sites.main_footprint(accesses.id_of(value)?)?;
-                let Kind::Unknown(base) = *self.scev.expr(footprint.address.base()).kind() else { return None };
-                let is_known = function[base].block.is_none_or(|block| !self.graph.flow.contains(self.graph.id, block))
-                    || matches!(function[base].op, Op::Load(_));
-                let offset = Term::Constant(footprint.address.offset().as_constant().filter(|_| is_known)?.clone());
-                let address = apply(Operator::Add, [self.value(base, false)?, offset]);
-                let function = accesses.names.module[origin.function].name.to_string();
-                Outsider::Load { function, name, address, bytes: footprint.constant_size()?, signed }
-            }
+            Op::Global(global) => Outsider::Global { global, name: function.name_of(value).into_owned() },
+            Op::Load(_) => self.callees_load(value, signed)?,
             _ => return None,
         };
         Some(Term::Outsider(Box::new(outsider)))
     }
+
+    /// A load in a callee, by its address. That has to be a constant offset from a pointer which the caller can name in turn.
+    fn callees_load(&self, load: ValueId, signed: bool) -> Option<Outsider> {
+        let StatementGraph { function, accesses, .. } = *self.graph;
+        if !self.graph.contains(load) || accesses.aliasing.memory.copy_read_by(load).is_some() {
+            return None;
+        }
+        let footprint = accesses.sites.main_footprint(accesses.id_of(load)?)?;
+        let Kind::Unknown(base) = *self.scev.expr(footprint.address.base()).kind() else { return None };
+        if self.graph.contains(base) && !matches!(function[base].op, Op::Load(_)) {
+            return None;
+        }
+        let offset = Term::Constant(footprint.address.offset().as_constant()?.clone());
+        let callee = self.inlining.inlined.origin(load)?.function;
+        Some(Outsider::Load {
+            function: accesses.names.module[callee].name.to_string(),
+            name: function.name_of(load).into_owned(),
+            address: apply(Operator::Add, [self.value(base, false)?, offset]),
+            bytes: footprint.constant_size()?,
+            signed,
+        })
+    }
+}
+
+/// The pointer at the start of a chain of GEPs, however long. A copy of a part of an object would be wrong.
+fn object_of(function: &Function<'_>, mut pointer: ValueId) -> ValueId {
+    while let Op::Gep { base, .. } = function[pointer].op {
+        pointer = base;
+    }
+    pointer
 }

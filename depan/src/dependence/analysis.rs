@@ -9,9 +9,10 @@ use smallvec::SmallVec;
 
 use super::edges::Edges;
 use super::groups::Grouping;
+use super::memory_links::Viewpoint;
 use super::stored::StoredGraph;
 use crate::limits::Limit;
-use crate::report::{Access, AccessId, Check, CheckId, Dependence, Loop, PairAnswer, Scope, UnknownGroup};
+use crate::report::{Access, AccessId, Check, CheckId, Dependence, Loop, MemoryLink, PairAnswer, Scope, UnknownGroup};
 
 /// The accesses of one function, their dependences, and what those allow for each loop.
 ///
@@ -53,6 +54,16 @@ impl Analysis {
         let mut found = Vec::new();
         Edges::of(&self.stored).between(source, sink, &mut found);
         found
+    }
+
+    /// The ids of the accesses that can run in a loop, ascending. Those on promoted stack slots are not among them.
+    pub fn accesses_in(&self, id: LoopId) -> &[usize] {
+        self.stored.layout.inside(id)
+    }
+
+    /// The dependences that order two accesses within one entry to a loop, by source, then by sink and then by kind.
+    pub fn memory_links(&self, id: LoopId) -> impl Iterator<Item = MemoryLink> {
+        Viewpoint::of(id, &self.stored, &self.checks).links()
     }
 
     /// The ids of the loops around both accesses, outermost first. A vector has one entry for each.

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::search::EdgeSearch;
-use crate::access::{Accesses, Group, Region};
+use crate::access::{Accesses, Entries, Group, Region};
 use crate::checks::{Checker, Separation};
 use crate::limits::{Limits, Reached};
 use crate::report::{Dependence, Reason, Vector};
@@ -32,11 +32,13 @@ impl Findings {
         limits: Limits,
     ) -> Self {
         let groups = region.members.iter().map(|&access| accesses.sites.groups_of(access)).collect_vec();
-        let is_focused = scev.focus().is_some();
         let mut search = EdgeSearch::new(accesses, scev, checker, limits);
         let tested = test_shared_bases(accesses, &mut search, region, &groups);
-        // A focus serves plans, which make checks of their own between different bases.
-        let separations = if is_focused { Vec::new() } else { separate_bases(accesses, &mut search, region, &groups) };
+        let separations = match accesses.entries {
+            Entries::All => separate_bases(accesses, &mut search, region, &groups),
+            // One entry is analysed for its plans, which ask for checks between different bases as they need them.
+            Entries::OneTo(_) => Vec::new(),
+        };
         Findings { tested, separations, reached: search.reached }
     }
 

@@ -9,6 +9,7 @@ mod explain;
 mod findings;
 pub(crate) mod graph;
 mod groups;
+mod memory_links;
 pub(crate) mod notes;
 mod search;
 mod stored;

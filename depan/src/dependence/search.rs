@@ -7,7 +7,7 @@ use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::edges::{reason_in, widest_vectors};
-use crate::access::{Accesses, AliasResult, Nest, SitePair};
+use crate::access::{Accesses, AliasResult, Entries, Nest, SitePair};
 use crate::checks::{Checker, Separation};
 use crate::limits::{Limits, Reached};
 use crate::pairs::{Found, Pair, Question, Tester};
@@ -25,7 +25,7 @@ pub(crate) struct EdgeSearch<'s, 'a, 'c> {
     scev: &'s mut Scev<'a>,
     checker: &'s mut Checker<'c>,
     tester: Tester<'s>,
-    /// In a focus, what holds under checks matters most, so it has steps of its own.
+    /// One entry is analysed for its plans, to which what holds under checks matters most. So that has steps of its own.
     under_checks: Option<Tester<'s>>,
     /// The limits that the tests so far have lost something to.
     pub reached: Reached,
@@ -42,8 +42,9 @@ impl<'s, 'a, 'c> EdgeSearch<'s, 'a, 'c> {
         checker: &'s mut Checker<'c>,
         limits: Limits,
     ) -> Self {
-        let tester = Tester::new(accesses.aliasing.flow, limits);
-        let under_checks = scev.focus().map(|_| Tester::new(accesses.aliasing.flow, limits));
+        let new_tester = || Tester::new(accesses.aliasing.flow, accesses.entries, limits);
+        let tester = new_tester();
+        let under_checks = (accesses.entries != Entries::All).then(new_tester);
         Self {
             answers: FxHashMap::default(),
             accesses,

@@ -21,6 +21,7 @@ mod overlap;
 mod pair;
 mod products;
 mod shortcuts;
+mod siblings;
 mod tester;
 #[cfg(test)]
 mod tests;
@@ -28,6 +29,6 @@ mod witness;
 
 pub(crate) use classes::Question;
 pub(crate) use decision::Test;
-pub(crate) use overlap::Overlap;
 pub(crate) use pair::{Found, Pair, Side};
+pub(crate) use siblings::may_meet_in_earlier_iteration;
 pub(crate) use tester::Tester;

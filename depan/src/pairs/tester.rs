@@ -16,6 +16,7 @@ use super::neighbours::Neighbours;
 use super::overlap::Overlap;
 use super::pair::{Found, Pair};
 use super::shortcuts::Shortcut;
+use crate::access::Entries;
 use crate::limits::{Limit, Limits, Reached};
 use crate::report::Reason;
 
@@ -46,12 +47,18 @@ pub(crate) struct Tester<'a> {
     bearings: FxHashMap<Domain<Bearing>, Rc<LevelVectors>>,
     /// The steps that are left for finding those, which takes long behind hundreds of guards.
     search_steps: u64,
+    /// The levels further out are not tested, since their instances are in different entries to the loop in question.
+    outermost_level: usize,
     /// Off only in tests, which compare the answers.
     pub uses_shortcuts: bool,
 }
 
 impl<'a> Tester<'a> {
-    pub fn new(flow: &'a ControlFlow, limits: Limits) -> Self {
+    pub fn new(flow: &'a ControlFlow, entries: Entries, limits: Limits) -> Self {
+        let outermost_level = match entries {
+            Entries::All => 0,
+            Entries::OneTo(id) => flow[id].depth as usize - 1,
+        };
         let accounts = Accounts::new(flow, limits.get(Limit::NestSteps));
         Self {
             limits,
@@ -59,6 +66,7 @@ impl<'a> Tester<'a> {
             domains: FxHashMap::default(),
             bearings: FxHashMap::default(),
             search_steps: limits.get(Limit::NestSteps),
+            outermost_level,
             uses_shortcuts: true,
         }
     }
@@ -66,8 +74,7 @@ impl<'a> Tester<'a> {
     pub fn test(&mut self, scev: &Scev<'_>, pair: &Pair<'_>) -> Found {
         let mut progress =
             Progress { found: Found::default(), steps_left: self.limits.get(Limit::PairSteps), reusable: None };
-        let outermost = scev.focus().map_or(0, |id| scev.flow()[id].depth as usize - 1);
-        for level in outermost.min(pair.common.last_level())..=pair.common.last_level() {
+        for level in self.outermost_level.min(pair.common.last_level())..=pair.common.last_level() {
             let goes_deeper = self.test_level(scev, pair, level, &mut progress);
             if !goes_deeper {
                 break;

@@ -23,7 +23,7 @@ fn shortcuts_agree_with_the_solver() {
             for SitePair { positions, alias } in all.aliases(accesses[0], accesses[1]) {
                 let pair = Pair::of(&all, positions, alias).unwrap();
                 let [quick, plain] = [true, false].map(|uses_shortcuts| {
-                    let mut tester = Tester::new(&flow, Limits::default());
+                    let mut tester = Tester::new(&flow, accesses.entries, Limits::default());
                     tester.uses_shortcuts = uses_shortcuts;
                     tester.test(&scev, &pair)
                 });

@@ -1,135 +1,91 @@
-//! How a loop can run in lockstep, and how in parallel, by means that its verdict may not assume.
+//! The plans of a loop: how it can run in lockstep and in parallel, by means that its verdict may not assume.
 //!
-//! # Why a plan holds
-//!
-//! A run is as good as the program's if it keeps every link of the [statement graph](crate::loops::statements). A plan accounts
-//! for each link between two iterations in one of four ways:
-//!
-//! | The link | Is left to |
-//! |---|---|
-//! | runs through a header phi | the phi's [role](roles) |
-//! | decides whether an iteration runs | the count, or what the [exits] need |
-//! | joins two accesses to one [variable in memory](copies) | a copy for each lane or thread |
-//! | joins any other two accesses | the [order](schedule) of the lanes, or a [check](remedies) under which it does not occur |
-//!
-//! Where that fails, the loop is analysed again under [premises], and the plan also checks those.
+//! The [scheduler](crate::loops::scheduler) is asked first of the loop as the function has it. Where it fails, it says what would
+//! help. If an assumption that a run-time check can confirm would [give that](help), the loop is [analysed again](predicated) under
+//! the assumption, and the plan also has that check. If only a licence would, the plans name the licence.
 
-mod bands;
-mod conditions;
-mod constraints;
-mod copies;
-mod drafts;
-mod exits;
-mod focus;
-mod leaves;
-mod planner;
+mod early_loads;
+mod help;
+mod predicated;
 mod premises;
 mod reloads;
-mod remedies;
-mod roles;
-mod schedule;
-mod slices;
-mod vouched;
 
-use depan_ir::{BlockId, Op, ValueId};
-use depan_scev::{ExitCount, Scev};
+use depan_scev::Scev;
 use itertools::Itertools;
 
-use super::scalars::Uses;
-use super::statements::Subject;
-use super::verdicts::Examined;
+use super::scheduler::{ByGoal, Distinctness, Draft, Help, Means, Scheduler, Schedules, plan_limits};
 use crate::limits::{Limit, Reached};
-use crate::report::{Licence, Loop, Need, Options};
-use copies::Candidates;
-use drafts::Drafts;
-use planner::{Planner, limits_for};
-use roles::Roles;
-use vouched::Vouched;
+use crate::report::{Check, Licence, Plans};
 
-pub(crate) use drafts::Draft;
-pub(crate) use slices::slice;
+pub(crate) use predicated::NestBudget;
 
-/// The plans of a loop, and the limits that may have cost it one. `verdict` spares work.
-pub(crate) fn draft(
-    scev: &mut Scev<'_>,
-    subject: &Subject<'_>,
-    uses: &Uses<'_>,
-    examined: &Examined<'_>,
-    verdict: Option<&Loop>,
-) -> (Drafts, Reached) {
-    let (graph, options) = (&examined.graph, subject.options);
-    if graph.may_stop() || graph.has_irreducible_cycle() {
-        return Default::default();
-    }
-    let (mut drafts, lost, is_open) = search(scev, subject, uses, examined, verdict);
-    let vouched = Vouched { scev, all: subject.accesses, graph };
-    let is_worth_trying =
-        |(own, _): &(Licence, Need)| is_open && !options.licences.contains(own) && vouched.concerns(*own);
-    let more = vouched::LICENCES.into_iter().filter(is_worth_trying).collect_vec();
-    if !more.is_empty() {
-        let options = Options {
-            licences: options.licences.iter().copied().chain(more.iter().map(|own| own.0)).collect(),
-            ..options.clone()
-        };
-        let plan = search(scev, &Subject { options: &options, ..*subject }, uses, examined, verdict).0.parallel;
-        let needed = more.into_iter().filter(|(_, need)| plan.as_ref().is_some_and(|plan| plan.needs.contains(need)));
-        drafts.parallel_if_assumed = needed.map(|own| own.0).collect();
-    }
-    for draft in drafts.each() {
-        draft.checks.retain(|check| !options.assume.contains(&check.kind));
-    }
-    (drafts, lost)
+/// The plans of a loop, before their checks have ids.
+pub(crate) struct Planned {
+    pub vector: Option<Draft>,
+    pub parallel: Option<Draft>,
+    parallel_if_assumed: Vec<Licence>,
+    /// The limits that may have cost it a plan.
+    pub reached: Reached,
 }
 
-/// Whether a loop has nothing against a parallel plan that the bodies of its callees could not settle.
-pub(crate) fn may_be_parallel_but_for_calls(
-    scev: &mut Scev<'_>,
-    subject: &Subject<'_>,
-    uses: &Uses<'_>,
-    examined: &Examined<'_>,
-) -> bool {
-    let graph = &examined.graph;
-    // A bound that is reloaded may have a count once the callees are known not to change it.
-    let may_get_count = |&(exiting, count): &(BlockId, ExitCount)| {
-        let test = slices::slice(graph, [graph.function.terminator(exiting)], |op| !matches!(op, Op::Load(_)));
-        let is_phi = |value: &ValueId| matches!(graph.function[*value].op, Op::Phi(_));
-        count.exact().is_some()
-            || test.iter().any(|value| graph.inductions.contains(value))
-                && test.iter().filter(|value| is_phi(value)).count() == 1
-    };
-    let is_free = |scev: &Scev<'_>| {
-        let candidates = Candidates::of(scev, subject.accesses, graph);
-        constraints::gather(graph, |own| own.is_certain && !candidates.may_free(own.source)).is_some()
-    };
-    // Fortran passes a loop's variable by reference, and reloads it for the step.
-    let is_reloaded = |&phi: &ValueId| {
-        let is_slot = |part: &ValueId| matches!(&graph.function[*part].op, Op::Load(own) if matches!(graph.function[own.pointer].op, Op::Alloca(_) | Op::Global(_)));
-        let steps = slices::slice(graph, graph.function[phi].op.operands(), |op| matches!(op, Op::Binary { .. }));
-        steps.len() == 2 && steps.iter().any(is_slot)
-    };
-    let has_roles = |roles: Result<Roles, ValueId>| match roles {
-        Ok(roles) => roles.cursors.is_empty() && roles.fixed_order.iter().all(is_reloaded),
-        Err(phi) => is_reloaded(&phi),
-    };
-    graph.count.exits.iter().all(may_get_count) && has_roles(Roles::of(scev, subject, uses, examined)) && is_free(scev)
+impl Planned {
+    pub fn find(scev: &mut Scev<'_>, scheduler: &Scheduler<'_, '_>, budget: &mut NestBudget) -> Planned {
+        let options = scheduler.analysis.graph.scenario.options;
+        let (mut schedules, reached) = search(scev, scheduler, &options.licences, budget);
+        for plan in schedules.plans_mut() {
+            plan.checks.retain(|check| !options.assume.contains(&check.kind));
+        }
+        let ByGoal { vector, parallel } = schedules;
+        // No licence speaks of a phi.
+        let may_want_licence =
+            parallel.plan.is_none() && parallel.helps.iter().any(|help| !matches!(help, Help::ClosedForm(_)));
+        let parallel_if_assumed =
+            if may_want_licence { licences_for_parallel(scev, scheduler, budget) } else { Vec::new() };
+        Planned { vector: vector.plan, parallel: parallel.plan, parallel_if_assumed, reached }
+    }
+
+    /// The plans, with the id that `number` gives each check.
+    pub fn numbered(self, mut number: impl FnMut(Check) -> usize) -> Plans {
+        Plans {
+            vector: self.vector.map(|plan| plan.into_vector_plan(&mut number)),
+            parallel: self.parallel.map(|plan| plan.into_parallel_plan(&mut number)),
+            parallel_if_assumed: self.parallel_if_assumed,
+        }
+    }
 }
 
-/// Also tells whether a parallel plan is missing that a licence might give.
+/// The schedules under these licences, and the limits that may have cost one.
 fn search(
     scev: &mut Scev<'_>,
-    subject: &Subject<'_>,
-    uses: &Uses<'_>,
-    examined: &Examined<'_>,
-    verdict: Option<&Loop>,
-) -> (Drafts, Reached, bool) {
-    let promise = verdict.and_then(|verdict| verdict.promise.as_ref());
-    let mut attempt = Planner::new(scev, subject, uses, examined).attempt(verdict, promise, &[]);
-    let lost = focus::complete(scev, subject, uses, examined, promise, &mut attempt);
-    let is_missing = attempt.drafts.parallel.is_none();
-    let is_large = examined.graph.accesses.len() > limits_for(subject, &examined.graph).count(Limit::CheckedAccesses);
-    let lost = lost
-        | Reached::when(attempt.is_cut_short && is_missing, Limit::PairSteps)
-        | Reached::when(attempt.lacks_orders && attempt.drafts.vector.is_none(), Limit::OrderRounds)
-        | Reached::when(is_large && is_missing, Limit::CheckedAccesses);
-    (attempt.drafts, lost, is_missing && !attempt.is_hopeless[1] && attempt.unknown_phi.is_none())
+    scheduler: &Scheduler<'_, '_>,
+    licences: &[Licence],
+    budget: &mut NestBudget,
+) -> (Schedules, Reached) {
+    let graph = &scheduler.analysis.graph;
+    let mut schedules = scheduler.with_means(scev, Means { licences, unchanged_sites: &[] });
+    let mut reached = Reached::default();
+    if graph.members.len() > plan_limits(graph).count(Limit::CheckedAccesses) {
+        reached |= Reached::when(schedules.parallel.plan.is_none() && graph.can_be_scheduled(), Limit::CheckedAccesses);
+    } else if let Some(assumptions) = help::assumptions_for(scev, graph, &schedules) {
+        reached |= predicated::improve(scev, graph, licences, assumptions, budget, &mut schedules);
+    }
+    for outcome in schedules.both().into_iter().filter(|outcome| outcome.plan.is_none()) {
+        reached |= outcome.reached;
+    }
+    (schedules, reached)
+}
+
+/// The licences that the user has not given, and that together would give the loop a parallel plan.
+fn licences_for_parallel(scev: &mut Scev<'_>, scheduler: &Scheduler<'_, '_>, budget: &mut NestBudget) -> Vec<Licence> {
+    let graph = &scheduler.analysis.graph;
+    let given = &graph.scenario.options.licences;
+    let is_worth_trying = |more: &Distinctness| !given.contains(&more.licence()) && more.concerns(scev, graph);
+    let to_try = Distinctness::ALL.into_iter().filter(is_worth_trying).collect_vec();
+    if to_try.is_empty() {
+        return Vec::new();
+    }
+    let licences = given.iter().copied().chain(to_try.iter().map(|more| more.licence())).collect_vec();
+    let (schedules, _) = search(scev, scheduler, &licences, budget);
+    let Some(plan) = schedules.parallel.plan else { return Vec::new() };
+    to_try.into_iter().filter(|more| plan.needs.contains(&more.need())).map(Distinctness::licence).collect()
 }

@@ -2,13 +2,12 @@
 //!
 //! These are guesses. A plan that rests on one also checks it.
 
-use depan_ir::{BlockId, Op, Predicate, Type, ValueId};
-use depan_scev::{Definition, ExitCount, Kind, Poly, Scev, Sign, Symbol};
+use depan_ir::{Op, Type, ValueId};
+use depan_scev::{Definition, Disposition, ExitCount, Kind, Poly, Scev, Sign, Symbol};
 use itertools::Itertools;
 
-use super::conditions::{Order, conjuncts};
-use crate::access::{Accesses, Names};
 use crate::checks::{Entry, apply};
+use crate::loops::conditions::{Comparison, Inequality, Test};
 use crate::loops::statements::StatementGraph;
 use crate::report::{Check, CheckKind, Operator};
 
@@ -17,6 +16,17 @@ pub(super) struct Premise {
     kind: CheckKind,
     margin: Poly,
     is_equality: bool,
+}
+
+/// What the facts on entry to a loop say of a premise.
+#[derive(PartialEq, Eq)]
+pub(super) enum Standing {
+    /// They imply it.
+    Known,
+    /// Only a check can tell.
+    Open,
+    /// They rule it out, or it changes in the loop.
+    Unusable,
 }
 
 impl Premise {
@@ -28,215 +38,240 @@ impl Premise {
         Self { kind, margin: value - constant, is_equality: true }
     }
 
-    /// Its check on entry to the focus of the core.
-    pub fn check(&self, scev: &mut Scev<'_>, names: &Names<'_>) -> Option<Check> {
-        let (id, margin) = (scev.focus()?, &self.margin);
-        let mut entry = Entry { scev, id };
+    /// `None` if it needs a value that is not known on entry.
+    pub fn check(&self, scev: &mut Scev<'_>, graph: &StatementGraph<'_>) -> Option<Check> {
+        let mut entry = Entry { scev, id: graph.id };
         let condition = if self.is_equality {
-            let sides = [entry.poly(&(margin.clone() - margin.constant()))?, entry.poly(&(-margin.constant()).into())?];
-            apply(Operator::Eq, sides)
+            let value = entry.poly(&(self.margin.clone() - self.margin.constant()))?;
+            let constant = entry.poly(&(-self.margin.constant()).into())?;
+            apply(Operator::Eq, [value, constant])
         } else {
-            entry.nonnegative(margin)?
+            entry.nonnegative(&self.margin)?
         };
-        Some(names.check(self.kind, id, condition))
+        Some(graph.accesses.names.check(self.kind, graph.id, condition))
     }
 
-    pub fn margins(self) -> impl Iterator<Item = Poly> {
-        self.is_equality.then(|| -&self.margin).into_iter().chain([self.margin])
+    /// What is not negative just when it holds.
+    pub fn margins(self) -> Vec<Poly> {
+        if self.is_equality { vec![-&self.margin, self.margin] } else { vec![self.margin] }
     }
 
-    /// Whether the facts on entry imply it. `None` if they rule it out, or if it changes in the loop.
-    pub fn is_known(&self, scev: &mut Scev<'_>, graph: &StatementGraph<'_>) -> Option<bool> {
+    pub fn standing(&self, scev: &mut Scev<'_>, graph: &StatementGraph<'_>) -> Standing {
+        if !scev.is_invariant_poly(&self.margin, graph.id) {
+            return Standing::Unusable;
+        }
         let entry = scev.context_before_loop(graph.id);
-        let holds = scev.implies(&entry, &self.margin) && (!self.is_equality || scev.implies(&entry, &-&self.margin));
-        (scev.is_invariant_poly(&self.margin, graph.id) && (holds || !scev.implies(&entry, &(-&self.margin - 1))))
-            .then_some(holds)
+        if scev.implies(&entry, &self.margin) && (!self.is_equality || scev.implies(&entry, &-&self.margin)) {
+            Standing::Known
+        } else if scev.implies(&entry, &(-&self.margin - 1)) {
+            Standing::Unusable
+        } else {
+            Standing::Open
+        }
     }
+}
 
-    fn is_open(&self, scev: &mut Scev<'_>, graph: &StatementGraph<'_>) -> bool {
-        self.is_known(scev, graph) == Some(false)
-    }
+/// Those premises that only a check can tell.
+fn open(scev: &mut Scev<'_>, graph: &StatementGraph<'_>, premises: impl IntoIterator<Item = Premise>) -> Vec<Premise> {
+    premises.into_iter().filter(|premise| premise.standing(scev, graph) == Standing::Open).collect()
 }
 
 /// The premises that nearly every call meets.
-pub(super) fn usual(scev: &mut Scev<'_>, all: &Accesses<'_>, graph: &StatementGraph<'_>) -> Vec<Premise> {
+pub(super) fn usual(scev: &mut Scev<'_>, graph: &StatementGraph<'_>) -> Vec<Premise> {
     let mut premises = for_counts(scev, graph);
-    premises.extend(first_indices(scev, all, graph));
+    premises.extend(first_indices(scev, graph));
     premises
 }
 
-/// Premises that may give a count to the exits that have none. Those for signs come first, as they often suffice.
+/// Premises that may give a count to the exits that have none.
+///
+/// For `i < n; i += step`, these are first that `step` is positive, which often suffices. Once no such sign is open, they are that
+/// `n` leaves room for one more step below the end of the type.
 pub(super) fn for_counts(scev: &mut Scev<'_>, graph: &StatementGraph<'_>) -> Vec<Premise> {
-    let (mut signs, mut rooms) = (Vec::new(), Vec::new());
-    for (condition, stays) in uncounted_tests(graph) {
-        signs.extend(invariant_test(scev, graph, condition, stays));
-        for Race { counter: Counter { step, sign, width, .. }, bound, order } in races(scev, graph, condition, stays) {
-            let (size, last) = (order.towards(step), Poly::from(sign.unwrap_or(order.sign).limit(order.end, width)));
-            let room = bound.map(|bound| order.towards(last - bound) - &size + i64::from(!order.is_inclusive));
-            signs.push(Premise::nonnegative(CheckKind::Sign, size - 1));
-            rooms.extend(room.map(|room| Premise::nonnegative(CheckKind::NoWrap, room)));
+    let mut signs = Vec::new();
+    let mut rooms = Vec::new();
+    for test in tests_for_staying(graph) {
+        signs.extend(invariant_test(scev, graph, test));
+        for BoundedCounter { counter, bound, inequality } in bounded_counters(scev, graph, test) {
+            let step_towards_bound = inequality.towards(counter.step);
+            if let Some(bound) = bound {
+                let sign = counter.extension.unwrap_or(inequality.sign);
+                let end_of_type = Poly::from(sign.limit(inequality.end, counter.width));
+                let room = inequality.towards(end_of_type - bound) + i64::from(!inequality.is_inclusive);
+                rooms.push(Premise::nonnegative(CheckKind::NoWrap, room - &step_towards_bound));
+            }
+            signs.push(Premise::nonnegative(CheckKind::Sign, step_towards_bound - 1));
         }
     }
-    signs.retain(|premise| premise.is_open(scev, graph));
-    rooms.retain(|premise| signs.is_empty() && premise.is_open(scev, graph));
-    signs.into_iter().chain(rooms).collect()
+    let signs = open(scev, graph, signs);
+    if signs.is_empty() { open(scev, graph, rooms) } else { signs }
 }
 
 /// That the counts of inner loops do not wrap, as the `n + 2` of `i <= n + 1` does only if its loop never ends.
 pub(super) fn inner_counts(scev: &mut Scev<'_>, graph: &StatementGraph<'_>) -> Vec<Premise> {
     let mut pending = Vec::new();
-    for id in graph.flow.loop_ids().filter(|&id| id != graph.id && graph.flow.encloses(graph.id, id)) {
-        let Some(count) = scev.trip_count(id).total.exact() else { continue };
-        let entry = scev.context_before_loop(id);
+    for inner in graph.flow.loop_ids().filter(|&id| id != graph.id && graph.flow.encloses(graph.id, id)) {
+        let Some(count) = scev.trip_count(inner).total.exact() else { continue };
+        let entry = scev.context_before_loop(inner);
         pending.extend(scev.integer_of(count, Sign::Unsigned, &entry).symbols());
     }
     let mut margins = Vec::new();
     while let Some(symbol) = pending.pop() {
         match scev.definition(symbol) {
-            Definition::Extremum(_, a, b) => pending.extend(a.symbols().chain(b.symbols())),
+            Definition::Extremum(_, first, second) => pending.extend(first.symbols().chain(second.symbols())),
             Definition::Wrap { value, low, modulus } if value.terms().len() == 1 && *value.constant() > 1 => {
-                margins.push(-value + (low + modulus - 1));
+                let greatest = low + modulus - 1;
+                margins.push(-value + greatest);
             }
             _ => {}
         }
     }
-    let premises = margins.into_iter().unique().map(|margin| Premise::nonnegative(CheckKind::NoWrap, margin));
-    premises.filter(|premise| premise.is_open(scev, graph)).collect()
+    open(scev, graph, margins.into_iter().unique().map(|margin| Premise::nonnegative(CheckKind::NoWrap, margin)))
 }
 
-/// The conditions of the exits without a count, taken apart, each with the value that it needs for the loop to go on.
-fn uncounted_tests(graph: &StatementGraph<'_>) -> Vec<(ValueId, bool)> {
-    let function = graph.function;
-    let of_exit = |&(exiting, count): &(BlockId, ExitCount)| match function[function.terminator(exiting)].op {
-        Op::Branch { condition, if_true, .. } if count.exact().is_none() && count != ExitCount::Never => {
-            Some((condition, graph.flow.contains(graph.id, if_true)))
-        }
-        _ => None,
-    };
-    let tests = graph.count.exits.iter().filter_map(of_exit);
-    tests.flat_map(|(condition, stays)| conjuncts(function, condition, stays)).collect()
-}
-
-/// That a test which does not change in the loop has this value.
-pub(super) fn invariant_test(
-    scev: &mut Scev<'_>,
-    graph: &StatementGraph<'_>,
-    condition: ValueId,
-    truth: bool,
-) -> Option<Premise> {
-    let (function, entry) = (graph.function, scev.context_before_loop(graph.id));
-    let mut read = |value: ValueId, sign: Sign| {
-        let expr = scev.expression(value).filter(|&expr| scev.is_invariant(expr, graph.id))?;
-        matches!(function[value].ty, Type::Int(_)).then(|| scev.integer_of(expr, sign, &entry))
-    };
-    if let Op::ICmp { predicate, lhs, rhs, .. } = function[condition].op
-        && let Some(order) = Order::of(if truth { predicate } else { predicate.negated() })
-    {
-        let margin = order.margin(read(lhs, order.sign)?, read(rhs, order.sign)?);
-        return Some(Premise::nonnegative(CheckKind::Entered, margin));
+/// That the rising counters do not start below zero, if an address has a term such as `max(i, 0)` or `i % 4`.
+pub(super) fn first_indices(scev: &mut Scev<'_>, graph: &StatementGraph<'_>) -> Vec<Premise> {
+    if !offsets(graph).flat_map(Poly::symbols).any(|symbol| is_piecewise_in_counters(scev, graph, symbol)) {
+        return Vec::new();
     }
-    Some(Premise::equal(CheckKind::Entered, read(condition, Sign::Unsigned)?, truth.into()))
+    let counters = graph.inductions.iter().filter_map(|&phi| Counter::of(scev, graph, phi)).collect_vec();
+    let rising =
+        counters.into_iter().filter(|counter| counter.step.as_constant().is_some_and(|step| step.is_positive()));
+    open(scev, graph, rising.map(|counter| Premise::nonnegative(CheckKind::Sign, counter.start)))
 }
 
-/// The loop goes on while a counter has not passed a bound.
-struct Race {
+/// Whether a symbol changes in the loop, by a rule that has cases, and depends on nothing that changes but the counters.
+fn is_piecewise_in_counters(scev: &Scev<'_>, graph: &StatementGraph<'_>, symbol: Symbol) -> bool {
+    let follows_from_counters = |leaf: Symbol| match *scev.definition(leaf) {
+        Definition::Opaque(expr, _) => scev.disposition(expr, graph.id) != Disposition::Variant,
+        _ => leaf.as_counter().is_some() || scev.is_invariant_symbol(leaf, graph.id),
+    };
+    symbol.as_counter().is_none()
+        && !scev.may_overflow(symbol)
+        && !scev.is_invariant_symbol(symbol, graph.id)
+        && scev.leaves(&Poly::from(symbol)).all(follows_from_counters)
+}
+
+/// That each value which is the step of an address or of a tested counter is one, as `incx` mostly is in `x[i * incx]`.
+pub(super) fn unit_strides(scev: &mut Scev<'_>, graph: &StatementGraph<'_>) -> Vec<Premise> {
+    let counter = Symbol::counter(graph.id);
+    let mut steps = offsets(graph).map(|offset| offset.split(counter).0).collect_vec();
+    for test in tests_for_staying(graph) {
+        steps.extend(bounded_counters(scev, graph, test).into_iter().map(|bounded| bounded.counter.step));
+    }
+    let is_invariant_value = |&stride: &Symbol| {
+        matches!(scev.definition(stride), Definition::Value(..)) && scev.is_invariant_symbol(stride, graph.id)
+    };
+    // A stride beside a shorter one is the length of a row, which is seldom one.
+    let is_shortest = |&stride: &Symbol| {
+        let with_stride = offsets(graph).filter(|offset| offset.symbols().contains(&stride));
+        with_stride.flat_map(Poly::terms).all(|(monomial, _)| monomial.contains(&stride) || monomial[..] == [counter])
+    };
+    let strides = steps.iter().filter_map(only_factor).unique().filter(is_invariant_value).filter(is_shortest);
+    strides.map(|stride| Premise::equal(CheckKind::UnitStride, stride.into(), 1)).collect()
+}
+
+/// The symbol of which a polynomial is a positive multiple.
+fn only_factor(poly: &Poly) -> Option<Symbol> {
+    let [(monomial, coefficient)] = poly.terms() else { return None };
+    let [symbol] = monomial[..] else { return None };
+    (poly.constant().is_zero() && coefficient.is_positive()).then_some(symbol)
+}
+
+/// That a test which does not change in the loop passes. `None` if it may change.
+pub(super) fn invariant_test(scev: &mut Scev<'_>, graph: &StatementGraph<'_>, test: Test) -> Option<Premise> {
+    if let Some(Comparison { predicate, lhs, rhs }) = test.comparison(graph.function)
+        && let Some(inequality) = Inequality::of(predicate)
+    {
+        let lhs = invariant_integer(scev, graph, lhs, inequality.sign)?;
+        let rhs = invariant_integer(scev, graph, rhs, inequality.sign)?;
+        return Some(Premise::nonnegative(CheckKind::Entered, inequality.margin(lhs, rhs)));
+    }
+    let bit = invariant_integer(scev, graph, test.condition, Sign::Unsigned)?;
+    Some(Premise::equal(CheckKind::Entered, bit, test.truth.into()))
+}
+
+/// The value on entry of an integer that the loop does not change.
+fn invariant_integer(scev: &mut Scev<'_>, graph: &StatementGraph<'_>, value: ValueId, sign: Sign) -> Option<Poly> {
+    let expr = scev.expression(value)?;
+    if !scev.is_invariant(expr, graph.id) || !matches!(graph.function[value].ty, Type::Int(_)) {
+        return None;
+    }
+    let entry = scev.context_before_loop(graph.id);
+    Some(scev.integer_of(expr, sign, &entry))
+}
+
+/// The tests that have to pass for the loop not to take an exit that has no count.
+fn tests_for_staying(graph: &StatementGraph<'_>) -> Vec<Test> {
+    let mut tests = Vec::new();
+    for &(exiting, count) in &graph.count.exits {
+        if count.exact().is_none()
+            && count != ExitCount::Never
+            && let Op::Branch { condition, if_true, .. } = graph.function[graph.function.terminator(exiting)].op
+        {
+            tests.extend(Test { condition, truth: graph.flow.contains(graph.id, if_true) }.conjuncts(graph.function));
+        }
+    }
+    tests
+}
+
+/// The loop goes on while a counter has not passed a bound that does not change.
+struct BoundedCounter {
     counter: Counter,
     /// `None` for a pointer.
     bound: Option<Poly>,
-    order: Order,
+    /// With the counter on its left.
+    inequality: Inequality,
 }
 
-fn races(scev: &mut Scev<'_>, graph: &StatementGraph<'_>, condition: ValueId, stays: bool) -> Vec<Race> {
-    let Op::ICmp { predicate, lhs, rhs, .. } = graph.function[condition].op else { return Vec::new() };
-    let (predicate, entry) = (if stays { predicate } else { predicate.negated() }, scev.context_before_loop(graph.id));
-    let race = |(counter, bound, predicate): (ValueId, ValueId, Predicate)| {
-        let (order, counter) = (Order::of(predicate)?, Counter::of(scev, graph, counter)?);
-        let expr = scev.expression(bound).filter(|&expr| scev.is_invariant(expr, graph.id))?;
-        let bound = matches!(graph.function[bound].ty, Type::Int(_)).then(|| scev.integer_of(expr, order.sign, &entry));
-        Some(Race { counter, bound, order })
+/// The ways to read a test as a counter against a bound.
+fn bounded_counters(scev: &mut Scev<'_>, graph: &StatementGraph<'_>, test: Test) -> Vec<BoundedCounter> {
+    let Some(comparison) = test.comparison(graph.function) else { return Vec::new() };
+    let with_counter_on_left = |Comparison { predicate, lhs, rhs }: Comparison| {
+        let inequality = Inequality::of(predicate)?;
+        let counter = Counter::of(scev, graph, lhs)?;
+        let is_bound = scev.expression(rhs).is_some_and(|bound| scev.is_invariant(bound, graph.id));
+        is_bound.then(|| BoundedCounter {
+            counter,
+            bound: invariant_integer(scev, graph, rhs, inequality.sign),
+            inequality,
+        })
     };
-    [(lhs, rhs, predicate), (rhs, lhs, predicate.swapped())].into_iter().filter_map(race).collect()
+    [comparison, comparison.swapped()].into_iter().filter_map(with_counter_on_left).collect()
 }
 
-/// A value that moves by the same step in each iteration, perhaps before it is extended. Both are read as signed.
+/// A value that moves by the same step in each iteration, perhaps before it is extended.
 struct Counter {
+    /// Both are read as signed. The start of a pointer is given as zero.
     start: Poly,
     step: Poly,
+    /// In bits, before any extension.
     width: u32,
-    /// That of the extension.
-    sign: Option<Sign>,
+    extension: Option<Sign>,
 }
 
 impl Counter {
     fn of(scev: &mut Scev<'_>, graph: &StatementGraph<'_>, value: ValueId) -> Option<Counter> {
-        let (mut expr, mut sign) = (scev.expression(value)?, None);
+        let mut expr = scev.expression(value)?;
+        let mut extension = None;
         while let kind @ (Kind::SExt | Kind::ZExt) = scev.expr(expr).kind() {
-            sign = Some(if *kind == Kind::SExt { Sign::Signed } else { Sign::Unsigned });
+            extension = Some(if *kind == Kind::SExt { Sign::Signed } else { Sign::Unsigned });
             expr = scev.expr(expr).operands()[0];
         }
-        let (&Kind::Recurrence(id), &[start, step]) = (scev.expr(expr).kind(), scev.expr(expr).operands()) else {
+        let recurrence = scev.expr(expr);
+        let &[start, step] = recurrence.operands() else { return None };
+        if *recurrence.kind() != Kind::Recurrence(graph.id) {
             return None;
-        };
-        let (width, entry) = (scev.expr(expr).width(), scev.context_before_loop(graph.id));
+        }
+        let width = recurrence.width();
+        let entry = scev.context_before_loop(graph.id);
         let is_integer = matches!(graph.function[value].ty, Type::Int(_));
         let start = if is_integer { scev.integer_of(start, Sign::Signed, &entry) } else { Poly::default() };
-        (id == graph.id).then(|| Counter { start, step: scev.integer_of(step, Sign::Signed, &entry), width, sign })
+        Some(Counter { start, step: scev.integer_of(step, Sign::Signed, &entry), width, extension })
     }
 }
 
-fn offsets<'s>(all: &'s Accesses<'_>, graph: &'s StatementGraph<'_>) -> impl Iterator<Item = &'s Poly> {
-    graph
-        .accesses
-        .iter()
-        .flat_map(|&access| all.sites.of(access))
-        .filter_map(|site| Some(site.footprint.as_ref()?.address.offset()))
-}
-
-/// That the rising counters do not start below zero, if an address makes a choice by the iteration number.
-pub(super) fn first_indices(scev: &mut Scev<'_>, all: &Accesses<'_>, graph: &StatementGraph<'_>) -> Vec<Premise> {
-    let is_choice = |symbol: Symbol| {
-        let own = Poly::from(symbol);
-        symbol.as_counter().is_none()
-            && !scev.may_overflow(symbol)
-            && !scev.is_invariant_symbol(symbol, graph.id)
-            && scev.leaves(&own).all(|leaf| match *scev.definition(leaf) {
-                Definition::Opaque(expr, _) => scev.disposition(expr, graph.id) != depan_scev::Disposition::Variant,
-                _ => leaf.as_counter().is_some() || scev.is_invariant_symbol(leaf, graph.id),
-            })
-    };
-    if !offsets(all, graph).flat_map(Poly::symbols).any(is_choice) {
-        return Vec::new();
-    }
-    let counters = graph.inductions.iter().filter_map(|&phi| Counter::of(scev, graph, phi)).collect_vec();
-    let rising = counters.into_iter().filter(|own| own.step.as_constant().is_some_and(|step| step.is_positive()));
-    rising.map(|own| Premise::nonnegative(CheckKind::Sign, own.start)).filter(|own| own.is_open(scev, graph)).collect()
-}
-
-/// That each value which is the step of an address or of a tested counter is one.
-pub(super) fn unit_strides(scev: &mut Scev<'_>, all: &Accesses<'_>, graph: &StatementGraph<'_>) -> Vec<Premise> {
-    let tested = uncounted_tests(graph).into_iter().flat_map(|(condition, stays)| races(scev, graph, condition, stays));
-    let tested = tested.map(|race| race.counter.step).collect_vec();
-    let steps = offsets(all, graph).map(|offset| offset.split(Symbol::counter(graph.id)).0).chain(tested);
-    let strides = steps.filter_map(|step| match step.terms() {
-        [(monomial, scale)] if step.constant().is_zero() && scale.is_positive() => {
-            monomial.iter().copied().exactly_one().ok()
-        }
-        _ => None,
-    });
-    // A stride beside a shorter one is the length of a row, which is seldom one.
-    let is_shortest = |&stride: &Symbol| {
-        let mut with_it = offsets(all, graph).filter(|offset| offset.symbols().contains(&stride));
-        with_it.all(|offset| {
-            offset.terms().iter().all(|term| term.0.contains(&stride) || term.0[..] == [Symbol::counter(graph.id)])
-        })
-    };
-    let is_given = |&stride: &Symbol| {
-        matches!(scev.definition(stride), Definition::Value(..)) && scev.is_invariant_symbol(stride, graph.id)
-    };
-    strides
-        .unique()
-        .filter(is_given)
-        .filter(is_shortest)
-        .map(|stride| Premise::equal(CheckKind::UnitStride, stride.into(), 1))
-        .collect()
+/// The offsets of the loop's sites.
+fn offsets<'g>(graph: &StatementGraph<'g>) -> impl Iterator<Item = &'g Poly> {
+    graph.sites().filter_map(|site| site.footprint.as_ref()).map(|footprint| footprint.address.offset())
 }

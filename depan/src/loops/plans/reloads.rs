@@ -22,13 +22,12 @@ use itertools::Itertools;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-use super::slices;
-use super::slices::Slice;
 use crate::access::{Accesses, Names, header_phis};
 use crate::alias::{CopyRead, Operation, Relation, operation};
 use crate::checks::{Entry, apply};
 use crate::limits::{Limit, Limits, Reached};
-use crate::loops::statements::StatementGraph;
+use crate::loops::statements::slices::Slice;
+use crate::loops::statements::{StatementGraph, slices};
 use crate::report::{Check, CheckKind, Operator};
 
 /// How deep a computation is followed.
@@ -65,7 +64,7 @@ fn copy_in_loop(all: &Accesses<'_>, graph: &StatementGraph<'_>, load: ValueId) -
 
 impl Reloads {
     pub fn of(scev: &mut Scev<'_>, all: &Accesses<'_>, graph: &StatementGraph<'_>, limits: &Limits) -> Reloads {
-        let used = slices::slice(graph, slices::addresses(all, graph).chain(slices::exits(graph)), |_| true);
+        let used = slices::slice(graph, slices::addresses(graph).chain(slices::exits(graph)), |_| true);
         // The core knows a load by the earlier value that it repeats.
         let needed =
             slices::slice(graph, used.iter().flat_map(|&own| [own, all.aliasing.memory.repeated(own)]), |_| true);
@@ -95,7 +94,7 @@ impl Reloads {
             compared: Vec::new(),
         };
         // What the loop plainly stores to does change.
-        let stores = graph.accesses.iter().flat_map(|&access| all.sites.of(access)).filter(|site| site.writes());
+        let stores = graph.members.iter().flat_map(|&access| all.sites.of(access)).filter(|site| site.writes());
         numbering.written = stores.filter_map(|site| numbering.number(site.location.pointer?, MAX_DEPTH)).collect();
         numbering.numbers.clear();
         for phi in header_phis(graph.function, graph.flow, graph.id).filter(|phi| needed.contains(phi)) {
@@ -137,8 +136,7 @@ impl Reloads {
     }
 
     /// The checks that the [compared](Self::compared) loads read on entry what the first iteration has in their place.
-    pub fn comparisons(&self, scev: &mut Scev<'_>, names: &Names<'_>) -> Option<Vec<Check>> {
-        let id = scev.focus()?;
+    pub fn comparisons(&self, scev: &mut Scev<'_>, names: &Names<'_>, id: depan_ir::LoopId) -> Option<Vec<Check>> {
         let in_order = self.fixed.iter().filter_map(|&load| self.compared.iter().find(|pair| pair.0 == load));
         let compare = |&(load, start): &(ValueId, ValueId)| {
             let mut entry = Entry { scev, id };
@@ -222,7 +220,7 @@ impl Numbering<'_, '_> {
     /// The steady loads that read the same as an earlier one, with that. Each gets its number.
     fn steady_twins(&mut self) -> Vec<(ValueId, ValueId)> {
         let (all, graph) = (self.all, self.graph);
-        let writers = graph.accesses.iter().copied().filter(|&own| graph.analysis.accesses[own].writes).collect_vec();
+        let writers = graph.members.iter().copied().filter(|&own| graph.analysis.accesses[own].writes).collect_vec();
         let meets = |a: usize, b: usize| !graph.analysis.between(a, b).is_empty();
         let is_untouched = |load: ValueId| {
             all.id_of(load).is_some_and(|own| writers.iter().all(|&other| !meets(own, other) && !meets(other, own)))

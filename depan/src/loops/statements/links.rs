@@ -8,26 +8,26 @@ use petgraph::visit::{Dfs, DfsPostOrder, EdgeFiltered, Reversed};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-/// Why one node has to wait for another.
+/// Why one node, the later, has to wait for another, the earlier.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Link {
-    /// It uses the other's value, within one iteration.
+    /// The later uses the value of the earlier, within one iteration.
     Operand,
-    /// The other decides whether it runs, or which operand a phi takes.
+    /// The earlier decides whether the later runs, or which operand a phi takes.
     Control,
-    /// A header phi takes the other's value from the iteration before.
+    /// The later is a header phi, and takes the value of the earlier from the iteration before.
     NextValue,
     /// The same for an induction, which can be computed from the iteration number instead.
     Step,
-    /// The other picked the latch in the iteration before, and so the operand of a header phi.
+    /// The earlier picked the latch in the iteration before, and so the operand of a header phi.
     Latch,
-    /// The other may end the loop in an iteration that is not known on entry.
+    /// The earlier may end the loop in an iteration that is not known on entry.
     Exit,
-    /// They are in one inner loop, so neither can be finished for all lanes before the other starts.
+    /// The two are in one inner loop, so neither can be finished for all lanes before the other starts.
     InnerLoop,
-    /// The dependence with this position in the graph's list.
+    /// The link through memory that has this position in the graph's list.
     Memory(u32),
-    /// They are consecutive accesses of a loop that has too many to link in pairs.
+    /// The two are consecutive accesses of a loop that has too many to link in pairs.
     NextAccess,
 }
 
@@ -35,6 +35,7 @@ pub(crate) enum Link {
 /// instructions follow.
 pub(crate) struct Links<'a> {
     function: &'a Function<'a>,
+    /// The index of each block's own node.
     blocks: FxHashMap<BlockId, usize>,
     /// A node's weight is its instruction, if it has one.
     graph: DiGraph<Option<ValueId>, Link>,
@@ -63,27 +64,33 @@ impl Components {
 }
 
 impl<'a> Links<'a> {
-    /// The links through operands, phis and branches. `inductions` are the header phis with a closed form.
+    /// The links through operands, phis and branches. `inductions` are the header phis with a closed form, ascending.
     pub fn new(function: &'a Function<'a>, flow: &ControlFlow, id: LoopId, inductions: &[ValueId]) -> Self {
         let size = flow.blocks_of(id).iter().map(|&block| 1 + function[block].instructions.len()).sum::<usize>();
-        let mut graph = DiGraph::with_capacity(size, 2 * size);
-        let blocks = flow.blocks_of(id).iter().map(|&block| {
-            let node = graph.add_node(None);
-            function[block].instructions.iter().for_each(|&value| _ = graph.add_node(Some(value)));
-            (block, node.index())
-        });
-        let mut links = Self { function, blocks: blocks.collect(), graph };
-        flow.blocks_of(id).iter().for_each(|&block| links.link_block(flow, id, block, inductions));
+        let mut links = Self { function, blocks: FxHashMap::default(), graph: DiGraph::with_capacity(size, 2 * size) };
+        links.blocks.reserve(flow.blocks_of(id).len());
+        for &block in flow.blocks_of(id) {
+            let path = links.graph.add_node(None);
+            links.blocks.insert(block, path.index());
+            for &instruction in &function[block].instructions {
+                links.graph.add_node(Some(instruction));
+            }
+        }
+        for &block in flow.blocks_of(id) {
+            links.link_block(flow, id, block, inductions);
+        }
         links
     }
 
+    /// Adds the links into the instructions of a block, and those from it into the paths to its successors.
     fn link_block(&mut self, flow: &ControlFlow, id: LoopId, block: BlockId, inductions: &[ValueId]) {
-        let (function, header, path) = (self.function, flow[id].header, self.path_to(block));
-        let always_runs =
+        let function = self.function;
+        let header = flow[id].header;
+        let path = self.path_to(block);
+        let runs_once_per_iteration =
             flow.loop_of(block) == Some(id) && flow[id].latches.iter().all(|&latch| flow.dominates(block, latch));
-        let mut node = path;
-        for &user in &function[block].instructions {
-            node = NodeIndex::new(node.index() + 1);
+        for (position, &user) in function[block].instructions.iter().enumerate() {
+            let node = NodeIndex::new(path.index() + 1 + position);
             let op = &function[user].op;
             let link = match op {
                 Op::Phi(_) if block != header => {
@@ -92,29 +99,45 @@ impl<'a> Links<'a> {
                 }
                 Op::Phi(_) if inductions.binary_search(&user).is_ok() => Link::Step,
                 Op::Phi(incoming) => {
-                    let from_latches = || incoming.iter().filter(|entry| flow.contains(id, entry.0));
-                    if !from_latches().map(|entry| entry.1).all_equal() {
-                        from_latches().for_each(|entry| self.add(function.terminator(entry.0), user, Link::Latch));
-                    }
+                    self.link_latches(flow, id, user, incoming);
                     Link::NextValue
                 }
                 _ => {
-                    if !always_runs {
+                    if !runs_once_per_iteration {
                         self.graph.add_edge(path, node, Link::Control);
                     }
                     Link::Operand
                 }
             };
             op.for_each_operand(|operand| {
-                self.node(operand).into_iter().for_each(|from| _ = self.graph.add_edge(from, node, link))
+                if let Some(definition) = self.node(operand) {
+                    self.graph.add_edge(definition, node, link);
+                }
             });
         }
-        let onward = || flow.successors(block).iter().filter(|&&next| flow.contains(id, next));
+
+        let successors_in_loop = || flow.successors(block).iter().filter(|&&next| flow.contains(id, next));
         // A branch that only decides whether to leave the loop chooses nothing inside it.
-        let deciders = [(!always_runs).then_some(path), onward().nth(1).map(|_| node)];
-        for &next in onward().filter(|&&next| next != header) {
-            let next = self.path_to(next);
-            deciders.into_iter().flatten().for_each(|from| _ = self.graph.add_edge(from, next, Link::Control));
+        let chooses_inside = successors_in_loop().count() > 1;
+        let branch = NodeIndex::new(path.index() + function[block].instructions.len());
+        for &next in successors_in_loop().filter(|&&next| next != header) {
+            let path_to_next = self.path_to(next);
+            if !runs_once_per_iteration {
+                self.graph.add_edge(path, path_to_next, Link::Control);
+            }
+            if chooses_inside {
+                self.graph.add_edge(branch, path_to_next, Link::Control);
+            }
+        }
+    }
+
+    /// If the latches hand a header phi different values, the phi depends on which latch was taken.
+    fn link_latches(&mut self, flow: &ControlFlow, id: LoopId, phi: ValueId, incoming: &[(BlockId, ValueId)]) {
+        let from_latches = || incoming.iter().filter(|&&(block, _)| flow.contains(id, block));
+        if !from_latches().map(|&(_, value)| value).all_equal() {
+            for &(latch, _) in from_latches() {
+                self.add(self.function.terminator(latch), phi, Link::Latch);
+            }
         }
     }
 
@@ -157,9 +180,12 @@ impl<'a> Links<'a> {
     /// By node, whether the links that `count` lead to it from an instruction that `is_source`.
     pub fn reached(&self, is_source: impl Fn(ValueId) -> bool, counts: impl Fn(Link) -> bool) -> Vec<bool> {
         let graph = EdgeFiltered::from_fn(&self.graph, |edge| counts(*edge.weight()));
-        let (mut search, mut reached) = (Dfs::empty(&graph), vec![false; self.graph.node_count()]);
+        let mut search = Dfs::empty(&graph);
         search.stack.extend(self.graph.node_indices().filter(|&node| self.graph[node].is_some_and(&is_source)));
-        std::iter::from_fn(|| search.next(&graph)).for_each(|node| reached[node.index()] = true);
+        let mut reached = vec![false; self.graph.node_count()];
+        while let Some(node) = search.next(&graph) {
+            reached[node.index()] = true;
+        }
         reached
     }
 
@@ -167,20 +193,29 @@ impl<'a> Links<'a> {
     ///
     /// This is Kosaraju's algorithm. That of `petgraph` makes a list for each component, and nearly all have one node.
     pub fn components(&self, counts: impl Fn(Link) -> bool) -> Components {
-        let (graph, count) =
-            (EdgeFiltered::from_fn(&self.graph, |edge| counts(*edge.weight())), self.graph.node_count());
-        let (mut backwards, mut finished) = (DfsPostOrder::empty(&graph), Vec::with_capacity(count));
+        let graph = EdgeFiltered::from_fn(&self.graph, |edge| counts(*edge.weight()));
+        let mut backwards = DfsPostOrder::empty(&graph);
+        let mut finished = Vec::with_capacity(self.graph.node_count());
         for start in self.graph.node_indices() {
             backwards.move_to(start);
-            finished.extend(std::iter::from_fn(|| backwards.next(Reversed(&graph))));
+            while let Some(node) = backwards.next(Reversed(&graph)) {
+                finished.push(node);
+            }
         }
-        let (mut forwards, mut numbers, mut sizes) = (Dfs::empty(&graph), vec![0; count], Vec::new());
+
+        let mut forwards = Dfs::empty(&graph);
+        let mut components = Components { numbers: vec![0; self.graph.node_count()], sizes: Vec::new() };
         for start in finished.into_iter().rev() {
             forwards.move_to(start);
-            let members = std::iter::from_fn(|| forwards.next(&graph));
-            let size = members.inspect(|node| numbers[node.index()] = sizes.len()).count();
-            sizes.extend((size > 0).then_some(size));
+            let mut size = 0;
+            while let Some(node) = forwards.next(&graph) {
+                components.numbers[node.index()] = components.sizes.len();
+                size += 1;
+            }
+            if size > 0 {
+                components.sizes.push(size);
+            }
         }
-        Components { numbers, sizes }
+        components
     }
 }

@@ -1,32 +1,37 @@
 //! The loops that a loop can be distributed into: the strongly connected components of its statement graph.
 //!
-//! Run in topological order, each finds what it needs from the others complete, and no link is reversed.
+//! # Why the distribution is legal
+//!
+//! Run in topological order, each component finds what it needs from the others complete, and no link is reversed.
 
 use crate::loops::statements::{Link, StatementGraph};
 use crate::report::Component;
 
 pub(super) fn components(graph: &StatementGraph<'_>) -> Vec<Component> {
-    if graph.accesses.is_empty() {
+    if graph.members.is_empty() {
         return Vec::new();
     }
-    // Whatever stops it halfway must find all that came before it done, and nothing else.
-    let dependences = graph.linked_dependences().filter(|_| !graph.has_irreducible_cycle() && !graph.may_stop());
-    let Some(dependences) = dependences else {
-        return vec![Component { accesses: graph.accesses.to_vec(), cyclic: true }];
+    // Whatever stops a loop halfway must find all that came before it done, and nothing else.
+    let Some(memory_links) = graph.stored_memory_links().filter(|_| graph.can_be_scheduled()) else {
+        return vec![Component { accesses: graph.members.to_vec(), cyclic: true }];
     };
     let links = graph.links();
-    let parts = links.components(|link| !matches!(link, Link::Step | Link::InnerLoop));
-    let mut found = vec![Component { accesses: Vec::new(), cyclic: false }; parts.count()];
-    for &access in graph.accesses {
-        if let Some(node) = links.node(graph.analysis.accesses[access].instruction) {
-            found[parts.of(node)].accesses.push(access);
+    let connected = links.components(|link| !matches!(link, Link::Step | Link::InnerLoop));
+    let mut components = vec![Component { accesses: Vec::new(), cyclic: false }; connected.count()];
+    for &access in graph.members {
+        if let Some(node) = links.node(graph.accesses.instructions[access]) {
+            components[connected.of(node)].accesses.push(access);
         }
     }
-    for (from, _, link) in links.all().filter(|&(from, to, _)| parts.of(from) == parts.of(to)) {
-        found[parts.of(from)].cyclic |= match link {
-            Link::Memory(edge) => dependences[edge as usize].vectors.iter().any(|vector| graph.carries(vector)),
+    for (from, to, link) in links.all() {
+        let is_carried = match link {
+            Link::Memory(position) => memory_links[position as usize].is_carried(),
             _ => matches!(link, Link::NextValue | Link::Latch | Link::Exit),
         };
+        if is_carried && connected.of(from) == connected.of(to) {
+            components[connected.of(from)].cyclic = true;
+        }
     }
-    found.into_iter().rev().filter(|component| !component.accesses.is_empty()).collect()
+    // A link leads to a lower number.
+    components.into_iter().rev().filter(|component| !component.accesses.is_empty()).collect()
 }

@@ -3,30 +3,29 @@
 use depan_scev::{Scev, Symbol};
 use depan_solver::Int;
 
-use crate::access::Accesses;
+use crate::access::Footprint;
 use crate::loops::statements::StatementGraph;
-use crate::report::Dependence;
 
-/// For `a[i] = a[i - back]`, the text `back`. Both have to take one element of the same array in each iteration.
-pub(super) fn symbolic(
-    scev: &mut Scev<'_>,
-    all: &Accesses<'_>,
-    graph: &StatementGraph<'_>,
-    edge: &Dependence,
-) -> Option<String> {
-    let ([source], [sink]) = (all.sites.of(edge.source), all.sites.of(edge.sink)) else { return None };
+/// For `a[i] = a[i - back]`, the text `back`. Both accesses have to take one element of the same array in each iteration.
+pub(super) fn symbolic(scev: &mut Scev<'_>, graph: &StatementGraph<'_>, source: usize, sink: usize) -> Option<String> {
+    let accesses = graph.accesses;
+    let ([source], [sink]) = (accesses.sites.of(source), accesses.sites.of(sink)) else { return None };
+    let sink_instruction = sink.location.instruction;
     let (source, sink) = (source.footprint.as_ref()?, sink.footprint.as_ref()?);
-    (source.address.base() == sink.address.base() && scev.is_invariant(sink.address.base(), graph.id)).then_some(())?;
+    if source.address.base() != sink.address.base() || !scev.is_invariant(sink.address.base(), graph.id) {
+        return None;
+    }
     let (step, start) = source.address.offset().split(Symbol::counter(graph.id));
     let step = step.as_constant().filter(|step| !step.is_zero())?;
     let lead = source.address.offset() - sink.address.offset();
-    let is_whole = lead.content().gcd(lead.constant()).is_multiple_of(step)
-        && [source, sink].iter().all(|own| own.constant_size().is_some_and(|size| Int::from(size) <= step.abs()));
-    let is_known =
-        lead.as_constant().is_none() && [&lead, &start].iter().all(|own| scev.is_invariant_poly(own, graph.id));
-    let distance = (is_whole && is_known).then(|| lead.map_coefficients(|coefficient| coefficient.div_floor(step)))?;
-    Some(
-        all.names
-            .at(all.instructions[edge.sink], |names| names.in_source_terms(scev, &distance, sink.address.context())),
-    )
+
+    let fits_in_a_step = |access: &Footprint| access.constant_size().is_some_and(|size| Int::from(size) <= step.abs());
+    let is_whole_steps =
+        lead.content().gcd(lead.constant()).is_multiple_of(step) && fits_in_a_step(source) && fits_in_a_step(sink);
+    let is_known_on_entry = scev.is_invariant_poly(&lead, graph.id) && scev.is_invariant_poly(&start, graph.id);
+    if lead.as_constant().is_some() || !is_whole_steps || !is_known_on_entry {
+        return None;
+    }
+    let distance = lead.map_coefficients(|coefficient| coefficient.div_floor(step));
+    Some(accesses.names.at(sink_instruction, |names| names.in_source_terms(scev, &distance, sink.address.context())))
 }

@@ -17,43 +17,40 @@
 
 use depan_ir::{LoopId, ValueId};
 use depan_scev::{Scev, Symbol};
-use rustc_hash::FxHashSet;
 
 use crate::access::header_phis;
-use crate::loops::statements::StatementGraph;
-use crate::report::{Direction, Legality, Loop, Recurrence, RecurrenceKind};
+use crate::loops::analysis::LoopAnalysis;
+use crate::report::{Legality, MemoryLink, RecurrenceKind};
 
-/// `outer` is the graph of the parent, and `partials` are the partial values of the parent's reductions.
-pub(super) fn interchange(
-    scev: &mut Scev<'_>,
-    outer: &StatementGraph<'_>,
-    (recurrences, partials): (&[Recurrence], &FxHashSet<ValueId>),
-    (id, inner): (LoopId, &Loop),
-) -> Legality {
-    let (flow, level) = (outer.flow, outer.level());
-    let is_skewed = starts_further_back(scev, id, outer.id);
-    let is_inside = |access: usize| outer.analysis.stored.layout.place(access).loops.get(level + 1) == Some(&id);
-    let blocking = outer.dependences().find(|edge| {
-        let mut carried = edge.vectors.iter().filter(|vector| outer.carries(vector));
-        match is_inside(edge.source) && is_inside(edge.sink) && !is_skewed {
-            true => carried.any(|vector| matches!(vector.direction[level + 1], Direction::Greater | Direction::Any)),
-            false => carried.next().is_some(),
-        }
-    });
-    // One accumulator serves both loops only if it enters the inner one through a reduction of its own.
-    let is_in_inner = |value: ValueId| outer.function[value].block.is_some_and(|block| flow.contains(id, block));
-    let is_accumulated_by_both = |&value: &ValueId| match inner.recurrences.iter().find(|found| found.phi == value) {
-        Some(found) => matches!(found.kind, RecurrenceKind::Reduction { .. }),
-        None => outer.function[value].op.operands().iter().all(|&from| is_in_inner(from) || !partials.contains(&from)),
+/// `inner` is the only child of `outer`.
+pub(crate) fn interchange(scev: &mut Scev<'_>, outer: &LoopAnalysis<'_>, inner: &LoopAnalysis<'_>) -> Legality {
+    let flow = outer.graph.flow;
+    let is_skewed = starts_further_back(scev, inner.graph.id, outer.graph.id);
+    let is_inside = |access: usize| inner.graph.members.binary_search(&access).is_ok();
+    let may_be_reversed = |link: &MemoryLink| {
+        let is_within_inner_loop = is_inside(link.source) && is_inside(link.sink);
+        link.is_carried() && (!is_within_inner_loop || is_skewed || link.may_go_back_inside)
     };
-    let legal = blocking.is_none()
-        && outer.count.total.exact().is_some()
-        && inner.backedge_taken_count.is_some()
-        && recurrences.iter().all(|found| found.kind.allows_any_order())
-        && partials.iter().filter(|&&value| is_in_inner(value)).all(is_accumulated_by_both)
-        && flow.irreducible_cycle(flow[id].header, Some(outer.id)).is_none()
-        && !outer.may_stop();
-    Legality { with: outer.id.index(), legal, blocked_by: blocking.map(|edge| (edge.source, edge.sink)) }
+    let blocked_by = outer.graph.memory_links().find(|link| may_be_reversed(link)).map(|link| (link.source, link.sink));
+    let legal = blocked_by.is_none()
+        && outer.is_ordered_only_by_memory()
+        && inner.graph.is_counted()
+        && outer.partials.iter().all(|&partial| survives_interchange(outer, inner, partial))
+        && flow.irreducible_cycle(flow[inner.graph.id].header, Some(outer.graph.id)).is_none();
+    Legality { with: outer.graph.id.index(), legal, blocked_by }
+}
+
+/// One accumulator serves both loops only if it enters the inner one through a reduction of the inner loop's own.
+/// `partial` is a partial value of a reduction of the outer loop.
+fn survives_interchange(outer: &LoopAnalysis<'_>, inner: &LoopAnalysis<'_>, partial: ValueId) -> bool {
+    if !inner.graph.contains(partial) {
+        return true;
+    }
+    if let Some(recurrence) = inner.recurrences.iter().find(|recurrence| recurrence.phi == partial) {
+        return matches!(recurrence.kind, RecurrenceKind::Reduction { .. });
+    }
+    let enters_from_outside = |operand: &ValueId| outer.partials.contains(operand) && !inner.graph.contains(*operand);
+    !outer.graph.function[partial].op.operands().iter().any(enters_from_outside)
 }
 
 /// Whether an equal or later iteration number in a later outer iteration can be an earlier value of some counter.
@@ -62,11 +59,12 @@ fn starts_further_back(scev: &mut Scev<'_>, inner: LoopId, outer: LoopId) -> boo
     header_phis(scev.function(), scev.flow(), inner).any(|counter| {
         let Some(value) = scev.congruent_value(counter, &context) else { return false };
         let (step, start) = value.split(Symbol::counter(inner));
+        if step.is_zero() {
+            return false;
+        }
         let (drift, rest) = start.split(Symbol::counter(outer));
-        let moves_along = || {
-            [&step, &drift, &rest].iter().all(|part| scev.is_invariant_poly(part, outer))
-                && scev.implies(&context, &(&drift * &step))
-        };
-        !(step.is_zero() || moves_along())
+        let is_affine = [&step, &drift, &rest].iter().all(|part| scev.is_invariant_poly(part, outer));
+        let drifts_along_its_step = is_affine && scev.implies(&context, &(&drift * &step));
+        !drifts_along_its_step
     })
 }

@@ -6,10 +6,9 @@
 //! bodies in turn, then all that comes after it. Within a stage, and within one inner iteration, they keep their order. So
 //! only a dependence between them is reversed that goes back a stage, or back in the inner loop.
 
-use depan_ir::LoopId;
-
+use crate::loops::analysis::LoopAnalysis;
 use crate::loops::statements::StatementGraph;
-use crate::report::{Direction, Loop, Recurrence, UnrollAndJam, Vector};
+use crate::report::UnrollAndJam;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Stage {
@@ -18,44 +17,47 @@ enum Stage {
     After,
 }
 
-pub(super) fn unroll_and_jam(
-    outer: &StatementGraph<'_>,
-    recurrences: &[Recurrence],
-    (id, inner): (LoopId, &Loop),
-) -> UnrollAndJam {
-    let is_regular = outer.count.total.exact().is_some()
-        && inner.backedge_taken_count.is_some()
-        && recurrences.iter().all(|found| found.kind.allows_any_order())
-        && !outer.has_irreducible_cycle()
-        && !outer.may_stop();
-    UnrollAndJam { with: id.index(), factor: if is_regular { least_reversed(outer, id) } else { Some(1) } }
+/// `inner` is the only child of `outer`.
+pub(crate) fn unroll_and_jam(outer: &LoopAnalysis<'_>, inner: &StatementGraph<'_>) -> UnrollAndJam {
+    let is_regular = outer.is_ordered_only_by_memory() && inner.is_counted() && !outer.graph.has_irreducible_cycle();
+    UnrollAndJam {
+        with: inner.id.index(),
+        factor: if is_regular { least_reversed(&outer.graph, inner) } else { Some(1) },
+    }
 }
 
 /// The least distance of a dependence that jamming would reverse.
-fn least_reversed(outer: &StatementGraph<'_>, inner: LoopId) -> Option<u64> {
-    let (layout, level) = (&outer.analysis.stored.layout, outer.level());
-    let header = outer.flow.order_of(outer.flow[inner].header);
-    // What runs instead of the inner loop may be put on either side of it.
-    let stage = |access: usize, or: Stage| match layout.place(access) {
-        place if place.loops.get(level + 1) == Some(&inner) => Stage::Inside,
-        place if layout.is_always_before(place, place.order.block, header) => Stage::Before,
-        place if layout.is_always_before(place, header, place.order.block) => Stage::After,
-        _ => or,
-    };
-    let mut least = None;
-    for edge in outer.dependences() {
-        let stages = (stage(edge.source, Stage::After), stage(edge.sink, Stage::Before));
-        let is_reversed = |vector: &&Vector| match stages {
-            (Stage::Inside, Stage::Inside) => {
-                matches!(vector.direction[level + 1], Direction::Greater | Direction::Any)
-            }
-            (source, sink) => source > sink,
-        };
-        let reversed = edge.vectors.iter().filter(|vector| outer.carries(vector)).filter(is_reversed);
-        least = reversed.filter_map(|vector| outer.least_distance(vector)).chain(least).min();
-        if least.is_some_and(|least| least <= 1) {
-            return Some(1);
+fn least_reversed(outer: &StatementGraph<'_>, inner: &StatementGraph<'_>) -> Option<u64> {
+    let mut least: Option<u64> = None;
+    for link in outer.memory_links() {
+        let Some(distance) = link.distances.carried else { continue };
+        // What runs instead of the inner loop may be put on either side of it, so take the worse.
+        let source = stage(inner, link.source).unwrap_or(Stage::After);
+        let sink = stage(inner, link.sink).unwrap_or(Stage::Before);
+        let is_within_inner_loop = source == Stage::Inside && sink == Stage::Inside;
+        let is_reversed = if is_within_inner_loop { link.may_go_back_inside } else { source > sink };
+        if is_reversed {
+            least = Some(least.map_or(distance, |least| least.min(distance)));
+        }
+        if least == Some(1) {
+            break;
         }
     }
     least
+}
+
+/// `None` for an access that is neither always before the inner loop nor always after it.
+fn stage(inner: &StatementGraph<'_>, access: usize) -> Option<Stage> {
+    let layout = &inner.accesses.layout;
+    let place = layout.place(access);
+    let header = inner.flow.order_of(inner.flow[inner.id].header);
+    if place.loops.contains(&inner.id) {
+        Some(Stage::Inside)
+    } else if layout.is_always_before(place, place.order.block, header) {
+        Some(Stage::Before)
+    } else if layout.is_always_before(place, header, place.order.block) {
+        Some(Stage::After)
+    } else {
+        None
+    }
 }

@@ -1,0 +1,240 @@
+//! Predicated analysis: one entry to a loop is analysed again under assumptions, and a plan that is found there checks them.
+//!
+//! ```c
+//! for (i = 0; i < list->length; i += step) list->items[i] = 0;
+//! ```
+//!
+//! The first round takes [`length` and `items` not to change](super::reloads). If the scheduler still fails, each further round adds
+//! [premises](super::premises), here that `step` is positive.
+//!
+//! # Why such a plan holds
+//!
+//! It holds of each entry that meets the assumptions, and it runs only on those. Its first checks are those of the premises, which
+//! the core asks for before it supposes them. The scheduler then keeps all writes off the loads that were taken not to change.
+
+use depan_ir::{Type, ValueId};
+use depan_scev::{Poly, Scev};
+
+use super::early_loads::with_safe_loads;
+use super::help::Assumptions;
+use super::premises::{self, Premise};
+use super::reloads::{Reloads, origin};
+use crate::access::Entries;
+use crate::limits::{Limit, Reached};
+use crate::loops::analysis::LoopAnalysis;
+use crate::loops::scenario::Scenario;
+use crate::loops::scheduler::{Draft, Means, Outcome, Scheduler, Schedules, plan_limits};
+use crate::loops::statements::StatementGraph;
+use crate::report::{Check, Licence, Options, Scope};
+
+/// One loop gets this fraction of the solver's steps for a nest.
+const SHARE_OF_STEPS: u64 = 16;
+
+/// The outer loops of a nest may solve one system for this many of its steps.
+const STEPS_PER_SYSTEM: u64 = 300;
+
+/// What the predicated analyses of one nest's outer loops have cost. Each loop around an access analyses it again, which a nest
+/// of hundreds of loops cannot afford.
+#[derive(Default)]
+pub(crate) struct NestBudget {
+    solved_systems: u64,
+}
+
+/// Adds to `best` the plans that assumptions give. Returns the limits that may have cost one.
+pub(super) fn improve(
+    scev: &Scev<'_>,
+    graph: &StatementGraph<'_>,
+    licences: &[Licence],
+    Assumptions { reloads, needs_more_steps }: Assumptions,
+    budget: &mut NestBudget,
+    best: &mut Schedules,
+) -> Reached {
+    let limits = plan_limits(graph);
+    let nest_steps = limits.get(Limit::NestSteps);
+    if !graph.is_innermost() && budget.solved_systems > nest_steps / STEPS_PER_SYSTEM {
+        return Limit::NestSteps.into();
+    }
+    let steps = if needs_more_steps { nest_steps } else { nest_steps / SHARE_OF_STEPS };
+    let options = Options {
+        scope: Scope::Nest,
+        omit_subscripts: true,
+        limits: limits.with(Limit::NestSteps, steps),
+        ..graph.scenario.options.clone()
+    };
+    let equal_loads = reloads.equal.iter().chain(&reloads.twins).copied();
+    let core = scev.focused(graph.id, reloads.fixed.iter().copied(), equal_loads);
+    let mut rounds =
+        Rounds { original: graph, licences, reached: reloads.reached, reloads, options, premise_checks: None };
+    rounds.run(core, budget, best);
+
+    let has_both_plans = best.both().iter().all(|outcome| outcome.plan.is_some());
+    if has_both_plans || best.helps().next().is_none() { Reached::default() } else { rounds.reached }
+}
+
+/// A premise that the core may take as given, with the checks that make sure of it.
+struct CheckedPremise {
+    margins: Vec<Poly>,
+    checks: Vec<Check>,
+}
+
+/// The analyses of one entry to a loop, each with more premises than the last.
+struct Rounds<'r, 'g> {
+    /// The loop as the function has it.
+    original: &'r StatementGraph<'g>,
+    licences: &'r [Licence],
+    reloads: Reloads,
+    options: Options,
+    /// The checks of all that the core takes as given. They are first made in the first round.
+    premise_checks: Option<Vec<Check>>,
+    reached: Reached,
+}
+
+impl Rounds<'_, '_> {
+    fn run(&mut self, mut core: Scev<'_>, budget: &mut NestBudget, best: &mut Schedules) {
+        for _ in 0..self.options.limits.get(Limit::PremiseRounds) {
+            let solved_before = core.stats().solver_calls;
+            let next_premises = self.round(&mut core, best);
+            if !self.original.is_innermost() {
+                budget.solved_systems += core.stats().solver_calls - solved_before;
+            }
+            let Some(narrower_core) = self.suppose(core, &next_premises) else { return };
+            core = narrower_core;
+        }
+        self.reached |= Limit::PremiseRounds.into();
+    }
+
+    /// Analyses and schedules the loop with this core. If `best` then still asks for help, returns what to suppose next.
+    fn round(&mut self, core: &mut Scev<'_>, best: &mut Schedules) -> Vec<CheckedPremise> {
+        let StatementGraph { id, members, .. } = *self.original;
+        let accesses = self.original.accesses.restricted(core, members, Entries::OneTo(id), &self.options.limits);
+        let scenario = Scenario::new(core, &accesses, self.original.scenario.uses, &self.options);
+        let analysis = LoopAnalysis::new(core, &scenario, id);
+        let graph = &analysis.graph;
+        self.reached |= scenario.reached;
+
+        let unchanged_loads = &self.reloads.fixed;
+        if self.premise_checks.is_none() {
+            let comparisons = self.reloads.comparisons(core, &accesses.names, id);
+            self.premise_checks = comparisons.and_then(|checks| with_safe_loads(core, graph, unchanged_loads, checks));
+        }
+        let unchanged_sites: Option<Vec<_>> =
+            unchanged_loads.iter().map(|&load| origin(&accesses, graph, load)).collect();
+        let (Some(premise_checks), Some(unchanged_sites)) = (&self.premise_checks, unchanged_sites) else {
+            return Vec::new();
+        };
+
+        let means = Means { licences: self.licences, unchanged_sites: &unchanged_sites };
+        let Schedules { vector, parallel } = Scheduler::new(&analysis).with_means(core, means);
+        let mut adopt = |plan: Draft| self.in_original_terms(core, graph, premise_checks, plan);
+        update(&mut best.vector, vector, &mut adopt);
+        update(&mut best.parallel, parallel, &mut adopt);
+        if best.vector.plan.is_some() {
+            best.vector.helps.clear();
+        }
+        if best.helps().next().is_none() {
+            return Vec::new();
+        }
+        self.next_premises(core, graph, premise_checks, best)
+    }
+
+    /// A plan of this round as one for the original loop. `None` if one of its checks cannot be evaluated safely.
+    fn in_original_terms(
+        &self,
+        core: &mut Scev<'_>,
+        graph: &StatementGraph<'_>,
+        premise_checks: &[Check],
+        mut plan: Draft,
+    ) -> Option<Draft> {
+        let own_checks = with_safe_loads(core, graph, &self.reloads.fixed, plan.checks)?;
+        plan.checks = premise_checks.iter().cloned().chain(own_checks).collect();
+        // A pointer that only compares equal may belong to another object.
+        let may_stand_in = |&(load, earlier): &(ValueId, ValueId)| {
+            !self.reloads.compared.contains(&(load, earlier)) || matches!(graph.function[load].ty, Type::Int(_))
+        };
+        plan.repeated_loads = self.reloads.equal.iter().copied().filter(may_stand_in).collect();
+        plan.renumber_accesses(|access| self.original.members[access]);
+        Some(plan)
+    }
+
+    /// The premises to add, of the likeliest kind that has any.
+    fn next_premises(
+        &self,
+        core: &mut Scev<'_>,
+        graph: &StatementGraph<'_>,
+        made: &[Check],
+        best: &Schedules,
+    ) -> Vec<CheckedPremise> {
+        let usual = premises::usual(core, graph);
+        let mut next = self.with_checks(core, graph, made, usual);
+        if next.is_empty() && best.parallel.plan.is_none() {
+            let inner_counts = premises::inner_counts(core, graph);
+            next = self.with_checks(core, graph, made, inner_counts);
+        }
+        // A stride of one is the last resort, and only for lockstep.
+        if next.is_empty() && best.vector.plan.is_none() {
+            let unit_strides = premises::unit_strides(core, graph);
+            next = self.with_checks(core, graph, made, unit_strides);
+        }
+        next
+    }
+
+    /// The premises that can be checked, by a check that has not been `made` yet.
+    fn with_checks(
+        &self,
+        core: &mut Scev<'_>,
+        graph: &StatementGraph<'_>,
+        made: &[Check],
+        premises: Vec<Premise>,
+    ) -> Vec<CheckedPremise> {
+        let mut checked: Vec<CheckedPremise> = Vec::new();
+        for premise in premises {
+            let Some(check) = premise.check(core, graph) else { continue };
+            if made.contains(&check) || checked.iter().any(|earlier| earlier.checks.contains(&check)) {
+                continue;
+            }
+            if let Some(checks) = with_safe_loads(core, graph, &self.reloads.fixed, vec![check]) {
+                checked.push(CheckedPremise { margins: premise.margins(), checks });
+            }
+        }
+        checked
+    }
+
+    /// The core under more premises, whose checks every later plan gets. `None` if there is nothing more to suppose.
+    fn suppose<'a>(&mut self, core: Scev<'a>, premises: &[CheckedPremise]) -> Option<Scev<'a>> {
+        if premises.is_empty() {
+            return None;
+        }
+        let margins = premises.iter().flat_map(|premise| premise.margins.iter().cloned()).collect();
+        let (core, checks) = core.supposing(margins)?.accept(|conditions| checks_for(conditions, premises))?;
+        self.premise_checks.as_mut()?.extend(checks);
+        Some(core)
+    }
+}
+
+/// The checks of the premises, in their order. `None` if a condition is no margin of any of them.
+fn checks_for(conditions: &[Poly], premises: &[CheckedPremise]) -> Option<Vec<Check>> {
+    let is_checked = |condition| premises.iter().any(|premise| premise.margins.contains(condition));
+    if !conditions.iter().all(is_checked) {
+        return None;
+    }
+    Some(premises.iter().flat_map(|premise| premise.checks.iter().cloned()).collect())
+}
+
+/// Takes in the outcome of a round. `adopt` makes a plan for the original loop of the round's.
+fn update(best: &mut Outcome, round: Outcome, adopt: impl FnOnce(Draft) -> Option<Draft>) {
+    best.reached |= round.reached;
+    let Some(plan) = round.plan else {
+        // What is out of reach under these assumptions stays so under more.
+        if round.helps.is_empty() {
+            best.helps.clear();
+        }
+        return;
+    };
+    let is_better = best.plan.as_ref().is_none_or(|known| known.reduces_array && !plan.reduces_array);
+    if is_better && let Some(plan) = adopt(plan) {
+        if !plan.reduces_array {
+            best.helps.clear();
+        }
+        best.plan = Some(plan);
+    }
+}
