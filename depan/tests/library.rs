@@ -126,6 +126,25 @@ fn typed_ids_lead_to_what_the_numbers_do() {
 }
 
 #[test]
+fn each_loop_sees_the_links_within_one_of_its_entries() {
+    let found = Analysed::new(Scope::Function);
+    let analysis = &found.analysis;
+    let (rows, columns, second) = analysis.loop_ids().collect_tuple().unwrap();
+    let [store, load] = [STORE, "%overlapping"].map(|start| found.access(start).index());
+    assert!(analysis.accesses_in(rows).contains(&store) && !analysis.accesses_in(second).contains(&store));
+    assert_eq!(analysis.memory_links(second).count(), 0);
+
+    // The load comes first in the body, so the store reaches it only in a later iteration of one of the two loops.
+    let least_distances = |id| {
+        let to_load = analysis.memory_links(id).filter(|link| (link.source, link.sink) == (store, load));
+        to_load.map(|link| link.distances.least().unwrap()).sorted().collect_vec()
+    };
+    assert_eq!(least_distances(rows), [0, 1]);
+    assert_eq!(least_distances(columns), [1]);
+    assert!(analysis.memory_links(columns).all(|link| link.is_removable_on_entry));
+}
+
+#[test]
 fn subscripts_come_as_trees() {
     let found = Analysed::new(Scope::Nest);
     let (rows, columns, _) = found.analysis.loop_ids().collect_tuple().unwrap();

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use depan::{Analysis, Loop, Need, Role, Variable};
+use depan::{Analysis, Loop, Need, Plans, Role, Variable};
 use depan_interp as interp;
 use depan_interp::replay::{self, Failure, Plan, Recording, Schedule};
 use depan_interp::{Direction, Observer, State, Trace, Value};
@@ -185,8 +185,19 @@ fn judge_claim(
     Ok(())
 }
 
+/// A verdict is the scheduler's answer with no means, so more means must not give less.
+fn plans_include_verdict(verdict: &Loop) -> bool {
+    let Plans { vector, parallel, .. } = &verdict.plans;
+    (!verdict.vectorizable || vector.is_some()) && (!verdict.parallel || parallel.is_some())
+}
+
 pub fn judge_plans(analysis: &Analysis, run: &Run<'_>, exits: &mut OnlyExits, tally: &mut Tally) -> Result<(), String> {
-    if analysis.loops.iter().all(|verdict| verdict.plans == depan::Plans::default()) {
+    if analysis.limits_reached.is_empty()
+        && let Some(id) = analysis.loops.iter().position(|verdict| !plans_include_verdict(verdict))
+    {
+        return Err(format!("loop {id} has a verdict that needs no check, and no plan"));
+    }
+    if analysis.loops.iter().all(|verdict| verdict.plans == Plans::default()) {
         return Ok(());
     }
     let entries = entries(analysis, run.recording, run.seed).map_err(|failure| format!("in order: {failure:?}"))?;

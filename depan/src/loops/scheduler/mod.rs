@@ -32,6 +32,8 @@ mod prospects;
 mod range_test;
 mod reordering;
 mod roles;
+#[cfg(test)]
+mod tests;
 mod trust;
 mod variables;
 
