@@ -70,14 +70,10 @@ limits! {
     CalleeInstructions "callee-instructions" 40_000,
     /// Stores in the loops of the exported functions that one call leads to, unless the module has been linked.
     ExportedStores "exported-stores" 4,
-    /// Passes over a function that find the loads which do not change. Each uses what the last one found.
+    /// Passes over a function, or over a loop, that find the loads which do not change. Each uses what the last one found.
     NumberingRounds "numbering-rounds" 3,
-    /// Earlier accesses to an address, or instances of a computation, that are searched for one that dominates.
-    NumberingCandidates "numbering-candidates" 16,
     /// Blocks or phis that are searched for what the code after a loop sees of a reduction.
     ReductionSteps "reduction-steps" 4_096,
-    /// Blocks before a loop that are searched for a load that the loop repeats.
-    ReloadBlocks "reload-blocks" 8,
     /// Analyses of one loop for its plans, each with more premises than the last.
     PremiseRounds "premise-rounds" 4,
     /// Orders of a loop's accesses that are tried for one vector plan.

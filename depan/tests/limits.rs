@@ -43,31 +43,12 @@ fn by_default_and_lowered(text: &str, limit: Limit, value: u64) -> [Loop; 2] {
 #[test]
 fn numbering_rounds() {
     // The second round knows that `%field` is beside `%bound`. The first meets the load before it has seen that.
-    let body = "%value = load i64, ptr %constant
-                %bound = load i64, ptr %list
+    let body = "%bound = load i64, ptr %list
                 %field = getelementptr inbounds i8, ptr %list, i64 8
-                store i64 %value, ptr %field";
-    let text = counted_loop("ptr %list, ptr noalias %constant", "", body);
+                store i64 %i, ptr %field";
+    let text = counted_loop("ptr %list", "", body);
     let [by_default, lowered] = by_default_and_lowered(&text, Limit::NumberingRounds, 1);
     assert!(by_default.backedge_taken_count.is_some() && lowered.backedge_taken_count.is_none());
-}
-
-#[test]
-fn numbering_candidates() {
-    let before = "br i1 %flag, label %aside, label %join
-                aside:
-                  %unused = load i64, ptr %shift
-                  br label %join
-                join:
-                  %first = load i64, ptr %shift";
-    let body = "%again = load i64, ptr %shift
-                %from = getelementptr inbounds i64, ptr %element, i64 %first
-                %to = getelementptr inbounds i64, ptr %element, i64 %again
-                %x = load i64, ptr %from
-                store i64 %x, ptr %to";
-    let text = counted_loop("ptr noalias %shift, i1 %flag, i64 %bound", before, body);
-    let [by_default, lowered] = by_default_and_lowered(&text, Limit::NumberingCandidates, 0);
-    assert!(by_default.parallel && !lowered.parallel);
 }
 
 #[test]
@@ -95,7 +76,7 @@ fn reduction_steps() {
 }
 
 #[test]
-fn reload_blocks() {
+fn clobber_steps() {
     // `a[i + (again - first) * index[i]] = 0` is `a[i] = 0` if the two loads are known to be equal.
     let body = "%again = load i64, ptr %cell
                 %zero = sub i64 %again, %first
@@ -105,7 +86,7 @@ fn reload_blocks() {
                 %to = getelementptr inbounds i64, ptr %element, i64 %noise
                 store i64 0, ptr %to";
     let text = counted_loop("ptr %cell, ptr noalias %index, i64 %bound", "%first = load i64, ptr %cell", body);
-    let [by_default, lowered] = by_default_and_lowered(&text, Limit::ReloadBlocks, 1);
+    let [by_default, lowered] = by_default_and_lowered(&text, Limit::ClobberSteps, 1);
     assert!(by_default.plans.parallel.is_some() && lowered.plans.parallel.is_none());
 }
 

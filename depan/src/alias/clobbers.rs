@@ -2,7 +2,7 @@
 //!
 //! Every search is cut off by a step budget, and a search that is cut off answers "it may be changed".
 
-use std::cell::Cell;
+use std::ops::Range;
 use std::rc::Rc;
 
 use depan_ir::{BlockId, ControlFlow, Function, LoopId, ModRef, ValueId};
@@ -14,32 +14,48 @@ use super::locations::{ClassId, MemoryLocation};
 use super::loop_tree::LoopTree;
 use super::relation::Relation;
 use super::values::Values;
+use crate::limits::{Limit, Limits, Reached};
 
-/// How far the searches in one function may go.
-pub(super) struct Allowance {
+/// How far the searches may still go.
+struct Budget {
     /// The blocks and writes that one search between two instructions may look at.
-    pub steps: usize,
+    steps_per_search: usize,
+    /// The steps that are left for all searches together.
+    steps_left: usize,
     /// Whether a search has been cut off.
-    pub is_reached: Cell<bool>,
+    is_reached: bool,
 }
 
-impl Allowance {
-    /// A load with more possible writers in a loop than this is taken as changed there.
-    fn writers(&self) -> usize {
-        self.steps / 4
+impl Budget {
+    fn new(function: &Function<'_>, limits: &Limits) -> Self {
+        let steps_per_search = limits.count(Limit::ClobberSteps);
+        let steps_left = steps_per_search.saturating_mul(256 + function.values.len() / 8);
+        Self { steps_per_search, steps_left, is_reached: false }
     }
 
-    /// The steps of all searches together.
-    fn total(&self, function: &Function<'_>) -> usize {
-        self.steps.saturating_mul(256 + function.values.len() / 8)
+    /// Whether a load may be compared with so many writers in a loop. If not, it is taken as changed there.
+    fn allows_writers(&mut self, count: usize) -> bool {
+        self.allows(count, self.steps_per_search / 4)
     }
 
-    /// Whether so much is `needed` that a search has to end. That is remembered.
-    fn is_exceeded(&self, needed: usize, available: usize) -> bool {
-        if needed > available {
-            self.is_reached.set(true);
+    /// Takes steps from those of all searches. Returns false if too few are left.
+    fn spend(&mut self, steps: usize) -> bool {
+        if !self.allows(steps, self.steps_left) {
+            return false;
         }
-        needed > available
+        self.steps_left -= steps;
+        true
+    }
+
+    /// The same for one step, which also counts among the steps that one search has `taken`.
+    fn step(&mut self, taken: &mut usize) -> bool {
+        *taken += 1;
+        self.allows(*taken + 1, self.steps_per_search) && self.spend(1)
+    }
+
+    fn allows(&mut self, needed: usize, available: usize) -> bool {
+        self.is_reached |= needed > available;
+        needed <= available
     }
 }
 
@@ -68,7 +84,7 @@ impl Writes {
     }
 
     /// Those in a loop, or in the whole function.
-    pub fn within(&self, tree: &LoopTree, region: Option<LoopId>) -> impl ExactSizeIterator<Item = usize> {
+    fn within(&self, tree: &LoopTree, region: Option<LoopId>) -> impl ExactSizeIterator<Item = usize> {
         let first_of = |number| self.by_loop.partition_point(|&(home, _)| home < Some(LoopId::new(number)));
         let range = match region.map(|region| tree.subtree(region)) {
             Some(loops) => first_of(loops.start)..first_of(loops.end),
@@ -79,7 +95,7 @@ impl Writes {
 }
 
 /// Whether `relation` separates all instances in one entry to `region`.
-pub(super) fn separates(tree: &LoopTree, relation: Relation, region: Option<LoopId>) -> bool {
+fn separates(tree: &LoopTree, relation: Relation, region: Option<LoopId>) -> bool {
     match relation {
         Relation::Disjoint(_) => true,
         Relation::DisjointWithin(outer, _) => region != Some(outer) && tree.contains(outer, region),
@@ -94,71 +110,139 @@ struct Write {
     index: usize,
 }
 
+/// A write that ended a search because its address was not known to differ from that of the read.
+struct Obstacle<'a> {
+    read: &'a MemoryLocation,
+    write: &'a MemoryLocation,
+}
+
+/// Where the paths end that a search follows backwards.
+#[derive(Clone, Copy)]
+enum PathEnd {
+    /// Just before this position in a block.
+    Before(BlockId, u32),
+    /// At the edges into a loop.
+    Entry(LoopId),
+}
+
 /// Searches among [`Writes`], and remembers its answers by class.
-pub(super) struct ClobberSearch<'a, 's> {
-    pub function: &'a Function<'s>,
-    pub flow: &'a ControlFlow,
-    pub tree: &'a LoopTree,
+pub(super) struct ClobberSearch<'a> {
+    function: &'a Function<'a>,
+    flow: &'a ControlFlow,
+    tree: &'a LoopTree,
     classes: &'a Classes,
-    pub locations: &'a [MemoryLocation],
+    locations: &'a [MemoryLocation],
     writes: &'a Writes,
     /// The writes in each region, sorted by class.
     by_class: FxHashMap<Option<LoopId>, Rc<[Write]>>,
+    /// The answers of [`Self::find_writers`].
     writers: FxHashMap<(ClassId, Option<LoopId>), Option<Vec<usize>>>,
-    allowance: &'a Allowance,
-    steps: usize,
+    obstacles: Vec<Obstacle<'a>>,
+    budget: Budget,
 }
 
-impl<'a, 's> ClobberSearch<'a, 's> {
+impl<'a> ClobberSearch<'a> {
     pub fn new(
-        function: &'a Function<'s>,
+        function: &'a Function<'a>,
         flow: &'a ControlFlow,
         tree: &'a LoopTree,
         classes: &'a Classes,
         locations: &'a [MemoryLocation],
         writes: &'a Writes,
-        allowance: &'a Allowance,
+        limits: &Limits,
     ) -> Self {
-        let steps = allowance.total(function);
-        let (by_class, writers) = Default::default();
-        Self { function, flow, tree, classes, locations, writes, by_class, writers, allowance, steps }
+        Self {
+            function,
+            flow,
+            tree,
+            classes,
+            locations,
+            writes,
+            by_class: FxHashMap::default(),
+            writers: FxHashMap::default(),
+            obstacles: Vec::new(),
+            budget: Budget::new(function, limits),
+        }
+    }
+
+    pub fn limits_reached(&self) -> Reached {
+        Reached::when(self.budget.is_reached, Limit::ClobberSteps)
+    }
+
+    /// Whether `values` now show that a write which ended a search lies beside the read.
+    pub fn has_needless_obstacle(&self, values: &Values) -> bool {
+        self.obstacles.iter().any(|obstacle| values.are_side_by_side(obstacle.read, obstacle.write))
+    }
+
+    pub fn forget_obstacles(&mut self) {
+        self.obstacles.clear();
     }
 
     /// The outermost loop, from `innermost` on, in which neither the address of `read` nor its bytes change.
     pub fn outermost_unchanged(
         &mut self,
-        read: &MemoryLocation,
+        read: &'a MemoryLocation,
         innermost: Option<LoopId>,
         values: &Values,
     ) -> Option<LoopId> {
-        let (tree, varies) = (self.tree, values.varies[read.pointer?.index()]);
-        let is_unchanged = |&outer: &LoopId| {
-            !tree.contains(outer, varies) && self.is_unchanged_in(read, Some(outer), |write| values.misses(read, write))
-        };
-        std::iter::successors(innermost, |&inner| tree.parent(inner)).take_while(is_unchanged).last()
+        let tree = self.tree;
+        let address_varies_in = values.varies_in(read.pointer?);
+        let mut outermost = None;
+        for around in std::iter::successors(innermost, |&inner| tree.parent(inner)) {
+            if tree.contains(around, address_varies_in) || !self.is_unchanged_in(read, Some(around), values) {
+                break;
+            }
+            outermost = Some(around);
+        }
+        outermost
     }
 
-    /// Whether nothing in one entry to `region` changes `load`. `misses` says if a write's address rules it out.
-    fn is_unchanged_in(
+    /// Whether nothing changes the bytes of `read` after the latest execution of `earlier`, which dominates it.
+    ///
+    /// `unchanged_in` is a loop around the read in which nothing changes them.
+    pub fn is_unchanged_since(
         &mut self,
-        load: &MemoryLocation,
-        region: Option<LoopId>,
-        misses: impl Fn(&MemoryLocation) -> bool,
+        read: &'a MemoryLocation,
+        earlier: ValueId,
+        unchanged_in: Option<LoopId>,
+        values: &Values,
     ) -> bool {
-        let key = (load.class, region);
+        let reader = &self.function[read.instruction];
+        let (Some(first_block), Some(last_block)) = (self.function[earlier].block, reader.block) else { return false };
+        // Every path between the two stays inside one iteration of this loop.
+        let shared = self.tree.common(self.tree.loop_of(first_block), self.tree.loop_of(last_block));
+        if unchanged_in.is_some_and(|around| self.tree.contains(around, shared)) {
+            return true;
+        }
+        let end = unchanged_in.map_or(PathEnd::Before(last_block, reader.position), PathEnd::Entry);
+        self.is_unchanged_in(read, shared, values) || self.is_unchanged_on_paths(read, earlier, end, values)
+    }
+
+    /// Whether nothing changes the bytes of `access` between its latest execution and the entry to a loop that it dominates.
+    pub fn is_unchanged_until_entry(&mut self, access: &'a MemoryLocation, entered: LoopId, values: &Values) -> bool {
+        self.is_unchanged_on_paths(access, access.instruction, PathEnd::Entry(entered), values)
+    }
+
+    /// Whether nothing in one entry to `region` changes the bytes of `read`.
+    fn is_unchanged_in(&mut self, read: &'a MemoryLocation, region: Option<LoopId>, values: &Values) -> bool {
+        let key = (read.class, region);
         if !self.writers.contains_key(&key) {
-            let writers = self.find_writers(load.class, region);
+            let writers = self.find_writers(read.class, region);
             self.writers.insert(key, writers);
         }
         let Some(writers) = &self.writers[&key] else { return false };
-        writers.iter().all(|&index| misses(&self.locations[index]))
+        let locations = self.locations;
+        let mut writes = writers.iter().map(|&index| &locations[index]);
+        let Some(write) = writes.find(|write| !values.are_side_by_side(read, write)) else { return true };
+        self.obstacles.push(Obstacle { read, write });
+        false
     }
 
     /// The writes in `region` that their classes do not separate from `class`; `None` if addresses cannot either.
     fn find_writers(&mut self, class: ClassId, region: Option<LoopId>) -> Option<Vec<usize>> {
         if !self.by_class.contains_key(&region) {
             let writes = self.writes.within(self.tree, region);
-            if !self.spend(writes.len()) {
+            if !self.budget.spend(writes.len()) {
                 return None;
             }
             let mut by_class: Vec<_> =
@@ -168,14 +252,12 @@ impl<'a, 's> ClobberSearch<'a, 's> {
         }
         let mut writers = Vec::new();
         for members in Rc::clone(&self.by_class[&region]).chunk_by(|a, b| a.class == b.class) {
-            if !self.spend(1) {
+            if !self.budget.spend(1) {
                 return None;
             }
             let relation = self.classes.clobbering(class, members[0].class);
             if !separates(self.tree, relation, region) {
-                if relation == Relation::Ordered
-                    || self.allowance.is_exceeded(writers.len() + members.len(), self.allowance.writers())
-                {
+                if relation == Relation::Ordered || !self.budget.allows_writers(writers.len() + members.len()) {
                     return None;
                 }
                 writers.extend(members.iter().map(|write| write.index));
@@ -184,63 +266,47 @@ impl<'a, 's> ClobberSearch<'a, 's> {
         Some(writers)
     }
 
-    /// Whether nothing changes `load` after the latest execution of `earlier`, which dominates it.
-    ///
-    /// `stable` is a loop around the load in which nothing changes it.
-    pub fn is_unchanged_since(
+    /// Whether no write on any path from the latest execution of `start` to `end` changes the bytes of `read`.
+    fn is_unchanged_on_paths(
         &mut self,
-        load: &MemoryLocation,
-        earlier: ValueId,
-        stable: Option<LoopId>,
-        misses: impl Fn(&MemoryLocation) -> bool,
+        read: &'a MemoryLocation,
+        start: ValueId,
+        end: PathEnd,
+        values: &Values,
     ) -> bool {
-        let (first, last) = (&self.function[earlier], &self.function[load.instruction]);
-        let (Some(first_block), Some(last_block)) = (first.block, last.block) else { return false };
-        let first_loop = self.tree.loop_of(first_block);
-        // Every path between the two stays inside one iteration of this loop.
-        let shared = self.tree.common(first_loop, self.tree.loop_of(last_block));
-        if stable.is_some_and(|stable| self.tree.contains(stable, shared))
-            || self.is_unchanged_in(load, shared, &misses)
-        {
-            return true;
-        }
+        let flow = self.flow;
+        let start = &self.function[start];
+        let Some(start_block) = start.block else { return false };
+        let (end_block, end_position) = match end {
+            PathEnd::Before(block, position) => (block, position),
+            PathEnd::Entry(entered) => (flow[entered].header, 0),
+        };
+        // Every such path stays inside one iteration of this loop.
+        let shared = self.tree.common(self.tree.loop_of(start_block), self.tree.loop_of(end_block));
 
-        let mut steps_left = self.allowance.steps;
+        let mut steps = 0;
         let mut seen = FxHashSet::default();
         // Each entry is a block, and the position before which its writes count.
-        let mut pending: Vec<(BlockId, u32)> = vec![match stable {
-            Some(stable) => (self.flow[stable].header, 0),
-            None => (last_block, last.position),
-        }];
-        while let Some((block, end)) = pending.pop() {
-            let start = if block == first_block { first.position + 1 } else { 0 };
-            let writes = &self.writes.by_block[block.index()];
-            let at = |position| {
-                writes.partition_point(|&index| self.function[self.locations[index].instruction].position < position)
-            };
-            for &index in writes[at(start)..at(end.max(start))].iter().rev() {
-                let write = &self.locations[index];
-                let is_harmless = match self.classes.clobbering(load.class, write.class) {
-                    Relation::Disjoint(_) => true,
-                    Relation::DisjointWithin(outer, _) => self.tree.contains(outer, shared) || misses(write),
-                    Relation::MayOverlap => misses(write),
-                    Relation::Ordered => false,
-                };
-                if !is_harmless || !self.step(&mut steps_left) {
+        let mut pending = vec![(end_block, end_position)];
+        while let Some((block, until)) = pending.pop() {
+            let from = if block == start_block { start.position + 1 } else { 0 };
+            for &index in self.writes_between(block, from..until.max(from)).iter().rev() {
+                if self.may_change(read, &self.locations[index], shared, values) || !self.budget.step(&mut steps) {
                     return false;
                 }
             }
-            if block == first_block {
+            if block == start_block {
                 continue;
             }
-            for &predecessor in self.flow.predecessors(block) {
-                if !self.step(&mut steps_left) {
+            for &predecessor in flow.predecessors(block) {
+                if !self.budget.step(&mut steps) {
                     return false;
                 }
-                let is_stable = stable.is_some_and(|stable| {
-                    self.flow[stable].header == block && self.tree.contains(stable, self.tree.loop_of(predecessor))
-                });
-                if !is_stable && self.flow.is_reachable(predecessor) && seen.insert(predecessor) {
+                // A path that comes to the header a second time has gone through an earlier entry, with its back edges.
+                let is_end_of_path = (block, until) == (end_block, end_position);
+                let is_after_entry =
+                    is_end_of_path && matches!(end, PathEnd::Entry(entered) if flow.contains(entered, predecessor));
+                if !is_after_entry && flow.is_reachable(predecessor) && seen.insert(predecessor) {
                     pending.push((predecessor, u32::MAX));
                 }
             }
@@ -248,18 +314,34 @@ impl<'a, 's> ClobberSearch<'a, 's> {
         true
     }
 
-    /// Takes steps from those of the whole function. Returns false if too few are left.
-    fn spend(&mut self, steps: usize) -> bool {
-        if self.allowance.is_exceeded(steps, self.steps) {
-            return false;
-        }
-        self.steps -= steps;
-        true
+    /// The writes at some positions of a block.
+    fn writes_between(&self, block: BlockId, positions: Range<u32>) -> &'a [usize] {
+        let writes = &self.writes.by_block[block.index()];
+        let count_before = |position| {
+            writes.partition_point(|&index| self.function[self.locations[index].instruction].position < position)
+        };
+        &writes[count_before(positions.start)..count_before(positions.end)]
     }
 
-    /// The same for one step, which also counts against those that are left for one search.
-    fn step(&mut self, steps_left: &mut usize) -> bool {
-        *steps_left = steps_left.saturating_sub(1);
-        !self.allowance.is_exceeded(1, *steps_left) && self.spend(1)
+    /// Whether `write` may change the bytes of `read`, if both run in one iteration of `shared`.
+    fn may_change(
+        &mut self,
+        read: &'a MemoryLocation,
+        write: &'a MemoryLocation,
+        shared: Option<LoopId>,
+        values: &Values,
+    ) -> bool {
+        match self.classes.clobbering(read.class, write.class) {
+            Relation::Ordered => true,
+            Relation::Disjoint(_) => false,
+            Relation::DisjointWithin(outer, _) if self.tree.contains(outer, shared) => false,
+            Relation::DisjointWithin(..) | Relation::MayOverlap => {
+                let may_overlap = !values.are_side_by_side(read, write);
+                if may_overlap {
+                    self.obstacles.push(Obstacle { read, write });
+                }
+                may_overlap
+            }
+        }
     }
 }

@@ -128,6 +128,29 @@ impl RawLocation {
     }
 }
 
+/// Whether a load or store is neither volatile nor atomic.
+pub(crate) fn is_plain_access(access: &AccessInfo) -> bool {
+    !access.volatile && access.ordering == Ordering::NotAtomic
+}
+
+/// Whether an instruction is a load that is neither volatile nor atomic.
+pub(crate) fn is_plain_load(op: &Op<'_>) -> bool {
+    matches!(op, Op::Load(access) if is_plain_access(access))
+}
+
+/// The locations of one instruction, among all `locations` of its function in text order.
+pub(super) fn of_instruction<'l>(
+    function: &Function<'_>,
+    locations: &'l [MemoryLocation],
+    instruction: ValueId,
+) -> &'l [MemoryLocation] {
+    let place = |value: ValueId| (function[value].block, function[value].position);
+    let start = locations.partition_point(|location| place(location.instruction) < place(instruction));
+    let rest = &locations[start..];
+    let count = rest.iter().take_while(|location| location.instruction == instruction).count();
+    &rest[..count]
+}
+
 /// The locations of `function` in text order, and its markers.
 pub(super) fn collect(function: &Function<'_>, library: &Library<'_, '_>) -> (Vec<RawLocation>, FxHashSet<ValueId>) {
     let mut found = Vec::new();

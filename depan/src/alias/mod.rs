@@ -35,6 +35,7 @@ mod loads;
 mod locations;
 mod loop_tree;
 mod numbering;
+mod operations;
 mod origins;
 mod relation;
 mod scopes;
@@ -46,22 +47,25 @@ mod values;
 use depan_ir::{ControlFlow, Function, Module, ValueId};
 use rustc_hash::FxHashSet;
 
-use crate::limits::Reached;
+use crate::limits::{Limits, Reached};
 use crate::report::Options;
 use classes::Classes;
 use loads::{InvariantLoad, Loads};
+use numbering::{Code, Outline, Proved};
 use relation::Why;
 
-pub(crate) use locations::{ClassId, Extent, MemoryLocation};
-pub(crate) use numbering::CopyRead;
+pub(crate) use locations::{ClassId, Extent, MemoryLocation, is_plain_access, is_plain_load};
+pub(crate) use numbering::{Assumption, Consequences, CopyRead, Equality};
+pub(crate) use operations::operation;
 pub(crate) use relation::Relation;
-pub(crate) use values::{Operation, operation};
 
 /// The memory behaviour of one function.
 pub(crate) struct Memory {
     locations: Vec<MemoryLocation>,
     markers: FxHashSet<ValueId>,
     classes: Classes,
+    outline: Outline,
+    numbering: Proved,
     loads: Loads,
 }
 
@@ -71,13 +75,28 @@ impl Memory {
         let (unclassified, markers) = locations::collect(function, &library);
         let (locations, classes) =
             classes::partition(module, function, flow, &library, &unclassified, !options.ignore_tbaa);
-        let loads = Loads::new(module, function, flow, &classes, &locations, &options.limits);
-        Self { locations, markers, classes, loads }
+        let outline = Outline::new(function, flow, &classes, &locations);
+        let code = Code { function, flow, classes: &classes, locations: &locations, outline: &outline };
+        let numbering = Proved::new(module, code, &options.limits);
+        let loads = Loads::new(function, flow, &numbering);
+        Self { locations, markers, classes, outline, numbering, loads }
+    }
+
+    /// Which values are equal or unchanged in an entry to a loop in which an assumption is true.
+    pub fn assuming<'a>(
+        &'a self,
+        function: &'a Function<'a>,
+        flow: &'a ControlFlow,
+        assumption: &Assumption,
+        limits: &Limits,
+    ) -> Consequences<'a> {
+        let code = Code { function, flow, classes: &self.classes, locations: &self.locations, outline: &self.outline };
+        Consequences::new(code, &self.numbering, assumption, limits)
     }
 
     /// The limits that may have made a load count as changing though it does not.
     pub fn limits_reached(&self) -> Reached {
-        self.loads.reached
+        self.numbering.reached
     }
 
     /// Whether a class is that of `errno` alone.
@@ -107,11 +126,7 @@ impl Memory {
 
     /// The locations of one instruction of the function.
     pub fn locations_of(&self, function: &Function<'_>, instruction: ValueId) -> &[MemoryLocation] {
-        let place = |value: ValueId| (function[value].block, function[value].position);
-        let start = self.locations.partition_point(|location| place(location.instruction) < place(instruction));
-        let rest = &self.locations[start..];
-        let count = rest.iter().take_while(|location| location.instruction == instruction).count();
-        &rest[..count]
+        locations::of_instruction(function, &self.locations, instruction)
     }
 
     /// A location, for the instances in which its pointer derives from `chosen`.
@@ -121,12 +136,12 @@ impl Memory {
 
     /// The dominating value that a load repeats, or else `value` itself.
     pub fn repeated(&self, value: ValueId) -> ValueId {
-        self.loads.repeats.get(&value).copied().unwrap_or(value)
+        self.numbering.loads.repeated(value)
     }
 
     /// The `memcpy` or `memmove` whose latest copy a load reads.
     pub fn copy_read_by(&self, load: ValueId) -> Option<CopyRead> {
-        self.loads.copied.get(&load).copied()
+        self.numbering.copy_reads.get(&load).copied()
     }
 
     /// Whether `instruction` is a call that only informs the optimizer, such as `llvm.assume` or a lifetime marker.

@@ -1,7 +1,7 @@
 use super::{Case, analyse};
 
 /// A nest of two loops, with `|` between instructions.
-fn nest(entry: &str, outer: &str, inner: &str, latch: &str) -> String {
+pub(super) fn nest(entry: &str, outer: &str, inner: &str, latch: &str) -> String {
     format!(
         "declare void @unknown()
         declare void @llvm.memcpy.p0.p0.i64(ptr, ptr, i64, i1)
@@ -16,7 +16,8 @@ fn nest(entry: &str, outer: &str, inner: &str, latch: &str) -> String {
         }}
         !0 = distinct !{{!0}}
         !1 = distinct !{{!1, !0}}
-        !2 = !{{!1}}"
+        !2 = !{{!1}}
+        !3 = !{{i64 0, i64 10}}"
     )
     .replace(" |", "\n")
 }
@@ -150,4 +151,64 @@ fn a_write_on_one_path_separates_two_loads() {
     };
     check(&diamond("%r"), "n = first");
     check(&diamond("%p"), "");
+}
+
+#[test]
+fn a_write_whose_address_is_computed_after_the_load_is_told_apart() {
+    let body = |offset| format!("{LOAD} | %field = getelementptr i8, ptr %s, i64 {offset} | store i64 0, ptr %field");
+    check(&nest("", "", &body(8), ""), "n in outer");
+    check(&nest("", "", &body(7), ""), "");
+}
+
+#[test]
+fn a_load_finds_the_one_that_dominates_it_behind_many_that_do_not() {
+    let after_branches = |first: &str| {
+        let mut text = String::from("define void @f(ptr %s, ptr %p, i1 %c) { | entry: | store i64 0, ptr %s | ");
+        text += &format!("store i64 0, ptr %p | {first} | br label %b0 | ");
+        for branch in 0..40 {
+            let next = branch + 1;
+            text += &format!("b{branch}: | br i1 %c, label %b{next}, label %side{branch} | ");
+            text += &format!("side{branch}: | store i64 1, ptr %s | ret void | ");
+        }
+        format!("{text} b40: | {LOAD} | ret void | }}").replace(" |", "\n")
+    };
+    check(&after_branches("%first = load i64, ptr %s"), "n = first");
+    check(&after_branches(""), "");
+}
+
+#[test]
+fn a_phi_of_equal_computations_is_one_address_with_them() {
+    let merged = |index| {
+        format!(
+            "define void @f(ptr %s, i64 %j, i64 %k, i1 %c) {{
+            entry: | br i1 %c, label %left, label %right
+            left: | %a = getelementptr i64, ptr %s, i64 %k | br label %join
+            right: | %b = getelementptr i64, ptr %s, i64 {index} | br label %join
+            join: | %either = phi ptr [ %a, %left ], [ %b, %right ] | %x = load i64, ptr %either
+            %again = getelementptr i64, ptr %s, i64 %k | %y = load i64, ptr %again | ret void
+            }}"
+        )
+        .replace(" |", "\n")
+    };
+    check(&merged("%k"), "y = x");
+    check(&merged("%j"), "");
+}
+
+#[test]
+fn a_load_from_a_copy_repeats_what_the_source_held() {
+    let body = "call void @llvm.memcpy.p0.p0.i64(ptr %t, ptr %s, i64 16, i1 false) | %n = load i64, ptr %t8";
+    let after =
+        |entry| nest(&format!("%t = alloca [16 x i8] | %t8 = getelementptr i8, ptr %t, i64 8 | {entry}"), "", body, "");
+    check(&after("%first = load i64, ptr %s8"), "n in outer as first");
+    check(&after("store i64 %k, ptr %s8"), "n in outer, n = k");
+    check(&after("store i64 %k, ptr %s"), "n in outer");
+    check(&after("store i64 %k, ptr %s8 | store i8 0, ptr %p"), "n in outer");
+}
+
+#[test]
+fn a_load_with_a_range_stands_only_for_one_with_the_same() {
+    let ranged = "%ranged = load i64, ptr %s, !range !3";
+    check(&nest(&format!("{ranged} | {LOAD}, !range !3"), "", "", ""), "n = ranged");
+    check(&nest(&format!("{ranged} | {LOAD}"), "", "", ""), "");
+    check(&nest(&format!("%first = load i64, ptr %s | {ranged} | {LOAD}"), "", "", ""), "ranged = first, n = first");
 }

@@ -1,15 +1,16 @@
 //! Each test holds a function in IR. An instruction is named by its result, or by a `; name` comment on its line.
 
+mod assumptions;
 mod loads;
 mod metadata;
 mod objects;
 mod walks;
 
-use depan_ir::{ControlFlow, Function, LoopId, ValueId};
+use depan_ir::{ControlFlow, Function, LoopId, Op, ValueId};
 
-use super::Memory;
 use super::locations::MemoryLocation;
 use super::relation::Relation;
+use super::{Assumption, Consequences, Memory};
 
 struct Case<'a> {
     text: &'a str,
@@ -47,6 +48,20 @@ impl Case<'_> {
 
     fn header(&self, within: LoopId) -> &str {
         &self.function[self.flow[within].header].name
+    }
+
+    /// The instructions of a loop.
+    fn body(&self, within: LoopId) -> impl Iterator<Item = ValueId> {
+        self.flow.blocks_of(within).iter().flat_map(|&block| self.function[block].instructions.iter().copied())
+    }
+
+    /// What follows if no write of a loop meets the `unwritten` loads, and some of them have these `contents`.
+    fn assuming(&self, within: LoopId, unwritten: &[ValueId], contents: &[(ValueId, ValueId)]) -> Consequences<'_> {
+        let is_computation = |&value: &ValueId| !matches!(self.function[value].op, Op::Load(_) | Op::Store { .. });
+        let computations = self.body(within).filter(is_computation).collect();
+        let assumption =
+            Assumption { within, unwritten: unwritten.to_vec(), contents: contents.to_vec(), computations };
+        self.memory.assuming(self.function, &self.flow, &assumption, &Default::default())
     }
 
     fn locations(&self, name: &str) -> Vec<&MemoryLocation> {

@@ -114,8 +114,7 @@ impl<'g> CheckSequence<'_, 'g, '_> {
 
     /// The site from which a load gets its bytes.
     fn origin(&self, load: ValueId) -> Option<&'g Site> {
-        let accesses = self.graph.accesses;
-        origin(accesses, self.graph, load).map(|site| &accesses.sites.all[site])
+        origin(self.graph, load).map(|site| &self.graph.accesses.sites.all[site])
     }
 
     /// Whether the bytes of a load are at a constant place within an object that is there throughout the function.

@@ -31,7 +31,7 @@ pub(super) fn assumptions_for(
     if helps.is_empty() || graph.is_in_irreducible_cycle() && graph.memory_links().next().is_some() {
         return None;
     }
-    let reloads = Reloads::of(scev, graph.accesses, graph, &plan_limits(graph));
+    let reloads = Reloads::of(scev, graph, &plan_limits(graph));
     let on_offer = Offer { graph, reloads: &reloads, may_pin_strides: schedules.vector.plan.is_none() };
     // No plan can do without a count, whatever else it lacks.
     if !on_offer.may_count_exits(scev) || !helps.iter().any(|&help| on_offer.gives(scev, help)) {

@@ -117,8 +117,7 @@ impl Rounds<'_, '_> {
             let comparisons = self.reloads.comparisons(core, &accesses.names, id);
             self.premise_checks = comparisons.and_then(|checks| with_safe_loads(core, graph, unchanged_loads, checks));
         }
-        let unchanged_sites: Option<Vec<_>> =
-            unchanged_loads.iter().map(|&load| origin(&accesses, graph, load)).collect();
+        let unchanged_sites: Option<Vec<_>> = unchanged_loads.iter().map(|&load| origin(graph, load)).collect();
         let (Some(premise_checks), Some(unchanged_sites)) = (&self.premise_checks, unchanged_sites) else {
             return Vec::new();
         };

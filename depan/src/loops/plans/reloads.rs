@@ -1,321 +1,215 @@
 //! The loads of bases and bounds that would not change in a loop, if only its stores stayed off them.
 //!
-//! # Why a check can show that they do
+//! This module chooses what to assume. [`Memory::assuming`](crate::alias::Memory::assuming) says what follows from it.
 //!
-//! Suppose that they do not change, and compute the bytes that each store then touches. If those miss the loads, no store
-//! can be the first to change one: up to that store the supposition was true, and so was what had been computed from it.
+//! # Why a check can show that the stores stay off
 //!
 //! ```c
 //! for (i = 0; i < list->length; i++) list->items[i] = 0;    // `items[0 .. length)` misses `length` and `items`
 //! ```
 //!
-//! Two such loads of one address are then equal, and so is one just before the loop, if nothing may write in between. A
-//! load from a copy that the iteration has made does not change if the source of the copy does not.
-//!
-//! Loads of one address that no store of the loop meets all read what is there on entry. One may then stand for another
-//! even if it does not run first, or at all, as with the bounds of two inner loops that follow each other.
+//! Assume that the loads do not change, and compute the bytes that each store then touches. If those bytes miss the loads,
+//! no store can be the first to change a load: up to that store the assumption was true, and so was all that had been
+//! computed from it.
 
-use depan_ir::{BlockId, ModRef, Op, Ordering, Type, ValueId};
+use depan_ir::{LoopId, Op, Type, ValueId};
 use depan_scev::{Scev, Sign};
-use indexmap::IndexSet;
 use itertools::Itertools;
-use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
-use smallvec::SmallVec;
+use rustc_hash::FxHashSet;
 
-use crate::access::{Accesses, Names, header_phis};
-use crate::alias::{CopyRead, Operation, Relation, operation};
+use crate::access::{Names, header_phis};
+use crate::alias::{Assumption, Consequences, Equality, is_plain_load};
 use crate::checks::{Entry, apply};
-use crate::limits::{Limit, Limits, Reached};
+use crate::limits::{Limits, Reached};
 use crate::loops::statements::slices::Slice;
 use crate::loops::statements::{StatementGraph, slices};
 use crate::report::{Check, CheckKind, Operator};
 
-/// How deep a computation is followed.
-const MAX_DEPTH: u32 = 24;
-
-/// What is supposed of the loads in one loop.
+/// What is assumed of the loads that the addresses and exits of one loop are computed from.
 #[derive(Default)]
 pub(super) struct Reloads {
-    /// Those that are taken not to change, in the order of the blocks.
+    /// The loads that are taken not to change, in the order of the blocks. A plan has to keep the stores off each of them.
     pub fixed: Vec<ValueId>,
-    /// Some of them, each with a dominating load that it then repeats.
+    /// Loads, each with a dominating value that it then repeats.
     pub equal: Vec<(ValueId, ValueId)>,
-    /// Loads that read the same as another, which may not have run.
+    /// Loads, each with another that reads the same but may not have run, as the bounds of two inner loops do.
     pub twins: Vec<(ValueId, ValueId)>,
-    /// Those of `equal` that only a check can show: a load, and the value that the first iteration has in its place.
+    /// The pairs in `equal` that only a check can show: a load, and the value that the first iteration has in its place.
     pub compared: Vec<(ValueId, ValueId)>,
-    /// Whether an address or an exit takes a load that is known not to change, which only a plan's check can read.
+    /// Whether some load is *steady*: it is known not to change, but only a plan's check can read it before the loop.
     pub has_steady: bool,
-    /// The limits that may have hidden a load before the loop.
+    /// The limits that may have hidden a fixed load, or a value that it equals.
     pub reached: Reached,
 }
 
-/// The position of the site from which a load in a loop gets its bytes: the source of a copy in that loop, or its own.
-pub(super) fn origin(all: &Accesses<'_>, graph: &StatementGraph<'_>, load: ValueId) -> Option<usize> {
-    let access = all.id_of(copy_in_loop(all, graph, load).map_or(load, |read| read.copy))?;
-    all.sites.positions_of(access).filter(|&site| !all.sites.all[site].writes()).exactly_one().ok()
-}
-
-fn copy_in_loop(all: &Accesses<'_>, graph: &StatementGraph<'_>, load: ValueId) -> Option<CopyRead> {
-    let is_inside =
-        |copy: ValueId| graph.function[copy].block.is_some_and(|block| graph.flow.contains(graph.id, block));
-    all.aliasing.memory.copy_read_by(load).filter(|read| is_inside(read.copy))
-}
-
 impl Reloads {
-    pub fn of(scev: &mut Scev<'_>, all: &Accesses<'_>, graph: &StatementGraph<'_>, limits: &Limits) -> Reloads {
-        let used = slices::slice(graph, slices::addresses(graph).chain(slices::exits(graph)), |_| true);
-        // The core knows a load by the earlier value that it repeats.
-        let needed =
-            slices::slice(graph, used.iter().flat_map(|&own| [own, all.aliasing.memory.repeated(own)]), |_| true);
+    pub fn of(scev: &mut Scev<'_>, graph: &StatementGraph<'_>, limits: &Limits) -> Reloads {
+        let needed = needed_instructions(graph);
         let loads =
-            graph.instructions().filter(|value| is_plain_load(&graph.function[*value].op) && needed.contains(value));
-        let (steady, changing): (Vec<_>, Vec<_>) =
+            graph.instructions().filter(|load| is_plain_load(&graph.function[*load].op) && needed.contains(load));
+        let (steady, mut changing): (Vec<_>, Vec<_>) =
             loads.partition(|&load| scev.expression(load).is_some_and(|expr| scev.is_invariant(expr, graph.id)));
+        changing.retain(|&load| matches!(graph.function[load].ty, Type::Int(_) | Type::Ptr(_)));
         let mut reloads = Reloads { has_steady: !steady.is_empty(), ..Reloads::default() };
-        let may_have_twins = steady.len() > 1 && !graph.flow[graph.id].children.is_empty();
-        if changing.is_empty() && !may_have_twins {
+        let steady = possible_twins(graph, steady);
+        if changing.is_empty() && steady.is_empty() {
             return reloads;
         }
-        let mut blocks = blocks_before(graph);
-        let current = current_loads(all, graph, blocks.by_ref().take(limits.count(Limit::ReloadBlocks)));
-        let has_load = |block: BlockId| {
-            graph.function[block].instructions.iter().any(|&value| is_plain_load(&graph.function[value].op))
+
+        let is_computation = |value: &ValueId| !matches!(graph.function[*value].op, Op::Load(_));
+        let mut assumption = Assumption {
+            within: graph.id,
+            unwritten: [&steady[..], &changing[..]].concat(),
+            contents: Vec::new(),
+            computations: needed.iter().copied().filter(is_computation).collect(),
         };
-        reloads.reached = Reached::when(!changing.is_empty() && blocks.any(has_load), Limit::ReloadBlocks);
-        let mut numbering = Numbering {
-            all,
-            graph,
-            steady,
-            current,
-            written: Default::default(),
-            forms: Default::default(),
-            numbers: Default::default(),
-            compared: Vec::new(),
+        let follow = |assumption: &Assumption| {
+            graph.accesses.aliasing.memory.assuming(graph.function, graph.flow, assumption, limits)
         };
-        // What the loop plainly stores to does change.
-        let stores = graph.members.iter().flat_map(|&access| all.sites.of(access)).filter(|site| site.writes());
-        numbering.written = stores.filter_map(|site| numbering.number(site.location.pointer?, MAX_DEPTH)).collect();
-        numbering.numbers.clear();
+        let mut consequences = follow(&assumption);
+
+        // No check could keep a store off a load that has the same address.
+        let overwritten = overwritten_loads(graph, &consequences, &changing);
+        if !overwritten.is_empty() {
+            changing.retain(|load| !overwritten.contains(load));
+            assumption.unwritten.retain(|load| !overwritten.contains(load));
+            consequences = follow(&assumption);
+        }
+
         for phi in header_phis(graph.function, graph.flow, graph.id).filter(|phi| needed.contains(phi)) {
-            numbering.compare_with_start(phi);
-        }
-        reloads.compared.clone_from(&numbering.compared);
-
-        if may_have_twins {
-            reloads.twins = numbering.steady_twins();
-        }
-
-        let mut known = numbering
-            .current
-            .clone()
-            .into_iter()
-            .filter_map(|load| Some((numbering.number(load, MAX_DEPTH)?, load)))
-            .collect::<Vec<_>>();
-        for load in changing {
-            let Some(number) = numbering.number(load, MAX_DEPTH) else { continue };
-            let (function, flow) = (graph.function, graph.flow);
-            // A `!range` of its own could make the earlier load poison where the later one is not.
-            let range = |load: ValueId| function[load].op.access().and_then(|access| access.range.as_ref());
-            let stands_in = |&&(other, earlier): &&(usize, ValueId)| {
-                other == number
-                    && function[earlier].block.zip(function[load].block).is_some_and(|(a, b)| flow.dominates(a, b))
-                    && range(earlier).is_none_or(|own| Some(own) == range(load))
+            let Some(Difference { start, next }) = only_difference(graph, &consequences, phi, needed.len()) else {
+                continue;
             };
-            let compared = reloads.compared.iter().copied().find(|pair| pair.0 == load);
-            let equal = compared.or(known.iter().find(stands_in).map(|earlier| (load, earlier.1)));
-            let is_twin =
-                |own: &&(usize, ValueId)| own.0 == number && range(own.1).is_none() && reloads.fixed.contains(&own.1);
-            let twin = known.iter().find(is_twin).filter(|_| equal.is_none());
-            reloads.twins.extend(twin.map(|first| (load, first.1)));
-            reloads.equal.extend(equal);
-            reloads.fixed.push(load);
-            known.push((number, load));
+            let load = graph.accesses.aliasing.memory.repeated(next);
+            let is_fixed = changing.contains(&load) && consequences.is_fixed(load);
+            let is_new = assumption.contents.iter().all(|&(compared, _)| compared != load);
+            if is_fixed && is_new {
+                assumption.contents.push((load, start));
+                consequences = follow(&assumption);
+            }
         }
+
+        for &load in &assumption.unwritten {
+            match consequences.equality(load) {
+                Some(Equality::Repeats(value) | Equality::Assumed(value)) => reloads.equal.push((load, value)),
+                Some(Equality::Twin(twin)) => reloads.twins.push((load, twin)),
+                None => {}
+            }
+        }
+        reloads.fixed = changing.into_iter().filter(|&load| consequences.is_fixed(load)).collect();
+        reloads.compared = assumption.contents;
+        reloads.reached = consequences.reached;
         reloads
     }
 
     /// The checks that the [compared](Self::compared) loads read on entry what the first iteration has in their place.
-    pub fn comparisons(&self, scev: &mut Scev<'_>, names: &Names<'_>, id: depan_ir::LoopId) -> Option<Vec<Check>> {
-        let in_order = self.fixed.iter().filter_map(|&load| self.compared.iter().find(|pair| pair.0 == load));
-        let compare = |&(load, start): &(ValueId, ValueId)| {
+    pub fn comparisons(&self, scev: &mut Scev<'_>, names: &Names<'_>, id: LoopId) -> Option<Vec<Check>> {
+        // The address of a load may rest on an earlier comparison, so the checks are in the order of the loads.
+        let mut in_order = self.compared.clone();
+        in_order.sort_by_key(|&(load, _)| self.fixed.iter().position(|&fixed| fixed == load));
+        let mut checks = Vec::new();
+        for (load, start) in in_order {
             let mut entry = Entry { scev, id };
             let sides = [entry.value(load, Sign::Unsigned)?, entry.value(start, Sign::Unsigned)?];
-            Some(names.check(CheckKind::Reloaded, id, apply(Operator::Eq, sides)))
-        };
-        in_order.map(compare).collect::<Option<Vec<_>>>().filter(|checks| checks.len() == self.compared.len())
+            checks.push(names.check(CheckKind::Reloaded, id, apply(Operator::Eq, sides)));
+        }
+        Some(checks)
     }
 
-    /// Whether any of them is in a slice.
+    /// Whether any fixed load is in a slice.
     pub fn bear_on(&self, slice: &Slice) -> bool {
         self.fixed.iter().any(|load| slice.contains(load))
     }
 }
 
-fn is_plain_load(op: &Op<'_>) -> bool {
-    matches!(op, Op::Load(access) if !access.volatile && access.ordering == Ordering::NotAtomic)
-}
-
-/// The blocks on the way to the loop, latest first, as far back as there is only one way.
-fn blocks_before(graph: &StatementGraph<'_>) -> impl Iterator<Item = BlockId> {
-    let (flow, header) = (graph.flow, graph.flow[graph.id].header);
-    let only_entry = move |&block: &BlockId| {
-        let is_entry = |from: &BlockId| block != header || !flow.contains(graph.id, *from);
-        flow.predecessors(block).iter().copied().filter(is_entry).exactly_one().ok()
+/// The position of the site from which a load in a loop gets its bytes: the source of a copy in that loop, or its own.
+pub(super) fn origin(graph: &StatementGraph<'_>, load: ValueId) -> Option<usize> {
+    let reader = match graph.accesses.aliasing.memory.copy_read_by(load) {
+        Some(read) if graph.contains(read.copy) => read.copy,
+        _ => load,
     };
-    std::iter::successors(Some(header), only_entry).skip(1)
+    let sites = graph.accesses.sites.positions_of(graph.accesses.id_of(reader)?);
+    sites.filter(|&site| !graph.accesses.sites.all[site].writes()).exactly_one().ok()
 }
 
-/// The loads in these [blocks](blocks_before) whose memory nothing may change on the way to the loop, earliest first.
-fn current_loads(
-    all: &Accesses<'_>,
+/// The instructions of a loop that its addresses and exits are computed from.
+fn needed_instructions(graph: &StatementGraph<'_>) -> Slice {
+    let used = slices::whole_slice(graph, slices::addresses(graph).chain(slices::exits(graph)));
+    // The core knows a load by the earlier value that it repeats.
+    let with_repeated = used.iter().flat_map(|&value| [value, graph.accesses.aliasing.memory.repeated(value)]);
+    slices::whole_slice(graph, with_repeated)
+}
+
+/// The steady loads that may be worth replacing by a twin. It takes no check to keep the stores off these.
+fn possible_twins(graph: &StatementGraph<'_>, mut steady: Vec<ValueId>) -> Vec<ValueId> {
+    // Twins serve to give inner loops the same bounds and bases.
+    if steady.len() < 2 || graph.is_innermost() {
+        return Vec::new();
+    }
+    steady.retain(|&load| {
+        // A load that repeats a stored value is steady although its bytes are written.
+        let is_unwritten = graph.accesses.aliasing.memory.repeated(load) == load;
+        // The core would lose the `!range` of a load that it replaces.
+        let has_range = graph.function[load].op.access().is_some_and(|access| access.range.is_some());
+        is_unwritten && !has_range
+    });
+    steady
+}
+
+/// The `loads` that get their bytes from an address to which the loop also writes.
+fn overwritten_loads(graph: &StatementGraph<'_>, consequences: &Consequences<'_>, loads: &[ValueId]) -> Vec<ValueId> {
+    let writes = graph.sites().filter(|site| site.writes());
+    let written: FxHashSet<_> = writes.filter_map(|site| consequences.number(site.location.pointer?)).collect();
+    let is_overwritten = |&load: &ValueId| {
+        let pointer = origin(graph, load).and_then(|site| graph.accesses.sites.all[site].location.pointer);
+        let Some(pointer) = pointer else { return true };
+        consequences.number(pointer).is_some_and(|address| written.contains(&address))
+    };
+    loads.iter().copied().filter(is_overwritten).collect()
+}
+
+/// Two values that have the same place in the computations of a header phi's two inputs.
+#[derive(Clone, Copy)]
+struct Difference {
+    /// A value from before the loop, in the input on entry.
+    start: ValueId,
+    /// A value in the loop that does not change, in the input on the back edge.
+    next: ValueId,
+}
+
+/// The two values that have to be equal for a header phi to keep its first value.
+///
+/// For a phi of `first + 1` and `reload + 1`, they are `first` and `reload`. `size` bounds the depth of the computation.
+fn only_difference(
     graph: &StatementGraph<'_>,
-    blocks: impl Iterator<Item = BlockId>,
-) -> Vec<ValueId> {
-    let (function, memory) = (graph.function, &all.aliasing.memory);
-    let (mut writes, mut loads) = (Vec::new(), Vec::new());
-    for &instruction in blocks.flat_map(|block| function[block].instructions.iter().rev()) {
-        for location in memory.locations_of(function, instruction) {
-            let (load, class) = (location.instruction, location.class);
-            if location.effect.contains(ModRef::WRITE) || location.ordered {
-                writes.push(class);
-            } else if is_plain_load(&function[load].op)
-                && writes.iter().all(|&write| matches!(memory.relation(class, write), Relation::Disjoint(_)))
-            {
-                loads.push(load);
-            }
+    consequences: &Consequences<'_>,
+    phi: ValueId,
+    size: usize,
+) -> Option<Difference> {
+    let function = graph.function;
+    let Op::Phi(incoming) = &function[phi].op else { return None };
+    let mut difference = match incoming[..] {
+        [(_, start), (latch, next)] | [(latch, next), (_, start)] if graph.flow.contains(graph.id, latch) => {
+            Difference { start, next }
         }
+        _ => return None,
+    };
+    if consequences.number(difference.start)? == consequences.number(difference.next)? {
+        return None;
     }
-    loads.reverse();
-    loads
-}
-
-/// How a value that does not change in the loop is computed.
-#[derive(PartialEq, Eq, Hash)]
-enum Form<'s> {
-    Given(ValueId),
-    /// What is there on entry, so many bytes past the address with this number.
-    Load(usize, i128, Type),
-    Apply(Operation<'s>, Type, SmallVec<[usize; 4]>),
-}
-
-/// Numbers the values that do not change if no load at a numbered address does. Equal numbers are equal values.
-struct Numbering<'n, 'e> {
-    all: &'n Accesses<'n>,
-    graph: &'n StatementGraph<'e>,
-    /// The loads in the loop that are known not to change.
-    steady: Vec<ValueId>,
-    current: Vec<ValueId>,
-    written: FxHashSet<usize>,
-    forms: IndexSet<Form<'e>, FxBuildHasher>,
-    numbers: FxHashMap<ValueId, Option<usize>>,
-    compared: Vec<(ValueId, ValueId)>,
-}
-
-impl Numbering<'_, '_> {
-    fn is_inside(&self, value: ValueId) -> bool {
-        self.graph.function[value].block.is_some_and(|block| self.graph.flow.contains(self.graph.id, block))
-    }
-
-    /// The steady loads that read the same as an earlier one, with that. Each gets its number.
-    fn steady_twins(&mut self) -> Vec<(ValueId, ValueId)> {
-        let (all, graph) = (self.all, self.graph);
-        let writers = graph.members.iter().copied().filter(|&own| graph.analysis.accesses[own].writes).collect_vec();
-        let meets = |a: usize, b: usize| !graph.analysis.between(a, b).is_empty();
-        let is_untouched = |load: ValueId| {
-            all.id_of(load).is_some_and(|own| writers.iter().all(|&other| !meets(own, other) && !meets(other, own)))
-        };
-        let (mut firsts, mut twins) = (FxHashMap::<_, (ValueId, Option<bool>)>::default(), Vec::new());
-        for load in self.steady.clone() {
-            let definition = &graph.function[load];
-            let is_own = all.aliasing.memory.repeated(load) == load;
-            let access = definition.op.access().filter(|access| is_own && access.range.is_none());
-            let Some(address) = access.and_then(|access| self.number(access.pointer, MAX_DEPTH)) else { continue };
-            let (first, is_first_untouched) = firsts.entry((address, definition.ty)).or_insert((load, None));
-            if *first != load && *is_first_untouched.get_or_insert_with(|| is_untouched(*first)) && is_untouched(load) {
-                twins.push((load, *first));
-                let number = self.number(*first, MAX_DEPTH);
-                self.numbers.insert(load, number);
-            }
+    // Only malformed code can use up the steps, by a value that is computed from itself.
+    for _ in 0..size {
+        let (start, next) = (&function[difference.start], &function[difference.next]);
+        // The input of a phi need not dominate the loop, so a check could not use it.
+        if start.opcode() != next.opcode() || matches!(start.op, Op::Phi(_)) || !graph.contains(difference.next) {
+            break;
         }
-        twins
+        let operands = start.op.operands().into_iter().zip(next.op.operands());
+        let different = operands.filter(|&(start, next)| consequences.number(start) != consequences.number(next));
+        let Ok((start, next)) = different.exactly_one() else { break };
+        difference = Difference { start, next };
     }
-
-    /// If a phi is reloaded at the end of each iteration, finds the one comparison under which it keeps its first value.
-    fn compare_with_start(&mut self, phi: ValueId) -> Option<()> {
-        let function = self.graph.function;
-        let Op::Phi(inputs) = &function[phi].op else { return None };
-        let inputs = inputs.iter().map(|input| input.1).sorted_by_key(|&input| self.is_inside(input));
-        let (mut start, mut next) = inputs.collect_tuple().filter(|&(start, _)| !self.is_inside(start))?;
-        (self.number(start, MAX_DEPTH)? != self.number(next, MAX_DEPTH)?).then_some(())?;
-        // Down to the one operand in which the two computations differ.
-        for _ in 0..MAX_DEPTH {
-            if function[start].opcode() != function[next].opcode() || !self.is_inside(next) {
-                break;
-            }
-            let operands = function[start].op.operands().into_iter().zip(function[next].op.operands());
-            let different = operands.filter(|&(a, b)| self.number(a, MAX_DEPTH) != self.number(b, MAX_DEPTH));
-            match different.exactly_one() {
-                Ok(operands) => (start, next) = operands,
-                Err(_) => break,
-            }
-        }
-        let is_comparable = function[start].ty == function[next].ty && !self.is_inside(start) && self.is_inside(next);
-        let is_new = !self.steady.contains(&next) && self.compared.iter().all(|pair| pair.0 != next);
-        (is_comparable && is_new && is_plain_load(&function[next].op) && self.number(next, MAX_DEPTH).is_some())
-            .then_some(())?;
-        self.compared.push((next, start));
-        self.numbers.clear();
-        Some(())
-    }
-
-    fn number(&mut self, value: ValueId, depth: u32) -> Option<usize> {
-        if let Some(&known) = self.numbers.get(&value) {
-            return known;
-        }
-        self.numbers.insert(value, None);
-        let is_inside = self.is_inside(value);
-        let number = depth.checked_sub(1).and_then(|depth| self.by_form(value, is_inside, depth)).or_else(|| {
-            let is_given = !is_inside || self.steady.contains(&value);
-            is_given.then(|| self.forms.insert_full(Form::Given(self.all.aliasing.memory.repeated(value))).0)
-        });
-        self.numbers.insert(value, number);
-        number
-    }
-
-    fn by_form(&mut self, value: ValueId, is_inside: bool, depth: u32) -> Option<usize> {
-        let definition = &self.graph.function[value];
-        let form = match &definition.op {
-            op @ Op::Load(access) => {
-                let is_as_on_entry =
-                    if is_inside { !self.steady.contains(&value) } else { self.current.contains(&value) };
-                (is_as_on_entry && is_plain_load(op) && matches!(definition.ty, Type::Int(_) | Type::Ptr(_)))
-                    .then_some(())?;
-                let (pointer, offset) = match copy_in_loop(self.all, self.graph, value) {
-                    Some(CopyRead { offset, .. }) => {
-                        (self.all.sites.all[origin(self.all, self.graph, value)?].location.pointer?, offset)
-                    }
-                    None => (access.pointer, 0),
-                };
-                let address = self.number(pointer, depth).filter(|address| !self.written.contains(address))?;
-                if let Some(&(_, start)) = self.compared.iter().find(|pair| pair.0 == value) {
-                    return self.number(start, depth);
-                }
-                Form::Load(address, offset, definition.ty)
-            }
-            Op::Phi(inputs) if is_inside => {
-                let mut numbers =
-                    inputs.iter().filter(|input| input.1 != value).map(|input| self.number(input.1, depth));
-                let first = numbers.next()?;
-                return first.filter(|_| numbers.all(|number| number == first));
-            }
-            op => {
-                let (operation, operands) = operation(op)?;
-                let operands =
-                    operands.into_iter().map(|operand| self.number(operand, depth)).collect::<Option<_>>()?;
-                Form::Apply(operation, definition.ty, operands)
-            }
-        };
-        Some(self.forms.insert_full(form).0)
-    }
+    let Difference { start, next } = difference;
+    let is_comparable = function[start].ty == function[next].ty && !graph.contains(start) && graph.contains(next);
+    is_comparable.then_some(difference)
 }
