@@ -2,7 +2,7 @@
 
 use std::cell::OnceCell;
 
-use depan_ir::{ControlFlow, Function, LoopId, ModRef, Op, ValueId};
+use depan_ir::{BlockId, ControlFlow, Function, LoopId, ModRef, Op, ValueId};
 use itertools::Itertools;
 use smallvec::SmallVec;
 
@@ -14,6 +14,7 @@ pub(super) struct Body<'a> {
     pub flow: &'a ControlFlow,
     pub within: LoopId,
     pub links: &'a Links<'a>,
+    /// The strongly connected components of the links that [pass a value](passes_value).
     cycles: Components,
     /// By node, whether it depends on memory.
     is_after_load: OnceCell<Vec<bool>>,
@@ -24,8 +25,17 @@ impl<'a> Body<'a> {
         Self { function, flow, within, links, cycles: links.components(passes_value), is_after_load: OnceCell::new() }
     }
 
+    pub fn op(&self, value: ValueId) -> &'a Op<'a> {
+        &self.function[value].op
+    }
+
+    /// The value of a constant integer, read as signed.
+    pub fn constant(&self, value: ValueId) -> Option<i64> {
+        self.op(value).as_int()?.to_i64()
+    }
+
     /// Whether `value` is defined in the loop.
-    pub fn holds(&self, value: ValueId) -> bool {
+    pub fn defines(&self, value: ValueId) -> bool {
         self.function[value].block.is_some_and(|block| self.flow.contains(self.within, block))
     }
 
@@ -34,7 +44,17 @@ impl<'a> Body<'a> {
         self.function[value].block == Some(self.flow[self.within].header)
     }
 
-    /// The operands of `phi` on edges from inside the loop, each once.
+    /// The blocks from which the loop can be left.
+    pub fn exiting_blocks(&self) -> impl Iterator<Item = BlockId> {
+        self.flow[self.within].exits.iter().map(|&(exiting, _)| exiting)
+    }
+
+    /// The blocks from which the next iteration can start.
+    pub fn latches(&self) -> impl Iterator<Item = BlockId> {
+        self.flow[self.within].latches.iter().copied()
+    }
+
+    /// The operands of `phi` on edges from inside the loop, each once. A header phi takes them in the next iteration.
     pub fn next_values(&self, phi: ValueId) -> SmallVec<[ValueId; 2]> {
         let Op::Phi(incoming) = &self.function[phi].op else { return SmallVec::new() };
         let inside = incoming.iter().filter(|&&(block, _)| self.flow.contains(self.within, block));
@@ -51,12 +71,15 @@ impl<'a> Body<'a> {
         self.links.node(a).zip(self.links.node(b)).is_some_and(|(a, b)| self.cycles.of(a) == self.cycles.of(b))
     }
 
+    /// Whether `value` depends on something that the loop reads from memory.
     pub fn depends_on_load(&self, value: ValueId) -> bool {
-        let reached = || self.links.reached(|value| reads_memory(&self.function[value].op), passes_value);
-        self.links.node(value).is_some_and(|node| self.is_after_load.get_or_init(reached)[node.index()])
+        let Some(node) = self.links.node(value) else { return false };
+        let reached_from_loads = || self.links.reached(|source| reads_memory(self.op(source)), passes_value);
+        self.is_after_load.get_or_init(reached_from_loads)[node.index()]
     }
 }
 
+/// Whether a link has a say in what an SSA value is, as an operand or as the branch that picks one.
 fn passes_value(link: Link) -> bool {
     matches!(link, Link::Operand | Link::Control | Link::NextValue | Link::Step | Link::Latch)
 }

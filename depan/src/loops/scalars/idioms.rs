@@ -5,22 +5,25 @@
 //! - A reduction may also choose by a [branch](super::branches), round to another type, or be stored in one place. Its
 //!   terms can still be regrouped, as nothing but that place sees a partial value.
 //! - A value that iterations only overwrite is, in the end, what the last of them wrote.
-//! - A sum to which each iteration adds what does not depend on it can be computed for all lanes at once.
+//! - A sum to which each iteration adds what does not depend on the sum can be computed for all lanes at once.
 
-use depan_ir::{BinaryOp, Op, Ordering, ValueId};
+use depan_ir::{BinaryOp, BlockId, Op, ValueId};
+use itertools::Itertools;
 
 use super::body::Body;
 use super::branches::Choices;
+use super::chain::{Partials, Purpose};
 use super::positions;
 use super::positions::Position;
-use super::reduction::{Reduction, accumulate};
-use super::results::{Accumulation, Partials, Uses};
-use crate::alias::Memory;
+use super::reduction::Reduction;
+use super::results::has_one_result;
+use super::uses::Uses;
+use crate::alias::{Memory, is_plain_access};
 use crate::loops::statements::StatementGraph;
-use crate::report::{RecurrenceKind, ReductionOperator};
+use crate::report::ReductionOperator;
 
-/// A chain with more values than this is not examined.
-const MAX_CHAIN: usize = 256;
+/// A last value or a running sum that passes through more instructions than this is not examined.
+const MAX_DEPENDENTS: usize = 256;
 
 /// What a header phi does.
 #[derive(Clone, Debug)]
@@ -32,13 +35,13 @@ pub(crate) enum Idiom {
         store: Option<ValueId>,
         positions: Vec<Position>,
     },
-    /// Nothing in the loop reads it.
+    /// Nothing in the loop reads the phi. It is `conditional` if an iteration may leave the value as it was.
     LastValue { conditional: bool },
-    /// It is only added to, though others may read it.
+    /// The phi is only added to, though the rest of the loop may read it.
     RunningSum,
 }
 
-/// A load whose value only goes back to memory, with terms combined into it.
+/// A load whose value only goes back to memory, with terms combined into it, as in `total[k] += x`.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Update {
     pub store: ValueId,
@@ -46,6 +49,7 @@ pub(crate) struct Update {
     pub needs_reassociation: bool,
 }
 
+/// Recognizes the idioms of one loop.
 pub(crate) struct Idioms<'a> {
     body: Body<'a>,
     uses: &'a Uses<'a>,
@@ -62,122 +66,148 @@ impl<'a> Idioms<'a> {
         self.last_value(phi).or_else(|| self.reduction(phi)).or_else(|| self.running_sum(phi))
     }
 
-    /// The update that starts with a load. That its store has the same address is for the caller to see.
+    /// The update that starts with a load. The caller has to see that its store has the same address.
     pub fn update(&self, load: ValueId) -> Option<Update> {
-        let Self { body, uses, memory } = self;
-        let Reduction { kind, partials, kept_bits: None, .. } =
-            accumulate(body, load, &[], Some(&Choices { body, memory, noted: &[] }))?
-        else {
-            return None;
-        };
-        let RecurrenceKind::Reduction { operator, needs_reassociation, .. } = kind else { return None };
-        let mut stores = partials.iter().filter(|&&value| matches!(body.function[value].op, Op::Store { .. }));
-        let store = *stores.next().filter(|_| stores.next().is_none())?;
-        let Op::Store { value, .. } = body.function[store].op else { return None };
-        let is_seen = partials.iter().any(|&value| uses.of(value).iter().any(|&user| !body.holds(user)));
-        (!is_seen && body.function[value].ty == body.function[load].ty && self.is_plain(load) && self.is_plain(store))
-            .then_some(Update { store, operator, needs_reassociation })
-    }
+        let body = &self.body;
+        let reduction = Reduction::starting_at(body, load, &[], Purpose::Plan(&self.choices(&[])))?;
+        let store = self.stores_among(&reduction.partials).exactly_one().ok()?;
+        let Op::Store { value: stored, .. } = *body.op(store) else { return None };
 
-    fn is_plain(&self, access: ValueId) -> bool {
-        self.body.function[access].op.access().is_some_and(|own| !own.volatile && own.ordering == Ordering::NotAtomic)
+        let stores_all_bits = reduction.kept_bits.is_none() && body.function[stored].ty == body.function[load].ty;
+        let mut users = reduction.partials.iter().flat_map(|&partial| self.uses.of(partial));
+        if !stores_all_bits || !self.is_plain(load) || !self.is_plain(store) || users.any(|&user| !body.defines(user)) {
+            return None;
+        }
+        Some(Update { store, operator: reduction.operator, needs_reassociation: reduction.needs_reassociation })
     }
 
     fn reduction(&self, phi: ValueId) -> Option<(Idiom, Partials)> {
-        let Self { body, uses, memory } = self;
-        let (function, flow, next) = (body.function, body.flow, body.next_values(phi));
-        let positions = positions::candidates(&Choices { body, memory, noted: &[] }, phi);
-        let choices = Choices { body, memory, noted: &positions.iter().map(|own| own.next).collect::<Vec<_>>() };
-        let Reduction { kind, partials, kept_bits, stores } = accumulate(body, phi, &next, Some(&choices))?;
-        let RecurrenceKind::Reduction { operator, needs_reassociation, .. } = kind else { return None };
-        let is_position = |own: &Position| !partials.contains(&own.noted) && own.belongs_to(&choices, phi, operator);
-        positions.iter().all(is_position).then_some(())?;
-        Accumulation { body, uses, phi, partials: &partials, kept_bits }.has_one_result().then_some(())?;
-        let is_store = |value: &&ValueId| matches!(function[**value].op, Op::Store { .. });
-        (partials.iter().filter(is_store).count() == stores.len()).then_some(())?;
-        // The last store has to hold the total, on whichever way the loop is left.
-        let leaves_total = |store: ValueId| {
-            let (&Op::Store { value, .. }, Some(block), &[next]) =
-                (&function[store].op, function[store].block, &next[..])
-            else {
-                return false;
-            };
-            let own = &flow[body.within];
-            let mut ends = own.latches.iter().chain(own.exits.iter().map(|exit| &exit.0));
-            let is_last = match (&function[next].op, function[next].block) {
-                _ if next == value => ends.all(|&end| flow.dominates(block, end)),
-                // An iteration that skips the store leaves the total as it was.
-                (Op::Phi(inputs), Some(join)) if choices.stores_input_of(store, next) => {
-                    inputs.iter().all(|input| input.0 == block || input.1 == phi)
-                        && ends.all(|&end| flow.dominates(join, end) || flow.dominates(end, block))
-                }
-                _ => false,
-            };
-            is_last && kept_bits.is_none() && self.is_plain(store)
-        };
-        let store = match stores[..] {
-            [] => None,
-            [store] if leaves_total(store) => Some(store),
+        let body = &self.body;
+        let next_values = body.next_values(phi);
+        let positions = positions::candidates(&self.choices(&[]), phi);
+        let next_positions = positions.iter().map(|position| position.next).collect_vec();
+        let choices = self.choices(&next_positions);
+        let Reduction { operator, needs_reassociation, partials, kept_bits, stores, .. } =
+            Reduction::starting_at(body, phi, &next_values, Purpose::Plan(&choices))?;
+
+        // The chain has left the candidates out, which is right only if each of them is a position.
+        let is_position =
+            |position: &Position| !partials.contains(&position.noted) && position.belongs_to(&choices, phi, operator);
+        if !positions.iter().all(is_position) || !has_one_result(body, self.uses, phi, &partials, kept_bits) {
+            return None;
+        }
+        // A store that runs only when a term beats the phi leaves no total in memory.
+        if self.stores_among(&partials).count() != stores.len() {
+            return None;
+        }
+        let store = match (&stores[..], &next_values[..]) {
+            ([], _) => None,
+            (&[store], &[next]) if kept_bits.is_none() && self.leaves_total(&choices, store, phi, next) => Some(store),
             _ => return None,
         };
         Some((Idiom::Reduction { operator, needs_reassociation, store, positions }, partials))
     }
 
+    /// Whether the last execution of a store writes the total of a reduction, on whichever way the loop is left.
+    fn leaves_total(&self, choices: &Choices<'_>, store: ValueId, phi: ValueId, next: ValueId) -> bool {
+        let Body { function, flow, .. } = self.body;
+        let (&Op::Store { value: stored, .. }, Some(block)) = (&function[store].op, function[store].block) else {
+            return false;
+        };
+        if !self.is_plain(store) {
+            return false;
+        }
+        let mut iteration_ends = self.body.latches().chain(self.body.exiting_blocks());
+        if stored == next {
+            return iteration_ends.all(|end| flow.dominates(block, end));
+        }
+        // Otherwise an iteration may skip the store, and then has to leave the total as it was.
+        let (Op::Phi(incoming), Some(join)) = (&function[next].op, function[next].block) else { return false };
+        let changes_only_with_store =
+            choices.stores_input_of(store, next) && incoming.iter().all(|&(from, input)| from == block || input == phi);
+        changes_only_with_store && iteration_ends.all(|end| flow.dominates(join, end) || flow.dominates(end, block))
+    }
+
     fn last_value(&self, phi: ValueId) -> Option<(Idiom, Partials)> {
-        let Self { body, uses, .. } = self;
-        let (function, flow, next) = (body.function, body.flow, body.next_values(phi));
-        let partials = self.closure(phi, |_| true)?;
-        let only_passes = |&member: &ValueId| match function[member].op {
+        let body = &self.body;
+        let partials = self.dependents(phi, |_| true)?;
+        let only_passes_on = |&member: &ValueId| match *body.op(member) {
             Op::Phi(_) => !body.is_in_header(member),
             Op::Select { condition, .. } => !partials.contains(&condition),
             _ => false,
         };
-        partials.iter().skip(1).all(only_passes).then_some(())?;
-        let conditional = next.iter().any(|value| partials.contains(value));
-        let is_latest = if conditional {
-            Accumulation { body, uses, phi, partials: &partials, kept_bits: None }.has_one_result()
+        if !partials.iter().skip(1).all(only_passes_on) {
+            return None;
+        }
+        let next_values = body.next_values(phi);
+        let conditional = next_values.iter().any(|next| partials.contains(next));
+        let is_latest_after_loop = if conditional {
+            has_one_result(body, self.uses, phi, &partials, None)
         } else {
-            // After an exit that comes later in the iteration, the phi is not the last value but the one before.
-            let is_after_exits = |&value: &ValueId| {
-                let home = function[value].block.filter(|_| body.holds(value));
-                let own = &flow[body.within];
-                let is_after = |exiting, home| exiting != home && flow.dominates(exiting, home);
-                let comes_first = |exiting| match home {
-                    Some(home) => is_after(exiting, home),
-                    None => own.latches.iter().all(|&latch| is_after(exiting, latch)),
-                };
-                own.exits.iter().all(|exit| comes_first(exit.0))
-            };
-            partials.len() == 1 && next.iter().all(is_after_exits)
+            // After an exit that follows the next value, the phi would not be the last value but the one before.
+            partials.len() == 1 && next_values.iter().all(|&next| self.comes_after_all_exits(next))
         };
-        is_latest.then_some((Idiom::LastValue { conditional }, partials))
+        is_latest_after_loop.then_some((Idiom::LastValue { conditional }, partials))
+    }
+
+    /// Whether an iteration has passed every exit when it gets its `next` value. A value from outside is got at the latches.
+    fn comes_after_all_exits(&self, next: ValueId) -> bool {
+        let body = &self.body;
+        let follows_exits = |block: BlockId| {
+            body.exiting_blocks().all(|exiting| exiting != block && body.flow.dominates(exiting, block))
+        };
+        match body.function[next].block {
+            Some(block) if body.defines(next) => follows_exits(block),
+            _ => body.latches().all(follows_exits),
+        }
     }
 
     fn running_sum(&self, phi: ValueId) -> Option<(Idiom, Partials)> {
-        let (body, function) = (&self.body, self.body.function);
-        let members = self.closure(phi, |user| body.are_on_one_cycle(phi, user))?;
-        let has = |value: ValueId| members.contains(&value);
-        let only_adds = |&member: &ValueId| match function[member].op {
-            Op::Binary { op: BinaryOp::Add, lhs, rhs, .. } => has(lhs) != has(rhs),
-            Op::Binary { op: BinaryOp::Sub, lhs, rhs, .. } => has(lhs) && !has(rhs),
-            ref op @ Op::Gep { base, .. } => op.operands().into_iter().filter(|&operand| has(operand)).eq([base]),
-            Op::Select { condition, if_true, if_false, .. } => !has(condition) && has(if_true) && has(if_false),
+        let body = &self.body;
+        // All that lies on a cycle with the phi is a member, so no other operand of a member depends on the sum.
+        let members = self.dependents(phi, |user| body.are_on_one_cycle(phi, user))?;
+        let is_member = |value: ValueId| members.contains(&value);
+        let only_adds = |&member: &ValueId| match *body.op(member) {
+            Op::Binary { op: BinaryOp::Add, lhs, rhs, .. } => is_member(lhs) != is_member(rhs),
+            Op::Binary { op: BinaryOp::Sub, lhs, rhs, .. } => is_member(lhs) && !is_member(rhs),
+            ref gep @ Op::Gep { base, .. } => {
+                gep.operands().into_iter().filter(|&operand| is_member(operand)).eq([base])
+            }
+            Op::Select { condition, if_true, if_false, .. } => {
+                !is_member(condition) && is_member(if_true) && is_member(if_false)
+            }
             Op::Phi(_) => {
-                body.next_values(member).into_iter().all(has) && (member == phi || !body.is_in_header(member))
+                let is_other_header_phi = member != phi && body.is_in_header(member);
+                !is_other_header_phi && body.next_values(member).into_iter().all(is_member)
             }
             _ => false,
         };
         members.iter().all(only_adds).then_some((Idiom::RunningSum, members))
     }
 
-    /// A phi, and the users that are `kept`, and theirs.
-    fn closure(&self, phi: ValueId, kept: impl Fn(ValueId) -> bool) -> Option<Partials> {
-        let (mut members, mut visited) = (Partials::from_iter([phi]), 0);
+    /// A phi, its users in the loop for which `is_followed` holds, and theirs in turn. `None` if there are too many.
+    fn dependents(&self, phi: ValueId, is_followed: impl Fn(ValueId) -> bool) -> Option<Partials> {
+        let mut members = Partials::from_iter([phi]);
+        let mut visited = 0;
         while let Some(&member) = members.get_index(visited) {
             visited += 1;
-            members.extend(self.body.links.users(member).into_iter().filter(|&user| kept(user)));
-            (members.len() <= MAX_CHAIN).then_some(())?;
+            members.extend(self.body.links.users(member).into_iter().filter(|&user| is_followed(user)));
+            if members.len() > MAX_DEPENDENTS {
+                return None;
+            }
         }
         Some(members)
+    }
+
+    fn choices<'c>(&'c self, next_positions: &'c [ValueId]) -> Choices<'c> {
+        Choices { body: &self.body, memory: self.memory, next_positions }
+    }
+
+    fn stores_among(&self, partials: &Partials) -> impl Iterator<Item = ValueId> {
+        partials.iter().copied().filter(|&value| matches!(self.body.op(value), Op::Store { .. }))
+    }
+
+    fn is_plain(&self, access: ValueId) -> bool {
+        self.body.op(access).access().is_some_and(is_plain_access)
     }
 }

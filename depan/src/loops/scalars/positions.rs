@@ -9,76 +9,77 @@
 //! `where` ends as what the first iteration with the greatest term noted, or the last of them if a tie is enough. The lane
 //! that runs that iteration notes it too, and nothing later in that lane beats it. A NaN never wins such a comparison.
 
-use depan_ir::{FloatOp, Op, Predicate, ValueId};
+use depan_ir::{Op, ValueId};
 use itertools::Itertools;
 
-use super::branches::Choices;
-use super::reduction::float_order;
+use super::branches::{Choices, Selection};
+use super::comparisons::{Comparison, Domain};
 use crate::access::header_phis;
 use crate::report::ReductionOperator;
-use crate::report::ReductionOperator::*;
 
-/// A header phi that takes a new value when a comparison with another phi, the extreme, says so.
+/// A header phi that takes a new value when a term beats another phi, the *extreme*.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Position {
     pub phi: ValueId,
+    /// Whether a tie is enough, so that the last of several equal terms wins.
     pub keeps_last: bool,
-    /// The select or phi that is its next value.
-    pub(super) next: ValueId,
+    /// The value that the phi takes when the extreme is beaten.
     pub noted: ValueId,
-    /// What the extreme has to be for that, and to be taken of.
-    operator: ReductionOperator,
-    term: ValueId,
+    /// The select or phi that is the next value of the phi.
+    pub(super) next: ValueId,
+    /// The comparison of `term` with the extreme.
     condition: ValueId,
+    term: ValueId,
+    /// The minimum or maximum that `term` becomes when it wins that comparison.
+    operator: ReductionOperator,
 }
 
-/// The phis that may be positions of `extreme`.
+/// The phis that look like positions of `extreme`. Whether they are depends on [what that phi does](Position::belongs_to).
 pub(super) fn candidates(choices: &Choices<'_>, extreme: ValueId) -> Vec<Position> {
     let body = choices.body;
-    let position = |phi: ValueId| {
-        let [next] = body.next_values(phi)[..] else { return None };
-        let (condition, arms) = choices.condition_and_arms(next)?;
-        let side = arms.iter().positions(|&arm| arm != phi).exactly_one().ok()?;
-        let [lhs, rhs] = body.function[condition].op.operands()[..] else { return None };
-        let term = [lhs, rhs].into_iter().filter(|&operand| operand != extreme).exactly_one().ok()?;
-        let (is_negated, is_swapped) = (side == 1, term == rhs);
-        let (operators, is_less, keeps_last) = match body.function[condition].op {
-            Op::ICmp { predicate, .. } => {
-                use Predicate::*;
-                let operators = if matches!(predicate, Slt | Sle | Sgt | Sge) { [SMax, SMin] } else { [UMax, UMin] };
-                (!matches!(predicate, Eq | Ne)).then_some(())?;
-                (operators, matches!(predicate, Slt | Sle | Ult | Ule), matches!(predicate, Sle | Sge | Ule | Uge))
-            }
-            Op::Float { op: FloatOp::Cmp, .. } => {
-                let predicate =
-                    float_order(&body.function[condition]).filter(|own| own.starts_with('u') == is_negated)?;
-                ([FMax, FMin], predicate.contains('l'), predicate.ends_with('e'))
-            }
-            _ => return None,
-        };
-        let (operator, keeps_last) =
-            (operators[usize::from(is_less ^ is_negated ^ is_swapped)], keeps_last ^ is_negated);
-        Some(Position { phi, keeps_last, next, noted: arms[side], operator, term, condition })
-    };
-    header_phis(body.function, body.flow, body.within).filter(|&phi| phi != extreme).filter_map(position).collect()
+    let other_phis = header_phis(body.function, body.flow, body.within).filter(|&phi| phi != extreme);
+    other_phis.filter_map(|phi| Position::of(choices, phi, extreme)).collect()
 }
 
 impl Position {
-    /// Whether `extreme`, a reduction by `operator`, takes the term of this comparison and no other.
+    fn of(choices: &Choices<'_>, phi: ValueId, extreme: ValueId) -> Option<Self> {
+        let body = choices.body;
+        let [next] = body.next_values(phi)[..] else { return None };
+        let Selection { condition, if_true, if_false } = choices.selection(next)?;
+        let comparison = Comparison::of(body.function, condition)?;
+        // Turn the comparison so that it holds when the value is noted, and has the term on its left.
+        let (noted, comparison) = match (if_true == phi, if_false == phi) {
+            (false, true) => (if_true, comparison),
+            (true, false) => (if_false, comparison.negated()),
+            _ => return None,
+        };
+        let wins = match (comparison.lhs == extreme, comparison.rhs == extreme) {
+            (false, true) => comparison,
+            (true, false) => comparison.swapped(),
+            _ => return None,
+        };
+        if wins.domain == Domain::Float && wins.holds_on_nan {
+            return None;
+        }
+        let keeps_last = wins.holds_if_equal;
+        Some(Self { phi, keeps_last, noted, next, condition, term: wins.lhs, operator: wins.extreme() })
+    }
+
+    /// Whether `extreme`, a reduction by `operator`, takes the term of this comparison and no other, in the same iterations.
     pub(super) fn belongs_to(&self, choices: &Choices<'_>, extreme: ValueId, operator: ReductionOperator) -> bool {
         let function = choices.body.function;
-        let [next] = choices.body.next_values(extreme)[..] else { return false };
-        let is_float = matches!(operator, FMin | FMax);
-        let operands = match (choices.condition_and_arms(next), &function[next].op) {
-            (Some((condition, arms)), _) if condition == self.condition => arms.to_vec(),
-            (None, Op::Call(call)) if !is_float => call.args.to_vec(),
+        let [next_extreme] = choices.body.next_values(extreme)[..] else { return false };
+        if operator != self.operator || function[next_extreme].block != function[self.next].block {
+            return false;
+        }
+        // A floating-point intrinsic may treat a NaN otherwise than the comparison does.
+        let is_float = matches!(operator, ReductionOperator::FMin | ReductionOperator::FMax);
+        let operands = match (choices.selection(next_extreme), &function[next_extreme].op) {
+            (Some(selection), _) if selection.condition == self.condition => [selection.if_true, selection.if_false],
+            (None, Op::Call(call)) if !is_float && call.args.len() == 2 => [call.args[0], call.args[1]],
             _ => return false,
         };
-        let mut terms = operands.iter().filter(|&&operand| operand != extreme);
-        operator == self.operator
-            && function[next].block == function[self.next].block
-            && operands.len() == 2
-            && terms.next().is_some_and(|&term| choices.are_equal(term, self.term))
-            && terms.next().is_none()
+        let term = operands.into_iter().filter(|&operand| operand != extreme).exactly_one();
+        term.is_ok_and(|term| choices.are_same_term(term, self.term))
     }
 }

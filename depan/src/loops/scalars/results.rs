@@ -9,7 +9,7 @@
 //! ```
 //!
 //! If one partial value alone can go on from an exit branch into the rest of the loop, no term that counts is outside
-//! it. So that is the one value that code beyond this exit may use.
+//! that value. So that is the one value that code beyond this exit may use.
 //!
 //! Where a step drops high bits, only the bits that every step keeps are accumulated:
 //!
@@ -20,110 +20,84 @@
 //! So the value must be made from those bits alone, by casts and masks that end the iteration, or else its users must
 //! look at no others.
 
-use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, Ordering};
+use depan_ir::{BlockId, Op, ValueId};
+use itertools::Itertools;
+use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::{SmallVec, smallvec};
 
-use depan_ir::{BinaryOp, BlockId, CastOp, ControlFlow, Function, Op, Scalar, Type, ValueId};
-use indexmap::IndexSet;
-use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
-use smallvec::SmallVec;
-
+use super::bits::{bits_read, width_of};
 use super::body::Body;
-use crate::limits::{Limit, Limits, Reached};
+use super::chain::Partials;
+use super::uses::Uses;
 
-pub(crate) type Partials = IndexSet<ValueId, FxBuildHasher>;
-
-/// The uses of each phi, and those of any other value outside its innermost loop.
-pub(crate) struct Uses<'a> {
-    function: &'a Function<'a>,
-    flow: &'a ControlFlow,
-    users: OnceLock<FxHashMap<ValueId, SmallVec<[ValueId; 2]>>>,
-    /// A search from these uses that meets more blocks or phis than this gives the answer that allows least.
-    most_visits: usize,
-    is_cut_short: AtomicBool,
-}
-
-impl<'a> Uses<'a> {
-    pub fn new(function: &'a Function<'a>, flow: &'a ControlFlow, limits: &Limits) -> Self {
-        let most_visits = limits.count(Limit::ReductionSteps);
-        Self { function, flow, users: OnceLock::new(), most_visits, is_cut_short: AtomicBool::new(false) }
-    }
-
-    /// The limits that have ended a search so far.
-    pub fn limits_reached(&self) -> Reached {
-        Reached::when(self.is_cut_short.load(Ordering::Relaxed), Limit::ReductionSteps)
-    }
-
-    /// Whether a search has to end after so many visits. That is remembered.
-    fn gives_up_after(&self, visits: usize) -> bool {
-        if visits > self.most_visits {
-            self.is_cut_short.store(true, Ordering::Relaxed);
-        }
-        visits > self.most_visits
-    }
-
-    pub fn of(&self, value: ValueId) -> &[ValueId] {
-        self.users.get_or_init(|| self.find()).get(&value).map_or(&[], |users| users)
-    }
-
-    fn find(&self) -> FxHashMap<ValueId, SmallVec<[ValueId; 2]>> {
-        let (function, flow, mut users) = (self.function, self.flow, FxHashMap::<_, SmallVec<_>>::default());
-        for &block in flow.reverse_post_order() {
-            for &user in &function[block].instructions {
-                function[user].op.for_each_operand(|operand| {
-                    let home = function[operand].block.and_then(|home| flow.loop_of(home));
-                    if matches!(function[operand].op, Op::Phi(_)) || home.is_some_and(|id| !flow.contains(id, block)) {
-                        users.entry(operand).or_default().push(user);
-                    }
-                });
+/// Whether all that is used after the loop is the same for any order of the terms.
+///
+/// `partials` are `phi` and all that depends on it in the loop. `kept_bits` says how many low bits every step keeps, if that
+/// is fewer than the phi has.
+pub(super) fn has_one_result(
+    body: &Body<'_>,
+    uses: &Uses<'_>,
+    phi: ValueId,
+    partials: &Partials,
+    kept_bits: Option<u32>,
+) -> bool {
+    let accumulation = Accumulation { body, uses, phi, partials };
+    let mut latest_by_exit = FxHashMap::default();
+    for &value in partials {
+        for &user in uses.of(value).iter().filter(|&&user| !body.defines(user)) {
+            if body.function[value].ty != body.function[phi].ty {
+                return false;
+            }
+            let Some(exits) = accumulation.exits_before(user, value) else { return false };
+            for exiting in exits {
+                let latest = *latest_by_exit.entry(exiting).or_insert_with(|| accumulation.latest_at(exiting));
+                if latest != Some(value) {
+                    return false;
+                }
+            }
+            if let Some(bits) = kept_bits
+                && !accumulation.is_made_from_low_bits(value, bits)
+                && !accumulation.reads_only_low_bits(user, bits)
+            {
+                return false;
             }
         }
-        users
     }
+    true
 }
 
 /// A header phi, and all that depends on it in its loop.
-pub(super) struct Accumulation<'a> {
-    pub body: &'a Body<'a>,
-    pub uses: &'a Uses<'a>,
-    pub phi: ValueId,
-    pub partials: &'a Partials,
-    /// How many low bits every step keeps, if that is fewer than the phi has.
-    pub kept_bits: Option<u32>,
+struct Accumulation<'a> {
+    body: &'a Body<'a>,
+    uses: &'a Uses<'a>,
+    phi: ValueId,
+    partials: &'a Partials,
 }
 
 impl Accumulation<'_> {
-    /// Whether all that is used after the loop is the same for any order of the terms.
-    pub fn has_one_result(&self) -> bool {
-        let (function, mut latest) = (self.body.function, FxHashMap::default());
-        self.partials.iter().all(|&value| {
-            self.uses.of(value).iter().filter(|&&user| !self.body.holds(user)).all(|&user| {
-                let is_latest =
-                    |exiting| *latest.entry(exiting).or_insert_with(|| self.latest_at(exiting)) == Some(value);
-                function[value].ty == function[self.phi].ty
-                    && self.exits_before(user, value).is_some_and(|exits| exits.into_iter().all(is_latest))
-                    && self.kept_bits.is_none_or(|bits| self.is_made_from(value, bits) || self.reads_only(user, bits))
-            })
-        })
-    }
-
-    /// The exiting blocks from which `value` can get to `user`.
+    /// The exiting blocks from which `value` can get to a `user` after the loop. `None` if the search is cut short.
     fn exits_before(&self, user: ValueId, value: ValueId) -> Option<SmallVec<[BlockId; 2]>> {
         let Body { function, flow, within, .. } = *self.body;
         if let [(only, _)] = flow[within].exits[..] {
-            return Some([only].into_iter().collect());
+            return Some(smallvec![only]);
         }
         let mut pending: Vec<BlockId> = match &function[user].op {
-            Op::Phi(incoming) => incoming.iter().filter(|entry| entry.1 == value).map(|entry| entry.0).collect(),
+            Op::Phi(incoming) => incoming.iter().filter(|&&(_, input)| input == value).map(|&(from, _)| from).collect(),
             _ => vec![function[user].block?],
         };
-        let (mut seen, mut exits) = (FxHashSet::default(), SmallVec::new());
+        let mut seen = FxHashSet::default();
+        let mut exits = SmallVec::new();
         while let Some(block) = pending.pop() {
-            match seen.insert(block) {
-                _ if self.uses.gives_up_after(seen.len()) => return None,
-                true if flow.contains(within, block) => exits.push(block),
-                true => pending.extend(flow.predecessors(block)),
-                false => {}
+            if !seen.insert(block) {
+                continue;
+            }
+            if self.uses.gives_up_after(seen.len()) {
+                return None;
+            }
+            if flow.contains(within, block) {
+                exits.push(block);
+            } else {
+                pending.extend(flow.predecessors(block));
             }
         }
         Some(exits)
@@ -131,79 +105,86 @@ impl Accumulation<'_> {
 
     /// The partial value that goes on into the rest of the loop from the end of a block, if only one can.
     fn latest_at(&self, exiting: BlockId) -> Option<ValueId> {
-        let Body { function, flow, within, links, .. } = *self.body;
-        let (mut ahead, mut pending) = (FxHashSet::default(), vec![exiting]);
+        let Body { function, flow, links, .. } = *self.body;
+        let ahead = self.rest_of_iteration(exiting)?;
+        let is_used_ahead = |value: ValueId, user: ValueId| match &function[user].op {
+            // A phi uses its input at the end of the block that the input comes from.
+            Op::Phi(incoming) => {
+                incoming.iter().any(|&(from, input)| input == value && (from == exiting || ahead.contains(&from)))
+            }
+            _ => function[user].block.is_some_and(|block| ahead.contains(&block)),
+        };
+        let is_live = |&value: &ValueId| {
+            let is_computed = function[value].block.is_some_and(|home| flow.dominates(home, exiting));
+            is_computed && links.users(value).into_iter().any(|user| is_used_ahead(value, user))
+        };
+        self.partials.iter().copied().filter(is_live).exactly_one().ok()
+    }
+
+    /// The blocks that can run after `start` in the same iteration. `None` if the search is cut short.
+    fn rest_of_iteration(&self, start: BlockId) -> Option<FxHashSet<BlockId>> {
+        let Body { flow, within, .. } = *self.body;
+        let mut ahead = FxHashSet::default();
+        let mut pending = vec![start];
         while let Some(block) = pending.pop() {
-            let onward = flow.successors(block).iter().filter(|&&next| flow.contains(within, next));
-            pending.extend(onward.filter(|&&next| next != flow[within].header && ahead.insert(next)));
+            for &successor in flow.successors(block) {
+                let stays_in_iteration = flow.contains(within, successor) && successor != flow[within].header;
+                if stays_in_iteration && ahead.insert(successor) {
+                    pending.push(successor);
+                }
+            }
             if self.uses.gives_up_after(ahead.len()) {
                 return None;
             }
         }
-        let is_live = |&&value: &&ValueId| {
-            let is_ahead = |&user: &ValueId| match &function[user].op {
-                Op::Phi(incoming) => {
-                    incoming.iter().any(|&(from, taken)| taken == value && (from == exiting || ahead.contains(&from)))
-                }
-                _ => function[user].block.is_some_and(|block| ahead.contains(&block)),
-            };
-            function[value].block.is_some_and(|home| flow.dominates(home, exiting))
-                && links.users(value).iter().any(is_ahead)
-        };
-        let mut live = self.partials.iter().filter(is_live);
-        live.next().copied().filter(|_| live.next().is_none())
+        Some(ahead)
     }
 
-    /// Whether casts and masks compute `value` from at most this many low bits.
-    fn is_made_from(&self, value: ValueId, bits: u32) -> bool {
+    /// Whether casts and masks compute a partial value from at most this many low bits.
+    fn is_made_from_low_bits(&self, value: ValueId, bits: u32) -> bool {
         let function = self.body.function;
-        let last = match self.body.next_values(self.phi)[..] {
-            _ if value != self.phi => value,
-            [next] => next,
-            _ => return false,
-        };
-        let sources = std::iter::successors(Some(last), |&value| match function[value].op {
-            Op::Cast { value, .. } => Some(value),
-            Op::Binary { lhs, .. } if bits_read(function, value).is_some() => Some(lhs),
-            _ => None,
-        });
-        sources
-            .take_while(|source| self.partials.contains(source))
-            .any(|source| bits_read(function, source).or(width_of(function[source].ty)).is_some_and(|own| own <= bits))
+        let mut source = value;
+        // The phi is what the iteration before has ended with.
+        if value == self.phi {
+            let [next] = self.body.next_values(self.phi)[..] else { return false };
+            source = next;
+        }
+        while self.partials.contains(&source) {
+            let narrowed_to = bits_read(function, source);
+            if narrowed_to.or(width_of(function[source].ty)).is_some_and(|width| width <= bits) {
+                return true;
+            }
+            source = match function[source].op {
+                Op::Cast { value: operand, .. } => operand,
+                Op::Binary { lhs: masked, .. } if narrowed_to.is_some() => masked,
+                _ => return false,
+            };
+        }
+        false
     }
 
     /// Whether `user`, or all that phis pass its operand on to, looks at no more than this many low bits.
-    fn reads_only(&self, user: ValueId, bits: u32) -> bool {
-        let (function, mut seen, mut pending) = (self.body.function, FxHashSet::default(), vec![user]);
+    fn reads_only_low_bits(&self, user: ValueId, bits: u32) -> bool {
+        let function = self.body.function;
+        let mut seen_phis = FxHashSet::default();
+        let mut pending = vec![user];
         while let Some(user) = pending.pop() {
-            match function[user].op {
-                _ if self.body.holds(user) || self.uses.gives_up_after(seen.len()) => return false,
-                Op::Phi(_) if seen.insert(user) => pending.extend(self.uses.of(user)),
-                Op::Phi(_) => {}
-                // A flag on the cast would look at the high bits too.
-                Op::Cast { flags, .. } if !flags.is_empty() => return false,
-                _ if bits_read(function, user).is_some_and(|own| own <= bits) => {}
-                _ => return false,
+            if self.body.defines(user) || self.uses.gives_up_after(seen_phis.len()) {
+                return false;
+            }
+            let op = &function[user].op;
+            if matches!(op, Op::Phi(_)) {
+                if seen_phis.insert(user) {
+                    pending.extend(self.uses.of(user));
+                }
+                continue;
+            }
+            // A flag on a cast would look at the high bits too.
+            let has_flags = matches!(op, Op::Cast { flags, .. } if !flags.is_empty());
+            if has_flags || bits_read(function, user).is_none_or(|read| read > bits) {
+                return false;
             }
         }
         true
     }
-}
-
-/// How many low bits of its operand a `trunc` keeps, or an `and` with a constant of the form `2^n - 1`.
-pub(super) fn bits_read(function: &Function<'_>, value: ValueId) -> Option<u32> {
-    match function[value].op {
-        Op::Cast { op: CastOp::Trunc, .. } => width_of(function[value].ty),
-        Op::Binary { op: BinaryOp::And, rhs, .. } => {
-            let mask = function[rhs].op.as_int()?.to_i64()?;
-            (mask > 0 && mask & mask.wrapping_add(1) == 0).then(|| mask.count_ones())
-        }
-        _ => None,
-    }
-}
-
-/// The width of an integer, or of each lane.
-pub(super) fn width_of(ty: Type) -> Option<u32> {
-    let Scalar::Int(bits) = ty.scalar()? else { return None };
-    Some(bits)
 }

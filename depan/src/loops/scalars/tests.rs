@@ -1,7 +1,6 @@
 use depan_ir::{ControlFlow, LoopId};
 
-use super::classify;
-use super::results::Uses;
+use super::{Uses, classify};
 use crate::loops::statements::Links;
 use crate::report::RecurrenceKind;
 
@@ -32,11 +31,11 @@ fn classes(ty: &str, body: &str) -> String {
     let flow = ControlFlow::new(function);
     let (id, inductions) = (LoopId::new(0), [function.blocks[1].instructions[0]]);
     let links = Links::new(function, &flow, id, &inductions);
-    let (found, _) =
+    let (recurrences, _) =
         classify(function, &flow, id, &inductions, || &links, &Uses::new(function, &flow, &Default::default()));
-    assert_eq!(found[0].kind, RecurrenceKind::Induction);
+    assert_eq!(recurrences[0].kind, RecurrenceKind::Induction);
     let licence = |needed| if needed { " reassociated" } else { "" };
-    let names = found[1..].iter().map(|recurrence| match recurrence.kind {
+    let names = recurrences[1..].iter().map(|recurrence| match recurrence.kind {
         RecurrenceKind::Induction => "induction".into(),
         RecurrenceKind::FloatInduction { needs_reassociation } => format!("stepping{}", licence(needs_reassociation)),
         RecurrenceKind::Reduction { operator, needs_reassociation, needs_flags_dropped } => {
