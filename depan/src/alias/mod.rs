@@ -91,7 +91,7 @@ impl Memory {
         limits: &Limits,
     ) -> Consequences<'a> {
         let code = Code { function, flow, classes: &self.classes, locations: &self.locations, outline: &self.outline };
-        Consequences::new(code, &self.numbering, assumption, limits)
+        numbering::consequences(code, &self.numbering, assumption, limits)
     }
 
     /// The limits that may have made a load count as changing though it does not.

@@ -33,25 +33,31 @@ pub(crate) struct Consequences<'a> {
     pub reached: Reached,
 }
 
-impl<'a> Consequences<'a> {
-    pub(in crate::alias) fn new(code: Code<'a>, proved: &'a Proved, assumption: &Assumption, limits: &Limits) -> Self {
-        let mut instructions = [&assumption.unwritten[..], &assumption.computations[..]].concat();
-        instructions.sort_by_cached_key(|&instruction| {
-            let definition = &code.function[instruction];
-            (definition.block.map(|block| code.outline.order.position(block)), definition.position)
-        });
-        let memory = AssumedMemory {
-            code,
-            proved,
-            within: assumption.within,
-            contents: &assumption.contents,
-            search: code.clobber_search(limits),
-        };
-        let mut pass = Pass::new(code, memory, Layer::over(&proved.values));
-        let reached = pass.run(instructions.iter().copied(), limits) | pass.memory.search.limits_reached();
-        Self { code, within: assumption.within, values: pass.values, loads: pass.loads, reached }
-    }
+/// Numbers the instructions that an assumption names.
+pub(crate) fn consequences<'a>(
+    code: Code<'a>,
+    proved: &'a Proved,
+    assumption: &Assumption,
+    limits: &Limits,
+) -> Consequences<'a> {
+    let mut instructions = [&assumption.unwritten[..], &assumption.computations[..]].concat();
+    instructions.sort_by_cached_key(|&instruction| {
+        let definition = &code.function[instruction];
+        (definition.block.map(|block| code.outline.order.position(block)), definition.position)
+    });
+    let memory = AssumedMemory {
+        code,
+        proved,
+        within: assumption.within,
+        contents: &assumption.contents,
+        search: code.clobber_search(limits),
+    };
+    let mut pass = Pass::new(code, memory, Layer::over(&proved.values));
+    let reached = pass.run(instructions.iter().copied(), limits) | pass.memory.search.limits_reached();
+    Consequences { code, within: assumption.within, values: pass.values, loads: pass.loads, reached }
+}
 
+impl Consequences<'_> {
     /// The number of a value, unless it may change in the loop. Values with one number are equal unless one is poison.
     pub fn number(&self, value: ValueId) -> Option<Number> {
         let may_change = self.code.outline.tree.contains(self.within, self.values.entry(value).varies_in);

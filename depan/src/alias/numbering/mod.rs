@@ -56,6 +56,7 @@ mod outline;
 mod pass;
 mod proved;
 
+pub(super) use assumed::consequences;
 pub(crate) use assumed::{Assumption, Consequences};
 pub(super) use outline::{Code, Outline};
 pub(crate) use pass::{CopyRead, Equality};

@@ -12,7 +12,7 @@ use crate::alias::loop_tree::LoopTree;
 use crate::limits::Limits;
 
 /// The tables behind [`Code`].
-pub(in crate::alias) struct Outline {
+pub(crate) struct Outline {
     pub(super) tree: LoopTree,
     pub(super) order: DominatorOrder,
     writes: Writes,
@@ -48,7 +48,7 @@ impl Outline {
 
 /// A function, with what aliasing knows of it.
 #[derive(Clone, Copy)]
-pub(in crate::alias) struct Code<'a> {
+pub(crate) struct Code<'a> {
     pub function: &'a Function<'a>,
     pub flow: &'a ControlFlow,
     pub classes: &'a Classes,

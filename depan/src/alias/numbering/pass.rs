@@ -32,7 +32,7 @@ pub(crate) enum Equality {
 
 /// What a pass has found out about loads.
 #[derive(Default)]
-pub(in crate::alias) struct LoadFacts {
+pub(crate) struct LoadFacts {
     pub equalities: FxHashMap<ValueId, Equality>,
     /// The outermost loop in which each load is known not to change.
     pub unchanged_in: FxHashMap<ValueId, LoopId>,

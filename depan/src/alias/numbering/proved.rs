@@ -12,7 +12,7 @@ use crate::alias::values::{Table, Values};
 use crate::limits::{Limits, Reached};
 
 /// What holds in every call of a function.
-pub(in crate::alias) struct Proved {
+pub(crate) struct Proved {
     pub loads: LoadFacts,
     /// The copy that a load reads.
     pub copy_reads: FxHashMap<ValueId, CopyRead>,
