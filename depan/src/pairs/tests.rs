@@ -7,7 +7,7 @@ use super::decision::Test;
 use super::pair::Pair;
 use super::shortcuts::Shortcut;
 use super::tester::Tester;
-use crate::access::{Accesses, SitePair};
+use crate::access::{Accesses, Entries, SitePair};
 use crate::limits::Limits;
 use crate::report::Options;
 
@@ -23,7 +23,7 @@ fn shortcuts_agree_with_the_solver() {
             for SitePair { positions, alias } in all.aliases(accesses[0], accesses[1]) {
                 let pair = Pair::of(&all, positions, alias).unwrap();
                 let [quick, plain] = [true, false].map(|uses_shortcuts| {
-                    let mut tester = Tester::new(&flow, accesses.entries, Limits::default());
+                    let mut tester = Tester::new(&flow, Entries::All, Limits::default());
                     tester.uses_shortcuts = uses_shortcuts;
                     tester.test(&scev, &pair)
                 });
