@@ -65,7 +65,7 @@ impl NoWrap {
         Self { source, expression, sign, point }
     }
 
-    /// Where it comes from.
+    /// Where the proof comes from.
     pub fn source(self) -> Source {
         self.source
     }
@@ -81,7 +81,7 @@ impl NoWrap {
         self.sign
     }
 
-    /// The instruction at whose executions it holds.
+    /// The instruction at whose executions the proof holds.
     pub fn point(self) -> ValueId {
         self.point
     }

@@ -6,7 +6,7 @@
 pub struct Stats {
     /// Questions about expressions, trip counts and wrapping.
     pub queries: u64,
-    /// Those that were answered from memory.
+    /// Questions that were answered from memory.
     pub cache_hits: u64,
     /// Induction proofs that were tried.
     pub induction_proofs: u64,

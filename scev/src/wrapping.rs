@@ -73,20 +73,19 @@ impl<'a> Wrapping<'_, 'a> {
     pub fn no_wrap(&mut self, expr: ExprId, sign: Sign, at: ValueId) -> Option<NoWrap> {
         let known = self.memo.get(&(expr, sign, at)).copied();
         self.prover.count_query(known.is_some());
-        known.unwrap_or_else(|| {
-            let proof = self.prove_no_wrap(expr, sign, at).map(|source| NoWrap::new(source, expr, Some(sign), at));
-            *self.memo.entry((expr, sign, at)).or_insert(proof)
-        })
+        if let Some(answer) = known {
+            return answer;
+        }
+        let proof = self.prove_no_wrap(expr, sign, at).map(|source| NoWrap::new(source, expr, Some(sign), at));
+        *self.memo.entry((expr, sign, at)).or_insert(proof)
     }
 
     /// `expr` extended to `width` as it is read at `at`, with the extension moved inwards as far as nothing wraps.
     pub fn extended(&mut self, expr: ExprId, sign: Sign, width: u32, at: ValueId) -> ExprId {
         let node = self.arena[expr].clone();
-        if node.pointer
-            || width <= node.width
-            || !matches!(node.kind, Kind::Add | Kind::Mul | Kind::Recurrence(_))
-            || self.no_wrap(expr, sign, at).is_none()
-        {
+        let may_distribute =
+            !node.pointer && width > node.width && matches!(node.kind, Kind::Add | Kind::Mul | Kind::Recurrence(_));
+        if !may_distribute || self.no_wrap(expr, sign, at).is_none() {
             let integer = self.arena.integer(expr);
             return self.arena.resize(integer, sign, width);
         }
@@ -95,7 +94,8 @@ impl<'a> Wrapping<'_, 'a> {
     }
 
     fn prove_no_wrap(&mut self, expr: ExprId, sign: Sign, at: ValueId) -> Option<Source> {
-        let (function, guards) = (self.code.function, self.guards().context_at(at));
+        let function = self.code.function;
+        let guards = self.guards().context_at(at);
         if self.fits(expr, sign, guards.clone()) {
             let has_counter = self.arena.any(expr, &|part| matches!(self.arena[part].kind, Kind::Recurrence(_)));
             return Some(if has_counter { Source::Induction } else { Source::Ranges });
@@ -103,10 +103,16 @@ impl<'a> Wrapping<'_, 'a> {
         if self.induction().step_sign(expr, sign) == Some(sign) {
             return Some(Source::Induction);
         }
-        self.code.flow.is_reachable(function[at].block?).then_some(())?;
-        let (used, size) = match &function[at].op {
-            op if let Some(used) = op.tested() => (used, None),
-            op => op.access().filter(|access| access.size != Some(0)).map(|access| (access.pointer, access.size))?,
+        if !self.code.flow.is_reachable(function[at].block?) {
+            return None;
+        }
+        // The operand at which poison would be undefined: a branch condition, or the pointer of an access.
+        let (used, size) = match function[at].op.tested() {
+            Some(condition) => (condition, None),
+            None => {
+                let access = function[at].op.access().filter(|access| access.size != Some(0))?;
+                (access.pointer, access.size)
+            }
         };
         let mut lifter = Lifter::by_flags(self.values(), guards);
         // Reading a value records what its flags say.
@@ -119,11 +125,9 @@ impl<'a> Wrapping<'_, 'a> {
         }
         let address = self.addresses().address(at, used, Reach::Always(size?))?;
         let mut allocated = flagged;
-        self.prover
-            .scopes
-            .facts_since(address.context(), &address.guards)
-            .into_iter()
-            .for_each(|fact| self.prover.record(&mut allocated, fact));
+        for fact in self.prover.scopes.facts_since(address.context(), &address.guards) {
+            self.prover.record(&mut allocated, fact);
+        }
         self.fits(expr, sign, allocated).then_some(Source::Allocation)
     }
 

@@ -18,6 +18,7 @@ use itertools::Itertools;
 use super::execution::Iterations;
 use super::extents::at_iterations;
 use super::{Address, Addresses, Reach, Reference, largest_object};
+use crate::code::Code;
 use crate::expr::{ExprId, Kind};
 use crate::facts::{Fact, Origin};
 use crate::integer::{Interval, Poly, Symbol};
@@ -30,8 +31,14 @@ use crate::sign::End;
 /// How many dominating instructions are searched for an access that can lend its reference offset.
 const MAX_LENDERS: usize = 64;
 
-/// A heavier invariant symbol is not simplified again under the sizes learned, which takes a proof for each part.
+/// An invariant symbol heavier than this is not simplified again once sizes are learned: that takes a proof per part.
 const MAX_SIMPLIFIED_WEIGHT: u32 = 4;
+
+/// How many varying facts are restated for the first execution of an access.
+const MAX_RESTATED_FACTS: usize = 32;
+
+/// How many combinations of last iterations are tried as the end of a row.
+const MAX_ROW_ENDS: usize = 9;
 
 /// One loop across which the executions of an access are joined.
 pub(super) struct Level {
@@ -42,27 +49,26 @@ pub(super) struct Level {
     pub step: Poly,
     /// The position in the first iteration of this loop and of those inside it.
     pub position: Poly,
+    /// How far the access may lie from `position` through terms that are not affine in the counters.
     pub slack: Int,
 }
 
 impl Addresses<'_, '_> {
     /// Whether all accesses through this base are in one object. An address made from an integer may be in several.
     pub(super) fn names_one_object(&self, base: ExprId) -> bool {
-        let from_integer = |value: ValueId| {
-            let is_made = |value: ValueId| {
-                matches!(self.code.function[value].op, Op::Null | Op::Cast { op: CastOp::IntToPtr, .. })
-            };
-            let passes_on = matches!(self.code.function[value].op, Op::Freeze(_) | Op::Phi(_));
+        let function = self.code.function;
+        let is_int_to_ptr = |value: ValueId| matches!(function[value].op, Op::Cast { op: CastOp::IntToPtr, .. });
+        let is_from_integer = |value: ValueId| match &function[value].op {
+            Op::Null => true,
             // Null beside other inputs is a missing object, not a number.
-            is_made(value)
-                || (passes_on
-                    && self.code.function[value]
-                        .op
-                        .operands()
-                        .into_iter()
-                        .any(|input| is_made(input) && self.code.function[input].op != Op::Null))
+            op @ (Op::Freeze(_) | Op::Phi(_)) => op.operands().into_iter().any(is_int_to_ptr),
+            _ => is_int_to_ptr(value),
         };
-        !self.arena.any(base, &|part| matches!(self.arena[part].kind, Kind::Unknown(value) if self.arena[part].pointer && from_integer(value)))
+        let is_pointer_from_integer = |part: ExprId| match self.arena[part].kind {
+            Kind::Unknown(value) => self.arena[part].pointer && is_from_integer(value),
+            _ => false,
+        };
+        !self.arena.any(base, &is_pointer_from_integer)
     }
 
     pub(super) fn add_reference_by_allocation(&mut self, address: &mut Address, size: u64) {
@@ -81,9 +87,9 @@ impl Addresses<'_, '_> {
         for (count, level) in levels.iter().enumerate() {
             let limit = &reach - level.slack.shl(1);
             let range = Interval::new(-&limit, limit);
-            if !self.prover.implies_within(&address.context, &level.step, &range)
-                && !self.rows_adjoin(address, &levels[..=count], &range)
-            {
+            let is_linked = self.prover.implies_within(&address.context, &level.step, &range)
+                || self.rows_adjoin(address, &levels[..=count], &range);
+            if !is_linked {
                 break;
             }
             linked = Some(level);
@@ -100,8 +106,8 @@ impl Addresses<'_, '_> {
     }
 
     fn add_reference(&self, address: &mut Address, reference: Reference) {
-        let (distance, limit) =
-            (&address.offset - &reference.position, largest_object(address.width) + &reference.slack);
+        let distance = &address.offset - &reference.position;
+        let limit = largest_object(address.width) + &reference.slack;
         for row in [-&distance + &limit, distance + limit] {
             self.prover.record(&mut address.context, Fact::nonnegative(Origin::Allocation, row));
         }
@@ -113,12 +119,13 @@ impl Addresses<'_, '_> {
         let nest = self.code.nest_of(address.context.block);
         let short = Int::pow2(address.width.saturating_sub(4));
         let mut levels: Vec<Level> = Vec::new();
-        let (mut position, mut slack) = (address.offset.clone(), Int::ZERO);
+        let mut position = address.offset.clone();
+        let mut slack = Int::ZERO;
         for &id in nest.iter().rev() {
             let counter = Symbol::counter(id);
             let is_regular = |symbol: &Symbol| *symbol == counter || self.prover.is_invariant_symbol(*symbol, id);
             let (regular, rest): (Vec<_>, Vec<_>) =
-                position.all_terms().partition(|term| term.0.iter().all(is_regular));
+                position.all_terms().partition(|(monomial, _)| monomial.iter().all(is_regular));
             let (step, start) = Poly::collect(regular).split(counter);
             let total = self.prover.symbols.range(&Poly::collect(rest)).magnitude().map(|length| length + &slack);
             let Some(total) = total.filter(|total| *total <= short) else { break };
@@ -131,7 +138,8 @@ impl Addresses<'_, '_> {
             if !step.is_zero() && !self.runs_in(&address.context, id, Iterations::Before(&first), &targets) {
                 break;
             }
-            (position, slack) = (start + &step * &first, total);
+            position = start + &step * &first;
+            slack = total;
             levels.push(Level { id, first, step, position: position.clone(), slack: slack.clone() });
         }
         levels
@@ -149,19 +157,18 @@ impl Addresses<'_, '_> {
             }
         }
         let Some(outermost) = levels.iter().rposition(|level| !level.step.is_zero()) else { return };
-        let at_first = |prover: &Prover<'_>, symbol: Symbol| match levels[..=outermost]
-            .iter()
-            .find(|level| Some(level.id) == symbol.as_counter())
-        {
-            Some(level) => (!level.step.is_zero()).then(|| level.first.clone().into()),
-            None => {
-                let is_kept = !(2..=MAX_SIMPLIFIED_WEIGHT).contains(&prover.symbols[symbol].weight);
-                (is_kept && prover.is_invariant_symbol(symbol, levels[outermost].id)).then(|| symbol.into())
+        let at_first = |prover: &Prover<'_>, symbol: Symbol| {
+            let counted = levels[..=outermost].iter().find(|level| Some(level.id) == symbol.as_counter());
+            if let Some(level) = counted {
+                return (!level.step.is_zero()).then(|| level.first.clone().into());
             }
+            let is_kept = !(2..=MAX_SIMPLIFIED_WEIGHT).contains(&prover.symbols[symbol].weight);
+            (is_kept && prover.is_invariant_symbol(symbol, levels[outermost].id)).then(|| symbol.into())
         };
         let varies =
             |fact: &&Fact| fact.as_row().is_some_and(|row| !self.prover.is_invariant_poly(row, levels[outermost].id));
-        let facts: Vec<Fact> = self.prover.relations(&address.context).filter(varies).take(32).cloned().collect();
+        let facts: Vec<Fact> =
+            self.prover.relations(&address.context).filter(varies).take(MAX_RESTATED_FACTS).cloned().collect();
         let mut lifter = Lifter::by_flags(self.values(), address.context.clone());
         for fact in facts {
             if let Some(row) = fact.as_row().and_then(|row| lifter.rebuild(row, &at_first)) {
@@ -177,12 +184,12 @@ impl Addresses<'_, '_> {
     /// With `j < n`, `a[i * n + j]` goes from the end of one row to the start of the next by one element,
     /// whatever `n` is.
     fn rows_adjoin(&mut self, address: &Address, levels: &[Level], range: &Interval) -> bool {
-        let Some((outer, inner)) = levels.split_last().filter(|split| !split.1.is_empty() && split.0.slack.is_zero())
-        else {
+        let Some((outer, inner)) = levels.split_last() else { return false };
+        if inner.is_empty() || !outer.slack.is_zero() {
             return false;
-        };
+        }
         let candidates: Vec<Vec<_>> = inner.iter().rev().map(|level| self.last_iterations(address, level.id)).collect();
-        candidates.into_iter().multi_cartesian_product().take(9).any(|lasts| {
+        candidates.into_iter().multi_cartesian_product().take(MAX_ROW_ENDS).any(|lasts| {
             let row_end = at_iterations(&address.offset, &lasts);
             let next_row = &inner[inner.len() - 1].position + &outer.step;
             let gap = next_row - row_end;
@@ -198,7 +205,7 @@ impl Addresses<'_, '_> {
         let rows = self.prover.relations(&address.context).filter_map(Fact::as_row).map(|row| row.split(counter));
         let bounds = rows
             .filter(|(factor, rest)| *factor == Poly::from(-1) && self.prover.is_invariant_poly(rest, id))
-            .map(|split| split.1);
+            .map(|(_, bound)| bound);
         let is_plain = |bound: &Poly| bound.is_linear() && self.prover.symbols.are_all_leaves(bound);
         let constant = self.prover.interval(&counter.into(), &address.context).high.map(Poly::from);
         bounds.filter(is_plain).unique().take(2).chain(constant).map(|last| (id, last)).collect()
@@ -214,44 +221,37 @@ impl Addresses<'_, '_> {
         pointer: ValueId,
         reach: Reach,
     ) {
-        let (function, flow, block) = (self.code.function, self.code.flow, address.context.block);
+        let Code { function, flow, .. } = *self.code;
+        let block = address.context.block;
         let short = Int::pow2(address.width.saturating_sub(4));
-        let (Reach::Always(own) | Reach::Sometimes(own)) = reach;
-        if !self.names_one_object(address.base) || Int::from(own) > short {
+        let (Reach::Always(size) | Reach::Sometimes(size)) = reach;
+        if !self.names_one_object(address.base) || Int::from(size) > short {
             return;
         }
-        let own = self.values().evaluate(pointer, Frame::Function);
+        let borrower = self.values().evaluate(pointer, Frame::Function);
         let dominators =
             std::iter::successors(flow.immediate_dominator(block), |&above| flow.immediate_dominator(above));
         let earlier = dominators
             .take_while(|&above| flow.loop_of(above) == flow.loop_of(block))
             .flat_map(|above| function[above].instructions.iter().rev());
         for &other in earlier.take(MAX_LENDERS).filter(|&&other| other != instruction) {
-            let Some((pointer, size @ 1..)) = function[other]
-                .op
-                .access()
-                .filter(|access| !access.volatile)
-                .and_then(|access| Some((access.pointer, access.size?)))
-            else {
-                continue;
-            };
-            let expr = self.values().evaluate(pointer, Frame::Function);
+            let Some(access) = function[other].op.access().filter(|access| !access.volatile) else { continue };
+            let Some(size @ 1..) = access.size else { continue };
+            let expr = self.values().evaluate(access.pointer, Frame::Function);
             if self.arena.pointer_base(expr) != address.base {
                 continue;
             }
-            let distance = self.arena.difference(own, expr);
+            let distance = self.arena.difference(borrower, expr);
             if self.arena.as_constant(distance).is_none() {
                 continue;
             }
-            let Some(lender) = self.own_address(other, pointer, Reach::Always(size)) else { continue };
+            let Some(lender) = self.own_address(other, access.pointer, Reach::Always(size)) else { continue };
             if lender.proof(self.arena, self.prover).is_some()
                 && (&address.offset - &lender.offset).as_constant().is_some_and(|distance| distance.abs() <= short)
             {
-                self.prover
-                    .scopes
-                    .facts_since(&lender.context, &lender.guards)
-                    .into_iter()
-                    .for_each(|fact| self.prover.record(&mut address.context, fact));
+                for fact in self.prover.scopes.facts_since(&lender.context, &lender.guards) {
+                    self.prover.record(&mut address.context, fact);
+                }
                 address.references.insert_many(0, lender.references);
             }
             return;

@@ -39,10 +39,14 @@ impl Addresses<'_, '_> {
     pub fn alternatives(&mut self, instruction: ValueId, pointer: ValueId) -> Option<Vec<(ValueId, Address)>> {
         let block = self.code.function[instruction].block.filter(|&block| self.code.flow.is_reachable(block))?;
         let expr = self.values().expression(pointer).filter(|&expr| self.arena[expr].pointer)?;
-        self.code.flow.loop_of(block).filter(|&id| !self.arena.is_invariant(self.arena.pointer_base(expr), id))?;
-        let (guards, width) = (self.induction().guards().context_at(instruction), self.arena[expr].width);
-        let (mut pending, mut ways) =
-            (vec![Way { pointer, steps: SmallVec::new(), context: guards.clone() }], Vec::new());
+        let innermost = self.code.flow.loop_of(block)?;
+        if self.arena.is_invariant(self.arena.pointer_base(expr), innermost) {
+            return None;
+        }
+        let guards = self.induction().guards().context_at(instruction);
+        let width = self.arena[expr].width;
+        let mut pending = vec![Way { pointer, steps: SmallVec::new(), context: guards.clone() }];
+        let mut ways = Vec::new();
         for _ in 0..MAX_CHOICES + MAX_ALTERNATIVES {
             let Some(way) = pending.pop() else { break };
             match self.choices(&way, block, width) {
@@ -50,7 +54,9 @@ impl Addresses<'_, '_> {
                 None => ways.push(way),
             }
         }
-        (pending.is_empty() && (2..=MAX_ALTERNATIVES).contains(&ways.len())).then_some(())?;
+        if !pending.is_empty() || !(2..=MAX_ALTERNATIVES).contains(&ways.len()) {
+            return None;
+        }
         let finish = |Way { pointer, mut steps, context }| {
             let chosen = self.values().evaluate(pointer, Frame::Function);
             let mut lifter = self.induction().lifter(context);
@@ -63,21 +69,26 @@ impl Addresses<'_, '_> {
         Some(ways.into_iter().rev().map(finish).collect())
     }
 
-    /// The way continued through each input of the choice that it comes from, if that is in the loop of `block`.
+    /// Follows `way` back to a select or phi in the loop of `block`, and returns one way for each input of that choice.
     fn choices(&mut self, way: &Way, block: BlockId, width: u32) -> Option<Vec<Way>> {
-        let (code, mut way) = (self.code, way.clone());
+        let code = self.code;
+        let mut way = way.clone();
         let within = code.flow.loop_of(block);
-        let is_here = |value: ValueId| {
+        let is_in_same_loop = |value: ValueId| {
             code.function[value].block.is_some_and(|home| {
                 code.flow.loop_of(home) == within && code.flow.irreducible_cycle(home, within).is_none()
             })
         };
         let mut lifter = self.induction().lifter(way.context);
         let mut inputs: SmallVec<[ValueId; 4]> = loop {
-            match code.link(way.pointer).filter(|_| is_here(way.pointer) && way.steps.len() < MAX_CHOICES)? {
+            if !is_in_same_loop(way.pointer) || way.steps.len() >= MAX_CHOICES {
+                return None;
+            }
+            match code.link(way.pointer)? {
                 Link::Select(arms) => break arms[..].into(),
                 Link::Merge(inputs) => {
-                    break inputs.iter().filter(|input| code.flow.is_reachable(input.0)).map(|input| input.1).collect();
+                    let live = inputs.iter().filter(|&&(from, _)| code.flow.is_reachable(from));
+                    break live.map(|&(_, input)| input).collect();
                 }
                 Link::Header(_) => return None,
                 _ => {

@@ -23,8 +23,8 @@ use crate::prover::{Model, Prover};
 
 /// Two executions within one call, each of a [`Context`]'s point or of an [`Address`]'s access.
 ///
-/// Its model holds only facts of the core. A client chooses among those, and can add constraints of its own only once
-/// the core has drawn its conclusions:
+/// The model holds only facts of the core. A client chooses among these facts, and can add constraints of its own only
+/// once the core has drawn its conclusions:
 ///
 /// ```
 /// # use depan_scev::symbolic::Executions;
@@ -83,54 +83,61 @@ impl<'m, P> Executions<'m, P> {
 }
 
 impl<'m> Executions<'m, Address> {
-    /// How their offsets compare, if their bases have one value and they start within `window` bytes of each other.
+    /// How the two offsets compare, given that the bases are equal and the accesses start within `window` bytes.
     pub fn compare_offsets(mut self, window: Int) -> (Model<'m>, WrapCount<'m>) {
         let count = match self.count_by_ranges(window) {
             Ok(count) => count,
-            Err(limits) => match self.count_within(limits) {
-                variable if self.is_zero(variable) => Count::Known(Int::ZERO, Source::Allocation),
-                _ if self.points.iter().all(|address| address.is_near_base()) => {
+            Err(gaps) => {
+                let variable = self.count_within(gaps);
+                if self.is_zero(variable) {
+                    Count::Known(Int::ZERO, Source::Allocation)
+                } else if self.points.iter().all(|address| address.is_near_base()) {
                     Count::Known(Int::ZERO, Source::Ranges)
+                } else {
+                    Count::Open(variable)
                 }
-                variable => Count::Open(variable),
-            },
+            }
         };
         (self.model, WrapCount { addresses: self.points, count })
     }
 
-    /// The same, if the ranges of single symbols settle it. That needs no facts in the model, and no solver.
+    /// Like [`Self::compare_offsets`], if the ranges of single symbols settle the count. Needs no facts and no solver.
     pub fn compare_offsets_by_ranges(&self, window: Int) -> Option<WrapCount<'m>> {
         Some(WrapCount { addresses: self.points, count: self.count_by_ranges(window).ok()? })
     }
 
     /// The one count that some pair of references leaves, or else how far apart each pair can be.
-    fn count_by_ranges(&self, window: Int) -> Result<Count, Gaps> {
-        let ([first, second], model) = (self.points, &self.model);
+    fn count_by_ranges(&self, window: Int) -> Result<Count, Vec<Gap>> {
+        let [first, second] = self.points;
+        let model = &self.model;
         let modulus = Int::pow2(first.width);
-        let mut limits = Gaps::new();
+        let mut gaps = Vec::new();
         let references = itertools::iproduct!(&first.references, &second.references).map(|(a, b)| {
             (&a.position, &b.position, largest_object(first.width) + &a.slack + &b.slack, a.source.max(b.source))
         });
         for (a, b, limit, source) in references.chain([(&first.offset, &second.offset, window, Source::Ranges)]) {
             let gap = a - model.second(b);
             if let Interval { low: Some(low), high: Some(high) } = model.interval(&gap) {
-                let (least, most) = ((low - &limit).div_ceil(&modulus), (high + &limit).div_floor(&modulus));
+                let least = (low - &limit).div_ceil(&modulus);
+                let most = (high + &limit).div_floor(&modulus);
                 if least >= most {
                     return Ok(Count::Known(least * modulus, source));
                 }
             }
-            limits.push((gap, limit));
+            gaps.push(Gap { difference: gap, limit });
         }
-        limits.pop();
-        Err(limits)
+        // The last gap is that of the offsets themselves, which the caller constrains.
+        gaps.pop();
+        Err(gaps)
     }
 
     /// A variable for the count, which keeps each gap within its limit.
-    fn count_within(&mut self, limits: Gaps) -> usize {
-        let (model, modulus) = (&mut self.model, Int::pow2(self.points[0].width));
+    fn count_within(&mut self, gaps: Vec<Gap>) -> usize {
+        let modulus = Int::pow2(self.points[0].width);
+        let model = &mut self.model;
         let variable = model.fresh_variable();
-        for (gap, limit) in limits {
-            let mut real = model.linear(&gap);
+        for Gap { difference, limit } in gaps {
+            let mut real = model.linear(&difference);
             real.add_term(variable, &-&modulus);
             for mut row in [real.negated(), real] {
                 row.add_constant(&limit);
@@ -140,6 +147,7 @@ impl<'m> Executions<'m, Address> {
         variable
     }
 
+    /// Whether the model refutes both `variable >= 1` and `variable <= -1`.
     fn is_zero(&mut self, variable: usize) -> bool {
         let model = &mut self.model;
         [Linear::variable(variable), Linear::variable(variable).negated()].into_iter().all(|mut row| {
@@ -153,14 +161,19 @@ impl<'m> Executions<'m, Address> {
     }
 }
 
-/// Differences of reference offsets, each with the greatest size that it can really have.
-type Gaps = Vec<(Poly, Int)>;
+/// The distance between two reference offsets.
+struct Gap {
+    /// The first offset less the second, with any wraps still in it.
+    difference: Poly,
+    /// The greatest size that the real distance can have.
+    limit: Int,
+}
 
 #[derive(Clone, Debug)]
 enum Count {
     /// The count times 2^width.
     Known(Int, Source),
-    /// The variable of the model that stands for it.
+    /// The variable of the model that stands for the count.
     Open(usize),
 }
 
@@ -191,7 +204,7 @@ pub struct WrapCount<'m> {
 }
 
 impl<'m> WrapCount<'m> {
-    /// The accesses that it is about.
+    /// The two accesses that the proof is about.
     pub fn addresses(&self) -> [&'m Address; 2] {
         self.addresses
     }

@@ -26,7 +26,7 @@ const MAX_MARGINS: usize = 16;
 pub(super) struct Assumed {
     /// Equal to the proved offset where the conditions hold.
     pub offset: Poly,
-    /// Whether they keep the access within [`Address::near_distance`] of its base.
+    /// Whether the conditions keep the access within [`Address::near_distance`] of its base.
     pub is_near_base: bool,
     conditions: Vec<Poly>,
 }
@@ -48,7 +48,7 @@ impl Address {
         Conditional::new(self.assuming(&margins, self.offset().clone(), true), margins.into())
     }
 
-    /// What is not negative if `size` bytes at the address lie within [`Self::near_distance`] of its base.
+    /// The margins that are non-negative if `size` bytes at the address lie within [`Self::near_distance`] of its base.
     pub(super) fn near_margins(&self, size: &Poly) -> [Poly; 2] {
         let (offset, limit) = (self.offset(), self.near_distance());
         [offset.clone() + &limit, -(offset + size) + &limit]
@@ -71,7 +71,9 @@ pub(crate) fn may_overflow(prover: &Prover<'_>, symbol: Symbol) -> bool {
 
 /// The address if no index in its offset overflows. `None` if none can.
 pub(crate) fn without_overflow(prover: &Prover<'_>, address: &Address) -> Option<Conditional<Address>> {
-    address.offset().symbols().any(|symbol| may_overflow(prover, symbol)).then_some(())?;
+    if !address.offset().symbols().any(|symbol| may_overflow(prover, symbol)) {
+        return None;
+    }
     let mut margins = Vec::new();
     let offset = unwrapped(prover, address.offset(), &mut margins);
     let mut assumed = address.assuming(&margins, offset, address.is_near_base());

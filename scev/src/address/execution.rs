@@ -45,15 +45,23 @@ impl Addresses<'_, '_> {
         iterations: Iterations<'_>,
         targets: &[(LoopId, Poly)],
     ) -> bool {
-        let (flow, other) = (self.code.flow, Other { now, outer, iterations });
-        (0..=targets.len()).all(|depth| {
+        let flow = self.code.flow;
+        let other = Other { now, outer, iterations };
+        for depth in 0..=targets.len() {
             let (reached, rest) = targets.split_at(depth);
-            let within = reached.last().map_or(outer, |target| target.0);
-            let goal = rest.first().map_or(now.block, |target| flow[target.0].header);
+            let within = reached.last().map_or(outer, |&(id, _)| id);
+            let goal = rest.first().map_or(now.block, |&(id, _)| flow[id].header);
             let Some(edges) = self.edges_that_miss(goal, within, outer) else { return false };
-            edges.into_iter().all(|edge| self.refutes_edge(&other, edge, reached, None))
-                && rest.first().is_none_or(|target| self.reaches_iteration(&other, reached, target))
-        })
+            if !edges.into_iter().all(|edge| self.refutes_edge(&other, edge, reached, None)) {
+                return false;
+            }
+            if let Some(target) = rest.first()
+                && !self.reaches_iteration(&other, reached, target)
+            {
+                return false;
+            }
+        }
+        true
     }
 
     /// Whether an inner loop, once entered, gets to the iteration that `target` names.
@@ -69,7 +77,7 @@ impl Addresses<'_, '_> {
         }
         let entry = self.induction().guards().context_at_start(flow[*id].header);
         let short = target - Poly::from(Symbol::counter(*id)) - 1;
-        let exits: Vec<_> = flow[*id].exits.iter().filter(|exit| flow.contains(other.outer, exit.1)).collect();
+        let exits: Vec<_> = flow[*id].exits.iter().filter(|&&(_, to)| flow.contains(other.outer, to)).collect();
         exits.len() <= MAX_EDGES
             && self.refutes_then(other, &entry, reached, Some(&(-target - 1)), &[])
             && exits.into_iter().all(|&edge| self.refutes_edge(other, edge, reached, Some(&short)))
@@ -77,7 +85,8 @@ impl Addresses<'_, '_> {
 
     /// The edges by which an iteration of `within` can miss `goal` and yet stay in `outer`.
     fn edges_that_miss(&self, goal: BlockId, within: LoopId, outer: LoopId) -> Option<Vec<(BlockId, BlockId)>> {
-        let (flow, header) = (self.code.flow, self.code.flow[within].header);
+        let flow = self.code.flow;
+        let header = flow[within].header;
         if goal == header || (within == outer && self.code.runs_every_iteration(goal, outer)) {
             return Some(Vec::new());
         }
@@ -99,6 +108,7 @@ impl Addresses<'_, '_> {
         (missing.len() <= MAX_EDGES).then_some(missing)
     }
 
+    /// Whether the edge cannot have been taken in the other iteration.
     fn refutes_edge(
         &mut self,
         other: &Other<'_>,
@@ -106,10 +116,8 @@ impl Addresses<'_, '_> {
         reached: &[(LoopId, Poly)],
         given: Option<&Poly>,
     ) -> bool {
-        let (before, edge) = (
-            self.induction().guards().context_at_end(from).0,
-            self.induction().guards().context_on_edge(from, to).at(from),
-        );
+        let before = self.induction().guards().context_at_end(from);
+        let edge = self.induction().guards().context_on_edge(from, to).at(from);
         let condition: Vec<Poly> =
             self.prover.scopes.facts_since(&edge, &before).iter().flat_map(|fact| fact.rows().cloned()).collect();
         self.refutes_then(other, &edge, reached, given, &condition)
@@ -140,8 +148,12 @@ impl Addresses<'_, '_> {
         };
         model.require(&(last - &then));
         model.require(&(then - first));
-        pinned.iter().for_each(|pin| model.require_zero(&model.second(pin)));
-        given.iter().for_each(|row| model.require(&model.second(row)));
+        for pin in &pinned {
+            model.require_zero(&model.second(pin));
+        }
+        if let Some(row) = given {
+            model.require(&model.second(row));
+        }
         self.prover.refutes(&mut model)
     }
 }

@@ -37,21 +37,23 @@ struct Walk {
     runs_in_last: bool,
 }
 
+/// `position` with the counter of each listed loop, outermost first, replaced by the given iteration.
 pub(super) fn at_iterations(position: &Poly, iterations: &[(LoopId, Poly)]) -> Poly {
-    let at = |poly: Poly, (id, iteration): &(LoopId, Poly)| {
-        poly.substitute(|symbol| (symbol == Symbol::counter(*id)).then(|| iteration.clone()))
-    };
-    iterations.iter().rev().fold(position.clone(), at)
+    let mut position = position.clone();
+    for (id, iteration) in iterations.iter().rev() {
+        position = position.substitute(|symbol| (symbol == Symbol::counter(*id)).then(|| iteration.clone()));
+    }
+    position
 }
 
 impl Addresses<'_, '_> {
     /// The exiting block and the count of a loop that is sure to finish.
     fn sure_count(&mut self, id: LoopId) -> Option<(BlockId, Poly)> {
         let [exit] = &self.exit_iterations(id).to_vec()[..] else { return None };
-        (self.code.exiting_blocks(id).len() == 1
+        let is_sure_to_finish = self.code.exiting_blocks(id).len() == 1
             && self.code.progress(id).calls_return
-            && self.values().inner_cycles_end(id))
-        .then(|| exit.clone())
+            && self.values().inner_cycles_end(id);
+        is_sure_to_finish.then(|| exit.clone())
     }
 
     /// The last iteration that runs all the way to a latch, in a loop that is sure to finish.
@@ -60,8 +62,8 @@ impl Addresses<'_, '_> {
         Some(count - i64::from(self.code.flow[id].latches != [exiting]))
     }
 
-    /// Bounds on the count of a loop, from its own accesses that move by a constant in every iteration. All from the
-    /// first byte of one to the last byte of another, a constant above it, is in one object.
+    /// Bounds on the count of a loop, from its own accesses that move by a constant in every iteration. If one access
+    /// lies a constant above another, the bytes from the first of the lower to the last of the upper are in one object.
     ///
     /// `for (i = 0; i < n; i++) a[i] = a[i + 8];` covers `4 * (n + 8)` bytes, so that is below 2^63.
     pub(super) fn footprint(&mut self, id: LoopId) -> Arc<[Fact]> {
@@ -71,31 +73,34 @@ impl Addresses<'_, '_> {
         let mut facts = Vec::new();
         if let Some((exiting, count)) = self.sure_count(id) {
             let walks = self.walks(id, exiting);
-            for (low, high) in
-                walks.iter().cartesian_product(&walks).filter(|(low, high)| low.runs_in_last == high.runs_in_last)
-            {
-                let (width, is_one_base) = (
-                    self.arena[low.address].width,
-                    self.arena.pointer_base(low.address) == self.arena.pointer_base(high.address),
-                );
-                let gap = is_one_base.then(|| self.arena.difference(high.address, low.address));
-                // A gap this short fits beside no moves at all, so the fact also holds if the accesses never run.
-                let gap = gap
-                    .and_then(|gap| self.arena.as_constant(gap))
-                    .filter(|gap| !gap.is_negative() && gap.bit_length() + 2 < width);
-                if let Some(gap) = gap {
-                    let moves = count.clone() - i64::from(!low.runs_in_last);
-                    let fact = Fact::nonnegative(
-                        Origin::Allocation,
-                        moves * &-low.step.abs() + (largest_object(width) - gap - &high.size),
-                    );
-                    if !facts.contains(&fact) {
-                        facts.push(fact);
-                    }
+            for (low, high) in walks.iter().cartesian_product(&walks) {
+                if let Some(fact) = self.span_fits_object(low, high, &count)
+                    && !facts.contains(&fact)
+                {
+                    facts.push(fact);
                 }
             }
         }
         self.memo.0[id.index()].insert(facts.into()).clone()
+    }
+
+    /// The fact that all bytes from `low` to `high` fit one object, over a loop with `count` backedges.
+    fn span_fits_object(&mut self, low: &Walk, high: &Walk, count: &Poly) -> Option<Fact> {
+        if low.runs_in_last != high.runs_in_last
+            || self.arena.pointer_base(low.address) != self.arena.pointer_base(high.address)
+        {
+            return None;
+        }
+        let width = self.arena[low.address].width;
+        let gap = self.arena.difference(high.address, low.address);
+        let gap = self.arena.as_constant(gap)?;
+        // A short gap fits beside no moves at all, so the fact also holds if the accesses never run.
+        if gap.is_negative() || gap.bit_length() + 2 >= width {
+            return None;
+        }
+        let moves = count.clone() - i64::from(!low.runs_in_last);
+        let room = largest_object(width) - gap - &high.size;
+        Some(Fact::nonnegative(Origin::Allocation, moves * &-low.step.abs() + room))
     }
 
     /// Adds the footprint of each loop around the access whose count may have wrapped.
@@ -108,12 +113,15 @@ impl Addresses<'_, '_> {
                 symbol.is_derived()
                     && matches!(self.prover.definition(symbol), Definition::Wrap { modulus, .. } if modulus.bit_length() > address.width)
             };
-            if self.exit_iterations(id).iter().any(|exit| exit.1.symbols().any(wraps)) {
-                self.footprint(id).iter().for_each(|fact| self.prover.record(&mut address.context, fact.clone()));
+            if self.exit_iterations(id).iter().any(|(_, count)| count.symbols().any(wraps)) {
+                for fact in self.footprint(id).iter() {
+                    self.prover.record(&mut address.context, fact.clone());
+                }
             }
         }
     }
 
+    /// The accesses that run in every iteration of the loop and move by a constant.
     fn walks(&mut self, id: LoopId, exiting: BlockId) -> Vec<Walk> {
         let (function, flow) = (self.code.function, self.code.flow);
         let blocks: Vec<_> =
@@ -124,7 +132,8 @@ impl Addresses<'_, '_> {
         let walks = accesses.filter_map(|(block, access)| {
             let address = self.values().evaluate(access.pointer, Frame::Function);
             let size = Int::from(access.size?);
-            let step = self.arena.as_constant(self.arena.as_affine(address, id)?.1)?.clone();
+            let (_, step) = self.arena.as_affine(address, id)?;
+            let step = self.arena.as_constant(step)?.clone();
             let is_usable = !access.volatile
                 && size.is_positive()
                 && size.bit_length() + 2 < self.arena[address].width
@@ -167,17 +176,24 @@ impl Addresses<'_, '_> {
     /// In `a[(k * m + j) * n + i]` with `j < m` and `i < n` it is `m * n - 1` elements past the first of its plane, so
     /// a plane fits one object. That of the first plane is also a second reference offset: it lies next to the start of
     /// the second plane, however large a plane is.
-    pub(super) fn learn_far_corner(&mut self, address: &mut Address, levels: &[Level], size: u64) -> Option<()> {
-        let (outer, inner) = levels.split_last().filter(|(outer, inner)| inner.len() > 1 && outer.slack.is_zero())?;
-        let lasts: Vec<_> = inner
-            .iter()
-            .rev()
-            .map(|level| Some((level.id, self.last_full_iteration(level.id)?)))
-            .collect::<Option<_>>()?;
-        let (widest, ((id, last), within)) = (inner.last()?, lasts.split_first()?);
+    pub(super) fn learn_far_corner(&mut self, address: &mut Address, levels: &[Level], size: u64) {
+        let [inner @ .., outer] = levels else { return };
+        let [_, .., widest] = inner else { return };
+        if !outer.slack.is_zero() {
+            return;
+        }
+        let mut lasts = Vec::new();
+        for level in inner.iter().rev() {
+            let Some(last) = self.last_full_iteration(level.id) else { return };
+            lasts.push((level.id, last));
+        }
+        let [(id, last), within @ ..] = &lasts[..] else { return };
         let will_run = self.prover.implies(&address.context, &(last.clone() - &widest.first))
             && self.runs_in(&address.context, *id, Iterations::Through(&widest.first, last), within);
-        let corner = will_run.then(|| at_iterations(&address.offset, &lasts))?;
+        if !will_run {
+            return;
+        }
+        let corner = at_iterations(&address.offset, &lasts);
         self.learn_distance(address, &corner - &widest.position, &outer.slack, size);
         let position = at_iterations(&corner, &[(outer.id, outer.first.clone().into())]);
         if self.prover.is_invariant_poly(&position, outer.id)
@@ -185,6 +201,5 @@ impl Addresses<'_, '_> {
         {
             address.references.push(Reference { position, slack: Int::ZERO, source: Source::Allocation });
         }
-        Some(())
     }
 }

@@ -31,7 +31,7 @@ const MAX_STEPS: usize = 24;
 pub(crate) struct Step {
     /// Congruent to the distance moved; equal to it if `in_bounds`.
     pub delta: Poly,
-    /// Unless it does not move, it starts and ends in the object.
+    /// Whether a step that moves at all starts and ends in the object.
     in_bounds: bool,
 }
 
@@ -45,21 +45,19 @@ impl Lifter<'_, '_, ByInduction<'_>> {
             if expr == base {
                 break;
             }
-            match (visited < MAX_STEPS).then(|| self.gep_step(pointer, self.arena[expr].width)).flatten() {
-                Some((step, source)) => {
-                    steps.push(step);
-                    pointer = source;
-                }
-                None => {
-                    let rest = self.arena.pointer_offset(expr);
-                    steps.push(Step { delta: self.congruent(rest), in_bounds: false });
-                    break;
-                }
-            }
+            let followed = if visited < MAX_STEPS { self.gep_step(pointer, self.arena[expr].width) } else { None };
+            let Some((step, source)) = followed else {
+                let rest = self.arena.pointer_offset(expr);
+                steps.push(Step { delta: self.congruent(rest), in_bounds: false });
+                break;
+            };
+            steps.push(step);
+            pointer = source;
         }
         steps
     }
 
+    /// The last step on the way to `pointer`, and the pointer that the step starts from.
     pub(super) fn gep_step(&mut self, pointer: ValueId, width: u32) -> Option<(Step, ValueId)> {
         let (flags, base, parts) = match self.code.link(pointer)? {
             Link::Header(id) => {
@@ -88,8 +86,9 @@ impl Lifter<'_, '_, ByInduction<'_>> {
             if step.in_bounds && flags.contains(Flags::NUW) && !stride.is_zero() {
                 self.learn(Origin::Flag, index.clone());
             }
-            step.in_bounds &=
-                !matches!(*part, GepStep::Scaled { index, .. } if self.code.width_of(index) > Some(width));
+            let is_truncated =
+                matches!(*part, GepStep::Scaled { index, .. } if self.code.width_of(index) > Some(width));
+            step.in_bounds &= !is_truncated;
             step.delta = step.delta + index * &stride;
         }
         Some((step, base))
@@ -104,12 +103,14 @@ impl Lifter<'_, '_, ByInduction<'_>> {
         slack: Int,
         guards: Context,
     ) -> Address {
-        let (base, width) = (self.arena.pointer_base(pointer), self.arena[pointer].width);
+        let base = self.arena.pointer_base(pointer);
+        let width = self.arena[pointer].width;
         let offset = steps.iter().fold(Poly::default(), |sum, step| sum + &step.delta);
         let offset = self.prover.reduced(offset, &Int::pow2(width));
         let references = self.references_along(steps, &offset, slack, width);
         self.prover.seal(&mut self.context);
-        let (flagged, context) = (self.context.clone(), self.context);
+        let flagged = self.context.clone();
+        let context = self.context;
         Address { instruction, pointer, base, offset, width, references, guards, flagged, context, assumed: None }
     }
 
@@ -121,8 +122,10 @@ impl Lifter<'_, '_, ByInduction<'_>> {
         mut slack: Int,
         width: u32,
     ) -> SmallVec<[Reference; 1]> {
-        let (modulus, short) = (Int::pow2(width), Int::pow2(width.saturating_sub(2)));
-        let (mut walked, mut source) = (Poly::default(), Source::Ranges);
+        let modulus = Int::pow2(width);
+        let short = Int::pow2(width.saturating_sub(2));
+        let mut walked = Poly::default();
+        let mut source = Source::Ranges;
         for step in steps {
             if step.in_bounds {
                 walked = walked + &step.delta;
@@ -130,10 +133,10 @@ impl Lifter<'_, '_, ByInduction<'_>> {
                 continue;
             }
             let delta = self.prover.reduced(step.delta.clone(), &modulus);
-            match self.interval(&delta).magnitude().map(|length| length + &slack).filter(|total| *total <= short) {
-                Some(total) => (slack, walked) = (total, walked + delta),
-                None => break,
-            }
+            let total = self.interval(&delta).magnitude().map(|length| length + &slack);
+            let Some(total) = total.filter(|total| *total <= short) else { break };
+            slack = total;
+            walked = walked + delta;
         }
         let limit = largest_object(width) + &slack;
         self.learn_within(Origin::Flag, &walked, &Interval::new(-&limit, limit));

@@ -24,15 +24,17 @@ impl Address {
             && prover.implies_within(self.context(), index, &Interval::of_type(sign, self.width()))
     }
 
-    /// The same, with the reason, for an address that rests on no conditions.
+    /// The reason for [`Self::index_fits`], for an address that rests on no conditions.
     pub(crate) fn why_index_fits(&self, prover: &Prover<'_>, index: &Poly, sign: Sign) -> Option<Source> {
-        (self.conditions().is_empty() && self.index_fits(prover, index, sign)).then_some(())?;
+        if !self.conditions().is_empty() || !self.index_fits(prover, index, sign) {
+            return None;
+        }
         let range = Interval::of_type(sign, self.width());
-        let by_guards =
-            if index.terms().iter().any(|term| has_counter(&term.0)) { Source::Induction } else { Source::Ranges };
+        let varies = index.terms().iter().any(|(monomial, _)| has_counter(monomial));
+        let by_guards = if varies { Source::Induction } else { Source::Ranges };
         let tiers = [(&self.guards, by_guards), (&self.flagged, Source::Flags), (self.context(), Source::Allocation)];
-        let quickly = tiers.iter().find(|tier| prover.interval(index, tier.0).is_within(&range));
-        let found = quickly.or_else(|| tiers.iter().find(|tier| prover.implies_within(tier.0, index, &range)));
-        found.map(|tier| tier.1)
+        let by_intervals = tiers.iter().find(|(context, _)| prover.interval(index, context).is_within(&range));
+        let by_solver = || tiers.iter().find(|(context, _)| prover.implies_within(context, index, &range));
+        by_intervals.or_else(by_solver).map(|&(_, source)| source)
     }
 }

@@ -13,6 +13,10 @@ use crate::sign::{Sign, integer_of};
 /// How many instructions back the search for zero bits goes.
 const BIT_DEPTH: u32 = 4;
 
+// How strongly one use of a value speaks for reading it as signed. The weakest use counts 1, and an unsigned one -1.
+const SIGNED_OPERATION_VOTE: i32 = 4;
+const NSW_VOTE: i32 = 2;
+
 impl Code<'_> {
     /// A mask of bits that are zero in an integer of this width, unless it is poison.
     pub(crate) fn zero_bits(&self, value: ValueId, width: u32) -> Int {
@@ -105,9 +109,11 @@ impl Code<'_> {
                 _ => full,
             },
             Op::Phi(incoming) => {
-                let each = incoming.iter().map(|&(_, input)| self.literal(input).map(|x| sign.wrap(&x, width)));
-                let constants = each.map(|constant| constant.map_or_else(|| full.clone(), Interval::point));
-                constants.reduce(|a, b| a.hull(&b)).unwrap_or(full)
+                let range_of = |&(_, input): &(_, ValueId)| match self.literal(input) {
+                    Some(constant) => Interval::point(sign.wrap(&constant, width)),
+                    None => full.clone(),
+                };
+                incoming.iter().map(range_of).reduce(|a, b| a.hull(&b)).unwrap_or(full)
             }
             _ => full,
         }
@@ -144,16 +150,16 @@ fn sign_votes_of(function: &Function<'_>, user: ValueId, inherited: i32, cast: &
     let op = &function[user].op;
     let vote = match *op {
         Op::ICmp { predicate: Predicate::Eq | Predicate::Ne, .. } => return,
-        Op::ICmp { predicate, .. } if predicate.is_signed() => 4,
+        Op::ICmp { predicate, .. } if predicate.is_signed() => SIGNED_OPERATION_VOTE,
         Op::ICmp { flags, .. } => -i32::from(!flags.contains(Flags::SAME_SIGN)),
         Op::Cast { op: CastOp::SExt, .. } | Op::Binary { op: BinaryOp::SDiv | BinaryOp::SRem | BinaryOp::AShr, .. } => {
-            4
+            SIGNED_OPERATION_VOTE
         }
         Op::Cast { op: CastOp::ZExt, flags, .. } => -i32::from(!flags.contains(Flags::NNEG)),
         Op::Binary { op: BinaryOp::UDiv | BinaryOp::URem | BinaryOp::LShr, .. } => -1,
-        Op::Binary { flags, .. } if flags & (Flags::NSW | Flags::NUW) == Flags::NSW => 2,
+        Op::Binary { flags, .. } if flags & (Flags::NSW | Flags::NUW) == Flags::NSW => NSW_VOTE,
         Op::Binary { op: BinaryOp::Add | BinaryOp::Sub | BinaryOp::Xor, .. } | Op::Phi(_) => inherited,
-        Op::Call(ref call) if call.intrinsic().is_some_and(|name| name.starts_with("sm")) => 4,
+        Op::Call(ref call) if call.intrinsic().is_some_and(|name| name.starts_with("sm")) => SIGNED_OPERATION_VOTE,
         Op::Gep { flags, ref steps, .. } if flags & (Flags::NUSW | Flags::NUW) == Flags::NUSW => {
             for step in steps {
                 if let GepStep::Scaled { index, .. } = *step

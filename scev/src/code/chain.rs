@@ -25,11 +25,11 @@ const MAX_SOURCES: usize = 32;
 
 /// How a value takes poison from its operands.
 pub(crate) enum Link<'a> {
-    /// From all of them.
+    /// From every operand.
     Arithmetic(Arithmetic),
     /// From the base and all indices.
     Gep { flags: Flags, base: ValueId, steps: &'a [GepStep] },
-    /// From the pointer whose address it is.
+    /// From the pointer that is converted.
     PtrToInt(ValueId),
     /// From the input that was taken, by which this loop was entered or went round.
     Header(LoopId),
@@ -56,18 +56,17 @@ impl<'a> Code<'a> {
 
     /// A value and the nearest others that would make it poison, also through comparisons and any cast.
     pub(crate) fn poison_sources(&self, value: ValueId) -> impl Iterator<Item = ValueId> + use<> {
-        let mut found = vec![value];
+        let mut sources = vec![value];
         let mut next = 0;
-        while let Some(&value) = found.get(next).filter(|_| next < MAX_SOURCES) {
-            if let op @ (Op::Binary { .. } | Op::Cast { .. } | Op::ICmp { .. } | Op::Gep { .. }) =
-                &self.function[value].op
-            {
-                let fresh: Vec<_> = op.operands().into_iter().filter(|operand| !found.contains(operand)).collect();
-                found.extend(fresh);
+        while next < sources.len().min(MAX_SOURCES) {
+            let op = &self.function[sources[next]].op;
+            if matches!(op, Op::Binary { .. } | Op::Cast { .. } | Op::ICmp { .. } | Op::Gep { .. }) {
+                let fresh: Vec<_> = op.operands().into_iter().filter(|operand| !sources.contains(operand)).collect();
+                sources.extend(fresh);
             }
             next += 1;
         }
-        found.into_iter().take(MAX_SOURCES)
+        sources.into_iter().take(MAX_SOURCES)
     }
 }
 
@@ -81,10 +80,10 @@ pub(crate) struct Cycle<'c> {
 
 /// What one client makes of the links of a [`Cycle`]. `None` breaks the chain.
 pub(crate) trait CycleReader {
-    /// What is known of a value less the phi.
+    /// What is known of the difference between a value and the phi.
     type Gain;
 
-    /// That of the phi itself.
+    /// The gain of the phi itself.
     fn at_phi(&self) -> Option<Self::Gain>;
 
     /// Whether to look at a value that is `depth` links from the backedge.
@@ -93,7 +92,7 @@ pub(crate) trait CycleReader {
     /// The inputs of a merge that an iteration may take.
     fn taken(&mut self, merge: ValueId, inputs: &[(BlockId, ValueId)]) -> Option<SmallVec<[ValueId; 2]>>;
 
-    /// What is known on both of two ways.
+    /// The gain that holds whichever of two ways is taken.
     fn on_both(first: Self::Gain, second: Self::Gain) -> Option<Self::Gain>;
 
     /// The gain through arithmetic, a GEP or an inner loop. Its operands are at `depth`.
@@ -103,7 +102,8 @@ pub(crate) trait CycleReader {
 impl Cycle<'_> {
     /// What the phi gains on every backedge.
     pub fn step<R: CycleReader>(self, reader: &mut R) -> Option<R::Gain> {
-        self.on_all(reader, self.code.phi_inputs(self.phi, self.id, true).iter().map(|input| input.1), 0)
+        let inputs = self.code.backedge_inputs(self.phi, self.id);
+        self.on_all(reader, inputs.iter().map(|&(_, input)| input), 0)
     }
 
     /// What `value` has gained since the phi, on every way that leads to it.
@@ -111,7 +111,9 @@ impl Cycle<'_> {
         if value == self.phi {
             return reader.at_phi();
         }
-        reader.enters(value, depth).then_some(())?;
+        if !reader.enters(value, depth) {
+            return None;
+        }
         match self.code.link(value)? {
             Link::Arithmetic(Arithmetic::Copy(source)) => self.gain(reader, source, depth + 1),
             Link::Merge(inputs) => {

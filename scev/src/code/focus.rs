@@ -23,9 +23,9 @@ pub(crate) struct Focus {
     pub id: LoopId,
     /// Whether loads are taken not to change. Where one does, the real loop leaves this view as by an exit.
     pub may_break: bool,
-    /// None of these is negative.
+    /// Polynomials that are supposed not to be negative.
     pub margins: Vec<Poly>,
-    /// Each of these values is the number beside it.
+    /// Values that are supposed to be constants.
     pub constants: FxHashMap<ValueId, Int>,
 }
 
@@ -42,14 +42,16 @@ impl Code<'_> {
         nest
     }
 
-    /// Whether a value from before the focus stands for itself.
+    /// Whether a value is defined before the focused loop and is taken as an unknown, without looking into it.
     pub(crate) fn is_given(&self, value: ValueId) -> bool {
-        let Some(focus) = self.focus.as_ref().filter(|_| self.function[value].block.is_some()) else { return false };
-        !self.is_defined_in(value, focus.id)
-            && match self.matched(value) {
-                Some(Arithmetic::Div { rhs, .. } | Arithmetic::Rem { rhs, .. }) => self.literal(rhs).is_none(),
-                Some(arithmetic) => matches!(arithmetic, Arithmetic::Bitwise { .. }),
-                None => !matches!(self.function[value].op, Op::Gep { .. } | Op::Cast { .. } | Op::Call(_)),
-            }
+        let Some(focus) = &self.focus else { return false };
+        if self.function[value].block.is_none() || self.is_defined_in(value, focus.id) {
+            return false;
+        }
+        match self.matched(value) {
+            Some(Arithmetic::Div { rhs, .. } | Arithmetic::Rem { rhs, .. }) => self.literal(rhs).is_none(),
+            Some(arithmetic) => matches!(arithmetic, Arithmetic::Bitwise { .. }),
+            None => !matches!(self.function[value].op, Op::Gep { .. } | Op::Cast { .. } | Op::Call(_)),
+        }
     }
 }

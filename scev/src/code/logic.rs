@@ -28,6 +28,14 @@ pub(crate) enum Logic {
     Other,
 }
 
+/// One operand of an `a && b && c` that is spelled as branches.
+pub(crate) struct ShortCircuitTest {
+    pub block: BlockId,
+    pub condition: ValueId,
+    /// The value of `condition` that decides the whole.
+    pub decisive: bool,
+}
+
 impl Code<'_> {
     pub(crate) fn logic(&self, condition: ValueId) -> Logic {
         let truth = |value| self.literal(value).map(|bit| !bit.is_zero());
@@ -63,42 +71,48 @@ impl Code<'_> {
         }
     }
 
-    /// If a phi is the `a && b && c` of unoptimized code: the tests of which any makes it `decided`, in their order. Each
-    /// comes with its block and with the value at which it does so.
-    pub(crate) fn short_circuit(&self, phi: ValueId, decided: bool) -> Option<Vec<(BlockId, ValueId, bool)>> {
-        let (Op::Phi(inputs), Some(join)) = (&self.function[phi].op, self.function[phi].block) else { return None };
+    /// If a phi is the `a && b && c` of unoptimized code: the tests, in order, of which any gives it the value `decided`.
+    pub(crate) fn short_circuit(&self, phi: ValueId, decided: bool) -> Option<Vec<ShortCircuitTest>> {
+        let Op::Phi(inputs) = &self.function[phi].op else { return None };
+        let join = self.function[phi].block?;
         let is_decided = |value| self.literal(value).is_some_and(|bit| bit.is_zero() != decided);
-        let &(mut block, last) = inputs.iter().find(|input| !is_decided(input.1))?;
-        (inputs.len() <= MAX_CONJUNCTS && self.flow.successors(block) == [join]).then_some(())?;
-        let mut tests = vec![(block, last, decided)];
+        let &(mut block, last) = inputs.iter().find(|&&(_, input)| !is_decided(input))?;
+        if inputs.len() > MAX_CONJUNCTS || self.flow.successors(block) != [join] {
+            return None;
+        }
+        let mut tests = vec![ShortCircuitTest { block, condition: last, decisive: decided }];
         while tests.len() < inputs.len() {
             let &[fork] = self.flow.predecessors(block) else { return None };
             let Op::Branch { condition, if_true, .. } = self.function[self.function.terminator(fork)].op else {
                 return None;
             };
-            inputs.iter().find(|input| input.0 == fork && is_decided(input.1))?;
-            tests.push((fork, condition, if_true == join));
+            if !inputs.iter().any(|&(from, input)| from == fork && is_decided(input)) {
+                return None;
+            }
+            tests.push(ShortCircuitTest { block: fork, condition, decisive: if_true == join });
             block = fork;
         }
         tests.reverse();
         let is_header = self.flow.loop_of(join).is_some_and(|id| self.flow[id].header == join);
-        (!is_header && tests.iter().all(|test| self.flow.loop_of(test.0) == self.flow.loop_of(join))).then_some(tests)
+        let is_in_one_loop = tests.iter().all(|test| self.flow.loop_of(test.block) == self.flow.loop_of(join));
+        (!is_header && is_in_one_loop).then_some(tests)
     }
 
     /// The conditions whose values follow from that of `condition`, itself first.
     pub(crate) fn conjuncts(&self, condition: ValueId, truth: bool) -> Vec<(ValueId, bool)> {
-        let mut found = vec![(condition, truth)];
+        let mut conjuncts = vec![(condition, truth)];
         let mut next = 0;
-        while let Some(&(condition, truth)) = found.get(next).filter(|_| next < MAX_CONJUNCTS) {
+        while next < conjuncts.len().min(MAX_CONJUNCTS) {
+            let (condition, truth) = conjuncts[next];
             match self.logic(condition) {
-                Logic::Not(inner) => found.push((inner, !truth)),
+                Logic::Not(inner) => conjuncts.push((inner, !truth)),
                 Logic::Junction { decisive, operands, .. } if decisive != truth => {
-                    found.extend(operands.map(|(operand, negated)| (operand, truth != negated)));
+                    conjuncts.extend(operands.map(|(operand, negated)| (operand, truth != negated)));
                 }
                 _ => {}
             }
             next += 1;
         }
-        found
+        conjuncts
     }
 }

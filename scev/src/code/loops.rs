@@ -14,7 +14,8 @@ impl Code<'_> {
 
     /// The loop in view whose header has this phi.
     pub(crate) fn loop_headed_by(&self, value: ValueId) -> Option<LoopId> {
-        let (Op::Phi(_), Some(block)) = (&self.function[value].op, self.function[value].block) else { return None };
+        let Op::Phi(_) = self.function[value].op else { return None };
+        let block = self.function[value].block?;
         self.flow.loop_of(block).filter(|&id| self.flow[id].header == block && self.is_in_view(id))
     }
 
@@ -25,21 +26,29 @@ impl Code<'_> {
             .filter(|&phi| self.width_of(phi).is_some())
     }
 
-    /// The inputs of a header phi from inside the loop, or from outside it.
-    pub(crate) fn phi_inputs(&self, phi: ValueId, id: LoopId, inside: bool) -> SmallVec<[(BlockId, ValueId); 2]> {
-        let Op::Phi(incoming) = &self.function[phi].op else { return SmallVec::new() };
-        let wanted = |from: BlockId| self.flow.is_reachable(from) && self.flow.contains(id, from) == inside;
-        incoming.iter().copied().filter(|&(from, _)| wanted(from)).collect()
+    /// The inputs of a header phi from the latches of its loop.
+    pub(crate) fn backedge_inputs(&self, phi: ValueId, id: LoopId) -> SmallVec<[(BlockId, ValueId); 2]> {
+        self.live_inputs(phi).filter(|&(from, _)| self.flow.contains(id, from)).collect()
     }
 
     /// The one value that a header phi takes on entry to its loop.
     pub(crate) fn start_of(&self, phi: ValueId, id: LoopId) -> Option<ValueId> {
-        let inputs = self.phi_inputs(phi, id, false);
-        inputs.first().map(|first| first.1).filter(|&first| inputs.iter().all(|input| input.1 == first))
+        let mut entries = self.live_inputs(phi).filter(|&(from, _)| !self.flow.contains(id, from));
+        let (_, start) = entries.next()?;
+        entries.all(|(_, input)| input == start).then_some(start)
+    }
+
+    /// The inputs of a phi from reachable blocks.
+    fn live_inputs(&self, phi: ValueId) -> impl Iterator<Item = (BlockId, ValueId)> + use<'_> {
+        let incoming = match &self.function[phi].op {
+            Op::Phi(incoming) => &incoming[..],
+            _ => &[],
+        };
+        incoming.iter().copied().filter(|&(from, _)| self.flow.is_reachable(from))
     }
 
     pub(crate) fn exiting_blocks(&self, id: LoopId) -> Vec<BlockId> {
-        let mut blocks: Vec<_> = self.flow[id].exits.iter().map(|exit| exit.0).collect();
+        let mut blocks: Vec<_> = self.flow[id].exits.iter().map(|&(from, _)| from).collect();
         blocks.sort_by_key(|&block| self.flow.order_of(block));
         blocks.dedup();
         blocks
@@ -59,12 +68,16 @@ impl Code<'_> {
         let (function, flow) = (self.function, self.flow);
         self.loops_used_after.get_or_init(|| {
             let mut is_used_after = vec![false; flow.loop_count()];
-            for (user, block) in function.instructions().filter_map(|user| Some((user, function[user].block?))) {
+            for user in function.instructions() {
+                let Some(block) = function[user].block else { continue };
                 function[user].op.for_each_operand(|operand| {
-                    let home = function[operand].block.and_then(|home| flow.loop_of(home));
-                    let left =
-                        std::iter::successors(home, |&id| flow[id].parent).take_while(|&id| !flow.contains(id, block));
-                    left.for_each(|id| is_used_after[id.index()] = true);
+                    let mut around = function[operand].block.and_then(|home| flow.loop_of(home));
+                    while let Some(id) = around
+                        && !flow.contains(id, block)
+                    {
+                        is_used_after[id.index()] = true;
+                        around = flow[id].parent;
+                    }
                 });
             }
             is_used_after.into()

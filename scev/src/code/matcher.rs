@@ -78,8 +78,16 @@ pub(crate) enum Arithmetic {
     },
 }
 
+/// The arithmetic of a `with.overflow` intrinsic.
+pub(crate) struct CheckedOperation {
+    pub sign: Sign,
+    pub op: Ring,
+    pub lhs: ValueId,
+    pub rhs: ValueId,
+}
+
 impl Arithmetic {
-    /// Its two operands, or its only one twice.
+    /// The two operands, or the only one twice.
     pub fn operands(&self) -> [Operand; 2] {
         use Arithmetic::*;
         match *self {
@@ -122,7 +130,7 @@ impl Code<'_> {
             return Some(Arithmetic::Copy(earlier));
         }
         match (&definition.op, definition.ty) {
-            (Op::Phi(incoming), _) if incoming.len() == 1 => Some(Arithmetic::Copy(incoming[0].1)),
+            (Op::Phi(incoming), _) if let [(_, only)] = incoming[..] => Some(Arithmetic::Copy(only)),
             (&Op::Cast { op: CastOp::BitCast, value, .. }, ty) if self.function[value].ty == ty => {
                 Some(Arithmetic::Copy(value))
             }
@@ -140,7 +148,7 @@ impl Code<'_> {
                 _ => None,
             },
             (&Op::ExtractValue { aggregate, index: 0, .. }, Type::Int(_)) => {
-                let (sign, op, lhs, rhs) = self.checked_operation(aggregate)?;
+                let CheckedOperation { sign, op, lhs, rhs } = self.checked_operation(aggregate)?;
                 let guarded = definition.block.is_some_and(|block| self.overflow_is_excluded(aggregate, block));
                 Some(self.ring(op, lhs, rhs, if guarded { sign.flag() } else { Flags::empty() }))
             }
@@ -198,7 +206,8 @@ impl Code<'_> {
 
     /// A mask is a field if it is one run of ones, leaving aside the bits that are zero in the value anyway.
     fn matched_mask(&self, value: ValueId, mask: &Int, width: u32) -> Option<Arithmetic> {
-        let (mut low, high) = (mask.trailing_zeros()?, mask.bit_length());
+        let mut low = mask.trailing_zeros()?;
+        let high = mask.bit_length();
         let free = mask.bit_or(&self.zero_bits(value, width));
         let is_run = |low: u32| {
             let run = Int::pow2(high) - Int::pow2(low);
@@ -218,10 +227,17 @@ impl Code<'_> {
         let (Type::Int(_), &[lhs, rhs]) = (ty, &call.args[..]) else { return None };
         let (family, _type_suffix) = call.intrinsic()?.rsplit_once('.')?;
         let same_type = |value: ValueId| self.function[value].ty == ty;
+        if !same_type(lhs) {
+            return None;
+        }
+        // The second argument of `abs` is a flag.
+        if family == "abs" {
+            return Some(Arithmetic::Abs(lhs));
+        }
+        if !same_type(rhs) {
+            return None;
+        }
         Some(match family {
-            _ if !same_type(lhs) => return None,
-            "abs" => Arithmetic::Abs(lhs),
-            _ if !same_type(rhs) => return None,
             "smin" => Arithmetic::Extremum { sign: Sign::Signed, end: End::Min, lhs, rhs },
             "smax" => Arithmetic::Extremum { sign: Sign::Signed, end: End::Max, lhs, rhs },
             "umin" => Arithmetic::Extremum { sign: Sign::Unsigned, end: End::Min, lhs, rhs },
@@ -235,9 +251,10 @@ impl Code<'_> {
     }
 
     /// The operation of a `with.overflow` intrinsic.
-    pub(crate) fn checked_operation(&self, aggregate: ValueId) -> Option<(Sign, Ring, ValueId, ValueId)> {
+    pub(crate) fn checked_operation(&self, aggregate: ValueId) -> Option<CheckedOperation> {
         let Op::Call(call) = &self.function[aggregate].op else { return None };
-        let (sign, op) = match call.intrinsic()?.split_once(".with.overflow")?.0 {
+        let (name, _type_suffix) = call.intrinsic()?.split_once(".with.overflow")?;
+        let (sign, op) = match name {
             "sadd" => (Sign::Signed, Ring::Add),
             "ssub" => (Sign::Signed, Ring::Sub),
             "smul" => (Sign::Signed, Ring::Mul),
@@ -247,7 +264,7 @@ impl Code<'_> {
             _ => return None,
         };
         let &[lhs, rhs] = &call.args[..] else { return None };
-        Some((sign, op, lhs, rhs))
+        Some(CheckedOperation { sign, op, lhs, rhs })
     }
 
     /// Whether `block` is reached only past a branch that found the overflow bit of `aggregate` clear.
@@ -256,9 +273,8 @@ impl Code<'_> {
         let Op::Branch { condition, if_true, if_false, .. } = self.function[self.function.terminator(home)].op else {
             return false;
         };
-        matches!(self.function[condition].op, Op::ExtractValue { aggregate: tested, index: 1, .. } if tested == aggregate)
-            && if_true != if_false
-            && self.flow.predecessors(if_false) == [home]
-            && self.flow.dominates(if_false, block)
+        let tests_overflow_bit = matches!(self.function[condition].op, Op::ExtractValue { aggregate: tested, index: 1, .. } if tested == aggregate);
+        let is_only_way_in = if_true != if_false && self.flow.predecessors(if_false) == [home];
+        tests_overflow_bit && is_only_way_in && self.flow.dominates(if_false, block)
     }
 }

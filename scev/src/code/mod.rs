@@ -17,7 +17,7 @@ use rustc_hash::FxHashMap;
 pub(crate) use chain::{Cycle, CycleReader, Link};
 pub(crate) use focus::Focus;
 pub(crate) use logic::Logic;
-pub(crate) use matcher::{Arithmetic, Operand};
+pub(crate) use matcher::{Arithmetic, CheckedOperation, Operand};
 use progress::Progress;
 
 use crate::limits::Limits;
@@ -57,12 +57,13 @@ impl<'a> Code<'a> {
 
     /// The same function and declarations, with nothing derived from them.
     pub fn fresh(&self) -> Self {
-        let (invariant_loads, equal_loads) = (self.invariant_loads.clone(), self.equal_loads.clone());
+        let invariant_loads = self.invariant_loads.clone();
+        let equal_loads = self.equal_loads.clone();
         let blank = Self::new(self.layout, self.function, self.flow, self.limits);
         Self { invariant_loads, equal_loads, focus: self.focus.clone(), ..blank }
     }
 
-    /// The same with a focus and more declarations. What takes a pass over the whole function is shared.
+    /// A fresh copy with a focus and more declarations. Results that take a pass over the whole function are shared.
     pub fn focused(
         &self,
         focus: Focus,

@@ -21,11 +21,12 @@ impl Code<'_> {
         if self.focus.as_ref().is_some_and(|focus| focus.may_break) {
             return Progress { calls_return: false, is_finite: false };
         }
-        let (mut calls_return, mut is_quiet) = (true, true);
+        let mut calls_return = true;
+        let mut is_quiet = true;
         for &value in self.flow.blocks_of(id).iter().flat_map(|&block| &self.function[block].instructions) {
-            let (returns, quiet) = behaviour(&self.function[value].op);
-            calls_return &= returns;
-            is_quiet &= quiet;
+            let behaviour = behaviour(&self.function[value].op);
+            calls_return &= behaviour.returns;
+            is_quiet &= behaviour.is_quiet;
         }
         let promises = self.function.attributes.flags;
         let must_progress = promises.contains(PromiseFlags::MUST_PROGRESS)
@@ -35,9 +36,14 @@ impl Code<'_> {
     }
 }
 
-/// Whether an instruction always passes control on, and whether it is free of what counts as progress for
-/// `mustprogress`: volatile accesses, synchronization and input or output.
-fn behaviour(op: &Op<'_>) -> (bool, bool) {
+struct Behaviour {
+    /// The instruction always passes control on.
+    returns: bool,
+    /// It does nothing that counts as progress for `mustprogress`: no volatile access, synchronization, input or output.
+    is_quiet: bool,
+}
+
+fn behaviour(op: &Op<'_>) -> Behaviour {
     match op {
         Op::Call(call) => {
             let (flags, memory) = (call.attributes.flags, call.attributes.memory);
@@ -47,12 +53,16 @@ fn behaviour(op: &Op<'_>) -> (bool, bool) {
                 call.intrinsic().is_some_and(|name| name == "assume" || name == "experimental.noalias.scope.decl");
             let touches_world = (memory.inaccessible | memory.other).contains(ModRef::WRITE);
             let may_be_volatile = memory.arguments.contains(ModRef::WRITE);
-            (returns, returns && (is_marker || !(touches_world || may_be_volatile)))
+            Behaviour { returns, is_quiet: returns && (is_marker || !(touches_world || may_be_volatile)) }
         }
-        Op::Opaque(_) | Op::Transfer { .. } => (false, false),
-        Op::Fence => (true, false),
-        _ => op.access().map_or((true, true), |access| {
-            (!access.volatile, !access.volatile && access.ordering <= Ordering::Unordered)
-        }),
+        Op::Opaque(_) | Op::Transfer { .. } => Behaviour { returns: false, is_quiet: false },
+        Op::Fence => Behaviour { returns: true, is_quiet: false },
+        _ => match op.access() {
+            Some(access) => Behaviour {
+                returns: !access.volatile,
+                is_quiet: !access.volatile && access.ordering <= Ordering::Unordered,
+            },
+            None => Behaviour { returns: true, is_quiet: true },
+        },
     }
 }

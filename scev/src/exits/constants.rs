@@ -17,16 +17,31 @@ const MAX_SIMULATED: i64 = 128;
 /// How many phis and outside values a simulated exit test may depend on.
 const MAX_STATE: usize = 8;
 
+/// A phi or an outside value in a simulated loop.
+struct Variable {
+    leaf: ValueId,
+    /// Its constant value in the present iteration.
+    current: ExprId,
+    /// Its value in the next iteration, in terms of the variables.
+    update: ExprId,
+}
+
 impl Search<'_, '_> {
     /// The count of a loop that goes on while a constant affine recurrence and a constant compare as `predicate`.
     pub(super) fn of_constants(&mut self, predicate: Predicate, lhs: ValueId, rhs: ValueId) -> Option<ExitCount> {
         use Predicate::*;
-        let (id, a, b) = (self.id, self.expression(lhs)?, self.expression(rhs)?);
-        let (predicate, a, b) = if self.is_invariant(a) { (predicate.swapped(), b, a) } else { (predicate, a, b) };
-        let (arena, sign) = (self.arena(), Sign::of(predicate));
-        let ((start, step), width) = (arena.as_affine(a, id)?, arena[a].width);
-        let (start, step, bound) = (arena.as_constant(start)?, arena.as_constant(step)?, arena.constant_as(b, sign)?);
+        let id = self.id;
+        let (lhs, rhs) = (self.expression(lhs)?, self.expression(rhs)?);
+        let (predicate, counter, bound) =
+            if self.is_invariant(lhs) { (predicate.swapped(), rhs, lhs) } else { (predicate, lhs, rhs) };
+        let arena = self.arena();
+        let sign = Sign::of(predicate);
+        let width = arena[counter].width;
+        let (start, step) = arena.as_affine(counter, id)?;
+        let (start, step) = (arena.as_constant(start)?, arena.as_constant(step)?);
+        let bound = arena.constant_as(bound, sign)?;
         let (least, greatest) = (sign.limit(End::Min, width), sign.limit(End::Max, width));
+        // The values at which the loop is left.
         let (first, last) = match predicate {
             Ult | Slt => (bound, greatest),
             Ule | Sle => (bound + 1, greatest),
@@ -36,11 +51,14 @@ impl Search<'_, '_> {
             Eq => (&bound + 1, bound + Int::pow2(width) - 1),
         };
         let low = (&first - start).wrap_unsigned(width);
-        let (high, modulus) = (&low + (&last - &first), Int::pow2(width));
-        let count = match () {
-            _ if last < first => None,
-            _ if high >= modulus => Some(Int::ZERO),
-            _ => first_multiple_within(step.wrap_unsigned(width), modulus, low, high),
+        let high = &low + (&last - &first);
+        let modulus = Int::pow2(width);
+        let count = if last < first {
+            None
+        } else if high >= modulus {
+            Some(Int::ZERO)
+        } else {
+            first_multiple_within(step.wrap_unsigned(width), modulus, low, high)
         };
         Some(count.map_or(ExitCount::Never, |count| ExitCount::Exactly(arena.constant(count, width))))
     }
@@ -51,10 +69,9 @@ impl Search<'_, '_> {
         let code = self.lifter.code;
         let test = self.evaluate(condition, Frame::Iteration(id));
         let mut pending = self.arena().unknowns(test);
-        let mut state: Vec<(ValueId, ExprId)> = Vec::new();
-        let mut updates = Vec::new();
+        let mut state: Vec<Variable> = Vec::new();
         while let Some(leaf) = pending.pop() {
-            if state.iter().any(|entry| entry.0 == leaf) {
+            if state.iter().any(|variable| variable.leaf == leaf) {
                 continue;
             }
             let is_phi = code.loop_headed_by(leaf) == Some(id);
@@ -65,22 +82,23 @@ impl Search<'_, '_> {
             self.arena().as_constant(first)?;
             let next = if is_phi { self.evaluator.next_of(self.lifter.integers(), leaf, id)? } else { first };
             pending.extend(self.arena().unknowns(next));
-            state.push((leaf, first));
-            updates.push(next);
+            state.push(Variable { leaf, current: first, update: next });
         }
         let arena = self.arena();
         for iteration in 0..MAX_SIMULATED {
-            let lookup = |leaf| state.iter().find(|entry| entry.0 == leaf).map(|entry| entry.1);
+            let lookup = |leaf| state.iter().find(|variable| variable.leaf == leaf).map(|variable| variable.current);
             let outcome = arena.bind(test, &lookup)?;
             if arena.as_constant(outcome)?.is_zero() != exit_if {
                 return Some(ExitCount::Exactly(arena.constant(iteration, 32)));
             }
             let mut advance = |update| arena.bind(update, &lookup).filter(|&next| arena.as_constant(next).is_some());
-            let next: Vec<_> = updates.iter().map(|&update| advance(update)).collect::<Option<_>>()?;
-            if state.iter().map(|entry| &entry.1).eq(&next) {
+            let next: Vec<_> = state.iter().map(|variable| advance(variable.update)).collect::<Option<_>>()?;
+            if state.iter().map(|variable| &variable.current).eq(&next) {
                 return Some(ExitCount::Never);
             }
-            state.iter_mut().zip(next).for_each(|(entry, next)| entry.1 = next);
+            for (variable, next) in state.iter_mut().zip(next) {
+                variable.current = next;
+            }
         }
         None
     }
@@ -91,7 +109,8 @@ impl Search<'_, '_> {
         let (id, code) = (self.id, self.lifter.code);
         let test = self.evaluate(condition, Frame::Iteration(id));
         let phi = self.arena().unknowns(test).into_iter().find(|&leaf| code.loop_headed_by(leaf) == Some(id))?;
-        let ([(_, next)], width) = (code.phi_inputs(phi, id, true)[..].try_into().ok()?, code.width_of(phi)?);
+        let [(_, next)] = code.backedge_inputs(phi, id)[..] else { return None };
+        let width = code.width_of(phi)?;
         let rests: &[i64] = match code.matched(next)? {
             Arithmetic::ShiftRight { sign, value, shift: 1.., .. } if value == phi => {
                 if sign == Sign::Signed {
@@ -112,7 +131,10 @@ impl Search<'_, '_> {
         for &rest in rests {
             let rest = arena.constant(rest, width);
             let outcome = arena.bind(test, &|leaf| (leaf == phi).then_some(rest))?;
-            arena.as_constant(outcome).filter(|bit| bit.is_zero() != exit_if)?;
+            let exits_at_rest = arena.as_constant(outcome)?.is_zero() != exit_if;
+            if !exits_at_rest {
+                return None;
+            }
         }
         Some(ExitCount::AtMost(arena.constant(i64::from(width), 32)))
     }

@@ -12,6 +12,7 @@ use crate::expr::{ExprId, Kind, Ring, log2};
 use crate::integer::Interval;
 use crate::sign::{End, Sign};
 
+/// How many instructions back from an exit test flags are followed.
 const MAX_DEPTH: u32 = 8;
 
 bitflags::bitflags! {
@@ -29,14 +30,15 @@ bitflags::bitflags! {
     }
 }
 
-/// That a narrow recurrence does not wrap before the loop ends. It is extended as if so, and a count is kept only if
-/// that is then proved: in `for (unsigned char i = 0; i < n; i++)` with an `int` bound, where `n <= 255`.
+/// The supposition that a narrow recurrence does not wrap before the loop ends. The recurrence is extended on that
+/// basis, and a count is kept only if the supposition is then proved: in `for (unsigned char i = 0; i < n; i++)` with an
+/// `int` bound, where `n <= 255`.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct NoWrapPredicate {
     pub start: ExprId,
     pub step: ExprId,
     pub sign: Sign,
-    /// The width that it was extended to.
+    /// The width that the recurrence was extended to.
     pub width: u32,
 }
 
@@ -46,6 +48,13 @@ pub(super) struct Counter {
     pub step: ExprId,
     pub moves: Moves,
     pub predicates: Vec<NoWrapPredicate>,
+}
+
+impl Counter {
+    /// A counter of which no flag says anything.
+    pub fn unflagged(start: ExprId, step: ExprId) -> Self {
+        Self { start, step, moves: Moves::empty(), predicates: Vec::new() }
+    }
 }
 
 /// The ways of moving that survive adding an invariant under these flags.
@@ -63,11 +72,13 @@ impl Search<'_, '_> {
 
     fn counter_within(&mut self, value: ValueId, depth: u32) -> Option<Counter> {
         let expr = self.expression(value).filter(|&expr| !self.is_invariant(expr))?;
-        let flagged = depth
-            .checked_sub(1)
-            .filter(|_| self.runs_always)
-            .and_then(|depth| self.flagged_counter(value, expr, depth));
-        flagged.or_else(|| self.unflagged_counter(expr))
+        if depth > 0
+            && self.runs_always
+            && let Some(flagged) = self.flagged_counter(value, expr, depth - 1)
+        {
+            return Some(flagged);
+        }
+        self.unflagged_counter(expr)
     }
 
     fn unflagged_counter(&mut self, expr: ExprId) -> Option<Counter> {
@@ -78,7 +89,7 @@ impl Search<'_, '_> {
             Kind::SExt => Sign::Signed,
             _ => {
                 let (start, step) = self.arena().as_affine(expr, id)?;
-                return Some(Counter { start, step, moves: Moves::empty(), predicates: Vec::new() });
+                return Some(Counter::unflagged(start, step));
             }
         };
         let narrow = self.unflagged_counter(node.operands[0])?;
@@ -86,7 +97,7 @@ impl Search<'_, '_> {
     }
 
     fn flagged_counter(&mut self, value: ValueId, expr: ExprId, depth: u32) -> Option<Counter> {
-        let (id, width) = (self.id, self.arena()[expr].width);
+        let width = self.arena()[expr].width;
         let (source, kept) = match self.lifter.code.link(value)? {
             Link::Arithmetic(Arithmetic::Copy(source)) => return self.counter_within(source, depth),
             Link::Arithmetic(Arithmetic::Extend { sign, value: source, nonnegative }) => {
@@ -102,14 +113,15 @@ impl Search<'_, '_> {
                 Some(fixed) if self.is_invariant(fixed) => return self.indexed(expr, flags, steps, depth),
                 _ => (base, kept_by(flags)),
             },
-            Link::Header(of) if of == id => {
+            Link::Header(id) if id == self.id => {
                 let mut counter = self.unflagged_counter(expr).filter(|counter| counter.predicates.is_empty())?;
                 counter.moves = self.moves_of_phi(value, counter.step);
                 return Some(counter);
             }
             _ => return None,
         };
-        let (from, mut counter) = (self.counter_within(source, depth)?, self.unflagged_counter(expr)?);
+        let from = self.counter_within(source, depth)?;
+        let mut counter = self.unflagged_counter(expr)?;
         if from.step == counter.step && from.predicates.is_empty() && counter.predicates.is_empty() {
             counter.moves = from.moves & kept;
         }
@@ -118,14 +130,17 @@ impl Search<'_, '_> {
 
     /// An invariant pointer moved by a counter. Under `nusw` it moves as the scaled index does.
     fn indexed(&mut self, address: ExprId, flags: Flags, steps: &[GepStep], depth: u32) -> Option<Counter> {
-        let (mut counter, width) = (self.unflagged_counter(address)?, self.arena()[address].width);
+        let mut counter = self.unflagged_counter(address)?;
+        let width = self.arena()[address].width;
         let mut distance = Int::ZERO;
         for step in steps {
             let GepStep::Scaled { index, stride, .. } = *step else { continue };
             let expr = self.expression(index)?;
             if !self.is_invariant(expr) {
                 let index = self.counter_within(index, depth).filter(|index| index.predicates.is_empty())?;
-                (index.moves.contains(Moves::SIGNED) && self.arena()[expr].width == width).then_some(())?;
+                if !index.moves.contains(Moves::SIGNED) || self.arena()[expr].width != width {
+                    return None;
+                }
                 distance += self.constant_step(&index)? * Sign::Signed.wrap(&stride.into(), width);
             }
         }
@@ -179,17 +194,17 @@ impl Search<'_, '_> {
         let by_signed_step = match sign {
             Sign::Signed => counter.moves.contains(Moves::SIGNED),
             Sign::Unsigned if counter.moves.contains(Moves::ADDRESS) => true,
-            Sign::Unsigned => {
-                end == End::Max && counter.moves.contains(Moves::SIGNED) && {
-                    let start = self.read(counter.start, Sign::Signed);
-                    self.lifter.implies(&start)
-                }
+            Sign::Unsigned if end == End::Max && counter.moves.contains(Moves::SIGNED) => {
+                let start = self.read(counter.start, Sign::Signed);
+                self.lifter.implies(&start)
             }
+            Sign::Unsigned => false,
         };
-        by_signed_step && {
-            let step = self.read(counter.step, Sign::Signed);
-            self.lifter.implies(&if end == End::Max { step } else { -&step })
+        if !by_signed_step {
+            return false;
         }
+        let step = self.read(counter.step, Sign::Signed);
+        self.lifter.implies(&if end == End::Max { step } else { -&step })
     }
 
     /// The counter extended to `width`; with a no-wrap predicate if its flags do not justify that.
@@ -221,7 +236,8 @@ impl Search<'_, '_> {
     /// Whether the recurrence of each predicate is still in range in iteration `count`, and so in all before it.
     pub(super) fn hold_until(&mut self, predicates: &[NoWrapPredicate], count: ExprId) -> bool {
         predicates.iter().all(|predicate| {
-            let (start, step) = (self.read(predicate.start, predicate.sign), self.read(predicate.step, Sign::Signed));
+            let start = self.read(predicate.start, predicate.sign);
+            let step = self.read(predicate.step, Sign::Signed);
             let last = start + step * self.read(count, Sign::Unsigned);
             let range = Interval::of_type(predicate.sign, self.arena()[predicate.start].width);
             self.lifter.prover.implies_within(&self.lifter.context, &last, &range)

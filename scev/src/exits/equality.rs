@@ -23,18 +23,19 @@ impl Search<'_, '_> {
             |search: &mut Self| if stays_if_equal { search.until_nonzero(&gap) } else { search.until_zero(&gap) };
         // Where the gap without wraps would never end the loop, the wrap of a narrow counter still may.
         let count = if gap.predicates.is_empty() { solve(self) } else { self.without_progress(solve) }?;
-        count
-            .limit()
-            .map_or(gap.predicates.is_empty(), |count| self.hold_until(&gap.predicates, count))
-            .then_some(count)
+        let predicates_hold = match count.limit() {
+            Some(limit) => self.hold_until(&gap.predicates, limit),
+            None => gap.predicates.is_empty(),
+        };
+        predicates_hold.then_some(count)
     }
 
     /// The exit is taken when a one-bit recurrence has this value.
     pub(super) fn of_bit(&mut self, bit: ExprId, exit_if: bool) -> ExitCount {
-        let (id, gap) = (self.id, self.arena().add_constant(bit, i64::from(exit_if)));
+        let id = self.id;
+        let gap = self.arena().add_constant(bit, i64::from(exit_if));
         let Some((start, step)) = self.arena().as_affine(gap, id) else { return ExitCount::Unknown };
-        self.until_zero(&Counter { start, step, moves: Moves::empty(), predicates: Vec::new() })
-            .unwrap_or(ExitCount::Unknown)
+        self.until_zero(&Counter::unflagged(start, step)).unwrap_or(ExitCount::Unknown)
     }
 
     /// A counter that must not wrap, in a loop that nothing else ends, meets its bound on the way to the end of its
@@ -56,7 +57,10 @@ impl Search<'_, '_> {
         };
         let stride = self.read(size, Sign::Unsigned);
         if !self.lifter.implies(&(stride - 1)) {
-            let one = self.must_exit().then(|| self.constant(1, size))?;
+            if !self.must_exit() {
+                return None;
+            }
+            let one = self.constant(1, size);
             size = self.arena().extremum(Sign::Unsigned, End::Max, &[size, one]);
         }
         Some(self.arena().divide(Sign::Unsigned, distance, size))
@@ -65,20 +69,22 @@ impl Search<'_, '_> {
     /// The difference of the two sides.
     fn gap(&mut self, lhs: ValueId, rhs: ValueId) -> Option<Counter> {
         let (a, b) = (self.expression(lhs)?, self.expression(rhs)?);
-        let (id, (a, b)) = (self.id, self.without_extension(a, b));
+        let id = self.id;
+        let (a, b) = self.without_extension(a, b);
         let difference = self.arena().sub(a, b);
         if let Some((start, step)) = self.arena().as_affine(difference, id) {
-            return Some(Counter { start, step, moves: Moves::empty(), predicates: Vec::new() });
+            return Some(Counter::unflagged(start, step));
         }
         let (left, right) = (self.counter(lhs), self.counter(rhs));
         let mut side = |counter: Option<Counter>, value: ValueId| {
             counter.or_else(|| {
                 let start = self.expression(value).filter(|&expr| self.is_invariant(expr))?;
-                Some(Counter { start, step: self.constant(0, start), moves: Moves::empty(), predicates: Vec::new() })
+                Some(Counter::unflagged(start, self.constant(0, start)))
             })
         };
         let (left, right) = (side(left, lhs)?, side(right, rhs)?);
-        let (start, step) = (self.arena().sub(left.start, right.start), self.arena().sub(left.step, right.step));
+        let start = self.arena().sub(left.start, right.start);
+        let step = self.arena().sub(left.step, right.step);
         Some(Counter { start, step, moves: Moves::empty(), predicates: [left.predicates, right.predicates].concat() })
     }
 
@@ -97,13 +103,17 @@ impl Search<'_, '_> {
 
     fn until_nonzero(&mut self, gap: &Counter) -> Option<ExitCount> {
         let step = self.read(gap.step, Sign::Unsigned);
-        let one = (self.lifter.implies(&(step - 1)) || self.must_exit()).then(|| self.constant(1, gap.start))?;
+        if !self.lifter.implies(&(step - 1)) && !self.must_exit() {
+            return None;
+        }
+        let one = self.constant(1, gap.start);
         let differs = self.arena().extremum(Sign::Unsigned, End::Min, &[gap.start, one]);
         Some(ExitCount::Exactly(self.arena().sub(one, differs)))
     }
 
     fn until_zero(&mut self, gap: &Counter) -> Option<ExitCount> {
-        let (width, ahead) = (self.arena()[gap.start].width, self.arena().negate(gap.start));
+        let width = self.arena()[gap.start].width;
+        let ahead = self.arena().negate(gap.start);
         let step = self.constant_step(gap)?;
         let twos = step.trailing_zeros()?;
         let remainder = self.lifter.congruent(gap.start);

@@ -41,7 +41,7 @@ impl CycleReader for Increments<'_, '_, '_> {
     }
 
     fn taken(&mut self, _: ValueId, inputs: &[(BlockId, ValueId)]) -> Option<SmallVec<[ValueId; 2]>> {
-        (inputs.len() <= 2).then(|| inputs.iter().map(|input| input.1).collect())
+        (inputs.len() <= 2).then(|| inputs.iter().map(|&(_, input)| input).collect())
     }
 
     fn on_both(first: Moves, second: Moves) -> Option<Moves> {

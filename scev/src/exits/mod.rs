@@ -27,13 +27,13 @@ use crate::place::Frame;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum ExitCount {
-    /// In none.
+    /// The exit is never taken.
     Never,
     /// Nothing is known.
     Unknown,
-    /// No later than this one.
+    /// No later than in this iteration.
     AtMost(ExprId),
-    /// In this one, if the loop gets that far, and in no earlier one.
+    /// In this iteration, if the loop gets that far, and in no earlier one.
     Exactly(ExprId),
 }
 
@@ -48,7 +48,10 @@ impl ExitCount {
 
     /// The count, if it is exact.
     pub fn exact(self) -> Option<ExprId> {
-        self.limit().filter(|&count| self == ExitCount::Exactly(count))
+        match self {
+            ExitCount::Exactly(count) => Some(count),
+            _ => None,
+        }
     }
 }
 
@@ -58,9 +61,9 @@ impl ExitCount {
 pub struct TripCount {
     /// The count over all exits.
     pub total: ExitCount,
-    /// That of each exiting block.
+    /// The count of each exiting block.
     pub exits: Vec<(BlockId, ExitCount)>,
-    /// Of exits without an exact count, a test that has one and suffices to leave.
+    /// For exits without an exact count: a part of the condition that has an exact count and suffices to leave.
     pub counted_tests: Vec<CountedTest>,
 }
 
@@ -78,13 +81,13 @@ pub struct CountedTest {
 
 /// The expressions of the values that an exit tests.
 ///
-/// Those may hold the final values of other loops, so evaluating and counting take turns. That ends, as the count of a
-/// loop asks only for the counts of loops that are inside it or finish before it.
+/// These expressions may hold the final values of other loops, so evaluating and counting take turns. The recursion
+/// ends, as the count of a loop asks only for the counts of loops that are inside it or finish before it.
 pub(crate) trait Evaluator {
     /// The expression of a value.
     fn evaluate(&mut self, integers: Integers<'_, '_>, value: ValueId, frame: Frame) -> ExprId;
 
-    /// That of an integer or address at `exiting`, with the final values of the finished loops within `inside`.
+    /// The expression of an integer or address at `exiting`, with the final values of finished loops within `inside`.
     fn at_exit(
         &mut self,
         integers: Integers<'_, '_>,
@@ -110,7 +113,9 @@ pub(crate) fn count_exits<'l>(
     guards: Option<Context>,
 ) -> TripCount {
     let code = integers.code;
-    let (blocks, header, is_plain) = (code.exiting_blocks(id), code.flow[id].header, guards.is_none());
+    let blocks = code.exiting_blocks(id);
+    let header = code.flow[id].header;
+    let is_plain = guards.is_none();
     let is_only_way_out = blocks.len() == 1 && code.progress(id).calls_return;
     let lifter = Lifter::new(integers, ByFacts, guards.unwrap_or_else(|| Context::empty(header)));
     let mut search = Search {
@@ -126,14 +131,19 @@ pub(crate) fn count_exits<'l>(
     };
     let mut result = TripCount { total: ExitCount::Never, exits: Vec::new(), counted_tests: Vec::new() };
     for (position, block) in blocks.into_iter().enumerate() {
-        (search.exiting, search.is_only_way_out) = (block, is_only_way_out);
+        search.exiting = block;
+        search.is_only_way_out = is_only_way_out;
         search.runs_always = code.runs_every_iteration(block, id);
         let is_counted = position < code.limits.exits && code.is_in_view(id);
         let mut count = if is_counted { search.of_block() } else { ExitCount::Unknown };
         if count != ExitCount::Never && !search.runs_always {
             count = ExitCount::Unknown;
         }
-        result.counted_tests.extend(search.counted_test.take().filter(|_| matches!(count, ExitCount::AtMost(_))));
+        if let Some(test) = search.counted_test.take()
+            && matches!(count, ExitCount::AtMost(_))
+        {
+            result.counted_tests.push(test);
+        }
         result.total = search.earlier(result.total, count, true);
         result.exits.push((block, count));
     }

@@ -4,11 +4,11 @@
 //! type: by its flags, by the room above `n`, or because the loop would then never end.
 
 use depan_ir::{Predicate, ValueId};
-use depan_solver::Int;
 
 use super::ExitCount;
 use super::counter::{Counter, Moves};
 use super::search::Search;
+use crate::code::CheckedOperation;
 use crate::expr::{ExprId, Ring};
 use crate::integer::Poly;
 use crate::sign::{End, Sign};
@@ -19,7 +19,7 @@ struct Race {
     sign: Sign,
     end: End,
     bound: ExprId,
-    /// Whether it also goes on at the bound itself.
+    /// Whether the loop also goes on at the bound itself.
     inclusive: bool,
 }
 
@@ -40,30 +40,42 @@ impl Search<'_, '_> {
         {
             return Some(ExitCount::Exactly(count));
         }
-        [(rising, End::Max, high), (falling, End::Min, low)].into_iter().find_map(|(counter, end, bound)| {
-            let (counter, bound) = (counter?, self.expression(bound)?);
-            if self.is_invariant(bound) {
-                return self.race(&counter, Race { sign, end, bound, inclusive }).map(ExitCount::Exactly);
-            }
-            // A bound that changes is no further off than its range allows, but it need not be the same on a second
-            // pass, so a wrap does not make the loop endless.
-            let poly = self.read(bound, sign);
-            let type_limit = sign.limit(end, self.arena()[bound].width);
-            let furthest = end.opposite().pick(self.lifter.interval(&poly).end(end)?.clone(), type_limit);
-            let bound = self.constant(furthest, bound);
-            self.without_progress(|search| search.race(&counter, Race { sign, end, bound, inclusive }))
-                .map(ExitCount::AtMost)
-        })
+        if let Some(rising) = rising
+            && let Some(bound) = self.expression(high)
+            && let Some(count) = self.of_race(&rising, Race { sign, end: End::Max, bound, inclusive })
+        {
+            return Some(count);
+        }
+        let falling = falling?;
+        let bound = self.expression(low)?;
+        self.of_race(&falling, Race { sign, end: End::Min, bound, inclusive })
+    }
+
+    /// The count of a race whose bound may change in the loop.
+    fn of_race(&mut self, counter: &Counter, race: Race) -> Option<ExitCount> {
+        let Race { sign, end, bound, .. } = race;
+        if self.is_invariant(bound) {
+            return self.race(counter, race).map(ExitCount::Exactly);
+        }
+        // A bound that changes is no further off than its range allows, but it need not be the same on a second
+        // pass, so a wrap does not make the loop endless.
+        let poly = self.read(bound, sign);
+        let type_limit = sign.limit(end, self.arena()[bound].width);
+        let furthest = end.opposite().pick(self.lifter.interval(&poly).end(end)?.clone(), type_limit);
+        let bound = self.constant(furthest, bound);
+        self.without_progress(|search| search.race(counter, Race { bound, ..race })).map(ExitCount::AtMost)
     }
 
     /// Two counters meet when their difference, taken in a wider type, reaches zero.
     fn of_closing_gap(&mut self, rising: Counter, falling: Counter, sign: Sign, inclusive: bool) -> Option<ExprId> {
         let width = (2 * self.arena()[rising.start].width).max(8);
         let (rising, falling) = (self.widened(rising, sign, width), self.widened(falling, sign, width));
-        let (start, step) =
-            (self.arena().sub(rising.start, falling.start), self.arena().sub(rising.step, falling.step));
+        let start = self.arena().sub(rising.start, falling.start);
+        let step = self.arena().sub(rising.step, falling.step);
         let gap = Counter { start, step, moves: Moves::SIGNED, predicates: Vec::new() };
-        self.constant_step(&gap).filter(Int::is_positive)?;
+        if !self.constant_step(&gap)?.is_positive() {
+            return None;
+        }
         let race = Race { sign: Sign::Signed, end: End::Max, bound: self.constant(0, start), inclusive };
         let count = self.without_progress(|search| search.race(&gap, race));
         count.filter(|&count| self.hold_until(&rising.predicates, count) && self.hold_until(&falling.predicates, count))
@@ -71,8 +83,9 @@ impl Search<'_, '_> {
 
     /// The exit is taken when a `with.overflow` addition or subtraction of a constant to a counter overflows.
     pub(super) fn of_overflow(&mut self, aggregate: ValueId) -> Option<ExitCount> {
-        let (sign, op, lhs, rhs) = self.lifter.code.checked_operation(aggregate)?;
-        let (counter, width) = (self.counter(lhs)?, self.lifter.code.width_of(lhs)?);
+        let CheckedOperation { sign, op, lhs, rhs } = self.lifter.code.checked_operation(aggregate)?;
+        let counter = self.counter(lhs)?;
+        let width = self.lifter.code.width_of(lhs)?;
         let constant = sign.wrap(&self.lifter.code.literal(rhs)?, width);
         let change = match op {
             Ring::Add => constant,
@@ -86,21 +99,25 @@ impl Search<'_, '_> {
 
     fn race(&mut self, counter: &Counter, race: Race) -> Option<ExprId> {
         let count = self.race_without_predicates(counter, race)?;
-        // A narrow counter that wrapped would be back among values that did not end the loop, and would stay there.
-        let wrap_is_endless = |search: &mut Self| match counter.predicates[..] {
-            [predicate] if predicate.sign == Sign::Unsigned || race.sign == Sign::Signed => {
-                let width = search.arena()[counter.start].width;
-                let size = if race.end == End::Max { predicate.step } else { search.arena().negate(predicate.step) };
-                (predicate.width == width || predicate.sign == Sign::Unsigned)
-                    && search.arena().extend(predicate.start, predicate.sign, width) == counter.start
-                    && search.arena().extend(predicate.step, Sign::Signed, width) == counter.step
-                    && search.constant_step(counter).is_some_and(|step| step.is_positive() == (race.end == End::Max))
-                    && search.revisits(size)
-                    && search.must_exit()
-            }
-            _ => false,
-        };
-        (self.hold_until(&counter.predicates, count) || wrap_is_endless(self)).then_some(count)
+        (self.hold_until(&counter.predicates, count) || self.wrap_is_endless(counter, race)).then_some(count)
+    }
+
+    /// Whether a wrap of the narrow counter is ruled out because the loop must end: the counter would be back among
+    /// values that did not end the loop, and would stay there.
+    fn wrap_is_endless(&mut self, counter: &Counter, race: Race) -> bool {
+        let [narrow] = counter.predicates[..] else { return false };
+        if narrow.sign == Sign::Signed && race.sign == Sign::Unsigned {
+            return false;
+        }
+        let arena = self.arena();
+        let width = arena[counter.start].width;
+        let size = if race.end == End::Max { narrow.step } else { arena.negate(narrow.step) };
+        let is_plain_extension = (narrow.width == width || narrow.sign == Sign::Unsigned)
+            && arena.extend(narrow.start, narrow.sign, width) == counter.start
+            && arena.extend(narrow.step, Sign::Signed, width) == counter.step;
+        let approaches_bound =
+            self.constant_step(counter).is_some_and(|step| step.is_positive() == (race.end == End::Max));
+        is_plain_extension && approaches_bound && self.revisits(size) && self.must_exit()
     }
 
     /// A value read so that the race's direction is upwards.
@@ -128,15 +145,22 @@ impl Search<'_, '_> {
         }
         if !self.lifter.implies(&(stride - 1)) {
             // With a step of zero the loop ends at once or never.
-            let one = self.must_exit().then(|| self.constant(1, size))?;
+            if !self.must_exit() {
+                return None;
+            }
+            let one = self.constant(1, size);
             size = self.arena().extremum(Sign::Unsigned, End::Max, &[size, one]);
         }
         if race.inclusive {
             let onwards = if race.end == End::Max { 1 } else { -1 };
             if !self.lifter.implies(&(room - 1)) && !self.must_exit() {
                 // The count can be 2^width.
-                let wide = is_flagged.then(|| self.widened(counter.clone(), race.sign, (2 * width).max(8)))?;
-                let bound = self.arena().extend(race.bound, race.sign, (2 * width).max(8));
+                if !is_flagged {
+                    return None;
+                }
+                let wide_width = (2 * width).max(8);
+                let wide = self.widened(counter.clone(), race.sign, wide_width);
+                let bound = self.arena().extend(race.bound, race.sign, wide_width);
                 let bound = self.arena().add_constant(bound, onwards);
                 return self
                     .race_without_predicates(&wide, Race { sign: Sign::Signed, bound, inclusive: false, ..race });
@@ -155,11 +179,13 @@ impl Search<'_, '_> {
         let padded = ahead + self.read(size, Sign::Unsigned) - 1;
         let widest = Sign::Unsigned.limit(End::Max, self.arena()[start].width);
         let padding_fits = self.lifter.implies(&(-&padded + widest));
-        let target = match padding_fits && self.lifter.implies(&padded) {
-            true => race.bound,
-            false => self.arena().extremum(race.sign, race.end, &[start, race.bound]),
+        let target = if padding_fits && self.lifter.implies(&padded) {
+            race.bound
+        } else {
+            self.arena().extremum(race.sign, race.end, &[start, race.bound])
         };
-        let (one, arena) = (self.constant(1, start), self.arena());
+        let one = self.constant(1, start);
+        let arena = self.arena();
         let distance = if race.end == End::Max { arena.sub(target, start) } else { arena.sub(start, target) };
         if padding_fits || size == one {
             let padded = arena.add(distance, size);

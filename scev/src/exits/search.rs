@@ -21,6 +21,7 @@ pub(super) struct Search<'l, 'a> {
     pub evaluator: &'l mut dyn Evaluator,
     pub id: LoopId,
     pub frame: Frame,
+    /// Whether the count must do without guards.
     pub is_plain: bool,
     pub exiting: BlockId,
     /// Whether the test runs in every iteration, so that what its flags promise held in all of them.
@@ -38,8 +39,8 @@ impl Search<'_, '_> {
 
     /// The expression of a value as the exit test reads it.
     pub fn expression(&mut self, value: ValueId) -> Option<ExprId> {
-        let (frame, exiting, inside) = (self.frame, self.exiting, self.is_plain.then_some(self.id));
-        self.evaluator.at_exit(self.lifter.integers(), value, frame, exiting, inside)
+        let inside = self.is_plain.then_some(self.id);
+        self.evaluator.at_exit(self.lifter.integers(), value, self.frame, self.exiting, inside)
     }
 
     pub fn evaluate(&mut self, value: ValueId, frame: Frame) -> ExprId {
@@ -56,14 +57,12 @@ impl Search<'_, '_> {
 
     /// Whether the program is undefined unless this comparison ends the loop.
     pub fn must_exit(&mut self) -> bool {
-        let id = self.id;
-        self.is_only_way_out && self.lifter.code.progress(id).is_finite
+        self.is_only_way_out && self.lifter.code.progress(self.id).is_finite
     }
 
     /// Whether the loop iterates without end unless this comparison ends it.
     pub fn keeps_iterating(&mut self) -> bool {
-        let id = self.id;
-        self.is_only_way_out && self.evaluator.inner_cycles_end(self.lifter.integers(), id)
+        self.is_only_way_out && self.evaluator.inner_cycles_end(self.lifter.integers(), self.id)
     }
 
     /// Runs a search that may not argue from the loop's having to end.
@@ -81,15 +80,20 @@ impl Search<'_, '_> {
 
     /// The count of leaving by whichever comes first. If `in_sequence`, the second may be poison when the first is 0.
     pub fn earlier(&mut self, a: ExitCount, b: ExitCount, in_sequence: bool) -> ExitCount {
+        if a == ExitCount::Never {
+            return b;
+        }
+        if b == ExitCount::Never {
+            return a;
+        }
         let count = match (a.limit(), b.limit()) {
-            _ if a == ExitCount::Never => return b,
-            _ if b == ExitCount::Never => return a,
             (None, None) => return ExitCount::Unknown,
             (Some(only), None) | (None, Some(only)) => only,
-            (Some(x), Some(y)) => {
+            (Some(first), Some(second)) => {
                 let arena = self.arena();
-                let width = arena[x].width.max(arena[y].width);
-                let both: Operands = [x, y].iter().map(|&count| arena.extend(count, Sign::Unsigned, width)).collect();
+                let width = arena[first].width.max(arena[second].width);
+                let both: Operands =
+                    [first, second].iter().map(|&count| arena.extend(count, Sign::Unsigned, width)).collect();
                 if in_sequence { arena.sequential_umin(&both) } else { arena.extremum(Sign::Unsigned, End::Min, &both) }
             }
         };
@@ -98,7 +102,8 @@ impl Search<'_, '_> {
     }
 
     pub fn of_block(&mut self) -> ExitCount {
-        let (function, flow, id) = (self.lifter.code.function, self.lifter.code.flow, self.id);
+        let (function, flow) = (self.lifter.code.function, self.lifter.code.flow);
+        let id = self.id;
         match function[function.terminator(self.exiting)].op {
             Op::Branch { condition, if_true, .. } => {
                 let exit_if = !flow.contains(id, if_true);
@@ -114,32 +119,37 @@ impl Search<'_, '_> {
             Op::Switch(ref switch) if switch.cases.len() <= self.lifter.code.limits.exits => {
                 let Switch { value, default, ref cases, .. } = **switch;
                 let default_stays = flow.contains(id, default);
-                let others: Vec<_> = cases.iter().filter(|case| flow.contains(id, case.1) != default_stays).collect();
+                let others: Vec<_> =
+                    cases.iter().filter(|&&(_, target)| flow.contains(id, target) != default_stays).collect();
                 self.is_only_way_out &= others.len() == 1;
-                match (default_stays, &others[..]) {
-                    (true, _) => others.iter().fold(ExitCount::Never, |so_far, case| {
-                        let count = self.of_comparison(Predicate::Ne, value, case.0, false);
-                        self.earlier(so_far, count, false)
-                    }),
-                    (false, [case]) => self.of_comparison(Predicate::Eq, value, case.0, false),
-                    _ => ExitCount::Unknown,
+                if !default_stays {
+                    let [&(staying, _)] = others[..] else { return ExitCount::Unknown };
+                    return self.of_comparison(Predicate::Eq, value, staying, false);
                 }
+                let mut earliest = ExitCount::Never;
+                for &(leaving, _) in others {
+                    let count = self.of_comparison(Predicate::Ne, value, leaving, false);
+                    earliest = self.earlier(earliest, count, false);
+                }
+                earliest
             }
             _ => ExitCount::Unknown,
         }
     }
 
-    /// Whether a condition has one known value in every iteration.
+    /// The value of a condition, if it is known and the same in every iteration.
     fn decided(&mut self, condition: ValueId) -> Option<bool> {
         let expr = self.expression(condition).filter(|&expr| self.is_invariant(expr))?;
         let poly = self.read(expr, Sign::Unsigned);
         self.lifter.interval(&poly).as_point().map(|bit| !bit.is_zero()).or_else(|| self.by_premises(condition))
     }
 
-    /// The value of a comparison from before the focus, which otherwise stands for itself.
+    /// The value that the margins of the focus give to a comparison from before it, which is otherwise an unknown.
     fn by_premises(&mut self, condition: ValueId) -> Option<bool> {
         use Predicate::*;
-        self.lifter.code.focus.as_ref().filter(|focus| !focus.margins.is_empty())?;
+        if self.lifter.code.focus.as_ref()?.margins.is_empty() {
+            return None;
+        }
         let Logic::Compare { predicate, lhs, rhs, .. } = self.lifter.code.logic(condition) else { return None };
         let (low, high) = if matches!(predicate, Ult | Ule | Slt | Sle) { (lhs, rhs) } else { (rhs, lhs) };
         let is_ordering = !matches!(predicate, Eq | Ne) && matches!(self.lifter.code.function[lhs].ty, Type::Int(_));
@@ -148,7 +158,13 @@ impl Search<'_, '_> {
             Some(self.read(expr, Sign::of(predicate)))
         });
         let margin = high? - low? - i64::from(matches!(predicate, Ult | Slt | Ugt | Sgt));
-        self.lifter.implies(&margin).then_some(true).or_else(|| self.lifter.implies(&(-margin - 1)).then_some(false))
+        if self.lifter.implies(&margin) {
+            Some(true)
+        } else if self.lifter.implies(&(-margin - 1)) {
+            Some(false)
+        } else {
+            None
+        }
     }
 
     fn of_condition(&mut self, condition: ValueId, exit_if: bool, depth: u32) -> ExitCount {
@@ -178,11 +194,14 @@ impl Search<'_, '_> {
             }
             Logic::Overflow(aggregate) if exit_if => self.of_overflow(aggregate).unwrap_or(ExitCount::Unknown),
             _ if let Some(tests) = self.lifter.code.short_circuit(condition, exit_if) => {
-                tests.into_iter().fold(ExitCount::Never, |so_far, (block, test, exit_if)| {
-                    let count = self.without_progress(|search| search.of_condition(test, exit_if, depth));
-                    self.note_test(block, count);
-                    self.earlier(so_far, count, true)
-                })
+                let mut earliest = ExitCount::Never;
+                for test in tests {
+                    let count =
+                        self.without_progress(|search| search.of_condition(test.condition, test.decisive, depth));
+                    self.note_test(test.block, count);
+                    earliest = self.earlier(earliest, count, true);
+                }
+                earliest
             }
             _ => self.of_bit(expr, exit_if),
         };
@@ -199,9 +218,9 @@ impl Search<'_, '_> {
         in_sequence: bool,
         depth: u32,
     ) -> ExitCount {
-        for [(known, exit_if), other] in [operands, [operands[1], operands[0]]] {
+        for [(known, exit_if), (other, other_exit_if)] in [operands, [operands[1], operands[0]]] {
             if self.decided(known) == Some(exit_if != either_exits) {
-                return self.of_condition(other.0, other.1, depth);
+                return self.of_condition(other, other_exit_if, depth);
             }
         }
         let before = self.counted_test;
@@ -213,12 +232,14 @@ impl Search<'_, '_> {
             return self.earlier(a, b, in_sequence);
         }
         self.counted_test = before;
-        match () {
-            _ if a == ExitCount::Never || (b == ExitCount::Never && !in_sequence) => ExitCount::Never,
-            // While the first operand keeps the loop going, the second may be poison, and its flags prove nothing.
-            _ if a == b && a.exact().is_some() && !in_sequence => a,
-            _ => ExitCount::Unknown,
+        if a == ExitCount::Never {
+            return ExitCount::Never;
         }
+        // While the first operand keeps the loop going, the second may be poison, and its flags prove nothing.
+        if in_sequence {
+            return ExitCount::Unknown;
+        }
+        if b == ExitCount::Never || (a == b && a.exact().is_some()) { b } else { ExitCount::Unknown }
     }
 
     fn note_test(&mut self, block: BlockId, count: ExitCount) {
@@ -227,7 +248,8 @@ impl Search<'_, '_> {
     }
 
     fn is_true_at_first(&mut self, condition: ExprId, wanted: bool) -> bool {
-        let (id, zero) = (self.id, self.arena().constant(0, 1));
+        let id = self.id;
+        let zero = self.arena().constant(0, 1);
         let first = self.arena().in_iteration(condition, id, zero).filter(|&first| self.is_invariant(first));
         first.is_some_and(|first| self.read(first, Sign::Unsigned) == Poly::from(i64::from(wanted)))
     }
@@ -238,13 +260,12 @@ impl Search<'_, '_> {
         let argued = match predicate {
             Predicate::Eq | Predicate::Ne => self.of_equality(predicate == Predicate::Eq, lhs, rhs),
             _ => {
-                let signs = [Some(Sign::of(predicate)), same_sign.then_some(Sign::of(predicate).other())];
-                let counts: Vec<_> = signs
-                    .into_iter()
-                    .flatten()
-                    .filter_map(|sign| self.of_ordering(predicate, sign, lhs, rhs))
-                    .collect();
-                counts.iter().find(|count| count.exact().is_some()).or(counts.first()).copied()
+                let sign = Sign::of(predicate);
+                let as_written = self.of_ordering(predicate, sign, lhs, rhs);
+                let with_other_sign =
+                    if same_sign { self.of_ordering(predicate, sign.other(), lhs, rhs) } else { None };
+                let exact = [as_written, with_other_sign].into_iter().flatten().find(|count| count.exact().is_some());
+                exact.or(as_written).or(with_other_sign)
             }
         };
         let mut constant = |count: Option<ExitCount>| self.arena().constant_as(count?.exact()?, Sign::Unsigned);

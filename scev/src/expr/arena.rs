@@ -45,19 +45,19 @@ impl Arena {
 
     #[inline]
     pub fn intern(&mut self, expr: Expr) -> ExprId {
-        let mut own = Measures { size: 1, fingerprint: mix((&expr.kind, expr.width, expr.rank)) };
+        let mut whole = Measures { size: 1, fingerprint: mix((&expr.kind, expr.width, expr.rank)) };
         for operand in &expr.operands {
             let measures = &self.measures[operand.index()];
-            own.size = own.size.saturating_add(measures.size);
-            own.fingerprint = mix((own.fingerprint, measures.fingerprint));
+            whole.size = whole.size.saturating_add(measures.size);
+            whole.fingerprint = mix((whole.fingerprint, measures.fingerprint));
         }
-        if let Some(&known) = self.ids.find(own.fingerprint, |&known| self[known] == expr) {
+        if let Some(&known) = self.ids.find(whole.fingerprint, |&known| self[known] == expr) {
             return known;
         }
         let id = ExprId::new(self.nodes.len());
-        self.ids.insert_unique(own.fingerprint, id, |other| self.measures[other.index()].fingerprint);
+        self.ids.insert_unique(whole.fingerprint, id, |other| self.measures[other.index()].fingerprint);
         self.nodes.push(expr);
-        self.measures.push(own);
+        self.measures.push(whole);
         id
     }
 
@@ -127,8 +127,8 @@ impl Arena {
             .cmp(&(right.kind.order(), right.width, right.operands.len()))
             .then_with(|| self.as_constant(a).cmp(&self.as_constant(b)))
             .then_with(|| {
-                let differing = left.operands.iter().zip(&right.operands).find(|(x, y)| x != y);
-                differing.map_or(left.rank.cmp(&right.rank), |(&x, &y)| self.compare(x, y))
+                let differing = left.operands.iter().zip(&right.operands).find(|(first, second)| first != second);
+                differing.map_or(left.rank.cmp(&right.rank), |(&first, &second)| self.compare(first, second))
             })
     }
 

@@ -7,6 +7,14 @@ use smallvec::SmallVec;
 use super::{Arena, ExprId, Kind, Operands, Ring};
 use crate::sign::Sign;
 
+/// The terms of a sum that differ only in their constant factor.
+struct LikeTerms {
+    rest: ExprId,
+    coefficient: Int,
+    /// The term itself while there is only one, which spares building it again.
+    unchanged: Option<ExprId>,
+}
+
 impl Arena {
     pub fn add(&mut self, a: ExprId, b: ExprId) -> ExprId {
         self.sum(&[a, b])
@@ -45,7 +53,8 @@ impl Arena {
     }
 
     pub fn scale(&mut self, a: ExprId, factor: impl Into<Int>) -> ExprId {
-        let (factor, width) = (factor.into(), self[a].width);
+        let factor = factor.into();
+        let width = self[a].width;
         if let Some(constant) = self.as_constant(a) {
             return self.constant(constant * factor, width);
         } else if factor == 1 {
@@ -110,32 +119,35 @@ impl Arena {
         if expr.kind == Kind::Mul
             && let Some(coefficient) = self.as_constant(expr.operands[0])
         {
-            let (coefficient, rest, width) =
-                (coefficient.clone(), Operands::from_slice(&expr.operands[1..]), expr.width);
-            return (coefficient, self.commutative(Kind::Mul, rest, 1, width));
+            let coefficient = coefficient.clone();
+            let rest = Operands::from_slice(&expr.operands[1..]);
+            return (coefficient, self.commutative(Kind::Mul, rest, 1, expr.width));
         }
         (Int::ONE, term)
     }
 
     fn collect_like_terms(&mut self, terms: &[ExprId], width: u32) -> Operands {
         let mut constant = Int::ZERO;
-        let mut groups: SmallVec<[(ExprId, Int, Option<ExprId>); 4]> = SmallVec::new();
+        let mut groups: SmallVec<[LikeTerms; 4]> = SmallVec::new();
         for &term in terms {
             if let Some(value) = self.as_constant(term) {
                 constant += value;
                 continue;
             }
             let (coefficient, rest) = self.split_coefficient(term);
-            match groups.iter_mut().find(|group| group.0 == rest) {
-                Some(group) => (group.1, group.2) = (&group.1 + coefficient, None),
-                None => groups.push((rest, coefficient, Some(term))),
+            match groups.iter_mut().find(|group| group.rest == rest) {
+                Some(group) => {
+                    group.coefficient += coefficient;
+                    group.unchanged = None;
+                }
+                None => groups.push(LikeTerms { rest, coefficient, unchanged: Some(term) }),
             }
         }
         let mut collected = Operands::new();
         if !constant.is_zero() {
             collected.push(self.constant(constant, width));
         }
-        for (rest, coefficient, unchanged) in groups {
+        for LikeTerms { rest, coefficient, unchanged } in groups {
             collected.push(unchanged.unwrap_or_else(|| self.scale(rest, coefficient)));
         }
         collected.retain(|term| !self.is_zero(*term));
@@ -160,7 +172,9 @@ impl Arena {
             if self[term].kind == Kind::Recurrence(id) {
                 let operands = &self[term].operands;
                 columns.resize(columns.len().max(operands.len()), Operands::new());
-                columns.iter_mut().zip(operands).for_each(|(column, &operand)| column.push(operand));
+                for (column, &operand) in columns.iter_mut().zip(operands) {
+                    column.push(operand);
+                }
             } else if self.is_invariant(term, id) {
                 columns[0].push(term);
             } else {
@@ -263,7 +277,8 @@ impl Arena {
         let twos = factorial.trailing_zeros().unwrap_or(0);
         let wide = self.resize(count, Sign::Unsigned, width + twos);
         let factors: Operands = (0..i64::from(order)).map(|offset| self.add_constant(wide, -offset)).collect();
-        let (falling, divisor) = (self.product(&factors), self.constant(Int::pow2(twos), width + twos));
+        let falling = self.product(&factors);
+        let divisor = self.constant(Int::pow2(twos), width + twos);
         let quotient = self.divide(Sign::Unsigned, falling, divisor);
         let narrow = self.truncate(quotient, width);
         self.scale(narrow, factorial.shr(twos).inverse_mod_pow2(width).expect("an odd number has an inverse"))
@@ -272,16 +287,16 @@ impl Arena {
     /// How many low bits are zero whatever the leaves are, given that many for each leaf.
     pub fn trailing_zeros(&self, id: ExprId, of_leaf: &impl Fn(depan_ir::ValueId) -> u32) -> u32 {
         let expr = &self[id];
-        let each = || expr.operands.iter().map(|&operand| self.trailing_zeros(operand, of_leaf));
+        let of_operands = || expr.operands.iter().map(|&operand| self.trailing_zeros(operand, of_leaf));
         let zeros = match &expr.kind {
             Kind::Constant(value) => value.trailing_zeros().unwrap_or(expr.width),
             Kind::Unknown(value) => of_leaf(*value),
-            Kind::Mul => each().fold(0, u32::saturating_add),
-            Kind::Select => each().skip(1).min().unwrap_or(0),
-            Kind::Bitwise(depan_ir::BinaryOp::And) => each().max().unwrap_or(0),
-            Kind::Bitwise(depan_ir::BinaryOp::Shl) => each().next().unwrap_or(0),
+            Kind::Mul => of_operands().fold(0, u32::saturating_add),
+            Kind::Select => of_operands().skip(1).min().unwrap_or(0),
+            Kind::Bitwise(depan_ir::BinaryOp::And) => of_operands().max().unwrap_or(0),
+            Kind::Bitwise(depan_ir::BinaryOp::Shl) => of_operands().next().unwrap_or(0),
             Kind::Div(_) | Kind::Bitwise(_) | Kind::Compare(_) => 0,
-            _ => each().min().unwrap_or(0),
+            _ => of_operands().min().unwrap_or(0),
         };
         zeros.min(expr.width)
     }

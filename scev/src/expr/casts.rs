@@ -42,7 +42,8 @@ impl Arena {
 
     /// The low `bits` bits, extended back to the full width.
     pub fn low_bits(&mut self, id: ExprId, sign: Sign, bits: u32) -> ExprId {
-        let (width, narrow) = (self[id].width, self.truncate(id, bits));
+        let width = self[id].width;
+        let narrow = self.truncate(id, bits);
         self.extend(narrow, sign, width)
     }
 
@@ -82,9 +83,11 @@ impl Arena {
         if a == b {
             return self.constant(0, self[a].width);
         }
-        let (a, b) = match self[a].pointer && self.pointer_base(a) == self.pointer_base(b) {
-            true => (self.pointer_offset(a), self.pointer_offset(b)),
-            false => (self.integer(a), self.integer(b)),
+        let share_base = self[a].pointer && self.pointer_base(a) == self.pointer_base(b);
+        let (a, b) = if share_base {
+            (self.pointer_offset(a), self.pointer_offset(b))
+        } else {
+            (self.integer(a), self.integer(b))
         };
         self.sub(a, b)
     }

@@ -36,7 +36,8 @@ impl Arena {
     }
 
     pub fn extremum(&mut self, sign: Sign, end: End, operands: &[ExprId]) -> ExprId {
-        let (kind, width) = (Kind::Extremum(sign, end), self[operands[0]].width);
+        let kind = Kind::Extremum(sign, end);
+        let width = self[operands[0]].width;
         let (neutral, absorbing) = (sign.limit(end.opposite(), width), sign.limit(end, width));
         let mut constant = neutral.clone();
         let mut rest = Operands::new();
@@ -144,7 +145,9 @@ impl Arena {
         }
         let rest = self.sub(otherwise, x);
         let floor = self.sub(if_zero, rest);
-        self.constant_as(floor, Sign::Unsigned).filter(|floor| *floor <= 1)?;
+        if self.constant_as(floor, Sign::Unsigned)? > 1 {
+            return None;
+        }
         let greater = self.extremum(Sign::Unsigned, End::Max, &[x, floor]);
         Some(self.add(greater, rest))
     }
@@ -157,7 +160,8 @@ impl Arena {
         if_true: ExprId,
         if_false: ExprId,
     ) -> Option<ExprId> {
-        let (sign, width) = (Sign::of(less), self[if_true].width);
+        let sign = Sign::of(less);
+        let width = self[if_true].width;
         let [a, b] = sides.map(|side| self.extend(side, sign, width));
         // Against a constant, `<` and `<=` are the same test with the constant moved by one.
         let nudge = if matches!(less, Predicate::Ult | Predicate::Slt) { 1 } else { -1 };

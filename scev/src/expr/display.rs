@@ -31,10 +31,12 @@ impl Printer<'_> {
 
     fn cast(&self, f: &mut Formatter<'_>, name: &str) -> fmt::Result {
         let expr = &self.arena[self.id];
-        let (operand, source) = (self.of(expr.operands[0]), &self.arena[expr.operands[0]]);
-        match source.pointer {
-            true => write!(f, "({name} ptr {operand} to i{})", expr.width),
-            false => write!(f, "({name} i{} {operand} to i{})", source.width, expr.width),
+        let operand = self.of(expr.operands[0]);
+        let source = &self.arena[expr.operands[0]];
+        if source.pointer {
+            write!(f, "({name} ptr {operand} to i{})", expr.width)
+        } else {
+            write!(f, "({name} i{} {operand} to i{})", source.width, expr.width)
         }
     }
 }

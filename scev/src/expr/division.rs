@@ -22,7 +22,8 @@ impl Arena {
             if self[a].kind == Kind::Div(sign)
                 && let Some(inner) = self.constant_as(self[a].operands[1], sign).filter(|inner| !inner.is_zero())
             {
-                let (dividend, both) = (self[a].operands[0], inner * &divisor);
+                let dividend = self[a].operands[0];
+                let both = inner * &divisor;
                 if both.bit_length() > width {
                     return self.constant(0, width);
                 }
@@ -45,8 +46,8 @@ impl Arena {
         match &expr.kind {
             Kind::Constant(value) => divisible(value).then(|| self.constant(value.shr(shift), expr.width)),
             Kind::Add | Kind::Recurrence(_) => {
-                let each = expr.operands.iter().map(|&operand| self.divide_coefficients(operand, shift));
-                let operands: Operands = each.collect::<Option<_>>()?;
+                let divided = expr.operands.iter().map(|&operand| self.divide_coefficients(operand, shift));
+                let operands: Operands = divided.collect::<Option<_>>()?;
                 Some(self.build(&expr.kind, &operands, expr.width))
             }
             _ => {

@@ -14,9 +14,11 @@ use crate::sign::Sign;
 
 /// See [`Scev::extends_without_wrap`](crate::Scev::extends_without_wrap).
 pub(crate) fn extends_without_wrap(arena: &Arena, expr: ExprId, within: LoopId, backedges: &Int) -> bool {
-    let own = &arena[expr];
-    match (own.kind(), own.operands()) {
-        _ if arena.is_invariant(expr, within) => true,
+    if arena.is_invariant(expr, within) {
+        return true;
+    }
+    let root = &arena[expr];
+    match (root.kind(), root.operands()) {
         (Kind::Recurrence(_), _) => true,
         (Kind::Add | Kind::Mul, operands) => {
             operands.iter().all(|&operand| extends_without_wrap(arena, operand, within, backedges))
@@ -27,7 +29,7 @@ pub(crate) fn extends_without_wrap(arena: &Arena, expr: ExprId, within: LoopId, 
                 Kind::Constant(value) => Some(Sign::Signed.wrap(value, width)),
                 _ => None,
             };
-            let fits = |value: &Int| value.bit_length() < width && (*own.kind() == Kind::SExt || !value.is_negative());
+            let fits = |value: &Int| value.bit_length() < width && (*root.kind() == Kind::SExt || !value.is_negative());
             let affine = arena.as_affine(narrow, within).and_then(|(start, step)| constant(start).zip(constant(step)));
             affine.is_some_and(|(start, step)| fits(&start) && fits(&(&start + step * backedges)))
         }

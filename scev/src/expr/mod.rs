@@ -134,12 +134,12 @@ impl Expr {
         &self.kind
     }
 
-    /// Its operands.
+    /// The operands, in canonical order.
     pub fn operands(&self) -> &[ExprId] {
         &self.operands
     }
 
-    /// Its width in bits; that of an index for a pointer.
+    /// The width in bits. For a pointer, the width of its index.
     pub fn width(&self) -> u32 {
         self.width
     }
@@ -149,7 +149,7 @@ impl Expr {
 /// depth of every recursion over expressions and the length of their text.
 pub(crate) const MAX_SIZE: u32 = 160;
 
-/// The same for a function with loops this deep. An array of rank `r` has `r` strides of up to `r` extents each.
+/// [`MAX_SIZE`] for a function with loops this deep. An array of rank `r` has `r` strides of up to `r` extents each.
 pub(crate) fn max_size(depth: u32) -> u32 {
     const MAX_RANK: u32 = 16;
     MAX_SIZE.max(4 * depth.min(MAX_RANK).pow(2))

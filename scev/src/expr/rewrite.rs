@@ -37,8 +37,8 @@ impl Arena {
             Some(replacement) => replacement,
             None => {
                 let expr = self[id].clone();
-                let each = expr.operands.iter().map(|&operand| self.rewrite(operand, replace));
-                let operands: Operands = each.collect::<Option<_>>()?;
+                let rewritten = expr.operands.iter().map(|&operand| self.rewrite(operand, replace));
+                let operands: Operands = rewritten.collect::<Option<_>>()?;
                 if operands == expr.operands { id } else { self.build(&expr.kind, &operands, expr.width) }
             }
         };
@@ -56,7 +56,10 @@ impl Arena {
     /// `id` with every recurrence of the loop replaced by its value in iteration `count`.
     pub fn in_iteration(&mut self, id: ExprId, of: LoopId, count: ExprId) -> Option<ExprId> {
         self.rewrite(id, &mut |arena, part| {
-            let operands = (arena[part].kind == Kind::Recurrence(of)).then(|| arena[part].operands.clone())?;
+            if arena[part].kind != Kind::Recurrence(of) {
+                return None;
+            }
+            let operands = arena[part].operands.clone();
             Some(arena.at_iteration(&operands, count))
         })
     }
@@ -64,7 +67,9 @@ impl Arena {
     /// Calls `visit` on `id` and, wherever that returns true, on its operands.
     pub fn walk(&self, id: ExprId, visit: &mut impl FnMut(ExprId) -> bool) {
         if visit(id) {
-            self[id].operands.iter().for_each(|&operand| self.walk(operand, visit));
+            for &operand in &self[id].operands {
+                self.walk(operand, visit);
+            }
         }
     }
 
@@ -73,22 +78,24 @@ impl Arena {
     }
 
     pub fn unknowns(&self, id: ExprId) -> SmallVec<[ValueId; 8]> {
-        let mut found = SmallVec::new();
+        let mut unknowns = SmallVec::new();
         self.walk(id, &mut |part| {
             if let Kind::Unknown(value) = self[part].kind
-                && !found.contains(&value)
+                && !unknowns.contains(&value)
             {
-                found.push(value);
+                unknowns.push(value);
             }
             true
         });
-        found
+        unknowns
     }
 
     /// Whether all that changes within the loop changes through its recurrences.
     pub fn is_computable(&self, id: ExprId, within: LoopId) -> bool {
+        if self.is_invariant(id, within) {
+            return true;
+        }
         match self[id].kind {
-            _ if self.is_invariant(id, within) => true,
             Kind::Recurrence(of) => of == within,
             Kind::Unknown(_) => false,
             _ => self[id].operands.iter().all(|&operand| self.is_computable(operand, within)),

@@ -20,16 +20,30 @@ pub(crate) struct Relation {
     pub leaves: SmallVec<[Symbol; 4]>,
     /// The filter bits of the leaves.
     pub filter: u64,
-    /// Those of the terms with a negative coefficient and with a positive one, and of the parts of their definitions.
-    pub signed: [u64; 2],
+    /// The filter bits of the terms with a negative coefficient.
+    pub negative: u64,
+    /// The filter bits of the terms with a positive coefficient.
+    pub positive: u64,
+    /// The filter bits of the symbols within the definitions of its terms.
     pub nested: u64,
 }
+
+/// A fact about one symbol alone.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Bound {
+    pub symbol: Symbol,
+    pub interval: Interval,
+    low_origin: Origin,
+    high_origin: Origin,
+}
+
+/// From this many scopes on, a walk over those of a context is slow.
+const DEEP: u32 = 32;
 
 /// The facts that one block or edge adds to those of its parent.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Scope {
-    /// Facts about one symbol each, with the origins of the lower and the upper end.
-    pub bounds: Vec<(Symbol, Interval, [Origin; 2])>,
+    pub bounds: Vec<Bound>,
     /// All other facts.
     pub relations: Vec<Relation>,
     /// The filter bits of the symbols in `bounds`, and of the leaves of `relations`.
@@ -48,8 +62,8 @@ pub struct Context {
     pub(crate) block: BlockId,
     /// The nearest of its scopes in [`Scopes`].
     sealed: Option<u32>,
-    /// The facts that it has beyond those.
-    own: Option<Arc<Scope>>,
+    /// The facts that have been added since the last sealing.
+    unsealed: Option<Arc<Scope>>,
     /// Whether one of its facts is false whatever the symbols are.
     pub(crate) is_contradictory: bool,
     pub(crate) omissions: Omissions,
@@ -57,7 +71,7 @@ pub struct Context {
 
 impl Context {
     pub(crate) fn empty(block: BlockId) -> Context {
-        Context { block, sealed: None, own: None, is_contradictory: false, omissions: Omissions::default() }
+        Context { block, sealed: None, unsealed: None, is_contradictory: false, omissions: Omissions::default() }
     }
 
     /// The same facts, at another block.
@@ -67,7 +81,7 @@ impl Context {
 
     /// The facts of a sealed scope and those above it, with the omissions of this context.
     pub(crate) fn cut_back_to(&self, scope: Option<&Scope>) -> Context {
-        Context { sealed: scope.map(|scope| scope.number), own: None, ..*self }
+        Context { sealed: scope.map(|scope| scope.number), unsealed: None, ..*self }
     }
 
     /// Whether another context has the same facts, at whatever block.
@@ -80,35 +94,36 @@ impl Context {
         self.block
     }
 
-    /// The limits that have kept facts out of it.
+    /// The limits that have kept facts out of the context.
     pub fn omissions(&self) -> Omissions {
         self.omissions
     }
 
     /// How many of its facts are not sealed.
-    pub(crate) fn own_count(&self) -> usize {
-        self.own.as_ref().map_or(0, |own| own.bounds.len() + own.relations.len())
+    pub(crate) fn unsealed_count(&self) -> usize {
+        self.unsealed.as_ref().map_or(0, |scope| scope.bounds.len() + scope.relations.len())
     }
 
-    fn own_mut(&mut self) -> &mut Scope {
-        Arc::make_mut(
-            self.own
-                .get_or_insert_with(|| Arc::new(Scope { parent: self.sealed, number: u32::MAX, ..Scope::default() })),
-        )
+    fn unsealed_mut(&mut self) -> &mut Scope {
+        let empty = || Arc::new(Scope { parent: self.sealed, number: u32::MAX, ..Scope::default() });
+        Arc::make_mut(self.unsealed.get_or_insert_with(empty))
     }
 
     pub(crate) fn bound(&mut self, origin: Origin, symbol: Symbol, interval: Interval) {
-        let own = self.own_mut();
-        own.bounded |= symbol.filter_bit();
-        match own.bounds.iter_mut().find(|bound| bound.0 == symbol) {
-            Some((_, known, origins)) => {
-                for (end, tighter) in origins.iter_mut().zip(known.ends_beyond(&interval)) {
-                    *end = tighter.map_or(*end, |_| origin);
-                }
-                known.restrict(&interval);
-            }
-            None => push_sparingly(&mut own.bounds, (symbol, interval, [origin; 2])),
+        let scope = self.unsealed_mut();
+        scope.bounded |= symbol.filter_bit();
+        let Some(known) = scope.bounds.iter_mut().find(|bound| bound.symbol == symbol) else {
+            push_sparingly(&mut scope.bounds, Bound { symbol, interval, low_origin: origin, high_origin: origin });
+            return;
+        };
+        let [tighter_low, tighter_high] = known.interval.ends_beyond(&interval);
+        if tighter_low.is_some() {
+            known.low_origin = origin;
         }
+        if tighter_high.is_some() {
+            known.high_origin = origin;
+        }
+        known.interval.restrict(&interval);
     }
 
     pub(crate) fn add(&mut self, symbols: &Symbols, fact: Fact) {
@@ -126,9 +141,10 @@ impl Context {
         match row.terms() {
             [] if !row.constant().is_negative() => return,
             [(monomial, coefficient)] if let [symbol] = monomial[..] => {
-                let interval = match coefficient.is_positive() {
-                    true => Interval { low: Some(-row.constant()), high: None },
-                    false => Interval { low: None, high: Some(row.constant().clone()) },
+                let interval = if coefficient.is_positive() {
+                    Interval { low: Some(-row.constant()), high: None }
+                } else {
+                    Interval { low: None, high: Some(row.constant().clone()) }
                 };
                 self.bound(origin, symbol, interval);
                 // A bound on a derived symbol also says something of its parts, so it is a relation as well.
@@ -139,33 +155,47 @@ impl Context {
             _ => {}
         }
         if let Some(rows) = distributed(symbols, &row) {
-            return rows.into_iter().for_each(|row| self.add_row(symbols, origin, row));
+            for row in rows {
+                self.add_row(symbols, origin, row);
+            }
+            return;
         }
-        let rows = self.own.iter().flat_map(|own| &own.relations).map(|relation| relation.fact.as_row());
-        match rows.enumerate().find_map(|(at, other)| Some((at, other.filter(|other| other.terms() == row.terms())?))) {
-            Some((_, parallel)) if parallel.constant() <= row.constant() => {}
-            Some((position, _)) => self.own_mut().relations[position].fact = Fact::nonnegative(origin, row),
+        // Of two rows that differ only in their constant, the tighter is kept.
+        let relations = self.unsealed.as_ref().map_or(&[][..], |scope| &scope.relations);
+        let parallel = relations.iter().enumerate().find_map(|(position, relation)| {
+            let other = relation.fact.as_row()?;
+            (other.terms() == row.terms()).then_some((position, other))
+        });
+        match parallel {
+            Some((_, other)) if other.constant() <= row.constant() => {}
+            Some((position, _)) => self.unsealed_mut().relations[position].fact = Fact::nonnegative(origin, row),
             None => self.add_relation(symbols, Fact::nonnegative(origin, row)),
         }
     }
 
     fn add_relation(&mut self, symbols: &Symbols, fact: Fact) {
         let mut leaves = SmallVec::new();
-        let (mut signed, mut nested) = ([0; 2], 0);
+        let (mut negative, mut positive, mut nested) = (0, 0, 0);
         for (monomial, coefficient) in fact.rows().flat_map(Poly::terms) {
-            signed[usize::from(coefficient.is_positive())] |= monomial.filter_bit();
+            if coefficient.is_positive() {
+                positive |= monomial.filter_bit();
+            } else {
+                negative |= monomial.filter_bit();
+            }
             for &symbol in &monomial[..] {
                 symbols.gather_leaves_of(symbol, &mut leaves);
-                nested |= if symbol.is_derived() { symbols[symbol].parts } else { 0 };
+                if symbol.is_derived() {
+                    nested |= symbols[symbol].parts;
+                }
             }
         }
         leaves.sort_unstable();
         let filter = leaves.iter().fold(0, |filter, leaf: &Symbol| filter | leaf.filter_bit());
         self.is_contradictory |=
             fact.cases().len() == 0 || fact.as_row().is_some_and(|row| row.as_constant().is_some());
-        let own = self.own_mut();
-        own.related |= filter;
-        push_sparingly(&mut own.relations, Relation { fact, leaves, filter, signed, nested });
+        let scope = self.unsealed_mut();
+        scope.related |= filter;
+        push_sparingly(&mut scope.relations, Relation { fact, leaves, filter, negative, positive, nested });
     }
 }
 
@@ -179,13 +209,18 @@ fn push_sparingly<T>(list: &mut Vec<T>, item: T) {
 fn distributed(symbols: &Symbols, row: &Poly) -> Option<[Poly; 2]> {
     const MAX_WEIGHT: u32 = 16;
     let weight = || row.symbols().fold(0u32, |weight, symbol| weight.saturating_add(symbols[symbol].weight));
-    row.terms().iter().filter(|term| term.0.len() == 1 && term.0[0].is_derived()).find_map(|(monomial, coefficient)| {
-        let Definition::Extremum(end, a, b) = &symbols[monomial[0]].definition else { return None };
-        (coefficient.is_positive() == (*end == End::Min) && weight() <= MAX_WEIGHT).then(|| {
+    for (monomial, coefficient) in row.terms() {
+        if let [symbol] = monomial[..]
+            && symbol.is_derived()
+            && let Definition::Extremum(end, a, b) = &symbols[symbol].definition
+            && coefficient.is_positive() == (*end == End::Min)
+            && weight() <= MAX_WEIGHT
+        {
             let rest = row - Poly::term(monomial, coefficient.clone());
-            [a, b].map(|operand| operand * coefficient + &rest)
-        })
-    })
+            return Some([a, b].map(|operand| operand * coefficient + &rest));
+        }
+    }
+    None
 }
 
 impl Scope {
@@ -196,15 +231,18 @@ impl Scope {
     /// What tells most scopes on the same symbols apart, and is quick to hash.
     fn constants(&self) -> (Option<&Interval>, Option<&Int>) {
         let row = self.relations.last().and_then(|relation| relation.fact.rows().next());
-        (self.bounds.last().map(|bound| &bound.1), row.map(Poly::constant))
+        (self.bounds.last().map(|bound| &bound.interval), row.map(Poly::constant))
     }
 
     /// Its bounds and relations as facts.
     pub fn facts(&self) -> impl Iterator<Item = Fact> {
-        let rows = self.bounds.iter().flat_map(|(symbol, interval, origins)| {
-            let above = interval.low.as_ref().map(|low| Poly::from(*symbol) - low);
-            let below = interval.high.as_ref().map(|high| Poly::term(&[*symbol], -Int::ONE) + high);
-            [above, below].into_iter().zip(origins).filter_map(|(row, &origin)| Some(Fact::nonnegative(origin, row?)))
+        let rows = self.bounds.iter().flat_map(|Bound { symbol, interval, low_origin, high_origin }| {
+            let above = interval.low.as_ref().map(|low| Fact::nonnegative(*low_origin, Poly::from(*symbol) - low));
+            let below = interval
+                .high
+                .as_ref()
+                .map(|high| Fact::nonnegative(*high_origin, Poly::term(&[*symbol], -Int::ONE) + high));
+            above.into_iter().chain(below)
         });
         rows.chain(self.relations.iter().map(|relation| relation.fact.clone()))
     }
@@ -231,16 +269,16 @@ impl Scopes {
         self.numbers.clear();
     }
 
-    /// Moves a context's own facts into shared storage, so that adding to a copy of it does not copy them.
+    /// Moves a context's unsealed facts into shared storage, so that adding to a copy of it does not copy them.
     pub fn seal(&mut self, symbols: &Symbols, context: &mut Context) {
-        let Some(own) = context.own.take() else { return };
-        let depth = own.parent.map_or(0, |parent| self.all[parent as usize].depth + 1);
+        let Some(scope) = context.unsealed.take() else { return };
+        let depth = scope.parent.map_or(0, |parent| self.all[parent as usize].depth + 1);
         // A context that grows from this one has a scope of its own as well.
         context.omissions.distant_guards |= depth as usize + 2 > self.reach;
-        let hash = FxBuildHasher.hash_one((own.parent, own.bounded, own.related, own.constants()));
+        let hash = FxBuildHasher.hash_one((scope.parent, scope.bounded, scope.related, scope.constants()));
         let is_equal = |&(_, number): &(u64, u32)| {
             let known = &self.all[number as usize];
-            (known.parent, &known.bounds, &known.relations) == (own.parent, &own.bounds, &own.relations)
+            (known.parent, &known.bounds, &known.relations) == (scope.parent, &scope.bounds, &scope.relations)
         };
         if let Some(&(_, number)) = self.numbers.find(hash, is_equal) {
             context.sealed = Some(number);
@@ -248,14 +286,15 @@ impl Scopes {
         }
         let number = self.all.len() as u32;
         let mention = |first: &std::cell::Cell<u32>| first.set(first.get().min(number));
-        own.bounds.iter().for_each(|bound| mention(&symbols[bound.0].first_bounded));
-        own.relations
-            .iter()
-            .flat_map(|relation| &relation.leaves)
-            .for_each(|&leaf| mention(&symbols[leaf].first_related));
+        for bound in &scope.bounds {
+            mention(&symbols[bound.symbol].first_bounded);
+        }
+        for &leaf in scope.relations.iter().flat_map(|relation| &relation.leaves) {
+            mention(&symbols[leaf].first_related);
+        }
         context.sealed = Some(number);
-        self.numbers.insert_unique(hash, (hash, number), |known| known.0);
-        self.all.push(Scope { number, depth, ..Arc::unwrap_or_clone(own) });
+        self.numbers.insert_unique(hash, (hash, number), |&(hash, _)| hash);
+        self.all.push(Scope { number, depth, ..Arc::unwrap_or_clone(scope) });
     }
 
     /// The scopes of a context, nearest first.
@@ -263,14 +302,16 @@ impl Scopes {
         self.since(context, 0)
     }
 
-    /// The same, without the sealed ones that come before number `first`.
+    /// The scopes of a context, nearest first, without the sealed ones that come before number `first`.
     #[inline]
     fn since<'s>(&'s self, context: &'s Context, first: u32) -> impl Iterator<Item = &'s Scope> {
-        let (mut own, mut next, mut left) = (context.own.as_deref(), context.sealed, self.reach);
+        let mut unsealed = context.unsealed.as_deref();
+        let mut next = context.sealed;
+        let mut left = self.reach;
         std::iter::from_fn(move || {
             left = left.checked_sub(1)?;
-            if own.is_some() {
-                return own.take();
+            if unsealed.is_some() {
+                return unsealed.take();
             }
             let scope = &self.all[next.filter(|&number| number >= first)? as usize];
             next = scope.parent;
@@ -278,10 +319,10 @@ impl Scopes {
         })
     }
 
-    /// The number of the nearest scope of a sealed context that has so many that a walk over them is slow.
+    /// The number of the nearest scope, if the context is sealed and has so many scopes that a walk over them is slow.
     #[inline]
     pub fn number_if_deep(&self, context: &Context) -> Option<u32> {
-        context.sealed.filter(|&number| context.own.is_none() && self.all[number as usize].depth >= 32)
+        context.sealed.filter(|&number| context.unsealed.is_none() && self.all[number as usize].depth >= DEEP)
     }
 
     /// The facts that `context` has beyond those of `base`, a sealed context that it grew from.
@@ -292,10 +333,11 @@ impl Scopes {
     /// The tightest lower and upper bound on a symbol, from its own range and the bounds in `context`.
     #[inline]
     pub fn ends<'s>(&'s self, symbol: Symbol, info: &'s SymbolInfo, context: &'s Context) -> [Option<&'s Int>; 2] {
-        let ([mut low, mut high], bit) = (info.range.ends(), symbol.filter_bit());
+        let [mut low, mut high] = info.range.ends();
+        let bit = symbol.filter_bit();
         for scope in self.since(context, info.first_bounded.get()) {
             if scope.bounded & bit != 0
-                && let Some((_, bound, _)) = scope.bounds.iter().find(|bound| bound.0 == symbol)
+                && let Some(Bound { interval: bound, .. }) = scope.bounds.iter().find(|bound| bound.symbol == symbol)
             {
                 if bound.low.as_ref() > low {
                     low = bound.low.as_ref();
@@ -316,7 +358,8 @@ impl Scopes {
 
     /// Whether `context` has a bound on a symbol.
     pub fn is_bounded(&self, symbol: Symbol, info: &SymbolInfo, context: &Context) -> bool {
-        self.since(context, info.first_bounded.get()).any(|scope| scope.bounds.iter().any(|bound| bound.0 == symbol))
+        self.since(context, info.first_bounded.get())
+            .any(|scope| scope.bounds.iter().any(|bound| bound.symbol == symbol))
     }
 
     /// The relations that `context` has on a leaf.

@@ -22,7 +22,10 @@ pub enum Origin {
 
 /// A disjunction of conjunctions of `polynomial >= 0`, with its origin.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Fact(Form, Origin);
+pub struct Fact {
+    form: Form,
+    origin: Origin,
+}
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 enum Form {
@@ -34,26 +37,26 @@ enum Form {
 impl Fact {
     /// `poly >= 0`
     pub(crate) fn nonnegative(origin: Origin, poly: Poly) -> Fact {
-        Fact(Form::Row(poly), origin)
+        Fact { form: Form::Row(poly), origin }
     }
 
     /// In at least one of `cases`, no polynomial is negative.
     pub(crate) fn one_of(origin: Origin, mut cases: Vec<Vec<Poly>>) -> Fact {
         match &mut cases[..] {
             [case] if case.len() == 1 => Fact::nonnegative(origin, case.swap_remove(0)),
-            _ => Fact(Form::Cases(cases), origin),
+            _ => Fact { form: Form::Cases(cases), origin },
         }
     }
 
-    /// Why it holds.
+    /// Why the fact holds.
     pub fn origin(&self) -> Origin {
-        self.1
+        self.origin
     }
 
     /// The cases of which one holds, each a list of polynomials that are not negative.
     pub fn cases(&self) -> impl ExactSizeIterator<Item = &[Poly]> + Clone {
-        let count = if let Form::Cases(cases) = &self.0 { cases.len() } else { 1 };
-        (0..count).map(|position| match &self.0 {
+        let count = if let Form::Cases(cases) = &self.form { cases.len() } else { 1 };
+        (0..count).map(|position| match &self.form {
             Form::Row(row) => std::slice::from_ref(row),
             Form::Cases(cases) => &cases[position],
         })
@@ -61,7 +64,7 @@ impl Fact {
 
     /// The polynomial, if the fact is just that it is not negative.
     pub fn as_row(&self) -> Option<&Poly> {
-        if let Form::Row(row) = &self.0 { Some(row) } else { None }
+        if let Form::Row(row) = &self.form { Some(row) } else { None }
     }
 
     pub(crate) fn rows(&self) -> impl Iterator<Item = &Poly> {
@@ -70,9 +73,13 @@ impl Fact {
 
     /// Gives `take` each polynomial of a fact that has one case, and returns any other fact.
     pub(crate) fn into_rows(self, mut take: impl FnMut(Poly)) -> Option<Fact> {
-        match self.0 {
+        match self.form {
             Form::Row(row) => take(row),
-            Form::Cases(cases) if cases.len() == 1 => cases.into_iter().flatten().for_each(take),
+            Form::Cases(cases) if cases.len() == 1 => {
+                for row in cases.into_iter().flatten() {
+                    take(row);
+                }
+            }
             Form::Cases(_) => return Some(self),
         }
         None

@@ -4,5 +4,5 @@ mod context;
 mod fact;
 
 pub use context::Context;
-pub(crate) use context::{Relation, Scope, Scopes};
+pub(crate) use context::{Bound, Relation, Scope, Scopes};
 pub use fact::{Fact, Origin};

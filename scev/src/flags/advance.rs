@@ -33,7 +33,7 @@ pub struct Advance {
 }
 
 impl Advance {
-    /// The phi as the integer that this is about. `None` for a pointer, whose gains are in bytes.
+    /// The phi as an integer. `None` for a pointer, whose gains are in bytes.
     pub fn value(&self) -> Option<&Poly> {
         self.value.as_ref()
     }
@@ -60,17 +60,21 @@ impl Lifter<'_, '_, ByFlags<'_>> {
     /// How a phi, read with `sign`, advances. The conditions are on the iteration number at which it is read.
     pub fn advance(&mut self, phi: ValueId, sign: Sign) -> Option<Conditional<Advance>> {
         let id = self.code.loop_headed_by(phi)?;
-        let (start, width) = (self.code.start_of(phi, id)?, self.code.width_of(phi)?);
+        let start = self.code.start_of(phi, id)?;
+        let width = self.code.width_of(phi)?;
         let Gain { range, is_flagged } = self.gain(phi, id, sign, None)?;
-        let (gains, expr) = (range.low.zip(range.high)?, self.values().evaluate(phi, Frame::Function));
+        let gains = range.low.zip(range.high)?;
+        let expr = self.values().evaluate(phi, Frame::Function);
         if self.arena[expr].pointer {
             return is_flagged.then(|| Conditional::new(Advance { value: None, start, gains }, Vec::new()));
         }
-        let (first, counter) = (self.values().evaluate(start, Frame::Function), Poly::from(Symbol::counter(id)));
+        let first = self.values().evaluate(start, Frame::Function);
         let first = self.exact(first, sign);
+        let counter = Poly::from(Symbol::counter(id));
+        let (least_gain, greatest_gain) = &gains;
         let margins = [
-            &first + &counter * &gains.0.clone().min(Int::ZERO) - sign.limit(End::Min, width),
-            -(&first + &counter * &gains.1.clone().max(Int::ZERO)) + sign.limit(End::Max, width),
+            &first + &counter * &least_gain.clone().min(Int::ZERO) - sign.limit(End::Min, width),
+            -(&first + &counter * &greatest_gain.clone().max(Int::ZERO)) + sign.limit(End::Max, width),
         ];
         let advance = Advance { value: Some(self.exact(expr, sign)), start, gains };
         Some(Conditional::new(advance, if is_flagged { Vec::new() } else { margins.into() }))
@@ -78,13 +82,18 @@ impl Lifter<'_, '_, ByFlags<'_>> {
 
     /// The least and greatest gain of an iteration that runs `block`.
     pub fn gains_through(&mut self, phi: ValueId, sign: Sign, block: BlockId) -> Option<(Int, Int)> {
-        let (id, flow) = (self.code.loop_headed_by(phi)?, self.code.flow);
-        let (mut ahead, mut pending) = (FxHashSet::from_iter([block]), vec![block]);
+        let id = self.code.loop_headed_by(phi)?;
+        let flow = self.code.flow;
+        let mut ahead = FxHashSet::from_iter([block]);
+        let mut pending = vec![block];
         while let Some(from) = pending.pop() {
-            let onward = flow.successors(from).iter().filter(|&&to| flow.contains(id, to) && to != flow[id].header);
-            pending.extend(onward.filter(|&&to| ahead.insert(to)));
+            for &to in flow.successors(from) {
+                if flow.contains(id, to) && to != flow[id].header && ahead.insert(to) {
+                    pending.push(to);
+                }
+            }
         }
-        let range = self.gain(phi, id, sign, Some((block, ahead)))?.range;
+        let range = self.gain(phi, id, sign, Some(Passage { block, ahead }))?.range;
         range.low.zip(range.high)
     }
 
@@ -94,12 +103,17 @@ impl Lifter<'_, '_, ByFlags<'_>> {
         // The gains are those of other iterations, so the facts about this one have no say.
         let context = Context::empty(self.context.block);
         let lifter = &mut Lifter::by_flags(self.values(), context);
-        cycle.step(&mut Gains { lifter, cycle, sign, through: through.filter(|_| is_flat), links_left: MAX_LINKS })
+        let through = if is_flat { through } else { None };
+        cycle.step(&mut Gains { lifter, cycle, sign, through, links_left: MAX_LINKS })
     }
 }
 
-/// A block that the iteration runs, and those that it can reach from there.
-type Passage = (BlockId, FxHashSet<BlockId>);
+/// A block that the iteration is known to run.
+struct Passage {
+    block: BlockId,
+    /// The blocks that the iteration can reach from there.
+    ahead: FxHashSet<BlockId>,
+}
 
 struct Gains<'s, 'l, 'a> {
     lifter: &'s mut Lifter<'l, 'a, ByFlags<'l>>,
@@ -110,7 +124,7 @@ struct Gains<'s, 'l, 'a> {
 }
 
 impl Gains<'_, '_, '_> {
-    /// `gain` and `factor` times an operand. Without the flag, its signed reading is the likelier one to stay in range.
+    /// `gain` plus `factor` times an operand that is read with `sign`.
     fn plus(&mut self, mut gain: Gain, added: &Operand, sign: Sign, factor: &Int, width: u32) -> Gain {
         let added = match *added {
             Operand::Constant(ref constant) => sign.wrap(constant, width).into(),
@@ -139,9 +153,9 @@ impl CycleReader for Gains<'_, '_, '_> {
 
     fn taken(&mut self, merge: ValueId, inputs: &[(BlockId, ValueId)]) -> Option<SmallVec<[ValueId; 2]>> {
         let home = self.cycle.code.function[merge].block?;
-        let later = self.through.as_ref().filter(|(block, ahead)| home != *block && ahead.contains(&home));
-        let is_possible = |from: BlockId| later.is_none_or(|(_, ahead)| ahead.contains(&from));
-        Some(inputs.iter().filter(|input| is_possible(input.0)).map(|input| input.1).collect())
+        let passed = self.through.as_ref().filter(|passage| home != passage.block && passage.ahead.contains(&home));
+        let is_possible = |from: BlockId| passed.is_none_or(|passage| passage.ahead.contains(&from));
+        Some(inputs.iter().filter(|&&(from, _)| is_possible(from)).map(|&(_, input)| input).collect())
     }
 
     fn on_both(first: Gain, second: Gain) -> Option<Gain> {
@@ -149,19 +163,24 @@ impl CycleReader for Gains<'_, '_, '_> {
     }
 
     fn through(&mut self, value: ValueId, link: Link<'_>, depth: u32) -> Option<Gain> {
-        let (cycle, width) = (self.cycle, self.cycle.code.width_of(value)?);
+        let cycle = self.cycle;
+        let width = cycle.code.width_of(value)?;
         match link {
             Link::Arithmetic(Arithmetic::Ring { op: op @ (Ring::Add | Ring::Sub), lhs, rhs, flags }) => {
                 let is_flagged = flags.contains(self.sign.flag());
-                let (sign, factor) =
-                    (if is_flagged { self.sign } else { Sign::Signed }, if op == Ring::Add { 1 } else { -1 });
-                let orders = [Some((&lhs, &rhs)), (op == Ring::Add).then_some((&rhs, &lhs))];
-                orders.into_iter().flatten().find_map(|(rest, added)| {
+                // Without the flag, the signed reading of the addend is the likelier one to stay in range.
+                let sign = if is_flagged { self.sign } else { Sign::Signed };
+                let factor = if op == Ring::Add { 1 } else { -1 };
+                let mut through_operand = |rest: &Operand, added: &Operand| {
                     let &Operand::Value(rest) = rest else { return None };
                     let mut gain = cycle.gain(self, rest, depth)?;
                     gain.is_flagged &= is_flagged;
                     Some(self.plus(gain, added, sign, &factor.into(), width))
-                })
+                };
+                match through_operand(&lhs, &rhs) {
+                    None if op == Ring::Add => through_operand(&rhs, &lhs),
+                    gain => gain,
+                }
             }
             Link::Gep { flags, base, steps } => {
                 let mut gain = cycle.gain(self, base, depth)?;

@@ -94,31 +94,42 @@ impl<'a, S: ReadsValues> Lifter<'_, 'a, S> {
     }
 
     /// Flang counts a loop's iterations down with no flag. Poison would have stayed in that phi, so its start kept its own.
-    fn learn_from_countdown(&mut self, phi: ValueId, id: LoopId) -> Option<()> {
-        let [(_, next)] = self.code.phi_inputs(phi, id, true)[..] else { return None };
-        matches!(self.code.function[next].op, Op::Binary { op: BinaryOp::Sub, lhs, .. } if lhs == phi).then_some(())?;
-        self.read(self.code.start_of(phi, id)?, None);
-        Some(())
+    fn learn_from_countdown(&mut self, phi: ValueId, id: LoopId) {
+        if let [(_, next)] = self.code.backedge_inputs(phi, id)[..]
+            && matches!(self.code.function[next].op, Op::Binary { op: BinaryOp::Sub, lhs, .. } if lhs == phi)
+            && let Some(start) = self.code.start_of(phi, id)
+        {
+            self.read(start, None);
+        }
+    }
+
+    /// A header phi as its start plus what it has gained, and the sign with which that is exact.
+    fn read_header_phi(&mut self, phi: ValueId, id: LoopId, wanted: Option<Sign>, width: u32) -> Option<(Poly, Sign)> {
+        let preferred = wanted.unwrap_or(Sign::Signed);
+        for sign in [preferred, preferred.other()] {
+            let gained = match self.flagged_step(phi, id, Some(sign)) {
+                Some(step) => small_product(&step, &Symbol::counter(id).into()),
+                None => self.flagged_sum(phi, id, sign),
+            };
+            let Some(gained) = gained else { continue };
+            let poly = self.value(self.code.start_of(phi, id)?, sign) + gained;
+            self.learn_within(Origin::Flag, &poly, &Interval::of_type(sign, width));
+            return Some((poly, sign));
+        }
+        self.learn_from_countdown(phi, id);
+        None
     }
 
     /// A polynomial congruent to the value, and the sign with which it is exact, if any.
     fn read_instruction(&mut self, value: ValueId, wanted: Option<Sign>, width: u32) -> Option<(Poly, Option<Sign>)> {
-        let link = self.code.link(value)?;
-        if let Link::Header(id) = link {
-            let order = wanted.map_or([Sign::Signed, Sign::Unsigned], |sign| [sign, sign.other()]);
-            let gained = |sign| match self.flagged_step(value, id, Some(sign)) {
-                Some(step) => Some((small_product(&step, &Symbol::counter(id).into())?, sign)),
-                None => Some((self.flagged_sum(value, id, sign)?, sign)),
-            };
-            let Some((gained, sign)) = order.into_iter().find_map(gained) else {
-                self.learn_from_countdown(value, id);
-                return None;
-            };
-            let poly = self.value(self.code.start_of(value, id)?, sign) + gained;
-            self.learn_within(Origin::Flag, &poly, &Interval::of_type(sign, width));
-            return Some((poly, Some(sign)));
-        }
-        let Link::Arithmetic(arithmetic) = link else { return None };
+        let arithmetic = match self.code.link(value)? {
+            Link::Arithmetic(arithmetic) => arithmetic,
+            Link::Header(id) => {
+                let (poly, sign) = self.read_header_phi(value, id, wanted, width)?;
+                return Some((poly, Some(sign)));
+            }
+            _ => return None,
+        };
         Some(match arithmetic {
             Arithmetic::Copy(source) => (self.read(source, wanted), wanted),
             Arithmetic::Ring { op, lhs, rhs, flags } => {
@@ -168,7 +179,8 @@ impl<'a, S: ReadsValues> Lifter<'_, 'a, S> {
                 }
             }
             Arithmetic::ShiftRight { sign, value: source, shift, exact } => {
-                let (whole, divisor) = (self.value(source, sign), Int::pow2(shift));
+                let whole = self.value(source, sign);
+                let divisor = Int::pow2(shift);
                 let quotient = self.floor(&whole, &divisor);
                 if exact {
                     self.learn(Origin::Flag, &quotient * &divisor - whole);

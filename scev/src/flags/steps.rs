@@ -25,7 +25,9 @@ impl<S: ReadsValues> Lifter<'_, '_, S> {
     pub fn flagged_step(&mut self, phi: ValueId, id: LoopId, sign: Option<Sign>) -> Option<Poly> {
         let expr = self.values().evaluate(phi, Frame::Function);
         self.arena.as_affine(expr, id)?;
-        let (cycle, context, depth) = (Cycle { code: self.code, phi, id }, self.context.clone(), self.depth + 4);
+        let cycle = Cycle { code: self.code, phi, id };
+        let context = self.context.clone();
+        let depth = self.depth + 4;
         // The steps were computed only if an iteration has been completed, so what their flags say is not kept.
         let mut lifter = Lifter::by_flags(self.values(), context);
         lifter.depth = depth;
@@ -36,9 +38,12 @@ impl<S: ReadsValues> Lifter<'_, '_, S> {
     /// What a phi has gained so far if its step itself grows evenly, as the start of a column in packed storage does.
     pub fn flagged_sum(&mut self, phi: ValueId, id: LoopId, sign: Sign) -> Option<Poly> {
         let expr = self.values().evaluate(phi, Frame::Function);
-        (self.arena[expr].kind == Kind::Recurrence(id) && self.arena[expr].operands().len() == 3).then_some(())?;
+        if self.arena[expr].kind != Kind::Recurrence(id) || self.arena[expr].operands().len() != 3 {
+            return None;
+        }
+        let cycle = Cycle { code: self.code, phi, id };
+        let depth = self.depth + 4;
         // The steps are those of earlier iterations, of which the facts at this point say nothing.
-        let (cycle, depth) = (Cycle { code: self.code, phi, id }, self.depth + 4);
         let mut lifter = Lifter::by_flags(self.values(), Context::empty(cycle.code.flow[id].header));
         lifter.depth = depth;
         let step = cycle.step(&mut Sum {
@@ -48,8 +53,11 @@ impl<S: ReadsValues> Lifter<'_, '_, S> {
             links_left: MAX_LINKS,
             may_grow: true,
         })?;
-        let (counter, (growth, first)) = (Poly::from(Symbol::counter(id)), step.split(Symbol::counter(id)));
-        (self.prover.is_invariant_poly(&first, id) && self.is_defined(&first)).then_some(())?;
+        let (growth, first) = step.split(Symbol::counter(id));
+        if !self.prover.is_invariant_poly(&first, id) || !self.is_defined(&first) {
+            return None;
+        }
+        let counter = Poly::from(Symbol::counter(id));
         let pairs = self.floor(&(small_product(&counter, &counter)? - &counter), &Int::from(2));
         Some(small_product(&first, &counter)? + &pairs * growth.as_constant()?)
     }
@@ -81,7 +89,7 @@ impl CycleReader for Sum<'_, '_, '_> {
 
     fn taken(&mut self, merge: ValueId, inputs: &[(BlockId, ValueId)]) -> Option<SmallVec<[ValueId; 2]>> {
         let block = self.cycle.code.function[merge].block?;
-        Some(inputs.iter().filter(|input| !self.is_excluded(input.0, block)).map(|input| input.1).collect())
+        Some(inputs.iter().filter(|&&(from, _)| !self.is_excluded(from, block)).map(|&(_, input)| input).collect())
     }
 
     fn on_both(first: Poly, second: Poly) -> Option<Poly> {
@@ -97,8 +105,8 @@ impl CycleReader for Sum<'_, '_, '_> {
             {
                 cycle.gain(self, source, depth)
             }
-            (Link::Arithmetic(Arithmetic::Extend { sign: own, value: source, nonnegative }), Some(sign))
-                if own == sign || nonnegative =>
+            (Link::Arithmetic(Arithmetic::Extend { sign: extension, value: source, nonnegative }), Some(sign))
+                if extension == sign || nonnegative =>
             {
                 cycle.gain(self, source, depth)
             }
@@ -106,13 +114,16 @@ impl CycleReader for Sum<'_, '_, '_> {
                 if flags.contains(sign.flag()) =>
             {
                 let width = code.width_of(value)?;
-                let orders = [Some((&lhs, &rhs)), (op == Ring::Add).then_some((&rhs, &lhs))];
-                orders.into_iter().flatten().find_map(|(rest, added)| {
+                let mut through_operand = |rest: &Operand, added: &Operand| {
                     let &Operand::Value(rest) = rest else { return None };
                     let added = self.addend(added, sign, width)?;
                     let rest = cycle.gain(self, rest, depth)?;
                     Some(if op == Ring::Add { rest + added } else { rest - added })
-                })
+                };
+                match through_operand(&lhs, &rhs) {
+                    None if op == Ring::Add => through_operand(&rhs, &lhs),
+                    gain => gain,
+                }
             }
             (Link::Gep { flags, base, steps }, None) if flags.contains(Flags::IN_BOUNDS) => {
                 let width = code.width_of(value)?;
@@ -134,7 +145,8 @@ impl CycleReader for Sum<'_, '_, '_> {
 impl Sum<'_, '_, '_> {
     /// The gain at the phi of an inner loop, once that loop has finished.
     fn through_loop(&mut self, phi: ValueId, id: LoopId, depth: u32) -> Option<Poly> {
-        let (outer, cycle) = (self.cycle, Cycle { phi, id, ..self.cycle });
+        let outer = self.cycle;
+        let cycle = Cycle { phi, id, ..outer };
         let count =
             self.lifter.values().retrying(Frame::Function, |values| values.plain_count(id, Frame::Function))??;
         if !self.lifter.arena.is_invariant(count, outer.id) {
@@ -158,7 +170,7 @@ impl Sum<'_, '_, '_> {
             &Operand::Value(value) => value,
         };
         let mut expr = self.lifter.values().evaluate(value, Frame::Function);
-        if let [(latch, _)] = self.lifter.code.phi_inputs(self.cycle.phi, self.cycle.id, true)[..] {
+        if let [(latch, _)] = self.lifter.code.backedge_inputs(self.cycle.phi, self.cycle.id)[..] {
             expr = self.lifter.values().given_backedge(expr, latch, self.cycle.id, Frame::Function)?;
         }
         self.lifter.arena.is_invariant(expr, self.cycle.id).then(|| self.lifter.exact(expr, sign))
@@ -167,7 +179,10 @@ impl Sum<'_, '_, '_> {
     /// Whether the facts show that no iteration takes the edge, because it is behind an invariant branch.
     fn is_excluded(&mut self, from: BlockId, to: BlockId) -> bool {
         let flow = self.lifter.code.flow;
-        let Some(fork) = flow.immediate_dominator(to).filter(|_| flow.is_reachable(from)) else { return true };
+        if !flow.is_reachable(from) {
+            return true;
+        }
+        let Some(fork) = flow.immediate_dominator(to) else { return true };
         let Op::Branch { condition, if_true, if_false, .. } =
             self.lifter.code.function[self.lifter.code.function.terminator(fork)].op
         else {

@@ -25,7 +25,7 @@ pub enum Disposition {
 pub struct Description {
     /// Its expression, with extensions moved inwards where nothing wraps.
     pub expr: ExprId,
-    /// The text of that, with `<nuw>` and `<nsw>` on the recurrences for which they are proved.
+    /// The text of `expr`, with `<nuw>` and `<nsw>` on the recurrences for which they are proved.
     pub text: String,
     /// Its least and greatest unsigned value.
     pub unsigned: (Int, Int),
@@ -43,12 +43,9 @@ impl Scev<'_> {
         let expr = self.simplified(value)?;
         let mut marks = Vec::new();
         self.arena.walk(expr, &mut |part| {
-            marks.extend(
-                Sign::BOTH
-                    .map(|sign| (part, sign))
-                    .into_iter()
-                    .filter(|_| matches!(self.arena[part].kind, Kind::Recurrence(_))),
-            );
+            if matches!(self.arena[part].kind, Kind::Recurrence(_)) {
+                marks.extend(Sign::BOTH.map(|sign| (part, sign)));
+            }
             true
         });
         marks.retain(|&(part, sign)| self.no_wrap(part, sign, value).is_some());
@@ -65,10 +62,12 @@ impl Scev<'_> {
 
     /// How an expression that is read inside a loop behaves in it.
     pub fn disposition(&self, expr: ExprId, within: LoopId) -> Disposition {
-        match (self.arena.is_invariant(expr, within), self.arena.is_computable(expr, within)) {
-            (true, _) => Disposition::Invariant,
-            (_, true) => Disposition::Computable,
-            _ => Disposition::Variant,
+        if self.arena.is_invariant(expr, within) {
+            Disposition::Invariant
+        } else if self.arena.is_computable(expr, within) {
+            Disposition::Computable
+        } else {
+            Disposition::Variant
         }
     }
 
@@ -84,7 +83,9 @@ impl Scev<'_> {
         if !arena.any(expr, &hides_recurrence) {
             return Some(expr);
         }
-        let (width, is_pointer, context) = (arena[expr].width, arena[expr].pointer, self.guards().context_at(value));
+        let width = arena[expr].width;
+        let is_pointer = arena[expr].pointer;
+        let context = self.guards().context_at(value);
         let mut lifter = self.induction().lifter(context);
         let poly = if is_pointer {
             lifter.gep_steps(value).into_iter().fold(Default::default(), |sum, step| step.delta + &sum)
@@ -92,14 +93,17 @@ impl Scev<'_> {
             lifter.read(value, None)
         };
         let poly = self.prover.reduced(poly, &Int::pow2(width));
-        let is_plain = self.prover.symbols.are_all_leaves(&poly);
-        let Some(lowered) = is_plain.then(|| self.integers().lower(&poly, width)).flatten() else { return Some(expr) };
+        if !self.prover.symbols.are_all_leaves(&poly) {
+            return Some(expr);
+        }
+        let Some(lowered) = self.integers().lower(&poly, width) else { return Some(expr) };
         Some(if is_pointer { self.arena.add(self.arena.pointer_base(expr), lowered) } else { lowered })
     }
 
     /// The least and greatest value, read with `sign`, that an integer or address has unless it is poison.
     pub fn range(&mut self, value: ValueId, sign: Sign) -> Option<(Int, Int)> {
-        let (width, context) = (self.code.width_of(value)?, self.guards().context_at(value));
+        let width = self.code.width_of(value)?;
+        let context = self.guards().context_at(value);
         let (least, greatest) = (sign.limit(End::Min, width), sign.limit(End::Max, width));
         if matches!(self.code.function[value].ty, Type::Ptr(space) if self.code.layout.pointer_width(space) != width) {
             return Some((least, greatest));
@@ -116,7 +120,8 @@ impl Scev<'_> {
     /// known before that loop.
     pub fn exit_value(&mut self, value: ValueId) -> Option<ExprId> {
         let id = self.code.flow.loop_of(self.code.function[value].block?)?;
-        let (expr, header) = (self.simplified(value)?, self.code.flow[id].header);
+        let expr = self.simplified(value)?;
+        let header = self.code.flow[id].header;
         let expr = self
             .values()
             .retrying(Frame::Function, |values| values.after_loops(expr, header, Frame::Function, None))?;

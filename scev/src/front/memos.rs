@@ -31,11 +31,14 @@ impl Memos {
 
     /// Whatever is derived from a block is in a block that it can reach, since facts flow along control flow.
     pub fn forget_from(&mut self, code: &Code<'_>, block: BlockId) {
-        let (function, flow, stale) = (code.function, code.flow, code.reachable_from(block));
+        let (function, flow) = (code.function, code.flow);
+        let stale = code.reachable_from(block);
         let is_stale = |value: ValueId| stale[function[value].block.map_or(0, BlockId::index)];
         self.values.erase(is_stale);
         self.proofs.retain(|&(_, _, point), _| !is_stale(point));
-        function.block_ids().filter(|block| stale[block.index()]).for_each(|block| self.guards.forget_block(block));
+        for block in function.block_ids().filter(|block| stale[block.index()]) {
+            self.guards.forget_block(block);
+        }
         for id in flow.loop_ids().filter(|&id| stale[flow[id].header.index()]) {
             self.values.forget_loop(id);
             self.guards.forget_loop(id);

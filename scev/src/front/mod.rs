@@ -49,7 +49,7 @@ impl<'a> Scev<'a> {
         Self::with_limits(module, function, flow, Limits::default())
     }
 
-    /// The same, with other limits on its work.
+    /// Like [`Self::new`], with other limits on the work.
     pub fn with_limits(
         module: &'a Module<'a>,
         function: &'a Function<'a>,
@@ -62,7 +62,8 @@ impl<'a> Scev<'a> {
     fn of(code: Code<'a>) -> Self {
         let entries = code.flow.loop_ids().map(|id| Rank::of_entry(code.flow, id)).collect();
         let arena = Arena::new(entries, code.function.values.len().max(32));
-        let (prover, memos) = (Prover::new(code.flow, code.limits), Memos::new(&code));
+        let prover = Prover::new(code.flow, code.limits);
+        let memos = Memos::new(&code);
         Self { code, arena, prover, memos }
     }
 
@@ -112,7 +113,7 @@ impl<'a> Scev<'a> {
         }
     }
 
-    /// The function that it describes.
+    /// The function that the core describes.
     pub fn function(&self) -> &'a Function<'a> {
         self.code.function
     }
@@ -199,7 +200,7 @@ impl<'a> Scev<'a> {
         self.prover.bound(context, poly, end)
     }
 
-    /// How much work it has done.
+    /// How much work the core has done.
     pub fn stats(&self) -> Stats {
         self.prover.stats()
     }

@@ -28,7 +28,10 @@ pub struct Mismatch {
 impl fmt::Display for Mismatch {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}\n  old: {}\n  new: {}", self.subject, self.old, self.new)?;
-        self.delta.iter().try_for_each(|delta| write!(f, "\n  delta: {delta}"))
+        if let Some(delta) = &self.delta {
+            write!(f, "\n  delta: {delta}")?;
+        }
+        Ok(())
     }
 }
 
@@ -70,7 +73,9 @@ impl<'a> Scev<'a> {
         fastrand::Rng::with_seed(seed).shuffle(&mut questions);
         let mut fresh = Scev::of(self.code.fresh());
         let mut result = Verification::default();
-        questions.into_iter().for_each(|question| self.compare_answer(&mut fresh, question, &mut result));
+        for question in questions {
+            self.compare_answer(&mut fresh, question, &mut result);
+        }
         self.compare_maps(&mut result);
         result
     }
@@ -89,7 +94,9 @@ impl<'a> Scev<'a> {
             .filter(|&value| function[value].block.is_some_and(|block| self.code.flow.is_reachable(block)))
         {
             let subject = function[value].op.access().map_or(value, |access| access.pointer);
-            questions.extend(self.code.width_of(value).map(|_| Question::Expression(value)));
+            if self.code.width_of(value).is_some() {
+                questions.push(Question::Expression(value));
+            }
             if self.code.width_of(subject).is_some() {
                 questions.extend(Sign::BOTH.map(|sign| Question::NoWrap(subject, sign, value)));
             }
@@ -101,14 +108,18 @@ impl<'a> Scev<'a> {
         let function = self.code.function;
         let mut differs = |subject: String, old: &dyn fmt::Debug, new: &dyn fmt::Debug| {
             let (old, new) = (format!("{old:?}"), format!("{new:?}"));
-            result.mismatches.extend((old != new).then_some(Mismatch { subject, old, new, delta: None }));
+            if old != new {
+                result.mismatches.push(Mismatch { subject, old, new, delta: None });
+            }
         };
         let mut pairs = Vec::new();
         match question {
             Question::Expression(value) => {
                 result.expressions += 1;
                 let subject = format!("the expression of {}", function.name_of(value));
-                pairs.extend(self.expression(value).zip(fresh.expression(value)).map(|(old, new)| (subject, old, new)));
+                if let (Some(old), Some(new)) = (self.expression(value), fresh.expression(value)) {
+                    pairs.push((subject, old, new));
+                }
             }
             Question::NoWrap(value, sign, at) => {
                 result.no_wrap_answers += 1;
@@ -118,15 +129,16 @@ impl<'a> Scev<'a> {
             }
             Question::TripCount(id) => {
                 result.trip_counts += 1;
-                let subject = || format!("a trip count of loop %{}", function[self.code.flow[id].header].name);
-                let subject = subject();
+                let subject = format!("a trip count of loop %{}", function[self.code.flow[id].header].name);
                 let (old, new) = (self.trip_count(id), fresh.trip_count(id));
                 let counts = |count: &TripCount| {
-                    count.exits.iter().map(|exit| exit.1).chain([count.total]).collect::<Vec<ExitCount>>()
+                    count.exits.iter().map(|&(_, count)| count).chain([count.total]).collect::<Vec<ExitCount>>()
                 };
                 for (old, new) in counts(&old).into_iter().zip(counts(&new)) {
                     differs(subject.clone(), &std::mem::discriminant(&old), &std::mem::discriminant(&new));
-                    pairs.extend(old.limit().zip(new.limit()).map(|(old, new)| (subject.clone(), old, new)));
+                    if let (Some(old), Some(new)) = (old.limit(), new.limit()) {
+                        pairs.push((subject.clone(), old, new));
+                    }
                 }
                 differs(subject, &self.constant_max_count(id), &fresh.constant_max_count(id));
             }
@@ -164,7 +176,7 @@ impl<'a> Scev<'a> {
             self.memos.values.values.iter().enumerate().map(|(index, values)| (ExprId::new(index), values));
         let mut reverse: Vec<_> =
             by_expression.flat_map(|(expr, values)| values.iter().map(move |&value| (value, expr))).collect();
-        reverse.sort_by_key(|entry| entry.0);
+        reverse.sort_by_key(|&(value, _)| value);
         let listed: FxHashSet<_> = reverse.iter().copied().collect();
         for (value, expr) in forward.chain(reverse) {
             result.map_entries += 1;

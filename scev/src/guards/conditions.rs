@@ -3,7 +3,7 @@
 
 use depan_ir::{Op, Predicate, ValueId};
 
-use crate::code::Logic;
+use crate::code::{CheckedOperation, Logic};
 use crate::expr::Ring;
 use crate::facts::{Fact, Origin};
 use crate::flags::ByFlags;
@@ -21,16 +21,19 @@ impl Lifter<'_, '_, ByFlags<'_>> {
     }
 
     fn learn_within_depth(&mut self, condition: ValueId, truth: bool, depth: usize) {
-        let Some(depth) = depth.checked_sub(1) else { return self.context.omissions.large_condition = true };
+        let Some(depth) = depth.checked_sub(1) else {
+            self.context.omissions.large_condition = true;
+            return;
+        };
         match self.code.logic(condition) {
             Logic::Not(inner) => self.learn_within_depth(inner, !truth, depth),
             Logic::Compare { predicate, lhs, rhs, same_sign } => {
                 self.learn_comparison(if truth { predicate } else { predicate.negated() }, lhs, rhs, same_sign);
             }
             Logic::Junction { decisive, operands, .. } if decisive != truth => {
-                operands
-                    .iter()
-                    .for_each(|&(operand, negated)| self.learn_within_depth(operand, truth != negated, depth));
+                for (operand, negated) in operands {
+                    self.learn_within_depth(operand, truth != negated, depth);
+                }
             }
             // Whichever operand decided is not poison, and nothing is assumed of the other.
             Logic::Junction { operands, .. } => {
@@ -60,7 +63,9 @@ impl Lifter<'_, '_, ByFlags<'_>> {
 
     /// Records that all the facts of at least one case hold.
     pub(crate) fn learn_one_of(&mut self, cases: impl IntoIterator<Item = Vec<Fact>>) {
-        let (mut alternatives, most, mut is_cut) = (Vec::new(), self.code.limits.condition_size + 2, false);
+        let most = self.code.limits.condition_size + 2;
+        let mut alternatives = Vec::new();
+        let mut is_cut = false;
         for facts in cases {
             let mut expanded: Vec<Vec<Poly>> = vec![Vec::new()];
             for fact in facts.into_iter().filter(|fact| fact.rows().all(|row| self.is_defined(row))) {
@@ -119,15 +124,22 @@ impl Lifter<'_, '_, ByFlags<'_>> {
 
     pub(crate) fn learn_nonzero(&mut self, poly: Poly) {
         let Interval { low, high } = self.interval(&poly);
-        let (low, high) = (low.map_or(-1, |low| low.signum()), high.map_or(1, |high| high.signum()));
+        let low = low.map_or(-1, |low| low.signum());
+        let high = high.map_or(1, |high| high.signum());
         if low <= 0 && high >= 0 && self.is_defined(&poly) {
-            let sides = [(high > 0).then(|| poly.clone() - 1), (low < 0).then(|| -poly - 1)];
-            self.learn_fact(Fact::one_of(Origin::Guard, sides.into_iter().flatten().map(|row| vec![row]).collect()));
+            let mut sides = Vec::new();
+            if high > 0 {
+                sides.push(vec![poly.clone() - 1]);
+            }
+            if low < 0 {
+                sides.push(vec![-poly - 1]);
+            }
+            self.learn_fact(Fact::one_of(Origin::Guard, sides));
         }
     }
 
     fn learn_no_overflow(&mut self, aggregate: ValueId) {
-        let Some((sign, op, lhs, rhs)) = self.code.checked_operation(aggregate) else { return };
+        let Some(CheckedOperation { sign, op, lhs, rhs }) = self.code.checked_operation(aggregate) else { return };
         let Some(width) = self.code.width_of(lhs) else { return };
         let (a, b) = (self.value(lhs, sign), self.value(rhs, sign));
         let result = match op {

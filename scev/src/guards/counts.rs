@@ -39,7 +39,7 @@ impl Guards<'_, '_> {
     /// the count, and staying that it has not.
     pub(super) fn exit_margin(&self, from: BlockId, to: BlockId) -> Option<Poly> {
         let id = self.code.flow.loop_of(from)?;
-        let (_, last) = self.memo.exit_iterations(id).iter().find(|entry| entry.0 == from)?;
+        let (_, last) = self.memo.exit_iterations(id).iter().find(|&&(exiting, _)| exiting == from)?;
         let remaining = last - Poly::from(Symbol::counter(id));
         Some(if self.code.flow.contains(id, to) { remaining - 1 } else { -&remaining })
     }

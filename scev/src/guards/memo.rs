@@ -16,11 +16,19 @@ pub(crate) struct LoopGuards {
     pub(super) exit_iterations: Vec<(BlockId, Poly)>,
 }
 
+/// The facts at the terminator of a block.
+#[derive(Clone)]
+pub(super) struct BlockEnd {
+    pub context: Context,
+    /// The position in the block from which all of the facts hold.
+    pub settled_at: u32,
+}
+
 #[derive(Clone)]
 pub(crate) struct GuardMemo {
     pub loops: Vec<LoopGuards>,
     pub(super) at_start: Vec<Option<Context>>,
-    pub(super) at_end: Vec<Option<(Context, u32)>>,
+    pub(super) at_end: Vec<Option<BlockEnd>>,
 }
 
 impl GuardMemo {
@@ -35,7 +43,8 @@ impl GuardMemo {
     }
 
     pub fn forget_block(&mut self, block: BlockId) {
-        (self.at_start[block.index()], self.at_end[block.index()]) = (None, None);
+        self.at_start[block.index()] = None;
+        self.at_end[block.index()] = None;
     }
 
     pub fn forget_loop(&mut self, id: LoopId) {

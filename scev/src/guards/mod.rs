@@ -12,6 +12,7 @@ mod memo;
 use depan_ir::{BinaryOp, BlockId, LoopId, Op, Predicate, Switch, ValueId};
 use smallvec::SmallVec;
 
+use memo::BlockEnd;
 pub(crate) use memo::GuardMemo;
 
 use crate::code::{Code, Logic};
@@ -73,20 +74,25 @@ impl<'a> Guards<'_, 'a> {
     pub fn context_at(&mut self, instruction: ValueId) -> Context {
         let definition = &self.code.function[instruction];
         let Some(block) = definition.block else { return Context::empty(BlockId::new(0)) };
-        let (context, settled_at) = self.context_at_end(block);
+        let BlockEnd { context, settled_at } = self.block_end(block);
         if definition.position >= settled_at { context } else { self.context_at_start(block) }
     }
 
-    /// The facts at a block's terminator, and the position from which they all hold.
-    pub(crate) fn context_at_end(&mut self, block: BlockId) -> (Context, u32) {
+    /// The facts at a block's terminator.
+    pub(crate) fn context_at_end(&mut self, block: BlockId) -> Context {
+        self.block_end(block).context
+    }
+
+    fn block_end(&mut self, block: BlockId) -> BlockEnd {
         if let Some(known) = &self.memo.at_end[block.index()] {
             return known.clone();
         }
-        let (function, context) = (self.code.function, self.context_at_start(block));
+        let function = self.code.function;
+        let context = self.context_at_start(block);
+        let instructions = if self.code.flow.is_reachable(block) { &function[block].instructions[..] } else { &[] };
         let mut settled_at = 0;
-        let is_reachable = self.code.flow.is_reachable(block);
         let mut lifter = Lifter::by_flags(self.values(), context);
-        for &value in function[block].instructions.iter().filter(|_| is_reachable) {
+        for &value in instructions {
             match function[value].op {
                 Op::Call(ref call) if matches!(call.intrinsic(), Some("assume" | "experimental.guard")) => {
                     let condition =
@@ -104,13 +110,13 @@ impl<'a> Guards<'_, 'a> {
                 _ => continue,
             }
             settled_at = function[value].position + 1;
-            if lifter.context.own_count() > MAX_FACTS_PER_SCOPE {
+            if lifter.context.unsealed_count() > MAX_FACTS_PER_SCOPE {
                 lifter.prover.seal(&mut lifter.context);
             }
         }
         let mut context = lifter.context;
         self.prover.seal(&mut context);
-        self.memo.at_end[block.index()].insert((context, settled_at)).clone()
+        self.memo.at_end[block.index()].insert(BlockEnd { context, settled_at }).clone()
     }
 
     /// The facts on entry to a loop.
@@ -127,7 +133,8 @@ impl<'a> Guards<'_, 'a> {
     }
 
     fn context_in_loop(&mut self, id: LoopId) -> Context {
-        let (count, context) = (self.trip_count(id), self.context_before_loop(id));
+        let count = self.trip_count(id);
+        let context = self.context_before_loop(id);
         let mut lifter = Lifter::by_flags(self.values(), context);
         let mut limits = Vec::new();
         for &(exiting, count) in &count.exits {
@@ -136,7 +143,9 @@ impl<'a> Guards<'_, 'a> {
             let most = lifter.interval(&limit).high;
             lifter.context.bound(Origin::TripCount, Symbol::counter(id), Interval { low: None, high: most });
             lifter.context.add_row(&lifter.prover.symbols, Origin::TripCount, &limit - Poly::from(Symbol::counter(id)));
-            limits.extend(count.exact().map(|_| (exiting, limit)));
+            if count.exact().is_some() {
+                limits.push((exiting, limit));
+            }
         }
         let context = lifter.context;
         self.memo.loops[id.index()].exit_iterations = limits;
@@ -157,7 +166,7 @@ impl<'a> Guards<'_, 'a> {
         if ways[..] == [fork] {
             return self.context_on_edge(fork, block);
         }
-        let base = self.context_at_end(fork).0.at(block);
+        let base = self.context_at_end(fork).at(block);
         if !self.is_partial_join(fork, block, &ways) {
             return base;
         }
@@ -201,14 +210,16 @@ impl<'a> Guards<'_, 'a> {
     /// The facts when control passes from `from` to `to`.
     pub(crate) fn context_on_edge(&mut self, from: BlockId, to: BlockId) -> Context {
         let (function, flow) = (self.code.function, self.code.flow);
-        let context = self.context_at_end(from).0.at(to);
+        let context = self.context_at_end(from).at(to);
         if flow.successors(from).len() == 1 {
             return context;
         }
         let by_count = self.exit_margin(from, to);
         let is_counted = by_count.is_some();
         let mut lifter = Lifter::by_flags(self.values(), context);
-        by_count.into_iter().for_each(|margin| lifter.learn(Origin::TripCount, margin));
+        if let Some(margin) = by_count {
+            lifter.learn(Origin::TripCount, margin);
+        }
         match function[function.terminator(from)].op {
             Op::Branch { condition, if_true, .. } => {
                 let is_equality = matches!(
@@ -223,20 +234,21 @@ impl<'a> Guards<'_, 'a> {
                 let Switch { value, default, ref cases, .. } = **switch;
                 let most = lifter.code.limits.condition_size;
                 let listed: Vec<_> =
-                    cases.iter().filter(|case| (case.1 == to) != (default == to)).take(most + 2).collect();
-                // Data goes either way, so nothing is lost with a switch on that.
+                    cases.iter().filter(|&&(_, target)| (target == to) != (default == to)).take(most + 2).collect();
                 let is_cut = listed.len() > most + usize::from(default == to);
+                // A switch on data may go either way, so leaving out its cases loses nothing.
                 lifter.context.omissions.large_condition |= is_cut && !lifter.values().is_data(value);
                 if default == to {
-                    listed
-                        .iter()
-                        .take(most + 1)
-                        .for_each(|case| lifter.learn_comparison(Predicate::Ne, value, case.0, false));
+                    for &&(case, _) in listed.iter().take(most + 1) {
+                        lifter.learn_comparison(Predicate::Ne, value, case, false);
+                    }
                 } else if !is_cut {
-                    let each = listed.iter().map(|case| {
-                        lifter.supposing(|lifter| lifter.learn_comparison(Predicate::Eq, value, case.0, false))
-                    });
-                    let cases: Vec<Vec<Fact>> = each.collect();
+                    let mut cases = Vec::with_capacity(listed.len());
+                    for &(case, _) in listed {
+                        cases.push(
+                            lifter.supposing(|lifter| lifter.learn_comparison(Predicate::Eq, value, case, false)),
+                        );
+                    }
                     lifter.learn_one_of(cases);
                 }
             }

@@ -42,7 +42,7 @@ pub(crate) struct ByInduction<'l> {
     pub value_memo: &'l mut ValueMemo,
     pub guard_memo: &'l mut GuardMemo,
     memo: &'l mut InductionMemo,
-    /// How many iterations back it is reading.
+    /// How many iterations back from the present one values are being read.
     lag: u32,
 }
 
@@ -60,7 +60,10 @@ impl Strategy for ByInduction<'_> {
     fn recurrence(lifter: &mut Lifter<'_, '_, Self>, expr: ExprId, congruent: Poly, sign: Sign) -> Poly {
         let wrapped = lifter.wrap(congruent.clone(), sign, lifter.arena[expr].width);
         let may_wrap = wrapped.terms() != congruent.terms();
-        may_wrap.then(|| lifter.by_induction(expr, sign)).flatten().unwrap_or(wrapped)
+        if may_wrap && let Some(proved) = lifter.by_induction(expr, sign) {
+            return proved;
+        }
+        wrapped
     }
 
     fn unknown(lifter: &mut Lifter<'_, '_, Self>, value: ValueId) -> Option<Poly> {
@@ -111,13 +114,15 @@ impl<'l, 'a> Induction<'l, 'a> {
         }
         self.prover.count(|stats| stats.induction_proofs += 1);
         let readings = if sign == Sign::Signed { &[Sign::Signed][..] } else { &Sign::BOTH };
-        let proved = readings.iter().copied().find(|&reading| self.stays_in_range(id, (start, sign), (step, reading)));
+        let proved = readings.iter().copied().find(|&reading| self.stays_in_range(id, start, sign, step, reading));
         *self.strategy.memo.0[id.index()].entry((expr, sign)).or_insert(proved)
     }
 
-    /// The induction step: in range now, and taking a backedge, means in range in the next iteration.
-    fn stays_in_range(&mut self, id: LoopId, (start, sign): (ExprId, Sign), (step, reading): (ExprId, Sign)) -> bool {
-        let (flow, range) = (self.code.flow, Interval::of_type(sign, self.arena[start].width));
+    /// The induction step: in range now, and taking a backedge, means in range in the next iteration. The value is read
+    /// with `sign`, and the step with `reading`.
+    fn stays_in_range(&mut self, id: LoopId, start: ExprId, sign: Sign, step: ExprId, reading: Sign) -> bool {
+        let flow = self.code.flow;
+        let range = Interval::of_type(sign, self.arena[start].width);
         flow[id].latches.iter().all(|&latch| {
             let context = self.guards().context_on_edge(latch, flow[id].header);
             let mut lifter = Lifter::by_flags(self.values(), context);

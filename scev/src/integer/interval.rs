@@ -51,13 +51,14 @@ impl Interval {
     }
 
     pub(crate) fn as_point(&self) -> Option<&Int> {
-        self.low.as_ref().filter(|_| self.low == self.high)
+        if self.low == self.high { self.low.as_ref() } else { None }
     }
 
     /// The lower and the upper end of `range`, each only if some member lies beyond it.
     pub(crate) fn ends_beyond<'r>(&self, range: &'r Interval) -> [Option<&'r Int>; 2] {
-        let low = range.low.as_ref().filter(|&low| self.low.as_ref().is_none_or(|own| own < low));
-        [low, range.high.as_ref().filter(|&high| self.high.as_ref().is_none_or(|own| own > high))]
+        let low = range.low.as_ref().filter(|&low| self.low.as_ref().is_none_or(|least| least < low));
+        let high = range.high.as_ref().filter(|&high| self.high.as_ref().is_none_or(|greatest| greatest > high));
+        [low, high]
     }
 
     pub(crate) fn is_within(&self, range: &Interval) -> bool {
@@ -70,13 +71,13 @@ impl Interval {
         !is_below(self, other) && !is_below(other, self)
     }
 
-    /// Narrows it to the members of `other`.
+    /// Narrows the interval to the members of `other`.
     #[inline]
     pub(crate) fn restrict(&mut self, other: &Interval) {
         if other.low > self.low {
             self.low.clone_from(&other.low);
         }
-        if other.high.as_ref().is_some_and(|high| self.high.as_ref().is_none_or(|own| high < own)) {
+        if other.high.as_ref().is_some_and(|high| self.high.as_ref().is_none_or(|greatest| high < greatest)) {
             self.high.clone_from(&other.high);
         }
     }
@@ -102,10 +103,10 @@ impl Interval {
     #[inline]
     pub(crate) fn add_scaled(&mut self, [low, high]: [Option<&Int>; 2], factor: &Int) {
         let (low, high) = if factor.is_negative() { (high, low) } else { (low, high) };
-        for (own, added) in [(&mut self.low, low), (&mut self.high, high)] {
-            match (own.as_mut(), added) {
-                (Some(own), Some(added)) => *own += added * factor,
-                _ => *own = None,
+        for (end, added) in [(&mut self.low, low), (&mut self.high, high)] {
+            match (end.as_mut(), added) {
+                (Some(end), Some(added)) => *end += added * factor,
+                _ => *end = None,
             }
         }
     }

@@ -19,7 +19,7 @@ impl Monomial {
         Some(rest)
     }
 
-    /// An even number that is its own if it has one factor, and almost surely so otherwise.
+    /// An even number that identifies the monomial: exactly if it has one factor, and almost surely otherwise.
     pub(crate) fn key(&self) -> u64 {
         self.iter().fold(0, |key: u64, factor| key.wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(23) ^ factor.key())
             & !1
@@ -60,7 +60,9 @@ impl From<Symbol> for Monomial {
 
 impl Extend<Symbol> for Monomial {
     fn extend<I: IntoIterator<Item = Symbol>>(&mut self, factors: I) {
-        factors.into_iter().for_each(|factor| self.0.push(factor));
+        for factor in factors {
+            self.0.push(factor);
+        }
         self.0.sort_unstable();
     }
 }

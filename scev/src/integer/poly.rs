@@ -47,12 +47,12 @@ impl Poly {
                 result.constant += coefficient;
                 continue;
             }
-            match result.terms.binary_search_by(|term| term.0.cmp(&monomial)) {
-                Ok(found) => result.terms[found].1 += coefficient,
+            match result.terms.binary_search_by(|(other, _)| other.cmp(&monomial)) {
+                Ok(position) => result.terms[position].1 += coefficient,
                 Err(gap) => result.terms.insert(gap, (monomial, coefficient)),
             }
         }
-        result.terms.retain(|term| !term.1.is_zero());
+        result.terms.retain(|(_, coefficient)| !coefficient.is_zero());
         result
     }
 
@@ -71,36 +71,39 @@ impl Poly {
         &self.constant
     }
 
-    /// Its value, if it has no symbols.
+    /// The value of a polynomial that has no symbols.
     pub fn as_constant(&self) -> Option<&Int> {
         self.terms.is_empty().then_some(&self.constant)
     }
 
-    /// Whether it is 0.
+    /// Whether the polynomial is 0.
     pub fn is_zero(&self) -> bool {
         self.as_constant().is_some_and(Int::is_zero)
     }
 
     /// Whether no term multiplies symbols.
     pub fn is_linear(&self) -> bool {
-        self.terms.iter().all(|term| term.0.len() == 1)
+        self.terms.iter().all(|(monomial, _)| monomial.len() == 1)
     }
 
-    /// Its symbols, with repeats.
+    /// The symbols of all terms, with repeats.
     pub fn symbols(&self) -> impl Iterator<Item = Symbol> {
-        self.terms.iter().flat_map(|term| term.0.iter().copied())
+        self.terms.iter().flat_map(|(monomial, _)| monomial.iter().copied())
     }
 
     /// The greatest common divisor of the coefficients other than the constant; 0 if there are none.
     pub fn content(&self) -> Int {
-        let sizes = self.terms.iter().map(|term| term.1.abs());
+        let sizes = self.terms.iter().map(|(_, coefficient)| coefficient.abs());
         sizes.reduce(|content, size| if content == 1 { content } else { content.gcd(&size) }).unwrap_or_default()
     }
 
     /// `(quotient, rest)` with `self = symbol·quotient + rest`, where `rest` lacks the symbol.
     pub fn split(&self, symbol: Symbol) -> (Poly, Poly) {
-        let divided = self.terms.iter().filter_map(|term| Some((term.0.without(symbol)?, term.1.clone())));
-        let without = self.terms.iter().filter(|term| !term.0.contains(&symbol));
+        let divided = self
+            .terms
+            .iter()
+            .filter_map(|(monomial, coefficient)| Some((monomial.without(symbol)?, coefficient.clone())));
+        let without = self.terms.iter().filter(|(monomial, _)| !monomial.contains(&symbol));
         (Self::collect(divided), Poly { terms: without.cloned().collect(), constant: self.constant.clone() })
     }
 
@@ -127,7 +130,7 @@ impl Poly {
         result
     }
 
-    /// Its value, given that of each symbol.
+    /// The value of the polynomial, given the value of each symbol.
     pub fn evaluate(&self, mut value_of: impl FnMut(Symbol) -> Option<Int>) -> Option<Int> {
         let mut sum = self.constant.clone();
         for (monomial, coefficient) in &self.terms {
@@ -142,12 +145,12 @@ impl Poly {
         let signed = |value: &Int| if subtract { -value } else { value.clone() };
         let mut position = 0;
         for (monomial, coefficient) in &other.terms {
-            position += self.terms[position..].iter().take_while(|term| term.0 < *monomial).count();
-            match self.terms.get_mut(position).filter(|term| term.0 == *monomial) {
+            position += self.terms[position..].iter().take_while(|(earlier, _)| earlier < monomial).count();
+            match self.terms.get_mut(position).filter(|(present, _)| present == monomial) {
                 None => self.terms.insert(position, (monomial.clone(), signed(coefficient))),
-                Some(term) => {
-                    term.1 += signed(coefficient);
-                    if term.1.is_zero() {
+                Some((_, sum)) => {
+                    *sum += signed(coefficient);
+                    if sum.is_zero() {
                         self.terms.remove(position);
                     }
                 }
@@ -167,8 +170,10 @@ impl Poly {
         match (self.as_constant(), other.as_constant()) {
             (Some(factor), _) => other * factor,
             (_, Some(factor)) => self * factor,
-            _ => Poly::collect(self.all_terms().flat_map(|a| {
-                other.all_terms().map(move |b| (a.0.iter().chain(&*b.0).copied().collect(), &a.1 * b.1))
+            _ => Poly::collect(self.all_terms().flat_map(|(left, left_coefficient)| {
+                other.all_terms().map(move |(right, right_coefficient)| {
+                    (left.iter().chain(&*right).copied().collect(), &left_coefficient * right_coefficient)
+                })
             })),
         }
     }
@@ -248,6 +253,6 @@ const MAX_DEGREE: usize = 16;
 
 /// The product, unless it is too large to reason about.
 pub(crate) fn small_product(a: &Poly, b: &Poly) -> Option<Poly> {
-    let degree = |poly: &Poly| poly.terms().iter().map(|term| term.0.len()).max().unwrap_or(0);
+    let degree = |poly: &Poly| poly.terms().iter().map(|(monomial, _)| monomial.len()).max().unwrap_or(0);
     (a.terms().len() * b.terms().len() <= MAX_TERMS && degree(a) + degree(b) <= MAX_DEGREE).then(|| a * b)
 }

@@ -32,12 +32,12 @@ impl Symbol {
         Symbol(VALUE | (value.index() as u64) << 1)
     }
 
-    /// The loop that it counts the iterations of.
+    /// The loop whose iterations the symbol counts.
     pub fn as_counter(self) -> Option<LoopId> {
         (self.0 < VALUE).then(|| LoopId::new((self.0 >> 1) as usize))
     }
 
-    /// Whether it is neither a counter nor an SSA value.
+    /// Whether the symbol is neither a counter nor an SSA value.
     pub(crate) fn is_derived(self) -> bool {
         self.0 >= DERIVED
     }
@@ -196,9 +196,12 @@ impl Symbols {
     /// The symbol for a definition in terms of other symbols.
     pub fn derived(&mut self, definition: Definition) -> Symbol {
         self.find(mix(&definition), &definition).unwrap_or_else(|symbol| {
-            let (mut leaves, mut ranks, mut weight) = (SmallVec::new(), SmallVec::new(), 1u32);
+            let mut leaves = SmallVec::new();
+            let mut ranks = SmallVec::new();
+            let mut weight = 1u32;
+            let mut parts = 0;
             let divides_by_symbol = matches!(&definition, Definition::Quotient(_, by) if by.as_constant().is_none());
-            let (mut parts, mut is_linear) = (0, !divides_by_symbol && definition.operands().all(Poly::is_linear));
+            let mut is_linear = !divides_by_symbol && definition.operands().all(Poly::is_linear);
             for part in definition.operands().flat_map(Poly::symbols) {
                 leaves.extend_from_slice(&self[part].leaves);
                 ranks.extend_from_slice(&self[part].ranks);
@@ -224,19 +227,19 @@ impl Symbols {
         evaluate_interval(poly, |symbol| self[symbol].range.clone())
     }
 
-    /// The leaves of a symbol, of which a twin has the originals.
+    /// The leaves of a symbol. For a twin, the leaves of its original.
     pub fn leaves_of(&self, symbol: Symbol) -> impl Iterator<Item = Symbol> {
         let derived = if symbol.is_derived() { &self[symbol].leaves[..] } else { &[] };
         derived.iter().copied().chain((!symbol.is_derived()).then_some(symbol.original()))
     }
 
-    /// Adds the leaves of `symbol` that `found` lacks.
+    /// Adds the leaves of `symbol` that `gathered` lacks.
     #[inline]
-    pub fn gather_leaves_of<A: smallvec::Array<Item = Symbol>>(&self, symbol: Symbol, found: &mut SmallVec<A>) {
-        let own = [symbol.original()];
-        for leaf in if symbol.is_derived() { &self[symbol].leaves[..] } else { &own } {
-            if !found.contains(leaf) {
-                found.push(*leaf);
+    pub fn gather_leaves_of<A: smallvec::Array<Item = Symbol>>(&self, symbol: Symbol, gathered: &mut SmallVec<A>) {
+        let itself = [symbol.original()];
+        for leaf in if symbol.is_derived() { &self[symbol].leaves[..] } else { &itself } {
+            if !gathered.contains(leaf) {
+                gathered.push(*leaf);
             }
         }
     }

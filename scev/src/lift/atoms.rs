@@ -23,7 +23,8 @@ impl<S> Lifter<'_, '_, S> {
 
     /// The integer from `low` to `low + modulus - 1` that is congruent to `poly`.
     pub fn wrap_into(&mut self, poly: Poly, low: &Int, modulus: &Int) -> Poly {
-        let (range, quick) = (Interval::new(low.clone(), low + modulus - 1), self.interval(&poly));
+        let range = Interval::new(low.clone(), low + modulus - 1);
+        let quick = self.interval(&poly);
         if quick.is_within(&range) {
             return poly;
         } else if let Some(wraps) = whole_wraps(&quick, low, modulus) {
@@ -41,9 +42,11 @@ impl<S> Lifter<'_, '_, S> {
             return poly;
         }
         // A constant of the upper half looks negative, so the unsigned value may lie one modulus up.
-        let raised = (low.is_zero() && reduced.constant().is_negative()).then(|| reduced.clone() + modulus);
-        if let Some(raised) = raised.filter(|raised| fits(raised, &self.interval(raised))) {
-            return raised;
+        if low.is_zero() && reduced.constant().is_negative() {
+            let raised = reduced.clone() + modulus;
+            if fits(&raised, &self.interval(&raised)) {
+                return raised;
+            }
         }
         let factor = reduced.content().gcd(modulus).gcd(low);
         if factor > 1 {
@@ -57,7 +60,7 @@ impl<S> Lifter<'_, '_, S> {
     /// `poly / divisor`, rounded down, for a positive divisor.
     pub fn floor(&mut self, poly: &Poly, divisor: &Int) -> Poly {
         let (whole, rest): (Vec<_>, Vec<_>) =
-            poly.terms().iter().cloned().partition(|term| term.1.is_multiple_of(divisor));
+            poly.terms().iter().cloned().partition(|(_, coefficient)| coefficient.is_multiple_of(divisor));
         let whole = Poly::collect(whole).map_coefficients(|coefficient| coefficient.div_floor(divisor));
         let whole = whole + poly.constant().div_floor(divisor);
         let rest = Poly::collect(rest) + poly.constant().mod_floor(divisor);
@@ -78,8 +81,8 @@ impl<S> Lifter<'_, '_, S> {
         if constant.is_zero() {
             return Some(Poly::default());
         }
-        let (size, zero) = (constant.abs(), Poly::default());
-        let above = self.extremum(End::Max, dividend, &zero);
+        let size = constant.abs();
+        let above = self.extremum(End::Max, dividend, &Poly::default());
         let below = &above - dividend;
         Some(&(self.floor(&above, &size) - self.floor(&below, &size)) * &Int::from(constant.signum()))
     }
@@ -101,19 +104,23 @@ impl<S> Lifter<'_, '_, S> {
 
     pub fn extremum(&mut self, end: End, a: &Poly, b: &Poly) -> Poly {
         let lead = if end == End::Max { a - b } else { b - a };
-        match () {
-            _ if self.implies(&lead) => a.clone(),
-            _ if self.implies(&-lead) => b.clone(),
-            _ => self.derived(Definition::Extremum(end, a.min(b).clone(), a.max(b).clone())),
+        if self.implies(&lead) {
+            a.clone()
+        } else if self.implies(&-lead) {
+            b.clone()
+        } else {
+            self.derived(Definition::Extremum(end, a.min(b).clone(), a.max(b).clone()))
         }
     }
 
     /// `a` if `test >= 0`, else `b`.
     pub fn choice(&mut self, test: &Poly, a: Poly, b: Poly) -> Poly {
-        match () {
-            _ if a == b || self.implies(test) => a,
-            _ if self.implies(&(-test - 1)) => b,
-            _ => self.derived(Definition::Choice(test.clone(), a, b)),
+        if a == b || self.implies(test) {
+            a
+        } else if self.implies(&(-test - 1)) {
+            b
+        } else {
+            self.derived(Definition::Choice(test.clone(), a, b))
         }
     }
 
@@ -138,7 +145,10 @@ impl<S> Lifter<'_, '_, S> {
             return Some(replaced);
         }
         let info = &self.prover.symbols[symbol];
-        let definition = (info.weight <= MAX_REBUILT_WEIGHT).then(|| info.definition.clone())?;
+        if info.weight > MAX_REBUILT_WEIGHT {
+            return None;
+        }
+        let definition = info.definition.clone();
         let operands = definition.operands().map(|operand| self.rebuild(operand, replacement));
         let operands: Vec<Poly> = operands.collect::<Option<_>>()?;
         match (&definition, &operands[..]) {

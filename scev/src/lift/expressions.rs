@@ -27,7 +27,7 @@ impl<S: Strategy> Lifter<'_, '_, S> {
         match expr.kind {
             Kind::ZExt => self.exact(expr.operands[0], Sign::Unsigned),
             Kind::SExt if sign == Sign::Signed => self.exact(expr.operands[0], sign),
-            Kind::Extremum(own, _) if own == sign => self.congruent(id),
+            Kind::Extremum(order, _) if order == sign => self.congruent(id),
             Kind::Select => self.select(&expr, |lifter, arm| lifter.exact(arm, sign)),
             Kind::Recurrence(_) => {
                 let poly = self.congruent(id);
@@ -81,15 +81,17 @@ impl<S: Strategy> Lifter<'_, '_, S> {
     /// The sum of each operand times the loop's counter choose its position.
     pub fn closed_form(&mut self, of: LoopId, operands: &[Poly]) -> Option<Poly> {
         let counter = Poly::from(Symbol::counter(of));
-        let (mut sum, mut falling, mut factorial) = (operands[0].clone(), Poly::from(1), Int::ONE);
+        let mut sum = operands[0].clone();
+        let mut falling = Poly::from(1);
+        let mut factorial = Int::ONE;
         for (order, operand) in (1i64..).zip(&operands[1..]) {
             falling = falling * (counter.clone() - (order - 1));
             factorial *= order;
-            let term = match operand.content().gcd(operand.constant()).is_multiple_of(&factorial) {
-                true => {
-                    small_product(&operand.map_coefficients(|coefficient| coefficient.div_floor(&factorial)), &falling)
-                }
-                false => small_product(operand, &self.floor(&falling, &factorial)),
+            let is_divisible = operand.content().gcd(operand.constant()).is_multiple_of(&factorial);
+            let term = if is_divisible {
+                small_product(&operand.map_coefficients(|coefficient| coefficient.div_floor(&factorial)), &falling)
+            } else {
+                small_product(operand, &self.floor(&falling, &factorial))
             };
             sum = sum + term?;
         }

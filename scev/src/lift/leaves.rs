@@ -49,7 +49,8 @@ impl Integers<'_, '_> {
     /// A symbol for an expression that has no polynomial form.
     pub(super) fn opaque(&mut self, expr: ExprId) -> Symbol {
         let sign = self.fitting_sign(expr);
-        let (definition, hash) = (Definition::Opaque(expr, sign), mix((self.arena.fingerprint(expr), sign)));
+        let definition = Definition::Opaque(expr, sign);
+        let hash = mix((self.arena.fingerprint(expr), sign));
         if let Ok(known) = self.prover.symbols.find(hash, &definition) {
             return known;
         }

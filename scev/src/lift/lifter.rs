@@ -18,7 +18,8 @@ impl<K: PartialEq> Readings<K> {
     const MAX_SEARCHED: usize = 512;
 
     pub fn get(&self, key: K) -> Option<Poly> {
-        self.0.iter().rev().take(Self::MAX_SEARCHED).find(|known| known.0 == key).map(|known| known.1.clone())
+        let (_, poly) = self.0.iter().rev().take(Self::MAX_SEARCHED).find(|(known, _)| *known == key)?;
+        Some(poly.clone())
     }
 
     pub fn insert(&mut self, key: K, poly: &Poly) {
@@ -48,7 +49,7 @@ pub(crate) struct ByFacts;
 
 impl Strategy for ByFacts {}
 
-/// One question about the integer values of expressions at a point. Of later layers it can reach those in `S`.
+/// One question about the integer values of expressions at a point. The strategy `S` gives access to later layers.
 pub(crate) struct Lifter<'l, 'a, S> {
     pub code: &'l Code<'a>,
     pub arena: &'l mut Arena,
@@ -93,7 +94,11 @@ impl<'l, 'a, S> Lifter<'l, 'a, S> {
 
     pub fn learn_within(&mut self, origin: Origin, poly: &Poly, range: &Interval) {
         let [low, high] = self.interval(poly).ends_beyond(range);
-        low.into_iter().for_each(|low| self.context.add_row(&self.prover.symbols, origin, poly.clone() - low));
-        high.into_iter().for_each(|high| self.context.add_row(&self.prover.symbols, origin, -poly + high));
+        if let Some(low) = low {
+            self.context.add_row(&self.prover.symbols, origin, poly.clone() - low);
+        }
+        if let Some(high) = high {
+            self.context.add_row(&self.prover.symbols, origin, -poly + high);
+        }
     }
 }

@@ -25,7 +25,10 @@ impl Integers<'_, '_> {
     fn lower_symbol(&mut self, symbol: Symbol, width: u32) -> Option<ExprId> {
         let info = &self.prover.symbols[symbol];
         let sign = if info.range.is_nonnegative() { Sign::Unsigned } else { Sign::Signed };
-        let definition = (info.weight <= MAX_WEIGHT).then(|| info.definition.clone())?;
+        if info.weight > MAX_WEIGHT {
+            return None;
+        }
+        let definition = info.definition.clone();
         let operands = definition.operands().map(|operand| self.lower(operand, width));
         let operands: Operands = operands.collect::<Option<_>>()?;
         Some(match definition {

@@ -28,14 +28,15 @@ impl Prover<'_> {
         let mut finished = Vec::with_capacity(pending.len());
         while let Some((monomial, coefficient)) = pending.pop() {
             let hidden = monomial.iter().find_map(|&symbol| match self.definition(symbol) {
-                Definition::Wrap { value, modulus: own, .. } if (own * &coefficient).is_multiple_of(modulus) => {
+                Definition::Wrap { value, modulus: period, .. } if (period * &coefficient).is_multiple_of(modulus) => {
                     Some((monomial.without(symbol)?, value))
                 }
                 _ => None,
             });
-            match hidden.filter(|_| pending.len() + finished.len() < MAX_TERMS) {
-                Some((rest, value)) => pending.extend((Poly::term(&rest, coefficient) * value).all_terms()),
-                None => finished.push((monomial, coefficient)),
+            let has_room = pending.len() + finished.len() < MAX_TERMS;
+            match hidden {
+                Some((rest, value)) if has_room => pending.extend((Poly::term(&rest, coefficient) * value).all_terms()),
+                _ => finished.push((monomial, coefficient)),
             }
         }
         Poly::collect(finished)

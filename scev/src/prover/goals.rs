@@ -36,6 +36,20 @@ enum Premise<'m> {
     Definition(Symbol),
 }
 
+/// A premise that the search has chosen.
+struct Chosen<'m> {
+    premise: Premise<'m>,
+    /// About how many terms a system has with this premise and all before it.
+    size_so_far: usize,
+}
+
+/// A fact among the premises.
+struct Taken<'m> {
+    relation: &'m Relation,
+    /// Whether all its terms are needed.
+    is_whole: bool,
+}
+
 /// The search for what can bound a goal.
 struct Search<'m> {
     prover: &'m Prover<'m>,
@@ -43,10 +57,8 @@ struct Search<'m> {
     /// In the order in which they were found.
     needs: SmallVec<[Need<'m>; 32]>,
     keys: SmallVec<[u64; 32]>,
-    /// The facts among the premises, each with whether all its terms are needed.
-    taken: SmallVec<[(&'m Relation, bool); 16]>,
-    /// Each with about how many terms a system has up to it.
-    premises: SmallVec<[(Premise<'m>, usize); 24]>,
+    taken: SmallVec<[Taken<'m>; 16]>,
+    premises: SmallVec<[Chosen<'m>; 24]>,
     size: usize,
     /// The facts that are long, or have a needed leaf only inside a definition. They wait until nothing nearer is left.
     waiting: SmallVec<[&'m Relation; 16]>,
@@ -71,7 +83,8 @@ impl<'m> Search<'m> {
     }
 
     fn follow(&mut self, position: usize) {
-        let (symbols, need @ (monomial, end)) = (&self.prover.symbols, self.needs[position]);
+        let symbols = &self.prover.symbols;
+        let need @ (monomial, end) = self.needs[position];
         let info = &symbols[monomial[0]];
         let is_new = !self.keys[..position].contains(&key((monomial, end.opposite())));
         self.size += usize::from(is_new);
@@ -81,23 +94,30 @@ impl<'m> Search<'m> {
                 let is_equation = matches!(info.definition, Definition::Wrap { .. });
                 self.push(Premise::Definition(monomial[0]), if is_equation { terms + 1 } else { 2 * terms });
             }
-            operand_ends(&info.definition, end).for_each(|(operand, end)| self.need(operand, end, None));
+            for (operand, end) in operand_ends(&info.definition, end) {
+                self.need(operand, end, None);
+            }
         }
         let Some(&leaf) = info.leaves.last() else { return };
         let resists = |row: &Poly| {
-            row.terms().iter().any(|term| term.0 == *monomial && term.1.is_positive() == (end == End::Min))
+            row.terms()
+                .iter()
+                .any(|(other, coefficient)| other == monomial && coefficient.is_positive() == (end == End::Min))
         };
-        let (bit, is_leaf) = (monomial.filter_bit(), monomial[..] == [leaf]);
+        let bit = monomial.filter_bit();
+        let is_leaf = monomial[..] == [leaf];
         for relation in self.prover.scopes.relations_on(leaf, &symbols[leaf], self.context) {
-            let is_direct =
-                relation.signed[usize::from(end == End::Min)] & bit != 0 && relation.fact.rows().any(resists);
-            let is_nested = || relation.fact.rows().any(|row| bounds_within(symbols, row, End::Min, (leaf, end)));
+            let resisting = if end == End::Min { relation.positive } else { relation.negative };
+            let is_direct = resisting & bit != 0 && relation.fact.rows().any(resists);
             if is_direct && relation.fact.rows().all(|row| row.terms().len() <= MAX_SHORT_ROW) {
                 self.take(relation, Some(need));
-            } else if (is_direct || is_leaf && relation.nested & bit != 0)
-                && !self.waiting.iter().any(|&other| std::ptr::eq(other, relation))
-                && (is_direct || is_nested())
-            {
+                continue;
+            }
+            let may_be_nested = is_leaf && relation.nested & bit != 0;
+            if !(is_direct || may_be_nested) || self.waiting.iter().any(|&other| std::ptr::eq(other, relation)) {
+                continue;
+            }
+            if is_direct || relation.fact.rows().any(|row| bounds_within(symbols, row, End::Min, leaf, end)) {
                 self.waiting.push(relation);
             }
         }
@@ -105,20 +125,25 @@ impl<'m> Search<'m> {
 
     /// Takes a fact, which bounds the term of `served` if its other terms are bounded from above.
     fn take(&mut self, relation: &'m Relation, mut served: Option<Need<'_>>) {
-        match self.taken.iter_mut().find(|own| std::ptr::eq(own.0, relation)) {
-            Some((_, true)) => return,
-            Some((_, is_whole)) => (*is_whole, served) = (true, None),
+        match self.taken.iter_mut().find(|taken| std::ptr::eq(taken.relation, relation)) {
+            Some(taken) if taken.is_whole => return,
+            Some(taken) => {
+                taken.is_whole = true;
+                served = None;
+            }
             None => {
-                self.taken.push((relation, served.is_none()));
+                self.taken.push(Taken { relation, is_whole: served.is_none() });
                 self.push(Premise::Fact(relation), relation.fact.rows().map(|row| row.terms().len()).sum());
             }
         }
-        relation.fact.rows().for_each(|row| self.need(row, End::Max, served));
+        for row in relation.fact.rows() {
+            self.need(row, End::Max, served);
+        }
     }
 
     fn push(&mut self, premise: Premise<'m>, terms: usize) {
         self.size += terms;
-        self.premises.push((premise, self.size));
+        self.premises.push(Chosen { premise, size_so_far: self.size });
     }
 
     fn need(&mut self, poly: &'m Poly, end: End, served: Option<Need<'_>>) {
@@ -147,17 +172,18 @@ fn operand_ends(definition: &Definition, end: End) -> impl Iterator<Item = (&Pol
     })
 }
 
-/// Whether a bound on `poly` at `end` says something of the `wanted` end of a leaf, by way of a definition.
-fn bounds_within(symbols: &Symbols, poly: &Poly, end: End, wanted: (Symbol, End)) -> bool {
+/// Whether a bound on `poly` at `end` says something of the `wanted` end of `leaf`, by way of a definition.
+fn bounds_within(symbols: &Symbols, poly: &Poly, end: End, leaf: Symbol, wanted: End) -> bool {
     poly.terms().iter().any(|(monomial, coefficient)| {
         let end = if coefficient.is_positive() { end } else { end.opposite() };
         match monomial[..] {
-            [symbol] if symbol == wanted.0 => end == wanted.1,
+            [symbol] if symbol == leaf => end == wanted,
             [symbol] if symbol.is_derived() => {
                 let info = &symbols[symbol];
                 info.weight <= MAX_DEFINED_WEIGHT
-                    && info.leaves.contains(&wanted.0)
-                    && operand_ends(&info.definition, end).any(|(part, end)| bounds_within(symbols, part, end, wanted))
+                    && info.leaves.contains(&leaf)
+                    && operand_ends(&info.definition, end)
+                        .any(|(part, end)| bounds_within(symbols, part, end, leaf, wanted))
             }
             _ => false,
         }
@@ -167,14 +193,27 @@ fn bounds_within(symbols: &Symbols, poly: &Poly, end: End, wanted: (Symbol, End)
 impl<'m> Model<'m> {
     /// A model with the facts and definitions that can bound `goals` at `end`, and whether it has them all.
     pub(super) fn for_goals(prover: &'m Prover<'m>, context: &'m Context, goals: &'m [Poly], end: End) -> (Self, bool) {
-        let (needs, keys, taken, premises, waiting) = Default::default();
-        let mut search = Search { prover, context, needs, keys, taken, premises, size: 0, waiting };
-        goals.iter().for_each(|goal| search.need(goal, end, None));
+        let mut search = Search {
+            prover,
+            context,
+            needs: SmallVec::new(),
+            keys: SmallVec::new(),
+            taken: SmallVec::new(),
+            premises: SmallVec::new(),
+            size: 0,
+            waiting: SmallVec::new(),
+        };
+        for goal in goals {
+            search.need(goal, end, None);
+        }
         let most = usize::try_from(prover.limits.proof_steps / STEPS_PER_TERM).unwrap_or(usize::MAX);
         let is_complete = search.run(most);
         let mut model = Model::of_point(prover, context);
         model.defines_on_sight = false;
-        for &(premise, _) in search.premises.iter().take_while(|own| is_complete || own.1 <= most / NEAREST_SHARE) {
+        for &Chosen { premise, size_so_far } in &search.premises {
+            if !is_complete && size_so_far > most / NEAREST_SHARE {
+                break;
+            }
             match premise {
                 Premise::Fact(relation) => model.add_fact(&relation.fact, false),
                 Premise::Definition(symbol) => model.add_definition(symbol),

@@ -50,7 +50,8 @@ impl Prover<'_> {
         let anew = || info.definition.range(|operand| self.interval(operand, context));
         // Only a context that sees all the scopes above it shares its bounds with others.
         if !scope.is_sealed() || context.omissions.distant_guards {
-            return interval.restrict(&anew());
+            interval.restrict(&anew());
+            return;
         }
         interval.restrict(&self.recalled_range(symbol, scope.number, anew));
     }
@@ -59,7 +60,8 @@ impl Prover<'_> {
         if let Some(known) = self.ranges.borrow().get(&(symbol, scope)) {
             return known.clone();
         }
-        let (range, mut ranges) = (anew(), self.ranges.borrow_mut());
+        let range = anew();
+        let mut ranges = self.ranges.borrow_mut();
         if ranges.len() == MAX_REMEMBERED {
             ranges.clear();
         }
@@ -97,10 +99,10 @@ impl Prover<'_> {
     /// Whether the facts prove `poly >= 0`.
     pub fn implies(&self, context: &Context, poly: &Poly) -> bool {
         let interval = self.interval(poly, context);
-        interval.is_nonnegative()
-            || (!interval.is_negative()
-                && self.is_held_back(context, poly, End::Min)
-                && self.solver_implies(context, poly))
+        if interval.is_nonnegative() {
+            return true;
+        }
+        !interval.is_negative() && self.is_held_back(context, poly, End::Min) && self.solver_implies(context, poly)
     }
 
     /// Whether the facts prove `low <= poly <= high`.
@@ -108,7 +110,7 @@ impl Prover<'_> {
         self.implies_within_given(context, poly, &self.interval(poly, context), range)
     }
 
-    /// The same, given the quick range of `poly`.
+    /// [`Self::implies_within`] for a caller that has the quick range of `poly`.
     pub(crate) fn implies_within_given(
         &self,
         context: &Context,
@@ -117,28 +119,36 @@ impl Prover<'_> {
         range: &Interval,
     ) -> bool {
         let [low, high] = quick.ends_beyond(range);
-        (low.is_none() && high.is_none())
-            || (quick.meets(range)
-                && (low.is_none() || self.is_held_back(context, poly, End::Min))
-                && (high.is_none() || self.is_held_back(context, poly, End::Max))
-                && low.is_none_or(|low| self.solver_implies(context, &(poly.clone() - low)))
-                && high.is_none_or(|high| self.solver_implies(context, &(-poly + high))))
+        if low.is_none() && high.is_none() {
+            return true;
+        }
+        let solver_may_help = quick.meets(range)
+            && (low.is_none() || self.is_held_back(context, poly, End::Min))
+            && (high.is_none() || self.is_held_back(context, poly, End::Max));
+        solver_may_help
+            && low.is_none_or(|low| self.solver_implies(context, &(poly.clone() - low)))
+            && high.is_none_or(|high| self.solver_implies(context, &(-poly + high)))
     }
 
     /// Whether a fact may keep `poly` from one end of its quick range. If none does, the solver can say no more.
     fn is_held_back(&self, context: &Context, poly: &Poly, end: End) -> bool {
         poly.terms().iter().any(|(monomial, coefficient)| {
+            if monomial.iter().any(|&symbol| symbol.is_derived() && self.symbols[symbol].weight > 1) {
+                return true;
+            }
+            let leaf = monomial[0];
             let must_fall = coefficient.is_positive() == (end == End::Min);
-            let resists = |(other, factor): &(Monomial, Int)| match other == monomial {
-                true => factor.is_positive() == must_fall,
-                false => {
-                    other.iter().any(|&part| part.is_derived() && self.symbols[part].leaves.contains(&monomial[0]))
+            let resists = |(other, factor): &(Monomial, Int)| {
+                if other == monomial {
+                    factor.is_positive() == must_fall
+                } else {
+                    other.iter().any(|&part| part.is_derived() && self.symbols[part].leaves.contains(&leaf))
                 }
             };
-            monomial.iter().any(|&symbol| symbol.is_derived() && self.symbols[symbol].weight > 1)
-                || (self.scopes.relations_on(monomial[0], &self.symbols[monomial[0]], context)).any(|relation| {
-                    relation.fact.cases().any(|case| case.iter().any(|row| row.terms().iter().any(resists)))
-                })
+            let mut relations = self.scopes.relations_on(leaf, &self.symbols[leaf], context);
+            relations.any(|relation| {
+                relation.fact.cases().any(|case| case.iter().any(|row| row.terms().iter().any(resists)))
+            })
         })
     }
 
@@ -167,14 +177,22 @@ impl Prover<'_> {
             return true;
         }
         let (mut model, is_complete) = Model::for_goals(self, context, margins, End::Max);
-        margins.iter().for_each(|margin| model.require(margin));
+        for margin in margins {
+            model.require(margin);
+        }
         self.settled(self.try_to_refute(&mut model).filter(|&is_refuted| is_refuted || is_complete))
     }
 
     /// Takes a question that was left open as not proved, and counts it.
     fn settled(&self, answer: Option<bool>) -> bool {
-        self.count(|stats| stats.unfinished_proofs += u64::from(answer.is_none()));
+        if answer.is_none() {
+            self.count_unfinished_proof();
+        }
         answer == Some(true)
+    }
+
+    fn count_unfinished_proof(&self) {
+        self.count(|stats| stats.unfinished_proofs += 1);
     }
 
     pub(crate) fn refutes(&self, model: &mut Model<'_>) -> bool {
@@ -196,13 +214,15 @@ impl Prover<'_> {
             return quick;
         }
         let (mut model, is_complete) = Model::for_goals(self, context, std::slice::from_ref(poly), end);
-        self.settled(is_complete.then_some(true));
+        if !is_complete {
+            self.count_unfinished_proof();
+        }
         let objective = model.linear(&if end == End::Min { poly.clone() } else { -poly });
         self.count(|stats| stats.solver_calls += 1);
         match model.system.minimize(&objective, &mut Budget::new(self.limits.proof_steps)) {
             Minimum::At(least) => Some(if end == End::Min { least } else { -least }),
             Minimum::OutOfBudget => {
-                self.settled(None);
+                self.count_unfinished_proof();
                 quick
             }
             _ => quick,

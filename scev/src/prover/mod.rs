@@ -39,9 +39,15 @@ pub(crate) struct Prover<'a> {
 
 impl<'a> Prover<'a> {
     pub fn new(flow: &'a ControlFlow, limits: Limits) -> Self {
-        let (symbols, scopes) = (Symbols::with_counters(flow), Scopes::new(limits.guard_depth));
-        let (implications, ranges, stats) = Default::default();
-        Self { flow, limits, symbols, scopes, implications, ranges, stats }
+        Self {
+            flow,
+            limits,
+            symbols: Symbols::with_counters(flow),
+            scopes: Scopes::new(limits.guard_depth),
+            implications: RefCell::default(),
+            ranges: RefCell::default(),
+            stats: Cell::default(),
+        }
     }
 
     /// Forgets the signs, ranges and places of all symbols, and what was proved with them.
@@ -72,7 +78,7 @@ impl<'a> Prover<'a> {
         poly.symbols().all(|symbol| self.is_invariant_symbol(symbol, within))
     }
 
-    /// How much work it has done.
+    /// How much work the core has done.
     pub fn stats(&self) -> Stats {
         self.stats.get()
     }

@@ -76,12 +76,12 @@ impl<'m> Model<'m> {
     pub fn is_shared(&self, symbol: Symbol) -> bool {
         let Some(second) = self.second else { return true };
         let mut sharing = self.sharing.borrow_mut();
-        sharing.iter().find(|known| known.0 == symbol).map(|known| known.1).unwrap_or_else(|| {
-            let is_shared =
-                self.prover.is_same_symbol_at(symbol, [self.first.block, second.block], self.same_iteration);
-            sharing.push((symbol, is_shared));
-            is_shared
-        })
+        if let Some(&(_, is_shared)) = sharing.iter().find(|&&(known, _)| known == symbol) {
+            return is_shared;
+        }
+        let is_shared = self.prover.is_same_symbol_at(symbol, [self.first.block, second.block], self.same_iteration);
+        sharing.push((symbol, is_shared));
+        is_shared
     }
 
     /// A symbol as read by the second execution.
@@ -103,12 +103,12 @@ impl<'m> Model<'m> {
         self.variable(if is_second { self.twin(Symbol::counter(id)) } else { Symbol::counter(id) })
     }
 
-    /// The limits that have kept facts or definitions out of it.
+    /// The limits that have kept facts or definitions out of the model.
     pub fn omissions(&self) -> Omissions {
         self.omissions
     }
 
-    /// The solver's steps for the questions that the core has asked of it.
+    /// The solver's steps for the questions that the core has asked of the model.
     pub fn steps_spent(&self) -> u64 {
         self.steps_spent
     }
@@ -116,8 +116,8 @@ impl<'m> Model<'m> {
     /// Whether the system has a value that may differ between the two executions, other than through the counters.
     /// If not, a model with more loops in common would say no more than this one does with their counters equal.
     pub fn has_varying_data(&self) -> bool {
-        let factors = self.products.iter().flat_map(|product| &product.0[..]);
-        let symbols = self.variables.iter().map(|variable| &variable.0).chain(factors);
+        let factors = self.products.iter().flat_map(|(monomial, _)| &monomial[..]);
+        let symbols = self.variables.iter().map(|(symbol, _)| symbol).chain(factors);
         let mut leaves = symbols.flat_map(|&symbol| &self.prover.symbols[symbol].leaves);
         leaves.any(|&leaf| leaf.as_counter().is_none() && !self.is_shared(leaf))
     }
@@ -168,10 +168,10 @@ impl<'m> Model<'m> {
     }
 
     pub(super) fn add_fact(&mut self, fact: &Fact, is_second: bool) {
-        if let Some(row) = fact.as_row() {
-            return self.require_of(row, is_second);
+        match fact.as_row() {
+            Some(row) => self.require_of(row, is_second),
+            None => self.require_any_of(fact.cases(), is_second),
         }
-        self.require_any_of(fact.cases(), is_second);
     }
 
     fn require_any_of<'c>(&mut self, cases: impl Iterator<Item = &'c [Poly]> + Clone, is_second: bool) {
@@ -252,8 +252,8 @@ impl<'m> Model<'m> {
     }
 
     fn variable(&mut self, symbol: Symbol) -> usize {
-        if let Some(known) = self.variables.iter().find(|known| known.0 == symbol) {
-            return known.1;
+        if let Some(&(_, variable)) = self.variables.iter().find(|&&(known, _)| known == symbol) {
+            return variable;
         }
         let variable = self.variable_within(self.symbol_interval(symbol));
         self.variables.push((symbol, variable));
@@ -264,8 +264,8 @@ impl<'m> Model<'m> {
     }
 
     fn product(&mut self, monomial: Monomial) -> usize {
-        if let Some(known) = self.products.iter().find(|known| known.0 == monomial) {
-            return known.1;
+        if let Some(&(_, variable)) = self.products.iter().find(|(known, _)| *known == monomial) {
+            return variable;
         }
         let variable = self.variable_within(product_interval(&monomial, |symbol| self.symbol_interval(symbol)));
         self.products.push((monomial, variable));
@@ -284,6 +284,7 @@ impl<'m> Model<'m> {
             self.omissions.surplus_facts = true;
             return;
         }
+        // The variable less the operand, and the operand less the variable.
         let excess_over = |model: &mut Self, operand: &Poly| {
             let mut excess = model.encode(operand, is_second);
             excess.add_term(variable, &-Int::ONE);
@@ -300,9 +301,12 @@ impl<'m> Model<'m> {
                 let rest = dividend - Poly::from(symbol) * divisor;
                 let mut cases = vec![vec![divisor - &rest - 1, rest]];
                 if divisor.as_constant().is_some() {
-                    return cases[0].iter().rev().for_each(|row| self.require_of(row, is_second));
+                    for row in cases[0].iter().rev() {
+                        self.require_of(row, is_second);
+                    }
+                    return;
                 }
-                // It has a meaning only where neither operand is negative, which a second execution need not know.
+                // The quotient has a meaning only where neither operand is negative, which a second execution need not know.
                 cases[0].push(dividend - Poly::from(symbol));
                 cases.extend([vec![-divisor], vec![-dividend - 1]]);
                 self.require_any_of(cases.iter().map(Vec::as_slice), is_second);
@@ -317,10 +321,12 @@ impl<'m> Model<'m> {
                 self.system.require_any([[&short_of_a], [&short_of_b]]);
             }
             Definition::Choice(test, a, b) => {
-                let (a, holds, b) = (excess_over(self, a), self.encode(test, is_second), excess_over(self, b));
+                let (at_least_a, at_most_a) = excess_over(self, a);
+                let holds = self.encode(test, is_second);
+                let (at_least_b, at_most_b) = excess_over(self, b);
                 let mut fails = holds.negated();
                 fails.add_constant(&-Int::ONE);
-                self.system.require_any([[&a.0, &a.1, &holds], [&b.0, &b.1, &fails]]);
+                self.system.require_any([[&at_least_a, &at_most_a, &holds], [&at_least_b, &at_most_b, &fails]]);
             }
         }
     }

@@ -41,8 +41,10 @@ impl<'m> Model<'m> {
         let Choice { taken, is_cut_short, .. } = self.choose_facts(symbols, admits);
         self.omissions.surplus_facts |= is_cut_short;
         for &(relation, is_second) in &taken {
-            let in_first = || taken.iter().any(|&(other, side)| std::ptr::eq(other, relation) && !side);
-            if !(is_second && in_first() && relation.leaves.iter().all(|&leaf| self.is_shared(leaf))) {
+            let is_also_in_first =
+                || taken.iter().any(|&(other, of_second)| std::ptr::eq(other, relation) && !of_second);
+            let is_repeat = is_second && is_also_in_first() && relation.leaves.iter().all(|&leaf| self.is_shared(leaf));
+            if !is_repeat {
                 self.add_fact(&relation.fact, is_second);
             }
         }
@@ -54,14 +56,16 @@ impl<'m> Model<'m> {
         symbols: impl IntoIterator<Item = Symbol>,
         admits: impl Fn(&Self, &Fact) -> bool,
     ) -> Bearing {
-        let (prover, Choice { taken, relevant, is_cut_short }) = (self.prover, self.choose_facts(symbols, admits));
+        let prover = self.prover;
+        let Choice { taken, relevant, is_cut_short } = self.choose_facts(symbols, admits);
         let is_relevant = |symbol: Symbol| prover.symbols.leaves_of(symbol).all(|leaf| relevant.contains(&leaf));
         let cut_back = |(context, is_second): (&Context, bool)| {
-            let is_taken =
-                |own: &Relation| taken.iter().any(|&(other, side)| std::ptr::eq(other, own) && side == is_second);
+            let is_taken = |relation: &Relation| {
+                taken.iter().any(|&(other, of_second)| std::ptr::eq(other, relation) && of_second == is_second)
+            };
             let bears = |scope: &&Scope| {
                 !scope.is_sealed()
-                    || scope.bounds.iter().any(|bound| is_relevant(bound.0))
+                    || scope.bounds.iter().any(|bound| is_relevant(bound.symbol))
                     || scope.relations.iter().any(is_taken)
             };
             let nearest = prover.scopes.of(context).find(bears);
@@ -69,14 +73,15 @@ impl<'m> Model<'m> {
                 is_cut_short || context.omissions.distant_guards || nearest.is_some_and(|scope| !scope.is_sealed());
             // Of a block, a model asks only which loops it is in.
             let block = prover.flow.loop_of(context.block).map_or(BlockId::new(0), |id| prover.flow[id].header);
-            if is_whole { context.clone() } else { context.cut_back_to(nearest) }.at(block)
+            let bearing = if is_whole { context.clone() } else { context.cut_back_to(nearest) };
+            bearing.at(block)
         };
         Bearing { contexts: self.sides().map(cut_back).collect(), same_iteration: self.same_iteration }
     }
 
     /// Each context, with whether it is the second.
     fn sides(&self) -> impl Iterator<Item = (&'m Context, bool)> + use<'m> {
-        std::iter::once((self.first, false)).chain(self.second.zip(Some(true)))
+        std::iter::once((self.first, false)).chain(self.second.map(|second| (second, true)))
     }
 
     fn choose_facts(
@@ -86,18 +91,26 @@ impl<'m> Model<'m> {
     ) -> Choice<'m> {
         let prover = self.prover;
         let mut relevant = SmallVec::<[Symbol; 16]>::new();
-        symbols.into_iter().for_each(|symbol| prover.symbols.gather_leaves_of(symbol, &mut relevant));
-        let (mut filter, mut first_scope) = (0, u32::MAX);
+        for symbol in symbols {
+            prover.symbols.gather_leaves_of(symbol, &mut relevant);
+        }
+        let mut filter = 0;
+        let mut first_scope = u32::MAX;
         let note = |leaf: Symbol, filter: &mut u64, first_scope: &mut u32| {
             *filter |= leaf.filter_bit();
             *first_scope = prover.symbols[leaf].first_related.get().min(*first_scope);
         };
-        relevant.iter().for_each(|&leaf| note(leaf, &mut filter, &mut first_scope));
+        for &leaf in &relevant {
+            note(leaf, &mut filter, &mut first_scope);
+        }
         let mut taken: SmallVec<[(&Relation, bool); 16]> = SmallVec::new();
         // By side and position in its context, whether a fact has been taken or refused.
         let mut settled: [SmallVec<[bool; 64]>; 2] = Default::default();
-        let (mut known, mut is_cut_short) = (0, false);
-        while std::mem::replace(&mut known, relevant.len()) < relevant.len() {
+        let mut is_cut_short = false;
+        // A fact that is taken may make more leaves relevant, so the search repeats until none is new.
+        let mut searched = 0;
+        while searched < relevant.len() {
+            searched = relevant.len();
             for ((context, is_second), settled) in self.sides().zip(&mut settled) {
                 let mut passed = 0;
                 'scopes: for scope in prover.scopes.of(context) {
@@ -120,11 +133,10 @@ impl<'m> Model<'m> {
                             leaf.as_counter()
                                 .is_some_and(|id| !relevant.contains(leaf) && !prover.flow.contains(id, context.block))
                         };
-                        if *is_settled
-                            || relation.filter & filter == 0
-                            || !relation.leaves.iter().any(|leaf| relevant.contains(leaf))
-                            || relation.leaves.iter().any(is_finished)
-                        {
+                        let is_candidate = !*is_settled
+                            && relation.filter & filter != 0
+                            && relation.leaves.iter().any(|leaf| relevant.contains(leaf));
+                        if !is_candidate || relation.leaves.iter().any(is_finished) {
                             continue;
                         }
                         *is_settled = true;
@@ -155,7 +167,7 @@ impl<'m> Model<'m> {
         let scopes = std::iter::once(self.first).chain(self.second).flat_map(|context| self.prover.scopes.of(context));
         let symbols = scopes.flat_map(|scope| {
             let related = scope.relations.iter().flat_map(|relation| relation.leaves.clone());
-            scope.bounds.iter().map(|bound| bound.0).chain(related)
+            scope.bounds.iter().map(|bound| bound.symbol).chain(related)
         });
         symbols.filter(|&symbol| self.is_shared(symbol)).take(self.prover.limits.facts).collect()
     }

@@ -3,8 +3,8 @@
 use depan_ir::{BlockId, LoopId};
 
 use super::Prover;
-use crate::facts::Context;
-use crate::integer::{Interval, Symbol};
+use crate::facts::{Bound, Context};
+use crate::integer::Symbol;
 use crate::place::Rank;
 
 /// How many scopes of one point are searched for a guard that the other point contradicts.
@@ -19,18 +19,21 @@ impl Prover<'_> {
     /// Whether the guards of two points cannot both hold at executions in one iteration of `same_iteration`, as with
     /// `n > 0` and `n <= 0`, or one of them is plainly false.
     pub fn guards_clash(&self, first: &Context, second: &Context, same_iteration: Option<LoopId>) -> bool {
-        let blocks = [first.block, second.block];
-        let clashes = |(symbol, bound, _): &(Symbol, Interval, _)| {
-            let [low, high] = self.scopes.ends(*symbol, &self.symbols[*symbol], first);
-            low.max(bound.low.as_ref()).is_some_and(|low| high.into_iter().chain(&bound.high).any(|high| low > high))
-                && self.is_same_symbol_at(*symbol, blocks, same_iteration)
-        };
+        if first.is_contradictory || second.is_contradictory {
+            return true;
+        }
         let are_on_one_path =
             self.flow.dominates(first.block, second.block) || self.flow.dominates(second.block, first.block);
-        first.is_contradictory
-            || second.is_contradictory
-            || (!are_on_one_path
-                && self.scopes.of(second).take(MAX_CLASHING_SCOPES).flat_map(|scope| &scope.bounds).any(clashes))
+        if are_on_one_path {
+            return false;
+        }
+        let clashes = |Bound { symbol, interval, .. }: &Bound| {
+            let [low, high] = self.scopes.ends(*symbol, &self.symbols[*symbol], first);
+            let Some(low) = low.max(interval.low.as_ref()) else { return false };
+            let is_empty = high.into_iter().chain(&interval.high).any(|high| low > high);
+            is_empty && self.is_same_symbol_at(*symbol, [first.block, second.block], same_iteration)
+        };
+        self.scopes.of(second).take(MAX_CLASHING_SCOPES).flat_map(|scope| &scope.bounds).any(clashes)
     }
 
     /// Whether any fact at the point mentions a symbol.

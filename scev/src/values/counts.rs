@@ -13,7 +13,9 @@ use crate::place::Frame;
 impl Values<'_, '_> {
     /// The exact count as far as it is known without guards.
     pub(crate) fn plain_count(&mut self, id: LoopId, frame: Frame) -> Result<Option<ExprId>, Stop> {
-        if let Some(&(_, known)) = self.memo.loops[id.index()].plain_counts.iter().find(|entry| entry.0 == frame) {
+        if let Some(&(_, known)) =
+            self.memo.loops[id.index()].plain_counts.iter().find(|&&(counted_in, _)| counted_in == frame)
+        {
             return Ok(known);
         }
         // What the search will read is evaluated first, so that a chain of loops does not become a chain of calls.
@@ -43,9 +45,11 @@ impl Values<'_, '_> {
 
     fn always_ends(&mut self, id: LoopId, parent: LoopId) -> bool {
         let frame = Frame::Iteration(parent);
-        self.code.progress(id).is_finite
-            || (self.retrying(frame, |values| values.plain_count(id, frame)).flatten().is_some()
-                && self.inner_cycles_end(id))
+        if self.code.progress(id).is_finite {
+            return true;
+        }
+        let count = self.retrying(frame, |values| values.plain_count(id, frame)).flatten();
+        count.is_some() && self.inner_cycles_end(id)
     }
 
     /// The full count of a loop under the `guards` at its entry, or the plain one without them.

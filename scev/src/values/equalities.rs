@@ -18,7 +18,8 @@ impl Values<'_, '_> {
         };
         let gap = arena.sub(arena[condition].operands[0], arena[condition].operands[1]);
         let Kind::Recurrence(id) = arena[gap].kind else { return None };
-        let ((start, step), width) = (arena.as_affine(gap, id)?, arena[gap].width);
+        let (start, step) = arena.as_affine(gap, id)?;
+        let width = arena[gap].width;
         // With an odd step the gap is zero in one iteration modulo 2^width, which fixes every affine recurrence that is
         // no wider. Only the first iteration is taken: there the steps, which may be poison, do not count.
         let is_odd = arena.as_constant(step)?.trailing_zeros() == Some(0);

@@ -61,7 +61,9 @@ impl ValueMemo {
     pub fn erase(&mut self, is_stale: impl Fn(ValueId) -> bool) {
         self.in_iterations.retain(|&(value, _), _| !is_stale(value));
         for values in &mut self.values {
-            values.iter().filter(|&&value| is_stale(value)).for_each(|value| self.expressions[value.index()] = None);
+            for &value in values.iter().filter(|&&value| is_stale(value)) {
+                self.expressions[value.index()] = None;
+            }
             values.retain(|value| !is_stale(*value));
         }
     }

@@ -31,19 +31,20 @@ impl Values<'_, '_> {
         if inputs.iter().all(|&input| input == inputs[0]) {
             return Ok(inputs[0]);
         }
-        let (&[&(first, _), &(second, _)], Some(fork)) = (&live[..], flow.immediate_dominator(block)) else {
-            return Err(Stop::Opaque);
-        };
+        let [&(first, _), &(second, _)] = live[..] else { return Err(Stop::Opaque) };
+        let fork = flow.immediate_dominator(block).ok_or(Stop::Opaque)?;
         let Op::Branch { condition, if_true, if_false, .. } =
             self.code.function[self.code.function.terminator(fork)].op
         else {
             return Err(Stop::Opaque);
         };
         let follows = |side, from| self.code.follows(fork, side, from, block);
-        let (if_true, if_false) = match () {
-            _ if follows(if_true, first) && follows(if_false, second) => (inputs[0], inputs[1]),
-            _ if follows(if_true, second) && follows(if_false, first) => (inputs[1], inputs[0]),
-            _ => return Err(Stop::Opaque),
+        let (if_true, if_false) = if follows(if_true, first) && follows(if_false, second) {
+            (inputs[0], inputs[1])
+        } else if follows(if_true, second) && follows(if_false, first) {
+            (inputs[1], inputs[0])
+        } else {
+            return Err(Stop::Opaque);
         };
         let condition = self.evaluated(condition, frame)?;
         if let Some(general) = self.general_arm(condition, if_true, if_false) {

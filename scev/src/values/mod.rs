@@ -14,7 +14,7 @@ use depan_solver::Int;
 
 pub(crate) use memo::ValueMemo;
 
-use crate::code::{Arithmetic, Code, Operand};
+use crate::code::{Arithmetic, CheckedOperation, Code, Operand};
 use crate::expr::{Arena, ExprId, Kind, Operands};
 use crate::lift::Integers;
 use crate::place::Frame;
@@ -67,7 +67,7 @@ impl<'l, 'a> Values<'l, 'a> {
         let expr = self.evaluate(value, Frame::Function);
         let fitting = self.integers().fitting_sign(expr);
         let producer = match self.code.loop_headed_by(value) {
-            Some(id) => self.code.phi_inputs(value, id, true).first().map_or(value, |input| input.1),
+            Some(id) => self.code.backedge_inputs(value, id).first().map_or(value, |&(_, input)| input),
             None => value,
         };
         match self.code.matched(producer) {
@@ -120,7 +120,10 @@ impl<'l, 'a> Values<'l, 'a> {
     }
 
     fn attempt(&mut self, value: ValueId, frame: Frame) -> Attempt {
-        let width = self.code.width_of(value).filter(|_| !self.code.is_given(value)).ok_or(Stop::Opaque)?;
+        let width = self.code.width_of(value).ok_or(Stop::Opaque)?;
+        if self.code.is_given(value) {
+            return Err(Stop::Opaque);
+        }
         if let Some(arithmetic) = self.code.matched(value) {
             return self.attempt_arithmetic(&arithmetic, width, frame);
         }
@@ -167,7 +170,7 @@ impl<'l, 'a> Values<'l, 'a> {
 
     /// An operation overflows if it has another result in a type of twice the width.
     fn attempt_overflow_bit(&mut self, aggregate: ValueId, frame: Frame) -> Attempt {
-        let (sign, op, lhs, rhs) = self.code.checked_operation(aggregate).ok_or(Stop::Opaque)?;
+        let CheckedOperation { sign, op, lhs, rhs } = self.code.checked_operation(aggregate).ok_or(Stop::Opaque)?;
         let width = self.code.width_of(lhs).ok_or(Stop::Opaque)?;
         let operands = [self.evaluated(lhs, frame)?, self.evaluated(rhs, frame)?];
         let [a, b] = operands.map(|operand| self.arena.extend(operand, sign, 2 * width));

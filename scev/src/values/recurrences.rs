@@ -25,6 +25,13 @@ enum Summary {
     Lagging { start: ExprId, next: ExprId },
 }
 
+/// A header phi that is not solved yet, in the frame of one iteration.
+struct OpenPhi {
+    phi: ValueId,
+    start: ExprId,
+    next: ExprId,
+}
+
 /// What is known of the header phis of one loop, in terms of values defined outside it.
 #[derive(Debug, Default)]
 pub(crate) struct Summaries(FxHashMap<ValueId, Summary>);
@@ -46,15 +53,16 @@ impl Values<'_, '_> {
         for leaf in self.arena.unknowns(summary) {
             bindings.push((leaf, self.evaluated(leaf, frame)?));
         }
-        let lookup = |leaf| bindings.iter().find(|binding| binding.0 == leaf).map(|binding| binding.1);
+        let lookup = |leaf| bindings.iter().find(|&&(bound, _)| bound == leaf).map(|&(_, expr)| expr);
         self.arena.bind(summary, &lookup).ok_or(Stop::Opaque)
     }
 
     /// The value of a header phi in the next iteration, in the frame of this one.
     pub(crate) fn next_of(&mut self, phi: ValueId, id: LoopId) -> Option<ExprId> {
-        let (frame, header) = (Frame::Iteration(id), self.code.flow[id].header);
+        let frame = Frame::Iteration(id);
+        let header = self.code.flow[id].header;
         let mut agreed = None;
-        for (latch, input) in self.code.phi_inputs(phi, id, true) {
+        for (latch, input) in self.code.backedge_inputs(phi, id) {
             let next = self.evaluate(input, frame);
             let next = self.given_backedge(next, latch, id, frame)?;
             let next = self.retrying(frame, |values| values.after_loops(next, header, frame, Some(id)))?;
@@ -91,7 +99,8 @@ impl Values<'_, '_> {
             decided.push((self.evaluate(value, frame), truth));
         }
         self.arena.rewrite(next, &mut |arena, part| {
-            decided.iter().find(|known| known.0 == part).map(|known| arena.constant(i64::from(known.1), 1))
+            let &(_, truth) = decided.iter().find(|&&(condition, _)| condition == part)?;
+            Some(arena.constant(i64::from(truth), 1))
         })
     }
 
@@ -104,26 +113,28 @@ impl Values<'_, '_> {
             if let Some(start) = self.code.start_of(phi, id)
                 && let Some(next) = self.next_of(phi, id)
             {
-                open.push((phi, self.evaluate(start, Frame::Iteration(id)), next));
+                open.push(OpenPhi { phi, start: self.evaluate(start, Frame::Iteration(id)), next });
             }
         }
         // A phi whose step is another phi is solved one round after that one.
         let mut solved = FxHashMap::default();
         for _ in 0..MAX_ORDER {
             let before = open.len();
-            open.retain_mut(|(phi, start, next)| {
+            open.retain_mut(|OpenPhi { phi, start, next }| {
                 *next = self.arena.bind(*next, &|leaf| solved.get(&leaf).copied()).unwrap_or(*next);
-                self.solve(*phi, *start, *next, id).map(|recurrence| solved.insert(*phi, recurrence)).is_none()
+                let Some(recurrence) = self.solve(*phi, *start, *next, id) else { return true };
+                solved.insert(*phi, recurrence);
+                false
             });
             if open.len() == before {
                 break;
             }
         }
-        for (phi, start, next) in &mut open {
+        for OpenPhi { phi, start, next } in &mut open {
             *next = self.through_low_bits(*phi, *start, *next, id).unwrap_or(*next);
         }
-        let lagging = open.into_iter().filter(|&(_, _, next)| self.arena.is_computable(next, id));
-        let lagging = lagging.map(|(phi, start, next)| (phi, Summary::Lagging { start, next }));
+        let lagging = open.into_iter().filter(|open| self.arena.is_computable(open.next, id));
+        let lagging = lagging.map(|OpenPhi { phi, start, next }| (phi, Summary::Lagging { start, next }));
         let solved = solved.into_iter().map(|(phi, expr)| (phi, Summary::Solved(expr)));
         let summaries = Arc::new(Summaries(solved.chain(lagging).collect()));
         self.memo.loops[id.index()].summaries = Some(summaries.clone());
@@ -145,15 +156,21 @@ impl Values<'_, '_> {
     /// `next` without the phi, if it uses only the phi's low bits and those are a recurrence. Widening a counter
     /// leaves this form: `next = sext(trunc(phi)) + step`.
     fn through_low_bits(&mut self, phi: ValueId, start: ExprId, next: ExprId, id: LoopId) -> Option<ExprId> {
-        let (current, arena) = (self.integers().leaf(phi), &mut self.arena);
+        let current = self.integers().leaf(phi);
+        let arena = &mut self.arena;
         let mut low = None;
         arena.walk(next, &mut |part| {
-            low = low.or((arena[part].kind == Kind::Trunc && arena[part].operands[0] == current).then_some(part));
+            if low.is_none() && arena[part].kind == Kind::Trunc && arena[part].operands[0] == current {
+                low = Some(part);
+            }
             low.is_none()
         });
         let low = low?;
         let [narrow_start, narrow_next] = [start, next].map(|expr| arena.truncate(expr, arena[low].width));
-        let step = Some(arena.sub(narrow_next, low)).filter(|&step| arena.is_invariant(step, id))?;
+        let step = arena.sub(narrow_next, low);
+        if !arena.is_invariant(step, id) {
+            return None;
+        }
         let recurrence = arena.recurrence(id, &[narrow_start, step]);
         arena.rewrite(next, &mut |_, part| (part == low).then_some(recurrence))
     }
@@ -161,7 +178,10 @@ impl Values<'_, '_> {
     /// The phi as `next` one iteration earlier, if that gives `start` in the first iteration and is as well defined.
     fn shifted_back(&mut self, start: ExprId, next: ExprId, id: LoopId) -> Option<ExprId> {
         let shifted = self.arena.rewrite(next, &mut |arena, part| {
-            let mut operands = (arena[part].kind == Kind::Recurrence(id)).then(|| arena[part].operands.clone())?;
+            if arena[part].kind != Kind::Recurrence(id) {
+                return None;
+            }
+            let mut operands = arena[part].operands.clone();
             for position in (1..operands.len()).rev() {
                 operands[position - 1] = arena.sub(operands[position - 1], operands[position]);
             }
@@ -183,13 +203,15 @@ impl Values<'_, '_> {
         let zero = self.arena.constant(0, 1);
         let mut pending = vec![shifted];
         while let Some(part) = pending.pop() {
+            if poisons_start.contains(&part) {
+                continue;
+            }
             let expr = self.arena[part].clone();
             let mut second_at_first = || {
                 let second = self.arena.in_iteration(expr.operands[1], id, zero)?;
                 self.arena.as_constant(second).cloned()
             };
             let harmless = match expr.kind {
-                _ if poisons_start.contains(&part) => continue,
                 Kind::Recurrence(of) if of == id => {
                     pending.push(expr.operands[0]);
                     continue;
