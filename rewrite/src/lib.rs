@@ -25,11 +25,16 @@
 //! # Ok::<(), depan::ir::ParseError>(())
 //! ```
 //!
+//! The work has two steps. `selection` chooses a `Transformation` for each loop, and `writer` turns the transformations
+//! into edits of the text.
+//!
 //! # Why each promise is true
+//!
+//! An annotation is a promise to LLVM, which relies on it without a check.
 //!
 //! **`llvm.loop.parallel_accesses`** says that no two iterations of one entry to the loop conflict through the accesses
 //! of a group. It is written only where the loop carries no dependence at all, or in a copy that runs only once checks
-//! have ruled out each that it carries. A long distance or a forward dependence would let LLVM's lanes run correctly
+//! have ruled out each carried dependence. A long distance or a forward dependence would let LLVM's lanes run correctly
 //! today, but the promise would be false. Memory counts as the text has it:
 //!
 //! - A stack slot that depan promoted is still memory, so a loop that stores to one gets no promise.
@@ -49,61 +54,66 @@
 //! entry to its loop, and separates accesses that have no dependence within one entry. Without the declaration it would
 //! also speak of two calls, once the function is inlined into a loop.
 //!
-//! **A versioned loop** does what it did, as both copies do. Its checks [cannot fault](guard), and only choose the copy.
+//! **A versioned loop** has two copies that both do what the loop did. Its checks cannot fault, and only choose the copy.
 //! They may run once for a whole nest, in a form that implies them on each entry. The fast copy may take a load from before
 //! the loop, if the checks keep all stores off it, and a constant for a stride that the guard has tested. It may have its
 //! accesses in the order of the vector plan, which keeps each dependence within an iteration.
 
+mod annotatable;
+mod calls;
+mod cloning;
 mod dependences;
 mod guard;
 mod listing;
+mod loop_view;
 mod metadata;
-mod names;
 mod options;
 mod order;
 mod profit;
-mod shape;
-mod treatment;
+mod renaming;
+mod selection;
+mod transformation;
 mod vectorizer;
+mod version;
 mod writer;
 
 use depan_ir::text::Edits;
 use depan_ir::{ControlFlow, Function, Module};
 use rayon::prelude::*;
 
-use listing::{Listing, Source};
+use listing::{Listing, ModuleText};
 use metadata::Appendix;
 pub use options::Options;
-use treatment::{Promise, Treatment};
+use transformation::{Annotation, Transformation};
 
-/// How many loops had what done to them. One loop may count several times.
+/// How many loops got each kind of change. One loop may count under several kinds.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Summary {
-    /// All that were looked at.
+    /// The loops that were looked at.
     pub loops: usize,
-    /// Those that were changed in any way.
+    /// The loops that were changed in any way.
     pub changed: usize,
-    /// Those of them that LLVM is not expected to vectorize as well by itself.
+    /// The changed loops that LLVM is not expected to vectorize as well by itself.
     pub helped: usize,
-    /// Those that got `llvm.loop.parallel_accesses`.
+    /// The loops that got `llvm.loop.parallel_accesses`.
     pub parallel: usize,
-    /// Those that got alias scopes.
+    /// The loops that got alias scopes.
     pub scoped: usize,
-    /// Those that got a second copy, and checks that choose between the two.
+    /// The loops that got a second copy, and checks that choose between the two.
     pub versioned: usize,
-    /// Those whose accesses were put in another order.
+    /// The loops whose accesses were put in another order.
     pub reordered: usize,
 }
 
 impl Summary {
-    fn count(&mut self, treatment: &Treatment) {
+    fn count(&mut self, transformation: &Transformation) {
         self.changed += 1;
-        self.helped += usize::from(treatment.helps);
-        self.parallel += usize::from(matches!(treatment.promise, Promise::Parallel(_)));
-        self.scoped += usize::from(matches!(treatment.promise, Promise::Scopes(_)));
-        self.versioned += usize::from(treatment.is_versioned());
-        self.reordered += usize::from(!treatment.order.is_empty());
+        self.helped += usize::from(transformation.helps_llvm);
+        self.parallel += usize::from(matches!(transformation.annotation, Annotation::ParallelAccesses(_)));
+        self.scoped += usize::from(transformation.has_alias_scopes());
+        self.versioned += usize::from(transformation.is_versioned());
+        self.reordered += usize::from(!transformation.reordered_blocks.is_empty());
     }
 }
 
@@ -116,19 +126,29 @@ pub fn annotate<'s>(
     functions: &[&Function<'s>],
     options: &Options,
 ) -> (Edits<'s>, Summary) {
-    let source = Source::new(text, module);
-    let choose = |&function: &_| {
+    let source = ModuleText::new(text, module);
+    let select_changes = |&function: &_| {
         let flow = ControlFlow::new(function);
-        let listing = (flow.loop_count() > 0).then(|| Listing::new(&source, function, flow))?;
-        Some((treatment::choose(&listing, options), listing))
+        if flow.loop_count() == 0 {
+            return None;
+        }
+        let listing = Listing::new(&source, function, flow);
+        let changes = selection::select_changes(&listing, options);
+        Some((listing, changes))
     };
-    let chosen: Vec<_> = functions.par_iter().filter_map(choose).collect();
-    let (mut edits, mut appendix, mut summary) = (Edits::new(text), Appendix::new(&source), Summary::default());
-    for (changes, listing) in &chosen {
+    let selected: Vec<_> = functions.par_iter().filter_map(select_changes).collect();
+
+    // The functions are written one after another, since they share the numbers of new metadata nodes.
+    let mut edits = Edits::new(text);
+    let mut appendix = Appendix::new(&source);
+    let mut summary = Summary::default();
+    for (listing, changes) in &selected {
         summary.loops += listing.flow.loop_count();
-        changes.treatments.iter().for_each(|treatment| summary.count(treatment));
-        if !changes.treatments.is_empty() {
-            writer::write(listing, changes, options.probe.as_deref(), &mut appendix, &mut edits);
+        for transformation in &changes.transformations {
+            summary.count(transformation);
+        }
+        if !changes.transformations.is_empty() {
+            writer::write_changes(listing, changes, options.probe.as_deref(), &mut appendix, &mut edits);
         }
     }
     appendix.write(&mut edits);

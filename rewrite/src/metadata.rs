@@ -1,4 +1,8 @@
-//! Attachments, and the nodes and declarations that go at the end of the module.
+//! Metadata attachments, and the nodes and declarations that go at the end of the module.
+//!
+//! A node is passed around as the text that refers to it, such as `!12`.
+
+use std::fmt::Display;
 
 use depan_ir::text::{Edits, Token, TokenKind, attach, attachment};
 use depan_ir::{MetadataId, MetadataOperand, Module};
@@ -6,103 +10,121 @@ use indexmap::IndexSet;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use crate::listing::Source;
+use crate::listing::ModuleText;
 
-/// The property of a loop that has had its treatment, so that a second run leaves it alone.
+/// The property of a loop that has been transformed, so that a second run leaves the loop alone.
 pub(crate) const ANNOTATED: &str = "depan.annotated";
 
-pub(crate) const GROUPS: &str = "!llvm.access.group";
-pub(crate) const SCOPES: &str = "!alias.scope";
+pub(crate) const ACCESS_GROUP: &str = "!llvm.access.group";
+pub(crate) const ALIAS_SCOPE: &str = "!alias.scope";
 pub(crate) const NOALIAS: &str = "!noalias";
 pub(crate) const LOOP: &str = "!llvm.loop";
 
-fn node_in(token: Token<'_>) -> Option<MetadataId> {
-    let number: u32 = token.text[1..].parse().ok().filter(|_| token.kind == TokenKind::Metadata)?;
+/// The node that a token such as `!12` refers to.
+fn numbered_node(token: Token<'_>) -> Option<MetadataId> {
+    if token.kind != TokenKind::Metadata {
+        return None;
+    }
+    let number: u32 = token.text[1..].parse().ok()?;
     Some(MetadataId::new(number as usize))
 }
 
-/// Whether each attachment that may have to be added to is a numbered tuple, and not one that is written in place.
+/// Whether each attachment that may get more members is a numbered tuple of numbered nodes. [`Appendix`] can copy no other.
 pub(crate) fn can_extend(module: &Module<'_>, instruction: &str) -> bool {
-    [GROUPS, SCOPES, NOALIAS, LOOP].into_iter().all(|kind| {
-        attachment(instruction, kind).is_none_or(|token| {
-            let operands = node_in(token).and_then(|node| module.metadata(node));
-            operands.is_some_and(|all| (kind != LOOP || !all.is_empty()) && all.iter().all(|own| own.node().is_some()))
-        })
-    })
+    for kind in [ACCESS_GROUP, ALIAS_SCOPE, NOALIAS, LOOP] {
+        let Some(token) = attachment(instruction, kind) else { continue };
+        let Some(operands) = numbered_node(token).and_then(|node| module.metadata(node)) else { return false };
+        let lacks_self_reference = kind == LOOP && operands.is_empty();
+        if lacks_self_reference || operands.iter().any(|operand| operand.node().is_none()) {
+            return false;
+        }
+    }
+    true
 }
 
-/// The operands of a property of a loop.
-pub(crate) fn property<'m, 's>(
+/// The operands of the property `name` in a `!llvm.loop` node.
+pub(crate) fn loop_property<'m, 's>(
     module: &'m Module<'s>,
-    node: Option<MetadataId>,
+    loop_node: MetadataId,
     name: &str,
 ) -> Option<&'m [MetadataOperand<'s>]> {
-    module.metadata(node?)?.iter().find_map(|operand| match module.metadata(operand.node()?)? {
+    module.metadata(loop_node)?.iter().find_map(|property| match module.metadata(property.node()?)? {
         [MetadataOperand::Str(key), operands @ ..] if *key == name => Some(operands),
         _ => None,
     })
 }
 
+/// A global's name as an operand. Any name but that of an intrinsic is quoted.
+fn global_operand(name: &str) -> String {
+    if name.starts_with("llvm.") && name.bytes().all(|byte| byte == b'.' || byte.is_ascii_alphanumeric()) {
+        return format!("@{name}");
+    }
+    let escape = |byte: u8| match byte {
+        b' '..=b'~' if byte != b'"' && byte != b'\\' => char::from(byte).to_string(),
+        _ => format!("\\{byte:02X}"),
+    };
+    format!("@\"{}\"", name.bytes().map(escape).format(""))
+}
+
 /// What is added at the end of a module.
 pub(crate) struct Appendix<'m, 's> {
-    source: &'m Source<'m, 's>,
+    source: &'m ModuleText<'m, 's>,
     declarations: IndexSet<String>,
-    nodes: Vec<String>,
-    /// The numbers of the tuples, by their operands.
+    node_definitions: Vec<String>,
+    /// Each tuple that is not distinct, by the text of its operands.
     tuples: FxHashMap<String, String>,
 }
 
 impl<'m, 's> Appendix<'m, 's> {
-    pub fn new(source: &'m Source<'m, 's>) -> Self {
-        Self { source, declarations: IndexSet::new(), nodes: Vec::new(), tuples: FxHashMap::default() }
+    pub fn new(source: &'m ModuleText<'m, 's>) -> Self {
+        Self { source, declarations: IndexSet::new(), node_definitions: Vec::new(), tuples: FxHashMap::default() }
     }
 
-    /// Declares a function, unless the module has that name, and gives the name as an operand.
-    pub fn function(&mut self, result: &str, name: &str, parameters: &str) -> String {
-        let escaped = |byte: u8| match byte {
-            b' '..=b'~' if !b"\"\\".contains(&byte) => char::from(byte).to_string(),
-            _ => format!("\\{byte:02X}"),
-        };
-        let is_plain = |byte: u8| byte == b'.' || byte.is_ascii_alphanumeric();
-        let operand = if name.starts_with("llvm.") && name.bytes().all(is_plain) {
-            format!("@{name}")
-        } else {
-            format!("@\"{}\"", name.bytes().map(escaped).format(""))
-        };
+    /// Declares a function, unless the module has that name, and returns the name as an operand.
+    pub fn declare_function(&mut self, result: &str, name: &str, parameters: &str) -> String {
+        let operand = global_operand(name);
         if self.source.module.globals.iter().all(|global| global.name != name) {
             self.declarations.insert(format!("declare {result} {operand}({parameters})"));
         }
         operand
     }
 
-    /// Adds the node that `text` gives for its number.
-    fn node(&mut self, text: impl FnOnce(&str) -> String) -> String {
-        let name = format!("!{}", self.source.module.unused_metadata_id().index() + self.nodes.len());
-        self.nodes.push(format!("{name} = {}", text(&name)));
-        name
+    /// The name that the next node gets.
+    fn next_node(&self) -> String {
+        format!("!{}", self.source.module.unused_metadata_id().index() + self.node_definitions.len())
     }
 
-    pub fn tuple(&mut self, operands: impl IntoIterator<Item = impl std::fmt::Display>) -> String {
+    fn define_node(&mut self, definition: &str) -> String {
+        let node = self.next_node();
+        self.node_definitions.push(format!("{node} = {definition}"));
+        node
+    }
+
+    pub fn tuple(&mut self, operands: impl IntoIterator<Item = impl Display>) -> String {
         let operands = operands.into_iter().join(", ");
-        self.tuples.get(&operands).cloned().unwrap_or_else(|| {
-            let name = self.node(|_| format!("!{{{operands}}}"));
-            self.tuples.entry(operands).or_insert(name).clone()
-        })
+        if let Some(node) = self.tuples.get(&operands) {
+            return node.clone();
+        }
+        let node = self.define_node(&format!("!{{{operands}}}"));
+        self.tuples.insert(operands, node.clone());
+        node
     }
 
-    pub fn access_group(&mut self) -> String {
-        self.node(|_| "distinct !{}".into())
+    pub fn new_access_group(&mut self) -> String {
+        self.define_node("distinct !{}")
     }
 
-    /// A node that is like no other: a loop, a domain or a scope.
-    pub fn unique(&mut self, operands: impl IntoIterator<Item = String>) -> String {
-        self.node(|name| format!("distinct !{{{}}}", std::iter::once(name.to_owned()).chain(operands).join(", ")))
+    /// A distinct node whose first operand is the node itself: a loop, an alias domain or an alias scope.
+    pub fn new_self_referential(&mut self, operands: impl IntoIterator<Item = String>) -> String {
+        let operands = std::iter::once(self.next_node()).chain(operands).join(", ");
+        self.define_node(&format!("distinct !{{{operands}}}"))
     }
 
-    /// The node of a loop with the properties of `old`, and more.
-    pub fn loop_node(&mut self, old: Option<MetadataId>, more: impl IntoIterator<Item = String>) -> String {
+    /// A `!llvm.loop` node with the properties of the node `old`, and the `added` ones.
+    pub fn new_loop_node(&mut self, old: Option<MetadataId>, added: impl IntoIterator<Item = String>) -> String {
+        // The first operand is the old node itself.
         let kept = self.members(old).into_iter().skip(1);
-        self.unique(kept.chain(more))
+        self.new_self_referential(kept.chain(added))
     }
 
     fn members(&self, list: Option<MetadataId>) -> Vec<String> {
@@ -110,23 +132,28 @@ impl<'m, 's> Appendix<'m, 's> {
         operands.iter().filter_map(|operand| operand.node()).map(|node| format!("!{}", node.index())).collect()
     }
 
-    /// An instruction with more members in one of its lists.
-    pub fn extend(&mut self, instruction: &str, kind: &str, more: &[String]) -> String {
+    /// The text of an instruction with more members in its attachment of one kind.
+    pub fn extend_attachment(&mut self, instruction: &str, kind: &str, added: &[String]) -> String {
         let old = attachment(instruction, kind);
-        let mut members = self.members(old.and_then(node_in));
-        // An access group is an empty node, and stands for the list of itself.
-        members.extend(old.filter(|_| kind == GROUPS && members.is_empty()).map(|token| token.text.to_owned()));
-        members.extend_from_slice(more);
+        let mut members = self.members(old.and_then(numbered_node));
+        // An access group is an empty node, and is attached without a list if it is the only one.
+        if let Some(group) = old
+            && kind == ACCESS_GROUP
+            && members.is_empty()
+        {
+            members.push(group.text.to_owned());
+        }
+        members.extend_from_slice(added);
         match &members[..] {
-            [only] if kind == GROUPS => attach(instruction, kind, only),
+            [group] if kind == ACCESS_GROUP => attach(instruction, kind, group),
             _ => attach(instruction, kind, &self.tuple(members)),
         }
     }
 
     pub fn write(self, edits: &mut Edits<'s>) {
-        let Source { text, newline, .. } = *self.source;
-        if !self.nodes.is_empty() {
-            let lines = self.declarations.into_iter().chain(self.nodes).join(newline);
+        let ModuleText { text, newline, .. } = *self.source;
+        if !self.node_definitions.is_empty() {
+            let lines = self.declarations.into_iter().chain(self.node_definitions).join(newline);
             edits.insert_after(text, format!("{newline}{lines}{newline}"));
         }
     }

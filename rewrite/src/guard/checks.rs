@@ -5,71 +5,95 @@ use depan_ir::text::attachment;
 use depan_ir::{Op, ValueId};
 use itertools::Itertools;
 
+use super::code::CodeBuilder;
 use super::condition::Condition;
-use super::leaves::{Leaves, is_known_before};
+use super::entry_values::{EntryValues, is_available_before};
 use super::translation::Translation;
-use super::words::Code;
-use crate::shape::Shape;
+use crate::listing::Listing;
+use crate::loop_view::LoopView;
 
-/// One branch of a guard. It is reached only if the stages before it have passed.
+/// One branch of a guard. A stage is reached only if the stages before it have passed.
 #[derive(Clone)]
 pub(crate) struct Stage {
-    /// The instructions of the loop that may be repeated before it from this stage on.
-    pub reads: Vec<ValueId>,
+    /// The instructions of the loop, such as loads, that are safe to repeat in the guard from this stage on.
+    pub recomputed: Vec<ValueId>,
     pub condition: Condition,
-    /// Whether nothing rests on it but speed, so that its arithmetic may wrap.
+    /// Whether nothing but speed rests on the condition, so that its arithmetic may wrap.
     pub is_estimate: bool,
 }
 
 impl Stage {
     pub fn exact(condition: Condition) -> Stage {
-        Stage { reads: Vec::new(), condition, is_estimate: false }
+        Stage { recomputed: Vec::new(), condition, is_estimate: false }
     }
 
     pub fn estimate(condition: Condition) -> Stage {
-        Stage { reads: Vec::new(), condition, is_estimate: true }
+        Stage { recomputed: Vec::new(), condition, is_estimate: true }
     }
 }
 
-pub(crate) struct Checks {
-    /// The first has all the checks that load nothing. Each of the others starts with a check that needs a new load.
-    pub stages: Vec<Stage>,
-    /// Each load of the loop that gives throughout what a load of the checks or a value from before the loop does.
-    pub fixed: Vec<(ValueId, ValueId)>,
+/// A load of the loop that, where the checks pass, gives the same value in every iteration.
+#[derive(Clone, Copy)]
+pub(crate) struct HoistedLoad {
+    pub load: ValueId,
+    /// That value: one from before the loop, or a load of the loop that the guard repeats. It may be `load` itself.
+    pub replacement: ValueId,
 }
 
-impl Checks {
-    /// `None` if a check cannot be written. Where they pass, each load in `repeated` is the value beside it.
-    pub fn new(shape: &Shape<'_, '_, '_>, checks: &[&Check], repeated: &[(ValueId, ValueId)]) -> Option<Checks> {
+pub(crate) struct StagedChecks {
+    /// The first stage has all the checks that load nothing. Each other stage starts with a check that needs a new load.
+    pub stages: Vec<Stage>,
+    pub hoisted_loads: Vec<HoistedLoad>,
+}
+
+impl StagedChecks {
+    /// Stages the checks of a plan, which come in the plan's order. `None` if a check cannot be written.
+    ///
+    /// `repeated_loads` pairs a load with the earlier value that it equals where the checks pass.
+    pub fn new(lp: LoopView<'_, '_, '_>, checks: &[&Check], repeated_loads: &[(ValueId, ValueId)]) -> Option<Self> {
         if checks.iter().any(|check| check.condition.has_outsider()) {
             return None;
         }
-        let name = |value| shape.listing.function.name_of(value).into_owned();
-        let (mut leaves, mut scratch) = (Leaves::new(*shape, &name), Code::default());
+        // The code is thrown away. Writing it shows which of the loop's instructions each check needs.
+        let operand_of = |value| lp.listing.function.name_of(value).into_owned();
+        let mut entry_values = EntryValues::new(lp, &operand_of);
+        let mut scratch = CodeBuilder::default();
+
         let mut stages = vec![Stage::exact(Condition::TRUE)];
         for check in checks {
-            let inside = values_of(&check.condition).into_iter().filter(|&value| shape.holds(value)).collect_vec();
-            let known = leaves.on_entry.len();
-            for &value in &inside {
-                leaves.operand(&mut scratch, value)?;
+            let loop_values = values_of(&check.condition).into_iter().filter(|&value| lp.defines(value)).collect_vec();
+            let already_recomputed = entry_values.recomputed.len();
+            for &value in &loop_values {
+                entry_values.operand(&mut scratch, value)?;
             }
-            if leaves.on_entry.len() > known {
-                let reads = leaves.on_entry.keys().skip(known).copied().collect();
-                stages.push(Stage { reads, ..Stage::exact(Condition::TRUE) });
+            let recomputed = entry_values.recomputed.keys().skip(already_recomputed).copied().collect_vec();
+            if !recomputed.is_empty() {
+                stages.push(Stage { recomputed, ..Stage::exact(Condition::TRUE) });
             }
-            let stage = if inside.is_empty() { stages.first_mut()? } else { stages.last_mut()? };
+            let stage = if loop_values.is_empty() { stages.first_mut()? } else { stages.last_mut()? };
             stage.condition = Condition::all([stage.condition.clone(), Translation::of_check(&check.condition)?]);
         }
-        let read = leaves.on_entry.into_keys().collect_vec();
-        let fixed = shape.instructions().filter_map(|load| Some((load, stand_in(shape, load, &read, repeated)?)));
-        Some(Checks { stages, fixed: fixed.collect() })
+
+        let recomputed = entry_values.recomputed.into_keys().collect_vec();
+        let mut hoisted_loads = Vec::new();
+        for load in lp.instructions() {
+            if let Some(replacement) = value_on_entry(lp, load, &recomputed, repeated_loads)
+                && can_replace(lp.listing, load, replacement)
+            {
+                hoisted_loads.push(HoistedLoad { load, replacement });
+            }
+        }
+        Some(StagedChecks { stages, hoisted_loads })
     }
 
-    /// The first stage at which all that a condition reads may be read. `None` if no check shows that safe.
-    pub fn first_stage_for(&self, shape: &Shape<'_, '_, '_>, condition: &Condition) -> Option<usize> {
-        let stage_of = |value: ValueId| self.stages.iter().position(|stage| stage.reads.contains(&value));
-        let mut inside = condition.values().filter(|&value| shape.holds(value));
-        inside.try_fold(0, |latest, value| Some(stage_of(value)?.max(latest)))
+    /// The first stage at which all the values of a condition may be read. `None` if no check shows one of them safe.
+    pub fn first_stage_for(&self, lp: LoopView<'_, '_, '_>, condition: &Condition) -> Option<usize> {
+        let mut first_stage = 0;
+        for value in condition.values().filter(|&value| lp.defines(value)) {
+            let stage_of_value = self.stages.iter().position(|stage| stage.recomputed.contains(&value))?;
+            first_stage = first_stage.max(stage_of_value);
+        }
+        Some(first_stage)
     }
 }
 
@@ -81,29 +105,49 @@ fn values_of(term: &Term) -> Vec<ValueId> {
     }
 }
 
-/// What the fast copy may have in place of a load: one that the checks `read`, or a value from before the loop.
-fn stand_in(
-    shape: &Shape<'_, '_, '_>,
+/// A value that is at hand on entry, and that a load gives throughout the loop: a value from before the loop, or a load that
+/// the guard has `recomputed`. The checks keep the loop's stores off each load that they read.
+fn value_on_entry(
+    lp: LoopView<'_, '_, '_>,
     load: ValueId,
-    read: &[ValueId],
-    repeated: &[(ValueId, ValueId)],
+    recomputed: &[ValueId],
+    repeated_loads: &[(ValueId, ValueId)],
 ) -> Option<ValueId> {
-    let (listing, function) = (shape.listing, shape.listing.function);
-    let form = |value: ValueId| match &function[value].op {
-        Op::Load(access) => Some((access.pointer, access.tags, function[value].ty, listing.type_of(value)?)),
-        _ => None,
-    };
-    let earlier = |&later: &ValueId| repeated.iter().find(|pair| pair.0 == later).map(|pair| pair.1);
-    let found = std::iter::successors(Some(load), earlier).find_map(|same| {
-        if shape.holds(same) {
-            read.iter().copied().find(|&twin| form(twin).is_some() && form(twin) == form(same))
-        } else {
-            is_known_before(shape, same).then_some(same)
+    let mut equal_value = load;
+    loop {
+        if lp.defines(equal_value) {
+            if let Some(&twin) = recomputed.iter().find(|&&other| are_same_load(lp.listing, other, equal_value)) {
+                return Some(twin);
+            }
+        } else if is_available_before(lp, equal_value) {
+            return Some(equal_value);
         }
-    })?;
-    // Such a promise makes one load poison, and not another of the same bytes.
-    let has = |kind| attachment(function[found].text, kind).is_some();
-    let may_be_poison = (has("!nonnull") || has("!align")) && !has("!noundef");
-    let has_same_type = listing.type_of(load).is_some_and(|ty| Some(ty) == listing.type_of(found));
-    (!may_be_poison && has_same_type).then_some(found)
+        let &(_, earlier) = repeated_loads.iter().find(|&&(later, _)| later == equal_value)?;
+        equal_value = earlier;
+    }
+}
+
+/// Whether two instructions load the same type through the same pointer, with the same aliasing tags.
+fn are_same_load(listing: &Listing<'_, '_>, first: ValueId, second: ValueId) -> bool {
+    let function = listing.function;
+    let (Op::Load(first_access), Op::Load(second_access)) = (&function[first].op, &function[second].op) else {
+        return false;
+    };
+    first_access.pointer == second_access.pointer
+        && first_access.tags == second_access.tags
+        && function[first].ty == function[second].ty
+        && have_same_spelled_type(listing, first, second)
+}
+
+fn have_same_spelled_type(listing: &Listing<'_, '_>, first: ValueId, second: ValueId) -> bool {
+    let first_type = listing.type_of(first);
+    first_type.is_some() && first_type == listing.type_of(second)
+}
+
+/// Whether the uses of a load may use another value that has the same bytes.
+fn can_replace(listing: &Listing<'_, '_>, load: ValueId, replacement: ValueId) -> bool {
+    // A load that breaks its `!nonnull` or `!align` is poison, where another load of the same bytes is not.
+    let has_attachment = |kind| attachment(listing.function[replacement].text, kind).is_some();
+    let may_be_poison = (has_attachment("!nonnull") || has_attachment("!align")) && !has_attachment("!noundef");
+    !may_be_poison && have_same_spelled_type(listing, load, replacement)
 }

@@ -4,7 +4,7 @@ use depan_ir::ValueId;
 use depan_scev::End;
 use itertools::Itertools;
 
-use super::sum::{Factor, Leaf, Sum};
+use super::sum::{Factor, Sum, Variable};
 
 /// The constructors fold constants, so the only true one is an empty `All` and the only false one an empty `Any`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -41,7 +41,7 @@ impl Condition {
         Condition::not_negative(right.minus(left))
     }
 
-    /// A count that is clamped, as in `max(n, 1)`, is tested without the clamp.
+    /// The condition `count >= least`. A count that is clamped, as in `max(n, 1)`, is tested without the clamp.
     pub fn at_least(least: u64, count: &Sum) -> Condition {
         if let Ok(([Factor::Extreme(End::Max, candidates)], coefficient)) = count.terms().exactly_one()
             && *coefficient == 1
@@ -57,84 +57,92 @@ impl Condition {
     }
 
     pub fn all(parts: impl IntoIterator<Item = Condition>) -> Condition {
-        let (mut flat, mut margins) = (Vec::new(), Vec::new());
+        let mut conjuncts = Vec::new();
+        let mut not_negative = Vec::new();
         for part in parts.into_iter().flat_map(Condition::conjuncts) {
             match part {
-                Condition::NotNegative(margin) => margins.push(margin),
-                other => flat.push(other),
+                Condition::NotNegative(sum) => not_negative.push(sum),
+                other => conjuncts.push(other),
             }
         }
-        if flat.contains(&Condition::FALSE) {
+        if conjuncts.contains(&Condition::FALSE) {
             return Condition::FALSE;
         }
-        // Of margins that differ by a constant, only the least has to be tested.
-        let variable_part = |margin: &Sum| margin.minus(&Sum::constant(margin.constant_term()));
-        margins.sort_by_cached_key(variable_part);
-        for (_, alike) in &margins.into_iter().chunk_by(variable_part) {
-            flat.push(Condition::NotNegative(Sum::extreme(End::Min, alike)));
+        // Of sums that differ by a constant, only the least has to be tested.
+        not_negative.sort_by_cached_key(Sum::without_constant);
+        for (_, alike) in &not_negative.into_iter().chunk_by(Sum::without_constant) {
+            conjuncts.push(Condition::NotNegative(Sum::extreme(End::Min, alike)));
         }
-        flat.into_iter().sorted().dedup().exactly_one().unwrap_or_else(|parts| Condition::All(parts.collect()))
+        Condition::connect(conjuncts, Condition::All)
+    }
+
+    /// Joins parts in a normal form: sorted, without repeats, and with no connective around a single part.
+    fn connect(mut parts: Vec<Condition>, connective: fn(Vec<Condition>) -> Condition) -> Condition {
+        parts.sort();
+        parts.dedup();
+        if parts.len() == 1 { parts.remove(0) } else { connective(parts) }
     }
 
     pub fn any(parts: impl IntoIterator<Item = Condition>) -> Condition {
-        let mut flat = Vec::new();
+        let mut alternatives = Vec::new();
         for part in parts {
             match part {
-                Condition::Any(inner) => flat.extend(inner),
-                other => flat.push(other),
+                Condition::Any(inner) => alternatives.extend(inner),
+                other => alternatives.push(other),
             }
         }
-        if flat.contains(&Condition::TRUE) {
+        if alternatives.contains(&Condition::TRUE) {
             return Condition::TRUE;
         }
-        flat.into_iter().sorted().dedup().exactly_one().unwrap_or_else(|parts| Condition::Any(parts.collect()))
+        Condition::connect(alternatives, Condition::Any)
     }
 
-    pub fn conjuncts(self) -> Vec<Condition> {
+    fn conjuncts(self) -> Vec<Condition> {
         match self {
             Condition::All(parts) => parts,
             other => vec![other],
         }
     }
 
-    /// Its variables, with repeats.
-    pub fn leaves(&self) -> Vec<Leaf> {
+    /// The condition's variables, with repeats.
+    pub fn variables(&self) -> Vec<Variable> {
         match self {
-            Condition::NotNegative(sum) | Condition::Zero(sum) => sum.leaves(),
-            Condition::All(parts) | Condition::Any(parts) => parts.iter().flat_map(Condition::leaves).collect(),
+            Condition::NotNegative(sum) | Condition::Zero(sum) => sum.variables(),
+            Condition::All(parts) | Condition::Any(parts) => parts.iter().flat_map(Condition::variables).collect(),
         }
     }
 
-    /// The SSA values among its variables.
+    /// The SSA values among the condition's variables.
     pub fn values(&self) -> impl Iterator<Item = ValueId> + use<> {
-        self.leaves().into_iter().filter_map(|leaf| match leaf {
-            Leaf::Value { value, .. } => Some(value),
-            Leaf::Counter(_) => None,
+        self.variables().into_iter().filter_map(|variable| match variable {
+            Variable::Value { value, .. } => Some(value),
+            Variable::Counter(_) => None,
         })
     }
 
-    pub fn substitute(&self, leaf: Leaf, replacement: &Sum) -> Condition {
-        let replaced = |part: &Condition| part.substitute(leaf, replacement);
+    pub fn substitute(&self, variable: Variable, replacement: &Sum) -> Condition {
+        let replaced = |part: &Condition| part.substitute(variable, replacement);
         match self {
-            Condition::NotNegative(sum) => Condition::not_negative(sum.substitute(leaf, replacement)),
-            Condition::Zero(sum) => Condition::zero(sum.substitute(leaf, replacement)),
+            Condition::NotNegative(sum) => Condition::not_negative(sum.substitute(variable, replacement)),
+            Condition::Zero(sum) => Condition::zero(sum.substitute(variable, replacement)),
             Condition::All(parts) => Condition::all(parts.iter().map(replaced)),
             Condition::Any(parts) => Condition::any(parts.iter().map(replaced)),
         }
     }
 
-    /// A condition without `leaf` under which this one holds for each value of `leaf` from 0 to `last`. Of several
+    /// A condition without `variable` under which this one holds for each value of `variable` from 0 to `last`. Of several
     /// alternatives, the same one has to hold throughout.
-    pub fn throughout(&self, leaf: Leaf, last: &Sum) -> Condition {
-        if !self.leaves().contains(&leaf) {
+    pub fn for_all_up_to(&self, variable: Variable, last: &Sum) -> Condition {
+        if !self.variables().contains(&variable) {
             return self.clone();
         }
-        let never_negative = |sum: &Sum| sum.lower_bound(leaf, last).map_or(Condition::FALSE, Condition::not_negative);
+        let never_negative =
+            |sum: &Sum| sum.lower_bound(variable, last).map_or(Condition::FALSE, Condition::not_negative);
         match self {
             Condition::NotNegative(sum) => never_negative(sum),
             Condition::Zero(sum) => Condition::all([never_negative(sum), never_negative(&sum.negated())]),
-            Condition::All(parts) => Condition::all(parts.iter().map(|part| part.throughout(leaf, last))),
-            Condition::Any(parts) => Condition::any(parts.iter().map(|part| part.throughout(leaf, last))),
+            Condition::All(parts) => Condition::all(parts.iter().map(|part| part.for_all_up_to(variable, last))),
+            Condition::Any(parts) => Condition::any(parts.iter().map(|part| part.for_all_up_to(variable, last))),
         }
     }
 }

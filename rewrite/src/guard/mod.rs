@@ -1,21 +1,24 @@
 //! Guards: code on the edge into a loop that tells whether some conditions hold. They know nothing of what pays.
 //!
-//! The [checks](Checks) of a plan become [conditions](Condition), a [`Hoister`] restates those before an outer loop, and a
-//! [`Guard`] writes them in [machine words](words). Each step may ask for more than the one before, and never for less.
+//! The [checks](StagedChecks) of a plan become [conditions](Condition), a [`Hoister`] restates those before an outer loop,
+//! and a [`Guard`] writes them in [machine words](words). Each step may ask for more than the one before, and never for less.
 //!
 //! # Why a guard cannot fault
 //!
-//! A condition without loads is total: its leaves are frozen, an overflow only makes it fail, and no divisor is zero. So it
-//! may run anywhere after its leaves.
+//! A condition without loads is total: its variables are frozen, an overflow only makes it fail, and no divisor is zero. So
+//! it may run anywhere after the definitions of its variables.
 //!
-//! A plan allows a load on entry once the checks before it have passed. So each check that reads a new one waits behind
-//! a branch on those. The load and its address go without flags, alignment and metadata, which held only where they stood.
+//! A plan allows a load on entry once the checks before it have passed. So each check that needs a new load waits behind a
+//! branch on the earlier checks. The load and its address go without flags, alignment and metadata, which held only in the
+//! loop.
 
 mod checks;
+mod code;
 mod condition;
+mod entry_values;
+mod first_iteration;
 mod hoisting;
-mod leaves;
-mod sample;
+mod range;
 mod sum;
 mod target;
 #[cfg(test)]
@@ -28,67 +31,91 @@ use std::collections::BTreeSet;
 use depan_ir::{LoopId, ValueId};
 use indexmap::IndexMap;
 
-pub(crate) use checks::{Checks, Stage};
+pub(crate) use checks::{HoistedLoad, Stage, StagedChecks};
 pub(crate) use condition::Condition;
+pub(crate) use first_iteration::guess_in_first_iteration;
 pub(crate) use hoisting::Hoister;
-pub(crate) use sample::first_iteration;
-pub(crate) use sum::{Factor, Leaf, Sum};
+pub(crate) use sum::{Factor, Sum, Variable};
 pub(crate) use translation::Translation;
-pub(crate) use words::Cost;
 
 use crate::listing::Listing;
-use crate::shape::Shape;
-use leaves::Leaves;
+use crate::loop_view::LoopView;
+use code::{CodeBuilder, Cost};
+use entry_values::EntryValues;
 use target::Target;
-use words::{Code, Words};
+use words::WordEvaluator;
 
 pub(crate) struct Guard {
-    /// The loop on whose entry it runs.
+    /// The loop on whose entry the guard runs.
     pub site: LoopId,
     pub stages: Vec<Stage>,
 }
 
 /// A guard as instructions.
-pub(crate) struct Written {
+pub(crate) struct GuardCode {
     /// One or more.
-    pub blocks: Vec<Block>,
-    /// The name of each instruction of the loop that the blocks repeat.
-    pub on_entry: IndexMap<ValueId, String>,
-    /// The `with.overflow` intrinsics that they call.
+    pub blocks: Vec<GuardBlock>,
+    /// The instructions of the loop that the blocks repeat, each with its name in the blocks.
+    pub recomputed: IndexMap<ValueId, String>,
+    /// The `with.overflow` intrinsics that the blocks call.
     pub intrinsics: BTreeSet<String>,
     pub cost: Cost,
 }
 
-/// Code, and the `i1` that must be true for the next block to run.
-pub(crate) struct Block {
-    pub lines: Vec<String>,
+/// A block of a guard, without its label and its branch.
+pub(crate) struct GuardBlock {
+    pub instructions: Vec<String>,
+    /// The `i1` that must be true for the next block to run.
     pub passes: String,
 }
 
 impl Guard {
-    /// `None` if it cannot be written for this module.
-    pub fn cost(&self, listing: &Listing<'_, '_>) -> Option<Cost> {
-        Some(self.write(listing, "", &|value| listing.function.name_of(value).into())?.cost)
+    pub fn can_be_written(&self, listing: &Listing<'_, '_>) -> bool {
+        self.cost(listing).is_some()
     }
 
-    /// `name` says how a value from before the site is written there.
-    pub fn write(&self, listing: &Listing<'_, '_>, stem: &str, name: &dyn Fn(ValueId) -> String) -> Option<Written> {
-        let leaves = Leaves::new(Shape { listing, id: self.site }, name);
-        let mut words = Words::new(Code::new(format!("{stem}.check")), leaves, Target::of(listing.source));
+    /// `None` if the guard cannot be [written](Self::write).
+    pub fn cost(&self, listing: &Listing<'_, '_>) -> Option<Cost> {
+        let code = self.write(listing, "", &|value| listing.function.name_of(value).into())?;
+        Some(code.cost)
+    }
+
+    /// The guard's code, whose new names start with `name_prefix`. `operand_of` spells a value from before the site. `None`
+    /// if the guard can never pass, or needs a value or an operation that it cannot have.
+    pub fn write(
+        &self,
+        listing: &Listing<'_, '_>,
+        name_prefix: &str,
+        operand_of: &dyn Fn(ValueId) -> String,
+    ) -> Option<GuardCode> {
+        let entry_values = EntryValues::new(LoopView::new(listing, self.site), operand_of);
+        let code = CodeBuilder::new(format!("{name_prefix}.check"));
+        let mut evaluator = WordEvaluator::new(code, entry_values, Target::of(listing.source));
         let mut blocks = Vec::new();
         for (position, stage) in self.stages.iter().enumerate() {
-            for &value in &stage.reads {
-                words.reader.operand(&mut words.code, value)?;
+            // The fast copy may use these loads even if the condition no longer does.
+            for &value in &stage.recomputed {
+                evaluator.reader.operand(&mut evaluator.code, value)?;
             }
-            let passes =
-                if stage.is_estimate { words.estimate(&stage.condition)? } else { words.test(&stage.condition)? };
+            let passes = if stage.is_estimate {
+                evaluator.estimate(&stage.condition)?
+            } else {
+                evaluator.test(&stage.condition)?
+            };
             if passes == "false" {
                 return None;
             }
-            if passes != "true" || position + 1 == self.stages.len() {
-                blocks.push(Block { lines: std::mem::take(&mut words.code.lines), passes });
+            // A stage that always passes needs no branch, and shares the block of the next stage.
+            let is_last = position + 1 == self.stages.len();
+            if passes != "true" || is_last {
+                blocks.push(GuardBlock { instructions: std::mem::take(&mut evaluator.code.lines), passes });
             }
         }
-        Some(Written { blocks, on_entry: words.reader.on_entry, intrinsics: words.intrinsics, cost: words.code.cost })
+        Some(GuardCode {
+            blocks,
+            recomputed: evaluator.reader.recomputed,
+            intrinsics: evaluator.intrinsics,
+            cost: evaluator.code.cost,
+        })
     }
 }

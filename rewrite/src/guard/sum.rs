@@ -9,7 +9,7 @@ use itertools::Itertools;
 
 /// A variable of a polynomial.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Leaf {
+pub(crate) enum Variable {
     /// An integer, or the address of a pointer.
     Value { value: ValueId, signed: bool },
     /// The number of a loop's current iteration, from 0.
@@ -18,7 +18,8 @@ pub(crate) enum Leaf {
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Factor {
-    Leaf(Leaf),
+    Variable(Variable),
+    /// The minimum or the maximum of two or more sums.
     Extreme(End, Vec<Sum>),
     /// Rounded down.
     Quotient {
@@ -31,9 +32,9 @@ pub(crate) enum Factor {
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Sum(BTreeMap<Vec<Factor>, Int>);
 
-impl From<Leaf> for Sum {
-    fn from(leaf: Leaf) -> Sum {
-        Sum::term(vec![Factor::Leaf(leaf)], Int::ONE)
+impl From<Variable> for Sum {
+    fn from(variable: Variable) -> Sum {
+        Sum::term(vec![Factor::Variable(variable)], Int::ONE)
     }
 }
 
@@ -57,11 +58,20 @@ impl Sum {
 
     /// The terms other than the constant.
     pub fn terms(&self) -> impl Iterator<Item = (&[Factor], &Int)> {
-        self.0.iter().filter(|(factors, _)| !factors.is_empty()).map(|(factors, times)| (&factors[..], times))
+        self.0
+            .iter()
+            .filter(|(factors, _)| !factors.is_empty())
+            .map(|(factors, coefficient)| (&factors[..], coefficient))
     }
 
     pub fn constant_term(&self) -> Int {
         self.0.get(&Vec::new()).cloned().unwrap_or_default()
+    }
+
+    pub fn without_constant(&self) -> Sum {
+        let mut rest = self.clone();
+        rest.0.remove(&Vec::new());
+        rest
     }
 
     pub fn as_constant(&self) -> Option<Int> {
@@ -86,37 +96,47 @@ impl Sum {
 
     pub fn times(&self, other: &Sum) -> Sum {
         let mut product = Sum::default();
-        for ((left, first), (right, second)) in self.0.iter().cartesian_product(&other.0) {
-            product.add_term(left.iter().merge(right).cloned().collect(), first * second);
+        for (left_factors, left_coefficient) in &self.0 {
+            for (right_factors, right_coefficient) in &other.0 {
+                // Merging keeps the factors sorted, so that equal products have equal keys.
+                let factors = left_factors.iter().merge(right_factors).cloned().collect();
+                product.add_term(factors, left_coefficient * right_coefficient);
+            }
         }
         product
     }
 
     /// The least or greatest of one or more sums. What they share is taken out: `min(p + a, p + b)` is `p + min(a, b)`.
-    pub fn extreme(which: End, candidates: impl IntoIterator<Item = Sum>) -> Sum {
-        // Of those that differ by a constant, only one can win.
-        let mut constants: BTreeMap<Sum, Int> = BTreeMap::new();
+    pub fn extreme(end: End, candidates: impl IntoIterator<Item = Sum>) -> Sum {
+        // Of candidates that differ by a constant, only one can win.
+        let mut best_constants: BTreeMap<Sum, Int> = BTreeMap::new();
         for mut candidate in candidates {
             let constant = candidate.0.remove(&Vec::new()).unwrap_or_default();
-            let best = constants.entry(candidate).or_insert_with(|| constant.clone());
-            if (constant < *best) == (which == End::Min) {
+            let best = best_constants.entry(candidate).or_insert_with(|| constant.clone());
+            let is_better = match end {
+                End::Min => constant < *best,
+                End::Max => constant > *best,
+            };
+            if is_better {
                 *best = constant;
             }
         }
         let candidates =
-            constants.into_iter().map(|(rest, constant)| rest.plus(&Sum::constant(constant))).collect_vec();
+            best_constants.into_iter().map(|(rest, constant)| rest.plus(&Sum::constant(constant))).collect_vec();
         let mut shared = candidates[0].clone();
         if candidates.len() == 1 {
             return shared;
         }
-        shared.0.retain(|factors, times| candidates.iter().all(|candidate| candidate.0.get(factors) == Some(times)));
+        shared.0.retain(|factors, coefficient| {
+            candidates.iter().all(|candidate| candidate.0.get(factors) == Some(coefficient))
+        });
         let differences = candidates.iter().map(|candidate| candidate.minus(&shared)).sorted().collect();
-        shared.add_term(vec![Factor::Extreme(which, differences)], Int::ONE);
+        shared.add_term(vec![Factor::Extreme(end, differences)], Int::ONE);
         shared
     }
 
     /// The quotient, rounded down.
-    pub fn over(&self, divisor: &Sum) -> Sum {
+    pub fn div_floor(&self, divisor: &Sum) -> Sum {
         if let Some(divisor) = divisor.as_constant().filter(Int::is_positive)
             && self.terms().all(|(_, coefficient)| coefficient.is_multiple_of(&divisor))
         {
@@ -129,96 +149,108 @@ impl Sum {
         Sum::term(vec![Factor::Quotient { dividend: self.clone(), divisor: divisor.clone() }], Int::ONE)
     }
 
-    /// Its variables at any depth, with repeats.
-    pub fn leaves(&self) -> Vec<Leaf> {
-        self.0.keys().flatten().flat_map(Factor::leaves).collect()
+    /// The sum's variables at any depth, with repeats.
+    pub fn variables(&self) -> Vec<Variable> {
+        self.0.keys().flatten().flat_map(Factor::variables).collect()
     }
 
-    fn mentions(&self, leaf: Leaf) -> bool {
-        self.leaves().contains(&leaf)
+    fn mentions(&self, variable: Variable) -> bool {
+        self.variables().contains(&variable)
     }
 
-    pub fn substitute(&self, leaf: Leaf, replacement: &Sum) -> Sum {
+    pub fn substitute(&self, variable: Variable, replacement: &Sum) -> Sum {
         let mut total = Sum::default();
         for (factors, coefficient) in &self.0 {
-            let replaced = factors.iter().map(|factor| factor.substitute(leaf, replacement));
+            let replaced = factors.iter().map(|factor| factor.substitute(variable, replacement));
             let product = replaced.fold(Sum::constant(coefficient.clone()), |product, factor| product.times(&factor));
-            product.0.into_iter().for_each(|(factors, coefficient)| total.add_term(factors, coefficient));
+            for (factors, coefficient) in product.0 {
+                total.add_term(factors, coefficient);
+            }
         }
         total
     }
 
-    /// A sum without `leaf` that this one is never below while `leaf` lies between 0 and `last`.
+    /// A sum without `variable` that this one is never below while `variable` lies between 0 and `last`.
     ///
     /// A function that is concave or monotone is least at one end of an interval. The concave terms add up to a concave
     /// function, and each other term has to be monotone. The least values of these parts add up to a lower bound.
-    pub fn lower_bound(&self, leaf: Leaf, last: &Sum) -> Option<Sum> {
-        let (mut concave, mut parts) = (Sum::default(), Vec::new());
+    pub fn lower_bound(&self, variable: Variable, last: &Sum) -> Option<Sum> {
+        let mut concave = Sum::default();
+        let mut parts = Vec::new();
         for (factors, coefficient) in &self.0 {
             let term = Sum::term(factors.clone(), coefficient.clone());
-            if term.bends_like(End::Min, leaf) {
+            if term.is_curved_like(End::Min, variable) {
                 concave.add_term(factors.clone(), coefficient.clone());
-            } else if term.is_monotone(leaf) {
+            } else if term.is_monotone(variable) {
                 parts.push(term);
             } else {
                 return None;
             }
         }
         parts.push(concave);
-        let at_ends = |part: &Sum| [part.substitute(leaf, &Sum::default()), part.substitute(leaf, last)];
-        Some(parts.iter().fold(Sum::default(), |total, part| total.plus(&Sum::extreme(End::Min, at_ends(part)))))
+        let mut bound = Sum::default();
+        for part in parts {
+            let at_ends = [part.substitute(variable, &Sum::default()), part.substitute(variable, last)];
+            bound = bound.plus(&Sum::extreme(End::Min, at_ends));
+        }
+        Some(bound)
     }
 
-    /// Whether it is concave in `leaf`, as the least of some lines is, or convex, as the greatest is.
-    fn bends_like(&self, which: End, leaf: Leaf) -> bool {
-        self.0.iter().all(|(factors, coefficient)| match moving(factors, leaf)[..] {
-            [] | [Factor::Leaf(_)] => true,
+    /// Whether the sum is known to be concave in `variable` (for `End::Min`, like a minimum of linear functions), or convex
+    /// (for `End::Max`). It is if each of its terms is.
+    fn is_curved_like(&self, end: End, variable: Variable) -> bool {
+        self.0.iter().all(|(factors, coefficient)| match varying_factors(factors, variable)[..] {
+            // A linear term is both concave and convex.
+            [] | [Factor::Variable(_)] => true,
+            // With a second factor, whose sign is unknown, the term could be curved either way.
             [Factor::Extreme(inner, candidates)] if factors.len() == 1 => {
-                let bend = if coefficient.is_positive() { *inner } else { inner.opposite() };
-                bend == which && candidates.iter().all(|candidate| candidate.bends_like(*inner, leaf))
+                let curve = if coefficient.is_positive() { *inner } else { inner.opposite() };
+                curve == end && candidates.iter().all(|candidate| candidate.is_curved_like(*inner, variable))
             }
             _ => false,
         })
     }
 
-    /// Whether it moves only one way as `leaf` grows. Which way may depend on the other leaves.
-    fn is_monotone(&self, leaf: Leaf) -> bool {
-        let terms = self.0.keys().map(|factors| moving(factors, leaf)).filter(|found| !found.is_empty()).collect_vec();
-        if terms.iter().all(|term| matches!(term[..], [Factor::Leaf(_)])) {
+    /// Whether the sum moves only one way as `variable` grows. Which way may depend on the other variables.
+    fn is_monotone(&self, variable: Variable) -> bool {
+        let varying_by_term = self.0.keys().map(|factors| varying_factors(factors, variable)).collect_vec();
+        let is_linear = varying_by_term.iter().all(|varying| matches!(varying[..], [] | [Factor::Variable(_)]));
+        if is_linear {
             return true;
         }
-        match terms.concat()[..] {
+        // Two parts that vary could move against each other, so there has to be only one.
+        match varying_by_term.concat()[..] {
             [Factor::Extreme(_, candidates)] => {
-                let only = candidates.iter().filter(|candidate| candidate.mentions(leaf)).exactly_one();
-                only.is_ok_and(|candidate| candidate.is_monotone(leaf))
+                let varying = candidates.iter().filter(|candidate| candidate.mentions(variable)).exactly_one();
+                varying.is_ok_and(|candidate| candidate.is_monotone(variable))
             }
-            [Factor::Quotient { dividend, divisor }] => !divisor.mentions(leaf) && dividend.is_monotone(leaf),
+            [Factor::Quotient { dividend, divisor }] => !divisor.mentions(variable) && dividend.is_monotone(variable),
             _ => false,
         }
     }
 }
 
-/// The factors of a product that change with `leaf`.
-fn moving(factors: &[Factor], leaf: Leaf) -> Vec<&Factor> {
-    factors.iter().filter(|factor| factor.leaves().contains(&leaf)).collect()
+/// The factors of a product that change with `variable`.
+fn varying_factors(factors: &[Factor], variable: Variable) -> Vec<&Factor> {
+    factors.iter().filter(|factor| factor.variables().contains(&variable)).collect()
 }
 
 impl Factor {
-    fn leaves(&self) -> Vec<Leaf> {
+    fn variables(&self) -> Vec<Variable> {
         match self {
-            Factor::Leaf(leaf) => vec![*leaf],
-            Factor::Extreme(_, candidates) => candidates.iter().flat_map(Sum::leaves).collect(),
-            Factor::Quotient { dividend, divisor } => [dividend.leaves(), divisor.leaves()].concat(),
+            Factor::Variable(variable) => vec![*variable],
+            Factor::Extreme(_, candidates) => candidates.iter().flat_map(Sum::variables).collect(),
+            Factor::Quotient { dividend, divisor } => [dividend.variables(), divisor.variables()].concat(),
         }
     }
 
-    fn substitute(&self, leaf: Leaf, replacement: &Sum) -> Sum {
-        let replaced = |sum: &Sum| sum.substitute(leaf, replacement);
+    fn substitute(&self, variable: Variable, replacement: &Sum) -> Sum {
+        let replaced = |sum: &Sum| sum.substitute(variable, replacement);
         match self {
-            Factor::Leaf(other) if *other == leaf => replacement.clone(),
-            Factor::Leaf(other) => Sum::from(*other),
-            Factor::Extreme(which, candidates) => Sum::extreme(*which, candidates.iter().map(replaced)),
-            Factor::Quotient { dividend, divisor } => replaced(dividend).over(&replaced(divisor)),
+            Factor::Variable(other) if *other == variable => replacement.clone(),
+            Factor::Variable(other) => Sum::from(*other),
+            Factor::Extreme(end, candidates) => Sum::extreme(*end, candidates.iter().map(replaced)),
+            Factor::Quotient { dividend, divisor } => replaced(dividend).div_floor(&replaced(divisor)),
         }
     }
 }

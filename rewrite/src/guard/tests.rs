@@ -7,9 +7,10 @@ use depan_scev::End;
 use fastrand::Rng;
 use itertools::Itertools;
 
+use super::code::CodeBuilder;
 use super::target::Target;
-use super::words::{Code, Integer, Reader, Words};
-use super::{Condition, Factor, Leaf, Sum};
+use super::words::{FrozenInteger, ValueReader, WordEvaluator};
+use super::{Condition, Factor, Sum, Variable};
 
 /// So narrow that random numbers are often at the edge of overflow.
 const WORD_BITS: u32 = 8;
@@ -19,13 +20,13 @@ const BITS: [u32; 5] = [4, 8, 8, 8, 16];
 
 struct Arguments;
 
-impl Reader for Arguments {
-    fn integer(&mut self, _: &mut Code, value: ValueId) -> Option<Integer> {
-        Some(Integer { text: format!("%v{}", value.index()), bits: BITS[value.index()] })
+impl ValueReader for Arguments {
+    fn integer(&mut self, _: &mut CodeBuilder, value: ValueId) -> Option<FrozenInteger> {
+        Some(FrozenInteger { text: format!("%v{}", value.index()), bits: BITS[value.index()] })
     }
 }
 
-/// The values of the leaves.
+/// The values of the variables.
 struct Point {
     values: Vec<i64>,
     counter: i64,
@@ -34,14 +35,14 @@ struct Point {
 impl Point {
     fn factor(&self, factor: &Factor) -> Option<Int> {
         match factor {
-            Factor::Leaf(Leaf::Counter(_)) => Some(self.counter.into()),
-            &Factor::Leaf(Leaf::Value { value, signed }) => {
+            Factor::Variable(Variable::Counter(_)) => Some(self.counter.into()),
+            &Factor::Variable(Variable::Value { value, signed }) => {
                 let (number, bits) = (Int::from(self.values[value.index()]), BITS[value.index()]);
                 Some(if signed { number.wrap_signed(bits) } else { number.wrap_unsigned(bits) })
             }
-            Factor::Extreme(which, candidates) => {
+            Factor::Extreme(end, candidates) => {
                 let numbers = candidates.iter().map(|sum| self.sum(sum)).collect::<Option<Vec<_>>>()?.into_iter();
-                if *which == End::Min { numbers.min() } else { numbers.max() }
+                if *end == End::Min { numbers.min() } else { numbers.max() }
             }
             Factor::Quotient { dividend, divisor } => {
                 Some(self.sum(dividend)?.div_floor(&self.sum(divisor).filter(Int::is_positive)?))
@@ -70,8 +71,8 @@ impl Point {
     }
 }
 
-fn counter() -> Leaf {
-    Leaf::Counter(LoopId::new(0))
+fn counter() -> Variable {
+    Variable::Counter(LoopId::new(0))
 }
 
 fn random_sum(rng: &mut Rng, depth: u32, has_counter: bool) -> Sum {
@@ -79,7 +80,7 @@ fn random_sum(rng: &mut Rng, depth: u32, has_counter: bool) -> Sum {
         return match rng.u32(..4) {
             0 => Sum::constant(rng.i64(-4..5)),
             1 if has_counter => counter().into(),
-            _ => Leaf::Value { value: ValueId::new(rng.usize(..BITS.len())), signed: rng.bool() }.into(),
+            _ => Variable::Value { value: ValueId::new(rng.usize(..BITS.len())), signed: rng.bool() }.into(),
         };
     }
     let [left, right] = [depth - 1, rng.u32(..depth)].map(|depth| random_sum(rng, depth, has_counter));
@@ -87,8 +88,8 @@ fn random_sum(rng: &mut Rng, depth: u32, has_counter: bool) -> Sum {
         0 => left.times(&right),
         1 => Sum::extreme(End::Min, [left, right]),
         2 => Sum::extreme(End::Max, [left, right]),
-        3 if rng.bool() => left.over(&right),
-        3 => left.over(&Sum::constant(rng.i64(1..5))),
+        3 if rng.bool() => left.div_floor(&right),
+        3 => left.div_floor(&Sum::constant(rng.i64(1..5))),
         4 | 5 => left.plus(&right),
         _ => left.minus(&right),
     }
@@ -117,11 +118,15 @@ fn random_point(rng: &mut Rng) -> Point {
 
 /// A function that returns whether the guard of a condition passes.
 fn guard_function(condition: &Condition, target: Target) -> Option<String> {
-    let mut words = Words::new(Code::new("t".into()), Arguments, target);
-    let passes = words.test(condition)?;
+    let mut evaluator = WordEvaluator::new(CodeBuilder::new("t".into()), Arguments, target);
+    let passes = evaluator.test(condition)?;
     let parameters = BITS.iter().enumerate().map(|(number, bits)| format!("i{bits} %v{number}")).join(", ");
-    let declarations = words.intrinsics.iter().map(|name| format!("declare {{ i8, i1 }} @{name}(i8, i8)\n")).join("");
-    Some(format!("define i1 @f({parameters}) {{\n{}\nret i1 {passes}\n}}\n{declarations}", words.code.lines.join("\n")))
+    let declarations =
+        evaluator.intrinsics.iter().map(|name| format!("declare {{ i8, i1 }} @{name}(i8, i8)\n")).join("");
+    Some(format!(
+        "define i1 @f({parameters}) {{\n{}\nret i1 {passes}\n}}\n{declarations}",
+        evaluator.code.lines.join("\n")
+    ))
 }
 
 fn passes(text: &str, point: &Point) -> bool {
@@ -156,7 +161,7 @@ fn a_guard_passes_only_if_its_condition_holds() {
 
 #[test]
 fn a_guard_passes_up_to_the_edge_of_a_word() {
-    let value = |number, signed| Sum::from(Leaf::Value { value: ValueId::new(number), signed });
+    let value = |number, signed| Sum::from(Variable::Value { value: ValueId::new(number), signed });
     let check = |sum: &Sum, first: i64, second: i64| {
         let text = guard_function(&Condition::not_negative(sum.clone()), HOST).unwrap();
         passes(&text, &Point { values: vec![0, first, second, 0, 0], counter: 0 })
@@ -186,10 +191,10 @@ fn a_hoisted_condition_implies_the_original_at_each_count() {
     for seed in 0..20_000 {
         let rng = &mut Rng::with_seed(seed);
         let (condition, last) = (random_condition(rng, 1, true), rng.i64(0..12));
-        if !condition.leaves().contains(&counter()) {
+        if !condition.variables().contains(&counter()) {
             continue;
         }
-        let hoisted = condition.throughout(counter(), &Sum::constant(last));
+        let hoisted = condition.for_all_up_to(counter(), &Sum::constant(last));
         for _ in 0..8 {
             let point = random_point(rng);
             let at = |counter| Point { values: point.values.clone(), counter }.holds(&condition);

@@ -7,7 +7,7 @@ use depan::{Int, Operator, Term};
 use depan_scev::{Definition, End, Poly, Scev, Sign, Symbol};
 
 use super::condition::Condition;
-use super::sum::{Leaf, Sum};
+use super::sum::{Sum, Variable};
 
 /// A quotient by 2 to this power or more counts how often an index has wrapped.
 const NARROWEST_INDEX: u32 = 32;
@@ -19,19 +19,19 @@ pub(crate) struct Translation {
 }
 
 impl Translation {
-    /// A condition that implies the one of a check.
+    /// A condition that implies a check's term.
     pub fn of_check(term: &Term) -> Option<Condition> {
         let mut translation = Translation::default();
         let condition = translation.condition(term)?;
-        Some(translation.and(condition))
+        Some(translation.with_assumptions(condition))
     }
 
     /// A condition together with all that was assumed.
-    pub fn and(self, condition: Condition) -> Condition {
+    pub fn with_assumptions(self, condition: Condition) -> Condition {
         Condition::all(self.assumptions.into_iter().chain([condition]))
     }
 
-    pub fn is_exact(&self) -> bool {
+    pub fn assumes_nothing(&self) -> bool {
         self.assumptions.is_empty()
     }
 
@@ -71,7 +71,7 @@ impl Translation {
     fn number(&mut self, term: &Term) -> Option<Sum> {
         let (operator, operands) = match term {
             Term::Constant(value) => return Some(Sum::constant(value.clone())),
-            &Term::Value { value, signed } => return Some(Leaf::Value { value, signed }.into()),
+            &Term::Value { value, signed } => return Some(Variable::Value { value, signed }.into()),
             Term::Outsider(_) => return None,
             Term::Apply(operator, operands) => (operator, self.numbers(operands)?),
         };
@@ -81,16 +81,18 @@ impl Translation {
             (Operator::Min, [_, ..]) => Some(Sum::extreme(End::Min, operands)),
             (Operator::Max, [_, ..]) => Some(Sum::extreme(End::Max, operands)),
             (Operator::FloorDiv, [dividend, divisor]) => match divisor.as_constant() {
+                // The quotient is zero if the index has not wrapped.
                 Some(modulus) if modulus >= Int::pow2(NARROWEST_INDEX) => {
                     self.assume_within(dividend, &Int::ZERO, &modulus);
                     Some(Sum::default())
                 }
-                _ => Some(dividend.over(divisor)),
+                _ => Some(dividend.div_floor(divisor)),
             },
             _ => None,
         }
     }
 
+    /// A polynomial of the SCEV core as a sum. `None` if one of its symbols has no counterpart in a guard.
     pub fn poly(&mut self, scev: &Scev<'_>, poly: &Poly) -> Option<Sum> {
         let mut total = Sum::default();
         for (symbols, coefficient) in poly.all_terms() {
@@ -105,14 +107,14 @@ impl Translation {
 
     fn symbol(&mut self, scev: &Scev<'_>, symbol: Symbol) -> Option<Sum> {
         match scev.definition(symbol) {
-            &Definition::Counter(id) => Some(Leaf::Counter(id).into()),
-            &Definition::Value(value, sign) => Some(Leaf::Value { value, signed: sign == Sign::Signed }.into()),
+            &Definition::Counter(id) => Some(Variable::Counter(id).into()),
+            &Definition::Value(value, sign) => Some(Variable::Value { value, signed: sign == Sign::Signed }.into()),
             Definition::Wrap { value, low, modulus } => {
                 let unwrapped = self.poly(scev, value)?;
                 if *modulus < Int::pow2(NARROWEST_INDEX) {
-                    // A remainder, such as `n % 4`, is there to wrap.
+                    // A remainder, such as `n % 4`, is meant to wrap, so it is computed exactly.
                     let modulus = Sum::constant(modulus.clone());
-                    let turns = unwrapped.minus(&Sum::constant(low.clone())).over(&modulus);
+                    let turns = unwrapped.minus(&Sum::constant(low.clone())).div_floor(&modulus);
                     return Some(unwrapped.minus(&turns.times(&modulus)));
                 }
                 self.assume_within(&unwrapped, low, modulus);
@@ -123,7 +125,7 @@ impl Translation {
                 if divisor.as_constant().is_none() {
                     self.assumptions.push(Condition::less(&Sum::default(), &divisor));
                 }
-                Some(dividend.over(&divisor))
+                Some(dividend.div_floor(&divisor))
             }
             Definition::Extremum(end, first, second) => {
                 Some(Sum::extreme(*end, [self.poly(scev, first)?, self.poly(scev, second)?]))
