@@ -95,7 +95,7 @@ pub struct ValueRange {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct ParamAttributes {
-    /// Those without operands.
+    /// The attributes that have no operands.
     pub flags: ParamFlags,
     /// `dereferenceable(N)`, or 0.
     pub dereferenceable: u64,
@@ -109,13 +109,13 @@ pub struct ParamAttributes {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct CallAttributes {
-    /// Those without operands.
+    /// The attributes that have no operands.
     pub flags: PromiseFlags,
-    /// What it may read and write.
+    /// What the function may read and write.
     pub memory: MemoryEffects,
-    /// Those of the result.
+    /// The attributes of the result.
     pub result: ParamAttributes,
-    /// Those of each argument, in order.
+    /// The attributes of each argument, in order.
     pub params: List<ParamAttributes>,
 }
 

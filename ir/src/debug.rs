@@ -53,8 +53,9 @@ pub struct LoopMarks<'s> {
     /// Where the loop statement starts.
     pub start: Option<Location<'s>>,
     /// The vectorizer made it, as a vector loop or as the scalar remainder of one.
+    /// Whether the vectorizer made the loop, as a vector loop or as the scalar remainder of one.
     pub vectorized: bool,
-    /// It may not be unrolled: because it has been, or because a pragma or `-fno-unroll-loops` says so.
+    /// Whether unrolling is forbidden: because it has been done, or because a pragma or `-fno-unroll-loops` says so.
     pub unroll_disabled: bool,
 }
 
@@ -86,8 +87,9 @@ impl<'s> Module<'s> {
     /// Where the loop statement starts, or the call that it was inlined at if only that is in the function's own file.
     pub fn location_of_loop(&self, function: &Function<'_>, flow: &ControlFlow, id: LoopId) -> Option<Location<'s>> {
         let places = || self.calls_around(self.node_of_loop(function, flow, id)).filter_map(|node| self.location(node));
-        let own = self.location_of_function(function);
-        own.and_then(|own| places().find(|place| place.file == own.file)).or_else(|| places().next())
+        let in_same_file =
+            self.location_of_function(function).and_then(|home| places().find(|place| place.file == home.file));
+        in_same_file.or_else(|| places().next())
     }
 
     /// The name of a global variable or function in the source.
@@ -96,7 +98,7 @@ impl<'s> Module<'s> {
         let node = self.metadata.follow(node, "var:").unwrap_or(node);
         // Each member of a common block has a node, and none names the whole.
         let is_member = self.metadata.follow(node, "scope:").is_some_and(|scope| scope.contains("DICommonBlock("));
-        string_field(node, "name:").filter(|_| !is_member)
+        if is_member { None } else { string_field(node, "name:") }
     }
 
     /// What the metadata on the latches of a loop says of it.
@@ -116,7 +118,9 @@ impl<'s> Module<'s> {
     pub fn parallel_accesses(&self, function: &Function<'_>, flow: &ControlFlow, id: LoopId) -> Option<Vec<ValueId>> {
         let node = function[*flow[id].latches.first()?].loop_metadata;
         let listed = self.metadata.loop_property(node, "llvm.loop.parallel_accesses")?;
-        flow[id].latches.iter().all(|&latch| function[latch].loop_metadata == node).then_some(())?;
+        if flow[id].latches.iter().any(|&latch| function[latch].loop_metadata != node) {
+            return None;
+        }
         let is_listed = |group: MetadataId| listed.iter().any(|operand| operand.node() == Some(group));
         // An attachment is one group, or a list of them.
         let is_in_listed = |groups: MetadataId| {
@@ -145,8 +149,10 @@ impl<'s> Function<'s> {
         self.variables.dedup_by_key(|&mut (value, _)| value);
     }
 
-    /// The text of the debug node of that variable.
+    /// The text of the debug node of the variable that a value is tied to.
     pub(crate) fn variable(&self, id: ValueId) -> Option<&'s str> {
-        Some(self.variables[self.variables.binary_search_by_key(&id, |&(value, _)| value).ok()?].1)
+        let position = self.variables.binary_search_by_key(&id, |&(value, _)| value).ok()?;
+        let (_, node) = self.variables[position];
+        Some(node)
     }
 }

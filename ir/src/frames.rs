@@ -40,12 +40,13 @@ impl<'s> Module<'s> {
             || ["/include/c++/", "/lib/rustlib/", "/lib/clang/"].iter().any(|part| path.contains(part))
     }
 
-    /// Those of [`Self::calls_around`] that have a line and are the user's; if none is, all that have a line.
+    /// The [calls around](Self::calls_around) a node that have a line and are in the user's code. If none is in the
+    /// user's code, all that have a line.
     pub(crate) fn own_calls_around(&self, node: Option<MetadataId>) -> Vec<MetadataId> {
         let placed = self.calls_around(node).filter(|&node| self.location(node).is_some());
-        let is_own = |&node: &MetadataId| self.metadata_text(node).is_some_and(|text| !self.is_of_library(text));
-        let own: Vec<_> = placed.clone().filter(is_own).collect();
-        if own.is_empty() { placed.collect() } else { own }
+        let is_users = |&node: &MetadataId| self.metadata_text(node).is_some_and(|text| !self.is_of_library(text));
+        let users: Vec<_> = placed.clone().filter(is_users).collect();
+        if users.is_empty() { placed.collect() } else { users }
     }
 
     /// A location and the calls that it was inlined at, innermost first. Those in standard libraries are left out,
@@ -57,13 +58,13 @@ impl<'s> Module<'s> {
             Some(Frame {
                 location: self.location(id)?,
                 directory: string_field(self.file_of(node)?, "directory:").unwrap_or_default(),
-                function: subprogram.and_then(|own| string_field(own, "name:")).unwrap_or_default(),
+                function: subprogram.and_then(|subprogram| string_field(subprogram, "name:")).unwrap_or_default(),
             })
         };
         self.own_calls_around(location).into_iter().filter_map(frame).collect()
     }
 
-    /// The same for the statement of a loop.
+    /// The [frames](Self::frames) of the statement of a loop.
     pub fn frames_of_loop(&self, function: &Function<'_>, flow: &ControlFlow, id: LoopId) -> Vec<Frame<'s>> {
         self.frames(self.node_of_loop(function, flow, id))
     }
@@ -73,14 +74,15 @@ impl<'s> Module<'s> {
         let marks = flow[id].latches.iter().find_map(|&latch| self.metadata(function[latch].loop_metadata?));
         let start =
             marks.into_iter().flatten().filter_map(|mark| mark.node()).find(|&node| self.location(node).is_some());
+        // The least inlined place comes first, and then the earliest line.
         let ranked = |node: MetadataId| {
             let calls = self.own_calls_around(Some(node));
             Some((calls.len(), self.location(*calls.first()?)?.line, node))
         };
-        let closing = flow[id].latches.iter().copied().chain(flow[id].exits.iter().map(|exit| exit.0));
+        let closing = flow[id].latches.iter().copied().chain(flow[id].exits.iter().map(|&(from, _)| from));
         let branches = closing.filter_map(|block| ranked(function[function.terminator(block)].location?));
         let header =
             || function[flow[id].header].instructions.iter().find_map(|&value| ranked(function[value].location?));
-        start.or_else(|| branches.min().or_else(header).map(|best| best.2))
+        start.or_else(|| branches.min().or_else(header).map(|(_, _, node)| node))
     }
 }

@@ -104,7 +104,7 @@ pub struct Function<'s> {
     pub(crate) given_names: FxHashMap<ValueId, Box<str>>,
     /// What each promoted load and store accessed, in order of id.
     pub(crate) promoted_accesses: Vec<(ValueId, Box<AccessInfo>)>,
-    /// What each of them loaded or stored, if it has debug information.
+    /// What each promoted load and store loaded or stored, if the function has debug information.
     pub(crate) promoted_values: Vec<(ValueId, ValueId)>,
     /// The phis that promotion made, in order of id.
     pub(crate) promoted_phis: Vec<PromotedPhi>,
@@ -112,7 +112,7 @@ pub struct Function<'s> {
     pub(crate) variables: Vec<(ValueId, &'s str)>,
     pub(crate) holders: OnceLock<Arc<Holders>>,
     pub(crate) skeleton: OnceLock<Arc<Skeleton>>,
-    /// By argument; empty unless all its callers are known.
+    /// What the callers pass for each argument; empty unless all callers are known.
     pub(crate) passed: Vec<Passed>,
     /// See [`Self::calls_if_plain`].
     pub(crate) plain_calls: OnceLock<Option<Box<[ValueId]>>>,
@@ -170,7 +170,8 @@ impl Function<'_> {
     /// What a [promoted](Value::promoted) load or store accessed. The pointer is the slot's `alloca`.
     pub fn promoted_access(&self, id: ValueId) -> Option<&AccessInfo> {
         let index = self.promoted_accesses.binary_search_by_key(&id, |&(id, _)| id).ok()?;
-        Some(&self.promoted_accesses[index].1)
+        let (_, access) = &self.promoted_accesses[index];
+        Some(access)
     }
 
     /// Each promoted load and store with the value that it loaded or stored. Empty without debug information.

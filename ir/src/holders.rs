@@ -30,7 +30,7 @@ pub(crate) enum Assigned {
 
 #[derive(Debug)]
 pub(crate) struct Assignment {
-    /// It has happened once this instruction is reached.
+    /// The assignment has happened once this instruction is reached.
     pub before: ValueId,
     pub part: Option<u64>,
     pub value: Assigned,

@@ -25,9 +25,12 @@ impl IntConstant {
         if let Ok(value) = literal.parse() {
             return Some(Self::wrapping(value, width));
         }
+        match literal {
+            "true" if width == 1 => return Some(Self::from(-1)),
+            "false" if width == 1 => return Some(Self::from(0)),
+            _ => {}
+        }
         let value = match literal.split_at_checked(3) {
-            _ if literal == "true" && width == 1 => return Some(Self::from(-1)),
-            _ if literal == "false" && width == 1 => return Some(Self::from(0)),
             Some(("u0x", digits)) => Integer::from_str_radix(digits, 16).ok()?,
             // The sign bit of `s0x` is the highest bit that is set.
             Some(("s0x", digits)) => {

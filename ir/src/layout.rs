@@ -150,7 +150,9 @@ impl DataLayout {
                 };
                 let width = number(1).filter(|width| (1..=crate::limits::INTEGER_WIDTH).contains(width))?;
                 let index_width = if field(4).is_some() { number(4)? } else { width };
-                (1..=width).contains(&index_width).then_some(())?;
+                if !(1..=width).contains(&index_width) {
+                    return None;
+                }
                 let pointer = PointerLayout { address_space, width, align: align(2)?, index_width };
                 match self.pointers.iter_mut().find(|old| old.address_space == address_space) {
                     Some(old) => *old = pointer,

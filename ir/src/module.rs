@@ -39,9 +39,9 @@ pub struct Global<'s> {
     pub kind: GlobalKind,
     /// Its `!dbg` attachment.
     pub debug_info: Option<MetadataId>,
-    /// Its further ones, as a common block has for its members.
+    /// Further `!dbg` attachments, such as a common block has for its members.
     pub(crate) more_debug_info: Vec<MetadataId>,
-    /// Whether each thread has its own.
+    /// Whether each thread has a copy of its own.
     pub is_thread_local: bool,
     pub(crate) linkage: Linkage,
     pub(crate) definition: Definition,
@@ -84,10 +84,10 @@ impl<'s> Global<'s> {
 /// What other files can do with a global.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Linkage {
-    /// They cannot name it.
+    /// Other files cannot name the global.
     Local,
     External,
-    /// They may define it too. Even the same source may have been optimized to other accesses there.
+    /// Other files may define it too. Even the same source may have been optimized to other accesses there.
     Replaceable,
 }
 
@@ -107,13 +107,13 @@ impl Linkage {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Definition {
     Absent,
-    /// It has one that is there to be overridden.
+    /// The module has a definition that is there to be overridden.
     Weak,
     Present,
 }
 
 impl Definition {
-    /// That of a global with a body or an initializer, whose text starts with this word.
+    /// The definition of a global with a body or an initializer, whose text starts with this word.
     pub fn of_word(word: &str) -> Definition {
         match word {
             // Such a body is only a copy of the one that runs.

@@ -22,9 +22,15 @@ macro_rules! visit_operands {
             | Op::Transfer { operand: value, .. } => visit(value),
             Op::Switch(switch) => visit(&$($mut)? switch.value),
             Op::Select { condition, if_true, if_false, .. } => {
-                [condition, if_true, if_false].into_iter().for_each(visit)
+                visit(condition);
+                visit(if_true);
+                visit(if_false);
             }
-            Op::Phi(incoming) => incoming.$iter().for_each(|(_, value)| visit(value)),
+            Op::Phi(incoming) => {
+                for (_, value) in incoming.$iter() {
+                    visit(value);
+                }
+            }
             Op::Gep { base, steps, .. } => {
                 visit(base);
                 for step in steps.$iter() {
@@ -33,21 +39,40 @@ macro_rules! visit_operands {
                     }
                 }
             }
-            Op::Alloca(alloca) => alloca.count.$iter().for_each(visit),
-            Op::Return(value) => value.$iter().for_each(visit),
+            Op::Alloca(alloca) => {
+                if let Some(count) = &$($mut)? alloca.count {
+                    visit(count);
+                }
+            }
+            Op::Return(result) => {
+                if let Some(value) = result {
+                    visit(value);
+                }
+            }
             Op::Load(access) => visit(&$($mut)? access.pointer),
             Op::Store { access, value } | Op::AtomicRmw { access, value, .. } => {
                 visit(&$($mut)? access.pointer);
                 visit(value);
             }
             Op::CmpXchg { access, expected, value } => {
-                [&$($mut)? access.pointer, expected, value].into_iter().for_each(visit)
+                visit(&$($mut)? access.pointer);
+                visit(expected);
+                visit(value);
             }
             Op::Call(call) => {
-                call.args.$iter().chain(call.bundle_operands.$iter()).for_each(&mut visit);
+                for argument in call.args.$iter() {
+                    visit(argument);
+                }
+                for operand in call.bundle_operands.$iter() {
+                    visit(operand);
+                }
                 visit(&$($mut)? call.callee);
             }
-            Op::Constant { operands } | Op::Pure(operands) | Op::Opaque(operands) => operands.$iter().for_each(visit),
+            Op::Constant { operands } | Op::Pure(operands) | Op::Opaque(operands) => {
+                for operand in operands.$iter() {
+                    visit(operand);
+                }
+            }
         }
     }};
 }
@@ -65,7 +90,7 @@ impl Op<'_> {
         operands
     }
 
-    /// Visits the values that it uses.
+    /// Visits the values that the operation uses.
     #[inline(always)]
     pub fn for_each_operand(&self, mut visit: impl FnMut(ValueId)) {
         self.for_each_operand_ref(
@@ -83,7 +108,7 @@ impl Op<'_> {
         visit_operands!(self, visit, iter_mut, mut);
     }
 
-    /// Visits the blocks that it may pass control to, as written: a block may come more than once.
+    /// Visits the blocks that the operation may pass control to, as written: a block may come more than once.
     #[inline]
     pub fn for_each_successor(&self, mut visit: impl FnMut(BlockId)) {
         match self {
@@ -94,10 +119,20 @@ impl Op<'_> {
             }
             Op::Switch(switch) => {
                 visit(switch.default);
-                switch.cases.iter().for_each(|&(_, target)| visit(target));
+                for &(_, target) in &switch.cases {
+                    visit(target);
+                }
             }
-            Op::Call(call) => call.successors.iter().copied().for_each(visit),
-            Op::Transfer { successors, .. } => successors.iter().copied().for_each(visit),
+            Op::Call(call) => {
+                for &target in &call.successors {
+                    visit(target);
+                }
+            }
+            Op::Transfer { successors, .. } => {
+                for &target in successors {
+                    visit(target);
+                }
+            }
             _ => {}
         }
     }
@@ -111,7 +146,7 @@ impl Op<'_> {
         }
     }
 
-    /// Whether it ends a block.
+    /// Whether the operation ends a block.
     pub fn is_terminator(&self) -> bool {
         match self {
             Op::Call(call) => !call.successors.is_empty(),
@@ -129,17 +164,35 @@ impl Op<'_> {
         }
     }
 
-    /// Visits its successors, or the predecessors that a phi names.
-    pub(crate) fn for_each_block_mut(&mut self, visit: impl FnMut(&mut BlockId)) {
+    /// Visits the successors of a terminator, or the predecessors that a phi names.
+    pub(crate) fn for_each_block_mut(&mut self, mut visit: impl FnMut(&mut BlockId)) {
         match self {
-            Op::Phi(incoming) => incoming.iter_mut().map(|(block, _)| block).for_each(visit),
-            Op::Jump(target) => [target].into_iter().for_each(visit),
-            Op::Branch { if_true, if_false, .. } => [if_true, if_false].into_iter().for_each(visit),
-            Op::Switch(switch) => {
-                switch.cases.iter_mut().map(|(_, block)| block).chain([&mut switch.default]).for_each(visit);
+            Op::Phi(incoming) => {
+                for (from, _) in incoming.iter_mut() {
+                    visit(from);
+                }
             }
-            Op::Call(call) => call.successors.iter_mut().for_each(visit),
-            Op::Transfer { successors, .. } => successors.iter_mut().for_each(visit),
+            Op::Jump(target) => visit(target),
+            Op::Branch { if_true, if_false, .. } => {
+                visit(if_true);
+                visit(if_false);
+            }
+            Op::Switch(switch) => {
+                for (_, target) in switch.cases.iter_mut() {
+                    visit(target);
+                }
+                visit(&mut switch.default);
+            }
+            Op::Call(call) => {
+                for target in call.successors.iter_mut() {
+                    visit(target);
+                }
+            }
+            Op::Transfer { successors, .. } => {
+                for target in successors.iter_mut() {
+                    visit(target);
+                }
+            }
             _ => {}
         }
     }

@@ -12,7 +12,7 @@ pub(crate) struct Passed {
     pub apart: u64,
     /// The only global variables that it may point into.
     pub variables: Option<Vec<Variable>>,
-    /// Those of them that the function's own module names.
+    /// The members of `variables` that the function's own module names.
     pub globals: Vec<GlobalId>,
     /// The least and the greatest constant.
     pub constants: Option<(i64, i64)>,

@@ -90,7 +90,8 @@ fn strides_of_type(mut text: &str, mut bytes: u64) -> Vec<u64> {
         && element.starts_with('[')
         && let Some(stride) = count.parse().ok().and_then(|count| bytes.checked_div(count))
     {
-        (text, bytes) = (element, stride);
+        text = element;
+        bytes = stride;
         strides.insert(0, stride);
     }
     strides
@@ -102,9 +103,7 @@ impl<'s> Module<'s> {
     pub fn declared_strides(&self, function: &Function<'s>, base: ValueId) -> Vec<u64> {
         let written = match &function[base].op {
             Op::Global(global) => self[*global].contents,
-            Op::Alloca(alloca) => {
-                function[base].text.split_once("alloca ").map(|parts| parts.1).zip(alloca.element_size)
-            }
+            Op::Alloca(alloca) => function[base].text.split_once("alloca ").map(|(_, ty)| ty).zip(alloca.element_size),
             _ => None,
         };
         let from_debug = || self.strides_of_variable(self.variable_node(function, base)?, self.language(function)?);
@@ -133,7 +132,9 @@ impl<'s> Module<'s> {
 
     /// The dimensions of an array type; at least one.
     pub(crate) fn subranges(&self, ty: &'s str) -> Option<Vec<&'s str>> {
-        (word(ty, "tag:") == "DW_TAG_array_type").then_some(())?;
+        if word(ty, "tag:") != "DW_TAG_array_type" {
+            return None;
+        }
         let ranges = self.metadata(field(ty, "elements:")?.node_id()?).filter(|ranges| !ranges.is_empty())?;
         ranges.iter().map(|range| Some(self.metadata.node(range.node()?)?.text)).collect()
     }
@@ -184,7 +185,8 @@ impl<'s> Module<'s> {
         };
         let element = if ty == SourceType::Scalar { Some(declared) } else { self.plain_type(declared, "baseType:") };
         let number = element.filter(|element| element.starts_with("!DIBasicType")).and_then(|element| {
-            let (encoding, bits) = (word(element, "encoding:"), number_field(element, "size:")?);
+            let encoding = word(element, "encoding:");
+            let bits = number_field(element, "size:")?;
             let is_unsigned = encoding.contains("unsigned") || encoding == "DW_ATE_boolean";
             Some(Number { bytes: u64::from(bits / 8), is_float: encoding == "DW_ATE_float", is_unsigned })
         });
@@ -295,10 +297,10 @@ impl<'s> SourceLoop<'_, 's> {
         let Some(depth) = self.depth(variable.node).or(is_at_file_scope.then_some(usize::MAX)) else { return false };
         let hides = |other: &'s str| {
             !std::ptr::eq(other, variable.node)
-                && self.depth(other).is_some_and(|own| own < depth)
+                && self.depth(other).is_some_and(|other_depth| other_depth < depth)
                 && string_field(other, "name:").as_ref() == Some(&variable.name)
         };
-        !self.function.variables.iter().any(|other| hides(other.1))
+        !self.function.variables.iter().any(|&(_, other)| hides(other))
     }
 
     /// How many scopes out a variable is declared, if that is before the statement.
@@ -306,6 +308,9 @@ impl<'s> SourceLoop<'_, 's> {
         let scope = self.module.metadata.follow(variable, "scope:")?;
         let is_before =
             self.language == Language::Fortran || number_field(variable, "line:").is_some_and(|line| line <= self.line);
-        self.scopes.iter().position(|&own| std::ptr::eq(own, scope)).filter(|_| is_before)
+        if !is_before {
+            return None;
+        }
+        self.scopes.iter().position(|&around| std::ptr::eq(around, scope))
     }
 }

@@ -5,7 +5,9 @@
 //!
 //! let text = "%y = add i8 %x, 1 ; %x";
 //! let mut edits = Edits::new(text);
-//! tokens(text).filter(|token| token.kind == TokenKind::Local).for_each(|token| edits.insert_after(token.text, ".2"));
+//! for token in tokens(text).filter(|token| token.kind == TokenKind::Local) {
+//!     edits.insert_after(token.text, ".2");
+//! }
 //! assert_eq!(edits.apply(), "%y.2 = add i8 %x.2, 1 ; %x");
 //! ```
 
@@ -88,7 +90,10 @@ pub fn leads<'s>(function: &Function<'s>) -> impl Iterator<Item = (ValueId, &'s 
 
 /// The first token of an instruction's attachment of a kind such as `!dbg`.
 pub fn attachment<'s>(instruction: &'s str, kind: &str) -> Option<Token<'s>> {
-    instruction.contains(kind).then(|| tokens(instruction).skip_while(|token| token.text != kind).nth(1))?
+    if !instruction.contains(kind) {
+        return None;
+    }
+    tokens(instruction).skip_while(|token| token.text != kind).nth(1)
 }
 
 /// An instruction with a numbered `node` as its attachment of a kind, in place of the one that it has.
@@ -104,7 +109,7 @@ pub fn attach(instruction: &str, kind: &str, node: &str) -> String {
 ///
 /// # Panics
 ///
-/// If it is no part of it, but at most an equal string.
+/// If `part` is not a slice of `whole`. An equal string elsewhere in memory does not count.
 pub fn range_of(part: &str, whole: &str) -> Range<usize> {
     let start = part.as_ptr().addr().wrapping_sub(whole.as_ptr().addr());
     assert!(start <= whole.len() && part.len() <= whole.len() - start, "{part:?} is no part of the text");
@@ -150,18 +155,20 @@ impl<'s> Edits<'s> {
         // The offsets, in the text and in the bytes, at which each run of valid characters starts.
         let mut runs = vec![(0, 0)];
         for chunk in bytes.utf8_chunks().filter(|chunk| !chunk.invalid().is_empty()) {
-            let ((in_text, in_bytes), valid) = (runs[runs.len() - 1], chunk.valid().len());
+            let (in_text, in_bytes) = runs[runs.len() - 1];
+            let valid = chunk.valid().len();
             runs.push((
                 in_text + valid + char::REPLACEMENT_CHARACTER.len_utf8(),
                 in_bytes + valid + chunk.invalid().len(),
             ));
         }
         let offset = |at: usize| {
-            let (in_text, in_bytes) = runs[runs.partition_point(|run| run.0 <= at) - 1];
+            let (in_text, in_bytes) = runs[runs.partition_point(|&(in_text, _)| in_text <= at) - 1];
             in_bytes + (at - in_text)
         };
         self.splices.sort_by_key(|(range, _)| (range.start, range.end));
-        let (mut changed, mut done) = (Vec::with_capacity(bytes.len()), 0);
+        let mut changed = Vec::with_capacity(bytes.len());
+        let mut done = 0;
         for (range, new) in &self.splices {
             changed.extend_from_slice(&bytes[done..offset(range.start)]);
             changed.extend_from_slice(new.as_bytes());

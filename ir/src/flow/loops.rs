@@ -58,14 +58,18 @@ impl LoopForest {
     /// Walks the nesting tree in pre-order, taking the members of each loop in reverse post-order.
     fn lay_out(graph: &Graph, nesting: &Nesting) -> Self {
         let count = graph.block_count();
-        let (mut first_member, mut next_member) = (vec![None; count], vec![None; count]);
+        let mut first_member = vec![None; count];
+        let mut next_member = vec![None; count];
         let mut next = None;
         for &block in &graph.post_order {
-            let list = nesting.header_around[block.index()].map_or(&mut next, |it| &mut first_member[it.index()]);
+            let list =
+                nesting.header_around[block.index()].map_or(&mut next, |header| &mut first_member[header.index()]);
             next_member[block.index()] = list.replace(block);
         }
-        let (mut innermost, mut position) = (vec![None; count], vec![NONE; count]);
-        let (mut loops, mut order) = (Vec::<Loop>::new(), Vec::with_capacity(count));
+        let mut innermost = vec![None; count];
+        let mut position = vec![NONE; count];
+        let mut loops = Vec::<Loop>::new();
+        let mut order = Vec::with_capacity(count);
         let mut open: Option<LoopId> = None;
         loop {
             if let Some(block) = next {
@@ -74,12 +78,20 @@ impl LoopForest {
                 if nesting.is_header[block.index()] {
                     let id = LoopId::new(loops.len());
                     let parent = open.replace(id);
-                    let depth = parent.map_or(1, |parent| {
+                    let mut depth = 1;
+                    if let Some(parent) = parent {
                         loops[parent.index()].children.push(id);
-                        loops[parent.index()].depth + 1
+                        depth += loops[parent.index()].depth;
+                    }
+                    loops.push(Loop {
+                        header: block,
+                        parent,
+                        depth,
+                        children: Vec::new(),
+                        latches: Vec::new(),
+                        exits: Vec::new(),
+                        span: start..start,
                     });
-                    let (children, latches, exits) = Default::default();
-                    loops.push(Loop { header: block, parent, depth, children, latches, exits, span: start..start });
                     next = first_member[block.index()];
                 }
                 innermost[block.index()] = open;
@@ -88,7 +100,8 @@ impl LoopForest {
             } else if let Some(id) = open {
                 let closed = &mut loops[id.index()];
                 closed.span.end = order.len() as u32;
-                (open, next) = (closed.parent, next_member[closed.header.index()]);
+                open = closed.parent;
+                next = next_member[closed.header.index()];
             } else {
                 return Self { loops, innermost, order, position, cycles: Vec::new() };
             }
@@ -150,10 +163,13 @@ pub(crate) fn header_deeper_than(limit: u32, graph: &Graph, dominators: &Dominat
     }
     let nesting = Nesting::new(graph, dominators);
     let mut depths = vec![0; graph.block_count()];
-    graph.post_order.iter().rev().copied().filter(|block| nesting.is_header[block.index()]).find(|header| {
+    for &header in graph.post_order.iter().rev().filter(|block| nesting.is_header[block.index()]) {
         depths[header.index()] = 1 + nesting.header_around[header.index()].map_or(0, |outer| depths[outer.index()]);
-        depths[header.index()] > limit
-    })
+        if depths[header.index()] > limit {
+            return Some(header);
+        }
+    }
+    None
 }
 
 /// The loop tree, with loops named by their headers.

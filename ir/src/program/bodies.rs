@@ -38,33 +38,43 @@ impl<'s> Module<'s> {
             )
         };
         if self.named_metadata("llvm.module.flags").iter().any(is_set) {
-            let external = self.globals.iter_mut().filter(|own| own.linkage == Linkage::External && own.body.is_some());
-            external.for_each(|own| own.linkage = Linkage::Replaceable);
+            for global in &mut self.globals {
+                if global.linkage == Linkage::External && global.body.is_some() {
+                    global.linkage = Linkage::Replaceable;
+                }
+            }
         }
     }
 
     /// The function that the text defines for a global, unless the linker may replace it.
     pub(super) fn definition(&self, global: GlobalId) -> Option<&Function<'s>> {
-        let own = self.functions.get(self[global].body.filter(|_| self[global].linkage != Linkage::Replaceable)?);
-        own.filter(|function| function.global == global)
+        if self[global].linkage == Linkage::Replaceable {
+            return None;
+        }
+        self.functions.get(self[global].body?).filter(|function| function.global == global)
     }
 
     /// The function that a call runs, if its body can stand in for the call.
     pub(super) fn callee(&self, caller: &Function<'s>, call: ValueId) -> Option<&Function<'s>> {
-        let Op::Call(own) = &caller[call].op else { return None };
-        let global = target(caller, own)?;
+        let Op::Call(site) = &caller[call].op else { return None };
+        let global = target(caller, site)?;
         self.definition(global).or_else(|| self.imported.get(&global)).filter(|callee| stands_in(caller, call, callee))
     }
 
     /// What [`Self::inline`] puts in the place of a call, counted until that is more than `most` instructions.
-    /// `None` unless it leaves only calls that are known to return and not to unwind.
+    /// `None` unless every call that would remain is known to return and not to unwind.
     pub fn inlined_size(&self, caller: &Function<'s>, call: ValueId, most: usize) -> Option<InlinedSize> {
-        let (mut pending, mut size) = (vec![(self.callee(caller, call)?, 0)], InlinedSize::default());
+        let mut pending = vec![(self.callee(caller, call)?, 0)];
+        let mut size = InlinedSize::default();
         while let Some((function, depth)) = pending.pop() {
-            for &inner in function.calls_if_plain().filter(|_| depth < MAX_DEPTH)? {
+            if depth >= MAX_DEPTH {
+                return None;
+            }
+            for &inner in function.calls_if_plain()? {
                 match self.callee(function, inner) {
                     Some(callee) => pending.push((callee, depth + 1)),
-                    None => returns(&function[inner].op).then_some(())?,
+                    None if returns(&function[inner].op) => {}
+                    None => return None,
                 }
             }
             size.instructions += function.values.len();
@@ -84,19 +94,20 @@ pub(super) fn returns(op: &Op<'_>) -> bool {
     matches!(op, Op::Call(call) if call.attributes.flags.contains(PromiseFlags::WILL_RETURN | PromiseFlags::NO_UNWIND))
 }
 
+/// Whether the body of `callee` can take the place of a call.
 pub(super) fn stands_in(caller: &Function<'_>, call: ValueId, callee: &Function<'_>) -> bool {
-    let Op::Call(own) = &caller[call].op else { return false };
+    let Op::Call(site) = &caller[call].op else { return false };
     let gives_result = |block| match callee[callee.terminator(block)].op {
         Op::Return(value) => value.map_or(Type::Void, |value| callee[value].ty) == caller[call].ty,
         _ => true,
     };
-    own.successors.is_empty()
-        && own.bundle_operands.is_empty()
-        && fits(caller, own, callee)
-        && own.attributes.params.iter().all(|param| !param.flags.contains(ParamFlags::BY_VALUE))
-        && (caller.attributes.flags & MODES) == (callee.attributes.flags & MODES)
-        && callee.calls_if_plain().is_some()
-        && callee.block_ids().all(gives_result)
+    let is_plain_call = site.successors.is_empty() && site.bundle_operands.is_empty();
+    let copies_argument = site.attributes.params.iter().any(|param| param.flags.contains(ParamFlags::BY_VALUE));
+    let has_same_modes = (caller.attributes.flags & MODES) == (callee.attributes.flags & MODES);
+    if !is_plain_call || copies_argument || !has_same_modes {
+        return false;
+    }
+    fits(caller, site, callee) && callee.calls_if_plain().is_some() && callee.block_ids().all(gives_result)
 }
 
 impl Function<'_> {
@@ -111,8 +122,8 @@ impl Function<'_> {
         })
     }
 
-    /// Its calls, if it has no volatile or atomic access, no instruction that is not understood and nothing that looks at
-    /// its frame.
+    /// The function's calls, if it has no volatile or atomic access, no instruction that is not understood and nothing
+    /// that looks at its frame.
     pub(crate) fn calls_if_plain(&self) -> Option<&[ValueId]> {
         let is_framed = |call: &Call<'_>| {
             let names =

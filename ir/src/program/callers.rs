@@ -2,16 +2,16 @@
 //!
 //! # Why each fact holds
 //!
-//! They are known if nothing but direct calls names the function, in all the files that can. A fact is taken only if it
-//! holds at every one of those calls. There it may rest on facts about the caller's own arguments that were taken before,
-//! so a recursion proves nothing of itself.
+//! The callers are known if nothing but direct calls names the function, in all the files that can name it. A fact is
+//! taken only if it holds at every one of those calls. At a call it may rest on facts about the caller's own arguments
+//! that were taken before, so a recursion proves nothing of itself.
 
 use rustc_hash::FxHashMap;
 
+use super::fits;
 use super::library::is_library_symbol;
 use super::link::{Place, definitions, resolve};
 use super::symbols::words_of_assembly;
-use super::{fits, target};
 use crate::module::Linkage;
 use crate::passed::{Passed, Variable};
 use crate::{CastOp, Function, GlobalId, GlobalKind, Module, Op, ParamFlags, Type, ValueId, ValueRange};
@@ -27,23 +27,25 @@ const MAX_CALLERS: usize = 64;
 const MAX_GEPS: usize = 16;
 
 impl Function<'_> {
-    /// Whether its callers make sure that no byte is touched through both of two arguments, and written through one.
+    /// Whether the callers make sure that no byte is touched through both of two arguments, and written through one.
     pub fn are_passed_apart(&self, a: ValueId, b: ValueId) -> bool {
         let (&Op::Argument(a), &Op::Argument(b)) = (&self[a].op, &self[b].op) else { return false };
-        self.passed.get(a as usize).is_some_and(|own| own.apart >> b & 1 == 1)
+        self.passed.get(a as usize).is_some_and(|passed| passed.apart >> b & 1 == 1)
     }
 
-    /// The same of an argument and a global variable that is an object of its own.
+    /// Like [`Self::are_passed_apart`], for an argument and a global variable that is an object of its own.
     pub fn is_passed_apart_from(&self, argument: ValueId, global: GlobalId) -> bool {
         let Op::Argument(position) = self[argument].op else { return false };
-        self.passed.get(position as usize).is_some_and(|own| own.variables.is_some() && !own.globals.contains(&global))
+        self.passed
+            .get(position as usize)
+            .is_some_and(|passed| passed.variables.is_some() && !passed.globals.contains(&global))
     }
 }
 
 /// What a pointer of a caller points into.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Object {
-    /// One that the caller made, or that only a `noalias` argument of it leads to.
+    /// An object that the caller made, or that only a `noalias` argument of the caller leads to.
     Own(ValueId),
     Global(GlobalId),
     Argument(usize),
@@ -53,6 +55,7 @@ enum Object {
 /// A call: the module and the function that have it, and its arguments.
 #[derive(Clone, Copy)]
 struct Site<'m, 's> {
+    /// The position of `module` among those that are linked.
     at: usize,
     module: &'m Module<'s>,
     caller: &'m Function<'s>,
@@ -64,7 +67,9 @@ pub(crate) fn learn_from_callers(modules: &mut [Module<'_>], is_whole: bool) {
     let mut known: FxHashMap<Place, Vec<Passed>> = FxHashMap::default();
     let sites = sites(modules, is_whole);
     for _ in 0..ROUNDS {
-        let of_caller = |site: &Site<'_, '_>| known.get(&(site.at, site.caller.global)).map_or(&[][..], Vec::as_slice);
+        let of_caller = |site: &Site<'_, '_>| {
+            known.get(&Place { module: site.at, global: site.caller.global }).map_or(&[][..], Vec::as_slice)
+        };
         let facts = |sites: &[Site<'_, '_>]| sites.iter().map(|site| site.passed(of_caller(site))).reduce(meet);
         let next = sites.iter().filter_map(|(&place, sites)| Some((place, facts(sites)?))).collect();
         if std::mem::replace(&mut known, next) == known {
@@ -72,17 +77,21 @@ pub(crate) fn learn_from_callers(modules: &mut [Module<'_>], is_whole: bool) {
         }
     }
     for (at, module) in modules.iter_mut().enumerate() {
-        let named =
-            module.globals.iter().enumerate().filter(|own| own.1.kind != GlobalKind::Function && !known.is_empty());
-        let ids: FxHashMap<_, _> = named.map(|(id, own)| (own.identity(at), GlobalId::new(id))).collect();
+        if known.is_empty() {
+            break;
+        }
+        let variables = module.globals.iter().enumerate().filter(|(_, global)| global.kind != GlobalKind::Function);
+        let ids: FxHashMap<_, _> = variables.map(|(id, global)| (global.identity(at), GlobalId::new(id))).collect();
         for function in &mut module.functions {
-            let Some(mut passed) = known.remove(&(at, function.global)) else { continue };
-            for (own, param) in passed.iter_mut().zip(function.attributes.params.iter_mut()) {
-                own.globals =
-                    own.variables.iter().flatten().filter_map(|key| ids.get(&(key.0, &*key.1)).copied()).collect();
-                let range =
-                    own.constants.map(|(least, most)| ValueRange { low: least.into(), high: (most + 1).into() });
-                param.range = param.range.take().or(range.map(Box::new));
+            let Some(mut passed) = known.remove(&Place { module: at, global: function.global }) else { continue };
+            for (argument, param) in passed.iter_mut().zip(function.attributes.params.iter_mut()) {
+                let variables = argument.variables.iter().flatten();
+                argument.globals = variables.filter_map(|(home, name)| ids.get(&(*home, &**name)).copied()).collect();
+                if param.range.is_none()
+                    && let Some((least, most)) = argument.constants
+                {
+                    param.range = Some(Box::new(ValueRange { low: least.into(), high: (most + 1).into() }));
+                }
             }
             function.passed = passed;
         }
@@ -93,42 +102,64 @@ pub(crate) fn learn_from_callers(modules: &mut [Module<'_>], is_whole: bool) {
 fn sites<'m, 's>(modules: &'m [Module<'s>], is_whole: bool) -> FxHashMap<Place, Vec<Site<'m, 's>>> {
     let definitions = if is_whole { callable_only_from(modules) } else { FxHashMap::default() };
     let in_assembly = words_of_assembly(modules);
-    let mut all: FxHashMap<Place, Option<Vec<Site<'m, 's>>>> = FxHashMap::default();
+    // `None` once a function is used other than by a call that fits it, or has too many callers.
+    let mut calls_of: FxHashMap<Place, Option<Vec<Site<'m, 's>>>> = FxHashMap::default();
     for (at, module) in modules.iter().enumerate() {
+        // The function that a global stands for, if nothing outside the modules can name it.
         let closed = |id: usize| {
-            let (from, global) = resolve(modules, &definitions, (at, GlobalId::new(id)))?;
-            let own = &modules[from][global];
-            let is_only = || definitions.get(&*own.name) == Some(&Some((from, global)));
-            let callee =
-                modules[from].definition(global).filter(|own| (1..=MAX_ARGUMENTS).contains(&own.arguments.len()))?;
-            let is_closed = (own.linkage == Linkage::Local || is_only()) && !in_assembly.contains(&*own.name);
-            is_closed.then_some(((from, global), callee))
+            let place = resolve(modules, &definitions, Place { module: at, global: GlobalId::new(id) })?;
+            let global = &modules[place.module][place.global];
+            let callee = modules[place.module].definition(place.global)?;
+            if !(1..=MAX_ARGUMENTS).contains(&callee.arguments.len()) {
+                return None;
+            }
+            let is_only_definition = || definitions.get(&*global.name) == Some(&Some(place));
+            let is_closed =
+                (global.linkage == Linkage::Local || is_only_definition()) && !in_assembly.contains(&*global.name);
+            is_closed.then_some((place, callee))
         };
         let callees: Vec<_> = (0..module.globals.len()).map(closed).collect();
-        let in_data = callees.iter().zip(&module.globals).filter(|own| own.1.is_in_data);
-        all.extend(in_data.filter_map(|own| Some((own.0.as_ref()?.0, None))));
-        for caller in module.functions.iter().filter(|_| callees.iter().any(Option::is_some)) {
+        if callees.iter().all(Option::is_none) {
+            continue;
+        }
+        for (callee, global) in callees.iter().zip(&module.globals) {
+            if global.is_in_data
+                && let Some((place, _)) = *callee
+            {
+                calls_of.insert(place, None);
+            }
+        }
+        for caller in &module.functions {
             let callee =
                 |value: ValueId| if let Op::Global(id) = caller[value].op { callees[id.index()] } else { None };
             if !caller.value_ids().any(|value| callee(value).is_some()) {
                 continue;
             }
             for value in &caller.values {
-                let mut lose = |operand: ValueId| all.extend(callee(operand).map(|own| (own.0, None)));
+                let mut note_escape = |operand: ValueId| {
+                    if let Some((place, _)) = callee(operand) {
+                        calls_of.insert(place, None);
+                    }
+                };
                 let Op::Call(call) = &value.op else {
-                    value.op.for_each_operand(lose);
+                    value.op.for_each_operand(note_escape);
                     continue;
                 };
-                call.args.iter().chain(&call.bundle_operands).copied().for_each(&mut lose);
-                if let Some((place, function)) = target(caller, call).and_then(|id| callees[id.index()]) {
-                    let sites = all.entry(place).or_insert(Some(Vec::new()));
-                    sites.take_if(|sites| sites.len() == MAX_CALLERS || !fits(caller, call, function));
-                    sites.iter_mut().for_each(|sites| sites.push(Site { at, module, caller, args: &call.args }));
+                for &operand in call.args.iter().chain(&call.bundle_operands) {
+                    note_escape(operand);
+                }
+                let Some((place, function)) = callee(call.callee) else { continue };
+                let known = calls_of.entry(place).or_insert(Some(Vec::new()));
+                match known {
+                    Some(sites) if sites.len() < MAX_CALLERS && fits(caller, call, function) => {
+                        sites.push(Site { at, module, caller, args: &call.args });
+                    }
+                    _ => *known = None,
                 }
             }
         }
     }
-    all.into_iter().filter_map(|(place, sites)| Some((place, sites?))).collect()
+    calls_of.into_iter().filter_map(|(place, sites)| Some((place, sites?))).collect()
 }
 
 /// The functions of a whole program that nothing outside it calls by name. A library calls `main`, and a function
@@ -143,20 +174,23 @@ fn callable_only_from(modules: &[Module<'_>]) -> FxHashMap<String, Option<Place>
 fn meet(first: Vec<Passed>, second: Vec<Passed>) -> Vec<Passed> {
     let both = |(a, b): (Passed, Passed)| Passed {
         apart: a.apart & b.apart,
-        variables: a.variables.zip(b.variables).map(|(mut all, more)| {
-            all.extend(more);
-            all.sort_unstable();
-            all.dedup();
-            all
+        variables: a.variables.zip(b.variables).map(|(mut variables, more)| {
+            variables.extend(more);
+            variables.sort_unstable();
+            variables.dedup();
+            variables
         }),
         globals: Vec::new(),
-        constants: a.constants.zip(b.constants).map(|(a, b)| (a.0.min(b.0), a.1.max(b.1))),
+        constants: a
+            .constants
+            .zip(b.constants)
+            .map(|((a_least, a_most), (b_least, b_most))| (a_least.min(b_least), a_most.max(b_most))),
     };
     first.into_iter().zip(second).map(both).collect()
 }
 
 impl Site<'_, '_> {
-    /// What it passes, given what is passed to the caller.
+    /// What the call passes, given what is passed to the caller.
     fn passed(&self, given: &[Passed]) -> Vec<Passed> {
         let objects: Vec<Object> = self.args.iter().map(|&arg| self.object(arg)).collect();
         let variables = |object: Object| match object {
@@ -172,17 +206,17 @@ impl Site<'_, '_> {
         let are_apart = |a: usize, b: usize| match (objects[a], objects[b]) {
             (Object::Unknown, _) | (_, Object::Unknown) => false,
             (Object::Own(_), _) | (_, Object::Own(_)) => objects[a] != objects[b],
-            (Object::Argument(a), Object::Argument(b)) => given.get(a).is_some_and(|own| own.apart >> b & 1 == 1),
-            _ => variables[a]
-                .as_ref()
-                .zip(variables[b].as_ref())
-                .is_some_and(|(a, b)| a.iter().all(|own| !b.contains(own))),
+            (Object::Argument(a), Object::Argument(b)) => given.get(a).is_some_and(|passed| passed.apart >> b & 1 == 1),
+            _ => match (&variables[a], &variables[b]) {
+                (Some(first), Some(second)) => first.iter().all(|variable| !second.contains(variable)),
+                _ => false,
+            },
         };
         let constants = |arg: ValueId| match (&self.caller[arg].op, self.caller[arg].ty) {
             (&Op::Argument(position), _) => given.get(position as usize)?.constants,
             // One more than such a number is still one of its type.
-            (Op::Int(own), Type::Int(32..)) => {
-                own.to_i64().filter(|own| own.unsigned_abs() < 1 << 30).map(|own| (own, own))
+            (Op::Int(constant), Type::Int(32..)) => {
+                constant.to_i64().filter(|value| value.unsigned_abs() < 1 << 30).map(|value| (value, value))
             }
             _ => None,
         };

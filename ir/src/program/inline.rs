@@ -1,6 +1,6 @@
 //! A copy of a function with the bodies of callees in the place of some calls.
 //!
-//! # Why it does what the function does
+//! # Why the copy does what the function does
 //!
 //! Each [body](super::bodies) gets the arguments of its call, and its `alloca`s make new objects each time. What held only
 //! within one call of the callee is dropped: the attributes of its parameters, its alias scopes and its access groups.
@@ -55,25 +55,31 @@ impl<'s> Module<'s> {
     /// `function` with those of `calls` inlined that have an [inlined size](Self::inlined_size), and in turn their calls.
     /// `None` if it depends on `vscale`.
     pub fn inline(&self, function: &Function<'s>, calls: &[ValueId]) -> Option<Inlined<'s>> {
-        function.vscale().is_none().then_some(())?;
+        if function.vscale().is_some() {
+            return None;
+        }
         let shared = function.value_ids().filter_map(|id| Some((Shared::of(&function[id])?, id))).collect();
-        // They are read from the text, which the copy does not have.
+        // The holders are read from the text, which the copy does not have, so they are found before it is made.
         function.holders(self);
         let mut copy = Function { skeleton: Default::default(), plain_calls: Default::default(), ..function.clone() };
         // A loop of a callee need not make progress because those of the caller must.
-        copy.blocks.iter_mut().for_each(|block| block.must_progress |= must_progress(function));
+        for block in &mut copy.blocks {
+            block.must_progress |= must_progress(function);
+        }
         copy.attributes.flags.remove(PromiseFlags::MUST_PROGRESS);
         let mut inlined = Inlined { function: copy, origins: Vec::new(), shared };
         // The last first, so that each splits a block that is still short.
         let mut pending: Vec<_> = calls.iter().map(|&call| (call, call, 0)).collect();
         while let Some((call, outermost, depth)) = pending.pop() {
-            if let Some(callee) = self.callee(&inlined.function, call).filter(|_| depth < MAX_DEPTH) {
+            if depth < MAX_DEPTH
+                && let Some(callee) = self.callee(&inlined.function, call)
+            {
                 let values = inlined.splice(call, callee, Origin { call: outermost, function: callee.global });
                 let inner = callee.calls_if_plain().unwrap_or_default();
-                pending.extend(inner.iter().map(|own| (values[own.index()], outermost, depth + 1)));
+                pending.extend(inner.iter().map(|call| (values[call.index()], outermost, depth + 1)));
             }
         }
-        inlined.function.promoted_accesses.sort_by_key(|own| own.0);
+        inlined.function.promoted_accesses.sort_by_key(|&(id, _)| id);
         inlined.function.add_variables([]);
         Some(inlined)
     }
@@ -84,7 +90,7 @@ fn must_progress(function: &Function<'_>) -> bool {
 }
 
 impl<'s> Inlined<'s> {
-    /// `None` for a value of the caller.
+    /// Where an inlined value comes from; `None` for a value of the caller.
     pub fn origin(&self, value: ValueId) -> Option<Origin> {
         value.index().checked_sub(self.function.values.len() - self.origins.len()).map(|at| self.origins[at])
     }
@@ -95,37 +101,41 @@ impl<'s> Inlined<'s> {
         ValueId::new(self.function.values.len() - 1)
     }
 
-    /// Returns the new id of each value of the callee.
+    /// Puts the body of `callee` in the place of a call, and returns the new id of each value of the callee.
     fn splice(&mut self, call: ValueId, callee: &Function<'s>, origin: Origin) -> Vec<ValueId> {
-        let Value { op: Op::Call(own), block: Some(head), position, .. } = self.function[call].clone() else {
+        let Value { op: Op::Call(site), block: Some(head), position, .. } = self.function[call].clone() else {
             unreachable!("only a call has a callee")
         };
-        let (first_value, first_block) = (self.function.values.len(), self.function.blocks.len());
+        let first_value = self.function.values.len();
+        let first_block = self.function.blocks.len();
         let copy = |value: &Value<'s>| match (&value.op, Shared::of(value)) {
-            (&Op::Argument(position), _) => own.args[position as usize],
+            (&Op::Argument(position), _) => site.args[position as usize],
             (_, Some(key)) if let Some(&known) = self.shared.get(&key) => known,
             (_, key) => {
                 let id = self.add(value.clone(), origin);
-                self.shared.extend(key.map(|key| (key, id)));
+                if let Some(key) = key {
+                    self.shared.insert(key, id);
+                }
                 id
             }
         };
         let values: Vec<ValueId> = callee.values.iter().map(copy).collect();
         let new_value = |old: ValueId| values[old.index()];
         let new_block = |old: BlockId| BlockId::new(first_block + old.index());
-        let (tail, mut results) = (new_block(BlockId::new(callee.blocks.len())), Vec::new());
+        let tail = new_block(BlockId::new(callee.blocks.len()));
+        let mut results = Vec::new();
         for value in &mut self.function.values[first_value..] {
             value.block = value.block.map(new_block);
             value.op.for_each_operand_mut(|operand| *operand = new_value(*operand));
             value.op.for_each_block_mut(|block| *block = new_block(*block));
             if let Op::Switch(switch) = &mut value.op {
-                switch.cases.iter_mut().for_each(|case| case.0 = new_value(case.0));
+                for (case, _) in switch.cases.iter_mut() {
+                    *case = new_value(*case);
+                }
             }
-            value
-                .op
-                .tags_mut()
-                .into_iter()
-                .for_each(|tags| *tags = AliasTags { tbaa: tags.tbaa, ..Default::default() });
+            if let Some(tags) = value.op.tags_mut() {
+                *tags = AliasTags { tbaa: tags.tbaa, ..Default::default() };
+            }
             if let Op::Return(result) = value.op {
                 results.extend(value.block.zip(result));
                 value.op = Op::Jump(tail);
@@ -155,25 +165,34 @@ impl<'s> Inlined<'s> {
             access.pointer = new(access.pointer);
             (new(id), access)
         }));
-        function.promoted_phis.extend(callee.promoted_phis.iter().map(|own| PromotedPhi {
-            phi: new(own.phi),
-            slot: new(own.slot),
-            loads: own.loads.iter().copied().map(new).collect(),
+        function.promoted_phis.extend(callee.promoted_phis.iter().map(|promoted| PromotedPhi {
+            phi: new(promoted.phi),
+            slot: new(promoted.slot),
+            loads: promoted.loads.iter().copied().map(new).collect(),
         }));
-        let is_own = |id: ValueId| callee[id].block.is_some();
-        function.variables.extend(callee.variables.iter().filter(|own| is_own(own.0)).map(|own| (new(own.0), own.1)));
-        function
-            .given_names
-            .extend(callee.given_names.iter().filter(|own| is_own(*own.0)).map(|own| (new(*own.0), own.1.clone())));
+        let is_instruction = |id: ValueId| callee[id].block.is_some();
+        for &(id, node) in &callee.variables {
+            if is_instruction(id) {
+                function.variables.push((new(id), node));
+            }
+        }
+        for (&id, name) in &callee.given_names {
+            if is_instruction(id) {
+                function.given_names.insert(new(id), name.clone());
+            }
+        }
     }
 
     /// Moves the instructions of a block from `position` on to a new last block, and ends it with `jump` instead.
     fn split(&mut self, head: BlockId, position: usize, jump: ValueId) {
         let function = &mut self.function;
-        let (old, tail) = (function[head].clone(), BlockId::new(function.blocks.len()));
+        let old = function[head].clone();
+        let tail = BlockId::new(function.blocks.len());
         let (before, after) = old.instructions.split_at(position);
         for (position, &moved) in (0..).zip(after) {
-            (function.values[moved.index()].block, function.values[moved.index()].position) = (Some(tail), position);
+            let value = &mut function.values[moved.index()];
+            value.block = Some(tail);
+            value.position = position;
         }
         function.blocks[head.index()].instructions = before.iter().copied().chain([jump]).collect();
         function.blocks[head.index()].loop_metadata = None;

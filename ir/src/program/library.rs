@@ -24,7 +24,7 @@ const ISO_C: &str = "_Exit abort abs aligned_alloc asctime at_quick_exit atexit 
     vsprintf vsscanf wcrtomb wcscat wcschr wcscmp wcscpy wcslen wcsncmp wcsncpy wcstombs wctomb wmemchr wmemcmp wmemcpy \
     wmemmove wmemset wprintf";
 
-/// Those that [`is_math_function`] leaves out. Each also comes with the suffixes `f` and `l`.
+/// The maths functions that [`is_math_function`] leaves out. Each also comes with the suffixes `f` and `l`.
 const MORE_MATHS: &str = "cabs cacos cacosh carg casin casinh catan catanh ccos ccosh cexp cimag clog conj cpow cproj \
     creal csin csinh csqrt ctan ctanh frexp ilogb j0 j1 jn lgamma llrint llround lrint lround modf nan nearbyint \
     nextafter nexttoward remquo rint scalbln scalbn sincos y0 y1 yn";
@@ -54,14 +54,14 @@ const SUPPORT: &str = "__assert_fail __divdc3 __divsc3 __divti3 __divxc3 __dso_h
 const FAMILIES: &str = "llvm. __atomic_ __ctype_ __cxa_ __isoc23_ __isoc99_ __kmpc_ __rust_ __stack_chk_ _Unwind_ \
     _FortranA _QM__fortran_ _QMieee_arithmeticP _QMieee_exceptionsP _QMiso_c_bindingP _QMiso_fortran_envE";
 
-/// They bring in code that was built with the program in mind, or find the program's functions by name.
+/// Functions that bring in code that was built with the program in mind, or find the program's functions by name.
 const LOADERS: &str = "dlclose dlerror dlmopen dlopen dlsym dlvsym GetProcAddress LoadLibraryA LoadLibraryW";
 
 /// The words with which a name in a symbol of C++'s library may start.
 const CPP_WORDS: &str = "std __cxxabiv1 __gnu_cxx operator new delete typeinfo vtable VTT for name abi cxx11 bool char \
     const double float int long short signed unsigned void wchar_t";
 
-/// The same for Rust's.
+/// The words with which a name in a symbol of Rust's library may start.
 const RUST_WORDS: &str = "__rustc alloc core std as dyn for impl mut bool char str f32 f64 i8 i16 i32 i64 i128 isize u8 \
     u16 u32 u64 u128 usize A T";
 

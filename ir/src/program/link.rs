@@ -8,8 +8,13 @@ use super::{learn_from_callers, target};
 use crate::module::Linkage;
 use crate::{Function, Global, GlobalId, GlobalKind, Module, Op, ValueId};
 
-/// A module's position, and a global of it.
-pub(super) type Place = (usize, GlobalId);
+/// A global in one of the modules that are linked.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct Place {
+    /// The position of the module.
+    pub module: usize,
+    pub global: GlobalId,
+}
 
 /// Takes `modules` as one program. A call in one is then known by a body in another, unless several define that name.
 /// A variable that one defines as an alias is an alias in all. If one defines `main` and they have no [gaps](crate::gaps),
@@ -20,7 +25,7 @@ pub fn link(modules: &mut [Module<'_>]) {
     join(modules, is_whole_program(modules));
 }
 
-/// The same for modules that other code may call into, even if one of them defines `main`.
+/// Like [`link`], for modules that other code may call into, even if one of them defines `main`.
 pub fn link_part(modules: &mut [Module<'_>]) {
     join(modules, false);
 }
@@ -40,31 +45,33 @@ fn join(modules: &mut [Module<'_>], is_whole: bool) {
 
 /// For each name, the body that is sure to be the program's. `None` if several modules define it, or one as an alias.
 pub(super) fn definitions(modules: &[Module<'_>]) -> FxHashMap<String, Option<Place>> {
-    let mut all = FxHashMap::default();
+    let mut places = FxHashMap::default();
     for (at, module) in modules.iter().enumerate() {
-        for function in module.functions.iter().filter(|own| module[own.global].linkage == Linkage::External) {
-            all.entry(function.name.to_string())
-                .and_modify(|known| *known = None)
-                .or_insert(Some((at, function.global)));
+        for function in module.functions.iter().filter(|function| module[function.global].linkage == Linkage::External)
+        {
+            let place = Place { module: at, global: function.global };
+            places.entry(function.name.to_string()).and_modify(|known| *known = None).or_insert(Some(place));
         }
         let is_alias = |global: &&Global<'_>| global.kind == GlobalKind::Alias && global.linkage == Linkage::External;
-        all.extend(module.globals.iter().filter(is_alias).map(|alias| (alias.name.to_string(), None)));
+        places.extend(module.globals.iter().filter(is_alias).map(|alias| (alias.name.to_string(), None)));
     }
-    all
+    places
 }
 
 /// Where the function that a global stands for is defined.
 pub(super) fn resolve(
     modules: &[Module<'_>],
     definitions: &FxHashMap<String, Option<Place>>,
-    (at, global): Place,
+    place: Place,
 ) -> Option<Place> {
-    let own = &modules[at][global];
-    match own.body {
-        _ if own.kind != GlobalKind::Function => None,
-        Some(_) if own.linkage != Linkage::Replaceable => Some((at, global)),
-        _ => *definitions.get(&*own.name)?,
+    let global = &modules[place.module][place.global];
+    if global.kind != GlobalKind::Function {
+        return None;
     }
+    if global.body.is_some() && global.linkage != Linkage::Replaceable {
+        return Some(place);
+    }
+    *definitions.get(&*global.name)?
 }
 
 struct Program<'m, 's> {
@@ -83,19 +90,22 @@ struct Imports<'s> {
 
 impl<'m, 's> Program<'m, 's> {
     fn body(&self, place: Place) -> Option<(Place, &'m Function<'s>)> {
-        let (at, global) = resolve(self.modules, &self.definitions, place)?;
-        Some(((at, global), self.modules[at].definition(global)?))
+        let home = resolve(self.modules, &self.definitions, place)?;
+        Some((home, self.modules[home.module].definition(home.global)?))
     }
 
     fn is_closed(&mut self, place: Place, depth: usize) -> bool {
-        let Some((place, function)) = self.body(place).filter(|_| depth < MAX_DEPTH) else { return false };
+        if depth >= MAX_DEPTH {
+            return false;
+        }
+        let Some((place, function)) = self.body(place) else { return false };
         if let Some(&known) = self.is_closed.get(&place) {
             return known;
         }
         self.is_closed.insert(place, false);
         let is_known = |&call: &ValueId| {
-            let Op::Call(own) = &function[call].op else { return false };
-            match target(function, own).and_then(|global| self.body((place.0, global))) {
+            let Op::Call(site) = &function[call].op else { return false };
+            match target(function, site).and_then(|global| self.body(Place { global, ..place })) {
                 Some((inner, callee)) if stands_in(function, call, callee) => self.is_closed(inner, depth + 1),
                 _ => returns(&function[call].op),
             }
@@ -106,27 +116,31 @@ impl<'m, 's> Program<'m, 's> {
     }
 
     fn imports(&mut self, at: usize) -> Imports<'s> {
-        let (modules, mut imports) = (self.modules, Imports::default());
-        let key = |(from, id): Place| modules[from][id].identity(from);
-        let own_ids = (0..modules[at].globals.len()).map(GlobalId::new);
-        let mut ids: FxHashMap<_, _> = own_ids.clone().map(|id| (key((at, id)), id)).collect();
-        let mut pending: Vec<(GlobalId, Place)> = own_ids.map(|id| (id, (at, id))).collect();
+        let modules = self.modules;
+        let mut imports = Imports::default();
+        let key = |module: usize, global: GlobalId| modules[module][global].identity(module);
+        let present = (0..modules[at].globals.len()).map(GlobalId::new);
+        let mut ids: FxHashMap<_, _> = present.clone().map(|id| (key(at, id), id)).collect();
+        let mut pending: Vec<(GlobalId, Place)> = present.map(|id| (id, Place { module: at, global: id })).collect();
         while let Some((id, place)) = pending.pop() {
-            let is_foreign = |found: &(Place, _)| found.0.0 != at && modules[found.0.0].layout == modules[at].layout;
-            let Some(((from, _), body)) = self.body(place).filter(is_foreign).filter(|_| self.is_closed(place, 0))
-            else {
+            let Some((Place { module: from, .. }, body)) = self.body(place) else { continue };
+            if from == at || modules[from].layout != modules[at].layout || !self.is_closed(place, 0) {
                 continue;
-            };
+            }
             let mut copy = Function { global: id, passed: Vec::new(), ..body.clone() };
-            copy.blocks.iter_mut().for_each(|block| block.loop_metadata = None);
+            for block in &mut copy.blocks {
+                block.loop_metadata = None;
+            }
             for value in &mut copy.values {
                 // Metadata is numbered within a module.
                 value.location = None;
-                value.op.tags_mut().into_iter().for_each(|tags| *tags = Default::default());
+                if let Some(tags) = value.op.tags_mut() {
+                    *tags = Default::default();
+                }
                 match &mut value.op {
                     Op::Metadata(node) => *node = None,
                     Op::Global(global) => {
-                        *global = *ids.entry(key((from, *global))).or_insert_with(|| {
+                        *global = *ids.entry(key(from, *global)).or_insert_with(|| {
                             let new = GlobalId::new(modules[at].globals.len() + imports.globals.len());
                             imports.globals.push(Global {
                                 debug_info: None,
@@ -135,7 +149,7 @@ impl<'m, 's> Program<'m, 's> {
                                 home: Some(from),
                                 ..modules[from][*global].clone()
                             });
-                            pending.push((new, (from, *global)));
+                            pending.push((new, Place { module: from, global: *global }));
                             new
                         });
                     }

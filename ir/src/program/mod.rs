@@ -23,5 +23,5 @@ fn target(function: &Function<'_>, call: &Call<'_>) -> Option<GlobalId> {
 
 /// Whether a call passes just the arguments that a function takes.
 fn fits(caller: &Function<'_>, call: &Call<'_>, callee: &Function<'_>) -> bool {
-    call.args.iter().map(|&arg| caller[arg].ty).eq(callee.arguments.iter().map(|&own| callee[own].ty))
+    call.args.iter().map(|&arg| caller[arg].ty).eq(callee.arguments.iter().map(|&parameter| callee[parameter].ty))
 }

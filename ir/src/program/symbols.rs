@@ -17,13 +17,13 @@ use crate::{Global, GlobalId, GlobalKind, Module, Op};
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, thiserror::Error)]
 #[non_exhaustive]
 pub enum Gap {
-    /// They use this symbol, and neither they nor a language's own library define it.
+    /// The modules use this symbol, and neither they nor a language's own library define it.
     #[error("no input defines `{0}`")]
     Undefined(String),
-    /// They have only a `weak` definition of this symbol, which is there to be overridden.
+    /// The modules have only a `weak` definition of this symbol, which is there to be overridden.
     #[error("`{0}` is weak, so another file may define it")]
     Weak(String),
-    /// They use this function, which loads code or looks it up by name.
+    /// The modules use this function, which loads code or looks it up by name.
     #[error("`{0}` may bring in other code")]
     Loader(String),
 }

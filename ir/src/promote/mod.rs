@@ -61,7 +61,7 @@ struct NewPhi {
 
 /// The changes of one round. The ids of new phis follow those of the function's values.
 struct Rewrite {
-    /// By value, one that stands for it, or itself.
+    /// For each value, the value that replaces it, or itself.
     replacement: Vec<ValueId>,
     phis: Vec<NewPhi>,
     first_phi: usize,
@@ -118,7 +118,8 @@ impl Rewrite {
     }
 
     fn replace_if_trivial(&mut self, index: usize, graph: &Graph) -> bool {
-        let (phi, mut only) = (ValueId::new(self.first_phi + index), None);
+        let phi = ValueId::new(self.first_phi + index);
+        let mut only = None;
         for entry in 0..self.phis[index].incoming.len() {
             let (from, value) = self.phis[index].incoming[entry];
             let value = self.resolve(value);
@@ -126,7 +127,9 @@ impl Rewrite {
                 return false;
             }
         }
-        only.map(|value| self.replacement[phi.index()] = value).is_some()
+        let Some(value) = only else { return false };
+        self.replacement[phi.index()] = value;
+        true
     }
 
     fn apply(mut self, function: &mut Function<'_>, slots: &[Slot], names: &mut PhiNames) {
@@ -141,26 +144,36 @@ impl Rewrite {
                 |operand| *operand = final_id(*operand),
             );
         }
-        function.promoted_values.iter_mut().for_each(|own| own.1 = final_id(own.1));
+        for (_, value) in &mut function.promoted_values {
+            *value = final_id(*value);
+        }
+        let has_debug_info = !function.variables.is_empty();
         let mut variables = Vec::new();
         for slot in slots {
             let variable = function.variable(slot.alloca);
             for &id in &slot.uses {
                 let access = match std::mem::replace(&mut function.values[id.index()].op, Op::Pure(List::default())) {
                     Op::Load(access) => {
-                        let (phis, read) = (&mut function.promoted_phis, final_id(id));
-                        function.promoted_values.extend((!function.variables.is_empty()).then_some((id, read)));
-                        if let Ok(found) = phis.binary_search_by_key(&read, |promoted| promoted.phi)
-                            && phis[found].slot == slot.alloca
+                        let read = final_id(id);
+                        if has_debug_info {
+                            function.promoted_values.push((id, read));
+                        }
+                        let phis = &mut function.promoted_phis;
+                        if let Ok(position) = phis.binary_search_by_key(&read, |promoted| promoted.phi)
+                            && phis[position].slot == slot.alloca
                         {
-                            phis[found].loads.push(id);
+                            phis[position].loads.push(id);
                         }
                         access
                     }
                     Op::Store { access, value } => {
-                        function.promoted_values.extend((!function.variables.is_empty()).then_some((id, value)));
-                        if function[value].block.is_some() || matches!(function[value].op, Op::Argument(_)) {
-                            variables.extend(variable.map(|variable| (value, variable)));
+                        if has_debug_info {
+                            function.promoted_values.push((id, value));
+                        }
+                        let is_constant =
+                            function[value].block.is_none() && !matches!(function[value].op, Op::Argument(_));
+                        if !is_constant && let Some(variable) = variable {
+                            variables.push((value, variable));
                         }
                         access
                     }
@@ -176,7 +189,9 @@ impl Rewrite {
     /// Puts the phis that remain at the start of their blocks, and returns the id of each.
     fn insert_phis(&mut self, function: &mut Function<'_>, slots: &[Slot], names: &mut PhiNames) -> Vec<ValueId> {
         let types: FxHashMap<_, _> = slots.iter().map(|slot| (slot.alloca, slot.ty)).collect();
-        let (mut final_ids, mut inserted, mut variables) = (Vec::new(), Vec::new(), Vec::new());
+        let mut final_ids = Vec::new();
+        let mut inserted = Vec::new();
+        let mut variables = Vec::new();
         for (index, phi) in (self.first_phi..).zip(std::mem::take(&mut self.phis)) {
             let id = ValueId::new(function.values.len());
             final_ids.push(id);
@@ -184,15 +199,18 @@ impl Rewrite {
                 let value = Value::new(Op::Phi(List::new(phi.incoming)), types[&phi.slot], "");
                 function.values.push(Value { block: Some(phi.block), ..value });
                 function.given_names.insert(id, names.next(function, phi.slot));
-                variables.extend(function.variable(phi.slot).map(|variable| (id, variable)));
+                if let Some(variable) = function.variable(phi.slot) {
+                    variables.push((id, variable));
+                }
                 function.promoted_phis.push(PromotedPhi { phi: id, slot: phi.slot, loads: Vec::new() });
                 inserted.push((phi.block, id));
             }
         }
         function.add_variables(variables);
         inserted.sort_unstable();
-        for phis in inserted.chunk_by(|a, b| a.0 == b.0) {
-            let instructions = &mut function.blocks[phis[0].0.index()].instructions;
+        for phis in inserted.chunk_by(|(first, _), (second, _)| first == second) {
+            let (block, _) = phis[0];
+            let instructions = &mut function.blocks[block.index()].instructions;
             *instructions = phis.iter().map(|&(_, id)| id).chain(instructions.iter().copied()).collect();
             for (position, id) in (0..).zip(instructions.iter()) {
                 function.values[id.index()].position = position;

@@ -20,7 +20,8 @@ impl PhiNames {
 
     pub fn next(&mut self, function: &Function<'_>, slot: ValueId) -> Box<str> {
         let is_plain = |name: &str| name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_.$-".contains(&byte));
-        let (variable, written) = (function.source_name(slot), function.name_of(slot));
+        let variable = function.source_name(slot);
+        let written = function.name_of(slot);
         let stem = variable.as_deref().filter(|name| is_plain(name));
         let stem = stem.unwrap_or_else(|| written[1..].trim_matches('"').trim_end_matches(".addr"));
         let count = self.counts.entry(stem.to_owned()).or_default();

@@ -85,11 +85,11 @@ impl<'a> Reaching<'a> {
         let mut exposed = Vec::new();
         for &id in std::iter::once(&slot.alloca).chain(&slot.uses) {
             let block = function[id].block.expect("a slot and its uses are instructions");
+            if !self.graph.is_reachable(block) {
+                rewrite.replacement[id.index()] = if id == slot.alloca { id } else { undefined };
+                continue;
+            }
             let stored = match function[id].op {
-                _ if !self.graph.is_reachable(block) => {
-                    rewrite.replacement[id.index()] = if id == slot.alloca { id } else { undefined };
-                    continue;
-                }
                 Op::Alloca(_) => undefined,
                 Op::Store { value, .. } => value,
                 Op::Load(_) => {
@@ -177,9 +177,12 @@ impl<'a> Reaching<'a> {
     }
 
     fn value_at_end(&mut self, block: BlockId, slot: &Slot, rewrite: &mut Rewrite) -> ValueId {
+        if !self.graph.is_reachable(block) {
+            return rewrite.undefined[&slot.ty];
+        }
         let position = self.dominators.subtree(block).start;
         let (_, nearest) = self.nearest[self.nearest.partition_point(|&(start, _)| start <= position) - 1];
-        match nearest.filter(|_| self.graph.is_reachable(block)) {
+        match nearest {
             Some(nearest) if let Some(value) = self.states[nearest.index()].stored => value,
             Some(merge) => self.value_at_start(merge, slot, rewrite),
             None => rewrite.undefined[&slot.ty],

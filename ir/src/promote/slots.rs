@@ -30,9 +30,11 @@ impl Candidate {
     /// Notes that instruction `id` uses `address`, which is the slot or the slot with another type.
     #[inline(never)]
     fn add_use(&mut self, function: &Function<'_>, id: ValueId, address: ValueId, retypes: bool) {
+        if self.escapes {
+            return;
+        }
         let is_direct = address == self.slot.alloca;
         match &function[id].op {
-            _ if self.escapes => {}
             Op::Load(access) if is_direct => self.add_access(function, id, access, function[id].ty),
             Op::Store { access, value } if is_direct && *value != address => {
                 self.add_access(function, id, access, function[*value].ty);
@@ -83,28 +85,33 @@ fn only_retypes(function: &Function<'_>, op: &Op<'_>) -> bool {
 }
 
 pub(super) fn promotable(function: &Function<'_>) -> Vec<Slot> {
-    let (mut candidates, mut retypings) = (Vec::new(), Vec::new());
+    let mut candidates = Vec::new();
+    let mut retypings = Vec::new();
     let is_slot = |id: ValueId| matches!(function[id].op, Op::Alloca(_));
     if !function.value_ids().any(is_slot) {
         return Vec::new();
     }
     // By value: the candidate that it is the address of.
     let mut owners: Vec<Option<u32>> = vec![None; function.values.len()];
-    function.instructions().for_each(|id| match &function[id].op {
-        Op::Alloca(alloca) => {
-            owners[id.index()] = Some(candidates.len() as u32);
-            let slot = Slot { alloca: id, ty: Type::Void, uses: Vec::new() };
-            candidates.push(Candidate { slot, size: alloca.element_size, first_access: None, escapes: false });
+    for &id in function.blocks.iter().flat_map(|block| &block.instructions) {
+        match &function[id].op {
+            Op::Alloca(alloca) => {
+                owners[id.index()] = Some(candidates.len() as u32);
+                let slot = Slot { alloca: id, ty: Type::Void, uses: Vec::new() };
+                candidates.push(Candidate { slot, size: alloca.element_size, first_access: None, escapes: false });
+            }
+            op @ &(Op::Gep { base, .. } | Op::Cast { value: base, .. })
+                if is_slot(base) && only_retypes(function, op) =>
+            {
+                retypings.push((id, base));
+            }
+            _ => {}
         }
-        op @ &(Op::Gep { base, .. } | Op::Cast { value: base, .. }) if is_slot(base) && only_retypes(function, op) => {
-            retypings.push((id, base));
-        }
-        _ => {}
-    });
+    }
     for (id, base) in retypings {
         owners[id.index()] = owners[base.index()];
     }
-    function.instructions().for_each(|id| {
+    for &id in function.blocks.iter().flat_map(|block| &block.instructions) {
         function[id].op.for_each_operand(
             #[inline(always)]
             |operand| {
@@ -113,8 +120,12 @@ pub(super) fn promotable(function: &Function<'_>) -> Vec<Slot> {
                 }
             },
         );
-    });
-    candidates.into_iter().filter(|it| !it.escapes && !it.slot.uses.is_empty()).map(|it| it.slot).collect()
+    }
+    candidates
+        .into_iter()
+        .filter(|candidate| !candidate.escapes && !candidate.slot.uses.is_empty())
+        .map(|candidate| candidate.slot)
+        .collect()
 }
 
 fn is_lifetime_marker(call: &Call<'_>) -> bool {

@@ -47,7 +47,8 @@ impl FunctionAttributes {
     }
 
     fn keyword(&mut self, word: &str, cursor: &mut Cursor<'_>) -> Result<()> {
-        let (none, all) = (MemoryEffects::uniform(ModRef::empty()), ModRef::all());
+        let none = MemoryEffects::uniform(ModRef::empty());
+        let all = ModRef::all();
         cursor.pass(word);
         let memory = match word {
             "memory" => memory_effects(cursor)?,
@@ -166,7 +167,7 @@ impl WrittenAttributes {
             "byval" => attributes.flags |= ParamFlags::BY_VALUE,
             "align" if cursor.at(b'(') => attributes.align = in_parentheses(cursor, Cursor::alignment)?,
             "align" => attributes.align = cursor.alignment()?,
-            "dereferenceable" => attributes.dereferenceable = in_parentheses(cursor, |it| it.number("a size"))?,
+            "dereferenceable" => attributes.dereferenceable = in_parentheses(cursor, |cursor| cursor.number("a size"))?,
             "range" => (self.range_width, attributes.range) = in_parentheses(cursor, range)?,
             "cc" => drop(cursor.number::<u32>("a calling convention")?),
             "captures" if cursor.at(b'(') => {

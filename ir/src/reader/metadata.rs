@@ -24,12 +24,13 @@ impl<'s> MetadataTable<'s> {
         Ok(())
     }
 
-    /// Returns its text and, if it is a tuple, the operands that it added.
+    /// Reads a node, and returns its text and, if it is a tuple, the operands that it added.
     #[inline(always)]
     fn read_node(&mut self, cursor: &mut Cursor<'s>, layout: &DataLayout) -> Result<(&'s str, Option<Range<u32>>)> {
         cursor.expect(b'=')?;
         cursor.eat_word("distinct");
-        let (start, first) = (cursor.start, self.operands.len());
+        let start = cursor.start;
+        let first = self.operands.len();
         let is_tuple = cursor.eat(b'!');
         if is_tuple {
             cursor.expect(b'{')?;

@@ -23,6 +23,15 @@ pub(super) struct Definition {
     pub body: usize,
 }
 
+/// A global variable, whose type can be laid out only once all named types are known.
+struct PendingVariable {
+    id: GlobalId,
+    /// Where its type starts in the text.
+    start: usize,
+    /// Whether no other module can replace its definition.
+    is_final: bool,
+}
+
 /// What the bodies of functions refer to.
 #[derive(Default)]
 pub(super) struct Outline<'s> {
@@ -39,8 +48,7 @@ pub(super) struct Outline<'s> {
     /// The strings of `module asm`.
     pub assembly: Vec<&'s str>,
     has_layout: bool,
-    /// Each variable, where its type starts, and whether its definition is final.
-    variables: Vec<(GlobalId, usize, bool)>,
+    variables: Vec<PendingVariable>,
     /// Globals that an initializer names before they are defined, and those that a signature names.
     awaited: Vec<&'s str>,
 }
@@ -69,20 +77,20 @@ impl<'s> Outline<'s> {
         for (signature, global) in self.signatures.iter_mut().zip(&self.globals) {
             let Some(signature) = signature else { continue };
             signature.attributes.include_groups(&self.groups);
-            // Unoptimized IR does not say so.
+            // A function of the maths library returns, though unoptimized IR does not say so.
             let takes_float = signature.parameters.first().is_some_and(|first| matches!(first.ty, Type::Float(_)));
             let is_library = global.body.is_none() && !signature.attributes.flags.contains(PromiseFlags::NO_BUILTIN);
             if takes_float && is_library && crate::is_math_function(&global.name) {
                 signature.attributes.flags |= PromiseFlags::WILL_RETURN;
             }
         }
-        for &(id, start, is_final) in &self.variables {
+        for &PendingVariable { id, start, is_final } in &self.variables {
             let mut cursor = Cursor::new(self.source, start);
             let shape = TypeReader::new(&self.layout, Some(&self.types)).shape(&mut cursor)?;
             self.globals[id.index()].contents = shape.fixed(shape.stride()).map(|bytes| (cursor.since(start), bytes));
             if let GlobalKind::Variable { size, is_unsized, .. } = &mut self.globals[id.index()].kind {
                 let declared = shape.fixed(shape.stride());
-                *size = declared.filter(|_| is_final);
+                *size = if is_final { declared } else { None };
                 *is_unsized = !is_final && declared.is_none_or(|bytes| bytes == 0);
             }
         }
@@ -183,7 +191,8 @@ impl<'s> Outline<'s> {
     }
 
     fn function(&mut self, cursor: &mut Cursor<'s>, has_body: bool) -> Result<()> {
-        let (start, linkage) = (cursor.start, Linkage::of_word(cursor.word()).unwrap_or(Linkage::External));
+        let start = cursor.start;
+        let linkage = Linkage::of_word(cursor.word()).unwrap_or(Linkage::External);
         let definition = module::Definition::of_word(cursor.word());
         let signature = Signature::read(cursor, &mut TypeReader::new(&self.layout, None), has_body)?;
         let global = self.add_global(signature.name, GlobalKind::Function, linkage)?;
@@ -205,7 +214,9 @@ impl<'s> Outline<'s> {
 
     fn global(&mut self, name: &'s str, cursor: &mut Cursor<'s>) -> Result<()> {
         cursor.expect(b'=')?;
-        let (mut initialized, mut is_final, mut is_thread_local) = (true, true, false);
+        let mut initialized = true;
+        let mut is_final = true;
+        let mut is_thread_local = false;
         let linkage = Linkage::of_word(cursor.word()).unwrap_or(Linkage::External);
         let definition = module::Definition::of_word(cursor.word());
         let kind = loop {
@@ -229,7 +240,7 @@ impl<'s> Outline<'s> {
         let id = self.add_global(name, kind, linkage)?;
         self.globals[id.index()].is_thread_local = is_thread_local;
         let mut types = TypeReader::new(&self.layout, None);
-        self.variables.push((id, cursor.start, is_final));
+        self.variables.push(PendingVariable { id, start: cursor.start, is_final });
         types.shape(cursor)?;
         if kind == GlobalKind::Alias {
             cursor.expect(b',')?;
@@ -255,10 +266,16 @@ impl<'s> Outline<'s> {
     fn global_properties(&mut self, id: GlobalId, cursor: &mut Cursor<'s>) -> Result<()> {
         while cursor.eat(b',') {
             if cursor.is(Kind::Metadata) {
-                let (kind, node) = (cursor.take(), cursor.skip_metadata()?);
-                let (global, node) = (&mut self.globals[id.index()], node.filter(|_| kind == "!dbg"));
-                global.more_debug_info.extend(global.debug_info.and(node));
-                global.debug_info = global.debug_info.or(node);
+                let kind = cursor.take();
+                if let Some(node) = cursor.skip_metadata()?
+                    && kind == "!dbg"
+                {
+                    let global = &mut self.globals[id.index()];
+                    match global.debug_info {
+                        None => global.debug_info = Some(node),
+                        Some(_) => global.more_debug_info.push(node),
+                    }
+                }
             } else {
                 cursor.expect_kind(Kind::Word, "a property of a global")?;
                 cursor.skip_arguments()?;

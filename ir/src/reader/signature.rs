@@ -26,7 +26,7 @@ pub(super) struct Signature<'s> {
     pub subprogram: Option<MetadataId>,
     /// Whether it uses named types, which the first pass takes for structs.
     pub names_types: bool,
-    /// Those in its personality, prefix and prologue, with their `@`.
+    /// The globals in its personality, prefix and prologue, with their `@`.
     pub globals: Vec<&'s str>,
 }
 
@@ -56,7 +56,11 @@ impl<'s> Signature<'s> {
         while takes_constant(cursor.word()) {
             cursor.advance();
             types.shape(cursor)?;
-            cursor.visit_constant(|kind, text| signature.globals.extend((kind == Kind::Global).then_some(text)))?;
+            cursor.visit_constant(|kind, text| {
+                if kind == Kind::Global {
+                    signature.globals.push(text);
+                }
+            })?;
         }
         if has_body {
             signature.subprogram = attachments(cursor)?;
@@ -95,7 +99,8 @@ impl<'s> Signature<'s> {
 fn attachments(cursor: &mut Cursor<'_>) -> Result<Option<MetadataId>> {
     let mut debug = None;
     while cursor.is(Kind::Metadata) {
-        let (kind, node) = (cursor.take(), cursor.skip_metadata()?);
+        let kind = cursor.take();
+        let node = cursor.skip_metadata()?;
         if kind == "!dbg" {
             debug = node;
         }

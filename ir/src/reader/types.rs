@@ -138,7 +138,8 @@ impl<'m, 's> TypeReader<'m, 's> {
 
     #[inline(always)]
     fn scalar(&self, scalar: Scalar) -> Shape {
-        let (size, align) = (self.layout.width_of(scalar).div_ceil(8).into(), self.layout.scalar_align(scalar));
+        let size = self.layout.width_of(scalar).div_ceil(8).into();
+        let align = self.layout.scalar_align(scalar);
         Shape { ty: scalar.into(), form: Form::Simple, extent: Extent::Fixed, size, align }
     }
 
@@ -167,7 +168,9 @@ impl<'m, 's> TypeReader<'m, 's> {
     }
 
     fn named_shape(&mut self, cursor: &mut Cursor<'s>) -> Result<Shape> {
-        let (start, name, mut shape) = (cursor.start, cursor.take_name(), None);
+        let start = cursor.start;
+        let name = cursor.take_name();
+        let mut shape = None;
         self.saw_name = true;
         if let Some(named) = self.named {
             let Some(&index) = named.indices.get(&name) else {
@@ -216,7 +219,8 @@ impl<'m, 's> TypeReader<'m, 's> {
         }
         let lanes = cursor.number::<std::num::NonZeroU32>("the length of a vector")?.get();
         cursor.expect_word("x")?;
-        let (start, first_word) = (cursor.start, type_word(cursor.word()));
+        let start = cursor.start;
+        let first_word = type_word(cursor.word());
         let shape = self.shape(cursor)?;
         let (ty, width) = match (shape.ty.scalar(), first_word) {
             (Some(element), _) if shape.form == Form::Simple => {
@@ -237,7 +241,9 @@ impl<'m, 's> TypeReader<'m, 's> {
     fn structure(&mut self, cursor: &mut Cursor<'s>, packed: bool) -> Result<Option<Shape>> {
         cursor.expect(b'{')?;
         let mut fields = SmallVec::<[Member; 4]>::new();
-        let (mut end, mut align, mut extent) = (Some(0_u64), 1, Extent::Fixed);
+        let mut end = Some(0_u64);
+        let mut align = 1;
+        let mut extent = Extent::Fixed;
         let mut first = true;
         while cursor.next_item(b'}', &mut first)? {
             let shape = self.shape(cursor)?;

@@ -18,7 +18,7 @@ pub(super) struct DistantUse {
     pub start: u32,
 }
 
-/// Also drops the entries that a phi repeats for several edges from one block.
+/// Checks a function, and drops the entries that a phi repeats for several edges from one block.
 pub(super) fn verify(
     source: &str,
     function: &mut Function<'_>,
@@ -29,9 +29,10 @@ pub(super) fn verify(
     let phis = check_phis(source, function, graph)?;
     let reach = Reach { function, dominators, continuations: continuations(function, graph, dominators) };
     // Within one block, such a use comes before the definition.
-    let strays =
-        |it: &&DistantUse| function[it.value].block == Some(it.block) || !reach.reaches_end(it.value, it.block);
-    if let Some(stray) = uses.iter().filter(strays).find(|it| graph.is_reachable(it.block)) {
+    let strays = |used: &&DistantUse| {
+        function[used.value].block == Some(used.block) || !reach.reaches_end(used.value, used.block)
+    };
+    if let Some(stray) = uses.iter().filter(strays).find(|used| graph.is_reachable(used.block)) {
         return Err(not_dominated(source, function, stray.value, &source[stray.start as usize..]));
     }
     for phi in phis.iter().map(|&id| &function[id]) {
@@ -50,7 +51,7 @@ pub(super) fn verify(
     }
 }
 
-/// Checks that each has one value for each predecessor, and returns them.
+/// Checks that each phi has one value for each predecessor, and returns the phis.
 fn check_phis(source: &str, function: &mut Function<'_>, graph: &Graph) -> Result<Vec<ValueId>> {
     let predecessors = graph.all_predecessors();
     if let Some(&block) = predecessors.get(BlockId::new(0)).first() {
@@ -77,7 +78,9 @@ fn check_phis(source: &str, function: &mut Function<'_>, graph: &Graph) -> Resul
             }
             for &(from, value) in incoming.iter() {
                 match &mut entries[from.index()] {
-                    Some((owner, known)) if *owner == phi && known.is_none_or(|it| it == value) => *known = Some(value),
+                    Some((owner, known)) if *owner == phi && known.is_none_or(|earlier| earlier == value) => {
+                        *known = Some(value)
+                    }
                     Some((owner, _)) if *owner == phi => return Err(fault("this phi has two values for {}", from)),
                     _ => return Err(fault("this phi has a value for {}, which does not branch to its block", from)),
                 }
@@ -136,11 +139,12 @@ impl Reach<'_, '_> {
     /// The normal and the unwind successor.
     #[inline(always)]
     fn invoke_edges(&self, value: &Value<'_>) -> Option<[BlockId; 2]> {
-        match &value.op {
-            _ if self.continuations.is_empty() => None,
-            Op::Call(call) => call.successors[..].try_into().ok().filter(|_| value.opcode() == "invoke"),
-            _ => None,
+        if self.continuations.is_empty() {
+            return None;
         }
+        let Op::Call(call) = &value.op else { return None };
+        let edges = call.successors[..].try_into().ok()?;
+        (value.opcode() == "invoke").then_some(edges)
     }
 }
 

@@ -65,8 +65,14 @@ struct Vertex {
     /// Linked lists of the vertices that wait for their semidominator to be linked.
     first_waiting: u32,
     next_waiting: u32,
-    /// How many it dominates.
+    /// How many vertices it dominates.
     size: u32,
+}
+
+/// The vertex of least semidominator on a path.
+struct Least {
+    vertex: u32,
+    semidominator: u32,
 }
 
 /// The search tree, linked from its last vertex to its first.
@@ -108,24 +114,25 @@ impl Forest {
         let mut semidominator = parent;
         for predecessor in graph.predecessors(block) {
             let from = graph.number[predecessor.index()];
-            semidominator = semidominator.min(if from <= number { from } else { self.evaluate(from).1 });
+            let candidate = if from <= number { from } else { self.evaluate(from).semidominator };
+            semidominator = semidominator.min(candidate);
         }
-        (self.at(number).semidominator, self.at(number).ancestor) = (semidominator, parent);
+        self.at(number).semidominator = semidominator;
+        self.at(number).ancestor = parent;
         // A parent that is the semidominator is the dominator too, as it is for most blocks.
         if semidominator != parent {
             self.at(number).next_waiting = std::mem::replace(&mut self.at(semidominator).first_waiting, number);
         }
         let mut waiting = std::mem::replace(&mut self.at(parent).first_waiting, NONE);
         while waiting != NONE {
-            let (best, least) = self.evaluate(waiting);
-            self.at(waiting).dominator = if least < parent { best } else { parent };
+            let least = self.evaluate(waiting);
+            self.at(waiting).dominator = if least.semidominator < parent { least.vertex } else { parent };
             waiting = self.at(waiting).next_waiting;
         }
     }
 
-    /// The vertex of least semidominator between a linked one and the root of its tree, the root left out. Also
-    /// returns that semidominator.
-    fn evaluate(&mut self, mut number: u32) -> (u32, u32) {
+    /// The vertex of least semidominator between a linked one and the root of its tree, the root left out.
+    fn evaluate(&mut self, mut number: u32) -> Least {
         while let ancestor = self.at(number).ancestor
             && self.at(ancestor).ancestor != NONE
         {
@@ -135,12 +142,14 @@ impl Forest {
         let Vertex { ancestor: root, mut best, .. } = *self.at(number);
         let mut least = self.at(best).semidominator;
         while let Some(below) = self.path.pop() {
-            let own = self.at(below).best;
-            if self.at(own).semidominator <= least {
-                (best, least) = (own, self.at(own).semidominator);
+            let candidate = self.at(below).best;
+            if self.at(candidate).semidominator <= least {
+                best = candidate;
+                least = self.at(candidate).semidominator;
             }
-            (self.at(below).best, self.at(below).ancestor) = (best, root);
+            self.at(below).best = best;
+            self.at(below).ancestor = root;
         }
-        (best, least)
+        Least { vertex: best, semidominator: least }
     }
 }

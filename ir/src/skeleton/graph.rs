@@ -25,7 +25,9 @@ impl Lists {
         let sources = (0..count).map(BlockId::new).filter(|&block| keep(block));
         let mut starts = vec![0; count + 1];
         for source in sources.clone() {
-            self.get(source).iter().for_each(|target| starts[target.index()] += 1);
+            for target in self.get(source) {
+                starts[target.index()] += 1;
+            }
         }
         let mut total = 0;
         for start in &mut starts {
@@ -63,13 +65,21 @@ pub(crate) struct Graph {
     pub(crate) post_order: Vec<BlockId>,
 }
 
-/// The numbers, pre-order and post-order of a search that takes later blocks first, so that reverse post-order follows
-/// the text where it can.
-fn search(successors: &Lists) -> (Vec<u32>, Vec<Visit>, Vec<BlockId>) {
+/// The result of a depth-first search.
+struct Orders {
+    /// Each block's position in `pre_order`, or [`NONE`].
+    number: Vec<u32>,
+    pre_order: Vec<Visit>,
+    post_order: Vec<BlockId>,
+}
+
+/// Takes later blocks first, so that reverse post-order follows the text where it can.
+fn search(successors: &Lists) -> Orders {
     const LEAVE: u32 = NONE;
     let count = successors.starts.len() - 1;
-    let (mut number, mut pre_order, mut post_order) =
-        (vec![NONE; count], Vec::with_capacity(count), Vec::with_capacity(count));
+    let mut number = vec![NONE; count];
+    let mut pre_order = Vec::with_capacity(count);
+    let mut post_order = Vec::with_capacity(count);
     let mut stack = Vec::with_capacity(count + successors.items.len() + 1);
     stack.push(Visit { block: BlockId::new(0), parent: 0 });
     while let Some(visit @ Visit { block, parent }) = stack.pop() {
@@ -91,14 +101,15 @@ fn search(successors: &Lists) -> (Vec<u32>, Vec<Visit>, Vec<BlockId>) {
             }
         }
     }
-    (number, pre_order, post_order)
+    Orders { number, pre_order, post_order }
 }
 
 impl Graph {
     /// Also returns the reachable blocks in pre-order.
     pub(super) fn new<'a>(terminators: impl ExactSizeIterator<Item = &'a Op<'a>>) -> (Self, Vec<Visit>) {
         let count = terminators.len();
-        let (mut starts, mut items) = (Vec::with_capacity(count + 1), Vec::with_capacity(count * 2));
+        let mut starts = Vec::with_capacity(count + 1);
+        let mut items = Vec::with_capacity(count * 2);
         let mut last_source = vec![None; count];
         starts.push(0);
         for (source, terminator) in terminators.enumerate() {
@@ -110,7 +121,7 @@ impl Graph {
             starts.push(items.len() as u32);
         }
         let successors = Lists { starts, items };
-        let (number, pre_order, post_order) = search(&successors);
+        let Orders { number, pre_order, post_order } = search(&successors);
         let predecessors = successors.reversed(|block| number[block.index()] != NONE);
         (Self { successors, predecessors, number, post_order }, pre_order)
     }
@@ -123,7 +134,7 @@ impl Graph {
         self.successors.get(block)
     }
 
-    /// The reachable ones, in text order.
+    /// The reachable predecessors, in text order.
     pub fn predecessors(&self, block: BlockId) -> &[BlockId] {
         self.predecessors.get(block)
     }

@@ -156,20 +156,20 @@ impl<'s> Cursor<'s> {
 
     #[inline(always)]
     pub fn eat(&mut self, mark: u8) -> bool {
-        let found = self.at(mark);
-        if found {
+        let is_next = self.at(mark);
+        if is_next {
             self.take_to(self.start.wrapping_add(1));
         }
-        found
+        is_next
     }
 
     #[inline(always)]
     pub fn eat_word(&mut self, word: &str) -> bool {
-        let found = self.at_word(word);
-        if found {
+        let is_next = self.at_word(word);
+        if is_next {
             self.pass(word);
         }
-        found
+        is_next
     }
 
     /// Takes `word`, which the next token starts with, if it is all of that token and nothing extends it as a type.
@@ -198,13 +198,13 @@ impl<'s> Cursor<'s> {
     /// Takes a comma, unless it leads on to a metadata attachment.
     #[inline(always)]
     pub fn eat_operand_comma(&mut self) -> bool {
-        let found = self.at(b',')
+        let precedes_operand = self.at(b',')
             && match scan::window(self.bytes(), self.start) {
                 Some([_, b' ', b'!']) => false,
                 Some([_, b' ', b'a'..=b'z' | b'[']) => true,
                 _ => !self.peek().is(Kind::Metadata),
             };
-        found && self.eat(b',')
+        precedes_operand && self.eat(b',')
     }
 
     /// Takes a token that is known to be a [`Kind::Local`] or a [`Kind::Global`].
@@ -227,7 +227,10 @@ impl<'s> Cursor<'s> {
             self.take_to(end + 1);
             return Some((name, written));
         }
-        let written = self.is(Kind::Label).then(|| self.take().trim_end_matches(':'))?;
+        if !self.is(Kind::Label) {
+            return None;
+        }
+        let written = self.take().trim_end_matches(':');
         Some((Name::new(written), written))
     }
 
@@ -237,7 +240,10 @@ impl<'s> Cursor<'s> {
         let (number, end) = scan::short_number(self.bytes(), self.start.wrapping_add(offset))?;
         let next = scan::byte_at(self.bytes(), end);
         // The name of metadata may go on with an escape.
-        (scan::ends_word(next) && next != b'\\').then(|| self.take_to(end))?;
+        if !scan::ends_word(next) || next == b'\\' {
+            return None;
+        }
+        self.take_to(end);
         Some(number)
     }
 

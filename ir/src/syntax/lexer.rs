@@ -82,7 +82,7 @@ fn name_after_sigil(kind: Kind, bytes: &[u8], start: usize) -> (Kind, usize) {
     match name_end(bytes, start + 1) {
         end if end > start + 1 => (kind, end),
         end if bytes.get(end) == Some(&b'"') => {
-            string_end(bytes, end).map_or((Kind::Invalid, end + 1), |it| (kind, it))
+            string_end(bytes, end).map_or((Kind::Invalid, end + 1), |end| (kind, end))
         }
         end => (Kind::Invalid, end),
     }

@@ -22,7 +22,8 @@ impl<'s> Name<'s> {
             return Self::Number(number);
         }
         let text = between_quotes(written);
-        let (bytes, mut window) = (unescape(text), [0; 16]);
+        let bytes = unescape(text);
+        let mut window = [0; 16];
         if bytes.len() >= window.len() {
             return Self::Long(Escaped(text));
         }

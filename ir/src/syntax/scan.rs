@@ -195,20 +195,22 @@ pub(crate) enum Lines {
 /// tokens. On failure, the start of the bracket, string or comment that is left open.
 pub(crate) fn bracket_end(bytes: &[u8], start: usize, close: u8, lines: Lines) -> Result<usize, usize> {
     let open = bytes[start];
-    let (mut at, mut depth, mut next_bracket) = (start + 1, 1_usize, start);
+    let mut at = start + 1;
+    let mut depth = 1_usize;
+    let mut next_bracket = start;
     while depth > 0 {
         if lines == Lines::WithBrackets && at > next_bracket {
             next_bracket = at + memchr::memchr3(open, close, b'/', &bytes[at..]).ok_or(start)?;
             // With no `/*` before it, only its own line can hide it.
             at += memchr::memrchr2(b'\n', b'\r', &bytes[at..next_bracket]).unwrap_or(0);
         }
-        let found = find_any(bytes, at, [open, close, b'"', b';', b'/']);
-        at = match *bytes.get(found).ok_or(start)? {
-            b'"' => string_end(bytes, found).ok_or(found)?,
-            b';' | b'/' => comment_end(bytes, found).ok_or(found)?,
+        let stop = find_any(bytes, at, [open, close, b'"', b';', b'/']);
+        at = match *bytes.get(stop).ok_or(start)? {
+            b'"' => string_end(bytes, stop).ok_or(stop)?,
+            b';' | b'/' => comment_end(bytes, stop).ok_or(stop)?,
             bracket => {
                 depth = if bracket == close { depth - 1 } else { depth + 1 };
-                found + 1
+                stop + 1
             }
         };
     }

@@ -25,17 +25,24 @@ impl Function<'_> {
 
 /// The operands of a debug record, or of a call of a debug intrinsic.
 fn operands<'t>(tokens: impl Iterator<Item = Token<'t>>) -> Vec<Vec<Token<'t>>> {
-    let (mut all, mut depth) = (vec![Vec::new()], 0);
+    let mut operands = Vec::new();
+    let mut current = Vec::new();
+    let mut depth = 0;
     for token in tokens.skip(1).filter(|token| token.text != "metadata") {
-        depth += i32::from(matches!(token.text, "(" | "{" | "[" | "<"))
-            - i32::from(matches!(token.text, ")" | "}" | "]" | ">"));
-        match (depth, token.text, all.last_mut()) {
-            (..0, ..) => break,
-            (0, ",", _) => all.push(Vec::new()),
-            (_, _, last) => last.into_iter().for_each(|last| last.push(token)),
+        match token.text {
+            "(" | "{" | "[" | "<" => depth += 1,
+            ")" | "}" | "]" | ">" if depth == 0 => break,
+            ")" | "}" | "]" | ">" => depth -= 1,
+            "," if depth == 0 => {
+                operands.push(std::mem::take(&mut current));
+                continue;
+            }
+            _ => {}
         }
+        current.push(token);
     }
-    all
+    operands.push(current);
+    operands
 }
 
 fn node(operand: &[Token<'_>]) -> Option<MetadataId> {
@@ -54,11 +61,14 @@ impl Holders {
             .filter(|&value| function.slot_of(value).is_none());
         let names: Vec<_> =
             written.map(|value| (function.name_of(value), promoted.get(&value).copied().unwrap_or(value))).collect();
-        let locals: FxHashMap<_, _> =
-            names.iter().filter(|own| own.0.starts_with('%')).map(|own| (Name::of(&own.0), own.1)).collect();
+        let locals: FxHashMap<_, _> = names
+            .iter()
+            .filter(|(name, _)| name.starts_with('%'))
+            .map(|(name, value)| (Name::of(name), *value))
+            .collect();
         let value_of = |operand: &[Token<'_>]| match operand.last() {
             Some(last) if last.kind == TokenKind::Local => {
-                locals.get(&Name::of(last.text)).map_or(Assigned::Other, |&own| Assigned::Value(own))
+                locals.get(&Name::of(last.text)).map_or(Assigned::Other, |&value| Assigned::Value(value))
             }
             Some(last) if matches!(last.text, "poison" | "undef") => Assigned::Unknown,
             _ => Assigned::Other,
@@ -68,19 +78,17 @@ impl Holders {
             let definition = &function[before];
             for (start, _) in lead.match_indices("#dbg_") {
                 let mut rest = tokens(&lead[start..]);
-                let (kind, operands) = (rest.next().map_or("", |first| &first.text[5..]), operands(rest));
+                let kind = rest.next().map_or("", |first| &first.text["#dbg_".len()..]);
+                let operands = operands(rest);
                 let location = operands.last().and_then(|last| node(last));
-                holders.record(kind, &operands, (before, location.and_then(|own| module.inlined_at(own))), value_of);
+                let frame = location.and_then(|location| module.inlined_at(location));
+                holders.record(kind, &operands, before, frame, value_of);
             }
             let Op::Call(call) = &definition.op else { continue };
             if let Some(kind) = call.intrinsic().and_then(|name| name.strip_prefix("dbg.")) {
                 let operands = operands(tokens(definition.text).skip_while(|token| token.text != "("));
-                holders.record(
-                    kind,
-                    &operands,
-                    (before, definition.location.and_then(|own| module.inlined_at(own))),
-                    value_of,
-                );
+                let frame = definition.location.and_then(|location| module.inlined_at(location));
+                holders.record(kind, &operands, before, frame, value_of);
             } else if let (Some("memcpy"), &[to, from, ..]) = (call.intrinsic_family(), &call.args[..]) {
                 let source = holders.copies.entry(to).or_insert(Some(from));
                 *source = source.filter(|&source| source == from);
@@ -90,45 +98,57 @@ impl Holders {
         holders
     }
 
+    /// Notes what a debug record of this `kind` says. A malformed record says nothing.
     fn record(
         &mut self,
         kind: &str,
         operands: &[Vec<Token<'_>>],
-        (before, frame): (ValueId, Option<MetadataId>),
+        before: ValueId,
+        frame: Option<MetadataId>,
         value_of: impl Fn(&[Token<'_>]) -> Assigned,
-    ) -> Option<()> {
-        let ([value, variable, expression], rest) = operands.split_first_chunk()?;
-        let variable = Variable { node: node(variable)?, frame };
+    ) {
+        let [value, variable, expression, rest @ ..] = operands else { return };
+        let Some(node) = node(variable) else { return };
+        let variable = Variable { node, frame };
         let words: Vec<_> = expression.iter().map(|token| token.text).collect();
         let (is_plain, part) = match words[..] {
             [_, "(", ")"] => (true, None),
             [.., "DW_OP_LLVM_fragment", ",", bits, ",", _, ")"] => {
-                (words.len() == 8, Some(bits.parse::<u64>().ok()? / 8))
+                let Ok(bits) = bits.parse::<u64>() else { return };
+                (words.len() == 8, Some(bits / 8))
             }
             _ => (false, None),
         };
-        let address = if kind == "assign" { rest.get(1) } else { (kind == "declare").then_some(value) };
-        if let Some(Assigned::Value(address)) = address.filter(|_| is_plain && part.is_none()).map(|own| value_of(own))
+        let address = match kind {
+            "assign" => rest.get(1),
+            "declare" => Some(value),
+            _ => None,
+        };
+        if is_plain
+            && part.is_none()
+            && let Some(address) = address
+            && let Assigned::Value(address) = value_of(address)
         {
             self.addresses.entry(address).or_default().push(variable);
         }
         if kind != "declare" {
             self.assign(Holder { variable, part }, before, if is_plain { value_of(value) } else { Assigned::Other });
         }
-        Some(())
     }
 
     fn assign(&mut self, holder: Holder, before: ValueId, value: Assigned) {
         self.assignments.entry(holder.variable).or_default().push(Assignment { before, part: holder.part, value });
         if let Assigned::Value(value) = value {
             let holders = self.by_value.entry(value).or_default();
-            holders.extend((!holders.contains(&holder)).then_some(holder));
+            if !holders.contains(&holder) {
+                holders.push(holder);
+            }
         }
     }
 
     fn add_promoted(&mut self, function: &Function<'_>, values: &FxHashMap<ValueId, ValueId>) {
         for instruction in function.instructions() {
-            let accessed = || function[instruction].promoted.then(|| function.promoted_access(instruction)).flatten();
+            let accessed = || if function[instruction].promoted { function.promoted_access(instruction) } else { None };
             let slot = function.slot_of(instruction).or_else(|| Some(accessed()?.pointer));
             let Some(&variable) = slot.and_then(|slot| self.addresses.get(&slot)?.first()) else { continue };
             match function[instruction].opcode() {
@@ -154,34 +174,40 @@ impl Holders {
         self.copies.contains_key(&object) && !self.addresses.is_empty() && !self.addresses.contains_key(&object)
     }
 
-    /// Those that hold a value anywhere.
+    /// The holders that hold a value anywhere in the function.
     pub(super) fn of(&self, value: ValueId) -> &[Holder] {
         self.by_value.get(&value).map_or(&[], Vec::as_slice)
     }
 
     fn assignments_to(&self, holder: Holder) -> impl DoubleEndedIterator<Item = &Assignment> {
-        let all = self.assignments.get(&holder.variable).into_iter().flatten();
-        all.filter(move |own| own.part == holder.part || own.part.is_none() || holder.part.is_none())
+        let of_variable = self.assignments.get(&holder.variable).into_iter().flatten();
+        of_variable.filter(move |assignment| {
+            assignment.part == holder.part || assignment.part.is_none() || holder.part.is_none()
+        })
     }
 
-    /// Whether it is never seen to have another value.
+    /// Whether `holder` is never seen to have another value.
     pub(super) fn is_constant(&self, holder: Holder, value: ValueId) -> bool {
-        self.assignments_to(holder).all(|own| own.value == Assigned::Value(value) || own.value == Assigned::Unknown)
+        self.assignments_to(holder)
+            .all(|assignment| assignment.value == Assigned::Value(value) || assignment.value == Assigned::Unknown)
     }
 
-    /// Whether it holds a value whenever the instruction `at` is reached.
+    /// Whether `holder` holds `value` whenever the instruction `at` is reached.
     pub(super) fn holds(&self, function: &Function<'_>, holder: Holder, value: ValueId, at: ValueId) -> bool {
-        let place = |instruction: ValueId| (function[instruction].block, function[instruction].position);
-        let last_in: FxHashMap<_, _> = self.assignments_to(holder).map(|own| (place(own.before).0, own)).collect();
-        let is_it = |own: &Assignment| own.value == Assigned::Value(value) && own.part == holder.part;
-        if let Some(own) = self
-            .assignments_to(holder)
-            .rfind(|own| place(own.before).0 == place(at).0 && place(own.before) <= place(at))
-        {
-            return is_it(own);
+        let assigns_value =
+            |assignment: &Assignment| assignment.value == Assigned::Value(value) && assignment.part == holder.part;
+        let is_earlier_in_block = |assignment: &&Assignment| {
+            let next = &function[assignment.before];
+            next.block == function[at].block && next.position <= function[at].position
+        };
+        if let Some(last) = self.assignments_to(holder).rfind(is_earlier_in_block) {
+            return assigns_value(last);
         }
-        let (skeleton, mut seen, mut pending) =
-            (function.skeleton(), FxHashSet::default(), Vec::from_iter(place(at).0));
+        let last_in: FxHashMap<_, _> =
+            self.assignments_to(holder).map(|assignment| (function[assignment.before].block, assignment)).collect();
+        let skeleton = function.skeleton();
+        let mut seen = FxHashSet::default();
+        let mut pending = Vec::from_iter(function[at].block);
         while let Some(block) = pending.pop() {
             let before = skeleton.graph.predecessors(block);
             if before.is_empty() || seen.len() > MAX_BLOCKS {
@@ -189,7 +215,7 @@ impl Holders {
             }
             for &from in before.iter().filter(|&&from| seen.insert(from)) {
                 match last_in.get(&Some(from)) {
-                    Some(own) if !is_it(own) => return false,
+                    Some(last) if !assigns_value(last) => return false,
                     Some(_) => {}
                     None => pending.push(from),
                 }

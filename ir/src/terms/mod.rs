@@ -60,7 +60,9 @@ impl<'s> Module<'s> {
             .chain(of_loop.clone());
         let mut frames = Vec::new();
         for frame in calls.map(|call| self.inlined_at(call)).chain([None]) {
-            frames.extend((!frames.contains(&frame)).then_some(frame));
+            if !frames.contains(&frame) {
+                frames.push(frame);
+            }
         }
         Some(SourceTerms { module: self, function, at: instruction, frames, is_lenient: false })
     }
@@ -95,16 +97,15 @@ impl<'m, 's> SourceTerms<'m, 's> {
         let (module, function) = (self.module, self.function);
         let is_fortran = module.language(function) == Some(Language::Fortran);
         self.frames.iter().find_map(|&frame| {
-            let (holders, left) = (function.holders(module), Cell::new(MAX_VALUES));
             write(&Reader {
                 module,
                 function,
-                holders,
+                holders: function.holders(module),
                 at: self.at,
                 frame,
                 is_lenient: self.is_lenient,
                 is_fortran,
-                left,
+                left: Cell::new(MAX_VALUES),
             })
         })
     }
@@ -119,7 +120,7 @@ impl<'m, 's> SourceTerms<'m, 's> {
         self.in_some_frame(|reader| reader.sum(value)?.bracketed())
     }
 
-    /// The same by how it is computed, even if a variable holds it.
+    /// An integer or a pointer by how it is computed, even if a variable holds it.
     pub fn definition(&self, value: ValueId) -> Option<String> {
         self.in_some_frame(|reader| reader.computed(value)?.text())
     }
@@ -156,10 +157,10 @@ impl<'m, 's> Reader<'m, 's> {
     }
 
     fn object(&self, variable: Variable) -> Option<Object<'m, 's>> {
-        let node = self
-            .module
-            .metadata_text(variable.node)
-            .filter(|_| variable.frame == self.frame && !self.is_hidden(variable))?;
+        if variable.frame != self.frame || self.is_hidden(variable) {
+            return None;
+        }
+        let node = self.module.metadata_text(variable.node)?;
         Object::variable(self.module, node, string_field(node, "name:")?.into_owned())
     }
 
@@ -169,10 +170,11 @@ impl<'m, 's> Reader<'m, 's> {
             self.holders.holds(self.function, holder, value, self.at)
                 || self.is_lenient && self.holders.is_constant(holder, value)
         };
-        let mut own: Vec<_> =
-            self.holders.of(value).iter().filter(|own| own.variable.frame == self.frame).filter(is_there).collect();
-        own.sort_by_key(|own| std::cmp::Reverse(self.holders.last_read(self.function, own.variable, self.at)));
-        own.into_iter().find_map(|holder| match holder.part {
+        let in_frame = self.holders.of(value).iter().filter(|holder| holder.variable.frame == self.frame);
+        let mut candidates: Vec<_> = in_frame.filter(is_there).collect();
+        candidates
+            .sort_by_key(|holder| std::cmp::Reverse(self.holders.last_read(self.function, holder.variable, self.at)));
+        candidates.into_iter().find_map(|holder| match holder.part {
             None => self.object(holder.variable),
             Some(offset) => {
                 objects::part_at(self, self.object(holder.variable)?, Sum::constant(offset.into()), Some(1))
@@ -192,17 +194,17 @@ impl<'m, 's> Reader<'m, 's> {
         self.holder(value).map(|holder| Sum::word(holder.text)).or_else(|| self.computed(value))
     }
 
-    /// The same, but with the extents of arrays kept as they are.
+    /// Like [`Self::sum`], but with the extents of arrays kept as factors of their own.
     fn offset(&self, value: ValueId, extents: &[MetadataId]) -> Option<Sum> {
         self.spend()?;
-        if let Some(hidden) = self.holders.of(value).iter().find(|own| extents.contains(&own.variable.node)) {
+        if let Some(hidden) = self.holders.of(value).iter().find(|holder| extents.contains(&holder.variable.node)) {
             return Some(Sum::factor(Factor::Extent(hidden.variable.node)));
         }
         let is_open = !extents.is_empty() && self.holder(value).is_none();
-        is_open
-            .then(|| self.by_ring(value, |operand| self.offset(operand, extents)))
-            .flatten()
-            .or_else(|| self.sum(value))
+        if is_open && let Some(sum) = self.by_ring(value, |operand| self.offset(operand, extents)) {
+            return Some(sum);
+        }
+        self.sum(value)
     }
 
     /// A sum, difference, product or conversion, given its operands.
@@ -247,10 +249,10 @@ impl<'m, 's> Reader<'m, 's> {
             &Op::Select { condition, if_true, if_false, .. } => {
                 call(self.extremum(condition, [if_true, if_false])?, &[if_true, if_false])
             }
-            Op::Call(own) => match own.intrinsic_family()? {
-                "smax" | "umax" => call("max", &own.args),
-                "smin" | "umin" => call("min", &own.args),
-                "abs" => call("abs", own.args.get(..1)?),
+            Op::Call(intrinsic) => match intrinsic.intrinsic_family()? {
+                "smax" | "umax" => call("max", &intrinsic.args),
+                "smin" | "umin" => call("min", &intrinsic.args),
+                "abs" => call("abs", intrinsic.args.get(..1)?),
                 _ => None,
             },
             Op::Phi(inputs) if let [(_, only)] = inputs[..] => self.sum(only),
@@ -265,8 +267,13 @@ impl<'m, 's> Reader<'m, 's> {
 
     fn extremum(&self, condition: ValueId, chosen: [ValueId; 2]) -> Option<&'static str> {
         let Op::ICmp { predicate, lhs, rhs, .. } = self.function[condition].op else { return None };
-        let predicate =
-            if chosen == [lhs, rhs] { predicate } else { (chosen == [rhs, lhs]).then(|| predicate.swapped())? };
+        let predicate = if chosen == [lhs, rhs] {
+            predicate
+        } else if chosen == [rhs, lhs] {
+            predicate.swapped()
+        } else {
+            return None;
+        };
         match predicate {
             Predicate::Sgt | Predicate::Sge | Predicate::Ugt | Predicate::Uge => Some("max"),
             Predicate::Eq | Predicate::Ne => None,
@@ -286,21 +293,24 @@ impl<'m, 's> Reader<'m, 's> {
         step(second).map(|step| (first, step)).or_else(|| Some((second, step(first)?)))
     }
 
-    /// The start of such a phi, and how far it has come, in terms of a variable that counts the same loop by one.
+    /// The start of a phi that moves by a constant, and how far it has come, in terms of a variable that counts the same
+    /// loop by one.
     fn induction(&self, phi: ValueId) -> Option<(ValueId, Sum)> {
-        let ((start, step), header) = (self.step_of(phi)?, self.function[phi].block?);
+        let (start, step) = self.step_of(phi)?;
+        let header = self.function[phi].block?;
         let is_phi = |&&other: &&ValueId| matches!(self.function[other].op, Op::Phi(_));
         self.function[header].instructions.iter().take_while(is_phi).find_map(|&other| {
-            let (first, unit) = self
-                .step_of(other)
-                .filter(|own| own.1.abs() == 1 && matches!(self.function[other].ty, Type::Int(_)))?;
+            let (first, unit) = self.step_of(other)?;
+            if unit.abs() != 1 || !matches!(self.function[other].ty, Type::Int(_)) {
+                return None;
+            }
             let count = Sum::word(self.holder(other)?.text).plus(self.sum(first)?.times(-1)?);
             Some((start, count.times(unit * step)?))
         })
     }
 }
 
-/// As C writes it, and the function that Fortran has instead.
+/// The operator as C writes it, and the function that Fortran has instead.
 fn operator(op: BinaryOp) -> Option<(&'static str, Option<&'static str>)> {
     Some(match op {
         BinaryOp::SDiv | BinaryOp::UDiv => ("/", None),

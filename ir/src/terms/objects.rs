@@ -53,25 +53,30 @@ impl<'m, 's> Object<'m, 's> {
         if self.text.starts_with('*') { format!("({})", self.text) } else { self.text.clone() }
     }
 
-    /// What it points to, with the whole elements taken from `offset`.
+    /// What the object points to, with the whole elements taken from `offset`.
     pub fn through(self, offset: &mut Sum, has_subscript: bool) -> Option<Self> {
-        let target = self.element.or(self.ty.target()).filter(|_| self.ty.is_pointer())?;
+        if !self.ty.is_pointer() {
+            return None;
+        }
+        let target = self.element.or(self.ty.target())?;
         let index = match target.size() {
             Some(size) => take_elements(offset, &Term { coefficient: size, factors: Vec::new() }),
             None if target.dimensions().is_some() => return None,
             None => Sum::default(),
         };
         let is_first = index.as_constant() == Some(0);
-        let text = match (is_first, target.is_aggregate()) {
-            (true, is_aggregate)
-                if self.ty.is_reference() && !self.is_container && (is_aggregate || !self.ty.is_rust_reference()) =>
-            {
-                self.text
-            }
-            (true, false) if !has_subscript && !self.is_container => format!("*{}", self.text),
-            (true, true) if target.dimensions().is_none() && !self.is_container => format!("*{}", self.text),
-            _ if self.ty.is_reference() && !self.is_container => format!("(&{})[{}]", self.text, index.text()?),
-            _ => format!("{}[{}]", self.bracketed(), index.text()?),
+        let is_reference = self.ty.is_reference() && !self.is_container;
+        let names_target = is_reference && (target.is_aggregate() || !self.ty.is_rust_reference());
+        let needs_subscript =
+            self.is_container || if target.is_aggregate() { target.dimensions().is_some() } else { has_subscript };
+        let text = if is_first && names_target {
+            self.text
+        } else if is_first && !needs_subscript {
+            format!("*{}", self.text)
+        } else if is_reference {
+            format!("(&{})[{}]", self.text, index.text()?)
+        } else {
+            format!("{}[{}]", self.bracketed(), index.text()?)
         };
         Some(Self::new(text, target))
     }
@@ -90,7 +95,10 @@ impl<'m, 's> Object<'m, 's> {
 /// Takes the whole elements from an offset. What is left lies within one, unless it is for a subscript further in.
 fn take_elements(offset: &mut Sum, stride: &Term) -> Sum {
     let index = offset.take_multiples(stride);
-    let Some(rest) = offset.as_constant().filter(|_| stride.factors.is_empty()) else { return index };
+    if !stride.factors.is_empty() {
+        return index;
+    }
+    let Some(rest) = offset.as_constant() else { return index };
     *offset = Sum::constant(rest.rem_euclid(stride.coefficient));
     index.plus(Sum::constant(rest.div_euclid(stride.coefficient)))
 }
@@ -105,7 +113,8 @@ pub(super) fn part_at<'m, 's>(
     let mut container: Option<Object<'m, 's>> = None;
     loop {
         reader.spend()?;
-        let (size, members) = (object.ty.size(), object.ty.members());
+        let size = object.ty.size();
+        let members = object.ty.members();
         let is_whole =
             bytes.is_none_or(|bytes| size.is_some_and(|size| size <= i128::from(bytes)) && members.len() != 1);
         match offset.as_constant() {
@@ -128,8 +137,10 @@ pub(super) fn part_at<'m, 's>(
         object = object.member(member, reader.is_fortran);
         let (Some(whole), Some(name)) = (&container, member.name.as_deref()) else { continue };
         let is_leaf = !member.ty.is_aggregate() || member.ty.dimensions().is_some();
+        if !is_leaf {
+            continue;
+        }
         let text = match name {
-            _ if !is_leaf => continue,
             "length" | "len" => format!("{}.len()", whole.bracketed()),
             "_M_finish" | "__end_" => format!("{}.end()", whole.bracketed()),
             _ if ELEMENTS.contains(&name) => whole.text.clone(),
@@ -145,7 +156,9 @@ fn in_descriptor<'m, 's>(array: Object<'m, 's>, offset: i128) -> Option<Object<'
         return Some(Object { is_described_array: true, ..array });
     }
     let position = usize::try_from(offset - FIRST_DIMENSION).ok()? / 8;
-    (position / 3 < array.ty.dimensions()?.len()).then_some(())?;
+    if position / 3 >= array.ty.dimensions()?.len() {
+        return None;
+    }
     let text = format!("{}({}, {})", ["lbound", "size", "stride_in_bytes"][position % 3], array.text, position / 3 + 1);
     Some(Object::new(text, array.ty.target()?))
 }
@@ -166,18 +179,19 @@ fn member_at<'l, 'm, 's>(members: &'l [Member<'m, 's>], offset: &Sum) -> Option<
     };
     let candidates = members.iter().filter(|member| is_constant || has_array(member.ty, 0));
     // An empty base class shares its place with the first member.
-    let found = candidates.clone().filter(holds).max_by_key(|member| (member.offset, member.ty.size()));
+    let holding = candidates.clone().filter(holds).max_by_key(|member| (member.offset, member.ty.size()));
     let next = candidates.filter(|member| !is_constant && member.offset > at).min_by_key(|member| member.offset);
     // An optimizer folds the constant of `b[i - 1]` into the offset of `b`, which then lies at the end of the member before.
     let stride =
         offset.0.iter().filter(|term| !term.factors.is_empty()).map(|term| term.coefficient).min().unwrap_or(0);
     let is_nearer = |next: &&Member<'_, '_>| {
-        found.is_none_or(|found| next.offset - at <= (2 * stride).min((at - found.offset) / 2) && is_array(found))
+        holding
+            .is_none_or(|holding| next.offset - at <= (2 * stride).min((at - holding.offset) / 2) && is_array(holding))
     };
-    next.filter(is_nearer).or(found)
+    next.filter(is_nearer).or(holding)
 }
 
-/// Whether a subscript can lead into it.
+/// Whether a subscript can lead into a value of this type.
 fn has_array(ty: DebugType<'_, '_>, depth: usize) -> bool {
     ty.dimensions().is_some() || depth < 4 && ty.members().iter().any(|member| has_array(member.ty, depth + 1))
 }
@@ -188,7 +202,10 @@ fn element_at<'m, 's>(
     offset: &mut Sum,
     is_fortran: bool,
 ) -> Option<Object<'m, 's>> {
-    let element = array.ty.target().filter(|_| !array.ty.has_descriptor())?;
+    if array.ty.has_descriptor() {
+        return None;
+    }
+    let element = array.ty.target()?;
     let mut fastest_first = dimensions.to_vec();
     if !is_fortran {
         fastest_first.reverse();
@@ -198,7 +215,7 @@ fn element_at<'m, 's>(
         let mut stride = strides.last()?.clone();
         match dimension.extent {
             Bound::Constant(count @ 1..) => {
-                stride.coefficient = stride.coefficient.checked_mul(count).filter(|&own| own < 1 << 64)?
+                stride.coefficient = stride.coefficient.checked_mul(count).filter(|&bytes| bytes < 1 << 64)?
             }
             Bound::Variable(node) => stride.factors.push(Factor::Extent(node)),
             _ => return None,

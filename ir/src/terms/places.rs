@@ -9,9 +9,9 @@ use crate::{CastOp, GepStep, GlobalId, MetadataId, Op, ValueId};
 
 /// Where a pointer starts from.
 enum Root<'m, 's> {
-    /// The address of this.
+    /// The pointer is the address of this object.
     Object(Object<'m, 's>),
-    /// The value of this.
+    /// The pointer is the value of this object.
     Pointer(Object<'m, 's>),
     Global(GlobalId),
 }
@@ -59,8 +59,9 @@ fn path<'m, 's>(reader: &Reader<'m, 's>, pointer: ValueId) -> Option<Path<'m, 's
 pub(super) fn offset(steps: &[GepStep], index: impl Fn(ValueId) -> Option<Sum>) -> Option<Sum> {
     steps.iter().try_fold(Sum::default(), |sum, step| match *step {
         GepStep::Field(bytes) => Some(sum.plus(Sum::constant(bytes.into()))),
-        GepStep::Scaled { index: own, stride, scalable } => {
-            Some(sum.plus(index(own).filter(|_| !scalable)?.times(stride.into())?))
+        GepStep::Scaled { index: operand, stride, scalable } => {
+            let term = index(operand)?;
+            if scalable { None } else { Some(sum.plus(term.times(stride.into())?)) }
         }
     })
 }
@@ -83,9 +84,8 @@ pub(super) fn place<'m, 's>(reader: &Reader<'m, 's>, pointer: ValueId, bytes: Op
         }
     };
     let has_subscript = steps.first().is_some_and(|step| matches!(step, GepStep::Scaled { .. }));
-    let spelled = (travelled.0.is_empty() && start == 0)
-        .then(|| subscripts::as_spelled(reader, &object, is_pointer, &steps))
-        .flatten();
+    let is_from_start = travelled.0.is_empty() && start == 0;
+    let spelled = if is_from_start { subscripts::as_spelled(reader, &object, is_pointer, &steps) } else { None };
     let (object, is_pointer) = match spelled {
         Some((element, rest)) => {
             steps = rest;
@@ -96,7 +96,7 @@ pub(super) fn place<'m, 's>(reader: &Reader<'m, 's>, pointer: ValueId, bytes: Op
     let dimensions = object.ty.dimensions().unwrap_or_default();
     let extents: Vec<MetadataId> = dimensions
         .iter()
-        .filter_map(|own| if let Bound::Variable(node) = own.extent { Some(node) } else { None })
+        .filter_map(|dimension| if let Bound::Variable(node) = dimension.extent { Some(node) } else { None })
         .collect();
     let mut offset = offset(&steps, |index| reader.offset(index, &extents))?.plus(travelled);
     if start != 0 {
@@ -108,22 +108,26 @@ pub(super) fn place<'m, 's>(reader: &Reader<'m, 's>, pointer: ValueId, bytes: Op
 
 /// The variable that a global is or, in a common block, has at an offset; and where that starts.
 fn global_at<'m, 's>(reader: &Reader<'m, 's>, global: GlobalId, offset: i128) -> Option<(Object<'m, 's>, i128)> {
-    let (module, global) = (reader.module, &reader.module[global]);
-    let own = reader.module[reader.function.global].debug_info.and_then(|own| module.metadata_text(own));
+    let module = reader.module;
+    let global = &module[global];
+    let procedure = module[reader.function.global].debug_info.and_then(|node| module.metadata_text(node));
     let member = |&id: &MetadataId| {
         let node = module.metadata_text(id)?;
         let variable = module.metadata.follow(node, "var:")?;
         let start = match node.split_once("DW_OP_plus_uconst, ") {
             Some((_, rest)) => rest.split(')').next()?.parse::<u64>().ok()?.into(),
-            None => (!node.contains("DW_OP")).then_some(0)?,
+            None if node.contains("DW_OP") => return None,
+            None => 0,
         };
         // Each procedure has names of its own for the members.
         let block = module.metadata.follow(variable, "scope:").filter(|scope| scope.contains("DICommonBlock("));
-        block.is_none_or(|block| module.metadata.follow(block, "scope:") == own).then_some(())?;
+        if block.is_some_and(|block| module.metadata.follow(block, "scope:") != procedure) {
+            return None;
+        }
         Some((Object::variable(module, variable, string_field(variable, "name:")?.into_owned())?, start))
     };
     let members = global.debug_info.iter().chain(&global.more_debug_info).filter_map(member);
-    members.filter(|own| own.1 <= offset.max(0)).max_by_key(|own| own.1)
+    members.filter(|&(_, start)| start <= offset.max(0)).max_by_key(|&(_, start)| start)
 }
 
 /// A pointer as a value: `a` for an array, `descriptor(a)` for what says where a Fortran array is, and else `&a[i]`.

@@ -13,10 +13,12 @@ pub(super) fn as_spelled<'m, 's>(
     is_pointer: bool,
     steps: &[GepStep],
 ) -> Option<(Object<'m, 's>, Vec<GepStep>)> {
-    match is_pointer {
-        true => of_variable_rows(reader, object, steps),
-        false if reader.is_fortran => of_fortran(reader, object, steps),
-        false => None,
+    if is_pointer {
+        of_variable_rows(reader, object, steps)
+    } else if reader.is_fortran {
+        of_fortran(reader, object, steps)
+    } else {
+        None
     }
 }
 
@@ -39,9 +41,14 @@ fn of_variable_rows<'m, 's>(
 ) -> Option<(Object<'m, 's>, Vec<GepStep>)> {
     let row = pointer.ty.target().filter(|row| row.size().is_none())?;
     let (dimensions, element) = (row.dimensions()?, row.target()?);
-    let is_fixed = |own: &Dimension| matches!(own.extent, Bound::Constant(1..));
+    let is_fixed = |dimension: &Dimension| matches!(dimension.extent, Bound::Constant(1..));
     // Rows of a fixed size at the end have steps of their own, which are not told apart here.
-    (!dimensions.last().is_some_and(is_fixed) && (is_unoptimized(reader) || dimensions.len() == 1)).then_some(())?;
+    if dimensions.last().is_some_and(is_fixed) {
+        return None;
+    }
+    if dimensions.len() != 1 && !is_unoptimized(reader) {
+        return None;
+    }
     let is_given = |mut value: ValueId| {
         while let Op::Cast { value: inner, .. } = reader.function[value].op {
             value = inner;
@@ -53,24 +60,28 @@ fn of_variable_rows<'m, 's>(
         match operands(reader, index, BinaryOp::Mul)? {
             [index, _] if is_unoptimized(reader) => Some(index),
             // An optimizer may swap the two, and the extent of a parameter is made of parameters.
-            both => both
+            factors if factors.into_iter().any(is_given) => factors
                 .into_iter()
-                .find(|&own| !is_given(own) && operands(reader, own, BinaryOp::Mul).is_none())
-                .filter(|_| both.into_iter().any(is_given)),
+                .find(|&factor| !is_given(factor) && operands(reader, factor, BinaryOp::Mul).is_none()),
+            _ => None,
         }
     };
-    let (mut indices, mut rest) = (Vec::new(), steps.to_vec());
+    let mut indices = Vec::new();
+    let mut rest = steps.to_vec();
     for _ in &dimensions {
-        let position = rest
-            .iter()
-            .position(|step| subscript(step).is_some())
-            .filter(|&own| own == 0 || !is_unoptimized(reader))?;
+        let position = rest.iter().position(|step| subscript(step).is_some())?;
+        if position != 0 && is_unoptimized(reader) {
+            return None;
+        }
         indices.push(reader.sum(subscript(&rest.remove(position))?)?.text()?);
     }
     let within = if is_unoptimized(reader) { rest.split_off(rest.len().min(1)) } else { Vec::new() };
     let mut bytes = super::places::offset(&rest, |index| reader.sum(index))?;
     let last = bytes.take_multiples(&super::sums::Term { coefficient: element.size()?, factors: Vec::new() });
-    indices.push(last.text().filter(|_| bytes.as_constant() == Some(0))?);
+    if bytes.as_constant() != Some(0) {
+        return None;
+    }
+    indices.push(last.text()?);
     Some((subscripted(pointer, &indices, element, false), within))
 }
 
@@ -80,20 +91,29 @@ fn of_fortran<'m, 's>(
     array: &Object<'m, 's>,
     steps: &[GepStep],
 ) -> Option<(Object<'m, 's>, Vec<GepStep>)> {
-    let dimensions = array.ty.dimensions().filter(|_| is_unoptimized(reader))?;
-    let has_free_bounds = array.is_described_array
-        || !array.ty.has_descriptor() && dimensions.iter().any(|&own| first_index(own, true).is_none());
-    let (&GepStep::Scaled { index: mut sum, .. }, rest) = steps.split_first().filter(|_| has_free_bounds)? else {
+    if !is_unoptimized(reader) {
         return None;
-    };
+    }
+    let dimensions = array.ty.dimensions()?;
+    let has_free_bounds = array.is_described_array
+        || !array.ty.has_descriptor() && dimensions.iter().any(|&dimension| first_index(dimension, true).is_none());
+    if !has_free_bounds {
+        return None;
+    }
+    let (&GepStep::Scaled { index: mut sum, .. }, rest) = steps.split_first()? else { return None };
     let mut indices = Vec::new();
     for &dimension in dimensions.iter().rev() {
         let [term, before] = operands(reader, sum, BinaryOp::Add)?;
         let [scaled, _] = operands(reader, term, BinaryOp::Mul)?;
-        let is_by_one = |both: &[ValueId; 2]| reader.constant(both[1]) == Some(1);
-        let distance = reader
-            .constant(scaled)
-            .map_or_else(|| Some(operands(reader, scaled, BinaryOp::Mul).filter(is_by_one)?[0]), |_| Some(scaled))?;
+        let distance = if reader.constant(scaled).is_some() {
+            scaled
+        } else {
+            let [distance, factor] = operands(reader, scaled, BinaryOp::Mul)?;
+            if reader.constant(factor) != Some(1) {
+                return None;
+            }
+            distance
+        };
         let index = match first_index(dimension, true) {
             Some(lower) => reader.sum(distance)?.plus(Sum::constant(lower)),
             None => reader.sum(operands(reader, distance, BinaryOp::Sub)?[0])?,

@@ -41,7 +41,8 @@ impl Sum {
     /// `None` if a coefficient gets too large to be meant.
     pub fn times(mut self, factor: i128) -> Option<Self> {
         for term in &mut self.0 {
-            term.coefficient = term.coefficient.checked_mul(factor).filter(|own| own.unsigned_abs() < 1 << 80)?;
+            term.coefficient =
+                term.coefficient.checked_mul(factor).filter(|product| product.unsigned_abs() < 1 << 80)?;
         }
         Some(self)
     }
@@ -57,7 +58,9 @@ impl Sum {
         let mut product = Sum::default();
         for term in &right.0 {
             let mut part = left.clone().times(term.coefficient)?;
-            part.0.iter_mut().for_each(|own| own.factors.extend(term.factors.iter().cloned()));
+            for scaled in &mut part.0 {
+                scaled.factors.extend(term.factors.iter().cloned());
+            }
             product = product.plus(part);
         }
         Some(product)
@@ -89,8 +92,8 @@ impl Sum {
         };
         let mut terms: Vec<Term> = Vec::new();
         for term in &self.0 {
-            match terms.iter_mut().find(|own| key(own) == key(term)) {
-                Some(own) => own.coefficient += term.coefficient,
+            match terms.iter_mut().find(|like| key(like) == key(term)) {
+                Some(like) => like.coefficient += term.coefficient,
                 None => terms.push(term.clone()),
             }
         }
@@ -102,13 +105,13 @@ impl Sum {
         terms
     }
 
-    /// `None` if it shows an extent.
+    /// The sum as text; `None` if it would show an extent.
     pub fn text(&self) -> Option<String> {
         let combined = Sum(self.combined());
         (!combined.has_extent()).then(|| combined.to_string())
     }
 
-    /// The same, in brackets unless it is one word or number.
+    /// The [text](Self::text), in brackets unless it is one word or number.
     pub fn bracketed(&self) -> Option<String> {
         match &self.combined()[..] {
             [] | [Term { coefficient: 1, .. }] if self.combined().iter().all(|term| term.factors.len() < 2) => {
@@ -124,12 +127,12 @@ impl Sum {
         let mut quotient = Sum::default();
         self.0.retain_mut(|term| {
             let mut factors = term.factors.clone();
-            let has_all = stride
-                .factors
-                .iter()
-                .all(|factor| factors.iter().position(|own| own == factor).map(|at| factors.remove(at)).is_some());
+            for factor in &stride.factors {
+                let Some(position) = factors.iter().position(|other| other == factor) else { return true };
+                factors.remove(position);
+            }
             let is_whole = term.coefficient % stride.coefficient == 0;
-            if !has_all || !is_whole && !term.factors.is_empty() {
+            if !is_whole && !term.factors.is_empty() {
                 return true;
             }
             quotient.0.push(Term { coefficient: term.coefficient / stride.coefficient, factors });

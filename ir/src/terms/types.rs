@@ -61,7 +61,7 @@ impl<'m, 's> DebugType<'m, 's> {
         string_field(self.node, "name:").unwrap_or_default()
     }
 
-    /// In bytes, if it is fixed and not zero.
+    /// The size in bytes, if it is fixed and not zero.
     pub fn size(self) -> Option<i128> {
         let bits = word(self.node, "size:")
             .parse::<u64>()
@@ -71,7 +71,7 @@ impl<'m, 's> DebugType<'m, 's> {
             let extents = self
                 .dimensions()?
                 .into_iter()
-                .map(|own| if let Bound::Constant(count @ 1..) = own.extent { Some(count) } else { None });
+                .map(|dimension| if let Bound::Constant(count @ 1..) = dimension.extent { Some(count) } else { None });
             // Elements of elements could go round for ever.
             let element = self.target().filter(|element| element.tag() != "array_type")?.size()?;
             extents.into_iter().try_fold(element, |size, count| size.checked_mul(count?)).filter(|&size| size < 1 << 64)
@@ -79,7 +79,7 @@ impl<'m, 's> DebugType<'m, 's> {
         bits.map(|bits| i128::from(bits / 8)).filter(|&bytes| bytes > 0).or_else(of_elements)
     }
 
-    /// What it points to, or is an array of.
+    /// The type that this one points to, or is an array of.
     pub fn target(self) -> Option<Self> {
         Self::of(self.module, self.node, "baseType:")
     }
@@ -101,7 +101,7 @@ impl<'m, 's> DebugType<'m, 's> {
         matches!(self.tag(), "array_type" | "structure_type" | "class_type" | "union_type")
     }
 
-    /// In the order of the source's subscripts, if it is an array.
+    /// The dimensions of an array, in the order of the source's subscripts.
     pub fn dimensions(self) -> Option<Vec<Dimension>> {
         let dimension = |range| Dimension { lower: bound(range, "lowerBound:"), extent: bound(range, "count:") };
         Some(self.module.subranges(self.node)?.into_iter().map(dimension).collect())
@@ -140,6 +140,9 @@ impl<'m, 's> DebugType<'m, 's> {
 
     /// The elements of Rust's `Vec`, whose pointer is one to bytes.
     pub fn element_of_vec(self) -> Option<Self> {
-        self.name().starts_with("Vec<").then(|| Self::of(self.module, self.list("templateParams:").next()?, "type:"))?
+        if !self.name().starts_with("Vec<") {
+            return None;
+        }
+        Self::of(self.module, self.list("templateParams:").next()?, "type:")
     }
 }

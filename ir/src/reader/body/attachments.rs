@@ -39,8 +39,8 @@ impl<'s> Body<'_, 's> {
                 _ => {}
             }
         }
-        if let Some(own) = value.op.tags_mut() {
-            *own = tags;
+        if let Some(attached) = value.op.tags_mut() {
+            *attached = tags;
         }
         Ok(())
     }

@@ -73,7 +73,8 @@ impl<'s> Body<'_, 's> {
     }
 
     fn arguments(&mut self, call: &mut Call<'s>) -> Result<ArgumentTypes> {
-        let (mut types, mut params) = (ArgumentTypes::new(), SmallVec::<[ParamAttributes; 8]>::new());
+        let mut types = ArgumentTypes::new();
+        let mut params = SmallVec::<[ParamAttributes; 8]>::new();
         let mut values = SmallVec::<[ValueId; 8]>::new();
         self.cursor.expect(b'(')?;
         let mut first = true;
@@ -103,7 +104,8 @@ impl<'s> Body<'_, 's> {
         if !self.cursor.eat(b'[') {
             return Ok(access);
         }
-        let (mut operands, mut first) = (Vec::new(), true);
+        let mut operands = Vec::new();
+        let mut first = true;
         while self.cursor.next_item(b']', &mut first)? {
             access |= match self.cursor.string()? {
                 "ptrauth" | "kcfi" | "convergencectrl" => ModRef::empty(),

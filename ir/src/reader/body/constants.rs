@@ -11,7 +11,7 @@ use crate::{GlobalId, IntConstant, List, Op, Type, Value, ValueId};
 
 /// The constants of a function so far.
 pub(super) struct Constants<'s> {
-    /// By width and value, those that fit 64 bits.
+    /// The integers that fit 64 bits, by width and value.
     integers: FxHashMap<(u32, i64), ValueId>,
     /// By address space, the globals and `null`.
     addresses: FxHashMap<(u32, Option<GlobalId>), ValueId>,
@@ -126,7 +126,8 @@ impl<'s> Body<'_, 's> {
 
     pub(super) fn global(&mut self, ty: Type) -> Result<ValueId> {
         let start = self.cursor.start;
-        let (name, token) = (self.cursor.take_name(), self.cursor.since(start));
+        let name = self.cursor.take_name();
+        let token = self.cursor.since(start);
         match self.outline.global_ids.get(&name) {
             Some(&id) => Ok(self.intern(Op::Global(id), ty, token)),
             None if token.starts_with("@llvm.") => {
@@ -179,7 +180,8 @@ impl<'s> Body<'_, 's> {
 
     /// Reads the elements of a constant of type `ty`. Returns their number, and those that may hold an address.
     fn elements(&mut self, close: u8, ty: Type) -> Result<(usize, List<ValueId>)> {
-        let (mut count, mut operands) = (0, Vec::new());
+        let mut count = 0;
+        let mut operands = Vec::new();
         let mut first = true;
         while self.cursor.next_item(close, &mut first)? {
             let element = match ty {
@@ -196,7 +198,8 @@ impl<'s> Body<'_, 's> {
     }
 
     fn expression(&mut self, expected: Type) -> Result<Op<'s>> {
-        let (at_opcode, start) = (self.cursor, self.cursor.start);
+        let at_opcode = self.cursor;
+        let start = self.cursor.start;
         let opcode = self.cursor.take();
         let (op, ty) = self.computation(opcode)?.ok_or_else(|| at_opcode.expected("a constant"))?;
         self.cursor.expect(b')')?;

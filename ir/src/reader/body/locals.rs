@@ -19,8 +19,14 @@ enum Local {
     /// Only used so far. Its entry in the table of values holds the type and text of the first use.
     Awaited(ValueId),
     Value(ValueId),
-    /// A position in `labels`. Instructions hold these until all blocks are numbered.
+    /// A position in `labels`. Instructions hold such positions until all blocks are numbered.
     Label(u32),
+}
+
+struct Label<'s> {
+    /// `None` until the label is defined.
+    block: Option<BlockId>,
+    first_mention: &'s str,
 }
 
 pub(super) struct Locals<'s> {
@@ -33,8 +39,7 @@ pub(super) struct Locals<'s> {
     lines: usize,
     short: FxHashMap<Packed, Local>,
     others: FxHashMap<Name<'s>, Local>,
-    /// The block of each label once it is defined, and its first mention.
-    labels: Vec<(Option<BlockId>, &'s str)>,
+    labels: Vec<Label<'s>>,
     /// The phis and terminators.
     pub label_users: Vec<ValueId>,
     pub uses: Vec<DistantUse>,
@@ -45,20 +50,17 @@ pub(super) struct Locals<'s> {
 
 impl<'s> Locals<'s> {
     pub fn new(text_size: usize, lines: usize) -> Self {
-        let (numbered, short, others, awaited, untyped) = Default::default();
-        let (labels, label_users) = (Vec::with_capacity(lines / 4), Vec::with_capacity(lines / 2));
-        let uses = Vec::with_capacity(lines);
         Self {
             next_number: 0,
-            numbered,
+            numbered: Vec::new(),
             dense_limit: text_size / 8,
-            short,
-            others,
-            labels,
-            label_users,
-            uses,
-            awaited,
-            untyped,
+            short: FxHashMap::default(),
+            others: FxHashMap::default(),
+            labels: Vec::with_capacity(lines / 4),
+            label_users: Vec::with_capacity(lines / 2),
+            uses: Vec::with_capacity(lines),
+            awaited: Vec::new(),
+            untyped: FxHashSet::default(),
             lines,
         }
     }
@@ -168,14 +170,15 @@ impl<'s> Body<'_, 's> {
         if !self.cursor.is(Kind::Local) {
             return Err(self.cursor.expected("the name of a block"));
         }
-        let (start, next) = (self.cursor.start, self.locals.labels.len());
+        let start = self.cursor.start;
+        let next = self.locals.labels.len();
         let entry = self.locals.entry(self.cursor.take_name());
         let token = || self.cursor.since(start);
         match *entry {
             Local::Label(label) => Ok(BlockId::new(label as usize)),
             Local::Unseen => {
                 *entry = Local::Label(next as u32);
-                self.locals.labels.push((None, token()));
+                self.locals.labels.push(Label { block: None, first_mention: token() });
                 Ok(BlockId::new(next))
             }
             _ => Err(self.fault(token(), format!("expected a block, but {} is a value", quoted(token())))),
@@ -220,7 +223,9 @@ impl<'s> Body<'_, 's> {
                 self.function.values[id.index()] = value;
                 id
             }
-            Local::Label(label) if let (None, first_use) = self.locals.labels[label as usize] => {
+            Local::Label(label)
+                if let Label { block: None, first_mention: first_use } = self.locals.labels[label as usize] =>
+            {
                 return Err(self.fault(first_use, format!("expected a block, but {} is a value", quoted(first_use))));
             }
             _ => return Err(redefinition(self.outline.source, place)),
@@ -233,7 +238,8 @@ impl<'s> Body<'_, 's> {
 
     /// Defines the result of an unknown instruction.
     pub(super) fn define_untyped_value(&mut self, written: Written<'s>, mut value: Value<'s>) -> Result<ValueId> {
-        if let Local::Awaited(id) = *self.locals.entry(written.0)
+        let (name, _) = written;
+        if let Local::Awaited(id) = *self.locals.entry(name)
             && !self.locals.untyped.contains(&id)
         {
             value.ty = self.function[id].ty;
@@ -248,15 +254,15 @@ impl<'s> Body<'_, 's> {
     pub(super) fn define_block(&mut self, label: Option<Written<'s>>) -> Result<()> {
         let place = label.map_or_else(|| self.cursor.text(), |(_, text)| text);
         let name = self.defined_name(label.map(|(name, _)| name), place)?;
-        let (block, next) = (Some(self.block), self.locals.labels.len() as u32);
+        let next = self.locals.labels.len() as u32;
         let entry = self.locals.entry(name);
         match *entry {
             Local::Unseen => {
                 *entry = Local::Label(next);
-                self.locals.labels.push((block, place));
+                self.locals.labels.push(Label { block: Some(self.block), first_mention: place });
             }
             Local::Label(label) => {
-                if std::mem::replace(&mut self.locals.labels[label as usize].0, block).is_some() {
+                if self.locals.labels[label as usize].block.replace(self.block).is_some() {
                     return Err(redefinition(self.outline.source, place));
                 }
             }
@@ -272,11 +278,16 @@ impl<'s> Body<'_, 's> {
     /// Checks that every name is defined, and replaces labels by the numbers of their blocks.
     pub(super) fn resolve_locals(&mut self) -> Result<()> {
         let source = self.outline.source;
-        if let Some(value) = self.locals.awaited.iter().map(|&id| &self.function[id]).find(|it| it.block.is_none()) {
+        if let Some(value) =
+            self.locals.awaited.iter().map(|&id| &self.function[id]).find(|value| value.block.is_none())
+        {
             return Err(undefined(source, value.text, "value"));
         }
-        let blocks =
-            self.locals.labels.iter().map(|&(block, text)| block.ok_or_else(|| undefined(source, text, "block")));
+        let blocks = self
+            .locals
+            .labels
+            .iter()
+            .map(|label| label.block.ok_or_else(|| undefined(source, label.first_mention, "block")));
         let blocks = blocks.collect::<Result<Vec<_>>>()?;
         for id in &self.locals.label_users {
             self.function.values[id.index()].op.for_each_block_mut(|label| *label = blocks[label.index()]);

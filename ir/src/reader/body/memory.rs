@@ -19,7 +19,9 @@ impl<'s> Body<'_, 's> {
     pub(super) fn alloca(&mut self) -> Result<Typed<'s>> {
         while self.cursor.eat_word("inalloca") || self.cursor.eat_word("swifterror") {}
         let shape = self.types.sized_shape(&mut self.cursor)?;
-        let (mut count, mut align, mut address_space) = (None, shape.align, 0);
+        let mut count = None;
+        let mut align = shape.align;
+        let mut address_space = 0;
         while self.cursor.eat_operand_comma() {
             if self.cursor.eat_word("align") {
                 align = self.cursor.alignment()?;

@@ -53,7 +53,8 @@ impl<'s> Body<'_, 's> {
         let (value, ty) = self.operand_that("an integer type", |ty| matches!(ty, Type::Int(_)))?;
         let default = self.label_after_comma()?;
         self.cursor.expect(b'[')?;
-        let (mut cases, mut seen) = (Vec::new(), FxHashSet::default());
+        let mut cases = Vec::new();
+        let mut seen = FxHashSet::default();
         while !self.cursor.eat(b']') {
             let start = self.cursor.start;
             let case = self.operand_of(ty)?;

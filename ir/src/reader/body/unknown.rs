@@ -22,7 +22,8 @@ impl<'s> Body<'_, 's> {
     /// Reads to the end of the line, and keeps every value and block that is named there. With successors it is a
     /// call of something unknown, since no other terminator may touch memory.
     pub(super) fn unknown_instruction(&mut self, opcode: &'s str) -> Result<Op<'s>> {
-        let (mut operands, mut successors) = (Vec::new(), Vec::new());
+        let mut operands = Vec::new();
+        let mut successors = Vec::new();
         let end = line_end(self.cursor)?;
         while self.cursor.start < end {
             let token = self.cursor.text();
@@ -43,7 +44,8 @@ impl<'s> Body<'_, 's> {
         }
         let mut call = call_of(self.intern(Op::literal(), Type::Ptr(0), opcode));
         call.attributes.params = operands.iter().map(|_| ParamAttributes::default()).collect();
-        (call.args, call.successors) = (List::new(operands), List::new(successors));
+        call.args = List::new(operands);
+        call.successors = List::new(successors);
         Ok(Op::Call(call))
     }
 }

@@ -27,7 +27,9 @@ impl<'s> Body<'_, 's> {
             self.cursor.expect(b',')?;
             let variable = self.node()?;
             let is_plain = self.cursor.peek().rest().starts_with(PLAIN_EXPRESSION.as_bytes());
-            self.variables.extend(variable.filter(|_| is_plain).map(|variable| (local, variable)));
+            if is_plain && let Some(variable) = variable {
+                self.variables.push((local, variable));
+            }
         }
         self.cursor = opening;
         self.cursor.skip_arguments()
