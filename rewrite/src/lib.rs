@@ -62,8 +62,8 @@
 mod annotatable;
 mod calls;
 mod cloning;
-mod dependences;
 mod guard;
+mod independence;
 mod listing;
 mod loop_view;
 mod metadata;

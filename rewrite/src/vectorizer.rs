@@ -6,11 +6,11 @@
 
 use std::collections::BTreeSet;
 
-use depan::{Analysis, Need, Role, VectorPlan};
+use depan::{Analysis, MemoryLink, Need, Role, VectorPlan};
 use depan_ir::{LoopId, MetadataOperand, Op, PromiseFlags, Type, ValueId};
 use depan_scev::{ExprId, Kind, Scev};
 
-use crate::dependences::Dependences;
+use crate::independence::DependentPairs;
 use crate::loop_view::LoopView;
 use crate::{annotatable, calls};
 
@@ -99,29 +99,30 @@ impl VectorizerModel<'_, '_> {
     }
 
     /// Whether LLVM can settle each pair of accesses by a proof, or by a check of its own.
-    pub fn succeeds_unaided(&mut self, dependences: &Dependences) -> bool {
-        self.settles_all_pairs(dependences, None)
+    pub fn succeeds_unaided(&mut self, links: &[MemoryLink]) -> bool {
+        self.settles_all_pairs(links, None)
     }
 
     /// The same question, if LLVM has alias scopes for the pairs that are independent under `passed_checks`.
-    pub fn succeeds_with_scopes(&mut self, dependences: &Dependences, passed_checks: &BTreeSet<usize>) -> bool {
-        self.settles_all_pairs(dependences, Some(passed_checks))
+    pub fn succeeds_with_scopes(&mut self, links: &[MemoryLink], passed_checks: &BTreeSet<usize>) -> bool {
+        self.settles_all_pairs(links, Some(passed_checks))
     }
 
-    fn settles_all_pairs(&mut self, dependences: &Dependences, checks_of_scopes: Option<&BTreeSet<usize>>) -> bool {
+    fn settles_all_pairs(&mut self, links: &[MemoryLink], checks_of_scopes: Option<&BTreeSet<usize>>) -> bool {
         let may_add_checks = max_iterations(self.scev, self.loop_id) >= MIN_ITERATIONS_FOR_LLVM_CHECKS;
         let is_countable = self.scev.trip_count(self.loop_id).total.exact().is_some();
         if !is_countable {
             return false;
         }
         let accesses = &self.analysis.accesses;
-        let dependent_pairs = dependences.meeting(checks_of_scopes.unwrap_or(&BTreeSet::new()));
-        for (position, &first) in dependences.accesses.iter().enumerate() {
-            for &second in &dependences.accesses[position..] {
+        let dependent_pairs = DependentPairs::under(links, checks_of_scopes.unwrap_or(&BTreeSet::new()));
+        let members = self.analysis.accesses_in(self.loop_id);
+        for (position, &first) in members.iter().enumerate() {
+            for &second in &members[position..] {
                 if !accesses[first].writes && !accesses[second].writes {
                     continue;
                 }
-                let is_independent = !dependent_pairs.contains(&(first, second));
+                let is_independent = dependent_pairs.are_independent(first, second);
                 let is_settled = if accesses[first].base == accesses[second].base {
                     let has_scope = checks_of_scopes.is_some() && is_independent && first != second;
                     has_scope || self.can_find_distance(first, second)

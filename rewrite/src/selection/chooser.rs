@@ -12,17 +12,20 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use depan::{Analysis, Loop, Need};
+use depan::{Analysis, Loop, MemoryLink, Need};
 use depan_ir::{BlockId, Op, ValueId};
 use depan_scev::Scev;
 use itertools::Itertools;
 
-use crate::dependences::Dependences;
 use crate::guard::StagedChecks;
+use crate::independence::{DependentPairs, checks_against};
 use crate::loop_view::LoopView;
 use crate::transformation::{AliasScope, Annotation, Transformation};
 use crate::vectorizer::{self, VectorizerModel};
 use crate::{Options, annotatable, calls, cloning, order, profit};
+
+/// A loop with more accesses than this is left as it is, since each pair is looked at.
+const MAX_ACCESSES: usize = 256;
 
 /// `None` if the loop stays as it is.
 pub(super) fn choose_transformation(
@@ -36,13 +39,14 @@ pub(super) fn choose_transformation(
     if !lp.is_innermost() && !verdict.blockers.is_empty() {
         return None;
     }
-    let dependences = &Dependences::of(analysis, &lp.listing.flow, lp.id)?;
-    let writes_memory = dependences.accesses.iter().any(|&access| analysis.accesses[access].writes);
-    if !writes_memory {
+    let accesses = analysis.accesses_in(lp.id);
+    let writes_memory = accesses.iter().any(|&access| analysis.accesses[access].writes);
+    if !writes_memory || accesses.len() > MAX_ACCESSES {
         return None;
     }
+    let links = &analysis.memory_links(lp.id).collect_vec();
     let llvm = VectorizerModel { scev, analysis, loop_id: lp.id };
-    Chooser { lp, analysis, verdict, dependences, llvm, options }.choose()
+    Chooser { lp, analysis, verdict, links, llvm, options }.choose()
 }
 
 /// Accesses and checks are named by their positions in the analysis.
@@ -50,7 +54,7 @@ struct Chooser<'c, 'm, 's, 'a> {
     lp: LoopView<'c, 'm, 's>,
     analysis: &'c Analysis,
     verdict: &'c Loop,
-    dependences: &'c Dependences,
+    links: &'c [MemoryLink],
     llvm: VectorizerModel<'c, 'a>,
     options: &'c Options,
 }
@@ -59,8 +63,7 @@ impl Chooser<'_, '_, '_, '_> {
     fn choose(&mut self) -> Option<Transformation> {
         let plan = self.verdict.plans.vector.as_ref();
         let is_vectorizable = plan.is_some_and(|plan| vectorizer::could_vectorize(self.lp, plan));
-        let llvm_needs_help =
-            is_vectorizable && (self.options.everywhere || !self.llvm.succeeds_unaided(self.dependences));
+        let llvm_needs_help = is_vectorizable && (self.options.everywhere || !self.llvm.succeeds_unaided(self.links));
 
         if self.is_parallel_without_checks() {
             let transformation = Transformation::new(self.lp.id, self.parallel_annotation());
@@ -80,7 +83,7 @@ impl Chooser<'_, '_, '_, '_> {
     }
 
     fn is_parallel_without_checks(&mut self) -> bool {
-        self.dependences.carried().next().is_none()
+        !self.links.iter().any(MemoryLink::is_carried)
             && !self.lp.has_promoted_accesses()
             && self.checks_within_iteration(None).is_some_and(|checks| checks.is_empty())
     }
@@ -127,14 +130,14 @@ impl Chooser<'_, '_, '_, '_> {
     fn checks_within_iteration(&mut self, remaining_pairs: Option<&[(usize, usize)]>) -> Option<Vec<usize>> {
         let rotation_points = annotatable::rotation_points(self.lp);
         let mut checks = Vec::new();
-        for dependence in &self.dependences.links {
-            let (source, sink) = (dependence.source, dependence.sink);
+        for link in self.links {
+            let MemoryLink { source, sink, .. } = *link;
             let remains = remaining_pairs.is_none_or(|pairs| pairs.contains(&(source, sink)));
-            if dependence.is_carried || !remains {
+            if link.is_carried() || !remains {
                 continue;
             }
             if self.interleaving_may_swap(source, sink) || self.rotation_may_separate(source, sink, &rotation_points) {
-                checks.extend(dependence.unless.as_ref()?);
+                checks.extend(checks_against(link)?);
             }
         }
         Some(checks)
@@ -178,8 +181,8 @@ impl Chooser<'_, '_, '_, '_> {
             return None;
         }
         let mut checks = Vec::new();
-        for dependence in self.dependences.carried() {
-            checks.extend(dependence.unless.as_ref()?);
+        for link in self.links.iter().filter(|link| link.is_carried()) {
+            checks.extend(checks_against(link)?);
         }
         checks.extend(self.checks_within_iteration(None)?);
         self.annotate_under_checks(self.parallel_annotation(), checks, &[])
@@ -193,10 +196,10 @@ impl Chooser<'_, '_, '_, '_> {
             return None;
         }
         let position_in_plan = |access: usize| plan.order.iter().position(|&planned| planned == access);
-        let turns_a_dependence = self.dependences.carried().any(|dependence| {
-            let is_backward = dependence.source > dependence.sink;
-            let becomes_forward = position_in_plan(dependence.source) < position_in_plan(dependence.sink);
-            dependence.distance.is_some() && is_backward && becomes_forward
+        let turns_a_dependence = self.links.iter().any(|link| {
+            let is_backward = link.source > link.sink;
+            let becomes_forward = position_in_plan(link.source) < position_in_plan(link.sink);
+            link.is_carried() && link.constant_distance.is_some() && is_backward && becomes_forward
         });
         if !turns_a_dependence {
             return None;
@@ -214,10 +217,9 @@ impl Chooser<'_, '_, '_, '_> {
         cloning::splittable_entry(self.lp)?;
 
         let mut checks = BTreeSet::new();
-        if !self.llvm.succeeds_with_scopes(self.dependences, &checks) {
-            let offered = self.dependences.links.iter().filter_map(|dependence| dependence.unless.as_ref());
-            checks.extend(offered.flatten());
-            if !self.llvm.succeeds_with_scopes(self.dependences, &checks) {
+        if !self.llvm.succeeds_with_scopes(self.links, &checks) {
+            checks.extend(self.links.iter().filter_map(checks_against).flatten());
+            if !self.llvm.succeeds_with_scopes(self.links, &checks) {
                 return None;
             }
         }
@@ -230,13 +232,13 @@ impl Chooser<'_, '_, '_, '_> {
 
     /// The scopes that hold where `passed_checks` pass. Writes that are independent of the same accesses share a scope.
     fn alias_scopes(&self, passed_checks: &BTreeSet<usize>) -> Vec<AliasScope> {
-        let dependent_pairs = self.dependences.meeting(passed_checks);
-        let accesses = &self.dependences.accesses;
+        let dependent_pairs = DependentPairs::under(self.links, passed_checks);
+        let accesses = self.analysis.accesses_in(self.lp.id);
         let mut writes_by_independent: BTreeMap<Vec<ValueId>, Vec<ValueId>> = BTreeMap::new();
         for &write in accesses.iter().filter(|&&access| self.analysis.accesses[access].writes) {
             let mut independent = Vec::new();
             for &other in accesses {
-                if other != write && !dependent_pairs.contains(&(write.min(other), write.max(other))) {
+                if other != write && dependent_pairs.are_independent(write, other) {
                     independent.push(self.instruction_of(other));
                 }
             }
