@@ -93,7 +93,7 @@ pub trait RuntimeCheck {}
 
 /// A conclusion that holds under some conditions. As a rule, each is a polynomial that must not be negative.
 ///
-/// A client gets the conclusion by turning the conditions into checks:
+/// A client gets the conclusion by turning each condition into a check:
 ///
 /// ```
 /// # use depan_scev::symbolic::{Conditional, RuntimeCheck};
@@ -102,21 +102,33 @@ pub trait RuntimeCheck {}
 /// impl RuntimeCheck for NotNegative {}
 ///
 /// fn with_checks(conditional: Conditional<Address>) -> Option<(Address, Vec<NotNegative>)> {
-///     conditional.accept(|conditions| Some(conditions.iter().cloned().map(NotNegative).collect()))
+///     conditional.accept(|margin| Some(NotNegative(margin.clone())))
 /// }
 /// ```
 ///
-/// It cannot answer the conditions with something that is no check:
+/// It cannot answer a condition with something that is no check:
 ///
 /// ```compile_fail,E0277
 /// # use depan_scev::symbolic::Conditional;
 /// # use depan_scev::Address;
 /// fn ignoring_conditions(conditional: Conditional<Address>) -> Option<Address> {
-///     Some(conditional.accept(|_| Some(vec![()]))?.0)
+///     Some(conditional.accept(|_| Some(()))?.0)
 /// }
 /// ```
 ///
-/// Nor can it reach past them:
+/// Nor with a list of checks, which might be empty:
+///
+/// ```compile_fail,E0277
+/// # use depan_scev::symbolic::{Conditional, RuntimeCheck};
+/// # use depan_scev::{Address, Poly};
+/// # struct NotNegative(Poly);
+/// # impl RuntimeCheck for NotNegative {}
+/// fn without_checks(conditional: Conditional<Address>) -> Option<Address> {
+///     Some(conditional.accept(|_| Some(Vec::<NotNegative>::new()))?.0)
+/// }
+/// ```
+///
+/// Nor can it reach past the conditions:
 ///
 /// ```compile_fail,E0616
 /// # use depan_scev::symbolic::Conditional;
@@ -137,13 +149,20 @@ impl<T, Condition> Conditional<T, Condition> {
         Self { conclusion, conditions }
     }
 
-    /// The conclusion with the checks that `write` makes of the conditions, or `None` if it cannot make them. The checks
-    /// have to imply each condition that the facts do not.
+    /// Drops the conditions that the core has proved.
+    pub(crate) fn without(mut self, is_proved: impl Fn(&Condition) -> bool) -> Self {
+        self.conditions.retain(|condition| !is_proved(condition));
+        self
+    }
+
+    /// The conclusion with one check for each condition, or `None` if `check_for` has none for some condition. Each
+    /// check has to imply its condition. [`Scev::discharge`](crate::Scev::discharge) drops those that need no check.
     pub fn accept<Check: RuntimeCheck>(
         self,
-        write: impl FnOnce(&[Condition]) -> Option<Vec<Check>>,
+        check_for: impl FnMut(&Condition) -> Option<Check>,
     ) -> Option<(T, Vec<Check>)> {
-        write(&self.conditions).map(|checks| (self.conclusion, checks))
+        let checks = self.conditions.iter().map(check_for).collect::<Option<_>>()?;
+        Some((self.conclusion, checks))
     }
 
     /// The conclusion, if it has no conditions.

@@ -8,7 +8,7 @@
 //! | See the facts | [`Scev::facts`] | Each [`Fact`] with its [`Origin`] |
 //! | Compare two accesses | [`Executions`] | A [`Model`] for the solver, and a [`WrapCount`] |
 //! | Tell bytes apart by their offsets | [`Scev::prove_near_base`] | A [`NearBase`] |
-//! | Compare addresses at run time | [`Wraparound`] | A [`Conditional`] [`AddressRange`] or [`SafeGaps`] |
+//! | Compare addresses at run time | [`Wraparound`] | [`Conditional`] [`SafeGaps`] |
 //! | Ask once for many points | [`Model::bearing_on`] | A [`Bearing`], equal where the facts are |
 //! | Rule out a wrap by a check | [`Scev::without_overflow`], [`Address::near_base`] | A [`Conditional`] address |
 //! | Reason about one entry to a loop | [`Scev::focused`], [`Scev::supposing`] | A core that may rest on premises |
@@ -59,8 +59,8 @@
 //!
 //! # What a client cannot do
 //!
-//! It makes no [`NoWrap`], [`WrapCount`], [`NearBase`], [`AddressRange`], [`SafeGaps`] or [`Fact`], and adds nothing to a
-//! [`Context`]. It can read a fact:
+//! It makes no [`NoWrap`], [`WrapCount`], [`NearBase`], [`SafeGaps`] or [`Fact`], and adds nothing to a [`Context`].
+//! It can read a fact:
 //!
 //! ```
 //! # use depan_scev::symbolic::{Fact, Origin};
@@ -99,7 +99,7 @@
 //! [`Scev::prove_near_base`]: crate::Scev::prove_near_base
 //! [`Scev::without_overflow`]: crate::Scev::without_overflow
 
-pub use crate::address::{AddressRange, Executions, GapLimit, NearBase, RangeLimit, SafeGaps, WrapCount, Wraparound};
+pub use crate::address::{Executions, GapLimit, NearBase, SafeGaps, WrapCount, Wraparound};
 pub use crate::facts::{Fact, Origin};
 pub use crate::flags::Advance;
 pub use crate::integer::Interval;

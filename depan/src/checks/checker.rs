@@ -1,11 +1,14 @@
 //! Annotates the vectors of pairs with the checks that remove them, and gives those checks their ids.
 
 use depan_ir::{LoopId, Op, ValueId};
-use depan_scev::{Address, ExprId, Scev};
+use depan_scev::{Address, ExprId, Kind, Scev};
+use indexmap::IndexSet;
+use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 
-use super::offer::Offer;
-use super::ranges::Ranges;
+use super::candidate::Candidate;
+use super::placement::{Overlaps, PairInNest};
+use super::view::View;
 use super::views::Views;
 use crate::access::{Common, Names, Nest, Sites};
 use crate::pairs::{Found, Pair, Side, Tester};
@@ -14,39 +17,48 @@ use crate::report::{Check, CheckKind, Direction, Vector};
 /// Two arrays in one object are told from a shifted use of one array by being at least this many iterations apart.
 const LEAST_FIELD_DISTANCE: u64 = 16;
 
+/// The most pointers that are looked at on the way from an element to the start of its array.
+const MAX_GEP_CHAIN: usize = 8;
+
+type CheckIds = SmallVec<[usize; 2]>;
+
 /// Checks that keep two accesses apart from some level inwards.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Separation {
     pub from_level: usize,
-    pub checks: SmallVec<[usize; 2]>,
-    /// Whether all of them are taken as true.
+    pub checks: CheckIds,
+    /// Whether all the checks are taken as true.
     pub is_assumed: bool,
 }
 
 impl Separation {
-    /// Marks the vectors that the checks remove or, if those are assumed, removes them.
+    /// Marks the vectors that the checks remove or, if the checks are assumed, removes them.
     pub fn apply(&self, vectors: &mut Vec<Vector>) {
-        vectors.retain_mut(|vector| {
-            let is_removed = vector.carrying_level().is_none_or(|level| level >= self.from_level);
-            if is_removed {
+        let is_removed = |vector: &Vector| vector.carrying_level().is_none_or(|level| level >= self.from_level);
+        if self.is_assumed {
+            vectors.retain(|vector| !is_removed(vector));
+            return;
+        }
+        for vector in vectors {
+            if is_removed(vector) {
                 vector.unless.clone_from(&self.checks);
             }
-            !(is_removed && self.is_assumed)
-        });
+        }
     }
 }
 
-/// Makes the checks of one function.
+/// Makes the checks of one function's graph, and numbers all the checks of its result.
 pub(crate) struct Checker<'a> {
     assumed: Vec<CheckKind>,
-    used: indexmap::IndexSet<Check, rustc_hash::FxBuildHasher>,
+    /// The checks that a vector or a plan names, by id.
+    used: IndexSet<Check, FxBuildHasher>,
     views: Views<'a>,
-    ranges: Ranges<'a>,
+    overlaps: Overlaps<'a>,
 }
 
 impl<'a> Checker<'a> {
     pub fn new(names: Names<'a>, assumed: Vec<CheckKind>) -> Self {
-        Self { assumed, used: Default::default(), views: Views::new(names), ranges: Ranges::new(names) }
+        Self { assumed, used: IndexSet::default(), views: Views::new(names), overlaps: Overlaps::new(names) }
     }
 
     /// The checks that have been used, by id.
@@ -54,52 +66,46 @@ impl<'a> Checker<'a> {
         self.used.iter().cloned().collect()
     }
 
-    /// The id of a check that a plan uses.
+    /// The id of a check that a plan uses. Equal checks have one id, whoever made them.
     pub fn number(&mut self, check: Check) -> usize {
         self.used.insert_full(check).0
     }
 
-    /// Annotates the vectors of a pair on one base that checks would remove.
+    /// Tests a pair on one base again as it is under checks, and marks the vectors of `found` that are then gone.
     pub fn narrow_pair(
         &mut self,
-        (scev, tester): (&mut Scev<'_>, &mut Tester<'_>),
-        sites: &Sites,
-        positions: [usize; 2],
-        nest: Nest,
+        scev: &mut Scev<'_>,
+        tester: &mut Tester<'_>,
+        in_nest: PairInNest<'_>,
         pair: &Pair<'_>,
         found: &mut Found,
     ) {
-        let [Some(a), Some(b)] = positions.map(|site| self.views.of(scev, sites, site, nest)) else { return };
-        let mut checks: Vec<Offer> =
-            [&a, &b].iter().flat_map(|view| view.offset_checks.iter().chain(&view.shape_checks)).cloned().collect();
+        let PairInNest { sites, positions, nest } = in_nest;
+        let [Some(first), Some(second)] = positions.map(|site| self.views.of(scev, sites, site, nest)) else { return };
+        let views = [&*first, &*second];
+        let mut checks: Vec<Candidate> =
+            views.iter().flat_map(|view| view.offset_checks.iter().chain(&view.shape_checks)).cloned().collect();
         if checks.is_empty() && !found.may_wrap {
-            return self.separate_fields(scev, sites, positions, nest, &pair.common, found);
+            // The views say nothing new, so a second test would find the same.
+            self.separate_fields(scev, in_nest, &pair.common, found);
+            return;
         }
-        let views = [&a, &b];
-        let mut test = |scev: &Scev<'_>, addresses: [&Address; 2]| {
-            let sides = [0, 1].map(|at| Side {
-                address: addresses[at],
-                context: addresses[at].context(),
-                offset: addresses[at].offset(),
-                coordinates: views[at].coordinates.as_ref(),
-                ..pair.sides[at]
-            });
-            tester.test(scev, &Pair { sides, ..*pair })
-        };
-        let mut narrow = test(scev, [0, 1].map(|at| views[at].checked.as_ref().unwrap_or(pair.sides[at].address)));
-        if narrow.may_wrap
-            && let [Some(first), Some(second)] = positions.map(|site| self.views.smallness(scev, sites, site, nest))
+
+        let addresses = [0, 1].map(|side| views[side].checked.as_ref().unwrap_or(pair.sides[side].address));
+        let mut under_checks = test_views(scev, tester, pair, views, addresses);
+        if under_checks.may_wrap
+            && let [Some(first), Some(second)] = positions.map(|site| self.views.confined(scev, sites, site, nest))
         {
-            let small = test(scev, [&first.address, &second.address]);
-            if small.vectors != narrow.vectors {
+            let near_base = test_views(scev, tester, pair, views, [&first.address, &second.address]);
+            if near_base.vectors != under_checks.vectors {
                 checks.extend(first.checks.iter().chain(&second.checks).cloned());
-                narrow = small;
+                under_checks = near_base;
             }
         }
-        self.narrow(found, narrow, checks);
+        self.mark_removed(found, under_checks, checks);
     }
 
-    /// The checks that keep two locations apart, with the outermost level from which they do.
+    /// The outermost level from which some checks keep two locations apart, and those checks.
     pub fn separate(
         &mut self,
         scev: &mut Scev<'_>,
@@ -107,78 +113,93 @@ impl<'a> Checker<'a> {
         positions: [usize; 2],
         nest: Nest,
         common: &Common<'_>,
-    ) -> Option<(usize, Vec<Offer>)> {
-        self.ranges.separate(scev, &mut self.views, sites, positions, nest, common)
+    ) -> Option<(usize, Vec<Candidate>)> {
+        self.overlaps.separate(scev, &mut self.views, PairInNest { sites, positions, nest }, common)
     }
 
-    pub fn separation(&mut self, from_level: usize, checks: Vec<Offer>) -> Separation {
-        let (checks, is_assumed) = self.register(checks);
-        Separation { from_level, checks, is_assumed }
+    /// Puts to use the checks that [`Self::separate`] has given.
+    pub fn separation(&mut self, from_level: usize, checks: Vec<Candidate>) -> Separation {
+        let checks = self.ids_of(checks);
+        Separation { from_level, is_assumed: self.are_assumed(&checks), checks }
     }
 
     /// Two arrays inside one object, such as the fields of a struct, meet only if a loop runs off the end of the first.
-    fn separate_fields(
-        &mut self,
-        scev: &mut Scev<'_>,
-        sites: &Sites,
-        positions: [usize; 2],
-        nest: Nest,
-        common: &Common<'_>,
-        found: &mut Found,
-    ) {
-        let is_far = found.vectors.iter().flatten().all(|vector| vector.min_distance >= Some(LEAST_FIELD_DISTANCE));
+    /// So they get the check that two separate arrays would.
+    fn separate_fields(&mut self, scev: &mut Scev<'_>, pair: PairInNest<'_>, common: &Common<'_>, found: &mut Found) {
         let &[within] = common.loops else { return };
-        let start = |site: usize| array_start(scev, sites.all[site].location.pointer?, within);
-        if is_far
-            && let [Some(a), Some(b)] = positions.map(start)
-            && a != b
-            && scev
-                .trip_count(within)
-                .total
-                .limit()
-                .is_some_and(|count| !matches!(scev.expr(count).kind(), depan_scev::Kind::Constant(_)))
-            && let Some((_, checks)) = self.separate(scev, sites, positions, nest, common)
+        let are_far = found.vectors.iter().flatten().all(|vector| vector.min_distance >= Some(LEAST_FIELD_DISTANCE));
+        if are_far
+            && have_different_starts(scev, pair, within)
+            && has_symbolic_count(scev, within)
+            && let Some((_, checks)) = self.overlaps.separate(scev, &mut self.views, pair, common)
         {
-            self.narrow(found, Found::default(), checks);
+            self.mark_removed(found, Found::default(), checks);
         }
     }
 
-    /// The ids of some checks, and whether all of them are assumed.
-    fn register(&mut self, checks: impl IntoIterator<Item = Offer>) -> (SmallVec<[usize; 2]>, bool) {
-        let mut ids: SmallVec<[usize; 2]> =
-            checks.into_iter().map(|offer| offer.id(|check| self.used.insert_full(check.clone()).0)).collect();
+    fn ids_of(&mut self, checks: Vec<Candidate>) -> CheckIds {
+        let mut ids: CheckIds =
+            checks.iter().map(|candidate| candidate.id(|check| self.number(check.clone()))).collect();
         ids.sort_unstable();
         ids.dedup();
-        let is_assumed = ids.iter().all(|&id| self.assumed.contains(&self.used[id].kind));
-        (ids, is_assumed)
+        ids
     }
 
-    /// Marks the vectors of `wide` that `checks` narrow, and lists what is left of them beside them.
-    fn narrow(&mut self, wide: &mut Found, narrow: Found, checks: Vec<Offer>) {
-        wide.reached |= narrow.reached;
-        let stays = |order: usize, vector: &Vector| narrow.vectors[order].iter().any(|other| covers(other, vector));
-        if checks.is_empty() || (0..2).all(|order| wide.vectors[order].iter().all(|vector| stays(order, vector))) {
+    fn are_assumed(&self, ids: &[usize]) -> bool {
+        ids.iter().all(|&id| self.assumed.contains(&self.used[id].kind))
+    }
+
+    /// Marks each vector of `found` that does not stay whole under `checks`, and lists the parts of it that do stay. So
+    /// `[*]` may become `[=]` together with `[*] unless c0`.
+    fn mark_removed(&mut self, found: &mut Found, under_checks: Found, checks: Vec<Candidate>) {
+        found.reached |= under_checks.reached;
+        let stays = |order: usize, vector: &Vector| under_checks.vectors[order].iter().any(|left| covers(left, vector));
+        let all_stay = |order: usize| found.vectors[order].iter().all(|vector| stays(order, vector));
+        if checks.is_empty() || all_stay(0) && all_stay(1) {
             return;
         }
-        let (ids, is_assumed) = self.register(checks);
+        let ids = self.ids_of(checks);
+        let are_assumed = self.are_assumed(&ids);
+        // Either access may be the source, and each order has its own vectors.
         for order in 0..2 {
-            let (mut kept, mut removed): (Vec<_>, Vec<_>) =
-                wide.vectors[order].drain(..).partition(|vector| stays(order, vector));
-            let remains = |part: &&Vector| {
-                removed.iter().any(|vector| meet(vector, part)) && !kept.iter().any(|vector| covers(vector, part))
+            let (mut kept, removed): (Vec<_>, Vec<_>) =
+                found.vectors[order].drain(..).partition(|vector| stays(order, vector));
+            let is_part_of_removed = |part: &&Vector| {
+                removed.iter().any(|vector| share_direction(vector, part))
+                    && !kept.iter().any(|vector| covers(vector, part))
             };
-            let remaining: Vec<_> = narrow.vectors[order].iter().filter(remains).cloned().collect();
-            kept.extend(remaining);
-            if is_assumed {
-                wide.reasons[order] = narrow.reasons[order];
-                wide.rests_on_assumption = true;
+            let parts: Vec<_> = under_checks.vectors[order].iter().filter(is_part_of_removed).cloned().collect();
+            kept.extend(parts);
+            if are_assumed {
+                found.reasons[order] = under_checks.reasons[order];
+                found.rests_on_assumption = true;
             } else {
-                removed.iter_mut().for_each(|vector| vector.unless.clone_from(&ids));
-                kept.append(&mut removed);
+                for mut vector in removed {
+                    vector.unless.clone_from(&ids);
+                    kept.push(vector);
+                }
             }
-            wide.vectors[order] = kept;
+            found.vectors[order] = kept;
         }
     }
+}
+
+/// The ordinary pair test, with these addresses and the coordinates of these views.
+fn test_views(
+    scev: &Scev<'_>,
+    tester: &mut Tester<'_>,
+    pair: &Pair<'_>,
+    views: [&View; 2],
+    addresses: [&Address; 2],
+) -> Found {
+    let sides = [0, 1].map(|side| Side {
+        address: addresses[side],
+        context: addresses[side].context(),
+        offset: addresses[side].offset(),
+        coordinates: views[side].coordinates.as_ref(),
+        ..pair.sides[side]
+    });
+    tester.test(scev, &Pair { sides, ..*pair })
 }
 
 /// Whether every pair of instances that `narrow` allows is allowed by `wide`.
@@ -188,20 +209,32 @@ pub(crate) fn covers(wide: &Vector, narrow: &Vector) -> bool {
         && wide.min_distance <= narrow.min_distance
 }
 
-/// Whether two vectors have a direction in common.
-fn meet(a: &Vector, b: &Vector) -> bool {
-    a.direction.iter().zip(&b.direction).all(|(a, b)| a == b || *a == Direction::Any || *b == Direction::Any)
+fn share_direction(first: &Vector, second: &Vector) -> bool {
+    let mut levels = first.direction.iter().zip(&second.direction);
+    levels.all(|(&first, &second)| first == second || first == Direction::Any || second == Direction::Any)
+}
+
+/// Whether a loop indexes two sites from different pointers, as with `s->a[i]` and `s->b[i]`.
+fn have_different_starts(scev: &mut Scev<'_>, pair: PairInNest<'_>, within: LoopId) -> bool {
+    let starts = pair.positions.map(|site| array_start(scev, pair.sites.all[site].location.pointer?, within));
+    matches!(starts, [Some(first), Some(second)] if first != second)
 }
 
 /// The invariant pointer that a loop indexes from.
 fn array_start(scev: &mut Scev<'_>, mut pointer: ValueId, within: LoopId) -> Option<ExprId> {
-    for _ in 0..8 {
+    for _ in 0..MAX_GEP_CHAIN {
         let expr = scev.expression(pointer)?;
-        match scev.function()[pointer].op {
-            _ if scev.is_invariant(expr, within) => return Some(expr),
-            Op::Gep { base, .. } => pointer = base,
-            _ => break,
+        if scev.is_invariant(expr, within) {
+            return Some(expr);
         }
+        let Op::Gep { base, .. } = scev.function()[pointer].op else { return None };
+        pointer = base;
     }
     None
+}
+
+/// Whether the limit on a loop's count is known only at run time. With a constant one, the pair test has decided.
+fn has_symbolic_count(scev: &mut Scev<'_>, id: LoopId) -> bool {
+    let limit = scev.trip_count(id).total.limit();
+    limit.is_some_and(|count| !matches!(scev.expr(count).kind(), Kind::Constant(_)))
 }

@@ -1,16 +1,32 @@
-//! Run-time checks: conditions, on values known at a loop's entry, under which vectors do not occur.
+//! Run-time checks: conditions, on values known at a loop's entry, under which dependences do not occur.
+//!
+//! The graph asks a [`Checker`] which of its vectors a check would remove. A plan asks [`Separations`] for the checks
+//! that keep some pairs of accesses apart. Each kind of check is made in one place, whoever asks:
+//!
+//! | Kind | Example | Made in |
+//! |---|---|---|
+//! | `no-overlap` | `bytes [x, x + 4*n) and [y, y + 4*n) do not overlap` | `overlap` |
+//! | `distance` | `to - from <= 0 or 32 <= to - from` | `distances`, written by `gap_terms` |
+//! | `no-wrap`, `in-bounds` | `k + n <= 2^32`, `m <= lda` | `requirements` |
+//! | `nonzero-stride` | `incx != 0` | `strides` |
 //!
 //! # Why a removed vector does not occur
 //!
-//! A check starts as a margin that has to be non-negative at every instance of an access. [`extremes()`] replaces the
-//! counters by their bounds, which gives a margin that is never larger and does not change in the loop. So where the
-//! check passes, the margin is a fact at the access, and the ordinary pair test is run again with it. A check may sit
-//! on an inner loop, where its values are known: an access in that loop cannot run unless the check has been made.
+//! A *margin* is a polynomial that has to be non-negative, such as `lda - 1 - j` for a subscript `j` that has to stay in
+//! its row. A check starts as a margin at every instance of an access. [`extremes()`] replaces the counters by their
+//! bounds, which gives a margin that is never larger and does not change in the loop: here `lda - m`. So where the check
+//! passes, the first margin is a fact at the access, and the ordinary pair test is run again with it. A check may sit on
+//! an inner loop, where its values are known: an access in that loop cannot run unless the check has been made.
 
+mod candidate;
 mod checker;
+mod confinement;
+mod distances;
 mod extremes;
+mod gap_terms;
 mod gaps;
-mod offer;
+mod overlap;
+mod placement;
 mod ranges;
 mod requirements;
 mod separations;
@@ -22,9 +38,12 @@ mod view;
 mod views;
 
 pub(crate) use checker::{Checker, Separation, covers};
+pub(crate) use distances::Span;
 pub(crate) use extremes::extremes;
-pub(crate) use gaps::Span;
+pub(crate) use overlap::{are_unrelated, share_address_space};
+pub(crate) use placement::PairInNest;
+pub(crate) use ranges::Ends;
 pub(crate) use requirements::margin_text;
-pub(crate) use separations::{Refusal, Separations, are_unrelated};
-pub(crate) use streams::{Ends, Stream};
+pub(crate) use separations::{Refusal, Separations};
+pub(crate) use streams::Stream;
 pub(crate) use terms::{Entry, apply};

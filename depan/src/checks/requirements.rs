@@ -1,70 +1,116 @@
 //! From margins that must not be negative at an access to checks on entry to its loops.
+//!
+//! For `a[i*lda + j]` with `0 <= j < m`, the margin `lda - 1 - j` is first *hoisted* out of the loops, which gives
+//! `lda - m`. Unless the facts on entry prove that, it becomes a [`Requirement`], and then the check `m <= lda`.
 
 use depan_ir::LoopId;
-use depan_scev::symbolic::{Fact, RuntimeCheck};
-use depan_scev::{Context, Definition, End, Poly, Scev, Symbol};
-use depan_solver::Int;
+use depan_scev::symbolic::{Conditional, Fact, RuntimeCheck};
+use depan_scev::{Address, Context, Definition, End, Poly, Scev, Symbol};
 use itertools::Itertools;
-use rustc_hash::FxHashMap;
 
 use super::extremes::extremes;
-use super::offer::Offer;
-use super::terms::Entry;
+use super::terms::{Entry, reduced};
 use crate::access::Names;
 use crate::report::{Check, CheckKind};
 
-/// `margin >= 0`, on entry to a loop.
+/// `margin >= 0`, on entry to a loop where the margin can be written.
 #[derive(Clone, Debug)]
 pub(super) struct Requirement {
     kind: CheckKind,
-    id: LoopId,
+    pub id: LoopId,
     margin: Poly,
 }
 
-impl RuntimeCheck for Requirement {}
+/// A margin at a point, restated on entry to a loop around it. It is never less than the least of `lower_bounds`.
+struct Hoisted {
+    id: LoopId,
+    lower_bounds: Vec<Poly>,
+}
 
-impl RuntimeCheck for Check {}
+impl RuntimeCheck for Hoisted {}
 
-/// By position among all sites.
-pub(super) type BySite<T> = FxHashMap<usize, T>;
+/// The address if no index in it overflows, with what that requires. `None` if none can, or no useful check says so.
+pub(super) fn without_overflow(scev: &mut Scev<'_>, address: &Address) -> Option<(Address, Vec<Requirement>)> {
+    let conditional = scev.without_overflow(address)?;
+    without_wrap(scev, address.context(), conditional)
+}
 
-/// What has to hold on entry to loops around a point for these margins not to be negative there.
-pub(super) fn require(
+/// The core's conclusion that something does not wrap at a point, with what its conditions require.
+pub(super) fn without_wrap<T>(
     scev: &mut Scev<'_>,
     context: &Context,
-    kind: CheckKind,
-    margins: &[Poly],
+    conditional: Conditional<T>,
+) -> Option<(T, Vec<Requirement>)> {
+    let (conclusion, hoisted) = scev.discharge(conditional, context).accept(|margin| hoist(scev, context, margin))?;
+    Some((conclusion, requirements(scev, context, CheckKind::NoWrap, hoisted)?))
+}
+
+/// What keeps the subscripts of an access in their rows, given the margins that say so.
+pub(super) fn in_bounds<'m>(
+    scev: &mut Scev<'_>,
+    context: &Context,
+    margins: impl IntoIterator<Item = &'m Poly>,
 ) -> Option<Vec<Requirement>> {
-    let nest = scev.flow().nest_of(context.block());
-    let mut required = Vec::new();
+    let mut hoisted = Vec::new();
     for margin in margins {
         if scev.implies(context, margin) {
             continue;
         }
         // A subscript made of values that change in the nest is a guess at a shape, which real runs often break.
-        let is_data = |leaf: Symbol| {
-            leaf.as_counter().is_none() && nest.first().is_some_and(|&id| !scev.is_invariant_symbol(leaf, id))
-        };
-        if kind == CheckKind::InBounds && scev.leaves(margin).any(is_data) {
+        if has_varying_data(scev, context, margin) {
             return None;
         }
-        let placed = nest.iter().enumerate().find_map(|(level, &within)| {
-            let least = extremes(scev, context, margin, End::Min, within)?;
-            let id =
-                *nest[level..].iter().find(|&&id| least.iter().all(|margin| Entry { scev, id }.can_write(margin)))?;
-            Some((id, least))
-        });
-        let (id, least) = placed?;
-        let entry = scev.context_before_loop(id);
-        for margin in least {
-            if scev.implies(&entry, &(-&margin - 1)) {
-                return None;
+        hoisted.push(hoist(scev, context, margin)?);
+    }
+    requirements(scev, context, CheckKind::InBounds, hoisted)
+}
+
+/// Whether a margin depends on something other than a counter that changes in the nest around a point.
+fn has_varying_data(scev: &Scev<'_>, context: &Context, margin: &Poly) -> bool {
+    let Some(&outermost) = scev.flow().nest_of(context.block()).first() else { return false };
+    scev.leaves(margin).any(|leaf| leaf.as_counter().is_none() && !scev.is_invariant_symbol(leaf, outermost))
+}
+
+/// Bounds a margin throughout the outermost loop that allows it, on the outermost loop that can write the bounds.
+fn hoist(scev: &mut Scev<'_>, context: &Context, margin: &Poly) -> Option<Hoisted> {
+    let nest = scev.flow().nest_of(context.block());
+    for (level, &within) in nest.iter().enumerate() {
+        let Some(lower_bounds) = extremes(scev, context, margin, End::Min, within) else { continue };
+        for &id in &nest[level..] {
+            let mut entry = Entry { scev, id };
+            if lower_bounds.iter().all(|bound| entry.can_write(bound)) {
+                return Some(Hoisted { id, lower_bounds });
             }
-            let content = margin.content().max(Int::ONE);
-            let margin = margin.map_coefficients(|coefficient| coefficient.div_floor(&content));
-            required.extend((!scev.implies(&entry, &margin)).then_some(Requirement { kind, id, margin }));
         }
     }
+    None
+}
+
+/// The hoisted bounds that the facts on entry do not prove. `None` if no run that has something to gain would pass.
+fn requirements(
+    scev: &mut Scev<'_>,
+    context: &Context,
+    kind: CheckKind,
+    hoisted: Vec<Hoisted>,
+) -> Option<Vec<Requirement>> {
+    let mut required = Vec::new();
+    for Hoisted { id, lower_bounds } in hoisted {
+        let entry = scev.context_before_loop(id);
+        for bound in lower_bounds {
+            let always_fails = scev.implies(&entry, &(-&bound - 1));
+            if always_fails {
+                return None;
+            }
+            let margin = reduced(&bound);
+            if !scev.implies(&entry, &margin) {
+                required.push(Requirement { kind, id, margin });
+            }
+        }
+    }
+    if required.is_empty() {
+        return Some(required);
+    }
+    let nest = scev.flow().nest_of(context.block());
     let is_pointless = nest.iter().any(|&id| confines_to_one_iteration(scev, context, &required, id));
     if is_pointless { None } else { Some(required) }
 }
@@ -85,10 +131,11 @@ fn confines_to_one_iteration(scev: &Scev<'_>, context: &Context, required: &[Req
 /// spells out the products that tie the iteration to the symbols of `margins`.
 fn second_iteration(scev: &Scev<'_>, context: &Context, id: LoopId, margins: &[Poly]) -> Vec<Poly> {
     let counter = Symbol::counter(id);
-    let past_second = Poly::from(counter) - 1;
-    // `counter * nb` is `nb`.
-    let steps = margins.iter().flat_map(Poly::symbols).unique().map(Poly::from);
-    let zeros = steps.map(|step| step * &past_second).chain([past_second.clone()]);
+    let counter_less_one = Poly::from(counter) - 1;
+    // `counter - 1` is zero, and so is each multiple of it: `counter * nb` is `nb`.
+    let symbols = margins.iter().flat_map(Poly::symbols).unique();
+    let multiples = symbols.map(|symbol| Poly::from(symbol) * &counter_less_one);
+    let zeros = multiples.chain([counter_less_one.clone()]);
     let mut known: Vec<Poly> = zeros.flat_map(|zero| [-&zero, zero]).collect();
     // If the count `n / nb` has to be positive, then `(n / nb) * nb` is at least `nb`.
     let bounds = scev.relations(context).filter_map(Fact::as_row).filter(|row| row.symbols().contains(&counter));
@@ -103,46 +150,37 @@ fn second_iteration(scev: &Scev<'_>, context: &Context, id: LoopId, margins: &[P
     known
 }
 
-/// The checks of each site. Requirements that differ by a constant become one check, the strongest.
-pub(super) fn merge(
-    scev: &mut Scev<'_>,
-    names: &Names<'_>,
-    requirements: BySite<Vec<Requirement>>,
-) -> BySite<Vec<Offer>> {
-    let mut check = |own: &Requirement| {
-        let alike = requirements
-            .values()
-            .flatten()
-            .filter(|other| other.id == own.id && other.margin.terms() == own.margin.terms());
-        let strongest = alike.min_by_key(|other| other.margin.constant()).unwrap_or(own);
-        Some(names.check(own.kind, own.id, Entry { scev, id: own.id }.nonnegative(&strongest.margin)?).into())
-    };
-    let each = requirements.iter().map(|(&site, required)| {
-        (
-            site,
-            required.iter().map(|own| check(own).expect("a requirement is placed where it can be written")).collect(),
-        )
-    });
-    each.collect()
+impl Requirement {
+    /// A check that implies this requirement. It is that of the strongest of `peers` whose margin differs only by a
+    /// constant, so that `a[i]` and `a[i + 1]` share a check. `peers` include this requirement.
+    pub fn check<'r>(
+        &'r self,
+        scev: &mut Scev<'_>,
+        names: &Names<'_>,
+        peers: impl IntoIterator<Item = &'r Requirement>,
+    ) -> Check {
+        let alike = peers.into_iter().filter(|peer| peer.id == self.id && peer.margin.terms() == self.margin.terms());
+        let strongest = alike.min_by_key(|peer| peer.margin.constant()).unwrap_or(self);
+        let condition = Entry { scev, id: self.id }.nonnegative(&strongest.margin);
+        names.check(self.kind, self.id, condition.expect("a requirement is placed where it can be written"))
+    }
 }
 
-/// The checks, on `within` or on loops around it, under which these margins are not negative at a point.
-pub(super) fn checks_for(
+/// The checks of some requirements, for a plan of the loop `within`. `None` if one sits on a loop inside that.
+pub(super) fn checks_around(
     scev: &mut Scev<'_>,
     names: &Names<'_>,
-    context: &Context,
-    (kind, margins): (CheckKind, &[Poly]),
+    required: &[Requirement],
     within: LoopId,
 ) -> Option<Vec<Check>> {
-    let required = require(scev, context, kind, margins)?;
-    required.iter().all(|own| scev.flow().encloses(own.id, within)).then_some(())?;
-    let offers = merge(scev, names, BySite::from_iter([(0, required)])).remove(&0)?;
-    Some(offers.iter().map(|offer| offer.check().clone()).collect())
+    if !required.iter().all(|requirement| scev.flow().encloses(requirement.id, within)) {
+        return None;
+    }
+    Some(required.iter().map(|requirement| requirement.check(scev, names, required)).collect())
 }
 
-/// The text of the check that would keep a margin from being negative, if there is one.
+/// The text of the check that would keep the margin of a subscript from being negative, if there is one.
 pub(crate) fn margin_text(scev: &mut Scev<'_>, names: &Names<'_>, context: &Context, margin: &Poly) -> Option<String> {
-    let required = require(scev, context, CheckKind::InBounds, std::slice::from_ref(margin))?;
-    let checks = merge(scev, names, BySite::from_iter([(0, required)])).remove(&0)?;
-    Some(itertools::join(checks.iter().map(|offer| &offer.check().text), " and "))
+    let required = in_bounds(scev, context, [margin])?;
+    Some(required.iter().map(|requirement| requirement.check(scev, names, &required).text).join(" and "))
 }

@@ -1,9 +1,15 @@
 //! An access as bytes that move along with the iterations of one loop.
 //!
-//! # Why it covers the access
+//! ```c
+//! a[2*i + j]          // for `0 <= j < m` in an inner loop: from `8*k` to `4*m + 8*k` in iteration `k`
+//! out[used++] = x;    // if only some iterations do it: from `4*used0` to `4*used0 + 4 + 4*k`
+//! ```
 //!
-//! The offset is split into a multiple of the iteration number and a rest, and [`extremes`] bounds the rest. A cursor is
-//! replaced by its start plus the least or the greatest gain of each iteration, as the core's `Advance` allows.
+//! # Why the stream includes the access
+//!
+//! The offset is split into a multiple of the iteration number and a rest, and [`extremes`] bounds the rest. A *cursor*,
+//! which is a phi without a closed form such as `used`, is replaced by its start plus the least or the greatest gain of
+//! each iteration, as the core's `Advance` allows.
 
 use std::cell::OnceCell;
 
@@ -13,12 +19,10 @@ use depan_scev::{Address, Context, Definition, End, ExprId, Kind, Poly, Scev, Si
 use depan_solver::Int;
 
 use super::extremes::extremes;
-use super::requirements::checks_for;
+use super::ranges::{Ends, ends_throughout};
+use super::requirements::{checks_around, without_overflow, without_wrap};
 use crate::access::{Footprint, Names, header_phis};
-use crate::report::{Check, CheckKind};
-
-/// Candidates for a first byte, and for the byte past the last, as offsets from a base.
-pub(crate) type Ends = [Vec<Poly>; 2];
+use crate::report::Check;
 
 /// In iteration `k`, the access stays between `ends[0] + k * steps[0]` and `ends[1] + k * steps[1]` from its base.
 pub(crate) struct Stream {
@@ -26,65 +30,76 @@ pub(crate) struct Stream {
     /// The value that the base is, if there is one.
     pub leaf: Option<ValueId>,
     pub ends: Ends,
+    /// The two differ only under a cursor.
     pub steps: [Poly; 2],
-    /// The phi that moves it, and the fewest bytes that it moves in an iteration in which it runs.
-    pub cursor: Option<(ValueId, Poly)>,
-    /// Whether its place is a function of the iteration number or of the cursor, so that `ends` are no mere bounds.
+    pub cursor: Option<CursorGain>,
+    /// Whether the place of the access is a function of the iteration number or of the cursor, so that `ends` are no mere
+    /// bounds.
     pub is_tight: bool,
-    /// No iteration in which it runs has a greater number.
-    pub last: Option<Poly>,
+    /// No iteration in which the access runs has a greater number.
+    pub last_iteration: Option<Poly>,
     pub context: Context,
     /// That of the access. A cursor adds none, since the core's `Advance` holds of the integers.
     pub wraparound: Wraparound,
-    /// Those under which all this is right.
+    /// The checks under which all this is right.
     pub checks: Vec<Check>,
     id: LoopId,
-    /// The least offset of its first byte in an iteration, and the greatest of the byte past its last.
-    envelope: [Poly; 2],
+    /// The least offset of the first byte, in terms of the counters.
+    least_first: Poly,
+    /// The greatest offset of the byte past the last, in terms of the counters.
+    greatest_end: Poly,
     range: OnceCell<Option<Ends>>,
 }
 
-/// A header phi in an address: the bytes for each unit of it, and what is known of its gains.
-struct Cursor {
-    phi: ValueId,
-    sign: Sign,
-    scale: Int,
-    start: ValueId,
-    gains: (Int, Int),
+/// The cursor that moves a stream.
+pub(crate) struct CursorGain {
+    pub phi: ValueId,
+    /// The stream moves at least so far in each iteration in which its access runs.
+    pub least_bytes: Poly,
 }
 
 impl Stream {
+    /// `None` if the base changes in the loop, or the offset has no bounds.
     pub fn new(scev: &mut Scev<'_>, names: &Names<'_>, footprint: &Footprint, id: LoopId) -> Option<Stream> {
-        let (address, mut checks) = without_overflow(scev, names, &footprint.address, id);
-        let (context, counter) = (address.context().clone(), Symbol::counter(id));
-        let (mut base, mut offset) = (address.base(), address.offset().clone());
+        let mut checks = Vec::new();
+        let checked_address = checked_address(scev, names, &footprint.address, id, &mut checks);
+        let address = checked_address.as_ref().unwrap_or(&footprint.address);
+        let context = address.context().clone();
+        let mut base = address.base();
+        let mut offset = address.offset().clone();
         let mut leaf = if let Kind::Unknown(value) = *scev.expr(base).kind() { Some(value) } else { None };
 
+        // The cursor is replaced by its start, and its gains become part of the steps.
+        let cursor = Cursor::find(scev, names, address, id, &mut checks);
         let mut gains = [Poly::default(), Poly::default()];
-        let cursor = find_cursor(scev, names, &address, id, &mut checks);
-        if let Some(Cursor { phi, sign, ref scale, start, gains: (ref least, ref most) }) = cursor {
-            gains = [least, most].map(|gain| Poly::from(gain * scale));
-            if leaf == Some(phi) {
-                (base, leaf) = (scev.expression(start)?, Some(start));
+        if let Some(cursor) = &cursor {
+            gains = [&cursor.least_gain, &cursor.greatest_gain].map(|gain| Poly::from(gain * &cursor.bytes_per_unit));
+            if leaf == Some(cursor.phi) {
+                base = scev.expression(cursor.start)?;
+                leaf = Some(cursor.start);
             } else {
-                let (entry, now) = (scev.context_before_loop(id), scev.integer_value(phi, sign, &context)?);
-                offset = offset + (scev.integer_value(start, sign, &entry)? - now) * scale;
+                let entry = scev.context_before_loop(id);
+                let current = scev.integer_value(cursor.phi, cursor.sign, &context)?;
+                let start = scev.integer_value(cursor.start, cursor.sign, &entry)?;
+                offset = offset + (start - current) * &cursor.bytes_per_unit;
             }
         }
-        scev.is_invariant(base, id).then_some(())?;
+        if !scev.is_invariant(base, id) {
+            return None;
+        }
 
+        let counter = Symbol::counter(id);
         let (mut step, mut rest) = offset.split(counter);
         if !scev.is_invariant_poly(&step, id) {
-            (step, rest) = (Poly::default(), offset.clone());
+            step = Poly::default();
+            rest = offset.clone();
         }
-        let ends = [
-            extremes(scev, &context, &rest, End::Min, id)?,
-            extremes(scev, &context, &(&rest + &footprint.size), End::Max, id)?,
-        ];
-        let [least, most] = gains.each_ref().map(|gain| &offset + gain.clone() * Poly::from(counter));
-        let cursor = cursor.map(|Cursor { phi, sign, scale, gains, .. }| {
-            let least = scev.gains_through(phi, sign, context.block()).unwrap_or(gains).0;
-            (phi, step.clone() + least * scale)
+        let ends = ends_throughout(scev, &context, &rest, &(&rest + &footprint.size), id)?;
+        let [least_first, greatest_first] = gains.each_ref().map(|gain| &offset + gain.clone() * Poly::from(counter));
+        let cursor = cursor.map(|cursor| {
+            let gains_with_access = scev.gains_through(cursor.phi, cursor.sign, context.block());
+            let least_gain = gains_with_access.map_or(cursor.least_gain, |(least, _)| least);
+            CursorGain { phi: cursor.phi, least_bytes: step.clone() + least_gain * cursor.bytes_per_unit }
         });
         Some(Stream {
             base,
@@ -93,11 +108,12 @@ impl Stream {
             steps: gains.map(|gain| gain + &step),
             cursor,
             is_tight: scev.is_invariant_poly(&rest, id),
-            last: extremes(scev, &context, &counter.into(), End::Max, id).and_then(|mut only| only.pop()),
+            last_iteration: last_iteration(scev, &context, id),
             wraparound: footprint.address.wraparound(),
             checks,
             id,
-            envelope: [least, most + &footprint.size],
+            least_first,
+            greatest_end: greatest_first + &footprint.size,
             range: OnceCell::new(),
             context,
         })
@@ -105,41 +121,97 @@ impl Stream {
 
     /// The bytes of all iterations together.
     pub fn range(&self, scev: &Scev<'_>) -> Option<&Ends> {
-        let end = |at: usize, end| extremes(scev, &self.context, &self.envelope[at], end, self.id);
-        self.range.get_or_init(|| Some([end(0, End::Min)?, end(1, End::Max)?])).as_ref()
+        let compute = || ends_throughout(scev, &self.context, &self.least_first, &self.greatest_end, self.id);
+        self.range.get_or_init(compute).as_ref()
+    }
+
+    /// Whether the stream has the same bytes in every iteration.
+    pub(super) fn stands_still(&self) -> bool {
+        self.steps.iter().all(Poly::is_zero)
     }
 }
 
-/// The address under checks that no index in it overflows, or as it is if there are none to be had.
-fn without_overflow(scev: &mut Scev<'_>, names: &Names<'_>, address: &Address, id: LoopId) -> (Address, Vec<Check>) {
-    let checked = scev.without_overflow(address).and_then(|conditional| {
-        conditional.accept(|margins| checks_for(scev, names, address.context(), (CheckKind::NoWrap, margins), id))
-    });
-    checked.unwrap_or_else(|| (address.clone(), Vec::new()))
+/// A bound on the number of each iteration that reaches a point, if one polynomial is enough for that.
+fn last_iteration(scev: &Scev<'_>, context: &Context, id: LoopId) -> Option<Poly> {
+    let candidates = extremes(scev, context, &Symbol::counter(id).into(), End::Max, id)?;
+    let [only] = <[Poly; 1]>::try_from(candidates).ok()?;
+    Some(only)
 }
 
-/// The header phi without a closed form that is the base of an address, or a term of its offset.
-fn find_cursor(
+/// The address if no index in it overflows, with the checks for that added to `checks`. `None` if none can overflow, or
+/// no check on this loop or around it rules that out.
+fn checked_address(
     scev: &mut Scev<'_>,
     names: &Names<'_>,
     address: &Address,
     id: LoopId,
     checks: &mut Vec<Check>,
-) -> Option<Cursor> {
-    let (function, flow, context) = (scev.function(), scev.flow(), address.context());
-    let is_own = |value: ValueId| header_phis(function, flow, id).any(|phi| phi == value);
-    let (phi, sign, scale, symbol) = match *scev.expr(address.base()).kind() {
-        Kind::Unknown(phi) if is_own(phi) => (phi, Sign::Signed, Int::ONE, None),
-        _ => address.offset().symbols().find_map(|symbol| {
-            let &Definition::Value(phi, sign) = scev.definition(symbol) else { return None };
-            let scale = address.offset().split(symbol).0.as_constant().filter(|scale| scale.is_positive())?.clone();
-            is_own(phi).then_some((phi, sign, scale, Some(Poly::from(symbol))))
-        })?,
-    };
-    let conditional = scev.advance(phi, sign, context)?;
-    let (advance, more) =
-        conditional.accept(|margins| checks_for(scev, names, context, (CheckKind::NoWrap, margins), id))?;
-    (advance.value() == symbol.as_ref()).then_some(())?;
-    checks.extend(more);
-    Some(Cursor { phi, sign, scale, start: advance.start(), gains: advance.gains().clone() })
+) -> Option<Address> {
+    let (checked, requirements) = without_overflow(scev, address)?;
+    checks.extend(checks_around(scev, names, &requirements, id)?);
+    Some(checked)
+}
+
+/// A header phi without a closed form that is the base of an address, or a term of its offset.
+struct Cursor {
+    phi: ValueId,
+    sign: Sign,
+    bytes_per_unit: Int,
+    start: ValueId,
+    /// In units, from one iteration to the next.
+    least_gain: Int,
+    greatest_gain: Int,
+}
+
+impl Cursor {
+    /// The cursor of an address in a loop, with the checks that it does not wrap added to `checks`.
+    fn find(
+        scev: &mut Scev<'_>,
+        names: &Names<'_>,
+        address: &Address,
+        id: LoopId,
+        checks: &mut Vec<Check>,
+    ) -> Option<Cursor> {
+        let PhiUse { phi, sign, bytes_per_unit, symbol } = PhiUse::find(scev, address, id)?;
+        let conditional = scev.advance(phi, sign, address.context())?;
+        let (advance, requirements) = without_wrap(scev, address.context(), conditional)?;
+        // The gains have to be those of the very integer that the offset has.
+        if advance.value() != symbol.map(Poly::from).as_ref() {
+            return None;
+        }
+        checks.extend(checks_around(scev, names, &requirements, id)?);
+        let (least_gain, greatest_gain) = advance.gains().clone();
+        Some(Cursor { phi, sign, bytes_per_unit, start: advance.start(), least_gain, greatest_gain })
+    }
+}
+
+/// How an address depends on a header phi.
+struct PhiUse {
+    phi: ValueId,
+    sign: Sign,
+    bytes_per_unit: Int,
+    /// What stands for the phi in the offset. `None` if the phi is the base.
+    symbol: Option<Symbol>,
+}
+
+impl PhiUse {
+    fn find(scev: &Scev<'_>, address: &Address, id: LoopId) -> Option<PhiUse> {
+        let is_header_phi = |value: ValueId| header_phis(scev.function(), scev.flow(), id).any(|phi| phi == value);
+        if let Kind::Unknown(phi) = *scev.expr(address.base()).kind()
+            && is_header_phi(phi)
+        {
+            return Some(PhiUse { phi, sign: Sign::Signed, bytes_per_unit: Int::ONE, symbol: None });
+        }
+        for symbol in address.offset().symbols() {
+            if let &Definition::Value(phi, sign) = scev.definition(symbol)
+                && is_header_phi(phi)
+                && let (factor, _) = address.offset().split(symbol)
+                && let Some(bytes_per_unit) = factor.as_constant()
+                && bytes_per_unit.is_positive()
+            {
+                return Some(PhiUse { phi, sign, bytes_per_unit: bytes_per_unit.clone(), symbol: Some(symbol) });
+            }
+        }
+        None
+    }
 }

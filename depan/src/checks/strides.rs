@@ -1,7 +1,14 @@
 //! The check that run-time strides of either sign keep the elements of an array apart.
 //!
-//! If each stride is longer than the whole distance that the shorter ones can cover, plus an element, then accesses
-//! with different indices are at least an element apart.
+//! ```c
+//! x[i*incx]             // incx != 0
+//! a[i*rows + j*cols]    // cols != 0 and 4*|cols|*(m - 1) + 4 <= 4*|rows|,  for `0 <= j < m`
+//! ```
+//!
+//! # Why different indices are different elements
+//!
+//! Of two accesses with different indices, take the longest stride in which they differ. That stride is longer than the
+//! whole distance that the shorter ones can cover, plus an element. So the accesses are at least an element apart.
 
 use depan_delin::{Axis, split_by_strides};
 use depan_ir::LoopId;
@@ -16,72 +23,113 @@ use crate::access::{Coordinates, Names};
 use crate::report::{CheckKind, Operator, Term};
 
 /// Candidates for the least and the greatest index on an axis.
-type Extent = [Vec<Poly>; 2];
+#[derive(Default)]
+struct Extent {
+    least: Vec<Poly>,
+    greatest: Vec<Poly>,
+}
 
-/// Gives each view one coordinate per stride, and the check for that, if the array is of this kind.
-pub(super) fn separate(scev: &mut Scev<'_>, names: &Names<'_>, views: &mut [&mut View]) -> bool {
-    let Some(nest) = views.first().and_then(|view| scev.flow().nest_of(view.context.block()).first().copied()) else {
-        return false;
-    };
-    let offsets: Vec<&Poly> = views.iter().map(|view| &view.offset).collect();
-    let Some(axes) = split_by_strides(scev, &offsets, nest) else { return false };
-    let Some(extents) = extents(scev, views, &axes, nest) else { return false };
-    let origin =
-        |at: usize| axes.iter().fold(views[at].offset.clone(), |rest, axis| rest - &axis.stride * &axis.indices[at]);
-    let origins: Vec<Poly> = (0..views.len()).map(origin).collect();
-    if !origins.iter().map(Poly::terms).all_equal() {
-        return false;
-    }
-    let ends = origins
-        .iter()
-        .zip(&*views)
-        .flat_map(|(origin, view)| [origin.constant().clone(), origin.constant() + Int::from(view.size)]);
-    let Some((first, last)) = ends.minmax().into_option() else { return false };
-    for (at, view) in views.iter_mut().enumerate() {
-        let loops = scev.flow().nest_of(view.context.block());
-        let placed = loops
-            .iter()
-            .find_map(|&id| Some((id, condition(&mut Entry { scev, id }, &axes, &extents, &(&last - &first))?)));
-        if let Some((id, condition)) = placed {
-            let (mut shape, rows): (Vec<_>, _) =
-                axes.iter().map(|axis| (axis.stride.clone(), axis.indices[at].clone())).unzip();
-            // Only accesses that this very condition was made for may be compared by these coordinates.
-            shape.extend([origins[at].clone() - origins[at].constant() + &first, last.clone().into()]);
-            view.coordinates = Some(Coordinates { shape, rows, bytes: origins[at].constant().clone().into() });
-            view.shape_checks = vec![names.check(CheckKind::NonzeroStride, id, condition).into()];
+/// Gives the views of an array one coordinate for each stride, with the check for that, and tells whether the array is of
+/// this kind. A view on whose loops the check cannot be written gets none.
+pub(super) fn add_coordinates(scev: &mut Scev<'_>, names: &Names<'_>, views: &mut [&mut View]) -> bool {
+    let Some(array) = StridedArray::of(scev, views) else { return false };
+    for (position, view) in views.iter_mut().enumerate() {
+        for id in scev.flow().nest_of(view.context.block()) {
+            if let Some(condition) = array.condition(&mut Entry { scev, id }) {
+                view.coordinates = Some(array.coordinates(position));
+                view.shape_checks = vec![names.check(CheckKind::NonzeroStride, id, condition).into()];
+                break;
+            }
         }
     }
     true
 }
 
-/// The extent of each axis. The last needs none, since no stride has to be longer than it.
-fn extents(scev: &Scev<'_>, views: &[&mut View], axes: &[Axis], nest: LoopId) -> Option<Vec<Extent>> {
-    let mut extents = vec![Extent::default(); axes.len()];
-    for (axis, extent) in axes.split_last()?.1.iter().zip(&mut extents) {
-        for (candidates, end) in extent.iter_mut().zip([End::Min, End::Max]) {
-            for (view, index) in views.iter().zip(&axis.indices) {
-                extremes(scev, &view.context, index, end, nest)?
-                    .into_iter()
-                    .for_each(|bound| keep_extreme(candidates, bound, end));
-            }
-        }
-    }
-    Some(extents)
+/// Accesses whose offsets are multiples of run-time strides, from origins that differ only by constants.
+struct StridedArray {
+    /// Likely the shortest stride first.
+    axes: Vec<Axis>,
+    /// By axis. The last is empty, since no stride has to be longer than the last axis.
+    extents: Vec<Extent>,
+    /// By access, the offset at which all its indices are zero.
+    origins: Vec<Poly>,
+    /// The bytes from the constant of the least origin to the end of the furthest access count as one element.
+    element_start: Int,
+    element_end: Int,
 }
 
-fn condition(entry: &mut Entry<'_, '_>, axes: &[Axis], extents: &[Extent], element: &Int) -> Option<Term> {
-    let (mut covered, mut conditions) = (vec![Term::Constant(element.clone())], Vec::new());
-    for (axis, [least, most]) in axes.iter().zip(extents) {
-        let length = entry.extreme(&[axis.stride.clone(), -&axis.stride], End::Max)?;
-        let (monomial, unit) = &axis.stride.terms()[0];
-        conditions.push(match conditions.is_empty() && unit >= element {
-            true => apply(Operator::Ne, [entry.poly(&Poly::term(monomial, Int::ONE))?, Term::Constant(Int::ZERO)]),
-            false => apply(Operator::Le, [apply(Operator::Add, covered.iter().rev().cloned()), length.clone()]),
-        });
-        let spans: Vec<Poly> = itertools::iproduct!(least, most).map(|(least, most)| most - least).collect();
-        if !spans.is_empty() {
-            covered.push(apply(Operator::Mul, [length, entry.extreme(&spans, End::Max)?]));
+impl StridedArray {
+    fn of(scev: &mut Scev<'_>, views: &[&mut View]) -> Option<StridedArray> {
+        let outermost = *scev.flow().nest_of(views.first()?.context.block()).first()?;
+        let offsets: Vec<&Poly> = views.iter().map(|view| &view.offset).collect();
+        let axes = split_by_strides(scev, &offsets, outermost)?;
+
+        let mut extents = Vec::new();
+        let (_, shorter_axes) = axes.split_last()?;
+        for axis in shorter_axes {
+            let least = extreme_indices(scev, views, axis, End::Min, outermost)?;
+            let greatest = extreme_indices(scev, views, axis, End::Max, outermost)?;
+            extents.push(Extent { least, greatest });
+        }
+        extents.push(Extent::default());
+
+        let mut origins = Vec::new();
+        for (position, &offset) in offsets.iter().enumerate() {
+            origins.push(axes.iter().fold(offset.clone(), |rest, axis| rest - &axis.stride * &axis.indices[position]));
+        }
+        if !origins.iter().map(Poly::terms).all_equal() {
+            return None;
+        }
+        let element_start = origins.iter().map(Poly::constant).min()?.clone();
+        let element_end =
+            origins.iter().zip(views).map(|(origin, view)| origin.constant() + Int::from(view.size)).max()?;
+        Some(StridedArray { axes, extents, origins, element_start, element_end })
+    }
+
+    /// That each stride is at least as long as an element plus all that the earlier axes cover.
+    fn condition(&self, entry: &mut Entry<'_, '_>) -> Option<Term> {
+        let element_size = &self.element_end - &self.element_start;
+        let mut covered = vec![Term::Constant(element_size.clone())];
+        let mut conditions = Vec::new();
+        for (axis, extent) in self.axes.iter().zip(&self.extents) {
+            let stride_length = entry.extreme(&[axis.stride.clone(), -&axis.stride], End::Max)?;
+            let (stride_value, bytes_per_unit) = &axis.stride.terms()[0];
+            let is_first_axis = conditions.is_empty();
+            if is_first_axis && *bytes_per_unit >= element_size {
+                let stride_value = entry.poly(&Poly::term(stride_value, Int::ONE))?;
+                conditions.push(apply(Operator::Ne, [stride_value, Term::Constant(Int::ZERO)]));
+            } else {
+                let needed = apply(Operator::Add, covered.iter().rev().cloned());
+                conditions.push(apply(Operator::Le, [needed, stride_length.clone()]));
+            }
+            let index_spans =
+                itertools::iproduct!(&extent.least, &extent.greatest).map(|(least, most)| most - least).collect_vec();
+            if !index_spans.is_empty() {
+                covered.push(apply(Operator::Mul, [stride_length, entry.extreme(&index_spans, End::Max)?]));
+            }
+        }
+        Some(apply(Operator::And, conditions))
+    }
+
+    fn coordinates(&self, position: usize) -> Coordinates {
+        let origin = &self.origins[position];
+        let rows = self.axes.iter().map(|axis| axis.indices[position].clone()).collect();
+        let mut shape = self.axes.iter().map(|axis| axis.stride.clone()).collect_vec();
+        // Coordinates are compared only if their shapes are equal. With the element in the shape, that is so only for
+        // accesses that this very condition was made for.
+        shape.push(origin.clone() - origin.constant() + &self.element_start);
+        shape.push(self.element_end.clone().into());
+        Coordinates { shape, rows, bytes: origin.constant().clone().into() }
+    }
+}
+
+/// Candidates for the least or the greatest index that any of the views has on an axis, throughout a loop.
+fn extreme_indices(scev: &Scev<'_>, views: &[&mut View], axis: &Axis, end: End, within: LoopId) -> Option<Vec<Poly>> {
+    let mut candidates = Vec::new();
+    for (view, index) in views.iter().zip(&axis.indices) {
+        for bound in extremes(scev, &view.context, index, end, within)? {
+            keep_extreme(&mut candidates, bound, end);
         }
     }
-    Some(apply(Operator::And, conditions))
+    Some(candidates)
 }

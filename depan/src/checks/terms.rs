@@ -1,11 +1,12 @@
 //! Conditions as trees over the values that are known on entry to a loop.
 
-use depan_ir::{LoopId, Op, ValueId};
+use depan_ir::{LoopId, Op, Type, ValueId};
 use depan_scev::symbolic::RuntimeCheck;
-use depan_scev::{Definition, End, ExprId, Kind, Poly, Scev, Sign, Symbol};
+use depan_scev::{Context, Definition, End, Poly, Scev, Sign, Symbol};
 use depan_solver::Int;
 use itertools::Itertools;
 
+use crate::access::header_phis;
 use crate::report::{Operator, Term};
 
 /// How deep derived symbols and counters are expanded.
@@ -13,6 +14,7 @@ const MAX_DEPTH: u32 = 8;
 
 impl RuntimeCheck for Term {}
 
+/// An operation, without nested uses of an associative operator and without operands that change nothing.
 pub(crate) fn apply(operator: Operator, operands: impl IntoIterator<Item = Term>) -> Term {
     let is_associative = matches!(
         operator,
@@ -28,142 +30,52 @@ pub(crate) fn apply(operator: Operator, operands: impl IntoIterator<Item = Term>
         }
     }
     match flat.len() {
-        0 => Term::Constant(i64::from(operator != Operator::Add).into()),
+        0 if operator == Operator::Add => Term::Constant(Int::ZERO),
+        // An empty product is one, and an empty conjunction is true.
+        0 => Term::Constant(Int::ONE),
         1 => flat.remove(0),
         _ => Term::Apply(operator, flat),
     }
 }
 
-/// Writes polynomials in terms of the values that are known on entry to one loop.
+/// A margin that is negative just where `margin` is, with the common factor of its terms divided out: `n - 1` for
+/// `4*n - 3`.
+pub(super) fn reduced(margin: &Poly) -> Poly {
+    let common_factor = margin.content().max(Int::ONE);
+    margin.map_coefficients(|coefficient| coefficient.div_floor(&common_factor))
+}
+
+/// Writes polynomials in terms of the values that are known on entry to one loop. Each method gives `None` for what
+/// cannot be computed there.
 pub(crate) struct Entry<'e, 'a> {
     pub scev: &'e mut Scev<'a>,
     pub id: LoopId,
 }
 
 impl Entry<'_, '_> {
-    /// In the focus of the core, a load that does not change there is known too. The plan has to make it safe to read.
+    /// A value from before the loop, or a load in it that the core takes as fixed for this entry. The plan has to make
+    /// such a load safe to read.
     pub fn value(&mut self, value: ValueId, sign: Sign) -> Option<Term> {
         let (function, flow) = (self.scev.function(), self.scev.flow());
-        let (definition, header) = (&function[value], flow[self.id].header);
-        let is_known = definition.block.is_none_or(|block| block != header && flow.dominates(block, header))
-            || self.scev.focus() == Some(self.id)
-                && matches!(definition.op, Op::Load(_))
-                && self.scev.expression(value).is_some_and(|expr| self.scev.is_invariant(expr, self.id));
-        let is_written = !matches!(definition.op, Op::Undef | Op::Poison)
+        let definition = &function[value];
+        let header = flow[self.id].header;
+        let is_defined_before = definition.block.is_none_or(|block| block != header && flow.dominates(block, header));
+        if !is_defined_before && !self.scev.is_fixed_for_entry(value, self.id) {
+            return None;
+        }
+        let can_be_named = !matches!(definition.op, Op::Undef | Op::Poison)
             && function.vscale() != Some(value)
             && function.as_written(flow, value, header).is_some();
-        (is_known && is_written).then_some(Term::Value { value, signed: sign == Sign::Signed })
-    }
-
-    /// An SSA value that is the expression.
-    pub fn expression(&mut self, expr: ExprId, sign: Sign) -> Option<Term> {
-        let Kind::Unknown(value) = *self.scev.expr(expr).kind() else { return None };
-        self.value(value, sign)
+        if can_be_named { Some(Term::Value { value, signed: sign == Sign::Signed }) } else { None }
     }
 
     pub fn poly(&mut self, poly: &Poly) -> Option<Term> {
         self.poly_within(poly, MAX_DEPTH)
     }
 
-    /// Whether [`Self::poly`] has a term for it, which may be far larger than the polynomial.
+    /// Whether [`Self::poly`] has a term for a polynomial. That term may be far larger, so it is not built.
     pub fn can_write(&mut self, poly: &Poly) -> bool {
         self.can_write_within(poly, MAX_DEPTH)
-    }
-
-    fn can_write_within(&mut self, poly: &Poly, depth: u32) -> bool {
-        poly.symbols().all(|symbol| {
-            let Some(depth) = depth.checked_sub(1) else { return false };
-            match self.scev.definition(symbol).clone() {
-                Definition::Wrap { value, low, modulus } => {
-                    self.other_reading(&value, &low, &modulus).is_some() || self.can_write_within(&value, depth)
-                }
-                Definition::Extremum(_, a, b) => self.can_write_within(&a, depth) && self.can_write_within(&b, depth),
-                Definition::Quotient(dividend, divisor) if divisor.as_constant().is_some() => {
-                    self.can_write_within(&dividend, depth)
-                }
-                _ => self.symbol(symbol, depth).is_some(),
-            }
-        })
-    }
-
-    fn poly_within(&mut self, poly: &Poly, depth: u32) -> Option<Term> {
-        let mut terms = Vec::new();
-        for (monomial, coefficient) in poly.all_terms().sorted_by_key(|term| (term.0.is_empty(), term.1.is_negative()))
-        {
-            terms.push(match monomial[..] {
-                [] => Term::Constant(coefficient),
-                [only] if coefficient == 1 => self.symbol(only, depth.checked_sub(1)?)?,
-                _ => {
-                    let factors = monomial.iter().map(|&symbol| self.symbol(symbol, depth.checked_sub(1)?));
-                    let factors: Vec<_> = factors.collect::<Option<_>>()?;
-                    apply(Operator::Mul, std::iter::once(Term::Constant(coefficient)).chain(factors))
-                }
-            });
-        }
-        Some(apply(Operator::Add, terms))
-    }
-
-    fn symbol(&mut self, symbol: Symbol, depth: u32) -> Option<Term> {
-        match self.scev.definition(symbol).clone() {
-            Definition::Value(value, sign) => self.value(value, sign),
-            Definition::Counter(id) => self.counter(id, depth),
-            Definition::Wrap { value, low, modulus } => self.other_reading(&value, &low, &modulus).or_else(|| {
-                let wraps = apply(
-                    Operator::FloorDiv,
-                    [self.poly_within(&(value.clone() - &low), depth)?, Term::Constant(modulus.clone())],
-                );
-                Some(apply(
-                    Operator::Add,
-                    [self.poly_within(&value, depth)?, apply(Operator::Mul, [Term::Constant(-modulus), wraps])],
-                ))
-            }),
-            Definition::Quotient(dividend, divisor) => {
-                // Only a plan has its checks in an order, so that one can rest on the sign that another asks for.
-                let entry = (self.scev.focus() == Some(self.id)).then(|| self.scev.context_before_loop(self.id));
-                let is_positive = || entry.is_some_and(|entry| self.scev.implies(&entry, &(divisor.clone() - 1)));
-                (divisor.as_constant().is_some() || is_positive()).then_some(())?;
-                Some(apply(
-                    Operator::FloorDiv,
-                    [self.poly_within(&dividend, depth)?, self.poly_within(&divisor, depth)?],
-                ))
-            }
-            Definition::Extremum(end, a, b) => {
-                Some(apply(extremum(end), [self.poly_within(&a, depth)?, self.poly_within(&b, depth)?]))
-            }
-            _ => None,
-        }
-    }
-
-    /// A wrap that only changes the sign with which a value is read.
-    fn other_reading(&mut self, wrapped: &Poly, low: &Int, modulus: &Int) -> Option<Term> {
-        let symbol = wrapped.symbols().next().filter(|&symbol| *wrapped == Poly::from(symbol))?;
-        let &Definition::Value(value, _) = self.scev.definition(symbol) else { return None };
-        let depan_ir::Type::Int(width) = self.scev.function()[value].ty else { return None };
-        let sign =
-            Sign::BOTH.into_iter().find(|sign| sign.limit(End::Min, width) == *low && Int::pow2(width) == *modulus)?;
-        self.value(value, sign)
-    }
-
-    /// The iteration number of an outer loop, from a phi that counts it without wrapping.
-    fn counter(&mut self, id: LoopId, depth: u32) -> Option<Term> {
-        let (function, flow) = (self.scev.function(), self.scev.flow());
-        let phis = function[flow[id].header]
-            .instructions
-            .iter()
-            .take_while(|&&value| matches!(function[value].op, Op::Phi(_)));
-        let (context, is_around) = (self.scev.context_before_loop(self.id), flow.encloses(id, self.id));
-        phis.cartesian_product([Sign::Signed, Sign::Unsigned]).filter(|_| is_around).find_map(|(&phi, sign)| {
-            let (step, start) = self.scev.integer_value(phi, sign, &context)?.split(Symbol::counter(id));
-            let step = step.as_constant().filter(|step| !step.is_zero())?;
-            let direction = Int::from(step.signum());
-            let now = apply(Operator::Mul, [Term::Constant(direction.clone()), self.value(phi, sign)?]);
-            let travelled = apply(Operator::Add, [now, self.poly_within(&(&start * &-direction), depth)?]);
-            Some(if step.abs() == 1 {
-                travelled
-            } else {
-                apply(Operator::FloorDiv, [travelled, Term::Constant(step.abs())])
-            })
-        })
     }
 
     /// The least or greatest of some polynomials.
@@ -172,17 +84,143 @@ impl Entry<'_, '_> {
         Some(apply(extremum(end), terms))
     }
 
-    /// `margin >= 0`, with the negative terms on the left.
+    /// `margin >= 0`, with the negative terms on the left: `m <= lda` for `lda - m`.
     pub fn nonnegative(&mut self, margin: &Poly) -> Option<Term> {
-        let side = |sign: i32| {
-            margin.map_coefficients(
-                |coefficient| if coefficient.signum() == sign { coefficient.abs() } else { Int::ZERO },
-            )
-        };
-        Some(apply(Operator::Le, [self.poly(&side(-1))?, self.poly(&side(1))?]))
+        let subtracted = margin.map_coefficients(|coefficient| (-coefficient).max(Int::ZERO));
+        let added = margin.map_coefficients(|coefficient| coefficient.clone().max(Int::ZERO));
+        Some(apply(Operator::Le, [self.poly(&subtracted)?, self.poly(&added)?]))
+    }
+
+    fn can_write_within(&mut self, poly: &Poly, depth: u32) -> bool {
+        poly.symbols().all(|symbol| depth > 0 && self.can_write_symbol(symbol, depth - 1))
+    }
+
+    /// Whether [`Self::symbol`] has a term.
+    fn can_write_symbol(&mut self, symbol: Symbol, depth: u32) -> bool {
+        match self.scev.definition(symbol).clone() {
+            Definition::Wrap { value, low, modulus } => {
+                self.other_reading(&value, &low, &modulus).is_some() || self.can_write_within(&value, depth)
+            }
+            Definition::Extremum(_, left, right) => {
+                self.can_write_within(&left, depth) && self.can_write_within(&right, depth)
+            }
+            Definition::Quotient(dividend, divisor) => {
+                self.can_write_within(&dividend, depth)
+                    && self.can_write_within(&divisor, depth)
+                    && self.is_safe_divisor(&divisor)
+            }
+            _ => self.symbol(symbol, depth).is_some(),
+        }
+    }
+
+    fn poly_within(&mut self, poly: &Poly, depth: u32) -> Option<Term> {
+        // As people write a sum: what is added, then what is subtracted, then the constant.
+        let ordered =
+            poly.all_terms().sorted_by_key(|(monomial, coefficient)| (monomial.is_empty(), coefficient.is_negative()));
+        let mut summands = Vec::new();
+        for (monomial, coefficient) in ordered {
+            summands.push(self.product(coefficient, &monomial[..], depth)?);
+        }
+        Some(apply(Operator::Add, summands))
+    }
+
+    fn product(&mut self, coefficient: Int, symbols: &[Symbol], depth: u32) -> Option<Term> {
+        match *symbols {
+            [] => Some(Term::Constant(coefficient)),
+            [only] if coefficient == 1 => self.symbol(only, depth.checked_sub(1)?),
+            _ => {
+                let mut factors = vec![Term::Constant(coefficient)];
+                for &symbol in symbols {
+                    factors.push(self.symbol(symbol, depth.checked_sub(1)?)?);
+                }
+                Some(apply(Operator::Mul, factors))
+            }
+        }
+    }
+
+    fn symbol(&mut self, symbol: Symbol, depth: u32) -> Option<Term> {
+        match self.scev.definition(symbol).clone() {
+            Definition::Value(value, sign) => self.value(value, sign),
+            Definition::Counter(id) => self.counter(id, depth),
+            Definition::Wrap { value, low, modulus } => {
+                self.other_reading(&value, &low, &modulus).or_else(|| self.wrapped(&value, &low, modulus, depth))
+            }
+            Definition::Quotient(dividend, divisor) if self.is_safe_divisor(&divisor) => {
+                let operands = [self.poly_within(&dividend, depth)?, self.poly_within(&divisor, depth)?];
+                Some(apply(Operator::FloorDiv, operands))
+            }
+            Definition::Extremum(end, left, right) => {
+                Some(apply(extremum(end), [self.poly_within(&left, depth)?, self.poly_within(&right, depth)?]))
+            }
+            _ => None,
+        }
+    }
+
+    /// Whether a check may divide by a polynomial. The facts on entry hold wherever a check is evaluated, whatever other
+    /// checks say, so this needs no order among the graph's checks. The facts include premises only in a core that
+    /// supposes them, and a plan from such a core checks its premises first.
+    fn is_safe_divisor(&mut self, divisor: &Poly) -> bool {
+        if divisor.as_constant().is_some() {
+            return true;
+        }
+        let facts = self.scev.context_before_loop(self.id);
+        self.scev.implies(&facts, &(divisor.clone() - 1))
+    }
+
+    /// A value brought into the `modulus` integers from `low` on: `value - modulus * floor((value - low) / modulus)`.
+    fn wrapped(&mut self, value: &Poly, low: &Int, modulus: Int, depth: u32) -> Option<Term> {
+        let above_low = self.poly_within(&(value.clone() - low), depth)?;
+        let wraps = apply(Operator::FloorDiv, [above_low, Term::Constant(modulus.clone())]);
+        let correction = apply(Operator::Mul, [Term::Constant(-modulus), wraps]);
+        Some(apply(Operator::Add, [self.poly_within(value, depth)?, correction]))
+    }
+
+    /// The term for a wrap that only changes the sign with which a value is read.
+    fn other_reading(&mut self, wrapped: &Poly, low: &Int, modulus: &Int) -> Option<Term> {
+        let symbol = wrapped.symbols().next().filter(|&symbol| *wrapped == Poly::from(symbol))?;
+        let &Definition::Value(value, _) = self.scev.definition(symbol) else { return None };
+        let Type::Int(width) = self.scev.function()[value].ty else { return None };
+        if Int::pow2(width) != *modulus {
+            return None;
+        }
+        let sign = Sign::BOTH.into_iter().find(|sign| sign.limit(End::Min, width) == *low)?;
+        self.value(value, sign)
+    }
+
+    /// The iteration number of a loop around this one, from a phi that counts it without wrapping.
+    fn counter(&mut self, outer: LoopId, depth: u32) -> Option<Term> {
+        let (function, flow) = (self.scev.function(), self.scev.flow());
+        if !flow.encloses(outer, self.id) {
+            return None;
+        }
+        let facts = self.scev.context_before_loop(self.id);
+        for phi in header_phis(function, flow, outer) {
+            for sign in [Sign::Signed, Sign::Unsigned] {
+                if let Some(counter) = self.counter_from_phi(outer, phi, sign, &facts, depth) {
+                    return Some(counter);
+                }
+            }
+        }
+        None
+    }
+
+    /// `(phi - start) / step`, if the facts show that the phi is `start + step * counter` with a constant step.
+    fn counter_from_phi(&mut self, id: LoopId, phi: ValueId, sign: Sign, facts: &Context, depth: u32) -> Option<Term> {
+        let (step, start) = self.scev.integer_value(phi, sign, facts)?.split(Symbol::counter(id));
+        let step = step.as_constant().filter(|step| !step.is_zero())?;
+        let direction = Int::from(step.signum());
+        let current = apply(Operator::Mul, [Term::Constant(direction.clone()), self.value(phi, sign)?]);
+        let travelled = apply(Operator::Add, [current, self.poly_within(&(&start * &-direction), depth)?]);
+        if step.abs() == 1 {
+            return Some(travelled);
+        }
+        Some(apply(Operator::FloorDiv, [travelled, Term::Constant(step.abs())]))
     }
 }
 
 fn extremum(end: End) -> Operator {
-    if end == End::Min { Operator::Min } else { Operator::Max }
+    match end {
+        End::Min => Operator::Min,
+        End::Max => Operator::Max,
+    }
 }

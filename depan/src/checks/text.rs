@@ -4,101 +4,150 @@ use std::fmt;
 use std::fmt::{Display, Formatter};
 
 use depan_ir::LoopId;
-use depan_solver::Int;
 
 use crate::access::{Names, number};
 use crate::report::{Check, CheckKind, Operator, Term};
 
 impl<'a> Names<'a> {
+    /// A check on entry to a loop, whose text is its condition in the names that hold there.
     pub(crate) fn check(&self, kind: CheckKind, id: LoopId, condition: Term) -> Check {
-        Check {
-            kind,
-            in_loop: Some(id.index()),
-            text: self.before(id, |names| names.term(&condition).to_string()),
-            condition,
+        let text = self.before(id, |names| names.term(&condition).to_string());
+        Check { kind, in_loop: Some(id.index()), text, condition }
+    }
+
+    pub(super) fn term<'t>(&'t self, term: &'t Term) -> TermText<'t, 'a> {
+        TermText { names: self, term, surrounding: Precedence::Or, omits_minus: false }
+    }
+}
+
+/// How tightly an operator binds, from the loosest.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Precedence {
+    Or,
+    And,
+    Comparison,
+    Sum,
+    Product,
+    Call,
+}
+
+impl Precedence {
+    fn of(operator: Operator) -> Precedence {
+        match operator {
+            Operator::Or => Precedence::Or,
+            Operator::And => Precedence::And,
+            Operator::Eq | Operator::Ne | Operator::Lt | Operator::Le => Precedence::Comparison,
+            Operator::Add => Precedence::Sum,
+            Operator::Mul => Precedence::Product,
+            Operator::FloorDiv | Operator::Min | Operator::Max => Precedence::Call,
         }
     }
 
-    pub(super) fn term<'t>(&'t self, term: &'t Term) -> Written<'t, 'a> {
-        Written { names: self, term, binds_below: 0, drops_minus: false }
+    /// An operand of `operator` that binds more loosely than this needs brackets.
+    fn of_operands(operator: Operator) -> Precedence {
+        match operator {
+            Operator::Min | Operator::Max => Precedence::Or,
+            Operator::FloorDiv => Precedence::Product,
+            _ => Precedence::of(operator),
+        }
     }
 }
 
+/// Displays a term.
 #[derive(Clone, Copy)]
-pub(super) struct Written<'t, 'a> {
+pub(super) struct TermText<'t, 'a> {
     names: &'t Names<'a>,
     term: &'t Term,
-    /// An operator of lower precedence than this needs brackets.
-    binds_below: u8,
-    /// Whether its leading minus sign has been written already.
-    drops_minus: bool,
+    /// The term needs brackets if it binds more loosely than this.
+    surrounding: Precedence,
+    /// Whether the term's leading minus sign has been written already, as the `-` of a subtraction.
+    omits_minus: bool,
 }
 
-impl<'t> Written<'t, '_> {
-    fn operand(&self, term: &'t Term, binds_below: u8, drops_minus: bool) -> Self {
-        Self { names: self.names, term, binds_below, drops_minus }
+impl Display for TermText<'_, '_> {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        match self.term {
+            Term::Constant(constant) if self.omits_minus => f.write_str(&number(&constant.abs())),
+            Term::Constant(constant) => f.write_str(&number(constant)),
+            Term::Value { value, .. } => f.write_str(self.names.value(*value).as_ref()),
+            Term::Outsider(outsider) => f.write_str(outsider.name()),
+            Term::Apply(operator, _) if Precedence::of(*operator) < self.surrounding => {
+                write!(f, "({})", self.names.term(self.term))
+            }
+            Term::Apply(operator, operands) => self.write_operation(f, *operator, operands),
+        }
+    }
+}
+
+impl<'t> TermText<'t, '_> {
+    fn write_operation(&self, f: &mut Formatter<'_>, operator: Operator, operands: &'t [Term]) -> fmt::Result {
+        if let (Operator::Max, [value, negated]) = (operator, operands)
+            && is_negation_of(negated, value)
+        {
+            return write!(f, "|{}|", self.names.term(value));
+        }
+        if let (Operator::Mul, [sign, factors @ ..]) = (operator, operands)
+            && is_minus_one(sign)
+        {
+            if !self.omits_minus {
+                f.write_str("-")?;
+            }
+            return Self { omits_minus: false, ..*self }.write_operands(f, operator, factors);
+        }
+        let opening = match operator {
+            Operator::Min => "min(",
+            Operator::Max => "max(",
+            Operator::FloorDiv => "floor(",
+            _ => return self.write_operands(f, operator, operands),
+        };
+        f.write_str(opening)?;
+        self.write_operands(f, operator, operands)?;
+        f.write_str(")")
     }
 
-    fn joined(&self, f: &mut Formatter<'_>, operands: &'t [Term], infix: &str, binds_below: u8) -> fmt::Result {
+    fn write_operands(&self, f: &mut Formatter<'_>, operator: Operator, operands: &'t [Term]) -> fmt::Result {
+        let surrounding = Precedence::of_operands(operator);
         for (position, term) in operands.iter().enumerate() {
-            let is_subtracted = position > 0 && infix == " + " && starts_with_minus(term);
-            f.write_str(match position {
-                0 => "",
-                _ if is_subtracted => " - ",
-                _ => infix,
-            })?;
-            self.operand(term, binds_below, is_subtracted || (position == 0 && self.drops_minus)).fmt(f)?;
+            let omits_minus = if position == 0 {
+                self.omits_minus
+            } else {
+                let is_subtracted = operator == Operator::Add && starts_with_minus(term);
+                f.write_str(if is_subtracted { " - " } else { separator(operator) })?;
+                is_subtracted
+            };
+            Self { names: self.names, term, surrounding, omits_minus }.fmt(f)?;
         }
         Ok(())
     }
 }
 
-impl Display for Written<'_, '_> {
-    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let (operator, operands) = match self.term {
-            Term::Constant(constant) if self.drops_minus => return f.write_str(&number(&constant.abs())),
-            Term::Constant(constant) => return f.write_str(&number(constant)),
-            Term::Value { value, .. } => return f.write_str(self.names.value(*value).as_ref()),
-            Term::Outsider(outsider) => return f.write_str(outsider.name()),
-            Term::Apply(operator, _) if precedence(*operator) < self.binds_below => {
-                return write!(f, "({})", self.operand(self.term, 0, false));
-            }
-            Term::Apply(operator, operands) => (*operator, &operands[..]),
-        };
-        let minus_one = Term::Constant(-Int::ONE);
-        let (open, infix, close) = match (operator, operands) {
-            (Operator::Max, [size, Term::Apply(Operator::Mul, negated)]) if matches!(&negated[..], [sign, other] if *sign == minus_one && other == size) =>
-            {
-                return write!(f, "|{}|", self.operand(size, 0, false));
-            }
-            (Operator::Mul, [sign, factors @ ..]) if *sign == minus_one => {
-                f.write_str(if self.drops_minus { "" } else { "-" })?;
-                return Self { drops_minus: false, ..*self }.joined(f, factors, "*", precedence(operator));
-            }
-            (Operator::Min, _) => ("min(", ", ", ")"),
-            (Operator::Max, _) => ("max(", ", ", ")"),
-            (Operator::FloorDiv, _) => ("floor(", " / ", ")"),
-            (Operator::Add, _) => ("", " + ", ""),
-            (Operator::Mul, _) => ("", "*", ""),
-            (Operator::And, _) => ("", " and ", ""),
-            (Operator::Or, _) => ("", " or ", ""),
-            (Operator::Eq, _) => ("", " == ", ""),
-            (Operator::Ne, _) => ("", " != ", ""),
-            (Operator::Lt, _) => ("", " < ", ""),
-            (Operator::Le, _) => ("", " <= ", ""),
-        };
-        let binds_below = match operator {
-            Operator::Min | Operator::Max => 0,
-            Operator::FloorDiv => precedence(Operator::Mul),
-            _ => precedence(operator),
-        };
-        f.write_str(open)?;
-        self.joined(f, operands, infix, binds_below)?;
-        f.write_str(close)
+/// What stands between two operands.
+fn separator(operator: Operator) -> &'static str {
+    match operator {
+        Operator::Min | Operator::Max => ", ",
+        Operator::FloorDiv => " / ",
+        Operator::Add => " + ",
+        Operator::Mul => "*",
+        Operator::And => " and ",
+        Operator::Or => " or ",
+        Operator::Eq => " == ",
+        Operator::Ne => " != ",
+        Operator::Lt => " < ",
+        Operator::Le => " <= ",
     }
 }
 
-/// Whether it is a negative constant, or a product that starts with one.
+fn is_minus_one(term: &Term) -> bool {
+    matches!(term, Term::Constant(constant) if *constant == -1)
+}
+
+/// Whether `term` is `-1 * value`.
+fn is_negation_of(term: &Term, value: &Term) -> bool {
+    let Term::Apply(Operator::Mul, factors) = term else { return false };
+    matches!(&factors[..], [sign, factor] if is_minus_one(sign) && factor == value)
+}
+
+/// Whether a term is a negative constant, or a product that starts with one.
 fn starts_with_minus(term: &Term) -> bool {
     match term {
         Term::Constant(constant) => constant.is_negative(),
@@ -106,16 +155,5 @@ fn starts_with_minus(term: &Term) -> bool {
             matches!(factors.first(), Some(Term::Constant(first)) if first.is_negative())
         }
         _ => false,
-    }
-}
-
-fn precedence(operator: Operator) -> u8 {
-    match operator {
-        Operator::Or => 0,
-        Operator::And => 1,
-        Operator::Eq | Operator::Ne | Operator::Lt | Operator::Le => 2,
-        Operator::Add => 3,
-        Operator::Mul => 4,
-        Operator::FloorDiv | Operator::Min | Operator::Max => 5,
     }
 }

@@ -8,7 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::edges::{reason_in, widest_vectors};
 use crate::access::{Accesses, AliasResult, Entries, Nest, SitePair};
-use crate::checks::{Checker, Separation};
+use crate::checks::{Checker, PairInNest, Separation};
 use crate::limits::{Limits, Reached};
 use crate::pairs::{Found, Pair, Question, Tester};
 use crate::report::{Dependence, Reason, Vector};
@@ -148,7 +148,7 @@ impl<'s, 'a, 'c> EdgeSearch<'s, 'a, 'c> {
             && let Some(nest) = self.accesses.checked_nest(a, b)
         {
             let tester = self.under_checks.as_mut().unwrap_or(&mut self.tester);
-            self.checker.narrow_pair((self.scev, tester), sites, positions, nest, pair, &mut found);
+            self.checker.narrow_pair(self.scev, tester, PairInNest { sites, positions, nest }, pair, &mut found);
         }
         found
     }

@@ -35,7 +35,7 @@ pub use comparison::{Executions, WrapCount};
 use conditional::Assumed;
 pub(crate) use conditional::{may_overflow, without_overflow};
 pub use near_base::NearBase;
-pub use wraparound::{AddressRange, GapLimit, RangeLimit, SafeGaps, Wraparound};
+pub use wraparound::{GapLimit, SafeGaps, Wraparound};
 
 use crate::code::Code;
 use crate::expr::{Arena, ExprId, Kind};
@@ -126,7 +126,7 @@ impl Address {
             == (other.base, other.width, &other.offset, &other.references)
             && self.assumed.is_none()
             && other.assumed.is_none()
-            && contexts.iter().all(|(own, other)| own.says_the_same_as(other))
+            && contexts.iter().all(|(context, other)| context.says_the_same_as(other))
     }
 
     /// The proof that the offset does not wrap between any two executions that have the same base.

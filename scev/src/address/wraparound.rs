@@ -5,12 +5,12 @@
 //!
 //! # Why the limits are enough
 //!
-//! - **Ranges.** A sum that lies in `[0, 2^width)` is the address. So two ranges that each lie there, or are exact, share
-//!   a byte only if they overlap as integers.
-//! - **Gaps.** Let `d` be the sum for a byte of one access less the sum for a byte of another. It grows one for one with
-//!   the gap between their bases. If every `d` is negative at the gap `below`, then every `d` is less than 2^width up to
-//!   the gap `below + 2^width`. Likewise, if every `d` is positive at `above`, it is greater than -2^width from
-//!   `above - 2^width` on. Between those two limits, the only multiple of 2^width that `d` can be is zero.
+//! The gap between two accesses is the base of the first less the base of the second. Let `d` be the sum for a byte of
+//! the first less the sum for a byte of the second. It grows one for one with the gap.
+//!
+//! If every `d` is negative at the gap `below`, then every `d` is less than 2^width up to the gap `below + 2^width`.
+//! Likewise, if every `d` is positive at `above`, it is greater than -2^width from `above - 2^width` on. Between those
+//! two limits, the only multiple of 2^width that `d` can be is zero.
 //!
 //! ```c
 //! for (i = 0; i < n; i++) to[i] = from[i];   // without `inbounds`, `to + 4 * n` may pass 2^64 and come round to `from`
@@ -60,22 +60,9 @@ impl Wraparound {
         Self { width: self.width.into_iter().chain(other.width).min() }
     }
 
-    /// The addresses of the accesses, given that their sums are at least `first` and less than `end`. `T` is however
-    /// the client writes an integer.
-    pub fn range<T: Clone>(self, first: T, end: T) -> Conditional<AddressRange<T>, RangeLimit<T>> {
-        let limits = match self.width {
-            None => Vec::new(),
-            Some(width) => vec![
-                RangeLimit::AtLeast { value: first.clone(), least: Int::ZERO },
-                RangeLimit::AtMost { value: end.clone(), most: Int::pow2(width) },
-            ],
-        };
-        Conditional::new(AddressRange { first, end }, limits)
-    }
-
     /// The gaps between two bases at which their accesses share no byte. The client gives the gaps at which the sums of
     /// the first access are less than those of the second, namely up to the least of `below`, and those at which they are
-    /// greater, from the greatest of `above` on.
+    /// greater, from the greatest of `above` on. `B` is however the client writes a bound.
     ///
     /// `None` if a wrap is possible and one side is not known, since nothing then bounds the distance.
     pub fn gaps<'b, B>(
@@ -91,63 +78,6 @@ impl Wraparound {
         }
         Some(Conditional::new(SafeGaps { below, above }, limits))
     }
-}
-
-/// The proof that some accesses stay in a range of real addresses. Two such ranges share a byte only if they overlap as
-/// integers.
-///
-/// A client can read its ends:
-///
-/// ```
-/// # use depan_scev::symbolic::AddressRange;
-/// fn precedes(low: AddressRange<u128>, high: AddressRange<u128>) -> bool {
-///     low.end() <= high.first()
-/// }
-/// ```
-///
-/// It gets one only from [`Wraparound::range`], and so only together with the limits:
-///
-/// ```compile_fail,E0451
-/// # use depan_scev::symbolic::AddressRange;
-/// fn unchecked(first: u128, end: u128) -> AddressRange<u128> {
-///     AddressRange { first, end }
-/// }
-/// ```
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct AddressRange<T> {
-    first: T,
-    end: T,
-}
-
-impl<T> AddressRange<T> {
-    /// No byte has a lower address.
-    pub fn first(&self) -> &T {
-        &self.first
-    }
-
-    /// Every byte has a lower address.
-    pub fn end(&self) -> &T {
-        &self.end
-    }
-}
-
-/// A condition of an [`AddressRange`].
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum RangeLimit<T> {
-    /// `value >= least`
-    AtLeast {
-        /// The start of the range.
-        value: T,
-        /// The start of the address space.
-        least: Int,
-    },
-    /// `value <= most`
-    AtMost {
-        /// The end of the range.
-        value: T,
-        /// The end of the address space.
-        most: Int,
-    },
 }
 
 /// The proof that two accesses share a byte only where their sums of base and offset are equal. That makes safe the gaps

@@ -1,6 +1,6 @@
 //! The questions of [`symbolic`](crate::symbolic): about polynomials, facts and addresses.
 
-use depan_ir::{BlockId, LoopId, ValueId};
+use depan_ir::{BlockId, LoopId, Op, ValueId};
 use depan_solver::Int;
 
 use super::Scev;
@@ -59,22 +59,29 @@ impl<'a> Scev<'a> {
         Scev::of(self.code.focused(focus, invariant, equal))
     }
 
-    /// The loop that it is [focused](Self::focused) on.
-    pub fn focus(&self) -> Option<LoopId> {
-        self.code.focus.as_ref().map(|focus| focus.id)
+    /// Whether this core stands for one entry to the loop, and takes a load to read the same value throughout that
+    /// entry. A check on entry may then name the load, though it lies in the loop.
+    pub fn is_fixed_for_entry(&mut self, load: ValueId, id: LoopId) -> bool {
+        let is_one_entry = self.code.focus.as_ref().is_some_and(|focus| focus.id == id);
+        is_one_entry
+            && matches!(self.code.function[load].op, Op::Load(_))
+            && self.expression(load).is_some_and(|expr| self.is_invariant(expr, id))
     }
 
     /// This core for the entries at which none of `margins` is negative; its earlier answers stay true. `None` unless it
     /// has a focus in which they do not change. A value that they pin to one number is replaced by it.
     pub fn supposing(mut self, margins: Vec<Poly>) -> Option<Conditional<Scev<'a>>> {
-        let id = self.focus().filter(|&id| margins.iter().all(|margin| self.is_invariant_poly(margin, id)))?;
+        let id = self.code.focus.as_ref()?.id;
+        if !margins.iter().all(|margin| self.is_invariant_poly(margin, id)) {
+            return None;
+        }
         let pinned = margins.iter().filter(|&margin| margins.contains(&-margin)).filter_map(|margin| {
             let symbol = margin.symbols().next().filter(|&symbol| margin.terms() == Poly::from(symbol).terms())?;
             let &Definition::Value(value, _) = self.definition(symbol) else { return None };
             matches!(self.code.function[value].ty, depan_ir::Type::Int(_)).then(|| (value, -margin.constant()))
         });
         let pinned: Vec<_> = pinned.collect();
-        let focus = self.code.focus.as_mut().filter(|focus| focus.id == id)?;
+        let focus = self.code.focus.as_mut()?;
         focus.constants.extend(pinned);
         focus.margins.extend(margins.iter().cloned());
         self.memos = Memos::new(&self.code);
@@ -191,6 +198,11 @@ impl Scev<'_> {
     /// The facts of a context that relate several symbols, nearest first.
     pub fn relations<'s>(&'s self, context: &'s Context) -> impl Iterator<Item = &'s Fact> {
         self.prover.relations(context)
+    }
+
+    /// The same conclusion for a point, without the conditions that the facts there prove.
+    pub fn discharge<T>(&self, conditional: Conditional<T>, context: &Context) -> Conditional<T> {
+        conditional.without(|margin| self.implies(context, margin))
     }
 
     /// A quick range of a polynomial, from the range of each symbol alone.

@@ -1,6 +1,6 @@
 //! A proof names what it is about, a fact its origin, and a conclusion its conditions.
 
-use depan_scev::symbolic::{Executions, GapLimit, Origin, RangeLimit, RuntimeCheck};
+use depan_scev::symbolic::{Executions, GapLimit, Origin, RuntimeCheck};
 use depan_scev::{Address, Int, Poly, Reach, Scev, Sign, Source};
 
 use super::{named, with_core};
@@ -33,8 +33,8 @@ struct Kept<C>(C);
 
 impl<C> RuntimeCheck for Kept<C> {}
 
-fn keep<C: Clone>(conditions: &[C]) -> Option<Vec<Kept<C>>> {
-    Some(conditions.iter().cloned().map(Kept).collect())
+fn keep<C: Clone>(condition: &C) -> Option<Kept<C>> {
+    Some(Kept(condition.clone()))
 }
 
 fn address(scev: &mut Scev<'_>, access: &str, pointer: &str) -> Address {
@@ -61,11 +61,11 @@ fn an_address_without_overflow_carries_its_conditions_as_assumed_facts() {
         assert_eq!(origins.map(|origin| has(&plain, origin)), [true, true, false]);
 
         let conditional = scev.without_overflow(&plain).unwrap();
-        assert!(conditional.clone().accept(|_| None::<Vec<Kept<Poly>>>).is_none());
+        assert!(conditional.clone().accept(|_| None::<Kept<Poly>>).is_none());
         assert!(conditional.clone().unconditional().is_none());
         let (checked, checks) = conditional.accept(keep).unwrap();
         assert_eq!(checks.len(), 2);
-        assert_eq!(keep(checked.conditions()), Some(checks));
+        assert_eq!(checked.conditions().iter().cloned().map(Kept).collect::<Vec<_>>(), checks);
         assert!(has(&checked, Origin::Assumed));
         assert_ne!(checked.offset(), plain.offset());
         assert_eq!(checked.no_wrap(scev), None);
@@ -128,18 +128,27 @@ fn only_an_exact_or_bounded_offset_is_proved_near_its_base() {
 }
 
 #[test]
-fn a_range_that_may_wrap_has_to_stay_in_the_address_space() {
+fn only_the_conditions_that_the_facts_prove_are_discharged() {
+    with_core(LOADS, |_, scev| {
+        let [_, short, far, _] = loads(scev);
+        let checks_needed = |address: &Address| {
+            let open = scev.discharge(address.near_base(4), address.context());
+            open.accept(keep).unwrap().1.len()
+        };
+        assert_eq!([&short, &far].map(checks_needed), [0, 2]);
+    });
+}
+
+#[test]
+fn the_limits_of_joined_accesses_are_those_of_the_narrowest_that_may_wrap() {
     with_core(LOADS, |_, scev| {
         let [exact, _, far, narrow] = loads(scev).map(|address| address.wraparound());
-        let range = exact.range("first", "end").unconditional().unwrap();
-        assert_eq!((*range.first(), *range.end()), ("first", "end"));
-
         let cases = [(far, 64), (exact.join(far), 64), (far.join(narrow), 16), (narrow.join(far), 16)];
         for (wraparound, width) in cases {
-            let (_, limits) = wraparound.range("first", "end").accept(keep).unwrap();
-            let start = RangeLimit::AtLeast { value: "first", least: Int::ZERO };
-            let end = RangeLimit::AtMost { value: "end", most: Int::pow2(width) };
-            assert_eq!(limits, [Kept(start), Kept(end)]);
+            let (_, limits) = wraparound.gaps(Some(&["below"]), Some(&["above"])).unwrap().accept(keep).unwrap();
+            let least = GapLimit::AtLeast { bound: &"above", plus: -Int::pow2(width) };
+            let most = GapLimit::AtMost { bound: &"below", plus: Int::pow2(width) };
+            assert_eq!(limits, [Kept(least), Kept(most)]);
         }
     });
 }

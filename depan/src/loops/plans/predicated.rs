@@ -13,6 +13,7 @@
 //! the core asks for before it supposes them. The scheduler then keeps all writes off the loads that were taken not to change.
 
 use depan_ir::{Type, ValueId};
+use depan_scev::symbolic::RuntimeCheck;
 use depan_scev::{Poly, Scev};
 
 use super::early_loads::with_safe_loads;
@@ -76,6 +77,8 @@ struct CheckedPremise {
     margins: Vec<Poly>,
     checks: Vec<Check>,
 }
+
+impl RuntimeCheck for &CheckedPremise {}
 
 /// The analyses of one entry to a loop, each with more premises than the last.
 struct Rounds<'r, 'g> {
@@ -204,19 +207,11 @@ impl Rounds<'_, '_> {
             return None;
         }
         let margins = premises.iter().flat_map(|premise| premise.margins.iter().cloned()).collect();
-        let (core, checks) = core.supposing(margins)?.accept(|conditions| checks_for(conditions, premises))?;
-        self.premise_checks.as_mut()?.extend(checks);
+        let premise_with = |margin: &Poly| premises.iter().find(|premise| premise.margins.contains(margin));
+        let (core, _) = core.supposing(margins)?.accept(premise_with)?;
+        self.premise_checks.as_mut()?.extend(premises.iter().flat_map(|premise| premise.checks.iter().cloned()));
         Some(core)
     }
-}
-
-/// The checks of the premises, in their order. `None` if a condition is no margin of any of them.
-fn checks_for(conditions: &[Poly], premises: &[CheckedPremise]) -> Option<Vec<Check>> {
-    let is_checked = |condition| premises.iter().any(|premise| premise.margins.contains(condition));
-    if !conditions.iter().all(is_checked) {
-        return None;
-    }
-    Some(premises.iter().flat_map(|premise| premise.checks.iter().cloned()).collect())
 }
 
 /// Takes in the outcome of a round. `adopt` makes a plan for the original loop of the round's.

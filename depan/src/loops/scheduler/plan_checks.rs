@@ -12,7 +12,7 @@ use rustc_hash::FxHashMap;
 use super::constraints::{Conflict, Constraint};
 use super::problem::{Grouping, Problem, SiteGroups};
 use super::range_test;
-use crate::checks::{Refusal, Separations, Span, Stream, are_unrelated};
+use crate::checks::{Refusal, Separations, Span, Stream, are_unrelated, share_address_space};
 use crate::loops::statements::StatementGraph;
 use crate::report::{Check, CheckKind};
 
@@ -130,9 +130,7 @@ impl<'c, 'a> PlanChecks<'c, 'a> {
         let [Some(source), Some(sink)] = conflict.sites.map(|site| self.streams.of(scev, self.graph, site)) else {
             return false;
         };
-        // One byte may have a different address in each address space.
-        let pointers = conflict.sites.map(|site| self.graph.accesses.sites.all[site].location.pointer);
-        if !pointers.map(|pointer| pointer.map(|pointer| self.graph.function[pointer].ty)).iter().all_equal() {
+        if !share_address_space(self.graph.function, conflict.sites.map(|site| &self.graph.accesses.sites.all[site])) {
             return false;
         }
         let key = (self.classes_of(conflict), span);
