@@ -11,7 +11,7 @@
 //! - They join strided accesses into one, past whatever is between them. So an access that has any other dependence than a
 //!   read before a write in the same iteration has to move by one element, or stand still.
 
-use depan::{Access, Analysis, Dependence, Kind, Reason, Role, Variable, VectorPlan};
+use depan::{Access, Analysis, Kind, Reason, Role, Variable, VectorPlan};
 use depan_scev::{Reach, Scev, Symbol};
 use itertools::Itertools;
 
@@ -47,28 +47,23 @@ pub(crate) fn check(
     let has_no_result = |variable: &Variable| matches!(variable.role, Role::Private | Role::Linear { .. });
     // Then every load that matters feeds the store, and so stays before it.
     let ends_in_one_store = stores == 1 && plan.variables.iter().all(has_no_result);
-    let level = verdict.depth as usize - 1;
-    for (&source, &sink) in shared.iter().cartesian_product(&shared) {
-        for dependence in analysis.between(source, sink) {
-            let is_between_lanes = !is_independent && joins_lanes(&dependence, level, plan.width);
-            if is_between_lanes && !ends_in_one_store && dependence.reason != Some(Reason::MayAlias) {
-                return Err(NoDirective::SimdOrder);
-            }
-            // Joining moves loads up and stores down, which keeps only a read before a write.
-            let is_in_iteration = dependence.vectors.iter().any(|vector| vector.carrying_level().is_none());
-            let is_hurt_by_joining = is_between_lanes || (is_in_iteration && dependence.kind != Kind::Anti);
-            let mut ends = [source, sink].into_iter().map(|access| &analysis.accesses[access]);
-            if is_hurt_by_joining && !ends.all(|access| is_unstrided(code, access, scev)) {
-                return Err(NoDirective::SimdOrder);
-            }
+    for link in analysis.memory_links(code.id) {
+        if !shared.contains(&link.source) || !shared.contains(&link.sink) {
+            continue;
+        }
+        let is_shorter_than_width = |distance: u64| plan.width.is_none_or(|lanes| distance < lanes);
+        let is_between_lanes = !is_independent && link.distances.carried.is_some_and(is_shorter_than_width);
+        if is_between_lanes && !ends_in_one_store && link.reason != Some(Reason::MayAlias) {
+            return Err(NoDirective::SimdOrder);
+        }
+        // Joining moves loads up and stores down, which keeps only a read before a write.
+        let is_hurt_by_joining = is_between_lanes || (link.distances.same_iteration && link.kind != Kind::Anti);
+        let mut ends = [link.source, link.sink].into_iter().map(|access| &analysis.accesses[access]);
+        if is_hurt_by_joining && !ends.all(|access| is_unstrided(code, access, scev)) {
+            return Err(NoDirective::SimdOrder);
         }
     }
     Ok(())
-}
-
-fn joins_lanes(dependence: &Dependence, level: usize, width: Option<u64>) -> bool {
-    let mut carried = dependence.vectors.iter().filter(|vector| vector.carrying_level() == Some(level));
-    carried.any(|vector| width.is_none_or(|lanes| vector.min_distance.unwrap_or(1) < lanes))
 }
 
 /// Whether an access moves by its own size in each iteration, or not at all.
