@@ -127,3 +127,23 @@ fn assuming_a_kind_of_check_removes_its_vectors_and_no_others() {
     assert_eq!(widths(&[depan::CheckKind::NoOverlap]), [None, Some(1)]);
     assert_eq!(widths(&[depan::CheckKind::NonzeroStride]), [Some(1), None]);
 }
+
+#[test]
+fn the_graph_and_a_plan_share_the_check_that_two_arrays_are_apart() {
+    let checks_of_copy = |source_element: &str| {
+        let text = read("checks.ll").replacen("inbounds i32, ptr %a", &format!("inbounds {source_element}, ptr %a"), 1);
+        let module = depan_ir::parse(&text).unwrap();
+        let analysis = depan::analyse(&module, &module.functions[0], &Options::default());
+        let verdict = &analysis.loops[0];
+        (verdict.checks.clone(), verdict.plans.parallel.as_ref().unwrap().checks.clone())
+    };
+    // `b[i] = a[2*i]` is parallel only if the arrays are apart.
+    let (of_graph, of_plan) = checks_of_copy("i64");
+    assert_eq!(of_graph, [0]);
+    assert_eq!(of_plan, of_graph);
+
+    // `b[i] = a[i]` is parallel in place too, so its plan asks for less.
+    let (of_graph, of_plan) = checks_of_copy("i32");
+    assert_eq!((of_graph.len(), of_plan.len()), (1, 1));
+    assert_ne!(of_plan, of_graph);
+}

@@ -284,7 +284,7 @@ impl<'w, 'a> Describer<'w, 'a> {
 }
 
 /// A plan is shown only where it says more than the verdict. The verdict's checks are listed in any case, since the
-/// dependences name them, so a plan with checks of its own would add a second one for the same pair of arrays.
+/// dependences name them, so a plan's `distance` check would be a second one for the same pair of arrays.
 fn shown_vector_plan(verdict: &Loop) -> Option<&VectorPlan> {
     let plan = verdict.plans.vector.as_ref()?;
     let is_as_wide = verdict.width_under_checks.unwrap_or(u64::MAX) >= plan.width.unwrap_or(u64::MAX);
