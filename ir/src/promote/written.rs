@@ -4,8 +4,8 @@ use crate::{BlockId, ControlFlow, Function, ValueId};
 
 impl Function<'_> {
     /// A value of the text that equals `id` on entry to the loop at `header`, which `id` must dominate. That is `id`
-    /// itself unless it is a phi made by promotion. For such a phi it is a load of the slot: one before the loop, or else
-    /// one in the loop, which stands for what the slot holds on entry.
+    /// itself unless it is a phi made by promotion. For such a phi it is a load of the slot: one before the loop, or
+    /// else one in the loop, which stands for what the slot holds on entry.
     pub fn as_written(&self, flow: &ControlFlow, id: ValueId, header: BlockId) -> Option<ValueId> {
         let Some(promoted) = self.promoted_phi(id) else { return Some(id) };
         let is_before =

@@ -293,8 +293,8 @@ impl<'m, 's> Reader<'m, 's> {
         step(second).map(|step| (first, step)).or_else(|| Some((second, step(first)?)))
     }
 
-    /// The start of a phi that moves by a constant, and how far it has come, in terms of a variable that counts the same
-    /// loop by one.
+    /// The start of a phi that moves by a constant, and how far it has come, in terms of a variable that counts the
+    /// same loop by one.
     fn induction(&self, phi: ValueId) -> Option<(ValueId, Sum)> {
         let (start, step) = self.step_of(phi)?;
         let header = self.function[phi].block?;

@@ -71,7 +71,8 @@ impl Code<'_> {
         }
     }
 
-    /// If a phi is the `a && b && c` of unoptimized code: the tests, in order, of which any gives it the value `decided`.
+    /// If a phi is the `a && b && c` of unoptimized code: the tests, in order, of which any gives it the value
+    /// `decided`.
     pub(crate) fn short_circuit(&self, phi: ValueId, decided: bool) -> Option<Vec<ShortCircuitTest>> {
         let Op::Phi(inputs) = &self.function[phi].op else { return None };
         let join = self.function[phi].block?;

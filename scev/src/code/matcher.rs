@@ -273,7 +273,10 @@ impl Code<'_> {
         let Op::Branch { condition, if_true, if_false, .. } = self.function[self.function.terminator(home)].op else {
             return false;
         };
-        let tests_overflow_bit = matches!(self.function[condition].op, Op::ExtractValue { aggregate: tested, index: 1, .. } if tested == aggregate);
+        let tests_overflow_bit = match self.function[condition].op {
+            Op::ExtractValue { aggregate: tested, index: 1, .. } => tested == aggregate,
+            _ => false,
+        };
         let is_only_way_in = if_true != if_false && self.flow.predecessors(if_false) == [home];
         tests_overflow_bit && is_only_way_in && self.flow.dominates(if_false, block)
     }

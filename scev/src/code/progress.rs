@@ -39,7 +39,8 @@ impl Code<'_> {
 struct Behaviour {
     /// The instruction always passes control on.
     returns: bool,
-    /// It does nothing that counts as progress for `mustprogress`: no volatile access, synchronization, input or output.
+    /// It does nothing that counts as progress for `mustprogress`: no volatile access, synchronization, input or
+    /// output.
     is_quiet: bool,
 }
 

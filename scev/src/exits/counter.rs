@@ -31,8 +31,8 @@ bitflags::bitflags! {
 }
 
 /// The supposition that a narrow recurrence does not wrap before the loop ends. The recurrence is extended on that
-/// basis, and a count is kept only if the supposition is then proved: in `for (unsigned char i = 0; i < n; i++)` with an
-/// `int` bound, where `n <= 255`.
+/// basis, and a count is kept only if the supposition is then proved: in `for (unsigned char i = 0; i < n; i++)` with
+/// an `int` bound, where `n <= 255`.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct NoWrapPredicate {
     pub start: ExprId,

@@ -306,7 +306,8 @@ impl<'m> Model<'m> {
                     }
                     return;
                 }
-                // The quotient has a meaning only where neither operand is negative, which a second execution need not know.
+                // The quotient has a meaning only where neither operand is negative, which a second execution need not
+                // know.
                 cases[0].push(dividend - Poly::from(symbol));
                 cases.extend([vec![-divisor], vec![-dividend - 1]]);
                 self.require_any_of(cases.iter().map(Vec::as_slice), is_second);
