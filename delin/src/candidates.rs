@@ -25,31 +25,41 @@ pub(crate) struct Strides<'s> {
 
 /// The term of the highest degree.
 pub(crate) fn leading_term(poly: &Poly) -> (Monomial, Int) {
-    poly.all_terms().max_by_key(|term| term.0.len()).unwrap_or_default()
+    poly.all_terms().max_by_key(|(monomial, _)| monomial.len()).unwrap_or_default()
 }
 
 impl<'s> Strides<'s> {
     pub fn of<'i>(scev: &'s Scev<'s>, indices: impl Iterator<Item = (&'i Poly, &'s Context)>) -> Self {
-        let mut found = Self { scev, nest: None, strides: Vec::new(), fixed: Vec::new(), contexts: Vec::new() };
+        let mut strides = Self { scev, nest: None, strides: Vec::new(), fixed: Vec::new(), contexts: Vec::new() };
         for (index, context) in indices.filter(|(index, _)| index.as_constant().is_none()) {
-            found.nest = scev.flow().nest_of(context.block()).first().copied();
-            found.contexts.push(context);
-            let split = index.terms().iter().map(|(monomial, coefficient)| {
-                let (moving, fixed): (Monomial, Monomial) =
-                    monomial.iter().copied().partition(|&symbol| found.moves(symbol));
-                (moving, (fixed, coefficient.clone()))
-            });
-            let (fixed, mut split): (Vec<_>, Vec<_>) = split.partition(|(moving, _)| moving.is_empty());
-            found.fixed.extend(fixed.into_iter().map(|term| term.1));
-            split.sort_unstable();
-            for terms in split.chunk_by(|a, b| a.0 == b.0) {
-                let stride = Poly::collect(terms.iter().map(|term| term.1.clone()));
-                found.strides.push(if leading_term(&stride).1.is_negative() { -&stride } else { stride });
+            strides.add_index(index, context);
+        }
+        strides.strides.sort();
+        strides.strides.dedup();
+        strides
+    }
+
+    /// Adds the stride of each product of moving symbols in an index, and the terms that do not move.
+    fn add_index(&mut self, index: &Poly, context: &'s Context) {
+        self.nest = self.scev.flow().nest_of(context.block()).first().copied();
+        self.contexts.push(context);
+        let mut moving_terms = Vec::new();
+        for (monomial, coefficient) in index.terms() {
+            let (moving, fixed): (Monomial, Monomial) =
+                monomial.iter().copied().partition(|&symbol| self.moves(symbol));
+            let factor = (fixed, coefficient.clone());
+            if moving.is_empty() {
+                self.fixed.push(factor);
+            } else {
+                moving_terms.push((moving, factor));
             }
         }
-        found.strides.sort();
-        found.strides.dedup();
-        found
+        moving_terms.sort_unstable();
+        for terms in moving_terms.chunk_by(|(first, _), (second, _)| first == second) {
+            let stride = Poly::collect(terms.iter().map(|(_, factor)| factor.clone()));
+            let (_, leading) = leading_term(&stride);
+            self.strides.push(if leading.is_negative() { -&stride } else { stride });
+        }
     }
 
     fn moves(&self, symbol: Symbol) -> bool {
@@ -60,7 +70,7 @@ impl<'s> Strides<'s> {
         index.symbols().any(|symbol| self.moves(symbol))
     }
 
-    /// Those of the sizes that are worth a run-time check if none can be validated, likeliest first.
+    /// The sizes that are worth a run-time check if none can be validated, likeliest first.
     ///
     /// An inner loop that starts at the outer counter adds one to the outer stride: `b(j + i, j)` moves by `ldb + 1`.
     pub fn likely(&self, sizes: &[Poly]) -> Vec<Poly> {
@@ -79,14 +89,14 @@ impl<'s> Strides<'s> {
         likely
     }
 
-    /// Whether an index starts at a fraction of it, as `a[2 * i + 1][j]` does of the stride `2 * n`.
+    /// Whether an index starts at a fraction of `size`, as `a[2 * i + 1][j]` does of the stride `2 * n`.
     fn skips_rows(&self, size: &Poly) -> bool {
         let (factors, leading) = leading_term(size);
         let has_factors = |term: &Monomial| !factors.is_empty() && factors.iter().all(|factor| term.contains(factor));
-        self.fixed.iter().any(|term| has_factors(&term.0) && !term.1.is_multiple_of(&leading))
+        self.fixed.iter().any(|(monomial, coefficient)| has_factors(monomial) && !coefficient.is_multiple_of(&leading))
     }
 
-    /// Whether it has the `max(0, n)` of a Fortran extent, to which the compiler adds nothing.
+    /// Whether `size` has the `max(0, n)` of a Fortran extent, to which the compiler adds nothing.
     fn is_clamped(&self, size: &Poly) -> bool {
         size.symbols().any(|symbol| matches!(self.scev.definition(symbol), Definition::Extremum(..)))
     }
@@ -110,7 +120,8 @@ impl<'s> Strides<'s> {
         let constants: Vec<&Int> = self.strides.iter().filter_map(Poly::as_constant).collect();
         let mut symbolic: Vec<&Poly> = self.strides.iter().filter(|stride| stride.as_constant().is_none()).collect();
         symbolic.sort_by_key(|stride| {
-            (leading_term(stride).0.len(), stride.terms().len(), stride.constant().abs(), stride.content())
+            let (leading, _) = leading_term(stride);
+            (leading.len(), stride.terms().len(), stride.constant().abs(), stride.content())
         });
         let mut sizes: Vec<Poly> = Vec::new();
         if constants.len() > 1 {
@@ -122,15 +133,16 @@ impl<'s> Strides<'s> {
         }
         for stride in symbolic {
             let common = stride.content().gcd(stride.constant());
-            let monomial = leading_term(stride).0;
+            let (monomial, _) = leading_term(stride);
             sizes.extend([stride.clone(), stride.map_coefficients(|coefficient| coefficient.div_floor(&common))]);
             sizes.extend(monomial.iter().map(|&factor| Poly::from(factor)));
         }
-        sizes.into_iter().fold(Vec::new(), |mut distinct, size| {
+        let mut distinct = Vec::new();
+        for size in sizes {
             if distinct.len() < MAX_CANDIDATES && !distinct.contains(&size) {
                 distinct.push(size);
             }
-            distinct
-        })
+        }
+        distinct
     }
 }

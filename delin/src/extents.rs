@@ -8,28 +8,45 @@ use itertools::Itertools;
 
 use crate::Site;
 
-/// Each value that some offset has as `max(0, value)`, with that symbol.
-pub(crate) struct Extents(Vec<(Symbol, Symbol)>);
+/// A value that some offset has as `max(0, value)`.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Extent {
+    value: Symbol,
+    /// The symbol of `max(0, value)`.
+    clamped: Symbol,
+}
+
+pub(crate) struct Extents(Vec<Extent>);
 
 impl Extents {
     pub fn of(scev: &Scev<'_>, sites: &[Site<'_>]) -> Self {
         let clamped = |symbol: Symbol| {
             let Definition::Extremum(End::Max, a, b) = scev.definition(symbol) else { return None };
-            let value = if a.is_zero() { b } else { Some(a).filter(|_| b.is_zero())? };
-            Some((value.symbols().next().filter(|&only| *value == Poly::from(only))?, symbol))
+            let operand = if a.is_zero() {
+                b
+            } else if b.is_zero() {
+                a
+            } else {
+                return None;
+            };
+            let value = operand.symbols().next()?;
+            (*operand == Poly::from(value)).then_some(Extent { value, clamped: symbol })
         };
         Self(sites.iter().flat_map(|site| site.offset.symbols()).filter_map(clamped).unique().collect())
     }
 
-    /// The offset of a site, with each such value clamped that it knows not to be negative.
+    /// The offset of a site, with the clamped spelling of each extent that the site knows not to be negative.
     pub fn spell(&self, scev: &Scev<'_>, site: &Site<'_>) -> Poly {
-        let is_equal = |own: &&(Symbol, Symbol)| {
-            site.offset.symbols().contains(&own.0) && scev.implies(site.context, &own.0.into())
+        let is_nonnegative = |extent: &&Extent| {
+            site.offset.symbols().contains(&extent.value) && scev.implies(site.context, &extent.value.into())
         };
-        let equal = self.0.iter().filter(is_equal).collect_vec();
-        match equal[..] {
-            [] => site.offset.clone(),
-            _ => site.offset.substitute(|symbol| equal.iter().find(|own| own.0 == symbol).map(|own| own.1.into())),
+        let nonnegative = self.0.iter().filter(is_nonnegative).collect_vec();
+        if nonnegative.is_empty() {
+            return site.offset.clone();
         }
+        site.offset.substitute(|symbol| {
+            let extent = nonnegative.iter().find(|extent| extent.value == symbol)?;
+            Some(extent.clamped.into())
+        })
     }
 }

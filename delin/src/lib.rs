@@ -56,8 +56,8 @@ use depan_solver::Int;
 
 use candidates::Strides;
 use extents::Extents;
-use rows::Row;
 pub use rows::divide;
+use rows::{Demand, Row};
 pub use site::Site;
 pub use strides::{Axis, split_by_strides};
 
@@ -109,7 +109,7 @@ impl Subscripts {
         &self.indices
     }
 
-    /// The byte offset that they stand for. It equals the site's wherever that is executed.
+    /// The byte offset that the subscripts stand for. It equals the site's offset wherever the site is executed.
     pub fn offset(&self) -> Poly {
         &self.merged(self.dimensions.len()) * &self.element
     }
@@ -142,7 +142,9 @@ impl Subscripts {
     fn split(&mut self, size: &Poly, row: Row) {
         self.indices.splice(..1, [row.number, row.column]);
         self.dimensions.insert(0, size.clone());
-        self.obligations.iter_mut().for_each(|obligation| obligation.subscript += 1);
+        for obligation in &mut self.obligations {
+            obligation.subscript += 1;
+        }
         self.obligations.extend(row.unproved.into_iter().map(|margin| Obligation { subscript: 1, margin }));
     }
 }
@@ -155,48 +157,95 @@ fn element_size(offset: &Poly, size: u64) -> Int {
 ///
 /// A shape that can be validated is preferred. Failing that, it is the one that a run-time check would likely pass.
 ///
-/// `declared_strides` has the bytes of a row, a plane and so on, in that order, if the array's declaration gives them. They are
-/// preferred to any guess, as far as the accesses can keep to them, and are validated like one.
+/// `declared_strides` has the bytes of a row, a plane and so on, in that order, if the array's declaration gives them.
+/// Declared strides are preferred to any guess, as far as the accesses can keep to them, and are validated like a
+/// guess.
 pub fn delinearize(scev: &Scev<'_>, sites: &[Site<'_>], declared_strides: &[u64]) -> Vec<Subscripts> {
     let element = sites.iter().fold(Int::ZERO, |element, site| element.gcd(&element_size(site.offset, site.size)));
     let extents = Extents::of(scev, sites);
-    let mut all: Vec<_> =
-        sites.iter().map(|site| Subscripts::in_elements(&extents.spell(scev, site), element.clone())).collect();
-    let mut spans: Vec<_> = sites.iter().map(|site| Int::from(site.size).div_ceil(&element)).collect();
-    let mut inner = element.clone();
-    for stride in declared_strides.iter().take(MAX_DIMENSIONS - 1).map(|&stride| Int::from(stride)) {
-        if stride <= inner || !stride.is_multiple_of(&inner) {
-            continue;
-        }
-        let size = Poly::from(stride.div_floor(&inner));
-        let each = itertools::izip!(sites, &all, &spans);
-        let rows = each.map(|(site, so_far, span)| Row::of(scev, site.context, &so_far.indices[0], &size, span, false));
-        // Accesses that all seem to stay in the first row may well run through the whole array.
-        let is_flat = |rows: &[Row]| rows.iter().all(|row| row.number.is_zero());
-        let Some(rows) = rows.collect::<Option<Vec<_>>>().filter(|rows| !is_flat(rows)) else { break };
-        all.iter_mut().zip(rows).for_each(|(subscripts, row)| subscripts.split(&size, row));
-        spans.fill(Int::ONE);
-        inner = stride;
-    }
-    for _ in all.first().map_or(0, |first| first.dimensions.len()) + 1..MAX_DIMENSIONS {
-        let strides =
-            Strides::of(scev, sites.iter().zip(&all).map(|(site, so_far)| (&so_far.indices[0], site.context)));
-        let divide = |size: &Poly, must_validate: bool| {
-            let each = itertools::izip!(sites, &all, &spans);
-            let rows = each
-                .map(|(site, so_far, span)| Row::of(scev, site.context, &so_far.indices[0], size, span, must_validate));
-            let rows: Vec<Row> = rows.collect::<Option<_>>()?;
-            rows.iter().any(|row| strides.varies(&row.column)).then(|| (size.clone(), rows))
-        };
-        let sizes = strides.row_sizes();
-        let validated = sizes.iter().find_map(|size| divide(size, true));
-        let likely = || strides.likely(&sizes).iter().find_map(|size| divide(size, false));
-        let Some((size, rows)) = validated.or_else(likely) else { break };
-        all.iter_mut().zip(rows).for_each(|(subscripts, row)| subscripts.split(&size, row));
-        spans.fill(Int::ONE);
-    }
-    if all.first().is_some_and(|first| first.dimensions.is_empty()) {
+    let mut shape = Shape {
+        scev,
+        sites,
+        subscripts: sites
+            .iter()
+            .map(|site| Subscripts::in_elements(&extents.spell(scev, site), element.clone()))
+            .collect(),
+        spans: sites.iter().map(|site| Int::from(site.size).div_ceil(&element)).collect(),
+    };
+    shape.split_as_declared(declared_strides, element);
+    shape.split_by_guesses();
+    if shape.inner_dimensions() == 0 {
         return sites.iter().map(|site| Subscripts::flat(site.offset, site.size)).collect();
     }
-    all
+    shape.subscripts
+}
+
+/// The shape of an array as far as it has been found, from the innermost dimension outwards.
+struct Shape<'s> {
+    scev: &'s Scev<'s>,
+    sites: &'s [Site<'s>],
+    /// The subscripts of each site.
+    subscripts: Vec<Subscripts>,
+    /// How many values of its outermost subscript each site covers.
+    spans: Vec<Int>,
+}
+
+impl Shape<'_> {
+    /// How many dimensions there are besides the outermost.
+    fn inner_dimensions(&self) -> usize {
+        self.subscripts.first().map_or(0, |first| first.dimensions.len())
+    }
+
+    /// The outermost subscript of each site divided into rows of `size`, if every division meets the demand.
+    fn rows(&self, size: &Poly, demand: Demand) -> Option<Vec<Row>> {
+        itertools::izip!(self.sites, &self.subscripts, &self.spans)
+            .map(|(site, subscripts, span)| {
+                Row::of(self.scev, site.context, &subscripts.indices[0], size, span, demand)
+            })
+            .collect()
+    }
+
+    fn split(&mut self, size: &Poly, rows: Vec<Row>) {
+        for (subscripts, row) in self.subscripts.iter_mut().zip(rows) {
+            subscripts.split(size, row);
+        }
+        self.spans.fill(Int::ONE);
+    }
+
+    fn split_as_declared(&mut self, declared_strides: &[u64], element: Int) {
+        let mut inner = element;
+        for stride in declared_strides.iter().take(MAX_DIMENSIONS - 1).map(|&stride| Int::from(stride)) {
+            if stride <= inner || !stride.is_multiple_of(&inner) {
+                continue;
+            }
+            let size = Poly::from(stride.div_floor(&inner));
+            let Some(rows) = self.rows(&size, Demand::Plausible) else { return };
+            // Accesses that all seem to stay in the first row may well run through the whole array.
+            if rows.iter().all(|row| row.number.is_zero()) {
+                return;
+            }
+            self.split(&size, rows);
+            inner = stride;
+        }
+    }
+
+    fn split_by_guesses(&mut self) {
+        for _ in self.inner_dimensions() + 1..MAX_DIMENSIONS {
+            let outermost = self
+                .sites
+                .iter()
+                .zip(&self.subscripts)
+                .map(|(site, subscripts)| (&subscripts.indices[0], site.context));
+            let strides = Strides::of(self.scev, outermost);
+            let divide = |size: &Poly, demand: Demand| {
+                let rows = self.rows(size, demand)?;
+                rows.iter().any(|row| strides.varies(&row.column)).then(|| (size.clone(), rows))
+            };
+            let sizes = strides.row_sizes();
+            let validated = sizes.iter().find_map(|size| divide(size, Demand::Validated));
+            let likely = || strides.likely(&sizes).iter().find_map(|size| divide(size, Demand::Plausible));
+            let Some((size, rows)) = validated.or_else(likely) else { return };
+            self.split(&size, rows);
+        }
+    }
 }

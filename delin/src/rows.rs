@@ -9,6 +9,22 @@ use crate::candidates::leading_term;
 /// How many rows an invariant part of the index may be moved by, in the order tried.
 const SHIFTS: [i64; 5] = [0, -1, 1, -2, 2];
 
+/// How sure it must be that a column stays in its row.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Demand {
+    /// The facts prove it.
+    Validated,
+    /// The facts do not rule it out.
+    Plausible,
+}
+
+/// An end of a row.
+#[derive(Clone, Copy)]
+enum Edge {
+    Start,
+    End,
+}
+
 /// `index = number · size + column`.
 pub(crate) struct Row {
     pub number: Poly,
@@ -18,54 +34,45 @@ pub(crate) struct Row {
 }
 
 impl Row {
-    /// The division in which `span` elements from the column on stay in the row. Unless it `must_validate`, it is enough
-    /// that the facts do not rule that out.
+    /// The division in which `span` elements from the column on stay in the row, as surely as `demand` asks.
     pub fn of(
         scev: &Scev<'_>,
         context: &Context,
         index: &Poly,
         size: &Poly,
         span: &Int,
-        must_validate: bool,
+        demand: Demand,
     ) -> Option<Row> {
         let (number, column) = divide(index, size);
-        let shifts: Vec<Int> = match size.as_constant() {
-            // Where the column can go without bound, it is taken to start in its row.
-            Some(size) => {
-                let least = scev
-                    .bound(context, &column, End::Min)
-                    .filter(|least| (column.constant() - least).abs() < size.shl(1));
-                let shift = least.as_ref().unwrap_or(column.constant()).div_floor(size);
-                // `a[i][n - 3]` counts back from an extent, and not from the end of the row before.
-                let is_extent = |term: &(Monomial, Int)| {
-                    term.1.is_positive() && term.0.iter().all(|own| own.as_counter().is_none())
-                };
-                let counts_back =
-                    shift == -1 && column.constant().shl(2).abs() <= *size && column.terms().iter().any(is_extent);
-                counts_back.then_some(Int::ZERO).into_iter().chain([shift]).collect()
-            }
-            None => SHIFTS.map(Int::from).into(),
-        };
-        let (mut fallback, mut open) = (None, shifts.clone());
+        let shifts = shifts_to_try(scev, context, &column, size);
+        // The shifts that may still be validated.
+        let mut open = shifts.clone();
+        let mut fallback = None;
         for shift in &shifts {
             let is_open = open.contains(shift);
-            if !is_open && (must_validate || fallback.is_some()) {
+            let wants_fallback = demand == Demand::Plausible && fallback.is_none();
+            if !is_open && !wants_fallback {
                 continue;
             }
-            let (number, column) = (number.clone() + shift, &column - size * shift);
+            let number = number.clone() + shift;
+            let column = &column - size * shift;
             let room = size - &column - span;
-            let margins = [&column, &room];
-            // A valid row has a positive size, so moving further the same way cannot mend a margin.
-            // The margin that the move has narrowed goes first: if it fails, that closes the remaining shifts.
-            let order = if shift.is_negative() && size.as_constant().is_none() { [1, 0] } else { [0, 1] };
-            match is_open.then(|| order.into_iter().find(|&at| !scev.implies(context, margins[at]))) {
-                Some(None) => return Some(Row { number, column, unproved: Vec::new() }),
-                Some(Some(0)) => open.retain(|other| other < shift),
-                Some(Some(_)) => open.retain(|other| other > shift),
-                None => {}
+            if is_open {
+                // The margin that the move has narrowed goes first: if it fails, that closes the remaining shifts.
+                let mut margins = [(Edge::Start, &column), (Edge::End, &room)];
+                if shift.is_negative() && size.as_constant().is_none() {
+                    margins.reverse();
+                }
+                // A valid row has a positive size, so moving further the same way cannot mend a margin.
+                let failed = margins.into_iter().find(|(_, margin)| !scev.implies(context, margin));
+                match failed {
+                    None => return Some(Row { number, column, unproved: Vec::new() }),
+                    Some((Edge::Start, _)) => open.retain(|other| other < shift),
+                    Some((Edge::End, _)) => open.retain(|other| other > shift),
+                }
             }
-            if !must_validate && fallback.is_none() && margins.iter().all(|margin| is_plausible(scev, context, margin))
-            {
+            let margins = [&column, &room];
+            if wants_fallback && margins.iter().all(|margin| is_plausible(scev, context, margin)) {
                 let unproved = margins.into_iter().filter(|margin| !scev.implies(context, margin)).cloned().collect();
                 fallback = Some(Row { number, column, unproved });
             }
@@ -74,12 +81,26 @@ impl Row {
     }
 }
 
+/// The numbers of rows by which `column` may have to be moved to lie in a row of `size`, likeliest first.
+fn shifts_to_try(scev: &Scev<'_>, context: &Context, column: &Poly, size: &Poly) -> Vec<Int> {
+    let Some(size) = size.as_constant() else { return SHIFTS.map(Int::from).into() };
+    // Where the column can go without bound, it is taken to start in its row.
+    let least = scev.bound(context, column, End::Min).filter(|least| (column.constant() - least).abs() < size.shl(1));
+    let shift = least.as_ref().unwrap_or(column.constant()).div_floor(size);
+    // `a[i][n - 3]` counts back from an extent, and not from the end of the row before.
+    let is_extent = |(monomial, coefficient): &(Monomial, Int)| {
+        coefficient.is_positive() && monomial.iter().all(|symbol| symbol.as_counter().is_none())
+    };
+    let counts_back = shift == -1 && column.constant().shl(2).abs() <= *size && column.terms().iter().any(is_extent);
+    if counts_back { vec![Int::ZERO, shift] } else { vec![shift] }
+}
+
 /// Whether some arguments could keep the margin from going negative.
 fn is_plausible(scev: &Scev<'_>, context: &Context, margin: &Poly) -> bool {
     let only_counters = scev.leaves(margin).all(|leaf| leaf.as_counter().is_some());
     let ties_to_a_value = |row: &Poly| {
         scev.leaves(row).any(|leaf| leaf.as_counter().is_none())
-            && scev.leaves(row).any(|leaf| scev.leaves(margin).any(|own| own == leaf))
+            && scev.leaves(row).any(|leaf| scev.leaves(margin).any(|other| other == leaf))
     };
     // Where constants alone bound the counters, no argument changes whether the margin holds.
     let is_decided = || {
@@ -100,8 +121,10 @@ pub fn divide(index: &Poly, size: &Poly) -> (Poly, Poly) {
         Some(size) => index.map_coefficients(|coefficient| (coefficient + (size - 1).shr(1)).div_floor(size)),
         None => {
             let (factors, leading) = leading_term(size);
-            let divisible = index.terms().iter().filter(|term| term.1.is_multiple_of(&leading));
-            Poly::collect(divisible.filter_map(|term| Some((without(&term.0, &factors)?, term.1.div_floor(&leading)))))
+            let divisible = index.terms().iter().filter(|(_, coefficient)| coefficient.is_multiple_of(&leading));
+            Poly::collect(divisible.filter_map(|(monomial, coefficient)| {
+                Some((without(monomial, &factors)?, coefficient.div_floor(&leading)))
+            }))
         }
     };
     let remainder = index - &quotient * size;

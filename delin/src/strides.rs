@@ -30,32 +30,33 @@ pub fn split_by_strides(scev: &Scev<'_>, offsets: &[&Poly], nest: LoopId) -> Opt
     };
     let terms = || offsets.iter().flat_map(|offset| offset.terms());
     // A term that is one moving symbol has a constant stride.
-    if terms().all(|term| term.0.len() == 1)
-        || terms().any(|term| matches!(term.0[..], [only] if !scev.is_invariant_symbol(only, nest)))
-    {
+    let has_constant_stride =
+        |monomial: &Monomial| matches!(monomial[..], [only] if !scev.is_invariant_symbol(only, nest));
+    if terms().all(|(monomial, _)| monomial.len() == 1) || terms().any(|(monomial, _)| has_constant_stride(monomial)) {
         return None;
     }
-    let strides: Vec<Monomial> = terms()
-        .map(|term| split(&term.0))
-        .filter(|(_, moving)| !moving.is_empty())
-        .map(|split| split.0)
-        .unique()
-        .collect();
+    let moving_terms = terms().map(|(monomial, _)| split(monomial)).filter(|(_, moving)| !moving.is_empty());
+    let strides: Vec<Monomial> = moving_terms.map(|(fixed, _)| fixed).unique().collect();
     if strides.is_empty() || strides.len() > MAX_STRIDES || strides.iter().any(|stride| stride.is_empty()) {
         return None;
     }
     let axis = |stride: &Monomial| {
-        let unit = terms().filter(|term| split(&term.0).0 == *stride).fold(Int::ZERO, |unit, term| unit.gcd(&term.1));
+        // The terms of an offset that have this stride, with the stride taken out.
+        let along = |(monomial, coefficient): &(Monomial, Int)| {
+            let (fixed, moving) = split(monomial);
+            (fixed == *stride).then(|| (moving, coefficient.clone()))
+        };
+        let unit = terms().filter_map(along).fold(Int::ZERO, |unit, (_, coefficient)| unit.gcd(&coefficient));
         let index = |offset: &&Poly| {
-            let own =
-                offset.terms().iter().map(|term| (split(&term.0), &term.1)).filter(|((fixed, _), _)| fixed == stride);
-            Poly::collect(own.map(|((_, moving), coefficient)| (moving, coefficient.div_floor(&unit))))
+            let moving_terms = offset.terms().iter().filter_map(along);
+            Poly::collect(moving_terms.map(|(moving, coefficient)| (moving, coefficient.div_floor(&unit))))
         };
         Axis { indices: offsets.iter().map(index).collect(), stride: Poly::term(stride, unit) }
     };
     let mut axes: Vec<Axis> = strides.iter().map(axis).collect();
     let depth =
         |index: &Poly| scev.leaves(index).filter_map(|leaf| leaf.as_counter()).map(|id| scev.flow()[id].depth).max();
-    axes.sort_by_key(|axis| (axis.stride.terms()[0].0.len(), std::cmp::Reverse(axis.indices.iter().map(depth).max())));
+    let degree = |axis: &Axis| axis.stride.symbols().count();
+    axes.sort_by_key(|axis| (degree(axis), std::cmp::Reverse(axis.indices.iter().map(depth).max())));
     Some(axes)
 }

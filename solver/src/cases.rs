@@ -41,7 +41,8 @@ struct Cases<'a> {
 /// A point of `system`, which minimizes `objective` if there is one.
 pub(crate) fn search(system: &System, objective: Option<&Linear>, budget: &mut Budget) -> Result<Optimum, Stop> {
     let dimension = system.dimension().max(objective.map_or(0, Linear::dimension));
-    let (no_rows, mut tableau) = (System::default(), Scratch::take());
+    let no_rows = System::default();
+    let mut tableau = Scratch::take();
     let mut cases = Cases::new(system, &no_rows, objective, dimension)?;
     let fits = words::decided(tableau.prepare(system, objective, dimension, budget))?.is_some();
     cases.explore(fits.then_some(&mut *tableau), budget)
@@ -55,7 +56,9 @@ pub(crate) fn search_with(
     mut tableau: Option<&mut Tableau>,
     budget: &mut Budget,
 ) -> Result<Vec<Int>, Stop> {
-    tableau.iter_mut().for_each(|tableau| tableau.restart());
+    if let Some(tableau) = &mut tableau {
+        tableau.restart();
+    }
     Ok(Cases::new(system, rows, None, dimension.max(rows.dimension()))?.explore(tableau, budget)?.point)
 }
 
@@ -78,17 +81,16 @@ impl<'a> Cases<'a> {
         loop {
             // The objective's value is one more variable, after all the others.
             let ceiling = best.as_ref().map(|best| &best.point[self.dimension] - 1);
-            let found = if_feasible(self.solve_case(ceiling, tableau.as_deref_mut(), budget))?;
-            if let Some(found) = found {
-                if let Some(disjunction) = self.next_split(&found, budget)? {
+            if let Some(optimum) = if_feasible(self.solve_case(ceiling, tableau.as_deref_mut(), budget))? {
+                if let Some(disjunction) = self.next_split(&optimum, budget)? {
                     self.path.push(Choice { disjunction, alternative: self.system.alternatives_of(disjunction).start });
                     continue;
                 }
-                self.verify(&found.point)?;
-                if self.objective.is_none() || found.unbounded {
-                    return Ok(found);
+                self.verify(&optimum.point)?;
+                if self.objective.is_none() || optimum.unbounded {
+                    return Ok(optimum);
                 }
-                best = Some(found);
+                best = Some(optimum);
             } else if let Some(last) = self.path.last() {
                 self.failures[last.disjunction] += 1;
             }
@@ -115,10 +117,12 @@ impl<'a> Cases<'a> {
             if !self.path.is_empty() {
                 tableau.restart();
             }
-            if let Some(found) = words::decided(tableau.solve(self.chosen(), ceiling.as_ref(), budget))?
-                && (!tableau.is_relaxed() || (!found.unbounded && constraints().all(|row| row.holds_at(&found.point))))
-            {
-                return Ok(found);
+            if let Some(optimum) = words::decided(tableau.solve(self.chosen(), ceiling.as_ref(), budget))? {
+                // A relaxed tableau may have points and rays that the system lacks.
+                let holds_exactly = || !optimum.unbounded && constraints().all(|row| row.holds_at(&optimum.point));
+                if !tableau.is_relaxed() || holds_exactly() {
+                    return Ok(optimum);
+                }
             }
         }
         let dimension = self.dimension.saturating_add(usize::from(self.objective.is_some()));
@@ -131,15 +135,15 @@ impl<'a> Cases<'a> {
         find_optimum(&mut Eliminator::new(problem, Some(self.dimension)), self.dimension, budget)
     }
 
-    /// The ignored disjunction to split on, if `found` is not yet an answer.
-    fn next_split(&self, found: &Optimum, budget: &mut Budget) -> Result<Option<usize>, Stop> {
+    /// The ignored disjunction to split on, if `optimum` is not yet an answer.
+    fn next_split(&self, optimum: &Optimum, budget: &mut Budget) -> Result<Option<usize>, Stop> {
         budget.charge(self.system.optional().len() / 2 + self.system.disjunction_count() * self.path.len() / 32)?;
         let ignored = (0..self.system.disjunction_count())
             .filter(|&disjunction| self.path.iter().all(|choice| choice.disjunction != disjunction));
         let candidates = ignored.filter_map(|disjunction| {
             // One point says nothing of the whole ray, so an unbounded case must choose from every disjunction.
-            let violated = !self.system.disjunction_holds_at(disjunction, &found.point);
-            (violated || found.unbounded).then(|| (self.failures[disjunction], violated, Reverse(disjunction)))
+            let violated = !self.system.disjunction_holds_at(disjunction, &optimum.point);
+            (violated || optimum.unbounded).then(|| (self.failures[disjunction], violated, Reverse(disjunction)))
         });
         Ok(candidates.max().map(|(.., Reverse(disjunction))| disjunction))
     }

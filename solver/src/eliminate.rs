@@ -118,7 +118,8 @@ impl Eliminator {
     pub fn lift_objective(&self, current: Int) -> Int {
         self.trail.iter().rev().fold(current, |current, step| match step {
             Step::Substitution { variable, value } if Some(*variable) == self.objective => {
-                current * &value.terms[0].1 + &value.constant
+                let (_, factor) = &value.terms[0];
+                current * factor + &value.constant
             }
             _ => current,
         })

@@ -26,7 +26,9 @@ pub(crate) fn image(system: &System, outputs: &[Linear], budget: &mut Budget) ->
         }
         None => {
             let problem = Eliminator::reduced(system, outputs, first_output, budget)?;
-            problem.rows.into_iter().for_each(|mut row| image.require(&mut row.terms, row.range));
+            for mut row in problem.rows {
+                image.require(&mut row.terms, row.range);
+            }
             Ok(image.finish(system, |variable| problem.bounds[variable].clone()))
         }
     }
@@ -40,16 +42,19 @@ struct Image {
 }
 
 fn renumber(variables: &mut SmallVec<[usize; 16]>, old: usize) -> usize {
-    variables.iter().position(|&other| other == old).unwrap_or_else(|| {
-        variables.push(old);
-        variables.len() - 1
-    })
+    if let Some(new) = variables.iter().position(|&other| other == old) {
+        return new;
+    }
+    variables.push(old);
+    variables.len() - 1
 }
 
 impl Image {
     fn require(&mut self, terms: &mut [Term], range: Interval) {
-        terms.iter_mut().for_each(|term| term.0 = renumber(&mut self.variables, term.0));
-        terms.sort_unstable_by_key(|term| term.0);
+        for (variable, _) in terms.iter_mut() {
+            *variable = renumber(&mut self.variables, *variable);
+        }
+        terms.sort_unstable_by_key(|&(variable, _)| variable);
         self.system.require(terms, range);
     }
 

@@ -249,8 +249,10 @@ impl Int {
     /// The value modulo `2^width`, in `[-2^(width-1), 2^(width-1))`. A width of 0 gives 0.
     #[inline]
     pub fn wrap_signed(&self, width: u32) -> Int {
+        if width == 0 {
+            return Int::ZERO;
+        }
         match self.to_i128() {
-            _ if width == 0 => Int::ZERO,
             Some(value) => {
                 let spare = i128::BITS.saturating_sub(width);
                 Int::from_inline(value << spare >> spare)
@@ -357,8 +359,11 @@ impl FromStr for Int {
     fn from_str(text: &str) -> Result<Int, ParseIntError> {
         text.parse().map(Int::from_inline).or_else(|error| {
             // On its own `rug` would skip spaces and underscores.
-            let plain = text.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'+' | b'-'));
-            text.parse::<Integer>().ok().filter(|_| plain).map(Int::from).ok_or(error)
+            let is_plain = text.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'+' | b'-'));
+            match text.parse::<Integer>() {
+                Ok(value) if is_plain => Ok(Int::from(value)),
+                _ => Err(error),
+            }
         })
     }
 }

@@ -31,7 +31,8 @@ impl Interval {
     /// The member of an interval that has exactly one.
     #[inline]
     pub fn single(&self) -> Option<&Int> {
-        self.ends().filter(|(lower, upper)| lower == upper).map(|ends| ends.0)
+        let (lower, upper) = self.ends()?;
+        (lower == upper).then_some(lower)
     }
 
     /// `upper - lower`, if both exist.

@@ -57,9 +57,13 @@ impl Basis {
     fn subtract(&mut self, target: usize, factor: &Integer, source: usize, budget: &mut Budget) -> Result<(), Stop> {
         budget.charge_wide(4 + self.images[source].len() + self.coordinates.len(), self.bits(source))?;
         let [changed, subtracted] = self.images.get_disjoint_mut([target, source]).expect("two different vectors");
-        changed.iter_mut().zip(subtracted).for_each(|(entry, other)| *entry -= factor * &*other);
+        for (entry, other) in changed.iter_mut().zip(subtracted) {
+            *entry -= factor * &*other;
+        }
         let [added, changed] = self.coordinates.get_disjoint_mut([target, source]).expect("two different vectors");
-        changed.iter_mut().zip(added).for_each(|(entry, other)| *entry += factor * &*other);
+        for (entry, other) in changed.iter_mut().zip(added) {
+            *entry += factor * &*other;
+        }
         Ok(())
     }
 
@@ -101,7 +105,9 @@ impl Basis {
                 self.subtract(k, &quotient, j, budget)?;
                 let (earlier, later) = overlaps.split_at_mut(k);
                 later[0][j] = remainder;
-                later[0].iter_mut().zip(&earlier[j]).for_each(|(entry, other)| *entry -= &quotient * other);
+                for (entry, other) in later[0].iter_mut().zip(&earlier[j]) {
+                    *entry -= &quotient * other;
+                }
             }
             let overlap = overlaps[k][k - 1].clone();
             let swapped =
@@ -130,15 +136,15 @@ impl Basis {
         let mut overlaps: Vec<Vec<Integer>> = Vec::new();
         for (k, image) in self.images.iter().enumerate() {
             budget.charge_wide((k + 1) * (image.len() + 2 * k), self.bits(k).max(volumes[k].significant_bits()))?;
-            let mut own: Vec<Integer> = Vec::new();
+            let mut row: Vec<Integer> = Vec::new();
             for j in 0..=k {
                 let mut product = Integer::from(Integer::dot(image.iter().zip(&self.images[j])));
-                for (i, other) in overlaps.get(j).unwrap_or(&own).iter().enumerate() {
-                    product = (product * &volumes[i + 1] - &own[i] * other).div_exact(&volumes[i]);
+                for (i, other) in overlaps.get(j).unwrap_or(&row).iter().enumerate() {
+                    product = (product * &volumes[i + 1] - &row[i] * other).div_exact(&volumes[i]);
                 }
-                if j < k { own.push(product) } else { volumes.push(product) }
+                if j < k { row.push(product) } else { volumes.push(product) }
             }
-            overlaps.push(own);
+            overlaps.push(row);
         }
         Ok(GramSchmidt { volumes, overlaps })
     }

@@ -11,7 +11,9 @@
 //!
 //! let linear = |terms: &[(usize, i128)], constant: i128| {
 //!     let mut linear = Linear::constant(Int::from(constant));
-//!     terms.iter().for_each(|&(variable, factor)| linear.add_term(variable, &Int::from(factor)));
+//!     for &(variable, factor) in terms {
+//!         linear.add_term(variable, &Int::from(factor));
+//!     }
 //!     linear
 //! };
 //! let (i, j, q) = (0, 1, 2);

@@ -58,10 +58,11 @@ impl Linear {
     }
 
     fn add_inner_term(&mut self, variable: usize, coefficient: &Int) {
-        match self.terms.binary_search_by_key(&variable, |term| term.0) {
+        match self.terms.binary_search_by_key(&variable, |&(other, _)| other) {
             Ok(position) => {
-                self.terms[position].1 += coefficient;
-                if self.terms[position].1.is_zero() {
+                let (_, sum) = &mut self.terms[position];
+                *sum += coefficient;
+                if sum.is_zero() {
                     self.terms.remove(position);
                 }
             }
@@ -79,7 +80,9 @@ impl Linear {
     /// The expression times -1.
     pub fn negated(&self) -> Linear {
         let mut negated = Linear::constant(-&self.constant);
-        self.terms.iter().for_each(|(variable, coefficient)| negated.terms.push((*variable, -coefficient)));
+        for (variable, coefficient) in &self.terms {
+            negated.terms.push((*variable, -coefficient));
+        }
         negated
     }
 
@@ -93,7 +96,7 @@ impl Linear {
     /// One more than the largest variable.
     #[inline]
     pub(crate) fn dimension(&self) -> usize {
-        self.terms.last().map_or(0, |term| term.0.saturating_add(1))
+        self.terms.last().map_or(0, |(variable, _)| variable.saturating_add(1))
     }
 }
 
@@ -108,7 +111,7 @@ pub(crate) fn dot(terms: &[Term], point: &[Int]) -> Int {
 /// The coefficient of `variable`, unless it is 0.
 #[inline]
 pub(crate) fn coefficient_of(terms: &[Term], variable: usize) -> Option<&Int> {
-    terms.iter().find(|term| term.0 == variable).map(|term| &term.1)
+    terms.iter().find(|(other, _)| *other == variable).map(|(_, coefficient)| coefficient)
 }
 
 /// `left_factor·left + right_factor·right`, for factors other than 0.

@@ -42,7 +42,7 @@ struct Entry<T> {
     system: System,
     expressions: Vec<Linear>,
     answer: Result<T, Stop>,
-    /// Those that it took or, if it ran out, those that were not enough.
+    /// The steps that the query took or, if it ran out, the steps that were not enough.
     steps: u64,
 }
 
@@ -85,8 +85,9 @@ pub(crate) fn recalled<T: Clone>(
             *memo = Memo::EMPTY;
         }
         memo.weight += weight;
-        let (system, expressions, steps) = (system.clone(), expressions.to_vec(), budget.spent() - before);
-        let entry = Entry { hash, system, expressions, answer: answer.clone(), steps };
+        let steps = budget.spent() - before;
+        let entry =
+            Entry { hash, system: system.clone(), expressions: expressions.to_vec(), answer: answer.clone(), steps };
         memo.entries.insert_unique(hash, Box::new(entry), |entry| entry.hash);
         answer
     })

@@ -43,7 +43,9 @@ impl Probe<'_> {
     /// Like [`System::solve`], among the points at which none of `rows` is negative.
     pub fn solve(&mut self, rows: &[Linear], budget: &mut Budget) -> Outcome {
         self.rows.clear();
-        rows.iter().for_each(|row| self.rows.require_nonnegative(row));
+        for row in rows {
+            self.rows.require_nonnegative(row);
+        }
         self.search(budget).map_or_else(Outcome::without_point, Outcome::Feasible)
     }
 

@@ -33,17 +33,19 @@ impl Row {
     /// Divides by the gcd of the coefficients, rounding the ends inwards, and makes the first coefficient positive.
     #[inline]
     pub fn normalize(&mut self) {
-        let mut divisor = Int::ZERO;
-        if self.terms.iter().any(|term| term.1.is_unit()) {
-            divisor = Int::ONE;
+        let mut divisor = if self.terms.iter().any(|(_, coefficient)| coefficient.is_unit()) {
+            Int::ONE
         } else {
-            self.terms.iter().for_each(|term| divisor = term.1.gcd(&divisor));
-        }
-        if self.terms[0].1.is_negative() {
+            self.terms.iter().fold(Int::ZERO, |divisor, (_, coefficient)| coefficient.gcd(&divisor))
+        };
+        let (_, leading) = &self.terms[0];
+        if leading.is_negative() {
             divisor = -divisor;
         }
         if divisor == -1 {
-            self.terms.iter_mut().for_each(|term| term.1 = -&term.1);
+            for (_, coefficient) in &mut self.terms {
+                *coefficient = -&*coefficient;
+            }
             self.range = self.range.negated();
         } else if divisor != 1 {
             for (_, coefficient) in &mut self.terms {
@@ -56,9 +58,15 @@ impl Row {
     /// Pays for making the row and bringing it to normal form.
     #[inline]
     pub fn charge(&self, budget: &mut Budget) -> Result<(), Stop> {
-        self.terms.iter().try_for_each(|term| budget.charge_number(&term.1))?;
-        self.range.lower.iter().try_for_each(|lower| budget.charge_number(lower))?;
-        self.range.upper.iter().try_for_each(|upper| budget.charge_number(upper))?;
+        for (_, coefficient) in &self.terms {
+            budget.charge_number(coefficient)?;
+        }
+        if let Some(lower) = &self.range.lower {
+            budget.charge_number(lower)?;
+        }
+        if let Some(upper) = &self.range.upper {
+            budget.charge_number(upper)?;
+        }
         budget.charge(1 + self.terms.len())
     }
 }
@@ -102,8 +110,10 @@ impl Problem {
     pub fn add(&mut self, mut row: Row, budget: &mut Budget) -> Result<(), Stop> {
         row.charge(budget)?;
         for position in (0..row.terms.len()).rev() {
-            if let Some(value) = self.bounds[row.terms[position].0].single() {
-                row.range.subtract(&(row.terms.remove(position).1 * value));
+            let (variable, _) = row.terms[position];
+            if let Some(value) = self.bounds[variable].single() {
+                let (_, coefficient) = row.terms.remove(position);
+                row.range.subtract(&(coefficient * value));
             }
         }
         if row.terms.is_empty() {
@@ -165,7 +175,7 @@ impl Problem {
         while std::mem::take(&mut self.newly_fixed) {
             budget.charge(self.term_count() / 4)?;
             for position in (0..self.rows.len()).rev() {
-                if self.rows[position].terms.iter().any(|term| self.bounds[term.0].single().is_some()) {
+                if self.rows[position].terms.iter().any(|&(variable, _)| self.bounds[variable].single().is_some()) {
                     let row = self.rows.swap_remove(position);
                     self.add(row, budget)?;
                 }
@@ -182,7 +192,7 @@ impl Problem {
         let mut visited = 0;
         while visited < rows.len() {
             for position in 0..rows[visited].terms.len() {
-                let variable = rows[visited].terms[position].0;
+                let (variable, _) = rows[visited].terms[position];
                 if let Err(place) = variables.binary_search(&variable) {
                     budget.charge(2 + self.term_count() / 8)?;
                     variables.insert(place, variable);

@@ -10,7 +10,8 @@ use crate::{Int, Linear, System, cases, image};
 pub enum Outcome {
     /// No integer point satisfies the system.
     Infeasible,
-    /// This point does, as checked by substitution. It has a value for each variable up to the largest one used.
+    /// This point satisfies the system, as checked by substitution. It has a value for each variable up to the largest
+    /// one used.
     Feasible(Vec<Int>),
     /// The budget ended first, and nothing is known.
     OutOfBudget,

@@ -69,10 +69,14 @@ impl Query {
             let (below, above) = (margin(), margin());
             system.require_bounds(rename(variable), below.map(|gap| value - gap), above.map(|gap| value + gap));
         }
-        (0..rng.usize(..6)).for_each(|_| system.require_nonnegative(row(rng)));
+        for _ in 0..rng.usize(..6) {
+            system.require_nonnegative(row(rng));
+        }
         for _ in 0..rng.usize(..3) {
             let middle = through_centre(rng);
-            [middle.negated(), middle].into_iter().for_each(|side| system.require_nonnegative(moved(side, rng)));
+            for side in [middle.negated(), middle] {
+                system.require_nonnegative(moved(side, rng));
+            }
         }
         for _ in 0..rng.i32(-1..3) {
             system.require_zero(if rng.u8(..4) == 0 { row(rng) } else { through_centre(rng) });

@@ -84,7 +84,7 @@ fn round_inner_point(problem: &Problem, budget: &mut Budget) -> Result<Vec<Int>,
     let mut inner = problem.duplicate(budget)?;
     for row in &mut inner.rows {
         // Rounding moves the row by at most half this sum, and to an integer.
-        let sum = row.terms.iter().fold(Int::ZERO, |sum, term| sum + term.1.abs());
+        let sum = row.terms.iter().fold(Int::ZERO, |sum, (_, coefficient)| sum + coefficient.abs());
         row.range.shrink(&sum.shr(1));
         row.range.require_nonempty()?;
     }

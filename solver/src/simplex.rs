@@ -7,8 +7,6 @@
 //! Pivots are fraction-free, so every entry is a minor of the original matrix. Ties go to the lowest unknown (Bland's
 //! rule), which rules out cycling.
 
-use std::cmp::Ordering;
-
 use rug::ops::NegAssign;
 use rug::{Assign, Integer};
 
@@ -27,6 +25,18 @@ struct BasicRow {
 struct Column {
     unknown: usize,
     value: Integer,
+}
+
+/// An unknown that meets an end of its interval as a column moves.
+struct Obstacle<'s> {
+    unknown: usize,
+    /// Its row; `None` if it is the moving column itself.
+    row: Option<usize>,
+    /// Whether the end that it meets is the upper one.
+    at_upper: bool,
+    /// The column can move `|gap / rate|` before the obstacle stops it.
+    gap: Integer,
+    rate: &'s Integer,
 }
 
 /// A tableau whose current point satisfies every constraint.
@@ -93,13 +103,14 @@ impl Simplex {
         budget.charge_wide(4 + 2 * self.columns.len(), self.denominator.significant_bits())?;
         while let Some((column, upwards)) = self.helpful_column(objective, rising) {
             self.charge_sweep(1, column, budget)?;
-            match self.first_obstacle(column, upwards) {
-                None => return Ok(None),
-                Some((Some(row), at_upper)) => self.pivot(row, column, at_upper, budget)?,
-                Some((None, at_upper)) => self.rest_at_end(column, at_upper),
+            let Some(Obstacle { row, at_upper, .. }) = self.first_obstacle(column, upwards) else { return Ok(None) };
+            match row {
+                Some(row) => self.pivot(row, column, at_upper, budget)?,
+                None => self.rest_at_end(column, at_upper),
             }
         }
-        let (value, denominator) = (Int::from(self.numerator(&self.rows[objective])), self.denominator.clone().into());
+        let value = Int::from(self.numerator(&self.rows[objective]));
+        let denominator = Int::from(self.denominator.clone());
         Ok(Some(if rising { value.div_floor(&denominator) } else { value.div_ceil(&denominator) }))
     }
 
@@ -111,7 +122,9 @@ impl Simplex {
             if let Some(column) = self.columns.iter().position(|column| column.unknown == *variable) {
                 entries[column] += &coefficient * &self.denominator;
             } else if let Some(row) = self.rows.iter().find(|row| row.unknown == *variable) {
-                entries.iter_mut().zip(&row.entries).for_each(|(sum, entry)| *sum += &coefficient * entry);
+                for (sum, entry) in entries.iter_mut().zip(&row.entries) {
+                    *sum += &coefficient * entry;
+                }
             }
         }
         entries
@@ -147,25 +160,30 @@ impl Simplex {
             .min_by_key(|&(position, _)| self.columns[position].unknown)
     }
 
-    /// What first meets an end as `column` moves: a row or (`None`) the column itself, and whether at its upper end.
-    fn first_obstacle(&self, column: usize, upwards: bool) -> Option<(Option<usize>, bool)> {
+    /// The unknown that first meets an end as `column` moves.
+    fn first_obstacle(&self, column: usize, upwards: bool) -> Option<Obstacle<'_>> {
         let Column { unknown, value } = &self.columns[column];
-        let own_end = self.ends[*unknown][usize::from(upwards)].as_ref();
-        // The column can move `|gap / rate|` before the obstacle stops it.
-        let own = own_end.map(|end| (Integer::from(end - value), Integer::ONE, *unknown, (None, upwards)));
+        let column_end = self.ends[*unknown][usize::from(upwards)].as_ref();
+        let itself = column_end.map(|end| Obstacle {
+            unknown: *unknown,
+            row: None,
+            at_upper: upwards,
+            gap: Integer::from(end - value),
+            rate: Integer::ONE,
+        });
         let rows = self.rows.iter().enumerate().filter_map(|(position, row)| {
             let rate = Some(&row.entries[column]).filter(|rate| !rate.is_zero())?;
             let at_upper = rate.is_positive() == upwards;
             let end = self.ends[row.unknown][usize::from(at_upper)].as_ref()?;
-            Some((self.numerator(row) - end * &self.denominator, rate, row.unknown, (Some(position), at_upper)))
+            let gap = self.numerator(row) - end * &self.denominator;
+            Some(Obstacle { unknown: row.unknown, row: Some(position), at_upper, gap, rate })
         });
         let (mut left, mut right) = (Integer::new(), Integer::new());
-        let nearest = own.into_iter().chain(rows).min_by(|a, b| {
-            left.assign(&a.0 * b.1);
-            right.assign(&b.0 * a.1);
-            left.cmp_abs(&right).then(a.2.cmp(&b.2))
-        });
-        nearest.map(|(.., obstacle)| obstacle)
+        itself.into_iter().chain(rows).min_by(|a, b| {
+            left.assign(&a.gap * b.rate);
+            right.assign(&b.gap * a.rate);
+            left.cmp_abs(&right).then(a.unknown.cmp(&b.unknown))
+        })
     }
 
     /// Exchanges the unknowns of `row` and `column`, and leaves the new column at one of its ends.
@@ -174,9 +192,12 @@ impl Simplex {
         // Solve the row for the column's unknown, over a positive denominator.
         let mut solved = std::mem::take(&mut self.rows[row].entries);
         let mut denominator = std::mem::replace(&mut solved[column], -self.denominator.clone());
-        match denominator.cmp0() {
-            Ordering::Greater => solved.iter_mut().for_each(NegAssign::neg_assign),
-            _ => denominator.neg_assign(),
+        if denominator.is_positive() {
+            for entry in &mut solved {
+                entry.neg_assign();
+            }
+        } else {
+            denominator.neg_assign();
         }
         let mut factor = Integer::new();
         for other in self.rows.iter_mut().filter(|other| !other.entries.is_empty()) {

@@ -44,7 +44,14 @@ impl Constraint<'_> {
 
 /// A state of a [`System`] to return to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Checkpoint([usize; 6]);
+pub struct Checkpoint {
+    terms: usize,
+    required: usize,
+    optional: usize,
+    alternatives: usize,
+    disjunctions: usize,
+    dimension: usize,
+}
 
 impl System {
     /// Requires `linear >= 0`.
@@ -86,12 +93,14 @@ impl System {
             self.require_one_of(alternatives, |system, Constraint { terms, range }| {
                 let stored = system.store(terms, range.clone());
                 let renamed = &mut system.terms[stored.terms.clone()];
-                renamed.iter_mut().for_each(|term| term.0 = rename(term.0));
-                renamed.sort_unstable_by_key(|term| term.0);
+                for (variable, _) in renamed.iter_mut() {
+                    *variable = rename(*variable);
+                }
+                renamed.sort_unstable_by_key(|&(variable, _)| variable);
                 stored
             });
         }
-        self.dimension = self.terms.iter().map(|term| term.0 + 1).max().unwrap_or(0);
+        self.dimension = self.terms.iter().map(|(variable, _)| variable + 1).max().unwrap_or(0);
     }
 
     fn require_one_of<T>(
@@ -126,7 +135,7 @@ impl System {
             self.make_room();
         }
         self.terms.extend_from_slice(terms);
-        self.dimension = self.dimension.max(terms.last().map_or(0, |term| term.0.saturating_add(1)));
+        self.dimension = self.dimension.max(terms.last().map_or(0, |(variable, _)| variable.saturating_add(1)));
         Stored { terms: first..self.terms.len(), range }
     }
 
@@ -139,14 +148,20 @@ impl System {
 
     /// Marks the constraints required so far.
     pub fn checkpoint(&self) -> Checkpoint {
-        let System { terms, required, optional, alternatives, disjunctions, dimension } = self;
-        Checkpoint([terms.len(), required.len(), optional.len(), alternatives.len(), disjunctions.len(), *dimension])
+        Checkpoint {
+            terms: self.terms.len(),
+            required: self.required.len(),
+            optional: self.optional.len(),
+            alternatives: self.alternatives.len(),
+            disjunctions: self.disjunctions.len(),
+            dimension: self.dimension,
+        }
     }
 
     /// Drops the constraints required since `checkpoint`. Checkpoints taken after that one lose their meaning: with
     /// one of those, or one of another system, later queries may panic.
     pub fn rollback(&mut self, checkpoint: Checkpoint) {
-        let Checkpoint([terms, required, optional, alternatives, disjunctions, dimension]) = checkpoint;
+        let Checkpoint { terms, required, optional, alternatives, disjunctions, dimension } = checkpoint;
         self.terms.truncate(terms);
         self.required.truncate(required);
         self.optional.truncate(optional);
@@ -156,13 +171,20 @@ impl System {
     }
 
     pub(crate) fn clear(&mut self) {
-        self.rollback(Checkpoint([0; 6]));
+        self.rollback(Checkpoint {
+            terms: 0,
+            required: 0,
+            optional: 0,
+            alternatives: 0,
+            disjunctions: 0,
+            dimension: 0,
+        });
     }
 
     /// The lower and upper bound of a variable, each `None` if open, unless a disjunction or a constraint on several
     /// variables mentions it. In a system that has a point, it takes every value between them whatever the others are.
     pub fn plain_bounds(&self, variable: usize) -> Option<(Option<Int>, Option<Int>)> {
-        let mentions = |constraint: &Constraint<'_>| constraint.terms.iter().any(|term| term.0 == variable);
+        let mentions = |constraint: &Constraint<'_>| constraint.terms.iter().any(|&(other, _)| other == variable);
         if self.optional().any(|constraint| mentions(&constraint)) {
             return None;
         }
@@ -178,7 +200,7 @@ impl System {
         self.dimension
     }
 
-    /// How many terms its constraints have in all, as a measure of its size.
+    /// How many terms the constraints have in all, as a measure of the system's size.
     pub fn term_count(&self) -> usize {
         self.terms.len()
     }

@@ -1,10 +1,17 @@
 //! Counts the limits on a variable, which tell whether its projection is exact and how many rows it makes.
 
+/// One value for the lower side of a variable, and one for the upper.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Sides<T> {
+    pub lower: T,
+    pub upper: T,
+}
+
 /// How one row limits a variable.
 #[derive(Clone, Copy)]
 pub(crate) struct Limit {
-    /// Whether it does from below, and from above.
-    pub sides: [bool; 2],
+    /// Whether the row limits the variable from below, and from above.
+    pub sides: Sides<bool>,
     /// Whether the coefficient is not ±1.
     pub is_steep: bool,
     /// Whether the row's range is too short to be sure of a multiple of the coefficient.
@@ -31,15 +38,15 @@ impl Tally {
         self.rows += 1;
         self.count_bounds(sides);
         if is_steep {
-            self.steep_lower += u32::from(sides[0]);
-            self.steep_upper += u32::from(sides[1]);
+            self.steep_lower += u32::from(sides.lower);
+            self.steep_upper += u32::from(sides.upper);
             self.narrow += u32::from(is_narrow);
-            self.roomy += u32::from(sides[0] && sides[1] && !is_narrow);
+            self.roomy += u32::from(sides.lower && sides.upper && !is_narrow);
         }
     }
 
     #[inline(always)]
-    pub fn count_bounds(&mut self, [lower, upper]: [bool; 2]) {
+    pub fn count_bounds(&mut self, Sides { lower, upper }: Sides<bool>) {
         self.lower += u32::from(lower);
         self.upper += u32::from(upper);
         self.two_sided += u32::from(lower && upper);

@@ -10,13 +10,16 @@ impl Eliminator {
     /// Removes an equality from the problem, if it has one, preferring one that needs a single substitution.
     pub(super) fn take_equality(&mut self) -> Option<Row> {
         let equalities = self.problem.rows.iter().enumerate().filter(|(_, row)| row.range.single().is_some());
-        let (position, _) = equalities.min_by_key(|(_, row)| (!self.pivot(row).1.is_unit(), row.terms.len()))?;
+        let (position, _) = equalities.min_by_key(|(_, row)| {
+            let (_, coefficient) = self.pivot(row);
+            (!coefficient.is_unit(), row.terms.len())
+        })?;
         Some(self.problem.rows.swap_remove(position))
     }
 
     /// The term to solve for: the smallest coefficient, and among those a variable without bounds to carry along.
     fn pivot<'a>(&self, equality: &'a Row) -> &'a Term {
-        let candidates = equality.terms.iter().filter(|term| !self.is_kept(term.0));
+        let candidates = equality.terms.iter().filter(|(variable, _)| !self.is_kept(*variable));
         candidates
             .min_by_key(|(variable, coefficient)| (coefficient.abs(), !self.problem.bounds[*variable].is_everything()))
             .expect("an equality keeps a variable besides the objective")
@@ -70,7 +73,7 @@ fn shifted(row: &Row, variable: usize, shift: &Linear) -> Row {
 /// The shift of `pivot` that leaves every other coefficient of `equality` at most half of the pivot's `coefficient`.
 fn euclid_step(equality: &Row, pivot: usize, coefficient: &Int) -> Linear {
     let mut shift = Linear::default();
-    for (variable, other) in equality.terms.iter().filter(|term| term.0 != pivot) {
+    for (variable, other) in equality.terms.iter().filter(|(variable, _)| *variable != pivot) {
         shift.add_term(*variable, &-(other.shl(1) + coefficient).div_floor(&coefficient.shl(1)));
     }
     shift

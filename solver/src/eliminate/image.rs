@@ -17,7 +17,9 @@ impl Eliminator {
         let dimension = first_output + outputs.len();
         let mut eliminator = Eliminator::new(Problem::of(dimension, system.required(), budget)?, None);
         eliminator.kept = (0..dimension).map(|variable| variable >= first_output).collect();
-        system.optional().flat_map(|row| row.terms).for_each(|term| eliminator.kept[term.0] = true);
+        for (variable, _) in system.optional().flat_map(|row| row.terms) {
+            eliminator.kept[*variable] = true;
+        }
         for (output, variable) in outputs.iter().zip(first_output..) {
             eliminator.problem.define(variable, output, budget)?;
         }
@@ -35,7 +37,8 @@ impl Eliminator {
             self.problem.fold_fixed_variables(budget)?;
             budget.charge(1 + self.problem.term_count() / 3)?;
             let solvable = |row: &Row| {
-                row.range.single().is_some() && row.terms.iter().any(|term| term.1.is_unit() && !self.is_kept(term.0))
+                row.range.single().is_some()
+                    && row.terms.iter().any(|(variable, coefficient)| coefficient.is_unit() && !self.is_kept(*variable))
             };
             if let Some(position) = self.problem.rows.iter().position(solvable) {
                 let equality = self.problem.rows.swap_remove(position);

@@ -11,7 +11,7 @@ use crate::budget::{Budget, Stop};
 use crate::interval::Interval;
 use crate::linear::weighted_sum;
 use crate::problem::Row;
-use crate::tally::{Limit, Tally};
+use crate::tally::{Limit, Sides, Tally};
 
 /// Which projections are allowed.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -24,9 +24,9 @@ pub(crate) enum Shadow {
     Dark,
 }
 
-fn sides(coefficient: &Int, range: &Interval) -> [bool; 2] {
+fn sides(coefficient: &Int, range: &Interval) -> Sides<bool> {
     let (lower, upper) = range.oriented(coefficient);
-    [lower.is_some(), upper.is_some()]
+    Sides { lower: lower.is_some(), upper: upper.is_some() }
 }
 
 fn limit(coefficient: &Int, range: &Interval) -> Limit {
@@ -84,8 +84,9 @@ impl Eliminator {
 #[inline]
 fn cancel(first: &Row, second: &Row, variable: usize, shadow: Shadow) -> Option<Row> {
     let (a, b) = (retired_coefficient(first, variable), retired_coefficient(second, variable));
-    let limits = (first.range.oriented(a), second.range.oriented(b));
-    if !matches!(limits, ((Some(_), _), (_, Some(_))) | ((_, Some(_)), (Some(_), _))) {
+    let (first_sides, second_sides) = (sides(a, &first.range), sides(b, &second.range));
+    let are_opposed = (first_sides.lower && second_sides.upper) || (first_sides.upper && second_sides.lower);
+    if !are_opposed {
         return None;
     }
     let common = if a.is_unit() || b.is_unit() { Int::ONE } else { a.gcd(b) };

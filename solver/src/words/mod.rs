@@ -123,7 +123,9 @@ impl Tableau {
         self.rows.clear();
         self.trail.clear();
         self.retired.clear();
-        (self.traits, self.cells_used, self.is_relaxed) = (Traits::default(), 0, false);
+        self.traits = Traits::default();
+        self.cells_used = 0;
+        self.is_relaxed = false;
         // Bounds go first, so that they can simplify the longer rows.
         for constraint in system.required() {
             if let [(variable, coefficient)] = constraint.terms {
@@ -173,7 +175,7 @@ impl Tableau {
         Ok(())
     }
 
-    /// The same without an objective, for cases that also add rows on the variables of `subjects`.
+    /// Like [`Self::prepare`] without an objective, for cases that also add rows on the variables of `subjects`.
     pub fn prepare_for_rows(
         &mut self,
         system: &System,
@@ -192,8 +194,11 @@ impl Tableau {
         let shared = &mut self.shared;
         shared.bounds.clone_from(&self.bounds);
         shared.rows.clone_from(&self.rows);
-        (shared.kept, shared.traits, shared.cells_used) = (kept, self.traits, self.cells_used);
-        (shared.steps, shared.retired) = (self.trail.len(), self.retired.len());
+        shared.kept = kept;
+        shared.traits = self.traits;
+        shared.cells_used = self.cells_used;
+        shared.steps = self.trail.len();
+        shared.retired = self.retired.len();
         Ok(())
     }
 
@@ -208,7 +213,8 @@ impl Tableau {
         let shared = &self.shared;
         self.bounds.clone_from(&shared.bounds);
         self.rows.clone_from(&shared.rows);
-        (self.traits, self.cells_used) = (shared.traits, shared.cells_used);
+        self.traits = shared.traits;
+        self.cells_used = shared.cells_used;
         self.trail.truncate(shared.steps);
         self.retired.truncate(shared.retired);
     }
@@ -242,7 +248,7 @@ impl Tableau {
         Ok(Optimum { point: lifted?, unbounded })
     }
 
-    /// Whether it may stand for a system with more points than the one that it was given.
+    /// Whether the tableau may stand for a system with more points than the one that it was given.
     pub fn is_relaxed(&self) -> bool {
         self.is_relaxed
     }
@@ -281,5 +287,5 @@ fn in_disjunctions(system: &System) -> Variables {
 }
 
 fn variables_of<'t>(terms: impl Iterator<Item = &'t Term>) -> Variables {
-    terms.fold(0, |set, term| set | only(term.0))
+    terms.fold(0, |set, &(variable, _)| set | only(variable))
 }

@@ -45,8 +45,10 @@ pub(super) fn is_unit(coefficient: i128) -> bool {
 /// The quotient by a positive divisor, rounded down.
 #[inline]
 pub(super) fn floor(value: i128, divisor: i128) -> i128 {
+    if (divisor as u128).is_power_of_two() {
+        return value >> divisor.trailing_zeros();
+    }
     match (i64::try_from(value), i64::try_from(divisor)) {
-        _ if (divisor as u128).is_power_of_two() => value >> divisor.trailing_zeros(),
         (Ok(value), Ok(divisor)) => value.div_euclid(divisor).into(),
         _ => value.div_euclid(divisor),
     }
@@ -79,8 +81,9 @@ impl Span {
             Some(Ok(end)) => (end, true),
             unusable => (open, unusable.is_none()),
         };
-        let (lower, upper) = (end(&interval.lower, -OPEN), end(&interval.upper, OPEN));
-        (Span { lower: lower.0, upper: upper.0 }, lower.1 && upper.1)
+        let (lower, is_lower_exact) = end(&interval.lower, -OPEN);
+        let (upper, is_upper_exact) = end(&interval.upper, OPEN);
+        (Span { lower, upper }, is_lower_exact && is_upper_exact)
     }
 
     pub fn to_interval(self) -> Interval {
@@ -115,7 +118,7 @@ impl Span {
         self.lower <= value && value <= self.upper
     }
 
-    /// Whether it has at least `count` members.
+    /// Whether the span has at least `count` members.
     #[inline]
     pub fn has_room_for(self, count: i128) -> bool {
         self.upper.saturating_sub(self.lower) >= count - 1

@@ -5,14 +5,15 @@ use super::variables::{Variables, lowest, members, only};
 use super::{Halt, Tableau};
 use crate::budget::Budget;
 use crate::linear::Term;
+use crate::tally::Sides;
 
 /// The constraint that a weighted sum of `variables` lies in `range`.
 #[derive(Clone, Copy)]
 pub(super) struct Row {
     pub variables: Variables,
-    /// Those with a negative coefficient.
+    /// The variables with a negative coefficient.
     pub negative: Variables,
-    /// Those with a coefficient other than ±1. Only these have one in a cell.
+    /// The variables with a coefficient other than ±1. Only these have their coefficient in a cell.
     pub steep: Variables,
     /// The size of the coefficient of variable `v` is in cell `start + v`.
     pub start: usize,
@@ -25,13 +26,16 @@ impl Row {
         self.variables & only(variable) != 0
     }
 
-    /// The variables that it limits from below, and from above.
+    /// The variables that the row limits from below, and from above.
     #[inline(always)]
-    pub fn limited(&self) -> [Variables; 2] {
+    pub fn limited(&self) -> Sides<Variables> {
         let by = |has_end: bool, set: Variables| if has_end { set } else { 0 };
-        let (lower, upper, positive) =
-            (self.range.has_lower(), self.range.has_upper(), self.variables & !self.negative);
-        [by(lower, positive) | by(upper, self.negative), by(upper, positive) | by(lower, self.negative)]
+        let (lower, upper) = (self.range.has_lower(), self.range.has_upper());
+        let positive = self.variables & !self.negative;
+        Sides {
+            lower: by(lower, positive) | by(upper, self.negative),
+            upper: by(upper, positive) | by(lower, self.negative),
+        }
     }
 
     #[inline(always)]
@@ -49,14 +53,14 @@ impl Row {
 /// The variables whose bounds have each property, so that a whole row is tested at once.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Traits {
-    /// They have a single value.
+    /// The variables that have a single value.
     fixed: Variables,
-    /// They cannot be 0.
+    /// The variables that cannot be 0.
     pub off_origin: Variables,
-    /// Their lower bound is 0.
+    /// The variables whose lower bound is 0.
     from_origin: Variables,
-    /// They have a lower bound, and an upper one.
-    bounded: [Variables; 2],
+    /// The variables that have a bound on each side.
+    bounded: Sides<Variables>,
 }
 
 impl Tableau {
@@ -121,14 +125,15 @@ impl Tableau {
     /// `left + right`. Terms with coefficient ±1, which most are, are added all at once.
     #[inline(always)]
     pub(super) fn sum(&mut self, left: &Row, right: &Row) -> Result<Row, Halt> {
-        let (shared, steep) = (left.variables & right.variables, left.steep | right.steep);
+        let shared = left.variables & right.variables;
+        let steep = left.steep | right.steep;
         let mut row = self.new_row(left.range.plus(right.range)?);
         row.variables = left.variables ^ right.variables;
         row.negative = (left.negative | right.negative) & !shared;
         row.steep = steep & !shared;
         for variable in members(row.steep) {
-            self.cells[row.start + variable] =
-                self.cells[if left.mentions(variable) { left } else { right }.start + variable];
+            let source = if left.mentions(variable) { left } else { right };
+            self.cells[row.start + variable] = self.cells[source.start + variable];
         }
         let cancelled = (left.negative ^ right.negative) & !steep;
         for variable in members(shared & !cancelled) {
@@ -155,15 +160,15 @@ impl Tableau {
     #[inline(always)]
     pub(super) fn set_bounds(&mut self, variable: usize, bounds: Span) {
         self.bounds[variable] = bounds;
-        let Traits { fixed, off_origin, from_origin, bounded: [below, above] } = &mut self.traits;
+        let Traits { fixed, off_origin, from_origin, bounded } = &mut self.traits;
         let set = |set: &mut Variables, is_member: bool| {
             *set = *set & !only(variable) | Variables::from(is_member) << variable
         };
         set(fixed, bounds.is_single());
         set(off_origin, !bounds.contains(0));
         set(from_origin, bounds.lower == 0);
-        set(below, bounds.has_lower());
-        set(above, bounds.has_upper());
+        set(&mut bounded.lower, bounds.has_lower());
+        set(&mut bounded.upper, bounds.has_upper());
     }
 
     /// Adds a row, and fails if it is seen to leave no point.
@@ -188,7 +193,8 @@ impl Tableau {
         }
         let reach = Span::between(self.least(&row), self.least(&row.negated_if(true)).map(i128::wrapping_neg));
         row.range.intersection(reach)?;
-        let (range, mut needed) = (row.range, row.range);
+        let range = row.range;
+        let mut needed = range;
         // An end that the bounds imply is dropped, except from an equality, which removes a variable for free.
         if !range.is_single() {
             needed.lower = if reach.lower >= range.lower { Span::EVERYTHING.lower } else { range.lower };
@@ -213,7 +219,7 @@ impl Tableau {
     #[inline(always)]
     fn least(&self, row: &Row) -> Option<i128> {
         let positive = row.variables & !row.negative;
-        if (positive & !self.traits.bounded[0]) | (row.negative & !self.traits.bounded[1]) != 0 {
+        if (positive & !self.traits.bounded.lower) | (row.negative & !self.traits.bounded.upper) != 0 {
             return None;
         }
         let rising =
@@ -233,7 +239,7 @@ impl Tableau {
         checked(added.wrapping_sub(self.weighted(row, variables & row.negative, &point)?))
     }
 
-    /// The same, leaving aside the signs of the coefficients.
+    /// Like [`Self::value_at`], leaving aside the signs of the coefficients.
     #[inline(always)]
     fn weighted(&self, row: &Row, variables: Variables, point: impl Fn(usize) -> i128) -> Result<i128, Halt> {
         let mut sum = members(variables & !row.steep).map(&point).fold(0, i128::wrapping_add);

@@ -4,10 +4,14 @@ use super::rows::Row;
 use super::variables::{MAX_VARIABLES, Variables, lowest, members, only};
 use super::{Halt, Tableau};
 use crate::budget::Budget;
-use crate::tally::{Limit, Tally};
+use crate::tally::{Limit, Sides, Tally};
 
-/// A variable to project, and whether that is exact.
-type Choice = (usize, bool);
+/// A variable to project.
+struct Choice {
+    variable: usize,
+    /// Whether its projection keeps exactly the images of the integer points.
+    is_exact: bool,
+}
 
 impl Tableau {
     /// Eliminates variables other than `objective` until the corner satisfies every row: the point nearest the start
@@ -30,11 +34,11 @@ impl Tableau {
                 continue;
             }
             match self.choose(violated & !objective, row_limit) {
-                Some((variable, true)) => self.project(variable, budget)?,
+                Some(Choice { variable, is_exact: true }) => self.project(variable, budget)?,
                 // Exact steps elsewhere may still simplify the violated rows.
                 _ if in_equalities != 0 => self.eliminate_best_equality(in_equalities, !objective, budget)?,
                 _ => {
-                    let (variable, _) = self.choose(!objective, row_limit).ok_or(Halt::Undecided)?;
+                    let Choice { variable, .. } = self.choose(!objective, row_limit).ok_or(Halt::Undecided)?;
                     self.project(variable, budget)?;
                 }
             }
@@ -55,7 +59,7 @@ impl Tableau {
             let is_solvable = |row: &Row| row.range.is_single() && row.variables & !row.steep & !kept != 0;
             if let Some(position) = self.rows.iter().position(is_solvable) {
                 self.eliminate_equality(position, !kept, budget)?;
-            } else if let Some((variable, true)) = self.choose(!kept, row_limit) {
+            } else if let Some(Choice { variable, is_exact: true }) = self.choose(!kept, row_limit) {
                 self.project(variable, budget)?;
             } else {
                 return Ok(());
@@ -74,7 +78,8 @@ impl Tableau {
             self.rows.iter().enumerate().filter(|(_, row)| row.range.is_single() && row.variables & wanted != 0);
         let best = equalities
             .min_by_key(|(_, row)| (row.variables & !row.steep & candidates == 0, row.variables.count_ones()));
-        self.eliminate_equality(best.ok_or(Halt::Undecided)?.0, candidates, budget)
+        let (position, _) = best.ok_or(Halt::Undecided)?;
+        self.eliminate_equality(position, candidates, budget)
     }
 
     /// A coordinate of the corner.
@@ -101,23 +106,24 @@ impl Tableau {
     /// The one of `candidates` whose projection loses least and then makes the fewest rows.
     fn choose(&mut self, candidates: Variables, row_limit: usize) -> Option<Choice> {
         // The variables in at least one, two and three rows.
-        let (mut in_rows, mut below, mut above, mut steep) = ([0; 3], 0, 0, 0);
+        let (mut in_one, mut in_two, mut in_three) = (0, 0, 0);
+        let (mut below, mut above, mut steep) = (0, 0, 0);
         for row in &self.rows {
-            in_rows = [
-                in_rows[0] | row.variables,
-                in_rows[1] | in_rows[0] & row.variables,
-                in_rows[2] | in_rows[1] & row.variables,
-            ];
+            in_three |= in_two & row.variables;
+            in_two |= in_one & row.variables;
+            in_one |= row.variables;
             let limited = row.limited();
-            (below, above, steep) = (below | limited[0], above | limited[1], steep | row.steep);
+            below |= limited.lower;
+            above |= limited.upper;
+            steep |= row.steep;
         }
-        let candidates = candidates & in_rows[0];
-        // These are exact, and leave no more rows than they take.
-        let harmless = candidates & ((below ^ above) | (!in_rows[1] & !steep));
+        let candidates = candidates & in_one;
+        // A variable that is limited on one side only, or by a single unit term, goes exactly and adds no rows.
+        let harmless = candidates & ((below ^ above) | (!in_two & !steep));
         if harmless != 0 {
-            return Some((lowest(harmless), true));
+            return Some(Choice { variable: lowest(harmless), is_exact: true });
         }
-        let promising = [candidates & !in_rows[2] & !steep, candidates & !steep, candidates];
+        let promising = [candidates & !in_three & !steep, candidates & !steep, candidates];
         promising.into_iter().filter(|&set| set != 0).find_map(|set| self.best_of(set, row_limit))
     }
 
@@ -126,21 +132,23 @@ impl Tableau {
         tallies.resize(MAX_VARIABLES, Tally::default());
         for variable in members(candidates) {
             tallies[variable] = Tally::default();
-            tallies[variable].count_bounds([self.bounds[variable].has_lower(), self.bounds[variable].has_upper()]);
+            let bounds = self.bounds[variable];
+            tallies[variable].count_bounds(Sides { lower: bounds.has_lower(), upper: bounds.has_upper() });
         }
         for row in self.rows.iter().filter(|row| row.variables & candidates != 0) {
             let limited = row.limited();
             for variable in members(row.variables & candidates) {
                 let is_steep = row.steep & only(variable) != 0;
                 let is_narrow = is_steep && !row.range.has_room_for(self.size(row, variable));
-                let sides = [limited[0] & only(variable) != 0, limited[1] & only(variable) != 0];
+                let sides =
+                    Sides { lower: limited.lower & only(variable) != 0, upper: limited.upper & only(variable) != 0 };
                 tallies[variable].count_row(Limit { sides, is_steep, is_narrow });
             }
         }
         let room = row_limit as i64 - self.rows.len() as i64;
         let fitting = members(candidates).filter(|&variable| tallies[variable].growth() <= room);
-        let best =
-            fitting.min_by_key(|&variable| tallies[variable].rank()).map(|best| (best, tallies[best].is_exact()));
+        let best = fitting.min_by_key(|&variable| tallies[variable].rank());
+        let best = best.map(|variable| Choice { variable, is_exact: tallies[variable].is_exact() });
         self.tallies = tallies;
         best
     }
