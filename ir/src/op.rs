@@ -71,6 +71,8 @@ pub struct AccessInfo {
     pub invariant: bool,
     /// The hull of `!range`. Outside it the loaded value is poison.
     pub range: Option<Box<ValueRange>>,
+    /// The node of `!range`. It may have gaps that the hull does not show, in which the value is poison too.
+    pub range_node: Option<MetadataId>,
 }
 
 /// An `alloca`.

@@ -31,7 +31,8 @@ impl Access {
             Op::Store { value, .. } => Some(*value),
             Op::Load(earlier) => {
                 // A `!range` of its own could make the earlier load poison where the later one is not.
-                let is_no_stricter = earlier.range.is_none() || earlier.range == function[load].op.access()?.range;
+                let is_no_stricter =
+                    earlier.range_node.is_none() || earlier.range_node == function[load].op.access()?.range_node;
                 is_no_stricter.then_some(self.instruction)
             }
             _ => None,

@@ -17,7 +17,8 @@ pub(super) fn nest(entry: &str, outer: &str, inner: &str, latch: &str) -> String
         !0 = distinct !{{!0}}
         !1 = distinct !{{!1, !0}}
         !2 = !{{!1}}
-        !3 = !{{i64 0, i64 10}}"
+        !3 = !{{i64 0, i64 10}}
+        !40 = !{{i64 0, i64 2, i64 8, i64 10}}"
     )
     .replace(" |", "\n")
 }
@@ -210,5 +211,7 @@ fn a_load_with_a_range_stands_only_for_one_with_the_same() {
     let ranged = "%ranged = load i64, ptr %s, !range !3";
     check(&nest(&format!("{ranged} | {LOAD}, !range !3"), "", "", ""), "n = ranged");
     check(&nest(&format!("{ranged} | {LOAD}"), "", "", ""), "");
+    // Both ranges have the same least and greatest value, but the first load would be poison at 5.
+    check(&nest(&format!("%gapped = load i64, ptr %s, !range !40 | {LOAD}, !range !3"), "", "", ""), "");
     check(&nest(&format!("%first = load i64, ptr %s | {ranged} | {LOAD}"), "", "", ""), "ranged = first, n = first");
 }

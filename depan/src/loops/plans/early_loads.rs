@@ -89,7 +89,7 @@ impl<'g> CheckSequence<'_, 'g, '_> {
         let pointer = self.origin(load).and_then(|site| site.location.pointer).ok_or(MayFault)?;
         self.make_address_safe(pointer)?;
         // The core believes a `!range`, which a load that does not run need not keep.
-        let has_range = self.graph.function[load].op.access().is_none_or(|access| access.range.is_some());
+        let has_range = self.graph.function[load].op.access().is_none_or(|access| access.range_node.is_some());
         if has_range || !self.is_dereferenceable(load) {
             self.require_first_iteration_to_run(load)?;
         }
@@ -102,7 +102,7 @@ impl<'g> CheckSequence<'_, 'g, '_> {
         let StatementGraph { function, flow, id, .. } = *self.graph;
         for part in slices::slice(self.graph, [pointer], |op| !matches!(op, Op::Load(_) | Op::Phi(_))) {
             match &function[part].op {
-                Op::Load(_) if self.is_as_on_entry(part) => self.make_load_safe(part)?,
+                Op::Load(_) if self.can_be_loaded_on_entry(part) => self.make_load_safe(part)?,
                 // A phi is taken as it starts, which only one in the header does in a known way.
                 Op::Phi(_) if function[part].block == Some(flow[id].header) => {}
                 op if cannot_trap(op) => {}
@@ -126,13 +126,25 @@ impl<'g> CheckSequence<'_, 'g, '_> {
         end.is_some_and(|end| end <= dereferenceable_bytes(self.graph.accesses.names.module, self.graph.function, base))
     }
 
-    /// Whether a load reads in the first iteration what it would read on entry, whatever the checks say.
+    /// Whether the core has a load's value in the first iteration in terms of what is there on entry, whatever the checks say.
     fn is_as_on_entry(&mut self, load: ValueId) -> bool {
+        if self.unchanged_loads.contains(&load) {
+            return self.comes_before_all_writes(load);
+        }
+        self.scev.expression(load).is_some_and(|expr| self.scev.is_invariant(expr, self.graph.id))
+    }
+
+    /// Whether a client gets that value by loading it before the loop. It does not if the load only has a known value because the
+    /// iteration has just stored that value.
+    fn can_be_loaded_on_entry(&mut self, load: ValueId) -> bool {
+        let repeats_another_value = self.graph.accesses.aliasing.memory.repeated(load) != load;
+        self.is_as_on_entry(load) && (!repeats_another_value || self.comes_before_all_writes(load))
+    }
+
+    /// Whether no write of the first iteration can get to the bytes of a load before the load does.
+    fn comes_before_all_writes(&self, load: ValueId) -> bool {
         let graph = self.graph;
         let Some(read) = self.origin(load) else { return false };
-        if !self.unchanged_loads.contains(&load) {
-            return self.scev.expression(load).is_some_and(|expr| self.scev.is_invariant(expr, graph.id));
-        }
         let order = |site: &Site| graph.accesses.layout.place(site.access).order;
         let may_overwrite = |write: &Site| {
             graph.accesses.aliasing.alias(write, read).is_some() && graph.may_reach(write.access, read.access)

@@ -150,7 +150,7 @@ fn possible_twins(graph: &StatementGraph<'_>, mut steady: Vec<ValueId>) -> Vec<V
         // A load that repeats a stored value is steady although its bytes are written.
         let is_unwritten = graph.accesses.aliasing.memory.repeated(load) == load;
         // The core would lose the `!range` of a load that it replaces.
-        let has_range = graph.function[load].op.access().is_some_and(|access| access.range.is_some());
+        let has_range = graph.function[load].op.access().is_some_and(|access| access.range_node.is_some());
         is_unwritten && !has_range
     });
     steady

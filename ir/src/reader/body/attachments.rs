@@ -26,7 +26,10 @@ impl<'s> Body<'_, 's> {
                 ("!noalias", _) => tags.noalias = node,
                 ("!llvm.access.group", _) => tags.groups = node,
                 ("!invariant.load", Op::Load(access)) => access.invariant = true,
-                ("!range", Op::Load(access)) => access.range = self.range(node, value.ty),
+                ("!range", Op::Load(access)) => {
+                    access.range = self.range(node, value.ty);
+                    access.range_node = node;
+                }
                 ("!range", Op::Call(call)) if call.attributes.result.range.is_none() => {
                     call.attributes.result.range = self.range(node, value.ty);
                 }

@@ -130,6 +130,7 @@ impl<'s> Body<'_, 's> {
             tags: AliasTags::default(),
             invariant: false,
             range: None,
+            range_node: None,
         }))
     }
 
