@@ -26,7 +26,8 @@ pub(super) fn in_callers_terms(
         check.in_loop = Some(id.index());
     }
     plan.variables = translator.variables(&plan.variables)?;
-    // These two name the accesses and values of the copy. A plan may leave both out.
+    // These name the checks, accesses and values of the copy. A plan may leave them out.
+    plan.graph_checks = None;
     plan.within_iteration = None;
     plan.repeated_loads.clear();
     Some(plan)

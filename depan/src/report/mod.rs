@@ -39,6 +39,6 @@ pub use ids::{AccessId, CheckId};
 pub use memory_link::{Distances, MemoryLink};
 pub use options::{Licence, Options, Scope};
 pub use pair_answer::PairAnswer;
-pub use plan::{Need, ParallelPlan, Plans, Promise, Role, Storage, UnrollAndJam, Variable, VectorPlan};
+pub use plan::{GraphChecks, Need, ParallelPlan, Plans, Promise, Role, Storage, UnrollAndJam, Variable, VectorPlan};
 pub use recurrence::{Recurrence, RecurrenceKind, ReductionOperator};
 pub use verdict::{Blocker, Component, Legality, Loop, Obstacle};

@@ -26,6 +26,8 @@ pub struct VectorPlan {
     pub width: Option<u64>,
     /// Ids of checks, to be evaluated in this order until one fails.
     pub checks: Vec<usize>,
+    /// Checks that the graph has already, and that will do instead.
+    pub graph_checks: Option<GraphChecks>,
     /// What the client must do or accept, ascending.
     pub needs: Vec<Need>,
     /// The ids of the loop's accesses, but for promoted ones, in the order in which they run.
@@ -44,6 +46,8 @@ pub struct VectorPlan {
 pub struct ParallelPlan {
     /// Ids of checks, to be evaluated in this order until one fails.
     pub checks: Vec<usize>,
+    /// Checks that the graph has already, and that will do instead.
+    pub graph_checks: Option<GraphChecks>,
     /// What the client must do or accept, ascending.
     pub needs: Vec<Need>,
     /// What iterations may not simply share.
@@ -57,6 +61,19 @@ pub struct ParallelPlan {
     pub within_iteration: Option<Vec<(usize, usize)>>,
     /// Loads in the loop, each with a dominating value that it is where the checks pass.
     pub repeated_loads: Vec<(ValueId, ValueId)>,
+}
+
+/// Checks of the graph under which a plan holds without its own.
+///
+/// They fail more often. For `to[i] = from[i]`, the graph asks that the two arrays are apart, while the plan's own check also lets
+/// a call in place pass.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct GraphChecks {
+    /// Their ids, ascending.
+    pub checks: Vec<usize>,
+    /// The most lanes of a vector plan under them; `None` for any number.
+    pub width: Option<u64>,
 }
 
 /// Something that the client of a plan must do or accept.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use depan::{Analysis, Loop, Need, Plans, Role, Variable};
+use depan::{Analysis, GraphChecks, Loop, Need, Plans, Role, Variable};
 use depan_interp as interp;
 use depan_interp::replay::{self, Failure, Plan, Recording, Schedule};
 use depan_interp::{Direction, Observer, State, Trace, Value};
@@ -49,17 +49,26 @@ fn instructions(analysis: &Analysis, accesses: &[usize]) -> Vec<ValueId> {
 
 fn claims<'a>(analysis: &Analysis, verdict: &'a Loop, seed: u64) -> Vec<Claim<'a>> {
     let mut claims = Vec::new();
-    if let Some(depan::VectorPlan { width, checks, needs, order, variables, .. }) = &verdict.plans.vector {
+    if let Some(depan::VectorPlan { width, checks, graph_checks, needs, order, variables, .. }) = &verdict.plans.vector {
+        let lockstep = |width: u64| {
+            Schedule::Lockstep { width, order: instructions(analysis, order), keeps_order: needs.contains(&Need::Reorder) }
+        };
         // Only a narrow group passes values from one group to the next.
         let widest = width.unwrap_or(ALL_LANES);
         for width in [widest].into_iter().chain(Some(2 + seed % 3).filter(|&narrow| narrow < widest)) {
-            let (order, keeps_order) = (instructions(analysis, order), needs.contains(&Need::Reorder));
-            let schedule = Schedule::Lockstep { width, order, keeps_order };
-            claims.push(Claim { kind: "vector", checks, needs, variables, schedule });
+            claims.push(Claim { kind: "vector", checks, needs, variables, schedule: lockstep(width) });
+        }
+        if let Some(GraphChecks { checks, width, .. }) = graph_checks {
+            let schedule = lockstep(width.unwrap_or(ALL_LANES));
+            claims.push(Claim { kind: "vector, by the graph's checks", checks, needs, variables, schedule });
         }
     }
-    if let Some(depan::ParallelPlan { checks, needs, variables, .. }) = &verdict.plans.parallel {
+    if let Some(depan::ParallelPlan { checks, graph_checks, needs, variables, .. }) = &verdict.plans.parallel {
         claims.push(Claim { kind: "parallel", checks, needs, variables, schedule: Schedule::Parallel });
+        if let Some(GraphChecks { checks, .. }) = graph_checks {
+            let kind = "parallel, by the graph's checks";
+            claims.push(Claim { kind, checks, needs, variables, schedule: Schedule::Parallel });
+        }
     }
     claims
 }

@@ -2,8 +2,8 @@
 
 use anstyle::Style;
 use depan::{
-    Analyser, Analysis, Dependence, Legality, Loop, Obstacle, Options, ParallelPlan, Promise, Recurrence,
-    RecurrenceKind, UnrollAndJam, Variable, VectorPlan,
+    Analyser, Analysis, Dependence, Legality, Loop, Obstacle, Options, Promise, Recurrence,
+    RecurrenceKind, UnrollAndJam, Variable,
 };
 use depan_ir::{Language, LoopId, Op, ValueId};
 use itertools::Itertools;
@@ -11,6 +11,7 @@ use itertools::Itertools;
 use super::Card;
 use super::plans::{self, lanes, passing};
 use super::remedies::Remedies;
+use super::shown::ShownPlans;
 use crate::names::counted;
 use crate::report::Subject;
 use crate::report::notation::{self, cut, variable};
@@ -40,7 +41,8 @@ impl<'w, 'a> Describer<'w, 'a> {
         let (analysis, limit, mut card) = (self.analysis, self.limit, Card::default());
         let verdict = &analysis.loops[id];
         card.add("to change", HEADING, self.remedies.of(id));
-        let (vector, parallel) = (shown_vector_plan(verdict), shown_parallel_plan(verdict));
+        let shown = ShownPlans::of(analysis, verdict);
+        let (vector, parallel) = (shown.vector.as_ref(), shown.parallel.as_ref());
         let (counter, scalars) = (self.counter(verdict), self.scalars(id, verdict));
         let terms = plans::Terms { counter, limit, name: &|variable| self.variable(variable) };
         let answers = [
@@ -59,8 +61,8 @@ impl<'w, 'a> Describer<'w, 'a> {
         }
         card.add_plain("carries", self.blockers(verdict));
         card.add_plain("obstacles", self.obstacles(verdict));
-        let of_plans = vector.map(|plan| &plan.checks).into_iter().chain(parallel.map(|plan| &plan.checks)).flatten();
-        card.add_plain("checks", self.checks(&of_plans.chain(&verdict.checks).copied().unique().collect_vec()));
+        let checks = shown.checks().chain(verdict.checks.iter().copied()).unique().collect_vec();
+        card.add_plain("checks", self.checks(&checks));
         card.add_plain("scalars", cut(&scalars, limit, |recurrence| self.recurrence(recurrence)));
         card.add_plain("backedges", self.analyser.describe_backedges(LoopId::new(id)));
         // Distribution is of interest when it sets a part of the loop free.
@@ -281,23 +283,6 @@ impl<'w, 'a> Describer<'w, 'a> {
         let line = || Some(format!("the value from line {}", self.subject.frames_of(previous).first()?.location.line));
         computed.or_else(line).unwrap_or_else(|| function.name_of(previous).into())
     }
-}
-
-/// A plan is shown only where it says more than the verdict. The verdict's checks are listed in any case, since the
-/// dependences name them, so a plan's `distance` check would be a second one for the same pair of arrays.
-fn shown_vector_plan(verdict: &Loop) -> Option<&VectorPlan> {
-    let plan = verdict.plans.vector.as_ref()?;
-    let is_as_wide = verdict.width_under_checks.unwrap_or(u64::MAX) >= plan.width.unwrap_or(u64::MAX);
-    let verdicts_checks_serve = verdict.vectorizable_under_checks && is_as_wide && !plan.checks.is_empty();
-    if verdict.vectorizable || verdicts_checks_serve { None } else { Some(plan) }
-}
-
-/// See [`shown_vector_plan`].
-fn shown_parallel_plan(verdict: &Loop) -> Option<&ParallelPlan> {
-    let plan = verdict.plans.parallel.as_ref()?;
-    let verdicts_checks_serve =
-        verdict.parallel_under_checks && verdict.obstacles.is_empty() && !plan.checks.is_empty();
-    if verdict.parallel || verdicts_checks_serve { None } else { Some(plan) }
 }
 
 fn vectorization(verdict: &Loop, limit: usize) -> (Style, String) {

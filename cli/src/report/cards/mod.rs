@@ -3,6 +3,7 @@
 mod describer;
 mod plans;
 mod remedies;
+mod shown;
 
 use std::io;
 

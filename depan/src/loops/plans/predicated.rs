@@ -149,6 +149,7 @@ impl Rounds<'_, '_> {
     ) -> Option<Draft> {
         let own_checks = with_safe_loads(core, graph, &self.reloads.fixed, plan.checks)?;
         plan.checks = premise_checks.iter().cloned().chain(own_checks).collect();
+        plan.graph_checks = None;
         // A pointer that only compares equal may belong to another object.
         let may_stand_in = |&(load, earlier): &(ValueId, ValueId)| {
             !self.reloads.compared.contains(&(load, earlier)) || matches!(graph.function[load].ty, Type::Int(_))

@@ -3,7 +3,7 @@
 use depan_ir::ValueId;
 use itertools::Itertools;
 
-use crate::report::{Check, Need, ParallelPlan, Variable, VectorPlan};
+use crate::report::{Check, GraphChecks, Need, ParallelPlan, Variable, VectorPlan};
 
 /// Why a plan has no directive until a client that has the source writes one.
 const NO_SOURCE: &str = "Only IR was given, and a directive has to be checked against the source file.";
@@ -12,6 +12,8 @@ const NO_SOURCE: &str = "Only IR was given, and a directive has to be checked ag
 #[derive(Clone, Default)]
 pub(crate) struct Draft {
     pub checks: Vec<Check>,
+    /// These have the ids of the scenario's graph, so only a plan from the function's own scenario may keep them.
+    pub graph_checks: Option<GraphChecks>,
     pub needs: Vec<Need>,
     pub variables: Vec<Variable>,
     /// Whether each thread reduces into a copy of a whole array. That is costly, so any other plan is preferred.
@@ -37,6 +39,7 @@ impl Draft {
         VectorPlan {
             width: self.width,
             checks: self.checks.into_iter().map(number).unique().collect(),
+            graph_checks: self.graph_checks,
             needs: self.needs.into_iter().sorted().dedup().collect(),
             order: self.order,
             variables: self.variables,
@@ -49,6 +52,7 @@ impl Draft {
     pub fn into_parallel_plan(self, number: impl FnMut(Check) -> usize) -> ParallelPlan {
         ParallelPlan {
             checks: self.checks.into_iter().map(number).unique().collect(),
+            graph_checks: self.graph_checks,
             needs: self.needs.into_iter().sorted().dedup().collect(),
             variables: self.variables,
             within_iteration: self.within_iteration,

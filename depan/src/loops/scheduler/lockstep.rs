@@ -96,7 +96,8 @@ fn plan(
 ) -> Draft {
     let needs = if relies_on_order(problem, roles, &sequence) { vec![Need::Reorder] } else { Vec::new() };
     let width = checks.lanes().or(sequence.width.lanes());
-    Draft { checks: checks.into_checks(scev), needs, width, order: sequence.accesses, ..Draft::default() }
+    let graph_checks = checks.graph_checks(sequence.width.lanes());
+    Draft { checks: checks.into_checks(scev), graph_checks, needs, width, order: sequence.accesses, ..Draft::default() }
 }
 
 /// Whether the first two accesses that depend on each other within two iterations do so in both directions, as those of two arrays

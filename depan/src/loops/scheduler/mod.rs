@@ -107,7 +107,10 @@ impl<'s, 'a> Scheduler<'s, 'a> {
         let scalars = variables::scalars(scev, self.analysis, &roles);
         for plan in schedules.plans_mut() {
             plan.variables.splice(..0, scalars.iter().cloned());
-            plan.checks.extend(exits.checks.iter().cloned());
+            if !exits.checks.is_empty() {
+                plan.checks.extend(exits.checks.iter().cloned());
+                plan.graph_checks = None;
+            }
             plan.needs.extend(roles.needs.iter().copied().chain(exits.need));
             if means.licences.contains(&Licence::Reassociation) {
                 plan.needs.retain(|&need| need != Need::Reassociation);

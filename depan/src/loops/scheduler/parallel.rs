@@ -25,7 +25,7 @@ pub(super) fn in_parallel(scev: &mut Scev<'_>, problem: &Problem<'_, '_>, stream
         }
     }
 
-    let mut plan = Draft::default();
+    let mut plan = Draft { graph_checks: checks.graph_checks(None), ..Draft::default() };
     if problem.analysis.graph.is_innermost() && problem.analysis.scalar_call.is_none() {
         let left = problem.constraints.iter().filter(|constraint| checks.leave_within_iteration(constraint));
         plan.within_iteration = Some(left.map(|constraint| (constraint.source, constraint.sink)).collect());

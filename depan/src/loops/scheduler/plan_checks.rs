@@ -14,7 +14,7 @@ use super::problem::{Grouping, Problem, SiteGroups};
 use super::range_test;
 use crate::checks::{Refusal, Separations, Span, Stream, are_unrelated, share_address_space};
 use crate::loops::statements::StatementGraph;
-use crate::report::{Check, CheckKind};
+use crate::report::{Check, CheckKind, GraphChecks};
 
 /// The streams of one loop, each made when it is first asked for. All attempts at its plans share them.
 #[derive(Default)]
@@ -52,6 +52,8 @@ pub(super) struct PlanChecks<'c, 'a> {
     separated: FxHashMap<([usize; 2], Span), Result<bool, Refusal>>,
     /// Ids of checks of the graph.
     of_graph: Vec<usize>,
+    /// Ids of checks of the graph that would do instead of the `separations`. `None` once some separation has none.
+    instead_of_separations: Option<Vec<usize>>,
 }
 
 impl<'c, 'a> PlanChecks<'c, 'a> {
@@ -69,6 +71,7 @@ impl<'c, 'a> PlanChecks<'c, 'a> {
             separations: Separations::new(graph.id),
             separated: FxHashMap::default(),
             of_graph: Vec::new(),
+            instead_of_separations: Some(Vec::new()),
         };
         if problem.groups.is_empty() {
             return Some(checks);
@@ -103,6 +106,10 @@ impl<'c, 'a> PlanChecks<'c, 'a> {
         }
         let prefers_graph_checks = graph_checks_suffice && constraint.is_within_one_array(self.graph);
         if !prefers_graph_checks && conflicts.iter().all(|&conflict| self.separate(scev, conflict, span)) {
+            match &mut self.instead_of_separations {
+                Some(instead) if graph_checks_suffice => instead.extend(&constraint.checks),
+                _ => self.instead_of_separations = None,
+            }
             return true;
         }
         if graph_checks_suffice {
@@ -176,6 +183,12 @@ impl<'c, 'a> PlanChecks<'c, 'a> {
     /// The lanes that the checks are made for, if that matters to any.
     pub fn lanes(&self) -> Option<u64> {
         self.separations.lanes()
+    }
+
+    /// Checks of the graph alone that rule out all the same instances, if there are such and they are not these very checks.
+    pub fn graph_checks(&self, width: Option<u64>) -> Option<GraphChecks> {
+        let instead = self.instead_of_separations.as_ref().filter(|instead| !instead.is_empty())?;
+        Some(GraphChecks { checks: instead.iter().chain(&self.of_graph).copied().sorted().dedup().collect(), width })
     }
 
     pub fn into_checks(self, scev: &mut Scev<'_>) -> Vec<Check> {
