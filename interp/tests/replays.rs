@@ -167,6 +167,25 @@ fn a_phi_needs_its_value_for_all_lanes_around_an_inner_loop_too() {
 }
 
 #[test]
+fn a_cycle_through_a_phi_is_found_even_if_only_the_last_iteration_closes_it() {
+    // One iteration stores the phi to `a[11]`, and the last iteration loads the phi's next value from there.
+    for (storing_iteration, holds_for_four_lanes) in [(7, true), (8, false), (11, false), (12, true)] {
+        let body = format!(
+            "%now = icmp eq i32 %i.n, {storing_iteration}; %end = getelementptr i32, ptr %a, i32 11
+            %other = getelementptr i32, ptr %b, i32 %i.n; %to = select i1 %now, ptr %end, ptr %other
+            store i32 %p, ptr %to; %x = load i32, ptr %i.here"
+        );
+        let code = counted("i", "entry", "%p = phi i32 [ 1, %entry ], [ %x, %i.latch ]", &body);
+        with_subject(&code, None, |subject| {
+            // The seed decides whether the last iteration runs as scalar code.
+            for seed in 0..16 {
+                assert_eq!(subject.runs_in_lockstep(4, seed), holds_for_four_lanes, "{storing_iteration}, seed {seed}");
+            }
+        });
+    }
+}
+
+#[test]
 fn a_reduction_has_one_result_for_any_grouping() {
     let swinging = "%odd = trunc i32 %i.n to i1; %big = select i1 %odd, i32 -2000000000, i32 2000000000
         %t = add nsw i32 %s, %big";

@@ -176,6 +176,11 @@ fn run_entry(runner: &mut Runner<'_, '_>, rng: &mut Rng) -> Result<bool, Failure
         return Err(Failure::Skipped("a reduction has terms that are not computed"));
     }
     let mut roles = counting::roles_on_entry(body, entry)?;
+    if plan.lets_accesses_wait
+        && let Schedule::Lockstep { width, .. } = plan.schedule
+    {
+        delays::check_last_group(body, entry, &roles, width)?;
+    }
     if plan.lets_accesses_wait && !body.is_acyclic {
         delays::take_from_recording(body, entry, &mut roles)?;
     }
