@@ -12,6 +12,8 @@ mod tally;
 mod threads;
 mod verdicts;
 
+use std::ops::Range;
+
 use depan::{CheckKind, Licence, Limit, Limits, Need, Options, Scope};
 use depan_interp::replay::Recording;
 use depan_interp::{End, Interpreter, Promises, Trace};
@@ -106,9 +108,27 @@ fn campaign_of(
     default_count: u64,
     judge: impl Fn(u64, &mut Tally) -> Result<(), String> + Sync,
 ) -> Tally {
+    let tally = judge_seeds(source, chosen_seeds(default_count), judge);
+    let (figures, faults) = (tally.figures(), &tally.faults);
+    println!("figures: {figures}");
+    assert!(faults.is_empty(), "{} faults:\n{}", faults.len(), faults[..faults.len().min(40)].join("\n"));
+    assert!(tally.skipped() * 50 <= tally.runs, "too much was skipped: {figures}");
+    tally
+}
+
+/// The seeds that the environment asks for, or else the first `default_count`.
+fn chosen_seeds(default_count: u64) -> Range<u64> {
     let setting = |name| std::env::var(name).ok().map(|text| text.parse::<u64>().unwrap());
     let first = setting("DEPAN_FIRST_SEED").unwrap_or(0);
-    let judged = (first..first + setting("DEPAN_PROGRAMS").unwrap_or(default_count)).into_par_iter().map(|seed| {
+    first..first + setting("DEPAN_PROGRAMS").unwrap_or(default_count)
+}
+
+fn judge_seeds(
+    source: Source,
+    seeds: Range<u64>,
+    judge: impl Fn(u64, &mut Tally) -> Result<(), String> + Sync,
+) -> Tally {
+    let judged = seeds.into_par_iter().map(|seed| {
         let mut tally = Tally::default();
         tally.programs = 1;
         let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| judge(seed, &mut tally)));
@@ -116,12 +136,7 @@ fn campaign_of(
         tally.faults.extend(fault.map(|fault| format!("{}: {fault}", source.save(seed))));
         tally
     });
-    let tally = judged.reduce(Tally::default, Tally::merged);
-    let (figures, faults) = (tally.figures(), &tally.faults);
-    println!("figures: {figures}");
-    assert!(faults.is_empty(), "{} faults:\n{}", faults.len(), faults[..faults.len().min(40)].join("\n"));
-    assert!(tally.skipped() * 50 <= tally.runs, "too much was skipped: {figures}");
-    tally
+    judged.reduce(Tally::default, Tally::merged)
 }
 
 #[track_caller]
@@ -159,10 +174,27 @@ fn optimized_plans() {
 
 #[test]
 fn verdicts() {
-    let tally = campaign(Generated(Profile::Verdicts), 3_000, |_| Limits::default());
+    const PROGRAMS: u64 = 3_000;
+    let source = Generated(Profile::Verdicts);
+    let tally = campaign(source, PROGRAMS, |_| Limits::default());
     assert!(tally.runs > 2 * tally.programs, "{tally:?}");
-    assert_occurred(&tally, "reorderings", REORDERINGS, tally.programs / 20);
+    assert_occurred(
+        &tally,
+        "reorderings",
+        REORDERINGS.into_iter().filter(|&kind| kind != "fused"),
+        tally.programs / 20,
+    );
     assert_occurred(&tally, "plans", ["vector", "parallel"], tally.programs / 2);
+
+    // So few programs have a legal fusion that a fresh range of seeds may miss a useful floor by chance. So fusions are always
+    // counted on the same seeds, where only a change to the generator or the analysis can lower their number.
+    let fixed_seeds = 0..PROGRAMS;
+    let on_fixed_seeds = if chosen_seeds(PROGRAMS) == fixed_seeds {
+        tally
+    } else {
+        judge_seeds(source, fixed_seeds, |seed, tally| judge_program(source, seed, Limits::default(), tally))
+    };
+    assert_occurred(&on_fixed_seeds, "reorderings", ["fused"], PROGRAMS / 20);
 }
 
 #[test]
