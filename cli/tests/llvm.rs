@@ -1,15 +1,15 @@
 //! `--format llvm` and `depan compare`, against the real `opt-22`.
 
+#[path = "../../compare/tests/one_loop/mod.rs"]
+mod one_loop;
+
 use std::path::PathBuf;
 use std::process::{Command, Output};
 
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-/// `a[i] = a[i - 4]`, where `%p` is `&a[i]`.
-const SHIFT: &str = "%q = getelementptr inbounds i64, ptr %p, i64 -4; %v = load i64, ptr %q; store i64 %v, ptr %p";
-/// `a[i % 8] = 0`, which LLVM 22 takes never to repeat.
-const RING: &str = "%r = trunc i64 %i to i3; %k = zext i3 %r to i64; %q = getelementptr inbounds i8, ptr %a, i64 %k; store i8 0, ptr %q";
+use one_loop::{RING, SHIFT};
 
 /// A file with one loop of `%n` iterations.
 struct Program {
@@ -20,24 +20,7 @@ struct Program {
 impl Program {
     /// The instructions of `body` are separated by `;`.
     fn new(body: &str) -> Self {
-        let body = body.replace("; ", "\n");
-        Self::from_text(&format!(
-            "target datalayout = \"e-i64:64\"
-             define void @f(ptr %a, i64 %n) {{
-             entry:
-               %runs = icmp sgt i64 %n, 0
-               br i1 %runs, label %loop, label %exit
-             loop:
-               %i = phi i64 [ 0, %entry ], [ %next, %loop ]
-               %p = getelementptr inbounds i64, ptr %a, i64 %i
-               {body}
-               %next = add nuw nsw i64 %i, 1
-               %done = icmp eq i64 %next, %n
-               br i1 %done, label %exit, label %loop
-             exit:
-               ret void
-             }}"
-        ))
+        Self::from_text(&one_loop::module_with(body))
     }
 
     fn from_text(text: &str) -> Self {
@@ -58,8 +41,7 @@ impl Program {
     }
 
     fn opt(&self) -> String {
-        let output = Command::new("opt-22").args(["-disable-output", "-passes=print<da>"]).arg(&self.path).output();
-        String::from_utf8(output.expect("these tests need opt-22; on Debian, install llvm-22").stderr).unwrap()
+        one_loop::printed_by_opt(&std::fs::read_to_string(&self.path).unwrap())
     }
 
     fn compare(&self) -> Value {
@@ -118,7 +100,7 @@ fn a_wrong_answer_is_refuted_with_its_run() {
     let row = &program.compare()["rows"][0];
     assert_eq!((&row["class"], &row["llvm"]), (&json!("llvm-refuted"), &json!("none")));
     let iteration = |instance: &str| row["refutation"][instance]["iteration"][0].as_u64().unwrap();
-    let bound: u64 = row["refutation"]["arguments"][1]["value"].as_str().unwrap().parse().unwrap();
+    let bound: u64 = row["refutation"]["arguments"][2]["value"].as_str().unwrap().parse().unwrap();
     assert!(iteration("second") - iteration("first") == 8 && iteration("second") < bound, "{row}");
 
     let report = String::from_utf8(program.run(&["compare"]).stdout).unwrap();

@@ -1,11 +1,12 @@
 //! LLVM's format, the classes of pairs and the search for refutations, against the real `opt-22`.
 
-use std::io::Write;
-use std::process::{Command, Stdio};
+mod one_loop;
 
 use depan::Analyser;
 use depan_compare::{Class, Comparison, Error, Row, Settings};
 use depan_ir::ControlFlow;
+
+use one_loop::{RING, SHIFT};
 
 const DECLARATIONS: &str = r#"
 declare void @anything()
@@ -22,44 +23,17 @@ declare void @llvm.experimental.noalias.scope.decl(metadata)
 !24 = !{!22, !22, i64 0}
 "#;
 
-/// `a[i] = a[i - 4]`, where `%p` is `&a[i]`.
-const SHIFT: &str = "%q = getelementptr inbounds i64, ptr %p, i64 -4; %v = load i64, ptr %q; store i64 %v, ptr %p";
-/// `a[i % 8] = 0`, which LLVM 22 takes never to repeat.
-const RING: &str = "%r = trunc i64 %i to i3; %k = zext i3 %r to i64; %q = getelementptr inbounds i8, ptr %a, i64 %k; store i8 0, ptr %q";
-
 /// The text of a module with one loop of `%n` iterations.
 struct Program(String);
 
 impl Program {
     /// The instructions of `body` are separated by `;`.
     fn new(body: &str) -> Self {
-        let body = body.replace("; ", "\n");
-        Self(format!(
-            "target datalayout = \"e-i64:64\"
-             define void @f(ptr %a, ptr %b, i64 %n, i64 %s) {{
-             entry:
-               %slot = alloca i64
-               %runs = icmp sgt i64 %n, 0
-               br i1 %runs, label %loop, label %exit
-             loop:
-               %i = phi i64 [ 0, %entry ], [ %next, %loop ]
-               %p = getelementptr inbounds i64, ptr %a, i64 %i
-               {body}
-               %next = add nuw nsw i64 %i, 1
-               %done = icmp eq i64 %next, %n
-               br i1 %done, label %exit, label %loop
-             exit:
-               ret void
-             }}{DECLARATIONS}"
-        ))
+        Self(one_loop::module_with(body) + DECLARATIONS)
     }
 
     fn opt(&self) -> String {
-        let mut command = Command::new("opt-22");
-        command.args(["-disable-output", "-passes=print<da>"]).stdin(Stdio::piped()).stderr(Stdio::piped());
-        let mut opt = command.spawn().expect("these tests need opt-22; on Debian, install llvm-22");
-        opt.stdin.take().unwrap().write_all(self.0.as_bytes()).unwrap();
-        String::from_utf8(opt.wait_with_output().unwrap().stderr).unwrap()
+        one_loop::printed_by_opt(&self.0)
     }
 
     fn formatted(&self) -> String {
