@@ -74,7 +74,8 @@ impl AnnotateArgs {
     fn run(&self) -> Result<ExitCode, Failure> {
         let mut output = Output::open(self.output.as_deref(), [&*self.file])?;
         let input = Input::read(&self.file, &self.compiling.compilers(true, true))?;
-        let (module, mut selection) = (input.parse()?, Selection::new(&self.functions));
+        let module = input.parse()?;
+        let mut selection = Selection::new(&self.functions);
         let functions = selection.choose(&module);
         if let Some(failure) = selection.unmatched() {
             failure.report();
@@ -98,7 +99,7 @@ pub fn describe(input: &str, summary: Summary) -> String {
         (summary.versioned, "versioned"),
         (summary.reordered, "reordered"),
     ];
-    let done = kinds.iter().filter(|kind| kind.0 > 0).map(|(count, what)| format!("{count} {what}")).join(", ");
+    let done = kinds.iter().filter(|(count, _)| *count > 0).map(|(count, what)| format!("{count} {what}")).join(", ");
     let colon = if done.is_empty() { "" } else { ": " };
     format!("{input}: changed {} of {}{colon}{done}", summary.changed, counted(summary.loops, "loop"))
 }

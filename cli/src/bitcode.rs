@@ -19,7 +19,9 @@ pub fn is_bitcode(bytes: &[u8]) -> bool {
 pub fn modules(name: &str, bitcode: &[u8]) -> Result<Vec<String>, Failure> {
     let text = String::from_utf8_lossy(&disassemble(name, bitcode)?).into_owned();
     let mut modules: Vec<_> = text.split("\n; ModuleID = ").map(String::from).collect();
-    modules.iter_mut().skip(1).for_each(|module| module.insert_str(0, "; ModuleID = "));
+    for module in modules.iter_mut().skip(1) {
+        module.insert_str(0, "; ModuleID = ");
+    }
     let has_code = |module: &String| {
         module.lines().any(|line| line.starts_with("define ") && !line.starts_with("define available_externally "))
     };

@@ -80,7 +80,9 @@ impl Failure {
 
     /// Prints it.
     pub fn report(&self) {
-        self.quotation.lines().for_each(|line| _ = writeln!(anstream::stderr(), "{}", printable(line)));
+        for line in self.quotation.lines() {
+            _ = writeln!(anstream::stderr(), "{}", printable(line));
+        }
         let origin = self.place.as_ref().map_or(String::new(), |place| format!("{}: ", place.origin));
         let title = printable(&format!("{origin}{}", self.message)).into_owned();
         let snippet = self.place.as_ref().map(|place| {

@@ -23,9 +23,9 @@ pub enum Origin {
 
 impl Origin {
     pub fn of(path: &Path) -> Self {
-        match Language::of_file(path).filter(|_| path.is_file()) {
-            Some(language) => Self::Source(SourceFile::new(path, language)),
-            None => Self::Ir(path.into()),
+        match Language::of_file(path) {
+            Some(language) if path.is_file() => Self::Source(SourceFile::new(path, language)),
+            _ => Self::Ir(path.into()),
         }
     }
 

@@ -43,7 +43,8 @@ pub struct LauncherArgs {
 pub fn launch(args: &LauncherArgs) -> ExitCode {
     // A build runs many compilers at once.
     run::start_pool(Some(NonZeroUsize::MIN));
-    let (compiler, words) = (&args.command[0], &args.command[1..]);
+    let compiler = &args.command[0];
+    let words = &args.command[1..];
     let unchanged = |why: &str| {
         if args.verbose {
             note(format!("the command runs unchanged: {why}"));
@@ -86,7 +87,8 @@ impl<'c> Compilation<'c> {
             let has_name = |path: &Path| path.file_name().is_some_and(|file| file.to_string_lossy().contains(name));
             has_name(compiler.as_ref()) || real.as_deref().is_some_and(has_name)
         };
-        let (is_flang, line) = (is_named("flang"), CommandLine::new(words.iter().cloned()));
+        let is_flang = is_named("flang");
+        let line = CommandLine::new(words.iter().cloned());
         if !is_flang && !is_named("clang") || is_named("clang-cl") {
             return Err("the compiler is not clang or flang".into());
         }
@@ -181,7 +183,8 @@ impl<'c> Compilation<'c> {
 
     /// Writes the IR as it is before the vectorizer, and the dependency and module files.
     fn front_half(&self, ir: &Path) -> Command {
-        let (mut command, line) = (self.command(), &self.line);
+        let mut command = self.command();
+        let line = &self.line;
         command.args(line.words_where(|flag| !flag.is_in("-o* -c -S"))).args(["-S", "-emit-llvm", "-o"]).arg(ir);
         // The pipeline before a link stops just short of the vectorizer. Flang's is not finished.
         command.args(if self.is_flang {

@@ -82,8 +82,12 @@ pub struct Compiling {
 impl Compiling {
     /// The files of a command. If none is a source, what follows `--` are more files, whose names may look like flags.
     pub fn with_files(&self, paths: &[PathBuf]) -> Vec<PathBuf> {
-        let more = self.flags.iter().filter(|_| paths.iter().all(|path| Language::of_file(path).is_none()));
-        paths.iter().cloned().chain(more.map(PathBuf::from)).collect()
+        let mut files = paths.to_vec();
+        let has_source = paths.iter().any(|path| Language::of_file(path).is_some());
+        if !has_source {
+            files.extend(self.flags.iter().map(PathBuf::from));
+        }
+        files
     }
 
     /// `has_flags` says whether what follows `--` is for them.

@@ -34,14 +34,14 @@ impl Claim {
 
     /// The distances that it rules out for a pair with `depth` common loops; `None` if it speaks of another depth.
     pub fn excluded(&self, depth: usize, is_self_pair: bool) -> Option<Vec<Region>> {
-        let all = Region::uniform(Span::ALL, depth);
+        let whole_space = Region::uniform(Span::ALL, depth);
         let levels = match self {
-            Self::Independent => return Some(vec![all]),
+            Self::Independent => return Some(vec![whole_space]),
             Self::Unknown => return Some(Vec::new()),
             Self::Levels(levels) => (levels.len() == depth).then_some(levels)?,
         };
         let slabs = levels.iter().enumerate().flat_map(|(level, spans)| spans.iter().map(move |&span| (level, span)));
-        let slabs = slabs.map(|(level, span)| all.with(level, span)).collect_vec();
+        let slabs = slabs.map(|(level, span)| whole_space.with(level, span)).collect_vec();
         if !is_self_pair {
             return Some(slabs);
         }
@@ -52,13 +52,18 @@ impl Claim {
 
 /// The entries up to the `]` that closes a vector. What follows is `splitable`, or the answer as if loops were fused.
 fn entries(vector: &str) -> Option<Vec<&str>> {
-    let (mut entries, mut start, mut nesting, mut quoted) = (Vec::new(), 0, 0usize, false);
+    let mut entries = Vec::new();
+    let mut start = 0;
+    let mut nesting = 0usize;
+    let mut quoted = false;
     for (index, byte) in vector.bytes().enumerate() {
         match byte {
             b'"' => quoted = !quoted,
             _ if quoted => {}
             b' ' | b'|' | b']' if nesting == 0 => {
-                entries.extend((start < index).then(|| &vector[start..index]));
+                if start < index {
+                    entries.push(&vector[start..index]);
+                }
                 if byte != b' ' {
                     return Some(entries);
                 }

@@ -91,7 +91,8 @@ pub fn compare(
     let accesses = instructions.iter().map(|id| analysed.get(id.as_ref()?).copied()).collect_vec();
     let pairs = accesses.iter().enumerate().flat_map(|(i, a)| accesses[i..].iter().map(move |&b| a.zip(b)));
 
-    let (mut classed, mut disputes) = (Vec::new(), Vec::new());
+    let mut classed = Vec::new();
+    let mut disputes = Vec::new();
     for (pair, verdict) in pairs.zip(&section.verdicts) {
         let Some((first, second)) = pair else { continue };
         let depth = analysis.common_loops(first, second).len();

@@ -51,11 +51,9 @@ impl<'a> Excerpt<'a> {
             !(kept.contains(&function.global)
                 || has_addresses && text.contains(&format!("blockaddress({}", symbol(function))))
         };
-        self.module
-            .functions
-            .iter()
-            .filter(is_spare)
-            .for_each(|function| edits.replace(function.body, "{ unreachable }"));
+        for function in self.module.functions.iter().filter(is_spare) {
+            edits.replace(function.body, "{ unreachable }");
+        }
         let list = self.functions.iter().map(|function| format!("ptr {}", symbol(function))).join(", ");
         edits.insert_after(text, format!("\n@depan.excerpt = constant [{} x ptr] [{list}]\n", self.functions.len()));
         edits.apply()

@@ -104,10 +104,14 @@ impl Printer<'_, '_> {
         side.varies_in.get_or_init(|| {
             let op = &self.function[side.instruction].op;
             let mut pending = op.access().map_or(op.operands().to_vec(), |access| vec![access.pointer]);
-            let (mut seen, mut loops) = (FxHashSet::default(), FxHashSet::default());
+            let mut seen = FxHashSet::default();
+            let mut loops = FxHashSet::default();
             while let Some(id) = pending.pop() {
                 let value = &self.function[id];
-                let Some(block) = value.block.filter(|_| seen.insert(id)) else { continue };
+                let Some(block) = value.block else { continue };
+                if !seen.insert(id) {
+                    continue;
+                }
                 let innermost = self.flow.loop_of(block);
                 match value.op {
                     Op::Phi(_) if innermost.is_some_and(|id| self.flow[id].header == block) => loops.extend(innermost),

@@ -45,7 +45,8 @@ fn name_in(line: &str) -> Option<&str> {
 }
 
 fn section<'t>(name: &'t str, lines: &[(usize, &'t str)]) -> Result<Section<'t>, Fault> {
-    let (mut pairs, mut verdicts) = (Vec::new(), Vec::<Verdict<'t>>::new());
+    let mut pairs = Vec::new();
+    let mut verdicts = Vec::<Verdict<'t>>::new();
     // An `invoke` takes two lines, so the two halves of a pair need not share one.
     let (mut source, mut destination) = (None, None);
     // The verdicts that a predicate is about: the last, or all of them once a heading is not indented.
@@ -66,7 +67,9 @@ fn section<'t>(name: &'t str, lines: &[(usize, &'t str)]) -> Result<Section<'t>,
             destination = destination.or(right.map(str::trim));
         } else if trimmed.contains(" predicate: ") || trimmed.contains(" Added Flags: ") {
             let first = if assumed_by_all { 0 } else { verdicts.len().saturating_sub(1) };
-            verdicts[first..].iter_mut().for_each(|verdict| verdict.assumptions.push(trimmed));
+            for verdict in verdicts[first..].iter_mut() {
+                verdict.assumptions.push(trimmed);
+            }
         }
     }
     let count = (2 * pairs.len()).isqrt();

@@ -111,8 +111,10 @@ impl Answer {
         if first != second {
             dependences.extend(analysis.between(second, first));
         }
-        let apart_if_written = analyser.apart_if_written(first, second).filter(|_| !dependences.is_empty());
-        dependences.retain(|_| apart_if_written.is_none());
+        let apart_if_written = if dependences.is_empty() { None } else { analyser.apart_if_written(first, second) };
+        if apart_if_written.is_some() {
+            dependences.clear();
+        }
         Self { first, dependences, apart_if_written }
     }
 
@@ -122,8 +124,12 @@ impl Answer {
         for dependence in &self.dependences {
             for vector in dependence.vectors.iter().filter(|vector| !assume_checks || vector.unless.is_empty()) {
                 let region = Region::of_vector(vector);
-                regions.extend((dependence.sink == self.first).then(|| region.negated()));
-                regions.extend((dependence.source == self.first).then_some(region));
+                if dependence.sink == self.first {
+                    regions.push(region.negated());
+                }
+                if dependence.source == self.first {
+                    regions.push(region);
+                }
             }
         }
         regions
@@ -145,7 +151,8 @@ mod tests {
         };
         let mut covered = 0;
         for _ in 0..2000 {
-            let (target, cover) = (region(), [region(), region(), region(), region()]);
+            let target = region();
+            let cover = [region(), region(), region(), region()];
             let mut points = target.0.iter().map(|span| span.min..=span.max).multi_cartesian_product();
             let expected = points.all(|point| cover.iter().any(|part| part.contains(point.iter().copied())));
             assert_eq!(target.is_covered_by(&cover), expected, "{target:?} {cover:?}");

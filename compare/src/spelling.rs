@@ -61,9 +61,15 @@ impl<'a> Spelling<'a> {
 /// A decimal literal, with any punctuation after it, in the form `1.500000e+00`, if that loses nothing.
 fn float_literal(word: &str) -> Option<String> {
     let (literal, punctuation) = word.split_at(word.trim_end_matches([',', ')', '>']).len());
-    let value: f64 = literal.parse().ok().filter(|_| literal.contains('.'))?;
+    if !literal.contains('.') {
+        return None;
+    }
+    let value: f64 = literal.parse().ok()?;
     let short = format!("{value:.6e}");
-    let (digits, exponent) = short.split_once('e').filter(|_| short.parse() == Ok(value))?;
+    if short.parse() != Ok(value) {
+        return None;
+    }
+    let (digits, exponent) = short.split_once('e')?;
     Some(format!("{digits}e{:+03}{punctuation}", exponent.parse::<i32>().ok()?))
 }
 
@@ -77,9 +83,9 @@ fn with_opaque_pointers(text: &str) -> String {
             nesting += i32::from("]}>".contains(character)) - i32::from("[{<".contains(character));
             nesting < 0 || nesting == 0 && " (".contains(character)
         });
-        match before_type.filter(|_| !result.ends_with(')')) {
-            Some(position) => result.replace_range(position + 1.., "ptr"),
-            None => result.push('*'),
+        match before_type {
+            Some(position) if !result.ends_with(')') => result.replace_range(position + 1.., "ptr"),
+            _ => result.push('*'),
         }
         result.push_str(part);
     }

@@ -58,7 +58,9 @@ pub struct Survey {
 impl Survey {
     /// Marks the loops of `functions` in `text`, from which `module` was parsed.
     pub fn new(text: &str, module: &Module<'_>, functions: &[&Function<'_>]) -> Self {
-        let (mut edits, mut loops, first) = (Edits::new(text), Vec::new(), module.unused_metadata_id().index());
+        let mut edits = Edits::new(text);
+        let mut loops = Vec::new();
+        let first = module.unused_metadata_id().index();
         let mut nodes = vec![
             format!("!DIFile(filename: \"{FILE}\", directory: \"\")"),
             format!("distinct !DISubprogram(file: !{first}, spFlags: DISPFlagDefinition)"),

@@ -30,7 +30,10 @@ pub(crate) fn run_callee<'a>(
     let flow = ControlFlow::new(callee);
     let interpreter = Interpreter::new(caller.module, callee, &flow);
     let runs = caller.depth < MAX_DEPTH && interpreter.is_supported() && args.len() == callee.arguments.len();
-    let instruction = caller.at.filter(|_| runs).ok_or(Halt::Unsupported("a callee cannot be run"))?;
+    let instruction = match caller.at {
+        Some(call) if runs => call,
+        _ => return Err(Halt::Unsupported("a callee cannot be run")),
+    };
     let iterations = caller.iterations_around(instruction);
     let mut observer = AsCall { caller: caller.observer, instruction, iterations };
     let mut machine = interpreter.machine(caller.input, &mut observer);

@@ -23,7 +23,9 @@ impl<'a> Machine<'a> {
             .collect::<Result<_, _>>()?;
         let known = match call.intrinsic() {
             Some(name) => self.intrinsic(name, call, &args, ty)?,
-            None if let Some(callee) = self.body_of(call).filter(|_| self.input.enters_calls) => {
+            None if self.input.enters_calls
+                && let Some(callee) = self.body_of(call) =>
+            {
                 Some(run_callee(self, callee, &args)?)
             }
             None => self.allocation(call, &args)?,
@@ -172,7 +174,8 @@ impl<'a> Machine<'a> {
 
     /// A call of which only the attributes are known.
     fn unknown(&mut self, call: &Call<'_>, args: &[Value], ty: Type) -> Result<Value, Halt> {
-        let (flags, effects) = (call.attributes.flags, call.attributes.memory);
+        let flags = call.attributes.flags;
+        let effects = call.attributes.memory;
         let invents = self.input.invent_calls && call.intrinsic().is_none() && !self.has_body(call);
         let may_stop = !flags.contains(PromiseFlags::WILL_RETURN);
         let must_return = self.function.attributes.flags.contains(PromiseFlags::WILL_RETURN);

@@ -70,16 +70,16 @@ impl Trace<'_> {
         events.sort_by_key(|event| key(event));
         // The events of a group differ only in time, and are in order of it.
         let groups: Vec<_> = events.chunk_by(|a, b| key(a) == key(b)).collect();
-        let mut found = BTreeMap::new();
+        let mut conflicts = BTreeMap::new();
         for (position, first) in groups.iter().enumerate() {
-            self.add_pairs(&mut found, first, first);
+            self.add_pairs(&mut conflicts, first, first);
             let end = first[0].addresses().end;
             for second in groups[position + 1..].iter().take_while(|second| second[0].address < end) {
-                self.add_pairs(&mut found, first, second);
-                self.add_pairs(&mut found, second, first);
+                self.add_pairs(&mut conflicts, first, second);
+                self.add_pairs(&mut conflicts, second, first);
             }
         }
-        let mut conflicts: Vec<Conflict> = found.into_values().collect();
+        let mut conflicts: Vec<Conflict> = conflicts.into_values().collect();
         for conflict in &mut conflicts {
             conflict.vectors.sort_by(|a, b| a.directions.cmp(&b.directions));
         }

@@ -46,7 +46,9 @@ pub(crate) struct EffectLog(pub Option<Vec<Effect>>);
 
 impl EffectLog {
     pub fn note(&mut self, resource: Resource, writes: bool) {
-        self.0.iter_mut().for_each(|log| log.push(Effect { resource, writes }));
+        if let Some(log) = &mut self.0 {
+            log.push(Effect { resource, writes });
+        }
     }
 
     fn write_if(&mut self, happens: bool, resource: Resource) {
@@ -66,7 +68,8 @@ impl EffectLog {
 
     /// What the attributes allow a function that is only declared.
     pub fn note_declared_call(&mut self, call: &Call<'_>) {
-        let (flags, memory) = (call.attributes.flags, call.attributes.memory);
+        let flags = call.attributes.flags;
+        let memory = call.attributes.memory;
         let has_memory = !(memory.arguments | memory.inaccessible | memory.other).is_empty();
         self.write_if(has_memory && !flags.contains(PromiseFlags::NO_SYNC), Resource::Synchronization);
         self.write_if(!flags.contains(PromiseFlags::WILL_RETURN), Resource::Progress);

@@ -20,8 +20,10 @@ pub(crate) fn lanewise(ty: Type, mut lane: impl FnMut(usize) -> Result<Value, Ha
 impl Machine<'_> {
     pub fn evaluate(&mut self, id: ValueId) -> Result<Value, Halt> {
         let function = self.function;
-        let (op, ty) = (&function[id].op, function[id].ty);
-        let (state, kept) = (&self.state, if self.drops_flags { Flags::empty() } else { Flags::all() });
+        let op = &function[id].op;
+        let ty = function[id].ty;
+        let state = &self.state;
+        let kept = if self.drops_flags { Flags::empty() } else { Flags::all() };
         if self.input.computes_floats
             && let Some(value) = self.on_floats(id)
         {
@@ -43,7 +45,8 @@ impl Machine<'_> {
             }),
             Op::Cast { op: CastOp::BitCast, value, .. } => Ok(self.bitcast(state.get(value), function[value].ty, ty)),
             Op::Cast { op, flags, value, .. } => {
-                let (value, width) = (state.get(value).clone(), self.lane_width(ty));
+                let value = state.get(value).clone();
+                let width = self.lane_width(ty);
                 lanewise(ty, |lane| Ok(self.cast(op, flags & kept, value.part(lane), width)))
             }
             Op::Select { condition, if_true, if_false, .. } => {
@@ -87,7 +90,8 @@ impl Machine<'_> {
 
     /// A `float` is computed as a `double` and rounded. For the four basic operations, that is exact.
     fn on_floats(&self, id: ValueId) -> Option<Value> {
-        let (value, state) = (&self.function[id], &self.state);
+        let value = &self.function[id];
+        let state = &self.state;
         let as_double = |operand: ValueId| match self.function[operand].ty {
             Type::Float(64) => Some(state.get(operand).clone()),
             Type::Float(32) => floats::extended(state.get(operand)),
@@ -165,7 +169,8 @@ impl Machine<'_> {
     }
 
     fn gep(&self, flags: Flags, base: ValueId, steps: &[GepStep], lane: usize) -> Value {
-        let (base, width) = (self.state.get(base).part(lane), self.state.memory.pointer_width);
+        let base = self.state.get(base).part(lane);
+        let width = self.state.memory.pointer_width;
         let terms: SmallVec<[(Option<&Value>, u64); 4]> = steps
             .iter()
             .map(|step| match *step {
@@ -189,10 +194,13 @@ impl Machine<'_> {
     /// Adds each index times its stride in turn; `None` if a flag is broken.
     fn offset(&self, base: Pointer, flags: Flags, terms: impl Iterator<Item = (Int, u64)>) -> Option<Pointer> {
         let memory = &self.state.memory;
-        let (width, signed, unsigned) = (memory.pointer_width, flags.contains(Flags::NUSW), flags.contains(Flags::NUW));
+        let width = memory.pointer_width;
+        let signed = flags.contains(Flags::NUSW);
+        let unsigned = flags.contains(Flags::NUW);
         let no_wrap = flags & Flags::NUW | if signed { Flags::NSW } else { Flags::empty() };
         let in_bounds = |address| memory.object_of(base).is_some_and(|object| object.span().contains(&address));
-        let (mut address, mut total) = (base.address, Int::new(width, 0));
+        let mut address = base.address;
+        let mut total = Int::new(width, 0);
         for (index, stride) in terms.filter(|(index, _)| !index.is_zero()) {
             if signed && !index.fits(width, true) || unsigned && !index.fits(width, false) {
                 return None;

@@ -105,7 +105,8 @@ impl<'a> Interpreter<'a> {
 fn constants_in_order(function: &Function<'_>) -> Vec<ValueId> {
     let is_constant = |id: ValueId| function[id].block.is_none() && !matches!(function[id].op, Op::Argument(_));
     let mut pending: Vec<_> = function.value_ids().rev().filter(|&id| is_constant(id)).map(|id| (id, false)).collect();
-    let (mut seen, mut order) = (vec![false; function.values.len()], Vec::new());
+    let mut seen = vec![false; function.values.len()];
+    let mut order = Vec::new();
     while let Some((id, operands_done)) = pending.pop() {
         if operands_done {
             order.push(id);

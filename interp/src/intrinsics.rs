@@ -15,8 +15,11 @@ pub(crate) fn on_integers(name: &str, operands: &[&Value]) -> Option<Value> {
     let (stem, rest) = name.split_once('.').unwrap_or((name, ""));
     let stand_in = Int::new(1, 0);
     let plain = operands.iter().all(|value| value.as_int().is_some());
-    let ints: SmallVec<[&Int; 3]> =
-        operands.iter().map(|value| value.as_int().filter(|_| plain).unwrap_or(&stand_in)).collect();
+    let ints: SmallVec<[&Int; 3]> = if plain {
+        operands.iter().filter_map(|value| value.as_int()).collect()
+    } else {
+        SmallVec::from_elem(&stand_in, operands.len())
+    };
     let choose = |predicate, a: &Int, b: &Int| Value::Int(if a.compare(predicate, b) { a } else { b }.clone());
     let count = |a: &Int, count: usize| Value::Int(Int::new(a.width(), count as i128));
     let result = match (stem, &ints[..]) {
@@ -35,7 +38,8 @@ pub(crate) fn on_integers(name: &str, operands: &[&Value]) -> Option<Value> {
         ("ctpop", [a]) => count(a, (0..a.width()).filter(|&bit| a.bit(bit)).count()),
         ("fshl" | "fshr", [high, low, amount]) => {
             let width = high.width();
-            let (joined, amount) = ((high.unsigned() << width) + low.unsigned(), amount.unsigned().mod_u(width));
+            let joined = (high.unsigned() << width) + low.unsigned();
+            let amount = amount.unsigned().mod_u(width);
             Value::Int(Int::from_integer(width, &(joined >> if stem == "fshl" { width - amount } else { amount })))
         }
         ("sadd" | "uadd" | "ssub" | "usub" | "smul" | "umul", [a, b]) => overflowing(stem, rest, a, b)?,

@@ -133,8 +133,8 @@ impl Machine<'_> {
                 let value = self.state.get(*value).known(Undefined::BranchOnPoison)?;
                 Ok(cases
                     .iter()
-                    .find(|case| self.state.get(case.0).as_int() == Some(value))
-                    .map_or(*default, |case| case.1))
+                    .find(|&&(label, _)| self.state.get(label).as_int() == Some(value))
+                    .map_or(*default, |&(_, target)| target))
             }
             Op::Call(call) if let Some(&normal) = call.successors.first() => Ok(normal),
             _ => Err(Halt::Unsupported("this terminator is not interpreted")),
@@ -149,8 +149,8 @@ impl Machine<'_> {
         let mut phis = SmallVec::<[(ValueId, Value); 8]>::new();
         for &id in &self.function[to].instructions {
             let Op::Phi(incoming) = &self.function[id].op else { break };
-            let source = incoming.iter().find(|entry| entry.0 == from);
-            phis.push((id, source.map_or(Value::Opaque(0), |entry| self.state.get(entry.1).clone())));
+            let source = incoming.iter().find(|&&(predecessor, _)| predecessor == from);
+            phis.push((id, source.map_or(Value::Opaque(0), |&(_, value)| self.state.get(value).clone())));
         }
         let count = phis.len();
         for (id, value) in phis {

@@ -109,9 +109,12 @@ impl Memory {
 
     /// Takes on the objects that another run of the same input went on to make, without their contents.
     pub fn adopt_objects(&mut self, other: &Memory) {
-        (self.objects, self.origins) = (other.objects.clone(), other.origins.clone());
-        (self.exposed, self.globals) = (other.exposed.clone(), other.globals.clone());
-        (self.free, self.keeps_objects) = (other.free, other.keeps_objects);
+        self.objects = other.objects.clone();
+        self.origins = other.origins.clone();
+        self.exposed = other.exposed.clone();
+        self.globals = other.globals.clone();
+        self.free = other.free;
+        self.keeps_objects = other.keeps_objects;
     }
 
     /// Whether another thread is sure to be allowed to change what a pointer leads to.
@@ -129,7 +132,8 @@ impl Memory {
 
     pub fn allocate(&mut self, size: u64, align: u64, fill: Option<Fill>) -> Result<usize, Halt> {
         let half = self.wrap(u64::MAX) / 2;
-        let start = self.free.iter_mut().filter(|_| size <= half).find_map(|(next, last)| {
+        let free_ranges = if size <= half { &mut self.free[..] } else { &mut [] };
+        let start = free_ranges.iter_mut().find_map(|(next, last)| {
             let start = next.checked_next_multiple_of(align.max(OBJECT_ALIGN))?;
             let end = start.checked_add(size).filter(|end| end <= last)?;
             *next = end.saturating_add(1);
@@ -178,12 +182,18 @@ impl Memory {
 
     /// Starts or ends the life of an object, and forgets its contents.
     pub fn set_live(&mut self, pointer: Pointer, live: bool) {
-        let Some(index) = self.object_index(pointer).filter(|_| !self.keeps_objects) else { return };
+        if self.keeps_objects {
+            return;
+        }
+        let Some(index) = self.object_index(pointer) else { return };
         let object = &mut self.objects[index];
-        (object.live, object.fill) = (live, None);
+        object.live = live;
+        object.fill = None;
         let span = object.span();
         if object.size / CHUNK < self.chunks.len() as u64 {
-            (span.start() / CHUNK..=span.end() / CHUNK).for_each(|chunk| _ = self.chunks.remove(&chunk));
+            for chunk in span.start() / CHUNK..=span.end() / CHUNK {
+                self.chunks.remove(&chunk);
+            }
         } else {
             self.chunks.retain(|chunk, _| !span.contains(&(chunk * CHUNK)));
         }
@@ -210,7 +220,8 @@ impl Memory {
             return Err(Undefined::BrokenPromise);
         }
         if self.has_no_alias {
-            let (user, mut clash) = (origin.no_alias.then_some(id), false);
+            let user = origin.no_alias.then_some(id);
+            let mut clash = false;
             self.visit(object, pointer.address, size, |_, users| {
                 *users = match *users {
                     Users::Nobody => Users::One(user, writes),
@@ -247,7 +258,8 @@ impl Memory {
     fn visit(&mut self, object: usize, mut address: u64, size: u64, mut visitor: impl FnMut(&mut Byte, &mut Users)) {
         let end = address + size;
         while address < end {
-            let (first, count) = (address % CHUNK, (CHUNK - address % CHUNK).min(end - address));
+            let first = address % CHUNK;
+            let count = (CHUNK - address % CHUNK).min(end - address);
             let chunk = self.chunks.entry(address / CHUNK).or_insert_with(|| {
                 let byte = |i| initial(&self.objects[object], address - first + i as u64, self.seed, self.big_endian);
                 Box::new(Chunk { bytes: std::array::from_fn(byte), users: [Users::Nobody; CHUNK as usize] })

@@ -10,7 +10,8 @@ use crate::{Argument, Int, Pointer, Value};
 impl Machine<'_> {
     /// Lays memory out and gives every argument and constant its value. Each of `constants` follows its operands.
     pub fn set_up(&mut self, constants: &[ValueId]) -> Result<(), Halt> {
-        let (function, input) = (self.function, self.input);
+        let function = self.function;
+        let input = self.input;
         let outside = function.attributes.memory.other;
         for buffer in &input.buffers {
             let object = self.state.memory.allocate(buffer.size, 1, Some(buffer.fill))?;
@@ -18,7 +19,8 @@ impl Machine<'_> {
             self.state.memory.expose(start);
         }
         for cell in &input.cells {
-            let (width, plain) = (u32::from(cell.size.max(1)) * 8, ParamAttributes::default());
+            let width = u32::from(cell.size.max(1)) * 8;
+            let plain = ParamAttributes::default();
             let value = self.bind(&cell.value, Scalar::Int(width), outside, &plain)?;
             let start = self.buffer_pointer(cell.buffer, cell.offset as i64, outside, false)?;
             let bytes = self.encode(&value, Type::Int(width), cell.size.into());

@@ -27,7 +27,8 @@ impl Machine<'_> {
     }
 
     pub fn read(&mut self, pointer: Pointer, size: u64, align: u64) -> Result<Bytes, Halt> {
-        let (object, mut bytes) = (self.admit(pointer, size, align, false)?, Bytes::new());
+        let object = self.admit(pointer, size, align, false)?;
+        let mut bytes = Bytes::new();
         self.state.memory.read(object, pointer.address, size, &mut bytes);
         self.report(object, pointer.address, size, false);
         Ok(bytes)
@@ -40,7 +41,8 @@ impl Machine<'_> {
         align: u64,
         bytes: impl FnOnce(&Self) -> Bytes,
     ) -> Result<(), Halt> {
-        let (object, bytes) = (self.admit(pointer, size, align, true)?, bytes(self));
+        let object = self.admit(pointer, size, align, true)?;
+        let bytes = bytes(self);
         self.report(object, pointer.address, bytes.len() as u64, true);
         self.state.memory.write(object, pointer.address, &bytes);
         Ok(())
@@ -63,7 +65,8 @@ impl Machine<'_> {
     /// The address and size of an access that is about to be made.
     fn begin(&mut self, access: &AccessInfo) -> Result<(Pointer, u64), Halt> {
         let size = access.size.ok_or(Halt::Unsupported("the size of the access is not constant"))?;
-        let (pointer, memory) = (self.state.get(access.pointer).accessed()?, &mut self.state.memory);
+        let pointer = self.state.get(access.pointer).accessed()?;
+        let memory = &mut self.state.memory;
         let is_shared = memory.is_shared(pointer) && !access.invariant;
         memory.log.note_ordering(access, pointer.address, is_shared);
         Ok((pointer, size))
@@ -88,7 +91,8 @@ impl Machine<'_> {
 
     /// `atomicrmw`
     pub fn update(&mut self, access: &AccessInfo, operation: AtomicOp, operand: ValueId) -> Result<Value, Halt> {
-        let (ty, operand) = (self.function[operand].ty, self.state.get(operand).clone());
+        let ty = self.function[operand].ty;
+        let operand = self.state.get(operand).clone();
         let old = self.load(access, ty)?;
         let arithmetic = |op| binary(op, Flags::empty(), &old, &operand);
         let extremum = |name| on_integers(name, &[&old, &operand]).unwrap_or(Value::opaque(&old));

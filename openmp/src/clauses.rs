@@ -63,7 +63,10 @@ impl<'c, 's> ClauseWriter<'_, 'c, 's> {
             if needs_no_clause {
                 continue;
             }
-            let variable = variable.filter(|_| code.is_object(object)).ok_or(NoDirective::Unnamed)?;
+            if !code.is_object(object) {
+                return Err(NoDirective::Unnamed);
+            }
+            let variable = variable.ok_or(NoDirective::Unnamed)?;
             self.check_whole_copy(object, &variable, &parts)?;
             if bytes.is_none() {
                 return Err(NoDirective::UnknownSize(variable.name.into_owned()));
@@ -91,7 +94,8 @@ impl<'c, 's> ClauseWriter<'_, 'c, 's> {
 
     /// OpenMP gives each thread its own counter, with or without a clause.
     fn add_counter(&self, sharing: &mut Sharing) -> Result<(), NoDirective> {
-        let (code, object) = (self.code(), self.header.variable);
+        let code = self.code();
+        let object = self.header.variable;
         let variable = code.variable(object).ok_or(NoDirective::Unnamed)?;
         if self.names.statement.header_names.contains(&*variable.name) {
             return Err(NoDirective::HeaderChanges);
@@ -120,7 +124,8 @@ impl<'c, 's> ClauseWriter<'_, 'c, 's> {
             let in_block = uses.clone().filter(|(user, _)| code.function[*user].block == Some(block));
             in_block.min_by_key(|(user, _)| code.function[*user].position).map(|&(_, kind)| kind)
         };
-        let (mut pending, mut seen) = (vec![code.exit], FxHashSet::default());
+        let mut pending = vec![code.exit];
+        let mut seen = FxHashSet::default();
         while let Some(block) = pending.pop() {
             match first_use_in(block) {
                 Some(Use::Write) => {}
@@ -138,7 +143,8 @@ impl<'c, 's> ClauseWriter<'_, 'c, 's> {
         variable: &SourceVariable<'s>,
         parts: &[&Variable],
     ) -> Result<(), NoDirective> {
-        let (code, name) = (self.code(), || variable.name.to_string());
+        let code = self.code();
+        let name = || variable.name.to_string();
         self.names.check_copy(object, variable)?;
         if self.names.statement.header_names.contains(&*variable.name) {
             return Err(NoDirective::HeaderChanges);

@@ -185,7 +185,8 @@ impl Writer<'_, '_, '_, '_, '_> {
 
     fn leaf(&self, value: ValueId, signed: bool, arithmetic: Arithmetic) -> Result<String, NoDirective> {
         let variable = self.holders.of_leaf(value, self.checked).ok_or(NoDirective::CheckHasNoName)?;
-        let (name, is_fortran) = (&variable.name, self.code.is_fortran());
+        let name = &variable.name;
+        let is_fortran = self.code.is_fortran();
         let is_read_as_declared =
             variable.number.is_some_and(|number| !number.is_float && number.is_unsigned != signed);
         // Unlike `__int128`, this name draws no warning from `-pedantic`.

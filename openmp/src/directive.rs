@@ -83,7 +83,9 @@ impl Directive {
         words.extend(self.safelen.map(|lanes| format!("safelen({lanes})")));
         words.extend(self.sharing_clauses());
         // Without `monotonic`, LLVM would also vectorize the loop, with one copy of each array for all lanes.
-        words.extend(self.is_guided.then(|| "schedule(monotonic:guided)".to_owned()));
+        if self.is_guided {
+            words.push("schedule(monotonic:guided)".to_owned());
+        }
         words.extend(self.condition.as_ref().map(|condition| format!("if({condition})")));
         let line = words.join(" ");
         match dialect {
@@ -113,7 +115,8 @@ impl Directive {
 
 /// A Fortran directive in lines of at most `columns`, each but the last of which ends in `mark`.
 fn continued(directive: &str, columns: usize, mark: &str) -> String {
-    let (mut text, mut line) = (String::new(), String::new());
+    let mut text = String::new();
+    let mut line = String::new();
     // A name may have 63 letters, so a line may also have to end just before one.
     for piece in directive.split_inclusive([' ', '(', ':']) {
         if line.len() + piece.trim_end().len() + mark.len() > columns {

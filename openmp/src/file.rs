@@ -95,7 +95,8 @@ impl<'f> FileDirectives<'f> {
         id: LoopId,
         uses: &AddressUses,
     ) -> Result<Vec<Result<Proposal, NoDirective>>, NoDirective> {
-        let (function, flow) = (analyser.scev().function(), analyser.scev().flow());
+        let function = analyser.scev().function();
+        let flow = analyser.scev().flow();
         if self.module.is_optimized(function) {
             return Err(NoDirective::Optimized);
         }

@@ -65,7 +65,7 @@ impl<'h, 'c, 's, 'a> Holders<'h, 'c, 's, 'a> {
         let code = self.names.code;
         let mut between = code.flow.blocks_of(checked).iter().flat_map(|&block| &code.function[block].instructions);
         let may_differ = checked != code.id && between.any(|&writer| self.writes.may_overwrite(writer, load));
-        self.loaded_by(load).filter(|_| !may_differ)
+        if may_differ { None } else { self.loaded_by(load) }
     }
 
     /// The variable that a load before the loop read, if nothing has written it since.
@@ -88,8 +88,15 @@ impl<'h, 'c, 's, 'a> Holders<'h, 'c, 's, 'a> {
         let accesses = function.promoted_values().iter().filter(|&&(_, held)| held == value);
         let slots = accesses.filter_map(|&(access, _)| function.promoted_access(access)).map(|access| access.pointer);
         let mut seen = FxHashSet::default();
-        let mut candidates = function.slot_of(value).into_iter().chain(slots).filter(|&slot| seen.insert(slot));
-        candidates.find_map(|slot| self.readable(slot).filter(|_| self.holds(slot, value)))
+        let candidates = function.slot_of(value).into_iter().chain(slots).filter(|&slot| seen.insert(slot));
+        for slot in candidates {
+            if let Some(variable) = self.readable(slot)
+                && self.holds(slot, value)
+            {
+                return Some(variable);
+            }
+        }
+        None
     }
 
     fn holds(&self, slot: ValueId, value: ValueId) -> bool {

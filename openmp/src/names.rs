@@ -137,7 +137,8 @@ impl<'s> Names<'_, '_, 's> {
 
     /// Whether an instruction comes from text outside the loop with no call, as the initializer of a C++ member does.
     fn is_written_elsewhere(&self, instruction: ValueId) -> bool {
-        let (module, function) = (self.code.module, self.code.function);
+        let module = self.code.module;
+        let function = self.code.function;
         let Some(node) = function[instruction].location.filter(|&node| module.inlined_at(node).is_none()) else {
             return false;
         };

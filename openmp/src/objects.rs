@@ -17,7 +17,8 @@ pub(crate) fn of_plan<'p>(
     header: &Header,
     variables: &'p [Variable],
 ) -> Result<Objects<'p>, NoDirective> {
-    let (code, mut objects) = (names.code, Objects::new());
+    let code = names.code;
+    let mut objects = Objects::new();
     for variable in variables {
         let value = match variable.storage {
             Storage::Value(value) if header.owns_phi(value) => continue,
@@ -47,7 +48,8 @@ fn is_only_a_result(code: &LoopCode<'_, '_>, variable: &Variable, value: ValueId
 /// A plan leaves out the variable by which it counts, and that may be another than the statement's. And Fortran makes the
 /// variable of each inner `do` private with no clause, even if that loop is dead code or the plan lets the iterations share it.
 fn check_none_is_missing(names: &Names<'_, '_, '_>, header: &Header, listed: &Objects<'_>) -> Result<(), NoDirective> {
-    let (code, function) = (names.code, names.code.function);
+    let code = names.code;
+    let function = names.code.function;
     for instruction in code.instructions() {
         let slot = function.promoted_access(instruction).map(|access| access.pointer);
         let assigns_slot = slot.is_some() && function[instruction].opcode() == "store";

@@ -68,8 +68,11 @@ impl<'p, 'c, 's> Proposer<'p, 'c, 's> {
         if let Some(need) = plan.needs.iter().find(|need| !is_up_to_the_user(need)) {
             return Err(NoDirective::Need(need.name()));
         }
-        let vector =
-            analysis.loops[code.id.index()].plans.vector.as_ref().filter(|_| plan.construct == Construct::Simd);
+        let vector = if plan.construct == Construct::Simd {
+            analysis.loops[code.id.index()].plans.vector.as_ref()
+        } else {
+            None
+        };
         match vector {
             Some(vector) => simd::check(code, analysis, vector, analyser.scev())?,
             None => surroundings.check_any_thread(code)?,

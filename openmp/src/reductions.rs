@@ -38,7 +38,7 @@ impl Reduction<'_, '_, '_> {
             Xor if !is_fortran => "^",
             _ => return Err(NoDirective::NoClause(name())),
         };
-        let number = self.variable.number.filter(|_| self.variable.ty != SourceType::Pointer);
+        let number = if self.variable.ty == SourceType::Pointer { None } else { self.variable.number };
         let is_of_type = |number: Number| {
             let is_of_kind = match self.operator {
                 FAdd | FMul | FMin | FMax => number.is_float,
@@ -67,7 +67,8 @@ impl Reduction<'_, '_, '_> {
     /// Whether the running value always has all the bits of the variable. A mask or a narrowing that ends each iteration
     /// would not be applied to the total.
     fn keeps_width(&self, part: &Variable, number: Number) -> bool {
-        let (code, function) = (self.names.code, self.names.code.function);
+        let code = self.names.code;
+        let function = self.names.code.function;
         let accesses = || part.accesses.iter().map(|&access| &self.analysis.accesses[access]);
         if accesses()
             .any(|access| access.size != Some(number.bytes) || function[access.instruction].op.access().is_none())
@@ -97,9 +98,10 @@ impl Reduction<'_, '_, '_> {
 
     /// LLVM takes the largest finite number for an identity, and compares in its own way, which a NaN would show.
     fn starts_finite(&self, part: &Variable) -> bool {
-        let (code, function) = (self.names.code, self.names.code.function);
+        let code = self.names.code;
+        let function = self.names.code.function;
         let Some(Op::Phi(inputs)) = part.value().map(|value| &function[value].op) else { return false };
-        let first = inputs.iter().find(|input| input.0 == code.entry).map(|input| &function[input.1]);
+        let first = inputs.iter().find(|&&(from, _)| from == code.entry).map(|&(_, value)| &function[value]);
         part.accesses.is_empty() && first.is_some_and(|first| first.block.is_none() && is_finite(first.text))
     }
 }

@@ -21,7 +21,8 @@ pub(crate) fn check_evaluation_before_loop(
     header: &Header,
     analyser: &Analyser<'_>,
 ) -> Result<(), NoDirective> {
-    let (function, writes) = (code.function, Writes::new(code, analyser));
+    let function = code.function;
+    let writes = Writes::new(code, analyser);
     for instruction in evaluated_before_loop(code) {
         if has_effect(code, header, instruction) {
             return Err(NoDirective::HeaderHasEffect);
@@ -58,7 +59,8 @@ pub(crate) fn check_test(
 }
 
 fn evaluated_before_loop<'c>(code: &'c LoopCode<'_, '_>) -> impl Iterator<Item = ValueId> + 'c {
-    let (function, flow) = (code.function, code.flow);
+    let function = code.function;
+    let flow = code.flow;
     let before = function.block_ids().filter(move |&block| !flow.dominates(flow[code.id].header, block));
     let instructions = before.flat_map(move |block| function[block].instructions.iter().copied());
     instructions.filter(|&instruction| is_of_interest(function, instruction) && code.source.is_in_header(instruction))

@@ -17,7 +17,9 @@ pub fn check_reader(text: &str) -> Option<Module<'_>> {
             assert!(text.get(error.span.clone()).is_some() && !error.message.contains(char::is_control), "{error}");
         })
         .ok()?;
-    module.functions.iter().for_each(|function| check_structure(&module, function));
+    for function in &module.functions {
+        check_structure(&module, function);
+    }
     assert!((0..16).filter_map(|node| module.location(MetadataId::new(node))).all(|place| place.line > 0));
     Some(module)
 }
@@ -34,7 +36,9 @@ pub fn check_pipeline(text: &str) -> bool {
         let flow = ControlFlow::new(function);
         let mut analyser = Analyser::new(&module, function, &flow, &options);
         let analysis = analyser.analyse();
-        analysis.dependences().for_each(|dependence| check_dependence(&analysis, &dependence));
+        for dependence in analysis.dependences() {
+            check_dependence(&analysis, &dependence);
+        }
         for verdict in &analysis.loops {
             assert!(verdict.checks.iter().all(|&check| check < analysis.checks.len()));
             assert!(!verdict.parallel || verdict.max_safe_width.is_none(), "{verdict:?}");

@@ -149,7 +149,9 @@ fn gather<T>(
     selection: Mutex<Selection<'_>>,
 ) -> Result<(Vec<T>, bool), ExitCode> {
     let (compared, failures): (Vec<_>, Vec<_>) = outcomes.into_iter().partition_result();
-    failures.iter().for_each(Failure::report);
+    for failure in &failures {
+        failure.report();
+    }
     if compared.is_empty() {
         return Err(ExitCode::FAILURE);
     }
@@ -162,7 +164,8 @@ fn gather<T>(
 
 impl CompareArgs {
     fn run(&self, compilers: &Compilers) -> Result<ExitCode, Failure> {
-        let (inputs, saved) = (self.files.len(), self.llvm_output.len());
+        let inputs = self.files.len();
+        let saved = self.llvm_output.len();
         if saved != 0 && saved != inputs {
             Failure::new(format!("{inputs} to compare, but {saved} given by --llvm-output"))
                 .help("give --llvm-output once for each input, in the same order")
@@ -194,7 +197,9 @@ impl CompareArgs {
             Err(status) => return Ok(status),
         };
         let mut summary = Summary::default();
-        functions.iter().for_each(|function| summary += function.comparison.summary);
+        for function in functions.iter() {
+            summary += function.comparison.summary;
+        }
         let status = run::print(|out| self.write(out, &functions, summary));
         let found = self.fail_on.iter().filter(|&&class| summary.count(class) > 0).collect_vec();
         if !found.is_empty() {
@@ -250,7 +255,8 @@ impl CompareArgs {
                 opt::run(program, &["-disable-output", "-passes=print<da>"], input, &input.text)?
             }
             Source::Opt(program) => {
-                let (all, most) = (chosen.len(), self.max_pairs.unwrap_or(MAX_PAIRS));
+                let all = chosen.len();
+                let most = self.max_pairs.unwrap_or(MAX_PAIRS);
                 chosen.retain(|function| !self.functions.is_empty() || Excerpt::pairs_of(function) <= most);
                 if let large @ 1.. = all - chosen.len() {
                     let large = counted(large, "function");

@@ -15,7 +15,9 @@ pub fn write(out: &mut dyn Write, functions: &[Compared], summary: Summary) -> i
         writeln!(out, "{}\n", printable(&of_input[0].input))?;
         for function in of_input {
             for row in &function.comparison.rows {
-                lines_of(&function.name, row).iter().try_for_each(|line| writeln!(out, "  {}", printable(line)))?;
+                for line in lines_of(&function.name, row).iter() {
+                    writeln!(out, "  {}", printable(line))?;
+                }
                 writeln!(out)?;
             }
         }

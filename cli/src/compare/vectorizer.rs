@@ -67,11 +67,13 @@ pub fn compare_file(input: &Input, opt: &Path, selection: &Mutex<Selection<'_>>)
     let survey = Survey::new(&input.text, &module, &functions);
     let decisions = survey.read(&opt::run(opt, &OPT_ARGUMENTS, input, &survey.text)?);
     let loops = survey.loops.iter().copied().zip(decisions).collect_vec();
-    let (mut options, stats) = (Options::default(), Stats::new());
+    let mut options = Options::default();
+    let stats = Stats::new();
     options.omit_subscripts = true;
     let of_function = |loops: &[((usize, LoopId), Decision)]| {
         let position = loops[0].0.0;
-        let (function, flow) = (functions[position], ControlFlow::new(functions[position]));
+        let function = functions[position];
+        let flow = ControlFlow::new(functions[position]);
         let subject = Subject {
             module: &module,
             function,
@@ -117,7 +119,8 @@ pub fn write(out: &mut dyn Write, mut rows: Vec<Row>, as_json: bool) -> io::Resu
         serde_json::to_writer(&mut *out, &serde_json::json!({ "schema": 1, "loops": rows }))?;
         return writeln!(out);
     }
-    let (mut page, has_several_inputs) = (Page::new(out), !rows.iter().map(|row| &row.input).all_equal());
+    let mut page = Page::new(out);
+    let has_several_inputs = !rows.iter().map(|row| &row.input).all_equal();
     let classes = || rows.chunk_by(|a, b| a.class == b.class);
     for rows in classes() {
         page.heading(0, rows[0].class.title())?;

@@ -39,7 +39,8 @@ impl Flag {
 
     /// Groups words into flags, in their order. A word that belongs to no flag stands by itself.
     pub fn group(words: impl IntoIterator<Item = OsString>) -> Vec<Self> {
-        let (mut flags, mut words) = (Vec::new(), words.into_iter());
+        let mut flags = Vec::new();
+        let mut words = words.into_iter();
         while let Some(word) = words.next() {
             let mut flag = Self::new(word);
             if flag.is_in(TAKE_A_WORD) {

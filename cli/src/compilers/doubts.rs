@@ -177,7 +177,10 @@ impl Reader<'_> {
 
     /// Reads the file that the project's compiler finds, and says if flang finds another.
     fn include(&mut self, name: &str, kind: Inclusion, includer: File<'_>) -> Option<String> {
-        let beside = Vec::from_iter(includer.path.parent().filter(|_| kind != Inclusion::Angled).map(PathBuf::from));
+        let beside = match includer.path.parent() {
+            Some(folder) if kind != Inclusion::Angled => vec![folder.to_path_buf()],
+            _ => Vec::new(),
+        };
         let mut folders = match kind {
             Inclusion::Line => self.search.for_include_lines(),
             Inclusion::Quoted => [beside.clone(), self.search.named_by(&["-iquote", "-I"])].concat(),

@@ -164,7 +164,8 @@ impl Driver {
         plain.build.gcc_macros.clear();
         let Ok(result) = compile(&plain) else { return outcome };
         if self.needing_own_macros.lock().unwrap_or_else(PoisonError::into_inner).insert(source.path.clone()) {
-            let (path, compiler) = (source.path.display(), source.language.compiler().0);
+            let path = source.path.display();
+            let compiler = source.language.compiler().0;
             note(format!(
                 "{path}: {compiler} cannot compile what the macros of GCC select, so its own macros are defined"
             ));
@@ -254,7 +255,9 @@ impl Driver {
         // Clang generates nothing for `-fopenmp=libgomp`, so there is one spelling.
         flags.retain(|flag| !flag.is_in(OPENMP) && !flag.is_in("-fno-openmp"));
         if self.has_openmp(source) {
-            flags.extend(job.keeps_openmp.then(|| Flag::new("-fopenmp")));
+            if job.keeps_openmp {
+                flags.push(Flag::new("-fopenmp"));
+            }
             if source.build.follows_gcc {
                 flags.extend([Flag::new("-U_OPENMP"), Flag::joined("-D_OPENMP=", OPENMP_OF_GCC)]);
             }

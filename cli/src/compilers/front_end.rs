@@ -85,7 +85,9 @@ impl Compiler for FrontEnd<'_> {
             // The level defines macros, and this is the one that the file was analysed at.
             flags.extend(["-dD", "-O1"]);
         }
-        flags.extend(with_openmp.then_some("-fopenmp"));
+        if with_openmp {
+            flags.push("-fopenmp");
+        }
         self.run(&self.source.path, &flags).map(printed)
     }
 

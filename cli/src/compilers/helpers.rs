@@ -22,14 +22,18 @@ pub fn prepare(text: &str) -> Option<Prepared> {
     let flows: Vec<_> = module.functions.iter().map(ControlFlow::new).collect();
     let bodies: FxHashMap<_, _> =
         module.functions.iter().zip(&flows).map(|(function, flow)| (function.global, (function, flow))).collect();
-    let (mut edits, mut pending) = (Edits::new(text), Vec::new());
+    let mut edits = Edits::new(text);
+    let mut pending = Vec::new();
     for (function, flow) in module.functions.iter().zip(&flows) {
         let node = module[function.global].debug_info.and_then(|node| module.metadata_text(node)).unwrap_or_default();
-        node.rmatch_indices(OPTIMIZED).take(1).for_each(|(_, flag)| edits.replace(flag, ""));
+        if let Some(flag) = node.rmatches(OPTIMIZED).next() {
+            edits.replace(flag, "");
+        }
         let is_in_loop = |&value: &ValueId| function[value].block.is_some_and(|block| flow.loop_of(block).is_some());
         pending.extend(function.instructions().filter(is_in_loop).map(|call| (function, call)));
     }
-    let (mut has_marks, mut visited) = (false, FxHashSet::default());
+    let mut has_marks = false;
+    let mut visited = FxHashSet::default();
     while let Some((caller, call)) = pending.pop() {
         let Some(&(callee, _)) = callee_of(caller, call).and_then(|global| bodies.get(&global)) else { continue };
         if is_helper(&module, &bodies, caller, call)

@@ -59,8 +59,12 @@ impl Modules {
 
     /// The folders with the modules that `source` needs, which this writes if it has not yet.
     pub fn folders_for(&self, source: &SourceFile, driver: &Driver) -> Result<Vec<PathBuf>, Failure> {
-        let position = self.units.iter().position(|unit| unit.source.path == source.path);
-        let Some(user) = position.filter(|_| self.units.len() > 1) else { return Ok(Vec::new()) };
+        if self.units.len() <= 1 {
+            return Ok(Vec::new());
+        }
+        let Some(user) = self.units.iter().position(|unit| unit.source.path == source.path) else {
+            return Ok(Vec::new());
+        };
         for provider in self.needed_by(user, driver) {
             let unit = &self.units[provider];
             if let Err(failure) = unit.written.get_or_init(|| self.write(provider, driver)) {
@@ -71,7 +75,8 @@ impl Modules {
     }
 
     fn write(&self, unit: usize, driver: &Driver) -> Result<TemporaryFolder, Failure> {
-        let (folder, modules) = (TemporaryFolder::new()?, self.written_folders(unit, driver));
+        let folder = TemporaryFolder::new()?;
+        let modules = self.written_folders(unit, driver);
         driver.with_either_macros(&self.units[unit].source, |source| {
             let job = Job {
                 last: &["-w", "-fsyntax-only"],
@@ -96,7 +101,8 @@ impl Modules {
 
     /// The units whose modules `user` needs, each after those that it needs itself. Flang will report a cycle.
     fn needed_by(&self, user: usize, driver: &Driver) -> Vec<usize> {
-        let (mut order, mut seen) = (Vec::new(), FxHashSet::from_iter([user]));
+        let mut order = Vec::new();
+        let mut seen = FxHashSet::from_iter([user]);
         let mut path = vec![(user, self.providers(user, driver).iter())];
         while let Some((unit, providers)) = path.last_mut() {
             if let Some(&provider) = providers.find(|&&provider| seen.insert(provider)) {

@@ -12,6 +12,7 @@
 use std::ffi::OsString;
 
 use depan_ir::text::{Edits, TokenKind, tokens};
+use depan_openmp::{Dialect, Sentinel, SentinelKind, fortran_sentinel};
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -75,12 +76,11 @@ fn run_clang_without_directives(driver: &Driver, job: Job<'_>) -> Result<(Vec<u8
 pub fn run_flang_without_directives(driver: &Driver, job: Job<'_>) -> Result<Vec<u8>, Failure> {
     let path = &job.source.path;
     let mut text = std::fs::read(path).map_err(|error| Failure::new(error).about(path.display()))?;
-    let is_fixed_form = driver.is_fixed_form(job.source);
+    let dialect = if driver.is_fixed_form(job.source) { Dialect::FixedFortran } else { Dialect::FreeFortran };
     for line in text.split_mut(|&byte| byte == b'\n') {
-        let start = line.len() - line.trim_ascii_start().len();
-        let Some([mark, sentinel @ ..]) = line.get(start..start + 5) else { continue };
-        let is_comment = *mark == b'!' || is_fixed_form && start == 0 && b"cC*".contains(mark);
-        if is_comment && sentinel.eq_ignore_ascii_case(b"$omp") {
+        if let Some(Sentinel { kind: SentinelKind::OpenMp, start }) = fortran_sentinel(line, dialect) {
+            // Without its `$`, the sentinel starts a plain comment.
+
             line[start + 1] = b'-';
         }
     }
@@ -121,7 +121,9 @@ fn qualifiers(line: &str) -> impl Iterator<Item = &str> {
 impl<'ir> Threading<'ir> {
     /// From IR that was compiled with `-fopenmp`.
     fn of(ir: &'ir str) -> Self {
-        let (mut variables, mut functions, mut function) = (FxHashSet::default(), FxHashMap::default(), "");
+        let mut variables = FxHashSet::default();
+        let mut functions = FxHashMap::default();
+        let mut function = "";
         for line in ir.lines() {
             if line.starts_with("define ") {
                 function = globals_in(line).next().unwrap_or_default();
@@ -157,8 +159,10 @@ impl<'ir> Threading<'ir> {
 
     /// Writes it into the IR of the compilation without directives.
     fn mark(&self, ir: &str) -> String {
-        let (mut edits, mut callees) = (Edits::new(ir), Vec::new());
-        let (mut declared, mut pending_call) = (FxHashSet::default(), None);
+        let mut edits = Edits::new(ir);
+        let mut callees = Vec::new();
+        let mut declared = FxHashSet::default();
+        let mut pending_call = None;
         for line in ir.lines() {
             if line.starts_with("define ") {
                 pending_call = globals_in(line).next().and_then(|function| self.call_of(function));

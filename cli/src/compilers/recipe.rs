@@ -85,7 +85,8 @@ impl Compilers {
         let modules = self.modules.folders_for(source, &self.driver)?;
         let folder = TemporaryFolder::new()?;
         let ir = self.driver.with_either_macros(source, |source| {
-            let (last, folder_path) = (&["-o", "-"], Some(folder.path()));
+            let last = &["-o", "-"];
+            let folder_path = Some(folder.path());
             let job = Job { last, passed: Passed::All, modules: &modules, folder: folder_path, ..Job::new(source) };
             self.follow_recipe(job, &folder)
         })?;
@@ -166,9 +167,15 @@ impl Compilers {
         let stem = source.path.file_stem().unwrap_or_default().to_string_lossy();
         let name = stem.replace(|character: char| !character.is_ascii_alphanumeric(), "_");
         let mut first = words(RUST);
-        first.extend(lacks("--edition").then(|| "--edition=2021".into()));
-        first.extend(lacks("--crate-name").then(|| format!("--crate-name={name}").into()));
-        first.extend((lacks("--crate-type") && !has_main).then(|| "--crate-type=lib".into()));
+        if lacks("--edition") {
+            first.push("--edition=2021".into());
+        }
+        if lacks("--crate-name") {
+            first.push(format!("--crate-name={name}").into());
+        }
+        if lacks("--crate-type") && !has_main {
+            first.push("--crate-type=lib".into());
+        }
         // An incremental build emits small functions, which would otherwise wait for a caller.
         let folder = TemporaryFolder::new()?;
         let mut incremental = OsString::from("-Cincremental=");

@@ -67,7 +67,9 @@ impl Trial {
             })
             .help("the compiler must write LLVM IR for the project's target, as clang and flang do for most"));
         }
-        let (mut accepted, mut doubtful, mut refused) = (Vec::new(), Vec::new(), Vec::new());
+        let mut accepted = Vec::new();
+        let mut doubtful = Vec::new();
+        let mut refused = Vec::new();
         self.sift(&self.flags, &mut accepted, &mut doubtful)?;
         // A flag may need one that comes after it.
         for flag in doubtful {

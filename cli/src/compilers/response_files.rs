@@ -53,7 +53,9 @@ impl Reader {
                 if !name.ends_with(".modmap") || path.exists() {
                     self.read(&path, directory, kind)?;
                 }
-            } else if let Some(name) = text.strip_prefix("--config=").filter(|_| kind == Kind::Configuration) {
+            } else if let Some(name) = text.strip_prefix("--config=")
+                && kind == Kind::Configuration
+            {
                 self.read(&self.find_configuration(name.as_ref(), directory), directory, kind)?;
             } else {
                 self.words.push(word);
@@ -88,7 +90,9 @@ impl Reader {
 
 /// Splits text as GCC and clang do. Unlike a shell they know no comments, and a backslash escapes within any quotes.
 fn split(text: &str) -> Vec<String> {
-    let (mut words, mut word, mut open_quote) = (Vec::new(), String::new(), None);
+    let mut words = Vec::new();
+    let mut word = String::new();
+    let mut open_quote = None;
     let mut characters = text.chars();
     while let Some(character) = characters.next() {
         match character {

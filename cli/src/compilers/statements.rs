@@ -2,6 +2,8 @@
 //!
 //! The answer only chooses which files are compiled first. Flang reads them all again, and objects if one is missing.
 
+use depan_openmp::{Dialect, Sentinel, SentinelKind, fortran_sentinel};
+
 /// How the lines of a text are laid out.
 #[derive(Clone, Copy)]
 pub enum Form {
@@ -39,22 +41,27 @@ pub fn scan(text: &str, form: Form, has_openmp: bool) -> Interface {
     interface
 }
 
+fn starts_with_conditional_sentinel(line: &str, dialect: Dialect) -> bool {
+    fortran_sentinel(line.as_bytes(), dialect) == Some(Sentinel { kind: SentinelKind::Conditional, start: 0 })
+}
+
 fn add_free_line(code: &mut String, line: &str, has_openmp: bool) {
     let line = line.trim_start();
-    let conditional = line.strip_prefix("!$").filter(|rest| has_openmp && rest.starts_with([' ', '\t', '&']));
-    let line = condensed(conditional.unwrap_or(line));
+    let is_conditional = has_openmp && starts_with_conditional_sentinel(line, Dialect::FreeFortran);
+    let line = condensed(if is_conditional { &line["!$".len()..] } else { line });
     if !line.is_empty() {
         code.push_str(line.trim_matches('&'));
-        code.extend((!line.ends_with('&')).then_some(';'));
+        if !line.ends_with('&') {
+            code.push(';');
+        }
     }
 }
 
 fn add_fixed_line(code: &mut String, line: &str, columns: usize, has_openmp: bool) {
+    let is_conditional = has_openmp && starts_with_conditional_sentinel(line, Dialect::FixedFortran);
     let mut line: Vec<char> = line.chars().take(columns).collect();
-    if let ['c' | 'C' | '*' | '!', '$', ' ' | '\t' | '0'..='9', ..] = line[..]
-        && has_openmp
-    {
-        line[..2].fill(' ');
+    if is_conditional && let Some(sentinel) = line.get_mut(.."!$".len()) {
+        sentinel.fill(' ');
     }
     let tab = line.iter().take(6).position(|&character| character == '\t');
     let (is_continued, start) = match tab {
@@ -65,14 +72,17 @@ fn add_fixed_line(code: &mut String, line: &str, columns: usize, has_openmp: boo
     let is_comment = line.iter().take(tab.unwrap_or(5)).any(|&character| !matches!(character, ' ' | '0'..='9'));
     let text = condensed(&line.iter().skip(start).collect::<String>());
     if !is_comment && !text.is_empty() {
-        code.extend((!is_continued).then_some(';'));
+        if !is_continued {
+            code.push(';');
+        }
         code.push_str(&text);
     }
 }
 
 /// A line in lower case, without its blanks, its comment and the contents of its strings.
 fn condensed(line: &str) -> String {
-    let (mut kept, mut open_quote) = (String::new(), None);
+    let mut kept = String::new();
+    let mut open_quote = None;
     for character in line.chars() {
         match character {
             _ if open_quote == Some(character) => open_quote = None,

@@ -54,7 +54,9 @@ impl<'a> Inputs<'a> {
     pub fn fresh(&mut self, number: usize) -> Option<Candidate> {
         let candidate = self.candidate(number);
         let is_fresh = !self.tried.contains(&candidate);
-        self.tried.extend(is_fresh.then(|| candidate.clone()));
+        if is_fresh {
+            self.tried.push(candidate.clone());
+        }
         is_fresh.then_some(candidate)
     }
 
@@ -130,8 +132,14 @@ impl<'a> Inputs<'a> {
         for load in &watch.loads {
             let is_given = input.cells.iter().any(|cell| (cell.buffer, cell.offset) == (load.object, load.offset));
             let is_free = load.object < input.buffers.len() && !is_given;
-            let Some(size) = u8::try_from(load.size).ok().filter(|_| is_free) else { continue };
-            let value = match (self.function[load.instruction].ty, wanted.iter().find(|w| w.0 == load.instruction)) {
+            if !is_free {
+                continue;
+            }
+            let Ok(size) = u8::try_from(load.size) else { continue };
+            let value = match (
+                self.function[load.instruction].ty,
+                wanted.iter().find(|&&(instruction, _)| instruction == load.instruction),
+            ) {
                 (Type::Ptr(_), _) => self.pointer(input, *shares, false),
                 (Type::Int(width), Some(&(_, value))) => Argument::int(signed(value, width)),
                 _ => continue,
@@ -164,7 +172,9 @@ pub fn trimmed(input: &Input, watch: &Watch<'_>) -> Input {
         input.buffers[object].size = (end - start) as u64;
         move_pointers(&mut input, object, -start as i64);
         input.cells.retain(|cell| cell.buffer != object || (start..end).contains(&i128::from(cell.offset)));
-        input.cells.iter_mut().filter(|cell| cell.buffer == object).for_each(|cell| cell.offset -= start as u64);
+        for cell in input.cells.iter_mut().filter(|cell| cell.buffer == object) {
+            cell.offset -= start as u64;
+        }
     }
     input
 }

@@ -97,8 +97,9 @@ impl Subject<'_> {
             for _ in 0..MAX_REPAIRS {
                 let (end, watch) = search.attempt(&mut candidate.input, SHORT_RUN);
                 if !inputs.repair(&mut candidate, &end, &watch) {
-                    unfinished
-                        .extend((end == End::OutOfSteps && search.shows_meeting(&watch)).then_some(candidate.input));
+                    if end == End::OutOfSteps && search.shows_meeting(&watch) {
+                        unfinished.push(candidate.input);
+                    }
                     break;
                 }
             }
@@ -185,7 +186,9 @@ impl<'a> Search<'a> {
             }
         } else if limit > SHORT_RUN {
             // The long run showed that what the short one saw is no evidence.
-            self.open.iter().for_each(|dispute| drop(self.found.remove(&dispute.accesses)));
+            for dispute in &self.open {
+                self.found.remove(&dispute.accesses);
+            }
         }
         (end, watch)
     }

@@ -22,7 +22,8 @@ pub(super) fn control_dependences(flow: &ControlFlow, id: LoopId) -> FxHashMap<B
     let header = flow[id].header;
     let deciders_of = |&block: &BlockId| {
         // The blocks from which an iteration can end without passing `block`.
-        let (mut avoiding, mut pending) = (FxHashSet::from_iter([header]), flow[id].latches.clone());
+        let mut avoiding = FxHashSet::from_iter([header]);
+        let mut pending = flow[id].latches.clone();
         while let Some(from) = pending.pop() {
             if from != block && avoiding.insert(from) {
                 pending.extend(flow.predecessors(from));
@@ -62,27 +63,35 @@ pub(super) fn guards(
     deciders: &FxHashMap<BlockId, Vec<BlockId>>,
     exits: Exits,
 ) -> Vec<Guards> {
-    let (function, flow, id) = (recording.interpreter.function, recording.interpreter.flow, entry.id);
-    let (mut all, mut last_exit) = (Vec::with_capacity(entry.span().len()), None);
+    let function = recording.interpreter.function;
+    let flow = recording.interpreter.flow;
+    let id = entry.id;
+    let mut guards_by_instance = Vec::with_capacity(entry.span().len());
+    let mut last_exit = None;
     // The branch that made control take the latest edge.
     let mut chooser = None;
     for iteration in 0..entry.count() {
-        let (mut branches, mut decider) = (FxHashMap::default(), None);
+        let mut branches = FxHashMap::default();
+        let mut decider = None;
         let mut starts_block = true;
         for at in entry.iteration(iteration) {
-            let (value, block) = (recording.instances[at].id, recording.instances[at].block);
+            let value = recording.instances[at].id;
+            let block = recording.instances[at].block;
             if starts_block {
                 decider =
                     deciders.get(&block).into_iter().flatten().filter_map(|from| branches.get(from).copied()).max();
             }
             let mut guards: Guards = decider.into_iter().chain(last_exit).collect();
             if let Op::Phi(incoming) = &function[value].op {
-                let mut choices = incoming.iter().filter(|entry| flow.contains(id, entry.0)).map(|entry| entry.1);
+                let mut choices =
+                    incoming.iter().filter(|&&(from, _)| flow.contains(id, from)).map(|&(_, value)| value);
                 let has_choice =
                     block != flow[id].header || choices.next().is_some_and(|one| choices.any(|other| other != one));
-                guards.extend(chooser.filter(|_| has_choice));
+                if has_choice {
+                    guards.extend(chooser);
+                }
             }
-            all.push(guards);
+            guards_by_instance.push(guards);
             starts_block = value == function.terminator(block);
             if starts_block {
                 let ways = onward(flow, id, block).count();
@@ -94,5 +103,5 @@ pub(super) fn guards(
             }
         }
     }
-    all
+    guards_by_instance
 }

@@ -34,7 +34,8 @@ impl<'a, 'r> Entrance<'a, 'r> {
     ///
     /// It fails with [`Failure::Unsafe`] if that faults, and with [`Failure::TooEarly`] for any other value.
     pub fn value(&mut self, id: ValueId) -> Result<Value, Failure> {
-        let (function, flow) = (self.replay.machine.function, self.replay.recording.interpreter.flow);
+        let function = self.replay.machine.function;
+        let flow = self.replay.recording.interpreter.flow;
         let header = flow[self.entry.id].header;
         let is_available = match (function[id].block, &function[id].op) {
             (None, _) => true,
@@ -52,7 +53,8 @@ impl<'a, 'r> Entrance<'a, 'r> {
     /// Gives the machine the first value of `id`.
     fn compute(&mut self, id: ValueId) -> Result<(), Failure> {
         let recording = self.replay.recording;
-        let (function, flow) = (recording.interpreter.function, recording.interpreter.flow);
+        let function = recording.interpreter.function;
+        let flow = recording.interpreter.flow;
         let Some(block) = function[id].block.filter(|&block| flow.contains(self.entry.id, block)) else {
             return Ok(());
         };
@@ -60,7 +62,8 @@ impl<'a, 'r> Entrance<'a, 'r> {
             Op::Phi(_) if block == flow[self.entry.id].header => recording.phi_value(self.entry, 0, id),
             Op::Phi(incoming) => {
                 let from = self.way_into(block)?;
-                let source = incoming.iter().find(|way| way.0 == from).ok_or(Failure::TooEarly(id))?.1;
+                let &(_, source) =
+                    incoming.iter().find(|&&(predecessor, _)| predecessor == from).ok_or(Failure::TooEarly(id))?;
                 self.compute(source)?;
                 self.replay.machine.state.get(source).clone()
             }
@@ -74,7 +77,9 @@ impl<'a, 'r> Entrance<'a, 'r> {
             }
             op if op.access().is_some() || matches!(op, Op::Alloca(_)) => return Err(Failure::TooEarly(id)),
             op => {
-                op.operands().into_iter().try_for_each(|operand| self.compute(operand))?;
+                for operand in op.operands() {
+                    self.compute(operand)?;
+                }
                 self.replay.machine.evaluate(id).map_err(|_| Failure::Unsafe(id))?
             }
         };
@@ -90,7 +95,8 @@ impl<'a, 'r> Entrance<'a, 'r> {
 
     /// The block from which the first iteration comes to `block`.
     fn way_into(&mut self, block: BlockId) -> Result<BlockId, Failure> {
-        let (function, flow) = (self.replay.machine.function, self.replay.recording.interpreter.flow);
+        let function = self.replay.machine.function;
+        let flow = self.replay.recording.interpreter.flow;
         let mut ways = flow.predecessors(block).iter().filter(|&&from| !flow.dominates(block, from));
         if let (Some(&only), None) = (ways.next(), ways.next()) {
             return Ok(only);
@@ -112,7 +118,8 @@ impl<'a, 'r> Entrance<'a, 'r> {
 
     /// Where the last copy that the loop makes before `load` takes the byte at `pointer` from.
     fn source_of_copy(&mut self, load: ValueId, pointer: Pointer) -> Option<Pointer> {
-        let (function, flow) = (self.replay.machine.function, self.replay.recording.interpreter.flow);
+        let function = self.replay.machine.function;
+        let flow = self.replay.recording.interpreter.flow;
         self.replay.machine.state.memory.object_of(pointer).filter(|object| object.is_local)?;
         let earlier: Vec<_> = instructions_of(function, flow, self.entry.id).take_while(|&id| id != load).collect();
         earlier.into_iter().rev().find_map(|id| {

@@ -25,16 +25,17 @@ pub(super) fn dependents(
     id: LoopId,
     roots: impl IntoIterator<Item = ValueId>,
 ) -> FxHashSet<ValueId> {
-    let (mut found, mut known) = (FxHashSet::from_iter(roots), 0);
-    while found.len() > known {
-        known = found.len();
+    let mut reached = FxHashSet::from_iter(roots);
+    let mut known = 0;
+    while reached.len() > known {
+        known = reached.len();
         for value in instructions_of(function, flow, id) {
-            if function[value].op.operands().iter().any(|operand| found.contains(operand)) {
-                found.insert(value);
+            if function[value].op.operands().iter().any(|operand| reached.contains(operand)) {
+                reached.insert(value);
             }
         }
     }
-    found
+    reached
 }
 
 /// What combines the accumulators of one reduction.

@@ -30,7 +30,9 @@ pub(super) fn run<'r>(
         Order::Shuffled { seed } => interleave(replay, entry, &workers, seed),
         Order::Interchanged { inner, by } => {
             for row in replay.recording.entries_within(inner, entry.span()) {
-                reductions.iter().for_each(|reduction| reduction.share_with(replay, row));
+                for reduction in reductions.iter() {
+                    reduction.share_with(replay, row);
+                }
             }
             interchange(replay, entry, 0..entry.count(), inner, by)
         }
@@ -64,10 +66,13 @@ fn workers(order: &Order, count: usize) -> Vec<Vec<usize>> {
 fn interleave(replay: &mut Replay<'_>, entry: &Entry, workers: &[Vec<usize>], seed: u64) -> Result<(), Failure> {
     let instances =
         |iterations: &Vec<usize>| iterations.clone().into_iter().flat_map(|number| entry.iteration(number)).peekable();
-    let (mut rng, mut threads) = (Rng::with_seed(seed), workers.iter().map(instances).collect::<Vec<_>>());
+    let mut rng = Rng::with_seed(seed);
+    let mut threads = workers.iter().map(instances).collect::<Vec<_>>();
     while !threads.is_empty() {
         let chosen = rng.u32(..threads.len() as u32) as usize;
-        threads[chosen].by_ref().take(rng.u32(1..24) as usize).try_for_each(|at| replay.run(at))?;
+        for at in threads[chosen].by_ref().take(rng.u32(1..24) as usize) {
+            replay.run(at)?;
+        }
         threads.retain_mut(|thread| thread.peek().is_some());
     }
     Ok(())
@@ -81,7 +86,8 @@ fn interchange(
     inner: LoopId,
     by: Option<ValueId>,
 ) -> Result<(), Failure> {
-    let (recording, mut rows) = (replay.recording, Vec::new());
+    let recording = replay.recording;
+    let mut rows = Vec::new();
     for iteration in iterations.clone().map(|number| entry.iteration(number)) {
         match recording.entries_within(inner, iteration.clone()).collect::<Vec<_>>()[..] {
             [] => replay.run_rest(iteration.start..start_of_rest(recording, entry, iteration, inner))?,
@@ -99,14 +105,17 @@ fn interchange(
         cells.extend(columns.into_iter().enumerate().map(|(number, column)| (column, row.iteration(number))));
     }
     cells.sort_by_key(|cell| cell.0);
-    cells.into_iter().try_for_each(|cell| replay.run_rest(cell.1))?;
+    for cell in cells {
+        replay.run_rest(cell.1)?;
+    }
     replay.run_rest(entry.bounds[iterations.start]..entry.bounds[iterations.end])
 }
 
 /// Where an iteration that skips the inner loop comes to the code that follows that loop.
 fn start_of_rest(recording: &Recording<'_>, entry: &Entry, iteration: Range<usize>, inner: LoopId) -> usize {
     let flow = recording.interpreter.flow;
-    let (mut after, mut pending) = (FxHashSet::default(), vec![flow[inner].header]);
+    let mut after = FxHashSet::default();
+    let mut pending = vec![flow[inner].header];
     while let Some(block) = pending.pop() {
         pending
             .extend(onward(flow, entry.id, block).filter(|&next| next != flow[entry.id].header && after.insert(next)));
@@ -126,18 +135,23 @@ fn positions(recording: &Recording<'_>, rows: &[&Entry], counter: ValueId) -> Op
     // A counter that goes a quarter of the way round its type may have wrapped.
     let position = |row, number| {
         let distance = bits(row, number)?.wrapping(BinaryOp::Sub, &origin);
-        distance.to_i128().filter(|_| distance.width() > 2 && distance.fits(distance.width() - 2, true))
+        let is_small = distance.width() > 2 && distance.fits(distance.width() - 2, true);
+        if is_small { distance.to_i128() } else { None }
     };
-    let all = rows.iter().map(|row| (0..row.count()).map(|number| position(row, number)).collect());
-    let mut all: Vec<Vec<i128>> = all.collect::<Option<_>>()?;
-    let direction = all.iter().find_map(|row| Some((row.get(1)? - row[0]).signum()))?;
-    all.iter_mut().flatten().for_each(|position| *position *= direction);
-    all.iter().all(|row| row.is_sorted_by(|a, b| a < b)).then_some(all)
+    let positions = rows.iter().map(|row| (0..row.count()).map(|number| position(row, number)).collect());
+    let mut positions: Vec<Vec<i128>> = positions.collect::<Option<_>>()?;
+    let direction = positions.iter().find_map(|row| Some((row.get(1)? - row[0]).signum()))?;
+    for position in positions.iter_mut().flatten() {
+        *position *= direction;
+    }
+    positions.iter().all(|row| row.is_sorted_by(|a, b| a < b)).then_some(positions)
 }
 
 fn fuse(replay: &mut Replay<'_>, first: &Entry, second: LoopId) -> Result<(), Failure> {
-    let (recording, flow) = (replay.recording, replay.recording.interpreter.flow);
-    let (function, instances) = (recording.interpreter.function, &recording.instances);
+    let recording = replay.recording;
+    let flow = replay.recording.interpreter.flow;
+    let function = recording.interpreter.function;
+    let instances = &recording.instances;
     let is_between = |&at: &usize| {
         let block = instances[at].block;
         (flow.order_of(flow[first.id].header)..flow.order_of(flow[second].header)).contains(&flow.order_of(block))
@@ -150,20 +164,24 @@ fn fuse(replay: &mut Replay<'_>, first: &Entry, second: LoopId) -> Result<(), Fa
         matches!(function[instances[at].id].op, Op::Load(_)) && moves_evenly(recording, first, instances[at].id)
     };
     let operands = instances[gap.start..second.span().end].iter().flat_map(|user| &user.operands);
-    for at in operands.filter_map(|operand| operand.1).filter(|at| first.span().contains(at)) {
+    for at in operands.filter_map(|&(_, source)| source).filter(|at| first.span().contains(at)) {
         if is_even_load(at) || instances[at].effects.is_empty() && moves_evenly(recording, first, instances[at].id) {
             replay.values[at].clone_from(&instances[at].value);
         }
     }
     let is_known_on_entry =
         |at: usize| first.span().contains(&at) && (instances[at].effects.is_empty() || is_even_load(at));
-    gap.into_iter().try_for_each(|at| replay.run_after(at, is_known_on_entry))?;
+    for at in gap {
+        replay.run_after(at, is_known_on_entry)?;
+    }
     for number in 0..first.count().max(second.count()) {
         if number < first.count() {
             replay.run_rest(first.iteration(number))?;
         }
         if number < second.count() {
-            second.iteration(number).try_for_each(|at| replay.run_after(at, is_known_on_entry))?;
+            for at in second.iteration(number) {
+                replay.run_after(at, is_known_on_entry)?;
+            }
         }
     }
     Ok(())
@@ -185,8 +203,9 @@ fn distribute(replay: &mut Replay<'_>, entry: &Entry, parts: &[Part]) -> Result<
     for part in parts {
         for number in 0..entry.count() {
             let iteration = entry.iteration(if part.is_free { entry.count() - 1 - number } else { number });
-            let mut accesses = iteration.filter(|&at| part.accesses.contains(&instances[at].id));
-            accesses.try_for_each(|at| replay.run_after(at, is_computed))?;
+            for at in iteration.filter(|&at| part.accesses.contains(&instances[at].id)) {
+                replay.run_after(at, is_computed)?;
+            }
         }
     }
     Ok(())

@@ -66,13 +66,16 @@ impl<'a> Recording<'a> {
         let (instances, entries, open) = Default::default();
         let mut recorder = Recorder { interpreter, instances, entries, open, latest, objects: 0 };
         let mut machine = interpreter.machine(input, &mut recorder);
-        (machine.state.memory.keeps_objects, machine.state.memory.log.0) = (true, Some(Vec::new()));
+        machine.state.memory.keeps_objects = true;
+        machine.state.memory.log.0 = Some(Vec::new());
         if !interpreter.run_on(&mut machine).is_defined() {
             return None;
         }
         let mut memory = machine.state.memory;
         let Recorder { instances, mut entries, open, .. } = recorder;
-        open.into_iter().for_each(|entry| entries[entry].bounds.push(instances.len()));
+        for entry in open {
+            entries[entry].bounds.push(instances.len());
+        }
         Some(Self { interpreter, input, instances, entries, effects: memory.log.0.take()?, memory })
     }
 
@@ -118,7 +121,8 @@ impl<'a> Recording<'a> {
     /// Runs the function again in order, and stops at each entry to a loop.
     pub fn visit_entries(&self, mut visit: impl FnMut(&mut Entrance<'_, '_>)) -> Result<(), Failure> {
         let mut silent = ();
-        let (mut replay, mut done) = (Replay::new(self, &mut silent, Exits::Counted)?, 0);
+        let mut replay = Replay::new(self, &mut silent, Exits::Counted)?;
+        let mut done = 0;
         replay.machine.state.memory.has_no_alias = false;
         for entry in &self.entries {
             replay.catch_up(done..entry.span().start)?;
@@ -185,11 +189,15 @@ impl Observer for Recorder<'_> {
     }
 
     fn loop_left(&mut self, _: &State, _: LoopId, _: (BlockId, BlockId), _: u64) {
-        self.open.pop().into_iter().for_each(|entry| self.entries[entry].bounds.push(self.instances.len()));
+        if let Some(entry) = self.open.pop() {
+            self.entries[entry].bounds.push(self.instances.len());
+        }
     }
 
     fn block(&mut self, state: &State, block: BlockId) {
-        let (function, flow, first) = (self.interpreter.function, self.interpreter.flow, self.instances.len());
+        let function = self.interpreter.function;
+        let flow = self.interpreter.flow;
+        let first = self.instances.len();
         self.objects = state.memory.objects.len();
         if let Some(entry) = self.open.last().map(|&entry| &mut self.entries[entry])
             && flow[entry.id].header == block
@@ -199,14 +207,19 @@ impl Observer for Recorder<'_> {
         let from = self.instances.last().map(|last| last.block);
         for &id in &function[block].instructions {
             let Op::Phi(incoming) = &function[id].op else { break };
-            self.add(state, id, block, incoming.iter().find(|entry| Some(entry.0) == from).map(|entry| entry.1));
+            let taken = incoming.iter().find(|&&(predecessor, _)| Some(predecessor) == from);
+            self.add(state, id, block, taken.map(|&(_, value)| value));
         }
-        (first..self.instances.len()).for_each(|phi| self.latest[self.instances[phi].id.index()] = Some(phi));
+        for phi in first..self.instances.len() {
+            self.latest[self.instances[phi].id.index()] = Some(phi);
+        }
     }
 
     fn executed(&mut self, state: &State, id: ValueId) {
         let instruction = &self.interpreter.function[id];
-        instruction.block.into_iter().for_each(|block| self.add(state, id, block, instruction.op.operands()));
+        if let Some(block) = instruction.block {
+            self.add(state, id, block, instruction.op.operands());
+        }
         self.latest[id.index()] = Some(self.instances.len() - 1);
     }
 }

@@ -31,7 +31,8 @@ impl<'r> Accumulators<'r> {
     ) -> Result<Self, Failure> {
         let recording = replay.recording;
         let start = recording.phi_value(entry, 0, claim.phi);
-        let (function, flow) = (recording.interpreter.function, recording.interpreter.flow);
+        let function = recording.interpreter.function;
+        let flow = recording.interpreter.flow;
         let partials = dependents(function, flow, entry.id, [claim.phi]);
         let operator = Operator::new(function, claim.operator, function[claim.phi].ty, start.clone(), &partials);
         let mut this = Self { recording, entry, claim, partials, operator, ends: Vec::new() };
@@ -61,9 +62,11 @@ impl<'r> Accumulators<'r> {
 
     /// The last partial value that the loop of `entry` computed, of those that it would have gone on with.
     fn latest(&self, entry: &Entry) -> Option<usize> {
-        let (function, flow) = (self.recording.interpreter.function, self.recording.interpreter.flow);
+        let function = self.recording.interpreter.function;
+        let flow = self.recording.interpreter.flow;
         let exiting = self.recording.instances[entry.span().end - 1].block;
-        let (mut ahead, mut pending) = (FxHashSet::<BlockId>::default(), vec![exiting]);
+        let mut ahead = FxHashSet::<BlockId>::default();
+        let mut pending = vec![exiting];
         while let Some(block) = pending.pop() {
             let onward = flow.successors(block).iter().filter(|&&next| flow.contains(entry.id, next));
             pending.extend(onward.filter(|&&next| next != flow[entry.id].header && ahead.insert(next)));
@@ -73,7 +76,10 @@ impl<'r> Accumulators<'r> {
             match &function[user].op {
                 Op::Phi(incoming) => {
                     needed.extend(
-                        incoming.iter().filter(|way| way.0 == exiting || ahead.contains(&way.0)).map(|way| way.1),
+                        incoming
+                            .iter()
+                            .filter(|(from, _)| *from == exiting || ahead.contains(from))
+                            .map(|&(_, value)| value),
                     );
                 }
                 op if function[user].block.is_some_and(|block| ahead.contains(&block)) => needed.extend(op.operands()),
@@ -81,7 +87,8 @@ impl<'r> Accumulators<'r> {
             }
         }
         entry.iteration(entry.count() - 1).rfind(|&at| {
-            let (id, block) = (self.recording.instances[at].id, self.recording.instances[at].block);
+            let id = self.recording.instances[at].id;
+            let block = self.recording.instances[at].block;
             self.partials.contains(&id) && needed.contains(&id) && flow.dominates(block, exiting)
         })
     }
@@ -103,17 +110,19 @@ impl<'r> Accumulators<'r> {
                 && matches!(self.recording.interpreter.function[instance.id].op, Op::Phi(_))
                 && self.partials.contains(&instance.id)
         });
-        self.latest(inner)
-            .filter(|_| is_threaded)
-            .into_iter()
-            .for_each(|total| self.replace_partials(replay, inner, total));
+        if is_threaded && let Some(total) = self.latest(inner) {
+            self.replace_partials(replay, inner, total);
+        }
     }
 
     /// Combines the accumulators, once the loop has run.
     pub fn combine(&self, replay: &mut Replay<'_>) -> Result<(), Failure> {
-        let (latest, differs) = (self.end_of(self.entry.count() - 1)?, Failure::ValueDiffers(self.claim.phi));
+        let latest = self.end_of(self.entry.count() - 1)?;
+        let differs = Failure::ValueDiffers(self.claim.phi);
         // An accumulator that ends in a shared inner loop has all the terms of that loop.
-        let seen = |end: usize| replay.replaced.get(&end).and_then(|all| all.last()).map_or(end, |last| last.1);
+        let seen = |end: usize| {
+            replay.replaced.get(&end).and_then(|replacements| replacements.last()).map_or(end, |last| last.1)
+        };
         let mut ends = self.ends.iter().filter_map(|&end| replay.values[seen(end)].clone());
         let first = ends.next().ok_or(differs)?;
         let mut total = ends.try_fold(first, |total, end| self.operator.apply(total, end)).ok_or(differs)?;

@@ -51,7 +51,8 @@ impl<'r> Replay<'r> {
 
     /// Makes the instances of an entry wait for their branches, and gives its inductions their values.
     pub fn enter(&mut self, entry: &Entry, claims: &Claims) {
-        let (recording, flow) = (self.recording, self.recording.interpreter.flow);
+        let recording = self.recording;
+        let flow = self.recording.interpreter.flow;
         let deciders = self.deciders.entry(entry.id).or_insert_with(|| control::control_dependences(flow, entry.id));
         self.guards = (control::guards(recording, entry, deciders, claims.exits), entry.span().start);
         for &phi in &claims.inductions {
@@ -77,7 +78,7 @@ impl<'r> Replay<'r> {
             Some(&Rewired::To(source)) => Some(source).filter(|&source| !self.has_run(source)),
             Some(Rewired::Value(_)) => None,
             None => {
-                let sources = self.recording.instances[at].operands.iter().filter_map(|operand| operand.1);
+                let sources = self.recording.instances[at].operands.iter().filter_map(|&(_, source)| source);
                 let guards = at.checked_sub(self.guards.1).and_then(|position| self.guards.0.get(position));
                 let sources = sources.map(|source| self.source(at, source));
                 sources.chain(guards.into_iter().flatten().copied()).find(|&needed| !self.has_run(needed))
@@ -124,7 +125,8 @@ impl<'r> Replay<'r> {
     /// `None` if it departs from the recording where it must not.
     fn evaluate(&mut self, at: usize) -> Option<Value> {
         let instances = &self.recording.instances;
-        let (instance, instruction) = (&instances[at], &self.machine.function[instances[at].id]);
+        let instance = &instances[at];
+        let instruction = &self.machine.function[instances[at].id];
         match self.rewired.get(&at) {
             Some(&Rewired::To(source)) => return self.values[source].clone(),
             Some(Rewired::Value(value)) => return Some(value.clone()),
@@ -138,7 +140,8 @@ impl<'r> Replay<'r> {
             self.machine.state.values[operand.index()] = value;
         }
         let drops_flags = self.partials.get(&instance.id).copied();
-        (self.machine.at, self.machine.state.steps) = (Some(instance.id), instance.step);
+        self.machine.at = Some(instance.id);
+        self.machine.state.steps = instance.step;
         self.machine.drops_flags = drops_flags == Some(true);
         let value = match instruction.op {
             Op::Phi(_) => return Some(self.machine.state.get(instance.operands.first()?.0).clone()),

@@ -95,7 +95,8 @@ fn places_in(
     iteration: usize,
     ranks: &FxHashMap<BlockId, u32>,
 ) -> Vec<Place> {
-    let (function, flow) = (recording.interpreter.function, recording.interpreter.flow);
+    let function = recording.interpreter.function;
+    let flow = recording.interpreter.flow;
     let span = entry.iteration(iteration);
     let mut places = vec![Place::new(); span.len()];
     let inside = recording.entries.iter().filter(|inner| inner.id != entry.id && flow.encloses(entry.id, inner.id));

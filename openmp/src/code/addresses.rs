@@ -23,7 +23,8 @@ pub(crate) struct AddressUses {
     by_object: FxHashMap<ValueId, Vec<(ValueId, Use)>>,
 }
 
-/// The value that a pointer is an offset from.
+/// The value that a pointer is an offset from. Unlike [`Function::without_offsets`], this looks through casts and follows a
+/// chain to its end, since a use that is not traced to its object would count as no use of that object.
 pub(crate) fn object_of(function: &Function<'_>, mut pointer: ValueId) -> ValueId {
     // Unreachable code may hold a cycle, which this bound ends.
     for _ in 0..function.values.len() {
@@ -73,7 +74,11 @@ impl AddressUses {
                     add(source, Use::Read);
                     add(destination, Use::Write);
                 }
-                (_, arguments) => arguments.iter().for_each(|&argument| add(argument, Use::Argument)),
+                (_, arguments) => {
+                    for &argument in arguments {
+                        add(argument, Use::Argument);
+                    }
+                }
             },
             other => other.for_each_operand(|operand| add(operand, Use::Escape)),
         }

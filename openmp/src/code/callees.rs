@@ -15,7 +15,8 @@ pub(crate) fn body_called<'m, 's>(
 
 /// The globals among the operands of an instruction, those inside constants included.
 pub(crate) fn globals_named(function: &Function<'_>, instruction: ValueId) -> Vec<GlobalId> {
-    let (mut globals, mut pending) = (Vec::new(), function[instruction].op.operands().to_vec());
+    let mut globals = Vec::new();
+    let mut pending = function[instruction].op.operands().to_vec();
     while let Some(operand) = pending.pop() {
         match &function[operand].op {
             Op::Global(global) => globals.push(*global),
@@ -32,7 +33,8 @@ pub(crate) fn functions_reached<'m, 's>(
     named: impl IntoIterator<Item = GlobalId>,
 ) -> Vec<&'m Function<'s>> {
     let mut globals: IndexSet<GlobalId> = named.into_iter().collect();
-    let (mut functions, mut visited) = (Vec::new(), 0);
+    let mut functions = Vec::new();
+    let mut visited = 0;
     while let Some(&global) = globals.get_index(visited) {
         visited += 1;
         if let Some(function) = module.body_of(global) {

@@ -69,7 +69,7 @@ impl Header {
         let mut phis =
             function[code.test].instructions.iter().copied().filter(|&phi| matches!(function[phi].op, Op::Phi(_)));
         let (counter, variable) = if function.slot_of(remaining).is_some() {
-            let is_named = |slot: &ValueId| function.source_name(*slot).is_some_and(|found| found == name);
+            let is_named = |slot: &ValueId| function.source_name(*slot).is_some_and(|slot_name| slot_name == name);
             phis.find_map(|phi| Some((phi, function.slot_of(phi).filter(is_named)?)))?
         } else {
             let counter = phis.filter(|&phi| phi != remaining && function.slot_of(phi).is_none()).exactly_one().ok()?;
@@ -130,6 +130,6 @@ fn target_of_store(code: &LoopCode<'_, '_>, instruction: ValueId, stored: ValueI
 /// What a header phi is on entry, and after an iteration.
 fn inputs(code: &LoopCode<'_, '_>, phi: ValueId) -> Option<(ValueId, ValueId)> {
     let Op::Phi(inputs) = &code.function[phi].op else { return None };
-    let from = |block| inputs.iter().find(|input| input.0 == block).map(|input| input.1);
+    let from = |block| inputs.iter().find(|&&(from, _)| from == block).map(|&(_, value)| value);
     Some((from(code.entry)?, from(code.latch)?))
 }

@@ -118,7 +118,8 @@ impl ForLoop<'_, '_, '_> {
 
     /// The counter as a recurrence, and its step, which is positive.
     fn step(&self, ranges: &mut Ranges<'_, '_>) -> Result<(ExprId, Quantity), NoDirective> {
-        let (function, scev) = (self.code.function, &mut *ranges.scev);
+        let function = self.code.function;
+        let scev = &mut *ranges.scev;
         let recurrence = scev.expression(self.header.counter).ok_or(NoDirective::HeaderChanges)?;
         let (Kind::Recurrence(_), &[_, step]) = (scev.expr(recurrence).kind(), scev.expr(recurrence).operands()) else {
             return Err(NoDirective::HeaderChanges);

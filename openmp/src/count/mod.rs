@@ -37,7 +37,8 @@ impl Count {
         counter: &SourceVariable<'_>,
         scev: &mut Scev<'_>,
     ) -> Result<Self, NoDirective> {
-        let (name, ty) = (&*counter.name, code.function[header.counter].ty);
+        let name = &*counter.name;
+        let ty = code.function[header.counter].ty;
         let context = scev.context_at(header.comparison);
         let ranges = &mut Ranges { scev, at: code.function.terminator(code.test), context };
         let integer = match (ty, counter.number) {

@@ -55,7 +55,8 @@ impl Declarations {
 
 impl Syntax {
     pub fn parse(preprocessed: &Preprocessed, dialect: Dialect) -> Self {
-        let (mut text, mut numbers) = (String::new(), Vec::new());
+        let mut text = String::new();
+        let mut numbers = Vec::new();
         for line in preprocessed.user_lines().filter(|line| !line.is_pragma()) {
             text.extend([line.text.trim_start(), "\n"]);
             numbers.push(line.number);
@@ -118,7 +119,8 @@ fn is_qualified_function(node: Node<'_>) -> bool {
 /// The names that a function declares before an offset and that are still in scope there, in order. A name in a part that
 /// the parser did not understand counts as declared.
 fn declarations_in_scope(function: Node<'_>, offset: usize) -> Vec<Node<'_>> {
-    let (mut found, mut pending) = (Vec::new(), vec![function]);
+    let mut found = Vec::new();
+    let mut pending = vec![function];
     while let Some(parent) = pending.pop() {
         for child in parent.named_children(&mut parent.walk()).take_while(|child| child.start_byte() < offset) {
             let has_ended = SCOPES.contains(&child.kind()) && child.end_byte() <= offset;
@@ -158,7 +160,9 @@ impl<'t> ForClauses<'t> {
     fn read(statement: Node<'t>, text: &'t str) -> Option<Self> {
         let [first, test, update] =
             ["initializer", "condition", "update"].map(|field| statement.child_by_field_name(field));
-        let (first, test, update) = (first?, test?, update?);
+        let first = first?;
+        let test = test?;
+        let update = update?;
         if [first, test, update].iter().any(Node::has_error) {
             return None;
         }

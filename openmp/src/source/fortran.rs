@@ -165,7 +165,9 @@ impl Declarations {
             self.shadowed.extend(introduced.map(String::from));
             self.add_hazards(statement.names(), "associated with another name");
         } else {
-            introduced.for_each(|name| *self.of_other_constructs.entry(name.into()).or_default() += 1);
+            for name in introduced {
+                *self.of_other_constructs.entry(name.into()).or_default() += 1;
+            }
         }
     }
 
@@ -174,8 +176,9 @@ impl Declarations {
             self.shadowed.extend(specification.names().map(String::from));
             self.is_in_block_with_use |= specification.all("UseStmt").next().is_some();
         } else {
-            declared_names(specification)
-                .for_each(|name| *self.of_other_constructs.entry(name.into()).or_default() += 1);
+            for name in declared_names(specification) {
+                *self.of_other_constructs.entry(name.into()).or_default() += 1;
+            }
         }
     }
 }

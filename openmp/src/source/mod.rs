@@ -11,6 +11,7 @@ use depan_ir::lines::{BOM, lines};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::{Compiler, Dialect, NoDirective};
+use crate::{SentinelKind, fortran_sentinel};
 pub(crate) use fortran::Declarations as FortranDeclarations;
 use preprocessed::{Line, Preprocessed, defined_macro, is_line_marker};
 
@@ -110,7 +111,8 @@ impl<'t> Source<'t> {
 
     /// The file with each directive before its line, and all lines under their old numbers.
     pub fn with_directives(&self, directives: &FxHashMap<u32, &str>) -> String {
-        let (mut text, mut pending) = (String::new(), directives.clone());
+        let mut text = String::new();
+        let mut pending = directives.clone();
         if self.dialect.is_fortran() {
             for (number, line) in (1..).zip(&self.lines) {
                 if let Some(directive) = pending.remove(&number) {
@@ -149,7 +151,7 @@ impl<'t> Source<'t> {
         let mut without_code = before.take_while(|text| self.holds_no_statement(text));
         let is_directive = |text: &str| match text.trim_start().strip_prefix('#') {
             Some(directive) => is_loop_pragma(directive),
-            None => self.dialect.is_fortran() && is_fortran_loop_directive(text),
+            None => self.dialect.is_fortran() && is_fortran_loop_directive(text, self.dialect),
         };
         // A macro can make a pragma too.
         let is_made_pragma = |before: &Line| before.text.trim_start().strip_prefix('#').is_some_and(is_loop_pragma);
@@ -175,9 +177,10 @@ fn is_loop_pragma(directive: &str) -> bool {
 }
 
 /// Whether a comment is a directive such as `!$omp do` or `!GCC$ ivdep`, but for one that ends a construct.
-fn is_fortran_loop_directive(comment: &str) -> bool {
-    let comment = comment.trim_start().to_ascii_lowercase();
-    let mut words = comment.split_whitespace();
-    let is_sentinel = |word: &str| ["$omp", "$acc", "gcc$", "dir$"].iter().any(|sentinel| word.contains(sentinel));
-    words.next().is_some_and(is_sentinel) && !words.next().is_some_and(|word| word.starts_with("end"))
+fn is_fortran_loop_directive(comment: &str, dialect: Dialect) -> bool {
+    let is_directive = fortran_sentinel(comment.as_bytes(), dialect)
+        .is_some_and(|sentinel| sentinel.kind != SentinelKind::Conditional);
+    let ends_construct =
+        comment.split_whitespace().nth(1).is_some_and(|word| word.to_ascii_lowercase().starts_with("end"));
+    is_directive && !ends_construct
 }

@@ -4,6 +4,8 @@ use std::ops::RangeInclusive;
 
 use rustc_hash::FxHashSet;
 
+use crate::{Dialect, SentinelKind, fortran_sentinel};
+
 /// A line that is neither blank, nor a line marker, nor the definition of a macro.
 pub(crate) struct Line {
     pub text: String,
@@ -17,20 +19,22 @@ impl Line {
         self.text.trim_start().starts_with("#pragma")
     }
 
-    /// Flang writes every sentinel in this one way.
+    /// Flang writes every sentinel as free form has it.
+    fn sentinel(&self) -> Option<SentinelKind> {
+        Some(fortran_sentinel(self.text.as_bytes(), Dialect::FreeFortran)?.kind)
+    }
+
     pub fn is_openmp_directive(&self) -> bool {
         let mut words = self.text.split_whitespace();
         match words.next() {
             Some("#pragma") => words.next() == Some("omp"),
-            Some(first) => first.to_ascii_lowercase().starts_with("!$omp"),
-            None => false,
+            _ => self.sentinel() == Some(SentinelKind::OpenMp),
         }
     }
 
     /// Whether it is Fortran that only a build with OpenMP compiles, as `!$ n = 2` is.
     pub fn is_conditional(&self) -> bool {
-        let after_sentinel = self.text.trim_start().strip_prefix("!$");
-        after_sentinel.is_some_and(|rest| !rest.starts_with(|next: char| next.is_ascii_alphabetic()))
+        self.sentinel() == Some(SentinelKind::Conditional)
     }
 }
 
@@ -76,12 +80,16 @@ impl Preprocessed {
     pub fn read(output: &str) -> Self {
         let mut preprocessed = Self { lines: Vec::new(), macros: FxHashSet::default() };
         // The first marker names the source file.
-        let (mut source, mut file) = (None, None);
-        let (mut number, mut is_system_header) = (1, false);
+        let mut source = None;
+        let mut file = None;
+        let mut number = 1;
+        let mut is_system_header = false;
         for text in output.lines() {
             if let Some(marker) = Marker::read(text) {
-                (source, file) = (source.or(marker.file), marker.file.or(file));
-                (number, is_system_header) = (marker.number, marker.is_system_header);
+                source = source.or(marker.file);
+                file = marker.file.or(file);
+                number = marker.number;
+                is_system_header = marker.is_system_header;
                 continue;
             }
             if text.starts_with("#define ") || text.starts_with("#undef ") {

@@ -165,7 +165,7 @@ fn script_of<'w>(program: &Word, arguments: &'w [Word]) -> Option<&'w Word> {
     let is_option = |word: &Word| word.text.starts_with('-') || word.text == "pipefail";
     let (options, operands) = arguments.split_at(arguments.iter().position(|word| !is_option(word))?);
     let asks_for_script = options.iter().any(|option| !option.text.starts_with("--") && option.text.contains('c'));
-    operands.first().filter(|_| asks_for_script)
+    if asks_for_script { operands.first() } else { None }
 }
 
 fn literal(word: &Word) -> Result<&str, String> {

@@ -136,7 +136,8 @@ impl Macros<'_> {
     pub fn doubtful(&self) -> String {
         let of_dropped = OF_DROPPED_FLAGS.iter().filter(|(flags, _)| last_in(self.flags, flags).is_some());
         let mut names: Vec<&str> = of_dropped.flat_map(|(_, names)| names.split_whitespace()).collect();
-        let (family, is_fortran) = (self.toolchain.family, self.language == Language::Fortran);
+        let family = self.toolchain.family;
+        let is_fortran = self.language == Language::Fortran;
         match family {
             Family::Llvm => return names.join(" "),
             Family::Gcc { .. } => names.retain(|&name| name != "__SANITIZE_*"),

@@ -92,7 +92,9 @@ const FOR_AN_EXECUTABLE: &str = "-fPIE -fpie -fno-PIC -fno-pic -fno-PIE -fno-pie
 /// `flags` are [normalized](super::spelling::normalize). An error says why the program cannot be had.
 pub fn of_command(flags: Vec<Flag>, toolchain: &Toolchain, language: Language) -> Result<Build, String> {
     let is_fortran = language == Language::Fortran;
-    if let Some(flag) = last_in(&flags, BEYOND_FLANG).filter(|_| is_fortran) {
+    if let Some(flag) = last_in(&flags, BEYOND_FLANG)
+        && is_fortran
+    {
         return Err(format!(
             "its command has {flag}, which changes the layout of its data, and flang has no such flag"
         ));

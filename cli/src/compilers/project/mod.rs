@@ -57,7 +57,8 @@ pub fn read_database(place: &Path) -> Result<Database, Failure> {
     let listed: Vec<Entry> = serde_json::from_str(text.trim_start_matches(depan_ir::lines::BOM))
         .map_err(|error| Failure::new(format!("{} is no compilation database: {error}", path.display())))?;
     let home = absolute(&path).parent().map(PathBuf::from).unwrap_or_default();
-    let (mut entries, mut foreign) = (Vec::new(), FxHashSet::default());
+    let mut entries = Vec::new();
+    let mut foreign = FxHashSet::default();
     for entry in listed {
         let directory = home.join(entry.directory);
         let entry = Entry { file: directory.join(entry.file), directory, ..entry };
@@ -75,7 +76,9 @@ pub fn read_database(place: &Path) -> Result<Database, Failure> {
 impl Database {
     /// The first entry of each file that is wanted. A note names the files that a later entry compiles otherwise.
     pub fn first_entries(&self, is_wanted: impl Fn(&Path) -> bool) -> Vec<SourceFile> {
-        let (mut chosen, mut first_of_file, mut ambiguous) = (Vec::new(), FxHashMap::default(), Vec::new());
+        let mut chosen = Vec::new();
+        let mut first_of_file = FxHashMap::default();
+        let mut ambiguous = Vec::new();
         for entry in self.entries.iter().filter(|entry| is_wanted(&entry.path)) {
             let position = *first_of_file.entry(canonical(&entry.path)).or_insert(chosen.len());
             match chosen.get(position) {
@@ -134,7 +137,8 @@ impl Entry {
             (None, None) => return Err("its entry has neither `command` nor `arguments`".into()),
         };
         let invocation = Invocation::among(&commands, &self.directory)?;
-        let (words, directory) = (invocation.arguments()?, &invocation.directory);
+        let words = invocation.arguments()?;
+        let directory = &invocation.directory;
         let toolchain = Toolchain::of_command(&words, directory)?;
         let words = response_files::expand(words.into_iter().map(OsString::from), directory)?;
         let flags = response_files::with_configuration(Flag::group(words), directory, &toolchain.path)?;

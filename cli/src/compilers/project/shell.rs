@@ -38,7 +38,8 @@ impl Word {
 /// The commands that `line` runs one after another, without their redirections. Any other control flow is an error.
 pub fn split(line: &str) -> Result<Vec<Vec<Word>>, String> {
     let mut lexer = Lexer { rest: line.chars().peekable() };
-    let (mut commands, mut command) = (Vec::new(), Vec::new());
+    let mut commands = Vec::new();
+    let mut command = Vec::new();
     while let Some(&next) = lexer.rest.peek() {
         match next {
             ' ' | '\t' | '\r' => _ = lexer.rest.next(),

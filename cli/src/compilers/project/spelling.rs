@@ -53,7 +53,9 @@ const OF_THE_DRIVER: &str = "-D* -U* -I* -isystem* -iquote* -idirafter* -include
 /// The flags in the order in which they take effect. A flag for the front end alone has `-Xclang` or `-Xflang` before
 /// each of its words.
 pub fn normalize(flags: Vec<Flag>, directory: &Path) -> Result<Vec<Flag>, String> {
-    let (mut direct, mut for_preprocessor, mut for_front_end) = (Vec::new(), Vec::new(), Vec::new());
+    let mut direct = Vec::new();
+    let mut for_preprocessor = Vec::new();
+    let mut for_front_end = Vec::new();
     let mut forwarder = "-Xclang";
     for flag in flags {
         if let Some(list) = flag.value_of("-Wp,") {
@@ -75,7 +77,9 @@ pub fn normalize(flags: Vec<Flag>, directory: &Path) -> Result<Vec<Flag>, String
         let words = flag.words.iter().flat_map(|word| [forwarder.into(), word.clone()]);
         if flag.is_in(OF_THE_DRIVER) {
             direct.push(flag);
-        } else if let Some(last) = front_end_only.last_mut().filter(|_| flag.is_operand()) {
+        } else if let Some(last) = front_end_only.last_mut()
+            && flag.is_operand()
+        {
             last.words.extend(words);
         } else {
             front_end_only.push(Flag { words: words.collect() });

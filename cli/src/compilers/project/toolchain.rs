@@ -71,7 +71,9 @@ impl Name {
         let is_driver =
             |part: &&str| GNU_NAMES.contains(part) || LLVM_NAMES.contains(part) || GENERIC_NAMES.contains(part);
         let position = parts.iter().rposition(is_driver)?;
-        let (prefix, driver, suffix) = (&parts[..position], parts[position], &parts[position + 1..]);
+        let prefix = &parts[..position];
+        let driver = parts[position];
+        let suffix = &parts[position + 1..];
         let family = if GNU_NAMES.contains(&driver) {
             let version = suffix.iter().find_map(|part| part.split('.').next()?.parse().ok());
             Family::Gcc { version: version.unwrap_or(USUAL_GCC) }

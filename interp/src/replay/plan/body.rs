@@ -31,7 +31,8 @@ pub(super) struct Body<'a> {
 
 impl<'a> Body<'a> {
     pub fn new(recording: &'a Recording<'a>, id: LoopId, plan: &'a Plan) -> Self {
-        let (function, flow) = (recording.interpreter.function, recording.interpreter.flow);
+        let function = recording.interpreter.function;
+        let flow = recording.interpreter.flow;
         let header = flow[id].header;
         let variable_of = |phi| {
             let named = |value| plan.variables.iter().find(|variable| variable.value == value);
@@ -41,10 +42,12 @@ impl<'a> Body<'a> {
         let phis: Vec<_> = phis.map(|&phi| (phi, variable_of(phi))).collect();
         let mut owners = FxHashMap::<_, Vec<_>>::default();
         for (position, variable) in plan.variables.iter().enumerate() {
-            variable.accesses.iter().for_each(|&access| owners.entry(access).or_default().push(position));
+            for &access in &variable.accesses {
+                owners.entry(access).or_default().push(position);
+            }
         }
         let is_reduction = |variable: &Variable| matches!(variable.role, Role::Reduction(_));
-        let in_phis = phis.iter().filter(|phi| phi.1.is_some_and(is_reduction)).map(|phi| phi.0);
+        let in_phis = phis.iter().filter(|(_, variable)| variable.is_some_and(is_reduction)).map(|&(phi, _)| phi);
         let in_cells = plan.variables.iter().filter(|variable| is_reduction(variable)).flat_map(|cell| &cell.accesses);
         let partials = dependents(function, flow, id, in_phis.chain(in_cells.copied()));
         let goes_on = |from, to| to == header || flow.order_of(to) > flow.order_of(from);
@@ -78,7 +81,7 @@ impl<'a> Body<'a> {
     }
 
     pub fn is_header_phi(&self, value: ValueId) -> bool {
-        self.phis.iter().any(|phi| phi.0 == value)
+        self.phis.iter().any(|&(phi, _)| phi == value)
     }
 
     pub fn latches(&self) -> &'a [BlockId] {
@@ -98,17 +101,19 @@ impl<'a> Body<'a> {
     /// What a phi takes on the edge from a block.
     pub fn incoming(&self, phi: ValueId, from: BlockId) -> Option<ValueId> {
         let Op::Phi(incoming) = &self.function[phi].op else { return None };
-        incoming.iter().find(|way| way.0 == from).map(|way| way.1)
+        incoming.iter().find(|&&(predecessor, _)| predecessor == from).map(|&(_, value)| value)
     }
 
     /// All in the loop that `root` is computed from, itself included, without looking behind a value that `is_given`.
     /// A phi that joins the arms of a branch is computed from that branch too, unless the arms compute the same.
     pub fn slice(&self, root: ValueId, is_given: impl Fn(ValueId) -> bool) -> FxHashSet<ValueId> {
-        let (mut found, mut pending) = (FxHashSet::default(), vec![root]);
+        let mut slice = FxHashSet::default();
+        let mut pending = vec![root];
         while let Some(value) = pending.pop() {
-            let Some(block) = self.block_of(value).filter(|_| found.insert(value) && !is_given(value)) else {
+            let Some(block) = self.block_of(value) else { continue };
+            if !slice.insert(value) || is_given(value) {
                 continue;
-            };
+            }
             pending.extend(self.function[value].op.operands());
             let is_join = self.flow.loop_of(block).is_some_and(|innermost| self.flow[innermost].header != block);
             if is_join
@@ -118,7 +123,7 @@ impl<'a> Body<'a> {
                 pending.extend(self.flow.immediate_dominator(block).map(|fork| self.function.terminator(fork)));
             }
         }
-        found
+        slice
     }
 
     /// Whether two values are one, or one operation on the same operands, as an optimizer leaves `i + 1` in each arm.

@@ -32,7 +32,8 @@ pub(super) struct Carried<'a> {
 
 impl<'a> Carried<'a> {
     pub fn new(body: &Body<'a>, entry: &Entry, phi: ValueId, role: Option<Role>) -> Self {
-        let (function, current) = (body.function, body.recording.phi_value(entry, 0, phi));
+        let function = body.function;
+        let current = body.recording.phi_value(entry, 0, phi);
         let operator = if let Some(Role::Reduction(name)) = role {
             let partials = dependents(function, body.flow, body.id, [phi]);
             Some(Operator::new(function, name, function[phi].ty, current.clone(), &partials))
@@ -109,13 +110,14 @@ impl<'a> Carried<'a> {
     }
 
     /// Its value after the iterations that ran together.
-    pub fn total(&self, runner: &mut Runner<'_, '_>, all: &[Carried<'_>]) -> Result<Value, Failure> {
-        let (body, entry) = (runner.body, runner.entry);
+    pub fn total(&self, runner: &mut Runner<'_, '_>, variables: &[Carried<'_>]) -> Result<Value, Failure> {
+        let body = runner.body;
+        let entry = runner.entry;
         match (self.role, &self.operator) {
             (Some(Role::Linear), _) => Ok(body.recording.phi_value(entry, entry.count() - 1, self.phi)),
             (Some(Role::Private), _) => Ok(self.first.clone().unwrap_or_else(|| self.unassigned())),
             (Some(Role::Position { of, keeps_last }), _) => {
-                let extreme = all.iter().find(|other| other.phi == of);
+                let extreme = variables.iter().find(|other| other.phi == of);
                 extreme.and_then(|extreme| self.best_noted(extreme, keeps_last)).ok_or(Failure::ValueDiffers(self.phi))
             }
             (_, Some(operator)) if !self.accumulators.is_empty() => {
@@ -131,12 +133,14 @@ impl<'a> Carried<'a> {
 
     /// The copy of a position that goes with the best copy of `extreme`.
     fn best_noted(&self, extreme: &Carried<'_>, keeps_last: bool) -> Option<Value> {
-        let (operator, mut copies) = (extreme.operator.as_ref()?, extreme.accumulators.iter().flatten().cloned());
+        let operator = extreme.operator.as_ref()?;
+        let mut copies = extreme.accumulators.iter().flatten().cloned();
         let best = copies.try_fold(extreme.current.clone(), |best, copy| operator.apply(best, copy))?;
         let is_best = |worker: usize| extreme.accumulators.get(worker).is_some_and(|copy| copy.as_ref() == Some(&best));
-        let tied = self.noted.iter().filter(|noted| is_best(*noted.0)).map(|noted| noted.1);
-        let winner = if keeps_last { tied.max_by_key(|noted| noted.0) } else { tied.min_by_key(|noted| noted.0) };
-        Some(winner.map_or(&self.current, |noted| &noted.1).clone())
+        let tied = self.noted.iter().filter(|&(&worker, _)| is_best(worker)).map(|(_, noted)| noted);
+        let iteration_of = |&&(iteration, _): &&(usize, Value)| iteration;
+        let winner = if keeps_last { tied.max_by_key(iteration_of) } else { tied.min_by_key(iteration_of) };
+        Some(winner.map_or(&self.current, |(_, position)| position).clone())
     }
 
     /// Puts the total into the last lane, which ran with a copy, for the code after the loop.
@@ -160,10 +164,9 @@ impl<'a> Carried<'a> {
                 last.values.extend(body.incoming(self.phi, runner.exiting).map(|next| (next, total)));
             }
             Some(Role::LastAssigned) => {
-                last.values
-                    .values_mut()
-                    .filter(|value| **value == self.unassigned())
-                    .for_each(|value| *value = total.clone());
+                for value in last.values.values_mut().filter(|value| **value == self.unassigned()) {
+                    *value = total.clone();
+                }
             }
             _ => {}
         }

@@ -84,17 +84,17 @@ impl<'a> Copies<'a> {
         iteration: usize,
         worker: usize,
     ) -> Result<Value, Failure> {
-        let (op, mut originals) = (&self.body.function[id].op, SmallVec::<[_; 2]>::new());
+        let op = &self.body.function[id].op;
+        let mut originals = SmallVec::<[_; 2]>::new();
         for &variable in variables {
             let operands = op.access().map_or_else(|| op.operands(), |access| SmallVec::from_slice(&[access.pointer]));
             for operand in operands {
                 let Ok(pointer) = machine.state.get(operand).accessed() else { continue };
-                let object = machine.state.memory.object_index(pointer);
+                let Some(object) = machine.state.memory.object_index(pointer) else { continue };
                 // A call may also touch what is shared.
-                let Some(object) = object.filter(|_| op.access().is_some() || pointer.origin == self.origins[variable])
-                else {
+                if op.access().is_none() && pointer.origin != self.origins[variable] {
                     continue;
-                };
+                }
                 let copy = match self.body.plan.variables[variable].role {
                     Role::Private | Role::Last | Role::LastAssigned => {
                         self.in_copy(machine, Key { variable, object, owner: iteration }, pointer)?
@@ -111,20 +111,24 @@ impl<'a> Copies<'a> {
             }
         }
         let result = machine.evaluate(id).map_err(|_| Failure::ValueDiffers(id));
-        originals.into_iter().rev().for_each(|(operand, value)| machine.state.values[operand.index()] = value);
+        for (operand, value) in originals.into_iter().rev() {
+            machine.state.values[operand.index()] = value;
+        }
         result
     }
 
     /// The place in a copy that stands for `pointer`.
     fn in_copy(&mut self, machine: &mut Machine<'_>, key: Key, pointer: Pointer) -> Result<Pointer, Failure> {
-        let (memory, original) = (&mut machine.state.memory, key.object);
+        let memory = &mut machine.state.memory;
+        let original = key.object;
         let start = match self.copies.get(&key) {
             Some(&start) => start,
             None => {
                 let start = memory
                     .allocate_local(memory.objects[original].size, 1, None)
                     .map_err(|_| Failure::Skipped("a copy does not fit the address space"))?;
-                let (copy, origin) = (memory.objects.len() - 1, memory.objects[original].start);
+                let copy = memory.objects.len() - 1;
+                let origin = memory.objects[original].start;
                 for (&(_, address), &byte) in self.snapshots[key.variable].range((original, 0)..(original + 1, 0)) {
                     memory.write(copy, start.address + (address - origin), &[byte]);
                 }
@@ -147,7 +151,8 @@ impl<'a> Copies<'a> {
         access: ValueId,
         pointer: Pointer,
     ) -> Result<Option<Pointer>, Failure> {
-        let (body, differs) = (self.body, Failure::ValueDiffers(access));
+        let body = self.body;
+        let differs = Failure::ValueDiffers(access);
         if body.function[access].op.access().is_none() {
             return Err(Failure::Skipped("a callee updates a reduction"));
         }
@@ -183,7 +188,7 @@ impl<'a> Copies<'a> {
 
     fn phi_of(&self, variable: usize) -> Option<ValueId> {
         let variable = &self.body.plan.variables[variable];
-        self.body.phis.iter().find(|phi| phi.1 == Some(variable)).map(|phi| phi.0)
+        self.body.phis.iter().find(|&&(_, listed)| listed == Some(variable)).map(|&(phi, _)| phi)
     }
 
     /// Ends the copies of `count` iterations. `total_of` gives the total of a phi.
@@ -214,7 +219,9 @@ impl<'a> Copies<'a> {
             let is_dropped = self.body.plan.variables[key.variable].role == Role::Private;
             replay.dead.extend(memory.object_index(copy));
             // The caller can see any other object.
-            replay.dead.extend((is_dropped && memory.objects[key.object].is_local).then_some(key.object));
+            if is_dropped && memory.objects[key.object].is_local {
+                replay.dead.insert(key.object);
+            }
         }
         Ok(())
     }
@@ -251,7 +258,8 @@ impl<'a> Copies<'a> {
 
 /// Only the bytes that the recording reads, since an object may be huge. A lane that reads others has gone wrong anyway.
 fn snapshot(body: &Body<'_>, entry: &Entry, machine: &Machine<'_>, variable: &Variable) -> Snapshot {
-    let (recording, mut bytes) = (body.recording, Snapshot::new());
+    let recording = body.recording;
+    let mut bytes = Snapshot::new();
     let is_own = |&at: &usize| variable.is_copied_in && variable.accesses.contains(&recording.instances[at].id);
     for effect in entry.span().filter(is_own).flat_map(|at| recording.effects_of(at)) {
         if let (Resource::Bytes { object, address, size }, false) = (effect.resource, effect.writes) {
@@ -282,7 +290,8 @@ fn load(machine: &mut Machine<'_>, access: ValueId, pointer: Pointer) -> Result<
 }
 
 fn store(machine: &mut Machine<'_>, access: ValueId, pointer: Pointer, value: &Value) -> Result<(), Failure> {
-    let (size, ty) = (size_of(machine, access)?, type_moved_by(machine, access));
+    let size = size_of(machine, access)?;
+    let ty = type_moved_by(machine, access);
     machine
         .write(pointer, size, 1, |machine| machine.encode(value, ty, size))
         .map_err(|_| Failure::ValueDiffers(access))

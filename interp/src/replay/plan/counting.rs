@@ -14,14 +14,17 @@ const MAX_DEGREE: usize = 3;
 
 /// The role of each header phi, where the counter is linear and a shared one has none.
 pub(super) fn roles_on_entry(body: &Body<'_>, entry: &Entry) -> Result<Vec<(ValueId, Option<Role>)>, Failure> {
-    let (function, recording) = (body.function, body.recording);
+    let function = body.function;
+    let recording = body.recording;
     let last = &recording.instances[entry.span().end - 1];
-    if last.id != function.terminator(last.block) || !body.flow[body.id].exits.iter().any(|exit| exit.0 == last.block) {
+    if last.id != function.terminator(last.block)
+        || !body.flow[body.id].exits.iter().any(|&(from, _)| from == last.block)
+    {
         // A call did not return.
         return Err(Failure::NotCounted(last.id));
     }
     let varying = varying(body, entry);
-    let exits: Vec<_> = body.flow[body.id].exits.iter().map(|exit| function.terminator(exit.0)).collect();
+    let exits: Vec<_> = body.flow[body.id].exits.iter().map(|&(from, _)| function.terminator(from)).collect();
     let mut roles: Vec<_> =
         body.phis.iter().map(|&(phi, variable)| (phi, variable.map(|variable| variable.role))).collect();
     let tested: FxHashSet<_> = exits.iter().flat_map(|&exit| body.slice(exit, |_| false)).collect();
@@ -42,7 +45,7 @@ pub(super) fn roles_on_entry(body: &Body<'_>, entry: &Entry) -> Result<Vec<(Valu
     let is_constant = |value: ValueId| matches!(function[value].ty, Type::Int(2..)) && !varying.contains(&value);
     let is_known = |value| is_linear(value) || is_constant(value);
     let follows_data = |root| !body.slice(root, |value| value != root && is_known(value)).is_disjoint(&reads);
-    let mut linear = roles.iter().map(|role| role.0).filter(|&phi| is_linear(phi));
+    let mut linear = roles.iter().map(|&(phi, _)| phi).filter(|&phi| is_linear(phi));
     let unknown_phi = linear.find(|&phi| !is_polynomial(body, entry, phi) && follows_data(phi));
     // A scalar tail that is the only iteration runs by itself, whichever exit it takes.
     let needs_count = !(body.plan.speculates || body.plan.scalar_tail && entry.count() == 1);

@@ -71,7 +71,8 @@ impl<'a, 'r> Runner<'a, 'r> {
 
     /// Runs an instruction other than a phi or a branch.
     pub fn execute(&mut self, lane: &mut Lane, id: ValueId) -> Result<(), Failure> {
-        let (body, op) = (self.body, &self.body.function[id].op);
+        let body = self.body;
+        let op = &self.body.function[id].op;
         // What is made up depends on the step, an object keeps its address, and ordered effects are told by instance.
         let needs_instance = matches!(op, Op::Call(_) | Op::Alloca(_) | Op::Freeze(_) | Op::Fence)
             || body.has_ordered_effects && op.access().is_some();
@@ -86,7 +87,8 @@ impl<'a, 'r> Runner<'a, 'r> {
         }
         self.load_operands(lane, id);
         let machine = &mut self.replay.machine;
-        (machine.at, machine.drops_flags) = (Some(id), body.partials.contains(&id));
+        machine.at = Some(id);
+        machine.drops_flags = body.partials.contains(&id);
         let value = match lane.worker.zip(body.owners.get(&id)) {
             Some((worker, owners)) => self.copies.access(machine, id, owners, lane.iteration, worker)?,
             None => machine.evaluate(id).map_err(|_| Failure::ValueDiffers(id))?,
@@ -98,9 +100,9 @@ impl<'a, 'r> Runner<'a, 'r> {
     fn next_instance(&self, lane: &mut Lane, id: ValueId) -> Option<usize> {
         let span = self.entry.bounds.get(lane.iteration..=lane.iteration + 1)?;
         let first = lane.matched.get(&id).map_or(span[0], |latest| latest + 1);
-        let found = (first..span[1]).find(|&at| self.body.recording.instances[at].id == id)?;
-        lane.matched.insert(id, found);
-        Some(found)
+        let instance = (first..span[1]).find(|&at| self.body.recording.instances[at].id == id)?;
+        lane.matched.insert(id, instance);
+        Some(instance)
     }
 
     /// Where the lane goes from a block, by its own values.
@@ -124,7 +126,8 @@ impl<'a, 'r> Runner<'a, 'r> {
 
     /// Runs the next instruction of a lane. At the end of its iteration, it gives the last block.
     pub fn step(&mut self, lane: &mut Lane) -> Result<Option<BlockId>, Failure> {
-        let (function, block) = (self.body.function, lane.block);
+        let function = self.body.function;
+        let block = lane.block;
         let id = function[block].instructions[lane.position];
         lane.position += 1;
         let is_branch = matches!(function[id].op, Op::Jump(_) | Op::Branch { .. } | Op::Switch(_));
@@ -146,7 +149,8 @@ impl<'a, 'r> Runner<'a, 'r> {
         let function = self.body.function;
         let phis = function[target].instructions.iter().take_while(|&&id| matches!(function[id].op, Op::Phi(_)));
         let values: SmallVec<[_; 4]> = phis.map(|&phi| (phi, self.incoming(lane, phi, lane.block))).collect();
-        (lane.block, lane.position) = (target, values.len());
+        lane.block = target;
+        lane.position = values.len();
         lane.values.extend(values);
     }
 

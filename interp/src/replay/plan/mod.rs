@@ -153,12 +153,16 @@ pub(super) fn run<'r>(
     plan: &Plan,
     seed: u64,
 ) -> Result<bool, Failure> {
-    let (recording, memory) = (replay.recording, &mut replay.machine.state.memory);
+    let recording = replay.recording;
+    let memory = &mut replay.machine.state.memory;
     // A lane may read what the recording did not, which `noalias` would hold against a later write.
-    (memory.has_no_alias, memory.log.0) = (false, Some(Vec::new()));
+    memory.has_no_alias = false;
+    memory.log.0 = Some(Vec::new());
     replay.machine.steps_left = replay.machine.steps_left.saturating_mul(STEP_ALLOWANCE);
-    let (body, mut rng) = (Body::new(recording, id, plan), Rng::with_seed(seed));
-    let (mut done, mut has_company) = (0, false);
+    let body = Body::new(recording, id, plan);
+    let mut rng = Rng::with_seed(seed);
+    let mut done = 0;
+    let mut has_company = false;
     for entry in entries {
         replay.catch_up(done..entry.span().start)?;
         has_company |= run_entry(&mut Runner::new(&mut replay, &body, entry), &mut rng)?;
@@ -169,7 +173,9 @@ pub(super) fn run<'r>(
 }
 
 fn run_entry(runner: &mut Runner<'_, '_>, rng: &mut Rng) -> Result<bool, Failure> {
-    let (body, entry, plan) = (runner.body, runner.entry, runner.body.plan);
+    let body = runner.body;
+    let entry = runner.entry;
+    let plan = runner.body.plan;
     // A value that is not computed has the name of how it came about, which another grouping changes.
     let mut steps = body.recording.instances[entry.span()].iter().filter(|step| body.partials.contains(&step.id));
     if steps.any(|step| matches!(step.value, Some(Value::Opaque(_)))) {
@@ -215,20 +221,25 @@ fn run_entry(runner: &mut Runner<'_, '_>, rng: &mut Rng) -> Result<bool, Failure
     };
     let totals = carried.iter().map(|variable| variable.total(runner, &carried)).collect::<Result<Vec<_>, _>>()?;
     runner.merge_copies(together, &carried, &totals)?;
-    if let (true, &Schedule::Lockstep { width, .. }) = (plan.speculates, &plan.schedule) {
+    if plan.speculates
+        && let Schedule::Lockstep { width, .. } = plan.schedule
+    {
         speculation::run_past_exit(runner, width)?;
     }
-    let last = match last.filter(|_| !has_tail) {
-        Some(mut lane) => {
-            unlisted_results(body, entry)
-                .for_each(|result| _ = lane.values.insert(result, Value::opaque(("unlisted", result))));
+    let last = match last {
+        Some(mut lane) if !has_tail => {
+            for result in unlisted_results(body, entry) {
+                lane.values.insert(result, Value::opaque(("unlisted", result)));
+            }
             // A position is computed from its reduction, so it comes second.
             let mut pairs: Vec<_> = carried.iter().zip(totals).collect();
-            pairs.sort_by_key(|pair| matches!(pair.0.role, Some(Role::Position { .. })));
-            pairs.into_iter().for_each(|(variable, total)| variable.hand_over(runner, &mut lane, total));
+            pairs.sort_by_key(|(variable, _)| matches!(variable.role, Some(Role::Position { .. })));
+            for (variable, total) in pairs {
+                variable.hand_over(runner, &mut lane, total);
+            }
             lane
         }
-        None => {
+        _ => {
             let mut lane = Lane::new(body, together, None);
             lane.values.extend(carried.iter().map(|variable| variable.phi).zip(totals));
             while runner.step(&mut lane)?.is_none() {}

@@ -12,14 +12,18 @@ use crate::{Value, floats};
 
 /// The values that are used after the loop, and that a client cannot work out from the variables that it was told to keep.
 pub(super) fn unlisted_results(body: &Body<'_>, entry: &Entry) -> impl Iterator<Item = ValueId> {
-    let (function, mut kept) = (body.function, FxHashSet::default());
-    for &(phi, _) in body.phis.iter().filter(|phi| phi.1.is_some_and(|variable| variable.role != Role::Private)) {
+    let function = body.function;
+    let mut kept = FxHashSet::default();
+    for &(phi, _) in
+        body.phis.iter().filter(|(_, variable)| variable.is_some_and(|variable| variable.role != Role::Private))
+    {
         kept.extend(body.latches().iter().filter_map(|&latch| body.incoming(phi, latch)).chain([phi]));
     }
     for variable in body.plan.variables.iter().filter(|variable| variable.role != Role::Private) {
         kept.extend(variable.accesses.iter().copied().chain([variable.value]));
     }
-    let (reads, mut results) = (varying_reads(body, entry), FxHashSet::default());
+    let reads = varying_reads(body, entry);
+    let mut results = FxHashSet::default();
     for user in function.instructions().filter(|&user| body.block_of(user).is_none() && !function[user].promoted) {
         results.extend(function[user].op.operands().into_iter().filter(|&used| body.block_of(used).is_some()));
     }

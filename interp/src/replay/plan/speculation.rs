@@ -13,8 +13,10 @@ const MAX_LANES: u64 = 300;
 
 /// Runs the last iteration again as the first of `width` lanes. They stop only at an exit that has a count.
 pub(super) fn run_past_exit(runner: &mut Runner<'_, '_>, width: u64) -> Result<(), Failure> {
-    let (body, entry) = (runner.body, runner.entry);
-    let (function, recording) = (body.function, body.recording);
+    let body = runner.body;
+    let entry = runner.entry;
+    let function = body.function;
+    let recording = body.recording;
     let writes = |&at: &usize| {
         recording.effects_of(at).iter().any(|effect| effect.writes && effect.resource != Resource::Progress)
     };
@@ -27,9 +29,11 @@ pub(super) fn run_past_exit(runner: &mut Runner<'_, '_>, width: u64) -> Result<(
     let moves = |pointer| body.slice(pointer, |_| false).into_iter().any(|value| body.is_header_phi(value));
     let is_data = |&id: &ValueId| function[id].op.access().is_some_and(|access| moves(access.pointer));
     let data: FxHashSet<_> = body.instructions().filter(is_data).collect();
-    let (mut from_data, mut lanes_left) = (FxHashSet::default(), width.min(MAX_LANES));
+    let mut from_data = FxHashSet::default();
+    let mut lanes_left = width.min(MAX_LANES);
     while lanes_left > 0 {
-        let (block, terminator) = (lane.block, function.terminator(lane.block));
+        let block = lane.block;
+        let terminator = function.terminator(lane.block);
         for &id in function[block].instructions[lane.position..].iter().filter(|&&id| id != terminator) {
             if matches!(function[id].op, Op::Store { .. }) {
                 return Err(Failure::Unsafe(id));
@@ -43,7 +47,10 @@ pub(super) fn run_past_exit(runner: &mut Runner<'_, '_>, width: u64) -> Result<(
         let Ok(mut target) = runner.target(&lane, block) else { break };
         let is_decided_by_data = function[terminator].op.tested().is_some_and(|tested| from_data.contains(&tested));
         if !body.flow.contains(body.id, target) {
-            let Some(onward) = body.onward(block).next().filter(|_| is_decided_by_data) else { break };
+            if !is_decided_by_data {
+                break;
+            }
+            let Some(onward) = body.onward(block).next() else { break };
             target = onward;
         } else if is_decided_by_data && skips_a_test(body, block, target) {
             target = body.onward(block).find(|&other| other != target).unwrap_or(target);

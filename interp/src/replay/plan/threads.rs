@@ -26,7 +26,8 @@ pub(super) fn run(
     }
     let mut threads: Vec<_> =
         lists.into_iter().enumerate().map(|(worker, list)| (worker, list.into_iter(), None)).collect();
-    let (longest_turn, mut last) = ([4, 24, 400][rng.u32(..3) as usize], None);
+    let longest_turn = [4, 24, 400][rng.u32(..3) as usize];
+    let mut last = None;
     while !threads.is_empty() {
         let chosen = rng.u32(..threads.len() as u32) as usize;
         let (worker, iterations, running) = &mut threads[chosen];
@@ -34,7 +35,9 @@ pub(super) fn run(
             Some(lane) => lane,
             None if let Some(iteration) = iterations.next() => {
                 let mut lane = Lane::new(runner.body, iteration, Some(*worker));
-                carried.iter().try_for_each(|variable| variable.start(runner, &mut lane))?;
+                for variable in carried.iter() {
+                    variable.start(runner, &mut lane)?;
+                }
                 lane
             }
             None => {
@@ -44,10 +47,14 @@ pub(super) fn run(
         };
         match (0..rng.u32(1..longest_turn)).find_map(|_| runner.step(&mut lane).transpose()).transpose()? {
             Some(latch) => {
-                for variable in carried.iter_mut().filter(|_| runner.body.latches().contains(&latch)) {
-                    variable.end(&lane, runner.incoming(&lane, variable.phi, latch));
+                if runner.body.latches().contains(&latch) {
+                    for variable in carried.iter_mut() {
+                        variable.end(&lane, runner.incoming(&lane, variable.phi, latch));
+                    }
                 }
-                last = if runner.is_last(&lane) { Some(lane) } else { last };
+                if runner.is_last(&lane) {
+                    last = Some(lane);
+                }
             }
             None => *running = Some(lane),
         }

@@ -39,10 +39,13 @@ pub(super) fn run(
     iterations: Range<usize>,
     order: &[ValueId],
 ) -> Result<Option<Lane>, Failure> {
-    let (body, mut lanes) = (runner.body, Vec::new());
+    let body = runner.body;
+    let mut lanes = Vec::new();
     for (worker, iteration) in iterations.clone().enumerate() {
         let mut lane = Lane::new(body, iteration, Some(worker));
-        carried.iter().try_for_each(|variable| variable.start(runner, &mut lane))?;
+        for variable in carried.iter() {
+            variable.start(runner, &mut lane)?;
+        }
         lanes.push(lane);
     }
     let accesses = order.iter().copied().collect();
@@ -50,9 +53,13 @@ pub(super) fn run(
     if body.plan.lets_accesses_wait {
         group.compute_when_ready(order, iterations)?;
     } else {
-        order.iter().try_for_each(|&access| group.compute(access))?;
+        for &access in order {
+            group.compute(access)?;
+        }
     }
-    body.instructions().filter(|&id| !body.function[id].promoted).try_for_each(|id| group.need(id))?;
+    for id in body.instructions().filter(|&id| !body.function[id].promoted) {
+        group.need(id)?;
+    }
     let nexts = carried.iter().map(|variable| group.incoming(variable.phi)).collect::<Result<Vec<_>, _>>()?;
     let mut lanes = group.lanes;
     for (variable, nexts) in carried.iter_mut().zip(nexts) {
@@ -60,7 +67,11 @@ pub(super) fn run(
         if variable.is_passed_on() && passed.any(|(next, lane)| next.as_ref() != lane.values.get(&variable.phi)) {
             return Err(Failure::ValueDiffers(variable.phi));
         }
-        lanes.iter().zip(nexts).for_each(|(lane, next)| next.into_iter().for_each(|next| variable.end(lane, next)));
+        for (lane, next) in lanes.iter().zip(nexts) {
+            if let Some(next) = next {
+                variable.end(lane, next);
+            }
+        }
     }
     Ok(lanes.pop())
 }
@@ -68,7 +79,8 @@ pub(super) fn run(
 impl Group<'_, '_, '_, '_> {
     /// Runs each access once it has its operands, and conflicts with no earlier one that is still waiting.
     fn compute_when_ready(&mut self, order: &[ValueId], iterations: Range<usize>) -> Result<(), Failure> {
-        let (recording, bounds) = (self.runner.body.recording, &self.runner.entry.bounds);
+        let recording = self.runner.body.recording;
+        let bounds = &self.runner.entry.bounds;
         let instances = bounds[iterations.start]..bounds[iterations.end];
         let effects_of = |access: ValueId| {
             let of_access = instances.clone().filter(move |&at| recording.instances[at].id == access);
@@ -131,14 +143,17 @@ impl Group<'_, '_, '_, '_> {
             }
         } else if let Op::Phi(_) = op {
             let values = self.incoming(id)?;
-            self.lanes
-                .iter_mut()
-                .zip(values)
-                .for_each(|(lane, value)| lane.values.extend(value.map(|value| (id, value))));
+            for (lane, value) in self.lanes.iter_mut().zip(values) {
+                if let Some(value) = value {
+                    lane.values.insert(id, value);
+                }
+            }
         } else {
             let mask = self.mask(block)?;
-            op.operands().into_iter().try_for_each(|operand| self.need(operand))?;
-            for (position, lane) in self.lanes.iter_mut().enumerate().filter(|lane| mask[lane.0]) {
+            for operand in op.operands() {
+                self.need(operand)?;
+            }
+            for (position, lane) in self.lanes.iter_mut().enumerate().filter(|&(position, _)| mask[position]) {
                 if !matches!(op, Op::Jump(_) | Op::Branch { .. } | Op::Switch(_)) {
                     self.runner.execute(lane, id)?;
                 }
@@ -153,14 +168,19 @@ impl Group<'_, '_, '_, '_> {
 
     /// Gives each lane but the first what the lane before leaves.
     fn pass_on(&mut self, phi: ValueId, nexts: Vec<Option<Value>>) {
-        self.lanes[1..].iter_mut().zip(nexts).for_each(|(lane, next)| lane.values.extend(next.map(|next| (phi, next))));
+        for (lane, next) in self.lanes[1..].iter_mut().zip(nexts) {
+            if let Some(next) = next {
+                lane.values.insert(phi, next);
+            }
+        }
     }
 
     /// What a phi takes from within the loop, in each lane that comes to it.
     fn incoming(&mut self, phi: ValueId) -> Result<Vec<Option<Value>>, Failure> {
-        let (body, mut values) = (self.runner.body, vec![None; self.lanes.len()]);
+        let body = self.runner.body;
+        let mut values = vec![None; self.lanes.len()];
         let (Op::Phi(incoming), Some(block)) = (&body.function[phi].op, body.block_of(phi)) else { return Ok(values) };
-        for &(from, source) in incoming.iter().filter(|way| body.flow.contains(body.id, way.0)) {
+        for &(from, source) in incoming.iter().filter(|&&(from, _)| body.flow.contains(body.id, from)) {
             let mask = self.mask(from)?;
             self.need(source)?;
             if body.onward(from).count() > 1 {
@@ -189,7 +209,9 @@ impl Group<'_, '_, '_, '_> {
             return Ok(mask.clone());
         }
         let deciders = body.deciders.get(&block).into_iter().flatten();
-        deciders.into_iter().try_for_each(|&decider| self.need(body.function.terminator(decider)))?;
+        for &decider in deciders {
+            self.need(body.function.terminator(decider))?;
+        }
         let reaches = |position: usize| {
             let leaves = |from| from == self.runner.exiting && self.runner.is_last(&self.lanes[position]);
             let next = |&from: &BlockId| self.way(position, from).filter(|&to| to != body.header && !leaves(from));
@@ -202,8 +224,11 @@ impl Group<'_, '_, '_, '_> {
 
     /// What each lane leaves of a cursor. Its gain is found by a trial in which all lanes start from the same place.
     fn running_sums(&mut self, cursor: &Carried<'_>) -> Result<Vec<Option<Value>>, Failure> {
-        let (before, width) = (self.progress.clone(), self.runner.body.recording.memory.pointer_width);
-        self.lanes.iter_mut().for_each(|lane| _ = lane.values.insert(cursor.phi, cursor.current.clone()));
+        let before = self.progress.clone();
+        let width = self.runner.body.recording.memory.pointer_width;
+        for lane in &mut self.lanes {
+            lane.values.insert(cursor.phi, cursor.current.clone());
+        }
         // What is waiting for the cursor may well be one of its steps.
         self.progress.is_done.retain(|_, is_done| *is_done);
         self.progress.is_done.insert(cursor.phi, true);

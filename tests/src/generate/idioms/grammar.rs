@@ -441,16 +441,21 @@ impl Expander<'_> {
             } else if stem != ">>" {
                 out.push(stem.into());
             }
-            out.last_mut().into_iter().for_each(|last| last.push_str(&word[stem.len()..]));
+            if let Some(last) = out.last_mut() {
+                last.push_str(&word[stem.len()..]);
+            }
         }
     }
 
     /// One of the alternatives that `words` start with, and the words from their `>>` on.
     fn choose<'w>(&mut self, words: &'w [&'static str]) -> (&'w [&'static str], &'w [&'static str]) {
-        let (mut depth, mut starts) = (0, vec![0]);
+        let mut depth = 0;
+        let mut starts = vec![0];
         for (position, word) in words.iter().enumerate() {
             depth += i32::from(*word == "<<") - i32::from(word.starts_with(">>"));
-            starts.extend((depth < 0 || depth == 0 && *word == "|").then_some(position + 1));
+            if depth < 0 || depth == 0 && *word == "|" {
+                starts.push(position + 1);
+            }
             if depth < 0 {
                 let chosen = self.rng.u32(1..starts.len() as u32) as usize;
                 return (&words[starts[chosen - 1]..starts[chosen] - 1], &words[position..]);
@@ -463,7 +468,8 @@ impl Expander<'_> {
         if let Some(words) = self.fixed.get(name) {
             return out.extend_from_slice(words);
         }
-        let (start, rule) = (out.len(), RULES.iter().find(|rule| rule.0 == name));
+        let start = out.len();
+        let rule = RULES.iter().find(|rule| rule.0 == name);
         self.text(rule.unwrap_or_else(|| panic!("there is no rule `{name}`")).1, out);
         if name.starts_with(char::is_uppercase) {
             self.fixed.insert(name, out[start..].to_vec());
@@ -481,7 +487,9 @@ pub(super) fn draw(rng: &mut Rng, style: &Style) -> Vec<String> {
         ("Size", super::size_of(t).to_string()),
     ];
     let mut expander = Expander { rng, fixed: given.into_iter().map(|(name, word)| (name, vec![word])).collect() };
-    let (mut program, mut body, mut uses) = (Vec::new(), Vec::new(), Vec::new());
+    let mut program = Vec::new();
+    let mut body = Vec::new();
+    let mut uses = Vec::new();
     expander.rule("program", &mut body);
     for &(_, start, usage) in VARIABLES.iter().filter(|variable| body.iter().any(|word| word == variable.0)) {
         expander.text(start, &mut program);

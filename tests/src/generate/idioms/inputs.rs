@@ -56,7 +56,8 @@ pub(super) fn draw(rng: &mut Rng, style: &Style, typical: bool, has_struct: bool
         places[0] = (STRUCT + usize::from(percent(rng, 20)), MIDDLE + field - element * size + part(rng));
     }
     for array in 1..3 {
-        let (other, array_size) = (rng.u32(..array as u32) as usize, size_of(style.elements[array]) as i64);
+        let other = rng.u32(..array as u32) as usize;
+        let array_size = size_of(style.elements[array]) as i64;
         if !style.is_exclusive[other] && shares(rng, array, if has_struct { 35 } else { 70 }) {
             let offset = places[other].1 + distance(rng, n, m) * pick(rng, &[size, array_size]);
             places[array] =
@@ -69,8 +70,11 @@ pub(super) fn draw(rng: &mut Rng, style: &Style, typical: bool, has_struct: bool
     let mut buffers = vec![Buffer::new(BUFFER_BYTES, Fill::Random); places.len()];
     buffers[KNOWN].size = KNOWN_LENGTH * size as u64;
     let mut input = Input::new((0..=STRUCT).map(pointer).chain(numbers).collect(), buffers).thorough();
-    (input.seed, input.globals, input.max_steps) = (rng.u64(..), Fill::Random, words as u64 * STEPS_PER_WORD);
-    for buffer in [STRUCT, STRUCT + 1].into_iter().filter(|_| has_struct) {
+    input.seed = rng.u64(..);
+    input.globals = Fill::Random;
+    input.max_steps = words as u64 * STEPS_PER_WORD;
+    let struct_buffers: &[_] = if has_struct { &[STRUCT, STRUCT + 1] } else { &[] };
+    for &buffer in struct_buffers {
         let next = pointer(STRUCT + 1);
         let optional = if n > 0 && m > 0 && flag != 0 { next.clone() } else { Argument::int(0) };
         let fields = [Argument::int(n), pointer(0), pointer(1), Argument::int(m), next, Argument::int(step), optional];

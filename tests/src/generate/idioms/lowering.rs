@@ -58,7 +58,8 @@ pub(super) fn module_text(source: &[Statement<'_>], style: &Style) -> String {
 
 impl<'s> Lowering<'s> {
     fn declare(&mut self, name: &'s str, value: Typed) {
-        let (mut holder, is_in_slot) = (value, !self.style.is_optimized);
+        let mut holder = value;
+        let is_in_slot = !self.style.is_optimized;
         if is_in_slot {
             holder = Typed {
                 value: self.code.stack_slot(value.value.ty),
@@ -84,7 +85,8 @@ impl<'s> Lowering<'s> {
     }
 
     fn load(&mut self, pointer: Typed) -> Typed {
-        let (ty, suffix) = (pointer.ty.pointee(), self.access_suffix(pointer.ty.pointee().in_ir()));
+        let ty = pointer.ty.pointee();
+        let suffix = self.access_suffix(pointer.ty.pointee().in_ir());
         let text = format!("load {}, {:#}, {suffix}", ty.in_ir(), pointer.value);
         Typed { value: self.code.instruction(ty.in_ir(), text), ty }
     }
@@ -145,7 +147,8 @@ impl<'s> Lowering<'s> {
     fn choice_by_branch(&mut self, [condition, arms @ ..]: &[Expression<'s>; 3]) -> Typed {
         let (condition, [taken, other, join]) = (self.value(condition), [(); 3].map(|()| self.code.label()));
         self.code.branch(condition.value, taken, other);
-        let (mut incoming, mut common) = (Vec::new(), None);
+        let mut incoming = Vec::new();
+        let mut common = None;
         for (label, arm) in [taken, other].into_iter().zip(arms) {
             self.code.start(label);
             let value = self.value(arm);
@@ -161,9 +164,11 @@ impl<'s> Lowering<'s> {
     fn block(&mut self, statements: &[Statement<'s>]) -> bool {
         let outer = self.variables.len();
         let goes_on = statements.iter().all(|statement| self.statement(statement));
-        for statement in statements.iter().filter(|_| goes_on) {
-            if let Statement::Array(_, name, _) = statement {
-                self.mark_lifetime("end", name);
+        if goes_on {
+            for statement in statements {
+                if let Statement::Array(_, name, _) = statement {
+                    self.mark_lifetime("end", name);
+                }
             }
         }
         self.variables.truncate(outer);
@@ -208,7 +213,8 @@ impl<'s> Lowering<'s> {
     }
 
     fn assign(&mut self, place: &Expression<'s>, operator: &str, value: &Expression<'s>) {
-        let (mut value, pointer) = (self.value(value), self.address(place));
+        let mut value = self.value(value);
+        let pointer = self.address(place);
         if !operator.is_empty() {
             let old = if let Some(pointer) = pointer { self.load(pointer) } else { self.value(place) };
             // Integers are combined in the type of the place, as an optimizer would have it.
@@ -270,9 +276,11 @@ impl<'s> Lowering<'s> {
     }
 
     fn branch(&mut self, condition: &Expression<'s>, arms: &[Vec<Statement<'s>>; 2]) {
-        let (condition, join) = (self.value(condition).value, self.code.label());
+        let condition = self.value(condition).value;
+        let join = self.code.label();
         let labels = [self.code.label(), if arms[1].is_empty() { join } else { self.code.label() }];
-        let (before, mut arrivals) = (self.arrival(), Vec::new());
+        let before = self.arrival();
+        let mut arrivals = Vec::new();
         self.code.branch(condition, labels[0], labels[1]);
         for (label, arm) in labels.into_iter().zip(arms) {
             if label == join {
@@ -291,7 +299,8 @@ impl<'s> Lowering<'s> {
 
     /// Goes on to `label` if the condition of the loop holds, and else leaves the loop.
     fn test(&mut self, condition: &Expression<'s>, label: Label) {
-        let (condition, exit) = (self.value(condition).value, self.arrive_at_exit());
+        let condition = self.value(condition).value;
+        let exit = self.arrive_at_exit();
         self.code.branch(condition, label, exit);
     }
 
@@ -326,7 +335,9 @@ impl<'s> Lowering<'s> {
         } else {
             self.code.jump(header)
         }
-        phis.into_iter().for_each(|(position, phi)| self.code.feed(header, phi, self.variables[position].holder.value));
+        for (position, phi) in phis {
+            self.code.feed(header, phi, self.variables[position].holder.value);
+        }
         if source_loop.is_promised {
             let [node, promise] = [ACCESS_GROUP + 1, ACCESS_GROUP + 2];
             self.code.attach(format_args!("!llvm.loop !{node}"));

@@ -42,7 +42,9 @@ struct Style {
 impl Style {
     fn draw(rng: &mut Rng) -> Self {
         let element = |rng: &mut Rng| Ty::Int(pick(rng, &[8, 16, 32, 32, 32, 64, 64]));
-        let (usual, mixing, exclusiveness) = (element(rng), pick(rng, &[0, 0, 0, 50]), pick(rng, &[0, 0, 40, 100]));
+        let usual = element(rng);
+        let mixing = pick(rng, &[0, 0, 0, 50]);
+        let exclusiveness = pick(rng, &[0, 0, 40, 100]);
         Self {
             is_optimized: percent(rng, 55),
             has_flags: percent(rng, 85),

@@ -27,7 +27,8 @@ pub(super) fn common_type(a: Typed, b: Typed) -> Type {
 }
 
 pub(super) fn convert(code: &mut Builder, from: Typed, ty: Type) -> Typed {
-    let (value, double) = (from.value, Type::scalar(Ty::Double));
+    let value = from.value;
+    let double = Type::scalar(Ty::Double);
     let op = match (value.ty, ty.in_ir(), value.name) {
         (given, wanted, _) if given == wanted => return Typed { value, ty },
         (_, Ty::Int(width), Name::Constant(number)) if value.width() > 0 => {
@@ -60,7 +61,8 @@ pub(super) fn binary(code: &mut Builder, style: &Style, operator: &str, lhs: Typ
             "-" => binary(code, style, "-", Typed { value: index.value.like(0), ..index }, index).value,
             _ => index.value,
         };
-        let (element, base) = (lhs.ty.pointee().in_ir(), lhs.value);
+        let element = lhs.ty.pointee().in_ir();
+        let base = lhs.value;
         return Typed { value: code.gep(flags, element, base, index), ty: lhs.ty };
     }
     let ty = Some(common_type(lhs, rhs)).filter(|ty| ty.in_ir() != Ty::Float).unwrap_or(Type::scalar(Ty::Double));

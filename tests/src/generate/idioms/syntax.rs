@@ -123,10 +123,14 @@ impl<'s> Parser<'s> {
     }
 
     fn block(&mut self) -> Vec<Statement<'s>> {
-        match self.takes("{") {
-            true => std::iter::from_fn(|| (!self.takes("}")).then(|| self.statement(";"))).collect(),
-            false => vec![self.statement(";")],
+        if !self.takes("{") {
+            return vec![self.statement(";")];
         }
+        let mut statements = Vec::new();
+        while !self.takes("}") {
+            statements.push(self.statement(";"));
+        }
+        statements
     }
 
     /// `end` follows a statement that has no block.
@@ -134,11 +138,14 @@ impl<'s> Parser<'s> {
         let is_promised = self.takes("simd");
         let statement = if self.takes("for") {
             self.expect("(");
-            let (start, condition, step) = (self.statement(";"), self.expression_before(";"), self.statement(")"));
+            let start = self.statement(";");
+            let condition = self.expression_before(";");
+            let step = self.statement(")");
             return Statement::For(Box::new(Loop { start, condition, step, body: self.block(), is_promised }));
         } else if self.takes("if") {
             self.expect("(");
-            let (condition, taken) = (self.expression_before(")"), self.block());
+            let condition = self.expression_before(")");
+            let taken = self.block();
             return Statement::If(condition, [taken, if self.takes("else") { self.block() } else { Vec::new() }]);
         } else if self.takes("break") {
             Statement::Break
@@ -148,7 +155,9 @@ impl<'s> Parser<'s> {
             let name = self.next();
             self.expect("(");
             Statement::Call(name, [",", ",", ")"].map(|end| self.expression_before(end)))
-        } else if let Some(ty) = Type::named(self.peek()).filter(|_| self.rest[1] != "(") {
+        } else if let Some(ty) = Type::named(self.peek())
+            && self.rest[1] != "("
+        {
             let (_, name) = (self.next(), self.next());
             match (self.next(), self.expression()) {
                 ("[", Expression::Number(length)) if self.takes("]") => Statement::Array(ty, name, length),

@@ -128,7 +128,7 @@ impl Arrays {
     }
 
     fn address(&self, writer: &mut Writer, array: usize, at: Position) -> Val {
-        let cursor = at.cursor.filter(|_| array == 0);
+        let cursor = if array == 0 { at.cursor } else { None };
         let scale = if at.row.is_some() {
             writer.pick(&[1, 1, 1, 1, 1, 0])
         } else {
@@ -140,7 +140,9 @@ impl Arrays {
             let scaled = writer.code.binary("mul", " nsw", at.column, index(scale));
             subscript = writer.code.binary("add", " nsw", scaled, subscript);
         }
-        if let Some(row) = at.row.filter(|_| writer.percent(90)) {
+        if let Some(row) = at.row
+            && writer.percent(90)
+        {
             let shift = index(writer.pick(&[0, 0, 1, -1]));
             let row = writer.code.binary("add", " nsw", row, shift);
             let start = writer.code.binary("mul", " nsw", row, index(PITCH));
@@ -151,7 +153,8 @@ impl Arrays {
             let bit = writer.code.resize(data, 64, "zext");
             subscript = writer.code.binary("add", " nsw", subscript, bit);
         }
-        let (element, base) = (writer.element, cursor.or(self.bases.get(array).copied()).unwrap_or(argument(SOURCE)));
+        let element = writer.element;
+        let base = cursor.or(self.bases.get(array).copied()).unwrap_or(argument(SOURCE));
         writer.code.instruction(Ty::Ptr, format_args!("getelementptr inbounds {element}, {base:#}, {subscript:#}"))
     }
 
@@ -171,7 +174,8 @@ impl Arrays {
 
     /// Reads the array that nothing writes.
     pub fn read_source(&self, writer: &mut Writer, at: Position) -> Val {
-        let (element, pointer) = (writer.element, self.address(writer, SOURCE, at));
+        let element = writer.element;
+        let pointer = self.address(writer, SOURCE, at);
         let value = writer.code.instruction(element, format_args!("load {element}, {pointer:#}"));
         writer.share(value)
     }
@@ -207,7 +211,8 @@ impl Arrays {
     }
 
     fn ordered(&self, writer: &mut Writer, at: Position) {
-        let (cell, value) = (self.cell(writer, at), writer.value());
+        let cell = self.cell(writer, at);
+        let value = writer.value();
         let value = writer.code.resize(value, 32, "");
         let read = match writer.rng.u32(..12) {
             0 | 1 => format!("load volatile i32, ptr {cell}"),
@@ -230,7 +235,8 @@ impl Arrays {
             _ => {
                 writer.code.declare("declare double @sqrt(double) nosync nounwind willreturn memory(none)");
                 let root = writer.code.instruction(Ty::Double, "call double @sqrt(double 2.0) strictfp");
-                let (results, column) = (argument(super::RESULTS), at.column);
+                let results = argument(super::RESULTS);
+                let column = at.column;
                 let pointer = writer
                     .code
                     .instruction(Ty::Ptr, format_args!("getelementptr [64 x i64], {results:#}, i64 -8, {column:#}"));

@@ -30,7 +30,9 @@ pub(super) fn function_body(writer: &mut Writer, arrays: &Arrays) {
     let mut results = counted_loop(writer, arrays, None, shape < 3, &mut []);
     if shape >= 7 {
         if writer.percent(15) {
-            results.drain(..).for_each(|result| result.publish(writer));
+            for result in results.drain(..) {
+                result.publish(writer);
+            }
         }
         if writer.percent(8) {
             call_that_may_stop(writer);
@@ -40,7 +42,9 @@ pub(super) fn function_body(writer: &mut Writer, arrays: &Arrays) {
         }
         results.extend(counted_loop(writer, arrays, None, false, &mut []));
     }
-    results.iter().for_each(|result| result.publish(writer));
+    for result in results.iter() {
+        result.publish(writer);
+    }
 }
 
 /// The counter's first value, its limit and its step. Some count with an address in the first array.
@@ -86,9 +90,12 @@ fn counted_loop(
     let counter = writer.code.hidden_phi(vec![(start, before)]);
     let cursor = Some(counter).filter(|counter| counter.ty == Ty::Ptr);
     let column = if cursor.is_some() { writer.code.hidden_phi(vec![(index(0), before)]) } else { counter };
-    let phis: Vec<_> = recurrences.iter().map(|found| writer.code.hidden_phi(vec![(found.current, before)])).collect();
+    let phis: Vec<_> =
+        recurrences.iter().map(|recurrence| writer.code.hidden_phi(vec![(recurrence.current, before)])).collect();
     writer.share(column);
-    recurrences.iter_mut().zip(&phis).for_each(|(recurrence, &phi)| recurrence.restart(writer, phi));
+    for (recurrence, &phi) in recurrences.iter_mut().zip(&phis) {
+        recurrence.restart(writer, phi);
+    }
     let mut open = Open { arrays, at: Position { column, row, cursor }, exit, recurrences, departures: Vec::new() };
 
     let is_tested_first = writer.percent(35);
@@ -107,7 +114,9 @@ fn counted_loop(
         let next = writer.code.binary("add", " nsw", column, index(1));
         writer.code.feed(header, column, next);
     }
-    open.recurrences.iter().zip(&phis).for_each(|(recurrence, &phi)| writer.code.feed(header, phi, recurrence.current));
+    for (recurrence, &phi) in open.recurrences.iter().zip(&phis) {
+        writer.code.feed(header, phi, recurrence.current);
+    }
     if is_tested_first {
         writer.code.jump(header);
     } else {
@@ -116,7 +125,9 @@ fn counted_loop(
     }
 
     let mut results = open.close(writer);
-    inherited.iter_mut().zip(&results).for_each(|(outer, inner)| outer.current = inner.current);
+    for (outer, inner) in inherited.iter_mut().zip(&results) {
+        outer.current = inner.current;
+    }
     results.split_off(inherited.len())
 }
 
@@ -135,7 +146,9 @@ impl Open<'_> {
         }
         actions.sort_by_cached_key(|_| writer.rng.u32(..));
         self.arrays.may_declare_scope(writer);
-        actions.into_iter().for_each(|action| self.act(writer, action));
+        for action in actions {
+            self.act(writer, action);
+        }
     }
 
     fn act(&mut self, writer: &mut Writer, action: Action) {
@@ -155,7 +168,9 @@ impl Open<'_> {
                 let threaded = if writer.percent(80) { self.recurrences.len() } else { 0 };
                 let results =
                     counted_loop(writer, self.arrays, Some(self.at.column), false, &mut self.recurrences[..threaded]);
-                results.iter().for_each(|result| result.publish(writer));
+                for result in results.iter() {
+                    result.publish(writer);
+                }
             }
         }
     }

@@ -87,7 +87,8 @@ impl Writer {
     /// Stores a value where the caller sees it.
     fn publish(&mut self, value: Val) {
         self.results += 1;
-        let (results, slot) = (argument(RESULTS), self.results);
+        let results = argument(RESULTS);
+        let slot = self.results;
         let pointer = self.code.instruction(Ty::Ptr, format_args!("getelementptr i64, {results:#}, i64 {slot}"));
         self.code.effect(format_args!("store {value:#}, {pointer:#}"));
     }
@@ -114,17 +115,15 @@ pub(super) fn program(mut rng: Rng) -> Program {
 /// A `typical` input has long loops and arrays that are apart.
 fn input(writer: &mut Writer, arrays: &Arrays, typical: bool) -> Input {
     let mut input = Input::new(Vec::new(), vec![Buffer::new(BUFFER_BYTES, Fill::Random); COUNT]).thorough();
-    (input.seed, input.globals) = (writer.rng.u64(..), Fill::Random);
+    input.seed = writer.rng.u64(..);
+    input.globals = Fill::Random;
     for position in 0..COUNT {
         let shares = !typical && arrays.may_overlap_first(position) && writer.percent(60);
         let offset = BUFFER_BYTES as i64 / 2 + 8 * i64::from(writer.rng.i32(-3..=3));
         let value = Argument::Pointer { buffer: if shares { 0 } else { position }, offset };
-        input.cells.extend((position < ARRAYS).then(|| Cell {
-            buffer: TABLE,
-            offset: 8 * position as u64,
-            size: 8,
-            value: value.clone(),
-        }));
+        if position < ARRAYS {
+            input.cells.push(Cell { buffer: TABLE, offset: 8 * position as u64, size: 8, value: value.clone() });
+        }
         input.arguments.push(if position == TABLE { Argument::Pointer { buffer: TABLE, offset: 0 } } else { value });
     }
     input.arguments.push(Argument::int(writer.rng.u32(if typical { 6..=9 } else { 1..=7 })));

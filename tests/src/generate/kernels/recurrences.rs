@@ -81,7 +81,8 @@ impl Recurrence {
 
     /// Goes on from a phi that has just been written.
     pub fn restart(&mut self, writer: &mut Writer, phi: Val) {
-        (self.current, self.history) = (phi, vec![phi]);
+        self.current = phi;
+        self.history = vec![phi];
         if matches!(self.class, Class::Induction | Class::Delay) {
             writer.share(phi);
         }
@@ -113,11 +114,15 @@ impl Recurrence {
         };
         self.current = match if is_regular && !writer.percent(self.straying) { 9 } else { writer.rng.u32(..10) } {
             0 => {
-                let (new, condition, kept) = (self.step(writer, at, term), writer.condition(1), self.otherwise(writer));
+                let new = self.step(writer, at, term);
+                let condition = writer.condition(1);
+                let kept = self.otherwise(writer);
                 writer.code.select(condition, new, kept)
             }
             1 => {
-                let (condition, kept, from) = (writer.condition(1), self.otherwise(writer), writer.code.current);
+                let condition = writer.condition(1);
+                let kept = self.otherwise(writer);
+                let from = writer.code.current;
                 let [side, join] = [(); 2].map(|()| writer.code.label());
                 writer.code.branch(condition, side, join);
                 writer.code.start(side);
@@ -146,7 +151,8 @@ impl Recurrence {
     }
 
     fn step(&self, writer: &mut Writer, at: Position, term: Val) -> Val {
-        let (old, strays) = (self.current, writer.percent(self.straying));
+        let old = self.current;
+        let strays = writer.percent(self.straying);
         match self.class {
             Class::Induction => {
                 let counter = writer.code.resize(at.column, old.width(), "");
@@ -193,7 +199,8 @@ impl Recurrence {
     }
 
     fn resized_step(&self, writer: &mut Writer, op: &str, term: Val) -> Val {
-        let (old, extension) = (self.current, writer.pick(&["sext", "zext"]));
+        let old = self.current;
+        let extension = writer.pick(&["sext", "zext"]);
         let partial = match self.resizing {
             Resizing::Widened => writer.code.resize(old, term.width(), extension),
             Resizing::Before => low_bits(writer, old, extension),

@@ -42,7 +42,9 @@ impl Generator {
         match swapped {
             Some(pointer) if self.percent(80) => pointer,
             _ if self.odd() && self.percent(20) => {
-                let (condition, first, second) = (self.condition(), fixed(self), fixed(self));
+                let condition = self.condition();
+                let first = fixed(self);
+                let second = fixed(self);
                 self.code.select(condition, first, second)
             }
             _ => fixed(self),
@@ -97,8 +99,10 @@ impl Generator {
             }),
             // A write to the table changes bounds and subscripts that look invariant.
             19 if general && !self.arguments_of(Kind::Table).is_empty() => {
-                let (table, index) = (self.special_argument(Kind::Table), self.constant(self.style.width, 0, 2));
-                let (cell, value) = (self.code.gep("", index.ty, table, index), self.index(index.width()));
+                let table = self.special_argument(Kind::Table);
+                let index = self.constant(self.style.width, 0, 2);
+                let cell = self.code.gep("", index.ty, table, index);
+                let value = self.index(index.width());
                 let value = self.code.binary("and", "", value, value.like(7));
                 self.code.effect(format_args!("store {value:#}, {cell:#}, align 1"));
             }
@@ -152,7 +156,8 @@ impl Generator {
     }
 
     fn block_operation(&mut self, to: Address) {
-        let (width, unit) = (self.style.pointer_width.max(32), i128::from(self.style.unit));
+        let width = self.style.pointer_width.max(32);
+        let unit = i128::from(self.style.unit);
         let length = if self.percent(55) {
             Val::constant(width, self.between(0, 4) * unit + self.pick(&[0, 0, 0, 1]))
         } else {

@@ -45,7 +45,8 @@ impl Generator {
         let condition = self.comparison(predicate, x, y);
         match self.below(12) {
             0 | 1 => {
-                let (both, other) = (self.percent(50), self.condition());
+                let both = self.percent(50);
+                let other = self.condition();
                 self.connect(both, condition, other)
             }
             2 => self.code.binary("xor", "", condition, condition.like(1)),

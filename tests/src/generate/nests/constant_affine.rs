@@ -28,7 +28,8 @@ impl Generator {
                 3 => (low, high) = (outer, self.arithmetic("add", outer, offset)),
                 4 => {
                     let end = self.arithmetic("add", outer, offset);
-                    (low, high) = (outer, self.code.intrinsic("smin", end, high));
+                    low = outer;
+                    high = self.code.intrinsic("smin", end, high);
                 }
                 _ => {}
             }
@@ -71,7 +72,10 @@ impl Generator {
 
     pub(super) fn affine_condition(&mut self) -> Val {
         let x = if self.percent(25) { self.quotient_or_remainder() } else { self.combination(&[0, 1, 1, -1, 2], -3) };
-        let y = self.open_counter().filter(|_| self.percent(30)).unwrap_or_else(|| self.constant(x.width(), 0, 5));
+        let y = match self.open_counter() {
+            Some(counter) if self.percent(30) => counter,
+            _ => self.constant(x.width(), 0, 5),
+        };
         let predicate = self.pick(&[Eq, Ne, Slt, Sle, Sgt, Sge]);
         self.comparison(predicate, x, y)
     }

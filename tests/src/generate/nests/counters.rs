@@ -114,7 +114,8 @@ impl Generator {
             0..=2 => self.constant(width, 2, 8),
             3 | 4 => self.outer_counter(width).unwrap_or(size),
             5 => {
-                let (flags, offset) = (self.likely(" nsw"), self.pick(&[-1, 1, 1, 2]));
+                let flags = self.likely(" nsw");
+                let offset = self.pick(&[-1, 1, 1, 2]);
                 self.code.binary("add", flags, size, size.like(offset))
             }
             6 => {
@@ -126,14 +127,17 @@ impl Generator {
     }
 
     fn upward_counter(&mut self, width: u32) -> Counter {
-        let (mut start, mut bound) = (Val::constant(width, self.pick(&[0, 0, 0, 0, 1, 1, 2])), self.limit(width));
+        let mut start = Val::constant(width, self.pick(&[0, 0, 0, 0, 1, 1, 2]));
+        let mut bound = self.limit(width);
         let mut plain = start == start.like(0);
         if self.percent(25)
             && let Some(outer) = self.outer_counter(width)
         {
-            (start, plain) = (outer, false);
+            start = outer;
+            plain = false;
             if self.percent(50) {
-                let (flags, tile) = (self.likely(" nsw"), self.constant(width, 2, 4));
+                let flags = self.likely(" nsw");
+                let tile = self.constant(width, 2, 4);
                 let end = self.code.binary("add", flags, outer, tile);
                 bound = self.code.intrinsic("smin", end, bound);
             }
@@ -216,7 +220,8 @@ impl Generator {
 
     /// Anything at all, in a type narrow enough to run through.
     fn wild_counter(&mut self, width: u32) -> Counter {
-        let (start, bound) = (self.operand(width, Trust::Defined), self.operand(width, Trust::Defined));
+        let start = self.operand(width, Trust::Defined);
+        let bound = self.operand(width, Trust::Defined);
         let step =
             if self.percent(60) { start.like(self.pick(&[1, 1, -1, 3])) } else { self.operand(width, Trust::Defined) };
         let predicate = self.predicate();
@@ -229,7 +234,8 @@ impl Generator {
         match self.below(if self.profile == Profile::Memory { 2 } else { 5 }) {
             0 => {
                 let zero = Val::constant(self.style.width.max(16), 0);
-                let (predicate, bound) = (self.pick(&[Ne, Ult, Slt]), self.pick(&[127, 128, 129, 255, 256, 257, 270]));
+                let predicate = self.pick(&[Ne, Ult, Slt]);
+                let bound = self.pick(&[127, 128, 129, 255, 256, 257, 270]);
                 let counter = self.counter(zero, zero.like(1), predicate, zero.like(bound));
                 Counter { flags: self.likely(" nuw nsw"), trips: 200, ..counter }
             }
@@ -240,8 +246,10 @@ impl Generator {
 
     fn pointer_counter(&mut self) -> Counter {
         let width = self.style.pointer_width;
-        let (base, bytes) = (self.base(), i128::from(self.style.unit) * self.pick(&[1, 1, 2, 3]));
-        let (count, flags) = (self.limit(width), self.likely(" inbounds"));
+        let base = self.base();
+        let bytes = i128::from(self.style.unit) * self.pick(&[1, 1, 2, 3]);
+        let count = self.limit(width);
+        let flags = self.likely(" inbounds");
         let end = self.code.gep(flags, format_args!("[{bytes} x i8]"), base, count);
         let end = self.code.mark(end, Trust::Small, Role::Plain);
         let counter = if self.percent(70) {

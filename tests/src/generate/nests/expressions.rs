@@ -117,7 +117,8 @@ impl Generator {
             15 | 16 => self.division(x),
             17 | 18 => self.extremum(x, limit),
             19 => {
-                let (condition, y) = (self.condition(), self.operand(width, limit));
+                let condition = self.condition();
+                let y = self.operand(width, limit);
                 self.code.select(condition, x, y)
             }
             20 => self.saturating(x, limit),
@@ -153,13 +154,15 @@ impl Generator {
     fn shift(&mut self, x: Val) -> Val {
         let width = x.width();
         let amount = self.pick(&[1, 1, 2, 3, width / 2, width - 1]).min(width - 1);
-        let (by, flags) = (x.like(amount.into()), self.wrap_flags());
+        let by = x.like(amount.into());
+        let flags = self.wrap_flags();
         match self.below(7) {
             0 | 1 => self.gambled("shl", flags, x, by),
             2 => self.gambled("lshr", " exact", x, by),
             3 => self.gambled("ashr", " exact", x, by),
             4 => {
-                let (op, by) = (self.pick(&["shl", "lshr", "ashr"]), self.operand(width, Trust::Small));
+                let op = self.pick(&["shl", "lshr", "ashr"]);
+                let by = self.operand(width, Trust::Small);
                 let result = self.code.binary(op, "", x, by);
                 self.code.mark(result, Trust::Risky, Role::Plain)
             }
@@ -190,7 +193,8 @@ impl Generator {
             }
             3 | 4 => {
                 let factor = self.pick(&[2, 4, 6, 8]);
-                let (even, low) = (self.code.binary("mul", "", x, x.like(factor)), self.constant(width, 1, 3));
+                let even = self.code.binary("mul", "", x, x.like(factor));
+                let low = self.constant(width, 1, 3);
                 self.gambled("or", " disjoint", even, low)
             }
             _ => {
@@ -229,7 +233,9 @@ impl Generator {
 
     /// `condition ? compute() : otherwise`, with branches.
     fn phi_of(&mut self, condition: Val, compute: impl FnOnce(&mut Self) -> Val, otherwise: Val) -> Val {
-        let (before, side, join) = (self.code.current, self.code.label(), self.code.label());
+        let before = self.code.current;
+        let side = self.code.label();
+        let join = self.code.label();
         self.code.branch(condition, side, join);
         self.code.start(side);
         let value = compute(self);
@@ -276,7 +282,8 @@ impl Generator {
 
     /// The result of a `with.overflow` intrinsic, and its overflow bit.
     pub(super) fn with_overflow(&mut self, op: &str, x: Val, y: Val) -> (Val, Val) {
-        let (ty, trust) = (x.ty, x.trust.max(y.trust).max(Trust::Defined));
+        let ty = x.ty;
+        let trust = x.trust.max(y.trust).max(Trust::Defined);
         let callee = format!("{{ {ty}, i1 }} @llvm.{op}.with.overflow.{ty}");
         self.code.declare(format!("declare {callee}({ty}, {ty})"));
         let pair = self.code.hidden(ty, trust, format_args!("call {callee}({x:#}, {y:#})"));
@@ -289,7 +296,8 @@ impl Generator {
         let base = self.choose(|value| value.ty == Ty::Ptr && value.trust == Trust::Small);
         let base = base.unwrap_or(self.signature.bases[0]);
         let flags = self.pick(&[" inbounds", " nuw", " nusw", " inbounds nuw"]);
-        let (flags, element) = (self.gamble(flags), self.pick(&["i8", "i16", "i64", "[3 x i8]"]));
+        let flags = self.gamble(flags);
+        let element = self.pick(&["i8", "i16", "i64", "[3 x i8]"]);
         let moved = self.code.gep(flags, element, base, x);
         let moved = self.distrust(moved, flags);
         let ty = Ty::Int(if self.percent(80) { self.style.pointer_width } else { self.any_width() });

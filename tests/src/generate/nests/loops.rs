@@ -43,7 +43,8 @@ impl Generator {
         self.loops_left = self.loops_left.saturating_sub(1);
         let counter = self.plan_counter();
         let wanted = self.plan_phis(&counter);
-        let (header, exit) = (self.code.label(), self.code.label());
+        let header = self.code.label();
+        let exit = self.code.label();
         let after = if counter.guarded && self.percent(50) { self.code.label() } else { exit };
         self.enter(&counter, header, after);
 
@@ -56,7 +57,7 @@ impl Generator {
         }
         self.link_phis(&mut phis);
         let index = phis.iter().map(|&(phi, _)| phi).find(|phi| phi.ty != Ty::Ptr).unwrap_or(Val::constant(8, 0));
-        let fuel = phis.last().map(|&(phi, _)| phi).filter(|_| counter.endless);
+        let fuel = if counter.endless { phis.last().map(|&(phi, _)| phi) } else { None };
         let frame = Frame { header, exit, counter, phis, index, must_progress: self.odd() };
         self.frames.push(frame.clone());
         if self.odd() {
@@ -67,7 +68,9 @@ impl Generator {
             self.test(&counter, frame.phis[0].0, body, exit);
             self.code.start(body);
         }
-        if let Some(fuel) = fuel.filter(|_| self.percent(90)) {
+        if let Some(fuel) = fuel
+            && self.percent(90)
+        {
             let limit = if counter.trips > 100 { 260 } else { self.between(5, 10) };
             let spent = self.code.compare("", Predicate::Eq, fuel, fuel.like(limit));
             self.leave_if(spent, exit);
@@ -111,7 +114,8 @@ impl Generator {
             self.code.start(preheader);
         }
         if self.odd() && self.percent(40) {
-            let (condition, side) = (self.condition(), self.code.label());
+            let condition = self.condition();
+            let side = self.code.label();
             self.code.branch(condition, header, side);
             self.code.start(side);
         }
@@ -163,7 +167,8 @@ impl Generator {
                 (counter.start, Update::Apply("add", self.wrap_flags(), counter.step), Trust::Risky)
             }
             2 | 3 => {
-                let (start, step) = (self.constant(width, 0, 5), self.operand(width, Trust::Small));
+                let start = self.constant(width, 0, 5);
+                let step = self.operand(width, Trust::Small);
                 (start, Update::Apply("add", if width > 8 { self.likely(" nsw") } else { "" }, step), Trust::Small)
             }
             4 => {
@@ -173,7 +178,8 @@ impl Generator {
             5 | 6 => (start, Update::Fold(self.pick(&["add", "add", "add", "sub", "xor", "mul"])), Trust::Defined),
             7 => (start, Update::Replace, Trust::Defined),
             8 if self.profile == Profile::Arithmetic => {
-                let (flags, step) = (self.pick(&["", " inbounds", " nuw"]), self.operand(width, Trust::Defined));
+                let flags = self.pick(&["", " inbounds", " nuw"]);
+                let step = self.operand(width, Trust::Defined);
                 (self.base(), Update::Apply("add", flags, step), Trust::Risky)
             }
             _ => (
@@ -278,7 +284,8 @@ impl Generator {
             if matches!(bound.name, Name::Constant(_)) && extension == "zext" && width > bound.width() {
                 bound = self.code.emit(Ty::Int(width), bound.trust, format_args!("zext {bound:#} to i{width}"));
             }
-            (value, bound) = (self.code.resize(value, width, extension), self.code.resize(bound, width, extension));
+            value = self.code.resize(value, width, extension);
+            bound = self.code.resize(bound, width, extension);
         }
         let stays = self.percent(60);
         let predicate = if stays { counter.predicate } else { counter.predicate.negated() };

@@ -92,7 +92,8 @@ impl Generator {
             self.add_argument(ty, Kind::Stride, String::new());
             self.add_argument(ty, Kind::Wild, String::new());
             if self.odd() {
-                let (low, count) = (self.extreme(self.style.width), self.pick(&[1, 2, 7, 100, 128, 200]));
+                let low = self.extreme(self.style.width);
+                let count = self.pick(&[1, 2, 7, 100, 128, 200]);
                 let high = Val::constant(self.style.width, low + i128::from(count));
                 self.add_argument(ty, Kind::Ranged(low, count), format!(" range({:#}, {high})", high.like(low)));
             }
@@ -157,7 +158,8 @@ impl Generator {
                     Argument::Pointer { buffer: input.buffers.len() - 1, offset: 2048 }
                 }
                 Kind::Rows => {
-                    let (buffer, size) = (input.buffers.len(), u64::from(pointer_width / 8));
+                    let buffer = input.buffers.len();
+                    let size = u64::from(pointer_width / 8);
                     input.buffers.push(Buffer::new(ROWS * size, Fill::Zero));
                     for row in 0..ROWS {
                         let value = self.middle_of(self.shared_buffer(), data, 0);

@@ -85,7 +85,8 @@ impl Generator {
         }
         match self.below(16) {
             0..=4 if !self.frames.is_empty() => {
-                let (condition, level) = (self.leaning_condition(false), self.some_level());
+                let condition = self.leaning_condition(false);
+                let level = self.some_level();
                 self.leave_if(condition, self.frames[level].exit);
             }
             5 | 6 if !self.frames.is_empty() => self.extra_latch(),
@@ -113,7 +114,8 @@ impl Generator {
     }
 
     pub(super) fn when(&mut self, condition: Val, body: impl FnOnce(&mut Self)) {
-        let (side, join) = (self.code.label(), self.code.label());
+        let side = self.code.label();
+        let join = self.code.label();
         self.code.branch(condition, side, join);
         self.code.start(side);
         body(self);
@@ -142,7 +144,8 @@ impl Generator {
             self.code.declare("declare void @llvm.assume(i1)");
             return self.code.effect(format_args!("call void @llvm.assume({condition:#})"));
         }
-        let (fail, rest) = (self.code.label(), self.code.label());
+        let fail = self.code.label();
+        let rest = self.code.label();
         self.code.branch(condition, rest, fail);
         self.code.start(fail);
         if self.percent(60) {
@@ -159,7 +162,8 @@ impl Generator {
 
     fn extra_latch(&mut self) {
         let [side, rest] = [(); 2].map(|()| self.code.label());
-        let (condition, level) = (self.condition(), self.some_level());
+        let condition = self.condition();
+        let level = self.some_level();
         self.code.branch(condition, side, rest);
         self.code.start(side);
         self.latch(level);
@@ -209,7 +213,8 @@ impl Generator {
     /// A cycle with two entries, which goes round a few times.
     fn irreducible_cycle(&mut self, body: impl FnOnce(&mut Self)) {
         let [first, second, after] = [(); 3].map(|()| self.code.label());
-        let (condition, zero) = (self.condition(), Val::constant(32, 0));
+        let condition = self.condition();
+        let zero = Val::constant(32, 0);
         let entry = self.code.current;
         self.code.branch(condition, first, second);
         self.code.start(first);

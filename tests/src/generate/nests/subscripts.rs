@@ -51,13 +51,15 @@ impl Generator {
             return access(self, address);
         }
         let shape = if self.odd() { Shape::draw(&mut self.rng) } else { self.style.shape };
-        let (width, mut base) = (self.style.width, self.base());
+        let width = self.style.width;
+        let mut base = self.base();
         let subscript = match shape {
             Shape::Affine => self.affine(width),
             Shape::Rows => self.rows(&mut base),
             Shape::FixedRows => {
                 let row = self.near_level(2, width);
-                let (row, flags) = (self.widen(row), self.gep_flags());
+                let row = self.widen(row);
+                let flags = self.gep_flags();
                 let row_type = format!("[{} x i{}]", 4 + self.style.depth, self.style.unit * 8);
                 base = self.code.gep(flags, row_type, base, row);
                 self.near_level(1, width)
@@ -66,7 +68,8 @@ impl Generator {
             Shape::Narrow => self.narrow(),
             Shape::Reduced => self.reduced(),
             Shape::LookedUp => {
-                let (table, index) = (self.special_argument(Kind::Table), self.affine(width));
+                let table = self.special_argument(Kind::Table);
+                let index = self.affine(width);
                 let cell = self.code.gep("", index.ty, table, index);
                 let found =
                     self.code.emit(index.ty, Trust::Small, format_args!("load {}, {cell:#}, align 1", index.ty));
@@ -74,7 +77,8 @@ impl Generator {
                 self.arithmetic("add", found, other)
             }
             Shape::RowPointers => {
-                let (table, row) = (self.special_argument(Kind::Rows), self.near_level(2, width));
+                let table = self.special_argument(Kind::Rows);
+                let row = self.near_level(2, width);
                 let row = self.code.binary("and", "", row, row.like((ROWS - 1).into()));
                 let cell = self.code.gep(" inbounds", "ptr", table, row);
                 base = self.code.emit(Ty::Ptr, Trust::Small, format_args!("load ptr, {cell:#}, align 1"));
@@ -180,7 +184,8 @@ impl Generator {
             return self.code.binary("or", flags, sum, sum.like(1));
         }
         if self.frames.len() > 1 && self.percent(55) {
-            let (other, factor) = (self.index(width), self.pick(&[1, 1, 2, 3, 5, 8]));
+            let other = self.index(width);
+            let factor = self.pick(&[1, 1, 2, 3, 5, 8]);
             let other = self.scaled(other, factor);
             let op = if self.style.unsigned { "add" } else { self.pick(&["add", "add", "sub"]) };
             sum = self.arithmetic(op, sum, other);
@@ -199,13 +204,15 @@ impl Generator {
         let dimensions = self.style.depth.max(2);
         let mut sum = self.near_level(dimensions, width);
         for level in 1..dimensions {
-            let (pitch, extension) = (self.extent(level), self.extension());
+            let pitch = self.extent(level);
+            let extension = self.extension();
             let pitch = self.code.resize(pitch, width, extension);
             let pitch = if self.odd() { self.plus_offset(pitch) } else { pitch };
             sum = self.arithmetic("mul", sum, pitch);
             let column = self.near_level(dimensions - level, width);
             if level + 1 == dimensions && self.percent(35) {
-                let (row, flags) = (self.widen(sum), self.gep_flags());
+                let row = self.widen(sum);
+                let flags = self.gep_flags();
                 *base = self.code.gep(flags, Ty::Int(self.style.unit * 8), *base, row);
                 return column;
             }
@@ -216,14 +223,16 @@ impl Generator {
 
     fn strided(&mut self) -> Val {
         let width = self.style.width;
-        let (index, stride) = (self.near_level(1, width), self.stride(width));
+        let index = self.near_level(1, width);
+        let stride = self.stride(width);
         let flags = if width > 8 { self.likely(" nsw") } else { "" };
         let product = self.code.binary("mul", flags, index, stride);
         let other = match self.below(6) {
             0 => return self.offset(width),
             1 => self.index(width),
             2 => {
-                let (row, pitch) = (self.near_level(2, width), self.extent(1));
+                let row = self.near_level(2, width);
+                let pitch = self.extent(1);
                 self.code.binary("mul", flags, row, pitch)
             }
             _ => self.offset(width),
@@ -238,7 +247,8 @@ impl Generator {
             Some(value) if value.trust < Trust::Risky || self.dare() => value,
             _ => self.index(width),
         };
-        let (factor, offset) = (self.pick(&[1, 1, 1, 3, 32, 64, 65, -1]), self.pick(&[0, 1, 2, 125, 127, -2]));
+        let factor = self.pick(&[1, 1, 1, 3, 32, 64, 65, -1]);
+        let offset = self.pick(&[0, 1, 2, 125, 127, -2]);
         let product = self.scaled(index, factor);
         let sum = self.arithmetic("add", product, index.like(offset));
         let wide = self.convert(sum, self.style.pointer_width);
@@ -265,15 +275,18 @@ impl Generator {
                 self.code.binary(op, "", x, x.like(by))
             }
             2 => {
-                let (name, other) = (self.pick(&["smin", "smax", "umin"]), self.index(x.width()));
+                let name = self.pick(&["smin", "smax", "umin"]);
+                let other = self.index(x.width());
                 self.code.intrinsic(name, x, other)
             }
             3 => {
-                let (condition, other) = (self.condition(), self.affine(x.width()));
+                let condition = self.condition();
+                let other = self.affine(x.width());
                 self.code.select(condition, x, other)
             }
             4 => {
-                let (half, scale) = (i128::from(x.width() / 2), self.between(0, 2));
+                let half = i128::from(x.width() / 2);
+                let scale = self.between(0, 2);
                 let high = self.code.binary("shl", "", x, x.like(half));
                 self.code.binary("ashr", " exact", high, x.like(half - scale))
             }
@@ -316,7 +329,8 @@ impl Generator {
         } else {
             Val::constant(width, self.huge_stride(width))
         };
-        let (index, other) = (self.index(width), if self.percent(50) { self.index(width) } else { self.offset(width) });
+        let index = self.index(width);
+        let other = if self.percent(50) { self.index(width) } else { self.offset(width) };
         let product = self.code.binary("mul", "", index, stride);
         let sum = self.code.binary("add", "", product, other);
         self.guarded(base, sum, access);
@@ -367,7 +381,9 @@ impl Generator {
 
     /// The address of `base[subscript]`, now and then a few bytes off.
     pub(super) fn element(&mut self, base: Val, subscript: Val) -> Address {
-        let (unit, subscript, flags) = (self.style.unit, self.widen(subscript), self.gep_flags());
+        let unit = self.style.unit;
+        let subscript = self.widen(subscript);
+        let flags = self.gep_flags();
         let element = Ty::Int(unit * 8);
         let pointer = match self.below(16) {
             0 | 1 if subscript.width() > 8 => {
