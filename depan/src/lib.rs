@@ -62,9 +62,10 @@ pub use limits::{Limit, Limits};
 pub use petgraph;
 pub use report::{
     Access, AccessId, AddressNotes, Blocker, Check, CheckId, CheckKind, Component, Dependence, Direction,
-    DistanceRange, Distances, Explanation, GraphChecks, Kind, Legality, Licence, Loop, MemoryLink, Need, Obstacle, Operator,
-    Options, Outsider, PairAnswer, ParallelPlan, Plans, Promise, Reason, Recurrence, RecurrenceKind, ReductionOperator,
-    Role, Scope, Storage, Subscript, Term, UnknownGroup, UnrollAndJam, Variable, Vector, VectorPlan, Witness,
+    DistanceRange, Distances, Explanation, GraphChecks, Kind, Legality, Licence, Loop, MemoryLink, Need, Obstacle,
+    Operator, Options, Outsider, PairAnswer, ParallelPlan, Plans, Promise, Reason, Recurrence, RecurrenceKind,
+    ReductionOperator, Role, Scope, Storage, Subscript, Term, UnknownGroup, UnrollAndJam, Variable, Vector, VectorPlan,
+    Witness,
 };
 
 /// The dependences of one function, and what they allow for each of its loops.

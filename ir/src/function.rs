@@ -10,7 +10,7 @@ use crate::holders::Holders;
 use crate::passed::Passed;
 use crate::skeleton::Skeleton;
 use crate::syntax::scan::name_end;
-use crate::{AccessInfo, BlockId, CallAttributes, GlobalId, List, MetadataId, Op, Type, ValueId};
+use crate::{AccessInfo, BlockId, CallAttributes, CastOp, GlobalId, List, MetadataId, Op, Type, ValueId};
 
 /// An argument, constant or instruction.
 #[derive(Clone, Debug)]
@@ -129,11 +129,13 @@ pub(crate) struct PromotedPhi {
 }
 
 impl Function<'_> {
-    /// The pointer at the start of a chain of GEPs. A very long chain is followed only in part.
+    /// The pointer at the start of a chain of GEPs and bit casts.
     pub fn without_offsets(&self, mut pointer: ValueId) -> ValueId {
-        const MAX_GEPS: usize = 16;
-        for _ in 0..MAX_GEPS {
-            let Op::Gep { base, .. } = self[pointer].op else { break };
+        // In unreachable code, the chain may be a cycle.
+        for _ in 0..self.values.len() {
+            let (Op::Gep { base, .. } | Op::Cast { op: CastOp::BitCast, value: base, .. }) = self[pointer].op else {
+                break;
+            };
             pointer = base;
         }
         pointer

@@ -5,7 +5,7 @@ use depan_ir::{Op, Type, ValueId};
 use indexmap::IndexMap;
 
 use crate::NoDirective;
-use crate::code::{Header, LoopCode, object_of};
+use crate::code::{Header, LoopCode};
 use crate::names::Names;
 use crate::threads::name_in_source;
 
@@ -27,7 +27,7 @@ pub(crate) fn of_plan<'p>(
                 return Err(NoDirective::ReachedOtherwise(name_in_source(code.module, global)));
             }
         };
-        let object = code.function.slot_of(value).unwrap_or_else(|| object_of(code.function, value));
+        let object = code.function.slot_of(value).unwrap_or_else(|| code.function.without_offsets(value));
         if !is_only_a_result(code, variable, value) && !header.owns_object(code, object) {
             objects.entry(object).or_default().push(variable);
         }

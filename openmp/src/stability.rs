@@ -13,7 +13,7 @@ use depan::Analyser;
 use depan_ir::{Function, Op, ValueId};
 
 use crate::NoDirective;
-use crate::code::{Header, LoopCode, Test, Use, Writes, body_called, object_of};
+use crate::code::{Header, LoopCode, Test, Use, Writes, body_called};
 
 /// Checks what the statement evaluates before the loop.
 pub(crate) fn check_evaluation_before_loop(
@@ -76,7 +76,7 @@ fn is_of_interest(function: &Function<'_>, instruction: ValueId) -> bool {
 fn has_effect(code: &LoopCode<'_, '_>, header: &Header, instruction: ValueId) -> bool {
     let function = code.function;
     let is_harmless_target = |pointer: ValueId| {
-        let object = object_of(function, pointer);
+        let object = function.without_offsets(pointer);
         let is_temporary = matches!(function[object].op, Op::Alloca(_))
             && code.variable(object).is_none_or(|variable| code.source.declares(&variable));
         object == header.variable || is_temporary

@@ -8,7 +8,7 @@ use depan_ir::{Call, Function, GlobalId, Module, Op, ValueId, is_math_function};
 use indexmap::IndexSet;
 
 use crate::NoDirective;
-use crate::code::{LoopCode, body_called, functions_reached, globals_named, object_of};
+use crate::code::{LoopCode, body_called, functions_reached, globals_named};
 
 /// What a directive may put on a thread's stack. GCC's threads get 2 MiB where the main stack is unlimited.
 const STACK_KIB: u64 = 512;
@@ -43,7 +43,8 @@ impl<'c, 's> Surroundings<'c, 's> {
         for instruction in code.instructions() {
             globals.extend(globals_named(function, instruction));
             // An address may have been computed before the loop.
-            let objects = function[instruction].op.operands().into_iter().map(|operand| object_of(function, operand));
+            let objects =
+                function[instruction].op.operands().into_iter().map(|operand| function.without_offsets(operand));
             globals.extend(objects.filter_map(|object| match function[object].op {
                 Op::Global(global) => Some(global),
                 _ => None,

@@ -33,6 +33,51 @@ fn one_pair_of_arrays_has_one_check() {
     assert!(!text.contains("c1"), "{text}");
 }
 
+/// The lines of the report for `s += to[i] = from[i]` that name or list its checks. Only its plans free that loop.
+fn lines_on_checks_of_sum(load_of_from: &str) -> Vec<String> {
+    let module = format!(
+        "define float @f(ptr %to, ptr %table, i64 %n) {{
+         entry:
+           br label %loop
+         loop:
+           %i = phi i64 [ 0, %entry ], [ %next, %loop ]
+           %s = phi float [ 0.0, %entry ], [ %sum, %loop ]
+           %from = {load_of_from}
+           %source = getelementptr inbounds float, ptr %from, i64 %i
+           %target = getelementptr inbounds float, ptr %to, i64 %i
+           %x = load float, ptr %source
+           store float %x, ptr %target
+           %sum = fadd float %s, %x
+           %next = add nuw nsw i64 %i, 1
+           %more = icmp slt i64 %next, %n
+           br i1 %more, label %loop, label %done
+         done:
+           ret float %sum
+         }}
+
+         !0 = !{{}}"
+    );
+    let text = depan_on(module, &["-"]).text();
+    let is_on_checks =
+        |line: &&str| line.contains(" pass") || line.contains("distance:") || line.contains("no-overlap:");
+    text.lines().filter(is_on_checks).map(|line| line.trim().to_owned()).collect()
+}
+
+#[test]
+fn plans_are_shown_under_the_graphs_check() {
+    let lines = lines_on_checks_of_sum("getelementptr i8, ptr %table, i64 0");
+    assert_eq!(lines[..2], ["vectorizable any width, if c0 passes", "parallel     yes, if c0 passes"]);
+    assert!(lines.len() == 3 && lines[2].contains("c0 no-overlap"), "{lines:?}");
+}
+
+#[test]
+fn plans_share_a_check_where_the_graph_has_none() {
+    // Only a plan's check may read a base that the loop loads.
+    let lines = lines_on_checks_of_sum("load ptr, ptr %table, !invariant.load !0");
+    assert_eq!(lines[..2], ["vectorizable any width, if c1 passes", "parallel     yes, if c1 passes"]);
+    assert!(lines.len() == 3 && lines[2].contains("c1 distance"), "{lines:?}");
+}
+
 #[test]
 fn a_second_induction_is_named_and_the_counter_is_not() {
     let text = depan_on(SUMS, &["-"]).text();

@@ -1,6 +1,6 @@
 //! A parallel plan for a loop with inlined calls, in the terms of the caller.
 
-use depan_ir::{Function, LoopId, Op, ValueId};
+use depan_ir::{LoopId, Op, ValueId};
 use depan_scev::{Kind, Scev};
 use itertools::Itertools;
 
@@ -46,14 +46,14 @@ impl Translator<'_, '_, '_, '_> {
         let is_of_callee = |&access: &usize| self.inlining.is_of_callee(self.graph.accesses.instructions[access]);
         let is_shared_with_callees = |object: ValueId| {
             let is_in_object =
-                |other: &&Variable| other.value().is_some_and(|value| object_of(function, value) == object);
+                |other: &&Variable| other.value().is_some_and(|value| function.without_offsets(value) == object);
             of_copy.iter().filter(is_in_object).any(|other| other.accesses.iter().any(is_of_callee))
         };
         let mut variables = Vec::new();
         let mut whole_objects: Vec<Variable> = Vec::new();
         for variable in of_copy {
             let value = variable.value()?;
-            let object = object_of(function, value);
+            let object = function.without_offsets(value);
             let is_in_memory = !variable.accesses.is_empty();
             if self.inlining.is_of_callee(object) && matches!(function[object].op, Op::Alloca(_)) {
                 // Each call has its own.
@@ -89,7 +89,7 @@ impl Translator<'_, '_, '_, '_> {
         let function = self.graph.function;
         let object = variable.value()?;
         let is_in_object =
-            |site: &Site| site.location.pointer.is_some_and(|pointer| object_of(function, pointer) == object);
+            |site: &Site| site.location.pointer.is_some_and(|pointer| function.without_offsets(pointer) == object);
         let mut sites = variable.accesses.iter().flat_map(|&access| self.graph.accesses.sites.of(access));
         let base = sites.find(|site| is_in_object(site))?.base();
         let mut touching_object = self.graph.sites().filter(|site| is_in_object(site) || site.base() == base);
@@ -150,12 +150,4 @@ impl Translator<'_, '_, '_, '_> {
             signed,
         })
     }
-}
-
-/// The pointer at the start of a chain of GEPs, however long. A copy of a part of an object would be wrong.
-fn object_of(function: &Function<'_>, mut pointer: ValueId) -> ValueId {
-    while let Op::Gep { base, .. } = function[pointer].op {
-        pointer = base;
-    }
-    pointer
 }

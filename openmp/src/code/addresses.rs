@@ -23,19 +23,6 @@ pub(crate) struct AddressUses {
     by_object: FxHashMap<ValueId, Vec<(ValueId, Use)>>,
 }
 
-/// The value that a pointer is an offset from. Unlike [`Function::without_offsets`], this looks through casts and follows a
-/// chain to its end, since a use that is not traced to its object would count as no use of that object.
-pub(crate) fn object_of(function: &Function<'_>, mut pointer: ValueId) -> ValueId {
-    // Unreachable code may hold a cycle, which this bound ends.
-    for _ in 0..function.values.len() {
-        match function[pointer].op {
-            Op::Gep { base, .. } | Op::Cast { op: CastOp::BitCast, value: base, .. } => pointer = base,
-            _ => break,
-        }
-    }
-    pointer
-}
-
 impl AddressUses {
     pub fn of(function: &Function<'_>) -> Self {
         let mut uses = Self { by_object: FxHashMap::default() };
@@ -85,7 +72,7 @@ impl AddressUses {
     }
 
     fn add(&mut self, function: &Function<'_>, pointer: ValueId, instruction: ValueId, kind: Use) {
-        let object = object_of(function, pointer);
+        let object = function.without_offsets(pointer);
         let value = &function[object];
         if matches!(value.op, Op::Alloca(_) | Op::Global(_) | Op::Argument(_)) {
             self.by_object.entry(object).or_default().push((instruction, kind));

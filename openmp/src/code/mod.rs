@@ -13,7 +13,7 @@ use std::ops::RangeInclusive;
 use depan_ir::{BlockId, ControlFlow, Function, Language, LoopId, Module, Op, SourceLoop, SourceVariable, ValueId};
 
 use crate::NoDirective;
-pub(crate) use addresses::{AddressUses, Use, object_of};
+pub(crate) use addresses::{AddressUses, Use};
 pub(crate) use callees::{body_called, functions_reached, globals_named};
 pub(crate) use header::{Header, Test};
 pub(crate) use writes::Writes;

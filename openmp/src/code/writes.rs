@@ -14,7 +14,7 @@ use depan_ir::{Call, Function, GlobalId, GlobalKind, ModRef, Op, ParamFlags, Val
 use indexmap::IndexSet;
 use rustc_hash::FxHashMap;
 
-use super::{LoopCode, body_called, object_of};
+use super::{LoopCode, body_called};
 
 /// An object that an instruction writes.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -110,7 +110,7 @@ impl<'w, 'c, 's, 'a> Writes<'w, 'c, 's, 'a> {
 }
 
 fn target_of(function: &Function<'_>, pointer: ValueId) -> Option<Target> {
-    let object = object_of(function, pointer);
+    let object = function.without_offsets(pointer);
     match function[object].op {
         Op::Global(global) => Some(Target::Global(global)),
         Op::Alloca(_) | Op::Argument(_) => Some(Target::Local(object)),

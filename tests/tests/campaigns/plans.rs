@@ -49,9 +49,12 @@ fn instructions(analysis: &Analysis, accesses: &[usize]) -> Vec<ValueId> {
 
 fn claims<'a>(analysis: &Analysis, verdict: &'a Loop, seed: u64) -> Vec<Claim<'a>> {
     let mut claims = Vec::new();
-    if let Some(depan::VectorPlan { width, checks, graph_checks, needs, order, variables, .. }) = &verdict.plans.vector {
-        let lockstep = |width: u64| {
-            Schedule::Lockstep { width, order: instructions(analysis, order), keeps_order: needs.contains(&Need::Reorder) }
+    if let Some(depan::VectorPlan { width, checks, graph_checks, needs, order, variables, .. }) = &verdict.plans.vector
+    {
+        let lockstep = |width: u64| Schedule::Lockstep {
+            width,
+            order: instructions(analysis, order),
+            keeps_order: needs.contains(&Need::Reorder),
         };
         // Only a narrow group passes values from one group to the next.
         let widest = width.unwrap_or(ALL_LANES);

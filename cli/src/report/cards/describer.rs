@@ -2,8 +2,8 @@
 
 use anstyle::Style;
 use depan::{
-    Analyser, Analysis, Dependence, Legality, Loop, Obstacle, Options, Promise, Recurrence,
-    RecurrenceKind, UnrollAndJam, Variable,
+    Analyser, Analysis, Dependence, Legality, Loop, Obstacle, Options, Promise, Recurrence, RecurrenceKind,
+    UnrollAndJam, Variable,
 };
 use depan_ir::{Language, LoopId, Op, ValueId};
 use itertools::Itertools;

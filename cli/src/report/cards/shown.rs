@@ -48,13 +48,15 @@ fn adds_to_vectorizable(verdict: &Loop, plan: &VectorPlan) -> bool {
 }
 
 fn adds_to_parallel(verdict: &Loop, plan: &ParallelPlan) -> bool {
-    let verdicts_checks_serve = verdict.parallel_under_checks && verdict.obstacles.is_empty() && !plan.checks.is_empty();
+    let verdicts_checks_serve =
+        verdict.parallel_under_checks && verdict.obstacles.is_empty() && !plan.checks.is_empty();
     !verdict.parallel && !verdicts_checks_serve
 }
 
 /// Whether the two plans ask for the same, except in how far apart different arrays have to be.
 fn differ_only_in_distances(analysis: &Analysis, verdict: &Loop, vector: &VectorPlan, parallel: &ParallelPlan) -> bool {
-    let is_on_distance = |&check: &usize| matches!(analysis.checks[check].kind, CheckKind::Distance | CheckKind::NoOverlap);
+    let is_on_distance =
+        |&check: &usize| matches!(analysis.checks[check].kind, CheckKind::Distance | CheckKind::NoOverlap);
     let mut only_for_lanes = vector.checks.iter().filter(|check| !parallel.checks.contains(check)).peekable();
     let mut only_for_threads = parallel.checks.iter().filter(|check| !vector.checks.contains(check));
     // Within one array, lanes often pass a check that threads fail, and the reader should see both.
