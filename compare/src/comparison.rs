@@ -1,6 +1,6 @@
 //! Sets the two answers for each pair of a function side by side.
 
-use depan::{Analyser, Dependence, Options, Reason};
+use depan::{AccessId, Analyser, Dependence, Options, Reason};
 use depan_ir::lines::one_line;
 use depan_ir::{ControlFlow, Function, Module};
 use itertools::Itertools;
@@ -43,7 +43,7 @@ pub struct Row {
 #[non_exhaustive]
 pub struct Side {
     /// Its id in depan's analysis.
-    pub id: usize,
+    pub id: AccessId,
     /// Its text, on one line.
     pub instruction: String,
 }
@@ -122,8 +122,8 @@ pub fn compare(
         let class = if refutation.is_some() { Class::LlvmRefuted } else { class };
         comparison.summary.add(class);
         if settings.listed.contains(&class) {
-            let [src, dst] = pair
-                .map(|id| Side { id, instruction: one_line(function[analysis.accesses[id].instruction].text).into() });
+            let [src, dst] =
+                pair.map(|id| Side { id, instruction: one_line(function[analysis[id].instruction].text).into() });
             let Answer { dependences, apart_if_written, .. } = Answer::new(&analyser, &analysis, src.id, dst.id);
             comparison.rows.push(Row {
                 llvm: verdict.text.into(),
@@ -143,7 +143,7 @@ pub fn compare(
 }
 
 /// A dependence in a few words, such as `flow dst -> src [4 <]`.
-fn describe(dependence: &Dependence, src: usize) -> String {
+fn describe(dependence: &Dependence, src: AccessId) -> String {
     let vectors = dependence.vectors.iter().map(|vector| {
         let levels = vector.direction.iter().zip(&vector.distance);
         let mut levels = levels.map(|(sign, distance)| distance.map_or(sign.name().into(), |d| d.to_string()));

@@ -1,6 +1,6 @@
 //! The instructions that LLVM pairs: all that it deems to read or write memory, in text order.
 
-use depan::Analysis;
+use depan::{AccessId, Analysis};
 use depan_ir::{Function, MemoryEffects, ModRef, Op, ValueId};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
@@ -22,8 +22,8 @@ fn is_paired(function: &Function<'_>, id: ValueId) -> bool {
 }
 
 /// The ids of the accesses that depan has an answer for, which leaves out markers and promoted slots.
-pub fn analysed(analysis: &Analysis) -> FxHashMap<ValueId, usize> {
-    let accesses = analysis.accesses.iter().enumerate().filter(|(_, access)| !access.promoted);
+pub fn analysed(analysis: &Analysis) -> FxHashMap<ValueId, AccessId> {
+    let accesses = analysis.access_ids().zip(&analysis.accesses).filter(|(_, access)| !access.promoted);
     accesses.map(|(id, access)| (access.instruction, id)).collect()
 }
 

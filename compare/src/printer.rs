@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 use std::io::{self, Write};
 
-use depan::{Analyser, Analysis, Reason};
+use depan::{AccessId, Analyser, Analysis, Reason};
 use depan_ir::{ControlFlow, Function, LoopId, Module, Op, ValueId};
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
@@ -47,7 +47,7 @@ pub fn print(
 struct Side {
     instruction: ValueId,
     /// `None` for a marker or promoted slot.
-    access: Option<usize>,
+    access: Option<AccessId>,
     varies_in: OnceCell<FxHashSet<LoopId>>,
 }
 
@@ -72,7 +72,7 @@ impl Printer<'_, '_> {
         if regions.is_empty() {
             return "none".into();
         }
-        let loops = self.analysis.common_loops(first, second).into_iter().map(LoopId::new).collect_vec();
+        let loops = self.analysis.common_loops(first, second);
         let mut entries = (0..loops.len()).map(|level| entry(&regions, level, first == second)).collect_vec();
         let mut reasons = answer.dependences.iter().filter_map(|dependence| dependence.reason);
         if entries.iter().all(|entry| entry == "*")
@@ -87,7 +87,7 @@ impl Printer<'_, '_> {
         }
         let is_consistent = varying.iter().all(|id| loops.contains(id))
             && entries.iter().all(|entry| entry == "S" || entry.parse::<i128>().is_ok());
-        let [a, b] = [first, second].map(|id| &self.analysis.accesses[id]);
+        let [a, b] = [first, second].map(|id| &self.analysis[id]);
         let kind = match (a.writes, b.writes) {
             (true, _) if b.reads => "flow",
             (true, _) => "output",

@@ -3,7 +3,7 @@
 //! A distance is the iteration of the pair's second instruction in the text less that of its first, whichever runs
 //! first. So one set holds the dependences in both orders.
 
-use depan::{Analyser, Analysis, Dependence, Direction, Vector};
+use depan::{AccessId, Analyser, Analysis, Dependence, Direction, Vector};
 
 /// The integers from `min` to `max`; never empty.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -99,14 +99,14 @@ impl Region {
 
 /// What depan says of two accesses, in both orders.
 pub struct Answer {
-    first: usize,
+    first: AccessId,
     pub dependences: Vec<Dependence>,
     /// Why an input dependence was dropped. As in LLVM, two reads have none if they could not meet should one write.
     pub apart_if_written: Option<&'static str>,
 }
 
 impl Answer {
-    pub fn new(analyser: &Analyser<'_>, analysis: &Analysis, first: usize, second: usize) -> Self {
+    pub fn new(analyser: &Analyser<'_>, analysis: &Analysis, first: AccessId, second: AccessId) -> Self {
         let mut dependences = analysis.between(first, second);
         if first != second {
             dependences.extend(analysis.between(second, first));

@@ -83,7 +83,7 @@ impl<'a> Analyser<'a> {
     ///
     /// Their checks have the ids that [`analyse`](Self::analyse) gives them, so the graph is gathered first if it has
     /// not been. The pair has the [`Limits`](crate::Limits) to itself, and may come out narrower than in the graph.
-    pub fn explain(&mut self, a: usize, b: usize) -> Explanation {
+    pub fn explain(&mut self, a: AccessId, b: AccessId) -> Explanation {
         let Self { options, accesses, scev, gathered } = self;
         let Gathered { checker, check_count, call_edges } = gathered.get_or_insert_with(|| {
             let uses = Uses::new(accesses.names.function, accesses.names.flow, &options.limits);
@@ -112,17 +112,17 @@ impl<'a> Analyser<'a> {
 
     /// Small values at which an instance of `source` runs before one of `sink` and meets it, with the distance in each
     /// common loop in the given range. Conditions that are not affine are not taken into account.
-    pub fn witness(&self, source: usize, sink: usize, distances: &[DistanceRange]) -> Option<Witness> {
+    pub fn witness(&self, source: AccessId, sink: AccessId, distances: &[DistanceRange]) -> Option<Witness> {
         Explainer { accesses: &self.accesses, scev: &self.scev }.witness(source, sink, distances)
     }
 
     /// How the address of an access is understood. Empty if there is no such access, or it has no single address.
-    pub fn notes(&mut self, access: usize) -> AddressNotes {
+    pub fn notes(&mut self, access: AccessId) -> AddressNotes {
         notes::notes(&self.accesses, &mut self.scev, access)
     }
 
     /// [`AddressNotes::reference`] alone, without the proofs that the other notes take.
-    pub fn reference(&mut self, access: usize) -> Option<String> {
+    pub fn reference(&mut self, access: AccessId) -> Option<String> {
         notes::reference(&self.accesses, &mut self.scev, access)
     }
 
@@ -155,7 +155,7 @@ impl<'a> Analyser<'a> {
     ///
     /// If the function has no such access.
     pub fn subscripts(&mut self, access: AccessId) -> Vec<SubscriptExpression> {
-        let footprint = self.accesses.sites.main_footprint(access.index());
+        let footprint = self.accesses.sites.main_footprint(access);
         footprint.and_then(|footprint| SubscriptExpression::all(&mut self.scev, footprint)).unwrap_or_default()
     }
 
@@ -164,7 +164,7 @@ impl<'a> Analyser<'a> {
     ///
     /// `noalias`, TBAA and alias scopes only speak of memory that is written, so two reads that they separate may still
     /// share a byte, and the graph keeps their input dependence. LLVM reports none.
-    pub fn apart_if_written(&self, a: usize, b: usize) -> Option<&'static str> {
+    pub fn apart_if_written(&self, a: AccessId, b: AccessId) -> Option<&'static str> {
         self.accesses.apart_if_written(a, b)
     }
 
@@ -196,7 +196,7 @@ impl<'a> Analyser<'a> {
 /// A check that the graph ran out of steps before finding has no id that the caller could look up.
 fn forget_unlisted_checks(edge: &mut Dependence, check_count: usize) {
     for vector in std::sync::Arc::make_mut(&mut edge.vectors) {
-        if vector.unless.iter().any(|&id| id >= check_count) {
+        if vector.unless.iter().any(|&id| id.index() >= check_count) {
             vector.unless.clear();
         }
     }

@@ -23,7 +23,7 @@
 //! let analysis = depan::analyse(&module, &module.functions[0], &Options::default());
 //!
 //! let [dependence] = &analysis.dependences().collect::<Vec<_>>()[..] else { unreachable!() };
-//! assert_eq!((dependence.source, dependence.sink, dependence.kind), (1, 0, Kind::Flow));
+//! assert_eq!((dependence.source.index(), dependence.sink.index(), dependence.kind), (1, 0, Kind::Flow));
 //! assert_eq!(dependence.vectors[0].direction[..], [Direction::Less]);
 //! assert_eq!(dependence.vectors[0].distance[..], [Some(4)]);
 //!

@@ -1,7 +1,7 @@
 //! An explanation names the test that decided.
 
 use depan::ir::ControlFlow;
-use depan::{Analyser, CheckKind, Explanation, Options};
+use depan::{AccessId, Analyser, CheckKind, Explanation, Options};
 
 /// Explains the two stores of `for (i = 0; i < 8; i++) { if (first) a[x] = 0; if (second) base[y] = 0; }`.
 struct Stores {
@@ -51,7 +51,8 @@ impl Stores {
         );
         let module = depan::ir::parse(&text).unwrap();
         let function = &module.functions[0];
-        Analyser::new(&module, function, &ControlFlow::new(function), options).explain(0, 1)
+        Analyser::new(&module, function, &ControlFlow::new(function), options)
+            .explain(AccessId::new(0), AccessId::new(1))
     }
 
     #[track_caller]

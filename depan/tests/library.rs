@@ -99,30 +99,43 @@ fn the_answer_for_a_pair_has_both_orders() {
     let found = Analysed::new(Scope::Nest);
     let PairAnswer::Dependent(edges) = found.pair(STORE, "%overlapping") else { panic!() };
     let [store, load] = [STORE, "%overlapping"].map(|start| found.access(start));
-    let ends = edges.iter().map(|edge| (edge.source_id(), edge.sink_id())).collect_vec();
+    let ends = edges.iter().map(|edge| (edge.source, edge.sink)).collect_vec();
     assert_eq!(ends, [(store, load), (load, store)]);
 }
 
 #[test]
-fn typed_ids_lead_to_what_the_numbers_do() {
+fn ids_index_the_analysis() {
     let found = Analysed::new(Scope::Nest);
     let analysis = &found.analysis;
     let (rows, columns, _) = analysis.loop_ids().collect_tuple().unwrap();
     let [store, load] = [STORE, "%overlapping"].map(|start| found.access(start));
     assert_eq!(analysis.access_ids().map(|id| &analysis[id]).collect_vec(), analysis.accesses.iter().collect_vec());
-    assert_eq!((analysis[store].loop_id(), analysis[columns].parent_id()), (Some(columns), Some(rows)));
-    assert!(analysis[columns].components.iter().any(|part| part.access_ids().eq([load, store])));
+    assert_eq!((analysis[store].in_loop, analysis[columns].parent), (Some(columns), Some(rows)));
+    assert!(analysis[columns].components.iter().any(|part| part.accesses == [load, store]));
 
     let interchange = analysis[columns].interchange.as_ref().unwrap();
-    assert_eq!(interchange.loop_id(), rows);
-    assert!([Some((store, load)), Some((load, store))].contains(&interchange.access_ids()));
-    let grouped = analysis.unknown_groups()[0].access_ids().into_iter().flatten();
+    assert_eq!(interchange.with, rows);
+    assert!([Some((store, load)), Some((load, store))].contains(&interchange.blocked_by));
+    let group = &analysis.unknown_groups()[0];
+    let grouped = group.left.iter().chain(&group.right).copied();
     assert_eq!(grouped.sorted().dedup().collect_vec(), [load, store]);
 
-    let check = analysis[rows].check_ids().next().unwrap();
-    assert_eq!((analysis[check].kind, analysis[check].loop_id()), (CheckKind::NoOverlap, Some(rows)));
+    let check = analysis[rows].checks[0];
+    assert_eq!((analysis[check].kind, analysis[check].in_loop), (CheckKind::NoOverlap, Some(rows)));
     assert_eq!(analysis.check_ids().nth(check.index()), Some(check));
-    assert!(analysis[rows].blockers[0].dependence.vectors[0].check_ids().eq([check]));
+    assert_eq!(analysis[rows].blockers[0].dependence.vectors[0].unless[..], [check]);
+}
+
+#[test]
+fn an_id_out_of_range_is_no_access() {
+    let found = Analysed::new(Scope::Nest);
+    let store = found.access(STORE);
+    assert_ne!(found.analysis.pair(store, store), PairAnswer::Untested);
+    // The second would be the store if it were cut to 32 bits.
+    for index in [found.analysis.accesses.len(), (1 << 32) + store.index()] {
+        assert_eq!(found.analysis.pair(store, AccessId::new(index)), PairAnswer::Untested);
+        assert!(found.analysis.common_loops(store, AccessId::new(index)).is_empty());
+    }
 }
 
 #[test]
@@ -130,7 +143,7 @@ fn each_loop_sees_the_links_within_one_of_its_entries() {
     let found = Analysed::new(Scope::Function);
     let analysis = &found.analysis;
     let (rows, columns, second) = analysis.loop_ids().collect_tuple().unwrap();
-    let [store, load] = [STORE, "%overlapping"].map(|start| found.access(start).index());
+    let [store, load] = [STORE, "%overlapping"].map(|start| found.access(start));
     assert!(analysis.accesses_in(rows).contains(&store) && !analysis.accesses_in(second).contains(&store));
     assert_eq!(analysis.memory_links(second).count(), 0);
 
@@ -207,8 +220,9 @@ fn check_ids_do_not_depend_on_what_was_explained_first() {
     assert_eq!(plain.checks.iter().filter(|check| check.kind == depan::CheckKind::NoOverlap).count(), 3);
 
     let mut analyser = Analyser::new(&module, function, &flow, &options);
-    let explained = analyser.explain(1, 2).dependences.remove(0).0;
-    assert_eq!([explained], plain.between(1, 2)[..]);
+    let [source, sink] = [1, 2].map(AccessId::new);
+    let explained = analyser.explain(source, sink).dependences.remove(0).0;
+    assert_eq!([explained], plain.between(source, sink)[..]);
     assert_eq!(analyser.analyse().checks, plain.checks);
 }
 

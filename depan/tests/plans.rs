@@ -8,7 +8,7 @@ fn leaves_of_plans(function: &Function<'_>, analysis: &Analysis) -> Vec<String> 
     let plans = &analysis.loops[0].plans;
     let of_vector = plans.vector.iter().flat_map(|plan| &plan.checks);
     let checks = of_vector.chain(plans.parallel.iter().flat_map(|plan| &plan.checks));
-    let mut pending: Vec<&Term> = checks.map(|&check| &analysis.checks[check].condition).collect();
+    let mut pending: Vec<&Term> = checks.map(|&check| &analysis[check].condition).collect();
     let mut leaves = Vec::new();
     while let Some(term) = pending.pop() {
         match term {

@@ -159,11 +159,8 @@ impl<'c, 's> ClauseWriter<'_, 'c, 's> {
         if !is_plain_data {
             return Err(NoDirective::NotPlainData(name()));
         }
-        let listed: FxHashSet<ValueId> = parts
-            .iter()
-            .flat_map(|part| &part.accesses)
-            .map(|&access| self.analysis.accesses[access].instruction)
-            .collect();
+        let listed: FxHashSet<ValueId> =
+            parts.iter().flat_map(|part| &part.accesses).map(|&access| self.analysis[access].instruction).collect();
         let accesses = code.uses.of_object(object).iter().filter(|&&(user, kind)| {
             code.contains(user)
                 && !code.function[user].promoted

@@ -25,7 +25,7 @@ pub(crate) fn of_checks<'k>(
 ) -> Result<String, NoDirective> {
     let mut conjuncts = IndexSet::new();
     for check in checks {
-        let checked = LoopId::new(check.in_loop.ok_or(NoDirective::CheckHasNoName)?);
+        let checked = check.in_loop.ok_or(NoDirective::CheckHasNoName)?;
         let writer = Writer { code, holders, checked };
         let parts = match &check.condition {
             Term::Apply(Operator::And, parts) => &parts[..],

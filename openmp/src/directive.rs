@@ -1,6 +1,6 @@
 //! A directive and its text.
 
-use depan::{Int, Need, Plans, Variable};
+use depan::{CheckId, Int, Need, Plans, Variable};
 use indexmap::IndexMap;
 use itertools::Itertools;
 
@@ -21,7 +21,7 @@ pub(crate) enum Construct {
 /// What the two kinds of plan have in common.
 pub(crate) struct Plan<'p> {
     pub construct: Construct,
-    pub checks: &'p [usize],
+    pub checks: &'p [CheckId],
     pub needs: &'p [Need],
     pub variables: &'p [Variable],
 }

@@ -54,7 +54,7 @@ impl<'f> FileDirectives<'f> {
         let uses = AddressUses::of(analyser.scev().function());
         let mut proposals = Vec::new();
         for id in loops {
-            let constructs = Plan::all(&analysis.loops[id.index()].plans).map(|plan| plan.construct).collect_vec();
+            let constructs = Plan::all(&analysis[id].plans).map(|plan| plan.construct).collect_vec();
             if constructs.is_empty() {
                 continue;
             }
@@ -119,7 +119,7 @@ impl<'f> FileDirectives<'f> {
         if columns.iter().filter(|&&column| column == place.location.column).count() > 1 {
             return Err(NoDirective::SeveralCopies);
         }
-        let plans = Plan::all(&analysis.loops[id.index()].plans);
+        let plans = Plan::all(&analysis[id].plans);
         Ok(plans.map(|plan| proposer.propose(&plan, analyser, analysis, self.compiler)).collect())
     }
 

@@ -68,11 +68,7 @@ impl<'p, 'c, 's> Proposer<'p, 'c, 's> {
         if let Some(need) = plan.needs.iter().find(|need| !is_up_to_the_user(need)) {
             return Err(NoDirective::Need(need.name()));
         }
-        let vector = if plan.construct == Construct::Simd {
-            analysis.loops[code.id.index()].plans.vector.as_ref()
-        } else {
-            None
-        };
+        let vector = if plan.construct == Construct::Simd { analysis[code.id].plans.vector.as_ref() } else { None };
         match vector {
             Some(vector) => simd::check(code, analysis, vector, analyser.scev())?,
             None => surroundings.check_any_thread(code)?,
@@ -84,7 +80,7 @@ impl<'p, 'c, 's> Proposer<'p, 'c, 's> {
         let sharing = writer.write(analyser.scev())?;
         surroundings.check_stack(code, sharing.bytes)?;
         let condition = if plan.has_checks() {
-            let checks = plan.checks.iter().map(|&check| &analysis.checks[check]);
+            let checks = plan.checks.iter().map(|&check| &analysis[check]);
             Some(condition::of_checks(code, &Holders::new(&names, header, analyser), checks)?)
         } else {
             None

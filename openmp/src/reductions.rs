@@ -69,7 +69,7 @@ impl Reduction<'_, '_, '_> {
     fn keeps_width(&self, part: &Variable, number: Number) -> bool {
         let code = self.names.code;
         let function = self.names.code.function;
-        let accesses = || part.accesses.iter().map(|&access| &self.analysis.accesses[access]);
+        let accesses = || part.accesses.iter().map(|&access| &self.analysis[access]);
         if accesses()
             .any(|access| access.size != Some(number.bytes) || function[access.instruction].op.access().is_none())
         {

@@ -11,7 +11,7 @@
 //! - They join strided accesses into one, past whatever is between them. So an access that has any other dependence than a
 //!   read before a write in the same iteration has to move by one element, or stand still.
 
-use depan::{Access, Analysis, Kind, Reason, Role, Variable, VectorPlan};
+use depan::{Access, AccessId, Analysis, Kind, Reason, Role, Variable, VectorPlan};
 use depan_scev::{Reach, Scev, Symbol};
 use itertools::Itertools;
 
@@ -30,7 +30,7 @@ pub(crate) fn check(
     if code.is_fortran() && !plan.checks.is_empty() {
         return Err(NoDirective::CheckedFortranSimd);
     }
-    let verdict = &analysis.loops[code.id.index()];
+    let verdict = &analysis[code.id];
     let is_independent = verdict
         .plans
         .parallel
@@ -41,9 +41,9 @@ pub(crate) fn check(
         return Err(NoDirective::SimdOrder);
     }
 
-    let is_copied = |access: &usize| plan.variables.iter().any(|variable| variable.accesses.contains(access));
+    let is_copied = |access: &AccessId| plan.variables.iter().any(|variable| variable.accesses.contains(access));
     let shared = plan.order.iter().copied().filter(|access| !is_copied(access)).collect_vec();
-    let stores = shared.iter().filter(|&&access| analysis.accesses[access].writes).count();
+    let stores = shared.iter().filter(|&&access| analysis[access].writes).count();
     let has_no_result = |variable: &Variable| matches!(variable.role, Role::Private | Role::Linear { .. });
     // Then every load that matters feeds the store, and so stays before it.
     let ends_in_one_store = stores == 1 && plan.variables.iter().all(has_no_result);
@@ -58,7 +58,7 @@ pub(crate) fn check(
         }
         // Joining moves loads up and stores down, which keeps only a read before a write.
         let is_hurt_by_joining = is_between_lanes || (link.distances.same_iteration && link.kind != Kind::Anti);
-        let mut ends = [link.source, link.sink].into_iter().map(|access| &analysis.accesses[access]);
+        let mut ends = [link.source, link.sink].into_iter().map(|access| &analysis[access]);
         if is_hurt_by_joining && !ends.all(|access| is_unstrided(code, access, scev)) {
             return Err(NoDirective::SimdOrder);
         }

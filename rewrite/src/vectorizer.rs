@@ -6,7 +6,7 @@
 
 use std::collections::BTreeSet;
 
-use depan::{Analysis, MemoryLink, Need, Role, VectorPlan};
+use depan::{AccessId, Analysis, CheckId, MemoryLink, Need, Role, VectorPlan};
 use depan_ir::{LoopId, MetadataOperand, Op, PromiseFlags, Type, ValueId};
 use depan_scev::{ExprId, Kind, Scev};
 
@@ -81,7 +81,7 @@ enum Stride {
     Irregular,
 }
 
-/// Predicts what LLVM's dependence analysis makes of one loop. Accesses are named by their positions in the analysis.
+/// Predicts what LLVM's dependence analysis makes of one loop.
 pub(crate) struct VectorizerModel<'v, 'a> {
     pub scev: &'v mut Scev<'a>,
     pub analysis: &'v Analysis,
@@ -90,8 +90,8 @@ pub(crate) struct VectorizerModel<'v, 'a> {
 
 impl VectorizerModel<'_, '_> {
     /// Whether LLVM may find that an access skips elements, and join it with others into a wide one.
-    pub fn may_be_strided(&mut self, access: usize) -> bool {
-        match (self.stride_of(access), self.analysis.accesses[access].size) {
+    pub fn may_be_strided(&mut self, access: AccessId) -> bool {
+        match (self.stride_of(access), self.analysis[access].size) {
             (Stride::Invariant, _) => false,
             (Stride::Constant(bytes), Some(size)) => bytes.unsigned_abs() > size,
             _ => true,
@@ -104,26 +104,26 @@ impl VectorizerModel<'_, '_> {
     }
 
     /// The same question, if LLVM has alias scopes for the pairs that are independent under `passed_checks`.
-    pub fn succeeds_with_scopes(&mut self, links: &[MemoryLink], passed_checks: &BTreeSet<usize>) -> bool {
+    pub fn succeeds_with_scopes(&mut self, links: &[MemoryLink], passed_checks: &BTreeSet<CheckId>) -> bool {
         self.settles_all_pairs(links, Some(passed_checks))
     }
 
-    fn settles_all_pairs(&mut self, links: &[MemoryLink], checks_of_scopes: Option<&BTreeSet<usize>>) -> bool {
+    fn settles_all_pairs(&mut self, links: &[MemoryLink], checks_of_scopes: Option<&BTreeSet<CheckId>>) -> bool {
         let may_add_checks = max_iterations(self.scev, self.loop_id) >= MIN_ITERATIONS_FOR_LLVM_CHECKS;
         let is_countable = self.scev.trip_count(self.loop_id).total.exact().is_some();
         if !is_countable {
             return false;
         }
-        let accesses = &self.analysis.accesses;
+        let analysis = self.analysis;
         let dependent_pairs = DependentPairs::under(links, checks_of_scopes.unwrap_or(&BTreeSet::new()));
         let members = self.analysis.accesses_in(self.loop_id);
         for (position, &first) in members.iter().enumerate() {
             for &second in &members[position..] {
-                if !accesses[first].writes && !accesses[second].writes {
+                if !analysis[first].writes && !analysis[second].writes {
                     continue;
                 }
                 let is_independent = dependent_pairs.are_independent(first, second);
-                let is_settled = if accesses[first].base == accesses[second].base {
+                let is_settled = if analysis[first].base == analysis[second].base {
                     let has_scope = checks_of_scopes.is_some() && is_independent && first != second;
                     has_scope || self.can_find_distance(first, second)
                 } else {
@@ -138,12 +138,12 @@ impl VectorizerModel<'_, '_> {
     }
 
     /// Whether LLVM can compute the range of an access's addresses, which its checks compare.
-    fn has_bounds(&mut self, access: usize) -> bool {
+    fn has_bounds(&mut self, access: AccessId) -> bool {
         self.stride_of(access) != Stride::Irregular
     }
 
     /// Whether LLVM can tell how far apart two accesses to one array are, or check the distance.
-    fn can_find_distance(&mut self, first: usize, second: usize) -> bool {
+    fn can_find_distance(&mut self, first: AccessId, second: AccessId) -> bool {
         let is_simple =
             |stride| matches!(stride, Stride::Invariant | Stride::Constant(_) | Stride::ConstantUnlessWrapping);
         match (self.stride_of(first), self.stride_of(second)) {
@@ -153,13 +153,13 @@ impl VectorizerModel<'_, '_> {
         }
     }
 
-    fn address_of(&mut self, access: usize) -> Option<ExprId> {
-        let instruction = self.analysis.accesses[access].instruction;
+    fn address_of(&mut self, access: AccessId) -> Option<ExprId> {
+        let instruction = self.analysis[access].instruction;
         let pointer = self.scev.function()[instruction].op.access()?.pointer;
         self.scev.expression(pointer)
     }
 
-    fn stride_of(&mut self, access: usize) -> Stride {
+    fn stride_of(&mut self, access: AccessId) -> Stride {
         let Some(address) = self.address_of(access) else { return Stride::Irregular };
         let expr = self.scev.expr(address);
         if let (&Kind::Recurrence(id), &[_, step]) = (expr.kind(), expr.operands())

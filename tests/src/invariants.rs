@@ -40,7 +40,7 @@ pub fn check_pipeline(text: &str) -> bool {
             check_dependence(&analysis, &dependence);
         }
         for verdict in &analysis.loops {
-            assert!(verdict.checks.iter().all(|&check| check < analysis.checks.len()));
+            assert!(verdict.checks.iter().all(|&check| check.index() < analysis.checks.len()));
             assert!(!verdict.parallel || verdict.max_safe_width.is_none(), "{verdict:?}");
         }
         for dependence in
@@ -68,7 +68,7 @@ fn check_dependence(analysis: &Analysis, dependence: &Dependence) {
     assert!(!dependence.vectors.is_empty(), "{dependence:?}");
     for vector in dependence.vectors.iter() {
         assert_eq!((vector.direction.len(), vector.distance.len()), (depth, depth), "{dependence:?}");
-        assert!(vector.unless.iter().all(|&check| check < analysis.checks.len()));
+        assert!(vector.unless.iter().all(|&check| check.index() < analysis.checks.len()));
         for (direction, distance) in vector.direction.iter().zip(&vector.distance) {
             let fits = |distance: i64| match direction {
                 Direction::Less => distance > 0,

@@ -6,7 +6,7 @@
 use std::fmt::Write;
 use std::path::Path;
 
-use depan::{Analysis, Loop, Options, Scope, Vector};
+use depan::{AccessId, Analysis, CheckId, Loop, Options, Scope, Vector};
 
 fn vector(vector: &Vector) -> String {
     let level = |(at, direction): (usize, &depan::Direction)| match (vector.distance[at], vector.min_distance) {
@@ -31,10 +31,10 @@ fn verdict(verdict: &Loop) -> String {
         words.extend(legality.iter().map(|legality| format!("{}{name}", if legality.legal { "" } else { "no " })));
     }
     if verdict.components.len() > 1 || verdict.components.iter().any(|component| component.cyclic) {
-        let each = verdict
-            .components
-            .iter()
-            .map(|component| format!("{:?}{}", component.accesses, if component.cyclic { "*" } else { "" }));
+        let each = verdict.components.iter().map(|component| {
+            let accesses: Vec<_> = component.accesses.iter().map(|access| access.index()).collect();
+            format!("{accesses:?}{}", if component.cyclic { "*" } else { "" })
+        });
         words.push(each.collect::<Vec<_>>().join(" "));
     }
     words.join(", ")
@@ -49,7 +49,7 @@ fn lines(analysis: &Analysis) -> String {
     }
     let of_graph: Vec<_> =
         analysis.dependences().flat_map(|edge| edge.vectors.to_vec()).flat_map(|vector| vector.unless).collect();
-    for (id, check) in analysis.checks.iter().enumerate().filter(|(id, _)| of_graph.contains(id)) {
+    for (id, check) in analysis.check_ids().zip(&analysis.checks).filter(|(id, _)| of_graph.contains(id)) {
         writeln!(text, ";; !{id} {}: {}", check.kind.name(), check.text).unwrap();
     }
     for (id, found) in analysis.loops.iter().enumerate() {
@@ -103,7 +103,8 @@ fn a_witness_meets_the_subscripts() {
     let module = depan_ir::parse(&text).unwrap();
     let function = module.functions.iter().find(|function| function.name == "diagonal_neighbour").unwrap();
     let flow = depan_ir::ControlFlow::new(function);
-    let explanation = depan::Analyser::new(&module, function, &flow, &Options::default()).explain(1, 0);
+    let explanation =
+        depan::Analyser::new(&module, function, &flow, &Options::default()).explain(AccessId::new(1), AccessId::new(0));
     assert!(explanation.test.contains("validated subscripts"), "{}", explanation.test);
     assert_eq!(explanation.accesses[0].reference.as_deref(), Some("a[i.n + 1][j.n]"));
     let [(_, Some(witness))] = &explanation.dependences[..] else { panic!("{explanation:?}") };
@@ -139,7 +140,7 @@ fn the_graph_and_a_plan_share_the_check_that_two_arrays_are_apart() {
     };
     // `b[i] = a[2*i]` is parallel only if the arrays are apart.
     let (of_graph, of_plan) = checks_of_copy("i64");
-    assert_eq!(of_graph, [0]);
+    assert_eq!(of_graph, [CheckId::new(0)]);
     assert_eq!(of_plan, of_graph);
 
     // `b[i] = a[i]` is parallel in place too, so its plan asks for less.

@@ -86,8 +86,8 @@ pub fn compare_file(input: &Input, opt: &Path, selection: &Mutex<Selection<'_>>)
         };
         let (mut analyser, analysis) = subject.analyse(&options);
         let mut describer = Describer::new(&subject, &mut analyser, &analysis, &options, 4);
-        let row = |((_, id), llvm): &((usize, LoopId), Decision)| {
-            let verdict = &analysis.loops[id.index()];
+        let row = |&((_, id), ref llvm): &((usize, LoopId), Decision)| {
+            let verdict = &analysis[id];
             let has_plan = verdict.plans.vector.as_ref().is_some_and(|plan| !plan.needs.contains(&Need::Reassociation));
             let class = match (llvm.outcome, has_plan) {
                 (Outcome::Vectorized, true) => Class::Both,
@@ -104,8 +104,8 @@ pub fn compare_file(input: &Input, opt: &Path, selection: &Mutex<Selection<'_>>)
                 header: function[verdict.header].name.to_string(),
                 class,
                 llvm: llvm.clone(),
-                depan: describer.vector_answer(id.index()),
-                title: format!("{}, {}", subject.title(), subject.loop_title(&analysis, id.index())),
+                depan: describer.vector_answer(id),
+                title: format!("{}, {}", subject.title(), subject.loop_title(&analysis, id)),
             }
         };
         loops.iter().map(row).collect_vec()

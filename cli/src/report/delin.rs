@@ -22,7 +22,7 @@ impl Report for Delin {
         let (mut analyser, analysis) = subject.analyse(&self.options);
         let mut page = Page::new(out);
         page.heading(0, format!("{}{}", subject.title(), at(subject.location())))?;
-        for (id, access) in analysis.accesses.iter().enumerate() {
+        for (id, access) in analysis.access_ids().zip(&analysis.accesses) {
             if access.in_loop.is_some() && !access.promoted {
                 page.heading(1, subject.access_title(&mut analyser, &analysis, id))?;
                 write_address(&mut page, subject, access, &analyser.notes(id))?;

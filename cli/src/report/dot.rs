@@ -2,8 +2,8 @@
 
 use std::io::{self, Write};
 
-use depan::{Analysis, Dependence, Kind, Options};
-use depan_ir::Function;
+use depan::{AccessId, Analysis, Dependence, Kind, Options};
+use depan_ir::{Function, LoopId};
 use itertools::{Either, Itertools};
 
 use super::{Report, Stop, Subject, notation};
@@ -29,17 +29,16 @@ impl Report for Dot {
         let (mut analyser, analysis) = subject.analyse(&self.options);
         let prefix = format!("f{}", subject.position);
         let assumed = self.options.assumptions().map(|name| format!("assuming {name}"));
-        let checks = analysis.checks.iter().enumerate().map(|(id, check)| notation::check(id, check));
+        let checks = analysis.check_ids().map(|id| notation::check(id, &analysis[id]));
         let label = quoted([subject.title()].into_iter().chain(assumed).chain(checks));
         writeln!(out, "  subgraph cluster_{prefix} {{\n    label={label}")?;
 
-        let listed = (0..analysis.accesses.len())
-            .filter(|&id| !analysis.accesses[id].promoted && subject.shows_access(&analysis, id));
-        let by_loop = listed.into_group_map_by(|&id| analysis.accesses[id].in_loop);
-        let mut write_nodes = |within: Option<usize>, out: &mut dyn Write| {
+        let listed = analysis.access_ids().filter(|&id| !analysis[id].promoted && subject.shows_access(&analysis, id));
+        let by_loop = listed.into_group_map_by(|&id| analysis[id].in_loop);
+        let mut write_nodes = |within: Option<LoopId>, out: &mut dyn Write| {
             by_loop.get(&within).into_iter().flatten().try_for_each(|&id| {
                 let label = quoted([subject.access_title(&mut analyser, &analysis, id)]);
-                let fill = if analysis.accesses[id].writes { "#ffe9c7" } else { "#e3f0fb" };
+                let fill = if analysis[id].writes { "#ffe9c7" } else { "#e3f0fb" };
                 writeln!(out, "    {prefix}_{id} [label={label}, fillcolor=\"{fill}\"]")
             })
         };
@@ -47,11 +46,11 @@ impl Report for Dot {
             write_nodes(None, out)?;
         }
         // Loops come in pre-order, so each closes the clusters that are deeper than the next one's parent.
-        for (id, current) in analysis.loops.iter().enumerate() {
+        for (id, current) in analysis.loop_ids().zip(&analysis.loops) {
             let label = quoted([subject.loop_title(&analysis, id)]);
-            writeln!(out, "    subgraph cluster_{prefix}_loop{id} {{\n    label={label}")?;
+            writeln!(out, "    subgraph cluster_{prefix}_loop{} {{\n    label={label}", id.index())?;
             write_nodes(Some(id), out)?;
-            let next_depth = analysis.loops.get(id + 1).map_or(1, |next| next.depth);
+            let next_depth = analysis.loops.get(id.index() + 1).map_or(1, |next| next.depth);
             (next_depth..=current.depth).try_for_each(|_| writeln!(out, "    }}"))?;
         }
         self.write_edges(subject, &analysis, &prefix, out)?;
@@ -76,7 +75,7 @@ impl Dot {
         } else {
             (Either::Right(analysis.dependences()), &[][..])
         };
-        let is_shown = |id: usize| subject.shows_access(analysis, id);
+        let is_shown = |id: AccessId| subject.shows_access(analysis, id);
         for edge in edges.filter(|edge| is_shown(edge.source) && is_shown(edge.sink)) {
             writeln!(out, "    {prefix}_{} -> {prefix}_{} [{}]", edge.source, edge.sink, attributes(&edge))?;
         }

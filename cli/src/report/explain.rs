@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use depan::{Analysis, Dependence, Int, Options, Witness};
+use depan::{AccessId, Analysis, Dependence, Int, Options, Witness};
 use depan_ir::Function;
 use itertools::Itertools;
 
@@ -14,7 +14,7 @@ use crate::diagnostic::Failure;
 use crate::names::counted;
 
 pub struct Explain {
-    /// The ids of the two accesses.
+    /// The numbers of the two accesses as the user gave them, which may be out of range.
     pub pair: [usize; 2],
     pub options: Options,
 }
@@ -41,14 +41,14 @@ impl Report for Explain {
                 format!("it has {}, numbered from 0; `depan delin` lists those in loops", counted(count, "access"));
             return Err(Stop::Usage(failure.help(help)));
         }
-        let [source, sink] = self.pair;
+        let pair @ [source, sink] = self.pair.map(AccessId::new);
         let explanation = analyser.explain(source, sink);
         let mut page = Page::new(out);
         page.heading(0, format!("{}{}", subject.title(), at(subject.location())))?;
         page.rows("assuming", self.options.assumptions())?;
-        for (&id, notes) in self.pair.iter().dedup().zip(&explanation.accesses) {
+        for (&id, notes) in pair.iter().dedup().zip(&explanation.accesses) {
             page.heading(1, subject.access_title(&mut analyser, &analysis, id))?;
-            write_address(&mut page, subject, &analysis.accesses[id], notes)?;
+            write_address(&mut page, subject, &analysis[id], notes)?;
         }
         page.heading(1, if explanation.dependences.is_empty() { "no dependence" } else { "the pair" })?;
         let common = analysis.common_loops(source, sink);
@@ -68,13 +68,13 @@ fn write_dependence(page: &mut Page<'_>, analysis: &Analysis, dependence: &Depen
     page.heading(1, format!("{} dependence #{source} -> #{sink}: {precision}", kind.name()))?;
     page.rows("vectors", vectors.iter().map(notation::vector))?;
     let checks = vectors.iter().flat_map(|vector| &vector.unless).sorted().dedup();
-    page.rows("checks", checks.map(|&id| notation::check(id, &analysis.checks[id])))
+    page.rows("checks", checks.map(|&id| notation::check(id, &analysis[id])))
 }
 
 fn describe(subject: &Subject<'_>, dependence: &Dependence, witness: &Witness) -> Vec<String> {
     let values =
         witness.values.iter().map(|(value, number)| format!("{} = {number}", variable(subject.function, *value)));
-    let instance = |id: usize, iteration: &[Int]| match iteration {
+    let instance = |id: AccessId, iteration: &[Int]| match iteration {
         [] => format!("#{id}"),
         [only] => format!("#{id} in iteration {only}"),
         _ => format!("#{id} in iteration ({})", iteration.iter().join(", ")),

@@ -1,8 +1,8 @@
 //! The short forms that the reports for people share.
 
 use depan::demangle::demangled_path;
-use depan::{Analyser, Analysis, Check, Dependence, Direction, Vector};
-use depan_ir::{Frame, Function, Location, Op, ValueId};
+use depan::{AccessId, Analyser, Analysis, Check, CheckId, Dependence, Direction, Vector};
+use depan_ir::{Frame, Function, Location, LoopId, Op, ValueId};
 use itertools::Itertools;
 
 use super::Subject;
@@ -48,22 +48,24 @@ pub fn vectors(dependence: &Dependence, limit: usize) -> String {
 }
 
 /// `c0 in-bounds: m <= lda`
-pub fn check(id: usize, check: &Check) -> String {
+pub fn check(id: CheckId, check: &Check) -> String {
     format!("c{id} {}: {}", check.kind.name(), check.text)
 }
 
 impl Subject<'_> {
     /// `loop 0 at grid.h:2:3, inlined at main.c:9:5`, or without debug information `loop 0 (%for.body)`.
-    pub fn loop_title(&self, analysis: &Analysis, id: usize) -> String {
+    pub fn loop_title(&self, analysis: &Analysis, id: LoopId) -> String {
         match self.frames_of_loop(id).into_iter().map(|frame| at(Some(frame.location))).join(", inlined") {
-            places if places.is_empty() => format!("loop {id} (%{})", self.function[analysis.loops[id].header].name),
-            places => format!("loop {id}{places}"),
+            places if places.is_empty() => {
+                format!("loop {} (%{})", id.index(), self.function[analysis[id].header].name)
+            }
+            places => format!("loop {}{places}", id.index()),
         }
     }
 
     /// `#1 store a[i] (line 3)`
-    pub(super) fn access_title(&self, analyser: &mut Analyser<'_>, analysis: &Analysis, id: usize) -> String {
-        let access = &analysis.accesses[id];
+    pub(super) fn access_title(&self, analyser: &mut Analyser<'_>, analysis: &Analysis, id: AccessId) -> String {
+        let access = &analysis[id];
         let target = self.callee(access.instruction).or_else(|| self.place_of(access)).or_else(|| {
             let terms = self.module.terms_at(self.function, self.flow, access.instruction);
             let target = analyser.reference(id).or_else(|| Some(format!("via {}", access.base.as_ref()?)))?;
@@ -81,7 +83,7 @@ impl Subject<'_> {
     /// The opcode of an instruction, what it acts on, and its line, with the file if that is not its loop's.
     pub(super) fn instruction_title(&self, instruction: ValueId, target: Option<String>) -> String {
         let around = self.function[instruction].block.and_then(|block| self.flow.loop_of(block));
-        let home = around.and_then(|id| self.frames_of_loop(id.index()).into_iter().next()).map(|frame| frame.location);
+        let home = around.and_then(|id| self.frames_of_loop(id).into_iter().next()).map(|frame| frame.location);
         let line = self.frames_of(instruction).into_iter().next().map(|Frame { location, .. }| {
             match home.or_else(|| self.location()) {
                 Some(home) if home.file == location.file => format!("(line {})", location.line),

@@ -3,10 +3,9 @@
 use std::sync::{Mutex, PoisonError};
 
 use depan::demangle::demangled;
-use depan::{Access, Analyser, Analysis, Options, Scope};
+use depan::{Access, AccessId, Analyser, Analysis, Options, Scope};
 use depan_ir::{ControlFlow, Frame, Function, Location, LoopId, Module, ValueId};
 use depan_scev::Scev;
-use itertools::Itertools;
 
 use crate::stats::{Phase, Stats};
 
@@ -99,26 +98,25 @@ impl<'a> Subject<'a> {
         self.module.location_of_function(self.function)
     }
 
-    pub fn shows_loop(&self, id: usize) -> bool {
-        self.chosen.is_none_or(|chosen| chosen[id])
+    pub fn shows_loop(&self, id: LoopId) -> bool {
+        self.chosen.is_none_or(|chosen| chosen[id.index()])
     }
 
-    pub(super) fn shows_access(&self, analysis: &Analysis, id: usize) -> bool {
-        self.chosen.is_none_or(|chosen| analysis.accesses[id].in_loop.is_some_and(|id| chosen[id]))
+    pub(super) fn shows_access(&self, analysis: &Analysis, id: AccessId) -> bool {
+        self.chosen.is_none_or(|chosen| analysis[id].in_loop.is_some_and(|id| chosen[id.index()]))
     }
 
     /// The ids of the accesses in a loop and those inside it, but for promoted ones.
-    pub(super) fn accesses_in(&self, analysis: &Analysis, id: usize) -> Vec<usize> {
-        let is_inside =
-            |access: &Access| access.loop_id().is_some_and(|inner| self.flow.encloses(LoopId::new(id), inner));
-        analysis.accesses.iter().positions(|access| !access.promoted && is_inside(access)).collect()
+    pub(super) fn accesses_in(&self, analysis: &Analysis, id: LoopId) -> Vec<AccessId> {
+        let is_inside = |access: &Access| access.in_loop.is_some_and(|inner| self.flow.encloses(id, inner));
+        analysis.access_ids().filter(|&access| !analysis[access].promoted && is_inside(&analysis[access])).collect()
     }
 
     pub(super) fn frames_of(&self, instruction: ValueId) -> Vec<Frame<'a>> {
         self.module.frames(self.function[instruction].location)
     }
 
-    pub(super) fn frames_of_loop(&self, id: usize) -> Vec<Frame<'a>> {
-        self.module.frames_of_loop(self.function, self.flow, LoopId::new(id))
+    pub(super) fn frames_of_loop(&self, id: LoopId) -> Vec<Frame<'a>> {
+        self.module.frames_of_loop(self.function, self.flow, id)
     }
 }

@@ -44,7 +44,7 @@ pub fn analyse(chosen: &Chosen<'_>, program: &Program<'_>, options: &Options, st
             depan_openmp::refuse_other_language(&mut analysis);
             return Some((analysis, Vec::new()));
         };
-        let loops = flow.loop_ids().filter(|id| subject.shows_loop(id.index()));
+        let loops = flow.loop_ids().filter(|&id| subject.shows_loop(id));
         let proposals = directives.propose(&mut analyser, &mut analysis, loops);
         Some((analysis, proposals))
     };

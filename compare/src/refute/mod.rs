@@ -10,7 +10,7 @@ mod inputs;
 mod replay;
 mod watch;
 
-use depan::{Analyser, Analysis, Witness};
+use depan::{AccessId, Analyser, Analysis, Witness};
 use depan_interp::{End, Input, Interpreter, Promises};
 use depan_ir::{ControlFlow, Function, Module};
 use itertools::Itertools;
@@ -37,7 +37,7 @@ const QUESTIONS_PER_PAIR: usize = 4;
 /// A pair for which LLVM rules out something that depan keeps.
 pub struct Dispute {
     /// The ids of the accesses, in text order.
-    pub accesses: [usize; 2],
+    pub accesses: [AccessId; 2],
     /// The distances that depan allows.
     pub kept: Vec<Region>,
     /// The distances that LLVM rules out.
@@ -64,7 +64,7 @@ struct Search<'a> {
     subject: Subject<'a>,
     interpreter: Interpreter<'a>,
     open: Vec<&'a Dispute>,
-    found: FxHashMap<[usize; 2], Finding>,
+    found: FxHashMap<[AccessId; 2], Finding>,
     steps_left: u64,
 }
 
@@ -75,7 +75,7 @@ impl Subject<'_> {
         analyser: &mut Analyser<'_>,
         disputes: &[Dispute],
         steps: u64,
-    ) -> FxHashMap<[usize; 2], Finding> {
+    ) -> FxHashMap<[AccessId; 2], Finding> {
         let open = disputes.iter().filter(|dispute| self.is_refutable(dispute)).collect_vec();
         if open.is_empty() || steps == 0 {
             return FxHashMap::default();
@@ -117,7 +117,7 @@ impl Subject<'_> {
     /// Whether two instances that meet would contradict LLVM. Its `none` for two reads may mean only that they could
     /// not meet if one wrote, so those count only where no promise about aliasing can be involved.
     fn is_refutable(&self, dispute: &Dispute) -> bool {
-        let [a, b] = dispute.accesses.map(|id| &self.analysis.accesses[id]);
+        let [a, b] = dispute.accesses.map(|id| &self.analysis[id]);
         let has_promise = || Promises::new(self.module, self.function).separate(a.instruction, b.instruction);
         a.writes
             || b.writes
@@ -127,7 +127,7 @@ impl Subject<'_> {
 
 impl Dispute {
     /// A source, a sink and distances, for each part of what is in dispute and each order.
-    fn questions(&self) -> impl Iterator<Item = (usize, usize, Vec<depan::DistanceRange>)> {
+    fn questions(&self) -> impl Iterator<Item = (AccessId, AccessId, Vec<depan::DistanceRange>)> {
         let clamp = |bound: i128| bound.clamp(i64::MIN.into(), i64::MAX.into()) as i64;
         let range = move |span: &Span| clamp(span.min)..clamp(span.max.saturating_add(1));
         let parts = self.kept.iter().cartesian_product(&self.excluded).filter_map(|(a, b)| a.intersection(b));
@@ -156,7 +156,7 @@ impl<'a> Search<'a> {
     fn run(&self, input: &Input) -> (End, Watch<'a>, bool) {
         let Subject { module, function, analysis, .. } = self.subject;
         let watched = self.open.iter().flat_map(|dispute| dispute.accesses);
-        let watch = Watch::new(function, watched.map(|id| (analysis.accesses[id].instruction, id)).collect());
+        let watch = Watch::new(function, watched.map(|id| (analysis[id].instruction, id)).collect());
         let mut observers = (watch, Promises::new(module, function));
         let end = self.interpreter.run(input, &mut observers);
         (end, observers.0, observers.1.doubted().is_none())

@@ -1,5 +1,6 @@
 //! The record of a run that contradicts LLVM, from which a reader can repeat it.
 
+use depan::AccessId;
 use depan_interp::{Argument, Fill, Input};
 use serde::Serialize;
 
@@ -37,7 +38,7 @@ pub struct Binding {
 #[non_exhaustive]
 pub struct Instance {
     /// The id of the access.
-    pub access: usize,
+    pub access: AccessId,
     /// Of each loop around it, outermost first, from 0.
     pub iteration: Vec<u64>,
     /// Whether it writes.
@@ -75,7 +76,7 @@ impl Subject<'_> {
             arguments.map(|(&id, given)| Binding { name: self.function.name_of(id).into(), value: value(given) });
         let object = match meeting[0].object {
             buffer if buffer < input.buffers.len() => format!("buffer{buffer}"),
-            _ => self.analysis.accesses[meeting[0].access].base.clone().unwrap_or("one object".into()),
+            _ => self.analysis[meeting[0].access].base.clone().unwrap_or("one object".into()),
         };
         let [first, second] = meeting.map(|&Event { access, ref iteration, writes, offset, size, .. }| Instance {
             access,

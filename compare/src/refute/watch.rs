@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use depan::AccessId;
 use depan_interp::{Access, Observer, State, Value};
 use depan_ir::{BlockId, Function, Op, Type, ValueId};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -17,7 +18,7 @@ const MAX_LOADS: usize = 64;
 
 /// One execution of an access in dispute.
 pub struct Event {
-    pub access: usize,
+    pub access: AccessId,
     step: u64,
     pub object: usize,
     pub offset: u64,
@@ -46,8 +47,8 @@ pub struct Load {
 pub struct Watch<'a> {
     function: &'a Function<'a>,
     /// The instructions in dispute, with their ids as accesses.
-    watched: FxHashMap<ValueId, usize>,
-    events: FxHashMap<usize, Events>,
+    watched: FxHashMap<ValueId, AccessId>,
+    events: FxHashMap<AccessId, Events>,
     /// The first load of each instruction, and the first few of pointers.
     pub loads: Vec<Load>,
     loaded: FxHashSet<ValueId>,
@@ -60,7 +61,7 @@ pub struct Watch<'a> {
 }
 
 impl<'a> Watch<'a> {
-    pub fn new(function: &'a Function<'a>, watched: FxHashMap<ValueId, usize>) -> Self {
+    pub fn new(function: &'a Function<'a>, watched: FxHashMap<ValueId, AccessId>) -> Self {
         let (events, loads, loaded, extents, accessed) = Default::default();
         let pointers = vec![None; function.values.len()];
         Self { function, watched, events, loads, loaded, pointers, extents, accessed, steps: 0 }

@@ -8,34 +8,34 @@ use depan_scev::Scev;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
+use typed_index_collections::TiVec;
 
 use super::entries::Entries;
 use super::layout::{Layout, Nest};
 use super::naming::Names;
 use super::relations::{AliasResult, Aliasing, Region};
+use super::site_id::SiteId;
 use super::sites::{Site, Sites, Surroundings, access_instructions};
 use crate::alias::{Memory, MemoryLocation};
 use crate::limits::{Limit, Limits, Reached};
-use crate::report::{Options, Scope};
+use crate::report::{AccessId, Options, Scope};
 
 /// The accesses of a function: their places in its loops, their addresses, and which of them may alias.
 pub(crate) struct Accesses<'a> {
     pub names: Names<'a>,
     pub aliasing: Aliasing<'a>,
-    /// By access.
-    pub instructions: Vec<ValueId>,
+    pub instructions: TiVec<AccessId, ValueId>,
     pub layout: Arc<Layout>,
     pub sites: Sites,
     /// By access, its nest, if that is a loop with few enough accesses for checks.
-    pub checked_nests: Vec<Option<Nest>>,
+    pub checked_nests: TiVec<AccessId, Option<Nest>>,
     pub entries: Entries,
 }
 
 /// Two sites that may conflict.
 #[derive(Clone, Copy)]
 pub(crate) struct SitePair {
-    /// Among all sites.
-    pub positions: [usize; 2],
+    pub site_ids: [SiteId; 2],
     pub alias: AliasResult,
 }
 
@@ -43,7 +43,7 @@ pub(crate) struct SitePair {
 struct Unaddressed<'a> {
     names: Names<'a>,
     aliasing: Aliasing<'a>,
-    instructions: Vec<ValueId>,
+    instructions: TiVec<AccessId, ValueId>,
     layout: Layout,
     entries: Entries,
 }
@@ -102,12 +102,13 @@ impl<'a> Accesses<'a> {
             .copied()
             .filter(|location| is_wanted(location.instruction))
             .collect_vec();
-        let accesses = Unaddressed { names, aliasing, instructions, layout, entries: Entries::All };
+        let accesses =
+            Unaddressed { names, aliasing, instructions: instructions.into(), layout, entries: Entries::All };
         (accesses.with_addresses(&mut scev, &locations, &options.limits), scev)
     }
 
     /// Some of them, numbered anew in this order, with their addresses as `scev` has them.
-    pub fn restricted(&self, scev: &mut Scev<'_>, members: &[usize], entries: Entries, limits: &Limits) -> Self {
+    pub fn restricted(&self, scev: &mut Scev<'_>, members: &[AccessId], entries: Entries, limits: &Limits) -> Self {
         let accesses = Unaddressed {
             names: self.names,
             aliasing: Aliasing { input_dependences: false, ..self.aliasing.clone() },
@@ -120,7 +121,7 @@ impl<'a> Accesses<'a> {
     }
 
     /// The id of an instruction, if it is an access that can run.
-    pub fn id_of(&self, instruction: ValueId) -> Option<usize> {
+    pub fn id_of(&self, instruction: ValueId) -> Option<AccessId> {
         let function = self.aliasing.function;
         let place = |value: &ValueId| (function[*value].block, function[*value].position);
         self.instructions.binary_search_by_key(&place(&instruction), place).ok().filter(|&access| self.can_run(access))
@@ -133,11 +134,11 @@ impl<'a> Accesses<'a> {
             | self.aliasing.memory.limits_reached()
     }
 
-    pub fn exists(&self, access: usize) -> bool {
-        access < self.instructions.len()
+    pub fn exists(&self, access: AccessId) -> bool {
+        access.index() < self.instructions.len()
     }
 
-    pub fn can_run(&self, access: usize) -> bool {
+    pub fn can_run(&self, access: AccessId) -> bool {
         self.layout.places.get(access).is_some_and(Option::is_some)
     }
 
@@ -148,8 +149,8 @@ impl<'a> Accesses<'a> {
 
     /// The sets of accesses within which every pair is in `scope`.
     pub fn regions(&self, scope: Scope) -> Vec<Region> {
-        let mut members_by_nest: BTreeMap<Option<Nest>, Vec<usize>> = BTreeMap::new();
-        for (access, place) in self.layout.places.iter().enumerate() {
+        let mut members_by_nest: BTreeMap<Option<Nest>, Vec<AccessId>> = BTreeMap::new();
+        for (access, place) in self.layout.places.iter_enumerated() {
             let Some(place) = place else { continue };
             if self.sites.of(access).is_empty() {
                 continue;
@@ -167,26 +168,26 @@ impl<'a> Accesses<'a> {
     }
 
     /// The nest of two accesses, if they have the same one and it is small enough for checks.
-    pub fn checked_nest(&self, a: usize, b: usize) -> Option<Nest> {
+    pub fn checked_nest(&self, a: AccessId, b: AccessId) -> Option<Nest> {
         self.checked_nests[a].filter(|&nest| self.checked_nests[b] == Some(nest))
     }
 
     /// The pairs of locations of two accesses that may conflict.
-    pub fn aliases(&self, a: usize, b: usize) -> SmallVec<[SitePair; 2]> {
+    pub fn aliases(&self, a: AccessId, b: AccessId) -> SmallVec<[SitePair; 2]> {
         let mut pairs = SmallVec::new();
-        for (first, second) in itertools::iproduct!(self.sites.positions_of(a), self.sites.positions_of(b)) {
+        for (first, second) in itertools::iproduct!(self.sites.ids_of(a), self.sites.ids_of(b)) {
             let is_mirror_image = a == b && first > second;
             if !is_mirror_image
                 && let Some(alias) = self.aliasing.alias(&self.sites.all[first], &self.sites.all[second])
             {
-                pairs.push(SitePair { positions: [first, second], alias });
+                pairs.push(SitePair { site_ids: [first, second], alias });
             }
         }
         pairs
     }
 
     /// For two plain reads, why they could not meet if one of them wrote.
-    pub fn apart_if_written(&self, a: usize, b: usize) -> Option<&'static str> {
+    pub fn apart_if_written(&self, a: AccessId, b: AccessId) -> Option<&'static str> {
         if !self.exists(a) || !self.exists(b) {
             return None;
         }
@@ -207,7 +208,7 @@ mod tests {
     use depan_ir::ControlFlow;
 
     use super::Accesses;
-    use crate::report::Options;
+    use crate::report::{AccessId, Options};
 
     #[test]
     fn only_plain_reads_that_a_promise_separates_are_apart() {
@@ -225,9 +226,10 @@ mod tests {
         let function = &module.functions[0];
         let flow = ControlFlow::new(function);
         let (accesses, _) = Accesses::find(&module, function, &flow, &Options::default());
-        assert!(accesses.apart_if_written(0, 1).is_some_and(|why| why.contains("noalias")));
+        let apart_if_written = |a, b| accesses.apart_if_written(AccessId::new(a), AccessId::new(b));
+        assert!(apart_if_written(0, 1).is_some_and(|why| why.contains("noalias")));
         for (a, b) in [(0, 0), (1, 2), (0, 3), (0, 4), (0, 5)] {
-            assert_eq!(accesses.apart_if_written(a, b), None, "{a} {b}");
+            assert_eq!(apart_if_written(a, b), None, "{a} {b}");
         }
     }
 }

@@ -11,21 +11,22 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::footprint::Footprint;
+use super::site_id::SiteId;
 
 /// How many classes at one offset a site is compared with. The cases of a switch may have thousands.
 const MAX_COMPARED: usize = 4;
 
 /// A site of one array.
 pub(super) struct Member<'a> {
-    pub position: usize,
+    pub site: SiteId,
     pub innermost_loop: Option<LoopId>,
     pub footprint: &'a Footprint,
 }
 
-/// A site that is in the class of an earlier one. Both are positions among all sites.
+/// A site that is in the class of an earlier one.
 pub(super) struct Repeat {
-    pub site: usize,
-    pub first_of_class: usize,
+    pub site: SiteId,
+    pub first_of_class: SiteId,
 }
 
 /// The sites of one array that are not the first of their class.
@@ -36,7 +37,7 @@ pub(super) fn find_repeats<'a>(members: impl Iterator<Item = Member<'a>>) -> Vec
         let firsts = firsts_by_offset.entry((member.innermost_loop, member.footprint.address.offset())).or_default();
         let mut latest = firsts.iter().rev().take(MAX_COMPARED);
         match latest.find(|first| are_alike(first.footprint, member.footprint)) {
-            Some(first) => repeats.push(Repeat { site: member.position, first_of_class: first.position }),
+            Some(first) => repeats.push(Repeat { site: member.site, first_of_class: first.site }),
             None => firsts.push(member),
         }
     }

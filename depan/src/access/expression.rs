@@ -30,7 +30,7 @@ use super::footprint::Footprint;
 /// let mut analyser = depan::Analyser::new(&module, function, &flow, &Default::default());
 /// let analysis = analyser.analyse();
 /// let store = analysis.access_ids().next().unwrap();
-/// let around = analysis[store].loop_id().unwrap();
+/// let around = analysis[store].in_loop.unwrap();
 ///
 /// let count = analyser.backedge_taken_count(around).unwrap();
 /// assert_eq!(count.constant(Sign::Unsigned), Some(95.into()));

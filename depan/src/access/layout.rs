@@ -5,8 +5,9 @@ use std::sync::{Arc, OnceLock};
 use depan_ir::{BlockId, ControlFlow, Function, LoopId, Op, PromiseFlags, Value, ValueId};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
+use typed_index_collections::{TiSlice, TiVec};
 
-use crate::report::{Direction, Vector};
+use crate::report::{AccessId, Direction, Vector};
 
 /// The cycle that `longjmp` makes of all that follows a `setjmp`.
 const REENTRY_CYCLE: u32 = u32::MAX;
@@ -106,9 +107,9 @@ impl Common<'_> {
 #[derive(Debug)]
 pub(crate) struct Layout {
     /// By access; `None` for one that is promoted or unreachable.
-    pub places: Vec<Option<Place>>,
+    pub places: TiVec<AccessId, Option<Place>>,
     /// The accesses of each loop that has any, ascending.
-    members: FxHashMap<LoopId, Vec<usize>>,
+    members: FxHashMap<LoopId, Vec<AccessId>>,
     /// The position of each loop's header in reverse post-order.
     headers: Arc<[u32]>,
     /// The edges between positions, without backedges.
@@ -138,9 +139,9 @@ fn after_returning_twice(function: &Function<'_>, flow: &ControlFlow) -> FxHashS
     found
 }
 
-fn members_by_loop(places: &[Option<Place>]) -> FxHashMap<LoopId, Vec<usize>> {
-    let mut members = FxHashMap::<LoopId, Vec<usize>>::default();
-    for (access, place) in places.iter().enumerate() {
+fn members_by_loop(places: &TiSlice<AccessId, Option<Place>>) -> FxHashMap<LoopId, Vec<AccessId>> {
+    let mut members = FxHashMap::<LoopId, Vec<AccessId>>::default();
+    for (access, place) in places.iter_enumerated() {
         for &id in place.iter().flat_map(|place| &place.loops) {
             members.entry(id).or_default().push(access);
         }
@@ -160,7 +161,7 @@ impl Layout {
             let targets = flow.successors(from).iter().filter(move |&&to| !flow.dominates(to, from));
             targets.map(move |&to| (flow.order_of(from), flow.order_of(to)))
         };
-        let places: Vec<_> = instructions.map(|access| Place::of(&function[access], flow, &reentered)).collect();
+        let places: TiVec<_, _> = instructions.map(|access| Place::of(&function[access], flow, &reentered)).collect();
         Self {
             members: members_by_loop(&places),
             places,
@@ -174,8 +175,8 @@ impl Layout {
     }
 
     /// The same for some of the accesses, numbered anew.
-    pub fn restricted(&self, members: &[usize]) -> Self {
-        let places: Vec<_> = members.iter().map(|&access| self.places[access].clone()).collect();
+    pub fn restricted(&self, members: &[AccessId]) -> Self {
+        let places: TiVec<_, _> = members.iter().map(|&access| self.places[access].clone()).collect();
         Self {
             members: members_by_loop(&places),
             places,
@@ -187,16 +188,16 @@ impl Layout {
     }
 
     /// The accesses that can run in a loop, ascending.
-    pub fn inside(&self, id: LoopId) -> &[usize] {
+    pub fn inside(&self, id: LoopId) -> &[AccessId] {
         self.members.get(&id).map_or(&[], Vec::as_slice)
     }
 
     /// The place of an access that can run.
-    pub fn place(&self, access: usize) -> &Place {
+    pub fn place(&self, access: AccessId) -> &Place {
         self.places[access].as_ref().expect("only accesses that can run are paired")
     }
 
-    pub fn common(&self, a: usize, b: usize) -> Common<'_> {
+    pub fn common(&self, a: AccessId, b: AccessId) -> Common<'_> {
         let (a, b) = (self.place(a), self.place(b));
         let depth = a.loops.iter().zip(&b.loops).take_while(|(x, y)| x == y).count();
         let irreducible_at = a.cycles.iter().zip(&b.cycles).take(depth + 1).position(|(x, y)| x.is_some() && x == y);
@@ -204,7 +205,7 @@ impl Layout {
     }
 
     /// Whether `source` can run before `sink` at the last level of the pair.
-    pub fn can_precede(&self, source: usize, sink: usize, common: &Common<'_>) -> bool {
+    pub fn can_precede(&self, source: AccessId, sink: AccessId, common: &Common<'_>) -> bool {
         if common.irreducible_at.is_some() {
             return true;
         }
@@ -221,7 +222,7 @@ impl Layout {
 
     /// Whether `source` is `sink`, or is before it in every order of the blocks that follows their edges. Both are in
     /// one innermost loop, which has no irreducible cycle.
-    pub fn leads_to(&self, source: usize, sink: usize) -> bool {
+    pub fn leads_to(&self, source: AccessId, sink: AccessId) -> bool {
         let (source, sink) = (self.place(source), self.place(sink));
         let (from, to) = (source.order.block, sink.order.block);
         source.order <= sink.order && (from == to || self.is_always_before(source, from, to))

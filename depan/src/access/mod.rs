@@ -11,6 +11,7 @@ mod footprint;
 mod layout;
 mod naming;
 mod relations;
+mod site_id;
 mod sites;
 
 pub(crate) use accesses::{Accesses, SitePair};
@@ -20,4 +21,5 @@ pub(crate) use footprint::{Coordinates, Footprint, dereferenceable_bytes};
 pub(crate) use layout::{Common, Layout, Nest, ProgramOrder, header_phis};
 pub(crate) use naming::{Names, number};
 pub(crate) use relations::{AliasResult, Conflict, Kinds, Region};
+pub(crate) use site_id::SiteId;
 pub(crate) use sites::{Group, Site, Sites};

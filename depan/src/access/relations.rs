@@ -11,7 +11,7 @@ use smallvec::SmallVec;
 
 use super::sites::{Site, Sites};
 use crate::alias::{ClassId, Memory, Relation};
-use crate::report::{Kind, Reason};
+use crate::report::{AccessId, Kind, Reason};
 
 bitflags::bitflags! {
     /// A set of kinds of dependence, from one access to another.
@@ -177,18 +177,18 @@ pub(crate) struct Conflict {
 #[derive(Debug)]
 pub(crate) struct Region {
     /// Ids of accesses, ascending.
-    pub members: Vec<usize>,
+    pub members: Vec<AccessId>,
     /// By member, the number of its signature.
     pub signatures: Vec<u32>,
     /// By signature, the ids of the accesses that have it, ascending.
-    pub alike: Vec<Vec<usize>>,
+    pub alike: Vec<Vec<AccessId>>,
     pub is_one_nest: bool,
     /// By signature, the others that it may conflict with, ascending.
     pub conflicts: Vec<Vec<Conflict>>,
 }
 
 impl Region {
-    pub fn new(aliasing: &Aliasing<'_>, sites: &Sites, members: Vec<usize>, is_one_nest: bool) -> Region {
+    pub fn new(aliasing: &Aliasing<'_>, sites: &Sites, members: Vec<AccessId>, is_one_nest: bool) -> Region {
         let profile = |site: &Site| Profile {
             crowded_base: site.base().filter(|base| sites.crowded.contains(base)),
             ..aliasing.profile(site)

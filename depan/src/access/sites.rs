@@ -6,15 +6,17 @@ use depan_ir::{LoopId, ModRef, Op, ValueId};
 use depan_scev::{ExprId, Poly, Scev, Sign};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
+use typed_index_collections::{TiSlice, TiVec};
 
 use super::classes;
 use super::entries::Entries;
 use super::footprint::{Coordinates, Footprint};
 use super::layout::{Layout, Nest};
 use super::naming::Names;
+use super::site_id::SiteId;
 use crate::alias::{Memory, MemoryLocation};
 use crate::limits::{Limit, Limits, Reached};
-use crate::report::{Access, Subscript};
+use crate::report::{Access, AccessId, Subscript};
 
 /// Sites on one base: all of them or, where that would make too many pairs, those in one loop.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -40,12 +42,12 @@ impl SiteCounts {
 #[derive(Debug)]
 pub(crate) struct Site {
     pub location: MemoryLocation,
-    pub access: usize,
+    pub access: AccessId,
     pub footprint: Option<Footprint>,
     /// The sites that it is compared with by address.
     pub group: Option<Group>,
-    /// The position of the first site of its [class](super::classes).
-    pub class: usize,
+    /// The first site of its [class](super::classes).
+    pub class: SiteId,
     /// Whether it is the first of a class of several.
     pub stands_for_others: bool,
 }
@@ -63,11 +65,11 @@ impl Site {
 /// The accesses of a function and their locations.
 #[derive(Debug)]
 pub(crate) struct Sites {
-    pub all: Vec<Site>,
-    /// By access, its positions in `all`.
-    ranges: Vec<Range<usize>>,
-    /// The positions of the sites that share a base and a nest, and so a shape.
-    pub arrays: FxHashMap<(ExprId, Nest), Vec<usize>>,
+    pub all: TiVec<SiteId, Site>,
+    /// The sites of an access have consecutive ids.
+    ranges: TiVec<AccessId, Range<SiteId>>,
+    /// The sites that share a base and a nest, and so a shape.
+    pub arrays: FxHashMap<(ExprId, Nest), Vec<SiteId>>,
     /// The bases that have too many pairs in some nest.
     pub crowded: FxHashSet<ExprId>,
 }
@@ -99,22 +101,22 @@ impl Sites {
         scev: &mut Scev<'_>,
         surroundings: Surroundings<'_>,
         locations: &[MemoryLocation],
-        instructions: &[ValueId],
+        instructions: &TiSlice<AccessId, ValueId>,
     ) -> Self {
         let Surroundings { names, layout, limits, .. } = surroundings;
         let mut sites = Sites {
-            all: Vec::with_capacity(locations.len()),
-            ranges: Vec::with_capacity(instructions.len()),
+            all: TiVec::with_capacity(locations.len()),
+            ranges: TiVec::with_capacity(instructions.len()),
             arrays: FxHashMap::default(),
             crowded: FxHashSet::default(),
         };
         let mut locations = locations.iter().peekable();
-        for (access, &instruction) in instructions.iter().enumerate() {
-            let start = sites.all.len();
+        for (access, &instruction) in instructions.iter_enumerated() {
+            let start = sites.all.next_key();
             while let Some(location) = locations.next_if(|location| location.instruction == instruction) {
                 sites.add_location(scev, surroundings, location, access);
             }
-            sites.ranges.push(start..sites.all.len());
+            sites.ranges.push(start..sites.all.next_key());
         }
         for (&(base, _), members) in &sites.arrays {
             find_shape(scev, &mut sites.all, members, &names.declared_strides(scev, base), limits);
@@ -135,7 +137,7 @@ impl Sites {
         scev: &mut Scev<'_>,
         surroundings: Surroundings<'_>,
         location: &MemoryLocation,
-        access: usize,
+        access: AccessId,
     ) {
         let Surroundings { memory, layout, entries, .. } = surroundings;
         let nest = layout.places[access].as_ref().and_then(|place| place.nest());
@@ -152,21 +154,21 @@ impl Sites {
             self.add_site(scev, *location, access, footprint);
         }
         let lost = Reached::when(scev.stats().unfinished_proofs > unfinished_before, Limit::ProofSteps);
-        for position in first..self.all.len() {
-            let Some(footprint) = &mut self.all[position].footprint else { continue };
+        for site_id in (first..self.all.len()).map(SiteId::from) {
+            let Some(footprint) = &mut self.all[site_id].footprint else { continue };
             footprint.reached |= lost;
             if let Some(nest) = nest {
-                self.arrays.entry((footprint.address.base(), nest)).or_default().push(position);
+                self.arrays.entry((footprint.address.base(), nest)).or_default().push(site_id);
             }
         }
     }
 
     /// Adds a site, unless it would be undefined for it to run.
-    fn add_site(&mut self, scev: &Scev<'_>, location: MemoryLocation, access: usize, footprint: Option<Footprint>) {
+    fn add_site(&mut self, scev: &Scev<'_>, location: MemoryLocation, access: AccessId, footprint: Option<Footprint>) {
         if !location.ordered && footprint.as_ref().is_some_and(|footprint| footprint.leads_nowhere(scev)) {
             return;
         }
-        let class = self.all.len();
+        let class = self.all.next_key();
         self.all.push(Site { location, access, footprint, group: None, class, stands_for_others: false });
     }
 
@@ -195,7 +197,7 @@ impl Sites {
                 continue;
             }
             let mut counts = FxHashMap::<Option<LoopId>, SiteCounts>::default();
-            for site in members.iter().map(|&position| &self.all[position]) {
+            for site in members.iter().map(|&site_id| &self.all[site_id]) {
                 for within in around(site) {
                     let count = counts.entry(within).or_default();
                     if site.writes() {
@@ -206,8 +208,8 @@ impl Sites {
                 }
             }
             let fits = |within: &Option<LoopId>| counts[within].pairs_with_a_write() <= most;
-            for &position in members {
-                self.all[position].group = around(&self.all[position]).find(fits).map(|within| Group { base, within });
+            for &site_id in members {
+                self.all[site_id].group = around(&self.all[site_id]).find(fits).map(|within| Group { base, within });
             }
             if !fits(&None) {
                 self.crowded.insert(base);
@@ -215,16 +217,17 @@ impl Sites {
         }
     }
 
-    pub fn of(&self, access: usize) -> &[Site] {
-        &self.all[self.ranges[access].clone()]
+    pub fn of(&self, access: AccessId) -> &[Site] {
+        &self.all[self.ranges[access].clone()].raw
     }
 
-    pub fn positions_of(&self, access: usize) -> Range<usize> {
-        self.ranges[access].clone()
+    pub fn ids_of(&self, access: AccessId) -> impl ExactSizeIterator<Item = SiteId> + Clone + use<> {
+        let Range { start, end } = self.ranges[access];
+        (usize::from(start)..usize::from(end)).map(SiteId::from)
     }
 
     /// The distinct groups of the locations of an access.
-    pub fn groups_of(&self, access: usize) -> SmallVec<[Group; 1]> {
+    pub fn groups_of(&self, access: AccessId) -> SmallVec<[Group; 1]> {
         let mut groups: SmallVec<_> = self.of(access).iter().filter_map(|site| site.group).collect();
         groups.sort_unstable();
         groups.dedup();
@@ -232,11 +235,17 @@ impl Sites {
     }
 
     /// The footprint that an access is described by: that of its write, if it has several.
-    pub fn main_footprint(&self, access: usize) -> Option<&Footprint> {
+    pub fn main_footprint(&self, access: AccessId) -> Option<&Footprint> {
         self.of(access).iter().min_by_key(|site| !site.writes())?.footprint.as_ref()
     }
 
-    pub fn describe(&self, scev: &mut Scev<'_>, access: usize, instruction: ValueId, with_subscripts: bool) -> Access {
+    pub fn describe(
+        &self,
+        scev: &mut Scev<'_>,
+        access: AccessId,
+        instruction: ValueId,
+        with_subscripts: bool,
+    ) -> Access {
         let (function, flow) = (scev.function(), scev.flow());
         let value = &function[instruction];
         let effect = self.of(access).iter().fold(ModRef::empty(), |effect, site| effect | site.location.effect);
@@ -246,7 +255,7 @@ impl Sites {
         let is_plain = |opcode: &str| !matches!(value.op, Op::Call(_)) && effect.is_empty() && value.opcode() == opcode;
         Access {
             instruction,
-            in_loop: value.block.and_then(|block| flow.loop_of(block)).map(|id| id.index()),
+            in_loop: value.block.and_then(|block| flow.loop_of(block)),
             reads: effect.contains(ModRef::READ) || is_plain("load"),
             writes: effect.contains(ModRef::WRITE) || is_plain("store"),
             promoted: value.promoted,
@@ -278,24 +287,23 @@ fn describe_subscripts(scev: &mut Scev<'_>, footprint: &Footprint) -> Option<Vec
 }
 
 /// Gives the sites of one array their subscripts. `declared` has the strides of its type, if that has rows.
-fn find_shape(scev: &Scev<'_>, all: &mut [Site], members: &[usize], declared: &[u64], limits: &Limits) {
-    let shaped = |&position: &usize| {
-        let footprint = all[position].footprint.as_ref()?;
+fn find_shape(scev: &Scev<'_>, all: &mut TiSlice<SiteId, Site>, members: &[SiteId], declared: &[u64], limits: &Limits) {
+    let shaped = |&site_id: &SiteId| {
+        let footprint = all[site_id].footprint.as_ref()?;
         let (size, address) = (footprint.constant_size().filter(|&size| size > 0)?, &footprint.address);
-        Some((position, depan_delin::Site::new(address.offset(), address.context(), size)))
+        Some((site_id, depan_delin::Site::new(address.offset(), address.context(), size)))
     };
-    let is_simple = |&position: &usize| {
-        all[position].footprint.iter().all(|footprint| footprint.address.offset().terms().len() < 2)
-    };
+    let is_simple =
+        |&site_id: &SiteId| all[site_id].footprint.iter().all(|footprint| footprint.address.offset().terms().len() < 2);
     if declared.is_empty() && members.iter().all(is_simple) {
         return;
     }
-    let (positions, sites): (Vec<_>, Vec<_>) = members.iter().filter_map(shaped).unzip();
+    let (site_ids, sites): (Vec<_>, Vec<_>) = members.iter().filter_map(shaped).unzip();
     let (unfinished, is_crowded) = (scev.stats().unfinished_proofs, sites.len() > limits.count(Limit::ShapedAccesses));
     let mut shapes = if is_crowded { Vec::new() } else { depan_delin::delinearize(scev, &sites, declared) }.into_iter();
     let is_cut_short = scev.stats().unfinished_proofs > unfinished;
-    for position in positions {
-        let Some(footprint) = &mut all[position].footprint else { continue };
+    for site_id in site_ids {
+        let Some(footprint) = &mut all[site_id].footprint else { continue };
         if let Some(subscripts) = shapes.next() {
             footprint.coordinates = Coordinates::of(&subscripts.validated()).map(Box::new);
             footprint.subscripts = subscripts;
@@ -309,15 +317,15 @@ fn find_shape(scev: &Scev<'_>, all: &mut [Site], members: &[usize], declared: &[
 }
 
 /// Gives the sites of one array their classes.
-fn find_classes(all: &mut [Site], members: &[usize], layout: &Layout) {
-    let members = members.iter().filter_map(|&position| {
-        let site = &all[position];
+fn find_classes(all: &mut TiSlice<SiteId, Site>, members: &[SiteId], layout: &Layout) {
+    let members = members.iter().filter_map(|&site_id| {
+        let site = &all[site_id];
         let place = layout.place(site.access);
         if place.is_reentered {
             return None;
         }
         let footprint = site.footprint.as_ref()?;
-        Some(classes::Member { position, innermost_loop: place.loops.last().copied(), footprint })
+        Some(classes::Member { site: site_id, innermost_loop: place.loops.last().copied(), footprint })
     });
     for repeat in classes::find_repeats(members) {
         all[repeat.site].class = repeat.first_of_class;

@@ -10,21 +10,21 @@ use crate::access::Accesses;
 use crate::checks::covers;
 use crate::dependence::{Analysis, Base, Edges, notes};
 use crate::loops::scenario::Scenario;
-use crate::report::{AddressNotes, Dependence, Direction, Explanation, Kind, Reason, Vector};
+use crate::report::{AccessId, AddressNotes, Dependence, Direction, Explanation, Kind, Reason, Vector};
 
 /// The pairs of an inlined call and another access of its loop. All ids are the caller's.
 #[derive(Default)]
 pub(crate) struct CallEdges {
     loops: Vec<LoopWithCalls>,
     /// By source and sink.
-    pairs: FxHashMap<(usize, usize), PairEdges>,
+    pairs: FxHashMap<(AccessId, AccessId), PairEdges>,
 }
 
 /// Both lists ascend.
 struct LoopWithCalls {
-    members: Vec<usize>,
+    members: Vec<AccessId>,
     /// The members that are inlined calls.
-    calls: Vec<usize>,
+    calls: Vec<AccessId>,
 }
 
 /// The edges from one access to another.
@@ -50,10 +50,10 @@ impl CallEdges {
     /// Takes in the edges among the accesses of the copy of the caller's loop `id`.
     pub(super) fn add_loop(&mut self, scev: &mut Scev<'_>, inlining: &Inlining<'_>, copy: &Scenario<'_>, id: LoopId) {
         let members = inlining.caller.layout.inside(id).to_vec();
-        let is_call = |access: &usize| inlining.is_inlined_call(inlining.caller.instructions[*access]);
+        let is_call = |access: &AccessId| inlining.is_inlined_call(inlining.caller.instructions[*access]);
         self.loops.push(LoopWithCalls { calls: members.iter().copied().filter(is_call).collect(), members });
 
-        let is_in_callees_frame = |access: usize| match copy.accesses.sites.of(access) {
+        let is_in_callees_frame = |access: AccessId| match copy.accesses.sites.of(access) {
             [site] => site.location.pointer.is_some_and(|pointer| inlining.points_into_callees_frame(pointer)),
             _ => false,
         };
@@ -89,8 +89,8 @@ impl CallEdges {
     }
 
     /// Whether the edges of a pair come from the body of a callee.
-    pub fn has(&self, a: usize, b: usize) -> bool {
-        let is_in = |list: &[usize], access: usize| list.binary_search(&access).is_ok();
+    pub fn has(&self, a: AccessId, b: AccessId) -> bool {
+        let is_in = |list: &[AccessId], access: AccessId| list.binary_search(&access).is_ok();
         self.loops.iter().any(|LoopWithCalls { members, calls }| {
             is_in(members, a) && is_in(members, b) && (is_in(calls, a) || is_in(calls, b))
         })
@@ -99,7 +99,7 @@ impl CallEdges {
     /// Explains a pair that it [has](Self::has), given the edges that the calls' attributes allow.
     pub fn explain(
         &self,
-        [a, b]: [usize; 2],
+        [a, b]: [AccessId; 2],
         accesses: [AddressNotes; 2],
         by_attributes: &[Dependence],
     ) -> Explanation {
@@ -121,7 +121,7 @@ impl CallEdges {
     }
 
     /// The edges of a pair that it [has](Self::has), given those that the calls' attributes allow.
-    fn between(&self, source: usize, sink: usize, by_attributes: Vec<Dependence>) -> Vec<Dependence> {
+    fn between(&self, source: AccessId, sink: AccessId, by_attributes: Vec<Dependence>) -> Vec<Dependence> {
         if by_attributes.is_empty() {
             return Vec::new();
         }
@@ -196,7 +196,7 @@ fn in_outer_loops(vector: &Vector, depth: usize) -> Vector {
 }
 
 /// An access of the copy as `store x[j] in scale (solve.c:12)`. `None` for one of the caller.
-fn describe(scev: &mut Scev<'_>, inlining: &Inlining<'_>, accesses: &Accesses<'_>, access: usize) -> Option<String> {
+fn describe(scev: &mut Scev<'_>, inlining: &Inlining<'_>, accesses: &Accesses<'_>, access: AccessId) -> Option<String> {
     let module = accesses.names.module;
     let callee = inlining.inlined.origin(accesses.instructions[access])?.function;
     let instruction = &inlining.function()[accesses.instructions[access]];

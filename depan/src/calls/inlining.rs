@@ -3,6 +3,7 @@
 use depan_ir::{CastOp, ControlFlow, Function, Inlined, LoopId, Op, ValueId};
 
 use crate::access::Accesses;
+use crate::report::AccessId;
 
 /// The copy has the caller's values and blocks under the same ids, and those of the callees after them.
 pub(super) struct Inlining<'a> {
@@ -57,7 +58,7 @@ impl<'a> Inlining<'a> {
     }
 
     /// The caller's access that an instruction of the copy is, or is part of. A call that is no access has none.
-    pub fn callers_access(&self, instruction: ValueId) -> Option<usize> {
+    pub fn callers_access(&self, instruction: ValueId) -> Option<AccessId> {
         self.caller.id_of(self.inlined.origin(instruction).map_or(instruction, |origin| origin.call))
     }
 

@@ -9,7 +9,7 @@ use crate::access::Site;
 use crate::checks::apply;
 use crate::loops::scheduler::Draft;
 use crate::loops::statements::{StatementGraph, slices};
-use crate::report::{Operator, Outsider, Storage, Term, Variable};
+use crate::report::{AccessId, Operator, Outsider, Storage, Term, Variable};
 
 /// `graph` is that of the copy of the caller's loop `id`. The result is `None` if the plan has a check or a variable that the caller
 /// cannot name.
@@ -23,7 +23,7 @@ pub(super) fn in_callers_terms(
     let translator = Translator { scev, inlining, graph };
     for check in &mut plan.checks {
         check.condition = translator.term(&check.condition)?;
-        check.in_loop = Some(id.index());
+        check.in_loop = Some(id);
     }
     plan.variables = translator.variables(&plan.variables)?;
     // These name the checks, accesses and values of the copy. A plan may leave them out.
@@ -43,7 +43,7 @@ impl Translator<'_, '_, '_, '_> {
     /// A callee is handed a pointer, so its accesses go to a copy only if that is a copy of the whole object.
     fn variables(&self, of_copy: &[Variable]) -> Option<Vec<Variable>> {
         let function = self.graph.function;
-        let is_of_callee = |&access: &usize| self.inlining.is_of_callee(self.graph.accesses.instructions[access]);
+        let is_of_callee = |&access: &AccessId| self.inlining.is_of_callee(self.graph.accesses.instructions[access]);
         let is_shared_with_callees = |object: ValueId| {
             let is_in_object =
                 |other: &&Variable| other.value().is_some_and(|value| function.without_offsets(value) == object);

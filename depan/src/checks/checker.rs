@@ -10,9 +10,9 @@ use super::candidate::Candidate;
 use super::placement::{Overlaps, PairInNest};
 use super::view::View;
 use super::views::Views;
-use crate::access::{Common, Names, Nest, Sites};
+use crate::access::{Common, Names, Nest, SiteId, Sites};
 use crate::pairs::{Found, Pair, Side, Tester};
-use crate::report::{Check, CheckKind, Direction, Vector};
+use crate::report::{Check, CheckId, CheckKind, Direction, Vector};
 
 /// Two arrays in one object are told from a shifted use of one array by being at least this many iterations apart.
 const LEAST_FIELD_DISTANCE: u64 = 16;
@@ -20,7 +20,7 @@ const LEAST_FIELD_DISTANCE: u64 = 16;
 /// The most pointers that are looked at on the way from an element to the start of its array.
 const MAX_GEP_CHAIN: usize = 8;
 
-type CheckIds = SmallVec<[usize; 2]>;
+type CheckIds = SmallVec<[CheckId; 2]>;
 
 /// Checks that keep two accesses apart from some level inwards.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -67,8 +67,8 @@ impl<'a> Checker<'a> {
     }
 
     /// The id of a check that a plan uses. Equal checks have one id, whoever made them.
-    pub fn number(&mut self, check: Check) -> usize {
-        self.used.insert_full(check).0
+    pub fn number(&mut self, check: Check) -> CheckId {
+        CheckId::new(self.used.insert_full(check).0)
     }
 
     /// Tests a pair on one base again as it is under checks, and marks the vectors of `found` that are then gone.
@@ -80,8 +80,8 @@ impl<'a> Checker<'a> {
         pair: &Pair<'_>,
         found: &mut Found,
     ) {
-        let PairInNest { sites, positions, nest } = in_nest;
-        let [Some(first), Some(second)] = positions.map(|site| self.views.of(scev, sites, site, nest)) else { return };
+        let PairInNest { sites, site_ids, nest } = in_nest;
+        let [Some(first), Some(second)] = site_ids.map(|site| self.views.of(scev, sites, site, nest)) else { return };
         let views = [&*first, &*second];
         let mut checks: Vec<Candidate> =
             views.iter().flat_map(|view| view.offset_checks.iter().chain(&view.shape_checks)).cloned().collect();
@@ -94,7 +94,7 @@ impl<'a> Checker<'a> {
         let addresses = [0, 1].map(|side| views[side].checked.as_ref().unwrap_or(pair.sides[side].address));
         let mut under_checks = test_views(scev, tester, pair, views, addresses);
         if under_checks.may_wrap
-            && let [Some(first), Some(second)] = positions.map(|site| self.views.confined(scev, sites, site, nest))
+            && let [Some(first), Some(second)] = site_ids.map(|site| self.views.confined(scev, sites, site, nest))
         {
             let near_base = test_views(scev, tester, pair, views, [&first.address, &second.address]);
             if near_base.vectors != under_checks.vectors {
@@ -110,11 +110,11 @@ impl<'a> Checker<'a> {
         &mut self,
         scev: &mut Scev<'_>,
         sites: &Sites,
-        positions: [usize; 2],
+        site_ids: [SiteId; 2],
         nest: Nest,
         common: &Common<'_>,
     ) -> Option<(usize, Vec<Candidate>)> {
-        self.overlaps.separate(scev, &mut self.views, PairInNest { sites, positions, nest }, common)
+        self.overlaps.separate(scev, &mut self.views, PairInNest { sites, site_ids, nest }, common)
     }
 
     /// Puts to use the checks that [`Self::separate`] has given.
@@ -145,8 +145,8 @@ impl<'a> Checker<'a> {
         ids
     }
 
-    fn are_assumed(&self, ids: &[usize]) -> bool {
-        ids.iter().all(|&id| self.assumed.contains(&self.used[id].kind))
+    fn are_assumed(&self, ids: &[CheckId]) -> bool {
+        ids.iter().all(|&id| self.assumed.contains(&self.used[id.index()].kind))
     }
 
     /// Marks each vector of `found` that does not stay whole under `checks`, and lists the parts of it that do stay. So
@@ -216,7 +216,7 @@ fn share_direction(first: &Vector, second: &Vector) -> bool {
 
 /// Whether a loop indexes two sites from different pointers, as with `s->a[i]` and `s->b[i]`.
 fn have_different_starts(scev: &mut Scev<'_>, pair: PairInNest<'_>, within: LoopId) -> bool {
-    let starts = pair.positions.map(|site| array_start(scev, pair.sites.all[site].location.pointer?, within));
+    let starts = pair.site_ids.map(|site| array_start(scev, pair.sites.all[site].location.pointer?, within));
     matches!(starts, [Some(first), Some(second)] if first != second)
 }
 

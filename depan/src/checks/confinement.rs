@@ -15,7 +15,7 @@ use super::candidate::Candidate;
 use super::requirements::without_wrap;
 use super::terms::apply;
 use super::view::View;
-use crate::access::{Names, Sites, number};
+use crate::access::{Names, SiteId, Sites, number};
 use crate::report::{Check, CheckKind, Operator, Term};
 
 /// An address that is too near its base to go round the address space, with the checks that keep it so.
@@ -29,8 +29,8 @@ pub(super) fn confine(
     scev: &mut Scev<'_>,
     names: &Names<'_>,
     sites: &Sites,
-    views: &FxHashMap<usize, Rc<View>>,
-) -> FxHashMap<usize, Rc<ConfinedAddress>> {
+    views: &FxHashMap<SiteId, Rc<View>>,
+) -> FxHashMap<SiteId, Rc<ConfinedAddress>> {
     let mut confined_sites = Vec::new();
     let mut requirements = Vec::new();
     for (&site, view) in views {
@@ -54,7 +54,7 @@ pub(super) fn confine(
         let base = names.before(id, |names| names.expression(scev, any_address.base()));
         let check = Check {
             kind: CheckKind::NoWrap,
-            in_loop: Some(id.index()),
+            in_loop: Some(id),
             text: format!("offsets from {base} stay within ±{} bytes", number(&any_address.near_distance())),
             condition: apply(Operator::And, conditions),
         };

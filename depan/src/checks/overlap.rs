@@ -71,7 +71,7 @@ pub(super) fn no_overlap(entry: &mut Entry<'_, '_>, names: &Names<'_>, ranges: [
         let [a, b, c, d] = [&left.first, &left.end, &right.first, &right.end].map(|address| names.term(address));
         format!("bytes [{a}, {b}) and [{c}, {d}) do not overlap")
     });
-    Some(Check { kind: CheckKind::NoOverlap, in_loop: Some(entry.id.index()), text, condition })
+    Some(Check { kind: CheckKind::NoOverlap, in_loop: Some(entry.id), text, condition })
 }
 
 /// A [`ByteRange`] as a check writes it, with the base added to each end.

@@ -15,14 +15,13 @@ use super::overlap::{no_overlap, share_address_space};
 use super::ranges::{ByteRange, ends_throughout};
 use super::terms::Entry;
 use super::views::Views;
-use crate::access::{Common, Names, Nest, Sites};
+use crate::access::{Common, Names, Nest, SiteId, Sites};
 
 /// Two sites in a nest whose accesses get checks.
 #[derive(Clone, Copy)]
 pub(crate) struct PairInNest<'s> {
     pub sites: &'s Sites,
-    /// Of the two, among all `sites`.
-    pub positions: [usize; 2],
+    pub site_ids: [SiteId; 2],
     pub nest: Nest,
 }
 
@@ -34,7 +33,7 @@ pub(super) struct Overlaps<'a> {
     names: Names<'a>,
     ranges: IndexSet<ByteRange, FxBuildHasher>,
     /// By site and by the loop that the range covers.
-    site_ranges: FxHashMap<(usize, LoopId), Option<RangeId>>,
+    site_ranges: FxHashMap<(SiteId, LoopId), Option<RangeId>>,
     /// By base and by the loop that the range covers.
     array_ranges: FxHashMap<(ExprId, LoopId), Option<RangeId>>,
     /// By the ranges and by the loop that the check sits on.
@@ -60,15 +59,15 @@ impl<'a> Overlaps<'a> {
         pair: PairInNest<'_>,
         common: &Common<'_>,
     ) -> Option<(usize, Vec<Candidate>)> {
-        let PairInNest { sites, positions, nest } = pair;
-        if !share_address_space(scev.function(), positions.map(|site| &sites.all[site])) {
+        let PairInNest { sites, site_ids, nest } = pair;
+        if !share_address_space(scev.function(), site_ids.map(|site| &sites.all[site])) {
             return None;
         }
         for level in 0..common.last_level() {
             let Some(overlap_check) = self.check_at_level(scev, views, pair, common, level) else { continue };
             // The ranges are those of the views, so they are right only under the checks of the views' offsets.
             let mut checks = Vec::new();
-            for site in positions {
+            for site in site_ids {
                 checks.extend_from_slice(&views.of(scev, sites, site, nest)?.offset_checks);
             }
             checks.push(overlap_check);
@@ -86,7 +85,7 @@ impl<'a> Overlaps<'a> {
         common: &Common<'_>,
         level: usize,
     ) -> Option<Candidate> {
-        let PairInNest { sites, positions: [first, second], nest } = pair;
+        let PairInNest { sites, site_ids: [first, second], nest } = pair;
         let within = common.loops[level];
         let of_sites = [
             self.site_range(scev, views, sites, first, nest, within)?,
@@ -94,7 +93,7 @@ impl<'a> Overlaps<'a> {
         ];
         let of_arrays = self.array_ranges(scev, views, pair, within);
 
-        let block_of = |site: usize| scev.function()[sites.all[site].location.instruction].block;
+        let block_of = |site: SiteId| scev.function()[sites.all[site].location.instruction].block;
         let mut loops_around = scev.flow().nest_of(block_of(first)?);
         loops_around.extend_from_slice(&scev.flow().nest_of(block_of(second)?)[common.loops.len()..]);
         for ranges in of_arrays.into_iter().chain([of_sites]) {
@@ -121,7 +120,7 @@ impl<'a> Overlaps<'a> {
         scev: &mut Scev<'_>,
         views: &mut Views<'_>,
         sites: &Sites,
-        site: usize,
+        site: SiteId,
         nest: Nest,
         within: LoopId,
     ) -> Option<RangeId> {
@@ -143,10 +142,10 @@ impl<'a> Overlaps<'a> {
         &mut self,
         scev: &mut Scev<'_>,
         views: &mut Views<'_>,
-        PairInNest { sites, positions, nest }: PairInNest<'_>,
+        PairInNest { sites, site_ids, nest }: PairInNest<'_>,
         within: LoopId,
     ) -> Option<[RangeId; 2]> {
-        let [first, second] = positions.map(|site| sites.all[site].base());
+        let [first, second] = site_ids.map(|site| sites.all[site].base());
         if first == second {
             return None;
         }

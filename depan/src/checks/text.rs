@@ -12,7 +12,7 @@ impl<'a> Names<'a> {
     /// A check on entry to a loop, whose text is its condition in the names that hold there.
     pub(crate) fn check(&self, kind: CheckKind, id: LoopId, condition: Term) -> Check {
         let text = self.before(id, |names| names.term(&condition).to_string());
-        Check { kind, in_loop: Some(id.index()), text, condition }
+        Check { kind, in_loop: Some(id), text, condition }
     }
 
     pub(super) fn term<'t>(&'t self, term: &'t Term) -> TermText<'t, 'a> {

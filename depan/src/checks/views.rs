@@ -14,7 +14,7 @@ use super::confinement::{ConfinedAddress, confine};
 use super::requirements::{Requirement, in_bounds, without_overflow};
 use super::strides;
 use super::view::View;
-use crate::access::{Coordinates, Footprint, Names, Nest, Sites};
+use crate::access::{Coordinates, Footprint, Names, Nest, SiteId, Sites};
 
 /// The views of the arrays of one function, each made when it is first asked for.
 pub(super) struct Views<'a> {
@@ -24,9 +24,9 @@ pub(super) struct Views<'a> {
 
 /// Sites of one class have the same address, so the first site of each class stands for the others.
 struct Array {
-    views: FxHashMap<usize, Rc<View>>,
+    views: FxHashMap<SiteId, Rc<View>>,
     /// Made only on demand, since few arrays need them.
-    confined: Option<FxHashMap<usize, Rc<ConfinedAddress>>>,
+    confined: Option<FxHashMap<SiteId, Rc<ConfinedAddress>>>,
 }
 
 impl<'a> Views<'a> {
@@ -35,7 +35,7 @@ impl<'a> Views<'a> {
     }
 
     /// The view of a site, if it has an address.
-    pub fn of(&mut self, scev: &mut Scev<'_>, sites: &Sites, site: usize, nest: Nest) -> Option<Rc<View>> {
+    pub fn of(&mut self, scev: &mut Scev<'_>, sites: &Sites, site: SiteId, nest: Nest) -> Option<Rc<View>> {
         let key = (sites.all[site].base()?, nest);
         let array = self.arrays.entry(key).or_insert_with(|| {
             let views = views_of_array(scev, &self.names, sites, &sites.arrays[&key]);
@@ -49,7 +49,7 @@ impl<'a> Views<'a> {
         &mut self,
         scev: &mut Scev<'_>,
         sites: &Sites,
-        site: usize,
+        site: SiteId,
         nest: Nest,
     ) -> Option<Rc<ConfinedAddress>> {
         let Array { views, confined } = self.arrays.get_mut(&(sites.all[site].base()?, nest))?;
@@ -60,7 +60,7 @@ impl<'a> Views<'a> {
 
 /// A site whose view is being made.
 struct Member<'s> {
-    site: usize,
+    site: SiteId,
     footprint: &'s Footprint,
     view: View,
 }
@@ -69,11 +69,11 @@ fn views_of_array(
     scev: &mut Scev<'_>,
     names: &Names<'_>,
     sites: &Sites,
-    positions: &[usize],
-) -> FxHashMap<usize, Rc<View>> {
+    site_ids: &[SiteId],
+) -> FxHashMap<SiteId, Rc<View>> {
     let mut members = Vec::new();
     let mut requirements = Vec::new();
-    for &site in positions.iter().filter(|&&site| sites.all[site].class == site) {
+    for &site in site_ids.iter().filter(|&&site| sites.all[site].class == site) {
         let Some(footprint) = &sites.all[site].footprint else { continue };
         let (checked, required) = without_overflow(scev, &footprint.address).unzip();
         let view = View::new(&footprint.address, checked, footprint.constant_size().unwrap_or(0));

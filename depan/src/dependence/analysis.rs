@@ -6,6 +6,7 @@ use std::sync::OnceLock;
 use depan_ir::{LoopId, ValueId};
 use petgraph::graph::{DiGraph, NodeIndex};
 use smallvec::SmallVec;
+use typed_index_collections::TiSlice;
 
 use super::edges::Edges;
 use super::groups::Grouping;
@@ -50,33 +51,29 @@ impl Analysis {
 
     /// The dependences from one access to another; none if the pair is out of scope, which [`Self::pair`] tells
     /// from independence.
-    pub fn between(&self, source: usize, sink: usize) -> Vec<Dependence> {
+    pub fn between(&self, source: AccessId, sink: AccessId) -> Vec<Dependence> {
         let mut found = Vec::new();
         Edges::of(&self.stored).between(source, sink, &mut found);
         found
     }
 
     /// The ids of the accesses that can run in a loop, ascending. Those on promoted stack slots are not among them.
-    pub fn accesses_in(&self, id: LoopId) -> &[usize] {
+    pub fn accesses_in(&self, id: LoopId) -> &[AccessId] {
         self.stored.layout.inside(id)
     }
 
     /// The dependences that order two accesses within one entry to a loop, by source, then by sink and then by kind.
     pub fn memory_links(&self, id: LoopId) -> impl Iterator<Item = MemoryLink> {
-        Viewpoint::of(id, &self.stored, &self.checks).links()
+        Viewpoint::of(id, &self.stored, TiSlice::from_ref(&self.checks)).links()
     }
 
     /// The ids of the loops around both accesses, outermost first. A vector has one entry for each.
-    pub fn common_loops(&self, a: usize, b: usize) -> SmallVec<[usize; 4]> {
-        let can_run = |access: usize| self.stored.layout.places.get(access).is_some_and(Option::is_some);
-        if can_run(a) && can_run(b) {
-            self.stored.layout.common(a, b).loops.iter().map(|id| id.index()).collect()
-        } else {
-            SmallVec::new()
-        }
+    pub fn common_loops(&self, a: AccessId, b: AccessId) -> SmallVec<[LoopId; 4]> {
+        let can_run = |access: AccessId| self.stored.layout.places.get(access).is_some_and(Option::is_some);
+        if can_run(a) && can_run(b) { self.stored.layout.common(a, b).loops.into() } else { SmallVec::new() }
     }
 
-    /// The whole graph. Each node's index and weight are the id of an access.
+    /// The whole graph. Each node's weight is the id of an access, and its index is the number of that id.
     ///
     /// ```
     /// let module = depan::ir::parse("
@@ -92,13 +89,13 @@ impl Analysis {
     /// assert!(graph.contains_edge(1.into(), 0.into()) && !graph.contains_edge(0.into(), 0.into()));
     /// # Ok::<(), depan::ir::ParseError>(())
     /// ```
-    pub fn graph(&self) -> DiGraph<usize, Dependence> {
+    pub fn graph(&self) -> DiGraph<AccessId, Dependence> {
         let mut graph = DiGraph::new();
-        for access in 0..self.accesses.len() {
+        for access in self.access_ids() {
             graph.add_node(access);
         }
         for edge in self.dependences() {
-            graph.add_edge(NodeIndex::new(edge.source), NodeIndex::new(edge.sink), edge);
+            graph.add_edge(NodeIndex::new(edge.source.index()), NodeIndex::new(edge.sink.index()), edge);
         }
         graph
     }
@@ -126,7 +123,6 @@ impl Analysis {
     /// # Ok::<(), depan::ir::ParseError>(())
     /// ```
     pub fn pair(&self, first: AccessId, second: AccessId) -> PairAnswer {
-        let (first, second) = (first.index(), second.index());
         if !self.is_in_scope(first, second) {
             return PairAnswer::Untested;
         }
@@ -138,10 +134,10 @@ impl Analysis {
     }
 
     fn grouping(&self) -> Grouping<'_> {
-        Grouping { graph: &self.stored, accesses: &self.accesses }
+        Grouping { graph: &self.stored, accesses: TiSlice::from_ref(&self.accesses) }
     }
 
-    fn is_in_scope(&self, a: usize, b: usize) -> bool {
+    fn is_in_scope(&self, a: AccessId, b: AccessId) -> bool {
         let [Some(a), Some(b)] = [a, b].map(|access| self.stored.layout.places.get(access)?.as_ref()) else {
             return false;
         };
@@ -153,7 +149,7 @@ impl Analysis {
 
     /// Its accesses, in text order.
     pub fn access_ids(&self) -> impl ExactSizeIterator<Item = AccessId> + use<> {
-        (0..self.accesses.len()).map(AccessId)
+        (0..self.accesses.len()).map(AccessId::new)
     }
 
     /// Its loops; a parent comes before its children.
@@ -163,12 +159,12 @@ impl Analysis {
 
     /// Its run-time checks.
     pub fn check_ids(&self) -> impl ExactSizeIterator<Item = CheckId> + use<> {
-        (0..self.checks.len()).map(CheckId)
+        (0..self.checks.len()).map(CheckId::new)
     }
 
     /// The access that an instruction is, if it touches memory. It takes time linear in the number of accesses.
     pub fn access_of(&self, instruction: ValueId) -> Option<AccessId> {
-        self.accesses.iter().position(|access| access.instruction == instruction).map(AccessId)
+        self.accesses.iter().position(|access| access.instruction == instruction).map(AccessId::new)
     }
 }
 

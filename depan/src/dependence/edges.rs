@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use super::stored::StoredGraph;
 use crate::access::{AliasResult, Common, Conflict};
 use crate::checks::Separation;
-use crate::report::{Dependence, Reason, Vector};
+use crate::report::{AccessId, Dependence, Reason, Vector};
 
 /// All that the vectors of a pair rest on, if its addresses were not compared.
 #[derive(PartialEq, Eq, Hash)]
@@ -33,7 +33,7 @@ impl<'a> Edges<'a> {
     }
 
     /// Adds the dependences from one access to another; none if the pair is out of scope.
-    pub fn between(&mut self, source: usize, sink: usize, found: &mut Vec<Dependence>) {
+    pub fn between(&mut self, source: AccessId, sink: AccessId, found: &mut Vec<Dependence>) {
         let graph = self.graph;
         let Some(alias) = graph.alias(source, sink) else { return };
         if graph.shares_base(source, sink) {
@@ -46,7 +46,7 @@ impl<'a> Edges<'a> {
     }
 
     /// The dependences among some accesses, by source and then by sink.
-    pub fn among(mut self, members: &'a [usize]) -> impl Iterator<Item = Dependence> {
+    pub fn among(mut self, members: &'a [AccessId]) -> impl Iterator<Item = Dependence> {
         let (mut pairs, mut ready) = (itertools::iproduct!(members, members), Vec::new());
         std::iter::from_fn(move || {
             while ready.is_empty() {
@@ -62,11 +62,11 @@ impl<'a> Edges<'a> {
     /// nest, `is_wanted` must not tell apart accesses that share a signature.
     pub fn all_where(
         mut self,
-        is_wanted: impl Fn(usize, usize, AliasResult) -> bool,
+        is_wanted: impl Fn(AccessId, AccessId, AliasResult) -> bool,
     ) -> impl Iterator<Item = Dependence> {
         let graph = self.graph;
         let mut wanted_conflicts = FxHashMap::default();
-        (0..graph.tested.len()).flat_map(move |source| {
+        graph.tested.keys().flat_map(move |source| {
             let mut edges = graph.tested[source].clone();
             let Some(member) = graph.membership[source] else { return edges };
             let region = &graph.regions[member.region as usize];
@@ -92,7 +92,7 @@ impl<'a> Edges<'a> {
     }
 
     /// Adds the edges of a pair whose addresses were not compared.
-    fn untested(&mut self, source: usize, sink: usize, alias: AliasResult, found: &mut Vec<Dependence>) {
+    fn untested(&mut self, source: AccessId, sink: AccessId, alias: AliasResult, found: &mut Vec<Dependence>) {
         let StoredGraph { layout, separations, .. } = self.graph;
         let common = layout.common(source, sink);
         let can_precede = layout.can_precede(source, sink, &common);

@@ -7,7 +7,7 @@ use super::search::Trace;
 use crate::access::{Accesses, Common};
 use crate::alias::Relation;
 use crate::pairs::{Pair, Test};
-use crate::report::{Dependence, Direction, DistanceRange, Reason, Witness};
+use crate::report::{AccessId, Dependence, Direction, DistanceRange, Reason, Witness};
 
 pub(crate) struct Explainer<'s, 'a> {
     pub accesses: &'s Accesses<'a>,
@@ -16,7 +16,7 @@ pub(crate) struct Explainer<'s, 'a> {
 
 impl Explainer<'_, '_> {
     /// The tests that decide two accesses that can run, from the `traces` of their locations.
-    pub fn tests(&self, a: usize, b: usize, traces: &[Trace]) -> String {
+    pub fn tests(&self, a: AccessId, b: AccessId, traces: &[Trace]) -> String {
         if traces.is_empty() {
             return self.why_apart(a, b);
         }
@@ -24,7 +24,7 @@ impl Explainer<'_, '_> {
         traces.iter().map(|trace| describe_trace(trace, &common)).unique().join("; ")
     }
 
-    fn why_apart(&self, a: usize, b: usize) -> String {
+    fn why_apart(&self, a: AccessId, b: AccessId) -> String {
         let pairs = itertools::iproduct!(self.accesses.sites.of(a), self.accesses.sites.of(b))
             .filter(|(x, y)| x.writes() || y.writes());
         let reasons = pairs.filter_map(|(x, y)| {
@@ -48,12 +48,12 @@ impl Explainer<'_, '_> {
         })
     }
 
-    pub fn witness(&self, source: usize, sink: usize, distances: &[DistanceRange]) -> Option<Witness> {
+    pub fn witness(&self, source: AccessId, sink: AccessId, distances: &[DistanceRange]) -> Option<Witness> {
         if !self.accesses.can_run(source) || !self.accesses.can_run(sink) {
             return None;
         }
         let Accesses { sites, aliasing, .. } = self.accesses;
-        itertools::iproduct!(sites.positions_of(source), sites.positions_of(sink)).find_map(|(first, second)| {
+        itertools::iproduct!(sites.ids_of(source), sites.ids_of(sink)).find_map(|(first, second)| {
             let alias = aliasing.alias(&sites.all[first], &sites.all[second])?;
             Pair::of(self.accesses, [first, second], alias)?.witness(self.scev, distances)
         })

@@ -7,18 +7,19 @@ use depan_scev::Scev;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
+use typed_index_collections::TiSlice;
 
 use super::search::EdgeSearch;
 use crate::access::{Accesses, Entries, Group, Region};
 use crate::checks::{Checker, Separation};
 use crate::limits::{Limits, Reached};
-use crate::report::{Dependence, Reason, Vector};
+use crate::report::{AccessId, CheckId, Dependence, Reason, Vector};
 
 pub(crate) struct Findings {
     /// The edges of pairs that share a base: by the position of the source in the region, sorted by sink and kind.
     pub tested: Vec<Vec<Dependence>>,
     /// Of pairs on different bases, the lesser id first.
-    pub separations: Vec<((usize, usize), Separation)>,
+    pub separations: Vec<((AccessId, AccessId), Separation)>,
     pub reached: Reached,
 }
 
@@ -43,8 +44,8 @@ impl Findings {
     }
 
     /// The same, with `ids[n]` for each check `n`.
-    pub fn renumbered(mut self, ids: &[usize]) -> Self {
-        let renumber = |checks: &mut [usize]| {
+    pub fn renumbered(mut self, ids: &TiSlice<CheckId, CheckId>) -> Self {
+        let renumber = |checks: &mut [CheckId]| {
             checks.iter_mut().for_each(|id| *id = ids[*id]);
             checks.sort_unstable();
         };
@@ -88,10 +89,11 @@ fn test_shared_bases(
         for first in partners.drain(..) {
             let Some(alias) = region.alias(first, second) else { continue };
             let a = region.members[first];
-            let (of_a, of_b) = (accesses.sites.positions_of(a), accesses.sites.positions_of(b));
-            if of_a.len() == 1 && of_b.len() == 1 {
+            if let Ok(site_of_a) = accesses.sites.ids_of(a).exactly_one()
+                && let Ok(site_of_b) = accesses.sites.ids_of(b).exactly_one()
+            {
                 // What aliasing says of the accesses is then what it says of their locations.
-                search.add_edges([of_a.start, of_b.start], alias, &mut edges);
+                search.add_edges([site_of_a, site_of_b], alias, &mut edges);
             } else {
                 edges = search.between(a, b);
             }
@@ -113,7 +115,7 @@ fn separate_bases(
     search: &mut EdgeSearch<'_, '_, '_>,
     region: &Region,
     groups: &[SmallVec<[Group; 1]>],
-) -> Vec<((usize, usize), Separation)> {
+) -> Vec<((AccessId, AccessId), Separation)> {
     let mut positions_by_nest = BTreeMap::<_, Vec<usize>>::new();
     for (position, &access) in region.members.iter().enumerate() {
         if let Some(nest) = accesses.checked_nests[access] {

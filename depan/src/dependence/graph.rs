@@ -1,8 +1,8 @@
 //! Gathers the dependence graph of a function, from what the pairs of each region come to.
 
 use depan_scev::Scev;
-use itertools::Itertools;
 use rustc_hash::FxHashMap;
+use typed_index_collections::{TiVec, ti_vec};
 
 use super::analysis::Analysis;
 use super::findings::Findings;
@@ -24,7 +24,7 @@ pub(crate) fn gather(
     let (count, regions) = (instructions.len(), accesses.regions(options.scope));
     let describe = |(access, &value)| sites.describe(scev, access, value, !options.omit_subscripts);
     let mut analysis = Analysis {
-        accesses: instructions.iter().enumerate().map(describe).collect(),
+        accesses: instructions.iter_enumerated().map(describe).collect(),
         loops: Vec::new(),
         checks: Vec::new(),
         limits_reached: Vec::new(),
@@ -32,9 +32,12 @@ pub(crate) fn gather(
         stored: StoredGraph {
             layout: layout.clone(),
             regions: Vec::new(),
-            membership: vec![None; count],
-            bases: (0..count).map(|access| sites.groups_of(access).into_iter().map(Base::Address).collect()).collect(),
-            tested: vec![Vec::new(); count],
+            membership: ti_vec![None; count],
+            bases: instructions
+                .keys()
+                .map(|access| sites.groups_of(access).into_iter().map(Base::Address).collect())
+                .collect(),
+            tested: ti_vec![Vec::new(); count],
             separations: FxHashMap::default(),
             assumes_no_overlap: options.assume.contains(&CheckKind::NoOverlap),
         },
@@ -72,7 +75,7 @@ fn find_in_regions(
         (findings, local_checker.checks())
     });
     let renumbered = with_checks.into_iter().map(|(findings, checks)| {
-        let ids = checks.into_iter().map(|check| checker.number(check)).collect_vec();
+        let ids: TiVec<_, _> = checks.into_iter().map(|check| checker.number(check)).collect();
         findings.renumbered(&ids)
     });
     renumbered.collect()

@@ -6,27 +6,28 @@ use depan_ir::ModRef;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
+use typed_index_collections::TiSlice;
 
 use super::stored::{Base, StoredGraph};
 use crate::access::{AliasResult, Kinds, Region};
-use crate::report::{Access, Reason, UnknownGroup};
+use crate::report::{Access, AccessId, Reason, UnknownGroup};
 
 /// An access on the right, and the parts of the left side that it shares a base with.
 struct Candidate {
-    access: usize,
+    access: AccessId,
     sharing_parts: SmallVec<[usize; 2]>,
 }
 
 /// Finds the [groups](UnknownGroup) of a graph.
 pub(super) struct Grouping<'a> {
     pub graph: &'a StoredGraph,
-    pub accesses: &'a [Access],
+    pub accesses: &'a TiSlice<AccessId, Access>,
 }
 
 impl Grouping<'_> {
     /// Whether a group says exactly what the alias result of this pair does.
-    pub fn is_grouped(&self, source: usize, sink: usize, alias: AliasResult) -> bool {
-        let effect = |access: usize| {
+    pub fn is_grouped(&self, source: AccessId, sink: AccessId, alias: AliasResult) -> bool {
+        let effect = |access: AccessId| {
             let (mut effect, access) = (ModRef::empty(), &self.accesses[access]);
             effect.set(ModRef::READ, access.reads);
             effect.set(ModRef::WRITE, access.writes);
@@ -43,7 +44,7 @@ impl Grouping<'_> {
     pub fn find_groups(&self) -> Vec<UnknownGroup> {
         let mut groups = Vec::new();
         for region in &self.graph.regions {
-            let mut nests: BTreeMap<_, FxHashMap<u32, Vec<usize>>> = BTreeMap::new();
+            let mut nests: BTreeMap<_, FxHashMap<u32, Vec<AccessId>>> = BTreeMap::new();
             for (signature, alike) in (0..).zip(&region.alike) {
                 for run in
                     alike.chunk_by(|&a, &b| self.graph.layout.place(a).nest() == self.graph.layout.place(b).nest())
@@ -60,9 +61,9 @@ impl Grouping<'_> {
     }
 
     /// `alike` has the accesses of one nest by signature.
-    fn group_nest(&self, region: &Region, alike: &FxHashMap<u32, Vec<usize>>, groups: &mut Vec<UnknownGroup>) {
+    fn group_nest(&self, region: &Region, alike: &FxHashMap<u32, Vec<AccessId>>, groups: &mut Vec<UnknownGroup>) {
         for (&signature, left) in alike.iter().sorted_unstable_by_key(|&(signature, _)| signature) {
-            let mut right_by_reason: BTreeMap<Reason, Vec<usize>> = BTreeMap::new();
+            let mut right_by_reason: BTreeMap<Reason, Vec<AccessId>> = BTreeMap::new();
             // A group holds in both orders, so each pair of signatures is met once.
             for conflict in region.conflicts[signature as usize].iter().filter(|other| other.signature >= signature) {
                 if let Some(right) = alike.get(&conflict.signature)
@@ -80,14 +81,14 @@ impl Grouping<'_> {
     /// Pairs `left` with each right side, except for the accesses that share a base, whose edges are stored.
     fn group_sides(
         &self,
-        left: &[usize],
-        right_by_reason: BTreeMap<Reason, Vec<usize>>,
+        left: &[AccessId],
+        right_by_reason: BTreeMap<Reason, Vec<AccessId>>,
         groups: &mut Vec<UnknownGroup>,
     ) {
         let bases = &self.graph.bases;
         // A part is the accesses on the left that have the same bases.
         let by_base = left.iter().copied().sorted_by_key(|&access| &bases[access][..]).collect_vec();
-        let mut parts: Vec<&[usize]> = by_base.chunk_by(|&a, &b| bases[a] == bases[b]).collect();
+        let mut parts: Vec<&[AccessId]> = by_base.chunk_by(|&a, &b| bases[a] == bases[b]).collect();
         parts.sort_unstable();
         let mut parts_by_base: FxHashMap<Base, SmallVec<[usize; 2]>> = FxHashMap::default();
         for (number, part) in parts.iter().enumerate() {
@@ -95,7 +96,7 @@ impl Grouping<'_> {
                 parts_by_base.entry(base).or_default().push(number);
             }
         }
-        let candidate = |access: usize| {
+        let candidate = |access: AccessId| {
             let sharing_parts = bases[access].iter().filter_map(|base| parts_by_base.get(base)).flatten();
             Candidate { access, sharing_parts: sharing_parts.copied().collect() }
         };
@@ -109,7 +110,7 @@ impl Grouping<'_> {
 /// Pairs `parts`, numbered from `first`, with each candidate except where they share a base. Halving keeps the total
 /// length of the groups near linear.
 fn group_halves(
-    parts: &[&[usize]],
+    parts: &[&[AccessId]],
     first: usize,
     candidates: Vec<&Candidate>,
     reason: Reason,

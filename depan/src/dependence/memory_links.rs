@@ -1,23 +1,24 @@
 //! The dependences within one entry to a loop. They are the links through memory of its statement graph.
 
 use depan_ir::LoopId;
+use typed_index_collections::TiSlice;
 
 use super::edges::Edges;
 use super::stored::StoredGraph;
-use crate::report::{Check, Dependence, Direction, Distances, Kind, MemoryLink, Vector};
+use crate::report::{AccessId, Check, CheckId, Dependence, Direction, Distances, Kind, MemoryLink, Vector};
 
 /// Reads the vectors of a graph from the viewpoint of one loop.
 #[derive(Clone, Copy)]
 pub(super) struct Viewpoint<'a> {
     graph: &'a StoredGraph,
-    checks: &'a [Check],
-    members: &'a [usize],
+    checks: &'a TiSlice<CheckId, Check>,
+    members: &'a [AccessId],
     /// The loops around the loop, outermost first, and then the loop itself.
     nest: &'a [LoopId],
 }
 
 impl<'a> Viewpoint<'a> {
-    pub fn of(id: LoopId, graph: &'a StoredGraph, checks: &'a [Check]) -> Self {
+    pub fn of(id: LoopId, graph: &'a StoredGraph, checks: &'a TiSlice<CheckId, Check>) -> Self {
         let members = graph.layout.inside(id);
         let around_first = members.first().map_or(&[][..], |&first| &graph.layout.place(first).loops);
         let depth = around_first.iter().position(|&around| around == id).map_or(0, |level| level + 1);
@@ -39,7 +40,7 @@ impl<'a> Viewpoint<'a> {
     fn link(&self, edge: &Dependence, vector: &Vector) -> Option<MemoryLink> {
         let level = self.nest.len() - 1;
         let distances = Distances::of(vector, level)?;
-        let is_around = |&check: &usize| self.checks[check].loop_id().is_none_or(|id| self.nest.contains(&id));
+        let is_around = |&check: &CheckId| self.checks[check].in_loop.is_none_or(|id| self.nest.contains(&id));
         Some(MemoryLink {
             source: edge.source,
             sink: edge.sink,

@@ -6,15 +6,15 @@ use itertools::Itertools;
 
 use crate::access::{Accesses, Footprint, Names};
 use crate::checks::margin_text;
-use crate::report::AddressNotes;
+use crate::report::{AccessId, AddressNotes};
 
 /// `None` if there is no such access, or it has no single address.
-fn footprint_of<'s>(accesses: &'s Accesses<'_>, access: usize) -> Option<&'s Footprint> {
+fn footprint_of<'s>(accesses: &'s Accesses<'_>, access: AccessId) -> Option<&'s Footprint> {
     if accesses.exists(access) { accesses.sites.main_footprint(access) } else { None }
 }
 
 /// `a[i][j + 1]`, by its shape.
-pub(crate) fn reference(accesses: &Accesses<'_>, scev: &mut Scev<'_>, access: usize) -> Option<String> {
+pub(crate) fn reference(accesses: &Accesses<'_>, scev: &mut Scev<'_>, access: AccessId) -> Option<String> {
     let footprint = footprint_of(accesses, access)?;
     accesses.names.at(accesses.instructions[access], |names| {
         let (address, indices) = (&footprint.address, footprint.subscripts.indices().iter());
@@ -46,7 +46,7 @@ pub(crate) fn progression(accesses: &Accesses<'_>, scev: &mut Scev<'_>, phi: Val
     }))
 }
 
-pub(crate) fn notes(accesses: &Accesses<'_>, scev: &mut Scev<'_>, access: usize) -> AddressNotes {
+pub(crate) fn notes(accesses: &Accesses<'_>, scev: &mut Scev<'_>, access: AccessId) -> AddressNotes {
     let Some(footprint) = footprint_of(accesses, access) else { return AddressNotes::default() };
     let address = &footprint.address;
     let terms = accesses.names.module.terms_at(scev.function(), scev.flow(), accesses.instructions[access]);

@@ -7,11 +7,11 @@ use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::edges::{reason_in, widest_vectors};
-use crate::access::{Accesses, AliasResult, Entries, Nest, SitePair};
+use crate::access::{Accesses, AliasResult, Entries, Nest, SiteId, SitePair};
 use crate::checks::{Checker, PairInNest, Separation};
 use crate::limits::{Limits, Reached};
 use crate::pairs::{Found, Pair, Question, Tester};
-use crate::report::{Dependence, Reason, Vector};
+use crate::report::{AccessId, Dependence, Reason, Vector};
 
 /// What aliasing and the pair test said of two locations.
 pub(crate) struct Trace {
@@ -58,11 +58,11 @@ impl<'s, 'a, 'c> EdgeSearch<'s, 'a, 'c> {
     }
 
     /// The checks under which two accesses of `nest` on different bases do not meet.
-    pub fn separation(&mut self, a: usize, b: usize, nest: Nest) -> Option<Separation> {
+    pub fn separation(&mut self, a: AccessId, b: AccessId, nest: Nest) -> Option<Separation> {
         let Accesses { aliasing, layout, sites, .. } = self.accesses;
         let common = layout.common(a, b);
         let (mut from_level, mut checks) = (0, Vec::new());
-        for (x, y) in itertools::iproduct!(sites.positions_of(a), sites.positions_of(b)) {
+        for (x, y) in itertools::iproduct!(sites.ids_of(a), sites.ids_of(b)) {
             if let Some(alias) = aliasing.alias(&sites.all[x], &sites.all[y]) {
                 if alias.reason != Reason::MayAlias {
                     return None;
@@ -76,29 +76,29 @@ impl<'s, 'a, 'c> EdgeSearch<'s, 'a, 'c> {
     }
 
     /// The dependences between two accesses that can run, in both orders.
-    pub fn between(&mut self, a: usize, b: usize) -> Vec<Dependence> {
+    pub fn between(&mut self, a: AccessId, b: AccessId) -> Vec<Dependence> {
         let mut edges = Vec::new();
-        for SitePair { positions, alias } in self.accesses.aliases(a, b) {
-            self.add_edges(positions, alias, &mut edges);
+        for SitePair { site_ids, alias } in self.accesses.aliases(a, b) {
+            self.add_edges(site_ids, alias, &mut edges);
         }
         edges
     }
 
     /// The same, with what was found for each pair of their locations.
-    pub fn traced(&mut self, a: usize, b: usize) -> (Vec<Dependence>, Vec<Trace>) {
+    pub fn traced(&mut self, a: AccessId, b: AccessId) -> (Vec<Dependence>, Vec<Trace>) {
         let mut edges = Vec::new();
         let mut traces = Vec::new();
-        for SitePair { positions, alias } in self.accesses.aliases(a, b) {
-            let found = self.add_edges(positions, alias, &mut edges);
+        for SitePair { site_ids, alias } in self.accesses.aliases(a, b) {
+            let found = self.add_edges(site_ids, alias, &mut edges);
             traces.push(Trace { alias, found });
         }
         (edges, traces)
     }
 
     /// Tests two locations, and adds what it finds to the `edges` between their accesses.
-    pub fn add_edges(&mut self, positions: [usize; 2], alias: AliasResult, edges: &mut Vec<Dependence>) -> Found {
-        let [a, b] = positions.map(|site| self.accesses.sites.all[site].access);
-        let found = self.test_locations(positions, alias);
+    pub fn add_edges(&mut self, site_ids: [SiteId; 2], alias: AliasResult, edges: &mut Vec<Dependence>) -> Found {
+        let [a, b] = site_ids.map(|site| self.accesses.sites.all[site].access);
+        let found = self.test_locations(site_ids, alias);
         let orders = [(a, b, alias.kinds), (b, a, alias.kinds.reversed())];
         for (order, (source, sink, kinds)) in orders.into_iter().enumerate() {
             let (vectors, reason) = (&found.vectors[order][..], found.reasons[order]);
@@ -125,10 +125,10 @@ impl<'s, 'a, 'c> EdgeSearch<'s, 'a, 'c> {
     }
 
     /// Tests a pair, or recalls the answer for the first sites of their classes.
-    fn test_classes(&mut self, positions: [usize; 2], pair: &Pair<'_>) -> Found {
-        let classes = positions.map(|site| self.accesses.sites.all[site].class);
+    fn test_classes(&mut self, site_ids: [SiteId; 2], pair: &Pair<'_>) -> Found {
+        let classes = site_ids.map(|site| self.accesses.sites.all[site].class);
         if !classes.iter().any(|&class| self.accesses.sites.all[class].stands_for_others) {
-            return self.test_pair(positions, pair);
+            return self.test_pair(site_ids, pair);
         }
         let question = Question::of(pair, classes);
         if !self.answers.contains_key(&question) {
@@ -140,27 +140,27 @@ impl<'s, 'a, 'c> EdgeSearch<'s, 'a, 'c> {
     }
 
     /// Tests a pair, and marks the vectors that checks would remove.
-    fn test_pair(&mut self, positions: [usize; 2], pair: &Pair<'_>) -> Found {
+    fn test_pair(&mut self, site_ids: [SiteId; 2], pair: &Pair<'_>) -> Found {
         let sites = &self.accesses.sites;
         let mut found = self.tester.test(self.scev, pair);
-        let [a, b] = positions.map(|site| sites.all[site].access);
+        let [a, b] = site_ids.map(|site| sites.all[site].access);
         if !found.is_empty()
             && let Some(nest) = self.accesses.checked_nest(a, b)
         {
             let tester = self.under_checks.as_mut().unwrap_or(&mut self.tester);
-            self.checker.narrow_pair(self.scev, tester, PairInNest { sites, positions, nest }, pair, &mut found);
+            self.checker.narrow_pair(self.scev, tester, PairInNest { sites, site_ids, nest }, pair, &mut found);
         }
         found
     }
 
-    fn test_locations(&mut self, positions: [usize; 2], alias: AliasResult) -> Found {
+    fn test_locations(&mut self, site_ids: [SiteId; 2], alias: AliasResult) -> Found {
         let Accesses { layout, sites, .. } = self.accesses;
-        let Some(pair) = Pair::of(self.accesses, positions, alias) else {
-            return self.by_aliasing_alone(positions, alias);
+        let Some(pair) = Pair::of(self.accesses, site_ids, alias) else {
+            return self.by_aliasing_alone(site_ids, alias);
         };
-        let mut found = self.test_classes(positions, &pair);
+        let mut found = self.test_classes(site_ids, &pair);
         // Past the limit on blocks, it is only a guess that one block can run before another in the same iteration.
-        let [first_block, second_block] = positions.map(|site| layout.place(sites.all[site].access).order.block);
+        let [first_block, second_block] = site_ids.map(|site| layout.place(sites.all[site].access).order.block);
         if !layout.knows_paths && first_block != second_block {
             for (vectors, reason) in found.vectors.iter().zip(&mut found.reasons) {
                 if vectors.iter().any(|vector| vector.carrying_level().is_none()) {
@@ -173,16 +173,16 @@ impl<'s, 'a, 'c> EdgeSearch<'s, 'a, 'c> {
     }
 
     /// The vectors of two locations whose addresses cannot be compared, with the checks that would separate them.
-    fn by_aliasing_alone(&mut self, positions: [usize; 2], alias: AliasResult) -> Found {
+    fn by_aliasing_alone(&mut self, site_ids: [SiteId; 2], alias: AliasResult) -> Found {
         let Accesses { layout, sites, .. } = self.accesses;
-        let [a, b] = positions.map(|site| sites.all[site].access);
+        let [a, b] = site_ids.map(|site| sites.all[site].access);
         let common = layout.common(a, b);
         let vectors = [(a, b), (b, a)]
             .map(|(source, sink)| widest_vectors(&common, alias, layout.can_precede(source, sink, &common)));
         let mut found = Found { vectors, reasons: [Some(reason_in(&common, alias.reason)); 2], ..Found::default() };
         if alias.reason == Reason::MayAlias
             && let Some(nest) = self.accesses.checked_nest(a, b)
-            && let Some((level, checks)) = self.checker.separate(self.scev, sites, positions, nest, &common)
+            && let Some((level, checks)) = self.checker.separate(self.scev, sites, site_ids, nest, &common)
         {
             let separation = self.checker.separation(level, checks);
             for vectors in &mut found.vectors {

@@ -2,17 +2,19 @@
 
 use std::borrow::Cow;
 
+use depan_ir::LoopId;
 use depan_ir::lines::one_line;
 use schemars::JsonSchema;
 use serde::{Serialize, Serializer};
 
 use super::subject::{Location, Subject};
+use crate::report::AccessId;
 
 /// An instruction that touches memory.
 #[derive(Serialize, JsonSchema)]
 pub struct Access<'a> {
     /// The same under every scope and filter.
-    pub id: usize,
+    pub id: AccessId,
     /// `load`, `store`, `call`, `atomicrmw` and so on.
     pub opcode: &'a str,
     /// Its text.
@@ -70,13 +72,14 @@ impl Serialize for Subscripts<'_> {
 
 impl<'a> Access<'a> {
     pub(super) fn all(subject: Subject<'a>) -> impl Iterator<Item = Self> {
-        subject.analysis.accesses.iter().enumerate().map(move |(id, access)| {
+        subject.analysis.access_ids().map(move |id| {
+            let access = &subject.analysis[id];
             let value = &subject.function[access.instruction];
             Self {
                 id,
                 opcode: value.opcode(),
                 instruction: one_line(value.text),
-                in_loop: access.in_loop,
+                in_loop: access.in_loop.map(LoopId::index),
                 reads: access.reads,
                 writes: access.writes,
                 promoted: access.promoted,

@@ -4,15 +4,15 @@ use schemars::JsonSchema;
 use serde::{Serialize, Serializer};
 
 use crate::dependence::Analysis;
-use crate::report::{Direction, Kind, Reason};
+use crate::report::{AccessId, CheckId, Direction, Kind, Reason};
 
 /// Some instance of `source` may run before one of `sink` that touches a common byte.
 #[derive(Serialize, JsonSchema)]
 pub struct Dependence<'a> {
     /// The id of the access that runs first.
-    source: usize,
+    source: AccessId,
     /// The id of the access that runs second.
-    sink: usize,
+    sink: AccessId,
     /// `flow`, `anti`, `output` or `input`.
     kind: &'static str,
     /// Why the vectors may be too wide; null if they come from an exact model of the pair.
@@ -33,7 +33,7 @@ struct Vector<'a> {
     /// A lower bound on the distance in the carrying loop, if there is one.
     min_distance: Option<u64>,
     /// Ids of checks. If each holds at every entry to its loop, this vector does not occur. Empty: no check removes it.
-    unless: &'a [usize],
+    unless: &'a [CheckId],
 }
 
 fn direction_names<S: Serializer>(directions: &[Direction], serializer: S) -> Result<S::Ok, S::Error> {
@@ -49,7 +49,7 @@ impl<'a> From<&'a crate::report::Dependence> for Dependence<'a> {
 
 impl<'a> Dependence<'a> {
     pub fn new(
-        [source, sink]: [usize; 2],
+        [source, sink]: [AccessId; 2],
         kind: Kind,
         reason: Option<Reason>,
         vectors: &'a [crate::report::Vector],

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use depan_ir::{ControlFlow, Module, ValueId};
+use depan_ir::{ControlFlow, LoopId, Module, ValueId};
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -12,7 +12,7 @@ use super::loops::Loop;
 use super::subject::Subject;
 use crate::demangle::demangled;
 use crate::dependence::Analysis;
-use crate::report::{Outsider, Term};
+use crate::report::{AccessId, CheckId, Outsider, Term};
 
 /// A function with a body.
 #[derive(Serialize, JsonSchema)]
@@ -71,13 +71,13 @@ impl<'a> Function<'a> {
             let groups = analysis.unknown_groups().iter();
             groups.map(|group| UnknownGroup { left: &group.left, right: &group.right, reason: group.reason.name() })
         };
-        let checks = analysis.checks.iter().enumerate().map(|(id, check)| Check {
+        let checks = analysis.check_ids().zip(&analysis.checks).map(|(id, check)| Check {
             id,
             kind: check.kind.name(),
-            in_loop: check.in_loop,
+            in_loop: check.in_loop.map(LoopId::index),
             text: &check.text,
             condition: Condition::new(&check.condition, &|value| {
-                let entry = check.loop_id().map(|id| flow[id].header);
+                let entry = check.in_loop.map(|id| flow[id].header);
                 subject
                     .function
                     .name_of(entry.and_then(|entry| subject.function.as_written(flow, value, entry)).unwrap_or(value))
@@ -99,8 +99,8 @@ impl<'a> Function<'a> {
 /// Any access on the left may depend on any on the right, in both orders and all directions, if one of them writes.
 #[derive(Serialize, JsonSchema)]
 struct UnknownGroup<'a> {
-    left: &'a [usize],
-    right: &'a [usize],
+    left: &'a [AccessId],
+    right: &'a [AccessId],
     /// Why nothing is known.
     reason: &'static str,
 }
@@ -108,7 +108,7 @@ struct UnknownGroup<'a> {
 /// A condition that can be evaluated on entry to a loop, and that real programs normally pass.
 #[derive(Serialize, JsonSchema)]
 struct Check<'a> {
-    id: usize,
+    id: CheckId,
     /// `no-overlap`, `in-bounds`, `nonzero-stride`, `no-wrap` and so on.
     kind: &'static str,
     /// The id of the loop; null for the function.

@@ -10,7 +10,7 @@ use serde::Serialize;
 use super::edges::Dependence;
 use super::plans::Plans;
 use super::subject::{Location, Subject};
-use crate::report::RecurrenceKind;
+use crate::report::{AccessId, CheckId, RecurrenceKind};
 
 /// A natural loop.
 #[derive(Serialize, JsonSchema)]
@@ -62,9 +62,9 @@ struct UnrollAndJam {
 /// The programmer's word that a loop carries nothing between some of its accesses.
 #[derive(Serialize, JsonSchema)]
 struct Promise<'a> {
-    accesses: &'a [usize],
+    accesses: &'a [AccessId],
     /// The source and sink of an exact dependence at a constant distance that the loop carries between them.
-    broken_by: Option<(usize, usize)>,
+    broken_by: Option<(AccessId, AccessId)>,
 }
 
 /// What the dependences of a loop allow.
@@ -75,7 +75,7 @@ struct Verdict<'a> {
     /// Whether it carries nothing through memory, and nothing through phis but inductions and reductions.
     parallel: bool,
     /// Ids of the checks that remove a vector which it carries.
-    checks: &'a [usize],
+    checks: &'a [CheckId],
     /// `max_safe_width` when those checks pass.
     width_under_checks: Option<u64>,
     vectorizable_under_checks: bool,
@@ -143,7 +143,7 @@ enum Class<'a> {
 /// Accesses that depend on each other in a cycle, or a single one that is in none.
 #[derive(Serialize, JsonSchema)]
 struct Component<'a> {
-    accesses: &'a [usize],
+    accesses: &'a [AccessId],
     /// Whether the loop carries a dependence within it, through memory or a phi.
     cyclic: bool,
 }
@@ -156,24 +156,24 @@ struct Legality {
     /// Whether it is legal with no run-time check.
     legal: bool,
     /// The source and sink of a dependence that forbids it, if one through memory does.
-    blocked_by: Option<(usize, usize)>,
+    blocked_by: Option<(AccessId, AccessId)>,
 }
 
 impl From<&crate::report::Legality> for Legality {
     fn from(&crate::report::Legality { with, legal, blocked_by, .. }: &crate::report::Legality) -> Self {
-        Self { with, legal, blocked_by }
+        Self { with: with.index(), legal, blocked_by }
     }
 }
 
 impl<'a> Loop<'a> {
     pub(super) fn new(subject: Subject<'a>, flow: &ControlFlow, id: LoopId) -> Self {
-        let found = &subject.analysis.loops[id.index()];
+        let found = &subject.analysis[id];
         let components = found.components.iter();
         let frames = Some(subject.module.frames_of_loop(subject.function, flow, id)).filter(|frames| frames.len() > 1);
         Self {
             id: id.index(),
             header: &subject.function[found.header].name,
-            parent: found.parent,
+            parent: found.parent.map(LoopId::index),
             depth: found.depth,
             backedge_taken_count: found.backedge_taken_count.as_deref(),
             max_safe_width: found.max_safe_width,
@@ -187,7 +187,7 @@ impl<'a> Loop<'a> {
             unroll_and_jam: found
                 .unroll_and_jam
                 .as_ref()
-                .map(|jam| UnrollAndJam { with: jam.with, factor: jam.factor }),
+                .map(|jam| UnrollAndJam { with: jam.with.index(), factor: jam.factor }),
             plans: Plans::new(subject.function, &found.plans),
             promise: found
                 .promise

@@ -6,7 +6,7 @@ use depan_ir::Function;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::report::{Need, Role, Storage};
+use crate::report::{AccessId, CheckId, Need, Role, Storage};
 
 /// Where the checks of a plan pass, the loop, run as the plan says, leaves the same live memory and the same values
 /// after it as the loop run in order.
@@ -26,11 +26,11 @@ struct VectorPlan<'a> {
     /// The most lanes; null for any number.
     width: Option<u64>,
     /// Ids of checks, to be evaluated in this order until one fails.
-    checks: &'a [usize],
+    checks: &'a [CheckId],
     /// What the client must do or accept: `reorder`, `reassociation`, `scalar-tail`, `compress` and so on.
     needs: Vec<&'static str>,
     /// The ids of the loop's accesses, but for promoted ones, in the order in which lockstep must run them.
-    order: &'a [usize],
+    order: &'a [AccessId],
     variables: Vec<Variable<'a>>,
     /// The OpenMP directive for the loop statement; present if one is known to be right for the source.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -43,7 +43,7 @@ struct VectorPlan<'a> {
 #[derive(Serialize, JsonSchema)]
 struct ParallelPlan<'a> {
     /// Ids of checks, to be evaluated in this order until one fails.
-    checks: &'a [usize],
+    checks: &'a [CheckId],
     /// What the client must do or accept: `reassociation`, `scalar-tail` and so on.
     needs: Vec<&'static str>,
     variables: Vec<Variable<'a>>,
@@ -81,7 +81,7 @@ struct Variable<'a> {
     keeps_last: Option<bool>,
     /// The ids of the loop's accesses to it; present if it is in memory.
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
-    accesses: &'a [usize],
+    accesses: &'a [AccessId],
 }
 
 impl<'a> Plans<'a> {

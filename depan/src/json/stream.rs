@@ -14,6 +14,7 @@ use super::edges::Dependence;
 use super::function::Function;
 use super::subject::Subject;
 use crate::dependence::Analysis;
+use crate::report::AccessId;
 
 /// How many distinct endings of an edge keep their text.
 const CACHE_SIZE: usize = 4096;
@@ -65,7 +66,8 @@ impl<'a> Pieces<'a> {
     pub fn write_dependences(&self, list: &mut impl List) -> io::Result<()> {
         let analysis = self.subject.analysis;
         let is_chosen = |edge: &crate::report::Dependence| {
-            let is_in = |chosen: &[bool], access: usize| analysis.accesses[access].in_loop.is_some_and(|id| chosen[id]);
+            let is_in =
+                |chosen: &[bool], access: AccessId| analysis[access].in_loop.is_some_and(|id| chosen[id.index()]);
             self.chosen.is_none_or(|chosen| is_in(chosen, edge.source) && is_in(chosen, edge.sink))
         };
         match self.compact {
@@ -112,16 +114,16 @@ fn write_edges(dependences: impl Iterator<Item = crate::report::Dependence>, lis
         let (_, ending) = match endings.entry((kind, reason, Arc::as_ptr(&vectors))) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(new) => {
-                let mut text = serde_json::to_vec(&Dependence::new([0, 0], kind, reason, &vectors))?;
+                let mut text = serde_json::to_vec(&Dependence::new([AccessId::new(0); 2], kind, reason, &vectors))?;
                 text.drain(..br#"{"source":0,"sink":0"#.len());
                 new.insert((vectors, text))
             }
         };
         let out = list.next_element()?;
         out.extend_from_slice(br#"{"source":"#);
-        out.extend_from_slice(itoa::Buffer::new().format(source).as_bytes());
+        out.extend_from_slice(itoa::Buffer::new().format(source.index()).as_bytes());
         out.extend_from_slice(br#","sink":"#);
-        out.extend_from_slice(itoa::Buffer::new().format(sink).as_bytes());
+        out.extend_from_slice(itoa::Buffer::new().format(sink.index()).as_bytes());
         out.extend_from_slice(ending);
     }
     Ok(())

@@ -3,11 +3,12 @@
 //! Only which of two accesses comes first in an iteration differs within a class, and that is part of each [`Question`].
 
 use super::pair::{Found, Pair};
+use crate::access::SiteId;
 
 /// All that the test of a pair depends on.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct Question {
-    pub classes: [usize; 2],
+    pub classes: [SiteId; 2],
     levels: u8,
     binds: bool,
     can_precede: [bool; 2],
@@ -15,7 +16,7 @@ pub(crate) struct Question {
 
 impl Question {
     /// The question that covers a pair of sites of these classes. The lesser class is first.
-    pub fn of(pair: &Pair<'_>, mut classes: [usize; 2]) -> Self {
+    pub fn of(pair: &Pair<'_>, mut classes: [SiteId; 2]) -> Self {
         let mut can_precede = if classes[0] == classes[1] { [true; 2] } else { pair.can_precede };
         if classes[0] > classes[1] {
             classes.reverse();
@@ -30,7 +31,7 @@ impl Question {
     }
 
     /// What its answer says of the pair that it was made for.
-    pub fn apply(&self, mut answer: Found, pair: &Pair<'_>, classes: [usize; 2]) -> Found {
+    pub fn apply(&self, mut answer: Found, pair: &Pair<'_>, classes: [SiteId; 2]) -> Found {
         if classes != self.classes {
             answer.vectors.reverse();
             answer.reasons.reverse();

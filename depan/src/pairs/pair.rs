@@ -5,7 +5,7 @@ use depan_scev::{Address, Context, Poly};
 use smallvec::SmallVec;
 
 use super::decision::{Decision, Test};
-use crate::access::{Accesses, AliasResult, Common, Coordinates, Footprint};
+use crate::access::{Accesses, AliasResult, Common, Coordinates, Footprint, SiteId};
 use crate::limits::Reached;
 use crate::report::{Reason, Vector};
 
@@ -94,10 +94,10 @@ impl Found {
 }
 
 impl<'p> Pair<'p> {
-    /// The pair of the sites at two positions, if their addresses decide and have one base.
-    pub fn of(accesses: &'p Accesses<'_>, positions: [usize; 2], alias: AliasResult) -> Option<Self> {
+    /// The pair of two sites, if their addresses decide and have one base.
+    pub fn of(accesses: &'p Accesses<'_>, site_ids: [SiteId; 2], alias: AliasResult) -> Option<Self> {
         let layout = &accesses.layout;
-        let [first, second] = positions.map(|position| &accesses.sites.all[position]);
+        let [first, second] = site_ids.map(|site| &accesses.sites.all[site]);
         let sides = [Side::of(first.footprint.as_ref()?), Side::of(second.footprint.as_ref()?)];
         let are_reentered = layout.place(first.access).is_reentered && layout.place(second.access).is_reentered;
         if alias.reason == Reason::Ordering || first.base() != second.base() || are_reentered {
@@ -108,7 +108,7 @@ impl<'p> Pair<'p> {
             layout.can_precede(first.access, second.access, &common),
             layout.can_precede(second.access, first.access, &common),
         ];
-        Some(Pair { sides, common, alias, can_precede, is_self: positions[0] == positions[1] })
+        Some(Pair { sides, common, alias, can_precede, is_self: site_ids[0] == site_ids[1] })
     }
 
     /// The coordinates of both, if they are of one shape that is the same for both instances.

@@ -12,19 +12,20 @@ use depan_solver::{Budget, Int, Outcome};
 use super::overlap::Overlap;
 use super::pair::Pair;
 use crate::access::{Accesses, SitePair};
+use crate::report::AccessId;
 
 /// Whether `source`, in some iteration of the first loop, may conflict with `sink` in an iteration of the second that has a lower
 /// number.
 pub(crate) fn may_meet_in_earlier_iteration(
     scev: &Scev<'_>,
     accesses: &Accesses<'_>,
-    [source, sink]: [usize; 2],
+    [source, sink]: [AccessId; 2],
     [first_loop, second_loop]: [LoopId; 2],
     budget: &mut Budget,
 ) -> bool {
     let mut conflicts = accesses.aliases(source, sink).into_iter().filter(|sites| sites.alias.binds);
-    conflicts.any(|SitePair { positions, alias }| {
-        let Some(pair) = Pair::of(accesses, positions, alias) else { return true };
+    conflicts.any(|SitePair { site_ids, alias }| {
+        let Some(pair) = Pair::of(accesses, site_ids, alias) else { return true };
         let level = pair.common.loops.len();
         let blocks = pair.sides.each_ref().map(|side| side.context.block());
         let has_one_base = || scev.is_same_at(pair.sides[0].address.base(), blocks, pair.common.same_iteration(level));

@@ -9,7 +9,7 @@ use super::shortcuts::Shortcut;
 use super::tester::Tester;
 use crate::access::{Accesses, Entries, SitePair};
 use crate::limits::Limits;
-use crate::report::Options;
+use crate::report::{AccessId, Options};
 
 #[test]
 fn shortcuts_agree_with_the_solver() {
@@ -19,9 +19,9 @@ fn shortcuts_agree_with_the_solver() {
         let module = depan_ir::parse(&program.text).unwrap();
         let (function, flow) = (&module.functions[0], ControlFlow::new(&module.functions[0]));
         let (all, scev) = Accesses::find(&module, function, &flow, &Options::default());
-        for accesses in (0..all.instructions.len()).combinations_with_replacement(2) {
-            for SitePair { positions, alias } in all.aliases(accesses[0], accesses[1]) {
-                let pair = Pair::of(&all, positions, alias).unwrap();
+        for accesses in all.instructions.keys().combinations_with_replacement(2) {
+            for SitePair { site_ids, alias } in all.aliases(accesses[0], accesses[1]) {
+                let pair = Pair::of(&all, site_ids, alias).unwrap();
                 let [quick, plain] = [true, false].map(|uses_shortcuts| {
                     let mut tester = Tester::new(&flow, Entries::All, Limits::default());
                     tester.uses_shortcuts = uses_shortcuts;
@@ -72,8 +72,8 @@ fn by_offsets(offsets: [[i64; 3]; 2]) -> Option<Shortcut> {
     let module = depan_ir::parse(&text).unwrap();
     let (function, flow) = (&module.functions[0], ControlFlow::new(&module.functions[0]));
     let (all, scev) = Accesses::find(&module, function, &flow, &Options::default());
-    let SitePair { positions, alias } = all.aliases(0, 1)[0];
-    let pair = Pair::of(&all, positions, alias).unwrap();
+    let SitePair { site_ids, alias } = all.aliases(AccessId::new(0), AccessId::new(1))[0];
+    let pair = Pair::of(&all, site_ids, alias).unwrap();
     Comparison::new(&scev, &pair, 0).shortcut(&pair, 0, || true)
 }
 

@@ -1,6 +1,6 @@
 //! An access and its shape.
 
-use depan_ir::ValueId;
+use depan_ir::{LoopId, ValueId};
 
 /// An instruction that touches memory. Its id is its position in [`Analysis::accesses`](crate::Analysis::accesses).
 #[derive(Clone, Debug, PartialEq)]
@@ -9,7 +9,7 @@ pub struct Access {
     /// The instruction.
     pub instruction: ValueId,
     /// The id of the innermost loop around it.
-    pub in_loop: Option<usize>,
+    pub in_loop: Option<LoopId>,
     /// Whether it may read.
     pub reads: bool,
     /// Whether it may write.

@@ -1,6 +1,6 @@
 //! Run-time checks and their conditions.
 
-use depan_ir::{GlobalId, ValueId};
+use depan_ir::{GlobalId, LoopId, ValueId};
 use depan_solver::Int;
 
 /// A condition that can be evaluated on entry to a loop. Its id is its position in the analysis.
@@ -10,7 +10,7 @@ pub struct Check {
     /// What it asks.
     pub kind: CheckKind,
     /// The id of the loop; `None` for the function.
-    pub in_loop: Option<usize>,
+    pub in_loop: Option<LoopId>,
     /// The condition, for people.
     pub text: String,
     /// The condition, for programs.

@@ -4,20 +4,29 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
+use super::ids::{AccessId, CheckId};
+
 /// Some instance of `source` may run before one of `sink` that touches a common byte.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Dependence {
     /// The id of the access that runs first.
-    pub source: usize,
+    pub source: AccessId,
     /// The id of the access that runs second.
-    pub sink: usize,
+    pub sink: AccessId,
     /// What the two do.
     pub kind: Kind,
     /// `None` if the vectors come from an exact model of the pair.
     pub reason: Option<Reason>,
     /// Their union covers every dependent pair of instances.
     pub vectors: Arc<[Vector]>,
+}
+
+impl Dependence {
+    /// The field [`source`](Self::source).
+    pub fn source_id(&self) -> AccessId {
+        self.source
+    }
 }
 
 /// What the two ends of a dependence do.
@@ -74,7 +83,7 @@ pub struct Vector {
     /// A lower bound on the distance in the carrying loop.
     pub min_distance: Option<u64>,
     /// Ids of checks. If each holds at every entry to its loop, this vector does not occur.
-    pub unless: SmallVec<[usize; 2]>,
+    pub unless: SmallVec<[CheckId; 2]>,
 }
 
 impl Vector {
@@ -103,9 +112,9 @@ pub enum Direction {
 #[non_exhaustive]
 pub struct UnknownGroup {
     /// Ids of accesses, ascending.
-    pub left: Vec<usize>,
+    pub left: Vec<AccessId>,
     /// Ids of accesses, ascending.
-    pub right: Vec<usize>,
+    pub right: Vec<AccessId>,
     /// Why nothing is known.
     pub reason: Reason,
 }

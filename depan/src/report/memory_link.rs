@@ -3,6 +3,7 @@
 use smallvec::SmallVec;
 
 use super::dependence::{Direction, Kind, Reason, Vector};
+use super::ids::{AccessId, CheckId};
 
 /// The instances of one [`Vector`] that lie within one entry to a loop.
 ///
@@ -11,9 +12,9 @@ use super::dependence::{Direction, Kind, Reason, Vector};
 #[non_exhaustive]
 pub struct MemoryLink {
     /// The id of the access that runs first.
-    pub source: usize,
+    pub source: AccessId,
     /// The id of the access that runs second.
-    pub sink: usize,
+    pub sink: AccessId,
     /// What the two accesses do.
     pub kind: Kind,
     /// `None` if the link comes from an exact model of the pair.
@@ -25,7 +26,7 @@ pub struct MemoryLink {
     /// Whether the sink may be in an earlier iteration than the source of the next inner loop that holds both.
     pub may_go_back_inside: bool,
     /// The ids of the checks under which the link does not occur. It is empty if there are none.
-    pub unless: SmallVec<[usize; 2]>,
+    pub unless: SmallVec<[CheckId; 2]>,
     /// Whether there are such checks, and each is made before the loop is entered. Others are made inside it.
     pub is_removable_on_entry: bool,
 }

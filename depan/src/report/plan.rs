@@ -1,7 +1,8 @@
 //! How a loop can run in lockstep, and how in parallel.
 
-use depan_ir::{GlobalId, ValueId};
+use depan_ir::{GlobalId, LoopId, ValueId};
 
+use super::ids::{AccessId, CheckId};
 use super::options::Licence;
 use super::recurrence::ReductionOperator;
 
@@ -25,13 +26,13 @@ pub struct VectorPlan {
     /// The most lanes; `None` for any number.
     pub width: Option<u64>,
     /// Ids of checks, to be evaluated in this order until one fails.
-    pub checks: Vec<usize>,
+    pub checks: Vec<CheckId>,
     /// Checks that the graph has already, and that will do instead.
     pub graph_checks: Option<GraphChecks>,
     /// What the client must do or accept, ascending.
     pub needs: Vec<Need>,
     /// The ids of the loop's accesses, but for promoted ones, in the order in which they run.
-    pub order: Vec<usize>,
+    pub order: Vec<AccessId>,
     /// What lanes may not simply share.
     pub variables: Vec<Variable>,
     /// The OpenMP directive for the loop statement. The crate `depan-openmp` writes it, given the source.
@@ -45,7 +46,7 @@ pub struct VectorPlan {
 #[non_exhaustive]
 pub struct ParallelPlan {
     /// Ids of checks, to be evaluated in this order until one fails.
-    pub checks: Vec<usize>,
+    pub checks: Vec<CheckId>,
     /// Checks that the graph has already, and that will do instead.
     pub graph_checks: Option<GraphChecks>,
     /// What the client must do or accept, ascending.
@@ -58,7 +59,7 @@ pub struct ParallelPlan {
     pub no_directive: Option<String>,
     /// The source and sink of each dependence that may be left within one iteration where the checks pass. `None` if no
     /// more is known of those than the graph says.
-    pub within_iteration: Option<Vec<(usize, usize)>>,
+    pub within_iteration: Option<Vec<(AccessId, AccessId)>>,
     /// Loads in the loop, each with a dominating value that it is where the checks pass.
     pub repeated_loads: Vec<(ValueId, ValueId)>,
 }
@@ -71,7 +72,7 @@ pub struct ParallelPlan {
 #[non_exhaustive]
 pub struct GraphChecks {
     /// Their ids, ascending.
-    pub checks: Vec<usize>,
+    pub checks: Vec<CheckId>,
     /// The most lanes of a vector plan under them; `None` for any number.
     pub width: Option<u64>,
 }
@@ -111,11 +112,11 @@ pub struct Variable {
     /// What has to be done about it.
     pub role: Role,
     /// The ids of the loop's accesses to it, if it is in memory.
-    pub accesses: Vec<usize>,
+    pub accesses: Vec<AccessId>,
 }
 
 impl Variable {
-    pub(crate) fn new(name: String, value: ValueId, role: Role, accesses: Vec<usize>) -> Self {
+    pub(crate) fn new(name: String, value: ValueId, role: Role, accesses: Vec<AccessId>) -> Self {
         Self { name, storage: Storage::Value(value), role, accesses }
     }
 
@@ -204,9 +205,9 @@ impl Role {
 #[non_exhaustive]
 pub struct Promise {
     /// The ids of those accesses, ascending.
-    pub accesses: Vec<usize>,
+    pub accesses: Vec<AccessId>,
     /// The ids of the source and sink of an exact dependence at a constant distance that the loop carries between them.
-    pub broken_by: Option<(usize, usize)>,
+    pub broken_by: Option<(AccessId, AccessId)>,
 }
 
 /// How far a loop may be unrolled with the copies of its only inner loop fused.
@@ -214,7 +215,7 @@ pub struct Promise {
 #[non_exhaustive]
 pub struct UnrollAndJam {
     /// The id of the inner loop.
-    pub with: usize,
+    pub with: LoopId,
     /// The largest factor that is legal with no run-time check: 1 if none is, and `None` if any is.
     pub factor: Option<u64>,
 }

@@ -1,19 +1,20 @@
 //! A loop, and what its dependences allow.
 
-use depan_ir::{BlockId, ValueId};
+use depan_ir::{BlockId, LoopId, ValueId};
 
 use super::dependence::Dependence;
+use super::ids::{AccessId, CheckId};
 use super::plan::{Plans, Promise, UnrollAndJam};
 use super::recurrence::Recurrence;
 
-/// A natural loop and what its dependences allow. Its id is its position in the analysis, and its `LoopId`'s index.
+/// A natural loop and what its dependences allow. Its [`LoopId`] is the same in the analysis and in the control flow.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Loop {
     /// Its header.
     pub header: BlockId,
     /// The id of the loop around it.
-    pub parent: Option<usize>,
+    pub parent: Option<LoopId>,
     /// 1 for an outermost loop.
     pub depth: u32,
     /// The exact count once the loop is entered; a constant is unsigned decimal digits.
@@ -24,7 +25,7 @@ pub struct Loop {
     /// The same, when the checks in `checks` pass.
     pub width_under_checks: Option<u64>,
     /// Ids of the checks that remove a vector carried by this loop.
-    pub checks: Vec<usize>,
+    pub checks: Vec<CheckId>,
     /// Whether it carries nothing through memory, and nothing through phis but inductions and reductions that may be
     /// regrouped; its trip count is known on entry; and its calls return. It may still have a call or a counted exit
     /// among its `obstacles`.
@@ -95,7 +96,7 @@ pub struct Blocker {
 #[non_exhaustive]
 pub struct Component {
     /// Ids of accesses, ascending.
-    pub accesses: Vec<usize>,
+    pub accesses: Vec<AccessId>,
     /// Whether the loop carries a dependence within it, through memory or a phi.
     pub cyclic: bool,
 }
@@ -105,11 +106,11 @@ pub struct Component {
 #[non_exhaustive]
 pub struct Legality {
     /// The id of the other loop.
-    pub with: usize,
+    pub with: LoopId,
     /// Whether it is legal with no run-time check.
     pub legal: bool,
     /// The ids of the source and sink of a dependence that forbids it, if one through memory does.
-    pub blocked_by: Option<(usize, usize)>,
+    pub blocked_by: Option<(AccessId, AccessId)>,
 }
 
 names! {

@@ -12,7 +12,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use depan::{Analysis, Loop, MemoryLink, Need};
+use depan::{AccessId, Analysis, CheckId, Loop, MemoryLink, Need};
 use depan_ir::{BlockId, Op, ValueId};
 use depan_scev::Scev;
 use itertools::Itertools;
@@ -34,13 +34,13 @@ pub(super) fn choose_transformation(
     scev: &mut Scev<'_>,
     options: &Options,
 ) -> Option<Transformation> {
-    let verdict = &analysis.loops[lp.id.index()];
+    let verdict = &analysis[lp.id];
     // An outer loop can only be marked parallel as it stands.
     if !lp.is_innermost() && !verdict.blockers.is_empty() {
         return None;
     }
     let accesses = analysis.accesses_in(lp.id);
-    let writes_memory = accesses.iter().any(|&access| analysis.accesses[access].writes);
+    let writes_memory = accesses.iter().any(|&access| analysis[access].writes);
     if !writes_memory || accesses.len() > MAX_ACCESSES {
         return None;
     }
@@ -49,7 +49,6 @@ pub(super) fn choose_transformation(
     Chooser { lp, analysis, verdict, links, llvm, options }.choose()
 }
 
-/// Accesses and checks are named by their positions in the analysis.
 struct Chooser<'c, 'm, 's, 'a> {
     lp: LoopView<'c, 'm, 's>,
     analysis: &'c Analysis,
@@ -88,8 +87,8 @@ impl Chooser<'_, '_, '_, '_> {
             && self.checks_within_iteration(None).is_some_and(|checks| checks.is_empty())
     }
 
-    fn instruction_of(&self, access: usize) -> ValueId {
-        self.analysis.accesses[access].instruction
+    fn instruction_of(&self, access: AccessId) -> ValueId {
+        self.analysis[access].instruction
     }
 
     fn parallel_annotation(&self) -> Annotation {
@@ -105,11 +104,11 @@ impl Chooser<'_, '_, '_, '_> {
     fn annotate_under_checks(
         &mut self,
         annotation: Annotation,
-        checks: impl IntoIterator<Item = usize>,
+        checks: impl IntoIterator<Item = CheckId>,
         repeated_loads: &[(ValueId, ValueId)],
     ) -> Option<Transformation> {
         let mut transformation = Transformation::new(self.lp.id, annotation);
-        let checks = checks.into_iter().unique().map(|check| &self.analysis.checks[check]).collect_vec();
+        let checks = checks.into_iter().unique().map(|check| &self.analysis[check]).collect_vec();
         if checks.is_empty() {
             return Some(transformation);
         }
@@ -127,7 +126,7 @@ impl Chooser<'_, '_, '_, '_> {
     /// `None` if such a dependence has no check.
     ///
     /// `remaining_pairs`, if given, has the source and sink of each dependence that the caller's own checks leave.
-    fn checks_within_iteration(&mut self, remaining_pairs: Option<&[(usize, usize)]>) -> Option<Vec<usize>> {
+    fn checks_within_iteration(&mut self, remaining_pairs: Option<&[(AccessId, AccessId)]>) -> Option<Vec<CheckId>> {
         let rotation_points = annotatable::rotation_points(self.lp);
         let mut checks = Vec::new();
         for link in self.links {
@@ -144,15 +143,15 @@ impl Chooser<'_, '_, '_, '_> {
     }
 
     /// Whether LLVM may move the sink above the store that it depends on, when it joins strided accesses into a wide one.
-    fn interleaving_may_swap(&mut self, source: usize, sink: usize) -> bool {
-        self.analysis.accesses[source].writes
+    fn interleaving_may_swap(&mut self, source: AccessId, sink: AccessId) -> bool {
+        self.analysis[source].writes
             && (!self.lp.is_innermost() || self.llvm.may_be_strided(source) || self.llvm.may_be_strided(sink))
     }
 
     /// Whether a rotation point lies between two accesses, so that LLVM may put them into different iterations.
-    fn rotation_may_separate(&self, source: usize, sink: usize, rotation_points: &[BlockId]) -> bool {
+    fn rotation_may_separate(&self, source: AccessId, sink: AccessId, rotation_points: &[BlockId]) -> bool {
         let flow = &self.lp.listing.flow;
-        let position_of = |access: usize| {
+        let position_of = |access: AccessId| {
             let block = self.lp.listing.function[self.instruction_of(access)].block;
             block.map(|block| flow.order_of(block))
         };
@@ -195,7 +194,7 @@ impl Chooser<'_, '_, '_, '_> {
         if !plan.needs.contains(&Need::Reorder) || self.lp.has_promoted_accesses() {
             return None;
         }
-        let position_in_plan = |access: usize| plan.order.iter().position(|&planned| planned == access);
+        let position_in_plan = |access: AccessId| plan.order.iter().position(|&planned| planned == access);
         let turns_a_dependence = self.links.iter().any(|link| {
             let is_backward = link.source > link.sink;
             let becomes_forward = position_in_plan(link.source) < position_in_plan(link.sink);
@@ -231,11 +230,11 @@ impl Chooser<'_, '_, '_, '_> {
     }
 
     /// The scopes that hold where `passed_checks` pass. Writes that are independent of the same accesses share a scope.
-    fn alias_scopes(&self, passed_checks: &BTreeSet<usize>) -> Vec<AliasScope> {
+    fn alias_scopes(&self, passed_checks: &BTreeSet<CheckId>) -> Vec<AliasScope> {
         let dependent_pairs = DependentPairs::under(self.links, passed_checks);
         let accesses = self.analysis.accesses_in(self.lp.id);
         let mut writes_by_independent: BTreeMap<Vec<ValueId>, Vec<ValueId>> = BTreeMap::new();
-        for &write in accesses.iter().filter(|&&access| self.analysis.accesses[access].writes) {
+        for &write in accesses.iter().filter(|&&access| self.analysis[access].writes) {
             let mut independent = Vec::new();
             for &other in accesses {
                 if other != write && dependent_pairs.are_independent(write, other) {

@@ -2,10 +2,10 @@
 
 use std::cell::{Cell, RefCell};
 
-use depan::{Analysis, Check, Int};
+use depan::{Analysis, Check, CheckId, Int};
 use depan_interp::Value;
 use depan_interp::replay::{Entrance, Failure, Recording};
-use depan_ir::{BlockId, ValueId};
+use depan_ir::{BlockId, LoopId, ValueId};
 
 /// What `freeze` may make of a leaf that is poison: values that are likely to pass a check.
 const FROZEN: [i64; 4] = [0, 1, 8, 1 << 20];
@@ -24,16 +24,16 @@ pub enum Fault {
 
 /// One entry to a loop, with the latest outcome of each check on it or around it.
 pub struct Entry {
-    pub id: usize,
+    pub id: LoopId,
     pub last_block: BlockId,
     outcomes: Vec<Outcome>,
 }
 
 impl Entry {
     /// The first of these checks that fails, or else the first that cannot be evaluated.
-    pub fn first_failing(&self, checks: &[usize]) -> Result<Option<usize>, (usize, Fault)> {
+    pub fn first_failing(&self, checks: &[CheckId]) -> Result<Option<CheckId>, (CheckId, Fault)> {
         for &check in checks {
-            if !self.outcomes[check].map_err(|fault| (check, fault))? {
+            if !self.outcomes[check.index()].map_err(|fault| (check, fault))? {
                 return Ok(Some(check));
             }
         }
@@ -59,8 +59,8 @@ fn evaluate(check: &Check, entrance: &mut Entrance<'_, '_>, seed: u64) -> Outcom
 pub fn entries(analysis: &Analysis, recording: &Recording<'_>, seed: u64) -> Result<Vec<Entry>, Failure> {
     let mut entries: Vec<Entry> = Vec::new();
     recording.visit_entries(|entrance| {
-        let id = entrance.loop_id().index();
-        let around = analysis.loops[id].parent.and_then(|parent| entries.iter().rfind(|entry| entry.id == parent));
+        let id = entrance.loop_id();
+        let around = analysis[id].parent.and_then(|parent| entries.iter().rfind(|entry| entry.id == parent));
         let outcome = |(number, check): (usize, &Check)| match (check.in_loop, around) {
             (Some(checked), _) if checked == id => evaluate(check, entrance, seed),
             (_, Some(around)) => around.outcomes[number],

@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 use std::collections::{BTreeMap, BTreeSet};
 
-use depan::{Analysis, Direction, Int, Scope, Vector};
+use depan::{AccessId, Analysis, CheckId, Direction, Int, Scope, Vector};
 use depan_interp as interp;
 use depan_interp::{Observer, State, Trace, Value};
 use depan_ir::{LoopId, ValueId};
@@ -16,7 +16,7 @@ pub struct Checks<'a> {
     pub analysis: &'a Analysis,
     pub passed: Vec<bool>,
     /// The ids of those checks. One that only plans use may read what is not yet loaded.
-    in_graph: BTreeSet<usize>,
+    in_graph: BTreeSet<CheckId>,
 }
 
 impl<'a> Checks<'a> {
@@ -37,9 +37,9 @@ impl Observer for Checks<'_> {
             Value::Pointer(pointer) => Some(pointer.address.into()),
             _ => None,
         };
-        for &number in &self.in_graph {
-            let (check, passed) = (&self.analysis.checks[number], &mut self.passed[number]);
-            if check.in_loop == Some(id.index()) {
+        for &check_id in &self.in_graph {
+            let (check, passed) = (&self.analysis[check_id], &mut self.passed[check_id.index()]);
+            if check.in_loop == Some(id) {
                 *passed &= check.condition.evaluate(&value_of).is_some_and(|value| !value.is_zero());
             }
         }
@@ -89,8 +89,8 @@ fn kind_of(conflict: &interp::Conflict) -> depan::Kind {
     }
 }
 
-fn access_of(analysis: &Analysis, instruction: ValueId) -> usize {
-    analysis.accesses.iter().position(|access| access.instruction == instruction).expect("every access is listed")
+fn access_of(analysis: &Analysis, instruction: ValueId) -> AccessId {
+    analysis.access_of(instruction).expect("every access is listed")
 }
 
 pub fn judge_conflicts(
@@ -100,7 +100,8 @@ pub fn judge_conflicts(
     passed: &[bool],
     tally: &mut Tally,
 ) -> Result<(), String> {
-    let is_removed = |vector: &Vector| !vector.unless.is_empty() && vector.unless.iter().all(|&check| passed[check]);
+    let is_removed =
+        |vector: &Vector| !vector.unless.is_empty() && vector.unless.iter().all(|&check| passed[check.index()]);
     for conflict in
         trace.conflicts().into_iter().filter(|conflict| scope == Scope::Function || !conflict.loops.is_empty())
     {
@@ -119,7 +120,7 @@ pub fn judge_conflicts(
     Ok(())
 }
 
-type Edges = BTreeMap<(usize, usize, depan::Kind), BTreeSet<Vec<Direction>>>;
+type Edges = BTreeMap<(AccessId, AccessId, depan::Kind), BTreeSet<Vec<Direction>>>;
 
 /// On a program whose one run shows everything, no direction may be claimed that it lacks, and no constant distance lost.
 pub fn judge_exactness(analysis: &Analysis, trace: &Trace<'_>) -> Result<(), String> {
@@ -171,7 +172,7 @@ pub fn judge_exactness(analysis: &Analysis, trace: &Trace<'_>) -> Result<(), Str
 /// The compact form must leave no edge out.
 pub fn judge_compact_form(analysis: &Analysis) -> Result<(), String> {
     let known: BTreeSet<_> = analysis.known_dependences().map(|edge| (edge.source, edge.sink, edge.kind)).collect();
-    let is_grouped = |a: usize, b: usize| {
+    let is_grouped = |a: AccessId, b: AccessId| {
         analysis.unknown_groups().iter().any(|group| group.left.contains(&a) && group.right.contains(&b))
     };
     let mut edges = analysis.dependences().map(|edge| (edge.source, edge.sink, edge.kind));
@@ -209,7 +210,7 @@ fn a_claim_that_leaves_out_a_distance_between_two_others_is_caught() {
 
     let analysis = depan::analyse(&module, function, &depan::Options::default());
     let at_distance = |distance: i64| {
-        let mut vector = analysis.between(1, 0)[0].vectors[0].clone();
+        let mut vector = analysis.between(AccessId::new(1), AccessId::new(0))[0].vectors[0].clone();
         vector.distance[0] = Some(distance);
         vector
     };

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use depan::{Analysis, GraphChecks, Loop, Need, Plans, Role, Variable};
+use depan::{AccessId, Analysis, CheckId, GraphChecks, Loop, Need, Plans, Role, Variable};
 use depan_interp as interp;
 use depan_interp::replay::{self, Failure, Plan, Recording, Schedule};
 use depan_interp::{Direction, Observer, State, Trace, Value};
@@ -14,7 +14,7 @@ use crate::{ALL_LANES, Tally};
 /// A plan of the analysis, with one of the schedules that it allows.
 struct Claim<'a> {
     kind: &'static str,
-    checks: &'a [usize],
+    checks: &'a [CheckId],
     needs: &'a [Need],
     variables: &'a [Variable],
     schedule: Schedule,
@@ -29,7 +29,7 @@ pub struct Run<'a> {
 }
 
 /// By loop and kind of plan, the exit that earlier runs of a program took where that plan allows for only one.
-pub type OnlyExits = BTreeMap<(usize, &'static str), BlockId>;
+pub type OnlyExits = BTreeMap<(LoopId, &'static str), BlockId>;
 
 /// Notes whether a run loads what was never written. A replay keeps objects alive, and so would load what is stale.
 pub struct UninitializedLoads<'a> {
@@ -43,8 +43,8 @@ impl Observer for UninitializedLoads<'_> {
     }
 }
 
-fn instructions(analysis: &Analysis, accesses: &[usize]) -> Vec<ValueId> {
-    accesses.iter().map(|&access| analysis.accesses[access].instruction).collect()
+fn instructions(analysis: &Analysis, accesses: &[AccessId]) -> Vec<ValueId> {
+    accesses.iter().map(|&access| analysis[access].instruction).collect()
 }
 
 fn claims<'a>(analysis: &Analysis, verdict: &'a Loop, seed: u64) -> Vec<Claim<'a>> {
@@ -121,7 +121,7 @@ impl Claim<'_> {
     fn count(&self, analysis: &Analysis, tally: &mut Tally) {
         tally.count("plans", self.kind);
         self.needs.iter().for_each(|need| tally.count("needs", need.name()));
-        self.checks.iter().for_each(|&check| tally.count("passed", analysis.checks[check].kind.name()));
+        self.checks.iter().for_each(|&check| tally.count("passed", analysis[check].kind.name()));
         for variable in self.variables {
             tally.count("roles", variable.role.name());
             if !variable.accesses.is_empty() {
@@ -135,9 +135,9 @@ impl Claim<'_> {
 }
 
 /// Whether the run shows that the programmer's promise about a loop is false.
-fn breaks_promise(analysis: &Analysis, id: usize, trace: &Trace<'_>) -> bool {
-    let Some(promise) = &analysis.loops[id].promise else { return false };
-    let (promised, level) = (instructions(analysis, &promise.accesses), analysis.loops[id].depth as usize - 1);
+fn breaks_promise(analysis: &Analysis, id: LoopId, trace: &Trace<'_>) -> bool {
+    let Some(promise) = &analysis[id].promise else { return false };
+    let (promised, level) = (instructions(analysis, &promise.accesses), analysis[id].depth as usize - 1);
     let is_carried =
         |seen: &interp::Vector| seen.directions.iter().position(|&way| way != Direction::Equal) == Some(level);
     trace.conflicts().iter().any(|conflict| {
@@ -149,14 +149,14 @@ fn breaks_promise(analysis: &Analysis, id: usize, trace: &Trace<'_>) -> bool {
 
 fn judge_claim(
     analysis: &Analysis,
-    id: usize,
+    id: LoopId,
     claim: &Claim<'_>,
     entries: &[Entry],
     run: &Run<'_>,
     exits: &mut OnlyExits,
     tally: &mut Tally,
 ) -> Result<(), String> {
-    let has_outsiders = claim.checks.iter().any(|&check| analysis.checks[check].condition.has_outsider());
+    let has_outsiders = claim.checks.iter().any(|&check| analysis[check].condition.has_outsider());
     if has_outsiders || claim.variables.iter().any(|variable| variable.value().is_none()) {
         tally.skip("a plan names what only a callee has");
         return Ok(());
@@ -169,7 +169,7 @@ fn judge_claim(
             tally.skip(why);
             return Ok(());
         }
-        Err((check, fault)) => return Err(format!("check {check}, `{}`: {fault:?}", analysis.checks[check].text)),
+        Err((check, fault)) => return Err(format!("check {check}, `{}`: {fault:?}", analysis[check].text)),
     };
     let applies: Vec<_> = failing.iter().map(Option::is_none).collect();
     for (entry, _) in entries.zip(&applies).filter(|&(_, &applies)| applies && !plan.scalar_tail && !plan.speculates) {
@@ -178,7 +178,7 @@ fn judge_claim(
         }
     }
     if applies.contains(&true) {
-        match run.recording.run_plan(LoopId::new(id), &plan, &applies, run.seed) {
+        match run.recording.run_plan(id, &plan, &applies, run.seed) {
             Ok(true) => claim.count(analysis, tally),
             Ok(false) => {}
             Err(Failure::Skipped(why)) => tally.skip(why),
@@ -187,9 +187,9 @@ fn judge_claim(
     }
     // That the plan goes wrong past the boundary of a check shows that the inputs and the oracle are sharp enough.
     if let Some(&check) = failing.iter().flatten().next() {
-        let kind = analysis.checks[check].kind.name();
+        let kind = analysis[check].kind.name();
         tally.count("failed", kind);
-        let regardless = run.recording.run_plan(LoopId::new(id), &plan, &vec![true; applies.len()], run.seed);
+        let regardless = run.recording.run_plan(id, &plan, &vec![true; applies.len()], run.seed);
         if !matches!(regardless, Ok(_) | Err(Failure::Skipped(_))) {
             tally.count("needed", kind);
         }
@@ -213,11 +213,11 @@ pub fn judge_plans(analysis: &Analysis, run: &Run<'_>, exits: &mut OnlyExits, ta
         return Ok(());
     }
     let entries = entries(analysis, run.recording, run.seed).map_err(|failure| format!("in order: {failure:?}"))?;
-    for (id, verdict) in analysis.loops.iter().enumerate() {
+    for (id, verdict) in analysis.loop_ids().zip(&analysis.loops) {
         for claim in claims(analysis, verdict, run.seed) {
             if !(claim.needs.contains(&Need::ParallelAccesses) && breaks_promise(analysis, id, run.trace)) {
                 judge_claim(analysis, id, &claim, &entries, run, exits, tally)
-                    .map_err(|fault| format!("loop {id}, {} plan: {fault}", claim.kind))?;
+                    .map_err(|fault| format!("loop {}, {} plan: {fault}", id.index(), claim.kind))?;
             }
         }
     }

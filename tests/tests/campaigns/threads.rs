@@ -27,7 +27,7 @@ pub fn judge(source: Source, seed: u64, limits: Limits, tally: &mut Tally) -> Re
     let checked = alone.0.iter().filter(|edge| edge.vectors.iter().any(|vector| !vector.unless.is_empty()));
     let mut nests = checked.filter_map(|edge| {
         let check = edge.vectors.iter().flat_map(|vector| &vector.unless).next()?;
-        Some(flow.nest_of(alone.1[alone.2[*check].in_loop?].header)[0])
+        Some(flow.nest_of(alone.1[alone.2[check.index()].in_loop?.index()].header)[0])
     });
     if nests.next().is_some_and(|first| nests.any(|other| other != first)) {
         tally.count("programs", "with checks in several nests");

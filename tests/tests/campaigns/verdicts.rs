@@ -39,7 +39,7 @@ impl Judge<'_> {
     /// `passed` tells for each check whether it held throughout the run.
     pub fn verdicts(&mut self, passed: &[bool]) -> Result<(), String> {
         for (id, verdict) in self.flow.loop_ids().zip(&self.analysis.loops) {
-            let checks_pass = verdict.checks.iter().all(|&check| passed[check]);
+            let checks_pass = verdict.checks.iter().all(|&check| passed[check.index()]);
             self.lockstep(id, verdict, checks_pass)?;
             let is_parallel = if checks_pass { verdict.parallel_under_checks } else { verdict.parallel };
             if is_parallel {
@@ -104,15 +104,15 @@ impl Judge<'_> {
     fn nest(&mut self, id: LoopId, verdict: &Loop) -> Result<(), String> {
         let claims = claims_of(verdict);
         if let Some(interchange) = verdict.interchange.as_ref().filter(|legality| legality.legal) {
-            let outer_claims = claims_of(&self.analysis.loops[interchange.with]);
+            let outer_claims = claims_of(&self.analysis[interchange.with]);
             for by in std::iter::once(None).chain(claims.inductions.iter().copied().map(Some)) {
                 let order = Order::Interchanged { inner: id, by };
-                self.replay("interchanged", LoopId::new(interchange.with), &order, &outer_claims)?;
+                self.replay("interchanged", interchange.with, &order, &outer_claims)?;
             }
         }
         if let Some(jam) = &verdict.unroll_and_jam {
             for factor in self.widths_up_to(jam.factor.unwrap_or(ALL_LANES)).into_iter().filter(|&factor| factor > 1) {
-                self.replay("jammed", id, &Order::Jammed { inner: LoopId::new(jam.with), factor }, &claims)?;
+                self.replay("jammed", id, &Order::Jammed { inner: jam.with, factor }, &claims)?;
             }
         }
         Ok(())
@@ -123,11 +123,11 @@ impl Judge<'_> {
         let mut claims = claims_of(verdict);
         claims.reductions.clear();
         if let Some(fusion) = verdict.fusion.as_ref().filter(|legality| legality.legal) {
-            self.replay("fused", id, &Order::Fused(LoopId::new(fusion.with)), &claims)?;
+            self.replay("fused", id, &Order::Fused(fusion.with), &claims)?;
         }
         if verdict.components.len() > 1 || verdict.components.iter().any(|component| !component.cyclic) {
             let parts = verdict.components.iter().map(|component| {
-                let accesses = component.accesses.iter().map(|&access| self.analysis.accesses[access].instruction);
+                let accesses = component.accesses.iter().map(|&access| self.analysis[access].instruction);
                 Part::new(accesses.collect(), !component.cyclic)
             });
             self.replay("distributed", id, &Order::Distributed(parts.collect()), &claims)?;

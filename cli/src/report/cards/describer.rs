@@ -2,8 +2,8 @@
 
 use anstyle::Style;
 use depan::{
-    Analyser, Analysis, Dependence, Legality, Loop, Obstacle, Options, Promise, Recurrence, RecurrenceKind,
-    UnrollAndJam, Variable,
+    AccessId, Analyser, Analysis, CheckId, Dependence, Legality, Loop, Obstacle, Options, Promise, Recurrence,
+    RecurrenceKind, UnrollAndJam, Variable,
 };
 use depan_ir::{Language, LoopId, Op, ValueId};
 use itertools::Itertools;
@@ -37,9 +37,9 @@ impl<'w, 'a> Describer<'w, 'a> {
         Self { subject, analyser, analysis, remedies: Remedies::new(subject, analysis, options), limit }
     }
 
-    pub fn card(&mut self, id: usize) -> Card {
+    pub fn card(&mut self, id: LoopId) -> Card {
         let (analysis, limit, mut card) = (self.analysis, self.limit, Card::default());
-        let verdict = &analysis.loops[id];
+        let verdict = &analysis[id];
         card.add("to change", HEADING, self.remedies.of(id));
         let shown = ShownPlans::of(analysis, verdict);
         let (vector, parallel) = (shown.vector.as_ref(), shown.parallel.as_ref());
@@ -64,7 +64,7 @@ impl<'w, 'a> Describer<'w, 'a> {
         let checks = shown.checks().chain(verdict.checks.iter().copied()).unique().collect_vec();
         card.add_plain("checks", self.checks(&checks));
         card.add_plain("scalars", cut(&scalars, limit, |recurrence| self.recurrence(recurrence)));
-        card.add_plain("backedges", self.analyser.describe_backedges(LoopId::new(id)));
+        card.add_plain("backedges", self.analyser.describe_backedges(id));
         // Distribution is of interest when it sets a part of the loop free.
         let cyclic = verdict.components.iter().filter(|component| component.cyclic).count();
         if 0 < cyclic && cyclic < verdict.components.len() {
@@ -80,8 +80,8 @@ impl<'w, 'a> Describer<'w, 'a> {
     }
 
     /// In a few lines, the vector plan of a loop with its checks, or what stands in the way.
-    pub fn vector_answer(&mut self, id: usize) -> Vec<String> {
-        let verdict = &self.analysis.loops[id];
+    pub fn vector_answer(&mut self, id: LoopId) -> Vec<String> {
+        let verdict = &self.analysis[id];
         match &verdict.plans.vector {
             Some(plan) => {
                 let terms = plans::Terms {
@@ -101,10 +101,10 @@ impl<'w, 'a> Describer<'w, 'a> {
         format!("{} {source} -> {sink}  {}", dependence.kind.name(), notation::vectors(dependence, self.limit))
     }
 
-    pub fn access(&mut self, id: usize) -> String {
+    pub fn access(&mut self, id: AccessId) -> String {
         let Subject { module, function, .. } = self.subject;
         let title = self.subject.access_title(self.analyser, self.analysis, id);
-        let pointer = match &function[self.analysis.accesses[id].instruction].op {
+        let pointer = match &function[self.analysis[id].instruction].op {
             Op::Call(call) if call.intrinsic_family() == Some("memcpy") => call.args.first().copied(),
             op => op.access().map(|access| access.pointer),
         };
@@ -114,7 +114,7 @@ impl<'w, 'a> Describer<'w, 'a> {
     }
 
     /// `{#0 #1}`
-    pub fn ids(&self, accesses: &[usize]) -> String {
+    pub fn ids(&self, accesses: &[AccessId]) -> String {
         format!("{{{}}}", cut(accesses, self.limit, |id| format!("#{id}")).join(" "))
     }
 
@@ -129,7 +129,7 @@ impl<'w, 'a> Describer<'w, 'a> {
             return None;
         }
         // One cell behind a pointer goes by its own name, and not the pointer's.
-        let places = variable.accesses.iter().map(|&id| self.subject.place_of(&self.analysis.accesses[id]));
+        let places = variable.accesses.iter().map(|&id| self.subject.place_of(&self.analysis[id]));
         if let Some(cell) = places.dedup().exactly_one().ok().flatten().filter(|place| !place.contains(['[', '('])) {
             return Some(cell);
         }
@@ -141,8 +141,8 @@ impl<'w, 'a> Describer<'w, 'a> {
         Some(format!("{}{suffix}", variable.name))
     }
 
-    fn checks(&self, ids: &[usize]) -> Vec<String> {
-        cut(ids, self.limit, |&id| notation::check(id, &self.analysis.checks[id]))
+    fn checks(&self, ids: &[CheckId]) -> Vec<String> {
+        cut(ids, self.limit, |&id| notation::check(id, &self.analysis[id]))
     }
 
     fn obstacles(&self, verdict: &Loop) -> Vec<String> {
@@ -162,12 +162,12 @@ impl<'w, 'a> Describer<'w, 'a> {
     }
 
     /// The header phis that iterations cannot simply share, but for the loop's own counter and its copies.
-    fn scalars(&mut self, id: usize, verdict: &Loop) -> Vec<Recurrence> {
+    fn scalars(&mut self, id: LoopId, verdict: &Loop) -> Vec<Recurrence> {
         let function = self.subject.function;
         let (counter, scev) = (self.counter(verdict).map(|phi| variable(function, phi)), self.analyser.scev());
         let mut is_second = |phi: ValueId| {
             Some(variable(function, phi)) != counter
-                && scev.expression(phi).is_some_and(|expr| !scev.is_invariant(expr, LoopId::new(id)))
+                && scev.expression(phi).is_some_and(|expr| !scev.is_invariant(expr, id))
         };
         let shown =
             |found: &&Recurrence| found.kind != RecurrenceKind::Induction || !found.is_counter && is_second(found.phi);
@@ -307,7 +307,7 @@ fn unroll_and_jam(jam: &UnrollAndJam) -> String {
         Some(1) => "not shown to be legal".into(),
         Some(factor) => format!("by up to {factor}"),
     };
-    format!("with loop {}: {answer}", jam.with)
+    format!("with loop {}: {answer}", jam.with.index())
 }
 
 fn legality(legality: &Legality) -> String {
@@ -316,5 +316,5 @@ fn legality(legality: &Legality) -> String {
         (false, Some((source, sink))) => format!("blocked by #{source} -> #{sink}"),
         (false, None) => "not shown to be legal".into(),
     };
-    format!("with loop {}: {answer}", legality.with)
+    format!("with loop {}: {answer}", legality.with.index())
 }

@@ -1,6 +1,6 @@
 //! A plan in words: the conditions on which a loop may run in lockstep or in parallel.
 
-use depan::{Need, ParallelPlan, Role, Variable, VectorPlan};
+use depan::{CheckId, Need, ParallelPlan, Role, Variable, VectorPlan};
 use depan_ir::ValueId;
 use itertools::Itertools;
 
@@ -42,12 +42,12 @@ fn sentence(answer: &str, mut conditions: impl Iterator<Item = String>) -> Vec<S
     std::iter::once(first).chain(conditions.map(|next| format!("and {next}"))).collect()
 }
 
-fn checks(ids: &[usize], limit: usize) -> Option<String> {
+fn checks(ids: &[CheckId], limit: usize) -> Option<String> {
     (!ids.is_empty()).then(|| passing(ids, limit))
 }
 
 /// `c0, c1 pass`
-pub(super) fn passing(checks: &[usize], limit: usize) -> String {
+pub(super) fn passing(checks: &[CheckId], limit: usize) -> String {
     let verb = if checks.len() == 1 { "passes" } else { "pass" };
     format!("{} {verb}", cut(checks, limit, |id| format!("c{id}")).join(", "))
 }

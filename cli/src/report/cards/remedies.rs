@@ -1,7 +1,7 @@
 //! The one thing to change about a loop that cannot run as it is.
 
 use depan::{Access, Analyser, Analysis, Blocker, Licence, Loop, Need, Obstacle, Options, Reason};
-use depan_ir::{Language, Op, ParamFlags, Type, ValueId};
+use depan_ir::{Language, LoopId, Op, ParamFlags, Type, ValueId};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
@@ -26,8 +26,8 @@ impl<'w, 'a> Remedies<'w, 'a> {
         Self { subject, analysis, options, trials: FxHashMap::default() }
     }
 
-    pub fn of(&mut self, id: usize) -> Option<String> {
-        let verdict = &self.analysis.loops[id];
+    pub fn of(&mut self, id: LoopId) -> Option<String> {
+        let verdict = &self.analysis[id];
         if verdict.vectorizable && verdict.parallel {
             return None;
         }
@@ -35,9 +35,9 @@ impl<'w, 'a> Remedies<'w, 'a> {
     }
 
     /// It is offered only once an analysis with it has shown what it gains.
-    fn restrict(&mut self, id: usize) -> Option<String> {
+    fn restrict(&mut self, id: LoopId) -> Option<String> {
         let Subject { module, function, .. } = self.subject;
-        let verdict = &self.analysis.loops[id];
+        let verdict = &self.analysis[id];
         let has_source = self.subject.location().is_some();
         let is_c = module.language(function).map_or(!has_source, |language| language == Language::C);
         let is_aliasing = verdict.blockers.iter().any(|blocker| blocker.dependence.reason == Some(Reason::MayAlias));
@@ -49,7 +49,7 @@ impl<'w, 'a> Remedies<'w, 'a> {
             return None;
         }
         let before = Gist::of(verdict);
-        let after = self.verdicts_if_restricted(&positions)?[id];
+        let after = self.verdicts_if_restricted(&positions)?[id.index()];
         let mut gains = Vec::new();
         if before.vector != Answer::Yes && after.vector == Answer::Yes {
             gains.push("vectorizable");
@@ -84,7 +84,7 @@ impl<'w, 'a> Remedies<'w, 'a> {
     }
 
     /// The positions of the arguments that a loop writes through or, if it also writes elsewhere, of all that it uses.
-    fn arguments_of(&self, id: usize) -> Vec<usize> {
+    fn arguments_of(&self, id: LoopId) -> Vec<usize> {
         let function = self.subject.function;
         let argument_under = |access: &Access| {
             let is_base = |&argument: &ValueId| {
@@ -94,7 +94,7 @@ impl<'w, 'a> Remedies<'w, 'a> {
             function.arguments.iter().position(is_base)
         };
         let inside = self.subject.accesses_in(self.analysis, id);
-        let accesses = inside.iter().map(|&access| &self.analysis.accesses[access]);
+        let accesses = inside.iter().map(|&access| &self.analysis[access]);
         let written: Option<Vec<_>> = accesses.clone().filter(|access| access.writes).map(argument_under).collect();
         let chosen = written.unwrap_or_else(|| accesses.filter_map(argument_under).collect());
         let may_alias = |&position: &usize| !function.attributes.params[position].flags.contains(ParamFlags::NO_ALIAS);

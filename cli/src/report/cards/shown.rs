@@ -3,7 +3,7 @@
 //! The JSON may have three checks for one pair of arrays: the graph's, and a weaker one for each plan. A reader needs only one. The
 //! graph's is listed in any case, since the dependences name it, so a plan is shown under that check wherever it will do.
 
-use depan::{Analysis, CheckKind, Loop, ParallelPlan, Reason, VectorPlan};
+use depan::{Analysis, CheckId, CheckKind, Loop, ParallelPlan, Reason, VectorPlan};
 
 /// The plans that say more than the verdict.
 pub(super) struct ShownPlans {
@@ -35,7 +35,7 @@ impl ShownPlans {
         Self { vector, parallel }
     }
 
-    pub fn checks(&self) -> impl Iterator<Item = usize> {
+    pub fn checks(&self) -> impl Iterator<Item = CheckId> {
         let of_vector = self.vector.iter().flat_map(|plan| &plan.checks);
         of_vector.chain(self.parallel.iter().flat_map(|plan| &plan.checks)).copied()
     }
@@ -55,8 +55,7 @@ fn adds_to_parallel(verdict: &Loop, plan: &ParallelPlan) -> bool {
 
 /// Whether the two plans ask for the same, except in how far apart different arrays have to be.
 fn differ_only_in_distances(analysis: &Analysis, verdict: &Loop, vector: &VectorPlan, parallel: &ParallelPlan) -> bool {
-    let is_on_distance =
-        |&check: &usize| matches!(analysis.checks[check].kind, CheckKind::Distance | CheckKind::NoOverlap);
+    let is_on_distance = |&check: &CheckId| matches!(analysis[check].kind, CheckKind::Distance | CheckKind::NoOverlap);
     let mut only_for_lanes = vector.checks.iter().filter(|check| !parallel.checks.contains(check)).peekable();
     let mut only_for_threads = parallel.checks.iter().filter(|check| !vector.checks.contains(check));
     // Within one array, lanes often pass a check that threads fail, and the reader should see both.

@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use anstyle::Style;
-use depan::{Analysis, Dependence, Direction, Loop, Options};
+use depan::{AccessId, Analysis, Dependence, Direction, Loop, Options};
 use depan_ir::{Frame, Function, LoopId, ValueId};
 use itertools::Itertools;
 use serde::Serialize;
@@ -56,7 +56,7 @@ struct Span {
 
 #[derive(Serialize)]
 struct AccessRecord {
-    id: usize,
+    id: AccessId,
     title: String,
     writes: bool,
     blocks: bool,
@@ -66,8 +66,8 @@ struct AccessRecord {
 
 #[derive(Serialize)]
 struct EdgeRecord {
-    source: usize,
-    sink: usize,
+    source: AccessId,
+    sink: AccessId,
     kind: &'static str,
     is_carried: bool,
     is_exact: bool,
@@ -101,11 +101,9 @@ fn place_in_loop(subject: &Subject<'_>, frames: &[Frame<'_>], instruction: Value
 }
 
 /// The ends of the dependences that block a loop, and then the accesses that its obstacles blame.
-fn blocking_accesses(analysis: &Analysis, verdict: &Loop) -> Vec<usize> {
+fn blocking_accesses(analysis: &Analysis, verdict: &Loop) -> Vec<AccessId> {
     let ends = verdict.blockers.iter().flat_map(|blocker| [blocker.dependence.source, blocker.dependence.sink]);
-    let blamed = verdict.obstacles.iter().filter_map(|&(_, instruction)| {
-        analysis.accesses.iter().position(|access| Some(access.instruction) == instruction)
-    });
+    let blamed = verdict.obstacles.iter().filter_map(|&(_, instruction)| analysis.access_of(instruction?));
     ends.chain(blamed).collect()
 }
 
@@ -123,19 +121,19 @@ impl Html {
         subject: &Subject<'_>,
         analysis: &Analysis,
         describer: &mut Describer<'_, '_>,
-        id: usize,
+        id: LoopId,
     ) -> LoopRecord {
-        let verdict = &analysis.loops[id];
+        let verdict = &analysis[id];
         let frames = subject.frames_of_loop(id);
         let blocking = blocking_accesses(analysis, verdict);
         let all = blocking.iter().copied().chain(subject.accesses_in(analysis, id)).unique().collect_vec();
         let shown = all.iter().copied().take(MAX_ACCESSES).sorted().collect_vec();
-        let access = |&id: &usize| AccessRecord {
+        let access = |&id: &AccessId| AccessRecord {
             id,
             title: describer.access(id),
-            writes: analysis.accesses[id].writes,
+            writes: analysis[id].writes,
             blocks: blocking.contains(&id),
-            place: place_in_loop(subject, &frames, analysis.accesses[id].instruction),
+            place: place_in_loop(subject, &frames, analysis[id].instruction),
         };
         let accesses = shown.iter().map(access).collect();
         let edges = itertools::iproduct!(&shown, &shown).flat_map(|(&source, &sink)| analysis.between(source, sink));
@@ -158,10 +156,10 @@ impl Html {
     }
 
     /// The lines of the loop with these frames, which are asked for as an excerpt.
-    fn span(&self, subject: &Subject<'_>, frames: &[Frame<'_>], id: usize) -> Option<Span> {
+    fn span(&self, subject: &Subject<'_>, frames: &[Frame<'_>], id: LoopId) -> Option<Span> {
         let Frame { location, directory, .. } = frames.first()?;
         let Subject { function, flow, .. } = subject;
-        let instructions = flow.blocks_of(LoopId::new(id)).iter().flat_map(|&block| &function[block].instructions);
+        let instructions = flow.blocks_of(id).iter().flat_map(|&block| &function[block].instructions);
         let distinct = instructions.copied().unique_by(|&instruction| function[instruction].location);
         let places = distinct.filter_map(|instruction| place_in_loop(subject, frames, instruction));
         let last = places.map(|(line, _)| line).fold(location.line, u32::max);
@@ -221,7 +219,7 @@ impl Report for Html {
         }
         let (mut analyser, analysis) = subject.analyse(&self.options);
         let mut describer = Describer::new(subject, &mut analyser, &analysis, &self.options, self.limit);
-        let mut shown = (0..analysis.loops.len()).filter(|&id| subject.shows_loop(id));
+        let mut shown = analysis.loop_ids().filter(|&id| subject.shows_loop(id));
         Ok(shown.try_for_each(|id| write_record(&self.record(subject, &analysis, &mut describer, id), out))?)
     }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io;
 
 use depan::{Loop, Need};
-use depan_ir::{ControlFlow, Function, Location, Module};
+use depan_ir::{ControlFlow, Function, Location, LoopId, Module};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
@@ -18,7 +18,7 @@ use crate::report::page::Page;
 pub(super) struct Instance {
     /// The position of its function.
     pub function: usize,
-    pub id: usize,
+    pub id: LoopId,
 }
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -80,7 +80,7 @@ impl Copies {
                     .collect_vec();
                 let Some(place) = chain.first().cloned() else { continue };
                 let count = seen.entry(chain).or_default();
-                statements.insert(Instance { function: position, id: id.index() }, Statement { place, number: *count });
+                statements.insert(Instance { function: position, id }, Statement { place, number: *count });
                 *count += 1;
             }
         }

@@ -5,7 +5,7 @@ mod copies;
 use std::io::{self, Write};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use depan::{Analysis, Dependence, Options};
+use depan::{AccessId, Analysis, Dependence, Options};
 use depan_ir::{Function, Module};
 use itertools::Itertools;
 
@@ -52,7 +52,8 @@ impl Text {
         let mut lines =
             known.by_ref().take(self.limit).map(|dependence| describer.dependence(&dependence)).collect_vec();
         lines.extend(known.next().map(|_| "and more; --json lists them all".to_owned()));
-        let shown = |ids: &[usize]| ids.iter().copied().filter(|&id| subject.shows_access(analysis, id)).collect_vec();
+        let shown =
+            |ids: &[AccessId]| ids.iter().copied().filter(|&id| subject.shows_access(analysis, id)).collect_vec();
         let groups =
             analysis.unknown_groups().iter().map(|group| (shown(&group.left), shown(&group.right), group.reason));
         let groups = groups.filter(|(left, right, _)| !left.is_empty() && !right.is_empty()).collect_vec();
@@ -87,8 +88,8 @@ impl Report for Text {
         let (mut analyser, analysis) = subject.analyse(&self.options);
         let mut describer = Describer::new(subject, &mut analyser, &analysis, &self.options, self.limit);
         let mut shown = Vec::new();
-        for id in (0..analysis.loops.len()).filter(|&id| subject.shows_loop(id)) {
-            let verdict = &analysis.loops[id];
+        for id in analysis.loop_ids().filter(|&id| subject.shows_loop(id)) {
+            let verdict = &analysis[id];
             let card = describer.card(id);
             let title = subject.loop_title(&analysis, id);
             let instance = Instance { function: subject.position, id };

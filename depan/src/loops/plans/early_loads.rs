@@ -65,7 +65,7 @@ struct Route {
 impl<'g> CheckSequence<'_, 'g, '_> {
     fn push(&mut self, check: Check) -> Result<(), MayFault> {
         self.make_term_safe(&check.condition)?;
-        self.checks.push(Check { in_loop: Some(self.graph.id.index()), ..check });
+        self.checks.push(Check { in_loop: Some(self.graph.id), ..check });
         Ok(())
     }
 

@@ -15,7 +15,7 @@ use itertools::Itertools;
 
 use super::scheduler::{ByGoal, Distinctness, Draft, Help, Means, Scheduler, Schedules, plan_limits};
 use crate::limits::{Limit, Reached};
-use crate::report::{Check, Licence, Plans};
+use crate::report::{Check, CheckId, Licence, Plans};
 
 pub(crate) use predicated::NestBudget;
 
@@ -45,7 +45,7 @@ impl Planned {
     }
 
     /// The plans, with the id that `number` gives each check.
-    pub fn numbered(self, mut number: impl FnMut(Check) -> usize) -> Plans {
+    pub fn numbered(self, mut number: impl FnMut(Check) -> CheckId) -> Plans {
         Plans {
             vector: self.vector.map(|plan| plan.into_vector_plan(&mut number)),
             parallel: self.parallel.map(|plan| plan.into_parallel_plan(&mut number)),

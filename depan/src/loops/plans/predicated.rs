@@ -155,7 +155,7 @@ impl Rounds<'_, '_> {
             !self.reloads.compared.contains(&(load, earlier)) || matches!(graph.function[load].ty, Type::Int(_))
         };
         plan.repeated_loads = self.reloads.equal.iter().copied().filter(may_stand_in).collect();
-        plan.renumber_accesses(|access| self.original.members[access]);
+        plan.renumber_accesses(|access| self.original.members[access.index()]);
         Some(plan)
     }
 

@@ -17,7 +17,7 @@ use depan_scev::{Scev, Sign};
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
-use crate::access::{Names, header_phis};
+use crate::access::{Names, SiteId, header_phis};
 use crate::alias::{Assumption, Consequences, Equality, is_plain_load};
 use crate::checks::{Entry, apply};
 use crate::limits::{Limits, Reached};
@@ -122,13 +122,13 @@ impl Reloads {
     }
 }
 
-/// The position of the site from which a load in a loop gets its bytes: the source of a copy in that loop, or its own.
-pub(super) fn origin(graph: &StatementGraph<'_>, load: ValueId) -> Option<usize> {
+/// The site from which a load in a loop gets its bytes: the source of a copy in that loop, or its own.
+pub(super) fn origin(graph: &StatementGraph<'_>, load: ValueId) -> Option<SiteId> {
     let reader = match graph.accesses.aliasing.memory.copy_read_by(load) {
         Some(read) if graph.contains(read.copy) => read.copy,
         _ => load,
     };
-    let sites = graph.accesses.sites.positions_of(graph.accesses.id_of(reader)?);
+    let sites = graph.accesses.sites.ids_of(graph.accesses.id_of(reader)?);
     sites.filter(|&site| !graph.accesses.sites.all[site].writes()).exactly_one().ok()
 }
 

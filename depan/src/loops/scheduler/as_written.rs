@@ -21,7 +21,7 @@ use super::order::{Edge, Order, Width};
 use super::outcome::{Outcome, Schedules};
 use crate::loops::analysis::LoopAnalysis;
 use crate::loops::statements::{Link, StatementGraph};
-use crate::report::{Kind, MemoryLink, Obstacle, Recurrence, RecurrenceKind};
+use crate::report::{AccessId, CheckId, Kind, MemoryLink, Obstacle, Recurrence, RecurrenceKind};
 
 /// How many blocking dependences are listed for a loop.
 const MAX_BLOCKERS: usize = 8;
@@ -46,8 +46,8 @@ impl Allowed {
 
 /// A dependence that the loop carries, with the width that it allows.
 pub(crate) struct CarriedDependence {
-    pub source: usize,
-    pub sink: usize,
+    pub source: AccessId,
+    pub sink: AccessId,
     pub kind: Kind,
     pub width: Width,
 }
@@ -58,7 +58,7 @@ pub(crate) struct Carried {
     pub unchecked: Allowed,
     pub checked: Allowed,
     /// The ids of the graph's checks that `checked` takes as passed, ascending.
-    pub checks: Vec<usize>,
+    pub checks: Vec<CheckId>,
     /// The first few, the most limiting first.
     pub blockers: Vec<CarriedDependence>,
     pub has_more_blockers: bool,
@@ -120,7 +120,7 @@ impl Carried {
 }
 
 /// The source and sink of each link in a loop that LLVM might vectorize.
-fn dependent_pairs(analysis: &LoopAnalysis<'_>) -> Option<Vec<(usize, usize)>> {
+fn dependent_pairs(analysis: &LoopAnalysis<'_>) -> Option<Vec<(AccessId, AccessId)>> {
     if !analysis.graph.is_innermost() || analysis.scalar_call.is_some() {
         return None;
     }
@@ -160,7 +160,7 @@ impl<'c> AsWritten<'c> {
 }
 
 /// Makes a plain recurrence of each fixed-order phi that lies on a cycle at this width, where the `passed` checks hold.
-fn demote_phis_on_cycles(graph: &StatementGraph<'_>, width: Width, passed: &[usize], recurrences: &mut [Recurrence]) {
+fn demote_phis_on_cycles(graph: &StatementGraph<'_>, width: Width, passed: &[CheckId], recurrences: &mut [Recurrence]) {
     let is_fixed_order = |recurrence: &Recurrence| matches!(recurrence.kind, RecurrenceKind::FixedOrder { .. });
     if width == Width::SCALAR || !recurrences.iter().any(is_fixed_order) {
         return;

@@ -4,19 +4,20 @@ use itertools::Itertools;
 use smallvec::SmallVec;
 
 use super::order::Edge;
+use crate::access::SiteId;
 use crate::loops::statements::StatementGraph;
-use crate::report::{Distances, MemoryLink, Reason};
+use crate::report::{AccessId, CheckId, Distances, MemoryLink, Reason};
 
 /// All links from one access to another. A plan has to keep them by its order, or to rule them out.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub(super) struct Constraint {
-    pub source: usize,
-    pub sink: usize,
+    pub source: AccessId,
+    pub sink: AccessId,
     pub unchecked: Distances,
     /// What is left under `checks`.
     pub checked: Distances,
     /// Ids of checks of the graph that are made before the loop is entered.
-    pub checks: SmallVec<[usize; 2]>,
+    pub checks: SmallVec<[CheckId; 2]>,
     /// Whether no further check on the addresses can help: the two meet at a constant distance, or must stay in order.
     pub is_firm: bool,
     /// Whether an exact model shows that the loop carries it at a constant distance.
@@ -30,13 +31,27 @@ pub(super) struct Constraint {
 /// A site of a constraint's source and one of its sink that may meet within one entry to the loop.
 #[derive(Clone, Copy)]
 pub(super) struct Conflict {
-    /// Their positions among all sites.
-    pub sites: [usize; 2],
+    pub sites: [SiteId; 2],
     /// Whether they only conflict where their addresses overlap. Two volatile accesses, say, conflict anyway.
     pub is_by_address: bool,
 }
 
 impl Constraint {
+    /// One that has no links yet.
+    fn new(source: AccessId, sink: AccessId) -> Self {
+        Self {
+            source,
+            sink,
+            unchecked: Distances::default(),
+            checked: Distances::default(),
+            checks: SmallVec::new(),
+            is_firm: false,
+            is_certain: false,
+            is_inexact: false,
+            is_cut_short: false,
+        }
+    }
+
     fn add(&mut self, link: &MemoryLink) {
         let is_exact = link.reason.is_none();
         self.unchecked.include(link.distances);
@@ -83,12 +98,10 @@ impl Constraint {
     /// The part of it that lies within one iteration, if there is one.
     pub fn within_iteration(&self) -> Option<Constraint> {
         self.unchecked.same_iteration.then(|| Constraint {
-            source: self.source,
-            sink: self.sink,
             unchecked: Distances::SAME_ITERATION,
             checked: Distances::SAME_ITERATION,
             is_firm: true,
-            ..Self::default()
+            ..Self::new(self.source, self.sink)
         })
     }
 
@@ -96,7 +109,7 @@ impl Constraint {
     pub fn conflicts(&self, graph: &StatementGraph<'_>) -> SmallVec<[Conflict; 2]> {
         let sites = &graph.accesses.sites;
         let mut conflicts = SmallVec::new();
-        for (source, sink) in itertools::iproduct!(sites.positions_of(self.source), sites.positions_of(self.sink)) {
+        for (source, sink) in itertools::iproduct!(sites.ids_of(self.source), sites.ids_of(self.sink)) {
             if let Some(alias) = graph.accesses.aliasing.alias(&sites.all[source], &sites.all[sink])
                 && alias.binds
                 && alias.has_level(graph.level())
@@ -112,7 +125,7 @@ impl Constraint {
 pub(super) fn gather(graph: &StatementGraph<'_>, is_fatal: impl Fn(&Constraint) -> bool) -> Option<Vec<Constraint>> {
     let mut constraints = Vec::new();
     for ((source, sink), links) in &graph.memory_links().chunk_by(|link| (link.source, link.sink)) {
-        let mut constraint = Constraint { source, sink, ..Constraint::default() };
+        let mut constraint = Constraint::new(source, sink);
         for link in links {
             constraint.add(&link);
         }

@@ -3,7 +3,7 @@
 use depan_ir::ValueId;
 use itertools::Itertools;
 
-use crate::report::{Check, GraphChecks, Need, ParallelPlan, Variable, VectorPlan};
+use crate::report::{AccessId, Check, CheckId, GraphChecks, Need, ParallelPlan, Variable, VectorPlan};
 
 /// Why a plan has no directive until a client that has the source writes one.
 const NO_SOURCE: &str = "Only IR was given, and a directive has to be checked against the source file.";
@@ -19,14 +19,14 @@ pub(crate) struct Draft {
     /// Whether each thread reduces into a copy of a whole array. That is costly, so any other plan is preferred.
     pub reduces_array: bool,
     pub width: Option<u64>,
-    pub order: Vec<usize>,
-    pub within_iteration: Option<Vec<(usize, usize)>>,
+    pub order: Vec<AccessId>,
+    pub within_iteration: Option<Vec<(AccessId, AccessId)>>,
     pub repeated_loads: Vec<(ValueId, ValueId)>,
 }
 
 impl Draft {
     /// Replaces the id of each access that it names.
-    pub fn renumber_accesses(&mut self, new_id: impl Fn(usize) -> usize) {
+    pub fn renumber_accesses(&mut self, new_id: impl Fn(AccessId) -> AccessId) {
         let of_variables = self.variables.iter_mut().flat_map(|variable| &mut variable.accesses);
         let of_pairs = self.within_iteration.iter_mut().flatten().flat_map(|(source, sink)| [source, sink]);
         for access in of_variables.chain(&mut self.order).chain(of_pairs) {
@@ -35,7 +35,7 @@ impl Draft {
     }
 
     /// `number` gives each check its id.
-    pub fn into_vector_plan(self, number: impl FnMut(Check) -> usize) -> VectorPlan {
+    pub fn into_vector_plan(self, number: impl FnMut(Check) -> CheckId) -> VectorPlan {
         VectorPlan {
             width: self.width,
             checks: self.checks.into_iter().map(number).unique().collect(),
@@ -49,7 +49,7 @@ impl Draft {
     }
 
     /// `number` gives each check its id.
-    pub fn into_parallel_plan(self, number: impl FnMut(Check) -> usize) -> ParallelPlan {
+    pub fn into_parallel_plan(self, number: impl FnMut(Check) -> CheckId) -> ParallelPlan {
         ParallelPlan {
             checks: self.checks.into_iter().map(number).unique().collect(),
             graph_checks: self.graph_checks,

@@ -20,7 +20,7 @@ use crate::checks::{Entry, Stream};
 use crate::loops::analysis::LoopAnalysis;
 use crate::loops::scalars::cannot_trap;
 use crate::loops::statements::StatementGraph;
-use crate::report::{Check, CheckKind, Need, RecurrenceKind};
+use crate::report::{AccessId, Check, CheckKind, Need, RecurrenceKind};
 
 pub(super) struct ExitRequirements {
     pub need: Option<Need>,
@@ -94,7 +94,7 @@ fn counted_tests(graph: &StatementGraph<'_>) -> impl Iterator<Item = CountedTest
 }
 
 /// The fewest checks under which a load stays in its object until a counted exit is taken.
-fn within_object(scev: &mut Scev<'_>, graph: &StatementGraph<'_>, load: usize) -> Option<Vec<Check>> {
+fn within_object(scev: &mut Scev<'_>, graph: &StatementGraph<'_>, load: AccessId) -> Option<Vec<Check>> {
     let scan = Scan::of(scev, graph, load)?;
     counted_tests(graph).filter_map(|test| scan.checks_until(scev, graph, &test)).min_by_key(Vec::len)
 }
@@ -112,7 +112,7 @@ struct Scan {
 }
 
 impl Scan {
-    fn of(scev: &mut Scev<'_>, graph: &StatementGraph<'_>, load: usize) -> Option<Scan> {
+    fn of(scev: &mut Scev<'_>, graph: &StatementGraph<'_>, load: AccessId) -> Option<Scan> {
         let names = &graph.accesses.names;
         let [site] = graph.accesses.sites.of(load) else { return None };
         if site.location.ordered {

@@ -36,7 +36,7 @@ pub(crate) fn plan_limits(graph: &StatementGraph<'_>) -> Limits {
 /// Whether a loop may have too many constraints to keep.
 pub(super) fn is_too_large(graph: &StatementGraph<'_>) -> bool {
     let most = plan_limits(graph).count(Limit::CheckedAccesses);
-    let writers = graph.members.iter().filter(|&&access| graph.analysis.accesses[access].writes).count();
+    let writers = graph.members.iter().filter(|&&access| graph.analysis[access].writes).count();
     graph.members.len() * writers > most.saturating_mul(most)
 }
 

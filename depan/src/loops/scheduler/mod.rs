@@ -40,6 +40,7 @@ mod variables;
 use depan_scev::Scev;
 
 use super::analysis::LoopAnalysis;
+use crate::access::SiteId;
 use crate::report::{Licence, Need};
 use as_written::{AsWritten, Carried};
 use problem::SiteGroups;
@@ -58,7 +59,7 @@ pub(super) struct Means<'m> {
     /// What it may take on trust.
     pub licences: &'m [Licence],
     /// The sites of the loads that the scenario takes not to change. A schedule has to keep all writes off them.
-    pub unchanged_sites: &'m [usize],
+    pub unchanged_sites: &'m [SiteId],
 }
 
 pub(crate) struct Scheduler<'s, 'a> {
@@ -123,7 +124,7 @@ impl<'s, 'a> Scheduler<'s, 'a> {
         let graph = &self.analysis.graph;
         // Nothing else may touch the place to which a reduction stores its total, or a load that is taken not to change.
         let totals = roles.phis.iter().filter_map(|phi| phi.store_of_total);
-        let sites_of_totals = totals.flat_map(|store| graph.accesses.sites.positions_of(store));
+        let sites_of_totals = totals.flat_map(|store| graph.accesses.sites.ids_of(store));
         let mut isolated = SiteGroups::default();
         for site in sites_of_totals.chain(means.unchanged_sites.iter().copied()) {
             isolated.add(&[site]);

@@ -17,7 +17,7 @@ use rustc_hash::FxHashMap;
 
 use crate::access::Layout;
 use crate::loops::statements::StatementGraph;
-use crate::report::Distances;
+use crate::report::{AccessId, Distances};
 
 /// How many consecutive iterations may run in lockstep. A greater width is a better one.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -48,8 +48,8 @@ impl Width {
 /// That a sink depends on a source at some distances.
 #[derive(Clone, Copy)]
 pub(super) struct Edge {
-    pub source: usize,
-    pub sink: usize,
+    pub source: AccessId,
+    pub sink: AccessId,
     pub distances: Distances,
 }
 
@@ -60,7 +60,7 @@ pub(super) enum Order<'l> {
     /// Any order of the blocks that follows their edges.
     OfBlocks(&'l Layout),
     /// This position for each access.
-    Listed(FxHashMap<usize, usize>),
+    Listed(FxHashMap<AccessId, usize>),
 }
 
 impl<'l> Order<'l> {
@@ -74,7 +74,7 @@ impl<'l> Order<'l> {
         }
     }
 
-    pub fn listed(accesses: &[usize]) -> Self {
+    pub fn listed(accesses: &[AccessId]) -> Self {
         Order::Listed(accesses.iter().copied().zip(0..).collect())
     }
 

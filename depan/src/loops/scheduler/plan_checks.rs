@@ -12,21 +12,22 @@ use rustc_hash::FxHashMap;
 use super::constraints::{Conflict, Constraint};
 use super::problem::{Grouping, Problem, SiteGroups};
 use super::range_test;
+use crate::access::SiteId;
 use crate::checks::{Refusal, Separations, Span, Stream, are_unrelated, share_address_space};
 use crate::loops::statements::StatementGraph;
-use crate::report::{Check, CheckKind, GraphChecks};
+use crate::report::{Check, CheckId, CheckKind, GraphChecks};
 
 /// The streams of one loop, each made when it is first asked for. All attempts at its plans share them.
 #[derive(Default)]
 pub(super) struct Streams {
     /// By the first site of a class.
-    of_classes: FxHashMap<usize, Option<Rc<Stream>>>,
+    of_classes: FxHashMap<SiteId, Option<Rc<Stream>>>,
     /// Whether a check was refused only because it needs a value that is not known on entry.
     pub has_unwritable_check: bool,
 }
 
 impl Streams {
-    fn of(&mut self, scev: &mut Scev<'_>, graph: &StatementGraph<'_>, site: usize) -> Option<Rc<Stream>> {
+    fn of(&mut self, scev: &mut Scev<'_>, graph: &StatementGraph<'_>, site: SiteId) -> Option<Rc<Stream>> {
         let site = &graph.accesses.sites.all[site];
         let make = || Stream::new(scev, &graph.accesses.names, site.footprint.as_ref()?, graph.id).map(Rc::new);
         self.of_classes.entry(site.class).or_insert_with(make).clone()
@@ -49,11 +50,11 @@ pub(super) struct PlanChecks<'c, 'a> {
     streams: &'c mut Streams,
     separations: Separations,
     /// What came of separating two classes of sites: whether they are now apart in all their instances, or why not at all.
-    separated: FxHashMap<([usize; 2], Span), Result<bool, Refusal>>,
+    separated: FxHashMap<([SiteId; 2], Span), Result<bool, Refusal>>,
     /// Ids of checks of the graph.
-    of_graph: Vec<usize>,
+    of_graph: Vec<CheckId>,
     /// Ids of checks of the graph that would do instead of the `separations`. `None` once some separation has none.
-    instead_of_separations: Option<Vec<usize>>,
+    instead_of_separations: Option<Vec<CheckId>>,
 }
 
 impl<'c, 'a> PlanChecks<'c, 'a> {
@@ -151,7 +152,7 @@ impl<'c, 'a> PlanChecks<'c, 'a> {
         if !self.graph.scenario.options.assume.contains(&CheckKind::NoOverlap) {
             return false;
         }
-        let invariant_base = |site: usize| {
+        let invariant_base = |site: SiteId| {
             let base = self.graph.accesses.sites.all[site].base()?;
             let Kind::Unknown(pointer) = *scev.expr(base).kind() else { return None };
             scev.is_invariant(base, self.graph.id).then_some(pointer)
@@ -160,7 +161,7 @@ impl<'c, 'a> PlanChecks<'c, 'a> {
         are_unrelated(self.graph.function, [source, sink])
     }
 
-    fn classes_of(&self, conflict: Conflict) -> [usize; 2] {
+    fn classes_of(&self, conflict: Conflict) -> [SiteId; 2] {
         conflict.sites.map(|site| self.graph.accesses.sites.all[site].class)
     }
 
@@ -192,7 +193,7 @@ impl<'c, 'a> PlanChecks<'c, 'a> {
     }
 
     pub fn into_checks(self, scev: &mut Scev<'_>) -> Vec<Check> {
-        let of_graph = self.of_graph.into_iter().sorted().dedup().map(|id| self.graph.analysis.checks[id].clone());
+        let of_graph = self.of_graph.into_iter().sorted().dedup().map(|id| self.graph.analysis[id].clone());
         of_graph.chain(self.separations.into_checks(scev, &self.graph.accesses.names)).collect()
     }
 }

@@ -3,6 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::constraints::Constraint;
+use crate::access::SiteId;
 use crate::loops::analysis::LoopAnalysis;
 
 /// Sets of sites that a plan keeps every other access off: those of one private copy, the store of a reduction's total, or a
@@ -10,11 +11,11 @@ use crate::loops::analysis::LoopAnalysis;
 #[derive(Clone, Default)]
 pub(super) struct SiteGroups {
     /// By site, the first site of its group.
-    leaders: FxHashMap<usize, usize>,
+    leaders: FxHashMap<SiteId, SiteId>,
 }
 
 impl SiteGroups {
-    pub fn add(&mut self, sites: &[usize]) {
+    pub fn add(&mut self, sites: &[SiteId]) {
         self.leaders.extend(sites.iter().map(|&site| (site, sites[0])));
     }
 
@@ -22,11 +23,11 @@ impl SiteGroups {
         self.leaders.is_empty()
     }
 
-    pub fn contains(&self, site: usize) -> bool {
+    pub fn contains(&self, site: SiteId) -> bool {
         self.leaders.contains_key(&site)
     }
 
-    pub fn relation(&self, sites: [usize; 2]) -> Grouping {
+    pub fn relation(&self, sites: [SiteId; 2]) -> Grouping {
         match sites.map(|site| self.leaders.get(&site)) {
             [None, None] => Grouping::Outside,
             [first, second] if first == second => Grouping::Together,

@@ -15,10 +15,11 @@ use itertools::Itertools;
 use super::order::{Edge, Order, Width};
 use super::roles::Roles;
 use crate::loops::statements::{Link, StatementGraph};
+use crate::report::AccessId;
 
 /// One order of the accesses, with the width that it allows.
 pub(super) struct Sequence {
-    pub accesses: Vec<usize>,
+    pub accesses: Vec<AccessId>,
     pub width: Width,
     /// Whether it is the order of the blocks.
     pub is_block_order: bool,
@@ -47,7 +48,7 @@ impl Sequence {
         Some(Sequence { is_block_order: widest.accesses == of_blocks.accesses, ..widest })
     }
 
-    fn new(accesses: Vec<usize>, edges: &[Edge]) -> Sequence {
+    fn new(accesses: Vec<AccessId>, edges: &[Edge]) -> Sequence {
         let order = Order::listed(&accesses);
         Sequence { width: order.width_for_all(edges.iter().copied()), accesses, is_block_order: false, order }
     }
@@ -59,7 +60,7 @@ impl Sequence {
 }
 
 /// The order for the greatest width at which the links form no cycle. `None` if they do with two lanes.
-fn widest_order(graph: &StatementGraph<'_>, roles: &Roles, edges: &[Edge]) -> Option<Vec<usize>> {
+fn widest_order(graph: &StatementGraph<'_>, roles: &Roles, edges: &[Edge]) -> Option<Vec<AccessId>> {
     // An edge has to be kept once the width exceeds its distance, so no other widths need to be tried.
     let distances = edges.iter().filter_map(|edge| edge.distances.least()).filter(|&distance| distance > 1);
     let widths = distances.map(Width::AtMost).chain([Width::Any]).sorted_unstable().dedup().collect_vec();
@@ -83,10 +84,10 @@ fn topological_order<'e>(
     graph: &StatementGraph<'_>,
     roles: &Roles,
     edges: impl Iterator<Item = &'e Edge>,
-) -> Option<Vec<usize>> {
+) -> Option<Vec<AccessId>> {
     let links = graph.links();
     let node_of = |value: ValueId| links.node(value).expect("roles and accesses are in the loop").index();
-    let node_of_access = |access: usize| node_of(graph.accesses.instructions[access]);
+    let node_of_access = |access: AccessId| node_of(graph.accesses.instructions[access]);
 
     let mut precedence = Precedence::new(links.instructions().len());
     for cursor in &roles.cursors {

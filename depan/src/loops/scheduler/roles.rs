@@ -13,7 +13,7 @@ use crate::access::header_phis;
 use crate::loops::analysis::LoopAnalysis;
 use crate::loops::scalars::{Idiom, Idioms, Partials};
 use crate::loops::statements::{StatementGraph, slices};
-use crate::report::{Need, Recurrence, RecurrenceKind, ReductionOperator, Role};
+use crate::report::{AccessId, Need, Recurrence, RecurrenceKind, ReductionOperator, Role};
 
 /// An integer that can gain more than this in one iteration is a sum of data, and no cursor.
 const MAX_CURSOR_GAIN: i64 = 64;
@@ -22,7 +22,7 @@ pub(super) struct PhiRole {
     pub phi: ValueId,
     pub role: Role,
     /// The access that leaves the total of a reduction in memory.
-    pub store_of_total: Option<usize>,
+    pub store_of_total: Option<AccessId>,
 }
 
 /// The roles of a loop's header phis.
@@ -154,7 +154,7 @@ fn depends_on_earlier_iterations(graph: &StatementGraph<'_>, value: ValueId) -> 
 }
 
 /// The id of a store, if its address is the same in all iterations.
-fn store_to_one_place(scev: &mut Scev<'_>, graph: &StatementGraph<'_>, store: ValueId) -> Option<usize> {
+fn store_to_one_place(scev: &mut Scev<'_>, graph: &StatementGraph<'_>, store: ValueId) -> Option<AccessId> {
     let address = scev.expression(graph.function[store].op.access()?.pointer)?;
     if scev.is_invariant(address, graph.id) { graph.accesses.id_of(store) } else { None }
 }

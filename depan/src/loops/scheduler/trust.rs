@@ -7,7 +7,7 @@ use super::constraints::Constraint;
 use super::distinct::Distinctness;
 use super::privatization::Candidates;
 use crate::loops::statements::StatementGraph;
-use crate::report::{Licence, Need};
+use crate::report::{AccessId, Licence, Need};
 
 /// Takes out the constraints that the programmer or the user has ruled out, or may accept the loss of.
 pub(super) fn take_on_trust(
@@ -65,7 +65,7 @@ fn drop_promised(
 /// The maths library only ever sets `errno`, of which each thread has its own. Tells whether a constraint was dropped.
 fn drop_between_errno_writes(graph: &StatementGraph<'_>, constraints: &mut Vec<Constraint>) -> bool {
     let memory = &graph.accesses.aliasing.memory;
-    let only_sets_errno = |access: usize| {
+    let only_sets_errno = |access: AccessId| {
         let mut locations = graph.accesses.sites.of(access).iter().map(|site| &site.location);
         locations.all(|location| memory.is_errno(location.class) && location.effect == ModRef::WRITE)
     };

@@ -15,7 +15,7 @@ use crate::access::{Accesses, Site, header_phis};
 use crate::dependence::Analysis;
 use crate::limits::Limit;
 use crate::loops::scenario::Scenario;
-use crate::report::MemoryLink;
+use crate::report::{AccessId, MemoryLink};
 
 /// The statement graph of one entry to a loop. Its links are made when they are first asked for.
 pub(crate) struct StatementGraph<'a> {
@@ -27,7 +27,7 @@ pub(crate) struct StatementGraph<'a> {
     pub analysis: &'a Analysis,
     pub id: LoopId,
     /// The ids of the loop's accesses, ascending.
-    pub members: &'a [usize],
+    pub members: &'a [AccessId],
     pub count: Arc<TripCount>,
     /// The header phis that each iteration can compute from its number, ascending.
     pub inductions: Vec<ValueId>,
@@ -105,17 +105,17 @@ impl<'a> StatementGraph<'a> {
     }
 
     /// The loop's accesses in the order of its blocks.
-    pub fn members_in_block_order(&self) -> Vec<usize> {
+    pub fn members_in_block_order(&self) -> Vec<AccessId> {
         self.members.iter().copied().sorted_by_key(|&access| self.accesses.layout.place(access).order).collect()
     }
 
     /// Whether an instance of `source` may touch a byte before an instance of `sink` does, in this entry or across entries.
-    pub fn may_reach(&self, source: usize, sink: usize) -> bool {
+    pub fn may_reach(&self, source: AccessId, sink: AccessId) -> bool {
         !self.analysis.between(source, sink).is_empty()
     }
 
     /// The accesses between which `llvm.loop.parallel_accesses` says that the loop carries nothing, ascending.
-    pub fn promised_accesses(&self) -> Option<Vec<usize>> {
+    pub fn promised_accesses(&self) -> Option<Vec<AccessId>> {
         let promised = self.accesses.names.module.parallel_accesses(self.function, self.flow, self.id)?;
         Some(promised.into_iter().filter_map(|instruction| self.accesses.id_of(instruction)).sorted().collect())
     }

@@ -5,9 +5,15 @@ use depan_solver::Int;
 
 use crate::access::Footprint;
 use crate::loops::statements::StatementGraph;
+use crate::report::AccessId;
 
 /// For `a[i] = a[i - back]`, the text `back`. Both accesses have to take one element of the same array in each iteration.
-pub(super) fn symbolic(scev: &mut Scev<'_>, graph: &StatementGraph<'_>, source: usize, sink: usize) -> Option<String> {
+pub(super) fn symbolic(
+    scev: &mut Scev<'_>,
+    graph: &StatementGraph<'_>,
+    source: AccessId,
+    sink: AccessId,
+) -> Option<String> {
     let accesses = graph.accesses;
     let ([source], [sink]) = (accesses.sites.of(source), accesses.sites.of(sink)) else { return None };
     let sink_instruction = sink.location.instruction;

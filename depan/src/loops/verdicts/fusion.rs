@@ -15,7 +15,7 @@ use itertools::Itertools;
 use crate::limits::{Limit, Reached};
 use crate::loops::statements::{StatementGraph, may_stop};
 use crate::pairs::may_meet_in_earlier_iteration;
-use crate::report::Legality;
+use crate::report::{AccessId, Legality};
 
 /// The test of two loops may take this fraction of the steps of one pair.
 const SHARE_OF_STEPS: u64 = 8;
@@ -28,7 +28,7 @@ pub(crate) fn fusion(
     reached: &mut Reached,
 ) -> Option<Legality> {
     let between = blocks_between(first, second)?;
-    let mut legality = Legality { with: second.id.index(), legal: false, blocked_by: None };
+    let mut legality = Legality { with: second.id, legal: false, blocked_by: None };
     if !are_regular(first, second, &between) {
         return Some(legality);
     }
@@ -40,7 +40,7 @@ pub(crate) fn fusion(
 
     let steps = limits.get(Limit::PairSteps) / SHARE_OF_STEPS;
     let mut budget = Budget::new(steps);
-    let is_reversed = |&(source, sink): &(usize, usize)| {
+    let is_reversed = |&(source, sink): &(AccessId, AccessId)| {
         may_meet_in_earlier_iteration(scev, first.accesses, [source, sink], [first.id, second.id], &mut budget)
     };
     let mut across = itertools::iproduct!(first.members.iter().copied(), second.members.iter().copied());
@@ -86,10 +86,10 @@ fn dependence_on_the_way(
     first: &StatementGraph<'_>,
     second: &StatementGraph<'_>,
     between: &[BlockId],
-) -> Option<(usize, usize)> {
+) -> Option<(AccessId, AccessId)> {
     let accesses = first.accesses;
     let may_conflict =
-        |&(source, sink): &(usize, usize)| accesses.aliases(source, sink).iter().any(|pair| pair.alias.binds);
+        |&(source, sink): &(AccessId, AccessId)| accesses.aliases(source, sink).iter().any(|pair| pair.alias.binds);
     let on_the_way =
         instructions_in(first.function, between).filter_map(|instruction| accesses.id_of(instruction)).collect_vec();
     on_the_way.into_iter().find_map(|access| {

@@ -20,13 +20,13 @@ use depan_scev::{Scev, Symbol};
 
 use crate::access::header_phis;
 use crate::loops::analysis::LoopAnalysis;
-use crate::report::{Legality, MemoryLink, RecurrenceKind};
+use crate::report::{AccessId, Legality, MemoryLink, RecurrenceKind};
 
 /// `inner` is the only child of `outer`.
 pub(crate) fn interchange(scev: &mut Scev<'_>, outer: &LoopAnalysis<'_>, inner: &LoopAnalysis<'_>) -> Legality {
     let flow = outer.graph.flow;
     let is_skewed = starts_further_back(scev, inner.graph.id, outer.graph.id);
-    let is_inside = |access: usize| inner.graph.members.binary_search(&access).is_ok();
+    let is_inside = |access: AccessId| inner.graph.members.binary_search(&access).is_ok();
     let may_be_reversed = |link: &MemoryLink| {
         let is_within_inner_loop = is_inside(link.source) && is_inside(link.sink);
         link.is_carried() && (!is_within_inner_loop || is_skewed || link.may_go_back_inside)
@@ -37,7 +37,7 @@ pub(crate) fn interchange(scev: &mut Scev<'_>, outer: &LoopAnalysis<'_>, inner: 
         && inner.graph.is_counted()
         && outer.partials.iter().all(|&partial| survives_interchange(outer, inner, partial))
         && flow.irreducible_cycle(flow[inner.graph.id].header, Some(outer.graph.id)).is_none();
-    Legality { with: outer.graph.id.index(), legal, blocked_by }
+    Legality { with: outer.graph.id, legal, blocked_by }
 }
 
 /// One accumulator serves both loops only if it enters the inner one through a reduction of the inner loop's own.

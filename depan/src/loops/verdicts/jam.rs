@@ -8,7 +8,7 @@
 
 use crate::loops::analysis::LoopAnalysis;
 use crate::loops::statements::StatementGraph;
-use crate::report::UnrollAndJam;
+use crate::report::{AccessId, UnrollAndJam};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Stage {
@@ -20,10 +20,7 @@ enum Stage {
 /// `inner` is the only child of `outer`.
 pub(crate) fn unroll_and_jam(outer: &LoopAnalysis<'_>, inner: &StatementGraph<'_>) -> UnrollAndJam {
     let is_regular = outer.is_ordered_only_by_memory() && inner.is_counted() && !outer.graph.has_irreducible_cycle();
-    UnrollAndJam {
-        with: inner.id.index(),
-        factor: if is_regular { least_reversed(&outer.graph, inner) } else { Some(1) },
-    }
+    UnrollAndJam { with: inner.id, factor: if is_regular { least_reversed(&outer.graph, inner) } else { Some(1) } }
 }
 
 /// The least distance of a dependence that jamming would reverse.
@@ -47,7 +44,7 @@ fn least_reversed(outer: &StatementGraph<'_>, inner: &StatementGraph<'_>) -> Opt
 }
 
 /// `None` for an access that is neither always before the inner loop nor always after it.
-fn stage(inner: &StatementGraph<'_>, access: usize) -> Option<Stage> {
+fn stage(inner: &StatementGraph<'_>, access: AccessId) -> Option<Stage> {
     let layout = &inner.accesses.layout;
     let place = layout.place(access);
     let header = inner.flow.order_of(inner.flow[inner.id].header);

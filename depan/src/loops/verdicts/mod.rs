@@ -7,7 +7,6 @@ mod interchange;
 mod jam;
 mod promises;
 
-use depan_ir::LoopId;
 use depan_scev::{Kind, Scev, Sign};
 
 use super::scheduler::{CarriedDependence, Scheduler};
@@ -26,7 +25,7 @@ pub(super) fn verdict(scev: &mut Scev<'_>, scheduler: &Scheduler<'_, '_>) -> Loo
     let carried = as_written.carried;
     Loop {
         header: natural_loop.header,
-        parent: natural_loop.parent.map(LoopId::index),
+        parent: natural_loop.parent,
         depth: natural_loop.depth,
         backedge_taken_count: backedge_taken_count(scev, graph),
         max_safe_width: carried.unchecked.width.lanes(),

@@ -15,25 +15,25 @@ use petgraph::unionfind::UnionFind;
 use rustc_hash::FxHashSet;
 
 use super::copy::{PrivateCopy, can_be_redirected, reduction};
-use crate::access::{Footprint, Site};
+use crate::access::{Footprint, Site, SiteId};
 use crate::loops::scalars::Idioms;
 use crate::loops::scheduler::constraints::Constraint;
 use crate::loops::statements::StatementGraph;
-use crate::report::{Role, Variable};
+use crate::report::{AccessId, Role, Variable};
 
 /// Some sites of a loop on one base.
 #[derive(Clone)]
 pub(super) struct Array {
     pub base: ExprId,
-    /// Their positions among all sites, in the order of the blocks.
-    pub sites: Vec<usize>,
+    /// In the order of the blocks.
+    pub sites: Vec<SiteId>,
 }
 
 /// The bases that a loop writes, each with all its sites there.
 pub(super) fn written_arrays(graph: &StatementGraph<'_>) -> Vec<Array> {
     let sites = &graph.accesses.sites;
-    let mut by_base: IndexMap<ExprId, Vec<usize>> = IndexMap::new();
-    for site in graph.members_in_block_order().into_iter().flat_map(|access| sites.positions_of(access)) {
+    let mut by_base: IndexMap<ExprId, Vec<SiteId>> = IndexMap::new();
+    for site in graph.members_in_block_order().into_iter().flat_map(|access| sites.ids_of(access)) {
         if let Some(base) = sites.all[site].base() {
             by_base.entry(base).or_default().push(site);
         }
@@ -82,7 +82,7 @@ impl Array {
         graph: &StatementGraph<'_>,
         constraints: &'c [Constraint],
     ) -> impl Iterator<Item = &'c Constraint> {
-        let accesses: FxHashSet<usize> = self.each_site(graph).map(|site| site.access).collect();
+        let accesses: FxHashSet<AccessId> = self.each_site(graph).map(|site| site.access).collect();
         constraints
             .iter()
             .filter(move |constraint| accesses.contains(&constraint.source) && accesses.contains(&constraint.sink))
@@ -97,11 +97,11 @@ impl Array {
     pub fn parts(&self, graph: &StatementGraph<'_>, constraints: &[Constraint]) -> Vec<Array> {
         let mut connected = UnionFind::new(graph.accesses.instructions.len());
         for constraint in self.constraints(graph, constraints) {
-            connected.union(constraint.source, constraint.sink);
+            connected.union(constraint.source.index(), constraint.sink.index());
         }
-        let mut parts: IndexMap<usize, Vec<usize>> = IndexMap::new();
+        let mut parts: IndexMap<usize, Vec<SiteId>> = IndexMap::new();
         for &site in &self.sites {
-            parts.entry(connected.find(graph.accesses.sites.all[site].access)).or_default().push(site);
+            parts.entry(connected.find(graph.accesses.sites.all[site].access.index())).or_default().push(site);
         }
         if parts.len() == 1 {
             return Vec::new();

@@ -12,19 +12,21 @@ use super::copy::PrivateCopy;
 use super::exposure::Exposure;
 use super::liveness::stack_object;
 use super::private_array::privatize;
+use crate::access::SiteId;
 use crate::limits::{Limit, Reached};
 use crate::loops::scalars::Idioms;
 use crate::loops::scheduler::constraints::Constraint;
 use crate::loops::scheduler::problem::SiteGroups;
 use crate::loops::statements::StatementGraph;
+use crate::report::AccessId;
 
 pub(crate) struct Candidates {
     cells: Vec<Cell>,
     arrays: Vec<Array>,
     /// The accesses to the cells.
-    at_fixed_address: FxHashSet<usize>,
+    at_fixed_address: FxHashSet<AccessId>,
     /// The accesses to the arrays that look like reductions.
-    updating: FxHashSet<usize>,
+    updating: FxHashSet<AccessId>,
 }
 
 /// The arrays that can have copies, of those in which the loop carries something.
@@ -39,7 +41,7 @@ pub(crate) struct ArrayCopies {
 
 impl Candidates {
     pub fn of(scev: &Scev<'_>, graph: &StatementGraph<'_>) -> Self {
-        let access_of = |site: usize| graph.accesses.sites.all[site].access;
+        let access_of = |site: SiteId| graph.accesses.sites.all[site].access;
         let cells = written_cells(scev, graph);
         let arrays = written_arrays(graph);
         let updated_arrays = arrays.iter().filter(|array| array.is_only_updated(scev, graph));
@@ -59,7 +61,7 @@ impl Candidates {
     }
 
     /// Whether an access may be to a variable of the loop's body.
-    pub fn may_be_local(&self, scev: &Scev<'_>, graph: &StatementGraph<'_>, access: usize) -> bool {
+    pub fn may_be_local(&self, scev: &Scev<'_>, graph: &StatementGraph<'_>, access: AccessId) -> bool {
         let mut bases = graph.accesses.sites.of(access).iter().filter_map(|site| site.base());
         self.at_fixed_address.contains(&access) || bases.any(|base| stack_object(scev, base).is_some())
     }

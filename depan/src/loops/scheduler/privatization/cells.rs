@@ -20,7 +20,7 @@ use itertools::Itertools;
 
 use super::copy::{PrivateCopy, can_be_redirected, last_writer_finishes, precedes, reduction};
 use super::liveness;
-use crate::access::Site;
+use crate::access::{Site, SiteId};
 use crate::loops::scalars::Idioms;
 use crate::loops::statements::StatementGraph;
 use crate::report::{Role, Variable};
@@ -34,8 +34,7 @@ pub(super) struct Cell {
 
 /// One site of a cell.
 struct Part {
-    /// Its position among all sites.
-    site: usize,
+    site: SiteId,
     /// From an origin that all parts of the cell share.
     bytes: Range<Int>,
 }
@@ -44,7 +43,7 @@ struct Part {
 pub(super) fn written_cells(scev: &Scev<'_>, graph: &StatementGraph<'_>) -> Vec<Cell> {
     let sites = &graph.accesses.sites;
     let mut by_origin: IndexMap<(ExprId, Poly), Vec<Part>> = IndexMap::new();
-    for site in graph.members.iter().flat_map(|&access| sites.positions_of(access)) {
+    for site in graph.members.iter().flat_map(|&access| sites.ids_of(access)) {
         let Some(footprint) = &sites.all[site].footprint else { continue };
         let (base, offset) = (footprint.address.base(), footprint.address.offset());
         if let Some(size) = footprint.constant_size()
@@ -84,8 +83,7 @@ fn overlapping_runs(mut parts: Vec<Part>) -> Vec<Vec<Part>> {
 }
 
 impl Cell {
-    /// Their positions among all sites.
-    pub fn sites(&self) -> impl Iterator<Item = usize> {
+    pub fn sites(&self) -> impl Iterator<Item = SiteId> {
         self.parts.iter().map(|part| part.site)
     }
 

@@ -3,7 +3,7 @@
 use depan_ir::{Op, Type, ValueId};
 use itertools::Itertools;
 
-use crate::access::Site;
+use crate::access::{Site, SiteId};
 use crate::alias::Extent;
 use crate::loops::scalars::Idioms;
 use crate::loops::statements::StatementGraph;
@@ -11,8 +11,7 @@ use crate::report::{ReductionOperator, Variable};
 
 /// Sites that go to a copy.
 pub(crate) struct PrivateCopy {
-    /// Their positions among all sites.
-    pub sites: Vec<usize>,
+    pub sites: Vec<SiteId>,
     /// One for each role.
     pub variables: Vec<Variable>,
     pub needs_reassociation: bool,

@@ -27,7 +27,7 @@ use super::must_execute::{Paths, Until};
 use crate::access::Site;
 use crate::checks::Stream;
 use crate::loops::statements::StatementGraph;
-use crate::report::Role;
+use crate::report::{AccessId, Role};
 
 /// `None` if a value may pass from one iteration to another through the array, or if no plan can say what it holds afterwards.
 pub(super) fn privatize(
@@ -93,7 +93,7 @@ enum Origin {
 #[derive(Clone, Copy)]
 struct SureWrite<'s> {
     /// The access whose dependences it has.
-    access: usize,
+    access: AccessId,
     touch: Touch<'s>,
 }
 
