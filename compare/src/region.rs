@@ -3,7 +3,7 @@
 //! A distance is the iteration of the pair's second instruction in the text less that of its first, whichever runs
 //! first. So one set holds the dependences in both orders.
 
-use depan::{AccessId, Analyser, Analysis, Dependence, Direction, Vector};
+use depan::{AccessId, Analyser, Analysis, Dependence, Direction, PairAnswer, Vector};
 
 /// The integers from `min` to `max`; never empty.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -107,10 +107,11 @@ pub struct Answer {
 
 impl Answer {
     pub fn new(analyser: &Analyser<'_>, analysis: &Analysis, first: AccessId, second: AccessId) -> Self {
-        let mut dependences = analysis.between(first, second);
-        if first != second {
-            dependences.extend(analysis.between(second, first));
-        }
+        let mut dependences = match analysis.pair(first, second) {
+            PairAnswer::Dependent(dependences) => dependences,
+            // With all pairs in scope, a pair is untested only if one of its accesses cannot run.
+            _ => Vec::new(),
+        };
         let apart_if_written = if dependences.is_empty() { None } else { analyser.apart_if_written(first, second) };
         if apart_if_written.is_some() {
             dependences.clear();

@@ -222,7 +222,8 @@ fn check_ids_do_not_depend_on_what_was_explained_first() {
     let mut analyser = Analyser::new(&module, function, &flow, &options);
     let [source, sink] = [1, 2].map(AccessId::new);
     let explained = analyser.explain(source, sink).dependences.remove(0).0;
-    assert_eq!([explained], plain.between(source, sink)[..]);
+    let in_graph = plain.dependences().filter(|edge| (edge.source, edge.sink) == (source, sink));
+    assert_eq!(in_graph.collect_vec(), [explained]);
     assert_eq!(analyser.analyse().checks, plain.checks);
 }
 

@@ -150,11 +150,11 @@ impl CallEdges {
             let with_calls =
                 itertools::iproduct!(calls, members).flat_map(|(&call, &other)| [(call, other), (other, call)]);
             for (source, sink) in with_calls.unique() {
-                replacements.push((source, sink, self.between(source, sink, analysis.between(source, sink))));
+                replacements.push((source, sink, self.between(source, sink, analysis.edges_if_in_scope(source, sink))));
             }
             // An access shares its new base with itself, so its edges to itself have to be stored too.
             for &access in members.iter().filter(|access| !calls.contains(access)) {
-                replacements.push((access, access, analysis.between(access, access)));
+                replacements.push((access, access, analysis.edges_if_in_scope(access, access)));
             }
             let stored = &mut analysis.stored;
             for (source, sink, edges) in replacements {

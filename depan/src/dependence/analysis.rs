@@ -51,7 +51,7 @@ impl Analysis {
 
     /// The dependences from one access to another; none if the pair is out of scope, which [`Self::pair`] tells
     /// from independence.
-    pub fn between(&self, source: AccessId, sink: AccessId) -> Vec<Dependence> {
+    pub(crate) fn edges_if_in_scope(&self, source: AccessId, sink: AccessId) -> Vec<Dependence> {
         let mut found = Vec::new();
         Edges::of(&self.stored).between(source, sink, &mut found);
         found
@@ -126,9 +126,9 @@ impl Analysis {
         if !self.is_in_scope(first, second) {
             return PairAnswer::Untested;
         }
-        let mut found = self.between(first, second);
+        let mut found = self.edges_if_in_scope(first, second);
         if first != second {
-            found.extend(self.between(second, first));
+            found.extend(self.edges_if_in_scope(second, first));
         }
         if found.is_empty() { PairAnswer::Independent } else { PairAnswer::Dependent(found) }
     }

@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 use std::collections::{BTreeMap, BTreeSet};
 
-use depan::{AccessId, Analysis, CheckId, Direction, Int, Scope, Vector};
+use depan::{AccessId, Analysis, CheckId, Dependence, Direction, Int, PairAnswer, Scope, Vector};
 use depan_interp as interp;
 use depan_interp::{Observer, State, Trace, Value};
 use depan_ir::{LoopId, ValueId};
@@ -93,6 +93,13 @@ fn access_of(analysis: &Analysis, instruction: ValueId) -> AccessId {
     analysis.access_of(instruction).expect("every access is listed")
 }
 
+/// An untested pair has none, so a conflict that a run shows in it counts as missed.
+fn edges_from_to(analysis: &Analysis, source: AccessId, sink: AccessId) -> Vec<Dependence> {
+    let PairAnswer::Dependent(mut edges) = analysis.pair(source, sink) else { return Vec::new() };
+    edges.retain(|edge| edge.source == source);
+    edges
+}
+
 pub fn judge_conflicts(
     analysis: &Analysis,
     scope: Scope,
@@ -106,7 +113,7 @@ pub fn judge_conflicts(
         trace.conflicts().into_iter().filter(|conflict| scope == Scope::Function || !conflict.loops.is_empty())
     {
         let (source, sink) = (access_of(analysis, conflict.source), access_of(analysis, conflict.sink));
-        let edges = analysis.between(source, sink);
+        let edges = edges_from_to(analysis, source, sink);
         let of_kind = edges.iter().filter(|edge| edge.kind == kind_of(&conflict));
         let claimed: Vec<_> =
             of_kind.flat_map(|edge| edge.vectors.iter()).filter(|vector| !is_removed(vector)).collect();
@@ -131,8 +138,10 @@ pub fn judge_exactness(analysis: &Analysis, trace: &Trace<'_>) -> Result<(), Str
         let directions =
             conflict.vectors.iter().map(|vector| vector.directions.iter().copied().map(direction_of).collect());
         seen.insert((source, sink, kind), directions.collect());
-        for claimed in
-            analysis.between(source, sink).iter().filter(|edge| edge.kind == kind).flat_map(|edge| edge.vectors.iter())
+        for claimed in edges_from_to(analysis, source, sink)
+            .iter()
+            .filter(|edge| edge.kind == kind)
+            .flat_map(|edge| edge.vectors.iter())
         {
             let covered: Vec<_> = conflict.vectors.iter().filter(|vector| covers(claimed, vector)).collect();
             for (level, distance) in claimed.distance.iter().enumerate() {
@@ -210,7 +219,7 @@ fn a_claim_that_leaves_out_a_distance_between_two_others_is_caught() {
 
     let analysis = depan::analyse(&module, function, &depan::Options::default());
     let at_distance = |distance: i64| {
-        let mut vector = analysis.between(AccessId::new(1), AccessId::new(0))[0].vectors[0].clone();
+        let mut vector = edges_from_to(&analysis, AccessId::new(1), AccessId::new(0))[0].vectors[0].clone();
         vector.distance[0] = Some(distance);
         vector
     };

@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use anstyle::Style;
-use depan::{AccessId, Analysis, Dependence, Direction, Loop, Options};
+use depan::{AccessId, Analysis, Dependence, Direction, Loop, Options, PairAnswer};
 use depan_ir::{Frame, Function, LoopId, ValueId};
 use itertools::Itertools;
 use serde::Serialize;
@@ -107,6 +107,13 @@ fn blocking_accesses(analysis: &Analysis, verdict: &Loop) -> Vec<AccessId> {
     ends.chain(blamed).collect()
 }
 
+/// The dependences in one order. The graph draws nothing for an untested pair, as for an independent one.
+fn edges_from_to(analysis: &Analysis, source: AccessId, sink: AccessId) -> Vec<Dependence> {
+    let PairAnswer::Dependent(mut edges) = analysis.pair(source, sink) else { return Vec::new() };
+    edges.retain(|edge| edge.source == source);
+    edges
+}
+
 impl Html {
     pub fn new(options: Options, limit: usize) -> Self {
         Self { options, limit, excerpts: Mutex::default() }
@@ -136,7 +143,8 @@ impl Html {
             place: place_in_loop(subject, &frames, analysis[id].instruction),
         };
         let accesses = shown.iter().map(access).collect();
-        let edges = itertools::iproduct!(&shown, &shown).flat_map(|(&source, &sink)| analysis.between(source, sink));
+        let edges =
+            itertools::iproduct!(&shown, &shown).flat_map(|(&source, &sink)| edges_from_to(analysis, source, sink));
         let mut edges = edges.filter_map(|edge| self.edge(edge, verdict.depth as usize - 1)).collect_vec();
         let is_cut = all.len() > MAX_ACCESSES || edges.len() > MAX_EDGES;
         edges.sort_by_key(|edge| (!edge.is_carried, !edge.is_exact));

@@ -111,7 +111,7 @@ impl<'a> StatementGraph<'a> {
 
     /// Whether an instance of `source` may touch a byte before an instance of `sink` does, in this entry or across entries.
     pub fn may_reach(&self, source: AccessId, sink: AccessId) -> bool {
-        !self.analysis.between(source, sink).is_empty()
+        !self.analysis.edges_if_in_scope(source, sink).is_empty()
     }
 
     /// The accesses between which `llvm.loop.parallel_accesses` says that the loop carries nothing, ascending.

@@ -57,7 +57,7 @@ fn backedge_taken_count(scev: &Scev<'_>, graph: &StatementGraph<'_>) -> Option<S
 }
 
 fn blocker(scev: &mut Scev<'_>, graph: &StatementGraph<'_>, carried: &CarriedDependence) -> Blocker {
-    let mut of_pair = graph.analysis.between(carried.source, carried.sink).into_iter();
+    let mut of_pair = graph.analysis.edges_if_in_scope(carried.source, carried.sink).into_iter();
     let dependence = of_pair.find(|edge| edge.kind == carried.kind).expect("each link comes from a dependence");
     let is_carried =
         |vector: &&Vector| Distances::of(vector, graph.level()).is_some_and(|distances| distances.carried.is_some());
