@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use depan::{AccessId, Analysis, CheckId, GraphChecks, Loop, Need, Plans, Role, Variable};
+use depan::{AccessId, Analysis, CheckId, GraphChecks, Loop, Need, Plans, RecurrenceKind, Role, Variable};
 use depan_interp as interp;
 use depan_interp::replay::{self, Failure, Plan, Recording, Schedule};
 use depan_interp::{Direction, Observer, State, Trace, Value};
@@ -198,16 +198,21 @@ fn judge_claim(
 }
 
 /// A verdict is the scheduler's answer with no means, so more means must not give less.
-fn plans_include_verdict(verdict: &Loop) -> bool {
-    let Plans { vector, parallel, .. } = &verdict.plans;
-    (!verdict.vectorizable || vector.is_some()) && (!verdict.parallel || parallel.is_some())
+fn plans_include_verdict(analysis: &Analysis, id: LoopId) -> bool {
+    let verdict = &analysis[id];
+    let is_outer = analysis.loops.iter().any(|inner| inner.parent == Some(id));
+    let has_fixed_order_phi =
+        verdict.recurrences.iter().any(|phi| matches!(phi.kind, RecurrenceKind::FixedOrder { .. }));
+    // The accesses that use such a phi have to wait for it, and the plan of an outer loop has no order in which to say so.
+    let needs_vector_plan = verdict.vectorizable && !(is_outer && has_fixed_order_phi);
+    (!needs_vector_plan || verdict.plans.vector.is_some()) && (!verdict.parallel || verdict.plans.parallel.is_some())
 }
 
 pub fn judge_plans(analysis: &Analysis, run: &Run<'_>, exits: &mut OnlyExits, tally: &mut Tally) -> Result<(), String> {
     if analysis.limits_reached.is_empty()
-        && let Some(id) = analysis.loops.iter().position(|verdict| !plans_include_verdict(verdict))
+        && let Some(id) = analysis.loop_ids().find(|&id| !plans_include_verdict(analysis, id))
     {
-        return Err(format!("loop {id} has a verdict that needs no check, and no plan"));
+        return Err(format!("loop {} has a verdict that needs no check, and no plan", id.index()));
     }
     if analysis.loops.iter().all(|verdict| verdict.plans == Plans::default()) {
         return Ok(());

@@ -10,7 +10,7 @@ use crate::report::{AccessId, CheckId, Distances, MemoryLink, Reason};
 
 /// All links from one access to another. A plan has to keep them by its order, or to rule them out.
 #[derive(Clone, Debug)]
-pub(super) struct Constraint {
+pub(crate) struct Constraint {
     pub source: AccessId,
     pub sink: AccessId,
     pub unchecked: Distances,
@@ -30,7 +30,7 @@ pub(super) struct Constraint {
 
 /// A site of a constraint's source and one of its sink that may meet within one entry to the loop.
 #[derive(Clone, Copy)]
-pub(super) struct Conflict {
+pub(crate) struct Conflict {
     pub sites: [SiteId; 2],
     /// Whether they only conflict where their addresses overlap. Two volatile accesses, say, conflict anyway.
     pub is_by_address: bool,

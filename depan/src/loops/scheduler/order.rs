@@ -47,7 +47,7 @@ impl Width {
 
 /// That a sink depends on a source at some distances.
 #[derive(Clone, Copy)]
-pub(super) struct Edge {
+pub(crate) struct Edge {
     pub source: AccessId,
     pub sink: AccessId,
     pub distances: Distances,

@@ -9,7 +9,7 @@ use crate::loops::analysis::LoopAnalysis;
 /// Sets of sites that a plan keeps every other access off: those of one private copy, the store of a reduction's total, or a
 /// load that is taken not to change.
 #[derive(Clone, Default)]
-pub(super) struct SiteGroups {
+pub(crate) struct SiteGroups {
     /// By site, the first site of its group.
     leaders: FxHashMap<SiteId, SiteId>,
 }
@@ -38,7 +38,7 @@ impl SiteGroups {
 
 /// How two sites lie towards the groups.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Grouping {
+pub(crate) enum Grouping {
     /// Neither is in a group.
     Outside,
     /// Both are in the same group.

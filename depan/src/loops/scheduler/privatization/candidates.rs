@@ -54,7 +54,7 @@ impl Candidates {
     }
 
     /// Whether a constraint is known to occur, and no copy could remove it.
-    pub(in crate::loops::scheduler) fn cannot_remove(&self, constraint: &Constraint) -> bool {
+    pub fn cannot_remove(&self, constraint: &Constraint) -> bool {
         constraint.is_certain
             && !self.at_fixed_address.contains(&constraint.source)
             && !self.updating.contains(&constraint.source)
@@ -67,19 +67,14 @@ impl Candidates {
     }
 
     /// The cells that can have copies, of those that have no site in a group already.
-    pub(in crate::loops::scheduler) fn cells(
-        &self,
-        scev: &Scev<'_>,
-        graph: &StatementGraph<'_>,
-        groups: &SiteGroups,
-    ) -> Vec<Rc<PrivateCopy>> {
+    pub fn cells(&self, scev: &Scev<'_>, graph: &StatementGraph<'_>, groups: &SiteGroups) -> Vec<Rc<PrivateCopy>> {
         let idioms = LazyCell::new(|| idioms_of(graph));
         let ungrouped = self.cells.iter().filter(|cell| !cell.sites().any(|site| groups.contains(site)));
         ungrouped.filter_map(|cell| cell.copy(scev, graph, &idioms)).map(Rc::new).collect()
     }
 
     /// The same for the arrays. One that cannot have a copy as a whole is tried in its parts.
-    pub(in crate::loops::scheduler) fn arrays(
+    pub fn arrays(
         &self,
         scev: &mut Scev<'_>,
         graph: &StatementGraph<'_>,
