@@ -10,8 +10,8 @@ use crate::calls::{CallEdges, Callees};
 use crate::checks::Checker;
 use crate::dependence::{Analysis, EdgeSearch, Explainer, notes};
 use crate::loops::nests::{Judged, judge_loops};
-use crate::loops::scalars::Uses;
 use crate::loops::scenario::Scenario;
+use crate::loops::uses::Uses;
 use crate::report::{AccessId, AddressNotes, Dependence, DistanceRange, Explanation, Options, Witness};
 
 /// The analysis of one function, with all that is needed to explain it.
@@ -135,7 +135,7 @@ impl<'a> Analyser<'a> {
         self.scev.trip_count(id).total.exact().map(|count| Expression::of(&self.scev, count))
     }
 
-    /// The same for people, in the source's terms where debug information allows.
+    /// The backedge-taken count for people, in the source's terms where debug information allows.
     ///
     /// # Panics
     ///

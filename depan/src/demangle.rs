@@ -7,7 +7,7 @@ pub fn demangled(symbol: &str) -> Option<String> {
     demangle(symbol, DemangleOptions::new())
 }
 
-/// The same, without parameter and return types.
+/// The demangled name, without parameter and return types.
 pub fn demangled_path(symbol: &str) -> Option<String> {
     demangle(symbol, DemangleOptions::new().no_params().no_return_type())
 }

@@ -83,3 +83,43 @@ fn a_plan_through_a_callee_names_only_the_callers_accesses() {
     // In the copy with the callee inlined, the load and the store meet within an iteration.
     assert_eq!(analysis.loops[0].plans.parallel.as_ref().unwrap().within_iteration, None);
 }
+
+#[test]
+fn no_lane_runs_an_intrinsic_that_may_be_undefined_past_an_exit() {
+    // `for (i = 0; i < 256; i++) if (table[i] == key || f(key, table[i]) > 5) break;`
+    let is_speculated = |call: &str| {
+        let text = format!(
+            "@table = global [256 x i32] zeroinitializer
+
+             define void @f(i32 %key) {{
+             entry:
+               br label %loop
+             loop:
+               %i = phi i64 [ 0, %entry ], [ %next, %latch ]
+               %element = getelementptr inbounds [256 x i32], ptr @table, i64 0, i64 %i
+               %x = load i32, ptr %element
+               %is_key = icmp eq i32 %x, %key
+               br i1 %is_key, label %done, label %second
+             second:
+               %y = call i32 {call}
+               %is_large = icmp sgt i32 %y, 5
+               br i1 %is_large, label %done, label %latch
+             latch:
+               %next = add nuw nsw i64 %i, 1
+               %more = icmp ult i64 %next, 256
+               br i1 %more, label %loop, label %done
+             done:
+               ret void
+             }}
+
+             declare i32 @llvm.smax.i32(i32, i32)
+             declare i32 @llvm.smul.fix.i32(i32, i32, i32) nounwind willreturn memory(none) speculatable
+             declare i32 @llvm.sdiv.fix.i32(i32, i32, i32) nounwind willreturn memory(none)"
+        );
+        let module = depan::ir::parse(&text).unwrap();
+        depan::analyse(&module, &module.functions[0], &Options::default()).loops[0].plans.vector.is_some()
+    };
+    assert!(is_speculated("@llvm.smax.i32(i32 %key, i32 %x)"));
+    assert!(is_speculated("@llvm.smul.fix.i32(i32 %key, i32 %x, i32 15)"));
+    assert!(!is_speculated("@llvm.sdiv.fix.i32(i32 %key, i32 %x, i32 15)"));
+}

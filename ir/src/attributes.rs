@@ -37,6 +37,8 @@ bitflags::bitflags! {
         const KEEP_SMALL = 1 << 9;
         /// `noinline`
         const NO_INLINE = 1 << 10;
+        /// `speculatable`: no arguments make the call undefined
+        const SPECULATABLE = 1 << 11;
     }
 
     /// Promises about an argument or a result.

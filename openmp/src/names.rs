@@ -22,7 +22,7 @@ pub(crate) struct Names<'n, 'c, 's> {
     pub code: &'n LoopCode<'c, 's>,
     pub statement: &'n Statement,
     pub surroundings: &'n Surroundings<'c, 's>,
-    /// Those of the loop in the source.
+    /// The lines of the loop in the source.
     pub lines: RangeInclusive<u32>,
 }
 

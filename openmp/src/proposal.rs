@@ -20,7 +20,7 @@ pub struct Proposal {
     pub(crate) loop_id: LoopId,
     pub(crate) construct: Construct,
     pub(crate) text: String,
-    /// Those of the loop in the source.
+    /// The lines of the loop in the source.
     pub(crate) lines: RangeInclusive<u32>,
     /// The globals of which the directive makes copies.
     pub(crate) copied_globals: Vec<GlobalId>,

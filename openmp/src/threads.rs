@@ -32,7 +32,7 @@ pub(crate) struct Surroundings<'c, 's> {
     pub callees: Vec<&'c Function<'s>>,
     /// The globals that those name.
     pub globals_of_callees: IndexSet<GlobalId>,
-    /// Those and the globals that the loop itself names.
+    /// The globals that the callees name, and those that the loop itself names.
     pub globals: IndexSet<GlobalId>,
 }
 

@@ -14,7 +14,7 @@ pub(crate) fn checks_against(link: &MemoryLink) -> Option<&[CheckId]> {
 pub(crate) struct DependentPairs(FxHashSet<(AccessId, AccessId)>);
 
 impl DependentPairs {
-    /// Those that are left of the loop's `links` where `passed_checks` pass.
+    /// The pairs that are left of the loop's `links` where `passed_checks` pass.
     pub fn under(links: &[MemoryLink], passed_checks: &BTreeSet<CheckId>) -> Self {
         let is_removed = |link: &MemoryLink| {
             checks_against(link).is_some_and(|checks| checks.iter().all(|check| passed_checks.contains(check)))

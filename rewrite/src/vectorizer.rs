@@ -103,7 +103,7 @@ impl VectorizerModel<'_, '_> {
         self.settles_all_pairs(links, None)
     }
 
-    /// The same question, if LLVM has alias scopes for the pairs that are independent under `passed_checks`.
+    /// Whether LLVM can settle each pair if it has alias scopes for the pairs that are independent under `passed_checks`.
     pub fn succeeds_with_scopes(&mut self, links: &[MemoryLink], passed_checks: &BTreeSet<CheckId>) -> bool {
         self.settles_all_pairs(links, Some(passed_checks))
     }

@@ -66,7 +66,7 @@ impl<'a> Unaddressed<'a> {
 }
 
 impl<'a> Accesses<'a> {
-    /// Finds them, and gives the SCEV core in which their addresses are expressed.
+    /// Finds the accesses of a function, and gives the SCEV core in which their addresses are expressed.
     pub fn find(
         module: &'a Module<'a>,
         function: &'a Function<'a>,
@@ -76,7 +76,7 @@ impl<'a> Accesses<'a> {
         Self::find_where(module, function, flow, options, |_| true)
     }
 
-    /// The same, but only the instructions that are wanted get an id.
+    /// Like [`Self::find`], but only the instructions that are wanted get an id.
     pub fn find_where(
         module: &'a Module<'a>,
         function: &'a Function<'a>,
@@ -107,7 +107,7 @@ impl<'a> Accesses<'a> {
         (accesses.with_addresses(&mut scev, &locations, &options.limits), scev)
     }
 
-    /// Some of them, numbered anew in this order, with their addresses as `scev` has them.
+    /// Some of the accesses, numbered anew in this order, with their addresses as `scev` has them.
     pub fn restricted(&self, scev: &mut Scev<'_>, members: &[AccessId], entries: Entries, limits: &Limits) -> Self {
         let accesses = Unaddressed {
             names: self.names,

@@ -174,7 +174,7 @@ impl Layout {
         }
     }
 
-    /// The same for some of the accesses, numbered anew.
+    /// The layout of some of the accesses, numbered anew.
     pub fn restricted(&self, members: &[AccessId]) -> Self {
         let places: TiVec<_, _> = members.iter().map(|&access| self.places[access].clone()).collect();
         Self {

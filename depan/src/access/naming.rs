@@ -17,7 +17,7 @@ pub(crate) struct Names<'a> {
     pub module: &'a Module<'a>,
     pub function: &'a Function<'a>,
     pub flow: &'a ControlFlow,
-    /// Those of the point that is spoken of.
+    /// The source's terms at the point that is spoken of.
     pub terms: Option<&'a SourceTerms<'a, 'a>>,
 }
 
@@ -64,7 +64,8 @@ impl<'a> Names<'a> {
         }
     }
 
-    /// That of the first variable that a value is put in, or else its own.
+    /// The name of the first source variable that a value is put in, or else its name in the IR. The sigil is dropped unless a
+    /// number follows it.
     fn usual_name(&self, value: ValueId) -> Cow<'a, str> {
         let source = match self.function[value].op {
             Op::Global(global) => self.module.source_name(global),

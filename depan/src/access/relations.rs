@@ -25,7 +25,7 @@ bitflags::bitflags! {
 }
 
 impl Kinds {
-    /// Those with a write in them.
+    /// The kinds of dependence with a write that two effects can have.
     pub fn between(source: ModRef, sink: ModRef) -> Kinds {
         let mut kinds = Kinds::empty();
         kinds.set(Kinds::FLOW, source.contains(ModRef::WRITE) && sink.contains(ModRef::READ));
@@ -87,7 +87,8 @@ pub(crate) struct Profile {
     is_ordered: bool,
     /// Whether it belongs to a call that does not say which bytes it touches.
     is_vague_call: bool,
-    /// Its base, if that has too many pairs to compare them all.
+    /// The site's base, if that has too many pairs to compare them all. It only changes the reason of the pairs that a region leaves
+    /// untested, so only [`Region::new`] sets it. Whoever asks about one pair is about to test that pair.
     crowded_base: Option<ExprId>,
 }
 

@@ -47,7 +47,7 @@ impl Budget {
         true
     }
 
-    /// The same for one step, which also counts among the steps that one search has `taken`.
+    /// Spends one step, which also counts among the steps that one search has `taken`.
     fn step(&mut self, taken: &mut usize) -> bool {
         *taken += 1;
         self.allows(*taken + 1, self.steps_per_search) && self.spend(1)
@@ -83,7 +83,7 @@ impl Writes {
         writes
     }
 
-    /// Those in a loop, or in the whole function.
+    /// The writes in a loop, or in the whole function.
     fn within(&self, tree: &LoopTree, region: Option<LoopId>) -> impl ExactSizeIterator<Item = usize> {
         let first_of = |number| self.by_loop.partition_point(|&(home, _)| home < Some(LoopId::new(number)));
         let range = match region.map(|region| tree.subtree(region)) {
@@ -122,7 +122,7 @@ enum PathEnd {
     /// Just before this position in a block.
     Before(BlockId, u32),
     /// At the edges into a loop.
-    Entry(LoopId),
+    Numbered(LoopId),
 }
 
 /// Searches among [`Writes`], and remembers its answers by class.
@@ -214,13 +214,13 @@ impl<'a> ClobberSearch<'a> {
         if unchanged_in.is_some_and(|around| self.tree.contains(around, shared)) {
             return true;
         }
-        let end = unchanged_in.map_or(PathEnd::Before(last_block, reader.position), PathEnd::Entry);
+        let end = unchanged_in.map_or(PathEnd::Before(last_block, reader.position), PathEnd::Numbered);
         self.is_unchanged_in(read, shared, values) || self.is_unchanged_on_paths(read, earlier, end, values)
     }
 
     /// Whether nothing changes the bytes of `access` between its latest execution and the entry to a loop that it dominates.
     pub fn is_unchanged_until_entry(&mut self, access: &'a MemoryLocation, entered: LoopId, values: &Values) -> bool {
-        self.is_unchanged_on_paths(access, access.instruction, PathEnd::Entry(entered), values)
+        self.is_unchanged_on_paths(access, access.instruction, PathEnd::Numbered(entered), values)
     }
 
     /// Whether nothing in one entry to `region` changes the bytes of `read`.
@@ -279,7 +279,7 @@ impl<'a> ClobberSearch<'a> {
         let Some(start_block) = start.block else { return false };
         let (end_block, end_position) = match end {
             PathEnd::Before(block, position) => (block, position),
-            PathEnd::Entry(entered) => (flow[entered].header, 0),
+            PathEnd::Numbered(entered) => (flow[entered].header, 0),
         };
         // Every such path stays inside one iteration of this loop.
         let shared = self.tree.common(self.tree.loop_of(start_block), self.tree.loop_of(end_block));
@@ -305,7 +305,7 @@ impl<'a> ClobberSearch<'a> {
                 // A path that comes to the header a second time has gone through an earlier entry, with its back edges.
                 let is_end_of_path = (block, until) == (end_block, end_position);
                 let is_after_entry =
-                    is_end_of_path && matches!(end, PathEnd::Entry(entered) if flow.contains(entered, predecessor));
+                    is_end_of_path && matches!(end, PathEnd::Numbered(entered) if flow.contains(entered, predecessor));
                 if !is_after_entry && flow.is_reachable(predecessor) && seen.insert(predecessor) {
                     pending.push((predecessor, u32::MAX));
                 }

@@ -35,7 +35,7 @@ enum Lifetime {
 }
 
 impl Lifetime {
-    /// That of something which starts anew in each iteration of a loop, or outside all loops.
+    /// The lifetime of something which starts anew in each iteration of a loop, or outside all loops.
     fn within(home: Option<LoopId>) -> Self {
         home.map_or(Lifetime::WholeCall, Lifetime::Iteration)
     }

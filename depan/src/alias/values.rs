@@ -27,7 +27,7 @@ impl Number {
 
 /// What is known of one value.
 #[derive(Clone, Copy)]
-pub(super) struct Entry {
+pub(super) struct Numbered {
     pub number: Number,
     /// The innermost loop in which the value may change.
     pub varies_in: Option<LoopId>,
@@ -43,9 +43,9 @@ pub(super) struct Computation {
 
 /// Where a pass keeps its numbers.
 pub(super) trait Table {
-    fn entry(&self, value: ValueId) -> Entry;
+    fn entry(&self, value: ValueId) -> Numbered;
 
-    fn set(&mut self, value: ValueId, entry: Entry);
+    fn set(&mut self, value: ValueId, entry: Numbered);
 
     /// The number of a computation. If the computation is new, `value` becomes its root.
     fn number_of_computation(&mut self, computation: Computation, value: ValueId) -> Number;
@@ -69,7 +69,7 @@ pub(super) trait Table {
     }
 
     /// Whether the table already says of `value` what `entry` does.
-    fn has(&self, value: ValueId, entry: Entry) -> bool {
+    fn has(&self, value: ValueId, entry: Numbered) -> bool {
         self.number(value) == entry.number && self.entry(value).varies_in == entry.varies_in
     }
 }
@@ -77,7 +77,7 @@ pub(super) trait Table {
 /// The table for a whole function.
 pub(super) struct Values {
     /// By value.
-    entries: Vec<Entry>,
+    entries: Vec<Numbered>,
     roots: FxHashMap<Computation, ValueId>,
     /// The value of each constant length.
     lengths: FxHashMap<ValueId, u64>,
@@ -102,7 +102,7 @@ impl Span {
 impl Values {
     /// A table in which each value has a number of its own, and changes in its innermost loop.
     pub fn new(module: &Module<'_>, function: &Function<'_>, tree: &LoopTree, locations: &[MemoryLocation]) -> Self {
-        let entries = function.value_ids().map(|value| Entry {
+        let entries = function.value_ids().map(|value| Numbered {
             number: Number::of_root(value),
             varies_in: function[value].block.and_then(|block| tree.loop_of(block)),
         });
@@ -146,11 +146,11 @@ impl Values {
 }
 
 impl Table for Values {
-    fn entry(&self, value: ValueId) -> Entry {
+    fn entry(&self, value: ValueId) -> Numbered {
         self.entries[value.index()]
     }
 
-    fn set(&mut self, value: ValueId, entry: Entry) {
+    fn set(&mut self, value: ValueId, entry: Numbered) {
         self.entries[value.index()] = entry;
     }
 
@@ -166,7 +166,7 @@ impl Table for Values {
 /// Changes to the table of a function that hold only under an assumption. That table stays as it is.
 pub(super) struct Layer<'a> {
     below: &'a Values,
-    entries: FxHashMap<ValueId, Entry>,
+    entries: FxHashMap<ValueId, Numbered>,
     roots: FxHashMap<Computation, ValueId>,
 }
 
@@ -177,11 +177,11 @@ impl<'a> Layer<'a> {
 }
 
 impl Table for Layer<'_> {
-    fn entry(&self, value: ValueId) -> Entry {
+    fn entry(&self, value: ValueId) -> Numbered {
         self.entries.get(&value).copied().unwrap_or_else(|| self.below.entry(value))
     }
 
-    fn set(&mut self, value: ValueId, entry: Entry) {
+    fn set(&mut self, value: ValueId, entry: Numbered) {
         self.entries.insert(value, entry);
     }
 

@@ -10,10 +10,10 @@ use super::inlining::Inlining;
 use crate::access::{Accesses, Footprint, Site};
 use crate::limits::{Limit, Reached};
 use crate::loops::analysis::LoopAnalysis;
-use crate::loops::scalars::Uses;
 use crate::loops::scenario::Scenario;
 use crate::loops::scheduler::may_be_parallel_but_for_calls;
 use crate::loops::statements::may_stop;
+use crate::loops::uses::Uses;
 
 /// A loop with at most this many instructions, those of its callees included, is always looked into if its function is small.
 const SMALL_LOOP: usize = 120;
@@ -28,7 +28,7 @@ const LARGEST_SCALAR: u64 = 16;
 #[derive(Default)]
 pub(super) struct Chosen {
     pub loops: Vec<LoopId>,
-    /// Those of their calls that are known by a body, ascending.
+    /// The calls in those loops that are known by a body, ascending.
     pub calls: Vec<ValueId>,
     /// The limits that have kept other loops from being chosen.
     pub reached: Reached,
@@ -86,9 +86,9 @@ struct CallWithBody {
 #[derive(Default)]
 struct CallsInLoops {
     with_body: Vec<CallWithBody>,
-    /// Those around a call that has no body and may not return.
+    /// The loops around a call that has no body and may not return.
     loops_that_may_stop: FxHashSet<LoopId>,
-    /// Those around a call that is past [`Limit::ExportedStores`].
+    /// The loops around a call that is past [`Limit::ExportedStores`].
     loops_with_costly_callee: FxHashSet<LoopId>,
 }
 

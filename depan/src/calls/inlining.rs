@@ -11,7 +11,7 @@ pub(super) struct Inlining<'a> {
     /// The caller's calls that were inlined, ascending.
     calls: Vec<ValueId>,
     pub inlined: Inlined<'a>,
-    /// That of the copy.
+    /// The control flow of the copy.
     pub flow: ControlFlow,
 }
 

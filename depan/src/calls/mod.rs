@@ -21,9 +21,9 @@ use crate::access::{Accesses, Entries};
 use crate::limits::Reached;
 use crate::loops::analysis::LoopAnalysis;
 use crate::loops::plans::{NestBudget, Planned};
-use crate::loops::scalars::Uses;
 use crate::loops::scenario::Scenario;
 use crate::loops::scheduler::{Draft, Scheduler};
+use crate::loops::uses::Uses;
 use crate::report::{Licence, Options, Scope};
 use inlining::Inlining;
 

@@ -6,14 +6,14 @@ use depan_scev::{Poly, Sign};
 use depan_solver::Int;
 
 use super::gaps::{Bound, Gaps, Travel, Window};
-use super::terms::{Entry, apply, reduced};
+use super::terms::{TermWriter, apply, reduced};
 use crate::report::{Operator, Term};
 
 /// The parts of the condition on a gap. What is known to hold is left out.
 pub(super) struct GapCondition {
-    /// That the gap lies in a safe window.
+    /// The condition that the gap lies in a safe window.
     pub is_safe: Option<Term>,
-    /// That no address comes round the address space.
+    /// The conditions that no address comes round the address space.
     pub limits: Vec<Term>,
 }
 
@@ -39,14 +39,14 @@ enum Limit {
 impl RuntimeCheck for Limit {}
 
 pub(super) struct GapWriter<'e, 'a> {
-    pub entry: Entry<'e, 'a>,
+    pub terms: TermWriter<'e, 'a>,
     /// The lanes that each [`Travel`] is over.
     pub lanes: Option<u64>,
     pub mode: Mode,
 }
 
 impl GapWriter<'_, '_> {
-    /// That the first of `bases` less the second is among `gaps`. Without `bases`, the accesses have one base and the gap
+    /// The condition that the first of `bases` less the second is among `gaps`. Without `bases`, the accesses have one base and the gap
     /// is zero. `None` if a value is not known on entry.
     pub fn condition(&mut self, bases: Option<[ValueId; 2]>, gaps: &Gaps) -> Option<GapCondition> {
         let gap = match bases {
@@ -82,8 +82,8 @@ impl GapWriter<'_, '_> {
     }
 
     fn difference(&mut self, [first, second]: [ValueId; 2]) -> Option<Term> {
-        let first = self.entry.value(first, Sign::Unsigned)?;
-        let second = self.entry.value(second, Sign::Unsigned)?;
+        let first = self.terms.value(first, Sign::Unsigned)?;
+        let second = self.terms.value(second, Sign::Unsigned)?;
         Some(apply(Operator::Add, [first, apply(Operator::Mul, [Term::Constant(-Int::ONE), second])]))
     }
 
@@ -131,19 +131,19 @@ impl GapWriter<'_, '_> {
 
     /// Adds the comparison `sign * bound >= 0`, unless the facts on entry prove it.
     fn require_nonnegative(&mut self, bound: &Bound, sign: &Int, comparisons: &mut Vec<Term>) -> Option<()> {
-        let facts = self.entry.scev.context_before_loop(self.entry.id);
+        let facts = self.terms.scev.context_before_loop(self.terms.id);
         let margin = &bound.fixed * sign;
         let Some(Travel { step, last_iteration }) = &bound.travel else {
             let margin = reduced(&margin);
-            if !self.entry.scev.implies(&facts, &margin) {
-                comparisons.push(self.entry.nonnegative(&margin)?);
+            if !self.terms.scev.implies(&facts, &margin) {
+                comparisons.push(self.terms.nonnegative(&margin)?);
             }
             return Some(());
         };
         // The travel uses up the margin at a steady rate, so what holds in the first and the last lane holds in each.
         let loss_per_lane = step * &-sign;
         let last_lane = Int::from(self.lanes? - 1);
-        let holds_in = |lane: &Int| self.entry.scev.implies(&facts, &(&margin - &loss_per_lane * lane));
+        let holds_in = |lane: &Int| self.terms.scev.implies(&facts, &(&margin - &loss_per_lane * lane));
         if !(holds_in(&Int::ZERO) && holds_in(&last_lane)) {
             let loss = self.travel(&loss_per_lane, last_iteration)?;
             comparisons.push(apply(Operator::Le, [loss, self.poly(&margin)?]));
@@ -169,9 +169,9 @@ impl GapWriter<'_, '_> {
 
     fn poly(&mut self, poly: &Poly) -> Option<Term> {
         match self.mode {
-            Mode::Trial if self.entry.can_write(poly) => Some(Term::Constant(Int::ONE)),
+            Mode::Trial if self.terms.can_write(poly) => Some(Term::Constant(Int::ONE)),
             Mode::Trial => None,
-            Mode::Final => self.entry.poly(poly),
+            Mode::Final => self.terms.poly(poly),
         }
     }
 }

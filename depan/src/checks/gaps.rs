@@ -64,9 +64,9 @@ pub(super) struct Between {
 /// The pairs of instances that some gaps keep apart, from the fewest to the most.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum KeptApart {
-    /// Those that were asked for, with the first access as the source and the second as the sink.
+    /// The instances that were asked for, with the first access as the source and the second as the sink.
     OneDirection,
-    /// Those in different iterations, whichever access runs first.
+    /// The instances in different iterations, whichever access runs first.
     DifferentIterations,
     All,
 }

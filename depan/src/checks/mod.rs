@@ -7,8 +7,12 @@
 //! |---|---|---|
 //! | `no-overlap` | `bytes [x, x + 4*n) and [y, y + 4*n) do not overlap` | `overlap` |
 //! | `distance` | `to - from <= 0 or 32 <= to - from` | `distances`, written by `gap_terms` |
-//! | `no-wrap`, `in-bounds` | `k + n <= 2^32`, `m <= lda` | `requirements` |
+//! | `no-wrap`, `in-bounds`, `sign`, `unit-stride`, `entered` | `k + n <= 2^32`, `m <= lda` | `requirement` |
 //! | `nonzero-stride` | `incx != 0` | `strides` |
+//!
+//! Two checks borrow another kind's name, since the kind says what a user may vouch for. A `no-overlap` check on two pointers into
+//! what may be one array is called `distance`. A `distance` check of which only the limits of the address space are left is called
+//! `no-wrap`.
 //!
 //! # Why a removed vector does not occur
 //!
@@ -25,10 +29,11 @@ mod distances;
 mod extremes;
 mod gap_terms;
 mod gaps;
+mod hoisting;
 mod overlap;
 mod placement;
 mod ranges;
-mod requirements;
+mod requirement;
 mod separations;
 mod streams;
 mod strides;
@@ -40,10 +45,11 @@ mod views;
 pub(crate) use checker::{Checker, Separation, covers};
 pub(crate) use distances::Span;
 pub(crate) use extremes::extremes;
+pub(crate) use hoisting::margin_text;
 pub(crate) use overlap::{are_unrelated, share_address_space};
 pub(crate) use placement::PairInNest;
 pub(crate) use ranges::Ends;
-pub(crate) use requirements::margin_text;
+pub(crate) use requirement::{Requirement, Standing};
 pub(crate) use separations::{Refusal, Separations};
 pub(crate) use streams::Stream;
-pub(crate) use terms::{Entry, apply};
+pub(crate) use terms::{TermWriter, apply};

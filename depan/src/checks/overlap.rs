@@ -17,7 +17,7 @@ use depan_scev::{End, Poly, Sign};
 use indexmap::IndexSet;
 
 use super::ranges::ByteRange;
-use super::terms::{Entry, apply};
+use super::terms::{TermWriter, apply};
 use crate::access::{Names, Site};
 use crate::report::{Check, CheckKind, Operator, Term};
 
@@ -52,8 +52,8 @@ fn ancestors(function: &Function<'_>, pointer: ValueId) -> IndexSet<ValueId> {
 /// The check on `entry` that two ranges in one address space share no byte. `None` if they cannot be written there.
 ///
 /// The same two ranges give the same check, in whatever order they come and were put together.
-pub(super) fn no_overlap(entry: &mut Entry<'_, '_>, names: &Names<'_>, ranges: [&ByteRange; 2]) -> Option<Check> {
-    let mut written = [Addresses::of(entry, ranges[0])?, Addresses::of(entry, ranges[1])?];
+pub(super) fn no_overlap(terms: &mut TermWriter<'_, '_>, names: &Names<'_>, ranges: [&ByteRange; 2]) -> Option<Check> {
+    let mut written = [Addresses::of(terms, ranges[0])?, Addresses::of(terms, ranges[1])?];
     written.sort();
     let [left, right] = &written;
 
@@ -67,11 +67,11 @@ pub(super) fn no_overlap(entry: &mut Entry<'_, '_>, names: &Names<'_>, ranges: [
     let condition = apply(Operator::And, std::iter::once(are_apart).chain(limits));
 
     // The limits of the address space are of no interest to a reader.
-    let text = names.before(entry.id, |names| {
+    let text = names.before(terms.id, |names| {
         let [a, b, c, d] = [&left.first, &left.end, &right.first, &right.end].map(|address| names.term(address));
         format!("bytes [{a}, {b}) and [{c}, {d}) do not overlap")
     });
-    Some(Check { kind: CheckKind::NoOverlap, in_loop: Some(entry.id), text, condition })
+    Some(Check { kind: CheckKind::NoOverlap, in_loop: Some(terms.id), text, condition })
 }
 
 /// A [`ByteRange`] as a check writes it, with the base added to each end.
@@ -82,19 +82,19 @@ struct Addresses {
 }
 
 impl Addresses {
-    fn of(entry: &mut Entry<'_, '_>, range: &ByteRange) -> Option<Addresses> {
-        let base = entry.value(range.base, Sign::Unsigned)?;
+    fn of(terms: &mut TermWriter<'_, '_>, range: &ByteRange) -> Option<Addresses> {
+        let base = terms.value(range.base, Sign::Unsigned)?;
         let [firsts, ends] = &range.ends;
         Some(Addresses {
-            first: apply(Operator::Add, [base.clone(), sorted_extreme(entry, firsts, End::Min)?]),
-            end: apply(Operator::Add, [base, sorted_extreme(entry, ends, End::Max)?]),
+            first: apply(Operator::Add, [base.clone(), sorted_extreme(terms, firsts, End::Min)?]),
+            end: apply(Operator::Add, [base, sorted_extreme(terms, ends, End::Max)?]),
         })
     }
 }
 
 /// The least or greatest of some offsets, as a term that does not depend on their order.
-fn sorted_extreme(entry: &mut Entry<'_, '_>, offsets: &[Poly], end: End) -> Option<Term> {
-    let mut extreme = entry.extreme(offsets, end)?;
+fn sorted_extreme(terms: &mut TermWriter<'_, '_>, offsets: &[Poly], end: End) -> Option<Term> {
+    let mut extreme = terms.extreme(offsets, end)?;
     if let Term::Apply(Operator::Min | Operator::Max, operands) = &mut extreme {
         operands.sort();
     }

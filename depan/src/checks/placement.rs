@@ -13,7 +13,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use super::candidate::Candidate;
 use super::overlap::{no_overlap, share_address_space};
 use super::ranges::{ByteRange, ends_throughout};
-use super::terms::Entry;
+use super::terms::TermWriter;
 use super::views::Views;
 use crate::access::{Common, Names, Nest, SiteId, Sites};
 
@@ -109,7 +109,7 @@ impl<'a> Overlaps<'a> {
     fn check_on_loop(&mut self, scev: &mut Scev<'_>, ranges: [RangeId; 2], id: LoopId) -> Option<Candidate> {
         let check = self.checks.entry((ranges, id)).or_insert_with(|| {
             let ranges = ranges.map(|range| &self.ranges[range]);
-            no_overlap(&mut Entry { scev, id }, &self.names, ranges).map(Candidate::from)
+            no_overlap(&mut TermWriter { scev, id }, &self.names, ranges).map(Candidate::from)
         });
         check.clone()
     }
@@ -137,7 +137,7 @@ impl<'a> Overlaps<'a> {
         })
     }
 
-    /// The ranges of the two arrays that a pair's sites are in. `None` if they are in the same array.
+    /// The ranges of the two arrays that a pair's sites are in. `None` if they are in the same array, or if either has no range.
     fn array_ranges(
         &mut self,
         scev: &mut Scev<'_>,

@@ -16,7 +16,7 @@ use super::gaps::{Bound, Gaps, KeptApart, Window};
 use super::overlap::{are_unrelated, no_overlap};
 use super::ranges::ByteRange;
 use super::streams::Stream;
-use super::terms::{Entry, apply};
+use super::terms::{TermWriter, apply};
 use crate::access::Names;
 use crate::report::{Check, CheckKind, Operator};
 
@@ -65,7 +65,7 @@ struct Group {
 /// Pairs of streams that are to be kept apart.
 pub(crate) struct Separations {
     id: LoopId,
-    /// Those of every [`Span::Lanes`], once a check depends on them.
+    /// The lanes of every [`Span::Lanes`], once a check depends on them.
     lanes: Option<u64>,
     groups: Vec<Group>,
     /// The checks that the streams rest on.
@@ -111,7 +111,7 @@ impl Separations {
         };
 
         let lanes = span.lanes().or(self.lanes);
-        let mut writer = GapWriter { entry: Entry { scev, id: self.id }, lanes, mode: Mode::Trial };
+        let mut writer = GapWriter { terms: TermWriter { scev, id: self.id }, lanes, mode: Mode::Trial };
         let needs_no_check = writer.condition(key.bases(), &gaps).ok_or(Refusal::Unwritable)?.always_holds();
         let keeps_all_apart = gaps.kept_apart == KeptApart::All;
         // Even without a check, a sink that trails its source by a constant is safe only for so many lanes.
@@ -158,9 +158,9 @@ impl Separations {
 
     pub fn into_checks(self, scev: &mut Scev<'_>, names: &Names<'_>) -> Vec<Check> {
         let mut checks = self.stream_checks;
-        let mut writer = GapWriter { entry: Entry { scev, id: self.id }, lanes: self.lanes, mode: Mode::Final };
+        let mut writer = GapWriter { terms: TermWriter { scev, id: self.id }, lanes: self.lanes, mode: Mode::Final };
         for group in &self.groups {
-            let of_ranges = group.check_of_ranges(&mut writer.entry, names);
+            let of_ranges = group.check_of_ranges(&mut writer.terms, names);
             checks.push(of_ranges.unwrap_or_else(|| group.check_of_gap(&mut writer, names)));
         }
         checks
@@ -179,14 +179,14 @@ impl Group {
 
     /// The check that two arrays do not overlap, if the group needs as much. `None` also if only the distance between
     /// them can be written, as for `a[k]` and `b[k]` with a `k` that is no value on entry.
-    fn check_of_ranges(&self, entry: &mut Entry<'_, '_>, names: &Names<'_>) -> Option<Check> {
+    fn check_of_ranges(&self, terms: &mut TermWriter<'_, '_>, names: &Names<'_>) -> Option<Check> {
         let GroupKey::TwoArrays { bases } = self.key else { return None };
         if self.gaps.kept_apart != KeptApart::All {
             return None;
         }
-        let first = union_of_ranges(entry.scev, bases[0], self.pairs.iter().map(|[first, _]| &**first))?;
-        let second = union_of_ranges(entry.scev, bases[1], self.pairs.iter().map(|[_, second]| &**second))?;
-        let mut check = no_overlap(entry, names, [&first, &second])?;
+        let first = union_of_ranges(terms.scev, bases[0], self.pairs.iter().map(|[first, _]| &**first))?;
+        let second = union_of_ranges(terms.scev, bases[1], self.pairs.iter().map(|[_, second]| &**second))?;
+        let mut check = no_overlap(terms, names, [&first, &second])?;
         // Whoever vouches for `no-overlap` says nothing of two pointers into one array, so the plan must keep this check.
         if !are_unrelated(names.function, bases) {
             check.kind = CheckKind::Distance;
@@ -195,7 +195,7 @@ impl Group {
     }
 
     fn check_of_gap(&self, writer: &mut GapWriter<'_, '_>, names: &Names<'_>) -> Check {
-        let id = writer.entry.id;
+        let id = writer.terms.id;
         let GapCondition { is_safe, limits } =
             writer.condition(self.key.bases(), &self.gaps).expect("each bound was written when it was added");
         let Some(is_safe) = is_safe else { return names.check(CheckKind::NoWrap, id, apply(Operator::And, limits)) };

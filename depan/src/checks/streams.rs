@@ -19,8 +19,8 @@ use depan_scev::{Address, Context, Definition, End, ExprId, Kind, Poly, Scev, Si
 use depan_solver::Int;
 
 use super::extremes::extremes;
+use super::hoisting::{checks_around, without_overflow, without_wrap};
 use super::ranges::{Ends, ends_throughout};
-use super::requirements::{checks_around, without_overflow, without_wrap};
 use crate::access::{Footprint, Names, header_phis};
 use crate::report::Check;
 
@@ -39,7 +39,7 @@ pub(crate) struct Stream {
     /// No iteration in which the access runs has a greater number.
     pub last_iteration: Option<Poly>,
     pub context: Context,
-    /// That of the access. A cursor adds none, since the core's `Advance` holds of the integers.
+    /// How the access may go round the address space. A cursor adds nothing to that, since the core's `Advance` holds of the integers.
     pub wraparound: Wraparound,
     /// The checks under which all this is right.
     pub checks: Vec<Check>,

@@ -17,7 +17,7 @@ use depan_solver::Int;
 use itertools::Itertools;
 
 use super::extremes::{extremes, keep_extreme};
-use super::terms::{Entry, apply};
+use super::terms::{TermWriter, apply};
 use super::view::View;
 use crate::access::{Coordinates, Names};
 use crate::report::{CheckKind, Operator, Term};
@@ -35,7 +35,7 @@ pub(super) fn add_coordinates(scev: &mut Scev<'_>, names: &Names<'_>, views: &mu
     let Some(array) = StridedArray::of(scev, views) else { return false };
     for (position, view) in views.iter_mut().enumerate() {
         for id in scev.flow().nest_of(view.context.block()) {
-            if let Some(condition) = array.condition(&mut Entry { scev, id }) {
+            if let Some(condition) = array.condition(&mut TermWriter { scev, id }) {
                 view.coordinates = Some(array.coordinates(position));
                 view.shape_checks = vec![names.check(CheckKind::NonzeroStride, id, condition).into()];
                 break;
@@ -86,17 +86,17 @@ impl StridedArray {
         Some(StridedArray { axes, extents, origins, element_start, element_end })
     }
 
-    /// That each stride is at least as long as an element plus all that the earlier axes cover.
-    fn condition(&self, entry: &mut Entry<'_, '_>) -> Option<Term> {
+    /// The condition that each stride is at least as long as an element plus all that the earlier axes cover.
+    fn condition(&self, terms: &mut TermWriter<'_, '_>) -> Option<Term> {
         let element_size = &self.element_end - &self.element_start;
         let mut covered = vec![Term::Constant(element_size.clone())];
         let mut conditions = Vec::new();
         for (axis, extent) in self.axes.iter().zip(&self.extents) {
-            let stride_length = entry.extreme(&[axis.stride.clone(), -&axis.stride], End::Max)?;
+            let stride_length = terms.extreme(&[axis.stride.clone(), -&axis.stride], End::Max)?;
             let (stride_value, bytes_per_unit) = &axis.stride.terms()[0];
             let is_first_axis = conditions.is_empty();
             if is_first_axis && *bytes_per_unit >= element_size {
-                let stride_value = entry.poly(&Poly::term(stride_value, Int::ONE))?;
+                let stride_value = terms.poly(&Poly::term(stride_value, Int::ONE))?;
                 conditions.push(apply(Operator::Ne, [stride_value, Term::Constant(Int::ZERO)]));
             } else {
                 let needed = apply(Operator::Add, covered.iter().rev().cloned());
@@ -105,7 +105,7 @@ impl StridedArray {
             let index_spans =
                 itertools::iproduct!(&extent.least, &extent.greatest).map(|(least, most)| most - least).collect_vec();
             if !index_spans.is_empty() {
-                covered.push(apply(Operator::Mul, [stride_length, entry.extreme(&index_spans, End::Max)?]));
+                covered.push(apply(Operator::Mul, [stride_length, terms.extreme(&index_spans, End::Max)?]));
             }
         }
         Some(apply(Operator::And, conditions))

@@ -47,12 +47,12 @@ pub(super) fn reduced(margin: &Poly) -> Poly {
 
 /// Writes polynomials in terms of the values that are known on entry to one loop. Each method gives `None` for what
 /// cannot be computed there.
-pub(crate) struct Entry<'e, 'a> {
+pub(crate) struct TermWriter<'e, 'a> {
     pub scev: &'e mut Scev<'a>,
     pub id: LoopId,
 }
 
-impl Entry<'_, '_> {
+impl TermWriter<'_, '_> {
     /// A value from before the loop, or a load in it that the core takes as fixed for this entry. The plan has to make
     /// such a load safe to read.
     pub fn value(&mut self, value: ValueId, sign: Sign) -> Option<Term> {
@@ -63,10 +63,11 @@ impl Entry<'_, '_> {
         if !is_defined_before && !self.scev.is_fixed_for_entry(value, self.id) {
             return None;
         }
-        let can_be_named = !matches!(definition.op, Op::Undef | Op::Poison)
-            && function.vscale() != Some(value)
-            && function.as_written(flow, value, header).is_some();
-        if can_be_named { Some(Term::Value { value, signed: sign == Sign::Signed }) } else { None }
+        let has_one_value = !matches!(definition.op, Op::Undef | Op::Poison);
+        // The reader makes up a value for `vscale`, and a phi for a promoted stack slot. Only the phi may have a stand-in in the
+        // text, a load of the slot, which the JSON then names in its place.
+        let is_in_text = function.vscale() != Some(value) && function.as_written(flow, value, header).is_some();
+        if has_one_value && is_in_text { Some(Term::Value { value, signed: sign == Sign::Signed }) } else { None }
     }
 
     pub fn poly(&mut self, poly: &Poly) -> Option<Term> {

@@ -11,7 +11,8 @@ use rustc_hash::FxHashMap;
 
 use super::candidate::Candidate;
 use super::confinement::{ConfinedAddress, confine};
-use super::requirements::{Requirement, in_bounds, without_overflow};
+use super::hoisting::{in_bounds, shared_check, without_overflow};
+use super::requirement::Requirement;
 use super::strides;
 use super::view::View;
 use crate::access::{Coordinates, Footprint, Names, Nest, SiteId, Sites};
@@ -132,5 +133,5 @@ fn shared_checks(
     of_site: &[Requirement],
     of_array: &[Vec<Requirement>],
 ) -> Vec<Candidate> {
-    of_site.iter().map(|requirement| requirement.check(scev, names, of_array.iter().flatten()).into()).collect()
+    of_site.iter().map(|requirement| shared_check(scev, names, requirement, of_array.iter().flatten()).into()).collect()
 }

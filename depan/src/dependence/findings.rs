@@ -24,7 +24,7 @@ pub(crate) struct Findings {
 }
 
 impl Findings {
-    /// Its checks get their ids from `checker`.
+    /// Tests the pairs of a region. The checks get their ids from `checker`.
     pub fn of(
         region: &Region,
         accesses: &Accesses<'_>,
@@ -43,7 +43,7 @@ impl Findings {
         Findings { tested, separations, reached: search.reached }
     }
 
-    /// The same, with `ids[n]` for each check `n`.
+    /// These findings with `ids[n]` for each check `n`.
     pub fn renumbered(mut self, ids: &TiSlice<CheckId, CheckId>) -> Self {
         let renumber = |checks: &mut [CheckId]| {
             checks.iter_mut().for_each(|id| *id = ids[*id]);
@@ -126,8 +126,8 @@ fn separate_bases(
     for (nest, positions) in positions_by_nest {
         for (&first, &second) in positions.iter().tuple_combinations() {
             let may_alias = region.alias(first, second).is_some_and(|alias| alias.reason == Reason::MayAlias);
-            let share_a_base = groups[first].iter().any(|group| groups[second].contains(group));
-            if !may_alias || share_a_base {
+            let are_compared_by_address = groups[first].iter().any(|group| groups[second].contains(group));
+            if !may_alias || are_compared_by_address {
                 continue;
             }
             let (a, b) = (region.members[first], region.members[second]);

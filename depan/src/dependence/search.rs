@@ -84,7 +84,7 @@ impl<'s, 'a, 'c> EdgeSearch<'s, 'a, 'c> {
         edges
     }
 
-    /// The same, with what was found for each pair of their locations.
+    /// The dependences between two accesses, with what was found for each pair of their locations.
     pub fn traced(&mut self, a: AccessId, b: AccessId) -> (Vec<Dependence>, Vec<Trace>) {
         let mut edges = Vec::new();
         let mut traces = Vec::new();

@@ -6,7 +6,7 @@ use depan_scev::{End, Poly, Sign};
 /// How deep into `and` and `or` a condition is taken apart. What lies deeper stays one test, so no answer is lost.
 const MAX_LOGIC_DEPTH: u32 = 3;
 
-/// That a condition has a truth value.
+/// A condition, with the truth value that it needs for the test to pass.
 #[derive(Clone, Copy)]
 pub(super) struct Test {
     pub condition: ValueId,
@@ -59,7 +59,7 @@ pub(super) struct Comparison {
 }
 
 impl Comparison {
-    /// The same with its operands the other way round.
+    /// An equivalent comparison with the operands the other way round.
     pub fn swapped(self) -> Comparison {
         Comparison { predicate: self.predicate.swapped(), lhs: self.rhs, rhs: self.lhs }
     }

@@ -15,4 +15,5 @@ pub(crate) mod scalars;
 pub(crate) mod scenario;
 pub(crate) mod scheduler;
 pub(crate) mod statements;
+pub(crate) mod uses;
 mod verdicts;

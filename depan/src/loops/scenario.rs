@@ -12,7 +12,7 @@
 
 use depan_scev::Scev;
 
-use super::scalars::Uses;
+use super::uses::Uses;
 use crate::access::Accesses;
 use crate::checks::Checker;
 use crate::dependence::{Analysis, graph};
@@ -36,7 +36,7 @@ impl<'a> Scenario<'a> {
         Self::with_checker(scev, &mut checker, accesses, uses, options)
     }
 
-    /// The same for a caller that goes on to number checks of its own after those of the graph.
+    /// Like [`Self::new`], for a caller that goes on to number checks of its own after those of the graph.
     pub fn with_checker(
         scev: &mut Scev<'_>,
         checker: &mut Checker<'_>,

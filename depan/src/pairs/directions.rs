@@ -86,7 +86,7 @@ impl Question {
         Directions { goes_deeper, allowed: steps, spent, solver_calls: refinement.calls, ..answer }
     }
 
-    /// The same, from memory if this thread has met the question lately. Many pairs reduce to one system.
+    /// The answer, from memory if this thread has met the question lately. Many pairs reduce to one system.
     pub fn recalled_answer(&self, steps: u64) -> Rc<Directions> {
         thread_local! {
             static ANSWERS: RefCell<FxHashMap<Box<Question>, Rc<Directions>>> = RefCell::default();
@@ -111,9 +111,9 @@ struct Refinement<'q> {
     question: &'q Question,
     probe: Probe<'q>,
     level: usize,
-    /// Those of the question, in the order at hand.
+    /// The distances of the question, in the order at hand.
     distances: Vec<Linear>,
-    /// Those that are the same in all solutions of the level.
+    /// The distances that are the same in all solutions of the level.
     fixed: SmallVec<[Option<Int>; 4]>,
     /// The latest solutions, and the rows added to the system, which one of them must satisfy to serve again.
     samples: Vec<Rc<[Int]>>,

@@ -14,7 +14,7 @@ use crate::report::{Reason, Vector};
 pub(crate) struct Side<'s> {
     pub address: &'s Address,
     pub context: &'s Context,
-    /// That of the address, as `context` is.
+    /// The offset of the address, as `context` is its context.
     pub offset: &'s Poly,
     pub size: &'s Poly,
     pub coordinates: Option<&'s Coordinates>,

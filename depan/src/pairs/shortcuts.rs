@@ -1,4 +1,11 @@
 //! Cheap exact answers that spare the solver. The tests compare each with the solver's.
+//!
+//! # Why "never" is sound
+//!
+//! For `a[2*i]` and `a[2*i + 1]` of bytes, the two addresses differ by 1 plus a multiple of 2, so they are never equal. In general,
+//! a term that both instances share cancels. Each other term adds a multiple of its coefficient, and a wrap adds a multiple of
+//! 2^width. So the distance of the addresses is known modulo the greatest common divisor of all those, whatever wraps. If that
+//! remainder leaves room for both accesses, they do not overlap. The other answers here only say that instances may meet.
 
 use depan_scev::{Definition, Poly, Scev, Symbol};
 use depan_solver::Int;
@@ -37,9 +44,7 @@ impl Shortcut {
 }
 
 impl Pair<'_> {
-    /// Whether no two instances overlap at this level, by divisibility alone.
-    ///
-    /// The distance is a constant plus multiples of the coefficients that do not cancel, and of 2^width.
+    /// The answer for a level, if the coefficients of the two offsets give it.
     pub(super) fn shortcut(&self, scev: &Scev<'_>, level: usize) -> Option<Shortcut> {
         let [a, b] = &self.sides;
         let (first_size, second_size) = (a.size.as_constant()?, b.size.as_constant()?);

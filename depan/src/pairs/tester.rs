@@ -128,7 +128,7 @@ impl<'a> Tester<'a> {
         }
     }
 
-    /// The same for a level that no shortcut decides. `comparison` is that of the level, if it has been made.
+    /// Like [`Self::test_level`], for a level that no shortcut decides. `comparison` is that of the level, if it has been made.
     fn solve_level<'m>(
         &mut self,
         scev: &'m Scev<'m>,
@@ -187,7 +187,7 @@ impl<'a> Tester<'a> {
         }
     }
 
-    /// The same, less the [`Neighbours`] that do not meet.
+    /// Adds the instances of a level that run, less the [`Neighbours`] that do not meet.
     fn add_by_neighbours(
         &mut self,
         scev: &Scev<'_>,
@@ -263,7 +263,7 @@ impl Found {
         true
     }
 
-    /// The same, because no steps are left to narrow them.
+    /// Adds all instances of a level, because no steps are left to narrow them.
     fn add_unpaid(&mut self, pair: &Pair<'_>, level: usize) -> bool {
         self.reached |= Limit::NestSteps.into();
         self.add_widest(pair, level, Some(Reason::Budget))

@@ -21,7 +21,7 @@ pub struct MemoryLink {
     pub reason: Option<Reason>,
     /// How many iterations of the loop may lie between the source and the sink.
     pub distances: Distances,
-    /// That number, if it is one constant.
+    /// The distance, if it is one constant.
     pub constant_distance: Option<i64>,
     /// Whether the sink may be in an earlier iteration than the source of the next inner loop that holds both.
     pub may_go_back_inside: bool,
@@ -50,7 +50,7 @@ pub struct Distances {
 impl Distances {
     pub(crate) const SAME_ITERATION: Distances = Distances { same_iteration: true, carried: None };
 
-    /// Those of a vector in the loop at `level`. `None` if a loop further out carries the vector.
+    /// The distances of a vector in the loop at `level`. `None` if a loop further out carries the vector.
     pub(crate) fn of(vector: &Vector, level: usize) -> Option<Distances> {
         let may_be_equal = |direction: &Direction| matches!(direction, Direction::Equal | Direction::Any);
         if !vector.direction[..level].iter().all(may_be_equal) {

@@ -74,6 +74,7 @@ impl FunctionAttributes {
             "strictfp" => PromiseFlags::STRICT_FP,
             "optsize" | "minsize" | "optnone" => PromiseFlags::KEEP_SMALL,
             "noinline" => PromiseFlags::NO_INLINE,
+            "speculatable" => PromiseFlags::SPECULATABLE,
             _ => PromiseFlags::empty(),
         };
         if cursor.eat(b'=') || cursor.is(Kind::Integer) {

@@ -99,7 +99,9 @@ impl Intrinsic {
             }
             _ => return None,
         };
-        Some(Self { forms, memory, flags: RETURNS })
+        // Each of those above that touches no memory is defined for all arguments, though its result may be poison.
+        let flags = if memory == NO_MEMORY { RETURNS | PromiseFlags::SPECULATABLE } else { RETURNS };
+        Some(Self { forms, memory, flags })
     }
 
     /// Adds its attributes to those of a call, unless the types fit none of its forms.

@@ -27,7 +27,7 @@ pub(crate) enum Test {
 }
 
 impl Header {
-    /// That of a statement whose variable has this name.
+    /// The header of a statement whose variable has this name.
     pub fn of(code: &LoopCode<'_, '_>, name: &str) -> Result<Self, NoDirective> {
         let header = if code.is_fortran() { Self::of_do(code, name) } else { Self::of_for(code) };
         let header = header.ok_or(NoDirective::NotCanonical)?;

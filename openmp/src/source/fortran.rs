@@ -36,18 +36,18 @@ pub(super) struct Syntax {
 /// What names mean at one statement.
 #[derive(Default)]
 pub(crate) struct Declarations {
-    /// Those that no clause may name, each with what it is.
+    /// The names that no clause may name, each with what it is.
     hazards: FxHashMap<String, &'static str>,
     optional: FxHashSet<String>,
     /// Arguments that the caller has to let the procedure write.
     writable: FxHashSet<String>,
-    /// Those to which a construct around the statement may give another meaning.
+    /// The names to which a construct around the statement may give another meaning.
     shadowed: FxHashSet<String>,
     /// Whether a block around the statement uses a module, which may give any name another meaning.
     is_in_block_with_use: bool,
     /// By name, how many constructs that are not around the statement declare it.
     of_other_constructs: FxHashMap<String, usize>,
-    /// Those that an internal procedure mentions.
+    /// The names that an internal procedure mentions.
     of_internal_procedures: FxHashSet<String>,
     /// The variables of the `do` statements inside the loop.
     inner_counters: FxHashSet<String>,

@@ -78,8 +78,10 @@ impl Profile {
     }
 }
 
-/// How many instructions each iteration runs for certain. Those for addresses and counters do not count, since the back end
-/// folds most of them away.
+/// A low estimate of the work of one iteration: the accesses, calls and integer arithmetic on data that it is sure to run.
+///
+/// The back end folds most casts, comparisons, addresses and counters away. Floating-point operations do not count either. Too low
+/// an estimate only makes the guard ask for a longer loop.
 fn work_per_iteration(lp: LoopView<'_, '_, '_>, scev: &mut Scev<'_>) -> u64 {
     const INCREMENT_AND_BRANCH: u64 = 2;
     let mut work = INCREMENT_AND_BRANCH;

@@ -7,7 +7,7 @@ use super::accesses::{Access, AccessList, AccessesByAddress};
 use super::outline::Code;
 use crate::alias::locations::{MemoryLocation, is_plain_access};
 use crate::alias::operations::{operation, small_constant};
-use crate::alias::values::{Computation, Entry, Number, Table};
+use crate::alias::values::{Computation, Number, Numbered, Table};
 use crate::limits::{Limit, Limits, Reached};
 
 /// Where in a copy a load reads.
@@ -158,7 +158,7 @@ impl<'a, M: MemoryModel<'a>> Pass<'a, M> {
             let operands = operands.iter().map(|&operand| self.values.number(operand)).collect();
             self.values.number_of_computation(Computation { operation, ty: definition.ty, operands }, value)
         });
-        self.values.set(value, Entry { number, varies_in });
+        self.values.set(value, Numbered { number, varies_in });
     }
 
     /// The innermost loop around `user` in which one of its `operands` may change.
@@ -201,7 +201,7 @@ impl<'a, M: MemoryModel<'a>> Pass<'a, M> {
     }
 
     /// What is known of a phi, if all its inputs other than itself have one number.
-    fn entry_of_phi(&self, phi: ValueId) -> Option<Entry> {
+    fn entry_of_phi(&self, phi: ValueId) -> Option<Numbered> {
         let Op::Phi(incoming) = &self.code.function[phi].op else { return None };
         let inputs = || incoming.iter().map(|&(_, input)| input).filter(|&input| input != phi);
         let mut numbers = inputs().map(|input| self.values.number(input));
@@ -209,7 +209,7 @@ impl<'a, M: MemoryModel<'a>> Pass<'a, M> {
         if numbers.any(|other| other != number) {
             return None;
         }
-        Some(Entry { number, varies_in: self.innermost_change(phi, inputs()) })
+        Some(Numbered { number, varies_in: self.innermost_change(phi, inputs()) })
     }
 
     fn visit_load(&mut self, load: ValueId, block: BlockId) {
@@ -232,7 +232,7 @@ impl<'a, M: MemoryModel<'a>> Pass<'a, M> {
             number = self.values.number(other);
             varies_in = tree.common(varies_in, self.values.entry(other).varies_in);
         }
-        self.values.set(load, Entry { number, varies_in });
+        self.values.set(load, Numbered { number, varies_in });
     }
 
     /// If a load gets its bytes from a copy, the read of those bytes in the source.

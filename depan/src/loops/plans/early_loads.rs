@@ -15,10 +15,10 @@ use depan_scev::{ExitCount, Kind, Poly, Scev, Sign};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::premises::{self, Standing};
+use super::premises;
 use super::reloads::origin;
 use crate::access::{Site, dereferenceable_bytes};
-use crate::checks::Entry;
+use crate::checks::Requirement;
 use crate::loops::conditions::Test;
 use crate::loops::scalars::cannot_trap;
 use crate::loops::statements::{StatementGraph, slices};
@@ -26,29 +26,28 @@ use crate::report::{Check, CheckKind, Term};
 
 /// The checks, each after those that make its loads safe. They may only follow the checks of the core's premises.
 ///
-/// `unchanged_loads` are those that only the plan's checks keep from changing. The result is `None` if a load cannot be made safe.
+/// `fixed_loads` are those that only the plan's checks keep from changing. The result is `None` if a load cannot be made safe.
 pub(super) fn with_safe_loads(
     scev: &mut Scev<'_>,
     graph: &StatementGraph<'_>,
-    unchanged_loads: &[ValueId],
+    fixed_loads: &[ValueId],
     checks: Vec<Check>,
 ) -> Option<Vec<Check>> {
-    let mut sequence =
-        CheckSequence { scev, graph, unchanged_loads, is_safe: FxHashMap::default(), checks: Vec::new() };
+    let mut sequence = CheckSequence { scev, graph, fixed_loads, is_safe: FxHashMap::default(), checks: Vec::new() };
     for check in checks {
         sequence.push(check).ok()?;
     }
     Some(sequence.checks)
 }
 
-/// That a load cannot be shown to be safe to read before the loop.
+/// The error that a load cannot be shown to be safe to read before the loop.
 struct MayFault;
 
 /// Checks in an order in which each can be evaluated.
 struct CheckSequence<'c, 'g, 's> {
     scev: &'c mut Scev<'s>,
     graph: &'c StatementGraph<'g>,
-    unchanged_loads: &'c [ValueId],
+    fixed_loads: &'c [ValueId],
     /// Whether each load that has been met is safe after `checks`. It is not while that is being found out.
     is_safe: FxHashMap<ValueId, bool>,
     checks: Vec<Check>,
@@ -85,6 +84,7 @@ impl<'g> CheckSequence<'_, 'g, '_> {
             Some(false) => return Err(MayFault),
             None => {}
         }
+        // A load whose safety rests on its own value, through the checks that it needs, meets this entry and fails.
         self.is_safe.insert(load, false);
         let pointer = self.origin(load).and_then(|site| site.location.pointer).ok_or(MayFault)?;
         self.make_address_safe(pointer)?;
@@ -128,7 +128,7 @@ impl<'g> CheckSequence<'_, 'g, '_> {
 
     /// Whether the core has a load's value in the first iteration in terms of what is there on entry, whatever the checks say.
     fn is_as_on_entry(&mut self, load: ValueId) -> bool {
-        if self.unchanged_loads.contains(&load) {
+        if self.fixed_loads.contains(&load) {
             return self.comes_before_all_writes(load);
         }
         self.scev.expression(load).is_some_and(|expr| self.scev.is_invariant(expr, self.graph.id))
@@ -197,7 +197,8 @@ impl<'g> CheckSequence<'_, 'g, '_> {
             if count != ExitCount::Never {
                 let entry = self.scev.context_before_loop(id);
                 let backedges = self.scev.integer_of(count.exact().ok_or(MayFault)?, Sign::Unsigned, &entry);
-                self.require_in_first_iteration(backedges - 1)?;
+                let at_first = backedges.substitute(|symbol| symbol.as_counter().map(|_| Poly::default()));
+                self.require(&Requirement::nonnegative(CheckKind::Entered, self.graph.id, &(at_first - 1)))?;
             }
         }
         Ok(())
@@ -206,14 +207,12 @@ impl<'g> CheckSequence<'_, 'g, '_> {
     fn require_test_to_pass(&mut self, test: Test) -> Result<(), MayFault> {
         self.require_loads_as_on_entry(test.condition)?;
         let premise = premises::invariant_test(self.scev, self.graph, test).ok_or(MayFault)?;
-        match premise.standing(self.scev, self.graph) {
-            Standing::Known => Ok(()),
-            Standing::Open => {
-                let check = premise.check(self.scev, self.graph).ok_or(MayFault)?;
-                self.push(check)
-            }
-            Standing::Unusable => Err(MayFault),
-        }
+        self.require(&premise)
+    }
+
+    fn require(&mut self, requirement: &Requirement) -> Result<(), MayFault> {
+        let checks = requirement.needed_checks(self.scev, &self.graph.accesses.names).ok_or(MayFault)?;
+        checks.into_iter().try_for_each(|check| self.push(check))
     }
 
     /// A check on entry says how a test goes in the first iteration only if no store changes its loads before then.
@@ -224,23 +223,5 @@ impl<'g> CheckSequence<'_, 'g, '_> {
             }
         }
         Ok(())
-    }
-
-    /// Adds the check that a margin is not negative while all counters are zero.
-    fn require_in_first_iteration(&mut self, margin: Poly) -> Result<(), MayFault> {
-        let id = self.graph.id;
-        let margin = margin.substitute(|symbol| symbol.as_counter().map(|_| Poly::default()));
-        if self.scev.is_invariant_poly(&margin, id) {
-            let entry = self.scev.context_before_loop(id);
-            if self.scev.implies(&entry, &margin) {
-                return Ok(());
-            }
-            let always_fails = self.scev.implies(&entry, &(-&margin - 1));
-            if always_fails {
-                return Err(MayFault);
-            }
-        }
-        let condition = Entry { scev: self.scev, id }.nonnegative(&margin).ok_or(MayFault)?;
-        self.push(self.graph.accesses.names.check(CheckKind::Entered, id, condition))
     }
 }

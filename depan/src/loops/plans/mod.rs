@@ -13,7 +13,7 @@ mod reloads;
 use depan_scev::Scev;
 use itertools::Itertools;
 
-use super::scheduler::{ByGoal, Distinctness, Draft, Help, Means, Scheduler, Schedules, plan_limits};
+use super::scheduler::{ByGoal, Distinctness, Draft, Given, Help, Scheduler, Schedules, plan_limits};
 use crate::limits::{Limit, Reached};
 use crate::report::{Check, CheckId, Licence, Plans};
 
@@ -62,7 +62,7 @@ fn search(
     budget: &mut NestBudget,
 ) -> (Schedules, Reached) {
     let graph = &scheduler.analysis.graph;
-    let mut schedules = scheduler.with_means(scev, Means { licences, unchanged_sites: &[] });
+    let mut schedules = scheduler.with_means(scev, Given { licences, fixed_sites: &[] });
     let mut reached = Reached::default();
     if graph.members.len() > plan_limits(graph).count(Limit::CheckedAccesses) {
         reached |= Reached::when(schedules.parallel.plan.is_none() && graph.can_be_scheduled(), Limit::CheckedAccesses);

@@ -18,13 +18,14 @@ use depan_scev::{Poly, Scev};
 
 use super::early_loads::with_safe_loads;
 use super::help::Assumptions;
-use super::premises::{self, Premise};
+use super::premises;
 use super::reloads::{Reloads, origin};
 use crate::access::Entries;
+use crate::checks::Requirement;
 use crate::limits::{Limit, Reached};
 use crate::loops::analysis::LoopAnalysis;
 use crate::loops::scenario::Scenario;
-use crate::loops::scheduler::{Draft, Means, Outcome, Scheduler, Schedules, plan_limits};
+use crate::loops::scheduler::{Draft, Given, Outcome, Scheduler, Schedules, plan_limits};
 use crate::loops::statements::StatementGraph;
 use crate::report::{Check, Licence, Options, Scope};
 
@@ -65,11 +66,11 @@ pub(super) fn improve(
     let equal_loads = reloads.equal.iter().chain(&reloads.twins).copied();
     let core = scev.focused(graph.id, reloads.fixed.iter().copied(), equal_loads);
     let mut rounds =
-        Rounds { original: graph, licences, reached: reloads.reached, reloads, options, premise_checks: None };
+        Rounds { original: graph, licences, reached: reloads.reached, reloads, options, premise_checks: Vec::new() };
     rounds.run(core, budget, best);
 
     let has_both_plans = best.both().iter().all(|outcome| outcome.plan.is_some());
-    if has_both_plans || best.helps().next().is_none() { Reached::default() } else { rounds.reached }
+    if has_both_plans || !best.wants_help() { Reached::default() } else { rounds.reached }
 }
 
 /// A premise that the core may take as given, with the checks that make sure of it.
@@ -87,27 +88,28 @@ struct Rounds<'r, 'g> {
     licences: &'r [Licence],
     reloads: Reloads,
     options: Options,
-    /// The checks of all that the core takes as given. They are first made in the first round.
-    premise_checks: Option<Vec<Check>>,
+    /// The checks of all that the core takes as given.
+    premise_checks: Vec<Check>,
     reached: Reached,
 }
 
 impl Rounds<'_, '_> {
     fn run(&mut self, mut core: Scev<'_>, budget: &mut NestBudget, best: &mut Schedules) {
-        for _ in 0..self.options.limits.get(Limit::PremiseRounds) {
+        for number in 0..self.options.limits.get(Limit::PremiseRounds) {
             let solved_before = core.stats().solver_calls;
-            let next_premises = self.round(&mut core, best);
+            let next_premises = self.round(&mut core, number, best);
             if !self.original.is_innermost() {
                 budget.solved_systems += core.stats().solver_calls - solved_before;
             }
-            let Some(narrower_core) = self.suppose(core, &next_premises) else { return };
+            let Some(narrower_core) = next_premises.and_then(|premises| self.suppose(core, &premises)) else { return };
             core = narrower_core;
         }
         self.reached |= Limit::PremiseRounds.into();
     }
 
-    /// Analyses and schedules the loop with this core. If `best` then still asks for help, returns what to suppose next.
-    fn round(&mut self, core: &mut Scev<'_>, best: &mut Schedules) -> Vec<CheckedPremise> {
+    /// Analyses and schedules the loop with this core, and improves `best`. Returns what to suppose in the next round, or `None` if
+    /// no further round can help.
+    fn round(&mut self, core: &mut Scev<'_>, number: u64, best: &mut Schedules) -> Option<Vec<CheckedPremise>> {
         let StatementGraph { id, members, .. } = *self.original;
         let accesses = self.original.accesses.restricted(core, members, Entries::OneTo(id), &self.options.limits);
         let scenario = Scenario::new(core, &accesses, self.original.scenario.uses, &self.options);
@@ -115,40 +117,33 @@ impl Rounds<'_, '_> {
         let graph = &analysis.graph;
         self.reached |= scenario.reached;
 
-        let unchanged_loads = &self.reloads.fixed;
-        if self.premise_checks.is_none() {
-            let comparisons = self.reloads.comparisons(core, &accesses.names, id);
-            self.premise_checks = comparisons.and_then(|checks| with_safe_loads(core, graph, unchanged_loads, checks));
+        // The core takes some loads to equal earlier values from the start. Without the checks for that, no plan would hold.
+        if number == 0 {
+            let comparisons = self.reloads.comparisons(core, &accesses.names, id)?;
+            self.premise_checks = with_safe_loads(core, graph, &self.reloads.fixed, comparisons)?;
         }
-        let unchanged_sites: Option<Vec<_>> = unchanged_loads.iter().map(|&load| origin(graph, load)).collect();
-        let (Some(premise_checks), Some(unchanged_sites)) = (&self.premise_checks, unchanged_sites) else {
-            return Vec::new();
-        };
+        let fixed_sites: Vec<_> = self.reloads.fixed.iter().map(|&load| origin(graph, load)).collect::<Option<_>>()?;
+        let given = Given { licences: self.licences, fixed_sites: &fixed_sites };
+        let Schedules { vector, parallel } = Scheduler::new(&analysis).with_means(core, given);
 
-        let means = Means { licences: self.licences, unchanged_sites: &unchanged_sites };
-        let Schedules { vector, parallel } = Scheduler::new(&analysis).with_means(core, means);
-        let mut adopt = |plan: Draft| self.in_original_terms(core, graph, premise_checks, plan);
+        let mut adopt = |plan: Draft| self.in_original_terms(core, graph, plan);
         update(&mut best.vector, vector, &mut adopt);
         update(&mut best.parallel, parallel, &mut adopt);
+        // A vector plan that reduces an array is that of an outer loop, and will be replaced along with the parallel one.
         if best.vector.plan.is_some() {
-            best.vector.helps.clear();
+            best.vector.end_search();
         }
-        if best.helps().next().is_none() {
-            return Vec::new();
+        if !best.wants_help() {
+            return None;
         }
-        self.next_premises(core, graph, premise_checks, best)
+        let premises = self.next_premises(core, graph, best);
+        if premises.is_empty() { None } else { Some(premises) }
     }
 
     /// A plan of this round as one for the original loop. `None` if one of its checks cannot be evaluated safely.
-    fn in_original_terms(
-        &self,
-        core: &mut Scev<'_>,
-        graph: &StatementGraph<'_>,
-        premise_checks: &[Check],
-        mut plan: Draft,
-    ) -> Option<Draft> {
+    fn in_original_terms(&self, core: &mut Scev<'_>, graph: &StatementGraph<'_>, mut plan: Draft) -> Option<Draft> {
         let own_checks = with_safe_loads(core, graph, &self.reloads.fixed, plan.checks)?;
-        plan.checks = premise_checks.iter().cloned().chain(own_checks).collect();
+        plan.checks = self.premise_checks.iter().cloned().chain(own_checks).collect();
         plan.graph_checks = None;
         // A pointer that only compares equal may belong to another object.
         let may_stand_in = |&(load, earlier): &(ValueId, ValueId)| {
@@ -160,57 +155,47 @@ impl Rounds<'_, '_> {
     }
 
     /// The premises to add, of the likeliest kind that has any.
-    fn next_premises(
-        &self,
-        core: &mut Scev<'_>,
-        graph: &StatementGraph<'_>,
-        made: &[Check],
-        best: &Schedules,
-    ) -> Vec<CheckedPremise> {
+    fn next_premises(&self, core: &mut Scev<'_>, graph: &StatementGraph<'_>, best: &Schedules) -> Vec<CheckedPremise> {
         let usual = premises::usual(core, graph);
-        let mut next = self.with_checks(core, graph, made, usual);
+        let mut next = self.with_checks(core, graph, usual);
         if next.is_empty() && best.parallel.plan.is_none() {
             let inner_counts = premises::inner_counts(core, graph);
-            next = self.with_checks(core, graph, made, inner_counts);
+            next = self.with_checks(core, graph, inner_counts);
         }
         // A stride of one is the last resort, and only for lockstep.
         if next.is_empty() && best.vector.plan.is_none() {
             let unit_strides = premises::unit_strides(core, graph);
-            next = self.with_checks(core, graph, made, unit_strides);
+            next = self.with_checks(core, graph, unit_strides);
         }
         next
     }
 
-    /// The premises that can be checked, by a check that has not been `made` yet.
+    /// The premises that can be checked, by a check that has not been made yet.
     fn with_checks(
         &self,
         core: &mut Scev<'_>,
         graph: &StatementGraph<'_>,
-        made: &[Check],
-        premises: Vec<Premise>,
+        premises: Vec<Requirement>,
     ) -> Vec<CheckedPremise> {
         let mut checked: Vec<CheckedPremise> = Vec::new();
         for premise in premises {
-            let Some(check) = premise.check(core, graph) else { continue };
-            if made.contains(&check) || checked.iter().any(|earlier| earlier.checks.contains(&check)) {
+            let Some(check) = premise.check(core, &graph.accesses.names) else { continue };
+            if self.premise_checks.contains(&check) || checked.iter().any(|earlier| earlier.checks.contains(&check)) {
                 continue;
             }
             if let Some(checks) = with_safe_loads(core, graph, &self.reloads.fixed, vec![check]) {
-                checked.push(CheckedPremise { margins: premise.margins(), checks });
+                checked.push(CheckedPremise { margins: premise.into_margins(), checks });
             }
         }
         checked
     }
 
-    /// The core under more premises, whose checks every later plan gets. `None` if there is nothing more to suppose.
+    /// The core under more premises, whose checks every later plan gets.
     fn suppose<'a>(&mut self, core: Scev<'a>, premises: &[CheckedPremise]) -> Option<Scev<'a>> {
-        if premises.is_empty() {
-            return None;
-        }
         let margins = premises.iter().flat_map(|premise| premise.margins.iter().cloned()).collect();
         let premise_with = |margin: &Poly| premises.iter().find(|premise| premise.margins.contains(margin));
         let (core, _) = core.supposing(margins)?.accept(premise_with)?;
-        self.premise_checks.as_mut()?.extend(premises.iter().flat_map(|premise| premise.checks.iter().cloned()));
+        self.premise_checks.extend(premises.iter().flat_map(|premise| premise.checks.iter().cloned()));
         Some(core)
     }
 }
@@ -221,14 +206,14 @@ fn update(best: &mut Outcome, round: Outcome, adopt: impl FnOnce(Draft) -> Optio
     let Some(plan) = round.plan else {
         // What is out of reach under these assumptions stays so under more.
         if round.helps.is_empty() {
-            best.helps.clear();
+            best.end_search();
         }
         return;
     };
     let is_better = best.plan.as_ref().is_none_or(|known| known.reduces_array && !plan.reduces_array);
     if is_better && let Some(plan) = adopt(plan) {
         if !plan.reduces_array {
-            best.helps.clear();
+            best.end_search();
         }
         best.plan = Some(plan);
     }

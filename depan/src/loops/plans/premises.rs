@@ -6,78 +6,18 @@ use depan_ir::{Op, Type, ValueId};
 use depan_scev::{Definition, Disposition, ExitCount, Kind, Poly, Scev, Sign, Symbol};
 use itertools::Itertools;
 
-use crate::checks::{Entry, apply};
+use crate::checks::{Requirement, Standing};
 use crate::loops::conditions::{Comparison, Inequality, Test};
 use crate::loops::statements::StatementGraph;
-use crate::report::{Check, CheckKind, Operator};
+use crate::report::CheckKind;
 
-/// That a margin is not negative on entry to the loop, or that it is zero.
-pub(super) struct Premise {
-    kind: CheckKind,
-    margin: Poly,
-    is_equality: bool,
-}
-
-/// What the facts on entry to a loop say of a premise.
-#[derive(PartialEq, Eq)]
-pub(super) enum Standing {
-    /// They imply it.
-    Known,
-    /// Only a check can tell.
-    Open,
-    /// They rule it out, or it changes in the loop.
-    Unusable,
-}
-
-impl Premise {
-    fn nonnegative(kind: CheckKind, margin: Poly) -> Self {
-        Self { kind, margin, is_equality: false }
-    }
-
-    fn equal(kind: CheckKind, value: Poly, constant: i64) -> Self {
-        Self { kind, margin: value - constant, is_equality: true }
-    }
-
-    /// `None` if it needs a value that is not known on entry.
-    pub fn check(&self, scev: &mut Scev<'_>, graph: &StatementGraph<'_>) -> Option<Check> {
-        let mut entry = Entry { scev, id: graph.id };
-        let condition = if self.is_equality {
-            let value = entry.poly(&(self.margin.clone() - self.margin.constant()))?;
-            let constant = entry.poly(&(-self.margin.constant()).into())?;
-            apply(Operator::Eq, [value, constant])
-        } else {
-            entry.nonnegative(&self.margin)?
-        };
-        Some(graph.accesses.names.check(self.kind, graph.id, condition))
-    }
-
-    /// What is not negative just when it holds.
-    pub fn margins(self) -> Vec<Poly> {
-        if self.is_equality { vec![-&self.margin, self.margin] } else { vec![self.margin] }
-    }
-
-    pub fn standing(&self, scev: &mut Scev<'_>, graph: &StatementGraph<'_>) -> Standing {
-        if !scev.is_invariant_poly(&self.margin, graph.id) {
-            return Standing::Unusable;
-        }
-        let entry = scev.context_before_loop(graph.id);
-        if scev.implies(&entry, &self.margin) && (!self.is_equality || scev.implies(&entry, &-&self.margin)) {
-            Standing::Known
-        } else if scev.implies(&entry, &(-&self.margin - 1)) {
-            Standing::Unusable
-        } else {
-            Standing::Open
-        }
-    }
-}
-
-/// Those premises that only a check can tell.
-fn open(scev: &mut Scev<'_>, graph: &StatementGraph<'_>, premises: impl IntoIterator<Item = Premise>) -> Vec<Premise> {
-    premises.into_iter().filter(|premise| premise.standing(scev, graph) == Standing::Open).collect()
+/// Keeps the premises that only a check can tell.
+fn open(scev: &mut Scev<'_>, premises: impl IntoIterator<Item = Requirement>) -> Vec<Requirement> {
+    premises.into_iter().filter(|premise| premise.standing(scev) == Standing::Open).collect()
 }
 
 /// The premises that nearly every call meets.
-pub(super) fn usual(scev: &mut Scev<'_>, graph: &StatementGraph<'_>) -> Vec<Premise> {
+pub(super) fn usual(scev: &mut Scev<'_>, graph: &StatementGraph<'_>) -> Vec<Requirement> {
     let mut premises = for_counts(scev, graph);
     premises.extend(first_indices(scev, graph));
     premises
@@ -87,7 +27,7 @@ pub(super) fn usual(scev: &mut Scev<'_>, graph: &StatementGraph<'_>) -> Vec<Prem
 ///
 /// For `i < n; i += step`, these are first that `step` is positive, which often suffices. Once no such sign is open, they are that
 /// `n` leaves room for one more step below the end of the type.
-pub(super) fn for_counts(scev: &mut Scev<'_>, graph: &StatementGraph<'_>) -> Vec<Premise> {
+pub(super) fn for_counts(scev: &mut Scev<'_>, graph: &StatementGraph<'_>) -> Vec<Requirement> {
     let mut signs = Vec::new();
     let mut rooms = Vec::new();
     for test in tests_for_staying(graph) {
@@ -98,17 +38,17 @@ pub(super) fn for_counts(scev: &mut Scev<'_>, graph: &StatementGraph<'_>) -> Vec
                 let sign = counter.extension.unwrap_or(inequality.sign);
                 let end_of_type = Poly::from(sign.limit(inequality.end, counter.width));
                 let room = inequality.towards(end_of_type - bound) + i64::from(!inequality.is_inclusive);
-                rooms.push(Premise::nonnegative(CheckKind::NoWrap, room - &step_towards_bound));
+                rooms.push(Requirement::nonnegative(CheckKind::NoWrap, graph.id, &(room - &step_towards_bound)));
             }
-            signs.push(Premise::nonnegative(CheckKind::Sign, step_towards_bound - 1));
+            signs.push(Requirement::nonnegative(CheckKind::Sign, graph.id, &(step_towards_bound - 1)));
         }
     }
-    let signs = open(scev, graph, signs);
-    if signs.is_empty() { open(scev, graph, rooms) } else { signs }
+    let signs = open(scev, signs);
+    if signs.is_empty() { open(scev, rooms) } else { signs }
 }
 
-/// That the counts of inner loops do not wrap, as the `n + 2` of `i <= n + 1` does only if its loop never ends.
-pub(super) fn inner_counts(scev: &mut Scev<'_>, graph: &StatementGraph<'_>) -> Vec<Premise> {
+/// Premises that the counts of inner loops do not wrap. The count `n + 2` of `i <= n + 1` wraps only if its loop never ends.
+pub(super) fn inner_counts(scev: &mut Scev<'_>, graph: &StatementGraph<'_>) -> Vec<Requirement> {
     let mut pending = Vec::new();
     for inner in graph.flow.loop_ids().filter(|&id| id != graph.id && graph.flow.encloses(graph.id, id)) {
         let Some(count) = scev.trip_count(inner).total.exact() else { continue };
@@ -126,18 +66,21 @@ pub(super) fn inner_counts(scev: &mut Scev<'_>, graph: &StatementGraph<'_>) -> V
             _ => {}
         }
     }
-    open(scev, graph, margins.into_iter().unique().map(|margin| Premise::nonnegative(CheckKind::NoWrap, margin)))
+    open(
+        scev,
+        margins.into_iter().unique().map(|margin| Requirement::nonnegative(CheckKind::NoWrap, graph.id, &margin)),
+    )
 }
 
-/// That the rising counters do not start below zero, if an address has a term such as `max(i, 0)` or `i % 4`.
-pub(super) fn first_indices(scev: &mut Scev<'_>, graph: &StatementGraph<'_>) -> Vec<Premise> {
+/// Premises that the rising counters do not start below zero, if an address has a term such as `max(i, 0)` or `i % 4`.
+pub(super) fn first_indices(scev: &mut Scev<'_>, graph: &StatementGraph<'_>) -> Vec<Requirement> {
     if !offsets(graph).flat_map(Poly::symbols).any(|symbol| is_piecewise_in_counters(scev, graph, symbol)) {
         return Vec::new();
     }
     let counters = graph.inductions.iter().filter_map(|&phi| Counter::of(scev, graph, phi)).collect_vec();
     let rising =
         counters.into_iter().filter(|counter| counter.step.as_constant().is_some_and(|step| step.is_positive()));
-    open(scev, graph, rising.map(|counter| Premise::nonnegative(CheckKind::Sign, counter.start)))
+    open(scev, rising.map(|counter| Requirement::nonnegative(CheckKind::Sign, graph.id, &counter.start)))
 }
 
 /// Whether a symbol changes in the loop, by a rule that has cases, and depends on nothing that changes but the counters.
@@ -152,8 +95,9 @@ fn is_piecewise_in_counters(scev: &Scev<'_>, graph: &StatementGraph<'_>, symbol:
         && scev.leaves(&Poly::from(symbol)).all(follows_from_counters)
 }
 
-/// That each value which is the step of an address or of a tested counter is one, as `incx` mostly is in `x[i * incx]`.
-pub(super) fn unit_strides(scev: &mut Scev<'_>, graph: &StatementGraph<'_>) -> Vec<Premise> {
+/// Premises that the run-time strides of the loop are one, as `incx` mostly is in `x[i * incx]`. A stride is a value by which an
+/// address or a tested counter moves in each iteration.
+pub(super) fn unit_strides(scev: &mut Scev<'_>, graph: &StatementGraph<'_>) -> Vec<Requirement> {
     let counter = Symbol::counter(graph.id);
     let mut steps = offsets(graph).map(|offset| offset.split(counter).0).collect_vec();
     for test in tests_for_staying(graph) {
@@ -162,13 +106,13 @@ pub(super) fn unit_strides(scev: &mut Scev<'_>, graph: &StatementGraph<'_>) -> V
     let is_invariant_value = |&stride: &Symbol| {
         matches!(scev.definition(stride), Definition::Value(..)) && scev.is_invariant_symbol(stride, graph.id)
     };
-    // A stride beside a shorter one is the length of a row, which is seldom one.
-    let is_shortest = |&stride: &Symbol| {
+    // In `a[i * lda + j]` something else moves within the stride, so `lda` is the length of a row, which is seldom one.
+    let is_not_a_row = |&stride: &Symbol| {
         let with_stride = offsets(graph).filter(|offset| offset.symbols().contains(&stride));
         with_stride.flat_map(Poly::terms).all(|(monomial, _)| monomial.contains(&stride) || monomial[..] == [counter])
     };
-    let strides = steps.iter().filter_map(only_factor).unique().filter(is_invariant_value).filter(is_shortest);
-    strides.map(|stride| Premise::equal(CheckKind::UnitStride, stride.into(), 1)).collect()
+    let strides = steps.iter().filter_map(only_factor).unique().filter(is_invariant_value).filter(is_not_a_row);
+    strides.map(|stride| Requirement::equal(CheckKind::UnitStride, graph.id, stride.into(), 1)).collect()
 }
 
 /// The symbol of which a polynomial is a positive multiple.
@@ -178,17 +122,17 @@ fn only_factor(poly: &Poly) -> Option<Symbol> {
     (poly.constant().is_zero() && coefficient.is_positive()).then_some(symbol)
 }
 
-/// That a test which does not change in the loop passes. `None` if it may change.
-pub(super) fn invariant_test(scev: &mut Scev<'_>, graph: &StatementGraph<'_>, test: Test) -> Option<Premise> {
+/// The premise that a test passes. `None` if the test may change in the loop.
+pub(super) fn invariant_test(scev: &mut Scev<'_>, graph: &StatementGraph<'_>, test: Test) -> Option<Requirement> {
     if let Some(Comparison { predicate, lhs, rhs }) = test.comparison(graph.function)
         && let Some(inequality) = Inequality::of(predicate)
     {
         let lhs = invariant_integer(scev, graph, lhs, inequality.sign)?;
         let rhs = invariant_integer(scev, graph, rhs, inequality.sign)?;
-        return Some(Premise::nonnegative(CheckKind::Entered, inequality.margin(lhs, rhs)));
+        return Some(Requirement::nonnegative(CheckKind::Entered, graph.id, &inequality.margin(lhs, rhs)));
     }
     let bit = invariant_integer(scev, graph, test.condition, Sign::Unsigned)?;
-    Some(Premise::equal(CheckKind::Entered, bit, test.truth.into()))
+    Some(Requirement::equal(CheckKind::Entered, graph.id, bit, test.truth.into()))
 }
 
 /// The value on entry of an integer that the loop does not change.

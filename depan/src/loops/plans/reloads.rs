@@ -19,7 +19,7 @@ use rustc_hash::FxHashSet;
 
 use crate::access::{Names, SiteId, header_phis};
 use crate::alias::{Assumption, Consequences, Equality, is_plain_load};
-use crate::checks::{Entry, apply};
+use crate::checks::{TermWriter, apply};
 use crate::limits::{Limits, Reached};
 use crate::loops::statements::slices::Slice;
 use crate::loops::statements::{StatementGraph, slices};
@@ -42,53 +42,49 @@ pub(super) struct Reloads {
     pub reached: Reached,
 }
 
-impl Reloads {
-    pub fn of(scev: &mut Scev<'_>, graph: &StatementGraph<'_>, limits: &Limits) -> Reloads {
-        let needed = needed_instructions(graph);
-        let loads =
-            graph.instructions().filter(|load| is_plain_load(&graph.function[*load].op) && needed.contains(load));
-        let (steady, mut changing): (Vec<_>, Vec<_>) =
-            loads.partition(|&load| scev.expression(load).is_some_and(|expr| scev.is_invariant(expr, graph.id)));
-        changing.retain(|&load| matches!(graph.function[load].ty, Type::Int(_) | Type::Ptr(_)));
-        let mut reloads = Reloads { has_steady: !steady.is_empty(), ..Reloads::default() };
-        let steady = possible_twins(graph, steady);
-        if changing.is_empty() && steady.is_empty() {
-            return reloads;
-        }
+/// An assumption while it is being chosen, with what follows from it so far.
+struct Trial<'t, 'g> {
+    graph: &'t StatementGraph<'g>,
+    limits: &'t Limits,
+    /// The loads that are not known to stay the same, and that may yet become fixed.
+    candidates: Vec<ValueId>,
+    assumption: Assumption,
+    consequences: Consequences<'g>,
+}
 
-        let is_computation = |value: &ValueId| !matches!(graph.function[*value].op, Op::Load(_));
-        let mut assumption = Assumption {
-            within: graph.id,
-            unwritten: [&steady[..], &changing[..]].concat(),
-            contents: Vec::new(),
-            computations: needed.iter().copied().filter(is_computation).collect(),
-        };
-        let follow = |assumption: &Assumption| {
-            graph.accesses.aliasing.memory.assuming(graph.function, graph.flow, assumption, limits)
-        };
-        let mut consequences = follow(&assumption);
+impl<'g> Trial<'_, 'g> {
+    fn consequences_of(graph: &StatementGraph<'g>, assumption: &Assumption, limits: &Limits) -> Consequences<'g> {
+        graph.accesses.aliasing.memory.assuming(graph.function, graph.flow, assumption, limits)
+    }
 
-        // No check could keep a store off a load that has the same address.
-        let overwritten = overwritten_loads(graph, &consequences, &changing);
+    /// Takes nothing for granted of a load to whose very address the loop stores. No check could keep the store off it.
+    fn give_up_overwritten_loads(&mut self) {
+        let overwritten = overwritten_loads(self.graph, &self.consequences, &self.candidates);
         if !overwritten.is_empty() {
-            changing.retain(|load| !overwritten.contains(load));
-            assumption.unwritten.retain(|load| !overwritten.contains(load));
-            consequences = follow(&assumption);
+            self.candidates.retain(|load| !overwritten.contains(load));
+            self.assumption.unwritten.retain(|load| !overwritten.contains(load));
+            self.consequences = Self::consequences_of(self.graph, &self.assumption, self.limits);
         }
+    }
 
-        for phi in header_phis(graph.function, graph.flow, graph.id).filter(|phi| needed.contains(phi)) {
-            let Some(Difference { start, next }) = only_difference(graph, &consequences, phi, needed.len()) else {
-                continue;
-            };
-            let load = graph.accesses.aliasing.memory.repeated(next);
-            let is_fixed = changing.contains(&load) && consequences.is_fixed(load);
-            let is_new = assumption.contents.iter().all(|&(compared, _)| compared != load);
-            if is_fixed && is_new {
-                assumption.contents.push((load, start));
-                consequences = follow(&assumption);
-            }
+    /// An optimizer may give the first iteration a value from before the loop, and reload it for each later one. Such a phi does
+    /// not change if the reload equals that value, so this assumes it. `size` is that of the slice which holds the phi.
+    fn assume_phi_keeps_its_value(&mut self, phi: ValueId, size: usize) {
+        let Some(Difference { start, next }) = only_difference(self.graph, &self.consequences, phi, size) else {
+            return;
+        };
+        let load = self.graph.accesses.aliasing.memory.repeated(next);
+        let is_fixed = self.candidates.contains(&load) && self.consequences.is_fixed(load);
+        let is_new = self.assumption.contents.iter().all(|&(compared, _)| compared != load);
+        if is_fixed && is_new {
+            self.assumption.contents.push((load, start));
+            self.consequences = Self::consequences_of(self.graph, &self.assumption, self.limits);
         }
+    }
 
+    fn into_reloads(self, has_steady: bool) -> Reloads {
+        let Self { candidates, assumption, consequences, .. } = self;
+        let mut reloads = Reloads { has_steady, reached: consequences.reached, ..Reloads::default() };
         for &load in &assumption.unwritten {
             match consequences.equality(load) {
                 Some(Equality::Repeats(value) | Equality::Assumed(value)) => reloads.equal.push((load, value)),
@@ -96,10 +92,38 @@ impl Reloads {
                 None => {}
             }
         }
-        reloads.fixed = changing.into_iter().filter(|&load| consequences.is_fixed(load)).collect();
+        // A load that nothing writes may still change, since its address may.
+        reloads.fixed = candidates.into_iter().filter(|&load| consequences.is_fixed(load)).collect();
         reloads.compared = assumption.contents;
-        reloads.reached = consequences.reached;
         reloads
+    }
+}
+
+impl Reloads {
+    /// Assumes that the loop writes none of the loads which its addresses and exits need, as far as a check could confirm that.
+    pub fn of(scev: &mut Scev<'_>, graph: &StatementGraph<'_>, limits: &Limits) -> Reloads {
+        let needed = needed_instructions(graph);
+        let loads =
+            graph.instructions().filter(|load| is_plain_load(&graph.function[*load].op) && needed.contains(load));
+        let (steady, mut candidates): (Vec<_>, Vec<_>) =
+            loads.partition(|&load| scev.expression(load).is_some_and(|expr| scev.is_invariant(expr, graph.id)));
+        candidates.retain(|&load| matches!(graph.function[load].ty, Type::Int(_) | Type::Ptr(_)));
+        let has_steady = !steady.is_empty();
+        let unwritten = [&possible_twins(graph, steady)[..], &candidates[..]].concat();
+        if unwritten.is_empty() {
+            return Reloads { has_steady, ..Reloads::default() };
+        }
+
+        let is_computation = |value: &ValueId| !matches!(graph.function[*value].op, Op::Load(_));
+        let computations = needed.iter().copied().filter(is_computation).collect();
+        let assumption = Assumption { within: graph.id, unwritten, contents: Vec::new(), computations };
+        let consequences = Trial::consequences_of(graph, &assumption, limits);
+        let mut trial = Trial { graph, limits, candidates, assumption, consequences };
+        trial.give_up_overwritten_loads();
+        for phi in header_phis(graph.function, graph.flow, graph.id).filter(|phi| needed.contains(phi)) {
+            trial.assume_phi_keeps_its_value(phi, needed.len());
+        }
+        trial.into_reloads(has_steady)
     }
 
     /// The checks that the [compared](Self::compared) loads read on entry what the first iteration has in their place.
@@ -109,8 +133,8 @@ impl Reloads {
         in_order.sort_by_key(|&(load, _)| self.fixed.iter().position(|&fixed| fixed == load));
         let mut checks = Vec::new();
         for (load, start) in in_order {
-            let mut entry = Entry { scev, id };
-            let sides = [entry.value(load, Sign::Unsigned)?, entry.value(start, Sign::Unsigned)?];
+            let mut writer = TermWriter { scev, id };
+            let sides = [writer.value(load, Sign::Unsigned)?, writer.value(start, Sign::Unsigned)?];
             checks.push(names.check(CheckKind::Reloaded, id, apply(Operator::Eq, sides)));
         }
         Some(checks)

@@ -23,7 +23,7 @@ pub(super) struct Choice {
     pub result: ValueId,
     /// The value of the result if the condition holds. `None` if the result is a store in the other arm.
     pub if_true: Option<ValueId>,
-    /// The same if the condition does not hold.
+    /// Like `if_true`, if the condition does not hold.
     pub if_false: Option<ValueId>,
     /// If the result is a phi, a store in an arm of what the phi takes from that arm.
     pub store: Option<ValueId>,
@@ -42,7 +42,7 @@ struct Diamond {
     condition: ValueId,
     /// The block from which the join is reached if the condition holds. That is the fork itself if the side is empty.
     from_true: BlockId,
-    /// The same if the condition does not hold.
+    /// Like `from_true`, if the condition does not hold.
     from_false: BlockId,
     join: BlockId,
 }

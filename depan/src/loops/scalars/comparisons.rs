@@ -6,7 +6,7 @@ use crate::report::ReductionOperator;
 
 /// How a comparison reads its operands.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Domain {
+pub(super) enum Operands {
     Signed,
     Unsigned,
     Float,
@@ -17,7 +17,7 @@ pub(super) enum Domain {
 pub(super) struct Comparison {
     pub lhs: ValueId,
     pub rhs: ValueId,
-    pub domain: Domain,
+    pub operands: Operands,
     pub is_less: bool,
     pub holds_if_equal: bool,
     /// Whether it holds if an operand is a NaN. This means nothing for integers.
@@ -33,7 +33,11 @@ impl Comparison {
             Op::ICmp { predicate, lhs, rhs, .. } => Some(Self {
                 lhs,
                 rhs,
-                domain: if matches!(predicate, Slt | Sle | Sgt | Sge) { Domain::Signed } else { Domain::Unsigned },
+                operands: if matches!(predicate, Slt | Sle | Sgt | Sge) {
+                    Operands::Signed
+                } else {
+                    Operands::Unsigned
+                },
                 is_less: matches!(predicate, Slt | Sle | Ult | Ule),
                 holds_if_equal: matches!(predicate, Sle | Sge | Ule | Uge),
                 holds_on_nan: false,
@@ -45,7 +49,7 @@ impl Comparison {
                 Some(Self {
                     lhs,
                     rhs,
-                    domain: Domain::Float,
+                    operands: Operands::Float,
                     is_less: predicate.contains('l'),
                     holds_if_equal: predicate.ends_with('e'),
                     holds_on_nan: predicate.starts_with('u'),
@@ -67,10 +71,10 @@ impl Comparison {
 
     /// The operator that takes `lhs` if the comparison holds, and else `rhs`.
     pub fn extreme(self) -> ReductionOperator {
-        let (minimum, maximum) = match self.domain {
-            Domain::Signed => (ReductionOperator::SMin, ReductionOperator::SMax),
-            Domain::Unsigned => (ReductionOperator::UMin, ReductionOperator::UMax),
-            Domain::Float => (ReductionOperator::FMin, ReductionOperator::FMax),
+        let (minimum, maximum) = match self.operands {
+            Operands::Signed => (ReductionOperator::SMin, ReductionOperator::SMax),
+            Operands::Unsigned => (ReductionOperator::UMin, ReductionOperator::UMax),
+            Operands::Float => (ReductionOperator::FMin, ReductionOperator::FMax),
         };
         if self.is_less { minimum } else { maximum }
     }

@@ -1,6 +1,6 @@
 //! Instructions that only compute a value.
 
-use depan_ir::{BinaryOp, FloatOp, Function, MemoryEffects, ModRef, Op, Value, ValueId};
+use depan_ir::{BinaryOp, FloatOp, Function, MemoryEffects, ModRef, Op, PromiseFlags, Value, ValueId};
 
 use crate::alias::{Memory, operation};
 use crate::loops::statements::may_stop;
@@ -14,7 +14,9 @@ pub(crate) fn cannot_trap(op: &Op<'_>) -> bool {
         Op::Binary { op, .. } => !matches!(op, BinaryOp::UDiv | BinaryOp::SDiv | BinaryOp::URem | BinaryOp::SRem),
         Op::Call(call) => {
             let is_pure = call.attributes.memory == MemoryEffects::uniform(ModRef::empty());
-            is_pure && !may_stop(op) && call.intrinsic().is_some_and(|name| name != "assume")
+            // Being pure is not enough: `llvm.sdiv.fix` is undefined for a divisor of zero.
+            let takes_any_arguments = call.attributes.flags.contains(PromiseFlags::SPECULATABLE);
+            is_pure && takes_any_arguments && !may_stop(op) && call.intrinsic().is_some()
         }
         Op::Float { .. } | Op::Cast { .. } | Op::ICmp { .. } | Op::Select { .. } | Op::Gep { .. } => true,
         Op::Freeze(_) | Op::ExtractValue { .. } | Op::Pure(_) => true,
@@ -51,6 +53,7 @@ fn have_same_operation(first: &Value<'_>, second: &Value<'_>) -> bool {
             op == second_op && flags == second_flags
         }
         (Op::Call(call), Op::Call(second_call)) => call.callee == second_call.callee && cannot_trap(&first.op),
+        // These casts have nothing but their operand and their type. Other opcodes may have parts that `Op::Pure` leaves out.
         (Op::Pure(_), Op::Pure(_)) => {
             first.opcode() == second.opcode() && matches!(first.opcode(), "fpext" | "fptrunc" | "sitofp" | "uitofp")
         }

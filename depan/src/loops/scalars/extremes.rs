@@ -8,7 +8,7 @@ use depan_ir::{CastOp, Op, ValueId};
 
 use super::branches::Selection;
 use super::chain::Chain;
-use super::comparisons::{Comparison, Domain};
+use super::comparisons::{Comparison, Operands};
 use super::operators::{OnNan, Operator};
 
 /// The operator of `member`, if its `selection` is between a partial value and a term, by a comparison of those two.
@@ -24,7 +24,7 @@ pub(super) fn extreme(chain: &Chain<'_>, member: ValueId, selection: Selection) 
         |comparison: &Comparison| chain.are_same(comparison.lhs, if_true) && chain.are_same(comparison.rhs, if_false);
     let comparison = [comparison.swapped(), comparison].into_iter().find(chooses_lhs)?;
 
-    if comparison.domain != Domain::Float {
+    if comparison.operands != Operands::Float {
         return Some(Operator::exact(comparison.extreme()));
     }
     let chosen_on_nan = if comparison.holds_on_nan { if_true } else { if_false };
@@ -47,6 +47,6 @@ fn before_widening(chain: &Chain<'_>, comparison: Comparison, chosen: ValueId) -
         return comparison;
     }
     // Extending the sign keeps both orders. Extending with zeros makes the signed order the unsigned one.
-    let domain = if extension == CastOp::ZExt { Domain::Unsigned } else { comparison.domain };
-    Comparison { lhs, rhs, domain, ..comparison }
+    let operands = if extension == CastOp::ZExt { Operands::Unsigned } else { comparison.operands };
+    Comparison { lhs, rhs, operands, ..comparison }
 }

@@ -17,9 +17,9 @@ use super::positions;
 use super::positions::Position;
 use super::reduction::Reduction;
 use super::results::has_one_result;
-use super::uses::Uses;
 use crate::alias::{Memory, is_plain_access};
 use crate::loops::statements::StatementGraph;
+use crate::loops::uses::Uses;
 use crate::report::ReductionOperator;
 
 /// A last value or a running sum that passes through more instructions than this is not examined.

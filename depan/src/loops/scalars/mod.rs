@@ -30,10 +30,8 @@ mod results;
 mod steps;
 #[cfg(test)]
 mod tests;
-mod uses;
 
 pub(crate) use chain::Partials;
 pub(crate) use computations::cannot_trap;
 pub(crate) use idioms::{Idiom, Idioms};
 pub(crate) use recurrences::classify;
-pub(crate) use uses::Uses;

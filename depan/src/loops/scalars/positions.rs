@@ -13,7 +13,7 @@ use depan_ir::{Op, ValueId};
 use itertools::Itertools;
 
 use super::branches::{Choices, Selection};
-use super::comparisons::{Comparison, Domain};
+use super::comparisons::{Comparison, Operands};
 use crate::access::header_phis;
 use crate::report::ReductionOperator;
 
@@ -58,7 +58,7 @@ impl Position {
             (true, false) => comparison.swapped(),
             _ => return None,
         };
-        if wins.domain == Domain::Float && wins.holds_on_nan {
+        if wins.operands == Operands::Float && wins.holds_on_nan {
             return None;
         }
         let keeps_last = wins.holds_if_equal;

@@ -16,9 +16,9 @@ use super::body::Body;
 use super::chain::Purpose;
 use super::reduction::Reduction;
 use super::results::has_one_result;
-use super::uses::Uses;
 use crate::access::header_phis;
 use crate::loops::statements::Links;
+use crate::loops::uses::Uses;
 use crate::report::{Recurrence, RecurrenceKind};
 
 /// The most additions that a floating-point induction may make in one iteration. An unrolled loop makes a few.

@@ -28,7 +28,7 @@ use smallvec::{SmallVec, smallvec};
 use super::bits::{bits_read, width_of};
 use super::body::Body;
 use super::chain::Partials;
-use super::uses::Uses;
+use crate::loops::uses::Uses;
 
 /// Whether all that is used after the loop is the same for any order of the terms.
 ///

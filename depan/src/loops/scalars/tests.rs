@@ -1,7 +1,8 @@
 use depan_ir::{ControlFlow, LoopId};
 
-use super::{Uses, classify};
+use super::classify;
 use crate::loops::statements::Links;
+use crate::loops::uses::Uses;
 use crate::report::RecurrenceKind;
 
 /// Classifies the phis of a loop whose `%s` of type `ty` becomes `%next`, with ` | ` between the lines of `body`.

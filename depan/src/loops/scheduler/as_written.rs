@@ -130,7 +130,7 @@ fn dependent_pairs(analysis: &LoopAnalysis<'_>) -> Option<Vec<(AccessId, AccessI
 /// The scheduler's answer with no means.
 pub(crate) struct AsWritten<'c> {
     pub carried: &'c Carried,
-    /// Those of the analysis, where a fixed-order phi on a cycle has become a plain recurrence.
+    /// The header phis, of which a fixed-order phi on a cycle has become a plain recurrence.
     pub recurrences: Vec<Recurrence>,
     pub obstacles: Vec<(Obstacle, Option<ValueId>)>,
     is_ordered_only_by_memory: bool,

@@ -16,7 +16,7 @@ use depan_scev::{ExprId, Poly, Scev, Sign};
 use depan_solver::Int;
 
 use crate::access::dereferenceable_bytes;
-use crate::checks::{Entry, Stream};
+use crate::checks::{Requirement, Stream};
 use crate::loops::analysis::LoopAnalysis;
 use crate::loops::scalars::cannot_trap;
 use crate::loops::statements::StatementGraph;
@@ -52,6 +52,7 @@ pub(super) fn requirements(scev: &mut Scev<'_>, analysis: &LoopAnalysis<'_>) -> 
 fn may_run_needlessly(graph: &StatementGraph<'_>, instruction: ValueId) -> bool {
     match &graph.function[instruction].op {
         Op::Load(_) | Op::Phi(_) | Op::Jump(_) | Op::Branch { .. } | Op::Switch(_) => true,
+        // A marker does nothing, except that an `assume` which is false in a needless iteration would be undefined.
         Op::Call(call)
             if call.intrinsic() != Some("assume") && graph.accesses.aliasing.memory.is_marker(instruction) =>
         {
@@ -107,7 +108,7 @@ struct Scan {
     end: Poly,
     step: Int,
     object_size: Int,
-    /// Those under which the offsets are right.
+    /// The checks under which the offsets are right.
     checks: Vec<Check>,
 }
 
@@ -147,17 +148,8 @@ impl Scan {
         };
         let mut checks = self.checks.clone();
         for margin in [lowest, -highest + &self.object_size] {
-            let common_factor = margin.content().max(Int::ONE);
-            let margin = margin.map_coefficients(|coefficient| coefficient.div_floor(&common_factor));
-            if scev.implies(&entry, &margin) {
-                continue;
-            }
-            let always_fails = scev.implies(&entry, &(-&margin - 1));
-            if always_fails {
-                return None;
-            }
-            let condition = Entry { scev, id: graph.id }.nonnegative(&margin)?;
-            checks.push(graph.accesses.names.check(CheckKind::InBounds, graph.id, condition));
+            let requirement = Requirement::nonnegative(CheckKind::InBounds, graph.id, &margin);
+            checks.extend(requirement.needed_checks(scev, &graph.accesses.names)?);
         }
         Some(checks)
     }

@@ -51,13 +51,13 @@ pub(super) fn schedule(
     let graph = &analysis.graph;
     // No order lets one lane of an outer loop wait for the next.
     if !graph.is_innermost() && !roles.has_independent_lanes() {
-        return Schedules::default();
+        return Schedules::out_of_reach();
     }
     let candidates = Candidates::of(scev, graph);
     let rules_out_both = |constraint: &Constraint| {
         !graph.is_innermost() && candidates.cannot_remove(constraint) && constraint.checked.carried == Some(1)
     };
-    let Some(mut constraints) = constraints::gather(graph, rules_out_both) else { return Schedules::default() };
+    let Some(mut constraints) = constraints::gather(graph, rules_out_both) else { return Schedules::out_of_reach() };
     let trusted = take_on_trust(scev, graph, licences, &candidates, &mut constraints);
 
     let mut search = Search {

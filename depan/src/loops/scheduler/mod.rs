@@ -53,13 +53,13 @@ pub(super) use memory::plan_limits;
 pub(super) use outcome::{ByGoal, Help, Outcome, Schedules};
 pub(crate) use prospects::may_be_parallel_but_for_calls;
 
-/// What the scheduler is given, besides checks, another order and private copies.
+/// What the scheduler may take as given.
 #[derive(Clone, Copy)]
-pub(super) struct Means<'m> {
-    /// What it may take on trust.
+pub(super) struct Given<'m> {
+    /// What the user has vouched for.
     pub licences: &'m [Licence],
     /// The sites of the loads that the scenario takes not to change. A schedule has to keep all writes off them.
-    pub unchanged_sites: &'m [SiteId],
+    pub fixed_sites: &'m [SiteId],
 }
 
 pub(crate) struct Scheduler<'s, 'a> {
@@ -72,31 +72,32 @@ impl<'s, 'a> Scheduler<'s, 'a> {
         Self { analysis, carried: Carried::by(&analysis.graph) }
     }
 
-    /// How the loop can run as it is written, and under the checks that the graph has already. This is its verdict.
+    /// The verdict: how the loop can run as it is written. The scheduler adds no check, but it also answers for the case that the
+    /// checks pass which the graph has already.
     pub(super) fn without_means(&self) -> AsWritten<'_> {
         AsWritten::of(self.analysis, &self.carried)
     }
 
-    /// The schedules that need least.
-    pub(super) fn with_means(&self, scev: &mut Scev<'_>, means: Means<'_>) -> Schedules {
+    /// The schedules that need least of the means: checks, another order, private copies and the given licences.
+    pub(super) fn with_means(&self, scev: &mut Scev<'_>, given: Given<'_>) -> Schedules {
         if !self.analysis.graph.can_be_scheduled() {
-            return Schedules::default();
+            return Schedules::out_of_reach();
         }
-        let mut schedules = self.account_for_all_links(scev, means).unwrap_or_else(Schedules::both_lacking);
+        let mut schedules = self.account_for_all_links(scev, given).unwrap_or_else(Schedules::both_lacking);
         if self.analysis.scalar_call.is_some() {
-            schedules.vector = Outcome::default();
+            schedules.vector = Outcome::out_of_reach();
         }
         schedules
     }
 
     /// The error is what both schedules lack before memory is looked at.
-    fn account_for_all_links(&self, scev: &mut Scev<'_>, means: Means<'_>) -> Result<Schedules, Help> {
+    fn account_for_all_links(&self, scev: &mut Scev<'_>, given: Given<'_>) -> Result<Schedules, Help> {
         let roles = Roles::of(scev, self.analysis).map_err(Help::ClosedForm)?;
         let exits = exits::requirements(scev, self.analysis).ok_or(Help::TripCount)?;
 
-        let mut schedules = self.account_for_memory(scev, &roles, means);
+        let mut schedules = self.account_for_memory(scev, &roles, given);
         if !roles.allows_any_order() {
-            schedules.parallel = Outcome::default();
+            schedules.parallel = Outcome::out_of_reach();
         } else if exits.need == Some(Need::Speculation) {
             // Only lanes can keep the first iteration that leaves.
             schedules.parallel = Outcome::lacking(vec![Help::TripCount]);
@@ -113,20 +114,20 @@ impl<'s, 'a> Scheduler<'s, 'a> {
                 plan.graph_checks = None;
             }
             plan.needs.extend(roles.needs.iter().copied().chain(exits.need));
-            if means.licences.contains(&Licence::Reassociation) {
+            if given.licences.contains(&Licence::Reassociation) {
                 plan.needs.retain(|&need| need != Need::Reassociation);
             }
         }
         Ok(schedules)
     }
 
-    fn account_for_memory(&self, scev: &mut Scev<'_>, roles: &Roles, means: Means<'_>) -> Schedules {
+    fn account_for_memory(&self, scev: &mut Scev<'_>, roles: &Roles, given: Given<'_>) -> Schedules {
         let graph = &self.analysis.graph;
         // Nothing else may touch the place to which a reduction stores its total, or a load that is taken not to change.
         let totals = roles.phis.iter().filter_map(|phi| phi.store_of_total);
         let sites_of_totals = totals.flat_map(|store| graph.accesses.sites.ids_of(store));
         let mut isolated = SiteGroups::default();
-        for site in sites_of_totals.chain(means.unchanged_sites.iter().copied()) {
+        for site in sites_of_totals.chain(given.fixed_sites.iter().copied()) {
             isolated.add(&[site]);
         }
 
@@ -135,9 +136,9 @@ impl<'s, 'a> Scheduler<'s, 'a> {
         if may_stay_as_written && (is_too_large || !self.carried.unchecked.carries) {
             self.carried.schedules(self.analysis)
         } else if is_too_large {
-            Schedules::default()
+            Schedules::out_of_reach()
         } else {
-            memory::schedule(scev, self.analysis, roles, isolated, means.licences)
+            memory::schedule(scev, self.analysis, roles, isolated, given.licences)
         }
     }
 }

@@ -45,7 +45,7 @@ impl Width {
     }
 }
 
-/// That a sink depends on a source at some distances.
+/// A dependence of a sink on a source, at some distances.
 #[derive(Clone, Copy)]
 pub(crate) struct Edge {
     pub source: AccessId,
@@ -64,7 +64,7 @@ pub(super) enum Order<'l> {
 }
 
 impl<'l> Order<'l> {
-    /// That of the loop as it is written.
+    /// The order of the loop as it is written.
     pub fn as_written(graph: &StatementGraph<'l>) -> Self {
         let is_acyclic_body = graph.is_innermost() && !graph.has_irreducible_cycle();
         if is_acyclic_body && !graph.is_in_irreducible_cycle() {

@@ -22,7 +22,7 @@ pub(crate) enum Help {
     SubscriptChecks,
 }
 
-/// The answer for one way to run a loop. The default says that nothing would give a plan.
+/// The answer for one way to run a loop.
 #[derive(Default)]
 pub(crate) struct Outcome {
     pub plan: Option<Draft>,
@@ -35,6 +35,16 @@ pub(crate) struct Outcome {
 impl Outcome {
     pub fn of(plan: Option<Draft>) -> Self {
         Self { plan, ..Self::default() }
+    }
+
+    /// The outcome of a goal that nothing would help to reach.
+    pub fn out_of_reach() -> Self {
+        Self::default()
+    }
+
+    /// Asks for no more help, since the plan is good enough or since there can be none.
+    pub fn end_search(&mut self) {
+        self.helps.clear();
     }
 
     pub fn lacking(helps: Vec<Help>) -> Self {
@@ -62,6 +72,10 @@ impl<T> ByGoal<T> {
 pub(crate) type Schedules = ByGoal<Outcome>;
 
 impl Schedules {
+    pub fn out_of_reach() -> Self {
+        Self { vector: Outcome::out_of_reach(), parallel: Outcome::out_of_reach() }
+    }
+
     pub fn both_lacking(help: Help) -> Self {
         Self { vector: Outcome::lacking(vec![help]), parallel: Outcome::lacking(vec![help]) }
     }
@@ -70,7 +84,12 @@ impl Schedules {
         self.both_mut().into_iter().filter_map(|outcome| outcome.plan.as_mut())
     }
 
-    /// What would help either goal. There is nothing once both are reached or out of reach.
+    /// Whether either goal is still open: it has not been reached, and is not out of reach.
+    pub fn wants_help(&self) -> bool {
+        self.helps().next().is_some()
+    }
+
+    /// What would help either goal.
     pub fn helps(&self) -> impl Iterator<Item = Help> {
         self.both().into_iter().flat_map(|outcome| outcome.helps.iter().copied())
     }

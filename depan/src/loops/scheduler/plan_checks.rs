@@ -93,7 +93,7 @@ impl<'c, 'a> PlanChecks<'c, 'a> {
         may_be_checked && self.rule_out_conflicts(scev, broken, Grouping::Outside)
     }
 
-    /// The same for the pairs of sites that have this `grouping`.
+    /// Adds checks under which the instances do not occur between the sites that have this `grouping`. Tells whether it could.
     fn rule_out_conflicts(&mut self, scev: &mut Scev<'_>, broken: Broken<'_>, grouping: Grouping) -> bool {
         let Broken { constraint, span, graph_checks_suffice } = broken;
         let mut conflicts = constraint.conflicts(self.graph);

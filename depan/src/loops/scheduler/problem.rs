@@ -49,7 +49,7 @@ pub(crate) enum Grouping {
 
 pub(super) struct Problem<'p, 'a> {
     pub analysis: &'p LoopAnalysis<'a>,
-    /// All those of the loop.
+    /// All constraints of the loop.
     pub constraints: &'p [Constraint],
     pub groups: SiteGroups,
     /// What the groups leave of the constraints, for an order or a check to settle.

@@ -2,11 +2,11 @@
 
 use depan_ir::ControlFlow;
 
-use super::{Help, Means, Scheduler, Schedules};
+use super::{Given, Help, Scheduler, Schedules};
 use crate::access::Accesses;
 use crate::loops::analysis::LoopAnalysis;
-use crate::loops::scalars::Uses;
 use crate::loops::scenario::Scenario;
+use crate::loops::uses::Uses;
 use crate::report::Options;
 
 /// The schedules of `for (i = 0; i < bound; i++) body`, with no assumption. `%element` is `&a[i]`.
@@ -39,7 +39,7 @@ fn schedule_with_phis(bound: &str, phis: &str, body: &str) -> Schedules {
     let uses = Uses::new(function, &flow, &options.limits);
     let scenario = Scenario::new(&mut scev, &accesses, &uses, &options);
     let analysis = LoopAnalysis::new(&mut scev, &scenario, flow.loop_ids().next().unwrap());
-    Scheduler::new(&analysis).with_means(&mut scev, Means { licences: &[], unchanged_sites: &[] })
+    Scheduler::new(&analysis).with_means(&mut scev, Given { licences: &[], fixed_sites: &[] })
 }
 
 #[test]

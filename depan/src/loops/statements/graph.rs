@@ -22,7 +22,7 @@ pub(crate) struct StatementGraph<'a> {
     pub scenario: &'a Scenario<'a>,
     pub function: &'a Function<'a>,
     pub flow: &'a ControlFlow,
-    /// All those of the scenario.
+    /// All accesses of the scenario, and not only the loop's.
     pub accesses: &'a Accesses<'a>,
     pub analysis: &'a Analysis,
     pub id: LoopId,

@@ -17,7 +17,7 @@ pub(crate) enum Link {
     Control,
     /// The later is a header phi, and takes the value of the earlier from the iteration before.
     NextValue,
-    /// The same for an induction, which can be computed from the iteration number instead.
+    /// The later is an induction. It takes its value from the iteration before, but could compute it from its number instead.
     Step,
     /// The earlier picked the latch in the iteration before, and so the operand of a header phi.
     Latch,

@@ -33,7 +33,8 @@ fn is_unbounded(scev: &mut Scev<'_>, id: LoopId) -> bool {
 /// Whether a site may see what another thread or a device writes.
 fn may_poll(accesses: &Accesses<'_>, site: &Site) -> bool {
     match &accesses.aliasing.function[site.location.instruction].op {
-        // LLVM counts an atomic load in a callee as a write. A callee that may not return stops the loop as it is.
+        // LLVM counts an atomic load in a callee as a write, and no intrinsic hides one. A callee that may not return needs no
+        // second reason to stop the loop.
         op @ Op::Call(call) => call.intrinsic().is_none() && !may_stop(op) && (site.writes() || site.location.ordered),
         _ => site.location.ordered,
     }

@@ -73,7 +73,8 @@ impl Candidates {
         ungrouped.filter_map(|cell| cell.copy(scev, graph, &idioms)).map(Rc::new).collect()
     }
 
-    /// The same for the arrays. One that cannot have a copy as a whole is tried in its parts.
+    /// The arrays that can have copies, of those that have no site in a group already. An array that cannot have a copy as a whole
+    /// is tried in its parts.
     pub fn arrays(
         &self,
         scev: &mut Scev<'_>,

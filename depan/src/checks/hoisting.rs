@@ -9,17 +9,10 @@ use depan_scev::{Address, Context, Definition, End, Poly, Scev, Symbol};
 use itertools::Itertools;
 
 use super::extremes::extremes;
-use super::terms::{Entry, reduced};
+use super::requirement::{Requirement, Standing};
+use super::terms::TermWriter;
 use crate::access::Names;
 use crate::report::{Check, CheckKind};
-
-/// `margin >= 0`, on entry to a loop where the margin can be written.
-#[derive(Clone, Debug)]
-pub(super) struct Requirement {
-    kind: CheckKind,
-    pub id: LoopId,
-    margin: Poly,
-}
 
 /// A margin at a point, restated on entry to a loop around it. It is never less than the least of `lower_bounds`.
 struct Hoisted {
@@ -29,7 +22,8 @@ struct Hoisted {
 
 impl RuntimeCheck for Hoisted {}
 
-/// The address if no index in it overflows, with what that requires. `None` if none can, or no useful check says so.
+/// The address if no index in it overflows, with what that requires. `None` if the address is best left as it is: either no
+/// index in it can overflow, or no useful check rules that out.
 pub(super) fn without_overflow(scev: &mut Scev<'_>, address: &Address) -> Option<(Address, Vec<Requirement>)> {
     let conditional = scev.without_overflow(address)?;
     without_wrap(scev, address.context(), conditional)
@@ -77,8 +71,8 @@ fn hoist(scev: &mut Scev<'_>, context: &Context, margin: &Poly) -> Option<Hoiste
     for (level, &within) in nest.iter().enumerate() {
         let Some(lower_bounds) = extremes(scev, context, margin, End::Min, within) else { continue };
         for &id in &nest[level..] {
-            let mut entry = Entry { scev, id };
-            if lower_bounds.iter().all(|bound| entry.can_write(bound)) {
+            let mut writer = TermWriter { scev, id };
+            if lower_bounds.iter().all(|bound| writer.can_write(bound)) {
                 return Some(Hoisted { id, lower_bounds });
             }
         }
@@ -95,15 +89,12 @@ fn requirements(
 ) -> Option<Vec<Requirement>> {
     let mut required = Vec::new();
     for Hoisted { id, lower_bounds } in hoisted {
-        let entry = scev.context_before_loop(id);
         for bound in lower_bounds {
-            let always_fails = scev.implies(&entry, &(-&bound - 1));
-            if always_fails {
-                return None;
-            }
-            let margin = reduced(&bound);
-            if !scev.implies(&entry, &margin) {
-                required.push(Requirement { kind, id, margin });
+            let requirement = Requirement::nonnegative(kind, id, &bound);
+            match requirement.standing(scev) {
+                Standing::Known => {}
+                Standing::Open => required.push(requirement),
+                Standing::Unusable => return None,
             }
         }
     }
@@ -150,20 +141,17 @@ fn second_iteration(scev: &Scev<'_>, context: &Context, id: LoopId, margins: &[P
     known
 }
 
-impl Requirement {
-    /// A check that implies this requirement. It is that of the strongest of `peers` whose margin differs only by a
-    /// constant, so that `a[i]` and `a[i + 1]` share a check. `peers` include this requirement.
-    pub fn check<'r>(
-        &'r self,
-        scev: &mut Scev<'_>,
-        names: &Names<'_>,
-        peers: impl IntoIterator<Item = &'r Requirement>,
-    ) -> Check {
-        let alike = peers.into_iter().filter(|peer| peer.id == self.id && peer.margin.terms() == self.margin.terms());
-        let strongest = alike.min_by_key(|peer| peer.margin.constant()).unwrap_or(self);
-        let condition = Entry { scev, id: self.id }.nonnegative(&strongest.margin);
-        names.check(self.kind, self.id, condition.expect("a requirement is placed where it can be written"))
-    }
+/// A check that implies a hoisted requirement. It is the check of the strongest of `peers` whose margin differs only by a
+/// constant, so that `a[i]` and `a[i + 1]` share a check. `peers` include the requirement itself.
+pub(super) fn shared_check<'r>(
+    scev: &mut Scev<'_>,
+    names: &Names<'_>,
+    requirement: &'r Requirement,
+    peers: impl IntoIterator<Item = &'r Requirement>,
+) -> Check {
+    let is_alike = |peer: &&Requirement| peer.id == requirement.id && peer.margin.terms() == requirement.margin.terms();
+    let strongest = peers.into_iter().filter(is_alike).min_by_key(|peer| peer.margin.constant()).unwrap_or(requirement);
+    strongest.check(scev, names).expect("a requirement is hoisted to where it can be written")
 }
 
 /// The checks of some requirements, for a plan of the loop `within`. `None` if one sits on a loop inside that.
@@ -176,11 +164,11 @@ pub(super) fn checks_around(
     if !required.iter().all(|requirement| scev.flow().encloses(requirement.id, within)) {
         return None;
     }
-    Some(required.iter().map(|requirement| requirement.check(scev, names, required)).collect())
+    Some(required.iter().map(|requirement| shared_check(scev, names, requirement, required)).collect())
 }
 
 /// The text of the check that would keep the margin of a subscript from being negative, if there is one.
 pub(crate) fn margin_text(scev: &mut Scev<'_>, names: &Names<'_>, context: &Context, margin: &Poly) -> Option<String> {
     let required = in_bounds(scev, context, [margin])?;
-    Some(required.iter().map(|requirement| requirement.check(scev, names, &required).text).join(" and "))
+    Some(required.iter().map(|requirement| shared_check(scev, names, requirement, &required).text).join(" and "))
 }

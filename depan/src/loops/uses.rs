@@ -39,7 +39,7 @@ impl<'a> Uses<'a> {
     }
 
     /// Whether a search has to end after so many visits. If so, the limit counts as reached.
-    pub(super) fn gives_up_after(&self, visits: usize) -> bool {
+    pub fn gives_up_after(&self, visits: usize) -> bool {
         let is_too_many = visits > self.most_visits;
         if is_too_many {
             self.is_cut_short.store(true, Ordering::Relaxed);
