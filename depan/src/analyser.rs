@@ -73,7 +73,7 @@ impl<'a> Analyser<'a> {
             analysis.loops.push(verdict);
         }
         analysis.loops.reverse();
-        analysis.checks = checker.checks();
+        analysis.checks.extend(checker.checks_after(check_count));
         analysis.limits_reached = reached.to_vec();
         *gathered = Some(Gathered { checker, check_count, call_edges: callees.edges });
         analysis

@@ -61,9 +61,9 @@ impl<'a> Checker<'a> {
         Self { assumed, used: IndexSet::default(), views: Views::new(names), overlaps: Overlaps::new(names) }
     }
 
-    /// The checks that have been used, by id.
-    pub fn checks(&self) -> Vec<Check> {
-        self.used.iter().cloned().collect()
+    /// The checks that have been used, by id, without the first `known` of them.
+    pub fn checks_after(&self, known: usize) -> Vec<Check> {
+        self.used.iter().skip(known).cloned().collect()
     }
 
     /// The id of a check that a plan uses. Equal checks have one id, whoever made them.

@@ -54,7 +54,7 @@ pub(crate) fn gather(
         reached |= findings.reached;
     }
     analysis.stored.regions = regions;
-    analysis.checks = checker.checks();
+    analysis.checks = checker.checks_after(0);
     (analysis, reached)
 }
 
@@ -72,7 +72,7 @@ fn find_in_regions(
     let with_checks = map_on_forks(scev, regions, |fork, region| {
         let mut local_checker = Checker::new(accesses.names, options.assume.clone());
         let findings = Findings::of(region, accesses, fork, &mut local_checker, options.limits);
-        (findings, local_checker.checks())
+        (findings, local_checker.checks_after(0))
     });
     let renumbered = with_checks.into_iter().map(|(findings, checks)| {
         let ids: TiVec<_, _> = checks.into_iter().map(|check| checker.number(check)).collect();

@@ -169,9 +169,8 @@ fn demote_phis_on_cycles(graph: &StatementGraph<'_>, width: Width, passed: &[Che
         let is_removed = !link.unless.is_empty() && link.unless.iter().all(|check| passed.contains(check));
         !is_removed && width.joins(link.distances)
     };
-    let memory_links = graph.stored_memory_links().unwrap_or_default();
     let cycles = graph.links().components(|link| match link {
-        Link::Memory(position) => joins_two_lanes(&memory_links[position as usize]),
+        Link::Memory(position) => graph.memory_links_at(position).iter().any(joins_two_lanes),
         _ => !matches!(link, Link::Step | Link::Exit),
     });
     for recurrence in recurrences.iter_mut().filter(|recurrence| is_fixed_order(recurrence)) {

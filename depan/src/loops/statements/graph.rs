@@ -161,7 +161,13 @@ impl<'a> StatementGraph<'a> {
         }
     }
 
-    /// The links that [`Link::Memory`] numbers. `None` if the loop has too many accesses to link them in pairs.
+    /// The links through memory that [`Link::Memory`] with this position stands for.
+    pub fn memory_links_at(&self, position: u32) -> &[MemoryLink] {
+        let from_there = &self.stored_memory_links().unwrap_or_default()[position as usize..];
+        from_there.chunk_by(have_same_ends).next().unwrap_or_default()
+    }
+
+    /// The links through memory as a list. `None` if the loop has too many accesses to link them in pairs.
     pub fn stored_memory_links(&self) -> Option<&[MemoryLink]> {
         if self.members.len() > self.scenario.options.limits.count(Limit::LinkedAccesses) {
             return None;
@@ -186,8 +192,10 @@ impl<'a> StatementGraph<'a> {
     fn link_memory(&self, links: &mut Links<'_>) {
         let instructions = &self.accesses.instructions;
         if let Some(stored) = self.stored_memory_links() {
-            for (position, link) in (0..).zip(stored) {
-                links.add(instructions[link.source], instructions[link.sink], Link::Memory(position));
+            let mut position = 0;
+            for of_pair in stored.chunk_by(have_same_ends) {
+                links.add(instructions[of_pair[0].source], instructions[of_pair[0].sink], Link::Memory(position));
+                position += of_pair.len() as u32;
             }
         } else {
             for (earlier, later) in self.members_in_block_order().into_iter().tuple_windows() {
@@ -221,6 +229,10 @@ impl<'a> StatementGraph<'a> {
             }
         }
     }
+}
+
+fn have_same_ends(first: &MemoryLink, second: &MemoryLink) -> bool {
+    first.source == second.source && first.sink == second.sink
 }
 
 fn instructions_of<'a>(

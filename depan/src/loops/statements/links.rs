@@ -25,7 +25,7 @@ pub(crate) enum Link {
     Exit,
     /// The two are in one inner loop, so neither can be finished for all lanes before the other starts.
     InnerLoop,
-    /// The link through memory that has this position in the graph's list.
+    /// The links through memory between the two, which start at this position in the graph's list.
     Memory(u32),
     /// The two are consecutive accesses of a loop that has too many to link in pairs.
     NextAccess,

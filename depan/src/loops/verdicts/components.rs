@@ -5,16 +5,16 @@
 //! Run in topological order, each component finds what it needs from the others complete, and no link is reversed.
 
 use crate::loops::statements::{Link, StatementGraph};
-use crate::report::Component;
+use crate::report::{Component, MemoryLink};
 
 pub(super) fn components(graph: &StatementGraph<'_>) -> Vec<Component> {
     if graph.members.is_empty() {
         return Vec::new();
     }
     // Whatever stops a loop halfway must find all that came before it done, and nothing else.
-    let Some(memory_links) = graph.stored_memory_links().filter(|_| graph.can_be_scheduled()) else {
+    if !graph.can_be_scheduled() || graph.stored_memory_links().is_none() {
         return vec![Component { accesses: graph.members.to_vec(), cyclic: true }];
-    };
+    }
     let links = graph.links();
     let connected = links.components(|link| !matches!(link, Link::Step | Link::InnerLoop));
     let mut components = vec![Component { accesses: Vec::new(), cyclic: false }; connected.count()];
@@ -24,12 +24,12 @@ pub(super) fn components(graph: &StatementGraph<'_>) -> Vec<Component> {
         }
     }
     for (from, to, link) in links.all() {
-        let is_carried = match link {
-            Link::Memory(position) => memory_links[position as usize].is_carried(),
-            _ => matches!(link, Link::NextValue | Link::Latch | Link::Exit),
-        };
-        if is_carried && connected.of(from) == connected.of(to) {
-            components[connected.of(from)].cyclic = true;
+        let component = &mut components[connected.of(from)];
+        if connected.of(from) == connected.of(to) && !component.cyclic {
+            component.cyclic = match link {
+                Link::Memory(position) => graph.memory_links_at(position).iter().any(MemoryLink::is_carried),
+                _ => matches!(link, Link::NextValue | Link::Latch | Link::Exit),
+            };
         }
     }
     // A link leads to a lower number.
