@@ -73,6 +73,8 @@ pub struct AccessInfo {
     pub range: Option<Box<ValueRange>>,
     /// The node of `!range`. It may have gaps that the hull does not show, in which the value is poison too.
     pub range_node: Option<MetadataId>,
+    /// Whether other metadata may make the loaded value poison, as `!nonnull` and `!align` do without `!noundef`.
+    pub may_be_made_poison: bool,
 }
 
 /// An `alloca`.

@@ -208,7 +208,10 @@ impl Classes {
     }
 
     pub fn relation(&self, a: ClassId, b: ClassId) -> Relation {
-        let (a, b) = (&self.classes[a.index()], &self.classes[b.index()]);
+        self.relation_of(&self.classes[a.index()], &self.classes[b.index()])
+    }
+
+    fn relation_of(&self, a: &Class, b: &Class) -> Relation {
         if a.orders(b) || b.orders(a) {
             Relation::Ordered
         } else if let Some(why) = a.objects_apart(b, |_| true) {
@@ -234,6 +237,20 @@ impl Classes {
             Relation::Disjoint(Why::ConstantMemory)
         } else {
             self.relation(load, write)
+        }
+    }
+
+    /// As [`Self::clobbering`], for the question whether `write` can replace the bytes that an `earlier` access has touched.
+    ///
+    /// A type only says which writes a later read of that type can see. A write of another type may well reuse the bytes. Flang's
+    /// tags name variables and not types, so they still count.
+    pub fn replacing(&self, earlier: ClassId, write: ClassId) -> Relation {
+        let relation = self.clobbering(earlier, write);
+        let (earlier, write) = (&self.classes[earlier.index()], &self.classes[write.index()]);
+        if relation == Relation::Disjoint(Why::Tbaa) && earlier.association.is_none() {
+            self.relation_of(&Class { tag: None, ..earlier.clone() }, write)
+        } else {
+            relation
         }
     }
 

@@ -122,8 +122,11 @@ enum PathEnd {
     /// Just before this position in a block.
     Before(BlockId, u32),
     /// At the edges into a loop.
-    Numbered(LoopId),
+    Entry(LoopId),
 }
+
+/// Relates the class of the access at the start or the end of a search to that of a write.
+type Rule = fn(&Classes, ClassId, ClassId) -> Relation;
 
 /// Searches among [`Writes`], and remembers its answers by class.
 pub(super) struct ClobberSearch<'a> {
@@ -214,13 +217,14 @@ impl<'a> ClobberSearch<'a> {
         if unchanged_in.is_some_and(|around| self.tree.contains(around, shared)) {
             return true;
         }
-        let end = unchanged_in.map_or(PathEnd::Before(last_block, reader.position), PathEnd::Numbered);
-        self.is_unchanged_in(read, shared, values) || self.is_unchanged_on_paths(read, earlier, end, values)
+        let end = unchanged_in.map_or(PathEnd::Before(last_block, reader.position), PathEnd::Entry);
+        self.is_unchanged_in(read, shared, values)
+            || self.is_unchanged_on_paths(read, earlier, end, Classes::clobbering, values)
     }
 
     /// Whether nothing changes the bytes of `access` between its latest execution and the entry to a loop that it dominates.
     pub fn is_unchanged_until_entry(&mut self, access: &'a MemoryLocation, entered: LoopId, values: &Values) -> bool {
-        self.is_unchanged_on_paths(access, access.instruction, PathEnd::Numbered(entered), values)
+        self.is_unchanged_on_paths(access, access.instruction, PathEnd::Entry(entered), Classes::replacing, values)
     }
 
     /// Whether nothing in one entry to `region` changes the bytes of `read`.
@@ -272,6 +276,7 @@ impl<'a> ClobberSearch<'a> {
         read: &'a MemoryLocation,
         start: ValueId,
         end: PathEnd,
+        rule: Rule,
         values: &Values,
     ) -> bool {
         let flow = self.flow;
@@ -279,7 +284,7 @@ impl<'a> ClobberSearch<'a> {
         let Some(start_block) = start.block else { return false };
         let (end_block, end_position) = match end {
             PathEnd::Before(block, position) => (block, position),
-            PathEnd::Numbered(entered) => (flow[entered].header, 0),
+            PathEnd::Entry(entered) => (flow[entered].header, 0),
         };
         // Every such path stays inside one iteration of this loop.
         let shared = self.tree.common(self.tree.loop_of(start_block), self.tree.loop_of(end_block));
@@ -291,7 +296,9 @@ impl<'a> ClobberSearch<'a> {
         while let Some((block, until)) = pending.pop() {
             let from = if block == start_block { start.position + 1 } else { 0 };
             for &index in self.writes_between(block, from..until.max(from)).iter().rev() {
-                if self.may_change(read, &self.locations[index], shared, values) || !self.budget.step(&mut steps) {
+                let write = &self.locations[index];
+                let relation = rule(self.classes, read.class, write.class);
+                if self.may_change(read, write, relation, shared, values) || !self.budget.step(&mut steps) {
                     return false;
                 }
             }
@@ -305,7 +312,7 @@ impl<'a> ClobberSearch<'a> {
                 // A path that comes to the header a second time has gone through an earlier entry, with its back edges.
                 let is_end_of_path = (block, until) == (end_block, end_position);
                 let is_after_entry =
-                    is_end_of_path && matches!(end, PathEnd::Numbered(entered) if flow.contains(entered, predecessor));
+                    is_end_of_path && matches!(end, PathEnd::Entry(entered) if flow.contains(entered, predecessor));
                 if !is_after_entry && flow.is_reachable(predecessor) && seen.insert(predecessor) {
                     pending.push((predecessor, u32::MAX));
                 }
@@ -323,15 +330,17 @@ impl<'a> ClobberSearch<'a> {
         &writes[count_before(positions.start)..count_before(positions.end)]
     }
 
-    /// Whether `write` may change the bytes of `read`, if both run in one iteration of `shared`.
+    /// Whether `write` may change the bytes of `read`, if their classes have this `relation` and both run in one iteration
+    /// of `shared`.
     fn may_change(
         &mut self,
         read: &'a MemoryLocation,
         write: &'a MemoryLocation,
+        relation: Relation,
         shared: Option<LoopId>,
         values: &Values,
     ) -> bool {
-        match self.classes.clobbering(read.class, write.class) {
+        match relation {
             Relation::Ordered => true,
             Relation::Disjoint(_) => false,
             Relation::DisjointWithin(outer, _) if self.tree.contains(outer, shared) => false,

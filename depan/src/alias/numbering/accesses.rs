@@ -30,10 +30,10 @@ impl Access {
         match &function[self.instruction].op {
             Op::Store { value, .. } => Some(*value),
             Op::Load(earlier) => {
-                // A `!range` of its own could make the earlier load poison where the later one is not.
-                let is_no_stricter =
+                // Metadata of its own could make the earlier load poison where the later one is not.
+                let has_no_other_range =
                     earlier.range_node.is_none() || earlier.range_node == function[load].op.access()?.range_node;
-                is_no_stricter.then_some(self.instruction)
+                (has_no_other_range && !earlier.may_be_made_poison).then_some(self.instruction)
             }
             _ => None,
         }

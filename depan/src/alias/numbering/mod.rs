@@ -24,8 +24,8 @@
 //! - **Loads.** A load *repeats* a dominating load or store whose address has the same number, if no write can meet the
 //!   bytes in between. A plain load changes only through a write by this thread or after a barrier, since any other
 //!   change is a data race.
-//! - **`!range`.** A load is poison outside its `!range`. So an earlier load stands for a later one only if it has no range
-//!   or the same range.
+//! - **Metadata.** A load is poison outside its `!range`. So an earlier load stands for a later one only if it has no range
+//!   or the same range, and nothing else such as `!nonnull` that could make it poison.
 //! - **Copies.** A load from the bytes that a `memcpy` has just written is also a read of the source, made at the time of
 //!   the `memcpy`. Unoptimized flang copies a descriptor before each use.
 //!
@@ -45,7 +45,8 @@
 //!   number of any earlier assumed load of its address. It is a *twin* of that load if that load does not dominate it.
 //! - **Accesses before the loop.** The content on entry is what a dominating access has left, if no write can come between
 //!   that access and the entry. This search uses only proved facts, since the assumption may have been false in an earlier
-//!   entry. It uses the alias metadata of the earlier access, which is sure to have run.
+//!   entry. It uses what is known of the earlier access, which is sure to have run, but not its type. In C a later store
+//!   may put another type in the same bytes, and the loop may then read them as that type, or as `char`.
 //! - **Phis that are reloaded.** Optimized code loads at the end of one iteration for the next. The phi in the header then
 //!   keeps its first value if that value and the reload have one number. Where they do not, the caller may also assume that
 //!   the reload gives a certain value, and compare the two on entry.

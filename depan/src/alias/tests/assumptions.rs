@@ -72,6 +72,17 @@ fn a_fixed_load_repeats_what_is_there_on_entry() {
 }
 
 #[test]
+fn a_store_of_another_type_may_replace_what_is_there_on_entry() {
+    let after = |first: &str, pointer: &str| {
+        let before_loop = format!("{first}, !tbaa !61 | store double 1.0, ptr {pointer}, !tbaa !62");
+        nest("", &before_loop, &format!("{LOAD} | {WRITE}"), "")
+    };
+    check(&after("store i64 %k, ptr %s", "%r"), "n = k");
+    check(&after("store i64 %k, ptr %s", "%p"), "n");
+    check(&after("%first = load i64, ptr %s", "%p"), "n");
+}
+
+#[test]
 fn the_assumption_says_nothing_of_an_earlier_entry() {
     // The write is not on the way from the header to the exit, so only a back edge leads from it to the next entry.
     let with_first_load_in = |entry, outer| {

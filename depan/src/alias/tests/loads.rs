@@ -18,7 +18,13 @@ pub(super) fn nest(entry: &str, outer: &str, inner: &str, latch: &str) -> String
         !1 = distinct !{{!1, !0}}
         !2 = !{{!1}}
         !3 = !{{i64 0, i64 10}}
-        !40 = !{{i64 0, i64 2, i64 8, i64 10}}"
+        !40 = !{{i64 0, i64 2, i64 8, i64 10}}
+        !41 = !{{}}
+        !50 = !{{!\"root\"}}
+        !51 = !{{!\"long\", !50, i64 0}}
+        !52 = !{{!\"double\", !50, i64 0}}
+        !61 = !{{!51, !51, i64 0}}
+        !62 = !{{!52, !52, i64 0}}"
     )
     .replace(" |", "\n")
 }
@@ -214,4 +220,13 @@ fn a_load_with_a_range_stands_only_for_one_with_the_same() {
     // Both ranges have the same least and greatest value, but the first load would be poison at 5.
     check(&nest(&format!("%gapped = load i64, ptr %s, !range !40 | {LOAD}, !range !3"), "", "", ""), "");
     check(&nest(&format!("%first = load i64, ptr %s | {ranged} | {LOAD}"), "", "", ""), "ranged = first, n = first");
+}
+
+#[test]
+fn a_load_that_its_metadata_may_make_poison_stands_for_no_other() {
+    let after = |metadata| nest(&format!("%first = load ptr, ptr %s, {metadata} | %n = load ptr, ptr %s"), "", "", "");
+    check(&after("!nonnull !41, !noundef !41"), "n = first");
+    check(&after("!nonnull !41"), "");
+    check(&after("!align !{i64 64}"), "");
+    check(&nest(&format!("%first = load i64, ptr %s, !range !{{i64 0, i64 2}} | {LOAD}"), "", "", ""), "");
 }

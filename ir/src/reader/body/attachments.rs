@@ -11,6 +11,8 @@ impl<'s> Body<'_, 's> {
     #[inline(always)]
     pub(super) fn attachments(&mut self, value: &mut Value<'s>) -> Result<()> {
         let mut tags = AliasTags::default();
+        let mut is_restricted = false;
+        let mut is_never_poison = false;
         while self.cursor.eat(b',') {
             // The common kinds need no lexer.
             let kind = match self.cursor.rest() {
@@ -29,7 +31,10 @@ impl<'s> Body<'_, 's> {
                 ("!range", Op::Load(access)) => {
                     access.range = self.range(node, value.ty);
                     access.range_node = node;
+                    is_restricted |= node.is_none();
                 }
+                ("!nonnull" | "!align" | "!nofpclass", _) => is_restricted = true,
+                ("!noundef", _) => is_never_poison = true,
                 ("!range", Op::Call(call)) if call.attributes.result.range.is_none() => {
                     call.attributes.result.range = self.range(node, value.ty);
                 }
@@ -41,6 +46,9 @@ impl<'s> Body<'_, 's> {
                 }
                 _ => {}
             }
+        }
+        if is_restricted && let Op::Load(access) = &mut value.op {
+            access.may_be_made_poison = !is_never_poison;
         }
         if let Some(attached) = value.op.tags_mut() {
             *attached = tags;

@@ -131,6 +131,7 @@ impl<'s> Body<'_, 's> {
             invariant: false,
             range: None,
             range_node: None,
+            may_be_made_poison: false,
         }))
     }
 
