@@ -103,6 +103,7 @@ impl<'c, 's> ClauseWriter<'_, 'c, 's> {
         if code.source.declares(&variable) {
             return Ok(());
         }
+        // No callee has kept its address. A C counter is a promoted slot, and a Fortran one is no `target`.
         self.names.check_copy(object, &variable)?;
         let clauses = match (self.is_read_after_loop(object), self.count.is_entered) {
             (false, _) => Vec::new(),
@@ -167,6 +168,7 @@ impl<'c, 's> ClauseWriter<'_, 'c, 's> {
                 && matches!(kind, Use::Read | Use::Write | Use::Argument)
         });
         let by_name: FxHashSet<ValueId> = accesses.map(|&(user, _)| user).collect();
+        // An access that the plan lists and that does not use the name goes through some pointer.
         if !listed.is_subset(&by_name) {
             return Err(NoDirective::ReachedOtherwise(name()));
         }
@@ -174,12 +176,14 @@ impl<'c, 's> ClauseWriter<'_, 'c, 's> {
         if !by_name.is_subset(&listed) {
             return Err(NoDirective::NoClause(name()));
         }
+        // OpenMP makes its copy even where the checks fail, and a pointer that they were to rule out would then miss the copy.
         if self.plan.has_checks() && !listed.is_empty() && !self.names.is_out_of_reach(object) {
             return Err(NoDirective::CopyNeedsChecks(name()));
         }
         Ok(())
     }
 
+    /// The clauses that give a variable the roles which the plan has for its `parts`.
     fn clauses_for(
         &self,
         object: ValueId,

@@ -98,7 +98,10 @@ impl<'s> Names<'_, '_, 's> {
         self.code.module.variable_names(self.code.function).into_iter().filter(|name| *name == variable.name).count()
     }
 
-    /// Checks that no pointer and no other text leads the loop to an object.
+    /// Checks that no pointer which this function makes, and no other text, leads the loop to an object.
+    ///
+    /// A callee that is passed the address may make a pointer too, by keeping or returning the address. The caller has to deal with
+    /// that. An access through such a pointer is either listed in the plan without the name, or kept off by one of the plan's checks.
     fn check_only_by_name(&self, object: ValueId, variable: &SourceVariable<'s>) -> Result<(), NoDirective> {
         let code = self.code;
         let uses = code.uses.of_object(object);
@@ -110,7 +113,7 @@ impl<'s> Names<'_, '_, 's> {
             Use::Offset if !code.contains(user) => uses
                 .iter()
                 .any(|&(other, _)| code.contains(other) && code.function[other].op.operands().iter().contains(&user)),
-            _ => false,
+            Use::Offset | Use::Read | Use::Write | Use::Argument => false,
         };
         if self.is_global_named_elsewhere(object) || uses.iter().any(is_another_way) {
             return Err(NoDirective::ReachedOtherwise(variable.name.to_string()));
@@ -127,8 +130,10 @@ impl<'s> Names<'_, '_, 's> {
             || users_in_loop.any(|&(user, _)| self.is_written_elsewhere(user))
     }
 
-    /// Whether an instruction puts the address of a Fortran variable in a descriptor for one statement. What is not a `target`
-    /// can be kept by no pointer, so only an internal procedure or a number could lead back to it.
+    /// Whether an instruction that stores the address of a Fortran variable only fills a descriptor for one statement.
+    ///
+    /// [`Self::check_copy`] has already refused a `target`, and no pointer may keep any other variable. Flang stores such an address
+    /// for one more purpose, which is to let an internal procedure reach its host's variable.
     fn is_passing_descriptor(&self, user: ValueId, variable: &SourceVariable<'s>) -> bool {
         let Scope::Fortran(names) = &self.statement.scope else { return false };
         matches!(self.code.function[user].opcode(), "insertvalue" | "store")
@@ -164,7 +169,8 @@ impl<'s> Names<'_, '_, 's> {
         names.is_writable(&variable.name) || code.uses.of_object(object).iter().any(is_sure_write)
     }
 
-    /// Whether no pointer can lead to an object, whatever the plan's checks say.
+    /// Whether no callee can have kept a pointer to an object. For an object that has passed [`Self::check_copy`], no pointer at all
+    /// then leads there, whatever the plan's checks say.
     pub fn is_out_of_reach(&self, object: ValueId) -> bool {
         let code = self.code;
         // A Fortran callee may keep no pointer to what is not a `target`.

@@ -19,7 +19,8 @@ pub(crate) struct Footprint {
     pub subscripts: Subscripts,
     /// The validated part of that, if it has rows.
     pub coordinates: Option<Box<Coordinates>>,
-    /// At a constant offset, in how many loops, outermost first, nothing is known of when it runs; otherwise 0.
+    /// If the offset is a constant, how many of the loops around the location, from the outermost on, put no constraint on the
+    /// iterations in which it runs. It is 0 for any other offset.
     pub free_loops: usize,
     /// Whether its offset is linear in counters, in what is computed from them alone, such as `i % 3`, and in values that its
     /// nest does not change.

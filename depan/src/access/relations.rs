@@ -92,6 +92,7 @@ pub(crate) struct Profile {
     crowded_base: Option<ExprId>,
 }
 
+/// The profiles of the locations of one access. Accesses with one signature get the same answers from aliasing.
 type Signature = SmallVec<[Profile; 2]>;
 
 /// Answers for pairs of locations.

@@ -192,6 +192,7 @@ fn test_views(
     views: [&View; 2],
     addresses: [&Address; 2],
 ) -> Found {
+    // `free_loops` and `is_plain` stay those of the unchecked address. They only choose shortcuts that widen, and accounts.
     let sides = [0, 1].map(|side| Side {
         address: addresses[side],
         context: addresses[side].context(),

@@ -66,6 +66,7 @@ struct Member<'s> {
     view: View,
 }
 
+/// The view of each of some sites of one array. Their checks are made together, so that neighbours share one.
 fn views_of_array(
     scev: &mut Scev<'_>,
     names: &Names<'_>,

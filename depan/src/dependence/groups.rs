@@ -28,45 +28,51 @@ impl Grouping<'_> {
     /// Whether a group says exactly what the alias result of this pair does.
     pub fn is_grouped(&self, source: AccessId, sink: AccessId, alias: AliasResult) -> bool {
         let effect = |access: AccessId| {
-            let (mut effect, access) = (ModRef::empty(), &self.accesses[access]);
-            effect.set(ModRef::READ, access.reads);
-            effect.set(ModRef::WRITE, access.writes);
+            let mut effect = ModRef::empty();
+            effect.set(ModRef::READ, self.accesses[access].reads);
+            effect.set(ModRef::WRITE, self.accesses[access].writes);
             effect
         };
+        // A group stands for all directions, and for each kind of dependence that has a write.
+        let is_widest =
+            alias.levels == AliasResult::ALL_LEVELS && alias.kinds == Kinds::between(effect(source), effect(sink));
+        // A group cannot say which of its pairs an assumed check has removed.
+        let may_be_assumed_away = self.graph.assumes_no_overlap && alias.reason == Reason::MayAlias;
         let nest = |access| self.graph.layout.place(access).nest();
-        alias.levels == AliasResult::ALL_LEVELS
-            && alias.kinds == Kinds::between(effect(source), effect(sink))
-            && !(self.graph.assumes_no_overlap && alias.reason == Reason::MayAlias)
-            && nest(source).is_some()
-            && nest(source) == nest(sink)
+        is_widest && !may_be_assumed_away && nest(source).is_some() && nest(source) == nest(sink)
     }
 
+    /// Splits each region by nest, and pairs the signatures within each nest. An access outside all loops is in no group.
     pub fn find_groups(&self) -> Vec<UnknownGroup> {
         let mut groups = Vec::new();
         for region in &self.graph.regions {
-            let mut nests: BTreeMap<_, FxHashMap<u32, Vec<AccessId>>> = BTreeMap::new();
-            for (signature, alike) in (0..).zip(&region.alike) {
-                for run in
-                    alike.chunk_by(|&a, &b| self.graph.layout.place(a).nest() == self.graph.layout.place(b).nest())
-                {
-                    let in_nest = nests.entry(self.graph.layout.place(run[0]).nest()).or_default();
-                    in_nest.entry(signature).or_default().extend(run);
+            let mut by_nest: BTreeMap<_, FxHashMap<u32, Vec<AccessId>>> = BTreeMap::new();
+            for (signature, with_signature) in (0..).zip(&region.alike) {
+                for &access in with_signature {
+                    if let Some(nest) = self.graph.layout.place(access).nest() {
+                        by_nest.entry(nest).or_default().entry(signature).or_default().push(access);
+                    }
                 }
             }
-            for alike in nests.values() {
-                self.group_nest(region, alike, &mut groups);
+            for by_signature in by_nest.values() {
+                self.group_nest(region, by_signature, &mut groups);
             }
         }
         groups
     }
 
-    /// `alike` has the accesses of one nest by signature.
-    fn group_nest(&self, region: &Region, alike: &FxHashMap<u32, Vec<AccessId>>, groups: &mut Vec<UnknownGroup>) {
-        for (&signature, left) in alike.iter().sorted_unstable_by_key(|&(signature, _)| signature) {
+    /// Adds the groups of the accesses of one nest.
+    fn group_nest(
+        &self,
+        region: &Region,
+        by_signature: &FxHashMap<u32, Vec<AccessId>>,
+        groups: &mut Vec<UnknownGroup>,
+    ) {
+        for (&signature, left) in by_signature.iter().sorted_unstable_by_key(|&(signature, _)| signature) {
             let mut right_by_reason: BTreeMap<Reason, Vec<AccessId>> = BTreeMap::new();
             // A group holds in both orders, so each pair of signatures is met once.
             for conflict in region.conflicts[signature as usize].iter().filter(|other| other.signature >= signature) {
-                if let Some(right) = alike.get(&conflict.signature)
+                if let Some(right) = by_signature.get(&conflict.signature)
                     && self.is_grouped(left[0], right[0], conflict.alias)
                 {
                     right_by_reason.entry(conflict.alias.reason).or_default().extend(right);

@@ -153,6 +153,7 @@ impl<'s, 'a, 'c> EdgeSearch<'s, 'a, 'c> {
         found
     }
 
+    /// The vectors of two locations, from their addresses if those can be compared.
     fn test_locations(&mut self, site_ids: [SiteId; 2], alias: AliasResult) -> Found {
         let Accesses { layout, sites, .. } = self.accesses;
         let Some(pair) = Pair::of(self.accesses, site_ids, alias) else {

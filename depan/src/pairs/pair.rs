@@ -13,8 +13,8 @@ use crate::report::{Reason, Vector};
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Side<'s> {
     pub address: &'s Address,
+    /// The context and the offset of the address.
     pub context: &'s Context,
-    /// The offset of the address, as `context` is its context.
     pub offset: &'s Poly,
     pub size: &'s Poly,
     pub coordinates: Option<&'s Coordinates>,

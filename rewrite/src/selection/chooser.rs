@@ -72,7 +72,8 @@ impl Chooser<'_, '_, '_, '_> {
             return None;
         }
         if !llvm_needs_help {
-            // The model of LLVM does not look at the direction of a dependence.
+            // The model only says that LLVM can compute each distance. A short backward one still stops LLVM, unless the accesses
+            // are put in another order.
             return self.try_reordering();
         }
         self.try_parallel_plan()

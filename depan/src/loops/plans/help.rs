@@ -33,7 +33,7 @@ pub(super) fn assumptions_for(
     }
     let reloads = Reloads::of(scev, graph, &plan_limits(graph));
     let on_offer = Offer { graph, reloads: &reloads, may_pin_strides: schedules.vector.plan.is_none() };
-    // No plan can do without a count, whatever else it lacks.
+    // The first analysis has already tried a plan with an uncounted exit. A second is worth it only if it may count every exit.
     if !on_offer.may_count_exits(scev) || !helps.iter().any(|&help| on_offer.gives(scev, help)) {
         return None;
     }
@@ -52,7 +52,10 @@ impl Offer<'_, '_> {
     fn gives(&self, scev: &mut Scev<'_>, help: Help) -> bool {
         let graph = self.graph;
         match help {
-            Help::TripCount | Help::MoreSteps | Help::LoadsInChecks => true,
+            // The caller has seen that the exits may be counted.
+            Help::TripCount => true,
+            // The analysis of one entry has steps of its own, and its checks may read the loads that do not change.
+            Help::MoreSteps | Help::LoadsInChecks => true,
             Help::ClosedForm(phi) => self.reloads.bear_on(&slices::whole_slice(graph, [phi])),
             Help::SimplerAddresses => {
                 !self.reloads.fixed.is_empty()
@@ -74,7 +77,8 @@ impl Offer<'_, '_> {
         self.may_pin_strides && !premises::unit_strides(scev, self.graph).is_empty()
     }
 
-    /// Whether each exit has a count, or may get one from a premise or from loads that do not change.
+    /// Whether each exit has a count, or may get one from loads that do not change or from a premise. Any open premise is taken to
+    /// serve all exits.
     fn may_count_exits(&self, scev: &mut Scev<'_>) -> bool {
         let graph = self.graph;
         if graph.is_counted() {
@@ -82,7 +86,10 @@ impl Offer<'_, '_> {
         }
         let uncounted = graph.exits().filter(|(_, count)| count.exact().is_none());
         let tests = uncounted.map(|(branch, _)| slices::whole_slice(graph, [branch])).collect_vec();
-        if tests.is_empty() || tests.iter().flatten().any(|&value| self.is_data(scev, value)) {
+        // The loop has no count, so if no exit lacks one, no exit is ever taken.
+        let never_exits = tests.is_empty();
+        let exits_on_data = tests.iter().flatten().any(|&value| self.is_data(scev, value));
+        if never_exits || exits_on_data {
             return false;
         }
         tests.iter().all(|test| self.reloads.bear_on(test))

@@ -59,7 +59,7 @@ pub(super) fn inner_counts(scev: &mut Scev<'_>, graph: &StatementGraph<'_>) -> V
     while let Some(symbol) = pending.pop() {
         match scev.definition(symbol) {
             Definition::Extremum(_, first, second) => pending.extend(first.symbols().chain(second.symbols())),
-            Definition::Wrap { value, low, modulus } if value.terms().len() == 1 && *value.constant() > 1 => {
+            Definition::Wrap { value, low, modulus } if is_bound_with_overshoot(value) => {
                 let greatest = low + modulus - 1;
                 margins.push(-value + greatest);
             }
@@ -70,6 +70,11 @@ pub(super) fn inner_counts(scev: &mut Scev<'_>, graph: &StatementGraph<'_>) -> V
         scev,
         margins.into_iter().unique().map(|margin| Requirement::nonnegative(CheckKind::NoWrap, graph.id, &margin)),
     )
+}
+
+/// Whether a count is one value plus at least 2, as `n + 2` is.
+fn is_bound_with_overshoot(count: &Poly) -> bool {
+    count.terms().len() == 1 && *count.constant() > 1
 }
 
 /// Premises that the rising counters do not start below zero, if an address has a term such as `max(i, 0)` or `i % 4`.

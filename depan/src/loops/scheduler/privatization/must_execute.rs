@@ -123,12 +123,12 @@ impl Paths<'_> {
 /// Margins under which a test passes.
 fn margins_of_test(scev: &mut Scev<'_>, context: &Context, test: Test) -> Option<Vec<Poly>> {
     let function = scev.function();
-    let is_zero = |difference: Poly| vec![-&difference, difference];
+    let margins_for_zero = |difference: Poly| vec![-&difference, difference];
     let of_integers =
         test.comparison(function).filter(|comparison| matches!(function[comparison.lhs].ty, Type::Int(_)));
     let Some(Comparison { predicate, lhs, rhs }) = of_integers else {
         let bit = scev.integer_value(test.condition, Sign::Unsigned, context)?;
-        return Some(is_zero(bit - i64::from(test.truth)));
+        return Some(margins_for_zero(bit - i64::from(test.truth)));
     };
     let inequality = Inequality::of(predicate);
     let sign = inequality.map_or(Sign::Signed, |inequality| inequality.sign);
@@ -136,9 +136,10 @@ fn margins_of_test(scev: &mut Scev<'_>, context: &Context, test: Test) -> Option
     let rhs = scev.integer_value(rhs, sign, context)?;
     Some(match inequality {
         Some(inequality) => vec![inequality.margin(lhs, rhs)],
-        None if predicate == Predicate::Eq => is_zero(lhs - rhs),
-        // For `ne`, either side of the other will do. A count that is not zero is as a rule positive.
+        None if predicate == Predicate::Eq => margins_for_zero(lhs - rhs),
+        // `a != b` follows from `a < b` and from `a > b`, so either is sound. The first is the one to take if `a <= b` is known.
         None if scev.implies(context, &(&rhs - &lhs)) => vec![rhs - lhs - 1],
+        // Otherwise guess the second, as for `n != 0`.
         None => vec![lhs - rhs - 1],
     })
 }
