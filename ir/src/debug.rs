@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use crate::metadata::MetadataTable;
-use crate::syntax::{Cursor, Kind, unquote};
+use crate::syntax::{Cursor, scan, unquote};
 use crate::{ControlFlow, Function, GlobalId, Location, LoopId, MetadataId, MetadataOperand, Module, Op, ValueId};
 
 /// Links from node to node are followed this far, which also ends a cycle.
@@ -11,12 +11,12 @@ pub(crate) const LINK_LIMIT: usize = 64;
 
 /// The first token of a field of a node such as `!DILocation(line: 3, scope: !7)`. `label` ends in its colon.
 pub(crate) fn field<'s>(node: &'s str, label: &str) -> Option<Cursor<'s>> {
-    let mut cursor = Cursor::new(node, 0).peek();
-    cursor.expect(b'(').ok()?;
-    while !(cursor.is(Kind::Label) && cursor.text() == label) {
-        cursor.skip_group().ok()?;
+    let bytes = node.as_bytes();
+    let opening = scan::blanks_end(bytes, scan::name_end(bytes.strip_prefix(b"!")?, 0) + 1);
+    if scan::byte_at(bytes, opening) != b'(' {
+        return None;
     }
-    Some(cursor.peek())
+    Some(Cursor::new(node, scan::label_end(bytes, opening, label.as_bytes())?))
 }
 
 pub(crate) fn string_field<'s>(node: &'s str, label: &str) -> Option<Cow<'s, str>> {
@@ -52,7 +52,6 @@ impl<'s> MetadataTable<'s> {
 pub struct LoopMarks<'s> {
     /// Where the loop statement starts.
     pub start: Option<Location<'s>>,
-    /// The vectorizer made it, as a vector loop or as the scalar remainder of one.
     /// Whether the vectorizer made the loop, as a vector loop or as the scalar remainder of one.
     pub vectorized: bool,
     /// Whether unrolling is forbidden: because it has been done, or because a pragma or `-fno-unroll-loops` says so.

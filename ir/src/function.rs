@@ -10,6 +10,7 @@ use crate::holders::Holders;
 use crate::passed::Passed;
 use crate::skeleton::Skeleton;
 use crate::syntax::scan::name_end;
+use crate::written_terms::WrittenTerms;
 use crate::{AccessInfo, BlockId, CallAttributes, CastOp, GlobalId, List, MetadataId, Op, Type, ValueId};
 
 /// An argument, constant or instruction.
@@ -111,6 +112,7 @@ pub struct Function<'s> {
     /// The values that are variables of the source, in order of id, with the text of their debug nodes.
     pub(crate) variables: Vec<(ValueId, &'s str)>,
     pub(crate) holders: OnceLock<Arc<Holders>>,
+    pub(crate) written_terms: WrittenTerms,
     pub(crate) skeleton: OnceLock<Arc<Skeleton>>,
     /// What the callers pass for each argument; empty unless all callers are known.
     pub(crate) passed: Vec<Passed>,

@@ -80,6 +80,7 @@ mod terms;
 pub mod text;
 mod types;
 mod vscale;
+mod written_terms;
 
 pub use attributes::{CallAttributes, MemoryEffects, ModRef, ParamAttributes, ParamFlags, PromiseFlags, ValueRange};
 pub use debug::LoopMarks;

@@ -217,9 +217,44 @@ pub(crate) fn bracket_end(bytes: &[u8], start: usize, close: u8, lines: Lines) -
     Ok(at)
 }
 
+/// The end of `label`, which ends in its colon, in the parentheses that open at `start` but in none inside them.
+pub(crate) fn label_end(bytes: &[u8], start: usize, label: &[u8]) -> Option<usize> {
+    let is_label = |text: &[u8]| text.strip_suffix(label).and_then(<[u8]>::last).is_some_and(|&byte| !in_name(byte));
+    let mut at = start + 1;
+    loop {
+        let stop = find_any(bytes, at, *b":()\";/");
+        at = match *bytes.get(stop)? {
+            b':' if is_label(&bytes[..=stop]) => return Some(stop + 1),
+            b':' => stop + 1,
+            b'(' => bracket_end(bytes, stop, b')', Lines::All).ok()?,
+            b')' => return None,
+            b'"' => string_end(bytes, stop)?,
+            _ => comment_end(bytes, stop)?,
+        };
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_label_is_found_only_as_a_whole_field_of_its_own_node() {
+        let after_label = |text: &'static str| label_end(text.as_bytes(), 0, b"line:").map(|end| &text[end..]);
+        for text in [
+            "(line: 7)",
+            "(scopeline: 1,line: 7)",
+            "(name: \"a) line: 1\", line: 7)",
+            "(scope: !DILexicalBlock(line: 1), line: 7)",
+            "(list: !{!DILabel(line: 1)}, line: 7)",
+            "(/* line: 1) */ file: !1, ; line: 2\n line: 7)",
+        ] {
+            assert_eq!(after_label(text), Some(" 7)"), "{text}");
+        }
+        for text in ["()", "(file: !1), line: 7)", "(name: \"line: 7)", "(file: !1"] {
+            assert_eq!(after_label(text), None, "{text}");
+        }
+    }
 
     #[test]
     fn wide_runs_end_where_plain_ones_do() {

@@ -21,6 +21,7 @@ use sums::{Factor, Sum};
 use crate::debug::string_field;
 use crate::holders::{Holder, Holders, Variable};
 use crate::source::word;
+use crate::written_terms::Viewpoint;
 use crate::{
     BinaryOp, CastOp, ControlFlow, Flags, Function, Language, LoopId, MetadataId, Module, Op, Predicate, Type, ValueId,
 };
@@ -33,11 +34,7 @@ const MAX_VALUES: u32 = 160;
 pub struct SourceTerms<'m, 's> {
     module: &'m Module<'s>,
     function: &'m Function<'s>,
-    at: ValueId,
-    /// The inlined copies whose variables may be named, best first. One term has those of one only.
-    frames: Vec<Option<MetadataId>>,
-    /// Whether a variable that is never seen to have another value counts, even where the optimizer has lost track of it.
-    is_lenient: bool,
+    viewpoint: Viewpoint,
 }
 
 impl<'s> Module<'s> {
@@ -64,7 +61,11 @@ impl<'s> Module<'s> {
                 frames.push(frame);
             }
         }
-        Some(SourceTerms { module: self, function, at: instruction, frames, is_lenient: false })
+        Some(SourceTerms {
+            module: self,
+            function,
+            viewpoint: Viewpoint { at: instruction, frames, is_lenient: false },
+        })
     }
 
     /// Whether a pointer leads into a copy that flang has made for itself, as it does of a descriptor before it reads it.
@@ -84,11 +85,8 @@ impl<'s> Module<'s> {
         id: LoopId,
     ) -> Option<SourceTerms<'m, 's>> {
         let inside = self.terms_at(function, flow, function.terminator(flow[id].header))?;
-        Some(SourceTerms {
-            at: function.terminator(flow.immediate_dominator(flow[id].header)?),
-            is_lenient: true,
-            ..inside
-        })
+        let at = function.terminator(flow.immediate_dominator(flow[id].header)?);
+        Some(SourceTerms { viewpoint: Viewpoint { at, is_lenient: true, ..inside.viewpoint }, ..inside })
     }
 }
 
@@ -96,14 +94,14 @@ impl<'m, 's> SourceTerms<'m, 's> {
     fn in_some_frame<T>(&self, write: impl Fn(&Reader<'m, 's>) -> Option<T>) -> Option<T> {
         let (module, function) = (self.module, self.function);
         let is_fortran = module.language(function) == Some(Language::Fortran);
-        self.frames.iter().find_map(|&frame| {
+        self.viewpoint.frames.iter().find_map(|&frame| {
             write(&Reader {
                 module,
                 function,
                 holders: function.holders(module),
-                at: self.at,
+                at: self.viewpoint.at,
                 frame,
-                is_lenient: self.is_lenient,
+                is_lenient: self.viewpoint.is_lenient,
                 is_fortran,
                 left: Cell::new(MAX_VALUES),
             })
@@ -117,7 +115,8 @@ impl<'m, 's> SourceTerms<'m, 's> {
 
     /// An integer or a pointer, in brackets unless it is a single word.
     pub fn value(&self, value: ValueId) -> Option<String> {
-        self.in_some_frame(|reader| reader.sum(value)?.bracketed())
+        let write = || self.in_some_frame(|reader| reader.sum(value)?.bracketed());
+        self.function.written_terms.get_or_write(&self.viewpoint, value, write)
     }
 
     /// An integer or a pointer by how it is computed, even if a variable holds it.

@@ -101,6 +101,7 @@ impl<'m, 's> Body<'m, 's> {
             promoted_values: Vec::new(),
             promoted_phis: Vec::new(),
             holders: OnceLock::new(),
+            written_terms: Default::default(),
             variables: Vec::new(),
             skeleton: OnceLock::new(),
             passed: Vec::new(),
