@@ -49,6 +49,7 @@ impl Separation {
 
 /// Makes the checks of one function's graph, and numbers all the checks of its result.
 pub(crate) struct Checker<'a> {
+    names: Names<'a>,
     assumed: Vec<CheckKind>,
     /// The checks that a vector or a plan names, by id.
     used: IndexSet<Check, FxBuildHasher>,
@@ -58,7 +59,7 @@ pub(crate) struct Checker<'a> {
 
 impl<'a> Checker<'a> {
     pub fn new(names: Names<'a>, assumed: Vec<CheckKind>) -> Self {
-        Self { assumed, used: IndexSet::default(), views: Views::new(names), overlaps: Overlaps::new(names) }
+        Self { names, assumed, used: IndexSet::default(), views: Views::new(names), overlaps: Overlaps::new(names) }
     }
 
     /// The checks that have been used, by id, without the first `known` of them.
@@ -138,8 +139,9 @@ impl<'a> Checker<'a> {
     }
 
     fn ids_of(&mut self, checks: Vec<Candidate>) -> CheckIds {
+        let names = self.names;
         let mut ids: CheckIds =
-            checks.iter().map(|candidate| candidate.id(|check| self.number(check.clone()))).collect();
+            checks.iter().map(|candidate| candidate.id(&names, |check| self.number(check))).collect();
         ids.sort_unstable();
         ids.dedup();
         ids

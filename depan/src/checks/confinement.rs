@@ -12,7 +12,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::candidate::Candidate;
-use super::hoisting::{shared_check, without_wrap};
+use super::hoisting::{SharedChecks, without_wrap};
 use super::terms::apply;
 use super::view::View;
 use crate::access::{Names, SiteId, Sites, number};
@@ -44,9 +44,9 @@ pub(super) fn confine(
 
     // Each end of each access has a bound of its own, but a reader wants one check for the array on each loop.
     let mut conditions: BTreeMap<LoopId, BTreeSet<Term>> = BTreeMap::new();
+    let shared = SharedChecks::new(scev, requirements.iter().flatten());
     for requirement in requirements.iter().flatten() {
-        let check = shared_check(scev, names, requirement, requirements.iter().flatten());
-        conditions.entry(requirement.id).or_default().insert(check.condition);
+        conditions.entry(requirement.id).or_default().insert(shared.of(requirement).condition().clone());
     }
     let Some((_, any_address)) = confined_sites.first() else { return FxHashMap::default() };
     let mut check_on_loop = BTreeMap::new();

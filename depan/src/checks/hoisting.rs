@@ -5,9 +5,12 @@
 
 use depan_ir::LoopId;
 use depan_scev::symbolic::{Conditional, Fact, RuntimeCheck};
-use depan_scev::{Address, Context, Definition, End, Poly, Scev, Symbol};
+use depan_scev::{Address, Context, Definition, End, Monomial, Poly, Scev, Symbol};
+use depan_solver::Int;
 use itertools::Itertools;
+use rustc_hash::FxHashMap;
 
+use super::candidate::Candidate;
 use super::extremes::extremes;
 use super::requirement::{Requirement, Standing};
 use super::terms::TermWriter;
@@ -141,17 +144,43 @@ fn second_iteration(scev: &Scev<'_>, context: &Context, id: LoopId, margins: &[P
     known
 }
 
-/// A check that implies a hoisted requirement. It is the check of the strongest of `peers` whose margin differs only by a
-/// constant, so that `a[i]` and `a[i + 1]` share a check. `peers` include the requirement itself.
-pub(super) fn shared_check<'r>(
-    scev: &mut Scev<'_>,
-    names: &Names<'_>,
-    requirement: &'r Requirement,
-    peers: impl IntoIterator<Item = &'r Requirement>,
-) -> Check {
-    let is_alike = |peer: &&Requirement| peer.id == requirement.id && peer.margin.terms() == requirement.margin.terms();
-    let strongest = peers.into_iter().filter(is_alike).min_by_key(|peer| peer.margin.constant()).unwrap_or(requirement);
-    strongest.check(scev, names).expect("a requirement is hoisted to where it can be written")
+/// The checks for some hoisted requirements. Those whose margins differ only by a constant have the check of the strongest,
+/// so that `a[i]` and `a[i + 1]` share one.
+pub(super) struct SharedChecks<'r> {
+    by_family: FxHashMap<Family<'r>, Candidate>,
+}
+
+/// The loop of a requirement, and its margin without the constant.
+type Family<'r> = (LoopId, &'r [(Monomial, Int)]);
+
+fn family(requirement: &Requirement) -> Family<'_> {
+    (requirement.id, requirement.margin.terms())
+}
+
+impl<'r> SharedChecks<'r> {
+    pub fn new(scev: &mut Scev<'_>, requirements: impl IntoIterator<Item = &'r Requirement>) -> Self {
+        let mut strongest: FxHashMap<Family<'r>, &Requirement> = FxHashMap::default();
+        for requirement in requirements {
+            let so_far = strongest.entry(family(requirement)).or_insert(requirement);
+            if requirement.margin.constant() < so_far.margin.constant() {
+                *so_far = requirement;
+            }
+        }
+        let with_check = |(family, requirement): (Family<'r>, &Requirement)| {
+            (family, requirement.candidate(scev).expect("a requirement is hoisted to where it can be written"))
+        };
+        Self { by_family: strongest.into_iter().map(with_check).collect() }
+    }
+
+    /// A check that implies one of the requirements.
+    pub fn of(&self, requirement: &'r Requirement) -> &Candidate {
+        &self.by_family[&family(requirement)]
+    }
+
+    /// One check for each of some of the requirements.
+    pub fn of_each(&self, requirements: &'r [Requirement]) -> Vec<Candidate> {
+        requirements.iter().map(|requirement| self.of(requirement).clone()).collect()
+    }
 }
 
 /// The checks of some requirements, for a plan of the loop `within`. `None` if one sits on a loop inside that.
@@ -164,11 +193,13 @@ pub(super) fn checks_around(
     if !required.iter().all(|requirement| scev.flow().encloses(requirement.id, within)) {
         return None;
     }
-    Some(required.iter().map(|requirement| shared_check(scev, names, requirement, required)).collect())
+    let shared = SharedChecks::new(scev, required);
+    Some(required.iter().map(|requirement| shared.of(requirement).check(names)).collect())
 }
 
 /// The text of the check that would keep the margin of a subscript from being negative, if there is one.
 pub(crate) fn margin_text(scev: &mut Scev<'_>, names: &Names<'_>, context: &Context, margin: &Poly) -> Option<String> {
     let required = in_bounds(scev, context, [margin])?;
-    Some(required.iter().map(|requirement| shared_check(scev, names, requirement, &required).text).join(" and "))
+    let shared = SharedChecks::new(scev, &required);
+    Some(required.iter().map(|requirement| shared.of(requirement).check(names).text).join(" and "))
 }

@@ -5,6 +5,7 @@
 use depan_ir::LoopId;
 use depan_scev::{Poly, Scev};
 
+use super::candidate::Candidate;
 use super::terms::{TermWriter, apply, reduced};
 use crate::access::Names;
 use crate::report::{Check, CheckKind, Operator};
@@ -53,7 +54,7 @@ impl Requirement {
     }
 
     /// `None` if the check needs a value that is not known on entry.
-    pub fn check(&self, scev: &mut Scev<'_>, names: &Names<'_>) -> Option<Check> {
+    pub fn candidate(&self, scev: &mut Scev<'_>) -> Option<Candidate> {
         let mut writer = TermWriter { scev, id: self.id };
         let condition = if self.is_equality {
             let value = writer.poly(&(self.margin.clone() - self.margin.constant()))?;
@@ -62,7 +63,12 @@ impl Requirement {
         } else {
             writer.nonnegative(&self.margin)?
         };
-        Some(names.check(self.kind, self.id, condition))
+        Some(Candidate::of_condition(self.kind, self.id, condition))
+    }
+
+    /// Its [candidate](Self::candidate), with the text.
+    pub fn check(&self, scev: &mut Scev<'_>, names: &Names<'_>) -> Option<Check> {
+        Some(self.candidate(scev)?.check(names))
     }
 
     /// The checks that it takes to meet the requirement: one, or none if it is known. `None` if no check can meet it.

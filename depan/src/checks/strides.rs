@@ -16,10 +16,11 @@ use depan_scev::{End, Poly, Scev};
 use depan_solver::Int;
 use itertools::Itertools;
 
+use super::candidate::Candidate;
 use super::extremes::{extremes, keep_extreme};
 use super::terms::{TermWriter, apply};
 use super::view::View;
-use crate::access::{Coordinates, Names};
+use crate::access::Coordinates;
 use crate::report::{CheckKind, Operator, Term};
 
 /// Candidates for the least and the greatest index on an axis.
@@ -31,13 +32,13 @@ struct Extent {
 
 /// Gives the views of an array one coordinate for each stride, with the check for that, and tells whether the array is of
 /// this kind. A view on whose loops the check cannot be written gets none.
-pub(super) fn add_coordinates(scev: &mut Scev<'_>, names: &Names<'_>, views: &mut [&mut View]) -> bool {
+pub(super) fn add_coordinates(scev: &mut Scev<'_>, views: &mut [&mut View]) -> bool {
     let Some(array) = StridedArray::of(scev, views) else { return false };
     for (position, view) in views.iter_mut().enumerate() {
         for id in scev.flow().nest_of(view.context.block()) {
             if let Some(condition) = array.condition(&mut TermWriter { scev, id }) {
                 view.coordinates = Some(array.coordinates(position));
-                view.shape_checks = vec![names.check(CheckKind::NonzeroStride, id, condition).into()];
+                view.shape_checks = vec![Candidate::of_condition(CheckKind::NonzeroStride, id, condition)];
                 break;
             }
         }

@@ -9,10 +9,8 @@ use depan_scev::{ExprId, Scev};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::candidate::Candidate;
 use super::confinement::{ConfinedAddress, confine};
-use super::hoisting::{in_bounds, shared_check, without_overflow};
-use super::requirement::Requirement;
+use super::hoisting::{SharedChecks, in_bounds, without_overflow};
 use super::strides;
 use super::view::View;
 use crate::access::{Coordinates, Footprint, Names, Nest, SiteId, Sites};
@@ -82,18 +80,19 @@ fn views_of_array(
         members.push(Member { site, footprint, view });
         requirements.push(required.unwrap_or_default());
     }
+    let shared = SharedChecks::new(scev, requirements.iter().flatten());
     for (member, required) in members.iter_mut().zip(&requirements) {
-        member.view.offset_checks = shared_checks(scev, names, required, &requirements);
+        member.view.offset_checks = shared.of_each(required);
     }
 
     // Only an access of a constant size can have coordinates.
     let mut sized = members.iter_mut().filter(|member| member.view.size > 0).collect_vec();
     let mut sized_views = sized.iter_mut().map(|member| &mut member.view).collect_vec();
-    if !strides::add_coordinates(scev, names, &mut sized_views) {
+    if !strides::add_coordinates(scev, &mut sized_views) {
         add_subscripts(scev, names, &mut sized);
         // An access with a stride of its own can at least be kept apart from itself.
         for member in sized.into_iter().filter(|member| member.view.coordinates.is_none()) {
-            strides::add_coordinates(scev, names, &mut [&mut member.view]);
+            strides::add_coordinates(scev, &mut [&mut member.view]);
         }
     }
     members.into_iter().map(|member| (member.site, Rc::new(member.view))).collect()
@@ -111,8 +110,9 @@ fn add_subscripts(scev: &mut Scev<'_>, names: &Names<'_>, members: &mut [&mut Me
             if required.is_some() { Coordinates::of(&subscripts) } else { Coordinates::of(&subscripts.validated()) };
         requirements.push(required.unwrap_or_default());
     }
+    let shared = SharedChecks::new(scev, requirements.iter().flatten());
     for (member, required) in members.iter_mut().zip(&requirements) {
-        member.view.shape_checks = shared_checks(scev, names, required, &requirements);
+        member.view.shape_checks = shared.of_each(required);
     }
 }
 
@@ -125,14 +125,4 @@ fn delinearize(scev: &mut Scev<'_>, names: &Names<'_>, members: &[&mut Member<'_
     let sites = views.map(|view| depan_delin::Site::new(&view.offset, &view.context, view.size)).collect_vec();
     let declared_strides = names.declared_strides(scev, members[0].footprint.address.base());
     depan_delin::delinearize(scev, &sites, &declared_strides)
-}
-
-/// The checks for the requirements of one site, made strong enough to serve like requirements of the whole array.
-fn shared_checks(
-    scev: &mut Scev<'_>,
-    names: &Names<'_>,
-    of_site: &[Requirement],
-    of_array: &[Vec<Requirement>],
-) -> Vec<Candidate> {
-    of_site.iter().map(|requirement| shared_check(scev, names, requirement, of_array.iter().flatten()).into()).collect()
 }
