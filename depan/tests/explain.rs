@@ -111,3 +111,17 @@ fn an_answer_that_rests_on_an_assumption_says_so() {
     let explanation = stores.explain();
     assert!(explanation.dependences.is_empty() && explanation.test.contains("assumed"), "{explanation:?}");
 }
+
+#[test]
+fn guards_on_the_counter_order_stores_of_which_nothing_else_is_known() {
+    let indices = "%x = add nsw i64 %data, 0\n %y = add nsw i64 %data, 1
+                   %before = icmp slt i64 %i, %n\n %after = icmp sge i64 %i, %n\n %at = icmp eq i64 %i, %n";
+    let sources = |conditions| -> Vec<usize> {
+        let explanation = Stores { conditions, ..Stores::at(indices) }.explain();
+        explanation.dependences.iter().map(|(edge, _)| edge.source.index()).collect()
+    };
+    assert_eq!(sources(["%before", "%after"]), [0]);
+    assert_eq!(sources(["%after", "%before"]), [1]);
+    assert_eq!(sources(["%at", "%at"]), [0; 0]);
+    assert_eq!(sources(["%before", "%before"]), [0, 1]);
+}
