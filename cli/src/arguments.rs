@@ -39,6 +39,9 @@ pub struct Arguments {
     /// In JSON and DOT, group the pairs of which nothing is known; by itself it means JSON
     #[arg(long)]
     pub compact: bool,
+    /// Only accesses and dependences: no verdict, plan or look into a callee; by itself it means JSON
+    #[arg(long)]
+    graph_only: bool,
     /// In the text report, cut each list after this many entries [default: 8]
     #[arg(long, value_name = "N")]
     limit: Option<usize>,
@@ -59,6 +62,8 @@ impl Arguments {
         let format = arguments.format();
         let complaint = if arguments.compact && !matches!(format, Format::Json | Format::Dot) {
             "--compact is for JSON and DOT only"
+        } else if arguments.graph_only && matches!(format, Format::Text | Format::Html) {
+            "the text report and the page show verdicts, so they cannot have --graph-only"
         } else if arguments.limit.is_some() && !matches!(format, Format::Text | Format::Html) {
             "--limit is for the text report and the page only"
         } else if !arguments.at.is_empty() && matches!(format, Format::Llvm) {
@@ -76,13 +81,14 @@ impl Arguments {
     }
 
     pub fn format(&self) -> Format {
-        self.format.unwrap_or(if self.json || self.compact { Format::Json } else { Format::Text })
+        self.format.unwrap_or(if self.json || self.compact || self.graph_only { Format::Json } else { Format::Text })
     }
 
     pub fn options(&self) -> Options {
         let mut options = self.model.options();
         options.scope = self.scope.unwrap_or(Scope::Nest);
         options.omit_subscripts = !matches!(self.format(), Format::Json);
+        options.graph_only = self.graph_only || matches!(self.format(), Format::Dot);
         options
     }
 }

@@ -157,5 +157,7 @@ fn describe(dependence: &Dependence, src: AccessId) -> String {
 pub fn all_pairs(mut options: Options) -> Options {
     options.scope = depan::Scope::Function;
     options.input_dependences = true;
+    options.graph_only = true;
+    options.omit_subscripts = true;
     options
 }

@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use crate::access::{Accesses, Expression, SubscriptExpression};
 use crate::alias::Relation;
-use crate::calls::{CallEdges, Callees};
+use crate::calls::{CallEdges, Callees, Causes};
 use crate::checks::Checker;
 use crate::dependence::{Analysis, EdgeSearch, Explainer, notes};
 use crate::loops::nests::{Judged, judge_loops};
@@ -29,6 +29,8 @@ struct Gathered<'a> {
     /// How many checks the graph has. The checker numbers any others after them.
     check_count: usize,
     call_edges: CallEdges,
+    /// The same edges with their causes, once a call has been explained.
+    described_call_edges: Option<CallEdges>,
 }
 
 /// The scenario of a whole function, with the edges of its calls as narrow as their bodies allow.
@@ -38,11 +40,22 @@ fn test_pairs<'s>(
     accesses: &'s Accesses<'s>,
     uses: &'s Uses<'s>,
     options: &'s Options,
+    causes: Causes,
 ) -> (Scenario<'s>, Callees) {
     let mut scenario = Scenario::with_checker(scev, checker, accesses, uses, options);
-    let callees = Callees::of(scev, &scenario);
+    let callees = Callees::of(scev, &scenario, causes);
     callees.edges.narrow(&mut scenario.analysis);
     (scenario, callees)
+}
+
+impl<'a> Gathered<'a> {
+    fn new(scev: &mut Scev<'_>, accesses: &Accesses<'a>, options: &Options, causes: Causes) -> Self {
+        let uses = Uses::new(accesses.names.function, accesses.names.flow, &options.limits);
+        let mut checker = Checker::new(accesses.names, options.assume.clone());
+        let (scenario, callees) = test_pairs(scev, &mut checker, accesses, &uses, options, causes);
+        let check_count = scenario.analysis.checks.len();
+        Self { checker, check_count, call_edges: callees.edges, described_call_edges: None }
+    }
 }
 
 impl<'a> Analyser<'a> {
@@ -52,13 +65,13 @@ impl<'a> Analyser<'a> {
         Self { options: options.clone(), accesses, scev, gathered: None }
     }
 
-    /// Tests every pair in scope and judges every loop. The result does not depend on what was asked before.
+    /// Tests every pair in scope and, unless [`Options::graph_only`] is set, judges every loop. The result does not depend on what was asked before.
     pub fn analyse(&mut self) -> Analysis {
         let Self { options, accesses, scev, gathered } = self;
         let uses = Uses::new(accesses.names.function, accesses.names.flow, &options.limits);
         let mut checker = Checker::new(accesses.names, options.assume.clone());
-        let (scenario, mut callees) = test_pairs(scev, &mut checker, accesses, &uses, options);
-        let judged_loops = judge_loops(scev, &scenario);
+        let (scenario, mut callees) = test_pairs(scev, &mut checker, accesses, &uses, options, Causes::Omitted);
+        let judged_loops = if options.graph_only { Vec::new() } else { judge_loops(scev, &scenario) };
 
         let mut reached = scenario.reached | callees.reached | uses.limits_reached();
         let mut analysis = scenario.analysis;
@@ -75,7 +88,7 @@ impl<'a> Analyser<'a> {
         analysis.loops.reverse();
         analysis.checks.extend(checker.checks_after(check_count));
         analysis.limits_reached = reached.to_vec();
-        *gathered = Some(Gathered { checker, check_count, call_edges: callees.edges });
+        *gathered = Some(Gathered { checker, check_count, call_edges: callees.edges, described_call_edges: None });
         analysis
     }
 
@@ -85,12 +98,8 @@ impl<'a> Analyser<'a> {
     /// not been. The pair has the [`Limits`](crate::Limits) to itself, and may come out narrower than in the graph.
     pub fn explain(&mut self, a: AccessId, b: AccessId) -> Explanation {
         let Self { options, accesses, scev, gathered } = self;
-        let Gathered { checker, check_count, call_edges } = gathered.get_or_insert_with(|| {
-            let uses = Uses::new(accesses.names.function, accesses.names.flow, &options.limits);
-            let mut checker = Checker::new(accesses.names, options.assume.clone());
-            let (scenario, callees) = test_pairs(scev, &mut checker, accesses, &uses, options);
-            Gathered { checker, check_count: scenario.analysis.checks.len(), call_edges: callees.edges }
-        });
+        let Gathered { checker, check_count, call_edges, described_call_edges } =
+            gathered.get_or_insert_with(|| Gathered::new(scev, accesses, options, Causes::Omitted));
         let notes = [a, b].map(|access| notes::notes(accesses, scev, access));
         if !accesses.can_run(a) || !accesses.can_run(b) {
             let test = "independent: one of them is unreachable, or on a stack slot that became an SSA value".into();
@@ -98,7 +107,8 @@ impl<'a> Analyser<'a> {
         }
         let (edges, traces) = EdgeSearch::new(accesses, scev, checker, options.limits).traced(a, b);
         if call_edges.has(a, b) {
-            return call_edges.explain([a, b], notes, &edges);
+            let describe = || Gathered::new(scev, accesses, options, Causes::Described).call_edges;
+            return described_call_edges.get_or_insert_with(describe).explain([a, b], notes, &edges);
         }
         let explainer = Explainer { accesses, scev };
         let mut dependences = Vec::new();

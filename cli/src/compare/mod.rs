@@ -5,6 +5,7 @@ mod tables;
 mod vectorizer;
 
 use std::io::{self, Write};
+use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::{Mutex, PoisonError};
@@ -73,6 +74,10 @@ pub struct CompareArgs {
     /// How many instructions to interpret, for each function, in search of runs that refute LLVM
     #[arg(long, value_name = "N", default_value_t = Settings::default().search_steps)]
     search_steps: u64,
+
+    /// The most threads to use, and so the most runs of `opt` at once [default: one per core]
+    #[arg(long, short, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
 }
 
 fn class_by_name() -> impl TypedValueParser<Value = Class> {
@@ -135,8 +140,7 @@ pub fn compare(mut args: CompareArgs) -> ExitCode {
     let files = args.compiling.with_files(&args.files);
     let compilers = args.compiling.compilers(files.len() == args.files.len(), true);
     args.files = files;
-    // Should it fail, the default pool takes over.
-    let _ = rayon::ThreadPoolBuilder::new().stack_size(run::STACK_SIZE).build_global();
+    run::start_pool(args.jobs);
     args.run(&compilers).unwrap_or_else(|failure| {
         failure.report();
         ExitCode::FAILURE

@@ -105,7 +105,7 @@ pub fn compare_file(input: &Input, opt: &Path, selection: &Mutex<Selection<'_>>)
                 class,
                 llvm: llvm.clone(),
                 depan: describer.vector_answer(id),
-                title: format!("{}, {}", subject.title(), subject.loop_title(&analysis, id)),
+                title: format!("{}, {}", subject.title(), subject.loop_title(id)),
             }
         };
         loops.iter().map(row).collect_vec()

@@ -46,12 +46,13 @@ impl Report for Dot {
             write_nodes(None, out)?;
         }
         // Loops come in pre-order, so each closes the clusters that are deeper than the next one's parent.
-        for (id, current) in analysis.loop_ids().zip(&analysis.loops) {
-            let label = quoted([subject.loop_title(&analysis, id)]);
+        let flow = subject.flow;
+        for id in flow.loop_ids() {
+            let label = quoted([subject.loop_title(id)]);
             writeln!(out, "    subgraph cluster_{prefix}_loop{} {{\n    label={label}", id.index())?;
             write_nodes(Some(id), out)?;
-            let next_depth = analysis.loops.get(id.index() + 1).map_or(1, |next| next.depth);
-            (next_depth..=current.depth).try_for_each(|_| writeln!(out, "    }}"))?;
+            let next_depth = flow.loop_ids().nth(id.index() + 1).map_or(1, |next| flow[next].depth);
+            (next_depth..=flow[id].depth).try_for_each(|_| writeln!(out, "    }}"))?;
         }
         self.write_edges(subject, &analysis, &prefix, out)?;
         Ok(writeln!(out, "  }}")?)

@@ -52,7 +52,7 @@ impl Report for Explain {
         }
         page.heading(1, if explanation.dependences.is_empty() { "no dependence" } else { "the pair" })?;
         let common = analysis.common_loops(source, sink);
-        page.rows("common loops", common.iter().map(|&id| subject.loop_title(&analysis, id)))?;
+        page.rows("common loops", common.iter().map(|&id| subject.loop_title(id)))?;
         page.row("decided by", PLAIN, &explanation.test)?;
         for (dependence, witness) in &explanation.dependences {
             write_dependence(&mut page, &analysis, dependence)?;

@@ -54,10 +54,10 @@ pub fn check(id: CheckId, check: &Check) -> String {
 
 impl Subject<'_> {
     /// `loop 0 at grid.h:2:3, inlined at main.c:9:5`, or without debug information `loop 0 (%for.body)`.
-    pub fn loop_title(&self, analysis: &Analysis, id: LoopId) -> String {
+    pub fn loop_title(&self, id: LoopId) -> String {
         match self.frames_of_loop(id).into_iter().map(|frame| at(Some(frame.location))).join(", inlined") {
             places if places.is_empty() => {
-                format!("loop {} (%{})", id.index(), self.function[analysis[id].header].name)
+                format!("loop {} (%{})", id.index(), self.function[self.flow[id].header].name)
             }
             places => format!("loop {}{places}", id.index()),
         }

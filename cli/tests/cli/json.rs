@@ -47,6 +47,46 @@ fn assuming_a_check_removes_its_vectors_and_is_said() {
 }
 
 #[test]
+fn the_graph_alone_has_the_same_edges_and_no_claim_about_a_loop() {
+    let [whole, graph] =
+        [&["--json"][..], &["--graph-only"]].map(|options| depan(&[&[EXAMPLE], options].concat()).json());
+    assert_eq!((whole.get("graph_only"), &graph["graph_only"]), (None, &json!(true)));
+    assert_eq!(list(&graph["functions"]).len(), 3);
+    for (whole, graph) in list(&whole["functions"]).iter().zip(list(&graph["functions"])) {
+        assert_eq!((&graph["accesses"], &graph["dependences"]), (&whole["accesses"], &whole["dependences"]));
+        assert!(list(&whole["checks"]).starts_with(list(&graph["checks"])));
+        assert_eq!(list(&graph["loops"]).len(), list(&whole["loops"]).len());
+        for listed in list(&graph["loops"]) {
+            let mut fields: Vec<_> = listed.as_object().unwrap().keys().collect();
+            fields.sort();
+            assert_eq!(fields, ["depth", "header", "id", "location", "parent"]);
+        }
+    }
+    assert!(jsonschema::is_valid(&depan(&["schema"]).json(), &graph));
+}
+
+#[test]
+fn the_graph_alone_knows_a_call_by_its_attributes() {
+    let text = "define internal void @clear(ptr %p) { store i8 0, ptr %p ret void }
+        define void @f(ptr %a, i64 %n) {
+        entry:
+          br label %loop
+        loop:
+          %i = phi i64 [0, %entry], [%next, %loop]
+          %p = getelementptr inbounds i8, ptr %a, i64 %i
+          call void @clear(ptr %p)
+          %next = add nsw i64 %i, 1
+          %more = icmp slt i64 %next, %n
+          br i1 %more, label %loop, label %done
+        done:
+          ret void
+        }";
+    let has_edges =
+        |option| !list(&depan_on(text, &["-", "-f", "f", option]).json()["functions"][0]["dependences"]).is_empty();
+    assert!(has_edges("--graph-only") && !has_edges("--json"));
+}
+
+#[test]
 fn pairs_of_reads_are_listed_on_request() {
     let has_input =
         |options| list(&function("saxpy", options)["dependences"]).iter().any(|edge| edge["kind"] == "input");

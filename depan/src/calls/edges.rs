@@ -12,9 +12,18 @@ use crate::dependence::{Analysis, Base, Edges, notes};
 use crate::loops::scenario::Scenario;
 use crate::report::{AccessId, AddressNotes, Dependence, Direction, Explanation, Kind, Reason, Vector};
 
+/// Whether to note which accesses inside the callees give each edge. That takes long, and only an explanation shows it.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) enum Causes {
+    #[default]
+    Omitted,
+    Described,
+}
+
 /// The pairs of an inlined call and another access of its loop. All ids are the caller's.
 #[derive(Default)]
 pub(crate) struct CallEdges {
+    causes: Causes,
     loops: Vec<LoopWithCalls>,
     /// By source and sink.
     pairs: FxHashMap<(AccessId, AccessId), PairEdges>,
@@ -47,6 +56,10 @@ struct Cause {
 }
 
 impl CallEdges {
+    pub(super) fn new(causes: Causes) -> Self {
+        Self { causes, ..Self::default() }
+    }
+
     /// Takes in the edges among the accesses of the copy of the caller's loop `id`.
     pub(super) fn add_loop(&mut self, scev: &mut Scev<'_>, inlining: &Inlining<'_>, copy: &Scenario<'_>, id: LoopId) {
         let members = inlining.caller.layout.inside(id).to_vec();
@@ -79,7 +92,7 @@ impl CallEdges {
                 continue;
             }
             let pair = self.pairs.entry((source, sink)).or_default();
-            if pair.cause.as_ref().is_none_or(|cause| level < cause.level) {
+            if self.causes == Causes::Described && pair.cause.as_ref().is_none_or(|cause| level < cause.level) {
                 let ends = [edge.source, edge.sink].into_iter().dedup();
                 let description = ends.filter_map(|end| describe(scev, inlining, accesses, end)).join(", and then ");
                 pair.cause = Some(Cause { level, description });
@@ -96,7 +109,8 @@ impl CallEdges {
         })
     }
 
-    /// Explains a pair that it [has](Self::has), given the edges that the calls' attributes allow.
+    /// Explains a pair that it [has](Self::has), given the edges that the calls' attributes allow. Its causes must be
+    /// [described](Causes::Described).
     pub fn explain(
         &self,
         [a, b]: [AccessId; 2],

@@ -27,7 +27,7 @@ use crate::loops::uses::Uses;
 use crate::report::{Licence, Options, Scope};
 use inlining::Inlining;
 
-pub(crate) use edges::CallEdges;
+pub(crate) use edges::{CallEdges, Causes};
 
 /// What the bodies of callees say of one function.
 #[derive(Default)]
@@ -40,9 +40,13 @@ pub(crate) struct Callees {
 
 impl Callees {
     /// Looks into the callees of each loop whose calls are all known, by their bodies or by their attributes.
-    pub fn of(scev: &mut Scev<'_>, caller: &Scenario<'_>) -> Callees {
+    pub fn of(scev: &mut Scev<'_>, caller: &Scenario<'_>, causes: Causes) -> Callees {
+        if caller.options.graph_only {
+            return Callees::default();
+        }
         let chosen = choice::choose(scev, caller);
-        let mut callees = Callees { reached: chosen.reached, ..Callees::default() };
+        let mut callees =
+            Callees { edges: CallEdges::new(causes), plans: FxHashMap::default(), reached: chosen.reached };
         if let Some(inlining) = Inlining::of(caller.accesses, chosen.calls) {
             callees.analyse_copy(&inlining, &chosen.loops, caller.options);
         }

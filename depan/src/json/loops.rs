@@ -12,7 +12,7 @@ use super::plans::Plans;
 use super::subject::{Location, Subject};
 use crate::report::{AccessId, CheckId, RecurrenceKind};
 
-/// A natural loop.
+/// A natural loop. With `--graph-only` it has only `id`, `header`, `parent`, `depth` and its place.
 #[derive(Serialize, JsonSchema)]
 pub struct Loop<'a> {
     pub(super) id: usize,
@@ -22,15 +22,22 @@ pub struct Loop<'a> {
     parent: Option<usize>,
     /// 1 for an outermost loop.
     depth: u32,
+    location: Option<Location<'a>>,
+    /// Present if it was inlined: the place of its statement, and then that of each call.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    inlined: Vec<Location<'a>>,
+    #[serde(flatten)]
+    findings: Option<Findings<'a>>,
+}
+
+// What has been found of a loop. A document that is only a graph has none of it.
+#[derive(Serialize, JsonSchema)]
+struct Findings<'a> {
     /// Exact once the loop is entered; null if unknown. A constant is unsigned decimal digits.
     backedge_taken_count: Option<&'a str>,
     /// How many consecutive iterations memory allows in lockstep with no run-time check; null for any number.
     /// It holds for every order of the loop's blocks in which each comes after those that lead to it.
     max_safe_width: Option<u64>,
-    location: Option<Location<'a>>,
-    /// Present if it was inlined: the place of its statement, and then that of each call.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    inlined: Vec<Location<'a>>,
     verdict: Verdict<'a>,
     /// Its header phis: the dependences that it carries through SSA values.
     phis: Vec<Phi<'a>>,
@@ -167,18 +174,26 @@ impl From<&crate::report::Legality> for Legality {
 
 impl<'a> Loop<'a> {
     pub(super) fn new(subject: Subject<'a>, flow: &ControlFlow, id: LoopId) -> Self {
-        let found = &subject.analysis[id];
-        let components = found.components.iter();
+        let natural_loop = &flow[id];
         let frames = Some(subject.module.frames_of_loop(subject.function, flow, id)).filter(|frames| frames.len() > 1);
         Self {
             id: id.index(),
-            header: &subject.function[found.header].name,
-            parent: found.parent.map(LoopId::index),
-            depth: found.depth,
-            backedge_taken_count: found.backedge_taken_count.as_deref(),
-            max_safe_width: found.max_safe_width,
+            header: &subject.function[natural_loop.header].name,
+            parent: natural_loop.parent.map(LoopId::index),
+            depth: natural_loop.depth,
             location: subject.module.location_of_loop(subject.function, flow, id).map(Location::from),
             inlined: frames.into_iter().flatten().map(|frame| frame.location.into()).collect(),
+            findings: subject.analysis.loops.get(id.index()).map(|found| Findings::new(subject, found)),
+        }
+    }
+}
+
+impl<'a> Findings<'a> {
+    fn new(subject: Subject<'a>, found: &'a crate::report::Loop) -> Self {
+        let components = found.components.iter();
+        Self {
+            backedge_taken_count: found.backedge_taken_count.as_deref(),
+            max_safe_width: found.max_safe_width,
             verdict: Verdict::new(subject, found),
             phis: found.recurrences.iter().map(|recurrence| Phi::new(subject.function, recurrence)).collect(),
             components: components.map(|part| Component { accesses: &part.accesses, cyclic: part.cyclic }).collect(),

@@ -52,6 +52,9 @@ pub struct Document<'a> {
     scope: &'static str,
     /// The kinds of run-time check that were taken as true, and the licences that were given.
     assumed: Vec<&'static str>,
+    /// Present, and true, if no loop was judged and no callee was looked into.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    graph_only: bool,
     /// The functions that have a body, in text order.
     functions: Vec<Function<'a>>,
 }
@@ -60,7 +63,8 @@ impl<'a> Document<'a> {
     /// `input` names the module, and `options` are those that `functions` were analysed with.
     pub fn new(input: &'a str, options: &Options, functions: impl IntoIterator<Item = Function<'a>>) -> Self {
         let functions = functions.into_iter().collect();
-        Self { schema: 1, input, scope: options.scope.name(), assumed: options.assumptions().collect(), functions }
+        let assumed = options.assumptions().collect();
+        Self { schema: 1, input, scope: options.scope.name(), assumed, graph_only: options.graph_only, functions }
     }
 }
 

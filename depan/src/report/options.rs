@@ -46,6 +46,9 @@ pub struct Options {
     pub width: Option<u64>,
     /// Leave [`Access::subscripts`](crate::Access::subscripts) empty, which saves the proofs of their flags.
     pub omit_subscripts: bool,
+    /// Judge no loop and look into no callee. [`Analysis::loops`](crate::Analysis::loops) is then empty, and the edges of a
+    /// call come from its attributes alone.
+    pub graph_only: bool,
     /// How much work a function may take.
     pub limits: Limits,
     /// Test the pairs and judge the loops of different nests side by side, on rayon's current thread pool. The result is the same.

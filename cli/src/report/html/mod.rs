@@ -152,7 +152,7 @@ impl Html {
 
         LoopRecord {
             function: subject.title(),
-            title: subject.loop_title(analysis, id),
+            title: subject.loop_title(id),
             depth: verdict.depth,
             gist: Gist::of(verdict),
             source: self.span(subject, &frames, id),

@@ -33,7 +33,7 @@ impl Json {
 
 impl Report for Json {
     fn options_for_directives(&self) -> Option<&Options> {
-        Some(&self.options)
+        (!self.options.graph_only).then_some(&self.options)
     }
 
     fn begin(&self, input: &str, _: &[&depan_ir::Function<'_>], out: &mut dyn Write) -> Result<(), Stop> {

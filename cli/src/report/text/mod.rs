@@ -91,7 +91,7 @@ impl Report for Text {
         for id in analysis.loop_ids().filter(|&id| subject.shows_loop(id)) {
             let verdict = &analysis[id];
             let card = describer.card(id);
-            let title = subject.loop_title(&analysis, id);
+            let title = subject.loop_title(id);
             let instance = Instance { function: subject.position, id };
             let mut input = self.input();
             input.gists.push(Gist::of(verdict));
