@@ -7,7 +7,7 @@ from pathlib import Path
 from tools.processes import ROOT, output, run
 
 WORK = ROOT / "target" / "tools"
-PACKAGES = "clang-22 flang-22 llvm-22-dev time libblas-test liblapack-test"
+PACKAGES = "clang-22 flang-22 llvm-22-dev time valgrind libblas-test liblapack-test"
 
 
 def is_stale(product: Path, *sources: Path) -> bool:

@@ -11,6 +11,7 @@ from tools.build import WORK, is_stale
 from tools.processes import CORES, output, run
 
 BEFORE_VECTORIZING = ["-O2", "-fno-vectorize", "-fno-slp-vectorize", "-fno-unroll-loops"]
+UNOPTIMIZED = ["-g"]
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ PROGRAMS = {
 
 # Eigenvalue routines of LAPACK: deep nests with many accesses to the same matrices.
 HARD_ROUTINES = ["dlaqr5", "dlahqr", "dhgeqz", "dtgevc", "dsbgst"]
-HARD_LEVELS = {"O0": ["-g"], "O2": BEFORE_VECTORIZING, "O3": ["-O3", "-march=x86-64-v3"]}
+HARD_LEVELS = {"O0": UNOPTIMIZED, "O2": BEFORE_VECTORIZING, "O3": ["-O3", "-march=x86-64-v3"]}
 
 
 def files_matching(root: Path, patterns: Sequence[str]) -> list[Path]:
@@ -71,10 +72,10 @@ def translate(root: Path, source: Path, flags: Sequence[str], module: Path) -> P
     return module
 
 
-def link(library: Library, module: Path) -> None:
+def link(library: Library, level: Sequence[str], module: Path) -> None:
     root = library.fetch()
     sources = files_matching(root, library.sources)
-    flags = [*BEFORE_VECTORIZING, *library.flags]
+    flags = [*level, *library.flags]
     with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(CORES) as pool:
         parts = pool.map(
             lambda source: translate(root, source, flags, Path(scratch, f"{source.parent.name}-{source.stem}.ll")),
@@ -83,14 +84,19 @@ def link(library: Library, module: Path) -> None:
         output("llvm-link-22", "-S", *parts, "-o", module)
 
 
-def linked() -> list[Path]:
+def linked(level: Sequence[str] = BEFORE_VECTORIZING, suffix: str = "") -> list[Path]:
     """One module for each library."""
     modules = []
     for name, library in LIBRARIES.items():
-        modules.append(WORK / f"{name}.ll")
+        modules.append(WORK / f"{name}{suffix}.ll")
         if is_stale(modules[-1]):
-            link(library, modules[-1])
+            link(library, level, modules[-1])
     return modules
+
+
+def linked_at_both_levels() -> list[Path]:
+    """Each library before vectorizing, and then each without optimization."""
+    return linked() + linked(UNOPTIMIZED, "-O0")
 
 
 def programs() -> list[Path]:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from tools import build, kernels, libraries
 from tools.bench import inputs, launcher
-from tools.bench.measure import Command, Cost, compare
+from tools.bench.measure import Command, Cost, compare, instructions
 from tools.markdown import row, table
 from tools.processes import CORES, output
 
@@ -38,6 +38,9 @@ class Benchmark:
     def analyse(self, module: Path, jobs: int = 1) -> Command:
         return [self.depan, module, "--json", "--compact", "--jobs", str(jobs)]
 
+    def graph(self, module: Path) -> Command:
+        return [*self.analyse(module), "--graph-only"]
+
     def report(self, module: Path) -> Command:
         return [self.depan, module, "--jobs", "1"]
 
@@ -52,10 +55,11 @@ class Benchmark:
         jobs = {1: "1 job"} if self.by_cpu else {CORES: f"{CORES} jobs"} | {1: "1 job"}
         counts = sorted(jobs)
         headings = [heading for count in counts for heading in (f"depan, {jobs[count]}", "Speed-up")]
-        table(title, "Input", "Size", "Pairs", "LLVM", *headings)
+        table(title, "Input", "Size", "Pairs", "LLVM", *headings, "`--graph-only`", "Speed-up")
         costs = {}
         for module in modules:
-            llvm, *ours = self.costs([self.baseline, module], *(self.analyse(module, count) for count in counts))
+            commands = [*(self.analyse(module, count) for count in counts), self.graph(module)]
+            llvm, *ours = self.costs([self.baseline, module], *commands)
             pairs = f"{json.loads(output(self.baseline, module))['pairs']:,}" if llvm else "-"
             cells = [cell for cost in ours for cell in (self.cell(cost), ratio(llvm, cost))]
             row(module.stem, f"{module.stat().st_size / 1000:,.0f} kB", pairs, self.cell(llvm), *cells)
@@ -69,10 +73,17 @@ class Benchmark:
         self.against_llvm("Whole programs", libraries.programs())
 
     def libraries(self) -> None:
-        self.against_llvm("Libraries", libraries.linked())
+        self.against_llvm("Libraries", libraries.linked_at_both_levels())
 
     def hard(self) -> None:
         self.against_llvm("Hard LAPACK files", libraries.hard())
+
+    def work(self) -> None:
+        modules = libraries.linked_at_both_levels()
+        table("Millions of instructions", "Input", "depan, 1 job", "`--graph-only`")
+        for module in modules:
+            counts = map(instructions, (self.analyse(module), self.graph(module)))
+            row(module.stem, *(f"{count / 1e6:,.0f}" for count in counts))
 
     def scaling(self) -> None:
         sizes = inputs.scaling()
@@ -118,6 +129,7 @@ PARTS: dict[str, Callable[[Benchmark], None]] = {
         Benchmark.programs,
         Benchmark.libraries,
         Benchmark.hard,
+        Benchmark.work,
         Benchmark.scaling,
         Benchmark.growth,
         Benchmark.polly,

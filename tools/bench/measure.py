@@ -1,5 +1,6 @@
 """Times whole processes side by side."""
 
+import re
 import resource
 import statistics
 import subprocess
@@ -31,6 +32,13 @@ def peak_megabytes(command: Command, limit: float) -> float | None:
     if result.returncode != 0:
         raise SystemExit(f"{' '.join(map(str, command))} failed:\n{result.stderr}")
     return int(result.stderr.split()[-1]) * 1024 / 1e6
+
+
+def instructions(command: Command) -> int:
+    """How many instructions `command` executes, which does not depend on what else the machine is doing."""
+    counted = ["valgrind", "--tool=cachegrind", "--cache-sim=no", "--cachegrind-out-file=/dev/null", *command]
+    result = subprocess.run(counted, check=True, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
+    return int(re.findall(r"I +refs: +([\d,]+)", result.stderr)[0].replace(",", ""))
 
 
 def cpu_clock() -> float:
