@@ -65,7 +65,8 @@ impl<'a> Analyser<'a> {
         Self { options: options.clone(), accesses, scev, gathered: None }
     }
 
-    /// Tests every pair in scope and, unless [`Options::graph_only`] is set, judges every loop. The result does not depend on what was asked before.
+    /// Tests every pair in scope and, unless [`Options::graph_only`] is set, judges every loop.
+    /// The result does not depend on what was asked before.
     pub fn analyse(&mut self) -> Analysis {
         let Self { options, accesses, scev, gathered } = self;
         let uses = Uses::new(accesses.names.function, accesses.names.flow, &options.limits);

@@ -22,7 +22,7 @@ use crate::report::{Access, AccessId, Check, CheckId, Dependence, Loop, MemoryLi
 pub struct Analysis {
     /// The instructions that touch memory, in text order.
     pub accesses: Vec<Access>,
-    /// The natural loops; a parent comes before its children. None with [`Options::graph_only`](crate::Options::graph_only).
+    /// The natural loops; a parent comes before its children. It is empty with [`Options::graph_only`](crate::Options::graph_only).
     pub loops: Vec<Loop>,
     /// The run-time checks that vectors and plans refer to.
     pub checks: Vec<Check>,
@@ -152,7 +152,7 @@ impl Analysis {
         (0..self.accesses.len()).map(AccessId::new)
     }
 
-    /// Its loops; a parent comes before its children.
+    /// The ids of its [`loops`](Self::loops); a parent comes before its children.
     pub fn loop_ids(&self) -> impl ExactSizeIterator<Item = LoopId> + use<> {
         (0..self.loops.len()).map(LoopId::new)
     }

@@ -14,9 +14,6 @@ use crate::limits::{Limit, Limits};
 /// What a test may overdraw, which lets a plain one finish on a nearly empty account.
 const OVERDRAFT: i64 = 20_000;
 
-/// How many times its steps are charged for a test that ran out of them.
-const FRUITLESS_FACTOR: u64 = 16;
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Account {
     pub payer: Payer,
@@ -109,35 +106,9 @@ impl<'a> Accounts<'a> {
     pub fn charge(&mut self, account: Account, steps: u64) {
         *self.balance(account) -= steps as i64;
     }
-
-    /// Charges for the test of a level. Where the solver has given up on one costly question it tends to give up on the
-    /// next, so such a test costs more, and the account runs out sooner.
-    pub fn charge_for_test(&mut self, account: Account, steps: u64, gave_up: bool) {
-        let is_fruitless = gave_up && account.work != Work::PlainPair;
-        self.charge(account, if is_fruitless { steps.saturating_mul(FRUITLESS_FACTOR) } else { steps });
-    }
 }
 
 fn innermost_loops(flow: &ControlFlow, nest: LoopId) -> i64 {
     let loops = (nest.index()..flow.loop_count()).map(LoopId::new).take_while(|&id| flow.encloses(nest, id));
     loops.filter(|&id| flow[id].children.is_empty()).count() as i64
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_a_costly_test_that_gave_up_pays_more_than_its_steps() {
-        let module = depan_ir::parse("define void @f() { ret void }").unwrap();
-        let flow = ControlFlow::new(&module.functions[0]);
-        let is_in_debt_after = |work, gave_up| {
-            let (mut accounts, account) = (Accounts::new(&flow, 100_000), Account { payer: Payer::Region, work });
-            accounts.charge_for_test(account, 50_000, gave_up);
-            accounts.is_in_debt(account)
-        };
-        assert!(is_in_debt_after(Work::CostlyPair, true));
-        assert!(!is_in_debt_after(Work::CostlyPair, false));
-        assert!(!is_in_debt_after(Work::PlainPair, true));
-    }
 }

@@ -1,15 +1,10 @@
 //! Which facts of the core go into the system of a pair. Leaving one out only adds solutions.
 
 use depan_ir::ControlFlow;
-use depan_scev::symbolic::{Bearing, Executions, Fact, Interval, Model};
-use depan_scev::{Context, Poly, Scev, Symbol};
-use itertools::{Itertools, iproduct};
-use smallvec::SmallVec;
+use depan_scev::symbolic::{Bearing, Executions, Fact, Model};
+use depan_scev::{Context, Poly, Symbol};
 
 use super::pair::Pair;
-
-/// A loop with more iterations than this has every direction, and more than one distance in each.
-const FEW_ITERATIONS: i64 = 3;
 
 /// A product that differs between the instances is a variable that nothing else constrains, so a fact about one only
 /// makes the system larger.
@@ -44,29 +39,4 @@ pub(super) fn add_shared_guards(model: &mut Model<'_>) {
     let shared = model.shared_symbols_of_facts();
     model.add_facts_about(shared.iter().copied(), is_of_use_to_pairs);
     shared.into_iter().for_each(|symbol| drop(model.linear(&symbol.into())));
-}
-
-/// Whether the guards look as if they rule out some pairs of iterations from `level` inwards: a loop is very short, or
-/// two facts bound one sum of counters from opposite sides. `if (i == k)` has two such facts, and so have the two arms of
-/// `if (i < k)` together. A wrong "no" only leaves the widest vector.
-pub(super) fn may_narrow_iterations(scev: &Scev<'_>, pair: &Pair<'_>, level: usize) -> bool {
-    let counters = || pair.common.loops.iter().skip(level).map(|&id| Symbol::counter(id));
-    let guards = pair.sides.each_ref().map(|side| side.address.guards());
-    let is_short = |(context, counter): (&Context, Symbol)| {
-        let Interval { low, high, .. } = scev.interval(&counter.into(), context);
-        high.is_some_and(|last| last - low.unwrap_or_default() < FEW_ITERATIONS)
-    };
-    if iproduct!(guards, counters()).any(is_short) {
-        return true;
-    }
-    let has_counter = |row: &&Poly| scev.leaves(row).any(|leaf| counters().contains(&leaf));
-    let facts = guards.into_iter().flat_map(|context| scev.relations(context));
-    let rows: SmallVec<[&Poly; 16]> = facts.filter_map(Fact::as_row).filter(has_counter).collect();
-    rows.iter().tuple_combinations().any(|(first, second)| are_opposite(first, second))
-}
-
-/// Whether the sum of two polynomials is a constant.
-fn are_opposite(first: &Poly, second: &Poly) -> bool {
-    let [first, second] = [first.terms(), second.terms()];
-    first.len() == second.len() && first.iter().zip(second).all(|((x, a), (y, b))| x == y && (a + b).is_zero())
 }

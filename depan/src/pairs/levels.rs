@@ -30,8 +30,6 @@ pub(super) struct LevelVectors {
     pub goes_deeper: bool,
     /// In steps, with those for making the system.
     pub cost: u64,
-    /// Whether a call of the solver ran out of steps.
-    pub gave_up: bool,
 }
 
 impl LevelVectors {
@@ -117,7 +115,6 @@ impl LevelSystem {
             reached: answer.gave_up.map(|gave_up| self.reached | Reached::when(gave_up, limit)),
             reason: self.reason,
             goes_deeper: answer.goes_deeper,
-            gave_up: answer.gave_up.contains(&true),
             cost: answer.spent + std::mem::take(&mut self.unpaid),
         }
     }

@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use super::accounts::{Account, Accounts, Payer, Work};
 use super::comparison::Comparison;
 use super::decision::Test;
-use super::facts::{bearing_on_domain, may_narrow_iterations};
+use super::facts::bearing_on_domain;
 use super::levels::{LevelSystem, LevelVectors};
 use super::neighbours::Neighbours;
 use super::overlap::Overlap;
@@ -159,7 +159,7 @@ impl<'a> Tester<'a> {
         let allowed = progress.steps_left.max(self.limits.get(Limit::PairSteps) / 16);
         let cause = if granted < allowed { Limit::NestSteps } else { Limit::PairSteps };
         let answer = system.refine(scev, pair, level, allowed.min(granted), cause);
-        self.accounts.charge_for_test(account, answer.cost, answer.gave_up);
+        self.accounts.charge(account, answer.cost);
         progress.steps_left = allowed.saturating_sub(answer.cost);
         found.may_wrap |= system.may_wrap;
         if self.uses_shortcuts && system.serves_inner_levels {
@@ -181,10 +181,6 @@ impl<'a> Tester<'a> {
         reason: Option<Reason>,
         found: &mut Found,
     ) -> bool {
-        // Only an exact edge is promised the solver's answer, which is nearly always the widest vector.
-        if reason.is_some() && self.uses_shortcuts && !may_narrow_iterations(scev, pair, level) {
-            return found.add_widest(pair, level, reason);
-        }
         match self.recalled_domain(scev, pair, level) {
             Some(domain) => found.add_level(&domain, reason),
             None => found.add_unpaid(pair, level),
@@ -235,7 +231,7 @@ impl<'a> Tester<'a> {
             let granted = self.accounts.grant(account)?;
             let mut system = self.system(Overlap::of_domain(scev, executions, pair), &asked, level, Work::Domain);
             let answer = system.refine(scev, &asked, level, granted, Limit::NestSteps);
-            self.accounts.charge_for_test(account, answer.cost, answer.gave_up);
+            self.accounts.charge(account, answer.cost);
             self.bearings.insert(domain.clone(), Rc::new(answer));
         }
         let known = &self.bearings[&domain];
