@@ -125,3 +125,15 @@ fn guards_on_the_counter_order_stores_of_which_nothing_else_is_known() {
     assert_eq!(sources(["%at", "%at"]), [0; 0]);
     assert_eq!(sources(["%before", "%before"]), [0, 1]);
 }
+
+#[test]
+fn a_guard_on_a_remainder_keeps_such_stores_some_iterations_apart() {
+    let indices = "%x = add nsw i64 %data, 0\n %y = add nsw i64 %data, 1
+                   %rest = urem i64 %i, 4\n %fourth = icmp eq i64 %rest, 0";
+    let least_distance = |condition| {
+        let explanation = Stores { conditions: [condition; 2], ..Stores::at(indices) }.explain();
+        let vectors = explanation.dependences.iter().flat_map(|(edge, _)| edge.vectors.iter());
+        vectors.filter_map(|vector| vector.min_distance).min()
+    };
+    assert_eq!((least_distance("%fourth"), least_distance("true")), (Some(4), Some(1)));
+}
