@@ -153,7 +153,7 @@ fn describe(dependence: &Dependence, src: AccessId) -> String {
     format!("{} {from} -> {to} {}", dependence.kind.name(), vectors.format(" "))
 }
 
-/// `options`, widened to the pairs that LLVM tests: all those of a function, reads included.
+/// `options`, changed to ask what LLVM is asked: only the graph, of all pairs of a function, reads included.
 pub fn all_pairs(mut options: Options) -> Options {
     options.scope = depan::Scope::Function;
     options.input_dependences = true;
