@@ -4,7 +4,7 @@ use depan_ir::{ControlFlow, Function, LoopId, ModRef, Module, ValueId};
 use depan_scev::{Scev, Stats};
 use itertools::Itertools;
 
-use crate::access::{Accesses, Expression, SubscriptExpression};
+use crate::access::{Accesses, Coverage, Expression, SubscriptExpression};
 use crate::alias::Relation;
 use crate::calls::{CallEdges, Callees, Causes};
 use crate::checks::Checker;
@@ -61,7 +61,35 @@ impl<'a> Gathered<'a> {
 impl<'a> Analyser<'a> {
     /// Finds the accesses of a function and their addresses.
     pub fn new(module: &'a Module<'a>, function: &'a Function<'a>, flow: &'a ControlFlow, options: &Options) -> Self {
-        let (accesses, scev) = Accesses::find(module, function, flow, options);
+        Self::covering(module, function, flow, options, Coverage::default())
+    }
+
+    /// Like [`Self::new`], for a client that wants only the nests which have these loops.
+    ///
+    /// The pairs of any other nest are [untested](crate::PairAnswer::Untested), and its loops have a verdict that allows nothing.
+    /// With [`Options::omit_subscripts`], its accesses may have no base either.
+    ///
+    /// # Panics
+    ///
+    /// If the function lacks one of the loops.
+    pub fn for_nests(
+        module: &'a Module<'a>,
+        function: &'a Function<'a>,
+        flow: &'a ControlFlow,
+        options: &Options,
+        loops: impl IntoIterator<Item = LoopId>,
+    ) -> Self {
+        Self::covering(module, function, flow, options, Coverage::of_nests(flow, loops, !options.omit_subscripts))
+    }
+
+    fn covering(
+        module: &'a Module<'a>,
+        function: &'a Function<'a>,
+        flow: &'a ControlFlow,
+        options: &Options,
+        coverage: Coverage,
+    ) -> Self {
+        let (accesses, scev) = Accesses::find(module, function, flow, options, coverage, |_| true);
         Self { options: options.clone(), accesses, scev, gathered: None }
     }
 

@@ -140,8 +140,12 @@ impl Reached {
         self.0 == 0
     }
 
+    pub fn contains(self, limit: Limit) -> bool {
+        self.0 >> limit as u32 & 1 == 1
+    }
+
     pub fn to_vec(self) -> Vec<Limit> {
-        Limit::ALL.iter().copied().filter(|&limit| self.0 >> limit as u32 & 1 == 1).collect()
+        Limit::ALL.iter().copied().filter(|&limit| self.contains(limit)).collect()
     }
 }
 

@@ -13,7 +13,7 @@ fn leaves_of_plans(function: &Function<'_>, analysis: &Analysis) -> Vec<String> 
     while let Some(term) = pending.pop() {
         match term {
             Term::Value { value, .. } => leaves.push(function.name_of(*value).into_owned()),
-            Term::Apply(_, operands) => pending.extend(operands),
+            Term::Apply(_, operands) => pending.extend(operands.iter()),
             _ => {}
         }
     }

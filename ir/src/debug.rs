@@ -37,6 +37,12 @@ impl<'s> MetadataTable<'s> {
         }
     }
 
+    /// The name of the file of a node, or of the nearest scope around it that has one.
+    fn file_of(&self, node: &'s str) -> Option<Cow<'s, str>> {
+        let scopes = std::iter::successors(Some(node), |scope| self.follow(scope, "scope:"));
+        string_field(scopes.take(LINK_LIMIT).find_map(|scope| self.follow(scope, "file:"))?, "filename:")
+    }
+
     /// The operands of the property `name` in the list of an `!llvm.loop` node.
     pub(crate) fn loop_property(&self, node: Option<MetadataId>, name: &str) -> Option<&[MetadataOperand<'s>]> {
         self.tuple(node?)?.iter().find_map(|operand| match self.tuple(operand.node()?)? {
@@ -62,15 +68,30 @@ impl<'s> Module<'s> {
     /// The place that a debug node names: a location, function, variable or block. For inlined code this is the place
     /// in the inlined function. `None` for line 0, which marks code of the compiler's own.
     pub fn location(&self, id: MetadataId) -> Option<Location<'s>> {
+        self.location_in(id, |node| self.metadata.file_of(node))
+    }
+
+    /// [`Self::location`] for one node after another. Most have the scope of the one before, whose file it keeps.
+    pub fn locator(&self) -> impl FnMut(MetadataId) -> Option<Location<'s>> {
+        let mut latest: Option<(MetadataId, Option<Cow<'s, str>>)> = None;
+        move |id| {
+            self.location_in(id, |node| {
+                let scope = node.starts_with("!DILocation(").then(|| field(node, "scope:")?.node_id()).flatten();
+                let Some(scope) = scope else { return self.metadata.file_of(node) };
+                latest.take_if(|(known, _)| *known != scope);
+                latest.get_or_insert_with(|| (scope, self.metadata.file_of(node))).1.clone()
+            })
+        }
+    }
+
+    fn location_in(
+        &self,
+        id: MetadataId,
+        file_of: impl FnOnce(&'s str) -> Option<Cow<'s, str>>,
+    ) -> Option<Location<'s>> {
         let node = self.metadata.node(id)?.text;
         let line = number_field(node, "line:").filter(|&line| line > 0)?;
-        let scopes = std::iter::successors(Some(node), |scope| self.metadata.follow(scope, "scope:"));
-        let file = scopes.take(LINK_LIMIT).find_map(|scope| self.metadata.follow(scope, "file:"))?;
-        Some(Location {
-            file: string_field(file, "filename:")?,
-            line,
-            column: number_field(node, "column:").unwrap_or(0),
-        })
+        Some(Location { file: file_of(node)?, line, column: number_field(node, "column:").unwrap_or(0) })
     }
 
     /// The location of the call that the code at location `id` was inlined into.

@@ -7,6 +7,6 @@ pub const INTEGER_WIDTH: u32 = 1 << 16;
 /// Types within types, and constants within constants.
 pub const NESTING: u32 = 128;
 /// Loops within loops.
-pub const LOOP_DEPTH: u32 = 256;
+pub const LOOP_DEPTH: u32 = 64;
 /// Bytes in a type.
 pub const TYPE_SIZE: u64 = i64::MAX as u64;

@@ -9,7 +9,8 @@
 //! | Compare two accesses | [`Executions`] | A [`Model`] for the solver, and a [`WrapCount`] |
 //! | Tell bytes apart by their offsets | [`Scev::prove_near_base`] | A [`NearBase`] |
 //! | Compare addresses at run time | [`Wraparound`] | [`Conditional`] [`SafeGaps`] |
-//! | Ask once for many points | [`Model::bearing_on`] | A [`Bearing`], equal where the facts are |
+//! | Show that something can happen | [`Executions::sample`] | A [`Sample`], which may move to meet a [`Goal`] |
+//! | Ask once for many points | [`Scev::bearing_on`], [`Scev::cut_back`] | A [`Context`] that they share |
 //! | Rule out a wrap by a check | [`Scev::without_overflow`], [`Address::near_base`] | A [`Conditional`] address |
 //! | Reason about one entry to a loop | [`Scev::focused`], [`Scev::supposing`] | A core that may rest on premises |
 //! | Follow a base or an index that varies | [`Scev::alternatives`], [`Scev::advance`] | Addresses; an [`Advance`] |
@@ -42,8 +43,8 @@
 //! let [_, pointer, store, ..] = function.blocks[1].instructions[..] else { unreachable!() };
 //! let address = scev.address(store, pointer, Reach::Always(1)).unwrap();
 //!
-//! let executions = Executions::of_accesses(&scev, [&address, &address], None);
-//! let (mut model, wraps) = executions.compare_offsets(Int::ONE);
+//! let executions = Executions::of_accesses(&scev, [&address, &address], [&1.into(), &1.into()], None);
+//! let (mut model, wraps) = executions.compare_offsets();
 //! let distance = wraps.distance(|first, second| model.linear(&(first - model.second(second))));
 //! model.system.require_zero(distance);
 //! assert_ne!(model.system.solve(&mut Budget::new(1_000)), Outcome::Infeasible);
@@ -87,6 +88,8 @@
 //! [`Scev::address`]: crate::Scev::address
 //! [`Scev::advance`]: crate::Scev::advance
 //! [`Scev::alternatives`]: crate::Scev::alternatives
+//! [`Scev::bearing_on`]: crate::Scev::bearing_on
+//! [`Scev::cut_back`]: crate::Scev::cut_back
 //! [`Scev::focused`]: crate::Scev::focused
 //! [`Scev::supposing`]: crate::Scev::supposing
 //! [`Scev::definition`]: crate::Scev::definition
@@ -99,9 +102,9 @@
 //! [`Scev::prove_near_base`]: crate::Scev::prove_near_base
 //! [`Scev::without_overflow`]: crate::Scev::without_overflow
 
-pub use crate::address::{Executions, GapLimit, NearBase, SafeGaps, WrapCount, Wraparound};
+pub use crate::address::{Executions, GapLimit, NearBase, Nearby, SafeGaps, WrapCount, Wraparound};
 pub use crate::facts::{Fact, Origin};
 pub use crate::flags::Advance;
 pub use crate::integer::Interval;
 pub use crate::proof::{Conditional, RuntimeCheck};
-pub use crate::prover::{Bearing, Model};
+pub use crate::prover::{Bearing, Goal, Model, Sample};

@@ -47,19 +47,36 @@ impl<'a> Subject<'a> {
     /// Its analysis, and the analyser for further questions.
     pub fn analyse(&self, options: &'a Options) -> (Analyser<'a>, Analysis) {
         if let Some(analysis) = self.earlier_analysis() {
-            let analyser = || Analyser::new(self.module, self.function, self.flow, options);
+            let analyser = || self.analyser_of(self.function, options);
             return (self.stats.time(Phase::Analyse, analyser), analysis);
         }
         let mut options = options.clone();
         options.parallel_nests = self.has_helpers && self.function.values.len() >= PARALLEL_VALUES;
         let (analyser, analysis) = self.stats.time(Phase::Analyse, || {
-            let mut analyser = Analyser::new(self.module, self.function, self.flow, &options);
+            let mut analyser = self.analyser_of(self.function, &options);
             let analysis = analyser.analyse();
             (analyser, analysis)
         });
         self.stats.count(&[("accesses", analysis.accesses.len() as u64)]);
         self.stats.count_core(&analyser.stats());
         (analyser, analysis)
+    }
+
+    /// An analyser of the nests that are shown. `function` is its own, or a copy with other attributes.
+    pub(super) fn analyser_of<'f>(&self, function: &'f Function<'f>, options: &Options) -> Analyser<'f>
+    where
+        'a: 'f,
+    {
+        if self.chosen.is_none() {
+            return Analyser::new(self.module, function, self.flow, options);
+        }
+        Analyser::for_nests(
+            self.module,
+            function,
+            self.flow,
+            options,
+            self.flow.loop_ids().filter(|&id| self.shows_loop(id)),
+        )
     }
 
     /// Its analysis alone.

@@ -10,6 +10,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use typed_index_collections::TiVec;
 
+use super::coverage::Coverage;
 use super::entries::Entries;
 use super::layout::{Layout, Nest};
 use super::naming::Names;
@@ -30,6 +31,7 @@ pub(crate) struct Accesses<'a> {
     /// By access, its nest, if that is a loop with few enough accesses for checks.
     pub checked_nests: TiVec<AccessId, Option<Nest>>,
     pub entries: Entries,
+    pub coverage: Coverage,
 }
 
 /// Two sites that may conflict.
@@ -46,12 +48,20 @@ struct Unaddressed<'a> {
     instructions: TiVec<AccessId, ValueId>,
     layout: Layout,
     entries: Entries,
+    coverage: Coverage,
 }
 
 impl<'a> Unaddressed<'a> {
     fn with_addresses(self, scev: &mut Scev<'_>, locations: &[MemoryLocation], limits: &Limits) -> Accesses<'a> {
-        let Self { names, aliasing, instructions, layout, entries } = self;
-        let surroundings = Surroundings { names: &names, memory: &aliasing.memory, layout: &layout, limits, entries };
+        let Self { names, aliasing, instructions, layout, entries, coverage } = self;
+        let surroundings = Surroundings {
+            names: &names,
+            memory: &aliasing.memory,
+            layout: &layout,
+            limits,
+            entries,
+            coverage: &coverage,
+        };
         let sites = Sites::new(scev, surroundings, locations, &instructions);
         let nests = || layout.places.iter().map(|place| place.as_ref()?.nest());
         let mut sizes = FxHashMap::<Nest, usize>::default();
@@ -61,27 +71,19 @@ impl<'a> Unaddressed<'a> {
         let is_checked =
             |nest: &Nest| matches!(nest, Nest::Loop(_)) && sizes[nest] <= limits.count(Limit::CheckedAccesses);
         let checked_nests = nests().map(|nest| nest.filter(is_checked)).collect();
-        Accesses { names, aliasing, instructions, layout: Arc::new(layout), sites, checked_nests, entries }
+        Accesses { names, aliasing, instructions, layout: Arc::new(layout), sites, checked_nests, entries, coverage }
     }
 }
 
 impl<'a> Accesses<'a> {
-    /// Finds the accesses of a function, and gives the SCEV core in which their addresses are expressed.
+    /// Finds the accesses of a function, and gives the SCEV core in which their addresses are expressed. Only the instructions
+    /// that are wanted get an id.
     pub fn find(
         module: &'a Module<'a>,
         function: &'a Function<'a>,
         flow: &'a ControlFlow,
         options: &Options,
-    ) -> (Self, Scev<'a>) {
-        Self::find_where(module, function, flow, options, |_| true)
-    }
-
-    /// Like [`Self::find`], but only the instructions that are wanted get an id.
-    pub fn find_where(
-        module: &'a Module<'a>,
-        function: &'a Function<'a>,
-        flow: &'a ControlFlow,
-        options: &Options,
+        coverage: Coverage,
         is_wanted: impl Fn(ValueId) -> bool,
     ) -> (Self, Scev<'a>) {
         let memory = Memory::new(module, function, flow, options);
@@ -103,7 +105,7 @@ impl<'a> Accesses<'a> {
             .filter(|location| is_wanted(location.instruction))
             .collect_vec();
         let accesses =
-            Unaddressed { names, aliasing, instructions: instructions.into(), layout, entries: Entries::All };
+            Unaddressed { names, aliasing, instructions: instructions.into(), layout, entries: Entries::All, coverage };
         (accesses.with_addresses(&mut scev, &locations, &options.limits), scev)
     }
 
@@ -115,6 +117,7 @@ impl<'a> Accesses<'a> {
             instructions: members.iter().map(|&access| self.instructions[access]).collect(),
             layout: self.layout.restricted(members),
             entries,
+            coverage: Coverage::default(),
         };
         let locations = members.iter().flat_map(|&access| self.sites.of(access)).map(|site| site.location);
         accesses.with_addresses(scev, &locations.collect_vec(), limits)
@@ -152,7 +155,7 @@ impl<'a> Accesses<'a> {
         let mut members_by_nest: BTreeMap<Option<Nest>, Vec<AccessId>> = BTreeMap::new();
         for (access, place) in self.layout.places.iter_enumerated() {
             let Some(place) = place else { continue };
-            if self.sites.of(access).is_empty() {
+            if self.sites.of(access).is_empty() || !self.coverage.tests(place) {
                 continue;
             }
             if scope == Scope::Function {
@@ -225,7 +228,7 @@ mod tests {
         .unwrap();
         let function = &module.functions[0];
         let flow = ControlFlow::new(function);
-        let (accesses, _) = Accesses::find(&module, function, &flow, &Options::default());
+        let (accesses, _) = Accesses::find(&module, function, &flow, &Options::default(), Default::default(), |_| true);
         let apart_if_written = |a, b| accesses.apart_if_written(AccessId::new(a), AccessId::new(b));
         assert!(apart_if_written(0, 1).is_some_and(|why| why.contains("noalias")));
         for (a, b) in [(0, 0), (1, 2), (0, 3), (0, 4), (0, 5)] {

@@ -5,6 +5,8 @@
 
 mod accesses;
 mod classes;
+mod coverage;
+mod description;
 mod entries;
 mod expression;
 mod footprint;
@@ -15,6 +17,8 @@ mod site_id;
 mod sites;
 
 pub(crate) use accesses::{Accesses, SitePair};
+pub(crate) use coverage::Coverage;
+pub(crate) use description::Describer;
 pub(crate) use entries::Entries;
 pub use expression::{Expression, SubscriptExpression};
 pub(crate) use footprint::{Coordinates, Footprint, dereferenceable_bytes};

@@ -2,13 +2,14 @@
 
 use std::ops::Range;
 
-use depan_ir::{LoopId, ModRef, Op, ValueId};
-use depan_scev::{ExprId, Poly, Scev, Sign};
+use depan_ir::{LoopId, ModRef, ValueId};
+use depan_scev::{ExprId, Scev};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 use typed_index_collections::{TiSlice, TiVec};
 
 use super::classes;
+use super::coverage::Coverage;
 use super::entries::Entries;
 use super::footprint::{Coordinates, Footprint};
 use super::layout::{Layout, Nest};
@@ -16,7 +17,7 @@ use super::naming::Names;
 use super::site_id::SiteId;
 use crate::alias::{Memory, MemoryLocation};
 use crate::limits::{Limit, Limits, Reached};
-use crate::report::{Access, AccessId, Subscript};
+use crate::report::AccessId;
 
 /// Sites on one base: all of them or, where that would make too many pairs, those in one loop.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -94,6 +95,7 @@ pub(super) struct Surroundings<'s> {
     pub layout: &'s Layout,
     pub limits: &'s Limits,
     pub entries: Entries,
+    pub coverage: &'s Coverage,
 }
 
 impl Sites {
@@ -139,7 +141,10 @@ impl Sites {
         location: &MemoryLocation,
         access: AccessId,
     ) {
-        let Surroundings { memory, layout, entries, .. } = surroundings;
+        let Surroundings { memory, layout, entries, coverage, .. } = surroundings;
+        if layout.places[access].as_ref().is_some_and(|place| !coverage.needs_address(place)) {
+            return self.add_site(scev, *location, access, None);
+        }
         let nest = layout.places[access].as_ref().and_then(|place| place.nest());
         let first = self.all.len();
         let unfinished_before = scev.stats().unfinished_proofs;
@@ -238,52 +243,6 @@ impl Sites {
     pub fn main_footprint(&self, access: AccessId) -> Option<&Footprint> {
         self.of(access).iter().min_by_key(|site| !site.writes())?.footprint.as_ref()
     }
-
-    pub fn describe(
-        &self,
-        scev: &mut Scev<'_>,
-        access: AccessId,
-        instruction: ValueId,
-        with_subscripts: bool,
-    ) -> Access {
-        let (function, flow) = (scev.function(), scev.flow());
-        let value = &function[instruction];
-        let effect = self.of(access).iter().fold(ModRef::empty(), |effect, site| effect | site.location.effect);
-        let footprint = self.main_footprint(access);
-        let info =
-            value.op.access().or_else(|| value.promoted.then(|| function.promoted_access(instruction)).flatten());
-        let is_plain = |opcode: &str| !matches!(value.op, Op::Call(_)) && effect.is_empty() && value.opcode() == opcode;
-        Access {
-            instruction,
-            in_loop: value.block.and_then(|block| flow.loop_of(block)),
-            reads: effect.contains(ModRef::READ) || is_plain("load"),
-            writes: effect.contains(ModRef::WRITE) || is_plain("store"),
-            promoted: value.promoted,
-            base: footprint.map(|footprint| scev.text_of(footprint.address.base())),
-            size: info.map_or_else(|| footprint?.constant_size(), |info| info.size),
-            subscripts: footprint
-                .filter(|_| with_subscripts)
-                .and_then(|footprint| describe_subscripts(scev, footprint))
-                .unwrap_or_default(),
-        }
-    }
-}
-
-fn describe_subscripts(scev: &mut Scev<'_>, footprint: &Footprint) -> Option<Vec<Subscript>> {
-    let (shape, address) = (footprint.subscripts.validated(), &footprint.address);
-    let text = |scev: &mut Scev<'_>, poly: &Poly| match poly.as_constant() {
-        Some(constant) => Some(constant.to_string()),
-        None => scev.lower(poly, address.width()).map(|expr| scev.text_of(expr)),
-    };
-    let mut subscripts = Vec::new();
-    for (position, index) in shape.indices().iter().enumerate() {
-        // The outermost dimension has no size.
-        let dimension = if position == 0 { None } else { Some(text(scev, &shape.dimensions()[position - 1])?) };
-        let expr = text(scev, index)?;
-        let [nuw, nsw] = Sign::BOTH.map(|sign| scev.index_fits(address, index, sign));
-        subscripts.push(Subscript { dimension, expr, nuw, nsw });
-    }
-    Some(subscripts)
 }
 
 /// Gives the sites of one array their subscripts. `declared` has the strides of its type, if that has rows.

@@ -9,10 +9,9 @@ use rustc_hash::FxHashSet;
 use super::inlining::Inlining;
 use crate::access::{Accesses, Footprint, Site};
 use crate::limits::{Limit, Reached};
-use crate::loops::analysis::LoopAnalysis;
 use crate::loops::scenario::Scenario;
 use crate::loops::scheduler::may_be_parallel_but_for_calls;
-use crate::loops::statements::may_stop;
+use crate::loops::statements::{StatementGraph, may_stop};
 use crate::loops::uses::Uses;
 
 /// A loop with at most this many instructions, those of its callees included, is always looked into if its function is small.
@@ -43,7 +42,7 @@ pub(super) fn choose(scev: &mut Scev<'_>, scenario: &Scenario<'_>) -> Chosen {
     }
     let calls = CallsInLoops::of(scenario);
     let mut instructions_left = scenario.options.limits.count(Limit::CalleeInstructions);
-    for id in flow.loop_ids() {
+    for id in flow.loop_ids().filter(|&id| accesses.coverage.judges(id)) {
         let inside = calls.with_body.iter().filter(|call| flow.contains(id, call.block));
         let size: usize = inside.clone().map(|call| call.instructions).sum();
         let is_in_chosen_loop = chosen.loops.last().is_some_and(|&outer| flow.encloses(outer, id));
@@ -68,8 +67,8 @@ pub(super) fn choose(scev: &mut Scev<'_>, scenario: &Scenario<'_>) -> Chosen {
 }
 
 fn may_be_parallel(scev: &mut Scev<'_>, scenario: &Scenario<'_>, id: LoopId) -> bool {
-    let analysis = LoopAnalysis::new(scev, scenario, id);
-    may_be_parallel_but_for_calls(scev, &analysis)
+    let graph = StatementGraph::new(scev, scenario, id);
+    may_be_parallel_but_for_calls(scev, graph)
 }
 
 fn size_of_loop(function: &Function<'_>, flow: &ControlFlow, id: LoopId) -> usize {

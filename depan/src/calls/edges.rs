@@ -72,8 +72,12 @@ impl CallEdges {
         };
         let in_copy = copy.accesses.layout.inside(inlining.loop_in_copy(id));
         let visible = in_copy.iter().copied().filter(|&access| !is_in_callees_frame(access)).collect_vec();
-        for edge in Edges::of(&copy.analysis.stored).among(&visible) {
-            self.add_edge(scev, inlining, copy.accesses, &edge);
+        let (mut edges, mut found) = (Edges::of(&copy.analysis.stored), Vec::new());
+        for (&source, &sink) in itertools::iproduct!(&visible, &visible) {
+            edges.between(source, sink, &mut found);
+            for edge in found.drain(..) {
+                self.add_edge(scev, inlining, copy.accesses, &edge);
+            }
         }
     }
 

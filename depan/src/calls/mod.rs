@@ -17,7 +17,7 @@ use depan_scev::Scev;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use crate::access::{Accesses, Entries};
+use crate::access::{Accesses, Coverage, Entries};
 use crate::limits::Reached;
 use crate::loops::analysis::LoopAnalysis;
 use crate::loops::plans::{NestBudget, Planned};
@@ -107,12 +107,12 @@ fn find_accesses<'c>(inlining: &'c Inlining<'_>, chosen: &[LoopId], options: &mu
             .is_some_and(|block| chosen.iter().any(|&id| flow.contains(inlining.loop_in_copy(id), block)))
     };
     options.ignore_tbaa |= inlining.caller.aliasing.memory.has_fortran_tags();
-    let (accesses, scev) = Accesses::find_where(module, copy, flow, options, is_chosen);
+    let (accesses, scev) = Accesses::find(module, copy, flow, options, Coverage::default(), is_chosen);
     if !accesses.aliasing.memory.has_fortran_tags() {
         return (accesses, scev);
     }
     options.ignore_tbaa = true;
-    Accesses::find_where(module, copy, flow, options, is_chosen)
+    Accesses::find(module, copy, flow, options, Coverage::default(), is_chosen)
 }
 
 /// Whether a plan for the copy of a loop could be one for the caller's loop `id`.

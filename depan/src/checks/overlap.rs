@@ -11,8 +11,10 @@
 //!                     // and, without `inbounds`:  to + 4*n <= from + 2^64 and from + 4*n <= to + 2^64
 //! ```
 
-use depan_ir::{CastOp, Function, Op, ValueId};
-use depan_scev::symbolic::GapLimit;
+use std::sync::Arc;
+
+use depan_ir::{CastOp, Function, LoopId, Op, ValueId};
+use depan_scev::symbolic::{GapLimit, Wraparound};
 use depan_scev::{End, Poly, Sign};
 use indexmap::IndexSet;
 
@@ -49,13 +51,12 @@ fn ancestors(function: &Function<'_>, pointer: ValueId) -> IndexSet<ValueId> {
     ancestors
 }
 
-/// The check on `entry` that two ranges in one address space share no byte. `None` if they cannot be written there.
+/// The check on entry to a loop that two ranges in one address space share no byte.
 ///
 /// The same two ranges give the same check, in whatever order they come and were put together.
-pub(super) fn no_overlap(terms: &mut TermWriter<'_, '_>, names: &Names<'_>, ranges: [&ByteRange; 2]) -> Option<Check> {
-    let mut written = [Addresses::of(terms, ranges[0])?, Addresses::of(terms, ranges[1])?];
-    written.sort();
-    let [left, right] = &written;
+pub(super) fn no_overlap(id: LoopId, mut ranges: [&WrittenRange; 2]) -> Option<Check> {
+    ranges.sort_by_key(|range| (&range.first, &range.end));
+    let [left, right] = ranges;
 
     let below = [Contact { left: &left.end, right: &right.first }];
     let above = [Contact { left: &left.first, right: &right.end }];
@@ -67,28 +68,27 @@ pub(super) fn no_overlap(terms: &mut TermWriter<'_, '_>, names: &Names<'_>, rang
     let condition = apply(Operator::And, std::iter::once(are_apart).chain(limits));
 
     // The limits of the address space are of no interest to a reader.
-    let text = names.before(terms.id, |names| {
-        let [a, b, c, d] = [&left.first, &left.end, &right.first, &right.end].map(|address| names.term(address));
-        format!("bytes [{a}, {b}) and [{c}, {d}) do not overlap")
-    });
-    Some(Check { kind: CheckKind::NoOverlap, in_loop: Some(terms.id), text, condition })
+    let text = format!("bytes {} and {} do not overlap", left.text, right.text);
+    Some(Check { kind: CheckKind::NoOverlap, in_loop: Some(id), text, condition })
 }
 
 /// A [`ByteRange`] as a check writes it, with the base added to each end.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct Addresses {
+pub(super) struct WrittenRange {
     first: Term,
     end: Term,
+    text: String,
+    wraparound: Wraparound,
 }
 
-impl Addresses {
-    fn of(terms: &mut TermWriter<'_, '_>, range: &ByteRange) -> Option<Addresses> {
+impl WrittenRange {
+    /// `None` if it cannot be written on entry to the writer's loop.
+    pub fn of(terms: &mut TermWriter<'_, '_>, names: &Names<'_>, range: &ByteRange) -> Option<Self> {
         let base = terms.value(range.base, Sign::Unsigned)?;
         let [firsts, ends] = &range.ends;
-        Some(Addresses {
-            first: apply(Operator::Add, [base.clone(), sorted_extreme(terms, firsts, End::Min)?]),
-            end: apply(Operator::Add, [base, sorted_extreme(terms, ends, End::Max)?]),
-        })
+        let first = apply(Operator::Add, [base.clone(), sorted_extreme(terms, firsts, End::Min)?]);
+        let end = apply(Operator::Add, [base, sorted_extreme(terms, ends, End::Max)?]);
+        let text = names.before(terms.id, |names| format!("[{}, {})", names.term(&first), names.term(&end)));
+        Some(Self { first, end, text, wraparound: range.wraparound })
     }
 }
 
@@ -96,7 +96,7 @@ impl Addresses {
 fn sorted_extreme(terms: &mut TermWriter<'_, '_>, offsets: &[Poly], end: End) -> Option<Term> {
     let mut extreme = terms.extreme(offsets, end)?;
     if let Term::Apply(Operator::Min | Operator::Max, operands) = &mut extreme {
-        operands.sort();
+        Arc::make_mut(operands).sort();
     }
     Some(extreme)
 }

@@ -11,7 +11,7 @@ use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::candidate::Candidate;
-use super::overlap::{no_overlap, share_address_space};
+use super::overlap::{WrittenRange, no_overlap, share_address_space};
 use super::ranges::{ByteRange, ends_throughout};
 use super::terms::TermWriter;
 use super::views::Views;
@@ -36,6 +36,8 @@ pub(super) struct Overlaps<'a> {
     site_ranges: FxHashMap<(SiteId, LoopId), Option<RangeId>>,
     /// By base and by the loop that the range covers.
     array_ranges: FxHashMap<(ExprId, LoopId), Option<RangeId>>,
+    /// By the range and by the loop that a check on it sits on.
+    written: FxHashMap<(RangeId, LoopId), Option<WrittenRange>>,
     /// By the ranges and by the loop that the check sits on.
     checks: FxHashMap<([RangeId; 2], LoopId), Option<Candidate>>,
 }
@@ -47,6 +49,7 @@ impl<'a> Overlaps<'a> {
             ranges: IndexSet::default(),
             site_ranges: FxHashMap::default(),
             array_ranges: FxHashMap::default(),
+            written: FxHashMap::default(),
             checks: FxHashMap::default(),
         }
     }
@@ -107,11 +110,17 @@ impl<'a> Overlaps<'a> {
     }
 
     fn check_on_loop(&mut self, scev: &mut Scev<'_>, ranges: [RangeId; 2], id: LoopId) -> Option<Candidate> {
-        let check = self.checks.entry((ranges, id)).or_insert_with(|| {
-            let ranges = ranges.map(|range| &self.ranges[range]);
-            no_overlap(&mut TermWriter { scev, id }, &self.names, ranges).map(Candidate::from)
-        });
-        check.clone()
+        if let Some(known) = self.checks.get(&(ranges, id)) {
+            return known.clone();
+        }
+        for range in ranges {
+            let write = || WrittenRange::of(&mut TermWriter { scev, id }, &self.names, &self.ranges[range]);
+            self.written.entry((range, id)).or_insert_with(write);
+        }
+        let [first, second] = ranges.map(|range| self.written[&(range, id)].as_ref());
+        let check = first.zip(second).and_then(|both| no_overlap(id, both.into())).map(Candidate::from);
+        self.checks.insert((ranges, id), check.clone());
+        check
     }
 
     /// The bytes that a site touches in one entry to a loop.

@@ -13,7 +13,7 @@ use depan_solver::Int;
 use super::distances::{Span, safe_gaps};
 use super::gap_terms::{GapCondition, GapWriter, Mode};
 use super::gaps::{Bound, Gaps, KeptApart, Window};
-use super::overlap::{are_unrelated, no_overlap};
+use super::overlap::{WrittenRange, are_unrelated, no_overlap};
 use super::ranges::ByteRange;
 use super::streams::Stream;
 use super::terms::{TermWriter, apply};
@@ -186,7 +186,10 @@ impl Group {
         }
         let first = union_of_ranges(terms.scev, bases[0], self.pairs.iter().map(|[first, _]| &**first))?;
         let second = union_of_ranges(terms.scev, bases[1], self.pairs.iter().map(|[_, second]| &**second))?;
-        let mut check = no_overlap(terms, names, [&first, &second])?;
+        let mut check = no_overlap(
+            terms.id,
+            [&WrittenRange::of(terms, names, &first)?, &WrittenRange::of(terms, names, &second)?],
+        )?;
         // Whoever vouches for `no-overlap` says nothing of two pointers into one array, so the plan must keep this check.
         if !are_unrelated(names.function, bases) {
             check.kind = CheckKind::Distance;

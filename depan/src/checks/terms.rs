@@ -1,10 +1,12 @@
 //! Conditions as trees over the values that are known on entry to a loop.
 
+use std::sync::Arc;
+
 use depan_ir::{LoopId, Op, Type, ValueId};
 use depan_scev::symbolic::RuntimeCheck;
 use depan_scev::{Context, Definition, End, Poly, Scev, Sign, Symbol};
 use depan_solver::Int;
-use itertools::Itertools;
+use smallvec::{SmallVec, smallvec};
 
 use crate::access::header_phis;
 use crate::report::{Operator, Term};
@@ -20,10 +22,12 @@ pub(crate) fn apply(operator: Operator, operands: impl IntoIterator<Item = Term>
         operator,
         Operator::And | Operator::Or | Operator::Add | Operator::Mul | Operator::Min | Operator::Max
     );
-    let mut flat = Vec::new();
+    let mut flat = SmallVec::<[Term; 4]>::new();
     for operand in operands {
         match operand {
-            Term::Apply(inner, operands) if is_associative && inner == operator => flat.extend(operands),
+            Term::Apply(inner, operands) if is_associative && inner == operator => {
+                flat.extend(operands.iter().cloned())
+            }
             Term::Constant(zero) if operator == Operator::Add && zero.is_zero() => {}
             Term::Constant(one) if operator == Operator::Mul && one == 1 => {}
             _ => flat.push(operand),
@@ -34,7 +38,7 @@ pub(crate) fn apply(operator: Operator, operands: impl IntoIterator<Item = Term>
         // An empty product is one, and an empty conjunction is true.
         0 => Term::Constant(Int::ONE),
         1 => flat.remove(0),
-        _ => Term::Apply(operator, flat),
+        _ => Term::Apply(operator, Arc::from(&flat[..])),
     }
 }
 
@@ -116,21 +120,20 @@ impl TermWriter<'_, '_> {
 
     fn poly_within(&mut self, poly: &Poly, depth: u32) -> Option<Term> {
         // As people write a sum: what is added, then what is subtracted, then the constant.
-        let ordered =
-            poly.all_terms().sorted_by_key(|(monomial, coefficient)| (monomial.is_empty(), coefficient.is_negative()));
-        let mut summands = Vec::new();
-        for (monomial, coefficient) in ordered {
-            summands.push(self.product(coefficient, &monomial[..], depth)?);
+        let with_sign = |is_negative: bool| poly.terms().iter().filter(move |term| term.1.is_negative() == is_negative);
+        let mut summands = SmallVec::<[Term; 4]>::new();
+        for (monomial, coefficient) in with_sign(false).chain(with_sign(true)) {
+            summands.push(self.product(coefficient.clone(), monomial, depth)?);
         }
+        summands.push(Term::Constant(poly.constant().clone()));
         Some(apply(Operator::Add, summands))
     }
 
     fn product(&mut self, coefficient: Int, symbols: &[Symbol], depth: u32) -> Option<Term> {
         match *symbols {
-            [] => Some(Term::Constant(coefficient)),
             [only] if coefficient == 1 => self.symbol(only, depth.checked_sub(1)?),
             _ => {
-                let mut factors = vec![Term::Constant(coefficient)];
+                let mut factors: SmallVec<[Term; 4]> = smallvec![Term::Constant(coefficient)];
                 for &symbol in symbols {
                     factors.push(self.symbol(symbol, depth.checked_sub(1)?)?);
                 }

@@ -12,6 +12,7 @@ use super::edges::Edges;
 use super::groups::Grouping;
 use super::memory_links::Viewpoint;
 use super::stored::StoredGraph;
+use crate::access::Coverage;
 use crate::limits::Limit;
 use crate::report::{Access, AccessId, Check, CheckId, Dependence, Loop, MemoryLink, PairAnswer, Scope, UnknownGroup};
 
@@ -29,6 +30,7 @@ pub struct Analysis {
     /// The limits that made an edge wider, or kept a check or a verdict from being found. As a rule there are none.
     pub limits_reached: Vec<Limit>,
     pub(crate) scope: Scope,
+    pub(crate) coverage: Coverage,
     pub(crate) stored: StoredGraph,
     pub(crate) groups: OnceLock<Vec<UnknownGroup>>,
 }
@@ -141,6 +143,9 @@ impl Analysis {
         let [Some(a), Some(b)] = [a, b].map(|access| self.stored.layout.places.get(access)?.as_ref()) else {
             return false;
         };
+        if !self.coverage.tests(a) || !self.coverage.tests(b) {
+            return false;
+        }
         match self.scope {
             Scope::Nest => a.nest().is_some() && a.nest() == b.nest(),
             Scope::Function => true,

@@ -45,19 +45,6 @@ impl<'a> Edges<'a> {
         }
     }
 
-    /// The dependences among some accesses, by source and then by sink.
-    pub fn among(mut self, members: &'a [AccessId]) -> impl Iterator<Item = Dependence> {
-        let (mut pairs, mut ready) = (itertools::iproduct!(members, members), Vec::new());
-        std::iter::from_fn(move || {
-            while ready.is_empty() {
-                let (&source, &sink) = pairs.next()?;
-                self.between(source, sink, &mut ready);
-                ready.reverse();
-            }
-            ready.pop()
-        })
-    }
-
     /// Every stored dependence, and the others of the pairs that are wanted, sorted by source, sink and kind. Within one
     /// nest, `is_wanted` must not tell apart accesses that share a signature.
     pub fn all_where(

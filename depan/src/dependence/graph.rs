@@ -7,7 +7,7 @@ use typed_index_collections::{TiVec, ti_vec};
 use super::analysis::Analysis;
 use super::findings::Findings;
 use super::stored::{Base, Membership, StoredGraph};
-use crate::access::{Accesses, Region};
+use crate::access::{Accesses, Describer, Region};
 use crate::checks::Checker;
 use crate::forks::map_on_forks;
 use crate::limits::Reached;
@@ -22,13 +22,15 @@ pub(crate) fn gather(
 ) -> (Analysis, Reached) {
     let Accesses { instructions, layout, sites, .. } = accesses;
     let (count, regions) = (instructions.len(), accesses.regions(options.scope));
-    let describe = |(access, &value)| sites.describe(scev, access, value, !options.omit_subscripts);
+    let mut describer = Describer::new(sites, !options.omit_subscripts);
+    let describe = |(access, &value)| describer.access(scev, access, value);
     let mut analysis = Analysis {
         accesses: instructions.iter_enumerated().map(describe).collect(),
         loops: Vec::new(),
         checks: Vec::new(),
         limits_reached: Vec::new(),
         scope: options.scope,
+        coverage: accesses.coverage.clone(),
         stored: StoredGraph {
             layout: layout.clone(),
             regions: Vec::new(),

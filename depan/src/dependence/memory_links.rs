@@ -27,8 +27,21 @@ impl<'a> Viewpoint<'a> {
 
     /// The links, by source, then by sink and then by kind.
     pub fn links(self) -> impl Iterator<Item = MemoryLink> {
-        let ordering = Edges::of(self.graph).among(self.members).filter(move |edge| self.orders_its_ends(edge));
-        ordering.flat_map(move |edge| (0..edge.vectors.len()).filter_map(move |at| self.link(&edge, &edge.vectors[at])))
+        let (mut edges, mut from_source) = (Edges::of(self.graph), Vec::new());
+        self.members.iter().flat_map(move |&source| {
+            for &sink in self.members {
+                edges.between(source, sink, &mut from_source);
+            }
+            let mut links = Vec::with_capacity(2 * from_source.len());
+            for edge in from_source.drain(..).filter(|edge| self.orders_its_ends(edge)) {
+                for vector in edge.vectors.iter() {
+                    if let Some(link) = self.link(&edge, vector) {
+                        links.push(link);
+                    }
+                }
+            }
+            links
+        })
     }
 
     /// Two plain reads may run in any order, even if the graph was asked to list them.

@@ -13,6 +13,9 @@ use crate::limits::{Limits, Reached};
 use crate::pairs::{Found, Pair, Question, Tester};
 use crate::report::{AccessId, Dependence, Reason, Vector};
 
+/// How many answers for pairs of classes are kept at once. Each takes some hundreds of bytes.
+const MAX_ANSWERS: usize = 14_000;
+
 /// What aliasing and the pair test said of two locations.
 pub(crate) struct Trace {
     pub alias: AliasResult,
@@ -134,6 +137,9 @@ impl<'s, 'a, 'c> EdgeSearch<'s, 'a, 'c> {
         if !self.answers.contains_key(&question) {
             let firsts = Pair::of(self.accesses, question.classes, pair.alias).expect("a class has one base");
             let found = self.test_pair(question.classes, &question.asked(firsts));
+            if self.answers.len() == MAX_ANSWERS {
+                self.answers.clear();
+            }
             self.answers.insert(question, found);
         }
         question.apply(self.answers[&question].clone(), pair, classes)

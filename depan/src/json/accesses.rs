@@ -72,6 +72,7 @@ impl Serialize for Subscripts<'_> {
 
 impl<'a> Access<'a> {
     pub(super) fn all(subject: Subject<'a>) -> impl Iterator<Item = Self> {
+        let mut locate = subject.module.locator();
         subject.analysis.access_ids().map(move |id| {
             let access = &subject.analysis[id];
             let value = &subject.function[access.instruction];
@@ -87,7 +88,7 @@ impl<'a> Access<'a> {
                 size: access.size,
                 dimensions: Dimensions(&access.subscripts),
                 subscripts: Subscripts(&access.subscripts),
-                location: subject.location_of(access.instruction),
+                location: value.location.and_then(&mut locate).map(Location::from),
             }
         })
     }

@@ -25,8 +25,13 @@ pub(crate) struct LoopAnalysis<'a> {
 impl<'a> LoopAnalysis<'a> {
     pub fn new(scev: &mut Scev<'_>, scenario: &'a Scenario<'a>, id: LoopId) -> Self {
         let graph = StatementGraph::new(scev, scenario, id);
+        Self::of(scev, graph)
+    }
+
+    pub fn of(scev: &mut Scev<'_>, graph: StatementGraph<'a>) -> Self {
+        let StatementGraph { scenario, id, .. } = graph;
         let (mut recurrences, partials) =
-            scalars::classify(graph.function, graph.flow, id, &graph.inductions, || graph.links(), scenario.uses);
+            scalars::classify(graph.function, graph.flow, id, &graph.inductions, || graph.value_links(), scenario.uses);
         let counter = counter(&graph);
         let may_reassociate = scenario.options.licences.contains(&Licence::Reassociation);
         for Recurrence { phi, kind, is_counter } in &mut recurrences {

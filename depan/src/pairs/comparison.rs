@@ -12,8 +12,8 @@
 //!
 //! A deeper level shares more symbols between the instances, which only takes solutions away.
 
-use depan_scev::symbolic::Executions;
-use depan_scev::{Address, Poly, Scev, Symbol};
+use depan_scev::symbolic::{Executions, Nearby};
+use depan_scev::{Poly, Scev, Symbol};
 use depan_solver::Int;
 
 use super::decision::Test;
@@ -22,22 +22,18 @@ use super::shortcuts::Shortcut;
 
 /// Two instances of one level.
 pub(super) struct Comparison<'m> {
-    pub executions: Executions<'m, Address>,
+    pub executions: Executions<'m, Nearby<'m>>,
     /// Each as its own instance reads it.
     pub sizes: [Poly; 2],
-    /// Instances that overlap start within this many bytes of each other.
-    pub window: Int,
 }
 
 impl<'m> Comparison<'m> {
     pub fn new(scev: &'m Scev<'m>, pair: &'m Pair<'m>, level: usize) -> Self {
         let [a, b] = &pair.sides;
-        let executions = Executions::of_accesses(scev, [a.address, b.address], pair.common.same_iteration(level));
-        let model = executions.model();
-        let sizes = [a.size.clone(), model.second(b.size)];
-        let [first, second] = sizes.each_ref().map(|size| model.interval(size).high);
-        let window = first.zip(second).map_or_else(|| Int::pow2(a.address.width()), |(x, y)| x.max(y));
-        Self { executions, sizes, window }
+        let executions =
+            Executions::of_accesses(scev, [a.address, b.address], [a.size, b.size], pair.common.same_iteration(level));
+        let sizes = [a.size.clone(), executions.model().second(b.size)];
+        Self { executions, sizes }
     }
 
     /// [`Shortcut::OnlyAt`] does not tell whether such instances run, so it is given only to one who is short of steps.
@@ -46,7 +42,7 @@ impl<'m> Comparison<'m> {
         if matches!(found, Shortcut::OnlyAt(_)) && !is_short() {
             return None;
         }
-        self.executions.compare_offsets_by_ranges(self.window.clone())?.is_zero().then_some(found)
+        self.executions.compare_offsets_by_ranges()?.is_zero().then_some(found)
     }
 
     fn shortcut_without_wraps(&self, pair: &Pair<'_>, level: usize) -> Option<Shortcut> {

@@ -25,7 +25,7 @@ pub(crate) enum Test {
     EqualStrides,
     /// An index is data that can take one access wherever the other is.
     FreeIndex,
-    /// The integer solver, on the system of the level.
+    /// The integer system of the level. [Examples](super::examples) may have solved it without its being written.
     Solver {
         /// Whether it compared subscripts, and not flat offsets.
         by_subscripts: bool,

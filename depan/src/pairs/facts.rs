@@ -1,8 +1,8 @@
 //! Which facts of the core go into the system of a pair. Leaving one out only adds solutions.
 
 use depan_ir::ControlFlow;
-use depan_scev::symbolic::{Bearing, Executions, Fact, Model};
-use depan_scev::{Context, Poly, Symbol};
+use depan_scev::symbolic::{Executions, Fact, Model};
+use depan_scev::{Poly, Symbol};
 
 use super::pair::Pair;
 
@@ -26,12 +26,6 @@ pub(super) fn add_domain<P>(
         // A loop around only one of the two still has to get as far as the access.
         nest[pair.common.loops.len()..].iter().for_each(|&id| executions.add_iteration(id, is_second));
     }
-}
-
-/// All that [`add_domain`] without subjects depends on.
-pub(super) fn bearing_on_domain(executions: &Executions<'_, Context>, flow: &ControlFlow, pair: &Pair<'_>) -> Bearing {
-    let counters = pair.sides.iter().flat_map(|side| flow.nest_of(side.context.block())).map(Symbol::counter);
-    executions.model().bearing_on(counters, is_of_use_to_pairs)
 }
 
 /// Adds what both instances know of any value that they share, so that a solution is more likely to reach them.

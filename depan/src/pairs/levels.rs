@@ -33,6 +33,12 @@ pub(super) struct LevelVectors {
 }
 
 impl LevelVectors {
+    /// All instances of a level, which [examples](super::examples) have shown to be no more than those of `model`.
+    pub fn widest(model: &Model<'_>, pair: &Pair<'_>, level: usize, reason: Option<Reason>) -> Self {
+        let vectors = pair.orders(level).map(|is_wanted| Vec::from_iter(is_wanted.then(|| pair.common.widest(level))));
+        Self { vectors, reached: [model.omissions().into(); 2], reason, goes_deeper: true, cost: 0 }
+    }
+
     /// With the vectors of its first order in each of `orders`.
     pub fn mirrored(&self, orders: [bool; 2]) -> Self {
         let vectors = orders.map(|is_wanted| if is_wanted { self.vectors[0].clone() } else { Vec::new() });

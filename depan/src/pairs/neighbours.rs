@@ -32,12 +32,12 @@ pub(super) struct Neighbours {
 
 impl Neighbours {
     /// Whether they are all that the system can tell from other instances.
-    pub fn are_all_known(overlap: &Overlap<'_>, pair: &Pair<'_>, level: usize) -> bool {
+    pub fn are_all_known(may_wrap: bool, pair: &Pair<'_>, level: usize) -> bool {
         let has_stride = |offset: &Poly| {
             let counter = Symbol::counter(pair.common.loops[level]);
             offset.terms().iter().any(|term| term.0.len() > 1 && term.0.contains(&counter))
         };
-        overlap.may_wrap && level < pair.common.last_level() && pair.sides.iter().any(|side| has_stride(side.offset))
+        may_wrap && level < pair.common.last_level() && pair.sides.iter().any(|side| has_stride(side.offset))
     }
 
     pub fn of(scev: &Scev<'_>, mut overlap: Overlap<'_>, pair: &Pair<'_>, level: usize, per_pair: u64) -> Self {

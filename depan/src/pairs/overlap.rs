@@ -1,12 +1,13 @@
 //! The system that says that two instances of one level overlap.
 
 use depan_scev::symbolic::{Executions, Model};
-use depan_scev::{Context, Poly, Scev, Source, Symbol};
+use depan_scev::{Poly, Scev, Source};
 use depan_solver::{Int, Linear};
 
 use super::comparison::Comparison;
 use super::decision::Test;
 use super::facts::add_domain;
+use super::meeting::{gap_between, reason_with_open_wraps, why_inexact};
 use super::pair::Pair;
 use super::products::Products;
 use crate::report::Reason;
@@ -25,7 +26,7 @@ pub(crate) struct Overlap<'m> {
 
 impl<'m> Overlap<'m> {
     /// The system that says only that both instances run.
-    pub(super) fn of_domain(scev: &'m Scev<'m>, mut executions: Executions<'m, Context>, pair: &Pair<'_>) -> Self {
+    pub(super) fn of_domain(scev: &'m Scev<'m>, mut executions: Executions<'m>, pair: &Pair<'_>) -> Self {
         add_domain(&mut executions, scev.flow(), pair, &[]);
         let (model, products) = (executions.into_model(), Products::default());
         Overlap { model, products, reason: None, no_wrap: None, may_wrap: false, by_subscripts: false }
@@ -36,9 +37,9 @@ impl<'m> Overlap<'m> {
     }
 
     pub(super) fn of(scev: &'m Scev<'m>, pair: &'m Pair<'m>, comparison: Comparison<'m>) -> Self {
-        let ([a, b], Comparison { mut executions, sizes, window }) = (&pair.sides, comparison);
+        let ([a, b], Comparison { mut executions, sizes }) = (&pair.sides, comparison);
         add_domain(&mut executions, scev.flow(), pair, &[a.offset, b.offset, a.size, b.size]);
-        let (model, wraps) = executions.compare_offsets(window);
+        let (model, wraps) = executions.compare_offsets();
         let shaped = pair.shared_shape(&model).filter(|_| wraps.is_zero());
         let mut overlap = Overlap {
             model,
@@ -60,7 +61,7 @@ impl<'m> Overlap<'m> {
             None => wraps.distance(|first, second| overlap.difference(scev, first, second)),
         };
         if wraps.is_open() {
-            overlap.reason = overlap.reason.filter(|&reason| reason == Reason::NonAffine).or(Some(Reason::MayWrap));
+            overlap.reason = reason_with_open_wraps(overlap.reason);
         }
         // The first starts before the second ends, and the second before the first ends.
         for (size, lead) in [(&sizes[1], distance.negated()), (&sizes[0], distance)] {
@@ -82,27 +83,9 @@ impl<'m> Overlap<'m> {
 
     /// The first instance's `first` less the second instance's `second`.
     fn difference(&mut self, scev: &Scev<'_>, first: &Poly, second: &Poly) -> Linear {
-        let gap = self.model.plainest(first - self.model.second(second));
-        self.reason = self.reason.or(self.why_inexact(scev, &gap));
+        let gap = gap_between(&self.model, first, second);
+        self.reason = self.reason.or_else(|| why_inexact(scev, &self.model, &gap));
         self.products.linear(&mut self.model, &gap)
-    }
-
-    /// Why a solution for a difference of two offsets may not be real.
-    fn why_inexact(&self, scev: &Scev<'_>, gap: &Poly) -> Option<Reason> {
-        let varies = |symbol: Symbol| !self.model.is_shared(symbol);
-        let is_data = |leaf: Symbol| leaf.as_counter().is_none() && varies(leaf);
-        if scev.leaves(gap).any(is_data) {
-            return Some(Reason::NonAffine);
-        }
-        if gap.symbols().any(|symbol| scev.may_overflow(symbol) && varies(symbol)) {
-            return Some(Reason::MayWrap);
-        }
-        let multiplies_variables =
-            gap.terms().iter().any(|(monomial, _)| monomial.iter().filter(|&&symbol| varies(symbol)).count() > 1);
-        if multiplies_variables || gap.symbols().any(|symbol| !self.model.is_linearly_defined(symbol)) {
-            return Some(Reason::NonAffine);
-        }
-        if gap.is_linear() { None } else { Some(Reason::UnvalidatedShape) }
     }
 
     /// The second instance's iteration of a loop less the first's.

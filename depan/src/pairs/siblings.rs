@@ -6,9 +6,12 @@
 //! system, and a solver that runs out of steps, count as meeting.
 
 use depan_ir::LoopId;
-use depan_scev::Scev;
+use depan_scev::symbolic::Goal;
+use depan_scev::{Poly, Scev, Symbol};
 use depan_solver::{Budget, Int, Outcome};
 
+use super::comparison::Comparison;
+use super::meeting::Meeting;
 use super::overlap::Overlap;
 use super::pair::Pair;
 use crate::access::{Accesses, SitePair};
@@ -32,11 +35,25 @@ pub(crate) fn may_meet_in_earlier_iteration(
         if pair.common.irreducible_at.is_some() || !has_one_base() {
             return true;
         }
-        let mut overlap = Overlap::new(scev, &pair, level);
+        let comparison = Comparison::new(scev, &pair, level);
+        if has_example(scev, &pair, &comparison, [first_loop, second_loop]) {
+            return true;
+        }
+        let mut overlap = Overlap::of(scev, &pair, comparison);
         let mut iterations_between = overlap.distance(first_loop, second_loop).negated();
         iterations_between.add_constant(&-Int::ONE);
         overlap.model.system.require_nonnegative(iterations_between);
         scev.count_solver_calls(1);
         overlap.model.system.solve(budget) != Outcome::Infeasible
     })
+}
+
+/// Whether a sample shows that the system has a solution.
+fn has_example(scev: &Scev<'_>, pair: &Pair<'_>, comparison: &Comparison<'_>, loops: [LoopId; 2]) -> bool {
+    let Some(meeting) = Meeting::of(scev, pair, comparison) else { return false };
+    let [first, second] = loops.map(|id| Poly::from(Symbol::counter(id)));
+    let iterations_between = first - comparison.executions.model().second(&second);
+    let mut goals = meeting.goals();
+    goals.insert(0, Goal::at_least(&iterations_between, 1));
+    comparison.executions.sample().is_some_and(|sample| sample.with(&goals).is_some())
 }

@@ -3,15 +3,16 @@
 use std::rc::Rc;
 
 use depan_ir::ControlFlow;
-use depan_scev::symbolic::{Bearing, Executions};
-use depan_scev::{Context, Scev};
-use rustc_hash::FxHashMap;
+use depan_scev::Scev;
 
 use super::accounts::{Account, Accounts, Payer, Work};
 use super::comparison::Comparison;
 use super::decision::Test;
-use super::facts::bearing_on_domain;
+use super::directions::step_cost;
+use super::domains::Domains;
+use super::examples::{Examples, STEPS_FOR_EXAMPLES};
 use super::levels::{LevelSystem, LevelVectors};
+use super::meeting::Meeting;
 use super::neighbours::Neighbours;
 use super::overlap::Overlap;
 use super::pair::{Found, Pair};
@@ -19,15 +20,6 @@ use super::shortcuts::Shortcut;
 use crate::access::Entries;
 use crate::limits::{Limit, Limits, Reached};
 use crate::report::Reason;
-
-/// All that the vectors of a level depend on, if the addresses have no say.
-#[derive(Clone, PartialEq, Eq, Hash)]
-struct Domain<G> {
-    guards: G,
-    irreducible_at: Option<usize>,
-    level: usize,
-    orders: [bool; 2],
-}
 
 /// How far the test of one pair has come.
 struct Progress {
@@ -41,12 +33,7 @@ struct Progress {
 pub(crate) struct Tester<'a> {
     limits: Limits,
     accounts: Accounts<'a>,
-    /// The pairs between two blocks whose addresses have no say are one question. `None` if it could not be paid for.
-    domains: FxHashMap<Domain<[Context; 2]>, Option<Rc<LevelVectors>>>,
-    /// So are those between all blocks whose guards say the same of the counters.
-    bearings: FxHashMap<Domain<Bearing>, Rc<LevelVectors>>,
-    /// The steps that are left for finding those, which takes long behind hundreds of guards.
-    search_steps: u64,
+    domains: Domains,
     /// The levels further out are not tested, since their instances are in different entries to the loop in question.
     outermost_level: usize,
     /// Off only in tests, which compare the answers.
@@ -60,15 +47,7 @@ impl<'a> Tester<'a> {
             Entries::OneTo(id) => flow[id].depth as usize - 1,
         };
         let accounts = Accounts::new(flow, limits.get(Limit::NestSteps));
-        Self {
-            limits,
-            accounts,
-            domains: FxHashMap::default(),
-            bearings: FxHashMap::default(),
-            search_steps: limits.get(Limit::NestSteps),
-            outermost_level,
-            uses_shortcuts: true,
-        }
+        Self { limits, accounts, domains: Domains::new(limits), outermost_level, uses_shortcuts: true }
     }
 
     pub fn test(&mut self, scev: &Scev<'_>, pair: &Pair<'_>) -> Found {
@@ -147,12 +126,16 @@ impl<'a> Tester<'a> {
         let mut system = if let Some(system) = progress.reusable.take() {
             system
         } else {
-            let overlap = Overlap::of(scev, pair, comparison.unwrap_or_else(|| Comparison::new(scev, pair, level)));
-            if Neighbours::are_all_known(&overlap, pair, level) {
+            let comparison = comparison.unwrap_or_else(|| Comparison::new(scev, pair, level));
+            if self.uses_shortcuts && self.add_by_examples(scev, pair, level, &comparison, found).is_some() {
+                return true;
+            }
+            let overlap = Overlap::of(scev, pair, comparison);
+            if Neighbours::are_all_known(overlap.may_wrap, pair, level) {
                 found.decide(level, overlap.test());
                 return self.add_by_neighbours(scev, overlap, pair, level, found);
             }
-            Box::new(self.system(overlap, pair, level, account.work))
+            Box::new(LevelSystem::new(overlap, pair, level, &self.limits, account.work, self.uses_shortcuts))
         };
         found.decide(level, system.test);
         // Every level is asked, so that the details of an outer one cannot cost an inner loop its proof.
@@ -168,8 +151,36 @@ impl<'a> Tester<'a> {
         found.add_level(&answer, None)
     }
 
-    fn system(&self, overlap: Overlap<'_>, pair: &Pair<'_>, level: usize, work: Work) -> LevelSystem {
-        LevelSystem::new(overlap, pair, level, &self.limits, work, self.uses_shortcuts)
+    /// Adds the vectors of a level, if examples show that its system would narrow nothing.
+    fn add_by_examples(
+        &mut self,
+        scev: &Scev<'_>,
+        pair: &Pair<'_>,
+        level: usize,
+        comparison: &Comparison<'_>,
+        found: &mut Found,
+    ) -> Option<()> {
+        if !Examples::can_settle(pair, level, &self.limits) {
+            return None;
+        }
+        let meeting = Meeting::of(scev, pair, comparison)?;
+        let Meeting { reason, may_wrap, test, .. } = meeting;
+        let (model, goals) = (comparison.executions.model(), meeting.goals());
+        let examples = Examples::new(model, comparison.executions.sample()?, &goals, pair, level);
+        self.accounts.charge(account_of(scev, pair, level), STEPS_FOR_EXAMPLES * step_cost(reason.is_none()));
+        if Neighbours::are_all_known(may_wrap, pair, level) {
+            if !examples.meet_as_neighbours() {
+                return None;
+            }
+            self.add_domain(scev, pair, level, reason, found);
+        } else if examples.fill_level() {
+            found.add_level(&LevelVectors::widest(model, pair, level, reason), None);
+        } else {
+            return None;
+        }
+        found.may_wrap |= may_wrap;
+        found.decide(level, test);
+        Some(())
     }
 
     /// Adds the vectors of all instances that run, whatever their addresses. Tells whether a deeper level can have any.
@@ -181,7 +192,7 @@ impl<'a> Tester<'a> {
         reason: Option<Reason>,
         found: &mut Found,
     ) -> bool {
-        match self.recalled_domain(scev, pair, level) {
+        match self.domain(scev, pair, level) {
             Some(domain) => found.add_level(&domain, reason),
             None => found.add_unpaid(pair, level),
         }
@@ -197,45 +208,17 @@ impl<'a> Tester<'a> {
         found: &mut Found,
     ) -> bool {
         found.may_wrap = true;
-        let Some(domain) = self.recalled_domain(scev, pair, level) else { return found.add_unpaid(pair, level) };
+        let Some(domain) = self.domain(scev, pair, level) else { return found.add_unpaid(pair, level) };
         let account = account_of(scev, pair, level);
         let neighbours = Neighbours::of(scev, overlap, pair, level, self.limits.get(Limit::PairSteps));
         self.accounts.charge(account, neighbours.cost);
         found.add_level(&neighbours.narrow(&domain, level), None)
     }
 
-    fn recalled_domain(&mut self, scev: &Scev<'_>, pair: &Pair<'_>, level: usize) -> Option<Rc<LevelVectors>> {
-        let guards = pair.sides.each_ref().map(|side| side.address.guards().clone());
-        let domain = Domain { guards, irreducible_at: pair.common.irreducible_at, level, orders: pair.orders(level) };
-        if let Some(known) = self.domains.get(&domain) {
-            return known.clone();
-        }
-        let answer = self.domain(scev, pair, level);
-        self.domains.insert(domain, answer.clone());
-        answer
-    }
-
     /// `None` if it cannot be paid for.
     fn domain(&mut self, scev: &Scev<'_>, pair: &Pair<'_>, level: usize) -> Option<Rc<LevelVectors>> {
-        let guards = pair.sides.each_ref().map(|side| side.address.guards());
-        let searched: usize = guards.iter().map(|context| scev.relations(context).count()).sum();
-        self.search_steps = self.search_steps.checked_sub((searched * searched) as u64 / 16)?;
-        let executions = Executions::of_points(scev, guards, pair.common.same_iteration(level));
-        let (guards, orders) = (bearing_on_domain(&executions, scev.flow(), pair), pair.orders(level));
-        // Then the question is that of an access and itself, whose one order serves for both.
-        let is_mirrored = guards.is_symmetric() && pair.common.irreducible_at.is_none();
-        let asked = if is_mirrored { Pair { is_self: true, can_precede: [true; 2], ..*pair } } else { *pair };
-        let domain = Domain { guards, irreducible_at: pair.common.irreducible_at, level, orders: asked.orders(level) };
-        if !self.bearings.contains_key(&domain) {
-            let account = Account { work: Work::Domain, ..account_of(scev, pair, level) };
-            let granted = self.accounts.grant(account)?;
-            let mut system = self.system(Overlap::of_domain(scev, executions, pair), &asked, level, Work::Domain);
-            let answer = system.refine(scev, &asked, level, granted, Limit::NestSteps);
-            self.accounts.charge(account, answer.cost);
-            self.bearings.insert(domain.clone(), Rc::new(answer));
-        }
-        let known = &self.bearings[&domain];
-        Some(if is_mirrored { Rc::new(known.mirrored(orders)) } else { known.clone() })
+        let payer = (&mut self.accounts, account_of(scev, pair, level));
+        self.domains.of(scev, pair, level, payer, self.uses_shortcuts)
     }
 }
 

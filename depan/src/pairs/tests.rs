@@ -18,7 +18,7 @@ fn shortcuts_agree_with_the_solver() {
         let program = generate(Profile::ConstantAffine, seed);
         let module = depan_ir::parse(&program.text).unwrap();
         let (function, flow) = (&module.functions[0], ControlFlow::new(&module.functions[0]));
-        let (all, scev) = Accesses::find(&module, function, &flow, &Options::default());
+        let (all, scev) = Accesses::find(&module, function, &flow, &Options::default(), Default::default(), |_| true);
         for accesses in all.instructions.keys().combinations_with_replacement(2) {
             for SitePair { site_ids, alias } in all.aliases(accesses[0], accesses[1]) {
                 let pair = Pair::of(&all, site_ids, alias).unwrap();
@@ -71,7 +71,7 @@ fn by_offsets(offsets: [[i64; 3]; 2]) -> Option<Shortcut> {
     );
     let module = depan_ir::parse(&text).unwrap();
     let (function, flow) = (&module.functions[0], ControlFlow::new(&module.functions[0]));
-    let (all, scev) = Accesses::find(&module, function, &flow, &Options::default());
+    let (all, scev) = Accesses::find(&module, function, &flow, &Options::default(), Default::default(), |_| true);
     let SitePair { site_ids, alias } = all.aliases(AccessId::new(0), AccessId::new(1))[0];
     let pair = Pair::of(&all, site_ids, alias).unwrap();
     Comparison::new(&scev, &pair, 0).shortcut(&pair, 0, || true)
@@ -104,4 +104,47 @@ fn a_constant_gap_pins_the_distance_and_the_order() {
     for near_miss in [[[4, 0, 13], [4, 0, 0]], [[4, 0, 12], [8, 0, 0]], [[4, 4, 12], [4, 4, 0]]] {
         assert_eq!(by_offsets(near_miss), None, "{near_miss:?}");
     }
+}
+
+#[test]
+fn a_handover_is_seen_only_if_it_needs_no_special_size() {
+    // `for k: { x = b[read + j*n]; for i: b[k + i + 1 + j*n] = x; }`
+    let hands_over = |read: &str| {
+        let text = format!(
+            "define void @f(ptr %b, i64 %j, i64 %n, i64 %m, i64 %shift) {{
+             entry:
+               %row = mul nsw i64 %j, %n
+               %first = getelementptr inbounds i8, ptr %b, i64 %row
+               br label %outer
+             outer:
+               %k = phi i64 [ 0, %entry ], [ %k.next, %latch ]
+               %k.next = add nsw i64 %k, 1
+               %read = {read}
+               %from = getelementptr inbounds i8, ptr %first, i64 %read
+               %x = load i8, ptr %from
+               br label %inner
+             inner:
+               %i = phi i64 [ %k.next, %outer ], [ %i.next, %inner ]
+               %to = getelementptr inbounds i8, ptr %first, i64 %i
+               store i8 %x, ptr %to
+               %i.next = add nsw i64 %i, 1
+               %again = icmp slt i64 %i.next, %m
+               br i1 %again, label %inner, label %latch
+             latch:
+               %more = icmp slt i64 %k.next, %m
+               br i1 %more, label %outer, label %done
+             done:
+               ret void
+             }}"
+        );
+        let module = depan_ir::parse(&text).unwrap();
+        let (function, flow) = (&module.functions[0], ControlFlow::new(&module.functions[0]));
+        let (all, scev) = Accesses::find(&module, function, &flow, &Options::default(), Default::default(), |_| true);
+        let SitePair { site_ids, alias } = all.aliases(AccessId::new(1), AccessId::new(0))[0];
+        super::is_seen_to_hand_over(&scev, &Pair::of(&all, site_ids, alias).unwrap(), 0)
+    };
+    assert!(hands_over("add nsw i64 %k, 0"));
+    assert!(!hands_over("add nsw i64 %k, %shift"));
+    assert!(!hands_over("add nsw i64 %k, %n"));
+    assert!(!hands_over("sub nsw i64 %k, 1"));
 }

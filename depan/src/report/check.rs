@@ -1,5 +1,7 @@
 //! Run-time checks and their conditions.
 
+use std::sync::Arc;
+
 use depan_ir::{GlobalId, LoopId, ValueId};
 use depan_solver::Int;
 
@@ -84,8 +86,8 @@ pub enum Term {
     },
     /// What only a callee has, and so is no value of the function. Only the check of a parallel plan has any.
     Outsider(Box<Outsider>),
-    /// An operation: a comparison or division has two operands, the others two or more.
-    Apply(Operator, Vec<Term>),
+    /// An operation: a comparison or division has two operands, the others two or more. Copies share them.
+    Apply(Operator, Arc<[Term]>),
 }
 
 /// An operation on unbounded integers; a truth value is 0 or 1.

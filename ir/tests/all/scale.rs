@@ -19,8 +19,8 @@ fn loops_nest_up_to_the_limit() {
     let depth = limits::LOOP_DEPTH as usize;
     let flow = ControlFlow::new(&read(&nest(depth)).functions[0]);
     assert_eq!(flow.loop_ids().map(|id| flow[id].depth).max(), Some(limits::LOOP_DEPTH));
-    assert_eq!(parse(&nest(depth + 1)).unwrap_err().message, "loops may nest at most 256 deep");
-    assert_eq!(parse(&nest(50_000)).unwrap_err().message, "loops may nest at most 256 deep");
+    assert_eq!(parse(&nest(depth + 1)).unwrap_err().message, "loops may nest at most 64 deep");
+    assert_eq!(parse(&nest(50_000)).unwrap_err().message, "loops may nest at most 64 deep");
 }
 
 #[test]

@@ -21,7 +21,14 @@ pub(crate) fn select_changes(listing: &Listing<'_, '_>, options: &Options) -> Ch
         return Changes::default();
     }
 
-    let analysis = Analyser::new(source.module, function, flow, &analysis_options(options)).analyse();
+    let analysis = Analyser::for_nests(
+        source.module,
+        function,
+        flow,
+        &analysis_options(options),
+        candidates.iter().map(|lp| lp.id),
+    )
+    .analyse();
     let mut scev = Scev::new(source.module, function, flow);
     let mut transformations = Vec::new();
     for lp in candidates {

@@ -12,6 +12,8 @@
 //! %q = getelementptr i32, ptr %a, i64 %i            ; `%i` and `%i + 2^62` are one address: the count is open
 //! ```
 
+use std::cell::OnceCell;
+
 use depan_ir::LoopId;
 use depan_solver::{Int, Linear};
 
@@ -19,7 +21,7 @@ use super::{Address, largest_object};
 use crate::facts::{Context, Fact};
 use crate::integer::{Interval, Poly, Symbol};
 use crate::proof::Source;
-use crate::prover::{Model, Prover};
+use crate::prover::{Goal, Model, Prover, Sample};
 
 /// Two executions within one call, each of a [`Context`]'s point or of an [`Address`]'s access.
 ///
@@ -27,36 +29,51 @@ use crate::prover::{Model, Prover};
 /// once the core has drawn its conclusions:
 ///
 /// ```
-/// # use depan_scev::symbolic::Executions;
-/// # use depan_scev::{Address, Int};
-/// fn constrain(executions: Executions<'_, Address>, row: depan_solver::Linear) {
-///     let (mut model, _) = executions.compare_offsets(Int::ONE);
+/// # use depan_scev::symbolic::{Executions, Nearby};
+/// fn constrain<'m>(executions: Executions<'m, Nearby<'m>>, row: depan_solver::Linear) {
+///     let (mut model, _) = executions.compare_offsets();
 ///     model.system.require_zero(row);
 /// }
 /// ```
 ///
 /// ```compile_fail,E0596
-/// # use depan_scev::symbolic::Executions;
-/// # use depan_scev::Address;
-/// fn constrain(executions: Executions<'_, Address>, row: depan_solver::Linear) {
+/// # use depan_scev::symbolic::{Executions, Nearby};
+/// fn constrain<'m>(executions: Executions<'m, Nearby<'m>>, row: depan_solver::Linear) {
 ///     executions.model().system.require_zero(row);
 /// }
 /// ```
-pub struct Executions<'m, P> {
+pub struct Executions<'m, P = ()> {
     model: Model<'m>,
-    points: [&'m P; 2],
+    sample: OnceCell<Option<Sample<'m>>>,
+    accesses: P,
+}
+
+/// Two accesses through equal bases that start within a few bytes of each other, with what is known of their wrap count.
+pub struct Nearby<'m> {
+    addresses: [&'m Address; 2],
+    /// How many bytes they may be apart.
+    window: Int,
+    by_ranges: OnceCell<Result<Count, Vec<Gap>>>,
+    /// Whether a sample has been found in which the count is not zero.
+    is_seen_to_wrap: OnceCell<bool>,
+}
+
+impl<'m> Executions<'m> {
+    pub(crate) fn new(prover: &'m Prover<'m>, points: [&'m Context; 2], same_iteration: Option<LoopId>) -> Self {
+        Self { model: Model::of_executions(prover, points, same_iteration), sample: OnceCell::new(), accesses: () }
+    }
+
+    /// The executions of the accesses at these points.
+    pub(crate) fn overlapping(self, addresses: [&'m Address; 2], sizes: [&Poly; 2]) -> Executions<'m, Nearby<'m>> {
+        let model = self.model;
+        let [first, second] = [model.interval(sizes[0]).high, model.interval(&model.second(sizes[1])).high];
+        let window = first.zip(second).map_or_else(|| Int::pow2(addresses[0].width), |(x, y)| x.max(y));
+        let accesses = Nearby { addresses, window, by_ranges: OnceCell::new(), is_seen_to_wrap: OnceCell::new() };
+        Executions { model, sample: OnceCell::new(), accesses }
+    }
 }
 
 impl<'m, P> Executions<'m, P> {
-    pub(crate) fn new(
-        prover: &'m Prover<'m>,
-        points: [&'m P; 2],
-        context_of: fn(&P) -> &Context,
-        same_iteration: Option<LoopId>,
-    ) -> Self {
-        Self { model: Model::of_executions(prover, points.map(context_of), same_iteration), points }
-    }
-
     /// The model so far.
     pub fn model(&self) -> &Model<'m> {
         &self.model
@@ -65,6 +82,11 @@ impl<'m, P> Executions<'m, P> {
     /// The model, for a client to add to.
     pub fn into_model(self) -> Model<'m> {
         self.model
+    }
+
+    /// Values at which all the facts of both executions hold, if a quick search finds some.
+    pub fn sample(&self) -> Option<&Sample<'m>> {
+        self.sample.get_or_init(|| self.model.sample()).as_ref()
     }
 
     /// See [`Model::add_facts_about`].
@@ -82,33 +104,54 @@ impl<'m, P> Executions<'m, P> {
     }
 }
 
-impl<'m> Executions<'m, Address> {
-    /// How the two offsets compare, given that the bases are equal and the accesses start within `window` bytes.
-    pub fn compare_offsets(mut self, window: Int) -> (Model<'m>, WrapCount<'m>) {
-        let count = match self.count_by_ranges(window) {
+impl<'m> Executions<'m, Nearby<'m>> {
+    /// How the two offsets compare.
+    pub fn compare_offsets(mut self) -> (Model<'m>, WrapCount<'m>) {
+        let count = match self.accesses.by_ranges.take().unwrap_or_else(|| self.count_by_ranges()) {
             Ok(count) => count,
             Err(gaps) => {
                 let variable = self.count_within(gaps);
-                if self.is_zero(variable) {
+                if self.accesses.is_seen_to_wrap.get() != Some(&true) && self.is_zero(variable) {
                     Count::Known(Int::ZERO, Source::Allocation)
-                } else if self.points.iter().all(|address| address.is_near_base()) {
-                    Count::Known(Int::ZERO, Source::Ranges)
                 } else {
                     Count::Open(variable)
                 }
             }
         };
-        (self.model, WrapCount { addresses: self.points, count })
+        (self.model, WrapCount { addresses: self.accesses.addresses, count })
     }
 
     /// Like [`Self::compare_offsets`], if the ranges of single symbols settle the count. Needs no facts and no solver.
-    pub fn compare_offsets_by_ranges(&self, window: Int) -> Option<WrapCount<'m>> {
-        Some(WrapCount { addresses: self.points, count: self.count_by_ranges(window).ok()? })
+    pub fn compare_offsets_by_ranges(&self) -> Option<WrapCount<'m>> {
+        Some(WrapCount { addresses: self.accesses.addresses, count: self.by_ranges().as_ref().ok()?.clone() })
+    }
+
+    /// Whether a sample shows that [`Self::compare_offsets`] would leave the count open. Needs no solver.
+    pub fn is_seen_to_wrap(&self) -> bool {
+        let Err(gaps) = self.by_ranges() else { return false };
+        *self
+            .accesses
+            .is_seen_to_wrap
+            .get_or_init(|| [-1, 1].into_iter().any(|count| self.sample_with_count(gaps, count).is_some()))
+    }
+
+    /// A sample in which this count keeps each gap within its limit.
+    fn sample_with_count(&self, gaps: &[Gap], count: i64) -> Option<Sample<'m>> {
+        let shift = Int::pow2(self.accesses.addresses[0].width) * count;
+        let mut goals = Vec::with_capacity(gaps.len());
+        for Gap { difference, limit } in gaps {
+            goals.push(Goal::within(difference, (&shift - limit).to_i128()?..=(&shift + limit).to_i128()?));
+        }
+        self.sample()?.with(&goals)
+    }
+
+    fn by_ranges(&self) -> &Result<Count, Vec<Gap>> {
+        self.accesses.by_ranges.get_or_init(|| self.count_by_ranges())
     }
 
     /// The one count that some pair of references leaves, or else how far apart each pair can be.
-    fn count_by_ranges(&self, window: Int) -> Result<Count, Vec<Gap>> {
-        let [first, second] = self.points;
+    fn count_by_ranges(&self) -> Result<Count, Vec<Gap>> {
+        let ([first, second], window) = (self.accesses.addresses, self.accesses.window.clone());
         let model = &self.model;
         let modulus = Int::pow2(first.width);
         let mut gaps = Vec::new();
@@ -126,6 +169,9 @@ impl<'m> Executions<'m, Address> {
             }
             gaps.push(Gap { difference: gap, limit });
         }
+        if first.is_near_base() && second.is_near_base() {
+            return Ok(Count::Known(Int::ZERO, Source::Ranges));
+        }
         // The last gap is that of the offsets themselves, which the caller constrains.
         gaps.pop();
         Err(gaps)
@@ -133,7 +179,7 @@ impl<'m> Executions<'m, Address> {
 
     /// A variable for the count, which keeps each gap within its limit.
     fn count_within(&mut self, gaps: Vec<Gap>) -> usize {
-        let modulus = Int::pow2(self.points[0].width);
+        let modulus = Int::pow2(self.accesses.addresses[0].width);
         let model = &mut self.model;
         let variable = model.fresh_variable();
         for Gap { difference, limit } in gaps {

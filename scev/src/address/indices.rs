@@ -19,6 +19,11 @@ impl Address {
     /// An unsigned one must also never step down.
     pub(crate) fn index_fits(&self, prover: &Prover<'_>, index: &Poly, sign: Sign) -> bool {
         prover.count_query(false);
+        if let Some(constant) = index.as_constant().and_then(Int::to_i64)
+            && self.width() >= i64::BITS
+        {
+            return sign == Sign::Signed || constant >= 0;
+        }
         let steps_down = |(monomial, coefficient): &(Monomial, Int)| coefficient.is_negative() && has_counter(monomial);
         (sign == Sign::Signed || !index.terms().iter().any(steps_down))
             && prover.implies_within(self.context(), index, &Interval::of_type(sign, self.width()))

@@ -31,7 +31,7 @@ use depan_ir::{BlockId, LoopId, ValueId};
 use depan_solver::Int;
 use smallvec::SmallVec;
 
-pub use comparison::{Executions, WrapCount};
+pub use comparison::{Executions, Nearby, WrapCount};
 use conditional::Assumed;
 pub(crate) use conditional::{may_overflow, without_overflow};
 pub use near_base::NearBase;

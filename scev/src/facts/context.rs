@@ -1,6 +1,6 @@
 //! What is known at a program point, stored in scopes that follow the dominator tree.
 
-use std::hash::BuildHasher;
+use std::hash::{BuildHasher, Hash, Hasher};
 use std::sync::Arc;
 
 use depan_ir::BlockId;
@@ -41,7 +41,7 @@ pub(crate) struct Bound {
 const DEEP: u32 = 32;
 
 /// The facts that one block or edge adds to those of its parent.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Scope {
     pub bounds: Vec<Bound>,
     /// All other facts.
@@ -223,15 +223,18 @@ fn distributed(symbols: &Symbols, row: &Poly) -> Option<[Poly; 2]> {
     None
 }
 
+impl Hash for Scope {
+    /// Takes only what tells most scopes apart, and is quick to reach.
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        let last_row = self.relations.last().and_then(|relation| relation.fact.rows().next());
+        let constants = (self.bounds.last().map(|bound| &bound.interval), last_row.map(Poly::constant));
+        (self.parent, self.bounded, self.related, constants).hash(state);
+    }
+}
+
 impl Scope {
     pub fn is_sealed(&self) -> bool {
         self.number != u32::MAX
-    }
-
-    /// What tells most scopes on the same symbols apart, and is quick to hash.
-    fn constants(&self) -> (Option<&Interval>, Option<&Int>) {
-        let row = self.relations.last().and_then(|relation| relation.fact.rows().next());
-        (self.bounds.last().map(|bound| &bound.interval), row.map(Poly::constant))
     }
 
     /// Its bounds and relations as facts.
@@ -275,7 +278,7 @@ impl Scopes {
         let depth = scope.parent.map_or(0, |parent| self.all[parent as usize].depth + 1);
         // A context that grows from this one has a scope of its own as well.
         context.omissions.distant_guards |= depth as usize + 2 > self.reach;
-        let hash = FxBuildHasher.hash_one((scope.parent, scope.bounded, scope.related, scope.constants()));
+        let hash = FxBuildHasher.hash_one(&*scope);
         let is_equal = |&(_, number): &(u64, u32)| {
             let known = &self.all[number as usize];
             (known.parent, &known.bounds, &known.relations) == (scope.parent, &scope.bounds, &scope.relations)

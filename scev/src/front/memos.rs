@@ -1,11 +1,16 @@
 //! What each layer remembers, and forgetting it.
 
 use depan_ir::{BlockId, ValueId};
+use rustc_hash::FxHashMap;
 
 use crate::address::Footprints;
 use crate::code::Code;
+use crate::expr::ExprId;
+use crate::facts::Context;
 use crate::guards::GuardMemo;
 use crate::induction::InductionMemo;
+use crate::integer::Poly;
+use crate::sign::Sign;
 use crate::values::ValueMemo;
 use crate::wrapping::Proofs;
 
@@ -16,6 +21,8 @@ pub(super) struct Memos {
     pub inductions: InductionMemo,
     pub footprints: Footprints,
     pub proofs: Proofs,
+    /// What [`Scev::integer_value`](super::Scev::integer_value) has answered.
+    pub integers: FxHashMap<(ExprId, Sign, Context), Poly>,
 }
 
 impl Memos {
@@ -26,6 +33,7 @@ impl Memos {
             inductions: InductionMemo::new(code),
             footprints: Footprints::new(code),
             proofs: Proofs::default(),
+            integers: FxHashMap::default(),
         }
     }
 
@@ -35,6 +43,7 @@ impl Memos {
         let stale = code.reachable_from(block);
         let is_stale = |value: ValueId| stale[function[value].block.map_or(0, BlockId::index)];
         self.values.erase(is_stale);
+        self.integers.clear();
         self.proofs.retain(|&(_, _, point), _| !is_stale(point));
         for block in function.block_ids().filter(|block| stale[block.index()]) {
             self.guards.forget_block(block);

@@ -5,7 +5,7 @@ use depan_solver::Int;
 
 use super::Scev;
 use super::memos::Memos;
-use crate::address::{Address, Executions, NearBase, may_overflow, without_overflow};
+use crate::address::{Address, Executions, NearBase, Nearby, may_overflow, without_overflow};
 use crate::code::Focus;
 use crate::expr::{ExprId, Kind};
 use crate::facts::{Context, Fact};
@@ -13,6 +13,7 @@ use crate::flags::Advance;
 use crate::integer::{Definition, Interval, Poly, Symbol};
 use crate::lift::{ByFacts, Lifter};
 use crate::proof::{Conditional, Source};
+use crate::prover::Bearing;
 use crate::sign::Sign;
 use crate::stats::Stats;
 
@@ -96,7 +97,13 @@ impl Scev<'_> {
     /// The value of an integer, read with `sign` under these facts and without relying on any flag.
     pub fn integer_value(&mut self, value: ValueId, sign: Sign, context: &Context) -> Option<Poly> {
         let expr = self.expression(value).filter(|&expr| !self.arena[expr].pointer)?;
-        Some(Lifter::new(self.integers(), ByFacts, context.clone()).exact(expr, sign))
+        let question = (expr, sign, context.clone());
+        if let Some(known) = self.memos.integers.get(&question) {
+            return Some(known.clone());
+        }
+        let integer = self.integer_of(expr, sign, context);
+        self.memos.integers.insert(question, integer.clone());
+        Some(integer)
     }
 
     /// A polynomial that is congruent to an integer or an address modulo 2^width, under these facts.
@@ -215,6 +222,16 @@ impl Scev<'_> {
         self.prover.is_constrained(context, symbol)
     }
 
+    /// What the facts of a point tie to some symbols.
+    pub fn bearing_on(&self, context: &Context, symbols: impl IntoIterator<Item = Symbol>) -> Bearing {
+        self.prover.bearing_on(context, symbols)
+    }
+
+    /// A context without its latest facts, as far as they touch neither bearing. Many points of a loop then have the same.
+    pub fn cut_back(&self, context: &Context, bearings: [&Bearing; 2]) -> Context {
+        self.prover.cut_back(context, bearings)
+    }
+
     /// Whether the guards of two points cannot both hold at executions in one iteration of `same_iteration`, as with
     /// `n > 0` and `n <= 0`, or one of them is plainly false.
     pub fn guards_clash(&self, first: &Context, second: &Context, same_iteration: Option<LoopId>) -> bool {
@@ -281,16 +298,21 @@ impl Scev<'_> {
     }
 }
 
-impl<'m> Executions<'m, Context> {
+impl<'m> Executions<'m> {
     /// Executions of two points in the same iteration of `same_iteration` and the loops around it.
     pub fn of_points(scev: &'m Scev<'m>, points: [&'m Context; 2], same_iteration: Option<LoopId>) -> Self {
-        Self::new(&scev.prover, points, |context| context, same_iteration)
+        Self::new(&scev.prover, points, same_iteration)
     }
 }
 
-impl<'m> Executions<'m, Address> {
-    /// Executions of two accesses in the same iteration of `same_iteration` and the loops around it.
-    pub fn of_accesses(scev: &'m Scev<'m>, points: [&'m Address; 2], same_iteration: Option<LoopId>) -> Self {
-        Self::new(&scev.prover, points, Address::context, same_iteration)
+impl<'m> Executions<'m, Nearby<'m>> {
+    /// Executions of two accesses of these sizes that overlap, in the same iteration of `same_iteration` and the loops around it.
+    pub fn of_accesses(
+        scev: &'m Scev<'m>,
+        addresses: [&'m Address; 2],
+        sizes: [&Poly; 2],
+        same_iteration: Option<LoopId>,
+    ) -> Self {
+        Executions::of_points(scev, addresses.map(Address::context), same_iteration).overlapping(addresses, sizes)
     }
 }

@@ -50,6 +50,12 @@ impl Interval {
         self.high.as_ref().is_some_and(Int::is_negative)
     }
 
+    /// The member that is nearest to a number.
+    pub(crate) fn nearest(&self, number: Int) -> Int {
+        let at_least_low = self.low.iter().fold(&number, Ord::max);
+        self.high.iter().fold(at_least_low, Ord::min).clone()
+    }
+
     pub(crate) fn as_point(&self) -> Option<&Int> {
         if self.low == self.high { self.low.as_ref() } else { None }
     }

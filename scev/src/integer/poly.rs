@@ -3,6 +3,7 @@
 use std::ops::{Add, Mul, Neg, Sub};
 
 use depan_solver::Int;
+use smallvec::SmallVec;
 
 use super::monomial::Monomial;
 use super::symbols::Symbol;
@@ -122,12 +123,19 @@ impl Poly {
 
     /// Replaces each symbol that `replacement` has a polynomial for.
     pub fn substitute(&self, mut replacement: impl FnMut(Symbol) -> Option<Poly>) -> Poly {
-        let mut result = Poly::from(self.constant.clone());
-        for (monomial, coefficient) in &self.terms {
-            let factors = monomial.iter().map(|&symbol| replacement(symbol).unwrap_or_else(|| symbol.into()));
-            result = result + factors.reduce(Poly::mul).unwrap_or_default() * coefficient;
+        let mut kept = Poly { terms: Vec::with_capacity(self.terms.len()), constant: self.constant.clone() };
+        let mut replaced = Poly::default();
+        for term @ (monomial, coefficient) in &self.terms {
+            let replacements: SmallVec<[Option<Poly>; 2]> =
+                monomial.iter().map(|&symbol| replacement(symbol)).collect();
+            if replacements.iter().all(Option::is_none) {
+                kept.terms.push(term.clone());
+                continue;
+            }
+            let factors = monomial.iter().zip(replacements).map(|(&symbol, new)| new.unwrap_or_else(|| symbol.into()));
+            replaced = replaced + factors.reduce(Poly::mul).unwrap_or_default() * coefficient;
         }
-        result
+        kept + replaced
     }
 
     /// The value of the polynomial, given the value of each symbol.

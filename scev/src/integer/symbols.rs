@@ -47,6 +47,15 @@ impl Symbol {
         Symbol(self.0 | 1)
     }
 
+    pub(crate) fn is_twin(self) -> bool {
+        self.0 & 1 == 1
+    }
+
+    /// Its twin for the second execution, and else itself.
+    pub(crate) fn as_read_by(self, is_second: bool) -> Symbol {
+        Symbol(self.0 | u64::from(is_second))
+    }
+
     pub(crate) fn original(self) -> Symbol {
         Symbol(self.0 & !1)
     }
@@ -126,6 +135,8 @@ pub(crate) struct SymbolInfo {
     pub definition: Definition,
     /// Its range at every point.
     pub range: Interval,
+    /// For a leaf, the number in that range at which the search for a sample starts.
+    pub usual: i128,
     /// The counters, values and opaque expressions that it is made of; itself if it is one of those.
     pub leaves: SmallVec<[Symbol; 2]>,
     /// Every place at which it may change.
@@ -144,7 +155,8 @@ pub(crate) struct SymbolInfo {
 impl SymbolInfo {
     fn new(definition: Definition, range: Interval, leaves: SmallVec<[Symbol; 2]>, ranks: SmallVec<[Rank; 2]>) -> Self {
         let (first_bounded, first_related) = (Cell::new(u32::MAX), Cell::new(u32::MAX));
-        Self { definition, range, leaves, ranks, weight: 1, is_linear: true, parts: 0, first_bounded, first_related }
+        let (usual, weight, is_linear, parts) = (0, 1, true, 0);
+        Self { definition, range, usual, leaves, ranks, weight, is_linear, parts, first_bounded, first_related }
     }
 }
 
@@ -173,8 +185,11 @@ impl Symbols {
     }
 
     pub fn insert_leaf(&mut self, symbol: Symbol, definition: Definition, range: Interval, ranks: &[Rank]) {
-        let leaves = SmallVec::from_slice(&[symbol]);
-        self.0.insert(symbol, Box::new(SymbolInfo::new(definition, range, leaves, SmallVec::from_slice(ranks))));
+        // Most guards hold if the counters are small, and the other values are larger and differ from each other.
+        let likely = if symbol.as_counter().is_some() { 0 } else { 16 + symbol.filter_bit().trailing_zeros() / 2 };
+        let usual = range.nearest(likely.into()).to_i128().unwrap_or_default();
+        let info = SymbolInfo::new(definition, range, SmallVec::from_slice(&[symbol]), SmallVec::from_slice(ranks));
+        self.0.insert(symbol, Box::new(SymbolInfo { usual, ..info }));
     }
 
     pub fn contains(&self, symbol: Symbol) -> bool {

@@ -4,9 +4,10 @@ use std::hash::BuildHasher;
 
 use depan_solver::{Budget, Int, Minimum, Outcome};
 use rustc_hash::FxBuildHasher;
+use smallvec::SmallVec;
 
-use super::Prover;
 use super::model::Model;
+use super::{Goal, Prover};
 use crate::facts::{Context, Fact};
 use crate::integer::{Definition, Interval, Monomial, Poly, Symbol, SymbolInfo, product_interval};
 use crate::sign::End;
@@ -158,11 +159,8 @@ impl Prover<'_> {
         if let Some(known) = implications.find(hash, |known| known.poly == *poly && known.context == *context) {
             return self.settled(known.is_implied);
         }
-        let (mut model, is_complete) = Model::for_goals(self, context, std::slice::from_ref(poly), End::Min);
-        let mut opposite = model.linear(poly).negated();
-        opposite.add_constant(&-Int::ONE);
-        model.system.require_nonnegative(opposite);
-        let is_implied = self.try_to_refute(&mut model).filter(|&is_implied| is_implied || is_complete);
+        let is_refuted = self.has_sample(context, &[Goal::at_most(poly, -1)]);
+        let is_implied = if is_refuted { Some(false) } else { self.solver_excludes(context, &[-poly - 1]) };
         if implications.len() == MAX_REMEMBERED {
             implications.clear();
         }
@@ -176,11 +174,17 @@ impl Prover<'_> {
         if margins.iter().any(|margin| self.interval(margin, context).is_negative()) {
             return true;
         }
+        let goals: SmallVec<[_; 4]> = margins.iter().map(|margin| Goal::at_least(margin, 0)).collect();
+        !self.has_sample(context, &goals) && self.settled(self.solver_excludes(context, margins))
+    }
+
+    /// `None` if the steps did not suffice.
+    pub(super) fn solver_excludes(&self, context: &Context, margins: &[Poly]) -> Option<bool> {
         let (mut model, is_complete) = Model::for_goals(self, context, margins, End::Max);
         for margin in margins {
             model.require(margin);
         }
-        self.settled(self.try_to_refute(&mut model).filter(|&is_refuted| is_refuted || is_complete))
+        self.try_to_refute(&mut model).filter(|&is_refuted| is_refuted || is_complete)
     }
 
     /// Takes a question that was left open as not proved, and counts it.

@@ -5,6 +5,7 @@ mod goals;
 mod implications;
 mod model;
 mod relevance;
+mod samples;
 mod sharing;
 
 use std::cell::{Cell, RefCell};
@@ -16,6 +17,8 @@ use rustc_hash::FxHashMap;
 use implications::Implication;
 pub use model::Model;
 pub use relevance::Bearing;
+use samples::ScopePoints;
+pub use samples::{Goal, Sample};
 
 use crate::facts::{Context, Scopes};
 use crate::integer::{Definition, Interval, Poly, Symbol, Symbols};
@@ -34,6 +37,7 @@ pub(crate) struct Prover<'a> {
     /// The range of a derived symbol's definition, by the number of the nearest scope that bounds a part of it; and
     /// that of any other symbol in a deep scope.
     ranges: RefCell<FxHashMap<(Symbol, u32), Interval>>,
+    scope_points: RefCell<ScopePoints>,
     stats: Cell<Stats>,
 }
 
@@ -46,6 +50,7 @@ impl<'a> Prover<'a> {
             scopes: Scopes::new(limits.guard_depth),
             implications: RefCell::default(),
             ranges: RefCell::default(),
+            scope_points: RefCell::default(),
             stats: Cell::default(),
         }
     }
@@ -56,6 +61,7 @@ impl<'a> Prover<'a> {
         self.scopes.forget_symbols();
         self.implications.get_mut().clear();
         self.ranges.get_mut().clear();
+        self.scope_points.take();
     }
 
     /// See [`Scopes::seal`].

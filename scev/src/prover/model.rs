@@ -12,7 +12,7 @@ use depan_ir::LoopId;
 use depan_solver::{Int, Linear, System};
 use smallvec::SmallVec;
 
-use super::Prover;
+use super::{Prover, Sample};
 use crate::facts::{Context, Fact};
 use crate::integer::{Definition, Interval, Monomial, Poly, Symbol, evaluate_interval, product_interval};
 use crate::limits::Omissions;
@@ -37,6 +37,8 @@ pub struct Model<'m> {
     pub(super) defines_on_sight: bool,
     /// What [`Model::is_shared`] has answered.
     sharing: RefCell<SmallVec<[(Symbol, bool); 8]>>,
+    /// What [`Model::symbol_interval`] has answered.
+    intervals: RefCell<Vec<(Symbol, Interval)>>,
     pub(super) omissions: Omissions,
     /// The solver's steps for the questions that the core has asked of it.
     pub(super) steps_spent: u64,
@@ -54,6 +56,7 @@ impl<'m> Model<'m> {
             variables: SmallVec::new(),
             products: Vec::new(),
             sharing: RefCell::default(),
+            intervals: RefCell::default(),
             next_variable: 0,
             defines_on_sight: true,
             omissions: context.omissions,
@@ -70,6 +73,11 @@ impl<'m> Model<'m> {
         let mut model = Self { second: Some(second), same_iteration, ..Self::of_point(prover, first) };
         model.omissions |= second.omissions;
         model
+    }
+
+    /// Values at which all the facts of its points hold, if a quick search finds some.
+    pub(crate) fn sample(&self) -> Option<Sample<'m>> {
+        self.prover.sample_of_executions([self.first, self.second?], self.same_iteration)
     }
 
     /// Whether a symbol has the same value in both executions.
@@ -228,16 +236,18 @@ impl<'m> Model<'m> {
 
     /// The range of a symbol in the execution or executions that it belongs to.
     pub fn symbol_interval(&self, symbol: Symbol) -> Interval {
-        let original = symbol.original();
-        match self.second {
-            Some(second) if original != symbol => self.prover.symbol_interval(original, second),
-            Some(second) if !std::ptr::eq(second, self.first) && self.is_shared(symbol) => {
-                let mut interval = self.prover.symbol_interval(symbol, self.first);
-                interval.restrict(&self.prover.symbol_interval(symbol, second));
-                interval
-            }
-            _ => self.prover.symbol_interval(symbol, self.first),
+        let Some(second) = self.second else { return self.prover.symbol_interval(symbol, self.first) };
+        let mut intervals = self.intervals.borrow_mut();
+        if let Some((_, known)) = intervals.iter().find(|&&(known, _)| known == symbol) {
+            return known.clone();
         }
+        let mut interval =
+            self.prover.symbol_interval(symbol.original(), if symbol.is_twin() { second } else { self.first });
+        if !symbol.is_twin() && !std::ptr::eq(second, self.first) && self.is_shared(symbol) {
+            interval.restrict(&self.prover.symbol_interval(symbol, second));
+        }
+        intervals.push((symbol, interval.clone()));
+        interval
     }
 
     /// A quick range of a polynomial over both executions.

@@ -1,25 +1,51 @@
 //! Chooses the facts that go into a model. Leaving one out only adds solutions.
 
-use depan_ir::{BlockId, LoopId};
+use depan_ir::BlockId;
 use smallvec::SmallVec;
 
+use super::Prover;
 use super::model::Model;
 use crate::facts::{Context, Fact, Relation, Scope};
 use crate::integer::Symbol;
 
-/// All that two points say of some symbols. Where it is equal, so are the constraints that a model gets for those.
-///
-/// The blocks of a loop mostly differ in guards on other values, so it lets a client ask once for many of them.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+/// The leaves that the facts of a point tie to some symbols, directly or through other facts.
+#[derive(Clone, Debug)]
 pub struct Bearing {
-    contexts: SmallVec<[Context; 2]>,
-    same_iteration: Option<LoopId>,
+    leaves: SmallVec<[Symbol; 16]>,
+    /// Whether the search ended at a limit, so that there may be more.
+    is_cut_short: bool,
 }
 
-impl Bearing {
-    /// Whether both points say the same, so that swapping the executions of a solution gives another.
-    pub fn is_symmetric(&self) -> bool {
-        self.contexts.first() == self.contexts.last()
+impl Prover<'_> {
+    pub fn bearing_on(&self, context: &Context, symbols: impl IntoIterator<Item = Symbol>) -> Bearing {
+        let Choice { relevant, is_cut_short, .. } = Model::of_point(self, context).choose_facts(symbols, |_, _| true);
+        Bearing { leaves: relevant, is_cut_short }
+    }
+
+    /// A context without the nearest scopes, as far as they say nothing of the leaves of either bearing.
+    pub fn cut_back(&self, context: &Context, bearings: [&Bearing; 2]) -> Context {
+        let is_relevant = |leaf: Symbol| bearings.iter().any(|bearing| bearing.leaves.contains(&leaf));
+        let is_chosen = |relation: &Relation| {
+            relation.leaves.iter().any(|&leaf| is_relevant(leaf))
+                && relation.leaves.iter().all(|&leaf| !self.has_finished(leaf, context) || is_relevant(leaf))
+        };
+        let bears = |scope: &&Scope| {
+            !scope.is_sealed()
+                || scope.bounds.iter().any(|bound| self.symbols.leaves_of(bound.symbol).all(is_relevant))
+                || scope.relations.iter().any(is_chosen)
+        };
+        let nearest = self.scopes.of(context).find(bears);
+        let stays_whole = bearings.iter().any(|bearing| bearing.is_cut_short)
+            || context.omissions.distant_guards
+            || nearest.is_some_and(|scope| !scope.is_sealed());
+        // Of a block, a model asks only which loops it is in.
+        let block = self.flow.loop_of(context.block).map_or(BlockId::new(0), |id| self.flow[id].header);
+        if stays_whole { context.clone() } else { context.cut_back_to(nearest) }.at(block)
+    }
+
+    /// Whether a leaf is the counter of a loop that the point has left.
+    fn has_finished(&self, leaf: Symbol, context: &Context) -> bool {
+        leaf.as_counter().is_some_and(|id| !self.flow.contains(id, context.block))
     }
 }
 
@@ -48,35 +74,6 @@ impl<'m> Model<'m> {
                 self.add_fact(&relation.fact, is_second);
             }
         }
-    }
-
-    /// What [`Self::add_facts_about`] would draw on, which takes far less time than adding it.
-    pub fn bearing_on(
-        &self,
-        symbols: impl IntoIterator<Item = Symbol>,
-        admits: impl Fn(&Self, &Fact) -> bool,
-    ) -> Bearing {
-        let prover = self.prover;
-        let Choice { taken, relevant, is_cut_short } = self.choose_facts(symbols, admits);
-        let is_relevant = |symbol: Symbol| prover.symbols.leaves_of(symbol).all(|leaf| relevant.contains(&leaf));
-        let cut_back = |(context, is_second): (&Context, bool)| {
-            let is_taken = |relation: &Relation| {
-                taken.iter().any(|&(other, of_second)| std::ptr::eq(other, relation) && of_second == is_second)
-            };
-            let bears = |scope: &&Scope| {
-                !scope.is_sealed()
-                    || scope.bounds.iter().any(|bound| is_relevant(bound.symbol))
-                    || scope.relations.iter().any(is_taken)
-            };
-            let nearest = prover.scopes.of(context).find(bears);
-            let is_whole =
-                is_cut_short || context.omissions.distant_guards || nearest.is_some_and(|scope| !scope.is_sealed());
-            // Of a block, a model asks only which loops it is in.
-            let block = prover.flow.loop_of(context.block).map_or(BlockId::new(0), |id| prover.flow[id].header);
-            let bearing = if is_whole { context.clone() } else { context.cut_back_to(nearest) };
-            bearing.at(block)
-        };
-        Bearing { contexts: self.sides().map(cut_back).collect(), same_iteration: self.same_iteration }
     }
 
     /// Each context, with whether it is the second.
@@ -129,10 +126,8 @@ impl<'m> Model<'m> {
                         scope.relations.iter().zip(&mut settled[passed - scope.relations.len()..])
                     {
                         // The bounds of a finished loop matter only if its counter does.
-                        let is_finished = |leaf: &Symbol| {
-                            leaf.as_counter()
-                                .is_some_and(|id| !relevant.contains(leaf) && !prover.flow.contains(id, context.block))
-                        };
+                        let is_finished =
+                            |leaf: &Symbol| prover.has_finished(*leaf, context) && !relevant.contains(leaf);
                         let is_candidate = !*is_settled
                             && relation.filter & filter != 0
                             && relation.leaves.iter().any(|leaf| relevant.contains(leaf));

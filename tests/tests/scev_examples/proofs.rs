@@ -78,7 +78,7 @@ fn a_wrap_count_is_closed_only_by_conditions_on_both_addresses() {
         let (small, plain) = (address(scev, "store", "%to"), address(scev, "%x", "%from"));
         let (near, _) = plain.near_base(4).accept(keep).unwrap();
         let compare = |addresses| {
-            let wraps = Executions::of_accesses(scev, addresses, None).compare_offsets(Int::from(4)).1;
+            let wraps = Executions::of_accesses(scev, addresses, [&4.into(), &4.into()], None).compare_offsets().1;
             (wraps.is_zero(), wraps.source())
         };
         assert_eq!(compare([&small, &small]), (true, Some(Source::Ranges)));

@@ -1,6 +1,6 @@
 //! The one thing to change about a loop that cannot run as it is.
 
-use depan::{Access, Analyser, Analysis, Blocker, Licence, Loop, Need, Obstacle, Options, Reason};
+use depan::{Access, Analysis, Blocker, Licence, Loop, Need, Obstacle, Options, Reason};
 use depan_ir::{Language, LoopId, Op, ParamFlags, Type, ValueId};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
@@ -70,14 +70,14 @@ impl<'w, 'a> Remedies<'w, 'a> {
     /// The verdict of each loop if the arguments at these positions were `restrict`; `None` once the trials are used up.
     fn verdicts_if_restricted(&mut self, positions: &[usize]) -> Option<&[Gist]> {
         if !self.trials.contains_key(positions) && self.trials.len() < MAX_TRIALS {
-            let Subject { module, function, flow, .. } = self.subject;
+            let function = self.subject.function;
             let mut params = function.attributes.params.to_vec();
             for &position in positions {
                 params[position].flags |= ParamFlags::NO_ALIAS;
             }
-            let mut restricted = (*function).clone();
+            let mut restricted = function.clone();
             restricted.attributes.params = params.into_iter().collect();
-            let analysis = Analyser::new(module, &restricted, flow, self.options).analyse();
+            let analysis = self.subject.analyser_of(&restricted, self.options).analyse();
             self.trials.insert(positions.to_vec(), analysis.loops.iter().map(Gist::of).collect());
         }
         self.trials.get(positions).map(Vec::as_slice)

@@ -116,13 +116,14 @@ fn write_printably(text: &[u8], out: &mut dyn Write) -> io::Result<()> {
         return out.write_all(text);
     }
     // JSON lets some control characters stand unescaped, but the output may be a terminal.
-    String::from_utf8_lossy(text).chars().try_for_each(|character| {
-        if character >= '\x7f' && is_unprintable(character) {
-            write!(out, "\\u{:04x}", u32::from(character))
-        } else {
-            out.write_all(character.encode_utf8(&mut [0; 4]).as_bytes())
-        }
-    })
+    let text = String::from_utf8_lossy(text);
+    let mut written = 0;
+    for (at, unprintable) in text.match_indices(|character| character >= '\x7f' && is_unprintable(character)) {
+        out.write_all(text[written..at].as_bytes())?;
+        unprintable.chars().try_for_each(|character| write!(out, "\\u{:04x}", u32::from(character)))?;
+        written = at + unprintable.len();
+    }
+    out.write_all(text[written..].as_bytes())
 }
 
 /// Compact JSON, with a line for each member of the objects and arrays down to `broken_depth`.

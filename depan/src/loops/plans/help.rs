@@ -8,7 +8,7 @@ use itertools::Itertools;
 
 use super::premises;
 use super::reloads::Reloads;
-use crate::loops::scheduler::{Help, Schedules, plan_limits};
+use crate::loops::scheduler::{Help, Schedules, needs_the_iteration_before, plan_limits};
 use crate::loops::statements::{StatementGraph, slices};
 
 /// What to analyse one entry with.
@@ -35,6 +35,13 @@ pub(super) fn assumptions_for(
     let on_offer = Offer { graph, reloads: &reloads, may_pin_strides: schedules.vector.plan.is_none() };
     // The first analysis has already tried a plan with an uncounted exit. A second is worth it only if it may count every exit.
     if !on_offer.may_count_exits(scev) || !helps.iter().any(|&help| on_offer.gives(scev, help)) {
+        return None;
+    }
+    // Only the lanes of an innermost loop can wait for each other.
+    let may_gain_an_order = graph.is_innermost() && !schedules.vector.helps.is_empty();
+    let may_reduce = schedules.parallel.plan.is_none();
+    if !may_gain_an_order && graph.promised_accesses().is_none() && needs_the_iteration_before(scev, graph, may_reduce)
+    {
         return None;
     }
     Some(Assumptions { reloads, needs_more_steps: helps.contains(&Help::MoreSteps) })

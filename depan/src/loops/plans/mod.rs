@@ -20,6 +20,7 @@ use crate::report::{Check, CheckId, Licence, Plans};
 pub(crate) use predicated::NestBudget;
 
 /// The plans of a loop, before their checks have ids.
+#[derive(Default)]
 pub(crate) struct Planned {
     pub vector: Option<Draft>,
     pub parallel: Option<Draft>,

@@ -58,7 +58,7 @@ pub(crate) struct Idioms<'a> {
 
 impl<'a> Idioms<'a> {
     pub fn new(graph: &'a StatementGraph<'_>, uses: &'a Uses<'a>, memory: &'a Memory) -> Self {
-        Self { body: Body::new(graph.function, graph.flow, graph.id, graph.links()), uses, memory }
+        Self { body: Body::new(graph.function, graph.flow, graph.id, graph.value_links()), uses, memory }
     }
 
     /// What a phi does, and the values that stand for it within an iteration.

@@ -51,7 +51,7 @@ pub(super) use distinct::Distinctness;
 pub(crate) use drafts::Draft;
 pub(super) use memory::plan_limits;
 pub(super) use outcome::{ByGoal, Help, Outcome, Schedules};
-pub(crate) use prospects::may_be_parallel_but_for_calls;
+pub(crate) use prospects::{may_be_parallel_but_for_calls, needs_the_iteration_before};
 
 /// What the scheduler may take as given.
 #[derive(Clone, Copy)]

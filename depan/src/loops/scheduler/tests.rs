@@ -35,7 +35,7 @@ fn schedule_with_phis(bound: &str, phis: &str, body: &str) -> Schedules {
     let function = &module.functions[0];
     let flow = ControlFlow::new(function);
     let options = Options::default();
-    let (accesses, mut scev) = Accesses::find(&module, function, &flow, &options);
+    let (accesses, mut scev) = Accesses::find(&module, function, &flow, &options, Default::default(), |_| true);
     let uses = Uses::new(function, &flow, &options.limits);
     let scenario = Scenario::new(&mut scev, &accesses, &uses, &options);
     let analysis = LoopAnalysis::new(&mut scev, &scenario, flow.loop_ids().next().unwrap());

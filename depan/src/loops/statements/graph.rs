@@ -39,6 +39,7 @@ pub(crate) struct StatementGraph<'a> {
     /// unwind or never return.
     pub may_stop: bool,
     stored_memory_links: OnceCell<Vec<MemoryLink>>,
+    value_links: OnceCell<Links<'a>>,
     links: OnceCell<Links<'a>>,
 }
 
@@ -67,6 +68,7 @@ impl<'a> StatementGraph<'a> {
             forwarded_stores,
             wait,
             stored_memory_links: OnceCell::new(),
+            value_links: OnceCell::new(),
             links: OnceCell::new(),
         }
     }
@@ -155,7 +157,8 @@ impl<'a> StatementGraph<'a> {
 
     /// The links through memory, by source and then by sink. Those of a large loop are made anew for each pass.
     pub fn memory_links(&self) -> impl Iterator<Item = Cow<'_, MemoryLink>> {
-        match self.stored_memory_links() {
+        // Of a loop that may stop, only the first few are ever asked for.
+        match if self.may_stop { None } else { self.stored_memory_links() } {
             Some(stored) => Either::Left(stored.iter().map(Cow::Borrowed)),
             None => Either::Right(self.analysis.memory_links(self.id).map(Cow::Owned)),
         }
@@ -178,8 +181,16 @@ impl<'a> StatementGraph<'a> {
     /// All its nodes and links.
     pub fn links(&self) -> &Links<'a> {
         self.links.get_or_init(|| {
-            let mut links = Links::new(self.function, self.flow, self.id, &self.inductions);
+            let mut links = self.value_links().clone();
             self.link_memory(&mut links);
+            links
+        })
+    }
+
+    /// Its nodes, with all links but those through memory.
+    pub fn value_links(&self) -> &Links<'a> {
+        self.value_links.get_or_init(|| {
+            let mut links = Links::new(self.function, self.flow, self.id, &self.inductions);
             self.link_exits(&mut links);
             // These links only matter to a cycle through a phi.
             if header_phis(self.function, self.flow, self.id).count() > self.inductions.len() {

@@ -33,6 +33,7 @@ pub(crate) enum Link {
 
 /// A graph over one loop. Each block has a node for the way in which an iteration reaches it, and the nodes of its
 /// instructions follow.
+#[derive(Clone)]
 pub(crate) struct Links<'a> {
     function: &'a Function<'a>,
     /// The index of each block's own node.

@@ -7,6 +7,7 @@ mod interchange;
 mod jam;
 mod promises;
 
+use depan_ir::{ControlFlow, LoopId};
 use depan_scev::{Kind, Scev, Sign};
 
 use super::scheduler::{CarriedDependence, Scheduler};
@@ -20,13 +21,9 @@ pub(super) use jam::unroll_and_jam;
 /// The verdict, without plans and without what concerns another loop too.
 pub(super) fn verdict(scev: &mut Scev<'_>, scheduler: &Scheduler<'_, '_>) -> Loop {
     let graph = &scheduler.analysis.graph;
-    let natural_loop = &graph.flow[graph.id];
     let as_written = scheduler.without_means();
     let carried = as_written.carried;
     Loop {
-        header: natural_loop.header,
-        parent: natural_loop.parent,
-        depth: natural_loop.depth,
         backedge_taken_count: backedge_taken_count(scev, graph),
         max_safe_width: carried.unchecked.width.lanes(),
         width_under_checks: carried.checked.width.lanes(),
@@ -41,6 +38,30 @@ pub(super) fn verdict(scev: &mut Scev<'_>, scheduler: &Scheduler<'_, '_>) -> Loo
         obstacles: as_written.obstacles,
         recurrences: as_written.recurrences,
         promise: promises::promise(graph),
+        ..unjudged(graph.flow, graph.id)
+    }
+}
+
+/// The verdict that allows nothing.
+pub(super) fn unjudged(flow: &ControlFlow, id: LoopId) -> Loop {
+    Loop {
+        header: flow[id].header,
+        parent: flow[id].parent,
+        depth: flow[id].depth,
+        backedge_taken_count: None,
+        max_safe_width: Some(1),
+        width_under_checks: Some(1),
+        checks: Vec::new(),
+        parallel: false,
+        parallel_under_checks: false,
+        vectorizable: false,
+        vectorizable_under_checks: false,
+        blockers: Vec::new(),
+        has_more_blockers: false,
+        obstacles: Vec::new(),
+        recurrences: Vec::new(),
+        components: Vec::new(),
+        promise: None,
         interchange: None,
         fusion: None,
         unroll_and_jam: None,

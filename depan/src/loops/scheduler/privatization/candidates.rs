@@ -55,9 +55,12 @@ impl Candidates {
 
     /// Whether a constraint is known to occur, and no copy could remove it.
     pub fn cannot_remove(&self, constraint: &Constraint) -> bool {
-        constraint.is_certain
-            && !self.at_fixed_address.contains(&constraint.source)
-            && !self.updating.contains(&constraint.source)
+        constraint.is_certain && !self.may_be_reduced(constraint.source)
+    }
+
+    /// Whether an access is to a cell, or to an array that is only updated.
+    pub fn may_be_reduced(&self, access: AccessId) -> bool {
+        self.at_fixed_address.contains(&access) || self.updating.contains(&access)
     }
 
     /// Whether an access may be to a variable of the loop's body.

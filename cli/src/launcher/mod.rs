@@ -1,10 +1,17 @@
-//! The `cc` subcommand: a compiler's command, with `annotate` between the front half of its pipeline and the vectorizer.
+//! The `cc` subcommand: a compiler's command, with `annotate` before its vectorizer.
+//!
+//! Most files have no loop that would gain. So the command first runs to its end, and prints its IR on the way. Only if annotating
+//! that IR helps is the output made again, from the annotated IR.
+
+mod dump;
 
 use std::ffi::{OsStr, OsString};
 use std::io::{self, IsTerminal, Write};
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitCode, ExitStatus, Stdio};
+use std::process::{Command, ExitCode, ExitStatus, Output, Stdio};
+
+use depan_rewrite::Summary;
 
 use crate::annotate::{Rewriting, describe};
 use crate::cleanup::{self, TemporaryFolder};
@@ -12,6 +19,7 @@ use crate::compilers::{CommandLine, Flag, Language};
 use crate::diagnostic::{Failure, note};
 use crate::input::Input;
 use crate::run;
+use dump::Dump;
 
 /// Flags with which a command does no optimizing compilation, or one that must not be cut in two: it would instrument
 /// the code twice, leave the vectorizer to the linker, or name further outputs after the wrong file or command.
@@ -27,6 +35,11 @@ const DEPENDENCIES: &str = "-MD -MMD -MF* -MT* -MQ* -MP -MG -MV -Wp,* --write-de
 /// Those that are about the source, and that a compiler may refuse for IR.
 const OF_THE_SOURCE: &str = "-x* -include* -imacros -std=* -pedantic*";
 
+/// How the line ends in which clang counts its warnings.
+const SUMMARY_END: &str = " generated.\n";
+
+const ANNOTATED: &str = "annotated.ll";
+
 /// The arguments of `depan cc`.
 #[derive(clap::Args)]
 pub struct LauncherArgs {
@@ -40,15 +53,21 @@ pub struct LauncherArgs {
     command: Vec<OsString>,
 }
 
+impl LauncherArgs {
+    fn note_unchanged(&self, why: &str) {
+        if self.verbose {
+            note(format!("the command runs unchanged: {why}"));
+        }
+    }
+}
+
 pub fn launch(args: &LauncherArgs) -> ExitCode {
     // A build runs many compilers at once.
     run::start_pool(Some(NonZeroUsize::MIN));
     let compiler = &args.command[0];
     let words = &args.command[1..];
     let unchanged = |why: &str| {
-        if args.verbose {
-            note(format!("the command runs unchanged: {why}"));
-        }
+        args.note_unchanged(why);
         cleanup::status(Command::new(compiler).args(words)).map(exit_code)
     };
     let outcome = match Compilation::of(compiler, words) {
@@ -73,27 +92,31 @@ fn exit_code(status: ExitStatus) -> ExitCode {
 /// A command that optimizes one source file into one object or assembly file.
 struct Compilation<'c> {
     compiler: &'c OsStr,
-    is_flang: bool,
+    words: &'c [OsString],
     line: CommandLine,
     output: PathBuf,
 }
 
 impl<'c> Compilation<'c> {
     /// Or else why it is no such command.
-    fn of(compiler: &'c OsStr, words: &[OsString]) -> Result<Self, String> {
+    fn of(compiler: &'c OsStr, words: &'c [OsString]) -> Result<Self, String> {
         // `cc` and `c++` may be links to clang.
         let real = which::which(compiler).ok().and_then(|path| path.canonicalize().ok());
         let is_named = |name: &str| {
             let has_name = |path: &Path| path.file_name().is_some_and(|file| file.to_string_lossy().contains(name));
             has_name(compiler.as_ref()) || real.as_deref().is_some_and(has_name)
         };
-        let is_flang = is_named("flang");
         let line = CommandLine::new(words.iter().cloned());
-        if !is_flang && !is_named("clang") || is_named("clang-cl") {
+        if !is_named("flang") && !is_named("clang") || is_named("clang-cl") {
             return Err("the compiler is not clang or flang".into());
         }
         if let Some(flag) = line.last_in(UNHANDLED) {
             return Err(format!("it has {}", flag.name()));
+        }
+        if words.iter().any(|word| {
+            word.to_string_lossy().trim_start_matches("-mllvm=").trim_start_matches('-').starts_with("print-")
+        }) {
+            return Err("it asks the compiler to print something".into());
         }
         line.last_in("-c -S").ok_or("it has neither -c nor -S")?;
         line.last_in("-O*")
@@ -127,82 +150,64 @@ impl<'c> Compilation<'c> {
             };
             Path::new(Path::new(source).file_name().unwrap_or_default()).with_extension(extension)
         });
-        Ok(Self { compiler, is_flang, line, output })
+        #[cfg(unix)]
+        if output.metadata().is_ok_and(|file| std::os::unix::fs::FileTypeExt::is_fifo(&file.file_type())) {
+            return Err("its output is a pipe, which cannot be written twice".into());
+        }
+        Ok(Self { compiler, words, line, output })
     }
 
     /// Where annotating gains nothing, the command runs as it was given, and makes the very same output. An error
     /// means that the compiler could not be started.
     fn run(&self, args: &LauncherArgs, unchanged: impl Fn(&str) -> io::Result<ExitCode>) -> io::Result<ExitCode> {
-        let Ok(folder) = TemporaryFolder::new() else { return unchanged("there is no temporary folder") };
-        let ir = folder.path().join("annotated.ll");
-        let front = cleanup::output(&mut self.front_half(&ir), Stdio::inherit())?;
-        if !front.status.success() {
-            return unchanged("the compiler does not write its IR");
+        let plain = cleanup::output(self.command().args(dump::FLAGS).args(self.words), Stdio::inherit())?;
+        let Dump { said_before, ir, said_after } = Dump::within(&plain.stderr);
+        let annotated = if plain.status.success() { self.annotated(args, ir) } else { Err("it fails".into()) };
+        let (folder, summary) = match annotated {
+            Ok(annotated) => annotated,
+            Err(why) => {
+                args.note_unchanged(&why);
+                return Ok(relay(&[said_before, said_after], &plain));
+            }
+        };
+        let back = cleanup::output(&mut self.back_half(&folder.path().join(ANNOTATED)), Stdio::null())?;
+        // Both runs warn of the same flags.
+        let [said, new] = [said_before, &back.stderr].map(String::from_utf8_lossy);
+        let is_new = |line: &&str| !line.contains("warning") || !(said.contains(line) || line.ends_with(SUMMARY_END));
+        let new: String = new.split_inclusive('\n').filter(is_new).collect();
+        // Without the source, a diagnostic has neither its place nor the pragmas that govern it.
+        if !back.status.success() || new.contains("warning: ") {
+            return unchanged("the compiler objects to something after the vectorizer");
+        }
+        if args.verbose {
+            note(describe(&self.line.files[0].to_string_lossy(), summary));
+        }
+        Ok(relay(&[said_before, new.as_bytes(), count_of_warnings(said_after)], &back))
+    }
+
+    /// A folder with the annotated IR, or else why the output is to stay as it is.
+    fn annotated(&self, args: &LauncherArgs, ir: &[u8]) -> Result<(TemporaryFolder, Summary), String> {
+        if ir.is_empty() {
+            return Err("the compiler does not write its IR".into());
         }
         let source = self.line.files[0].to_string_lossy();
-        let annotated = std::fs::read(&ir).map_err(Failure::new).and_then(|bytes| {
-            let input = Input::new(source.to_string(), bytes)?;
-            let module = input.parse()?;
-            let functions: Vec<_> = module.functions.iter().collect();
-            let (edits, summary) = depan_rewrite::annotate(&input.text, &module, &functions, &args.rewriting.options());
-            Ok((edits.apply_to(input.bytes()), summary))
-        });
-        match annotated {
-            Err(_) => unchanged("depan cannot read the compiler's IR"),
-            Ok((_, summary)) if summary.helped == 0 => unchanged(&format!("no loop of {source} would gain")),
-            Ok((text, summary)) => {
-                if std::fs::write(&ir, text).is_err() {
-                    return unchanged("the temporary folder is full");
-                }
-                let back = cleanup::output(&mut self.back_half(&ir), Stdio::null())?;
-                // Both halves warn of the same flags.
-                let [said, new] = [&front.stderr, &back.stderr].map(|bytes| String::from_utf8_lossy(bytes));
-                let new: String = new
-                    .split_inclusive('\n')
-                    .filter(|&line| !line.contains("warning") || !said.contains(line))
-                    .collect();
-                // Without the source, a diagnostic has neither its place nor the pragmas that govern it.
-                if !back.status.success() || new.contains("warning: ") {
-                    return unchanged("the compiler objects to something after the vectorizer");
-                }
-                if args.verbose {
-                    note(describe(&source, summary));
-                }
-                _ = io::stderr().write_all(&[&front.stderr, new.as_bytes()].concat());
-                Ok(run::print(|out| out.write_all(&[front.stdout, back.stdout].concat())))
-            }
+        let unreadable = |_| "depan cannot read the compiler's IR".to_owned();
+        let input = Input::new(source.to_string(), ir.to_vec()).map_err(unreadable)?;
+        let module = input.parse().map_err(unreadable)?;
+        let functions: Vec<_> = module.functions.iter().collect();
+        let (edits, summary) = depan_rewrite::annotate(&input.text, &module, &functions, &args.rewriting.options());
+        if summary.helped == 0 {
+            return Err(format!("no loop of {source} would gain"));
         }
+        let folder = TemporaryFolder::new().map_err(|_| "there is no temporary folder")?;
+        folder.write(ANNOTATED, &edits.apply_to(input.bytes())).map_err(|_| "the temporary folder is full")?;
+        Ok((folder, summary))
     }
 
     fn command(&self) -> Command {
         let mut command = Command::new(self.compiler);
         // What it says is shown only later.
         command.args(io::stderr().is_terminal().then_some("-fcolor-diagnostics"));
-        command
-    }
-
-    /// Writes the IR as it is before the vectorizer, and the dependency and module files.
-    fn front_half(&self, ir: &Path) -> Command {
-        let mut command = self.command();
-        let line = &self.line;
-        command.args(line.words_where(|flag| !flag.is_in("-o* -c -S"))).args(["-S", "-emit-llvm", "-o"]).arg(ir);
-        // The pipeline before a link stops just short of the vectorizer. Flang's is not finished.
-        command.args(if self.is_flang {
-            &["-fno-vectorize", "-fno-slp-vectorize", "-fno-unroll-loops"][..]
-        } else {
-            // Clang cannot read back the summary of a unit's virtual tables.
-            &["-flto=thin", "-Xclang", "-fno-lto-unit"]
-        });
-        // These would otherwise be named after the IR.
-        if line.last_in("-MD -MMD --write-dependencies --write-user-dependencies -Wp,-MD* -Wp,-MMD*").is_some() {
-            if line.last_in("-MT* -MQ*").is_none() {
-                command.arg("-MQ").arg(&self.output);
-            }
-            if line.last_in("-MF* -Wp,-MD,* -Wp,-MMD,*").is_none() {
-                command.arg("-MF").arg(self.output.with_extension("d"));
-            }
-        }
-        command.args(&line.files);
         command
     }
 
@@ -214,4 +219,18 @@ impl<'c> Compilation<'c> {
         command.arg("-Qunused-arguments").arg(ir).arg("-o").arg(&self.output);
         command
     }
+}
+
+/// Shows what a compiler wrote.
+fn relay(stderr: &[&[u8]], Output { stdout, status, .. }: &Output) -> ExitCode {
+    _ = io::stderr().write_all(&stderr.concat());
+    let printed = run::print(|out| out.write_all(stdout));
+    if status.success() { printed } else { exit_code(*status) }
+}
+
+/// Clang's last line, which counts the warnings of the source. The back end's are not shown, so it is left out if they count too.
+fn count_of_warnings(said_after: &[u8]) -> &[u8] {
+    let text = String::from_utf8_lossy(said_after);
+    let last_line = said_after.split_inclusive(|&byte| byte == b'\n').next_back().unwrap_or_default();
+    if text.ends_with(SUMMARY_END) && !text.contains("warning: ") { last_line } else { &[] }
 }
