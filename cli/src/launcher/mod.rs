@@ -113,9 +113,12 @@ impl<'c> Compilation<'c> {
         if let Some(flag) = line.last_in(UNHANDLED) {
             return Err(format!("it has {}", flag.name()));
         }
-        if words.iter().any(|word| {
-            word.to_string_lossy().trim_start_matches("-mllvm=").trim_start_matches('-').starts_with("print-")
-        }) {
+        let prints = |word: &OsString| {
+            ["-print-", "--print-"]
+                .iter()
+                .any(|start| word.to_string_lossy().trim_start_matches("-mllvm=").starts_with(start))
+        };
+        if words.iter().any(prints) {
             return Err("it asks the compiler to print something".into());
         }
         line.last_in("-c -S").ok_or("it has neither -c nor -S")?;
@@ -157,32 +160,32 @@ impl<'c> Compilation<'c> {
         Ok(Self { compiler, words, line, output })
     }
 
-    /// Where annotating gains nothing, the command runs as it was given, and makes the very same output. An error
-    /// means that the compiler could not be started.
+    /// Runs the command with flags that print its IR, and keeps that output unless a loop would gain. If compiling the annotated IR
+    /// fails or warns, runs the original command again to restore the output. An error means that the compiler could not be started.
     fn run(&self, args: &LauncherArgs, unchanged: impl Fn(&str) -> io::Result<ExitCode>) -> io::Result<ExitCode> {
-        let plain = cleanup::output(self.command().args(dump::FLAGS).args(self.words), Stdio::inherit())?;
-        let Dump { said_before, ir, said_after } = Dump::within(&plain.stderr);
-        let annotated = if plain.status.success() { self.annotated(args, ir) } else { Err("it fails".into()) };
+        let first = cleanup::output(self.command().args(dump::FLAGS).args(self.words), Stdio::inherit())?;
+        let Dump { said_before, ir, said_after } = Dump::within(&first.stderr);
+        let annotated = if first.status.success() { self.annotated(args, ir) } else { Err("it fails".into()) };
         let (folder, summary) = match annotated {
             Ok(annotated) => annotated,
             Err(why) => {
                 args.note_unchanged(&why);
-                return Ok(relay(&[said_before, said_after], &plain));
+                return Ok(relay(&[said_before, said_after], &first));
             }
         };
-        let back = cleanup::output(&mut self.back_half(&folder.path().join(ANNOTATED)), Stdio::null())?;
+        let second = cleanup::output(&mut self.compile_annotated(&folder.path().join(ANNOTATED)), Stdio::null())?;
         // Both runs warn of the same flags.
-        let [said, new] = [said_before, &back.stderr].map(String::from_utf8_lossy);
+        let [said, new] = [said_before, &second.stderr].map(String::from_utf8_lossy);
         let is_new = |line: &&str| !line.contains("warning") || !(said.contains(line) || line.ends_with(SUMMARY_END));
         let new: String = new.split_inclusive('\n').filter(is_new).collect();
         // Without the source, a diagnostic has neither its place nor the pragmas that govern it.
-        if !back.status.success() || new.contains("warning: ") {
+        if !second.status.success() || new.contains("warning: ") {
             return unchanged("the compiler objects to something after the vectorizer");
         }
         if args.verbose {
             note(describe(&self.line.files[0].to_string_lossy(), summary));
         }
-        Ok(relay(&[said_before, new.as_bytes(), count_of_warnings(said_after)], &back))
+        Ok(relay(&[said_before, new.as_bytes(), count_of_warnings(said_after)], &second))
     }
 
     /// A folder with the annotated IR, or else why the output is to stay as it is.
@@ -211,7 +214,7 @@ impl<'c> Compilation<'c> {
         command
     }
 
-    fn back_half(&self, ir: &Path) -> Command {
+    fn compile_annotated(&self, ir: &Path) -> Command {
         let mut command = self.command();
         command.args(
             self.line.words_where(|flag| !flag.is_in(DEPENDENCIES) && !flag.is_in(OF_THE_SOURCE) && !flag.is_in("-o*")),
@@ -228,7 +231,8 @@ fn relay(stderr: &[&[u8]], Output { stdout, status, .. }: &Output) -> ExitCode {
     if status.success() { printed } else { exit_code(*status) }
 }
 
-/// Clang's last line, which counts the warnings of the source. The back end's are not shown, so it is left out if they count too.
+/// The line "N warnings generated." of the first run. It is empty if it also counts warnings of that run's back end, which are not
+/// shown.
 fn count_of_warnings(said_after: &[u8]) -> &[u8] {
     let text = String::from_utf8_lossy(said_after);
     let last_line = said_after.split_inclusive(|&byte| byte == b'\n').next_back().unwrap_or_default();

@@ -370,3 +370,12 @@ fn a_function_with_too_many_pairs_is_compared_only_by_name() {
     assert_eq!(crate::function_names(&outcome.json()), ["small"]);
     assert_eq!(crate::function_names(&compare(&["-f", "large"]).json()), ["large"]);
 }
+
+#[test]
+fn only_a_flag_that_prints_is_taken_for_one() {
+    let folder = folder_with(&[("print-x.c", REFUSED)]);
+    let outcome = launch(&folder, "-v -- clang-22 -O2 -c print-x.c");
+    assert!(outcome.status == 0 && outcome.stderr.contains("1 versioned"), "{outcome:?}");
+    let outcome = launch(&folder, "-v -- clang-22 -O2 -mllvm -print-after=licm -c print-x.c");
+    assert!(outcome.status == 0 && outcome.stderr.contains("asks the compiler to print"), "{outcome:?}");
+}

@@ -155,7 +155,7 @@ impl<'a> Accesses<'a> {
         let mut members_by_nest: BTreeMap<Option<Nest>, Vec<AccessId>> = BTreeMap::new();
         for (access, place) in self.layout.places.iter_enumerated() {
             let Some(place) = place else { continue };
-            if self.sites.of(access).is_empty() || !self.coverage.tests(place) {
+            if self.sites.of(access).is_empty() || !self.coverage.is_tested(place) {
                 continue;
             }
             if scope == Scope::Function {

@@ -42,12 +42,13 @@ impl Coverage {
         Self { by_loop: Some(by_loop) }
     }
 
-    pub fn judges(&self, id: LoopId) -> bool {
+    pub fn is_judged(&self, id: LoopId) -> bool {
         self.by_loop.as_ref().is_none_or(|by_loop| by_loop[id.index()] == Detail::Full)
     }
 
-    pub fn tests(&self, place: &Place) -> bool {
-        place.loops.first().map_or(self.by_loop.is_none(), |&id| self.judges(id))
+    /// Unless the whole function is covered, code outside loops is not tested, though it keeps its addresses.
+    pub fn is_tested(&self, place: &Place) -> bool {
+        place.loops.first().map_or(self.by_loop.is_none(), |&id| self.is_judged(id))
     }
 
     pub fn needs_address(&self, place: &Place) -> bool {

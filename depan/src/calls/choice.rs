@@ -42,7 +42,7 @@ pub(super) fn choose(scev: &mut Scev<'_>, scenario: &Scenario<'_>) -> Chosen {
     }
     let calls = CallsInLoops::of(scenario);
     let mut instructions_left = scenario.options.limits.count(Limit::CalleeInstructions);
-    for id in flow.loop_ids().filter(|&id| accesses.coverage.judges(id)) {
+    for id in flow.loop_ids().filter(|&id| accesses.coverage.is_judged(id)) {
         let inside = calls.with_body.iter().filter(|call| flow.contains(id, call.block));
         let size: usize = inside.clone().map(|call| call.instructions).sum();
         let is_in_chosen_loop = chosen.loops.last().is_some_and(|&outer| flow.encloses(outer, id));

@@ -143,7 +143,7 @@ impl Analysis {
         let [Some(a), Some(b)] = [a, b].map(|access| self.stored.layout.places.get(access)?.as_ref()) else {
             return false;
         };
-        if !self.coverage.tests(a) || !self.coverage.tests(b) {
+        if !self.coverage.is_tested(a) || !self.coverage.is_tested(b) {
             return false;
         }
         match self.scope {

@@ -41,7 +41,7 @@ pub(crate) fn judge_loops(scev: &mut Scev<'_>, scenario: &Scenario<'_>) -> Vec<J
 
 /// Inner loops go first, as their plans matter most when the nest's budget runs out.
 fn judge_nest(scev: &mut Scev<'_>, scenario: &Scenario<'_>, nest: &[LoopId]) -> Vec<Judged> {
-    if !scenario.accesses.coverage.judges(nest[0]) {
+    if !scenario.accesses.coverage.is_judged(nest[0]) {
         let unjudged = |&id| verdicts::unjudged(scenario.accesses.aliasing.flow, id);
         let without_plans = |verdict| Judged { verdict, plans: Planned::default(), reached: Reached::default() };
         return nest.iter().map(unjudged).map(without_plans).collect();
@@ -85,7 +85,7 @@ fn judge_fusions(scev: &mut Scev<'_>, scenario: &Scenario<'_>, loops: &mut [Judg
     let mut latest_child: FxHashMap<Option<LoopId>, LoopId> = FxHashMap::default();
     for id in flow.loop_ids() {
         let Some(sibling) = latest_child.insert(flow[id].parent, id) else { continue };
-        if !scenario.accesses.coverage.judges(sibling) {
+        if !scenario.accesses.coverage.is_judged(sibling) {
             continue;
         }
         let first = StatementGraph::new(scev, scenario, sibling);

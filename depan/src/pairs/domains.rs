@@ -21,7 +21,7 @@ const COST_OF_UNFINISHED: u64 = 8;
 
 /// All that the vectors of a level depend on, if the addresses have no say.
 #[derive(Clone, PartialEq, Eq, Hash)]
-struct Question {
+struct DomainKey {
     guards: [Context; 2],
     irreducible_at: Option<usize>,
     level: usize,
@@ -33,7 +33,7 @@ pub(super) struct Domains {
     limits: Limits,
     /// By the guards of a block, what bears on its counters. Here and below, `None` is what could not be paid for.
     bearings: FxHashMap<Context, Option<Rc<Bearing>>>,
-    answers: FxHashMap<Question, Option<Rc<LevelVectors>>>,
+    answers: FxHashMap<DomainKey, Option<Rc<LevelVectors>>>,
     /// The steps that are left for searching the guards, which takes long behind hundreds of them.
     search_steps: u64,
 }
@@ -44,7 +44,7 @@ impl Domains {
         Self { limits, bearings: FxHashMap::default(), answers: FxHashMap::default(), search_steps }
     }
 
-    /// `None` if `account` cannot pay for it.
+    /// `None` if `account` is in debt, or the region's steps for searching guards are spent.
     pub fn of(
         &mut self,
         scev: &Scev<'_>,
@@ -56,19 +56,21 @@ impl Domains {
         let whole = pair.sides.each_ref().map(|side| side.address.guards());
         let bearings = [self.bearing(scev, whole[0])?, self.bearing(scev, whole[1])?];
         let guards = whole.map(|guards| scev.cut_back(guards, [&bearings[0], &bearings[1]]));
-        let question =
-            Question { guards, irreducible_at: pair.common.irreducible_at, level, orders: pair.orders(level) };
-        if let Some(known) = self.answers.get(&question) {
+        let key = DomainKey { guards, irreducible_at: pair.common.irreducible_at, level, orders: pair.orders(level) };
+        if let Some(known) = self.answers.get(&key) {
             return known.clone();
         }
         let account = Account { work: Work::Domain, ..account };
-        let granted = self.pay_for_search(scev, &question.guards).and_then(|()| accounts.grant(account));
-        let answer = granted.map(|granted| Rc::new(self.answer(scev, &question, pair, granted, uses_shortcuts)));
+        // Another pair with this key may have an account that is not in debt, so that refusal is not kept.
+        let granted = accounts.grant(account)?;
+        let answer = self
+            .pay_for_search(scev, &key.guards)
+            .map(|()| Rc::new(self.answer(scev, &key, pair, granted, uses_shortcuts)));
         if let Some(answer) = &answer {
             let is_finished = answer.reached.iter().all(|reached| !reached.contains(Limit::NestSteps));
             accounts.charge(account, answer.cost * if is_finished { 1 } else { COST_OF_UNFINISHED });
         }
-        self.answers.insert(question, answer.clone());
+        self.answers.insert(key, answer.clone());
         answer
     }
 
@@ -84,6 +86,7 @@ impl Domains {
         bearing
     }
 
+    /// Each fact that the search takes may send it over all the others again, sixteen of which take about one step.
     fn pay_for_search(&mut self, scev: &Scev<'_>, guards: &[Context]) -> Option<()> {
         let searched: usize = guards.iter().map(|context| scev.relations(context).count()).sum();
         self.search_steps = self.search_steps.checked_sub((searched * searched) as u64 / 16)?;
@@ -93,12 +96,12 @@ impl Domains {
     fn answer(
         &self,
         scev: &Scev<'_>,
-        question: &Question,
+        key: &DomainKey,
         pair: &Pair<'_>,
         steps: u64,
         uses_shortcuts: bool,
     ) -> LevelVectors {
-        let Question { ref guards, irreducible_at, level, orders } = *question;
+        let DomainKey { ref guards, irreducible_at, level, orders } = *key;
         // Then the question is that of an access and itself, whose one order serves for both.
         let is_mirrored = guards[0] == guards[1] && irreducible_at.is_none();
         let asked = if is_mirrored { Pair { is_self: true, can_precede: [true; 2], ..*pair } } else { *pair };
@@ -106,7 +109,7 @@ impl Domains {
         if uses_shortcuts
             && Examples::can_settle(pair, level, &self.limits)
             && let Some(sample) = executions.sample()
-            && Examples::new(executions.model(), sample, &[], &asked, level).fill_level()
+            && Examples::new(executions.model(), sample, &[], &asked, level).cover_level()
         {
             return LevelVectors {
                 cost: STEPS_FOR_EXAMPLES,

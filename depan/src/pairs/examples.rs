@@ -6,7 +6,8 @@
 //! - the same but for one inner loop, in which they are far apart in either direction;
 //! - far apart in the carrying loop.
 //!
-//! Affine facts also hold between these examples, and there lies each mix of directions, at a distance of one and at a greater one.
+//! If the facts are convex, they also hold between these examples, where each mix of directions lies. With a disjunction or a
+//! remainder among them, the solver might have narrowed the vector.
 
 use depan_ir::LoopId;
 use depan_scev::symbolic::{Goal, Model, Sample};
@@ -55,11 +56,11 @@ impl<'e, 'm> Examples<'e, 'm> {
     }
 
     /// Whether they show that the widest vector is exact, in each order that the pair can have.
-    pub fn fill_level(&self) -> bool {
+    pub fn cover_level(&self) -> bool {
         if self.distances.is_empty() {
             return self.sample.with(self.meeting).is_some();
         }
-        self.signs().all(|sign| self.fill_order(sign).is_some())
+        self.signs().all(|sign| self.cover_order(sign).is_some())
     }
 
     /// Whether they show that neighbouring iterations meet, in each order that the pair can have.
@@ -76,7 +77,8 @@ impl<'e, 'm> Examples<'e, 'm> {
         on_distances.into_iter().chain(self.meeting.iter().copied()).collect()
     }
 
-    fn fill_order(&self, sign: i128) -> Option<()> {
+    fn cover_order(&self, sign: i128) -> Option<()> {
+        // A point that is one step away in every loop at once lies between the examples only if they are this far out.
         let far = 1 + self.distances.len() as i128;
         let nearest = |position: usize| Goal::exactly(&self.distances[position], if position == 0 { sign } else { 0 });
         let mut goals = self.goals((0..self.distances.len()).map(nearest));

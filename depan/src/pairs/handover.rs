@@ -29,9 +29,9 @@ pub(crate) fn is_seen_to_hand_over(scev: &Scev<'_>, pair: &Pair<'_>, level: usiz
     let mut zeros = Vec::new();
     split_by_strides(gap_between(model, write.offset, read.offset), &|symbol| model.is_shared(symbol), &mut zeros);
     // A size or a product that is left in a subscript could be chosen to make the two meet.
-    let is_chosen =
+    let could_be_tuned =
         |symbol: Symbol| symbol.as_counter().is_none() && model.is_shared(symbol) || !model.is_linearly_defined(symbol);
-    if zeros.iter().flat_map(Poly::symbols).any(is_chosen) {
+    if zeros.iter().flat_map(Poly::symbols).any(could_be_tuned) {
         return false;
     }
     let inner_counters = |side: &Side<'_>| {
@@ -42,6 +42,7 @@ pub(crate) fn is_seen_to_hand_over(scev: &Scev<'_>, pair: &Pair<'_>, level: usiz
     zeros.push(distance_in(model, pair.common.loops[level]) - 1);
     // A later iteration of an inner loop might reach the read only by running past the end of its row.
     let early = inner_counters(write).collect_vec();
+    // The search takes its goals in order, and the counters have to be set before the gaps.
     let exact = zeros.iter().rev().map(|zero| Goal::exactly(zero, 0));
     let goals = exact.chain(early.iter().map(|counter| Goal::at_most(counter, 1))).collect_vec();
     executions.sample().is_some_and(|sample| sample.with(&goals).is_some())

@@ -40,8 +40,7 @@ impl Meeting {
         // The first starts before the second ends, and the second before the first ends. A size that varies is taken as one.
         let [first, second] = sizes.each_ref().map(|size| size.as_constant().map_or(Some(1), |size| size.to_i128()));
         gaps.push((gap_between(model, bytes.0, bytes.1), 1 - first?..=second? - 1));
-        let ties_distances = |(gap, _): &(Poly, _)| ties_only_counters(gap, pair);
-        if gaps.iter().any(ties_distances) || may_wrap && !executions.is_seen_to_wrap() {
+        if gaps.iter().any(|(gap, _)| ties_only_counters(gap, pair)) || may_wrap && !executions.is_seen_to_wrap() {
             return None;
         }
         let reason = gaps.iter().find_map(|(gap, _)| why_inexact(scev, model, gap));
@@ -55,7 +54,7 @@ impl Meeting {
     }
 }
 
-/// Whether a gap is a sum of the distances in common loops, as that of `a[i]` and `a[i + 1]` is.
+/// Whether a gap is linear in common counters alone, with steps that cancel, as for `a[i]` and `a[i + 1]`.
 fn ties_only_counters(gap: &Poly, pair: &Pair<'_>) -> bool {
     let is_common = |symbol: Symbol| symbol.as_counter().is_some_and(|id| pair.common.loops.contains(&id));
     let sum_of_steps: depan_solver::Int = gap.terms().iter().fold(0.into(), |sum, (_, step)| sum + step);

@@ -127,8 +127,10 @@ impl<'a> Tester<'a> {
             system
         } else {
             let comparison = comparison.unwrap_or_else(|| Comparison::new(scev, pair, level));
-            if self.uses_shortcuts && self.add_by_examples(scev, pair, level, &comparison, found).is_some() {
-                return true;
+            if self.uses_shortcuts
+                && let Some(goes_deeper) = self.add_by_examples(scev, pair, level, &comparison, found)
+            {
+                return goes_deeper;
             }
             let overlap = Overlap::of(scev, pair, comparison);
             if Neighbours::are_all_known(overlap.may_wrap, pair, level) {
@@ -151,7 +153,8 @@ impl<'a> Tester<'a> {
         found.add_level(&answer, None)
     }
 
-    /// Adds the vectors of a level, if examples show that its system would narrow nothing.
+    /// Adds the vectors of a level, if examples show that its system would narrow nothing, and tells whether a deeper level can
+    /// have any. `None` if they do not. The account pays for the search either way.
     fn add_by_examples(
         &mut self,
         scev: &Scev<'_>,
@@ -159,7 +162,7 @@ impl<'a> Tester<'a> {
         level: usize,
         comparison: &Comparison<'_>,
         found: &mut Found,
-    ) -> Option<()> {
+    ) -> Option<bool> {
         if !Examples::can_settle(pair, level, &self.limits) {
             return None;
         }
@@ -168,19 +171,19 @@ impl<'a> Tester<'a> {
         let (model, goals) = (comparison.executions.model(), meeting.goals());
         let examples = Examples::new(model, comparison.executions.sample()?, &goals, pair, level);
         self.accounts.charge(account_of(scev, pair, level), STEPS_FOR_EXAMPLES * step_cost(reason.is_none()));
-        if Neighbours::are_all_known(may_wrap, pair, level) {
+        let goes_deeper = if Neighbours::are_all_known(may_wrap, pair, level) {
             if !examples.meet_as_neighbours() {
                 return None;
             }
-            self.add_domain(scev, pair, level, reason, found);
-        } else if examples.fill_level() {
-            found.add_level(&LevelVectors::widest(model, pair, level, reason), None);
+            self.add_domain(scev, pair, level, reason, found)
+        } else if examples.cover_level() {
+            found.add_level(&LevelVectors::widest(model, pair, level, reason), None)
         } else {
             return None;
-        }
+        };
         found.may_wrap |= may_wrap;
         found.decide(level, test);
-        Some(())
+        Some(goes_deeper)
     }
 
     /// Adds the vectors of all instances that run, whatever their addresses. Tells whether a deeper level can have any.

@@ -23,7 +23,7 @@ use crate::integer::{Interval, Poly, Symbol};
 use crate::proof::Source;
 use crate::prover::{Goal, Model, Prover, Sample};
 
-/// Two executions within one call, each of a [`Context`]'s point or of an [`Address`]'s access.
+/// Two executions within one call, of two program points or, with [`Nearby`], of two accesses that overlap.
 ///
 /// The model holds only facts of the core. A client chooses among these facts, and can add constraints of its own only
 /// once the core has drawn its conclusions:
@@ -105,7 +105,7 @@ impl<'m, P> Executions<'m, P> {
 }
 
 impl<'m> Executions<'m, Nearby<'m>> {
-    /// How the two offsets compare.
+    /// How the two offsets compare. A wrap that has [been seen](Self::is_seen_to_wrap) spares the solver.
     pub fn compare_offsets(mut self) -> (Model<'m>, WrapCount<'m>) {
         let count = match self.accesses.by_ranges.take().unwrap_or_else(|| self.count_by_ranges()) {
             Ok(count) => count,
@@ -121,7 +121,8 @@ impl<'m> Executions<'m, Nearby<'m>> {
         (self.model, WrapCount { addresses: self.accesses.addresses, count })
     }
 
-    /// Like [`Self::compare_offsets`], if the ranges of single symbols settle the count. Needs no facts and no solver.
+    /// Like [`Self::compare_offsets`], if the ranges of single symbols settle the count, or both addresses are taken to be
+    /// near their base. Needs no facts and no solver.
     pub fn compare_offsets_by_ranges(&self) -> Option<WrapCount<'m>> {
         Some(WrapCount { addresses: self.accesses.addresses, count: self.by_ranges().as_ref().ok()?.clone() })
     }

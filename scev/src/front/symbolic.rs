@@ -227,7 +227,7 @@ impl Scev<'_> {
         self.prover.bearing_on(context, symbols)
     }
 
-    /// A context without its latest facts, as far as they touch neither bearing. Many points of a loop then have the same.
+    /// A context without its latest facts, as far as they touch neither bearing, and at the header of its loop. Many points of a loop then have the same.
     pub fn cut_back(&self, context: &Context, bearings: [&Bearing; 2]) -> Context {
         self.prover.cut_back(context, bearings)
     }
@@ -307,6 +307,7 @@ impl<'m> Executions<'m> {
 
 impl<'m> Executions<'m, Nearby<'m>> {
     /// Executions of two accesses of these sizes that overlap, in the same iteration of `same_iteration` and the loops around it.
+    /// Both sizes are given as the first execution would read them.
     pub fn of_accesses(
         scev: &'m Scev<'m>,
         addresses: [&'m Address; 2],

@@ -17,7 +17,7 @@ use rustc_hash::FxHashMap;
 use implications::Implication;
 pub use model::Model;
 pub use relevance::Bearing;
-use samples::ScopePoints;
+use samples::ScopeSamples;
 pub use samples::{Goal, Sample};
 
 use crate::facts::{Context, Scopes};
@@ -37,7 +37,7 @@ pub(crate) struct Prover<'a> {
     /// The range of a derived symbol's definition, by the number of the nearest scope that bounds a part of it; and
     /// that of any other symbol in a deep scope.
     ranges: RefCell<FxHashMap<(Symbol, u32), Interval>>,
-    scope_points: RefCell<ScopePoints>,
+    scope_samples: RefCell<ScopeSamples>,
     stats: Cell<Stats>,
 }
 
@@ -50,7 +50,7 @@ impl<'a> Prover<'a> {
             scopes: Scopes::new(limits.guard_depth),
             implications: RefCell::default(),
             ranges: RefCell::default(),
-            scope_points: RefCell::default(),
+            scope_samples: RefCell::default(),
             stats: Cell::default(),
         }
     }
@@ -61,7 +61,7 @@ impl<'a> Prover<'a> {
         self.scopes.forget_symbols();
         self.implications.get_mut().clear();
         self.ranges.get_mut().clear();
-        self.scope_points.take();
+        self.scope_samples.take();
     }
 
     /// See [`Scopes::seal`].

@@ -22,7 +22,8 @@ impl Prover<'_> {
         Bearing { leaves: relevant, is_cut_short }
     }
 
-    /// A context without the nearest scopes, as far as they say nothing of the leaves of either bearing.
+    /// Drops the nearest scopes of a context, up to the first that says something of either bearing. The block of the result is
+    /// the header of its loop, or the entry.
     pub fn cut_back(&self, context: &Context, bearings: [&Bearing; 2]) -> Context {
         let is_relevant = |leaf: Symbol| bearings.iter().any(|bearing| bearing.leaves.contains(&leaf));
         let is_chosen = |relation: &Relation| {
@@ -40,7 +41,8 @@ impl Prover<'_> {
             || nearest.is_some_and(|scope| !scope.is_sealed());
         // Of a block, a model asks only which loops it is in.
         let block = self.flow.loop_of(context.block).map_or(BlockId::new(0), |id| self.flow[id].header);
-        if stays_whole { context.clone() } else { context.cut_back_to(nearest) }.at(block)
+        let kept = if stays_whole { context.clone() } else { context.cut_back_to(nearest) };
+        kept.at(block)
     }
 
     /// Whether a leaf is the counter of a loop that the point has left.

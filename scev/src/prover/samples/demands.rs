@@ -1,15 +1,15 @@
-//! What has to hold at a sample, and by how much a point misses it.
+//! What has to hold at a sample, and by how much an assignment misses it.
 
 use std::ops::RangeInclusive;
 
 use depan_solver::Int;
 
+use super::assignment::Valuation;
 use super::moves::{Aim, Guesses, Move};
-use super::point::Valuation;
 use crate::facts::{Bound, Fact, Scope};
 use crate::integer::Poly;
 
-/// A range that a polynomial is to lie in. It has twins for what it reads in the second execution.
+/// A range that a polynomial is to lie in. It names the second execution's symbols as [`Model::second`](crate::symbolic::Model::second) does.
 #[derive(Clone, Copy)]
 pub struct Goal<'p> {
     poly: &'p Poly,
@@ -54,6 +54,7 @@ impl<'d> Demand<'d> {
         scope.bounds.iter().map(move |bound| Demand::Bound(bound, is_second)).chain(relations)
     }
 
+    /// Identity. It is never true of bounds, which no step can break.
     pub fn is(self, other: Self) -> bool {
         match (self, other) {
             (Demand::Fact(a, first), Demand::Fact(b, second)) => std::ptr::eq(a, b) && first == second,
@@ -109,8 +110,11 @@ fn move_into(bound: &Bound, is_second: bool, valuation: &mut Valuation<'_>) -> O
     (low <= high).then_some(Move { symbol, by: number.max(low).min(high).checked_sub(number)? })
 }
 
-/// The part of a range that lies between two ends. An end that does not fit 128 bits is taken to be open.
-pub(super) fn narrowed(range: RangeInclusive<i128>, ends: [Option<&Int>; 2]) -> RangeInclusive<i128> {
-    let ([low, high], (start, end)) = (ends.map(|end| end?.to_i128()), range.into_inner());
-    low.map_or(start, |low| low.max(start))..=high.map_or(end, |high| high.min(end))
+/// The part of a range that lies between two ends.
+pub(super) fn narrowed(range: RangeInclusive<i128>, [low, high]: [Option<&Int>; 2]) -> RangeInclusive<i128> {
+    let (start, end) = range.into_inner();
+    let start = low.filter(|&low| *low > Int::from(start)).map_or(Some(start), Int::to_i128);
+    let end = high.filter(|&high| *high < Int::from(end)).map_or(Some(end), Int::to_i128);
+    // An end that narrows the range and does not fit 128 bits leaves nothing of it.
+    start.zip(end).map_or(RangeInclusive::new(1, 0), |(start, end)| start..=end)
 }

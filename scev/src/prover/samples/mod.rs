@@ -7,9 +7,9 @@
 //! way. Where none is found, the solver is asked. The sample of a scope follows from that of its parent and its own facts, so no
 //! answer depends on what was asked before.
 
+mod assignment;
 mod demands;
 mod moves;
-mod point;
 mod search;
 #[cfg(test)]
 mod tests;
@@ -19,21 +19,21 @@ use std::sync::Arc;
 use depan_ir::LoopId;
 use smallvec::SmallVec;
 
+use assignment::Assignment;
 use demands::Demand;
 pub use demands::Goal;
-use point::Point;
 use search::Effort;
 pub use search::Sample;
 
 use super::Prover;
 use crate::facts::{Context, Scope};
 
-/// A point that lists more leaves than this is too slow to copy and to search.
+/// An assignment that lists more leaves than this is too slow to copy and to search.
 const MAX_LISTED: usize = 96;
 
 /// By the number of a scope, whether its sample has been looked for, and what was found.
 #[derive(Clone, Default)]
-pub(super) struct ScopePoints(Vec<Option<Option<Arc<Point>>>>);
+pub(super) struct ScopeSamples(Vec<Option<Option<Arc<Assignment>>>>);
 
 impl Prover<'_> {
     /// Whether a sample was found that meets the goals.
@@ -42,7 +42,7 @@ impl Prover<'_> {
     }
 
     fn sample_with<'s>(&'s self, context: &'s Context, goals: &[Goal<'_>]) -> Option<Sample<'s>> {
-        let mut sample = Sample::at(self.sealed_point(context)?.as_ref(), self, context);
+        let mut sample = Sample::at(self.sealed_sample(context)?.as_ref(), self, context);
         let unsealed = self.scopes.of(context).take(1).filter(|scope| !scope.is_sealed());
         sample.mend(unsealed.flat_map(|scope| Demand::all_of(scope, false)), goals, Effort::USUAL).then_some(sample)
     }
@@ -57,24 +57,25 @@ impl Prover<'_> {
         sample.add_second(second, same_iteration);
         // The scopes that both have hold of the second execution too, since it starts as a copy of the first.
         let mut of_first = self.scopes.of(first).filter(|scope| scope.is_sealed()).peekable();
+        // Both lists descend by number, so they are walked together up to their first common scope.
         let is_own = |scope: &&Scope| {
-            while of_first.next_if(|other| scope.is_sealed() && other.number > scope.number).is_some() {}
+            while of_first.next_if(|other| other.number > scope.number).is_some() {}
             of_first.peek().is_none_or(|other| other.number != scope.number)
         };
         let own = self.scopes.of(second).take_while(is_own);
         sample.mend(own.flat_map(|scope| Demand::all_of(scope, true)), &[], Effort::USUAL).then_some(sample)
     }
 
-    /// The sample of the sealed scopes of a context.
-    fn sealed_point(&self, context: &Context) -> Option<Arc<Point>> {
+    /// The sample of the sealed scopes of a context. A scope without one leaves all the scopes below it without one.
+    fn sealed_sample(&self, context: &Context) -> Option<Arc<Assignment>> {
         if context.is_contradictory || context.omissions.distant_guards {
             return None;
         }
-        let points = &mut self.scope_points.borrow_mut().0;
+        let samples = &mut self.scope_samples.borrow_mut().0;
         let mut missing = SmallVec::<[&Scope; 8]>::new();
         let mut nearest = None;
         for scope in self.scopes.of(context).filter(|scope| scope.is_sealed()) {
-            match points.get(scope.number as usize) {
+            match samples.get(scope.number as usize) {
                 Some(Some(known)) => {
                     nearest = Some(known.clone());
                     break;
@@ -82,25 +83,26 @@ impl Prover<'_> {
                 _ => missing.push(scope),
             }
         }
-        let mut point = nearest.unwrap_or_else(|| Some(Arc::default()));
+        let mut assignment = nearest.unwrap_or_else(|| Some(Arc::default()));
         for scope in missing.into_iter().rev() {
-            point = point.and_then(|parent| self.point_below(&parent, &context.cut_back_to(Some(scope)), scope));
+            assignment =
+                assignment.and_then(|parent| self.sample_below(&parent, &context.cut_back_to(Some(scope)), scope));
             let number = scope.number as usize;
-            if points.len() <= number {
-                points.resize(number + 1, None);
+            if samples.len() <= number {
+                samples.resize(number + 1, None);
             }
-            points[number] = Some(point.clone());
+            samples[number] = Some(assignment.clone());
         }
-        point
+        assignment
     }
 
     /// The sample of a `context` whose nearest scope is `scope`, from that of the scopes above.
-    fn point_below(&self, parent: &Point, context: &Context, scope: &Scope) -> Option<Arc<Point>> {
+    fn sample_below(&self, parent: &Assignment, context: &Context, scope: &Scope) -> Option<Arc<Assignment>> {
         let mut sample = Sample::at(parent, self, context);
         if !sample.mend(Demand::all_of(scope, false), &[], Effort::USUAL) {
             return None;
         }
-        let point = sample.into_point();
-        (point.len() <= MAX_LISTED).then(|| Arc::new(point))
+        let assignment = sample.into_assignment();
+        (assignment.len() <= MAX_LISTED).then(|| Arc::new(assignment))
     }
 }

@@ -4,7 +4,7 @@
 
 use smallvec::SmallVec;
 
-use super::point::{Valuation, multiply};
+use super::assignment::{Valuation, multiply};
 use crate::integer::{Definition, Poly, Symbol};
 use crate::sign::End;
 
@@ -26,7 +26,7 @@ pub(super) struct Aim<'p> {
 /// The guesses that are left. Each list is taken from its end.
 #[derive(Default)]
 pub(super) struct Guesses<'p> {
-    /// Values come after counters, since they have fewer facts on them.
+    /// Terms list counters first. So values, which have fewer facts on them, are tried first.
     of_leaves: SmallVec<[Move; 8]>,
     of_derived: SmallVec<[Move; 4]>,
     aims: SmallVec<[Aim<'p>; 4]>,

@@ -1,4 +1,4 @@
-//! A local search for a point at which some facts and goals hold.
+//! A local search for an assignment under which some facts and goals hold.
 //!
 //! It takes a demand that is not met, and moves the one leaf that mends it and breaks the fewest others. Only the facts on that
 //! leaf have to be looked at again. No leaf moves back the way that it came, and the steps are limited, so the search ends.
@@ -6,9 +6,9 @@
 use depan_ir::LoopId;
 use smallvec::SmallVec;
 
+use super::assignment::{Assignment, Valuation};
 use super::demands::{Demand, Goal, narrowed};
 use super::moves::{Guesses, Move};
-use super::point::{Point, Valuation};
 use crate::facts::Context;
 use crate::integer::Symbol;
 use crate::prover::Prover;
@@ -77,9 +77,9 @@ struct Prospect {
 }
 
 impl<'s> Sample<'s> {
-    /// It is no sample until the facts that the point breaks have been [mended](Self::mend).
-    pub(super) fn at(point: &Point, prover: &'s Prover<'s>, context: &'s Context) -> Self {
-        let valuation = Valuation::new(&prover.symbols, point);
+    /// It is no sample until the facts that the assignment breaks have been [mended](Self::mend).
+    pub(super) fn at(assignment: &Assignment, prover: &'s Prover<'s>, context: &'s Context) -> Self {
+        let valuation = Valuation::new(&prover.symbols, assignment);
         Self { prover, first: context, second: None, same_iteration: None, valuation }
     }
 
@@ -88,8 +88,8 @@ impl<'s> Sample<'s> {
         (self.second, self.same_iteration) = (Some(context), same_iteration);
     }
 
-    pub(super) fn into_point(self) -> Point {
-        self.valuation.into_point()
+    pub(super) fn into_assignment(self) -> Assignment {
+        self.valuation.into_assignment()
     }
 
     /// A sample near this one that meets the goals. `None` says only that none was found.
@@ -98,7 +98,7 @@ impl<'s> Sample<'s> {
         sample.mend(std::iter::empty(), goals, Effort::LIGHT).then_some(sample)
     }
 
-    /// Moves to a point at which the goals and all facts hold, given that only the `doubtful` facts may be broken.
+    /// Moves to an assignment under which the goals and all facts hold, given that only the `doubtful` facts may be broken.
     pub(super) fn mend<'d>(
         &mut self,
         doubtful: impl Iterator<Item = Demand<'d>>,
@@ -114,14 +114,14 @@ impl<'s> Sample<'s> {
                 progress.pending.push(demand);
             }
         });
-        self.valuation.steps = 0;
+        self.valuation.terms_evaluated = 0;
         let most_steps = effort.steps + progress.pending.len();
         while let Some(demand) = progress.pending.pop() {
             let shortfall = demand.shortfall(&mut self.valuation);
             if shortfall == 0 {
                 continue;
             }
-            let may_go_on = progress.taken.len() < most_steps && self.valuation.steps <= effort.terms;
+            let may_go_on = progress.taken.len() < most_steps && self.valuation.terms_evaluated <= effort.terms;
             if !may_go_on || !self.take_best_step(demand, shortfall, &mut progress) {
                 return false;
             }

@@ -11,15 +11,15 @@ use crate::sign::End;
 /// A derived symbol heavier than this has no number, which also bounds the depth of an evaluation.
 const MAX_WEIGHT: u32 = 1_024;
 
-/// The leaves that do not have their [usual](crate::integer::SymbolInfo::usual) number. A twin that is not listed has the
-/// number of its original.
+/// The leaves that have been set. Any other has its [usual](crate::integer::SymbolInfo::usual) number or, if it is a twin, that of its
+/// original.
 #[derive(Clone, Default)]
-pub(crate) struct Point {
+pub(crate) struct Assignment {
     leaves: SmallVec<[Symbol; 16]>,
     numbers: SmallVec<[i128; 16]>,
 }
 
-impl Point {
+impl Assignment {
     pub fn len(&self) -> usize {
         self.leaves.len()
     }
@@ -49,7 +49,7 @@ impl Point {
     }
 }
 
-/// The number of a symbol at the point as it is.
+/// The number of a symbol under the assignment as it is.
 #[derive(Clone, Copy)]
 struct Recent {
     symbol: Symbol,
@@ -105,32 +105,31 @@ impl Slots {
     }
 }
 
-/// Evaluates polynomials at a point. Each method gives `None` for a number that does not fit 128 bits.
+/// Evaluates polynomials under an assignment. Each method gives `None` for a number that does not fit 128 bits.
 pub(super) struct Valuation<'s> {
     pub symbols: &'s Symbols,
-    point: Point,
+    assignment: Assignment,
     slots: Slots,
-    /// How many terms have been evaluated.
-    pub steps: usize,
+    pub terms_evaluated: usize,
 }
 
 impl Clone for Valuation<'_> {
     fn clone(&self) -> Self {
-        Self { point: self.point.copy(), slots: self.slots.clone(), ..*self }
+        Self { assignment: self.assignment.copy(), slots: self.slots.clone(), ..*self }
     }
 }
 
 impl<'s> Valuation<'s> {
-    pub fn new(symbols: &'s Symbols, point: &Point) -> Self {
-        Self { symbols, point: point.copy(), slots: Slots::new(), steps: 0 }
+    pub fn new(symbols: &'s Symbols, assignment: &Assignment) -> Self {
+        Self { symbols, assignment: assignment.copy(), slots: Slots::new(), terms_evaluated: 0 }
     }
 
-    pub fn into_point(self) -> Point {
-        self.point
+    pub fn into_assignment(self) -> Assignment {
+        self.assignment
     }
 
     pub fn set(&mut self, leaf: Symbol, number: i128) {
-        self.point.set(leaf, number);
+        self.assignment.set(leaf, number);
         self.slots.forget_dependents(leaf);
         self.slots.put(Recent { symbol: leaf, parts: 0, number });
     }
@@ -156,7 +155,7 @@ impl<'s> Valuation<'s> {
     }
 
     pub fn of_poly(&mut self, poly: &Poly, is_second: bool) -> Option<i128> {
-        self.steps = self.steps.wrapping_add(poly.terms().len());
+        self.terms_evaluated = self.terms_evaluated.wrapping_add(poly.terms().len());
         let mut sum = poly.constant().to_i128()?;
         for (monomial, coefficient) in poly.terms() {
             let mut product = coefficient.to_i128()?;
@@ -178,7 +177,7 @@ impl<'s> Valuation<'s> {
         let (info, is_second) = (&self.symbols[symbol], symbol.is_twin());
         let number = match &info.definition {
             Definition::Counter(_) | Definition::Value(..) | Definition::Opaque(..) => {
-                self.point.get(symbol).unwrap_or(info.usual)
+                self.assignment.get(symbol).unwrap_or(info.usual)
             }
             _ if info.weight > MAX_WEIGHT => return None,
             Definition::Wrap { value, low, modulus } => wrapped(self.of_poly(value, is_second)?, low, modulus)?,
