@@ -128,6 +128,7 @@ impl Input {
     pub fn parse(&self) -> Result<Module<'_>, Failure> {
         depan_ir::parse(&self.text).map_err(|error| match describe_foreign(self.text.as_bytes()) {
             Some(description) if error.span.end == 0 => foreign(&self.name, description),
+            _ if self.source.is_some() => Failure::new(format!("{}: in its IR, {}", self.name, error.message)),
             _ => Failure::located(&self.name, &self.text, &error),
         })
     }

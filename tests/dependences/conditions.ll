@@ -85,3 +85,42 @@ i.latch:
 done:
   ret void
 }
+
+; Under j == 0 || k == 0, two instances cannot both rise, or both fall, in j and in k.
+;; 0 -> 0 output [< < =] [< < >] [< = *] [< > <] [< > =] [= < =] [= < >] [= = <]
+;; loop 0: width 1, [0]*
+;; loop 1: width 1, no interchange, [0]*
+;; loop 2: width any, no interchange, [0]*
+define void @two_faces(ptr %t) {
+entry:
+  br label %i
+i:
+  %i.n = phi i64 [ 0, %entry ], [ %i.next, %i.latch ]
+  br label %j
+j:
+  %j.n = phi i64 [ 0, %i ], [ %j.next, %j.latch ]
+  br label %k
+k:
+  %k.n = phi i64 [ 0, %j ], [ %k.next, %k.latch ]
+  %j.first = icmp eq i64 %j.n, 0
+  %k.first = icmp eq i64 %k.n, 0
+  %on.face = or i1 %j.first, %k.first
+  br i1 %on.face, label %face, label %k.latch
+face:
+  store i32 0, ptr %t
+  br label %k.latch
+k.latch:
+  %k.next = add nuw nsw i64 %k.n, 1
+  %k.last = icmp eq i64 %k.next, 8
+  br i1 %k.last, label %j.latch, label %k
+j.latch:
+  %j.next = add nuw nsw i64 %j.n, 1
+  %j.last = icmp eq i64 %j.next, 8
+  br i1 %j.last, label %i.latch, label %j
+i.latch:
+  %i.next = add nuw nsw i64 %i.n, 1
+  %i.last = icmp eq i64 %i.next, 8
+  br i1 %i.last, label %done, label %i
+done:
+  ret void
+}

@@ -3,32 +3,36 @@
 /// The flags that ask for it. That pass runs once for a module, when all inlining is done.
 pub const FLAGS: [&str; 2] = ["-mllvm", "-print-after=rpo-function-attrs"];
 
-const HEADING: &[u8] = b"*** IR Dump After ReversePostOrderFunctionAttrsPass on [module] ***\n";
+/// How the line before the module starts. The rest of that line depends on the pass manager.
+const HEADING: &str = "*** IR Dump After ";
 
 /// What a compiler wrote to standard error, in its three parts.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Dump<'d> {
     pub said_before: &'d [u8],
-    /// Empty if the compiler did not get that far.
     pub ir: &'d [u8],
     pub said_after: &'d [u8],
 }
 
 impl<'d> Dump<'d> {
-    pub fn within(stderr: &'d [u8]) -> Self {
+    /// `None` if no module is found.
+    pub fn within(stderr: &'d [u8]) -> Option<Self> {
         let mut lines = stderr.split_inclusive(|&byte| byte == b'\n').peekable();
         // A diagnostic may quote any line of the source, but never two in a row without a mark.
         let mut before = 0;
         while let Some(line) = lines.next() {
-            let is_heading = line.strip_prefix(b"; ").unwrap_or(line) == HEADING;
-            if is_heading && lines.peek().is_some_and(|next| next.starts_with(b"; ModuleID = ")) {
+            if lines.peek().is_some_and(|next| next.starts_with(b"; ModuleID = "))
+                && let Some((lead, _)) = str::from_utf8(line).ok().and_then(|line| line.split_once(HEADING))
+            {
+                // A diagnostic in colour resets that only after its last newline.
+                let said_before = &stderr[..before + lead.trim_end_matches("; ").len()];
                 let rest = &stderr[before + line.len()..];
                 let (ir, said_after) = rest.split_at(length_of_module(rest));
-                return Self { said_before: &stderr[..before], ir, said_after };
+                return Some(Self { said_before, ir, said_after });
             }
             before += line.len();
         }
-        Self { said_before: stderr, ir: &[], said_after: &[] }
+        None
     }
 }
 
@@ -55,15 +59,15 @@ mod tests {
 
     #[test]
     fn diagnostics_are_told_from_the_module() {
-        let heading = std::str::from_utf8(HEADING).unwrap();
-        let before = format!("a.c:1:4: warning: '/*' within block comment\n{heading}   ^\n");
+        let heading = format!("{HEADING}a pass ***\n");
+        let before = format!("a.c:1:4: warning: '/*' within block comment\n{heading}   ^\n\x1b[0m");
         let ir = "; ModuleID = 'a.c'\n\n!llvm.ident = !{!0}\n\n!0 = !{!1}\n!1 = !{}\n";
         let after = "!0.c:2:1: remark: vectorized loop\n1 warning generated.\n";
         for comment in ["", "; "] {
             let stderr = format!("{before}{comment}{heading}{ir}{after}");
             let [said_before, ir, said_after] = [&before, ir, after].map(str::as_bytes);
-            assert_eq!(Dump::within(stderr.as_bytes()), Dump { said_before, ir, said_after });
+            assert_eq!(Dump::within(stderr.as_bytes()), Some(Dump { said_before, ir, said_after }));
         }
-        assert_eq!(Dump::within(before.as_bytes()), Dump { said_before: before.as_bytes(), ir: &[], said_after: &[] });
+        assert_eq!(Dump::within(before.as_bytes()), None);
     }
 }

@@ -9,7 +9,7 @@ use std::ffi::{OsStr, OsString};
 use std::io::{self, IsTerminal, Write};
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitCode, ExitStatus, Output, Stdio};
+use std::process::{Command, ExitCode, ExitStatus, Stdio};
 
 use depan_rewrite::Summary;
 
@@ -27,7 +27,8 @@ const UNHANDLED: &str = "-E -M -MM -MJ* -fsyntax-only -### --analyze --precompil
     -flto* -ffat-lto-objects -fembed-bitcode* -fsanitize* -fprofile* -fcs-profile* -fcoverage* --coverage -coverage \
     -ftest-coverage -finstrument* -fmemory-profile* -fxray* -fpseudo-probe* -pg -p -save-temps* --save-temps* \
     -gsplit-dwarf* -ftime-trace* --serialize-diagnostics -fmodule* -fopenmp-targets* --offload* -arch -fpass-plugin* \
-    -grecord-* -frecord-* -save-stats* -fsave-optimization-record* -foptimization-record* -fplugin* --output* --config* -cc1 -fc1";
+    -grecord-* -frecord-* -save-stats* -fsave-optimization-record* -foptimization-record* -fplugin* --output* --config* -cc1 -fc1 \
+    -fdiagnostics-format=sarif*";
 
 /// Those that make or describe the dependency file.
 const DEPENDENCIES: &str = "-MD -MMD -MF* -MT* -MQ* -MP -MG -MV -Wp,* --write-dependencies --write-user-dependencies";
@@ -114,7 +115,7 @@ impl<'c> Compilation<'c> {
             return Err(format!("it has {}", flag.name()));
         }
         let prints = |word: &OsString| {
-            ["-print-", "--print-"]
+            ["-print-", "--print-", "-filter-print-"]
                 .iter()
                 .any(|start| word.to_string_lossy().trim_start_matches("-mllvm=").starts_with(start))
         };
@@ -153,6 +154,9 @@ impl<'c> Compilation<'c> {
             };
             Path::new(Path::new(source).file_name().unwrap_or_default()).with_extension(extension)
         });
+        if line.last_in("-MF*").and_then(|flag| flag.value_of("-MF")).is_some_and(|file| file == "/dev/stderr") {
+            return Err("it writes its dependencies among its diagnostics".into());
+        }
         #[cfg(unix)]
         if output.metadata().is_ok_and(|file| std::os::unix::fs::FileTypeExt::is_fifo(&file.file_type())) {
             return Err("its output is a pipe, which cannot be written twice".into());
@@ -164,13 +168,18 @@ impl<'c> Compilation<'c> {
     /// fails or warns, runs the original command again to restore the output. An error means that the compiler could not be started.
     fn run(&self, args: &LauncherArgs, unchanged: impl Fn(&str) -> io::Result<ExitCode>) -> io::Result<ExitCode> {
         let first = cleanup::output(self.command().args(dump::FLAGS).args(self.words), Stdio::inherit())?;
-        let Dump { said_before, ir, said_after } = Dump::within(&first.stderr);
+        // What it said may then hold a module in a form that is not known here.
+        let Some(Dump { said_before, ir, said_after }) = Dump::within(&first.stderr) else {
+            return unchanged(if first.status.success() { "the compiler does not write its IR" } else { "it fails" });
+        };
         let annotated = if first.status.success() { self.annotated(args, ir) } else { Err("it fails".into()) };
         let (folder, summary) = match annotated {
             Ok(annotated) => annotated,
+            // That kind of debug information records the command, with the flags that were added to it.
+            Err(why) if String::from_utf8_lossy(ir).contains("!\"CodeView\"") => return unchanged(&why),
             Err(why) => {
                 args.note_unchanged(&why);
-                return Ok(relay(&[said_before, said_after], &first));
+                return Ok(relay(&[said_before, said_after], &first.stdout, first.status));
             }
         };
         let second = cleanup::output(&mut self.compile_annotated(&folder.path().join(ANNOTATED)), Stdio::null())?;
@@ -185,14 +194,13 @@ impl<'c> Compilation<'c> {
         if args.verbose {
             note(describe(&self.line.files[0].to_string_lossy(), summary));
         }
-        Ok(relay(&[said_before, new.as_bytes(), count_of_warnings(said_after)], &second))
+        // Unless the output goes there, standard output has only what the first run alone makes, such as dependencies.
+        let stdout = if self.output == Path::new("-") { &second.stdout } else { &first.stdout };
+        Ok(relay(&[said_before, new.as_bytes(), count_of_warnings(said_after)], stdout, second.status))
     }
 
     /// A folder with the annotated IR, or else why the output is to stay as it is.
     fn annotated(&self, args: &LauncherArgs, ir: &[u8]) -> Result<(TemporaryFolder, Summary), String> {
-        if ir.is_empty() {
-            return Err("the compiler does not write its IR".into());
-        }
         let source = self.line.files[0].to_string_lossy();
         let unreadable = |_| "depan cannot read the compiler's IR".to_owned();
         let input = Input::new(source.to_string(), ir.to_vec()).map_err(unreadable)?;
@@ -225,10 +233,10 @@ impl<'c> Compilation<'c> {
 }
 
 /// Shows what a compiler wrote.
-fn relay(stderr: &[&[u8]], Output { stdout, status, .. }: &Output) -> ExitCode {
+fn relay(stderr: &[&[u8]], stdout: &[u8], status: ExitStatus) -> ExitCode {
     _ = io::stderr().write_all(&stderr.concat());
     let printed = run::print(|out| out.write_all(stdout));
-    if status.success() { printed } else { exit_code(*status) }
+    if status.success() { printed } else { exit_code(status) }
 }
 
 /// The line "N warnings generated." of the first run. It is empty if it also counts warnings of that run's back end, which are not

@@ -379,3 +379,20 @@ fn only_a_flag_that_prints_is_taken_for_one() {
     let outcome = launch(&folder, "-v -- clang-22 -O2 -mllvm -print-after=licm -c print-x.c");
     assert!(outcome.status == 0 && outcome.stderr.contains("asks the compiler to print"), "{outcome:?}");
 }
+
+#[test]
+fn the_printed_ir_never_shows_and_nothing_else_is_lost() {
+    let gains = format!("#warning early\n{REFUSED}");
+    let folder = folder_with(&[("gains.c", &gains), ("idle.c", "#warning early\nint f(void) { return 1; }")]);
+    let flags = ["-fcolor-diagnostics", "-MD -MF -", "-MD -MF /dev/stderr", "-mllvm -filter-print-funcs=f"];
+    for (flags, file) in itertools::iproduct!(flags, ["gains.c", "idle.c"]) {
+        let words = format!("clang-22 -O2 -c {flags} {file}");
+        let [plain, launched] = [directly(&folder, &words), launch(&folder, &format!("-- {words}"))];
+        assert_eq!((launched.status, launched.stdout, launched.stderr), (0, plain.stdout, plain.stderr), "{words}");
+    }
+    assert_contains(&launch(&folder, "-v -- clang-22 -O2 -c -fcolor-diagnostics gains.c").stderr, &["1 versioned"]);
+
+    let words = "clang-22 -O2 -c --target=x86_64-windows-msvc -g idle.c";
+    launch(&folder, &format!("-- {words}"));
+    assert!(!String::from_utf8_lossy(&read(&folder, "idle.o")).contains("print-after"));
+}

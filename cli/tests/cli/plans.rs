@@ -261,3 +261,15 @@ fn the_outermost_loop_over_the_highest_rank_is_parallel_though_unoptimized_ir_ne
     assert!(checks(&format!("-O2 -flto=thin -fno-unroll-loops {KEEP_LOOPS}"), "1").is_array());
     assert_eq!(checks("-emit-llvm", "2"), json!([]));
 }
+
+#[test]
+fn an_array_beside_its_bounds_is_reduced() {
+    let source = "struct totals { int rows, columns; long scale, sum[32]; };
+        void add(struct totals *t, long *a) {
+          for (int i = 0; i < t->rows; i++) for (int j = 0; j < t->columns; j++) t->sum[j] += t->scale * a[i];
+        }";
+    let folder = crate::folder_with(&[("totals.c", source)]);
+    let document = run(crate::command(&["totals.c", "--json"]).current_dir(&folder), b"").json();
+    let variables = &document["functions"][0]["loops"][0]["plans"]["parallel"]["variables"];
+    assert!(list(variables).iter().any(|variable| variable["role"] == "reduction"), "{variables}");
+}

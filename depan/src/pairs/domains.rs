@@ -107,7 +107,7 @@ impl Domains {
         let asked = if is_mirrored { Pair { is_self: true, can_precede: [true; 2], ..*pair } } else { *pair };
         let executions = Executions::of_points(scev, guards.each_ref(), pair.common.same_iteration(level));
         if uses_shortcuts
-            && Examples::can_settle(pair, level, &self.limits)
+            && Examples::can_settle(scev, pair, level, &self.limits)
             && let Some(sample) = executions.sample()
             && Examples::new(executions.model(), sample, &[], &asked, level).cover_level()
         {

@@ -6,12 +6,12 @@
 //! - the same but for one inner loop, in which they are far apart in either direction;
 //! - far apart in the carrying loop.
 //!
-//! If the facts are convex, they also hold between these examples, where each mix of directions lies. With a disjunction or a
-//! remainder among them, the solver might have narrowed the vector.
+//! With one inner loop, that shows each direction. With more, each mix of directions lies between the examples, so the facts on
+//! the counters have to be convex.
 
 use depan_ir::LoopId;
 use depan_scev::symbolic::{Goal, Model, Sample};
-use depan_scev::{Poly, Symbol};
+use depan_scev::{Context, Definition, Poly, Scev, Symbol};
 use smallvec::SmallVec;
 
 use super::pair::Pair;
@@ -37,11 +37,24 @@ pub(super) fn distance_in(model: &Model<'_>, id: LoopId) -> Poly {
     model.second(&counter) - counter
 }
 
+/// Whether no fact about a counter has cases, or takes a remainder.
+fn is_convex_in_counters(scev: &Scev<'_>, context: &Context) -> bool {
+    let follows_counter = |symbol: Symbol| scev.leaves(&symbol.into()).any(|leaf| leaf.as_counter().is_some());
+    let is_stepped =
+        |symbol: Symbol| matches!(scev.definition(symbol), Definition::Wrap { .. } | Definition::Quotient(..));
+    scev.relations(context).all(|fact| {
+        let mut symbols = fact.cases().flatten().flat_map(Poly::symbols);
+        !symbols.any(|symbol| (fact.cases().len() > 1 || is_stepped(symbol)) && follows_counter(symbol))
+    })
+}
+
 impl<'e, 'm> Examples<'e, 'm> {
-    /// Whether the vectors of a level have a direction for each loop, as examples take for granted.
-    pub fn can_settle(pair: &Pair<'_>, level: usize, limits: &Limits) -> bool {
+    /// Whether the vectors of a level have a direction for each loop, and examples can stand for all mixes of those.
+    pub fn can_settle(scev: &Scev<'_>, pair: &Pair<'_>, level: usize, limits: &Limits) -> bool {
         let inner_loops = pair.common.last_level().saturating_sub(level + 1);
-        pair.common.irreducible_at.is_none() && inner_loops <= limits.count(Limit::RefinedLoops)
+        pair.common.irreducible_at.is_none()
+            && inner_loops <= limits.count(Limit::RefinedLoops)
+            && (inner_loops < 2 || pair.sides.iter().all(|side| is_convex_in_counters(scev, side.context)))
     }
 
     pub fn new(

@@ -163,7 +163,7 @@ impl<'a> Tester<'a> {
         comparison: &Comparison<'_>,
         found: &mut Found,
     ) -> Option<bool> {
-        if !Examples::can_settle(pair, level, &self.limits) {
+        if !Examples::can_settle(scev, pair, level, &self.limits) {
             return None;
         }
         let meeting = Meeting::of(scev, pair, comparison)?;

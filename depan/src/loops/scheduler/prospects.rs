@@ -47,12 +47,17 @@ pub(crate) fn needs_the_iteration_before(scev: &Scev<'_>, graph: &StatementGraph
         let base = accesses.sites.of(read).first().and_then(|site| site.base());
         graph.sites().all(|site| !site.writes() || site.base() != base || order_of(site.access) > order_of(read))
     };
+    // Under a premise, `t->sum[j] += x` may turn out to be a reduction although `t` has other accesses.
+    let offset_of =
+        |access: AccessId| accesses.sites.main_footprint(access).map(|footprint| footprint.address.offset());
+    let may_be_reduced =
+        |link: &MemoryLink| candidates.may_be_reduced(link.source) || offset_of(link.source) == offset_of(link.sink);
     let is_suspect = |link: &MemoryLink| {
         link.kind == Kind::Flow
             && link.distances.carried == Some(1)
             && !link.is_removable_on_entry
             && graph.analysis.stored.shares_base(link.source, link.sink)
-            && !(may_reduce && candidates.may_be_reduced(link.source))
+            && !(may_reduce && may_be_reduced(link))
             && comes_before_all_writes(link.sink)
     };
     let hands_over = |(write, read): (AccessId, AccessId)| {
