@@ -136,7 +136,9 @@ pub enum Command {
     },
     /// Write what depan proves into the IR, so that LLVM's vectorizer can use it
     Annotate(crate::annotate::AnnotateArgs),
-    /// Run a compiler's command with that step in the middle: depan cc -- clang -O2 -c f.c
+    /// Interchange, distribute, tile and jam loop nests, by depan's choice or by --steps
+    Transform(crate::transform::TransformArgs),
+    /// Run a compiler's command with those two in the middle: depan cc -- clang -O2 -c f.c
     Cc(crate::launcher::LauncherArgs),
     /// Compare with LLVM's dependence analyser or with its vectorizer
     Compare(crate::compare::CompareArgs),

@@ -19,6 +19,7 @@ mod programs;
 mod report;
 mod run;
 mod stats;
+mod transform;
 
 use std::process::ExitCode;
 use std::{panic, thread};
@@ -59,6 +60,7 @@ fn dispatch(arguments: Arguments) -> ExitCode {
         }
         Some(Command::Verify { files, seed }) => run::run(&verify::Verify::new(seed), &files, &[]),
         Some(Command::Annotate(arguments)) => annotate::annotate(&arguments),
+        Some(Command::Transform(arguments)) => transform::transform(&arguments),
         Some(Command::Cc(arguments)) => launcher::launch(&arguments),
         Some(Command::Compare(arguments)) => compare::compare(arguments),
         Some(Command::Schema) => run::print(|out| writeln!(out, "{}", depan::json::schema())),

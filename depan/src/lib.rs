@@ -33,7 +33,8 @@
 //! # Ok::<(), depan::ir::ParseError>(())
 //! ```
 //!
-//! [`Analyser`] also explains a pair and finds witnesses, and [`json`] serializes the result.
+//! [`Analyser`] also explains a pair and finds witnesses, [`json`] serializes the result, and [`transform`] says how a
+//! nest may be rearranged.
 
 // The modules are layers. `tests/layers.rs` has their order.
 mod access;
@@ -50,6 +51,7 @@ mod limits;
 mod loops;
 mod pairs;
 mod report;
+pub mod transform;
 
 pub use access::{Expression, SubscriptExpression};
 pub use analyser::Analyser;

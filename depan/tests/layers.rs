@@ -5,7 +5,7 @@ use std::fs;
 use std::path::Path;
 
 /// The modules of the crate's root. Each may use only those before it.
-const LAYERS: [&str; 13] = [
+const LAYERS: [&str; 14] = [
     "demangle",
     "forks",
     "limits",
@@ -16,6 +16,7 @@ const LAYERS: [&str; 13] = [
     "checks",
     "dependence",
     "loops",
+    "transform",
     "calls",
     "json",
     "analyser",

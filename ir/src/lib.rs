@@ -48,6 +48,7 @@
 //! The cargo feature `llvm` adds the module `llvm`, which reads bitcode and converts modules of the `llvm-ir` crate.
 
 mod attributes;
+pub mod calls;
 mod debug;
 mod error;
 mod flow;

@@ -98,11 +98,25 @@ pub fn attachment<'s>(instruction: &'s str, kind: &str) -> Option<Token<'s>> {
 
 /// An instruction with a numbered `node` as its attachment of a kind, in place of the one that it has.
 pub fn attach(instruction: &str, kind: &str, node: &str) -> String {
-    let Some(old) = attachment(instruction, kind) else { return format!("{instruction}, {kind} {node}") };
-    let mut cursor = Cursor::new(instruction, range_of(old.text, instruction).start);
+    match range_of_attachment(instruction, kind) {
+        Some(old) => format!("{}{node}{}", &instruction[..old.start], &instruction[old.end..]),
+        None => format!("{instruction}, {kind} {node}"),
+    }
+}
+
+/// An instruction without its attachment of a kind.
+pub fn detach(instruction: &str, kind: &str) -> String {
+    let Some(old) = range_of_attachment(instruction, kind) else { return instruction.to_owned() };
+    let comma = tokens(&instruction[..old.start]).filter(|token| token.text == ",").last();
+    let start = comma.map_or(old.start, |comma| range_of(comma.text, instruction).start);
+    format!("{}{}", &instruction[..start], &instruction[old.end..])
+}
+
+/// Where the node of an attachment is.
+fn range_of_attachment(instruction: &str, kind: &str) -> Option<Range<usize>> {
+    let mut cursor = Cursor::new(instruction, range_of(attachment(instruction, kind)?.text, instruction).start);
     let start = cursor.start;
-    let end = cursor.skip_metadata().map_or(instruction.len(), |_| cursor.taken);
-    format!("{}{node}{}", &instruction[..start], &instruction[end..])
+    Some(start..cursor.skip_metadata().map_or(instruction.len(), |_| cursor.taken))
 }
 
 /// Where `part` is in `whole`.
@@ -132,6 +146,13 @@ impl<'s> Edits<'s> {
     /// Puts `new` in the place of `part`.
     pub fn replace(&mut self, part: &str, new: impl Into<String>) {
         self.splices.push((range_of(part, self.text), new.into()));
+    }
+
+    /// Like [`Self::replace`], but an equal text is no edit, and so keeps bytes that were not valid UTF-8.
+    pub fn replace_if_changed(&mut self, part: &str, new: String) {
+        if part != new {
+            self.replace(part, new);
+        }
     }
 
     /// Puts `new` before `part`, and after what has been put there so far.

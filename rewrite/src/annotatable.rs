@@ -2,10 +2,10 @@
 //!
 //! The crate's documentation says how inlining, rotation and the folding of a latch can make a true promise false.
 
-use depan_ir::{BlockId, Op, Ordering, ValueId};
+use depan_ir::{BlockId, Op, Ordering, ValueId, calls};
 
 use crate::loop_view::LoopView;
-use crate::{calls, metadata};
+use crate::metadata;
 
 pub(crate) fn can_be_annotated(lp: LoopView<'_, '_, '_>) -> bool {
     has_plain_accesses(lp) && accepts_metadata(lp) && keeps_its_metadata(lp)

@@ -3,12 +3,12 @@
 //! The two copies of a loop meet in a new block on each exit. That block has a phi for each value of the loop that is used
 //! further on, so each such use has to belong to one exit.
 
-use depan_ir::{BlockId, Op, Type, ValueId};
+use depan_ir::{BlockId, Op, Type, ValueId, calls};
 use itertools::Itertools;
 
+use crate::annotatable;
 use crate::listing::Local;
 use crate::loop_view::{Edge, LoopView};
-use crate::{annotatable, calls};
 
 /// A loop with more instructions than this is not cloned.
 const MAX_CLONED_LOOP: usize = 1_000;

@@ -1,8 +1,9 @@
 //! Which pairs of a loop's accesses are independent where some checks pass.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use depan::{AccessId, CheckId, MemoryLink};
+use depan_ir::ValueId;
 use rustc_hash::FxHashSet;
 
 /// The checks under which a link does not occur. `None` unless there are some, and a guard before the loop can make them.
@@ -24,5 +25,34 @@ impl DependentPairs {
 
     pub fn are_independent(&self, first: AccessId, second: AccessId) -> bool {
         !self.0.contains(&(first, second)) && !self.0.contains(&(second, first))
+    }
+}
+
+pub(crate) struct AliasScope {
+    /// The writes that get the scope in `!alias.scope`.
+    pub writes: Vec<ValueId>,
+    /// The accesses that get the scope in `!noalias`. Within one entry to the loop, they overlap none of the writes.
+    pub independent: Vec<ValueId>,
+}
+
+impl AliasScope {
+    /// The scopes for some accesses, each given with whether it writes. Writes that are independent of the same accesses share one.
+    pub fn around_writes<A: Copy + PartialEq>(
+        accesses: &[(A, bool)],
+        instruction_of: impl Fn(A) -> ValueId,
+        are_independent: impl Fn(A, A) -> bool,
+    ) -> Vec<AliasScope> {
+        let mut writes_by_independent: BTreeMap<Vec<ValueId>, Vec<ValueId>> = BTreeMap::new();
+        for &(write, _) in accesses.iter().filter(|(_, writes)| *writes) {
+            let others = accesses
+                .iter()
+                .map(|&(other, _)| other)
+                .filter(|&other| other != write && are_independent(write, other));
+            let independent: Vec<_> = others.map(&instruction_of).collect();
+            if !independent.is_empty() {
+                writes_by_independent.entry(independent).or_default().push(instruction_of(write));
+            }
+        }
+        writes_by_independent.into_iter().map(|(independent, writes)| AliasScope { writes, independent }).collect()
     }
 }

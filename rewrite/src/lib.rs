@@ -60,13 +60,14 @@
 //! accesses in the order of the vector plan, which keeps each dependence within an iteration.
 
 mod annotatable;
-mod calls;
 mod cloning;
 mod guard;
 mod independence;
 mod listing;
 mod loop_view;
 mod metadata;
+mod nests;
+mod new_blocks;
 mod options;
 mod order;
 mod profit;
@@ -83,6 +84,7 @@ use rayon::prelude::*;
 
 use listing::{Listing, ModuleText};
 use metadata::Appendix;
+pub use nests::{Plan, Planner};
 pub use options::Options;
 use transformation::{Annotation, Transformation};
 

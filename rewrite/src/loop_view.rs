@@ -1,10 +1,11 @@
 //! One loop of a [`Listing`]: its instructions, its edges, and what decides its branches.
 
-use depan_ir::{BlockId, LoopId, MetadataId, MetadataOperand, Op, ValueId};
+use depan_ir::text::attachment;
+use depan_ir::{BlockId, LoopId, MetadataId, MetadataOperand, Op, ValueId, calls};
 use rustc_hash::FxHashSet;
 
 use crate::listing::Listing;
-use crate::{calls, metadata};
+use crate::metadata::{self, Appendix};
 
 /// An edge of the control-flow graph.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -67,6 +68,27 @@ impl<'l, 'm, 's> LoopView<'l, 'm, 's> {
     /// The loops around this one, from the inside out.
     pub fn ancestors(self) -> impl Iterator<Item = Self> {
         std::iter::successors(self.parent(), |inner| inner.parent())
+    }
+
+    /// This loop and all inside it, each after those around it.
+    pub fn nest(self) -> impl Iterator<Item = Self> {
+        let flow = &self.listing.flow;
+        flow.loop_ids()
+            .skip(self.id.index())
+            .take_while(move |&id| flow.encloses(self.id, id))
+            .map(move |id| Self::new(self.listing, id))
+    }
+
+    /// The call that tells the probe, if there is one, which form of the loop is about to run.
+    pub fn probe_call(self, probe: Option<&str>, is_fast: bool, appendix: &mut Appendix<'_, '_>) -> Option<String> {
+        let call = format!("call void {}(i32 {})", appendix.declare_function("void", probe?, "i32"), u8::from(is_fast));
+        // In a function with debug information, a call that could be inlined must have a location.
+        let mut locations =
+            self.instructions().filter_map(|value| attachment(self.listing.function[value].text, "!dbg"));
+        Some(match locations.find(|node| node.text[1..].starts_with(|first: char| first.is_ascii_digit())) {
+            Some(node) => format!("{call}, !dbg {}", node.text),
+            None => call,
+        })
     }
 
     /// Whether each iteration that reaches a latch has run a block.

@@ -15,6 +15,8 @@ use crate::listing::ModuleText;
 /// The property of a loop that has been transformed, so that a second run leaves the loop alone.
 pub(crate) const ANNOTATED: &str = "depan.annotated";
 
+pub(crate) const PARALLEL_ACCESSES: &str = "llvm.loop.parallel_accesses";
+
 pub(crate) const ACCESS_GROUP: &str = "!llvm.access.group";
 pub(crate) const ALIAS_SCOPE: &str = "!alias.scope";
 pub(crate) const NOALIAS: &str = "!noalias";
@@ -27,6 +29,10 @@ fn numbered_node(token: Token<'_>) -> Option<MetadataId> {
     }
     let number: u32 = token.text[1..].parse().ok()?;
     Some(MetadataId::new(number as usize))
+}
+
+fn spelled(node: MetadataId) -> String {
+    format!("!{}", node.index())
 }
 
 /// Whether each attachment that may get more members is a numbered tuple of numbered nodes. [`Appendix`] can copy no other.
@@ -52,6 +58,15 @@ pub(crate) fn loop_property<'m, 's>(
         [MetadataOperand::Str(key), operands @ ..] if *key == name => Some(operands),
         _ => None,
     })
+}
+
+/// The names of the properties in a `!llvm.loop` node.
+pub(crate) fn property_names<'m, 's>(module: &'m Module<'s>, loop_node: MetadataId) -> impl Iterator<Item = &'s str> {
+    module.metadata(loop_node).into_iter().flatten().filter_map(|property| property_name(module, property.node()?))
+}
+
+fn property_name<'s>(module: &Module<'s>, property: MetadataId) -> Option<&'s str> {
+    if let [MetadataOperand::Str(name), ..] = module.metadata(property)? { Some(name) } else { None }
 }
 
 /// A global's name as an operand. Any name but that of an intrinsic is quoted.
@@ -122,20 +137,45 @@ impl<'m, 's> Appendix<'m, 's> {
 
     /// A `!llvm.loop` node with the properties of the node `old`, and the `added` ones.
     pub fn new_loop_node(&mut self, old: Option<MetadataId>, added: impl IntoIterator<Item = String>) -> String {
-        // The first operand is the old node itself.
-        let kept = self.members(old).into_iter().skip(1);
-        self.new_self_referential(kept.chain(added))
+        self.new_loop_node_without(old, "", added)
     }
 
-    fn members(&self, list: Option<MetadataId>) -> Vec<String> {
+    /// The same without the old property that has the name `dropped`.
+    pub fn new_loop_node_without(
+        &mut self,
+        old: Option<MetadataId>,
+        dropped: &str,
+        added: impl IntoIterator<Item = String>,
+    ) -> String {
+        let module = self.source.module;
+        // The first operand is the old node itself.
+        let kept = self.members(old).skip(1).filter(|&property| property_name(module, property) != Some(dropped));
+        self.new_self_referential(kept.map(spelled).chain(added))
+    }
+
+    /// So many scopes of one new domain, and the calls that declare them.
+    pub fn new_alias_scopes(&mut self, count: usize) -> (Vec<String>, Vec<String>) {
+        if count == 0 {
+            return Default::default();
+        }
+        let domain = self.new_self_referential([]);
+        let intrinsic = self.declare_function("void", "llvm.experimental.noalias.scope.decl", "metadata");
+        let declared_scope = |_| {
+            let scope = self.new_self_referential([domain.clone()]);
+            (scope.clone(), format!("call void {intrinsic}(metadata {})", self.tuple([scope])))
+        };
+        (0..count).map(declared_scope).unzip()
+    }
+
+    fn members(&self, list: Option<MetadataId>) -> impl Iterator<Item = MetadataId> + use<'m, 's> {
         let operands = list.and_then(|list| self.source.module.metadata(list)).unwrap_or_default();
-        operands.iter().filter_map(|operand| operand.node()).map(|node| format!("!{}", node.index())).collect()
+        operands.iter().filter_map(|operand| operand.node())
     }
 
     /// The text of an instruction with more members in its attachment of one kind.
     pub fn extend_attachment(&mut self, instruction: &str, kind: &str, added: &[String]) -> String {
         let old = attachment(instruction, kind);
-        let mut members = self.members(old.and_then(numbered_node));
+        let mut members = self.members(old.and_then(numbered_node)).map(spelled).collect_vec();
         // An access group is an empty node, and is attached without a list if it is the only one.
         if let Some(group) = old
             && kind == ACCESS_GROUP

@@ -3,13 +3,13 @@
 //! The new order computes the same: the plan keeps each dependence through memory within an iteration, each instruction
 //! still follows its operands, and no instruction leaves its block.
 
-use depan_ir::{BlockId, Op, ValueId};
+use depan_ir::{BlockId, Op, ValueId, calls};
 use indexmap::IndexSet;
 use itertools::Itertools;
 
+use crate::cloning;
 use crate::listing::Listing;
 use crate::loop_view::LoopView;
-use crate::{calls, cloning};
 
 /// All the instructions of a block, in their new order.
 pub(crate) struct ReorderedBlock {

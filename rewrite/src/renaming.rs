@@ -17,15 +17,15 @@ use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use depan_ir::text::{Edits, Name};
-use depan_ir::{BlockId, LoopId, Op, ValueId};
+use depan_ir::{BlockId, LoopId, Op, ValueId, calls};
 use rustc_hash::FxHashMap;
 
+use crate::cloning;
 use crate::listing::{Listing, Local};
 use crate::loop_view::{Edge, LoopView};
 use crate::order::ReorderedBlock;
 use crate::transformation::Changes;
 use crate::version::Version;
-use crate::{calls, cloning};
 
 /// A block of the function, or its clone in the slow copy of a loop.
 #[derive(Clone, Copy)]
@@ -50,6 +50,8 @@ pub(crate) struct Renamer<'n, 'm, 's> {
     pub loops_with_prologue: BTreeSet<LoopId>,
     /// The loops that have a slow copy. Each has a prologue.
     pub cloned_loops: BTreeSet<LoopId>,
+    /// The suffix of the label of the block before a loop that stays in its place.
+    in_place: &'static str,
     /// The constant that stands for a stride in the fast copy of an innermost loop.
     constant_strides: FxHashMap<(LoopId, ValueId), String>,
     /// The numbered values that have another number outside the slow copies.
@@ -61,17 +63,23 @@ pub(crate) struct Renamer<'n, 'm, 's> {
 }
 
 impl<'n, 'm, 's> Renamer<'n, 'm, 's> {
-    pub fn new(listing: &'n Listing<'m, 's>, changes: &Changes) -> Self {
-        let bypassed: BTreeSet<_> = changes.bypasses.iter().map(|bypass| bypass.site).collect();
-        let mut renamer = Self {
+    /// For nests that stay as they are, and get a transformed form beside them in the place of a slow copy.
+    pub fn for_nests(listing: &'n Listing<'m, 's>, roots: BTreeSet<LoopId>) -> Self {
+        Self {
             listing,
-            loops_with_prologue: bypassed.clone(),
-            cloned_loops: bypassed,
+            loops_with_prologue: roots.clone(),
+            cloned_loops: roots,
+            in_place: "original",
             constant_strides: FxHashMap::default(),
             renumbered: FxHashMap::default(),
             load_replacements: FxHashMap::default(),
             live_outs: RefCell::default(),
-        };
+        }
+    }
+
+    pub fn new(listing: &'n Listing<'m, 's>, changes: &Changes) -> Self {
+        let bypassed = changes.bypasses.iter().map(|bypass| bypass.site).collect();
+        let mut renamer = Self { in_place: "fast", ..Self::for_nests(listing, bypassed) };
         for transformation in &changes.transformations {
             if transformation.has_alias_scopes() {
                 renamer.loops_with_prologue.insert(transformation.loop_id);
@@ -116,8 +124,8 @@ impl<'n, 'm, 's> Renamer<'n, 'm, 's> {
     }
 
     /// The values that need a phi on an exit. Complete only once all uses beyond the exit have been renamed.
-    pub fn take_live_outs(&mut self, exit: Edge) -> BTreeSet<ValueId> {
-        self.live_outs.get_mut().remove(&exit).unwrap_or_default()
+    pub fn live_outs(&self, exit: Edge) -> BTreeSet<ValueId> {
+        self.live_outs.borrow().get(&exit).cloned().unwrap_or_default()
     }
 
     pub fn keeps_all_names(&self) -> bool {
@@ -190,7 +198,7 @@ impl<'n, 'm, 's> Renamer<'n, 'm, 's> {
     fn predecessor_label(&self, from: BlockId, place: Place) -> String {
         let edge = Edge { from, to: place.block };
         match (self.prologue_on(edge), place.slow_copy_of) {
-            (Some(entered), None) => self.new_name(entered, "fast"),
+            (Some(entered), None) => self.new_name(entered, self.in_place),
             (Some(entered), Some(copied)) if entered == copied => self.new_name(entered, "slow"),
             _ => {
                 self.exit_label(edge, place.slow_copy_of).unwrap_or_else(|| self.label(Place { block: from, ..place }))

@@ -3,6 +3,7 @@
 use depan_ir::{LoopId, ValueId};
 
 use crate::guard::Guard;
+use crate::independence::AliasScope;
 use crate::order::ReorderedBlock;
 use crate::version::Version;
 
@@ -34,13 +35,6 @@ pub(crate) enum Annotation {
     /// The loop carries no dependence between these instructions, which are all that touch memory.
     ParallelAccesses(Vec<ValueId>),
     AliasScopes(Vec<AliasScope>),
-}
-
-pub(crate) struct AliasScope {
-    /// The writes that get the scope in `!alias.scope`.
-    pub writes: Vec<ValueId>,
-    /// The accesses that get the scope in `!noalias`. Within one entry to the loop, they overlap none of the writes.
-    pub independent: Vec<ValueId>,
 }
 
 impl Transformation {

@@ -7,12 +7,12 @@
 use std::collections::BTreeSet;
 
 use depan::{AccessId, Analysis, CheckId, MemoryLink, Need, Role, VectorPlan};
-use depan_ir::{LoopId, MetadataOperand, Op, PromiseFlags, Type, ValueId};
+use depan_ir::{LoopId, MetadataOperand, Op, PromiseFlags, Type, ValueId, calls};
 use depan_scev::{ExprId, Kind, Scev};
 
+use crate::annotatable;
 use crate::independence::DependentPairs;
 use crate::loop_view::LoopView;
-use crate::{annotatable, calls};
 
 /// LLVM adds no checks of its own to a loop that has fewer iterations than this.
 const MIN_ITERATIONS_FOR_LLVM_CHECKS: u64 = 16;

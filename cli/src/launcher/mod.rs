@@ -1,7 +1,7 @@
-//! The `cc` subcommand: a compiler's command, with `annotate` before its vectorizer.
+//! The `cc` subcommand: a compiler's command, with `transform` and `annotate` before its vectorizer.
 //!
-//! Most files have no loop that would gain. So the command first runs to its end, and prints its IR on the way. Only if annotating
-//! that IR helps is the output made again, from the annotated IR.
+//! Most files have no loop that would gain. So the command first runs to its end, and prints its IR on the way. Only if changing
+//! that IR helps is the output made again, from the changed IR.
 
 mod dump;
 
@@ -11,13 +11,14 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, ExitStatus, Stdio};
 
-use depan_rewrite::Summary;
+use depan_rewrite::Planner;
 
 use crate::annotate::{Rewriting, describe};
 use crate::cleanup::{self, TemporaryFolder};
 use crate::compilers::{CommandLine, Flag, Language};
 use crate::diagnostic::{Failure, note};
 use crate::input::Input;
+use crate::names::counted;
 use crate::run;
 use dump::Dump;
 
@@ -47,6 +48,9 @@ pub struct LauncherArgs {
     /// Say what was done to the loops, or why the command ran unchanged
     #[arg(long, short)]
     verbose: bool,
+    /// Transform no nest, and do only what annotate does
+    #[arg(long)]
+    no_transform: bool,
     #[command(flatten)]
     rewriting: Rewriting,
     /// The compiler and its arguments
@@ -192,27 +196,42 @@ impl<'c> Compilation<'c> {
             return unchanged("the compiler objects to something after the vectorizer");
         }
         if args.verbose {
-            note(describe(&self.line.files[0].to_string_lossy(), summary));
+            note(summary);
         }
         // Unless the output goes there, standard output has only what the first run alone makes, such as dependencies.
         let stdout = if self.output == Path::new("-") { &second.stdout } else { &first.stdout };
         Ok(relay(&[said_before, new.as_bytes(), count_of_warnings(said_after)], stdout, second.status))
     }
 
-    /// A folder with the annotated IR, or else why the output is to stay as it is.
-    fn annotated(&self, args: &LauncherArgs, ir: &[u8]) -> Result<(TemporaryFolder, Summary), String> {
+    /// A folder with the changed IR and what was done to it, or else why the output is to stay as it is.
+    fn annotated(&self, args: &LauncherArgs, ir: &[u8]) -> Result<(TemporaryFolder, String), String> {
         let source = self.line.files[0].to_string_lossy();
         let unreadable = |_| "depan cannot read the compiler's IR".to_owned();
-        let input = Input::new(source.to_string(), ir.to_vec()).map_err(unreadable)?;
-        let module = input.parse().map_err(unreadable)?;
+        let options = args.rewriting.options();
+        let printed = Input::new(source.to_string(), ir.to_vec()).map_err(unreadable)?;
+        let original = printed.parse().map_err(unreadable)?;
+        let planner = Planner::new(&printed.text, &original, &options);
+        let to_transform = original.functions.iter().filter(|_| !args.no_transform && !options.metadata_only);
+        let plans: Vec<_> = to_transform.flat_map(|function| planner.choose(function, &|_| true)).collect();
+
+        let (transformed, reparsed);
+        let (input, module) = if plans.is_empty() {
+            (&printed, &original)
+        } else {
+            transformed = Input::new(source.to_string(), planner.write(&plans).apply_to(ir)).map_err(unreadable)?;
+            reparsed = transformed.parse().map_err(unreadable)?;
+            (&transformed, &reparsed)
+        };
         let functions: Vec<_> = module.functions.iter().collect();
-        let (edits, summary) = depan_rewrite::annotate(&input.text, &module, &functions, &args.rewriting.options());
-        if summary.helped == 0 {
+        let (edits, summary) = depan_rewrite::annotate(&input.text, module, &functions, &options);
+        if summary.helped == 0 && plans.is_empty() {
             return Err(format!("no loop of {source} would gain"));
         }
         let folder = TemporaryFolder::new().map_err(|_| "there is no temporary folder")?;
         folder.write(ANNOTATED, &edits.apply_to(input.bytes())).map_err(|_| "the temporary folder is full")?;
-        Ok((folder, summary))
+        let nests =
+            if plans.is_empty() { String::new() } else { format!("; transformed {}", counted(plans.len(), "nest")) };
+        Ok((folder, describe(&source, summary) + &nests))
     }
 
     fn command(&self) -> Command {

@@ -66,7 +66,7 @@ impl Subject<'_> {
     /// `#1 store a[i] (line 3)`
     pub(super) fn access_title(&self, analyser: &mut Analyser<'_>, analysis: &Analysis, id: AccessId) -> String {
         let access = &analysis[id];
-        let target = self.callee(access.instruction).or_else(|| self.place_of(access)).or_else(|| {
+        let target = self.callee(access.instruction).or_else(|| self.place_of(access.instruction)).or_else(|| {
             let terms = self.module.terms_at(self.function, self.flow, access.instruction);
             let target = analyser.reference(id).or_else(|| Some(format!("via {}", access.base.as_ref()?)))?;
             Some(if terms.is_some() { format!("{target} in the IR's terms") } else { target })
@@ -74,10 +74,20 @@ impl Subject<'_> {
         format!("#{id} {}", self.instruction_title(access.instruction, target))
     }
 
-    /// What it touches, in the source's terms.
-    pub(super) fn place_of(&self, access: &depan::Access) -> Option<String> {
-        let terms = self.module.terms_at(self.function, self.flow, access.instruction)?;
-        terms.place(self.function[access.instruction].op.access()?.pointer, access.size)
+    /// `store a[i] (line 3)`, which takes no analysis.
+    pub fn instruction_in_source(&self, instruction: ValueId) -> String {
+        let by_pointer =
+            || Some(format!("via {}", self.function.name_of(self.function[instruction].op.access()?.pointer)));
+        self.instruction_title(
+            instruction,
+            self.callee(instruction).or_else(|| self.place_of(instruction)).or_else(by_pointer),
+        )
+    }
+
+    /// What a load or a store touches, in the source's terms.
+    pub(super) fn place_of(&self, instruction: ValueId) -> Option<String> {
+        let access = self.function[instruction].op.access()?;
+        self.module.terms_at(self.function, self.flow, instruction)?.place(access.pointer, access.size)
     }
 
     /// The opcode of an instruction, what it acts on, and its line, with the file if that is not its loop's.

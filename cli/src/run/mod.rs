@@ -26,8 +26,7 @@ use crate::stats::{Phase, Stats};
 use advice::Advice;
 use directives::Chosen;
 pub use output::Output;
-pub use places::Place;
-use places::Places;
+pub use places::{Place, Places};
 pub use selection::Selection;
 
 /// The stack of each thread. It is address space: only the part that gets used takes memory.

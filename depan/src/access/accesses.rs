@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use depan_ir::{ControlFlow, Function, LoopId, Module, ValueId};
 use depan_scev::Scev;
+use depan_solver::Int;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -32,7 +33,12 @@ pub(crate) struct Accesses<'a> {
     pub checked_nests: TiVec<AccessId, Option<Nest>>,
     pub entries: Entries,
     pub coverage: Coverage,
+    /// The distances of vectors are measured in these indices. Only a transformation asks for any.
+    pub skews: Skews,
 }
+
+/// For some loops, an index to use in place of the counter: the counter plus multiples of those of loops further out.
+pub(crate) type Skews = FxHashMap<LoopId, Vec<(LoopId, Int)>>;
 
 /// Two sites that may conflict.
 #[derive(Clone, Copy)]
@@ -71,7 +77,17 @@ impl<'a> Unaddressed<'a> {
         let is_checked =
             |nest: &Nest| matches!(nest, Nest::Loop(_)) && sizes[nest] <= limits.count(Limit::CheckedAccesses);
         let checked_nests = nests().map(|nest| nest.filter(is_checked)).collect();
-        Accesses { names, aliasing, instructions, layout: Arc::new(layout), sites, checked_nests, entries, coverage }
+        Accesses {
+            names,
+            aliasing,
+            instructions,
+            layout: Arc::new(layout),
+            sites,
+            checked_nests,
+            entries,
+            coverage,
+            skews: Skews::default(),
+        }
     }
 }
 

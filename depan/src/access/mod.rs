@@ -16,7 +16,7 @@ mod relations;
 mod site_id;
 mod sites;
 
-pub(crate) use accesses::{Accesses, SitePair};
+pub(crate) use accesses::{Accesses, SitePair, Skews};
 pub(crate) use coverage::Coverage;
 pub(crate) use description::Describer;
 pub(crate) use entries::Entries;

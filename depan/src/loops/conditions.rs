@@ -8,7 +8,7 @@ const MAX_LOGIC_DEPTH: u32 = 3;
 
 /// A condition, with the truth value that it needs for the test to pass.
 #[derive(Clone, Copy)]
-pub(super) struct Test {
+pub(crate) struct Test {
     pub condition: ValueId,
     pub truth: bool,
 }
@@ -52,7 +52,7 @@ impl Test {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Comparison {
+pub(crate) struct Comparison {
     pub predicate: Predicate,
     pub lhs: ValueId,
     pub rhs: ValueId,
@@ -67,7 +67,7 @@ impl Comparison {
 
 /// A predicate that orders its operands.
 #[derive(Clone, Copy)]
-pub(super) struct Inequality {
+pub(crate) struct Inequality {
     pub sign: Sign,
     /// The end towards which the right operand lies.
     pub end: End,

@@ -8,7 +8,7 @@
 //!    all its means, in the function's scenario or in one with more assumptions.
 
 pub(crate) mod analysis;
-mod conditions;
+pub(crate) mod conditions;
 pub(crate) mod nests;
 pub(crate) mod plans;
 pub(crate) mod scalars;

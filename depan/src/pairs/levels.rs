@@ -73,7 +73,8 @@ impl LevelSystem {
         // In a nest of twice that depth, the directions would say too little for their cost.
         let most = limits.count(Limit::RefinedLoops);
         let refined = if loops.len() > most.saturating_mul(2) { 1 } else { most + 1 };
-        let mut distances: Vec<_> = loops.iter().take(refined).map(|&id| overlap.distance(id, id)).collect();
+        let mut distances: Vec<_> =
+            loops.iter().take(refined).map(|&id| overlap.skewed_distance(id, pair.skews)).collect();
         let omitted = Reached::from(overlap.model.omissions());
         let reached = omitted | Reached::when(loops.len() > distances.len(), Limit::RefinedLoops);
         let (reason, is_exact) = (overlap.reason, overlap.reason.is_none() && omitted.is_empty());

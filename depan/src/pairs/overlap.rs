@@ -10,6 +10,7 @@ use super::facts::add_domain;
 use super::meeting::{gap_between, reason_with_open_wraps, why_inexact};
 use super::pair::Pair;
 use super::products::Products;
+use crate::access::Skews;
 use crate::report::Reason;
 
 pub(crate) struct Overlap<'m> {
@@ -86,6 +87,15 @@ impl<'m> Overlap<'m> {
         let gap = gap_between(&self.model, first, second);
         self.reason = self.reason.or_else(|| why_inexact(scev, &self.model, &gap));
         self.products.linear(&mut self.model, &gap)
+    }
+
+    /// The second instance's index in a loop less the first's.
+    pub(super) fn skewed_distance(&mut self, id: depan_ir::LoopId, skews: &Skews) -> Linear {
+        let mut distance = self.distance(id, id);
+        for (outer, factor) in skews.get(&id).into_iter().flatten() {
+            distance.add_scaled(&self.distance(*outer, *outer), factor);
+        }
+        distance
     }
 
     /// The second instance's iteration of a loop less the first's.

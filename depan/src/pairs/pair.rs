@@ -5,7 +5,7 @@ use depan_scev::{Address, Context, Poly};
 use smallvec::SmallVec;
 
 use super::decision::{Decision, Test};
-use crate::access::{Accesses, AliasResult, Common, Coordinates, Footprint, SiteId};
+use crate::access::{Accesses, AliasResult, Common, Coordinates, Footprint, SiteId, Skews};
 use crate::limits::Reached;
 use crate::report::{Reason, Vector};
 
@@ -47,6 +47,7 @@ impl<'s> Side<'s> {
 pub(crate) struct Pair<'p> {
     pub sides: [Side<'p>; 2],
     pub common: Common<'p>,
+    pub skews: &'p Skews,
     pub alias: AliasResult,
     /// Whether the first can run before the second at the last level, and the second before the first.
     pub can_precede: [bool; 2],
@@ -108,7 +109,7 @@ impl<'p> Pair<'p> {
             layout.can_precede(first.access, second.access, &common),
             layout.can_precede(second.access, first.access, &common),
         ];
-        Some(Pair { sides, common, alias, can_precede, is_self: site_ids[0] == site_ids[1] })
+        Some(Pair { sides, common, skews: &accesses.skews, alias, can_precede, is_self: site_ids[0] == site_ids[1] })
     }
 
     /// The coordinates of both, if they are of one shape that is the same for both instances.

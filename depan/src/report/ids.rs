@@ -96,4 +96,12 @@ ids! {
     AccessId;
     /// A run-time check of one [`Analysis`](crate::Analysis), by its position in [`checks`](crate::Analysis::checks).
     CheckId;
+    /// A statement of one [`Schedule`](crate::transform::Schedule).
+    StatementId;
+    /// A variable of one [`Schedule`](crate::transform::Schedule).
+    VariableId;
+    /// A tile of one [`Schedule`](crate::transform::Schedule).
+    TileId;
+    /// A parameter of one [`Nest`](crate::transform::Nest).
+    ParameterId;
 }

@@ -35,7 +35,7 @@ pub use access::{Access, Subscript};
 pub use check::{Check, CheckKind, Operator, Outsider, Term};
 pub use dependence::{Dependence, Direction, Kind, Reason, UnknownGroup, Vector};
 pub use explanation::{AddressNotes, DistanceRange, Explanation, Witness};
-pub use ids::{AccessId, CheckId};
+pub use ids::{AccessId, CheckId, ParameterId, StatementId, TileId, VariableId};
 pub use memory_link::{Distances, MemoryLink};
 pub use options::{Licence, Options, Scope};
 pub use pair_answer::PairAnswer;

@@ -8,8 +8,8 @@ use itertools::Itertools;
 
 use super::entry_values::is_available_before;
 use super::sum::{Sum, Variable};
-use crate::calls::is_hint;
 use crate::loop_view::LoopView;
+use depan_ir::calls::is_hint;
 
 /// How many blocks before the nest are searched for a load.
 const BLOCKS_SEARCHED: usize = 4;

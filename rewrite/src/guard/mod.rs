@@ -40,6 +40,7 @@ pub(crate) use translation::Translation;
 
 use crate::listing::Listing;
 use crate::loop_view::LoopView;
+use crate::metadata::Appendix;
 use code::{CodeBuilder, Cost};
 use entry_values::EntryValues;
 use target::Target;
@@ -59,7 +60,18 @@ pub(crate) struct GuardCode {
     pub recomputed: IndexMap<ValueId, String>,
     /// The `with.overflow` intrinsics that the blocks call.
     pub intrinsics: BTreeSet<String>,
+    /// The words that were asked for. They are right once all blocks have passed.
+    pub results: Vec<String>,
     pub cost: Cost,
+}
+
+impl GuardCode {
+    pub fn declare_intrinsics(&self, listing: &Listing<'_, '_>, appendix: &mut Appendix<'_, '_>) {
+        let word = format!("i{}", listing.source.word_bits());
+        for intrinsic in &self.intrinsics {
+            appendix.declare_function(&format!("{{ {word}, i1 }}"), intrinsic, &format!("{word}, {word}"));
+        }
+    }
 }
 
 /// A block of a guard, without its label and its branch.
@@ -88,14 +100,29 @@ impl Guard {
         name_prefix: &str,
         operand_of: &dyn Fn(ValueId) -> String,
     ) -> Option<GuardCode> {
+        self.write_with_results(listing, name_prefix, operand_of, &[])
+    }
+
+    /// The same, and the last stage also computes some sums. That stage has to be exact, so that it fails if one overflows.
+    pub fn write_with_results(
+        &self,
+        listing: &Listing<'_, '_>,
+        name_prefix: &str,
+        operand_of: &dyn Fn(ValueId) -> String,
+        sums: &[Sum],
+    ) -> Option<GuardCode> {
         let entry_values = EntryValues::new(LoopView::new(listing, self.site), operand_of);
         let code = CodeBuilder::new(format!("{name_prefix}.check"));
         let mut evaluator = WordEvaluator::new(code, entry_values, Target::of(listing.source));
-        let mut blocks = Vec::new();
+        let (mut blocks, mut results) = (Vec::new(), Vec::new());
         for (position, stage) in self.stages.iter().enumerate() {
             // The fast copy may use these loads even if the condition no longer does.
             for &value in &stage.recomputed {
                 evaluator.reader.operand(&mut evaluator.code, value)?;
+            }
+            let is_last = position + 1 == self.stages.len();
+            if is_last {
+                results = sums.iter().map(|sum| evaluator.word(sum)).collect::<Option<_>>()?;
             }
             let passes = if stage.is_estimate {
                 evaluator.estimate(&stage.condition)?
@@ -106,13 +133,13 @@ impl Guard {
                 return None;
             }
             // A stage that always passes needs no branch, and shares the block of the next stage.
-            let is_last = position + 1 == self.stages.len();
             if passes != "true" || is_last {
                 blocks.push(GuardBlock { instructions: std::mem::take(&mut evaluator.code.lines), passes });
             }
         }
         Some(GuardCode {
             blocks,
+            results,
             recomputed: evaluator.reader.recomputed,
             intrinsics: evaluator.intrinsics,
             cost: evaluator.code.cost,

@@ -68,7 +68,7 @@ impl Translation {
         terms.iter().map(|term| self.number(term)).collect()
     }
 
-    fn number(&mut self, term: &Term) -> Option<Sum> {
+    pub fn number(&mut self, term: &Term) -> Option<Sum> {
         let (operator, operands) = match term {
             Term::Constant(value) => return Some(Sum::constant(value.clone())),
             &Term::Value { value, signed } => return Some(Variable::Value { value, signed }.into()),

@@ -120,6 +120,11 @@ impl<R: ValueReader> WordEvaluator<R> {
         Some(self.join(Connective::And, vec![holds, fits]))
     }
 
+    /// A word that is the sum, provided that the next test passes.
+    pub fn word(&mut self, sum: &Sum) -> Option<String> {
+        Some(self.sum(sum)?.text)
+    }
+
     /// An `i1` that is the condition unless a number wraps, and is cheaper than a test.
     pub fn estimate(&mut self, condition: &Condition) -> Option<String> {
         self.may_wrap = true;

@@ -126,6 +126,10 @@ impl<'m, 's> Listing<'m, 's> {
         mentions
     }
 
+    pub fn has_typed_pointers(&self) -> bool {
+        !self.index().pointer_types.is_empty()
+    }
+
     /// The type of a value as this module spells it, if that can be told.
     pub fn type_of(&self, value: ValueId) -> Option<String> {
         let ty = self.function[value].ty;

@@ -21,6 +21,7 @@ struct Survey<'s> {
     type_names: FxHashSet<Name<'s>>,
     has_use_list_orders: bool,
     triple: Option<&'s str>,
+    data_layout: &'s str,
     /// Each value of the attribute `target-features`.
     feature_lists: Vec<&'s str>,
 }
@@ -39,6 +40,11 @@ impl<'m, 's> ModuleText<'m, 's> {
 
     pub fn triple(&self) -> Option<&'s str> {
         self.survey().triple.filter(|triple| !triple.is_empty())
+    }
+
+    /// Whether an `alloca` gives a pointer into another address space than the usual one.
+    pub fn has_separate_stack(&self) -> bool {
+        self.survey().data_layout.split('-').any(|part| part.starts_with('A') && part != "A0")
     }
 
     /// Whether the module lists the features of its target, and each list has this one.
@@ -70,6 +76,7 @@ impl<'s> Survey<'s> {
                 survey.type_names.insert(Name::of(key.text));
             }
             match key.text {
+                "datalayout" => survey.data_layout = value.text.trim_matches('"'),
                 "triple" => survey.triple = Some(value.text.trim_matches('"')),
                 "\"target-features\"" => survey.feature_lists.push(value.text.trim_matches('"')),
                 _ => {}

@@ -5,11 +5,11 @@ use depan_scev::{Disposition, Scev, Sign};
 use itertools::Itertools;
 
 use super::steps::{Step, step_of};
-use crate::calls;
 use crate::guard::{StagedChecks, Sum, Translation};
 use crate::loop_view::LoopView;
 use crate::vectorizer::max_iterations;
 use crate::version::UnitStride;
+use depan_ir::calls;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum AccessPattern {

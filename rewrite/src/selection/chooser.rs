@@ -10,19 +10,19 @@
 //! Each annotation rests on the absence of some dependences. Each of those either is not in the graph, or is ruled out by a
 //! check that goes into the guard. The crate's documentation says which dependences each annotation denies.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use depan::{AccessId, Analysis, CheckId, Loop, MemoryLink, Need};
-use depan_ir::{BlockId, Op, ValueId};
+use depan_ir::{BlockId, Op, ValueId, calls};
 use depan_scev::Scev;
 use itertools::Itertools;
 
 use crate::guard::StagedChecks;
-use crate::independence::{DependentPairs, checks_against};
+use crate::independence::{AliasScope, DependentPairs, checks_against};
 use crate::loop_view::LoopView;
-use crate::transformation::{AliasScope, Annotation, Transformation};
+use crate::transformation::{Annotation, Transformation};
 use crate::vectorizer::{self, VectorizerModel};
-use crate::{Options, annotatable, calls, cloning, order, profit};
+use crate::{Options, annotatable, cloning, order, profit};
 
 /// A loop with more accesses than this is left as it is, since each pair is looked at.
 const MAX_ACCESSES: usize = 256;
@@ -230,22 +230,19 @@ impl Chooser<'_, '_, '_, '_> {
         self.annotate_under_checks(Annotation::AliasScopes(scopes), checks, &[])
     }
 
-    /// The scopes that hold where `passed_checks` pass. Writes that are independent of the same accesses share a scope.
+    /// The scopes that hold where `passed_checks` pass.
     fn alias_scopes(&self, passed_checks: &BTreeSet<CheckId>) -> Vec<AliasScope> {
         let dependent_pairs = DependentPairs::under(self.links, passed_checks);
-        let accesses = self.analysis.accesses_in(self.lp.id);
-        let mut writes_by_independent: BTreeMap<Vec<ValueId>, Vec<ValueId>> = BTreeMap::new();
-        for &write in accesses.iter().filter(|&&access| self.analysis[access].writes) {
-            let mut independent = Vec::new();
-            for &other in accesses {
-                if other != write && dependent_pairs.are_independent(write, other) {
-                    independent.push(self.instruction_of(other));
-                }
-            }
-            if !independent.is_empty() {
-                writes_by_independent.entry(independent).or_default().push(self.instruction_of(write));
-            }
-        }
-        writes_by_independent.into_iter().map(|(independent, writes)| AliasScope { writes, independent }).collect()
+        let accesses = self
+            .analysis
+            .accesses_in(self.lp.id)
+            .iter()
+            .map(|&access| (access, self.analysis[access].writes))
+            .collect_vec();
+        AliasScope::around_writes(
+            &accesses,
+            |access| self.instruction_of(access),
+            |write, other| dependent_pairs.are_independent(write, other),
+        )
     }
 }

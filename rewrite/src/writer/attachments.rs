@@ -6,11 +6,12 @@ use depan_ir::text::attach;
 use depan_ir::{BlockId, ValueId};
 use rustc_hash::FxHashMap;
 
+use crate::independence::AliasScope;
 use crate::listing::Listing;
 use crate::loop_view::LoopView;
 use crate::metadata::{ACCESS_GROUP, ALIAS_SCOPE, ANNOTATED, Appendix, LOOP, NOALIAS};
 use crate::renaming::Place;
-use crate::transformation::{AliasScope, Annotation, Transformation};
+use crate::transformation::{Annotation, Transformation};
 
 /// Which copy of an instruction is meant. An instruction outside all cloned loops counts as fast.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -68,14 +69,10 @@ impl Attachments {
 
     /// Returns the calls that declare the scopes. A slow copy has no such calls, and so gets no scopes.
     fn add_alias_scopes(&mut self, scopes: &[AliasScope], appendix: &mut Appendix<'_, '_>) -> Vec<String> {
-        let domain = appendix.new_self_referential([]);
-        let intrinsic = appendix.declare_function("void", "llvm.experimental.noalias.scope.decl", "metadata");
-        let mut declarations = Vec::new();
-        for scope in scopes {
-            let node = appendix.new_self_referential([domain.clone()]);
-            self.add_node(&scope.writes, LoopCopy::Fast, ALIAS_SCOPE, &node);
-            self.add_node(&scope.independent, LoopCopy::Fast, NOALIAS, &node);
-            declarations.push(format!("call void {intrinsic}(metadata {})", appendix.tuple([node])));
+        let (nodes, declarations) = appendix.new_alias_scopes(scopes.len());
+        for (scope, node) in scopes.iter().zip(&nodes) {
+            self.add_node(&scope.writes, LoopCopy::Fast, ALIAS_SCOPE, node);
+            self.add_node(&scope.independent, LoopCopy::Fast, NOALIAS, node);
         }
         declarations
     }

@@ -4,7 +4,6 @@
 //! `renaming` shows how the blocks are connected.
 
 mod attachments;
-mod new_blocks;
 mod prologue;
 
 use depan_ir::text::{Edits, range_of, tokens};
@@ -15,10 +14,10 @@ use rustc_hash::FxHashMap;
 use crate::listing::Listing;
 use crate::loop_view::{Edge, LoopView};
 use crate::metadata::Appendix;
+use crate::new_blocks::NewBlocks;
 use crate::renaming::{Place, Renamer};
 use crate::transformation::Changes;
 use attachments::Attachments;
-use new_blocks::NewBlocks;
 use prologue::PrologueWriter;
 
 pub(crate) fn write_changes<'m, 's>(
@@ -64,9 +63,7 @@ pub(crate) fn write_changes<'m, 's>(
         }
     }
 
-    let function_text = listing.function.text;
-    let closing_brace = &function_text[function_text.len() - 1..];
-    edits.insert_before(closing_brace, writer.new_blocks.into_text(listing.source.newline));
+    writer.new_blocks.append_to(listing, edits);
 }
 
 /// Writes the function's own instructions, in both copies, and the blocks in which the copies meet.
@@ -96,10 +93,10 @@ impl BodyWriter<'_, '_, '_> {
         for (position, old) in listing.instructions(block).enumerate() {
             if !self.renamer.keeps_all_names() {
                 let text_before = listing.text_before(old);
-                replace_if_changed(edits, text_before, self.renamer.rename_debug_text(text_before, place));
+                edits.replace_if_changed(text_before, self.renamer.rename_debug_text(text_before, place));
             }
             let new = new_order.map_or(old, |order| order[position]);
-            replace_if_changed(edits, listing.function[old].text, self.instruction_text(new, place));
+            edits.replace_if_changed(listing.function[old].text, self.instruction_text(new, place));
         }
     }
 
@@ -120,7 +117,7 @@ impl BodyWriter<'_, '_, '_> {
 
     /// Adds the block on an exit in which the copies of a loop meet. All uses beyond the exit must have been written.
     fn add_exit_block(&mut self, id: LoopId, exit: Edge) {
-        let live_outs = self.renamer.take_live_outs(exit);
+        let live_outs = self.renamer.live_outs(exit);
         let renamer = &self.renamer;
         let mut phis = Vec::new();
         for value in live_outs {
@@ -132,12 +129,6 @@ impl BodyWriter<'_, '_, '_> {
         }
         let label = renamer.exit_label(exit, None).unwrap_or_default();
         self.new_blocks.add_with_jump(&label, phis, &renamer.edge_target(exit));
-    }
-}
-
-fn replace_if_changed(edits: &mut Edits<'_>, old: &str, new: String) {
-    if old != new {
-        edits.replace(old, new);
     }
 }
 

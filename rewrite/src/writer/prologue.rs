@@ -5,14 +5,13 @@
 //! 3. The guard of this loop's own copies, or a branch on its answer if that guard ran further out.
 //! 4. One block before each copy, which declares alias scopes and calls the probe.
 
-use depan_ir::text::attachment;
 use depan_ir::{LoopId, ValueId};
 
-use super::new_blocks::NewBlocks;
 use crate::guard::{Guard, GuardBlock, GuardCode};
 use crate::listing::Listing;
 use crate::loop_view::LoopView;
 use crate::metadata::Appendix;
+use crate::new_blocks::NewBlocks;
 use crate::renaming::{Place, Renamer};
 use crate::transformation::Changes;
 use crate::version::Version;
@@ -35,6 +34,7 @@ pub(super) struct PrologueWriter<'w, 'l, 'm, 's> {
 
 impl PrologueWriter<'_, '_, '_, '_> {
     pub fn write_prologue(&mut self, id: LoopId, scope_declarations: Vec<String>) {
+        let lp = LoopView::new(self.listing, id);
         let fast = self.renamer.new_name(id, "fast");
         let slow = self.renamer.new_name(id, "slow");
         let mut label = self.renamer.new_name(id, "enter");
@@ -65,15 +65,15 @@ impl PrologueWriter<'_, '_, '_, '_> {
                 vec![GuardBlock { instructions: Vec::new(), passes }]
             };
             self.add_guard_blocks(label, versioned_loop, blocks, GuardTargets { passed: &fast, failed: &slow });
-            before_fast.extend(self.probe_call(id, 1));
+            before_fast.extend(lp.probe_call(self.probe, true, self.appendix));
         } else {
             self.new_blocks.add_with_jump(&label, Vec::new(), &fast);
         }
 
-        let header = self.listing.flow[id].header;
+        let header = lp.header();
         self.new_blocks.add_with_jump(&fast, before_fast, self.listing.label(header));
         if self.renamer.cloned_loops.contains(&id) {
-            let before_slow = Vec::from_iter(self.probe_call(id, 0));
+            let before_slow = Vec::from_iter(lp.probe_call(self.probe, false, self.appendix));
             self.new_blocks.add_with_jump(&slow, before_slow, &self.renamer.label(Place::in_slow_copy(header, id)));
         }
     }
@@ -124,10 +124,7 @@ impl PrologueWriter<'_, '_, '_, '_> {
         let code = guard
             .write(self.listing, &self.renamer.name_prefix(owner), &operand_of)
             .expect("only a guard that can be written is chosen");
-        let word = format!("i{}", self.listing.source.word_bits());
-        for intrinsic in &code.intrinsics {
-            self.appendix.declare_function(&format!("{{ {word}, i1 }}"), intrinsic, &format!("{word}, {word}"));
-        }
+        code.declare_intrinsics(self.listing, self.appendix);
         code
     }
 
@@ -142,19 +139,5 @@ impl PrologueWriter<'_, '_, '_, '_> {
             self.renamer.replace_load(hoisted.load, operand);
         }
         code.blocks
-    }
-
-    /// The call of the probe before a copy of a loop, if there is a probe.
-    fn probe_call(&mut self, id: LoopId, argument: u8) -> Option<String> {
-        let probe = self.appendix.declare_function("void", self.probe?, "i32");
-        // In a function with debug information, a call that could be inlined must have a location.
-        let location = LoopView::new(self.listing, id)
-            .instructions()
-            .filter_map(|value| attachment(self.listing.function[value].text, "!dbg"))
-            .find(|node| node.text[1..].starts_with(|first: char| first.is_ascii_digit()));
-        Some(match location {
-            Some(node) => format!("call void {probe}(i32 {argument}), !dbg {}", node.text),
-            None => format!("call void {probe}(i32 {argument})"),
-        })
     }
 }

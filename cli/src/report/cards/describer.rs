@@ -129,7 +129,7 @@ impl<'w, 'a> Describer<'w, 'a> {
             return None;
         }
         // One cell behind a pointer goes by its own name, and not the pointer's.
-        let places = variable.accesses.iter().map(|&id| self.subject.place_of(&self.analysis[id]));
+        let places = variable.accesses.iter().map(|&id| self.subject.place_of(self.analysis[id].instruction));
         if let Some(cell) = places.dedup().exactly_one().ok().flatten().filter(|place| !place.contains(['[', '('])) {
             return Some(cell);
         }

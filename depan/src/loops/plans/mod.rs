@@ -5,9 +5,10 @@
 //! the assumption, and the plan also has that check. If only a licence would, the plans name the licence.
 
 mod early_loads;
+mod entry;
 mod help;
 mod predicated;
-mod premises;
+pub(crate) mod premises;
 mod reloads;
 
 use depan_scev::Scev;
@@ -17,7 +18,9 @@ use super::scheduler::{ByGoal, Distinctness, Draft, Given, Help, Scheduler, Sche
 use crate::limits::{Limit, Reached};
 use crate::report::{Check, CheckId, Licence, Plans};
 
+pub(crate) use entry::OneEntry;
 pub(crate) use predicated::NestBudget;
+pub(crate) use reloads::{Reloads, origin};
 
 /// The plans of a loop, before their checks have ids.
 #[derive(Default)]

@@ -13,21 +13,19 @@
 //! the core asks for before it supposes them. The scheduler then keeps all writes off the loads that were taken not to change.
 
 use depan_ir::{Type, ValueId};
-use depan_scev::symbolic::RuntimeCheck;
-use depan_scev::{Poly, Scev};
+use depan_scev::Scev;
 
-use super::early_loads::with_safe_loads;
+use super::entry::{CheckedPremise, OneEntry};
 use super::help::Assumptions;
 use super::premises;
-use super::reloads::{Reloads, origin};
+use super::reloads::origin;
 use crate::access::Entries;
-use crate::checks::Requirement;
 use crate::limits::{Limit, Reached};
 use crate::loops::analysis::LoopAnalysis;
 use crate::loops::scenario::Scenario;
 use crate::loops::scheduler::{Draft, Given, Outcome, Scheduler, Schedules, plan_limits};
 use crate::loops::statements::StatementGraph;
-use crate::report::{Check, Licence, Options, Scope};
+use crate::report::{Licence, Options, Scope};
 
 /// One loop gets this fraction of the solver's steps for a nest.
 const SHARE_OF_STEPS: u64 = 16;
@@ -63,33 +61,22 @@ pub(super) fn improve(
         limits: limits.with(Limit::NestSteps, steps),
         ..graph.scenario.options.clone()
     };
-    let equal_loads = reloads.equal.iter().chain(&reloads.twins).copied();
-    let core = scev.focused(graph.id, reloads.fixed.iter().copied(), equal_loads);
-    let mut rounds =
-        Rounds { original: graph, licences, reached: reloads.reached, reloads, options, premise_checks: Vec::new() };
+    let entry = OneEntry::new(reloads);
+    let core = entry.core(scev, graph.id);
+    let mut rounds = Rounds { original: graph, licences, reached: entry.reloads.reached, entry, options };
     rounds.run(core, budget, best);
 
     let has_both_plans = best.both().iter().all(|outcome| outcome.plan.is_some());
     if has_both_plans || !best.wants_help() { Reached::default() } else { rounds.reached }
 }
 
-/// A premise that the core may take as given, with the checks that make sure of it.
-struct CheckedPremise {
-    margins: Vec<Poly>,
-    checks: Vec<Check>,
-}
-
-impl RuntimeCheck for &CheckedPremise {}
-
 /// The analyses of one entry to a loop, each with more premises than the last.
 struct Rounds<'r, 'g> {
     /// The loop as the function has it.
     original: &'r StatementGraph<'g>,
     licences: &'r [Licence],
-    reloads: Reloads,
+    entry: OneEntry,
     options: Options,
-    /// The checks of all that the core takes as given.
-    premise_checks: Vec<Check>,
     reached: Reached,
 }
 
@@ -101,7 +88,9 @@ impl Rounds<'_, '_> {
             if !self.original.is_innermost() {
                 budget.solved_systems += core.stats().solver_calls - solved_before;
             }
-            let Some(narrower_core) = next_premises.and_then(|premises| self.suppose(core, &premises)) else { return };
+            let Some(narrower_core) = next_premises.and_then(|premises| self.entry.suppose(core, &premises)) else {
+                return;
+            };
             core = narrower_core;
         }
         self.reached |= Limit::PremiseRounds.into();
@@ -117,12 +106,11 @@ impl Rounds<'_, '_> {
         let graph = &analysis.graph;
         self.reached |= scenario.reached;
 
-        // The core takes some loads to equal earlier values from the start. Without the checks for that, no plan would hold.
         if number == 0 {
-            let comparisons = self.reloads.comparisons(core, &accesses.names, id)?;
-            self.premise_checks = with_safe_loads(core, graph, &self.reloads.fixed, comparisons)?;
+            self.entry.compare_reloads(core, graph)?;
         }
-        let fixed_sites: Vec<_> = self.reloads.fixed.iter().map(|&load| origin(graph, load)).collect::<Option<_>>()?;
+        let fixed_sites: Vec<_> =
+            self.entry.reloads.fixed.iter().map(|&load| origin(graph, load)).collect::<Option<_>>()?;
         let given = Given { licences: self.licences, fixed_sites: &fixed_sites };
         let Schedules { vector, parallel } = Scheduler::new(&analysis).with_means(core, given);
 
@@ -142,14 +130,14 @@ impl Rounds<'_, '_> {
 
     /// A plan of this round as one for the original loop. `None` if one of its checks cannot be evaluated safely.
     fn in_original_terms(&self, core: &mut Scev<'_>, graph: &StatementGraph<'_>, mut plan: Draft) -> Option<Draft> {
-        let own_checks = with_safe_loads(core, graph, &self.reloads.fixed, plan.checks)?;
-        plan.checks = self.premise_checks.iter().cloned().chain(own_checks).collect();
+        let own_checks = self.entry.with_safe_loads(core, graph, plan.checks)?;
+        plan.checks = self.entry.checks.iter().cloned().chain(own_checks).collect();
         plan.graph_checks = None;
         // A pointer that only compares equal may belong to another object.
         let may_stand_in = |&(load, earlier): &(ValueId, ValueId)| {
-            !self.reloads.compared.contains(&(load, earlier)) || matches!(graph.function[load].ty, Type::Int(_))
+            !self.entry.reloads.compared.contains(&(load, earlier)) || matches!(graph.function[load].ty, Type::Int(_))
         };
-        plan.repeated_loads = self.reloads.equal.iter().copied().filter(may_stand_in).collect();
+        plan.repeated_loads = self.entry.reloads.equal.iter().copied().filter(may_stand_in).collect();
         plan.renumber_accesses(|access| self.original.members[access.index()]);
         Some(plan)
     }
@@ -157,46 +145,17 @@ impl Rounds<'_, '_> {
     /// The premises to add, of the likeliest kind that has any.
     fn next_premises(&self, core: &mut Scev<'_>, graph: &StatementGraph<'_>, best: &Schedules) -> Vec<CheckedPremise> {
         let usual = premises::usual(core, graph);
-        let mut next = self.with_checks(core, graph, usual);
+        let mut next = self.entry.checkable(core, graph, usual);
         if next.is_empty() && best.parallel.plan.is_none() {
             let inner_counts = premises::inner_counts(core, graph);
-            next = self.with_checks(core, graph, inner_counts);
+            next = self.entry.checkable(core, graph, inner_counts);
         }
         // A stride of one is the last resort, and only for lockstep.
         if next.is_empty() && best.vector.plan.is_none() {
             let unit_strides = premises::unit_strides(core, graph);
-            next = self.with_checks(core, graph, unit_strides);
+            next = self.entry.checkable(core, graph, unit_strides);
         }
         next
-    }
-
-    /// The premises that can be checked, by a check that has not been made yet.
-    fn with_checks(
-        &self,
-        core: &mut Scev<'_>,
-        graph: &StatementGraph<'_>,
-        premises: Vec<Requirement>,
-    ) -> Vec<CheckedPremise> {
-        let mut checked: Vec<CheckedPremise> = Vec::new();
-        for premise in premises {
-            let Some(check) = premise.check(core, &graph.accesses.names) else { continue };
-            if self.premise_checks.contains(&check) || checked.iter().any(|earlier| earlier.checks.contains(&check)) {
-                continue;
-            }
-            if let Some(checks) = with_safe_loads(core, graph, &self.reloads.fixed, vec![check]) {
-                checked.push(CheckedPremise { margins: premise.into_margins(), checks });
-            }
-        }
-        checked
-    }
-
-    /// The core under more premises, whose checks every later plan gets.
-    fn suppose<'a>(&mut self, core: Scev<'a>, premises: &[CheckedPremise]) -> Option<Scev<'a>> {
-        let margins = premises.iter().flat_map(|premise| premise.margins.iter().cloned()).collect();
-        let premise_with = |margin: &Poly| premises.iter().find(|premise| premise.margins.contains(margin));
-        let (core, _) = core.supposing(margins)?.accept(premise_with)?;
-        self.premise_checks.extend(premises.iter().flat_map(|premise| premise.checks.iter().cloned()));
-        Some(core)
     }
 }
 

@@ -17,7 +17,7 @@ fn open(scev: &mut Scev<'_>, premises: impl IntoIterator<Item = Requirement>) ->
 }
 
 /// The premises that nearly every call meets.
-pub(super) fn usual(scev: &mut Scev<'_>, graph: &StatementGraph<'_>) -> Vec<Requirement> {
+pub(crate) fn usual(scev: &mut Scev<'_>, graph: &StatementGraph<'_>) -> Vec<Requirement> {
     let mut premises = for_counts(scev, graph);
     premises.extend(first_indices(scev, graph));
     premises
@@ -48,7 +48,7 @@ pub(super) fn for_counts(scev: &mut Scev<'_>, graph: &StatementGraph<'_>) -> Vec
 }
 
 /// Premises that the counts of inner loops do not wrap. The count `n + 2` of `i <= n + 1` wraps only if its loop never ends.
-pub(super) fn inner_counts(scev: &mut Scev<'_>, graph: &StatementGraph<'_>) -> Vec<Requirement> {
+pub(crate) fn inner_counts(scev: &mut Scev<'_>, graph: &StatementGraph<'_>) -> Vec<Requirement> {
     let mut pending = Vec::new();
     for inner in graph.flow.loop_ids().filter(|&id| id != graph.id && graph.flow.encloses(graph.id, id)) {
         let Some(count) = scev.trip_count(inner).total.exact() else { continue };

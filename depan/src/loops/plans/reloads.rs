@@ -27,7 +27,7 @@ use crate::report::{Check, CheckKind, Operator};
 
 /// What is assumed of the loads that the addresses and exits of one loop are computed from.
 #[derive(Default)]
-pub(super) struct Reloads {
+pub(crate) struct Reloads {
     /// The loads that are taken not to change, in the order of the blocks. A plan has to keep the stores off each of them.
     pub fixed: Vec<ValueId>,
     /// Loads, each with a dominating value that it then repeats.
@@ -147,7 +147,7 @@ impl Reloads {
 }
 
 /// The site from which a load in a loop gets its bytes: the source of a copy in that loop, or its own.
-pub(super) fn origin(graph: &StatementGraph<'_>, load: ValueId) -> Option<SiteId> {
+pub(crate) fn origin(graph: &StatementGraph<'_>, load: ValueId) -> Option<SiteId> {
     let reader = match graph.accesses.aliasing.memory.copy_read_by(load) {
         Some(read) if graph.contains(read.copy) => read.copy,
         _ => load,

@@ -1,7 +1,11 @@
 //! The blocks that are added at the end of a function.
 
+use depan_ir::text::Edits;
+
+use crate::listing::Listing;
+
 #[derive(Default)]
-pub(super) struct NewBlocks {
+pub(crate) struct NewBlocks {
     lines: Vec<String>,
 }
 
@@ -19,7 +23,12 @@ impl NewBlocks {
         self.add(label, instructions);
     }
 
-    pub fn into_text(self, newline: &str) -> String {
-        self.lines.into_iter().map(|line| line + newline).collect()
+    pub fn append_to(self, listing: &Listing<'_, '_>, edits: &mut Edits<'_>) {
+        let function_text = listing.function.text;
+        let closing_brace = &function_text[function_text.len() - 1..];
+        edits.insert_before(
+            closing_brace,
+            self.lines.into_iter().map(|line| line + listing.source.newline).collect::<String>(),
+        );
     }
 }

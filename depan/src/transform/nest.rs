@@ -1,0 +1,72 @@
+//! One entry to a loop, with all that is known of it before any step is chosen.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use depan_ir::{LoopId, ValueId};
+use rustc_hash::{FxHashMap, FxHashSet};
+use typed_index_collections::TiVec;
+
+use super::affine::{Affine, Unknown, eliminate};
+use super::indices::IndexRange;
+use super::links::Link;
+use super::motion::Motion;
+use super::program::Program;
+use super::recipes::Recipe;
+use super::statement::{Operand, Transfer};
+use crate::report::{Check, CheckId, ParameterId, Term};
+
+/// A loop and those inside it, as a tree that steps can rearrange.
+#[derive(Clone, Debug)]
+pub struct Nest {
+    /// The outermost loop.
+    pub root: LoopId,
+    /// The range of each loop's index.
+    pub ranges: BTreeMap<LoopId, IndexRange>,
+    /// The value of each parameter. It may be computed once the checks of a schedule have passed.
+    pub parameters: TiVec<ParameterId, Term>,
+    /// The values of the nest that no statement computes.
+    pub recipes: FxHashMap<ValueId, Recipe>,
+    /// One for each instruction that touches memory.
+    pub motions: FxHashMap<ValueId, Motion>,
+    /// All checks that a schedule may need. They are made before the root, in the order of their ids.
+    pub checks: TiVec<CheckId, Check>,
+    pub(super) program: Program,
+    pub(super) transfers: FxHashMap<ValueId, Transfer>,
+    pub(super) links: Vec<Link>,
+}
+
+impl Nest {
+    /// The values of the nest that are used after it.
+    pub fn live_outs(&self) -> &[(ValueId, Operand)] {
+        &self.program.live_outs
+    }
+
+    /// A loop and those around it in the nest, from the inside out.
+    pub fn outwards_from(&self, id: LoopId) -> impl Iterator<Item = LoopId> {
+        std::iter::successors(Some(id), |inner| self.ranges[inner].parent)
+    }
+
+    /// The pairs of instructions that may touch one byte in one entry where some checks pass, in both orders. One of them writes.
+    pub fn conflicts(&self, passed: &BTreeSet<CheckId>) -> FxHashSet<[ValueId; 2]> {
+        let pairs = self.links.iter().filter(|link| !link.is_ruled_out_by(passed)).map(|link| link.instructions);
+        pairs.flat_map(|[source, sink]| [[source, sink], [sink, source]]).collect()
+    }
+
+    /// Bounds that the index of a loop keeps throughout the nest. They name no other index.
+    pub fn extent(&self, id: LoopId) -> Vec<Affine> {
+        self.bounds_given(id, &[], Vec::new())
+    }
+
+    /// Bounds on the index of a loop that name only the indices of the `fixed` loops. The `facts` hold too.
+    pub(super) fn bounds_given(&self, id: LoopId, fixed: &[LoopId], facts: Vec<Affine>) -> Vec<Affine> {
+        let named = fixed.iter().copied().chain([id]).chain(facts.iter().flat_map(Affine::indices));
+        let loops: BTreeSet<_> = named.flat_map(|inner| self.outwards_from(inner)).collect();
+        let mut bounds = facts;
+        bounds.extend(loops.iter().flat_map(|&each| self.ranges[&each].bounds(each)));
+        for &free in loops.iter().rev().filter(|&&other| other != id && !fixed.contains(&other)) {
+            bounds = eliminate(&bounds, Unknown::Index(free));
+        }
+        bounds.retain(|bound| bound.mentions(Unknown::Index(id)));
+        bounds
+    }
+}

@@ -1,0 +1,344 @@
+//! How many cycles a schedule may take on one entry. It is a guess, good enough to rank the schedules of one nest.
+//!
+//! An iteration of an innermost loop takes the longer of two times: that to issue its instructions, in vectors if LLVM can be
+//! expected to make them, and that of its longest [recurrence](super::recurrences). To this comes the time to fetch the lines
+//! that the loop around it has not just used. Lanes share whatever does not move with them.
+
+use std::collections::BTreeMap;
+
+use depan::transform::{
+    Axis, Computation, Condition, Loop, Motion, Nest, Node, Operand, Role, Schedule, StatementId, Storage, Stride,
+    Unknown, VariableId,
+};
+use depan_ir::{BinaryOp, Flags, FloatOp, Function, LoopId, Op, Type};
+
+use super::recurrences::carried_by;
+use crate::listing::Listing;
+use crate::loop_view::LoopView;
+
+/// What a loop is taken to have if its length is known only at run time.
+pub(super) const USUAL_ITERATIONS: f64 = 200.0;
+
+/// A loop of at most this many iterations is unrolled, and so overlaps with the next entry to it and finds its lines in the cache.
+const FEW_ITERATIONS: f64 = 16.0;
+
+/// The cycles to issue one instruction, on a scalar or on a vector.
+const OPERATION: f64 = 0.35;
+const DIVISION: f64 = 4.5;
+const LIBRARY_CALL: f64 = 30.0;
+const LOAD: f64 = 0.4;
+const STORE: f64 = 0.7;
+
+/// The cycles to move one element into or out of a vector.
+const SHUFFLE: f64 = 0.6;
+
+/// The cycles to enter a loop, and to enter one in vectors and finish its tail.
+const SCALAR_ENTRY: f64 = 5.0;
+const VECTOR_ENTRY: f64 = 20.0;
+
+/// The cycles to fetch one byte of a row, and to fetch a line that no prefetcher foresees.
+const STREAMED_BYTE: f64 = 0.05;
+const LONE_LINE: f64 = 2.0;
+const LINE_BYTES: u64 = 64;
+
+/// What a branch in a loop multiplies its instructions by.
+const BRANCH_PENALTY: f64 = 1.5;
+
+/// Beyond this many addresses that move in a loop, each costs a load.
+const ADDRESS_REGISTERS: f64 = 12.0;
+
+/// The code that is judged, and the processor that it is for.
+#[derive(Clone, Copy)]
+pub(super) struct Machine<'m, 's> {
+    function: &'m Function<'s>,
+    vector_bytes: u64,
+}
+
+impl<'m, 's> Machine<'m, 's> {
+    pub fn of(listing: &Listing<'m, 's>) -> Self {
+        Self { function: listing.function, vector_bytes: if listing.source.has_feature("+avx") { 32 } else { 16 } }
+    }
+}
+
+/// Whether a nest is worth analysing. A single loop can only gain by setting a recurrence or a test of its index apart.
+pub(super) fn may_gain(root: LoopView<'_, '_, '_>) -> bool {
+    let function = root.listing.function;
+    let is_strict = |value: depan_ir::ValueId| matches!(function[value].op, Op::Float { flags, .. } if !flags.contains(Flags::REASSOC));
+    let tests_index = |&block: &_| {
+        root.listing.flow.successors(block).iter().filter(|&&to| root.contains(to)).count() > 1
+            && !root.branches_on_data(block)
+    };
+    let carries_float = function[root.header()]
+        .instructions
+        .iter()
+        .any(|&value| matches!((&function[value].op, function[value].ty), (Op::Phi(_), Type::Float(_))));
+    !root.is_innermost() || carries_float && root.instructions().any(is_strict) || root.blocks().iter().any(tests_index)
+}
+
+/// The iterations of one entry to a loop.
+pub(super) fn iterations(nest: &Nest, id: LoopId) -> f64 {
+    let range = &nest.ranges[&id];
+    let index = Unknown::Index(id);
+    let constant_lengths = range.limits.iter().filter_map(|limit| {
+        let room = limit.substitute(index, &range.first).as_constant()?.div_floor(&-limit.coefficient(index));
+        Some(room.to_i64()?.max(0) as f64 + 1.0)
+    });
+    constant_lengths.reduce(f64::min).unwrap_or(USUAL_ITERATIONS)
+}
+
+pub(super) fn cycles(machine: Machine<'_, '_>, nest: &Nest, schedule: &Schedule) -> f64 {
+    Model { machine, nest, schedule }.sequence(&schedule.tree, &mut Vec::new())
+}
+
+#[derive(Clone, Copy)]
+struct Model<'m, 's> {
+    machine: Machine<'m, 's>,
+    nest: &'m Nest,
+    schedule: &'m Schedule,
+}
+
+/// What one iteration of an innermost loop does, in all its lanes.
+#[derive(Default)]
+struct Iteration {
+    /// The cycles to issue its arithmetic, on scalars.
+    arithmetic: f64,
+    /// The bytes of the widest element.
+    widest: u64,
+    /// By what is touched and whether it is written, so that a repeated access counts once.
+    accesses: BTreeMap<(Touched, bool), Walk>,
+    has_branch: bool,
+    stays_scalar: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Touched {
+    Memory { stream: usize, offset: i64 },
+    Slots(VariableId),
+}
+
+/// An access that moves with an innermost loop.
+#[derive(Clone, Copy)]
+struct Walk {
+    /// How many of its lanes have addresses of their own.
+    copies: f64,
+    is_contiguous: bool,
+    /// The cycles to fetch what those need.
+    fetch: f64,
+}
+
+impl Model<'_, '_> {
+    fn sequence(self, nodes: &[Node], around: &mut Vec<Axis>) -> f64 {
+        let mut total = 0.0;
+        for node in nodes {
+            total += match node {
+                Node::Statement(id) => self.issue(*id).max(OPERATION),
+                Node::Branch(branch) => self.sequence(&branch.body, around),
+                Node::Loop(lp) if lp.axis.role == Role::Points && lp.is_innermost() => self.innermost(lp, around),
+                Node::Loop(lp) => {
+                    let count = self.count(lp.axis, around);
+                    around.push(lp.axis);
+                    let body = self.sequence(&lp.body, around);
+                    around.pop();
+                    count * body
+                }
+            };
+        }
+        total
+    }
+
+    /// The iterations of one entry to a loop of the tree.
+    fn count(self, axis: Axis, around: &[Axis]) -> f64 {
+        let tile_size = |axis: &Axis| {
+            if let Role::Tiles(tile) = axis.role { Some(self.schedule.tiles[tile].size as f64) } else { None }
+        };
+        let outer_tiles = around.iter().filter(|outer| outer.of == axis.of).filter_map(tile_size);
+        let length = outer_tiles.fold(iterations(self.nest, axis.of), f64::min);
+        tile_size(&axis).map_or(length, |size| if size > length { 1.0 } else { length / size })
+    }
+
+    fn innermost(self, lp: &Loop, around: &[Axis]) -> f64 {
+        let count = self.count(lp.axis, around);
+        let is_short = count <= FEW_ITERATIONS;
+        let mut iteration = Iteration { widest: 1, ..Iteration::default() };
+        self.gather(&lp.body, Position { lp, parent: around.last().map(|axis| axis.of), lanes: &[] }, &mut iteration);
+        let carried = carried_by(self.machine.function, self.schedule, lp);
+
+        let width = (self.machine.vector_bytes / iteration.widest).max(1) as f64;
+        let addresses: f64 = iteration.streams().map(|walk| walk.copies).sum();
+        let overhead = OPERATION + (addresses - ADDRESS_REGISTERS).max(0.0) * LOAD;
+        let (mut in_scalars, mut in_vectors) =
+            (iteration.arithmetic + overhead, (iteration.arithmetic + overhead) / width);
+        for (&(_, writes), walk) in &iteration.accesses {
+            let each = if writes { STORE } else { LOAD };
+            in_scalars += walk.copies * each;
+            in_vectors += walk.copies * if walk.is_contiguous { each / width } else { each + SHUFFLE };
+        }
+        let penalty = if iteration.has_branch { BRANCH_PENALTY } else { 1.0 };
+        let fetch: f64 = if is_short { 0.0 } else { iteration.streams().map(|walk| walk.fetch).sum() };
+        let latency = if is_short { 0.0 } else { carried.latency };
+        let scalar = count * ((in_scalars * penalty).max(latency) + fetch) + if is_short { 0.0 } else { SCALAR_ENTRY };
+        let vector = count * (in_vectors * penalty + fetch) + if is_short { 0.0 } else { VECTOR_ENTRY };
+        if carried.prevents_vectors || iteration.stays_scalar || count < width { scalar } else { scalar.min(vector) }
+    }
+
+    fn gather(self, nodes: &[Node], position: Position<'_>, iteration: &mut Iteration) {
+        for node in nodes {
+            match node {
+                Node::Statement(id) => self.add_statement(*id, position, iteration),
+                Node::Branch(branch) => {
+                    let is_cut_away = matches!(&branch.condition, Condition::Index(sum, _) if position.lp.cuts.contains(sum) || !sum.mentions(Unknown::Index(position.lp.axis.of)));
+                    iteration.has_branch |= !is_cut_away;
+                    // With a test for each lane, the lanes share nothing.
+                    iteration.stays_scalar |= !is_cut_away && !position.lanes.is_empty();
+                    self.gather(&branch.body, position, iteration);
+                }
+                Node::Loop(inner) => {
+                    let size = if let Role::Lanes(tile) = inner.axis.role { self.schedule.tiles[tile].size } else { 1 };
+                    let lanes = [position.lanes, &[(inner.axis.of, size as f64)]].concat();
+                    self.gather(&inner.body, Position { lanes: &lanes, ..position }, iteration);
+                }
+            }
+        }
+    }
+
+    fn add_statement(self, id: StatementId, position: Position<'_>, iteration: &mut Iteration) {
+        let statement = &self.schedule.statements[id];
+        let own_loop = position.lp.axis.of;
+        for (variable, writes) in
+            statement.reads().map(|read| (read, false)).chain(statement.target.map(|target| (target, true)))
+        {
+            if self.has_slot_for(variable, own_loop) {
+                let copies = position.copies(|lanes_of| self.has_slot_for(variable, lanes_of));
+                iteration
+                    .accesses
+                    .insert((Touched::Slots(variable), writes), Walk { copies, is_contiguous: true, fetch: 0.0 });
+            }
+            let ty = self.schedule.variables[variable].ty;
+            iteration.stays_scalar |= matches!(ty, Type::Vector { .. } | Type::Aggregate);
+            if !matches!(ty, Type::Ptr(_)) {
+                iteration.widest = iteration.widest.max(self.schedule.variables[variable].bytes());
+            }
+        }
+        let motion = statement.computation.instruction().and_then(|instruction| self.nest.motions.get(&instruction));
+        match motion {
+            Some(motion @ Motion { bytes: Some(bytes @ ..=LINE_BYTES), .. }) => {
+                let stride = if self.has_expanded_address(id, position.lp) {
+                    Stride::Irregular
+                } else {
+                    motion.stride(own_loop)
+                };
+                if stride != Stride::Bytes(0) {
+                    let touched = Touched::Memory { stream: motion.stream, offset: motion.offset };
+                    iteration
+                        .accesses
+                        .insert((touched, statement.writes_memory), walk(motion, stride, *bytes, position));
+                    iteration.widest = iteration.widest.max(*bytes);
+                }
+            }
+            _ => {
+                let cycles = self.issue(id);
+                iteration.arithmetic += position.copies(|_| true) * cycles;
+                iteration.stays_scalar |= cycles >= LIBRARY_CALL;
+            }
+        }
+    }
+
+    /// Whether a variable has a slot for each index of a loop.
+    fn has_slot_for(self, variable: VariableId, id: LoopId) -> bool {
+        matches!(&self.schedule.storage[variable], Storage::Slots(tiles) if tiles.iter().any(|&tile| self.schedule.tiles[tile].of == id))
+    }
+
+    /// Whether an access gets its address through slots, which hide from LLVM how it moves.
+    fn has_expanded_address(self, access: StatementId, lp: &Loop) -> bool {
+        let computation = &self.schedule.statements[access].computation;
+        let pointer = match *computation {
+            Computation::Load { pointer, .. } | Computation::Store { pointer, .. } => Some(pointer),
+            _ => computation
+                .instruction()
+                .and_then(|own| computation.operand_for(self.machine.function[own].op.access()?.pointer)),
+        };
+        let mut needed = Vec::from_iter(pointer.and_then(Operand::variable));
+        let statements: Vec<_> =
+            lp.body.iter().flat_map(Node::statements).map(|id| &self.schedule.statements[id]).collect();
+        for statement in statements.into_iter().rev() {
+            if statement.target.is_some_and(|target| needed.contains(&target)) {
+                needed.extend(statement.reads());
+            }
+        }
+        needed.into_iter().any(|variable| self.has_slot_for(variable, lp.axis.of))
+    }
+
+    /// The cycles to issue a statement once, on scalars.
+    fn issue(self, id: StatementId) -> f64 {
+        let Computation::Instruction { instruction, .. } = self.schedule.statements[id].computation else { return 0.0 };
+        match &self.machine.function[instruction].op {
+            Op::Gep { .. } | Op::Freeze(_) => 0.0,
+            Op::Float { op: FloatOp::Div, .. } => DIVISION,
+            Op::Float { op: FloatOp::Rem, .. } => LIBRARY_CALL,
+            Op::Binary { op: BinaryOp::SDiv | BinaryOp::UDiv | BinaryOp::SRem | BinaryOp::URem, .. } => DIVISION,
+            Op::Call(call) => match call.intrinsic_family() {
+                Some("sqrt") => DIVISION,
+                Some(family) if SIMPLE_INTRINSICS.split(' ').any(|simple| simple == family) => OPERATION,
+                _ => LIBRARY_CALL,
+            },
+            _ => OPERATION,
+        }
+    }
+}
+
+/// The intrinsics that are an instruction or two, on vectors too.
+const SIMPLE_INTRINSICS: &str = "fmuladd fma fabs copysign minnum maxnum minimum maximum floor ceil trunc rint nearbyint abs smin smax \
+    umin umax fshl fshr bswap sadd.sat ssub.sat uadd.sat usub.sat";
+
+impl Iteration {
+    /// One access for each row that it walks along.
+    fn streams(&self) -> impl Iterator<Item = Walk> {
+        let row_of = |touched: Touched| {
+            if let Touched::Memory { stream, .. } = touched { Touched::Memory { stream, offset: 0 } } else { touched }
+        };
+        self.accesses
+            .iter()
+            .map(|(&(touched, _), &walk)| (row_of(touched), walk))
+            .collect::<BTreeMap<_, _>>()
+            .into_values()
+    }
+}
+
+/// Where a statement is in an innermost loop.
+#[derive(Clone, Copy)]
+struct Position<'p> {
+    lp: &'p Loop,
+    /// The loop directly around that one.
+    parent: Option<LoopId>,
+    /// The jammed loops around the statement, each with its number of lanes.
+    lanes: &'p [(LoopId, f64)],
+}
+
+impl Position<'_> {
+    /// How many lanes differ in the loops that `matter`.
+    fn copies(self, matter: impl Fn(LoopId) -> bool) -> f64 {
+        self.lanes.iter().filter(|&&(id, _)| matter(id)).map(|&(_, count)| count).product()
+    }
+}
+
+fn walk(motion: &Motion, stride: Stride, bytes: u64, position: Position<'_>) -> Walk {
+    let within_line = |stride| {
+        if let Stride::Bytes(step) = stride {
+            Some(step.unsigned_abs()).filter(|&step| step < LINE_BYTES)
+        } else {
+            None
+        }
+    };
+    let copies = position.copies(|id| motion.stride(id) != Stride::Bytes(0));
+    let rows = position.copies(|id| within_line(motion.stride(id)).is_none());
+    // A row that the loop around keeps to, or only slides along, is still in the cache.
+    let is_reused = position
+        .parent
+        .is_some_and(|parent| parent != position.lp.axis.of && within_line(motion.stride(parent)).is_some());
+    let fetch = match within_line(stride) {
+        Some(_) if is_reused => 0.0,
+        Some(step) => step as f64 * STREAMED_BYTE,
+        None => LONE_LINE,
+    };
+    Walk { copies, is_contiguous: within_line(stride) == Some(bytes), fetch: rows * fetch }
+}

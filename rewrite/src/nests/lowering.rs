@@ -1,0 +1,196 @@
+//! Writes the guard and the new nest of a plan as blocks. It follows the [code](Code) of any schedule, and knows nothing of costs.
+
+use depan::transform::{Affine, Code, Condition, For, Role, Unknown, Unsupported};
+use depan_ir::ValueId;
+use depan_scev::End;
+use rustc_hash::FxHashMap;
+
+use super::arithmetic::BlockWriter;
+use super::guard::UNWRITABLE;
+use super::plan::Plan;
+use super::promises::{self, Scopes};
+use super::slots::{Slots, spelled_type};
+use super::values::{Scope, ValueWriter};
+use crate::guard::GuardBlock;
+use crate::loop_view::LoopView;
+use crate::metadata::{ANNOTATED, Appendix, LOOP, PARALLEL_ACCESSES};
+use crate::new_blocks::NewBlocks;
+
+/// Where the new blocks go.
+#[derive(Clone, Copy)]
+pub(super) struct Surroundings<'w, 's> {
+    pub root: LoopView<'w, 'w, 's>,
+    /// What all new names start with. The guard starts at `enter` and fails to `original`, and the nest ends by going to `exit0`.
+    pub prefix: &'w str,
+    /// Spells a value from before the nest.
+    pub operand_of: &'w dyn Fn(ValueId) -> String,
+    /// The function that is told which code runs.
+    pub probe: Option<&'w str>,
+}
+
+/// What the rest of the function needs of a new nest.
+pub(super) struct Lowered {
+    /// The label of its last block.
+    pub end: String,
+    /// What stands there for each value that is used after the nest.
+    pub live_outs: FxHashMap<ValueId, String>,
+    /// The instructions that go into the function's entry block.
+    pub in_entry_block: Vec<String>,
+}
+
+pub(super) fn lower<'w, 's>(
+    surroundings: Surroundings<'w, 's>,
+    plan: &'w Plan<'_, '_>,
+    appendix: &mut Appendix<'_, 's>,
+    blocks: &'w mut NewBlocks,
+) -> Result<Lowered, Unsupported> {
+    let Surroundings { root, prefix, operand_of, probe } = surroundings;
+    let Plan { nest, schedule, .. } = plan;
+    let mut out = BlockWriter::new(blocks, prefix, format!("%{prefix}.enter"));
+    let guard = plan.guard.write(root, prefix, operand_of).ok_or(UNWRITABLE)?;
+    guard.declare_intrinsics(root.listing, appendix);
+    for GuardBlock { instructions, passes } in guard.blocks {
+        instructions.into_iter().for_each(|instruction| out.push(instruction));
+        let next = out.fresh_name("passed");
+        out.end_block(format!("br i1 {passes}, label {next}, label %{prefix}.original"), &next);
+    }
+
+    let scopes = Scopes::new(root, nest, schedule, appendix);
+    for call in root.probe_call(probe, true, appendix).into_iter().chain(scopes.declarations.iter().cloned()) {
+        out.push(call);
+    }
+    let slots = Slots::allocate(root.listing, schedule, &mut out, appendix)?;
+    let values =
+        ValueWriter { root, nest, schedule, operand_of, parameters: guard.results, slots, scopes, out, appendix };
+    let mut writer = CodeWriter { values, is_cold: false };
+    let mut scope = Scope::default();
+    writer.sequence(&plan.code, &mut scope)?;
+
+    let mut values = writer.values;
+    let mut live_outs = FxHashMap::default();
+    for &(value, operand) in nest.live_outs() {
+        spelled_type(root.listing, value)?;
+        live_outs.insert(value, values.operand(operand, &mut scope)?);
+    }
+    values.slots.release(&mut values.out, values.appendix);
+    Ok(Lowered {
+        end: values.out.jump(&format!("%{prefix}.exit0"), ""),
+        live_outs,
+        in_entry_block: values.slots.in_entry_block,
+    })
+}
+
+/// The values that the counter of one loop takes.
+struct Counting<'c> {
+    first: &'c str,
+    /// It goes on while it is at most this.
+    limit: &'c str,
+    step: u64,
+}
+
+struct CodeWriter<'w, 'a, 'm, 's> {
+    values: ValueWriter<'w, 'a, 'm, 's>,
+    /// Whether it is writing the remainder of a jam, which is not worth much code.
+    is_cold: bool,
+}
+
+impl CodeWriter<'_, '_, '_, '_> {
+    fn sequence(&mut self, code: &[Code], scope: &mut Scope) -> Result<(), Unsupported> {
+        let mut parts = code.iter().peekable();
+        while let Some(part) = parts.next() {
+            match part {
+                Code::Statement(id) => self.values.statement(*id, scope)?,
+                Code::If(condition, body) => {
+                    let otherwise =
+                        parts.next_if(|next| matches!(next, Code::If(other, _) if *other == condition.negated()));
+                    let otherwise = if let Some(Code::If(_, body)) = otherwise { &body[..] } else { &[] };
+                    self.branch(condition, [body, otherwise], scope)?;
+                }
+                Code::For(lp) => self.for_loop(lp, scope)?,
+                &Code::Lane { of, tile, offset, ref body } => {
+                    let index =
+                        self.values.sum(&Affine::from(Unknown::Origin(tile)).plus(&Affine::number(offset)), scope)?;
+                    let mut in_lane = scope.with(self.values.nest, Unknown::Index(of), index);
+                    in_lane.lanes.insert(tile, offset);
+                    self.sequence(body, &mut in_lane)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn branch(&mut self, condition: &Condition, arms: [&[Code]; 2], scope: &mut Scope) -> Result<(), Unsupported> {
+        let holds = self.values.condition(condition, scope)?;
+        let [then, otherwise, join] = ["then", "else", "join"].map(|stem| self.values.out.fresh_name(stem));
+        self.values.out.end_block(format!("br i1 {holds}, label {then}, label {otherwise}"), &then);
+        for (arm, next) in arms.into_iter().zip([&otherwise, &join]) {
+            self.sequence(arm, &mut scope.clone())?;
+            self.values.out.jump(&join, next);
+        }
+        Ok(())
+    }
+
+    fn for_loop(&mut self, lp: &For, scope: &Scope) -> Result<(), Unsupported> {
+        let first = self.values.end_of_range(End::Min, lp.counter, &lp.bounds, scope)?;
+        let last = self.values.end_of_range(End::Max, lp.counter, &lp.bounds, scope)?;
+        let Some(remainder) = &lp.remainder else {
+            return self.repeat(lp, Counting { first: &first, limit: &last, step: lp.step }, &lp.body, scope).map(drop);
+        };
+        let last_full_tile = self.values.out.compute(format!("sub i64 {last}, {}", lp.step - 1));
+        let rest =
+            self.repeat(lp, Counting { first: &first, limit: &last_full_tile, step: lp.step }, &lp.body, scope)?;
+        let was_cold = std::mem::replace(&mut self.is_cold, true);
+        self.repeat(lp, Counting { first: &rest, limit: &last, step: 1 }, remainder, scope)?;
+        self.is_cold = was_cold;
+        Ok(())
+    }
+
+    /// Writes one loop. Returns the value that its counter has after it.
+    fn repeat(
+        &mut self,
+        lp: &For,
+        counting: Counting<'_>,
+        body: &[Code],
+        scope: &Scope,
+    ) -> Result<String, Unsupported> {
+        let Counting { first, limit, step } = counting;
+        let out = &mut self.values.out;
+        let stems = ["loop", "latch", "done", "index", "next"];
+        let [header, latch, done, counter, next] = stems.map(|stem| out.fresh_name(stem));
+        let is_entered = out.compute(format!("icmp sle i64 {first}, {limit}"));
+        let before = out.end_block(format!("br i1 {is_entered}, label {header}, label {done}"), &header);
+        out.push(format!("{counter} = phi i64 [ {first}, {before} ], [ {next}, {latch} ]"));
+
+        let mut inside = scope.with(self.values.nest, lp.counter, counter.clone());
+        let is_parallel = promises::is_parallel(self.values.nest, self.values.schedule, lp);
+        inside.parallel = is_parallel.then(|| (lp.axis.of, self.values.appendix.new_access_group()));
+        let node = self.loop_node(lp, inside.parallel.as_ref().map(|(_, group)| group.as_str()));
+        self.sequence(body, &mut inside)?;
+
+        let out = &mut self.values.out;
+        out.jump(&latch, &latch);
+        out.push(format!("{next} = add nsw i64 {counter}, {step}"));
+        let goes_on = out.compute(format!("icmp sle i64 {next}, {limit}"));
+        out.end_block(format!("br i1 {goes_on}, label {header}, label {done}, {LOOP} {node}"), &done);
+        Ok(out.compute(format!("phi i64 [ {first}, {before} ], [ {next}, {latch} ]")))
+    }
+
+    /// A loop over points keeps the place and the pragmas of the original.
+    fn loop_node(&mut self, lp: &For, group: Option<&str>) -> String {
+        let original = LoopView::new(self.values.root.listing, lp.axis.of)
+            .metadata_node()
+            .filter(|_| lp.axis.role == Role::Points);
+        let mut properties = vec![format!("!\"{ANNOTATED}\"")];
+        properties.extend(group.map(|group| format!("!\"{PARALLEL_ACCESSES}\", {group}")));
+        if lp.is_short || self.is_cold || lp.axis.role != Role::Points {
+            properties
+                .extend(["!\"llvm.loop.unroll.disable\"", "!\"llvm.loop.interleave.count\", i32 1"].map(String::from));
+        }
+        if lp.is_short {
+            properties.push("!\"llvm.loop.vectorize.width\", i32 1".to_owned());
+        }
+        let appendix = &mut *self.values.appendix;
+        let properties: Vec<_> = properties.into_iter().map(|property| appendix.tuple([property])).collect();
+        appendix.new_loop_node_without(original, PARALLEL_ACCESSES, properties)
+    }
+}

@@ -1,0 +1,284 @@
+//! Writes the statements of a schedule, and the sums, recipes and variables that they read.
+
+use depan::transform::{
+    Affine, Computation, Condition, Nest, Operand, Relation, Schedule, StatementId, Storage, TileId, Unknown,
+    Unsupported, VariableId,
+};
+use depan_ir::text::{Edits, attachment, range_of, tokens};
+use depan_ir::{LoopId, Type, ValueId};
+use depan_scev::End;
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
+
+use super::arithmetic::BlockWriter;
+use super::promises::Scopes;
+use super::slots::{Slots, spelled_type};
+use crate::listing::Local;
+use crate::loop_view::LoopView;
+use crate::metadata::{ACCESS_GROUP, Appendix};
+
+const OUT_OF_SCOPE: Unsupported = Unsupported::Nest("would use a value where it is not defined");
+
+/// The names that dominate a point of the new code. What is computed in a loop or a branch goes into a copy of this.
+#[derive(Clone, Default)]
+pub(super) struct Scope {
+    unknowns: FxHashMap<Unknown, String>,
+    /// For each jam, the lane that is being written.
+    pub lanes: FxHashMap<TileId, u64>,
+    recipes: FxHashMap<ValueId, String>,
+    registers: FxHashMap<VariableId, String>,
+    /// The parallel loop that the point is in, and its access group.
+    pub parallel: Option<(LoopId, String)>,
+}
+
+impl Scope {
+    /// The same with a name for one more unknown.
+    pub fn with(&self, nest: &Nest, unknown: Unknown, name: String) -> Scope {
+        let mut inner = self.clone();
+        // Outside its loop, an index stands for the value with which the loop was left.
+        if let Unknown::Index(id) = unknown {
+            inner.recipes.retain(|value, _| !nest.recipes[value].varies_in.contains(&id));
+        }
+        inner.unknowns.insert(unknown, name);
+        inner
+    }
+}
+
+pub(super) struct ValueWriter<'w, 'a, 'm, 's> {
+    pub root: LoopView<'w, 'w, 's>,
+    pub nest: &'w Nest,
+    pub schedule: &'w Schedule,
+    /// Spells a value from before the nest.
+    pub operand_of: &'w dyn Fn(ValueId) -> String,
+    pub parameters: Vec<String>,
+    pub slots: Slots,
+    pub scopes: Scopes,
+    pub out: BlockWriter<'w>,
+    pub appendix: &'a mut Appendix<'m, 's>,
+}
+
+impl ValueWriter<'_, '_, '_, '_> {
+    pub fn sum(&mut self, sum: &Affine, scope: &Scope) -> Result<String, Unsupported> {
+        let terms = sum
+            .terms()
+            .map(|(unknown, coefficient)| Ok((self.unknown(unknown, scope)?, coefficient.clone())))
+            .try_collect()?;
+        Ok(self.out.sum(terms, sum.constant()))
+    }
+
+    fn unknown(&mut self, unknown: Unknown, scope: &Scope) -> Result<String, Unsupported> {
+        match (scope.unknowns.get(&unknown), unknown) {
+            (Some(name), _) => Ok(name.clone()),
+            (None, Unknown::Parameter(id)) => Ok(self.parameters[id.index()].clone()),
+            (None, Unknown::Index(id)) => self.index_on_exit(id, scope),
+            (None, _) => Err(OUT_OF_SCOPE),
+        }
+    }
+
+    /// The index that a loop of the function had when it was left.
+    fn index_on_exit(&mut self, id: LoopId, scope: &Scope) -> Result<String, Unsupported> {
+        let range = &self.nest.ranges[&id];
+        let last = self.end_of_range(End::Max, Unknown::Index(id), &range.limits, scope)?;
+        if !range.tests_first {
+            return Ok(last);
+        }
+        let candidates = vec![self.out.compute(format!("add i64 {last}, 1")), self.sum(&range.first, scope)?];
+        self.out.extreme(End::Max, candidates).ok_or(OUT_OF_SCOPE)
+    }
+
+    /// The least or the greatest value of a counter that the bounds on that side allow.
+    pub fn end_of_range(
+        &mut self,
+        end: End,
+        counter: Unknown,
+        bounds: &[Affine],
+        scope: &Scope,
+    ) -> Result<String, Unsupported> {
+        let mut candidates = Vec::new();
+        for bound in bounds.iter().filter(|bound| bound.coefficient(counter).is_positive() == (end == End::Min)) {
+            let divisor = bound.coefficient(counter).abs();
+            // `d*x + r >= 0` gives `x >= floor((d - 1 - r) / d)`, and `r - d*x >= 0` gives `x <= floor(r / d)`.
+            let rest = bound.without(counter);
+            let dividend = if end == End::Min { Affine::number(&divisor - 1).minus(&rest) } else { rest };
+            let dividend = self.sum(&dividend, scope)?;
+            candidates.push(self.out.quotient(&dividend, &divisor));
+        }
+        self.out.extreme(end.opposite(), candidates).ok_or(Unsupported::Nest("would have a loop without a bound"))
+    }
+
+    /// An `i1` that is not poison.
+    pub fn condition(&mut self, condition: &Condition, scope: &mut Scope) -> Result<String, Unsupported> {
+        let operation = match *condition {
+            Condition::Index(ref sum, relation) => {
+                let predicate = match relation {
+                    Relation::NotNegative => "sge",
+                    Relation::Zero => "eq",
+                    Relation::NonZero => "ne",
+                };
+                format!("icmp {predicate} i64 {}, 0", self.sum(sum, scope)?)
+            }
+            // It may now be tested where the original did not get to it, and nothing then runs under it.
+            Condition::Value(operand, truth) => {
+                let value = self.operand(operand, scope)?;
+                format!("icmp eq i1 {}, {truth}", self.out.compute(format!("freeze i1 {value}")))
+            }
+        };
+        Ok(self.out.compute(operation))
+    }
+
+    pub fn statement(&mut self, id: StatementId, scope: &mut Scope) -> Result<(), Unsupported> {
+        let statement = &self.schedule.statements[id];
+        let (Some(result), Some(target)) = (self.computation(&statement.computation, scope)?, statement.target) else {
+            return Ok(());
+        };
+        if self.schedule.storage[target] == Storage::Register {
+            scope.registers.insert(target, result);
+        } else {
+            let (ty, place) = self.slot(target, scope)?;
+            self.out.push(format!("store {ty} {result}, {place}"));
+        }
+        Ok(())
+    }
+
+    pub fn operand(&mut self, operand: Operand, scope: &mut Scope) -> Result<String, Unsupported> {
+        match operand {
+            Operand::Truth(truth) => Ok(truth.to_string()),
+            Operand::Variable(variable) if self.schedule.storage[variable] == Storage::Register => {
+                scope.registers.get(&variable).cloned().ok_or(OUT_OF_SCOPE)
+            }
+            Operand::Variable(variable) => {
+                let (ty, place) = self.slot(variable, scope)?;
+                Ok(self.out.compute(format!("load {ty}, {place}")))
+            }
+            Operand::Value(value) => {
+                let Some(recipe) = self.nest.recipes.get(&value) else { return Ok((self.operand_of)(value)) };
+                if let Some(known) = scope.recipes.get(&value) {
+                    return Ok(known.clone());
+                }
+                let result = self.computation(&recipe.computation, scope)?.ok_or(OUT_OF_SCOPE)?;
+                scope.recipes.insert(value, result.clone());
+                Ok(result)
+            }
+        }
+    }
+
+    /// The type of a variable, and the rest of an instruction that touches its slot.
+    fn slot(&mut self, variable: VariableId, scope: &Scope) -> Result<(String, String), Unsupported> {
+        let Storage::Slots(dimensions) = &self.schedule.storage[variable] else { return Err(OUT_OF_SCOPE) };
+        let mut position = Affine::default();
+        for &id in dimensions {
+            let tile = self.schedule.tiles[id];
+            let subscript = match scope.lanes.get(&id) {
+                Some(&lane) => Affine::number(lane),
+                None => Affine::from(Unknown::Index(tile.of)).minus(&Unknown::Origin(id).into()),
+            };
+            position = subscript.plus_times(&position, &tile.size.into());
+        }
+        let position = self.sum(&position, scope)?;
+        let array = &self.slots.arrays[&variable];
+        let pointer = match position.as_str() {
+            "0" => array.name.clone(),
+            _ => self.out.compute(format!("getelementptr inbounds {}, ptr {}, i64 {position}", array.ty, array.name)),
+        };
+        // Each iteration of the loop over the last dimension has a slot of its own.
+        let own_loop = dimensions.last().map(|&tile| self.schedule.tiles[tile].of);
+        let group = scope
+            .parallel
+            .iter()
+            .filter(|(id, _)| Some(*id) == own_loop)
+            .map(|(_, group)| format!(", {ACCESS_GROUP} {group}"));
+        Ok((array.ty.clone(), format!("ptr {pointer}{}", group.format(""))))
+    }
+
+    /// Returns the result, if there is one.
+    fn computation(&mut self, computation: &Computation, scope: &mut Scope) -> Result<Option<String>, Unsupported> {
+        let listing = self.root.listing;
+        let (original, text, has_result) = match *computation {
+            Computation::Copy(operand) => return self.operand(operand, scope).map(Some),
+            Computation::Integer { phi, ref sum } => {
+                let word = self.sum(sum, scope)?;
+                return Ok(Some(self.narrowed(word, listing.function[phi].ty)));
+            }
+            Computation::Induction { phi, start, ref counter, ref step } => {
+                let (start, counter, step) =
+                    (self.operand(start, scope)?, self.sum(counter, scope)?, self.sum(step, scope)?);
+                let travelled = self.out.product(&counter, &step);
+                return Ok(Some(self.advanced(&start, travelled, listing.function[phi].ty)));
+            }
+            Computation::Instruction { instruction, .. } => (
+                instruction,
+                self.repeated(instruction, computation, scope)?,
+                listing.function[instruction].ty != Type::Void,
+            ),
+            Computation::Load { store, pointer } => {
+                let (ty, place) = self.kept_cell(store, pointer, scope)?;
+                (store, format!("load {ty}, {place}"), true)
+            }
+            Computation::Store { store, pointer, value } => {
+                let (ty, place) = self.kept_cell(store, pointer, scope)?;
+                (store, format!("store {ty} {}, {place}", self.operand(value, scope)?), false)
+            }
+        };
+        let group =
+            scope.parallel.as_ref().filter(|_| self.nest.motions.contains_key(&original)).map(|(_, group)| group);
+        let text = self.scopes.apply(&text, original, group, self.appendix);
+        if has_result {
+            return Ok(Some(self.out.compute(text)));
+        }
+        self.out.push(text);
+        Ok(None)
+    }
+
+    fn narrowed(&mut self, word: String, ty: Type) -> String {
+        if ty == Type::Int(64) { word } else { self.out.compute(format!("trunc i64 {word} to {ty}")) }
+    }
+
+    fn advanced(&mut self, start: &str, travelled: String, ty: Type) -> String {
+        if matches!(ty, Type::Ptr(_)) {
+            return self.out.compute(format!("getelementptr i8, ptr {start}, i64 {travelled}"));
+        }
+        let travelled = self.narrowed(travelled, ty);
+        if start == "0" { travelled } else { self.out.compute(format!("add {ty} {start}, {travelled}")) }
+    }
+
+    /// The text of an instruction on its new operands, without the name of its result.
+    fn repeated(
+        &mut self,
+        instruction: ValueId,
+        computation: &Computation,
+        scope: &mut Scope,
+    ) -> Result<String, Unsupported> {
+        let listing = self.root.listing;
+        let text = listing.function[instruction].text;
+        let mut edits = Edits::new(text);
+        if let Some(opcode) = tokens(text).nth(2).filter(|_| text.starts_with('%')) {
+            edits.replace(&text[..range_of(opcode.text, text).start], "");
+        }
+        for mention in listing.operands(instruction) {
+            let Local::Value(value) = mention.local else { return Err(OUT_OF_SCOPE) };
+            edits.replace(mention.token, self.operand(computation.operand_for(value).ok_or(OUT_OF_SCOPE)?, scope)?);
+        }
+        Ok(edits.apply())
+    }
+
+    /// The type that a store writes, and the rest of an instruction that touches the same cell.
+    fn kept_cell(
+        &mut self,
+        store: ValueId,
+        pointer: Operand,
+        scope: &mut Scope,
+    ) -> Result<(String, String), Unsupported> {
+        let listing = self.root.listing;
+        let definition = &listing.function[store];
+        let depan_ir::Op::Store { access, value, .. } = &definition.op else { return Err(OUT_OF_SCOPE) };
+        let location = attachment(definition.text, "!dbg").filter(|_| definition.location.is_some());
+        let location = location.map_or(String::new(), |node| format!(", !dbg {}", node.text));
+        let place = format!(
+            "{} {}, align {}{location}",
+            spelled_type(listing, access.pointer)?,
+            self.operand(pointer, scope)?,
+            access.align
+        );
+        Ok((spelled_type(listing, *value)?, place))
+    }
+}
