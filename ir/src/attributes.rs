@@ -39,6 +39,8 @@ bitflags::bitflags! {
         const NO_INLINE = 1 << 10;
         /// `speculatable`: no arguments make the call undefined
         const SPECULATABLE = 1 << 11;
+        /// `norecurse`
+        const NO_RECURSE = 1 << 12;
     }
 
     /// Promises about an argument or a result.

@@ -78,7 +78,8 @@ impl<'a> Nests<'a> {
             if round == 0 {
                 entry.compare_reloads(&mut core, &graph).ok_or(UNSAFE_LOAD)?;
             }
-            let wanted = [premises::usual(&mut core, &graph), premises::inner_counts(&mut core, &graph)].concat();
+            let kinds = [premises::usual, premises::inner_counts, premises::whole_elements];
+            let wanted = kinds.iter().flat_map(|of_kind| of_kind(&mut core, &graph)).collect();
             let premises = entry.checkable(&mut core, &graph, wanted);
             if premises.is_empty() || round + 1 >= options.limits.get(Limit::PremiseRounds) {
                 return raise_entry(&mut core, &graph, &entry, shape);

@@ -66,6 +66,7 @@ impl FunctionAttributes {
             "mustprogress" => PromiseFlags::MUST_PROGRESS,
             "willreturn" => PromiseFlags::WILL_RETURN,
             "nounwind" => PromiseFlags::NO_UNWIND,
+            "norecurse" => PromiseFlags::NO_RECURSE,
             "noreturn" => PromiseFlags::NO_RETURN,
             "returns_twice" => PromiseFlags::RETURNS_TWICE,
             "null_pointer_is_valid" => PromiseFlags::NULL_IS_VALID,

@@ -79,6 +79,7 @@ pub(crate) struct GuardBlock {
     pub instructions: Vec<String>,
     /// The `i1` that must be true for the next block to run.
     pub passes: String,
+    pub is_estimate: bool,
 }
 
 impl Guard {
@@ -134,7 +135,11 @@ impl Guard {
             }
             // A stage that always passes needs no branch, and shares the block of the next stage.
             if passes != "true" || is_last {
-                blocks.push(GuardBlock { instructions: std::mem::take(&mut evaluator.code.lines), passes });
+                blocks.push(GuardBlock {
+                    instructions: std::mem::take(&mut evaluator.code.lines),
+                    passes,
+                    is_estimate: stage.is_estimate,
+                });
             }
         }
         Some(GuardCode {

@@ -10,7 +10,7 @@ use depan::transform::{
     Axis, Computation, Condition, Loop, Motion, Nest, Node, Operand, Role, Schedule, StatementId, Storage, Stride,
     Unknown, VariableId,
 };
-use depan_ir::{BinaryOp, Flags, FloatOp, Function, LoopId, Op, Type};
+use depan_ir::{BinaryOp, BlockId, FloatOp, Function, LoopId, Op, Type};
 
 use super::recurrences::carried_by;
 use crate::listing::Listing;
@@ -62,17 +62,27 @@ impl<'m, 's> Machine<'m, 's> {
 
 /// Whether a nest is worth analysing. A single loop can only gain by setting a recurrence or a test of its index apart.
 pub(super) fn may_gain(root: LoopView<'_, '_, '_>) -> bool {
-    let function = root.listing.function;
-    let is_strict = |value: depan_ir::ValueId| matches!(function[value].op, Op::Float { flags, .. } if !flags.contains(Flags::REASSOC));
-    let tests_index = |&block: &_| {
-        root.listing.flow.successors(block).iter().filter(|&&to| root.contains(to)).count() > 1
-            && !root.branches_on_data(block)
+    let tests_index = |&block: &BlockId| {
+        let ways_on = root.listing.flow.successors(block).iter().filter(|&&to| root.contains(to));
+        ways_on.count() > 1 && !root.branches_on_data(block)
     };
-    let carries_float = function[root.header()]
-        .instructions
-        .iter()
-        .any(|&value| matches!((&function[value].op, function[value].ty), (Op::Phi(_), Type::Float(_))));
-    !root.is_innermost() || carries_float && root.instructions().any(is_strict) || root.blocks().iter().any(tests_index)
+    !root.is_innermost() || may_have_slow_recurrence(root) || root.blocks().iter().any(tests_index)
+}
+
+/// Whether a loop carries a float in a phi, or loads floats from another place of an array that it stores to.
+fn may_have_slow_recurrence(lp: LoopView<'_, '_, '_>) -> bool {
+    let function = lp.listing.function;
+    let mut floats = lp.instructions().filter(|&value| matches!(function[value].ty, Type::Float(_)));
+    let stores = lp.instructions().filter(|&value| matches!(function[value].op, Op::Store { .. }));
+    let stored_at: Vec<_> = stores.filter_map(|store| Some(function[store].op.access()?.pointer)).collect();
+    let is_beside =
+        |first, second| first != second && function.without_offsets(first) == function.without_offsets(second);
+    !stored_at.is_empty()
+        && floats.any(|value| match &function[value].op {
+            Op::Phi(_) => function[value].block == Some(lp.header()),
+            Op::Load(access) => stored_at.iter().any(|&pointer| is_beside(pointer, access.pointer)),
+            _ => false,
+        })
 }
 
 /// The iterations of one entry to a loop.

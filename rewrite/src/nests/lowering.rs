@@ -9,12 +9,15 @@ use super::arithmetic::BlockWriter;
 use super::guard::UNWRITABLE;
 use super::plan::Plan;
 use super::promises::{self, Scopes};
-use super::slots::{Slots, spelled_type};
+use super::slots::{Frame, Slots, spelled_type};
 use super::values::{Scope, ValueWriter};
 use crate::guard::GuardBlock;
 use crate::loop_view::LoopView;
 use crate::metadata::{ANNOTATED, Appendix, LOOP, PARALLEL_ACCESSES};
 use crate::new_blocks::NewBlocks;
+
+/// The weights of the test of sizes. Only a small nest can feel a spill outside its loops, so the original gets the registers.
+const SMALL_NESTS_FIRST: &str = "!\"branch_weights\", i32 1, i32 2000";
 
 /// Where the new blocks go.
 #[derive(Clone, Copy)]
@@ -34,8 +37,6 @@ pub(super) struct Lowered {
     pub end: String,
     /// What stands there for each value that is used after the nest.
     pub live_outs: FxHashMap<ValueId, String>,
-    /// The instructions that go into the function's entry block.
-    pub in_entry_block: Vec<String>,
 }
 
 pub(super) fn lower<'w, 's>(
@@ -43,23 +44,28 @@ pub(super) fn lower<'w, 's>(
     plan: &'w Plan<'_, '_>,
     appendix: &mut Appendix<'_, 's>,
     blocks: &'w mut NewBlocks,
+    frame: &mut Frame,
 ) -> Result<Lowered, Unsupported> {
     let Surroundings { root, prefix, operand_of, probe } = surroundings;
     let Plan { nest, schedule, .. } = plan;
     let mut out = BlockWriter::new(blocks, prefix, format!("%{prefix}.enter"));
     let guard = plan.guard.write(root, prefix, operand_of).ok_or(UNWRITABLE)?;
     guard.declare_intrinsics(root.listing, appendix);
-    for GuardBlock { instructions, passes } in guard.blocks {
+    for GuardBlock { instructions, passes, is_estimate } in guard.blocks {
         instructions.into_iter().for_each(|instruction| out.push(instruction));
         let next = out.fresh_name("passed");
-        out.end_block(format!("br i1 {passes}, label {next}, label %{prefix}.original"), &next);
+        let weights = is_estimate.then(|| format!(", !prof {}", appendix.tuple([SMALL_NESTS_FIRST])));
+        out.end_block(
+            format!("br i1 {passes}, label {next}, label %{prefix}.original{}", weights.unwrap_or_default()),
+            &next,
+        );
     }
 
     let scopes = Scopes::new(root, nest, schedule, appendix);
     for call in root.probe_call(probe, true, appendix).into_iter().chain(scopes.declarations.iter().cloned()) {
         out.push(call);
     }
-    let slots = Slots::allocate(root.listing, schedule, &mut out, appendix)?;
+    let slots = Slots::allocate(root.listing, schedule, frame, &mut out, appendix)?;
     let values =
         ValueWriter { root, nest, schedule, operand_of, parameters: guard.results, slots, scopes, out, appendix };
     let mut writer = CodeWriter { values, is_cold: false };
@@ -73,11 +79,7 @@ pub(super) fn lower<'w, 's>(
         live_outs.insert(value, values.operand(operand, &mut scope)?);
     }
     values.slots.release(&mut values.out, values.appendix);
-    Ok(Lowered {
-        end: values.out.jump(&format!("%{prefix}.exit0"), ""),
-        live_outs,
-        in_entry_block: values.slots.in_entry_block,
-    })
+    Ok(Lowered { end: values.out.jump(&format!("%{prefix}.exit0"), ""), live_outs })
 }
 
 /// The values that the counter of one loop takes.

@@ -12,6 +12,7 @@ use super::cost::{self, Machine};
 use super::guard::NestGuard;
 use super::lowering::{self, Surroundings};
 use super::plan::Plan;
+use super::slots::Frame;
 use super::{sizes, splice};
 use crate::listing::{Listing, ModuleText};
 use crate::loop_view::LoopView;
@@ -192,7 +193,13 @@ fn writable<'m, 's>(lp: LoopView<'_, '_, '_>, plan: Plan<'m, 's>) -> Result<Plan
         listing.function.name_of(value).into_owned()
     };
     let surroundings = Surroundings { root: lp, prefix: "", operand_of: &operand_of, probe: None };
-    lowering::lower(surroundings, &plan, &mut Appendix::new(listing.source), &mut NewBlocks::default())?;
+    lowering::lower(
+        surroundings,
+        &plan,
+        &mut Appendix::new(listing.source),
+        &mut NewBlocks::default(),
+        &mut Frame::default(),
+    )?;
 
     // Another nest may be transformed too, and then hands on only the values that instructions use.
     let is_from_other_loop = |&value: &ValueId| {

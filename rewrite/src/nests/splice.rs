@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::lowering::{self, Lowered, Surroundings};
 use super::plan::Plan;
+use super::slots::Frame;
 use crate::listing::Listing;
 use crate::loop_view::LoopView;
 use crate::metadata::{ANNOTATED, Appendix, LOOP};
@@ -22,6 +23,7 @@ pub(super) fn write_plans<'s>(
 ) {
     let renamer = Renamer::for_nests(listing, plans.iter().map(|plan| plan.nest.root).collect());
     let mut blocks = NewBlocks::default();
+    let mut frame = Frame::default();
     let mut lowered = Vec::new();
     let mut loop_nodes = FxHashMap::default();
     for plan in plans {
@@ -30,7 +32,8 @@ pub(super) fn write_plans<'s>(
         let surroundings = Surroundings { root, prefix: &renamer.name_prefix(root.id), operand_of: &operand_of, probe };
         lowered.push((
             root,
-            lowering::lower(surroundings, plan, appendix, &mut blocks).expect("a plan has been written once"),
+            lowering::lower(surroundings, plan, appendix, &mut blocks, &mut frame)
+                .expect("a plan has been written once"),
         ));
         let calls = Vec::from_iter(root.probe_call(probe, false, appendix));
         blocks.add_with_jump(&renamer.new_name(root.id, "original"), calls, listing.label(root.header()));
@@ -45,7 +48,7 @@ pub(super) fn write_plans<'s>(
     }
 
     let first = listing.function[listing.function[BlockId::new(0)].instructions[0]].text;
-    for alloca in lowered.iter().flat_map(|(_, nest)| &nest.in_entry_block) {
+    for alloca in frame.instructions() {
         edits.insert_before(first, format!("{alloca}{}  ", listing.source.newline));
     }
     for block in listing.function.block_ids() {

@@ -62,7 +62,7 @@ impl PrologueWriter<'_, '_, '_, '_> {
                 self.version_guard_blocks(versioned_loop, version)
             } else {
                 let passes = self.renamer.new_name(versioned_loop, "passed");
-                vec![GuardBlock { instructions: Vec::new(), passes }]
+                vec![GuardBlock { instructions: Vec::new(), passes, is_estimate: false }]
             };
             self.add_guard_blocks(label, versioned_loop, blocks, GuardTargets { passed: &fast, failed: &slow });
             before_fast.extend(lp.probe_call(self.probe, true, self.appendix));
@@ -101,7 +101,7 @@ impl PrologueWriter<'_, '_, '_, '_> {
         targets: GuardTargets<'_>,
     ) {
         let count = blocks.len();
-        for (number, GuardBlock { mut instructions, passes }) in (1..).zip(blocks) {
+        for (number, GuardBlock { mut instructions, passes, .. }) in (1..).zip(blocks) {
             let next = if number < count {
                 self.renamer.new_name(owner, &format!("check{number}"))
             } else {

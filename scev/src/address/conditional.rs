@@ -5,13 +5,17 @@
 //! A wrapped value is its argument brought into a range, so it is the argument itself where that lies in the range.
 //! In `a[i + k]` with `unsigned` operands, the index is the sum itself where `i + k <= UINT_MAX`.
 //!
+//! Flang steps through an array of assumed shape by `(j * bytes) / 8` elements. That is `j * (bytes / 8)` if the product does not
+//! wrap, and if the facts show that `bytes` is a multiple of 8.
+//!
 //! Two offsets within a quarter of the address space of their base differ by at most half of it. With a wrap, the
 //! accesses would start at least half the address space apart, and no object is that large.
 
 use depan_solver::Int;
 
 use super::Address;
-use crate::facts::{Fact, Origin};
+use crate::expr::mix;
+use crate::facts::{Context, Fact, Origin};
 use crate::integer::{Definition, Poly, Symbol};
 use crate::proof::Conditional;
 use crate::prover::Prover;
@@ -71,16 +75,68 @@ pub(crate) fn may_overflow(prover: &Prover<'_>, symbol: Symbol) -> bool {
 
 /// The address if no index in its offset overflows. `None` if none can.
 pub(crate) fn without_overflow(prover: &Prover<'_>, address: &Address) -> Option<Conditional<Address>> {
-    if !address.offset().symbols().any(|symbol| may_overflow(prover, symbol)) {
+    let may_change =
+        |symbol| may_overflow(prover, symbol) || exact_quotient(prover, address.context(), symbol).is_some();
+    if !address.offset().symbols().any(may_change) {
         return None;
     }
     let mut margins = Vec::new();
-    let offset = unwrapped(prover, address.offset(), &mut margins);
+    let offset = address.offset().substitute(|symbol| match exact_quotient(prover, address.context(), symbol) {
+        Some((quotient, of_product)) => {
+            margins.extend(of_product);
+            Some(quotient)
+        }
+        None => Some(unwrapped(prover, &symbol.into(), &mut margins)),
+    });
     let mut assumed = address.assuming(&margins, offset, address.is_near_base());
     for margin in &margins {
         prover.record(&mut assumed.context, Fact::nonnegative(Origin::Assumed, margin.clone()));
     }
     Some(Conditional::new(assumed, margins))
+}
+
+/// `(stride * index) / divisor`, for a value `stride` and a constant `divisor`.
+pub(crate) struct ScaledIndex {
+    stride: Symbol,
+    index: Poly,
+    divisor: Int,
+    /// The margins that keep the product from wrapping.
+    margins: Vec<Poly>,
+}
+
+impl ScaledIndex {
+    pub fn of(prover: &Prover<'_>, symbol: Symbol) -> Option<Self> {
+        let Definition::Quotient(dividend, divisor) = prover.definition(symbol) else { return None };
+        let mut margins = Vec::new();
+        let product = unwrapped(prover, dividend, &mut margins);
+        let is_value = |&factor: &Symbol| matches!(prover.definition(factor), Definition::Value(..));
+        let stride = product.symbols().filter(is_value).find(|&factor| product.split(factor).1.is_zero())?;
+        let (index, _) = product.split(stride);
+        index.as_constant().is_none().then_some(Self {
+            stride,
+            index,
+            divisor: divisor.as_constant()?.clone(),
+            margins,
+        })
+    }
+
+    /// `stride / divisor`
+    pub fn steps(&self) -> Definition {
+        Definition::Quotient(self.stride.into(), self.divisor.clone().into())
+    }
+
+    /// What is not negative just if the stride is a multiple of the divisor. `steps` is the symbol of [`Self::steps`].
+    pub fn exactness(&self, steps: Symbol) -> Poly {
+        Poly::from(steps) * &self.divisor - Poly::from(self.stride)
+    }
+}
+
+/// A [`ScaledIndex`] as a product, with the margins that this needs, if the facts show its stride to be a multiple.
+fn exact_quotient(prover: &Prover<'_>, context: &Context, symbol: Symbol) -> Option<(Poly, Vec<Poly>)> {
+    let scaled = ScaledIndex::of(prover, symbol)?;
+    // No fact can speak of a symbol that has not been made.
+    let steps = prover.symbols.find(mix(&scaled.steps()), &scaled.steps()).ok()?;
+    prover.implies(context, &scaled.exactness(steps)).then(|| (scaled.index * Poly::from(steps), scaled.margins))
 }
 
 /// `poly` as it is if no index in it overflows, with the margins that say so.

@@ -33,7 +33,7 @@ use smallvec::SmallVec;
 
 pub use comparison::{Executions, Nearby, WrapCount};
 use conditional::Assumed;
-pub(crate) use conditional::{may_overflow, without_overflow};
+pub(crate) use conditional::{ScaledIndex, may_overflow, without_overflow};
 pub use near_base::NearBase;
 pub use wraparound::{GapLimit, SafeGaps, Wraparound};
 

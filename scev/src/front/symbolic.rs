@@ -5,7 +5,7 @@ use depan_solver::Int;
 
 use super::Scev;
 use super::memos::Memos;
-use crate::address::{Address, Executions, NearBase, Nearby, may_overflow, without_overflow};
+use crate::address::{Address, Executions, NearBase, Nearby, ScaledIndex, may_overflow, without_overflow};
 use crate::code::Focus;
 use crate::expr::{ExprId, Kind};
 use crate::facts::{Context, Fact};
@@ -270,6 +270,13 @@ impl Scev<'_> {
     /// rests on conditions gets none.
     pub fn prove_near_base<'p>(&self, address: &'p Address, size: &'p Poly) -> Option<NearBase<'p>> {
         NearBase::prove(&self.prover, address, size)
+    }
+
+    /// For each term such as `(j * bytes) / 8` in an offset, the margin that says that the division is exact. A core that
+    /// [supposes](Self::supposing) it has a product in that place, once [nothing overflows](Self::without_overflow).
+    pub fn exact_division_margins(&mut self, offset: &Poly) -> Vec<Poly> {
+        let scaled: Vec<_> = offset.symbols().filter_map(|symbol| ScaledIndex::of(&self.prover, symbol)).collect();
+        scaled.iter().map(|scaled| scaled.exactness(self.prover.symbols.derived(scaled.steps()))).collect()
     }
 
     /// The address if no index in its offset overflows. `None` if none can.

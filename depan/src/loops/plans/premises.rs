@@ -72,6 +72,12 @@ pub(crate) fn inner_counts(scev: &mut Scev<'_>, graph: &StatementGraph<'_>) -> V
     )
 }
 
+/// Premises that a stride in bytes is a whole number of elements, where an address divides it by their size.
+pub(crate) fn whole_elements(scev: &mut Scev<'_>, graph: &StatementGraph<'_>) -> Vec<Requirement> {
+    let margins = offsets(graph).flat_map(|offset| scev.exact_division_margins(offset)).unique().collect_vec();
+    open(scev, margins.iter().map(|margin| Requirement::nonnegative(CheckKind::NonzeroStride, graph.id, margin)))
+}
+
 /// Whether a count is one value plus at least 2, as `n + 2` is.
 fn is_bound_with_overshoot(count: &Poly) -> bool {
     count.terms().len() == 1 && *count.constant() > 1
