@@ -9,8 +9,14 @@ use depan_interp::{Access, Conflict, Direction, End, Interpreter, Observer, Stat
 use depan_ir::{BlockId, ControlFlow, LoopId, ValueId};
 use depan_tests::{Profile, generate};
 
-const PROFILES: [Profile; 5] =
-    [Profile::Arithmetic, Profile::Memory, Profile::ConstantAffine, Profile::Verdicts, Profile::Plans];
+const PROFILES: [Profile; 6] = [
+    Profile::Arithmetic,
+    Profile::Memory,
+    Profile::ConstantAffine,
+    Profile::Verdicts,
+    Profile::Plans,
+    Profile::Matrices,
+];
 
 fn programs() -> u64 {
     std::env::var("DEPAN_PROGRAMS").map_or(1000, |count| count.parse().expect("DEPAN_PROGRAMS is a number"))

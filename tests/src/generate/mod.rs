@@ -1,11 +1,12 @@
 //! Seeded programs as IR text, with inputs to run them on.
 //!
-//! Three generators, `nests`, `kernels` and `idioms`, choose what a program does. Each writes it with the one `builder`.
+//! Four generators, `nests`, `kernels`, `idioms` and `matrices`, choose what a program does. Each writes it with the one `builder`.
 //! Every program is valid IR, but not every run is defined.
 
 mod builder;
 mod idioms;
 mod kernels;
+mod matrices;
 mod nests;
 
 use depan_interp::Input;
@@ -27,6 +28,8 @@ pub enum Profile {
     /// The idioms that plans are made for, and near misses of each, as optimized or unoptimized code. The inputs lie on
     /// both sides of what run-time checks ask.
     Plans,
+    /// Perfect, imperfect and triangular nests over vectors and matrices, with sizes around those of tiles.
+    Matrices,
 }
 
 /// A generated module and what to run it on.
@@ -51,6 +54,7 @@ pub fn generate(profile: Profile, seed: u64) -> Program {
         Profile::Arithmetic | Profile::Memory | Profile::ConstantAffine => nests::program(profile, rng),
         Profile::Verdicts => kernels::program(rng),
         Profile::Plans => idioms::program(rng),
+        Profile::Matrices => matrices::program(rng),
     }
 }
 

@@ -1,18 +1,13 @@
 //! Holds an annotated program to the results of the original, and to each promise that was written into it.
 
-use std::collections::BTreeMap;
 use std::process::Command;
 
-use depan_interp::{
-    Access, Argument, Buffer, Cell, Direction, End, Fill, Input, Int, Interpreter, Observer, Promises, State, Trace,
-    Value,
-};
-use depan_ir::{BlockId, ControlFlow, Function, MetadataId, Module, Op, PromiseFlags, ValueId};
+use depan_interp::{Argument, Buffer, Cell, Fill, Input};
+use depan_ir::ControlFlow;
 use depan_rewrite::Summary;
-use depan_tests::Profile;
 
 use crate::Tally;
-use crate::plans::UninitializedLoads;
+use crate::equivalence::{self, Outcome, run};
 use crate::sources::Source;
 
 /// Which loops get a second copy.
@@ -32,138 +27,6 @@ pub fn annotated(text: &str, versioning: Versioning, probe: Option<&str>) -> (St
     options.probe = probe.map(String::from);
     let (edits, summary) = depan_rewrite::annotate(text, &module, &[&module.functions[0]], &options);
     (edits.apply(), summary)
-}
-
-/// The last that was stored at each byte: a value and the byte's place in it, or `None` if that is not computed.
-type Stored = BTreeMap<(String, u64), Option<(Int, u64)>>;
-
-/// What a run did.
-struct Watch<'a> {
-    module: &'a Module<'a>,
-    function: &'a Function<'a>,
-    stored: Stored,
-    /// Objects are numbered as the text first names them, which checks may change, so they go by name.
-    objects: BTreeMap<usize, String>,
-    /// How often it entered a fast copy, and a slow one.
-    copies: [u64; 2],
-    guard_instructions: u64,
-    /// For each of the scopes that depan added, which start at `first_new`, the accesses since its declaration.
-    scopes: BTreeMap<MetadataId, Vec<Scoped>>,
-    first_new: MetadataId,
-    broken_scope: Option<ValueId>,
-}
-
-struct Scoped {
-    bytes: std::ops::Range<u64>,
-    is_inside: bool,
-}
-
-impl Watch<'_> {
-    fn note_object(&mut self, state: &State, id: ValueId) {
-        if let (Op::Alloca(_) | Op::Global(_), Some(&Value::Pointer(own))) = (&self.function[id].op, state.value(id)) {
-            self.objects.extend(state.locate(own).map(|(object, _)| (object, self.function.name_of(id).into())));
-        }
-    }
-
-    fn new_scopes(&self, list: Option<MetadataId>) -> Vec<MetadataId> {
-        let members = list.and_then(|list| self.module.metadata(list)).unwrap_or_default();
-        members.iter().filter_map(|member| member.node()).filter(|&scope| scope >= self.first_new).collect()
-    }
-}
-
-impl Observer for Watch<'_> {
-    fn value(&mut self, state: &State, id: ValueId, _: &Value) {
-        self.note_object(state, id);
-        self.guard_instructions += u64::from(self.function.name_of(id).contains(".check."));
-    }
-
-    fn block(&mut self, state: &State, block: BlockId) {
-        self.function.value_ids().filter(|_| block.index() == 0).for_each(|id| self.note_object(state, id));
-        let name = &self.function[block].name;
-        let is_versioned = |stem: &str| self.function.blocks.iter().any(|other| other.name == format!("{stem}.slow"));
-        self.copies[0] += u64::from(name.strip_suffix(".fast").is_some_and(is_versioned));
-        self.copies[1] += u64::from(name.ends_with(".slow"));
-    }
-
-    fn scopes_declared(&mut self, _: &State, list: MetadataId) {
-        self.scopes.extend(self.new_scopes(Some(list)).into_iter().map(|scope| (scope, Vec::new())));
-    }
-
-    fn access(&mut self, state: &State, access: &Access<'_>) {
-        let op = self.function.values.get(access.instruction.index()).map(|value| &value.op);
-        if access.writes {
-            let value = if let Some(&Op::Store { value, .. }) = op { state.value(value).and_then(bits) } else { None };
-            let object = self.objects.get(&access.object).cloned().unwrap_or_else(|| access.object.to_string());
-            let byte = |at: u64| ((object.clone(), access.offset + at), value.clone().map(|value| (value, at)));
-            self.stored.extend((0..access.size).map(byte));
-        }
-        let tags = op.and_then(Op::access).map(|own| own.tags).unwrap_or_default();
-        for (list, is_inside) in [(tags.scopes, true), (tags.noalias, false)] {
-            for scope in self.new_scopes(list) {
-                let bytes = access.address..access.address + access.size;
-                let meets = |own: &Scoped| {
-                    own.is_inside != is_inside && own.bytes.start < bytes.end && bytes.start < own.bytes.end
-                };
-                match self.scopes.get_mut(&scope).filter(|earlier| !earlier.iter().any(meets)) {
-                    Some(earlier) => earlier.push(Scoped { bytes, is_inside }),
-                    None => self.broken_scope = Some(access.instruction),
-                }
-            }
-        }
-    }
-}
-
-fn bits(value: &Value) -> Option<Int> {
-    value.to_bits(64)
-}
-
-struct Outcome {
-    end: End,
-    stored: Stored,
-    copies: [u64; 2],
-    guard_instructions: u64,
-    /// Whether the input may have broken a promise of its own, or read what it never wrote.
-    is_doubtful: [bool; 2],
-    false_promise: Option<String>,
-}
-
-fn run(module: &Module<'_>, input: &Input, first_new: MetadataId) -> Outcome {
-    let function = &module.functions[0];
-    let flow = ControlFlow::new(function);
-    let (stored, objects, copies, guard_instructions, scopes, broken_scope) = Default::default();
-    let watch =
-        Watch { module, function, stored, objects, copies, guard_instructions, scopes, first_new, broken_scope };
-    let doubts = (Promises::new(module, function), UninitializedLoads { function, seen: false });
-    let mut observers = ((watch, Trace::new(function, &flow)), doubts);
-    let end = Interpreter::new(module, function, &flow).run(input, &mut observers);
-    let ((watch, trace), (promises, uninitialized)) = observers;
-    let is_new = |&id: &_| function[flow[id].latches[0]].loop_metadata.is_some_and(|node| node >= first_new);
-    let parallel: Vec<_> = flow
-        .loop_ids()
-        .filter(is_new)
-        .filter_map(|id| Some((id, module.parallel_accesses(function, &flow, id)?)))
-        .collect();
-    let carried = (!parallel.is_empty()).then(|| trace.conflicts()).into_iter().flatten().find(|conflict| {
-        let carriers = conflict
-            .vectors
-            .iter()
-            .filter_map(|vector| vector.directions.iter().position(|&way| way != Direction::Equal));
-        carriers.map(|level| conflict.loops[level]).any(|carrier| {
-            let has_both = |group: &[ValueId]| group.contains(&conflict.source) && group.contains(&conflict.sink);
-            parallel.iter().any(|(id, group)| *id == carrier && has_both(group))
-        })
-    });
-    let false_promise =
-        carried.map(|conflict| conflict.sink).or(watch.broken_scope).map(|at| function[at].text.to_owned());
-    let is_doubtful = [promises.doubted().is_some(), uninitialized.seen];
-    let Watch { stored, copies, guard_instructions, .. } = watch;
-    Outcome { end, stored, copies, guard_instructions, is_doubtful, false_promise }
-}
-
-/// Whether a call that only may stop has done so. The interpreter draws that by the step, which checks shift.
-fn stops_by_chance(module: &Module<'_>, end: &End) -> bool {
-    matches!(end, &End::Stopped(at) if matches!(&module.functions[0][at].op,
-        Op::Call(call) if !call.attributes.flags.contains(PromiseFlags::NO_RETURN)))
 }
 
 pub fn judge(source: Source, seed: u64, tally: &mut Tally) -> Result<(), String> {
@@ -197,86 +60,7 @@ pub fn judge(source: Source, seed: u64, tally: &mut Tally) -> Result<(), String>
             tally.count("guards", kind);
         }
     }
-    for (number, input) in program.inputs.iter().enumerate() {
-        let expected = run(&before, input, before.unused_metadata_id());
-        let is_doubtful = match source.profile() {
-            Profile::Plans => expected.is_doubtful[1],
-            _ => expected.is_doubtful[0] && !program.has_stale_tags,
-        };
-        if !expected.end.is_defined() || is_doubtful {
-            continue;
-        }
-        tally.runs += 1;
-        let mut longer = input.clone();
-        longer.max_steps *= 100;
-        let found = run(&after, &longer, before.unused_metadata_id());
-        let result = |end: &End| if let End::Returned(Some(value)) = end { bits(value) } else { None };
-        // What was poison or not computed may now be anything.
-        let is_kept =
-            |(byte, value): (_, &Option<_>)| found.stored.get(byte).is_some_and(|own| value.is_none() || own == value);
-        match found.end {
-            End::Unsupported(why, ..) => tally.skip(why),
-            _ if !found.end.is_defined() => return Err(format!("input {number} ends as {:?}", found.end)),
-            _ if let Some(at) = found.false_promise => {
-                return Err(format!("input {number} breaks the promise at `{at}`"));
-            }
-            _ if stops_by_chance(&before, &expected.end) || stops_by_chance(&after, &found.end) => {
-                tally.skip("a call stopped by chance");
-            }
-            _ if result(&expected.end).is_some_and(|value| Some(value) != result(&found.end))
-                || expected.stored.len() != found.stored.len()
-                || !expected.stored.iter().all(is_kept) =>
-            {
-                return Err(format!("input {number} has other results"));
-            }
-            _ => {}
-        }
-        ["fast", "slow"]
-            .into_iter()
-            .zip(found.copies)
-            .filter(|copy| copy.1 > 0)
-            .for_each(|copy| tally.count("copies", copy.0));
-    }
-    Ok(())
-}
-
-#[test]
-fn a_false_promise_is_seen() {
-    let text = |attachments: [&str; 3]| {
-        let [load, store, latch] = attachments;
-        format!(
-            "define void @f(ptr %a) {{
-             entry:
-               call void @llvm.experimental.noalias.scope.decl(metadata !5)
-               br label %loop
-             loop:
-               %i = phi i64 [ 0, %entry ], [ %next, %loop ]
-               %next = add i64 %i, 1
-               %from = getelementptr i8, ptr %a, i64 %next
-               %to = getelementptr i8, ptr %a, i64 %i
-               %x = load i8, ptr %from{load}
-               store i8 %x, ptr %to{store}
-               %more = icmp ult i64 %next, 9
-               br i1 %more, label %loop, label %done{latch}
-             done:
-               ret void
-             }}
-             !0 = distinct !{{!0, !1}}
-             !1 = !{{!\"llvm.loop.parallel_accesses\", !2}}
-             !2 = distinct !{{}}
-             !3 = distinct !{{!3}}
-             !4 = distinct !{{!4, !3}}
-             !5 = !{{!4}}"
-        )
-    };
-    let buffer = Buffer::new(16, Fill::Random);
-    let input = Input::new(vec![Argument::Pointer { buffer: 0, offset: 0 }], vec![buffer]);
-    let is_false = |attachments| {
-        run(&depan_ir::parse(&text(attachments)).unwrap(), &input, MetadataId::new(0)).false_promise.is_some()
-    };
-    assert!(is_false([", !llvm.access.group !2", ", !llvm.access.group !2", ", !llvm.loop !0"]));
-    assert!(is_false([", !noalias !5", ", !alias.scope !5", ""]));
-    assert!(!is_false(["", ", !llvm.access.group !2, !alias.scope !5", ", !llvm.loop !0"]));
+    equivalence::judge(source.profile(), &program, [&before, &after], tally)
 }
 
 /// A C function as the vectorizer would see it, beside what `annotate` makes of that by default.

@@ -1,4 +1,4 @@
-//! Compiles a sample of annotated programs at a forced width, and runs each beside its unoptimized original.
+//! Compiles samples of annotated and of transformed programs, and runs each beside its unoptimized original.
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
@@ -7,10 +7,12 @@ use std::process::Command;
 
 use depan_interp::{Access, Argument, Fill, Input, Interpreter, Observer, State, Value};
 use depan_ir::{ControlFlow, Function, Module, Op, Type, ValueId};
-use depan_tests::Profile;
+use depan_tests::{Profile, Program};
 use itertools::Itertools;
 
 use crate::annotation::{Versioning, annotated};
+use crate::transformation::transformed_at_random;
+use crate::{Tally, chosen_seeds};
 
 const PROGRAMS: usize = 80;
 
@@ -75,7 +77,8 @@ fn comparison(module: &Module<'_>, seed: u64, input: &Input) -> Option<String> {
     let mut reads =
         FirstReads { function, input: &input, bytes: BTreeMap::new(), latest: (0, 0, 0), reads_address: false };
     let end = Interpreter::new(module, function, &ControlFlow::new(function)).run(&input, &mut reads);
-    if !end.is_defined() || reads.reads_address {
+    let fits = input.buffers.iter().all(|buffer| buffer.size <= 1 << 16);
+    if !end.is_defined() || reads.reads_address || !fits {
         return None;
     }
     let bytes = reads
@@ -92,7 +95,7 @@ fn comparison(module: &Module<'_>, seed: u64, input: &Input) -> Option<String> {
              memcpy(expected, memory, sizeof memory);
              memset(memory, 0, sizeof memory);
              {fill}
-             (form ? annotated{seed} : original{seed})({arguments});
+             (form ? rewritten{seed} : original{seed})({arguments});
            }}
            if (memcmp(expected, memory, sizeof memory)) printf("program {seed} differs\n");
         "#
@@ -107,20 +110,18 @@ fn output(folder: &Path, command: &str, files: &[String]) -> [String; 2] {
     [stdout, stderr]
 }
 
-#[test]
-fn vectorized_copies_give_the_results_of_the_original() {
+/// A generated program, and the text that it was rewritten to.
+struct Rewritten {
+    seed: u64,
+    program: Program,
+    text: String,
+}
+
+/// Runs the programs, which must give the results of their originals. Returns the compiler's remarks.
+fn compare_compiled(programs: impl Iterator<Item = Rewritten>, flags: &str) -> String {
     let folder = tempfile::tempdir().unwrap();
     let (mut declarations, mut statements, mut names) = (String::new(), String::new(), Vec::new());
-    // The driver has no global, and the bytes that calls read are not seen.
-    let is_plain =
-        |text: &str| !["@g,", "@g\n", "call void", "parallel_accesses"].iter().any(|part| text.contains(part));
-    let programs = (0..)
-        .map(|seed| (seed, depan_tests::generate(Profile::Plans, seed)))
-        .filter(|(_, program)| is_plain(&program.text));
-    let programs = programs
-        .map(|(seed, program)| (seed, annotated(&program.text, Versioning::Everywhere, Some("probe")), program));
-    let changed = programs.filter(|(_, (_, summary), _)| summary.versioned + summary.reordered > 0);
-    for (seed, (text, _), program) in changed.take(PROGRAMS) {
+    for Rewritten { seed, program, text } in programs.take(PROGRAMS) {
         let module = depan_ir::parse(&program.text).unwrap();
         let function = &module.functions[0];
         let types = function
@@ -128,7 +129,7 @@ fn vectorized_copies_give_the_results_of_the_original() {
             .iter()
             .map(|&argument| if function[argument].ty == Type::Int(32) { "int" } else { "long" })
             .join(", ");
-        for (name, text) in [(format!("original{seed}"), &program.text), (format!("annotated{seed}"), &text)] {
+        for (name, text) in [(format!("original{seed}"), &program.text), (format!("rewritten{seed}"), &text)] {
             let renamed = text.replace("@nest", &format!("@{name}")).replace("@g ", &format!("@{name}_g "));
             std::fs::write(folder.path().join(format!("{name}.ll")), renamed.replace("target datalayout", ";"))
                 .unwrap();
@@ -141,15 +142,39 @@ fn vectorized_copies_give_the_results_of_the_original() {
     std::fs::write(folder.path().join("main.c"), main).unwrap();
     let files =
         |stem: &str, extension: &str| names.iter().map(|seed| format!("{stem}{seed}.{extension}")).collect_vec();
-    let vectorize = "clang-22 -w -O2 -mllvm -force-vector-width=8 -Rpass=loop-vectorize -c";
-    let [_, remarks] = output(folder.path(), vectorize, &files("annotated", "ll"));
+    let [_, remarks] = output(folder.path(), &format!("clang-22 -w -c {flags}"), &files("rewritten", "ll"));
     output(
         folder.path(),
         "clang-22 -w main.c -lm -o main",
-        &[files("original", "ll"), files("annotated", "o")].concat(),
+        &[files("original", "ll"), files("rewritten", "o")].concat(),
     );
     let [printed, _] = output(folder.path(), folder.path().join("main").to_str().unwrap(), &[]);
     let copies: Vec<usize> = printed.split(' ').map(|count| count.parse().expect(&printed)).collect();
+    assert!(copies.iter().all(|&count| count > PROGRAMS / 4), "{copies:?}");
+    remarks
+}
+
+#[test]
+fn vectorized_copies_give_the_results_of_the_original() {
+    // The driver has no global, and the bytes that calls read are not seen.
+    let is_plain =
+        |text: &str| !["@g,", "@g\n", "call void", "parallel_accesses"].iter().any(|part| text.contains(part));
+    let programs = (0..).filter_map(|seed| {
+        let program = Some(depan_tests::generate(Profile::Plans, seed)).filter(|program| is_plain(&program.text))?;
+        let (text, summary) = annotated(&program.text, Versioning::Everywhere, Some("probe"));
+        (summary.versioned + summary.reordered > 0).then_some(Rewritten { seed, program, text })
+    });
+    let remarks = compare_compiled(programs, "-O2 -mllvm -force-vector-width=8 -Rpass=loop-vectorize");
     let vectorized = remarks.matches("vectorization width: 8").count();
-    assert!(copies.iter().all(|&count| count > PROGRAMS / 4) && vectorized > PROGRAMS / 2, "{copies:?}, {vectorized}");
+    assert!(vectorized > PROGRAMS / 2, "{vectorized}");
+}
+
+#[test]
+fn transformed_nests_give_the_results_of_the_original() {
+    let programs = chosen_seeds(u64::MAX / 2).filter_map(|seed| {
+        let program = depan_tests::generate(Profile::Matrices, seed);
+        let text = transformed_at_random(&program.text, seed, Some("probe"), &mut Tally::default()).legal?;
+        Some(Rewritten { seed, program, text })
+    });
+    compare_compiled(programs, "-O2");
 }

@@ -5,11 +5,13 @@
 mod annotation;
 mod compiled;
 mod entries;
+mod equivalence;
 mod graph;
 mod plans;
 mod sources;
 mod tally;
 mod threads;
+mod transformation;
 mod verdicts;
 
 use std::ops::Range;
@@ -227,6 +229,32 @@ fn annotation() {
 fn annotation_of_other_programs() {
     for source in [Optimized(Profile::Plans), Generated(Profile::Verdicts), Generated(Profile::Memory)] {
         assert_occurred(&annotation_campaign(source, 500), "treatments", ["parallel", "versioned"], 0);
+    }
+}
+
+fn transformation_campaign(source: Source, default_count: u64) -> Tally {
+    campaign_of(source, default_count, |seed, tally| transformation::judge(source, seed, tally))
+}
+
+#[test]
+fn transformation() {
+    let tally = transformation_campaign(Generated(Profile::Matrices), 1_000);
+    assert_occurred(&tally, "steps", transformation::STEPS, tally.programs / 50);
+    assert_occurred(&tally, "copies", ["fast", "slow"], tally.programs / 2);
+    assert_occurred(&tally, "nests", ["chosen", "with expanded scalars"], tally.programs / 50);
+    assert_occurred(&tally, "illegal steps", ["caught"], tally.of("illegal steps", "forced") / 4);
+}
+
+#[test]
+fn optimized_transformation() {
+    let tally = transformation_campaign(Optimized(Profile::Matrices), 200);
+    assert_occurred(&tally, "copies", ["fast", "slow"], tally.programs / 4);
+}
+
+#[test]
+fn transformation_of_other_programs() {
+    for profile in [Profile::Plans, Profile::Verdicts, Profile::Memory, Profile::ConstantAffine] {
+        assert_occurred(&transformation_campaign(Generated(profile), 300), "copies", ["fast"], 0);
     }
 }
 
