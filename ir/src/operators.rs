@@ -26,6 +26,8 @@ bitflags::bitflags! {
         const NO_NANS = 1 << 9;
         /// `nsz` or `fast`
         const NO_SIGNED_ZEROS = 1 << 10;
+        /// `contract` or `fast`
+        const CONTRACT = 1 << 11;
     }
 }
 

@@ -65,19 +65,33 @@ class Build:
     program: Path
 
 
+def compile_twice(command: list[str], source: Path, product: Path, folder: Path) -> None:
+    """Cuts the pipeline where `depan cc` does, and starts it again on the same IR."""
+    printing = [*command, "-mllvm", "-print-after=rpo-function-attrs", source, "-o", product]
+    printed = subprocess.run(printing, cwd=folder, check=True, capture_output=True, text=True).stderr
+    ir = product.with_suffix(".ll")
+    ir.write_text(printed[printed.index("; ModuleID") :])
+    output(command[0], *FLAGS, "-c", ir, "-o", product)
+
+
 def build(subject: Subject, variant: str, depan: Path, *options: str) -> Build:
-    """`variant` is `plain`, `annotated`, or `probed`, which is annotated and counts its entries to versioned loops."""
+    """`variant` is `plain`, `twice`, `launched`, or `probed`, which is launched and counts its entries to guards."""
     folder = WORK / "launcher" / f"{subject.name}-{variant}{''.join(options)}"
     made = Build(folder / "library.so", folder / "workloads")
-    if not is_stale(made.program, *WORKLOADS.iterdir(), *subject.sources, *([] if variant == "plain" else [depan])):
+    uses_depan = variant in ("launched", "probed")
+    if not is_stale(made.program, *WORKLOADS.iterdir(), *subject.sources, *([depan] if uses_depan else [])):
         return made
     folder.mkdir(parents=True, exist_ok=True)
     probe = ["--probe=count_entry"] if variant == "probed" else []
-    launcher = [] if variant == "plain" else [str(depan), "cc", *options, *probe, "--"]
+    launcher = [str(depan), "cc", *options, *probe, "--"] if uses_depan else []
+    command = [*launcher, subject.compiler, *FLAGS, *subject.flags, "-c"]
 
     def compile_one(source: Path) -> Path:
         product = folder / f"{source.parent.name}-{source.stem}.o"
-        output(*launcher, subject.compiler, *FLAGS, *subject.flags, "-c", source, "-o", product, cwd=subject.root)
+        if variant == "twice":
+            compile_twice(command, source, product, subject.root)
+        else:
+            output(*command, source, "-o", product, cwd=subject.root)
         return product
 
     with ThreadPoolExecutor(CORES) as pool:
@@ -101,31 +115,31 @@ def fast_share(counts: Counter[str]) -> str:
     return f"{counts['fast'] / counts.total():.1%} of {counts.total():,}" if counts.total() else "-"
 
 
+def code_bytes(library: Path) -> int:
+    sections = (line.split() for line in output("size", "-A", library).splitlines())
+    return sum(int(fields[1]) for fields in sections if fields[:1] == [".text"])
+
+
 def run_times(depan: Path, runs: int, limit: float) -> None:
     for subject in map(subject_named, ["kernels", "lapack", "webp"]):
-        plain, annotated, probed = (
-            build(subject, variant, depan).program for variant in ("plain", "annotated", "probed")
-        )
-        table(
-            f"Run time of {subject.name}",
-            "Workload",
-            "Plain",
-            "With `depan cc`",
-            "Speed-up",
-            "Entries to the fast copy",
-        )
+        builds = [build(subject, variant, depan) for variant in ("plain", "twice", "launched")]
+        probed = build(subject, "probed", depan).program
+        columns = "Plain", "Pipeline twice", "With `depan cc`", "Entries to the fast copy"
+        table(f"Run time of {subject.name}", "Workload", *columns)
         gains = []
-        for name in output(plain).split():
-            if output(plain, name) != output(annotated, name):
+        for name in output(probed).split():
+            if len({output(made.program, name) for made in builds}) > 1:
                 raise SystemExit(f"{name} of {subject.name} computes something else when it is built with depan cc")
             counts = entries(subprocess.run([probed, name], check=True, capture_output=True, text=True).stderr)
-            before, after = compare([[plain, name], [annotated, name]], runs, limit, by_cpu=True)
-            if not (before and after):
+            costs = compare([[made.program, name] for made in builds], runs, limit, by_cpu=True)
+            times = [cost.seconds for cost in costs if cost]
+            if len(times) < len(builds):
                 raise SystemExit(f"{name} of {subject.name} takes more than {limit:g} s")
-            gains.append(before.seconds / after.seconds)
-            times = (f"{cost.seconds * 1000:,.0f} ms" for cost in (before, after))
-            row(name, *times, f"{gains[-1]:.2f}x", fast_share(counts))
-        row("Geometric mean", "", "", f"{statistics.geometric_mean(gains):.2f}x", "")
+            gains.append([times[0] / time for time in times[1:]])
+            row(name, f"{times[0] * 1000:,.0f} ms", *(f"{gain:.2f}x" for gain in gains[-1]), fast_share(counts))
+        row("Geometric mean", "", *(f"{statistics.geometric_mean(column):.2f}x" for column in zip(*gains)), "")
+        plain, *others = (code_bytes(made.library) for made in builds)
+        row("Size of the code", f"{plain / 1024:,.0f} KiB", *(f"{size / plain - 1:+.0%}" for size in others), "")
 
 
 def run_lapack_test(library: Path, program: str, given: str) -> tuple[list[str], Counter[str]]:
@@ -143,17 +157,17 @@ def lapack_tests(depan: Path) -> None:
     subject = subject_named("lapack")
     builds = [build(subject, "plain", depan).library]
     # The tests' matrices are so small that a guard would otherwise never choose a fast copy.
-    builds += [build(subject, variant, depan, "--everywhere").library for variant in ("annotated", "probed")]
+    builds += [build(subject, variant, depan, "--everywhere").library for variant in ("launched", "probed")]
     columns = "Runs, each with the same report as without `depan cc`", "Lines that say passed", "Lines that say failed"
     table("Debian's tests of BLAS and LAPACK", *columns, "Entries to the fast copy", text_columns=0)
     lines: list[str] = []
     counts: Counter[str] = Counter()
     with ThreadPoolExecutor(CORES) as pool:
         jobs = [[pool.submit(run_lapack_test, library, *test) for library in builds] for test in LAPACK_TESTS]
-        for test, (plain, annotated, probed) in zip(LAPACK_TESTS, jobs):
-            if plain.result()[0] != annotated.result()[0]:
+        for test, (plain, launched, probed) in zip(LAPACK_TESTS, jobs):
+            if plain.result()[0] != launched.result()[0]:
                 raise SystemExit(f"{' < '.join(test)} reports something else when LAPACK is built with depan cc")
-            lines += annotated.result()[0]
+            lines += launched.result()[0]
             counts += probed.result()[1]
     passed, failed = (sum(word in line.lower() for line in lines) for word in ("pass", "fail"))
     row(len(jobs), passed, failed, fast_share(counts))

@@ -4,10 +4,13 @@
 //!
 //! The *facts* at a point are the bounds of the loops and the conditions of the branches around it, which the code itself makes
 //! true. A bound or a branch is left out only if the solver proves it from those, and code only if its facts contradict each other.
+//!
+//! # Why lanes may run one after the other
+//!
+//! That is the order in which they ran before the jam, which was legal and had room for its variables.
 
 use std::collections::BTreeMap;
 
-use depan_ir::LoopId;
 use depan_solver::Int;
 use itertools::Itertools;
 
@@ -15,7 +18,7 @@ use super::affine::{Affine, PARAMETER_BITS, Unknown, are_contradictory};
 use super::refusal::Unsupported;
 use super::schedule::Schedule;
 use super::tree::{Axis, Branch, Condition, Loop, Node, Relation, Role, TileKind};
-use crate::report::{StatementId, TileId};
+use crate::report::{StatementId, TileId, VariableId};
 
 /// No sum is further from zero than 2 to this power, so that words of 64 bits can compute it and step past it.
 const SUM_BITS: u32 = 61;
@@ -38,9 +41,25 @@ pub enum Code {
     If(Condition, Vec<Code>),
     /// Repeats some code.
     For(For),
+    /// Runs a jammed loop in one of two forms.
+    Vote(Vote),
     /// Runs some code with an index that is `offset` past the origin of a tile.
     #[expect(missing_docs, reason = "the variant describes its fields")]
-    Lane { of: LoopId, tile: TileId, offset: u64, body: Vec<Code> },
+    Lane { tile: TileId, offset: u64, body: Vec<Code> },
+}
+
+/// A jammed loop whose lanes each run only if some [tests](Schedule::tests_of_lanes) hold.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Vote {
+    /// The jams, each with its present number of lanes.
+    pub jams: Vec<(TileId, u64)>,
+    /// They are made in each lane.
+    pub tests: Vec<Condition>,
+    /// The loop without those tests, for when all hold.
+    pub together: Vec<Code>,
+    /// Loops over the lanes, around the tests, around the loop.
+    pub apart: Vec<Code>,
 }
 
 /// A loop that counts upwards, from the least value that meets its bounds to the greatest.
@@ -70,6 +89,32 @@ impl Schedule {
     pub fn code(&self) -> Result<Vec<Code>, Unsupported> {
         Speller { schedule: self, statements: 0 }.sequence(&self.tree, &Facts::default())
     }
+
+    /// The tests that stand before all statements of a jammed loop, and that no iteration of it changes. The code makes them
+    /// before the loop.
+    pub fn tests_of_lanes(&self, lp: &Loop) -> Vec<Condition> {
+        let test_of = |node: &Node| if let Node::Branch(branch) = node { Some(branch.condition.clone()) } else { None };
+        let layers = self.layers(lp);
+        let is_jammed = layers.iter().any(|node| matches!(node, Node::Loop(_)));
+        layers.into_iter().filter(|_| is_jammed).filter_map(test_of).collect()
+    }
+
+    /// The lanes and the unchanging tests that hold the whole body of a loop over points, from the outside in.
+    fn layers<'l>(&self, lp: &'l Loop) -> Vec<&'l Node> {
+        let is_unchanging = |variable: VariableId| {
+            let mut statements = lp.body.iter().flat_map(Node::statements);
+            !self.has_slot_for(variable, lp.axis.of)
+                && statements.all(|id| self.statements[id].target != Some(variable))
+        };
+        let is_layer = |node: &&Node| match node {
+            Node::Loop(inner) => matches!(inner.axis.role, Role::Lanes(_)),
+            Node::Branch(branch) => branch.condition.variable().is_some_and(is_unchanging),
+            Node::Statement(_) => false,
+        };
+        let only_layer = |nodes: &'l [Node]| nodes.iter().exactly_one().ok().filter(is_layer);
+        let first = only_layer(&lp.body).filter(|_| lp.axis.role == Role::Points);
+        std::iter::successors(first, |node| only_layer(node.children())).collect()
+    }
 }
 
 /// What is known at a point of the code.
@@ -77,6 +122,8 @@ impl Schedule {
 struct Facts {
     /// None of these is negative.
     margins: Vec<Affine>,
+    /// The tests that hold in all lanes.
+    tests: Vec<Condition>,
     /// The size of each current tile.
     sizes: BTreeMap<TileId, u64>,
     /// How far from zero each index and origin can be.
@@ -121,6 +168,11 @@ impl Facts {
         sum.magnitude(|unknown| self.magnitudes.get(&unknown).cloned().unwrap_or_else(|| Int::pow2(PARAMETER_BITS)))
     }
 
+    /// How far from zero some bounds let an index go.
+    fn reach_of(&self, index: Unknown, bounds: &[Affine]) -> Int {
+        bounds.iter().map(|bound| self.magnitude(&bound.without(index))).max().unwrap_or_default()
+    }
+
     /// The bounds that neither the others nor the facts imply.
     fn needed(&self, mut bounds: Vec<Affine>) -> Vec<Affine> {
         for position in (0..bounds.len()).rev() {
@@ -154,7 +206,7 @@ impl Speller<'_> {
                 Node::Loop(lp @ Loop { axis: Axis { role: Role::Lanes(tile), .. }, .. }) => {
                     code.extend(self.lanes(lp, *tile, facts)?)
                 }
-                Node::Loop(lp) => code.extend(self.pieces(lp, facts)?),
+                Node::Loop(lp) => code.extend(self.whole_loop(lp, facts)?),
             }
         }
         if self.statements > MAX_STATEMENTS {
@@ -167,6 +219,7 @@ impl Speller<'_> {
     fn under(&mut self, conditions: &[Condition], body: &[Node], facts: &Facts) -> Result<Vec<Code>, Unsupported> {
         let Some((first, others)) = conditions.split_first() else { return self.sequence(body, facts) };
         let (condition, inner) = match *first {
+            Condition::Value(..) if facts.tests.contains(first) => return self.under(others, body, facts),
             Condition::Value(..) => (first.clone(), self.under(others, body, facts)?),
             Condition::Index(ref sum, relation) => {
                 let sum = facts.localize(sum)?;
@@ -192,9 +245,55 @@ impl Speller<'_> {
             let mut in_lane = facts.with([index.minus(&value), value.minus(&index)]);
             in_lane.magnitudes.insert(lp.axis.index(), facts.magnitude(&value));
             let body = self.under(&conditions, &lp.body, &in_lane)?;
-            code.extend((!body.is_empty()).then_some(Code::Lane { of: lp.axis.of, tile, offset, body }));
+            code.extend((!body.is_empty()).then_some(Code::Lane { tile, offset, body }));
         }
         Ok(code)
+    }
+
+    fn whole_loop(&mut self, lp: &Loop, facts: &Facts) -> Result<Vec<Code>, Unsupported> {
+        let tests = self.schedule.tests_of_lanes(lp);
+        if tests.is_empty() {
+            return self.pieces(lp, facts);
+        }
+        let layers = self.schedule.layers(lp);
+        let jam_of = |node: &&Node| match node {
+            Node::Loop(Loop { axis: Axis { role: Role::Lanes(tile), .. }, .. }) => Some((*tile, facts.sizes[tile])),
+            _ => None,
+        };
+        let jams = layers.iter().filter_map(jam_of).collect_vec();
+        let apart = self.lane_by_lane(Loop { cuts: Vec::new(), ..lp.clone() }, &layers, facts)?;
+        if apart.is_empty() || jams.iter().all(|&(_, lanes)| lanes == 1) {
+            return Ok(apart);
+        }
+        let together = self.pieces(lp, &Facts { tests: tests.clone(), ..facts.clone() })?;
+        Ok(vec![Code::Vote(Vote { jams, tests, together, apart })])
+    }
+
+    /// Moves the outer layers of a loop's body outside the loop.
+    fn lane_by_lane(&mut self, mut lp: Loop, layers: &[&Node], facts: &Facts) -> Result<Vec<Code>, Unsupported> {
+        let Some((&outermost, others)) = layers.split_first() else { return self.pieces(&lp, facts) };
+        lp.body = outermost.children().to_vec();
+        match outermost {
+            Node::Loop(lanes) => {
+                let (shared, own): (Vec<_>, Vec<_>) =
+                    lanes.bounds.iter().cloned().partition(|bound| bound.mentions(lp.axis.index()));
+                lp.bounds.extend(shared);
+                let (counter, own): (_, Vec<_>) =
+                    (lanes.axis.index(), own.iter().map(|bound| facts.localize(bound)).try_collect()?);
+                let mut inside = facts.with(own.clone());
+                inside.magnitudes.insert(counter, facts.reach_of(counter, &own) + Int::ONE);
+                let body = if inside.exclude([]) { Vec::new() } else { self.lane_by_lane(lp, others, &inside)? };
+                let (bounds, open) = (facts.needed(own), Vec::new());
+                let over_lanes =
+                    For { axis: lanes.axis, counter, step: 1, bounds, body, remainder: None, is_short: false, open };
+                Ok(Vec::from_iter((!over_lanes.body.is_empty()).then_some(Code::For(over_lanes))))
+            }
+            Node::Branch(branch) => {
+                let body = self.lane_by_lane(lp, others, facts)?;
+                Ok(Vec::from_iter((!body.is_empty()).then(|| Code::If(branch.condition.clone(), body))))
+            }
+            Node::Statement(_) => unreachable!("a statement is no layer"),
+        }
     }
 
     /// One loop for each piece that the cuts leave of a range, in order.
@@ -231,8 +330,7 @@ impl Speller<'_> {
             bounds.iter().map(|bound| bound.substitute(index, &value)).collect_vec()
         };
         let mut inside = facts.with(bounds_at(0));
-        let furthest = bounds.iter().map(|bound| facts.magnitude(&bound.without(index))).max().unwrap_or_default();
-        inside.magnitudes.insert(counter, furthest + Int::from(step));
+        inside.magnitudes.insert(counter, facts.reach_of(index, &bounds) + Int::from(step));
         let is_short = !lp.cuts.is_empty() && inside.exclude(&bounds_at(FEW_ITERATIONS * step as i64));
 
         let mut in_tile_of = |size: u64| {

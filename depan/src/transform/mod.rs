@@ -57,6 +57,7 @@
 
 mod affine;
 mod code;
+mod contraction;
 mod cuts;
 mod dependence;
 mod distribution;
@@ -82,7 +83,7 @@ mod tree;
 mod variables;
 
 pub use affine::{Affine, Unknown};
-pub use code::{Code, For};
+pub use code::{Code, For, Vote};
 pub use dependence::{Cause, Dependence, Level};
 pub use indices::IndexRange;
 pub use motion::{Motion, Stride};

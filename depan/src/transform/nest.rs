@@ -26,6 +26,9 @@ pub struct Nest {
     pub parameters: TiVec<ParameterId, Term>,
     /// The values of the nest that no statement computes.
     pub recipes: FxHashMap<ValueId, Recipe>,
+    /// For each sum or difference that may be contracted, the product that is fused with it, if any. The statement of such a sum
+    /// has the factors among its operands.
+    pub contractions: FxHashMap<ValueId, Option<ValueId>>,
     /// One for each instruction that touches memory.
     pub motions: FxHashMap<ValueId, Motion>,
     /// All checks that a schedule may need. They are made before the root, in the order of their ids.
@@ -50,11 +53,6 @@ impl Nest {
     pub fn conflicts(&self, passed: &BTreeSet<CheckId>) -> FxHashSet<[ValueId; 2]> {
         let pairs = self.links.iter().filter(|link| !link.is_ruled_out_by(passed)).map(|link| link.instructions);
         pairs.flat_map(|[source, sink]| [[source, sink], [sink, source]]).collect()
-    }
-
-    /// Bounds that the index of a loop keeps throughout the nest. They name no other index.
-    pub fn extent(&self, id: LoopId) -> Vec<Affine> {
-        self.bounds_given(id, &[], Vec::new())
     }
 
     /// Bounds on the index of a loop that name only the indices of the `fixed` loops. The `facts` hold too.

@@ -14,7 +14,7 @@ use super::refusal::Unsupported;
 use super::shape::Shape;
 use super::statement::Transfer;
 use super::tree::Node;
-use super::{motion, raise, recipes};
+use super::{contraction, motion, raise, recipes};
 use crate::access::{Accesses, Coverage, Entries};
 use crate::limits::Limit;
 use crate::loops::plans::{OneEntry, Reloads, origin, premises};
@@ -108,7 +108,8 @@ fn raise_entry<'g>(
         links.iter().filter(|link| !link.is_ruled_out_by(&premises)).flat_map(|link| link.instructions).collect();
     let unwritten = shape.instructions().filter(|access| !written.contains(access)).collect();
     let recipes = recipes::find(&mut indices, &unwritten);
-    let mut program = raise::raise(&mut indices, &ranges, &recipes)?;
+    let contractions = contraction::find(shape);
+    let mut program = raise::raise(&mut indices, &ranges, &recipes, &contractions)?;
 
     let live = program.tree.iter().flat_map(Node::statements);
     let statements: FxHashMap<ValueId, _> =
@@ -131,6 +132,7 @@ fn raise_entry<'g>(
         ranges,
         parameters,
         recipes,
+        contractions,
         motions,
         checks: checks.0.into_iter().collect(),
         program,

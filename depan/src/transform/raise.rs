@@ -19,6 +19,7 @@ use depan_ir::{BlockId, LoopId, Op, Type, ValueId, calls};
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::contraction::Contractions;
 use super::indices::{IndexRange, Indices};
 use super::program::Program;
 use super::recipes::Recipes;
@@ -53,10 +54,18 @@ pub(super) fn raise(
     indices: &mut Indices<'_, '_, '_>,
     ranges: &BTreeMap<LoopId, IndexRange>,
     recipes: &Recipes,
+    contractions: &Contractions,
 ) -> Result<Program, Unsupported> {
     let shape = indices.shape;
-    let mut raiser =
-        Raiser { indices, shape, ranges, recipes, program: Program::default(), variables: FxHashMap::default() };
+    let mut raiser = Raiser {
+        indices,
+        shape,
+        ranges,
+        recipes,
+        contractions,
+        program: Program::default(),
+        variables: FxHashMap::default(),
+    };
     let header = shape.flow[shape.root].header;
     let entries = shape.flow.predecessors(header).iter().filter(|&&from| from != shape.latch(shape.root));
     let &entry = entries.exactly_one().map_err(|_| Unsupported::Loop(shape.root, "is entered by several ways"))?;
@@ -80,6 +89,7 @@ struct Raiser<'r, 'i, 'g, 's> {
     shape: Shape<'g>,
     ranges: &'r BTreeMap<LoopId, IndexRange>,
     recipes: &'r Recipes,
+    contractions: &'r Contractions,
     program: Program,
     variables: FxHashMap<Meaning, VariableId>,
 }
@@ -240,7 +250,10 @@ impl Raiser<'_, '_, '_, '_> {
         let shape = self.shape;
         let op = &shape.function[value].op;
         if !matches!(op, Op::Phi(_)) {
-            let operands = op.operands().into_iter().map(|used| Ok((used, self.operand(used, Some(id))?)));
+            let fused = self.contractions.get(&value).copied().flatten();
+            let factors = fused.into_iter().flat_map(|product| shape.function[product].op.operands());
+            let used = op.operands().into_iter().filter(|&used| Some(used) != fused).chain(factors);
+            let operands = used.map(|used| Ok((used, self.operand(used, Some(id))?)));
             return Ok(Some(Computation::Instruction { instruction: value, operands: operands.try_collect()? }));
         }
         if shape.headed_by(value).is_none() {

@@ -45,6 +45,11 @@ impl Schedule {
     pub fn loops(&self) -> Vec<&Loop> {
         loops_in(&self.tree)
     }
+
+    /// Whether a variable has a slot for each index of a loop.
+    pub fn has_slot_for(&self, variable: VariableId, id: LoopId) -> bool {
+        matches!(&self.storage[variable], Storage::Slots(tiles) if tiles.iter().any(|&tile| self.tiles[tile].of == id))
+    }
 }
 
 impl Nest {

@@ -18,6 +18,9 @@ const GAIN_OF_JAM: f64 = 1.2;
 const LANES: [u64; 3] = [2, 4, 8];
 const MOST_LANES: u64 = 16;
 
+/// What each lane adds to the cost. Of two jams that are about as fast, the smaller suits more sizes and takes less code.
+const COST_OF_LANE: f64 = 0.015;
+
 /// The most statements that jams may put into one loop.
 const MOST_JAMMED_STATEMENTS: u64 = 160;
 
@@ -66,7 +69,8 @@ struct Chooser<'c, 's> {
 impl Chooser<'_, '_> {
     fn try_steps(&self, steps: Vec<Step>) -> Option<Trial> {
         let schedule = self.nest.schedule(&steps).ok()?;
-        Some(Trial { steps, cycles: cost::cycles(self.machine, self.nest, &schedule), schedule })
+        let cycles = cost::cycles(self.machine, self.nest, &schedule) * (1.0 + COST_OF_LANE * lanes_of(&steps) as f64);
+        Some(Trial { steps, schedule, cycles })
     }
 
     fn with_step(&self, trial: &Trial, step: Step) -> Option<Trial> {
@@ -89,8 +93,7 @@ impl Chooser<'_, '_> {
     /// A jam for each loop that has none and holds another, with each number of lanes that keeps the code small.
     fn jams(&self, trial: &Trial) -> Vec<Step> {
         let loops = trial.schedule.loops();
-        let lanes_so_far: u64 =
-            trial.steps.iter().map(|step| if let Step::Jam(_, lanes) = step { *lanes } else { 1 }).product();
+        let lanes_so_far = lanes_of(&trial.steps);
         let mut jams = Vec::new();
         for lp in loops.iter().filter(|lp| lp.axis.role == Role::Points && !lp.is_innermost()) {
             let statements = lp.body.iter().flat_map(Node::statements).count() as u64;
@@ -101,6 +104,10 @@ impl Chooser<'_, '_> {
         }
         jams
     }
+}
+
+fn lanes_of(steps: &[Step]) -> u64 {
+    steps.iter().map(|step| if let Step::Jam(_, lanes) = step { *lanes } else { 1 }).product()
 }
 
 /// The steps that change an innermost loop: they put a loop of its `path` inside it, set its recurrences apart, or split it.

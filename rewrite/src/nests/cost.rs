@@ -7,10 +7,10 @@
 use std::collections::BTreeMap;
 
 use depan::transform::{
-    Axis, Computation, Condition, Loop, Motion, Nest, Node, Operand, Role, Schedule, StatementId, Storage, Stride,
-    Unknown, VariableId,
+    Axis, Computation, Condition, Loop, Motion, Nest, Node, Operand, Role, Schedule, StatementId, Stride, TileId,
+    TileKind, Unknown, VariableId,
 };
-use depan_ir::{BinaryOp, BlockId, FloatOp, Function, LoopId, Op, Type};
+use depan_ir::{BinaryOp, BlockId, ControlFlow, FloatOp, Function, LoopId, Op, Type};
 
 use super::recurrences::carried_by;
 use crate::listing::Listing;
@@ -36,13 +36,17 @@ const SHUFFLE: f64 = 0.6;
 const SCALAR_ENTRY: f64 = 5.0;
 const VECTOR_ENTRY: f64 = 20.0;
 
-/// The cycles to fetch one byte of a row, and to fetch a line that no prefetcher foresees.
+/// The cycles to fetch one byte of a row, a line that no prefetcher foresees, and one that the iteration before has used.
 const STREAMED_BYTE: f64 = 0.05;
 const LONE_LINE: f64 = 2.0;
+const RECENT_LINE: f64 = 0.2;
 const LINE_BYTES: u64 = 64;
 
 /// What a branch in a loop multiplies its instructions by.
 const BRANCH_PENALTY: f64 = 1.5;
+
+/// What a test multiplies the time of a loop by, if the original skips a whole loop by it. Its author expects that to be common.
+const SUNK_TEST_PENALTY: f64 = 8.0;
 
 /// Beyond this many addresses that move in a loop, each costs a load.
 const ADDRESS_REGISTERS: f64 = 12.0;
@@ -51,12 +55,17 @@ const ADDRESS_REGISTERS: f64 = 12.0;
 #[derive(Clone, Copy)]
 pub(super) struct Machine<'m, 's> {
     function: &'m Function<'s>,
+    flow: &'m ControlFlow,
     vector_bytes: u64,
 }
 
 impl<'m, 's> Machine<'m, 's> {
-    pub fn of(listing: &Listing<'m, 's>) -> Self {
-        Self { function: listing.function, vector_bytes: if listing.source.has_feature("+avx") { 32 } else { 16 } }
+    pub fn of(listing: &'m Listing<'m, 's>) -> Self {
+        Self {
+            function: listing.function,
+            flow: &listing.flow,
+            vector_bytes: if listing.source.has_feature("+avx") { 32 } else { 16 },
+        }
     }
 }
 
@@ -117,6 +126,7 @@ struct Iteration {
     /// By what is touched and whether it is written, so that a repeated access counts once.
     accesses: BTreeMap<(Touched, bool), Walk>,
     has_branch: bool,
+    has_sunk_test: bool,
     stays_scalar: bool,
 }
 
@@ -175,9 +185,10 @@ impl Model<'_, '_> {
 
         let width = (self.machine.vector_bytes / iteration.widest).max(1) as f64;
         let addresses: f64 = iteration.streams().map(|walk| walk.copies).sum();
-        let overhead = OPERATION + (addresses - ADDRESS_REGISTERS).max(0.0) * LOAD;
+        let spills = (addresses - ADDRESS_REGISTERS).max(0.0) * LOAD;
+        // LLVM unrolls a loop of vectors until its counting takes no time.
         let (mut in_scalars, mut in_vectors) =
-            (iteration.arithmetic + overhead, (iteration.arithmetic + overhead) / width);
+            (iteration.arithmetic + spills + OPERATION, (iteration.arithmetic + spills) / width);
         for (&(_, writes), walk) in &iteration.accesses {
             let each = if writes { STORE } else { LOAD };
             in_scalars += walk.copies * each;
@@ -188,7 +199,13 @@ impl Model<'_, '_> {
         let latency = if is_short { 0.0 } else { carried.latency };
         let scalar = count * ((in_scalars * penalty).max(latency) + fetch) + if is_short { 0.0 } else { SCALAR_ENTRY };
         let vector = count * (in_vectors * penalty + fetch) + if is_short { 0.0 } else { VECTOR_ENTRY };
-        if carried.prevents_vectors || iteration.stays_scalar || count < width { scalar } else { scalar.min(vector) }
+        let has_vectors = !carried.prevents_vectors && !iteration.stays_scalar && count >= width;
+        let cycles = if has_vectors { scalar.min(vector) } else { scalar };
+
+        // Where the lanes start or end at different indices, some iterations run in scalars with a test for each lane.
+        let ragged_ends: f64 = ragged_jams(self.schedule, lp).map(|lanes| lanes - 1.0).sum();
+        let ragged = ragged_ends * (in_scalars * BRANCH_PENALTY).max(latency);
+        (cycles + ragged) * if iteration.has_sunk_test { SUNK_TEST_PENALTY } else { 1.0 }
     }
 
     fn gather(self, nodes: &[Node], position: Position<'_>, iteration: &mut Iteration) {
@@ -196,7 +213,12 @@ impl Model<'_, '_> {
             match node {
                 Node::Statement(id) => self.add_statement(*id, position, iteration),
                 Node::Branch(branch) => {
-                    let is_cut_away = matches!(&branch.condition, Condition::Index(sum, _) if position.lp.cuts.contains(sum) || !sum.mentions(Unknown::Index(position.lp.axis.of)));
+                    let lp = position.lp;
+                    let is_cut_away = match &branch.condition {
+                        Condition::Index(sum, _) => lp.cuts.contains(sum) || !sum.mentions(Unknown::Index(lp.axis.of)),
+                        test => self.schedule.tests_of_lanes(lp).contains(test),
+                    };
+                    iteration.has_sunk_test |= !is_cut_away && self.is_from_outer_loop(&branch.condition);
                     iteration.has_branch |= !is_cut_away;
                     // With a test for each lane, the lanes share nothing.
                     iteration.stays_scalar |= !is_cut_away && !position.lanes.is_empty();
@@ -211,14 +233,26 @@ impl Model<'_, '_> {
         }
     }
 
+    /// Whether the original computes a condition in a loop of the nest that holds another.
+    fn is_from_outer_loop(self, condition: &Condition) -> bool {
+        let Machine { function, flow, .. } = self.machine;
+        let tested = match *condition {
+            Condition::Value(Operand::Variable(variable), _) => self.schedule.variables[variable].holds,
+            Condition::Value(Operand::Value(value), _) => Some(value),
+            _ => None,
+        };
+        let home = tested.and_then(|value| flow.loop_of(function[value].block?));
+        home.is_some_and(|id| self.nest.ranges.contains_key(&id) && !flow[id].children.is_empty())
+    }
+
     fn add_statement(self, id: StatementId, position: Position<'_>, iteration: &mut Iteration) {
         let statement = &self.schedule.statements[id];
         let own_loop = position.lp.axis.of;
         for (variable, writes) in
             statement.reads().map(|read| (read, false)).chain(statement.target.map(|target| (target, true)))
         {
-            if self.has_slot_for(variable, own_loop) {
-                let copies = position.copies(|lanes_of| self.has_slot_for(variable, lanes_of));
+            if self.schedule.has_slot_for(variable, own_loop) {
+                let copies = position.copies(|lanes_of| self.schedule.has_slot_for(variable, lanes_of));
                 iteration
                     .accesses
                     .insert((Touched::Slots(variable), writes), Walk { copies, is_contiguous: true, fetch: 0.0 });
@@ -253,11 +287,6 @@ impl Model<'_, '_> {
         }
     }
 
-    /// Whether a variable has a slot for each index of a loop.
-    fn has_slot_for(self, variable: VariableId, id: LoopId) -> bool {
-        matches!(&self.schedule.storage[variable], Storage::Slots(tiles) if tiles.iter().any(|&tile| self.schedule.tiles[tile].of == id))
-    }
-
     /// Whether an access gets its address through slots, which hide from LLVM how it moves.
     fn has_expanded_address(self, access: StatementId, lp: &Loop) -> bool {
         let computation = &self.schedule.statements[access].computation;
@@ -275,7 +304,7 @@ impl Model<'_, '_> {
                 needed.extend(statement.reads());
             }
         }
-        needed.into_iter().any(|variable| self.has_slot_for(variable, lp.axis.of))
+        needed.into_iter().any(|variable| self.schedule.has_slot_for(variable, lp.axis.of))
     }
 
     /// The cycles to issue a statement once, on scalars.
@@ -294,6 +323,17 @@ impl Model<'_, '_> {
             _ => OPERATION,
         }
     }
+}
+
+/// The number of lanes of each jam that a loop holds and whose index its bounds follow.
+fn ragged_jams(schedule: &Schedule, lp: &Loop) -> impl Iterator<Item = f64> {
+    let is_followed = |tile: &TileId| lp.cuts.iter().any(|cut| cut.mentions(Unknown::Origin(*tile)));
+    schedule
+        .tiles
+        .keys()
+        .filter(is_followed)
+        .filter(|&tile| schedule.tiles[tile].kind == TileKind::Jam)
+        .map(|tile| schedule.tiles[tile].size as f64)
 }
 
 /// The intrinsics that are an instruction or two, on vectors too.
@@ -342,12 +382,12 @@ fn walk(motion: &Motion, stride: Stride, bytes: u64, position: Position<'_>) -> 
     let copies = position.copies(|id| motion.stride(id) != Stride::Bytes(0));
     let rows = position.copies(|id| within_line(motion.stride(id)).is_none());
     // A row that the loop around keeps to, or only slides along, is still in the cache.
-    let is_reused = position
-        .parent
-        .is_some_and(|parent| parent != position.lp.axis.of && within_line(motion.stride(parent)).is_some());
+    let outer_stride =
+        position.parent.filter(|&parent| parent != position.lp.axis.of).map(|parent| motion.stride(parent));
     let fetch = match within_line(stride) {
-        Some(_) if is_reused => 0.0,
+        Some(_) if outer_stride.and_then(within_line).is_some() => 0.0,
         Some(step) => step as f64 * STREAMED_BYTE,
+        None if outer_stride == Some(Stride::Bytes(0)) => RECENT_LINE,
         None => LONE_LINE,
     };
     Walk { copies, is_contiguous: within_line(stride) == Some(bytes), fetch: rows * fetch }

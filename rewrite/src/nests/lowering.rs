@@ -1,8 +1,9 @@
 //! Writes the guard and the new nest of a plan as blocks. It follows the [code](Code) of any schedule, and knows nothing of costs.
 
-use depan::transform::{Affine, Code, Condition, For, Role, Unknown, Unsupported};
+use depan::transform::{Affine, Code, For, Role, TileId, Unknown, Unsupported, Vote};
 use depan_ir::ValueId;
 use depan_scev::End;
+use itertools::{Itertools, iproduct};
 use rustc_hash::FxHashMap;
 
 use super::arithmetic::BlockWriter;
@@ -106,14 +107,16 @@ impl CodeWriter<'_, '_, '_, '_> {
                     let otherwise =
                         parts.next_if(|next| matches!(next, Code::If(other, _) if *other == condition.negated()));
                     let otherwise = if let Some(Code::If(_, body)) = otherwise { &body[..] } else { &[] };
-                    self.branch(condition, [body, otherwise], scope)?;
+                    let holds = self.values.condition(condition, scope)?;
+                    self.branch(&holds, [body, otherwise], scope)?;
                 }
                 Code::For(lp) => self.for_loop(lp, scope)?,
-                &Code::Lane { of, tile, offset, ref body } => {
-                    let index =
-                        self.values.sum(&Affine::from(Unknown::Origin(tile)).plus(&Affine::number(offset)), scope)?;
-                    let mut in_lane = scope.with(self.values.nest, Unknown::Index(of), index);
-                    in_lane.lanes.insert(tile, offset);
+                Code::Vote(vote) => {
+                    let is_unanimous = self.is_unanimous(vote, scope)?;
+                    self.branch(&is_unanimous, [&vote.together, &vote.apart], scope)?;
+                }
+                &Code::Lane { tile, offset, ref body } => {
+                    let mut in_lane = self.in_lane(tile, offset, scope)?;
                     self.sequence(body, &mut in_lane)?;
                 }
             }
@@ -121,8 +124,28 @@ impl CodeWriter<'_, '_, '_, '_> {
         Ok(())
     }
 
-    fn branch(&mut self, condition: &Condition, arms: [&[Code]; 2], scope: &mut Scope) -> Result<(), Unsupported> {
-        let holds = self.values.condition(condition, scope)?;
+    fn in_lane(&mut self, tile: TileId, offset: u64, scope: &Scope) -> Result<Scope, Unsupported> {
+        let index = self.values.sum(&Affine::from(Unknown::Origin(tile)).plus(&Affine::number(offset)), scope)?;
+        let mut in_lane = scope.with(self.values.nest, Unknown::Index(self.values.schedule.tiles[tile].of), index);
+        in_lane.lanes.insert(tile, offset);
+        Ok(in_lane)
+    }
+
+    fn is_unanimous(&mut self, vote: &Vote, scope: &Scope) -> Result<String, Unsupported> {
+        let mut lanes = vec![scope.clone()];
+        for &(tile, count) in &vote.jams {
+            lanes =
+                iproduct!(&lanes, 0..count).map(|(outer, offset)| self.in_lane(tile, offset, outer)).try_collect()?;
+        }
+        let mut all_hold = "true".to_owned();
+        for (mut lane, test) in iproduct!(lanes, &vote.tests) {
+            let holds = self.values.condition(test, &mut lane)?;
+            all_hold = self.values.out.compute(format!("and i1 {all_hold}, {holds}"));
+        }
+        Ok(all_hold)
+    }
+
+    fn branch(&mut self, holds: &str, arms: [&[Code]; 2], scope: &Scope) -> Result<(), Unsupported> {
         let [then, otherwise, join] = ["then", "else", "join"].map(|stem| self.values.out.fresh_name(stem));
         self.values.out.end_block(format!("br i1 {holds}, label {then}, label {otherwise}"), &then);
         for (arm, next) in arms.into_iter().zip([&otherwise, &join]) {

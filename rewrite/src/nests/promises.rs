@@ -96,6 +96,7 @@ fn has_any(code: &[Code], is_wanted: &impl Fn(&Code) -> bool) -> bool {
         _ if is_wanted(part) => true,
         Code::If(_, body) | Code::Lane { body, .. } => has_any(body, is_wanted),
         Code::For(lp) => has_any(&lp.body, is_wanted),
+        Code::Vote(vote) => has_any(&vote.together, is_wanted) || has_any(&vote.apart, is_wanted),
         Code::Statement(_) => false,
     })
 }

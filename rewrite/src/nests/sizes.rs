@@ -10,25 +10,34 @@ use crate::guard::{Condition, Sum};
 const LEAST_NEW_INNERMOST: u64 = 16;
 const LEAST_OLD_INNERMOST: u64 = 6;
 
+/// A loop whose range moves with another index has ragged ends, which are slow.
+const LEAST_RAGGED: u64 = 32;
+
 /// The nest has to run its deepest statement this often, and that much more for each instruction of its guard.
 const LEAST_INSTANCES: u64 = 256;
 const INSTANCES_PER_GUARD_INSTRUCTION: u64 = 8;
 
 /// `parameters` has the value of each parameter, and `guard_cost` is in simple instructions.
 pub(super) fn large_enough(nest: &Nest, schedule: &Schedule, parameters: &[Sum], guard_cost: u64) -> Condition {
-    let length = |id: LoopId| length(nest, id, parameters);
+    let sizes = Sizes { nest, parameters };
     let deepest = deepest_path(&schedule.tree);
     let Some(&innermost) = deepest.last() else { return Condition::TRUE };
     let was_innermost = nest.ranges.values().all(|range| range.parent != Some(innermost));
-    let mut tests = vec![Condition::at_least(
-        if was_innermost { LEAST_OLD_INNERMOST } else { LEAST_NEW_INNERMOST },
-        &length(innermost),
-    )];
+    let least_innermost = if was_innermost { LEAST_OLD_INNERMOST } else { LEAST_NEW_INNERMOST };
+    let mut tests = vec![Condition::at_least(least_innermost, &sizes.length(innermost))];
+
     // After an interchange, even the remainder of a jam is faster than the original.
     let jams =
         schedule.tiles.iter().filter(|tile| was_innermost && tile.kind == TileKind::Jam && deepest.contains(&tile.of));
-    tests.extend(jams.min_by_key(|tile| tile.size).map(|tile| Condition::at_least(tile.size, &length(tile.of))));
-    let instances = deepest.iter().fold(Sum::constant(1), |product, &id| product.times(&length(id)));
+    tests.extend(jams.min_by_key(|tile| tile.size).map(|tile| Condition::at_least(tile.size, &sizes.length(tile.of))));
+
+    let is_ragged = |&&id: &&LoopId| {
+        let range = &nest.ranges[&id];
+        range.limits.iter().chain([&range.first]).any(|bound| bound.indices().any(|other| other != id))
+    };
+    tests.extend(deepest.iter().filter(is_ragged).map(|&id| Condition::at_least(LEAST_RAGGED, &sizes.length(id))));
+
+    let instances = deepest.iter().fold(Sum::constant(1), |product, &id| product.times(&sizes.length(id)));
     tests.push(Condition::at_least(LEAST_INSTANCES + INSTANCES_PER_GUARD_INSTRUCTION * guard_cost, &instances));
     Condition::all(tests)
 }
@@ -48,26 +57,38 @@ fn deepest_path(nodes: &[Node]) -> Vec<LoopId> {
     nodes.iter().map(path_through).max_by_key(Vec::len).unwrap_or_default()
 }
 
-/// How many values the index of a loop takes in all.
-fn length(nest: &Nest, id: LoopId, parameters: &[Sum]) -> Sum {
-    let index = Unknown::Index(id);
-    let bounds = nest.extent(id);
-    // How far the index may go from zero, downwards or upwards.
-    let room = |is_lower: bool| {
-        let on_that_side = bounds.iter().filter(|bound| bound.coefficient(index).is_positive() == is_lower);
-        Sum::extreme(
-            End::Min,
-            on_that_side
-                .map(|bound| as_sum(bound, parameters).div_floor(&Sum::constant(bound.coefficient(index).abs()))),
-        )
-    };
-    room(true).plus(&room(false)).plus(&Sum::constant(1))
+/// The ranges of a nest's loops, each with the loops around it half way through theirs.
+#[derive(Clone, Copy)]
+struct Sizes<'n> {
+    nest: &'n Nest,
+    parameters: &'n [Sum],
 }
 
-/// The constant and the parameters of a sum.
-fn as_sum(affine: &Affine, parameters: &[Sum]) -> Sum {
-    affine.terms().fold(Sum::constant(affine.constant().clone()), |sum, (unknown, coefficient)| match unknown {
-        Unknown::Parameter(id) => sum.plus(&parameters[id.index()].times(&Sum::constant(coefficient.clone()))),
-        _ => sum,
-    })
+impl Sizes<'_> {
+    fn length(self, id: LoopId) -> Sum {
+        let [first, last] = self.ends(id);
+        last.minus(&first).plus(&Sum::constant(1))
+    }
+
+    fn ends(self, id: LoopId) -> [Sum; 2] {
+        let (range, index) = (&self.nest.ranges[&id], Unknown::Index(id));
+        let last_within = |limit: &Affine| {
+            self.value(&limit.without(index)).div_floor(&Sum::constant(limit.coefficient(index).abs()))
+        };
+        [self.value(&range.first), Sum::extreme(End::Min, range.limits.iter().map(last_within))]
+    }
+
+    fn value(self, affine: &Affine) -> Sum {
+        let value_of = |unknown| match unknown {
+            Unknown::Parameter(id) => self.parameters[id.index()].clone(),
+            Unknown::Index(outer) => {
+                let [first, last] = self.ends(outer);
+                first.plus(&last).div_floor(&Sum::constant(2))
+            }
+            Unknown::Origin(_) | Unknown::Reach(_) => Sum::constant(0),
+        };
+        affine.terms().fold(Sum::constant(affine.constant().clone()), |sum, (unknown, coefficient)| {
+            sum.plus(&value_of(unknown).times(&Sum::constant(coefficient.clone())))
+        })
+    }
 }

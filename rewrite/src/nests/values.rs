@@ -5,7 +5,7 @@ use depan::transform::{
     Unsupported, VariableId,
 };
 use depan_ir::text::{Edits, attachment, range_of, tokens};
-use depan_ir::{LoopId, Type, ValueId};
+use depan_ir::{FloatOp, LoopId, Op, Type, ValueId};
 use depan_scev::End;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
@@ -205,6 +205,11 @@ impl ValueWriter<'_, '_, '_, '_> {
                 let travelled = self.out.product(&counter, &step);
                 return Ok(Some(self.advanced(&start, travelled, listing.function[phi].ty)));
             }
+            Computation::Instruction { instruction, .. }
+                if let Some(&Some(product)) = self.nest.contractions.get(&instruction) =>
+            {
+                (instruction, self.fused(instruction, product, computation, scope)?, true)
+            }
             Computation::Instruction { instruction, .. } => (
                 instruction,
                 self.repeated(instruction, computation, scope)?,
@@ -254,11 +259,50 @@ impl ValueWriter<'_, '_, '_, '_> {
         if let Some(opcode) = tokens(text).nth(2).filter(|_| text.starts_with('%')) {
             edits.replace(&text[..range_of(opcode.text, text).start], "");
         }
+        if self.nest.contractions.contains_key(&instruction) {
+            tokens(text).filter(|token| token.text == "contract").for_each(|flag| edits.replace(flag.text, ""));
+        }
         for mention in listing.operands(instruction) {
             let Local::Value(value) = mention.local else { return Err(OUT_OF_SCOPE) };
             edits.replace(mention.token, self.operand(computation.operand_for(value).ok_or(OUT_OF_SCOPE)?, scope)?);
         }
         Ok(edits.apply())
+    }
+
+    /// The text of a call that computes a sum or a difference together with the product that is one of its operands.
+    fn fused(
+        &mut self,
+        sum: ValueId,
+        product: ValueId,
+        computation: &Computation,
+        scope: &mut Scope,
+    ) -> Result<String, Unsupported> {
+        let listing = self.root.listing;
+        let function = listing.function;
+        let (&Op::Float { op, lhs, rhs, .. }, &Op::Float { lhs: first, rhs: second, .. }) =
+            (&function[sum].op, &function[product].op)
+        else {
+            return Err(OUT_OF_SCOPE);
+        };
+        let mut arguments = Vec::new();
+        for value in [first, second, if lhs == product { rhs } else { lhs }] {
+            arguments.push(self.operand(computation.operand_for(value).ok_or(OUT_OF_SCOPE)?, scope)?);
+        }
+        let (ty, suffix) = if function[sum].ty == Type::Float(32) { ("float", "f32") } else { ("double", "f64") };
+        if op == FloatOp::Sub {
+            let subtracted = &mut arguments[if lhs == product { 2 } else { 0 }];
+            *subtracted = self.out.compute(format!("fneg {ty} {subtracted}"));
+        }
+        let callee = self.appendix.declare_function(ty, &format!("llvm.fmuladd.{suffix}"), &[ty; 3].join(", "));
+        let arguments = arguments.iter().map(|argument| format!("{ty} {argument}")).join(", ");
+        Ok(format!("call {ty} {callee}({arguments}){}", self.location_of(sum)))
+    }
+
+    /// The attachment that gives a new instruction the place of an old one.
+    fn location_of(&self, instruction: ValueId) -> String {
+        let definition = &self.root.listing.function[instruction];
+        let location = attachment(definition.text, "!dbg").filter(|_| definition.location.is_some());
+        location.map_or(String::new(), |node| format!(", !dbg {}", node.text))
     }
 
     /// The type that a store writes, and the rest of an instruction that touches the same cell.
@@ -269,10 +313,8 @@ impl ValueWriter<'_, '_, '_, '_> {
         scope: &mut Scope,
     ) -> Result<(String, String), Unsupported> {
         let listing = self.root.listing;
-        let definition = &listing.function[store];
-        let depan_ir::Op::Store { access, value, .. } = &definition.op else { return Err(OUT_OF_SCOPE) };
-        let location = attachment(definition.text, "!dbg").filter(|_| definition.location.is_some());
-        let location = location.map_or(String::new(), |node| format!(", !dbg {}", node.text));
+        let Op::Store { access, value, .. } = &listing.function[store].op else { return Err(OUT_OF_SCOPE) };
+        let location = self.location_of(store);
         let place = format!(
             "{} {}, align {}{location}",
             spelled_type(listing, access.pointer)?,

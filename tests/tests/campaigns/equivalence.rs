@@ -19,7 +19,7 @@ struct Watch<'a> {
     module: &'a Module<'a>,
     function: &'a Function<'a>,
     stored: Stored,
-    /// The addresses of the loads from the buffers of the input.
+    /// The addresses of its loads.
     read: BTreeSet<u64>,
     /// Objects are numbered as the text first names them, which checks may change, so they go by name.
     objects: BTreeMap<usize, String>,
@@ -42,6 +42,12 @@ impl Watch<'_> {
         if let (Op::Alloca(_) | Op::Global(_), Some(&Value::Pointer(own))) = (&self.function[id].op, state.value(id)) {
             self.objects.extend(state.locate(own).map(|(object, _)| (object, self.function.name_of(id).into())));
         }
+    }
+
+    /// An object that only a callee names goes by the order in which such objects are touched.
+    fn name_of(&mut self, object: usize) -> String {
+        let unnamed = self.objects.values().filter(|name| name.starts_with("object")).count();
+        self.objects.entry(object).or_insert_with(|| format!("object {unnamed}")).clone()
     }
 
     fn new_scopes(&self, list: Option<MetadataId>) -> Vec<MetadataId> {
@@ -74,16 +80,15 @@ impl Observer for Watch<'_> {
 
     fn access(&mut self, state: &State, access: &Access<'_>) {
         let op = self.function.values.get(access.instruction.index()).map(|value| &value.op);
-        let name = self.objects.get(&access.object);
-        if name.is_some_and(|name| name.starts_with("%depan.")) {
+        let object = self.name_of(access.object);
+        if object.starts_with("%depan.") {
             return;
         }
         if access.writes {
             let value = if let Some(&Op::Store { value, .. }) = op { state.value(value).and_then(bits) } else { None };
-            let object = name.cloned().unwrap_or_else(|| access.object.to_string());
             let byte = |at: u64| ((object.clone(), access.offset + at), value.clone().map(|value| (value, at)));
             self.stored.extend((0..access.size).map(byte));
-        } else if name.is_none() {
+        } else {
             self.read.insert(access.address);
         }
         let tags = op.and_then(Op::access).map(|own| own.tags).unwrap_or_default();
@@ -120,7 +125,8 @@ pub struct Outcome {
 pub fn run(module: &Module<'_>, input: &Input, first_new: MetadataId) -> Outcome {
     let function = &module.functions[0];
     let flow = ControlFlow::new(function);
-    let (stored, read, objects, copies, guard_instructions, scopes, broken_scope) = Default::default();
+    let objects = (0..input.buffers.len()).map(|buffer| (buffer, format!("buffer {buffer}"))).collect();
+    let (stored, read, copies, guard_instructions, scopes, broken_scope) = Default::default();
     let watch =
         Watch { module, function, stored, read, objects, copies, guard_instructions, scopes, first_new, broken_scope };
     let doubts = (Promises::new(module, function), UninitializedLoads { function, seen: false });
@@ -180,10 +186,12 @@ pub fn judge(
         // What was poison or not computed may now be anything.
         let is_kept =
             |(byte, value): (_, &Option<_>)| found.stored.get(byte).is_some_and(|own| value.is_none() || own == value);
+        // A loop that stays as it was keeps its author's promise, true or not.
+        let is_broken_before = |at: &String| run(before, input, MetadataId::new(0)).false_promise.as_ref() == Some(at);
         match found.end {
             End::Unsupported(why, ..) => tally.skip(why),
             _ if !found.end.is_defined() => return Err(format!("input {number} ends as {:?}", found.end)),
-            _ if let Some(at) = found.false_promise => {
+            _ if let Some(at) = found.false_promise.filter(|at| !is_broken_before(at)) => {
                 return Err(format!("input {number} breaks the promise at `{at}`"));
             }
             _ if stops_by_chance(before, &expected.end) || stops_by_chance(after, &found.end) => {
@@ -241,10 +249,20 @@ fn a_false_promise_is_seen() {
     };
     let buffer = Buffer::new(16, Fill::Random);
     let input = Input::new(vec![Argument::Pointer { buffer: 0, offset: 0 }], vec![buffer]);
-    let is_false = |attachments| {
-        run(&depan_ir::parse(&text(attachments)).unwrap(), &input, MetadataId::new(0)).false_promise.is_some()
+    let program = Program { text: String::new(), inputs: vec![input], has_stale_tags: false, is_vouched_for: false };
+    let is_blamed = |before: &str, after: &str| {
+        let [before, after] = [before, after].map(|text| depan_ir::parse(text).unwrap());
+        judge(Profile::Plans, &program, [&before, &after], &mut Tally::default()).is_err()
     };
-    assert!(is_false([", !llvm.access.group !2", ", !llvm.access.group !2", ", !llvm.loop !0"]));
-    assert!(is_false([", !noalias !5", ", !alias.scope !5", ""]));
-    assert!(!is_false(["", ", !llvm.access.group !2, !alias.scope !5", ", !llvm.loop !0"]));
+    let plain = text(["", "", ""]);
+    let (plain, _) = plain.split_once("!0 = ").unwrap();
+    let plain = plain.replace("call void @llvm.experimental.noalias.scope.decl(metadata !5)", "");
+    let parallel = text([", !llvm.access.group !2", ", !llvm.access.group !2", ", !llvm.loop !0"]);
+    assert!(is_blamed(&plain, &parallel));
+    assert!(is_blamed(&plain, &text([", !noalias !5", ", !alias.scope !5", ""])));
+    assert!(!is_blamed(&plain, &text(["", ", !llvm.access.group !2, !alias.scope !5", ", !llvm.loop !0"])));
+
+    let marked = parallel.replace("!llvm.loop !0", "!llvm.loop !6") + "\n!6 = distinct !{!6, !1}";
+    assert!(!is_blamed(&parallel, &marked));
+    assert!(is_blamed(&text([", !llvm.access.group !2", "", ", !llvm.loop !0"]), &marked));
 }

@@ -118,11 +118,12 @@ impl<'s> Body<'_, 's> {
                 "disjoint" => Flags::DISJOINT,
                 "nneg" => Flags::NNEG,
                 "samesign" => Flags::SAME_SIGN,
-                "fast" => Flags::REASSOC | Flags::NO_NANS | Flags::NO_SIGNED_ZEROS,
+                "fast" => Flags::REASSOC | Flags::NO_NANS | Flags::NO_SIGNED_ZEROS | Flags::CONTRACT,
                 "reassoc" => Flags::REASSOC,
                 "nnan" => Flags::NO_NANS,
                 "nsz" => Flags::NO_SIGNED_ZEROS,
-                "ninf" | "arcp" | "contract" | "afn" => Flags::empty(),
+                "contract" => Flags::CONTRACT,
+                "ninf" | "arcp" | "afn" => Flags::empty(),
                 "inrange" => {
                     self.cursor.advance();
                     self.cursor.skip_arguments()?;
