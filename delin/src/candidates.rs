@@ -19,8 +19,8 @@ pub(crate) struct Strides<'s> {
     strides: Vec<Poly>,
     /// The terms of the indices that do not move.
     fixed: Vec<(Monomial, Int)>,
-    /// Where each index is read.
-    contexts: Vec<&'s Context>,
+    /// The indices, each with where it is read.
+    indices: Vec<(&'s Poly, &'s Context)>,
 }
 
 /// The term of the highest degree.
@@ -29,8 +29,8 @@ pub(crate) fn leading_term(poly: &Poly) -> (Monomial, Int) {
 }
 
 impl<'s> Strides<'s> {
-    pub fn of<'i>(scev: &'s Scev<'s>, indices: impl Iterator<Item = (&'i Poly, &'s Context)>) -> Self {
-        let mut strides = Self { scev, nest: None, strides: Vec::new(), fixed: Vec::new(), contexts: Vec::new() };
+    pub fn of(scev: &'s Scev<'s>, indices: impl Iterator<Item = (&'s Poly, &'s Context)>) -> Self {
+        let mut strides = Self { scev, nest: None, strides: Vec::new(), fixed: Vec::new(), indices: Vec::new() };
         for (index, context) in indices.filter(|(index, _)| index.as_constant().is_none()) {
             strides.add_index(index, context);
         }
@@ -40,9 +40,9 @@ impl<'s> Strides<'s> {
     }
 
     /// Adds the stride of each product of moving symbols in an index, and the terms that do not move.
-    fn add_index(&mut self, index: &Poly, context: &'s Context) {
+    fn add_index(&mut self, index: &'s Poly, context: &'s Context) {
         self.nest = self.scev.flow().nest_of(context.block()).first().copied();
-        self.contexts.push(context);
+        self.indices.push((index, context));
         let mut moving_terms = Vec::new();
         for (monomial, coefficient) in index.terms() {
             let (moving, fixed): (Monomial, Monomial) =
@@ -74,8 +74,9 @@ impl<'s> Strides<'s> {
     ///
     /// An inner loop that starts at the outer counter adds one to the outer stride: `b(j + i, j)` moves by `ldb + 1`.
     pub fn likely(&self, sizes: &[Poly]) -> Vec<Poly> {
-        let is_diagonal =
-            |size: &Poly| sizes.contains(&(size.clone() - 1)) && (self.is_clamped(size) || self.is_triangular());
+        let is_diagonal = |size: &Poly| {
+            sizes.contains(&(size.clone() - 1)) && (self.is_clamped(size) || self.starts_on_diagonal(size))
+        };
         let is_likely = |size: &&Poly| match size.as_constant() {
             Some(row) => {
                 *row >= LEAST_LIKELY_ROW
@@ -101,16 +102,27 @@ impl<'s> Strides<'s> {
         size.symbols().any(|symbol| matches!(self.scev.definition(symbol), Definition::Extremum(..)))
     }
 
-    /// Whether the range of one counter depends on another.
-    fn is_triangular(&self) -> bool {
-        let ties_counters = |row: &Poly| self.scev.leaves(row).filter_map(Symbol::as_counter).unique().count() > 1;
-        let is_bound = |fact: &&Fact| fact.origin() == Origin::TripCount;
-        self.contexts
-            .iter()
-            .flat_map(|context| self.scev.relations(context))
-            .filter(is_bound)
-            .filter_map(Fact::as_row)
-            .any(ties_counters)
+    /// Whether a counter moves an index by `size`, and shortens a loop along the row by moving its start. A loop that ends on the
+    /// diagonal adds nothing to the stride.
+    fn starts_on_diagonal(&self, size: &Poly) -> bool {
+        self.indices.iter().any(|&(index, context)| {
+            let sign_if_stride = |counter: Symbol, stride: &Poly| {
+                let (own, _) = index.split(counter);
+                [1, -1].into_iter().find(|&sign| own == stride * &Int::from(sign))
+            };
+            let bounds_column = |bound: &Poly| {
+                let sign_in_bound = |counter: Symbol| bound.split(counter).0.constant().signum();
+                let counters = bound.symbols().filter(|symbol| symbol.as_counter().is_some());
+                counters.permutations(2).any(|pair| {
+                    let signs = sign_if_stride(pair[0], size).zip(sign_if_stride(pair[1], &Poly::from(1)));
+                    signs.is_some_and(|(across, along)| {
+                        across * along == sign_in_bound(pair[0]) * sign_in_bound(pair[1])
+                    })
+                })
+            };
+            let bounds = self.scev.relations(context).filter(|fact| fact.origin() == Origin::TripCount);
+            bounds.filter_map(Fact::as_row).any(bounds_column)
+        })
     }
 
     /// The sizes that the innermost remaining dimension may have, likeliest first.

@@ -28,21 +28,21 @@ impl DependentPairs {
     }
 }
 
-pub(crate) struct AliasScope {
+pub(crate) struct AliasScope<I = ValueId> {
     /// The writes that get the scope in `!alias.scope`.
-    pub writes: Vec<ValueId>,
+    pub writes: Vec<I>,
     /// The accesses that get the scope in `!noalias`. Within one entry to the loop, they overlap none of the writes.
-    pub independent: Vec<ValueId>,
+    pub independent: Vec<I>,
 }
 
-impl AliasScope {
+impl<I: Ord> AliasScope<I> {
     /// The scopes for some accesses, each given with whether it writes. Writes that are independent of the same accesses share one.
     pub fn around_writes<A: Copy + PartialEq>(
         accesses: &[(A, bool)],
-        instruction_of: impl Fn(A) -> ValueId,
+        instruction_of: impl Fn(A) -> I,
         are_independent: impl Fn(A, A) -> bool,
-    ) -> Vec<AliasScope> {
-        let mut writes_by_independent: BTreeMap<Vec<ValueId>, Vec<ValueId>> = BTreeMap::new();
+    ) -> Vec<Self> {
+        let mut writes_by_independent: BTreeMap<Vec<I>, Vec<I>> = BTreeMap::new();
         for &(write, _) in accesses.iter().filter(|(_, writes)| *writes) {
             let others = accesses
                 .iter()

@@ -71,10 +71,9 @@ fn skew(scev: &mut Scev<'_>, shape: Shape<'_>, id: LoopId) -> Option<Vec<(LoopId
         header_phis(shape.function, shape.flow, id).filter(|&phi| matches!(shape.function[phi].ty, Type::Int(_)));
     let counting = integers.filter_map(|phi| {
         let (step, start) = scev.congruent_value(phi, &context)?.split(Symbol::counter(id));
-        Some((phi, step.as_constant().filter(|step| !step.is_zero())?.clone(), start))
+        Some((step.as_constant().filter(|step| !step.is_zero())?.clone(), start))
     });
-    let (_, step, start) = counting
-        .min_by_key(|(phi, step, _)| (shape.function.source_name(*phi).is_none(), step.is_negative(), step.abs()))?;
+    let (step, start) = counting.min_by_key(|(step, _)| (step.is_negative(), step.abs()))?;
     let mut skew = Vec::new();
     for outer in shape.outwards_from(id).skip(1) {
         let (drift, _) = start.split(Symbol::counter(outer));

@@ -3,12 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use depan_ir::{LoopId, ValueId};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 use typed_index_collections::TiVec;
 
 use super::affine::{Affine, Unknown, eliminate};
 use super::indices::IndexRange;
-use super::links::Link;
 use super::motion::Motion;
 use super::program::Program;
 use super::recipes::Recipe;
@@ -35,7 +34,6 @@ pub struct Nest {
     pub checks: TiVec<CheckId, Check>,
     pub(super) program: Program,
     pub(super) transfers: FxHashMap<ValueId, Transfer>,
-    pub(super) links: Vec<Link>,
 }
 
 impl Nest {
@@ -47,12 +45,6 @@ impl Nest {
     /// A loop and those around it in the nest, from the inside out.
     pub fn outwards_from(&self, id: LoopId) -> impl Iterator<Item = LoopId> {
         std::iter::successors(Some(id), |inner| self.ranges[inner].parent)
-    }
-
-    /// The pairs of instructions that may touch one byte in one entry where some checks pass, in both orders. One of them writes.
-    pub fn conflicts(&self, passed: &BTreeSet<CheckId>) -> FxHashSet<[ValueId; 2]> {
-        let pairs = self.links.iter().filter(|link| !link.is_ruled_out_by(passed)).map(|link| link.instructions);
-        pairs.flat_map(|[source, sink]| [[source, sink], [sink, source]]).collect()
     }
 
     /// Bounds on the index of a loop that name only the indices of the `fixed` loops. The `facts` hold too.

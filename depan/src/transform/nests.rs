@@ -136,7 +136,6 @@ fn raise_entry<'g>(
         motions,
         checks: checks.0.into_iter().collect(),
         program,
-        links,
     })
 }
 

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use super::arithmetic::BlockWriter;
 use super::guard::UNWRITABLE;
 use super::plan::Plan;
-use super::promises::{self, Scopes};
+use super::promises::{Outdated, Promises};
 use super::slots::{Frame, Slots, spelled_type};
 use super::values::{Scope, ValueWriter};
 use crate::guard::GuardBlock;
@@ -62,13 +62,21 @@ pub(super) fn lower<'w, 's>(
         );
     }
 
-    let scopes = Scopes::new(root, nest, schedule, appendix);
-    for call in root.probe_call(probe, true, appendix).into_iter().chain(scopes.declarations.iter().cloned()) {
-        out.push(call);
-    }
+    root.probe_call(probe, true, appendix).into_iter().for_each(|call| out.push(call));
+    let (outdated, promises) = (Outdated::of(root), Promises::default());
     let slots = Slots::allocate(root.listing, schedule, frame, &mut out, appendix)?;
-    let values =
-        ValueWriter { root, nest, schedule, operand_of, parameters: guard.results, slots, scopes, out, appendix };
+    let values = ValueWriter {
+        root,
+        nest,
+        schedule,
+        operand_of,
+        parameters: guard.results,
+        slots,
+        outdated,
+        promises,
+        out,
+        appendix,
+    };
     let mut writer = CodeWriter { values, is_cold: false };
     let mut scope = Scope::default();
     writer.sequence(&plan.code, &mut scope)?;
@@ -179,18 +187,19 @@ impl CodeWriter<'_, '_, '_, '_> {
         scope: &Scope,
     ) -> Result<String, Unsupported> {
         let Counting { first, limit, step } = counting;
+        let promises = Promises::of(self.values.nest, self.values.schedule, lp, self.values.appendix);
+        let node = self.loop_node(lp, promises.parallel.as_ref().map(|(_, group)| group.as_str()));
         let out = &mut self.values.out;
+        promises.declarations.iter().for_each(|call| out.push(call.clone()));
         let stems = ["loop", "latch", "done", "index", "next"];
         let [header, latch, done, counter, next] = stems.map(|stem| out.fresh_name(stem));
         let is_entered = out.compute(format!("icmp sle i64 {first}, {limit}"));
         let before = out.end_block(format!("br i1 {is_entered}, label {header}, label {done}"), &header);
         out.push(format!("{counter} = phi i64 [ {first}, {before} ], [ {next}, {latch} ]"));
 
-        let mut inside = scope.with(self.values.nest, lp.counter, counter.clone());
-        let is_parallel = promises::is_parallel(self.values.nest, self.values.schedule, lp);
-        inside.parallel = is_parallel.then(|| (lp.axis.of, self.values.appendix.new_access_group()));
-        let node = self.loop_node(lp, inside.parallel.as_ref().map(|(_, group)| group.as_str()));
-        self.sequence(body, &mut inside)?;
+        self.values.promises = promises;
+        self.sequence(body, &mut scope.with(self.values.nest, lp.counter, counter.clone()))?;
+        self.values.promises = Promises::default();
 
         let out = &mut self.values.out;
         out.jump(&latch, &latch);

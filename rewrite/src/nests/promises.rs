@@ -1,85 +1,108 @@
-//! What the new code tells LLVM: alias scopes for the whole nest, and which innermost loops carry nothing.
+//! What the new code tells LLVM of each innermost loop: which accesses are apart in one entry to it, and whether it carries nothing.
 //!
-//! Both are read from the dependences that the guard's checks leave. The crate's documentation says what each promises, and how a
-//! true promise could mislead.
+//! Both are read from the dependences that are open in the loop, of those that the guard's checks leave. The crate's documentation
+//! says what each promises, and how a true promise could mislead.
 
 use depan::Kind;
-use depan::transform::{Cause, Code, For, Nest, Role, Schedule, Stride};
+use depan::transform::{Cause, Code, For, Nest, Role, Schedule, StatementId, Stride};
 use depan_ir::text::detach;
-use depan_ir::{Op, ValueId, calls};
+use depan_ir::{LoopId, Op, ValueId, calls};
 use itertools::Itertools;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::independence::AliasScope;
 use crate::loop_view::LoopView;
 use crate::metadata::{ACCESS_GROUP, ALIAS_SCOPE, Appendix, NOALIAS};
 
-/// The alias scopes of one nest.
-pub(super) struct Scopes {
-    /// The nodes that each access gains, by the kind of attachment.
-    added: FxHashMap<(ValueId, &'static str), Vec<String>>,
-    /// Whether the nest declares scopes of its own. The new code lacks those calls, and so may not name the scopes.
-    drops_old_scopes: bool,
-    /// The calls that have to precede the nest.
-    pub declarations: Vec<String>,
+/// What an instruction of the new code is written for.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) enum Origin {
+    Statement(StatementId),
+    /// No store of the nest touches what a recipe loads.
+    Recipe,
 }
 
-impl Scopes {
-    pub fn new(root: LoopView<'_, '_, '_>, nest: &Nest, schedule: &Schedule, appendix: &mut Appendix<'_, '_>) -> Self {
-        let function = root.listing.function;
-        let conflicts = nest.conflicts(&schedule.checks);
-        let accesses = nest
-            .motions
-            .keys()
-            .map(|&access| (access, !matches!(function[access].op, Op::Load(_))))
-            .sorted()
-            .collect_vec();
-        let scopes =
-            AliasScope::around_writes(&accesses, |access| access, |write, other| !conflicts.contains(&[write, other]));
-        let (nodes, declarations) = appendix.new_alias_scopes(scopes.len());
-        let mut added = FxHashMap::<_, Vec<String>>::default();
-        for (scope, node) in scopes.iter().zip(nodes) {
+/// The promises of one loop. Outside the innermost loops there are none.
+#[derive(Default)]
+pub(super) struct Promises {
+    /// The scopes that each access gains, by the kind of attachment.
+    scopes: FxHashMap<(Origin, &'static str), Vec<String>>,
+    /// The calls that have to precede the loop.
+    pub declarations: Vec<String>,
+    /// If the loop is parallel: its index, and its access group.
+    pub parallel: Option<(LoopId, String)>,
+}
+
+impl Promises {
+    pub fn of(nest: &Nest, schedule: &Schedule, lp: &For, appendix: &mut Appendix<'_, '_>) -> Self {
+        let parts = descendants(&lp.body);
+        if lp.axis.role != Role::Points || parts.iter().any(|code| matches!(code, Code::For(_))) {
+            return Self::default();
+        }
+        let statements = parts.iter().filter_map(|code| if let Code::Statement(id) = code { Some(*id) } else { None });
+        let touches_memory = |&id: &StatementId| {
+            schedule.statements[id].computation.instruction().is_some_and(|own| nest.motions.contains_key(&own))
+        };
+        let accesses = statements.unique().filter(touches_memory);
+        let accesses = accesses.map(|id| (Origin::Statement(id), schedule.statements[id].writes_memory));
+        let accesses = accesses.chain([(Origin::Recipe, false)]).collect_vec();
+
+        let open = lp.open.iter().map(|&position| &schedule.dependences[position]);
+        let ends = open.filter(|dependence| dependence.is_through_memory()).map(|own| [own.source, own.sink]);
+        let conflicts: FxHashSet<_> = ends.map(|ends| ends.map(Origin::Statement)).collect();
+        let are_apart = |write, other| !conflicts.contains(&[write, other]) && !conflicts.contains(&[other, write]);
+        let alias_scopes = AliasScope::around_writes(&accesses, |origin| origin, are_apart);
+
+        let (nodes, declarations) = appendix.new_alias_scopes(alias_scopes.len());
+        let mut scopes = FxHashMap::<_, Vec<String>>::default();
+        for (scope, node) in alias_scopes.iter().zip(nodes) {
             let members = scope.writes.iter().map(|&write| (write, ALIAS_SCOPE));
             for key in members.chain(scope.independent.iter().map(|&other| (other, NOALIAS))) {
-                added.entry(key).or_default().push(node.clone());
+                scopes.entry(key).or_default().push(node.clone());
             }
         }
-        let declares_scope =
-            |value: ValueId| matches!(&function[value].op, Op::Call(call) if calls::declares_alias_scope(call));
-        Self { added, drops_old_scopes: root.instructions().any(declares_scope), declarations }
+        let has_branch = parts.iter().any(|code| matches!(code, Code::If(..)));
+        let parallel = is_parallel(nest, schedule, lp, has_branch).then(|| (lp.axis.of, appendix.new_access_group()));
+        Self { scopes, declarations, parallel }
     }
 
-    /// The text of a copy of an instruction with what holds of it in the new code. `group` is that of the loop around it.
-    pub fn apply(
-        &self,
-        text: &str,
-        instruction: ValueId,
-        group: Option<&String>,
-        appendix: &mut Appendix<'_, '_>,
-    ) -> String {
-        let mut text = detach(text, ACCESS_GROUP);
+    /// Adds them to the text of an instruction that touches memory.
+    pub fn attach(&self, mut text: String, origin: Origin, appendix: &mut Appendix<'_, '_>) -> String {
         for kind in [ALIAS_SCOPE, NOALIAS] {
-            if self.drops_old_scopes {
-                text = detach(&text, kind);
-            }
-            if let Some(nodes) = self.added.get(&(instruction, kind)) {
+            if let Some(nodes) = self.scopes.get(&(origin, kind)) {
                 text = appendix.extend_attachment(&text, kind, nodes);
             }
         }
-        match group {
-            Some(group) => format!("{text}, {ACCESS_GROUP} {group}"),
+        match &self.parallel {
+            Some((_, group)) => format!("{text}, {ACCESS_GROUP} {group}"),
             None => text,
         }
     }
 }
 
-/// Whether a loop is innermost, and may be marked parallel.
-pub(super) fn is_parallel(nest: &Nest, schedule: &Schedule, lp: &For) -> bool {
-    let id = lp.axis.of;
-    if lp.axis.role != Role::Points || has_any(&lp.body, &|code| matches!(code, Code::For(_))) {
-        return false;
+/// The kinds of attachment that do not hold in the new code of a nest.
+pub(super) struct Outdated(&'static [&'static str]);
+
+impl Outdated {
+    /// The new code lacks the calls by which the nest declares scopes of its own, and so may not name those scopes.
+    pub fn of(root: LoopView<'_, '_, '_>) -> Self {
+        let function = root.listing.function;
+        let declares_scope =
+            |value: ValueId| matches!(&function[value].op, Op::Call(call) if calls::declares_alias_scope(call));
+        Self(if root.instructions().any(declares_scope) {
+            &[ACCESS_GROUP, ALIAS_SCOPE, NOALIAS]
+        } else {
+            &[ACCESS_GROUP]
+        })
     }
-    let has_branch = has_any(&lp.body, &|code| matches!(code, Code::If(..)));
+
+    pub fn detach(&self, text: String) -> String {
+        self.0.iter().fold(text, |text, kind| detach(&text, kind))
+    }
+}
+
+fn is_parallel(nest: &Nest, schedule: &Schedule, lp: &For, has_branch: bool) -> bool {
+    let id = lp.axis.of;
     let may_skip_elements = |instruction: &ValueId| {
         let motion = &nest.motions[instruction];
         !matches!((motion.stride(id), motion.bytes), (Stride::Bytes(step), Some(bytes)) if step.unsigned_abs() <= bytes)
@@ -91,12 +114,20 @@ pub(super) fn is_parallel(nest: &Nest, schedule: &Schedule, lp: &For) -> bool {
     })
 }
 
-fn has_any(code: &[Code], is_wanted: &impl Fn(&Code) -> bool) -> bool {
-    code.iter().any(|part| match part {
-        _ if is_wanted(part) => true,
-        Code::If(_, body) | Code::Lane { body, .. } => has_any(body, is_wanted),
-        Code::For(lp) => has_any(&lp.body, is_wanted),
-        Code::Vote(vote) => has_any(&vote.together, is_wanted) || has_any(&vote.apart, is_wanted),
-        Code::Statement(_) => false,
-    })
+/// All parts of some code, at any depth.
+fn descendants(code: &[Code]) -> Vec<&Code> {
+    let mut parts = Vec::new();
+    for part in code {
+        parts.push(part);
+        match part {
+            Code::If(_, body) | Code::Lane { body, .. } | Code::For(For { body, .. }) => {
+                parts.extend(descendants(body))
+            }
+            Code::Vote(vote) => {
+                parts.extend([&vote.together, &vote.apart].into_iter().flat_map(|form| descendants(form)))
+            }
+            Code::Statement(_) => {}
+        }
+    }
+    parts
 }

@@ -11,7 +11,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::arithmetic::BlockWriter;
-use super::promises::Scopes;
+use super::promises::{Origin, Outdated, Promises};
 use super::slots::{Slots, spelled_type};
 use crate::listing::Local;
 use crate::loop_view::LoopView;
@@ -27,8 +27,6 @@ pub(super) struct Scope {
     pub lanes: FxHashMap<TileId, u64>,
     recipes: FxHashMap<ValueId, String>,
     registers: FxHashMap<VariableId, String>,
-    /// The parallel loop that the point is in, and its access group.
-    pub parallel: Option<(LoopId, String)>,
 }
 
 impl Scope {
@@ -52,7 +50,9 @@ pub(super) struct ValueWriter<'w, 'a, 'm, 's> {
     pub operand_of: &'w dyn Fn(ValueId) -> String,
     pub parameters: Vec<String>,
     pub slots: Slots,
-    pub scopes: Scopes,
+    pub outdated: Outdated,
+    /// Those of the loop that is being written.
+    pub promises: Promises,
     pub out: BlockWriter<'w>,
     pub appendix: &'a mut Appendix<'m, 's>,
 }
@@ -128,7 +128,9 @@ impl ValueWriter<'_, '_, '_, '_> {
 
     pub fn statement(&mut self, id: StatementId, scope: &mut Scope) -> Result<(), Unsupported> {
         let statement = &self.schedule.statements[id];
-        let (Some(result), Some(target)) = (self.computation(&statement.computation, scope)?, statement.target) else {
+        let (Some(result), Some(target)) =
+            (self.computation(&statement.computation, Origin::Statement(id), scope)?, statement.target)
+        else {
             return Ok(());
         };
         if self.schedule.storage[target] == Storage::Register {
@@ -155,7 +157,7 @@ impl ValueWriter<'_, '_, '_, '_> {
                 if let Some(known) = scope.recipes.get(&value) {
                     return Ok(known.clone());
                 }
-                let result = self.computation(&recipe.computation, scope)?.ok_or(OUT_OF_SCOPE)?;
+                let result = self.computation(&recipe.computation, Origin::Recipe, scope)?.ok_or(OUT_OF_SCOPE)?;
                 scope.recipes.insert(value, result.clone());
                 Ok(result)
             }
@@ -182,7 +184,8 @@ impl ValueWriter<'_, '_, '_, '_> {
         };
         // Each iteration of the loop over the last dimension has a slot of its own.
         let own_loop = dimensions.last().map(|&tile| self.schedule.tiles[tile].of);
-        let group = scope
+        let group = self
+            .promises
             .parallel
             .iter()
             .filter(|(id, _)| Some(*id) == own_loop)
@@ -191,7 +194,12 @@ impl ValueWriter<'_, '_, '_, '_> {
     }
 
     /// Returns the result, if there is one.
-    fn computation(&mut self, computation: &Computation, scope: &mut Scope) -> Result<Option<String>, Unsupported> {
+    fn computation(
+        &mut self,
+        computation: &Computation,
+        origin: Origin,
+        scope: &mut Scope,
+    ) -> Result<Option<String>, Unsupported> {
         let listing = self.root.listing;
         let (original, text, has_result) = match *computation {
             Computation::Copy(operand) => return self.operand(operand, scope).map(Some),
@@ -224,9 +232,10 @@ impl ValueWriter<'_, '_, '_, '_> {
                 (store, format!("store {ty} {}, {place}", self.operand(value, scope)?), false)
             }
         };
-        let group =
-            scope.parallel.as_ref().filter(|_| self.nest.motions.contains_key(&original)).map(|(_, group)| group);
-        let text = self.scopes.apply(&text, original, group, self.appendix);
+        let mut text = self.outdated.detach(text);
+        if self.nest.motions.contains_key(&original) {
+            text = self.promises.attach(text, origin, self.appendix);
+        }
         if has_result {
             return Ok(Some(self.out.compute(text)));
         }
