@@ -82,6 +82,15 @@ fn an_unrelated_row_size_leaves_an_obligation() {
 }
 
 #[test]
+fn a_triangle_adds_to_the_stride_only_where_it_starts_on_the_diagonal() {
+    let dimension = |stride: &str, end: &str| {
+        let shape = shape("%length", &format!("%length = {end} i64 %lda, %row\n{}", rows(stride, 0)));
+        shape.split(' ').next().unwrap().to_owned()
+    };
+    assert_eq!([dimension("100", "add"), dimension("101", "sub")], ["[100]", "[100]"]);
+}
+
+#[test]
 fn strides_are_split_only_if_all_are_run_time_values() {
     let axes = |column_stride: &str| {
         let index = format!("%x = mul i64 %row, %lda\n%y = mul i64 %column, {column_stride}\n%at = add i64 %x, %y");

@@ -95,11 +95,15 @@ impl Describer<'_> {
     }
 
     fn expanded(&self, schedule: &Schedule) -> Vec<String> {
+        let function = self.subject.function;
+        let name_of = |holds: Option<ValueId>| {
+            holds.and_then(|value| function.source_name(value)).unwrap_or("(a temporary)".into())
+        };
         let arrays = schedule.variables.iter().zip(&schedule.storage).filter_map(|(variable, storage)| {
             let Storage::Slots(dimensions) = storage else { return None };
             let tiles = dimensions.iter().map(|&tile| schedule.tiles[tile]);
             let sizes = tiles.map(|tile| format!("[{} of {}]", tile.size, self.names.plain(tile.of))).join("");
-            (!sizes.is_empty()).then(|| format!("{}{sizes}", self.value(variable.holds)))
+            (!sizes.is_empty()).then(|| format!("{}{sizes}", name_of(variable.holds)))
         });
         arrays.unique().collect()
     }
@@ -149,13 +153,11 @@ impl Describer<'_> {
         let instructions = statements.iter().filter_map(|statement| statement.computation.instruction());
         let outermost_line = |value: ValueId| Some(module.frames(function[value].location).last()?.location.line);
         let lines = instructions.clone().filter_map(outermost_line).sorted().dedup().collect_vec();
-        let targets = statements.iter().filter_map(|statement| statement.target);
+        let targets = statements.iter().filter_map(|statement| schedule.variables[statement.target?].holds);
+        let names = targets.filter_map(|value| function.source_name(value)).unique().join(", ");
         match lines[..] {
-            [] if instructions.count() > 0 => counted(statements.len(), "statement"),
-            [] => format!(
-                "set {}",
-                targets.map(|target| self.value(schedule.variables[target].holds)).unique().join(", ")
-            ),
+            [] if names.is_empty() || instructions.count() > 0 => counted(statements.len(), "statement"),
+            [] => format!("set {names}"),
             [line] => format!("line {line}"),
             _ => format!("lines {}", lines.iter().join(", ")),
         }

@@ -69,5 +69,10 @@ fn counting_variable(function: &Function<'_>, flow: &ControlFlow, id: LoopId) ->
         matches!((&function[value].op, function[value].ty), (Op::Phi(_), Type::Int(_) | Type::Ptr(_)))
     });
     let counting = phis.filter(|&phi| is_tested(phi) || steps_by_constant(phi)).sorted_by_key(|&phi| !is_tested(phi));
-    counting.filter_map(|phi| function.source_name(phi)).map(String::from).next()
+    // An optimizer may leave the name only on the value for the next iteration.
+    let with_next = |phi: ValueId| {
+        let inputs = function[phi].op.operands().into_iter();
+        std::iter::once(phi).chain(inputs.filter(move |&next| is_step_of(phi, next)))
+    };
+    counting.flat_map(with_next).find_map(|value| function.source_name(value)).map(String::from)
 }

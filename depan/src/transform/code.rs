@@ -1,36 +1,24 @@
 //! A schedule as plain loops and branches: each lane, each remainder and each piece of a loop is spelled out.
 //!
-//! # Why a test that is left out would have passed
-//!
-//! The *facts* at a point are the bounds of the loops and the conditions of the branches around it, which the code itself makes
-//! true. A bound or a branch is left out only if the solver proves it from those, and code only if its facts contradict each other.
-//!
 //! # Why lanes may run one after the other
 //!
 //! That is the order in which they ran before the jam, which was legal and had room for its variables.
 
-use std::collections::BTreeMap;
-
 use depan_solver::Int;
 use itertools::Itertools;
 
-use super::affine::{Affine, PARAMETER_BITS, Unknown, are_contradictory};
+use super::affine::{Affine, Unknown};
+use super::facts::Facts;
 use super::refusal::Unsupported;
 use super::schedule::Schedule;
 use super::tree::{Axis, Branch, Condition, Loop, Node, Relation, Role, TileKind};
 use crate::report::{StatementId, TileId, VariableId};
-
-/// No sum is further from zero than 2 to this power, so that words of 64 bits can compute it and step past it.
-const SUM_BITS: u32 = 61;
 
 /// Further cuts of one loop are ignored, since each may double its code.
 const MAX_CUTS: usize = 4;
 
 /// The most statements that the code of a nest may have.
 const MAX_STATEMENTS: usize = 50_000;
-
-/// A loop is [short](For::is_short) if it has no more iterations than this.
-const FEW_ITERATIONS: i64 = 8;
 
 /// A part of the code of a schedule. No sum in it has an [`Unknown::Reach`].
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -114,74 +102,6 @@ impl Schedule {
         let only_layer = |nodes: &'l [Node]| nodes.iter().exactly_one().ok().filter(is_layer);
         let first = only_layer(&lp.body).filter(|_| lp.axis.role == Role::Points);
         std::iter::successors(first, |node| only_layer(node.children())).collect()
-    }
-}
-
-/// What is known at a point of the code.
-#[derive(Clone, Default)]
-struct Facts {
-    /// None of these is negative.
-    margins: Vec<Affine>,
-    /// The tests that hold in all lanes.
-    tests: Vec<Condition>,
-    /// The size of each current tile.
-    sizes: BTreeMap<TileId, u64>,
-    /// How far from zero each index and origin can be.
-    magnitudes: BTreeMap<Unknown, Int>,
-}
-
-impl Facts {
-    fn with(&self, margins: impl IntoIterator<Item = Affine>) -> Facts {
-        let mut more = self.clone();
-        more.margins.extend(margins);
-        more
-    }
-
-    fn exclude<'m>(&'m self, margins: impl IntoIterator<Item = &'m Affine>) -> bool {
-        are_contradictory(self.margins.iter().chain(margins))
-    }
-
-    /// Whether a condition is known to hold, or known not to.
-    fn decide(&self, sum: &Affine, relation: Relation) -> Option<bool> {
-        let negated = sum.times(&-Int::ONE);
-        let is_never_negative = self.exclude([&sum.complement()]);
-        let (holds, fails) = match relation {
-            Relation::NotNegative => (is_never_negative, self.exclude([sum])),
-            _ => (is_never_negative && self.exclude([&negated.complement()]), self.exclude([sum, &negated])),
-        };
-        (holds || fails).then_some(holds != (relation == Relation::NonZero))
-    }
-
-    /// A sum of the tree as it is here. The error is that it may not fit a word.
-    fn localize(&self, sum: &Affine) -> Result<Affine, Unsupported> {
-        let with_size =
-            |sum: Affine, (&tile, &size)| sum.substitute(Unknown::Reach(tile), &Affine::number(Int::from(size) - 1));
-        let local = self.sizes.iter().fold(sum.clone(), with_size);
-        if self.magnitude(&local) > Int::pow2(SUM_BITS) {
-            return Err(Unsupported::Nest("has bounds that may not fit 64 bits"));
-        }
-        Ok(local)
-    }
-
-    /// The counter of a loop whose bounds are being read counts as a parameter, which covers its coefficient.
-    fn magnitude(&self, sum: &Affine) -> Int {
-        sum.magnitude(|unknown| self.magnitudes.get(&unknown).cloned().unwrap_or_else(|| Int::pow2(PARAMETER_BITS)))
-    }
-
-    /// How far from zero some bounds let an index go.
-    fn reach_of(&self, index: Unknown, bounds: &[Affine]) -> Int {
-        bounds.iter().map(|bound| self.magnitude(&bound.without(index))).max().unwrap_or_default()
-    }
-
-    /// The bounds that neither the others nor the facts imply.
-    fn needed(&self, mut bounds: Vec<Affine>) -> Vec<Affine> {
-        for position in (0..bounds.len()).rev() {
-            let bound = bounds.remove(position);
-            if !self.exclude(bounds.iter().chain([&bound.complement()])) {
-                bounds.insert(position, bound);
-            }
-        }
-        bounds
     }
 }
 
@@ -310,8 +230,15 @@ impl Speller<'_> {
             pieces = halves.filter(|bounds: &Vec<_>| !facts.exclude(bounds)).collect();
         }
         let mut code = Vec::new();
-        for bounds in pieces {
-            let piece = self.piece(lp, facts.needed(bounds), facts)?;
+        let layers = self.schedule.layers(lp);
+        for bounds in pieces.into_iter().map(|bounds| facts.needed(bounds)) {
+            // At a ragged end the lanes have little in common, so one copy of the body serves them all.
+            if !lp.cuts.is_empty() && !layers.is_empty() && facts.leave_few(index, &bounds, 1) {
+                let ragged_end = Loop { bounds, cuts: Vec::new(), ..lp.clone() };
+                code.extend(self.lane_by_lane(ragged_end, &layers, &Facts { is_ragged_end: true, ..facts.clone() })?);
+                continue;
+            }
+            let piece = self.piece(lp, bounds, facts)?;
             let is_idle = piece.body.is_empty() && piece.remainder.as_ref().is_none_or(Vec::is_empty);
             code.extend((!is_idle).then_some(Code::For(piece)));
         }
@@ -323,18 +250,19 @@ impl Speller<'_> {
         let index = lp.axis.index();
         let tile = if let Role::Tiles(tile) = lp.axis.role { Some(tile) } else { None };
         let counter = tile.map_or(index, Unknown::Origin);
-        let step = tile.map_or(1, |tile| self.schedule.tiles[tile].size);
         let is_jam = tile.is_some_and(|tile| self.schedule.tiles[tile].kind == TileKind::Jam);
+        let step = tile.filter(|_| !(is_jam && facts.is_remainder)).map_or(1, |tile| self.schedule.tiles[tile].size);
         let bounds_at = |offset: i64| {
             let value = Affine::from(counter).shifted(offset);
             bounds.iter().map(|bound| bound.substitute(index, &value)).collect_vec()
         };
         let mut inside = facts.with(bounds_at(0));
         inside.magnitudes.insert(counter, facts.reach_of(index, &bounds) + Int::from(step));
-        let is_short = !lp.cuts.is_empty() && inside.exclude(&bounds_at(FEW_ITERATIONS * step as i64));
+        let is_short = facts.is_ragged_end || !lp.cuts.is_empty() && facts.leave_few(index, &bounds, step);
 
         let mut in_tile_of = |size: u64| {
             let mut in_tile = inside.with(if is_jam { bounds_at(size as i64 - 1) } else { Vec::new() });
+            in_tile.is_remainder |= size < step;
             in_tile.sizes.extend(tile.map(|tile| (tile, size)));
             if in_tile.exclude([]) { Ok(Vec::new()) } else { self.sequence(&lp.body, &in_tile) }
         };

@@ -59,6 +59,17 @@ impl IndexRange {
     }
 }
 
+/// For the loops of a nest that have one, a number of iterations that no entry exceeds.
+pub(super) fn most_iterations(scev: &mut Scev<'_>, shape: Shape<'_>) -> BTreeMap<LoopId, u64> {
+    let most_of = |id: LoopId| {
+        let (limit, context) = (scev.trip_count(id).total.limit()?, scev.context_before_loop(id));
+        let backedges = scev.integer_of(limit, Sign::Unsigned, &context);
+        let most = scev.bound(&context, &backedges, End::Max)? + i64::from(!shape.tests_first(id));
+        Some((id, most.to_u64()?))
+    };
+    shape.loops().filter_map(most_of).collect()
+}
+
 /// The skew of each loop that has a triangular start.
 pub(super) fn skews(scev: &mut Scev<'_>, shape: Shape<'_>) -> Skews {
     shape.loops().skip(1).filter_map(|id| Some((id, skew(scev, shape, id)?))).collect()

@@ -61,6 +61,7 @@ mod contraction;
 mod cuts;
 mod dependence;
 mod distribution;
+mod facts;
 mod indices;
 mod keep;
 mod legality;

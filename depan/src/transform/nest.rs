@@ -21,6 +21,8 @@ pub struct Nest {
     pub root: LoopId,
     /// The range of each loop's index.
     pub ranges: BTreeMap<LoopId, IndexRange>,
+    /// For the loops that have one, a number of iterations that no entry exceeds.
+    pub most_iterations: BTreeMap<LoopId, u64>,
     /// The value of each parameter. It may be computed once the checks of a schedule have passed.
     pub parameters: TiVec<ParameterId, Term>,
     /// The values of the nest that no statement computes.

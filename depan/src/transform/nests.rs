@@ -69,6 +69,8 @@ impl<'a> Nests<'a> {
             return Err(Unsupported::Nest("can be entered again by `longjmp`"));
         }
         let mut entry = OneEntry::new(Reloads::of(scev, &original, &options.limits));
+        // The core of one entry knows less about the loops around it.
+        let most_iterations = indices::most_iterations(scev, shape);
         let mut core = entry.core(scev, root);
         for round in 0.. {
             let mut of_entry = accesses.restricted(&mut core, original.members, Entries::OneTo(root), &options.limits);
@@ -82,7 +84,7 @@ impl<'a> Nests<'a> {
             let wanted = kinds.iter().flat_map(|of_kind| of_kind(&mut core, &graph)).collect();
             let premises = entry.checkable(&mut core, &graph, wanted);
             if premises.is_empty() || round + 1 >= options.limits.get(Limit::PremiseRounds) {
-                return raise_entry(&mut core, &graph, &entry, shape);
+                return raise_entry(&mut core, &graph, &entry, shape, most_iterations);
             }
             let Some(narrower) = entry.suppose(core, &premises) else { break };
             core = narrower;
@@ -96,6 +98,7 @@ fn raise_entry<'g>(
     graph: &StatementGraph<'g>,
     entry: &OneEntry,
     shape: Shape<'g>,
+    most_iterations: BTreeMap<LoopId, u64>,
 ) -> Result<Nest, Unsupported> {
     let mut checks = CheckList::default();
     let mut premises: BTreeSet<_> = checks.ids_of(entry.checks.iter().cloned()).into_iter().collect();
@@ -130,6 +133,7 @@ fn raise_entry<'g>(
         transfers,
         root: shape.root,
         ranges,
+        most_iterations,
         parameters,
         recipes,
         contractions,

@@ -16,7 +16,7 @@ use super::recurrences::carried_by;
 use crate::listing::Listing;
 use crate::loop_view::LoopView;
 
-/// What a loop is taken to have if its length is known only at run time.
+/// What a loop is taken to have, unless it is known to have fewer.
 pub(super) const USUAL_ITERATIONS: f64 = 200.0;
 
 /// A loop of at most this many iterations is unrolled, and so overlaps with the next entry to it and finds its lines in the cache.
@@ -96,13 +96,7 @@ fn may_have_slow_recurrence(lp: LoopView<'_, '_, '_>) -> bool {
 
 /// The iterations of one entry to a loop.
 pub(super) fn iterations(nest: &Nest, id: LoopId) -> f64 {
-    let range = &nest.ranges[&id];
-    let index = Unknown::Index(id);
-    let constant_lengths = range.limits.iter().filter_map(|limit| {
-        let room = limit.substitute(index, &range.first).as_constant()?.div_floor(&-limit.coefficient(index));
-        Some(room.to_i64()?.max(0) as f64 + 1.0)
-    });
-    constant_lengths.reduce(f64::min).unwrap_or(USUAL_ITERATIONS)
+    nest.most_iterations.get(&id).map_or(USUAL_ITERATIONS, |&most| USUAL_ITERATIONS.min(most as f64))
 }
 
 pub(super) fn cycles(machine: Machine<'_, '_>, nest: &Nest, schedule: &Schedule) -> f64 {
@@ -125,6 +119,8 @@ struct Iteration {
     widest: u64,
     /// By what is touched and whether it is written, so that a repeated access counts once.
     accesses: BTreeMap<(Touched, bool), Walk>,
+    /// The accesses that it is spared where LLVM can keep an element in a register.
+    repeated_accesses: f64,
     has_branch: bool,
     has_sunk_test: bool,
     stays_scalar: bool,
@@ -179,9 +175,9 @@ impl Model<'_, '_> {
     fn innermost(self, lp: &Loop, around: &[Axis]) -> f64 {
         let count = self.count(lp.axis, around);
         let is_short = count <= FEW_ITERATIONS;
+        let carried = carried_by(self.machine.function, self.schedule, lp);
         let mut iteration = Iteration { widest: 1, ..Iteration::default() };
         self.gather(&lp.body, Position { lp, parent: around.last().map(|axis| axis.of), lanes: &[] }, &mut iteration);
-        let carried = carried_by(self.machine.function, self.schedule, lp);
 
         let width = (self.machine.vector_bytes / iteration.widest).max(1) as f64;
         let addresses: f64 = iteration.streams().map(|walk| walk.copies).sum();
@@ -193,6 +189,9 @@ impl Model<'_, '_> {
             let each = if writes { STORE } else { LOAD };
             in_scalars += walk.copies * each;
             in_vectors += walk.copies * if walk.is_contiguous { each / width } else { each + SHUFFLE };
+        }
+        if carried.is_irregular {
+            in_scalars += iteration.repeated_accesses * STORE;
         }
         let penalty = if iteration.has_branch { BRANCH_PENALTY } else { 1.0 };
         let fetch: f64 = if is_short { 0.0 } else { iteration.streams().map(|walk| walk.fetch).sum() };
@@ -271,11 +270,14 @@ impl Model<'_, '_> {
                 } else {
                     motion.stride(own_loop)
                 };
+                iteration.repeated_accesses += position.copies(|_| true);
                 if stride != Stride::Bytes(0) {
-                    let touched = Touched::Memory { stream: motion.stream, offset: motion.offset };
-                    iteration
-                        .accesses
-                        .insert((touched, statement.writes_memory), walk(motion, stride, *bytes, position));
+                    let (touched, walk) = (
+                        Touched::Memory { stream: motion.stream, offset: motion.offset },
+                        walk(motion, stride, *bytes, position),
+                    );
+                    iteration.accesses.insert((touched, statement.writes_memory), walk);
+                    iteration.repeated_accesses -= walk.copies;
                     iteration.widest = iteration.widest.max(*bytes);
                 }
             }

@@ -216,7 +216,9 @@ impl CodeWriter<'_, '_, '_, '_> {
             .filter(|_| lp.axis.role == Role::Points);
         let mut properties = vec![format!("!\"{ANNOTATED}\"")];
         properties.extend(group.map(|group| format!("!\"{PARALLEL_ACCESSES}\", {group}")));
-        if lp.is_short || self.is_cold || lp.axis.role != Role::Points {
+        // Lanes do what unrolling and interleaving would.
+        let has_lanes = lp.body.iter().any(|code| matches!(code, Code::Lane { .. }));
+        if lp.is_short || has_lanes || self.is_cold || lp.axis.role != Role::Points {
             properties
                 .extend(["!\"llvm.loop.unroll.disable\"", "!\"llvm.loop.interleave.count\", i32 1"].map(String::from));
         }

@@ -20,6 +20,8 @@ pub(super) struct Carried {
     /// The fewest cycles between the starts of two iterations.
     pub latency: f64,
     pub prevents_vectors: bool,
+    /// Whether two accesses may meet at a distance that is not fixed, so that each has to stay.
+    pub is_irregular: bool,
 }
 
 /// A way along which a value travels within one iteration.
@@ -41,6 +43,7 @@ pub(super) fn carried_by(function: &Function<'_>, schedule: &Schedule, lp: &Loop
         let is_memory = dependence.is_through_memory();
         let is_harmless = level.distance.is_some() && (level.least_distance >= FAR || dependence.kind == Kind::Anti);
         carried.prevents_vectors |= is_memory && !is_harmless;
+        carried.is_irregular |= is_memory && level.distance.is_none() && dependence.source != dependence.sink;
         // Of two accesses that may meet anywhere, most do not.
         let is_regular = level.direction == Direction::Less && (level.distance.is_some() || dependence.is_exact());
         if dependence.kind == Kind::Flow
