@@ -105,6 +105,11 @@ pub fn attach(instruction: &str, kind: &str, node: &str) -> String {
 }
 
 /// An instruction without its attachment of a kind.
+///
+/// ```
+/// # use depan_ir::text::detach;
+/// assert_eq!(detach("store i8 0, ptr %p, !noalias !{!1, !2}, !dbg !3", "!noalias"), "store i8 0, ptr %p, !dbg !3");
+/// ```
 pub fn detach(instruction: &str, kind: &str) -> String {
     let Some(old) = range_of_attachment(instruction, kind) else { return instruction.to_owned() };
     let comma = tokens(&instruction[..old.start]).filter(|token| token.text == ",").last();

@@ -26,7 +26,8 @@
 //! ```
 //!
 //! The work has two steps. `selection` chooses a `Transformation` for each loop, and `writer` turns the transformations
-//! into edits of the text.
+//! into edits of the text. [`Planner`] is the other front of this crate: it transforms whole nests, and its new loops get the
+//! same promises.
 //!
 //! # Why each promise is true
 //!
@@ -52,7 +53,8 @@
 //!
 //! **Alias scopes** say that two accesses never meet while one instance of the scope lasts. Each scope is declared on
 //! entry to its loop, and separates accesses that have no dependence within one entry. Without the declaration it would
-//! also speak of two calls, once the function is inlined into a loop.
+//! also speak of two calls, once the function is inlined into a loop. LLVM's value numbering overlooks a declaration, and would
+//! take a load past the stores of the entry before. So a fence precedes each.
 //!
 //! **A versioned loop** has two copies that both do what the loop did. Its checks cannot fault, and only choose the copy.
 //! They may run once for a whole nest, in a form that implies them on each entry. The fast copy may take a load from before

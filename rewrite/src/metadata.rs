@@ -15,6 +15,21 @@ use crate::listing::ModuleText;
 /// The property of a loop that has been transformed, so that a second run leaves the loop alone.
 pub(crate) const ANNOTATED: &str = "depan.annotated";
 
+/// How the names of loop properties start by which a programmer says what is to become of a loop.
+const PRAGMAS: [&str; 8] = [
+    "llvm.loop.vectorize.",
+    "llvm.loop.interleave.",
+    "llvm.loop.unroll.count",
+    "llvm.loop.unroll.enable",
+    "llvm.loop.unroll.full",
+    "llvm.loop.unroll_and_jam.",
+    "llvm.loop.distribute.",
+    "llvm.loop.parallel_accesses",
+];
+
+/// Keeps LLVM from following a value back into an earlier instance of a scope. It becomes no machine instruction.
+const SCOPE_FENCE: &str = "fence syncscope(\"singlethread\") acq_rel";
+
 pub(crate) const PARALLEL_ACCESSES: &str = "llvm.loop.parallel_accesses";
 
 pub(crate) const ACCESS_GROUP: &str = "!llvm.access.group";
@@ -61,8 +76,12 @@ pub(crate) fn loop_property<'m, 's>(
 }
 
 /// The names of the properties in a `!llvm.loop` node.
-pub(crate) fn property_names<'m, 's>(module: &'m Module<'s>, loop_node: MetadataId) -> impl Iterator<Item = &'s str> {
+fn property_names<'m, 's>(module: &'m Module<'s>, loop_node: MetadataId) -> impl Iterator<Item = &'s str> {
     module.metadata(loop_node).into_iter().flatten().filter_map(|property| property_name(module, property.node()?))
+}
+
+pub(crate) fn has_pragma(module: &Module<'_>, loop_node: MetadataId) -> bool {
+    property_names(module, loop_node).any(|name| PRAGMAS.iter().any(|start| name.starts_with(start)))
 }
 
 fn property_name<'s>(module: &Module<'s>, property: MetadataId) -> Option<&'s str> {
@@ -153,7 +172,7 @@ impl<'m, 's> Appendix<'m, 's> {
         self.new_self_referential(kept.map(spelled).chain(added))
     }
 
-    /// So many scopes of one new domain, and the calls that declare them.
+    /// So many scopes of one new domain, and the instructions that declare them.
     pub fn new_alias_scopes(&mut self, count: usize) -> (Vec<String>, Vec<String>) {
         if count == 0 {
             return Default::default();
@@ -164,7 +183,8 @@ impl<'m, 's> Appendix<'m, 's> {
             let scope = self.new_self_referential([domain.clone()]);
             (scope.clone(), format!("call void {intrinsic}(metadata {})", self.tuple([scope])))
         };
-        (0..count).map(declared_scope).unzip()
+        let (scopes, calls): (_, Vec<_>) = (0..count).map(declared_scope).unzip();
+        (scopes, [vec![SCOPE_FENCE.to_owned()], calls].concat())
     }
 
     fn members(&self, list: Option<MetadataId>) -> impl Iterator<Item = MetadataId> + use<'m, 's> {

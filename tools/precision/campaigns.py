@@ -19,6 +19,8 @@ PROGRAMS = {
     "memory": 40_000,
     "constant_affine": 60_000,
     "annotation": 100_000,
+    "transformation": 100_000,
+    "optimized_transformation": 10_000,
 }
 TOTALS = ("programs", "runs", "faults", "inexact", "skipped")
 REORDERINGS = ("lockstep", "vector", "shuffled", "interchanged", "jammed", "fused", "distributed")
@@ -77,13 +79,30 @@ def print_annotation(campaign: Campaign) -> None:
     )
 
 
-DETAILS = {"plans": print_plans, "annotation": print_annotation}
+def print_transformation(campaign: Campaign) -> None:
+    totals = ("programs", "runs", "faults", "skipped")
+    counts = ("Nests by random steps", "Nests by choice", "New code ran", "Original ran", "Illegal steps forced", "Caught")
+    table(f"The campaign `{campaign.name}`", *map(str.capitalize, totals), *counts, text_columns=0)
+    row(
+        *(campaign.totals[key] for key in totals),
+        *campaign.row("nests", ["by random steps", "chosen"]),
+        *campaign.row("copies", ["fast", "slow"]),
+        *campaign.row("illegal steps", ["forced", "caught"]),
+    )
+
+
+REWRITING = {
+    "annotation": print_annotation,
+    "transformation": print_transformation,
+    "optimized_transformation": print_transformation,
+}
+DETAILS = {"plans": print_plans, **REWRITING}
 
 
 def report(scale: float, names: Iterable[str]) -> list[str]:
     """Returns the output of the campaigns that failed."""
     campaigns = [run_campaign(name, max(1, round(PROGRAMS[name] * scale))) for name in names]
-    measured = [campaign for campaign in campaigns if campaign.totals and campaign.name != "annotation"]
+    measured = [campaign for campaign in campaigns if campaign.totals and campaign.name not in REWRITING]
     table(
         "Generated programs",
         "Campaign",

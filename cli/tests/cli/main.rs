@@ -17,6 +17,7 @@ mod reports;
 mod signals;
 mod sources;
 mod terms;
+mod transform;
 mod wording;
 
 use std::io::Write;

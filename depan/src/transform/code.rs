@@ -9,8 +9,10 @@ use itertools::Itertools;
 
 use super::affine::{Affine, Unknown};
 use super::facts::Facts;
+use super::recipes::can_precede;
 use super::refusal::Unsupported;
 use super::schedule::Schedule;
+use super::statement::Operand;
 use super::tree::{Axis, Branch, Condition, Loop, Node, Relation, Role, TileKind};
 use crate::report::{StatementId, TileId, VariableId};
 
@@ -96,7 +98,11 @@ impl Schedule {
         };
         let is_layer = |node: &&Node| match node {
             Node::Loop(inner) => matches!(inner.axis.role, Role::Lanes(_)),
-            Node::Branch(branch) => branch.condition.variable().is_some_and(is_unchanging),
+            Node::Branch(branch) => match branch.condition {
+                Condition::Value(Operand::Variable(variable), _) => is_unchanging(variable),
+                Condition::Value(Operand::Value(value), _) => can_precede(&self.recipes, value, lp.axis.of),
+                _ => false,
+            },
             Node::Statement(_) => false,
         };
         let only_layer = |nodes: &'l [Node]| nodes.iter().exactly_one().ok().filter(is_layer);

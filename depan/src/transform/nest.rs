@@ -1,6 +1,7 @@
 //! One entry to a loop, with all that is known of it before any step is chosen.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use depan_ir::{LoopId, ValueId};
 use rustc_hash::FxHashMap;
@@ -26,7 +27,7 @@ pub struct Nest {
     /// The value of each parameter. It may be computed once the checks of a schedule have passed.
     pub parameters: TiVec<ParameterId, Term>,
     /// The values of the nest that no statement computes.
-    pub recipes: FxHashMap<ValueId, Recipe>,
+    pub recipes: Arc<FxHashMap<ValueId, Recipe>>,
     /// For each sum or difference that may be contracted, the product that is fused with it, if any. The statement of such a sum
     /// has the factors among its operands.
     pub contractions: FxHashMap<ValueId, Option<ValueId>>,

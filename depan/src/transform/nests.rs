@@ -135,7 +135,7 @@ fn raise_entry<'g>(
         ranges,
         most_iterations,
         parameters,
-        recipes,
+        recipes: recipes.into(),
         contractions,
         motions,
         checks: checks.0.into_iter().collect(),

@@ -31,6 +31,11 @@ pub struct Recipe {
 
 pub(super) type Recipes = FxHashMap<ValueId, Recipe>;
 
+/// Whether a value, from outside the nest or with a recipe, may be computed once before a loop.
+pub(super) fn can_precede(recipes: &Recipes, value: ValueId, id: LoopId) -> bool {
+    recipes.get(&value).is_none_or(|recipe| !recipe.has_load && !recipe.varies_in.contains(&id))
+}
+
 /// `unwritten` has the loads whose bytes the nest does not write.
 pub(super) fn find(indices: &mut Indices<'_, '_, '_>, unwritten: &FxHashSet<ValueId>) -> Recipes {
     let shape = indices.shape;

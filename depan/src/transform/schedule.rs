@@ -1,6 +1,7 @@
 //! Makes a sequence of steps, and tests each.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use depan_ir::LoopId;
 use itertools::Itertools;
@@ -10,6 +11,7 @@ use super::dependence::Dependence;
 use super::distribution::{Ties, assemble, units};
 use super::nest::Nest;
 use super::program::Program;
+use super::recipes::Recipes;
 use super::refusal::{Refusal, Unsupported};
 use super::sinking::Mover;
 use super::statement::{Statement, Variable};
@@ -38,6 +40,7 @@ pub struct Schedule {
     pub checks: BTreeSet<CheckId>,
     /// The dependences that those leave. The tree keeps them all.
     pub dependences: Vec<Dependence>,
+    pub(super) recipes: Arc<Recipes>,
 }
 
 impl Schedule {
@@ -119,7 +122,17 @@ impl Draft<'_> {
             return Err(Refusal::forbidden(steps.last().unwrap_or(&Step::Version), &self.dependences[position]));
         }
         let Program { tree, statements, variables, .. } = self.program;
-        Ok(Schedule { tree, statements, variables, storage, tiles: self.tiles, checks, dependences: self.dependences })
+        let recipes = self.nest.recipes.clone();
+        Ok(Schedule {
+            recipes,
+            tree,
+            statements,
+            variables,
+            storage,
+            tiles: self.tiles,
+            checks,
+            dependences: self.dependences,
+        })
     }
 
     fn mover(&self) -> Mover<'_> {

@@ -17,7 +17,7 @@ use super::affine::{Affine, Unknown, eliminate, tightest};
 use super::dependence::Dependence;
 use super::distribution::{Ties, Unit, assemble, units};
 use super::legality::{Effect, effect};
-use super::recipes::Recipes;
+use super::recipes::{Recipes, can_precede};
 use super::statement::Operand;
 use super::tree::{Axis, Condition, Loop, Node, Relation, Role, Tile};
 use super::variables::Homes;
@@ -100,9 +100,7 @@ impl<'m> Mover<'m> {
         match *condition {
             Condition::Index(ref sum, _) => !sum.mentions(axis.index()),
             Condition::Value(Operand::Variable(variable), _) => !self.homes[variable].contains(&axis.of),
-            Condition::Value(Operand::Value(value), _) => {
-                self.recipes.get(&value).is_none_or(|recipe| !recipe.has_load && !recipe.varies_in.contains(&axis.of))
-            }
+            Condition::Value(Operand::Value(value), _) => can_precede(self.recipes, value, axis.of),
             Condition::Value(Operand::Truth(_), _) => true,
         }
     }

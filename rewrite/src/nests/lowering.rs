@@ -14,7 +14,7 @@ use super::slots::{Frame, Slots, spelled_type};
 use super::values::{Scope, ValueWriter};
 use crate::guard::GuardBlock;
 use crate::loop_view::LoopView;
-use crate::metadata::{ANNOTATED, Appendix, LOOP, PARALLEL_ACCESSES};
+use crate::metadata::{self, ANNOTATED, Appendix, LOOP, PARALLEL_ACCESSES};
 use crate::new_blocks::NewBlocks;
 
 /// The weights of the test of sizes. Only a small nest can feel a spill outside its loops, so the original gets the registers.
@@ -216,14 +216,14 @@ impl CodeWriter<'_, '_, '_, '_> {
             .filter(|_| lp.axis.role == Role::Points);
         let mut properties = vec![format!("!\"{ANNOTATED}\"")];
         properties.extend(group.map(|group| format!("!\"{PARALLEL_ACCESSES}\", {group}")));
+        let has_pragma =
+            original.is_some_and(|node| metadata::has_pragma(self.values.root.listing.source.module, node));
         // Lanes do what unrolling and interleaving would.
         let has_lanes = lp.body.iter().any(|code| matches!(code, Code::Lane { .. }));
-        if lp.is_short || has_lanes || self.is_cold || lp.axis.role != Role::Points {
+        if !has_pragma && (lp.is_short || has_lanes || self.is_cold || lp.axis.role != Role::Points) {
             properties
                 .extend(["!\"llvm.loop.unroll.disable\"", "!\"llvm.loop.interleave.count\", i32 1"].map(String::from));
-        }
-        if lp.is_short {
-            properties.push("!\"llvm.loop.vectorize.width\", i32 1".to_owned());
+            properties.extend(lp.is_short.then(|| "!\"llvm.loop.vectorize.width\", i32 1".to_owned()));
         }
         let appendix = &mut *self.values.appendix;
         let properties: Vec<_> = properties.into_iter().map(|property| appendix.tuple([property])).collect();

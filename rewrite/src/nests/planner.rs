@@ -24,18 +24,6 @@ use crate::{Options, cloning};
 /// they would.
 const SHARE_FOR_OUTER_NEST: f64 = 0.9;
 
-/// How the names of loop properties start by which a programmer says what is to become of a loop.
-const PRAGMAS: [&str; 8] = [
-    "llvm.loop.vectorize.",
-    "llvm.loop.interleave.",
-    "llvm.loop.unroll.count",
-    "llvm.loop.unroll.enable",
-    "llvm.loop.unroll.full",
-    "llvm.loop.unroll_and_jam.",
-    "llvm.loop.distribute.",
-    "llvm.loop.parallel_accesses",
-];
-
 /// Makes and writes plans for the nests of one module.
 pub struct Planner<'m, 's> {
     source: ModuleText<'m, 's>,
@@ -157,9 +145,7 @@ impl<'m, 's> Search<'_, 'm, 's> {
 
 fn has_pragma(root: LoopView<'_, '_, '_>) -> bool {
     let module = root.listing.source.module;
-    let mut properties =
-        root.nest().filter_map(LoopView::metadata_node).flat_map(|node| metadata::property_names(module, node));
-    properties.any(|name| PRAGMAS.iter().any(|start| name.starts_with(start)))
+    root.nest().filter_map(LoopView::metadata_node).any(|node| metadata::has_pragma(module, node))
 }
 
 /// Whether the text allows new code beside a nest.

@@ -24,18 +24,18 @@ pub(super) fn large_enough(nest: &Nest, schedule: &Schedule, parameters: &[Sum],
     let Some(&innermost) = deepest.last() else { return Condition::TRUE };
     let was_innermost = nest.ranges.values().all(|range| range.parent != Some(innermost));
     let least_innermost = if was_innermost { LEAST_OLD_INNERMOST } else { LEAST_NEW_INNERMOST };
-    let mut tests = vec![Condition::at_least(least_innermost, &sizes.length(innermost))];
+    let mut tests = vec![sizes.at_least(least_innermost, innermost)];
 
     // After an interchange, even the remainder of a jam is faster than the original.
     let jams =
         schedule.tiles.iter().filter(|tile| was_innermost && tile.kind == TileKind::Jam && deepest.contains(&tile.of));
-    tests.extend(jams.min_by_key(|tile| tile.size).map(|tile| Condition::at_least(tile.size, &sizes.length(tile.of))));
+    tests.extend(jams.min_by_key(|tile| tile.size).map(|tile| sizes.at_least(tile.size, tile.of)));
 
     let is_ragged = |&&id: &&LoopId| {
         let range = &nest.ranges[&id];
         range.limits.iter().chain([&range.first]).any(|bound| bound.indices().any(|other| other != id))
     };
-    tests.extend(deepest.iter().filter(is_ragged).map(|&id| Condition::at_least(LEAST_RAGGED, &sizes.length(id))));
+    tests.extend(deepest.iter().filter(is_ragged).map(|&id| sizes.at_least(LEAST_RAGGED, id)));
 
     let instances = deepest.iter().fold(Sum::constant(1), |product, &id| product.times(&sizes.length(id)));
     tests.push(Condition::at_least(LEAST_INSTANCES + INSTANCES_PER_GUARD_INSTRUCTION * guard_cost, &instances));
@@ -65,6 +65,11 @@ struct Sizes<'n> {
 }
 
 impl Sizes<'_> {
+    fn at_least(self, least: u64, id: LoopId) -> Condition {
+        let is_too_short = self.nest.most_iterations.get(&id).is_some_and(|&most| most < least);
+        if is_too_short { Condition::FALSE } else { Condition::at_least(least, &self.length(id)) }
+    }
+
     fn length(self, id: LoopId) -> Sum {
         let [first, last] = self.ends(id);
         last.minus(&first).plus(&Sum::constant(1))

@@ -241,7 +241,7 @@ fn transformation() {
     let tally = transformation_campaign(Generated(Profile::Matrices), 1_000);
     assert_occurred(&tally, "steps", transformation::STEPS, tally.programs / 50);
     assert_occurred(&tally, "copies", ["fast", "slow"], tally.programs / 2);
-    assert_occurred(&tally, "nests", ["chosen", "with expanded scalars"], tally.programs / 50);
+    assert_occurred(&tally, "nests", ["chosen", "with expanded scalars", "with tests of lanes"], tally.programs / 200);
     assert_occurred(&tally, "illegal steps", ["caught"], tally.of("illegal steps", "forced") / 4);
 }
 

@@ -1,6 +1,7 @@
 //! Transforms nests by random steps and by depan's own choice, and holds them to the results of the original.
 
 use depan::transform::{Nest, Refusal, Step, TileKind};
+use depan_interp::Fill;
 use depan_ir::{ControlFlow, LoopId};
 use depan_rewrite::{Options, Plan, Planner};
 use fastrand::Rng;
@@ -87,6 +88,9 @@ fn count_plan(plan: &Plan<'_, '_>, origin: &'static str, tally: &mut Tally) {
     if plan.schedule.tiles.iter().any(|tile| tile.kind == TileKind::Strip) {
         tally.count("nests", "with expanded scalars");
     }
+    if plan.schedule.loops().iter().any(|lp| !plan.schedule.tests_of_lanes(lp).is_empty()) {
+        tally.count("nests", "with tests of lanes");
+    }
     for step in &plan.steps {
         let spelled = format!("{step:?}").to_lowercase();
         tally.count("steps", STEPS.into_iter().find(|name| spelled.starts_with(name)).unwrap());
@@ -105,8 +109,12 @@ fn transformed_by_choice(text: &str, seed: u64, tally: &mut Tally) -> Option<Str
 }
 
 pub fn judge(source: Source, seed: u64, tally: &mut Tally) -> Result<(), String> {
-    let program = source.program(seed);
+    let mut program = source.program(seed);
     let before = depan_ir::parse(&program.text).map_err(|error| error.to_string())?;
+    // Random contents go by the address, and new stack slots move a global that only a callee names.
+    if before.functions.len() > 1 {
+        program.inputs.iter_mut().for_each(|input| input.globals = Fill::Zero);
+    }
     let compare = |text: &str, tally: &mut Tally| {
         let after = depan_ir::parse(text).map_err(|error| format!("the output is not valid: {error}"))?;
         equivalence::judge(source.profile(), &program, [&before, &after], tally)

@@ -49,7 +49,7 @@ impl<'r> Grammar<'r> {
         let mut body = self.statements(&[0, 0, 0, 1]);
         for _ in 0..pick(self.rng, &[1, 1, 1, 1, 1, 2]) {
             let inner = if percent(self.rng, 25) { self.dot_product() } else { vec![self.nest()] };
-            if self.is_odd() {
+            if percent(self.rng, 15) {
                 body.push(Statement::If(self.condition(), [inner, Vec::new()]));
             } else {
                 body.extend(inner);

@@ -257,8 +257,11 @@ impl Lowering<'_> {
                     let start = self.row_start(row);
                     column = self.code.binary("add", " nsw", start, column);
                 }
-                Layout::RowPointer => {
-                    let start = self.row_start(row);
+                Layout::RowPointer | Layout::DividedStride => {
+                    let mut start = self.row_start(row);
+                    if let Layout::DividedStride = self.style.layout {
+                        start = self.code.binary("sdiv", "", start, start.like(2));
+                    }
                     base = self.offset(self.style.element.to_string(), base, start);
                 }
             }

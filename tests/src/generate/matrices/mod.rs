@@ -24,6 +24,8 @@ enum Layout {
     OneSubscript,
     /// `(a + i * length)[j]`.
     RowPointer,
+    /// `(a + i * length / 2)[j]`, as flang divides a stride in bytes. For an odd length the rows are not evenly spaced.
+    DividedStride,
 }
 
 /// What the same nest can look like in IR.
@@ -46,7 +48,16 @@ impl Style {
         Self {
             element: pick(rng, &[Ty::Double, Ty::Int(32), Ty::Int(32), Ty::Int(64), Ty::Int(16)]),
             index_width: pick(rng, &[32, 64]),
-            layout: pick(rng, &[Layout::FixedRows(8), Layout::FixedRows(40), Layout::OneSubscript, Layout::RowPointer]),
+            layout: pick(
+                rng,
+                &[
+                    Layout::FixedRows(8),
+                    Layout::FixedRows(40),
+                    Layout::OneSubscript,
+                    Layout::RowPointer,
+                    Layout::DividedStride,
+                ],
+            ),
             has_exclusive_arrays: percent(rng, 30),
             members: arrays_and_sizes.filter(|_| percent(rng, member_chance)).collect(),
             results: (0..=CURSOR).filter(|_| percent(rng, 30)).collect(),
