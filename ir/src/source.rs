@@ -39,6 +39,8 @@ pub struct Number {
     pub is_float: bool,
     /// Whether it has no negative values.
     pub is_unsigned: bool,
+    /// Whether it is a `bool` or a `logical`.
+    pub is_truth_value: bool,
 }
 
 /// A variable of the source.
@@ -187,8 +189,14 @@ impl<'s> Module<'s> {
         let number = element.filter(|element| element.starts_with("!DIBasicType")).and_then(|element| {
             let encoding = word(element, "encoding:");
             let bits = number_field(element, "size:")?;
-            let is_unsigned = encoding.contains("unsigned") || encoding == "DW_ATE_boolean";
-            Some(Number { bytes: u64::from(bits / 8), is_float: encoding == "DW_ATE_float", is_unsigned })
+            let is_truth_value = encoding == "DW_ATE_boolean";
+            let is_unsigned = encoding.contains("unsigned") || is_truth_value;
+            Some(Number {
+                bytes: u64::from(bits / 8),
+                is_float: encoding == "DW_ATE_float",
+                is_unsigned,
+                is_truth_value,
+            })
         });
         let scope = self.metadata.follow(node, "scope:").unwrap_or_default();
         Some(SourceVariable {

@@ -199,7 +199,7 @@ impl<'c, 's> ClauseWriter<'_, 'c, 's> {
             [&Role::Reduction { operator, .. }] => {
                 let reduction =
                     reductions::Reduction { names: self.names, analysis: self.analysis, object, variable, operator };
-                Ok(vec![Clause::Reduction(reduction.identifier(parts)?)])
+                Ok(vec![Clause::Reduction(reduction.identifier(parts, scev)?)])
             }
             [Role::Linear { .. }] if variable.ty == SourceType::Scalar => {
                 let step = parts[0].value().and_then(|phi| self.linear_step(scev, phi));

@@ -5,10 +5,15 @@
 //! The plan has shown that the loop only accumulates into the variable. The clause starts each copy from an identity, and
 //! combines the copies with the original in the type that the variable is declared with. That is the plan's reduction if the
 //! loop accumulates in that very type, and if the identity is a true one for the values that can occur.
+//!
+//! OpenMP has no operator for a flag that any iteration may set to one constant. But if that constant is at least the first value, the
+//! result is the maximum of the two and of the copies that were never set.
 
 use depan::{Analysis, ReductionOperator, Variable};
 use depan_ir::{BinaryOp, Function, Number, Op, SourceType, SourceVariable, Type, ValueId};
+use depan_scev::{End, Scev, Sign};
 use indexmap::IndexSet;
+use itertools::Itertools;
 
 use crate::NoDirective;
 use crate::names::Names;
@@ -24,21 +29,34 @@ pub(crate) struct Reduction<'r, 'c, 's> {
 
 impl Reduction<'_, '_, '_> {
     /// The operator as a clause writes it. `parts` are the plan's variables in the object.
-    pub fn identifier(&self, parts: &[&Variable]) -> Result<&'static str, NoDirective> {
-        use ReductionOperator::{Add, And, FAdd, FMax, FMin, FMul, Mul, Or, SMax, SMin, UMax, UMin, Xor};
+    pub fn identifier(&self, parts: &[&Variable], scev: &mut Scev<'_>) -> Result<&'static str, NoDirective> {
+        use ReductionOperator::{Add, And, AnyOf, FAdd, FMax, FMin, FMul, Mul, Or, SMax, SMin, UMax, UMin, Xor};
         let name = || self.variable.name.to_string();
         let is_fortran = self.names.code.is_fortran();
+        let number = if self.variable.ty == SourceType::Pointer { None } else { self.variable.number };
+        let is_truth_value = number.is_some_and(|number| number.is_truth_value);
+        let bitwise = |in_c, for_logicals, for_integers| match (is_fortran, is_truth_value) {
+            (false, _) => in_c,
+            (true, true) => for_logicals,
+            (true, false) => for_integers,
+        };
         let identifier = match self.operator {
             Add | FAdd => "+",
             Mul | FMul => "*",
             SMin | UMin | FMin => "min",
             SMax | UMax | FMax => "max",
-            And if !is_fortran => "&",
-            Or if !is_fortran => "|",
-            Xor if !is_fortran => "^",
+            And => bitwise("&", ".and.", "iand"),
+            Or => bitwise("|", ".or.", "ior"),
+            Xor => bitwise("^", ".neqv.", "ieor"),
+            AnyOf => match (self.end_of_flag(parts, scev), is_truth_value) {
+                (Some(End::Max), true) => bitwise("||", ".or.", "max"),
+                (Some(End::Min), true) => bitwise("&&", ".and.", "min"),
+                (Some(End::Max), false) => "max",
+                (Some(End::Min), false) => "min",
+                (None, _) => return Err(NoDirective::NoClause(name())),
+            },
             _ => return Err(NoDirective::NoClause(name())),
         };
-        let number = if self.variable.ty == SourceType::Pointer { None } else { self.variable.number };
         let is_of_type = |number: Number| {
             let is_of_kind = match self.operator {
                 FAdd | FMul | FMin | FMax => number.is_float,
@@ -62,6 +80,36 @@ impl Reduction<'_, '_, '_> {
             return Err(NoDirective::MayBeReadOnly(name()));
         }
         Ok(identifier)
+    }
+
+    /// For a flag: the end towards which the one value that the loop assigns lies from the first.
+    fn end_of_flag(&self, parts: &[&Variable], scev: &mut Scev<'_>) -> Option<End> {
+        let (code, number) = (self.names.code, self.variable.number?);
+        let phi = parts.iter().exactly_one().ok().filter(|part| part.accesses.is_empty())?.value()?;
+        let Op::Phi(inputs) = &code.function[phi].op else { return None };
+        let is_assigned = |&&(access, _): &&(ValueId, ValueId)| {
+            let is_on_flag = code.function.promoted_access(access).is_some_and(|slot| slot.pointer == self.object);
+            is_on_flag && code.contains(access) && code.function[access].opcode() == "store"
+        };
+        let assigned = code.function.promoted_values().iter().filter(is_assigned).map(|&(_, value)| value);
+        let assigned = assigned.dedup().exactly_one().ok().filter(|&value| !code.contains(value))?;
+        let &(_, first) = inputs.iter().find(|&&(from, _)| from == code.entry)?;
+        let sign = if number.is_unsigned { Sign::Unsigned } else { Sign::Signed };
+        let context = scev.context_before_loop(code.id);
+        if number.is_truth_value {
+            return Some(if code.function[assigned].op.as_int()?.to_i64()? == 0 { End::Min } else { End::Max });
+        }
+        let assigned = scev.integer_value(assigned, sign, &context)?;
+        let mut firsts = Vec::new();
+        for first in possible_values(code.function, first) {
+            firsts.push(scev.integer_value(first, sign, &context)?);
+        }
+        let lies_towards = |end: &End| {
+            firsts.iter().all(|first| {
+                scev.implies(&context, &if *end == End::Max { &assigned - first } else { first - &assigned })
+            })
+        };
+        [End::Max, End::Min].into_iter().find(lies_towards)
     }
 
     /// Whether the running value always has all the bits of the variable. A mask or a narrowing that ends each iteration
@@ -104,6 +152,21 @@ impl Reduction<'_, '_, '_> {
         let first = inputs.iter().find(|&&(from, _)| from == code.entry).map(|&(_, value)| &function[value]);
         part.accesses.is_empty() && first.is_some_and(|first| first.block.is_none() && is_finite(first.text))
     }
+}
+
+/// The constants among which phis choose a value, or else the value itself.
+fn possible_values(function: &Function<'_>, value: ValueId) -> Vec<ValueId> {
+    let mut sources = IndexSet::from([value]);
+    let mut visited = 0;
+    while let Some(&source) = sources.get_index(visited) {
+        visited += 1;
+        match &function[source].op {
+            Op::Phi(inputs) => sources.extend(inputs.iter().map(|&(_, input)| input)),
+            Op::Int(_) => {}
+            _ => return vec![value],
+        }
+    }
+    sources.into_iter().filter(|&source| function[source].block.is_none()).collect()
 }
 
 fn width_of(function: &Function<'_>, value: ValueId) -> u32 {

@@ -169,13 +169,13 @@ pub enum Role {
         /// What combines the terms.
         operator: ReductionOperator,
     },
-    /// It is noted whenever a minimum or maximum is beaten. Each lane has its own copy, and in the end that of the lane with
-    /// the best extreme counts. Only vector plans have this.
+    /// It is noted whenever a minimum or maximum is beaten. Each lane or thread has its own copy, and in the end that with the
+    /// best extreme counts. A thread has to take its iterations in ascending order.
     #[non_exhaustive]
     Position {
         /// The header phi of that reduction.
         of: ValueId,
-        /// Whether, of lanes that tie, the one that noted it in the latest iteration counts, and not in the earliest.
+        /// Whether, of copies that tie, the one that noted it in the latest iteration counts, and not in the earliest.
         keeps_last: bool,
     },
     /// It is a value of the lane before. Only vector plans have this.

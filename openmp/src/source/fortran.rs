@@ -25,7 +25,8 @@ const HAZARDS: [(&str, &str); 5] = [
 ];
 
 /// The intrinsics that a directive may name.
-const INTRINSICS: [&str; 3] = ["int", "max", "min"];
+const INTRINSICS: [&str; 11] =
+    ["int", "max", "min", "iand", "ior", "ieor", "size", "lbound", "abs", "modulo", "allocated"];
 
 pub(super) struct Syntax {
     tree: ParseTree,

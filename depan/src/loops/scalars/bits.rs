@@ -1,6 +1,10 @@
 //! How many bits an integer has, and how many of them an instruction looks at.
 
 use depan_ir::{BinaryOp, CastOp, Function, Op, Scalar, Type, ValueId};
+use indexmap::IndexSet;
+
+/// The most values from which a bit may be computed.
+const MAX_SOURCES: usize = 64;
 
 /// How many low bits of its operand a `trunc` keeps, or an `and` with a constant of the form `2^n - 1`.
 pub(super) fn bits_read(function: &Function<'_>, value: ValueId) -> Option<u32> {
@@ -13,6 +17,30 @@ pub(super) fn bits_read(function: &Function<'_>, value: ValueId) -> Option<u32> 
         }
         _ => None,
     }
+}
+
+/// Whether an integer is always 0 or 1.
+pub(super) fn is_bit(function: &Function<'_>, value: ValueId) -> bool {
+    let mut sources = IndexSet::from([value]);
+    let mut visited = 0;
+    while let Some(&source) = sources.get_index(visited) {
+        visited += 1;
+        match &function[source].op {
+            _ if function[source].ty == Type::Int(1) => {}
+            Op::Int(number) if matches!(number.to_i64(), Some(0 | 1)) => {}
+            Op::Phi(incoming) => sources.extend(incoming.iter().map(|&(_, input)| input)),
+            &Op::Cast { op: CastOp::ZExt | CastOp::Trunc, value, .. } => sources.extend([value]),
+            &Op::Select { if_true: lhs, if_false: rhs, .. }
+            | &Op::Binary { op: BinaryOp::And | BinaryOp::Or | BinaryOp::Xor, lhs, rhs, .. } => {
+                sources.extend([lhs, rhs])
+            }
+            _ => return false,
+        }
+        if sources.len() > MAX_SOURCES {
+            return false;
+        }
+    }
+    true
 }
 
 /// The width of an integer, or of each lane.

@@ -2,7 +2,7 @@
 //!
 //! # Why any lane may take either arm
 //!
-//! An arm only computes without trapping, and repeats loads that the iteration has made. One phi or one store is all that
+//! An arm only computes without trapping, and has only loads that cannot fault in any iteration. One phi or one store is all that
 //! comes of the branch:
 //!
 //! ```c
@@ -51,6 +51,8 @@ struct Diamond {
 pub(super) struct Choices<'a> {
     pub body: &'a Body<'a>,
     pub memory: &'a Memory,
+    /// Loads that stay inside their objects, whatever the branches before them do.
+    pub safe_loads: &'a [ValueId],
     /// The next values of [positions](super::positions). They may come of a choice besides its result.
     pub next_positions: &'a [ValueId],
 }
@@ -161,6 +163,7 @@ impl Choices<'_> {
     /// Whether an instruction of an arm could also run in an iteration that takes the other arm.
     fn is_idle(&self, instruction: ValueId, arm: BlockId) -> bool {
         match self.body.op(instruction) {
+            Op::Load(_) if self.safe_loads.contains(&instruction) => true,
             // A load cannot fault if it repeats a value from before the branch.
             Op::Load(_) => self.body.function[self.memory.repeated(instruction)].block != Some(arm),
             Op::Jump(_) => true,

@@ -1,6 +1,7 @@
 //! Instructions that only compute a value.
 
 use depan_ir::{BinaryOp, FloatOp, Function, MemoryEffects, ModRef, Op, PromiseFlags, Value, ValueId};
+use itertools::Itertools;
 
 use crate::alias::{Memory, operation};
 use crate::loops::statements::may_stop;
@@ -48,7 +49,12 @@ fn are_same_within(function: &Function<'_>, memory: &Memory, first: ValueId, sec
 fn have_same_operation(first: &Value<'_>, second: &Value<'_>) -> bool {
     match (&first.op, &second.op) {
         // The predicate of a comparison is not part of its `op`.
-        (Op::Float { op: FloatOp::Cmp, .. }, _) => false,
+        (Op::Float { op: FloatOp::Cmp, .. }, _) => {
+            let words = |value: &Value<'_>| {
+                value.text.split_whitespace().skip(2).take_while(|word| !word.ends_with(',')).join(" ")
+            };
+            words(first) == words(second)
+        }
         (Op::Float { op, flags, .. }, Op::Float { op: second_op, flags: second_flags, .. }) => {
             op == second_op && flags == second_flags
         }

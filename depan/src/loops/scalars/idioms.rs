@@ -4,7 +4,10 @@
 //!
 //! - A reduction may also choose by a [branch](super::branches), round to another type, or be stored in one place. Its
 //!   terms can still be regrouped, as nothing but that place sees a partial value.
-//! - A value that iterations only overwrite is, in the end, what the last of them wrote.
+//! - A value that iterations only overwrite is, in the end, what the last of them wrote. They may read it where they are
+//!   [known to have written it](super::merges).
+//! - If one condition decides for all iterations whether they overwrite a value before they read it, each of them sees either its own
+//!   or the first.
 //! - A sum to which each iteration adds what does not depend on the sum can be computed for all lanes at once.
 
 use depan_ir::{BinaryOp, BlockId, Op, ValueId};
@@ -13,11 +16,14 @@ use itertools::Itertools;
 use super::body::Body;
 use super::branches::Choices;
 use super::chain::{Partials, Purpose};
+use super::computations::are_same_term;
+use super::merges;
 use super::positions;
 use super::positions::Position;
 use super::reduction::Reduction;
 use super::results::has_one_result;
 use crate::alias::{Memory, is_plain_access};
+use crate::loops::conditions::Test;
 use crate::loops::statements::StatementGraph;
 use crate::loops::uses::Uses;
 use crate::report::ReductionOperator;
@@ -37,6 +43,10 @@ pub(crate) enum Idiom {
     },
     /// Nothing in the loop reads the phi. It is `conditional` if an iteration may leave the value as it was.
     LastValue { conditional: bool },
+    /// The phi is read by no statement, in the loop or after it.
+    Temporary,
+    /// The phi is the same in all iterations, or is read by none, provided that this condition is the same in all.
+    Switched { condition: ValueId },
     /// The phi is only added to, though the rest of the loop may read it.
     RunningSum,
 }
@@ -54,16 +64,26 @@ pub(crate) struct Idioms<'a> {
     body: Body<'a>,
     uses: &'a Uses<'a>,
     memory: &'a Memory,
+    /// Loads that may run in any iteration.
+    pub safe_loads: Vec<ValueId>,
 }
 
 impl<'a> Idioms<'a> {
     pub fn new(graph: &'a StatementGraph<'_>, uses: &'a Uses<'a>, memory: &'a Memory) -> Self {
-        Self { body: Body::new(graph.function, graph.flow, graph.id, graph.value_links()), uses, memory }
+        Self {
+            body: Body::new(graph.function, graph.flow, graph.id, graph.value_links()),
+            uses,
+            memory,
+            safe_loads: Vec::new(),
+        }
     }
 
     /// What a phi does, and the values that stand for it within an iteration.
     pub fn of_phi(&self, phi: ValueId) -> Option<(Idiom, Partials)> {
-        self.last_value(phi).or_else(|| self.reduction(phi)).or_else(|| self.running_sum(phi))
+        self.last_value(phi)
+            .or_else(|| self.reduction(phi))
+            .or_else(|| self.running_sum(phi))
+            .or_else(|| self.switched(phi))
     }
 
     /// The update that starts with a load. The caller has to see that its store has the same address.
@@ -81,7 +101,7 @@ impl<'a> Idioms<'a> {
         Some(Update { store, operator: reduction.operator, needs_reassociation: reduction.needs_reassociation })
     }
 
-    fn reduction(&self, phi: ValueId) -> Option<(Idiom, Partials)> {
+    pub fn reduction(&self, phi: ValueId) -> Option<(Idiom, Partials)> {
         let body = &self.body;
         let next_values = body.next_values(phi);
         let positions = positions::candidates(&self.choices(&[]), phi);
@@ -130,7 +150,8 @@ impl<'a> Idioms<'a> {
 
     fn last_value(&self, phi: ValueId) -> Option<(Idiom, Partials)> {
         let body = &self.body;
-        let partials = self.dependents(phi, |_| true)?;
+        let partials =
+            self.dependents(phi, |members, member, user| !self.sees_only_new_value(members, member, user))?;
         let only_passes_on = |&member: &ValueId| match *body.op(member) {
             Op::Phi(_) => !body.is_in_header(member),
             Op::Select { condition, .. } => !partials.contains(&condition),
@@ -139,33 +160,70 @@ impl<'a> Idioms<'a> {
         if !partials.iter().skip(1).all(only_passes_on) {
             return None;
         }
+        if partials.len() > 1
+            && partials.iter().flat_map(|&partial| self.uses.of(partial)).all(|&user| body.defines(user))
+        {
+            return Some((Idiom::Temporary, partials));
+        }
         let next_values = body.next_values(phi);
         let conditional = next_values.iter().any(|next| partials.contains(next));
         let is_latest_after_loop = if conditional {
             has_one_result(body, self.uses, phi, &partials, None)
         } else {
             // After an exit that follows the next value, the phi would not be the last value but the one before.
-            partials.len() == 1 && next_values.iter().all(|&next| self.comes_after_all_exits(next))
+            partials.len() == 1 && self.is_assigned_after_all_exits(phi)
         };
         is_latest_after_loop.then_some((Idiom::LastValue { conditional }, partials))
     }
 
-    /// Whether an iteration has passed every exit when it gets its `next` value. A value from outside is got at the latches.
-    fn comes_after_all_exits(&self, next: ValueId) -> bool {
+    /// Whether a user of a merge runs only where that has taken a value which is not among the `members`.
+    fn sees_only_new_value(&self, members: &Partials, merge: ValueId, user: ValueId) -> bool {
         let body = &self.body;
-        let follows_exits = |block: BlockId| {
-            body.exiting_blocks().all(|exiting| exiting != block && body.flow.dominates(exiting, block))
+        let mut inputs = body.op(merge).operands().into_iter().filter(|input| members.contains(input));
+        let Some(keeps) = inputs.next().and_then(|old| merges::keeps_when(body, merge, old)) else { return false };
+        // The other input must not turn out to be a member later.
+        let is_new = |input: ValueId| !matches!(body.op(input), Op::Phi(_) | Op::Select { .. }) || !body.defines(input);
+        let is_opposite = |guard: &Test| {
+            guard.truth != keeps.truth && are_same_term(body.function, self.memory, guard.condition, keeps.condition)
         };
-        match body.function[next].block {
-            Some(block) if body.defines(next) => follows_exits(block),
-            _ => body.latches().all(follows_exits),
+        let mut others =
+            body.op(merge).operands().into_iter().filter(|input| !members.contains(input) && *input != keeps.condition);
+        others.all(is_new) && !matches!(body.op(user), Op::Phi(_)) && merges::guards(body, user).iter().any(is_opposite)
+    }
+
+    /// Whether an iteration has passed every exit when it gives a phi its next value. That is at the stores to its stack slot, if it
+    /// has one. Otherwise a value from outside is got at the latches.
+    fn is_assigned_after_all_exits(&self, phi: ValueId) -> bool {
+        let Body { function, flow, within, .. } = self.body;
+        let follows_exits = |block: BlockId| {
+            self.body.exiting_blocks().all(|exiting| exiting != block && flow.dominates(exiting, block))
+        };
+        if let Some(slot) = function.slot_of(phi) {
+            let assigns = |&value: &ValueId| {
+                function[value].opcode() == "store"
+                    && function.promoted_access(value).is_some_and(|own| own.pointer == slot)
+            };
+            let mut blocks = flow.blocks_of(within).iter().copied();
+            return blocks.all(|block| follows_exits(block) || !function[block].instructions.iter().any(assigns));
         }
+        self.body.next_values(phi).into_iter().all(|next| match function[next].block {
+            Some(block) if self.body.defines(next) => follows_exits(block),
+            _ => self.body.latches().all(follows_exits),
+        })
+    }
+
+    fn switched(&self, phi: ValueId) -> Option<(Idiom, Partials)> {
+        let body = &self.body;
+        let (&[next], &[user]) = (&body.next_values(phi)[..], &body.links.users(phi)[..]) else { return None };
+        let condition = merges::keeps_when(body, next, phi).filter(|_| user == next)?.condition;
+        let partials = Partials::from_iter([phi, next]);
+        has_one_result(body, self.uses, phi, &partials, None).then_some((Idiom::Switched { condition }, partials))
     }
 
     fn running_sum(&self, phi: ValueId) -> Option<(Idiom, Partials)> {
         let body = &self.body;
         // All that lies on a cycle with the phi is a member, so no other operand of a member depends on the sum.
-        let members = self.dependents(phi, |user| body.are_on_one_cycle(phi, user))?;
+        let members = self.dependents(phi, |_, _, user| body.are_on_one_cycle(phi, user))?;
         let is_member = |value: ValueId| members.contains(&value);
         let only_adds = |&member: &ValueId| match *body.op(member) {
             Op::Binary { op: BinaryOp::Add, lhs, rhs, .. } => is_member(lhs) != is_member(rhs),
@@ -185,13 +243,16 @@ impl<'a> Idioms<'a> {
         members.iter().all(only_adds).then_some((Idiom::RunningSum, members))
     }
 
-    /// A phi, its users in the loop for which `is_followed` holds, and theirs in turn. `None` if there are too many.
-    fn dependents(&self, phi: ValueId, is_followed: impl Fn(ValueId) -> bool) -> Option<Partials> {
+    /// A phi, its users in the loop, and theirs in turn. `None` if there are too many. `is_followed` gets the members so far, one
+    /// of them, and a user of that.
+    fn dependents(&self, phi: ValueId, is_followed: impl Fn(&Partials, ValueId, ValueId) -> bool) -> Option<Partials> {
         let mut members = Partials::from_iter([phi]);
         let mut visited = 0;
         while let Some(&member) = members.get_index(visited) {
             visited += 1;
-            members.extend(self.body.links.users(member).into_iter().filter(|&user| is_followed(user)));
+            let mut users = self.body.links.users(member);
+            users.retain(|user| is_followed(&members, member, *user));
+            members.extend(users);
             if members.len() > MAX_DEPENDENTS {
                 return None;
             }
@@ -200,7 +261,7 @@ impl<'a> Idioms<'a> {
     }
 
     fn choices<'c>(&'c self, next_positions: &'c [ValueId]) -> Choices<'c> {
-        Choices { body: &self.body, memory: self.memory, next_positions }
+        Choices { body: &self.body, memory: self.memory, safe_loads: &self.safe_loads, next_positions }
     }
 
     fn stores_among(&self, partials: &Partials) -> impl Iterator<Item = ValueId> {

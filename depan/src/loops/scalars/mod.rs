@@ -22,6 +22,7 @@ mod comparisons;
 mod computations;
 mod extremes;
 mod idioms;
+mod merges;
 mod operators;
 mod positions;
 mod recurrences;

@@ -6,7 +6,7 @@
 use depan_ir::{BinaryOp, CastOp, FloatOp, Op, Predicate, Type, ValueId};
 use itertools::Itertools;
 
-use super::bits::{bits_read, width_of};
+use super::bits::{bits_read, is_bit, width_of};
 use super::branches::Selection;
 use super::chain::Chain;
 use super::extremes::extreme;
@@ -45,7 +45,7 @@ pub(super) fn step(chain: &Chain<'_>, member: ValueId) -> Option<Step> {
             if_true: choice.if_true.unwrap_or(chain.start),
             if_false: choice.if_false.unwrap_or(chain.start),
         };
-        return extreme(chain, member, selection).map(Step::Combine);
+        return extreme(chain, member, selection).or_else(|| short_circuit(chain, selection)).map(Step::Combine);
     }
     if let Some(step) = step_for_plan(chain, member) {
         return Some(step);
@@ -91,10 +91,8 @@ fn step_for_plan(chain: &Chain<'_>, member: ValueId) -> Option<Step> {
         Op::Store { ref access, .. } if !chain.has(access.pointer) => Some(Step::Store),
         // Unoptimized code widens a small integer to compare it.
         Op::Cast { op: CastOp::ZExt | CastOp::SExt, .. } if is_only_compared(chain, member) => Some(Step::Pass),
-        // Unoptimized code widens a `bool` for `|=`, and compares the result with zero.
-        Op::ICmp { predicate: Predicate::Ne, lhs, rhs, .. } if is_bit(chain, lhs) && body.constant(rhs) == Some(0) => {
-            Some(Step::Narrow(1))
-        }
+        // Unoptimized code keeps a truth value in a wider integer, and compares that with zero.
+        Op::ICmp { .. } if tests_bit(chain, member) == Some(true) => Some(Step::Narrow(1)),
         Op::Pure(_) if matches!(body.function[member].opcode(), "fpext" | "fptrunc") => Some(Step::Round),
         _ => None,
     }
@@ -118,7 +116,8 @@ fn integer_step(chain: &Chain<'_>, member: ValueId, op: BinaryOp, partial_at: us
 
 fn select_step(chain: &Chain<'_>, select: ValueId, selection: Selection) -> Option<Step> {
     if chain.has(selection.condition) {
-        return extreme(chain, select, selection).or_else(|| logical_operator(chain, selection)).map(Step::Combine);
+        let logical = || logical_operator(chain, selection).or_else(|| short_circuit(chain, selection));
+        return extreme(chain, select, selection).or_else(logical).map(Step::Combine);
     }
     match logical_operator(chain, selection) {
         Some(operator) => Some(Step::Combine(operator)),
@@ -153,11 +152,13 @@ fn merge(chain: &Chain<'_>, inputs: &[ValueId]) -> Option<Step> {
     }
 }
 
-/// Whether a comparison of a partial value serves only to choose a minimum or maximum, and its positions.
+/// Whether a comparison of a partial value serves only to choose a minimum or maximum and its positions, or to cut `||` or `&&` short.
 fn only_chooses_extremes(chain: &Chain<'_>, comparison: ValueId) -> bool {
     let chooses_extreme = |user: ValueId| match *chain.body.op(user) {
         Op::Select { condition, if_true, if_false, .. } => {
-            condition == comparison && extreme(chain, user, Selection { condition, if_true, if_false }).is_some()
+            let selection = Selection { condition, if_true, if_false };
+            condition == comparison
+                && extreme(chain, user, selection).or_else(|| short_circuit(chain, selection)).is_some()
         }
         // The branch and its result are members too, so each has to be a step of its own.
         Op::Branch { .. } => chain.is_for_plan(),
@@ -173,18 +174,30 @@ fn is_only_compared(chain: &Chain<'_>, member: ValueId) -> bool {
     !chain.next_values.contains(&member) && users.all(|user| matches!(chain.body.op(user), Op::ICmp { .. }))
 }
 
-/// Whether a value is a bitwise operation on two widened bits, and so is 0 or 1.
-fn is_bit(chain: &Chain<'_>, value: ValueId) -> bool {
+/// If a condition tests a partial value that is 0 or 1, whether it holds where that is 1.
+fn tests_bit(chain: &Chain<'_>, condition: ValueId) -> Option<bool> {
     let body = chain.body;
-    let is_widened_bit = |operand: ValueId| match *body.op(operand) {
-        Op::Cast { op: CastOp::ZExt, value: narrow, .. } => body.function[narrow].ty == Type::Int(1),
-        _ => false,
-    };
-    match *body.op(value) {
-        Op::Binary { op: BinaryOp::And | BinaryOp::Or | BinaryOp::Xor, lhs, rhs, .. } => {
-            is_widened_bit(lhs) && is_widened_bit(rhs)
+    match *body.op(condition) {
+        Op::ICmp { predicate: predicate @ (Predicate::Eq | Predicate::Ne), lhs, rhs, .. } => {
+            (body.constant(rhs) == Some(0) && is_bit(body.function, lhs)).then_some(predicate == Predicate::Ne)
         }
-        _ => false,
+        Op::ICmp { .. } | Op::Float { .. } => None,
+        _ => Some(true),
+    }
+}
+
+/// Recognizes `found ? 1 : x` as `found || x` and `fine ? x : 0` as `fine && x`, where all are bits.
+fn short_circuit(chain: &Chain<'_>, Selection { condition, if_true, if_false }: Selection) -> Option<Operator> {
+    let body = chain.body;
+    let [if_set, if_clear] = if tests_bit(chain, condition)? { [if_true, if_false] } else { [if_false, if_true] };
+    let is_term = |value: ValueId| !chain.has(value) && is_bit(body.function, value);
+    let truth_of = |value: ValueId| body.constant(value).filter(|_| is_term(value)).map(|bit| bit != 0);
+    if !chain.is_for_plan() || !is_bit(body.function, chain.start) {
+        None
+    } else if truth_of(if_set) == Some(true) && is_term(if_clear) {
+        Some(Operator::exact(Or))
+    } else {
+        (truth_of(if_clear) == Some(false) && is_term(if_set)).then(|| Operator::exact(And))
     }
 }
 

@@ -100,6 +100,22 @@ fn within_object(scev: &mut Scev<'_>, graph: &StatementGraph<'_>, load: AccessId
     counted_tests(graph).filter_map(|test| scan.checks_until(scev, graph, &test)).min_by_key(Vec::len)
 }
 
+/// The loads under a condition that would stay in their objects in all iterations.
+pub(super) fn safe_loads(scev: &mut Scev<'_>, graph: &StatementGraph<'_>) -> Vec<ValueId> {
+    let is_conditional = |block| graph.flow[graph.id].latches.iter().any(|&latch| !graph.flow.dominates(block, latch));
+    let mut safe = Vec::new();
+    for &access in graph.members.iter().filter(|_| graph.is_innermost()) {
+        let load = graph.accesses.instructions[access];
+        if matches!(graph.function[load].op, Op::Load(_))
+            && graph.function[load].block.is_some_and(is_conditional)
+            && within_object(scev, graph, access).is_some_and(|checks| checks.is_empty())
+        {
+            safe.push(load);
+        }
+    }
+    safe
+}
+
 /// A load that moves evenly through an object of known size.
 struct Scan {
     block: BlockId,

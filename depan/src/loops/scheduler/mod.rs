@@ -96,7 +96,7 @@ impl<'s, 'a> Scheduler<'s, 'a> {
         let exits = exits::requirements(scev, self.analysis).ok_or(Help::TripCount)?;
 
         let mut schedules = self.account_for_memory(scev, &roles, given);
-        if !roles.allows_any_order() {
+        if !roles.has_independent_lanes() {
             schedules.parallel = Outcome::out_of_reach();
         } else if exits.need == Some(Need::Speculation) {
             // Only lanes can keep the first iteration that leaves.

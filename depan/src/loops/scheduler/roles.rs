@@ -4,14 +4,15 @@
 
 use std::cell::LazyCell;
 
-use depan_ir::{Type, ValueId};
-use depan_scev::{Disposition, Scev, Sign};
+use depan_ir::{Op, Type, ValueId};
+use depan_scev::{Disposition, ExprId, Kind, Scev, Sign};
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
+use super::exits;
 use crate::access::header_phis;
 use crate::loops::analysis::LoopAnalysis;
-use crate::loops::scalars::{Idiom, Idioms, Partials};
+use crate::loops::scalars::{Idiom, Idioms, Partials, cannot_trap};
 use crate::loops::statements::{StatementGraph, slices};
 use crate::report::{AccessId, Need, Recurrence, RecurrenceKind, ReductionOperator, Role};
 
@@ -44,7 +45,13 @@ impl Roles {
     /// The error is the first phi that has no role.
     pub fn of(scev: &mut Scev<'_>, analysis: &LoopAnalysis<'_>) -> Result<Roles, ValueId> {
         let graph = &analysis.graph;
-        let idioms = LazyCell::new(|| Idioms::new(graph, graph.scenario.uses, &graph.accesses.aliasing.memory));
+        let mut idioms = LazyCell::new(|| Idioms::new(graph, graph.scenario.uses, &graph.accesses.aliasing.memory));
+        let is_unclassified = |recurrence: &Recurrence| {
+            recurrence.kind == RecurrenceKind::Other && matches!(graph.function[recurrence.phi].ty, Type::Int(_))
+        };
+        if analysis.recurrences.iter().any(is_unclassified) {
+            idioms.safe_loads = exits::safe_loads(scev, graph);
+        }
         let mut roles = Roles::default();
         for &Recurrence { phi, kind, is_counter } in &analysis.recurrences {
             let closed_form =
@@ -55,7 +62,13 @@ impl Roles {
             match kind {
                 RecurrenceKind::Induction => {
                     if !is_counter && let Some(form) = closed_form.filter(|&form| !scev.is_invariant(form, graph.id)) {
-                        roles.add(phi, Role::Linear { form: Some(scev.text_of(form)) });
+                        // A sum such as that of the counter is simpler to accumulate than to compute.
+                        match (!has_constant_step(scev, form)).then(|| idioms.reduction(phi)).flatten() {
+                            Some((sum @ Idiom::Reduction { store: None, .. }, partials)) => {
+                                roles.add_idiom(scev, graph, sum, partials).ok_or(phi)?
+                            }
+                            _ => roles.add(phi, Role::Linear { form: Some(scev.text_of(form)) }),
+                        }
                     }
                 }
                 RecurrenceKind::FloatInduction { .. } => roles.add(phi, Role::Linear { form: None }),
@@ -92,6 +105,20 @@ impl Roles {
         self.partials.extend(&partials);
         match idiom {
             Idiom::LastValue { conditional } => self.add(phi, Role::LastPrivate { conditional }),
+            Idiom::Temporary => self.add(phi, Role::Private),
+            Idiom::Switched { condition } => {
+                if !is_same_in_all_iterations(scev, graph, condition) {
+                    return None;
+                }
+                self.add(phi, Role::FirstPrivate);
+                if partials
+                    .iter()
+                    .flat_map(|&partial| graph.scenario.uses.of(partial))
+                    .any(|&user| !graph.contains(user))
+                {
+                    self.add(phi, Role::LastPrivate { conditional: false });
+                }
+            }
             Idiom::Reduction { operator, needs_reassociation, store, positions } => {
                 for position in positions {
                     // A lane knows only its own part of what another phi carries.
@@ -139,11 +166,25 @@ impl Roles {
     pub fn has_independent_lanes(&self) -> bool {
         self.fixed_order.is_empty() && self.cursors.is_empty()
     }
+}
 
-    /// Whether a thread may also take its iterations in any order.
-    pub fn allows_any_order(&self) -> bool {
-        self.has_independent_lanes() && self.positions.is_empty()
+fn has_constant_step(scev: &Scev<'_>, recurrence: ExprId) -> bool {
+    matches!(scev.expr(recurrence).operands(), &[_, step] if matches!(scev.expr(step).kind(), Kind::Constant(_)))
+}
+
+fn is_same_in_all_iterations(scev: &mut Scev<'_>, graph: &StatementGraph<'_>, value: ValueId) -> bool {
+    let (mut pending, mut seen) = (vec![value], FxHashSet::default());
+    while let Some(part) = pending.pop() {
+        if !graph.contains(part) || scev.expression(part).is_some_and(|expr| scev.is_invariant(expr, graph.id)) {
+            continue;
+        }
+        let op = &graph.function[part].op;
+        if !cannot_trap(op) || matches!(op, Op::Freeze(_)) {
+            return false;
+        }
+        pending.extend(op.operands().into_iter().filter(|&operand| seen.insert(operand)));
     }
+    true
 }
 
 /// Whether a value is computed from a header phi that is no induction.

@@ -217,7 +217,13 @@ fn run_entry(runner: &mut Runner<'_, '_>, rng: &mut Rng) -> Result<bool, Failure
             }
             last
         }
-        Schedule::Parallel => threads::run(runner, &mut carried, threads::deal(together, rng), rng)?,
+        Schedule::Parallel => {
+            let mut lists = threads::deal(together, rng);
+            if carried.iter().any(|variable| matches!(variable.role, Some(Role::Position { .. }))) {
+                lists.iter_mut().for_each(|list| list.sort_unstable());
+            }
+            threads::run(runner, &mut carried, lists, rng)?
+        }
     };
     let totals = carried.iter().map(|variable| variable.total(runner, &carried)).collect::<Result<Vec<_>, _>>()?;
     runner.merge_copies(together, &carried, &totals)?;
