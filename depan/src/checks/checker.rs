@@ -10,7 +10,7 @@ use super::candidate::Candidate;
 use super::placement::{Overlaps, PairInNest};
 use super::view::View;
 use super::views::Views;
-use crate::access::{Common, Names, Nest, SiteId, Sites};
+use crate::access::{Common, Names, Nest, Site, SiteId, Sites};
 use crate::pairs::{Found, Pair, Side, Tester};
 use crate::report::{Check, CheckId, CheckKind, Direction, Vector};
 
@@ -130,7 +130,7 @@ impl<'a> Checker<'a> {
         let &[within] = common.loops else { return };
         let are_far = found.vectors.iter().flatten().all(|vector| vector.min_distance >= Some(LEAST_FIELD_DISTANCE));
         if are_far
-            && have_different_starts(scev, pair, within)
+            && have_different_starts(scev, pair.site_ids.map(|site| &pair.sites.all[site]), within)
             && has_symbolic_count(scev, within)
             && let Some((_, checks)) = self.overlaps.separate(scev, &mut self.views, pair, common)
         {
@@ -218,8 +218,8 @@ fn share_direction(first: &Vector, second: &Vector) -> bool {
 }
 
 /// Whether a loop indexes two sites from different pointers, as with `s->a[i]` and `s->b[i]`.
-fn have_different_starts(scev: &mut Scev<'_>, pair: PairInNest<'_>, within: LoopId) -> bool {
-    let starts = pair.site_ids.map(|site| array_start(scev, pair.sites.all[site].location.pointer?, within));
+pub(crate) fn have_different_starts(scev: &mut Scev<'_>, sites: [&Site; 2], within: LoopId) -> bool {
+    let starts = sites.map(|site| array_start(scev, site.location.pointer?, within));
     matches!(starts, [Some(first), Some(second)] if first != second)
 }
 

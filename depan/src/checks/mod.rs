@@ -42,7 +42,7 @@ mod text;
 mod view;
 mod views;
 
-pub(crate) use checker::{Checker, Separation, covers};
+pub(crate) use checker::{Checker, Separation, covers, have_different_starts};
 pub(crate) use distances::Span;
 pub(crate) use extremes::extremes;
 pub(crate) use hoisting::margin_text;

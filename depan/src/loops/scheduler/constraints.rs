@@ -1,10 +1,12 @@
 //! The links through memory of a loop, summed up for each ordered pair of accesses.
 
+use depan_scev::Scev;
 use itertools::Itertools;
 use smallvec::SmallVec;
 
 use super::order::Edge;
-use crate::access::SiteId;
+use crate::access::{Site, SiteId};
+use crate::checks::have_different_starts;
 use crate::loops::statements::StatementGraph;
 use crate::report::{AccessId, CheckId, Distances, MemoryLink, Reason};
 
@@ -52,7 +54,7 @@ impl Constraint {
         }
     }
 
-    fn add(&mut self, link: &MemoryLink) {
+    fn add(&mut self, link: &MemoryLink, may_be_overrun: bool) {
         let is_exact = link.reason.is_none();
         self.unchecked.include(link.distances);
         self.is_firm |= matches!(link.reason, Some(Reason::Call | Reason::Ordering | Reason::Irreducible));
@@ -68,7 +70,7 @@ impl Constraint {
             }
         } else {
             self.checked.include(link.distances);
-            let is_carried_at_a_constant = link.is_carried() && link.constant_distance.is_some();
+            let is_carried_at_a_constant = link.is_carried() && link.constant_distance.is_some() && !may_be_overrun;
             self.is_firm |= is_carried_at_a_constant;
             self.is_certain |= is_carried_at_a_constant && is_exact;
         }
@@ -121,13 +123,28 @@ impl Constraint {
     }
 }
 
+/// Whether a long constant distance may only be that of a subscript which leaves its row, or runs into the next array of a structure
+/// or a common block. A check can rule that out.
+fn may_be_overrun(scev: &mut Scev<'_>, graph: &StatementGraph<'_>, link: &MemoryLink) -> bool {
+    let sites = &graph.accesses.sites;
+    let ([source], [sink]) = (sites.of(link.source), sites.of(link.sink)) else { return false };
+    let has_open_shape = |site: &Site| site.footprint.iter().any(|own| !own.subscripts.obligations().is_empty());
+    link.constant_distance.is_some_and(|distance| distance > 2)
+        && !link.is_removable_on_entry
+        && (has_open_shape(source) || has_open_shape(sink) || have_different_starts(scev, [source, sink], graph.id))
+}
+
 /// The constraints of a loop, by source and then by sink. `None` as soon as one of them `is_fatal`.
-pub(super) fn gather(graph: &StatementGraph<'_>, is_fatal: impl Fn(&Constraint) -> bool) -> Option<Vec<Constraint>> {
+pub(super) fn gather(
+    scev: &mut Scev<'_>,
+    graph: &StatementGraph<'_>,
+    is_fatal: impl Fn(&Constraint) -> bool,
+) -> Option<Vec<Constraint>> {
     let mut constraints = Vec::new();
     for ((source, sink), links) in &graph.memory_links().chunk_by(|link| (link.source, link.sink)) {
         let mut constraint = Constraint::new(source, sink);
         for link in links {
-            constraint.add(&link);
+            constraint.add(&link, may_be_overrun(scev, graph, &link));
         }
         if is_fatal(&constraint) {
             return None;

@@ -57,7 +57,9 @@ pub(super) fn schedule(
     let rules_out_both = |constraint: &Constraint| {
         !graph.is_innermost() && candidates.cannot_remove(constraint) && constraint.checked.carried == Some(1)
     };
-    let Some(mut constraints) = constraints::gather(graph, rules_out_both) else { return Schedules::out_of_reach() };
+    let Some(mut constraints) = constraints::gather(scev, graph, rules_out_both) else {
+        return Schedules::out_of_reach();
+    };
     let trusted = take_on_trust(scev, graph, licences, &candidates, &mut constraints);
 
     let mut search = Search {

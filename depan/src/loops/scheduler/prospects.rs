@@ -34,7 +34,7 @@ pub(crate) fn may_be_parallel_but_for_calls(scev: &mut Scev<'_>, graph: Statemen
         return false;
     }
     let candidates = Candidates::of(scev, graph);
-    constraints::gather(graph, |constraint| candidates.cannot_remove(constraint)).is_some()
+    constraints::gather(scev, graph, |constraint| candidates.cannot_remove(constraint)).is_some()
 }
 
 /// Whether an iteration is seen to read what the one before has written, so that no check and no private copy lets them run at

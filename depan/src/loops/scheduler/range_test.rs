@@ -2,6 +2,7 @@
 //!
 //! ```c
 //! for (j = 0; j < n; j++) for (i = 0; i <= j; i++) packed[j * (j + 1) / 2 + i] = 0;
+//! for (lo = 0; lo < n; lo += size) for (i = lo; i < min(lo + size, n); i++) a[i] = 0;
 //! ```
 //!
 //! # Why the accesses do not meet
@@ -12,7 +13,7 @@
 
 use depan_ir::LoopId;
 use depan_scev::symbolic::NearBase;
-use depan_scev::{Definition, End, Poly, Scev, Symbol};
+use depan_scev::{Context, Definition, End, Poly, Scev, Symbol};
 use depan_solver::Int;
 use itertools::Itertools;
 
@@ -25,10 +26,10 @@ const MAX_SYMBOLS: usize = 4;
 /// Whether no instance of `source` meets one of `sink` in a later iteration.
 pub(super) fn are_apart(scev: &mut Scev<'_>, id: LoopId, source: &Footprint, sink: &Footprint) -> bool {
     let counter = Symbol::counter(id);
-    // The pair test has already done all that can be done for an offset that is linear in the counter.
+    // The pair test has already done all that can be done for an offset with a constant stride.
     let is_nonlinear = |access: &Footprint| {
         let (factor, rest) = access.address.offset().split(counter);
-        scev.leaves(&factor).chain(scev.leaves(&rest)).contains(&counter)
+        factor.as_constant().is_none() || scev.leaves(&rest).contains(&counter)
     };
     let has_one_base = source.address.base() == sink.address.base() && scev.is_invariant(source.address.base(), id);
     if has_one_base
@@ -54,9 +55,13 @@ fn moves_past(scev: &mut Scev<'_>, id: LoopId, source: NearBase<'_>, sink: NearB
     let in_next_iteration =
         |poly: &Poly| poly.substitute(|symbol| (symbol == counter).then(|| Poly::from(counter) + 1));
     let lead = |ahead: Poly, behind: &Poly| if towards == End::Max { ahead - behind } else { -(ahead - behind) };
-    let never_turns_back =
-        backs_of_sink.iter().all(|back| scev.implies(&at_latch, &lead(in_next_iteration(back), back)));
-    never_turns_back
+    let never_turns_back = |back: &Poly| {
+        let advance = lead(in_next_iteration(back), back);
+        // What the source knows of values that do not change holds in all iterations.
+        scev.implies(&at_latch, &advance)
+            || scev.is_invariant_poly(&advance, id) && scev.implies(source.context(), &advance)
+    };
+    backs_of_sink.iter().all(never_turns_back)
         && itertools::iproduct!(&fronts_of_source, &backs_of_sink)
             .all(|(front, back)| scev.implies(source.context(), &lead(in_next_iteration(back), front)))
 }
@@ -71,7 +76,34 @@ fn doubled_bounds(scev: &Scev<'_>, id: LoopId, access: NearBase<'_>, end: End) -
         Some(inner) => extremes(scev, access.context(), &offset, end, inner)?,
         None => vec![offset],
     };
-    bounds.iter().map(|bound| doubled(scev, id, bound)).collect()
+    let bounds = bounds.into_iter().map(|bound| without_clamps(scev, id, access.context(), bound, end));
+    bounds.map(|bound| doubled(scev, id, &bound)).collect()
+}
+
+/// A bound that is no nearer than another, and in which `min(lo + size, n)` has become `lo + size`.
+fn without_clamps(scev: &Scev<'_>, id: LoopId, context: &Context, mut bound: Poly, end: End) -> Poly {
+    for _ in 0..MAX_SYMBOLS {
+        let replacement = |symbol: Symbol| {
+            let factor = bound.split(symbol).0.as_constant()?.clone();
+            let Definition::Extremum(kind, first, second) = scev.definition(symbol) else { return None };
+            let lead = if *kind == End::Max { first - second } else { second - first };
+            let operand = if (*kind == end) != factor.is_positive() {
+                [first, second].into_iter().find(|operand| !scev.is_invariant_poly(operand, id))?
+            } else if scev.implies(context, &lead) {
+                first
+            } else {
+                Some(second).filter(|_| scev.implies(context, &-lead))?
+            };
+            Some((symbol, operand))
+        };
+        let Some((clamp, operand)) =
+            bound.symbols().filter(|&symbol| !scev.is_invariant_symbol(symbol, id)).find_map(replacement)
+        else {
+            break;
+        };
+        bound = bound.substitute(|symbol| (symbol == clamp).then(|| operand.clone()));
+    }
+    bound
 }
 
 /// Twice a polynomial, with each exact half in it replaced by its dividend. `None` if anything else in it changes.
