@@ -81,7 +81,12 @@ impl AnnotateArgs {
             failure.report();
             return Ok(run::BAD_USAGE.into());
         }
-        let (edits, summary) = depan_rewrite::annotate(&input.text, &module, &functions, &self.rewriting.options());
+        let options = self.rewriting.options();
+        if let Some(Err(why)) = options.probe.as_deref().map(|name| depan_rewrite::check_probe(&module, name)) {
+            Failure::new(why).report();
+            return Ok(run::BAD_USAGE.into());
+        }
+        let (edits, summary) = depan_rewrite::annotate(&input.text, &module, &functions, &options);
         let written = output.write_all(&edits.apply_to(input.bytes())).map_err(|error| output.describe(error));
         let written = written.and_then(|()| output.finish());
         if written.is_ok() {

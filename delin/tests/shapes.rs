@@ -84,7 +84,7 @@ fn an_unrelated_row_size_leaves_an_obligation() {
 #[test]
 fn a_triangle_adds_to_the_stride_only_where_it_starts_on_the_diagonal() {
     let dimension = |stride: &str, end: &str| {
-        let shape = shape("%length", &format!("%length = {end} i64 %lda, %row\n{}", rows(stride, 0)));
+        let shape = shape("%length", &format!("%length = {end} i64 %wider, %row\n{}", rows(stride, 0)));
         shape.split(' ').next().unwrap().to_owned()
     };
     assert_eq!([dimension("100", "add"), dimension("101", "sub")], ["[100]", "[100]"]);

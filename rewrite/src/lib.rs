@@ -72,6 +72,7 @@ mod nests;
 mod new_blocks;
 mod options;
 mod order;
+mod probe;
 mod profit;
 mod renaming;
 mod selection;
@@ -88,6 +89,7 @@ use listing::{Listing, ModuleText};
 use metadata::Appendix;
 pub use nests::{Plan, Planner};
 pub use options::Options;
+pub use probe::check_probe;
 use transformation::{Annotation, Transformation};
 
 /// How many loops got each kind of change. One loop may count under several kinds.

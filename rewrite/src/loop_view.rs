@@ -81,7 +81,7 @@ impl<'l, 'm, 's> LoopView<'l, 'm, 's> {
 
     /// The call that tells the probe, if there is one, which form of the loop is about to run.
     pub fn probe_call(self, probe: Option<&str>, is_fast: bool, appendix: &mut Appendix<'_, '_>) -> Option<String> {
-        let call = format!("call void {}(i32 {})", appendix.declare_function("void", probe?, "i32"), u8::from(is_fast));
+        let call = format!("call void {}(i32 {})", appendix.declare_probe(probe?), u8::from(is_fast));
         // In a function with debug information, a call that could be inlined must have a location.
         let mut locations =
             self.instructions().filter_map(|value| attachment(self.listing.function[value].text, "!dbg"));

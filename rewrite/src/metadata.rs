@@ -11,6 +11,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use crate::listing::ModuleText;
+use crate::probe;
 
 /// The property of a loop that has been transformed, so that a second run leaves the loop alone.
 pub(crate) const ANNOTATED: &str = "depan.annotated";
@@ -107,11 +108,18 @@ pub(crate) struct Appendix<'m, 's> {
     node_definitions: Vec<String>,
     /// Each tuple that is not distinct, by the text of its operands.
     tuples: FxHashMap<String, String>,
+    calls_probe: bool,
 }
 
 impl<'m, 's> Appendix<'m, 's> {
     pub fn new(source: &'m ModuleText<'m, 's>) -> Self {
-        Self { source, declarations: IndexSet::new(), node_definitions: Vec::new(), tuples: FxHashMap::default() }
+        Self {
+            source,
+            declarations: IndexSet::new(),
+            node_definitions: Vec::new(),
+            tuples: FxHashMap::default(),
+            calls_probe: false,
+        }
     }
 
     /// Declares a function, unless the module has that name, and returns the name as an operand.
@@ -121,6 +129,12 @@ impl<'m, 's> Appendix<'m, 's> {
             self.declarations.insert(format!("declare {result} {operand}({parameters})"));
         }
         operand
+    }
+
+    /// The same for the probe.
+    pub fn declare_probe(&mut self, name: &str) -> String {
+        self.calls_probe = true;
+        self.declare_function("void", name, "i32")
     }
 
     /// The name that the next node gets.
@@ -212,6 +226,9 @@ impl<'m, 's> Appendix<'m, 's> {
 
     pub fn write(self, edits: &mut Edits<'s>) {
         let ModuleText { text, newline, .. } = *self.source;
+        if self.calls_probe {
+            probe::retract_promises(self.source, edits);
+        }
         if !self.node_definitions.is_empty() {
             let lines = self.declarations.into_iter().chain(self.node_definitions).join(newline);
             edits.insert_after(text, format!("{newline}{lines}{newline}"));

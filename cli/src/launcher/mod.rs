@@ -210,6 +210,9 @@ impl<'c> Compilation<'c> {
         let options = args.rewriting.options();
         let printed = Input::new(source.to_string(), ir.to_vec()).map_err(unreadable)?;
         let original = printed.parse().map_err(unreadable)?;
+        if let Some(name) = &options.probe {
+            depan_rewrite::check_probe(&original, name)?;
+        }
         let planner = Planner::new(&printed.text, &original, &options);
         let to_transform = original.functions.iter().filter(|_| !args.no_transform && !options.metadata_only);
         let plans: Vec<_> = to_transform.flat_map(|function| planner.choose(function, &|_| true)).collect();

@@ -131,7 +131,7 @@ impl Describer<'_> {
                     continue;
                 };
                 let name = self.names.plain(lp.axis.of);
-                lines.push(match lp.axis.role {
+                let head = match lp.axis.role {
                     Role::Points => format!("{indent}for {name}"),
                     Role::Lanes(tile) => {
                         format!("{indent}for each of the {} {name}, unrolled", schedule.tiles[tile].size)
@@ -140,7 +140,8 @@ impl Describer<'_> {
                         tile if tile.kind == TileKind::Jam => format!("{indent}for {name}, {} at a time", tile.size),
                         tile => format!("{indent}for tiles of {} {name}", tile.size),
                     },
-                });
+                };
+                lines.push(if lp.cuts.is_empty() { head } else { head + ", in pieces" });
                 self.outline(schedule, &lp.body, depth + 1, lines);
             }
         }

@@ -16,7 +16,7 @@ use depan_rewrite::{Plan, Planner};
 use itertools::Itertools;
 use rayon::prelude::*;
 
-use crate::diagnostic::note;
+use crate::diagnostic::{Failure, note};
 use crate::input::Input;
 use crate::names::counted;
 use crate::options::{Compiling, Settings};
@@ -85,6 +85,9 @@ impl TransformArgs {
         }
         let is_chosen = |position: usize, id: LoopId| chosen.get(position).is_none_or(|loops| loops[id.index()]);
 
+        if let Some(name) = &self.probe {
+            depan_rewrite::check_probe(&module, name).map_err(|why| Stop::Usage(Failure::new(why)))?;
+        }
         let mut options = depan_rewrite::Options::default();
         (options.analysis, options.probe) = (self.settings.options(), self.probe.clone());
         let planner = Planner::new(&input.text, &module, &options);
@@ -114,7 +117,7 @@ impl TransformArgs {
         if self.json {
             format!("{:#}\n", serde_json::json!({ "nests": nests }))
         } else if nests.is_empty() {
-            "No nest would gain from a transformation.\n".to_owned()
+            "No nest was chosen. With --steps, depan says whether it can transform one.\n".to_owned()
         } else {
             nests.iter().map(description::Description::text).join("\n")
         }

@@ -65,7 +65,9 @@ fn a_dry_run_has_the_steps_in_the_sources_terms() {
     assert_eq!(by_hand["nests"][0]["outline"], chosen["outline"]);
 
     let good = shell(&folder, "depan transform gram.c -f smear --dry-run").text();
-    assert_eq!(good, "No nest would gain from a transformation.\n");
+    assert!(good.starts_with("No nest was chosen."), "{good}");
+    let peeled = shell(&folder, "depan transform gram.c -f smear --dry-run --steps peel(j=1)").text();
+    assert_contains(&peeled, &["for i\n", "for j, in pieces\n"]);
 }
 
 #[test]
@@ -77,6 +79,8 @@ fn a_step_that_cannot_be_made_is_named() {
     let dependence = "from store a[i][j] (line 13) to load a[i - 1][j + 1] (line 13), whose distance is (i: 1, j: -1)";
     smear("order(j,i)").assert_refused(1, &["order(j,i) is illegal", dependence]);
     smear("tile(j=8),jam(i=2)").assert_refused(1, &["jam(i=2) is illegal", dependence]);
+    smear("peel(j=1),peel(j=2),peel(j=3),peel(j=4),peel(j=5)")
+        .assert_refused(1, &["loop j would be cut at more than 4"]);
     smear("order(j,q)").assert_refused(2, &["no loop `q`", "i (0), j (1)"]);
     smear("fuse(j)").assert_refused(2, &["no step `fuse`"]);
     smear("jam(i=0)").assert_refused(2, &["from 1 to 256"]);
@@ -192,4 +196,57 @@ fn fortran_rounds_as_it_did() {
     #[cfg(not(target_arch = "x86_64"))]
     let compiler = "flang-22 -O2";
     assert_transformed("products.f90", source, compiler, "");
+}
+
+#[test]
+fn a_caller_sees_what_the_probe_does() {
+    let source = r#"#include <stdio.h>
+        int hits;
+        void probe(int fast) { hits++; }
+        __attribute__((noinline)) void add(int n, double *a, double *b) {
+          for (int i = 0; i < n; i++)
+            for (int j = 0; j < n; j++) a[j * n + i] += b[j * n + i];
+        }
+        double a[4096], b[4096];
+        int main(int argc, char **argv) { hits = 0; add(63 + argc, a, b); printf("%d", hits); }"#;
+    let folder = folder_with(&[("add.c", source)]);
+    shell(&folder, "depan transform add.c --probe probe -o new.ll").text();
+    assert_eq!(printed(&folder, "clang-22 -O2", "new.ll"), "1");
+    for (command, name) in itertools::iproduct!(["transform", "annotate"], ["hits", "llvm.trap"]) {
+        let outcome = shell(&folder, &format!("depan {command} add.c --probe {name}"));
+        assert_eq!(outcome.status, 2);
+        assert_contains(&outcome.stderr, &[&format!("the probe `{name}`")]);
+    }
+}
+
+#[test]
+fn a_peeled_iteration_rounds_as_the_others_do() {
+    let source = r#"#include <stdio.h>
+        __attribute__((noinline)) void ramp(long n, double *a) {
+          for (long i = 0; i < n; i++)
+            for (long j = 0; j < n; j++) a[i * n + j] = (j + 3) * 0.1 - 0.3;
+        }
+        double a[4096];
+        int main(int argc, char **argv) { ramp(63 + argc, a); printf("%a", a[0]); }"#;
+    let folder = folder_with(&[("ramp.c", source)]);
+    shell(&folder, "depan transform ramp.c -f ramp --steps peel(j=1) -o new.ll").text();
+    assert_eq!(printed(&folder, "clang-22 -O2", "new.ll"), printed(&folder, "clang-22 -O2", "ramp.c"));
+}
+
+#[test]
+fn a_nest_that_a_test_skips_is_still_skipped() {
+    let steps_under = |test: &str| {
+        let source = format!(
+            "void add(long n, long m, const int *on, double *a, const double *b) {{
+              for (long i = 0; i < n; i++)
+                if ({test})
+                  for (long j = 0; j < m; j++)
+                    for (long k = 0; k < 40; k++) a[j * n + i] += b[k * n + i] * b[j * n + k];
+            }}"
+        );
+        shell(&folder_with(&[("add.c", &source)]), "depan transform add.c --dry-run").text()
+    };
+    let moves_outer_loop = |steps: String| steps.contains("jam(i=") || steps.contains(",i)");
+    assert!(!moves_outer_loop(steps_under("on[i]")));
+    assert!(moves_outer_loop(steps_under("1")));
 }

@@ -1,5 +1,15 @@
 //! A schedule as plain loops and branches: each lane, each remainder and each piece of a loop is spelled out.
 //!
+//! After `jam(i=2)`, the tree has a loop over tiles of `i`, then `j`, then the lanes of `i`. If the body is
+//! `if (b[i]) a[j] += b[i]`, its code is:
+//!
+//! ```text
+//! For i, step 2                                   remainder: the same with one lane
+//!   Vote on b[i] and b[i + 1]
+//!     together: For j { Lane 0 { a[j] += b[i] }  Lane 1 { a[j] += b[i + 1] } }
+//!     apart:    For each lane { If b[i] { For j { a[j] += b[i] } } }
+//! ```
+//!
 //! # Why lanes may run one after the other
 //!
 //! That is the order in which they ran before the jam, which was legal and had room for its variables.
@@ -8,16 +18,13 @@ use depan_solver::Int;
 use itertools::Itertools;
 
 use super::affine::{Affine, Unknown};
+use super::cuts;
 use super::facts::Facts;
-use super::recipes::can_precede;
+use super::layers::{self, layers};
 use super::refusal::Unsupported;
 use super::schedule::Schedule;
-use super::statement::Operand;
 use super::tree::{Axis, Branch, Condition, Loop, Node, Relation, Role, TileKind};
-use crate::report::{StatementId, TileId, VariableId};
-
-/// Further cuts of one loop are ignored, since each may double its code.
-const MAX_CUTS: usize = 4;
+use crate::report::{StatementId, TileId};
 
 /// The most statements that the code of a nest may have.
 const MAX_STATEMENTS: usize = 50_000;
@@ -83,31 +90,7 @@ impl Schedule {
     /// The tests that stand before all statements of a jammed loop, and that no iteration of it changes. The code makes them
     /// before the loop.
     pub fn tests_of_lanes(&self, lp: &Loop) -> Vec<Condition> {
-        let test_of = |node: &Node| if let Node::Branch(branch) = node { Some(branch.condition.clone()) } else { None };
-        let layers = self.layers(lp);
-        let is_jammed = layers.iter().any(|node| matches!(node, Node::Loop(_)));
-        layers.into_iter().filter(|_| is_jammed).filter_map(test_of).collect()
-    }
-
-    /// The lanes and the unchanging tests that hold the whole body of a loop over points, from the outside in.
-    fn layers<'l>(&self, lp: &'l Loop) -> Vec<&'l Node> {
-        let is_unchanging = |variable: VariableId| {
-            let mut statements = lp.body.iter().flat_map(Node::statements);
-            !self.has_slot_for(variable, lp.axis.of)
-                && statements.all(|id| self.statements[id].target != Some(variable))
-        };
-        let is_layer = |node: &&Node| match node {
-            Node::Loop(inner) => matches!(inner.axis.role, Role::Lanes(_)),
-            Node::Branch(branch) => match branch.condition {
-                Condition::Value(Operand::Variable(variable), _) => is_unchanging(variable),
-                Condition::Value(Operand::Value(value), _) => can_precede(&self.recipes, value, lp.axis.of),
-                _ => false,
-            },
-            Node::Statement(_) => false,
-        };
-        let only_layer = |nodes: &'l [Node]| nodes.iter().exactly_one().ok().filter(is_layer);
-        let first = only_layer(&lp.body).filter(|_| lp.axis.role == Role::Points);
-        std::iter::successors(first, |node| only_layer(node.children())).collect()
+        layers::tests_of_lanes(self, lp)
     }
 }
 
@@ -181,7 +164,7 @@ impl Speller<'_> {
         if tests.is_empty() {
             return self.pieces(lp, facts);
         }
-        let layers = self.schedule.layers(lp);
+        let layers = layers(self.schedule, lp);
         let jam_of = |node: &&Node| match node {
             Node::Loop(Loop { axis: Axis { role: Role::Lanes(tile), .. }, .. }) => Some((*tile, facts.sizes[tile])),
             _ => None,
@@ -207,8 +190,9 @@ impl Speller<'_> {
                 let (counter, own): (_, Vec<_>) =
                     (lanes.axis.index(), own.iter().map(|bound| facts.localize(bound)).try_collect()?);
                 let mut inside = facts.with(own.clone());
-                inside.magnitudes.insert(counter, facts.reach_of(counter, &own) + Int::ONE);
-                let body = if inside.exclude([]) { Vec::new() } else { self.lane_by_lane(lp, others, &inside)? };
+                inside.magnitudes.insert(counter, facts.magnitude_within(counter, &own) + Int::ONE);
+                let body =
+                    if inside.are_contradictory() { Vec::new() } else { self.lane_by_lane(lp, others, &inside)? };
                 let (bounds, open) = (facts.needed(own), Vec::new());
                 let over_lanes =
                     For { axis: lanes.axis, counter, step: 1, bounds, body, remainder: None, is_short: false, open };
@@ -226,17 +210,15 @@ impl Speller<'_> {
     fn pieces(&mut self, lp: &Loop, facts: &Facts) -> Result<Vec<Code>, Unsupported> {
         let index = lp.axis.index();
         let mut pieces: Vec<Vec<Affine>> = vec![lp.bounds.iter().map(|bound| facts.localize(bound)).try_collect()?];
-        pieces.retain(|bounds| !facts.exclude(bounds));
-        let from_below =
-            |cut: &Affine| if cut.coefficient(index).is_positive() { cut.clone() } else { cut.complement() };
-        for cut in lp.cuts.iter().filter(|cut| cut.mentions(index)).map(from_below).unique().take(MAX_CUTS) {
+        pieces.retain(|bounds| !facts.contradict(bounds));
+        for cut in cuts::distinct(&lp.cuts, index).take(cuts::MAX_CUTS) {
             let sides = [facts.localize(&cut.complement())?, facts.localize(&cut)?];
             let halves = itertools::iproduct!(&pieces, &sides)
                 .map(|(bounds, side)| bounds.iter().chain([side]).cloned().collect());
-            pieces = halves.filter(|bounds: &Vec<_>| !facts.exclude(bounds)).collect();
+            pieces = halves.filter(|bounds: &Vec<_>| !facts.contradict(bounds)).collect();
         }
         let mut code = Vec::new();
-        let layers = self.schedule.layers(lp);
+        let layers = layers(self.schedule, lp);
         for bounds in pieces.into_iter().map(|bounds| facts.needed(bounds)) {
             // At a ragged end the lanes have little in common, so one copy of the body serves them all.
             if !lp.cuts.is_empty() && !layers.is_empty() && facts.leave_few(index, &bounds, 1) {
@@ -263,14 +245,14 @@ impl Speller<'_> {
             bounds.iter().map(|bound| bound.substitute(index, &value)).collect_vec()
         };
         let mut inside = facts.with(bounds_at(0));
-        inside.magnitudes.insert(counter, facts.reach_of(index, &bounds) + Int::from(step));
+        inside.magnitudes.insert(counter, facts.magnitude_within(index, &bounds) + Int::from(step));
         let is_short = facts.is_ragged_end || !lp.cuts.is_empty() && facts.leave_few(index, &bounds, step);
 
         let mut in_tile_of = |size: u64| {
             let mut in_tile = inside.with(if is_jam { bounds_at(size as i64 - 1) } else { Vec::new() });
             in_tile.is_remainder |= size < step;
             in_tile.sizes.extend(tile.map(|tile| (tile, size)));
-            if in_tile.exclude([]) { Ok(Vec::new()) } else { self.sequence(&lp.body, &in_tile) }
+            if in_tile.are_contradictory() { Ok(Vec::new()) } else { self.sequence(&lp.body, &in_tile) }
         };
         let body = in_tile_of(step)?;
         let remainder = (is_jam && step > 1).then(|| in_tile_of(1)).transpose()?;

@@ -8,15 +8,15 @@ use depan_ir::{Flags, FloatOp, Function, Op, Type, ValueId};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::shape::Shape;
+use super::view::NestView;
 
 /// For each sum or difference that may be contracted, the product that is fused with it, if any.
 pub(super) type Contractions = FxHashMap<ValueId, Option<ValueId>>;
 
-pub(super) fn find(shape: Shape<'_>) -> Contractions {
-    let function = shape.function;
+pub(super) fn find(view: NestView<'_>) -> Contractions {
+    let function = view.function;
     let is_sum = |&value: &ValueId| matches!(contractible(function, value), Some(FloatOp::Add | FloatOp::Sub));
-    let sums = shape.instructions().filter(is_sum).collect_vec();
+    let sums = view.instructions().filter(is_sum).collect_vec();
     if sums.is_empty() {
         return Contractions::default();
     }

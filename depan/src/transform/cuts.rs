@@ -1,27 +1,46 @@
 //! Where peeling and splitting cut the range of a loop. The pieces run in order, so any cut is legal.
 
 use depan_solver::Int;
+use itertools::Itertools;
 use typed_index_collections::TiSlice;
 
 use super::affine::{Affine, Unknown};
+use super::refusal::Unsupported;
 use super::step::Step;
 use super::tree::{Branch, Condition, Loop, Node, Relation, Role, Tile, TileKind, for_each_loop, loops_in};
 use crate::report::TileId;
 
-/// Adds the cuts of a step, if it makes any.
-pub(super) fn add(tree: &mut [Node], step: &Step, tiles: &TiSlice<TileId, Tile>) {
+/// The most cuts of one loop, since each may double its code.
+pub(super) const MAX_CUTS: usize = 4;
+
+/// Adds the cuts that the steps ask for. They go before those of jams, of which the code may ignore some.
+pub(super) fn add(tree: &mut [Node], steps: &[Step], tiles: &TiSlice<TileId, Tile>) -> Result<(), Unsupported> {
+    let mut outcome = Ok(());
     for_each_loop(tree, &mut |lp| {
         let visits_each_index = match lp.axis.role {
             Role::Points => true,
             Role::Tiles(tile) => tiles[tile].kind == TileKind::Jam,
             Role::Lanes(_) => false,
         };
-        match *step {
-            Step::Peel(id, count) if visits_each_index && id == lp.axis.of => lp.cuts.extend(peeling_cut(lp, count)),
-            Step::Split(id) if visits_each_index && id == lp.axis.of => lp.cuts.extend(tests_of_index(lp)),
-            _ => {}
+        let cuts_of = |step: &Step| match *step {
+            Step::Peel(id, count) if id == lp.axis.of => Vec::from_iter(peeling_cut(lp, count)),
+            Step::Split(id) if id == lp.axis.of => tests_of_index(lp),
+            _ => Vec::new(),
+        };
+        let cuts = steps.iter().filter(|_| visits_each_index).flat_map(cuts_of).collect_vec();
+        if distinct(&cuts, lp.axis.index()).count() > MAX_CUTS {
+            outcome = Err(Unsupported::Loop(lp.axis.of, "would be cut at more than 4 places"));
         }
+        lp.cuts.splice(0..0, cuts);
     });
+    outcome
+}
+
+/// The places at which some cuts divide the range of an index, each as the margin that holds from there on.
+pub(super) fn distinct(cuts: &[Affine], index: Unknown) -> impl Iterator<Item = Affine> {
+    let from_below =
+        move |cut: &Affine| if cut.coefficient(index).is_positive() { cut.clone() } else { cut.complement() };
+    cuts.iter().filter(move |cut| cut.mentions(index)).map(from_below).unique()
 }
 
 /// The cut after the first `count` iterations, or before the last `-count`.

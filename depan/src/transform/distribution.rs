@@ -100,18 +100,23 @@ impl<'t> Ties<'t> {
     }
 
     /// The units that run before one unit, and those that run after it. The error closes a cycle through that unit.
-    pub fn around(&self, unit: usize) -> Result<[Vec<usize>; 2], &'t Dependence> {
+    pub fn before_and_after(&self, unit: usize) -> Result<[Vec<usize>; 2], &'t Dependence> {
         let later: FxHashSet<_> = Dfs::new(&self.graph, unit).iter(&self.graph).collect();
-        let mut search = Dfs::new(&self.graph, unit);
-        let tied = search.clone().iter(Reversed(&self.graph)).filter(|other| later.contains(other)).collect_vec();
+        let tied = self.reaching([unit]).into_iter().filter(|other| later.contains(other)).collect_vec();
         if let Some(dependence) = self.backward_within(&tied) {
             return Err(dependence);
         }
-        search.stack.extend((0..unit).filter(|other| !later.contains(other)));
-        let earlier: FxHashSet<_> = search.iter(Reversed(&self.graph)).collect();
+        let earlier = self.reaching((0..unit).filter(|other| !later.contains(other)).chain([unit]));
         let (before, after) =
             (0..self.units.len()).filter(|&other| other != unit).partition(|other| earlier.contains(other));
         Ok([before, after])
+    }
+
+    /// The units from which a path leads to one of these, and these themselves.
+    fn reaching(&self, units: impl IntoIterator<Item = usize>) -> FxHashSet<usize> {
+        let mut search = Dfs::empty(&self.graph);
+        search.stack.extend(units);
+        search.iter(Reversed(&self.graph)).collect()
     }
 
     /// A dependence between some units that goes against the text. Each cycle has one.
@@ -145,7 +150,8 @@ impl<'t> Ties<'t> {
         let is_recurrence = |component: &Component| component.is_recurrence;
         let groups = self.gathered(self.components(is_recurrence), statements, is_recurrence);
         let runs = merge_neighbours(groups, is_recurrence);
-        let joined = merge_neighbours(runs, |run| run.is_recurrence || run.units.len() <= FEW_STATEMENTS);
+        let is_not_worth_vectors = |run: &Component| run.is_recurrence || run.units.len() <= FEW_STATEMENTS;
+        let joined = merge_neighbours(runs, is_not_worth_vectors);
         joined.into_iter().map(|group| group.units).collect()
     }
 
@@ -156,7 +162,7 @@ impl<'t> Ties<'t> {
         }
     }
 
-    /// The components in an order that follows the edges. Where there is a choice, the text decides, but some `go_late`.
+    /// The components in an order that follows the edges. Where there is a choice, the text decides, but what `goes_late` waits as long as it can.
     fn components(&self, goes_late: impl Fn(&Component) -> bool) -> Vec<Component> {
         let on_recurrence: FxHashSet<_> =
             tarjan_scc(&self.flows).into_iter().filter(|cycle| cycle.len() > 1).flatten().collect();
@@ -182,8 +188,8 @@ impl<'t> Ties<'t> {
         sources.all(|source| is_placed[source] || component.units.contains(&source))
     }
 
-    /// Joins each component that only computes values to the first that needs it. What an *anchor* needs gets a group of its own
-    /// before the anchor, if that `stands_alone`.
+    /// An *anchor* is a recurrence, or a component with a store or a loop. Joins each other component to the first anchor that needs
+    /// it. If that anchor `stands_alone`, what it needs gets a group of its own before it.
     fn gathered(
         &self,
         components: Vec<Component>,
@@ -197,7 +203,7 @@ impl<'t> Ties<'t> {
                 unplaced.extend(component.units);
                 continue;
             }
-            let earlier: FxHashSet<_> = Dfs::new(&self.graph, component.units[0]).iter(Reversed(&self.graph)).collect();
+            let earlier = self.reaching([component.units[0]]);
             let needed = unplaced.extract_if(.., |unit| earlier.contains(unit)).collect_vec();
             if stands_alone(&component) {
                 groups.push(Component { units: needed, is_recurrence: false });
@@ -216,9 +222,10 @@ impl<'t> Ties<'t> {
 /// Merges each run of groups that are in one class.
 fn merge_neighbours(groups: Vec<Component>, class: impl Fn(&Component) -> bool) -> Vec<Component> {
     let runs = groups.into_iter().chunk_by(class);
-    let merged = runs.into_iter().map(|(is_recurrence, run)| Component {
-        units: run.flat_map(|group| group.units).sorted().collect(),
-        is_recurrence,
+    let merged = runs.into_iter().map(|(_, run)| {
+        let run = run.collect_vec();
+        let is_recurrence = run.iter().any(|group| group.is_recurrence);
+        Component { units: run.into_iter().flat_map(|group| group.units).sorted().collect(), is_recurrence }
     });
     merged.collect()
 }

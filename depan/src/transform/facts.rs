@@ -44,17 +44,23 @@ impl Facts {
         more
     }
 
-    pub fn exclude<'m>(&'m self, margins: impl IntoIterator<Item = &'m Affine>) -> bool {
+    /// Whether they cannot all hold, so that the code at this point never runs.
+    pub fn are_contradictory(&self) -> bool {
+        self.contradict([])
+    }
+
+    /// Whether they rule out that none of these margins is negative.
+    pub fn contradict<'m>(&'m self, margins: impl IntoIterator<Item = &'m Affine>) -> bool {
         are_contradictory(self.margins.iter().chain(margins))
     }
 
     /// Whether a condition is known to hold, or known not to.
     pub fn decide(&self, sum: &Affine, relation: Relation) -> Option<bool> {
         let negated = sum.times(&-Int::ONE);
-        let is_never_negative = self.exclude([&sum.complement()]);
+        let is_never_negative = self.contradict([&sum.complement()]);
         let (holds, fails) = match relation {
-            Relation::NotNegative => (is_never_negative, self.exclude([sum])),
-            _ => (is_never_negative && self.exclude([&negated.complement()]), self.exclude([sum, &negated])),
+            Relation::NotNegative => (is_never_negative, self.contradict([sum])),
+            _ => (is_never_negative && self.contradict([&negated.complement()]), self.contradict([sum, &negated])),
         };
         (holds || fails).then_some(holds != (relation == Relation::NonZero))
     }
@@ -78,11 +84,13 @@ impl Facts {
     /// Whether some bounds let an index take only a few steps of this size.
     pub fn leave_few(&self, index: Unknown, bounds: &[Affine], step: u64) -> bool {
         let further = Affine::from(index).shifted(FEW_ITERATIONS * step as i64);
-        self.exclude(bounds.iter().chain(&bounds.iter().map(|bound| bound.substitute(index, &further)).collect_vec()))
+        self.contradict(
+            bounds.iter().chain(&bounds.iter().map(|bound| bound.substitute(index, &further)).collect_vec()),
+        )
     }
 
     /// How far from zero some bounds let an index go.
-    pub fn reach_of(&self, index: Unknown, bounds: &[Affine]) -> Int {
+    pub fn magnitude_within(&self, index: Unknown, bounds: &[Affine]) -> Int {
         bounds.iter().map(|bound| self.magnitude(&bound.without(index))).max().unwrap_or_default()
     }
 
@@ -90,7 +98,7 @@ impl Facts {
     pub fn needed(&self, mut bounds: Vec<Affine>) -> Vec<Affine> {
         for position in (0..bounds.len()).rev() {
             let bound = bounds.remove(position);
-            if !self.exclude(bounds.iter().chain([&bound.complement()])) {
+            if !self.contradict(bounds.iter().chain([&bound.complement()])) {
                 bounds.insert(position, bound);
             }
         }

@@ -22,8 +22,8 @@ use indexmap::IndexMap;
 
 use super::affine::{Affine, PARAMETER_BITS, Unknown};
 use super::refusal::Unsupported;
-use super::shape::Shape;
 use super::tree::{Condition, Relation};
+use super::view::NestView;
 use crate::access::{Skews, header_phis};
 use crate::checks::{TermWriter, apply};
 use crate::loops::conditions::{Inequality, Test};
@@ -60,33 +60,33 @@ impl IndexRange {
 }
 
 /// For the loops of a nest that have one, a number of iterations that no entry exceeds.
-pub(super) fn most_iterations(scev: &mut Scev<'_>, shape: Shape<'_>) -> BTreeMap<LoopId, u64> {
+pub(super) fn most_iterations(scev: &mut Scev<'_>, view: NestView<'_>) -> BTreeMap<LoopId, u64> {
     let most_of = |id: LoopId| {
         let (limit, context) = (scev.trip_count(id).total.limit()?, scev.context_before_loop(id));
         let backedges = scev.integer_of(limit, Sign::Unsigned, &context);
-        let most = scev.bound(&context, &backedges, End::Max)? + i64::from(!shape.tests_first(id));
+        let most = scev.bound(&context, &backedges, End::Max)? + i64::from(!view.tests_first(id));
         Some((id, most.to_u64()?))
     };
-    shape.loops().filter_map(most_of).collect()
+    view.loops().filter_map(most_of).collect()
 }
 
 /// The skew of each loop that has a triangular start.
-pub(super) fn skews(scev: &mut Scev<'_>, shape: Shape<'_>) -> Skews {
-    shape.loops().skip(1).filter_map(|id| Some((id, skew(scev, shape, id)?))).collect()
+pub(super) fn skews(scev: &mut Scev<'_>, view: NestView<'_>) -> Skews {
+    view.loops().skip(1).filter_map(|id| Some((id, skew(scev, view, id)?))).collect()
 }
 
 /// How far the loop's counting variable starts further on in each iteration of a loop around it, in its own steps.
-fn skew(scev: &mut Scev<'_>, shape: Shape<'_>, id: LoopId) -> Option<Vec<(LoopId, Int)>> {
+fn skew(scev: &mut Scev<'_>, view: NestView<'_>, id: LoopId) -> Option<Vec<(LoopId, Int)>> {
     let context = scev.context_before_loop(id);
     let integers =
-        header_phis(shape.function, shape.flow, id).filter(|&phi| matches!(shape.function[phi].ty, Type::Int(_)));
+        header_phis(view.function, view.flow, id).filter(|&phi| matches!(view.function[phi].ty, Type::Int(_)));
     let counting = integers.filter_map(|phi| {
         let (step, start) = scev.congruent_value(phi, &context)?.split(Symbol::counter(id));
         Some((step.as_constant().filter(|step| !step.is_zero())?.clone(), start))
     });
     let (step, start) = counting.min_by_key(|(step, _)| (step.is_negative(), step.abs()))?;
     let mut skew = Vec::new();
-    for outer in shape.outwards_from(id).skip(1) {
+    for outer in view.outwards_from(id).skip(1) {
         let (drift, _) = start.split(Symbol::counter(outer));
         let steps = drift.as_constant().filter(|drift| drift.is_multiple_of(&step))?.div_floor(&step);
         if steps.abs() > MAX_SKEW {
@@ -104,7 +104,7 @@ pub(super) struct Indices<'i, 'g, 's> {
     pub scev: &'i mut Scev<'s>,
     pub graph: &'i StatementGraph<'g>,
     pub entry: &'i OneEntry,
-    pub shape: Shape<'g>,
+    pub view: NestView<'g>,
     /// The counter of each loop.
     counters: BTreeMap<LoopId, Affine>,
     /// The parameters so far, by their ids.
@@ -114,16 +114,16 @@ pub(super) struct Indices<'i, 'g, 's> {
 }
 
 impl<'i, 'g, 's> Indices<'i, 'g, 's> {
-    pub fn new(scev: &'i mut Scev<'s>, graph: &'i StatementGraph<'g>, entry: &'i OneEntry, shape: Shape<'g>) -> Self {
+    pub fn new(scev: &'i mut Scev<'s>, graph: &'i StatementGraph<'g>, entry: &'i OneEntry, view: NestView<'g>) -> Self {
         let mut counters = BTreeMap::<LoopId, Affine>::new();
-        for id in shape.loops() {
+        for id in view.loops() {
             let mut counter = Affine::from(Unknown::Index(id));
             for (outer, steps) in graph.accesses.skews.get(&id).into_iter().flatten() {
                 counter = counter.plus_times(&counters[outer], &-steps);
             }
             counters.insert(id, counter);
         }
-        Self { scev, graph, entry, shape, counters, parameters: IndexMap::new(), checks: Vec::new() }
+        Self { scev, graph, entry, view, counters, parameters: IndexMap::new(), checks: Vec::new() }
     }
 
     pub fn counter(&self, id: LoopId) -> &Affine {
@@ -134,15 +134,15 @@ impl<'i, 'g, 's> Indices<'i, 'g, 's> {
         let count = self.scev.trip_count(id).total.exact();
         let count = count.ok_or(Unsupported::Loop(id, "has no count that is known on entry"))?;
         let context = self.scev.context_before_loop(id);
-        let tests_first = self.shape.tests_first(id);
+        let tests_first = self.view.tests_first(id);
         let backedges = self.scev.integer_of(count, Sign::Unsigned, &context);
         let left = backedges - Poly::from(Symbol::counter(id)) - i64::from(tests_first);
-        let limits = self.margins(&left, self.shape.flow[id].header, MAX_PIECES).ok_or(Unsupported::Loop(
+        let limits = self.margins(&left, self.view.flow[id].header, MAX_PIECES).ok_or(Unsupported::Loop(
             id,
             "has a count that is not affine in the loops around it, or that cannot be computed before the nest",
         ))?;
         let first = Affine::from(Unknown::Index(id)).minus(self.counter(id));
-        Ok(IndexRange { parent: self.shape.parent(id), first, limits, tests_first })
+        Ok(IndexRange { parent: self.view.parent(id), first, limits, tests_first })
     }
 
     /// Affine margins that all hold just where `margin` does.
@@ -174,7 +174,7 @@ impl<'i, 'g, 's> Indices<'i, 'g, 's> {
     }
 
     fn is_invariant(&self, symbol: Symbol) -> bool {
-        self.scev.is_invariant_symbol(symbol, self.shape.root)
+        self.scev.is_invariant_symbol(symbol, self.view.root)
     }
 
     /// A polynomial as it is read in a block of the nest.
@@ -187,7 +187,7 @@ impl<'i, 'g, 's> Indices<'i, 'g, 's> {
                 continue;
             }
             let [symbol] = monomial[..] else { return None };
-            let id = symbol.as_counter().filter(|&id| self.shape.flow.contains(id, at))?;
+            let id = symbol.as_counter().filter(|&id| self.view.flow.contains(id, at))?;
             sum = sum.plus_times(self.counters.get(&id)?, coefficient);
         }
         // `n` and `-n` share a parameter, so that they can cancel.
@@ -201,7 +201,7 @@ impl<'i, 'g, 's> Indices<'i, 'g, 's> {
         if let Some(known) = self.parameters.get_index_of(&poly) {
             return Some(ParameterId::new(known));
         }
-        let root = self.shape.root;
+        let root = self.view.root;
         let term = TermWriter { scev: self.scev, id: root }.poly(&poly)?;
         let limit = Int::pow2(PARAMETER_BITS);
         let context = self.scev.context_before_loop(root);
@@ -222,23 +222,23 @@ impl<'i, 'g, 's> Indices<'i, 'g, 's> {
 
     /// The step of a header phi that moves by the same amount throughout the nest.
     pub fn step(&mut self, phi: ValueId, id: LoopId) -> Option<Affine> {
-        if !matches!(self.shape.function[phi].ty, Type::Int(..=64) | Type::Ptr(0)) {
+        if !matches!(self.view.function[phi].ty, Type::Int(..=64) | Type::Ptr(0)) {
             return None;
         }
         let expr = self.scev.expression(phi)?;
         let expr = self.scev.expr(expr);
         let (&Kind::Recurrence(of), &[_, step]) = (expr.kind(), expr.operands()) else { return None };
-        if of != id || !self.scev.is_invariant(step, self.shape.root) {
+        if of != id || !self.scev.is_invariant(step, self.view.root) {
             return None;
         }
         let context = self.scev.context_before_loop(id);
         let step = self.scev.integer_of(step, Sign::Signed, &context);
-        self.affine(&step, self.shape.flow[id].header)
+        self.affine(&step, self.view.flow[id].header)
     }
 
     /// A sum that an integer of the nest is congruent to.
     pub fn integer(&mut self, value: ValueId) -> Option<Affine> {
-        let definition = &self.shape.function[value];
+        let definition = &self.view.function[value];
         if !matches!(definition.ty, Type::Int(..=64)) {
             return None;
         }
@@ -249,7 +249,7 @@ impl<'i, 'g, 's> Indices<'i, 'g, 's> {
 
     /// The condition under which the branch of a block goes to its first successor, if that compares indices.
     pub fn condition(&mut self, block: BlockId) -> Option<Condition> {
-        let function = self.shape.function;
+        let function = self.view.function;
         let branch = function.terminator(block);
         let Op::Branch { condition, .. } = function[branch].op else { return None };
         let comparison = Test { condition, truth: true }.comparison(function)?;
@@ -265,7 +265,7 @@ impl<'i, 'g, 's> Indices<'i, 'g, 's> {
             None if self.scev.implies(&context, &(&rhs - &lhs)) => (lhs - rhs, Relation::NotNegative),
             None => (lhs - rhs, Relation::Zero),
         };
-        if self.scev.is_invariant_poly(&poly, self.shape.root) {
+        if self.scev.is_invariant_poly(&poly, self.view.root) {
             return None;
         }
         let condition = Condition::Index(self.affine(&poly, block)?, relation);

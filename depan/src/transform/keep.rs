@@ -61,7 +61,7 @@ impl Keeper<'_> {
                 refusal = Refusal::forbidden(&Step::Keep(self.id), firm);
                 continue;
             }
-            self.program.premises.extend(rivals.into_iter().flat_map(|dependence| dependence.unless));
+            self.program.required_checks.extend(rivals.into_iter().flat_map(|dependence| dependence.unless));
             let (load, store) = self.keep_cell(&cell);
             loads.extend(load);
             stores.push(store);
@@ -87,10 +87,7 @@ impl Keeper<'_> {
     fn transfer_of(&self, statement: StatementId) -> Option<(Transfer, Operand)> {
         let computation = &self.program.statements[statement].computation;
         let transfer = *self.nest.transfers.get(&computation.instruction()?)?;
-        match *computation {
-            Computation::Load { pointer, .. } | Computation::Store { pointer, .. } => Some((transfer, pointer)),
-            _ => Some((transfer, computation.operand_for(transfer.pointer)?)),
-        }
+        Some((transfer, computation.pointer(transfer.pointer)?))
     }
 
     /// The cell of a node, if that is a store whose address the loop does not change.
@@ -140,7 +137,7 @@ impl Keeper<'_> {
         for &member in &cell.members {
             let statement = &mut self.program.statements[member];
             let stored = match &statement.computation {
-                &Computation::Store { value, .. } => Some(value),
+                &Computation::StoreKept { value, .. } => Some(value),
                 own => own
                     .instruction()
                     .and_then(|own_instruction| own.operand_for(self.nest.transfers[&own_instruction].value)),
@@ -155,9 +152,10 @@ impl Keeper<'_> {
         }
         let statements = &mut self.program.statements;
         let load = is_read.then(|| {
-            statements.push_and_get_key(Statement::assigning(kept, Computation::Load { store: instruction, pointer }))
+            statements
+                .push_and_get_key(Statement::assigning(kept, Computation::LoadKept { store: instruction, pointer }))
         });
-        let computation = Computation::Store { store: instruction, pointer, value: Operand::Variable(kept) };
+        let computation = Computation::StoreKept { store: instruction, pointer, value: Operand::Variable(kept) };
         let store = statements.push_and_get_key(Statement { computation, target: None, writes_memory: true });
         self.hand_over_dependences(cell, load, store);
         (load, store)

@@ -53,7 +53,7 @@ pub(super) fn find(indices: &Indices<'_, '_, '_>) -> FxHashMap<ValueId, Motion> 
     for &access in indices.graph.members {
         let instruction = accesses.instructions[access];
         let loops: Vec<_> =
-            indices.shape.loop_of(instruction).into_iter().flat_map(|id| indices.shape.outwards_from(id)).collect();
+            indices.view.loop_of(instruction).into_iter().flat_map(|id| indices.view.outwards_from(id)).collect();
         let footprint = accesses.sites.main_footprint(access);
         let address =
             footprint.map(|footprint| (footprint.address.base(), unwrapped(indices.scev, footprint.address.offset())));

@@ -21,7 +21,7 @@ pub(super) struct Program {
     pub live_outs: Vec<(ValueId, Operand)>,
     pub memory_dependences: Vec<Dependence>,
     /// The checks without which it does not do what the nest does.
-    pub premises: BTreeSet<CheckId>,
+    pub required_checks: BTreeSet<CheckId>,
 }
 
 impl Program {

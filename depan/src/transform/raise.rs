@@ -24,9 +24,9 @@ use super::indices::{IndexRange, Indices};
 use super::program::Program;
 use super::recipes::Recipes;
 use super::refusal::Unsupported;
-use super::shape::Shape;
 use super::statement::{Computation, Operand, Statement, Variable};
 use super::tree::{Axis, Condition, Loop, Node};
+use super::view::NestView;
 use crate::access::header_phis;
 use crate::report::VariableId;
 
@@ -56,26 +56,26 @@ pub(super) fn raise(
     recipes: &Recipes,
     contractions: &Contractions,
 ) -> Result<Program, Unsupported> {
-    let shape = indices.shape;
+    let view = indices.view;
     let mut raiser = Raiser {
         indices,
-        shape,
+        view,
         ranges,
         recipes,
         contractions,
         program: Program::default(),
         variables: FxHashMap::default(),
     };
-    let header = shape.flow[shape.root].header;
-    let entries = shape.flow.predecessors(header).iter().filter(|&&from| from != shape.latch(shape.root));
-    let &entry = entries.exactly_one().map_err(|_| Unsupported::Loop(shape.root, "is entered by several ways"))?;
+    let header = view.flow[view.root].header;
+    let entries = view.flow.predecessors(header).iter().filter(|&&from| from != view.latch(view.root));
+    let &entry = entries.exactly_one().map_err(|_| Unsupported::Loop(view.root, "is entered by several ways"))?;
     let mut tree = raiser.assign_phis(entry, header, None)?;
-    tree.push(raiser.raise_loop(shape.root)?);
+    tree.push(raiser.raise_loop(view.root)?);
 
-    let outside = shape.flow.reverse_post_order().iter().filter(|&&block| !shape.flow.contains(shape.root, block));
-    let users = outside.flat_map(|&block| &shape.function[block].instructions);
-    let used = users.flat_map(|&user| shape.function[user].op.operands());
-    for value in used.filter(|&value| shape.loop_of(value).is_some()).unique() {
+    let outside = view.flow.reverse_post_order().iter().filter(|&&block| !view.flow.contains(view.root, block));
+    let users = outside.flat_map(|&block| &view.function[block].instructions);
+    let used = users.flat_map(|&user| view.function[user].op.operands());
+    for value in used.filter(|&value| view.loop_of(value).is_some()).unique() {
         let operand = raiser.operand(value, None)?;
         raiser.program.live_outs.push((value, operand));
     }
@@ -86,7 +86,7 @@ pub(super) fn raise(
 
 struct Raiser<'r, 'i, 'g, 's> {
     indices: &'r mut Indices<'i, 'g, 's>,
-    shape: Shape<'g>,
+    view: NestView<'g>,
     ranges: &'r BTreeMap<LoopId, IndexRange>,
     recipes: &'r Recipes,
     contractions: &'r Contractions,
@@ -103,7 +103,7 @@ impl Raiser<'_, '_, '_, '_> {
         }
         let variable = match meaning {
             Meaning::Current(value) | Meaning::Last(value) | Meaning::Carried(value) => {
-                Variable { holds: Some(value), ty: self.shape.function[value].ty }
+                Variable { holds: Some(value), ty: self.view.function[value].ty }
             }
             Meaning::Reached(_) => Variable { holds: None, ty: Type::Int(1) },
         };
@@ -112,38 +112,37 @@ impl Raiser<'_, '_, '_, '_> {
 
     /// The phi of the loop around that hands its value to a header phi, and takes the result back. One variable serves both.
     fn continued_phi(&mut self, phi: ValueId) -> Option<ValueId> {
-        let shape = self.shape;
-        let id = shape.headed_by(phi)?;
-        let (outer, parent) = (shape.start(phi, id)?, shape.parent(id)?);
-        let result = if shape.tests_first(id) { phi } else { shape.input(phi, shape.latch(id))? };
-        let is_continued = shape.headed_by(outer) == Some(parent)
-            && shape.input(outer, shape.latch(parent)) == Some(result)
-            && shape.loop_of(result).is_some_and(|inner| shape.flow.encloses(id, inner));
+        let view = self.view;
+        let id = view.headed_by(phi)?;
+        let (outer, parent) = (view.start(phi, id)?, view.parent(id)?);
+        let result = if view.tests_first(id) { phi } else { view.input(phi, view.latch(id))? };
+        let is_continued = view.headed_by(outer) == Some(parent)
+            && view.input(outer, view.latch(parent)) == Some(result)
+            && view.loop_of(result).is_some_and(|inner| view.flow.encloses(id, inner));
         (is_continued && self.is_carried(outer, parent)).then_some(outer)
     }
 
     /// Whether a header phi needs the iteration before.
     fn is_carried(&mut self, phi: ValueId, id: LoopId) -> bool {
-        self.shape.start(phi, id).is_none() || self.indices.step(phi, id).is_none()
+        self.view.start(phi, id).is_none() || self.indices.step(phi, id).is_none()
     }
 
     /// What stands for a value directly in a loop or, for `None`, outside the nest.
     fn operand(&mut self, value: ValueId, within: Option<LoopId>) -> Result<Operand, Unsupported> {
-        let shape = self.shape;
-        let Some(id) = shape.loop_of(value).filter(|_| !self.recipes.contains_key(&value)) else {
+        let view = self.view;
+        let Some(id) = view.loop_of(value).filter(|_| !self.recipes.contains_key(&value)) else {
             return Ok(Operand::Value(value));
         };
-        let meaning = if within.is_some_and(|within| shape.flow.encloses(id, within)) {
+        let meaning = if within.is_some_and(|within| view.flow.encloses(id, within)) {
             Meaning::Current(value)
-        } else if shape.tests_first(id) {
-            if shape.headed_by(value) != Some(id) || !self.is_carried(value, id) {
+        } else if view.tests_first(id) {
+            if view.headed_by(value) != Some(id) || !self.is_carried(value, id) {
                 return Err(Unsupported::Instruction(value, "is used after its loop, whose last test computes it"));
             }
             Meaning::Carried(value)
         } else {
-            let mut phis = header_phis(shape.function, shape.flow, id);
-            let carrier =
-                phis.find(|&phi| shape.input(phi, shape.latch(id)) == Some(value) && self.is_carried(phi, id));
+            let mut phis = header_phis(view.function, view.flow, id);
+            let carrier = phis.find(|&phi| view.input(phi, view.latch(id)) == Some(value) && self.is_carried(phi, id));
             carrier.map_or(Meaning::Last(value), Meaning::Carried)
         };
         Ok(Operand::Variable(self.variable(meaning)))
@@ -158,11 +157,11 @@ impl Raiser<'_, '_, '_, '_> {
 
     /// The assignments to the phis of a block on the edge from another. They stand directly in the loop `within`.
     fn assign_phis(&mut self, from: BlockId, to: BlockId, within: Option<LoopId>) -> Result<Vec<Node>, Unsupported> {
-        let shape = self.shape;
+        let view = self.view;
         let mut nodes = Vec::new();
-        for &phi in &shape.function[to].instructions {
-            let Some(input) = shape.input(phi, from).filter(|_| !self.recipes.contains_key(&phi)) else { continue };
-            let meaning = match shape.headed_by(phi) {
+        for &phi in &view.function[to].instructions {
+            let Some(input) = view.input(phi, from).filter(|_| !self.recipes.contains_key(&phi)) else { continue };
+            let meaning = match view.headed_by(phi) {
                 None => Meaning::Current(phi),
                 Some(id) if !self.is_carried(phi, id) => continue,
                 Some(id) if within != Some(id) && self.continued_phi(phi).is_some() => continue,
@@ -175,20 +174,20 @@ impl Raiser<'_, '_, '_, '_> {
     }
 
     fn raise_loop(&mut self, id: LoopId) -> Result<Node, Unsupported> {
-        let header = self.shape.flow[id].header;
+        let header = self.view.flow[id].header;
         let mut body = self.raise_region(header, id)?;
-        body.extend(self.assign_phis(self.shape.latch(id), header, Some(id))?);
+        body.extend(self.assign_phis(self.view.latch(id), header, Some(id))?);
         Ok(Node::Loop(Loop::new(Axis::points(id), self.ranges[&id].bounds(id), body)))
     }
 
     /// The code of a block or an inner loop of `id`, and of all that it dominates in the iteration.
     fn raise_region(&mut self, start: BlockId, id: LoopId) -> Result<Vec<Node>, Unsupported> {
-        let flow = self.shape.flow;
+        let flow = self.view.flow;
         let mut nodes = match flow.loop_of(start).filter(|&inner| inner != id) {
             Some(inner) => vec![self.raise_loop(inner)?],
             None => self.raise_block(start, id)?,
         };
-        let body = Body { shape: self.shape, id };
+        let body = Body { view: self.view, id };
         let joins = body.joins_below(start);
         for &join in joins.iter().filter(|&&join| body.needs_flag(join)) {
             nodes.extend(self.assign(Meaning::Reached(join), Operand::Truth(false)));
@@ -210,8 +209,8 @@ impl Raiser<'_, '_, '_, '_> {
     }
 
     fn ways_from(&mut self, start: BlockId, id: LoopId) -> Result<Vec<Way>, Unsupported> {
-        let function = self.shape.function;
-        let edges = Body { shape: self.shape, id }.edges_from(start);
+        let function = self.view.function;
+        let edges = Body { view: self.view, id }.edges_from(start);
         let mut conditions = [None, None];
         if let (2, Some(tested)) = (edges.len(), function[function.terminator(start)].op.tested()) {
             let condition = match self.indices.condition(start) {
@@ -224,16 +223,16 @@ impl Raiser<'_, '_, '_, '_> {
     }
 
     fn raise_block(&mut self, block: BlockId, id: LoopId) -> Result<Vec<Node>, Unsupported> {
-        let shape = self.shape;
+        let view = self.view;
         let mut nodes = Vec::new();
-        for &value in shape.function[block].instructions.iter().filter(|&value| !self.recipes.contains_key(value)) {
-            let definition = &shape.function[value];
+        for &value in view.function[block].instructions.iter().filter(|&value| !self.recipes.contains_key(value)) {
+            let definition = &view.function[value];
             if definition.op.is_terminator() || matches!(&definition.op, Op::Call(call) if calls::is_hint(call)) {
                 continue;
             }
             let has_result = definition.ty != Type::Void;
             // The tree has no place for the header's last run, in which the test fails.
-            if !has_result && block == shape.flow[id].header && shape.tests_first(id) {
+            if !has_result && block == view.flow[id].header && view.tests_first(id) {
                 return Err(Unsupported::Instruction(value, "runs once more than the rest of its loop"));
             }
             let target = has_result.then(|| self.variable(Meaning::Current(value)));
@@ -247,21 +246,21 @@ impl Raiser<'_, '_, '_, '_> {
 
     /// `None` for a phi that the edges to its block assign.
     fn computation(&mut self, value: ValueId, id: LoopId) -> Result<Option<Computation>, Unsupported> {
-        let shape = self.shape;
-        let op = &shape.function[value].op;
+        let view = self.view;
+        let op = &view.function[value].op;
         if !matches!(op, Op::Phi(_)) {
             let fused = self.contractions.get(&value).copied().flatten();
-            let factors = fused.into_iter().flat_map(|product| shape.function[product].op.operands());
+            let factors = fused.into_iter().flat_map(|product| view.function[product].op.operands());
             let used = op.operands().into_iter().filter(|&used| Some(used) != fused).chain(factors);
             let operands = used.map(|used| Ok((used, self.operand(used, Some(id))?)));
             return Ok(Some(Computation::Instruction { instruction: value, operands: operands.try_collect()? }));
         }
-        if shape.headed_by(value).is_none() {
+        if view.headed_by(value).is_none() {
             return Ok(None);
         }
-        Ok(Some(match shape.start(value, id).and_then(|start| Some((start, self.indices.step(value, id)?))) {
+        Ok(Some(match view.start(value, id).and_then(|start| Some((start, self.indices.step(value, id)?))) {
             Some((start, step)) => {
-                let start = self.operand(start, shape.parent(id))?;
+                let start = self.operand(start, view.parent(id))?;
                 Computation::Induction { phi: value, start, counter: self.indices.counter(id).clone(), step }
             }
             None => Computation::Copy(Operand::Variable(self.variable(Meaning::Carried(value)))),
@@ -279,19 +278,19 @@ fn under(condition: Option<Condition>, body: Vec<Node>) -> Vec<Node> {
 /// The control flow of one iteration of a loop. The header of an inner loop stands for that whole loop.
 #[derive(Clone, Copy)]
 struct Body<'g> {
-    shape: Shape<'g>,
+    view: NestView<'g>,
     id: LoopId,
 }
 
 impl Body<'_> {
     fn representative(self, block: BlockId) -> BlockId {
-        let flow = self.shape.flow;
+        let flow = self.view.flow;
         flow.nest_of(block).get(flow[self.id].depth as usize).map_or(block, |&inner| flow[inner].header)
     }
 
     /// In the order of the branch, and without those that end the iteration.
     fn edges_from(self, start: BlockId) -> Vec<(BlockId, BlockId)> {
-        let flow = self.shape.flow;
+        let flow = self.view.flow;
         let mut edges = match flow.loop_of(start).filter(|&inner| inner != self.id) {
             Some(inner) => flow[inner].exits.clone(),
             None => flow.successors(start).iter().map(|&to| (start, to)).collect(),
@@ -301,24 +300,24 @@ impl Body<'_> {
     }
 
     fn is_join(self, block: BlockId) -> bool {
-        let flow = self.shape.flow;
+        let flow = self.view.flow;
         flow.predecessors(block).iter().filter(|&&from| !flow.dominates(block, from)).count() > 1
     }
 
     fn dominator(self, block: BlockId) -> Option<BlockId> {
-        self.shape.flow.immediate_dominator(block).map(|dominator| self.representative(dominator))
+        self.view.flow.immediate_dominator(block).map(|dominator| self.representative(dominator))
     }
 
     /// The joins whose immediate dominator a block is, each after those that lead to it.
     fn joins_below(self, start: BlockId) -> Vec<BlockId> {
-        let after_header = self.shape.flow.blocks_of(self.id)[1..].iter().copied();
+        let after_header = self.view.flow.blocks_of(self.id)[1..].iter().copied();
         let own = after_header.filter(|&block| self.representative(block) == block);
         own.filter(|&block| self.is_join(block) && self.dominator(block) == Some(start)).collect()
     }
 
     /// Whether an iteration can get from a join's dominator to its end without passing the join.
     fn needs_flag(self, join: BlockId) -> bool {
-        let last = self.representative(self.shape.latch(self.id));
+        let last = self.representative(self.view.latch(self.id));
         let mut pending = Vec::from_iter(self.dominator(join));
         let mut seen = FxHashSet::from_iter([join]);
         while let Some(block) = pending.pop() {

@@ -13,8 +13,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::affine::Affine;
 use super::indices::Indices;
-use super::shape::Shape;
 use super::statement::{Computation, Operand};
+use super::view::NestView;
 use crate::loops::scalars::cannot_trap;
 
 /// How to compute a value from the indices, and from values outside the nest. Outside a loop, its index is as the loop left it.
@@ -38,15 +38,15 @@ pub(super) fn can_precede(recipes: &Recipes, value: ValueId, id: LoopId) -> bool
 
 /// `unwritten` has the loads whose bytes the nest does not write.
 pub(super) fn find(indices: &mut Indices<'_, '_, '_>, unwritten: &FxHashSet<ValueId>) -> Recipes {
-    let shape = indices.shape;
+    let view = indices.view;
     let mut recipes = Recipes::default();
-    for value in shape.instructions() {
-        let Some(recipe) = computation(indices, value, unwritten).and_then(|own| with_parts(shape, own, &recipes))
+    for value in view.instructions() {
+        let Some(recipe) = computation(indices, value, unwritten).and_then(|own| with_parts(view, own, &recipes))
         else {
             continue;
         };
         // A load that moves is better left a statement, which can stay outside the loops that do not move it.
-        if recipe.varies_in.is_empty() || !matches!(shape.function[value].op, Op::Load(_)) {
+        if recipe.varies_in.is_empty() || !matches!(view.function[value].op, Op::Load(_)) {
             recipes.insert(value, recipe);
         }
     }
@@ -59,10 +59,10 @@ fn computation(
     value: ValueId,
     unwritten: &FxHashSet<ValueId>,
 ) -> Option<Computation> {
-    let shape = indices.shape;
-    let definition = &shape.function[value];
-    if let Some(id) = shape.headed_by(value) {
-        let start = Operand::Value(shape.start(value, id)?);
+    let view = indices.view;
+    let definition = &view.function[value];
+    if let Some(id) = view.headed_by(value) {
+        let start = Operand::Value(view.start(value, id)?);
         let step = indices.step(value, id)?;
         return Some(Computation::Induction { phi: value, start, counter: indices.counter(id).clone(), step });
     }
@@ -71,7 +71,7 @@ fn computation(
         Op::Load(_) => unwritten.contains(&value),
         // Each copy of a `freeze` may choose another value.
         Op::Freeze(_) | Op::Float { .. } | Op::Pure(_) => false,
-        op => matches!(definition.ty, Type::Int(_) | Type::Ptr(_)) && is_total(shape.function, op),
+        op => matches!(definition.ty, Type::Int(_) | Type::Ptr(_)) && is_total(view.function, op),
     };
     let operands = definition.op.operands().into_iter().map(|operand| (operand, Operand::Value(operand))).collect();
     may_be_repeated.then_some(Computation::Instruction { instruction: value, operands })
@@ -85,18 +85,18 @@ fn is_total(function: &Function<'_>, op: &Op<'_>) -> bool {
 }
 
 /// `None` if an operand is computed in the nest, and has no recipe.
-fn with_parts(shape: Shape<'_>, computation: Computation, known: &Recipes) -> Option<Recipe> {
+fn with_parts(view: NestView<'_>, computation: Computation, known: &Recipes) -> Option<Recipe> {
     let own_sum: Option<&Affine> = match &computation {
         Computation::Induction { counter: sum, .. } | Computation::Integer { sum, .. } => Some(sum),
         _ => None,
     };
     // Where a loop ends may depend on the loops around it.
     let mut varies_in: BTreeSet<_> =
-        own_sum.into_iter().flat_map(Affine::indices).flat_map(|id| shape.outwards_from(id)).collect();
-    let mut has_load = computation.instruction().is_some_and(|own| matches!(shape.function[own].op, Op::Load(_)));
+        own_sum.into_iter().flat_map(Affine::indices).flat_map(|id| view.outwards_from(id)).collect();
+    let mut has_load = computation.instruction().is_some_and(|own| matches!(view.function[own].op, Op::Load(_)));
     for operand in computation.operands() {
         if let Operand::Value(value) = operand
-            && shape.loop_of(value).is_some()
+            && view.loop_of(value).is_some()
         {
             let part = known.get(&value)?;
             varies_in.extend(&part.varies_in);

@@ -53,11 +53,11 @@ impl<'m> Mover<'m> {
             _ => None,
         });
         let Some((position, inner)) = to_pass else {
-            return Ok(Vec::from_iter((!units.is_empty()).then(|| Node::Loop(lp.around(assemble(units))))));
+            return Ok(Vec::from_iter((!units.is_empty()).then(|| Node::Loop(lp.with_body(assemble(units))))));
         };
-        let [before, after] = self.ties(&units, around).around(position).map_err(Dependence::clone)?;
+        let [before, after] = self.ties(&units, around).before_and_after(position).map_err(Dependence::clone)?;
         let sink_part = |part: Vec<usize>| {
-            self.sink(lp.around(assemble(part.into_iter().map(|unit| units[unit].clone()))), around, passes)
+            self.sink(lp.with_body(assemble(part.into_iter().map(|unit| units[unit].clone()))), around, passes)
         };
 
         let (conditions, mut outer, sunk) = self.swap(&lp, &units[position].conditions, inner.clone());
@@ -70,7 +70,7 @@ impl<'m> Mover<'m> {
     /// new outer loop without a body, and the new inner loop.
     fn swap(self, lp: &Loop, conditions: &[Condition], mut inner: Loop) -> (Vec<Condition>, Loop, Loop) {
         let index = lp.axis.index();
-        let mut sunk = lp.around(std::mem::take(&mut inner.body));
+        let mut sunk = lp.with_body(std::mem::take(&mut inner.body));
         let mut outside = Vec::new();
         for condition in conditions.iter().rev() {
             match condition {

@@ -37,9 +37,9 @@ pub enum Computation {
     /// The operand itself.
     Copy(Operand),
     /// Reads the cell that the instruction `store` writes.
-    Load { store: ValueId, pointer: Operand },
+    LoadKept { store: ValueId, pointer: Operand },
     /// Writes `value` to the cell that the instruction `store` writes.
-    Store { store: ValueId, pointer: Operand, value: Operand },
+    StoreKept { store: ValueId, pointer: Operand, value: Operand },
 }
 
 impl Computation {
@@ -49,9 +49,17 @@ impl Computation {
             Computation::Instruction { ref operands, .. } => operands.iter().map(|&(_, operand)| operand).collect(),
             Computation::Induction { start: only, .. }
             | Computation::Copy(only)
-            | Computation::Load { pointer: only, .. } => smallvec![only],
+            | Computation::LoadKept { pointer: only, .. } => smallvec![only],
             Computation::Integer { .. } => smallvec![],
-            Computation::Store { pointer, value, .. } => smallvec![pointer, value],
+            Computation::StoreKept { pointer, value, .. } => smallvec![pointer, value],
+        }
+    }
+
+    /// What stands for the address of an access, which the function computes as `original`.
+    pub fn pointer(&self, original: ValueId) -> Option<Operand> {
+        match *self {
+            Computation::LoadKept { pointer, .. } | Computation::StoreKept { pointer, .. } => Some(pointer),
+            _ => self.operand_for(original),
         }
     }
 
@@ -59,7 +67,7 @@ impl Computation {
     pub fn instruction(&self) -> Option<ValueId> {
         match *self {
             Computation::Instruction { instruction, .. } => Some(instruction),
-            Computation::Load { store, .. } | Computation::Store { store, .. } => Some(store),
+            Computation::LoadKept { store, .. } | Computation::StoreKept { store, .. } => Some(store),
             _ => None,
         }
     }

@@ -141,7 +141,7 @@ impl Loop {
     }
 
     /// A loop over the same range.
-    pub(super) fn around(&self, body: Vec<Node>) -> Loop {
+    pub(super) fn with_body(&self, body: Vec<Node>) -> Loop {
         Loop::new(self.axis, self.bounds.clone(), body)
     }
 

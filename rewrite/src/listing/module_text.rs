@@ -53,6 +53,13 @@ impl<'m, 's> ModuleText<'m, 's> {
         !lists.is_empty() && lists.iter().all(|list| list.split(',').contains(&feature))
     }
 
+    /// Whether the target is known to have no instruction that fuses a product with a sum.
+    pub fn never_fuses(&self) -> bool {
+        let lists = &self.survey().feature_lists;
+        let is_x86 = self.triple().is_some_and(|triple| triple.starts_with("x86_64"));
+        is_x86 && !lists.is_empty() && !lists.iter().any(|list| list.contains("+fma") || list.contains("+avx512"))
+    }
+
     pub(super) fn has_use_list_orders(&self) -> bool {
         self.survey().has_use_list_orders
     }

@@ -5,7 +5,7 @@ use depan::transform::{Condition, Nest, Node, Role, Schedule, Step};
 use depan_ir::LoopId;
 use itertools::Itertools;
 
-use super::cost::{self, Machine};
+use super::cost::{self, CostContext};
 
 /// A nest is left alone unless it is expected to run this many times as fast.
 const LEAST_GAIN: f64 = 1.3;
@@ -43,10 +43,11 @@ struct Trial {
 }
 
 /// `None` if the nest is best left alone.
-pub(super) fn choose(machine: Machine<'_, '_>, nest: &Nest) -> Option<Choice> {
-    let chooser = Chooser { machine, nest };
+pub(super) fn choose(context: CostContext<'_, '_>, nest: &Nest) -> Option<Choice> {
+    let chooser = Chooser { context, nest };
     // Checks alone are the business of `annotate`, so they count for the original too.
     let original = chooser.try_steps(vec![Step::Version])?;
+    // A cell in a register never costs more than one in memory, so each legal `keep` is taken.
     let mut kept = original.clone();
     for &id in nest.ranges.keys().rev() {
         kept = chooser.with_step(&kept, Step::Keep(id)).unwrap_or(kept);
@@ -57,19 +58,20 @@ pub(super) fn choose(machine: Machine<'_, '_>, nest: &Nest) -> Option<Choice> {
     let jammed = starts.into_iter().map(|start| chooser.improve(start, GAIN_OF_JAM, |trial| chooser.jams(trial)));
     let Trial { mut steps, schedule, cycles } =
         jammed.min_by(|first, second| first.cycles.total_cmp(&second.cycles))?;
+    // `version` was first for the search, and reads better last.
     steps.rotate_left(1);
     (original.cycles >= LEAST_GAIN * cycles).then_some(Choice { steps, schedule, saving: original.cycles - cycles })
 }
 
 struct Chooser<'c, 's> {
-    machine: Machine<'c, 's>,
+    context: CostContext<'c, 's>,
     nest: &'c Nest,
 }
 
 impl Chooser<'_, '_> {
     fn try_steps(&self, steps: Vec<Step>) -> Option<Trial> {
         let schedule = self.nest.schedule(&steps).ok()?;
-        let cycles = cost::cycles(self.machine, self.nest, &schedule) * (1.0 + COST_OF_LANE * lanes_of(&steps) as f64);
+        let cycles = cost::cycles(self.context, self.nest, &schedule) * (1.0 + COST_OF_LANE * lanes_of(&steps) as f64);
         Some(Trial { steps, schedule, cycles })
     }
 

@@ -10,17 +10,16 @@ use depan::transform::{
     Axis, Computation, Condition, Loop, Motion, Nest, Node, Operand, Role, Schedule, StatementId, Stride, TileId,
     TileKind, Unknown, VariableId,
 };
-use depan_ir::{BinaryOp, BlockId, ControlFlow, FloatOp, Function, LoopId, Op, Type};
+use depan_ir::{BinaryOp, ControlFlow, FloatOp, Function, LoopId, Op, Type, ValueId};
 
 use super::recurrences::carried_by;
 use crate::listing::Listing;
-use crate::loop_view::LoopView;
 
 /// What a loop is taken to have, unless it is known to have fewer.
 pub(super) const USUAL_ITERATIONS: f64 = 200.0;
 
 /// A loop of at most this many iterations is unrolled, and so overlaps with the next entry to it and finds its lines in the cache.
-const FEW_ITERATIONS: f64 = 16.0;
+const UNROLLED_ITERATIONS: f64 = 16.0;
 
 /// The cycles to issue one instruction, on a scalar or on a vector.
 const OPERATION: f64 = 0.35;
@@ -45,7 +44,8 @@ const LINE_BYTES: u64 = 64;
 /// What a branch in a loop multiplies its instructions by.
 const BRANCH_PENALTY: f64 = 1.5;
 
-/// What a test multiplies the time of a loop by, if the original skips a whole loop by it. Its author expects that to be common.
+/// What a test multiplies the time of an innermost loop by, if the original skips a whole loop by it. Its author expects that to be
+/// common. A loop that holds another is never run where the original skips it.
 const SUNK_TEST_PENALTY: f64 = 8.0;
 
 /// Beyond this many addresses that move in a loop, each costs a load.
@@ -53,13 +53,13 @@ const ADDRESS_REGISTERS: f64 = 12.0;
 
 /// The code that is judged, and the processor that it is for.
 #[derive(Clone, Copy)]
-pub(super) struct Machine<'m, 's> {
+pub(super) struct CostContext<'m, 's> {
     function: &'m Function<'s>,
     flow: &'m ControlFlow,
     vector_bytes: u64,
 }
 
-impl<'m, 's> Machine<'m, 's> {
+impl<'m, 's> CostContext<'m, 's> {
     pub fn of(listing: &'m Listing<'m, 's>) -> Self {
         Self {
             function: listing.function,
@@ -69,43 +69,18 @@ impl<'m, 's> Machine<'m, 's> {
     }
 }
 
-/// Whether a nest is worth analysing. A single loop can only gain by setting a recurrence or a test of its index apart.
-pub(super) fn may_gain(root: LoopView<'_, '_, '_>) -> bool {
-    let tests_index = |&block: &BlockId| {
-        let ways_on = root.listing.flow.successors(block).iter().filter(|&&to| root.contains(to));
-        ways_on.count() > 1 && !root.branches_on_data(block)
-    };
-    !root.is_innermost() || may_have_slow_recurrence(root) || root.blocks().iter().any(tests_index)
-}
-
-/// Whether a loop carries a float in a phi, or loads floats from another place of an array that it stores to.
-fn may_have_slow_recurrence(lp: LoopView<'_, '_, '_>) -> bool {
-    let function = lp.listing.function;
-    let mut floats = lp.instructions().filter(|&value| matches!(function[value].ty, Type::Float(_)));
-    let stores = lp.instructions().filter(|&value| matches!(function[value].op, Op::Store { .. }));
-    let stored_at: Vec<_> = stores.filter_map(|store| Some(function[store].op.access()?.pointer)).collect();
-    let is_beside =
-        |first, second| first != second && function.without_offsets(first) == function.without_offsets(second);
-    !stored_at.is_empty()
-        && floats.any(|value| match &function[value].op {
-            Op::Phi(_) => function[value].block == Some(lp.header()),
-            Op::Load(access) => stored_at.iter().any(|&pointer| is_beside(pointer, access.pointer)),
-            _ => false,
-        })
-}
-
 /// The iterations of one entry to a loop.
 pub(super) fn iterations(nest: &Nest, id: LoopId) -> f64 {
     nest.most_iterations.get(&id).map_or(USUAL_ITERATIONS, |&most| USUAL_ITERATIONS.min(most as f64))
 }
 
-pub(super) fn cycles(machine: Machine<'_, '_>, nest: &Nest, schedule: &Schedule) -> f64 {
-    Model { machine, nest, schedule }.sequence(&schedule.tree, &mut Vec::new())
+pub(super) fn cycles(context: CostContext<'_, '_>, nest: &Nest, schedule: &Schedule) -> f64 {
+    Model { context, nest, schedule }.sequence(&schedule.tree, &mut Vec::new())
 }
 
 #[derive(Clone, Copy)]
 struct Model<'m, 's> {
-    machine: Machine<'m, 's>,
+    context: CostContext<'m, 's>,
     nest: &'m Nest,
     schedule: &'m Schedule,
 }
@@ -150,6 +125,7 @@ impl Model<'_, '_> {
                 Node::Statement(id) => self.issue(*id).max(OPERATION),
                 Node::Branch(branch) => self.sequence(&branch.body, around),
                 Node::Loop(lp) if lp.axis.role == Role::Points && lp.is_innermost() => self.innermost(lp, around),
+                Node::Loop(lp) if self.was_skipped(lp) => f64::INFINITY,
                 Node::Loop(lp) => {
                     let count = self.count(lp.axis, around);
                     around.push(lp.axis);
@@ -174,12 +150,12 @@ impl Model<'_, '_> {
 
     fn innermost(self, lp: &Loop, around: &[Axis]) -> f64 {
         let count = self.count(lp.axis, around);
-        let is_short = count <= FEW_ITERATIONS;
-        let carried = carried_by(self.machine.function, self.schedule, lp);
+        let is_short = count <= UNROLLED_ITERATIONS;
+        let carried = carried_by(self.context.function, self.schedule, lp);
         let mut iteration = Iteration { widest: 1, ..Iteration::default() };
         self.gather(&lp.body, Position { lp, parent: around.last().map(|axis| axis.of), lanes: &[] }, &mut iteration);
 
-        let width = (self.machine.vector_bytes / iteration.widest).max(1) as f64;
+        let width = (self.context.vector_bytes / iteration.widest).max(1) as f64;
         let addresses: f64 = iteration.streams().map(|walk| walk.copies).sum();
         let spills = (addresses - ADDRESS_REGISTERS).max(0.0) * LOAD;
         // LLVM unrolls a loop of vectors until its counting takes no time.
@@ -217,7 +193,7 @@ impl Model<'_, '_> {
                         Condition::Index(sum, _) => lp.cuts.contains(sum) || !sum.mentions(Unknown::Index(lp.axis.of)),
                         test => self.schedule.tests_of_lanes(lp).contains(test),
                     };
-                    iteration.has_sunk_test |= !is_cut_away && self.is_from_outer_loop(&branch.condition);
+                    iteration.has_sunk_test |= !is_cut_away && self.outer_home_of(&branch.condition).is_some();
                     iteration.has_branch |= !is_cut_away;
                     // With a test for each lane, the lanes share nothing.
                     iteration.stays_scalar |= !is_cut_away && !position.lanes.is_empty();
@@ -232,16 +208,28 @@ impl Model<'_, '_> {
         }
     }
 
-    /// Whether the original computes a condition in a loop of the nest that holds another.
-    fn is_from_outer_loop(self, condition: &Condition) -> bool {
-        let Machine { function, flow, .. } = self.machine;
+    /// The value that a condition tests, and the loop that the original computes it in, if that is of the nest and holds another.
+    fn outer_home_of(self, condition: &Condition) -> Option<(ValueId, LoopId)> {
+        let CostContext { function, flow, .. } = self.context;
         let tested = match *condition {
-            Condition::Value(Operand::Variable(variable), _) => self.schedule.variables[variable].holds,
-            Condition::Value(Operand::Value(value), _) => Some(value),
-            _ => None,
+            Condition::Value(Operand::Variable(variable), _) => self.schedule.variables[variable].holds?,
+            Condition::Value(Operand::Value(value), _) => value,
+            _ => return None,
         };
-        let home = tested.and_then(|value| flow.loop_of(function[value].block?));
-        home.is_some_and(|id| self.nest.ranges.contains_key(&id) && !flow[id].children.is_empty())
+        let home = flow.loop_of(function[tested].block?)?;
+        (self.nest.ranges.contains_key(&home) && !flow[home].children.is_empty()).then_some((tested, home))
+    }
+
+    /// Whether a loop holds a test by which the original skips it.
+    fn was_skipped(self, lp: &Loop) -> bool {
+        let CostContext { function, flow, .. } = self.context;
+        let skips = |(tested, home): (ValueId, LoopId)| {
+            let mut ends = flow.blocks_of(lp.axis.of).iter().map(|&block| &function[function.terminator(block)].op);
+            std::iter::successors(flow[lp.axis.of].parent, |&outer| flow[outer].parent).any(|outer| outer == home)
+                && !ends.any(|end| matches!(*end, Op::Branch { condition, .. } if condition == tested))
+        };
+        let is_sunk = |node: &Node| matches!(node, Node::Branch(branch) if self.outer_home_of(&branch.condition).is_some_and(skips));
+        !matches!(lp.axis.role, Role::Lanes(_)) && lp.body.iter().flat_map(Node::descendants).any(is_sunk)
     }
 
     fn add_statement(self, id: StatementId, position: Position<'_>, iteration: &mut Iteration) {
@@ -292,12 +280,8 @@ impl Model<'_, '_> {
     /// Whether an access gets its address through slots, which hide from LLVM how it moves.
     fn has_expanded_address(self, access: StatementId, lp: &Loop) -> bool {
         let computation = &self.schedule.statements[access].computation;
-        let pointer = match *computation {
-            Computation::Load { pointer, .. } | Computation::Store { pointer, .. } => Some(pointer),
-            _ => computation
-                .instruction()
-                .and_then(|own| computation.operand_for(self.machine.function[own].op.access()?.pointer)),
-        };
+        let original = computation.instruction().and_then(|own| self.context.function[own].op.access());
+        let pointer = original.and_then(|access| computation.pointer(access.pointer));
         let mut needed = Vec::from_iter(pointer.and_then(Operand::variable));
         let statements: Vec<_> =
             lp.body.iter().flat_map(Node::statements).map(|id| &self.schedule.statements[id]).collect();
@@ -312,7 +296,7 @@ impl Model<'_, '_> {
     /// The cycles to issue a statement once, on scalars.
     fn issue(self, id: StatementId) -> f64 {
         let Computation::Instruction { instruction, .. } = self.schedule.statements[id].computation else { return 0.0 };
-        match &self.machine.function[instruction].op {
+        match &self.context.function[instruction].op {
             Op::Gep { .. } | Op::Freeze(_) => 0.0,
             Op::Float { op: FloatOp::Div, .. } => DIVISION,
             Op::Float { op: FloatOp::Rem, .. } => LIBRARY_CALL,

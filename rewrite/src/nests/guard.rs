@@ -32,7 +32,7 @@ impl NestGuard {
     }
 
     /// Adds an estimate, as early as its values can be read. `None` if it never passes.
-    pub fn test_first(&mut self, root: LoopView<'_, '_, '_>, estimate: Condition) -> Option<()> {
+    pub fn add_size_test(&mut self, root: LoopView<'_, '_, '_>, estimate: Condition) -> Option<()> {
         if estimate != Condition::TRUE {
             // The first stage loads nothing. Any other has to make its loads before the estimate can use them.
             let stage = self.checks.first_stage_for(root, &estimate).filter(|_| estimate != Condition::FALSE)?;

@@ -6,7 +6,7 @@ use depan_scev::End;
 use itertools::{Itertools, iproduct};
 use rustc_hash::FxHashMap;
 
-use super::arithmetic::BlockWriter;
+use super::block_writer::BlockWriter;
 use super::guard::UNWRITABLE;
 use super::plan::Plan;
 use super::promises::{Outdated, Promises};

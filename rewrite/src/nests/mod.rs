@@ -8,7 +8,8 @@
 //! [`depan::transform`] says which steps are legal, and under which checks. Here, `choice` picks steps by what `cost` makes of
 //! them, and `lowering` writes any schedule as instructions, knowing nothing of costs.
 
-mod arithmetic;
+mod block_writer;
+mod candidates;
 mod choice;
 mod cost;
 mod guard;

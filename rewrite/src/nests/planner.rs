@@ -8,12 +8,12 @@ use depan_ir::{ControlFlow, Function, LoopId, Module, PromiseFlags, ValueId};
 use itertools::Itertools;
 
 use super::choice::{self, Choice};
-use super::cost::{self, Machine};
+use super::cost::{self, CostContext};
 use super::guard::NestGuard;
 use super::lowering::{self, Surroundings};
 use super::plan::Plan;
 use super::slots::Frame;
-use super::{sizes, splice};
+use super::{candidates, sizes, splice};
 use crate::listing::{Listing, ModuleText};
 use crate::loop_view::LoopView;
 use crate::metadata::{self, Appendix};
@@ -39,13 +39,7 @@ impl<'m, 's> Planner<'m, 's> {
     /// The plans that are expected to make a function faster. It looks only at the nests whose outermost loop `is_wanted`.
     pub fn choose(&self, function: &'m Function<'s>, is_wanted: &dyn Fn(LoopId) -> bool) -> Vec<Plan<'m, 's>> {
         let listing = Listing::new(&self.source, function, ControlFlow::new(function));
-        let is_candidate = |&id: &LoopId| {
-            let lp = LoopView::new(&listing, id);
-            is_wanted(id)
-                && cost::may_gain(lp)
-                && Nests::check_shape(function, &listing.flow, id).is_ok()
-                && !has_pragma(lp)
-        };
+        let is_candidate = |&id: &LoopId| is_wanted(id) && candidates::is_candidate(LoopView::new(&listing, id));
         let candidates = listing.flow.loop_ids().filter(is_candidate).collect_vec();
         if candidates.is_empty() || function.attributes.flags.contains(PromiseFlags::KEEP_SMALL) {
             return Vec::new();
@@ -133,19 +127,14 @@ impl<'m, 's> Search<'_, 'm, 's> {
     }
 
     fn whole_nest(&self, lp: LoopView<'_, '_, '_>, nest: Nest) -> Option<Found<'m, 's>> {
-        let Choice { steps, schedule, saving } = choice::choose(Machine::of(lp.listing), &nest)?;
+        let Choice { steps, schedule, saving } = choice::choose(CostContext::of(lp.listing), &nest)?;
         let mut guard = NestGuard::new(lp, &nest, &schedule).ok()?;
         if !self.planner.options.everywhere {
-            guard.test_first(lp, sizes::large_enough(&nest, &schedule, &guard.parameters, guard.cost))?;
+            guard.add_size_test(lp, sizes::large_enough(&nest, &schedule, &guard.parameters, guard.cost))?;
         }
         let plan = Plan { function: self.function, code: schedule.code().ok()?, nest, steps, schedule, guard };
         Some(Found { plans: vec![writable(lp, plan).ok()?], saving })
     }
-}
-
-fn has_pragma(root: LoopView<'_, '_, '_>) -> bool {
-    let module = root.listing.source.module;
-    root.nest().filter_map(LoopView::metadata_node).any(|node| metadata::has_pragma(module, node))
 }
 
 /// Whether the text allows new code beside a nest.

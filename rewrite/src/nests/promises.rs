@@ -16,7 +16,7 @@ use crate::metadata::{ACCESS_GROUP, ALIAS_SCOPE, Appendix, NOALIAS};
 
 /// What an instruction of the new code is written for.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(super) enum Origin {
+pub(super) enum WrittenFor {
     Statement(StatementId),
     /// No store of the nest touches what a recipe loads.
     Recipe,
@@ -26,7 +26,7 @@ pub(super) enum Origin {
 #[derive(Default)]
 pub(super) struct Promises {
     /// The scopes that each access gains, by the kind of attachment.
-    scopes: FxHashMap<(Origin, &'static str), Vec<String>>,
+    scopes: FxHashMap<(WrittenFor, &'static str), Vec<String>>,
     /// The calls that have to precede the loop.
     pub declarations: Vec<String>,
     /// If the loop is parallel: its index, and its access group.
@@ -44,12 +44,12 @@ impl Promises {
             schedule.statements[id].computation.instruction().is_some_and(|own| nest.motions.contains_key(&own))
         };
         let accesses = statements.unique().filter(touches_memory);
-        let accesses = accesses.map(|id| (Origin::Statement(id), schedule.statements[id].writes_memory));
-        let accesses = accesses.chain([(Origin::Recipe, false)]).collect_vec();
+        let accesses = accesses.map(|id| (WrittenFor::Statement(id), schedule.statements[id].writes_memory));
+        let accesses = accesses.chain([(WrittenFor::Recipe, false)]).collect_vec();
 
         let open = lp.open.iter().map(|&position| &schedule.dependences[position]);
         let ends = open.filter(|dependence| dependence.is_through_memory()).map(|own| [own.source, own.sink]);
-        let conflicts: FxHashSet<_> = ends.map(|ends| ends.map(Origin::Statement)).collect();
+        let conflicts: FxHashSet<_> = ends.map(|ends| ends.map(WrittenFor::Statement)).collect();
         let are_apart = |write, other| !conflicts.contains(&[write, other]) && !conflicts.contains(&[other, write]);
         let alias_scopes = AliasScope::around_writes(&accesses, |origin| origin, are_apart);
 
@@ -67,7 +67,7 @@ impl Promises {
     }
 
     /// Adds them to the text of an instruction that touches memory.
-    pub fn attach(&self, mut text: String, origin: Origin, appendix: &mut Appendix<'_, '_>) -> String {
+    pub fn attach(&self, mut text: String, origin: WrittenFor, appendix: &mut Appendix<'_, '_>) -> String {
         for kind in [ALIAS_SCOPE, NOALIAS] {
             if let Some(nodes) = self.scopes.get(&(origin, kind)) {
                 text = appendix.extend_attachment(&text, kind, nodes);
@@ -101,6 +101,8 @@ impl Outdated {
     }
 }
 
+/// Whether a loop may be marked as parallel. It has to carry nothing. LLVM also takes the mark to cover one iteration when it joins
+/// accesses that skip elements, so those may have no flow or output dependence. A loop with a branch may have no dependence at all.
 fn is_parallel(nest: &Nest, schedule: &Schedule, lp: &For, has_branch: bool) -> bool {
     let id = lp.axis.of;
     let may_skip_elements = |instruction: &ValueId| {

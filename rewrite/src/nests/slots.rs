@@ -10,7 +10,7 @@ use depan::transform::{Schedule, Storage, TileKind, Unsupported, VariableId};
 use depan_ir::{PromiseFlags, ValueId};
 use rustc_hash::FxHashMap;
 
-use super::arithmetic::BlockWriter;
+use super::block_writer::BlockWriter;
 use crate::listing::Listing;
 use crate::metadata::Appendix;
 

@@ -10,14 +10,17 @@ use depan_scev::End;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::arithmetic::BlockWriter;
-use super::promises::{Origin, Outdated, Promises};
+use super::block_writer::BlockWriter;
+use super::promises::{Outdated, Promises, WrittenFor};
 use super::slots::{Slots, spelled_type};
 use crate::listing::Local;
 use crate::loop_view::LoopView;
 use crate::metadata::{ACCESS_GROUP, Appendix};
 
 const OUT_OF_SCOPE: Unsupported = Unsupported::Nest("would use a value where it is not defined");
+
+/// The schedule and the function disagree about an instruction.
+const UNEXPECTED_FORM: Unsupported = Unsupported::Nest("has an instruction in a form that depan cannot write");
 
 /// The names that dominate a point of the new code. What is computed in a loop or a branch goes into a copy of this.
 #[derive(Clone, Default)]
@@ -129,7 +132,7 @@ impl ValueWriter<'_, '_, '_, '_> {
     pub fn statement(&mut self, id: StatementId, scope: &mut Scope) -> Result<(), Unsupported> {
         let statement = &self.schedule.statements[id];
         let (Some(result), Some(target)) =
-            (self.computation(&statement.computation, Origin::Statement(id), scope)?, statement.target)
+            (self.computation(&statement.computation, WrittenFor::Statement(id), scope)?, statement.target)
         else {
             return Ok(());
         };
@@ -157,7 +160,7 @@ impl ValueWriter<'_, '_, '_, '_> {
                 if let Some(known) = scope.recipes.get(&value) {
                     return Ok(known.clone());
                 }
-                let result = self.computation(&recipe.computation, Origin::Recipe, scope)?.ok_or(OUT_OF_SCOPE)?;
+                let result = self.computation(&recipe.computation, WrittenFor::Recipe, scope)?.ok_or(OUT_OF_SCOPE)?;
                 scope.recipes.insert(value, result.clone());
                 Ok(result)
             }
@@ -166,7 +169,7 @@ impl ValueWriter<'_, '_, '_, '_> {
 
     /// The type of a variable, and the rest of an instruction that touches its slot.
     fn slot(&mut self, variable: VariableId, scope: &Scope) -> Result<(String, String), Unsupported> {
-        let Storage::Slots(dimensions) = &self.schedule.storage[variable] else { return Err(OUT_OF_SCOPE) };
+        let Storage::Slots(dimensions) = &self.schedule.storage[variable] else { return Err(UNEXPECTED_FORM) };
         let mut position = Affine::default();
         for &id in dimensions {
             let tile = self.schedule.tiles[id];
@@ -197,7 +200,7 @@ impl ValueWriter<'_, '_, '_, '_> {
     fn computation(
         &mut self,
         computation: &Computation,
-        origin: Origin,
+        origin: WrittenFor,
         scope: &mut Scope,
     ) -> Result<Option<String>, Unsupported> {
         let listing = self.root.listing;
@@ -218,16 +221,27 @@ impl ValueWriter<'_, '_, '_, '_> {
             {
                 (instruction, self.fused(instruction, product, computation, scope)?, true)
             }
+            Computation::Instruction { instruction, .. }
+                if let Op::Call(call) = &listing.function[instruction].op
+                    && call.intrinsic_family() == Some("fmuladd")
+                    && call.flags.is_empty()
+                    && matches!(listing.function[instruction].ty, Type::Float(32 | 64)) =>
+            {
+                let operand =
+                    |value: &ValueId| self.operand(computation.operand_for(*value).ok_or(UNEXPECTED_FORM)?, scope);
+                let arguments: Vec<_> = call.args.iter().map(operand).try_collect()?;
+                (instruction, self.multiply_and_add(instruction, &arguments)?, true)
+            }
             Computation::Instruction { instruction, .. } => (
                 instruction,
                 self.repeated(instruction, computation, scope)?,
                 listing.function[instruction].ty != Type::Void,
             ),
-            Computation::Load { store, pointer } => {
+            Computation::LoadKept { store, pointer } => {
                 let (ty, place) = self.kept_cell(store, pointer, scope)?;
                 (store, format!("load {ty}, {place}"), true)
             }
-            Computation::Store { store, pointer, value } => {
+            Computation::StoreKept { store, pointer, value } => {
                 let (ty, place) = self.kept_cell(store, pointer, scope)?;
                 (store, format!("store {ty} {}, {place}", self.operand(value, scope)?), false)
             }
@@ -272,8 +286,8 @@ impl ValueWriter<'_, '_, '_, '_> {
             tokens(text).filter(|token| token.text == "contract").for_each(|flag| edits.replace(flag.text, ""));
         }
         for mention in listing.operands(instruction) {
-            let Local::Value(value) = mention.local else { return Err(OUT_OF_SCOPE) };
-            edits.replace(mention.token, self.operand(computation.operand_for(value).ok_or(OUT_OF_SCOPE)?, scope)?);
+            let Local::Value(value) = mention.local else { return Err(UNEXPECTED_FORM) };
+            edits.replace(mention.token, self.operand(computation.operand_for(value).ok_or(UNEXPECTED_FORM)?, scope)?);
         }
         Ok(edits.apply())
     }
@@ -291,20 +305,34 @@ impl ValueWriter<'_, '_, '_, '_> {
         let (&Op::Float { op, lhs, rhs, .. }, &Op::Float { lhs: first, rhs: second, .. }) =
             (&function[sum].op, &function[product].op)
         else {
-            return Err(OUT_OF_SCOPE);
+            return Err(UNEXPECTED_FORM);
         };
         let mut arguments = Vec::new();
         for value in [first, second, if lhs == product { rhs } else { lhs }] {
-            arguments.push(self.operand(computation.operand_for(value).ok_or(OUT_OF_SCOPE)?, scope)?);
+            arguments.push(self.operand(computation.operand_for(value).ok_or(UNEXPECTED_FORM)?, scope)?);
         }
-        let (ty, suffix) = if function[sum].ty == Type::Float(32) { ("float", "f32") } else { ("double", "f64") };
+        let ty = spelled_type(listing, sum)?;
         if op == FloatOp::Sub {
             let subtracted = &mut arguments[if lhs == product { 2 } else { 0 }];
             *subtracted = self.out.compute(format!("fneg {ty} {subtracted}"));
         }
-        let callee = self.appendix.declare_function(ty, &format!("llvm.fmuladd.{suffix}"), &[ty; 3].join(", "));
+        self.multiply_and_add(sum, &arguments)
+    }
+
+    /// The text of `arguments[0] * arguments[1] + arguments[2]`, rounded as the target rounds `llvm.fmuladd`.
+    fn multiply_and_add(&mut self, original: ValueId, arguments: &[String]) -> Result<String, Unsupported> {
+        let listing = self.root.listing;
+        let (ty, location) = (spelled_type(listing, original)?, self.location_of(original));
+        // LLVM folds the intrinsic as fused on any target, and a peel or a split may make its operands constant.
+        if listing.source.never_fuses() {
+            let product = self.out.compute(format!("fmul {ty} {}, {}{location}", arguments[0], arguments[1]));
+            return Ok(format!("fadd {ty} {product}, {}{location}", arguments[2]));
+        }
+        let suffix = if listing.function[original].ty == Type::Float(32) { "f32" } else { "f64" };
+        let callee =
+            self.appendix.declare_function(&ty, &format!("llvm.fmuladd.{suffix}"), &[ty.as_str(); 3].join(", "));
         let arguments = arguments.iter().map(|argument| format!("{ty} {argument}")).join(", ");
-        Ok(format!("call {ty} {callee}({arguments}){}", self.location_of(sum)))
+        Ok(format!("call {ty} {callee}({arguments}){location}"))
     }
 
     /// The attachment that gives a new instruction the place of an old one.
@@ -322,7 +350,7 @@ impl ValueWriter<'_, '_, '_, '_> {
         scope: &mut Scope,
     ) -> Result<(String, String), Unsupported> {
         let listing = self.root.listing;
-        let Op::Store { access, value, .. } = &listing.function[store].op else { return Err(OUT_OF_SCOPE) };
+        let Op::Store { access, value, .. } = &listing.function[store].op else { return Err(UNEXPECTED_FORM) };
         let location = self.location_of(store);
         let place = format!(
             "{} {}, align {}{location}",

@@ -13,7 +13,7 @@ int records(long n, const int *restrict a, int *restrict at) {
   return m;
 }
 
-// inner: vector position unchecked not-parallel
+// inner: vector parallel position unchecked
 long where_greatest(long n, const int *a) {
   int top = a[0]; long at = 0;
   for (long i = 1; i < n; i++) if (a[i] > top) { top = a[i]; at = i; }

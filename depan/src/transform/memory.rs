@@ -22,7 +22,7 @@ use crate::report::{self, AccessId, Check, CheckId, Distances, Kind, Reason, Sta
 
 /// A dependence between two instructions.
 #[derive(Clone, Debug)]
-pub(super) struct Link {
+pub(super) struct MemoryDependence {
     /// The source and the sink.
     pub instructions: [ValueId; 2],
     kind: Kind,
@@ -32,7 +32,7 @@ pub(super) struct Link {
     pub unless: Vec<CheckId>,
 }
 
-impl Link {
+impl MemoryDependence {
     /// The same between the statements of its instructions.
     pub fn between(&self, source: StatementId, sink: StatementId) -> Dependence {
         let cause = Cause::Memory { instructions: self.instructions, reason: self.reason };
@@ -62,7 +62,7 @@ pub(super) fn find(
     graph: &StatementGraph<'_>,
     entry: &OneEntry,
     checks: &mut CheckList,
-) -> Vec<Link> {
+) -> Vec<MemoryDependence> {
     let mut edges = Vec::new();
     for (&source, &sink) in itertools::iproduct!(graph.members, graph.members) {
         let is_within_entry = |vector: &Vector| Distances::of(vector, graph.level()).is_some();
@@ -85,7 +85,7 @@ pub(super) fn find(
             };
             let levels =
                 (graph.level()..loops.len()).map(|position| level(vector, position, loops[position])).collect();
-            links.push(Link { instructions, kind: edge.kind, reason: edge.reason, levels, unless });
+            links.push(MemoryDependence { instructions, kind: edge.kind, reason: edge.reason, levels, unless });
         }
     }
     links

@@ -12,29 +12,29 @@ const MAX_DEPTH: u32 = 8;
 
 /// A loop with all that is inside it.
 #[derive(Clone, Copy)]
-pub(super) struct Shape<'a> {
+pub(super) struct NestView<'a> {
     pub function: &'a Function<'a>,
     pub flow: &'a ControlFlow,
     pub root: LoopId,
 }
 
-impl<'a> Shape<'a> {
+impl<'a> NestView<'a> {
     pub fn new(function: &'a Function<'a>, flow: &'a ControlFlow, root: LoopId) -> Result<Self, Unsupported> {
-        let shape = Self { function, flow, root };
-        let accesses = shape.instructions().filter(|&value| function[value].op.access().is_some());
-        if shape.instructions().count() > MAX_INSTRUCTIONS || accesses.count() > MAX_ACCESSES {
+        let view = Self { function, flow, root };
+        let accesses = view.instructions().filter(|&value| function[value].op.access().is_some());
+        if view.instructions().count() > MAX_INSTRUCTIONS || accesses.count() > MAX_ACCESSES {
             return Err(Unsupported::Nest("has more than 600 instructions, or more than 128 accesses"));
         }
         if flow.has_irreducible_cycles() {
             return Err(Unsupported::Nest("is in a function with a cycle that is no natural loop"));
         }
-        for id in shape.loops() {
-            shape.check_loop(id).map_err(|fault| Unsupported::Loop(id, fault))?;
+        for id in view.loops() {
+            view.check_loop(id).map_err(|fault| Unsupported::Loop(id, fault))?;
         }
-        for value in shape.instructions() {
-            shape.check_instruction(value).map_err(|fault| Unsupported::Instruction(value, fault))?;
+        for value in view.instructions() {
+            view.check_instruction(value).map_err(|fault| Unsupported::Instruction(value, fault))?;
         }
-        Ok(shape)
+        Ok(view)
     }
 
     fn check_loop(self, id: LoopId) -> Result<(), &'static str> {

@@ -8,12 +8,12 @@ use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::indices::{self, Indices};
-use super::links::{self, CheckList, Link};
+use super::memory::{self, CheckList, MemoryDependence};
 use super::nest::Nest;
 use super::refusal::Unsupported;
-use super::shape::Shape;
 use super::statement::Transfer;
 use super::tree::Node;
+use super::view::NestView;
 use super::{contraction, motion, raise, recipes};
 use crate::access::{Accesses, Coverage, Entries};
 use crate::limits::Limit;
@@ -45,14 +45,14 @@ impl<'a> Nests<'a> {
 
     /// Whether the control flow and the instructions of a loop allow it to be raised. This costs far less than [`Self::new`].
     pub fn check_shape(function: &Function<'_>, flow: &ControlFlow, root: LoopId) -> Result<(), Unsupported> {
-        Shape::new(function, flow, root).map(drop)
+        NestView::new(function, flow, root).map(drop)
     }
 
     /// The nest that a loop and those inside it form.
     pub fn nest(&mut self, root: LoopId) -> Result<Nest, Unsupported> {
         let Self { options, accesses, scev } = self;
         let (function, flow) = (accesses.names.function, accesses.names.flow);
-        let shape = Shape::new(function, flow, root)?;
+        let view = NestView::new(function, flow, root)?;
         if accesses.names.module.layout.index_width(0) != 64 {
             return Err(Unsupported::Nest("is for a target whose addresses do not have 64 bits"));
         }
@@ -70,11 +70,12 @@ impl<'a> Nests<'a> {
         }
         let mut entry = OneEntry::new(Reloads::of(scev, &original, &options.limits));
         // The core of one entry knows less about the loops around it.
-        let most_iterations = indices::most_iterations(scev, shape);
+        let most_iterations = indices::most_iterations(scev, view);
         let mut core = entry.core(scev, root);
+        // Under one round's premises more counts and addresses are known, and those may ask for further premises.
         for round in 0.. {
             let mut of_entry = accesses.restricted(&mut core, original.members, Entries::OneTo(root), &options.limits);
-            of_entry.skews = indices::skews(&mut core, shape);
+            of_entry.skews = indices::skews(&mut core, view);
             let scenario = Scenario::new(&mut core, &of_entry, &uses, options);
             let graph = StatementGraph::new(&mut core, &scenario, root);
             if round == 0 {
@@ -84,7 +85,7 @@ impl<'a> Nests<'a> {
             let wanted = kinds.iter().flat_map(|of_kind| of_kind(&mut core, &graph)).collect();
             let premises = entry.checkable(&mut core, &graph, wanted);
             if premises.is_empty() || round + 1 >= options.limits.get(Limit::PremiseRounds) {
-                return raise_entry(&mut core, &graph, &entry, shape, most_iterations);
+                return raise_entry(&mut core, &graph, &entry, view, most_iterations);
             }
             let Some(narrower) = entry.suppose(core, &premises) else { break };
             core = narrower;
@@ -97,41 +98,44 @@ fn raise_entry<'g>(
     core: &mut Scev<'_>,
     graph: &StatementGraph<'g>,
     entry: &OneEntry,
-    shape: Shape<'g>,
+    view: NestView<'g>,
     most_iterations: BTreeMap<LoopId, u64>,
 ) -> Result<Nest, Unsupported> {
     let mut checks = CheckList::default();
     let mut premises: BTreeSet<_> = checks.ids_of(entry.checks.iter().cloned()).into_iter().collect();
-    let mut indices = Indices::new(core, graph, entry, shape);
-    let ranges: BTreeMap<_, _> = shape.loops().map(|id| Ok((id, indices.range(id)?))).try_collect()?;
-    let links = links::find(indices.scev, graph, entry, &mut checks);
-    premises.extend(isolate_fixed_loads(graph, entry, &links)?);
+    let mut indices = Indices::new(core, graph, entry, view);
+    let ranges: BTreeMap<_, _> = view.loops().map(|id| Ok((id, indices.range(id)?))).try_collect()?;
+    let dependences = memory::find(indices.scev, graph, entry, &mut checks);
+    premises.extend(isolate_fixed_loads(graph, entry, &dependences)?);
 
-    let written: FxHashSet<_> =
-        links.iter().filter(|link| !link.is_ruled_out_by(&premises)).flat_map(|link| link.instructions).collect();
-    let unwritten = shape.instructions().filter(|access| !written.contains(access)).collect();
+    let written: FxHashSet<_> = dependences
+        .iter()
+        .filter(|dependence| !dependence.is_ruled_out_by(&premises))
+        .flat_map(|dependence| dependence.instructions)
+        .collect();
+    let unwritten = view.instructions().filter(|access| !written.contains(access)).collect();
     let recipes = recipes::find(&mut indices, &unwritten);
-    let contractions = contraction::find(shape);
+    let contractions = contraction::find(view);
     let mut program = raise::raise(&mut indices, &ranges, &recipes, &contractions)?;
 
     let live = program.tree.iter().flat_map(Node::statements);
     let statements: FxHashMap<ValueId, _> =
         live.filter_map(|id| Some((program.statements[id].computation.instruction()?, id))).collect();
-    for link in &links {
+    for dependence in &dependences {
         // An instruction without a statement is dead, or a load that the premises keep all stores off.
-        if let [Some(&source), Some(&sink)] = link.instructions.map(|instruction| statements.get(&instruction)) {
-            program.memory_dependences.push(link.between(source, sink));
+        if let [Some(&source), Some(&sink)] = dependence.instructions.map(|instruction| statements.get(&instruction)) {
+            program.memory_dependences.push(dependence.between(source, sink));
         }
     }
     let motions = motion::find(&indices);
     premises.extend(checks.ids_of(indices.checks));
-    program.premises = premises;
+    program.required_checks = premises;
     let parameters = indices.parameters.into_values().collect();
     let transfers =
-        shape.instructions().filter_map(|value| Some((value, Transfer::of(shape.function, value)?))).collect();
+        view.instructions().filter_map(|value| Some((value, Transfer::of(view.function, value)?))).collect();
     Ok(Nest {
         transfers,
-        root: shape.root,
+        root: view.root,
         ranges,
         most_iterations,
         parameters,
@@ -147,7 +151,7 @@ fn raise_entry<'g>(
 fn isolate_fixed_loads(
     graph: &StatementGraph<'_>,
     entry: &OneEntry,
-    links: &[Link],
+    dependences: &[MemoryDependence],
 ) -> Result<Vec<CheckId>, Unsupported> {
     let mut checks = Vec::new();
     for &load in &entry.reloads.fixed {
@@ -155,11 +159,11 @@ fn isolate_fixed_loads(
         if origin(graph, load).is_none_or(|site| graph.accesses.sites.all[site].location.instruction != load) {
             return Err(may_change);
         }
-        for link in links.iter().filter(|link| link.instructions.contains(&load)) {
-            if link.unless.is_empty() {
+        for dependence in dependences.iter().filter(|dependence| dependence.instructions.contains(&load)) {
+            if dependence.unless.is_empty() {
                 return Err(may_change);
             }
-            checks.extend(&link.unless);
+            checks.extend(&dependence.unless);
         }
     }
     Ok(checks)
