@@ -44,7 +44,14 @@ pub fn split_by_strides(scev: &Scev<'_>, offsets: &[&Poly], nest: LoopId) -> Opt
         // The terms of an offset that have this stride, with the stride taken out.
         let along = |(monomial, coefficient): &(Monomial, Int)| {
             let (fixed, moving) = split(monomial);
-            (fixed == *stride).then(|| (moving, coefficient.clone()))
+            // In `a(k, j)`, the subscript `k` does not move.
+            let unmoving = || stride.iter().try_fold(fixed.clone(), |rest, &factor| rest.without(factor));
+            let index = if moving.is_empty() && strides.iter().all(|other| other.len() == 1) {
+                unmoving().filter(|rest| strides.iter().all(|other| !rest.contains(&other[0])))
+            } else {
+                (fixed == *stride).then_some(moving)
+            };
+            Some((index?, coefficient.clone()))
         };
         let unit = terms().filter_map(along).fold(Int::ZERO, |unit, (_, coefficient)| unit.gcd(&coefficient));
         let index = |offset: &&Poly| {

@@ -11,7 +11,7 @@ use crate::passed::Passed;
 use crate::skeleton::Skeleton;
 use crate::syntax::scan::name_end;
 use crate::written_terms::WrittenTerms;
-use crate::{AccessInfo, BlockId, CallAttributes, CastOp, GlobalId, List, MetadataId, Op, Type, ValueId};
+use crate::{GepStep, AccessInfo, BlockId, CallAttributes, CastOp, GlobalId, List, MetadataId, Op, Type, ValueId};
 
 /// An argument, constant or instruction.
 #[derive(Clone, Debug)]
@@ -141,6 +141,26 @@ impl Function<'_> {
             pointer = base;
         }
         pointer
+    }
+
+    /// A pointer as another one plus a constant.
+    pub fn with_constant_offset(&self, pointer: ValueId) -> (ValueId, i64) {
+        let bytes_of = |step: &GepStep| match *step {
+            GepStep::Field(bytes) => i64::try_from(bytes).ok(),
+            GepStep::Scaled { scalable: true, .. } => None,
+            GepStep::Scaled { index, stride, .. } => self[index].op.as_int()?.to_i64()?.checked_mul(stride.try_into().ok()?),
+        };
+        let one_back = |&(pointer, offset): &(ValueId, i64)| {
+            let Op::Gep { base, steps, .. } = &self[pointer].op else { return None };
+            Some((*base, steps.iter().try_fold(offset, |sum, step| sum.checked_add(bytes_of(step)?))?))
+        };
+        // In unreachable code, a pointer can be an offset from itself.
+        std::iter::successors(Some((pointer, 0)), one_back).take(self.values.len()).last().unwrap_or((pointer, 0))
+    }
+
+    /// Whether no optimizer has run on it. The first thing that one does is to promote the stack slots.
+    pub fn is_unoptimized(&self) -> bool {
+        !self.promoted_accesses.is_empty()
     }
 
     /// Its instructions, in text order.

@@ -17,6 +17,7 @@ type Alignments = Vec<(u32, u64)>;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct DataLayout {
     big_endian: bool,
+    is_for_windows: bool,
     /// The first is that of address space 0.
     pointers: Vec<PointerLayout>,
     non_integral: Vec<u32>,
@@ -33,6 +34,7 @@ impl Default for DataLayout {
     fn default() -> Self {
         Self {
             big_endian: false,
+            is_for_windows: false,
             pointers: vec![PointerLayout { address_space: 0, width: 64, align: 8, index_width: 64 }],
             non_integral: Vec::new(),
             integers: vec![(8, 1), (16, 2), (32, 4), (64, 4)],
@@ -60,6 +62,11 @@ impl DataLayout {
     /// Whether the most significant byte comes first.
     pub fn is_big_endian(&self) -> bool {
         self.big_endian
+    }
+
+    /// Whether symbols are mangled as on 64-bit Windows, where C's `long` has only 32 bits.
+    pub fn is_for_windows(&self) -> bool {
+        self.is_for_windows
     }
 
     /// Whether a pointer is more, or less stable, than the integer that it converts to.
@@ -131,6 +138,7 @@ impl DataLayout {
         let align = |index: usize| Some(u64::from(number(index)? / 8).max(1)).filter(|bytes| bytes.is_power_of_two());
         match kind {
             "e" | "E" => self.big_endian = kind == "E",
+            "m" => self.is_for_windows = rest == ":w",
             "P" => self.program_address_space = number(0)?,
             "A" => self.alloca_address_space = number(0)?,
             "G" => self.global_address_space = number(0)?,

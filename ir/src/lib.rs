@@ -35,6 +35,7 @@
 //! - In reachable code, definitions dominate their uses. Unreachable code may hold cycles without a phi.
 //! - Stack slots that are only loaded and stored are [promoted](Value::promoted) to SSA values.
 //! - An argument of a function whose callers are all known has the `range` of the constants that they pass.
+//! - In a module from flang, subscripts and bounds have the flags that Fortran's rules justify.
 //! - An attribute or attachment that is not known promises nothing. An instruction that is not known is an
 //!   [`Op::Opaque`], which may touch any memory.
 //!
@@ -52,6 +53,7 @@ pub mod calls;
 mod debug;
 mod error;
 mod flow;
+mod fortran;
 mod frames;
 mod function;
 mod holders;
@@ -87,6 +89,7 @@ pub use attributes::{CallAttributes, MemoryEffects, ModRef, ParamAttributes, Par
 pub use debug::LoopMarks;
 pub use error::ParseError;
 pub use flow::{ControlFlow, Loop};
+pub use fortran::DescriptorField;
 pub use frames::Frame;
 pub use function::{Block, Function, Value};
 pub use ids::{BlockId, GlobalId, LoopId, MetadataId, ValueId};
@@ -102,5 +105,5 @@ pub use owned::OwnedModule;
 pub use program::{Gap, Inlined, InlinedSize, Origin, gaps, link, link_part};
 pub use reader::{describe_foreign, parse};
 pub use source::{Language, Number, SourceLoop, SourceType, SourceVariable};
-pub use terms::SourceTerms;
+pub use terms::{Designator, DesignatorKind, SourceTerms, Witness};
 pub use types::{Scalar, Type};

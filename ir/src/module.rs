@@ -87,7 +87,9 @@ pub(crate) enum Linkage {
     /// Other files cannot name the global.
     Local,
     External,
-    /// Other files may define it too. Even the same source may have been optimized to other accesses there.
+    /// Other files may define it too, from the same source. That may have been optimized to other accesses there.
+    SameSource,
+    /// Other files may define it in any way.
     Replaceable,
 }
 
@@ -95,9 +97,8 @@ impl Linkage {
     pub fn of_word(word: &str) -> Option<Linkage> {
         match word {
             "private" | "internal" => Some(Linkage::Local),
-            "weak" | "weak_odr" | "linkonce" | "linkonce_odr" | "available_externally" | "extern_weak" => {
-                Some(Linkage::Replaceable)
-            }
+            "weak_odr" | "linkonce_odr" | "available_externally" => Some(Linkage::SameSource),
+            "weak" | "linkonce" | "extern_weak" => Some(Linkage::Replaceable),
             _ => None,
         }
     }
@@ -181,6 +182,17 @@ impl<'s> Module<'s> {
         let nodes = |name| self.named_metadata(name).iter().filter_map(|&node| self.metadata(node));
         nodes("llvm.module.flags").any(|flag| matches!(flag, [_, MetadataOperand::Str("openmp"), _]))
             && nodes("llvm.ident").any(|ident| matches!(ident, [MetadataOperand::Str(name)] if name.contains("flang")))
+    }
+
+    /// Whether a TBAA tag is that of the pointer by which a `std::vector` with the standard allocator holds its elements.
+    pub fn is_start_of_vector(&self, tag: MetadataId) -> bool {
+        let Some(&[MetadataOperand::Node(base), _, MetadataOperand::Int(0), ..]) = self.metadata(tag) else {
+            return false;
+        };
+        let Some(&[MetadataOperand::Str(name), ..]) = self.metadata(base) else { return false };
+        let in_libstdcxx =
+            name.starts_with("_ZTSNSt12_Vector_baseI") && name.ends_with("_Vector_impl_dataE") && name.contains("SaI");
+        in_libstdcxx || name.starts_with("_ZTSNSt3__16vectorI") && name.contains("NS_9allocatorI")
     }
 }
 

@@ -28,6 +28,8 @@ bitflags::bitflags! {
         const NO_SIGNED_ZEROS = 1 << 10;
         /// `contract` or `fast`
         const CONTRACT = 1 << 11;
+        /// No flag of LLVM's. The source language says that the signed result fits, whether or not it is used.
+        const NEVER_OVERFLOWS = 1 << 12;
     }
 }
 

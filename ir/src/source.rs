@@ -59,8 +59,22 @@ pub struct SourceVariable<'s> {
     pub line: u32,
     /// Whether it is declared in a function, as a `static` one may be too.
     pub is_in_function: bool,
+    /// Whether it is in a module or a common block of Fortran.
+    pub is_shared_by_procedures: bool,
     /// The text of its debug node.
-    node: &'s str,
+    pub(crate) node: &'s str,
+}
+
+impl SourceVariable<'_> {
+    /// Whether both come from one declaration.
+    pub fn is_same_as(&self, other: &SourceVariable<'_>) -> bool {
+        std::ptr::eq(self.node, other.node)
+    }
+}
+
+/// Whether the source has no name for a variable. C++ calls those of a range `for` `__begin1` and so on.
+pub(crate) fn is_hidden(variable: &str) -> bool {
+    word(variable, "flags:").contains("Artificial") && word(variable, "name:") != "\"this\""
 }
 
 /// A loop of a function that was compiled with debug information and no optimization.
@@ -177,7 +191,13 @@ impl<'s> Module<'s> {
 
     /// The variable that a global, a stack slot or a Fortran argument is the address of, or that a value was put in.
     pub fn source_variable(&self, function: &Function<'s>, value: ValueId) -> Option<SourceVariable<'s>> {
-        let node = self.variable_node(function, value).filter(|node| !word(node, "flags:").contains("Artificial"))?;
+        self.variable_of_node(self.variable_node(function, value)?)
+    }
+
+    pub(crate) fn variable_of_node(&self, node: &'s str) -> Option<SourceVariable<'s>> {
+        if is_hidden(node) {
+            return None;
+        }
         let declared = self.plain_type(node, "type:")?;
         let ty = match self.subranges(declared) {
             Some(_) => SourceType::Array,
@@ -206,6 +226,7 @@ impl<'s> Module<'s> {
             bytes: self.size_of_type(declared),
             line: number_field(node, "line:").unwrap_or(0),
             is_in_function: scope.contains("DISubprogram(") || scope.contains("DILexicalBlock"),
+            is_shared_by_procedures: scope.contains("DIModule(") || scope.contains("DICommonBlock("),
             node,
         })
     }
@@ -315,7 +336,7 @@ impl<'s> SourceLoop<'_, 's> {
     fn depth(&self, variable: &'s str) -> Option<usize> {
         let scope = self.module.metadata.follow(variable, "scope:")?;
         let is_before =
-            self.language == Language::Fortran || number_field(variable, "line:").is_some_and(|line| line <= self.line);
+            self.language == Language::Fortran || number_field(variable, "line:").is_some_and(|line| line <= self.line) || word(variable, "flags:").contains("ObjectPointer");
         if !is_before {
             return None;
         }

@@ -13,7 +13,7 @@
 //! | `count` | Does OpenMP count the same iterations? |
 //! | `threads` | Do the iterations do the same on another thread, and fit on its stack? |
 //! | `names`, `objects`, `clauses`, `reductions` | Does a clause give each variable its role, for every access to it? |
-//! | `condition`, `holders` | Can the checks be written in the names that the statement sees? |
+//! | `condition` | Can the checks be written in the names that the statement sees? |
 //! | `simd` | Do compilers keep the order that the lanes need? |
 //! | `probe` | Does the file compile with the directive, and does the result still reach an original? |
 //!
@@ -26,7 +26,6 @@ mod condition;
 mod count;
 mod directive;
 mod file;
-mod holders;
 mod names;
 mod no_directive;
 mod objects;

@@ -58,11 +58,22 @@ impl<'s> Names<'_, '_, 's> {
 
     /// Whether an `if` clause can read a variable by its name.
     pub fn may_read(&self, variable: &SourceVariable<'s>) -> bool {
-        self.code.source.sees(variable)
-            && match &self.statement.scope {
-                Scope::C(names) => names.denotes(variable),
-                Scope::Fortran(names) => names.may_read(&variable.name),
-            }
+        let is_seen = self.code.source.sees(variable);
+        match &self.statement.scope {
+            Scope::C(names) => is_seen && names.denotes(variable),
+            Scope::Fortran(names) => names.may_read(&variable.name) && (is_seen || self.is_only_meaning(variable, names)),
+        }
+    }
+
+    /// Whether a variable of a module or a common block is all that its name can mean in the procedure.
+    fn is_only_meaning(&self, variable: &SourceVariable<'s>, names: &FortranDeclarations) -> bool {
+        let LoopCode { module, function, .. } = *self.code;
+        let globals = function.value_ids().filter(|&value| matches!(function[value].op, Op::Global(_)));
+        let mut variables = globals.filter_map(|global| module.source_variable(function, global));
+        variable.is_shared_by_procedures
+            && names.uses_unrenamed(&variable.name)
+            && self.namesakes(variable) == 0
+            && variables.all(|other| other.name != variable.name || other.is_same_as(variable))
     }
 
     /// Checks that the loop reaches an object through the name of its variable alone, and that a clause can use the name.

@@ -106,6 +106,10 @@ pub(crate) enum NoDirective {
     CheckHasNoName,
     #[error("The run-time checks are too long or too wide for an `if` clause.")]
     CheckTooLarge,
+    #[error("A run-time check reads an element that may not exist, and Fortran need not test that first; copy it to a variable.")]
+    CheckMayFault,
+    #[error("The run-time checks fail whenever the loop has an iteration.")]
+    CheckNeverPasses,
     #[error("OpenMP makes a copy of `{0}` even where the checks fail, and then the loop may need the original.")]
     CopyNeedsChecks(String),
     #[error("Flang allows no `if` clause on `simd`, which the run-time checks would need.")]

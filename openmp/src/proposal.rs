@@ -9,7 +9,6 @@ use crate::clauses::ClauseWriter;
 use crate::code::{Header, LoopCode};
 use crate::count::Count;
 use crate::directive::{Construct, Directive, Plan};
-use crate::holders::Holders;
 use crate::names::Names;
 use crate::source::{Scope, Source, Statement};
 use crate::threads::Surroundings;
@@ -79,12 +78,8 @@ impl<'p, 'c, 's> Proposer<'p, 'c, 's> {
         let writer = ClauseWriter { names: &names, header, count, analysis, plan, dialect: *dialect };
         let sharing = writer.write(analyser.scev())?;
         surroundings.check_stack(code, sharing.bytes)?;
-        let condition = if plan.has_checks() {
-            let checks = plan.checks.iter().map(|&check| &analysis[check]);
-            Some(condition::of_checks(code, &Holders::new(&names, header, analyser), checks)?)
-        } else {
-            None
-        };
+        let checks: Vec<_> = plan.checks.iter().map(|&check| &analysis[check]).collect();
+        let condition = if checks.is_empty() { None } else { condition::of_checks(&names, header, analyser, &checks)? };
         let directive = Directive {
             construct: plan.construct,
             safelen: vector.and_then(|vector| vector.width),

@@ -29,7 +29,7 @@ pub(crate) fn check_evaluation_before_loop(
         }
         let is_changed = match function.promoted_access(instruction) {
             Some(slot) => function[instruction].opcode() == "load" && is_written_in_loop(code, slot.pointer),
-            None => code.instructions().any(|writer| writes.may_overwrite(writer, instruction)),
+            None => code.original_reader(instruction).is_none_or(|reader| code.instructions().any(|writer| writes.may_overwrite(writer, reader))),
         };
         if is_changed {
             return Err(NoDirective::HeaderChanges);

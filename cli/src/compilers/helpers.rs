@@ -7,6 +7,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 /// The most instructions that one call may become.
 const MAX_INLINED: usize = 2_000;
 
+/// Helpers within helpers are followed this deep, which also ends a recursion.
+const MAX_DEPTH: usize = 16;
+
 /// Clang claims this of each function once it writes alias metadata, and depan gives no directive for such a loop.
 const OPTIMIZED: &str = " | DISPFlagOptimized";
 
@@ -17,26 +20,31 @@ pub struct Prepared {
 }
 
 /// `None` if the text cannot be read.
-pub fn prepare(text: &str) -> Option<Prepared> {
+///
+/// In C++, even the start of a loop and the variables before it come from helpers, such as `begin()`. So `beside_loops` also
+/// marks the calls outside the loops of a function that has some, if they leave no other call behind.
+pub fn prepare(text: &str, beside_loops: bool) -> Option<Prepared> {
     let module = depan_ir::parse(text).ok()?;
-    let flows: Vec<_> = module.functions.iter().map(ControlFlow::new).collect();
-    let bodies: FxHashMap<_, _> =
-        module.functions.iter().zip(&flows).map(|(function, flow)| (function.global, (function, flow))).collect();
+    let mut helpers = Helpers { module: &module, known: FxHashMap::default() };
     let mut edits = Edits::new(text);
     let mut pending = Vec::new();
-    for (function, flow) in module.functions.iter().zip(&flows) {
+    for function in &module.functions {
         let node = module[function.global].debug_info.and_then(|node| module.metadata_text(node)).unwrap_or_default();
         if let Some(flag) = node.rmatches(OPTIMIZED).next() {
             edits.replace(flag, "");
         }
-        let is_in_loop = |&value: &ValueId| function[value].block.is_some_and(|block| flow.loop_of(block).is_some());
-        pending.extend(function.instructions().filter(is_in_loop).map(|call| (function, call)));
+        let flow = ControlFlow::new(function);
+        for call in function.instructions().filter(|_| flow.loop_count() > 0) {
+            let is_in_loop = function[call].block.is_some_and(|block| flow.loop_of(block).is_some());
+            if is_in_loop || beside_loops && helpers.called_by(function, call, 0).is_some_and(|helper| helper.is_leaf) {
+                pending.push((function, call));
+            }
+        }
     }
     let mut has_marks = false;
     let mut visited = FxHashSet::default();
     while let Some((caller, call)) = pending.pop() {
-        let Some(&(callee, _)) = callee_of(caller, call).and_then(|global| bodies.get(&global)) else { continue };
-        if is_helper(&module, &bodies, caller, call)
+        if let Some(Helper { function: callee, .. }) = helpers.called_by(caller, call, 0)
             && let Some(end) = end_of_arguments(caller[call].text)
         {
             edits.insert_after(end, " alwaysinline");
@@ -49,27 +57,56 @@ pub fn prepare(text: &str) -> Option<Prepared> {
     Some(Prepared { text: edits.apply(), has_marks })
 }
 
-fn callee_of(function: &Function<'_>, call: ValueId) -> Option<GlobalId> {
-    let Op::Call(call) = &function[call].op else { return None };
-    if let Op::Global(global) = function[call.callee].op {
-        call.bundle_operands.is_empty().then_some(global)
-    } else {
-        None
-    }
+/// A small function without loops, for which the linker cannot put one that does something else.
+#[derive(Clone, Copy)]
+struct Helper<'m, 's> {
+    function: &'m Function<'s>,
+    /// With those of the helpers that it calls.
+    instructions: usize,
+    /// Whether it calls nothing but intrinsics and such helpers.
+    is_leaf: bool,
 }
 
-/// Whether a call is of a small function without loops, whose body the linker cannot replace.
-fn is_helper<'s>(
-    module: &Module<'s>,
-    bodies: &FxHashMap<GlobalId, (&Function<'s>, &ControlFlow)>,
-    caller: &Function<'s>,
-    call: ValueId,
-) -> bool {
-    let is_plain = |&(callee, flow): &(&Function<'_>, &ControlFlow)| {
-        flow.loop_count() == 0 && !callee.attributes.flags.contains(PromiseFlags::NO_INLINE)
-    };
-    callee_of(caller, call).and_then(|global| bodies.get(&global)).is_some_and(is_plain)
-        && module.inlined_size(caller, call, MAX_INLINED).is_some_and(|size| size.instructions <= MAX_INLINED)
+struct Helpers<'m, 's> {
+    module: &'m Module<'s>,
+    known: FxHashMap<GlobalId, Option<Helper<'m, 's>>>,
+}
+
+impl<'m, 's> Helpers<'m, 's> {
+    fn called_by(&mut self, caller: &Function<'s>, call: ValueId, depth: usize) -> Option<Helper<'m, 's>> {
+        let Op::Call(call) = &caller[call].op else { return None };
+        let Op::Global(global) = caller[call.callee].op else { return None };
+        if !call.bundle_operands.is_empty() || depth > MAX_DEPTH {
+            return None;
+        }
+        if !self.known.contains_key(&global) {
+            // This is what a recursive call finds.
+            self.known.insert(global, None);
+            let helper = self.module.definition(global).and_then(|function| self.measure(function, depth));
+            self.known.insert(global, helper);
+        }
+        self.known[&global]
+    }
+
+    fn measure(&mut self, function: &'m Function<'s>, depth: usize) -> Option<Helper<'m, 's>> {
+        if function.attributes.flags.contains(PromiseFlags::NO_INLINE) || ControlFlow::new(function).loop_count() > 0 {
+            return None;
+        }
+        let mut helper = Helper { function, instructions: function.values.len(), is_leaf: true };
+        for instruction in function.instructions() {
+            let Op::Call(call) = &function[instruction].op else { continue };
+            let is_recursive = function[call.callee].op == Op::Global(function.global);
+            match self.called_by(function, instruction, depth + 1) {
+                Some(inner) => {
+                    helper.instructions += inner.instructions;
+                    helper.is_leaf &= inner.is_leaf;
+                }
+                None if is_recursive => return None,
+                None => helper.is_leaf &= call.intrinsic().is_some(),
+            }
+        }
+        (helper.instructions <= MAX_INLINED).then_some(helper)
+    }
 }
 
 fn end_of_arguments(call: &str) -> Option<&str> {

@@ -99,9 +99,9 @@ impl Compilers {
     fn follow_recipe(&self, job: Job<'_>, folder: &TemporaryFolder) -> Result<String, Failure> {
         let source = job.source;
         let asks_to_optimize = last_in(self.driver.user_flags(), "-O*").is_some_and(|level| !level.is_in("-O0"));
-        if source.language != Language::Cpp && !asks_to_optimize && !self.for_vectorizer {
+        if !asks_to_optimize && !self.for_vectorizer {
             let ir = self.first_run(job, Stage::AsWritten)?;
-            let Some(prepared) = helpers::prepare(&ir) else { return Ok(ir) };
+            let Some(prepared) = helpers::prepare(&ir, source.language == Language::Cpp) else { return Ok(ir) };
             if !prepared.has_marks {
                 return Ok(prepared.text);
             }
@@ -128,7 +128,8 @@ impl Compilers {
     fn first_run(&self, job: Job<'_>, stage: Stage) -> Result<String, Failure> {
         let source = job.source;
         let first = words(&match (source.language, stage) {
-            (Language::Fortran, Stage::AsWritten) => FLANG.into(),
+            // From `-O1` on, flang says which variable each access is to, and writes array syntax as plain loops.
+            (Language::Fortran, Stage::AsWritten) => format!("{FLANG} -O1 -mllvm -opt-bisect-limit=0"),
             (Language::Fortran, Stage::BeforeOptimizer) => format!("{FLANG} -O2 -mllvm -opt-bisect-limit=0"),
             (Language::Fortran, Stage::BeforeVectorizer) => format!("{FLANG} {OPTIMIZE}"),
             // Clang writes alias metadata only from `-O1` on. There it would mark each loop as not to be unrolled.

@@ -5,6 +5,7 @@ use indexmap::IndexSet;
 use itertools::Itertools;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
+use super::components::Way;
 use super::fortran::{Association, Associations};
 use super::library::Library;
 use super::locations::{ClassId, Extent, MemoryLocation, Order, RawLocation, Target};
@@ -26,6 +27,8 @@ struct Class {
     tag: Option<TagId>,
     /// How long the tag holds, if it is one of flang's.
     association: Option<Association>,
+    /// How it is reached from the variable that such a tag names.
+    way: Option<Way>,
     scopes: Scopes,
     order: Order,
 }
@@ -64,6 +67,7 @@ pub(super) fn partition(
     let mut locations = Vec::with_capacity(unclassified.len());
     for (raw, origins) in with_origins() {
         let tag = raw.tags.tbaa.filter(|_| use_tbaa).and_then(|tag| tags.tag(tag));
+        let fortran_tag = tag.and_then(|tag| tags.fortran(tag));
         let only_reads = raw.effect == ModRef::READ;
         let never_changes =
             origins.iter().all(|origin| origin.is_constant()) || tag.is_some_and(|tag| tags.is_immutable(tag));
@@ -73,7 +77,8 @@ pub(super) fn partition(
             constant: only_reads && never_changes,
             invariant: only_reads && raw.invariant,
             tag,
-            association: tag.and_then(|tag| tags.fortran(tag)).map(|tag| associations.of(raw, tag)),
+            association: fortran_tag.map(|tag| associations.of(raw, tag)),
+            way: fortran_tag.and_then(|tag| associations.way_to(raw, tag)),
             scopes: resolver.resolve(raw.instruction, raw.tags),
             order: raw.order,
         });
@@ -298,6 +303,9 @@ impl Classes {
         let are_apart = match (a.tag, b.tag) {
             (Some(tag), _) if matches!(b.origins[..], [Origin::Errno]) => self.tbaa.excludes_errno(tag),
             (_, Some(tag)) if matches!(a.origins[..], [Origin::Errno]) => self.tbaa.excludes_errno(tag),
+            (Some(left), Some(right)) if left == right => {
+                matches!((&a.way, &b.way), (Some(own), Some(other)) if own.ends_apart_from(other))
+            }
             (Some(left), Some(right)) => self.tbaa.apart(left, right),
             _ => false,
         };

@@ -22,6 +22,7 @@ use std::cell::OnceCell;
 
 use depan_ir::{ControlFlow, Function, LoopId, ModRef, Op, ValueId};
 
+use super::components::{Way, Ways};
 use super::locations::{RawLocation, Target};
 use super::origins::{Origin, Origins};
 use super::relation::{Relation, Why};
@@ -66,6 +67,7 @@ pub(super) struct Associations<'a, 's> {
     locations: &'a [RawLocation],
     /// By loop, whether a call in it may move an allocation; `None` if no call in the function may.
     moves: OnceCell<Option<Vec<bool>>>,
+    ways: OnceCell<Ways<'a, 's>>,
 }
 
 impl<'a, 's> Associations<'a, 's> {
@@ -75,7 +77,13 @@ impl<'a, 's> Associations<'a, 's> {
         origins: &'a Origins,
         locations: &'a [RawLocation],
     ) -> Self {
-        Self { function, flow, origins, locations, moves: OnceCell::new() }
+        Self { function, flow, origins, locations, moves: OnceCell::new(), ways: OnceCell::new() }
+    }
+
+    /// The way from its variable to a location.
+    pub fn way_to(&self, location: &RawLocation, tag: FortranTag<'_>) -> Option<Way> {
+        let (Target::Pointer(pointer), true) = (location.target, tag.is_exclusive) else { return None };
+        self.ways.get_or_init(|| Ways::new(self.function)).to(pointer)
     }
 
     pub fn of(&self, location: &RawLocation, tag: FortranTag<'_>) -> Association {
@@ -88,9 +96,11 @@ impl<'a, 's> Associations<'a, 's> {
         let Target::Pointer(pointer) = location.target else { return Association::Unknown };
         let origins = self.origins.of(pointer);
         let descriptor = self.descriptor_of(pointer).map(|descriptor| self.origins.of(descriptor));
+        let starts_at_argument =
+            || self.way_to(location, tag).is_some_and(|way| matches!(self.function[way.root].op, Op::Argument(_)));
         let is_one_argument =
             matches!(descriptor.unwrap_or(origins), [Origin::Argument(_) | Origin::Restricted { .. }]);
-        if tag.is_dummy && !is_one_argument {
+        if tag.is_dummy && !is_one_argument && !starts_at_argument() {
             return Association::Unknown;
         }
         let has_constant_descriptor = matches!(descriptor, Some([origin]) if origin.is_constant());

@@ -29,6 +29,7 @@
 
 mod classes;
 mod clobbers;
+mod components;
 mod fortran;
 mod library;
 mod loads;

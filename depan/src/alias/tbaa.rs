@@ -69,6 +69,8 @@ pub(super) struct FortranTag<'s> {
     pub procedure: &'s str,
     pub is_descriptor: bool,
     pub is_dummy: bool,
+    /// Whether it names one variable, which no pointer can lead to.
+    pub is_exclusive: bool,
 }
 
 impl Tag {
@@ -137,7 +139,12 @@ impl<'a, 's> TagReader<'a, 's> {
         let root = self.types[tag.root].name.strip_prefix("Flang")?;
         let is_under = |kind| tag.path.iter().any(|step| self.types[step.ty].name.starts_with(kind));
         let procedure = root.strip_prefix(" function root ").unwrap_or(root);
-        Some(FortranTag { procedure, is_descriptor: is_under("descriptor"), is_dummy: is_under("dummy") })
+        let is_exclusive = is_under("dummy arg data/")
+            || is_under("direct data/")
+            || is_under("global data/")
+            || is_under("allocated data/");
+        let is_exclusive = is_exclusive && !is_under("target data/");
+        Some(FortranTag { procedure, is_descriptor: is_under("descriptor"), is_dummy: is_under("dummy"), is_exclusive })
     }
 
     pub fn finish(mut self) -> Tbaa {

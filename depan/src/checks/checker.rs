@@ -86,7 +86,9 @@ impl<'a> Checker<'a> {
         let views = [&*first, &*second];
         let mut checks: Vec<Candidate> =
             views.iter().flat_map(|view| view.offset_checks.iter().chain(&view.shape_checks)).cloned().collect();
-        if checks.is_empty() && !found.may_wrap {
+        let has_new_coordinates =
+            (0..2).any(|side| views[side].coordinates.is_some() && pair.sides[side].coordinates.is_none());
+        if checks.is_empty() && !found.may_wrap && !has_new_coordinates {
             // The views say nothing new, so a second test would find the same.
             self.separate_fields(scev, in_nest, &pair.common, found);
             return;
@@ -104,6 +106,7 @@ impl<'a> Checker<'a> {
             }
         }
         self.mark_removed(found, under_checks, checks);
+        self.separate_fields(scev, in_nest, &pair.common, found);
     }
 
     /// The outermost level from which some checks keep two locations apart, and those checks.
@@ -127,14 +130,18 @@ impl<'a> Checker<'a> {
     /// Two arrays inside one object, such as the fields of a struct, meet only if a loop runs off the end of the first.
     /// So they get the check that two separate arrays would.
     fn separate_fields(&mut self, scev: &mut Scev<'_>, pair: PairInNest<'_>, common: &Common<'_>, found: &mut Found) {
-        let &[within] = common.loops else { return };
-        let are_far = found.vectors.iter().flatten().all(|vector| vector.min_distance >= Some(LEAST_FIELD_DISTANCE));
-        if are_far
-            && have_different_starts(scev, pair.site_ids.map(|site| &pair.sites.all[site]), within)
-            && has_symbolic_count(scev, within)
-            && let Some((_, checks)) = self.overlaps.separate(scev, &mut self.views, pair, common)
+        let Some(&outermost) = common.loops.first() else { return };
+        let firm = || found.vectors.iter().flatten().filter(|vector| vector.unless.is_empty());
+        if firm().next().is_some()
+            && firm().all(|vector| vector.min_distance >= Some(LEAST_FIELD_DISTANCE))
+            && have_different_starts(scev, pair.site_ids.map(|site| &pair.sites.all[site]), outermost)
+            && has_symbolic_count(scev, outermost)
+            && let Some((0, checks)) = self.overlaps.separate(scev, &mut self.views, pair, common)
         {
+            let checked =
+                found.vectors.each_mut().map(|all| all.extract_if(.., |vector| !vector.unless.is_empty()).collect::<Vec<_>>());
             self.mark_removed(found, Found::default(), checks);
+            found.vectors.iter_mut().zip(checked).for_each(|(all, checked)| all.extend(checked));
         }
     }
 
@@ -157,7 +164,7 @@ impl<'a> Checker<'a> {
         found.reached |= under_checks.reached;
         let stays = |order: usize, vector: &Vector| under_checks.vectors[order].iter().any(|left| covers(left, vector));
         let all_stay = |order: usize| found.vectors[order].iter().all(|vector| stays(order, vector));
-        if checks.is_empty() || all_stay(0) && all_stay(1) {
+        if all_stay(0) && all_stay(1) {
             return;
         }
         let ids = self.ids_of(checks);
@@ -174,7 +181,7 @@ impl<'a> Checker<'a> {
             kept.extend(parts);
             if are_assumed {
                 found.reasons[order] = under_checks.reasons[order];
-                found.rests_on_assumption = true;
+                found.rests_on_assumption |= !ids.is_empty();
             } else {
                 for mut vector in removed {
                     vector.unless.clone_from(&ids);

@@ -9,10 +9,13 @@
 //!
 //! Of two accesses with different indices, take the longest stride in which they differ. That stride is longer than the
 //! whole distance that the shorter ones can cover, plus an element. So the accesses are at least an element apart.
+//!
+//! Fortran keeps the elements of a descriptor distinct, so its shortest stride needs no check. The others still do, since real
+//! programs run a subscript past its row.
 
 use depan_delin::{Axis, split_by_strides};
-use depan_ir::LoopId;
-use depan_scev::{End, Poly, Scev};
+use depan_ir::{DescriptorField, LoopId, Op, ValueId};
+use depan_scev::{Definition, End, ExprId, Kind, Poly, Scev};
 use depan_solver::Int;
 use itertools::Itertools;
 
@@ -20,7 +23,7 @@ use super::candidate::Candidate;
 use super::extremes::{extremes, keep_extreme};
 use super::terms::{TermWriter, apply};
 use super::view::View;
-use crate::access::Coordinates;
+use crate::access::{Coordinates, Names};
 use crate::report::{CheckKind, Operator, Term};
 
 /// Candidates for the least and the greatest index on an axis.
@@ -32,9 +35,19 @@ struct Extent {
 
 /// Gives the views of an array one coordinate for each stride, with the check for that, and tells whether the array is of
 /// this kind. A view on whose loops the check cannot be written gets none.
-pub(super) fn add_coordinates(scev: &mut Scev<'_>, views: &mut [&mut View]) -> bool {
-    let Some(array) = StridedArray::of(scev, views) else { return false };
+pub(super) fn add_coordinates(scev: &mut Scev<'_>, names: &Names<'_>, base: ExprId, views: &mut [&mut View]) -> bool {
+    let Some(mut array) = StridedArray::of(scev, views) else { return false };
+    if names.module.is_from_flang() {
+        array.follow_descriptor(scev, base);
+    }
+    if array.find_extents(scev, views).is_none() {
+        return false;
+    }
     for (position, view) in views.iter_mut().enumerate() {
+        if array.is_described && array.axes.len() == 1 {
+            view.coordinates = Some(array.coordinates(position));
+            continue;
+        }
         for id in scev.flow().nest_of(view.context.block()) {
             if let Some(condition) = array.condition(&mut TermWriter { scev, id }) {
                 view.coordinates = Some(array.coordinates(position));
@@ -57,6 +70,8 @@ struct StridedArray {
     /// The bytes from the constant of the least origin to the end of the furthest access count as one element.
     element_start: Int,
     element_end: Int,
+    /// Whether the strides are those of a Fortran descriptor.
+    is_described: bool,
 }
 
 impl StridedArray {
@@ -64,15 +79,6 @@ impl StridedArray {
         let outermost = *scev.flow().nest_of(views.first()?.context.block()).first()?;
         let offsets: Vec<&Poly> = views.iter().map(|view| &view.offset).collect();
         let axes = split_by_strides(scev, &offsets, outermost)?;
-
-        let mut extents = Vec::new();
-        let (_, shorter_axes) = axes.split_last()?;
-        for axis in shorter_axes {
-            let least = extreme_indices(scev, views, axis, End::Min, outermost)?;
-            let greatest = extreme_indices(scev, views, axis, End::Max, outermost)?;
-            extents.push(Extent { least, greatest });
-        }
-        extents.push(Extent::default());
 
         let mut origins = Vec::new();
         for (position, &offset) in offsets.iter().enumerate() {
@@ -84,7 +90,44 @@ impl StridedArray {
         let element_start = origins.iter().map(Poly::constant).min()?.clone();
         let element_end =
             origins.iter().zip(views).map(|(origin, view)| origin.constant() + Int::from(view.size)).max()?;
-        Some(StridedArray { axes, extents, origins, element_start, element_end })
+        Some(StridedArray { axes, extents: Vec::new(), origins, element_start, element_end, is_described: false })
+    }
+
+    fn find_extents(&mut self, scev: &Scev<'_>, views: &[&mut View]) -> Option<()> {
+        let outermost = *scev.flow().nest_of(views.first()?.context.block()).first()?;
+        let (_, shorter_axes) = self.axes.split_last()?;
+        for axis in shorter_axes {
+            let least = extreme_indices(scev, views, axis, End::Min, outermost)?;
+            let greatest = extreme_indices(scev, views, axis, End::Max, outermost)?;
+            self.extents.push(Extent { least, greatest });
+        }
+        self.extents.push(Extent::default());
+        Some(())
+    }
+
+    /// Puts the axes in the order of their dimensions, if each has a stride of the descriptor that the base is read from.
+    fn follow_descriptor(&mut self, scev: &Scev<'_>, base: ExprId) {
+        let function = scev.function();
+        let source_of = |load: ValueId| match &function[load].op {
+            Op::Load(access) => Some(function.with_constant_offset(access.pointer)),
+            _ => None,
+        };
+        let Kind::Unknown(base) = *scev.expr(base).kind() else { return };
+        let Some((descriptor, start)) = source_of(base) else { return };
+        let dimension_of = |axis: &Axis| {
+            let [symbol] = axis.stride.terms()[0].0[..] else { return None };
+            let Definition::Value(load, _) = *scev.definition(symbol) else { return None };
+            let (_, offset) = source_of(load).filter(|&(source, _)| source == descriptor)?;
+            if let DescriptorField::Stride(dimension) = DescriptorField::at(offset - start)? {
+                Some(dimension)
+            } else {
+                None
+            }
+        };
+        self.is_described = self.axes.iter().all(|axis| dimension_of(axis).is_some());
+        if self.is_described {
+            self.axes.sort_by_key(dimension_of);
+        }
     }
 
     /// The condition that each stride is at least as long as an element plus all that the earlier axes cover.
@@ -92,11 +135,12 @@ impl StridedArray {
         let element_size = &self.element_end - &self.element_start;
         let mut covered = vec![Term::Constant(element_size.clone())];
         let mut conditions = Vec::new();
-        for (axis, extent) in self.axes.iter().zip(&self.extents) {
+        for (position, (axis, extent)) in self.axes.iter().zip(&self.extents).enumerate() {
             let stride_length = terms.extreme(&[axis.stride.clone(), -&axis.stride], End::Max)?;
             let (stride_value, bytes_per_unit) = &axis.stride.terms()[0];
-            let is_first_axis = conditions.is_empty();
-            if is_first_axis && *bytes_per_unit >= element_size {
+            if position == 0 && self.is_described {
+                // Its elements are distinct.
+            } else if position == 0 && *bytes_per_unit >= element_size {
                 let stride_value = terms.poly(&Poly::term(stride_value, Int::ONE))?;
                 conditions.push(apply(Operator::Ne, [stride_value, Term::Constant(Int::ZERO)]));
             } else {

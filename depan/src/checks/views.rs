@@ -87,12 +87,15 @@ fn views_of_array(
 
     // Only an access of a constant size can have coordinates.
     let mut sized = members.iter_mut().filter(|member| member.view.size > 0).collect_vec();
+    let Some(base) = sized.first().map(|member| member.footprint.address.base()) else {
+        return members.into_iter().map(|member| (member.site, Rc::new(member.view))).collect();
+    };
     let mut sized_views = sized.iter_mut().map(|member| &mut member.view).collect_vec();
-    if !strides::add_coordinates(scev, &mut sized_views) {
+    if !strides::add_coordinates(scev, names, base, &mut sized_views) {
         add_subscripts(scev, names, &mut sized);
         // An access with a stride of its own can at least be kept apart from itself.
         for member in sized.into_iter().filter(|member| member.view.coordinates.is_none()) {
-            strides::add_coordinates(scev, &mut [&mut member.view]);
+            strides::add_coordinates(scev, names, base, &mut [&mut member.view]);
         }
     }
     members.into_iter().map(|member| (member.site, Rc::new(member.view))).collect()

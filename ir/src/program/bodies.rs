@@ -4,6 +4,9 @@
 //!
 //! The call is direct and has the callee's types, and no other file can put another body in its place. The body is plain:
 //! it takes nothing from its frame but its arguments, and control leaves it only by a return.
+//!
+//! The linker may replace an inline function of C++ by another file's copy. An optimized copy may have lost accesses that another
+//! still has. An unoptimized one has all that the source has, so it stands for any.
 
 use super::{fits, target};
 use crate::module::Linkage;
@@ -46,12 +49,14 @@ impl<'s> Module<'s> {
         }
     }
 
-    /// The function that the text defines for a global, unless the linker may replace it.
-    pub(super) fn definition(&self, global: GlobalId) -> Option<&Function<'s>> {
-        if self[global].linkage == Linkage::Replaceable {
-            return None;
+    /// The function that the text defines for a global, unless the linker may replace it by one that does more.
+    pub fn definition(&self, global: GlobalId) -> Option<&Function<'s>> {
+        let function = self.functions.get(self[global].body?).filter(|function| function.global == global)?;
+        match self[global].linkage {
+            Linkage::Local | Linkage::External => Some(function),
+            Linkage::SameSource => function.is_unoptimized().then_some(function),
+            Linkage::Replaceable => None,
         }
-        self.functions.get(self[global].body?).filter(|function| function.global == global)
     }
 
     /// The function that a call runs, if its body can stand in for the call.

@@ -68,7 +68,7 @@ pub(super) fn resolve(
     if global.kind != GlobalKind::Function {
         return None;
     }
-    if global.body.is_some() && global.linkage != Linkage::Replaceable {
+    if modules[place.module].definition(place.global).is_some() {
         return Some(place);
     }
     *definitions.get(&*global.name)?

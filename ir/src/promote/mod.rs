@@ -147,17 +147,14 @@ impl Rewrite {
         for (_, value) in &mut function.promoted_values {
             *value = final_id(*value);
         }
-        let has_debug_info = !function.variables.is_empty();
         let mut variables = Vec::new();
         for slot in slots {
             let variable = function.variable(slot.alloca);
             for &id in &slot.uses {
-                let access = match std::mem::replace(&mut function.values[id.index()].op, Op::Pure(List::default())) {
+                let mut access = match std::mem::replace(&mut function.values[id.index()].op, Op::Pure(List::default())) {
                     Op::Load(access) => {
                         let read = final_id(id);
-                        if has_debug_info {
-                            function.promoted_values.push((id, read));
-                        }
+                        function.promoted_values.push((id, read));
                         let phis = &mut function.promoted_phis;
                         if let Ok(position) = phis.binary_search_by_key(&read, |promoted| promoted.phi)
                             && phis[position].slot == slot.alloca
@@ -167,9 +164,7 @@ impl Rewrite {
                         access
                     }
                     Op::Store { access, value } => {
-                        if has_debug_info {
-                            function.promoted_values.push((id, value));
-                        }
+                        function.promoted_values.push((id, value));
                         let is_constant =
                             function[value].block.is_none() && !matches!(function[value].op, Op::Argument(_));
                         if !is_constant && let Some(variable) = variable {
@@ -179,6 +174,7 @@ impl Rewrite {
                     }
                     _ => continue,
                 };
+                access.pointer = slot.alloca;
                 function.values[id.index()].promoted = true;
                 function.promoted_accesses.push((id, access));
             }

@@ -33,10 +33,9 @@ impl Candidate {
         if self.escapes {
             return;
         }
-        let is_direct = address == self.slot.alloca;
         match &function[id].op {
-            Op::Load(access) if is_direct => self.add_access(function, id, access, function[id].ty),
-            Op::Store { access, value } if is_direct && *value != address => {
+            Op::Load(access) => self.add_access(function, id, access, function[id].ty),
+            Op::Store { access, value } if *value != address => {
                 self.add_access(function, id, access, function[*value].ty);
             }
             Op::Call(call) if is_lifetime_marker(call) => self.slot.uses.push(id),

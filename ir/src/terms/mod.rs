@@ -6,6 +6,7 @@
 //! question. An address is then told by the types of the debug information, which only regroups its offset. Like the source,
 //! a term does not show the conversions between integer types, and a load in it stands for what was loaded.
 
+mod designators;
 mod holders;
 mod objects;
 mod places;
@@ -13,14 +14,15 @@ mod subscripts;
 mod sums;
 mod types;
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 
+pub use designators::{Designator, DesignatorKind, Witness};
 use objects::Object;
 use sums::{Factor, Sum};
 
 use crate::debug::string_field;
 use crate::holders::{Holder, Holders, Variable};
-use crate::source::word;
+use crate::source::is_hidden;
 use crate::written_terms::Viewpoint;
 use crate::{
     BinaryOp, CastOp, ControlFlow, Flags, Function, Language, LoopId, MetadataId, Module, Op, Predicate, Type, ValueId,
@@ -104,6 +106,8 @@ impl<'m, 's> SourceTerms<'m, 's> {
                 is_lenient: self.viewpoint.is_lenient,
                 is_fortran,
                 left: Cell::new(MAX_VALUES),
+                witness: None,
+                elements: RefCell::default(),
             })
         })
     }
@@ -141,6 +145,9 @@ struct Reader<'m, 's> {
     is_fortran: bool,
     /// How many more values may be looked at.
     left: Cell<u32>,
+    /// Only for a [designator](designators), which also lists the `elements` that it goes through.
+    witness: Option<&'m dyn Witness<'s>>,
+    elements: RefCell<Vec<String>>,
 }
 
 impl<'m, 's> Reader<'m, 's> {
@@ -149,22 +156,24 @@ impl<'m, 's> Reader<'m, 's> {
         Some(())
     }
 
-    fn is_hidden(&self, variable: Variable) -> bool {
-        let node = self.module.metadata_text(variable.node).unwrap_or_default();
-        // C++ calls the hidden variables of a range `for` `__begin1` and so on.
-        word(node, "flags:").contains("Artificial") && word(node, "name:") != "\"this\""
+    fn object(&self, variable: Variable) -> Option<Object<'m, 's>> {
+        self.named(self.module.metadata_text(variable.node).filter(|_| variable.frame == self.frame)?)
     }
 
-    fn object(&self, variable: Variable) -> Option<Object<'m, 's>> {
-        if variable.frame != self.frame || self.is_hidden(variable) {
+    /// The variable of a debug node, unless its name cannot be used.
+    fn named(&self, node: &'s str) -> Option<Object<'m, 's>> {
+        let is_seen = |witness: &dyn Witness<'s>| self.module.variable_of_node(node).is_some_and(|own| witness.sees(&own));
+        if is_hidden(node) || !self.witness.is_none_or(is_seen) {
             return None;
         }
-        let node = self.module.metadata_text(variable.node)?;
         Object::variable(self.module, node, string_field(node, "name:")?.into_owned())
     }
 
     /// The variable or member that holds a value. Of several, it is the one that the code has just read.
     fn holder(&self, value: ValueId) -> Option<Object<'m, 's>> {
+        if let Some(witness) = self.witness {
+            return self.named(witness.holder(value)?.node);
+        }
         let is_there = |&&holder: &&Holder| {
             self.holders.holds(self.function, holder, value, self.at)
                 || self.is_lenient && self.holders.is_constant(holder, value)
@@ -179,6 +188,20 @@ impl<'m, 's> Reader<'m, 's> {
                 objects::part_at(self, self.object(holder.variable)?, Sum::constant(offset.into()), Some(1))
             }
         })
+    }
+
+    /// The object that a load reads, or the smallest there that has so many bytes.
+    fn loaded(&self, load: ValueId, bytes: Option<u64>) -> Option<Object<'m, 's>> {
+        let access = self.function[load].op.access()?;
+        let object = places::place(self, access.pointer, bytes.or(access.size))?;
+        let is_vouched_for = |witness: &dyn Witness<'s>| witness.is_current(load) && designators::is_read_whole(&object, self.function[load].ty);
+        self.witness.is_none_or(is_vouched_for).then_some(object)
+    }
+
+    fn note_element(&self, element: &Object<'m, 's>) {
+        if self.witness.is_some() {
+            self.elements.borrow_mut().push(element.text.clone());
+        }
     }
 
     fn constant(&self, value: ValueId) -> Option<i128> {
@@ -208,6 +231,9 @@ impl<'m, 's> Reader<'m, 's> {
 
     /// A sum, difference, product or conversion, given its operands.
     fn by_ring(&self, value: ValueId, operand: impl Fn(ValueId) -> Option<Sum>) -> Option<Sum> {
+        if self.witness.is_some() && !designators::keeps_integers(self.function, value) {
+            return None;
+        }
         match self.function[value].op {
             Op::Binary { op, flags, lhs, rhs } => match (op, self.constant(rhs)) {
                 (BinaryOp::Add, _) => Some(operand(lhs)?.plus(operand(rhs)?)),
@@ -235,7 +261,8 @@ impl<'m, 's> Reader<'m, 's> {
             Some(Sum::word(format!("{name}({})", operands?.join(", "))))
         };
         self.by_ring(value, |operand| self.sum(operand)).or_else(|| match &self.function[value].op {
-            Op::Load(access) => Some(Sum::word(places::place(self, access.pointer, access.size)?.bracketed())),
+            Op::Load(_) => Some(Sum::word(self.loaded(value, None)?.bracketed())),
+            _ if self.witness.is_some() => None,
             &Op::Binary { op, lhs, rhs, .. } => match (operator(op)?, self.is_fortran) {
                 ((_, Some(name)), true) => call(name, &[lhs, rhs]),
                 ((infix, _), _) => Some(Sum::word(format!(

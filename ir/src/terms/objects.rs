@@ -1,8 +1,9 @@
 //! From an object and an offset down to the member or element that lies there.
 
-use super::Reader;
+use super::{DesignatorKind, Reader};
 use super::sums::{Factor, Sum, Term};
 use super::types::{Bound, DebugType, Dimension, Member};
+use crate::DescriptorField;
 use crate::Module;
 
 /// The members by which containers of the standard libraries hold their elements.
@@ -19,9 +20,6 @@ const ELEMENTS: [&str; 10] = [
     "pointer",
 ];
 
-/// A flang descriptor has a lower bound, an extent and a stride for each dimension from this byte on.
-const FIRST_DIMENSION: i128 = 24;
-
 /// Something that the source can name.
 #[derive(Clone)]
 pub(super) struct Object<'m, 's> {
@@ -32,12 +30,23 @@ pub(super) struct Object<'m, 's> {
     /// What it points to, where its type does not say so.
     element: Option<DebugType<'m, 's>>,
     /// Whether it is a container, of which it has only the type of the pointer.
-    is_container: bool,
+    pub is_container: bool,
+    /// Whether its text names just these bytes: it is no bit-field, starts where it was asked for, and no other member hides it.
+    pub is_exact: bool,
+    /// For a field of a descriptor.
+    pub inquiry: Option<Inquiry>,
+}
+
+#[derive(Clone)]
+pub(super) struct Inquiry {
+    pub array: String,
+    /// `None` if Fortran cannot ask for it.
+    pub kind: Option<DesignatorKind>,
 }
 
 impl<'m, 's> Object<'m, 's> {
     pub fn new(text: String, ty: DebugType<'m, 's>) -> Self {
-        Self { text, ty, is_described_array: false, element: None, is_container: false }
+        Self { text, ty, is_described_array: false, element: None, is_container: false, is_exact: true, inquiry: None }
     }
 
     pub fn variable(module: &'m Module<'s>, node: &'s str, name: String) -> Option<Self> {
@@ -88,7 +97,7 @@ impl<'m, 's> Object<'m, 's> {
             (Some(name), Some(pointer)) if !pointer.starts_with('*') => format!("{pointer}->{name}"),
             (Some(name), _) => format!("{}.{name}", self.bracketed()),
         };
-        Self::new(text, member.ty)
+        Self { is_exact: !member.is_bit_field, ..Self::new(text, member.ty) }
     }
 }
 
@@ -111,6 +120,8 @@ pub(super) fn part_at<'m, 's>(
     bytes: Option<u64>,
 ) -> Option<Object<'m, 's>> {
     let mut container: Option<Object<'m, 's>> = None;
+    // The members of the classes that derive from the present one.
+    let mut hiding = Vec::new();
     loop {
         reader.spend()?;
         let size = object.ty.size();
@@ -121,12 +132,17 @@ pub(super) fn part_at<'m, 's>(
             Some(0) if is_whole => return Some(object),
             Some(at) if object.ty.has_descriptor() && !object.is_described_array => return in_descriptor(object, at),
             at if !object.ty.is_aggregate() => {
+                object.is_exact &= at == Some(0);
                 return at.is_some_and(|at| (0..size.unwrap_or(1)).contains(&at)).then_some(object);
             }
             _ => {}
         }
         if let Some(dimensions) = object.ty.dimensions() {
+            let surely_exists = offset.as_constant().zip(size).is_some_and(|(at, size)| (0..size).contains(&at));
             object = element_at(&object, &dimensions, &mut offset, reader.is_fortran)?;
+            if !surely_exists {
+                reader.note_element(&object);
+            }
             continue;
         }
         if container.is_none() && object.ty.is_container() {
@@ -134,6 +150,11 @@ pub(super) fn part_at<'m, 's>(
         }
         let member = member_at(&members, &offset)?;
         offset = Sum::constant(-member.offset).plus(offset);
+        match &member.name {
+            None => hiding.extend(members.iter().filter_map(|other| other.name.clone())),
+            Some(name) if reader.witness.is_some() && hiding.contains(name) => return None,
+            Some(_) => hiding.clear(),
+        }
         object = object.member(member, reader.is_fortran);
         let (Some(whole), Some(name)) = (&container, member.name.as_deref()) else { continue };
         let is_leaf = !member.ty.is_aggregate() || member.ty.dimensions().is_some();
@@ -152,15 +173,22 @@ pub(super) fn part_at<'m, 's>(
 }
 
 fn in_descriptor<'m, 's>(array: Object<'m, 's>, offset: i128) -> Option<Object<'m, 's>> {
-    if offset == 0 {
-        return Some(Object { is_described_array: true, ..array });
-    }
-    let position = usize::try_from(offset - FIRST_DIMENSION).ok()? / 8;
-    if position / 3 >= array.ty.dimensions()?.len() {
+    let element = array.ty.target()?;
+    let (name, dimension, kind) = match DescriptorField::at(offset.try_into().ok()?)? {
+        DescriptorField::Base => return Some(Object { is_described_array: true, ..array }),
+        // The descriptor of an assumed shape has the caller's lower bounds.
+        DescriptorField::LowerBound(dimension) => ("lbound", dimension, array.ty.has_deferred_shape().then_some(DesignatorKind::LowerBound(dimension))),
+        DescriptorField::Extent(dimension) => ("size", dimension, Some(DesignatorKind::Extent(dimension))),
+        DescriptorField::Stride(dimension) => {
+            let element = element.size().and_then(|bytes| bytes.try_into().ok());
+            ("stride_in_bytes", dimension, element.map(|element| DesignatorKind::Stride { dimension, element }))
+        }
+    };
+    if dimension >= array.ty.dimensions()?.len() {
         return None;
     }
-    let text = format!("{}({}, {})", ["lbound", "size", "stride_in_bytes"][position % 3], array.text, position / 3 + 1);
-    Some(Object::new(text, array.ty.target()?))
+    let text = format!("{name}({}, {})", array.text, dimension + 1);
+    Some(Object { inquiry: Some(Inquiry { array: array.text, kind }), ..Object::new(text, element) })
 }
 
 /// The constants before the first variable choose the member, since those after it belong to a subscript.

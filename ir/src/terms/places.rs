@@ -4,7 +4,6 @@ use super::objects::{self, Object};
 use super::sums::Sum;
 use super::types::Bound;
 use super::{Reader, subscripts};
-use crate::debug::string_field;
 use crate::{CastOp, GepStep, GlobalId, MetadataId, Op, ValueId};
 
 /// Where a pointer starts from.
@@ -34,7 +33,7 @@ fn path<'m, 's>(reader: &Reader<'m, 's>, pointer: ValueId) -> Option<Path<'m, 's
     }
     match &reader.function[pointer].op {
         &Op::Global(global) => rooted(Root::Global(global)),
-        Op::Load(access) => rooted(Root::Pointer(place(reader, access.pointer, Some(1))?)),
+        Op::Load(_) => rooted(Root::Pointer(reader.loaded(pointer, Some(1))?)),
         Op::Gep { base, steps, .. } => {
             let mut path = path(reader, *base)?;
             path.steps.extend(steps.iter());
@@ -46,7 +45,7 @@ fn path<'m, 's>(reader: &Reader<'m, 's>, pointer: ValueId) -> Option<Path<'m, 's
         // Flang copies a descriptor before it reads it.
         Op::Alloca(_) if reader.is_fortran => path(reader, reader.holders.copied_from(pointer)?),
         Op::Call(call) if call.intrinsic_family() == Some("threadlocal.address") => path(reader, *call.args.first()?),
-        Op::Phi(_) => {
+        Op::Phi(_) if reader.witness.is_none() => {
             let (start, travelled) = reader.induction(pointer)?;
             let path = path(reader, start)?;
             Some(Path { travelled: path.travelled.plus(travelled), ..path })
@@ -89,6 +88,7 @@ pub(super) fn place<'m, 's>(reader: &Reader<'m, 's>, pointer: ValueId, bytes: Op
     let (object, is_pointer) = match spelled {
         Some((element, rest)) => {
             steps = rest;
+            reader.note_element(&element);
             (element, false)
         }
         None => (object, is_pointer),
@@ -102,7 +102,7 @@ pub(super) fn place<'m, 's>(reader: &Reader<'m, 's>, pointer: ValueId, bytes: Op
     if start != 0 {
         offset = Sum::constant(-start).plus(offset);
     }
-    let object = if is_pointer { object.through(&mut offset, has_subscript)? } else { object };
+    let object = if is_pointer { object.through(&mut offset, has_subscript).inspect(|target| reader.note_element(target))? } else { object };
     objects::part_at(reader, object, offset, bytes)
 }
 
@@ -124,10 +124,11 @@ fn global_at<'m, 's>(reader: &Reader<'m, 's>, global: GlobalId, offset: i128) ->
         if block.is_some_and(|block| module.metadata.follow(block, "scope:") != procedure) {
             return None;
         }
-        Some((Object::variable(module, variable, string_field(variable, "name:")?.into_owned())?, start))
+        Some((variable, start))
     };
     let members = global.debug_info.iter().chain(&global.more_debug_info).filter_map(member);
-    members.filter(|&(_, start)| start <= offset.max(0)).max_by_key(|&(_, start)| start)
+    let (variable, start) = members.filter(|&(_, start)| start <= offset.max(0)).max_by_key(|&(_, start)| start)?;
+    Some((reader.named(variable)?, start))
 }
 
 /// A pointer as a value: `a` for an array, `descriptor(a)` for what says where a Fortran array is, and else `&a[i]`.

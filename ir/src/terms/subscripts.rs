@@ -29,10 +29,6 @@ fn operands(reader: &Reader<'_, '_>, value: ValueId, wanted: BinaryOp) -> Option
     }
 }
 
-fn is_unoptimized(reader: &Reader<'_, '_>) -> bool {
-    !reader.function.promoted_accesses.is_empty()
-}
-
 /// `double (*a)[n]`: clang takes a step of `index * extents` for each subscript whose row has no fixed size.
 fn of_variable_rows<'m, 's>(
     reader: &Reader<'m, 's>,
@@ -46,7 +42,7 @@ fn of_variable_rows<'m, 's>(
     if dimensions.last().is_some_and(is_fixed) {
         return None;
     }
-    if dimensions.len() != 1 && !is_unoptimized(reader) {
+    if dimensions.len() != 1 && !reader.function.is_unoptimized() {
         return None;
     }
     let is_given = |mut value: ValueId| {
@@ -58,7 +54,7 @@ fn of_variable_rows<'m, 's>(
     let subscript = |step: &GepStep| {
         let &GepStep::Scaled { index, .. } = step else { return None };
         match operands(reader, index, BinaryOp::Mul)? {
-            [index, _] if is_unoptimized(reader) => Some(index),
+            [index, _] if reader.function.is_unoptimized() => Some(index),
             // An optimizer may swap the two, and the extent of a parameter is made of parameters.
             factors if factors.into_iter().any(is_given) => factors
                 .into_iter()
@@ -70,12 +66,12 @@ fn of_variable_rows<'m, 's>(
     let mut rest = steps.to_vec();
     for _ in &dimensions {
         let position = rest.iter().position(|step| subscript(step).is_some())?;
-        if position != 0 && is_unoptimized(reader) {
+        if position != 0 && reader.function.is_unoptimized() {
             return None;
         }
         indices.push(reader.sum(subscript(&rest.remove(position))?)?.text()?);
     }
-    let within = if is_unoptimized(reader) { rest.split_off(rest.len().min(1)) } else { Vec::new() };
+    let within = if reader.function.is_unoptimized() { rest.split_off(rest.len().min(1)) } else { Vec::new() };
     let mut bytes = super::places::offset(&rest, |index| reader.sum(index))?;
     let last = bytes.take_multiples(&super::sums::Term { coefficient: element.size()?, factors: Vec::new() });
     if bytes.as_constant() != Some(0) {
@@ -91,7 +87,7 @@ fn of_fortran<'m, 's>(
     array: &Object<'m, 's>,
     steps: &[GepStep],
 ) -> Option<(Object<'m, 's>, Vec<GepStep>)> {
-    if !is_unoptimized(reader) {
+    if !reader.function.is_unoptimized() {
         return None;
     }
     let dimensions = array.ty.dimensions()?;

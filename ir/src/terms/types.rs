@@ -17,6 +17,7 @@ pub(super) struct Member<'m, 's> {
     /// `None` for a base class, or a struct or union without a name.
     pub name: Option<Cow<'s, str>>,
     pub offset: i128,
+    pub is_bit_field: bool,
     pub ty: DebugType<'m, 's>,
 }
 
@@ -112,6 +113,20 @@ impl<'m, 's> DebugType<'m, 's> {
         field(self.node, "dataLocation:").is_some()
     }
 
+    /// Whether it is a Fortran array that is `allocatable` or a `pointer`.
+    pub fn has_deferred_shape(self) -> bool {
+        field(self.node, "allocated:").or(field(self.node, "associated:")).is_some()
+    }
+
+    /// `None` if it is no integer.
+    pub fn is_unsigned_integer(self) -> Option<bool> {
+        match word(self.node, "encoding:") {
+            "DW_ATE_signed" | "DW_ATE_signed_char" => Some(false),
+            "DW_ATE_unsigned" | "DW_ATE_unsigned_char" => Some(true),
+            _ => None,
+        }
+    }
+
     fn list(self, label: &str) -> impl Iterator<Item = &'s str> {
         let nodes = field(self.node, label).and_then(|list| self.module.metadata(list.node_id()?));
         nodes.into_iter().flatten().filter_map(move |node| self.module.metadata_text(node.node()?))
@@ -126,6 +141,7 @@ impl<'m, 's> DebugType<'m, 's> {
             Some(Member {
                 name: string_field(node, "name:"),
                 offset: offset.into(),
+                is_bit_field: node.contains("DIFlagBitField"),
                 ty: Self::of(self.module, node, "baseType:")?,
             })
         };

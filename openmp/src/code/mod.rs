@@ -77,6 +77,19 @@ impl<'c, 's> LoopCode<'c, 's> {
         }
     }
 
+    /// The instruction that reads from the program's memory what a load gets. Flang first copies a descriptor to a temporary.
+    pub fn original_reader(&self, load: ValueId) -> Option<ValueId> {
+        let function = self.function;
+        let Op::Load(access) = &function[load].op else { return Some(load) };
+        if !self.module.is_temporary_copy(function, access.pointer) {
+            return Some(load);
+        }
+        let uses = self.uses.of_object(function.without_offsets(access.pointer)).iter();
+        let writers = uses.filter(|&&(_, kind)| kind != Use::Read && kind != Use::Offset).map(|&(writer, _)| writer);
+        let is_just_before = |&writer: &ValueId| function[writer].block == function[load].block && function[writer].position < function[load].position;
+        writers.filter(is_just_before).max_by_key(|&writer| function[writer].position)
+    }
+
     /// The lines of the source from the statement's first to the last that has any of its code.
     pub fn lines(&self) -> RangeInclusive<u32> {
         let file = self.module.location_of_function(self.function).map(|location| location.file);

@@ -41,12 +41,15 @@ pub(crate) struct Declarations {
     declared: FxHashMap<String, Option<u32>>,
     /// Whether the function is in a class or a namespace, whose members may hide a global.
     is_member: bool,
+    /// In a lambda, the debug information calls the closure `this`.
+    is_in_lambda: bool,
 }
 
 impl Declarations {
     /// Whether the variable's name stands for that variable here.
     pub fn denotes(&self, variable: &SourceVariable<'_>) -> bool {
         match self.declared.get(&*variable.name) {
+            None if variable.name == "this" && self.is_member => !self.is_in_lambda,
             Some(&line) => variable.is_in_function && line == Some(variable.line),
             None => !variable.is_in_function && !self.is_member,
         }
@@ -107,7 +110,8 @@ impl Syntax {
             .is_some_and(|declarator| descendants(declarator).any(is_qualified_function));
         let is_nested =
             ancestors(function).any(|node| matches!(node.kind(), "namespace_definition" | "field_declaration_list"));
-        Declarations { declared, is_member: is_qualified || is_nested }
+        let is_in_lambda = ancestors(statement).any(|node| node.kind() == "lambda_expression");
+        Declarations { declared, is_member: is_qualified || is_nested, is_in_lambda }
     }
 }
 

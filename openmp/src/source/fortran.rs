@@ -25,8 +25,7 @@ const HAZARDS: [(&str, &str); 5] = [
 ];
 
 /// The intrinsics that a directive may name.
-const INTRINSICS: [&str; 11] =
-    ["int", "max", "min", "iand", "ior", "ieor", "size", "lbound", "abs", "modulo", "allocated"];
+const INTRINSICS: [&str; 10] = ["int", "max", "min", "iand", "ior", "ieor", "size", "lbound", "ubound", "shifta"];
 
 pub(super) struct Syntax {
     tree: ParseTree,
@@ -52,6 +51,8 @@ pub(crate) struct Declarations {
     of_internal_procedures: FxHashSet<String>,
     /// The variables of the `do` statements inside the loop.
     inner_counters: FxHashSet<String>,
+    /// The names in the procedure's own text, without those that a `use` statement of its program unit renames.
+    unrenamed: FxHashSet<String>,
     /// The intrinsics whose names the program uses for something else.
     hidden_intrinsics: Vec<&'static str>,
 }
@@ -68,6 +69,10 @@ impl Declarations {
             && !self.shadowed.contains(name)
             && !self.is_in_block_with_use
             && self.constructs_declaring(name) == 0
+    }
+
+    pub fn uses_unrenamed(&self, name: &str) -> bool {
+        self.unrenamed.contains(name)
     }
 
     pub fn is_shadowed(&self, name: &str) -> bool {
@@ -126,6 +131,8 @@ impl Declarations {
             }
         }
         let unit = procedure.ancestors().find(|node| node.kind() == "ProgramUnit").unwrap_or(procedure);
+        let renamed: FxHashSet<_> = unit.all("Rename").flat_map(|rename| rename.names()).collect();
+        names.unrenamed = procedure.names().filter(|name| !renamed.contains(name)).map(String::from).collect();
         let is_intrinsic = |name: &Node<'_>| {
             name.parent().is_some_and(|parent| matches!(parent.kind(), "ProcedureDesignator" | "IntrinsicStmt"))
         };

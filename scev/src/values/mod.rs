@@ -9,7 +9,7 @@ mod memo;
 mod merges;
 mod recurrences;
 
-use depan_ir::{CastOp, GepStep, Op, Predicate, Type, ValueId};
+use depan_ir::{Flags, CastOp, GepStep, Op, Predicate, Type, ValueId};
 use depan_solver::Int;
 
 pub(crate) use memo::ValueMemo;
@@ -20,6 +20,9 @@ use crate::lift::Integers;
 use crate::place::Frame;
 use crate::prover::Prover;
 use crate::sign::{End, Sign};
+
+/// How deep an extension goes into a sum.
+const MAX_DISTRIBUTED_DEPTH: u32 = 6;
 
 /// Why an attempt to evaluate a value gave no expression.
 pub(crate) enum Stop {
@@ -211,7 +214,25 @@ impl<'l, 'a> Values<'l, 'a> {
         }
     }
 
+    /// The extension of a sum that never overflows is the sum of the extensions.
+    fn sign_extended(&mut self, value: ValueId, width: u32, frame: Frame, depth: u32) -> Attempt {
+        if let Op::Binary { flags, lhs, rhs, .. } = self.code.function[value].op
+            && flags.contains(Flags::NEVER_OVERFLOWS)
+            && let Some(Arithmetic::Ring { op, .. }) = self.code.matched(value)
+            && depth > 0
+        {
+            let lhs = self.sign_extended(lhs, width, frame, depth - 1)?;
+            let rhs = self.sign_extended(rhs, width, frame, depth - 1)?;
+            return Ok(self.arena.ring(op, lhs, rhs));
+        }
+        let narrow = self.evaluated(value, frame)?;
+        Ok(self.arena.extend(narrow, Sign::Signed, width))
+    }
+
     fn attempt_arithmetic(&mut self, arithmetic: &Arithmetic, width: u32, frame: Frame) -> Attempt {
+        if let Arithmetic::Extend { sign: Sign::Signed, value, .. } = *arithmetic {
+            return self.sign_extended(value, width, frame, MAX_DISTRIBUTED_DEPTH);
+        }
         let [a, b] = arithmetic.operands();
         let (a, b) = (self.evaluated_operand(&a, width, frame)?, self.evaluated_operand(&b, width, frame)?);
         let arena = &mut self.arena;

@@ -36,6 +36,7 @@ mod roles;
 mod tests;
 mod trust;
 mod variables;
+mod vectors;
 
 use depan_scev::Scev;
 

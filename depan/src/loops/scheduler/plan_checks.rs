@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 
 use super::constraints::{Conflict, Constraint};
 use super::problem::{Grouping, Problem, SiteGroups};
-use super::range_test;
+use super::{range_test, vectors};
 use crate::access::SiteId;
 use crate::checks::{Refusal, Separations, Span, Stream, are_unrelated, share_address_space};
 use crate::loops::statements::StatementGraph;
@@ -51,6 +51,8 @@ pub(super) struct PlanChecks<'c, 'a> {
     separations: Separations,
     /// What came of separating two classes of sites: whether they are now apart in all their instances, or why not at all.
     separated: FxHashMap<([SiteId; 2], Span), Result<bool, Refusal>>,
+    /// That two vectors are not the same.
+    of_vectors: Vec<Check>,
     /// Ids of checks of the graph.
     of_graph: Vec<CheckId>,
     /// Ids of checks of the graph that would do instead of the `separations`. `None` once some separation has none.
@@ -71,6 +73,7 @@ impl<'c, 'a> PlanChecks<'c, 'a> {
             streams,
             separations: Separations::new(graph.id),
             separated: FxHashMap::default(),
+            of_vectors: Vec::new(),
             of_graph: Vec::new(),
             instead_of_separations: Some(Vec::new()),
         };
@@ -135,6 +138,10 @@ impl<'c, 'a> PlanChecks<'c, 'a> {
         if self.are_assumed_apart(scev, conflict) {
             return true;
         }
+        if let Some(checks) = vectors::apart(scev, self.graph, conflict.sites) {
+            self.of_vectors.extend(checks);
+            return true;
+        }
         let [Some(source), Some(sink)] = conflict.sites.map(|site| self.streams.of(scev, self.graph, site)) else {
             return false;
         };
@@ -194,6 +201,9 @@ impl<'c, 'a> PlanChecks<'c, 'a> {
 
     pub fn into_checks(self, scev: &mut Scev<'_>) -> Vec<Check> {
         let of_graph = self.of_graph.into_iter().sorted().dedup().map(|id| self.graph.analysis[id].clone());
-        of_graph.chain(self.separations.into_checks(scev, &self.graph.accesses.names)).collect()
+        of_graph
+            .chain(self.of_vectors.into_iter().unique())
+            .chain(self.separations.into_checks(scev, &self.graph.accesses.names))
+            .collect()
     }
 }

@@ -1,12 +1,12 @@
-//! The variable that holds a value just before a loop statement, so that an `if` clause can name it.
+//! What the variables and the memory hold just before a loop statement, so that an `if` clause can name it.
 //!
-//! # Why it holds the value
+//! # Why they hold it
 //!
-//! On every path back from the loop, the last thing that happens to the variable is a load or a store of that very value. For a
-//! variable in memory, that is the load which gave the value, with nothing after it that may write the variable.
+//! On every path back from the loop, the last thing that happens to a variable is a load or a store of that very value. For
+//! memory, that is the load which gave the value, with nothing after it that may write there.
 
 use depan::Analyser;
-use depan_ir::{BlockId, LoopId, Op, SourceType, SourceVariable, ValueId};
+use depan_ir::{BlockId, Designator, LoopId, Op, SourceVariable, ValueId, Witness};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::code::{Header, Writes};
@@ -33,54 +33,40 @@ impl<'h, 'c, 's, 'a> Holders<'h, 'c, 's, 'a> {
         Self { names, header, writes: Writes::new(names.code, analyser), promoted }
     }
 
-    /// The variable for a leaf of a check on the loop `checked`, which is this loop or one around it.
-    pub fn of_leaf(&self, leaf: ValueId, checked: LoopId) -> Option<SourceVariable<'s>> {
+    /// The expression for a leaf of a check on the loop `checked`, which is this loop or one around it.
+    pub fn designator(&self, leaf: ValueId, checked: LoopId) -> Option<Designator> {
         let code = self.names.code;
         let value = self.promoted.get(&leaf).copied().unwrap_or(leaf);
-        let is_in_checked = code.function[value].block.is_some_and(|block| code.flow.contains(checked, block));
-        match code.function[value].op {
-            Op::Alloca(_) | Op::Global(_) => self.readable(value).filter(|variable| variable.ty == SourceType::Array),
-            _ if is_in_checked => self.loaded_on_entry(value, checked),
-            _ => self.slot_holding(value).or_else(|| self.still_loaded(value)),
-        }
+        code.module.designator(code.function, value, &OnEntry { holders: self, checked })
     }
 
-    fn readable(&self, object: ValueId) -> Option<SourceVariable<'s>> {
+    /// Whether the statement's own header goes through each of these elements of arrays.
+    pub fn all_exist<'e>(&self, mut elements: impl Iterator<Item = &'e String>) -> bool {
         let code = self.names.code;
-        let is_usable = code.is_object(object) && object != self.header.variable;
-        code.variable(object).filter(|variable| is_usable && self.names.may_read(variable))
+        let is_load_of_header = |&value: &ValueId| {
+            matches!(code.function[value].op, Op::Load(_)) && !code.contains(value) && code.source.is_in_header(value)
+        };
+        let loads = code.function[code.entry].instructions.iter().copied().filter(is_load_of_header);
+        let existing: FxHashSet<_> = loads.filter_map(|load| self.designator(load, code.id)).flat_map(|own| own.elements).collect();
+        elements.all(|element| existing.contains(element))
     }
 
-    /// The scalar variable that a load reads the whole of.
-    fn loaded_by(&self, load: ValueId) -> Option<SourceVariable<'s>> {
-        let Op::Load(access) = &self.names.code.function[load].op else { return None };
-        let variable = self.readable(access.pointer)?;
-        let is_whole = matches!(variable.ty, SourceType::Scalar | SourceType::Pointer)
-            && variable.bytes.is_none_or(|bytes| access.size == Some(bytes));
-        is_whole.then_some(variable)
+    fn may_read(&self, variable: &SourceVariable<'s>) -> bool {
+        let counter = self.names.code.variable(self.header.variable);
+        counter.is_some_and(|counter| counter.name != variable.name) && self.names.may_read(variable)
     }
 
-    /// A load inside a check's loop stands for what it would read on entry to that loop.
-    fn loaded_on_entry(&self, load: ValueId, checked: LoopId) -> Option<SourceVariable<'s>> {
-        let code = self.names.code;
-        let mut between = code.flow.blocks_of(checked).iter().flat_map(|&block| &code.function[block].instructions);
-        let may_differ = checked != code.id && between.any(|&writer| self.writes.may_overwrite(writer, load));
-        if may_differ { None } else { self.loaded_by(load) }
-    }
-
-    /// The variable that a load before the loop read, if nothing has written it since.
-    fn still_loaded(&self, load: ValueId) -> Option<SourceVariable<'s>> {
-        let variable = self.loaded_by(load)?;
-        let is_unchanged = self.on_every_path(|instruction| {
-            if instruction == load {
+    /// Whether a load or a copy that is outside this loop would read the same just before it.
+    fn reads_the_same(&self, reader: ValueId) -> bool {
+        self.on_every_path(|instruction| {
+            if instruction == reader {
                 Finding::Holds
-            } else if self.writes.may_overwrite(instruction, load) {
+            } else if self.writes.may_overwrite(instruction, reader) {
                 Finding::MayDiffer
             } else {
                 Finding::Nothing
             }
-        });
-        is_unchanged.then_some(variable)
+        })
     }
 
     fn slot_holding(&self, value: ValueId) -> Option<SourceVariable<'s>> {
@@ -90,7 +76,8 @@ impl<'h, 'c, 's, 'a> Holders<'h, 'c, 's, 'a> {
         let mut seen = FxHashSet::default();
         let candidates = function.slot_of(value).into_iter().chain(slots).filter(|&slot| seen.insert(slot));
         for slot in candidates {
-            if let Some(variable) = self.readable(slot)
+            if matches!(function[slot].op, Op::Alloca(_))
+                && let Some(variable) = self.names.code.variable(slot).filter(|variable| self.may_read(variable))
                 && self.holds(slot, value)
             {
                 return Some(variable);
@@ -130,5 +117,32 @@ impl<'h, 'c, 's, 'a> Holders<'h, 'c, 's, 'a> {
             }
         }
         true
+    }
+}
+
+/// The point just before the statement, for the leaves of a check on the loop `checked`.
+struct OnEntry<'o, 'h, 'c, 's, 'a> {
+    holders: &'o Holders<'h, 'c, 's, 'a>,
+    checked: LoopId,
+}
+
+impl<'s> Witness<'s> for OnEntry<'_, '_, '_, 's, '_> {
+    fn sees(&self, variable: &SourceVariable<'s>) -> bool {
+        self.holders.may_read(variable)
+    }
+
+    fn holder(&self, value: ValueId) -> Option<SourceVariable<'s>> {
+        self.holders.slot_holding(value)
+    }
+
+    /// A load inside a check's loop stands for what it would read on entry to that loop.
+    fn is_current(&self, load: ValueId) -> bool {
+        let code = self.holders.names.code;
+        let Some(reader) = code.original_reader(load) else { return false };
+        if !code.function[reader].block.is_some_and(|block| code.flow.contains(self.checked, block)) {
+            return self.holders.reads_the_same(reader);
+        }
+        let mut between = code.flow.blocks_of(self.checked).iter().flat_map(|&block| &code.function[block].instructions);
+        self.checked == code.id || !between.any(|&writer| self.holders.writes.may_overwrite(writer, reader))
     }
 }
