@@ -89,7 +89,7 @@ pub use attributes::{CallAttributes, MemoryEffects, ModRef, ParamAttributes, Par
 pub use debug::LoopMarks;
 pub use error::ParseError;
 pub use flow::{ControlFlow, Loop};
-pub use fortran::DescriptorField;
+pub use fortran::{DescriptorField, RuntimeCall, Section};
 pub use frames::Frame;
 pub use function::{Block, Function, Value};
 pub use ids::{BlockId, GlobalId, LoopId, MetadataId, ValueId};

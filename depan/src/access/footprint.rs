@@ -57,18 +57,19 @@ impl Footprint {
             Extent::AtMost(bytes) => (Reach::Sometimes(bytes), bytes),
             Extent::Bytes(length) => match constant_length(&scev.function()[length]) {
                 Some(bytes) => (Reach::Always(bytes), bytes),
-                None => return Self::of_variable_length(scev, location, length),
+                None => return Self::of_variable_length(scev, location, length, 1),
             },
+            Extent::Elements(count, bytes) => return Self::of_variable_length(scev, location, count, bytes),
             Extent::Anywhere => return Self::of_scalable(scev, location),
         };
         let address = scev.address(location.instruction, location.pointer?, reach)?;
         Some(Footprint::new(scev, address, Poly::from(Int::from(bytes)), bytes))
     }
 
-    fn of_variable_length(scev: &mut Scev<'_>, location: &MemoryLocation, length: ValueId) -> Option<Footprint> {
+    fn of_variable_length(scev: &mut Scev<'_>, location: &MemoryLocation, count: ValueId, element: u64) -> Option<Footprint> {
         let mut address = scev.address(location.instruction, location.pointer?, Reach::Sometimes(0))?;
-        let size = scev.length_at(&mut address, length)?;
-        Some(Footprint::new(scev, address, size, 1))
+        let size = scev.length_at(&mut address, count)?;
+        Some(Footprint::new(scev, address, &size * &Int::from(element), element))
     }
 
     /// One for each base that a load or store may go through, with the pointer chosen for it.

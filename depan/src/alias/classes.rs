@@ -6,7 +6,7 @@ use itertools::Itertools;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::components::Way;
-use super::fortran::{Association, Associations};
+use super::fortran::{Association, Associations, Part};
 use super::library::Library;
 use super::locations::{ClassId, Extent, MemoryLocation, Order, RawLocation, Target};
 use super::origins::{Origin, OriginSet, Origins};
@@ -29,6 +29,8 @@ struct Class {
     association: Option<Association>,
     /// How it is reached from the variable that such a tag names.
     way: Option<Way>,
+    /// What it is to flang, where that has written no tag.
+    part: Option<Part>,
     scopes: Scopes,
     order: Order,
 }
@@ -63,6 +65,7 @@ pub(super) fn partition(
     let resolver = ScopeResolver::new(module, function, flow);
     let associations = Associations::new(function, flow, &origins, unclassified);
     let mut tags = TagReader::new(module);
+    let lacks_tags = use_tbaa && function.is_unoptimized() && module.is_from_flang();
     let mut classes = IndexSet::with_capacity_and_hasher(unclassified.len().min(64), FxBuildHasher);
     let mut locations = Vec::with_capacity(unclassified.len());
     for (raw, origins) in with_origins() {
@@ -79,6 +82,7 @@ pub(super) fn partition(
             tag,
             association: fortran_tag.map(|tag| associations.of(raw, tag)),
             way: fortran_tag.and_then(|tag| associations.way_to(raw, tag)),
+            part: if lacks_tags { associations.part(raw) } else { None },
             scopes: resolver.resolve(raw.instruction, raw.tags),
             order: raw.order,
         });
@@ -300,6 +304,9 @@ impl Classes {
     }
 
     fn by_types(&self, a: &Class, b: &Class) -> Relation {
+        if a.part.zip(b.part).is_some_and(|(own, other)| own != other) {
+            return Relation::Disjoint(Why::Tbaa);
+        }
         let are_apart = match (a.tag, b.tag) {
             (Some(tag), _) if matches!(b.origins[..], [Origin::Errno]) => self.tbaa.excludes_errno(tag),
             (_, Some(tag)) if matches!(a.origins[..], [Origin::Errno]) => self.tbaa.excludes_errno(tag),

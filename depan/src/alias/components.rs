@@ -15,9 +15,6 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-/// How the type of a descriptor starts.
-const DESCRIPTOR_TYPE: &str = "{ ptr, i64, i32, i8, i8, i8, i8";
-
 /// The most descriptors, and copies of them, on one way.
 const MAX_DEPTH: usize = 16;
 
@@ -81,17 +78,10 @@ impl<'a, 's> Ways<'a, 's> {
                 let is_variable = matches!(function[start].op, Op::Global(_) | Op::Argument(_) | Op::Alloca(_));
                 return is_variable.then_some(Way { root: start, descriptors });
             };
-            pointer = self.original(self.descriptor_with_field(load.pointer)?);
+            pointer = self.original(function.descriptor_at(load.pointer)?);
             descriptors.push(self.position(pointer));
         }
         None
-    }
-
-    fn descriptor_with_field(&self, field: ValueId) -> Option<ValueId> {
-        match self.function[field].op {
-            Op::Gep { base, .. } if self.function[field].text.contains(DESCRIPTOR_TYPE) => Some(base),
-            _ => None,
-        }
     }
 
     /// Flang copies a descriptor before it reads it.

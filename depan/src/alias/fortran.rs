@@ -20,13 +20,16 @@
 
 use std::cell::OnceCell;
 
-use depan_ir::{ControlFlow, Function, LoopId, ModRef, Op, ValueId};
+use depan_ir::{ControlFlow, Function, LoopId, ModRef, Op, Type, ValueId};
 
 use super::components::{Way, Ways};
 use super::locations::{RawLocation, Target};
 use super::origins::{Origin, Origins};
 use super::relation::{Relation, Why};
 use super::tbaa::FortranTag;
+
+/// How many GEPs of an address are looked at. A field of a descriptor is at most two from its type.
+const MAX_STEPS: usize = 4;
 
 /// For how long the variable that a tag names is the only one with its bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -41,6 +44,13 @@ pub(super) enum Association {
     Movable,
     /// Not even from one access to the next.
     Unknown,
+}
+
+/// Whether some bytes say where an array is, or are a number of the program. No byte is both.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Part {
+    Descriptor,
+    Data,
 }
 
 impl Association {
@@ -78,6 +88,28 @@ impl<'a, 's> Associations<'a, 's> {
         locations: &'a [RawLocation],
     ) -> Self {
         Self { function, flow, origins, locations, moves: OnceCell::new(), ways: OnceCell::new() }
+    }
+
+    /// Unoptimized flang reaches each field of a descriptor by a GEP of its type, or copies it whole to a temporary of that type.
+    pub fn part(&self, location: &RawLocation) -> Option<Part> {
+        let function = self.function;
+        let is_descriptor = |pointer: &ValueId| function.descriptor_at(*pointer).is_some();
+        let is_number = |value: ValueId| matches!(function[value].ty, Type::Int(_) | Type::Float(_));
+        let (pointer, value) = match &function[location.instruction].op {
+            Op::Call(call) if call.intrinsic_family() == Some("memcpy") => {
+                return call.args.iter().take(2).any(is_descriptor).then_some(Part::Descriptor);
+            }
+            Op::Load(access) => (access.pointer, location.instruction),
+            Op::Store { access, value, .. } => (access.pointer, *value),
+            _ => return None,
+        };
+        if is_descriptor(&pointer) {
+            return Some(Part::Descriptor);
+        }
+        let steps = std::iter::successors(Some(pointer), |&step| if let Op::Gep { base, .. } = function[step].op { Some(base) } else { None });
+        // The offset of a field in a global is folded into a constant, which has no type.
+        let is_folded = function[pointer].block.is_none() && matches!(function[value].ty, Type::Int(8 | 64));
+        (is_number(value) && !is_folded && !steps.take(MAX_STEPS).any(|step| is_descriptor(&step))).then_some(Part::Data)
     }
 
     /// The way from its variable to a location.

@@ -2,7 +2,7 @@
 
 use depan_ir::{
     AccessInfo, AliasTags, Call, Function, IntConstant, MemoryEffects, ModRef, Op, Ordering, ParamFlags, PromiseFlags,
-    Scalar, Type, ValueId,
+    RuntimeCall, Scalar, Type, ValueId,
 };
 use rustc_hash::FxHashSet;
 
@@ -36,6 +36,8 @@ pub(crate) enum Extent {
     AtMost(u64),
     /// As many bytes as this unsigned value says, perhaps none. It may be a constant.
     Bytes(ValueId),
+    /// As many elements as this unsigned value says, each of so many bytes.
+    Elements(ValueId, u64),
     /// Any bytes of the pointer's object, before or after the pointer.
     Anywhere,
 }
@@ -189,6 +191,7 @@ pub(super) fn collect(function: &Function<'_>, library: &Library<'_, '_>) -> (Ve
                 Some(Known::Marker) => {
                     markers.insert(instruction);
                 }
+                None if let Some(call) = function.runtime_call(instruction) => collect_sections(&call, unknown, &mut found),
                 None => {
                     let order = order_of_unknown_call(call, library);
                     let base = RawLocation { tags: call.tags, order, ordered: order.barrier, ..unknown_code };
@@ -200,6 +203,15 @@ pub(super) fn collect(function: &Function<'_>, library: &Library<'_, '_>) -> (Ve
         }
     }
     (found, markers)
+}
+
+fn collect_sections(call: &RuntimeCall, base: RawLocation, out: &mut Vec<RawLocation>) {
+    let read = call.read.iter().map(|section| (section, ModRef::READ));
+    for (&(descriptor, section), effect) in read.chain(call.written.iter().map(|section| (section, ModRef::WRITE))) {
+        let extent = section.run.map_or(Extent::Anywhere, |(count, bytes)| Extent::Elements(count, bytes));
+        out.push(base.at(Target::Pointer(descriptor), ModRef::READ, Extent::Exactly(section.descriptor_bytes)));
+        out.push(base.at(Target::Pointer(section.base), effect, extent));
+    }
 }
 
 /// LLVM infers no `nosync` for a function with a volatile access, and may count that access as inaccessible memory.

@@ -131,7 +131,7 @@ impl Values {
         let size = match location.extent {
             Extent::Exactly(size) | Extent::AtMost(size) => size,
             Extent::Bytes(length) => *self.lengths.get(&length)?,
-            Extent::Anywhere => return None,
+            Extent::Elements(..) | Extent::Anywhere => return None,
         };
         let size = i64::try_from(size).ok().filter(|&size| size <= self.max_offset)?;
         let Number { root, offset } = self.number(location.pointer?);

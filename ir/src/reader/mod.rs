@@ -62,7 +62,7 @@ fn read_module(source: &str) -> Result<Module<'_>> {
     let mut module =
         Module { layout, globals, functions, metadata, assembly, imported: Default::default(), is_linked: false };
     module.note_interposition();
-    crate::fortran::add_flags(&mut module);
+    crate::fortran::add_promises(&mut module);
     crate::program::note_aliases_in_assembly(std::slice::from_mut(&mut module));
     crate::program::learn_from_callers(std::slice::from_mut(&mut module), false);
     Ok(module)

@@ -40,6 +40,7 @@ impl Target {
             Formula::NonZero(value) => self.comparison(value, [if self.is_fortran { "/=" } else { "!=" }; 2]),
             Formula::NotNegative(margin) => {
                 let margin = with_upper_bounds(margin);
+                let margin = in_elements(&margin).filter(|_| greatest_part(&margin).bit_length() >= 64).unwrap_or(margin);
                 if margin.constant() == -1 && margin.terms().any(|(_, coefficient)| coefficient.is_negative()) {
                     self.comparison(&(margin + Polynomial::number(1)), ["<", ">"])
                 } else {
@@ -80,7 +81,9 @@ impl Target {
     }
 
     fn writer_for(self, sides: [&Polynomial; 2]) -> Result<Writer, NoDirective> {
-        match sides.map(|side| greatest_part(side).bit_length()).into_iter().max() {
+        // The least `long` has no magnitude in its type, but it needs none where it stands alone.
+        let bits = |side: &Polynomial| if lone_integer(side) == Some(false) { 0 } else { greatest_part(side).bit_length() };
+        match sides.map(bits).into_iter().max() {
             Some(..64) => Ok(Writer { target: self, bits: 64 }),
             Some(..128) if self.has_wide_addresses => Ok(Writer { target: self, bits: 128 }),
             // No cast is written for a variable and a constant that it can be.
@@ -107,16 +110,28 @@ fn with_upper_bounds(margin: &Polynomial) -> Polynomial {
     result
 }
 
+/// `n <= (b - a) >> 3` for `a + 8*n <= b`, which may need a narrower type.
+fn in_elements(margin: &Polynomial) -> Option<Polynomial> {
+    let is_address = |atoms: &[Atom]| matches!(atoms, [Atom::Leaf(Leaf { ty: LeafType::Address, .. })]);
+    let lengths = margin.terms().filter(|(atoms, _)| !is_address(atoms)).collect_vec();
+    let element = Int::pow2(lengths.iter().filter_map(|(_, coefficient)| coefficient.trailing_zeros()).min()?);
+    let elements: Polynomial = lengths.iter().map(|(atoms, bytes)| (atoms.to_vec(), bytes.div_floor(&element))).collect();
+    let gap = margin.clone() - elements.clone() * Polynomial::number(element.clone());
+    (gap.as_constant().is_none() && element > 1).then(|| elements + Atom::Quotient(gap, element).into())
+}
+
 /// Whether C compares two sides rightly that have no arithmetic: a variable with another of its sign, or with a constant.
 fn compare_as_declared(left: &Polynomial, right: &Polynomial) -> bool {
-    let is_unsigned = |side: &Polynomial| match side.atoms().exactly_one() {
-        Ok(atom @ Atom::Leaf(Leaf { ty: LeafType::Integer { is_unsigned, .. }, .. })) if *side == atom.clone().into() => Some(*is_unsigned),
-        _ => None,
-    };
-    match (is_unsigned(left), right.as_constant()) {
+    match (lone_integer(left), right.as_constant()) {
         (Some(is_unsigned), Some(constant)) => !(is_unsigned && constant.is_negative()),
-        (own, _) => own.is_some() && own == is_unsigned(right),
+        (own, _) => own.is_some() && own == lone_integer(right),
     }
+}
+
+/// If a side is just one integer of the source, whether that is unsigned.
+fn lone_integer(side: &Polynomial) -> Option<bool> {
+    let Ok(atom @ Atom::Leaf(Leaf { ty: LeafType::Integer { is_unsigned, .. }, .. })) = side.atoms().exactly_one() else { return None };
+    (*side == atom.clone().into()).then_some(*is_unsigned)
 }
 
 /// A bound on the magnitude of a polynomial, and of all that is computed on the way to it.

@@ -1,7 +1,7 @@
 //! The one place that turns instructions into arithmetic. Each match carries the `nsw` and `nuw` that hold of it
 //! whenever its result is not poison, and poison in any operand of a match makes the result poison.
 
-use depan_ir::{BinaryOp, BlockId, Call, CastOp, Flags, Op, Type, ValueId};
+use depan_ir::{Predicate, BinaryOp, BlockId, Call, CastOp, Flags, Op, Type, ValueId};
 use depan_solver::Int;
 
 use super::Code;
@@ -248,6 +248,45 @@ impl Code<'_> {
             "expect" => Arithmetic::Copy(lhs),
             _ => return None,
         })
+    }
+
+    /// A signed minimum or maximum that a select or a branch makes of the two values which it compares. Both are then poison if
+    /// either is.
+    pub(crate) fn chosen_extremum(&self, value: ValueId) -> Option<(End, [ValueId; 2])> {
+        let function = self.function;
+        let (condition, chosen) = match &function[value].op {
+            &Op::Select { condition, if_true, if_false, .. } => (condition, [if_true, if_false]),
+            Op::Phi(inputs) => {
+                let (&[first, second], block) = (&inputs[..], function[value].block?) else { return None };
+                let fork = self.flow.immediate_dominator(block)?;
+                let Op::Branch { condition, if_true, if_false, .. } = function[function.terminator(fork)].op else { return None };
+                let is_order = |[(on_true, _), (on_false, _)]: &[(BlockId, ValueId); 2]| {
+                    self.follows(fork, if_true, *on_true, block) && self.follows(fork, if_false, *on_false, block)
+                };
+                (condition, [[first, second], [second, first]].into_iter().find(is_order)?.map(|(_, input)| input))
+            }
+            _ => return None,
+        };
+        let Op::ICmp { predicate, lhs, rhs, .. } = function[condition].op else { return None };
+        let are_same = |[first, second]: [ValueId; 2]| self.computes_same(chosen[0], first) && self.computes_same(chosen[1], second);
+        let predicate = if are_same([lhs, rhs]) { predicate } else { are_same([rhs, lhs]).then(|| predicate.swapped())? };
+        match predicate {
+            Predicate::Slt | Predicate::Sle => Some((End::Min, [lhs, rhs])),
+            Predicate::Sgt | Predicate::Sge => Some((End::Max, [lhs, rhs])),
+            _ => None,
+        }
+    }
+
+    /// Unoptimized code computes `a + b` twice in `a + b < n ? a + b : n`.
+    fn computes_same(&self, first: ValueId, second: ValueId) -> bool {
+        let (own, other) = (&self.function[first].op, &self.function[second].op);
+        first == second || matches!(own, Op::Binary { .. }) && own == other
+    }
+
+    /// Such an extremum, if an operand is a sum that never overflows.
+    pub(crate) fn clamped_sum(&self, value: ValueId) -> Option<(End, [ValueId; 2])> {
+        let never_overflows = |&operand: &ValueId| matches!(self.function[operand].op, Op::Binary { flags, .. } if flags.contains(Flags::NEVER_OVERFLOWS));
+        self.chosen_extremum(value).filter(|(_, operands)| operands.iter().any(never_overflows))
     }
 
     /// The operation of a `with.overflow` intrinsic.

@@ -3,7 +3,7 @@
 //! `for (i = a; i < n; i += 4)` takes `(n - a) / 4` steps, rounded up, if the counter cannot jump past the end of its
 //! type: by its flags, by the room above `n`, or because the loop would then never end.
 
-use depan_ir::{Predicate, ValueId};
+use depan_ir::{Flags, Op, Predicate, ValueId};
 
 use super::ExitCount;
 use super::counter::{Counter, Moves};
@@ -36,7 +36,7 @@ impl Search<'_, '_> {
         let inclusive = matches!(predicate, Ule | Uge | Sle | Sge);
         let (rising, falling) = (self.counter(low), self.counter(high));
         if let (Some(rising), Some(falling)) = (rising.clone(), falling.clone())
-            && let Some(count) = self.of_closing_gap(rising, falling, sign, inclusive)
+            && let Some(count) = self.of_meeting_pointers([low, high], [&rising, &falling], sign, inclusive).or_else(|| self.of_closing_gap(rising, falling, sign, inclusive))
         {
             return Some(ExitCount::Exactly(count));
         }
@@ -64,6 +64,32 @@ impl Search<'_, '_> {
         let furthest = end.opposite().pick(self.lifter.interval(&poly).end(end)?.clone(), type_limit);
         let bound = self.constant(furthest, bound);
         self.without_progress(|search| search.race(counter, Race { bound, ..race })).map(ExitCount::AtMost)
+    }
+
+    /// Two pointers that are in bounds of one object are less than half the address space apart, so their order is the sign of
+    /// their difference. That moves towards zero, and so cannot wrap before the loop ends.
+    fn of_meeting_pointers(&mut self, pointers: [ValueId; 2], [rising, falling]: [&Counter; 2], sign: Sign, inclusive: bool) -> Option<ExprId> {
+        let code = self.lifter.code;
+        // A GEP that does not move is in bounds wherever it points.
+        let moves_in_bounds = |&pointer: &ValueId| {
+            let (start, offset) = code.function.with_constant_offset(pointer);
+            matches!(code.function[pointer].op, Op::Gep { flags, base, .. } if flags.contains(Flags::IN_BOUNDS) && base == start && offset != 0)
+        };
+        if sign != Sign::Unsigned || !self.runs_always || !pointers.iter().all(moves_in_bounds) {
+            return None;
+        }
+        let [own, other] = pointers.map(|pointer| {
+            let expr = self.evaluate(pointer, self.frame);
+            self.arena().pointer_base(expr)
+        });
+        let start = self.arena().sub(rising.start, falling.start);
+        let step = self.arena().sub(rising.step, falling.step);
+        let gap = Counter { start, step, moves: Moves::SIGNED, predicates: Vec::new() };
+        if own != other || !self.is_invariant(own) || !self.constant_step(&gap)?.is_positive() {
+            return None;
+        }
+        let race = Race { sign: Sign::Signed, end: End::Max, bound: self.constant(0, start), inclusive };
+        self.without_progress(|search| search.race(&gap, race))
     }
 
     /// Two counters meet when their difference, taken in a wider type, reaches zero.

@@ -128,6 +128,10 @@ impl<'a, S: ReadsValues> Lifter<'_, 'a, S> {
                 let (poly, sign) = self.read_header_phi(value, id, wanted, width)?;
                 return Some((poly, Some(sign)));
             }
+            Link::Merge(_) | Link::Select(_) => {
+                let (end, [lhs, rhs]) = self.code.chosen_extremum(value)?;
+                Arithmetic::Extremum { sign: Sign::Signed, end, lhs, rhs }
+            }
             _ => return None,
         };
         Some(match arithmetic {

@@ -225,6 +225,10 @@ impl<'l, 'a> Values<'l, 'a> {
             let rhs = self.sign_extended(rhs, width, frame, depth - 1)?;
             return Ok(self.arena.ring(op, lhs, rhs));
         }
+        if let Some((end, [lhs, rhs])) = self.code.clamped_sum(value).filter(|_| depth > 0) {
+            let operands = [self.sign_extended(lhs, width, frame, depth - 1)?, self.sign_extended(rhs, width, frame, depth - 1)?];
+            return Ok(self.arena.extremum(Sign::Signed, end, &operands));
+        }
         let narrow = self.evaluated(value, frame)?;
         Ok(self.arena.extend(narrow, Sign::Signed, width))
     }

@@ -1,4 +1,4 @@
-//! What Fortran promises, and flang does not write into the IR.
+//! The sums of a Fortran program that never overflow.
 //!
 //! # Why the flags hold
 //!
@@ -6,65 +6,46 @@
 //! are written as a subscript, a declared bound or a bound of a `do` statement. So those sums never overflow, while one that gets
 //! there through a variable is left as it is. And an element is reached from the start of its own array, without a wrap.
 //!
-//! This holds only of unoptimized code. An optimizer regroups sums, and computes some that the program would not.
+//! An optimizer regroups sums, and their new parts may wrap. What it extends to 64 bits is still a value of the source. So in
+//! optimized code the rule is used only for a sum that is extended and has no parts: a loaded value plus a constant.
 
 use rustc_hash::FxHashSet;
 
-use crate::{BinaryOp, CastOp, Flags, Function, MetadataOperand, Module, Op, Predicate, ValueId};
+use crate::{BinaryOp, CastOp, Flags, Function, Op, Predicate, ValueId};
 
-/// A descriptor starts with the address of its array. From this byte on it has three words for each dimension.
-const FIRST_DIMENSION: i64 = 24;
+/// A larger constant is more likely a part of a hash than the width of a halo.
+const SMALL_SHIFT: i64 = 1024;
 
-/// A word of a descriptor, which says where a Fortran array is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum DescriptorField {
-    /// The address of the first element.
-    Base,
-    /// The lower bound of a dimension, counted from zero.
-    LowerBound(usize),
-    /// Its number of elements.
-    Extent(usize),
-    /// The bytes from one of its elements to the next.
-    Stride(usize),
-}
-
-impl DescriptorField {
-    /// The field at an offset.
-    pub fn at(offset: i64) -> Option<Self> {
-        if offset == 0 {
-            return Some(Self::Base);
+pub(super) fn add(function: &mut Function<'_>) {
+    let mut sums = bounds_and_subscripts(function);
+    if !function.is_unoptimized() {
+        let shifted_loads = extended_shifts_of_loads(function);
+        sums.retain(|sum| shifted_loads.contains(sum));
+    }
+    for sum in sums {
+        if let Op::Binary { op: BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul, flags, .. } = &mut function.values[sum.index()].op {
+            *flags |= Flags::NSW | Flags::NEVER_OVERFLOWS;
         }
-        let word = usize::try_from(offset - FIRST_DIMENSION).ok().filter(|bytes| bytes % 8 == 0)? / 8;
-        Some([Self::LowerBound, Self::Extent, Self::Stride][word % 3](word / 3))
+    }
+    let is_unoptimized = function.is_unoptimized();
+    for value in function.values.iter_mut().filter(|_| is_unoptimized) {
+        if let Op::Gep { flags, .. } = &mut value.op {
+            *flags |= Flags::IN_BOUNDS | Flags::NUSW;
+        }
     }
 }
 
-impl Module<'_> {
-    /// Whether flang has written it.
-    pub fn is_from_flang(&self) -> bool {
-        let mut idents = self.named_metadata("llvm.ident").iter().filter_map(|&node| self.metadata(node)).peekable();
-        idents.peek().is_some()
-            && idents.all(|ident| matches!(ident, [MetadataOperand::Str(name)] if name.contains("flang")))
-    }
-}
-
-/// Gives the functions of a module from flang the flags that Fortran's rules justify.
-pub(crate) fn add_flags(module: &mut Module<'_>) {
-    if !module.is_from_flang() {
-        return;
-    }
-    for function in module.functions.iter_mut().filter(|function| function.is_unoptimized()) {
-        for sum in bounds_and_subscripts(function) {
-            if let Op::Binary { op: BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul, flags, .. } = &mut function.values[sum.index()].op {
-                *flags |= Flags::NSW | Flags::NEVER_OVERFLOWS;
-            }
-        }
-        for value in &mut function.values {
-            if let Op::Gep { flags, .. } = &mut value.op {
-                *flags |= Flags::IN_BOUNDS | Flags::NUSW;
-            }
-        }
-    }
+/// Each `first - 1` of a loaded `first` that is extended as it is.
+fn extended_shifts_of_loads(function: &Function<'_>) -> FxHashSet<ValueId> {
+    let extended = function.instructions().filter_map(|value| match function[value].op {
+        Op::Cast { op: CastOp::SExt, value, .. } => Some(value),
+        _ => None,
+    });
+    let is_small = |value: ValueId| function[value].op.as_int().and_then(|shift| shift.to_i64()).is_some_and(|shift| (-SMALL_SHIFT..=SMALL_SHIFT).contains(&shift));
+    let is_shift = |&sum: &ValueId| {
+        matches!(function[sum].op, Op::Binary { op: BinaryOp::Add, lhs, rhs, .. } if matches!(function[lhs].op, Op::Load(_)) && is_small(rhs))
+    };
+    extended.filter(is_shift).collect()
 }
 
 /// The indices of addresses and the counts of `do` statements, with the sums, minima and maxima that they are made of.

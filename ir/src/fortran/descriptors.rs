@@ -1,0 +1,131 @@
+//! Descriptors, which say where a Fortran array is.
+
+use crate::text::{TokenKind, tokens};
+use crate::{Function, Op, ValueId};
+
+/// How the type of a descriptor starts.
+const DESCRIPTOR_TYPE: &str = "{ ptr, i64, i32, i8, i8, i8, i8";
+
+/// Flang's codes for the types of numbers and logicals are below this one, which is the first of the characters.
+const FIRST_OTHER_TYPE: u64 = 40;
+
+/// A descriptor starts with the address of its array. From this byte on it has three words for each dimension.
+const FIRST_DIMENSION: i64 = 24;
+
+/// A word of a descriptor, which says where a Fortran array is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DescriptorField {
+    /// The address of the first element.
+    Base,
+    /// The lower bound of a dimension, counted from zero.
+    LowerBound(usize),
+    /// Its number of elements.
+    Extent(usize),
+    /// The bytes from one of its elements to the next.
+    Stride(usize),
+}
+
+impl DescriptorField {
+    /// The field at an offset.
+    pub fn at(offset: i64) -> Option<Self> {
+        if offset == 0 {
+            return Some(Self::Base);
+        }
+        let word = usize::try_from(offset - FIRST_DIMENSION).ok().filter(|bytes| bytes % 8 == 0)? / 8;
+        Some([Self::LowerBound, Self::Extent, Self::Stride][word % 3](word / 3))
+    }
+}
+
+/// An array of numbers that a statement describes in order to pass it on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Section {
+    /// The address of its first element.
+    pub base: ValueId,
+    /// If it is one run of elements: how many, and the bytes of each.
+    pub run: Option<(ValueId, u64)>,
+    /// The size of its descriptor.
+    pub descriptor_bytes: u64,
+}
+
+impl Function<'_> {
+    /// The descriptor that a pointer is to, or to a field of. It goes by the types in unoptimized text.
+    pub fn descriptor_at(&self, pointer: ValueId) -> Option<ValueId> {
+        let has_type = |keyword: &str| {
+            let (_, rest) = self[pointer].text.split_once(keyword).unwrap_or_default();
+            rest.find('{').is_some_and(|start| rest[start..].starts_with(DESCRIPTOR_TYPE) && !rest[..start].contains(['%', '[']))
+        };
+        match self[pointer].op {
+            Op::Gep { base, .. } if has_type("getelementptr ") => Some(base),
+            Op::Alloca(_) if has_type("alloca ") => Some(pointer),
+            _ => None,
+        }
+    }
+
+    /// The section that a temporary descriptor has just before an instruction, if the same block has put it there.
+    pub fn section_before(&self, descriptor: ValueId, before: ValueId) -> Option<Section> {
+        let Op::Alloca(alloca) = &self[descriptor].op else { return None };
+        let earlier = &self[self[before].block?].instructions[..self[before].position as usize];
+        let may_write = |&&value: &&ValueId| match &self[value].op {
+            Op::Load(_) | Op::Gep { .. } => false,
+            op => op.operands().iter().any(|&operand| self.without_offsets(operand) == descriptor),
+        };
+        let &writer = earlier.iter().rfind(may_write).filter(|_| self.source_name(descriptor).is_none())?;
+        match &self[writer].op {
+            Op::Store { access, value } if access.pointer == descriptor => self.section_of(*value, alloca.element_size?),
+            Op::Call(call) if call.intrinsic_family() == Some("memcpy") && call.args[0] == descriptor => {
+                self.section_before(call.args[1], writer)
+            }
+            _ => None,
+        }
+    }
+
+    /// The value that `insertvalue` has put in a field of a descriptor.
+    pub(crate) fn inserted_field(&self, descriptor: ValueId, field: DescriptorField) -> Option<ValueId> {
+        let wanted = match field {
+            DescriptorField::Base => vec![0],
+            DescriptorField::LowerBound(dimension) => vec![7, dimension, 0],
+            DescriptorField::Extent(dimension) => vec![7, dimension, 1],
+            DescriptorField::Stride(dimension) => vec![7, dimension, 2],
+        };
+        self.insertions(descriptor).find(|(_, indices, _)| *indices == wanted).map(|(_, _, value)| value)
+    }
+
+    /// The aggregate, the indices and the value of each `insertvalue` that has made a value, from the last to the first.
+    fn insertions(&self, last: ValueId) -> impl Iterator<Item = (ValueId, Vec<usize>, ValueId)> {
+        let read = |value: ValueId| {
+            let &[aggregate, inserted] = &self[value].op.operands()[..] else { return None };
+            let words: Vec<_> = tokens(self[value].text).take_while(|token| token.kind != TokenKind::Metadata).map(|token| token.text).collect();
+            let mut indices: Vec<_> = words.split(|&word| word == ",").rev().filter(|part| !part.is_empty()).map_while(|part| match part {
+                [index] => index.parse().ok(),
+                _ => None,
+            }).collect();
+            indices.reverse();
+            (self[value].opcode() == "insertvalue").then_some((aggregate, indices, inserted))
+        };
+        std::iter::successors(read(last), move |&(aggregate, ..)| read(aggregate)).take(self.values.len())
+    }
+
+    fn section_of(&self, descriptor: ValueId, descriptor_bytes: u64) -> Option<Section> {
+        let &(constant, ..) = &self.insertions(descriptor).last()?;
+        let numbers: Vec<u64> = self[constant].text.split(',').filter_map(|field| field.split_whitespace().nth(1)?.parse().ok()).collect();
+        // After the size come the version, the rank, the type, and whether it is a pointer or allocatable.
+        let &[element, _, rank, ..FIRST_OTHER_TYPE, 0, ..] = &numbers[..] else { return None };
+        if self.insertions(descriptor).any(|(_, indices, _)| !matches!(indices[..], [0] | [7, _, _])) {
+            return None;
+        }
+        let stride = self.inserted_field(descriptor, DescriptorField::Stride(0)).and_then(|stride| self.small_product(stride));
+        let count = self.inserted_field(descriptor, DescriptorField::Extent(0)).filter(|_| rank == 1 && stride == Some(element));
+        let base = self.inserted_field(descriptor, DescriptorField::Base)?;
+        Some(Section { base, run: count.map(|count| (count, element)), descriptor_bytes })
+    }
+
+    /// A constant, or a product of two that flang has not folded.
+    fn small_product(&self, value: ValueId) -> Option<u64> {
+        let constant = |value: ValueId| u64::try_from(self[value].op.as_int()?.to_i64()?).ok();
+        match self[value].op {
+            Op::Binary { op: crate::BinaryOp::Mul, lhs, rhs, .. } => constant(lhs)?.checked_mul(constant(rhs)?),
+            _ => constant(value),
+        }
+    }
+}
