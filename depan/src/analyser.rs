@@ -115,6 +115,7 @@ impl<'a> Analyser<'a> {
             analysis.loops.push(verdict);
         }
         analysis.loops.reverse();
+        crate::fatal_paths::add_plans(accesses, options, &mut analysis, |check| checker.number(check));
         analysis.checks.extend(checker.checks_after(check_count));
         analysis.limits_reached = reached.to_vec();
         *gathered = Some(Gathered { checker, check_count, call_edges: callees.edges, described_call_edges: None });

@@ -47,6 +47,7 @@ pub mod demangle;
 mod dependence;
 mod forks;
 pub mod json;
+mod fatal_paths;
 mod limits;
 mod loops;
 mod pairs;

@@ -31,6 +31,11 @@ impl<'s> Module<'s> {
         self.scopes_of(node).find_map(|scope| self.metadata.follow(scope, "file:"))
     }
 
+    /// Whether a function comes from a header of the system, or from Rust's standard library.
+    pub fn is_library_function(&self, function: &Function<'_>) -> bool {
+        self[function.global].debug_info.and_then(|node| self.metadata_text(node)).is_some_and(|node| self.is_of_library(node))
+    }
+
     /// Whether a debug node is in a header of the system or in Rust's standard library.
     pub(crate) fn is_of_library(&self, node: &'s str) -> bool {
         let Some(file) = self.file_of(node) else { return false };

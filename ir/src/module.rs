@@ -1,8 +1,9 @@
 //! A module: its data layout, globals and function bodies.
 
 use std::borrow::Cow;
+use std::sync::{Arc, OnceLock};
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::metadata::MetadataTable;
 use crate::{DataLayout, Function, GlobalId, MetadataId, MetadataOperand};
@@ -147,12 +148,14 @@ pub struct Module<'s> {
     pub globals: Vec<Global<'s>>,
     /// The functions that have a body, in text order.
     pub functions: Vec<Function<'s>>,
-    pub(crate) metadata: MetadataTable<'s>,
+    pub(crate) metadata: Arc<MetadataTable<'s>>,
     /// The bodies that [`link`](crate::link) found for its declarations, in terms of its own globals.
     pub(crate) imported: FxHashMap<GlobalId, Function<'s>>,
     pub(crate) is_linked: bool,
     /// The strings of its `module asm`.
     pub(crate) assembly: Vec<&'s str>,
+    /// The functions that end the program.
+    pub(crate) enders: OnceLock<FxHashSet<GlobalId>>,
 }
 
 impl<'s> Module<'s> {

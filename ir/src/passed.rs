@@ -14,6 +14,8 @@ pub(crate) struct Passed {
     pub variables: Option<Vec<Variable>>,
     /// The members of `variables` that the function's own module names.
     pub globals: Vec<GlobalId>,
+    /// Whether it is on the stack or comes from `malloc`, and so not from `new`.
+    pub is_from_c: bool,
     /// The least and the greatest constant.
     pub constants: Option<(i64, i64)>,
 }

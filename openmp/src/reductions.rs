@@ -16,6 +16,7 @@ use indexmap::IndexSet;
 use itertools::Itertools;
 
 use crate::NoDirective;
+use crate::code::Use;
 use crate::names::Names;
 
 pub(crate) struct Reduction<'r, 'c, 's> {
@@ -148,9 +149,24 @@ impl Reduction<'_, '_, '_> {
     fn starts_finite(&self, part: &Variable) -> bool {
         let code = self.names.code;
         let function = self.names.code.function;
-        let Some(Op::Phi(inputs)) = part.value().map(|value| &function[value].op) else { return false };
-        let first = inputs.iter().find(|&&(from, _)| from == code.entry).map(|&(_, value)| &function[value]);
-        part.accesses.is_empty() && first.is_some_and(|first| first.block.is_none() && is_finite(first.text))
+        let first = match part.value().map(|value| &function[value].op) {
+            Some(Op::Phi(inputs)) if part.accesses.is_empty() => inputs.iter().find(|&&(from, _)| from == code.entry).map(|&(_, value)| value),
+            _ => self.stored_just_before(),
+        };
+        first.is_some_and(|first| function[first].block.is_none() && is_finite(function[first].text))
+    }
+
+    /// What the block before the loop leaves in the variable, which no pointer leads to.
+    fn stored_just_before(&self) -> Option<ValueId> {
+        let code = self.names.code;
+        let uses = code.uses.of_object(self.object).iter().filter(|&&(user, kind)| kind != Use::Read && code.function[user].block == Some(code.entry));
+        let &(last, _) = uses.max_by_key(|&&(user, _)| code.function[user].position)?;
+        let later = &code.function[code.entry].instructions[code.function[last].position as usize..];
+        let calls = later.iter().any(|&value| matches!(&code.function[value].op, Op::Call(call) if call.intrinsic().is_none()));
+        match &code.function[last].op {
+            Op::Store { access, value, .. } if access.pointer == self.object && code.is_fortran() && !calls => Some(*value),
+            _ => None,
+        }
     }
 }
 

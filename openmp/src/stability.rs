@@ -55,7 +55,16 @@ pub(crate) fn check_test(
     }
     let scev = analyser.scev();
     let is_invariant = scev.expression(bound).is_some_and(|bound| scev.is_invariant(bound, code.id));
-    if plan_has_checks && !is_invariant { Err(NoDirective::HeaderChanges) } else { Ok(()) }
+    if !plan_has_checks || is_invariant {
+        return Ok(());
+    }
+    // The core does not look into callees.
+    let writes = Writes::new(code, analyser);
+    let is_changed = |read: ValueId| match code.function.promoted_access(read) {
+        Some(slot) => slot.pointer != header.variable && is_written_in_loop(code, slot.pointer) && code.variable(slot.pointer).is_some_and(|own| !code.source.declares(&own)),
+        None => code.instructions().any(|writer| writes.may_overwrite(writer, read)),
+    };
+    if code.instructions().filter(is_before_body).any(is_changed) { Err(NoDirective::HeaderChanges) } else { Ok(()) }
 }
 
 fn evaluated_before_loop<'c>(code: &'c LoopCode<'_, '_>) -> impl Iterator<Item = ValueId> + 'c {

@@ -4,7 +4,7 @@
 //! other answers from functions such as `pthread_self`, and have a smaller stack, which ends with the parallel region. The
 //! floating-point environment is taken to be the default one, as the compilers take it wherever a loop has a plan.
 
-use depan_ir::{Call, Function, GlobalId, Module, Op, ValueId, is_math_function};
+use depan_ir::{Call, Function, GlobalId, Module, Op, PromiseFlags, ValueId, is_math_function};
 use indexmap::IndexSet;
 
 use crate::NoDirective;
@@ -52,7 +52,7 @@ impl<'c, 's> Surroundings<'c, 's> {
         }
         let callees = functions_reached(code.module, globals.iter().copied());
         let of_callee =
-            |&callee: &&'c Function<'s>| callee.instructions().flat_map(|inner| globals_named(callee, inner));
+            |&callee: &&'c Function<'s>| code.module.nonfatal_instructions(callee).flat_map(|inner| globals_named(callee, inner));
         let globals_of_callees: IndexSet<_> = callees.iter().flat_map(of_callee).collect();
         globals.extend(&globals_of_callees);
         Self { callees, globals_of_callees, globals }
@@ -65,7 +65,7 @@ impl<'c, 's> Surroundings<'c, 's> {
             return Err(NoDirective::DependsOnThread(name_in_source(module, global)));
         }
         let in_callees =
-            self.callees.iter().flat_map(|&callee| callee.instructions().map(move |inner| (callee, inner)));
+            self.callees.iter().flat_map(|&callee| module.nonfatal_instructions(callee).map(move |inner| (callee, inner)));
         for (function, instruction) in code.instructions().map(|inner| (code.function, inner)).chain(in_callees) {
             if let Op::Call(call) = &function[instruction].op
                 && body_called(module, function, call).is_none()
@@ -81,9 +81,11 @@ impl<'c, 's> Surroundings<'c, 's> {
     /// Checks that the frames of the callees fit on a thread's stack, beside `copied_bytes`. `None` is not known.
     pub fn check_stack(&self, code: &LoopCode<'_, '_>, copied_bytes: Option<u64>) -> Result<(), NoDirective> {
         // Memory from `alloca` would also end with the region, where it now lasts until the function returns.
-        let allocates = code.instructions().any(|instruction| matches!(code.function[instruction].op, Op::Alloca(_)));
+        // The temporary of an array expression is only on the stack because depan asks flang for that.
+        let is_temporary = |function: &Function<'_>, object: ValueId| code.is_fortran() && stack_bytes(function, object).is_none() && function.source_name(object).is_none();
+        let allocates = code.instructions().any(|object| matches!(code.function[object].op, Op::Alloca(_)) && !is_temporary(code.function, object));
         let frames = self.callees.iter().flat_map(|&callee| {
-            let objects = callee.instructions().filter(|&inner| matches!(callee[inner].op, Op::Alloca(_)));
+            let objects = callee.instructions().filter(|&inner| matches!(callee[inner].op, Op::Alloca(_)) && !is_temporary(callee, inner));
             objects.map(|object| stack_bytes(callee, object))
         });
         let total = frames.chain([copied_bytes]).try_fold(0, |sum: u64, bytes| sum.checked_add(bytes?));
@@ -129,6 +131,8 @@ fn is_same_on_any_thread(call: &Call<'_>) -> bool {
     if let Some(intrinsic) = call.intrinsic() {
         return !THREAD_INTRINSICS.iter().any(|start| intrinsic.starts_with(start));
     }
+    // Flang's routines that a plan allows only compute.
+    let only_computes = call.attributes.flags.contains(PromiseFlags::NO_SYNC);
     call.callee_name
-        .is_some_and(|name| is_math_function(name) || LIBRARY_FUNCTIONS.split_whitespace().any(|known| known == name))
+        .is_some_and(|name| name.starts_with("_FortranA") && only_computes || is_math_function(name) || LIBRARY_FUNCTIONS.split_whitespace().any(|known| known == name))
 }

@@ -4,6 +4,8 @@ use depan_ir::text::{Edits, TokenKind, tokens};
 use depan_ir::{ControlFlow, Function, GlobalId, Module, Op, PromiseFlags, ValueId};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::extrema;
+
 /// The most instructions that one call may become.
 const MAX_INLINED: usize = 2_000;
 
@@ -22,19 +24,22 @@ pub struct Prepared {
 /// `None` if the text cannot be read.
 ///
 /// In C++, even the start of a loop and the variables before it come from helpers, such as `begin()`. So `beside_loops` also
-/// marks the calls outside the loops of a function that has some, if they leave no other call behind.
+/// marks the user's calls outside loops, if they leave no call of a function with a body behind.
 pub fn prepare(text: &str, beside_loops: bool) -> Option<Prepared> {
     let module = depan_ir::parse(text).ok()?;
     let mut helpers = Helpers { module: &module, known: FxHashMap::default() };
     let mut edits = Edits::new(text);
     let mut pending = Vec::new();
+    let mut replaced = FxHashSet::default();
     for function in &module.functions {
         let node = module[function.global].debug_info.and_then(|node| module.metadata_text(node)).unwrap_or_default();
         if let Some(flag) = node.rmatches(OPTIMIZED).next() {
             edits.replace(flag, "");
         }
         let flow = ControlFlow::new(function);
-        for call in function.instructions().filter(|_| flow.loop_count() > 0) {
+        replaced.extend(extrema::replace(function, &mut edits).into_iter().map(|call| (function.global, call)));
+        let is_of_user = !module.is_library_function(function);
+        for call in function.instructions().filter(|_| flow.loop_count() > 0 || beside_loops && is_of_user) {
             let is_in_loop = function[call].block.is_some_and(|block| flow.loop_of(block).is_some());
             if is_in_loop || beside_loops && helpers.called_by(function, call, 0).is_some_and(|helper| helper.is_leaf) {
                 pending.push((function, call));
@@ -45,6 +50,7 @@ pub fn prepare(text: &str, beside_loops: bool) -> Option<Prepared> {
     let mut visited = FxHashSet::default();
     while let Some((caller, call)) = pending.pop() {
         if let Some(Helper { function: callee, .. }) = helpers.called_by(caller, call, 0)
+            && !replaced.contains(&(caller.global, call))
             && let Some(end) = end_of_arguments(caller[call].text)
         {
             edits.insert_after(end, " alwaysinline");
@@ -63,7 +69,7 @@ struct Helper<'m, 's> {
     function: &'m Function<'s>,
     /// With those of the helpers that it calls.
     instructions: usize,
-    /// Whether it calls nothing but intrinsics and such helpers.
+    /// Whether all that it calls with a body is such a helper.
     is_leaf: bool,
 }
 
@@ -102,7 +108,7 @@ impl<'m, 's> Helpers<'m, 's> {
                     helper.is_leaf &= inner.is_leaf;
                 }
                 None if is_recursive => return None,
-                None => helper.is_leaf &= call.intrinsic().is_some(),
+                None => helper.is_leaf &= function.global_called(instruction).is_some_and(|global| self.module.body_of(global).is_none()),
             }
         }
         (helper.instructions <= MAX_INLINED).then_some(helper)

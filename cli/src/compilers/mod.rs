@@ -3,6 +3,7 @@
 mod command;
 mod doubts;
 mod driver;
+mod extrema;
 mod front_end;
 mod helpers;
 mod language;

@@ -128,8 +128,9 @@ impl Compilers {
     fn first_run(&self, job: Job<'_>, stage: Stage) -> Result<String, Failure> {
         let source = job.source;
         let first = words(&match (source.language, stage) {
-            // From `-O1` on, flang says which variable each access is to, and writes array syntax as plain loops.
-            (Language::Fortran, Stage::AsWritten) => format!("{FLANG} -O1 -mllvm -opt-bisect-limit=0"),
+            // From `-O1` on, flang says which variable each access is to, and writes array syntax as plain loops. A temporary
+            // array on the stack is plainly one iteration's own.
+            (Language::Fortran, Stage::AsWritten) => format!("{FLANG} -O1 -fstack-arrays -mllvm -opt-bisect-limit=0"),
             (Language::Fortran, Stage::BeforeOptimizer) => format!("{FLANG} -O2 -mllvm -opt-bisect-limit=0"),
             (Language::Fortran, Stage::BeforeVectorizer) => format!("{FLANG} {OPTIMIZE}"),
             // Clang writes alias metadata only from `-O1` on. There it would mark each loop as not to be unrolled.

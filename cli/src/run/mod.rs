@@ -220,6 +220,10 @@ impl Run<'_> {
         output: &mut Output,
     ) -> Result<(), Stop> {
         let mut functions = self.selection.choose(module);
+        if input.source.is_some() && self.selection.takes_all() {
+            // Unoptimized C++ has a copy of each function of the standard library that it uses.
+            functions.retain(|function| !(function.is_unoptimized() && module.is_library_function(function)));
+        }
         let loops = self.places.choose(module, &mut functions);
         if is_only_input && let Some(failure) = self.unmatched() {
             return Err(Stop::Usage(failure));

@@ -58,6 +58,10 @@ impl<'a> Selection<'a> {
         is_chosen.into_iter().positions(|is_chosen| is_chosen).map(|position| &module.functions[position]).collect()
     }
 
+    pub fn takes_all(&self) -> bool {
+        self.requests.is_empty()
+    }
+
     /// The error for the first name that no input so far defines.
     pub fn unmatched(&self) -> Option<Failure> {
         let request = self.requests.iter().find(|request| !request.is_found)?;

@@ -50,9 +50,9 @@ pub(super) struct Classes {
 const MAX_PARTS: usize = 4;
 
 /// Gives each location its class.
-pub(super) fn partition(
-    module: &Module<'_>,
-    function: &Function<'_>,
+pub(super) fn partition<'s>(
+    module: &Module<'s>,
+    function: &Function<'s>,
     flow: &ControlFlow,
     library: &Library<'_, '_>,
     unclassified: &[RawLocation],
@@ -63,7 +63,7 @@ pub(super) fn partition(
     let object_sizes = with_origins().flat_map(|(_, set)| set).filter_map(|origin| origin.size());
     let object_sizes: Vec<u64> = object_sizes.sorted_unstable().dedup().collect();
     let resolver = ScopeResolver::new(module, function, flow);
-    let associations = Associations::new(function, flow, &origins, unclassified);
+    let associations = Associations::new(module, function, flow, &origins, unclassified);
     let mut tags = TagReader::new(module);
     let lacks_tags = use_tbaa && function.is_unoptimized() && module.is_from_flang();
     let mut classes = IndexSet::with_capacity_and_hasher(unclassified.len().min(64), FxBuildHasher);
@@ -310,9 +310,7 @@ impl Classes {
         let are_apart = match (a.tag, b.tag) {
             (Some(tag), _) if matches!(b.origins[..], [Origin::Errno]) => self.tbaa.excludes_errno(tag),
             (_, Some(tag)) if matches!(a.origins[..], [Origin::Errno]) => self.tbaa.excludes_errno(tag),
-            (Some(left), Some(right)) if left == right => {
-                matches!((&a.way, &b.way), (Some(own), Some(other)) if own.ends_apart_from(other))
-            }
+            _ if matches!((&a.way, &b.way), (Some(own), Some(other)) if own.ends_apart_from(other)) => true,
             (Some(left), Some(right)) => self.tbaa.apart(left, right),
             _ => false,
         };

@@ -1,4 +1,4 @@
-//! The allocatable components of one Fortran variable, which all have that variable's tag.
+//! The allocatable components of Fortran variables, which flang's tags do not tell apart.
 //!
 //! ```fortran
 //! world%patches(p)%heat(i, j) = world%patches(p)%flow(i, j) * world%patches(p)%nx
@@ -6,9 +6,11 @@
 //!
 //! # Why they are apart
 //!
-//! The way from a variable that is no `target` to its data leads through no pointer, or flang would have given it another tag. So each
-//! descriptor on the way is that of an allocatable, and has storage of its own. Two ways that pass different numbers of descriptors,
-//! or descriptors in different fields, end in different storage. That holds [for as long as](super::fortran) nothing is moved.
+//! Each descriptor on the way from a variable to its data is that of an allocatable, and so has storage of its own. Either the debug
+//! information says so, or flang has given the data the variable's tag, which it does only if no pointer is on the way. So two ways
+//! end in different storage if they pass different numbers of descriptors, or descriptors in different fields, or if they start at
+//! different variables. An argument may be another variable, so it does not count as different. All this holds
+//! [for as long as](super::fortran) nothing is moved.
 
 use depan_ir::{Function, GepStep, Op, ValueId};
 use itertools::Itertools;
@@ -23,6 +25,7 @@ const MAX_DEPTH: usize = 16;
 pub(super) struct Way {
     /// The address of the variable.
     pub root: ValueId,
+    is_from_argument: bool,
     /// Where each descriptor is, from the data back to the variable.
     descriptors: SmallVec<[Position; 2]>,
 }
@@ -44,7 +47,11 @@ impl Way {
             _ => false,
         };
         let (own, others) = (&self.descriptors, &other.descriptors);
-        self.root == other.root && (own.len() != others.len() || own.iter().zip(others).any(differ))
+        if self.root == other.root {
+            return own.len() != others.len() || own.iter().zip(others).any(differ);
+        }
+        // Two variables without a descriptor may share their storage by `equivalence`.
+        !self.is_from_argument && !other.is_from_argument && own.len() + others.len() > 0
     }
 }
 
@@ -69,16 +76,19 @@ impl<'a, 's> Ways<'a, 's> {
         Self { function, copies }
     }
 
-    pub fn to(&self, mut pointer: ValueId) -> Option<Way> {
+    pub fn to(&self, mut pointer: ValueId, is_allocatable: impl Fn(ValueId) -> bool) -> Option<Way> {
         let function = self.function;
         let mut descriptors = SmallVec::new();
         for _ in 0..MAX_DEPTH {
             let start = function.without_offsets(pointer);
             let Op::Load(load) = &function[start].op else {
                 let is_variable = matches!(function[start].op, Op::Global(_) | Op::Argument(_) | Op::Alloca(_));
-                return is_variable.then_some(Way { root: start, descriptors });
+                return is_variable.then_some(Way { root: start, is_from_argument: matches!(function[start].op, Op::Argument(_)), descriptors });
             };
             pointer = self.original(function.descriptor_at(load.pointer)?);
+            if !is_allocatable(pointer) {
+                return None;
+            }
             descriptors.push(self.position(pointer));
         }
         None

@@ -20,7 +20,7 @@
 
 use std::cell::OnceCell;
 
-use depan_ir::{ControlFlow, Function, LoopId, ModRef, Op, Type, ValueId};
+use depan_ir::{ControlFlow, Function, LoopId, ModRef, Module, Op, Type, ValueId};
 
 use super::components::{Way, Ways};
 use super::locations::{RawLocation, Target};
@@ -71,6 +71,7 @@ impl Association {
 
 /// Finds the associations of the accesses of one function.
 pub(super) struct Associations<'a, 's> {
+    module: &'a Module<'s>,
     function: &'a Function<'s>,
     flow: &'a ControlFlow,
     origins: &'a Origins,
@@ -82,12 +83,13 @@ pub(super) struct Associations<'a, 's> {
 
 impl<'a, 's> Associations<'a, 's> {
     pub fn new(
+        module: &'a Module<'s>,
         function: &'a Function<'s>,
         flow: &'a ControlFlow,
         origins: &'a Origins,
         locations: &'a [RawLocation],
     ) -> Self {
-        Self { function, flow, origins, locations, moves: OnceCell::new(), ways: OnceCell::new() }
+        Self { module, function, flow, origins, locations, moves: OnceCell::new(), ways: OnceCell::new() }
     }
 
     /// Unoptimized flang reaches each field of a descriptor by a GEP of its type, or copies it whole to a temporary of that type.
@@ -114,8 +116,13 @@ impl<'a, 's> Associations<'a, 's> {
 
     /// The way from its variable to a location.
     pub fn way_to(&self, location: &RawLocation, tag: FortranTag<'_>) -> Option<Way> {
-        let (Target::Pointer(pointer), true) = (location.target, tag.is_exclusive) else { return None };
-        self.ways.get_or_init(|| Ways::new(self.function)).to(pointer)
+        let (Target::Pointer(pointer), false) = (location.target, tag.is_descriptor) else { return None };
+        let terms = OnceCell::new();
+        let is_allocatable = |descriptor| {
+            let terms = || terms.get_or_init(|| self.module.terms_at(self.function, self.flow, location.instruction));
+            tag.is_exclusive || terms().as_ref().is_some_and(|terms| terms.is_allocatable(descriptor))
+        };
+        self.ways.get_or_init(|| Ways::new(self.function)).to(pointer, is_allocatable)
     }
 
     pub fn of(&self, location: &RawLocation, tag: FortranTag<'_>) -> Association {

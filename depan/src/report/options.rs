@@ -26,6 +26,8 @@ pub enum Licence {
     DistinctRows,
     /// Plans may take it that the elements of an index array all differ.
     DistinctIndices,
+    /// Plans may take it that no iteration takes a path which ends the program.
+    NoExit,
 }
 
 /// How to analyse.
@@ -73,7 +75,7 @@ impl Options {
 names! {
     Licence {
         Reassociation "reassociation", ParallelAccesses "parallel-accesses", DistinctRows "distinct-rows",
-        DistinctIndices "distinct-indices"
+        DistinctIndices "distinct-indices", NoExit "no-exit"
     }
     Scope { Nest "nest", Function "function" }
 }

@@ -99,6 +99,8 @@ pub enum Need {
     DistinctRows,
     /// Trust that the elements of an index array are [distinct](Licence::DistinctIndices).
     DistinctIndices,
+    /// Trust that no iteration [ends the program](Licence::NoExit).
+    NoExit,
 }
 
 /// A scalar or an object that the iterations of a loop may not simply share.
@@ -224,6 +226,6 @@ names! {
     Need {
         Reorder "reorder", Reassociation "reassociation", ScalarTail "scalar-tail", Compress "compress",
         Speculation "speculation", Errno "errno", ParallelAccesses "parallel-accesses", DistinctRows "distinct-rows",
-        DistinctIndices "distinct-indices"
+        DistinctIndices "distinct-indices", NoExit "no-exit"
     }
 }

@@ -1,7 +1,7 @@
 //! Descriptors, which say where a Fortran array is.
 
 use crate::text::{TokenKind, tokens};
-use crate::{Function, Op, ValueId};
+use crate::{Function, MetadataOperand, Module, Op, Type, ValueId};
 
 /// How the type of a descriptor starts.
 const DESCRIPTOR_TYPE: &str = "{ ptr, i64, i32, i8, i8, i8, i8";
@@ -11,6 +11,9 @@ const FIRST_OTHER_TYPE: u64 = 40;
 
 /// A descriptor starts with the address of its array. From this byte on it has three words for each dimension.
 const FIRST_DIMENSION: i64 = 24;
+
+/// The byte that has the number of dimensions.
+const RANK: i64 = 20;
 
 /// A word of a descriptor, which says where a Fortran array is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,6 +51,23 @@ pub struct Section {
     pub descriptor_bytes: u64,
 }
 
+impl Module<'_> {
+    /// The argument from whose descriptor a load reads a field, if each descriptor that it can be has that field.
+    pub fn descriptor_argument(&self, function: &Function<'_>, load: ValueId) -> Option<ValueId> {
+        let Op::Load(access) = &function[load].op else { return None };
+        let (argument, _) = function.with_constant_offset(access.pointer);
+        let type_name = || match self.metadata(access.tags.tbaa?)? {
+            &[MetadataOperand::Node(ty), ..] => self.metadata(ty)?.first(),
+            _ => None,
+        };
+        let is_field = function.descriptor_at(access.pointer).is_some() || matches!(type_name(), Some(MetadataOperand::Str("descriptor member")));
+        // Only an assumed rank is asked for, and then the dimensions may not be there.
+        let asks_for_rank = |other: ValueId| function[other].op.access().is_some_and(|other| function.with_constant_offset(other.pointer) == (argument, RANK));
+        let is_argument = matches!(function[argument].op, Op::Argument(_));
+        (is_argument && is_field && self.is_from_flang() && !function.instructions().any(asks_for_rank)).then_some(argument)
+    }
+}
+
 impl Function<'_> {
     /// The descriptor that a pointer is to, or to a field of. It goes by the types in unoptimized text.
     pub fn descriptor_at(&self, pointer: ValueId) -> Option<ValueId> {
@@ -80,8 +100,26 @@ impl Function<'_> {
         }
     }
 
-    /// The value that `insertvalue` has put in a field of a descriptor.
-    pub(crate) fn inserted_field(&self, descriptor: ValueId, field: DescriptorField) -> Option<ValueId> {
+    /// The value that `insertvalue` has put at an offset of a descriptor.
+    pub(super) fn inserted_at(&self, descriptor: ValueId, offset: i64) -> Option<ValueId> {
+        self.inserted_field(descriptor, DescriptorField::at(offset)?)
+    }
+
+    /// Whether a value is the descriptor of neither a pointer nor an allocatable.
+    pub(super) fn describes_plain_array(&self, descriptor: ValueId) -> bool {
+        self[descriptor].ty == Type::Aggregate && self[descriptor].text.contains(DESCRIPTOR_TYPE) && matches!(self.header_of(descriptor)[..], [_, _, _, _, 0, ..])
+    }
+
+    /// The constants that a descriptor starts from: the size of an element, the version, the rank, the type, and whether it is a
+    /// pointer or an allocatable. There are none if `insertvalue` replaces one.
+    fn header_of(&self, descriptor: ValueId) -> Vec<u64> {
+        let is_kept = self.insertions(descriptor).all(|(_, indices, _)| matches!(indices[..], [0] | [7, _, _]));
+        let Some((constant, ..)) = self.insertions(descriptor).last().filter(|_| is_kept) else { return Vec::new() };
+        let (_, fields) = self[constant].text.split_once("undef, ").unwrap_or_default();
+        fields.split(',').map_while(|field| field.split_whitespace().nth(1)?.parse().ok()).collect()
+    }
+
+    fn inserted_field(&self, descriptor: ValueId, field: DescriptorField) -> Option<ValueId> {
         let wanted = match field {
             DescriptorField::Base => vec![0],
             DescriptorField::LowerBound(dimension) => vec![7, dimension, 0],
@@ -107,13 +145,7 @@ impl Function<'_> {
     }
 
     fn section_of(&self, descriptor: ValueId, descriptor_bytes: u64) -> Option<Section> {
-        let &(constant, ..) = &self.insertions(descriptor).last()?;
-        let numbers: Vec<u64> = self[constant].text.split(',').filter_map(|field| field.split_whitespace().nth(1)?.parse().ok()).collect();
-        // After the size come the version, the rank, the type, and whether it is a pointer or allocatable.
-        let &[element, _, rank, ..FIRST_OTHER_TYPE, 0, ..] = &numbers[..] else { return None };
-        if self.insertions(descriptor).any(|(_, indices, _)| !matches!(indices[..], [0] | [7, _, _])) {
-            return None;
-        }
+        let [element, _, rank, ..FIRST_OTHER_TYPE, 0, ..] = self.header_of(descriptor)[..] else { return None };
         let stride = self.inserted_field(descriptor, DescriptorField::Stride(0)).and_then(|stride| self.small_product(stride));
         let count = self.inserted_field(descriptor, DescriptorField::Extent(0)).filter(|_| rank == 1 && stride == Some(element));
         let base = self.inserted_field(descriptor, DescriptorField::Base)?;

@@ -3,9 +3,11 @@
 mod descriptors;
 mod flags;
 mod runtime;
+mod temporaries;
 
 pub use descriptors::{DescriptorField, Section};
 pub use runtime::RuntimeCall;
+pub(crate) use temporaries::forward_fields;
 
 use crate::{MetadataOperand, Module};
 
@@ -24,6 +26,9 @@ pub(crate) fn add_promises(module: &mut Module<'_>) {
         return;
     }
     for function in &mut module.functions {
+        if function.is_unoptimized() {
+            forward_fields(function);
+        }
         flags::add(function);
         runtime::add_attributes(function);
     }

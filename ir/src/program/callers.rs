@@ -33,6 +33,17 @@ impl Function<'_> {
         self.passed.get(a as usize).is_some_and(|passed| passed.apart >> b & 1 == 1)
     }
 
+    /// Whether a pointer is to a stack object, or is the result of one of C's allocators. An optimizer may make `new` look like
+    /// one of those, so only unoptimized code tells.
+    pub fn is_on_stack_or_from_malloc(&self, object: ValueId) -> bool {
+        match &self[object].op {
+            Op::Alloca(_) => true,
+            Op::Call(call) => matches!(call.callee_name, Some("malloc" | "calloc" | "aligned_alloc")) && self.is_unoptimized(),
+            &Op::Argument(position) => self.passed.get(position as usize).is_some_and(|passed| passed.is_from_c),
+            _ => false,
+        }
+    }
+
     /// Like [`Self::are_passed_apart`], for an argument and a global variable that is an object of its own.
     pub fn is_passed_apart_from(&self, argument: ValueId, global: GlobalId) -> bool {
         let Op::Argument(position) = self[argument].op else { return false };
@@ -174,6 +185,7 @@ fn callable_only_from(modules: &[Module<'_>]) -> FxHashMap<String, Option<Place>
 fn meet(first: Vec<Passed>, second: Vec<Passed>) -> Vec<Passed> {
     let both = |(a, b): (Passed, Passed)| Passed {
         apart: a.apart & b.apart,
+        is_from_c: a.is_from_c && b.is_from_c,
         variables: a.variables.zip(b.variables).map(|(mut variables, more)| {
             variables.extend(more);
             variables.sort_unstable();
@@ -222,6 +234,11 @@ impl Site<'_, '_> {
         };
         let of_argument = |(a, &arg): (usize, &ValueId)| Passed {
             apart: (0..objects.len()).filter(|&b| are_apart(a, b)).fold(0, |bits, b| bits | 1 << b),
+            is_from_c: match objects[a] {
+                Object::Own(object) => self.caller.is_on_stack_or_from_malloc(object),
+                Object::Argument(position) => given.get(position).is_some_and(|passed| passed.is_from_c),
+                Object::Global(_) | Object::Unknown => false,
+            },
             variables: variables[a].clone(),
             globals: Vec::new(),
             constants: constants(arg),

@@ -81,6 +81,9 @@ impl<'s> Module<'s> {
         }
         inlined.function.promoted_accesses.sort_by_key(|&(id, _)| id);
         inlined.function.add_variables([]);
+        if function.is_unoptimized() && self.is_from_flang() {
+            crate::fortran::forward_fields(&mut inlined.function);
+        }
         Some(inlined)
     }
 }

@@ -2,6 +2,7 @@
 
 mod bodies;
 mod callers;
+mod fatal;
 mod inline;
 mod library;
 mod link;

@@ -128,6 +128,11 @@ impl<'m, 's> SourceTerms<'m, 's> {
         self.in_some_frame(|reader| reader.computed(value)?.text())
     }
 
+    /// Whether a pointer is to the descriptor of an `allocatable` array.
+    pub fn is_allocatable(&self, descriptor: ValueId) -> bool {
+        self.in_some_frame(|reader| Some(places::place(reader, descriptor, None)?.ty.is_allocatable())) == Some(true)
+    }
+
     /// What a pointer points to, where so many bytes are accessed if that is known.
     pub fn place(&self, pointer: ValueId, bytes: Option<u64>) -> Option<String> {
         self.in_some_frame(|reader| Some(places::place(reader, pointer, bytes)?.text))

@@ -115,7 +115,11 @@ impl<'m, 's> DebugType<'m, 's> {
 
     /// Whether it is a Fortran array that is `allocatable` or a `pointer`.
     pub fn has_deferred_shape(self) -> bool {
-        field(self.node, "allocated:").or(field(self.node, "associated:")).is_some()
+        self.is_allocatable() || field(self.node, "associated:").is_some()
+    }
+
+    pub fn is_allocatable(self) -> bool {
+        field(self.node, "allocated:").is_some()
     }
 
     /// `None` if it is no integer.

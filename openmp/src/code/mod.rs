@@ -11,6 +11,7 @@ mod writes;
 use std::ops::RangeInclusive;
 
 use depan_ir::{BlockId, ControlFlow, Function, Language, LoopId, Module, Op, SourceLoop, SourceVariable, ValueId};
+use itertools::Itertools;
 
 use crate::NoDirective;
 pub(crate) use addresses::{AddressUses, Use};
@@ -32,6 +33,8 @@ pub(crate) struct LoopCode<'c, 's> {
     pub test: BlockId,
     pub exit: BlockId,
     pub latch: BlockId,
+    /// Its blocks, without those that end the program. A plan either shows or assumes that those do not run.
+    blocks: Vec<BlockId>,
 }
 
 impl<'c, 's> LoopCode<'c, 's> {
@@ -42,21 +45,25 @@ impl<'c, 's> LoopCode<'c, 's> {
         id: LoopId,
         uses: &'c AddressUses,
     ) -> Result<Self, NoDirective> {
-        let &[(test, exit)] = &flow[id].exits[..] else { return Err(NoDirective::SeveralExits) };
+        let is_fatal = module.fatal_blocks(function);
+        let is_ordinary = |&&(_, to): &&(BlockId, BlockId)| !is_fatal[to.index()] || is_fatal[flow[id].header.index()];
+        let &(test, exit) = flow[id].exits.iter().filter(is_ordinary).exactly_one().map_err(|_| NoDirective::SeveralExits)?;
+        let is_kept = |block: &BlockId| !is_fatal[block.index()] || is_fatal[flow[id].header.index()];
+        let blocks = flow.blocks_of(id).iter().copied().filter(is_kept).collect();
         let &[latch] = &flow[id].latches[..] else { return Err(NoDirective::NotAStatement) };
         let &[first, second] = flow.predecessors(flow[id].header) else { return Err(NoDirective::NotAStatement) };
         let entry = if first == latch { second } else { first };
         let source = module.source_loop(function, test).ok_or(NoDirective::NotAStatement)?;
-        Ok(Self { module, function, flow, id, source, uses, entry, test, exit, latch })
+        Ok(Self { module, function, flow, id, source, uses, entry, test, exit, latch, blocks })
     }
 
     pub fn is_fortran(&self) -> bool {
         self.source.language == Language::Fortran
     }
 
-    pub fn instructions(&self) -> impl Iterator<Item = ValueId> + Clone + use<'c, 's> {
+    pub fn instructions(&self) -> impl Iterator<Item = ValueId> + Clone {
         let function = self.function;
-        self.flow.blocks_of(self.id).iter().flat_map(move |&block| function[block].instructions.iter().copied())
+        self.blocks.iter().flat_map(move |&block| function[block].instructions.iter().copied())
     }
 
     pub fn contains(&self, value: ValueId) -> bool {

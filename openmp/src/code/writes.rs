@@ -101,7 +101,7 @@ impl<'w, 'c, 's, 'a> Writes<'w, 'c, 's, 'a> {
         // This is what a recursive call finds.
         self.of_callees.borrow_mut().insert(callee.global, None);
         let mut targets = IndexSet::new();
-        for instruction in callee.instructions() {
+        for instruction in self.code.module.nonfatal_instructions(callee) {
             targets.extend(self.of_instruction(callee, instruction)?);
         }
         self.of_callees.borrow_mut().insert(callee.global, Some(targets.clone()));

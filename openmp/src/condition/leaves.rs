@@ -80,6 +80,9 @@ impl<'l, 'h, 'c, 's, 'a> Leaves<'l, 'h, 'c, 's, 'a> {
             return Ok(if *operator == Operator::And { Formula::All(parts) } else { Formula::Any(parts) });
         }
         let [left, right] = &operands[..] else { return Err(NoDirective::CheckHasNoName) };
+        if *operator == Operator::Ne && self.is_present_argument(left, within) && *right == Term::Constant(Int::ZERO) {
+            return Ok(Formula::All(Vec::new()));
+        }
         let excess = self.number(right, within)? - self.number(left, within)?;
         match operator {
             Operator::Le => Ok(Formula::NotNegative(excess)),
@@ -88,6 +91,13 @@ impl<'l, 'h, 'c, 's, 'a> Leaves<'l, 'h, 'c, 's, 'a> {
             Operator::Ne => Ok(Formula::NonZero(excess)),
             _ => Err(NoDirective::CheckHasNoName),
         }
+    }
+
+    /// A Fortran argument that can be named is not `optional`.
+    fn is_present_argument(&self, term: &Term, within: Within) -> bool {
+        let &Term::Value { value, .. } = term else { return false };
+        let is_address = |designator: Designator| designator.kind == DesignatorKind::Address;
+        self.code.is_fortran() && self.code.is_object(value) && self.holders.designator(value, within.checked).is_some_and(is_address)
     }
 
     fn number(&mut self, term: &Term, within: Within) -> Result<Polynomial, NoDirective> {

@@ -1,6 +1,6 @@
 //! Transforms nests by random steps and by depan's own choice, and holds them to the results of the original.
 
-use depan::transform::{Nest, Refusal, Step, TileKind};
+use depan::transform::{IndexRange, Nest, Refusal, Step, TileKind};
 use depan_interp::Fill;
 use depan_ir::{ControlFlow, LoopId};
 use depan_rewrite::{Options, Plan, Planner};
@@ -35,6 +35,9 @@ pub fn transformed_at_random(text: &str, seed: u64, probe: Option<&str>, tally: 
             tally.count("nests", "refused");
             continue;
         };
+        if nest.ranges.values().any(is_endless) {
+            continue;
+        }
         let (legal, illegal) = draw_steps(&mut rng, &nest);
         let force = |steps: Vec<_>| planner.plan_by(function, root, &steps, Nest::schedule_despite_memory).ok();
         forced = forced.or_else(|| illegal.and_then(force));
@@ -47,6 +50,13 @@ pub fn transformed_at_random(text: &str, seed: u64, probe: Option<&str>, tally: 
         legal: (!plans.is_empty()).then(|| planner.write(&plans).apply()),
         illegal: forced.map(|plan| planner.write(&[plan]).apply()),
     }
+}
+
+/// Whether a loop has billions of iterations whatever the input. Only a test that always skips it lets the program end, and a step
+/// that moves the loop outside that test would not.
+fn is_endless(range: &IndexRange) -> bool {
+    let billion = 1 << 30;
+    range.first.as_constant().is_some() && range.limits.iter().all(|limit| limit.terms().count() == 1 && *limit.constant() > billion)
 }
 
 /// A legal sequence, and one that ends in a forbidden step.

@@ -61,6 +61,7 @@ fn need(need: Need) -> String {
         Need::Errno => "errno need not be set (-fno-math-errno)",
         Need::ParallelAccesses => "the programmer's promise is true",
         Need::DistinctRows => "the rows are distinct, as assumed",
+        Need::NoExit => "no iteration ends the program, as assumed",
         Need::DistinctIndices => "the indices are distinct, as assumed",
         other => other.name(),
     }

@@ -146,6 +146,7 @@ fn flag(verdict: &Loop) -> Option<String> {
     if !licences.is_empty() {
         let meaning = |licence: &Licence| match licence {
             Licence::DistinctRows => "no two rows overlap",
+            Licence::NoExit => "no iteration ends the program",
             _ => "no two indices are equal",
         };
         let names = licences.iter().map(|licence| licence.name()).join(",");

@@ -18,11 +18,11 @@ use rustc_hash::FxHashMap;
 use super::premises;
 use super::reloads::origin;
 use crate::access::{Site, dereferenceable_bytes};
-use crate::checks::Requirement;
+use crate::checks::{Requirement, apply};
 use crate::loops::conditions::Test;
 use crate::loops::scalars::cannot_trap;
 use crate::loops::statements::{StatementGraph, slices};
-use crate::report::{Check, CheckKind, Term};
+use crate::report::{Check, CheckKind, Operator, Term};
 
 /// The checks, each after those that make its loads safe. They may only follow the checks of the core's premises.
 ///
@@ -91,7 +91,10 @@ impl<'g> CheckSequence<'_, 'g, '_> {
         // The core believes a `!range`, which a load that does not run need not keep.
         let has_range = self.graph.function[load].op.access().is_none_or(|access| access.range_node.is_some());
         if has_range || !self.is_dereferenceable(load) {
-            self.require_first_iteration_to_run(load)?;
+            match self.presence_of_descriptor(load).filter(|_| !has_range) {
+                Some(is_present) => self.push(is_present)?,
+                None => self.require_first_iteration_to_run(load)?,
+            }
         }
         self.is_safe.insert(load, true);
         Ok(())
@@ -124,6 +127,17 @@ impl<'g> CheckSequence<'_, 'g, '_> {
         let offset = footprint.address.offset().as_constant().and_then(|offset| offset.to_u64());
         let end = offset.zip(footprint.constant_size()).and_then(|(offset, size)| offset.checked_add(size));
         end.is_some_and(|end| end <= dereferenceable_bytes(self.graph.accesses.names.module, self.graph.function, base))
+    }
+
+    /// For a field of a Fortran argument's descriptor that only some iterations load, the check that the argument is present.
+    fn presence_of_descriptor(&self, load: ValueId) -> Option<Check> {
+        let StatementGraph { function, flow, id, .. } = *self.graph;
+        let names = &self.graph.accesses.names;
+        let block = function[load].block?;
+        let is_skipped_by_some = !flow[id].latches.iter().all(|&latch| flow.dominates(block, latch));
+        let descriptor = names.module.descriptor_argument(function, load).filter(|_| is_skipped_by_some)?;
+        let sides = [Term::Value { value: descriptor, signed: false }, Term::Constant(0.into())];
+        Some(names.check(CheckKind::Entered, id, apply(Operator::Ne, sides)))
     }
 
     /// Whether the core has a load's value in the first iteration in terms of what is there on entry, whatever the checks say.

@@ -1,21 +1,29 @@
-//! Accesses to the elements of two `std::vector`s.
+//! Accesses to the elements of a `std::vector`, beside those of another or to memory that no vector has.
 //!
 //! # Why it is enough that the vectors differ
 //!
 //! A vector owns its elements, and a subscript may not leave them. So two vectors share no element at any one time, however they are
 //! indexed. Both pointers have to be read at one time: as they are on entry to the loop, or one after the other before it.
+//!
+//! The elements come from `new`. So they are neither on the stack, nor in a block that the program has from `malloc`, nor in the
+//! object that has the vector as a member.
 
 use depan_ir::{Op, ValueId};
 use depan_scev::{Kind, Scev};
 
-use crate::access::SiteId;
+use crate::access::{SiteId, dereferenceable_bytes};
 use crate::checks::{TermWriter, apply};
 use crate::loops::statements::StatementGraph;
 use crate::report::{Check, CheckKind, Operator};
 
 /// The checks that two sites are in different vectors: one, or none if that is known. `None` if they may not be.
 pub(super) fn apart(scev: &mut Scev<'_>, graph: &StatementGraph<'_>, sites: [SiteId; 2]) -> Option<Vec<Check>> {
-    let [Some(first), Some(second)] = sites.map(|site| start_of_vector(scev, graph, site)) else { return None };
+    let (first, second) = match sites.map(|site| start_of_vector(scev, graph, site)) {
+        [Some(first), Some(second)] => (first, second),
+        [Some(vector), None] => return is_outside(scev, graph, sites[1], vector).then(Vec::new),
+        [None, Some(vector)] => return is_outside(scev, graph, sites[0], vector).then(Vec::new),
+        [None, None] => return None,
+    };
     if !are_read_at_one_time(graph, first, second) {
         return None;
     }
@@ -40,6 +48,20 @@ pub(super) fn apart(scev: &mut Scev<'_>, graph: &StatementGraph<'_>, sites: [Sit
     let mut writer = TermWriter { scev, id: graph.id };
     let sides = [writer.poly(&(vectors[0].clone() - &shared))?, writer.poly(&(vectors[1].clone() - &shared))?];
     Some(vec![graph.accesses.names.check(CheckKind::NoOverlap, graph.id, apply(Operator::Ne, sides))])
+}
+
+/// Whether a site is in memory that the vector whose first pointer is this load cannot have for its elements.
+fn is_outside(scev: &mut Scev<'_>, graph: &StatementGraph<'_>, site: SiteId, start: ValueId) -> bool {
+    let function = graph.function;
+    let Some(footprint) = &graph.accesses.sites.all[site].footprint else { return false };
+    let Kind::Unknown(base) = *scev.expr(footprint.address.base()).kind() else { return false };
+    let mut is_member_beside = || {
+        let (owner, _) = function.with_constant_offset(function[start].op.access()?.pointer);
+        let end = footprint.address.offset().as_constant()?.to_u64()?.checked_add(footprint.constant_size()?)?;
+        let is_same_object = scev.expression(owner)? == footprint.address.base();
+        Some(is_same_object && end <= dereferenceable_bytes(graph.accesses.names.module, function, base))
+    };
+    function.is_on_stack_or_from_malloc(base) || is_member_beside() == Some(true)
 }
 
 /// The load of a vector's first pointer, if that is the base of a site throughout the loop.
