@@ -5,7 +5,7 @@ use depan_scev::{Scev, Stats};
 use itertools::Itertools;
 
 use crate::access::{Accesses, Coverage, Expression, SubscriptExpression};
-use crate::alias::Relation;
+use crate::alias::{ClassId, Memory, Relation};
 use crate::calls::{CallEdges, Callees, Causes};
 use crate::checks::Checker;
 use crate::dependence::{Analysis, EdgeSearch, Explainer, notes};
@@ -211,6 +211,20 @@ impl<'a> Analyser<'a> {
     /// Whether one instruction may write memory that another reads, at any two of their executions in one call of the
     /// function. It is the answer of aliasing alone, so it holds outside loops too, and compares no subscripts.
     pub fn may_overwrite(&self, writer: ValueId, reader: ValueId) -> bool {
+        self.may_meet(writer, reader, Memory::relation)
+    }
+
+    /// The same if the reader, which runs just before a loop, ran during that loop. The writer is in the loop.
+    pub fn may_overwrite_during(&self, id: LoopId, writer: ValueId, reader: ValueId) -> bool {
+        self.may_meet(writer, reader, |memory, write, read| memory.relation_in_loop(id, write, read))
+    }
+
+    fn may_meet(
+        &self,
+        writer: ValueId,
+        reader: ValueId,
+        relation: impl Fn(&Memory, ClassId, ClassId) -> Relation,
+    ) -> bool {
         let (memory, function) = (&self.accesses.aliasing.memory, self.accesses.aliasing.function);
         let classes = |instruction: ValueId, effect: ModRef| {
             let locations = memory.locations_of(function, instruction).iter();
@@ -218,7 +232,7 @@ impl<'a> Analyser<'a> {
         };
         classes(writer, ModRef::WRITE)
             .cartesian_product(classes(reader, ModRef::READ))
-            .any(|(written, read)| !matches!(memory.relation(written, read), Relation::Disjoint(_)))
+            .any(|(written, read)| !matches!(relation(memory, written, read), Relation::Disjoint(_)))
     }
 
     /// The SCEV core, which knows the loads that aliasing has shown to be invariant.

@@ -9,15 +9,20 @@ use depan_ir::{ControlFlow, Function, LoopId, Module, ValueId};
 use indexmap::IndexSet;
 use itertools::Itertools;
 
-use crate::{Analyser, Analysis};
 use crate::access::Accesses;
 use crate::report::{Check, CheckId, Licence, Need, Options, ParallelPlan, Scope};
+use crate::{Analyser, Analysis};
 
 /// Without the licence, the analysis only serves a hint. That is not worth it for callees of more values than this.
 const MAX_VALUES_FOR_HINT: usize = 1_000;
 
 /// Gives the loops of `analysis` the plans that the licence allows, or else names the licence.
-pub(crate) fn add_plans(accesses: &Accesses<'_>, options: &Options, analysis: &mut Analysis, mut number: impl FnMut(Check) -> CheckId) {
+pub(crate) fn add_plans(
+    accesses: &Accesses<'_>,
+    options: &Options,
+    analysis: &mut Analysis,
+    mut number: impl FnMut(Check) -> CheckId,
+) {
     let (module, function, flow) = (accesses.names.module, accesses.names.function, accesses.names.flow);
     let is_licensed = options.licences.contains(&Licence::NoExit);
     let lacks_plan = |&id: &LoopId| accesses.coverage.is_judged(id) && analysis[id].plans.parallel.is_none();
@@ -31,7 +36,9 @@ pub(crate) fn add_plans(accesses: &Accesses<'_>, options: &Options, analysis: &m
     loops.retain(|&id| {
         let blocks = flow.blocks_of(id).iter().copied();
         let has_own_path = blocks.clone().flat_map(|block| flow.successors(block)).any(|way| is_fatal[way.index()]);
-        let instructions = blocks.filter(|block| !is_fatal[block.index()]).flat_map(|block| function[block].instructions.iter().copied());
+        let instructions = blocks
+            .filter(|block| !is_fatal[block.index()])
+            .flat_map(|block| function[block].instructions.iter().copied());
         let Some(callees) = callees(module, function, instructions, most_values) else { return false };
         let has_path = has_own_path || callees.iter().any(|callee| module.fatal_blocks(callee).contains(&true));
         let may_gain = has_path && !is_fatal[flow[id].header.index()];
@@ -45,16 +52,24 @@ pub(crate) fn add_plans(accesses: &Accesses<'_>, options: &Options, analysis: &m
     let pruned = &module.without_fatal_paths(function, &run_in_loops);
     let copy = &pruned.functions[0];
     let flow_of_copy = ControlFlow::new(copy);
-    let in_copy = |id: LoopId| flow_of_copy.loop_of(flow[id].header).filter(|&own| flow_of_copy[own].header == flow[id].header);
+    let in_copy =
+        |id: LoopId| flow_of_copy.loop_of(flow[id].header).filter(|&own| flow_of_copy[own].header == flow[id].header);
     let options = Options { scope: Scope::Nest, omit_subscripts: true, input_dependences: false, ..options.clone() };
-    let of_copy = Analyser::for_nests(pruned, copy, &flow_of_copy, &options, loops.iter().filter_map(|&id| in_copy(id))).analyse();
+    let of_copy =
+        Analyser::for_nests(pruned, copy, &flow_of_copy, &options, loops.iter().filter_map(|&id| in_copy(id)))
+            .analyse();
     for id in loops {
         let Some(found) = in_copy(id).map(|own| &of_copy[own].plans) else { continue };
         let plans = &mut analysis.loops[id.index()].plans;
         match &found.parallel {
-            Some(plan) if is_licensed => plans.parallel = in_original_terms(plan.clone(), (&of_copy, &flow_of_copy), accesses, &mut number),
+            Some(plan) if is_licensed => {
+                plans.parallel = in_original_terms(plan.clone(), (&of_copy, &flow_of_copy), accesses, &mut number)
+            }
             None if found.parallel_if_assumed.is_empty() => {}
-            _ => plans.parallel_if_assumed = found.parallel_if_assumed.iter().copied().chain((!is_licensed).then_some(Licence::NoExit)).collect(),
+            _ => {
+                plans.parallel_if_assumed =
+                    found.parallel_if_assumed.iter().copied().chain((!is_licensed).then_some(Licence::NoExit)).collect()
+            }
         }
     }
 }

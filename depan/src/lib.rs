@@ -45,9 +45,9 @@ mod checks;
 #[doc(hidden)]
 pub mod demangle;
 mod dependence;
+mod fatal_paths;
 mod forks;
 pub mod json;
-mod fatal_paths;
 mod limits;
 mod loops;
 mod pairs;

@@ -33,7 +33,10 @@ impl<'s> Module<'s> {
 
     /// Whether a function comes from a header of the system, or from Rust's standard library.
     pub fn is_library_function(&self, function: &Function<'_>) -> bool {
-        self[function.global].debug_info.and_then(|node| self.metadata_text(node)).is_some_and(|node| self.is_of_library(node))
+        self[function.global]
+            .debug_info
+            .and_then(|node| self.metadata_text(node))
+            .is_some_and(|node| self.is_of_library(node))
     }
 
     /// Whether a debug node is in a header of the system or in Rust's standard library.

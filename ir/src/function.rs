@@ -11,7 +11,7 @@ use crate::passed::Passed;
 use crate::skeleton::Skeleton;
 use crate::syntax::scan::name_end;
 use crate::written_terms::WrittenTerms;
-use crate::{GepStep, AccessInfo, BlockId, CallAttributes, CastOp, GlobalId, List, MetadataId, Op, Type, ValueId};
+use crate::{AccessInfo, BlockId, CallAttributes, CastOp, GepStep, GlobalId, List, MetadataId, Op, Type, ValueId};
 
 /// An argument, constant or instruction.
 #[derive(Clone, Debug)]
@@ -148,7 +148,9 @@ impl Function<'_> {
         let bytes_of = |step: &GepStep| match *step {
             GepStep::Field(bytes) => i64::try_from(bytes).ok(),
             GepStep::Scaled { scalable: true, .. } => None,
-            GepStep::Scaled { index, stride, .. } => self[index].op.as_int()?.to_i64()?.checked_mul(stride.try_into().ok()?),
+            GepStep::Scaled { index, stride, .. } => {
+                self[index].op.as_int()?.to_i64()?.checked_mul(stride.try_into().ok()?)
+            }
         };
         let one_back = |&(pointer, offset): &(ValueId, i64)| {
             let Op::Gep { base, steps, .. } = &self[pointer].op else { return None };

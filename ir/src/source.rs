@@ -335,8 +335,9 @@ impl<'s> SourceLoop<'_, 's> {
     /// How many scopes out a variable is declared, if that is before the statement.
     fn depth(&self, variable: &'s str) -> Option<usize> {
         let scope = self.module.metadata.follow(variable, "scope:")?;
-        let is_before =
-            self.language == Language::Fortran || number_field(variable, "line:").is_some_and(|line| line <= self.line) || word(variable, "flags:").contains("ObjectPointer");
+        let is_before = self.language == Language::Fortran
+            || number_field(variable, "line:").is_some_and(|line| line <= self.line)
+            || word(variable, "flags:").contains("ObjectPointer");
         if !is_before {
             return None;
         }

@@ -6,7 +6,7 @@
 //! another left in its copy. [`names`](crate::names) shows that the loop reaches a variable only through its name. The accesses
 //! through that name must be just those that the plan sends to the copy, so that the clause can be for the whole variable.
 
-use depan::{Analysis, Role, Variable};
+use depan::{Analysis, CheckId, CheckKind, Role, Variable};
 use depan_ir::{GlobalId, Op, SourceType, SourceVariable, Type, ValueId};
 use depan_scev::{Int, Kind, Scev};
 use itertools::Itertools;
@@ -16,7 +16,7 @@ use crate::code::{Header, LoopCode, Use};
 use crate::count::Count;
 use crate::directive::{Clause, Construct, Plan};
 use crate::names::Names;
-use crate::threads::stack_bytes;
+use crate::threads::{is_array_temporary, stack_bytes};
 use crate::{Dialect, NoDirective, objects, reductions};
 
 /// The data-sharing clauses of one directive.
@@ -50,7 +50,8 @@ impl<'c, 's> ClauseWriter<'_, 'c, 's> {
         self.add_counter(&mut sharing)?;
         for (object, parts) in objects::of_plan(self.names, self.header, self.plan.variables)? {
             let variable = code.variable(object);
-            let bytes = stack_bytes(code.function, object).or_else(|| variable.as_ref()?.bytes);
+            let of_temporary = || (code.is_fortran() && is_array_temporary(code.function, object)).then_some(0);
+            let bytes = stack_bytes(code.function, object).or_else(|| variable.as_ref()?.bytes).or_else(of_temporary);
             sharing.bytes = sharing.bytes.zip(bytes).and_then(|(sum, bytes)| sum.checked_add(bytes));
 
             let is_scratch = self.names.is_scratch(object) && parts.iter().all(|part| part.role == Role::Private);
@@ -177,7 +178,13 @@ impl<'c, 's> ClauseWriter<'_, 'c, 's> {
             return Err(NoDirective::NoClause(name()));
         }
         // OpenMP makes its copy even where the checks fail, and a pointer that they were to rule out would then miss the copy.
-        if self.plan.has_checks() && !listed.is_empty() && !self.names.is_out_of_reach(object) {
+        let keeps_pointers_apart = |&check: &CheckId| {
+            matches!(self.analysis[check].kind, CheckKind::NoOverlap | CheckKind::Distance | CheckKind::Reloaded)
+        };
+        if self.plan.checks.iter().any(keeps_pointers_apart)
+            && !listed.is_empty()
+            && !self.names.is_out_of_reach(object)
+        {
             return Err(NoDirective::CopyNeedsChecks(name()));
         }
         Ok(())

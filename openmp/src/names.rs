@@ -61,7 +61,9 @@ impl<'s> Names<'_, '_, 's> {
         let is_seen = self.code.source.sees(variable);
         match &self.statement.scope {
             Scope::C(names) => is_seen && names.denotes(variable),
-            Scope::Fortran(names) => names.may_read(&variable.name) && (is_seen || self.is_only_meaning(variable, names)),
+            Scope::Fortran(names) => {
+                names.may_read(&variable.name) && (is_seen || self.is_only_meaning(variable, names))
+            }
         }
     }
 

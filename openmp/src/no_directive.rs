@@ -106,7 +106,9 @@ pub(crate) enum NoDirective {
     CheckHasNoName,
     #[error("The run-time checks are too long or too wide for an `if` clause.")]
     CheckTooLarge,
-    #[error("A run-time check reads an element that may not exist, and Fortran need not test that first; copy it to a variable.")]
+    #[error(
+        "A run-time check reads an element that may not exist, and Fortran need not test that first; copy it to a variable."
+    )]
     CheckMayFault,
     #[error("The run-time checks fail whenever the loop has an iteration.")]
     CheckNeverPasses,

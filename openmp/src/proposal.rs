@@ -138,6 +138,11 @@ impl<'p, 'c, 's> Proposer<'p, 'c, 's> {
 fn is_up_to_the_user(need: &Need) -> bool {
     matches!(
         need,
-        Need::Reassociation | Need::Errno | Need::ParallelAccesses | Need::DistinctRows | Need::DistinctIndices | Need::NoExit
+        Need::Reassociation
+            | Need::Errno
+            | Need::ParallelAccesses
+            | Need::DistinctRows
+            | Need::DistinctIndices
+            | Need::NoExit
     )
 }

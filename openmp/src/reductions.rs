@@ -150,7 +150,9 @@ impl Reduction<'_, '_, '_> {
         let code = self.names.code;
         let function = self.names.code.function;
         let first = match part.value().map(|value| &function[value].op) {
-            Some(Op::Phi(inputs)) if part.accesses.is_empty() => inputs.iter().find(|&&(from, _)| from == code.entry).map(|&(_, value)| value),
+            Some(Op::Phi(inputs)) if part.accesses.is_empty() => {
+                inputs.iter().find(|&&(from, _)| from == code.entry).map(|&(_, value)| value)
+            }
             _ => self.stored_just_before(),
         };
         first.is_some_and(|first| function[first].block.is_none() && is_finite(function[first].text))
@@ -159,12 +161,19 @@ impl Reduction<'_, '_, '_> {
     /// What the block before the loop leaves in the variable, which no pointer leads to.
     fn stored_just_before(&self) -> Option<ValueId> {
         let code = self.names.code;
-        let uses = code.uses.of_object(self.object).iter().filter(|&&(user, kind)| kind != Use::Read && code.function[user].block == Some(code.entry));
+        let uses = code
+            .uses
+            .of_object(self.object)
+            .iter()
+            .filter(|&&(user, kind)| kind != Use::Read && code.function[user].block == Some(code.entry));
         let &(last, _) = uses.max_by_key(|&&(user, _)| code.function[user].position)?;
         let later = &code.function[code.entry].instructions[code.function[last].position as usize..];
-        let calls = later.iter().any(|&value| matches!(&code.function[value].op, Op::Call(call) if call.intrinsic().is_none()));
+        let calls =
+            later.iter().any(|&value| matches!(&code.function[value].op, Op::Call(call) if call.intrinsic().is_none()));
         match &code.function[last].op {
-            Op::Store { access, value, .. } if access.pointer == self.object && code.is_fortran() && !calls => Some(*value),
+            Op::Store { access, value, .. } if access.pointer == self.object && code.is_fortran() && !calls => {
+                Some(*value)
+            }
             _ => None,
         }
     }

@@ -29,7 +29,11 @@ pub(crate) fn check_evaluation_before_loop(
         }
         let is_changed = match function.promoted_access(instruction) {
             Some(slot) => function[instruction].opcode() == "load" && is_written_in_loop(code, slot.pointer),
-            None => code.original_reader(instruction).is_none_or(|reader| code.instructions().any(|writer| writes.may_overwrite(writer, reader))),
+            None => code.original_reader(instruction).is_none_or(|reader| {
+                code.instructions().any(|writer| {
+                    analyser.may_overwrite_during(code.id, writer, reader) && writes.may_overwrite(writer, reader)
+                })
+            }),
         };
         if is_changed {
             return Err(NoDirective::HeaderChanges);
@@ -61,7 +65,11 @@ pub(crate) fn check_test(
     // The core does not look into callees.
     let writes = Writes::new(code, analyser);
     let is_changed = |read: ValueId| match code.function.promoted_access(read) {
-        Some(slot) => slot.pointer != header.variable && is_written_in_loop(code, slot.pointer) && code.variable(slot.pointer).is_some_and(|own| !code.source.declares(&own)),
+        Some(slot) => {
+            slot.pointer != header.variable
+                && is_written_in_loop(code, slot.pointer)
+                && code.variable(slot.pointer).is_some_and(|own| !code.source.declares(&own))
+        }
         None => code.instructions().any(|writer| writes.may_overwrite(writer, read)),
     };
     if code.instructions().filter(is_before_body).any(is_changed) { Err(NoDirective::HeaderChanges) } else { Ok(()) }

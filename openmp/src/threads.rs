@@ -51,8 +51,9 @@ impl<'c, 's> Surroundings<'c, 's> {
             }));
         }
         let callees = functions_reached(code.module, globals.iter().copied());
-        let of_callee =
-            |&callee: &&'c Function<'s>| code.module.nonfatal_instructions(callee).flat_map(|inner| globals_named(callee, inner));
+        let of_callee = |&callee: &&'c Function<'s>| {
+            code.module.nonfatal_instructions(callee).flat_map(|inner| globals_named(callee, inner))
+        };
         let globals_of_callees: IndexSet<_> = callees.iter().flat_map(of_callee).collect();
         globals.extend(&globals_of_callees);
         Self { callees, globals_of_callees, globals }
@@ -64,8 +65,10 @@ impl<'c, 's> Surroundings<'c, 's> {
         if let Some(&global) = self.globals.iter().find(|&&global| module[global].is_thread_local) {
             return Err(NoDirective::DependsOnThread(name_in_source(module, global)));
         }
-        let in_callees =
-            self.callees.iter().flat_map(|&callee| module.nonfatal_instructions(callee).map(move |inner| (callee, inner)));
+        let in_callees = self
+            .callees
+            .iter()
+            .flat_map(|&callee| module.nonfatal_instructions(callee).map(move |inner| (callee, inner)));
         for (function, instruction) in code.instructions().map(|inner| (code.function, inner)).chain(in_callees) {
             if let Op::Call(call) = &function[instruction].op
                 && body_called(module, function, call).is_none()
@@ -81,11 +84,15 @@ impl<'c, 's> Surroundings<'c, 's> {
     /// Checks that the frames of the callees fit on a thread's stack, beside `copied_bytes`. `None` is not known.
     pub fn check_stack(&self, code: &LoopCode<'_, '_>, copied_bytes: Option<u64>) -> Result<(), NoDirective> {
         // Memory from `alloca` would also end with the region, where it now lasts until the function returns.
-        // The temporary of an array expression is only on the stack because depan asks flang for that.
-        let is_temporary = |function: &Function<'_>, object: ValueId| code.is_fortran() && stack_bytes(function, object).is_none() && function.source_name(object).is_none();
-        let allocates = code.instructions().any(|object| matches!(code.function[object].op, Op::Alloca(_)) && !is_temporary(code.function, object));
+        let is_temporary =
+            |function: &Function<'_>, object: ValueId| code.is_fortran() && is_array_temporary(function, object);
+        let allocates = code
+            .instructions()
+            .any(|object| matches!(code.function[object].op, Op::Alloca(_)) && !is_temporary(code.function, object));
         let frames = self.callees.iter().flat_map(|&callee| {
-            let objects = callee.instructions().filter(|&inner| matches!(callee[inner].op, Op::Alloca(_)) && !is_temporary(callee, inner));
+            let objects = callee
+                .instructions()
+                .filter(|&inner| matches!(callee[inner].op, Op::Alloca(_)) && !is_temporary(callee, inner));
             objects.map(|object| stack_bytes(callee, object))
         });
         let total = frames.chain([copied_bytes]).try_fold(0, |sum: u64, bytes| sum.checked_add(bytes?));
@@ -113,6 +120,13 @@ pub(crate) fn has_large_locals(module: &Module<'_>) -> bool {
     sizes.fold(0, u64::saturating_add) > LOCAL_ARRAYS_BYTES
 }
 
+/// Whether a stack object of Fortran holds the value of an array expression. It is on the stack only because depan asks flang for that.
+pub(crate) fn is_array_temporary(function: &Function<'_>, object: ValueId) -> bool {
+    matches!(function[object].op, Op::Alloca(_))
+        && stack_bytes(function, object).is_none()
+        && function.source_name(object).is_none()
+}
+
 /// The size of a stack object, if it is a constant.
 pub(crate) fn stack_bytes(function: &Function<'_>, object: ValueId) -> Option<u64> {
     let Op::Alloca(alloca) = &function[object].op else { return None };
@@ -133,6 +147,9 @@ fn is_same_on_any_thread(call: &Call<'_>) -> bool {
     }
     // Flang's routines that a plan allows only compute.
     let only_computes = call.attributes.flags.contains(PromiseFlags::NO_SYNC);
-    call.callee_name
-        .is_some_and(|name| name.starts_with("_FortranA") && only_computes || is_math_function(name) || LIBRARY_FUNCTIONS.split_whitespace().any(|known| known == name))
+    call.callee_name.is_some_and(|name| {
+        name.starts_with("_FortranA") && only_computes
+            || is_math_function(name)
+            || LIBRARY_FUNCTIONS.split_whitespace().any(|known| known == name)
+    })
 }

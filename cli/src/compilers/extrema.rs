@@ -28,13 +28,17 @@ struct Extremum<'f> {
 
 /// Returns the calls that it has replaced.
 pub fn replace<'s>(function: &Function<'s>, edits: &mut Edits<'s>) -> FxHashSet<ValueId> {
-    let calls: FxHashMap<_, _> = function.instructions().filter_map(|call| Some((call, extremum(function, call)?))).collect();
+    let calls: FxHashMap<_, _> =
+        function.instructions().filter_map(|call| Some((call, extremum(function, call)?))).collect();
     let mut replaced = FxHashSet::default();
     if calls.is_empty() {
         return replaced;
     }
     let mut uses = FxHashMap::<ValueId, usize>::default();
-    function.instructions().flat_map(|user| function[user].op.operands()).for_each(|used| *uses.entry(used).or_default() += 1);
+    function
+        .instructions()
+        .flat_map(|user| function[user].op.operands())
+        .for_each(|used| *uses.entry(used).or_default() += 1);
     let flow = ControlFlow::new(function);
     for load in function.instructions() {
         let Op::Load(access) = &function[load].op else { continue };
@@ -54,7 +58,8 @@ fn extremum<'f>(function: &'f Function<'_>, call: ValueId) -> Option<Extremum<'f
     let symbol = call.callee_name?;
     let in_std = symbol.strip_prefix("_ZSt").or_else(|| symbol.strip_prefix("_ZNSt3__1"))?;
     let names = [("3min", Choice::Min, 2), ("3max", Choice::Max, 2), ("5clamp", Choice::Clamp, 3)];
-    let (_, choice, _) = names.into_iter().find(|&(name, _, count)| in_std.starts_with(name) && call.args.len() == count)?;
+    let (_, choice, _) =
+        names.into_iter().find(|&(name, _, count)| in_std.starts_with(name) && call.args.len() == count)?;
     // The one template argument is a builtin type, and the result is a reference to it.
     let (head, _) = in_std.split_once("ERKT_")?;
     let less = match head.trim_end_matches('E').rsplit_once('I')?.1 {
@@ -63,7 +68,10 @@ fn extremum<'f>(function: &'f Function<'_>, call: ValueId) -> Option<Extremum<'f
         "h" | "t" | "j" | "m" | "y" => "icmp ult",
         _ => return None,
     };
-    let is_named = |&argument: &ValueId| function[argument].ty == Type::Ptr(0) && !matches!(function[argument].op, Op::Gep { .. } if function[argument].block.is_none());
+    let is_named = |&argument: &ValueId| {
+        function[argument].ty == Type::Ptr(0)
+            && !matches!(function[argument].op, Op::Gep { .. } if function[argument].block.is_none())
+    };
     call.args.iter().all(is_named).then_some(Extremum { choice, less, arguments: &call.args })
 }
 
@@ -74,15 +82,28 @@ fn tree_of(calls: &FxHashMap<ValueId, Extremum<'_>>, pointer: ValueId) -> Vec<Va
 }
 
 /// Whether straight code leads from a call to a load, and writes only temporaries that the call was not given.
-fn reaches_unwritten(function: &Function<'_>, flow: &ControlFlow, calls: &FxHashMap<ValueId, Extremum<'_>>, call: ValueId, load: ValueId) -> bool {
+fn reaches_unwritten(
+    function: &Function<'_>,
+    flow: &ControlFlow,
+    calls: &FxHashMap<ValueId, Extremum<'_>>,
+    call: ValueId,
+    load: ValueId,
+) -> bool {
     let next = |&value: &ValueId| {
         let block = function[value].block?;
-        let in_next_block = || flow.successors(block).first().filter(|&&next| flow.predecessors(next).len() == 1).map(|&next| function[next].instructions[0]);
+        let in_next_block = || {
+            flow.successors(block)
+                .first()
+                .filter(|&&next| flow.predecessors(next).len() == 1)
+                .map(|&next| function[next].instructions[0])
+        };
         function[block].instructions.get(function[value].position as usize + 1).copied().or_else(in_next_block)
     };
     let given: Vec<_> = tree_of(calls, call).iter().flat_map(|inner| calls[inner].arguments).collect();
     let is_harmless = |value: &ValueId| match &function[*value].op {
-        Op::Store { access, .. } => function[access.pointer].text.starts_with("%ref.tmp") && !given.contains(&&access.pointer),
+        Op::Store { access, .. } => {
+            function[access.pointer].text.starts_with("%ref.tmp") && !given.contains(&&access.pointer)
+        }
         Op::Call(other) => calls.contains_key(value) || other.intrinsic_family() == Some("lifetime.start"),
         Op::Load(_) | Op::Gep { .. } | Op::Cast { .. } | Op::Binary { .. } | Op::Float { .. } => true,
         _ => function[*value].promoted,
@@ -90,7 +111,13 @@ fn reaches_unwritten(function: &Function<'_>, flow: &ControlFlow, calls: &FxHash
     std::iter::successors(next(&call), next).find(|value| *value == load || !is_harmless(value)) == Some(load)
 }
 
-fn write<'s>(function: &Function<'s>, calls: &FxHashMap<ValueId, Extremum<'_>>, tree: &[ValueId], load: ValueId, edits: &mut Edits<'s>) {
+fn write<'s>(
+    function: &Function<'s>,
+    calls: &FxHashMap<ValueId, Extremum<'_>>,
+    tree: &[ValueId],
+    load: ValueId,
+    edits: &mut Edits<'s>,
+) {
     let ty = match function[load].ty {
         Type::Float(32) => "float".into(),
         Type::Float(_) => "double".into(),
@@ -101,11 +128,15 @@ fn write<'s>(function: &Function<'s>, calls: &FxHashMap<ValueId, Extremum<'_>>, 
     for &call in tree {
         let Extremum { choice, less, arguments } = calls[&call];
         let name = function.name_of(call);
-        let place = tokens(function[call].text).skip_while(|token| token.text != "!dbg").nth(1).filter(|token| token.kind == TokenKind::Metadata);
+        let place = tokens(function[call].text)
+            .skip_while(|token| token.text != "!dbg")
+            .nth(1)
+            .filter(|token| token.kind == TokenKind::Metadata);
         let place = place.map(|node| format!(", !dbg {}", node.text)).unwrap_or_default();
         let mut lines = Vec::new();
         let mut values = Vec::new();
-        for (position, (argument, spelled)) in arguments.iter().zip(spelled_arguments(function[call].text)).enumerate() {
+        for (position, (argument, spelled)) in arguments.iter().zip(spelled_arguments(function[call].text)).enumerate()
+        {
             if calls.contains_key(argument) {
                 values.push(spelled.into());
                 continue;
@@ -127,13 +158,15 @@ fn write<'s>(function: &Function<'s>, calls: &FxHashMap<ValueId, Extremum<'_>>, 
                 choose(&name, [&values[2], &raised], [&values[2], &raised]);
             }
         }
+        if Some(&call) == tree.last() {
+            let choice = lines.pop().unwrap_or_default();
+            edits.replace(text, choice.replacen(&*name, &function.name_of(load), 1));
+        }
         if let Op::Call(invoke) = &function[call].op {
             lines.extend(invoke.successors.first().map(|&next| format!("br label %{}", function[next].name)));
         }
         edits.replace(function[call].text, lines.join("\n  "));
     }
-    let result = function.name_of(tree[tree.len() - 1]);
-    edits.replace(text, format!("{} = bitcast {ty} {result} to {ty}", function.name_of(load)));
 }
 
 /// The arguments as the text has them, which is before any slot is promoted.

@@ -108,7 +108,10 @@ impl<'m, 's> Helpers<'m, 's> {
                     helper.is_leaf &= inner.is_leaf;
                 }
                 None if is_recursive => return None,
-                None => helper.is_leaf &= function.global_called(instruction).is_some_and(|global| self.module.body_of(global).is_none()),
+                None => {
+                    helper.is_leaf &=
+                        function.global_called(instruction).is_some_and(|global| self.module.body_of(global).is_none())
+                }
             }
         }
         (helper.instructions <= MAX_INLINED).then_some(helper)

@@ -66,7 +66,12 @@ impl Footprint {
         Some(Footprint::new(scev, address, Poly::from(Int::from(bytes)), bytes))
     }
 
-    fn of_variable_length(scev: &mut Scev<'_>, location: &MemoryLocation, count: ValueId, element: u64) -> Option<Footprint> {
+    fn of_variable_length(
+        scev: &mut Scev<'_>,
+        location: &MemoryLocation,
+        count: ValueId,
+        element: u64,
+    ) -> Option<Footprint> {
         let mut address = scev.address(location.instruction, location.pointer?, Reach::Sometimes(0))?;
         let size = scev.length_at(&mut address, count)?;
         Some(Footprint::new(scev, address, &size * &Int::from(element), element))

@@ -1,6 +1,6 @@
 //! Groups locations that alias alike, and relates two groups by trying each rule.
 
-use depan_ir::{ControlFlow, Function, GlobalId, ModRef, Module, ValueId};
+use depan_ir::{ControlFlow, Function, GlobalId, LoopId, ModRef, Module, ValueId};
 use indexmap::IndexSet;
 use itertools::Itertools;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
@@ -238,6 +238,20 @@ impl Classes {
         let are_apart =
             |(&a, &b): (&Origin, &Origin)| a.apart(b).is_some() || self.passed_apart.contains(&(a.min(b), a.max(b)));
         !self.passed_apart.is_empty() && itertools::iproduct!(&a.origins, &b.origins).all(are_apart)
+    }
+
+    /// As [`Self::relation`], if the `read` were made in the loop `id`, which has the `write`.
+    pub fn relation_in_loop(&self, id: LoopId, write: ClassId, read: ClassId) -> Relation {
+        let (write, read) = (&self.classes[write.index()], &self.classes[read.index()]);
+        match (write.association, read.association) {
+            (during @ Some(Association::During { entry_to, .. }), Some(Association::Movable)) if entry_to == id => {
+                match self.relation_of(write, &Class { association: during, ..read.clone() }) {
+                    Relation::DisjointWithin(_, why @ Why::Tbaa) => Relation::Disjoint(why),
+                    other => other,
+                }
+            }
+            _ => self.relation_of(write, read),
+        }
     }
 
     /// As [`Self::relation`], for the question whether `write` can change the value that `load` reads.

@@ -83,7 +83,11 @@ impl<'a, 's> Ways<'a, 's> {
             let start = function.without_offsets(pointer);
             let Op::Load(load) = &function[start].op else {
                 let is_variable = matches!(function[start].op, Op::Global(_) | Op::Argument(_) | Op::Alloca(_));
-                return is_variable.then_some(Way { root: start, is_from_argument: matches!(function[start].op, Op::Argument(_)), descriptors });
+                return is_variable.then_some(Way {
+                    root: start,
+                    is_from_argument: matches!(function[start].op, Op::Argument(_)),
+                    descriptors,
+                });
             };
             pointer = self.original(function.descriptor_at(load.pointer)?);
             if !is_allocatable(pointer) {

@@ -108,10 +108,13 @@ impl<'a, 's> Associations<'a, 's> {
         if is_descriptor(&pointer) {
             return Some(Part::Descriptor);
         }
-        let steps = std::iter::successors(Some(pointer), |&step| if let Op::Gep { base, .. } = function[step].op { Some(base) } else { None });
+        let steps = std::iter::successors(Some(pointer), |&step| {
+            if let Op::Gep { base, .. } = function[step].op { Some(base) } else { None }
+        });
         // The offset of a field in a global is folded into a constant, which has no type.
         let is_folded = function[pointer].block.is_none() && matches!(function[value].ty, Type::Int(8 | 64));
-        (is_number(value) && !is_folded && !steps.take(MAX_STEPS).any(|step| is_descriptor(&step))).then_some(Part::Data)
+        (is_number(value) && !is_folded && !steps.take(MAX_STEPS).any(|step| is_descriptor(&step)))
+            .then_some(Part::Data)
     }
 
     /// The way from its variable to a location.

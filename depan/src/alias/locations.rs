@@ -191,7 +191,9 @@ pub(super) fn collect(function: &Function<'_>, library: &Library<'_, '_>) -> (Ve
                 Some(Known::Marker) => {
                     markers.insert(instruction);
                 }
-                None if let Some(call) = function.runtime_call(instruction) => collect_sections(&call, unknown, &mut found),
+                None if let Some(call) = function.runtime_call(instruction) => {
+                    collect_sections(&call, unknown, &mut found)
+                }
                 None => {
                     let order = order_of_unknown_call(call, library);
                     let base = RawLocation { tags: call.tags, order, ordered: order.barrier, ..unknown_code };

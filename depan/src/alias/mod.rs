@@ -45,7 +45,7 @@ mod tbaa;
 mod tests;
 mod values;
 
-use depan_ir::{ControlFlow, Function, Module, ValueId};
+use depan_ir::{ControlFlow, Function, LoopId, Module, ValueId};
 use rustc_hash::FxHashSet;
 
 use crate::limits::{Limits, Reached};
@@ -153,6 +153,11 @@ impl Memory {
     /// How a location of class `a` and one of class `b` relate, if one of them writes or is `ordered`. It is symmetric.
     pub fn relation(&self, a: ClassId, b: ClassId) -> Relation {
         self.classes.relation(a, b)
+    }
+
+    /// As [`Self::relation`], if the `read` were made in the loop `id`, which has the `write`.
+    pub fn relation_in_loop(&self, id: LoopId, write: ClassId, read: ClassId) -> Relation {
+        self.classes.relation_in_loop(id, write, read)
     }
 
     /// Whether two reads are atomic, so that they must stay in order where they share a byte.

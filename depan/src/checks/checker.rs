@@ -138,8 +138,10 @@ impl<'a> Checker<'a> {
             && has_symbolic_count(scev, outermost)
             && let Some((0, checks)) = self.overlaps.separate(scev, &mut self.views, pair, common)
         {
-            let checked =
-                found.vectors.each_mut().map(|all| all.extract_if(.., |vector| !vector.unless.is_empty()).collect::<Vec<_>>());
+            let checked = found
+                .vectors
+                .each_mut()
+                .map(|all| all.extract_if(.., |vector| !vector.unless.is_empty()).collect::<Vec<_>>());
             self.mark_removed(found, Found::default(), checks);
             found.vectors.iter_mut().zip(checked).for_each(|(all, checked)| all.extend(checked));
         }

@@ -100,5 +100,10 @@ fn is_scalar_call(graph: &StatementGraph<'_>, instruction: ValueId) -> bool {
 /// Whether a call is `memset`, `memcpy` or `memmove`, which are accesses like any other.
 fn is_memory_transfer(graph: &StatementGraph<'_>, call: ValueId) -> bool {
     let Some(access) = graph.accesses.id_of(call) else { return false };
-    graph.accesses.sites.of(access).iter().any(|site| matches!(site.location.extent, Extent::Bytes(_) | Extent::Elements(..)))
+    graph
+        .accesses
+        .sites
+        .of(access)
+        .iter()
+        .any(|site| matches!(site.location.extent, Extent::Bytes(_) | Extent::Elements(..)))
 }

@@ -1,7 +1,7 @@
 //! Descriptors, which say where a Fortran array is.
 
 use crate::text::{TokenKind, tokens};
-use crate::{Function, MetadataOperand, Module, Op, Type, ValueId};
+use crate::{ControlFlow, Function, MetadataOperand, Module, Op, Type, ValueId};
 
 /// How the type of a descriptor starts.
 const DESCRIPTOR_TYPE: &str = "{ ptr, i64, i32, i8, i8, i8, i8";
@@ -60,11 +60,18 @@ impl Module<'_> {
             &[MetadataOperand::Node(ty), ..] => self.metadata(ty)?.first(),
             _ => None,
         };
-        let is_field = function.descriptor_at(access.pointer).is_some() || matches!(type_name(), Some(MetadataOperand::Str("descriptor member")));
+        let is_field = function.descriptor_at(access.pointer).is_some()
+            || matches!(type_name(), Some(MetadataOperand::Str("descriptor member")));
         // Only an assumed rank is asked for, and then the dimensions may not be there.
-        let asks_for_rank = |other: ValueId| function[other].op.access().is_some_and(|other| function.with_constant_offset(other.pointer) == (argument, RANK));
+        let asks_for_rank = |other: ValueId| {
+            function[other]
+                .op
+                .access()
+                .is_some_and(|other| function.with_constant_offset(other.pointer) == (argument, RANK))
+        };
         let is_argument = matches!(function[argument].op, Op::Argument(_));
-        (is_argument && is_field && self.is_from_flang() && !function.instructions().any(asks_for_rank)).then_some(argument)
+        (is_argument && is_field && self.is_from_flang() && !function.instructions().any(asks_for_rank))
+            .then_some(argument)
     }
 }
 
@@ -73,7 +80,8 @@ impl Function<'_> {
     pub fn descriptor_at(&self, pointer: ValueId) -> Option<ValueId> {
         let has_type = |keyword: &str| {
             let (_, rest) = self[pointer].text.split_once(keyword).unwrap_or_default();
-            rest.find('{').is_some_and(|start| rest[start..].starts_with(DESCRIPTOR_TYPE) && !rest[..start].contains(['%', '[']))
+            rest.find('{')
+                .is_some_and(|start| rest[start..].starts_with(DESCRIPTOR_TYPE) && !rest[..start].contains(['%', '[']))
         };
         match self[pointer].op {
             Op::Gep { base, .. } if has_type("getelementptr ") => Some(base),
@@ -82,7 +90,7 @@ impl Function<'_> {
         }
     }
 
-    /// The section that a temporary descriptor has just before an instruction, if the same block has put it there.
+    /// The section that a temporary descriptor has just before an instruction, if that is plain to see.
     pub fn section_before(&self, descriptor: ValueId, before: ValueId) -> Option<Section> {
         let Op::Alloca(alloca) = &self[descriptor].op else { return None };
         let earlier = &self[self[before].block?].instructions[..self[before].position as usize];
@@ -90,9 +98,22 @@ impl Function<'_> {
             Op::Load(_) | Op::Gep { .. } => false,
             op => op.operands().iter().any(|&operand| self.without_offsets(operand) == descriptor),
         };
-        let &writer = earlier.iter().rfind(may_write).filter(|_| self.source_name(descriptor).is_none())?;
+        let in_earlier_block = || {
+            let mut users = self.instructions().filter(|value| *value != before && may_write(&value));
+            let only = users.next().filter(|_| users.next().is_none())?;
+            let [own, other] = [only, before].map(|value| self[value].block);
+            (own != other && ControlFlow::new(self).dominates(own?, other?)).then_some(only)
+        };
+        let writer = earlier
+            .iter()
+            .rfind(may_write)
+            .copied()
+            .or_else(in_earlier_block)
+            .filter(|_| self.source_name(descriptor).is_none())?;
         match &self[writer].op {
-            Op::Store { access, value } if access.pointer == descriptor => self.section_of(*value, alloca.element_size?),
+            Op::Store { access, value } if access.pointer == descriptor => {
+                self.section_of(*value, alloca.element_size?)
+            }
             Op::Call(call) if call.intrinsic_family() == Some("memcpy") && call.args[0] == descriptor => {
                 self.section_before(call.args[1], writer)
             }
@@ -107,16 +128,20 @@ impl Function<'_> {
 
     /// Whether a value is the descriptor of neither a pointer nor an allocatable.
     pub(super) fn describes_plain_array(&self, descriptor: ValueId) -> bool {
-        self[descriptor].ty == Type::Aggregate && self[descriptor].text.contains(DESCRIPTOR_TYPE) && matches!(self.header_of(descriptor)[..], [_, _, _, _, 0, ..])
+        self[descriptor].ty == Type::Aggregate
+            && self[descriptor].text.contains(DESCRIPTOR_TYPE)
+            && matches!(self.header_of(descriptor)[..], [.., Some(0)])
     }
 
-    /// The constants that a descriptor starts from: the size of an element, the version, the rank, the type, and whether it is a
-    /// pointer or an allocatable. There are none if `insertvalue` replaces one.
-    fn header_of(&self, descriptor: ValueId) -> Vec<u64> {
-        let is_kept = self.insertions(descriptor).all(|(_, indices, _)| matches!(indices[..], [0] | [7, _, _]));
-        let Some((constant, ..)) = self.insertions(descriptor).last().filter(|_| is_kept) else { return Vec::new() };
-        let (_, fields) = self[constant].text.split_once("undef, ").unwrap_or_default();
-        fields.split(',').map_while(|field| field.split_whitespace().nth(1)?.parse().ok()).collect()
+    /// The fields after the base, where they are constants: the size of an element, the version, the rank, the type, and whether it
+    /// is a pointer or an allocatable.
+    fn header_of(&self, descriptor: ValueId) -> Vec<Option<u64>> {
+        let Some((constant, ..)) = self.insertions(descriptor).last() else { return Vec::new() };
+        let (_, fields) = self[constant].text.split_once("ptr undef, ").unwrap_or_default();
+        let is_replaced = |field: usize| self.insertions(descriptor).any(|(_, indices, _)| indices == [field]);
+        let value_of =
+            |(field, text): (usize, &str)| text.split_whitespace().nth(1)?.parse().ok().filter(|_| !is_replaced(field));
+        (1..=5).zip(fields.split(',')).map(value_of).collect()
     }
 
     fn inserted_field(&self, descriptor: ValueId, field: DescriptorField) -> Option<ValueId> {
@@ -133,11 +158,19 @@ impl Function<'_> {
     fn insertions(&self, last: ValueId) -> impl Iterator<Item = (ValueId, Vec<usize>, ValueId)> {
         let read = |value: ValueId| {
             let &[aggregate, inserted] = &self[value].op.operands()[..] else { return None };
-            let words: Vec<_> = tokens(self[value].text).take_while(|token| token.kind != TokenKind::Metadata).map(|token| token.text).collect();
-            let mut indices: Vec<_> = words.split(|&word| word == ",").rev().filter(|part| !part.is_empty()).map_while(|part| match part {
-                [index] => index.parse().ok(),
-                _ => None,
-            }).collect();
+            let words: Vec<_> = tokens(self[value].text)
+                .take_while(|token| token.kind != TokenKind::Metadata)
+                .map(|token| token.text)
+                .collect();
+            let mut indices: Vec<_> = words
+                .split(|&word| word == ",")
+                .rev()
+                .filter(|part| !part.is_empty())
+                .map_while(|part| match part {
+                    [index] => index.parse().ok(),
+                    _ => None,
+                })
+                .collect();
             indices.reverse();
             (self[value].opcode() == "insertvalue").then_some((aggregate, indices, inserted))
         };
@@ -145,9 +178,14 @@ impl Function<'_> {
     }
 
     fn section_of(&self, descriptor: ValueId, descriptor_bytes: u64) -> Option<Section> {
-        let [element, _, rank, ..FIRST_OTHER_TYPE, 0, ..] = self.header_of(descriptor)[..] else { return None };
-        let stride = self.inserted_field(descriptor, DescriptorField::Stride(0)).and_then(|stride| self.small_product(stride));
-        let count = self.inserted_field(descriptor, DescriptorField::Extent(0)).filter(|_| rank == 1 && stride == Some(element));
+        let [Some(element), _, Some(rank), Some(..FIRST_OTHER_TYPE), Some(0)] = self.header_of(descriptor)[..] else {
+            return None;
+        };
+        let stride =
+            self.inserted_field(descriptor, DescriptorField::Stride(0)).and_then(|stride| self.small_product(stride));
+        let count = self
+            .inserted_field(descriptor, DescriptorField::Extent(0))
+            .filter(|_| rank == 1 && stride == Some(element));
         let base = self.inserted_field(descriptor, DescriptorField::Base)?;
         Some(Section { base, run: count.map(|count| (count, element)), descriptor_bytes })
     }

@@ -16,6 +16,9 @@ use crate::{BinaryOp, CastOp, Flags, Function, Op, Predicate, ValueId};
 /// A larger constant is more likely a part of a hash than the width of a halo.
 const SMALL_SHIFT: i64 = 1024;
 
+/// How deep flang computes an upper bound from the fields of a descriptor.
+const INQUIRY_DEPTH: u32 = 5;
+
 pub(super) fn add(function: &mut Function<'_>) {
     let mut sums = bounds_and_subscripts(function);
     if !function.is_unoptimized() {
@@ -23,15 +26,43 @@ pub(super) fn add(function: &mut Function<'_>) {
         sums.retain(|sum| shifted_loads.contains(sum));
     }
     for sum in sums {
-        if let Op::Binary { op: BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul, flags, .. } = &mut function.values[sum.index()].op {
+        if let Op::Binary { op: BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul, flags, .. } =
+            &mut function.values[sum.index()].op
+        {
             *flags |= Flags::NSW | Flags::NEVER_OVERFLOWS;
         }
     }
     let is_unoptimized = function.is_unoptimized();
+    let inquiries: Vec<_> =
+        function.instructions().filter(|&value| is_unoptimized && is_narrowed_inquiry(function, value)).collect();
+    for inquiry in inquiries {
+        if let Op::Cast { flags, .. } = &mut function.values[inquiry.index()].op {
+            *flags |= Flags::NSW | Flags::NEVER_OVERFLOWS;
+        }
+    }
     for value in function.values.iter_mut().filter(|_| is_unoptimized) {
         if let Op::Gep { flags, .. } = &mut value.op {
             *flags |= Flags::IN_BOUNDS | Flags::NUSW;
         }
+    }
+}
+
+/// Whether a value is the default integer that `size`, `lbound` or `ubound` gives. The standard requires that to fit.
+fn is_narrowed_inquiry(function: &Function<'_>, value: ValueId) -> bool {
+    let Op::Cast { op: CastOp::Trunc, value: wide, .. } = function[value].op else { return false };
+    function[value].ty == crate::Type::Int(32) && is_made_of_descriptor(function, wide, INQUIRY_DEPTH)
+}
+
+fn is_made_of_descriptor(function: &Function<'_>, value: ValueId, depth: u32) -> bool {
+    match &function[value].op {
+        Op::Load(access) => function.descriptor_at(access.pointer).is_some(),
+        op @ (Op::Select { .. } | Op::ICmp { .. } | Op::Binary { op: BinaryOp::Add | BinaryOp::Sub, .. })
+            if depth > 0 =>
+        {
+            let mut parts = op.operands().into_iter().filter(|&part| function[part].op.as_int().is_none()).peekable();
+            parts.peek().is_some() && parts.all(|part| is_made_of_descriptor(function, part, depth - 1))
+        }
+        _ => false,
     }
 }
 
@@ -41,10 +72,14 @@ fn extended_shifts_of_loads(function: &Function<'_>) -> FxHashSet<ValueId> {
         Op::Cast { op: CastOp::SExt, value, .. } => Some(value),
         _ => None,
     });
-    let is_small = |value: ValueId| function[value].op.as_int().and_then(|shift| shift.to_i64()).is_some_and(|shift| (-SMALL_SHIFT..=SMALL_SHIFT).contains(&shift));
-    let is_shift = |&sum: &ValueId| {
-        matches!(function[sum].op, Op::Binary { op: BinaryOp::Add, lhs, rhs, .. } if matches!(function[lhs].op, Op::Load(_)) && is_small(rhs))
+    let is_small = |value: ValueId| {
+        function[value]
+            .op
+            .as_int()
+            .and_then(|shift| shift.to_i64())
+            .is_some_and(|shift| (-SMALL_SHIFT..=SMALL_SHIFT).contains(&shift))
     };
+    let is_shift = |&sum: &ValueId| matches!(function[sum].op, Op::Binary { op: BinaryOp::Add, lhs, rhs, .. } if matches!(function[lhs].op, Op::Load(_)) && is_small(rhs));
     extended.filter(is_shift).collect()
 }
 

@@ -26,10 +26,10 @@ pub(crate) fn add_promises(module: &mut Module<'_>) {
         return;
     }
     for function in &mut module.functions {
+        flags::add(function);
         if function.is_unoptimized() {
             forward_fields(function);
         }
-        flags::add(function);
         runtime::add_attributes(function);
     }
 }

@@ -32,7 +32,8 @@ enum Routine {
 
 fn routine(call: &Call<'_>) -> Option<Routine> {
     let name = call.callee_name?.strip_prefix("_FortranA")?;
-    let is_of_numbers = |rest: &str| rest.trim_end_matches(char::is_numeric).len() < rest.len() && !rest.contains("Complex");
+    let is_of_numbers =
+        |rest: &str| rest.trim_end_matches(char::is_numeric).len() < rest.len() && !rest.contains("Complex");
     let is_among = |names: &[&str]| names.iter().any(|start| name.strip_prefix(start).is_some_and(is_of_numbers));
     if is_among(&ARITHMETIC) {
         Some(Routine::Arithmetic)
@@ -50,7 +51,8 @@ impl Function<'_> {
         let routine = routine(call).filter(|routine| *routine != Routine::Arithmetic)?;
         // The first pointer after the arrays is the name of the source file, and a mask may follow that.
         let pointers = call.args.iter().copied().filter(|&argument| matches!(self[argument].ty, Type::Ptr(_)));
-        let is_file = |&pointer: &ValueId| matches!(self[pointer].op, Op::Global(_)) && self[pointer].text.starts_with("@_QQcl");
+        let is_file =
+            |&pointer: &ValueId| matches!(self[pointer].op, Op::Global(_)) && self[pointer].text.starts_with("@_QQcl");
         let descriptors = pointers.filter(|pointer| self[*pointer].op != Op::Null && !is_file(pointer));
         let described = |descriptor| Some((descriptor, self.section_before(descriptor, instruction)?));
         let mut read = descriptors.map(described).collect::<Option<Vec<_>>>().filter(|all| !all.is_empty())?;
@@ -70,7 +72,8 @@ pub(super) fn add_attributes(function: &mut Function<'_>) {
         };
         if let Op::Call(call) = &mut function.values[instruction.index()].op {
             let none = ModRef::empty();
-            call.attributes.memory = MemoryEffects { arguments: effect, other: effect, inaccessible: none, errno: none };
+            call.attributes.memory =
+                MemoryEffects { arguments: effect, other: effect, inaccessible: none, errno: none };
             call.attributes.flags |= PromiseFlags::WILL_RETURN | PromiseFlags::NO_UNWIND | PromiseFlags::NO_SYNC;
         }
     }

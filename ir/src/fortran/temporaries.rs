@@ -30,11 +30,17 @@ pub(crate) fn forward_fields(function: &mut Function<'_>) {
             (Some(first), Some(second)) => flow.is_reachable(second) && flow.dominates(first, second),
             _ => false,
         };
-        let field = function.inserted_at(built, offset).filter(|&field| precedes && function[field].ty == function[load].ty);
+        let field =
+            function.inserted_at(built, offset).filter(|&field| precedes && function[field].ty == function[load].ty);
         forwarded.extend(field.map(|field| (load, field)));
     }
     // A section of a section is built of forwarded loads.
-    let last = |value| std::iter::successors(Some(value), |own| forwarded.get(own).copied()).take(forwarded.len() + 1).last().unwrap_or(value);
+    let last = |value| {
+        std::iter::successors(Some(value), |own| forwarded.get(own).copied())
+            .take(forwarded.len() + 1)
+            .last()
+            .unwrap_or(value)
+    };
     for value in function.values.iter_mut().filter(|value| value.block.is_some()) {
         value.op.for_each_operand_mut(|operand| *operand = last(*operand));
     }
@@ -56,7 +62,10 @@ fn only_stores(function: &Function<'_>) -> FxHashMap<ValueId, (ValueId, ValueId)
             Op::Store { access, value } => (access.pointer, Some(*value)),
             Op::Call(call) if call.intrinsic().is_some_and(|name| name.starts_with("mem")) => (call.args[0], None),
             // The library fills in the descriptors of its results.
-            Op::Call(call) if call.callee_name.is_some_and(|name| name.starts_with("_Fortran")) && function.runtime_call(instruction).is_none() => {
+            Op::Call(call)
+                if call.callee_name.is_some_and(|name| name.starts_with("_Fortran"))
+                    && function.runtime_call(instruction).is_none() =>
+            {
                 writers.extend(call.args.iter().map(|&argument| (argument, None)));
                 continue;
             }

@@ -38,7 +38,9 @@ impl Function<'_> {
     pub fn is_on_stack_or_from_malloc(&self, object: ValueId) -> bool {
         match &self[object].op {
             Op::Alloca(_) => true,
-            Op::Call(call) => matches!(call.callee_name, Some("malloc" | "calloc" | "aligned_alloc")) && self.is_unoptimized(),
+            Op::Call(call) => {
+                matches!(call.callee_name, Some("malloc" | "calloc" | "aligned_alloc")) && self.is_unoptimized()
+            }
             &Op::Argument(position) => self.passed.get(position as usize).is_some_and(|passed| passed.is_from_c),
             _ => false,
         }

@@ -20,7 +20,10 @@ impl<'s> Module<'s> {
     /// The instructions of a function that are in no such block.
     pub fn nonfatal_instructions<'f>(&self, function: &'f Function<'s>) -> impl Iterator<Item = ValueId> + use<'f, 's> {
         let is_fatal = self.fatal_blocks(function);
-        function.block_ids().filter(move |block| !is_fatal[block.index()]).flat_map(|block| function[block].instructions.iter().copied())
+        function
+            .block_ids()
+            .filter(move |block| !is_fatal[block.index()])
+            .flat_map(|block| function[block].instructions.iter().copied())
     }
 
     /// Whether it names any function that ends the program.
@@ -31,7 +34,8 @@ impl<'s> Module<'s> {
     /// A module whose first function is `function`, without the fatal paths in its loops. It also has the bodies that those loops
     /// run, without any fatal path, and those of the function's other callees. All ids stay the same.
     pub fn without_fatal_paths(&self, function: &Function<'s>, run_in_loops: &[&Function<'s>]) -> Module<'s> {
-        let pruned = |own: &Function<'s>, is_everywhere| without_fatal_paths(own, &self.fatal_blocks(own), is_everywhere);
+        let pruned =
+            |own: &Function<'s>, is_everywhere| without_fatal_paths(own, &self.fatal_blocks(own), is_everywhere);
         let mut copy = Module {
             layout: self.layout.clone(),
             globals: self.globals.iter().map(|global| Global { body: None, ..global.clone() }).collect(),
@@ -64,7 +68,8 @@ impl<'s> Module<'s> {
             let mut enders: FxHashSet<_> = (0..self.globals.len()).map(GlobalId::new).filter(is_ender).collect();
             for _ in 0..ROUNDS {
                 let bodies = self.functions.iter().chain(self.imported.values()).filter(|_| !enders.is_empty());
-                let always_ends = |function: &&Function<'s>| fatal_blocks(function, &enders)[0] && function.name != "main";
+                let always_ends =
+                    |function: &&Function<'s>| fatal_blocks(function, &enders)[0] && function.name != "main";
                 let found: Vec<_> = bodies.filter(always_ends).map(|function| function.global).collect();
                 if found.iter().all(|global| enders.contains(global)) {
                     break;
@@ -86,8 +91,12 @@ impl Function<'_> {
 
 fn fatal_blocks(function: &Function<'_>, enders: &FxHashSet<GlobalId>) -> Vec<bool> {
     let mut is_fatal = vec![false; function.blocks.len()];
-    let ends_program = |&instruction: &ValueId| function.global_called(instruction).is_some_and(|global| enders.contains(&global));
-    let mut pending: Vec<_> = function.block_ids().filter(|&block| !enders.is_empty() && function[block].instructions.iter().any(ends_program)).collect();
+    let ends_program =
+        |&instruction: &ValueId| function.global_called(instruction).is_some_and(|global| enders.contains(&global));
+    let mut pending: Vec<_> = function
+        .block_ids()
+        .filter(|&block| !enders.is_empty() && function[block].instructions.iter().any(ends_program))
+        .collect();
     if pending.is_empty() {
         return is_fatal;
     }
@@ -98,7 +107,11 @@ fn fatal_blocks(function: &Function<'_>, enders: &FxHashSet<GlobalId>) -> Vec<bo
         }
         let leads_only_there = |&&from: &&BlockId| {
             // The other way out of an `invoke` is that of an exception.
-            let ways = if let Op::Call(call) = &function[function.terminator(from)].op { &call.successors[..1] } else { flow.successors(from) };
+            let ways = if let Op::Call(call) = &function[function.terminator(from)].op {
+                &call.successors[..1]
+            } else {
+                flow.successors(from)
+            };
             ways.iter().all(|way| is_fatal[way.index()])
         };
         pending.extend(flow.predecessors(block).iter().filter(leads_only_there));
@@ -117,7 +130,8 @@ fn without_fatal_paths<'s>(function: &Function<'s>, is_fatal: &[bool], is_everyw
         let terminator = function.terminator(block);
         if is_fatal[block.index()] {
             for &instruction in function[block].instructions.iter() {
-                copy.values[instruction.index()].op = if instruction == terminator { Op::Unreachable } else { Op::Pure(List::default()) };
+                copy.values[instruction.index()].op =
+                    if instruction == terminator { Op::Unreachable } else { Op::Pure(List::default()) };
             }
             continue;
         }
@@ -128,7 +142,9 @@ fn without_fatal_paths<'s>(function: &Function<'s>, is_fatal: &[bool], is_everyw
         }
         let Some(&live) = flow.successors(block).iter().find(|way| !is_fatal[way.index()]) else { continue };
         let op = &mut copy.values[terminator.index()].op;
-        if !is_everywhere && flow.loop_of(block).is_none() || flow.successors(block).iter().all(|way| !is_fatal[way.index()]) {
+        if !is_everywhere && flow.loop_of(block).is_none()
+            || flow.successors(block).iter().all(|way| !is_fatal[way.index()])
+        {
             continue;
         }
         match op {

@@ -151,7 +151,8 @@ impl Rewrite {
         for slot in slots {
             let variable = function.variable(slot.alloca);
             for &id in &slot.uses {
-                let mut access = match std::mem::replace(&mut function.values[id.index()].op, Op::Pure(List::default())) {
+                let mut access = match std::mem::replace(&mut function.values[id.index()].op, Op::Pure(List::default()))
+                {
                     Op::Load(access) => {
                         let read = final_id(id);
                         function.promoted_values.push((id, read));

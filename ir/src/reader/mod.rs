@@ -59,8 +59,16 @@ fn read_module(source: &str) -> Result<Module<'_>> {
     };
     let functions = results.into_iter().map(declare).collect::<Result<_>>()?;
     let Outline { layout, globals, metadata, assembly, .. } = outline;
-    let mut module =
-        Module { layout, globals, functions, metadata: metadata.into(), assembly, imported: Default::default(), is_linked: false, enders: Default::default() };
+    let mut module = Module {
+        layout,
+        globals,
+        functions,
+        metadata: metadata.into(),
+        assembly,
+        imported: Default::default(),
+        is_linked: false,
+        enders: Default::default(),
+    };
     module.note_interposition();
     crate::fortran::add_promises(&mut module);
     crate::program::note_aliases_in_assembly(std::slice::from_mut(&mut module));

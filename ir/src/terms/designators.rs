@@ -97,7 +97,9 @@ pub(super) fn is_read_whole(object: &Object<'_, '_>, ty: Type) -> bool {
     object.is_exact
         && match ty {
             Type::Int(64) if object.inquiry.is_some() => true,
-            Type::Int(width) => object.ty.size() == Some((width / 8).into()) && object.ty.is_unsigned_integer().is_some(),
+            Type::Int(width) => {
+                object.ty.size() == Some((width / 8).into()) && object.ty.is_unsigned_integer().is_some()
+            }
             Type::Ptr(_) => object.ty.is_pointer() || object.is_described_array,
             _ => false,
         }
@@ -110,9 +112,7 @@ fn value_of(object: Object<'_, '_>, ty: Type) -> Option<(String, DesignatorKind)
     let (text, bracketed) = (object.text.clone(), object.bracketed());
     match (object.inquiry, ty) {
         (Some(Inquiry { array, kind }), Type::Int(64)) => Some((array, kind?)),
-        (None, Type::Int(_)) => {
-            Some((text, DesignatorKind::Integer { is_unsigned: object.ty.is_unsigned_integer()? }))
-        }
+        (None, Type::Int(_)) => Some((text, DesignatorKind::Integer { is_unsigned: object.ty.is_unsigned_integer()? })),
         (None, Type::Ptr(_)) if !object.is_described_array => {
             let text = match (object.is_container, text.strip_suffix(".end()")) {
                 (true, Some(vector)) => format!("({vector}.data() + {vector}.size())"),

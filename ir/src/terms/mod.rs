@@ -130,7 +130,7 @@ impl<'m, 's> SourceTerms<'m, 's> {
 
     /// Whether a pointer is to the descriptor of an `allocatable` array.
     pub fn is_allocatable(&self, descriptor: ValueId) -> bool {
-        self.in_some_frame(|reader| Some(places::place(reader, descriptor, None)?.ty.is_allocatable())) == Some(true)
+        self.in_some_frame(|reader| Some(places::place(reader, descriptor, Some(1))?.ty.is_allocatable())) == Some(true)
     }
 
     /// What a pointer points to, where so many bytes are accessed if that is known.
@@ -167,7 +167,8 @@ impl<'m, 's> Reader<'m, 's> {
 
     /// The variable of a debug node, unless its name cannot be used.
     fn named(&self, node: &'s str) -> Option<Object<'m, 's>> {
-        let is_seen = |witness: &dyn Witness<'s>| self.module.variable_of_node(node).is_some_and(|own| witness.sees(&own));
+        let is_seen =
+            |witness: &dyn Witness<'s>| self.module.variable_of_node(node).is_some_and(|own| witness.sees(&own));
         if is_hidden(node) || !self.witness.is_none_or(is_seen) {
             return None;
         }
@@ -199,7 +200,9 @@ impl<'m, 's> Reader<'m, 's> {
     fn loaded(&self, load: ValueId, bytes: Option<u64>) -> Option<Object<'m, 's>> {
         let access = self.function[load].op.access()?;
         let object = places::place(self, access.pointer, bytes.or(access.size))?;
-        let is_vouched_for = |witness: &dyn Witness<'s>| witness.is_current(load) && designators::is_read_whole(&object, self.function[load].ty);
+        let is_vouched_for = |witness: &dyn Witness<'s>| {
+            witness.is_current(load) && designators::is_read_whole(&object, self.function[load].ty)
+        };
         self.witness.is_none_or(is_vouched_for).then_some(object)
     }
 

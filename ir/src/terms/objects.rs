@@ -1,8 +1,8 @@
 //! From an object and an offset down to the member or element that lies there.
 
-use super::{DesignatorKind, Reader};
 use super::sums::{Factor, Sum, Term};
 use super::types::{Bound, DebugType, Dimension, Member};
+use super::{DesignatorKind, Reader};
 use crate::DescriptorField;
 use crate::Module;
 
@@ -177,7 +177,9 @@ fn in_descriptor<'m, 's>(array: Object<'m, 's>, offset: i128) -> Option<Object<'
     let (name, dimension, kind) = match DescriptorField::at(offset.try_into().ok()?)? {
         DescriptorField::Base => return Some(Object { is_described_array: true, ..array }),
         // The descriptor of an assumed shape has the caller's lower bounds.
-        DescriptorField::LowerBound(dimension) => ("lbound", dimension, array.ty.has_deferred_shape().then_some(DesignatorKind::LowerBound(dimension))),
+        DescriptorField::LowerBound(dimension) => {
+            ("lbound", dimension, array.ty.has_deferred_shape().then_some(DesignatorKind::LowerBound(dimension)))
+        }
         DescriptorField::Extent(dimension) => ("size", dimension, Some(DesignatorKind::Extent(dimension))),
         DescriptorField::Stride(dimension) => {
             let element = element.size().and_then(|bytes| bytes.try_into().ok());

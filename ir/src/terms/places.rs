@@ -102,7 +102,11 @@ pub(super) fn place<'m, 's>(reader: &Reader<'m, 's>, pointer: ValueId, bytes: Op
     if start != 0 {
         offset = Sum::constant(-start).plus(offset);
     }
-    let object = if is_pointer { object.through(&mut offset, has_subscript).inspect(|target| reader.note_element(target))? } else { object };
+    let object = if is_pointer {
+        object.through(&mut offset, has_subscript).inspect(|target| reader.note_element(target))?
+    } else {
+        object
+    };
     objects::part_at(reader, object, offset, bytes)
 }
 

@@ -38,7 +38,9 @@ pub(crate) fn functions_reached<'m, 's>(
     while let Some(&global) = globals.get_index(visited) {
         visited += 1;
         if let Some(function) = module.body_of(global) {
-            globals.extend(module.nonfatal_instructions(function).flat_map(|instruction| globals_named(function, instruction)));
+            globals.extend(
+                module.nonfatal_instructions(function).flat_map(|instruction| globals_named(function, instruction)),
+            );
             functions.push(function);
         }
     }

@@ -47,7 +47,8 @@ impl<'c, 's> LoopCode<'c, 's> {
     ) -> Result<Self, NoDirective> {
         let is_fatal = module.fatal_blocks(function);
         let is_ordinary = |&&(_, to): &&(BlockId, BlockId)| !is_fatal[to.index()] || is_fatal[flow[id].header.index()];
-        let &(test, exit) = flow[id].exits.iter().filter(is_ordinary).exactly_one().map_err(|_| NoDirective::SeveralExits)?;
+        let &(test, exit) =
+            flow[id].exits.iter().filter(is_ordinary).exactly_one().map_err(|_| NoDirective::SeveralExits)?;
         let is_kept = |block: &BlockId| !is_fatal[block.index()] || is_fatal[flow[id].header.index()];
         let blocks = flow.blocks_of(id).iter().copied().filter(is_kept).collect();
         let &[latch] = &flow[id].latches[..] else { return Err(NoDirective::NotAStatement) };
@@ -93,7 +94,9 @@ impl<'c, 's> LoopCode<'c, 's> {
         }
         let uses = self.uses.of_object(function.without_offsets(access.pointer)).iter();
         let writers = uses.filter(|&&(_, kind)| kind != Use::Read && kind != Use::Offset).map(|&(writer, _)| writer);
-        let is_just_before = |&writer: &ValueId| function[writer].block == function[load].block && function[writer].position < function[load].position;
+        let is_just_before = |&writer: &ValueId| {
+            function[writer].block == function[load].block && function[writer].position < function[load].position
+        };
         writers.filter(is_just_before).max_by_key(|&writer| function[writer].position)
     }
 

@@ -87,7 +87,10 @@ impl Formula {
 }
 
 /// Leaves out each part that another makes redundant.
-fn without_redundant(parts: impl Iterator<Item = Formula>, is_redundant: impl Fn(&Formula, &Formula) -> bool) -> Vec<Formula> {
+fn without_redundant(
+    parts: impl Iterator<Item = Formula>,
+    is_redundant: impl Fn(&Formula, &Formula) -> bool,
+) -> Vec<Formula> {
     let mut kept: Vec<Formula> = Vec::new();
     for part in parts {
         if !kept.iter().any(|earlier| is_redundant(&part, earlier)) {
@@ -213,7 +216,8 @@ impl Conjunction {
     pub fn push(&mut self, formula: &Formula, is_guard: bool) {
         let bounds = if is_guard { &self.proved } else { &self.in_loop };
         for part in formula.simplified(bounds, 0).into_conjuncts() {
-            let is_enough = |(earlier, guards): &(Formula, bool)| (*guards || !is_guard) && earlier.implies(&part, &self.proved);
+            let is_enough =
+                |(earlier, guards): &(Formula, bool)| (*guards || !is_guard) && earlier.implies(&part, &self.proved);
             if self.parts.iter().any(is_enough) {
                 continue;
             }

@@ -47,7 +47,8 @@ impl<'h, 'c, 's, 'a> Holders<'h, 'c, 's, 'a> {
             matches!(code.function[value].op, Op::Load(_)) && !code.contains(value) && code.source.is_in_header(value)
         };
         let loads = code.function[code.entry].instructions.iter().copied().filter(is_load_of_header);
-        let existing: FxHashSet<_> = loads.filter_map(|load| self.designator(load, code.id)).flat_map(|own| own.elements).collect();
+        let existing: FxHashSet<_> =
+            loads.filter_map(|load| self.designator(load, code.id)).flat_map(|own| own.elements).collect();
         elements.all(|element| existing.contains(element))
     }
 
@@ -142,7 +143,8 @@ impl<'s> Witness<'s> for OnEntry<'_, '_, '_, 's, '_> {
         if !code.function[reader].block.is_some_and(|block| code.flow.contains(self.checked, block)) {
             return self.holders.reads_the_same(reader);
         }
-        let mut between = code.flow.blocks_of(self.checked).iter().flat_map(|&block| &code.function[block].instructions);
+        let mut between =
+            code.flow.blocks_of(self.checked).iter().flat_map(|&block| &code.function[block].instructions);
         self.checked == code.id || !between.any(|&writer| self.holders.writes.may_overwrite(writer, reader))
     }
 }

@@ -26,14 +26,18 @@ pub(super) type KnownRanges = FxHashMap<(ValueId, bool), [Option<Int>; 2]>;
 /// The ranges that the leaves from before a loop have if it runs at all.
 pub(super) fn ranges_in_loop(code: &LoopCode<'_, '_>, scev: &mut Scev<'_>, checks: &[&Check]) -> KnownRanges {
     let body = code.flow.successors(code.test).iter().find(|&&block| block != code.exit);
-    let Some(&body) = body.filter(|&&body| code.flow.predecessors(body).len() == 1) else { return KnownRanges::default() };
+    let Some(&body) = body.filter(|&&body| code.flow.predecessors(body).len() == 1) else {
+        return KnownRanges::default();
+    };
     let context = scev.context_at(code.function[body].instructions[0]);
     let mut pending = checks.iter().map(|check| &check.condition).collect_vec();
     let mut ranges = KnownRanges::default();
     while let Some(term) = pending.pop() {
         match *term {
             Term::Apply(_, ref operands) => pending.extend(operands.iter()),
-            Term::Value { value, signed } if !code.contains(value) && matches!(code.function[value].ty, Type::Int(_)) => {
+            Term::Value { value, signed }
+                if !code.contains(value) && matches!(code.function[value].ty, Type::Int(_)) =>
+            {
                 let sign = if signed { Sign::Signed } else { Sign::Unsigned };
                 if let Some(poly) = scev.integer_value(value, sign, &context) {
                     ranges.insert((value, signed), [End::Min, End::Max].map(|end| scev.bound(&context, &poly, end)));
@@ -97,13 +101,17 @@ impl<'l, 'h, 'c, 's, 'a> Leaves<'l, 'h, 'c, 's, 'a> {
     fn is_present_argument(&self, term: &Term, within: Within) -> bool {
         let &Term::Value { value, .. } = term else { return false };
         let is_address = |designator: Designator| designator.kind == DesignatorKind::Address;
-        self.code.is_fortran() && self.code.is_object(value) && self.holders.designator(value, within.checked).is_some_and(is_address)
+        self.code.is_fortran()
+            && self.code.is_object(value)
+            && self.holders.designator(value, within.checked).is_some_and(is_address)
     }
 
     fn number(&mut self, term: &Term, within: Within) -> Result<Polynomial, NoDirective> {
         let (operator, operands) = match term {
             Term::Constant(value) => return Ok(Polynomial::number(value.clone())),
-            &Term::Value { value, signed } => return self.value(value, signed, within).ok_or(NoDirective::CheckHasNoName),
+            &Term::Value { value, signed } => {
+                return self.value(value, signed, within).ok_or(NoDirective::CheckHasNoName);
+            }
             Term::Outsider(_) => return Err(NoDirective::CheckHasNoName),
             Term::Apply(operator, operands) => (*operator, operands),
         };
@@ -134,7 +142,9 @@ impl<'l, 'h, 'c, 's, 'a> Leaves<'l, 'h, 'c, 's, 'a> {
                 let range = Range { min: Int::ZERO, max: Int::pow2(bits) - 1 };
                 Some(Atom::Leaf(Leaf { ty: LeafType::Address, text, range }).into())
             }
-            (DesignatorKind::LowerBound(dimension), _) if signed => Some(inquiry("lbound", &text, dimension, -Int::pow2(ADDRESS_BITS))),
+            (DesignatorKind::LowerBound(dimension), _) if signed => {
+                Some(inquiry("lbound", &text, dimension, -Int::pow2(ADDRESS_BITS)))
+            }
             (DesignatorKind::Extent(dimension), _) => Some(inquiry("size", &text, dimension, Int::ZERO)),
             // Such a check says that different subscripts are different elements. They are in any array of one shape if they are in
             // a contiguous one, so the check is made for that. Fortran has no way to ask for a stride.

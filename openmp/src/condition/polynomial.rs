@@ -134,7 +134,8 @@ impl Polynomial {
 
     pub fn range(&self, bounds: &Bounds) -> Range {
         self.0.iter().fold(Range::only(Int::ZERO), |sum, (atoms, coefficient)| {
-            let term = atoms.iter().fold(Range::only(coefficient.clone()), |product, atom| product.times(&atom.range(bounds)));
+            let term =
+                atoms.iter().fold(Range::only(coefficient.clone()), |product, atom| product.times(&atom.range(bounds)));
             Range { min: sum.min + term.min, max: sum.max + term.max }
         })
     }

@@ -16,7 +16,11 @@ use crate::code::LoopCode;
 
 pub(super) fn conjunction(code: &LoopCode<'_, '_>, parts: &[Formula]) -> Result<String, NoDirective> {
     let has_wide_addresses = code.module.layout.pointer_width(0) >= 64;
-    let target = Target { is_fortran: code.is_fortran(), has_wide_addresses, has_wide_long: has_wide_addresses && !code.module.layout.is_for_windows() };
+    let target = Target {
+        is_fortran: code.is_fortran(),
+        has_wide_addresses,
+        has_wide_long: has_wide_addresses && !code.module.layout.is_for_windows(),
+    };
     match parts {
         [only] => target.formula(only),
         _ => target.joined(parts, [" && ", " .and. "]),
@@ -40,7 +44,8 @@ impl Target {
             Formula::NonZero(value) => self.comparison(value, [if self.is_fortran { "/=" } else { "!=" }; 2]),
             Formula::NotNegative(margin) => {
                 let margin = with_upper_bounds(margin);
-                let margin = in_elements(&margin).filter(|_| greatest_part(&margin).bit_length() >= 64).unwrap_or(margin);
+                let margin =
+                    in_elements(&margin).filter(|_| greatest_part(&margin).bit_length() >= 64).unwrap_or(margin);
                 if margin.constant() == -1 && margin.terms().any(|(_, coefficient)| coefficient.is_negative()) {
                     self.comparison(&(margin + Polynomial::number(1)), ["<", ">"])
                 } else {
@@ -82,7 +87,8 @@ impl Target {
 
     fn writer_for(self, sides: [&Polynomial; 2]) -> Result<Writer, NoDirective> {
         // The least `long` has no magnitude in its type, but it needs none where it stands alone.
-        let bits = |side: &Polynomial| if lone_integer(side) == Some(false) { 0 } else { greatest_part(side).bit_length() };
+        let bits =
+            |side: &Polynomial| if lone_integer(side) == Some(false) { 0 } else { greatest_part(side).bit_length() };
         match sides.map(bits).into_iter().max() {
             Some(..64) => Ok(Writer { target: self, bits: 64 }),
             Some(..128) if self.has_wide_addresses => Ok(Writer { target: self, bits: 128 }),
@@ -99,7 +105,8 @@ fn with_upper_bounds(margin: &Polynomial) -> Polynomial {
     for lower in margin.atoms() {
         let Atom::Leaf(leaf) = lower else { continue };
         let Some(arguments) = leaf.text.strip_prefix("lbound(") else { continue };
-        let is_size = |atom: &&Atom| matches!(atom, Atom::Leaf(size) if size.text.strip_prefix("size(") == Some(arguments));
+        let is_size =
+            |atom: &&Atom| matches!(atom, Atom::Leaf(size) if size.text.strip_prefix("size(") == Some(arguments));
         if let Some(size) = margin.atoms().find(is_size)
             && margin.linear_coefficient(size).is_some_and(|own| Some(own) == margin.linear_coefficient(lower))
         {
@@ -115,7 +122,8 @@ fn in_elements(margin: &Polynomial) -> Option<Polynomial> {
     let is_address = |atoms: &[Atom]| matches!(atoms, [Atom::Leaf(Leaf { ty: LeafType::Address, .. })]);
     let lengths = margin.terms().filter(|(atoms, _)| !is_address(atoms)).collect_vec();
     let element = Int::pow2(lengths.iter().filter_map(|(_, coefficient)| coefficient.trailing_zeros()).min()?);
-    let elements: Polynomial = lengths.iter().map(|(atoms, bytes)| (atoms.to_vec(), bytes.div_floor(&element))).collect();
+    let elements: Polynomial =
+        lengths.iter().map(|(atoms, bytes)| (atoms.to_vec(), bytes.div_floor(&element))).collect();
     let gap = margin.clone() - elements.clone() * Polynomial::number(element.clone());
     (gap.as_constant().is_none() && element > 1).then(|| elements + Atom::Quotient(gap, element).into())
 }
@@ -130,7 +138,10 @@ fn compare_as_declared(left: &Polynomial, right: &Polynomial) -> bool {
 
 /// If a side is just one integer of the source, whether that is unsigned.
 fn lone_integer(side: &Polynomial) -> Option<bool> {
-    let Ok(atom @ Atom::Leaf(Leaf { ty: LeafType::Integer { is_unsigned, .. }, .. })) = side.atoms().exactly_one() else { return None };
+    let Ok(atom @ Atom::Leaf(Leaf { ty: LeafType::Integer { is_unsigned, .. }, .. })) = side.atoms().exactly_one()
+    else {
+        return None;
+    };
     (*side == atom.clone().into()).then_some(*is_unsigned)
 }
 
@@ -141,7 +152,8 @@ fn greatest_part(polynomial: &Polynomial) -> Int {
         Atom::Extremum(_, operands) => operands.iter().map(greatest_part).fold(Int::ONE, Int::max),
         Atom::Quotient(dividend, _) => greatest_part(dividend).max(Int::ONE),
     };
-    let of_term = |(atoms, coefficient): (&[Atom], &Int)| atoms.iter().map(of_atom).fold(coefficient.abs(), |a, b| a * b);
+    let of_term =
+        |(atoms, coefficient): (&[Atom], &Int)| atoms.iter().map(of_atom).fold(coefficient.abs(), |a, b| a * b);
     polynomial.terms().map(of_term).fold(polynomial.constant().abs(), |a, b| a + b)
 }
 
@@ -167,7 +179,8 @@ impl Writer {
         if !constant.is_zero() || terms.is_empty() {
             terms.push((&[], &constant));
         }
-        let mut operands: Vec<_> = terms.iter().map(|&(atoms, coefficient)| self.product(atoms, &coefficient.abs())).try_collect()?;
+        let mut operands: Vec<_> =
+            terms.iter().map(|&(atoms, coefficient)| self.product(atoms, &coefficient.abs())).try_collect()?;
         let starts_with_negation = terms[0].1.is_negative() && !terms[0].0.is_empty();
         if starts_with_negation || operands.len() > 1 && !operands[1].is_wide {
             let first = operands.remove(0);
@@ -191,7 +204,8 @@ impl Writer {
         if factors.first().is_some_and(|second| !second.is_wide) {
             first = self.widened(first);
         }
-        let times = |left: Operand, right: Operand| Operand { text: format!("{} * {}", left.text, right.text), is_wide: true };
+        let times =
+            |left: Operand, right: Operand| Operand { text: format!("{} * {}", left.text, right.text), is_wide: true };
         Ok(factors.into_iter().fold(first, times))
     }
 
@@ -212,7 +226,9 @@ impl Writer {
                 match &operands[..] {
                     _ if self.target.is_fortran => format!("{name}({})", operands.join(", ")),
                     [_, _, _, _, _, ..] => return Err(NoDirective::CheckTooLarge),
-                    _ => operands.into_iter().reduce(|a, b| format!("({a} {sign} {b} ? {a} : {b})")).unwrap_or_default(),
+                    _ => {
+                        operands.into_iter().reduce(|a, b| format!("({a} {sign} {b} ? {a} : {b})")).unwrap_or_default()
+                    }
                 }
             }
             Atom::Quotient(dividend, divisor) if dividend.is_never_negative(&Bounds::new()) => {
@@ -222,7 +238,11 @@ impl Writer {
             Atom::Quotient(dividend, divisor) => {
                 let bits = divisor.trailing_zeros().filter(|&bits| Int::pow2(bits) == *divisor);
                 let (dividend, bits) = (wide(dividend)?, bits.ok_or(NoDirective::CheckTooLarge)?);
-                if self.target.is_fortran { format!("shifta({dividend}, {bits})") } else { format!("(({dividend}) >> {bits})") }
+                if self.target.is_fortran {
+                    format!("shifta({dividend}, {bits})")
+                } else {
+                    format!("(({dividend}) >> {bits})")
+                }
             }
         };
         Ok(Operand { text, is_wide: true })
@@ -230,8 +250,12 @@ impl Writer {
 
     fn leaf(self, Leaf { ty, text, .. }: &Leaf) -> Operand {
         match *ty {
-            LeafType::Integer { width, is_unsigned } => Operand { text: text.clone(), is_wide: width == self.bits && !is_unsigned },
-            LeafType::Address if self.target.has_wide_addresses => Operand { text: format!("({}){text}", self.long()), is_wide: self.bits == 64 },
+            LeafType::Integer { width, is_unsigned } => {
+                Operand { text: text.clone(), is_wide: width == self.bits && !is_unsigned }
+            }
+            LeafType::Address if self.target.has_wide_addresses => {
+                Operand { text: format!("({}){text}", self.long()), is_wide: self.bits == 64 }
+            }
             LeafType::Address => Operand { text: format!("(long long)(unsigned long){text}"), is_wide: true },
         }
     }

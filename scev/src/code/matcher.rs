@@ -1,7 +1,7 @@
 //! The one place that turns instructions into arithmetic. Each match carries the `nsw` and `nuw` that hold of it
 //! whenever its result is not poison, and poison in any operand of a match makes the result poison.
 
-use depan_ir::{Predicate, BinaryOp, BlockId, Call, CastOp, Flags, Op, Type, ValueId};
+use depan_ir::{BinaryOp, BlockId, Call, CastOp, Flags, Op, Predicate, Type, ValueId};
 use depan_solver::Int;
 
 use super::Code;
@@ -168,6 +168,12 @@ impl Code<'_> {
             (BinaryOp::Sub, ..) => self.ring(Ring::Sub, lhs, rhs, flags),
             (BinaryOp::Mul, ..) => self.ring(Ring::Mul, lhs, rhs, flags),
             (BinaryOp::UDiv, ..) => Arithmetic::Div { sign: Sign::Unsigned, lhs, rhs },
+            // Unoptimized code takes the difference of two pointers in this way.
+            (BinaryOp::SDiv, _, Some(divisor))
+                if exact && let Some(shift) = log2(&divisor).filter(|&shift| shift + 1 < width) =>
+            {
+                Arithmetic::ShiftRight { sign: Sign::Signed, value: lhs, shift, exact }
+            }
             (BinaryOp::SDiv, ..) => Arithmetic::Div { sign: Sign::Signed, lhs, rhs },
             (BinaryOp::URem, ..) => Arithmetic::Rem { sign: Sign::Unsigned, lhs, rhs },
             (BinaryOp::SRem, ..) => Arithmetic::Rem { sign: Sign::Signed, lhs, rhs },
@@ -259,7 +265,9 @@ impl Code<'_> {
             Op::Phi(inputs) => {
                 let (&[first, second], block) = (&inputs[..], function[value].block?) else { return None };
                 let fork = self.flow.immediate_dominator(block)?;
-                let Op::Branch { condition, if_true, if_false, .. } = function[function.terminator(fork)].op else { return None };
+                let Op::Branch { condition, if_true, if_false, .. } = function[function.terminator(fork)].op else {
+                    return None;
+                };
                 let is_order = |[(on_true, _), (on_false, _)]: &[(BlockId, ValueId); 2]| {
                     self.follows(fork, if_true, *on_true, block) && self.follows(fork, if_false, *on_false, block)
                 };
@@ -268,8 +276,11 @@ impl Code<'_> {
             _ => return None,
         };
         let Op::ICmp { predicate, lhs, rhs, .. } = function[condition].op else { return None };
-        let are_same = |[first, second]: [ValueId; 2]| self.computes_same(chosen[0], first) && self.computes_same(chosen[1], second);
-        let predicate = if are_same([lhs, rhs]) { predicate } else { are_same([rhs, lhs]).then(|| predicate.swapped())? };
+        let are_same = |[first, second]: [ValueId; 2]| {
+            self.computes_same(chosen[0], first) && self.computes_same(chosen[1], second)
+        };
+        let predicate =
+            if are_same([lhs, rhs]) { predicate } else { are_same([rhs, lhs]).then(|| predicate.swapped())? };
         match predicate {
             Predicate::Slt | Predicate::Sle => Some((End::Min, [lhs, rhs])),
             Predicate::Sgt | Predicate::Sge => Some((End::Max, [lhs, rhs])),

@@ -36,7 +36,9 @@ impl Search<'_, '_> {
         let inclusive = matches!(predicate, Ule | Uge | Sle | Sge);
         let (rising, falling) = (self.counter(low), self.counter(high));
         if let (Some(rising), Some(falling)) = (rising.clone(), falling.clone())
-            && let Some(count) = self.of_meeting_pointers([low, high], [&rising, &falling], sign, inclusive).or_else(|| self.of_closing_gap(rising, falling, sign, inclusive))
+            && let Some(count) = self
+                .of_meeting_pointers([low, high], [&rising, &falling], sign, inclusive)
+                .or_else(|| self.of_closing_gap(rising, falling, sign, inclusive))
         {
             return Some(ExitCount::Exactly(count));
         }
@@ -68,7 +70,13 @@ impl Search<'_, '_> {
 
     /// Two pointers that are in bounds of one object are less than half the address space apart, so their order is the sign of
     /// their difference. That moves towards zero, and so cannot wrap before the loop ends.
-    fn of_meeting_pointers(&mut self, pointers: [ValueId; 2], [rising, falling]: [&Counter; 2], sign: Sign, inclusive: bool) -> Option<ExprId> {
+    fn of_meeting_pointers(
+        &mut self,
+        pointers: [ValueId; 2],
+        [rising, falling]: [&Counter; 2],
+        sign: Sign,
+        inclusive: bool,
+    ) -> Option<ExprId> {
         let code = self.lifter.code;
         // A GEP that does not move is in bounds wherever it points.
         let moves_in_bounds = |&pointer: &ValueId| {

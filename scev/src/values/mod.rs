@@ -9,7 +9,7 @@ mod memo;
 mod merges;
 mod recurrences;
 
-use depan_ir::{Flags, CastOp, GepStep, Op, Predicate, Type, ValueId};
+use depan_ir::{CastOp, Flags, GepStep, Op, Predicate, Type, ValueId};
 use depan_solver::Int;
 
 pub(crate) use memo::ValueMemo;
@@ -225,8 +225,15 @@ impl<'l, 'a> Values<'l, 'a> {
             let rhs = self.sign_extended(rhs, width, frame, depth - 1)?;
             return Ok(self.arena.ring(op, lhs, rhs));
         }
+        if let Op::Cast { flags, value: wide, .. } = self.code.function[value].op
+            && flags.contains(Flags::NEVER_OVERFLOWS)
+        {
+            let wide = self.evaluated(wide, frame)?;
+            return Ok(self.arena.resize(wide, Sign::Signed, width));
+        }
         if let Some((end, [lhs, rhs])) = self.code.clamped_sum(value).filter(|_| depth > 0) {
-            let operands = [self.sign_extended(lhs, width, frame, depth - 1)?, self.sign_extended(rhs, width, frame, depth - 1)?];
+            let operands =
+                [self.sign_extended(lhs, width, frame, depth - 1)?, self.sign_extended(rhs, width, frame, depth - 1)?];
             return Ok(self.arena.extremum(Sign::Signed, end, &operands));
         }
         let narrow = self.evaluated(value, frame)?;

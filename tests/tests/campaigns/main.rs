@@ -153,7 +153,12 @@ fn plans() {
     assert_occurred(&tally, "plans", ["vector", "parallel"], tally.programs / 2);
     assert_occurred(&tally, "reorderings", ["jammed"], 0);
     // The interpreter has no `errno`.
-    assert_occurred(&tally, "needs", Need::ALL.iter().filter(|&&need| !matches!(need, Need::Errno | Need::NoExit)).map(|need| need.name()), 0);
+    assert_occurred(
+        &tally,
+        "needs",
+        Need::ALL.iter().filter(|&&need| !matches!(need, Need::Errno | Need::NoExit)).map(|need| need.name()),
+        0,
+    );
     assert_occurred(
         &tally,
         "roles",

@@ -56,7 +56,8 @@ pub fn transformed_at_random(text: &str, seed: u64, probe: Option<&str>, tally: 
 /// that moves the loop outside that test would not.
 fn is_endless(range: &IndexRange) -> bool {
     let billion = 1 << 30;
-    range.first.as_constant().is_some() && range.limits.iter().all(|limit| limit.terms().count() == 1 && *limit.constant() > billion)
+    range.first.as_constant().is_some()
+        && range.limits.iter().all(|limit| limit.terms().count() == 1 && *limit.constant() > billion)
 }
 
 /// A legal sequence, and one that ends in a forbidden step.

@@ -174,7 +174,9 @@ fn calls_touch_what_their_effects_say() {
                 let effect = ["", "reads", "writes", "updates"][usize::from(location.effect.bits())];
                 let pointer = location.pointer.map_or("?".into(), |pointer| case.name(pointer));
                 match location.extent {
-                    Extent::Bytes(length) | Extent::Elements(length, _) => format!("{effect} {pointer} {}", case.name(length)),
+                    Extent::Bytes(length) | Extent::Elements(length, _) => {
+                        format!("{effect} {pointer} {}", case.name(length))
+                    }
                     Extent::Anywhere => format!("{effect} {pointer}"),
                     extent => format!("{effect} {pointer} {extent:?}"),
                 }

@@ -39,7 +39,11 @@ pub(crate) fn slice(
 /// The pointers and lengths of the loop's accesses.
 pub(crate) fn addresses(graph: &StatementGraph<'_>) -> impl Iterator<Item = ValueId> {
     graph.sites().flat_map(|site| {
-        let length = if let Extent::Bytes(length) | Extent::Elements(length, _) = site.location.extent { Some(length) } else { None };
+        let length = if let Extent::Bytes(length) | Extent::Elements(length, _) = site.location.extent {
+            Some(length)
+        } else {
+            None
+        };
         site.location.pointer.into_iter().chain(length)
     })
 }

@@ -22,7 +22,8 @@ pub(super) fn can_be_redirected(graph: &StatementGraph<'_>, sites: &[&Site]) -> 
     let memory = &graph.accesses.aliasing.memory;
     sites.iter().all(|site| {
         let of_its_access = graph.accesses.sites.of(site.access);
-        let touches_all_its_bytes = matches!(site.location.extent, Extent::Exactly(_) | Extent::Bytes(_) | Extent::Elements(..));
+        let touches_all_its_bytes =
+            matches!(site.location.extent, Extent::Exactly(_) | Extent::Bytes(_) | Extent::Elements(..));
         let has_one_base =
             of_its_access.iter().filter(|other| other.location.pointer == site.location.pointer).count() == 1;
         // As with a `memmove` within one object, of which only one half is among the sites.
