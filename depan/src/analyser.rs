@@ -115,7 +115,15 @@ impl<'a> Analyser<'a> {
             analysis.loops.push(verdict);
         }
         analysis.loops.reverse();
-        crate::fatal_paths::add_plans(accesses, options, &mut analysis, |check| checker.number(check));
+        crate::fatal_paths::add_plans(
+            accesses,
+            options,
+            &mut analysis,
+            |check| checker.number(check),
+            |module, function, flow, options, loops| {
+                Analyser::for_nests(module, function, flow, options, loops).analyse()
+            },
+        );
         analysis.checks.extend(checker.checks_after(check_count));
         analysis.limits_reached = reached.to_vec();
         *gathered = Some(Gathered { checker, check_count, call_edges: callees.edges, described_call_edges: None });

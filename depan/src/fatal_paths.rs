@@ -10,11 +10,14 @@ use indexmap::IndexSet;
 use itertools::Itertools;
 
 use crate::access::Accesses;
+use crate::dependence::Analysis;
 use crate::report::{Check, CheckId, Licence, Need, Options, ParallelPlan, Scope};
-use crate::{Analyser, Analysis};
 
 /// Without the licence, the analysis only serves a hint. That is not worth it for callees of more values than this.
 const MAX_VALUES_FOR_HINT: usize = 1_000;
+
+/// Analyses the nests of some loops.
+type AnalyseNests = for<'a> fn(&'a Module<'a>, &'a Function<'a>, &'a ControlFlow, &Options, Vec<LoopId>) -> Analysis;
 
 /// Gives the loops of `analysis` the plans that the licence allows, or else names the licence.
 pub(crate) fn add_plans(
@@ -22,6 +25,7 @@ pub(crate) fn add_plans(
     options: &Options,
     analysis: &mut Analysis,
     mut number: impl FnMut(Check) -> CheckId,
+    analyse_nests: AnalyseNests,
 ) {
     let (module, function, flow) = (accesses.names.module, accesses.names.function, accesses.names.flow);
     let is_licensed = options.licences.contains(&Licence::NoExit);
@@ -56,8 +60,7 @@ pub(crate) fn add_plans(
         |id: LoopId| flow_of_copy.loop_of(flow[id].header).filter(|&own| flow_of_copy[own].header == flow[id].header);
     let options = Options { scope: Scope::Nest, omit_subscripts: true, input_dependences: false, ..options.clone() };
     let of_copy =
-        Analyser::for_nests(pruned, copy, &flow_of_copy, &options, loops.iter().filter_map(|&id| in_copy(id)))
-            .analyse();
+        analyse_nests(pruned, copy, &flow_of_copy, &options, loops.iter().filter_map(|&id| in_copy(id)).collect());
     for id in loops {
         let Some(found) = in_copy(id).map(|own| &of_copy[own].plans) else { continue };
         let plans = &mut analysis.loops[id.index()].plans;

@@ -5,7 +5,7 @@ use std::fs;
 use std::path::Path;
 
 /// The modules of the crate's root. Each may use only those before it.
-const LAYERS: [&str; 14] = [
+const LAYERS: [&str; 15] = [
     "demangle",
     "forks",
     "limits",
@@ -18,6 +18,7 @@ const LAYERS: [&str; 14] = [
     "loops",
     "transform",
     "calls",
+    "fatal_paths",
     "json",
     "analyser",
 ];

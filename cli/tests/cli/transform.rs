@@ -199,19 +199,23 @@ fn fortran_rounds_as_it_did() {
 }
 
 #[test]
-fn a_caller_sees_what_the_probe_does() {
-    let source = r#"#include <stdio.h>
-        int hits;
-        void probe(int fast) { hits++; }
+fn a_caller_that_is_linked_later_sees_what_the_probe_does() {
+    let add = r#"int hits;
         __attribute__((noinline)) void add(int n, double *a, double *b) {
           for (int i = 0; i < n; i++)
             for (int j = 0; j < n; j++) a[j * n + i] += b[j * n + i];
-        }
+        }"#;
+    let main = r#"#include <stdio.h>
+        extern int hits;
+        void add(int n, double *a, double *b);
+        void probe(int fast) { hits++; }
         double a[4096], b[4096];
         int main(int argc, char **argv) { hits = 0; add(63 + argc, a, b); printf("%d", hits); }"#;
-    let folder = folder_with(&[("add.c", source)]);
+    let folder = folder_with(&[("add.c", add), ("main.c", main)]);
     shell(&folder, "depan transform add.c --probe probe -o new.ll").text();
-    assert_eq!(printed(&folder, "clang-22 -O2", "new.ll"), "1");
+    shell(&folder, "clang-22 -c -emit-llvm new.ll -o new.bc").text();
+    shell(&folder, "clang-22 -O2 -c -emit-llvm main.c -Xclang -mlink-bitcode-file -Xclang new.bc -o both.bc").text();
+    assert_eq!(printed(&folder, "clang-22 -O2", "both.bc"), "1");
     for (command, name) in itertools::iproduct!(["transform", "annotate"], ["hits", "llvm.trap"]) {
         let outcome = shell(&folder, &format!("depan {command} add.c --probe {name}"));
         assert_eq!(outcome.status, 2);

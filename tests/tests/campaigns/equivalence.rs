@@ -65,8 +65,12 @@ impl Observer for Watch<'_> {
     fn block(&mut self, state: &State, block: BlockId) {
         self.function.value_ids().filter(|_| block.index() == 0).for_each(|id| self.note_object(state, id));
         let name = &self.function[block].name;
-        let is_versioned = |stem: &str| self.function.blocks.iter().any(|other| other.name == format!("{stem}.slow"));
-        self.copies[0] += u64::from(name.strip_suffix(".fast").is_some_and(is_versioned) || name.ends_with(".enter"));
+        let stands_beside = |own: &str, other: &str| {
+            let has_other =
+                |stem: &str| self.function.blocks.iter().any(|block| block.name == format!("{stem}{other}"));
+            name.strip_suffix(own).is_some_and(has_other)
+        };
+        self.copies[0] += u64::from(stands_beside(".fast", ".slow") || stands_beside(".enter", ".original"));
         self.copies[1] += u64::from(name.ends_with(".slow"));
         // The guard of a transformed nest has been entered, and has turned the run away.
         if name.ends_with(".original") {

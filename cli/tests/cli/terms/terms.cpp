@@ -22,7 +22,7 @@ __attribute__((noinline)) void Mesh::clear() {
 __attribute__((noinline)) void sweep(Mesh &mesh, std::vector<long> &marks, long k) {
   for (long i = 1; i < mesh.count; i++) {
     mesh.speed[i] = 1; // mesh.speed[i]
-    mesh.at(i + k) = 2; // mesh.speed[k + i]
+    mesh.at(i + k) = 2; // mesh.speed[i + k]
     mesh.weight[i - 1] = 3; // mesh.weight[i - 1]
     mesh.rows[i][k] = 4; // mesh.rows[i][k]
     marks[2 * i] = 5; // marks[2*i]
