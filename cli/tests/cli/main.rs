@@ -1,5 +1,6 @@
 //! The `depan` binary, run as a user runs it.
 
+mod applications;
 mod bad_input;
 mod calls;
 mod compilers;

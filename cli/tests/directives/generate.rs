@@ -1,6 +1,6 @@
 //! Makes programs of kernels, each of which is one loop that is put together from a header and a few bodies.
 //!
-//! The parts are in `c.parts` and `fortran.parts`. Each starts with `header NAME` or `body NAME`, and each of its lines says
+//! The parts are in `c.parts`, `cpp.parts` and `fortran.parts`. Each starts with `header NAME` or `body NAME`, and each of its lines says
 //! which section of the kernel it goes to. Within a line:
 //!
 //! | Text | Becomes |
@@ -35,7 +35,11 @@ impl Part {
 }
 
 fn parts(language: Language) -> Vec<Part> {
-    let text = if language == Language::C { include_str!("c.parts") } else { include_str!("fortran.parts") };
+    let text = match language {
+        Language::C => include_str!("c.parts"),
+        Language::Cpp => include_str!("cpp.parts"),
+        Language::Fortran => include_str!("fortran.parts"),
+    };
     let mut parts: Vec<Part> = Vec::new();
     for line in text.lines().filter(|line| !line.is_empty() && !line.starts_with('#')) {
         if let Some(content) = line.strip_prefix("  ") {
@@ -83,13 +87,13 @@ pub fn kernels(language: Language, count: usize, random: &mut Rng) -> Vec<Kernel
         let mut lines = Vec::new();
         for (position, part) in chosen.iter().enumerate() {
             for &(section, line) in &part.lines {
-                let value = if language == Language::C { "((unsigned)i)" } else { "int(iand(int(i), 1023))" };
+                let value = if language == Language::Fortran { "int(iand(int(i), 1023))" } else { "((unsigned)i)" };
                 let line = choose(line, random).replace('@', &format!("_{number}_{position}"));
                 lines.push((section, line.replace("$index", header.index().unwrap_or("")).replace("$value", value)));
             }
         }
         let text = match language {
-            Language::C => c_kernel(number, &Sections(lines)),
+            Language::C | Language::Cpp => c_kernel(number, &Sections(lines)),
             Language::Fortran => fortran_kernel(number, &Sections(lines)),
         };
         Kernel { parts: chosen.iter().map(|part| part.name).collect(), text }
@@ -129,6 +133,10 @@ pub fn prologue(language: Language) -> &'static str {
             "#include <math.h>\n#include <pthread.h>\n#include <stdio.h>\n#include <stdlib.h>\n\
              unsigned a[4096], b[4096], grid[1100][8];\nvoid note(unsigned long x);\n"
         }
+        Language::Cpp => {
+            "#include <algorithm>\n#include <cstdio>\n#include <cstdlib>\n#include <vector>\n\
+             unsigned a[4096], b[4096], grid[1100][8];\nvoid note(unsigned long x);\n"
+        }
         Language::Fortran => {
             "module output\ninteger(8) :: hash = 0\ncontains\nsubroutine note(x)\ninteger :: x\n\
              hash = mod(hash * 31 + x, 1000000007_8)\nend subroutine\nend module\n"
@@ -140,7 +148,9 @@ pub fn prologue(language: Language) -> &'static str {
 pub fn epilogue(language: Language, numbers: &[usize]) -> String {
     let each = |line: &str| numbers.iter().map(|number| line.replace('@', &number.to_string())).collect::<String>();
     let main = match language {
-        Language::C => include_str!("main.c").replace("KERNELS", &each("[@] = kernel_@, ")),
+        Language::C | Language::Cpp => {
+            include_str!("main.c").replace("KERNELS", &each("case @: kernel = kernel_@; break; "))
+        }
         Language::Fortran => include_str!("main.f90")
             .replace("! USES\n", &each("use module_@, only: kernel_@\n"))
             .replace("! CASES\n", &each("case (@); call kernel_@(n, a, b, grid, maybe)\n")),

@@ -20,6 +20,7 @@ const MAX_FAULTS: usize = 8;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Language {
     C,
+    Cpp,
     Fortran,
 }
 
@@ -27,6 +28,7 @@ impl Language {
     fn compilers(self) -> [&'static str; 2] {
         match self {
             Self::C => ["gcc", "clang-22"],
+            Self::Cpp => ["g++", "clang++-22"],
             Self::Fortran => ["gfortran", "flang-22"],
         }
     }
@@ -58,6 +60,11 @@ fn campaign(language: Language) {
 #[test]
 fn directives_keep_the_output_of_c() {
     campaign(Language::C);
+}
+
+#[test]
+fn directives_keep_the_output_of_cpp() {
+    campaign(Language::Cpp);
 }
 
 #[test]

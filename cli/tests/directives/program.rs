@@ -41,7 +41,7 @@ impl Program {
     /// The directives that depan gives for the kernels, in sets of which none is inside another.
     pub fn directives(&self) -> Vec<Directives> {
         let source = self.write(&self.text);
-        let output = self.run(env!("CARGO_BIN_EXE_depan"), &[source, "--json", "--compact"]);
+        let output = self.run(env!("CARGO_BIN_EXE_depan"), &[source, "--json", "--compact", "--assume", "no-exit"]);
         assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
         let document: Value = serde_json::from_slice(&output.stdout).unwrap();
         let functions = document["functions"].as_array().unwrap();
@@ -93,7 +93,11 @@ impl Program {
 
     /// Writes the source, and returns its name.
     fn write(&self, text: &str) -> &'static str {
-        let name = if self.language == Language::C { "kernels.c" } else { "kernels.f90" };
+        let name = match self.language {
+            Language::C => "kernels.c",
+            Language::Cpp => "kernels.cpp",
+            Language::Fortran => "kernels.f90",
+        };
         std::fs::write(self.folder.path().join(name), text).unwrap();
         name
     }

@@ -4,7 +4,10 @@ use std::fmt;
 use std::fmt::{Display, Formatter};
 
 use depan_ir::LoopId;
+use depan_solver::Int;
+use itertools::{Either, Itertools};
 
+use super::terms::apply;
 use crate::access::{Names, number};
 use crate::report::{Check, CheckKind, Operator, Term};
 
@@ -86,6 +89,21 @@ impl<'t> TermText<'t, '_> {
         {
             return write!(f, "|{}|", self.names.term(value));
         }
+        if operator == Operator::Add
+            && let Some(Conversion { ty, operand, rest }) = operands.iter().find_map(|term| conversion(term, operands))
+        {
+            write!(f, "{ty}({})", self.names.term(&operand))?;
+            return match &rest {
+                Term::Constant(zero) if zero.is_zero() => Ok(()),
+                Term::Apply(Operator::Add, terms) if starts_with_minus(&terms[0]) => {
+                    write!(f, " - {}", TermText { omits_minus: true, ..self.names.term(&rest) })
+                }
+                term if starts_with_minus(term) => {
+                    write!(f, " - {}", TermText { omits_minus: true, ..self.names.term(term) })
+                }
+                term => write!(f, " + {}", self.names.term(term)),
+            };
+        }
         if let (Operator::Mul, [sign, factors @ ..]) = (operator, operands)
             && is_minus_one(sign)
         {
@@ -119,6 +137,45 @@ impl<'t> TermText<'t, '_> {
         }
         Ok(())
     }
+}
+
+/// A sum as `i32(operand) + rest`.
+struct Conversion {
+    ty: String,
+    operand: Term,
+    rest: Term,
+}
+
+/// A check has no conversions, and spells `i32(x)` as `x - 2^32*floor((x + 2^31) / 2^32)`. `wraps` is that last term of the `sum`.
+fn conversion(wraps: &Term, sum: &[Term]) -> Option<Conversion> {
+    let Term::Apply(Operator::Mul, factors) = wraps else { return None };
+    let [Term::Constant(factor), Term::Apply(Operator::FloorDiv, quotient)] = &factors[..] else { return None };
+    let [dividend, Term::Constant(modulus)] = &quotient[..] else { return None };
+    let width =
+        modulus.trailing_zeros().filter(|&width| width >= 8 && Int::pow2(width) == *modulus && -modulus == *factor)?;
+    let parts =
+        if let Term::Apply(Operator::Add, parts) = dividend { &parts[..] } else { std::slice::from_ref(dividend) };
+    let (inner, inner_constant) = without_constants(parts);
+    let (mut rest, outer_constant) = without_constants(sum);
+    for part in inner.iter().chain([wraps]) {
+        rest.remove(rest.iter().position(|term| term == part)?);
+    }
+    let is_signed = inner_constant > Int::pow2(width - 2);
+    let shift = if is_signed { inner_constant - Int::pow2(width - 1) } else { inner_constant };
+    Some(Conversion {
+        ty: format!("{}{width}", if is_signed { 'i' } else { 'u' }),
+        rest: apply(Operator::Add, rest.into_iter().chain([Term::Constant(outer_constant - &shift)])),
+        operand: apply(Operator::Add, inner.into_iter().chain([Term::Constant(shift)])),
+    })
+}
+
+/// The other terms of a sum, and its constant.
+fn without_constants(sum: &[Term]) -> (Vec<Term>, Int) {
+    let (constants, others): (Vec<_>, _) = sum.iter().partition_map(|term| match term {
+        Term::Constant(constant) => Either::Left(constant),
+        other => Either::Right(other.clone()),
+    });
+    (others, constants.into_iter().fold(Int::ZERO, |total, constant| total + constant))
 }
 
 /// What stands between two operands.

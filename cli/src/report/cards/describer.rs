@@ -3,7 +3,7 @@
 use anstyle::Style;
 use depan::{
     AccessId, Analyser, Analysis, CheckId, Dependence, Legality, Loop, Obstacle, Options, Promise, Recurrence,
-    RecurrenceKind, UnrollAndJam, Variable,
+    RecurrenceKind, Role, UnrollAndJam, Variable,
 };
 use depan_ir::{Language, LoopId, Op, ValueId};
 use itertools::Itertools;
@@ -122,6 +122,10 @@ impl<'w, 'a> Describer<'w, 'a> {
     /// out, since it comes with the statement that needs it.
     fn variable(&self, variable: &Variable) -> Option<String> {
         let Subject { module, function, .. } = self.subject;
+        let is_bookkeeping = matches!(variable.role, Role::Private | Role::Linear { .. });
+        if is_bookkeeping && variable.value().is_some_and(|value| self.is_compilers(value)) {
+            return None;
+        }
         if variable.accesses.is_empty() {
             return Some(variable.name.clone());
         }
@@ -171,7 +175,20 @@ impl<'w, 'a> Describer<'w, 'a> {
         };
         let shown =
             |found: &&Recurrence| found.kind != RecurrenceKind::Induction || !found.is_counter && is_second(found.phi);
-        verdict.recurrences.iter().filter(shown).copied().collect()
+        let scalars = verdict.recurrences.iter().filter(shown).copied().collect_vec();
+        scalars
+            .into_iter()
+            .filter(|found| found.kind != RecurrenceKind::Induction || !self.is_compilers(found.phi))
+            .collect()
+    }
+
+    /// Whether a counter or a stack object is one that the compiler has made up. In unoptimized code, all others have a name.
+    fn is_compilers(&self, value: ValueId) -> bool {
+        let Subject { module, function, .. } = self.subject;
+        matches!(function[value].op, Op::Phi(_) | Op::Alloca(_))
+            && function.is_unoptimized()
+            && module.language(function).is_some()
+            && function.source_name(value).is_none()
     }
 
     fn parallelism(&self, verdict: &Loop, scalars: &[Recurrence]) -> (Style, String) {

@@ -64,6 +64,10 @@ const RULES: &[(&str, &str)] = &[
           | $for a[<< n - i | i >>] = b[<< n - i | i | k | 0 >>] +% 1;
           | $for if ($test) a[i $offset] = $value;
           | $for a[i] = << i8 | i16 | i64 >>*(<< a | b >>)[i $offset] +% 1;
+          | $T* q = a + n << | - 1 | - 1 | + 1 >>; for ($T* p = a; p << u< | u< | u<= >> q << | | + 1 | + 2 >>; p += 1)
+                { $T v = p[0]; p[0] = q[<< 0 | 0 | -1 >>]; q[0] = v; q -= << 1 | 1 | 2 >>; }
+          | for ($I lo = 0; lo < n; lo += << m | step >>)
+                for ($I j = lo + << 1 | 1 | 0 >>; j < << (lo + m min n) | (lo + m < n if? lo + m : n) | (lo + m + 1 min n) >>; j += 1) a[j] +%= a[j - 1];
           | $U* q = b; for ($T* p = a; p << != | < >> a + n; p += 1) { p[0] = q[<< 0 | 0 | 1 | k >>] +% 1; q += 1; } >>",
     ),
     ("Stride", "<< 2 | 2 | 3 | -1 >>"),
@@ -200,7 +204,19 @@ const RULES: &[(&str, &str)] = &[
     ),
     // Scalars.
     ("idioms", "$for { $maybe $idiom << | | | $idiom >> $maybe }"),
-    ("idiom", "<< $extreme | $extreme | $match | $match | $total | $total | $cell | $cell | $delay >>"),
+    ("idiom", "<< $extreme | $extreme | $match | $match | $total | $total | $cell | $cell | $delay | $logical | $guarded >>"),
+    (
+        "logical",
+        "<< found = $I(found != 0 << && | || >> $test); | found = $I($test << && | || >> found != 0);
+          | found = $I(found << == | > >> 0 << && | || >> $test);
+          | found = $I(found != 0 && (a[i $offset] & 1) == 0); << | a[i] = found; >>
+          | found = << i | 2 * i + 1 | n - i >>; | sum +%= << $T(i) | $T(i *% i) | $T(second) >>; << | second += i; >> >>",
+    ),
+    // A temporary that is set and used under one condition, or under two that differ.
+    (
+        "guarded",
+        "i1 chosen = $test; if (chosen) before = $term; << | $map >> if (<< chosen | chosen | $test >>) a[i] = before;",
+    ),
     ("beats", "<< > | > | < | >= | <= | != >>"),
     (
         "extreme",
