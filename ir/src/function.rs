@@ -105,7 +105,7 @@ pub struct Function<'s> {
     pub(crate) given_names: FxHashMap<ValueId, Box<str>>,
     /// What each promoted load and store accessed, in order of id.
     pub(crate) promoted_accesses: Vec<(ValueId, Box<AccessInfo>)>,
-    /// What each promoted load and store loaded or stored, if the function has debug information.
+    /// What each promoted load and store loaded or stored.
     pub(crate) promoted_values: Vec<(ValueId, ValueId)>,
     /// The phis that promotion made, in order of id.
     pub(crate) promoted_phis: Vec<PromotedPhi>,

@@ -39,6 +39,8 @@ pub fn replace<'s>(function: &Function<'s>, edits: &mut Edits<'s>) -> FxHashSet<
         .instructions()
         .flat_map(|user| function[user].op.operands())
         .for_each(|used| *uses.entry(used).or_default() += 1);
+    // A reference that is bound to the result is a slot.
+    function.promoted_values().iter().for_each(|&(_, held)| *uses.entry(held).or_default() += 1);
     let flow = ControlFlow::new(function);
     for load in function.instructions() {
         let Op::Load(access) = &function[load].op else { continue };

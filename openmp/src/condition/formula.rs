@@ -5,7 +5,7 @@
 //! # Why the result implies the checks
 //!
 //! Each rule gives an equivalent condition wherever the bounds on the leaves hold, and those come from the loop's own test and from
-//! earlier conjuncts. The one exception asks for more: a value that could wrap is required not to.
+//! earlier conjuncts. Two rules ask for more: a value that could wrap is required not to, and a comparison that cannot be written is false.
 
 use depan::Int;
 use depan_scev::End;
@@ -44,6 +44,7 @@ impl Formula {
                 match (is_zero || range.min.is_positive() || range.max.is_negative(), wants_zero) {
                     (true, _) if is_zero == wants_zero => TRUE,
                     (true, _) => FALSE,
+                    _ if value.has_unnamed() => FALSE,
                     (false, true) => Zero(value),
                     (false, false) => NonZero(value),
                 }
@@ -144,7 +145,8 @@ fn not_negative(margin: &Polynomial, bounds: &Bounds, depth: u32) -> Formula {
     }
     let opened = margin.atoms().filter(|_| depth < MAX_DEPTH).find_map(|atom| opened(&margin, atom));
     let opened = opened.map(|formula| formula.simplified(bounds, depth + 1));
-    opened.into_iter().chain([NotNegative(margin)]).min_by_key(Formula::size).expect("the margin itself is one way")
+    let whole = (!margin.has_unnamed()).then_some(NotNegative(margin));
+    opened.into_iter().chain(whole).min_by_key(Formula::size).unwrap_or(FALSE)
 }
 
 /// The same condition without an extremum or a quotient that is in no product.

@@ -57,6 +57,7 @@ pub(super) struct Leaves<'l, 'h, 'c, 's, 'a> {
     pub in_loop: Bounds,
     /// The elements of arrays that they go through.
     pub elements: IndexSet<String>,
+    pub has_unnamed: bool,
 }
 
 /// Where a term is.
@@ -69,7 +70,7 @@ struct Within {
 
 impl<'l, 'h, 'c, 's, 'a> Leaves<'l, 'h, 'c, 's, 'a> {
     pub fn new(code: &'l LoopCode<'l, 'l>, holders: &'l Holders<'h, 'c, 's, 'a>, known: KnownRanges) -> Self {
-        Self { code, holders, known, in_loop: Bounds::new(), elements: IndexSet::new() }
+        Self { code, holders, known, in_loop: Bounds::new(), elements: IndexSet::new(), has_unnamed: false }
     }
 
     pub fn formula_of(&mut self, check: &Check) -> Result<Formula, NoDirective> {
@@ -110,7 +111,7 @@ impl<'l, 'h, 'c, 's, 'a> Leaves<'l, 'h, 'c, 's, 'a> {
         let (operator, operands) = match term {
             Term::Constant(value) => return Ok(Polynomial::number(value.clone())),
             &Term::Value { value, signed } => {
-                return self.value(value, signed, within).ok_or(NoDirective::CheckHasNoName);
+                return Ok(self.value(value, signed, within).unwrap_or_else(|| self.unnamed(value, signed)));
             }
             Term::Outsider(_) => return Err(NoDirective::CheckHasNoName),
             Term::Apply(operator, operands) => (*operator, operands),
@@ -154,6 +155,18 @@ impl<'l, 'h, 'c, 's, 'a> Leaves<'l, 'h, 'c, 's, 'a> {
             }
             _ => None,
         }
+    }
+
+    fn unnamed(&mut self, value: ValueId, signed: bool) -> Polynomial {
+        self.has_unnamed = true;
+        let width = if let Type::Int(width) = self.code.function[value].ty {
+            width
+        } else {
+            self.code.module.layout.pointer_width(0)
+        };
+        let sign = if signed { Sign::Signed } else { Sign::Unsigned };
+        let range = Range { min: sign.limit(End::Min, width), max: sign.limit(End::Max, width) };
+        Atom::Leaf(Leaf { ty: LeafType::Unnamed, text: format!("{value:?} {sign:?}"), range }).into()
     }
 
     fn integer(&mut self, value: ValueId, text: String, width: u32, is_unsigned: bool, signed: bool) -> Polynomial {

@@ -53,11 +53,12 @@ pub(crate) fn of_checks(
     if code.is_fortran() && guards > 0 {
         return Err(NoDirective::CheckMayFault);
     }
+    let failure = if leaves.has_unnamed { NoDirective::CheckHasNoName } else { NoDirective::CheckNeverPasses };
     let mut conjunction = Conjunction::new(leaves.in_loop);
     for (position, formula) in formulas.iter().enumerate() {
         conjunction.push(formula, position < guards);
     }
-    let conjuncts = conjunction.finish().ok_or(NoDirective::CheckNeverPasses)?;
+    let conjuncts = conjunction.finish().ok_or(failure)?;
     let text = spelling::conjunction(code, &conjuncts)?;
     if text.len() > MAX_LENGTH {
         return Err(NoDirective::CheckTooLarge);

@@ -43,7 +43,12 @@ pub(super) struct Leaf {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum LeafType {
     Address,
-    Integer { width: u32, is_unsigned: bool },
+    Integer {
+        width: u32,
+        is_unsigned: bool,
+    },
+    /// The source has no expression for it, so it has to cancel out.
+    Unnamed,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -142,6 +147,14 @@ impl Polynomial {
 
     pub fn is_never_negative(&self, bounds: &Bounds) -> bool {
         !self.range(bounds).min.is_negative()
+    }
+
+    pub fn has_unnamed(&self) -> bool {
+        self.atoms().any(|atom| match atom {
+            Atom::Leaf(leaf) => leaf.ty == LeafType::Unnamed,
+            Atom::Extremum(_, operands) => operands.iter().any(Self::has_unnamed),
+            Atom::Quotient(dividend, _) => dividend.has_unnamed(),
+        })
     }
 
     /// About how many words it takes to write.

@@ -253,6 +253,7 @@ impl Writer {
             LeafType::Integer { width, is_unsigned } => {
                 Operand { text: text.clone(), is_wide: width == self.bits && !is_unsigned }
             }
+            LeafType::Unnamed => unreachable!("a simplified formula has none"),
             LeafType::Address if self.target.has_wide_addresses => {
                 Operand { text: format!("({}){text}", self.long()), is_wide: self.bits == 64 }
             }
