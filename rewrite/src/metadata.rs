@@ -77,7 +77,7 @@ pub(crate) fn loop_property<'m, 's>(
 }
 
 /// The names of the properties in a `!llvm.loop` node.
-fn property_names<'m, 's>(module: &'m Module<'s>, loop_node: MetadataId) -> impl Iterator<Item = &'s str> {
+fn property_names<'s>(module: &Module<'s>, loop_node: MetadataId) -> impl Iterator<Item = &'s str> {
     module.metadata(loop_node).into_iter().flatten().filter_map(|property| property_name(module, property.node()?))
 }
 

@@ -123,7 +123,7 @@ impl Draft<'_> {
     fn replace_point_loops(
         &mut self,
         step: &Step,
-        replace: impl Fn(&Self, Loop, &[Axis]) -> Result<Vec<Node>, Dependence>,
+        replace: impl Fn(&Self, Loop, &[Axis]) -> Result<Vec<Node>, Box<Dependence>>,
     ) -> Result<(), Refusal> {
         let tree = std::mem::take(&mut self.program.tree);
         let mut of_points = |lp: Loop, around: &[Axis]| match lp.axis.role {
@@ -139,7 +139,7 @@ impl Draft<'_> {
     fn rearrange(&mut self, step: &Step) -> Result<bool, Refusal> {
         match step {
             &Step::Distribute(id) => self.distribute(step, id, |ties, program| {
-                ties.finest_groups(&program.statements).map_err(Dependence::clone)
+                ties.finest_groups(&program.statements).map_err(|dependence| Box::new(dependence.clone()))
             })?,
             &Step::Isolate(id) => {
                 self.distribute(step, id, |ties, program| Ok(ties.groups_around_recurrences(&program.statements)))?
@@ -155,7 +155,7 @@ impl Draft<'_> {
         &mut self,
         step: &Step,
         id: LoopId,
-        groups: impl Fn(&Ties<'_>, &Program) -> Result<Vec<Vec<usize>>, Dependence>,
+        groups: impl Fn(&Ties<'_>, &Program) -> Result<Vec<Vec<usize>>, Box<Dependence>>,
     ) -> Result<(), Refusal> {
         self.replace_point_loops(step, |draft, mut lp, around| {
             if lp.axis.of != id {

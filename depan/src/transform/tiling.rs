@@ -40,7 +40,7 @@ pub(super) fn jam(
     nodes: &mut [Node],
     around: &mut Vec<Axis>,
     jams: &BTreeMap<LoopId, TileId>,
-) -> Result<(), (LoopId, Dependence)> {
+) -> Result<(), (LoopId, Box<Dependence>)> {
     for node in nodes {
         let depth = around.len();
         if let Node::Loop(lp) = node {

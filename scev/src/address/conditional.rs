@@ -135,7 +135,7 @@ impl ScaledIndex {
 fn exact_quotient(prover: &Prover<'_>, context: &Context, symbol: Symbol) -> Option<(Poly, Vec<Poly>)> {
     let scaled = ScaledIndex::of(prover, symbol)?;
     // No fact can speak of a symbol that has not been made.
-    let steps = prover.symbols.find(mix(&scaled.steps()), &scaled.steps()).ok()?;
+    let steps = prover.symbols.find(mix(scaled.steps()), &scaled.steps()).ok()?;
     prover.implies(context, &scaled.exactness(steps)).then(|| (scaled.index * Poly::from(steps), scaled.margins))
 }
 
