@@ -13,7 +13,8 @@ use crate::diagnostic::{Failure, note};
 use crate::input::Input;
 use crate::names::counted;
 use crate::options::{Compiling, Settings};
-use crate::run::{self, Output, Selection};
+use crate::output::Output;
+use crate::run::{self, Selection};
 
 /// The arguments of `depan annotate`.
 #[derive(clap::Args)]

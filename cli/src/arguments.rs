@@ -8,6 +8,7 @@ use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum, ValueHint};
 use depan::{Options, Scope};
 
 use crate::options::{Compiling, Files, Model, Settings};
+use crate::report::check::CheckFormat;
 use crate::run::Place;
 
 const EXAMPLES: &str = "\
@@ -15,6 +16,8 @@ Examples:
   depan loop.c -- -DN=100
   depan -p build --format html -o loops.html
   depan -p build --at solver.c:120
+  depan parallelize solver.c | patch -p1
+  depan check -p build
   depan loop.ll --json
   depan loop.ll --function shift --format dot | dot -Tsvg -o shift.svg
   depan explain loop.ll --function shift 1 0
@@ -140,6 +143,25 @@ pub enum Command {
     Transform(crate::transform::TransformArgs),
     /// Run a compiler's command with those two in the middle: depan cc -- clang -O2 -c f.c
     Cc(crate::launcher::LauncherArgs),
+    /// Print a patch that adds OpenMP directives to the loops that gain from them
+    Parallelize {
+        #[command(flatten)]
+        loops: Loops,
+        /// Edit the files, and print no patch
+        #[arg(long, conflicts_with = "output")]
+        write: bool,
+    },
+    /// Find races in the OpenMP loop directives that are there; the status is 1 if there is one
+    Check {
+        #[command(flatten)]
+        loops: Loops,
+        /// What to write
+        #[arg(long, value_enum, default_value = "text")]
+        format: CheckFormat,
+        /// Short for --format json
+        #[arg(long, conflicts_with = "format")]
+        json: bool,
+    },
     /// Compare with LLVM's dependence analyser or with its vectorizer
     Compare(crate::compare::CompareArgs),
     /// Print the JSON Schema of --json
@@ -149,6 +171,26 @@ pub enum Command {
         /// The shell that will run it
         shell: clap_complete::Shell,
     },
+}
+
+/// The loops of some sources.
+#[derive(Args)]
+pub struct Loops {
+    #[command(flatten)]
+    pub files: Files,
+    /// Only the loops at this place, with those inside them; may be repeated
+    #[arg(long, value_name = "FILE:LINE")]
+    pub at: Vec<Place>,
+    #[command(flatten)]
+    model: Model,
+}
+
+impl Loops {
+    pub fn options(&self) -> Options {
+        let mut options = self.model.options();
+        options.omit_subscripts = true;
+        options
+    }
 }
 
 #[derive(Args)]

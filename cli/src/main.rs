@@ -15,6 +15,7 @@ mod input;
 mod launcher;
 mod names;
 mod options;
+mod output;
 mod programs;
 mod report;
 mod run;
@@ -27,7 +28,7 @@ use std::{panic, thread};
 use clap::CommandFactory;
 
 use arguments::{Arguments, Command, Format};
-use report::{delin, dot, explain, html, json, scev, text, verify};
+use report::{check, delin, dot, explain, html, json, parallelize, scev, text, verify};
 
 /// The analysis makes many small, short-lived allocations, on which the system's allocator is slow.
 #[global_allocator]
@@ -62,6 +63,13 @@ fn dispatch(arguments: Arguments) -> ExitCode {
         Some(Command::Annotate(arguments)) => annotate::annotate(&arguments),
         Some(Command::Transform(arguments)) => transform::transform(&arguments),
         Some(Command::Cc(arguments)) => launcher::launch(&arguments),
+        Some(Command::Parallelize { loops, write }) => {
+            run::run(&parallelize::Parallelize::new(loops.options(), write), &loops.files, &loops.at)
+        }
+        Some(Command::Check { loops, format, json }) => {
+            let format = if json { check::CheckFormat::Json } else { format };
+            run::run(&check::Check::new(loops.options(), format, &loops.files), &loops.files, &loops.at)
+        }
         Some(Command::Compare(arguments)) => compare::compare(arguments),
         Some(Command::Schema) => run::print(|out| writeln!(out, "{}", depan::json::schema())),
         Some(Command::Completions { shell }) => run::print(|out| {

@@ -3,18 +3,18 @@
 //! # Why they do
 //!
 //! A plan gives each iteration a copy, and a clause gives one to each thread. That is as good, since no iteration reads what
-//! another left in its copy. [`names`](crate::names) shows that the loop reaches a variable only through its name. The accesses
-//! through that name must be just those that the plan sends to the copy, so that the clause can be for the whole variable.
+//! another left in its copy. [`copies`](crate::copies) shows that a copy of the whole variable is the one that the plan asks for.
 
-use depan::{Analysis, CheckId, CheckKind, Role, Variable};
+use depan::{Analysis, Role, Variable};
 use depan_ir::{GlobalId, Op, SourceType, SourceVariable, Type, ValueId};
 use depan_scev::{Int, Kind, Scev};
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 use crate::code::{Header, LoopCode, Use};
+use crate::copies::{self, Copies};
 use crate::count::Count;
-use crate::directive::{Clause, Construct, Plan};
+use crate::directive::{Clause, Goal, Plan};
 use crate::names::Names;
 use crate::threads::{is_array_temporary, stack_bytes};
 use crate::{Dialect, NoDirective, objects, reductions};
@@ -44,6 +44,16 @@ impl<'c, 's> ClauseWriter<'_, 'c, 's> {
         self.names.code
     }
 
+    pub fn copies(&self) -> Copies<'_, 'c, 's> {
+        Copies {
+            names: self.names,
+            analysis: self.analysis,
+            plan: self.plan,
+            dialect: self.dialect,
+            takes_first: false,
+        }
+    }
+
     pub fn write(&self, scev: &mut Scev<'_>) -> Result<Sharing, NoDirective> {
         let code = self.code();
         let mut sharing = Sharing { bytes: Some(0), ..Sharing::default() };
@@ -57,8 +67,7 @@ impl<'c, 's> ClauseWriter<'_, 'c, 's> {
             let is_scratch = self.names.is_scratch(object) && parts.iter().all(|part| part.role == Role::Private);
             let needs_no_clause = is_scratch || self.names.is_declared_inside(object);
             let is_in_memory = parts.iter().any(|part| !part.accesses.is_empty());
-            if self.plan.construct == Construct::Simd && is_in_memory && (needs_no_clause || !self.fits_a_lane(object))
-            {
+            if self.plan.goal == Goal::Simd && is_in_memory && (needs_no_clause || !copies::fits_a_lane(code, object)) {
                 return Err(NoDirective::SimdCopy);
             }
             if needs_no_clause {
@@ -68,7 +77,7 @@ impl<'c, 's> ClauseWriter<'_, 'c, 's> {
                 return Err(NoDirective::Unnamed);
             }
             let variable = variable.ok_or(NoDirective::Unnamed)?;
-            self.check_whole_copy(object, &variable, &parts)?;
+            self.copies().check_whole(object, &variable, &parts)?;
             if bytes.is_none() {
                 return Err(NoDirective::UnknownSize(variable.name.into_owned()));
             }
@@ -76,21 +85,6 @@ impl<'c, 's> ClauseWriter<'_, 'c, 's> {
             sharing.add(code, object, &variable, clauses);
         }
         Ok(sharing)
-    }
-
-    /// Whether the loop only loads and stores an object as one number, so that a compiler keeps its copies in a vector.
-    fn fits_a_lane(&self, object: ValueId) -> bool {
-        let code = self.code();
-        let Some(variable) = code.variable(object).filter(|variable| variable.ty == SourceType::Scalar) else {
-            return false;
-        };
-        let is_whole = |user: ValueId| {
-            code.function[user]
-                .op
-                .access()
-                .is_some_and(|access| access.pointer == object && access.size == variable.bytes)
-        };
-        code.uses.of_object(object).iter().all(|&(user, _)| !code.contains(user) || is_whole(user))
     }
 
     /// OpenMP gives each thread its own counter, with or without a clause.
@@ -138,60 +132,8 @@ impl<'c, 's> ClauseWriter<'_, 'c, 's> {
         false
     }
 
-    /// Checks that a copy of the whole variable is what the plan asks for.
-    fn check_whole_copy(
-        &self,
-        object: ValueId,
-        variable: &SourceVariable<'s>,
-        parts: &[&Variable],
-    ) -> Result<(), NoDirective> {
-        let code = self.code();
-        let name = || variable.name.to_string();
-        self.names.check_copy(object, variable)?;
-        if self.names.statement.header_names.contains(&*variable.name) {
-            return Err(NoDirective::HeaderChanges);
-        }
-        // A class has constructors, and a derived type or a pointer in Fortran has rules of its own.
-        let is_plain_data = match variable.ty {
-            SourceType::Scalar => true,
-            SourceType::Pointer => !code.is_fortran(),
-            SourceType::Array if variable.number.is_some() => true,
-            _ => self.dialect == Dialect::C,
-        };
-        if !is_plain_data {
-            return Err(NoDirective::NotPlainData(name()));
-        }
-        let listed: FxHashSet<ValueId> =
-            parts.iter().flat_map(|part| &part.accesses).map(|&access| self.analysis[access].instruction).collect();
-        let accesses = code.uses.of_object(object).iter().filter(|&&(user, kind)| {
-            code.contains(user)
-                && !code.function[user].promoted
-                && matches!(kind, Use::Read | Use::Write | Use::Argument)
-        });
-        let by_name: FxHashSet<ValueId> = accesses.map(|&(user, _)| user).collect();
-        // An access that the plan lists and that does not use the name goes through some pointer.
-        if !listed.is_subset(&by_name) {
-            return Err(NoDirective::ReachedOtherwise(name()));
-        }
-        // The other iterations would not see what one writes to a part that the plan takes them to share.
-        if !by_name.is_subset(&listed) {
-            return Err(NoDirective::NoClause(name()));
-        }
-        // OpenMP makes its copy even where the checks fail, and a pointer that they were to rule out would then miss the copy.
-        let keeps_pointers_apart = |&check: &CheckId| {
-            matches!(self.analysis[check].kind, CheckKind::NoOverlap | CheckKind::Distance | CheckKind::Reloaded)
-        };
-        if self.plan.checks.iter().any(keeps_pointers_apart)
-            && !listed.is_empty()
-            && !self.names.is_out_of_reach(object)
-        {
-            return Err(NoDirective::CopyNeedsChecks(name()));
-        }
-        Ok(())
-    }
-
     /// The clauses that give a variable the roles which the plan has for its `parts`.
-    fn clauses_for(
+    pub fn clauses_for(
         &self,
         object: ValueId,
         variable: &SourceVariable<'s>,
@@ -199,7 +141,7 @@ impl<'c, 's> ClauseWriter<'_, 'c, 's> {
         scev: &mut Scev<'_>,
     ) -> Result<Vec<Clause>, NoDirective> {
         let no_clause = NoDirective::NoClause(variable.name.to_string());
-        let is_simd = self.plan.construct == Construct::Simd;
+        let is_simd = self.plan.goal == Goal::Simd;
         let is_in_memory = parts.iter().any(|part| !part.accesses.is_empty());
         let roles = parts.iter().map(|part| &part.role).dedup().collect_vec();
         match roles[..] {
@@ -233,9 +175,9 @@ impl<'c, 's> ClauseWriter<'_, 'c, 's> {
     }
 
     /// The constant step of a phi, if both compilers multiply that rightly by the number of an iteration.
-    fn linear_step(&self, scev: &mut Scev<'_>, phi: ValueId) -> Option<Int> {
+    pub fn linear_step(&self, scev: &mut Scev<'_>, phi: ValueId) -> Option<Int> {
         // Under `simd`, flang 22 loses the variable's value if there is no iteration.
-        let is_fortran_simd = self.code().is_fortran() && self.plan.construct == Construct::Simd;
+        let is_fortran_simd = self.code().is_fortran() && self.plan.goal == Goal::Simd;
         // GCC finds the number of an iteration in the counter's type.
         if is_fortran_simd || self.count.may_exceed_type {
             return None;

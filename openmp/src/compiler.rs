@@ -27,6 +27,9 @@ pub trait Compiler: Sync {
     /// Whether a path in the debug information is that of the file.
     fn is_source(&self, path: &Path) -> bool;
 
+    /// Whether the file is a header. All else is then asked of the source that includes it.
+    fn is_included(&self) -> bool;
+
     /// Whether the file was analysed as it is built with `-fopenmp`.
     fn has_openmp(&self) -> bool;
 

@@ -4,14 +4,22 @@ use depan::{CheckId, Int, Need, Plans, Variable};
 use indexmap::IndexMap;
 use itertools::Itertools;
 
-use crate::Dialect;
+use crate::source::written::{Written, WrittenClause};
+use crate::{Dialect, condition};
 
-/// The longest lines of Fortran.
+/// The longest lines.
+const C_COLUMNS: usize = 120;
 const FREE_COLUMNS: usize = 132;
 const FIXED_COLUMNS: usize = 72;
 
+/// With more, a line of Fortran might have no room for a name.
+const MAX_INDENTATION: usize = 48;
+
+/// The iterations that a thread takes at once under a dynamic schedule. Their results then fill a line of the cache.
+const CHUNK: u32 = 8;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Construct {
+pub(crate) enum Goal {
     /// `parallel for` or `parallel do`, for the parallel plan.
     Parallel,
     /// `simd`, for the vector plan.
@@ -20,7 +28,7 @@ pub(crate) enum Construct {
 
 /// What the two kinds of plan have in common.
 pub(crate) struct Plan<'p> {
-    pub construct: Construct,
+    pub goal: Goal,
     pub checks: &'p [CheckId],
     pub needs: &'p [Need],
     pub variables: &'p [Variable],
@@ -30,13 +38,13 @@ impl<'p> Plan<'p> {
     /// The plans that a loop has.
     pub fn all(plans: &'p Plans) -> impl Iterator<Item = Self> {
         let parallel = plans.parallel.as_ref().map(|plan| Self {
-            construct: Construct::Parallel,
+            goal: Goal::Parallel,
             checks: &plan.checks,
             needs: &plan.needs,
             variables: &plan.variables,
         });
         let vector = plans.vector.as_ref().map(|plan| Self {
-            construct: Construct::Simd,
+            goal: Goal::Simd,
             checks: &plan.checks,
             needs: &plan.needs,
             variables: &plan.variables,
@@ -61,67 +69,113 @@ pub(crate) enum Clause {
     Linear(Int),
 }
 
+impl Clause {
+    /// The clause for some variables.
+    pub fn written(&self, names: &str) -> WrittenClause {
+        match self {
+            Clause::Private => WrittenClause::new("private", names),
+            Clause::FirstPrivate => WrittenClause::new("firstprivate", names),
+            Clause::LastPrivate => WrittenClause::new("lastprivate", names),
+            Clause::Reduction(operator) => WrittenClause::new("reduction", format!("{operator}:{names}")),
+            Clause::Linear(step) => WrittenClause::new("linear", format!("{names}:{step}")),
+        }
+    }
+}
+
+/// How the iterations are dealt out to the threads.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Schedule {
+    Default,
+    /// For a count that GCC's default schedule may get wrong.
+    Guided,
+    /// For iterations of uneven length. It counts as the guided one does.
+    Dynamic,
+}
+
+#[derive(Clone)]
 pub(crate) struct Directive {
-    pub construct: Construct,
+    pub goal: Goal,
     pub safelen: Option<u64>,
+    /// How many loops it applies to.
+    pub depth: usize,
     /// Each clause with a variable that it names.
     pub sharing: Vec<(Clause, String)>,
-    pub is_guided: bool,
-    pub condition: Option<String>,
+    pub schedule: Schedule,
+    /// The conjuncts of its `if` clause.
+    pub conditions: Vec<String>,
 }
 
 impl Directive {
-    /// As it goes before the statement. In Fortran it may take several lines.
-    pub fn text(&self, dialect: Dialect) -> String {
-        let start = match (dialect.is_fortran(), self.construct) {
-            (true, Construct::Simd) => "!$omp simd",
-            (true, Construct::Parallel) => "!$omp parallel do",
-            (false, Construct::Simd) => "#pragma omp simd",
-            (false, Construct::Parallel) => "#pragma omp parallel for",
+    pub fn written(&self, dialect: Dialect) -> Written {
+        let words: &[&str] = match self.goal {
+            Goal::Simd => &["simd"],
+            Goal::Parallel if dialect.is_fortran() => &["parallel", "do"],
+            Goal::Parallel => &["parallel", "for"],
         };
-        let mut words = vec![start.to_owned()];
-        words.extend(self.safelen.map(|lanes| format!("safelen({lanes})")));
-        words.extend(self.sharing_clauses());
-        // Without `monotonic`, LLVM would also vectorize the loop, with one copy of each array for all lanes.
-        if self.is_guided {
-            words.push("schedule(monotonic:guided)".to_owned());
+        let mut clauses = Vec::from_iter(self.safelen.map(|lanes| WrittenClause::new("safelen", lanes)));
+        clauses.extend((self.depth > 1).then(|| WrittenClause::new("collapse", self.depth)));
+        clauses.extend(sharing_clauses(&self.sharing));
+        // Without `monotonic`, clang would also vectorize the loop, with one copy of each array for all lanes.
+        let schedule = match self.schedule {
+            Schedule::Default => None,
+            Schedule::Guided => Some("monotonic:guided".into()),
+            Schedule::Dynamic if dialect.is_fortran() => Some(format!("dynamic, {CHUNK}")),
+            Schedule::Dynamic => Some(format!("monotonic:dynamic, {CHUNK}")),
+        };
+        clauses.extend(schedule.map(|schedule| WrittenClause::new("schedule", schedule)));
+        if !self.conditions.is_empty() {
+            clauses.push(WrittenClause::new("if", condition::joined(&self.conditions, dialect.is_fortran())));
         }
-        words.extend(self.condition.as_ref().map(|condition| format!("if({condition})")));
-        let line = words.join(" ");
-        match dialect {
-            Dialect::C | Dialect::Cpp => line,
-            Dialect::FreeFortran => continued(&line, FREE_COLUMNS, " &"),
-            Dialect::FixedFortran => continued(&line, FIXED_COLUMNS, ""),
-        }
-    }
-
-    fn sharing_clauses(&self) -> impl Iterator<Item = String> {
-        let mut lists: IndexMap<&Clause, Vec<&str>> = IndexMap::new();
-        for (clause, name) in &self.sharing {
-            lists.entry(clause).or_default().push(name);
-        }
-        lists.into_iter().map(|(clause, names)| {
-            let names = names.iter().join(", ");
-            match clause {
-                Clause::Private => format!("private({names})"),
-                Clause::FirstPrivate => format!("firstprivate({names})"),
-                Clause::LastPrivate => format!("lastprivate({names})"),
-                Clause::Reduction(operator) => format!("reduction({operator}:{names})"),
-                Clause::Linear(step) => format!("linear({names}:{step})"),
-            }
-        })
+        Written { words: words.iter().map(|&word| word.into()).collect(), clauses }
     }
 }
 
-/// A Fortran directive in lines of at most `columns`, each but the last of which ends in `mark`.
-fn continued(directive: &str, columns: usize, mark: &str) -> String {
+/// One clause for all variables that have the same.
+pub(crate) fn sharing_clauses(sharing: &[(Clause, String)]) -> impl Iterator<Item = WrittenClause> {
+    let mut lists: IndexMap<&Clause, Vec<&str>> = IndexMap::new();
+    for (clause, name) in sharing {
+        lists.entry(clause).or_default().push(name);
+    }
+    lists.into_iter().map(|(clause, names)| clause.written(&names.join(", ")))
+}
+
+/// A directive with its sentinel. In Fortran it may take several lines.
+pub(crate) fn text(directive: &Written, dialect: Dialect) -> String {
+    if dialect.is_fortran() { in_lines(directive, dialect, "") } else { format!("#pragma omp {directive}") }
+}
+
+/// A directive's text, cut after each clause and each operator that joins conditions.
+fn phrases(text: &str) -> Vec<&str> {
+    let ends_phrase = |before: &str| {
+        before.matches('(').count() == before.matches(')').count()
+            || ["&&", "||", ".and.", ".or."].iter().any(|operator| before.ends_with(operator))
+    };
+    let ends =
+        text.match_indices(' ').filter(|&(offset, _)| ends_phrase(&text[..offset])).map(|(offset, _)| offset + 1);
+    let bounds = [0].into_iter().chain(ends).chain([text.len()]);
+    bounds.tuple_windows().map(|(start, end)| &text[start..end]).collect()
+}
+
+/// The same for a statement with this indentation, in lines of a length that its language allows and that people can read.
+pub(crate) fn in_lines(directive: &Written, dialect: Dialect, indentation: &str) -> String {
+    let (sentinel, end_mark, start_mark, columns) = match dialect {
+        Dialect::C | Dialect::Cpp => ("#pragma omp", " \\", "    ", C_COLUMNS),
+        Dialect::FreeFortran => ("!$omp", " &", "!$omp& ", FREE_COLUMNS),
+        Dialect::FixedFortran => ("!$omp", "", "!$omp& ", FIXED_COLUMNS),
+    };
+    let has_room = dialect != Dialect::FixedFortran && (indentation.len() <= MAX_INDENTATION || !dialect.is_fortran());
+    let indentation = if has_room { indentation } else { "" };
+    // A Fortran name may have 63 letters, so a line may also have to end just before one.
+    let breaks: &[char] = if dialect.is_fortran() { &[' ', '(', ':'] } else { &[' '] };
     let mut text = String::new();
-    let mut line = String::new();
-    // A name may have 63 letters, so a line may also have to end just before one.
-    for piece in directive.split_inclusive([' ', '(', ':']) {
-        if line.len() + piece.trim_end().len() + mark.len() > columns {
-            text.extend([line.trim_end(), mark, "\n"]);
-            line = "!$omp& ".into();
+    let mut line = format!("{indentation}{sentinel} ");
+    let room = columns.saturating_sub(indentation.len() + start_mark.len() + end_mark.len());
+    let whole = directive.to_string();
+    let finer = |phrase| if str::len(phrase) <= room { vec![phrase] } else { phrase.split_inclusive(breaks).collect() };
+    for piece in phrases(&whole).into_iter().flat_map(finer) {
+        if line.len() + piece.trim_end().len() + end_mark.len() > columns {
+            text.extend([line.trim_end(), end_mark, "\n"]);
+            line = format!("{indentation}{start_mark}");
         }
         line += piece;
     }

@@ -1,4 +1,4 @@
-//! Writes the plans of depan as OpenMP directives for a C, C++ or Fortran source file.
+//! Writes the plans of depan as OpenMP directives for a C, C++ or Fortran source file, and checks those that are there.
 //!
 //! # Why a directive keeps what the program computes
 //!
@@ -12,22 +12,28 @@
 //! | `stability` | Does its header give the same values whenever it is evaluated? |
 //! | `count` | Does OpenMP count the same iterations? |
 //! | `threads` | Do the iterations do the same on another thread, and fit on its stack? |
-//! | `names`, `objects`, `clauses`, `reductions` | Does a clause give each variable its role, for every access to it? |
+//! | `names`, `objects`, `copies`, `clauses`, `reductions` | Does a clause give each variable its role, for every access to it? |
 //! | `condition` | Can the checks be written in the names that the statement sees? |
 //! | `simd` | Do compilers keep the order that the lanes need? |
 //! | `probe` | Does the file compile with the directive, and does the result still reach an original? |
 //!
-//! [`FileDirectives`] asks them all. It runs no process and opens no file: the caller supplies a [`Compiler`].
+//! [`FileDirectives`] asks them all. [`ProgramChooser`] picks among the directives those that make a program faster, and [`check`]
+//! puts the same questions to the directives that a file has already. The crate runs no process and opens no file: the caller supplies a [`Compiler`].
 
+mod check;
+mod choice;
 mod clauses;
 mod code;
 mod compiler;
 mod condition;
+mod copies;
 mod count;
 mod directive;
 mod file;
+mod loop_file;
 mod names;
 mod no_directive;
+mod no_plan;
 mod objects;
 mod probe;
 mod proposal;
@@ -38,11 +44,16 @@ mod simd;
 mod source;
 mod stability;
 mod threads;
+mod work;
 
+pub use check::{Finding, FindingKind, Judgement, Mention, Verdict, check};
+pub use choice::{Choices, Chosen, PassedOver, ProgramChooser};
 pub use compiler::{Compiler, Dialect};
 pub use file::{FileDirectives, refuse_other_language};
+pub use loop_file::{LoopFile, Wanted};
 use no_directive::NoDirective;
 pub use proposal::Proposal;
 pub use runtime::acts_on_callers_team;
 pub use sentinel::{Sentinel, SentinelKind, fortran_sentinel};
 pub use source::has_unseen_openmp;
+pub use work::Estimator;

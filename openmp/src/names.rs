@@ -116,6 +116,14 @@ impl<'s> Names<'_, '_, 's> {
     /// A callee that is passed the address may make a pointer too, by keeping or returning the address. The caller has to deal with
     /// that. An access through such a pointer is either listed in the plan without the name, or kept off by one of the plan's checks.
     fn check_only_by_name(&self, object: ValueId, variable: &SourceVariable<'s>) -> Result<(), NoDirective> {
+        if self.is_global_named_elsewhere(object) || self.has_pointer_to(object, variable) {
+            return Err(NoDirective::ReachedOtherwise(variable.name.to_string()));
+        }
+        Ok(())
+    }
+
+    /// Whether this function makes a pointer that may lead the loop to an object.
+    pub fn has_pointer_to(&self, object: ValueId, variable: &SourceVariable<'s>) -> bool {
         let code = self.code;
         let uses = code.uses.of_object(object);
         let is_another_way = |&(user, kind): &(ValueId, Use)| match kind {
@@ -128,10 +136,7 @@ impl<'s> Names<'_, '_, 's> {
                 .any(|&(other, _)| code.contains(other) && code.function[other].op.operands().iter().contains(&user)),
             Use::Offset | Use::Read | Use::Write | Use::Argument => false,
         };
-        if self.is_global_named_elsewhere(object) || uses.iter().any(is_another_way) {
-            return Err(NoDirective::ReachedOtherwise(variable.name.to_string()));
-        }
-        Ok(())
+        uses.iter().any(is_another_way)
     }
 
     /// Whether an object is a global that the loop also reaches through text which is not its own.

@@ -13,24 +13,20 @@ use rustc_hash::FxHashSet;
 use crate::code::{functions_reached, globals_named};
 use crate::proposal::Proposal;
 use crate::runtime::acts_on_callers_team;
-use crate::source::Source;
 use crate::threads::name_in_source;
-use crate::{Compiler, NoDirective};
+use crate::{LoopFile, NoDirective};
 
 /// How often one file may be compiled for one kind of directive.
 const MAX_COMPILATIONS: usize = 40;
 
-pub(crate) struct Probe<'p, 's> {
-    /// What was analysed.
-    module: &'p Module<'s>,
-    source: &'p Source<'p>,
-    compiler: &'p dyn Compiler,
+pub(crate) struct Probe<'p, 'f> {
+    file: &'p LoopFile<'f>,
     compilations: usize,
 }
 
-impl<'p, 's> Probe<'p, 's> {
-    pub fn new(module: &'p Module<'s>, source: &'p Source<'p>, compiler: &'p dyn Compiler) -> Self {
-        Self { module, source, compiler, compilations: 0 }
+impl<'p, 'f> Probe<'p, 'f> {
+    pub fn new(file: &'p LoopFile<'f>) -> Self {
+        Self { file, compilations: 0 }
     }
 
     /// The outcome of each proposal. No two may be for one loop.
@@ -66,11 +62,11 @@ impl<'p, 's> Probe<'p, 's> {
         }
         self.compilations += 1;
         let directives = proposals.iter().map(|proposal| (*proposal.lines.start(), &*proposal.text)).collect();
-        let ir = self.compiler.compile_with_openmp(&self.source.with_directives(&directives));
+        let ir = self.file.compiler.compile_with_openmp(&self.file.source()?.with_directives(&directives));
         let ir = ir.map_err(NoDirective::Refused)?;
         let module = depan_ir::parse(&ir).map_err(|error| NoDirective::Refused(error.to_string()))?;
         let compiled = Compiled::new(&module);
-        Ok(proposals.iter().map(|proposal| compiled.judge(proposal, self.module)).collect())
+        Ok(proposals.iter().map(|proposal| compiled.judge(proposal, self.file.module)).collect())
     }
 }
 

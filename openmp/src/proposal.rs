@@ -8,7 +8,7 @@ use depan_ir::{GlobalId, GlobalKind, LoopId};
 use crate::clauses::ClauseWriter;
 use crate::code::{Header, LoopCode};
 use crate::count::Count;
-use crate::directive::{Construct, Directive, Plan};
+use crate::directive::{self, Directive, Goal, Plan, Schedule};
 use crate::names::Names;
 use crate::source::{Scope, Source, Statement};
 use crate::threads::Surroundings;
@@ -17,7 +17,7 @@ use crate::{Compiler, Dialect, NoDirective, condition, simd, stability};
 /// A directive that has passed every test but the compiler's.
 pub struct Proposal {
     pub(crate) loop_id: LoopId,
-    pub(crate) construct: Construct,
+    pub(crate) directive: Directive,
     pub(crate) text: String,
     /// The lines of the loop in the source.
     pub(crate) lines: RangeInclusive<u32>,
@@ -34,7 +34,7 @@ pub(crate) struct Proposer<'p, 'c, 's> {
     dialect: Dialect,
     lines: RangeInclusive<u32>,
     statement: Statement,
-    header: Header,
+    pub header: Header,
     count: Count,
     surroundings: Surroundings<'c, 's>,
 }
@@ -48,7 +48,7 @@ impl<'p, 'c, 's> Proposer<'p, 'c, 's> {
         analyser: &mut Analyser<'_>,
     ) -> Result<Self, NoDirective> {
         let lines = code.lines();
-        let statement = source.statement(&lines, code.source.column)?;
+        let statement = source.free_statement(&lines, code.source.column)?;
         let header = Header::of(code, &statement.counter)?;
         stability::check_evaluation_before_loop(code, &header, analyser)?;
         let counter = code.variable(header.variable).ok_or(NoDirective::Unnamed)?;
@@ -67,34 +67,34 @@ impl<'p, 'c, 's> Proposer<'p, 'c, 's> {
         if let Some(need) = plan.needs.iter().find(|need| !is_up_to_the_user(need)) {
             return Err(NoDirective::Need(need.name()));
         }
-        let vector = if plan.construct == Construct::Simd { analysis[code.id].plans.vector.as_ref() } else { None };
+        let vector = if plan.goal == Goal::Simd { analysis[code.id].plans.vector.as_ref() } else { None };
         match vector {
             Some(vector) => simd::check(code, analysis, vector, analyser.scev())?,
             None => surroundings.check_any_thread(code)?,
         }
         stability::check_test(code, header, analyser, plan.has_checks())?;
 
-        let names = Names { code, statement: &self.statement, surroundings, lines: self.lines.clone() };
+        let names = self.names();
         let writer = ClauseWriter { names: &names, header, count, analysis, plan, dialect: *dialect };
         let sharing = writer.write(analyser.scev())?;
         surroundings.check_stack(code, sharing.bytes)?;
         let checks: Vec<_> = plan.checks.iter().map(|&check| &analysis[check]).collect();
-        let condition = if checks.is_empty() { None } else { condition::of_checks(&names, header, analyser, &checks)? };
+        let is_guided = count.needs_guided_schedule && plan.goal == Goal::Parallel;
         let directive = Directive {
-            construct: plan.construct,
+            goal: plan.goal,
             safelen: vector.and_then(|vector| vector.width),
+            depth: 1,
             sharing: sharing.clauses,
-            is_guided: count.needs_guided_schedule && plan.construct == Construct::Parallel,
-            condition,
+            schedule: if is_guided { Schedule::Guided } else { Schedule::Default },
+            conditions: condition::of_checks(&names, header, analyser, &checks)?,
         };
-        let text = directive.text(*dialect);
-        self.check_words(&text)?;
+        let text = self.text_of(&directive)?;
         if self.uses_other_files() && compiler.has_neighbour_with_unseen_openmp() {
             return Err(NoDirective::NeighbourChangesWithOpenMp);
         }
         Ok(Proposal {
             loop_id: code.id,
-            construct: plan.construct,
+            directive,
             text,
             lines: self.lines.clone(),
             copied_globals: sharing.globals,
@@ -102,8 +102,18 @@ impl<'p, 'c, 's> Proposer<'p, 'c, 's> {
         })
     }
 
-    /// Checks that the program gives no word of a directive a meaning of its own.
-    fn check_words(&self, directive: &str) -> Result<(), NoDirective> {
+    pub fn names(&self) -> Names<'_, 'c, 's> {
+        Names {
+            code: self.code,
+            statement: &self.statement,
+            surroundings: &self.surroundings,
+            lines: self.lines.clone(),
+        }
+    }
+
+    /// The text of a directive, if the program gives no word of it a meaning of its own.
+    pub fn text_of(&self, directive: &Directive) -> Result<String, NoDirective> {
+        let directive = directive::text(&directive.written(self.dialect), self.dialect);
         let hidden = match &self.statement.scope {
             Scope::Fortran(names) => names.hidden_intrinsics(),
             Scope::C(_) => &[],
@@ -118,7 +128,7 @@ impl<'p, 'c, 's> Proposer<'p, 'c, 's> {
                 return Err(NoDirective::Declared(word.into(), "both an intrinsic and a name of the program's"));
             }
         }
-        Ok(())
+        Ok(directive)
     }
 
     /// Whether the loop runs code of another file, or uses a Fortran module from one. OpenMP there could make either depend
@@ -135,7 +145,7 @@ impl<'p, 'c, 's> Proposer<'p, 'c, 's> {
 }
 
 /// Whether a need asks for something that the user accepts by using the plan, and not for work.
-fn is_up_to_the_user(need: &Need) -> bool {
+pub(crate) fn is_up_to_the_user(need: &Need) -> bool {
     matches!(
         need,
         Need::Reassociation

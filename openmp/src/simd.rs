@@ -30,6 +30,16 @@ pub(crate) fn check(
     if code.is_fortran() && !plan.checks.is_empty() {
         return Err(NoDirective::CheckedFortranSimd);
     }
+    check_order(code, analysis, plan, scev)
+}
+
+/// The part of that which holds for any compiler and any directive.
+pub(crate) fn check_order(
+    code: &LoopCode<'_, '_>,
+    analysis: &Analysis,
+    plan: &VectorPlan,
+    scev: &mut Scev<'_>,
+) -> Result<(), NoDirective> {
     let verdict = &analysis[code.id];
     let is_independent = verdict
         .plans

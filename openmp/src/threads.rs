@@ -59,17 +59,30 @@ impl<'c, 's> Surroundings<'c, 's> {
         Self { callees, globals_of_callees, globals }
     }
 
+    /// The instructions of the loop and of its callees, each with its function.
+    pub fn instructions(&self, code: &LoopCode<'c, 's>) -> impl Iterator<Item = (&'c Function<'s>, ValueId)> {
+        let of_callee =
+            |&callee: &&'c Function<'s>| code.module.nonfatal_instructions(callee).map(move |inner| (callee, inner));
+        code.instructions().map(|inner| (code.function, inner)).chain(self.callees.iter().flat_map(of_callee))
+    }
+
+    /// The variables that the loop uses, and of which each thread has its own.
+    pub fn thread_locals(&self, module: &Module<'_>) -> impl Iterator<Item = GlobalId> {
+        self.globals.iter().copied().filter(|&global| module[global].is_thread_local)
+    }
+
     /// Checks that nothing in the loop depends on which thread runs it.
-    pub fn check_any_thread(&self, code: &LoopCode<'_, 's>) -> Result<(), NoDirective> {
-        let module = code.module;
-        if let Some(&global) = self.globals.iter().find(|&&global| module[global].is_thread_local) {
-            return Err(NoDirective::DependsOnThread(name_in_source(module, global)));
+    pub fn check_any_thread(&self, code: &LoopCode<'c, 's>) -> Result<(), NoDirective> {
+        match self.thread_locals(code.module).next() {
+            Some(global) => Err(NoDirective::DependsOnThread(name_in_source(code.module, global))),
+            None => self.check_calls(code),
         }
-        let in_callees = self
-            .callees
-            .iter()
-            .flat_map(|&callee| module.nonfatal_instructions(callee).map(move |inner| (callee, inner)));
-        for (function, instruction) in code.instructions().map(|inner| (code.function, inner)).chain(in_callees) {
+    }
+
+    /// Checks that each call does the same on any thread.
+    pub fn check_calls(&self, code: &LoopCode<'c, 's>) -> Result<(), NoDirective> {
+        let module = code.module;
+        for (function, instruction) in self.instructions(code) {
             if let Op::Call(call) = &function[instruction].op
                 && body_called(module, function, call).is_none()
                 && !is_same_on_any_thread(call)
@@ -141,7 +154,7 @@ pub(crate) fn name_in_source(module: &Module<'_>, global: GlobalId) -> String {
     module.source_name(global).unwrap_or_else(|| module[global].name.clone()).into_owned()
 }
 
-fn is_same_on_any_thread(call: &Call<'_>) -> bool {
+pub(crate) fn is_same_on_any_thread(call: &Call<'_>) -> bool {
     if let Some(intrinsic) = call.intrinsic() {
         return !THREAD_INTRINSICS.iter().any(|start| intrinsic.starts_with(start));
     }

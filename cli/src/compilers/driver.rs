@@ -27,7 +27,7 @@ const SEARCHED: &str = "-I* -J* -module-dir* -iquote* -isystem* -idirafter*";
 const OPENMP_OF_GCC: &str = "201511";
 
 pub struct Driver {
-    chosen: Option<PathBuf>,
+    pub chosen: Option<PathBuf>,
     /// They come after the project's, and none is dropped.
     user_flags: Vec<Flag>,
     refusals: Refusals,

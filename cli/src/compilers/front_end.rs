@@ -2,9 +2,10 @@
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
-use std::sync::OnceLock;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use depan_openmp::{Compiler, Dialect, has_unseen_openmp};
+use rustc_hash::FxHashMap;
 
 use super::{Compilers, Language, SourceFile};
 use crate::cleanup::{self, TemporaryFolder};
@@ -17,11 +18,29 @@ pub struct Program<'p> {
     compilers: &'p Compilers,
     /// Each with whether it has OpenMP that its analysis did not see, once that has been asked.
     sources: Vec<(&'p SourceFile, OnceLock<bool>)>,
+    /// The same compilers with OpenMP on, once they are needed.
+    with_openmp: OnceLock<Compilers>,
 }
 
 impl<'p> Program<'p> {
     pub fn new(compilers: &'p Compilers, sources: &'p [SourceFile]) -> Self {
-        Self { compilers, sources: sources.iter().map(|source| (source, OnceLock::new())).collect() }
+        let sources = sources.iter().map(|source| (source, OnceLock::new())).collect();
+        Self { compilers, sources, with_openmp: OnceLock::new() }
+    }
+
+    /// The same program, as it is built with `-fopenmp`.
+    pub fn with_openmp(&self) -> Program<'_> {
+        let sources = self.sources.iter().map(|&(source, _)| source);
+        let with_modules = || self.compilers.with_openmp().with_modules_of(sources.clone().cloned().collect());
+        Program {
+            compilers: self.with_openmp.get_or_init(with_modules),
+            sources: sources.map(|source| (source, OnceLock::new())).collect(),
+            with_openmp: OnceLock::new(),
+        }
+    }
+
+    pub fn compilers(&self) -> &Compilers {
+        self.compilers
     }
 
     /// `None` if OpenMP is not for its language.
@@ -33,14 +52,21 @@ impl<'p> Program<'p> {
             Language::Fortran => Dialect::FreeFortran,
             Language::Rust => return None,
         };
-        Some(FrontEnd { program: self, source, dialect })
+        let (preprocessed, known_paths) = Default::default();
+        Some(FrontEnd { program: self, source, header: None, dialect, preprocessed, known_paths })
     }
 }
 
 pub struct FrontEnd<'p> {
     program: &'p Program<'p>,
     source: &'p SourceFile,
+    /// The included file that is asked about, if it is not the source itself.
+    header: Option<PathBuf>,
     pub dialect: Dialect,
+    /// The source with OpenMP on, which the front ends of its headers share.
+    preprocessed: Arc<OnceLock<Result<String, String>>>,
+    /// By path, whether it leads to the file.
+    known_paths: Mutex<FxHashMap<PathBuf, bool>>,
 }
 
 /// A text in a temporary file, which stands in for the source.
@@ -50,6 +76,12 @@ struct StandIn {
 }
 
 impl FrontEnd<'_> {
+    /// The same compiler, for a file that the source includes.
+    pub fn for_header(&self, header: &Path) -> Self {
+        let (preprocessed, known_paths) = (self.preprocessed.clone(), Mutex::default());
+        Self { header: Some(header.into()), preprocessed, known_paths, ..*self }
+    }
+
     fn run(&self, file: &Path, flags: &[&str]) -> Result<Output, String> {
         let flags = [&["-w"], flags].concat();
         succeeded(self.program.compilers.front_end(self.source, file, &flags).map_err(Failure::into_message)?)
@@ -70,7 +102,13 @@ impl FrontEnd<'_> {
 
 impl Compiler for FrontEnd<'_> {
     fn is_source(&self, path: &Path) -> bool {
-        same_file::is_same_file(path, &self.source.path).unwrap_or(false)
+        let own = self.header.as_ref().unwrap_or(&self.source.path);
+        let is_same = || same_file::is_same_file(self.source.working_folder().join(path), own).unwrap_or(false);
+        *self.known_paths.lock().unwrap_or_else(PoisonError::into_inner).entry(path.into()).or_insert_with(is_same)
+    }
+
+    fn is_included(&self) -> bool {
+        self.header.is_some()
     }
 
     fn has_openmp(&self) -> bool {
@@ -85,10 +123,11 @@ impl Compiler for FrontEnd<'_> {
             // The level defines macros, and this is the one that the file was analysed at.
             flags.extend(["-dD", "-O1"]);
         }
-        if with_openmp {
-            flags.push("-fopenmp");
+        if !with_openmp {
+            return self.run(&self.source.path, &flags).map(printed);
         }
-        self.run(&self.source.path, &flags).map(printed)
+        flags.push("-fopenmp");
+        self.preprocessed.get_or_init(|| self.run(&self.source.path, &flags).map(printed)).clone()
     }
 
     fn parse_tree(&self, text: &str) -> Result<String, String> {

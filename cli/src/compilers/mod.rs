@@ -23,4 +23,4 @@ pub use front_end::Program;
 pub use language::Language;
 pub use project::read_database;
 pub use recipe::Compilers;
-pub use source::SourceFile;
+pub use source::{SourceFile, canonical};

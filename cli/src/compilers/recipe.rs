@@ -48,6 +48,13 @@ impl Compilers {
         Self { driver: Driver::new(chosen, flags), modules, modules_with_openmp, for_vectorizer }
     }
 
+    /// The same compilers with OpenMP on, and with no optimization, which would hide the loops that directives are for.
+    pub fn with_openmp(&self) -> Self {
+        let kept = self.driver.user_flags().iter().filter(|flag| !flag.is_in("-O*"));
+        let flags = kept.flat_map(|flag| flag.words.iter().cloned()).chain(["-fopenmp".into()]);
+        Self::new(self.driver.chosen.clone(), flags.collect(), false)
+    }
+
     /// Lets each of these sources use the Fortran modules of the others.
     pub fn with_modules_of(self, sources: Vec<SourceFile>) -> Self {
         let with_openmp = sources.iter().cloned().map(|mut source| {

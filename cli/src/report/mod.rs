@@ -1,6 +1,7 @@
 //! What the command can say of a function: one module for each format and subcommand.
 
 pub mod cards;
+pub mod check;
 pub mod delin;
 pub mod dot;
 pub mod explain;
@@ -9,18 +10,21 @@ pub mod json;
 pub mod llvm;
 mod notation;
 pub mod page;
+pub mod parallelize;
 pub mod scev;
 mod subject;
 pub mod text;
 pub mod verify;
+mod whole;
 
 use std::io::{self, Write};
 
 use depan::Options;
-use depan_ir::{Function, Module};
+use depan_ir::Function;
 
 use crate::diagnostic::Failure;
 pub use subject::{Analyses, Subject};
+pub use whole::Whole;
 
 /// Why an input got no complete report.
 pub enum Stop {
@@ -49,7 +53,17 @@ pub trait Report: Sync {
     }
 
     /// Looks at the chosen functions of one input together, before any is analysed.
-    fn survey(&self, _module: &Module<'_>, _functions: &[&Function<'_>]) {}
+    fn survey(&self, _input: &Whole<'_>) -> Result<(), Stop> {
+        Ok(())
+    }
+
+    /// Whether it is about sources as they are built with `-fopenmp`, whatever their flags.
+    fn turns_openmp_on(&self) -> bool {
+        false
+    }
+
+    /// Is told that an input, or a part of the request, has failed.
+    fn miss(&self) {}
 
     /// Writes what comes before the functions of one input.
     fn begin(&self, _input: &str, _functions: &[&Function<'_>], _out: &mut dyn Write) -> Result<(), Stop> {

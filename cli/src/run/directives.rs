@@ -2,42 +2,33 @@
 //! are all analysed before any is reported.
 
 use depan::Options;
-use depan_ir::{ControlFlow, Function, Module};
-use depan_openmp::FileDirectives;
+use depan_ir::ControlFlow;
+use depan_openmp::{FileDirectives, LoopFile};
 use rayon::prelude::*;
 
 use super::Blame;
-use crate::compilers::{Program, SourceFile};
-use crate::report::{Analyses, Subject};
+use crate::compilers::SourceFile;
+use crate::report::{Analyses, Subject, Whole};
 use crate::stats::Stats;
 
-/// The chosen part of a source file.
-pub struct Chosen<'a> {
-    pub source: &'a SourceFile,
-    pub module: &'a Module<'a>,
-    pub functions: &'a [&'a Function<'a>],
-    /// By function and loop, whether it was asked for. Empty if all were.
-    pub loops: &'a [Vec<bool>],
-    pub has_helpers: bool,
-}
-
-/// The analyses of the functions that have loops.
-pub fn analyse(chosen: &Chosen<'_>, program: &Program<'_>, options: &Options, stats: &Stats) -> Analyses {
-    let Chosen { source, module, functions, has_helpers, .. } = *chosen;
-    let (input, front_end) = (source.path.display().to_string(), program.front_end(source));
+/// The analyses of the functions of a source that have loops.
+pub fn analyse(whole: &Whole<'_>, source: &SourceFile, options: &Options, stats: &Stats) -> Analyses {
+    let Whole { name: input, module, functions, has_helpers, program, .. } = *whole;
+    let front_end = program.front_end(source);
     // The compiler has just read the file. Should it be gone, no line of it starts a loop.
     let bytes = std::fs::read(&source.path).unwrap_or_default();
     let text = String::from_utf8_lossy(&bytes);
     let flows: Vec<_> = functions.iter().map(|function| ControlFlow::new(function)).collect();
-    let directives = front_end.as_ref().map(|compiler| FileDirectives::new(module, &text, compiler.dialect, compiler));
+    let file = front_end.as_ref().map(|compiler| LoopFile::new(module, &text, compiler.dialect, compiler));
+    let directives = file.map(FileDirectives::new);
 
     let of_function = |position: usize| {
         let (function, flow) = (functions[position], &flows[position]);
         if flow.loop_count() == 0 {
             return None;
         }
-        let _blame = Blame { input: &input, function };
-        let chosen = chosen.loops.get(position).map(Vec::as_slice);
+        let _blame = Blame { input, function };
+        let chosen = whole.loops.get(position).map(Vec::as_slice);
         let subject = Subject { module, function, flow, position, chosen, has_helpers, stats, analyses: None };
         let (mut analyser, mut analysis) = subject.analyse(options);
         let Some(directives) = &directives else {

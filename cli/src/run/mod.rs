@@ -4,7 +4,6 @@ mod advice;
 mod directives;
 mod ordered;
 mod origins;
-mod output;
 mod places;
 mod selection;
 
@@ -21,11 +20,10 @@ use crate::compilers::{Compilers, Program};
 use crate::diagnostic::Failure;
 use crate::input::{Input, Origin};
 use crate::options::Files;
-use crate::report::{Report, Stop, Subject};
+use crate::output::Output;
+use crate::report::{Report, Stop, Subject, Whole};
 use crate::stats::{Phase, Stats};
 use advice::Advice;
-use directives::Chosen;
-pub use output::Output;
 pub use places::{Place, Places};
 pub use selection::Selection;
 
@@ -55,7 +53,8 @@ pub fn run(report: &dyn Report, files: &Files, places: &[Place]) -> ExitCode {
         Err(failure) => return fail(0, &failure, 1).into(),
     };
     let (selection, places) = (Selection::new(&files.functions), Places::new(places));
-    let compilers = files.compilers().with_modules_of(found.neighbours.clone());
+    let compilers = if report.turns_openmp_on() { files.compilers().with_openmp() } else { files.compilers() };
+    let compilers = compilers.with_modules_of(found.neighbours.clone());
     let program = Program::new(&compilers, &found.neighbours);
     let mut run = Run {
         report,
@@ -139,6 +138,7 @@ struct Run<'a> {
 impl Run<'_> {
     fn fail(&mut self, failure: &Failure, code: u8) {
         self.status = fail(self.status, failure, code);
+        self.report.miss();
     }
 
     /// The error for the first `--function` or `--at` that no input so far has matched.
@@ -231,13 +231,24 @@ impl Run<'_> {
         if !self.has_results {
             self.report.start(output)?;
         }
-        self.report.survey(module, &functions);
-        self.report.begin(&input.name, &functions, output)?;
         let has_helpers = self.threads.is_some_and(|threads| threads > 1);
-        let analyses = input.source.as_ref().zip(self.report.options_for_directives()).map(|(source, options)| {
-            let chosen = Chosen { source, module, functions: &functions, loops: &loops, has_helpers };
-            directives::analyse(&chosen, self.program, options, &self.stats)
-        });
+        let whole = Whole {
+            name: &input.name,
+            source: input.source.as_ref(),
+            module,
+            functions: &functions,
+            loops: &loops,
+            takes_all: self.selection.takes_all() && self.places.takes_all(),
+            has_helpers,
+            program: self.program,
+        };
+        self.report.survey(&whole)?;
+        self.report.begin(&input.name, &functions, output)?;
+        let options = self.report.options_for_directives();
+        let analyses = whole
+            .source
+            .zip(options)
+            .map(|(source, options)| directives::analyse(&whole, source, options, &self.stats));
         let advice = Advice::default();
         let progress = self.progress_bar(input, &functions);
         let written = ordered::write_each(functions.len(), threads, output, |position, out| {

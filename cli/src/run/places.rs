@@ -134,6 +134,10 @@ impl<'a> Places<'a> {
         chosen
     }
 
+    pub fn takes_all(&self) -> bool {
+        self.requests.is_empty()
+    }
+
     /// The error for the first place at which no input so far has a loop.
     pub fn unmatched(&self) -> Option<Failure> {
         let Request { place, loop_lines, .. } = self.requests.iter().find(|request| !request.is_found)?;

@@ -20,7 +20,8 @@ use crate::diagnostic::{Failure, note};
 use crate::input::Input;
 use crate::names::counted;
 use crate::options::{Compiling, Settings};
-use crate::run::{self, Output, Place, Places, Selection};
+use crate::output::Output;
+use crate::run::{self, Place, Places, Selection};
 use request::{Request, Stop};
 use steps::WrittenSteps;
 

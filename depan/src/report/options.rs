@@ -30,6 +30,19 @@ pub enum Licence {
     NoExit,
 }
 
+impl Licence {
+    /// What the user vouches for, as a clause of a sentence.
+    pub fn meaning(self) -> &'static str {
+        match self {
+            Licence::Reassociation => "floating-point operations may be regrouped",
+            Licence::ParallelAccesses => "the programmer's promise is true",
+            Licence::DistinctRows => "no two rows overlap",
+            Licence::DistinctIndices => "no two indices are equal",
+            Licence::NoExit => "no iteration ends the program",
+        }
+    }
+}
+
 /// How to analyse.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]

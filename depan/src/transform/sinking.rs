@@ -46,7 +46,12 @@ impl<'m> Mover<'m> {
     }
 
     /// Moves a loop inside each loop in it that it `passes`, at any depth.
-    pub fn sink(self, mut lp: Loop, around: &[Axis], passes: &impl Fn(&Loop) -> bool) -> Result<Vec<Node>, Box<Dependence>> {
+    pub fn sink(
+        self,
+        mut lp: Loop,
+        around: &[Axis],
+        passes: &impl Fn(&Loop) -> bool,
+    ) -> Result<Vec<Node>, Box<Dependence>> {
         let units = units(std::mem::take(&mut lp.body));
         let to_pass = units.iter().enumerate().find_map(|(position, unit)| match &unit.node {
             Node::Loop(inner) if passes(inner) => Some((position, inner)),
@@ -55,7 +60,8 @@ impl<'m> Mover<'m> {
         let Some((position, inner)) = to_pass else {
             return Ok(Vec::from_iter((!units.is_empty()).then(|| Node::Loop(lp.with_body(assemble(units))))));
         };
-        let [before, after] = self.ties(&units, around).before_and_after(position).map_err(|dependence| Box::new(dependence.clone()))?;
+        let [before, after] =
+            self.ties(&units, around).before_and_after(position).map_err(|dependence| Box::new(dependence.clone()))?;
         let sink_part = |part: Vec<usize>| {
             self.sink(lp.with_body(assemble(part.into_iter().map(|unit| units[unit].clone()))), around, passes)
         };

@@ -31,6 +31,10 @@ enum Routine {
 }
 
 fn routine(call: &Call<'_>) -> Option<Routine> {
+    // Flang writes this one, the power of an integer, into each module that needs it.
+    if call.callee_name?.starts_with("__mlir_math_ipowi_") {
+        return Some(Routine::Arithmetic);
+    }
     let name = call.callee_name?.strip_prefix("_FortranA")?;
     let is_of_numbers =
         |rest: &str| rest.trim_end_matches(char::is_numeric).len() < rest.len() && !rest.contains("Complex");

@@ -116,6 +116,11 @@ pub(super) fn share_definitions(modules: &mut [Module<'_>]) {
 }
 
 impl Module<'_> {
+    /// Whether only this module's instructions can name a global.
+    pub fn is_named_only_by_instructions(&self, id: GlobalId) -> bool {
+        self[id].linkage == Linkage::Local && !self[id].is_in_data
+    }
+
     /// Whether a global belongs to a file of the program that is not in view. That is not so if this module defines it,
     /// or a module that was [linked](crate::link) with this one, or a language's own library.
     pub fn is_missing(&self, id: GlobalId) -> bool {

@@ -10,7 +10,9 @@ mod writes;
 
 use std::ops::RangeInclusive;
 
-use depan_ir::{BlockId, ControlFlow, Function, Language, LoopId, Module, Op, SourceLoop, SourceVariable, ValueId};
+use depan_ir::{
+    BlockId, ControlFlow, Function, Language, LoopId, Module, Op, SourceLoop, SourceVariable, Value, ValueId, calls,
+};
 use itertools::Itertools;
 
 use crate::NoDirective;
@@ -100,15 +102,36 @@ impl<'c, 's> LoopCode<'c, 's> {
         writers.filter(is_just_before).max_by_key(|&writer| function[writer].position)
     }
 
+    /// What the loop does with an object by its address: each read, write and call.
+    pub fn accesses_to(&self, object: ValueId) -> impl Iterator<Item = (ValueId, Use)> + Clone {
+        let is_access = |kind: Use| matches!(kind, Use::Read | Use::Write | Use::Argument);
+        self.uses.of_object(object).iter().copied().filter(move |&(user, kind)| is_access(kind) && self.contains(user))
+    }
+
+    pub fn line_of(&self, instruction: ValueId) -> Option<u32> {
+        line_of(self.module, self.function, instruction)
+    }
+
     /// The lines of the source from the statement's first to the last that has any of its code.
     pub fn lines(&self) -> RangeInclusive<u32> {
-        let file = self.module.location_of_function(self.function).map(|location| location.file);
-        let line_of = |instruction: ValueId| {
-            let calls =
-                std::iter::successors(self.function[instruction].location, |&node| self.module.inlined_at(node));
-            let location = self.module.location(calls.last()?)?;
-            (Some(location.file) == file).then_some(location.line)
-        };
-        self.source.line..=self.instructions().filter_map(line_of).fold(self.source.line, u32::max)
+        let lines = self.instructions().filter_map(|instruction| self.line_of(instruction));
+        self.source.line..=lines.fold(self.source.line, u32::max)
     }
+
+    pub fn is_inlined(&self, instruction: ValueId) -> bool {
+        self.function[instruction].location.is_some_and(|node| self.module.inlined_at(node).is_some())
+    }
+}
+
+/// The line of an instruction in the text of its function. One that was inlined is at its call.
+pub(crate) fn line_of(module: &Module<'_>, function: &Function<'_>, instruction: ValueId) -> Option<u32> {
+    let calls = std::iter::successors(function[instruction].location, |&node| module.inlined_at(node));
+    let location = module.location(calls.last()?)?;
+    (location.line > 0 && location.file == module.location_of_function(function)?.file).then_some(location.line)
+}
+
+/// Whether an instruction is a call that only tells the optimizer something.
+pub(crate) fn is_marker(instruction: &Value<'_>) -> bool {
+    let Op::Call(call) = &instruction.op else { return false };
+    calls::is_hint(call) || matches!(call.intrinsic_family(), Some("lifetime.start" | "lifetime.end"))
 }

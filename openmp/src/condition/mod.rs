@@ -17,24 +17,29 @@ mod polynomial;
 mod spelling;
 
 use depan::{Analyser, Check};
+use itertools::Itertools;
 
 use crate::NoDirective;
 use crate::code::Header;
 use crate::names::Names;
+use crate::source::written::{split_outside_brackets, without_brackets};
 use formula::Conjunction;
-use holders::Holders;
+pub(crate) use holders::Holders;
 use leaves::Leaves;
 
 /// A longer condition is of no use to a reader.
 const MAX_LENGTH: usize = 1500;
 
-/// `None` if the checks always pass.
+/// The conditions that together imply the checks. There are none if the checks always pass.
 pub(crate) fn of_checks(
     names: &Names<'_, '_, '_>,
     header: &Header,
     analyser: &mut Analyser<'_>,
     checks: &[&Check],
-) -> Result<Option<String>, NoDirective> {
+) -> Result<Vec<String>, NoDirective> {
+    if checks.is_empty() {
+        return Ok(Vec::new());
+    }
     let code = names.code;
     let known = leaves::ranges_in_loop(code, analyser.scev(), checks);
     let holders = Holders::new(names, header, analyser);
@@ -59,9 +64,29 @@ pub(crate) fn of_checks(
         conjunction.push(formula, position < guards);
     }
     let conjuncts = conjunction.finish().ok_or(failure)?;
-    let text = spelling::conjunction(code, &conjuncts)?;
-    if text.len() > MAX_LENGTH {
+    let texts = spelling::each(code, &conjuncts)?;
+    if joined(&texts, code.is_fortran()).len() > MAX_LENGTH {
         return Err(NoDirective::CheckTooLarge);
     }
-    Ok((!text.is_empty()).then_some(text))
+    Ok(texts)
+}
+
+/// The conjunction of some conditions. Compilers warn of `a || b && c`, so each alternative gets brackets.
+pub(crate) fn joined(conditions: &[String], is_fortran: bool) -> String {
+    let (and, or) = if is_fortran { (" .and. ", ".or.") } else { (" && ", "||") };
+    let operand = |text: &String| {
+        let needs_brackets = conditions.len() > 1 && split_outside_brackets(text, or).len() > 1;
+        if needs_brackets { format!("({text})") } else { text.clone() }
+    };
+    conditions.iter().map(operand).join(and)
+}
+
+/// Whether the expression of an `if` clause has each of the conditions among its conjuncts.
+pub(crate) fn is_implied(conditions: &[String], expression: &str, is_fortran: bool) -> bool {
+    let (and, looser) = if is_fortran { (".and.", [".or.", ".eqv.", ".neqv."]) } else { ("&&", ["||", "?", ","]) };
+    let plain = |text: &str| without_brackets(text).split_whitespace().join("");
+    let expression = without_brackets(expression);
+    let is_conjunction = looser.iter().all(|operator| split_outside_brackets(expression, operator).len() == 1);
+    let conjuncts = if is_conjunction { split_outside_brackets(expression, and) } else { vec![expression] };
+    conditions.iter().all(|condition| conjuncts.iter().any(|conjunct| plain(conjunct) == plain(condition)))
 }

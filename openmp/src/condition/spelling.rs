@@ -14,17 +14,14 @@ use super::polynomial::{Atom, Bounds, Leaf, LeafType, Polynomial};
 use crate::NoDirective;
 use crate::code::LoopCode;
 
-pub(super) fn conjunction(code: &LoopCode<'_, '_>, parts: &[Formula]) -> Result<String, NoDirective> {
+pub(super) fn each(code: &LoopCode<'_, '_>, parts: &[Formula]) -> Result<Vec<String>, NoDirective> {
     let has_wide_addresses = code.module.layout.pointer_width(0) >= 64;
     let target = Target {
         is_fortran: code.is_fortran(),
         has_wide_addresses,
         has_wide_long: has_wide_addresses && !code.module.layout.is_for_windows(),
     };
-    match parts {
-        [only] => target.formula(only),
-        _ => target.joined(parts, [" && ", " .and. "]),
-    }
+    parts.iter().map(|part| target.formula(part)).collect()
 }
 
 #[derive(Clone, Copy)]

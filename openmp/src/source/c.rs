@@ -35,6 +35,17 @@ pub(super) struct Syntax {
     numbers: Vec<Option<u32>>,
 }
 
+/// Where a statement is.
+pub(super) struct Extent {
+    pub first_line: u32,
+    pub last_line: u32,
+    pub rows: usize,
+    /// Whether nothing but closing braces follows it on its last line.
+    pub ends_its_line: bool,
+    /// Whether what stands on the next line runs just after it.
+    pub is_followed_by_next_line: bool,
+}
+
 /// What names mean at one statement.
 pub(crate) struct Declarations {
     /// By name, the line of the innermost declaration in the function; `None` if that is not a line of the source.
@@ -78,6 +89,11 @@ impl Syntax {
         let function = ancestors(statement).filter(|node| node.kind() == "function_definition").last();
         let function = function.ok_or(NoDirective::NotAStatement)?;
 
+        let is_constant_keyword = |node: Node<'_>| matches!(&self.text[node.byte_range()], "constexpr" | "consteval");
+        if function.children(&mut function.walk()).any(is_constant_keyword) {
+            return Err(NoDirective::Within("a `constexpr` function"));
+        }
+
         let parts =
             || [Some(header.start), Some(header.bound), header.step].into_iter().flatten().flat_map(descendants);
         let has_call_in_step =
@@ -88,9 +104,40 @@ impl Syntax {
         let identifiers = parts().filter(|node| node.kind() == "identifier");
         Ok(Statement {
             counter: header.counter.into(),
+            bound: (header.step.is_none() && matches!(&self.text[header.start.byte_range()], "0" | "1"))
+                .then(|| self.text[header.bound.byte_range()].replace('\n', " ")),
             header_names: identifiers.map(|node| self.text[node.byte_range()].to_owned()).collect(),
             scope: Scope::C(self.declarations_at(statement, function)),
         })
+    }
+
+    /// The statement that a row starts with. The rows are the user's lines that are no pragmas.
+    pub fn extent(&self, row: usize) -> Option<Extent> {
+        let start = Point::new(row, 0);
+        let first = self.tree.root_node().descendant_for_point_range(start, Point::new(row, 1))?;
+        let is_statement = |node: &Node<'_>| node.kind().ends_with("_statement") || node.kind() == "for_range_loop";
+        let statement = ancestors(first).find(is_statement).filter(|node| node.start_position() == start)?;
+        let rest_of_row = self.text[statement.end_byte()..].lines().next().unwrap_or_default().trim();
+        let last_row = statement.end_position().row;
+        Some(Extent {
+            first_line: (*self.numbers.get(row)?)?,
+            last_line: (*self.numbers.get(last_row)?)?,
+            rows: last_row - row + 1,
+            ends_its_line: rest_of_row.chars().all(|next| matches!(next, '}' | ';' | ' ')),
+            is_followed_by_next_line: rest_of_row.is_empty()
+                && statement.parent().is_some_and(|parent| parent.kind() == "compound_statement"),
+        })
+    }
+
+    /// The variable of the `for` statement that a line starts with.
+    pub fn counter(&self, line: u32) -> Option<&str> {
+        Some(ForClauses::read(self.for_statement(line)?, &self.text)?.counter)
+    }
+
+    pub fn is_sole_statement(&self, inner_line: u32, outer_line: u32) -> bool {
+        let Some(inner) = self.for_statement(inner_line) else { return false };
+        let is_only_braces = |node: &Node<'_>| node.kind() == "compound_statement" && node.named_child_count() == 1;
+        ancestors(inner).find(|node| !is_only_braces(node)) == self.for_statement(outer_line)
     }
 
     fn for_statement(&self, line: u32) -> Option<Node<'_>> {

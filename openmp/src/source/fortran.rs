@@ -3,13 +3,14 @@
 //! Flang's tree has no line numbers. So the text that it gets has a marker, in the form of a compiler directive, before
 //! each line of interest. That also shows what a real directive there would apply to.
 
+use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::parse_tree::{Node, ParseTree};
 use super::{Scope, Statement};
-use crate::{Compiler, Dialect, NoDirective};
+use crate::{Compiler, Dialect, NoDirective, SentinelKind, fortran_sentinel};
 
 const MARKER: &str = "depan_line_";
 
@@ -200,19 +201,21 @@ fn allows_writes(declaration: Node<'_>) -> bool {
 }
 
 impl Syntax {
-    /// `loop_lines` are the numbers of the lines on which loops start.
+    /// The keys of `loops` are the numbers of the lines on which loops start. OpenMP directives are left out.
     pub fn parse(
         lines: &[&str],
-        loop_lines: &FxHashSet<u32>,
+        loops: &BTreeMap<u32, u32>,
         dialect: Dialect,
         compiler: &dyn Compiler,
     ) -> Result<Self, NoDirective> {
         let mut marked = String::new();
         for (index, number) in (0..lines.len()).zip(1..) {
-            if loop_lines.contains(&number) && !is_continuation(lines, index, dialect) {
+            if loops.contains_key(&number) && !is_continuation(lines, index, dialect) {
                 marked += &format!("!dir$ {MARKER}{number}\n");
             }
-            marked.extend([lines[index], "\n"]);
+            let sentinel = fortran_sentinel(lines[index].as_bytes(), dialect);
+            let is_directive = sentinel.is_some_and(|sentinel| sentinel.kind == SentinelKind::OpenMp);
+            marked.extend([if is_directive { "" } else { lines[index] }, "\n"]);
         }
         let tree = ParseTree::read(&compiler.parse_tree(&marked).map_err(NoDirective::Unreadable)?);
         let line_of = |node: Node<'_>| node.value().strip_prefix(MARKER)?.parse().ok();
@@ -237,9 +240,30 @@ impl Syntax {
             Declarations::at(bounds, procedure, inside.take_while(|node| node.kind() != "InternalSubprogramPart"));
         Ok(Statement {
             counter: counter.into(),
+            bound: None,
             header_names: bounds.names().skip(1).map(String::from).collect(),
             scope: Scope::Fortran(Box::new(declarations)),
         })
+    }
+
+    /// The variable of the counted `do` statement that a line starts with.
+    pub fn counter(&self, line: u32) -> Option<&str> {
+        self.bounds_after_marker(line)?.names().next()
+    }
+
+    /// Labelled loops are not nested in the tree, so it is false of them.
+    pub fn is_sole_statement(&self, inner_line: u32, outer_line: u32) -> bool {
+        let [Some(inner), Some(outer)] = [inner_line, outer_line].map(|line| self.bounds_after_marker(line)) else {
+            return false;
+        };
+        let construct = outer.parent().and_then(Node::parent).and_then(Node::parent);
+        let Some(body) = construct.and_then(|construct| construct.child("Block")) else { return false };
+        let is_directive = |child: &Node<'_>| child.children().any(|only| only.child("CompilerDirective").is_some());
+        let mut statements = body.children().filter(|child| !is_directive(child));
+        let first = statements
+            .next()
+            .and_then(|only| only.child("ExecutableConstruct")?.child("DoConstruct")?.all("LoopBounds").next());
+        first.is_some_and(|bounds| bounds.position() == inner.position()) && statements.next().is_none()
     }
 
     fn bounds_after_marker(&self, line: u32) -> Option<Node<'_>> {
@@ -255,8 +279,6 @@ fn forbidding_construct(construct: Node<'_>) -> Option<&'static str> {
     let heading = construct.children().next()?;
     let has_prefix = |prefix: &str| heading.all("PrefixSpec").any(|spec| spec.child(prefix).is_some());
     match construct.kind() {
-        // A new directive there would change which variables the outer one makes private.
-        "OpenMPConstruct" => Some("another OpenMP construct"),
         "DoConstruct" if heading.all("Concurrent").next().is_some() => Some("`do concurrent`"),
         "SubroutineSubprogram" | "FunctionSubprogram" => {
             let is_pure = has_prefix("Pure") || has_prefix("Elemental") && !has_prefix("Impure");

@@ -1,19 +1,25 @@
 //! The text of a source file: which lines start a loop statement of an allowed shape, and what names mean there.
 
 mod c;
+mod constructs;
 mod fortran;
 mod parse_tree;
 mod preprocessed;
+pub(crate) mod written;
 
+use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
 use depan_ir::lines::{BOM, lines};
+use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::{Compiler, Dialect, NoDirective};
 use crate::{SentinelKind, fortran_sentinel};
+pub(crate) use constructs::{Construct, Constructs};
 pub(crate) use fortran::Declarations as FortranDeclarations;
-use preprocessed::{Line, Preprocessed, defined_macro, is_line_marker};
+pub(crate) use preprocessed::{Line, Preprocessed};
+use preprocessed::{defined_macro, is_line_marker};
 
 /// The number that directives get in a text to compile. No loop can start on the first line of a file, so what the compiler
 /// makes for a directive is never taken for a part of a loop.
@@ -23,6 +29,8 @@ const DIRECTIVE_LINE: u32 = 1;
 pub(crate) struct Statement {
     /// The name of its variable.
     pub counter: String,
+    /// In C, the text of its bound, if it counts up to that by one from 0 or 1.
+    pub bound: Option<String>,
     /// The names in its start, its bound and its step.
     pub header_names: FxHashSet<String>,
     pub scope: Scope,
@@ -39,12 +47,30 @@ enum Syntax {
     Fortran(fortran::Syntax),
 }
 
+impl Syntax {
+    /// The variables of the loops that a directive applies to. In Fortran, a team also has those of all other loops in it.
+    fn private_counters(&self, construct: &Construct, loops: &BTreeMap<u32, u32>) -> Vec<String> {
+        let directive = &construct.directive;
+        let count = match self {
+            Syntax::Fortran(_) if directive.starts_team() => usize::MAX,
+            _ if directive.is_for_loop() => directive.number("collapse").ok().flatten().unwrap_or(1) as usize,
+            _ => 0,
+        };
+        let counter = |(&line, _)| match self {
+            Syntax::C(syntax) => syntax.counter(line),
+            Syntax::Fortran(syntax) => syntax.counter(line),
+        };
+        loops.range(construct.lines.clone()).take(count).filter_map(counter).map(String::from).collect()
+    }
+}
+
 /// A source file as a build with OpenMP reads it.
 pub(crate) struct Source<'t> {
     dialect: Dialect,
     lines: Vec<&'t str>,
     preprocessed: Preprocessed,
     syntax: Syntax,
+    pub constructs: Constructs,
 }
 
 /// Whether a file was analysed without `-fopenmp`, though it has directives, or code that depends on that flag.
@@ -63,46 +89,91 @@ fn code_depends_on_openmp(with_openmp: &Preprocessed, compiler: &dyn Compiler) -
 }
 
 impl<'t> Source<'t> {
-    /// `loop_lines` are the numbers of the lines on which loops start.
+    /// `loops` has, by the first line of each loop, the last that has any of its code.
     pub fn read(
         text: &'t str,
         dialect: Dialect,
-        loop_lines: &FxHashSet<u32>,
+        mut preprocessed: Preprocessed,
+        loops: &BTreeMap<u32, u32>,
         compiler: &dyn Compiler,
     ) -> Result<Self, NoDirective> {
         let lines: Vec<&str> = lines(text.trim_start_matches(BOM)).collect();
         if lines.iter().any(|line| is_line_marker(line)) {
             return Err(NoDirective::Renumbered);
         }
-        let mut preprocessed = Preprocessed::read(&compiler.preprocess(true).map_err(NoDirective::Unreadable)?);
+        if compiler.is_included() && (dialect.is_fortran() || preprocessed.repeats_source()) {
+            return Err(NoDirective::Included);
+        }
         // A directive takes `-fopenmp`, and the plans are of the program that was analysed.
         if !compiler.has_openmp() && code_depends_on_openmp(&preprocessed, compiler) {
             return Err(NoDirective::ChangesWithOpenMp);
         }
         let syntax = if dialect.is_fortran() {
             preprocessed.macros.extend(lines.iter().filter_map(|line| defined_macro(line)).map(String::from));
-            Syntax::Fortran(fortran::Syntax::parse(&lines, loop_lines, dialect, compiler)?)
+            Syntax::Fortran(fortran::Syntax::parse(&lines, loops, dialect, compiler)?)
         } else {
             Syntax::C(c::Syntax::parse(&preprocessed, dialect))
         };
-        Ok(Self { dialect, lines, preprocessed, syntax })
+        let mut constructs = match &syntax {
+            Syntax::C(syntax) => Constructs::of_c(&preprocessed, syntax),
+            Syntax::Fortran(_) => Constructs::of_fortran(&preprocessed, loops),
+        };
+        for construct in &mut constructs.all {
+            construct.counters = syntax.private_counters(construct, loops);
+        }
+        Ok(Self { dialect, lines, preprocessed, syntax, constructs })
     }
 
-    /// The statement of the loop that starts at a column of the first of these lines, and ends on the last.
-    pub fn statement(&self, lines: &RangeInclusive<u32>, column: u32) -> Result<Statement, NoDirective> {
+    /// The statement of the loop that starts on the first of these lines, and ends on the last.
+    pub fn statement(&self, lines: &RangeInclusive<u32>) -> Result<Statement, NoDirective> {
+        match &self.syntax {
+            Syntax::C(syntax) => syntax.statement(*lines.start()),
+            Syntax::Fortran(syntax) => syntax.statement(lines),
+        }
+    }
+
+    /// The same if a new directive can go before it. The loop starts at this column.
+    pub fn free_statement(&self, lines: &RangeInclusive<u32>, column: u32) -> Result<Statement, NoDirective> {
         let line = *lines.start();
         if self.follows_directive(line) {
             return Err(NoDirective::HasDirective);
         }
-        let statement = match &self.syntax {
-            Syntax::C(syntax) if self.starts_with_for(line, column) => syntax.statement(line)?,
-            Syntax::C(_) => return Err(NoDirective::NotAStatement),
-            Syntax::Fortran(syntax) => syntax.statement(lines)?,
-        };
+        if !self.dialect.is_fortran() && !self.starts_with_for(line, column) {
+            return Err(NoDirective::NotAStatement);
+        }
+        let statement = self.statement(lines)?;
+        // A new directive there would change which variables the outer one makes private.
+        if self.dialect.is_fortran() && self.constructs.around(line).next().is_some() {
+            return Err(NoDirective::Within("another OpenMP construct"));
+        }
         if self.preprocessed.has_openmp_directive_in(lines) {
             return Err(NoDirective::HoldsDirective);
         }
         Ok(statement)
+    }
+
+    /// Whether the loop on one line is the whole body of that on another.
+    pub fn is_sole_statement(&self, inner_line: u32, outer_line: u32) -> bool {
+        match &self.syntax {
+            Syntax::C(syntax) => syntax.is_sole_statement(inner_line, outer_line),
+            Syntax::Fortran(syntax) => syntax.is_sole_statement(inner_line, outer_line),
+        }
+    }
+
+    /// The blanks that a line starts with.
+    pub fn indentation(&self, line: u32) -> &'t str {
+        let text = (line as usize).checked_sub(1).and_then(|index| self.lines.get(index)).copied().unwrap_or_default();
+        &text[..text.len() - text.trim_start_matches([' ', '\t']).len()]
+    }
+
+    /// The names and keywords in the code of some lines; for Fortran, in lower case.
+    pub fn words_in(&self, lines: &RangeInclusive<u32>) -> FxHashSet<String> {
+        let mut code = self.preprocessed.code_in(lines).join("\n");
+        if self.dialect.is_fortran() {
+            // Flang continues a long line in the middle of a name.
+            code = code.to_lowercase().split("&\n").map(|part| part.trim_start().trim_start_matches('&')).collect();
+        }
+        code.split(|next| !written::is_in_name(next)).map(String::from).collect()
     }
 
     pub fn is_macro(&self, name: &str) -> bool {

@@ -1,8 +1,10 @@
 //! The output of a preprocessor, with the origin of each line.
 
 use std::ops::RangeInclusive;
+use std::path::Path;
 
-use rustc_hash::FxHashSet;
+use itertools::Itertools;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::{Dialect, SentinelKind, fortran_sentinel};
 
@@ -30,6 +32,20 @@ impl Line {
             Some("#pragma") => words.next() == Some("omp"),
             _ => self.sentinel() == Some(SentinelKind::OpenMp),
         }
+    }
+
+    /// What follows the `omp` of a directive; for Fortran, in lower case.
+    pub fn after_sentinel(&self) -> Option<String> {
+        if !self.is_openmp_directive() {
+            return None;
+        }
+        let text = if self.is_pragma() { self.text.clone() } else { self.text.to_lowercase() };
+        Some(text.split_once("omp")?.1.into())
+    }
+
+    /// Whether it is a Fortran directive such as `!dir$ ivdep`.
+    pub fn is_compiler_directive(&self) -> bool {
+        self.sentinel() == Some(SentinelKind::OtherDirective)
     }
 
     /// Whether it is Fortran that only a build with OpenMP compiles, as `!$ n = 2` is.
@@ -64,6 +80,19 @@ impl<'t> Marker<'t> {
     }
 }
 
+/// In a marker, clang writes each byte outside ASCII as three octal digits.
+fn unescaped(file: &str) -> String {
+    let mut parts = file.split('\\');
+    let mut bytes = parts.next().unwrap_or_default().as_bytes().to_vec();
+    for part in parts {
+        let octal =
+            part.split_at_checked(3).and_then(|(digits, rest)| Some((u8::from_str_radix(digits, 8).ok()?, rest)));
+        bytes.extend(octal.map(|(byte, _)| byte));
+        bytes.extend(octal.map_or(part, |(_, rest)| rest).bytes());
+    }
+    String::from_utf8_lossy(&bytes).into_owned()
+}
+
 /// Whether a line of a source file gives itself another number.
 pub(crate) fn is_line_marker(line: &str) -> bool {
     let Some(directive) = line.trim_start().strip_prefix('#').map(str::trim_start) else { return false };
@@ -77,17 +106,26 @@ pub(crate) fn defined_macro(line: &str) -> Option<&str> {
 }
 
 impl Preprocessed {
+    /// With the numbers of the file that was preprocessed, which the first marker names.
     pub fn read(output: &str) -> Self {
-        let mut preprocessed = Self { lines: Vec::new(), macros: FxHashSet::default() };
-        // The first marker names the source file.
         let mut source = None;
-        let mut file = None;
+        Self::numbering(output, |file| *source.get_or_insert(file) == file)
+    }
+
+    /// With the numbers of a file that it includes.
+    pub fn read_header(output: &str, is_header: impl Fn(&Path) -> bool) -> Self {
+        let mut answers = FxHashMap::default();
+        Self::numbering(output, |file| *answers.entry(file).or_insert_with(|| is_header(Path::new(&unescaped(file)))))
+    }
+
+    fn numbering<'t>(output: &'t str, mut is_source: impl FnMut(&'t str) -> bool) -> Self {
+        let mut preprocessed = Self { lines: Vec::new(), macros: FxHashSet::default() };
+        let mut is_in_source = true;
         let mut number = 1;
         let mut is_system_header = false;
         for text in output.lines() {
             if let Some(marker) = Marker::read(text) {
-                source = source.or(marker.file);
-                file = marker.file.or(file);
+                is_in_source = marker.file.map_or(is_in_source, &mut is_source);
                 number = marker.number;
                 is_system_header = marker.is_system_header;
                 continue;
@@ -95,7 +133,6 @@ impl Preprocessed {
             if text.starts_with("#define ") || text.starts_with("#undef ") {
                 preprocessed.macros.extend(defined_macro(text).map(String::from));
             } else if !text.trim().is_empty() {
-                let is_in_source = file == source;
                 preprocessed.lines.push(Line {
                     text: text.into(),
                     number: is_in_source.then_some(number),
@@ -110,6 +147,17 @@ impl Preprocessed {
     /// The lines that are the user's own.
     pub fn user_lines(&self) -> impl Iterator<Item = &Line> {
         self.lines.iter().filter(|line| !line.is_in_system_header)
+    }
+
+    /// Whether the source's lines come more than once, as those of a header without a guard may.
+    pub fn repeats_source(&self) -> bool {
+        self.lines.iter().filter_map(|line| line.number).tuple_windows().any(|(first, second)| second < first)
+    }
+
+    /// The text of these lines of the source, but for directives.
+    pub fn code_in(&self, numbers: &RangeInclusive<u32>) -> impl Iterator<Item = &str> {
+        let inside = self.lines.iter().filter(|line| line.number.is_some_and(|number| numbers.contains(&number)));
+        inside.filter(|line| !line.is_pragma() && !line.is_openmp_directive()).map(|line| &*line.text)
     }
 
     /// Whether two outputs hold the same program, directives and system headers aside.

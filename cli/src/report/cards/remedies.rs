@@ -1,6 +1,6 @@
 //! The one thing to change about a loop that cannot run as it is.
 
-use depan::{Access, Analysis, Blocker, Licence, Loop, Need, Obstacle, Options, Reason};
+use depan::{Access, Analysis, Blocker, Loop, Need, Obstacle, Options, Reason};
 use depan_ir::{Language, LoopId, Op, ParamFlags, Type, ValueId};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
@@ -144,15 +144,10 @@ fn flag(verdict: &Loop) -> Option<String> {
     }
     let licences = &verdict.plans.parallel_if_assumed;
     if !licences.is_empty() {
-        let meaning = |licence: &Licence| match licence {
-            Licence::DistinctRows => "no two rows overlap",
-            Licence::NoExit => "no iteration ends the program",
-            _ => "no two indices are equal",
-        };
         let names = licences.iter().map(|licence| licence.name()).join(",");
         return Some(format!(
             "if {}, it is parallel with --assume {names}",
-            licences.iter().map(meaning).join(" and ")
+            licences.iter().map(|licence| licence.meaning()).join(" and ")
         ));
     }
     let is_out_of_budget =

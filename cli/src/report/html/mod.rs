@@ -3,17 +3,20 @@
 mod excerpts;
 
 use std::io::{self, Write};
+use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use anstyle::Style;
 use depan::{AccessId, Analysis, Dependence, Direction, Loop, Options, PairAnswer};
 use depan_ir::{Frame, Function, LoopId, ValueId};
+use depan_openmp::{Estimator, Judgement, Verdict};
 use itertools::Itertools;
 use serde::Serialize;
 
 use super::cards::{Card, Describer, Gist};
 use super::page::{BAD, CONDITIONAL, GOOD, HEADING};
-use super::{Report, Stop, Subject, notation};
+use super::{Report, Stop, Subject, Whole, check, notation};
+use crate::compilers::canonical;
 use crate::names::is_unprintable;
 use excerpts::Excerpts;
 
@@ -25,6 +28,8 @@ pub struct Html {
     options: Options,
     limit: usize,
     excerpts: Mutex<Excerpts>,
+    /// The directives that the current input has already, each with its file.
+    directives: Mutex<Vec<(PathBuf, Judgement)>>,
 }
 
 #[derive(Serialize)]
@@ -34,6 +39,10 @@ struct LoopRecord {
     depth: u32,
     #[serde(flatten)]
     gist: Gist,
+    /// The operations of one entry, as estimated.
+    work: f64,
+    /// The verdict on the directive that it has already; empty if it has none.
+    openmp: &'static str,
     source: Option<Span>,
     rows: Vec<RowRecord>,
     accesses: Vec<AccessRecord>,
@@ -92,6 +101,18 @@ fn tone(style: Style) -> &'static str {
     tones.into_iter().find(|&(known, _)| known == style).map_or("", |(_, name)| name)
 }
 
+fn directive_row(judgement: &Judgement) -> RowRecord {
+    let style = match judgement.verdict {
+        Verdict::Safe => GOOD,
+        Verdict::Unknown => CONDITIONAL,
+        Verdict::Race => BAD,
+    };
+    let mut lines = vec![format!("{}: {}", judgement.verdict.name(), judgement.directive)];
+    lines.extend(judgement.findings.iter().map(|finding| finding.message.clone()));
+    lines.extend(check::advice(judgement));
+    ("directive", tone(style), lines)
+}
+
 /// The line and column of an instruction in the file of the loop with these frames. One that was inlined into the loop is
 /// at its call.
 fn place_in_loop(subject: &Subject<'_>, frames: &[Frame<'_>], instruction: ValueId) -> Option<(u32, u32)> {
@@ -116,7 +137,7 @@ fn edges_from_to(analysis: &Analysis, source: AccessId, sink: AccessId) -> Vec<D
 
 impl Html {
     pub fn new(options: Options, limit: usize) -> Self {
-        Self { options, limit, excerpts: Mutex::default() }
+        Self { options, limit, excerpts: Mutex::default(), directives: Mutex::default() }
     }
 
     fn excerpts(&self) -> MutexGuard<'_, Excerpts> {
@@ -128,7 +149,7 @@ impl Html {
         subject: &Subject<'_>,
         analysis: &Analysis,
         describer: &mut Describer<'_, '_>,
-        id: LoopId,
+        (id, work): (LoopId, f64),
     ) -> LoopRecord {
         let verdict = &analysis[id];
         let frames = subject.frames_of_loop(id);
@@ -150,17 +171,30 @@ impl Html {
         edges.sort_by_key(|edge| (!edge.is_carried, !edge.is_exact));
         edges.truncate(MAX_EDGES);
 
+        let directive = self.directive_at(&frames);
         LoopRecord {
             function: subject.title(),
             title: subject.loop_title(id),
             depth: verdict.depth,
             gist: Gist::of(verdict),
+            work,
+            openmp: directive.as_ref().map_or("", |judgement| judgement.verdict.name()),
             source: self.span(subject, &frames, id),
-            rows: self.rows(analysis, describer.card(id)),
+            rows: directive.iter().map(directive_row).chain(self.rows(analysis, describer.card(id))).collect(),
             accesses,
             edges,
             is_cut,
         }
+    }
+
+    fn directive_at(&self, frames: &[Frame<'_>]) -> Option<Judgement> {
+        let Frame { location, directory, .. } = frames.first()?;
+        let directives = self.directives.lock().unwrap_or_else(PoisonError::into_inner);
+        let is_of_loop = |(path, judgement): &&(PathBuf, Judgement)| {
+            judgement.loop_line == Some(location.line)
+                && *path == canonical(&Path::new(&**directory).join(&*location.file))
+        };
+        directives.iter().find(is_of_loop).map(|(_, judgement)| judgement.clone())
     }
 
     /// The lines of the loop with these frames, which are asked for as an excerpt.
@@ -217,6 +251,12 @@ impl Report for Html {
         write!(out, "{head}<script type=\"application/x-ndjson\" id=\"records\">")
     }
 
+    fn survey(&self, input: &Whole<'_>) -> Result<(), Stop> {
+        *self.directives.lock().unwrap_or_else(PoisonError::into_inner) =
+            check::judge_with_openmp(input, &self.options);
+        Ok(())
+    }
+
     fn begin(&self, input: &str, _: &[&Function<'_>], out: &mut dyn Write) -> Result<(), Stop> {
         Ok(write_record(&serde_json::json!({ "input": input }), out)?)
     }
@@ -226,9 +266,13 @@ impl Report for Html {
             return Ok(());
         }
         let (mut analyser, analysis) = subject.analyse(&self.options);
+        let mut estimator = Estimator::new(subject.module);
+        let shown = analysis.loop_ids().filter(|&id| subject.shows_loop(id));
+        let shown = shown.map(|id| (id, estimator.operations(analyser.scev(), id).round().min(f64::MAX))).collect_vec();
         let mut describer = Describer::new(subject, &mut analyser, &analysis, &self.options, self.limit);
-        let mut shown = analysis.loop_ids().filter(|&id| subject.shows_loop(id));
-        Ok(shown.try_for_each(|id| write_record(&self.record(subject, &analysis, &mut describer, id), out))?)
+        Ok(shown
+            .into_iter()
+            .try_for_each(|each| write_record(&self.record(subject, &analysis, &mut describer, each), out))?)
     }
 
     fn finish(&self, out: &mut dyn Write) -> io::Result<()> {

@@ -33,13 +33,21 @@ const byText = new Intl.Collator("en", { numeric: true }).compare;
 const byAnswer = (key) => (a, b) => Object.keys(ANSWERS).indexOf(a[key]) - Object.keys(ANSWERS).indexOf(b[key]);
 // The copies of one loop have one place, and so stay together.
 const byPlace = (a, b) => byText(placeOf(a), placeOf(b)) || byText(pathOf(a), pathOf(b)) || a.number - b.number;
+// The worst comes first, each with its colour.
+const VERDICTS = { race: "no", unknown: "on-conditions", safe: "yes", "": "" };
+const byVerdict = (a, b) => Object.keys(VERDICTS).indexOf(a.openmp) - Object.keys(VERDICTS).indexOf(b.openmp);
+const WORK = "Operations in one entry to the loop, if each count that is not known is 100";
+const roughly = (work) => (work < 1e15 ? COMPACT.format(work) : work.toExponential(0));
+const COMPACT = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 2 });
 const COLUMNS = [
   { title: "Loop", order: byPlace, cell: (loop) => [placeCell(loop), "", pathOf(loop)] },
   { title: "Function", order: (a, b) => byText(a.function, b.function), cell: (loop) => [loop.function, "", loop.function] },
+  { title: "Work", order: (a, b) => a.work - b.work, startsHigh: true, cell: (loop) => [roughly(loop.work), "number", WORK] },
   { title: "Vectorizable", order: byAnswer("vector"), cell: (loop) => [ANSWERS[loop.vector], loop.vector, ""] },
   { title: "Parallel", order: byAnswer("parallel"), cell: (loop) => [ANSWERS[loop.parallel], loop.parallel, ""] },
   { title: "Cause", order: (a, b) => byText(a.cause, b.cause), cell: (loop) => [loop.cause, "", loop.cause] },
-];
+  { title: "OpenMP", order: byVerdict, cell: (loop) => [loop.openmp, VERDICTS[loop.openmp], ""] },
+].filter(({ title }) => title !== "OpenMP" || loops.some((loop) => loop.openmp));
 let [sorted, shown, chosen] = [[], [], null];
 
 function rowOf(loop) {
@@ -49,7 +57,8 @@ function rowOf(loop) {
 
 function sortBy(column) {
   const headings = [...byId("headings").children];
-  const sign = headings[column].ariaSort === "ascending" ? -1 : 1;
+  const before = headings[column].ariaSort ?? (COLUMNS[column].startsHigh ? "ascending" : "descending");
+  const sign = before === "ascending" ? -1 : 1;
   headings.forEach((heading, at) => (heading.ariaSort = at !== column ? null : sign > 0 ? "ascending" : "descending"));
   sorted = loops.toSorted((a, b) => sign * COLUMNS[column].order(a, b) || byPlace(a, b));
   filter();

@@ -6,13 +6,12 @@ use std::io::{self, Write};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use depan::{AccessId, Analysis, Dependence, Options};
-use depan_ir::{Function, Module};
 use itertools::Itertools;
 
 use super::cards::{Answer, Card, Describer, Gist};
 use super::notation::{at, cut};
 use super::page::{CONDITIONAL, PLAIN, Page};
-use super::{Report, Stop, Subject};
+use super::{Report, Stop, Subject, Whole};
 use crate::names::counted;
 use copies::{Copies, Instance};
 
@@ -76,8 +75,9 @@ impl Report for Text {
         Some(&self.options)
     }
 
-    fn survey(&self, module: &Module<'_>, functions: &[&Function<'_>]) {
-        self.input().copies = Copies::among(module, functions);
+    fn survey(&self, input: &Whole<'_>) -> Result<(), Stop> {
+        self.input().copies = Copies::among(input.module, input.functions);
+        Ok(())
     }
 
     fn function(&self, subject: &Subject<'_>, out: &mut dyn Write) -> Result<(), Stop> {

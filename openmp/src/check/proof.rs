@@ -1,0 +1,228 @@
+//! What stands between a directive and a proof that it is safe.
+//!
+//! # Why no doubt means safe
+//!
+//! Each loop that the directive applies to has a plan, whose checks the `if` clause makes, and [`roles`] finds each variable held as that
+//! plan needs. Collapsed loops are a perfect nest, so two iterations differ first at one level, whose plan keeps them apart. A plan may
+//! need floating-point terms regrouped, which the programmer has asked for with a clause or a guard, and it may need `errno` left unset.
+//!
+//! A construct inside the loop is taken to do what its code does in order. If it is a loop's, it has a verdict of its own.
+
+use depan::{Analyser, Check};
+use depan_ir::{Op, Type};
+use itertools::Itertools;
+
+use super::finding::{Finding, FindingKind, Remedy};
+use super::site::{Level, Site, Team};
+use super::{region, roles};
+use crate::count::Count;
+use crate::directive::{Goal, Plan};
+use crate::proposal::is_up_to_the_user;
+use crate::source::written::Written;
+use crate::{NoDirective, condition, simd, stability};
+
+const MODELLED_LOOPS: [&str; 9] = [
+    "parallel for",
+    "parallel do",
+    "for",
+    "do",
+    "simd",
+    "parallel for simd",
+    "parallel do simd",
+    "for simd",
+    "do simd",
+];
+
+const MODELLED_CLAUSES: &str = "private firstprivate lastprivate shared default reduction linear schedule collapse nowait if \
+    num_threads proc_bind safelen simdlen aligned nontemporal copyin ordered";
+
+/// With a constant step of at most this, a count is taken to fit the counter's type, as OpenMP requires.
+const TRUSTED_STEP: u64 = 1024;
+
+/// They are none if the directive is safe.
+pub(super) fn doubts(site: &Site<'_, '_, '_>, analyser: &mut Analyser<'_>) -> Vec<Finding> {
+    let mut doubts = Vec::from_iter(check_modelled(site).err().map(Finding::unproved));
+    for (depth, level) in site.levels.iter().enumerate() {
+        match of_level(site, depth, level, analyser) {
+            Ok(more) => doubts.extend(more),
+            Err(doubt) => doubts.push(*doubt),
+        }
+    }
+    if let Some(region) = site.region().filter(|_| doubts.is_empty()) {
+        doubts.extend(region::doubt(site, region, analyser));
+    }
+    if matches!(site.team, Team::OfCaller) && doubts.is_empty() {
+        doubts.push(Finding::unproved(
+            "Its region is in a caller. It is safe if all threads get there with the same arguments, and none is still at other work.",
+        ));
+    }
+    doubts.into_iter().unique_by(|doubt| doubt.message.clone()).collect()
+}
+
+fn check_modelled(site: &Site<'_, '_, '_>) -> Result<(), String> {
+    let unmodelled = |what: &str| Err(format!("depan does not model `{what}`."));
+    let is_modelled_loop = |directive: &Written| MODELLED_LOOPS.contains(&&*directive.name());
+    if !is_modelled_loop(site.directive()) {
+        return unmodelled(&site.directive().name());
+    }
+    for construct in [Some(site.construct), site.region()].into_iter().flatten() {
+        let is_known = |name: &str| MODELLED_CLAUSES.split_whitespace().contains(&name);
+        if let Some(clause) = construct.directive.clauses.iter().find(|clause| !is_known(&clause.name)) {
+            return unmodelled(&clause.name);
+        }
+        if !construct.has_own_lines {
+            return Err(format!("depan cannot tell where the construct on line {} starts or ends.", construct.line()));
+        }
+    }
+    let is_guard = |directive: &Written| matches!(directive.first_word(), "atomic" | "critical");
+    if let Some(inner) =
+        site.inner_constructs().find(|inner| !is_guard(&inner.directive) && !is_modelled_loop(&inner.directive))
+    {
+        return unmodelled(&inner.directive.name());
+    }
+    if site.source.words_in(&site.region().unwrap_or(site.construct).lines).contains("omp") {
+        return unmodelled("[[omp::directive]]");
+    }
+    // Further out, only a loop's directive answers for what its iterations share.
+    let outer = site.outer_constructs().find(|outer| !site.region().is_some_and(|region| outer.is_same_as(region)));
+    match (site.region(), outer) {
+        (Some(region), _) if region.directive.name() != "parallel" => unmodelled(&region.directive.name()),
+        (_, Some(outer)) if !is_modelled_loop(&outer.directive) => {
+            Err(format!("depan does not model this directive inside `{}`.", outer.directive.name()))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn of_level(
+    site: &Site<'_, '_, '_>,
+    depth: usize,
+    level: &Level<'_, '_, '_>,
+    analyser: &mut Analyser<'_>,
+) -> Result<Vec<Finding>, Box<Finding>> {
+    let (Level { names, header }, analysis) = (level, site.analysis);
+    let code = names.code;
+    let doubt = |reason: NoDirective| Box::new(Finding::unproved(reason));
+    let has_lanes = site.directive().has_word("simd");
+    let in_lockstep = !site.has_threads() && site.levels.len() == 1 && code.flow[code.id].children.is_empty();
+    let goal = if in_lockstep { Goal::Simd } else { Goal::Parallel };
+    let Some(plan) = Plan::all(&analysis[code.id].plans).find(|plan| plan.goal == goal) else {
+        return Err(Box::new(Finding::unproved(site.wording().why_no_plan(analysis, code.id))));
+    };
+    if let Some(need) = plan.needs.iter().find(|need| !is_up_to_the_user(need)) {
+        return Err(doubt(NoDirective::Need(need.name())));
+    }
+    let mut doubts = Vec::new();
+    let mut note = |outcome: Result<(), NoDirective>| doubts.extend(outcome.err().map(Finding::unproved));
+    note(stability::check_evaluation_before_loop(code, header, analyser));
+    note(stability::check_test(code, header, analyser, plan.has_checks()));
+    let count = count(site, level, analyser).map_err(doubt)?;
+    if site.has_threads() {
+        note(names.surroundings.check_calls(code));
+    }
+    if has_lanes && code.flow[code.id].children.is_empty() {
+        let vector = analysis[code.id].plans.vector.as_ref();
+        note(
+            vector
+                .ok_or(NoDirective::SimdOrder)
+                .and_then(|vector| simd::check_order(code, analysis, vector, analyser.scev())),
+        );
+        let lanes = site.directive().number("safelen").ok().flatten();
+        if let Some(width) = vector
+            .and_then(|vector| vector.width)
+            .filter(|&width| in_lockstep && lanes.is_none_or(|lanes| lanes > width))
+        {
+            doubts.push(
+                Finding::unproved(format!("It is proved for at most {width} lanes.")).mended_by(Remedy::Lanes(width)),
+            );
+        }
+    }
+    doubts.extend(of_checks(site, level, &plan, analyser));
+    doubts.extend(roles::doubts(site, depth, &plan, &count, analyser).map_err(doubt)?);
+    Ok(doubts)
+}
+
+/// OpenMP leaves a loop unspecified whose count overflows its counter. Only a large step or a narrow counter makes that likely.
+fn count(
+    site: &Site<'_, '_, '_>,
+    level: &Level<'_, '_, '_>,
+    analyser: &mut Analyser<'_>,
+) -> Result<Count, NoDirective> {
+    let (code, header) = (level.names.code, &level.header);
+    let counter = code.variable(header.variable).ok_or(NoDirective::Unnamed)?;
+    let scev = analyser.scev();
+    let recurrence =
+        scev.expression(header.counter).filter(|&own| matches!(scev.expr(own).kind(), depan_scev::Kind::Recurrence(_)));
+    let step =
+        recurrence.and_then(|own| scev.expr(own).operands().get(1).copied()).ok_or(NoDirective::HeaderChanges)?;
+    let most = if matches!(code.function[header.counter].ty, Type::Int(..32)) { 1 } else { TRUSTED_STEP };
+    let is_trusted = match scev.expr(step).kind() {
+        depan_scev::Kind::Constant(step) => step.abs().to_u64().is_some_and(|step| step <= most),
+        _ => most > 1 && !matches!(code.function[header.next].op, Op::Cast { .. }),
+    };
+    let is_dealt_by_library =
+        site.directive().argument("schedule").is_some_and(|text| text.contains("guided") || text.contains("dynamic"));
+    match Count::of(code, header, &counter, scev) {
+        Ok(count) if count.needs_guided_schedule && site.has_threads() && !is_trusted && !is_dealt_by_library => {
+            Err(NoDirective::CountOverflows(counter.name.into_owned()))
+        }
+        Err(
+            NoDirective::CounterType(_)
+            | NoDirective::CountOverflows(_)
+            | NoDirective::StepSign
+            | NoDirective::BoundType(_)
+            | NoDirective::NeverEntered
+            | NoDirective::UnevenPointers,
+        ) if is_trusted => Ok(Count::default()),
+        outcome => outcome,
+    }
+}
+
+/// The checks of a plan that the directive does not make.
+fn of_checks(
+    site: &Site<'_, '_, '_>,
+    level: &Level<'_, '_, '_>,
+    plan: &Plan<'_>,
+    analyser: &mut Analyser<'_>,
+) -> Option<Finding> {
+    let is_fortran = site.file.dialect.is_fortran();
+    let checks: Vec<&Check> = plan.checks.iter().map(|&check| &site.analysis[check]).collect();
+    let finding = |condition: String| Finding {
+        condition: Some(condition.clone()),
+        ..Finding::new(FindingKind::Condition, format!("It is safe wherever `{condition}` holds."))
+    };
+    let conditions = match condition::of_checks(&level.names, &level.header, analyser, &checks) {
+        Ok(conditions) if conditions.is_empty() => return None,
+        Ok(conditions) => conditions,
+        Err(NoDirective::CheckNeverPasses) => {
+            return Some(Finding::unproved("depan cannot keep the iterations' memory apart."));
+        }
+        Err(_) => return Some(finding(checks.iter().map(|check| &check.text).join(" and "))),
+    };
+    // At an inner loop, a name may stand for something that changes with an outer one.
+    let names_counter = |condition: &String| {
+        let mut words = condition.split(|next| !crate::source::written::is_in_name(next));
+        words.any(|word| site.levels.iter().any(|level| level.names.statement.counter == word))
+    };
+    let can_be_asked = matches!(site.team, Team::Own | Team::None) && !conditions.iter().any(names_counter);
+    let directive = site.directive();
+    let only_leaf = if directive.has_word("simd") { if site.has_threads() { "" } else { "simd" } } else { "parallel" };
+    let written = directive.argument("if").map(|text| match text.split_once(':') {
+        Some((modifier, rest)) if modifier.trim() == only_leaf => rest,
+        _ => text,
+    });
+    let has_other_modifier = written
+        .is_some_and(|text| text.split_once(':').is_some_and(|(word, _)| ["simd", "parallel"].contains(&word.trim())));
+    if can_be_asked
+        && !has_other_modifier
+        && written.is_some_and(|text| condition::is_implied(&conditions, text, is_fortran))
+    {
+        return None;
+    }
+    let finding = finding(condition::joined(&conditions, is_fortran));
+    // Flang allows no `if` on `simd`.
+    Some(
+        finding
+            .mended_by((can_be_asked && (site.has_threads() || !is_fortran)).then_some(Remedy::Conditions(conditions))),
+    )
+}
