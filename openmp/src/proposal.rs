@@ -4,6 +4,7 @@ use std::ops::RangeInclusive;
 
 use depan::{Analyser, Analysis, Need};
 use depan_ir::{GlobalId, GlobalKind, LoopId};
+use rustc_hash::FxHashMap;
 
 use crate::clauses::ClauseWriter;
 use crate::code::{Header, LoopCode};
@@ -19,6 +20,8 @@ pub struct Proposal {
     pub(crate) loop_id: LoopId,
     pub(crate) directive: Directive,
     pub(crate) text: String,
+    /// By the text of an integer, the most that it can be where the checks pass.
+    pub(crate) limits: FxHashMap<String, i64>,
     /// The lines of the loop in the source.
     pub(crate) lines: RangeInclusive<u32>,
     /// The globals of which the directive makes copies.
@@ -79,6 +82,7 @@ impl<'p, 'c, 's> Proposer<'p, 'c, 's> {
         let sharing = writer.write(analyser.scev())?;
         surroundings.check_stack(code, sharing.bytes)?;
         let checks: Vec<_> = plan.checks.iter().map(|&check| &analysis[check]).collect();
+        let conditions = condition::of_checks(&names, header, analyser, &checks)?;
         let is_guided = count.needs_guided_schedule && plan.goal == Goal::Parallel;
         let directive = Directive {
             goal: plan.goal,
@@ -86,7 +90,7 @@ impl<'p, 'c, 's> Proposer<'p, 'c, 's> {
             depth: 1,
             sharing: sharing.clauses,
             schedule: if is_guided { Schedule::Guided } else { Schedule::Default },
-            conditions: condition::of_checks(&names, header, analyser, &checks)?,
+            conditions: conditions.texts,
         };
         let text = self.text_of(&directive)?;
         if self.uses_other_files() && compiler.has_neighbour_with_unseen_openmp() {
@@ -95,6 +99,7 @@ impl<'p, 'c, 's> Proposer<'p, 'c, 's> {
         Ok(Proposal {
             loop_id: code.id,
             directive,
+            limits: conditions.limits,
             text,
             lines: self.lines.clone(),
             copied_globals: sharing.globals,

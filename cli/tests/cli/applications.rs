@@ -1,5 +1,5 @@
 //! Programs of the kinds that people parallelize by hand. Each loop that is marked `parallel` has to get a directive, perhaps
-//! `with` an assumption, and the program has to print the same with all those directives.
+//! `with` an assumption, and the program has to print the same with all those directives, and with those of `depan parallelize`.
 
 use std::process::Command;
 
@@ -48,7 +48,11 @@ fn assert_marked_loops_get_directives(name: &str, compiler: &str) {
         directed.extend([text, "\n"]);
     }
     assert!(directives > 15);
-    assert_eq!(output_of(compiler, name, &directed), output_of(compiler, name, &source));
+    let expected = output_of(compiler, name, &source);
+    assert_eq!(output_of(compiler, name, &directed), expected);
+    let patched = crate::parallelize::patched(name, &source);
+    assert!(patched.lines().count() > source.lines().count() + 5);
+    assert_eq!(output_of(compiler, name, &patched), expected);
 }
 
 #[test]

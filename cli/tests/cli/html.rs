@@ -43,7 +43,7 @@ fn loops_are_sorted_filtered_and_shown() {
         all("th button")[1].click(), seen.backwards = functions();
         set("vector", "on-conditions"), seen.conditional = functions();
         all("#loops tr")[0].click(), seen.hasChecks = texts("#detail dt").includes("checks");
-        set("vector", ""), set("cause", texts("#loops td:nth-child(5)")[0]), seen.byCause = functions();
+        set("vector", ""), set("cause", texts("#loops td:nth-child(6)")[0]), seen.byCause = functions();
         all("#loops tr")[0].click();
         seen.lines = all("#detail pre > span").map((line) => line.dataset.line).slice(0, 3);
         seen.isMarked = texts("#detail mark").some((text) => text.includes("load a[i - 1]"));
@@ -55,6 +55,17 @@ fn loops_are_sorted_filtered_and_shown() {
         "conditional": ["add"], "hasChecks": true, "byCause": ["sum"], "lines": ["5", "6", "7"],
         "isMarked": true, "hasGraph": true, "fetched": 0,
     });
+    assert_eq!(in_a_browser(&folder_with(&[("a.c", source)]), &["a.c"], script), expected);
+}
+
+#[test]
+fn loops_are_sorted_by_work_and_show_their_directives() {
+    let source = "double a[500][500];\nvoid row(void) {\n#pragma omp parallel for\n  for (int i = 1; i < 500; i++) a[0][i] = a[0][i - 1];\n}\n\
+        void all(void) {\n#pragma omp parallel for\n  for (int i = 0; i < 500; i++)\n    for (int j = 0; j < 9; j++) a[i][j] = 0;\n}\n";
+    let script = r##"
+        all("th button")[2].click(), all("#loops tr")[1].click();
+        return [texts("#loops td:nth-child(1)"), texts("#loops td:nth-child(7)"), texts("#detail dd div")[0]];"##;
+    let expected = json!([["a.c:8", "a.c:4", "a.c:9"], ["safe", "race", ""], "race: #pragma omp parallel for"]);
     assert_eq!(in_a_browser(&folder_with(&[("a.c", source)]), &["a.c"], script), expected);
 }
 

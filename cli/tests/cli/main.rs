@@ -3,6 +3,7 @@
 mod applications;
 mod bad_input;
 mod calls;
+mod check;
 mod compilers;
 mod files;
 mod graph;
@@ -12,6 +13,7 @@ mod launcher;
 mod limits;
 mod names;
 mod openmp;
+mod parallelize;
 mod plans;
 mod projects;
 mod reports;

@@ -17,6 +17,9 @@ use crate::Language;
 /// The sizes that each kernel is run at.
 const SIZES: &str = "0, 1, 2, 3, 38, 1000";
 
+/// The first so many headers are the usual ones, under which the bodies are what is tested.
+const USUAL_HEADERS: usize = 4;
+
 struct Part {
     name: &'static str,
     is_header: bool,
@@ -56,6 +59,8 @@ pub struct Kernel {
     /// The names of its parts.
     pub parts: Vec<&'static str>,
     pub text: String,
+    pub has_usual_header: bool,
+    pub lines_before_loop: usize,
 }
 
 /// The lines of a kernel, each with its section.
@@ -75,8 +80,7 @@ impl Sections {
 pub fn kernels(language: Language, count: usize, random: &mut Rng) -> Vec<Kernel> {
     let (headers, bodies): (Vec<_>, Vec<_>) = parts(language).into_iter().partition(|part| part.is_header);
     let kernel = |number: usize| {
-        // The first few headers are the usual ones, under which the bodies are what is tested.
-        let choices = if random.bool() { &headers[..4] } else { &headers[..] };
+        let choices = if random.bool() { &headers[..USUAL_HEADERS] } else { &headers[..] };
         let header = random.choice(choices).unwrap();
         let mut suitable: Vec<_> =
             bodies.iter().filter(|body| header.index().is_some() || !body.uses_index()).collect();
@@ -92,11 +96,18 @@ pub fn kernels(language: Language, count: usize, random: &mut Rng) -> Vec<Kernel
                 lines.push((section, line.replace("$index", header.index().unwrap_or("")).replace("$value", value)));
             }
         }
+        let sections = Sections(lines);
         let text = match language {
-            Language::C | Language::Cpp => c_kernel(number, &Sections(lines)),
-            Language::Fortran => fortran_kernel(number, &Sections(lines)),
+            Language::C | Language::Cpp => c_kernel(number, &sections),
+            Language::Fortran => fortran_kernel(number, &sections),
         };
-        Kernel { parts: chosen.iter().map(|part| part.name).collect(), text }
+        let loop_start = text.find(&(sections.text("for") + &sections.text("body"))).unwrap();
+        Kernel {
+            parts: chosen.iter().map(|part| part.name).collect(),
+            has_usual_header: headers[..USUAL_HEADERS].iter().any(|usual| usual.name == header.name),
+            lines_before_loop: text[..loop_start].lines().count(),
+            text,
+        }
     };
     (0..count).map(kernel).collect()
 }

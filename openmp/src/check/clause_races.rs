@@ -5,14 +5,17 @@ use depan_ir::{Op, Type, ValueId};
 use depan_scev::Scev;
 use itertools::Itertools;
 
+use super::accumulators::{operator_of, parts_of, running_values};
 use super::finding::{Finding, FindingKind, Remedy};
+use super::guards;
+use super::guards::{Guard, may_overlap};
+use super::holding;
 use super::lifetimes::{self, LastValue};
 use super::reach::{FREE_VALUES, Instance, Reached, Runner};
-use super::roles::{operator_of, running_values};
 use super::sharing::Sharing;
-use super::site::{Guard, Site};
+use super::site::Site;
 use crate::code::Use;
-use crate::directive::{Clause, Plan};
+use crate::directive::Clause;
 
 /// How many iterations are tried for one that runs an access.
 const TRIED_ITERATIONS: i64 = 128;
@@ -22,7 +25,7 @@ pub(super) fn find(site: &Site<'_, '_, '_>, analyser: &mut Analyser<'_>) -> Vec<
     let scev = analyser.scev();
     let of_object = |&object: &ValueId| {
         let name = site.name_of(object)?;
-        let finding = match site.sharing(object) {
+        let finding = match holding::of(site, object) {
             Sharing::Copied { gives_last: false, .. } if site.is_counter(object) => {
                 search.lost_result(scev, object, &name)
             }
@@ -39,22 +42,6 @@ pub(super) fn find(site: &Site<'_, '_, '_>, analyser: &mut Analyser<'_>) -> Vec<
         Some(finding?.about(&name))
     };
     site.objects.iter().filter_map(of_object).collect()
-}
-
-/// Whether two guards let their accesses run at once.
-pub(super) fn may_overlap(first: Guard<'_>, second: Guard<'_>) -> bool {
-    first != Guard::Unclear && second != Guard::Unclear && (first == Guard::None || first != second)
-}
-
-/// The variables of a loop's plan that are in an object.
-pub(super) fn parts_of<'a>(site: &Site<'a, '_, '_>, object: ValueId) -> Vec<&'a Variable> {
-    let function = site.code().function;
-    let is_in_object = |part: &&Variable| {
-        part.value()
-            .is_some_and(|value| function.slot_of(value).unwrap_or_else(|| function.without_offsets(value)) == object)
-    };
-    let plan = Plan::all(&site.analysis[site.code().id].plans).next();
-    plan.into_iter().flat_map(|plan| plan.variables).filter(is_in_object).collect()
 }
 
 struct Search<'r, 'c, 's> {
@@ -102,16 +89,16 @@ impl Search<'_, '_, '_> {
         // The reduction of a construct in the loop goes to the shared variable, and its copies do not.
         let is_on_original = |&access: &ValueId| {
             code.function[access].promoted
-                && matches!(site.inner_sharing_at(object, access), None | Some(Sharing::Reduction(_)))
+                && matches!(holding::inside_loop_at(site, object, access), None | Some(Sharing::Reduction(_)))
         };
         let [writes, reads] = [Use::Write, Use::Read]
             .map(|kind| self.accesses(object, kind).into_iter().filter(is_on_original).collect_vec());
         let is_read_again =
-            |first: ValueId| reads.iter().any(|&again| again > first && site.guard(again).0 != Guard::None);
+            |first: ValueId| reads.iter().any(|&again| again > first && guards::of(site, again).0 != Guard::None);
         // Lanes store in order.
         let others = reads.iter().chain(writes.iter().filter(|_| site.has_threads()));
         for (&write, &other, free_value) in itertools::iproduct!(&writes, others, FREE_VALUES) {
-            let guards = [write, other].map(|access| site.guard(access).0);
+            let guards = [write, other].map(|access| guards::of(site, access).0);
             // A test of a maximum before the guarded update only saves time.
             let is_early_test =
                 guards[0] != Guard::None && guards[1] == Guard::None && reads.contains(&other) && is_read_again(other);
@@ -260,7 +247,7 @@ impl Search<'_, '_, '_> {
         let running = running_values(code, self.phi_of(object)?, |value| function[value].ty != Type::Int(1));
         let is_shared_store = |&value: &ValueId| {
             let Op::Store { access, .. } = &function[value].op else { return false };
-            super::memory_races::is_shared_memory(site, access.pointer, true)
+            holding::is_shared_memory(site, access.pointer, true)
         };
         let store = running.into_iter().filter(is_shared_store).find(|&store| self.runs(scev, store) != Reached::No)?;
         let message =

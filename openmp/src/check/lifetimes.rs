@@ -10,6 +10,7 @@ use depan_ir::{BlockId, Function, GlobalId, Op, SourceType, ValueId};
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
+use super::holding;
 use super::sharing::Sharing;
 use super::site::Site;
 use crate::code::{LoopCode, Use, globals_named, line_of};
@@ -79,7 +80,7 @@ pub(super) fn exposed_read(site: &Site<'_, '_, '_>, object: ValueId) -> Option<V
             && innermost.contains(read)
     };
     let reads = code.accesses_to(object).filter(|&(read, kind)| kind == Use::Read && is_in_body(read));
-    let mut reads = reads.map(|(read, _)| read).filter(|&read| site.inner_sharing_at(object, read).is_none());
+    let mut reads = reads.map(|(read, _)| read).filter(|&read| holding::inside_loop_at(site, object, read).is_none());
     let writes = code.accesses_to(object).filter(|&(_, kind)| kind != Use::Read);
     let starts = writes.filter_map(|(write, _)| just_after(function, write));
     let is_closed = |block| block == header || !code.flow.contains(code.id, block);
@@ -106,7 +107,7 @@ pub(super) fn last_value(site: &Site<'_, '_, '_>, object: ValueId) -> LastValue 
     let final_stores = site.levels.iter().filter_map(|level| level.header.final_store(level.names.code)).collect_vec();
     let is_overwrite = |user, kind| !final_stores.contains(&user) && overwrites(code, object, user, kind);
     let needs_value = |&(user, kind): &(ValueId, Use)| {
-        let has_own_copy = site.sharing_at(object, user).is_some_and(|(construct, sharing)| {
+        let has_own_copy = holding::at(site, object, user).is_some_and(|(construct, sharing)| {
             let is_in_later_loop = code
                 .line_of(user)
                 .and_then(|line| site.constructs.around(line).find(|each| each.directive.shares_iterations()));
@@ -117,7 +118,7 @@ pub(super) fn last_value(site: &Site<'_, '_, '_>, object: ValueId) -> LastValue 
         kind != Use::Write && !has_own_copy && !(code.contains(user) && site.has_threads())
             || kind != Use::Write
                 && code.contains(user)
-                && matches!(site.sharing(object), Sharing::Copied { takes_first: true, .. })
+                && matches!(holding::of(site, object), Sharing::Copied { takes_first: true, .. })
     };
     let later = uses_from(code, object, [(code.exit, 0)], is_overwrite, |_| false);
     let mut needing = later.iter().copied().filter(needs_value).peekable();

@@ -8,11 +8,14 @@ use depan_ir::{Function, GlobalId, GlobalKind, LoopId, Module, Op, SourceType, T
 use depan_scev::{Address, Int, Poly, Reach, Scev, Sign, Symbol};
 use itertools::Itertools;
 
-use super::clause_races::may_overlap;
 use super::finding::{Finding, FindingKind, Remedy};
+use super::guards;
+use super::guards::{Guard, may_overlap};
+use super::holding;
+use super::holding::is_shared_memory;
 use super::reach::{FREE_VALUES, Instance, Reached, Runner};
 use super::sharing::Sharing;
-use super::site::{Guard, Site, Team};
+use super::site::{Site, Team};
 use crate::directive::Plan;
 use crate::threads::name_in_source;
 
@@ -57,33 +60,6 @@ pub(super) fn find(site: &Site<'_, '_, '_>, analyser: &mut Analyser<'_>, known: 
     findings
 }
 
-/// Whether all threads reach the same memory through a pointer, given the same subscripts.
-pub(super) fn is_shared_memory(site: &Site<'_, '_, '_>, pointer: ValueId, may_know_thread: bool) -> bool {
-    let code = site.code();
-    let function = code.function;
-    let base = function.without_offsets(pointer);
-    let is_orphaned = matches!(site.team, Team::OfCaller);
-    match &function[base].op {
-        Op::Argument(_) if is_orphaned => false,
-        _ if code.is_object(base) => site.sharing(base) == Sharing::Shared,
-        _ if site.is_from_before_team(base) && !is_orphaned => true,
-        // A table may have a pointer for each thread.
-        Op::Load(access)
-            if !may_know_thread
-                || function.with_constant_offset(access.pointer).0 == function.without_offsets(access.pointer) =>
-        {
-            match code.original_reader(base).map(|reader| &function[reader].op) {
-                Some(Op::Load(original)) => is_shared_memory(site, original.pointer, may_know_thread),
-                Some(Op::Call(copy)) => {
-                    copy.args.get(1).is_some_and(|&from| is_shared_memory(site, from, may_know_thread))
-                }
-                _ => false,
-            }
-        }
-        _ => false,
-    }
-}
-
 /// The address of a load or a store.
 pub(super) fn address_of(scev: &mut Scev<'_>, instruction: ValueId) -> Option<Address> {
     let access = scev.function()[instruction].op.access()?;
@@ -124,7 +100,7 @@ impl Search<'_, '_, '_> {
     fn of_link(&mut self, analyser: &mut Analyser<'_>, id: LoopId, link: &MemoryLink) -> Option<Finding> {
         let (site, code) = (self.site, self.site.code());
         let ends @ [source, sink] = self.ends(link);
-        let guards = ends.map(|end| site.guard(end).0);
+        let guards = ends.map(|end| guards::of(site, end).0);
         let place = |end: ValueId| {
             code.function[end].block.map(|block| (code.flow.order_of(block), code.function[end].position))
         };
@@ -172,8 +148,10 @@ impl Search<'_, '_, '_> {
     fn is_shared(&self, access: ValueId) -> bool {
         let (site, function) = (self.site, self.site.code().function);
         let Some(pointer) = function[access].op.access().map(|access| access.pointer) else { return false };
-        let has_inner_copy =
-            matches!(site.inner_sharing_at(function.without_offsets(pointer), access), Some(Sharing::Copied { .. }));
+        let has_inner_copy = matches!(
+            holding::inside_loop_at(site, function.without_offsets(pointer), access),
+            Some(Sharing::Copied { .. })
+        );
         // A value that one iteration leaves for the next is missed in a thread's own memory too.
         let is_of_caller = matches!(site.team, Team::OfCaller)
             && matches!(function[function.without_offsets(pointer)].op, Op::Argument(_));
@@ -359,7 +337,7 @@ impl Search<'_, '_, '_> {
             let global = always_written(code.module, code.module.body_of(code.function.global_called(call)?)?, 0)?;
             let always_runs =
                 instances.iter().all(|instance| self.runner.reaches(scev, call, instance) == Reached::Surely);
-            (always_runs && site.guard(call).0 == Guard::None).then_some((call, global))
+            (always_runs && guards::of(site, call).0 == Guard::None).then_some((call, global))
         })?;
         let name = name_in_source(code.module, global);
         let message = format!("The threads share `{name}`, which each {} writes.", site.wording().access(call));

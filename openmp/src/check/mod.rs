@@ -7,21 +7,27 @@
 //!
 //! | Module | Question |
 //! |---|---|
-//! | `site`, `sharing` | Which loop and region are meant, and which variables do the threads share? |
-//! | `proof`, `roles` | Is there a plan, and do the clauses give each variable its role in it? |
-//! | `region` | Do all threads start the loop alike, and does other code run beside it? |
-//! | `lifetimes` | Does a variable bring a value into an iteration, or take one out of the loop? |
-//! | `clause_races`, `memory_races`, `reach` | Is there evidence of a race? |
+//! | `site`, `region` | Which loops are meant, and which code is around them? |
+//! | `sharing`, `holding` | What do the clauses say, and which objects do the threads then share? |
+//! | `lifetimes`, `accumulators` | Does a variable bring a value into an iteration, take one out of the loop, or sum something up? |
+//! | `proof`, `roles`, `region_proof` | Is there a plan, does each variable have its role in it, and does the region leave the loop alone? |
+//! | `clause_races`, `memory_races`, `region_races` | Is there evidence of a race? |
+//! | `guards`, `reach` | Can the two accesses of that evidence really run, and at once? |
 //! | `correction` | Which directive would be right? |
 
+mod accumulators;
 mod clause_races;
 mod correction;
 mod finding;
+mod guards;
+mod holding;
 mod lifetimes;
 mod memory_races;
 mod proof;
 mod reach;
 mod region;
+mod region_proof;
+mod region_races;
 mod roles;
 mod sharing;
 mod site;
@@ -221,13 +227,14 @@ impl Checker<'_, '_> {
                 header,
             });
         }
-        let site = Site::new(file, source, constructs, construct, levels, analysis)?;
+        let site = Site::new(file, source, constructs, construct, levels, analysis);
+        holding::check_names(&site)?;
 
         let mut findings = proof::doubts(&site, analyser);
-        if !findings.is_empty() && site.may_have_evidence() {
+        if !findings.is_empty() && guards::allow_evidence(&site) {
             let mut races = clause_races::find(&site, analyser);
             races.extend(memory_races::find(&site, analyser, &races));
-            races.extend(region::races(&site, analyser));
+            races.extend(region_races::find(&site, analyser));
             findings.splice(..0, races);
         }
         Ok(findings)

@@ -10,11 +10,13 @@
 
 use depan::{Analyser, Check};
 use depan_ir::{Op, Type};
+use depan_scev::{Kind, Scev};
 use itertools::Itertools;
 
 use super::finding::{Finding, FindingKind, Remedy};
 use super::site::{Level, Site, Team};
-use super::{region, roles};
+use super::{region_proof, roles};
+use crate::code::{Header, LoopCode};
 use crate::count::Count;
 use crate::directive::{Goal, Plan};
 use crate::proposal::is_up_to_the_user;
@@ -49,7 +51,7 @@ pub(super) fn doubts(site: &Site<'_, '_, '_>, analyser: &mut Analyser<'_>) -> Ve
         }
     }
     if let Some(region) = site.region().filter(|_| doubts.is_empty()) {
-        doubts.extend(region::doubt(site, region, analyser));
+        doubts.extend(region_proof::doubt(site, region, analyser));
     }
     if matches!(site.team, Team::OfCaller) && doubts.is_empty() {
         doubts.push(Finding::unproved(
@@ -151,30 +153,32 @@ fn count(
     let (code, header) = (level.names.code, &level.header);
     let counter = code.variable(header.variable).ok_or(NoDirective::Unnamed)?;
     let scev = analyser.scev();
-    let recurrence =
-        scev.expression(header.counter).filter(|&own| matches!(scev.expr(own).kind(), depan_scev::Kind::Recurrence(_)));
-    let step =
-        recurrence.and_then(|own| scev.expr(own).operands().get(1).copied()).ok_or(NoDirective::HeaderChanges)?;
-    let most = if matches!(code.function[header.counter].ty, Type::Int(..32)) { 1 } else { TRUSTED_STEP };
-    let is_trusted = match scev.expr(step).kind() {
-        depan_scev::Kind::Constant(step) => step.abs().to_u64().is_some_and(|step| step <= most),
-        _ => most > 1 && !matches!(code.function[header.next].op, Op::Cast { .. }),
-    };
-    let is_dealt_by_library =
-        site.directive().argument("schedule").is_some_and(|text| text.contains("guided") || text.contains("dynamic"));
+    let is_trusted = has_trusted_step(code, header, scev);
+    let schedule = site.directive().argument("schedule").unwrap_or_default();
+    let counts_plainly = site.has_threads() && !schedule.contains("guided") && !schedule.contains("dynamic");
     match Count::of(code, header, &counter, scev) {
-        Ok(count) if count.needs_guided_schedule && site.has_threads() && !is_trusted && !is_dealt_by_library => {
+        Ok(count) if count.needs_guided_schedule && counts_plainly && !is_trusted => {
             Err(NoDirective::CountOverflows(counter.name.into_owned()))
         }
-        Err(
-            NoDirective::CounterType(_)
-            | NoDirective::CountOverflows(_)
-            | NoDirective::StepSign
-            | NoDirective::BoundType(_)
-            | NoDirective::NeverEntered
-            | NoDirective::UnevenPointers,
-        ) if is_trusted => Ok(Count::default()),
+        Err(reason @ (NoDirective::HeaderChanges | NoDirective::HeaderHasEffect | NoDirective::NotCanonical)) => {
+            Err(reason)
+        }
+        Err(_) if is_trusted => Ok(Count::default()),
         outcome => outcome,
+    }
+}
+
+fn has_trusted_step(code: &LoopCode<'_, '_>, header: &Header, scev: &mut Scev<'_>) -> bool {
+    let Some(counter) = scev.expression(header.counter) else { return false };
+    let (Kind::Recurrence(_), &[_, step]) = (scev.expr(counter).kind(), scev.expr(counter).operands()) else {
+        return false;
+    };
+    let is_narrow = matches!(code.function[header.counter].ty, Type::Int(..32));
+    match scev.expr(step).kind() {
+        Kind::Constant(step) => {
+            step.abs().to_u64().is_some_and(|step| step <= if is_narrow { 1 } else { TRUSTED_STEP })
+        }
+        _ => !is_narrow && !matches!(code.function[header.next].op, Op::Cast { .. }),
     }
 }
 
@@ -192,8 +196,8 @@ fn of_checks(
         ..Finding::new(FindingKind::Condition, format!("It is safe wherever `{condition}` holds."))
     };
     let conditions = match condition::of_checks(&level.names, &level.header, analyser, &checks) {
-        Ok(conditions) if conditions.is_empty() => return None,
-        Ok(conditions) => conditions,
+        Ok(conditions) if conditions.texts.is_empty() => return None,
+        Ok(conditions) => conditions.texts,
         Err(NoDirective::CheckNeverPasses) => {
             return Some(Finding::unproved("depan cannot keep the iterations' memory apart."));
         }

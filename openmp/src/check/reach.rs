@@ -8,6 +8,8 @@ use depan_scev::{Definition, End, Int, Poly, Scev, Sign, Symbol};
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::guards;
+use super::holding;
 use super::sharing::Sharing;
 use super::site::{Level, Site};
 use crate::code::LoopCode;
@@ -69,7 +71,7 @@ impl<'r, 'c, 's> Runner<'r, 'c, 's> {
     pub fn new(site: &'r Site<'r, 'c, 's>) -> Self {
         let code = site.code();
         let is_fatal = code.module.fatal_blocks(code.function);
-        Self { site, code, may_know_thread: site.may_know_thread(), is_fatal, polys: FxHashMap::default() }
+        Self { site, code, may_know_thread: guards::may_know_thread(site), is_fatal, polys: FxHashMap::default() }
     }
 
     pub fn may_know_thread(&self) -> bool {
@@ -266,7 +268,7 @@ impl<'r, 'c, 's> Runner<'r, 'c, 's> {
 
     fn is_same_for_all(&self, value: ValueId) -> bool {
         let is_shared =
-            |pointer: ValueId| self.code.is_object(pointer) && self.site.sharing(pointer) == Sharing::Shared;
+            |pointer: ValueId| self.code.is_object(pointer) && holding::of(self.site, pointer) == Sharing::Shared;
         self.site.is_from_before_team(value)
             || matches!(&self.code.function[value].op, Op::Load(load) if is_shared(load.pointer))
     }

@@ -6,15 +6,16 @@
 //! - A shared variable may be a reduction if each update is made whole under one guard, since any order of the terms is then a grouping.
 //! - A variable without a role is shared, or else the loop only reads a copy that starts as the original.
 
-use depan::{Analyser, ReductionOperator, Role, Storage, Variable};
-use depan_ir::{BinaryOp, CastOp, Op, SourceType, SourceVariable, Type, ValueId};
-use indexmap::IndexSet;
+use depan::{Analyser, Role, Storage, Variable};
+use depan_ir::{Op, SourceType, SourceVariable, ValueId};
 use itertools::Itertools;
 
+use super::accumulators::{holds_only_truth_values, is_guarded_reduction, operator_of};
 use super::finding::{Finding, Remedy};
+use super::holding;
 use super::lifetimes::{self, LastValue};
-use super::sharing::Sharing;
-use super::site::{Guard, Site};
+use super::sharing::{Listed, Sharing};
+use super::site::Site;
 use crate::clauses::ClauseWriter;
 use crate::code::{LoopCode, Use};
 use crate::copies::{self, Copies, is_plain_data};
@@ -101,7 +102,7 @@ impl<'c, 's> Matcher<'_, 'c, 's> {
                 return Err(NoDirective::ReachedOtherwise(name));
             }
             if !is_scratch
-                || matches!(site.of_thread_local(&name), Sharing::Unclear(_))
+                || matches!(holding::of_thread_local(site, &name), Sharing::Unclear(_))
                 || !lifetimes::is_unread_global(site, global)
             {
                 return Err(NoDirective::DependsOnThread(name));
@@ -112,10 +113,20 @@ impl<'c, 's> Matcher<'_, 'c, 's> {
 
     fn check_counter(&self, object: ValueId) -> Result<(), String> {
         let is_own = object == self.writer.header.variable;
-        match self.site.sharing(object) {
+        let is_named_as_last = || {
+            let clauses = self.site.directive().clauses.iter().filter(|clause| clause.name == "lastprivate");
+            clauses.filter_map(Listed::of).any(|listed| listed.items.contains(&&*self.writer.names.statement.counter))
+        };
+        match holding::of(self.site, object) {
             Sharing::Unclear(reason) => Err(reason),
             Sharing::OfIteration | Sharing::Temporary => Ok(()),
             _ if !is_own || lifetimes::last_value(self.site, object) == LastValue::Unread => Ok(()),
+            Sharing::Copied { gives_last: true, .. } if self.code().is_fortran() && !is_named_as_last() => {
+                Err(format!(
+                    "Flang loses the value of {} after a `simd` loop, unless a clause asks for it.",
+                    self.name(object)
+                ))
+            }
             Sharing::Copied { gives_last: true, .. } | Sharing::Linear(_)
                 if self.writer.count.is_entered && self.site.levels.len() == 1 =>
             {
@@ -130,7 +141,7 @@ impl<'c, 's> Matcher<'_, 'c, 's> {
 
     fn check_without_role(&self, object: ValueId, analyser: &Analyser<'_>) -> Result<(), String> {
         let (site, code, name) = (self.site, self.code(), self.name(object));
-        let sharing = site.sharing(object);
+        let sharing = holding::of(site, object);
         let mut accesses = code.accesses_to(object).peekable();
         let is_used = accesses.peek().is_some();
         match sharing {
@@ -182,7 +193,7 @@ impl<'c, 's> Matcher<'_, 'c, 's> {
     fn check_with_role(&self, object: ValueId, parts: &[&Variable], analyser: &mut Analyser<'_>) -> Result<(), String> {
         let (site, code, name) = (self.site, self.code(), self.name(object));
         let sentence = |reason: NoDirective| reason.to_string();
-        let sharing = if code.is_object(object) { site.sharing(object) } else { Sharing::Shared };
+        let sharing = if code.is_object(object) { holding::of(site, object) } else { Sharing::Shared };
         let is_in_memory = parts.iter().any(|part| !part.accesses.is_empty());
         let has_lanes = site.directive().has_word("simd");
         let has_clause = matches!(sharing, Sharing::Copied { .. } | Sharing::Reduction(_) | Sharing::Linear(_));
@@ -195,7 +206,7 @@ impl<'c, 's> Matcher<'_, 'c, 's> {
             Sharing::Temporary if is_scratch => return Ok(()),
             Sharing::Temporary => return Err(sentence(NoDirective::Unnamed)),
             Sharing::Unclear(reason) => return Err(reason.clone()),
-            Sharing::Shared if !has_lanes && self.is_guarded_reduction(object, parts) => return Ok(()),
+            Sharing::Shared if !has_lanes && is_guarded_reduction(site, object, parts) => return Ok(()),
             Sharing::Shared => {
                 return Err(format!("The {} share {name}, of which each may need its own.", site.workers()));
             }
@@ -294,48 +305,6 @@ impl<'c, 's> Matcher<'_, 'c, 's> {
         })
     }
 
-    /// Whether all accesses to a reduction's variable have one guard, and each guarded block makes whole updates.
-    fn is_guarded_reduction(&self, object: ValueId, parts: &[&Variable]) -> bool {
-        let (site, code) = (self.site, self.code());
-        let function = code.function;
-        let listed = parts.iter().flat_map(|part| &part.accesses).map(|&access| site.analysis[access].instruction);
-        let promoted = code.accesses_to(object).map(|(access, _)| access).filter(|&access| function[access].promoted);
-        let accesses: IndexSet<ValueId> = listed.chain(promoted).collect();
-        let guarded = code
-            .instructions()
-            .filter(|access| accesses.contains(access))
-            .map(|access| (access, site.guard(access)))
-            .collect_vec();
-        let Ok(guard @ (Guard::Atomic | Guard::Critical(_))) =
-            guarded.iter().map(|&(_, (guard, _))| guard).all_equal_value()
-        else {
-            return false;
-        };
-        let blocks =
-            guarded.iter().into_group_map_by(|(_, (_, construct))| construct.map(|construct| construct.line()));
-        let is_whole_update = |block: &Vec<&(ValueId, (Guard<'_>, Option<&crate::source::Construct>))>| {
-            let (&&(first, (_, Some(construct))), &&(last, _)) = (&block[0], &block[block.len() - 1]) else {
-                return false;
-            };
-            let is_in_block = |&other: &ValueId| site.guard(other).1.is_some_and(|own| own.is_same_as(construct));
-            let is_store = |&other: &ValueId| function[other].opcode() == "store";
-            // `atomic` guards only what its statement assigns.
-            let is_atomic_update = || {
-                let mut later = code.instructions().skip_while(|&other| other != last).skip(1).take_while(is_in_block);
-                block.len() == 2
-                    && !later.any(|other| is_store(&other))
-                    && ["read", "write", "capture", "compare"]
-                        .iter()
-                        .all(|clause| construct.directive.clause(clause).is_none())
-            };
-            let is_call = |access: ValueId| matches!(function[access].op, Op::Call(_));
-            (function[first].opcode() == "load" || is_call(first))
-                && (is_store(&last) || is_call(last))
-                && (guard != Guard::Atomic || !is_call(first) && !is_call(last) && is_atomic_update())
-        };
-        operator_of(code, parts).is_some() && blocks.values().all(is_whole_update)
-    }
-
     /// The clauses that would give a variable its role, if any can.
     fn right_clauses(&self, object: ValueId, parts: &[&Variable], analyser: &mut Analyser<'_>) -> Option<Vec<Clause>> {
         let code = self.code();
@@ -360,81 +329,4 @@ impl<'c, 's> Matcher<'_, 'c, 's> {
             None => self.writer.clauses_for(object, &variable, parts, analyser.scev()).ok(),
         }
     }
-}
-
-/// The operator by which the loop reduces a variable. A plan calls `count++` linear, but it is a sum too if nothing else uses it.
-pub(super) fn operator_of(code: &LoopCode<'_, '_>, parts: &[&Variable]) -> Option<ReductionOperator> {
-    match parts.iter().map(|part| &part.role).dedup().exactly_one().ok()? {
-        &Role::Reduction { operator, .. } => Some(operator),
-        Role::Linear { .. } => only_sums(code, parts.iter().exactly_one().ok()?.value()?),
-        _ => None,
-    }
-}
-
-/// The values of a loop that are computed from a header phi.
-pub(super) fn running_values(
-    code: &LoopCode<'_, '_>,
-    phi: ValueId,
-    follows: impl Fn(ValueId) -> bool,
-) -> IndexSet<ValueId> {
-    let mut running = IndexSet::from([phi]);
-    let mut known = 0;
-    while known < running.len() {
-        known = running.len();
-        for instruction in code.instructions().filter(|&instruction| follows(instruction)) {
-            if code.function[instruction].op.operands().iter().any(|operand| running.contains(operand)) {
-                running.insert(instruction);
-            }
-        }
-    }
-    running
-}
-
-fn only_sums(code: &LoopCode<'_, '_>, phi: ValueId) -> Option<ReductionOperator> {
-    let function = code.function;
-    let (slot, running) = (function.slot_of(phi)?, running_values(code, phi, |_| true));
-    let is_step = |&value: &ValueId| match function[value].op {
-        Op::Phi(_) => function.slot_of(value) == Some(slot),
-        Op::Binary { op: BinaryOp::Add, lhs, rhs, .. } | Op::Float { op: depan_ir::FloatOp::Add, lhs, rhs, .. } => {
-            running.contains(&lhs) != running.contains(&rhs)
-        }
-        Op::Binary { op: BinaryOp::Sub, rhs, .. } | Op::Float { op: depan_ir::FloatOp::Sub, rhs, .. } => {
-            !running.contains(&rhs)
-        }
-        _ => false,
-    };
-    let stays_in_slot = |&(access, value): &(ValueId, ValueId)| {
-        let is_on_slot = function.promoted_access(access).is_some_and(|own| own.pointer == slot);
-        !code.contains(access) || is_on_slot == running.contains(&value)
-    };
-    let is_float = matches!(function[phi].ty, Type::Float(_));
-    (running.iter().all(is_step) && function.promoted_values().iter().all(stays_in_slot)).then_some(if is_float {
-        ReductionOperator::FAdd
-    } else {
-        ReductionOperator::Add
-    })
-}
-
-/// Whether a variable is 0 or 1 before the loop and after each step, so that `||` does what `|` does.
-fn holds_only_truth_values(code: &LoopCode<'_, '_>, parts: &[&Variable]) -> bool {
-    let function = code.function;
-    let Some(phi) =
-        parts.iter().exactly_one().ok().filter(|part| part.accesses.is_empty()).and_then(|part| part.value())
-    else {
-        return false;
-    };
-    let mut sources = IndexSet::from([phi]);
-    let mut visited = 0;
-    while let Some(&source) = sources.get_index(visited) {
-        visited += 1;
-        match &function[source].op {
-            Op::Phi(_) | Op::Binary { op: BinaryOp::And | BinaryOp::Or, .. } => {
-                sources.extend(function[source].op.operands())
-            }
-            Op::Cast { op: CastOp::ZExt, value, .. } if function[*value].ty == Type::Int(1) => {}
-            Op::Int(constant) if matches!(constant.to_i64(), Some(0 | 1)) => {}
-            _ => return false,
-        }
-    }
-    true
 }

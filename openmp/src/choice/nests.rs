@@ -286,14 +286,21 @@ impl<'c, 'f> Chooser<'c, 'f> {
         }
         let checks = proposal.directive.conditions.len();
         if !work.largest_part().sizes.is_empty() {
-            match size_test::write(&proposer.names(), &proposer.header, analyser, work.largest_part(), LEAST_OPERATIONS)
-            {
+            match size_test::write(
+                &proposer.names(),
+                &proposer.header,
+                analyser,
+                work.largest_part(),
+                &proposal.limits,
+                LEAST_OPERATIONS,
+            ) {
                 SizeTest::Condition(condition) => proposal.directive.conditions.insert(0, condition),
                 SizeTest::Impossible if work.usual() < LEAST_OPERATIONS => {
                     return Err(
                         "It may be too small, and its count cannot be read before it; put that in a variable.".into()
                     );
                 }
+                SizeTest::NeverPasses => return Err("Its run-time checks pass only where it is too small.".into()),
                 SizeTest::Impossible | SizeTest::Needless => {}
             }
         } else if work.usual() < LEAST_OPERATIONS {

@@ -7,6 +7,7 @@
 use depan::Analyser;
 use depan_ir::{Designator, DesignatorKind, Op, ValueId};
 use itertools::Itertools;
+use rustc_hash::FxHashMap;
 
 use crate::code::Header;
 use crate::condition::Holders;
@@ -22,6 +23,8 @@ pub(super) enum SizeTest {
     Needless,
     /// No size can be read before the loop.
     Impossible,
+    /// The run-time checks fail for any loop that is large enough.
+    NeverPasses,
 }
 
 /// The test that the largest part of a loop's work has at least `least_operations`.
@@ -30,6 +33,7 @@ pub(super) fn write(
     header: &Header,
     analyser: &Analyser<'_>,
     part: &Part,
+    limits: &FxHashMap<String, i64>,
     least_operations: f64,
 ) -> SizeTest {
     let writer = Writer { names, holders: Holders::new(names, header, analyser) };
@@ -49,11 +53,17 @@ pub(super) fn write(
         }
     }
     let least_product = least_operations / operations;
+    let most: f64 =
+        factors.iter().map(|factor| limits.get(factor).map_or(f64::INFINITY, |&most| most as f64)).product();
     match &factors[..] {
+        [_, ..] if most < least_product => SizeTest::NeverPasses,
         _ if least_product < LEAST_PRODUCT && (!factors.is_empty() || least_product <= 1.0) => SizeTest::Needless,
         [] => SizeTest::Impossible,
         [only] if !only.contains(" * ") || only.starts_with('(') => {
             SizeTest::Condition(format!("{only} >= {}", rounded(least_product)))
+        }
+        [first, ..] if first.starts_with("(1.0 * ") => {
+            SizeTest::Condition(format!("{} >= {}", factors.join(" * "), rounded(least_product)))
         }
         _ => SizeTest::Condition(format!("1.0 * {} >= {}", factors.join(" * "), rounded(least_product))),
     }

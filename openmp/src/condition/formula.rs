@@ -232,6 +232,11 @@ impl Conjunction {
         }
     }
 
+    /// What holds of single leaves where they all do, and the loop has an iteration.
+    pub fn bounds(&self) -> &Bounds {
+        &self.in_loop
+    }
+
     /// `None` if they cannot hold.
     pub fn finish(self) -> Option<Vec<Formula>> {
         let parts = self.parts.into_iter().map(|(part, _)| part).collect_vec();

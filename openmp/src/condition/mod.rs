@@ -18,6 +18,7 @@ mod spelling;
 
 use depan::{Analyser, Check};
 use itertools::Itertools;
+use rustc_hash::FxHashMap;
 
 use crate::NoDirective;
 use crate::code::Header;
@@ -30,15 +31,22 @@ use leaves::Leaves;
 /// A longer condition is of no use to a reader.
 const MAX_LENGTH: usize = 1500;
 
-/// The conditions that together imply the checks. There are none if the checks always pass.
+/// The conditions that together imply some checks. There are none if the checks always pass.
+#[derive(Default)]
+pub(crate) struct Conditions {
+    pub texts: Vec<String>,
+    /// By the text of a leaf, the most that it can be where they hold.
+    pub limits: FxHashMap<String, i64>,
+}
+
 pub(crate) fn of_checks(
     names: &Names<'_, '_, '_>,
     header: &Header,
     analyser: &mut Analyser<'_>,
     checks: &[&Check],
-) -> Result<Vec<String>, NoDirective> {
+) -> Result<Conditions, NoDirective> {
     if checks.is_empty() {
-        return Ok(Vec::new());
+        return Ok(Conditions::default());
     }
     let code = names.code;
     let known = leaves::ranges_in_loop(code, analyser.scev(), checks);
@@ -63,12 +71,14 @@ pub(crate) fn of_checks(
     for (position, formula) in formulas.iter().enumerate() {
         conjunction.push(formula, position < guards);
     }
+    let limits =
+        conjunction.bounds().iter().filter_map(|(leaf, range)| Some((leaf.clone(), range.max.to_i64()?))).collect();
     let conjuncts = conjunction.finish().ok_or(failure)?;
     let texts = spelling::each(code, &conjuncts)?;
     if joined(&texts, code.is_fortran()).len() > MAX_LENGTH {
         return Err(NoDirective::CheckTooLarge);
     }
-    Ok(texts)
+    Ok(Conditions { texts, limits })
 }
 
 /// The conjunction of some conditions. Compilers warn of `a || b && c`, so each alternative gets brackets.

@@ -136,7 +136,8 @@ impl Constructs {
                 loops.get(&construct.statement_line).copied()
             } else if found.directive.first_word() == "atomic" {
                 construct.has_own_lines = statement.iter().all(|line| !line.text.contains(';'));
-                statement.last().and_then(|line| line.number)
+                let mut numbers = lines[found.end..].iter().filter_map(|line| line.number);
+                numbers.find(|&number| number > construct.statement_line).map(|next| next - 1)
             } else {
                 None
             };

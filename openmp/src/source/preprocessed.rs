@@ -133,9 +133,12 @@ impl Preprocessed {
             if text.starts_with("#define ") || text.starts_with("#undef ") {
                 preprocessed.macros.extend(defined_macro(text).map(String::from));
             } else if !text.trim().is_empty() {
+                // Flang breaks a long line into more than the source has, so each part keeps the number of the first.
+                let is_continuation = text.trim_start().trim_start_matches("!$omp").starts_with('&');
+                let continued = preprocessed.lines.last().filter(|last| is_continuation && last.text.ends_with('&'));
                 preprocessed.lines.push(Line {
                     text: text.into(),
-                    number: is_in_source.then_some(number),
+                    number: continued.map_or(is_in_source.then_some(number), |last| last.number),
                     is_in_system_header: is_system_header && !is_in_source,
                 });
             }

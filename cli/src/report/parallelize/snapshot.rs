@@ -65,10 +65,11 @@ impl Snapshot {
 
     pub fn diff(&self, path: &Path, new: &[u8]) -> Vec<u8> {
         let name = |side: &str| format!("{side}/{}", path.to_string_lossy().trim_start_matches('/'));
-        DiffOptions::new()
-            .set_original_filename(name("a"))
-            .set_modified_filename(name("b"))
-            .create_patch_bytes(&self.bytes, new)
-            .to_bytes()
+        let mut options = DiffOptions::new();
+        options.set_original_filename(name("a")).set_modified_filename(name("b"));
+        let diff = options.create_patch_bytes(&self.bytes, new).to_bytes();
+        // `patch` ends a name at a blank, unless a tab follows it.
+        let end_of_name: &[u8] = if name("a").contains(' ') { b"\t\n" } else { b"\n" };
+        diff.splitn(3, |&byte| byte == b'\n').collect::<Vec<_>>().join(end_of_name)
     }
 }
