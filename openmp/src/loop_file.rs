@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 use std::path::Path;
-use std::sync::OnceLock;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use depan_ir::{ControlFlow, Frame, Function, LoopId, Module};
+use rustc_hash::FxHashMap;
 
 use crate::code::{AddressUses, LoopCode, line_of};
 use crate::source::{Line, Preprocessed, Source};
@@ -27,13 +28,16 @@ pub struct LoopFile<'f> {
     /// Read when it is first needed.
     source: OnceLock<Result<Source<'f>, NoDirective>>,
     has_large_locals: OnceLock<bool>,
+    /// By a text that stands in for the file, its IR under `-fopenmp`.
+    compiled: Mutex<FxHashMap<String, Option<Arc<str>>>>,
 }
 
 impl<'f> LoopFile<'f> {
     /// `module` is the unoptimized IR that `compiler` made, and `text` is that of the file.
     pub fn new(module: &'f Module<'f>, text: &'f str, dialect: Dialect, compiler: &'f dyn Compiler) -> Self {
-        let (columns, last_lines, source, has_large_locals) = Default::default();
-        let mut file = Self { module, text, dialect, compiler, columns, last_lines, source, has_large_locals };
+        let (columns, last_lines, source, has_large_locals, compiled) = Default::default();
+        let mut file =
+            Self { module, text, dialect, compiler, columns, last_lines, source, has_large_locals, compiled };
         for function in &module.functions {
             let flow = ControlFlow::new(function);
             for id in flow.loop_ids() {
@@ -125,7 +129,16 @@ impl<'f> LoopFile<'f> {
         self.source.get_or_init(read).as_ref().map_err(NoDirective::clone)
     }
 
-    /// The same, unless a first directive would harm the file.
+    /// `None` if the compiler refuses the text.
+    pub(crate) fn compiled_with_openmp(&self, text: &str) -> Option<Arc<str>> {
+        let mut compiled = self.compiled.lock().unwrap_or_else(PoisonError::into_inner);
+        compiled
+            .entry(text.into())
+            .or_insert_with(|| Some(self.compiler.compile_with_openmp(text).ok()?.into()))
+            .clone()
+    }
+
+    /// [`Self::source`], unless a first directive would harm the file.
     pub(crate) fn source_for_new_directives(&self) -> Result<&Source<'f>, NoDirective> {
         if self.dialect.is_fortran() && *self.has_large_locals.get_or_init(|| has_large_locals(self.module)) {
             return Err(NoDirective::LargeLocals);

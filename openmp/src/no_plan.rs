@@ -42,6 +42,10 @@ impl Wording<'_, '_> {
     pub fn access(self, instruction: ValueId) -> String {
         let value = &self.function[instruction];
         if let Op::Call(call) = &value.op {
+            // depan adds such a call to a function that has a construct for its caller's team.
+            if call.callee_name.is_some_and(|name| name.starts_with("__kmpc_")) {
+                return "call of a function that may have OpenMP constructs".into();
+            }
             let name = call.intrinsic_family().or(call.callee_name);
             let name = name.map(|name| demangled_path(name).unwrap_or_else(|| name.into()));
             return name.map_or("call through a pointer".into(), |name| format!("call of `{name}`"));

@@ -5,6 +5,7 @@
 //! its own work among the loop's threads.
 
 use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
 
 use depan_ir::{Function, GlobalId, Module, Op, ValueId};
 use indexmap::IndexSet;
@@ -70,6 +71,14 @@ impl<'p, 'f> Probe<'p, 'f> {
     }
 }
 
+/// Whether the code of some lines, or a callee, still names a global once the compiler has built a text with OpenMP.
+pub(crate) fn reaches_original(file: &LoopFile<'_>, text: &str, lines: &RangeInclusive<u32>, global: GlobalId) -> bool {
+    let Some(ir) = file.compiled_with_openmp(text) else { return true };
+    let Ok(module) = depan_ir::parse(&ir) else { return true };
+    let reached = Compiled::new(&module).reached_from(lines).0;
+    reached.iter().any(|&own| module[own].name == file.module[global].name)
+}
+
 /// The file as the compiler built it with OpenMP.
 struct Compiled<'m, 's> {
     module: &'m Module<'s>,
@@ -100,22 +109,29 @@ impl<'m, 's> Compiled<'m, 's> {
         Self { module, named_on_line, per_thread }
     }
 
+    /// The globals that some lines and their callees name, and those callees.
+    fn reached_from(&self, lines: &RangeInclusive<u32>) -> (IndexSet<GlobalId>, Vec<&'m Function<'s>>) {
+        let named = self.named_on_line.range(lines.clone()).flat_map(|(_, globals)| globals);
+        let mut reached: IndexSet<GlobalId> = named.copied().collect();
+        let callees = functions_reached(self.module, reached.clone());
+        for callee in &callees {
+            reached.extend(callee.instructions().flat_map(|instruction| globals_named(callee, instruction)));
+        }
+        (reached, callees)
+    }
+
     /// `analysed` is the module that the proposal speaks of.
     fn judge(&self, proposal: &Proposal, analysed: &Module<'_>) -> Result<(), NoDirective> {
         let symbol = |global: GlobalId| &*analysed[global].name;
         if let Some(&global) = proposal.used_globals.iter().find(|&&global| self.per_thread.contains(symbol(global))) {
             return Err(NoDirective::DependsOnThread(name_in_source(analysed, global)));
         }
-        let mut lines = self.named_on_line.range(proposal.lines.clone()).peekable();
-        if lines.peek().is_none() {
+        if self.named_on_line.range(proposal.lines.clone()).next().is_none() {
             return Err(NoDirective::Refused("it makes no code for the loop".into()));
         }
-        let mut reached: IndexSet<GlobalId> = lines.flat_map(|(_, globals)| globals).copied().collect();
-        for callee in functions_reached(self.module, reached.clone()) {
-            if shares_work_of_caller(callee) {
-                return Err(NoDirective::CalleeSharesWork);
-            }
-            reached.extend(callee.instructions().flat_map(|instruction| globals_named(callee, instruction)));
+        let (reached, callees) = self.reached_from(&proposal.lines);
+        if callees.into_iter().any(shares_work_of_caller) {
+            return Err(NoDirective::CalleeSharesWork);
         }
         let is_reached =
             |&&copied: &&GlobalId| reached.iter().any(|&global| self.module[global].name == symbol(copied));

@@ -34,6 +34,15 @@ pub enum Stop {
     Output(io::Error),
 }
 
+/// Why a report does not see all of a program.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Gap {
+    /// An input, or a part of the request, has failed.
+    Failed,
+    /// Only some files of the project were asked for.
+    LeftOut,
+}
+
 impl From<io::Error> for Stop {
     fn from(error: io::Error) -> Self {
         Self::Output(error)
@@ -57,13 +66,13 @@ pub trait Report: Sync {
         Ok(())
     }
 
-    /// Whether it is about sources as they are built with `-fopenmp`, whatever their flags.
-    fn turns_openmp_on(&self) -> bool {
+    /// Whether it is about sources as they are built with `-fopenmp`, whatever their flags, and in each way that their project builds them.
+    fn is_about_openmp(&self) -> bool {
         false
     }
 
-    /// Is told that an input, or a part of the request, has failed.
-    fn miss(&self) {}
+    /// Is told that it will not see all of the program.
+    fn miss(&self, _gap: Gap) {}
 
     /// Writes what comes before the functions of one input.
     fn begin(&self, _input: &str, _functions: &[&Function<'_>], _out: &mut dyn Write) -> Result<(), Stop> {

@@ -21,7 +21,7 @@ use crate::diagnostic::Failure;
 use crate::input::{Input, Origin};
 use crate::options::Files;
 use crate::output::Output;
-use crate::report::{Report, Stop, Subject, Whole};
+use crate::report::{Gap, Report, Stop, Subject, Whole};
 use crate::stats::{Phase, Stats};
 use advice::Advice;
 pub use places::{Place, Places};
@@ -44,7 +44,7 @@ pub const BAD_USAGE: u8 = 2;
 
 /// Writes `report` for each of `files`, on the loops at some places or else on all.
 pub fn run(report: &dyn Report, files: &Files, places: &[Place]) -> ExitCode {
-    let opened = origins::find(files, places).and_then(|found| {
+    let opened = origins::find(files, places, report.is_about_openmp()).and_then(|found| {
         let inputs = found.origins.iter().map(Origin::path).chain(found.database.as_deref());
         Ok((Output::open(files.output().map(|path| &**path), inputs)?, found))
     });
@@ -52,8 +52,11 @@ pub fn run(report: &dyn Report, files: &Files, places: &[Place]) -> ExitCode {
         Ok(opened) => opened,
         Err(failure) => return fail(0, &failure, 1).into(),
     };
+    if !found.is_whole {
+        report.miss(Gap::LeftOut);
+    }
     let (selection, places) = (Selection::new(&files.functions), Places::new(places));
-    let compilers = if report.turns_openmp_on() { files.compilers().with_openmp() } else { files.compilers() };
+    let compilers = if report.is_about_openmp() { files.compilers().with_openmp() } else { files.compilers() };
     let compilers = compilers.with_modules_of(found.neighbours.clone());
     let program = Program::new(&compilers, &found.neighbours);
     let mut run = Run {
@@ -138,7 +141,7 @@ struct Run<'a> {
 impl Run<'_> {
     fn fail(&mut self, failure: &Failure, code: u8) {
         self.status = fail(self.status, failure, code);
-        self.report.miss();
+        self.report.miss(Gap::Failed);
     }
 
     /// The error for the first `--function` or `--at` that no input so far has matched.

@@ -20,14 +20,17 @@ pub struct Found {
     pub database: Option<PathBuf>,
     /// The sources whose Fortran modules those may use.
     pub neighbours: Vec<SourceFile>,
+    /// Whether no file of the project is left out.
+    pub is_whole: bool,
 }
 
-pub fn find(files: &Files, places: &[Place]) -> Result<Found, Failure> {
+/// A file with several entries is an input for the first, or with `takes_every_entry`, for each.
+pub fn find(files: &Files, places: &[Place], takes_every_entry: bool) -> Result<Found, Failure> {
     let paths = files.paths();
     let Some(project) = &files.project else {
         let origins = paths.iter().map(|path| Origin::of(path)).collect_vec();
         let neighbours = origins.iter().filter_map(Origin::source).cloned().collect();
-        return Ok(Found { origins, database: None, neighbours });
+        return Ok(Found { origins, database: None, neighbours, is_whole: true });
     };
     let database = read_database(project)?;
     let is_meant = |given: &Path, file: &Path| {
@@ -43,7 +46,10 @@ pub fn find(files: &Files, places: &[Place]) -> Result<Found, Failure> {
     if wanted.is_empty() && !files.link && places.iter().all(|place| is_listed(&place.file)) {
         wanted = places.iter().map(|place| place.file.clone()).collect();
     }
-    let sources = database.first_entries(|file| wanted.is_empty() || wanted.iter().any(|given| is_meant(given, file)));
+    let is_wanted = |file: &Path| wanted.is_empty() || wanted.iter().any(|given| is_meant(given, file));
+    let sources =
+        if takes_every_entry { database.distinct_entries(is_wanted) } else { database.first_entries(is_wanted) };
+    let is_whole = database.entries.iter().all(|entry| is_wanted(&entry.path));
     if sources.is_empty() {
         return Err(Failure::new(format!("{} lists no C, C++ or Fortran file", database.path.display())));
     }
@@ -51,6 +57,7 @@ pub fn find(files: &Files, places: &[Place]) -> Result<Found, Failure> {
         origins: sources.into_iter().map(Origin::Source).collect(),
         database: Some(database.path),
         neighbours: database.entries,
+        is_whole,
     })
 }
 

@@ -4,6 +4,7 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
 
+use serde_json::json;
 use tempfile::TempDir;
 
 use crate::applications::output_of;
@@ -143,4 +144,19 @@ fn a_file_that_changes_meanwhile_is_left_alone() {
     depan_in(&folder, &["parallelize", "--write", "a.c", "--compiler", "./clang"])
         .assert_refused(1, &["a.c has changed since it was read"]);
     assert_eq!(read(&folder, "a.c").trim_end(), LARGE);
+}
+
+#[test]
+fn every_entry_of_a_project_counts() {
+    let source = "static int a[200000];\nstatic inline void shift(void) {\n  for (int i = 0; i < 90000; i++) a[i] = a[i + GAP];\n}\n";
+    let user = "#include \"shift.h\"\nvoid f(void) { shift(); }\n";
+    let has_patch = |second_gap: u32, second_file: &str, more: &[&str]| {
+        let folder = folder_with(&[("shift.h", source), ("a.c", user), ("b.c", user)]);
+        let entry = |file: &str, gap: u32| json!({ "directory": folder.path(), "file": file, "command": format!("clang -DGAP={gap} -c {file}") });
+        let database = json!([entry("a.c", 90000), entry(second_file, second_gap)]);
+        fs::write(folder.path().join("compile_commands.json"), database.to_string()).unwrap();
+        !depan_in(&folder, &[&["parallelize", "-p", "."], more].concat()).text().is_empty()
+    };
+    assert!(has_patch(90001, "a.c", &[]) && has_patch(90001, "b.c", &[]));
+    assert!(!has_patch(1, "a.c", &[]) && !has_patch(1, "b.c", &["a.c"]));
 }

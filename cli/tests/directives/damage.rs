@@ -5,7 +5,7 @@ use fastrand::Rng;
 /// Each text with what may take its place.
 const MISTAKES: [(&str, &str); 8] = [
     ("firstprivate(", "private("),
-    ("lastprivate(", "shared("),
+    ("lastprivate(", "private("),
     ("reduction(+:", "reduction(*:"),
     ("reduction(+:", "firstprivate("),
     ("reduction(max:", "reduction(min:"),
@@ -20,7 +20,7 @@ pub fn damaged(directive: &str, random: &mut Rng) -> Option<String> {
     // A variable may be in two clauses only as the first and the last private, and `simd` has neither of these.
     let compiles = |&(old, new): &(&str, &str)| {
         let is_in_two = one_line.contains("firstprivate(") && one_line.contains("lastprivate(");
-        let is_for_threads = new.starts_with("shared") || new.starts_with("first");
+        let is_for_threads = new.starts_with("first");
         !(is_in_two && old.ends_with("private(") || one_line.contains(" simd") && is_for_threads)
     };
     let changed = MISTAKES.into_iter().filter(|(old, _)| one_line.contains(old)).filter(compiles);

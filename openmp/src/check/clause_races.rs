@@ -165,6 +165,16 @@ impl Search<'_, '_, '_> {
     fn carried_value(&mut self, scev: &mut Scev<'_>, object: ValueId, name: &str) -> Option<Finding> {
         let (site, code) = (self.site, self.site.code());
         let read = lifetimes::exposed_read(site, object).filter(|&read| self.runs_twice(scev, read))?;
+        // A cache only compares what it has kept, and an array that each iteration resets has the same in all copies.
+        let function = code.function;
+        let running =
+            running_values(code, self.phi_of(object).unwrap_or(read), |value| function[value].ty != Type::Int(1));
+        let is_used = running.iter().skip(1).any(|&value| !matches!(function[value].op, Op::Phi(_)));
+        let is_reset =
+            |write: &ValueId| matches!(function[*write].op, Op::Store { value, .. } if !code.contains(value));
+        if !is_used || self.accesses(object, Use::Write).iter().any(is_reset) {
+            return None;
+        }
         let feeds_read = |write: ValueId| {
             let is_between = |link: &depan::MemoryLink| {
                 [link.source, link.sink].map(|end| site.analysis[end].instruction) == [write, read]

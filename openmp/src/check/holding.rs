@@ -11,6 +11,7 @@ use itertools::Itertools;
 use super::sharing::{Listed, SHARING_CLAUSES, Sharing, base_name};
 use super::site::{Site, Team};
 use crate::NoDirective;
+use crate::source::written::WrittenClause;
 use crate::source::{Construct, Scope};
 use crate::threads::name_in_source;
 
@@ -62,7 +63,14 @@ pub(super) fn check_names(site: &Site<'_, '_, '_>) -> Result<(), String> {
             return Err(format!("depan cannot tell which memory a clause for `{item}` stands for."));
         }
     }
-    Ok(())
+    let is_written_back = |clause: &&WrittenClause| matches!(&*clause.name, "lastprivate" | "linear" | "reduction");
+    let written_back = site.directive().clauses.iter().filter(is_written_back).filter_map(Listed::of);
+    // A sum of no terms leaves its variable as it is.
+    let may_change = |listed: &Listed<'_>| listed.before != Some("+") || site.region().is_some();
+    match written_back.filter(may_change).flat_map(|listed| listed.items).find(|item| !is_resolved(base_name(item))) {
+        Some(item) => Err(format!("A clause may change `{item}`, which the loop does not use.")),
+        None => Ok(()),
+    }
 }
 
 /// How the threads, or the lanes, hold one of the loop's objects.
@@ -81,8 +89,18 @@ pub(super) fn of<'s>(site: &Site<'_, '_, 's>, object: ValueId) -> Sharing {
     let Some(variable) = variable_of(site, object) else {
         return if is_on_stack && code.variable(object).is_none() { Sharing::Temporary } else { Sharing::Shared };
     };
+    if matches!(&names.statement.scope, Scope::Fortran(names) if names.may_be_of_inner_construct(&variable.name)) {
+        return Sharing::Unclear(format!(
+            "depan cannot tell whether `{}` belongs to a construct in the loop.",
+            variable.name
+        ));
+    }
     let by_name = |sharing: Sharing| match names.check_copy(object, &variable) {
-        Err(reason) if sharing != Sharing::Shared => Sharing::Unclear(reason.to_string()),
+        _ if matches!(sharing, Sharing::Shared | Sharing::Unclear(_)) => sharing,
+        Err(reason) => Sharing::Unclear(reason.to_string()),
+        _ if reaches_original(site, object) => {
+            Sharing::Unclear(NoDirective::ReachedOtherwise(variable.name.to_string()).to_string())
+        }
         _ => sharing,
     };
     if let Some(sharing) = Sharing::by(site.construct, &variable) {
@@ -118,6 +136,10 @@ pub(super) fn of_thread_local(site: &Site<'_, '_, '_>, name: &str) -> Sharing {
     } else {
         Sharing::Unclear(NoDirective::DependsOnThread(name.into()).to_string())
     }
+}
+
+fn reaches_original(site: &Site<'_, '_, '_>, object: ValueId) -> bool {
+    matches!(site.code().function[object].op, Op::Global(global) if site.reaches_original(global))
 }
 
 fn is_declared_in<'s>(site: &Site<'_, '_, 's>, region: &Construct, variable: &SourceVariable<'s>) -> bool {
@@ -159,6 +181,7 @@ fn is_private_to_inner_constructs(site: &Site<'_, '_, '_>, object: ValueId) -> b
     accesses.peek().is_some()
         && accesses.all(|(access, _)| inside_loop_at(site, object, access) == Some(Sharing::PRIVATE))
         && variable_of(site, object).is_some_and(|variable| site.names().check_copy(object, &variable).is_ok())
+        && !reaches_original(site, object)
 }
 
 /// Whether all threads reach the same memory through a pointer, given the same subscripts.

@@ -277,11 +277,9 @@ impl Search<'_, '_, '_> {
             !matches!(site.analysis[check].kind, CheckKind::Distance | CheckKind::NoOverlap | CheckKind::Entered)
         };
         let is_short = link.constant_distance.is_some_and(|distance| distance <= SHORT_DISTANCE);
-        let may_be_ruled_out =
-            [Some(site.construct), site.region()].into_iter().flatten().any(|own| own.directive.clause("if").is_some());
         let is_one_place = source == sink && source.split(Symbol::counter(id)).0.is_zero();
         if link.unless.iter().any(is_of_shape)
-            || !is_short && !is_one_place && (may_be_ruled_out || !site.analysis.limits_reached.is_empty())
+            || !is_short && !is_one_place && (site.has_if_clause() || !site.analysis.limits_reached.is_empty())
         {
             return None;
         }

@@ -170,8 +170,14 @@ impl Checker<'_, '_> {
         let correction = correction::apply(construct, &findings, self.file.dialect).and_then(|corrected| {
             let mut constructs = self.source.constructs.clone();
             *constructs.all.iter_mut().find(|own| own.is_same_as(construct))? = corrected.clone();
-            let after = Verdict::of(&self.findings(&constructs, &corrected, id, analyser));
-            (after < verdict).then_some((corrected.directive, after))
+            let left = self.findings(&constructs, &corrected, id, analyser);
+            // A wrong clause can also just hide the evidence.
+            let is_blamed = |name: &String| {
+                findings.iter().any(|old| old.kind.verdict() == verdict && old.variable.as_ref() == Some(name))
+            };
+            let after = Verdict::of(&left);
+            (after < verdict && !left.iter().flat_map(|finding| &finding.variable).any(is_blamed))
+                .then_some((corrected.directive, after))
         });
         // What is unproved of a race only serves its correction.
         Outcome {

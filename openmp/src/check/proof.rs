@@ -20,7 +20,7 @@ use crate::code::{Header, LoopCode};
 use crate::count::Count;
 use crate::directive::{Goal, Plan};
 use crate::proposal::is_up_to_the_user;
-use crate::source::written::Written;
+use crate::source::written::{Written, is_in_name};
 use crate::{NoDirective, condition, simd, stability};
 
 const MODELLED_LOOPS: [&str; 9] = [
@@ -205,7 +205,7 @@ fn of_checks(
     };
     // At an inner loop, a name may stand for something that changes with an outer one.
     let names_counter = |condition: &String| {
-        let mut words = condition.split(|next| !crate::source::written::is_in_name(next));
+        let mut words = condition.split(|next| !is_in_name(next));
         words.any(|word| site.levels.iter().any(|level| level.names.statement.counter == word))
     };
     let can_be_asked = matches!(site.team, Team::Own | Team::None) && !conditions.iter().any(names_counter);
@@ -223,10 +223,13 @@ fn of_checks(
     {
         return None;
     }
+    let has_modifier = has_other_modifier || written != directive.argument("if");
     let finding = finding(condition::joined(&conditions, is_fortran));
     // Flang allows no `if` on `simd`.
     Some(
-        finding
-            .mended_by((can_be_asked && (site.has_threads() || !is_fortran)).then_some(Remedy::Conditions(conditions))),
+        finding.mended_by(
+            (can_be_asked && !has_modifier && (site.has_threads() || !is_fortran))
+                .then_some(Remedy::Conditions(conditions)),
+        ),
     )
 }

@@ -116,7 +116,13 @@ impl<'r, 'c, 's> Runner<'r, 'c, 's> {
                 flow.successors(block).iter().copied().filter(|way| !self.is_fatal[way.index()]).collect_vec();
             if ways.len() > 1 && !is_beside {
                 let terminator = function.terminator(block);
+                let is_loop_test =
+                    ways.iter().any(|&way| flow.loop_of(way) != flow.loop_of(block) && !flow.dominates(way, target));
                 match function[terminator].op {
+                    // The `if` clause may rule out just this way.
+                    _ if self.site.has_if_clause() && !is_loop_test && flow.dominates(block, target) => {
+                        by_chance = Reached::No
+                    }
                     Op::Branch { condition, if_true, if_false, .. }
                         if let Some(holds) = self.holds(scev, condition, target, instance) =>
                     {

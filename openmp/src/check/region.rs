@@ -1,7 +1,8 @@
 //! The code of a parallel region, as one loop in it sees that: what every thread runs, and what can run beside the loop.
 
 use depan::{AccessId, PairAnswer};
-use depan_ir::{Op, ValueId};
+use depan_ir::{BlockId, Op, ValueId};
+use indexmap::IndexMap;
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
@@ -72,20 +73,22 @@ impl<'r> Region<'r, '_, '_> {
 
     /// The instructions that can run while another thread is in the loop, each with whether it comes after that.
     pub fn beside_loop(&self) -> Vec<(ValueId, bool)> {
-        let later = self.walk(true).into_iter().map(|instruction| (instruction, true));
-        later.chain(self.walk(false).into_iter().map(|instruction| (instruction, false))).collect()
+        let (code, own) = (self.site.code(), Some(self.site.construct));
+        let later = self.walk(code.exit, 0, own, true).into_iter().map(|instruction| (instruction, true));
+        later.chain(self.walk(code.entry, 0, own, false).into_iter().map(|instruction| (instruction, false))).collect()
     }
 
-    /// From the loop's end onwards, or from its start backwards, until each path meets a barrier.
-    fn walk(&self, is_forward: bool) -> Vec<ValueId> {
-        let (code, own) = (self.site.code(), self.site.construct);
+    /// The instructions that follow those of `own`, or precede them, until each path meets a barrier. It starts in a block, of which it
+    /// skips so many instructions.
+    fn walk(&self, start: BlockId, skipped: usize, own: Option<&'r Construct>, is_forward: bool) -> Vec<ValueId> {
+        let code = self.site.code();
         let (function, flow) = (code.function, code.flow);
         let has_barrier = |part: &Construct, at_end: bool| if at_end { part.waits() } else { part.follows_barrier };
-        // Each entry has the construct that the path is in, and whether it has left the loop's own.
-        let mut pending = vec![(if is_forward { code.exit } else { code.entry }, Some(own), false)];
+        // Each entry has the construct that the path is in, and whether it has left `own`.
+        let mut pending = vec![(start, skipped, own, own.is_none())];
         let (mut seen, mut found) = (FxHashSet::default(), Vec::new());
-        'paths: while let Some((block, mut current, mut has_left)) = pending.pop() {
-            let mut instructions = function[block].instructions.to_vec();
+        'paths: while let Some((block, skipped, mut current, mut has_left)) = pending.pop() {
+            let mut instructions = function[block].instructions[skipped..].to_vec();
             if !is_forward {
                 instructions.reverse();
             }
@@ -108,7 +111,7 @@ impl<'r> Region<'r, '_, '_> {
             }
             for &next in if is_forward { flow.successors(block) } else { flow.predecessors(block) } {
                 if seen.insert((next, current.map(Construct::line), has_left)) {
-                    pending.push((next, current, has_left));
+                    pending.push((next, 0, current, has_left));
                 }
             }
         }
@@ -132,17 +135,22 @@ impl<'r> Region<'r, '_, '_> {
         }
     }
 
-    pub fn conflicts(&self) -> Vec<Conflict> {
+    /// The region's accesses to what the threads share, each with whether it writes that.
+    fn shared_accesses(&self) -> IndexMap<ValueId, (AccessId, bool)> {
+        let (analysis, code) = (self.site.analysis, self.site.code());
+        let may_be_inside =
+            |&id: &AccessId| self.has(analysis[id].instruction) || code.line_of(analysis[id].instruction).is_none();
+        let effects = analysis.access_ids().filter(may_be_inside).map(|id| (id, self.effect(id)));
+        effects
+            .filter(|&(_, (reads, writes))| reads || writes)
+            .map(|(id, (_, writes))| (analysis[id].instruction, (id, writes)))
+            .collect()
+    }
+
+    fn may_conflict(&self, (own, own_writes): (AccessId, bool), (other, other_writes): (AccessId, bool)) -> bool {
         let (analysis, function) = (self.site.analysis, self.site.code().function);
-        let beside = self.beside_loop();
-        let with_effects =
-            analysis.access_ids().map(|id| (id, self.effect(id))).filter(|&(_, effect)| effect != (false, false));
-        let accesses = with_effects.filter(|&(id, _)| {
-            self.has(analysis[id].instruction) || self.site.code().line_of(analysis[id].instruction).is_none()
-        });
-        let accesses = accesses.collect_vec();
         let slot_of = |id: AccessId| function.promoted_access(analysis[id].instruction).map(|access| access.pointer);
-        let may_meet = |own: AccessId, other: AccessId| match (slot_of(own), slot_of(other)) {
+        let may_meet = || match (slot_of(own), slot_of(other)) {
             (None, None) => match analysis.pair(own, other) {
                 PairAnswer::Independent if analysis[own].writes || analysis[other].writes => false,
                 // A clause writes the original though its loop may only read the copy.
@@ -151,19 +159,44 @@ impl<'r> Region<'r, '_, '_> {
             },
             (own, other) => own == other,
         };
+        (own_writes || other_writes) && may_meet()
+    }
+
+    pub fn conflicts(&self) -> Vec<Conflict> {
+        let accesses = self.shared_accesses();
+        let of_loop = accesses.iter().filter(|&(&own, _)| self.is_of_loop(own)).collect_vec();
         let mut conflicts = Vec::new();
-        for &(other, is_later) in &beside {
-            let Some(&(other_id, (_, other_writes))) =
-                accesses.iter().find(|&&(id, _)| analysis[id].instruction == other)
-            else {
-                continue;
-            };
-            for &(id, (_, writes)) in accesses.iter().filter(|&&(id, _)| self.is_of_loop(analysis[id].instruction)) {
-                if (writes || other_writes) && may_meet(id, other_id) {
-                    conflicts.push(Conflict { own: analysis[id].instruction, other, is_later });
-                }
-            }
+        for (other, is_later) in self.beside_loop() {
+            let Some(&access) = accesses.get(&other) else { continue };
+            let meeting = of_loop.iter().filter(|&&(_, &own)| self.may_conflict(own, access));
+            conflicts.extend(meeting.map(|&(&own, _)| Conflict { own, other, is_later }));
         }
         conflicts
+    }
+
+    /// Two accesses outside all of the region's loops that may race. What the loop starts from would then be in doubt.
+    pub fn conflict_outside_loops(&self) -> Option<[ValueId; 2]> {
+        let function = self.site.code().function;
+        let mut accesses = self.shared_accesses();
+        accesses.retain(|&access, _| self.has(access) && self.loop_around(access).is_none());
+        let is_of_master = |access: ValueId| self.part_of(access).is_some_and(|part| part.directive.name() == "master");
+        let are_in_order = |pair: [ValueId; 2]| {
+            let guards = pair.map(|access| {
+                self.part_of(access).map(|part| (part.directive.first_word(), part.directive.argument("")))
+            });
+            pair.into_iter().all(is_of_master)
+                || guards[0] == guards[1] && matches!(guards[0], Some(("atomic" | "critical", _)))
+        };
+        accesses.iter().filter(|&(&first, _)| !self.part_of(first).is_some_and(Construct::waits)).find_map(
+            |(&first, &access)| {
+                let later =
+                    self.walk(function[first].block?, function[first].position as usize, self.part_of(first), true);
+                let races = |second: &ValueId| {
+                    accesses.get(second).is_some_and(|&other| self.may_conflict(access, other))
+                        && !are_in_order([first, *second])
+                };
+                Some([first, later.into_iter().find(races)?])
+            },
+        )
     }
 }

@@ -5,7 +5,7 @@
 //! The plan is for one thread that runs all of the region. Two more things hold if there is no doubt:
 //!
 //! - All threads start the loop alike. The code that each of them runs calls nothing that could tell them apart, writes only their own
-//!   variables, and reads none of those that only some thread has set.
+//!   variables, and reads none of those that only some thread has set. Nor does the code outside the loops race with itself.
 //! - No code that can run beside the loop, with no barrier in between, touches what the loop writes or writes what it reads. Two loops
 //!   with one static schedule and one count may share what iterations of one number touch, since one thread runs those.
 
@@ -31,6 +31,10 @@ pub(super) fn doubt(site: &Site<'_, '_, '_>, construct: &Construct, analyser: &m
     if let Some(instruction) = first_difference(&region) {
         let what = wording.access_on_line(instruction);
         return Some(Finding::unproved(format!("The threads may not all start the loop alike, because of {what}.")));
+    }
+    if let Some(pair) = region.conflict_outside_loops() {
+        let [first, second] = pair.map(|access| wording.access_on_line(access));
+        return Some(Finding::unproved(format!("In its region, no barrier keeps {first} from {second}.")));
     }
     let conflict =
         region.conflicts().into_iter().find(|conflict| !stays_on_one_thread(&region, analyser.scev(), conflict))?;

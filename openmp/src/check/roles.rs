@@ -310,6 +310,10 @@ impl<'c, 's> Matcher<'_, 'c, 's> {
         let code = self.code();
         let variable = code.variable(object).filter(|_| code.is_object(object))?;
         self.writer.names.check_copy(object, &variable).ok()?;
+        // OpenMP allows no other copy of a variable that is private to the region.
+        if matches!(holding::of(self.site, object), Sharing::OfThread { .. }) {
+            return None;
+        }
         if self.site.is_counter(object) {
             return Some(vec![Clause::LastPrivate]);
         }

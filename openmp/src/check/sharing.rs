@@ -96,7 +96,7 @@ impl Sharing {
 
 /// The argument of a clause that names variables: `+ : a, b` or `a, b : 2`.
 pub(super) struct Listed<'c> {
-    before: Option<&'c str>,
+    pub before: Option<&'c str>,
     pub items: Vec<&'c str>,
     after: Option<&'c str>,
 }

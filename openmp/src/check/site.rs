@@ -1,19 +1,22 @@
 //! One directive with its loops, the region that it binds to, and the objects that it uses.
 
+use std::cell::RefCell;
 use std::path::Path;
 
 use depan::Analysis;
-use depan_ir::{GlobalKind, Op, Type, ValueId};
+use depan_ir::{GlobalId, GlobalKind, Op, Type, ValueId};
 use indexmap::IndexSet;
+use rustc_hash::FxHashMap;
 
 use super::finding::Mention;
-use crate::LoopFile;
+use super::sharing::{Listed, base_name};
 use crate::code::{Header, LoopCode};
 use crate::names::Names;
 use crate::no_plan::Wording;
 use crate::source::written::Written;
 use crate::source::{Construct, Constructs, Source};
 use crate::threads::name_in_source;
+use crate::{LoopFile, directive, probe};
 
 /// One of the loops that a directive applies to.
 pub(super) struct Level<'l, 'c, 's> {
@@ -44,6 +47,8 @@ pub(super) struct Site<'t, 'c, 's> {
     pub analysis: &'t Analysis,
     /// The variables, and the compiler's temporaries, whose addresses the loop uses.
     pub objects: IndexSet<ValueId>,
+    /// By global, the answer of [`Self::reaches_original`].
+    originals: RefCell<FxHashMap<GlobalId, bool>>,
 }
 
 impl<'t, 'c, 's> Site<'t, 'c, 's> {
@@ -78,7 +83,7 @@ impl<'t, 'c, 's> Site<'t, 'c, 's> {
             _ => code.is_object(object) && matches!(function[object].ty, Type::Ptr(_)),
         };
         let objects = addresses.map(|address| function.without_offsets(address)).filter(is_variable).collect();
-        Self { file, source, constructs, construct, team, levels, analysis, objects }
+        Self { file, source, constructs, construct, team, levels, analysis, objects, originals: RefCell::default() }
     }
 
     pub fn names(&self) -> &Names<'t, 'c, 's> {
@@ -99,6 +104,10 @@ impl<'t, 'c, 's> Site<'t, 'c, 's> {
 
     pub fn has_threads(&self) -> bool {
         !matches!(self.team, Team::None)
+    }
+
+    pub fn has_if_clause(&self) -> bool {
+        [Some(self.construct), self.region()].into_iter().flatten().any(|own| own.directive.clause("if").is_some())
     }
 
     /// `threads` or `lanes`
@@ -142,6 +151,24 @@ impl<'t, 'c, 's> Site<'t, 'c, 's> {
         let Some(block) = code.function[value].block else { return true };
         let line = code.line_of(value).or_else(|| code.line_of(code.function.terminator(block)));
         !code.contains(value) && line.is_some_and(|line| !lines.contains(&line))
+    }
+
+    /// Whether the loop still reaches a global of which a clause makes copies. It may do so through a helper that was inlined, or a
+    /// constant pointer, which only the compiler can tell.
+    pub fn reaches_original(&self, global: GlobalId) -> bool {
+        *self.originals.borrow_mut().entry(global).or_insert_with(|| {
+            // Clang computes the start of a section from the original, in code that seems to be the loop's.
+            let mut construct = self.construct.clone();
+            for clause in construct.directive.clauses.iter_mut().filter(|clause| clause.name == "reduction") {
+                clause.argument = Listed::of(clause).map(|mut listed| {
+                    listed.items = listed.items.into_iter().map(base_name).collect();
+                    listed.to_string()
+                });
+            }
+            let text =
+                self.source.with_construct(&construct, &directive::text(&construct.directive, self.file.dialect));
+            probe::reaches_original(self.file, &text, &self.names().lines, global)
+        })
     }
 
     pub fn wording(&self) -> Wording<'c, 's> {

@@ -14,7 +14,7 @@ use depan_ir::{Call, Function, GlobalId, GlobalKind, ModRef, Op, ParamFlags, Val
 use indexmap::IndexSet;
 use rustc_hash::FxHashMap;
 
-use super::{LoopCode, body_called};
+use super::{LoopCode, Use, body_called, functions_reached};
 
 /// An object that an instruction writes.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -47,8 +47,31 @@ impl<'w, 'c, 's, 'a> Writes<'w, 'c, 's, 'a> {
         let function = self.code.function;
         let (Op::Call(_), Op::Load(load)) = (&function[writer].op, &function[reader].op) else { return true };
         let read = target_of(function, load.pointer).filter(|&read| self.is_distinct(read));
+        if read.is_some_and(|read| self.is_out_of_reach(writer, read)) {
+            return false;
+        }
         let (Some(read), Some(written)) = (read, self.of_instruction(function, writer)) else { return true };
         written.iter().any(|&target| target == read || !self.is_distinct(target))
+    }
+
+    /// Whether an object is a dummy argument of Fortran that a call is not passed. Under OpenMP another thread may write it while the
+    /// call waits at a barrier, so all that the call runs has to be in view.
+    fn is_out_of_reach(&self, call: ValueId, target: Target) -> bool {
+        let LoopCode { module, function, uses, .. } = *self.code;
+        let (Target::Local(object), Some(callee)) = (target, function.global_called(call)) else { return false };
+        let is_handed_over =
+            |&(user, kind): &(ValueId, Use)| matches!(kind, Use::Escape | Use::InSlot(_)) || user == call;
+        let is_in_view = |callee: &&Function<'s>| {
+            module.nonfatal_instructions(callee).all(|instruction| match &callee[instruction].op {
+                Op::Call(inner) => inner.intrinsic().is_some() || body_called(module, callee, inner).is_some(),
+                _ => true,
+            })
+        };
+        self.code.is_fortran()
+            && matches!(function[object].op, Op::Argument(_))
+            && !uses.of_object(object).iter().any(is_handed_over)
+            && module.body_of(callee).is_some()
+            && functions_reached(module, [callee]).iter().all(is_in_view)
     }
 
     /// Whether no other such object shares a byte with it, if either is written.

@@ -25,6 +25,9 @@ const HAZARDS: [(&str, &str); 5] = [
     ("TargetStmt", "a `target`"),
 ];
 
+const INDEX_IN_LOOP: &str = "the index of a construct in the loop";
+const DECLARED_IN_LOOP: &str = "declared by a block in the loop";
+
 /// The intrinsics that a directive may name.
 const INTRINSICS: [&str; 10] = ["int", "max", "min", "iand", "ior", "ieor", "size", "lbound", "ubound", "shifta"];
 
@@ -72,6 +75,10 @@ impl Declarations {
             && self.constructs_declaring(name) == 0
     }
 
+    pub fn may_be_of_inner_construct(&self, name: &str) -> bool {
+        matches!(self.hazards.get(name), Some(&(INDEX_IN_LOOP | DECLARED_IN_LOOP)))
+    }
+
     pub fn uses_unrenamed(&self, name: &str) -> bool {
         self.unrenamed.contains(name)
     }
@@ -107,9 +114,9 @@ impl Declarations {
         for node in inside {
             match node.kind() {
                 "LoopBounds" => names.inner_counters.extend(node.names().next().map(String::from)),
-                "ConcurrentControl" => names.add_hazards(node.names().take(1), "the index of a construct in the loop"),
+                "ConcurrentControl" => names.add_hazards(node.names().take(1), INDEX_IN_LOOP),
                 // A block may declare a variable with no type, as in `dimension t(2)`.
-                "OtherSpecificationStmt" => names.add_hazards(node.names(), "declared by a block in the loop"),
+                "OtherSpecificationStmt" => names.add_hazards(node.names(), DECLARED_IN_LOOP),
                 _ => {}
             }
         }

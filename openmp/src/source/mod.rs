@@ -8,7 +8,7 @@ mod preprocessed;
 pub(crate) mod written;
 
 use std::collections::BTreeMap;
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
 
 use depan_ir::lines::{BOM, lines};
 use itertools::Itertools;
@@ -182,18 +182,34 @@ impl<'t> Source<'t> {
 
     /// The file with each directive before its line, and all lines under their old numbers.
     pub fn with_directives(&self, directives: &FxHashMap<u32, &str>) -> String {
+        self.edited(directives.clone(), 0..0)
+    }
+
+    /// The same with one of its own directives as a construct has it, which may be a corrected one, with this text.
+    pub fn with_construct(&self, construct: &Construct, text: &str) -> String {
+        if self.constructs.all.iter().any(|own| own.is_same_as(construct) && own.directive == construct.directive) {
+            return self.edited(FxHashMap::default(), 0..0);
+        }
+        self.edited(
+            FxHashMap::from_iter([(construct.statement_line, text)]),
+            construct.line()..construct.statement_line,
+        )
+    }
+
+    fn edited(&self, mut pending: FxHashMap<u32, &str>, left_out: Range<u32>) -> String {
         let mut text = String::new();
-        let mut pending = directives.clone();
         if self.dialect.is_fortran() {
-            for (number, line) in (1..).zip(&self.lines) {
+            for (number, &line) in (1..).zip(&self.lines) {
                 if let Some(directive) = pending.remove(&number) {
                     text += &format!("#line {DIRECTIVE_LINE}\n{directive}\n#line {number}\n");
                 }
-                text.extend([line, "\n"]);
+                text.extend([if left_out.contains(&number) && !line.starts_with('#') { "" } else { line }, "\n"]);
             }
             return text;
         }
-        for line in &self.preprocessed.lines {
+        for line in
+            self.preprocessed.lines.iter().filter(|line| line.number.is_none_or(|number| !left_out.contains(&number)))
+        {
             if let Some(directive) = line.number.and_then(|number| pending.remove(&number)) {
                 text += &format!("# {DIRECTIVE_LINE} \"source\"\n{directive}\n");
             }

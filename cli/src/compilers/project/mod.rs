@@ -74,6 +74,20 @@ pub fn read_database(place: &Path) -> Result<Database, Failure> {
 }
 
 impl Database {
+    /// Each entry for a wanted file that differs from those before it.
+    pub fn distinct_entries(&self, is_wanted: impl Fn(&Path) -> bool) -> Vec<SourceFile> {
+        let mut of_file: FxHashMap<_, Vec<&SourceFile>> = FxHashMap::default();
+        let mut distinct = Vec::new();
+        for entry in self.entries.iter().filter(|entry| is_wanted(&entry.path)) {
+            let earlier = of_file.entry(canonical(&entry.path)).or_default();
+            if !earlier.iter().any(|first| compile_alike(first, entry)) {
+                earlier.push(entry);
+                distinct.push(entry.clone());
+            }
+        }
+        distinct
+    }
+
     /// The first entry of each file that is wanted. A note names the files that a later entry compiles otherwise.
     pub fn first_entries(&self, is_wanted: impl Fn(&Path) -> bool) -> Vec<SourceFile> {
         let mut chosen = Vec::new();

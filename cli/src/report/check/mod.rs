@@ -15,7 +15,7 @@ use depan_ir::{Function, LoopId};
 use depan_openmp::{Judgement, Verdict, Wanted};
 
 use super::whole::shortened;
-use super::{Report, Stop, Subject, Whole};
+use super::{Gap, Report, Stop, Subject, Whole};
 use crate::compilers::canonical;
 use crate::input::Origin;
 use crate::options::Files;
@@ -61,7 +61,7 @@ impl Check {
 }
 
 impl Report for Check {
-    fn turns_openmp_on(&self) -> bool {
+    fn is_about_openmp(&self) -> bool {
         true
     }
 
@@ -80,8 +80,8 @@ impl Report for Check {
         Ok(())
     }
 
-    fn miss(&self) {
-        self.found().is_incomplete = true;
+    fn miss(&self, gap: Gap) {
+        self.found().is_incomplete |= gap == Gap::Failed;
     }
 
     fn function(&self, _: &Subject<'_>, _: &mut dyn Write) -> Result<(), Stop> {

@@ -13,7 +13,7 @@ use depan_openmp::{Choices, Chosen, ProgramChooser};
 use itertools::Itertools;
 
 use super::whole::shortened;
-use super::{Report, Stop, Subject, Whole};
+use super::{Gap, Report, Stop, Subject, Whole};
 use crate::diagnostic::note;
 use crate::names::{counted, printable};
 use snapshot::Snapshot;
@@ -49,7 +49,7 @@ impl Parallelize {
 }
 
 impl Report for Parallelize {
-    fn turns_openmp_on(&self) -> bool {
+    fn is_about_openmp(&self) -> bool {
         true
     }
 
@@ -66,7 +66,7 @@ impl Report for Parallelize {
         })
     }
 
-    fn miss(&self) {
+    fn miss(&self, _: Gap) {
         self.state().is_incomplete = true;
     }
 
@@ -82,7 +82,7 @@ impl Report for Parallelize {
             let (snapshot, chosen) = (&state.files[path], chosen.collect_vec());
             if snapshot.is_header && state.is_incomplete {
                 note(format!(
-                    "{} is left alone, since an input that may include it has failed",
+                    "{} is left alone, since a file that may include it has failed or was left out",
                     shortened(path).display()
                 ));
                 continue;

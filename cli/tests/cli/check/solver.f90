@@ -74,6 +74,17 @@ subroutine regions(n, a, b, total)
   total = total + seen
 end subroutine
 
+subroutine concurrent(n, a)
+  integer :: n, i, j, a(9, n)
+  ! safe or unknown
+  !$omp parallel do
+  do i = 1, n
+    do concurrent (j = 1:9)
+      a(j, i) = j
+    end do
+  end do
+end subroutine
+
 subroutine blocks(n, a)
   implicit none
   integer :: n, i

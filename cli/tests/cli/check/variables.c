@@ -296,3 +296,43 @@ void state_of_callee(void) {
 #pragma omp parallel for
   for (int i = 0; i < N; i++) key[i] = next();
 }
+
+static double factor;
+static double scaled(int i) { return factor * x[i]; }
+static double squared(const double *value) { return *value * *value; }
+
+void a_helper_misses_the_copy(void) {
+  // unknown: another way than its name
+#pragma omp parallel for lastprivate(factor)
+  for (int i = 0; i < N; i++) { factor = i; y[i] = scaled(i); }
+  // safe
+#pragma omp parallel for lastprivate(factor)
+  for (int i = 0; i < N; i++) { factor = i; y[i] = squared(&factor); }
+}
+
+int a_clause_is_left_over(void) {
+  int k = 5;
+  // unknown: may change `k`
+#pragma omp parallel for lastprivate(k)
+  for (int i = 0; i < N; i++) x[i] = 0;
+  return k;
+}
+
+void state_that_does_not_matter(int is_independent) {
+  double sum[2] = {0}, inverse = 0;
+  int last = -1;
+  // unknown
+#pragma omp parallel for firstprivate(sum)
+  for (int i = 0; i < N; i++) { sum[0] += x[i]; y[i] = sum[0]; sum[0] = 0; }
+  // unknown
+#pragma omp parallel for firstprivate(last, inverse)
+  for (int i = 0; i < N; i++) {
+    if (key[i] != last) inverse = 1.0 / key[i];
+    last = key[i];
+    y[i] = inverse;
+  }
+  // unknown
+#pragma omp parallel for if(is_independent)
+  for (int i = 1; i < N; i++)
+    if (!is_independent) x[i] = x[i - 1];
+}
