@@ -8,7 +8,8 @@ const RACY: &str =
     "long a[99], t;\nvoid f(void) {\n  #pragma omp parallel for\n  for (int i = 1; i < 99; i++) a[i] = a[i - 1];\n}\n";
 
 fn check(files: &[(&str, &str)], arguments: &[&str]) -> Outcome {
-    run(command(&["check"]).args(arguments).current_dir(&folder_with(files)), b"")
+    let folder = folder_with(files);
+    run(command(&["check"]).args(arguments).current_dir(&folder), b"")
 }
 
 fn verdicts(document: &str) -> Vec<Value> {

@@ -80,6 +80,17 @@ fn a_loop_in_or_around_a_region_is_left_alone() {
 }
 
 #[test]
+fn a_loop_that_is_asked_about_gets_a_reason() {
+    let source = "#include <math.h>\n#include <err.h>\ndouble a[90000];\nvoid f(void) {\n  for (int i = 0; i < 9; i++) a[i] = 0;\n  \
+                  for (int i = 0; i < 90000; i++) a[i] = log(a[i]);\n  warn(\"log\");\n}\n";
+    let notes =
+        |more: &[&str]| depan_in(&folder_with(&[("a.c", source)]), &[&["parallelize", "a.c"], more].concat()).stderr;
+    assert_contains(&notes(&["--at", "a.c:5"]), &["a.c:5: in f: passed over. It is too small."]);
+    assert_contains(&notes(&[]), &["a.c:6: in f: passed over. The file reads `errno`"]);
+    assert_contains(&notes(&["--", "-fno-math-errno"]), &["a.c:6: in f: chosen."]);
+}
+
+#[test]
 fn a_callee_in_another_file_gets_none() {
     let callee = "extern double a[99][90000];\nvoid fill(int k) {\n  for (int i = 0; i < 90000; i++) a[k][i] = i;\n}\n";
     let caller =

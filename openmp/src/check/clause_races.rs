@@ -62,12 +62,12 @@ impl Search<'_, '_, '_> {
         let mut outcomes = (0..TRIED_ITERATIONS)
             .filter(|&number| number != other)
             .map(|number| (number, self.runner.reaches(scev, access, &Instance::numbered(id, number, free_value))));
-        outcomes.find(|&(_, reached)| reached != Reached::No)
+        outcomes.find(|&(_, reached)| reached != Reached::NotShown)
     }
 
     fn runs(&mut self, scev: &mut Scev<'_>, access: ValueId) -> Reached {
         let outcomes = FREE_VALUES.into_iter().filter_map(|free_value| self.first_run(scev, access, free_value, -1));
-        outcomes.map(|(_, reached)| reached).next().unwrap_or(Reached::No)
+        outcomes.map(|(_, reached)| reached).next().unwrap_or(Reached::NotShown)
     }
 
     /// Whether two iterations are sure to run an access.
@@ -155,7 +155,8 @@ impl Search<'_, '_, '_> {
         if variable.bytes.is_none() || !crate::copies::is_plain_data(&variable, self.site.file.dialect) {
             return None;
         }
-        let read = lifetimes::exposed_read(self.site, object).filter(|&read| self.runs(scev, read) != Reached::No)?;
+        let read =
+            lifetimes::exposed_read(self.site, object).filter(|&read| self.runs(scev, read) != Reached::NotShown)?;
         let message = format!(
             "The loop reads `{name}` before it sets it, and a private copy does not have the value that it needs."
         );
@@ -200,7 +201,7 @@ impl Search<'_, '_, '_> {
     fn lost_result(&mut self, scev: &mut Scev<'_>, object: ValueId, name: &str) -> Option<Finding> {
         let (site, code) = (self.site, self.site.code());
         let write =
-            self.accesses(object, Use::Write).into_iter().find(|&write| self.runs(scev, write) != Reached::No)?;
+            self.accesses(object, Use::Write).into_iter().find(|&write| self.runs(scev, write) != Reached::NotShown)?;
         let is_only_written = code.accesses_to(object).all(|(_, kind)| kind == Use::Write);
         let (message, read) = match lifetimes::last_value(site, object) {
             LastValue::ReadBy(read) => {
@@ -225,7 +226,7 @@ impl Search<'_, '_, '_> {
         let is_built_in =
             "+ - * & | ^ && || max min iand ior ieor .and. .or. .eqv. .neqv.".split(' ').contains(&written);
         let write =
-            self.accesses(object, Use::Write).into_iter().find(|&write| self.runs(scev, write) != Reached::No)?;
+            self.accesses(object, Use::Write).into_iter().find(|&write| self.runs(scev, write) != Reached::NotShown)?;
         let parts = parts_of(site, object);
         let (what, right): (_, &[&str]) = match operator_of(code, &parts) {
             Some(Add | FAdd) => ("a sum", &["+", "-"]),
@@ -259,7 +260,8 @@ impl Search<'_, '_, '_> {
             let Op::Store { access, .. } = &function[value].op else { return false };
             holding::is_shared_memory(site, access.pointer, true)
         };
-        let store = running.into_iter().filter(is_shared_store).find(|&store| self.runs(scev, store) != Reached::No)?;
+        let store =
+            running.into_iter().filter(is_shared_store).find(|&store| self.runs(scev, store) != Reached::NotShown)?;
         let message =
             format!("The loop uses the running value of `{name}`, of which each thread has only its own part.");
         Some(Finding::new(FindingKind::WrongClause, message).shown_by([site.mention(store, None)]))

@@ -154,7 +154,7 @@ pub struct Mention {
     pub path: PathBuf,
     /// Its line.
     pub line: u32,
-    /// The byte of that line, from 1.
+    /// The character of that line, from 1.
     pub column: u32,
     /// Such as ``write of `a[i]` ``.
     pub access: String,

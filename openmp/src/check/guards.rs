@@ -41,7 +41,7 @@ pub(super) fn of<'t>(site: &Site<'t, '_, '_>, instruction: ValueId) -> (Guard<'t
                 "atomic" => Guard::Atomic,
                 "critical" => Guard::Critical(construct.directive.argument("").unwrap_or_default()),
                 "simd" | "for" | "do" => continue,
-                "parallel" if construct.directive.is_for_loop() => continue,
+                "parallel" if construct.directive.applies_to_loop() => continue,
                 "single" | "master" | "masked" if !code.contains(instruction) => continue,
                 _ => Guard::Unclear,
             };
@@ -103,9 +103,7 @@ pub(super) fn allow_evidence(site: &Site<'_, '_, '_>) -> bool {
     let is_serial = |directive: &Written| {
         let limits = ["num_threads", "num_teams", "thread_limit", "safelen"];
         limits.iter().any(|clause| directive.number(clause) == Ok(Some(1)))
-            || directive
-                .argument("if")
-                .is_some_and(|text| ["0", "false", ".false."].contains(&text.rsplit(':').next().unwrap_or(text).trim()))
+            || directive.condition().is_some_and(|(text, _)| ["0", "false", ".false."].contains(&text))
     };
     let directive = site.directive();
     let around = site.region().unwrap_or(site.construct);

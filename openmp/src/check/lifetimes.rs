@@ -11,7 +11,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 use super::holding;
-use super::sharing::Sharing;
+use super::sharing::{Listed, Sharing};
 use super::site::Site;
 use crate::code::{LoopCode, Use, globals_named, line_of};
 use crate::threads::name_in_source;
@@ -98,46 +98,54 @@ pub(super) fn exposed_read(site: &Site<'_, '_, '_>, object: ValueId) -> Option<V
 
 pub(super) fn last_value(site: &Site<'_, '_, '_>, object: ValueId) -> LastValue {
     let code = site.code();
-    let function = code.function;
-    match function[object].op {
+    match code.function[object].op {
         Op::Global(global) if is_unread_global(site, global) => return LastValue::Unread,
         Op::Alloca(_) if site.names().is_out_of_reach(object) => {}
         _ => return LastValue::PerhapsRead,
     }
-    let final_stores = site.levels.iter().filter_map(|level| level.header.final_store(level.names.code)).collect_vec();
-    let is_overwrite = |user, kind| !final_stores.contains(&user) && overwrites(code, object, user, kind);
-    let needs_value = |&(user, kind): &(ValueId, Use)| {
-        let has_own_copy = holding::at(site, object, user).is_some_and(|(construct, sharing)| {
-            let is_in_later_loop = code
-                .line_of(user)
-                .and_then(|line| site.constructs.around(line).find(|each| each.directive.shares_iterations()));
-            let is_judged = construct.directive.is_for_loop()
-                || is_in_later_loop.is_some_and(|each| each.line() > construct.line());
-            is_judged && matches!(sharing, Sharing::Copied { takes_first: false, .. })
-        });
-        kind != Use::Write && !has_own_copy && !(code.contains(user) && site.has_threads())
-            || kind != Use::Write
-                && code.contains(user)
-                && matches!(holding::of(site, object), Sharing::Copied { takes_first: true, .. })
-    };
-    let later = uses_from(code, object, [(code.exit, 0)], is_overwrite, |_| false);
-    let mut needing = later.iter().copied().filter(needs_value).peekable();
-    if needing.peek().is_none() {
+    let is_overwrite = |user, kind| !is_final_store(site, user) && overwrites(code, object, user, kind);
+    let mut later = uses_from(code, object, [(code.exit, 0)], is_overwrite, |_| false);
+    later.retain(|&(user, kind)| kind != Use::Write && needs_original(site, object, user));
+    if later.is_empty() {
         return LastValue::Unread;
     }
+    sure_reader(site, object, &later).map_or(LastValue::PerhapsRead, LastValue::ReadBy)
+}
+
+/// Whether an instruction gives the variable of one of the directive's `do` loops its final value.
+fn is_final_store(site: &Site<'_, '_, '_>, instruction: ValueId) -> bool {
+    site.levels.iter().any(|level| level.header.final_store(level.names.code) == Some(instruction))
+}
+
+/// Whether a use of a variable after the loop may get the value of the original, and not that of a new copy.
+fn needs_original(site: &Site<'_, '_, '_>, object: ValueId, user: ValueId) -> bool {
+    let code = site.code();
+    // This is the next entry to the loop itself.
+    if code.contains(user) && site.has_threads() {
+        return matches!(holding::of(site, object), Sharing::Copied { takes_first: true, .. });
+    }
+    let Some((construct, Sharing::Copied { takes_first: false, .. })) = holding::at(site, object, user) else {
+        return true;
+    };
+    // The copy of a region may be read anywhere in it, and only a loop gets a verdict.
+    let mut around = code.line_of(user).into_iter().flat_map(|line| site.constructs.around(line));
+    !around.any(|inner| inner.directive.applies_to_loop() && inner.line() >= construct.line())
+}
+
+/// Among the later uses of a scalar, a load outside the loop that no other write can come before.
+fn sure_reader(site: &Site<'_, '_, '_>, object: ValueId, later: &[(ValueId, Use)]) -> Option<ValueId> {
+    let code = site.code();
+    code.variable(object).filter(|variable| matches!(variable.ty, SourceType::Scalar | SourceType::Pointer))?;
+    let until_next_entry =
+        |starts: Vec<Point>| uses_from(code, object, starts, |_, _| false, |block| block == code.flow[code.id].header);
     let is_other_write =
-        |&&(user, kind): &&(ValueId, Use)| kind != Use::Read && !code.contains(user) && !final_stores.contains(&user);
-    let header = code.flow[code.id].header;
-    let before_next_entry = uses_from(code, object, [(code.exit, 0)], |_, _| false, |block| block == header);
-    let starts = before_next_entry.iter().filter(is_other_write).filter_map(|&(write, _)| just_after(function, write));
-    let after_other_writes = uses_from(code, object, starts, |_, _| false, |block| block == header);
-    let is_scalar =
-        code.variable(object).is_some_and(|variable| matches!(variable.ty, SourceType::Scalar | SourceType::Pointer));
+        |&(user, kind): &(ValueId, Use)| kind != Use::Read && !code.contains(user) && !is_final_store(site, user);
+    let other_writes = until_next_entry(vec![(code.exit, 0)]).into_iter().filter(is_other_write);
+    let after_those =
+        until_next_entry(other_writes.filter_map(|(write, _)| just_after(code.function, write)).collect());
     let is_sure =
-        |found: &(ValueId, Use)| found.1 == Use::Read && !code.contains(found.0) && !after_other_writes.contains(found);
-    needing
-        .find(|found| is_scalar && is_sure(found))
-        .map_or(LastValue::PerhapsRead, |(read, _)| LastValue::ReadBy(read))
+        |found: &&(ValueId, Use)| found.1 == Use::Read && !code.contains(found.0) && !after_those.contains(found);
+    later.iter().find(is_sure).map(|&(read, _)| read)
 }
 
 /// Whether a global is read only in loops that have their own copies of it. Another file is taken not to read a `threadprivate` one.
@@ -148,18 +156,15 @@ pub(super) fn is_unread_global(site: &Site<'_, '_, '_>, global: GlobalId) -> boo
     let has_copy = |line: u32| {
         let mut loops = site.constructs.around(line).filter(|construct| construct.directive.shares_iterations());
         loops.any(|construct| {
-            let mut lists = construct.directive.clauses.iter().filter(|clause| clause.name == "private");
-            is_per_thread
-                || lists.any(|clause| {
-                    clause.argument.iter().flat_map(|list| list.split(',')).any(|item| item.trim() == name)
-                })
+            let lists = construct.directive.clauses.iter().filter(|clause| clause.name == "private");
+            is_per_thread || lists.filter_map(Listed::of).any(|listed| listed.items.contains(&&*name))
         })
     };
     let depth = if is_per_thread { MAX_CALL_DEPTH } else { 0 };
     (is_per_thread || module.is_named_only_by_instructions(global)) && is_named_only_on(site, global, &has_copy, depth)
 }
 
-/// Whether each instruction that names a global stores to it, or is on one of some lines, or in a function that only those reach.
+/// Whether each instruction that names a variable or a function stores to it, and not its address, or is on one of some lines, or in a function that only those reach.
 fn is_named_only_on(site: &Site<'_, '_, '_>, global: GlobalId, is_allowed: &dyn Fn(u32) -> bool, depth: usize) -> bool {
     let module = site.code().module;
     module.functions.iter().all(|function| {

@@ -66,6 +66,11 @@ pub(super) fn address_of(scev: &mut Scev<'_>, instruction: ValueId) -> Option<Ad
     scev.address(instruction, access.pointer, Reach::Always(access.size?))
 }
 
+/// Whether two offsets are the same, and a loop does not move them.
+fn is_one_place(id: LoopId, [first, second]: [&Poly; 2]) -> bool {
+    first == second && first.split(Symbol::counter(id)).0.is_zero()
+}
+
 struct Search<'r, 'c, 's> {
     site: &'r Site<'r, 'c, 's>,
     runner: Runner<'r, 'c, 's>,
@@ -90,9 +95,9 @@ impl Search<'_, '_, '_> {
             let place = site.wording().place(end)?;
             Some(place.split(['[', '(']).next()?.to_owned())
         });
-        let by_plan = || match &self.copied_variable(link)?.storage {
-            &Storage::Value(value) => site.name_of(function.without_offsets(value)),
-            &Storage::CalleeGlobal { global, .. } => Some(name_in_source(site.code().module, global)),
+        let by_plan = || match self.copied_variable(link)?.storage {
+            Storage::Value(value) => site.name_of(function.without_offsets(value)),
+            Storage::CalleeGlobal { global, .. } => Some(name_in_source(site.code().module, global)),
         };
         by_access.filter(|name| !name.is_empty()).or_else(by_plan)
     }
@@ -104,10 +109,10 @@ impl Search<'_, '_, '_> {
         let place = |end: ValueId| {
             code.function[end].block.map(|block| (code.flow.order_of(block), code.function[end].position))
         };
-        // Lanes keep the order of the text.
         let lanes = site.directive().number("safelen").ok()?.filter(|_| !site.has_threads());
-        let is_kept_by_lanes =
-            !site.has_threads() && (place(source) <= place(sink) || link.distances.carried >= lanes.or(Some(u64::MAX)));
+        let is_past_lanes = lanes.zip(link.distances.carried).is_some_and(|(lanes, distance)| distance >= lanes);
+        // Lanes keep the order of the text.
+        let is_kept_by_lanes = !site.has_threads() && place(source) <= place(sink) || is_past_lanes;
         if !may_overlap(guards[0], guards[1]) || is_kept_by_lanes || self.is_early_test(link, guards) {
             return None;
         }
@@ -178,7 +183,12 @@ impl Search<'_, '_, '_> {
         if link.reason.is_some() {
             return None;
         }
-        let is_one_place = self.needs_no_special_value(analyser.scev(), id, link)?;
+        let [source, sink] = ends.map(|end| address_of(analyser.scev(), end));
+        let (source, sink) = (source?.offset().clone(), sink?.offset().clone());
+        if !self.needs_no_special_value(analyser.scev(), id, link, [&source, &sink]) {
+            return None;
+        }
+        let is_one_place = is_one_place(id, [&source, &sink]);
         let mut distances = vec![0..1; code.flow[id].depth as usize - 1];
         distances.push(1..lanes.map_or(i64::MAX, |lanes| lanes as i64));
         let witness = analyser.witness(link.source, link.sink, &distances)?;
@@ -258,7 +268,7 @@ impl Search<'_, '_, '_> {
         let [first, second] = [0, 1].map(|side| self.runner.reaches(scev, ends[side], &instances[side]));
         // Data may well keep two neighbours from both running, as the colours of a grid do.
         match [first.min(second), first.max(second)] {
-            [Reached::No, _] => false,
+            [Reached::NotShown, _] => false,
             [_, Reached::Surely] => true,
             [_, likelier] => is_one_place && (is_read || likelier == Reached::ForSomeData),
         }
@@ -268,23 +278,19 @@ impl Search<'_, '_, '_> {
         offsets.iter().any(|offset| self.runner.may_differ_by_thread(scev, offset))
     }
 
-    /// `None` if a link may need some special value. Otherwise it tells whether the loop keeps both ends in one place.
-    fn needs_no_special_value(&self, scev: &mut Scev<'_>, id: LoopId, link: &MemoryLink) -> Option<bool> {
+    /// Whether a link between accesses at these offsets occurs for ordinary values of the arguments.
+    fn needs_no_special_value(&self, scev: &mut Scev<'_>, id: LoopId, link: &MemoryLink, offsets: [&Poly; 2]) -> bool {
         let site = self.site;
-        let [source, sink] = self.ends(link).map(|end| address_of(scev, end));
-        let (source, sink) = (source?.offset().clone(), sink?.offset().clone());
         let is_of_shape = |&check: &depan::CheckId| {
             !matches!(site.analysis[check].kind, CheckKind::Distance | CheckKind::NoOverlap | CheckKind::Entered)
         };
         let is_short = link.constant_distance.is_some_and(|distance| distance <= SHORT_DISTANCE);
-        let is_one_place = source == sink && source.split(Symbol::counter(id)).0.is_zero();
+        let may_be_ruled_out = site.has_if_clause() || !site.analysis.limits_reached.is_empty();
         if link.unless.iter().any(is_of_shape)
-            || !is_short && !is_one_place && (site.has_if_clause() || !site.analysis.limits_reached.is_empty())
+            || may_be_ruled_out && !is_short && !is_one_place(id, offsets)
+            || self.may_differ_by_thread(scev, offsets)
         {
-            return None;
-        }
-        if self.may_differ_by_thread(scev, [&source, &sink]) {
-            return None;
+            return false;
         }
         // `a[n - 1 - i]` meets `a[i]` for any `n` that lets the loop run twice.
         let context = scev.context_before_loop(id);
@@ -292,9 +298,8 @@ impl Search<'_, '_, '_> {
         let size = count.and_then(|count| scev.leaves(&count).unique().exactly_one().ok());
         let is_plain =
             |poly: &Poly| scev.leaves(poly).all(|symbol| symbol.as_counter().is_some() || Some(symbol) == size);
-        let has_plain_steps =
-            [&source, &sink].iter().all(|offset| offset.split(Symbol::counter(id)).0.as_constant().is_some());
-        (link.constant_distance.is_some() || has_plain_steps && is_plain(&(&source - &sink))).then_some(is_one_place)
+        let has_plain_steps = offsets.iter().all(|offset| offset.split(Symbol::counter(id)).0.as_constant().is_some());
+        link.constant_distance.is_some() || has_plain_steps && is_plain(&(offsets[0] - offsets[1]))
     }
 
     /// A link of a call does not say which object it is on, nor which checks would remove it.

@@ -58,7 +58,7 @@ pub fn check(file: &LoopFile<'_>, options: &Options, wanted: Option<Wanted<'_>>)
         Ok(source) => source,
         Err(reason) => return unreadable(file, &reason),
     };
-    let constructs = source.constructs.all.iter().filter(|construct| construct.directive.is_for_loop());
+    let constructs = source.constructs.all.iter().filter(|construct| construct.directive.applies_to_loop());
     // By directive, the outcome for each copy of its loop.
     let mut outcomes = constructs.map(|construct| (construct, Vec::new())).collect_vec();
     for function in file.module.functions.iter().filter(|function| file.defines(function)) {
@@ -117,7 +117,7 @@ fn unreadable(file: &LoopFile<'_>, reason: &NoDirective) -> Vec<Judgement> {
                 .is_some_and(|rest| rest.split_whitespace().take(2).eq(["pragma", "omp"]))
         };
         let directive = Written::parse(text.to_lowercase().split_once("omp").filter(|_| is_directive)?.1);
-        directive.is_for_loop().then(|| Outcome::unproved(reason).into_judgement(file, line, &directive))
+        directive.applies_to_loop().then(|| Outcome::unproved(reason).into_judgement(file, line, &directive))
     };
     (1..).zip(lines(file.text)).filter_map(judgement).collect()
 }

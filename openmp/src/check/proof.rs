@@ -11,6 +11,7 @@
 use depan::{Analyser, Check};
 use depan_ir::{Op, Type};
 use depan_scev::{Kind, Scev};
+use indexmap::IndexSet;
 use itertools::Itertools;
 
 use super::finding::{Finding, FindingKind, Remedy};
@@ -71,6 +72,11 @@ fn check_modelled(site: &Site<'_, '_, '_>) -> Result<(), String> {
         let is_known = |name: &str| MODELLED_CLAUSES.split_whitespace().contains(&name);
         if let Some(clause) = construct.directive.clauses.iter().find(|clause| !is_known(&clause.name)) {
             return unmodelled(&clause.name);
+        }
+        // The IR has no code for a clause.
+        let mut arguments = construct.directive.clauses.iter().flat_map(|clause| &clause.argument);
+        if let Some(argument) = arguments.find(|argument| !site.file.dialect.is_fortran() && assigns(argument)) {
+            return Err(format!("`{argument}` in a clause has an effect."));
         }
         if !construct.has_own_lines {
             return Err(format!("depan cannot tell where the construct on line {} starts or ends.", construct.line()));
@@ -144,7 +150,8 @@ fn of_level(
     Ok(doubts)
 }
 
-/// OpenMP leaves a loop unspecified whose count overflows its counter. Only a large step or a narrow counter makes that likely.
+/// OpenMP leaves a loop unspecified whose count overflows its counter. Only a large step, a narrow counter or a bound such as
+/// `INT_MIN` makes that likely.
 fn count(
     site: &Site<'_, '_, '_>,
     level: &Level<'_, '_, '_>,
@@ -153,7 +160,7 @@ fn count(
     let (code, header) = (level.names.code, &level.header);
     let counter = code.variable(header.variable).ok_or(NoDirective::Unnamed)?;
     let scev = analyser.scev();
-    let is_trusted = has_trusted_step(code, header, scev);
+    let is_trusted = has_trusted_step(code, header, scev) && !may_start_or_end_at_extreme(code, header);
     let schedule = site.directive().argument("schedule").unwrap_or_default();
     let counts_plainly = site.has_threads() && !schedule.contains("guided") && !schedule.contains("dynamic");
     match Count::of(code, header, &counter, scev) {
@@ -166,6 +173,27 @@ fn count(
         Err(_) if is_trusted => Ok(Count::default()),
         outcome => outcome,
     }
+}
+
+/// Whether the start or the bound is computed from a constant near the end of the counter's type, as those of an empty box are.
+fn may_start_or_end_at_extreme(code: &LoopCode<'_, '_>, header: &Header) -> bool {
+    let (function, Type::Int(width @ 32..=64)) = (code.function, code.function[header.counter].ty) else {
+        return false;
+    };
+    let mut sources = IndexSet::from([header.start, header.comparison]);
+    let mut visited = 0;
+    while let Some(&source) = sources.get_index(visited) {
+        visited += 1;
+        match &function[source].op {
+            Op::Int(constant) if constant.to_i64().is_none_or(|value| value.unsigned_abs() >> (width - 2) > 0) => {
+                return true;
+            }
+            Op::Load(_) | Op::Call(_) => {}
+            Op::Select { if_true, if_false, .. } => sources.extend([*if_true, *if_false]),
+            op => sources.extend(op.operands()),
+        }
+    }
+    false
 }
 
 fn has_trusted_step(code: &LoopCode<'_, '_>, header: &Header, scev: &mut Scev<'_>) -> bool {
@@ -209,27 +237,26 @@ fn of_checks(
         words.any(|word| site.levels.iter().any(|level| level.names.statement.counter == word))
     };
     let can_be_asked = matches!(site.team, Team::Own | Team::None) && !conditions.iter().any(names_counter);
-    let directive = site.directive();
-    let only_leaf = if directive.has_word("simd") { if site.has_threads() { "" } else { "simd" } } else { "parallel" };
-    let written = directive.argument("if").map(|text| match text.split_once(':') {
-        Some((modifier, rest)) if modifier.trim() == only_leaf => rest,
-        _ => text,
-    });
-    let has_other_modifier = written
-        .is_some_and(|text| text.split_once(':').is_some_and(|(word, _)| ["simd", "parallel"].contains(&word.trim())));
-    if can_be_asked
-        && !has_other_modifier
-        && written.is_some_and(|text| condition::is_implied(&conditions, text, is_fortran))
-    {
+    let (directive, written) = (site.directive(), site.directive().condition());
+    // A modifier leaves the other half of `parallel for simd` without the condition.
+    let is_for_all = |modifier: Option<&str>| modifier.is_none() || !(directive.has_word("simd") && site.has_threads());
+    let asks = |(text, modifier)| is_for_all(modifier) && condition::is_implied(&conditions, text, is_fortran);
+    if can_be_asked && written.is_some_and(asks) {
         return None;
     }
-    let has_modifier = has_other_modifier || written != directive.argument("if");
-    let finding = finding(condition::joined(&conditions, is_fortran));
     // Flang allows no `if` on `simd`.
+    let can_be_added =
+        can_be_asked && written.is_none_or(|(_, modifier)| modifier.is_none()) && (site.has_threads() || !is_fortran);
     Some(
-        finding.mended_by(
-            (can_be_asked && !has_modifier && (site.has_threads() || !is_fortran))
-                .then_some(Remedy::Conditions(conditions)),
-        ),
+        finding(condition::joined(&conditions, is_fortran))
+            .mended_by(can_be_added.then_some(Remedy::Conditions(conditions))),
     )
+}
+
+/// Whether an expression of C assigns to something.
+fn assigns(expression: &str) -> bool {
+    let without_shifts = expression.replace("<<=", "=").replace(">>=", "=");
+    let without_comparisons =
+        ["==", "!=", "<=", ">="].iter().fold(without_shifts, |text, operator| text.replace(operator, " "));
+    ["=", "++", "--"].iter().any(|operator| without_comparisons.contains(operator))
 }

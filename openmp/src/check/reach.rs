@@ -20,12 +20,19 @@ pub(super) const FREE_VALUES: [i64; 3] = [1000, 0, 1];
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Reached {
     /// It does not, or that cannot be told.
-    No,
+    NotShown,
     /// It does if some data equals something, which may be so in only one iteration.
     IfEqual,
     /// It does for some data.
     ForSomeData,
     Surely,
+}
+
+/// What is known of a branch.
+enum Decision {
+    Takes(BlockId),
+    /// With the most that can then be said of what comes after one of its ways.
+    Open(Reached),
 }
 
 /// One iteration, in one run.
@@ -34,7 +41,7 @@ pub(super) struct Instance {
     values: FxHashMap<ValueId, Int>,
     iterations: FxHashMap<LoopId, Int>,
     /// The value of each invariant that `values` lacks.
-    free_value: i64,
+    free_value: Option<i64>,
 }
 
 impl Instance {
@@ -44,7 +51,7 @@ impl Instance {
 
     pub fn at(numbers: &[(LoopId, i64)], free_value: i64) -> Self {
         let iterations = numbers.iter().map(|&(id, number)| (id, number.into())).collect();
-        Self { values: FxHashMap::default(), iterations, free_value }
+        Self { values: FxHashMap::default(), iterations, free_value: Some(free_value) }
     }
 
     /// The source and the sink of a witness, whose accesses are in these blocks.
@@ -52,7 +59,7 @@ impl Instance {
         [(blocks[0], &witness.source_iteration), (blocks[1], &witness.sink_iteration)].map(|(block, numbers)| Self {
             values: witness.values.iter().cloned().collect(),
             iterations: scev.flow().nest_of(block).into_iter().zip(numbers.iter().cloned()).collect(),
-            free_value,
+            free_value: Some(free_value),
         })
     }
 }
@@ -103,7 +110,7 @@ impl<'r, 'c, 's> Runner<'r, 'c, 's> {
 
     pub fn reaches(&mut self, scev: &mut Scev<'_>, instruction: ValueId, instance: &Instance) -> Reached {
         let LoopCode { function, flow, id, .. } = *self.code;
-        let Some(target) = function[instruction].block else { return Reached::No };
+        let Some(target) = function[instruction].block else { return Reached::NotShown };
         let (mut pending, mut seen) = (vec![flow[id].header], FxHashSet::from_iter([flow[id].header]));
         let (mut is_met, mut may_be_missed, mut by_chance) = (false, false, Reached::ForSomeData);
         while let Some(block) = pending.pop() {
@@ -111,25 +118,14 @@ impl<'r, 'c, 's> Runner<'r, 'c, 's> {
                 is_met = true;
                 continue;
             }
-            let is_beside = flow.loop_of(block).is_some_and(|inner| !flow.contains(inner, target));
             let mut ways =
                 flow.successors(block).iter().copied().filter(|way| !self.is_fatal[way.index()]).collect_vec();
-            if ways.len() > 1 && !is_beside {
-                let terminator = function.terminator(block);
-                let is_loop_test =
-                    ways.iter().any(|&way| flow.loop_of(way) != flow.loop_of(block) && !flow.dominates(way, target));
-                match function[terminator].op {
-                    // The `if` clause may rule out just this way.
-                    _ if self.site.has_if_clause() && !is_loop_test && flow.dominates(block, target) => {
-                        by_chance = Reached::No
-                    }
-                    Op::Branch { condition, if_true, if_false, .. }
-                        if let Some(holds) = self.holds(scev, condition, target, instance) =>
-                    {
-                        ways = vec![if holds { if_true } else { if_false }];
-                    }
-                    _ if flow.dominates(block, target) => by_chance = by_chance.min(self.chance_at(scev, terminator)),
-                    _ => {}
+            // It does not matter how a loop beside the target runs.
+            if let Some(own) = flow.loop_of(block).filter(|&own| ways.len() > 1 && flow.contains(own, target)) {
+                match self.decide(scev, own, block, target, instance) {
+                    Decision::Takes(way) => ways = vec![way],
+                    Decision::Open(chance) if flow.dominates(block, target) => by_chance = by_chance.min(chance),
+                    Decision::Open(_) => {}
                 }
             }
             for way in ways {
@@ -146,8 +142,40 @@ impl<'r, 'c, 's> Runner<'r, 'c, 's> {
         match (is_met, may_be_missed) {
             (true, false) => Reached::Surely,
             (true, true) if !self.may_know_thread => by_chance,
-            _ => Reached::No,
+            _ => Reached::NotShown,
         }
+    }
+
+    /// Which way a block goes, whose innermost loop is `own`.
+    fn decide(
+        &mut self,
+        scev: &mut Scev<'_>,
+        own: LoopId,
+        block: BlockId,
+        target: BlockId,
+        instance: &Instance,
+    ) -> Decision {
+        let LoopCode { function, flow, .. } = *self.code;
+        let terminator = function.terminator(block);
+        let Op::Branch { condition, if_true, if_false, .. } = function[terminator].op else {
+            return Decision::Open(self.chance_at(scev, terminator));
+        };
+        let way = |holds: bool| Decision::Takes(if holds { if_true } else { if_false });
+        if flow.contains(own, if_true) != flow.contains(own, if_false) && scev.trip_count(own).total.exact().is_some() {
+            // A loop goes on unless its test says otherwise for any sizes.
+            let for_any_sizes = Instance { free_value: None, ..instance.clone() };
+            let number = instance.iterations.get(&own).cloned().unwrap_or(Int::ZERO);
+            let goes_on = scev.constant_max_count(own).is_none_or(|most| number < most);
+            return way(self
+                .holds(scev, condition, target, &for_any_sizes)
+                .unwrap_or(goes_on == flow.contains(own, if_true)));
+        }
+        // The `if` clause may rule out just the way to the target.
+        if self.site.has_if_clause() {
+            return Decision::Open(Reached::NotShown);
+        }
+        self.holds(scev, condition, target, instance)
+            .map_or_else(|| Decision::Open(self.chance_at(scev, terminator)), way)
     }
 
     /// What it takes for a branch that cannot be evaluated to go the wanted way.
@@ -174,7 +202,7 @@ impl<'r, 'c, 's> Runner<'r, 'c, 's> {
             }
         }
         match (has_data, has_equality) {
-            (false, _) => Reached::No,
+            (false, _) => Reached::NotShown,
             (true, true) => Reached::IfEqual,
             (true, false) => Reached::ForSomeData,
         }
@@ -240,7 +268,7 @@ impl<'r, 'c, 's> Runner<'r, 'c, 's> {
                     Some(number) => Some(number.clone()),
                     None if !self.code.flow.contains(id, target) => None,
                     None if self.code.flow.encloses(self.code.id, id) => Some(Int::ZERO),
-                    None => Some(Int::from(instance.free_value.min(2))),
+                    None => Some(Int::from(instance.free_value?.min(2))),
                 },
                 Definition::Value(value, _) => self.invariant(scev, symbol, value, instance),
                 Definition::Wrap { value, low, modulus } => {
@@ -268,8 +296,11 @@ impl<'r, 'c, 's> Runner<'r, 'c, 's> {
         }
         let context = scev.context_before_loop(self.code.id);
         let [least, most] = [End::Min, End::Max].map(|end| scev.bound(&context, &symbol.into(), end));
-        let free = most.into_iter().fold(least.into_iter().fold(Int::from(instance.free_value), Int::max), Int::min);
-        Some(instance.values.get(&value).cloned().unwrap_or(free))
+        if let Some(known) = instance.values.get(&value) {
+            return Some(known.clone());
+        }
+        let free = most.into_iter().fold(least.into_iter().fold(Int::from(instance.free_value?), Int::max), Int::min);
+        Some(free)
     }
 
     fn is_same_for_all(&self, value: ValueId) -> bool {

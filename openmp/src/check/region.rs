@@ -122,9 +122,7 @@ impl<'r> Region<'r, '_, '_> {
     fn effect(&self, access: AccessId) -> (bool, bool) {
         let (site, function) = (self.site, self.site.code().function);
         let depan::Access { instruction, reads, writes, .. } = site.analysis[access];
-        let pointer =
-            function.promoted_access(instruction).or(function[instruction].op.access()).map(|access| access.pointer);
-        let Some(object) = pointer.map(|pointer| function.without_offsets(pointer)) else {
+        let Some(object) = site.code().object_of(instruction) else {
             return if is_marker(&function[instruction]) { (false, false) } else { (reads, writes) };
         };
         match holding::at(site, object, instruction) {

@@ -44,13 +44,10 @@ pub(super) fn doubt(site: &Site<'_, '_, '_>, construct: &Construct, analyser: &m
 }
 
 /// An instruction after which the threads may differ in what the loop depends on.
-fn first_difference<'s>(region: &Region<'_, '_, '_>) -> Option<ValueId> {
+fn first_difference(region: &Region<'_, '_, '_>) -> Option<ValueId> {
     let code = region.site.code();
     let function = code.function;
-    let object_of = |instruction: ValueId| {
-        let access = function.promoted_access(instruction).or(function[instruction].op.access())?;
-        Some(function.without_offsets(access.pointer))
-    };
+    let object_of = |instruction: ValueId| code.object_of(instruction);
     let is_harmless = |&instruction: &ValueId| match &function[instruction].op {
         Op::Call(call) if calls::is_memory_intrinsic(call) => {
             region.is_of_thread(function.without_offsets(call.args[0]))
@@ -83,7 +80,7 @@ fn first_difference<'s>(region: &Region<'_, '_, '_>) -> Option<ValueId> {
 }
 
 /// A use of a thread's own variable that may get what only some thread has set, or what none has.
-fn uneven_read<'s>(region: &Region<'_, '_, '_>, object: ValueId) -> Option<ValueId> {
+fn uneven_read(region: &Region<'_, '_, '_>, object: ValueId) -> Option<ValueId> {
     let (site, code) = (region.site, region.site.code());
     let function = code.function;
     let starts_as_original = code
@@ -152,7 +149,7 @@ fn try_one_thread(region: &Region<'_, '_, '_>, scev: &mut Scev<'_>, conflict: &C
 /// Whether two loops have one static schedule, which gives iterations of one number to one thread if the counts are equal.
 fn have_one_schedule(region: &Region<'_, '_, '_>, other: &Construct) -> bool {
     let schedule = |construct: &Construct| {
-        let text = construct.directive.argument("schedule")?.split_whitespace().join("");
+        let text = construct.directive.static_schedule()?;
         let is_plain = !construct.directive.has_word("simd") && construct.directive.clause("collapse").is_none();
         let chunk = text.strip_prefix("static").filter(|_| is_plain)?;
         (chunk.is_empty() || chunk.strip_prefix(',')?.parse::<u64>().is_ok()).then_some(text)

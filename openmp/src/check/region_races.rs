@@ -1,8 +1,7 @@
 //! Evidence that a loop meets other code of its region, with no barrier in between.
 
 use depan::{Analyser, PairAnswer};
-use depan_ir::{BlockId, ValueId};
-use depan_scev::Scev;
+use depan_ir::{BlockId, ControlFlow, ValueId};
 
 use super::finding::{Finding, FindingKind, Remedy};
 use super::guards;
@@ -42,6 +41,7 @@ pub(super) fn find(site: &Site<'_, '_, '_>, analyser: &mut Analyser<'_>) -> Opti
     Some(finding.shown_by([own, other].map(|access| site.mention(access, None))))
 }
 
+/// Whether the two accesses of a conflict are sure to meet, on different threads.
 fn is_evident(
     region: &Region<'_, '_, '_>,
     analyser: &mut Analyser<'_>,
@@ -49,65 +49,64 @@ fn is_evident(
     conflict: &Conflict,
 ) -> bool {
     let (site, code) = (region.site, region.site.code());
-    let function = code.function;
-    let &Conflict { own, other, is_later } = conflict;
-    if !may_overlap(guards::of(site, own).0, guards::of(site, other).0) || !code.contains(own) || code.contains(other) {
+    let &Conflict { own, other, .. } = conflict;
+    let (Some(own_object), Some(other_object)) = (code.object_of(own), code.object_of(other)) else { return false };
+    let may_run_at_once =
+        may_overlap(guards::of(site, own).0, guards::of(site, other).0) && code.contains(own) && !code.contains(other);
+    if !may_run_at_once || holding::at(site, other_object, other).is_some() {
         return false;
     }
-    let plain_object = |access: ValueId| {
-        let pointer = function.promoted_access(access).or(function[access].op.access())?.pointer;
-        Some(function.without_offsets(pointer))
-    };
-    let (Some(own_object), Some(other_object)) = (plain_object(own), plain_object(other)) else { return false };
-    if holding::at(site, other_object, other).is_some() {
-        return false;
-    }
-    if function[own].promoted || holding::at(site, own_object, own).is_some() {
-        let instance = Instance::numbered(code.id, 0, FREE_VALUES[0]);
+    // A promoted slot, and the original that a clause reads or writes, are one place.
+    if code.function[own].promoted || holding::at(site, own_object, own).is_some() {
+        let first_iteration = Instance::numbered(code.id, 0, FREE_VALUES[0]);
         return own_object == other_object
             && !matches!(holding::of(site, own_object), Sharing::Unclear(_))
-            && runner.reaches(analyser.scev(), own, &instance) == Reached::Surely;
+            && runner.reaches(analyser.scev(), own, &first_iteration) == Reached::Surely;
     }
-    let may_know_thread = runner.may_know_thread();
-    let is_plain = |scev: &mut Scev<'_>, access: ValueId| {
+    let mut is_same_for_all = |access: ValueId| {
+        let (scev, target) = (analyser.scev(), code.function[access].op.access());
         address_of(scev, access).is_some_and(|address| !runner.may_differ_by_thread(scev, address.offset()))
-            && function[access]
-                .op
-                .access()
-                .is_some_and(|target| is_shared_memory(site, target.pointer, may_know_thread))
+            && target.is_some_and(|target| is_shared_memory(site, target.pointer, runner.may_know_thread()))
     };
-    if ![own, other].iter().all(|&access| is_plain(analyser.scev(), access)) {
-        return false;
-    }
-    let ends = if is_later { [own, other] } else { [other, own] };
-    let [Some(source), Some(sink)] = ends.map(|end| site.analysis.access_of(end)) else { return false };
-    let PairAnswer::Dependent(edges) = site.analysis.pair(source, sink) else { return false };
-    let is_certain = |edge: &depan::Dependence| {
-        edge.source == source
-            && edge.reason.is_none()
-            && edge.vectors.iter().any(|vector| vector.unless.is_empty() && vector.carrying_level().is_none())
-    };
-    let distances = vec![0..1; site.analysis.common_loops(source, sink).len()];
-    let witness = analyser.witness(source, sink, &distances).filter(|_| edges.iter().any(is_certain));
-    let (Some(witness), [Some(first), Some(second)]) = (witness, ends.map(|end| function[end].block)) else {
-        return false;
-    };
+    is_same_for_all(own)
+        && is_same_for_all(other)
+        && meet_in_memory(region, analyser, runner, conflict).unwrap_or(false)
+}
 
-    let level = distances.len();
-    let is_same_number = witness.source_iteration.get(level) == witness.sink_iteration.get(level);
-    let is_static =
-        |construct: &Construct| construct.directive.argument("schedule").is_some_and(|text| text.contains("static"));
-    if is_same_number && is_static(site.construct) && region.loop_around(other).is_some_and(is_static) {
-        return false;
-    }
-    let scev = analyser.scev();
-    let instances = Instance::of_witness(scev, &witness, [first, second], FREE_VALUES[0]);
-    let is_unconditional = |block: BlockId| {
-        code.flow.nest_of(block)[level..].iter().all(|&id| {
-            let inner = code.flow.nest_of(block).into_iter().find(|&inner| code.flow[inner].parent == Some(id));
-            code.flow.dominates(inner.map_or(block, |inner| code.flow[inner].header), code.flow[id].latches[0])
-        })
-    };
-    is_unconditional(if is_later { second } else { first })
-        && runner.reaches(scev, own, &instances[usize::from(!is_later)]) == Reached::Surely
+fn meet_in_memory(
+    region: &Region<'_, '_, '_>,
+    analyser: &mut Analyser<'_>,
+    runner: &mut Runner<'_, '_, '_>,
+    conflict: &Conflict,
+) -> Option<bool> {
+    let (site, code) = (region.site, region.site.code());
+    let &Conflict { own, other, is_later } = conflict;
+    let ends = if is_later { [own, other] } else { [other, own] };
+    let (source, sink) = (site.analysis.access_of(ends[0])?, site.analysis.access_of(ends[1])?);
+    let PairAnswer::Dependent(edges) = site.analysis.pair(source, sink) else { return None };
+    let exact = edges.iter().filter(|edge| edge.source == source && edge.reason.is_none());
+    exact
+        .flat_map(|edge| edge.vectors.iter())
+        .find(|vector| vector.unless.is_empty() && vector.carrying_level().is_none())?;
+    let common = site.analysis.common_loops(source, sink).len();
+    let witness = analyser.witness(source, sink, &vec![0..1; common])?;
+
+    let is_static = |construct: &Construct| construct.directive.static_schedule().is_some();
+    let may_be_one_thread = witness.source_iteration.get(common) == witness.sink_iteration.get(common)
+        && is_static(site.construct)
+        && region.loop_around(other).is_some_and(is_static);
+    let blocks = [code.function[ends[0]].block?, code.function[ends[1]].block?];
+    let instances = Instance::of_witness(analyser.scev(), &witness, blocks, FREE_VALUES[0]);
+    Some(
+        !may_be_one_thread
+            && runs_in_each_iteration(code.flow, code.function[other].block?, common)
+            && runner.reaches(analyser.scev(), own, &instances[usize::from(!is_later)]) == Reached::Surely,
+    )
+}
+
+/// Whether no branch skips a block in the loops around it, but for the outermost few.
+fn runs_in_each_iteration(flow: &ControlFlow, block: BlockId, outermost: usize) -> bool {
+    let loops = &flow.nest_of(block)[outermost..];
+    let next_inside = loops.iter().skip(1).map(|&inner| flow[inner].header).chain([block]);
+    loops.iter().zip(next_inside).all(|(&id, inside)| flow.dominates(inside, flow[id].latches[0]))
 }

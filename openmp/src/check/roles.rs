@@ -258,7 +258,8 @@ impl<'c, 's> Matcher<'_, 'c, 's> {
         }
         let is_conditional = parts.iter().any(|part| matches!(part.role, Role::LastPrivate { conditional: true, .. }));
         // What comes into the nest and what leaves it is for the outermost plan to say.
-        if !self.is_outermost && !(gives_last && is_conditional) {
+        let may_miss_last = gives_last && is_conditional;
+        if !self.is_outermost && !may_miss_last {
             return Ok(());
         }
         let is_in_memory = parts.iter().any(|part| !part.accesses.is_empty());

@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::path::Path;
 
 use depan::Analysis;
+use depan_ir::lines::lines;
 use depan_ir::{GlobalId, GlobalKind, Op, Type, ValueId};
 use indexmap::IndexSet;
 use rustc_hash::FxHashMap;
@@ -179,7 +180,12 @@ impl<'t, 'c, 's> Site<'t, 'c, 's> {
     pub fn mention(&self, instruction: ValueId, iteration: Option<String>) -> Option<Mention> {
         let code = self.code();
         let frame = code.module.frames(code.function[instruction].location).into_iter().next()?;
-        let (line, column) = (frame.location.line, frame.location.column.max(1));
+        let (line, byte) = (frame.location.line, frame.location.column.max(1));
+        // Compilers count bytes.
+        let text = lines(self.file.text).nth((line as usize).saturating_sub(1)).filter(|_| self.file.has(&frame));
+        let column = text
+            .and_then(|text| text.get(..byte as usize - 1))
+            .map_or(byte, |before| before.chars().count() as u32 + 1);
         let path = Path::new(&*frame.directory).join(&*frame.location.file);
         Some(Mention { path, line, column, access: self.wording().access(instruction), iteration })
     }

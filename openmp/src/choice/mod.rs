@@ -1,18 +1,21 @@
 //! Which loops of a program to run in parallel.
 //!
 //! Each directive that is chosen is one that [`Proposer`](crate::proposal::Proposer) has shown to be right, with at most three changes
-//! that keep it so: a further condition in its `if` clause, another schedule, and a `collapse`, for which [`nests`] has the argument.
+//! that keep it so: a further condition in its `if` clause, another schedule, and a `collapse`, for which [`collapse`] has the argument.
 //!
 //! | Module | Question |
 //! |---|---|
-//! | `nests` | Which loop of a nest is worth threads, and with which clauses? |
+//! | `nests` | Which loop of a nest is worth threads? |
+//! | `offers`, `collapse` | Which clauses would it get? |
 //! | `size_test` | How does a directive ask whether the loop is large enough? |
 //! | `calls` | Which functions run inside a parallel loop, or once for each row of something? |
 //!
 //! This module takes the choices of all files together.
 
 mod calls;
+mod collapse;
 mod nests;
+mod offers;
 mod size_test;
 
 use std::collections::BTreeMap;
@@ -21,10 +24,11 @@ use std::path::{Path, PathBuf};
 use depan::Options;
 use depan_ir::Module;
 use itertools::Itertools;
+use rustc_hash::FxHashSet;
 
 use crate::{LoopFile, Wanted};
 use calls::CallGraph;
-use nests::Candidate;
+use nests::{Candidate, IN_CONSTRUCT, Place, Refusal, TOO_OFTEN};
 
 /// A loop that gets a directive.
 #[derive(Clone, Debug)]
@@ -42,7 +46,7 @@ pub struct Chosen {
     pub summary: String,
 }
 
-/// A large loop that gets none.
+/// A loop that gets none.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct PassedOver {
@@ -54,6 +58,8 @@ pub struct PassedOver {
     pub function: String,
     /// Why, and what would free it, in whole sentences.
     pub reason: String,
+    /// Whether threads might have made the program faster there. That is not so if the loop is small, or if one in or around it is parallel.
+    pub is_loss: bool,
     operations: f64,
 }
 
@@ -63,7 +69,7 @@ pub struct PassedOver {
 pub struct Choices {
     /// By file and line.
     pub chosen: Vec<Chosen>,
-    /// The largest first.
+    /// The losses first, and the largest of those first.
     pub passed_over: Vec<PassedOver>,
 }
 
@@ -81,8 +87,7 @@ struct Statement {
 pub struct ProgramChooser {
     calls: CallGraph,
     statements: BTreeMap<(PathBuf, u32), Statement>,
-    /// Each with the symbol of its function, and those of the functions that it calls.
-    passed_over: Vec<(PassedOver, nests::Callers)>,
+    refusals: Vec<(PathBuf, Refusal)>,
 }
 
 impl ProgramChooser {
@@ -101,63 +106,61 @@ impl ProgramChooser {
         for candidate in candidates {
             self.statements.entry((path.into(), candidate.place.line)).or_default().candidates.push(candidate);
         }
-        for (place, reason) in refusals {
-            self.passed_over.push((place.passed_over(path, reason), place.callers));
-        }
+        self.refusals.extend(refusals.into_iter().map(|refusal| (path.into(), refusal)));
     }
 
     /// The loops of all files that were added.
-    pub fn finish(mut self) -> Choices {
-        let (in_regions, for_rows) = (self.calls.run_in_regions(), self.calls.run_for_each_row());
+    pub fn finish(self) -> Choices {
+        let Self { calls, statements, mut refusals } = self;
+        let (in_regions, for_rows) = (calls.run_in_regions(), calls.run_for_each_row());
+        let mut refuse = |path: &Path, place: &Place, reason: &str, is_loss: bool| {
+            refusals.push((path.into(), Refusal { place: place.clone(), reason: reason.into(), is_loss }));
+        };
         let mut agreed = Vec::new();
-        for ((path, _), Statement { copies, candidates }) in &self.statements {
-            let Some(first) = candidates.first() else { continue };
-            let is_nested = |candidate: &Candidate| in_regions.contains(&*candidate.place.callers.own);
-            let is_too_often =
-                |candidate: &Candidate| candidate.is_slight && for_rows.contains(&*candidate.place.callers.own);
-            if candidates.iter().any(is_nested) || candidates.iter().any(is_too_often) {
-                continue;
-            }
-            let reason = if candidates.len() < *copies || !candidates.iter().map(|each| &each.text).all_equal() {
-                "The statement is compiled more than once, and no one directive suits all its copies."
-            } else if candidates.iter().any(|each| self.calls.starts_threads(&each.place.callers.called)) {
-                "It calls a function that has OpenMP directives already."
+        for ((path, _), Statement { copies, candidates }) in &statements {
+            let Some(Candidate { place, .. }) = candidates.first() else { continue };
+            let any = |test: &dyn Fn(&Place) -> bool| candidates.iter().any(|candidate| test(&candidate.place));
+            if any(&|place| in_regions.contains(&*place.symbol)) {
+                refuse(path, place, IN_CONSTRUCT, false);
+            } else if any(&|place| place.is_light() && for_rows.contains(&*place.symbol)) {
+                refuse(path, place, TOO_OFTEN, false);
+            } else if candidates.len() < *copies || !candidates.iter().map(|each| &each.text).all_equal() {
+                refuse(
+                    path,
+                    place,
+                    "The statement is compiled more than once, and no one directive suits all its copies.",
+                    true,
+                );
+            } else if any(&|place| calls.starts_threads(&place.callees)) {
+                refuse(path, place, "It calls a function that has OpenMP directives already.", false);
             } else {
                 agreed.push((path, candidates));
-                continue;
-            };
-            self.passed_over.push((first.place.passed_over(path, reason.into()), first.place.callers.clone()));
-        }
-
-        let called = agreed.iter().flat_map(|(_, copies)| copies.iter().flat_map(|each| &each.place.callers.called));
-        let mut in_parallel = self.calls.reached_from(called);
-        in_parallel.extend(in_regions);
-        agreed.retain(|(_, copies)| copies.iter().all(|each| !in_parallel.contains(&*each.place.callers.own)));
-        let chosen = agreed.iter().map(|&(path, copies)| {
-            let Candidate { place, text, summary, .. } = &copies[0];
-            Chosen {
-                path: path.clone(),
-                line: place.line,
-                function: place.function.clone(),
-                text: text.clone(),
-                summary: summary.clone(),
             }
-        });
-
-        // A loop around parallel work, such as that over the steps of time, is no loss.
-        let parallel_functions =
-            agreed.iter().flat_map(|(_, copies)| copies.iter().map(|each| &*each.place.callers.own));
-        let parallel_functions = parallel_functions.collect_vec();
-        let is_loss = |callers: &nests::Callers| {
-            let reached = self.calls.reached_from(&callers.called);
-            !in_parallel.contains(&*callers.own)
-                && !parallel_functions.iter().any(|function| reached.contains(function))
-        };
-        let losses = self.passed_over.iter().filter(|(_, callers)| is_loss(callers)).map(|(each, _)| each.clone());
-        let losses = losses.sorted_by(|a, b| b.operations.total_cmp(&a.operations));
-        Choices {
-            chosen: chosen.collect(),
-            passed_over: losses.unique_by(|each| (each.path.clone(), each.line)).collect(),
         }
+
+        let mut in_parallel =
+            calls.reached_from(agreed.iter().flat_map(|&(_, copies)| copies).flat_map(|each| &each.place.callees));
+        in_parallel.extend(in_regions);
+        let (mut chosen, mut with_directives) = (Vec::new(), FxHashSet::default());
+        for (path, copies) in agreed {
+            let Candidate { place, text, summary } = &copies[0];
+            if copies.iter().any(|each| in_parallel.contains(&*each.place.symbol)) {
+                refuse(path, place, "A loop that is chosen calls its function.", false);
+                continue;
+            }
+            with_directives.extend(copies.iter().map(|each| &*each.place.symbol));
+            let (function, text, summary) = (place.function.clone(), text.clone(), summary.clone());
+            chosen.push(Chosen { path: path.clone(), line: place.line, function, text, summary });
+        }
+
+        // A loop inside or around parallel work, such as that over the steps of time, is no loss.
+        for (_, Refusal { place, is_loss, .. }) in &mut refusals {
+            *is_loss &= !in_parallel.contains(&*place.symbol)
+                && calls.reached_from(&place.callees).is_disjoint(&with_directives);
+        }
+        let passed_over = refusals.into_iter().map(|(path, refusal)| refusal.passed_over(&path));
+        let largest_first =
+            passed_over.sorted_by(|a, b| b.is_loss.cmp(&a.is_loss).then(b.operations.total_cmp(&a.operations)));
+        Choices { chosen, passed_over: largest_first.unique_by(|each| (each.path.clone(), each.line)).collect() }
     }
 }

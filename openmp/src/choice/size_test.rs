@@ -2,17 +2,21 @@
 //!
 //! Either answer gives the program's result, so the condition only has to be safe to evaluate. Its arithmetic is in floating point,
 //! which cannot overflow here. It reads only variables, their parts at constant offsets, and what lies beside a bound that the loop's
-//! own header reads.
+//! own header reads. Or it repeats that bound as it is written, which each thread evaluates anyway.
 
 use depan::Analyser;
 use depan_ir::{Designator, DesignatorKind, Op, ValueId};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use crate::code::Header;
 use crate::condition::Holders;
 use crate::names::Names;
+use crate::proposal::Proposer;
+use crate::source::written::is_in_name;
 use crate::work::{Approximation, MODEST_COUNT, Part};
+
+/// The operations from which threads pay. They take about 10 µs, which is several times the cost of starting a team.
+pub(super) const LEAST_OPERATIONS: f64 = 30_000.0;
 
 /// A test for a product below this would pass for nearly any loop.
 const LEAST_PRODUCT: f64 = 4.0;
@@ -27,46 +31,55 @@ pub(super) enum SizeTest {
     NeverPasses,
 }
 
-/// The test that the largest part of a loop's work has at least `least_operations`.
+/// One count in a product.
+struct Factor {
+    text: String,
+    /// What to multiply it by to get the count.
+    scale: f64,
+    is_floating: bool,
+    /// Whether it is a product of integers.
+    may_overflow: bool,
+}
+
+/// The test that a part of a loop's work is large enough. `limits` are those of the loop's proposal.
 pub(super) fn write(
-    names: &Names<'_, '_, '_>,
-    header: &Header,
+    proposer: &Proposer<'_, '_, '_>,
     analyser: &Analyser<'_>,
     part: &Part,
     limits: &FxHashMap<String, i64>,
-    least_operations: f64,
 ) -> SizeTest {
-    let writer = Writer { names, holders: Holders::new(names, header, analyser) };
+    let names = &proposer.names();
+    let writer = Writer { names, holders: Holders::new(names, &proposer.header, analyser) };
     let (mut factors, mut operations) = (Vec::new(), part.operations);
     for size in &part.sizes {
         let as_written = || {
             let bound = names.statement.bound.as_ref().filter(|_| size.of == names.code.id)?;
-            let is_one_operand = !bound.contains([' ', '+', '-', '/', '%', '<', '?']);
-            Some((if is_one_operand { bound.clone() } else { format!("({bound})") }, 1.0))
+            let is_one_operand =
+                bound.replace("->", ".").chars().all(|next| is_in_name(next) || ".()[]".contains(next));
+            let text = if is_one_operand { bound.clone() } else { format!("({bound})") };
+            Some(Factor { text, scale: 1.0, is_floating: false, may_overflow: false })
         };
-        match size.count.as_ref().and_then(|count| writer.factor(count)).or_else(as_written) {
-            Some((text, scale)) => {
-                factors.push(text);
-                operations *= scale;
-            }
-            None => operations *= size.guess(MODEST_COUNT),
-        }
+        let factor = size.count.as_ref().and_then(|count| writer.factor(count)).or_else(as_written);
+        operations *= factor.as_ref().map_or(size.guess(MODEST_COUNT), |factor| factor.scale);
+        factors.extend(factor);
     }
-    let least_product = least_operations / operations;
-    let most: f64 =
-        factors.iter().map(|factor| limits.get(factor).map_or(f64::INFINITY, |&most| most as f64)).product();
-    match &factors[..] {
-        [_, ..] if most < least_product => SizeTest::NeverPasses,
-        _ if least_product < LEAST_PRODUCT && (!factors.is_empty() || least_product <= 1.0) => SizeTest::Needless,
-        [] => SizeTest::Impossible,
-        [only] if !only.contains(" * ") || only.starts_with('(') => {
-            SizeTest::Condition(format!("{only} >= {}", rounded(least_product)))
-        }
-        [first, ..] if first.starts_with("(1.0 * ") => {
-            SizeTest::Condition(format!("{} >= {}", factors.join(" * "), rounded(least_product)))
-        }
-        _ => SizeTest::Condition(format!("1.0 * {} >= {}", factors.join(" * "), rounded(least_product))),
+    let least_product = LEAST_OPERATIONS / operations;
+    let Some(first) = factors.first() else {
+        return if least_product <= 1.0 { SizeTest::Needless } else { SizeTest::Impossible };
+    };
+    let most = |factor: &Factor| limits.get(&factor.text).map_or(f64::INFINITY, |&most| most as f64);
+    if factors.iter().map(most).product::<f64>() < least_product {
+        return SizeTest::NeverPasses;
     }
+    if least_product < LEAST_PRODUCT {
+        return SizeTest::Needless;
+    }
+    let start = if !first.is_floating && (factors.len() > 1 || first.may_overflow) { "1.0 * " } else { "" };
+    SizeTest::Condition(format!(
+        "{start}{} >= {}",
+        factors.iter().map(|factor| &factor.text).join(" * "),
+        rounded(least_product)
+    ))
 }
 
 /// To one digit, since it is an estimate. It fits any integer type that a size may have to reach it in.
@@ -81,8 +94,8 @@ struct Writer<'w, 'c, 's, 'a> {
 }
 
 impl Writer<'_, '_, '_, '_> {
-    /// A count without its constant term, as a text and a number to multiply that by.
-    fn factor(&self, count: &Approximation) -> Option<(String, f64)> {
+    /// A count without its constant term.
+    fn factor(&self, count: &Approximation) -> Option<Factor> {
         let terms = count.0.iter().filter(|(values, _)| !values.is_empty());
         let terms = terms.sorted_by(|(_, a), (_, b)| b.total_cmp(a)).collect_vec();
         let scale = *terms.first().map(|(_, factor)| *factor).filter(|&&factor| factor > 0.0)?;
@@ -96,7 +109,9 @@ impl Writer<'_, '_, '_, '_> {
             }
             text += &values.iter().map(|&value| self.leaf(value)).collect::<Option<Vec<_>>>()?.join(" * ");
         }
-        Some((if terms.len() > 1 { format!("(1.0 * {text})") } else { text }, scale))
+        let is_floating = terms.len() > 1;
+        let text = if is_floating { format!("(1.0 * {text})") } else { text };
+        Some(Factor { text, scale, is_floating, may_overflow: terms[0].0.len() > 1 })
     }
 
     fn leaf(&self, value: ValueId) -> Option<String> {

@@ -108,6 +108,12 @@ impl<'c, 's> LoopCode<'c, 's> {
         self.uses.of_object(object).iter().copied().filter(move |&(user, kind)| is_access(kind) && self.contains(user))
     }
 
+    /// The base of the address of a load or a store, promoted or not.
+    pub fn object_of(&self, instruction: ValueId) -> Option<ValueId> {
+        let access = self.function.promoted_access(instruction).or(self.function[instruction].op.access())?;
+        Some(self.function.without_offsets(access.pointer))
+    }
+
     pub fn line_of(&self, instruction: ValueId) -> Option<u32> {
         line_of(self.module, self.function, instruction)
     }

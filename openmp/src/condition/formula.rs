@@ -204,29 +204,29 @@ pub(super) struct Conjunction {
     /// Each with whether a later one may be safe only where it holds.
     parts: Vec<(Formula, bool)>,
     /// What the guards say of single leaves.
-    proved: Bounds,
+    of_guards: Bounds,
     /// What all parts say of them, and what holds if the loop has an iteration.
     in_loop: Bounds,
 }
 
 impl Conjunction {
     pub fn new(in_loop: Bounds) -> Self {
-        Self { parts: Vec::new(), proved: Bounds::new(), in_loop }
+        Self { parts: Vec::new(), of_guards: Bounds::new(), in_loop }
     }
 
     /// A guard has to be right even if the loop has no iteration.
     pub fn push(&mut self, formula: &Formula, is_guard: bool) {
-        let bounds = if is_guard { &self.proved } else { &self.in_loop };
+        let bounds = if is_guard { &self.of_guards } else { &self.in_loop };
         for part in formula.simplified(bounds, 0).into_conjuncts() {
             let is_enough =
-                |(earlier, guards): &(Formula, bool)| (*guards || !is_guard) && earlier.implies(&part, &self.proved);
+                |(earlier, guards): &(Formula, bool)| (*guards || !is_guard) && earlier.implies(&part, &self.of_guards);
             if self.parts.iter().any(is_enough) {
                 continue;
             }
-            self.parts.retain(|(earlier, guards)| *guards || !part.implies(earlier, &self.proved));
+            self.parts.retain(|(earlier, guards)| *guards || !part.implies(earlier, &self.of_guards));
             narrow(&mut self.in_loop, &part);
             if is_guard {
-                narrow(&mut self.proved, &part);
+                narrow(&mut self.of_guards, &part);
             }
             self.parts.push((part, is_guard));
         }

@@ -21,7 +21,7 @@ pub(crate) struct Holders<'h, 'c, 's, 'a> {
 }
 
 /// What an instruction on a path back from the loop says of a variable.
-enum Finding {
+enum Clue {
     Holds,
     MayDiffer,
     Nothing,
@@ -61,11 +61,11 @@ impl<'h, 'c, 's, 'a> Holders<'h, 'c, 's, 'a> {
     fn reads_the_same(&self, reader: ValueId) -> bool {
         self.on_every_path(|instruction| {
             if instruction == reader {
-                Finding::Holds
+                Clue::Holds
             } else if self.writes.may_overwrite(instruction, reader) {
-                Finding::MayDiffer
+                Clue::MayDiffer
             } else {
-                Finding::Nothing
+                Clue::Nothing
             }
         })
     }
@@ -96,21 +96,21 @@ impl<'h, 'c, 's, 'a> Holders<'h, 'c, 's, 'a> {
             } else if instruction == value {
                 function.slot_of(value) == Some(slot)
             } else {
-                return Finding::Nothing;
+                return Clue::Nothing;
             };
-            if has_value { Finding::Holds } else { Finding::MayDiffer }
+            if has_value { Clue::Holds } else { Clue::MayDiffer }
         })
     }
 
     /// Whether every path back from the loop first meets an instruction at which the variable holds the value.
-    fn on_every_path(&self, find: impl Fn(ValueId) -> Finding) -> bool {
+    fn on_every_path(&self, find: impl Fn(ValueId) -> Clue) -> bool {
         let code = self.names.code;
         let (mut pending, mut seen): (Vec<BlockId>, _) = (vec![code.entry], FxHashSet::from_iter([code.entry]));
         while let Some(block) = pending.pop() {
             let mut findings = code.function[block].instructions.iter().rev().map(|&instruction| find(instruction));
             let predecessors = code.flow.predecessors(block);
-            match findings.find(|finding| !matches!(finding, Finding::Nothing)) {
-                Some(Finding::Holds) => {}
+            match findings.find(|finding| !matches!(finding, Clue::Nothing)) {
+                Some(Clue::Holds) => {}
                 None if !predecessors.is_empty() => {
                     pending.extend(predecessors.iter().filter(|&&from| seen.insert(from)))
                 }

@@ -122,7 +122,7 @@ impl Constructs {
                     let ended = &mut constructs.all[open[depth]];
                     ended.ends_with_nowait = found.directive.clause("nowait").is_some();
                     // The `end` of a loop's construct is optional, so this may be that of one further out.
-                    if !ended.directive.is_for_loop() {
+                    if !ended.directive.applies_to_loop() {
                         ended.lines = ended.line()..=construct.line();
                     }
                     ends.push((found.end, ended.line()));
@@ -132,7 +132,7 @@ impl Constructs {
             }
             let statement = next_statement(&lines[found.end..]);
             construct.statement_line = statement.first().and_then(|line| line.number).unwrap_or(construct.line());
-            let last_line = if found.directive.is_for_loop() {
+            let last_line = if found.directive.applies_to_loop() {
                 loops.get(&construct.statement_line).copied()
             } else if found.directive.first_word() == "atomic" {
                 construct.has_own_lines = statement.iter().all(|line| !line.text.contains(';'));

@@ -53,7 +53,7 @@ impl Syntax {
         let directive = &construct.directive;
         let count = match self {
             Syntax::Fortran(_) if directive.starts_team() => usize::MAX,
-            _ if directive.is_for_loop() => directive.number("collapse").ok().flatten().unwrap_or(1) as usize,
+            _ if directive.applies_to_loop() => directive.number("collapse").ok().flatten().unwrap_or(1) as usize,
             _ => 0,
         };
         let counter = |(&line, _)| match self {

@@ -106,7 +106,7 @@ impl Written {
     }
 
     /// Whether it applies to a loop.
-    pub fn is_for_loop(&self) -> bool {
+    pub fn applies_to_loop(&self) -> bool {
         let is_of_loops = |word: &String| is_among(word, "for do simd distribute taskloop loop");
         self.words.iter().any(is_of_loops)
             && !self.is_standalone()
@@ -121,7 +121,7 @@ impl Written {
 
     /// Whether it deals the iterations of a loop out to threads.
     pub fn shares_iterations(&self) -> bool {
-        self.is_for_loop() && self.words.iter().any(|word| is_among(word, "for do distribute"))
+        self.applies_to_loop() && self.words.iter().any(|word| is_among(word, "for do distribute"))
     }
 
     pub fn clause(&self, name: &str) -> Option<&WrittenClause> {
@@ -130,6 +130,23 @@ impl Written {
 
     pub fn argument(&self, clause: &str) -> Option<&str> {
         self.clause(clause)?.argument.as_deref()
+    }
+
+    /// The expression of its `if` clause, and the construct to which a modifier such as `parallel:` confines that.
+    pub fn condition(&self) -> Option<(&str, Option<&str>)> {
+        let argument = self.argument("if")?;
+        Some(match argument.split_once(':') {
+            Some((modifier, expression)) if self.has_word(modifier.trim()) => {
+                (expression.trim(), Some(modifier.trim()))
+            }
+            _ => (argument, None),
+        })
+    }
+
+    /// The argument of its `schedule` clause without blanks, if that is a static one.
+    pub fn static_schedule(&self) -> Option<String> {
+        let schedule = self.argument("schedule")?.rsplit(':').next()?.split_whitespace().join("");
+        schedule.starts_with("static").then_some(schedule)
     }
 
     /// The argument of a clause, if it is written as a number. The error is any other argument.
@@ -215,9 +232,9 @@ mod tests {
 
     #[test]
     fn only_some_directives_that_name_a_loop_apply_to_one() {
-        let is_for_loop = |text| Written::parse(text).is_for_loop();
-        assert!(["for", "simd", "target teams distribute", "taskloop"].map(is_for_loop) == [true; 4]);
-        assert!(["declare simd", "cancel for", "ordered simd", "parallel"].map(is_for_loop) == [false; 4]);
+        let applies_to_loop = |text| Written::parse(text).applies_to_loop();
+        assert!(["for", "simd", "target teams distribute", "taskloop"].map(applies_to_loop) == [true; 4]);
+        assert!(["declare simd", "cancel for", "ordered simd", "parallel"].map(applies_to_loop) == [false; 4]);
     }
 
     #[test]

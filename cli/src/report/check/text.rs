@@ -73,7 +73,7 @@ fn snippet(path: &Path, marks: &[Mark]) -> Option<Snippet<'static, Annotation<'s
     for (number, line) in (1..=last).zip(lines(text.trim_start_matches(BOM))).filter(|&(number, _)| number >= first) {
         let line = printable(line.trim_end());
         for mark in marks.iter().filter(|mark| mark.line == number) {
-            let start = line.floor_char_boundary(mark.column as usize - 1);
+            let start = line.char_indices().nth(mark.column as usize - 1).map_or(line.len(), |(offset, _)| offset);
             let span = |end: usize| excerpt.len() + start..excerpt.len() + end;
             annotations.push(match &mark.label {
                 None => AnnotationKind::Primary.span(span(line.len())),

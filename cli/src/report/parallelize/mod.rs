@@ -36,6 +36,8 @@ struct State {
     /// Whether an input is missing, which may use a header in another way.
     is_incomplete: bool,
     has_failed: bool,
+    /// Whether functions or places were named.
+    has_selection: bool,
 }
 
 impl Parallelize {
@@ -55,6 +57,7 @@ impl Report for Parallelize {
 
     fn survey(&self, input: &Whole<'_>) -> Result<(), Stop> {
         let mut state = self.state();
+        state.has_selection = !input.takes_all;
         state.chooser.add_module(input.module);
         input.for_each_file("parallelize", |file| {
             // A header outside the current folder is another project's.
@@ -106,7 +109,7 @@ impl Report for Parallelize {
         }
         out.flush()?;
         // If standard error is closed, there is nowhere to say so.
-        _ = explain(&patched, &choices, self.edits_files, &mut anstream::stderr());
+        _ = explain(&patched, &choices, self.edits_files, state.has_selection, &mut anstream::stderr());
         Ok(())
     }
 
@@ -115,7 +118,13 @@ impl Report for Parallelize {
     }
 }
 
-fn explain(patched: &[&Chosen], choices: &Choices, has_edited: bool, out: &mut dyn Write) -> io::Result<()> {
+fn explain(
+    patched: &[&Chosen],
+    choices: &Choices,
+    has_edited: bool,
+    names_every_loop: bool,
+    out: &mut dyn Write,
+) -> io::Result<()> {
     let mut say = |path: &Path, line: u32, function: &str, text: &str| {
         writeln!(out, "{}", printable(&format!("{}:{line}: in {function}: {text}", shortened(path).display())))
     };
@@ -123,10 +132,11 @@ fn explain(patched: &[&Chosen], choices: &Choices, has_edited: bool, out: &mut d
         let with = if chosen.summary.is_empty() { "" } else { ", with " };
         say(&chosen.path, chosen.line, &chosen.function, &format!("chosen{with}{}.", chosen.summary))?;
     }
-    for passed in choices.passed_over.iter().take(MOST_PASSED_OVER) {
+    let passed_over = choices.passed_over.iter().filter(|passed| passed.is_loss || names_every_loop).collect_vec();
+    for passed in passed_over.iter().take(MOST_PASSED_OVER) {
         say(&passed.path, passed.line, &passed.function, &format!("passed over. {}", passed.reason))?;
     }
-    if let more @ 1.. = choices.passed_over.len().saturating_sub(MOST_PASSED_OVER) {
+    if let more @ 1.. = passed_over.len().saturating_sub(MOST_PASSED_OVER) {
         writeln!(out, "and {} passed over; --at FILE:LINE asks about one", counted(more, "smaller loop"))?;
     }
     let files = patched.iter().map(|chosen| &chosen.path).dedup().collect_vec();

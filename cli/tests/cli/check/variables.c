@@ -336,3 +336,17 @@ void state_that_does_not_matter(int is_independent) {
   for (int i = 1; i < N; i++)
     if (!is_independent) x[i] = x[i - 1];
 }
+
+double bounds_that_are_not_known(int low, int high, int k) {
+  double sum = 0;
+  // race: share `sum`
+#pragma omp parallel for
+  for (int i = low; i < high; i++) sum += x[i];
+  // unknown
+#pragma omp parallel for
+  for (int i = low; i < low + 1; i++) sum += x[i];
+  // unknown: has an effect
+#pragma omp parallel for if(++k > 0)
+  for (int i = 0; i < N; i++) x[i] = k;
+  return sum;
+}
