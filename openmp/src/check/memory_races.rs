@@ -5,7 +5,7 @@
 
 use depan::{AccessId, Analyser, CheckKind, MemoryLink, Reason, Storage};
 use depan_ir::{Function, GlobalId, GlobalKind, LoopId, Module, Op, SourceType, Type, ValueId};
-use depan_scev::{Address, Int, Poly, Reach, Scev, Sign, Symbol};
+use depan_scev::{Address, Int, Kind, Poly, Reach, Scev, Sign, Symbol};
 use itertools::Itertools;
 
 use super::finding::{Finding, FindingKind, Remedy};
@@ -16,6 +16,7 @@ use super::holding::is_shared_memory;
 use super::reach::{FREE_VALUES, Instance, Reached, Runner};
 use super::sharing::Sharing;
 use super::site::{Site, Team};
+use crate::code::LoopCode;
 use crate::directive::Plan;
 use crate::threads::name_in_source;
 
@@ -25,6 +26,9 @@ const MAX_EDGES: usize = 400;
 
 /// A distance above this may be that of a subscript which leaves its row, or one that an `if` clause rules out.
 const SHORT_DISTANCE: i64 = 2;
+
+/// In a row of so few elements, the near iterations that are tried may be past its end.
+const SHORT_ROW: u64 = 8;
 
 /// In how many inner loops the iterations are shifted in search of equal offsets.
 const MAX_SHIFTED_LOOPS: usize = 3;
@@ -66,6 +70,10 @@ pub(super) fn address_of(scev: &mut Scev<'_>, instruction: ValueId) -> Option<Ad
     scev.address(instruction, access.pointer, Reach::Always(access.size?))
 }
 
+fn has_constant_count(scev: &mut Scev<'_>, id: LoopId) -> bool {
+    scev.trip_count(id).total.exact().is_some_and(|count| matches!(scev.expr(count).kind(), Kind::Constant(_)))
+}
+
 /// Whether two offsets are the same, and a loop does not move them.
 fn is_one_place(id: LoopId, [first, second]: [&Poly; 2]) -> bool {
     first == second && first.split(Symbol::counter(id)).0.is_zero()
@@ -89,12 +97,14 @@ impl Search<'_, '_, '_> {
             .find(|variable| variable.accesses.contains(&link.source) && variable.accesses.contains(&link.sink))
     }
 
+    /// What a load or a store touches, without its subscripts.
+    fn array_of(&self, access: ValueId) -> Option<String> {
+        Some(self.site.wording().place(access)?.split(['[', '(']).next()?.to_owned())
+    }
+
     fn variable_of(&self, link: &MemoryLink) -> Option<String> {
         let (site, function) = (self.site, self.site.code().function);
-        let by_access = self.ends(link).into_iter().find_map(|end| {
-            let place = site.wording().place(end)?;
-            Some(place.split(['[', '(']).next()?.to_owned())
-        });
+        let by_access = self.ends(link).into_iter().find_map(|end| self.array_of(end));
         let by_plan = || match self.copied_variable(link)?.storage {
             Storage::Value(value) => site.name_of(function.without_offsets(value)),
             Storage::CalleeGlobal { global, .. } => Some(name_in_source(site.code().module, global)),
@@ -180,7 +190,7 @@ impl Search<'_, '_, '_> {
     ) -> Option<[Instance; 2]> {
         let code = self.site.code();
         let ends = self.ends(link);
-        if link.reason.is_some() {
+        if link.reason.is_some() || self.row_that_may_be_left(analyser.scev(), id, link).is_some() {
             return None;
         }
         let [source, sink] = ends.map(|end| address_of(analyser.scev(), end));
@@ -221,39 +231,29 @@ impl Search<'_, '_, '_> {
         {
             return None;
         }
-        let inner_loops = |end: ValueId| {
-            let around = code.function[end].block.into_iter().flat_map(|block| code.flow.nest_of(block));
-            around.filter(|&inner| inner != id && code.flow.encloses(id, inner)).take(MAX_SHIFTED_LOOPS).collect_vec()
-        };
-        let at = |offset: &Poly, numbers: &[(LoopId, i64)]| {
-            offset.substitute(|symbol| {
-                Some(Poly::from(Int::from(numbers.iter().find(|(own, _)| symbol.as_counter() == Some(*own))?.1)))
-            })
-        };
-        let around = site
-            .levels
-            .iter()
-            .map(|level| level.names.code.id)
-            .take_while(|&outer| outer != id)
-            .map(|outer| (outer, 0));
-        let first = around
-            .clone()
-            .chain([(id, 0)])
-            .chain(inner_loops(ends[0]).into_iter().map(|inner| (inner, SHORT_DISTANCE)))
-            .collect_vec();
-        let own = (1..=SHORT_DISTANCE)
-            .filter(|&distance| lanes.is_none_or(|lanes| (distance as u64) < lanes))
-            .map(|number| (id, number));
-        let inner = inner_loops(ends[1])
-            .into_iter()
-            .map(|inner| (0..=2 * SHORT_DISTANCE).map(|number| (inner, number)).collect_vec());
-        let mut seconds = [own.collect_vec()].into_iter().chain(inner).multi_cartesian_product();
-        let second = seconds.find_map(|numbers| {
-            let numbers = around.clone().chain(numbers).collect_vec();
-            (at(offsets[0], &first) == at(offsets[1], &numbers)).then_some(numbers)
-        })?;
-        let instances = [first, second].map(|numbers| Instance::at(&numbers, FREE_VALUES[0]));
+        if self.row_that_may_be_left(scev, id, link).is_some_and(|elements| elements <= SHORT_ROW) {
+            return None;
+        }
+        let numbers = near_iterations_that_meet(site, id, ends, offsets, lanes)?;
+        let instances = numbers.map(|numbers| Instance::at(&numbers, FREE_VALUES[0]));
         self.both_run(scev, link, &instances, offsets[0].split(Symbol::counter(id)).0.is_zero()).then_some(instances)
+    }
+
+    /// The elements in the shortest row of constant length that the ends of a link are in, if the count of one of their loops is not
+    /// known. They may then meet only because that count is too large for the row.
+    fn row_that_may_be_left(&self, scev: &mut Scev<'_>, id: LoopId, link: &MemoryLink) -> Option<u64> {
+        let LoopCode { module, function, flow, .. } = *self.site.code();
+        let of_end = |end: ValueId| {
+            let (access, offset) = (function[end].op.access()?, address_of(scev, end)?.offset().clone());
+            let mut inside = flow.nest_of(function[end].block?).into_iter().filter(|&own| flow.encloses(id, own));
+            inside.find(|&own| !has_constant_count(scev, own))?;
+            let steps = offset.symbols().filter(|symbol| symbol.as_counter().is_some());
+            let steps =
+                steps.filter_map(|counter| offset.split(counter).0.as_constant()?.abs().to_u64()).sorted().dedup();
+            let rows = steps.skip(1).chain(module.declared_strides(function, function.without_offsets(access.pointer)));
+            rows.min()?.checked_div(access.size?)
+        };
+        self.ends(link).into_iter().filter_map(of_end).min()
     }
 
     fn both_run(
@@ -285,7 +285,10 @@ impl Search<'_, '_, '_> {
             !matches!(site.analysis[check].kind, CheckKind::Distance | CheckKind::NoOverlap | CheckKind::Entered)
         };
         let is_short = link.constant_distance.is_some_and(|distance| distance <= SHORT_DISTANCE);
-        let may_be_ruled_out = site.has_if_clause() || !site.analysis.limits_reached.is_empty();
+        // One array of a structure or a common block may run into the next.
+        let arrays = self.ends(link).map(|end| self.array_of(end));
+        let may_overrun = arrays[0] != arrays[1] && !has_constant_count(scev, id);
+        let may_be_ruled_out = may_overrun || site.has_if_clause() || !site.analysis.limits_reached.is_empty();
         if link.unless.iter().any(is_of_shape)
             || may_be_ruled_out && !is_short && !is_one_place(id, offsets)
             || self.may_differ_by_thread(scev, offsets)
@@ -374,4 +377,43 @@ fn always_written(module: &Module<'_>, function: &Function<'_>, depth: usize) ->
             _ => None,
         }
     })
+}
+
+/// For each end, the iteration of each loop from the directive's inwards, such that the offsets are equal. They differ in the loop `id`.
+fn near_iterations_that_meet(
+    site: &Site<'_, '_, '_>,
+    id: LoopId,
+    ends: [ValueId; 2],
+    offsets: [&Poly; 2],
+    lanes: Option<u64>,
+) -> Option<[Vec<(LoopId, i64)>; 2]> {
+    let code = site.code();
+    let inner_loops = |end: ValueId| {
+        let around = code.function[end].block.into_iter().flat_map(|block| code.flow.nest_of(block));
+        around.filter(|&inner| inner != id && code.flow.encloses(id, inner)).take(MAX_SHIFTED_LOOPS).collect_vec()
+    };
+    let at = |offset: &Poly, numbers: &[(LoopId, i64)]| {
+        offset.substitute(|symbol| {
+            Some(Poly::from(Int::from(numbers.iter().find(|(own, _)| symbol.as_counter() == Some(*own))?.1)))
+        })
+    };
+    let around =
+        site.levels.iter().map(|level| level.names.code.id).take_while(|&outer| outer != id).map(|outer| (outer, 0));
+    let first = around
+        .clone()
+        .chain([(id, 0)])
+        .chain(inner_loops(ends[0]).into_iter().map(|inner| (inner, SHORT_DISTANCE)))
+        .collect_vec();
+    let own = (1..=SHORT_DISTANCE)
+        .filter(|&distance| lanes.is_none_or(|lanes| (distance as u64) < lanes))
+        .map(|number| (id, number));
+    let inner = inner_loops(ends[1])
+        .into_iter()
+        .map(|inner| (0..=2 * SHORT_DISTANCE).map(|number| (inner, number)).collect_vec());
+    let mut seconds = [own.collect_vec()].into_iter().chain(inner).multi_cartesian_product();
+    let second = seconds.find_map(|numbers| {
+        let numbers = around.clone().chain(numbers).collect_vec();
+        (at(offsets[0], &first) == at(offsets[1], &numbers)).then_some(numbers)
+    })?;
+    Some([first, second])
 }

@@ -219,9 +219,13 @@ fn of_checks(
 ) -> Option<Finding> {
     let is_fortran = site.file.dialect.is_fortran();
     let checks: Vec<&Check> = plan.checks.iter().map(|&check| &site.analysis[check]).collect();
+    let kinds = checks.iter().map(|check| check.kind.name()).unique().join(",");
     let finding = |condition: String| Finding {
         condition: Some(condition.clone()),
-        ..Finding::new(FindingKind::Condition, format!("It is safe wherever `{condition}` holds."))
+        ..Finding::new(
+            FindingKind::Condition,
+            format!("It is safe wherever `{condition}` holds; --assume {kinds} takes that as true."),
+        )
     };
     let conditions = match condition::of_checks(&level.names, &level.header, analyser, &checks) {
         Ok(conditions) if conditions.texts.is_empty() => return None,

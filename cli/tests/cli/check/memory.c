@@ -204,3 +204,35 @@ void a_count_that_overflows(int low, int high) {
 #pragma omp parallel for
   for (int i = low; i < high; i += 100000000) { double own = i; (void)own; }
 }
+
+int columns, axes;
+double points[N][3];
+
+void rows_of_a_loaded_length(int k) {
+#pragma omp parallel
+  {
+    // unknown: --assume in-bounds
+#pragma omp for
+    for (int i = 0; i < N; i++)
+      for (int j = 0; j < columns; j++) narrow[i][j] = table[i][j];
+    // unknown
+#pragma omp for
+    for (int i = 0; i < N; i++)
+      for (int j = 0; j < axes; j++) points[i][j] += 1;
+    // unknown
+#pragma omp for
+    for (int j = 0; j < columns; j++) narrow[k][j] = narrow[k + 1][j];
+    // race
+#pragma omp for
+    for (int i = 1; i < N; i++)
+      for (int j = 0; j < columns; j++) narrow[i][j] = narrow[i - 1][j];
+  }
+}
+
+struct { double from[100], to[100]; } pair;
+
+void members(void) {
+  // unknown
+#pragma omp parallel for
+  for (int i = 0; i < columns; i++) pair.to[i] = pair.from[i];
+}
