@@ -19,7 +19,20 @@ use super::variables::{Homes, homes_and_dependences};
 use super::{cuts, keep, legality, storage, tiling};
 use crate::report::{CheckId, TileId};
 
-pub(super) fn make(nest: &Nest, mut program: Program, steps: &[Step]) -> Result<Schedule, Refusal> {
+impl Nest {
+    /// The nest after some steps, with no more checks than those need.
+    pub fn schedule(&self, steps: &[Step]) -> Result<Schedule, Refusal> {
+        make(self, self.program.clone(), steps)
+    }
+
+    /// The same as if no two accesses ever met. This is for showing that a test can tell a wrong schedule.
+    #[doc(hidden)]
+    pub fn schedule_despite_memory(&self, steps: &[Step]) -> Result<Schedule, Refusal> {
+        make(self, Program { memory_dependences: Vec::new(), ..self.program.clone() }, steps)
+    }
+}
+
+fn make(nest: &Nest, mut program: Program, steps: &[Step]) -> Result<Schedule, Refusal> {
     if let Some(stranger) = steps.iter().flat_map(Step::loops).find(|id| !nest.ranges.contains_key(id)) {
         return Err(Unsupported::Loop(stranger, "is not in the nest").into());
     }

@@ -7,13 +7,8 @@ use depan_ir::LoopId;
 use typed_index_collections::TiVec;
 
 use super::dependence::Dependence;
-use super::draft;
-use super::nest::Nest;
-use super::program::Program;
 use super::recipes::Recipes;
-use super::refusal::Refusal;
 use super::statement::{Statement, Variable};
-use super::step::Step;
 use super::storage::Storage;
 use super::tree::{Loop, Node, Tile, loops_in};
 use crate::report::{CheckId, StatementId, TileId, VariableId};
@@ -32,7 +27,7 @@ pub struct Schedule {
     pub storage: TiVec<VariableId, Storage>,
     /// The tiles that its loops run through.
     pub tiles: TiVec<TileId, Tile>,
-    /// The [checks of the nest](Nest::checks) that have to pass. Where one fails, the original has to run.
+    /// The [checks of the nest](super::Nest::checks) that have to pass. Where one fails, the original has to run.
     pub checks: BTreeSet<CheckId>,
     /// The dependences that those leave. The tree keeps them all.
     pub dependences: Vec<Dependence>,
@@ -48,18 +43,5 @@ impl Schedule {
     /// Whether a variable has a slot for each index of a loop.
     pub fn has_slot_for(&self, variable: VariableId, id: LoopId) -> bool {
         matches!(&self.storage[variable], Storage::Slots(tiles) if tiles.iter().any(|&tile| self.tiles[tile].of == id))
-    }
-}
-
-impl Nest {
-    /// The nest after some steps, with no more checks than those need.
-    pub fn schedule(&self, steps: &[Step]) -> Result<Schedule, Refusal> {
-        draft::make(self, self.program.clone(), steps)
-    }
-
-    /// The same as if no two accesses ever met. This is for showing that a test can tell a wrong schedule.
-    #[doc(hidden)]
-    pub fn schedule_despite_memory(&self, steps: &[Step]) -> Result<Schedule, Refusal> {
-        draft::make(self, Program { memory_dependences: Vec::new(), ..self.program.clone() }, steps)
     }
 }
