@@ -72,13 +72,18 @@ impl Wording<'_, '_> {
         let of_obstacle =
             verdict.obstacles.iter().find_map(|&(obstacle, blame)| self.obstacle(verdict, obstacle, blame));
         let of_memory = || {
-            // A flow that no check removes is the least likely to be settled by a copy or a check.
+            // A flow through an array that no check removes is the least likely to be settled by a copy or a check.
+            let is_on_scalar = |end: AccessId| {
+                let access = self.function[analysis[end].instruction].op.access();
+                access.is_some_and(|access| matches!(self.function[access.pointer].op, Op::Alloca(_)))
+            };
             let is_of_source = |end: AccessId| !self.is_on_temporary(analysis[end].instruction);
             let links = analysis
                 .memory_links(id)
                 .take(MAX_LINKS)
                 .filter(|link| link.is_carried() && is_of_source(link.source) && is_of_source(link.sink));
-            let dependence = links.min_by_key(|link| (link.is_removable_on_entry, link.kind, link.reason))?;
+            let dependence = links
+                .min_by_key(|link| (link.is_removable_on_entry, is_on_scalar(link.source), link.kind, link.reason))?;
             let [source, sink] =
                 [dependence.source, dependence.sink].map(|end| self.access_on_line(analysis[end].instruction));
             let sink = if dependence.source == dependence.sink { "itself".into() } else { sink };

@@ -238,7 +238,7 @@ impl Nest {
         let most = most.map_or(f64::INFINITY, |most| most as f64);
         // There the loop is known to have an iteration.
         let context = scev.context_at(function.terminator(flow[id].latches[0]));
-        let exact = scev.trip_count(id).total.limit().map(|count| scev.integer_of(count, Sign::Unsigned, &context));
+        let exact = scev.trip_count(id).total.exact().map(|count| scev.integer_of(count, Sign::Unsigned, &context));
         let count = exact.as_ref().and_then(|exact| self.approximate(scev, exact, &context));
         let is_constant = exact.is_some_and(|exact| exact.as_constant().is_some());
         let count = match count {

@@ -49,3 +49,9 @@ pub fn allow_interposition(ir: &str) -> String {
     }
     edits.apply()
 }
+
+/// Lets Fortran's dummy arguments be a procedure's own again, as they are without OpenMP, unless the module has a construct for a
+/// caller's team. Only through such a team could another thread get at them.
+pub fn keep_arguments_from_teams(ir: &str) -> String {
+    if ir.contains("@__kmpc_") { ir.into() } else { ir.replace(", !\"openmp\", ", ", !\"openmp.ignored\", ") }
+}

@@ -36,6 +36,8 @@ pub struct Compilers {
     modules_with_openmp: Modules,
     /// Whether the IR has to be the very one that the vectorizer would see, with nothing added or left out.
     for_vectorizer: bool,
+    /// Whether a procedure is taken to have one caller at a time, unless its file shows otherwise.
+    has_serial_callers: bool,
 }
 
 fn words(text: &str) -> Vec<OsString> {
@@ -45,14 +47,21 @@ fn words(text: &str) -> Vec<OsString> {
 impl Compilers {
     pub fn new(chosen: Option<PathBuf>, flags: Vec<OsString>, for_vectorizer: bool) -> Self {
         let (modules, modules_with_openmp) = Default::default();
-        Self { driver: Driver::new(chosen, flags), modules, modules_with_openmp, for_vectorizer }
+        Self {
+            driver: Driver::new(chosen, flags),
+            modules,
+            modules_with_openmp,
+            for_vectorizer,
+            has_serial_callers: false,
+        }
     }
 
-    /// The same compilers with OpenMP on, and with no optimization, which would hide the loops that directives are for.
+    /// The same compilers with OpenMP on, and with no optimization, which would hide the loops that directives are for. A
+    /// directive is judged for one call of its procedure.
     pub fn with_openmp(&self) -> Self {
         let kept = self.driver.user_flags().iter().filter(|flag| !flag.is_in("-O*"));
         let flags = kept.flat_map(|flag| flag.words.iter().cloned()).chain(["-fopenmp".into()]);
-        Self::new(self.driver.chosen.clone(), flags.collect(), false)
+        Self { has_serial_callers: true, ..Self::new(self.driver.chosen.clone(), flags.collect(), false) }
     }
 
     /// Lets each of these sources use the Fortran modules of the others.
@@ -100,6 +109,7 @@ impl Compilers {
         if source.language != Language::Fortran {
             return Ok(ir.into_bytes());
         }
+        let ir = if self.has_serial_callers { patches::keep_arguments_from_teams(&ir) } else { ir };
         Ok(patches::move_folder(&ir, folder.path(), &source.working_folder()).into_bytes())
     }
 

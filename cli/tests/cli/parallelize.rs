@@ -148,6 +148,19 @@ fn fixed_form_stays_in_its_columns() {
 }
 
 #[test]
+fn a_leading_dimension_outlives_a_call_of_another_file() {
+    let source = "subroutine s(m, n, c, ldc)\nreal c(ldc, *)\ncall other()\ndo j = 1, n\ndo i = 1, m\nc(i, j) = 0\nend do\nend do\nend\n";
+    assert_contains(&patched("a.f90", source), &["m <= ldc"]);
+}
+
+#[test]
+fn a_bound_that_is_reloaded_gets_a_test_of_size() {
+    let source = "struct list { int n; struct { unsigned done: 1; char *name; } items[]; };\n\
+                  void f(struct list *p) {\n  for (int i = 0; i < p->n; i++) p->items[i].done = 0;\n}\n";
+    assert_contains(&patched("a.c", source), &["parallel for if(p->n >= "]);
+}
+
+#[test]
 fn a_file_that_changes_meanwhile_is_left_alone() {
     let editor = "#!/bin/sh\nclang-22 \"$@\" && case \"$*\" in *-emit-llvm*a.c*|*a.c*-emit-llvm*) echo >> a.c; esac\n";
     let folder = folder_with(&[("a.c", LARGE), ("clang", editor)]);

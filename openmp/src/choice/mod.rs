@@ -156,6 +156,7 @@ impl ProgramChooser {
         // A loop inside or around parallel work, such as that over the steps of time, is no loss.
         for (_, Refusal { place, is_loss, .. }) in &mut refusals {
             *is_loss &= !in_parallel.contains(&*place.symbol)
+                && !calls.starts_threads(&place.callees)
                 && calls.reached_from(&place.callees).is_disjoint(&with_directives);
         }
         let passed_over = refusals.into_iter().map(|(path, refusal)| refusal.passed_over(&path));

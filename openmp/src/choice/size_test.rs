@@ -68,7 +68,7 @@ pub(super) fn write(
         return if least_product <= 1.0 { SizeTest::Needless } else { SizeTest::Impossible };
     };
     let most = |factor: &Factor| limits.get(&factor.text).map_or(f64::INFINITY, |&most| most as f64);
-    if factors.iter().map(most).product::<f64>() < least_product {
+    if factors.iter().any(|factor| most(factor) <= 0.0) || factors.iter().map(most).product::<f64>() < least_product {
         return SizeTest::NeverPasses;
     }
     if least_product < LEAST_PRODUCT {
