@@ -6,7 +6,7 @@
 //! most that any processor maps for a program. A tag in the top byte of an address moves both ends of an object alike.
 
 use depan::{Check, CheckKind, Int, Operator, Term};
-use depan_ir::{Designator, DesignatorKind, LoopId, Type, ValueId};
+use depan_ir::{CastOp, Designator, DesignatorKind, LoopId, Op, Predicate, Type, ValueId};
 use depan_scev::{End, Scev, Sign};
 use indexmap::IndexSet;
 use itertools::Itertools;
@@ -111,7 +111,10 @@ impl<'l, 'h, 'c, 's, 'a> Leaves<'l, 'h, 'c, 's, 'a> {
         let (operator, operands) = match term {
             Term::Constant(value) => return Ok(Polynomial::number(value.clone())),
             &Term::Value { value, signed } => {
-                return Ok(self.value(value, signed, within).unwrap_or_else(|| self.unnamed(value, signed)));
+                return Ok(self
+                    .value(value, signed, within)
+                    .or_else(|| self.clamped(value, within))
+                    .unwrap_or_else(|| self.unnamed(value, signed)));
             }
             Term::Outsider(_) => return Err(NoDirective::CheckHasNoName),
             Term::Apply(operator, operands) => (*operator, operands),
@@ -155,6 +158,18 @@ impl<'l, 'h, 'c, 's, 'a> Leaves<'l, 'h, 'c, 's, 'a> {
             }
             _ => None,
         }
+    }
+
+    /// `max(n, 0)`, which is the extent that flang gives a dimension declared as `n`. It reads the same with either sign.
+    fn clamped(&mut self, value: ValueId, within: Within) -> Option<Polynomial> {
+        let function = self.code.function;
+        let Op::Select { condition, if_true, if_false, .. } = function[value].op else { return None };
+        let Op::ICmp { predicate: Predicate::Sgt, lhs, rhs, .. } = function[condition].op else { return None };
+        if (lhs, rhs) != (if_true, if_false) || function[rhs].op.as_int()?.to_i64()? != 0 {
+            return None;
+        }
+        let declared = if let Op::Cast { op: CastOp::SExt, value, .. } = function[lhs].op { value } else { lhs };
+        Some(Atom::Extremum(End::Max, vec![self.value(declared, true, within)?, Polynomial::default()]).into())
     }
 
     fn unnamed(&mut self, value: ValueId, signed: bool) -> Polynomial {

@@ -23,7 +23,7 @@ contains
     integer, intent(out) :: total
     integer :: i, j
     total = 0
-    !$omp parallel do private(i) reduction(+:total) schedule(dynamic, 8) if(1.0 * size(u, 2) * size(u, 2) >= 1000)
+    !$omp parallel do private(i) reduction(+:total) schedule(dynamic, 8) if(1.0 * size(u, 2) * size(u, 2) >= 2000)
     do j = 1, size(u, 2)
       do i = 1, j
         total = total + int(u(i, j))**mod(i, 2)
