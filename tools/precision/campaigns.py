@@ -81,7 +81,14 @@ def print_annotation(campaign: Campaign) -> None:
 
 def print_transformation(campaign: Campaign) -> None:
     totals = ("programs", "runs", "faults", "skipped")
-    counts = ("Nests by random steps", "Nests by choice", "New code ran", "Original ran", "Illegal steps forced", "Caught")
+    counts = (
+        "Nests by random steps",
+        "Nests by choice",
+        "New code ran",
+        "Original ran",
+        "Illegal steps forced",
+        "Caught",
+    )
     table(f"The campaign `{campaign.name}`", *map(str.capitalize, totals), *counts, text_columns=0)
     row(
         *(campaign.totals[key] for key in totals),
