@@ -67,7 +67,7 @@ class Build:
 
 def compile_twice(command: list[str], source: Path, product: Path, folder: Path) -> None:
     """Cuts the pipeline where `depan cc` does, and starts it again on the same IR."""
-    printing = [*command, "-mllvm", "-print-after=rpo-function-attrs", source, "-o", product]
+    printing: list[str | Path] = [*command, "-mllvm", "-print-after=rpo-function-attrs", source, "-o", product]
     printed = subprocess.run(printing, cwd=folder, check=True, capture_output=True, text=True).stderr
     ir = product.with_suffix(".ll")
     ir.write_text(printed[printed.index("; ModuleID") :])
